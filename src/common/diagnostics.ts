@@ -1,0 +1,90 @@
+import type { JsonPath } from "./json";
+import { compareUtf8, printable } from "./text";
+
+export type DiagnosticCode =
+  | "unreadable"
+  | "syntax"
+  | "duplicate_key"
+  | "newer_format"
+  | "unknown_key"
+  | "missing_key"
+  | "wrong_type"
+  | "not_in_enum"
+  | "invalid_value"
+  | "unknown_pack"
+  | "extends_cycle"
+  | "unknown_fact"
+  | "unknown_value"
+  | "unknown_operator"
+  | "unknown_phase"
+  | "unknown_event"
+  | "unknown_parameter"
+  | "unknown_condition"
+  | "unknown_rule"
+  | "unknown_tool"
+  | "duplicate_rule"
+  | "duplicate_declaration"
+  | "condition_cycle"
+  | "empty_any"
+  | "in_with_string"
+  | "json_path"
+  | "invalid_fact"
+  | "invalid_phase"
+  | "fact_read_too_early"
+  | "fact_not_in_phase"
+  | "event_not_in_phase"
+  | "locked"
+  | "empty_expectation"
+  | "never_fires"
+  | "broad_deny"
+  | "matches_nothing"
+  | "unlisted_file";
+
+/** Something wrong with one value in a JSON document. */
+export interface Problem {
+  code: DiagnosticCode;
+  path: JsonPath;
+  /** The key is at fault, not its value. */
+  atKey?: boolean;
+  message: string;
+  suggestion?: string;
+}
+
+export interface Location {
+  file: string;
+  line: number;
+  column: number;
+}
+
+/** A problem with its place in a file. `message` ends with the suggestion, if there is one. */
+export interface Diagnostic extends Location {
+  severity: "error" | "warning";
+  code: DiagnosticCode;
+  message: string;
+  suggestion?: string;
+  /** The text of the line. */
+  source?: string;
+}
+
+/** Sorts by place and drops repeats, which arise when several rules share a faulty condition. */
+export function sortDiagnostics(diagnostics: readonly Diagnostic[]): Diagnostic[] {
+  const unique = new Map(diagnostics.map((diagnostic) => [summarise(diagnostic), diagnostic]));
+  return [...unique.values()].sort((a, b) => compareUtf8(a.file, b.file) || a.line - b.line || a.column - b.column);
+}
+
+export function summarise({ file, line, column, severity, message }: Diagnostic): string {
+  return printable(`${file}:${line}:${column}: ${severity}: ${message}`);
+}
+
+const EXCERPT_WIDTH = 140;
+
+/** The summary, then the source line with a caret under the place. */
+export function formatDiagnostic(diagnostic: Diagnostic): string {
+  const heading = `${summarise(diagnostic)} [${diagnostic.code}]`;
+  if (!diagnostic.source) return heading;
+  const start = diagnostic.column > EXCERPT_WIDTH ? diagnostic.column - EXCERPT_WIDTH / 2 : 0;
+  const show = (end: number): string => printable(diagnostic.source!.slice(start, end).replaceAll("\t", " "));
+  const number = String(diagnostic.line);
+  const caret = `${" ".repeat(show(diagnostic.column - 1).length)}^`;
+  return `${heading}\n  ${number} | ${show(start + EXCERPT_WIDTH)}\n  ${" ".repeat(number.length)} | ${caret}`;
+}

@@ -1,0 +1,87 @@
+import { findNodeAtLocation, parseTree, printParseErrorCode, visit, type Node } from "jsonc-parser";
+import lowerCase from "lodash/lowerCase";
+import sortedLastIndex from "lodash/sortedLastIndex";
+import type { Diagnostic, DiagnosticCode, Location, Problem } from "./diagnostics";
+import { UnreadableError } from "./errors";
+import type { JsonPath } from "./json";
+import { scanJsonc } from "./jsonc";
+import { LIMITS } from "./limits";
+import { didYouMean } from "./suggest";
+import { quote } from "./text";
+
+/** A JSON file, comments and trailing commas allowed, that can say where each of its values stands. */
+export class Document {
+  readonly value: unknown;
+  readonly depth: number;
+  /** Keys that stand twice in one object. JSON keeps the last silently; callers decide whether that is safe. */
+  readonly duplicateKeys: readonly Diagnostic[];
+  #tree: Node | undefined;
+  #lineStarts: number[] | undefined;
+
+  /** @throws UnreadableError if the text is not JSON. */
+  constructor(
+    readonly file: string,
+    readonly text: string,
+  ) {
+    const { json, depth, repeatedKeys } = scanJsonc(text);
+    this.depth = depth;
+    try {
+      this.value = JSON.parse(json);
+    } catch {
+      throw new UnreadableError(this.#syntaxError());
+    }
+    this.duplicateKeys = repeatedKeys.map(({ key, offset }) =>
+      this.#at(offset, "duplicate_key", `The key ${quote(key)} stands twice in this object.`),
+    );
+  }
+
+  /** Where a value stands, or else the nearest value around it. */
+  locate(path: JsonPath, atKey = false): Location {
+    return this.#position(this.#offset(path, atKey));
+  }
+
+  diagnose(problem: Problem, severity: Diagnostic["severity"] = "error"): Diagnostic {
+    const { code, path, atKey = false, message, suggestion } = problem;
+    const diagnostic = this.#at(this.#offset(path, atKey), code, message + didYouMean(suggestion));
+    return { ...diagnostic, severity, ...(suggestion !== undefined && { suggestion }) };
+  }
+
+  /** The position parser recurses, so it is kept away from text that would overflow the stack. */
+  get #parsable(): boolean {
+    return this.depth <= 8 * LIMITS.depth;
+  }
+
+  #offset(path: JsonPath, atKey: boolean): number {
+    if (this.#parsable) this.#tree ??= parseTree(this.text, [], { allowTrailingComma: true });
+    for (let length = path.length; this.#tree && length >= 0; length--) {
+      const node = findNodeAtLocation(this.#tree, path.slice(0, length));
+      if (node) return atKey && node.parent?.type === "property" ? node.parent.offset : node.offset;
+    }
+    return 0;
+  }
+
+  #position(offset: number): Location {
+    this.#lineStarts ??= [0, ...Array.from(this.text.matchAll(/\r\n?|\n/g), (end) => end.index + end[0].length)];
+    const line = sortedLastIndex(this.#lineStarts, offset);
+    return { file: this.file, line, column: offset - this.#lineStarts[line - 1]! + 1 };
+  }
+
+  #at(offset: number, code: DiagnosticCode, message: string): Diagnostic {
+    const location = this.#position(offset);
+    const source = this.text.slice(offset - location.column + 1, offset + 200).split(/[\r\n]/, 1)[0];
+    return { severity: "error", code, ...location, message, source };
+  }
+
+  #syntaxError(): Diagnostic {
+    if (this.text.trim() === "") return this.#at(0, "syntax", "It is empty, where JSON was expected.");
+    if (this.text.includes("\0"))
+      return this.#at(0, "syntax", "It holds NUL bytes (it may be UTF-16). Save it as UTF-8.");
+    let first: Diagnostic | undefined;
+    const onError = (code: number, offset: number): void => {
+      const found = offset < this.text.length ? `found ${quote(this.text[offset])}` : "the text ends early";
+      first ??= this.#at(offset, "syntax", `Invalid JSON: ${lowerCase(printParseErrorCode(code))} (${found}).`);
+    };
+    if (this.#parsable) visit(this.text, { onError }, { allowTrailingComma: true });
+    return first ?? this.#at(0, "syntax", "Invalid JSON.");
+  }
+}

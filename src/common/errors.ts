@@ -1,0 +1,94 @@
+import { sortDiagnostics, summarise, type Diagnostic, type Problem } from "./diagnostics";
+import { formatPath } from "./json";
+import { didYouMean } from "./suggest";
+import { printable } from "./text";
+
+export type ErrorCode =
+  | "invalid_step"
+  | "invalid_policy"
+  | "invalid_call"
+  | "tool_collision"
+  | "policy_failure"
+  | "format_mismatch"
+  | "limit_exceeded";
+
+/** The base of every error that specplan throws on purpose. Branch on `code`. */
+export class SpecplanError extends Error {
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options?: { cause?: unknown },
+  ) {
+    super(message, options);
+    this.name = new.target.name;
+  }
+}
+
+const PROBLEMS_SHOWN = 20;
+
+function bulleted(heading: string, lines: readonly string[]): string {
+  if (lines.length === 1) return `${heading}: ${lines[0]}`;
+  const more = lines.length > PROBLEMS_SHOWN ? [`and ${lines.length - PROBLEMS_SHOWN} more`] : [];
+  return [`${heading}:`, ...lines.slice(0, PROBLEMS_SHOWN), ...more].join("\n  ");
+}
+
+export function describeProblem({ path, message, suggestion }: Problem): string {
+  return printable(`${path.length ? `${formatPath(path)}: ` : ""}${message}${didYouMean(suggestion)}`);
+}
+
+export class InvalidStepError extends SpecplanError {
+  constructor(readonly problems: readonly Problem[]) {
+    super("invalid_step", bulleted("Invalid step", [...new Set(problems.map(describeProblem))]));
+  }
+}
+
+/** Packs, toggles or policy tests that do not load. */
+export class InvalidPolicyError extends SpecplanError {
+  readonly diagnostics: readonly Diagnostic[];
+
+  constructor(diagnostics: readonly Diagnostic[]) {
+    const sorted = sortDiagnostics(diagnostics);
+    super("invalid_policy", bulleted("Invalid policy", sorted.map(summarise)));
+    this.diagnostics = sorted;
+  }
+}
+
+export class ToolCollisionError extends SpecplanError {
+  /** @param tool An id, or the bare namespace if namespaces clash. */
+  constructor(readonly tool: string) {
+    super("tool_collision", `duplicate tool: ${printable(tool)}`);
+  }
+}
+
+export class PolicyFailureError extends SpecplanError {
+  constructor(
+    readonly rule: string,
+    message: string,
+    options?: { cause?: unknown },
+  ) {
+    super("policy_failure", printable(`${message} (${rule})`), options);
+  }
+}
+
+export class FormatMismatchError extends SpecplanError {
+  constructor(message: string) {
+    super("format_mismatch", message);
+  }
+}
+
+export class LimitExceededError extends SpecplanError {
+  constructor(subject: string, limit: number, unit: string) {
+    super("limit_exceeded", printable(`${subject} is over the limit of ${limit.toLocaleString("en-US")} ${unit}.`));
+  }
+}
+
+/** A file that cannot be read or parsed. Callers turn it into the error that fits what the file was for. */
+export class UnreadableError extends Error {
+  constructor(readonly diagnostic: Diagnostic) {
+    super(summarise(diagnostic));
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return typeof error === "object" && error !== null && "message" in error ? String(error.message) : String(error);
+}

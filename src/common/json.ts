@@ -1,0 +1,56 @@
+export type JsonObject = Record<string, unknown>;
+
+/** The way from a document's root to one of its values. */
+export type JsonPath = readonly (string | number)[];
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function isArray(value: unknown): value is readonly unknown[] {
+  return Array.isArray(value);
+}
+
+export function isStringArray(value: unknown): value is readonly string[] {
+  return isArray(value) && value.every((item) => typeof item === "string");
+}
+
+export function toArray<T>(value: T | readonly T[] | undefined): readonly T[] {
+  if (value === undefined) return [];
+  return Array.isArray(value) ? (value as readonly T[]) : [value as T];
+}
+
+/** Reads a key that came from outside, so that `constructor` is an ordinary name. */
+export function own<T>(object: Readonly<Record<string, T>>, key: string): T | undefined {
+  return Object.hasOwn(object, key) ? object[key] : undefined;
+}
+
+/** Writes a key that came from outside, so that `__proto__` is an ordinary name. */
+export function put(object: JsonObject, key: string, value: unknown): void {
+  if (key === "__proto__") {
+    Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
+  } else {
+    object[key] = value;
+  }
+}
+
+export function deepFreeze<T>(value: T): T {
+  if (typeof value === "object" && value !== null && !Object.isFrozen(value)) {
+    Object.values(Object.freeze(value)).forEach(deepFreeze);
+  }
+  return value;
+}
+
+/** Leaves out the keys whose value is undefined. */
+export function compact<T extends object>(object: T): T {
+  return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;
+}
+
+/** `["mcp", "a.b", "tools", 0]` as `mcp["a.b"].tools[0]`. */
+export function formatPath(path: JsonPath): string {
+  const part = (key: string | number, index: number): string => {
+    if (typeof key === "number" || !/^[\w$-]+$/.test(key)) return `[${JSON.stringify(key)}]`;
+    return index === 0 ? key : `.${key}`;
+  };
+  return path.map(part).join("");
+}

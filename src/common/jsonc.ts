@@ -1,0 +1,57 @@
+import { createScanner } from "jsonc-parser";
+
+/** jsonc-parser's token kinds, which it declares as a const enum that isolated modules cannot import. */
+const TOKEN = { openBrace: 1, closeBrace: 2, openBracket: 3, closeBracket: 4, comma: 5, colon: 6, end: 17 };
+const COMMENTS = [12, 13];
+const SPACES = [14, 15];
+const MOST_REPEATS = 100;
+
+export interface Scan {
+  /** The text without comments and trailing commas. */
+  json: string;
+  depth: number;
+  repeatedKeys: { key: string; offset: number }[];
+}
+
+/**
+ * Prepares JSON with comments for `JSON.parse`. The library's own parser recurses, so one tool nested thousands deep
+ * would cost a whole catalog; its scanner and `JSON.parse` do not.
+ */
+export function scanJsonc(text: string): Scan {
+  const scanner = createScanner(text);
+  const cuts: [start: number, end: number][] = [];
+  const open: (Set<string> | undefined)[] = [];
+  const repeatedKeys: Scan["repeatedKeys"] = [];
+  let depth = 0;
+  let previous = { kind: 0, offset: 0, value: "", followsValue: false };
+
+  for (let kind: number = scanner.scan(); kind !== TOKEN.end; kind = scanner.scan()) {
+    if (SPACES.includes(kind)) continue;
+    const offset = scanner.getTokenOffset();
+    if (COMMENTS.includes(kind)) {
+      if (!scanner.getTokenError()) cuts.push([offset, scanner.getPosition()]);
+      continue;
+    }
+    if (kind === TOKEN.openBrace || kind === TOKEN.openBracket) {
+      depth = Math.max(depth, open.push(undefined));
+    } else if (kind === TOKEN.closeBrace || kind === TOKEN.closeBracket) {
+      open.pop();
+      if (previous.kind === TOKEN.comma && previous.followsValue) cuts.push([previous.offset, previous.offset + 1]);
+    } else if (kind === TOKEN.colon && open.length) {
+      const keys = (open[open.length - 1] ??= new Set());
+      const { value: key } = previous;
+      if (keys.has(key) && repeatedKeys.length < MOST_REPEATS) repeatedKeys.push({ key, offset: previous.offset });
+      keys.add(key);
+    }
+    const followsValue = previous.kind !== TOKEN.openBrace && previous.kind !== TOKEN.openBracket;
+    previous = { kind, offset, value: scanner.getTokenValue(), followsValue };
+  }
+
+  let json = "";
+  let from = 0;
+  for (const [start, end] of cuts.sort(([a], [b]) => a - b)) {
+    json += `${text.slice(from, start)} `;
+    from = end;
+  }
+  return { json: json + text.slice(from), depth, repeatedKeys };
+}

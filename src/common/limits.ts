@@ -1,0 +1,25 @@
+const MIB = 1024 * 1024;
+
+/** Sizes past which input is refused. They guard the process, and are far above real use. */
+export const LIMITS = Object.freeze({
+  /** Tools in one step. */
+  tools: 50_000,
+  /** MCP servers in one step. */
+  servers: 2_000,
+  /** Size of one step, catalog or data file. */
+  inputBytes: 128 * MIB,
+  /** Size of one tool's definition. A larger tool is skipped. */
+  toolBytes: MIB,
+  /** Length of a tool's, namespace's or server's name. */
+  nameLength: 1_024,
+  /** JSON nesting of one tool, of the rest of a step, or of a policy file. */
+  depth: 128,
+  /** Size of one pack, rule, toggles or test file. */
+  policyFileBytes: 8 * MIB,
+  /** Rules in one stack. */
+  rules: 5_000,
+  /** Conditions in one rule, with named conditions written out. */
+  conditions: 2_000,
+  /** Length of a glob or a search query. */
+  patternLength: 4_096,
+});

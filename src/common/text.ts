@@ -1,0 +1,60 @@
+import { isArray } from "./json";
+
+export function byteLength(text: string): number {
+  return Buffer.byteLength(text);
+}
+
+/** UTF-8 bytes of a value as compact JSON. */
+export function jsonBytes(value: unknown): number {
+  return byteLength(JSON.stringify(value));
+}
+
+/** The longest start of `text` that fits in `limit` UTF-8 bytes and splits no character. */
+export function cutToBytes(text: string, limit: number): string {
+  if (text.length * 3 <= limit || byteLength(text) <= limit) return text;
+  return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, limit))).read);
+}
+
+/** Orders by UTF-8 bytes. `<` orders by UTF-16 units, which puts emoji before U+E000 to U+FFFF. */
+export function compareUtf8(a: string, b: string): number {
+  const shared = Math.min(a.length, b.length);
+  for (let index = 0; index < shared; index++) {
+    if (a.charCodeAt(index) !== b.charCodeAt(index)) return a.codePointAt(index)! - b.codePointAt(index)!;
+  }
+  return a.length - b.length;
+}
+
+/** Control characters, line separators, and the marks that reorder text on screen. */
+const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+/** Text for one line of a terminal or log: whatever could act as a command is written as an escape. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+/** Like `printable`, for text whose line breaks are meant. JSON stays valid and keeps its value. */
+export function printableLines(text: string): string {
+  return text.split("\n").map(printable).join("\n");
+}
+
+export function abbreviate(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+}
+
+/** A value as it would stand in a JSON file, short enough for a message. */
+export function quote(value: unknown): string {
+  return printable(abbreviate(JSON.stringify(value) ?? "nothing", 160));
+}
+
+/** What a value is, to follow "not": `the string "false"`, `a list`. */
+export function describeValue(value: unknown): string {
+  if (value === null || value === undefined) return "null";
+  if (isArray(value)) return "a list";
+  if (typeof value === "string" || typeof value === "boolean") return `the ${typeof value} ${quote(value)}`;
+  if (typeof value === "number") return `the number ${value}`;
+  return typeof value === "object" ? "an object" : `a ${typeof value}`;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+}
