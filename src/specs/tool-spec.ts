@@ -1,0 +1,182 @@
+import { deepFreeze, isObject, own, toArray, type JsonObject } from "../common/json";
+import { cutToBytes, describeValue, jsonBytes } from "../common/text";
+import { compactSchema } from "./compact-schema";
+import type { Names } from "./names";
+import { reduceSchema } from "./reduce-schema";
+import { repairSchema, type RepairedSchema } from "./repair-schema";
+import { UnusableSchema } from "./schema-refs";
+import { renderDeclaration, renderType } from "./typescript";
+
+/** A tool as it was offered. */
+export interface Draft {
+  readonly description: string;
+  readonly namespaceDescription: string;
+  readonly inputSchema: unknown;
+  readonly outputSchema: unknown;
+  /** Set for a tool that takes text in place of JSON. */
+  readonly grammar: string | undefined;
+  /** Its result is an MCP `CallToolResult`. */
+  readonly wrapsResult: boolean;
+}
+
+/** How a draft is converted. The `shape` event documents each field. */
+export interface Shape {
+  readonly schema?: "verbatim" | "reduced" | "repaired";
+  readonly rootProperties?: boolean;
+  readonly dropKeywords?: readonly string[];
+  readonly inlineRefs?: boolean;
+  readonly fileParameters?: readonly string[];
+  readonly schemaBytes?: number;
+  readonly toolBytes?: number;
+  readonly note?: string;
+  readonly descriptionBytes?: number;
+  readonly namespaceDescription?: string;
+  readonly namespaceDescriptionBytes?: number;
+  readonly typeBytes?: number;
+  readonly argumentTypeBytes?: readonly number[];
+  readonly expandRefs?: boolean;
+  readonly faithfulTypes?: boolean;
+}
+
+export interface Edits {
+  readonly description?: string;
+  readonly parameters?: JsonObject;
+  readonly omitParameters?: readonly string[];
+  readonly grammar?: string;
+}
+
+export interface Declaration {
+  readonly text: string;
+  /** What the input schema says and the declaration does not. */
+  readonly losses: readonly string[];
+}
+
+const ANY_ARGUMENTS = deepFreeze({ type: "object", properties: {}, additionalProperties: true });
+
+function withNote(description: string, note: string | undefined): string {
+  if (!note) return description;
+  const text = description.trim();
+  return text === "" ? note : `${text}${/[.!?]$/.test(text) ? "" : "."} ${note}`;
+}
+
+function propertiesOf(schema: JsonObject): JsonObject {
+  return isObject(schema.properties) ? schema.properties : {};
+}
+
+function withFilePaths(schema: JsonObject, names: readonly string[]): JsonObject {
+  const toPath = (property: unknown): JsonObject => {
+    const { type, items, description } = isObject(property) ? property : ({} as JsonObject);
+    const text = `${typeof description === "string" ? description : ""} Give the absolute path of a local file.`.trim();
+    const isList = toArray(type).includes("array") || items !== undefined;
+    return isList
+      ? { type: "array", description: text, items: { type: "string" } }
+      : { type: "string", description: text };
+  };
+  const properties = Object.entries(propertiesOf(schema)).map(([name, property]) => [
+    name,
+    names.includes(name) ? toPath(property) : property,
+  ]);
+  return { ...schema, properties: Object.fromEntries(properties) };
+}
+
+function convertSchema(input: unknown, shape: Shape): RepairedSchema {
+  if (!isObject(input)) throw new UnusableSchema(`it is ${describeValue(input)}, where an object belongs`);
+  let schema = shape.fileParameters?.length ? withFilePaths(input, shape.fileParameters) : input;
+  if (shape.rootProperties && (schema.properties ?? null) === null) schema = { ...schema, properties: {} };
+  if (shape.schema === "repaired") return repairSchema(schema, shape.inlineRefs ?? false);
+  if (shape.schema !== "reduced") return { schema, repairs: [] };
+  schema = reduceSchema(schema, shape.dropKeywords ?? []);
+  return { schema: shape.schemaBytes === undefined ? schema : compactSchema(schema, shape.schemaBytes), repairs: [] };
+}
+
+function editedSchema(schema: unknown, { parameters = {}, omitParameters = [] }: Edits): unknown {
+  if (!isObject(schema) || Object.keys(parameters).length + omitParameters.length === 0) return schema;
+  const kept = (name: unknown): boolean => !omitParameters.includes(name as string);
+  const properties = Object.entries({ ...propertiesOf(schema), ...parameters }).filter(([name]) => kept(name));
+  const required = own(schema, "required");
+  return {
+    ...schema,
+    properties: Object.fromEntries(properties),
+    ...(Array.isArray(required) && { required: required.filter(kept) }),
+  };
+}
+
+/** A tool as the model will see it. It is shared between plans, and works out its size and declaration once. */
+export class ToolSpec {
+  readonly description: string;
+  readonly namespaceDescription: string;
+  readonly parameters: JsonObject;
+  readonly grammar: string | undefined;
+  readonly repairs: readonly string[];
+  #bytes: number | undefined;
+  #declaration: Declaration | undefined;
+
+  /** @throws UnusableSchema */
+  constructor(
+    private readonly draft: Draft,
+    private readonly names: Names,
+    private readonly shape: Shape,
+  ) {
+    const { schema, repairs } = convertSchema(draft.inputSchema ?? {}, shape);
+    const { descriptionBytes = Infinity, namespaceDescriptionBytes = Infinity, toolBytes } = shape;
+    const ofNamespace =
+      draft.namespaceDescription.trim() === "" ? (shape.namespaceDescription ?? "") : draft.namespaceDescription;
+    this.namespaceDescription = cutToBytes(ofNamespace, namespaceDescriptionBytes);
+    this.description = cutToBytes(withNote(draft.description, shape.note), descriptionBytes);
+    const isTooBig = toolBytes !== undefined && jsonBytes(this.#asFunction(schema)) > toolBytes;
+    this.parameters = isTooBig ? ANY_ARGUMENTS : deepFreeze(schema);
+    this.grammar = draft.grammar;
+    this.repairs = repairs;
+  }
+
+  #asFunction(parameters: JsonObject): JsonObject {
+    return { name: this.names.name, description: this.description, strict: false, parameters };
+  }
+
+  /** The size of a namespace that holds this tool alone. */
+  get bytes(): number {
+    return (this.#bytes ??= jsonBytes({
+      type: "namespace",
+      name: this.names.namespace,
+      description: this.namespaceDescription,
+      tools: [{ type: "function", ...this.#asFunction(this.parameters) }],
+    }));
+  }
+
+  get declaration(): Declaration {
+    return (this.#declaration ??= this.#declare());
+  }
+
+  #declare(): Declaration {
+    const {
+      typeBytes = Infinity,
+      argumentTypeBytes = [],
+      expandRefs = true,
+      faithfulTypes: faithful = false,
+    } = this.shape;
+    const options = { maxBytes: typeBytes, expandRefs, faithful };
+    // A type can say what a repair had to merge away, so a faithful one starts from the schema as it was offered.
+    const schema = faithful && this.repairs.length > 0 ? this.draft.inputSchema : this.parameters;
+    const input = renderType(schema, { ...options, maxBytes: Math.max(typeBytes, ...argumentTypeBytes) });
+    let result = renderType(this.draft.outputSchema, options).text;
+    if (this.draft.wrapsResult) result = result === "unknown" ? "CallToolResult" : `CallToolResult<${result}>`;
+    const argument = this.grammar === undefined ? `args: ${input.text}` : "input: string";
+    return { text: renderDeclaration(this.names.identifier, argument, result), losses: input.losses };
+  }
+
+  /** The same tool with a rule's changes, under the same limits. A new description replaces the note too. */
+  edited(edits: Edits): ToolSpec {
+    const { description = this.draft.description, grammar = this.grammar } = edits;
+    const draft = {
+      ...this.draft,
+      description,
+      grammar,
+      inputSchema: editedSchema(this.draft.inputSchema ?? {}, edits),
+    };
+    return new ToolSpec(
+      draft,
+      this.names,
+      edits.description === undefined ? this.shape : { ...this.shape, note: undefined },
+    );
+  }
+}
