@@ -1,0 +1,103 @@
+import { InvalidStepError, LimitExceededError } from "../common/errors";
+import { isArray, isObject, type JsonObject } from "../common/json";
+import { LIMITS } from "../common/limits";
+import { compareUtf8 } from "../common/text";
+import { validator } from "../common/validate";
+import { PreparedCatalog } from "./catalog";
+import { STEP_SCHEMA } from "./schema";
+import { Copier, recordTool, type ToolRecord } from "./snapshot";
+import type { Api, DynamicFunction, Exposure, Step, SuppliedTool } from "./types";
+
+/** An extension or dynamic tool. */
+export interface HostTool extends ToolRecord {
+  /** Empty for a plain tool. */
+  readonly namespace: string;
+  readonly namespaceDescription: string;
+  readonly exposure: Exposure;
+}
+
+/** A step that is valid, and that the caller can no longer change. */
+export interface Context {
+  readonly api: Api;
+  /** What facts are read from: the step, with `dynamicTools` as one flat list. */
+  readonly data: JsonObject;
+  /** Sorted by name. */
+  readonly servers: ReadonlyMap<string, PreparedCatalog>;
+  readonly extension: readonly HostTool[];
+  readonly dynamic: readonly HostTool[];
+  /** Oldest first, each once. */
+  readonly loadedTools: readonly string[];
+}
+
+const validateStep = validator(STEP_SCHEMA);
+
+function toolCount(holder: unknown): number {
+  if (isArray(holder)) return holder.length;
+  if (!isObject(holder)) return 0;
+  return isArray(holder.tools) ? holder.tools.length : isObject(holder.result) ? toolCount(holder.result.tools) : 1;
+}
+
+/** Runs before anything else looks at the step, so that a huge one is refused quickly. */
+function checkCounts({ mcp, extensionTools, dynamicTools, loadedTools }: JsonObject): void {
+  const servers = isObject(mcp) ? Object.keys(mcp) : [];
+  if (servers.length > LIMITS.servers) throw new LimitExceededError("The step", LIMITS.servers, "MCP servers");
+  const holders = [
+    ...Object.values(isObject(mcp) ? mcp : {}),
+    extensionTools,
+    ...(isArray(dynamicTools) ? dynamicTools : []),
+  ];
+  const tools = holders.reduce<number>((sum, holder) => sum + toolCount(holder), 0);
+  if (Math.max(tools, toolCount(loadedTools)) > LIMITS.tools)
+    throw new LimitExceededError("The step", LIMITS.tools, "tools");
+  servers.forEach(checkName);
+}
+
+function checkName(name: string): string {
+  if (name.length <= LIMITS.nameLength) return name;
+  throw new LimitExceededError("The name of a server or namespace", LIMITS.nameLength, "characters");
+}
+
+/** @throws InvalidStepError, LimitExceededError */
+export function readStep(input: unknown): Context {
+  if (isObject(input)) checkCounts(input);
+  const problems = validateStep(input);
+  if (problems.length > 0) throw new InvalidStepError(problems);
+
+  const { mcp = {}, extensionTools = [], dynamicTools = [], ...rest } = input as Step;
+  const whole = new Copier("The step", LIMITS.inputBytes);
+  const data = whole.copy(rest) as JsonObject;
+  const servers = new Map<string, PreparedCatalog>();
+  for (const [name, catalog] of Object.entries(mcp).sort(([a], [b]) => compareUtf8(a, b))) {
+    try {
+      servers.set(
+        name,
+        catalog instanceof PreparedCatalog ? catalog : new PreparedCatalog(catalog, ["mcp", name], whole),
+      );
+    } catch (error) {
+      if (!(error instanceof InvalidStepError)) throw error;
+      problems.push(...error.problems);
+    }
+  }
+  if (problems.length > 0) throw new InvalidStepError(problems);
+
+  const hostTool = (tool: SuppliedTool, exposure: Exposure, namespace = "", namespaceDescription = ""): HostTool => ({
+    ...recordTool(tool, 0, whole),
+    namespace: checkName(namespace),
+    namespaceDescription,
+    exposure,
+  });
+  const asks = (tool: DynamicFunction): Exposure => (tool.deferLoading ? "deferred" : "direct");
+  const extension = extensionTools.map((tool) => hostTool(tool, tool.exposure ?? "direct", tool.namespace, tool.namespaceDescription));
+  const dynamic = dynamicTools.flatMap((item) =>
+    item.type === "namespace" ? item.tools.map((tool) => hostTool(tool, asks(tool), item.name, item.description)) : [hostTool(item, asks(item))],
+  );
+  const definitions = (tools: readonly HostTool[]): JsonObject[] => tools.map((tool) => tool.definition);
+  return {
+    api: rest.provider?.api ?? "responses",
+    data: { ...data, mcp: Object.fromEntries(servers), extensionTools: definitions(extension), dynamicTools: definitions(dynamic) },
+    servers,
+    extension,
+    dynamic,
+    loadedTools: [...new Set(rest.loadedTools?.toReversed())].reverse(),
+  };
+}

@@ -1,0 +1,84 @@
+import type { JsonObject } from "../common/json";
+import { BOOLEAN, closed, OBJECT, STRING, STRINGS } from "../common/validate";
+import { APIS, EXPOSURES, SERVER_STATUSES } from "./types";
+
+const NAME = { type: "string", minLength: 1 };
+const SANDBOX = { enum: ["managed", "external", "disabled"] };
+const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });
+
+// A tool's schemas are left unchecked here: a bad one costs that tool, not the step.
+const SUPPLIED = { name: NAME, description: STRING, inputSchema: {}, outputSchema: {}, annotations: OBJECT };
+const FUNCTION = closed({ type: { enum: ["function"] }, ...SUPPLIED, deferLoading: BOOLEAN }, ["name"]);
+const NAMESPACE = closed({ type: STRING, name: STRING, description: STRING, tools: listOf(FUNCTION) }, [
+  "name",
+  "tools",
+]);
+
+/** Open, because a server may send more than this. */
+export const SERVER_SCHEMA = {
+  type: "object",
+  properties: {
+    tools: { type: "array", description: "The tools of a tools/list result." },
+    instructions: { type: ["string", "null"] },
+    plugin: closed({ name: NAME, format: { enum: ["agent", "legacy"] } }, ["name"]),
+    status: { enum: SERVER_STATUSES },
+    error: STRING,
+  },
+};
+
+export const STEP_SCHEMA = closed({
+  $schema: STRING,
+  model: { ...OBJECT, description: "An entry of a Codex model catalog." },
+  config: { ...OBJECT, description: "A Codex config.toml, as JSON." },
+  provider: closed({
+    api: { enum: APIS },
+    web_search: BOOLEAN,
+    external_web_access: BOOLEAN,
+    image_generation: BOOLEAN,
+    namespace_tools: BOOLEAN,
+    custom_tools: BOOLEAN,
+    tool_search: BOOLEAN,
+  }),
+  session: closed({
+    source: { enum: ["user", "guardian", "subagent"] },
+    depth: { type: "integer", minimum: 0 },
+    sandbox: SANDBOX,
+  }),
+  environments: listOf(
+    closed({ id: STRING, remote: BOOLEAN, ready: BOOLEAN, allowLoginShell: BOOLEAN, sandbox: SANDBOX }),
+  ),
+  platform: closed({ conpty: BOOLEAN }),
+  auth: closed({ mode: { enum: ["apiKey", "chatgpt"] }, plan: STRING }),
+  installCandidates: closed(
+    {
+      presentation: { enum: ["list", "recommendations"] },
+      candidates: listOf(closed({ id: NAME, name: STRING }, ["id"])),
+    },
+    ["candidates"],
+  ),
+  toolPolicy: closed({
+    allowedTools: STRINGS,
+    requireManagedSandbox: BOOLEAN,
+    requireUnifiedExec: BOOLEAN,
+    exposeAdditionalPermissions: BOOLEAN,
+  }),
+  requirements: closed({
+    unifiedExec: BOOLEAN,
+    allowedWebSearchModes: listOf({ enum: ["disabled", "cached", "indexed", "live"] }),
+    disabledApps: STRINGS,
+  }),
+  mcp: { ...OBJECT, description: "Each MCP server's tools/list result, by the server's name." },
+  extensionTools: listOf(
+    closed(
+      { namespace: STRING, namespaceDescription: STRING, ...SUPPLIED, exposure: { enum: EXPOSURES }, grammar: STRING },
+      ["name"],
+    ),
+  ),
+  dynamicTools: listOf({
+    if: { type: "object", properties: { type: { const: "namespace" } }, required: ["type"] },
+    then: NAMESPACE,
+    else: FUNCTION,
+  }),
+  loadedTools: { ...STRINGS, description: "Keys of the deferred tools that search has found, oldest first." },
+  attributes: { ...OBJECT, description: "The embedder's own facts." },
+});

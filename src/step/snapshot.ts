@@ -1,0 +1,71 @@
+import { LimitExceededError } from "../common/errors";
+import { isObject, put, type JsonObject } from "../common/json";
+import { LIMITS } from "../common/limits";
+import { abbreviate, describeValue } from "../common/text";
+
+/** Makes frozen copies of the caller's data, who may then change the original, and counts their size as it goes. */
+export class Copier {
+  /** Characters of JSON copied so far, roughly. */
+  size = 0;
+
+  constructor(
+    private readonly subject: string,
+    private readonly maxBytes: number,
+  ) {}
+
+  spend(size: number): void {
+    this.size += size;
+    if (this.size > this.maxBytes) throw new LimitExceededError(this.subject, this.maxBytes, "bytes");
+  }
+
+  copy(value: unknown, depth = 0): unknown {
+    this.spend(typeof value === "string" ? value.length + 2 : 2);
+    if (typeof value === "bigint") return Number(value);
+    if (typeof value !== "object" || value === null) return typeof value === "function" ? undefined : value;
+    if (depth >= LIMITS.depth) throw new LimitExceededError(this.subject, LIMITS.depth, "levels of nesting");
+    if (Array.isArray(value)) return Object.freeze(Array.from(value, (item) => this.copy(item, depth + 1) ?? null));
+
+    const result: JsonObject = {};
+    for (const key of Object.keys(value)) {
+      this.size += key.length + 3;
+      const item = this.copy((value as JsonObject)[key], depth + 1);
+      if (item !== undefined) put(result, key, item);
+    }
+    return Object.freeze(result);
+  }
+}
+
+/** A tool as its source gave it. */
+export interface ToolRecord {
+  readonly name: string;
+  readonly definition: JsonObject;
+  /** Why it cannot be used, as a sentence. */
+  readonly problem?: string;
+}
+
+/** `inputSchema: false` keeps the tool unusable if the copy is ever read again as plain JSON. */
+function unusable(name: string, problem: string): ToolRecord {
+  return { name, definition: Object.freeze({ name, inputSchema: false }), problem };
+}
+
+/** Copies one tool. What is wrong with it costs that tool alone, though its size counts towards `whole`. */
+export function recordTool(tool: unknown, index: number, whole: Copier): ToolRecord {
+  if (!isObject(tool)) return unusable(`(tool ${index + 1})`, `It is ${describeValue(tool)}, where an object belongs.`);
+  const { name, description } = tool;
+  if (typeof name !== "string") return unusable(`(tool ${index + 1})`, "It has no name.");
+  if (name.length > LIMITS.nameLength) {
+    return unusable(abbreviate(name, 64), `Its name is over the limit of ${LIMITS.nameLength} characters.`);
+  }
+  if (typeof (description ?? "") !== "string")
+    return unusable(name, `Its description is ${describeValue(description)}.`);
+
+  const copier = new Copier("Its definition", LIMITS.toolBytes);
+  try {
+    return { name, definition: copier.copy(tool) as JsonObject };
+  } catch (error) {
+    if (error instanceof LimitExceededError) return unusable(name, error.message);
+    throw error;
+  } finally {
+    whole.spend(Math.min(copier.size, LIMITS.toolBytes));
+  }
+}

@@ -1,0 +1,124 @@
+import type { PreparedCatalog } from "./catalog";
+
+export const APIS = ["responses", "chat", "anthropic"] as const;
+export type Api = (typeof APIS)[number];
+
+export const EXPOSURES = [
+  "direct",
+  "directModelOnly",
+  "deferred",
+  "deferredModelOnly",
+  "codeModeOnly",
+  "hidden",
+] as const;
+export type Exposure = (typeof EXPOSURES)[number];
+
+export const SOURCES = ["builtin", "mcp", "extension", "dynamic", "hosted"] as const;
+export type Source = (typeof SOURCES)[number];
+
+export const SERVER_STATUSES = ["ready", "starting", "failed"] as const;
+export type ServerStatus = (typeof SERVER_STATUSES)[number];
+
+/** One MCP server: its `tools/list` result, and what the host knows about it. */
+export interface McpServer {
+  /** As the server sent them. */
+  readonly tools?: readonly unknown[];
+  readonly instructions?: string | null;
+  readonly plugin?: { readonly name: string; readonly format?: "agent" | "legacy" };
+  readonly status?: ServerStatus;
+  /** Why the server failed. It is shown to people, never to the model. */
+  readonly error?: string;
+}
+
+/** A server, its bare list of tools, or its `tools/list` result still inside the JSON-RPC envelope. */
+export type Catalog =
+  McpServer | readonly unknown[] | { readonly jsonrpc: string; readonly id?: unknown; readonly result: McpServer };
+
+/** A tool that the host itself runs. */
+export interface SuppliedTool {
+  readonly name: string;
+  readonly description?: string;
+  readonly inputSchema?: object;
+  readonly outputSchema?: object;
+  /** MCP's hints, such as `readOnlyHint`. */
+  readonly annotations?: object;
+}
+
+export interface ExtensionTool extends SuppliedTool {
+  readonly namespace?: string;
+  readonly namespaceDescription?: string;
+  readonly exposure?: Exposure;
+  /** A Lark grammar. It makes this a custom tool, which takes text. */
+  readonly grammar?: string;
+}
+
+export interface DynamicFunction extends SuppliedTool {
+  readonly type?: "function";
+  readonly deferLoading?: boolean;
+}
+
+export interface DynamicNamespace {
+  readonly type: "namespace";
+  readonly name: string;
+  readonly description?: string;
+  readonly tools: readonly DynamicFunction[];
+}
+
+export type Sandbox = "managed" | "external" | "disabled";
+
+export interface Environment {
+  readonly id?: string;
+  readonly remote?: boolean;
+  readonly ready?: boolean;
+  readonly allowLoginShell?: boolean;
+  readonly sandbox?: Sandbox;
+}
+
+/** All that one model request depends on. Every key is optional. */
+export interface Step {
+  /** An entry of a Codex model catalog. */
+  readonly model?: object;
+  /** A Codex `config.toml`, as JSON. */
+  readonly config?: object;
+  readonly provider?: {
+    readonly api?: Api;
+    readonly web_search?: boolean;
+    readonly external_web_access?: boolean;
+    readonly image_generation?: boolean;
+    readonly namespace_tools?: boolean;
+    readonly custom_tools?: boolean;
+    readonly tool_search?: boolean;
+  };
+  readonly session?: {
+    readonly source?: "user" | "guardian" | "subagent";
+    readonly depth?: number;
+    readonly sandbox?: Sandbox;
+  };
+  readonly environments?: readonly Environment[];
+  readonly platform?: { readonly conpty?: boolean };
+  readonly auth?: { readonly mode?: "apiKey" | "chatgpt"; readonly plan?: string };
+  readonly installCandidates?: {
+    readonly presentation?: "list" | "recommendations";
+    readonly candidates: readonly { readonly id: string; readonly name?: string }[];
+  };
+  readonly toolPolicy?: {
+    /** Ids, or the names of plain tools. */
+    readonly allowedTools?: readonly string[];
+    readonly requireManagedSandbox?: boolean;
+    readonly requireUnifiedExec?: boolean;
+    readonly exposeAdditionalPermissions?: boolean;
+  };
+  /** What an administrator requires, above the user's config. */
+  readonly requirements?: {
+    readonly unifiedExec?: boolean;
+    readonly allowedWebSearchModes?: readonly string[];
+    readonly disabledApps?: readonly string[];
+  };
+  readonly mcp?: Readonly<Record<string, Catalog | PreparedCatalog>>;
+  readonly extensionTools?: readonly ExtensionTool[];
+  readonly dynamicTools?: readonly (DynamicFunction | DynamicNamespace)[];
+  /** Keys of the deferred tools that search has found in this conversation, oldest first. */
+  readonly loadedTools?: readonly string[];
+  /** The embedder's own facts. */
+  readonly attributes?: object;
+}
