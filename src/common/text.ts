@@ -17,6 +17,7 @@ export function cutToBytes(text: string, limit: number): string {
 
 /** Orders by UTF-8 bytes. `<` orders by UTF-16 units, which puts emoji before U+E000 to U+FFFF. */
 export function compareUtf8(a: string, b: string): number {
+  if (a === b) return 0;
   const shared = Math.min(a.length, b.length);
   for (let index = 0; index < shared; index++) {
     if (a.charCodeAt(index) !== b.charCodeAt(index)) return a.codePointAt(index)! - b.codePointAt(index)!;

@@ -1,0 +1,86 @@
+import { EXPOSURES, SOURCES } from "../step/types";
+import { Level, type Fact, type ValueType } from "./model";
+
+type CoreFact = Pick<Fact, "type" | "level" | "description" | "enum">;
+
+const fact = (
+  type: ValueType,
+  level: keyof typeof Level,
+  description: string,
+  allowed?: readonly string[],
+): CoreFact => ({
+  type,
+  level: Level[level],
+  description,
+  ...(allowed && { enum: allowed }),
+});
+
+export const STATUSES = ["offered", "registered", "denied", "dropped"] as const;
+export type Status = (typeof STATUSES)[number];
+
+/** The facts that the core supplies. Each always has its type: a string that does not apply is empty. */
+export const CORE_FACTS = {
+  "toggles.deny": fact("string[]", "step", "The globs of the operator's kill switch."),
+  "toggles.features": fact("string[]", "step", "The features that a toggle sets, on or off."),
+  "registry.collision": fact("string", "step", "The id in the first collision recorded so far."),
+
+  "tool.server": fact("string", "server", "The tool's MCP server."),
+  "tool.serverSymbols": fact(
+    "string[]",
+    "server",
+    "The characters in the server's name that are not ASCII letters or digits.",
+  ),
+
+  "tool.key": fact(
+    "string",
+    "raw",
+    "server/rawName for an MCP tool, else the id. It never changes with prefixes or hashes, so prefer it.",
+  ),
+  "tool.rawName": fact("string", "raw", "The name that the tool's source gave it."),
+  "tool.source": fact("string", "raw", "Where the tool comes from.", SOURCES),
+  "tool.readOnly": fact("boolean", "raw", "Its readOnlyHint is true. Hints are the server's own claim."),
+  "tool.destructive": fact("boolean", "raw", "True unless it is read-only or its destructiveHint is false."),
+  "tool.generated": fact("boolean", "raw", "The planner adds it to reach other tools. Exempt these from broad denies."),
+  "tool.connectorId": fact("string", "raw", "The id of the app behind the tool, on the server that fronts apps."),
+  "tool.connectorName": fact("string", "raw", "That app's name."),
+
+  "tool.id": fact("string", "named", "namespace.name"),
+  "tool.name": fact("string", "named", "Its name within its namespace."),
+  "tool.namespace": fact("string", "named", 'Its namespace, which is "functions" for a plain tool.'),
+  "tool.namespaced": fact("boolean", "named", "It was offered inside a namespace."),
+  "tool.codeName": fact("string", "named", "Namespace and name as one word."),
+  "tool.identifier": fact("string", "named", "The code name as a JavaScript identifier."),
+  "tool.names": fact(
+    "string[]",
+    "named",
+    "Every name it goes by: key, id, name, raw name, wire name, identifier, and the prefixed id without hashes.",
+  ),
+  "tool.exposure": fact(
+    "string",
+    "named",
+    "Its exposure so far. Until it is registered, this is the one that its source asked for.",
+    EXPOSURES,
+  ),
+  "tool.exposedIn": fact("string", "named", "The phase that last set its exposure."),
+  "tool.pinned": fact("boolean", "named", "A rule has pinned it."),
+  "tool.status": fact("string", "named", "How far it has come.", STATUSES),
+  "tool.taken": fact("boolean", "named", "A tool registered in an earlier phase holds its id."),
+  "tool.loaded": fact("boolean", "named", "Its key is in the step's loadedTools."),
+  "tool.loadedOrder": fact("number", "named", "Its place in loadedTools, from 1 for the oldest; else 0."),
+  "tool.listed": fact("boolean", "named", "It is in the request."),
+  "tool.searchable": fact("boolean", "named", "Search finds it."),
+  "tool.nested": fact("boolean", "named", "Code can call it."),
+
+  "tool.bytes": fact("number", "shaped", "The size, as JSON, of a namespace that holds this tool alone."),
+  "tool.namespaceDescription": fact(
+    "string",
+    "shaped",
+    "The description that it brings for its namespace, unless that is blank.",
+  ),
+  "tool.repairs": fact("string[]", "shaped", "What had to change in its schema."),
+  "tool.typeLosses": fact("string[]", "shaped", "The keywords of its schema that a TypeScript type does not enforce."),
+  "tool.filtersDomains": fact("boolean", "shaped", "A patch gave it allowedDomains."),
+  "tool.allowedDomains": fact("string[]", "shaped", "Those domains."),
+} as const satisfies Record<string, CoreFact>;
+
+export type CoreFactName = keyof typeof CORE_FACTS;

@@ -1,0 +1,152 @@
+import type { Diagnostic } from "../common/diagnostics";
+import { InvalidPolicyError } from "../common/errors";
+import { digest } from "../common/hash";
+import { deepFreeze, type JsonObject } from "../common/json";
+import { quote } from "../common/text";
+import type { Source } from "../step/types";
+import { ConditionCompiler } from "./conditions";
+import { FactTable } from "./facts";
+import { LayerReader } from "./layers";
+import { checkLocks } from "./locks";
+import { mergeLayers, type Merged, type Written } from "./merge";
+import {
+  Level,
+  type Layer,
+  type PhaseDeclaration,
+  type Policy,
+  type Rule,
+  type ToolDefinition,
+  type ToolKind,
+} from "./model";
+import { compilePhases } from "./phases";
+import { checkPlacement } from "./placement";
+import { Report, within } from "./report";
+import { EventCompiler } from "./rule-events";
+import { Sources } from "./sources";
+
+export const DEFAULT_PACK = "codex-0.163";
+export const REVISION_LENGTH = 16;
+
+/** With a file unread, these would mostly blame names that it declares. */
+const KNOCK_ON = /^unknown_(fact|value|phase|condition|rule|tool)$/;
+
+interface RuleBody {
+  description?: string;
+  phase?: string;
+  priority?: number;
+  locked?: boolean;
+  enabled?: boolean;
+  conditions?: JsonObject;
+  event?: JsonObject;
+}
+
+function compileTool(id: string, { body, place }: Written, facts: FactTable, report: Report): ToolDefinition {
+  const { source = "builtin", kind = body.grammar === undefined ? "function" : "custom" } = body as {
+    source?: Source;
+    kind?: ToolKind;
+  };
+  const namespaceFrom =
+    typeof body.namespaceFrom === "string" ? facts.find(body.namespaceFrom, within(place, "namespaceFrom")) : undefined;
+  if (namespaceFrom && (namespaceFrom.type !== "string" || namespaceFrom.level !== Level.step)) {
+    report.error(
+      within(place, "namespaceFrom"),
+      "wrong_type",
+      `A namespace comes from a string fact of the step, and ${quote(namespaceFrom.name)} is none.`,
+    );
+  }
+  if (kind === "custom" && body.grammar === undefined)
+    report.errorAtKey(place, "missing_key", 'A custom tool needs a "grammar".');
+  if ((kind === "webSearch") !== (source === "hosted"))
+    report.errorAtKey(place, "invalid_value", 'The source "hosted" and the kind "webSearch" go together.');
+  const dot = id.indexOf(".");
+  return {
+    id,
+    namespace: id.slice(0, dot),
+    name: id.slice(dot + 1),
+    source,
+    kind,
+    namespaceFrom,
+    body: deepFreeze(body),
+    place,
+  };
+}
+
+function compileRules(merged: Merged, facts: FactTable, phases: readonly PhaseDeclaration[], report: Report): Rule[] {
+  const conditions = new ConditionCompiler(merged.condition, facts, report);
+  const events = new EventCompiler(facts, [...merged.tool.keys()], report);
+  const phaseNames = phases.map(({ name }) => name);
+
+  const rules = [...merged.rule].flatMap(([name, { body, place }]): Rule[] => {
+    const { description = "", phase, priority = 1, locked = false, enabled = true, ...written } = body as RuleBody;
+    const condition = written.conditions && conditions.compile(written.conditions, within(place, "conditions"));
+    const event = written.event && events.compile(written.event, within(place, "event"));
+    if (phase === undefined) {
+      report.error(
+        place,
+        "missing_key",
+        'The rule has no phase. Give it or its file a "phase", such as "admission" or "override".',
+      );
+    } else if (!phaseNames.includes(phase)) {
+      const isFileWide = (place.document.value as JsonObject).phase === phase;
+      report.unknown(isFileWide ? { ...place, path: ["phase"] } : within(place, "phase"), "phase", phase, phaseNames);
+    } else if (condition && event) {
+      return [{ name, description, phase, priority, locked, enabled, condition, event, place }];
+    }
+    return [];
+  });
+  checkPlacement(rules, phases, report);
+  return rules;
+}
+
+function compile(layers: readonly Layer[], report: Report): Policy {
+  const merged = mergeLayers(layers, report);
+  const table = new FactTable(merged.fact, report);
+  const declared = compilePhases(merged.phases, table, report);
+  const compiled = compileRules(merged, table, declared, report);
+  const ordered = compiled.toSorted((a, b) => b.priority - a.priority || b.place.layer.index - a.place.layer.index);
+  const parts = {
+    layers,
+    facts: table.facts,
+    rules: new Map(compiled.map((rule) => [rule.name, rule])),
+    tools: new Map([...merged.tool].map(([id, tool]) => [id, compileTool(id, tool, table, report)])),
+  };
+  return {
+    ...parts,
+    revision: digest(
+      JSON.stringify(layers.map(({ documents }) => documents.map(({ value }) => value))),
+      REVISION_LENGTH,
+    ),
+    phases: declared.map((phase) => ({ ...phase, rules: ordered.filter((rule) => rule.phase === phase.name) })),
+    conditions: [...merged.condition.keys()],
+    locks: checkLocks(parts, merged.touches, report),
+  };
+}
+
+export interface LoadOptions {
+  readonly sources?: Sources;
+  /** What relative paths start from. */
+  readonly cwd?: string;
+}
+
+/** Reads and checks a stack. The policy is fit to plan with only if there are no diagnostics. */
+export function inspectPolicy(
+  stack: readonly string[],
+  options: LoadOptions = {},
+): { policy: Policy; diagnostics: Diagnostic[] } {
+  const { sources = new Sources(), cwd = process.cwd() } = options;
+  const report = new Report();
+  const reader = new LayerReader(sources, report, cwd);
+  for (const spec of stack) reader.add(spec);
+  if (!reader.layers.some((layer) => layer.shipped) && !stack.includes(DEFAULT_PACK))
+    return inspectPolicy([DEFAULT_PACK, ...stack], { sources, cwd });
+
+  const policy = compile(reader.layers, report);
+  return { policy, diagnostics: report.diagnostics.filter(({ code }) => reader.complete || !KNOCK_ON.test(code)) };
+}
+
+/** @throws InvalidPolicyError with every problem found. */
+export function loadPolicy(stack: readonly string[], options?: LoadOptions): Policy {
+  const { policy, diagnostics } = inspectPolicy(stack, options);
+  if (diagnostics.length > 0) throw new InvalidPolicyError(diagnostics);
+  return policy;
+}

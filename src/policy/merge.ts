@@ -1,0 +1,189 @@
+import isEqual from "lodash/isEqual";
+import { LimitExceededError } from "../common/errors";
+import { isObject, type JsonObject } from "../common/json";
+import { LIMITS } from "../common/limits";
+import { suggest } from "../common/suggest";
+import { quote } from "../common/text";
+import { toolId, type Layer, type Place, type Value } from "./model";
+import { fileAndLine, within, type Report } from "./report";
+import { valueProblem, type Typed } from "./values";
+
+/** Something as a file has it. */
+export interface Written<T = JsonObject> {
+  readonly body: T;
+  readonly place: Place;
+}
+
+export type Declared = "fact" | "condition" | "tool";
+
+/** A layer's change to what was there before it. Locks are checked against these. */
+export interface Touch {
+  readonly kind: Declared | "rule" | "phase";
+  readonly name: string;
+  readonly verb: string;
+  readonly place: Place;
+  /** What it replaced or removed. */
+  readonly before: Written;
+}
+
+export interface Merged {
+  /** Values are here too, as `values.NAME`. */
+  readonly fact: Map<string, Written>;
+  readonly condition: Map<string, Written>;
+  readonly tool: Map<string, Written>;
+  /** Each has its file's phase filled in. */
+  readonly rule: Map<string, Written>;
+  readonly phases: Written[];
+  readonly touches: Touch[];
+}
+
+interface FileBody {
+  phase?: string;
+  disable?: string[];
+  phases?: JsonObject[];
+  rules?: JsonObject[];
+  facts?: Record<string, JsonObject>;
+  values?: JsonObject;
+  conditions?: Record<string, JsonObject>;
+  tools?: Record<string, JsonObject>;
+}
+
+export const VALUE_PREFIX = "values.";
+
+class Merger {
+  readonly merged: Merged = {
+    fact: new Map(),
+    condition: new Map(),
+    tool: new Map(),
+    rule: new Map(),
+    phases: [],
+    touches: [],
+  };
+  readonly #disabled = new Set<string>();
+
+  constructor(private readonly report: Report) {}
+
+  addLayer(layer: Layer): void {
+    const files = layer.documents.map((document) => ({
+      body: document.value as FileBody,
+      place: { layer, document, path: [] },
+    }));
+    for (const file of files) this.#addFile(file);
+    // A value may be set in one of a pack's files and declared in a later one.
+    for (const { body, place } of files) {
+      for (const [name, value] of Object.entries(body.values ?? {})) {
+        if (!isObject(value)) this.#setValue(name, value, within(place, "values", name));
+      }
+    }
+  }
+
+  #addFile({ body, place }: Written<FileBody>): void {
+    const each = (
+      key: "facts" | "values" | "conditions" | "tools",
+      add: (name: string, written: Written) => void,
+    ): void => {
+      for (const [name, item] of Object.entries(body[key] ?? {})) {
+        if (isObject(item)) add(name, { body: item, place: within(place, key, name) });
+      }
+    };
+    body.disable?.forEach((name, index) => this.#disable(name, within(place, "disable", index)));
+    body.phases?.forEach((phase, index) => this.#addPhase({ body: phase, place: within(place, "phases", index) }));
+    each("facts", (name, fact) => this.#declare("fact", name, fact));
+    each("values", (name, value) => this.#declare("fact", VALUE_PREFIX + name, value));
+    each("conditions", (name, condition) => this.#declare("condition", name, condition));
+    each("tools", (name, tool) => this.#declare("tool", toolId(name), tool));
+    body.rules?.forEach((rule, index) =>
+      this.#addRule({ body: { phase: body.phase, ...rule }, place: within(place, "rules", index) }),
+    );
+  }
+
+  #declare(kind: Declared, name: string, written: Written): void {
+    const before = this.merged[kind].get(name);
+    if (before?.place.layer === written.place.layer && !isEqual(before.body, written.body)) {
+      const message = `The ${kind} ${quote(name)} is declared differently at ${fileAndLine(before.place)}.`;
+      return this.report.errorAtKey(written.place, "duplicate_declaration", message);
+    }
+    if (before) this.merged.touches.push({ kind, name, verb: "redeclares", place: written.place, before });
+    this.merged[kind].set(name, written);
+  }
+
+  #setValue(name: string, value: unknown, place: Place): void {
+    const before = this.merged.fact.get(VALUE_PREFIX + name);
+    if (!before) {
+      const known = [...this.merged.fact.keys()]
+        .filter((fact) => fact.startsWith(VALUE_PREFIX))
+        .map((fact) => fact.slice(VALUE_PREFIX.length));
+      const message = `Unknown value ${quote(name)}. To declare one, give it a "type" and a "default".`;
+      return this.report.errorAtKey(place, "unknown_value", message, suggest(name, known));
+    }
+    const problem = before.body.type === undefined ? undefined : valueProblem(value, before.body as unknown as Typed);
+    if (problem) return this.report.add(place, problem);
+    this.merged.touches.push({ kind: "fact", name: VALUE_PREFIX + name, verb: "sets", place, before });
+    this.merged.fact.set(VALUE_PREFIX + name, {
+      body: { ...before.body, default: value as Value },
+      place: before.place,
+    });
+  }
+
+  #addRule(written: Written): void {
+    const name = (written.body.name as string | undefined) ?? fileAndLine(written.place);
+    const before = this.merged.rule.get(name);
+    const place = within(written.place, "name");
+    if (before?.place.layer === place.layer) {
+      this.report.error(
+        place,
+        "duplicate_rule",
+        `The rule ${quote(name)} is already defined at ${fileAndLine(before.place)}.`,
+      );
+      this.merged.rule.set(`${name} (${this.merged.rule.size})`, written);
+      return;
+    }
+    if (before) this.merged.touches.push({ kind: "rule", name, verb: "replaces", place, before });
+    this.merged.rule.delete(name);
+    this.merged.rule.set(name, written);
+    if (this.merged.rule.size > LIMITS.rules) throw new LimitExceededError("The policy", LIMITS.rules, "rules");
+  }
+
+  #disable(name: string, place: Place): void {
+    const before = this.merged.rule.get(name);
+    if (before) this.merged.touches.push({ kind: "rule", name, verb: "disables", place, before });
+    else if (!this.#disabled.has(name)) return this.report.unknown(place, "rule", name, this.merged.rule.keys());
+    this.merged.rule.delete(name);
+    this.#disabled.add(name);
+  }
+
+  #addPhase(written: Written): void {
+    const { phases, touches } = this.merged;
+    const { name, after, before } = written.body as Record<string, string | undefined>;
+    if (name === undefined) return;
+    const indexOf = (wanted: string): number => phases.findIndex((phase) => phase.body.name === wanted);
+    let position = indexOf(name);
+    if (position < 0) position = phases.length;
+    else
+      touches.push({
+        kind: "phase",
+        name,
+        verb: "redeclares",
+        place: written.place,
+        before: phases.splice(position, 1)[0]!,
+      });
+
+    const anchor = after ?? before;
+    if (after !== undefined && before !== undefined) {
+      this.report.error(written.place, "invalid_phase", 'Give "after" or "before", not both.');
+    } else if (anchor !== undefined && indexOf(anchor) < 0) {
+      const known = phases.map((phase) => phase.body.name as string);
+      this.report.unknown(within(written.place, after === undefined ? "before" : "after"), "phase", anchor, known);
+    } else if (anchor !== undefined) {
+      position = indexOf(anchor) + (after === undefined ? 0 : 1);
+    }
+    phases.splice(position, 0, written);
+  }
+}
+
+/** Stacks the layers from left to right. */
+export function mergeLayers(layers: readonly Layer[], report: Report): Merged {
+  const merger = new Merger(report);
+  for (const layer of layers) merger.addLayer(layer);
+  return merger.merged;
+}

@@ -1,0 +1,186 @@
+import type { Document } from "../common/document";
+import type { JsonObject, JsonPath } from "../common/json";
+import type { Source } from "../step/types";
+import type { EventType } from "./events";
+
+export const VALUE_TYPES = ["string", "number", "boolean", "string[]", "object"] as const;
+export type ValueType = (typeof VALUE_TYPES)[number];
+export type Value = string | number | boolean | readonly string[] | JsonObject;
+
+/** How much of a tool must be known before a fact has a value. Each level includes those before it. */
+export const Level = { step: 0, server: 1, raw: 2, named: 3, shaped: 4 } as const;
+export type Level = (typeof Level)[keyof typeof Level];
+
+/** What a phase judges. It settles which facts the phase's rules may read. */
+export const SCOPES = {
+  step: "Runs once. It reads no tool facts.",
+  server: "Runs for each MCP server. Of the tool facts it reads tool.server and what follows from it.",
+  raw: "Runs for each MCP tool before names are given out. It reads raw names and hints.",
+  offer: "Part of every registration: runs for each tool that is offered, whatever its source.",
+  tool: "Runs for each registered tool.",
+  entry: "Runs for each tool offered so far, refused ones too.",
+} as const;
+export type Scope = keyof typeof SCOPES;
+
+export interface Layer {
+  readonly name: string;
+  readonly description: string;
+  /** The pack's folder or the rule file. */
+  readonly path: string;
+  readonly index: number;
+  readonly shipped: boolean;
+  readonly unlock: readonly string[];
+  /** `pack.json` first, if there is one. */
+  readonly documents: readonly Document[];
+  readonly isPack: boolean;
+}
+
+/** Where something is written. */
+export interface Place {
+  readonly layer: Layer;
+  readonly document: Document;
+  readonly path: JsonPath;
+}
+
+export type Reading = "value" | "flag" | "present" | "count";
+
+/** A path into the step. A fact in it stands for one key. */
+export type FactPath = readonly (string | Fact)[];
+
+export interface Fact {
+  readonly name: string;
+  readonly slot: number;
+  /** From the core, a path into the step, a pack's constant, or set by rules. */
+  readonly origin: "core" | "step" | "value" | "derived";
+  readonly type: ValueType;
+  readonly description: string;
+  readonly level: Level;
+  readonly enum?: readonly Value[];
+  readonly default?: Value;
+  /** The first path that is set gives the value. */
+  readonly from?: readonly FactPath[];
+  readonly read?: Reading;
+  readonly where?: JsonObject;
+  /** The feature flag that it reads. */
+  readonly feature?: string;
+  readonly place?: Place;
+}
+
+export interface Leaf {
+  readonly kind: "leaf";
+  readonly fact: Fact;
+  readonly operator: string;
+  /** The literal, unless the comparison is with `other`. */
+  readonly value: unknown;
+  readonly other: Fact | undefined;
+  readonly level: Level;
+  readonly place: Place;
+}
+
+export interface Branch {
+  readonly kind: "all" | "any" | "not";
+  readonly children: readonly Condition[];
+  /** Set where this is a named condition, written out. */
+  readonly name?: string;
+}
+
+export type Condition = Leaf | Branch;
+
+/** A parameter that depends on facts. A literal stands in `list` and `template` as `{ literal }`. */
+export type Expression =
+  | { readonly fact: Fact }
+  | { readonly literal: unknown }
+  | { readonly list: readonly Expression[] }
+  | { readonly template: readonly Expression[] };
+
+export interface RuleEvent {
+  readonly type: EventType;
+  /** As written. */
+  readonly params: JsonObject;
+  readonly expressions: ReadonlyMap<string, Expression>;
+  readonly reads: readonly Fact[];
+  readonly writes: Fact | undefined;
+}
+
+export interface Rule {
+  readonly name: string;
+  readonly description: string;
+  readonly phase: string;
+  readonly priority: number;
+  readonly locked: boolean;
+  readonly enabled: boolean;
+  readonly condition: Condition;
+  readonly event: RuleEvent;
+  readonly place: Place;
+}
+
+export interface PhaseDeclaration {
+  readonly name: string;
+  readonly description: string;
+  readonly scope: Scope;
+  readonly events: readonly EventType[];
+  readonly level: Level;
+  readonly index: number;
+  /** Events apply in this order of the tools, in place of the registry's. */
+  readonly order: readonly { readonly fact: Fact; readonly descending: boolean }[];
+  readonly place: Place;
+}
+
+export interface Phase extends PhaseDeclaration {
+  /** In the order in which their events apply. */
+  readonly rules: readonly Rule[];
+}
+
+export const TOOL_KINDS = ["function", "custom", "search", "webSearch"] as const;
+export type ToolKind = (typeof TOOL_KINDS)[number];
+
+/** A tool that a pack defines, and that a rule may register. */
+export interface ToolDefinition {
+  readonly id: string;
+  readonly namespace: string;
+  readonly name: string;
+  readonly source: Source;
+  readonly kind: ToolKind;
+  readonly namespaceFrom: Fact | undefined;
+  /** As written. */
+  readonly body: JsonObject;
+  readonly place: Place;
+}
+
+/** What a locked rule depends on, directly or through the rules that set its facts. */
+export interface Lock {
+  readonly rule: Rule;
+  readonly rules: ReadonlySet<string>;
+  readonly facts: ReadonlySet<Fact>;
+  readonly conditions: ReadonlySet<string>;
+}
+
+/** A stack of layers, merged and checked. */
+export interface Policy {
+  readonly revision: string;
+  readonly layers: readonly Layer[];
+  readonly facts: ReadonlyMap<string, Fact>;
+  readonly phases: readonly Phase[];
+  readonly rules: ReadonlyMap<string, Rule>;
+  readonly conditions: readonly string[];
+  readonly tools: ReadonlyMap<string, ToolDefinition>;
+  readonly locks: readonly Lock[];
+}
+
+export function leavesOf(condition: Condition): Leaf[] {
+  return condition.kind === "leaf" ? [condition] : condition.children.flatMap(leavesOf);
+}
+
+export function factsOf({ fact, other }: Leaf): Fact[] {
+  return other ? [fact, other] : [fact];
+}
+
+/** The facts that a rule's conditions and event read. */
+export function factsReadBy(rule: Rule): Fact[] {
+  return [...new Set([...leavesOf(rule.condition).flatMap(factsOf), ...rule.event.reads])];
+}
+
+/** A tool's id, from its id or the name of a plain tool. */
+export function toolId(written: string): string {
+  return written.includes(".") ? written : `functions.${written}`;
+}

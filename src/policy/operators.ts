@@ -1,0 +1,44 @@
+import { Engine, type Operator } from "json-rules-engine";
+import { matchesAny } from "../common/glob";
+
+/** The library's operators and `glob`, with the pairs of types that each takes. */
+export const OPERATORS = {
+  equal: "The fact is the value.",
+  notEqual: "The fact is not the value.",
+  in: "The fact is in a list.",
+  notIn: "The fact is not in a list.",
+  contains: "The fact, a list, holds the value.",
+  doesNotContain: "The fact, a list, does not hold the value.",
+  lessThan: "fact < value",
+  lessThanInclusive: "fact ≤ value",
+  greaterThan: "fact > value",
+  greaterThanInclusive: "fact ≥ value",
+  glob: "The fact matches a pattern, or one of a list. ? is one character; * is any run of them, / and . included.",
+} as const;
+
+/** Prefixes that change an operator, as in `someFact:glob`. */
+export const DECORATORS = {
+  not: "The opposite.",
+  someFact: "It holds for some item of the fact, a list.",
+  everyFact: "It holds for every item of the fact, so also for an empty list.",
+  someValue: "It holds for some item of the value, a list.",
+  everyValue: "It holds for every item of the value.",
+  swap: "Fact and value change places.",
+} as const;
+
+export function createEngine(): Engine {
+  const engine = new Engine();
+  engine.addOperator<string, string | string[]>("glob", matchesAny);
+  return engine;
+}
+
+export interface Comparator {
+  evaluate(fact: unknown, value: unknown): boolean;
+}
+
+const { operators } = createEngine() as unknown as { operators: { get(name: string): Operator & Comparator } };
+
+/** The library's own operator object. Cache keys are made with it, so they cannot disagree with the engine. */
+export function comparator(operator: string): Comparator {
+  return operators.get(operator);
+}

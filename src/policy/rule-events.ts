@@ -1,0 +1,131 @@
+import { deepFreeze, isArray, own, type JsonObject } from "../common/json";
+import { suggest } from "../common/suggest";
+import { quote } from "../common/text";
+import { missingKey, wrongType } from "../common/validate";
+import { referencedFact } from "./conditions";
+import { EVENT_TYPES, EVENTS, type EventKind, type EventType, type Parameter } from "./events";
+import type { FactTable } from "./facts";
+import { Level, toolId, type Expression, type Fact, type Place, type RuleEvent } from "./model";
+import { within, type Report } from "./report";
+import { valueProblem, type Typed } from "./values";
+
+function factsIn(expression: Expression): Fact[] {
+  if ("literal" in expression) return [];
+  return "fact" in expression
+    ? [expression.fact]
+    : ("list" in expression ? expression.list : expression.template).flatMap(factsIn);
+}
+
+/** Checks a rule's event against the table of events, and finds the facts that it reads and sets. */
+export class EventCompiler {
+  constructor(
+    private readonly facts: FactTable,
+    private readonly toolIds: readonly string[],
+    private readonly report: Report,
+  ) {}
+
+  compile({ type, params = {} }: { type?: string; params?: JsonObject }, place: Place): RuleEvent | undefined {
+    if (type === undefined) return undefined;
+    const kind: EventKind | undefined = own<EventKind>(EVENTS, type);
+    if (!kind) return this.report.unknown(within(place, "type"), "event", type, EVENT_TYPES);
+    const here = within(place, "params");
+    this.#checkKeys(type, kind, params, here);
+
+    const given = Object.entries(kind.params).filter(([key]) => Object.hasOwn(params, key));
+    const [targetKey, target] = given.find(([, parameter]) => parameter.sets) ?? [];
+    const writes =
+      targetKey === undefined ? undefined : this.#target(params[targetKey], target!, within(here, targetKey));
+    const expressions = new Map<string, Expression>();
+    for (const [key, parameter] of given.filter(([name]) => name !== targetKey)) {
+      const expression = this.#expression(params[key], parameter, writes, within(here, key));
+      if (expression && factsIn(expression).length > 0) expressions.set(key, expression);
+    }
+    if (type === "register" && isArray(params.tools)) this.#checkTools(params.tools, within(here, "tools"));
+    return {
+      type: type as EventType,
+      params: deepFreeze(params),
+      expressions,
+      reads: [...expressions.values()].flatMap(factsIn),
+      writes,
+    };
+  }
+
+  #checkKeys(type: string, kind: EventKind, params: JsonObject, place: Place): void {
+    const known = Object.keys(kind.params);
+    const strays = Object.keys(params).filter((key) => !known.includes(key));
+    for (const key of strays) {
+      const suggestion = suggest(key, known);
+      const choices = suggestion ? "" : ` It takes ${known.join(", ") || "none"}.`;
+      this.report.errorAtKey(
+        within(place, key),
+        "unknown_parameter",
+        `Unknown parameter ${quote(key)} of ${quote(type)}.${choices}`,
+        suggestion,
+      );
+    }
+    const misspelt = strays.map((key) => suggest(key, known));
+    for (const key of known) {
+      if (kind.params[key]!.required && !(key in params) && !misspelt.includes(key))
+        this.report.add(place, missingKey([], key));
+    }
+    if (kind.needsOne && Object.keys(params).length === 0) {
+      this.report.error(place, "missing_key", `${quote(type)} does nothing without one of ${known.join(", ")}.`);
+    }
+  }
+
+  #checkTools(names: readonly unknown[], place: Place): void {
+    const known = this.toolIds.flatMap((id) => [id, id.replace(/^functions\./, "")]);
+    names.forEach((name, index) => {
+      if (typeof name === "string" && !this.toolIds.includes(toolId(name)))
+        this.report.unknown(within(place, index), "tool", name, known);
+    });
+  }
+
+  #target(name: unknown, { sets = {} }: Parameter, place: Place): Fact | undefined {
+    if (typeof name !== "string") return this.report.add(place, wrongType([], ["string"], name));
+    const fact = this.facts.find(name, place);
+    const refuse = (need: string): undefined =>
+      this.report.error(place, "invalid_fact", `This event cannot set ${quote(name)}: ${need}.`);
+    if (!fact) return undefined;
+    if (fact.origin !== "derived")
+      return refuse('only a fact declared as "derived" can be set, so that what locked rules read stays as it is');
+    if (sets.type && sets.type !== fact.type) return refuse(`it needs a fact of the type ${sets.type}`);
+    if (sets.perTool && fact.level !== Level.raw) return refuse('it needs a fact declared with "derived": "tool"');
+    if (fact.enum && sets.enum?.some((value) => !fact.enum!.includes(value)))
+      return refuse(`its enum must allow ${sets.enum.map(quote).join(" and ")}`);
+    return fact;
+  }
+
+  #expression(value: unknown, parameter: Parameter, writes: Fact | undefined, place: Place): Expression | undefined {
+    const { type, literal, template } = parameter;
+    if (type === "any") return writes && this.#typed(value, writes, true, place);
+    if (type === "number[]") {
+      if (!isArray(value)) return this.report.add(place, wrongType([], ["array"], value));
+      return {
+        list: value.flatMap((item, index) => this.#typed(item, { type: "number" }, true, within(place, index)) ?? []),
+      };
+    }
+    if (!template || typeof value !== "string")
+      return this.#typed(value, { type, enum: parameter.enum }, !literal, place);
+    const parts = value.split(/\{\{([\w.-]+)\}\}/).map((part, index): Expression => {
+      const fact = index % 2 === 1 ? this.facts.find(part, place) : undefined;
+      return fact ? { fact } : { literal: part };
+    });
+    return { template: parts };
+  }
+
+  #typed(value: unknown, typed: Typed, mayBeFact: boolean, place: Place): Expression | undefined {
+    const name = mayBeFact ? referencedFact(value) : undefined;
+    if (name === undefined) {
+      const problem = valueProblem(value, typed);
+      return problem ? this.report.add(place, problem) : { literal: value };
+    }
+    const fact = this.facts.find(name, within(place, "fact"));
+    if (!fact || fact.type === typed.type) return fact && { fact };
+    return this.report.error(
+      place,
+      "wrong_type",
+      `Expected a fact of the type ${typed.type}, and ${quote(name)} is ${fact.type}.`,
+    );
+  }
+}

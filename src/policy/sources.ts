@@ -1,0 +1,57 @@
+import type { Diagnostic, Problem } from "../common/diagnostics";
+import { Document } from "../common/document";
+import { LimitExceededError, messageOf } from "../common/errors";
+import { readText } from "../common/files";
+import { isObject } from "../common/json";
+import { LIMITS } from "../common/limits";
+import { FORMAT_VERSION } from "./file-schemas";
+
+function contentOf(path: string): string {
+  try {
+    return readText(path, LIMITS.policyFileBytes);
+  } catch (error) {
+    return `\0${messageOf(error)}`;
+  }
+}
+
+/**
+ * Reads policy files and remembers what each held, or that it was missing. Changes are found by reading them again
+ * through the same paths, which sees a replaced file or a swapped symlink just as it sees an edit.
+ */
+export class Sources {
+  readonly #seen = new Map<string, string>();
+
+  /** @throws UnreadableError, LimitExceededError */
+  read(path: string, name: string, watch = true): Document {
+    if (watch) this.watch(path);
+    const document = new Document(name, readText(path, LIMITS.policyFileBytes, name));
+    if (document.depth > LIMITS.depth) throw new LimitExceededError(name, LIMITS.depth, "levels of nesting");
+    return document;
+  }
+
+  watch(path: string): void {
+    if (!this.#seen.has(path)) this.#seen.set(path, contentOf(path));
+  }
+
+  /** What the changed files hold now. It is empty if none has changed. */
+  changes(): string {
+    return [...this.#seen]
+      .map(([path, before]) => {
+        const now = contentOf(path);
+        return now === before ? "" : `${path}\0${now}\0`;
+      })
+      .join("");
+  }
+}
+
+/** A newer format may mean anything, so it is the only problem reported. */
+export function formatProblem(value: unknown): Problem | undefined {
+  const version = isObject(value) ? value.formatVersion : undefined;
+  if (typeof version !== "number" || version <= FORMAT_VERSION) return undefined;
+  const message = `This is format version ${version}, and this release of specplan reads up to version ${FORMAT_VERSION}. Upgrade specplan.`;
+  return { code: "newer_format", path: ["formatVersion"], message };
+}
+
+export function diagnoseAll(document: Document, problems: readonly Problem[]): Diagnostic[] {
+  return [...document.duplicateKeys, ...problems.map((problem) => document.diagnose(problem))];
+}

@@ -1,0 +1,134 @@
+import { resolve } from "node:path";
+import type { Diagnostic } from "../common/diagnostics";
+import { InvalidPolicyError, LimitExceededError, messageOf, UnreadableError } from "../common/errors";
+import { unreadable } from "../common/files";
+import { digest } from "../common/hash";
+import { isObject } from "../common/json";
+import { loadPolicy, REVISION_LENGTH } from "./load";
+import type { Policy } from "./model";
+import { Sources } from "./sources";
+import {
+  acceptToggles,
+  diagnoseToggles,
+  mergeToggles,
+  salvageDenies,
+  togglesRevision,
+  withoutStale,
+  type ActiveToggles,
+  type Toggles,
+} from "./toggles";
+
+/** Files may change while they are read, as in a ConfigMap swap. A reading that saw a change is done again. */
+const MOST_READINGS = 3;
+
+/** Rules and toggles that are in force together. A plan is made under one of these from start to end. */
+export interface Release {
+  readonly policy: Policy;
+  /** One for each toggles file or object, in order. */
+  readonly parts: readonly Toggles[];
+  readonly toggles: ActiveToggles;
+  readonly togglesRevision: string;
+  readonly revision: string;
+}
+
+/** What a reading found wrong. The last good rules or toggles stay in force. */
+export interface Faults {
+  readonly rules: readonly Diagnostic[];
+  readonly toggles: readonly Diagnostic[];
+}
+
+export function releaseOf(policy: Policy, parts: readonly Toggles[]): Release {
+  const toggles = mergeToggles(parts.map((part) => withoutStale(part, policy)));
+  const ofToggles = togglesRevision(toggles);
+  return {
+    policy,
+    parts,
+    toggles,
+    togglesRevision: ofToggles,
+    revision: digest(policy.revision + ofToggles, REVISION_LENGTH),
+  };
+}
+
+function diagnosticsOf(error: unknown, file: string): readonly Diagnostic[] {
+  if (error instanceof InvalidPolicyError) return error.diagnostics;
+  if (error instanceof UnreadableError) return [error.diagnostic];
+  if (error instanceof LimitExceededError) return [unreadable(file, error.message).diagnostic];
+  // The file system can fail between two calls, as when a folder is removed while it is read.
+  if (isObject(error) && "syscall" in error) return [unreadable(file, messageOf(error)).diagnostic];
+  throw error;
+}
+
+/** Holds the release in force, and replaces it when the files change. */
+export class PolicyStore {
+  release: Release;
+  readonly #cwd = process.cwd();
+  #sources = new Sources();
+
+  /** @throws InvalidPolicyError, LimitExceededError. At the start there is nothing good to fall back on. */
+  constructor(
+    private readonly stack: readonly string[],
+    private readonly toggles: readonly (string | Toggles)[],
+  ) {
+    const policy = loadPolicy(stack, { sources: this.#sources, cwd: this.#cwd });
+    const faults: Diagnostic[] = [];
+    const parts = toggles.map((source) =>
+      typeof source === "string"
+        ? this.#readToggles(source, policy, {}, faults)
+        : acceptToggles(source, policy, "toggles"),
+    );
+    if (faults.length > 0) throw new InvalidPolicyError(faults);
+    this.release = releaseOf(policy, parts);
+  }
+
+  /** What the changed files hold now. It is empty if none has changed since the last reading. */
+  changes(): string {
+    return this.#sources.changes();
+  }
+
+  reload(): Faults {
+    for (let reading = 1; ; reading++) {
+      this.#sources = new Sources();
+      const { release, faults } = this.#read();
+      if (reading < MOST_READINGS && this.changes() !== "") continue;
+      this.release = release;
+      return faults;
+    }
+  }
+
+  /** Toggles are read apart from rules, so that the kill switch works while a rule file is broken. */
+  #read(): { release: Release; faults: Faults } {
+    let { policy } = this.release;
+    let rules: readonly Diagnostic[] = [];
+    try {
+      policy = loadPolicy(this.stack, { sources: this.#sources, cwd: this.#cwd });
+    } catch (error) {
+      rules = diagnosticsOf(error, this.stack.at(-1) ?? "rules");
+    }
+    const toggles: Diagnostic[] = [];
+    const parts = this.toggles.map((source, index) => {
+      const lastGood = this.release.parts[index]!;
+      if (typeof source === "string") return this.#readToggles(source, policy, lastGood, toggles);
+      try {
+        acceptToggles(lastGood, policy, "toggles");
+      } catch (error) {
+        toggles.push(...diagnosticsOf(error, "toggles"));
+      }
+      return lastGood;
+    });
+    return { release: releaseOf(policy, parts), faults: { rules, toggles } };
+  }
+
+  /** A bad file changes nothing, except that its new denies apply. */
+  #readToggles(file: string, policy: Policy, lastGood: Toggles, faults: Diagnostic[]): Toggles {
+    try {
+      const document = this.#sources.read(resolve(this.#cwd, file), file);
+      const diagnostics = diagnoseToggles(document, policy);
+      if (diagnostics.length === 0) return document.value as Toggles;
+      faults.push(...diagnostics);
+      return mergeToggles([lastGood, { deny: salvageDenies(document.value) }]);
+    } catch (error) {
+      faults.push(...diagnosticsOf(error, file));
+      return lastGood;
+    }
+  }
+}

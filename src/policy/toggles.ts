@@ -1,0 +1,139 @@
+import pickBy from "lodash/pickBy";
+import type { Diagnostic, Problem } from "../common/diagnostics";
+import { Document } from "../common/document";
+import { InvalidPolicyError } from "../common/errors";
+import { digest } from "../common/hash";
+import { deepFreeze, isArray, isObject, type JsonObject } from "../common/json";
+import { LIMITS } from "../common/limits";
+import { suggest } from "../common/suggest";
+import { quote } from "../common/text";
+import { validator } from "../common/validate";
+import { sortedObject } from "../specs/sorted";
+import { Copier } from "../step/snapshot";
+import { TOGGLES_SCHEMA } from "./file-schemas";
+import { REVISION_LENGTH } from "./load";
+import { VALUE_PREFIX } from "./merge";
+import type { Lock, Policy, Value } from "./model";
+import { diagnoseAll, formatProblem } from "./sources";
+import { valueProblem } from "./values";
+
+/** The operator's switches, applied above all layers. */
+export interface Toggles {
+  readonly $schema?: string;
+  readonly formatVersion?: number;
+  readonly description?: string;
+  /** Feature flags, above the step's config. */
+  readonly features?: Readonly<Record<string, boolean>>;
+  /** Constants that the packs declare, such as `toolMode`. */
+  readonly values?: Readonly<Record<string, Value>>;
+  /** Rules to switch on or off. */
+  readonly rules?: Readonly<Record<string, boolean>>;
+  /** The kill switch: globs of any name that a tool goes by. */
+  readonly deny?: readonly string[];
+}
+
+export const SWITCHES = ["features", "values", "rules"] as const;
+export type Switch = (typeof SWITCHES)[number];
+
+/** Valid toggles, frozen, with sorted keys. */
+export type ActiveToggles = Required<Pick<Toggles, Switch | "deny">>;
+
+const validateShape = validator(TOGGLES_SCHEMA);
+
+/** Later toggles win over earlier ones, and denies add up. */
+export function mergeToggles(list: readonly Toggles[]): ActiveToggles {
+  const merge = <T>(key: Switch): Record<string, T> =>
+    sortedObject(list.flatMap((toggles) => Object.entries(toggles[key] ?? {}))) as Record<string, T>;
+  const deny = [...new Set(list.flatMap((toggles) => toggles.deny ?? []))];
+  return deepFreeze({
+    features: merge<boolean>("features"),
+    values: merge<Value>("values"),
+    rules: merge<boolean>("rules"),
+    deny,
+  });
+}
+
+export const NO_TOGGLES = mergeToggles([]);
+
+export function togglesRevision(toggles: ActiveToggles): string {
+  return digest(JSON.stringify({ ...toggles, deny: toggles.deny.toSorted() }), REVISION_LENGTH);
+}
+
+export function switchNames(policy: Policy, kind: Switch): string[] {
+  if (kind === "rules") return [...policy.rules.keys()];
+  const facts = [...policy.facts.values()];
+  if (kind === "features") return facts.flatMap((fact) => fact.feature ?? []);
+  return facts.filter((fact) => fact.origin === "value").map((fact) => fact.name.slice(VALUE_PREFIX.length));
+}
+
+function lockOn(policy: Policy, kind: Switch, name: string): Lock | undefined {
+  if (kind === "rules") return policy.locks.find((lock) => lock.rules.has(name));
+  return policy.locks.find((lock) =>
+    [...lock.facts].some((fact) => (kind === "features" ? fact.feature === name : fact.name === VALUE_PREFIX + name)),
+  );
+}
+
+function switchProblem(policy: Policy, kind: Switch, name: string, value: unknown): Problem | undefined {
+  const path = [kind, name];
+  const known = switchNames(policy, kind);
+  if (!known.includes(name)) {
+    const code = kind === "rules" ? "unknown_rule" : kind === "values" ? "unknown_value" : "unknown_fact";
+    return {
+      code,
+      path,
+      atKey: true,
+      message: `Unknown ${kind.slice(0, -1)} ${quote(name)}.`,
+      suggestion: suggest(name, known),
+    };
+  }
+  const lock = lockOn(policy, kind, name);
+  if (lock)
+    return {
+      code: "locked",
+      path,
+      atKey: true,
+      message: `Toggles cannot reach the locked rule ${quote(lock.rule.name)} or what it reads.`,
+    };
+  return kind === "values" ? valueProblem(value, policy.facts.get(VALUE_PREFIX + name)!, path) : undefined;
+}
+
+/** @param policy Without one, only the shape is checked. */
+export function togglesProblems(value: unknown, policy?: Policy): Problem[] {
+  const newer = formatProblem(value);
+  if (newer) return [newer];
+  const entries = (kind: Switch): [string, unknown][] =>
+    Object.entries(isObject(value) && isObject(value[kind]) ? value[kind] : {});
+  const stale = policy
+    ? SWITCHES.flatMap((kind) => entries(kind).flatMap(([name, item]) => switchProblem(policy, kind, name, item) ?? []))
+    : [];
+  return [...validateShape(value), ...stale];
+}
+
+export function diagnoseToggles(document: Document, policy?: Policy): Diagnostic[] {
+  return diagnoseAll(document, togglesProblems(document.value, policy));
+}
+
+/**
+ * Checks and copies toggles that came from code.
+ *
+ * @param name What a diagnostic calls them.
+ * @throws InvalidPolicyError
+ */
+export function acceptToggles(given: unknown, policy: Policy, name: string): Toggles {
+  const value = new Copier(name, LIMITS.policyFileBytes).copy(given);
+  if (togglesProblems(value, policy).length === 0) return value as Toggles;
+  throw new InvalidPolicyError(diagnoseToggles(new Document(name, JSON.stringify(value ?? null, null, 2)), policy));
+}
+
+/** Leaves out the entries that this policy would refuse, such as a rule that has since been renamed or locked. */
+export function withoutStale(toggles: Toggles, policy: Policy): Toggles {
+  const fresh = (kind: Switch): JsonObject =>
+    pickBy(toggles[kind], (value, name) => !switchProblem(policy, kind, name, value));
+  return { features: fresh("features"), values: fresh("values"), rules: fresh("rules"), deny: toggles.deny } as Toggles;
+}
+
+/** The usable deny entries of toggles that are otherwise invalid. */
+export function salvageDenies(value: unknown): string[] {
+  const entries = isObject(value) && isArray(value.deny) && !formatProblem(value) ? value.deny : [];
+  return entries.filter((entry): entry is string => togglesProblems({ deny: [entry] }).length === 0);
+}
