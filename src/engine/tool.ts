@@ -1,0 +1,123 @@
+import type { Status } from "../policy/core-facts";
+import type { ToolSpec } from "../specs/tool-spec";
+import type { WireName } from "../specs/wire-names";
+import type { Exposure } from "../step/types";
+import type { Action, Reason } from "./actions";
+import type { Identity, Offer } from "./offers";
+import type { Params, Patch } from "./params";
+import type { ShapeChain } from "./shape-chain";
+
+/** What rules change. A phase works on a copy, so the trace keeps the values that each decision was made on. */
+export interface ToolState {
+  status: Status;
+  exposure: Exposure;
+  exposedIn: string;
+  final: boolean;
+  pinned: boolean;
+  taken: boolean;
+  listed: boolean;
+  searchable: boolean;
+  nested: boolean;
+  declared: boolean;
+  last: boolean;
+  patch: Patch | undefined;
+}
+
+/** What one phase did to a tool. They form a list from the latest phase back. */
+export interface Visit {
+  readonly actions: readonly Action[];
+  readonly before: Readonly<ToolState>;
+  readonly previous: Visit | undefined;
+}
+
+/** The event that brought a tool in. */
+export interface Entrance {
+  readonly action: Action;
+  readonly params: Partial<Params["register"] & Params["offer"]>;
+}
+
+/** What tool facts are read from. A server phase judges a subject that has only its server. */
+export interface Subject {
+  readonly index: number;
+  readonly server: string;
+  /** From 1. Tools with no server have 0. */
+  readonly serverIndex: number;
+}
+
+const NO_PATCHES: Tool["patches"] = [];
+
+/** One offered tool on its way through one plan. */
+export class Tool implements Subject {
+  readonly server: string;
+  /** Set once names are given out. No rule can read them earlier. */
+  identity!: Identity;
+  wire!: WireName;
+  state: ToolState;
+  reason: Reason;
+  /** Set where the core, and no rule's event, settled its fate. */
+  outcome: string | undefined = undefined;
+  visit: Visit | undefined = undefined;
+  shape: ShapeChain | undefined = undefined;
+  /** Set once its schema is converted. */
+  spec: ToolSpec | undefined = undefined;
+  /** Each with the index of its phase. */
+  patches: readonly { readonly turn: number; readonly patch: Patch }[] = NO_PATCHES;
+  appended: readonly Params["append"][] | undefined = undefined;
+  loadedOrder = 0;
+
+  constructor(
+    readonly offer: Offer,
+    readonly entrance: Entrance,
+    readonly index: number,
+    readonly serverIndex: number,
+  ) {
+    this.server = offer.server;
+    this.reason = entrance.action.reason;
+    this.state = {
+      status: "offered",
+      exposure: entrance.params.exposure ?? offer.exposure,
+      exposedIn: "",
+      final: false,
+      pinned: false,
+      taken: false,
+      listed: false,
+      searchable: false,
+      nested: false,
+      declared: false,
+      last: false,
+      patch: undefined,
+    };
+  }
+
+  /** Nothing has refused it. */
+  get isAlive(): boolean {
+    return this.state.status === "offered" || this.isRegistered;
+  }
+
+  get isRegistered(): boolean {
+    return this.state.status === "registered";
+  }
+
+  /** Every name that an operator may have seen it under. */
+  get aliases(): string[] {
+    const { offer, wire, identity } = this;
+    const { id, name, codeName, identifier } = identity.names;
+    const onWire =
+      wire.namespace === undefined || wire === identity.wire
+        ? [wire.name]
+        : [wire.name, `${wire.namespace}.${wire.name}`];
+    return [...new Set([offer.key, id, name, offer.rawName, codeName, identifier, ...onWire, ...identity.unhashed])];
+  }
+
+  /** From the first phase on. */
+  get visits(): Visit[] {
+    const visits: Visit[] = [];
+    for (let visit = this.visit; visit; visit = visit.previous) visits.unshift(visit);
+    return visits;
+  }
+
+  /** The tool as a phase saw it. */
+  asOf({ before }: Visit): Tool {
+    return Object.create(this, { state: { value: before } }) as Tool;
+  }
+}
