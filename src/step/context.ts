@@ -87,14 +87,23 @@ export function readStep(input: unknown): Context {
     exposure,
   });
   const asks = (tool: DynamicFunction): Exposure => (tool.deferLoading ? "deferred" : "direct");
-  const extension = extensionTools.map((tool) => hostTool(tool, tool.exposure ?? "direct", tool.namespace, tool.namespaceDescription));
+  const extension = extensionTools.map((tool) =>
+    hostTool(tool, tool.exposure ?? "direct", tool.namespace, tool.namespaceDescription),
+  );
   const dynamic = dynamicTools.flatMap((item) =>
-    item.type === "namespace" ? item.tools.map((tool) => hostTool(tool, asks(tool), item.name, item.description)) : [hostTool(item, asks(item))],
+    item.type === "namespace"
+      ? item.tools.map((tool) => hostTool(tool, asks(tool), item.name, item.description))
+      : [hostTool(item, asks(item))],
   );
   const definitions = (tools: readonly HostTool[]): JsonObject[] => tools.map((tool) => tool.definition);
   return {
     api: rest.provider?.api ?? "responses",
-    data: { ...data, mcp: Object.fromEntries(servers), extensionTools: definitions(extension), dynamicTools: definitions(dynamic) },
+    data: {
+      ...data,
+      mcp: Object.fromEntries(servers),
+      extensionTools: definitions(extension),
+      dynamicTools: definitions(dynamic),
+    },
     servers,
     extension,
     dynamic,

@@ -1,0 +1,103 @@
+import { isArray, isObject, type JsonObject } from "../common/json";
+import { printable, quote } from "../common/text";
+import { fateOf, type Entry } from "./entries";
+import type { ServerState } from "./view";
+
+/** What comparing needs of a plan's JSON. */
+export interface Snapshot {
+  readonly revision: string;
+  readonly request: object;
+  readonly entries: readonly Entry[];
+  readonly servers: readonly ServerState[];
+}
+
+export interface ToolChange {
+  readonly key: string;
+  readonly why: string;
+}
+
+/** How the listed tools differ from those of an earlier plan. Any difference costs a prompt-cache miss. */
+export interface Churn {
+  readonly changed: boolean;
+  readonly added: readonly ToolChange[];
+  readonly removed: readonly ToolChange[];
+  /** Listed in both, with another definition. */
+  readonly modified: readonly ToolChange[];
+  readonly reordered: boolean;
+  readonly revisionChanged: boolean;
+  readonly text: string;
+}
+
+/** Each listed tool's definition by key, in the order of the request. */
+function definitions({ request, entries }: Snapshot): Map<string, JsonObject> {
+  const slot = (namespace: unknown, name: unknown): string => JSON.stringify([namespace ?? "functions", name]);
+  const listed = entries.filter((entry) => entry.listed);
+  const keys = new Map(listed.map((entry) => [slot(entry.wireNamespace, entry.wireName), entry.key]));
+  const hosted = listed.find((entry) => entry.source === "hosted")?.key;
+  const found = new Map<string, JsonObject>();
+  const visit = (tool: unknown, namespace?: JsonObject): void => {
+    if (!isObject(tool)) return;
+    if (isArray(tool.tools))
+      return tool.tools.forEach((member) => visit(member, tool.type === "namespace" ? tool : undefined));
+    const definition = isObject(tool.function) ? tool.function : tool;
+    const key = String(tool.type).startsWith("web_search")
+      ? hosted
+      : keys.get(slot(namespace?.name, definition.name ?? tool.type));
+    if (key !== undefined) found.set(key, { ...definition, "namespace description": namespace?.description });
+  };
+  const {
+    input = [],
+    tools = [],
+    web_search_options: options,
+  } = request as { input?: unknown[]; tools?: unknown[]; web_search_options?: object };
+  for (const tool of [...input, ...tools, options && { type: "web_search", ...options }]) visit(tool);
+  return found;
+}
+
+function whyAdded(now: Entry, before: Entry | undefined): string {
+  return before ? `It was ${fateOf(before)}. ${now.reason.text} (${now.reason.rule})` : "It is newly offered.";
+}
+
+function whyRemoved(before: Entry, now: Entry | undefined, servers: readonly ServerState[]): string {
+  if (now) return `It is now ${fateOf(now)}. ${now.reason.text} (${now.reason.rule})`;
+  const status = servers.find(({ name }) => name === before.server)?.status;
+  if (status === "ready" || before.server === "") return "It is no longer offered.";
+  return `Its server ${quote(before.server)} ${status === undefined ? "is gone" : status === "failed" ? "failed" : "is starting"}.`;
+}
+
+export function churnBetween(previous: Snapshot, current: Snapshot): Churn {
+  const [was, is] = [definitions(previous), definitions(current)];
+  const byKey = ({ entries }: Snapshot): Map<string, Entry> =>
+    new Map(entries.toSorted((a, b) => Number(a.registered) - Number(b.registered)).map((entry) => [entry.key, entry]));
+  const [before, now] = [byKey(previous), byKey(current)];
+  const shared = [...is.keys()].filter((key) => was.has(key));
+
+  const added = [...is.keys()]
+    .filter((key) => !was.has(key))
+    .map((key) => ({ key, why: whyAdded(now.get(key)!, before.get(key)) }));
+  const removed = [...was.keys()]
+    .filter((key) => !is.has(key))
+    .map((key) => ({ key, why: whyRemoved(before.get(key)!, now.get(key), current.servers) }));
+  const modified = shared.flatMap((key) => {
+    const [a, b] = [was.get(key)!, is.get(key)!];
+    const fields = Object.keys({ ...a, ...b }).filter((field) => JSON.stringify(a[field]) !== JSON.stringify(b[field]));
+    return fields.length > 0 ? [{ key, why: `Its ${fields.join(" and ")} changed.` }] : [];
+  });
+  const reordered = [...was.keys()].filter((key) => is.has(key)).some((key, index) => key !== shared[index]);
+  const revisionChanged = previous.revision !== current.revision;
+  const changed = added.length + removed.length + modified.length > 0 || reordered;
+
+  const lines = (mark: string, changes: readonly ToolChange[]): string[] =>
+    changes.map(({ key, why }) => printable(`${mark} ${key}: ${why}`));
+  const text = [
+    changed ? "The listed tools changed." : "The listed tools are the same.",
+    ...(changed && revisionChanged
+      ? [`The policy went from revision ${previous.revision} to ${current.revision}.`]
+      : []),
+    ...lines("+", added),
+    ...lines("-", removed),
+    ...lines("~", modified),
+    ...(reordered ? ["Their order changed."] : []),
+  ].join("\n");
+  return { changed, added, removed, modified, reordered, revisionChanged, text };
+}

@@ -1,0 +1,99 @@
+import uniqBy from "lodash/uniqBy";
+import { printable, quote } from "../common/text";
+import { fateOf } from "./entries";
+import type { Match } from "./explain";
+import type { TraceStep } from "./trace";
+import type { ServerState } from "./view";
+
+const LABEL_WIDTH = 10;
+const OUTCOMES = { overruled: "overruled", off: "off", failed: "not met" };
+
+function block(label: string, lines: readonly string[]): string[] {
+  return lines
+    .filter((line) => line !== "")
+    .map((line, index) => printable(`  ${`${index === 0 ? label : ""} `.padEnd(LABEL_WIDTH)}${line}`));
+}
+
+function factsLine({ facts }: TraceStep): string {
+  return Object.entries(facts)
+    .map(([name, value]) => `${name} = ${quote(value)}`)
+    .join(", ");
+}
+
+function ruleBlock(label: string, step: TraceStep): string[] {
+  return block(label, [`${step.rule}   ${step.file}:${step.line}`, step.description, factsLine(step)]);
+}
+
+/** Undefined for bookkeeping, such as counts and schema limits, which `steps` has and the text leaves out. */
+function labelOf({ event: { type, params }, outcome }: TraceStep): string | undefined {
+  const labels: Partial<Record<typeof type, string>> = {
+    deny: "denied",
+    drop: "dropped",
+    setExposure: "exposure",
+    pin: "pinned",
+    patch: "patched",
+    warn: "warning",
+    register: "added",
+    setSurface:
+      params.on === false ? "kept off" : params.surface === "searchable" ? "search" : (params.surface as string),
+  };
+  return labels[type] && (outcome === "applied" ? labels[type] : OUTCOMES[outcome]);
+}
+
+const withCauses = (step: TraceStep): TraceStep[] => [step, ...step.causes.flatMap(withCauses)];
+
+function causeLine(step: TraceStep): string {
+  const { fact = step.event.params.into } = step.event.params;
+  const how =
+    step.outcome === "applied"
+      ? "is set by"
+      : step.outcome === "off"
+        ? "is not set by the switched-off"
+        : "is not set by";
+  const facts = factsLine(step);
+  return `${fact as string} ${how} ${step.rule}${facts && `: ${facts}`}`;
+}
+
+function origin({ source, server, rawName, offered }: Match): string {
+  if (!offered) return "by no rule: a pack defines it";
+  if (source === "mcp") return `MCP server ${quote(server)}, as ${rawName}`;
+  return {
+    builtin: "built in",
+    hosted: "hosted by the provider",
+    extension: "an extension",
+    dynamic: "the client, as a dynamic tool",
+  }[source];
+}
+
+export function explanationText(match: Match): string {
+  const shown = match.steps.filter((step) => labelOf(step) !== undefined);
+  const decisive = shown.filter((step) => step.rule === match.reason.rule || step.outcome === "failed");
+  const causes = uniqBy(
+    decisive.flatMap((step) => step.causes.flatMap(withCauses)),
+    "rule",
+  );
+  const toggles = new Set(match.steps.flatMap(withCauses).flatMap((step) => step.toggles));
+  return [
+    printable(
+      `${match.id}   ${fateOf(match)}${match.exposure && match.exposure !== "hidden" ? ` (${match.exposure})` : ""}`,
+    ),
+    ...block("offered", [origin(match)]),
+    ...shown.flatMap((step) => ruleBlock(labelOf(step)!, step)),
+    ...block("left out", [match.outcome === null ? "" : `${match.outcome} (${match.reason.rule})`]),
+    ...block("where", causes.map(causeLine)),
+    ...block("toggle", [...toggles]),
+  ].join("\n");
+}
+
+export function noMatchText(query: string, near: readonly string[], servers: readonly ServerState[]): string {
+  const down = servers.filter(({ status }) => status !== "ready");
+  return [
+    `No tool that was offered, or that a pack defines, is called ${quote(query)}.${near.length > 0 ? ` Did you mean ${near.map(quote).join(" or ")}?` : ""}`,
+    ...down.map(
+      ({ name, status, error }) =>
+        `The MCP server ${quote(name)} ${status === "failed" ? "failed" : "is still starting"}, so its tools are unknown${error === null ? "." : `: ${error}`}`,
+    ),
+  ]
+    .map(printable)
+    .join("\n");
+}

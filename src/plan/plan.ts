@@ -1,0 +1,168 @@
+import { FormatMismatchError, SpecplanError } from "../common/errors";
+import { deepFreeze, isObject } from "../common/json";
+import { quote } from "../common/text";
+import type { PlanState, Warning } from "../engine/state";
+import type { Api } from "../step/types";
+import { answerSearch, type SearchAnswer } from "./answer-search";
+import { churnBetween, type Churn, type Snapshot } from "./churn";
+import { costOf, type Cost } from "./cost";
+import { nestedTools, type NestedTool } from "./describe";
+import type { Entry } from "./entries";
+import { explain, type Explanation } from "./explain";
+import { FORMATS } from "./formats";
+import type * as Wire from "./formats/types";
+import { Gate, type Call, type Resolution } from "./resolve";
+import { searchTools } from "./search";
+import { View, type DenyMatch, type ServerState } from "./view";
+
+/** A plan as JSON. */
+export interface PlanJson {
+  readonly revision: string;
+  readonly api: Api;
+  readonly request: Wire.Requests[Api];
+  readonly entries: readonly Entry[];
+  readonly nested: readonly NestedTool[];
+  readonly loadedTools: readonly string[];
+  readonly servers: readonly ServerState[];
+  readonly denyMatches: readonly DenyMatch[];
+  readonly warnings: readonly Warning[];
+  readonly cost: Cost;
+}
+
+/** The tools of one model request, and the reason for each tool's fate. It never changes. */
+export class Plan {
+  readonly api: Api;
+  /** Every tool that was offered, refused ones too, in the registry's order. */
+  readonly entries: readonly Entry[];
+  readonly warnings: readonly Warning[];
+  /** The step's `loadedTools`, less those that have gone or been denied. */
+  readonly loadedTools: readonly string[];
+  readonly servers: readonly ServerState[];
+  /** What each glob of the kill switch matched. */
+  readonly denyMatches: readonly DenyMatch[];
+  /** A hash of the rules and toggle files that made it. */
+  readonly revision: string;
+  readonly #view: View;
+  #gate: Gate | undefined;
+  #nested: readonly NestedTool[] | undefined;
+  #cost: Cost | undefined;
+
+  /** @internal */
+  constructor(state: PlanState, revision: string) {
+    const view = (this.#view = new View(state));
+    this.revision = revision;
+    this.api = state.context.api;
+    this.entries = view.entries;
+    this.warnings = view.warnings;
+    this.loadedTools = view.loadedTools;
+    this.servers = view.servers;
+    this.denyMatches = view.denyMatches;
+    Object.freeze(this);
+  }
+
+  /** `ALL_TOOLS` for the host's sandbox, with declarations. */
+  get nested(): readonly NestedTool[] {
+    return (this.#nested ??= deepFreeze(nestedTools(this.#view)));
+  }
+
+  /** Bytes and estimated tokens, listed against offered. */
+  get cost(): Cost {
+    return (this.#cost ??= costOf(this.#view));
+  }
+
+  /**
+   * The plan's part of a request. The list and its items are the caller's to change; the schemas in them are frozen.
+   *
+   * @param api Names the API for the type checker. The wrong one is `format_mismatch`.
+   */
+  request<A extends Api = "responses">(api?: A): Wire.Requests[A] {
+    if (api !== undefined && api !== this.api) {
+      throw new FormatMismatchError(
+        `This plan is for the ${this.api} API, not ${quote(api)}. Names and limits depend on the API, so set provider.api in the step.`,
+      );
+    }
+    return FORMATS[this.api].request(this.#view) as Wire.Requests[A];
+  }
+
+  /**
+   * A copy of the request with the plan's tools merged in. Search results in the conversation that name a tool which
+   * this plan lacks are removed. Tools of the request that the plan knows nothing of stay.
+   *
+   * @example
+   * const response = await openai.responses.create(plan.applyTo({ model, input }));
+   */
+  applyTo<T extends object>(request: T): T;
+  applyTo<T extends object, A extends Api>(request: T, api: A): T & Pick<Wire.Requests[A], "tools">;
+  applyTo(request: object, api?: Api): object {
+    if (!isObject(request)) throw new SpecplanError("invalid_call", "applyTo takes a request, which is an object.");
+    const foreignKey = this.api === "responses" ? "messages" : "input";
+    if (foreignKey in request)
+      throw new FormatMismatchError(
+        `This plan is for the ${this.api} API, whose requests have no "${foreignKey}". Set provider.api in the step.`,
+      );
+    return FORMATS[this.api].applyTo(request, this.request(api), this.#view);
+  }
+
+  /** Says why a tool is where it is. It takes any name that the tool goes by, a glob, or a server's name. */
+  explain(tool: string): Explanation {
+    return explain(tool, this.#view);
+  }
+
+  /** The searchable tools that best match, those that the query names first. The limit is 8 by default. */
+  search(query: string, options: { readonly limit?: number } = {}): Entry[] {
+    return searchTools(this.#view.on("searchable"), query, options.limit).map((tool) => this.#view.entryOf(tool));
+  }
+
+  /** Answers the model's search call. Bad arguments get a reply that says so, not an exception. */
+  answerSearch(call: Wire.ResponsesSearchCall): SearchAnswer<Wire.ResponsesSearchReply>;
+  answerSearch(call: Wire.ResponsesFunctionCall): SearchAnswer<Wire.ResponsesFunctionReply>;
+  answerSearch(call: Wire.ChatSearchCall): SearchAnswer<Wire.ChatSearchReply>;
+  answerSearch(call: Wire.AnthropicSearchCall): SearchAnswer<Wire.AnthropicSearchReply>;
+  answerSearch(call: Wire.SearchCall): SearchAnswer;
+  answerSearch(call: Wire.SearchCall): SearchAnswer {
+    return answerSearch(call, this.#view);
+  }
+
+  /**
+   * The call gate: a call passes only on a surface that this plan gave the tool.
+   *
+   * @example
+   * const gate = plan.resolve({ name: call.name, namespace: call.namespace });
+   * const output = gate.ok ? await run(gate.entry.server, gate.entry.rawName) : gate.message;
+   */
+  resolve(call: Call): Resolution {
+    return (this.#gate ??= new Gate(this.#view)).resolve(call);
+  }
+
+  /** Whether the listed tools differ from those of an earlier plan, or of its JSON, and why. */
+  changesSince(previous: Plan | PlanJson): Churn {
+    const snapshot = (plan: Plan): Snapshot => ({
+      revision: plan.revision,
+      request: plan.request(),
+      entries: plan.entries,
+      servers: plan.servers,
+    });
+    return churnBetween(previous instanceof Plan ? snapshot(previous) : previous, snapshot(this));
+  }
+
+  /** @internal */
+  get view(): View {
+    return this.#view;
+  }
+
+  toJSON(): PlanJson {
+    const { revision, api, entries, nested, loadedTools, servers, denyMatches, warnings, cost } = this;
+    return {
+      revision,
+      api,
+      request: this.request(api),
+      entries,
+      nested,
+      loadedTools,
+      servers,
+      denyMatches,
+      warnings,
+      cost,
+    };
+  }
+}

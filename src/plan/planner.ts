@@ -1,0 +1,176 @@
+import { EventEmitter } from "node:events";
+import type { Diagnostic } from "../common/diagnostics";
+import { describeProblem, InvalidPolicyError, messageOf, PolicyFailureError, SpecplanError } from "../common/errors";
+import { deepFreeze, toArray } from "../common/json";
+import { BOOLEAN, closed, STRING, validator } from "../common/validate";
+import { DecisionCache } from "../engine/decision-cache";
+import { PolicyStore, type Release } from "../policy/store";
+import { acceptToggles, mergeToggles, withoutStale, type ActiveToggles, type Toggles } from "../policy/toggles";
+import { watchChanges } from "../policy/watch";
+import { readStep } from "../step/context";
+import type { Step } from "../step/types";
+import { planContext } from "./make-plan";
+import type { Plan } from "./plan";
+
+/** Gives the toggles for one step, as from a flag service or a tenant's row. If it throws, the plan fails. */
+export type TogglesFunction = (step: Step) => Toggles | Promise<Toggles>;
+
+/** A file's path, the toggles themselves, or a function. */
+export type TogglesSource = string | Toggles | TogglesFunction;
+
+export interface PlannerOptions {
+  /** Layers, left to right: shipped packs by name, pack folders and rule files. The default is `codex-0.163`. */
+  readonly rules?: string | readonly string[];
+  /** In a list, later toggles win and denies add up. */
+  readonly toggles?: TogglesSource | readonly TogglesSource[];
+  /** Reload when a file changes. */
+  readonly watch?: boolean;
+  /** False runs json-rules-engine for every tool in every phase. The plans are the same, and far slower. */
+  readonly cache?: boolean;
+}
+
+export interface ReloadError {
+  readonly code: "invalid_policy";
+  readonly message: string;
+  /** What could not be loaded, and so keeps its last good version. */
+  readonly failed: readonly ("rules" | "toggles")[];
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+export interface PlannerStatus {
+  /** Of the rules and the toggles together. Plans carry it. */
+  readonly revision: string;
+  readonly rulesRevision: string;
+  readonly togglesRevision: string;
+  readonly layers: readonly { readonly name: string; readonly files: readonly string[] }[];
+  /** Those in force, from files and objects. */
+  readonly toggles: ActiveToggles;
+  /** Null once the files are good again. */
+  readonly lastError: ReloadError | null;
+}
+
+export interface PlannerEvents {
+  /** Another revision is in force, or the files are good again. */
+  reload: PlannerStatus;
+  reloadError: ReloadError;
+}
+
+const SOURCE_TYPES = { type: ["string", "array"], items: STRING };
+const validateOptions = validator(closed({ rules: SOURCE_TYPES, toggles: {}, watch: BOOLEAN, cache: BOOLEAN }));
+
+export class Planner {
+  readonly #events = new EventEmitter();
+  readonly #sources: readonly TogglesSource[];
+  readonly #store: PolicyStore;
+  readonly #cache: DecisionCache;
+  readonly #stopWatching: (() => void) | undefined;
+  #lastError: ReloadError | null = null;
+
+  /** @internal */
+  constructor(options: PlannerOptions) {
+    const [problem] = validateOptions(options);
+    if (problem) throw new SpecplanError("invalid_call", `Invalid options: ${describeProblem(problem)}`);
+    this.#sources = [...toArray(options.toggles)];
+    this.#store = new PolicyStore(
+      [...toArray(options.rules)],
+      this.#sources.filter((source) => typeof source !== "function"),
+    );
+    this.#cache = new DecisionCache(options.cache);
+    this.#stopWatching = options.watch
+      ? watchChanges(
+          () => this.#store.changes(),
+          () => this.#reload(),
+        )
+      : undefined;
+  }
+
+  /** The revision in force. */
+  get revision(): string {
+    return this.#store.release.revision;
+  }
+
+  /** @internal */
+  get release(): Release {
+    return this.#store.release;
+  }
+
+  /** Plans one model request. It rejects with a `SpecplanError`, and never gives a partial plan. */
+  async plan(step: Step = {}): Promise<Plan> {
+    const { release } = this.#store;
+    const context = readStep(step);
+    const isFixed = release.parts.length === this.#sources.length;
+    return planContext(
+      isFixed ? release : { ...release, toggles: await this.#togglesFor(step, release) },
+      context,
+      this.#cache,
+    );
+  }
+
+  async #togglesFor(step: Step, { policy, parts }: Release): Promise<ActiveToggles> {
+    const fixed = parts.map((part) => withoutStale(part, policy));
+    const all = this.#sources.map(async (source): Promise<Toggles> => {
+      if (typeof source !== "function") return fixed.shift()!;
+      let given: unknown;
+      try {
+        given = await source(step);
+      } catch (cause) {
+        throw new PolicyFailureError("toggles", `The toggles function threw: ${messageOf(cause)}`, { cause });
+      }
+      return acceptToggles(given, policy, "toggles function");
+    });
+    return mergeToggles(await Promise.all(all));
+  }
+
+  status(): PlannerStatus {
+    const { revision, togglesRevision, toggles, policy } = this.#store.release;
+    const layers = policy.layers.map(({ name, documents }) => ({ name, files: documents.map(({ file }) => file) }));
+    return { revision, rulesRevision: policy.revision, togglesRevision, layers, toggles, lastError: this.#lastError };
+  }
+
+  /** Reads the files again. A bad edit does not reject: it leaves the last good policy in force, and shows in `lastError`. */
+  reload(): Promise<PlannerStatus> {
+    this.#reload();
+    return Promise.resolve(this.status());
+  }
+
+  #reload(): void {
+    const [revision, hadError] = [this.revision, this.#lastError !== null];
+    const faults = this.#store.reload();
+    const failed = (["rules", "toggles"] as const).filter((part) => faults[part].length > 0);
+    const { message, diagnostics } = new InvalidPolicyError([...faults.rules, ...faults.toggles]);
+    this.#lastError = failed.length > 0 ? deepFreeze({ code: "invalid_policy", message, failed, diagnostics }) : null;
+
+    if (this.revision !== revision || (hadError && !this.#lastError)) this.#events.emit("reload", this.status());
+    if (this.#lastError && !this.#events.emit("reloadError", this.#lastError)) {
+      process.emitWarning(`The last good ${failed.join(" and ")} stay in force. ${message}`, "SpecplanWarning");
+    }
+  }
+
+  /** With no listener for `reloadError`, a failed reload is a process warning. */
+  on<E extends keyof PlannerEvents>(event: E, listener: (detail: PlannerEvents[E]) => void): this {
+    this.#events.on(event, listener);
+    return this;
+  }
+
+  off<E extends keyof PlannerEvents>(event: E, listener: (detail: PlannerEvents[E]) => void): this {
+    this.#events.off(event, listener);
+    return this;
+  }
+
+  /** Stops watching. The planner can still plan. */
+  close(): Promise<void> {
+    this.#stopWatching?.();
+    return Promise.resolve();
+  }
+}
+
+/**
+ * Loads and checks a policy. It rejects with `invalid_policy`, which lists every problem.
+ *
+ * @example
+ * const planner = await createPlanner({ rules: ["portable", "./policy"], toggles: "./toggles.json", watch: true });
+ * const plan = await planner.plan({ provider: { api: "chat" }, mcp: { github } });
+ */
+export function createPlanner(options: PlannerOptions = {}): Promise<Planner> {
+  return new Promise((resolve) => resolve(new Planner(options)));
+}
