@@ -52,6 +52,7 @@ export interface Problem {
 
 export interface Location {
   file: string;
+  /** From 1, or 0 where only the file is known. */
   line: number;
   column: number;
 }
@@ -73,7 +74,7 @@ export function sortDiagnostics(diagnostics: readonly Diagnostic[]): Diagnostic[
 }
 
 export function summarise({ file, line, column, severity, message }: Diagnostic): string {
-  return printable(`${file}:${line}:${column}: ${severity}: ${message}`);
+  return printable(`${file}${line === 0 ? "" : `:${line}:${column}`}: ${severity}: ${message}`);
 }
 
 const EXCERPT_WIDTH = 140;

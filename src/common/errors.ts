@@ -55,7 +55,10 @@ export class InvalidPolicyError extends SpecplanError {
 
 export class ToolCollisionError extends SpecplanError {
   /** @param tool An id, or the bare namespace if namespaces clash. */
-  constructor(readonly tool: string) {
+  constructor(
+    readonly tool: string,
+    readonly rule: string,
+  ) {
     super("tool_collision", `duplicate tool: ${printable(tool)}`);
   }
 }
@@ -71,7 +74,10 @@ export class PolicyFailureError extends SpecplanError {
 }
 
 export class FormatMismatchError extends SpecplanError {
-  constructor(message: string) {
+  constructor(
+    message: string,
+    readonly rule?: string,
+  ) {
     super("format_mismatch", message);
   }
 }

@@ -1,5 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { getSystemErrorMap } from "node:util";
+import { Document } from "./document";
+import { LIMITS } from "./limits";
 import { LimitExceededError, messageOf, UnreadableError } from "./errors";
 
 export function unreadable(file: string, message: string): UnreadableError {
@@ -26,4 +28,9 @@ export function readText(path: string, maxBytes: number, name = path): string {
   }
   if (!bytes) throw new LimitExceededError(name, maxBytes, "bytes");
   return decode(bytes, name);
+}
+
+/** A step, catalog or other data file. */
+export function readDocument(path: string): Document {
+  return new Document(path, readText(path, LIMITS.inputBytes));
 }

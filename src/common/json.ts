@@ -41,6 +41,14 @@ export function deepFreeze<T>(value: T): T {
   return value;
 }
 
+/** `base` with `top` laid over it. Objects merge, and anything else is replaced. */
+export function overlay(base: unknown, top: unknown): unknown {
+  if (!isObject(base) || !isObject(top)) return top === undefined ? base : top;
+  const result = { ...base };
+  for (const [key, value] of Object.entries(top)) put(result, key, overlay(own(base, key), value));
+  return result;
+}
+
 /** Leaves out the keys whose value is undefined. */
 export function compact<T extends object>(object: T): T {
   return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;

@@ -1,7 +1,7 @@
 import { kept } from "../common/caches";
-import { Level, type Branch, type Condition, type Fact, type Phase, type Rule, type Value } from "../policy/model";
+import { Level, type Condition, type Fact, type Phase, type Rule, type Value } from "../policy/model";
 import { STEP, type Facts } from "./facts";
-import { ask, Comparisons, evaluate, Question, type Verdict } from "./judge";
+import { ask, atBest, Comparisons, evaluate, Question, type Verdict } from "./judge";
 import { probesFor, type Probe } from "./probes";
 import type { Subject } from "./tool";
 
@@ -28,19 +28,6 @@ function decisionOf(cases: readonly Case[], verdicts: readonly Verdict[], phase:
   return cases.flatMap(({ rule }, index) =>
     verdicts[index]!.holds || phase.scope === "step" ? [{ rule, verdict: verdicts[index]! }] : [],
   );
-}
-
-const ALWAYS: Branch = { kind: "all", children: [] };
-
-/** The condition with each comparison of a tool fact going its way. If even that fails, no tool can meet it. */
-function atBest(condition: Condition, wanted = true): Condition {
-  if (condition.kind !== "leaf") {
-    return {
-      ...condition,
-      children: condition.children.map((child) => atBest(child, condition.kind === "not" ? !wanted : wanted)),
-    };
-  }
-  return condition.level === Level.step ? condition : wanted ? ALWAYS : { kind: "not", children: [ALWAYS] };
 }
 
 interface Node {
@@ -92,7 +79,12 @@ class PhaseCache {
   constructor(readonly phase: Phase) {
     this.#cases = phase.rules.map((rule) => {
       const question = new Question(rule.condition);
-      return { rule, question, atBest: phase.scope === "step" ? question : new Question(atBest(rule.condition)) };
+      return {
+        rule,
+        question,
+        atBest:
+          phase.scope === "step" ? question : new Question(atBest(rule.condition, (leaf) => leaf.level !== Level.step)),
+      };
     });
     const leaves = this.#cases.flatMap(({ question }) => question.leaves);
     this.#ofStep = new Comparisons(leaves.filter((leaf) => leaf.level === Level.step));

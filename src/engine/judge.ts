@@ -38,6 +38,18 @@ function decidingLeaves(condition: Condition, evaluated: Evaluated): Leaf[] {
   );
 }
 
+const ALWAYS: Condition = { kind: "all", children: [] };
+
+/** The condition with each open comparison going its way. If even that fails, no value of the open ones can meet it. */
+export function atBest(condition: Condition, isOpen: (leaf: Leaf) => boolean, wanted = true): Condition {
+  if (condition.kind === "leaf")
+    return !isOpen(condition) ? condition : wanted ? ALWAYS : { kind: "not", children: [ALWAYS] };
+  return {
+    ...condition,
+    children: condition.children.map((child) => atBest(child, isOpen, condition.kind === "not" ? !wanted : wanted)),
+  };
+}
+
 /** Comparisons, whose outcomes together make a cache key. */
 export class Comparisons {
   readonly #checks: readonly { leaf: Leaf; operator: Comparator }[];

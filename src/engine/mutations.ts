@@ -88,7 +88,10 @@ const onTools: { [T in Exclude<EventType, keyof typeof onAnything>]: Mutation<T>
     setOnce(plan, tool, isFirst || (value !== undefined && claims.get(key) === value) ? "won" : "lost", action);
   },
   charge(plan, tool, { amount, limit, reserve = [], maxAmount = limit, key }, action) {
-    const budget = kept(plan.budgets, action.rule.event.writes!, () => ({ spent: 0, outcomes: new Map() }));
+    const budget = kept(plan.budgets, action.rule.event.writes!, () => ({
+      spent: 0,
+      outcomes: new Map<string, boolean>(),
+    }));
     let fits = key === undefined ? undefined : budget.outcomes.get(key);
     if (fits === undefined) {
       fits = amount <= maxAmount && reserve.reduce((sum, part) => sum + part, budget.spent + amount) <= limit;
@@ -106,8 +109,8 @@ const onAnything: {
     plan.warn(reason.rule, subject instanceof Tool ? subject.offer.key : null, message ?? reason.text);
   },
   fail(_, __, { message, code, tool = "" }, { reason }) {
-    if (code === "tool_collision") throw new ToolCollisionError(tool);
-    if (code === "format_mismatch") throw new FormatMismatchError(printable(message ?? reason.text));
+    if (code === "tool_collision") throw new ToolCollisionError(tool, reason.rule);
+    if (code === "format_mismatch") throw new FormatMismatchError(printable(message ?? reason.text), reason.rule);
     throw new PolicyFailureError(reason.rule, message ?? reason.text);
   },
   register: (plan, _, params, action) => plan.waiting.push({ action, params }),

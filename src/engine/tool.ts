@@ -89,6 +89,11 @@ export class Tool implements Subject {
     };
   }
 
+  /** A tool outside any plan, under its own name. */
+  static alone(identity: Identity, action: Action): Tool {
+    return Object.assign(new Tool(identity.offer, { action, params: {} }, 0, 0), { identity, wire: identity.wire });
+  }
+
   /** Nothing has refused it. */
   get isAlive(): boolean {
     return this.state.status === "offered" || this.isRegistered;

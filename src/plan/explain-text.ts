@@ -2,7 +2,7 @@ import uniqBy from "lodash/uniqBy";
 import { printable, quote } from "../common/text";
 import { fateOf } from "./entries";
 import type { Match } from "./explain";
-import type { TraceStep } from "./trace";
+import { withCauses, type TraceStep } from "./trace";
 import type { ServerState } from "./view";
 
 const LABEL_WIDTH = 10;
@@ -40,8 +40,6 @@ function labelOf({ event: { type, params }, outcome }: TraceStep): string | unde
   return labels[type] && (outcome === "applied" ? labels[type] : OUTCOMES[outcome]);
 }
 
-const withCauses = (step: TraceStep): TraceStep[] => [step, ...step.causes.flatMap(withCauses)];
-
 function causeLine(step: TraceStep): string {
   const { fact = step.event.params.into } = step.event.params;
   const how =
@@ -72,6 +70,11 @@ export function explanationText(match: Match): string {
     decisive.flatMap((step) => step.causes.flatMap(withCauses)),
     "rule",
   );
+  // A missing tool is most often a setting away, so for one of those the text names the settings.
+  const settings = Object.assign(
+    {},
+    ...(match.registered || match.listed ? [] : decisive.map((step) => step.settings)),
+  ) as Record<string, string>;
   const toggles = new Set(match.steps.flatMap(withCauses).flatMap((step) => step.toggles));
   return [
     printable(
@@ -81,6 +84,10 @@ export function explanationText(match: Match): string {
     ...shown.flatMap((step) => ruleBlock(labelOf(step)!, step)),
     ...block("left out", [match.outcome === null ? "" : `${match.outcome} (${match.reason.rule})`]),
     ...block("where", causes.map(causeLine)),
+    ...block(
+      "config",
+      Object.entries(settings).map(([fact, path]) => `${fact} is ${path}`),
+    ),
     ...block("toggle", [...toggles]),
   ].join("\n");
 }

@@ -46,8 +46,7 @@ function unoffered(defined: ToolDefinition, view: View, tracer: Tracer): Candida
   );
   const action = registers.find(({ outcome }) => outcome === "off") ?? registers[0];
   if (!action) return [];
-  const identity = identityOfDefined(defined, state);
-  const tool = Object.assign(new Tool(identity.offer, { action, params: {} }, 0, 0), { identity, wire: identity.wire });
+  const tool = Tool.alone(identityOfDefined(defined, state), action);
   const text =
     action.outcome === "off"
       ? "The rule that would register it is switched off."
@@ -61,14 +60,7 @@ function unoffered(defined: ToolDefinition, view: View, tracer: Tracer): Candida
   return [{ names: [...tool.aliases, defined.id], server: "", match }];
 }
 
-/** @param query Any name that a tool goes by, a glob of such names, or a server's name. */
-export function explain(query: unknown, view: View): Explanation {
-  if (typeof query !== "string" || query.length > LIMITS.patternLength) {
-    throw new SpecplanError(
-      "invalid_call",
-      `The tool to explain must be a name of at most ${LIMITS.patternLength} characters, not ${quote(query)}.`,
-    );
-  }
+function candidatesOf(view: View): Candidate[] {
   const tracer = new Tracer(view.state);
   const offered = view.tools.map((tool, index) => ({
     names: tool.aliases,
@@ -81,18 +73,36 @@ export function explain(query: unknown, view: View): Explanation {
     }),
   }));
   const used = new Set(view.tools.map((tool) => tool.offer.defined));
-  const candidates = [
+  return [
     ...offered,
     ...[...view.state.policy.tools.values()].flatMap((defined) =>
       used.has(defined) ? [] : unoffered(defined, view, tracer),
     ),
   ];
+}
 
-  const tests: ((candidate: Candidate) => boolean)[] = [
-    ({ names }) => names.includes(query),
+/** An exact name wins. Failing that, the query is a glob or a server's name. */
+function select(query: string, candidates: readonly Candidate[]): Candidate[] {
+  const exact = candidates.filter(({ names }) => names.includes(query));
+  if (exact.length > 0) return exact;
+  return candidates.filter(
     ({ names, server }) => (server !== "" && server === query) || names.some((name) => matchesGlob(name, query)),
-  ];
-  const found = tests.map((test) => candidates.filter(test)).find((list) => list.length > 0) ?? [];
+  );
+}
+
+export function findMatches(query: string, view: View): Match[] {
+  return select(query, candidatesOf(view)).map((candidate) => candidate.match());
+}
+
+export function explain(query: unknown, view: View): Explanation {
+  if (typeof query !== "string" || query.length > LIMITS.patternLength) {
+    throw new SpecplanError(
+      "invalid_call",
+      `The tool to explain must be a name of at most ${LIMITS.patternLength} characters, not ${quote(query)}.`,
+    );
+  }
+  const candidates = candidatesOf(view);
+  const found = select(query, candidates);
   if (found.length === 0) {
     const near = suggestions(
       query,

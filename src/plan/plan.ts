@@ -81,7 +81,7 @@ export class Plan {
         `This plan is for the ${this.api} API, not ${quote(api)}. Names and limits depend on the API, so set provider.api in the step.`,
       );
     }
-    return FORMATS[this.api].request(this.#view) as Wire.Requests[A];
+    return FORMATS[this.api].request(this.#view);
   }
 
   /**

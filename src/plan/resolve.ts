@@ -76,7 +76,7 @@ export class Gate {
 
   #aliasIndex(): Index {
     if (this.#aliases) return this.#aliases;
-    const index: Index = (this.#aliases = new Map());
+    const index: Index = (this.#aliases = new Map<string, Entry[]>());
     this.view.tools.forEach((tool, at) => {
       const entry = this.view.entries[at]!;
       const owners = [entry.namespace, ...(entry.server ? [entry.server] : [])];

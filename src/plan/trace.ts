@@ -5,7 +5,7 @@ import { STEP } from "../engine/facts";
 import type { PlanState } from "../engine/state";
 import type { Subject, Tool } from "../engine/tool";
 import type { EventType } from "../policy/events";
-import { factsOf, Level, type Fact, type Value } from "../policy/model";
+import { factsOf, Level, pathsOf, type Fact, type Value } from "../policy/model";
 
 const DEEPEST_CAUSE = 4;
 
@@ -21,10 +21,21 @@ export interface TraceStep {
   readonly outcome: Action["outcome"];
   /** The facts that decided, with their values in this plan. */
   readonly facts: Readonly<Record<string, Value>>;
+  /** Where in the config each of those facts is set, if its name does not say. */
+  readonly settings: Readonly<Record<string, string>>;
   /** The toggles that had a part in it, such as `features.NAME = false`. */
   readonly toggles: readonly string[];
   /** The rules that set those facts, or that would have. */
   readonly causes: readonly TraceStep[];
+}
+
+function settingOf(fact: Fact): [string, string][] {
+  const path = pathsOf(fact).find((each) => each.startsWith("config."));
+  return path === undefined || path.endsWith(fact.name) ? [] : [[fact.name, path.slice("config.".length)]];
+}
+
+export function withCauses(step: TraceStep): TraceStep[] {
+  return [step, ...step.causes.flatMap(withCauses)];
 }
 
 /** Builds the steps of one tool's explanation from what the engine evaluated. */
@@ -54,6 +65,7 @@ export class Tracer {
       event: { type: rule.event.type, params: rule.event.params },
       outcome,
       facts: Object.fromEntries(deciding.map((fact) => [fact.name, valueOf(fact)])),
+      settings: Object.fromEntries(deciding.flatMap(settingOf)),
       toggles: [
         ...(switched === undefined || outcome === "failed" ? [] : [`rules.${rule.name} = ${switched}`]),
         ...toggled,

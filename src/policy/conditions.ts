@@ -15,6 +15,11 @@ const NOTES = ["name", "description"];
 /** Stands in for a condition that has been reported, so that checking can go on. */
 const BROKEN: Branch = { kind: "all", children: [] };
 
+/** Whether the condition is as it was written, with no faulty part left out. */
+export function isSound(condition: Condition): boolean {
+  return condition.kind === "leaf" || (condition !== BROKEN && condition.children.every(isSound));
+}
+
 /** The name in `{ "fact": NAME }`. */
 export function referencedFact(value: unknown): string | undefined {
   return isObject(value) && typeof value.fact === "string" && Object.keys(value).length === 1 ? value.fact : undefined;

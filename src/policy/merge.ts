@@ -4,7 +4,7 @@ import { isObject, type JsonObject } from "../common/json";
 import { LIMITS } from "../common/limits";
 import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
-import { toolId, type Layer, type Place, type Value } from "./model";
+import { toolId, type Layer, type Place } from "./model";
 import { fileAndLine, within, type Report } from "./report";
 import { valueProblem, type Typed } from "./values";
 
@@ -120,7 +120,7 @@ class Merger {
     if (problem) return this.report.add(place, problem);
     this.merged.touches.push({ kind: "fact", name: VALUE_PREFIX + name, verb: "sets", place, before });
     this.merged.fact.set(VALUE_PREFIX + name, {
-      body: { ...before.body, default: value as Value },
+      body: { ...before.body, default: value },
       place: before.place,
     });
   }

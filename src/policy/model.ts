@@ -180,6 +180,11 @@ export function factsReadBy(rule: Rule): Fact[] {
   return [...new Set([...leavesOf(rule.condition).flatMap(factsOf), ...rule.event.reads])];
 }
 
+/** A fact's paths as they are written. */
+export function pathsOf({ from = [] }: Fact): string[] {
+  return from.map((path) => path.map((key) => (typeof key === "string" ? key : `{${key.name}}`)).join("."));
+}
+
 /** A tool's id, from its id or the name of a plain tool. */
 export function toolId(written: string): string {
   return written.includes(".") ? written : `functions.${written}`;

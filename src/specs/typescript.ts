@@ -19,7 +19,7 @@ const CONSTRAINTS = [
   ...["multipleOf", "minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties", "default"],
 ];
 const INEXPRESSIBLE = [
-  ...CONSTRAINTS,
+  ...CONSTRAINTS.filter((keyword) => keyword !== "default"),
   "not",
   "if",
   "contains",

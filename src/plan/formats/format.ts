@@ -74,7 +74,7 @@ export function callersOwn(tools: unknown, view: View): unknown[] {
   const decidesSearch = (kind: string): boolean => view.tools.some(({ offer }) => offer.kind === kind);
   return tools.filter((tool) => {
     if (!isObject(tool)) return true;
-    const { type, name } = { ...tool, ...(isObject(tool.function) && tool.function) } as JsonObject;
+    const { type, name } = { ...tool, ...(isObject(tool.function) && tool.function) };
     if (typeof type === "string" && type.startsWith("web_search"))
       return !applied.has(tool) && !decidesSearch("webSearch");
     return !applied.has(tool) && (type === "tool_search" ? !decidesSearch("search") : !known.has(name as string));

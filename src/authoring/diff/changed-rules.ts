@@ -1,0 +1,72 @@
+import { own } from "../../common/json";
+import { isSwitchedOn } from "../../engine/actions";
+import { factsBehind } from "../../policy/locks";
+import { VALUE_PREFIX } from "../../policy/merge";
+import { pathsOf, toolId, type Condition, type Fact, type Policy, type Rule } from "../../policy/model";
+import type { Release } from "../../policy/store";
+
+export interface ChangedRule {
+  readonly rule: Rule;
+  readonly policy: Policy;
+}
+
+/** All that a rule's behaviour depends on, with its named conditions, facts, values, tools and toggles written out. */
+function fingerprint(rule: Rule, { policy, toggles }: Release): string {
+  const fact = (each: Fact): unknown => {
+    const toggled =
+      each.name === "toggles.deny"
+        ? toggles.deny
+        : each.feature
+          ? own(toggles.features, each.feature)
+          : own(toggles.values, each.name.slice(VALUE_PREFIX.length));
+    return [
+      each.name,
+      each.type,
+      each.default,
+      each.enum,
+      pathsOf(each),
+      each.read,
+      each.where,
+      toggled,
+      factsBehind(each, policy.facts).map(fact),
+    ];
+  };
+  const condition = (each: Condition): unknown =>
+    each.kind === "leaf"
+      ? [fact(each.fact), each.operator, each.other ? fact(each.other) : each.value]
+      : [each.kind, each.children.map(condition)];
+  const { type, params, reads, writes } = rule.event;
+  const tools =
+    type === "register" ? (params.tools as string[]).map((name) => policy.tools.get(toolId(name))?.body) : [];
+  return JSON.stringify([
+    rule.phase,
+    isSwitchedOn(rule, toggles),
+    condition(rule.condition),
+    type,
+    params,
+    reads.map(fact),
+    writes && fact(writes),
+    tools,
+  ]);
+}
+
+/** Each version of each rule that was added, removed or changed, or that now follows another rule. */
+export function changedRules(before: Release, after: Release): ChangedRule[] {
+  const prints = (release: Release, other: Release): Map<string, string> => {
+    const ordered = release.policy.phases.flatMap((phase) =>
+      phase.rules.filter(({ name }) => other.policy.rules.get(name)?.phase === phase.name),
+    );
+    return new Map(
+      ordered.map((rule, index) => [
+        rule.name,
+        `${ordered[index - 1]?.phase === rule.phase ? ordered[index - 1]!.name : ""} ${fingerprint(rule, release)}`,
+      ]),
+    );
+  };
+  const [was, is] = [prints(before, after), prints(after, before)];
+  return [before, after].flatMap(({ policy }) =>
+    [...policy.rules.values()]
+      .filter(({ name }) => !was.has(name) || was.get(name) !== is.get(name))
+      .map((rule) => ({ rule, policy })),
+  );
+}

@@ -1,0 +1,127 @@
+import { SpecplanError } from "../common/errors";
+import { isArray } from "../common/json";
+import { quote } from "../common/text";
+import { fateOf, surfacesOf, type Entry } from "../plan/entries";
+import { findMatches, type Match } from "../plan/explain";
+import { explanationText } from "../plan/explain-text";
+import { makePlan } from "../plan/make-plan";
+import type { Plan } from "../plan/plan";
+import type { Policy } from "../policy/model";
+import { releaseOf } from "../policy/store";
+import type { Toggles } from "../policy/toggles";
+import type { Expectation, PolicyTest } from "./test-files";
+
+export interface Failure {
+  readonly message: string;
+  readonly explanation: string;
+}
+
+export interface TestResult {
+  readonly test: PolicyTest;
+  readonly failures: readonly Failure[];
+  /** The names of the rules whose conditions held. */
+  readonly fired: ReadonlySet<string>;
+}
+
+const SURFACES = ["listed", "searchable", "nested"] as const;
+const isRefused = (entry: Entry): boolean => !entry.registered && !entry.listed;
+
+export function rulesFired({ view }: Plan): Set<string> {
+  const actions = [
+    ...view.state.actions,
+    ...view.tools.flatMap((tool) => tool.visits.flatMap((visit) => visit.actions)),
+  ];
+  return new Set(
+    actions.filter(({ outcome }) => outcome === "applied" || outcome === "overruled").map(({ rule }) => rule.name),
+  );
+}
+
+/**
+ * A name must fit a tool, so that a typo cannot pass for "refused". A glob speaks of all that it matches. A name may
+ * fit the winner and the losers of one id, and then `holds` gets them together.
+ */
+function checkName(plan: Plan, name: string, wanted: string, holds: (matches: readonly Match[]) => boolean): Failure[] {
+  const matches = findMatches(name, plan.view);
+  const ids = [...new Set(matches.map((match) => match.id))];
+  if (matches.length === 0)
+    return [
+      {
+        message: `Expected ${quote(name)} to be ${wanted}, but there is no such tool.`,
+        explanation: plan.explain(name).text,
+      },
+    ];
+  if (ids.length > 1 && !/[*?]/.test(name))
+    return [
+      {
+        message: `${quote(name)} fits several tools. Use one of: ${matches.map(({ key }) => key).join(", ")}.`,
+        explanation: "",
+      },
+    ];
+  return ids.flatMap((id) => {
+    const group = matches.filter((match) => match.id === id);
+    const [first] = group as [Match];
+    const message = `Expected ${first.key} to be ${wanted}, but it is ${fateOf(first)} (${first.reason.rule}).`;
+    return holds(group) ? [] : [{ message, explanation: group.map(explanationText).join("\n") }];
+  });
+}
+
+function checkOnly(plan: Plan, expect: Expectation): Failure[] {
+  return SURFACES.flatMap((surface) => {
+    const named = new Set(
+      (expect[surface] ?? []).flatMap((name) => findMatches(name, plan.view).map(({ key }) => key)),
+    );
+    const others = plan.entries.filter((entry) => surfacesOf(entry).includes(surface) && !named.has(entry.key));
+    return others.map(({ key }) => ({
+      message: `Expected nothing else to be ${surface}, but ${key} is.`,
+      explanation: plan.explain(key).text,
+    }));
+  });
+}
+
+function checkPlan(plan: Plan, expect: Expectation): Failure[] {
+  const { refused = [], exposure = {}, requestHas = [], requestLacks = [], warnings = [] } = expect;
+  const refusals = isArray(refused) ? refused.map((name): [string, string?] => [name]) : Object.entries(refused);
+  const request = JSON.stringify(plan.request());
+  const plain = (message: string): Failure => ({ message, explanation: "" });
+  return [
+    ...SURFACES.flatMap((surface) =>
+      (expect[surface] ?? []).flatMap((name) =>
+        checkName(plan, name, surface, (group) => group.some((match) => surfacesOf(match).includes(surface))),
+      ),
+    ),
+    ...refusals.flatMap(([name, rule]) =>
+      checkName(plan, name, rule ? `refused by ${rule}` : "refused", (group) =>
+        rule ? group.some((match) => isRefused(match) && match.reason.rule === rule) : group.every(isRefused),
+      ),
+    ),
+    ...Object.entries(exposure).flatMap(([name, wanted]) =>
+      checkName(plan, name, wanted, (group) => group.some((match) => match.exposure === wanted)),
+    ),
+    ...(expect.only ? checkOnly(plan, expect) : []),
+    ...requestHas
+      .filter((text) => !request.includes(text))
+      .map((text) => plain(`Expected the request to hold ${quote(text)}.`)),
+    ...requestLacks
+      .filter((text) => request.includes(text))
+      .map((text) => plain(`Expected the request not to hold ${quote(text)}.`)),
+    ...warnings
+      .filter((rule) => !plan.warnings.some((warning) => warning.rule === rule))
+      .map((rule) => plain(`Expected a warning from ${rule}.`)),
+    ...(expect.error ? [plain(`Expected the plan to fail with ${expect.error}, but it succeeded.`)] : []),
+  ];
+}
+
+export async function runTest(test: PolicyTest, policy: Policy, toggles: readonly Toggles[] = []): Promise<TestResult> {
+  let plan: Plan;
+  try {
+    plan = await makePlan(releaseOf(policy, [...toggles, test.toggles]), test.step);
+  } catch (error) {
+    if (!(error instanceof SpecplanError)) throw error;
+    const failures =
+      error.code === test.expect.error
+        ? []
+        : [{ message: `The plan failed with ${error.code}.`, explanation: error.message }];
+    return { test, failures, fired: new Set("rule" in error && typeof error.rule === "string" ? [error.rule] : []) };
+  }
+  return { test, failures: checkPlan(plan, test.expect), fired: rulesFired(plan) };
+}
