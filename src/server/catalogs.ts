@@ -1,0 +1,65 @@
+import { statSync } from "node:fs";
+import { InvalidStepError, messageOf } from "../common/errors";
+import { isObject } from "../common/json";
+import { suggest } from "../common/suggest";
+import { quote } from "../common/text";
+import { watchChanges } from "../policy/watch";
+import type { PreparedCatalog } from "../step/catalog";
+
+export interface CatalogFiles {
+  /** The files and folders whose change calls for a new reading. */
+  paths(): string[];
+  read(): Record<string, PreparedCatalog>;
+}
+
+/** Catalogs that a step may name, in place of sending them. */
+export class NamedCatalogs {
+  current: ReadonlyMap<string, PreparedCatalog>;
+  lastError: string | null = null;
+
+  constructor(private readonly files: CatalogFiles) {
+    this.current = new Map(Object.entries(files.read()));
+  }
+
+  /** Catalogs are large, so their files' metadata is polled, not their content. */
+  watch(onReload: (error: string | null) => void): () => void {
+    let seen = this.#stamp();
+    const changes = (): string => (this.#stamp() === seen ? "" : this.#stamp());
+    return watchChanges(changes, () => {
+      seen = this.#stamp();
+      try {
+        this.current = new Map(Object.entries(this.files.read()));
+        this.lastError = null;
+      } catch (error) {
+        this.lastError = messageOf(error);
+      }
+      onReload(this.lastError);
+    });
+  }
+
+  #stamp(): string {
+    try {
+      return this.files
+        .paths()
+        .map((path) => statSync(path))
+        .map(({ ino, size, ctimeMs }) => `${ino} ${size} ${ctimeMs}`)
+        .join();
+    } catch (error) {
+      return messageOf(error);
+    }
+  }
+
+  /** The step with each server that is a catalog's name replaced by that catalog. */
+  fillIn(step: unknown): unknown {
+    if (!isObject(step) || !isObject(step.mcp)) return step;
+    const servers = Object.entries(step.mcp).map(([server, given]) => {
+      if (typeof given !== "string") return [server, given];
+      if (this.current.has(given)) return [server, this.current.get(given)];
+      const message = `This server has no catalog ${quote(given)}.`;
+      throw new InvalidStepError([
+        { code: "invalid_value", path: ["mcp", server], message, suggestion: suggest(given, this.current.keys()) },
+      ]);
+    });
+    return { ...step, mcp: Object.fromEntries(servers) as object };
+  }
+}

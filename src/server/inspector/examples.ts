@@ -1,0 +1,38 @@
+import type { Policy } from "./api.js";
+
+function tool(name: string, description: string, parameters: string[], readOnly = false): object {
+  const properties = Object.fromEntries(parameters.map((parameter) => [parameter, { type: "string" }]));
+  return { name, description, inputSchema: { type: "object", properties }, annotations: { readOnlyHint: readOnly } };
+}
+
+const mcp = {
+  github: {
+    instructions: "Repositories, issues and pull requests.",
+    tools: [
+      tool("get_issue", "Reads one issue with its comments.", ["repo", "number"], true),
+      tool("search_code", "Finds code across repositories.", ["query"], true),
+      tool("create_issue", "Opens an issue.", ["repo", "title", "body"]),
+      tool("merge_pull_request", "Merges a pull request.", ["repo", "number"]),
+      tool("delete_branch", "Deletes a branch.", ["repo", "branch"]),
+    ],
+  },
+  docs: {
+    tools: [tool("search", "Searches the handbook.", ["query"], true), tool("fetch", "Reads one page.", ["id"], true)],
+  },
+};
+
+/** Steps to start from, by title. */
+export function examplesFor({ layers, catalogs }: Policy): Map<string, object> {
+  const isPortable = layers.some(({ name }) => name === "portable");
+  const base = { attributes: { role: "support" }, ...(!isPortable && { environments: [{ id: "local" }] }) };
+  const named = Object.fromEntries(Object.keys(catalogs).map((name) => [name, name]));
+  const examples = new Map<string, object>();
+  if (Object.keys(named).length > 0) examples.set("This server's catalogs", { ...base, mcp: named });
+  examples.set("Two MCP servers", { ...base, mcp });
+  examples.set("A model that searches", { ...base, model: { supports_search_tool: true }, mcp });
+  examples.set("Code Mode only", { ...base, model: { tool_mode: "code_mode_only" }, mcp });
+  examples.set("A guardian session", { ...base, session: { source: "guardian" }, mcp });
+  for (const api of isPortable ? ["chat", "anthropic"] : [])
+    examples.set(`The ${api} API`, { ...base, provider: { api }, mcp });
+  return examples;
+}

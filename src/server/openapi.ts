@@ -1,0 +1,117 @@
+import mapValues from "lodash/mapValues";
+import type { JsonObject } from "../common/json";
+import { BOOLEAN, OBJECT, STRING, STRINGS } from "../common/validate";
+import { VERSION } from "../common/version";
+import { TOOL_KINDS } from "../policy/model";
+import { STEP_SCHEMA } from "../step/schema";
+import { APIS, EXPOSURES, SOURCES } from "../step/types";
+import { QUESTIONS } from "./questions";
+
+const ref = (name: string): JsonObject => ({ $ref: `#/components/schemas/${name}` });
+const object = (properties: JsonObject): JsonObject => ({ type: "object", properties });
+const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });
+const NULLABLE = { type: ["string", "null"] };
+
+const SCHEMAS = {
+  Step: {
+    ...STEP_SCHEMA,
+    description: "A step context. A server in mcp may be the name of a catalog that the server was started with.",
+  },
+  Entry: object({
+    ...Object.fromEntries(
+      ["id", "key", "namespace", "name", "rawName", "wireName", "server", "description"].map((key) => [key, STRING]),
+    ),
+    ...Object.fromEntries(["registered", "denied", "listed", "searchable", "loaded"].map((key) => [key, BOOLEAN])),
+    wireNamespace: NULLABLE,
+    source: { enum: SOURCES },
+    kind: { enum: TOOL_KINDS },
+    exposure: { enum: [...EXPOSURES, null] },
+    nestedAs: NULLABLE,
+    reason: object({ rule: STRING, text: STRING }),
+  }),
+  Plan: object({
+    revision: STRING,
+    api: { enum: APIS },
+    request: { ...OBJECT, description: "The keys to merge into the provider's request." },
+    entries: listOf(ref("Entry")),
+    nested: listOf(object({ name: STRING, key: STRING, description: STRING, declaration: STRING })),
+    loadedTools: STRINGS,
+    servers: listOf(object({ name: STRING, status: STRING, error: NULLABLE })),
+    denyMatches: listOf(object({ glob: STRING, tools: STRINGS })),
+    warnings: listOf(object({ rule: NULLABLE, tool: NULLABLE, message: STRING })),
+    cost: OBJECT,
+  }),
+  Policy: object({
+    revision: STRING,
+    rulesRevision: STRING,
+    togglesRevision: STRING,
+    layers: listOf(OBJECT),
+    toggles: OBJECT,
+    lastError: { type: ["object", "null"] },
+    catalogs: OBJECT,
+    catalogsError: NULLABLE,
+  }),
+  Problem: object({ type: STRING, title: STRING, status: { type: "integer" }, code: STRING, detail: STRING }),
+};
+
+const problem = (description: string): JsonObject => ({
+  description,
+  content: { "application/problem+json": { schema: ref("Problem") } },
+});
+
+function get(summary: string, schema: JsonObject, type = "application/json", more: JsonObject = {}): JsonObject {
+  return {
+    get: {
+      summary,
+      ...more,
+      responses: { 200: { description: "OK", content: { [type]: { schema } } }, default: problem("An error.") },
+    },
+  };
+}
+
+function post(summary: string, body: JsonObject, answer: JsonObject): JsonObject {
+  const expects = "The revision that the caller expects.";
+  return {
+    post: {
+      summary,
+      parameters: [
+        { name: "revision", in: "query", description: expects, schema: STRING },
+        { name: "If-Match", in: "header", description: expects, schema: STRING },
+      ],
+      requestBody: { required: true, content: { "application/json": { schema: body } } },
+      responses: {
+        200: { description: "OK", content: { "application/json": { schema: answer } } },
+        409: problem("Another revision is in force."),
+        default: problem("An error, with the library's code."),
+      },
+    },
+  };
+}
+
+export const OPENAPI = {
+  openapi: "3.1.0",
+  info: { title: "specplan", version: VERSION },
+  security: [{}, { bearer: [] }],
+  paths: {
+    "/v1/plan": post("Plans one step.", ref("Step"), ref("Plan")),
+    ...mapValues(QUESTIONS, ({ summary, body, answers }) =>
+      post(
+        summary,
+        { ...body, properties: { ...(body.properties as JsonObject), step: ref("Step") } },
+        object({ revision: STRING, ...answers }),
+      ),
+    ),
+    "/v1/policy": get("The revision, layers and toggles in force, and the last reload error.", ref("Policy")),
+    "/v1/rules": get("Each rule in force, with its source.", object({ revision: STRING, rules: listOf(OBJECT) })),
+    "/healthz": get("The process is alive.", OBJECT, undefined, { security: [] }),
+    "/readyz": get(
+      "It can plan. A bad edit does not change that, since the last good policy stays in force.",
+      OBJECT,
+      undefined,
+      { security: [] },
+    ),
+    "/metrics": get("Prometheus metrics.", STRING, "text/plain"),
+    "/openapi.json": get("This document.", OBJECT),
+  },
+  components: { schemas: SCHEMAS, securitySchemes: { bearer: { type: "http", scheme: "bearer" } } },
+};

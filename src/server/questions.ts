@@ -1,0 +1,78 @@
+import { comparePlans } from "../authoring/diff/compare-plans";
+import { changedRules } from "../authoring/diff/changed-rules";
+import { SpecplanError } from "../common/errors";
+import type { JsonObject } from "../common/json";
+import { closed, OBJECT, STRING } from "../common/validate";
+import type { SearchCall } from "../plan/formats/types";
+import { makePlan } from "../plan/make-plan";
+import type { Plan } from "../plan/plan";
+import { CALLERS, type Call } from "../plan/resolve";
+import { releaseOf, type Release } from "../policy/store";
+import { acceptToggles } from "../policy/toggles";
+
+/** What a request was planned with. */
+export interface Planned {
+  readonly plan: Plan;
+  readonly release: Release;
+  readonly step: unknown;
+}
+
+/** A route that plans `step` and then asks the plan something. */
+export interface Question {
+  readonly summary: string;
+  readonly body: JsonObject;
+  /** The keys of the answer, beside `revision`. */
+  readonly answers: Readonly<Record<string, JsonObject>>;
+  answer(planned: Planned, body: JsonObject): object | Promise<object>;
+}
+
+const body = (properties: Record<string, JsonObject>, required: string[] = []): JsonObject =>
+  closed({ step: OBJECT, revision: STRING, ...properties }, ["step", ...required]);
+const ref = (name: string): JsonObject => ({ $ref: `#/components/schemas/${name}` });
+const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });
+
+export const QUESTIONS: Readonly<Record<string, Question>> = {
+  "/v1/explain": {
+    summary: "Says why a tool is where it is.",
+    body: body({ tool: STRING }, ["tool"]),
+    answers: { matches: listOf(ref("Entry")), suggestions: listOf(STRING), text: STRING },
+    answer: ({ plan }, { tool }) => plan.explain(tool as string),
+  },
+  "/v1/search": {
+    summary: "Searches the deferred tools by a query, or answers the model's own search call.",
+    body: body({ query: STRING, limit: { type: "integer" }, call: OBJECT }),
+    answers: { entries: listOf(ref("Entry")), unavailable: listOf(OBJECT), reply: OBJECT, loadedTools: listOf(STRING) },
+    answer({ plan }, { query, limit, call }) {
+      if ((query === undefined) === (call === undefined))
+        throw new SpecplanError("invalid_call", 'Give either "query" or "call".');
+      if (call !== undefined) return plan.answerSearch(call as SearchCall);
+      return {
+        entries: plan.search(query as string, { limit: limit as number | undefined }),
+        unavailable: plan.view.unavailable,
+      };
+    },
+  },
+  "/v1/resolve": {
+    summary: "The call gate. A refusal is an answer, with the status 200.",
+    body: body({ name: STRING, namespace: { type: ["string", "null"] }, caller: { enum: CALLERS } }, ["name"]),
+    answers: { ok: { type: "boolean" }, entry: ref("Entry"), code: STRING, message: STRING },
+    answer: ({ plan }, call) => plan.resolve(call as unknown as Call),
+  },
+  "/v1/preview": {
+    summary: "Plans the step with trial toggles above those in force, and says what they change. It saves nothing.",
+    body: body({ toggles: OBJECT, tool: STRING }, ["toggles"]),
+    answers: { plan: ref("Plan"), changes: listOf(OBJECT), explanation: OBJECT },
+    async answer({ plan, release, step }, { toggles, tool }) {
+      const trial = releaseOf(release.policy, [
+        release.toggles,
+        acceptToggles(toggles, release.policy, "trial toggles"),
+      ]);
+      const tried = await makePlan(trial, step);
+      if (tool !== undefined) return { explanation: tried.explain(tool as string) };
+      return {
+        plan: tried,
+        changes: comparePlans(plan, tried, new Set(changedRules(release, trial).map(({ rule }) => rule.name))),
+      };
+    },
+  },
+};
