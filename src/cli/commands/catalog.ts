@@ -1,0 +1,59 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import { didYouMean, suggest } from "../../common/suggest";
+import { plural, printable, quote } from "../../common/text";
+import { compareCatalogs, connectServers, readServerList, type Progress } from "../../integrations/mcp";
+import type { PreparedCatalog } from "../../step/catalog";
+import { fileNameOf, readCatalogs } from "../catalog-files";
+import { EXIT, misuse, note, print, printJson, type ExitCode } from "../output";
+
+export interface CatalogOptions {
+  readonly config?: string;
+  readonly server?: string[];
+  readonly out?: string;
+  readonly timeout: number;
+}
+
+function showProgress({ server, status, tools, error }: Progress): void {
+  const states = {
+    starting: "starting",
+    listing: `${plural(tools, "tool")} so far`,
+    ready: plural(tools, "tool"),
+    failed: `failed: ${error}`,
+  };
+  note(printable(`${server}: ${states[status]}`));
+}
+
+/** A failure does not replace a saved catalog, which may be the only record of what was vetted. */
+async function save(server: string, catalog: PreparedCatalog, folder: string): Promise<string> {
+  const file = join(folder, fileNameOf(server));
+  if (existsSync(file) && catalog.status === "failed") return `${file}: kept as it was`;
+  const changes = existsSync(file) ? compareCatalogs(readCatalogs([`saved=${file}`]).saved!, catalog) : undefined;
+  await writeFileAtomic(file, `${JSON.stringify(catalog, null, 2)}\n`);
+  const lists = Object.entries<string[]>({ ...changes }).flatMap(([kind, names]) =>
+    names.length > 0 ? [`${kind} ${names.join(", ")}`] : [],
+  );
+  return `${file}: ${changes ? lists.join("; ") || "no change" : "written"}`;
+}
+
+export async function catalog(
+  argument: string | undefined,
+  { config, server: wanted, out, timeout }: CatalogOptions,
+): Promise<ExitCode> {
+  const file = argument ?? config;
+  if (file === undefined) throw misuse("Give the server list: a Codex config.toml, or a JSON file with mcpServers.");
+  const list = readServerList(file);
+  const stray = wanted?.find((name) => !Object.hasOwn(list, name));
+  if (stray !== undefined)
+    throw misuse(`${file} has no server ${quote(stray)}.${didYouMean(suggest(stray, Object.keys(list)))}`);
+  if (out !== undefined) mkdirSync(out, { recursive: true });
+
+  const chosen = Object.fromEntries(Object.entries(list).filter(([name]) => wanted?.includes(name) ?? true));
+  const servers = await connectServers(chosen, { timeoutMs: timeout * 1000, onProgress: showProgress });
+  const { catalogs } = servers;
+  await servers.close();
+  if (out === undefined) printJson({ mcp: catalogs });
+  else for (const [name, each] of Object.entries(catalogs)) print(printable(await save(name, each, out)));
+  return Object.values(catalogs).some(({ status }) => status === "failed") ? EXIT.finding : EXIT.ok;
+}

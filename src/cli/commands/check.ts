@@ -1,0 +1,34 @@
+import { check as checkStack } from "../../authoring/check";
+import { formatDiagnostic } from "../../common/diagnostics";
+import { plural } from "../../common/text";
+import { readCatalogs } from "../catalog-files";
+import { EXIT, exitCodeFor, note, print, printJson, type ExitCode } from "../output";
+import { authorStack, type PolicyOptions } from "../stack";
+
+export interface CheckOptions extends PolicyOptions {
+  readonly mcp?: string[];
+  readonly strict?: boolean;
+  readonly format: "text" | "json";
+}
+
+export async function check(layers: string[], options: CheckOptions): Promise<ExitCode> {
+  const catalogs = options.mcp && { mcp: readCatalogs(options.mcp) };
+  const { policy, diagnostics } = await checkStack(authorStack(layers, options), {
+    toggles: options.toggles,
+    catalogs,
+  });
+  const errors = diagnostics.filter(({ severity }) => severity === "error").length;
+  if (options.format === "json") {
+    printJson({ diagnostics });
+  } else {
+    for (const diagnostic of diagnostics) note(formatDiagnostic(diagnostic));
+    const found =
+      diagnostics.length > 0
+        ? `${plural(errors, "error")}, ${plural(diagnostics.length - errors, "warning")}`
+        : "no problems";
+    print(
+      `Checked ${plural(policy.rules.size, "rule")} in ${policy.layers.map(({ name }) => name).join(", ")}: ${found}.`,
+    );
+  }
+  return errors > 0 || (options.strict && diagnostics.length > 0) ? exitCodeFor(diagnostics) : EXIT.ok;
+}

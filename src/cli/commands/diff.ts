@@ -1,0 +1,47 @@
+import { diff as compare } from "../../authoring/diff/diff";
+import { diffMarkdown, diffText } from "../../authoring/diff/report";
+import { PolicyStore } from "../../policy/store";
+import { readCatalogs } from "../catalog-files";
+import { EXIT, misuse, print, printJson, type ExitCode } from "../output";
+import type { PolicyOptions } from "../stack";
+import { readSteps } from "../step-input";
+
+export interface DiffOptions extends PolicyOptions {
+  readonly before?: string[];
+  readonly after?: string[];
+  readonly beforeToggles?: string[];
+  readonly afterToggles?: string[];
+  readonly mcp?: string[];
+  readonly derive: boolean;
+  readonly failOn?: "widened" | "narrowed" | "any";
+  readonly format: "text" | "markdown" | "json";
+}
+
+export async function diff(files: string[], options: DiffOptions): Promise<ExitCode> {
+  const {
+    rules = [],
+    toggles = [],
+    before = [],
+    after = [],
+    beforeToggles = [],
+    afterToggles = [],
+    mcp,
+    derive,
+    failOn,
+    format,
+  } = options;
+  if ([before, after, beforeToggles, afterToggles].flat().length === 0)
+    throw misuse("Say what to compare: --before and --after, or --before-toggles and --after-toggles.");
+  if (!derive && files.length === 0) throw misuse("With --no-derive, give at least one step.");
+  const was = new PolicyStore([...rules, ...before], [...toggles, ...beforeToggles]).release;
+  const is = new PolicyStore([...rules, ...after], [...toggles, ...afterToggles]).release;
+  const report = await compare(was, is, {
+    steps: await readSteps(files, { mcp }),
+    catalogs: readCatalogs(mcp ?? []),
+    derive,
+  });
+
+  if (format === "json") printJson(report);
+  else print(format === "markdown" ? diffMarkdown(report) : diffText(report));
+  return report.effects.some(({ direction }) => failOn === "any" || failOn === direction) ? EXIT.finding : EXIT.ok;
+}

@@ -1,0 +1,49 @@
+import { markdownTable } from "../../authoring/markdown";
+import { referenceOf, tablesOf, type Table } from "../../authoring/reference";
+import { printable, quote } from "../../common/text";
+import { PolicyStore } from "../../policy/store";
+import { EXIT, note, print, printJson, type ExitCode } from "../output";
+import { authorStack, type PolicyOptions } from "../stack";
+
+export interface FactsOptions extends PolicyOptions {
+  readonly format: "text" | "markdown" | "json";
+}
+
+/** Rows are too wide for columns, so each is a name and its details, with its meaning below. */
+function asText({ title, header, rows }: Table): string {
+  const lines = rows.flatMap(([name, ...rest]) => {
+    const details = rest
+      .slice(0, -1)
+      .flatMap((cell, index) => (cell ? [`${header[index + 1]!.toLowerCase()} ${cell}`] : []));
+    return [`  ${name}   ${details.join("; ")}`.trimEnd(), ...(rest.at(-1) ? [`      ${rest.at(-1)}`] : [])];
+  });
+  return [title.toUpperCase(), ...lines].map(printable).join("\n");
+}
+
+export function facts(filter: string | undefined, options: FactsOptions): ExitCode {
+  const { policy, toggles } = new PolicyStore(authorStack([], options), options.toggles ?? []).release;
+  const reference = referenceOf(policy);
+  const values = reference.values.map((value) =>
+    Object.hasOwn(toggles.values, value.name)
+      ? { ...value, description: `${value.description} A toggle sets it to ${quote(toggles.values[value.name])}.` }
+      : value,
+  );
+  if (options.format === "json") {
+    printJson({ ...reference, values });
+    return EXIT.ok;
+  }
+  const fits = ([name]: readonly string[]): boolean => name!.toLowerCase().includes(filter?.toLowerCase() ?? "");
+  const tables = tablesOf({ ...reference, values })
+    .map((table) => ({ ...table, rows: table.rows.filter(fits) }))
+    .filter(({ rows }) => rows.length > 0);
+  if (tables.length === 0) note(`No name holds ${quote(filter)}.`);
+  else
+    print(
+      tables
+        .map((table) =>
+          options.format === "markdown" ? `## ${table.title}\n\n${markdownTable(table)}` : asText(table),
+        )
+        .join("\n\n"),
+    );
+  return tables.length === 0 ? EXIT.finding : EXIT.ok;
+}

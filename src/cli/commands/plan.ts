@@ -1,0 +1,55 @@
+import { readDocument } from "../../common/files";
+import { isArray, isObject } from "../../common/json";
+import { quote } from "../../common/text";
+import type { Plan, PlanJson } from "../../plan/plan";
+import { createPlanner } from "../../plan/planner";
+import { APIS, type Api, type Step } from "../../step/types";
+import { EXIT, misuse, note, print, printJson, type ExitCode } from "../output";
+import { planTable } from "../plan-table";
+import type { PolicyOptions } from "../stack";
+import { readStepInput, type StepOptions } from "../step-input";
+
+export interface PlanOptions extends PolicyOptions, StepOptions {
+  readonly format: "table" | "text" | "json" | Api;
+  readonly previous?: string;
+}
+
+const MOST_WARNINGS = 50;
+
+async function planFrom(file: string | undefined, options: PlanOptions): Promise<Plan> {
+  const named = APIS.find((api) => api === options.format);
+  if (named && options.api && named !== options.api)
+    throw misuse(`--format ${named} and --api ${options.api} name different APIs.`);
+  const planner = await createPlanner({ rules: options.rules, toggles: options.toggles });
+  const input = await readStepInput(file, { ...options, api: named ?? options.api });
+  return planner.plan(input.step as Step).catch((error: unknown) => {
+    throw input.locate(error);
+  });
+}
+
+function readPrevious(file: string): PlanJson {
+  const { value } = readDocument(file);
+  if (isObject(value) && isObject(value.request) && isArray(value.entries) && value.entries.every(isObject))
+    return value as unknown as PlanJson;
+  throw misuse(`${quote(file)} is no plan. Save one with --format json.`);
+}
+
+export async function plan(file: string | undefined, options: PlanOptions): Promise<ExitCode> {
+  const previous = options.previous === undefined ? undefined : readPrevious(options.previous);
+  const result = await planFrom(file, options);
+  if (options.format === "table") print(planTable(result));
+  else printJson(options.format === "json" ? result : result.request());
+
+  if (previous) (options.format === "table" ? print : note)(`\n${result.changesSince(previous).text}`);
+  for (const { message } of result.warnings.slice(0, MOST_WARNINGS)) note(`warning: ${message}`);
+  if (result.warnings.length > MOST_WARNINGS)
+    note(`${result.warnings.length - MOST_WARNINGS} more warnings are in --format json.`);
+  return EXIT.ok;
+}
+
+export async function explain(tool: string, file: string | undefined, options: PlanOptions): Promise<ExitCode> {
+  const explanation = (await planFrom(file, options)).explain(tool);
+  if (options.format === "json") printJson(explanation);
+  else print(explanation.text);
+  return explanation.matches.length > 0 ? EXIT.ok : EXIT.finding;
+}

@@ -1,0 +1,75 @@
+import { existsSync, realpathSync } from "node:fs";
+import { join, relative } from "node:path";
+import { runTest, type TestResult } from "../../authoring/run-tests";
+import { findTestFiles, readTests } from "../../authoring/test-files";
+import { plural, printable } from "../../common/text";
+import type { Layer, Policy } from "../../policy/model";
+import { fileAndLine } from "../../policy/report";
+import { PolicyStore } from "../../policy/store";
+import { columns, EXIT, note, print, type ExitCode } from "../output";
+import { authorStack, type PolicyOptions } from "../stack";
+
+export interface TestOptions extends PolicyOptions {
+  readonly coverage?: boolean;
+  readonly minCoverage?: number;
+}
+
+/** The author's own layers, or else the top shipped one. */
+function layersUnderTest({ layers }: Policy): readonly Layer[] {
+  const own = layers.filter((layer) => !layer.shipped);
+  return own.length > 0 ? own : layers.slice(-1);
+}
+
+function printResult({ test, failures }: TestResult): void {
+  print(printable(failures.length === 0 ? `ok    ${test.name}` : `FAIL  ${test.name}   ${test.place}`));
+  for (const { message, explanation } of failures) {
+    print(`      ${printable(message)}`);
+    if (explanation) print(explanation.replace(/^/gm, "        "));
+  }
+}
+
+/** Gives the percentage of the rules under test that fired. */
+function printCoverage(policy: Policy, results: readonly TestResult[]): number {
+  const layers = layersUnderTest(policy);
+  const rules = [...policy.rules.values()].filter(({ place }) => layers.includes(place.layer));
+  const idle = rules.filter(({ name }) => !results.some(({ fired }) => fired.has(name)));
+  const percent = rules.length === 0 ? 100 : (100 * (rules.length - idle.length)) / rules.length;
+  print(
+    `\nCoverage: ${rules.length - idle.length} of ${plural(rules.length, "rule")} fired (${Math.floor(percent)}%).`,
+  );
+  if (idle.length > 0) print(columns(idle.map(({ name, place }) => ["  never fired", name, fileAndLine(place)])));
+  return percent;
+}
+
+export async function test(paths: string[], options: TestOptions): Promise<ExitCode> {
+  const isLayer = (path: string): boolean =>
+    !path.endsWith(".test.json") &&
+    (!existsSync(path) || path.endsWith(".json") || existsSync(join(path, "pack.json")));
+  const stack = authorStack(paths.filter(isLayer), options);
+  const { policy, parts } = new PolicyStore(stack, options.toggles ?? []).release;
+
+  // A pack's tests describe that pack, so those of a pack that is only extended do not run.
+  const named = layersUnderTest(policy).filter(
+    (layer) =>
+      layer.shipped ||
+      stack.some((spec) => existsSync(spec) && realpathSync(spec).startsWith(realpathSync(layer.path))),
+  );
+  const given = paths.filter((path) => !isLayer(path));
+  const files = (given.length > 0 ? given : named.map(({ path }) => relative(".", path) || ".")).flatMap(findTestFiles);
+  const tests = readTests([...new Set(files)], policy);
+  if (tests.length === 0) {
+    note("error: No tests were found. They are the *.test.json files in a pack's folder, or beside a rule file.");
+    return EXIT.finding;
+  }
+
+  const results: TestResult[] = [];
+  for (const each of tests) results.push(await runTest(each, policy, parts));
+  results.forEach(printResult);
+  const failed = results.filter(({ failures }) => failures.length > 0).length;
+  print(`\n${results.length - failed} passed, ${failed} failed.`);
+
+  const { coverage, minCoverage } = options;
+  const isShort = (coverage || minCoverage !== undefined) && printCoverage(policy, results) < (minCoverage ?? 0);
+  if (isShort) note(`error: Coverage is below ${minCoverage}%.`);
+  return failed > 0 || isShort ? EXIT.finding : EXIT.ok;
+}

@@ -1,0 +1,69 @@
+import { formatDiagnostic, summarise, type Diagnostic } from "../common/diagnostics";
+import { InvalidPolicyError, messageOf, SpecplanError, UnreadableError } from "../common/errors";
+import { isObject } from "../common/json";
+import { printable, printableLines } from "../common/text";
+
+export const EXIT = { ok: 0, finding: 1, misuse: 2 } as const;
+export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
+
+/** Problems with their places in files, and the exit code that they call for. */
+export class Findings extends Error {
+  constructor(
+    readonly diagnostics: readonly Diagnostic[],
+    readonly exitCode: ExitCode,
+  ) {
+    super(diagnostics.map(summarise).join("\n"));
+  }
+}
+
+export function misuse(message: string): SpecplanError {
+  return new SpecplanError("invalid_call", message);
+}
+
+/** A result. No control character gets past here, whoever wrote the text. */
+export function print(text: string): void {
+  process.stdout.write(`${printableLines(text)}\n`);
+}
+
+export function printJson(value: unknown): void {
+  print(JSON.stringify(value, null, 2));
+}
+
+/** A diagnostic. */
+export function note(text: string): void {
+  process.stderr.write(`${printableLines(text)}\n`);
+}
+
+export function columns(rows: readonly (readonly string[])[], rightAligned: readonly number[] = []): string {
+  const cells = rows.map((row) => row.map(printable));
+  const widths = (cells[0] ?? []).map((_, index) =>
+    Math.min(
+      60,
+      cells.reduce((most, row) => Math.max(most, row[index]!.length), 0),
+    ),
+  );
+  const pad = (cell: string, index: number): string =>
+    rightAligned.includes(index) ? cell.padStart(widths[index]!) : cell.padEnd(widths[index]!);
+  return cells.map((row) => row.map(pad).join("  ").trimEnd()).join("\n");
+}
+
+export function exitCodeFor(diagnostics: readonly Diagnostic[]): ExitCode {
+  return diagnostics.some(({ code }) => code === "unreadable") ? EXIT.misuse : EXIT.finding;
+}
+
+/** Says what went wrong, with no stack trace, and gives the exit code. */
+export function reportError(error: unknown): ExitCode {
+  if (error instanceof UnreadableError) return reportError(new Findings([error.diagnostic], EXIT.misuse));
+  if (error instanceof InvalidPolicyError)
+    return reportError(new Findings(error.diagnostics, exitCodeFor(error.diagnostics)));
+  if (error instanceof Findings) {
+    note(error.diagnostics.map(formatDiagnostic).join("\n"));
+    return error.exitCode;
+  }
+  if (error instanceof SpecplanError) {
+    note(`error: ${error.message}${error.code === "invalid_call" ? "" : ` [${error.code}]`}`);
+    return error.code === "invalid_call" ? EXIT.misuse : EXIT.finding;
+  }
+  note(`error: ${printable(messageOf(error))}`);
+  return isObject(error) && "syscall" in error ? EXIT.misuse : EXIT.finding;
+}

@@ -1,0 +1,35 @@
+import { plural, printable, quote } from "../common/text";
+import type { Size } from "../plan/cost";
+import { fateOf } from "../plan/entries";
+import type { Plan } from "../plan/plan";
+import { columns } from "./output";
+
+const number = (value: number): string => value.toLocaleString("en-US");
+const size = ({ tools, bytes, tokens }: Size): string =>
+  `${plural(tools, "tool")}, ${number(bytes)} bytes, about ${number(tokens)} tokens`;
+
+export function planTable({ entries, cost, revision, api, denyMatches }: Plan): string {
+  const tools = entries.map((entry, index) => [
+    entry.id.replace(/^functions\./, ""),
+    entry.server ? `mcp ${entry.server}` : entry.source,
+    entry.denied ? "denied" : fateOf(entry),
+    number(cost.entryBytes[index]!),
+    entry.reason.rule,
+  ]);
+  const sources = cost.bySource.map(({ source, server, listed, offered }) => [
+    server ? `mcp ${server}` : source,
+    ...[listed.tools, offered.tools, listed.bytes, offered.bytes].map(number),
+  ]);
+  return [
+    columns([["TOOL", "SOURCE", "SURFACES", "BYTES", "RULE"], ...tools], [3]),
+    "",
+    columns([["SOURCE", "LISTED", "OFFERED", "LISTED BYTES", "OFFERED BYTES"], ...sources], [1, 2, 3, 4]),
+    "",
+    ...denyMatches.map(({ glob, tools: keys }) =>
+      printable(`Deny ${quote(glob)} matches ${keys.join(", ") || "no tool"}.`),
+    ),
+    `Listed:  ${size(cost.listed)}`,
+    `Offered: ${size(cost.offered)}`,
+    `Request: ${number(cost.requestBytes)} bytes for the ${api} API, under revision ${revision}`,
+  ].join("\n");
+}

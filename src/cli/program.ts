@@ -1,0 +1,163 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import { printableLines } from "../common/text";
+import { VERSION } from "../common/version";
+import { APIS } from "../step/types";
+import type { ExitCode } from "./output";
+
+const repeated = (flags: string, description: string): Option =>
+  new Option(flags, description).argParser((value, earlier: string[] = []) => [...earlier, value]);
+const choice = (flags: string, description: string, choices: readonly string[]): Option =>
+  new Option(flags, description).choices(choices);
+const format = (...choices: string[]): Option =>
+  choice("--format <format>", "the form of the output", choices).default(choices[0]);
+
+function number(flags: string, description: string, least: number, most: number): Option {
+  return new Option(flags, description).argParser((text) => {
+    if (text.trim() === "" || !(Number(text) >= least && Number(text) <= most))
+      throw new InvalidArgumentError(`Give a number from ${least} to ${most}.`);
+    return Number(text);
+  });
+}
+
+const rules = (): Option =>
+  repeated("--rules <layer>", "a shipped pack, a pack's folder or a rule file; repeat it to stack layers");
+const toggles = (): Option => repeated("--toggles <file>", "a toggles file; may be repeated");
+const mcp = (): Option =>
+  repeated("--mcp <name=file>", "a saved tools/list result, or a folder of them; may be repeated");
+
+const stepOptions = (): Option[] => [
+  rules(),
+  toggles(),
+  new Option("--config <file>", "a Codex config.toml"),
+  new Option("--models <file>", "a Codex model catalog"),
+  new Option("--model <slug>", "the catalog's entry to use; the default is the config's model"),
+  mcp(),
+  choice("--api <api>", "the API to plan for", APIS),
+];
+
+type Handler = (...args: never[]) => ExitCode | Promise<ExitCode>;
+
+/** Each command's code is loaded only when it runs, which keeps start-up short. */
+export function createProgram(): Command {
+  const program = new Command("specplan")
+    .description("Decides which tools an LLM agent gets on each request, by JSON rules, and says why.")
+    .version(VERSION)
+    .exitOverride()
+    .configureOutput({ outputError: (text, write) => write(printableLines(text)) })
+    .addHelpText("after", "\nExit codes: 0 success; 1 a finding or a failed plan; 2 a wrong call or unreadable input.");
+
+  const add = (usage: string, description: string, options: Option[], load: () => Promise<Handler>): Command => {
+    const command = program.command(usage).description(description);
+    for (const option of options) command.addOption(option);
+    return command.action(async (...args: unknown[]) => {
+      process.exitCode = await (await load())(...(args as never[]));
+    });
+  };
+
+  add(
+    "plan [step]",
+    "Plan a step, from a file or - for stdin.",
+    [
+      ...stepOptions(),
+      format("table", "json", ...APIS),
+      new Option("--previous <file>", "an earlier plan's JSON, to say what changed"),
+    ],
+    async () => (await import("./commands/plan.js")).plan,
+  );
+  add(
+    "explain <tool> [step]",
+    "Say why a tool is where it is.",
+    [...stepOptions(), format("text", "table", "json", ...APIS)],
+    async () => (await import("./commands/plan.js")).explain,
+  );
+  add(
+    "init <folder>",
+    "Write a starter pack with one rule and one test.",
+    [new Option("--extends <pack>", "the shipped pack to build on").default("portable")],
+    async () => (await import("./commands/init.js")).init,
+  );
+  add(
+    "facts [filter]",
+    "List a stack's facts, values, phases, events and operators.",
+    [rules(), toggles(), format("text", "markdown", "json")],
+    async () => (await import("./commands/facts.js")).facts,
+  );
+  add(
+    "check [layers...]",
+    "Report every problem in a stack.",
+    [rules(), toggles(), mcp(), new Option("--strict", "fail on warnings too"), format("text", "json")],
+    async () => (await import("./commands/check.js")).check,
+  );
+  add(
+    "test [paths...]",
+    "Run policy tests. A path is a layer, or the tests to run.",
+    [
+      rules(),
+      toggles(),
+      new Option("--coverage", "list the rules that never fired"),
+      number("--min-coverage <percent>", "fail if fewer rules fired", 0, 100),
+    ],
+    async () => (await import("./commands/test.js")).test,
+  );
+  add(
+    "diff [steps...]",
+    "Say which tools gain or lose a surface between two stacks or two toggles files.",
+    [
+      repeated("--before <layer>", "a layer of the old stack"),
+      repeated("--after <layer>", "a layer of the new stack"),
+      repeated("--before-toggles <file>", "the old toggles"),
+      repeated("--after-toggles <file>", "the new toggles"),
+      repeated("--rules <layer>", "a layer under both stacks"),
+      repeated("--toggles <file>", "toggles on both sides"),
+      mcp(),
+      new Option("--no-derive", "use only the given steps"),
+      choice("--fail-on <kind>", "exit 1 on such a change", ["widened", "narrowed", "any"]),
+      format("text", "markdown", "json"),
+    ],
+    async () => (await import("./commands/diff.js")).diff,
+  );
+  add(
+    "catalog [list]",
+    "Start the MCP servers of a config.toml or mcpServers file, and save their tools.",
+    [
+      new Option("--config <file>", "the server list, in place of the argument"),
+      repeated("--server <name>", "only this server; may be repeated"),
+      new Option("--out <folder>", "write a file for each server and say what changed, in place of printing a step"),
+      number("--timeout <seconds>", "for each server to start and list its tools", 0.01, 3600).default(30),
+    ],
+    async () => (await import("./commands/catalog.js")).catalog,
+  );
+  add(
+    "toggle <action> [args...]",
+    "Show or edit a toggles file: show, set KEY VALUE, unset KEY, deny GLOB, undeny GLOB.",
+    [
+      new Option("--toggles <file>", "the toggles file").makeOptionMandatory(),
+      rules(),
+      repeated("--step <file>", "a step, to show what changes; may be repeated"),
+      mcp(),
+      new Option("--dry-run", "write nothing"),
+    ],
+    async () => (await import("./commands/toggle.js")).toggle,
+  ).addHelpText("after", "\nA KEY is features.NAME, values.NAME or rules.NAME.");
+  add(
+    "serve",
+    "Serve plans and the inspector over HTTP, and reload when a file changes.",
+    [
+      rules(),
+      toggles(),
+      mcp(),
+      new Option("--host <address>", "any but loopback needs a token").default("127.0.0.1"),
+      number("--port <number>", "0 takes a free one", 0, 65535).default(7878),
+      new Option("--token-file <file>", "holds the bearer token; or set SPECPLAN_TOKEN"),
+      number("--max-body <MiB>", "the largest request", 0.001, 128).default(16),
+      choice("--log-level <level>", "warn leaves out the line for each plan", [
+        "info",
+        "warn",
+        "error",
+        "silent",
+      ]).default("info"),
+    ],
+    async () => (await import("./commands/serve.js")).serve,
+  );
+  return program;
+}
