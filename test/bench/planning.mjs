@@ -1,0 +1,109 @@
+import { createPlanner } from "specplan";
+import { catalogs, stepFor } from "./catalogs.mjs";
+import { heapUsed, mb, ms, prepared, report, saved, sideBySide } from "./measure.mjs";
+
+const MODES = ["direct", "code_mode", "code_mode_only"];
+const planning = (planner, mcp, model, more) => async (turn) =>
+  (await planner.plan({ ...stepFor(turn, mcp, model), ...more })).request();
+
+export async function warm(folder) {
+  const plain = catalogs(1000, folder);
+  const text = JSON.stringify(plain);
+  const mcp = prepared(plain);
+  const cases = [
+    ...MODES.map((mode) => ["codex-0.163", mode, { tool_mode: mode }]),
+    ["codex-0.163", "with search", { supports_search_tool: true }],
+    ...MODES.map((mode) => ["portable", `${mode}, Chat`, { tool_mode: mode }, { provider: { api: "chat" } }]),
+  ];
+  for (const [pack, label, model, more] of cases) {
+    const planner = await createPlanner({ rules: [pack] });
+    const [plan, parse] = await sideBySide([planning(planner, mcp, model, more), () => JSON.parse(text)]);
+    report(
+      `Plan and request, ${pack}, ${label}`,
+      `${ms(plan)} / ${ms(parse)} to parse ${mb(text.length)}`,
+      plan / parse,
+      { most: 2 },
+    );
+  }
+}
+
+export async function manyRules(folder) {
+  const plain = catalogs(1000, folder);
+  const keys = Object.entries(plain).flatMap(([server, { tools }]) => tools.map(({ name }) => `${server}/${name}`));
+  const rules = Array.from({ length: 200 }, (_, index) => ({
+    name: `bench/${index}`,
+    phase: index % 2 ? "admission" : "override",
+    conditions: { all: [{ fact: "tool.key", operator: "equal", value: keys[index * 5] }] },
+    event: index % 2 ? { type: "deny" } : { type: "setExposure", params: { exposure: "directModelOnly" } },
+  }));
+  const mcp = prepared(plain);
+  const planners = [await createPlanner({ rules: [saved("many.json", { rules })] }), await createPlanner()];
+  const [more, fewer] = await sideBySide(planners.map((planner) => planning(planner, mcp)));
+  report("With 200 more rules that each name a tool", `${ms(more)} / ${ms(fewer)} without`, more / fewer, { most: 2 });
+}
+
+export async function first(folder) {
+  const text = JSON.stringify(catalogs(1000, folder));
+  for (const mode of MODES) {
+    let planner, mcp;
+    const setUp = async () => {
+      planner = await createPlanner();
+      mcp = JSON.parse(text);
+    };
+    const jobs = [setUp, (turn) => planning(planner, mcp, { tool_mode: mode })(turn), () => JSON.parse(text)];
+    const [, plan, parse] = await sideBySide(jobs, { rounds: 11, warmUp: 2 });
+    report(`First plan of a new planner, plain tools, ${mode}`, `${ms(plan)} / ${ms(parse)} to parse`, plan / parse, {
+      most: 20,
+    });
+  }
+}
+
+export async function scale(folder) {
+  const planner = await createPlanner();
+  await planning(planner, prepared(catalogs(1000, folder)))(0);
+  const sizes = [];
+  for (const count of [10_000, 1000]) {
+    const before = heapUsed();
+    const mcp = prepared(catalogs(count, folder));
+    const plan = await planner.plan(stepFor(0, mcp));
+    sizes.push({ mcp, plan, request: plan.request(), memory: heapUsed() - before });
+  }
+  const [large, small] = await sideBySide(
+    sizes.map(({ mcp }) => planning(planner, mcp)),
+    { rounds: 40, warmUp: 10 },
+  );
+  report("10,000 tools against 1,000: time", `${ms(large)} / ${ms(small)}`, large / small, { most: 15 });
+  report(
+    "10,000 tools against 1,000: heap held",
+    sizes.map(({ memory }) => mb(memory)).join(" / "),
+    sizes[0].memory / sizes[1].memory,
+    { most: 12 },
+  );
+}
+
+export async function tenants(folder) {
+  const layer = {
+    facts: { "attributes.tenant": { type: "string" }, "attributes.allowed": { type: "string[]" } },
+    phase: "admission",
+    rules: [
+      {
+        name: "bench/blocked",
+        conditions: { fact: "attributes.tenant", operator: "equal", value: "blocked" },
+        event: { type: "deny" },
+      },
+      {
+        name: "bench/allowed",
+        conditions: { fact: "tool.key", operator: "not:glob", value: { fact: "attributes.allowed" } },
+        event: { type: "deny" },
+      },
+    ],
+  };
+  const planner = await createPlanner({ rules: ["portable", saved("tenants.json", layer)] });
+  const mcp = prepared(catalogs(20, folder));
+  const heaps = [];
+  for (let turn = 1; turn <= 100_000; turn++) {
+    await planner.plan({ mcp, attributes: { tenant: `tenant-${turn}`, allowed: ["server0/get_*", `own-${turn}/*`] } });
+    if (turn === 10_000 || turn === 100_000) heaps.unshift(heapUsed());
+  }
+  report("Heap after 100,000 tenants, against 10,000", heaps.map(mb).join(" / "), heaps[0] / heaps[1], { most: 1.05 });
+}

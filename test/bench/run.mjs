@@ -1,0 +1,19 @@
+// npm run bench -- [--catalogs FOLDER] [PART...]
+import { cpus } from "node:os";
+import { parseArgs } from "node:util";
+import { engines } from "./engines.mjs";
+import { first, manyRules, scale, tenants, warm } from "./planning.mjs";
+import { server, startUp } from "./processes.mjs";
+
+const PARTS = { warm, manyRules, first, engines, scale, tenants, startUp, server };
+const { values, positionals } = parseArgs({ options: { catalogs: { type: "string" } }, allowPositionals: true });
+if (positionals.some((name) => !(name in PARTS))) {
+  console.error(`The parts are ${Object.keys(PARTS).join(", ")}.`);
+  process.exit(2);
+}
+
+console.log(
+  `Node ${process.version}, ${cpus().length} × ${cpus()[0].model}, ${values.catalogs ? "real" : "generated"} catalogs\n`,
+);
+console.log("| Work | Measured | Ratio | Target | |\n| --- | --- | --- | --- | --- |");
+for (const name of positionals.length > 0 ? positionals : Object.keys(PARTS)) await PARTS[name](values.catalogs);
