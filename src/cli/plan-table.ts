@@ -1,4 +1,4 @@
-import { plural, printable, quote } from "../common/text";
+import { jsonBytes, plural, printable, quote } from "../common/text";
 import type { Size } from "../plan/cost";
 import { fateOf } from "../plan/entries";
 import type { Plan } from "../plan/plan";
@@ -8,7 +8,8 @@ const number = (value: number): string => value.toLocaleString("en-US");
 const size = ({ tools, bytes, tokens }: Size): string =>
   `${plural(tools, "tool")}, ${number(bytes)} bytes, about ${number(tokens)} tokens`;
 
-export function planTable({ entries, cost, revision, api, denyMatches }: Plan): string {
+export function planTable(plan: Plan): string {
+  const { entries, cost, revision, api, denyMatches } = plan;
   const tools = entries.map((entry, index) => [
     entry.id.replace(/^functions\./, ""),
     entry.server ? `mcp ${entry.server}` : entry.source,
@@ -30,6 +31,6 @@ export function planTable({ entries, cost, revision, api, denyMatches }: Plan): 
     ),
     `Listed:  ${size(cost.listed)}`,
     `Offered: ${size(cost.offered)}`,
-    `Request: ${number(cost.requestBytes)} bytes for the ${api} API, under revision ${revision}`,
+    `Request: ${number(jsonBytes(plan.request()))} bytes for the ${api} API, under revision ${revision}`,
   ].join("\n");
 }

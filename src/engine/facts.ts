@@ -16,7 +16,7 @@ import { TOOL_FACTS } from "./tool-facts";
 export type Reader = (subject: Subject, facts: Facts) => Value;
 
 /** The subject of a step phase. */
-export const STEP: Subject = { index: 0, server: "", serverIndex: 0 };
+export const STEP: Subject = { index: 0, server: "", serverIndex: 0, group: 0 };
 
 /** Where a subject's value stands among those of one fact. */
 export function rowOf(level: Level, subject: Subject): number {
@@ -52,7 +52,12 @@ export class Facts {
     private readonly context: Context,
     private readonly toggles: ActiveToggles,
   ) {
-    this.servers = [...context.servers.keys()].map((server, index) => ({ index: 0, server, serverIndex: index + 1 }));
+    this.servers = [...context.servers.keys()].map((server, index) => ({
+      index: 0,
+      server,
+      serverIndex: index + 1,
+      group: index + 1,
+    }));
     const problems: Problem[] = [];
     const attempt = (fact: Fact, subject: Subject): Value => {
       try {

@@ -2,16 +2,35 @@ import { kept } from "../common/caches";
 import { compareUtf8 } from "../common/text";
 import type { Phase, Rule } from "../policy/model";
 import { actionsOf, paramsReader, type Action } from "./actions";
-import type { Decision, DecisionCache } from "./decision-cache";
-import { readerOf } from "./facts";
+import type { Decider, Decision, DecisionCache } from "./decision-cache";
+import { readerOf, STEP, type Facts } from "./facts";
 import { MUTATIONS, type AnyMutation } from "./mutations";
 import type { PlanState } from "./state";
 import { Tool, type Subject } from "./tool";
 
 /** A decision, made ready to apply in one plan. */
 interface Script {
+  readonly decision: Decision;
   readonly actions: readonly Action[];
   readonly steps: readonly { action: Action; mutate: AnyMutation; paramsFor: (subject: Subject) => object }[];
+}
+
+const NOTHING: Decision = [];
+
+/** Adds the known decisions for the next subjects of one group. It stops at one that has none yet, and gives that. */
+function recall(
+  subjects: readonly Subject[],
+  group: number,
+  decider: Decider | null,
+  facts: Facts,
+  decisions: Decision[],
+): Subject | undefined {
+  for (let subject; (subject = subjects[decisions.length])?.group === group;) {
+    const decision = decider ? decider.known(subject!, facts) : NOTHING;
+    if (!decision) return subject;
+    decisions.push(decision);
+  }
+  return undefined;
 }
 
 /** Runs phases for one plan. */
@@ -32,15 +51,19 @@ export class PhaseRunner {
   async run(phase: Phase, select: () => readonly Subject[]): Promise<void> {
     if (phase.rules.length === 0) return;
     const { facts } = this.plan;
-    const decider = await this.cache.deciderFor(phase, facts);
-    if (decider.isIdle) return;
+    const groups = await this.cache.judgeOf(phase).for(STEP, facts);
+    if (!groups) return;
 
     const subjects = phase.order.length > 0 ? this.#ordered(select(), phase) : select();
-    const decisions = subjects.map((subject) => decider.known(subject, facts));
-    for (let at = decisions.indexOf(undefined); at >= 0; at = decisions.indexOf(undefined, at)) {
-      decisions[at] = decider.known(subjects[at]!, facts) ?? (await decider.decide(subjects[at]!, facts));
+    const decisions: Decision[] = [];
+    while (decisions.length < subjects.length) {
+      const first = subjects[decisions.length]!;
+      const decider = await groups.for(first, facts);
+      for (let missed; (missed = recall(subjects, first.group, decider, facts, decisions));) {
+        decisions.push(await decider!.decide(missed, facts));
+      }
     }
-    subjects.forEach((subject, at) => this.#apply(decisions[at]!, subject));
+    this.#applyAll(decisions, subjects);
   }
 
   #ordered(subjects: readonly Subject[], { order }: Phase): Subject[] {
@@ -56,16 +79,16 @@ export class PhaseRunner {
     });
   }
 
-  #apply(decision: Decision, subject: Subject): void {
-    if (decision.length === 0) return;
-    const { actions, steps } = this.#scripts.get(decision) ?? this.#script(decision);
-    if (subject instanceof Tool) {
-      subject.visit = { actions, before: subject.state, previous: subject.visit };
-      subject.state = { ...subject.state };
-    } else {
-      this.plan.actions.push(...actions);
-    }
-    for (const { action, mutate, paramsFor } of steps) mutate(this.plan, subject, paramsFor(subject), action);
+  #applyAll(decisions: readonly Decision[], subjects: readonly Subject[]): void {
+    let script: Script | undefined;
+    decisions.forEach((decision, at) => {
+      if (decision.length === 0) return;
+      if (script?.decision !== decision) script = kept(this.#scripts, decision, () => this.#script(decision));
+      const subject = subjects[at]!;
+      if (subject instanceof Tool) subject.beginVisit(script.actions);
+      else this.plan.actions.push(...script.actions);
+      for (const { action, mutate, paramsFor } of script.steps) mutate(this.plan, subject, paramsFor(subject), action);
+    });
   }
 
   #script(decision: Decision): Script {
@@ -76,8 +99,6 @@ export class PhaseRunner {
         const paramsFor = kept(this.#params, action.rule, () => paramsReader(action.rule, this.plan.facts));
         return { action, mutate: MUTATIONS[action.rule.event.type], paramsFor };
       });
-    const script = { actions, steps };
-    this.#scripts.set(decision, script);
-    return script;
+    return { decision, actions, steps };
   }
 }

@@ -53,7 +53,7 @@ export class PlanState {
 
   /** Leaves a tool out for a cause that the core found. That always brings a warning. */
   refuse(tool: Tool, rule: string, text: string): void {
-    tool.state = { ...tool.state, status: "dropped" };
+    tool.state.status = "dropped";
     tool.reason = Object.freeze({ rule, text });
     tool.outcome = text;
     this.warn(rule, tool.offer.key, `Left out. ${text}`);

@@ -1,26 +1,45 @@
 import type { Status } from "../policy/core-facts";
+import { Level, type Fact } from "../policy/model";
 import type { ToolSpec } from "../specs/tool-spec";
 import type { WireName } from "../specs/wire-names";
-import type { Exposure } from "../step/types";
+import { SOURCES, type Exposure } from "../step/types";
 import type { Action, Reason } from "./actions";
 import type { Identity, Offer } from "./offers";
 import type { Params, Patch } from "./params";
 import type { ShapeChain } from "./shape-chain";
 
 /** What rules change. A phase works on a copy, so the trace keeps the values that each decision was made on. */
-export interface ToolState {
-  status: Status;
-  exposure: Exposure;
-  exposedIn: string;
-  final: boolean;
-  pinned: boolean;
-  taken: boolean;
-  listed: boolean;
-  searchable: boolean;
-  nested: boolean;
-  declared: boolean;
-  last: boolean;
-  patch: Patch | undefined;
+export class ToolState {
+  status: Status = "offered";
+  exposedIn = "";
+  final = false;
+  pinned = false;
+  taken = false;
+  listed = false;
+  searchable = false;
+  nested = false;
+  declared = false;
+  last = false;
+  patch: Patch | undefined = undefined;
+
+  constructor(public exposure: Exposure) {}
+
+  /** Written out, since this runs for each tool in each phase and a spread is several times slower. */
+  copy(): ToolState {
+    const next = new ToolState(this.exposure);
+    next.status = this.status;
+    next.exposedIn = this.exposedIn;
+    next.final = this.final;
+    next.pinned = this.pinned;
+    next.taken = this.taken;
+    next.listed = this.listed;
+    next.searchable = this.searchable;
+    next.nested = this.nested;
+    next.declared = this.declared;
+    next.last = this.last;
+    next.patch = this.patch;
+    return next;
+  }
 }
 
 /** What one phase did to a tool. They form a list from the latest phase back. */
@@ -42,6 +61,12 @@ export interface Subject {
   readonly server: string;
   /** From 1. Tools with no server have 0. */
   readonly serverIndex: number;
+  /** Subjects of one group agree on every fact that `isOfGroup`. */
+  readonly group: number;
+}
+
+export function isOfGroup({ level, name }: Fact): boolean {
+  return level <= Level.server || name === "tool.source" || name === "tool.generated";
 }
 
 const NO_PATCHES: Tool["patches"] = [];
@@ -49,6 +74,7 @@ const NO_PATCHES: Tool["patches"] = [];
 /** One offered tool on its way through one plan. */
 export class Tool implements Subject {
   readonly server: string;
+  readonly group: number;
   /** Set once names are given out. No rule can read them earlier. */
   identity!: Identity;
   wire!: WireName;
@@ -73,20 +99,8 @@ export class Tool implements Subject {
   ) {
     this.server = offer.server;
     this.reason = entrance.action.reason;
-    this.state = {
-      status: "offered",
-      exposure: entrance.params.exposure ?? offer.exposure,
-      exposedIn: "",
-      final: false,
-      pinned: false,
-      taken: false,
-      listed: false,
-      searchable: false,
-      nested: false,
-      declared: false,
-      last: false,
-      patch: undefined,
-    };
+    this.state = new ToolState(entrance.params.exposure ?? offer.exposure);
+    this.group = serverIndex > 0 ? serverIndex : -1 - 2 * SOURCES.indexOf(offer.source) - Number(offer.generated);
   }
 
   /** A tool outside any plan, under its own name. */
@@ -112,6 +126,12 @@ export class Tool implements Subject {
         ? [wire.name]
         : [wire.name, `${wire.namespace}.${wire.name}`];
     return [...new Set([offer.key, id, name, offer.rawName, codeName, identifier, ...onWire, ...identity.unhashed])];
+  }
+
+  /** Records that these rules held for it, with the state that they saw. */
+  beginVisit(actions: readonly Action[]): void {
+    this.visit = { actions, before: this.state, previous: this.visit };
+    this.state = this.state.copy();
   }
 
   /** From the first phase on. */

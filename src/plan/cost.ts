@@ -1,4 +1,6 @@
-import { kept } from "../common/caches";
+import type { Tool } from "../engine/tool";
+import type { ToolSpec } from "../specs/tool-spec";
+import { Few, kept } from "../common/caches";
 import { deepFreeze } from "../common/json";
 import { jsonBytes } from "../common/text";
 import type { Source } from "../step/types";
@@ -27,13 +29,23 @@ export interface Cost extends Sizes {
   readonly bySource: readonly (Sizes & { readonly source: Source; readonly server: string })[];
   /** The size of each tool's definition, in the order of `entries`. */
   readonly entryBytes: readonly number[];
-  /** All of `request()`, with namespaces and deferred definitions. */
-  readonly requestBytes: number;
+}
+
+const measured = new WeakMap<ToolSpec, Few<number>>();
+
+function bytesOf(tool: Tool, view: View): number {
+  const { api } = view.state.context;
+  const measure = (): number => jsonBytes(FORMATS[api].define(tool, view));
+  if (!tool.spec || tool.appended || tool.offer.kind !== "function") return measure();
+  return kept(
+    kept(measured, tool.spec, () => new Few()),
+    `${api} ${tool.wire.name}`,
+    measure,
+  );
 }
 
 export function costOf(view: View): Cost {
-  const format = FORMATS[view.state.context.api];
-  const entryBytes = view.tools.map((tool) => jsonBytes(format.define(tool, view)));
+  const entryBytes = view.tools.map((tool) => bytesOf(tool, view));
   const sizeOf = (indexes: readonly number[]): Size => {
     const bytes = indexes.reduce((sum, index) => sum + entryBytes[index]!, 0);
     return { tools: indexes.length, bytes, tokens: Math.ceil(bytes / BYTES_PER_TOKEN) };
@@ -53,6 +65,5 @@ export function costOf(view: View): Cost {
     ...sizesOf([...entryBytes.keys()]),
     bySource,
     entryBytes,
-    requestBytes: jsonBytes(format.request(view)),
   });
 }

@@ -104,6 +104,10 @@ export function packSchema(parts = LOADER_PARTS): JsonObject {
     files: about("The pack's rule files, in order.", STRINGS),
     disable: about("Rules of earlier layers to remove.", STRINGS),
     unlock: about("Locked rules that this pack may weaken.", STRINGS),
+    diffSteps: about("Partial steps under each of which diff tries the steps that it derives.", {
+      type: "array",
+      items: OBJECT,
+    }),
     phases: about("Phases to add.", { type: "array", items: PHASE }),
     ...declarations(parts),
   });

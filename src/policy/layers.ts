@@ -4,7 +4,7 @@ import unset from "lodash/unset";
 import type { Problem } from "../common/diagnostics";
 import type { Document } from "../common/document";
 import { UnreadableError } from "../common/errors";
-import { unreadable } from "../common/files";
+import { readDocument, unreadable } from "../common/files";
 import { isObject, toArray, type JsonPath } from "../common/json";
 import { didYouMean, suggest } from "../common/suggest";
 import { quote } from "../common/text";
@@ -22,6 +22,10 @@ const validateRuleFile = validator(ruleFileSchema());
 
 export function shippedPacks(): string[] {
   return readdirSync(RULES_FOLDER).filter((name) => existsSync(join(RULES_FOLDER, name, MANIFEST)));
+}
+
+export function defaultPack(): string {
+  return (readDocument(join(RULES_FOLDER, "default.json")).value as { pack: string }).pack;
 }
 
 interface Manifest {

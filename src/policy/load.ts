@@ -6,7 +6,7 @@ import { quote } from "../common/text";
 import type { Source } from "../step/types";
 import { ConditionCompiler } from "./conditions";
 import { FactTable } from "./facts";
-import { LayerReader } from "./layers";
+import { defaultPack, LayerReader } from "./layers";
 import { checkLocks } from "./locks";
 import { mergeLayers, type Merged, type Written } from "./merge";
 import {
@@ -24,7 +24,6 @@ import { Report, within } from "./report";
 import { EventCompiler } from "./rule-events";
 import { Sources } from "./sources";
 
-export const DEFAULT_PACK = "codex-0.163";
 export const REVISION_LENGTH = 16;
 
 /** With a file unread, these would mostly blame names that it declares. */
@@ -137,8 +136,9 @@ export function inspectPolicy(
   const report = new Report();
   const reader = new LayerReader(sources, report, cwd);
   for (const spec of stack) reader.add(spec);
-  if (!reader.layers.some((layer) => layer.shipped) && !stack.includes(DEFAULT_PACK))
-    return inspectPolicy([DEFAULT_PACK, ...stack], { sources, cwd });
+  if (!reader.layers.some((layer) => layer.shipped) && !stack.includes(defaultPack())) {
+    return inspectPolicy([defaultPack(), ...stack], { sources, cwd });
+  }
 
   const policy = compile(reader.layers, report);
   return { policy, diagnostics: report.diagnostics.filter(({ code }) => reader.complete || !KNOCK_ON.test(code)) };

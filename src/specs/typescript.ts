@@ -18,15 +18,10 @@ const CONSTRAINTS = [
   ...["pattern", "format", "minLength", "maxLength", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"],
   ...["multipleOf", "minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties", "default"],
 ];
-const INEXPRESSIBLE = [
+const INEXPRESSIBLE = new Set([
   ...CONSTRAINTS.filter((keyword) => keyword !== "default"),
-  "not",
-  "if",
-  "contains",
-  "patternProperties",
-  "propertyNames",
-  "dependentRequired",
-];
+  ...["not", "if", "contains", "patternProperties", "propertyNames", "dependentRequired"],
+]);
 
 /** The types that declarations of MCP tools refer to. */
 export const MCP_RESULT_TYPES = `type ContentBlock =
@@ -62,6 +57,7 @@ const intersection = (types: readonly string[]): string =>
 
 /** A description as comment lines. Every kind of line break ends a `//` comment, and `@ts-` would be a directive. */
 function commentLines(text: string): string[] {
+  if (!/[\r\n\u2028\u2029\u0085@]|^\s*$/.test(text)) return [`// ${text.trim()}`];
   return text
     .split(/[\r\n\u2028\u2029\u0085]/)
     .map((line) => line.trim())
@@ -81,7 +77,7 @@ class Renderer {
 
   render(schema: unknown): string {
     if (!isObject(schema)) return schema === false ? "never" : "unknown";
-    for (const keyword of INEXPRESSIBLE) if (keyword in schema) this.losses.add(keyword);
+    for (const keyword in schema) if (INEXPRESSIBLE.has(keyword)) this.losses.add(keyword);
     if (typeof schema.$ref === "string") return this.#ref(schema.$ref);
     if ("const" in schema) return literal(schema.const);
     if (isArray(schema.enum)) return union(schema.enum.map(literal));
@@ -146,22 +142,24 @@ class Renderer {
   #object(schema: JsonObject): string {
     const properties = isObject(schema.properties) ? schema.properties : {};
     const required = new Set(isArray(schema.required) ? schema.required : []);
-    const members = sortedKeys(properties).map((key) => {
+    const lines: string[] = [];
+    const keys = sortedKeys(properties);
+    for (const key of keys) {
       const name = /^[A-Za-z_$][\w$]*$/.test(key) ? key : literal(key);
-      const type = this.render(properties[key]);
-      return [...this.#comments(properties[key]), `${name}${required.has(key) ? "" : "?"}: ${type};`];
-    });
+      for (const comment of this.#comments(properties[key])) lines.push(comment);
+      lines.push(`${name}${required.has(key) ? "" : "?"}: ${this.render(properties[key])};`);
+    }
+    const hasComments = lines.length > keys.length;
 
-    const others = schema.additionalProperties ?? members.length === 0;
+    const others = schema.additionalProperties ?? keys.length === 0;
     if (others !== false) {
       // TypeScript wants an index signature to cover the named members too.
-      const widen = this.options.faithful && members.length > 0 && isObject(others) && Object.keys(others).length > 0;
+      const widen = this.options.faithful && keys.length > 0 && isObject(others) && Object.keys(others).length > 0;
       if (widen) this.losses.add("additionalProperties");
-      members.push([`[key: string]: ${widen ? "unknown" : this.render(others)};`]);
+      lines.push(`[key: string]: ${widen ? "unknown" : this.render(others)};`);
     }
-    if (members.length === 0) return "{}";
-    const lines = members.flat();
-    return lines.length > members.length ? `{\n  ${lines.join("\n  ")}\n}` : `{ ${lines.join(" ")} }`;
+    if (lines.length === 0) return "{}";
+    return hasComments ? `{\n  ${lines.join("\n  ")}\n}` : `{ ${lines.join(" ")} }`;
   }
 }
 

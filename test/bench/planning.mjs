@@ -1,7 +1,10 @@
+import { execFileSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
 import { createPlanner } from "specplan";
 import { catalogs, stepFor } from "./catalogs.mjs";
 import { heapUsed, mb, ms, prepared, report, saved, sideBySide } from "./measure.mjs";
 
+const HELD = fileURLToPath(new URL("held.mjs", import.meta.url));
 const MODES = ["direct", "code_mode", "code_mode_only"];
 const planning = (planner, mcp, model, more) => async (turn) =>
   (await planner.plan({ ...stepFor(turn, mcp, model), ...more })).request();
@@ -59,26 +62,15 @@ export async function first(folder) {
 }
 
 export async function scale(folder) {
+  const counts = [10_000, 1000];
   const planner = await createPlanner();
-  await planning(planner, prepared(catalogs(1000, folder)))(0);
-  const sizes = [];
-  for (const count of [10_000, 1000]) {
-    const before = heapUsed();
-    const mcp = prepared(catalogs(count, folder));
-    const plan = await planner.plan(stepFor(0, mcp));
-    sizes.push({ mcp, plan, request: plan.request(), memory: heapUsed() - before });
-  }
-  const [large, small] = await sideBySide(
-    sizes.map(({ mcp }) => planning(planner, mcp)),
-    { rounds: 40, warmUp: 10 },
-  );
+  const jobs = counts.map((count) => planning(planner, prepared(catalogs(count, folder))));
+  const [large, small] = await sideBySide(jobs, { rounds: 40, warmUp: 10 });
   report("10,000 tools against 1,000: time", `${ms(large)} / ${ms(small)}`, large / small, { most: 15 });
-  report(
-    "10,000 tools against 1,000: heap held",
-    sizes.map(({ memory }) => mb(memory)).join(" / "),
-    sizes[0].memory / sizes[1].memory,
-    { most: 12 },
+  const held = counts.map((count) =>
+    Number(execFileSync(process.execPath, ["--expose-gc", HELD, `${count}`, folder ?? ""])),
   );
+  report("10,000 tools against 1,000: heap held", held.map(mb).join(" / "), held[0] / held[1], { most: 12 });
 }
 
 export async function tenants(folder) {

@@ -19,13 +19,13 @@ import { isWritable, stepWith } from "./write-facts";
 const MOST_COMBINATIONS = 128;
 export const MOST_STEPS = 3_000;
 
-/** Settings that change what every other rule leads to, so each derived step is tried in each of them. */
-const SETTINGS: readonly JsonObject[] = [
-  {},
-  { model: { supports_search_tool: true } },
-  { model: { tool_mode: "code_mode" }, config: { web_search: "live" } },
-  { model: { tool_mode: "code_mode_only", supports_search_tool: true } },
-];
+/** The settings that change what every other rule leads to, as the packs list them. */
+function settingsOf(policies: readonly Policy[]): JsonObject[] {
+  const manifests = policies.flatMap(({ layers }) =>
+    layers.map(({ documents }) => documents[0]!.value as { diffSteps?: JsonObject[] }),
+  );
+  return [{}, ...manifests.flatMap(({ diffSteps = [] }) => diffSteps)];
+}
 
 export interface Derived {
   /** Each is laid over one of `tools`. */
@@ -145,7 +145,7 @@ export async function deriveSteps(changed: readonly ChangedRule[], sides: readon
     queues.flatMap((queue) => queue[index] ?? []),
   ).flat();
   const steps = [{}, ...variations].flatMap((variation) =>
-    SETTINGS.map((setting) => [base, setting, variation].reduce(overlay) as JsonObject),
+    settingsOf(policies).map((setting) => [base, setting, variation].reduce(overlay) as JsonObject),
   );
   const distinct = [...new Map([...steps, {}].map((step) => [JSON.stringify(step), step])).values()];
   const readsHints = named.some((rule) =>
