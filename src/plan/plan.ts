@@ -6,10 +6,11 @@ import type { Api } from "../step/types";
 import { answerSearch, type SearchAnswer } from "./answer-search";
 import { churnBetween, type Churn, type Snapshot } from "./churn";
 import { costOf, type Cost } from "./cost";
-import { nestedTools, type NestedTool } from "./describe";
+import { describe, nestedTools, type NestedTool } from "./describe";
 import type { Entry } from "./entries";
 import { explain, type Explanation } from "./explain";
 import { FORMATS } from "./formats";
+import { parametersOf } from "./formats/format";
 import type * as Wire from "./formats/types";
 import { Gate, type Call, type Resolution } from "./resolve";
 import { searchTools } from "./search";
@@ -101,6 +102,14 @@ export class Plan {
         `This plan is for the ${this.api} API, whose requests have no "${foreignKey}". Set provider.api in the step.`,
       );
     return FORMATS[this.api].applyTo(request, this.request(api), this.#view);
+  }
+
+  /** A registered tool's description and schema as the model gets them, for an SDK that wants every tool up front. */
+  definitionOf(entry: Entry): { description: string; parameters: Record<string, unknown> } {
+    const tool = this.#view.tools[this.entries.indexOf(entry)];
+    if (!tool?.isRegistered)
+      throw new SpecplanError("invalid_call", "definitionOf takes a registered entry of this plan.");
+    return { description: describe(tool, this.#view), parameters: parametersOf(tool) };
   }
 
   /** Says why a tool is where it is. It takes any name that the tool goes by, a glob, or a server's name. */
