@@ -33,7 +33,9 @@ function warning({ place }: Rule, code: DiagnosticCode, message: string): Diagno
 async function lintRule(rule: Rule, policy: Policy): Promise<Diagnostic[]> {
   const why = await whyNeverFires(rule, policy);
   if (why) return [warning(rule, "never_fires", `The rule ${quote(rule.name)} can never fire: ${why}.`)];
-  const taken = rule.event.type === "deny" && !rule.place.layer.shipped ? await takenUnnamed(rule, policy) : [];
+  const { events } = policy.phases.find(({ name }) => name === rule.phase)!;
+  const isOwnDeny = rule.event.type === "deny" && events.includes("deny") && !rule.place.layer.shipped;
+  const taken = isOwnDeny ? await takenUnnamed(rule, policy) : [];
   if (taken.length === 0) return [];
   const advice =
     'Add { "fact": "tool.generated", "operator": "equal", "value": false }, or name them if that is meant.';

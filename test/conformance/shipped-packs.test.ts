@@ -1,0 +1,70 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { check } from "../../src/authoring/check";
+import { rulesFired, runTest } from "../../src/authoring/run-tests";
+import { findTestFiles, readTests } from "../../src/authoring/test-files";
+import { makePlan } from "../../src/plan/make-plan";
+import { loadPolicy } from "../../src/policy/load";
+import { fileAndLine } from "../../src/policy/report";
+import { releaseOf } from "../../src/policy/store";
+import { ROOT } from "../support/files";
+import { PACKS } from "../support/plans";
+import { casesOf, RELEASES } from "./observe";
+
+const suites = PACKS.map((pack) => {
+  const policy = loadPolicy([pack]);
+  return { pack, policy, tests: readTests(findTestFiles(join(ROOT, "rules", pack)), policy) };
+});
+
+describe.each(suites)("$pack", ({ pack, policy, tests }) => {
+  test.each(tests)("$name", async (each) => expect((await runTest(each, policy)).failures).toEqual([]));
+
+  test("passes check with no warning", async () => expect((await check([pack])).diagnostics).toEqual([]));
+
+  test("every rule and fact is described", () => {
+    expect(
+      [...policy.rules.values(), ...policy.facts.values()].filter(({ description }) => description === ""),
+    ).toEqual([]);
+  });
+});
+
+test("every shipped rule fires in a policy test or a recorded case", async () => {
+  const idle = new Map(
+    suites.flatMap(({ policy }) => [...policy.rules.values()].map((rule) => [fileAndLine(rule.place), rule.name])),
+  );
+  for (const { pack, policy, tests } of suites) {
+    const fired = new Set<string>();
+    for (const each of tests) (await runTest(each, policy)).fired.forEach((name) => fired.add(name));
+    for (const { step } of pack in RELEASES ? casesOf(pack) : []) {
+      (await makePlan(releaseOf(policy, []), step).then(rulesFired, (error) => [error.rule])).forEach((name) =>
+        fired.add(name),
+      );
+    }
+    for (const name of fired) idle.delete(fileAndLine(policy.rules.get(name)!.place));
+  }
+  expect([...idle.values()]).toEqual([]);
+});
+
+test("the core names no built-in tool, feature flag, kind of session or release", () => {
+  const words = suites.flatMap(({ policy }) => [
+    ...[...policy.tools.values()].map(({ name }) => name),
+    ...[...policy.facts.values()].map(({ feature }) => feature ?? ""),
+  ]);
+  // The providers' own wire types are also called tool_search and web_search.
+  const banned = [
+    ...words.filter((word) => word.includes("_") && !/^(tool|web)_search$/.test(word)),
+    '"exec"',
+    '"wait"',
+    "guardian",
+    "subagent",
+    "codex-0",
+  ];
+  const files = (readdirSync(join(ROOT, "src"), { recursive: true }) as string[]).filter(
+    (path) => path.endsWith(".ts") && !/^(step|cli|server)\//.test(path),
+  );
+  const found = files.flatMap((path) => {
+    const code = readFileSync(join(ROOT, "src", path), "utf8").replace(/\/\*[\s\S]*?\*\/|^\s*\/\/.*$/gm, "");
+    return banned.filter((word) => code.includes(word)).map((word) => `${path}: ${word}`);
+  });
+  expect(found).toEqual([]);
+});

@@ -1,0 +1,57 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { ROOT, until } from "./files";
+
+export const CLI = join(ROOT, "dist/cli/main.js");
+
+interface Options {
+  cwd?: string;
+  input?: string;
+  env?: Record<string, string>;
+}
+
+export async function run(command: string, args: string[], { cwd = ROOT, input = "", env }: Options = {}) {
+  const child = spawn(command, args, { cwd, env: { ...process.env, ...env } });
+  const output = { stdout: "", stderr: "" };
+  for (const name of ["stdout", "stderr"] as const)
+    child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
+  child.stdin.on("error", () => undefined).end(input);
+  const [code] = await once(child, "close");
+  return { code, ...output };
+}
+
+export const cli = (args: string[], options?: Options) => run(process.execPath, [CLI, ...args], options);
+
+const stops: (() => void)[] = [];
+afterAll(() => stops.forEach((stop) => stop()));
+
+/** Starts the real server on a free loopback port. */
+export async function serve(args: string[], { cwd = ROOT, env }: Options = {}) {
+  const child = spawn(process.execPath, [CLI, "serve", "--port", "0", ...args], {
+    cwd,
+    env: { ...process.env, ...env },
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  stops.push(() => child.kill("SIGKILL"));
+  const lines: string[] = [];
+  createInterface({ input: child.stdout }).on("line", (line) => lines.push(line));
+  await until(() => lines.length > 0 || child.exitCode !== null);
+  const { url } = JSON.parse(lines[0]);
+
+  const ask = async (path: string, body?: unknown, headers = {}) => {
+    const init =
+      body === undefined
+        ? { headers }
+        : {
+            method: "POST",
+            headers: { "content-type": "application/json", ...headers },
+            body: typeof body === "string" ? body : JSON.stringify(body),
+          };
+    const response = await fetch(url + path, init);
+    const [text, type] = [await response.text(), response.headers.get("content-type") ?? ""];
+    return { status: response.status, type, text, json: type.includes("json") ? JSON.parse(text) : undefined };
+  };
+  return { url, child, lines, ask, log: () => lines.map((line) => JSON.parse(line)) };
+}
