@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import type { Diagnostic, Problem } from "../common/diagnostics";
 import { Document } from "../common/document";
 import { LimitExceededError, messageOf } from "../common/errors";
@@ -6,9 +7,10 @@ import { isObject } from "../common/json";
 import { LIMITS } from "../common/limits";
 import { FORMAT_VERSION } from "./file-schemas";
 
+/** A pipe, such as the shell's `<(git show …)`, can be read only once, so it is not watched. */
 function contentOf(path: string): string {
   try {
-    return readText(path, LIMITS.policyFileBytes);
+    return statSync(path).isFIFO() ? "" : readText(path, LIMITS.policyFileBytes);
   } catch (error) {
     return `\0${messageOf(error)}`;
   }
