@@ -53,7 +53,7 @@ const onTools: { [T in Exclude<EventType, keyof typeof onAnything>]: Mutation<T>
   setExposure(_, tool, { exposure, final = false }, { rule, reason }) {
     const { state } = tool;
     if (state.final || !tool.isAlive || (state.pinned && WHEN_PINNED[exposure])) return;
-    state.exposure = exposure;
+    state.exposure = tool.offer.source === "hosted" && exposure !== "hidden" ? "directModelOnly" : exposure;
     state.exposedIn = rule.phase;
     state.final = final;
     tool.reason = reason;

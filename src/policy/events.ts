@@ -55,7 +55,8 @@ export const EVENTS = {
     params: { warn: param("boolean", "Also put the reason among the plan's warnings.") },
   },
   setExposure: {
-    description: "Sets the tool's exposure.",
+    description:
+      "Sets the tool's exposure. A provider cannot defer or nest its own tool, so a hosted one is hidden or else listed.",
     scopes: ["offer", "tool"],
     params: {
       exposure: choice("The new exposure.", EXPOSURES, { required: true }),

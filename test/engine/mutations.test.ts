@@ -118,6 +118,12 @@ test("a pin beats a deferral in any order and any mode, but does not show a hidd
   }
 });
 
+test("deferring everything leaves hosted search listed, and hiding removes it", async () => {
+  const listedAfter = async (exposure: string) =>
+    listed(await planWith(["portable", layer([expose("e", all(), exposure)])], { config: { web_search: "live" } }));
+  expect([await listedAfter("deferred"), await listedAfter("hidden")]).toEqual([["hosted.web_search"], []]);
+});
+
 test("of two patches of one field the first wins, and other fields add up", async () => {
   const patch = (name: string, params: object) => rule(name, "override", is("tool.key", "s/x"), "patch", params);
   const plan = await planWith(
