@@ -76,7 +76,8 @@ export function exhaustively(leaves: readonly Leaf[], policy: Policy): Search {
   return {
     valuesOf,
     isOpen: (leaf, assignment) =>
-      leaf.other !== undefined || (isGlob(leaf) && assignment.get(leaf.fact) === `\0${OTHER}`),
+      leaf.other !== undefined ||
+      (isGlob(leaf) && literalsOf(leaf).length > 0 && assignment.get(leaf.fact) === `\0${OTHER}`),
   };
 }
 

@@ -4,11 +4,12 @@ import { EMPTY } from "../policy/values";
 import type { Tool } from "./tool";
 
 const NONE = EMPTY["string[]"];
+const symbolsOf = (name: string): string[] => [...new Set(name.match(/[^A-Za-z0-9]/gu))];
 
 /** How each of the core's tool facts is read. */
 export const TOOL_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, (tool: Tool) => Value> = {
   "tool.server": (tool) => tool.server,
-  "tool.serverSymbols": (tool) => [...new Set(tool.server.match(/[^A-Za-z0-9]/gu))],
+  "tool.serverSymbols": (tool) => symbolsOf(tool.server),
   "tool.key": (tool) => tool.offer.key,
   "tool.rawName": (tool) => tool.offer.rawName,
   "tool.source": (tool) => tool.offer.source,
@@ -21,6 +22,7 @@ export const TOOL_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, (tool: 
   "tool.name": (tool) => tool.identity.names.name,
   "tool.namespace": (tool) => tool.identity.names.namespace,
   "tool.namespaced": (tool) => tool.identity.namespaced,
+  "tool.nameSymbols": ({ identity: { names } }) => symbolsOf(names.namespace + names.name),
   "tool.codeName": (tool) => tool.identity.names.codeName,
   "tool.identifier": (tool) => tool.identity.names.identifier,
   "tool.names": (tool) => tool.aliases,

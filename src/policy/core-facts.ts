@@ -48,6 +48,11 @@ export const CORE_FACTS = {
   "tool.name": fact("string", "named", "Its name within its namespace."),
   "tool.namespace": fact("string", "named", 'Its namespace, which is "functions" for a plain tool.'),
   "tool.namespaced": fact("boolean", "named", "It was offered inside a namespace."),
+  "tool.nameSymbols": fact(
+    "string[]",
+    "named",
+    "The characters in its namespace and name that are not ASCII letters or digits.",
+  ),
   "tool.codeName": fact("string", "named", "Namespace and name as one word."),
   "tool.identifier": fact("string", "named", "The code name as a JavaScript identifier."),
   "tool.names": fact(
