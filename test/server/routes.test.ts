@@ -1,0 +1,145 @@
+import { once } from "node:events";
+import { request } from "node:http";
+import { text } from "node:stream/consumers";
+import { createPlanner } from "../../src";
+import { folder, until } from "../support/files";
+import { deny, is, SEARCH, server, tool } from "../support/plans";
+import { cli, serve } from "../support/processes";
+
+const facts = { "attributes.role": { type: "string", default: "", description: "The role." } };
+const cwd = folder({
+  "rules.json": {
+    facts,
+    rules: [deny("acme/no-put", is("attributes.role", "support"), is("tool.key", "gh/put*", "glob"))],
+  },
+  "gh.json": server("get", "put"),
+});
+const step = {
+  model: SEARCH,
+  attributes: { role: "support", key: "sk-secret" },
+  config: { token: "sk-secret" },
+  mcp: { gh: "gh" },
+};
+const args = "--rules portable --rules rules.json --mcp gh.json --max-body 0.1".split(" ");
+
+let service: Awaited<ReturnType<typeof serve>>;
+beforeAll(async () => (service = await serve(args, { cwd })));
+
+test("a plan of a named catalog is the library's plan of that catalog", async () => {
+  const planner = await createPlanner({ rules: ["portable", `${cwd}/rules.json`] });
+  expect((await service.ask("/v1/plan", step)).text).toBe(
+    JSON.stringify(await planner.plan({ ...step, mcp: { gh: server("get", "put") } })),
+  );
+});
+
+test("explain, search and resolve", async () => {
+  const explained = await service.ask("/v1/explain", { step, tool: "put" });
+  expect(explained.json.text).toContain('attributes.role = "support"');
+  expect(explained.text).not.toContain("sk-secret");
+  expect((await service.ask("/v1/search", { step, query: "get put" })).json.entries).toMatchObject([{ key: "gh/get" }]);
+  const call = { type: "tool_search_call", call_id: "1", arguments: { query: "get" } };
+  expect((await service.ask("/v1/search", { step, call })).json).toMatchObject({
+    reply: { call_id: "1" },
+    loadedTools: ["gh/get"],
+  });
+  expect(await service.ask("/v1/resolve", { step, name: "put" })).toMatchObject({
+    status: 200,
+    json: { ok: false, code: "denied" },
+  });
+});
+
+test("a preview changes nothing", async () => {
+  const before = await service.ask("/v1/plan", step);
+  expect((await service.ask("/v1/preview", { step, toggles: { deny: ["gh/get"] } })).json.changes).toContainEqual(
+    expect.objectContaining({ tool: "gh/get", lost: ["searchable"] }),
+  );
+  expect(await service.ask("/v1/plan", step)).toEqual(before);
+});
+
+test.each([
+  ["/v1/plan", { sesion: {} }, 400, "invalid_step"],
+  ["/v1/plan", { mcp: { gh: "./gh.json" } }, 400, "invalid_step"],
+  ["/v1/plan", "{", 400, "invalid_call"],
+  ["/v1/plan", { attributes: { large: "x".repeat(110_000) } }, 413, "limit_exceeded"],
+  ["/v1/plan?revision=old", {}, 409, "revision_mismatch"],
+  ["/v1/resolve", { step, name: "get", revision: "old" }, 409, "revision_mismatch"],
+  ["/v1/explain", { step }, 400, "invalid_call"],
+  ["/v1/preview", { step, toggles: "./toggles.json" }, 400, "invalid_call"],
+  ["/v1/policy", {}, 404, "not_found"],
+])("%s (%#) is problem JSON", async (path, body, status, code) => {
+  expect(await service.ask(path, body)).toMatchObject({
+    status,
+    type: expect.stringContaining("application/problem+json"),
+    json: { status, code },
+  });
+});
+
+test("a request may name the revision in force", async () => {
+  const { revision } = (await service.ask("/v1/policy")).json;
+  expect((await service.ask("/v1/plan", {}, { "if-match": `"${revision}"` })).status).toBe(200);
+});
+
+test("every path of the OpenAPI document answers", async () => {
+  const { paths } = (await service.ask("/openapi.json")).json;
+  expect(Object.keys(paths)).toEqual(
+    expect.arrayContaining(["/v1/plan", "/v1/policy", "/healthz", "/readyz", "/metrics"]),
+  );
+  for (const [path, methods] of Object.entries<any>(paths))
+    expect([200, 400]).toContain((await service.ask(path, methods.post && {})).status);
+});
+
+test("the log has a line a plan, with no secret or control character, and the metrics count it", async () => {
+  await service.ask("/v1/plan", { ...step, attributes: { role: ["sk-secret"] } });
+  await service.ask("/v1/plan", { ...step, mcp: { gh: server(tool("put\x9b2J")) } });
+  await until(() => service.lines.at(-1)!.includes("2J"));
+  expect(service.log().at(-1)).toMatchObject({
+    revision: expect.any(String),
+    counts: { denied: 1 },
+    denies: [{ rule: "acme/no-put" }],
+    ms: expect.any(Number),
+  });
+  expect(service.lines.join()).not.toMatch(/sk-secret|\x9b/);
+  expect((await service.ask("/metrics")).text).toMatch(/specplan_denied_tools_total\{rule="acme\/no-put"\} [1-9]/);
+});
+
+test("on loopback, a foreign Host is refused", async () => {
+  const [response] = await once(
+    request(`${service.url}/v1/policy`, { headers: { host: "elsewhere.example" } }).end(),
+    "response",
+  );
+  expect([response.statusCode, JSON.parse(await text(response)).code]).toEqual([403, "forbidden_host"]);
+});
+
+test("another address needs a token, which all but the probes then ask for", async () => {
+  expect(await cli(["serve", "--host", "0.0.0.0", "--port", "0"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("SPECPLAN_TOKEN"),
+  });
+  const { ask } = await serve([], { env: { SPECPLAN_TOKEN: "open-sesame" } });
+  const status = async (path: string, token?: string) =>
+    (await ask(path, undefined, token ? { authorization: `Bearer ${token}` } : {})).status;
+  expect([
+    await status("/v1/policy"),
+    await status("/metrics", "wrong"),
+    await status("/v1/policy", "open-sesame"),
+    await status("/readyz"),
+  ]).toEqual([401, 401, 200, 200]);
+});
+
+test("on SIGTERM it answers the request under way, and exits 0", async () => {
+  const { url, child, lines } = await serve([]);
+  const pending = request(`${url}/v1/plan`, {
+    method: "POST",
+    headers: { "content-type": "application/json", expect: "100-continue" },
+  });
+  await once(pending, "continue");
+  const exited = once(child, "exit");
+  child.kill("SIGTERM");
+  await until(() => lines.join().includes("draining"));
+  const [response] = await once(pending.end("{}"), "response");
+  expect([response.statusCode, JSON.parse(await text(response)).api, await exited]).toEqual([
+    200,
+    "responses",
+    [0, null],
+  ]);
+});
