@@ -25,8 +25,9 @@ function recall(
   facts: Facts,
   decisions: Decision[],
 ): Subject | undefined {
-  for (let subject; (subject = subjects[decisions.length])?.group === group;) {
-    const decision = decider ? decider.known(subject!, facts) : NOTHING;
+  while (subjects[decisions.length]?.group === group) {
+    const subject = subjects[decisions.length]!;
+    const decision = decider ? decider.known(subject, facts) : NOTHING;
     if (!decision) return subject;
     decisions.push(decision);
   }
