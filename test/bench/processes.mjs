@@ -1,4 +1,4 @@
-import { spawn, spawnSync } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { Agent, request } from "node:http";
 import { createInterface } from "node:readline";
@@ -7,9 +7,22 @@ import { catalogs, stepFor } from "./catalogs.mjs";
 import { ms, quantile, report, saved, sideBySide } from "./measure.mjs";
 
 const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+const COLD = fileURLToPath(new URL("cold.mjs", import.meta.url));
 const CONNECTIONS = 8;
 const EMPTY_SERVER = `const app = require("fastify")(); app.post("/v1/plan", () => ({}));
 app.listen({ host: "127.0.0.1", port: 0 }).then((url) => console.log(JSON.stringify({ url })));`;
+
+export function cold(folder) {
+  const file = saved("cold.json", catalogs(1000, folder));
+  const runs = Array.from({ length: 11 }, () => JSON.parse(execFileSync(process.execPath, [COLD, file])));
+  const [plan, parse] = ["plan", "parse"].map((key) =>
+    quantile(
+      runs.map((run) => run[key]),
+      0.5,
+    ),
+  );
+  report("First plan of a new process, plain tools", `${ms(plan)} / ${ms(parse)} to parse`, plan / parse, { most: 20 });
+}
 
 export async function startUp() {
   const run =

@@ -3,9 +3,10 @@ import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { engines } from "./engines.mjs";
 import { first, manyRules, scale, tenants, warm } from "./planning.mjs";
-import { server, startUp } from "./processes.mjs";
+import { cold, server, startUp } from "./processes.mjs";
+import { reload } from "./reload.mjs";
 
-const PARTS = { warm, manyRules, first, engines, scale, tenants, startUp, server };
+const PARTS = { warm, manyRules, first, cold, engines, scale, tenants, reload, startUp, server };
 const { values, positionals } = parseArgs({ options: { catalogs: { type: "string" } }, allowPositionals: true });
 if (positionals.some((name) => !(name in PARTS))) {
   console.error(`The parts are ${Object.keys(PARTS).join(", ")}.`);
