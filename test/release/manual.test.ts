@@ -1,0 +1,79 @@
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import escapeRegExp from "lodash/escapeRegExp";
+import { folder, ROOT, write } from "../support/files";
+import { CLI, run } from "../support/processes";
+
+const pages = [
+  "README.md",
+  "CONTRIBUTING.md",
+  ...readdirSync(join(ROOT, "docs")).flatMap((name) => (name.endsWith(".md") ? [`docs/${name}`] : [])),
+];
+const read = (page: string) => readFileSync(join(ROOT, page), "utf8");
+const blocksOf = (page: string) =>
+  [...read(page).matchAll(/^```(\w+)(?: file=(\S+))?\n([^]*?)^```$/gm)].map(([, kind, file, text]) => ({
+    kind,
+    file,
+    text,
+  }));
+
+/** A line that is only … stands for any lines, and one within a line for any text there. */
+function patternOf(shown: string) {
+  const lines = shown.split("\n").slice(0, -1);
+  const parts = lines.map((line) => (line === "…" ? "(.*\n)*" : `${escapeRegExp(line).replaceAll("…", ".*")}\n`));
+  return new RegExp(`^${parts.join("")}$`);
+}
+
+function project() {
+  const cwd = folder();
+  cpSync(join(ROOT, "examples"), join(cwd, "examples"), { recursive: true });
+  mkdirSync(join(cwd, "node_modules"));
+  symlinkSync(ROOT, join(cwd, "node_modules/specplan"));
+  return cwd;
+}
+
+test.each(pages.filter((page) => read(page).includes("```console")))(
+  "%s: its commands print what it shows",
+  async (page) => {
+    const cwd = project();
+    expect.hasAssertions();
+    for (const { kind, file, text } of blocksOf(page)) {
+      if (file) write(join(cwd, file), text);
+      if (kind !== "console") continue;
+      for (const [, command, shown] of text.matchAll(/^\$ (.*)\n((?:(?!\$ ).*\n)*)/gm)) {
+        const script = `specplan() { node "$CLI" "$@"; }; ${command} 2>&1`;
+        const { code, stdout } = await run("sh", ["-c", script], { cwd, env: { CLI } });
+        expect({ command, code, stdout }).toEqual({
+          command,
+          code: 0,
+          stdout: expect.stringMatching(patternOf(shown)),
+        });
+      }
+    }
+  },
+);
+
+test("the README's command plans the example, and the rule that it shows is that example's", async () => {
+  const command = /^npm ci && (node .*)$/m.exec(read("README.md"))![1];
+  expect(await run("sh", ["-c", command])).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/create_issue .* denied .* acme\/support-is-read-only/),
+  });
+  const [shown] = blocksOf("README.md");
+  expect(JSON.parse(read("examples/read-only-by-role/rules.json")).rules).toEqual([JSON.parse(shown.text)]);
+});
+
+test.each(pages)("%s: its links lead somewhere", (page) => {
+  const anchorsOf = (target: string) =>
+    [...read(target).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
+  const broken = [...read(page).matchAll(/\]\((?!https:)([^)#]*)(?:#([^)]*))?\)/g)].filter(([, path, anchor]) => {
+    const target = path ? join(dirname(page), path) : page;
+    return !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(target).includes(anchor));
+  });
+  expect(broken.map(([link]) => link)).toEqual([]);
+});
