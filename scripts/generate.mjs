@@ -1,4 +1,4 @@
-// Writes the editor schemas and the reference pages from the declarations, after a build.
+// Writes the editor schemas, the reference pages and the record of the public surface, after a build.
 // With --check it writes nothing, and fails if a file is stale.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
@@ -9,6 +9,9 @@ import { createProgram } from "../dist/cli/program.js";
 import { shippedPacks } from "../dist/policy/layers.js";
 import { loadPolicy } from "../dist/policy/load.js";
 import { SCOPES } from "../dist/policy/model.js";
+import { currentSurface } from "./surface.mjs";
+
+const SURFACE = "test/release/surface.json";
 
 const policies = new Map(shippedPacks().map((name) => [name, loadPolicy([name])]));
 const page = (title, ...parts) =>
@@ -49,6 +52,14 @@ function commandsPage() {
   );
 }
 
+/** The record only grows, so that a name which leaves fails its test. */
+function surfaceRecord() {
+  const record = JSON.parse(readFileSync(SURFACE, "utf8"));
+  for (const [group, names] of Object.entries(currentSurface()))
+    record[group] = [...new Set([...(record[group] ?? []), ...names])].sort();
+  return `${JSON.stringify(record, null, 2)}\n`;
+}
+
 const scopes = { title: "Scopes of phases", header: ["Scope", "Meaning"], rows: Object.entries(SCOPES) };
 const files = [
   ...Object.entries(editorSchemas([...policies.values()])).map(([name, schema]) => [
@@ -64,6 +75,7 @@ const files = [
     ),
   ],
   ["docs/reference/commands.md", commandsPage()],
+  [SURFACE, surfaceRecord()],
 ];
 
 for (const [path, text] of files) {

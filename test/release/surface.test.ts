@@ -1,0 +1,41 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { ROOT } from "../support/files";
+import { cli, run } from "../support/processes";
+
+const evaluate = async (code: string) => JSON.parse((await run(process.execPath, ["-e", code])).stdout);
+
+test("no name has left the public surface", async () => {
+  const recorded: Record<string, string[]> = JSON.parse(readFileSync(join(__dirname, "surface.json"), "utf8"));
+  const current = await evaluate(
+    `import("./scripts/surface.mjs").then(({ currentSurface }) => console.log(JSON.stringify(currentSurface())))`,
+  );
+  const gone = Object.entries(recorded).flatMap(([group, names]) =>
+    names.filter((name) => !current[group]?.includes(name)).map((name) => `${group}: ${name}`),
+  );
+  expect(recorded.specplan).toContain("createPlanner");
+  expect(gone).toEqual([]);
+});
+
+test.each(readdirSync(join(__dirname, "stored")))("files saved in %s still work", async (format) => {
+  const cwd = join(__dirname, "stored", format);
+  const passes = { code: 0, stderr: "" };
+  expect(await cli(["check", "pack", "--toggles", "toggles.json", "--strict"], { cwd })).toMatchObject(passes);
+  expect(await cli(["test", "pack", "--toggles", "toggles.json", "--min-coverage", "100"], { cwd })).toMatchObject(
+    passes,
+  );
+});
+
+test("importing specplan loads no server, CLI, MCP client or SDK", async () => {
+  const loaded: string[] = await evaluate(
+    `require("specplan"); console.log(JSON.stringify(Object.keys(require.cache)))`,
+  );
+  const edges =
+    /dist\/(cli|server|integrations)\/|node_modules\/(fastify|pino|prom-client|commander|openai|ai|@anthropic-ai|@modelcontextprotocol)\//;
+  expect(loaded).toContain(join(ROOT, "dist/plan/planner.js"));
+  expect(loaded.filter((path) => edges.test(path))).toEqual([]);
+});
+
+test("the generated schemas, reference pages and record are up to date", async () => {
+  expect(await run(process.execPath, ["scripts/generate.mjs", "--check"])).toMatchObject({ code: 0, stderr: "" });
+});
