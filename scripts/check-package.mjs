@@ -1,0 +1,60 @@
+// Installs the package outside the checkout, from a tarball and from a git URL, and uses it as a project would.
+// The git URL gives the last commit.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+
+const TSC = createRequire(import.meta.url).resolve("typescript/bin/tsc");
+const { name, version } = JSON.parse(readFileSync("package.json", "utf8"));
+
+const USE = `
+async function main() {
+  const planner = await createPlanner({ rules: ["portable"], toggles: { deny: ["s/put"] } });
+  const servers = await connectServers({});
+  const s = prepareCatalog({ tools: [{ name: "get" }, { name: "put" }] });
+  const plan = await planner.plan({ provider: { api: "chat" }, mcp: { ...servers.catalogs, s } });
+  console.log(plan.request("chat").tools?.map((tool) => tool.type === "function" && tool.function.name).join());
+}
+void main();`;
+const IMPORTS = `import { createPlanner, prepareCatalog } from "specplan"; import { connectServers } from "specplan/mcp";`;
+const REQUIRES = `const { createPlanner, prepareCatalog } = require("specplan"); const { connectServers } = require("specplan/mcp");`;
+const PROGRAMS = { "esm.mjs": IMPORTS, "common.cjs": REQUIRES, "typed.mts": IMPORTS, "typed.cts": IMPORTS };
+
+function check(cwd, source) {
+  const run = (command, ...args) =>
+    execFileSync(command, args, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
+  mkdirSync(cwd);
+  writeFileSync(join(cwd, "package.json"), "{}");
+  run("npm", "install", "--no-audit", "--no-fund", "--loglevel=error", source);
+
+  const specplan = (...args) => run(join(cwd, "node_modules/.bin/specplan"), ...args);
+  assert.match(specplan("plan"), /exec_command +builtin +listed/);
+  specplan("init", "policy");
+  assert.match(specplan("test", "policy"), /1 passed, 0 failed/);
+
+  for (const [file, head] of Object.entries(PROGRAMS)) writeFileSync(join(cwd, file), head + USE);
+  const read = run(process.execPath, TSC, "--strict", "--module", "node20", "--listFiles", "typed.mts", "typed.cts");
+  assert.doesNotMatch(
+    read,
+    /node_modules\/(openai|ai|@anthropic-ai|@modelcontextprotocol)\//,
+    "The types import an SDK.",
+  );
+  for (const file of Object.keys(PROGRAMS))
+    assert.equal(run(process.execPath, file.replace(/ts$/, "js")), "mcp__s__get\n");
+}
+
+const scratch = mkdtempSync(join(tmpdir(), "specplan-package-"));
+try {
+  execFileSync("npm", ["pack", "--silent", "--pack-destination", scratch]);
+  const sources = { tarball: join(scratch, `${name}-${version}.tgz`), git: `git+${pathToFileURL(process.cwd())}` };
+  for (const [kind, source] of Object.entries(sources)) {
+    check(join(scratch, kind), source);
+    console.log(`Installed from ${kind}: the CLI, ESM, CommonJS and TypeScript work.`);
+  }
+} finally {
+  rmSync(scratch, { recursive: true, force: true });
+}
