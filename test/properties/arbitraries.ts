@@ -117,11 +117,13 @@ const event = fc.oneof(
   some(...EXPOSURES).map((exposure) => ["override", "setExposure", { exposure }]),
 );
 
-/** The rules of an author's layer. */
+/** The rules of an author's layer. Each name ends in what the rule does. */
 export const rules = fc
   .array(fc.tuple(condition, event), { maxLength: 3 })
   .map((pairs) =>
-    pairs.map(([when, [phase, type, params]]: any, index) => rule(`random/${index}`, phase, when, type, params)),
+    pairs.map(([when, [phase, type, params]]: any, index) =>
+      rule(`random/${index}-${params?.exposure ?? type}`, phase, when, type, params),
+    ),
   );
 
 export const toggles = partly({

@@ -93,7 +93,9 @@ describe.each(PACKS)("%s", (pack) => {
       "no tool is unreachable without a reason",
       () => ({}),
       (plan) => {
-        const onPurpose = ({ denied, exposure }) => denied || exposure === "hidden";
+        // A hosted tool has no exposure, so only its reason shows that a rule hid it.
+        const onPurpose = ({ denied, exposure, source, reason }) =>
+          denied || exposure === "hidden" || (source === "hosted" && reason.rule.endsWith("-hidden"));
         const warned = plan.warnings.map((warning) => warning.tool);
         const lost = plan.entries.filter(
           (entry) => !isReachable(entry) && !onPurpose(entry) && !warned.includes(entry.key),
