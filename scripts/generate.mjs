@@ -8,7 +8,7 @@ import { referenceOf, tablesOf } from "../dist/authoring/reference.js";
 import { createProgram } from "../dist/cli/program.js";
 import { shippedPacks } from "../dist/policy/layers.js";
 import { loadPolicy } from "../dist/policy/load.js";
-import { SCOPES } from "../dist/policy/model.js";
+import { SCOPES } from "../dist/policy/terms.js";
 import { currentSurface } from "./surface.mjs";
 
 const SURFACE = "test/release/surface.json";

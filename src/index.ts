@@ -10,15 +10,15 @@ export {
   type ErrorCode,
 } from "./common/errors";
 export { LIMITS } from "./common/limits";
-export type { Reason } from "./engine/actions";
-export type { Warning } from "./engine/state";
+export type { DenyMatch, ServerState, TraceStep, Warning } from "./engine";
+export type * from "./formats/types";
 export type { SearchAnswer } from "./plan/answer-search";
 export type { Churn, ToolChange } from "./plan/churn";
 export type { Cost, Size, Sizes } from "./plan/cost";
-export type { NestedTool } from "./plan/describe";
 export type { Entry } from "./plan/entries";
-export type { Explanation, Match } from "./plan/explain";
-export type * from "./plan/formats/types";
+export type { Explanation } from "./plan/explain";
+export type { Match } from "./plan/match";
+export type { NestedTool } from "./plan/nested";
 export type { Plan, PlanJson } from "./plan/plan";
 export {
   createPlanner,
@@ -31,8 +31,7 @@ export {
   type TogglesSource,
 } from "./plan/planner";
 export type { Call, Caller, RefusalCode, Resolution } from "./plan/resolve";
-export type { TraceStep } from "./plan/trace";
-export type { DenyMatch, ServerState } from "./plan/view";
+export type { Reason } from "./policy/terms";
 export type { Toggles } from "./policy/toggles";
 export { MCP_RESULT_TYPES } from "./specs/typescript";
 export { prepareCatalog, type PreparedCatalog } from "./step/catalog";

@@ -1,6 +1,7 @@
 import { toArray } from "../common/json";
-import { EVENTS, type EventKind } from "../policy/events";
-import { factsOf, type Fact, type Leaf, type Policy, type Value } from "../policy/model";
+import { EVENTS } from "../policy/events";
+import { factsOf, type Fact, type Leaf, type Policy } from "../policy/model";
+import type { Value } from "../policy/terms";
 
 /** Stands for every string that the rules do not spell out. */
 export const OTHER = "other";
@@ -23,7 +24,7 @@ export function settableValues(fact: Fact, policy: Policy): Value[] | undefined 
   for (const { event } of policy.rules.values()) {
     if (event.writes !== fact) continue;
     if (event.type === "tally" || (event.type === "setFact" && event.reads.length > 0)) return undefined;
-    const outcomes = (EVENTS[event.type] as EventKind).params.into?.sets?.enum;
+    const outcomes = EVENTS[event.type].params.into?.sets?.enum;
     values.push(...(outcomes ?? [event.type === "register" || (event.params.value as Value)]));
   }
   return [...new Set(values)];

@@ -8,15 +8,16 @@ import { isArray, isObject, type JsonObject } from "../common/json";
 import { LIMITS } from "../common/limits";
 import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
-import type { Tool } from "../engine/tool";
-import { makePlan } from "../plan/make-plan";
+import { definedTools } from "../engine";
+import { PlanMaker } from "../plan/make-plan";
 import { isSound } from "../policy/conditions";
 import { inspectPolicy, loadPolicy } from "../policy/load";
-import type { Layer, Policy, Rule } from "../policy/model";
+import type { Layer, Policy, Rule, Shadow } from "../policy/model";
 import { Sources } from "../policy/sources";
 import { releaseOf } from "../policy/store";
 import { diagnoseToggles, salvageDenies } from "../policy/toggles";
-import { definedTools, takenUnnamed, unmatchedNames } from "./name-checks";
+import { aliasesOf, type Named } from "../specs/spellings";
+import { takenUnnamed, unmatchedNames } from "./name-checks";
 import { whyNeverFires } from "./never-fires";
 
 export interface CheckOptions {
@@ -73,15 +74,23 @@ function unlistedFiles({ path, documents, isPack }: Layer): Diagnostic[] {
     );
 }
 
-/** Names come from the shipped layers alone, since an author's rules may need facts that no catalog has. */
-async function toolsOf(catalogs: JsonObject, policy: Policy): Promise<Tool[]> {
-  const shipped = loadPolicy(policy.layers.filter((layer) => layer.shipped).map((layer) => layer.path));
-  const plan = await makePlan(releaseOf(shipped, []), { ...catalogs, model: { supports_search_tool: true } });
-  return [...plan.view.tools, ...definedTools(policy, [...policy.rules.values()][0]!)];
+function shadowWarning({ kind, name, place }: Shadow): Diagnostic {
+  const message = `A shipped pack now has a ${kind} ${quote(name)} too. Yours stays your own, and the pack goes on using its own. Rename yours to reach the pack's.`;
+  return place.document.diagnose({ code: "shadowed_name", path: place.path, atKey: true, message }, "warning");
 }
 
-function unmatchedDenies(document: Document, tools: readonly Tool[]): Diagnostic[] {
-  const names = tools.flatMap((tool) => tool.aliases);
+/** Names come from the shipped layers alone, since an author's rules may need facts that no catalog has. */
+async function toolsOf(catalogs: JsonObject, policy: Policy): Promise<Named[]> {
+  const shipped = loadPolicy(policy.layers.filter((layer) => layer.shipped).map((layer) => layer.path));
+  const plan = await new PlanMaker().make(releaseOf(shipped, []), {
+    ...catalogs,
+    model: { supports_search_tool: true },
+  });
+  return [...plan.result.tools, ...definedTools(policy)];
+}
+
+function unmatchedDenies(document: Document, tools: readonly Named[]): Diagnostic[] {
+  const names = tools.flatMap(aliasesOf);
   return salvageDenies(document.value).flatMap((glob, index) => {
     if (names.some((name) => matchesGlob(name, glob))) return [];
     const message = `${quote(glob)} matches no tool in the packs or the given catalogs.`;
@@ -115,6 +124,7 @@ export async function check(
   }
   diagnostics.push(
     ...own.flatMap(unlistedFiles),
+    ...policy.shadows.map(shadowWarning),
     ...(tools ? toggles.flatMap((document) => unmatchedDenies(document, tools)) : []),
   );
   return { policy, diagnostics: sortDiagnostics(diagnostics) };

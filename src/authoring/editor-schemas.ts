@@ -1,7 +1,8 @@
 import mapValues from "lodash/mapValues";
 import type { JsonObject } from "../common/json";
 import { closed, OBJECT, STRING, STRINGS } from "../common/validate";
-import { EVENT_TYPES, EVENTS, type EventKind, type Parameter } from "../policy/events";
+import { EVENT_TYPES, EVENTS } from "../policy/events";
+import type { Parameter } from "../policy/events/definition";
 import { packSchema, ruleFileSchema, TOGGLES_SCHEMA } from "../policy/file-schemas";
 import type { Policy } from "../policy/model";
 import { DECORATORS, OPERATORS } from "../policy/operators";
@@ -31,7 +32,7 @@ function parameterSchema({ type, description, enum: allowed, literal, sets }: Pa
 }
 
 function eventSchema(): JsonObject {
-  const kinds: [string, EventKind][] = Object.entries(EVENTS);
+  const kinds = Object.entries(EVENTS);
   const type = { enum: EVENT_TYPES, enumDescriptions: kinds.map(([, { description }]) => description) };
   const allOf = kinds.map(([name, { params }]) => {
     const required = Object.keys(params).filter((key) => params[key]!.required);

@@ -1,14 +1,13 @@
 import type { Diagnostic } from "../common/diagnostics";
 import { matchesGlob } from "../common/glob";
-import { isArray, own, toArray } from "../common/json";
+import { isArray } from "../common/json";
 import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
-import { reasonOf } from "../engine/actions";
-import { definedIdentity } from "../engine/offers";
-import { Tool } from "../engine/tool";
-import { TOOL_FACTS } from "../engine/tool-facts";
-import { leavesOf, Level, type Fact, type Leaf, type Policy, type Rule, type Value } from "../policy/model";
+import { definedTools } from "../engine";
+import { leavesOf, type Fact, type Leaf, type Policy, type Rule } from "../policy/model";
+import { Level } from "../policy/terms";
 import { EMPTY } from "../policy/values";
+import { aliasesOf, type Named, type ToolNames } from "../specs/spellings";
 import { isGlob, literalsOf } from "./candidates";
 import { exhaustively } from "./never-fires";
 import { solve } from "./solver";
@@ -16,12 +15,10 @@ import { solve } from "./solver";
 export const isNameFact = ({ name }: Fact): boolean =>
   /^tool\.(key|id|name|rawName|namespace|server|names|codeName|identifier)$/.test(name);
 
-const coreValue = (fact: Fact, tool: Tool): Value => own(TOOL_FACTS, fact.name)!(tool);
-
-/** The tools that the packs define, as admission would see them. */
-export function definedTools(policy: Policy, rule: Rule): Tool[] {
-  const action = { rule, verdict: { holds: true, deciding: [] }, outcome: "applied" as const, reason: reasonOf(rule) };
-  return [...policy.tools.values()].map((defined) => Tool.alone(definedIdentity(defined, defined.namespace), action));
+function namesBy({ name }: Fact, tool: Named): string[] {
+  return name === "tool.names"
+    ? aliasesOf(tool)
+    : [tool.names[name.slice("tool.".length) as keyof ToolNames] as string];
 }
 
 /** The generated tools that a deny rule can take without naming them. */
@@ -29,15 +26,15 @@ export async function takenUnnamed(rule: Rule, policy: Policy): Promise<string[]
   const leaves = leavesOf(rule.condition);
   const ofStep = exhaustively(leaves, policy);
   const taken: string[] = [];
-  for (const tool of definedTools(policy, rule).filter(({ offer }) => offer.generated)) {
-    const { name, id } = tool.identity.names;
+  for (const tool of definedTools(policy).filter((each) => each.read(policy.facts.get("tool.generated")!))) {
+    const { name, id } = tool.names;
     const names = (leaf: Leaf): boolean =>
       leaf.fact.name === "tool.generated" ||
       (isNameFact(leaf.fact) && literalsOf(leaf).some((literal) => literal === name || literal === id));
     const found = await solve(rule.condition, {
       valuesOf: (fact) => {
         if (fact.level === Level.step || fact.origin === "derived") return ofStep.valuesOf(fact);
-        if (fact.origin === "core") return [coreValue(fact, tool)];
+        if (fact.origin === "core") return [tool.read(fact)];
         return fact.level === Level.server ? [fact.default ?? EMPTY[fact.type]] : undefined;
       },
       isOpen: (leaf, assignment) =>
@@ -49,17 +46,17 @@ export async function takenUnnamed(rule: Rule, policy: Policy): Promise<string[]
 }
 
 /** The names and globs in a rule that fit none of the tools. */
-export function unmatchedNames(rule: Rule, tools: readonly Tool[]): Diagnostic[] {
+export function unmatchedNames(rule: Rule, tools: readonly Named[]): Diagnostic[] {
   return leavesOf(rule.condition)
     .filter((leaf) => isNameFact(leaf.fact) && !leaf.place.layer.shipped)
     .flatMap((leaf) => {
-      const known = new Set(tools.flatMap((tool) => toArray(coreValue(leaf.fact, tool)) as string[]));
+      const known = new Set(tools.flatMap((tool) => namesBy(leaf.fact, tool)));
       return (literalsOf(leaf) as string[]).flatMap((name, index) => {
         if (name === "" || (isGlob(leaf) ? [...known].some((each) => matchesGlob(each, name)) : known.has(name)))
           return [];
-        const meant = tools.find((tool) => tool.aliases.includes(name));
+        const meant = tools.find((tool) => aliasesOf(tool).includes(name));
         const suggestion =
-          meant && leaf.fact.name !== "tool.names" ? (coreValue(leaf.fact, meant) as string) : suggest(name, known);
+          meant && leaf.fact.name !== "tool.names" ? namesBy(leaf.fact, meant)[0] : suggest(name, known);
         const hint = !isGlob(leaf) && /[*?]/.test(name) ? ' Only the operator "glob" reads * and ?.' : "";
         const path = [...leaf.place.path, "value", ...(isArray(leaf.value) ? [index] : [])];
         const message = `${quote(name)} matches the ${leaf.fact.name} of no tool in the packs or the given catalogs.${hint}`;

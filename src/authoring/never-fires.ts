@@ -8,8 +8,8 @@ import {
   type Phase,
   type Policy,
   type Rule,
-  type Value,
 } from "../policy/model";
+import type { Value } from "../policy/terms";
 import { candidatesFor, isGlob, literalsOf, OTHER, settableValues } from "./candidates";
 import { solve, type Search } from "./solver";
 

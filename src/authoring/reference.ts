@@ -1,7 +1,8 @@
-import { EVENTS, type EventKind } from "../policy/events";
-import { VALUE_PREFIX } from "../policy/merge";
-import { Level, pathsOf, type Fact, type Policy, type Value } from "../policy/model";
+import { EVENTS } from "../policy/events";
+import type { EventKind } from "../policy/events/definition";
+import { pathsOf, type Fact, type Policy } from "../policy/model";
 import { DECORATORS, OPERATORS } from "../policy/operators";
+import { Level, VALUE_PREFIX, type Value } from "../policy/terms";
 
 export interface FactInfo {
   readonly name: string;

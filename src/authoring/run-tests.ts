@@ -2,9 +2,9 @@ import { SpecplanError } from "../common/errors";
 import { isArray } from "../common/json";
 import { quote } from "../common/text";
 import { fateOf, surfacesOf, type Entry } from "../plan/entries";
-import { findMatches, type Match } from "../plan/explain";
 import { explanationText } from "../plan/explain-text";
-import { makePlan } from "../plan/make-plan";
+import { PlanMaker } from "../plan/make-plan";
+import { findMatches, type Match } from "../plan/match";
 import type { Plan } from "../plan/plan";
 import type { Policy } from "../policy/model";
 import { releaseOf } from "../policy/store";
@@ -26,22 +26,12 @@ export interface TestResult {
 const SURFACES = ["listed", "searchable", "nested"] as const;
 const isRefused = (entry: Entry): boolean => !entry.registered && !entry.listed;
 
-export function rulesFired({ view }: Plan): Set<string> {
-  const actions = [
-    ...view.state.actions,
-    ...view.tools.flatMap((tool) => tool.visits.flatMap((visit) => visit.actions)),
-  ];
-  return new Set(
-    actions.filter(({ outcome }) => outcome === "applied" || outcome === "overruled").map(({ rule }) => rule.name),
-  );
-}
-
 /**
  * A name must fit a tool, so that a typo cannot pass for "refused". A glob speaks of all that it matches. A name may
  * fit the winner and the losers of one id, and then `holds` gets them together.
  */
 function checkName(plan: Plan, name: string, wanted: string, holds: (matches: readonly Match[]) => boolean): Failure[] {
-  const matches = findMatches(name, plan.view);
+  const matches = findMatches(name, plan.result);
   const ids = [...new Set(matches.map((match) => match.id))];
   if (matches.length === 0)
     return [
@@ -68,7 +58,7 @@ function checkName(plan: Plan, name: string, wanted: string, holds: (matches: re
 function checkOnly(plan: Plan, expect: Expectation): Failure[] {
   return SURFACES.flatMap((surface) => {
     const named = new Set(
-      (expect[surface] ?? []).flatMap((name) => findMatches(name, plan.view).map(({ key }) => key)),
+      (expect[surface] ?? []).flatMap((name) => findMatches(name, plan.result).map(({ key }) => key)),
     );
     const others = plan.entries.filter((entry) => surfacesOf(entry).includes(surface) && !named.has(entry.key));
     return others.map(({ key }) => ({
@@ -111,10 +101,15 @@ function checkPlan(plan: Plan, expect: Expectation): Failure[] {
   ];
 }
 
-export async function runTest(test: PolicyTest, policy: Policy, toggles: readonly Toggles[] = []): Promise<TestResult> {
+export async function runTest(
+  test: PolicyTest,
+  policy: Policy,
+  toggles: readonly Toggles[] = [],
+  maker = new PlanMaker(),
+): Promise<TestResult> {
   let plan: Plan;
   try {
-    plan = await makePlan(releaseOf(policy, [...toggles, test.toggles]), test.step);
+    plan = await maker.make(releaseOf(policy, [...toggles, test.toggles]), test.step);
   } catch (error) {
     if (!(error instanceof SpecplanError)) throw error;
     const failures =
@@ -123,5 +118,5 @@ export async function runTest(test: PolicyTest, policy: Policy, toggles: readonl
         : [{ message: `The plan failed with ${error.code}.`, explanation: error.message }];
     return { test, failures, fired: new Set("rule" in error && typeof error.rule === "string" ? [error.rule] : []) };
   }
-  return { test, failures: checkPlan(plan, test.expect), fired: rulesFired(plan) };
+  return { test, failures: checkPlan(plan, test.expect), fired: plan.result.trace.fired() };
 }

@@ -1,5 +1,6 @@
-import { atBest, evaluate, Question } from "../engine/judge";
-import { factsOf, leavesOf, type Condition, type Fact, type Leaf, type Value } from "../policy/model";
+import { atBest, evaluate } from "../engine";
+import { factsOf, leavesOf, type Condition, type Fact, type Leaf } from "../policy/model";
+import type { Value } from "../policy/terms";
 
 const MOST_TRIES = 400;
 
@@ -27,7 +28,7 @@ export async function solve(condition: Condition, search: Search): Promise<Assig
     if (++tries > MOST_TRIES) return "unknown";
     const isOpen = (leaf: Leaf): boolean =>
       factsOf(leaf).some((fact) => !assignment.has(fact)) || (search.isOpen?.(leaf, assignment) ?? false);
-    const [verdict] = await evaluate([new Question(atBest(condition, isOpen))], (fact) => assignment.get(fact)!);
+    const [verdict] = await evaluate([atBest(condition, isOpen)], (fact) => assignment.get(fact)!);
     if (!verdict!.holds) return "none";
     const domain = domains[next];
     if (!domain) return assignment;

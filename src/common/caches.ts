@@ -1,39 +1,33 @@
-/** A cache that starts afresh when it is full. Reads cost what a Map's do. */
-export class BoundedMap<K, V> extends Map<K, V> {
-  constructor(private readonly capacity: number) {
-    super();
-  }
+const SMALL = 6;
 
-  override set(key: K, value: V): this {
-    if (this.size >= this.capacity) this.clear();
-    return super.set(key, value);
-  }
-}
-
-const FEW = 6;
-
-/** A cache of the last few values, light enough to keep one for each tool. */
-export class Few<V> {
+/** A cache of the few values that were used last, light enough to have one for each tool. */
+export class SmallCache<V> {
+  /** The most recently used is first. */
   #entries: readonly { readonly key: string; readonly value: V }[] = [];
 
   get(key: string): V | undefined {
-    for (const entry of this.#entries) if (entry.key === key) return entry.value;
+    const entries = this.#entries;
+    for (let index = 0; index < entries.length; index++) {
+      const entry = entries[index]!;
+      if (entry.key !== key) continue;
+      if (index > 0) this.#entries = [entry, ...entries.toSpliced(index, 1)];
+      return entry.value;
+    }
     return undefined;
   }
 
-  set(key: string, value: V): V {
-    this.#entries = this.#entries.slice(1 - FEW).concat({ key, value });
-    return value;
+  set(key: string, value: V): void {
+    this.#entries = [{ key, value }, ...this.#entries.slice(0, SMALL - 1)];
   }
 }
 
-/** The value kept under `key`, which is made on first use. */
-export function kept<K, V>(
-  cache: { get(key: K): V | undefined; set(key: K, value: V): unknown },
+/** The value under `key`, which is made on first use. */
+export function getOrInsert<K, V>(
+  map: { get(key: K): V | undefined; set(key: K, value: NoInfer<V>): unknown },
   key: K,
   make: () => V,
 ): V {
-  let value = cache.get(key);
-  if (value === undefined) cache.set(key, (value = make()));
+  let value = map.get(key);
+  if (value === undefined) map.set(key, (value = make()));
   return value;
 }

@@ -38,6 +38,7 @@ export type DiagnosticCode =
   | "never_fires"
   | "broad_deny"
   | "matches_nothing"
+  | "shadowed_name"
   | "unlisted_file";
 
 /** Something wrong with one value in a JSON document. */

@@ -1,40 +1,41 @@
-import { kept } from "../common/caches";
 import type { Problem } from "../common/diagnostics";
 import { InvalidStepError } from "../common/errors";
 import { own } from "../common/json";
 import { DEFINITION_ROOT, VALUES_ROOT } from "../policy/facts";
-import { VALUE_PREFIX } from "../policy/merge";
-import { Level, type Fact, type Policy, type Value } from "../policy/model";
+import type { Fact, FactPath, Policy, Rule } from "../policy/model";
+import { plainName } from "../policy/shadows";
+import { Level, VALUE_PREFIX, type Value } from "../policy/terms";
 import type { ActiveToggles } from "../policy/toggles";
 import { EMPTY } from "../policy/values";
 import type { Context } from "../step/context";
 import { missingFact, readDefinition, readPath } from "./read-path";
-import type { Subject, Tool } from "./tool";
-import { TOOL_FACTS } from "./tool-facts";
+import { STEP, type Target, type Tool } from "./tool";
+import { SHARED_FACTS, TOOL_FACTS } from "./tool-facts";
 
-/** Loading has checked that a phase reads only the facts that its subjects have. */
-export type Reader = (subject: Subject, facts: Facts) => Value;
+/** Who agrees on a fact's value: the whole step, the tools that share a state, or no two tools. */
+export const Spread = { step: 0, state: 1, tool: 2 } as const;
+export type Spread = (typeof Spread)[keyof typeof Spread];
 
-/** The subject of a step phase. */
-export const STEP: Subject = { index: 0, server: "", serverIndex: 0, group: 0 };
-
-/** Where a subject's value stands among those of one fact. */
-export function rowOf(level: Level, subject: Subject): number {
-  return level === Level.step ? 0 : level === Level.server ? subject.serverIndex : subject.index;
+export function spreadOf({ level, origin, name }: Fact): Spread {
+  if (level === Level.step) return Spread.step;
+  return level === Level.server || (origin === "core" && plainName(name) in SHARED_FACTS) ? Spread.state : Spread.tool;
 }
 
-const readers = new WeakMap<Fact, Reader>();
+/** Where a target's value stands among those of one fact. */
+function rowOf({ level }: Fact, target: Target): number {
+  return level === Level.step ? 0 : level === Level.server ? target.serverIndex : target.index;
+}
+
+/** Loading has checked that a phase reads only the facts that its targets have. */
+export type Reader = (target: Target, facts: Facts) => Value;
 
 export function readerOf(fact: Fact): Reader {
-  return kept(readers, fact, (): Reader => {
-    const { level, slot } = fact;
-    if (level === Level.step) return (_, facts) => facts.ofStep[slot]!;
-    if (fact.origin === "core") return own(TOOL_FACTS, fact.name) as (subject: Subject) => Value;
-    if (fact.origin === "derived")
-      return (subject, facts) => facts.rows[slot]?.[rowOf(level, subject)] ?? fact.default!;
-    if (level === Level.server) return (subject, facts) => facts.rows[slot]![subject.serverIndex]!;
-    return (subject, facts) => facts.fromPaths(fact, subject);
-  });
+  const { level, slot, origin, default: fallback } = fact;
+  if (level === Level.step) return (_, facts) => facts.ofStep[slot]!;
+  if (origin === "core") return own(TOOL_FACTS, plainName(fact.name)) as (target: Target) => Value;
+  if (level === Level.server) return (target, facts) => facts.rows[slot]?.[target.serverIndex] ?? fallback!;
+  if (origin === "derived") return (target, facts) => facts.rows[slot]?.[target.index] ?? fallback!;
+  return (target, facts) => facts.fromPaths(fact, target);
 }
 
 /** The values of the facts in one plan. */
@@ -44,7 +45,9 @@ export class Facts {
   /** By slot, then by server or tool. Of a derived fact, only what rules have set. */
   readonly rows: (Value[] | undefined)[] = [];
   /** Each of the step's MCP servers. */
-  readonly servers: readonly Subject[];
+  readonly servers: readonly Target[];
+  /** The rule that set each value of a derived fact. */
+  readonly #setters = new Map<Fact, Rule[]>();
 
   /** @throws InvalidStepError with every fact of the step and its servers that is missing or has the wrong type. */
   constructor(
@@ -52,16 +55,12 @@ export class Facts {
     private readonly context: Context,
     private readonly toggles: ActiveToggles,
   ) {
-    this.servers = [...context.servers.keys()].map((server, index) => ({
-      index: 0,
-      server,
-      serverIndex: index + 1,
-      group: index + 1,
-    }));
+    this.servers = [...context.servers.keys()].map((server, index) => ({ index: 0, server, serverIndex: index + 1 }));
+    const targets = [STEP, ...this.servers];
     const problems: Problem[] = [];
-    const attempt = (fact: Fact, subject: Subject): Value => {
+    const attempt = (fact: Fact, target: Target): Value => {
       try {
-        return this.#initial(fact, subject);
+        return this.#initial(fact, target);
       } catch (error) {
         if (!(error instanceof InvalidStepError)) throw error;
         problems.push(...error.problems);
@@ -72,22 +71,27 @@ export class Facts {
     for (const fact of policy.facts.values()) {
       this.ofStep.push(fact.level === Level.step ? attempt(fact, STEP) : "");
       const isOfServer = fact.level === Level.server && fact.origin === "step";
-      this.rows.push(isOfServer ? [STEP, ...this.servers].map((server) => attempt(fact, server)) : undefined);
+      this.rows.push(isOfServer ? targets.map((server) => attempt(fact, server)) : undefined);
     }
     if (problems.length > 0) throw new InvalidStepError(problems);
   }
 
-  read(fact: Fact, subject: Subject): Value {
-    return fact.level === Level.step ? this.ofStep[fact.slot]! : readerOf(fact)(subject, this);
+  read(fact: Fact, target: Target): Value {
+    return fact.level === Level.step ? this.ofStep[fact.slot]! : readerOf(fact)(target, this);
   }
 
-  isSet(fact: Fact, subject: Subject): boolean {
-    return this.rows[fact.slot]?.[rowOf(fact.level, subject)] !== undefined;
+  setterOf(fact: Fact, target: Target): Rule | undefined {
+    return this.#setters.get(fact)?.[rowOf(fact, target)];
   }
 
-  write(fact: Fact, subject: Subject, value: Value): void {
-    (this.rows[fact.slot] ??= [])[rowOf(fact.level, subject)] = value;
+  write(fact: Fact, target: Target, value: Value, setter?: Rule): void {
+    const row = rowOf(fact, target);
     if (fact.level === Level.step) this.ofStep[fact.slot] = value;
+    else (this.rows[fact.slot] ??= [])[row] = value;
+    if (!setter) return;
+    const setters = this.#setters.get(fact) ?? [];
+    if (setters.length === 0) this.#setters.set(fact, setters);
+    setters[row] = setter;
   }
 
   /** The toggle that gave the fact its value, as `features.KEY` or `values.NAME`. */
@@ -101,22 +105,21 @@ export class Facts {
     return fact.feature === undefined ? undefined : own(this.toggles.features, fact.feature);
   }
 
-  #initial(fact: Fact, subject: Subject): Value {
+  #initial(fact: Fact, target: Target): Value {
     if (fact.name === "toggles.deny") return this.toggles.deny;
     if (fact.name === "toggles.features") return Object.keys(this.toggles.features);
     return (
       this.#toggled(fact) ??
-      (fact.origin === "step" ? this.fromPaths(fact, subject) : (fact.default ?? EMPTY[fact.type]))
+      (fact.origin === "step" ? this.fromPaths(fact, target) : (fact.default ?? EMPTY[fact.type]))
     );
   }
 
-  fromPaths(fact: Fact, subject: Subject): Value {
+  fromPaths(fact: Fact, target: Target): Value {
     let required: readonly string[] | undefined;
     for (const path of fact.from!) {
-      const keys = path.map((key) => (typeof key === "string" ? key : (this.read(key, subject) as string)));
-      // An empty key means that the path does not apply, as for a tool with no server.
-      if (keys.includes("")) continue;
-      const value = this.#atPath(keys, fact, subject);
+      const keys = this.#keys(path, target);
+      if (!keys) continue;
+      const value = this.#atPath(keys, fact, target);
       if (value !== undefined) return value;
       if (keys[0] !== DEFINITION_ROOT) required ??= keys;
     }
@@ -124,10 +127,23 @@ export class Facts {
     return fact.default ?? (required && !isAlwaysKnown ? missingFact(fact, required) : EMPTY[fact.type]);
   }
 
-  #atPath(keys: readonly string[], fact: Fact, subject: Subject): Value | undefined {
-    if (keys[0] === DEFINITION_ROOT) return readDefinition((subject as Tool).offer.definition, keys, fact);
+  /** Undefined if the path does not apply, as one through `tool.server` does not to a tool with no server. */
+  #keys(path: FactPath, target: Target): readonly string[] | undefined {
+    let keys: string[] | undefined;
+    for (let index = 0; index < path.length; index++) {
+      const key = path[index]!;
+      if (typeof key === "string") continue;
+      const value = this.read(key, target) as string;
+      if (value === "") return undefined;
+      (keys ??= path.slice() as string[])[index] = value;
+    }
+    return keys ?? (path as readonly string[]);
+  }
+
+  #atPath(keys: readonly string[], fact: Fact, target: Target): Value | undefined {
+    if (keys[0] === DEFINITION_ROOT) return readDefinition((target as Tool).origin.definition, keys, fact);
     if (keys[0] !== VALUES_ROOT) return readPath(this.context.data, keys, fact);
     const value = this.policy.facts.get(keys.join("."));
-    return value && readPath(this.#initial(value, subject), [], fact);
+    return value && readPath(this.#initial(value, target), [], fact);
   }
 }

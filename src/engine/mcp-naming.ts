@@ -1,8 +1,7 @@
-import { kept } from "../common/caches";
 import { matchesAny } from "../common/glob";
 import { assignMcpNames, compareSeeds, nameSeed, type McpName, type NameSeed } from "../specs/mcp-names";
 import { namesOf } from "../specs/names";
-import { Identity, type Offer } from "./offers";
+import type { NamedTool, SourceTool } from "./source-tool";
 
 export interface NamingRules {
   readonly prefix: string;
@@ -10,71 +9,52 @@ export interface NamingRules {
   readonly maxLength: number;
 }
 
+/** The names of several servers' tools, in the order of registration. */
 export interface Naming {
-  /** Of the offers as they were given. */
-  readonly index: number;
-  readonly identity: Identity;
-  /** Its server listed the same tool before. */
-  readonly isRepeat: boolean;
+  readonly tools: readonly {
+    /** Among the tools as they were given. */
+    readonly index: number;
+    readonly named: NamedTool;
+    /** Its server listed the same tool before. */
+    readonly isRepeat: boolean;
+  }[];
+  /** No tool's name depends on another's, so leaving some out renames none. */
+  readonly isIndependent: boolean;
 }
 
-function seedWith(offer: Offer, prefix: string): NameSeed {
-  return (
-    offer.seeds.get(prefix) ?? offer.seeds.set(prefix, nameSeed(offer.server, offer.rawName, prefix, offer.connector))
-  );
+const same = (a: McpName, b: McpName): boolean => a.namespace === b.namespace && a.name === b.name;
+
+function seedOf({ server, rawName, connector }: SourceTool, { prefix, unprefixed }: NamingRules): NameSeed {
+  return nameSeed(server, rawName, matchesAny(server, unprefixed) ? "" : prefix, connector);
 }
 
-function seedOf(offer: Offer, { prefix, unprefixed }: NamingRules): NameSeed {
-  return seedWith(offer, matchesAny(offer.server, unprefixed) ? "" : prefix);
+function underName(tool: SourceTool, given: McpName, seed: NameSeed, { prefix }: NamingRules): NamedTool {
+  const usual = seed.namespace.startsWith(prefix) ? seed : nameSeed(tool.server, tool.rawName, prefix, tool.connector);
+  return tool.named(given.namespace, given.name, same(usual, given) ? undefined : namesOf(usual.namespace, usual.name));
 }
 
-function identityOf(offer: Offer, { namespace, name }: McpName, rules: NamingRules): Identity {
-  return kept(offer.identities, `${rules.prefix} ${namespace}.${name}`, () => {
-    const usual = seedWith(offer, rules.prefix);
-    const other =
-      usual.namespace === namespace && usual.name === name ? undefined : namesOf(usual.namespace, usual.name);
-    return new Identity(offer, namespace, name, other && [other.id, other.codeName]);
-  });
+/** Names a tool that was left out before names were given, as if it stood alone. */
+export function nameAlone(tool: SourceTool, rules: NamingRules): NamedTool {
+  const seed = seedOf(tool, rules);
+  return underName(tool, seed, seed, rules);
 }
 
-/** The name of a tool that was left out before names were given, as if it stood alone. */
-export function identityAlone(offer: Offer, rules: NamingRules): Identity {
-  return identityOf(offer, seedOf(offer, rules), rules);
-}
-
-function nameAll(offers: readonly Offer[], rules: NamingRules): Naming[] {
-  const sorted = offers
-    .map((offer, index) => ({ index, seed: seedOf(offer, rules) }))
+/** @param indexes Those of the tools to name. */
+export function nameTogether(tools: readonly SourceTool[], indexes: readonly number[], rules: NamingRules): Naming {
+  const sorted = indexes
+    .map((index) => ({ index, seed: seedOf(tools[index]!, rules) }))
     .sort((a, b) => compareSeeds(a.seed, b.seed));
   const repeats = sorted.map(({ seed }, at) => seed.toolId === sorted[at - 1]?.seed.toolId);
-  const names = assignMcpNames(
-    sorted.filter((_, at) => !repeats[at]).map(({ seed }) => seed),
-    rules.maxLength,
-  );
+  const seeds = sorted.filter((_, at) => !repeats[at]).map(({ seed }) => seed);
+  const names = assignMcpNames(seeds, rules.maxLength);
+  const isAsIfAlone = (seed: NameSeed, at: number): boolean =>
+    same(seed, names[at]!) || same(assignMcpNames([seed], rules.maxLength)[0]!, names[at]!);
   let position = -1;
-  return sorted.map(({ index }, at) => {
-    if (!repeats[at]) position++;
-    return { index, identity: identityOf(offers[index]!, names[position]!, rules), isRepeat: repeats[at]! };
-  });
-}
-
-const MOST_NAMINGS = 8;
-const namings = new WeakMap<Offer, { offers: readonly Offer[]; rules: string; result: readonly Naming[] }[]>();
-
-/** Names all servers' tools in one pass, in registration order. The last few results are kept with the first catalog. */
-export function nameMcpTools(offers: readonly Offer[], rules: NamingRules): readonly Naming[] {
-  if (!offers[0]) return [];
-  const key = JSON.stringify(rules);
-  const earlier = kept(namings, offers[0], () => []);
-  let naming = earlier.find(
-    (known) =>
-      known.rules === key &&
-      known.offers.length === offers.length &&
-      known.offers.every((offer, index) => offer === offers[index]),
-  );
-  if (!naming) {
-    naming = { offers, rules: key, result: nameAll(offers, rules) };
-    if (earlier.push(naming) > MOST_NAMINGS) earlier.shift();
-  }
-  return naming.result;
+  return {
+    tools: sorted.map(({ index, seed }, at) => {
+      if (!repeats[at]) position++;
+      return { index, named: underName(tools[index]!, names[position]!, seed, rules), isRepeat: repeats[at]! };
+    }),
+    isIndependent: seeds.length === sorted.length && seeds.every(isAsIfAlone),
+  };
 }

@@ -1,56 +1,37 @@
-import type { JsonObject } from "../common/json";
-import type { Section, Surface } from "../policy/events";
-import type { Value } from "../policy/model";
-import type { Edits, Shape } from "../specs/tool-spec";
-import type { Exposure } from "../step/types";
-import type { NamingRules } from "./mcp-naming";
+import { PolicyFailureError } from "../common/errors";
+import { isArray, type JsonObject } from "../common/json";
+import { EVENTS } from "../policy/events";
+import type { Expression, Rule } from "../policy/model";
+import { enumProblem } from "../policy/values";
+import { Spread, spreadOf, type Facts } from "./facts";
+import type { Target } from "./tool";
 
-export interface Patch extends Edits {
-  readonly allowedDomains?: readonly string[];
-  readonly externalAccess?: boolean;
-  readonly indexedAccess?: boolean;
-  readonly location?: JsonObject;
-  readonly contextSize?: "low" | "medium" | "high";
-  readonly contentTypes?: readonly ("text" | "image")[];
+function asText(value: unknown): string {
+  return isArray(value) ? value.join(", ") : typeof value === "string" ? value : JSON.stringify(value);
 }
 
-export interface Encoding {
-  readonly flatten?: boolean;
-  readonly maxNameLength?: number;
-  readonly reservedNames?: readonly string[];
-  readonly delivery?: "tools" | "input";
-  readonly fold?: boolean;
-  readonly itemId?: boolean;
-  readonly deferredDefinitions?: boolean;
-  readonly nativeSearch?: boolean;
-  readonly customTools?: boolean;
-  readonly maxListed?: number;
-  readonly declarationLabel?: string;
-  readonly blankNamespace?: string;
+function valueOf(expression: Expression, target: Target, facts: Facts): unknown {
+  if ("fact" in expression) return facts.read(expression.fact, target);
+  if ("literal" in expression) return expression.literal;
+  if ("list" in expression) return expression.list.map((item) => valueOf(item, target, facts));
+  return expression.template.map((part) => asText(valueOf(part, target, facts))).join("");
 }
 
-/** Each event's parameters, once checked and with facts filled in. The table of events documents them. */
-export interface Params {
-  deny: object;
-  drop: { warn?: boolean };
-  setExposure: { exposure: Exposure; final?: boolean };
-  pin: object;
-  patch: Patch;
-  warn: { message?: string };
-  fail: { message?: string; code?: string; tool?: string };
-  register: { tools: readonly string[]; exposure?: Exposure; first?: boolean; evicts?: readonly string[] };
-  offer: {
-    source: "mcp" | "extension" | "dynamic";
-    sort?: boolean;
-    searchSource?: string;
-    connectorServer?: string;
-  } & Partial<NamingRules>;
-  shape: Shape;
-  setSurface: { surface: Surface; on?: boolean; last?: boolean };
-  append: { text?: string; section?: Section; maxBytes?: number };
-  configure: Encoding;
-  setFact: { value: Value };
-  tally: { amount?: number };
-  claim: { key: string; value?: string };
-  charge: { amount: number; limit: number; reserve?: readonly number[]; maxAmount?: number; key?: string };
+/** Whether tools that share a state may get different parameters from the rule. */
+export function differsByTool({ event }: Rule): boolean {
+  return event.reads.some((fact) => spreadOf(fact) === Spread.tool);
+}
+
+/** A rule's parameters, with facts filled in as they stand now. */
+export function paramsOf({ name, event }: Rule, target: Target, facts: Facts): JsonObject {
+  if (event.reads.length === 0) return event.params;
+  const params = { ...event.params };
+  for (const [key, expression] of event.expressions) {
+    params[key] = valueOf(expression, target, facts);
+    const { type, enum: allowed } = EVENTS[event.type].params[key]!;
+    const typed = type === "any" ? event.writes! : allowed && { type: "string" as const, enum: allowed };
+    const problem = typed && enumProblem(params[key], typed, []);
+    if (problem) throw new PolicyFailureError(name, `The parameter "${key}" cannot be used. ${problem.message}`);
+  }
+  return params;
 }

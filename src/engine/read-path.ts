@@ -3,7 +3,8 @@ import { InvalidStepError } from "../common/errors";
 import { isArray, isObject, own, toArray, type JsonObject } from "../common/json";
 import { quote } from "../common/text";
 import { wrongType } from "../common/validate";
-import type { Fact, Value } from "../policy/model";
+import type { Fact } from "../policy/model";
+import type { Value } from "../policy/terms";
 import { valueProblem } from "../policy/values";
 
 function refuse(problem: Problem): never {

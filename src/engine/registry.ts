@@ -1,5 +1,6 @@
+import { getOrInsert } from "../common/caches";
 import { matchesGlob } from "../common/glob";
-import type { Tool } from "./tool";
+import type { State, Tool } from "./tool";
 
 /** How the registry reports what it refuses. */
 export interface RegistryEvents {
@@ -13,6 +14,8 @@ export class Registry {
   readonly offered: Tool[] = [];
   readonly #holders = new Map<string, Tool>();
   readonly #reserved = new Map<string, Tool>();
+  /** Tools that shared a state go on sharing one. */
+  readonly #registered = new Map<State, State>();
   #leaders = 0;
 
   constructor(private readonly events: RegistryEvents) {}
@@ -23,12 +26,13 @@ export class Registry {
 
   /** Takes a tool that has been through admission, and registers it unless that refused it or its id is in use. */
   add(tool: Tool): void {
-    const { first, evicts } = tool.entrance.params;
-    const { id } = tool.identity.names;
+    const { first, evicts } = tool.batch.params;
+    const { state } = tool;
+    const { id } = tool.names;
     if (first) this.offered.splice(this.#leaders++, 0, tool);
     else this.offered.push(tool);
-    if (tool.state.status === "denied" && !this.#reserved.has(id)) this.#reserved.set(id, tool);
-    if (tool.state.status !== "offered") return;
+    if (state.status === "denied" && !this.#reserved.has(id)) this.#reserved.set(id, tool);
+    if (state.status !== "offered") return;
 
     if (evicts) for (const pattern of evicts) this.#evict(pattern, tool);
     const holder = this.#holders.get(id);
@@ -36,18 +40,18 @@ export class Registry {
     if (holder?.isRegistered) {
       this.events.refuse(
         tool,
-        holder.entrance.action.rule.name,
-        `Its id is held by a ${holder.offer.source} tool that was registered first.`,
+        holder.batch.action.rule.name,
+        `Its id is held by a ${holder.origin.source} tool that was registered first.`,
       );
-      if (tool.offer.source !== "builtin") this.events.collide(id);
+      if (tool.origin.source !== "builtin") this.events.collide(id);
     } else if (denied) {
       this.events.refuse(
         tool,
-        denied.reason.rule,
-        `Its id is reserved for a ${denied.offer.source} tool that was denied.`,
+        denied.state.reason.rule,
+        `Its id is reserved for a ${denied.origin.source} tool that was denied.`,
       );
     } else {
-      tool.state.status = "registered";
+      tool.state = getOrInsert(this.#registered, state, () => ({ ...state, status: "registered" }));
       this.#holders.set(id, tool);
     }
   }
@@ -57,8 +61,8 @@ export class Registry {
       if (!matchesGlob(id, pattern) || !holder.isRegistered) continue;
       this.events.refuse(
         holder,
-        newcomer.entrance.action.rule.name,
-        `It was evicted to make way for ${newcomer.identity.names.id}.`,
+        newcomer.batch.action.rule.name,
+        `It was evicted to make way for ${newcomer.names.id}.`,
       );
       this.events.collide(id);
     }

@@ -1,46 +1,42 @@
-import { PolicyFailureError } from "../common/errors";
-import type { Policy, Scope } from "../policy/model";
+import { getOrInsert } from "../common/caches";
+import type { Policy } from "../policy/model";
 import { isRegistration } from "../policy/phases";
-import type { ActiveToggles } from "../policy/toggles";
-import { UnusableSchema } from "../specs/schema-refs";
+import type { Release } from "../policy/store";
+import type { Scope } from "../policy/terms";
 import type { Context } from "../step/context";
-import type { DecisionCache } from "./decision-cache";
-import { STEP } from "./facts";
+import { CatalogCache } from "./caches/catalog-cache";
+import { CompiledPolicy } from "./caches/compiled-policy";
+import { Draft } from "./draft";
+import { Facts } from "./facts";
+import { finish } from "./finish";
 import { Intake } from "./intake";
-import { PhaseRunner } from "./phase-runner";
-import { PlanState } from "./state";
-import type { Subject, Tool } from "./tool";
+import { runPhase } from "./phase";
+import type { Result } from "./result";
+import { STEP, type Target } from "./tool";
 
-function subjectsOf(scope: Scope, { facts, registry }: PlanState): readonly Subject[] {
+function targetsOf(scope: Scope, { facts, registry }: Draft): readonly Target[] {
   if (scope === "step") return [STEP];
   if (scope === "server") return facts.servers;
   return scope === "entry" ? registry.offered : registry.offered.filter((tool) => tool.isRegistered);
 }
 
-function applyPatch(tool: Tool): void {
-  try {
-    if (tool.isRegistered && tool.state.patch) tool.spec = tool.spec!.edited(tool.state.patch);
-  } catch (error) {
-    if (!(error instanceof UnusableSchema)) throw error;
-    throw new PolicyFailureError("patch", `The patched schema of ${tool.offer.key} cannot be used: ${error.message}.`);
-  }
-}
+/** Takes steps through the phases of a policy. It does no I/O and reads no clock. */
+export class Core {
+  readonly catalogs = new CatalogCache();
+  readonly #policies = new WeakMap<Policy, CompiledPolicy>();
 
-/** Takes one step through all the phases of a policy. It does no I/O and reads no clock. */
-export async function runPolicy(
-  policy: Policy,
-  context: Context,
-  toggles: ActiveToggles,
-  cache: DecisionCache,
-): Promise<PlanState> {
-  const plan = new PlanState(policy, context, toggles);
-  const runner = new PhaseRunner(plan, cache);
-  const intake = new Intake(plan, runner);
-  for (const phase of policy.phases) {
-    if (isRegistration(phase)) continue;
-    await runner.run(phase, () => subjectsOf(phase.scope, plan));
-    if (plan.waiting.length > 0) await intake.admit(plan.waiting.splice(0));
+  /** @param remembers If false, json-rules-engine is run for every tool in every phase of every step. */
+  constructor(private readonly remembers = true) {}
+
+  async run({ policy, toggles, revision }: Release, context: Context): Promise<Result> {
+    const compiled = getOrInsert(this.#policies, policy, () => new CompiledPolicy(policy, this.remembers));
+    const draft = new Draft(policy, context, toggles, new Facts(policy, context, toggles));
+    const intake = new Intake(draft, compiled, this.catalogs.setOf(context.servers, context.isPrepared));
+    for (const phase of policy.phases) {
+      if (isRegistration(phase)) continue;
+      await runPhase(phase, () => targetsOf(phase.scope, draft), draft, compiled);
+      if (draft.waiting.length > 0) await intake.admit(draft.waiting.splice(0));
+    }
+    return finish(draft, compiled, revision);
   }
-  plan.registry.offered.forEach(applyPatch);
-  return plan;
 }

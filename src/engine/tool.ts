@@ -1,148 +1,119 @@
-import type { Status } from "../policy/core-facts";
-import { Level, type Fact } from "../policy/model";
+import type { Arrival } from "../policy/events/plan-events";
+import { isAlive, type ToolState } from "../policy/events/tool-events";
+import type { Rule } from "../policy/model";
+import type { ToolNames } from "../specs/spellings";
 import type { ToolSpec } from "../specs/tool-spec";
 import type { WireName } from "../specs/wire-names";
-import { SOURCES, type Exposure } from "../step/types";
-import type { Action, Reason } from "./actions";
-import type { Identity, Offer } from "./offers";
-import type { Params, Patch } from "./params";
-import type { ShapeChain } from "./shape-chain";
+import type { Verdict } from "./judge";
+import type { NamedTool, SourceTool } from "./source-tool";
 
-/** What rules change. A phase works on a copy, so the trace keeps the values that each decision was made on. */
-export class ToolState {
-  status: Status = "offered";
-  exposedIn = "";
-  final = false;
-  pinned = false;
-  taken = false;
-  listed = false;
-  searchable = false;
-  nested = false;
-  declared = false;
-  last = false;
-  patch: Patch | undefined = undefined;
-
-  constructor(public exposure: Exposure) {}
-
-  /** Written out, since this runs for each tool in each phase and a spread is several times slower. */
-  copy(): ToolState {
-    const next = new ToolState(this.exposure);
-    next.status = this.status;
-    next.exposedIn = this.exposedIn;
-    next.final = this.final;
-    next.pinned = this.pinned;
-    next.taken = this.taken;
-    next.listed = this.listed;
-    next.searchable = this.searchable;
-    next.nested = this.nested;
-    next.declared = this.declared;
-    next.last = this.last;
-    next.patch = this.patch;
-    return next;
-  }
+/** A rule as it came out in one plan. */
+export interface Action {
+  readonly rule: Rule;
+  readonly verdict: Verdict;
+  /** `overruled`: it held, but what it sets was settled by another rule. `off`: it held, but is switched off. */
+  outcome: "applied" | "overruled" | "off" | "failed";
 }
 
-/** What one phase did to a tool. They form a list from the latest phase back. */
-export interface Visit {
-  readonly actions: readonly Action[];
-  readonly before: Readonly<ToolState>;
-  readonly previous: Visit | undefined;
-}
-
-/** The event that brought a tool in. */
-export interface Entrance {
+/** A `register` or `offer` event, whose tools come in at the end of its phase. */
+export interface Batch {
   readonly action: Action;
-  readonly params: Partial<Params["register"] & Params["offer"]>;
+  readonly params: Arrival;
 }
 
-/** What tool facts are read from. A server phase judges a subject that has only its server. */
-export interface Subject {
+/**
+ * A tool's state, and how it came about. Tools share one for as long as the rules treat them alike, so it is replaced
+ * and never changed. Those that share one have the same server, source and `generated`.
+ */
+export interface State extends ToolState {
+  /** The rules that held in the last phase in which any did. */
+  actions: readonly Action[];
+  /** The state that they saw. */
+  before: State | undefined;
+}
+
+export function firstState({ source, exposure }: SourceTool, { action, params }: Batch): State {
+  return {
+    status: "offered",
+    reason: action.rule.reason,
+    exposure: params.exposure ?? exposure,
+    exposedIn: "",
+    final: false,
+    pinned: false,
+    listed: false,
+    searchable: false,
+    nested: false,
+    declared: false,
+    last: false,
+    shape: {},
+    patch: undefined,
+    appended: [],
+    holders: undefined,
+    isHosted: source === "hosted",
+    actions: [],
+    before: undefined,
+  };
+}
+
+/** What a rule is asked about: the step, a server or a tool. */
+export interface Target {
+  /** Among the plan's tools. */
   readonly index: number;
   readonly server: string;
-  /** From 1. Tools with no server have 0. */
+  /** From 1. What has no server has 0. */
   readonly serverIndex: number;
-  /** Subjects of one group agree on every fact that `isOfGroup`. */
-  readonly group: number;
 }
 
-export function isOfGroup({ level, name }: Fact): boolean {
-  return level <= Level.server || name === "tool.source" || name === "tool.generated";
-}
-
-const NO_PATCHES: Tool["patches"] = [];
+export const STEP: Target = { index: 0, server: "", serverIndex: 0 };
 
 /** One offered tool on its way through one plan. */
-export class Tool implements Subject {
+export class Tool implements Target {
   readonly server: string;
-  readonly group: number;
-  /** Set once names are given out. No rule can read them earlier. */
-  identity!: Identity;
-  wire!: WireName;
-  state: ToolState;
-  reason: Reason;
-  /** Set where the core, and no rule's event, settled its fate. */
-  outcome: string | undefined = undefined;
-  visit: Visit | undefined = undefined;
-  shape: ShapeChain | undefined = undefined;
+  /** These three are set once names are given out. No rule can read them earlier. */
+  named: NamedTool = undefined!;
+  names: ToolNames = undefined!;
+  wire: WireName = undefined!;
   /** Set once its schema is converted. */
   spec: ToolSpec | undefined = undefined;
-  /** Each with the index of its phase. */
-  patches: readonly { readonly turn: number; readonly patch: Patch }[] = NO_PATCHES;
-  appended: readonly Params["append"][] | undefined = undefined;
+  taken = false;
   loadedOrder = 0;
+  /** Set where the core, and no rule's event, settled its fate. */
+  outcome: string | undefined = undefined;
 
   constructor(
-    readonly offer: Offer,
-    readonly entrance: Entrance,
+    readonly origin: SourceTool,
+    readonly batch: Batch,
+    public state: State,
     readonly index: number,
     readonly serverIndex: number,
   ) {
-    this.server = offer.server;
-    this.reason = entrance.action.reason;
-    this.state = new ToolState(entrance.params.exposure ?? offer.exposure);
-    this.group = serverIndex > 0 ? serverIndex : -1 - 2 * SOURCES.indexOf(offer.source) - Number(offer.generated);
+    this.server = origin.server;
   }
 
-  /** A tool outside any plan, under its own name. */
-  static alone(identity: Identity, action: Action): Tool {
-    return Object.assign(new Tool(identity.offer, { action, params: {} }, 0, 0), { identity, wire: identity.wire });
+  /** A tool outside any plan. */
+  static alone(named: NamedTool, action: Action): Tool {
+    const batch = { action, params: {} };
+    return new Tool(named.origin, batch, firstState(named.origin, batch), 0, 0).name(named);
+  }
+
+  name(named: NamedTool): this {
+    this.named = named;
+    this.names = named.names;
+    this.wire = named.wire;
+    return this;
   }
 
   /** Nothing has refused it. */
   get isAlive(): boolean {
-    return this.state.status === "offered" || this.isRegistered;
+    return isAlive(this.state);
   }
 
   get isRegistered(): boolean {
     return this.state.status === "registered";
   }
 
-  /** Every name that an operator may have seen it under. */
-  get aliases(): string[] {
-    const { offer, wire, identity } = this;
-    const { id, name, codeName, identifier } = identity.names;
-    const onWire =
-      wire.namespace === undefined || wire === identity.wire
-        ? [wire.name]
-        : [wire.name, `${wire.namespace}.${wire.name}`];
-    return [...new Set([offer.key, id, name, offer.rawName, codeName, identifier, ...onWire, ...identity.unhashed])];
-  }
-
-  /** Records that these rules held for it, with the state that they saw. */
-  beginVisit(actions: readonly Action[]): void {
-    this.visit = { actions, before: this.state, previous: this.visit };
-    this.state = this.state.copy();
-  }
-
-  /** From the first phase on. */
-  get visits(): Visit[] {
-    const visits: Visit[] = [];
-    for (let visit = this.visit; visit; visit = visit.previous) visits.unshift(visit);
-    return visits;
-  }
-
-  /** The tool as a phase saw it. */
-  asOf({ before }: Visit): Tool {
-    return Object.create(this, { state: { value: before } }) as Tool;
+  /** The tool as it was in an earlier state. */
+  asOf(state: State): Tool {
+    return Object.create(this, { state: { value: state } }) as Tool;
   }
 }

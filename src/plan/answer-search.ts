@@ -1,13 +1,13 @@
 import { FormatMismatchError, SpecplanError } from "../common/errors";
 import { isObject, type JsonObject } from "../common/json";
 import { abbreviate, quote } from "../common/text";
-import type { Tool } from "../engine/tool";
-import { unavailability } from "./describe";
+import { toolsOn, type PlannedTool, type Result, type ServerState } from "../engine";
+import { FORMATS } from "../formats";
+import { unavailability } from "../formats/describe";
+import type { SearchReply } from "../formats/types";
+import { say } from "../policy/wording";
 import type { Entry } from "./entries";
-import { FORMATS } from "./formats";
-import type { SearchReply } from "./formats/types";
-import { searchTools } from "./search";
-import type { ServerState, View } from "./view";
+import type { Search } from "./search";
 
 export interface SearchAnswer<Reply = SearchReply> {
   /** The API's own reply item, to add to the conversation. */
@@ -21,32 +21,33 @@ export interface SearchAnswer<Reply = SearchReply> {
   readonly error: string | null;
 }
 
-function parseArguments(given: unknown): JsonObject {
+function parseArguments(given: unknown, { wording }: Result): JsonObject {
   try {
     const parsed: unknown = typeof given === "string" ? JSON.parse(given) : given;
     return isObject(parsed) ? parsed : {};
   } catch {
-    throw new SpecplanError("invalid_call", "The arguments must be valid JSON.");
+    throw new SpecplanError("invalid_call", wording.badJson);
   }
 }
 
 /** How many loaded tools the next request can hold. */
-function roomForLoaded(view: View): number {
-  const fixed = view.on("listed").filter((tool) => !tool.state.last).length;
-  return Math.max(1, (view.encoding.maxListed ?? Infinity) - fixed);
+function roomForLoaded(result: Result): number {
+  const fixed = toolsOn(result, "listed").filter((tool) => !tool.last).length;
+  return Math.max(1, (result.encoding.maxListed ?? Infinity) - fixed);
 }
 
-function inWords(hits: readonly Tool[], view: View): string {
+function inWords(hits: readonly PlannedTool[], result: Result): string {
+  const { wording } = result;
   const lines = hits.map(
-    ({ wire, spec }) =>
-      `- ${wire.namespace ? `${wire.namespace}.` : ""}${wire.name}: ${abbreviate(spec!.description.replace(/\s+/g, " ").trim(), 200)}`,
+    ({ wire, description }) =>
+      `- ${wire.namespace ? `${wire.namespace}.` : ""}${wire.name}: ${abbreviate(description.replace(/\s+/g, " ").trim(), 200)}`,
   );
   return [
-    hits.length > 0
-      ? "These tools are now loaded, and you can call them:"
-      : "No tool matched. Try other words, or a tool's exact name.",
+    hits.length > 0 ? wording.found : wording.nothingFound,
     ...lines,
-    ...view.unavailable.map((server) => `The server ${quote(server.name)} ${unavailability(server)}.`),
+    ...result.unavailable.map((server) =>
+      say(wording.serverUnavailable, { server: quote(server.name), state: unavailability(server, result) }),
+    ),
   ].join("\n");
 }
 
@@ -56,19 +57,24 @@ function nextLoaded(before: readonly string[], found: readonly string[], room: n
   return all.length <= room ? all : [...before.filter((key) => !found.includes(key)), ...found];
 }
 
-export function answerSearch(call: unknown, view: View): SearchAnswer {
-  const { api } = view.state.context;
+export function answerSearch(
+  call: unknown,
+  result: Result,
+  search: Search,
+  entryOf: (tool: PlannedTool) => Entry,
+): SearchAnswer {
+  const { api } = result;
   const format = FORMATS[api];
   const read = isObject(call) ? format.readSearch(call) : undefined;
   if (!read)
     throw new FormatMismatchError(`This plan is for the ${api} API, and the call is not a tool call of that API.`);
 
-  const room = roomForLoaded(view);
-  let hits: Tool[] = [];
+  const room = roomForLoaded(result);
+  let hits: PlannedTool[] = [];
   let error: string | null = null;
   try {
-    const { query, limit } = parseArguments(read.arguments);
-    hits = searchTools(view.on("searchable"), query, limit ?? undefined).slice(0, room);
+    const { query, limit } = parseArguments(read.arguments, result);
+    hits = search.find(query, limit ?? undefined).slice(0, room);
   } catch (problem) {
     if (!(problem instanceof SpecplanError)) throw problem;
     error = problem.message;
@@ -77,16 +83,16 @@ export function answerSearch(call: unknown, view: View): SearchAnswer {
     reply: format.searchReply(
       call as JsonObject,
       read.id,
-      { hits, text: error ?? inWords(hits, view), isError: error !== null },
-      view,
+      { hits, text: error ?? inWords(hits, result), isError: error !== null },
+      result,
     ),
     loadedTools: nextLoaded(
-      view.loadedTools,
-      hits.map((tool) => tool.offer.key),
+      result.loadedTools,
+      hits.map((tool) => tool.names.key),
       room,
     ),
-    entries: hits.map((tool) => view.entryOf(tool)),
-    unavailable: view.unavailable,
+    entries: hits.map(entryOf),
+    unavailable: [...result.unavailable],
     error,
   };
 }

@@ -1,7 +1,7 @@
 import { isArray, isObject, type JsonObject } from "../common/json";
 import { printable, quote } from "../common/text";
+import type { ServerState } from "../engine";
 import { fateOf, type Entry } from "./entries";
-import type { ServerState } from "./view";
 
 /** What comparing needs of a plan's JSON. */
 export interface Snapshot {

@@ -1,11 +1,9 @@
-import type { Tool } from "../engine/tool";
-import type { ToolSpec } from "../specs/tool-spec";
-import { Few, kept } from "../common/caches";
+import { getOrInsert } from "../common/caches";
 import { deepFreeze } from "../common/json";
 import { jsonBytes } from "../common/text";
+import type { PlannedTool, Result } from "../engine";
+import { FORMATS } from "../formats";
 import type { Source } from "../step/types";
-import { FORMATS } from "./formats";
-import type { View } from "./view";
 
 /** Tool definitions run at 4.3 to 4.8 bytes for each token of the o200k vocabulary. */
 const BYTES_PER_TOKEN = 4.5;
@@ -31,35 +29,33 @@ export interface Cost extends Sizes {
   readonly entryBytes: readonly number[];
 }
 
-const measured = new WeakMap<ToolSpec, Few<number>>();
-
-function bytesOf(tool: Tool, view: View): number {
-  const { api } = view.state.context;
-  const measure = (): number => jsonBytes(FORMATS[api].define(tool, view));
-  if (!tool.spec || tool.appended || tool.offer.kind !== "function") return measure();
-  return kept(
-    kept(measured, tool.spec, () => new Few()),
-    `${api} ${tool.wire.name}`,
-    measure,
-  );
+/** Schemas are most of a definition, and each is measured once. */
+function bytesOf(tool: PlannedTool, result: Result): number {
+  const { spec, kind } = tool;
+  const measure = (measured: PlannedTool): number => jsonBytes(FORMATS[result.api].define(measured, result));
+  if (kind !== "function" || !spec) return measure(tool);
+  return measure({ ...tool, parameters: {} }) - "{}".length + spec.parameterBytes;
 }
 
-export function costOf(view: View): Cost {
-  const entryBytes = view.tools.map((tool) => bytesOf(tool, view));
+export function costOf(result: Result): Cost {
+  const { tools } = result;
+  const entryBytes = tools.map((tool) => bytesOf(tool, result));
   const sizeOf = (indexes: readonly number[]): Size => {
     const bytes = indexes.reduce((sum, index) => sum + entryBytes[index]!, 0);
     return { tools: indexes.length, bytes, tokens: Math.ceil(bytes / BYTES_PER_TOKEN) };
   };
   const sizesOf = (indexes: readonly number[]): Sizes => ({
-    listed: sizeOf(indexes.filter((index) => view.entries[index]!.listed)),
+    listed: sizeOf(indexes.filter((index) => tools[index]!.listed)),
     offered: sizeOf(indexes),
   });
 
   const groups = new Map<string, number[]>();
-  view.entries.forEach(({ source, server }, index) => kept(groups, `${source} ${server}`, () => []).push(index));
+  tools.forEach(({ source, names: { server } }, index) =>
+    getOrInsert(groups, `${source} ${server}`, () => []).push(index),
+  );
   const bySource = [...groups.values()].map((indexes) => {
-    const { source, server } = view.entries[indexes[0]!]!;
-    return { source, server, ...sizesOf(indexes) };
+    const { source, names } = tools[indexes[0]!]!;
+    return { source, server: names.server, ...sizesOf(indexes) };
   });
   return deepFreeze({
     ...sizesOf([...entryBytes.keys()]),

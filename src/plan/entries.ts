@@ -1,6 +1,5 @@
-import type { Reason } from "../engine/actions";
-import type { Tool } from "../engine/tool";
-import type { ToolKind } from "../policy/model";
+import type { PlannedTool } from "../engine";
+import type { Reason, ToolKind } from "../policy/terms";
 import type { Exposure, Source } from "../step/types";
 
 /** One tool that was offered, and what became of it. */
@@ -36,31 +35,29 @@ export interface Entry {
   readonly reason: Reason;
 }
 
-export function entryOf(tool: Tool, reason = tool.reason): Entry {
-  const { offer, state, wire, isRegistered } = tool;
-  const { names } = tool.identity;
-  const registered = isRegistered && offer.source !== "hosted";
-  const searchable = registered && state.searchable;
+export function entryOf(tool: PlannedTool): Entry {
+  const { names, wire, searchable } = tool;
+  const registered = tool.status === "registered" && tool.source !== "hosted";
   return Object.freeze({
     id: names.id,
-    key: offer.key,
+    key: names.key,
     namespace: names.namespace,
     name: names.name,
-    rawName: offer.rawName,
+    rawName: names.rawName,
     wireName: wire.name,
     wireNamespace: wire.namespace ?? null,
-    server: offer.server,
-    source: offer.source,
-    kind: offer.kind,
-    description: (tool.spec ?? offer).description,
+    server: names.server,
+    source: tool.source,
+    kind: tool.kind,
+    description: tool.description,
     registered,
-    denied: state.status === "denied",
-    exposure: registered ? state.exposure : null,
-    listed: isRegistered && state.listed,
+    denied: tool.status === "denied",
+    exposure: registered ? tool.exposure : null,
+    listed: tool.listed,
     searchable,
     loaded: searchable && tool.loadedOrder > 0,
-    nestedAs: registered && state.nested ? names.identifier : null,
-    reason,
+    nestedAs: tool.nested ? names.identifier : null,
+    reason: tool.reason,
   });
 }
 

@@ -1,9 +1,8 @@
 import uniqBy from "lodash/uniqBy";
 import { printable, quote } from "../common/text";
+import type { ServerState, TraceStep } from "../engine";
 import { fateOf } from "./entries";
-import type { Match } from "./explain";
-import { withCauses, type TraceStep } from "./trace";
-import type { ServerState } from "./view";
+import { withCauses, type Match } from "./match";
 
 const LABEL_WIDTH = 10;
 const OUTCOMES = { overruled: "overruled", off: "off", failed: "not met" };

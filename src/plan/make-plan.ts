@@ -1,21 +1,25 @@
-import { DecisionCache } from "../engine/decision-cache";
-import { runPolicy } from "../engine/run";
+import { getOrInsert } from "../common/caches";
+import { Core, type Result } from "../engine";
 import type { Release } from "../policy/store";
-import { readStep, type Context } from "../step/context";
+import type { ActiveToggles } from "../policy/toggles";
+import { readStep } from "../step/context";
 import { Plan } from "./plan";
 
-/** It keeps each policy's decisions apart, and for no longer than that policy lives. */
-const sharedCache = new DecisionCache();
+/** The one way from a step to a plan. A planner has one, and so has each command that holds releases of its own. */
+export class PlanMaker {
+  readonly #core: Core;
+  /** A result that the core has kept gets the plan that it had, with all that this has worked out since. */
+  readonly #plans = new WeakMap<Result, Plan>();
 
-export async function planContext(
-  { policy, toggles, revision }: Release,
-  context: Context,
-  cache = sharedCache,
-): Promise<Plan> {
-  return new Plan(await runPolicy(policy, context, toggles, cache), revision);
-}
+  constructor(remembers?: boolean) {
+    this.#core = new Core(remembers);
+  }
 
-/** Plans a step under a fixed release, for tools that hold one themselves. */
-export async function makePlan(release: Release, step: unknown): Promise<Plan> {
-  return planContext(release, readStep(step));
+  /** @param toggles Gives this step's toggles in place of the release's. It is called once the step is known to be valid. */
+  async make(release: Release, step: unknown, toggles?: () => Promise<ActiveToggles>): Promise<Plan> {
+    const { catalogs } = this.#core;
+    const context = readStep(step);
+    const result = await this.#core.run(toggles ? { ...release, toggles: await toggles() } : release, context);
+    return getOrInsert(this.#plans, result, () => new Plan(result, (tools) => catalogs.searchIndex(tools)));
+  }
 }

@@ -1,20 +1,20 @@
 import { FormatMismatchError, SpecplanError } from "../common/errors";
 import { deepFreeze, isObject } from "../common/json";
 import { quote } from "../common/text";
-import type { PlanState, Warning } from "../engine/state";
+import { toolsOn, type DenyMatch, type PlannedTool, type Result, type ServerState, type Warning } from "../engine";
+import { FORMATS } from "../formats";
+import { describe } from "../formats/describe";
+import type * as Wire from "../formats/types";
+import type { SearchIndex } from "../specs/search-index";
 import type { Api } from "../step/types";
 import { answerSearch, type SearchAnswer } from "./answer-search";
 import { churnBetween, type Churn, type Snapshot } from "./churn";
 import { costOf, type Cost } from "./cost";
-import { describe, nestedTools, type NestedTool } from "./describe";
-import type { Entry } from "./entries";
+import { entryOf, type Entry } from "./entries";
 import { explain, type Explanation } from "./explain";
-import { FORMATS } from "./formats";
-import { parametersOf } from "./formats/format";
-import type * as Wire from "./formats/types";
+import { nestedTools, type NestedTool } from "./nested";
 import { Gate, type Call, type Resolution } from "./resolve";
-import { searchTools } from "./search";
-import { View, type DenyMatch, type ServerState } from "./view";
+import { Search } from "./search";
 
 /** A plan as JSON. */
 export interface PlanJson {
@@ -34,7 +34,7 @@ export interface PlanJson {
 export class Plan {
   readonly api: Api;
   /** Every tool that was offered, refused ones too, in the registry's order. */
-  readonly entries: readonly Entry[];
+  declare readonly entries: readonly Entry[];
   readonly warnings: readonly Warning[];
   /** The step's `loadedTools`, less those that have gone or been denied. */
   readonly loadedTools: readonly string[];
@@ -43,32 +43,44 @@ export class Plan {
   readonly denyMatches: readonly DenyMatch[];
   /** A hash of the rules and toggle files that made it. */
   readonly revision: string;
-  readonly #view: View;
+  readonly #result: Result;
+  readonly #index: (tools: readonly PlannedTool[]) => SearchIndex;
+  #entries: readonly Entry[] | undefined;
   #gate: Gate | undefined;
+  #search: Search | undefined;
   #nested: readonly NestedTool[] | undefined;
   #cost: Cost | undefined;
 
+  /** Entries are built when they are asked for. They are still a plan's own key, which a spread copies. */
+  static readonly #ENTRIES = {
+    enumerable: true,
+    get(this: Plan): readonly Entry[] {
+      return (this.#entries ??= Object.freeze(this.#result.tools.map(entryOf)));
+    },
+  };
+
   /** @internal */
-  constructor(state: PlanState, revision: string) {
-    const view = (this.#view = new View(state));
-    this.revision = revision;
-    this.api = state.context.api;
-    this.entries = view.entries;
-    this.warnings = view.warnings;
-    this.loadedTools = view.loadedTools;
-    this.servers = view.servers;
-    this.denyMatches = view.denyMatches;
+  constructor(result: Result, index: (tools: readonly PlannedTool[]) => SearchIndex) {
+    this.#result = result;
+    this.#index = index;
+    this.revision = result.revision;
+    this.api = result.api;
+    Object.defineProperty(this, "entries", Plan.#ENTRIES);
+    this.warnings = result.warnings;
+    this.loadedTools = result.loadedTools;
+    this.servers = result.servers;
+    this.denyMatches = result.denyMatches;
     Object.freeze(this);
   }
 
   /** `ALL_TOOLS` for the host's sandbox, with declarations. */
   get nested(): readonly NestedTool[] {
-    return (this.#nested ??= deepFreeze(nestedTools(this.#view)));
+    return (this.#nested ??= deepFreeze(nestedTools(this.#result)));
   }
 
   /** Bytes and estimated tokens, listed against offered. */
   get cost(): Cost {
-    return (this.#cost ??= costOf(this.#view));
+    return (this.#cost ??= costOf(this.#result));
   }
 
   /**
@@ -82,7 +94,7 @@ export class Plan {
         `This plan is for the ${this.api} API, not ${quote(api)}. Names and limits depend on the API, so set provider.api in the step.`,
       );
     }
-    return FORMATS[this.api].request(this.#view);
+    return FORMATS[this.api].request(this.#result);
   }
 
   /**
@@ -101,26 +113,32 @@ export class Plan {
       throw new FormatMismatchError(
         `This plan is for the ${this.api} API, whose requests have no "${foreignKey}". Set provider.api in the step.`,
       );
-    return FORMATS[this.api].applyTo(request, this.request(api), this.#view);
+    return FORMATS[this.api].applyTo(request, this.request(api), this.#result);
   }
 
   /** A registered tool's description and schema as the model gets them, for an SDK that wants every tool up front. */
   definitionOf(entry: Entry): { description: string; parameters: Record<string, unknown> } {
-    const tool = this.#view.tools[this.entries.indexOf(entry)];
-    if (!tool?.isRegistered)
+    const tool = this.#result.tools[this.entries.indexOf(entry)];
+    if (tool?.status !== "registered")
       throw new SpecplanError("invalid_call", "definitionOf takes a registered entry of this plan.");
-    return { description: describe(tool, this.#view), parameters: parametersOf(tool) };
+    return { description: describe(tool, this.#result), parameters: tool.parameters };
   }
 
   /** Says why a tool is where it is. It takes any name that the tool goes by, a glob, or a server's name. */
   explain(tool: string): Explanation {
-    return explain(tool, this.#view);
+    return explain(tool, this.#result);
   }
 
   /** The searchable tools that best match, those that the query names first. The limit is 8 by default. */
   search(query: string, options: { readonly limit?: number } = {}): Entry[] {
-    return searchTools(this.#view.on("searchable"), query, options.limit).map((tool) => this.#view.entryOf(tool));
+    return this.#searcher.find(query, options.limit).map(this.#entryOf);
   }
+
+  get #searcher(): Search {
+    return (this.#search ??= new Search(toolsOn(this.#result, "searchable"), this.#result.wording, this.#index));
+  }
+
+  readonly #entryOf = (tool: PlannedTool): Entry => this.entries[this.#result.tools.indexOf(tool)]!;
 
   /** Answers the model's search call. Bad arguments get a reply that says so, not an exception. */
   answerSearch(call: Wire.ResponsesSearchCall): SearchAnswer<Wire.ResponsesSearchReply>;
@@ -129,7 +147,7 @@ export class Plan {
   answerSearch(call: Wire.AnthropicSearchCall): SearchAnswer<Wire.AnthropicSearchReply>;
   answerSearch(call: Wire.SearchCall): SearchAnswer;
   answerSearch(call: Wire.SearchCall): SearchAnswer {
-    return answerSearch(call, this.#view);
+    return answerSearch(call, this.#result, this.#searcher, this.#entryOf);
   }
 
   /**
@@ -140,7 +158,7 @@ export class Plan {
    * const output = gate.ok ? await run(gate.entry.server, gate.entry.rawName) : gate.message;
    */
   resolve(call: Call): Resolution {
-    return (this.#gate ??= new Gate(this.#view)).resolve(call);
+    return (this.#gate ??= new Gate(this.#result, this.entries)).resolve(call);
   }
 
   /** Whether the listed tools differ from those of an earlier plan, or of its JSON, and why. */
@@ -155,8 +173,8 @@ export class Plan {
   }
 
   /** @internal */
-  get view(): View {
-    return this.#view;
+  get result(): Result {
+    return this.#result;
   }
 
   toJSON(): PlanJson {

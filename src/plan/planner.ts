@@ -3,13 +3,11 @@ import type { Diagnostic } from "../common/diagnostics";
 import { describeProblem, InvalidPolicyError, messageOf, PolicyFailureError, SpecplanError } from "../common/errors";
 import { deepFreeze, toArray } from "../common/json";
 import { BOOLEAN, closed, STRING, validator } from "../common/validate";
-import { DecisionCache } from "../engine/decision-cache";
 import { PolicyStore, type Release } from "../policy/store";
 import { acceptToggles, mergeToggles, withoutStale, type ActiveToggles, type Toggles } from "../policy/toggles";
 import { watchChanges } from "../policy/watch";
-import { readStep } from "../step/context";
 import type { Step } from "../step/types";
-import { planContext } from "./make-plan";
+import { PlanMaker } from "./make-plan";
 import type { Plan } from "./plan";
 
 /** Gives the toggles for one step, as from a flag service or a tenant's row. If it throws, the plan fails. */
@@ -62,7 +60,7 @@ export class Planner {
   readonly #events = new EventEmitter();
   readonly #sources: readonly TogglesSource[];
   readonly #store: PolicyStore;
-  readonly #cache: DecisionCache;
+  readonly #maker: PlanMaker;
   readonly #stopWatching: (() => void) | undefined;
   #lastError: ReloadError | null = null;
 
@@ -75,7 +73,7 @@ export class Planner {
       [...toArray(options.rules)],
       this.#sources.filter((source) => typeof source !== "function"),
     );
-    this.#cache = new DecisionCache(options.cache);
+    this.#maker = new PlanMaker(options.cache);
     this.#stopWatching = options.watch
       ? watchChanges(
           () => this.#store.changes(),
@@ -95,15 +93,15 @@ export class Planner {
   }
 
   /** Plans one model request. It rejects with a `SpecplanError`, and never gives a partial plan. */
-  async plan(step: Step = {}): Promise<Plan> {
+  plan(step: Step = {}): Promise<Plan> {
     const { release } = this.#store;
-    const context = readStep(step);
     const isFixed = release.parts.length === this.#sources.length;
-    return planContext(
-      isFixed ? release : { ...release, toggles: await this.#togglesFor(step, release) },
-      context,
-      this.#cache,
-    );
+    return this.#maker.make(release, step, isFixed ? undefined : () => this.#togglesFor(step, release));
+  }
+
+  /** Plans a step as if another release were in force. @internal */
+  preview(release: Release, step: unknown): Promise<Plan> {
+    return this.#maker.make(release, step);
   }
 
   async #togglesFor(step: Step, { policy, parts }: Release): Promise<ActiveToggles> {

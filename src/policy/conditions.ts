@@ -6,7 +6,9 @@ import { missingKey, unknownKey, wrongType } from "../common/validate";
 import { comparisonProblem, operatorProblem } from "./comparison";
 import { flatName, type FactTable } from "./facts";
 import type { Written } from "./merge";
-import { Level, type Branch, type Condition, type Place } from "./model";
+import type { Branch, Condition, Place } from "./model";
+import type { Shadows } from "./shadows";
+import { Level } from "./terms";
 import { fileAndLine, within, type Report } from "./report";
 
 const FORMS = ["all", "any", "not", "condition", "fact"] as const;
@@ -34,6 +36,7 @@ export class ConditionCompiler {
   constructor(
     private readonly written: ReadonlyMap<string, Written>,
     private readonly facts: FactTable,
+    private readonly shadows: Shadows,
     private readonly report: Report,
   ) {
     for (const [name, { place }] of written) this.#reference(name, place);
@@ -91,8 +94,9 @@ export class ConditionCompiler {
     return branch;
   }
 
-  #reference(name: unknown, place: Place): Condition {
-    if (typeof name !== "string") return this.report.add(place, wrongType([], ["string"], name)) ?? BROKEN;
+  #reference(asWritten: unknown, place: Place): Condition {
+    if (typeof asWritten !== "string") return this.report.add(place, wrongType([], ["string"], asWritten)) ?? BROKEN;
+    const name = this.shadows.resolve("condition", asWritten, place.layer);
     const written = this.written.get(name);
     if (!written) return this.report.unknown(place, "condition", name, this.written.keys()) ?? BROKEN;
     if (this.#open.includes(name)) {

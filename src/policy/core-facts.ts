@@ -1,7 +1,12 @@
 import { EXPOSURES, SOURCES } from "../step/types";
-import { Level, type Fact, type ValueType } from "./model";
+import { Level, type ValueType } from "./terms";
 
-type CoreFact = Pick<Fact, "type" | "level" | "description" | "enum">;
+interface CoreFact {
+  readonly type: ValueType;
+  readonly level: Level;
+  readonly description: string;
+  readonly enum?: readonly string[];
+}
 
 const fact = (
   type: ValueType,

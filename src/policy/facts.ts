@@ -4,9 +4,11 @@ import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
 import { STEP_SCHEMA } from "../step/schema";
 import { CORE_FACTS } from "./core-facts";
-import { VALUE_PREFIX, type Written } from "./merge";
-import { Level, type Fact, type FactPath, type Place, type Reading, type Value, type ValueType } from "./model";
+import type { Written } from "./merge";
+import type { Fact, FactPath, Place, Reading } from "./model";
 import { within, type Report } from "./report";
+import { plainName, type Shadows } from "./shadows";
+import { Level, VALUE_PREFIX, type Value, type ValueType } from "./terms";
 import { valueProblem } from "./values";
 
 /** A path that starts so is read from the tool as its source gave it. */
@@ -48,12 +50,13 @@ export class FactTable {
 
   constructor(
     private readonly written: ReadonlyMap<string, Written>,
+    private readonly shadows: Shadows,
     private readonly report: Report,
   ) {
-    for (const [name, fact] of Object.entries(CORE_FACTS))
-      this.facts.set(name, { ...fact, name, slot: this.facts.size, origin: "core" });
+    for (const [usual, fact] of Object.entries(CORE_FACTS))
+      this.#add({ ...fact, name: shadows.resolve("fact", usual, { shipped: true }), origin: "core" });
     for (const [name, { place }] of written) {
-      if (Object.hasOwn(CORE_FACTS, name)) {
+      if (this.facts.get(name)?.origin === "core") {
         report.errorAtKey(
           place,
           "locked",
@@ -66,7 +69,8 @@ export class FactTable {
   }
 
   /** The fact of that name. If there is none, that is reported at `place`. */
-  find(name: string, place: Place): Fact | undefined {
+  find(asWritten: string, place: Place): Fact | undefined {
+    const name = this.shadows.resolve("fact", asWritten, place.layer);
     const written = this.written.get(name);
     if (this.facts.has(name)) return this.facts.get(name);
     if (!written) return this.#unknown(name, place);
@@ -76,8 +80,29 @@ export class FactTable {
     this.#open.push(name);
     const fact = this.#compile(name, written.body, written.place);
     this.#open.pop();
-    if (fact) this.facts.set(name, { ...fact, slot: this.facts.size });
+    if (fact) this.#add(fact);
     return this.facts.get(name);
+  }
+
+  /** Every fact has the same keys in the same order, which keeps reading them fast. */
+  #add(fact: Omit<Fact, "slot">): void {
+    const { name, origin, type, description, level, from, read, where, feature, place } = fact;
+    const slot = this.facts.size;
+    this.facts.set(name, {
+      name,
+      slot,
+      origin,
+      type,
+      description,
+      level,
+      enum: fact.enum,
+      default: fact.default,
+      from,
+      read,
+      where,
+      feature,
+      place,
+    });
   }
 
   #unknown(name: string, place: Place): undefined {
@@ -104,7 +129,7 @@ export class FactTable {
     const invalid = (message: string): undefined => this.report.errorAtKey(place, "invalid_fact", message);
     if (type === undefined) return undefined;
     const isValue = place.path[0] === "values";
-    if (!FLAT_NAME.test(name))
+    if (!FLAT_NAME.test(place.layer.shipped ? plainName(name) : name))
       invalid(`${quote(name)} is no name for a fact. Use letters, digits, _ and -, with dots between the parts.`);
     if (name.startsWith(VALUE_PREFIX) && !isValue) invalid('Declare a value under "values", not under "facts".');
     this.#checkValues(declaration, type, place);

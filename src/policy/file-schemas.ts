@@ -2,7 +2,7 @@ import type { JsonObject } from "../common/json";
 import { LIMITS } from "../common/limits";
 import { BOOLEAN, closed, OBJECT, STRING, STRINGS } from "../common/validate";
 import { EVENT_TYPES } from "./events";
-import { SCOPES, TOOL_KINDS, VALUE_TYPES } from "./model";
+import { SCOPES, TOOL_KINDS, VALUE_TYPES } from "./terms";
 
 export const FORMAT_VERSION = 1;
 
@@ -104,6 +104,7 @@ export function packSchema(parts = LOADER_PARTS): JsonObject {
     files: about("The pack's rule files, in order.", STRINGS),
     disable: about("Rules of earlier layers to remove.", STRINGS),
     unlock: about("Locked rules that this pack may weaken.", STRINGS),
+    yields: about('For shipped packs: names, such as "phase NAME", that a layer may declare for itself.', STRINGS),
     diffSteps: about("Partial steps under each of which diff tries the steps that it derives.", {
       type: "array",
       items: OBJECT,

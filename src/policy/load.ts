@@ -9,15 +9,9 @@ import { FactTable } from "./facts";
 import { defaultPack, LayerReader } from "./layers";
 import { checkLocks } from "./locks";
 import { mergeLayers, type Merged, type Written } from "./merge";
-import {
-  Level,
-  type Layer,
-  type PhaseDeclaration,
-  type Policy,
-  type Rule,
-  type ToolDefinition,
-  type ToolKind,
-} from "./model";
+import type { Layer, PhaseDeclaration, Policy, Rule, ToolDefinition } from "./model";
+import { Shadows } from "./shadows";
+import { Level, type ToolKind } from "./terms";
 import { compilePhases } from "./phases";
 import { checkPlacement } from "./placement";
 import { Report, within } from "./report";
@@ -70,8 +64,13 @@ function compileTool(id: string, { body, place }: Written, facts: FactTable, rep
   };
 }
 
-function compileRules(merged: Merged, facts: FactTable, phases: readonly PhaseDeclaration[], report: Report): Rule[] {
-  const conditions = new ConditionCompiler(merged.condition, facts, report);
+function compileRules(
+  merged: Merged,
+  facts: FactTable,
+  conditions: ConditionCompiler,
+  phases: readonly PhaseDeclaration[],
+  report: Report,
+): Rule[] {
   const events = new EventCompiler(facts, [...merged.tool.keys()], report);
   const phaseNames = phases.map(({ name }) => name);
 
@@ -89,7 +88,8 @@ function compileRules(merged: Merged, facts: FactTable, phases: readonly PhaseDe
       const isFileWide = (place.document.value as JsonObject).phase === phase;
       report.unknown(isFileWide ? { ...place, path: ["phase"] } : within(place, "phase"), "phase", phase, phaseNames);
     } else if (condition && event) {
-      return [{ name, description, phase, priority, locked, enabled, condition, event, place }];
+      const reason = Object.freeze({ rule: name, text: description || `The rule says ${event.type}.` });
+      return [{ name, description, phase, priority, locked, enabled, condition, event, reason, place }];
     }
     return [];
   });
@@ -98,10 +98,12 @@ function compileRules(merged: Merged, facts: FactTable, phases: readonly PhaseDe
 }
 
 function compile(layers: readonly Layer[], report: Report): Policy {
-  const merged = mergeLayers(layers, report);
-  const table = new FactTable(merged.fact, report);
+  const shadows = new Shadows(layers);
+  const merged = mergeLayers(layers, shadows, report);
+  const table = new FactTable(merged.fact, shadows, report);
   const declared = compilePhases(merged.phases, table, report);
-  const compiled = compileRules(merged, table, declared, report);
+  const conditions = new ConditionCompiler(merged.condition, table, shadows, report);
+  const compiled = compileRules(merged, table, conditions, declared, report);
   const ordered = compiled.toSorted((a, b) => b.priority - a.priority || b.place.layer.index - a.place.layer.index);
   const parts = {
     layers,
@@ -117,6 +119,7 @@ function compile(layers: readonly Layer[], report: Report): Policy {
     ),
     phases: declared.map((phase) => ({ ...phase, rules: ordered.filter((rule) => rule.phase === phase.name) })),
     conditions: [...merged.condition.keys()],
+    shadows: shadows.all,
     locks: checkLocks(parts, merged.touches, report),
   };
 }

@@ -1,4 +1,5 @@
 import isEqual from "lodash/isEqual";
+import mapValues from "lodash/mapValues";
 import { LimitExceededError } from "../common/errors";
 import { isObject, type JsonObject } from "../common/json";
 import { LIMITS } from "../common/limits";
@@ -6,6 +7,8 @@ import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
 import { toolId, type Layer, type Place } from "./model";
 import { fileAndLine, within, type Report } from "./report";
+import type { Shadows } from "./shadows";
+import { VALUE_PREFIX } from "./terms";
 import { valueProblem, type Typed } from "./values";
 
 /** Something as a file has it. */
@@ -48,8 +51,6 @@ interface FileBody {
   tools?: Record<string, JsonObject>;
 }
 
-export const VALUE_PREFIX = "values.";
-
 class Merger {
   readonly merged: Merged = {
     fact: new Map(),
@@ -61,7 +62,10 @@ class Merger {
   };
   readonly #disabled = new Set<string>();
 
-  constructor(private readonly report: Report) {}
+  constructor(
+    private readonly shadows: Shadows,
+    private readonly report: Report,
+  ) {}
 
   addLayer(layer: Layer): void {
     const files = layer.documents.map((document) => ({
@@ -87,17 +91,27 @@ class Merger {
       }
     };
     body.disable?.forEach((name, index) => this.#disable(name, within(place, "disable", index)));
-    body.phases?.forEach((phase, index) => this.#addPhase({ body: phase, place: within(place, "phases", index) }));
+    const withPhases = (item: JsonObject, ...keys: string[]): JsonObject =>
+      mapValues(item, (value, key) =>
+        keys.includes(key) && typeof value === "string" ? this.shadows.resolve("phase", value, place.layer) : value,
+      );
+    body.phases?.forEach((phase, index) =>
+      this.#addPhase({ body: withPhases(phase, "name", "after", "before"), place: within(place, "phases", index) }),
+    );
     each("facts", (name, fact) => this.#declare("fact", name, fact));
     each("values", (name, value) => this.#declare("fact", VALUE_PREFIX + name, value));
     each("conditions", (name, condition) => this.#declare("condition", name, condition));
     each("tools", (name, tool) => this.#declare("tool", toolId(name), tool));
     body.rules?.forEach((rule, index) =>
-      this.#addRule({ body: { phase: body.phase, ...rule }, place: within(place, "rules", index) }),
+      this.#addRule({
+        body: withPhases({ phase: body.phase, ...rule }, "phase"),
+        place: within(place, "rules", index),
+      }),
     );
   }
 
-  #declare(kind: Declared, name: string, written: Written): void {
+  #declare(kind: Declared, asWritten: string, written: Written): void {
+    const name = this.shadows.resolve(kind, asWritten, written.place.layer);
     const before = this.merged[kind].get(name);
     if (before?.place.layer === written.place.layer && !isEqual(before.body, written.body)) {
       const message = `The ${kind} ${quote(name)} is declared differently at ${fileAndLine(before.place)}.`;
@@ -182,8 +196,8 @@ class Merger {
 }
 
 /** Stacks the layers from left to right. */
-export function mergeLayers(layers: readonly Layer[], report: Report): Merged {
-  const merger = new Merger(report);
+export function mergeLayers(layers: readonly Layer[], shadows: Shadows, report: Report): Merged {
+  const merger = new Merger(shadows, report);
   for (const layer of layers) merger.addLayer(layer);
   return merger.merged;
 }

@@ -2,25 +2,7 @@ import type { Document } from "../common/document";
 import type { JsonObject, JsonPath } from "../common/json";
 import type { Source } from "../step/types";
 import type { EventType } from "./events";
-
-export const VALUE_TYPES = ["string", "number", "boolean", "string[]", "object"] as const;
-export type ValueType = (typeof VALUE_TYPES)[number];
-export type Value = string | number | boolean | readonly string[] | JsonObject;
-
-/** How much of a tool must be known before a fact has a value. Each level includes those before it. */
-export const Level = { step: 0, server: 1, raw: 2, named: 3, shaped: 4 } as const;
-export type Level = (typeof Level)[keyof typeof Level];
-
-/** What a phase judges. It settles which facts the phase's rules may read. */
-export const SCOPES = {
-  step: "Runs once. It reads no tool facts.",
-  server: "Runs for each MCP server. Of the tool facts it reads tool.server and what follows from it.",
-  raw: "Runs for each MCP tool before names are given out. It reads raw names and hints.",
-  offer: "Part of every registration: runs for each tool that is offered, whatever its source.",
-  tool: "Runs for each registered tool.",
-  entry: "Runs for each tool offered so far, refused ones too.",
-} as const;
-export type Scope = keyof typeof SCOPES;
+import type { Level, Reason, Scope, ToolKind, Value, ValueType } from "./terms";
 
 export interface Layer {
   readonly name: string;
@@ -111,6 +93,8 @@ export interface Rule {
   readonly enabled: boolean;
   readonly condition: Condition;
   readonly event: RuleEvent;
+  /** What a plan says of a tool whose fate it settles. */
+  readonly reason: Reason;
   readonly place: Place;
 }
 
@@ -130,9 +114,6 @@ export interface Phase extends PhaseDeclaration {
   /** In the order in which their events apply. */
   readonly rules: readonly Rule[];
 }
-
-export const TOOL_KINDS = ["function", "custom", "search", "webSearch"] as const;
-export type ToolKind = (typeof TOOL_KINDS)[number];
 
 /** A tool that a pack defines, and that a rule may register. */
 export interface ToolDefinition {
@@ -155,6 +136,13 @@ export interface Lock {
   readonly conditions: ReadonlySet<string>;
 }
 
+/** A user's declaration under a name that a shipped pack has too, and yields. */
+export interface Shadow {
+  readonly kind: "fact" | "condition" | "phase";
+  readonly name: string;
+  readonly place: Place;
+}
+
 /** A stack of layers, merged and checked. */
 export interface Policy {
   readonly revision: string;
@@ -165,6 +153,7 @@ export interface Policy {
   readonly conditions: readonly string[];
   readonly tools: ReadonlyMap<string, ToolDefinition>;
   readonly locks: readonly Lock[];
+  readonly shadows: readonly Shadow[];
 }
 
 export function leavesOf(condition: Condition): Leaf[] {

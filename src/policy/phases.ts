@@ -2,7 +2,8 @@ import { quote } from "../common/text";
 import { EVENTS, type EventType } from "./events";
 import type { FactTable } from "./facts";
 import type { Written } from "./merge";
-import { Level, type PhaseDeclaration, type Scope } from "./model";
+import type { PhaseDeclaration } from "./model";
+import { Level, type Scope } from "./terms";
 import { within, type Report } from "./report";
 
 interface Body {

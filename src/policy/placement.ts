@@ -1,5 +1,6 @@
 import { quote } from "../common/text";
-import { factsOf, leavesOf, Level, type Fact, type PhaseDeclaration, type Place, type Rule } from "./model";
+import { factsOf, leavesOf, type Fact, type PhaseDeclaration, type Place, type Rule } from "./model";
+import { Level } from "./terms";
 import { isRegistration } from "./phases";
 import { within, type Report } from "./report";
 

@@ -3,9 +3,11 @@ import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
 import { missingKey, wrongType } from "../common/validate";
 import { referencedFact } from "./conditions";
-import { EVENT_TYPES, EVENTS, type EventKind, type EventType, type Parameter } from "./events";
+import { EVENT_TYPES, EVENTS, type EventType } from "./events";
+import type { EventKind, Parameter } from "./events/definition";
 import type { FactTable } from "./facts";
-import { Level, toolId, type Expression, type Fact, type Place, type RuleEvent } from "./model";
+import { toolId, type Expression, type Fact, type Place, type RuleEvent } from "./model";
+import { Level } from "./terms";
 import { within, type Report } from "./report";
 import { valueProblem, type Typed } from "./values";
 

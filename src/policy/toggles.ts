@@ -3,7 +3,7 @@ import type { Diagnostic, Problem } from "../common/diagnostics";
 import { Document } from "../common/document";
 import { InvalidPolicyError } from "../common/errors";
 import { digest } from "../common/hash";
-import { deepFreeze, isArray, isObject, type JsonObject } from "../common/json";
+import { deepFreeze, isArray, isObject, own, type JsonObject } from "../common/json";
 import { LIMITS } from "../common/limits";
 import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
@@ -12,9 +12,9 @@ import { sortedObject } from "../specs/sorted";
 import { Copier } from "../step/snapshot";
 import { TOGGLES_SCHEMA } from "./file-schemas";
 import { REVISION_LENGTH } from "./load";
-import { VALUE_PREFIX } from "./merge";
-import type { Lock, Policy, Value } from "./model";
+import type { Lock, Policy, Rule } from "./model";
 import { diagnoseAll, formatProblem } from "./sources";
+import { VALUE_PREFIX, type Value } from "./terms";
 import { valueProblem } from "./values";
 
 /** The operator's switches, applied above all layers. */
@@ -57,6 +57,10 @@ export const NO_TOGGLES = mergeToggles([]);
 
 export function togglesRevision(toggles: ActiveToggles): string {
   return digest(JSON.stringify({ ...toggles, deny: toggles.deny.toSorted() }), REVISION_LENGTH);
+}
+
+export function isSwitchedOn(rule: Rule, toggles: ActiveToggles): boolean {
+  return own(toggles.rules, rule.name) ?? rule.enabled;
 }
 
 export function switchNames(policy: Policy, kind: Switch): string[] {

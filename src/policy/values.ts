@@ -1,7 +1,7 @@
 import type { Problem } from "../common/diagnostics";
 import { isObject, isStringArray, toArray, type JsonPath } from "../common/json";
 import { notInEnum, wrongType } from "../common/validate";
-import type { Value, ValueType } from "./model";
+import type { Value, ValueType } from "./terms";
 
 export interface Typed {
   readonly type: ValueType;

@@ -2,7 +2,7 @@ import mapValues from "lodash/mapValues";
 import type { JsonObject } from "../common/json";
 import { BOOLEAN, OBJECT, STRING, STRINGS } from "../common/validate";
 import { VERSION } from "../common/version";
-import { TOOL_KINDS } from "../policy/model";
+import { TOOL_KINDS } from "../policy/terms";
 import { STEP_SCHEMA } from "../step/schema";
 import { APIS, EXPOSURES, SOURCES } from "../step/types";
 import { QUESTIONS } from "./questions";

@@ -3,15 +3,16 @@ import { changedRules } from "../authoring/diff/changed-rules";
 import { SpecplanError } from "../common/errors";
 import type { JsonObject } from "../common/json";
 import { closed, OBJECT, STRING } from "../common/validate";
-import type { SearchCall } from "../plan/formats/types";
-import { makePlan } from "../plan/make-plan";
+import type { SearchCall } from "../formats/types";
 import type { Plan } from "../plan/plan";
+import type { Planner } from "../plan/planner";
 import { CALLERS, type Call } from "../plan/resolve";
 import { releaseOf, type Release } from "../policy/store";
 import { acceptToggles } from "../policy/toggles";
 
 /** What a request was planned with. */
 export interface Planned {
+  readonly planner: Planner;
   readonly plan: Plan;
   readonly release: Release;
   readonly step: unknown;
@@ -48,7 +49,7 @@ export const QUESTIONS: Readonly<Record<string, Question>> = {
       if (call !== undefined) return plan.answerSearch(call as SearchCall);
       return {
         entries: plan.search(query as string, { limit: limit as number | undefined }),
-        unavailable: plan.view.unavailable,
+        unavailable: plan.result.unavailable,
       };
     },
   },
@@ -62,12 +63,12 @@ export const QUESTIONS: Readonly<Record<string, Question>> = {
     summary: "Plans the step with trial toggles above those in force, and says what they change. It saves nothing.",
     body: body({ toggles: OBJECT, tool: STRING }, ["toggles"]),
     answers: { plan: ref("Plan"), changes: listOf(OBJECT), explanation: OBJECT },
-    async answer({ plan, release, step }, { toggles, tool }) {
+    async answer({ planner, plan, release, step }, { toggles, tool }) {
       const trial = releaseOf(release.policy, [
         release.toggles,
         acceptToggles(toggles, release.policy, "trial toggles"),
       ]);
-      const tried = await makePlan(trial, step);
+      const tried = await planner.preview(trial, step);
       if (tool !== undefined) return { explanation: tried.explain(tool as string) };
       return {
         plan: tried,

@@ -6,10 +6,10 @@ import { describeProblem, SpecplanError } from "../common/errors";
 import type { JsonObject } from "../common/json";
 import { quote } from "../common/text";
 import { validator } from "../common/validate";
-import { isSwitchedOn } from "../engine/actions";
-import { makePlan } from "../plan/make-plan";
 import type { Planner } from "../plan/planner";
 import { fileAndLine } from "../policy/report";
+import { isSwitchedOn } from "../policy/toggles";
+import type { Step } from "../step/types";
 import type { NamedCatalogs } from "./catalogs";
 import { OPENAPI } from "./openapi";
 import { HttpError, problemOf } from "./problems";
@@ -59,9 +59,9 @@ async function planFor(
   const start = performance.now();
   try {
     const step = catalogs.fillIn(given);
-    const plan = await makePlan(release, step);
+    const plan = await planner.plan(step as Step);
     telemetry.planned(route, plan, performance.now() - start);
-    return { plan, release, step };
+    return { planner, plan, release, step };
   } catch (error) {
     const { code, rule } = problemOf(error);
     telemetry.planFailed(route, revision, code, rule);

@@ -109,6 +109,7 @@ export class ToolSpec {
   readonly grammar: string | undefined;
   readonly repairs: readonly string[];
   #bytes: number | undefined;
+  #parameterBytes: number | undefined;
   #declaration: Declaration | undefined;
 
   /** @throws UnusableSchema */
@@ -141,6 +142,11 @@ export class ToolSpec {
       description: this.namespaceDescription,
       tools: [{ type: "function", ...this.#asFunction(this.parameters) }],
     }));
+  }
+
+  /** The size of its parameters as JSON. */
+  get parameterBytes(): number {
+    return (this.#parameterBytes ??= jsonBytes(this.parameters));
   }
 
   get declaration(): Declaration {

@@ -17,20 +17,16 @@ const sanitise = (text: string): string => text.replace(/[^A-Za-z0-9_-]/gu, "_")
 const hashed = (text: string, identity: string, maxLength: number): string =>
   sanitise(text).slice(0, maxLength - HASH_LENGTH) + hashSuffix(identity);
 
-interface Wish extends WireName {
+/** The wire name that a tool gets unless another wants it too. */
+export interface Wish extends WireName {
+  readonly names: Names;
   /** Namespace and name as one word, to compare by. */
   readonly slot: string;
   /** Nothing in the name had to change. */
   readonly exact: boolean;
 }
 
-const wishes = new WeakMap<Names, { rules: WireRules; wish: Wish }>();
-
-function wishOf(names: Names, rules: WireRules): Wish {
-  const known = wishes.get(names);
-  if (known?.rules.flatten === rules.flatten && known.rules.maxLength === rules.maxLength) return known.wish;
-
-  const { flatten, maxLength } = rules;
+export function wishOf(names: Names, { flatten, maxLength }: WireRules): Wish {
   const isPlain = names.namespace === PLAIN_NAMESPACE;
   const keepsNamespace = names.namespace.length <= maxLength && sanitise(names.namespace) === names.namespace;
   const namespace =
@@ -41,14 +37,13 @@ function wishOf(names: Names, rules: WireRules): Wish {
         : hashed(names.namespace, names.namespace, maxLength);
   const joined = flatten && !isPlain ? `${names.namespace}__${names.name}` : names.name;
   const name = joined.length > maxLength ? hashed(joined, names.id, maxLength) : sanitise(joined);
-  const wish = {
+  return Object.freeze({
+    names,
     namespace,
     name,
     slot: namespace === undefined ? name : `${namespace}.${name}`,
     exact: name === names.name,
-  };
-  wishes.set(names, { rules, wish });
-  return wish;
+  });
 }
 
 /**
@@ -58,28 +53,29 @@ function wishOf(names: Names, rules: WireRules): Wish {
  * @param owners Names that are spoken for, with the identity that may use each. New names are added to it.
  */
 export function assignWireNames(
-  tools: readonly Names[],
-  rules: WireRules,
+  wishes: readonly Wish[],
+  maxLength: number,
   owners: Map<string, Names | null>,
 ): WireName[] {
-  const wanted = tools.map((names) => wishOf(names, rules));
-  const same = (a: Names | null | undefined, b: Names): boolean => a?.namespace === b.namespace && a.name === b.name;
-  const earlier = new Set(owners.keys());
+  const same = (a: Names | null | undefined, b: Names): boolean =>
+    a === b || (a?.namespace === b.namespace && a.name === b.name);
+  const earlier = wishes.map(({ slot }) => owners.has(slot));
   const contested = new Set<string>();
-  wanted.forEach(({ slot, exact }, index) => {
-    if (earlier.has(slot)) return;
-    if (owners.has(slot) && !same(owners.get(slot), tools[index]!)) contested.add(slot);
-    if (exact || !owners.has(slot)) owners.set(slot, tools[index]!);
+  wishes.forEach(({ slot, exact, names }, index) => {
+    if (earlier[index]) return;
+    const owner = owners.get(slot);
+    if (owner && !same(owner, names)) contested.add(slot);
+    if (exact || !owner) owners.set(slot, names);
   });
 
-  return wanted.map((wish, index) => {
-    const names = tools[index]!;
+  return wishes.map((wish) => {
+    const { names } = wish;
     if (same(owners.get(wish.slot), names) && (wish.exact || !contested.has(wish.slot))) return wish;
     for (let attempt = 0; ; attempt++) {
-      const name = hashed(wish.name, [names.namespace, names.name, attempt].join("\0"), rules.maxLength);
+      const name = hashed(wish.name, [names.namespace, names.name, attempt].join("\0"), maxLength);
       const slot = wish.namespace === undefined ? name : `${wish.namespace}.${name}`;
       if (!owners.has(slot)) owners.set(slot, names);
-      if (same(owners.get(slot), names)) return { namespace: wish.namespace, name };
+      if (same(owners.get(slot), names)) return Object.freeze({ namespace: wish.namespace, name });
     }
   });
 }

@@ -49,18 +49,26 @@ export class PreparedCatalog implements McpServer {
   readonly status: ServerStatus;
   readonly error: string | undefined;
   readonly #records: readonly ToolRecord[];
+  readonly #bytes: number;
 
   /** @internal */
   constructor(catalog: unknown, path: JsonPath, whole: Copier) {
     const { tools = [], instructions, plugin, status, error } = unwrap(catalog, path);
     if (tools.length > LIMITS.tools) throw new LimitExceededError("The catalog", LIMITS.tools, "tools");
+    const before = whole.size;
     this.#records = Array.from(tools, (tool, index) => recordTool(tool, index, whole));
     this.tools = Object.freeze(this.#records.map((record) => record.definition));
     this.instructions = whole.copy(instructions ?? "") as string;
     this.plugin = whole.copy(plugin) as McpServer["plugin"];
     this.status = status ?? (error === undefined ? "ready" : "failed");
     this.error = error;
+    this.#bytes = whole.size - before;
     Object.freeze(this);
+  }
+
+  /** @internal */
+  get bytes(): number {
+    return this.#bytes;
   }
 
   /** @internal */

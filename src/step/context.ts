@@ -23,6 +23,8 @@ export interface Context {
   readonly data: JsonObject;
   /** Sorted by name. */
   readonly servers: ReadonlyMap<string, PreparedCatalog>;
+  /** Every catalog was prepared before this step, and so may come again. */
+  readonly isPrepared: boolean;
   readonly extension: readonly HostTool[];
   readonly dynamic: readonly HostTool[];
   /** Oldest first, each once. */
@@ -105,6 +107,7 @@ export function readStep(input: unknown): Context {
       dynamicTools: definitions(dynamic),
     },
     servers,
+    isPrepared: Object.values(mcp).every((catalog) => catalog instanceof PreparedCatalog),
     extension,
     dynamic,
     loadedTools: [...new Set(rest.loadedTools?.toReversed())].reverse(),

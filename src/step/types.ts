@@ -1,5 +1,3 @@
-import type { PreparedCatalog } from "./catalog";
-
 export const APIS = ["responses", "chat", "anthropic"] as const;
 export type Api = (typeof APIS)[number];
 
@@ -114,7 +112,8 @@ export interface Step {
     readonly allowedWebSearchModes?: readonly string[];
     readonly disabledApps?: readonly string[];
   };
-  readonly mcp?: Readonly<Record<string, Catalog | PreparedCatalog>>;
+  /** By the server's name. What `prepareCatalog` gives is one kind of catalog. */
+  readonly mcp?: Readonly<Record<string, Catalog>>;
   readonly extensionTools?: readonly ExtensionTool[];
   readonly dynamicTools?: readonly (DynamicFunction | DynamicNamespace)[];
   /** Keys of the deferred tools that search has found in this conversation, oldest first. */

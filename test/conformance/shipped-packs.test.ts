@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { check } from "../../src/authoring/check";
-import { rulesFired, runTest } from "../../src/authoring/run-tests";
+import { runTest } from "../../src/authoring/run-tests";
 import { findTestFiles, readTests } from "../../src/authoring/test-files";
-import { makePlan } from "../../src/plan/make-plan";
+import { PlanMaker } from "../../src/plan/make-plan";
 import { loadPolicy } from "../../src/policy/load";
 import { fileAndLine } from "../../src/policy/report";
 import { releaseOf } from "../../src/policy/store";
@@ -11,13 +11,14 @@ import { ROOT } from "../support/files";
 import { PACKS } from "../support/plans";
 import { casesOf, RELEASES } from "./observe";
 
+const maker = new PlanMaker();
 const suites = PACKS.map((pack) => {
   const policy = loadPolicy([pack]);
   return { pack, policy, tests: readTests(findTestFiles(join(ROOT, "rules", pack)), policy) };
 });
 
 describe.each(suites)("$pack", ({ pack, policy, tests }) => {
-  test.each(tests)("$name", async (each) => expect((await runTest(each, policy)).failures).toEqual([]));
+  test.each(tests)("$name", async (each) => expect((await runTest(each, policy, [], maker)).failures).toEqual([]));
 
   test("passes check with no warning", async () => expect((await check([pack])).diagnostics).toEqual([]));
 
@@ -34,11 +35,14 @@ test("every shipped rule fires in a policy test or a recorded case", async () =>
   );
   for (const { pack, policy, tests } of suites) {
     const fired = new Set<string>();
-    for (const each of tests) (await runTest(each, policy)).fired.forEach((name) => fired.add(name));
+    for (const each of tests) (await runTest(each, policy, [], maker)).fired.forEach((name) => fired.add(name));
     for (const { step } of pack in RELEASES ? casesOf(pack) : []) {
-      (await makePlan(releaseOf(policy, []), step).then(rulesFired, (error) => [error.rule])).forEach((name) =>
-        fired.add(name),
-      );
+      (
+        await maker.make(releaseOf(policy, []), step).then(
+          ({ result }) => result.trace.fired(),
+          (error) => [error.rule],
+        )
+      ).forEach((name) => fired.add(name));
     }
     for (const name of fired) idle.delete(fileAndLine(policy.rules.get(name)!.place));
   }

@@ -1,9 +1,9 @@
 import { own } from "../../common/json";
-import { isSwitchedOn } from "../../engine/actions";
 import { factsBehind } from "../../policy/locks";
-import { VALUE_PREFIX } from "../../policy/merge";
 import { pathsOf, toolId, type Condition, type Fact, type Policy, type Rule } from "../../policy/model";
 import type { Release } from "../../policy/store";
+import { VALUE_PREFIX } from "../../policy/terms";
+import { isSwitchedOn } from "../../policy/toggles";
 
 export interface ChangedRule {
   readonly rule: Rule;

@@ -1,10 +1,8 @@
 import { SpecplanError } from "../../common/errors";
-import type { Tool } from "../../engine/tool";
+import type { PlannedTool, TraceStep } from "../../engine";
 import { surfacesOf, type EntrySurface } from "../../plan/entries";
-import { makePlan } from "../../plan/make-plan";
+import { withCauses } from "../../plan/match";
 import type { Plan } from "../../plan/plan";
-import { Tracer, withCauses } from "../../plan/trace";
-import type { Release } from "../../policy/store";
 
 /**
  * `widened`: the model can do more. `narrowed`: less. `moved`: it reaches the same tool another way.
@@ -25,9 +23,9 @@ export interface Difference {
 
 export type Outcome = Plan | SpecplanError;
 
-export async function attempt(release: Release, step: unknown): Promise<Outcome> {
+export async function attempt(plan: Promise<Plan>): Promise<Outcome> {
   try {
-    return await makePlan(release, step);
+    return await plan;
   } catch (error) {
     if (error instanceof SpecplanError) return error;
     throw error;
@@ -35,17 +33,17 @@ export async function attempt(release: Release, step: unknown): Promise<Outcome>
 }
 
 interface Side {
-  readonly plan: Plan;
-  readonly tool: Tool;
+  readonly steps: () => TraceStep[];
+  readonly tool: PlannedTool;
   readonly surfaces: readonly EntrySurface[];
 }
 
 function byKey(plan: Plan): Map<string, Side> {
   const sides = new Map<string, Side>();
-  plan.view.tools.forEach((tool, index) => {
-    const key = `${tool.offer.source} ${tool.offer.key}`;
-    if (!sides.has(key) || tool.isRegistered)
-      sides.set(key, { plan, tool, surfaces: surfacesOf(plan.entries[index]!) });
+  plan.result.tools.forEach((tool, index) => {
+    const key = `${tool.source} ${tool.names.key}`;
+    if (!sides.has(key) || tool.status === "registered")
+      sides.set(key, { steps: () => plan.result.trace.steps(index), tool, surfaces: surfacesOf(plan.entries[index]!) });
   });
   return sides;
 }
@@ -55,14 +53,14 @@ function blame(sides: readonly Side[], changed: ReadonlySet<string>): string {
   const decisive = sides.map(({ tool }) => tool.reason.rule);
   const traced = (): string[] =>
     sides
-      .flatMap(({ plan, tool }) => new Tracer(plan.view.state).steps(tool, []).reverse().flatMap(withCauses))
+      .flatMap(({ steps }) => steps().reverse().flatMap(withCauses))
       .sort((a, b) => Number(a.outcome === "failed") - Number(b.outcome === "failed"))
       .map(({ rule }) => rule);
   return decisive.find((rule) => changed.has(rule)) ?? traced().find((rule) => changed.has(rule)) ?? decisive[0]!;
 }
 
-function searchesMore(was: Tool, is: Tool): boolean {
-  const [a, b] = [was.state.patch ?? {}, is.state.patch ?? {}];
+function searchesMore(was: PlannedTool, is: PlannedTool): boolean {
+  const [a, b] = [was.patch ?? {}, is.patch ?? {}];
   const moreDomains =
     a.allowedDomains !== undefined && !b.allowedDomains?.every((domain) => a.allowedDomains!.includes(domain));
   return (
@@ -72,20 +70,13 @@ function searchesMore(was: Tool, is: Tool): boolean {
   );
 }
 
-function sameSurfaces(was: Tool, is: Tool): Pick<Difference, "direction" | "note"> | undefined {
-  if (is.offer.source === "hosted") {
+function sameSurfaces(was: PlannedTool, is: PlannedTool): Pick<Difference, "direction" | "note"> | undefined {
+  if (is.source === "hosted") {
     if (searchesMore(was, is)) return { direction: "widened", note: "searches more of the web" };
     if (searchesMore(is, was)) return { direction: "narrowed", note: "searches less of the web" };
   }
-  const definition = ({ spec, wire, state, offer }: Tool): string =>
-    JSON.stringify([
-      wire.namespace,
-      wire.name,
-      spec?.description,
-      spec?.parameters,
-      spec?.grammar,
-      offer.source === "hosted" && state.patch,
-    ]);
+  const definition = ({ description, parameters, grammar, wire, patch, source }: PlannedTool): string =>
+    JSON.stringify([wire.namespace, wire.name, description, parameters, grammar, source === "hosted" && patch]);
   return definition(was) === definition(is) ? undefined : { direction: "reworded", note: "has another definition" };
 }
 
@@ -99,7 +90,7 @@ function differenceOf(was: Side | undefined, is: Side | undefined): Omit<Differe
   }
   // Search comes and goes with what is deferred, which gives the model nothing new unless a deny is behind it.
   const followsOthers =
-    (was ?? is)!.tool.offer.kind === "search" && [was, is].every((side) => side?.tool.state.status !== "denied");
+    (was ?? is)!.tool.kind === "search" && [was, is].every((side) => side?.tool.status !== "denied");
   const direction =
     followsOthers || (gained.length > 0 && lost.length > 0) ? "moved" : gained.length > 0 ? "widened" : "narrowed";
   return { direction, gained, lost, note: "" };
@@ -126,6 +117,6 @@ export function comparePlans(before: Outcome, after: Outcome, changed: ReadonlyS
   return [...new Set([...was.keys(), ...is.keys()])].flatMap((key) => {
     const difference = differenceOf(was.get(key), is.get(key));
     const sides = [is.get(key), was.get(key)].filter((side) => side !== undefined);
-    return difference ? [{ ...difference, tool: sides[0]!.tool.offer.key, rule: blame(sides, changed) }] : [];
+    return difference ? [{ ...difference, tool: sides[0]!.tool.names.key, rule: blame(sides, changed) }] : [];
   });
 }

@@ -1,14 +1,6 @@
 import { overlay, type JsonObject } from "../../common/json";
-import {
-  factsReadBy,
-  leavesOf,
-  Level,
-  type Fact,
-  type Leaf,
-  type Policy,
-  type Rule,
-  type Value,
-} from "../../policy/model";
+import { factsReadBy, leavesOf, type Fact, type Leaf, type Policy, type Rule } from "../../policy/model";
+import { Level, type Value } from "../../policy/terms";
 import type { Release } from "../../policy/store";
 import { candidatesFor, isGlob } from "../candidates";
 import { solve, type Assignment } from "../solver";

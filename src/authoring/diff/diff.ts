@@ -1,10 +1,10 @@
-import { kept } from "../../common/caches";
+import { getOrInsert } from "../../common/caches";
 import { SpecplanError } from "../../common/errors";
 import { isArray, isObject, overlay, type JsonObject } from "../../common/json";
+import { PlanMaker } from "../../plan/make-plan";
 import type { Release } from "../../policy/store";
 import { prepareCatalog } from "../../step/catalog";
 import type { Catalog } from "../../step/types";
-import { rulesFired } from "../run-tests";
 import { changedRules } from "./changed-rules";
 import { attempt, comparePlans, type Difference } from "./compare-plans";
 import { deriveSteps } from "./derive-steps";
@@ -64,16 +64,17 @@ export async function diff(before: Release, after: Release, options: DiffOptions
   const { steps = new Map<string, unknown>(), catalogs = {}, derive = true } = options;
   const changed = changedRules(before, after);
   const names = new Set(changed.map(({ rule }) => rule.name));
+  const maker = new PlanMaker();
   const fired = new Set<string>();
   const effects = new Map<string, Effect>();
 
   const compare = async (step: unknown, mustPlan = false): Promise<Difference[]> => {
-    const outcomes = [await attempt(before, step), await attempt(after, step)] as const;
+    const outcomes = [await attempt(maker.make(before, step)), await attempt(maker.make(after, step))] as const;
     if (mustPlan && outcomes[0] instanceof SpecplanError && outcomes[1] instanceof SpecplanError) throw outcomes[1];
     for (const outcome of outcomes) {
       for (const rule of outcome instanceof SpecplanError
         ? [(outcome as { rule?: string }).rule ?? ""]
-        : rulesFired(outcome))
+        : outcome.result.trace.fired())
         fired.add(rule);
     }
     return comparePlans(...outcomes, names);
@@ -92,7 +93,7 @@ export async function diff(before: Release, after: Release, options: DiffOptions
       const { tool, ...rest } = difference;
       const example =
         effects.get(identityOf(difference))?.example ?? name ?? (await smallest(step as JsonObject, difference));
-      const { tools } = kept(effects, identityOf(difference), (): Effect => ({ ...rest, tools: [], example }));
+      const { tools } = getOrInsert(effects, identityOf(difference), (): Effect => ({ ...rest, tools: [], example }));
       if (tool !== null && !tools.includes(tool)) tools.push(tool);
     }
   };

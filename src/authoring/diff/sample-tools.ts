@@ -1,4 +1,4 @@
-import { kept } from "../../common/caches";
+import { getOrInsert } from "../../common/caches";
 import type { JsonObject } from "../../common/json";
 import { leavesOf, type Policy, type Rule } from "../../policy/model";
 import { PLAIN_NAMESPACE } from "../../specs/names";
@@ -42,7 +42,7 @@ export class SampleTools {
     )
       return;
     const on = (owners: Map<string, Set<string>>, owner: string, name?: string): void => {
-      const names = kept(owners, owner, () => new Set());
+      const names = getOrInsert(owners, owner, () => new Set());
       if (name) names.add(name);
     };
     const isBare = fact === "tool.name" || fact === "tool.rawName";

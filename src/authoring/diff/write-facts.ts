@@ -3,7 +3,8 @@ import mapValues from "lodash/mapValues";
 import pickBy from "lodash/pickBy";
 import { overlay, toArray, type JsonObject } from "../../common/json";
 import { VALUES_ROOT } from "../../policy/facts";
-import { Level, type Fact, type Policy, type Value } from "../../policy/model";
+import type { Fact, Policy } from "../../policy/model";
+import { Level, type Value } from "../../policy/terms";
 import { EMPTY } from "../../policy/values";
 
 const MOST_ITEMS = 4;

@@ -3,6 +3,7 @@ import { join, relative } from "node:path";
 import { runTest, type TestResult } from "../../authoring/run-tests";
 import { findTestFiles, readTests } from "../../authoring/test-files";
 import { plural, printable } from "../../common/text";
+import { PlanMaker } from "../../plan/make-plan";
 import type { Layer, Policy } from "../../policy/model";
 import { fileAndLine } from "../../policy/report";
 import { PolicyStore } from "../../policy/store";
@@ -63,7 +64,8 @@ export async function test(paths: string[], options: TestOptions): Promise<ExitC
   }
 
   const results: TestResult[] = [];
-  for (const each of tests) results.push(await runTest(each, policy, parts));
+  const maker = new PlanMaker();
+  for (const each of tests) results.push(await runTest(each, policy, parts, maker));
   results.forEach(printResult);
   const failed = results.filter(({ failures }) => failures.length > 0).length;
   print(`\n${results.length - failed} passed, ${failed} failed.`);

@@ -6,12 +6,12 @@ import { InvalidPolicyError, messageOf, SpecplanError } from "../../common/error
 import { matchesGlob } from "../../common/glob";
 import { didYouMean, suggest } from "../../common/suggest";
 import { printable, quote } from "../../common/text";
-import { makePlan } from "../../plan/make-plan";
+import { PlanMaker } from "../../plan/make-plan";
 import { inspectPolicy } from "../../policy/load";
-import { VALUE_PREFIX } from "../../policy/merge";
 import type { Policy } from "../../policy/model";
 import { Sources } from "../../policy/sources";
 import { releaseOf } from "../../policy/store";
+import { VALUE_PREFIX } from "../../policy/terms";
 import {
   diagnoseToggles,
   mergeToggles,
@@ -21,6 +21,7 @@ import {
   togglesRevision,
   type Toggles,
 } from "../../policy/toggles";
+import { aliasesOf } from "../../specs/spellings";
 import { EXIT, misuse, note, print, type ExitCode } from "../output";
 import { readStepInput, readSteps } from "../step-input";
 
@@ -112,8 +113,9 @@ async function preview(
   const { effects } = await diff(releaseOf(policy, [usable(before.value)]), is, { steps, derive: false });
   print(effectLines(effects, steps.size > 1).join("\n"));
 
-  const plans = await Promise.all([...steps.values()].map((step) => makePlan(is, step)));
-  const names = plans.flatMap(({ view }) => view.tools.flatMap((tool) => tool.aliases));
+  const maker = new PlanMaker();
+  const plans = await Promise.all([...steps.values()].map((step) => maker.make(is, step)));
+  const names = plans.flatMap(({ result }) => result.tools.flatMap(aliasesOf));
   for (const glob of is.toggles.deny.filter((each) => !names.some((name) => matchesGlob(name, each)))) {
     note(
       `warning: The deny ${quote(glob)} matches no tool in the given steps and catalogs.${didYouMean(suggest(glob, [...names, ...plans.flatMap(({ servers }) => servers.map(({ name }) => `${name}/*`))]))}`,

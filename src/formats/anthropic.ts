@@ -1,16 +1,15 @@
-import { compact, isArray, isObject } from "../../common/json";
-import type { Tool } from "../../engine/tool";
-import { describe } from "../describe";
-import type { View } from "../view";
-import { listing, locationOf, parametersOf, withTools, type Format } from "./format";
+import { compact, isArray, isObject } from "../common/json";
+import { toolsOn, type PlannedTool, type Result } from "../engine";
+import { describe } from "./describe";
+import { listing, locationOf, withTools, type Format } from "./format";
 import type { AnthropicFunction, AnthropicRequest, AnthropicWebSearch, ObjectSchema } from "./types";
 
-function asFunction(tool: Tool, view: View): AnthropicFunction {
-  return { name: tool.wire.name, description: describe(tool, view), input_schema: parametersOf(tool) as ObjectSchema };
+function asFunction(tool: PlannedTool, result: Result): AnthropicFunction {
+  return { name: tool.wire.name, description: describe(tool, result), input_schema: tool.parameters as ObjectSchema };
 }
 
-function webSearch(tool: Tool): AnthropicWebSearch {
-  const domains = tool.state.patch?.allowedDomains;
+function webSearch(tool: PlannedTool): AnthropicWebSearch {
+  const domains = tool.patch?.allowedDomains;
   const location = locationOf(tool);
   return compact({
     type: "web_search_20250305",
@@ -21,7 +20,7 @@ function webSearch(tool: Tool): AnthropicWebSearch {
 }
 
 /** A reference to a tool that the request does not define fails the whole request, on every later turn. */
-function withoutStaleReferences(message: unknown, defined: ReadonlySet<unknown>): unknown {
+function withoutStaleReferences(message: unknown, defined: ReadonlySet<unknown>, text: string): unknown {
   const isStale = (part: unknown): boolean =>
     isObject(part) && part.type === "tool_reference" && !defined.has(part.tool_name);
   const mend = (block: unknown): unknown => {
@@ -30,41 +29,44 @@ function withoutStaleReferences(message: unknown, defined: ReadonlySet<unknown>)
     const content = block.content.filter((part) => !isStale(part));
     return {
       ...block,
-      content: content.length > 0 ? content : [{ type: "text", text: "The tools found here are no longer available." }],
+      content: content.length > 0 ? content : [{ type: "text", text }],
     };
   };
   return isObject(message) && isArray(message.content) ? { ...message, content: message.content.map(mend) } : message;
 }
 
 export const anthropic: Format<AnthropicRequest> = {
-  define: (tool, view) => (tool.offer.kind === "webSearch" ? webSearch(tool) : asFunction(tool, view)),
+  define: (tool, result) => (tool.kind === "webSearch" ? webSearch(tool) : asFunction(tool, result)),
 
-  request(view) {
-    const { called, hosted } = listing(view);
-    const deferred = view.encoding.deferredDefinitions
-      ? view.on("searchable").filter((tool) => !tool.state.listed)
+  request(result) {
+    const { called, hosted } = listing(result);
+    const deferred = result.encoding.deferredDefinitions
+      ? toolsOn(result, "searchable").filter((tool) => !tool.listed)
       : [];
     return {
       tools: [
-        ...called.map((tool) => asFunction(tool, view)),
+        ...called.map((tool) => asFunction(tool, result)),
         ...hosted.map(webSearch),
-        ...deferred.map((tool) => ({ ...asFunction(tool, view), defer_loading: true })),
+        ...deferred.map((tool) => ({ ...asFunction(tool, result), defer_loading: true })),
       ],
     };
   },
 
-  applyTo(given, ours, view) {
-    const merged = withTools(given, ours.tools, view);
+  applyTo(given, ours, result) {
+    const merged = withTools(given, ours.tools, result);
     if (!isArray(given.messages)) return merged;
     const defined = new Set((merged.tools as unknown[]).filter(isObject).map((tool) => tool.name));
-    return { ...merged, messages: given.messages.map((message) => withoutStaleReferences(message, defined)) };
+    return {
+      ...merged,
+      messages: given.messages.map((message) => withoutStaleReferences(message, defined, result.wording.resultsGone)),
+    };
   },
 
   readSearch: (call) =>
     typeof call.id === "string" && "input" in call ? { id: call.id, arguments: call.input } : undefined,
 
-  searchReply(_, tool_use_id, { hits, text, isError }, view) {
-    const references = view.encoding.deferredDefinitions
+  searchReply(_, tool_use_id, { hits, text, isError }, result) {
+    const references = result.encoding.deferredDefinitions
       ? hits.map((tool) => ({ type: "tool_reference" as const, tool_name: tool.wire.name }))
       : [];
     return {

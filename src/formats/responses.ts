@@ -1,11 +1,10 @@
-import { digest } from "../../common/hash";
-import { compact, isArray, isObject, type JsonObject } from "../../common/json";
-import { compareUtf8 } from "../../common/text";
-import type { Tool } from "../../engine/tool";
-import { PLAIN_NAMESPACE } from "../../specs/names";
-import { describe } from "../describe";
-import type { View } from "../view";
-import { listing, locationOf, markApplied, parametersOf, wasApplied, withTools, type Format } from "./format";
+import { digest } from "../common/hash";
+import { compact, isArray, isObject, type JsonObject } from "../common/json";
+import { compareUtf8 } from "../common/text";
+import { toolsOn, type PlannedTool, type Result } from "../engine";
+import { PLAIN_NAMESPACE } from "../specs/names";
+import { describe } from "./describe";
+import { listing, locationOf, markApplied, wasApplied, withTools, type Format } from "./format";
 import type {
   ResponsesCustom,
   ResponsesFunction,
@@ -17,11 +16,11 @@ import type {
 
 type Member = ResponsesFunction | ResponsesCustom;
 
-function member(tool: Tool, view: View, deferred = false): Member {
+function member(tool: PlannedTool, result: Result, deferred = false): Member {
   const { name } = tool.wire;
-  const description = describe(tool, view);
-  const definition = tool.spec?.grammar;
-  if (definition !== undefined && view.encoding.customTools !== false) {
+  const description = describe(tool, result);
+  const definition = tool.grammar;
+  if (definition !== undefined && result.encoding.customTools !== false) {
     return {
       type: "custom",
       name,
@@ -30,13 +29,13 @@ function member(tool: Tool, view: View, deferred = false): Member {
       format: { type: "grammar", syntax: "lark", definition },
     };
   }
-  const parameters = parametersOf(tool);
+  const { parameters } = tool;
   if (deferred) return { type: "function", name, description, strict: false, defer_loading: true, parameters };
   return { type: "function", name, description, strict: false, parameters };
 }
 
-function webSearch(tool: Tool): ResponsesWebSearch {
-  const { externalAccess, indexedAccess, allowedDomains, contextSize, contentTypes } = tool.state.patch ?? {};
+function webSearch(tool: PlannedTool): ResponsesWebSearch {
+  const { externalAccess, indexedAccess, allowedDomains, contextSize, contentTypes } = tool.patch ?? {};
   const location = locationOf(tool);
   return compact({
     type: "web_search",
@@ -49,23 +48,23 @@ function webSearch(tool: Tool): ResponsesWebSearch {
   });
 }
 
-function define(tool: Tool, view: View): ResponsesTool {
-  if (tool.offer.kind === "webSearch") return webSearch(tool);
-  if (tool.offer.kind !== "search" || view.encoding.nativeSearch === false) return member(tool, view);
+function define(tool: PlannedTool, result: Result): ResponsesTool {
+  if (tool.kind === "webSearch") return webSearch(tool);
+  if (tool.kind !== "search" || result.encoding.nativeSearch === false) return member(tool, result);
   return {
     type: "tool_search",
     execution: "client",
-    description: describe(tool, view),
-    parameters: parametersOf(tool),
+    description: describe(tool, result),
+    parameters: tool.parameters,
   };
 }
 
 /** Namespaces of one name merge where the first stands, and keep the first description that is not blank. */
 function grouped<T>(
-  tools: readonly Tool[],
-  view: View,
-  namespaceOf: (tool: Tool) => string | undefined,
-  plain: (tool: Tool) => T,
+  tools: readonly PlannedTool[],
+  result: Result,
+  namespaceOf: (tool: PlannedTool) => string | undefined,
+  plain: (tool: PlannedTool) => T,
   deferred: boolean,
 ): (T | ResponsesNamespace)[] {
   const list: (T | ResponsesNamespace)[] = [];
@@ -81,14 +80,14 @@ function grouped<T>(
       namespaces.set(name, (namespace = { type: "namespace", name, description: "", tools: [] }));
       list.push(namespace);
     }
-    if (namespace.description === "" && tool.spec!.namespaceDescription.trim() !== "")
-      namespace.description = tool.spec!.namespaceDescription;
-    namespace.tools.push(member(tool, view, deferred));
+    if (namespace.description === "" && tool.namespaceDescription.trim() !== "")
+      namespace.description = tool.namespaceDescription;
+    namespace.tools.push(member(tool, result, deferred));
   }
   for (const namespace of namespaces.values()) {
     if (!deferred) namespace.tools.sort((a, b) => compareUtf8(a.name, b.name));
     if (namespace.name !== PLAIN_NAMESPACE)
-      namespace.description ||= view.encoding.blankNamespace?.split("NAME").join(namespace.name) ?? "";
+      namespace.description ||= result.encoding.blankNamespace?.split("NAME").join(namespace.name) ?? "";
   }
   return list;
 }
@@ -114,28 +113,30 @@ function itemId(tools: readonly ResponsesTool[]): string {
   return `at_${digest(JSON.stringify(tools), 32).replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-")}`;
 }
 
-function request(view: View): ResponsesRequest {
-  const { called, hosted } = listing(view);
-  const { delivery, fold } = view.encoding;
+function request(result: Result): ResponsesRequest {
+  const { called, hosted } = listing(result);
+  const { delivery, fold } = result.encoding;
   const merged = grouped(
     called,
-    view,
+    result,
     (tool) => tool.wire.namespace,
-    (tool) => define(tool, view),
+    (tool) => define(tool, result),
     false,
   );
   const tools = fold ? folded(merged) : merged;
   if (delivery !== "input") return { tools: tools.concat(hosted.map(webSearch)) };
   return {
     ...(hosted.length > 0 && { tools: hosted.map(webSearch) }),
-    input: [{ type: "additional_tools", ...(view.encoding.itemId && { id: itemId(tools) }), role: "developer", tools }],
+    input: [
+      { type: "additional_tools", ...(result.encoding.itemId && { id: itemId(tools) }), role: "developer", tools },
+    ],
   };
 }
 
 /** An earlier search's results stay callable for as long as they are in the conversation, so the stale ones must go. */
-function withoutStaleResults(items: readonly unknown[], view: View): unknown[] {
+function withoutStaleResults(items: readonly unknown[], result: Result): unknown[] {
   const slot = (namespace: unknown, name: unknown): string => JSON.stringify([namespace ?? PLAIN_NAMESPACE, name]);
-  const current = new Set(view.on("searchable").map(({ wire }) => slot(wire.namespace, wire.name)));
+  const current = new Set(toolsOn(result, "searchable").map(({ wire }) => slot(wire.namespace, wire.name)));
   const fresh = (tools: unknown, namespace?: unknown): unknown[] =>
     (isArray(tools) ? tools : []).filter(isObject).flatMap((tool): JsonObject[] => {
       if (tool.type !== "namespace") return current.has(slot(namespace, tool.name)) ? [tool] : [];
@@ -153,8 +154,8 @@ export const responses: Format<ResponsesRequest> = {
   define,
   request,
 
-  applyTo(given, ours, view) {
-    const merged = withTools(given, ours.tools, view);
+  applyTo(given, ours, result) {
+    const merged = withTools(given, ours.tools, result);
     if (!ours.input && !isArray(given.input)) return merged;
     const items =
       typeof given.input === "string"
@@ -168,7 +169,7 @@ export const responses: Format<ResponsesRequest> = {
         ...markApplied(ours.input),
         ...withoutStaleResults(
           items.filter((item) => !wasApplied(item)),
-          view,
+          result,
         ),
       ],
     };
@@ -177,11 +178,11 @@ export const responses: Format<ResponsesRequest> = {
   readSearch: (call) =>
     typeof call.call_id === "string" ? { id: call.call_id, arguments: call.arguments } : undefined,
 
-  searchReply(call, call_id, { hits, text }, view) {
+  searchReply(call, call_id, { hits, text }, result) {
     if (call.type === "function_call") return { type: "function_call_output", call_id, output: text };
-    const namespaceOf = (tool: Tool): string | undefined =>
-      view.encoding.flatten ? undefined : (tool.wire.namespace ?? PLAIN_NAMESPACE);
-    const tools = grouped(hits, view, namespaceOf, (tool) => member(tool, view, true), true);
+    const namespaceOf = (tool: PlannedTool): string | undefined =>
+      result.encoding.flatten ? undefined : (tool.wire.namespace ?? PLAIN_NAMESPACE);
+    const tools = grouped(hits, result, namespaceOf, (tool) => member(tool, result, true), true);
     return { type: "tool_search_output", call_id, execution: "client", status: "completed", tools };
   },
 };

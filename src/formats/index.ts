@@ -1,4 +1,4 @@
-import type { Api } from "../../step/types";
+import type { Api } from "../step/types";
 import { anthropic } from "./anthropic";
 import { chat } from "./chat";
 import type { Format } from "./format";

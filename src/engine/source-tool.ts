@@ -1,11 +1,13 @@
-import { Few, kept } from "../common/caches";
+import { getOrInsert, SmallCache } from "../common/caches";
 import { isObject, type JsonObject } from "../common/json";
-import type { ToolDefinition, ToolKind } from "../policy/model";
-import type { Connector, NameSeed } from "../specs/mcp-names";
-import { namesOf, PLAIN_NAMESPACE, type Names } from "../specs/names";
+import type { ToolDefinition } from "../policy/model";
+import type { ToolKind } from "../policy/terms";
+import type { Connector } from "../specs/mcp-names";
+import { PLAIN_NAMESPACE, type Names } from "../specs/names";
 import { UnusableSchema } from "../specs/schema-refs";
+import { toolNames, type ToolNames } from "../specs/spellings";
 import { ToolSpec, type Draft, type Shape } from "../specs/tool-spec";
-import type { WireName } from "../specs/wire-names";
+import { wishOf, type WireName, type WireRules, type Wish } from "../specs/wire-names";
 import type { PreparedCatalog } from "../step/catalog";
 import type { HostTool } from "../step/context";
 import type { ToolRecord } from "../step/snapshot";
@@ -17,15 +19,15 @@ interface Origin {
   readonly source: Source;
   readonly key: string;
   readonly server?: string;
-  readonly namespaceDescription?: string;
+  readonly namespaceDescription: string;
   readonly exposure?: Exposure;
   readonly connector?: Connector;
   /** Set for a tool that a pack defines. */
   readonly defined?: ToolDefinition;
 }
 
-/** A tool as its source offers it. It depends on no step, so the work done on it lasts as long as its catalog. */
-export class Offer implements Draft {
+/** A tool as its source gives it. It depends on no step, so the work done on it lasts as long as its catalog or pack. */
+export class SourceTool implements Draft {
   readonly source: Source;
   readonly kind: ToolKind;
   readonly key: string;
@@ -34,6 +36,7 @@ export class Offer implements Draft {
   readonly definition: JsonObject;
   readonly defined: ToolDefinition | undefined;
   readonly problem: string | undefined;
+  readonly title: string;
   readonly description: string;
   readonly namespaceDescription: string;
   readonly inputSchema: unknown;
@@ -45,10 +48,7 @@ export class Offer implements Draft {
   readonly destructive: boolean;
   readonly generated: boolean;
   readonly connector: Connector | undefined;
-  /** By prefix. */
-  readonly seeds = new Few<NameSeed>();
-  /** By id. */
-  readonly identities = new Few<Identity>();
+  readonly #named = new SmallCache<NamedTool>();
 
   constructor({ name, definition, problem }: ToolRecord, origin: Origin) {
     const hints = isObject(definition.annotations) ? definition.annotations : {};
@@ -59,8 +59,9 @@ export class Offer implements Draft {
     this.definition = definition;
     this.defined = origin.defined;
     this.problem = problem;
+    this.title = textOf(definition.title);
     this.description = textOf(definition.description);
-    this.namespaceDescription = origin.namespaceDescription ?? "";
+    this.namespaceDescription = origin.namespaceDescription;
     this.inputSchema = definition.inputSchema;
     this.outputSchema = definition.outputSchema;
     this.wrapsResult = origin.source === "mcp";
@@ -72,92 +73,78 @@ export class Offer implements Draft {
     this.generated = origin.defined?.body.generated === true;
     this.connector = origin.connector;
   }
+
+  /** @param namespace Empty for a plain tool. */
+  named(namespace: string, name: string, unhashed?: Names): NamedTool {
+    const make = (): NamedTool => new NamedTool(this, toolNames(this, namespace, name, unhashed));
+    return getOrInsert(this.#named, `${namespace}.${name} ${unhashed?.id ?? ""}`, make);
+  }
 }
 
-/** An offer under its final name. */
-export class Identity {
-  readonly names: Names;
-  readonly namespaced: boolean;
+/** A source's tool under its final names, with the work that depends on them. */
+export class NamedTool {
   /** What the model calls it, unless the provider needs other names. */
   readonly wire: WireName;
-  readonly #specs = new Few<ToolSpec | UnusableSchema>();
+  readonly #specs = new SmallCache<ToolSpec | UnusableSchema>();
+  readonly #wishes = new SmallCache<Wish>();
 
-  /**
-   * @param namespace Empty for a plain tool.
-   * @param unhashed Its names with the usual prefix and no hash.
-   */
   constructor(
-    readonly offer: Offer,
-    namespace: string,
-    name: string,
-    readonly unhashed: readonly string[] = [],
+    readonly origin: SourceTool,
+    readonly names: ToolNames,
   ) {
-    this.namespaced = namespace !== "";
-    this.names = namesOf(namespace || PLAIN_NAMESPACE, name);
-    this.wire = { namespace: namespace || undefined, name };
+    this.wire = Object.freeze({ namespace: names.namespaced ? names.namespace : undefined, name: names.name });
+  }
+
+  /** @param key Identifies the rules. */
+  wish(rules: WireRules, key: string): Wish {
+    return getOrInsert(this.#wishes, key, () => wishOf(this.names, rules));
   }
 
   /** @param key Identifies the shape. */
   spec(shape: Shape, key: string): ToolSpec | UnusableSchema {
-    try {
-      return this.#specs.get(key) ?? this.#specs.set(key, new ToolSpec(this.offer, this.names, shape));
-    } catch (error) {
-      if (error instanceof UnusableSchema) return this.#specs.set(key, error);
-      throw error;
-    }
+    return getOrInsert(this.#specs, key, () => {
+      try {
+        return new ToolSpec(this.origin, this.names, shape);
+      } catch (error) {
+        if (error instanceof UnusableSchema) return error;
+        throw error;
+      }
+    });
   }
 }
 
-const catalogOffers = new WeakMap<PreparedCatalog, Few<readonly Offer[]>>();
-
 /** @param frontsApps Only then are the tools' claims to belong to an app believed. */
-export function mcpOffers(server: string, catalog: PreparedCatalog, frontsApps: boolean): readonly Offer[] {
-  const offerOf = (record: ToolRecord): Offer => {
+export function mcpTools(
+  server: string,
+  catalog: Pick<PreparedCatalog, "records" | "instructions">,
+  frontsApps: boolean,
+): SourceTool[] {
+  const instructions = catalog.instructions.trim();
+  return catalog.records.map((record) => {
     const meta = frontsApps && isObject(record.definition._meta) ? record.definition._meta : {};
     const connector = frontsApps
       ? { id: textOf(meta.connector_id).trim(), name: textOf(meta.connector_name).trim() }
       : undefined;
-    const namespaceDescription = (frontsApps ? textOf(meta.connector_description) : catalog.instructions).trim();
-    return new Offer(record, {
+    const namespaceDescription = frontsApps ? textOf(meta.connector_description).trim() : instructions;
+    return new SourceTool(record, {
       source: "mcp",
       key: `${server}/${record.name}`,
       server,
       namespaceDescription,
       connector,
     });
-  };
-  return kept(
-    kept(catalogOffers, catalog, () => new Few()),
-    `${frontsApps} ${server}`,
-    () => catalog.records.map(offerOf),
-  );
+  });
 }
 
-export function hostIdentity(tool: HostTool, source: Source): Identity {
+export function hostTool(tool: HostTool, source: Source): NamedTool {
   const { namespace, name, namespaceDescription, exposure } = tool;
   const key = `${namespace || PLAIN_NAMESPACE}.${name}`;
-  return new Identity(new Offer(tool, { source, key, namespaceDescription, exposure }), namespace, name);
+  return new SourceTool(tool, { source, key, namespaceDescription, exposure }).named(namespace, name);
 }
 
-const definedIdentities = new WeakMap<ToolDefinition, Few<Identity>>();
-
-export function definedIdentity(defined: ToolDefinition, namespace: string): Identity {
+export function definedTool(defined: ToolDefinition, namespace: string): NamedTool {
   const { name, body, source } = defined;
-  return kept(
-    kept(definedIdentities, defined, () => new Few()),
-    namespace,
-    () => {
-      const origin = {
-        source,
-        key: `${namespace || PLAIN_NAMESPACE}.${name}`,
-        namespaceDescription: textOf(body.namespaceDescription),
-        defined,
-      };
-      return new Identity(
-        new Offer({ name, definition: body }, origin),
-        namespace === PLAIN_NAMESPACE ? "" : namespace,
-        name,
-      );
-    },
-  );
+  const key = `${namespace || PLAIN_NAMESPACE}.${name}`;
+  const origin = { source, key, namespaceDescription: textOf(body.namespaceDescription), defined };
+  return new SourceTool({ name, definition: body }, origin).named(namespace === PLAIN_NAMESPACE ? "" : namespace, name);
 }

@@ -1,0 +1,38 @@
+import { getOrInsert, SmallCache } from "../../common/caches";
+import { factsReadBy, type Fact, type Phase, type Policy, type ToolDefinition } from "../../policy/model";
+import type { Facts } from "../facts";
+import { definedTool, type NamedTool } from "../source-tool";
+import { STEP } from "../tool";
+import { Decisions } from "./decisions";
+
+/** All that is worked out once for a policy, or remembered under it. It goes when the policy does. */
+export class CompiledPolicy {
+  /** Undefined if json-rules-engine is to be asked about every tool. */
+  readonly decisions: Decisions | undefined;
+  /** The phases that each batch of tools passes through. */
+  readonly registration: Readonly<Record<"beforeNaming" | "beforeConversion" | "afterConversion", readonly Phase[]>>;
+  readonly factsRead: ReadonlySet<Fact>;
+  /** By namespace. */
+  readonly #tools = new Map<ToolDefinition, SmallCache<NamedTool>>();
+
+  constructor(
+    readonly policy: Policy,
+    remembers: boolean,
+  ) {
+    this.decisions = remembers ? new Decisions() : undefined;
+    this.factsRead = new Set([...policy.rules.values()].flatMap(factsReadBy));
+    const offer = policy.phases.filter(({ scope }) => scope === "offer");
+    const shaped = offer.findLastIndex(({ events }) => events.includes("shape")) + 1;
+    this.registration = {
+      beforeNaming: policy.phases.filter(({ scope }) => scope === "raw"),
+      beforeConversion: offer.slice(0, shaped),
+      afterConversion: offer.slice(shaped),
+    };
+  }
+
+  definedTool(defined: ToolDefinition, facts: Facts): NamedTool {
+    const namespace = defined.namespaceFrom ? (facts.read(defined.namespaceFrom, STEP) as string) : defined.namespace;
+    const known = getOrInsert(this.#tools, defined, () => new SmallCache<NamedTool>());
+    return getOrInsert(known, namespace, () => definedTool(defined, namespace));
+  }
+}

@@ -1,0 +1,97 @@
+import { PolicyFailureError } from "../common/errors";
+import { matchesGlob } from "../common/glob";
+import { deepFreeze } from "../common/json";
+import { printable, quote } from "../common/text";
+import { factsReadBy, type Policy } from "../policy/model";
+import type { Reason } from "../policy/terms";
+import { wordingOf } from "../policy/wording";
+import { UnusableSchema } from "../specs/schema-refs";
+import { aliasesOf } from "../specs/spellings";
+import type { CompiledPolicy } from "./caches/compiled-policy";
+import type { Draft } from "./draft";
+import { plannedTool } from "./planned-tool";
+import type { DenyMatch, PlannedTool, Result } from "./result";
+import { STEP, type Tool } from "./tool";
+import { Tracer } from "./trace";
+
+function applyPatch(tool: Tool): void {
+  try {
+    if (tool.state.patch && tool.isRegistered) tool.spec = tool.spec!.edited(tool.state.patch);
+  } catch (error) {
+    if (!(error instanceof UnusableSchema)) throw error;
+    throw new PolicyFailureError("patch", `The patched schema of ${tool.origin.key} cannot be used: ${error.message}.`);
+  }
+}
+
+function withDenyEntries(reason: Reason, entries: readonly string[], policy: Policy): Reason {
+  const rule = policy.rules.get(reason.rule);
+  if (!rule || !factsReadBy(rule).some(({ name }) => name === "toggles.deny")) return reason;
+  return Object.freeze({
+    rule: reason.rule,
+    text: printable(`${reason.text} Toggle: deny ${entries.map(quote).join(", ")}.`),
+  });
+}
+
+function planned(tool: Tool, { policy, toggles }: Draft): PlannedTool {
+  const { reason } = tool.state;
+  // The kill switch denies whatever it names, so no registered tool is among them.
+  if (toggles.deny.length === 0 || tool.isRegistered) return plannedTool(tool, reason);
+  const aliases = aliasesOf(tool);
+  const entries = toggles.deny.filter((glob) => aliases.some((name) => matchesGlob(name, glob)));
+  return plannedTool(
+    tool,
+    entries.length > 0 ? withDenyEntries(reason, entries, policy) : reason,
+    Object.freeze(entries),
+  );
+}
+
+function denyMatchesOf(tools: readonly PlannedTool[], deny: readonly string[]): DenyMatch[] {
+  const matches = new Map(deny.map((glob) => [glob, { glob, tools: [] as string[] }]));
+  if (deny.length > 0)
+    for (const { denyEntries, names } of tools)
+      for (const entry of denyEntries) matches.get(entry)!.tools.push(names.key);
+  return [...matches.values()];
+}
+
+function stillLoaded(tools: readonly PlannedTool[], draft: Draft): string[] {
+  const { loadedTools } = draft.context;
+  if (loadedTools.length === 0) return [];
+  const present = new Set(
+    tools
+      .filter(
+        ({ loadedOrder, status, exposure }) => loadedOrder > 0 && status === "registered" && exposure !== "hidden",
+      )
+      .map(({ names }) => names.key),
+  );
+  for (const key of loadedTools) {
+    if (!present.has(key))
+      draft.warn(null, key, "It was loaded, but has since gone, or been denied or hidden. It is no longer loaded.");
+  }
+  return loadedTools.filter((key) => present.has(key));
+}
+
+/** Turns a draft that has been through every phase into a result. */
+export function finish(draft: Draft, compiled: CompiledPolicy, revision: string): Result {
+  const { policy, context, toggles, facts, registry } = draft;
+  registry.offered.forEach(applyPatch);
+  const tools = Object.freeze(registry.offered.map((tool) => planned(tool, draft)));
+  const loadedTools = Object.freeze(stillLoaded(tools, draft));
+  for (const feature of Object.keys(toggles.features)) {
+    if (![...compiled.factsRead].some((fact) => fact.feature === feature))
+      draft.warn(null, null, `The toggle features.${feature} changes nothing: no rule of this policy reads it.`);
+  }
+  const servers = deepFreeze([...context.servers].map(([name, { status, error = null }]) => ({ name, status, error })));
+  return Object.freeze({
+    revision,
+    api: context.api,
+    encoding: deepFreeze(draft.settings.encoding),
+    wording: wordingOf(policy, (fact) => facts.read(fact, STEP)),
+    tools,
+    servers,
+    unavailable: Object.freeze(servers.filter(({ status }) => status !== "ready")),
+    denyMatches: deepFreeze(denyMatchesOf(tools, toggles.deny)),
+    loadedTools,
+    warnings: Object.freeze(draft.warnings),
+    trace: new Tracer(draft, compiled, tools),
+  });
+}

@@ -1,0 +1,115 @@
+import type { JsonObject } from "../common/json";
+import type { Status } from "../policy/core-facts";
+import type { EventType } from "../policy/events";
+import type { Encoding } from "../policy/events/plan-events";
+import type { Paragraph, Patch, Surface } from "../policy/events/tool-events";
+import type { Reason, ToolKind, Value } from "../policy/terms";
+import type { Wording } from "../policy/wording";
+import type { Searchable } from "../specs/search-index";
+import type { ToolNames } from "../specs/spellings";
+import type { ToolSpec } from "../specs/tool-spec";
+import type { WireName } from "../specs/wire-names";
+import type { Api, Exposure, ServerStatus, Source } from "../step/types";
+
+/** One tool that was offered, and what became of it. A tool that is not registered is on no surface. */
+export interface PlannedTool extends Searchable, Readonly<Record<Surface, boolean>> {
+  readonly names: ToolNames;
+  readonly wire: WireName;
+  readonly source: Source;
+  readonly kind: ToolKind;
+  readonly status: Status;
+  readonly exposure: Exposure;
+  readonly reason: Reason;
+  /** Set where the core, and no rule's event, settled its fate. */
+  readonly outcome: string | undefined;
+  /** The entries of the kill switch that name it. */
+  readonly denyEntries: readonly string[];
+  /** It is listed after the other tools. */
+  readonly last: boolean;
+  /** Its place in the step's `loadedTools`, from 1; else 0. */
+  readonly loadedOrder: number;
+  /** Its own, without the appended paragraphs. */
+  readonly description: string;
+  readonly appended: readonly Paragraph[];
+  /** As a function takes them. */
+  readonly parameters: JsonObject;
+  readonly patch: Patch | undefined;
+  /** What the search tool calls its source. */
+  readonly searchSource: string | undefined;
+  /** Has its size and declaration. Undefined if it was refused before its schema was converted. */
+  readonly spec: ToolSpec | undefined;
+}
+
+export interface Warning {
+  /** The rule behind it, or null for one from the core. */
+  readonly rule: string | null;
+  /** The key of the tool that it is about. */
+  readonly tool: string | null;
+  /** Safe to print. */
+  readonly message: string;
+}
+
+export interface ServerState {
+  readonly name: string;
+  readonly status: ServerStatus;
+  readonly error: string | null;
+}
+
+/** What one glob of the kill switch matched. */
+export interface DenyMatch {
+  readonly glob: string;
+  /** Keys. */
+  readonly tools: readonly string[];
+}
+
+/** One rule's part in a tool's fate. */
+export interface TraceStep {
+  readonly phase: string;
+  readonly rule: string;
+  readonly description: string;
+  readonly file: string;
+  readonly line: number;
+  readonly event: { readonly type: EventType; readonly params: Readonly<Record<string, unknown>> };
+  /** `overruled`: another rule settled what it sets. `off`: it is switched off. `failed`: its conditions did not hold. */
+  readonly outcome: "applied" | "overruled" | "off" | "failed";
+  /** The facts that decided, with their values in this plan. */
+  readonly facts: Readonly<Record<string, Value>>;
+  /** Where in the config each of those facts is set, if its name does not say. */
+  readonly settings: Readonly<Record<string, string>>;
+  /** The toggles that had a part in it, such as `features.NAME = false`. */
+  readonly toggles: readonly string[];
+  /** The rules that set those facts, or that would have. */
+  readonly causes: readonly TraceStep[];
+}
+
+/** Why each tool is where it is. Its answers are worked out when they are asked for. */
+export interface Trace {
+  /** The rule that offered the tool at this place of `tools`, then each rule that held for it. */
+  steps(index: number): TraceStep[];
+  /** The tools that a pack defines and nothing offered, each with the rules that would have registered it. */
+  unoffered(): { readonly tool: PlannedTool; readonly id: string; readonly steps: () => TraceStep[] }[];
+  /** The names of the rules that held and are switched on. */
+  fired(): Set<string>;
+}
+
+/** All that the engine gives for one step. It never changes. */
+export interface Result {
+  readonly revision: string;
+  readonly api: Api;
+  readonly encoding: Encoding;
+  readonly wording: Wording;
+  /** In the registry's order. */
+  readonly tools: readonly PlannedTool[];
+  readonly servers: readonly ServerState[];
+  /** The servers that are not ready, and that the model may hear of. */
+  readonly unavailable: readonly ServerState[];
+  readonly denyMatches: readonly DenyMatch[];
+  /** Those of the step that this plan still has. */
+  readonly loadedTools: readonly string[];
+  readonly warnings: readonly Warning[];
+  readonly trace: Trace;
+}
+
+export function toolsOn({ tools }: Result, surface: Surface): PlannedTool[] {
+  return tools.filter((tool) => tool[surface]);
+}

@@ -1,0 +1,75 @@
+import { isArray, isObject, type JsonObject } from "../common/json";
+import { toolsOn, type PlannedTool, type Result } from "../engine";
+import type { SearchReply, UserLocation } from "./types";
+
+/** What a search found, for a reply. */
+export interface Findings {
+  readonly hits: readonly PlannedTool[];
+  /** The same in words, with any server that is unavailable. */
+  readonly text: string;
+  readonly isError: boolean;
+}
+
+/** One provider API. */
+export interface Format<Request = object> {
+  /** One tool as it stands in a request. */
+  define(tool: PlannedTool, result: Result): object;
+  request(result: Result): Request;
+  /** The caller's request with `ours` merged in, and with no reference left to a tool that this plan lacks. */
+  applyTo(request: JsonObject, ours: Request, result: Result): JsonObject;
+  /** Undefined if the call is not in this API's shape. */
+  readSearch(call: JsonObject): { id: string; arguments: unknown } | undefined;
+  searchReply(call: JsonObject, id: string, findings: Findings, result: Result): SearchReply;
+}
+
+export function locationOf({ patch }: PlannedTool): UserLocation | undefined {
+  const location = patch?.location;
+  const known = ["country", "region", "city", "timezone"].filter((key) => typeof location?.[key] === "string");
+  return location && Object.fromEntries(known.map((key) => [key, location[key]]));
+}
+
+/** The listed tools, in the order of the request: the registry's, then loaded ones that go last. */
+export function listing(result: Result): { called: PlannedTool[]; hosted: PlannedTool[] } {
+  const listed = toolsOn(result, "listed");
+  const called = listed.filter((tool) => tool.source !== "hosted");
+  const last = called.filter((tool) => tool.last).sort((a, b) => a.loadedOrder - b.loadedOrder);
+  return {
+    called: last.length === 0 ? called : [...called.filter((tool) => !tool.last), ...last],
+    hosted: listed.filter((tool) => tool.source === "hosted"),
+  };
+}
+
+/** Marks what plans have put into requests, so that applying a later plan to the same request replaces it. */
+const APPLIED = Symbol("applied");
+
+export function markApplied<T extends object>(items: readonly T[] = []): readonly T[] {
+  for (const item of items) Object.defineProperty(item, APPLIED, { value: true });
+  return items;
+}
+
+export function wasApplied(item: unknown): boolean {
+  return isObject(item) && APPLIED in item;
+}
+
+/** The tools of the caller's request that the plan has no say in. Those that it knows, refused ones too, are left out. */
+export function callersOwn(tools: unknown, result: Result): unknown[] {
+  if (!isArray(tools)) return [];
+  const known = new Set(
+    result.tools.map(({ wire, source }) => (source === "hosted" ? "" : (wire.namespace ?? wire.name))),
+  );
+  const decidesSearch = (kind: string): boolean => result.tools.some((tool) => tool.kind === kind);
+  return tools.filter((tool) => {
+    if (!isObject(tool)) return true;
+    const { type, name } = { ...tool, ...(isObject(tool.function) && tool.function) };
+    if (typeof type === "string" && type.startsWith("web_search"))
+      return !wasApplied(tool) && !decidesSearch("webSearch");
+    return !wasApplied(tool) && (type === "tool_search" ? !decidesSearch("search") : !known.has(name as string));
+  });
+}
+
+/** The request with the caller's tools, then the plan's. It has no `tools` key if neither has one to give. */
+export function withTools(request: JsonObject, ours: readonly object[] | undefined, result: Result): JsonObject {
+  const { tools: given, ...rest } = request;
+  const tools = [...callersOwn(given, result), ...markApplied(ours)];
+  return ours === undefined && tools.length === 0 ? rest : { ...rest, tools };
+}

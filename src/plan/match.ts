@@ -1,0 +1,54 @@
+import { matchesGlob } from "../common/glob";
+import type { PlannedTool, Result, TraceStep } from "../engine";
+import { aliasesOf } from "../specs/spellings";
+import { entryOf, type Entry } from "./entries";
+
+/** A tool's entry, and its way through the phases. */
+export interface Match extends Entry {
+  /** False for a tool that a pack defines and no rule registered. */
+  readonly offered: boolean;
+  readonly steps: readonly TraceStep[];
+  /** Set where the core settled its fate, as with a duplicate id or an unusable schema. */
+  readonly outcome: string | null;
+}
+
+/** A tool that a query may name. */
+export interface Candidate {
+  readonly names: readonly string[];
+  readonly server: string;
+  match(): Match;
+}
+
+export function withCauses(step: TraceStep): TraceStep[] {
+  return [step, ...step.causes.flatMap(withCauses)];
+}
+
+export function candidatesOf({ tools, trace }: Result): Candidate[] {
+  const candidate = (tool: PlannedTool, steps: () => TraceStep[], definedId?: string): Candidate => ({
+    names: definedId === undefined ? aliasesOf(tool) : [...aliasesOf(tool), definedId],
+    server: tool.names.server,
+    match: () => ({
+      ...entryOf(tool),
+      offered: definedId === undefined,
+      steps: steps(),
+      outcome: tool.outcome ?? null,
+    }),
+  });
+  return [
+    ...tools.map((tool, index) => candidate(tool, () => trace.steps(index))),
+    ...trace.unoffered().map(({ tool, steps, id }) => candidate(tool, steps, id)),
+  ];
+}
+
+/** An exact name wins. Failing that, the query is a glob or a server's name. */
+export function select(query: string, candidates: readonly Candidate[]): Candidate[] {
+  const exact = candidates.filter(({ names }) => names.includes(query));
+  if (exact.length > 0) return exact;
+  return candidates.filter(
+    ({ names, server }) => (server !== "" && server === query) || names.some((name) => matchesGlob(name, query)),
+  );
+}
+
+export function findMatches(query: string, result: Result): Match[] {
+  return select(query, candidatesOf(result)).map((candidate) => candidate.match());
+}

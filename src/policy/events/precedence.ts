@@ -1,0 +1,62 @@
+import type { Reason } from "../terms";
+
+/** How two events that set the same thing come out. */
+export const MERGES = {
+  first: "The first wins.",
+  laterPhase: "A later phase wins, and within a phase the first.",
+  all: "All apply, in order.",
+} as const;
+export type Merge = keyof typeof MERGES;
+
+/** What applying an event needs to know of its rule. */
+export interface Author {
+  readonly name: string;
+  readonly phase: string;
+  readonly locked: boolean;
+  readonly reason: Reason;
+  readonly place: { readonly layer: { readonly index: number; readonly unlock: readonly string[] } };
+}
+
+/** Whether a rule may set what `holder` has set. */
+export function prevails(rule: Author, holder: Author | undefined, merge: Merge): boolean {
+  return !holder || merge === "all" || (merge === "laterPhase" && rule.phase !== holder.phase);
+}
+
+/** Which rule set each field, from the latest back. */
+export interface Holders {
+  readonly field: string;
+  readonly rule: Author;
+  readonly earlier: Holders | undefined;
+}
+
+export function holderOf(holders: Holders | undefined, field: string): Author | undefined {
+  while (holders && holders.field !== field) holders = holders.earlier;
+  return holders?.rule;
+}
+
+/** One rule's changes to something that remembers who set each field. */
+export class Edit<State extends { holders: Holders | undefined }> {
+  constructor(
+    readonly state: State,
+    readonly rule: Author,
+    private readonly merge: Merge,
+  ) {}
+
+  holderOf(field: string): Author | undefined {
+    return holderOf(this.state.holders, field);
+  }
+
+  /** Makes the field this rule's, unless another rule keeps it. */
+  take(field: string): boolean {
+    const { state, rule } = this;
+    if (!prevails(rule, this.holderOf(field), this.merge)) return false;
+    state.holders = { field, rule, earlier: state.holders };
+    return true;
+  }
+
+  /** Those of the fields that this rule can take, or undefined if there are none. */
+  takeEach<T extends object>(fields: T, prefix = ""): T | undefined {
+    const taken = Object.entries(fields).filter(([key]) => this.take(prefix + key));
+    return taken.length > 0 ? (Object.fromEntries(taken) as T) : undefined;
+  }
+}

@@ -1,0 +1,239 @@
+import pickBy from "lodash/pickBy";
+import { EXPOSURES, type Exposure } from "../../step/types";
+import type { Status } from "../core-facts";
+import type { Reason } from "../terms";
+import { param, type EventKind, type Parameters, type ValuesOf } from "./definition";
+import type { Edit, Holders } from "./precedence";
+
+export const SURFACES = ["listed", "searchable", "nested", "declared"] as const;
+export type Surface = (typeof SURFACES)[number];
+
+export const SECTIONS = ["signature", "declarations", "mcpTypes", "sources"] as const;
+export type Section = (typeof SECTIONS)[number];
+
+const PATCH = {
+  description: param("string", "Replaces the description."),
+  parameters: param("object", "Adds or replaces parameters: a JSON Schema under each name.", { literal: true }),
+  omitParameters: param("string[]", "Removes parameters. The lists of several rules add up."),
+  grammar: param("string", "Replaces a custom tool's Lark grammar."),
+  allowedDomains: param("string[]", "Hosted search: the only domains that it may use."),
+  externalAccess: param("boolean", "Hosted search: it may fetch live pages."),
+  indexedAccess: param("boolean", "Hosted search: it keeps to indexed pages."),
+  location: param("object", "Hosted search: the user's country, region, city and timezone."),
+  contextSize: param("string", "Hosted search: how much of each result the model reads.", {
+    enum: ["low", "medium", "high"],
+  }),
+  contentTypes: param("string[]", "Hosted search: the kinds of result.", { enum: ["text", "image"] }),
+};
+export type Patch = ValuesOf<typeof PATCH>;
+
+const SHAPE = {
+  schema: param(
+    "string",
+    "Send the schema as it is, reduce it to types and structure, or repair only what providers reject.",
+    { enum: ["verbatim", "reduced", "repaired"] },
+  ),
+  rootProperties: param("boolean", 'Give a root with no "properties" an empty one.'),
+  dropKeywords: param("string[]", "Reduced: more keywords to leave out."),
+  schemaBytes: param("number", "Reduced: a larger schema is stripped until it fits."),
+  inlineRefs: param("boolean", 'Repaired: write references out, for a provider that rejects "$defs".'),
+  fileParameters: param("string[]", "Parameters that become file paths."),
+  toolBytes: param("number", "A larger tool gets a schema that takes any arguments."),
+  note: param("string", "A sentence to follow the description.", { template: true }),
+  descriptionBytes: param("number", "The description is cut to this."),
+  namespaceDescription: param("string", "Stands in for a blank namespace description.", { template: true }),
+  namespaceDescriptionBytes: param("number", "The namespace's description is cut to this."),
+  typeBytes: param("number", 'A longer TypeScript type becomes "unknown".'),
+  argumentTypeBytes: param("number[]", "The largest of these raises that limit for the arguments."),
+  expandRefs: param("boolean", "Types follow references."),
+  faithfulTypes: param("boolean", "Types keep constraints as comments, and the members beside a union."),
+};
+
+const PARAGRAPH = {
+  text: param("string", "The text. With a section it is the heading, and is left out if the section is empty.", {
+    template: true,
+  }),
+  section: param(
+    "string",
+    "The tool's own declaration; those of all declared tools; the MCP result types; the list of search sources.",
+    { enum: SECTIONS },
+  ),
+  maxBytes: param("number", "Sources: the size of the list. Names get room before descriptions."),
+};
+export type Paragraph = ValuesOf<typeof PARAGRAPH>;
+
+/** All that rules can change about a tool. */
+export interface ToolState extends Record<Surface, boolean> {
+  status: Status;
+  reason: Reason;
+  exposure: Exposure;
+  exposedIn: string;
+  final: boolean;
+  pinned: boolean;
+  last: boolean;
+  shape: ValuesOf<typeof SHAPE>;
+  patch: Patch | undefined;
+  appended: readonly Paragraph[];
+  holders: Holders | undefined;
+  readonly isHosted: boolean;
+}
+
+export function isAlive({ status }: Pick<ToolState, "status">): boolean {
+  return status === "offered" || status === "registered";
+}
+
+/** It changes nothing but a tool's state, so it is applied once for all the tools that share one. */
+export interface ToolEvent<P extends Parameters = Parameters> extends EventKind<P> {
+  readonly on: "tool";
+  /** @returns Whether it took effect. If not, its changes are discarded. */
+  apply(params: ValuesOf<P>, edit: Edit<ToolState>): boolean;
+  /** Whether each tool that it changes also gets this warning. */
+  warning?(params: ValuesOf<P>, reason: Reason): string | undefined;
+}
+
+const define = <P extends Parameters>(event: Omit<ToolEvent<P>, "on">): ToolEvent<P> => ({ ...event, on: "tool" });
+
+const WHEN_PINNED: Partial<Record<Exposure, Exposure>> = {
+  deferred: "direct",
+  codeModeOnly: "direct",
+  deferredModelOnly: "directModelOnly",
+};
+
+function refuse(status: Status, { state, rule }: Edit<ToolState>): boolean {
+  if (!isAlive(state)) return false;
+  state.status = status;
+  state.reason = rule.reason;
+  return true;
+}
+
+export const TOOL_EVENTS = {
+  deny: define({
+    description: "Refuses the tool for good. Its id stays reserved, so that nothing stands in for it.",
+    scopes: ["offer"],
+    params: {},
+    writes: ["tool.status"],
+    merge: "first",
+    apply: (_, edit) => refuse("denied", edit),
+  }),
+
+  drop: define({
+    description: "Leaves the tool out, as if it had not been offered.",
+    scopes: ["raw", "offer", "tool"],
+    params: { warn: param("boolean", "Also put the reason among the plan's warnings.") },
+    writes: ["tool.status"],
+    merge: "first",
+    apply: (_, edit) => refuse("dropped", edit),
+    warning: ({ warn }, { text }) => (warn ? `Left out. ${text}` : undefined),
+  }),
+
+  setExposure: define({
+    description:
+      "Sets the tool's exposure. A provider cannot defer or nest its own tool, so a hosted one is hidden or else listed.",
+    scopes: ["offer", "tool"],
+    params: {
+      exposure: param("string", "The new exposure.", { enum: EXPOSURES, required: true }),
+      final: param("boolean", "No later rule can change it."),
+    },
+    writes: ["tool.exposure", "tool.exposedIn"],
+    merge: "laterPhase",
+    apply({ exposure, final = false }, edit) {
+      const { state, rule } = edit;
+      if (state.final || !isAlive(state) || (state.pinned && WHEN_PINNED[exposure]) || !edit.take("exposure"))
+        return false;
+      state.exposure = state.isHosted && exposure !== "hidden" ? "directModelOnly" : exposure;
+      state.exposedIn = rule.phase;
+      state.final = final;
+      state.reason = rule.reason;
+      return true;
+    },
+  }),
+
+  pin: define({
+    description: "Lists the tool, whatever would defer it or keep it inside Code Mode. A hidden tool stays hidden.",
+    scopes: ["tool"],
+    params: {},
+    writes: ["tool.pinned", "tool.exposure"],
+    merge: "all",
+    apply(_, { state, rule }) {
+      if (state.final || !isAlive(state) || state.exposure === "hidden") return false;
+      state.pinned = true;
+      state.exposure = WHEN_PINNED[state.exposure] ?? state.exposure;
+      state.reason = rule.reason;
+      return true;
+    },
+  }),
+
+  patch: define({
+    description: "Changes what the model is told about the tool.",
+    scopes: ["offer", "tool"],
+    needsOne: true,
+    params: PATCH,
+    writes: ["tool.filtersDomains", "tool.allowedDomains"],
+    merge: "laterPhase",
+    apply({ parameters: given = {}, omitParameters: omitted = [], ...fields }, edit) {
+      const { state, rule } = edit;
+      const { parameters: before = {}, omitParameters = [] } = state.patch ?? {};
+      const fromEarlierPhases = pickBy(before, (_, name) => edit.holderOf(`parameters.${name}`)!.phase !== rule.phase);
+      const [taken, parameters] = [edit.takeEach(fields), edit.takeEach(given, "parameters.")];
+      state.patch = {
+        ...state.patch,
+        ...taken,
+        // The first three settle the order of the keys.
+        parameters: { ...fromEarlierPhases, ...given, ...before, ...parameters },
+        omitParameters: [...omitParameters, ...omitted],
+      };
+      return taken !== undefined || parameters !== undefined || omitted.length > 0;
+    },
+  }),
+
+  shape: define({
+    description: "Says how the tool's schema and texts are converted.",
+    scopes: ["offer"],
+    needsOne: true,
+    params: SHAPE,
+    writes: ["tool.bytes", "tool.namespaceDescription", "tool.repairs", "tool.typeLosses"],
+    merge: "first",
+    apply(fields, edit) {
+      const taken = edit.takeEach(fields, "shape.");
+      edit.state.shape = { ...edit.state.shape, ...taken };
+      return taken !== undefined;
+    },
+  }),
+
+  setSurface: define({
+    description: "Puts the tool on a surface, or keeps it off.",
+    scopes: ["tool"],
+    params: {
+      surface: param(
+        "string",
+        "In the request; found by search; callable from code; declared in the code tool's description.",
+        { enum: SURFACES, required: true, literal: true },
+      ),
+      on: param("boolean", "False keeps it off. The default is true."),
+      last: param("boolean", "Listed: it goes after the other tools, in the order of loadedTools."),
+    },
+    writes: ["tool.listed", "tool.searchable", "tool.nested"],
+    merge: "laterPhase",
+    apply({ surface, on = true, last = false }, edit) {
+      const { state, rule } = edit;
+      if (!isAlive(state) || (on && state.exposure === "hidden") || !edit.take(surface)) return false;
+      state[surface] = on;
+      state.last ||= last;
+      if (!on || last) state.reason = rule.reason;
+      return true;
+    },
+  }),
+
+  append: define({
+    description: "Adds a paragraph to the description that the model sees.",
+    scopes: ["tool"],
+    needsOne: true,
+    params: PARAGRAPH,
+    writes: [],
+    merge: "all",
+    apply(paragraph, { state }) {
+      state.appended = [...state.appended, paragraph];
+      return true;
+    },
+  }),
+};

@@ -1,0 +1,32 @@
+import type { JsonObject } from "../common/json";
+
+export const VALUE_TYPES = ["string", "number", "boolean", "string[]", "object"] as const;
+export type ValueType = (typeof VALUE_TYPES)[number];
+export type Value = string | number | boolean | readonly string[] | JsonObject;
+
+/** Rules read a pack's value as the fact `values.NAME`. */
+export const VALUE_PREFIX = "values.";
+
+/** How much of a tool must be known before a fact has a value. Each level includes those before it. */
+export const Level = { step: 0, server: 1, raw: 2, named: 3, shaped: 4 } as const;
+export type Level = (typeof Level)[keyof typeof Level];
+
+/** What a phase judges. It settles which facts the phase's rules may read. */
+export const SCOPES = {
+  step: "Runs once. It reads no tool facts.",
+  server: "Runs for each MCP server. Of the tool facts it reads tool.server and what follows from it.",
+  raw: "Runs for each MCP tool before names are given out. It reads raw names and hints.",
+  offer: "Part of every registration: runs for each tool that is offered, whatever its source.",
+  tool: "Runs for each registered tool.",
+  entry: "Runs for each tool offered so far, refused ones too.",
+} as const;
+export type Scope = keyof typeof SCOPES;
+
+export const TOOL_KINDS = ["function", "custom", "search", "webSearch"] as const;
+export type ToolKind = (typeof TOOL_KINDS)[number];
+
+/** The rule that settled a tool's fate. */
+export interface Reason {
+  readonly rule: string;
+  readonly text: string;
+}

@@ -1,0 +1,44 @@
+import type { Fact, Policy } from "./model";
+import { stockFact } from "./shadows";
+import { VALUE_PREFIX, type Value } from "./terms";
+
+const SENTENCES = [
+  "unknownTool",
+  "suggestion",
+  "ambiguous",
+  "denied",
+  "hosted",
+  "notLoaded",
+  "notDirect",
+  "useCode",
+  "notFromCode",
+  "useDirect",
+  "serverDown",
+  "starting",
+  "failed",
+  "sourceUnavailable",
+  "found",
+  "nothingFound",
+  "serverUnavailable",
+  "resultsGone",
+  "badJson",
+  "badQuery",
+  "longQuery",
+  "badLimit",
+] as const;
+export type Sentence = (typeof SENTENCES)[number];
+
+/** What the model is told when it calls or searches. Each sentence is the value `wording.NAME` of the packs. */
+export type Wording = Readonly<Record<Sentence, string>>;
+
+export function wordingOf(policy: Policy, read: (fact: Fact) => Value): Wording {
+  const sentences = SENTENCES.map((name) => [name, read(stockFact(policy, `${VALUE_PREFIX}wording.${name}`))]);
+  return Object.freeze(Object.fromEntries(sentences) as Wording);
+}
+
+/** Fills each `{name}` of a sentence in. What is filled in is not looked at again. */
+export function say(sentence: string, values: Readonly<Record<string, string | number>>): string {
+  return sentence.replace(/\{(\w+)\}/g, (whole, name: string) =>
+    Object.hasOwn(values, name) ? String(values[name]) : whole,
+  );
+}

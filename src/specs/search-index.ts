@@ -1,0 +1,93 @@
+import words from "lodash/words";
+import MiniSearch from "minisearch";
+import stemmer from "stemmer";
+import { digest } from "../common/hash";
+import { isObject, toArray, type JsonObject } from "../common/json";
+import { sortedKeys } from "./sorted";
+import type { ToolNames } from "./spellings";
+
+const LONGEST_TEXT = 8_000;
+const NAME_BOOST = 3;
+const STOP_WORDS = new Set(
+  "a an and are as at be by for from i in is it me my of on or that the this to with".split(" "),
+);
+
+/** What search knows of a tool. */
+export interface Searchable {
+  readonly names: ToolNames;
+  readonly source: string;
+  readonly title: string;
+  /** The app that it belongs to. */
+  readonly app: string;
+  /** What a pack wants indexed in place of its texts. */
+  readonly keywords: string | undefined;
+  readonly description: string;
+  readonly namespaceDescription: string;
+  readonly parameters: JsonObject;
+  readonly grammar: string | undefined;
+}
+
+export interface SearchDocument {
+  readonly name: string;
+  readonly text: string;
+  readonly digest: string;
+}
+
+function schemaTexts(schema: unknown): unknown[] {
+  if (!isObject(schema)) return [];
+  const properties = Object.entries(isObject(schema.properties) ? schema.properties : {});
+  return [
+    schema.description,
+    ...properties.flatMap(([name, property]) => [name, ...schemaTexts(property)]),
+    ...[schema.items, ...toArray(schema.anyOf)].flatMap(schemaTexts),
+  ];
+}
+
+function textsOf({ names, source, title, app, description, parameters, grammar }: Searchable): unknown[] {
+  if (source !== "mcp")
+    return [
+      names.namespaced && names.namespace,
+      description,
+      ...(grammar === undefined ? schemaTexts(parameters) : ["lark"]),
+    ];
+  const properties = isObject(parameters.properties) ? sortedKeys(parameters.properties) : [];
+  return [names.namespace, names.rawName, names.server, title, app, ...properties, description];
+}
+
+export function searchDocument(tool: Searchable): SearchDocument {
+  const { name } = tool.names;
+  const parts = [...textsOf(tool), tool.namespaceDescription].filter((part) => typeof part === "string");
+  const text = (tool.keywords ?? parts.join(" ")).slice(0, LONGEST_TEXT);
+  return { name, text, digest: digest(`${name}\0${text}`, 24) };
+}
+
+function tokenize(text: string): string[] {
+  return text
+    .split(/[^\p{L}\p{N}]+/u)
+    .flatMap((word) => (/\p{Ll}\p{Lu}/u.test(word) && word.length < 64 ? [word, ...words(word)] : [word]));
+}
+
+function processTerm(term: string): string | null {
+  return term.length > 64 || STOP_WORDS.has(term.toLowerCase()) ? null : stemmer(term.toLowerCase());
+}
+
+/** Ranks documents by BM25. */
+export class SearchIndex {
+  /** The size of what it indexes. */
+  readonly bytes: number;
+  readonly #index = new MiniSearch({ fields: ["name", "text"], tokenize, processTerm });
+
+  constructor(documents: readonly SearchDocument[]) {
+    this.bytes = documents.reduce((sum, { name, text }) => sum + name.length + text.length, 0);
+    this.#index.addAll(documents.map(({ name, text }, id) => ({ id, name, text })));
+  }
+
+  /** The places of the documents that match, the best first. */
+  search(query: string): number[] {
+    const results = this.#index.search(query, { boost: { name: NAME_BOOST } }) as unknown as {
+      id: number;
+      score: number;
+    }[];
+    return results.sort((a, b) => b.score - a.score || a.id - b.id).map(({ id }) => id);
+  }
+}
