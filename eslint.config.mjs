@@ -2,6 +2,7 @@ import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
 import globals from "globals";
 import tseslint from "typescript-eslint";
+import { noImportCircle } from "./scripts/no-import-circle.mjs";
 
 /** Imports run one way: a folder may import only from the rows below its own. */
 const LAYERS = [
@@ -9,6 +10,7 @@ const LAYERS = [
   ["server", "integrations"],
   ["authoring"],
   ["plan"],
+  ["formats"],
   ["engine"],
   ["policy"],
   ["step"],
@@ -16,15 +18,19 @@ const LAYERS = [
   ["common"],
 ];
 
-const oneWayImports = LAYERS.slice(1).map((folders, index) => ({
-  files: folders.map((folder) => `src/${folder}/**/*.ts`),
-  rules: {
-    "no-restricted-imports": [
-      "error",
-      { patterns: LAYERS.slice(0, index + 1).flatMap((above) => above.map((folder) => `../**/${folder}/*`)) },
-    ],
-  },
-}));
+const ENGINE = LAYERS.findIndex(([folder]) => folder === "engine");
+const ENGINE_INSIDES = { group: ["../**/engine/*"], message: "Import the engine's index. The rest is its own." };
+
+const oneWayImports = LAYERS.map((folders, index) => {
+  const above = LAYERS.slice(0, index).flat();
+  const upwards = above.map((folder) => ({ regex: `^(\\.\\./)+${folder}(/|$)`, message: "Imports run one way." }));
+  return {
+    files: folders.map((folder) => `src/${folder}/**/*.ts`),
+    rules: {
+      "no-restricted-imports": ["error", { patterns: [...upwards, ...(index < ENGINE ? [ENGINE_INSIDES] : [])] }],
+    },
+  };
+});
 
 export default defineConfig(
   { ignores: ["dist/", "coverage/", "**/node_modules/"] },
@@ -35,7 +41,11 @@ export default defineConfig(
     files: ["src/**/*.ts"],
     extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
-    rules: { "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }] },
+    plugins: { specplan: { rules: { "no-import-circle": noImportCircle } } },
+    rules: {
+      "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
+      "specplan/no-import-circle": "error",
+    },
   },
   oneWayImports,
   { files: ["test/**"], rules: { "@typescript-eslint/no-explicit-any": "off" } },
