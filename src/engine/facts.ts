@@ -1,14 +1,19 @@
+import { getOrInsert } from "../common/caches";
 import type { Problem } from "../common/diagnostics";
-import { InvalidStepError } from "../common/errors";
+import { InvalidStepError, LimitExceededError } from "../common/errors";
+import { IndexedList, isLongList } from "../common/indexed-list";
 import { own } from "../common/json";
+import { LIMITS } from "../common/limits";
+import { quote } from "../common/text";
 import { DEFINITION_ROOT, VALUES_ROOT } from "../policy/facts";
 import type { Fact, FactPath, Policy, Rule } from "../policy/model";
+import { hasLongPattern } from "../policy/patterns";
 import { plainName } from "../policy/shadows";
 import { Level, VALUE_PREFIX, type Value } from "../policy/terms";
 import type { ActiveToggles } from "../policy/toggles";
 import { EMPTY } from "../policy/values";
 import type { Context } from "../step/context";
-import { missingFact, readDefinition, readPath } from "./read-path";
+import { missingFact, readDefinition, valueFrom, walk } from "./read-path";
 import { STEP, type Target, type Tool } from "./tool";
 import { SHARED_FACTS, TOOL_FACTS } from "./tool-facts";
 
@@ -48,6 +53,9 @@ export class Facts {
   readonly servers: readonly Target[];
   /** The rule that set each value of a derived fact. */
   readonly #setters = new Map<Fact, Rule[]>();
+  /** Long lists that many servers or tools may lead to, so that each is checked and indexed once. */
+  readonly #checkedLists = new Map<Fact, Set<unknown>>();
+  readonly #indexedLists = new Map<unknown, unknown[]>();
 
   /** @throws InvalidStepError with every fact of the step and its servers that is missing or has the wrong type. */
   constructor(
@@ -58,12 +66,14 @@ export class Facts {
     this.servers = [...context.servers.keys()].map((server, index) => ({ index: 0, server, serverIndex: index + 1 }));
     const targets = [STEP, ...this.servers];
     const problems: Problem[] = [];
+    const faulty = new Set<unknown>();
     const attempt = (fact: Fact, target: Target): Value => {
       try {
         return this.#initial(fact, target);
       } catch (error) {
         if (!(error instanceof InvalidStepError)) throw error;
-        problems.push(...error.problems);
+        if (!fact.from!.flat().some((key) => faulty.has(key))) problems.push(...error.problems);
+        faulty.add(fact);
         return EMPTY[fact.type];
       }
     };
@@ -80,12 +90,18 @@ export class Facts {
     return fact.level === Level.step ? this.ofStep[fact.slot]! : readerOf(fact)(target, this);
   }
 
+  /** The value in the form that is quickest to compare with. */
+  indexed(value: Value): unknown {
+    return isLongList(value) ? getOrInsert(this.#indexedLists, value, () => IndexedList.from(value)) : value;
+  }
+
   setterOf(fact: Fact, target: Target): Rule | undefined {
     return this.#setters.get(fact)?.[rowOf(fact, target)];
   }
 
   write(fact: Fact, target: Target, value: Value, setter?: Rule): void {
     const row = rowOf(fact, target);
+    this.#checkPatterns(fact, value);
     if (fact.level === Level.step) this.ofStep[fact.slot] = value;
     else (this.rows[fact.slot] ??= [])[row] = value;
     if (!setter) return;
@@ -127,23 +143,41 @@ export class Facts {
     return fact.default ?? (required && !isAlwaysKnown ? missingFact(fact, required) : EMPTY[fact.type]);
   }
 
-  /** Undefined if the path does not apply, as one through `tool.server` does not to a tool with no server. */
+  /** Undefined if the path does not apply to the target. Otherwise an empty key is a key like any other. */
   #keys(path: FactPath, target: Target): readonly string[] | undefined {
     let keys: string[] | undefined;
     for (let index = 0; index < path.length; index++) {
       const key = path[index]!;
       if (typeof key === "string") continue;
       const value = this.read(key, target) as string;
-      if (value === "") return undefined;
+      if (value === "" && !this.#applies(key, target)) return undefined;
       (keys ??= path.slice() as string[])[index] = value;
     }
     return keys ?? (path as readonly string[]);
   }
 
+  /** False if the fact is about a server or an app, and the target has none. */
+  #applies({ from, level, name }: Fact, target: Target): boolean {
+    if (from) return from.some((path) => this.#keys(path, target));
+    if (level === Level.server) return target.serverIndex > 0;
+    return !name.startsWith("tool.connector") || (target as Tool).origin.connector !== undefined;
+  }
+
   #atPath(keys: readonly string[], fact: Fact, target: Target): Value | undefined {
-    if (keys[0] === DEFINITION_ROOT) return readDefinition((target as Tool).origin.definition, keys, fact);
-    if (keys[0] !== VALUES_ROOT) return readPath(this.context.data, keys, fact);
-    const value = this.policy.facts.get(keys.join("."));
-    return value && readPath(this.#initial(value, target), [], fact);
+    if (keys[0] === DEFINITION_ROOT)
+      return this.#checkPatterns(fact, readDefinition((target as Tool).origin.definition, keys, fact));
+    const ofPack = keys[0] === VALUES_ROOT ? this.policy.facts.get(keys.join(".")) : undefined;
+    const found = keys[0] === VALUES_ROOT ? ofPack && this.#initial(ofPack, target) : walk(this.context.data, keys);
+    const checked =
+      isLongList(found) && fact.read === "value" ? getOrInsert(this.#checkedLists, fact, () => new Set()) : undefined;
+    if (checked?.has(found)) return found as Value;
+    const value = this.#checkPatterns(fact, valueFrom(found, ofPack ? [] : keys, fact));
+    checked?.add(found);
+    return value;
+  }
+
+  #checkPatterns(fact: Fact, value: Value | undefined): Value | undefined {
+    if (value === undefined || !this.policy.patterns.has(fact) || !hasLongPattern(value)) return value;
+    throw new LimitExceededError(`A glob in the fact ${quote(fact.name)}`, LIMITS.patternLength, "characters");
   }
 }

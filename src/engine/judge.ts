@@ -1,4 +1,5 @@
 import type { RuleResult, TopLevelCondition } from "json-rules-engine";
+import { SpecplanError } from "../common/errors";
 import { factsOf, leavesOf, type Condition, type Fact, type Leaf } from "../policy/model";
 import { createEngine } from "../policy/operators";
 import type { Value } from "../policy/terms";
@@ -46,13 +47,28 @@ export function atBest(condition: Condition, isOpen: (leaf: Leaf) => boolean, wa
   };
 }
 
-/** Has json-rules-engine evaluate the conditions. This is the only place where one is interpreted. */
-export async function evaluate(conditions: readonly Condition[], read: (fact: Fact) => Value): Promise<Verdict[]> {
+/**
+ * Has json-rules-engine evaluate the conditions. This is the only place where one is interpreted.
+ *
+ * @throws The error of a fact that cannot be read, unless its condition fails whatever that fact is.
+ */
+export async function evaluate(written: readonly Condition[], read: (fact: Fact) => Value): Promise<Verdict[]> {
+  const facts: Record<string, Value> = {};
+  const errors = new Map<Fact, SpecplanError>();
+  for (const fact of new Set(written.flatMap(leavesOf).flatMap(factsOf))) {
+    try {
+      facts[fact.name] = read(fact);
+    } catch (error) {
+      if (!(error instanceof SpecplanError)) throw error;
+      errors.set(fact, error);
+    }
+  }
+  const errorOf = (leaf: Leaf): SpecplanError | undefined => factsOf(leaf).flatMap((fact) => errors.get(fact) ?? [])[0];
+  const conditions = errors.size === 0 ? written : written.map((each) => atBest(each, (leaf) => !!errorOf(leaf)));
+
   // Overlapping runs on one Engine skip rules without an error, so each run has an Engine of its own.
   const engine = createEngine();
-  const facts: Record<string, Value> = {};
   conditions.forEach((condition, index) => {
-    for (const fact of leavesOf(condition).flatMap(factsOf)) facts[fact.name] = read(fact);
     engine.addRule({
       name: `${index}`,
       conditions: { all: [forEngine(condition)] } as TopLevelCondition,
@@ -66,6 +82,8 @@ export async function evaluate(conditions: readonly Condition[], read: (fact: Fa
   return conditions.map((condition, index) => {
     const result = byName.get(`${index}`);
     if (!result) throw new Error("json-rules-engine skipped a rule.");
+    const error = result.result === true && errors.size > 0 && leavesOf(written[index]!).map(errorOf).find(Boolean);
+    if (error) throw error;
     return {
       holds: result.result === true,
       deciding: decidingLeaves(condition, (result.conditions as Evaluated).all![0]!),

@@ -14,6 +14,8 @@ function valueOf(expression: Expression, target: Target, facts: Facts): unknown 
   if ("fact" in expression) return facts.read(expression.fact, target);
   if ("literal" in expression) return expression.literal;
   if ("list" in expression) return expression.list.map((item) => valueOf(item, target, facts));
+  if ("entries" in expression)
+    return Object.fromEntries(expression.entries.map(([key, item]) => [key, valueOf(item, target, facts)]));
   return expression.template.map((part) => asText(valueOf(part, target, facts))).join("");
 }
 

@@ -16,7 +16,8 @@ function mayBeFlag(keys: readonly string[], depth: number): boolean {
   return depth === 3 && keys[0] === "config" && (keys[1] === "features" || keys[1] === "tools");
 }
 
-function walk(root: unknown, keys: readonly string[]): unknown {
+/** What stands at a path. Null counts as not set. */
+export function walk(root: unknown, keys: readonly string[]): unknown {
   let value = root;
   for (let depth = 0; depth < keys.length && value !== undefined; depth++) {
     const key = keys[depth]!;
@@ -37,18 +38,18 @@ function count(items: unknown, { where }: Fact, keys: readonly string[]): number
 }
 
 /**
- * Reads a fact at one of its paths. Null counts as not set.
+ * A fact's value, from what stands at one of its paths.
  *
- * @throws InvalidStepError if what stands there has the wrong type.
+ * @throws InvalidStepError if that has the wrong type.
  */
-export function readPath(root: unknown, keys: readonly string[], fact: Fact): Value | undefined {
-  const value = walk(root, keys);
-  if (value === undefined) return undefined;
+export function valueFrom(found: unknown, keys: readonly string[], fact: Fact): Value | undefined {
+  if (found === undefined) return undefined;
   if (fact.read === "present") return true;
-  if (fact.read === "count") return count(value, fact, keys);
-  if (fact.read === "flag" && isObject(value)) return readPath(root, [...keys, "enabled"], { ...fact, read: "value" });
-  const problem = valueProblem(value, fact, keys);
-  return problem ? refuse(problem) : (value as Value);
+  if (fact.read === "count") return count(found, fact, keys);
+  if (fact.read === "flag" && isObject(found))
+    return valueFrom(own(found, "enabled") ?? undefined, [...keys, "enabled"], { ...fact, read: "value" });
+  const problem = valueProblem(found, fact, keys);
+  return problem ? refuse(problem) : (found as Value);
 }
 
 /** Reads from what a server sent, where an odd value must not fail the step. `keys[0]` is the definition itself. */
@@ -59,7 +60,7 @@ export function readDefinition(definition: JsonObject, keys: readonly string[], 
   if (value === undefined) return undefined;
   if (fact.type === "string[]" && isArray(value)) value = value.filter((item) => typeof item === "string");
   try {
-    return readPath(value, [], fact);
+    return valueFrom(value, [], fact);
   } catch (error) {
     if (error instanceof InvalidStepError) return undefined;
     throw error;

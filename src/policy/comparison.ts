@@ -1,11 +1,11 @@
 import type { Problem } from "../common/diagnostics";
 import { isArray } from "../common/json";
-import { LIMITS } from "../common/limits";
 import { suggest } from "../common/suggest";
-import { describeValue, quote } from "../common/text";
+import { quote } from "../common/text";
 import { wrongType } from "../common/validate";
 import type { Fact } from "./model";
 import { DECORATORS, OPERATORS } from "./operators";
+import { isSwapped, patternProblem } from "./patterns";
 import { enumProblem } from "./values";
 
 /** Spellings from other rule languages. */
@@ -131,12 +131,5 @@ export function comparisonProblem(
   }
   if (other) return undefined;
   if (parts.at(-1) !== "glob") return enumProblem(value, fact, path);
-  const long = [value].flat().find((pattern) => (pattern as string).length > LIMITS.patternLength);
-  return long === undefined
-    ? undefined
-    : {
-        code: "invalid_value",
-        path,
-        message: `A glob is at most ${LIMITS.patternLength} characters, and ${describeValue(long)} is longer.`,
-      };
+  return isSwapped(operator) ? undefined : patternProblem(value, path);
 }

@@ -68,6 +68,10 @@ export class FactTable {
     }
   }
 
+  has(name: string): boolean {
+    return this.facts.has(name) || this.written.has(name);
+  }
+
   /** The fact of that name. If there is none, that is reported at `place`. */
   find(asWritten: string, place: Place): Fact | undefined {
     const name = this.shadows.resolve("fact", asWritten, place.layer);

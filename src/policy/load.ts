@@ -10,6 +10,7 @@ import { defaultPack, LayerReader } from "./layers";
 import { checkLocks } from "./locks";
 import { mergeLayers, type Merged, type Written } from "./merge";
 import type { Layer, PhaseDeclaration, Policy, Rule, ToolDefinition } from "./model";
+import { patternFacts, patternProblem } from "./patterns";
 import { Shadows } from "./shadows";
 import { Level, type ToolKind } from "./terms";
 import { compilePhases } from "./phases";
@@ -105,6 +106,11 @@ function compile(layers: readonly Layer[], report: Report): Policy {
   const conditions = new ConditionCompiler(merged.condition, table, shadows, report);
   const compiled = compileRules(merged, table, conditions, declared, report);
   const ordered = compiled.toSorted((a, b) => b.priority - a.priority || b.place.layer.index - a.place.layer.index);
+  const patterns = patternFacts(compiled);
+  for (const fact of patterns) {
+    const problem = patternProblem(fact.default, []);
+    if (problem) report.add(merged.touches.findLast(({ name }) => name === fact.name)?.place ?? fact.place!, problem);
+  }
   const parts = {
     layers,
     facts: table.facts,
@@ -119,6 +125,7 @@ function compile(layers: readonly Layer[], report: Report): Policy {
     ),
     phases: declared.map((phase) => ({ ...phase, rules: ordered.filter((rule) => rule.phase === phase.name) })),
     conditions: [...merged.condition.keys()],
+    patterns,
     shadows: shadows.all,
     locks: checkLocks(parts, merged.touches, report),
   };

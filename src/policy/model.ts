@@ -68,12 +68,20 @@ export interface Branch {
 
 export type Condition = Leaf | Branch;
 
-/** A parameter that depends on facts. A literal stands in `list` and `template` as `{ literal }`. */
+/** A parameter that depends on facts. A literal stands in it as `{ literal }`. */
 export type Expression =
   | { readonly fact: Fact }
   | { readonly literal: unknown }
   | { readonly list: readonly Expression[] }
-  | { readonly template: readonly Expression[] };
+  | { readonly template: readonly Expression[] }
+  | { readonly entries: readonly (readonly [string, Expression])[] };
+
+export function factsIn(expression: Expression): Fact[] {
+  if ("literal" in expression) return [];
+  if ("fact" in expression) return [expression.fact];
+  if ("entries" in expression) return expression.entries.flatMap(([, item]) => factsIn(item));
+  return ("list" in expression ? expression.list : expression.template).flatMap(factsIn);
+}
 
 export interface RuleEvent {
   readonly type: EventType;
@@ -152,6 +160,8 @@ export interface Policy {
   readonly rules: ReadonlyMap<string, Rule>;
   readonly conditions: readonly string[];
   readonly tools: ReadonlyMap<string, ToolDefinition>;
+  /** The facts that hold globs. */
+  readonly patterns: ReadonlySet<Fact>;
   readonly locks: readonly Lock[];
   readonly shadows: readonly Shadow[];
 }

@@ -1,5 +1,6 @@
 import { Engine, type Operator } from "json-rules-engine";
 import { matchesAny } from "../common/glob";
+import { IndexedList } from "../common/indexed-list";
 
 /** The library's operators and `glob`, with the pairs of types that each takes. */
 export const OPERATORS = {
@@ -28,7 +29,9 @@ export const DECORATORS = {
 
 export function createEngine(): Engine {
   const engine = new Engine();
-  engine.addOperator<string, string | string[]>("glob", matchesAny);
+  engine.addOperator<string, string | string[]>("glob", (text, patterns) =>
+    patterns instanceof IndexedList ? patterns.globs.matching(text).size > 0 : matchesAny(text, patterns),
+  );
   return engine;
 }
 
@@ -38,7 +41,19 @@ export interface Comparator {
 
 const { operators } = createEngine() as unknown as { operators: { get(name: string): Operator & Comparator } };
 
+/** Prefixes that scan a list, each with the operator that says the same and can look the item up. */
+const WITHOUT_SCAN = Object.entries({
+  "someValue:equal": "in",
+  "everyValue:notEqual": "notIn",
+  "someValue:glob": "glob",
+  "everyValue:not:glob": "not:glob",
+  "someFact:equal": "contains",
+  "everyFact:notEqual": "doesNotContain",
+  "someFact:swap:glob": "swap:glob",
+});
+
 /** The library's own operator object. Cache keys are made with it, so they cannot disagree with the engine. */
 export function comparator(operator: string): Comparator {
-  return operators.get(operator);
+  const [scan, lookUp] = WITHOUT_SCAN.find(([end]) => operator.endsWith(end)) ?? ["", ""];
+  return operators.get(operator.replace(scan, lookUp));
 }

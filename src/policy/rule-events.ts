@@ -1,22 +1,16 @@
-import { deepFreeze, isArray, own, type JsonObject } from "../common/json";
+import { deepFreeze, isArray, isObject, own, type JsonObject } from "../common/json";
 import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
-import { missingKey, wrongType } from "../common/validate";
+import { missingKey, unknownKey, wrongType } from "../common/validate";
 import { referencedFact } from "./conditions";
 import { EVENT_TYPES, EVENTS, type EventType } from "./events";
 import type { EventKind, Parameter } from "./events/definition";
 import type { FactTable } from "./facts";
-import { toolId, type Expression, type Fact, type Place, type RuleEvent } from "./model";
+import { factsIn, toolId, type Expression, type Fact, type Place, type RuleEvent } from "./model";
+import { patternProblem } from "./patterns";
 import { Level } from "./terms";
 import { within, type Report } from "./report";
 import { valueProblem, type Typed } from "./values";
-
-function factsIn(expression: Expression): Fact[] {
-  if ("literal" in expression) return [];
-  return "fact" in expression
-    ? [expression.fact]
-    : ("list" in expression ? expression.list : expression.template).flatMap(factsIn);
-}
 
 /** Checks a rule's event against the table of events, and finds the facts that it reads and sets. */
 export class EventCompiler {
@@ -107,20 +101,40 @@ export class EventCompiler {
         list: value.flatMap((item, index) => this.#typed(item, { type: "number" }, true, within(place, index)) ?? []),
       };
     }
-    if (!template || typeof value !== "string")
-      return this.#typed(value, { type, enum: parameter.enum }, !literal, place);
-    const parts = value.split(/\{\{([\w.-]+)\}\}/).map((part, index): Expression => {
-      const fact = index % 2 === 1 ? this.facts.find(part, place) : undefined;
-      return fact ? { fact } : { literal: part };
+    const problem = parameter.globs && patternProblem(value, []);
+    if (problem) return this.report.add(place, problem);
+    if (template && typeof value === "string") return this.#template(value, place, true);
+    return this.#typed(value, { type, enum: parameter.enum }, !literal, place);
+  }
+
+  #template(text: string, place: Place, mustBeFacts: boolean): Expression {
+    const parts = text.split(/\{\{([\w.-]+)\}\}/).map((part, index): Expression => {
+      if (index % 2 === 0) return { literal: part };
+      const fact = mustBeFacts || this.facts.has(part) ? this.facts.find(part, place) : undefined;
+      return fact ? { fact } : { literal: `{{${part}}}` };
     });
     return { template: parts };
+  }
+
+  /** A value that may have facts anywhere inside it. */
+  #nested(value: unknown, place: Place): Expression {
+    if (typeof value === "string") return this.#template(value, place, false);
+    if (isArray(value)) return { list: value.map((item, index) => this.#nested(item, within(place, index))) };
+    if (!isObject(value)) return { literal: value };
+    if (typeof value.fact === "string" && (referencedFact(value) !== undefined || this.facts.has(value.fact))) {
+      const fact = this.facts.find(value.fact, within(place, "fact"));
+      for (const key of Object.keys(value)) if (key !== "fact") this.report.add(place, unknownKey([], key, ["fact"]));
+      return fact ? { fact } : { literal: value };
+    }
+    return { entries: Object.entries(value).map(([key, item]) => [key, this.#nested(item, within(place, key))]) };
   }
 
   #typed(value: unknown, typed: Typed, mayBeFact: boolean, place: Place): Expression | undefined {
     const name = mayBeFact ? referencedFact(value) : undefined;
     if (name === undefined) {
       const problem = valueProblem(value, typed);
-      return problem ? this.report.add(place, problem) : { literal: value };
+      if (problem) return this.report.add(place, problem);
+      return mayBeFact ? this.#nested(value, place) : { literal: value };
     }
     const fact = this.facts.find(name, within(place, "fact"));
     if (!fact || fact.type === typed.type) return fact && { fact };

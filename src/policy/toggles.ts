@@ -13,6 +13,7 @@ import { Copier } from "../step/snapshot";
 import { TOGGLES_SCHEMA } from "./file-schemas";
 import { REVISION_LENGTH } from "./load";
 import type { Lock, Policy, Rule } from "./model";
+import { patternProblem } from "./patterns";
 import { diagnoseAll, formatProblem } from "./sources";
 import { VALUE_PREFIX, type Value } from "./terms";
 import { valueProblem } from "./values";
@@ -98,7 +99,9 @@ function switchProblem(policy: Policy, kind: Switch, name: string, value: unknow
       atKey: true,
       message: `Toggles cannot reach the locked rule ${quote(lock.rule.name)} or what it reads.`,
     };
-  return kind === "values" ? valueProblem(value, policy.facts.get(VALUE_PREFIX + name)!, path) : undefined;
+  if (kind !== "values") return undefined;
+  const fact = policy.facts.get(VALUE_PREFIX + name)!;
+  return valueProblem(value, fact, path) ?? (policy.patterns.has(fact) ? patternProblem(value, path) : undefined);
 }
 
 /** @param policy Without one, only the shape is checked. */

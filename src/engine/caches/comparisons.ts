@@ -1,5 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { getOrInsert } from "../../common/caches";
+import { SpecplanError } from "../../common/errors";
+import { IndexedList, isLongList } from "../../common/indexed-list";
 import { LIMITS } from "../../common/limits";
 import { factsOf, type Leaf } from "../../policy/model";
 import { comparator, type Comparator } from "../../policy/operators";
@@ -24,6 +26,12 @@ export function keyOf(parts: readonly KeyPart[], target: Target, facts: Facts): 
   return key;
 }
 
+/** A tool's fact may be missing, which is an outcome like any other until a rule depends on it. */
+function unreadable(error: unknown): "?" {
+  if (error instanceof SpecplanError) return "?";
+  throw error;
+}
+
 class Comparison implements KeyPart {
   readonly #left: Reader;
   readonly #right: Reader | undefined;
@@ -36,13 +44,18 @@ class Comparison implements KeyPart {
   ) {
     this.#left = readerOf(fact);
     this.#right = other && readerOf(other);
-    this.#literal = value;
+    this.#literal = isLongList(value) ? IndexedList.from(value) : value;
     this.#operator = comparator(operator);
   }
 
   of(target: Target, facts: Facts): string {
-    const right = this.#right ? this.#right(target, facts) : this.#literal;
-    return this.#operator.evaluate(this.#left(target, facts), right) ? this.label : "";
+    try {
+      const left = facts.indexed(this.#left(target, facts));
+      const right = this.#right ? facts.indexed(this.#right(target, facts)) : this.#literal;
+      return this.#operator.evaluate(left, right) ? this.label : "";
+    } catch (error) {
+      return unreadable(error) + this.label;
+    }
   }
 }
 
@@ -59,10 +72,14 @@ class ManyComparisons implements KeyPart {
   ) {}
 
   of(target: Target, facts: Facts): string {
-    const value = this.read(target, facts);
-    const isSmall = typeof value === "string" ? value.length <= LONGEST_REMEMBERED : typeof value !== "object";
-    const compare = (): string => keyOf(this.parts, target, facts);
-    return isSmall ? getOrInsert(this.#known, value, compare) : compare();
+    try {
+      const value = this.read(target, facts);
+      const isSmall = typeof value === "string" ? value.length <= LONGEST_REMEMBERED : typeof value !== "object";
+      const compare = (): string => keyOf(this.parts, target, facts);
+      return isSmall ? getOrInsert(this.#known, value, compare) : compare();
+    } catch (error) {
+      return unreadable(error) + keyOf(this.parts, target, facts);
+    }
   }
 }
 

@@ -11,8 +11,9 @@ export interface Parameter {
   readonly required?: true;
   /** It cannot come from a fact. */
   readonly literal?: true;
-  /** `{{fact}}` in it is filled in. */
+  /** Each `{{name}}` in it must be a fact. In other texts, one that is none stays as it is. */
   readonly template?: true;
+  readonly globs?: true;
   /** It names the derived fact that the event sets. That fact has this type, and allows these values. */
   readonly sets?: { readonly type?: ValueType; readonly enum?: readonly string[]; readonly perTool?: true };
 }

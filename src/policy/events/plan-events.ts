@@ -13,7 +13,7 @@ const REGISTER = {
   tools: param("string[]", "Their ids, or the names of plain tools, in order.", { required: true, literal: true }),
   exposure: param("string", 'Their exposure. The default is "direct".', { enum: EXPOSURES }),
   first: param("boolean", "Put them ahead of the tools that were registered without this."),
-  evicts: param("string[]", "Globs of the ids that they evict once admitted, in order."),
+  evicts: param("string[]", "Globs of the ids that they evict once admitted, in order.", { globs: true }),
   into: param("string", "A fact that becomes true if one of them is registered.", {
     literal: true,
     sets: { type: "boolean" },
@@ -25,7 +25,7 @@ const OFFER = {
   sort: param("boolean", "Order them by id, not as the step gave them. MCP tools are always sorted."),
   searchSource: param("string", "What search calls this source. MCP tools go by their server or app."),
   prefix: param("string", "MCP: what each namespace starts with."),
-  unprefixed: param("string[]", "MCP: globs of the servers that get no prefix."),
+  unprefixed: param("string[]", "MCP: globs of the servers that get no prefix.", { globs: true }),
   maxLength: param("number", "MCP: the longest namespace and name together, with a separator."),
   connectorServer: param("string", "MCP: the server whose tools belong to apps, named in their _meta."),
 };

@@ -13,7 +13,7 @@ export type Section = (typeof SECTIONS)[number];
 
 const PATCH = {
   description: param("string", "Replaces the description."),
-  parameters: param("object", "Adds or replaces parameters: a JSON Schema under each name.", { literal: true }),
+  parameters: param("object", "Adds or replaces parameters: a JSON Schema under each name."),
   omitParameters: param("string[]", "Removes parameters. The lists of several rules add up."),
   grammar: param("string", "Replaces a custom tool's Lark grammar."),
   allowedDomains: param("string[]", "Hosted search: the only domains that it may use."),
@@ -168,7 +168,7 @@ export const TOOL_EVENTS = {
     scopes: ["offer", "tool"],
     needsOne: true,
     params: PATCH,
-    writes: ["tool.filtersDomains", "tool.allowedDomains"],
+    writes: ["tool.filtersDomains", "tool.allowedDomains", "tool.bytes", "tool.repairs", "tool.typeLosses"],
     merge: "laterPhase",
     apply({ parameters: given = {}, omitParameters: omitted = [], ...fields }, edit) {
       const { state, rule } = edit;
