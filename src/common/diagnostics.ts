@@ -64,8 +64,10 @@ export interface Diagnostic extends Location {
   code: DiagnosticCode;
   message: string;
   suggestion?: string;
-  /** The text of the line. */
+  /** The text of the line, or of a long one the part around the place. */
   source?: string;
+  /** The column at which `source` starts, if that is not 1. */
+  sourceColumn?: number;
 }
 
 /** Sorts by place and drops repeats, which arise when several rules share a faulty condition. */
@@ -84,9 +86,10 @@ const EXCERPT_WIDTH = 140;
 export function formatDiagnostic(diagnostic: Diagnostic): string {
   const heading = `${summarise(diagnostic)} [${diagnostic.code}]`;
   if (!diagnostic.source) return heading;
-  const start = diagnostic.column > EXCERPT_WIDTH ? diagnostic.column - EXCERPT_WIDTH / 2 : 0;
+  const column = diagnostic.column + 1 - (diagnostic.sourceColumn ?? 1);
+  const start = column > EXCERPT_WIDTH ? column - EXCERPT_WIDTH / 2 : 0;
   const show = (end: number): string => printable(diagnostic.source!.slice(start, end).replaceAll("\t", " "));
   const number = String(diagnostic.line);
-  const caret = `${" ".repeat(show(diagnostic.column - 1).length)}^`;
+  const caret = `${" ".repeat(show(column - 1).length)}^`;
   return `${heading}\n  ${number} | ${show(start + EXCERPT_WIDTH)}\n  ${" ".repeat(number.length)} | ${caret}`;
 }

@@ -9,6 +9,9 @@ import { LIMITS } from "./limits";
 import { didYouMean } from "./suggest";
 import { quote } from "./text";
 
+/** A diagnostic quotes this much on either side of its place, since a whole file may be one line. */
+const EXCERPT_REACH = 200;
+
 /** A JSON file, comments and trailing commas allowed, that can say where each of its values stands. */
 export class Document {
   readonly value: unknown;
@@ -68,8 +71,10 @@ export class Document {
 
   #at(offset: number, code: DiagnosticCode, message: string): Diagnostic {
     const location = this.#position(offset);
-    const source = this.text.slice(offset - location.column + 1, offset + 200).split(/[\r\n]/, 1)[0];
-    return { severity: "error", code, ...location, message, source };
+    const before = Math.min(location.column - 1, EXCERPT_REACH);
+    const source = this.text.slice(offset - before, offset + EXCERPT_REACH).split(/[\r\n]/, 1)[0];
+    const sourceColumn = location.column - before;
+    return { severity: "error", code, ...location, message, source, ...(sourceColumn > 1 && { sourceColumn }) };
   }
 
   #syntaxError(): Diagnostic {

@@ -22,4 +22,6 @@ export const LIMITS = Object.freeze({
   conditions: 2_000,
   /** Length of a glob or a search query. */
   patternLength: 4_096,
+  /** Size of the namespace descriptions that the nested tools of one plan repeat. Past it, each stands once. */
+  repeatedBytes: 8 * MIB,
 });

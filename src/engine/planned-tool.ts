@@ -1,5 +1,6 @@
 import { deepFreeze, isObject, type JsonObject } from "../common/json";
 import type { Reason } from "../policy/terms";
+import type { ToolSpec } from "../specs/tool-spec";
 import type { PlannedTool } from "./result";
 import type { Tool } from "./tool";
 
@@ -12,7 +13,7 @@ const ONE_STRING = deepFreeze({
 });
 
 /** A custom tool that is sent as a function takes its text in `input`, unless it has a schema for that. */
-function parametersOf({ spec, origin }: Tool): JsonObject {
+function parametersOf({ origin }: Tool, spec: ToolSpec | undefined): JsonObject {
   if (origin.kind === "custom" && origin.inputSchema === undefined) return ONE_STRING;
   return spec?.parameters ?? (isObject(origin.inputSchema) ? origin.inputSchema : {});
 }
@@ -40,9 +41,9 @@ export function plannedTool(tool: Tool, reason: Reason, denyEntries: readonly st
     loadedOrder: tool.loadedOrder,
     title: origin.title,
     description: spec ? spec.description : origin.description,
-    namespaceDescription: spec ? spec.namespaceDescription : "",
+    namespaceDescription: spec ? spec.namespaceDescription.text : "",
     appended: state.appended.length > 0 ? deepFreeze(state.appended) : NONE,
-    parameters: parametersOf(tool),
+    parameters: parametersOf(tool, spec),
     grammar: spec?.grammar,
     patch: deepFreeze(state.patch),
     app,

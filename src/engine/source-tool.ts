@@ -1,5 +1,6 @@
 import { getOrInsert, SmallCache } from "../common/caches";
 import { isObject, type JsonObject } from "../common/json";
+import { SharedText } from "../common/shared-text";
 import type { ToolDefinition } from "../policy/model";
 import type { ToolKind } from "../policy/terms";
 import type { Connector } from "../specs/mcp-names";
@@ -19,7 +20,7 @@ interface Origin {
   readonly source: Source;
   readonly key: string;
   readonly server?: string;
-  readonly namespaceDescription: string;
+  readonly namespaceDescription: SharedText;
   readonly exposure?: Exposure;
   readonly connector?: Connector;
   /** Set for a tool that a pack defines. */
@@ -38,7 +39,7 @@ export class SourceTool implements Draft {
   readonly problem: string | undefined;
   readonly title: string;
   readonly description: string;
-  readonly namespaceDescription: string;
+  readonly namespaceDescription: SharedText;
   readonly inputSchema: unknown;
   readonly outputSchema: unknown;
   readonly grammar: string | undefined;
@@ -119,13 +120,13 @@ export function mcpTools(
   catalog: Pick<PreparedCatalog, "records" | "instructions">,
   frontsApps: boolean,
 ): SourceTool[] {
-  const instructions = catalog.instructions.trim();
+  const instructions = new SharedText(catalog.instructions.trim());
   return catalog.records.map((record) => {
     const meta = frontsApps && isObject(record.definition._meta) ? record.definition._meta : {};
     const connector = frontsApps
       ? { id: textOf(meta.connector_id).trim(), name: textOf(meta.connector_name).trim() }
       : undefined;
-    const namespaceDescription = frontsApps ? textOf(meta.connector_description).trim() : instructions;
+    const namespaceDescription = frontsApps ? new SharedText(textOf(meta.connector_description).trim()) : instructions;
     return new SourceTool(record, {
       source: "mcp",
       key: `${server}/${record.name}`,
@@ -145,6 +146,6 @@ export function hostTool(tool: HostTool, source: Source): NamedTool {
 export function definedTool(defined: ToolDefinition, namespace: string): NamedTool {
   const { name, body, source } = defined;
   const key = `${namespace || PLAIN_NAMESPACE}.${name}`;
-  const origin = { source, key, namespaceDescription: textOf(body.namespaceDescription), defined };
+  const origin = { source, key, namespaceDescription: new SharedText(textOf(body.namespaceDescription)), defined };
   return new SourceTool({ name, definition: body }, origin).named(namespace === PLAIN_NAMESPACE ? "" : namespace, name);
 }

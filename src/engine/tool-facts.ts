@@ -47,7 +47,8 @@ export const TOOL_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, (tool: 
   "tool.loaded": (tool) => tool.loadedOrder > 0,
   "tool.loadedOrder": (tool) => tool.loadedOrder,
   "tool.bytes": (tool) => tool.spec?.bytes ?? 0,
-  "tool.namespaceDescription": ({ spec }) => (spec?.namespaceDescription.trim() ? spec.namespaceDescription : ""),
+  "tool.namespaceDescription": ({ spec }) =>
+    !spec || spec.namespaceDescription.isBlank ? "" : spec.namespaceDescription.text,
   "tool.repairs": ({ spec }) => (spec?.repairs.length ? spec.repairs : NONE),
   "tool.typeLosses": ({ spec }) => (spec?.declaration.losses.length ? spec.declaration.losses : NONE),
 };

@@ -1,3 +1,4 @@
+import { LIMITS } from "../common/limits";
 import { compareUtf8 } from "../common/text";
 import { toolsOn, type Result } from "../engine";
 import { paragraphs, signature } from "../formats/describe";
@@ -15,12 +16,18 @@ export interface NestedTool {
 
 export function nestedTools(result: Result): NestedTool[] {
   const tools = toolsOn(result, "nested").sort((a, b) => compareUtf8(a.names.codeName, b.names.codeName));
-  return tools.map((tool) => ({
-    name: tool.names.identifier,
-    key: tool.names.key,
-    description: [tool.namespaceDescription.trim(), tool.description.trim(), signature(tool, result)].reduce(
-      paragraphs,
-    ),
-    declaration: tool.spec!.declaration.text,
-  }));
+  const repeated = tools.reduce((sum, { spec }) => sum + spec!.namespaceDescription.jsonBytes, 0);
+  const introduced = new Set<unknown>();
+  return tools.map((tool) => {
+    const { namespaceDescription, declaration } = tool.spec!;
+    const introduction =
+      repeated > LIMITS.repeatedBytes && introduced.has(namespaceDescription) ? "" : namespaceDescription.text;
+    introduced.add(namespaceDescription);
+    return {
+      name: tool.names.identifier,
+      key: tool.names.key,
+      description: [introduction.trim(), tool.description.trim(), signature(tool, result)].reduce(paragraphs),
+      declaration: declaration.text,
+    };
+  });
 }

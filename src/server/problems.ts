@@ -1,4 +1,5 @@
 import { STATUS_CODES } from "node:http";
+import type { Diagnostic } from "../common/diagnostics";
 import { InvalidPolicyError, InvalidStepError, messageOf, SpecplanError, type ErrorCode } from "../common/errors";
 import { isObject, type JsonObject } from "../common/json";
 import { printable } from "../common/text";
@@ -31,6 +32,13 @@ const STATUSES: Record<ErrorCode, number> = {
   format_mismatch: 422,
 };
 
+const MOST_LISTED = 100;
+
+/** One slip can repeat in every rule, so an answer lists only the first. */
+export function firstDiagnostics(all: readonly Diagnostic[]): { diagnostics: Diagnostic[]; diagnosticCount: number } {
+  return { diagnostics: all.slice(0, MOST_LISTED), diagnosticCount: all.length };
+}
+
 function problem(status: number, code: string, detail: string, extra: JsonObject = {}): ProblemJson {
   return { type: "about:blank", title: STATUS_CODES[status], status, code, detail, ...extra };
 }
@@ -41,9 +49,9 @@ export function problemOf(error: unknown): ProblemJson {
     const { rule, tool } = error as { rule?: string; tool?: string };
     const details =
       error instanceof InvalidStepError
-        ? { problems: error.problems.slice(0, 100) }
+        ? { problems: error.problems.slice(0, MOST_LISTED) }
         : error instanceof InvalidPolicyError
-          ? { diagnostics: error.diagnostics }
+          ? firstDiagnostics(error.diagnostics)
           : { rule, tool };
     return problem(STATUSES[error.code], error.code, error.message, details);
   }

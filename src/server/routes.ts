@@ -12,7 +12,7 @@ import { isSwitchedOn } from "../policy/toggles";
 import type { Step } from "../step/types";
 import type { NamedCatalogs } from "./catalogs";
 import { OPENAPI } from "./openapi";
-import { HttpError, problemOf } from "./problems";
+import { firstDiagnostics, HttpError, problemOf } from "./problems";
 import { QUESTIONS, type Planned } from "./questions";
 import type { Telemetry } from "./telemetry";
 
@@ -86,7 +86,9 @@ export function addPlanningRoutes(app: FastifyInstance, service: Service): void 
 export function addStatusRoutes(app: FastifyInstance, { planner, catalogs, telemetry }: Service): void {
   app.get("/v1/policy", () => {
     const sizes = Object.fromEntries([...catalogs.current].map(([name, { tools }]) => [name, { tools: tools.length }]));
-    return { ...planner.status(), catalogs: sizes, catalogsError: catalogs.lastError };
+    const status = planner.status();
+    const lastError = status.lastError && { ...status.lastError, ...firstDiagnostics(status.lastError.diagnostics) };
+    return { ...status, lastError, catalogs: sizes, catalogsError: catalogs.lastError };
   });
   app.get("/v1/rules", () => {
     const { revision, policy, toggles } = planner.release;

@@ -7,6 +7,8 @@ import { sortedKeys } from "./sorted";
 import type { ToolNames } from "./spellings";
 
 const LONGEST_TEXT = 8_000;
+/** Each tool of a namespace is indexed with this much of its description. */
+const LONGEST_SHARED_TEXT = 2_000;
 const NAME_BOOST = 3;
 const STOP_WORDS = new Set(
   "a an and are as at be by for from i in is it me my of on or that the this to with".split(" "),
@@ -56,7 +58,9 @@ function textsOf({ names, source, title, app, description, parameters, grammar }
 
 export function searchDocument(tool: Searchable): SearchDocument {
   const { name } = tool.names;
-  const parts = [...textsOf(tool), tool.namespaceDescription].filter((part) => typeof part === "string");
+  const parts = [...textsOf(tool), tool.namespaceDescription.slice(0, LONGEST_SHARED_TEXT)].filter(
+    (part) => typeof part === "string",
+  );
   const text = (tool.keywords ?? parts.join(" ")).slice(0, LONGEST_TEXT);
   return { name, text, digest: digest(`${name}\0${text}`, 24) };
 }
@@ -84,10 +88,15 @@ export class SearchIndex {
 
   /** The places of the documents that match, the best first. */
   search(query: string): number[] {
-    const results = this.#index.search(query, { boost: { name: NAME_BOOST } }) as unknown as {
-      id: number;
-      score: number;
-    }[];
+    // Each term is looked up once, and weighs as much as all its uses.
+    const uses = new Map<string, number>();
+    for (const term of tokenize(query).map(processTerm)) if (term) uses.set(term, (uses.get(term) ?? 0) + 1);
+    const results = this.#index.search(query, {
+      tokenize: () => [...uses.keys()],
+      processTerm: (term) => term,
+      boostTerm: (term) => uses.get(term)!,
+      boost: { name: NAME_BOOST },
+    }) as unknown as { id: number; score: number }[];
     return results.sort((a, b) => b.score - a.score || a.id - b.id).map(({ id }) => id);
   }
 }

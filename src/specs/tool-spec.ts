@@ -1,4 +1,6 @@
+import { getOrInsert, SmallCache } from "../common/caches";
 import { deepFreeze, isObject, own, toArray, type JsonObject } from "../common/json";
+import { SharedText } from "../common/shared-text";
 import { cutToBytes, describeValue, jsonBytes } from "../common/text";
 import { compactSchema } from "./compact-schema";
 import type { Names } from "./names";
@@ -10,7 +12,7 @@ import { renderDeclaration, renderType } from "./typescript";
 /** A tool as it was offered. */
 export interface Draft {
   readonly description: string;
-  readonly namespaceDescription: string;
+  readonly namespaceDescription: SharedText;
   readonly inputSchema: unknown;
   readonly outputSchema: unknown;
   /** Set for a tool that takes text in place of JSON. */
@@ -104,13 +106,14 @@ function editedSchema(schema: unknown, { parameters = {}, omitParameters = [] }:
 /** A tool as the model will see it. It is shared between plans, and works out its size and declaration once. */
 export class ToolSpec {
   readonly description: string;
-  readonly namespaceDescription: string;
+  readonly namespaceDescription: SharedText;
   readonly parameters: JsonObject;
   readonly grammar: string | undefined;
   readonly repairs: readonly string[];
   #bytes: number | undefined;
   #parameterBytes: number | undefined;
   #declaration: Declaration | undefined;
+  #edited: SmallCache<ToolSpec> | undefined;
 
   /** @throws UnusableSchema */
   constructor(
@@ -120,9 +123,10 @@ export class ToolSpec {
   ) {
     const { schema, repairs } = convertSchema(draft.inputSchema ?? {}, shape);
     const { descriptionBytes = Infinity, namespaceDescriptionBytes = Infinity, toolBytes } = shape;
-    const ofNamespace =
-      draft.namespaceDescription.trim() === "" ? (shape.namespaceDescription ?? "") : draft.namespaceDescription;
-    this.namespaceDescription = cutToBytes(ofNamespace, namespaceDescriptionBytes);
+    const hasStandIn =
+      draft.namespaceDescription.isBlank && (shape.namespaceDescription ?? "") !== draft.namespaceDescription.text;
+    const ofNamespace = hasStandIn ? new SharedText(shape.namespaceDescription ?? "") : draft.namespaceDescription;
+    this.namespaceDescription = ofNamespace.cut(namespaceDescriptionBytes);
     this.description = cutToBytes(withNote(draft.description, shape.note), descriptionBytes);
     const isTooBig = toolBytes !== undefined && jsonBytes(this.#asFunction(schema)) > toolBytes;
     this.parameters = isTooBig ? ANY_ARGUMENTS : deepFreeze(schema);
@@ -136,12 +140,10 @@ export class ToolSpec {
 
   /** The size of a namespace that holds this tool alone. */
   get bytes(): number {
-    return (this.#bytes ??= jsonBytes({
-      type: "namespace",
-      name: this.names.namespace,
-      description: this.namespaceDescription,
-      tools: [{ type: "function", ...this.#asFunction(this.parameters) }],
-    }));
+    if (this.#bytes !== undefined) return this.#bytes;
+    const tools = [{ type: "function", ...this.#asFunction(this.parameters) }];
+    const rest = jsonBytes({ type: "namespace", name: this.names.namespace, description: "", tools }) - '""'.length;
+    return (this.#bytes = rest + this.namespaceDescription.jsonBytes);
   }
 
   /** The size of its parameters as JSON. */
@@ -172,6 +174,10 @@ export class ToolSpec {
 
   /** The same tool with a rule's changes, under the same limits. A new description replaces the note too. */
   edited(edits: Edits): ToolSpec {
+    return getOrInsert((this.#edited ??= new SmallCache()), JSON.stringify(edits), () => this.#edit(edits));
+  }
+
+  #edit(edits: Edits): ToolSpec {
     const { description = this.draft.description, grammar = this.grammar } = edits;
     const draft = {
       ...this.draft,

@@ -61,7 +61,7 @@ export class PreparedCatalog implements McpServer {
     this.instructions = whole.copy(instructions ?? "") as string;
     this.plugin = whole.copy(plugin) as McpServer["plugin"];
     this.status = status ?? (error === undefined ? "ready" : "failed");
-    this.error = error;
+    this.error = whole.copy(error) as string | undefined;
     this.#bytes = whole.size - before;
     Object.freeze(this);
   }

@@ -1,18 +1,19 @@
 import { InvalidStepError, LimitExceededError } from "../common/errors";
 import { isArray, isObject, type JsonObject } from "../common/json";
 import { LIMITS } from "../common/limits";
+import { SharedText } from "../common/shared-text";
 import { compareUtf8 } from "../common/text";
 import { validator } from "../common/validate";
 import { PreparedCatalog } from "./catalog";
 import { STEP_SCHEMA } from "./schema";
 import { Copier, recordTool, type ToolRecord } from "./snapshot";
-import type { Api, DynamicFunction, Exposure, Step, SuppliedTool } from "./types";
+import type { Api, DynamicFunction, Exposure, Step } from "./types";
 
 /** An extension or dynamic tool. */
 export interface HostTool extends ToolRecord {
   /** Empty for a plain tool. */
   readonly namespace: string;
-  readonly namespaceDescription: string;
+  readonly namespaceDescription: SharedText;
   readonly exposure: Exposure;
 }
 
@@ -82,21 +83,25 @@ export function readStep(input: unknown): Context {
   }
   if (problems.length > 0) throw new InvalidStepError(problems);
 
-  const hostTool = (tool: SuppliedTool, exposure: Exposure, namespace = "", namespaceDescription = ""): HostTool => ({
-    ...recordTool(tool, 0, whole),
-    namespace: checkName(namespace),
-    namespaceDescription,
-    exposure,
+  const inNamespace = (name = "", description = ""): Pick<HostTool, "namespace" | "namespaceDescription"> => ({
+    namespace: checkName(name),
+    namespaceDescription: new SharedText(whole.copy(description) as string),
   });
-  const asks = (tool: DynamicFunction): Exposure => (tool.deferLoading ? "deferred" : "direct");
-  const extension = extensionTools.map((tool) =>
-    hostTool(tool, tool.exposure ?? "direct", tool.namespace, tool.namespaceDescription),
-  );
-  const dynamic = dynamicTools.flatMap((item) =>
-    item.type === "namespace"
-      ? item.tools.map((tool) => hostTool(tool, asks(tool), item.name, item.description))
-      : [hostTool(item, asks(item))],
-  );
+  const dynamicTool = (tool: DynamicFunction, namespace = inNamespace()): HostTool => ({
+    ...recordTool(tool, 0, whole),
+    ...namespace,
+    exposure: tool.deferLoading ? "deferred" : "direct",
+  });
+  const extension = extensionTools.map((tool) => ({
+    ...recordTool(tool, 0, whole),
+    ...inNamespace(tool.namespace, tool.namespaceDescription),
+    exposure: tool.exposure ?? "direct",
+  }));
+  const dynamic = dynamicTools.flatMap((item) => {
+    if (item.type !== "namespace") return [dynamicTool(item)];
+    const namespace = inNamespace(item.name, item.description);
+    return item.tools.map((tool) => dynamicTool(tool, namespace));
+  });
   const definitions = (tools: readonly HostTool[]): JsonObject[] => tools.map((tool) => tool.definition);
   return {
     api: rest.provider?.api ?? "responses",

@@ -1,11 +1,11 @@
 import { LimitExceededError } from "../common/errors";
 import { isObject, put, type JsonObject } from "../common/json";
 import { LIMITS } from "../common/limits";
-import { abbreviate, describeValue } from "../common/text";
+import { abbreviate, byteLength, describeValue } from "../common/text";
 
 /** Makes frozen copies of the caller's data, who may then change the original, and counts their size as it goes. */
 export class Copier {
-  /** Characters of JSON copied so far, roughly. */
+  /** Bytes of JSON copied so far, roughly. */
   size = 0;
 
   constructor(
@@ -19,7 +19,7 @@ export class Copier {
   }
 
   copy(value: unknown, depth = 0): unknown {
-    this.spend(typeof value === "string" ? value.length + 2 : 2);
+    this.spend(typeof value === "string" ? byteLength(value) + 2 : 2);
     if (typeof value === "bigint") return Number(value);
     if (typeof value !== "object" || value === null) return typeof value === "function" ? undefined : value;
     if (depth >= LIMITS.depth) throw new LimitExceededError(this.subject, LIMITS.depth, "levels of nesting");
@@ -27,7 +27,7 @@ export class Copier {
 
     const result: JsonObject = {};
     for (const key of Object.keys(value)) {
-      this.size += key.length + 3;
+      this.size += byteLength(key) + 3;
       const item = this.copy((value as JsonObject)[key], depth + 1);
       if (item !== undefined) put(result, key, item);
     }
