@@ -1,11 +1,9 @@
-import { PolicyFailureError } from "../common/errors";
 import { matchesGlob } from "../common/glob";
 import { deepFreeze } from "../common/json";
 import { printable, quote } from "../common/text";
 import { factsReadBy, type Policy } from "../policy/model";
 import type { Reason } from "../policy/terms";
 import { wordingOf } from "../policy/wording";
-import { UnusableSchema } from "../specs/schema-refs";
 import { aliasesOf } from "../specs/spellings";
 import type { CompiledPolicy } from "./caches/compiled-policy";
 import type { Draft } from "./draft";
@@ -13,15 +11,6 @@ import { plannedTool } from "./planned-tool";
 import type { DenyMatch, PlannedTool, Result } from "./result";
 import { STEP, type Tool } from "./tool";
 import { Tracer } from "./trace";
-
-function applyPatch(tool: Tool): void {
-  try {
-    if (tool.state.patch && tool.isRegistered) tool.spec = tool.spec!.edited(tool.state.patch);
-  } catch (error) {
-    if (!(error instanceof UnusableSchema)) throw error;
-    throw new PolicyFailureError("patch", `The patched schema of ${tool.origin.key} cannot be used: ${error.message}.`);
-  }
-}
 
 function withDenyEntries(reason: Reason, entries: readonly string[], policy: Policy): Reason {
   const rule = policy.rules.get(reason.rule);
@@ -73,7 +62,6 @@ function stillLoaded(tools: readonly PlannedTool[], draft: Draft): string[] {
 /** Turns a draft that has been through every phase into a result. */
 export function finish(draft: Draft, compiled: CompiledPolicy, revision: string): Result {
   const { policy, context, toggles, facts, registry } = draft;
-  registry.offered.forEach(applyPatch);
   const tools = Object.freeze(registry.offered.map((tool) => planned(tool, draft)));
   const loadedTools = Object.freeze(stillLoaded(tools, draft));
   for (const feature of Object.keys(toggles.features)) {

@@ -132,6 +132,6 @@ export class Intake {
     );
     if (spec instanceof UnusableSchema)
       this.draft.refuse(tool, rule, `Its input schema cannot be used: ${spec.message}.`);
-    else tool.spec = spec;
+    else tool.converted = spec;
   }
 }

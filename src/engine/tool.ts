@@ -1,6 +1,8 @@
+import { PolicyFailureError } from "../common/errors";
 import type { Arrival } from "../policy/events/plan-events";
 import { isAlive, type ToolState } from "../policy/events/tool-events";
 import type { Rule } from "../policy/model";
+import { UnusableSchema } from "../specs/schema-refs";
 import type { ToolNames } from "../specs/spellings";
 import type { ToolSpec } from "../specs/tool-spec";
 import type { WireName } from "../specs/wire-names";
@@ -74,7 +76,7 @@ export class Tool implements Target {
   names: ToolNames = undefined!;
   wire: WireName = undefined!;
   /** Set once its schema is converted. */
-  spec: ToolSpec | undefined = undefined;
+  converted: ToolSpec | undefined = undefined;
   taken = false;
   loadedOrder = 0;
   /** Set where the core, and no rule's event, settled its fate. */
@@ -101,6 +103,21 @@ export class Tool implements Target {
     this.names = named.names;
     this.wire = named.wire;
     return this;
+  }
+
+  /** As it was converted, and as rules have patched it so far. */
+  get spec(): ToolSpec | undefined {
+    const { converted, state } = this;
+    if (!state.patch || !converted || !this.isAlive) return converted;
+    try {
+      return converted.edited(state.patch);
+    } catch (error) {
+      if (!(error instanceof UnusableSchema)) throw error;
+      throw new PolicyFailureError(
+        "patch",
+        `The patched schema of ${this.origin.key} cannot be used: ${error.message}.`,
+      );
+    }
   }
 
   /** Nothing has refused it. */

@@ -17,12 +17,12 @@ export interface NestedTool {
 export function nestedTools(result: Result): NestedTool[] {
   const tools = toolsOn(result, "nested").sort((a, b) => compareUtf8(a.names.codeName, b.names.codeName));
   const repeated = tools.reduce((sum, { spec }) => sum + spec!.namespaceDescription.jsonBytes, 0);
-  const introduced = new Set<unknown>();
+  const introduced = new Set<string>();
   return tools.map((tool) => {
     const { namespaceDescription, declaration } = tool.spec!;
     const introduction =
-      repeated > LIMITS.repeatedBytes && introduced.has(namespaceDescription) ? "" : namespaceDescription.text;
-    introduced.add(namespaceDescription);
+      repeated > LIMITS.repeatedBytes && introduced.has(tool.names.namespace) ? "" : namespaceDescription.text;
+    introduced.add(tool.names.namespace);
     return {
       name: tool.names.identifier,
       key: tool.names.key,
