@@ -3,7 +3,6 @@ import { basename, join } from "node:path";
 import { sortDiagnostics, type Diagnostic, type DiagnosticCode } from "../common/diagnostics";
 import { Document } from "../common/document";
 import { readText } from "../common/files";
-import { matchesGlob } from "../common/glob";
 import { isArray, isObject, type JsonObject } from "../common/json";
 import { LIMITS } from "../common/limits";
 import { suggest } from "../common/suggest";
@@ -16,6 +15,7 @@ import type { Layer, Policy, Rule, Shadow } from "../policy/model";
 import { Sources } from "../policy/sources";
 import { releaseOf } from "../policy/store";
 import { diagnoseToggles, salvageDenies } from "../policy/toggles";
+import { KillSwitch, KnownNames } from "../specs/kill-switch";
 import { aliasesOf, type Named } from "../specs/spellings";
 import { takenUnnamed, unmatchedNames } from "./name-checks";
 import { whyNeverFires } from "./never-fires";
@@ -89,10 +89,13 @@ async function toolsOf(catalogs: JsonObject, policy: Policy): Promise<Named[]> {
   return [...plan.result.tools, ...definedTools(policy)];
 }
 
-function unmatchedDenies(document: Document, tools: readonly Named[]): Diagnostic[] {
+function unmatchedDenies(document: Document, tools: readonly Named[], { prefixes }: Policy): Diagnostic[] {
   const names = tools.flatMap(aliasesOf);
-  return salvageDenies(document.value).flatMap((glob, index) => {
-    if (names.some((name) => matchesGlob(name, glob))) return [];
+  const entries = salvageDenies(document.value);
+  const killSwitch = new KillSwitch(entries);
+  const used = new Set(tools.flatMap((tool) => killSwitch.entriesFor(new KnownNames(tool, prefixes))));
+  return entries.flatMap((glob, index) => {
+    if (used.has(glob)) return [];
     const message = `${quote(glob)} matches no tool in the packs or the given catalogs.`;
     return [
       document.diagnose(
@@ -125,7 +128,7 @@ export async function check(
   diagnostics.push(
     ...own.flatMap(unlistedFiles),
     ...policy.shadows.map(shadowWarning),
-    ...(tools ? toggles.flatMap((document) => unmatchedDenies(document, tools)) : []),
+    ...(tools ? toggles.flatMap((document) => unmatchedDenies(document, tools, policy)) : []),
   );
   return { policy, diagnostics: sortDiagnostics(diagnostics) };
 }

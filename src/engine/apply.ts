@@ -2,12 +2,14 @@ import type { JsonObject } from "../common/json";
 import { EVENTS } from "../policy/events";
 import { PLAN_EVENTS, type PlanEvent } from "../policy/events/plan-events";
 import { Edit } from "../policy/events/precedence";
+import type { Rule } from "../policy/model";
+import { Level } from "../policy/terms";
 import { isSwitchedOn } from "../policy/toggles";
 import type { Decision } from "./caches/decisions";
 import type { Classified, TargetClass } from "./classes";
 import { ActionEffects, type Draft } from "./draft";
 import { differsByTool, paramsOf } from "./params";
-import { Tool, type Action, type State, type Target } from "./tool";
+import { StandIn, Tool, type Action, type State, type Target } from "./tool";
 
 /** An event that is applied for each member of a class. */
 interface Turn {
@@ -63,6 +65,11 @@ function outcomeOf(decision: Decision, member: Target, draft: Draft): Outcome {
   return { actions, turns, state: tool?.state, isShared };
 }
 
+/** A stand-in warns of nothing, fails nothing and counts for nothing. */
+function concernsItAlone({ event }: Rule): boolean {
+  return event.type === "setFact" && event.writes!.level === Level.raw;
+}
+
 /** Applies each class's events to its members, in the order of the targets. */
 export function applyEvents({ targets, classes }: Classified, draft: Draft): void {
   const outcomes = new Map<TargetClass, Outcome>();
@@ -74,6 +81,7 @@ export function applyEvents({ targets, classes }: Classified, draft: Draft): voi
     if (!outcome?.isShared) outcomes.set(itsClass, (outcome = outcomeOf(itsClass.decision, target, draft)));
 
     for (const { event, effects, params, state } of outcome.turns) {
+      if (target instanceof StandIn && !concernsItAlone(effects.rule)) continue;
       if (state) (target as Tool).state = state;
       effects.target = target;
       const values = (params ?? paramsOf(effects.rule, target, draft.facts)) as Parameters<typeof event.apply>[0];

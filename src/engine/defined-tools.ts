@@ -18,6 +18,10 @@ export function definedTools(policy: Policy): DefinedTool[] {
   const action = { rule: rule!, verdict: { holds: true, deciding: [] }, outcome: "applied" as const };
   return [...policy.tools.values()].map((defined) => {
     const tool = Tool.alone(definedTool(defined, defined.namespace), action);
-    return { names: tool.names, wire: tool.wire, read: (fact) => own(TOOL_FACTS, plainName(fact.name))!(tool) };
+    return {
+      names: tool.names,
+      wire: tool.wire,
+      read: (fact) => own(TOOL_FACTS, plainName(fact.name))!(tool, { denyEntries: () => [] }),
+    };
   });
 }

@@ -26,6 +26,8 @@ export class Draft {
   readonly actions: Action[] = [];
   /** What the current phase has offered. */
   readonly waiting: Batch[] = [];
+  /** Gives each tool its index. */
+  toolCount = 0;
 
   constructor(
     readonly policy: Policy,

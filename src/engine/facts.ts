@@ -12,10 +12,11 @@ import { plainName } from "../policy/shadows";
 import { Level, VALUE_PREFIX, type Value } from "../policy/terms";
 import type { ActiveToggles } from "../policy/toggles";
 import { EMPTY } from "../policy/values";
+import { KillSwitch } from "../specs/kill-switch";
 import type { Context } from "../step/context";
 import { missingFact, readDefinition, valueFrom, walk } from "./read-path";
 import { STEP, type Target, type Tool } from "./tool";
-import { SHARED_FACTS, TOOL_FACTS } from "./tool-facts";
+import { SHARED_FACTS, TOOL_FACTS, type Surroundings } from "./tool-facts";
 
 /** Who agrees on a fact's value: the whole step, the tools that share a state, or no two tools. */
 export const Spread = { step: 0, state: 1, tool: 2 } as const;
@@ -37,14 +38,14 @@ export type Reader = (target: Target, facts: Facts) => Value;
 export function readerOf(fact: Fact): Reader {
   const { level, slot, origin, default: fallback } = fact;
   if (level === Level.step) return (_, facts) => facts.ofStep[slot]!;
-  if (origin === "core") return own(TOOL_FACTS, plainName(fact.name)) as (target: Target) => Value;
+  if (origin === "core") return own(TOOL_FACTS, plainName(fact.name)) as (target: Target, facts: Surroundings) => Value;
   if (level === Level.server) return (target, facts) => facts.rows[slot]?.[target.serverIndex] ?? fallback!;
   if (origin === "derived") return (target, facts) => facts.rows[slot]?.[target.index] ?? fallback!;
   return (target, facts) => facts.fromPaths(fact, target);
 }
 
 /** The values of the facts in one plan. */
-export class Facts {
+export class Facts implements Surroundings {
   /** By slot. */
   readonly ofStep: Value[] = [];
   /** By slot, then by server or tool. Of a derived fact, only what rules have set. */
@@ -56,6 +57,7 @@ export class Facts {
   /** Long lists that many servers or tools may lead to, so that each is checked and indexed once. */
   readonly #checkedLists = new Map<Fact, Set<unknown>>();
   readonly #indexedLists = new Map<unknown, unknown[]>();
+  #killSwitch: KillSwitch | undefined;
 
   /** @throws InvalidStepError with every fact of the step and its servers that is missing or has the wrong type. */
   constructor(
@@ -93,6 +95,13 @@ export class Facts {
   /** The value in the form that is quickest to compare with. */
   indexed(value: Value): unknown {
     return isLongList(value) ? getOrInsert(this.#indexedLists, value, () => IndexedList.from(value)) : value;
+  }
+
+  denyEntries(tool: Tool): readonly string[] {
+    const { deny } = this.toggles;
+    if (deny.length === 0) return deny;
+    this.#killSwitch ??= new KillSwitch(deny);
+    return (tool.denyEntries ??= this.#killSwitch.entriesFor(tool.named.knownNames(tool.wire, this.policy.prefixes)));
   }
 
   setterOf(fact: Fact, target: Target): Rule | undefined {

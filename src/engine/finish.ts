@@ -1,10 +1,8 @@
-import { matchesGlob } from "../common/glob";
 import { deepFreeze } from "../common/json";
 import { printable, quote } from "../common/text";
 import { factsReadBy, type Policy } from "../policy/model";
 import type { Reason } from "../policy/terms";
 import { wordingOf } from "../policy/wording";
-import { aliasesOf } from "../specs/spellings";
 import type { CompiledPolicy } from "./caches/compiled-policy";
 import type { Draft } from "./draft";
 import { plannedTool } from "./planned-tool";
@@ -21,17 +19,13 @@ function withDenyEntries(reason: Reason, entries: readonly string[], policy: Pol
   });
 }
 
-function planned(tool: Tool, { policy, toggles }: Draft): PlannedTool {
+function planned(tool: Tool, { policy, facts }: Draft): PlannedTool {
   const { reason } = tool.state;
   // The kill switch denies whatever it names, so no registered tool is among them.
-  if (toggles.deny.length === 0 || tool.isRegistered) return plannedTool(tool, reason);
-  const aliases = aliasesOf(tool);
-  const entries = toggles.deny.filter((glob) => aliases.some((name) => matchesGlob(name, glob)));
-  return plannedTool(
-    tool,
-    entries.length > 0 ? withDenyEntries(reason, entries, policy) : reason,
-    Object.freeze(entries),
-  );
+  const entries = tool.isRegistered ? undefined : facts.denyEntries(tool);
+  return entries?.length
+    ? plannedTool(tool, withDenyEntries(reason, entries, policy), entries)
+    : plannedTool(tool, reason);
 }
 
 function denyMatchesOf(tools: readonly PlannedTool[], deny: readonly string[]): DenyMatch[] {
@@ -59,8 +53,17 @@ function stillLoaded(tools: readonly PlannedTool[], draft: Draft): string[] {
   return loadedTools.filter((key) => present.has(key));
 }
 
-/** Turns a draft that has been through every phase into a result. */
-export function finish(draft: Draft, compiled: CompiledPolicy, revision: string): Result {
+/**
+ * Turns a draft that has been through every phase into a result.
+ *
+ * @param mentionable The servers that are not ready, and that the model may hear of.
+ */
+export function finish(
+  draft: Draft,
+  compiled: CompiledPolicy,
+  revision: string,
+  mentionable: ReadonlySet<string>,
+): Result {
   const { policy, context, toggles, facts, registry } = draft;
   const tools = Object.freeze(registry.offered.map((tool) => planned(tool, draft)));
   const loadedTools = Object.freeze(stillLoaded(tools, draft));
@@ -76,7 +79,7 @@ export function finish(draft: Draft, compiled: CompiledPolicy, revision: string)
     wording: wordingOf(policy, (fact) => facts.read(fact, STEP)),
     tools,
     servers,
-    unavailable: Object.freeze(servers.filter(({ status }) => status !== "ready")),
+    unavailable: Object.freeze(servers.filter(({ name }) => mentionable.has(name))),
     denyMatches: deepFreeze(denyMatchesOf(tools, toggles.deny)),
     loadedTools,
     warnings: Object.freeze(draft.warnings),

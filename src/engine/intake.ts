@@ -11,6 +11,7 @@ import type { CompiledPolicy } from "./caches/compiled-policy";
 import type { Draft } from "./draft";
 import { nameAlone } from "./mcp-naming";
 import { runPhase } from "./phase";
+import type { ServerAccess } from "./server-access";
 import { hostTool, type SourceTool } from "./source-tool";
 import { firstState, STEP, Tool, type Batch, type State } from "./tool";
 
@@ -24,7 +25,6 @@ function checkedLimit(limit: number, rule: string): number {
 
 /** The one way into the registry: every tool is named, judged by the registration phases, converted and added. */
 export class Intake {
-  #count = 0;
   #wireOwners: Map<string, Names | null> | undefined;
   readonly #loadedOrder: ReadonlyMap<string, number>;
   readonly #shapeKeys = new Map<Shape, string>();
@@ -33,17 +33,22 @@ export class Intake {
     private readonly draft: Draft,
     private readonly compiled: CompiledPolicy,
     private readonly catalogs: CatalogSet,
+    private readonly access: ServerAccess,
   ) {
     this.#loadedOrder = new Map(draft.context.loadedTools.map((key, index) => [key, index + 1]));
   }
 
   /** Takes in what one phase offered. */
   async admit(batches: readonly Batch[]): Promise<void> {
-    const { draft } = this;
     let tools: Tool[] = [];
     for (const batch of batches)
       tools = tools.concat(batch.params.source === "mcp" ? await this.#mcpTools(batch) : this.#otherTools(batch));
-    if (tools.length === 0) return;
+    if (tools.length > 0) await this.#register(tools);
+    if (batches.some(({ params }) => params.source === "mcp")) this.access.noteDenied();
+  }
+
+  async #register(tools: readonly Tool[]): Promise<void> {
+    const { draft } = this;
     this.#introduce(tools);
 
     const { beforeConversion, afterConversion } = this.compiled.registration;
@@ -75,7 +80,9 @@ export class Intake {
     const states = new Map<string, State>();
     const stateOf = (origin: SourceTool): State =>
       getOrInsert(states, `${origin.source} ${origin.generated} ${origin.exposure}`, () => firstState(origin, batch));
-    return named.map((each) => new Tool(each.origin, batch, stateOf(each.origin), this.#count++, 0).name(each));
+    return named.map((each) =>
+      new Tool(each.origin, batch, stateOf(each.origin), this.draft.toolCount++, 0).name(each),
+    );
   }
 
   async #mcpTools(batch: Batch): Promise<Tool[]> {
@@ -83,10 +90,14 @@ export class Intake {
     const rule = batch.action.rule.name;
     const rules = { prefix, unprefixed, maxLength: checkedLimit(maxLength, rule) };
     const tools: Tool[] = [];
-    this.catalogs.toolsByServer(connectorServer).forEach((origins, index) => {
+    const byServer = this.catalogs.toolsByServer(connectorServer);
+    for (const server of this.draft.facts.servers) {
+      const origins = byServer[server.serverIndex - 1]!;
+      if (origins.length === 0) await this.access.standInFor(server, batch, rules);
       const state = origins[0] && firstState(origins[0], batch);
-      for (const origin of origins) tools.push(new Tool(origin, batch, state!, this.#count++, index + 1));
-    });
+      for (const origin of origins)
+        tools.push(new Tool(origin, batch, state!, this.draft.toolCount++, server.serverIndex));
+    }
     await this.#judge(this.compiled.registration.beforeNaming, tools);
 
     const passedOver = tools.filter((tool) => !tool.isAlive).sort((a, b) => compareUtf8(a.origin.key, b.origin.key));
@@ -103,9 +114,11 @@ export class Intake {
   /** Gives each tool what it needs before any rule judges it. Names are settled here, so a deny renames nothing. */
   #introduce(tools: readonly Tool[]): void {
     const { policy, registry, settings } = this.draft;
+    const loaded = new Map<State, State>();
     for (const tool of tools) {
       tool.taken = registry.isTaken(tool.names.id);
       if (this.#loadedOrder.size > 0) tool.loadedOrder = this.#loadedOrder.get(tool.origin.key) ?? 0;
+      if (tool.loadedOrder > 0) tool.state = getOrInsert(loaded, tool.state, () => ({ ...tool.state, isLoaded: true }));
     }
     const { flatten = false, maxNameLength, reservedNames = [] } = settings.encoding;
     if (maxNameLength === undefined) return;

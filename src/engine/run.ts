@@ -12,6 +12,7 @@ import { finish } from "./finish";
 import { Intake } from "./intake";
 import { runPhase } from "./phase";
 import type { Result } from "./result";
+import { ServerAccess } from "./server-access";
 import { STEP, type Target } from "./tool";
 
 function targetsOf(scope: Scope, { facts, registry }: Draft): readonly Target[] {
@@ -31,12 +32,13 @@ export class Core {
   async run({ policy, toggles, revision }: Release, context: Context): Promise<Result> {
     const compiled = getOrInsert(this.#policies, policy, () => new CompiledPolicy(policy, this.remembers));
     const draft = new Draft(policy, context, toggles, new Facts(policy, context, toggles));
-    const intake = new Intake(draft, compiled, this.catalogs.setOf(context.servers, context.isPrepared));
+    const access = new ServerAccess(draft, compiled);
+    const intake = new Intake(draft, compiled, this.catalogs.setOf(context.servers, context.isPrepared), access);
     for (const phase of policy.phases) {
       if (isRegistration(phase)) continue;
       await runPhase(phase, () => targetsOf(phase.scope, draft), draft, compiled);
       if (draft.waiting.length > 0) await intake.admit(draft.waiting.splice(0));
     }
-    return finish(draft, compiled, revision);
+    return finish(draft, compiled, revision, await access.mentionable());
   }
 }

@@ -3,10 +3,11 @@ import { isObject, type JsonObject } from "../common/json";
 import { SharedText } from "../common/shared-text";
 import type { ToolDefinition } from "../policy/model";
 import type { ToolKind } from "../policy/terms";
+import { KnownNames } from "../specs/kill-switch";
 import type { Connector } from "../specs/mcp-names";
-import { PLAIN_NAMESPACE, type Names } from "../specs/names";
+import { namesOf, PLAIN_NAMESPACE, type Names } from "../specs/names";
 import { UnusableSchema } from "../specs/schema-refs";
-import { toolNames, type ToolNames } from "../specs/spellings";
+import { toolNames, type SourceNames, type ToolNames } from "../specs/spellings";
 import { ToolSpec, type Draft, type Shape } from "../specs/tool-spec";
 import { wishOf, type WireName, type WireRules, type Wish } from "../specs/wire-names";
 import type { PreparedCatalog } from "../step/catalog";
@@ -15,6 +16,11 @@ import type { ToolRecord } from "../step/snapshot";
 import type { Exposure, Source } from "../step/types";
 
 const textOf = (value: unknown): string => (typeof value === "string" ? value : "");
+
+function claimedApp({ _meta: meta }: JsonObject): Connector | undefined {
+  if (!isObject(meta) || (meta.connector_id ?? meta.connector_name) === undefined) return undefined;
+  return { id: textOf(meta.connector_id).trim(), name: textOf(meta.connector_name).trim() };
+}
 
 interface Origin {
   readonly source: Source;
@@ -28,7 +34,7 @@ interface Origin {
 }
 
 /** A tool as its source gives it. It depends on no step, so the work done on it lasts as long as its catalog or pack. */
-export class SourceTool implements Draft {
+export class SourceTool implements Draft, SourceNames {
   readonly source: Source;
   readonly kind: ToolKind;
   readonly key: string;
@@ -49,6 +55,8 @@ export class SourceTool implements Draft {
   readonly destructive: boolean;
   readonly generated: boolean;
   readonly connector: Connector | undefined;
+  readonly app: Connector | undefined;
+  readonly declared: Names | undefined;
   readonly #named = new SmallCache<NamedTool>();
 
   constructor({ name, definition, problem }: ToolRecord, origin: Origin) {
@@ -73,6 +81,8 @@ export class SourceTool implements Draft {
     this.destructive = !this.readOnly && hints.destructiveHint !== false;
     this.generated = origin.defined?.body.generated === true;
     this.connector = origin.connector;
+    this.app = origin.connector ?? (this.wrapsResult ? claimedApp(definition) : undefined);
+    this.declared = origin.defined && namesOf(origin.defined.namespace, name);
   }
 
   /** @param namespace Empty for a plain tool. */
@@ -88,6 +98,7 @@ export class NamedTool {
   readonly wire: WireName;
   readonly #specs = new SmallCache<ToolSpec | UnusableSchema>();
   readonly #wishes = new SmallCache<Wish>();
+  #known: SmallCache<KnownNames> | undefined;
 
   constructor(
     readonly origin: SourceTool,
@@ -99,6 +110,11 @@ export class NamedTool {
   /** @param key Identifies the rules. */
   wish(rules: WireRules, key: string): Wish {
     return getOrInsert(this.#wishes, key, () => wishOf(this.names, rules));
+  }
+
+  knownNames(wire: WireName, prefixes: readonly string[]): KnownNames {
+    const make = (): KnownNames => new KnownNames({ names: this.names, wire }, prefixes);
+    return getOrInsert((this.#known ??= new SmallCache()), `${wire.namespace} ${wire.name} ${prefixes.join()}`, make);
   }
 
   /** @param key Identifies the shape. */
@@ -123,9 +139,7 @@ export function mcpTools(
   const instructions = new SharedText(catalog.instructions.trim());
   return catalog.records.map((record) => {
     const meta = frontsApps && isObject(record.definition._meta) ? record.definition._meta : {};
-    const connector = frontsApps
-      ? { id: textOf(meta.connector_id).trim(), name: textOf(meta.connector_name).trim() }
-      : undefined;
+    const connector = frontsApps ? (claimedApp(record.definition) ?? { id: "", name: "" }) : undefined;
     const namespaceDescription = frontsApps ? new SharedText(textOf(meta.connector_description).trim()) : instructions;
     return new SourceTool(record, {
       source: "mcp",

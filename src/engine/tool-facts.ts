@@ -4,7 +4,12 @@ import { EMPTY } from "../policy/values";
 import { aliasesOf } from "../specs/spellings";
 import type { Tool } from "./tool";
 
-type Readers = Partial<Record<CoreFactName, (tool: Tool) => Value>>;
+/** What some facts need of the plan. */
+export interface Surroundings {
+  denyEntries(tool: Tool): readonly string[];
+}
+
+type Read = (tool: Tool, plan: Surroundings) => Value;
 
 const NONE = EMPTY["string[]"];
 const symbolsOf = (name: string): string[] => [...new Set(name.match(/[^A-Za-z0-9]/gu))];
@@ -19,15 +24,16 @@ export const SHARED_FACTS = {
   "tool.exposedIn": (tool) => tool.state.exposedIn,
   "tool.pinned": (tool) => tool.state.pinned,
   "tool.status": (tool) => tool.state.status,
+  "tool.loaded": (tool) => tool.state.isLoaded,
   "tool.listed": (tool) => tool.state.listed,
   "tool.searchable": (tool) => tool.state.searchable,
   "tool.nested": (tool) => tool.state.nested,
   "tool.filtersDomains": (tool) => tool.state.patch?.allowedDomains !== undefined,
   "tool.allowedDomains": (tool) => tool.state.patch?.allowedDomains ?? NONE,
-} satisfies Readers;
+} satisfies Partial<Record<CoreFactName, Read>>;
 
 /** How each of the core's tool facts is read. */
-export const TOOL_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, (tool: Tool) => Value> = {
+export const TOOL_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, Read> = {
   ...SHARED_FACTS,
   "tool.key": (tool) => tool.origin.key,
   "tool.rawName": (tool) => tool.origin.rawName,
@@ -43,8 +49,8 @@ export const TOOL_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, (tool: 
   "tool.codeName": (tool) => tool.names.codeName,
   "tool.identifier": (tool) => tool.names.identifier,
   "tool.names": aliasesOf,
+  "tool.deniedAs": (tool, plan) => plan.denyEntries(tool),
   "tool.taken": (tool) => tool.taken,
-  "tool.loaded": (tool) => tool.loadedOrder > 0,
   "tool.loadedOrder": (tool) => tool.loadedOrder,
   "tool.bytes": (tool) => tool.spec?.bytes ?? 0,
   "tool.namespaceDescription": ({ spec }) =>

@@ -52,6 +52,7 @@ export function firstState({ source, exposure }: SourceTool, { action, params }:
     appended: [],
     holders: undefined,
     isHosted: source === "hosted",
+    isLoaded: false,
     actions: [],
     before: undefined,
   };
@@ -79,6 +80,8 @@ export class Tool implements Target {
   converted: ToolSpec | undefined = undefined;
   taken = false;
   loadedOrder = 0;
+  /** Set when it is first asked for. */
+  denyEntries: readonly string[] | undefined = undefined;
   /** Set where the core, and no rule's event, settled its fate. */
   outcome: string | undefined = undefined;
 
@@ -134,3 +137,6 @@ export class Tool implements Target {
     return Object.create(this, { state: { value: state } }) as Tool;
   }
 }
+
+/** A made-up tool of a server that lists none. It is judged to learn what the rules make of that server. */
+export class StandIn extends Tool {}

@@ -71,7 +71,9 @@ export class Gate {
     if (candidates.length === 0) return this.#unknown(asked, caller);
     if (!exact && new Set(candidates.map((entry) => entry.id)).size > 1) {
       const choices = candidates.flatMap((entry) => nameFor(entry, caller) ?? []).slice(0, 8);
-      if (choices.length > 0)
+      // To call it ambiguous with one choice would tell of a tool that the caller may not know of.
+      if (choices.length === 1) return this.#noSuchTool(asked, choices[0]);
+      if (choices.length > 1)
         return refuse(
           "unknown",
           say(this.result.wording.ambiguous, { name: quote(asked), choices: choices.map(quote).join(", ") }),
@@ -86,7 +88,9 @@ export class Gate {
     if (this.#spellings) return this.#spellings;
     const index: Index = (this.#spellings = new Map<string, Entry[]>());
     this.result.tools.forEach((tool, at) => {
-      for (const spelling of spellingsOf(tool)) getOrInsert(index, spelling, () => []).push(this.entries[at]!);
+      const { plain, headed } = spellingsOf(tool);
+      for (const spelling of new Set([...plain, ...headed]))
+        getOrInsert(index, spelling, () => []).push(this.entries[at]!);
     });
     return index;
   }
@@ -109,10 +113,15 @@ export class Gate {
       }),
     );
     const near = suggest(asked, reachable.keys());
+    return this.#noSuchTool(asked, near && reachable.get(near));
+  }
+
+  #noSuchTool(asked: string, meant: string | undefined): Resolution {
+    const { unknownTool, suggestion } = this.result.wording;
     return refuse(
       "unknown",
-      say(wording.unknownTool, { name }),
-      near && say(wording.suggestion, { name: quote(reachable.get(near)) }),
+      say(unknownTool, { name: quote(asked) }),
+      meant && say(suggestion, { name: quote(meant) }),
     );
   }
 

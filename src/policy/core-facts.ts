@@ -28,6 +28,7 @@ export const CORE_FACTS = {
   "toggles.deny": fact("string[]", "step", "The globs of the operator's kill switch."),
   "toggles.features": fact("string[]", "step", "The features that a toggle sets, on or off."),
   "registry.collision": fact("string", "step", "The id in the first collision recorded so far."),
+  "registry.deniedServers": fact("string[]", "step", "The MCP servers that admission has so far left with no tool."),
 
   "tool.server": fact("string", "server", "The tool's MCP server."),
   "tool.serverSymbols": fact(
@@ -63,7 +64,12 @@ export const CORE_FACTS = {
   "tool.names": fact(
     "string[]",
     "named",
-    "Every name it goes by: key, id, name, raw name, wire name, identifier, and the prefixed id without hashes.",
+    "The names that this plan shows for it: key, id, name, raw name, wire name, identifier, and the prefixed id without hashes.",
+  ),
+  "tool.deniedAs": fact(
+    "string[]",
+    "named",
+    "The entries of the kill switch that name it, as any plan or call spells it.",
   ),
   "tool.exposure": fact(
     "string",

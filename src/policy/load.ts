@@ -1,3 +1,4 @@
+import get from "lodash/get";
 import type { Diagnostic } from "../common/diagnostics";
 import { InvalidPolicyError } from "../common/errors";
 import { digest } from "../common/hash";
@@ -98,6 +99,13 @@ function compileRules(
   return rules;
 }
 
+/** Rules that a later layer replaced count too, since their names may have been seen. */
+function prefixesOf({ rule, touches }: Merged): string[] {
+  const versions = [...rule.values(), ...touches.flatMap(({ kind, before }) => (kind === "rule" ? before : []))];
+  const given = versions.map(({ body }) => get(body, ["event", "params", "prefix"]) as unknown);
+  return [...new Set([...given.filter((prefix) => typeof prefix === "string"), ""])];
+}
+
 function compile(layers: readonly Layer[], report: Report): Policy {
   const shadows = new Shadows(layers);
   const merged = mergeLayers(layers, shadows, report);
@@ -125,6 +133,7 @@ function compile(layers: readonly Layer[], report: Report): Policy {
     ),
     phases: declared.map((phase) => ({ ...phase, rules: ordered.filter((rule) => rule.phase === phase.name) })),
     conditions: [...merged.condition.keys()],
+    prefixes: prefixesOf(merged),
     patterns,
     shadows: shadows.all,
     locks: checkLocks(parts, merged.touches, report),

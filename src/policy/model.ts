@@ -160,6 +160,8 @@ export interface Policy {
   readonly rules: ReadonlyMap<string, Rule>;
   readonly conditions: readonly string[];
   readonly tools: ReadonlyMap<string, ToolDefinition>;
+  /** Each prefix that some layer gives MCP namespaces, the empty one too. */
+  readonly prefixes: readonly string[];
   /** The facts that hold globs. */
   readonly patterns: ReadonlySet<Fact>;
   readonly locks: readonly Lock[];

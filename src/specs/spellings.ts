@@ -1,11 +1,18 @@
-import { PLAIN_NAMESPACE, namesOf, type Names } from "./names";
-import type { WireName } from "./wire-names";
+// All the names that a tool goes by, for the call gate, the kill switch and locks alike.
+import { hashedIdentity, hashSuffix, nameSeed, type Connector, type NameSeed } from "./mcp-names";
+import { namesOf, PLAIN_NAMESPACE, type Names } from "./names";
+import { contestedIdentity, sanitise, type WireName } from "./wire-names";
 
 /** What a tool is called at its source, whatever the plan. */
 export interface SourceNames {
+  readonly source: string;
   readonly key: string;
   readonly server: string;
   readonly rawName: string;
+  /** The app that it belongs to, or says that it does. */
+  readonly app: Connector | undefined;
+  /** For a tool that a pack defines. A step may move it to another namespace. */
+  readonly declared: Names | undefined;
 }
 
 /** A tool's names in one plan. */
@@ -16,32 +23,35 @@ export interface ToolNames extends Names, SourceNames {
   readonly unhashed: Names | undefined;
 }
 
-/** @param namespace Empty for a plain tool. */
+export interface Named {
+  readonly names: ToolNames;
+  readonly wire: WireName;
+}
+
+/** @param given Empty for a plain tool. */
 export function toolNames(
-  { key, server, rawName }: SourceNames,
-  namespace: string,
+  { source, key, server, rawName, app, declared }: SourceNames,
+  given: string,
   name: string,
   unhashed?: Names,
 ): ToolNames {
-  const { id, codeName, identifier } = namesOf(namespace || PLAIN_NAMESPACE, name);
-  const namespaced = namespace !== "";
+  const { namespace, id, codeName, identifier } = namesOf(given || PLAIN_NAMESPACE, name);
+  const namespaced = given !== "";
   return Object.freeze({
-    namespace: namespace || PLAIN_NAMESPACE,
+    namespace,
     name,
     id,
     codeName,
     identifier,
+    source,
     key,
     server,
     rawName,
+    app,
+    declared,
     namespaced,
     unhashed,
   });
-}
-
-export interface Named {
-  readonly names: ToolNames;
-  readonly wire: WireName;
 }
 
 /** A call's namespace and name as one word. */
@@ -49,7 +59,7 @@ export function spelt(namespace: string | null | undefined, name: string): strin
   return namespace && namespace !== PLAIN_NAMESPACE ? `${namespace}.${name}` : name;
 }
 
-/** The names that a plan shows for the tool. */
+/** The names that this plan shows for the tool. */
 export function aliasesOf({ names, wire }: Named): string[] {
   const { key, id, name, rawName, codeName, identifier, unhashed } = names;
   const onWire = [wire.name, ...(wire.namespace === undefined ? [] : [`${wire.namespace}.${wire.name}`])];
@@ -69,12 +79,89 @@ export function aliasesOf({ names, wire }: Named): string[] {
 
 const MARKS = [".", "__", "_", "/", ":"];
 
-/** Its aliases, and the ways in which models and people join the parts of its name. */
-export function spellingsOf(tool: Named): string[] {
-  const { namespace, name, server, rawName, identifier } = tool.names;
-  const joined = [namespace, ...(server ? [server] : [])].flatMap((owner) =>
-    MARKS.flatMap((mark) => [owner + mark + name, owner + mark + rawName]),
-  );
-  const prefixed = [`${PLAIN_NAMESPACE}.${spelt(tool.wire.namespace, tool.wire.name)}`, `tools.${identifier}`];
-  return [...new Set([...aliasesOf(tool), ...joined, ...prefixed])];
+function joined(owner: string, names: readonly string[], marks = MARKS): string[] {
+  return marks.flatMap((mark) => names.map((name) => owner + mark + name));
 }
+
+/** Models put `functions.` before a wire name, and `tools.` before an identifier. */
+export const hasCallHead = (name: string): boolean => /^(functions|tools)\.[^*?]/.test(name);
+
+export interface Spellings {
+  readonly plain: readonly string[];
+  /** Those with a head that every tool can have. */
+  readonly headed: readonly string[];
+}
+
+/** What a call may name the tool by: its aliases, and the ways in which the parts of its name get joined. */
+export function spellingsOf(tool: Named): Spellings {
+  const { namespace, name, server, rawName, identifier } = tool.names;
+  return {
+    plain: [
+      ...aliasesOf(tool),
+      ...[namespace, ...(server ? [server] : [])].flatMap((owner) => joined(owner, [name, rawName])),
+    ],
+    headed: [`${PLAIN_NAMESPACE}.${spelt(tool.wire.namespace, tool.wire.name)}`, `tools.${identifier}`],
+  };
+}
+
+function seedsOf({ source, server, rawName, app }: SourceNames, prefix: string): NameSeed[] {
+  if (source !== "mcp") return [];
+  return [nameSeed(server, rawName, prefix), ...(app ? [nameSeed(server, rawName, prefix, app)] : [])];
+}
+
+/** The names that another step or stack gives the tool, before any hash. */
+export function namesElsewhere(tool: SourceNames, prefixes: readonly string[]): Names[] {
+  if (tool.source !== "mcp") return tool.declared ? [tool.declared] : [];
+  const given = prefixes.flatMap((prefix) => [
+    ...seedsOf(tool, prefix),
+    { namespace: prefix + tool.server, name: tool.rawName },
+  ]);
+  return given.map(({ namespace, name }) => namesOf(namespace, name));
+}
+
+const everyNaming = ({ names }: Named, prefixes: readonly string[]): Names[] => [
+  names,
+  ...(names.unhashed ? [names.unhashed] : []),
+  ...namesElsewhere(names, prefixes),
+];
+
+/** Its spellings in this plan, and those without a hash in any other, on any API. */
+export function spellingsAnywhere(tool: Named, prefixes: readonly string[]): Spellings {
+  const here = spellingsOf(tool);
+  const [plain, headed] = [new Set(here.plain), new Set(here.headed)];
+  const { server, rawName } = tool.names;
+  for (const { namespace, name, id, codeName, identifier } of everyNaming(tool, prefixes)) {
+    const flat = sanitise(namespace === PLAIN_NAMESPACE ? name : `${namespace}__${name}`);
+    const onWire = [flat, spelt(namespace, sanitise(name))];
+    // Without a prefix, namespace/name may be the key of a namesake server's tool.
+    const marks = prefixes.some((prefix) => prefix !== "" && namespace.startsWith(prefix))
+      ? MARKS
+      : MARKS.filter((mark) => mark !== "/");
+    const parts = [...joined(namespace, [name, rawName], marks), ...(server ? joined(server, [name]) : [])];
+    for (const each of [id, name, sanitise(name), codeName, identifier, ...onWire, ...parts]) plain.add(each);
+    for (const each of onWire) headed.add(`${PLAIN_NAMESPACE}.${each}`);
+    headed.add(`tools.${identifier}`);
+  }
+  return { plain: [...plain], headed: [...headed] };
+}
+
+export interface Hashes {
+  /** A name that holds one of these is this tool's, however it was cut. */
+  readonly ofTool: readonly string[];
+  readonly ofNamespace: readonly string[];
+}
+
+/** The hashes that any plan may put into the tool's name. */
+export function hashesOf(tool: Named, prefixes: readonly string[]): Hashes {
+  const [seeds, namings, attempts] = [seedsOf(tool.names, ""), everyNaming(tool, prefixes), [0, 1]];
+  const hashes = (identities: readonly string[]): string[] => [...new Set(identities)].map(hashSuffix);
+  return {
+    ofTool: hashes([
+      ...seeds.flatMap((seed) => attempts.map((attempt) => hashedIdentity(seed, attempt))),
+      ...namings.flatMap((names) => [names.id, ...attempts.map((attempt) => contestedIdentity(names, attempt))]),
+    ]),
+    ofNamespace: hashes([...seeds.map(({ namespaceId }) => namespaceId), ...namings.map(({ namespace }) => namespace)]),
+  };
+}
+
+export const hashesIn = (name: string): string[] => name.match(/_[0-9a-f]{12}/g) ?? [];

@@ -13,9 +13,13 @@ export interface WireRules {
   readonly maxLength: number;
 }
 
-const sanitise = (text: string): string => text.replace(/[^A-Za-z0-9_-]/gu, "_");
+export const sanitise = (text: string): string => text.replace(/[^A-Za-z0-9_-]/gu, "_");
 const hashed = (text: string, identity: string, maxLength: number): string =>
   sanitise(text).slice(0, maxLength - HASH_LENGTH) + hashSuffix(identity);
+
+/** What is hashed for a wire name that another tool wants too. */
+export const contestedIdentity = ({ namespace, name }: Names, attempt: number): string =>
+  [namespace, name, attempt].join("\0");
 
 /** The wire name that a tool gets unless another wants it too. */
 export interface Wish extends WireName {
@@ -72,7 +76,7 @@ export function assignWireNames(
     const { names } = wish;
     if (same(owners.get(wish.slot), names) && (wish.exact || !contested.has(wish.slot))) return wish;
     for (let attempt = 0; ; attempt++) {
-      const name = hashed(wish.name, [names.namespace, names.name, attempt].join("\0"), maxLength);
+      const name = hashed(wish.name, contestedIdentity(names, attempt), maxLength);
       const slot = wish.namespace === undefined ? name : `${wish.namespace}.${name}`;
       if (!owners.has(slot)) owners.set(slot, names);
       if (same(owners.get(slot), names)) return Object.freeze({ namespace: wish.namespace, name });

@@ -3,7 +3,6 @@ import { effectLines } from "../../authoring/diff/report";
 import { editToggles, type EditResult, type ToggleEdit } from "../../authoring/toggle-file";
 import { formatDiagnostic } from "../../common/diagnostics";
 import { InvalidPolicyError, messageOf, SpecplanError } from "../../common/errors";
-import { matchesGlob } from "../../common/glob";
 import { didYouMean, suggest } from "../../common/suggest";
 import { printable, quote } from "../../common/text";
 import { PlanMaker } from "../../plan/make-plan";
@@ -116,7 +115,10 @@ async function preview(
   const maker = new PlanMaker();
   const plans = await Promise.all([...steps.values()].map((step) => maker.make(is, step)));
   const names = plans.flatMap(({ result }) => result.tools.flatMap(aliasesOf));
-  for (const glob of is.toggles.deny.filter((each) => !names.some((name) => matchesGlob(name, each)))) {
+  const used = new Set(
+    plans.flatMap(({ denyMatches }) => denyMatches.flatMap(({ glob, tools }) => (tools.length > 0 ? glob : []))),
+  );
+  for (const glob of is.toggles.deny.filter((each) => !used.has(each))) {
     note(
       `warning: The deny ${quote(glob)} matches no tool in the given steps and catalogs.${didYouMean(suggest(glob, [...names, ...plans.flatMap(({ servers }) => servers.map(({ name }) => `${name}/*`))]))}`,
     );

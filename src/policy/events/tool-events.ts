@@ -76,6 +76,8 @@ export interface ToolState extends Record<Surface, boolean> {
   appended: readonly Paragraph[];
   holders: Holders | undefined;
   readonly isHosted: boolean;
+  /** Search has found it in this conversation. */
+  readonly isLoaded: boolean;
 }
 
 export function isAlive({ status }: Pick<ToolState, "status">): boolean {

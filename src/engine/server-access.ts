@@ -1,0 +1,97 @@
+import { SpecplanError } from "../common/errors";
+import { isArray } from "../common/json";
+import type { Phase } from "../policy/model";
+import { stockFact } from "../policy/shadows";
+import { Level } from "../policy/terms";
+import type { CompiledPolicy } from "./caches/compiled-policy";
+import type { Draft } from "./draft";
+import { nameAlone, type NamingRules } from "./mcp-naming";
+import { runPhase } from "./phase";
+import { mcpTools } from "./source-tool";
+import { firstState, StandIn, STEP, type Batch, type Target, type Tool } from "./tool";
+
+const MOST_STAND_INS = 8;
+
+/** Says which servers the rules take away. Rules judge tools, so a server that lists none is judged by stand-ins. */
+export class ServerAccess {
+  /** By server index. */
+  readonly #standIns = new Map<number, Tool[]>();
+
+  constructor(
+    private readonly draft: Draft,
+    private readonly compiled: CompiledPolicy,
+  ) {}
+
+  /** Takes stand-ins for a server through the phases of registration. */
+  async standInFor(server: Target, batch: Batch, rules: NamingRules): Promise<void> {
+    const records = this.#likelyNames(server).map((name) => ({
+      name,
+      definition: { name, annotations: { readOnlyHint: true } },
+    }));
+    const origins = mcpTools(
+      server.server,
+      { records, instructions: "" },
+      server.server === batch.params.connectorServer,
+    );
+    const tools = origins.map((origin) =>
+      new StandIn(origin, batch, firstState(origin, batch), this.draft.toolCount++, server.serverIndex).name(
+        nameAlone(origin, rules),
+      ),
+    );
+    await this.#judge(Object.values(this.compiled.registration).flat(), tools);
+    for (const tool of tools) if (tool.isAlive) tool.state = { ...tool.state, status: "registered" };
+    this.#standIns.set(server.serverIndex, tools);
+  }
+
+  /** Any name at all, and those that lists in the step give for this server, as an allow-list does. */
+  #likelyNames(server: Target): string[] {
+    const { facts } = this.draft;
+    const names = new Set(["tool"]);
+    for (const fact of this.compiled.factsRead) {
+      const list = fact.level <= Level.server && fact.origin !== "core" && facts.read(fact, server);
+      const start = fact.level === Level.step ? `${server.server}/` : "";
+      for (const item of isArray(list) ? (list as string[]) : [])
+        if (names.size < MOST_STAND_INS && item.startsWith(start)) names.add(item.slice(start.length));
+    }
+    return [...names];
+  }
+
+  async #judge(phases: readonly Phase[], tools: readonly Tool[]): Promise<void> {
+    try {
+      for (const phase of phases)
+        await runPhase(phase, () => tools.filter((tool) => tool.isAlive), this.draft, this.compiled);
+    } catch (error) {
+      if (!(error instanceof SpecplanError)) throw error;
+      for (const tool of tools) if (tool.isAlive) tool.state = { ...tool.state, status: "dropped" };
+    }
+  }
+
+  /** The indexes of the servers that have such a tool or stand-in. */
+  #serversWith(test: (tool: Tool) => boolean): Set<number> {
+    const found = new Set<number>();
+    for (const tools of [this.draft.registry.offered, ...this.#standIns.values()])
+      for (const tool of tools) if (test(tool)) found.add(tool.serverIndex);
+    return found;
+  }
+
+  noteDenied(): void {
+    const { policy, facts } = this.draft;
+    const denied = this.#serversWith(({ state }) => state.status === "denied");
+    const left = denied.size > 0 ? this.#serversWith((tool) => tool.isRegistered) : denied;
+    const names = facts.servers
+      .filter(({ serverIndex }) => denied.has(serverIndex) && !left.has(serverIndex))
+      .map(({ server }) => server);
+    facts.write(stockFact(policy, "registry.deniedServers"), STEP, Object.freeze(names));
+  }
+
+  /** The servers that are not ready, and whose tools the model would get if they were. It is asked after the last phase. */
+  async mentionable(): Promise<Set<string>> {
+    const { policy, context, facts } = this.draft;
+    const down = facts.servers.filter(({ server }) => context.servers.get(server)!.status !== "ready");
+    if (down.length === 0) return new Set();
+    const phases = policy.phases.filter(({ scope }) => scope === "tool");
+    for (const { serverIndex } of down) await this.#judge(phases, this.#standIns.get(serverIndex) ?? []);
+    const open = this.#serversWith((tool) => tool.isRegistered && tool.state.exposure !== "hidden");
+    return new Set(down.filter(({ serverIndex }) => open.has(serverIndex)).map(({ server }) => server));
+  }
+}
