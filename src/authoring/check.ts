@@ -15,8 +15,8 @@ import type { Layer, Policy, Rule, Shadow } from "../policy/model";
 import { Sources } from "../policy/sources";
 import { releaseOf } from "../policy/store";
 import { diagnoseToggles, salvageDenies } from "../policy/toggles";
-import { KillSwitch, KnownNames } from "../specs/kill-switch";
-import { aliasesOf, type Named } from "../specs/spellings";
+import { KillSwitch } from "../specs/kill-switch";
+import { aliasesOf, KnownNames, type Named } from "../specs/spellings";
 import { takenUnnamed, unmatchedNames } from "./name-checks";
 import { whyNeverFires } from "./never-fires";
 

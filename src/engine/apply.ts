@@ -35,6 +35,7 @@ function outcomeOf(decision: Decision, member: Target, draft: Draft): Outcome {
   const tool = member instanceof Tool ? member : undefined;
   const actions: Action[] = [];
   const turns: Turn[] = [];
+  const edits = new Map<Action, Edit<State>>();
   let isShared = true;
   if (tool) tool.state = { ...tool.state, actions, before: tool.state };
 
@@ -55,13 +56,16 @@ function outcomeOf(decision: Decision, member: Target, draft: Draft): Outcome {
     }
     // Loading has checked that an event which changes a tool stands in a phase that judges tools.
     const params = paramsOf(rule, member, draft.facts) as Parameters<typeof event.apply>[0];
-    const next = { ...tool!.state };
+    const edit = new Edit({ ...tool!.state }, rule, event.merge);
     isShared &&= !differsByTool(rule);
-    if (event.apply(params, new Edit(next, rule, event.merge))) tool!.state = next;
+    edits.set(action, edit);
+    if (event.apply(params, edit)) tool!.state = edit.state;
     else action.outcome = "overruled";
     const message = action.outcome === "applied" ? event.warning?.(params, rule.reason) : undefined;
     if (message !== undefined) addTurn(PLAN_EVENTS.warn, { message });
   }
+  if (decision.some(({ rule }) => rule.locked))
+    for (const [action, edit] of edits) if (edit.isUndoneIn(tool!.state)) action.outcome = "overruled";
   return { actions, turns, state: tool?.state, isShared };
 }
 

@@ -70,7 +70,7 @@ export async function classify(
 /** Asks json-rules-engine about each target, which makes a class of its own. */
 export async function classifyEach(phase: Phase, select: () => readonly Target[], facts: Facts): Promise<Classified> {
   const targets = select();
-  const conditions = phase.rules.map(({ condition }) => condition);
+  const conditions = phase.rules.map(({ judged }) => judged);
   const classes: TargetClass[] = [];
   for (const target of targets) {
     const verdicts = await evaluate(conditions, (fact) => facts.read(fact, target));

@@ -21,7 +21,7 @@ export function definedTools(policy: Policy): DefinedTool[] {
     return {
       names: tool.names,
       wire: tool.wire,
-      read: (fact) => own(TOOL_FACTS, plainName(fact.name))!(tool, { denyEntries: () => [] }),
+      read: (fact) => own(TOOL_FACTS, plainName(fact.name))!(tool, { prefixes: [], denyEntries: () => [] }),
     };
   });
 }

@@ -97,6 +97,10 @@ export class Facts implements Surroundings {
     return isLongList(value) ? getOrInsert(this.#indexedLists, value, () => IndexedList.from(value)) : value;
   }
 
+  get prefixes(): readonly string[] {
+    return this.policy.prefixes;
+  }
+
   denyEntries(tool: Tool): readonly string[] {
     const { deny } = this.toggles;
     if (deny.length === 0) return deny;

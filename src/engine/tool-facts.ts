@@ -1,17 +1,18 @@
 import type { CoreFactName } from "../policy/core-facts";
+import { elsewhere, LISTED_NAMES, type ListedName } from "../policy/locked-names";
 import type { Value } from "../policy/terms";
-import { EMPTY } from "../policy/values";
 import { aliasesOf } from "../specs/spellings";
 import type { Tool } from "./tool";
 
 /** What some facts need of the plan. */
 export interface Surroundings {
+  readonly prefixes: readonly string[];
   denyEntries(tool: Tool): readonly string[];
 }
 
 type Read = (tool: Tool, plan: Surroundings) => Value;
 
-const NONE = EMPTY["string[]"];
+const NONE: readonly string[] = Object.freeze([]);
 const symbolsOf = (name: string): string[] => [...new Set(name.match(/[^A-Za-z0-9]/gu))];
 
 /** Tools that share a state agree on these. */
@@ -32,8 +33,7 @@ export const SHARED_FACTS = {
   "tool.allowedDomains": (tool) => tool.state.patch?.allowedDomains ?? NONE,
 } satisfies Partial<Record<CoreFactName, Read>>;
 
-/** How each of the core's tool facts is read. */
-export const TOOL_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, Read> = {
+const CORE_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, Read> = {
   ...SHARED_FACTS,
   "tool.key": (tool) => tool.origin.key,
   "tool.rawName": (tool) => tool.origin.rawName,
@@ -57,4 +57,24 @@ export const TOOL_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, Read> =
     !spec || spec.namespaceDescription.isBlank ? "" : spec.namespaceDescription.text,
   "tool.repairs": ({ spec }) => (spec?.repairs.length ? spec.repairs : NONE),
   "tool.typeLosses": ({ spec }) => (spec?.declaration.losses.length ? spec.declaration.losses : NONE),
+};
+
+function valuesElsewhere(part: ListedName, tool: Tool, prefixes: readonly string[]): readonly string[] {
+  // An MCP tool's key never changes, and may be read before the tool is named.
+  if (part === "key") return tool.origin.declared ? [tool.origin.declared.id] : NONE;
+  const others = tool.named.knownNames(tool.wire, prefixes).elsewhere;
+  return part === "names"
+    ? others.flatMap(({ id, name, codeName }) => [id, name, codeName])
+    : others.map((names) => names[part]);
+}
+
+/** How each of the core's tool facts is read. */
+export const TOOL_FACTS: Readonly<Record<string, Read>> = {
+  ...CORE_FACTS,
+  ...Object.fromEntries(
+    LISTED_NAMES.map((part): [string, Read] => [
+      elsewhere(`tool.${part}`),
+      (tool, { prefixes }) => valuesElsewhere(part, tool, prefixes),
+    ]),
+  ),
 };

@@ -8,6 +8,7 @@ import type { Source } from "../step/types";
 import { ConditionCompiler } from "./conditions";
 import { FactTable } from "./facts";
 import { defaultPack, LayerReader } from "./layers";
+import { underAnyName } from "./locked-names";
 import { checkLocks } from "./locks";
 import { mergeLayers, type Merged, type Written } from "./merge";
 import type { Layer, PhaseDeclaration, Policy, Rule, ToolDefinition } from "./model";
@@ -91,7 +92,8 @@ function compileRules(
       report.unknown(isFileWide ? { ...place, path: ["phase"] } : within(place, "phase"), "phase", phase, phaseNames);
     } else if (condition && event) {
       const reason = Object.freeze({ rule: name, text: description || `The rule says ${event.type}.` });
-      return [{ name, description, phase, priority, locked, enabled, condition, event, reason, place }];
+      const judged = locked ? underAnyName(condition) : condition;
+      return [{ name, description, phase, priority, locked, enabled, condition, judged, event, reason, place }];
     }
     return [];
   });
@@ -122,6 +124,7 @@ function compile(layers: readonly Layer[], report: Report): Policy {
   const parts = {
     layers,
     facts: table.facts,
+    phases: declared.map((phase) => ({ ...phase, rules: ordered.filter((rule) => rule.phase === phase.name) })),
     rules: new Map(compiled.map((rule) => [rule.name, rule])),
     tools: new Map([...merged.tool].map(([id, tool]) => [id, compileTool(id, tool, table, report)])),
   };
@@ -131,7 +134,6 @@ function compile(layers: readonly Layer[], report: Report): Policy {
       JSON.stringify(layers.map(({ documents }) => documents.map(({ value }) => value))),
       REVISION_LENGTH,
     ),
-    phases: declared.map((phase) => ({ ...phase, rules: ordered.filter((rule) => rule.phase === phase.name) })),
     conditions: [...merged.condition.keys()],
     prefixes: prefixesOf(merged),
     patterns,

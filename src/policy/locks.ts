@@ -1,8 +1,11 @@
 import { matchesGlob } from "../common/glob";
 import { quote } from "../common/text";
 import { VALUES_ROOT } from "./facts";
+import { changesTool, offersMcp, threatFrom, type Parts } from "./lock-threats";
+import { followsNaming, yieldsToRenaming } from "./locked-names";
 import type { Touch } from "./merge";
 import {
+  factsOf,
   factsReadBy,
   leavesOf,
   type Condition,
@@ -10,12 +13,10 @@ import {
   type Layer,
   type Lock,
   type Place,
-  type Policy,
   type Rule,
 } from "./model";
 import { within, type Report } from "./report";
-
-type Parts = Pick<Policy, "layers" | "facts" | "rules" | "tools">;
+import { Level } from "./terms";
 
 function namedIn(condition: Condition): string[] {
   return condition.kind === "leaf"
@@ -42,22 +43,45 @@ function lockOf(rule: Rule, policy: Parts): Lock {
     for (const setter of policy.rules.values()) if (setter.event.writes === fact) rules.add(setter);
   };
   // A set's iterator also reaches what is added meanwhile.
-  for (const member of rules) factsReadBy(member).forEach(visit);
+  const follow = (): void => rules.forEach((member) => factsReadBy(member).forEach(visit));
+  follow();
+  const holdsNaming = needsNamesFixed(rule, rules, facts, policy);
+  if (holdsNaming) for (const offer of [...policy.rules.values()].filter(offersMcp)) rules.add(offer);
+  follow();
   const conditions = new Set([...rules].flatMap((member) => namedIn(member.condition)));
-  return { rule, rules: new Set([...rules].map(({ name }) => name)), facts, conditions };
+  return { rule, rules: new Set([...rules].map(({ name }) => name)), facts, conditions, holdsNaming };
 }
 
-function concerns(touch: Touch, lock: Lock): boolean {
+/** A locked rule follows a renamed tool by itself, unless the name reaches it in a way that cannot be followed. */
+function needsNamesFixed(rule: Rule, rules: ReadonlySet<Rule>, facts: ReadonlySet<Fact>, policy: Parts): boolean {
+  // The shipped locks make their exceptions for built-in tools alone, which keep their ids.
+  if (rule.place.layer.shipped) return false;
+  const readsName = ({ condition }: Rule): boolean => leavesOf(condition).flatMap(factsOf).some(followsNaming);
+  const setters = [...rules].filter(
+    (other) => other !== rule && (!other.place.layer.shipped || other.event.writes!.level > Level.step),
+  );
+  const hasOpenPrefix = [...policy.rules.values()].some(
+    (other) => offersMcp(other) && other.event.expressions.has("prefix"),
+  );
+  return (
+    yieldsToRenaming(rule.condition) ||
+    (hasOpenPrefix && readsName(rule)) ||
+    setters.some((setter) => factsReadBy(setter).some(followsNaming)) ||
+    [...facts].some((fact) => factsBehind(fact, policy.facts).some(followsNaming))
+  );
+}
+
+function concerns(touch: Touch, lock: Lock, policy: Parts): boolean {
   const reads = (name: unknown): boolean => [...lock.facts].some((fact) => fact.name === name);
   switch (touch.kind) {
     case "phase":
       return true;
     case "fact":
-      return reads(touch.name);
+      return reads(touch.name) || touch.name === lock.rule.event.writes?.name;
     case "condition":
       return lock.conditions.has(touch.name);
     case "tool":
-      return false;
+      return changesTool(touch, lock, policy);
     case "rule": {
       const { params } = (touch.before.body.event ?? {}) as { params?: { fact?: unknown; into?: unknown } };
       return lock.rules.has(touch.name) || reads(params?.fact ?? params?.into);
@@ -73,12 +97,15 @@ function namesIn({ rule }: Lock): string[] {
     .filter((name) => typeof name === "string");
 }
 
+function isAbove(layer: Layer, owner: Layer): boolean {
+  return layer.index > owner.index || (owner.shipped && !layer.shipped);
+}
+
 /** Refuses each layer that would weaken a locked rule without naming it under `unlock`. */
 export function checkLocks(policy: Parts, touches: readonly Touch[], report: Report): Lock[] {
   const guard = (name: string, owner: Layer, place: Place, what: string): void => {
     const { layer } = place;
-    const isAbove = layer.index > owner.index || (owner.shipped && !layer.shipped);
-    if (!isAbove || layer.unlock.includes(name)) return;
+    if (!isAbove(layer, owner) || layer.unlock.includes(name)) return;
     report.error(
       place,
       "locked",
@@ -93,11 +120,11 @@ export function checkLocks(policy: Parts, touches: readonly Touch[], report: Rep
   for (const lock of locks) {
     const protect = (place: Place, what: string): void => guard(lock.rule.name, lock.rule.place.layer, place, what);
     for (const touch of touches) {
-      if (concerns(touch, lock)) protect(touch.place, `${touch.verb} the ${touch.kind} ${quote(touch.name)}`);
+      if (concerns(touch, lock, policy)) protect(touch.place, `${touch.verb} the ${touch.kind} ${quote(touch.name)}`);
     }
-    for (const { event, place } of policy.rules.values()) {
-      if (event.writes && lock.facts.has(event.writes))
-        protect(within(place, "event"), `sets the fact ${quote(event.writes.name)}`);
+    for (const other of policy.rules.values()) {
+      const what = isAbove(other.place.layer, lock.rule.place.layer) && threatFrom(other, lock, policy);
+      if (what) protect(within(other.place, "event"), `rule, ${quote(other.name)}, ${what}`);
     }
     const names = namesIn(lock);
     for (const { id, name, namespaceFrom, place } of policy.tools.values()) {

@@ -99,7 +99,10 @@ export interface Rule {
   readonly priority: number;
   readonly locked: boolean;
   readonly enabled: boolean;
+  /** As written. */
   readonly condition: Condition;
+  /** What the engine is asked. In a locked rule, a name also fits a tool that has been renamed. */
+  readonly judged: Condition;
   readonly event: RuleEvent;
   /** What a plan says of a tool whose fate it settles. */
   readonly reason: Reason;
@@ -142,6 +145,8 @@ export interface Lock {
   readonly rules: ReadonlySet<string>;
   readonly facts: ReadonlySet<Fact>;
   readonly conditions: ReadonlySet<string>;
+  /** It would miss a renamed tool, so it also depends on how MCP tools are named. */
+  readonly holdsNaming: boolean;
 }
 
 /** A user's declaration under a name that a shipped pack has too, and yields. */

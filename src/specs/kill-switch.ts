@@ -1,35 +1,8 @@
 import { getOrInsert } from "../common/caches";
 import { GlobSet } from "../common/glob";
-import {
-  hasCallHead,
-  hashesIn,
-  hashesOf,
-  spellingsAnywhere,
-  type Hashes,
-  type Named,
-  type Spellings,
-} from "./spellings";
+import { hasCallHead, hashesIn, type KnownNames, type Spellings } from "./spellings";
 
 const NONE: readonly string[] = Object.freeze([]);
-
-/** A tool with all that any plan may call it. The parts are worked out when they are first needed. */
-export class KnownNames {
-  #spellings: Spellings | undefined;
-  #hashes: Hashes | undefined;
-
-  constructor(
-    readonly tool: Named,
-    private readonly prefixes: readonly string[],
-  ) {}
-
-  get spellings(): Spellings {
-    return (this.#spellings ??= spellingsAnywhere(this.tool, this.prefixes));
-  }
-
-  get hashes(): Hashes {
-    return (this.#hashes ??= hashesOf(this.tool, this.prefixes));
-  }
-}
 
 /** Says which entries of a deny list name a tool. */
 export class KillSwitch {

@@ -1,4 +1,5 @@
 // All the names that a tool goes by, for the call gate, the kill switch and locks alike.
+import uniqBy from "lodash/uniqBy";
 import { hashedIdentity, hashSuffix, nameSeed, type Connector, type NameSeed } from "./mcp-names";
 import { namesOf, PLAIN_NAMESPACE, type Names } from "./names";
 import { contestedIdentity, sanitise, type WireName } from "./wire-names";
@@ -110,27 +111,28 @@ function seedsOf({ source, server, rawName, app }: SourceNames, prefix: string):
 }
 
 /** The names that another step or stack gives the tool, before any hash. */
-export function namesElsewhere(tool: SourceNames, prefixes: readonly string[]): Names[] {
-  if (tool.source !== "mcp") return tool.declared ? [tool.declared] : [];
-  const given = prefixes.flatMap((prefix) => [
-    ...seedsOf(tool, prefix),
-    { namespace: prefix + tool.server, name: tool.rawName },
-  ]);
-  return given.map(({ namespace, name }) => namesOf(namespace, name));
+function namesElsewhere(tool: ToolNames, prefixes: readonly string[]): Names[] {
+  const given =
+    tool.source !== "mcp"
+      ? []
+      : prefixes.flatMap((prefix) => [
+          ...seedsOf(tool, prefix),
+          { namespace: prefix + tool.server, name: tool.rawName },
+        ]);
+  const all = [
+    tool.unhashed ?? [],
+    tool.declared ?? [],
+    given.map(({ namespace, name }) => namesOf(namespace, name)),
+  ].flat();
+  return uniqBy(all, "id").filter(({ id }) => id !== tool.id);
 }
 
-const everyNaming = ({ names }: Named, prefixes: readonly string[]): Names[] => [
-  names,
-  ...(names.unhashed ? [names.unhashed] : []),
-  ...namesElsewhere(names, prefixes),
-];
-
 /** Its spellings in this plan, and those without a hash in any other, on any API. */
-export function spellingsAnywhere(tool: Named, prefixes: readonly string[]): Spellings {
+function spellingsAnywhere(tool: Named, namings: readonly Names[], prefixes: readonly string[]): Spellings {
   const here = spellingsOf(tool);
   const [plain, headed] = [new Set(here.plain), new Set(here.headed)];
   const { server, rawName } = tool.names;
-  for (const { namespace, name, id, codeName, identifier } of everyNaming(tool, prefixes)) {
+  for (const { namespace, name, id, codeName, identifier } of namings) {
     const flat = sanitise(namespace === PLAIN_NAMESPACE ? name : `${namespace}__${name}`);
     const onWire = [flat, spelt(namespace, sanitise(name))];
     // Without a prefix, namespace/name may be the key of a namesake server's tool.
@@ -152,8 +154,8 @@ export interface Hashes {
 }
 
 /** The hashes that any plan may put into the tool's name. */
-export function hashesOf(tool: Named, prefixes: readonly string[]): Hashes {
-  const [seeds, namings, attempts] = [seedsOf(tool.names, ""), everyNaming(tool, prefixes), [0, 1]];
+function hashesOf(tool: Named, namings: readonly Names[]): Hashes {
+  const [seeds, attempts] = [seedsOf(tool.names, ""), [0, 1]];
   const hashes = (identities: readonly string[]): string[] => [...new Set(identities)].map(hashSuffix);
   return {
     ofTool: hashes([
@@ -165,3 +167,26 @@ export function hashesOf(tool: Named, prefixes: readonly string[]): Hashes {
 }
 
 export const hashesIn = (name: string): string[] => name.match(/_[0-9a-f]{12}/g) ?? [];
+
+/** A tool with all that any plan may call it. */
+export class KnownNames {
+  readonly elsewhere: readonly Names[];
+  #spellings: Spellings | undefined;
+  #hashes: Hashes | undefined;
+
+  /** @param prefixes Those that MCP namespaces may get. */
+  constructor(
+    readonly tool: Named,
+    private readonly prefixes: readonly string[],
+  ) {
+    this.elsewhere = namesElsewhere(tool.names, prefixes);
+  }
+
+  get spellings(): Spellings {
+    return (this.#spellings ??= spellingsAnywhere(this.tool, [this.tool.names, ...this.elsewhere], this.prefixes));
+  }
+
+  get hashes(): Hashes {
+    return (this.#hashes ??= hashesOf(this.tool, [this.tool.names, ...this.elsewhere]));
+  }
+}

@@ -54,7 +54,7 @@ export class Decisions {
     return getOrInsert(this.#phases, phase, () => {
       const candidates = phase.rules.map((rule) => {
         const leaves: Leaf[][] = [[], [], []];
-        for (const leaf of leavesOf(rule.condition)) leaves[spreadOfLeaf(leaf)]!.push(leaf);
+        for (const leaf of leavesOf(rule.judged)) leaves[spreadOfLeaf(leaf)]!.push(leaf);
         return { rule, leaves, questions: [] };
       });
       const comparisons = new Comparisons(candidates.flatMap(({ leaves }) => leaves.flat()));
@@ -109,7 +109,7 @@ export class Decisions {
     );
     return (questions[widest] ??= {
       id: this.#count++,
-      condition: atBest(rule.condition, (leaf) => spreadOfLeaf(leaf) > widest),
+      condition: atBest(rule.judged, (leaf) => spreadOfLeaf(leaf) > widest),
       parts: comparisons.exactly(leaves.slice(0, widest + 1).flat()),
     });
   }

@@ -17,9 +17,18 @@ export interface Author {
   readonly place: { readonly layer: { readonly index: number; readonly unlock: readonly string[] } };
 }
 
-/** Whether a rule may set what `holder` has set. */
+/** Whether the first rule is a lock that the second is bound by. Of two locks, the earlier layer's binds. */
+export function binds(lock: Author | undefined, other: Author | undefined): boolean {
+  if (!lock?.locked || !other || other.place.layer.unlock.includes(lock.name)) return false;
+  return !other.locked || isLater(other, lock);
+}
+
+export const isLater = (rule: Author, than: Author): boolean => rule.place.layer.index > than.place.layer.index;
+
+/** Whether a rule may set what `holder` has set. A lock wins whatever the order. */
 export function prevails(rule: Author, holder: Author | undefined, merge: Merge): boolean {
-  return !holder || merge === "all" || (merge === "laterPhase" && rule.phase !== holder.phase);
+  if (!holder || binds(rule, holder)) return true;
+  return !binds(holder, rule) && (merge === "all" || (merge === "laterPhase" && rule.phase !== holder.phase));
 }
 
 /** Which rule set each field, from the latest back. */
@@ -36,6 +45,8 @@ export function holderOf(holders: Holders | undefined, field: string): Author | 
 
 /** One rule's changes to something that remembers who set each field. */
 export class Edit<State extends { holders: Holders | undefined }> {
+  readonly #taken: string[] = [];
+
   constructor(
     readonly state: State,
     readonly rule: Author,
@@ -51,7 +62,13 @@ export class Edit<State extends { holders: Holders | undefined }> {
     const { state, rule } = this;
     if (!prevails(rule, this.holderOf(field), this.merge)) return false;
     state.holders = { field, rule, earlier: state.holders };
+    this.#taken.push(field);
     return true;
+  }
+
+  /** Whether locks have since taken over all that this rule set. */
+  isUndoneIn({ holders }: State): boolean {
+    return this.#taken.length > 0 && this.#taken.every((field) => binds(holderOf(holders, field), this.rule));
   }
 
   /** Those of the fields that this rule can take, or undefined if there are none. */

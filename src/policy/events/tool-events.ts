@@ -3,7 +3,7 @@ import { EXPOSURES, type Exposure } from "../../step/types";
 import type { Status } from "../core-facts";
 import type { Reason } from "../terms";
 import { param, type EventKind, type Parameters, type ValuesOf } from "./definition";
-import type { Edit, Holders } from "./precedence";
+import { binds, holderOf, isLater, type Edit, type Holders } from "./precedence";
 
 export const SURFACES = ["listed", "searchable", "nested", "declared"] as const;
 export type Surface = (typeof SURFACES)[number];
@@ -101,6 +101,27 @@ const WHEN_PINNED: Partial<Record<Exposure, Exposure>> = {
   deferredModelOnly: "directModelOnly",
 };
 
+const SURFACES_OF: Record<Exposure, readonly Surface[]> = {
+  direct: ["listed", "nested", "declared"],
+  directModelOnly: ["listed"],
+  deferred: ["searchable", "nested", "declared"],
+  deferredModelOnly: ["searchable"],
+  codeModeOnly: ["nested", "declared"],
+  hidden: [],
+};
+
+/** Whether the tool's exposure has room for a surface. A tool that search has loaded may be listed. */
+function suits({ exposure, isLoaded }: ToolState, surface: Surface): boolean {
+  const surfaces = SURFACES_OF[exposure];
+  return surfaces.includes(surface) || (surface === "listed" && isLoaded && surfaces.includes("searchable"));
+}
+
+/** Whether the rule is a lock that may change the exposure, final or not. What its own stack hid, it cannot bring back. */
+function overrides({ state, rule }: Edit<ToolState>, exposure: Exposure): boolean {
+  const holder = holderOf(state.holders, "exposure");
+  return binds(rule, holder) && (state.exposure !== "hidden" || exposure === "hidden" || isLater(holder!, rule));
+}
+
 function refuse(status: Status, { state, rule }: Edit<ToolState>): boolean {
   if (!isAlive(state)) return false;
   state.status = status;
@@ -140,11 +161,24 @@ export const TOOL_EVENTS = {
     merge: "laterPhase",
     apply({ exposure, final = false }, edit) {
       const { state, rule } = edit;
-      if (state.final || !isAlive(state) || (state.pinned && WHEN_PINNED[exposure]) || !edit.take("exposure"))
+      const [holder, pinner] = [edit.holderOf("exposure"), state.pinned ? edit.holderOf("pin") : undefined];
+      const isSettled = state.final || (state.exposure === "hidden" && holder?.phase === rule.phase);
+      if (
+        !isAlive(state) ||
+        (isSettled && !overrides(edit, exposure)) ||
+        (exposure === "hidden" && binds(pinner, rule))
+      )
         return false;
+      if (pinner && WHEN_PINNED[exposure]) {
+        if (!binds(rule, pinner)) return false;
+        state.pinned = !edit.take("pin");
+      }
+      if (!edit.take("exposure")) return false;
+      state.final = final || (state.final && state.exposure === exposure);
       state.exposure = state.isHosted && exposure !== "hidden" ? "directModelOnly" : exposure;
       state.exposedIn = rule.phase;
-      state.final = final;
+      if (rule.locked || exposure === "hidden")
+        for (const surface of SURFACES) state[surface] &&= suits(state, surface);
       state.reason = rule.reason;
       return true;
     },
@@ -156,10 +190,20 @@ export const TOOL_EVENTS = {
     params: {},
     writes: ["tool.pinned", "tool.exposure"],
     merge: "all",
-    apply(_, { state, rule }) {
-      if (state.final || !isAlive(state) || state.exposure === "hidden") return false;
+    apply(_, edit) {
+      const { state, rule } = edit;
+      const isHidden = state.exposure === "hidden";
+      const exposure = isHidden
+        ? state.isHosted
+          ? "directModelOnly"
+          : "direct"
+        : (WHEN_PINNED[state.exposure] ?? state.exposure);
+      if (!isAlive(state) || ((state.final || isHidden) && !overrides(edit, exposure))) return false;
+      if (exposure !== state.exposure && binds(edit.holderOf("exposure"), rule)) return false;
+      if (isHidden) edit.take("exposure");
+      edit.take("pin");
       state.pinned = true;
-      state.exposure = WHEN_PINNED[state.exposure] ?? state.exposure;
+      state.exposure = exposure;
       state.reason = rule.reason;
       return true;
     },
@@ -177,14 +221,19 @@ export const TOOL_EVENTS = {
       const { parameters: before = {}, omitParameters = [] } = state.patch ?? {};
       const fromEarlierPhases = pickBy(before, (_, name) => edit.holderOf(`parameters.${name}`)!.phase !== rule.phase);
       const [taken, parameters] = [edit.takeEach(fields), edit.takeEach(given, "parameters.")];
+      // Leaving a parameter out beats setting it, unless a lock sets it.
+      const omits = omitted.filter((name) => !binds(edit.holderOf(`parameters.${name}`), rule));
+      for (const name of omits) edit.take(`omit.${name}`);
+      const isRestored = (name: string): boolean =>
+        Object.hasOwn(parameters ?? {}, name) && binds(rule, edit.holderOf(`omit.${name}`));
       state.patch = {
         ...state.patch,
         ...taken,
         // The first three settle the order of the keys.
         parameters: { ...fromEarlierPhases, ...given, ...before, ...parameters },
-        omitParameters: [...omitParameters, ...omitted],
+        omitParameters: [...omitParameters.filter((name) => !isRestored(name)), ...omits],
       };
-      return taken !== undefined || parameters !== undefined || omitted.length > 0;
+      return taken !== undefined || parameters !== undefined || omits.length > 0;
     },
   }),
 
@@ -218,7 +267,11 @@ export const TOOL_EVENTS = {
     merge: "laterPhase",
     apply({ surface, on = true, last = false }, edit) {
       const { state, rule } = edit;
-      if (!isAlive(state) || (on && state.exposure === "hidden") || !edit.take(surface)) return false;
+      const [exposer, pinner] = [edit.holderOf("exposure"), surface === "listed" ? edit.holderOf("pin") : undefined];
+      const undoesLock = on
+        ? !suits(state, surface) && binds(exposer, rule)
+        : suits(state, surface) && [exposer, pinner].some((lock) => binds(lock, rule) && isLater(rule, lock!));
+      if (!isAlive(state) || (on && state.exposure === "hidden") || undoesLock || !edit.take(surface)) return false;
       state[surface] = on;
       state.last ||= last;
       if (!on || last) state.reason = rule.reason;
