@@ -2,22 +2,25 @@ const SMALL = 6;
 
 /** A cache of the few values that were used last, light enough to have one for each tool. */
 export class SmallCache<V> {
-  /** The most recently used is first. */
-  #entries: readonly { readonly key: string; readonly value: V }[] = [];
+  #key: string | undefined;
+  #value: V | undefined;
+  /** Those before the latest, the most recently used first. */
+  #older: readonly (readonly [string, V])[] | undefined;
 
   get(key: string): V | undefined {
-    const entries = this.#entries;
-    for (let index = 0; index < entries.length; index++) {
-      const entry = entries[index]!;
-      if (entry.key !== key) continue;
-      if (index > 0) this.#entries = [entry, ...entries.toSpliced(index, 1)];
-      return entry.value;
-    }
-    return undefined;
+    if (key === this.#key) return this.#value;
+    const found = this.#older?.find(([each]) => each === key);
+    if (found) this.set(key, found[1]);
+    return found?.[1];
   }
 
   set(key: string, value: V): void {
-    this.#entries = [{ key, value }, ...this.#entries.slice(0, SMALL - 1)];
+    if (this.#key !== undefined && this.#key !== key) {
+      const rest = this.#older?.filter(([each]) => each !== key) ?? [];
+      this.#older = [[this.#key, this.#value!], ...rest.slice(0, SMALL - 2)];
+    }
+    this.#key = key;
+    this.#value = value;
   }
 }
 

@@ -1,81 +1,118 @@
+import { getOrInsert } from "../common/caches";
 import type { Phase } from "../policy/model";
 import { keyOf } from "./caches/comparisons";
 import type { Decision, Decisions, Shortlist } from "./caches/decisions";
 import type { Facts } from "./facts";
-import { evaluate } from "./judge";
-import { STEP, Tool, type Target } from "./tool";
+import { evaluate, orThrow } from "./judge";
+import { STEP, TargetClass, type Target } from "./tool";
 
-/** Targets that have one state, and for which the same rules hold. */
-export interface TargetClass {
-  readonly decision: Decision;
+/** Some targets in order, and their classes. Classes only ever split. */
+export class Partition {
+  readonly classes: TargetClass[] = [];
+
+  constructor(readonly targets: readonly Target[]) {
+    const seen = new Set<TargetClass>();
+    let current: TargetClass | undefined;
+    targets.forEach((target, place) => {
+      if (target.itsClass !== current && !seen.has((current = target.itsClass))) {
+        seen.add(current);
+        this.classes.push(current);
+        current.members = [];
+      }
+      target.place = place;
+      current.members.push(target);
+    });
+  }
+
+  /** Parts a class's members by a key. Those with the first key stay in it. */
+  split<K>(whole: TargetClass, keyOf: (member: Target) => K): Map<K, TargetClass> {
+    const { members, state } = whole;
+    let key = keyOf(members[0]!);
+    let part = whole;
+    const parts = new Map([[key, part]]);
+    let index = 1;
+    while (index < members.length && keyOf(members[index]!) === key) index++;
+    if (index < members.length) whole.members = members.slice(0, index);
+    for (; index < members.length; index++) {
+      const member = members[index]!;
+      const next = keyOf(member);
+      if (next !== key) part = getOrInsert(parts, (key = next), () => this.#add(new TargetClass(state)));
+      member.itsClass = part;
+      part.members.push(member);
+    }
+    return parts;
+  }
+
+  #add(part: TargetClass): TargetClass {
+    this.classes.push(part);
+    return part;
+  }
 }
 
-/** A phase's targets, and the class of each. */
-export interface Classified {
-  readonly targets: readonly Target[];
-  readonly classes: readonly TargetClass[];
-}
+/** The classes for which some rule came out, in the order of their first members. */
+export type Judged = Map<TargetClass, Decision>;
 
-const NOTHING: Classified = { targets: [], classes: [] };
+export const byFirstMember = (a: TargetClass, b: TargetClass): number => a.members[0]!.place - b.members[0]!.place;
 
-/** The classes within one state. */
-interface Branch {
-  readonly list: Shortlist;
-  readonly classes: Map<string, TargetClass>;
-}
-
-/**
- * Sorts a phase's targets into classes. json-rules-engine is asked about a class only if it has met none like it.
- *
- * @param select Gives the targets. It is not called if no rule can fire in this step.
- */
-export async function classify(
+/** Splits classes until a phase's rules cannot tell their members apart. json-rules-engine is asked only about what is new. */
+export async function judgeClasses(
   phase: Phase,
-  select: () => readonly Target[],
+  all: Partition,
+  isJudged: (each: TargetClass) => boolean,
   facts: Facts,
   decisions: Decisions,
-): Promise<Classified> {
+): Promise<Judged> {
   const narrow = (
     list: Shortlist,
     target: Target,
     key = keyOf(list.parts, target, facts),
   ): Shortlist | Promise<Shortlist> => (list.decision ? list : decisions.narrow(list, key, target, facts));
-  const ofStep = await narrow(decisions.start(phase), STEP);
-  if (ofStep.decision?.length === 0) return NOTHING;
+  const judged: Judged = new Map();
+  // Awaiting what is known already would cost more than all the rest.
+  let next = narrow(decisions.start(phase), STEP);
+  const ofStep = next instanceof Promise ? await next : next;
+  if (ofStep.decision?.length === 0) return judged;
 
-  const targets = select();
-  const classes: TargetClass[] = [];
-  const branches = new Map<object, Branch>();
-  let shared: object | undefined;
-  let branch: Branch | undefined;
-  for (const target of targets) {
-    const state = target instanceof Tool ? target.state : target;
-    if (state !== shared) branch = branches.get((shared = state));
-    // Awaiting what is known already would cost more than all the rest.
-    if (!branch) {
-      const list = narrow(ofStep, target);
-      branches.set(state, (branch = { list: list instanceof Promise ? await list : list, classes: new Map() }));
+  const open: { part: TargetClass; list: Shortlist; key: string }[] = [];
+  for (const whole of all.classes.filter(isJudged)) {
+    const first = whole.members[0]!;
+    next = narrow(ofStep, first);
+    const list = next instanceof Promise ? await next : next;
+    if (list.decision?.length === 0) continue;
+    let common = "";
+    let keyOfMember: ((member: Target) => string) | undefined;
+    for (const part of list.parts) {
+      const [earlier, own] = [keyOfMember, part.forMembers(first, facts)];
+      if (own) keyOfMember = earlier ? (member) => earlier(member) + own(member) : own;
+      else common += part.of(first, facts);
     }
-    const key = keyOf(branch.list.parts, target, facts);
-    let found = branch.classes.get(key);
-    if (!found) {
-      const list = narrow(branch.list, target, key);
-      branch.classes.set(key, (found = { decision: (list instanceof Promise ? await list : list).decision! }));
-    }
-    classes.push(found);
+    const parts = keyOfMember ? all.split(whole, keyOfMember) : [["", whole] as const];
+    for (const [key, part] of parts) open.push({ part, list, key: common + key });
   }
-  return { targets, classes };
+  for (const { part, list, key } of open.sort((a, b) => byFirstMember(a.part, b.part))) {
+    next = narrow(list, part.members[0]!, key);
+    const { decision } = next instanceof Promise ? await next : next;
+    if (decision!.length > 0) judged.set(part, decision!);
+  }
+  return judged;
 }
 
-/** Asks json-rules-engine about each target, which makes a class of its own. */
-export async function classifyEach(phase: Phase, select: () => readonly Target[], facts: Facts): Promise<Classified> {
-  const targets = select();
+/** Asks json-rules-engine about each target, which gets a class of its own. */
+export async function judgeEach(
+  phase: Phase,
+  all: Partition,
+  isJudged: (each: TargetClass) => boolean,
+  facts: Facts,
+): Promise<Judged> {
   const conditions = phase.rules.map(({ judged }) => judged);
-  const classes: TargetClass[] = [];
-  for (const target of targets) {
-    const verdicts = await evaluate(conditions, (fact) => facts.read(fact, target));
-    const all = phase.rules.map((rule, at) => ({ rule, verdict: verdicts[at]! }));
-    classes.push({ decision: all.filter(({ verdict }) => verdict.holds || phase.scope === "step") });
+  const judged: Judged = new Map();
+  const singles = all.classes.filter(isJudged).flatMap((whole) => [...all.split(whole, (member) => member).values()]);
+  for (const single of singles.sort(byFirstMember)) {
+    const verdicts = (await evaluate(conditions, (fact) => facts.read(fact, single.members[0]!))).map(orThrow);
+    const decision = phase.rules
+      .map((rule, at) => ({ rule, verdict: verdicts[at]! }))
+      .filter(({ verdict }) => verdict.holds || phase.scope === "step");
+    if (decision.length > 0) judged.set(single, decision);
   }
-  return { targets, classes };
+  return judged;
 }

@@ -42,7 +42,7 @@ export class Draft {
 
   /** Leaves a tool out for a cause that the core found. That always brings a warning. */
   refuse(tool: Tool, rule: string, text: string): void {
-    tool.state = { ...tool.state, status: "dropped", reason: Object.freeze({ rule, text }) };
+    tool.change({ status: "dropped", reason: Object.freeze({ rule, text }) });
     tool.outcome = text;
     this.warn(rule, tool.origin.key, `Left out. ${text}`);
   }
@@ -56,7 +56,8 @@ export class Draft {
   setFact(action: Action, target: Target, value: Value, merge: Merge): boolean {
     const { rule } = action;
     const fact = rule.event.writes!;
-    if (!prevails(rule, this.facts.setterOf(fact, target), merge)) return isEqual(this.facts.read(fact, target), value);
+    const setter = this.facts.setterOf(fact, target);
+    if (!prevails(rule, setter, merge)) return isEqual(this.facts.read(fact, target), value);
     const isSum = merge === "all";
     this.facts.write(fact, target, value, isSum ? undefined : rule);
     if (fact.level === Level.step && !isSum)

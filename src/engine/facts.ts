@@ -15,17 +15,8 @@ import { EMPTY } from "../policy/values";
 import { KillSwitch } from "../specs/kill-switch";
 import type { Context } from "../step/context";
 import { missingFact, readDefinition, valueFrom, walk } from "./read-path";
-import { STEP, type Target, type Tool } from "./tool";
-import { SHARED_FACTS, TOOL_FACTS, type Surroundings } from "./tool-facts";
-
-/** Who agrees on a fact's value: the whole step, the tools that share a state, or no two tools. */
-export const Spread = { step: 0, state: 1, tool: 2 } as const;
-export type Spread = (typeof Spread)[keyof typeof Spread];
-
-export function spreadOf({ level, origin, name }: Fact): Spread {
-  if (level === Level.step) return Spread.step;
-  return level === Level.server || (origin === "core" && plainName(name) in SHARED_FACTS) ? Spread.state : Spread.tool;
-}
+import { STEP, Target, TargetClass, type Tool } from "./tool";
+import { TOOL_FACTS, type Surroundings } from "./tool-facts";
 
 /** Where a target's value stands among those of one fact. */
 function rowOf({ level }: Fact, target: Target): number {
@@ -52,11 +43,12 @@ export class Facts implements Surroundings {
   readonly rows: (Value[] | undefined)[] = [];
   /** Each of the step's MCP servers. */
   readonly servers: readonly Target[];
-  /** The rule that set each value of a derived fact. */
-  readonly #setters = new Map<Fact, Rule[]>();
+  /** The rule that set each value of a derived fact, by slot and row. */
+  readonly #setters: (Rule[] | undefined)[] = [];
   /** Long lists that many servers or tools may lead to, so that each is checked and indexed once. */
   readonly #checkedLists = new Map<Fact, Set<unknown>>();
   readonly #indexedLists = new Map<unknown, unknown[]>();
+  readonly #readers = new Map<Fact, Reader>();
   #killSwitch: KillSwitch | undefined;
 
   /** @throws InvalidStepError with every fact of the step and its servers that is missing or has the wrong type. */
@@ -65,8 +57,9 @@ export class Facts implements Surroundings {
     private readonly context: Context,
     private readonly toggles: ActiveToggles,
   ) {
-    this.servers = [...context.servers.keys()].map((server, index) => ({ index: 0, server, serverIndex: index + 1 }));
-    const targets = [STEP, ...this.servers];
+    const targets = ["", ...context.servers.keys()].map(
+      (server, serverIndex) => new Target(undefined, server, serverIndex),
+    );
     const problems: Problem[] = [];
     const faulty = new Set<unknown>();
     const attempt = (fact: Fact, target: Target): Value => {
@@ -86,10 +79,20 @@ export class Facts implements Surroundings {
       this.rows.push(isOfServer ? targets.map((server) => attempt(fact, server)) : undefined);
     }
     if (problems.length > 0) throw new InvalidStepError(problems);
+
+    // Servers of which the step says the same start in one class.
+    const rows = this.rows.filter((row) => row !== undefined);
+    const [ids, classes] = [new Map<Value, number>(), new Map<string, TargetClass>()];
+    this.servers = targets.slice(1);
+    for (const server of this.servers) {
+      const key = rows.map((row) => getOrInsert(ids, row[server.serverIndex]!, () => ids.size)).join();
+      server.itsClass = getOrInsert(classes, key, () => new TargetClass());
+    }
   }
 
   read(fact: Fact, target: Target): Value {
-    return fact.level === Level.step ? this.ofStep[fact.slot]! : readerOf(fact)(target, this);
+    if (fact.level === Level.step) return this.ofStep[fact.slot]!;
+    return (this.#readers.get(fact) ?? getOrInsert(this.#readers, fact, () => readerOf(fact)))(target, this);
   }
 
   /** The value in the form that is quickest to compare with. */
@@ -109,7 +112,7 @@ export class Facts implements Surroundings {
   }
 
   setterOf(fact: Fact, target: Target): Rule | undefined {
-    return this.#setters.get(fact)?.[rowOf(fact, target)];
+    return this.#setters[fact.slot]?.[rowOf(fact, target)];
   }
 
   write(fact: Fact, target: Target, value: Value, setter?: Rule): void {
@@ -117,10 +120,7 @@ export class Facts implements Surroundings {
     this.#checkPatterns(fact, value);
     if (fact.level === Level.step) this.ofStep[fact.slot] = value;
     else (this.rows[fact.slot] ??= [])[row] = value;
-    if (!setter) return;
-    const setters = this.#setters.get(fact) ?? [];
-    if (setters.length === 0) this.#setters.set(fact, setters);
-    setters[row] = setter;
+    if (setter) (this.#setters[fact.slot] ??= [])[row] = setter;
   }
 
   /** The toggle that gave the fact its value, as `features.KEY` or `values.NAME`. */
@@ -190,7 +190,12 @@ export class Facts implements Surroundings {
   }
 
   #checkPatterns(fact: Fact, value: Value | undefined): Value | undefined {
-    if (value === undefined || !this.policy.patterns.has(fact) || !hasLongPattern(value)) return value;
+    if (
+      (typeof value !== "string" && typeof value !== "object") ||
+      !this.policy.patterns.has(fact) ||
+      !hasLongPattern(value)
+    )
+      return value;
     throw new LimitExceededError(`A glob in the fact ${quote(fact.name)}`, LIMITS.patternLength, "characters");
   }
 }

@@ -3,12 +3,15 @@ import { printable, quote } from "../common/text";
 import { factsReadBy, type Policy } from "../policy/model";
 import type { Reason } from "../policy/terms";
 import { wordingOf } from "../policy/wording";
+import { byRow } from "./caches/columns";
 import type { CompiledPolicy } from "./caches/compiled-policy";
 import type { Draft } from "./draft";
 import { plannedTool } from "./planned-tool";
 import type { DenyMatch, PlannedTool, Result } from "./result";
-import { STEP, type Tool } from "./tool";
+import { STEP, type TargetClass, type Tool } from "./tool";
 import { Tracer } from "./trace";
+
+const LARGE_CLASS = 16;
 
 function withDenyEntries(reason: Reason, entries: readonly string[], policy: Policy): Reason {
   const rule = policy.rules.get(reason.rule);
@@ -19,13 +22,34 @@ function withDenyEntries(reason: Reason, entries: readonly string[], policy: Pol
   });
 }
 
-function planned(tool: Tool, { policy, facts }: Draft): PlannedTool {
+function refusedTool(tool: Tool, { policy, facts }: Draft): PlannedTool {
   const { reason } = tool.state;
-  // The kill switch denies whatever it names, so no registered tool is among them.
-  const entries = tool.isRegistered ? undefined : facts.denyEntries(tool);
-  return entries?.length
+  const entries = facts.denyEntries(tool);
+  return entries.length > 0
     ? plannedTool(tool, withDenyEntries(reason, entries, policy), entries)
     : plannedTool(tool, reason);
+}
+
+/** A registered tool that ends as it did in an earlier plan is the same object. The kill switch names none of them. */
+function plannerOf({ state, members }: TargetClass, draft: Draft): (tool: Tool) => PlannedTool {
+  if (state!.status !== "registered") return (tool) => refusedTool(tool, draft);
+  const make = (tool: Tool): PlannedTool => plannedTool(tool, state!.reason);
+  if (state!.isLoaded || state!.patch || members.length < LARGE_CLASS) return make;
+  const end = { ...state, actions: undefined, before: undefined, holders: undefined };
+  return byRow(
+    `planned ${JSON.stringify([end, draft.settings.encoding, (members[0] as Tool).batch.params.searchSource])}`,
+    make,
+  );
+}
+
+function plannedTools(draft: Draft): PlannedTool[] {
+  const { classes, targets } = draft.registry.partition;
+  const tools = new Array<PlannedTool>(targets.length);
+  for (const each of classes) {
+    const planned = plannerOf(each, draft);
+    for (const tool of each.members as Tool[]) tools[tool.place] = planned(tool);
+  }
+  return tools;
 }
 
 function denyMatchesOf(tools: readonly PlannedTool[], deny: readonly string[]): DenyMatch[] {
@@ -64,8 +88,8 @@ export function finish(
   revision: string,
   mentionable: ReadonlySet<string>,
 ): Result {
-  const { policy, context, toggles, facts, registry } = draft;
-  const tools = Object.freeze(registry.offered.map((tool) => planned(tool, draft)));
+  const { policy, context, toggles, facts } = draft;
+  const tools = plannedTools(draft);
   const loadedTools = Object.freeze(stillLoaded(tools, draft));
   for (const feature of Object.keys(toggles.features)) {
     if (![...compiled.factsRead].some((fact) => fact.feature === feature))

@@ -1,19 +1,20 @@
 import { getOrInsert } from "../common/caches";
 import { PolicyFailureError } from "../common/errors";
 import { compareUtf8 } from "../common/text";
+import { isAlive } from "../policy/events/tool-events";
 import { toolId, type Phase } from "../policy/model";
 import { namesOf, PLAIN_NAMESPACE, type Names } from "../specs/names";
-import { UnusableSchema } from "../specs/schema-refs";
-import type { Shape } from "../specs/tool-spec";
 import { assignWireNames } from "../specs/wire-names";
 import type { CatalogSet } from "./caches/catalog-set";
+import { byRow } from "./caches/columns";
 import type { CompiledPolicy } from "./caches/compiled-policy";
+import { Partition } from "./classes";
 import type { Draft } from "./draft";
-import { nameAlone } from "./mcp-naming";
+import { nameAlone, type Naming } from "./mcp-naming";
 import { runPhase } from "./phase";
 import type { ServerAccess } from "./server-access";
 import { hostTool, type SourceTool } from "./source-tool";
-import { firstState, STEP, Tool, type Batch, type State } from "./tool";
+import { changed, firstClass, STEP, TargetClass, Tool, type Batch, type Target } from "./tool";
 
 /** Shorter than this leaves no room for the hashes that keep names apart. */
 const SHORTEST_NAME_LIMIT = 20;
@@ -27,7 +28,6 @@ function checkedLimit(limit: number, rule: string): number {
 export class Intake {
   #wireOwners: Map<string, Names | null> | undefined;
   readonly #loadedOrder: ReadonlyMap<string, number>;
-  readonly #shapeKeys = new Map<Shape, string>();
 
   constructor(
     private readonly draft: Draft,
@@ -43,29 +43,28 @@ export class Intake {
     let tools: Tool[] = [];
     for (const batch of batches)
       tools = tools.concat(batch.params.source === "mcp" ? await this.#mcpTools(batch) : this.#otherTools(batch));
-    if (tools.length > 0) await this.#register(tools);
+    if (tools.length > 0) await this.#register(tools, batches);
     if (batches.some(({ params }) => params.source === "mcp")) this.access.noteDenied();
   }
 
-  async #register(tools: readonly Tool[]): Promise<void> {
+  async #register(tools: readonly Tool[], batches: readonly Batch[]): Promise<void> {
     const { draft } = this;
     this.#introduce(tools);
 
     const { beforeConversion, afterConversion } = this.compiled.registration;
-    await this.#judge(beforeConversion, tools);
-    for (const tool of tools) if (tool.isAlive) this.#convert(tool);
-    await this.#judge(afterConversion, tools);
+    const all = await this.#judge(beforeConversion, new Partition(tools));
+    await this.#judge(afterConversion, this.#convert(all) ? all : new Partition(tools));
 
-    for (const tool of tools) {
-      draft.registry.add(tool);
-      const { action } = tool.batch;
-      if (action.rule.event.writes && tool.isRegistered) draft.setFact(action, STEP, true, "first");
+    draft.registry.add(tools);
+    for (const { action } of batches.filter(({ action }) => action.rule.event.writes)) {
+      const isIn = tools.some((tool) => tool.batch.action === action && tool.isRegistered);
+      if (isIn) draft.setFact(action, STEP, true, "first");
     }
   }
 
-  async #judge(phases: readonly Phase[], tools: readonly Tool[]): Promise<void> {
-    const alive = (): Tool[] => tools.filter((tool) => tool.isAlive);
-    for (const phase of phases) await runPhase(phase, alive, this.draft, this.compiled);
+  async #judge(phases: readonly Phase[], all: Partition): Promise<Partition> {
+    for (const phase of phases) await runPhase(phase, all, this.draft, this.compiled);
+    return all;
   }
 
   #otherTools(batch: Batch): Tool[] {
@@ -77,11 +76,11 @@ export class Intake {
         : tools.map((name) => this.compiled.definedTool(policy.tools.get(toolId(name))!, facts));
     if (sort) named.sort((a, b) => compareUtf8(a.names.id, b.names.id));
 
-    const states = new Map<string, State>();
-    const stateOf = (origin: SourceTool): State =>
-      getOrInsert(states, `${origin.source} ${origin.generated} ${origin.exposure}`, () => firstState(origin, batch));
+    const classes = new Map<string, TargetClass>();
+    const classOf = (origin: SourceTool): TargetClass =>
+      getOrInsert(classes, `${origin.source} ${origin.generated} ${origin.exposure}`, () => firstClass(origin, batch));
     return named.map((each) =>
-      new Tool(each.origin, batch, stateOf(each.origin), this.draft.toolCount++, 0).name(each),
+      new Tool(each.origin, batch, classOf(each.origin), STEP, this.draft.toolCount++).name(each),
     );
   }
 
@@ -91,34 +90,68 @@ export class Intake {
     const rules = { prefix, unprefixed, maxLength: checkedLimit(maxLength, rule) };
     const tools: Tool[] = [];
     const byServer = this.catalogs.toolsByServer(connectorServer);
+    const classes = new Map<unknown, TargetClass>();
     for (const server of this.draft.facts.servers) {
       const origins = byServer[server.serverIndex - 1]!;
       if (origins.length === 0) await this.access.standInFor(server, batch, rules);
-      const state = origins[0] && firstState(origins[0], batch);
-      for (const origin of origins)
-        tools.push(new Tool(origin, batch, state!, this.draft.toolCount++, server.serverIndex));
+      else this.#addTools(tools, origins, server, batch, classes);
     }
-    await this.#judge(this.compiled.registration.beforeNaming, tools);
-
-    const passedOver = tools.filter((tool) => !tool.isAlive).sort((a, b) => compareUtf8(a.origin.key, b.origin.key));
-    for (const tool of passedOver) tool.name(nameAlone(tool.origin, rules));
-    const naming = this.catalogs.name(connectorServer, rules, (index) => tools[index]!.isAlive);
-    const selected = naming.map(({ index, named, isRepeat }) => {
-      const tool = tools[index]!.name(named);
-      if (isRepeat) this.draft.refuse(tool, rule, "Its server lists it twice, and the first stays.");
-      return tool;
+    const { columns } = this.catalogs.naming(connectorServer, rules);
+    tools.forEach((tool, row) => {
+      tool.columns = columns;
+      tool.row = row;
     });
-    return selected.concat(passedOver);
+    const { classes: judged } = await this.#judge(this.compiled.registration.beforeNaming, new Partition(tools));
+
+    const leftOut = judged
+      .flatMap(({ state, members }) => (isAlive(state!) ? [] : members.map(({ place }) => place)))
+      .sort((a, b) => a - b);
+    const passedOver = leftOut.map((place) => tools[place]!).sort((a, b) => compareUtf8(a.origin.key, b.origin.key));
+    for (const tool of passedOver) tool.name(nameAlone(tool.origin, rules)).columns = undefined;
+    return this.#name(tools, this.catalogs.naming(connectorServer, rules, leftOut), rule).concat(passedOver);
+  }
+
+  /** Gives the tools that are still in the running, in the order of registration. */
+  #name(tools: readonly Tool[], naming: Naming, rule: string): Tool[] {
+    const selected: Tool[] = [];
+    for (const { index, named, names, wire, isRepeat } of naming.tools) {
+      const tool = tools[index]!;
+      if (!tool.isAlive) continue;
+      selected.push(tool.name(named, names, wire));
+      tool.columns = naming.columns;
+      if (isRepeat) this.draft.refuse(tool, rule, "Its server lists it twice, and the first stays.");
+    }
+    return selected;
+  }
+
+  /** The tools of servers that share a class start in one too. On the server that fronts apps, each app has its own. */
+  #addTools(
+    tools: Tool[],
+    origins: readonly SourceTool[],
+    server: Target,
+    batch: Batch,
+    classes: Map<unknown, TargetClass>,
+  ): void {
+    const classOf = (origin: SourceTool): TargetClass =>
+      getOrInsert(classes, origin.connector?.id ?? server.itsClass, () => firstClass(origin, batch));
+    const shared = server.server === batch.params.connectorServer ? undefined : classOf(origins[0]!);
+    for (const origin of origins)
+      tools.push(new Tool(origin, batch, shared ?? classOf(origin), server, this.draft.toolCount++));
   }
 
   /** Gives each tool what it needs before any rule judges it. Names are settled here, so a deny renames nothing. */
   #introduce(tools: readonly Tool[]): void {
     const { policy, registry, settings } = this.draft;
-    const loaded = new Map<State, State>();
+    const loaded = new Map<TargetClass, TargetClass>();
     for (const tool of tools) {
       tool.taken = registry.isTaken(tool.names.id);
       if (this.#loadedOrder.size > 0) tool.loadedOrder = this.#loadedOrder.get(tool.origin.key) ?? 0;
-      if (tool.loadedOrder > 0) tool.state = getOrInsert(loaded, tool.state, () => ({ ...tool.state, isLoaded: true }));
+      if (tool.loadedOrder > 0)
+        tool.itsClass = getOrInsert(
+          loaded,
+          tool.itsClass,
+          () => new TargetClass(changed(tool.state, { isLoaded: true })),
+        );
     }
     const { flatten = false, maxNameLength, reservedNames = [] } = settings.encoding;
     if (maxNameLength === undefined) return;
@@ -131,20 +164,28 @@ export class Intake {
     const called = tools.filter((tool) => tool.origin.source !== "hosted");
     const rules = { flatten, maxLength: checkedLimit(maxNameLength, "configure") };
     const key = `${flatten} ${maxNameLength}`;
-    const wishes = called.map((tool) => tool.named.wish(rules, key));
-    assignWireNames(wishes, rules.maxLength, this.#wireOwners).forEach((wire, index) => (called[index]!.wire = wire));
+    const wishes = called.map(byRow(`wish ${key}`, (tool: Tool) => tool.named.wish(rules, key)));
+    assignWireNames(wishes, rules.maxLength, this.#wireOwners).forEach((wire, index) => {
+      const tool = called[index]!;
+      tool.wire = wire;
+      if (wire !== wishes[index]) tool.columns = undefined;
+    });
   }
 
-  #convert(tool: Tool): void {
-    const rule = tool.batch.action.rule.name;
-    if (tool.origin.problem !== undefined) return this.draft.refuse(tool, rule, tool.origin.problem);
-    const { shape } = tool.state;
-    const spec = tool.named.spec(
-      shape,
-      getOrInsert(this.#shapeKeys, shape, () => JSON.stringify(shape)),
-    );
-    if (spec instanceof UnusableSchema)
-      this.draft.refuse(tool, rule, `Its input schema cannot be used: ${spec.message}.`);
-    else tool.converted = spec;
+  /** Converts the schemas of the tools that are still alive. @returns Whether all of them could be. */
+  #convert({ classes }: Partition): boolean {
+    const unusable: [Tool, string][] = [];
+    for (const { state, members } of classes.filter((each) => isAlive(each.state!))) {
+      const key = JSON.stringify(state!.shape);
+      const specOf = byRow(`spec ${key}`, (tool: Tool) => tool.named.spec(state!.shape, key));
+      for (const tool of members as Tool[]) {
+        const spec = specOf(tool);
+        if (typeof spec === "string") unusable.push([tool, spec]);
+        else tool.converted = spec;
+      }
+    }
+    for (const [tool, why] of unusable.sort(([a], [b]) => a.place - b.place))
+      this.draft.refuse(tool, tool.batch.action.rule.name, why);
+    return unusable.length === 0;
   }
 }

@@ -9,6 +9,8 @@ export interface Verdict {
   readonly holds: boolean;
   /** The comparisons that made it hold, or fail. */
   readonly deciding: readonly Leaf[];
+  /** A fact could not be read, and the condition does not fail whatever that fact is. Such a verdict is not shared. */
+  readonly error?: SpecplanError;
 }
 
 /** The engine's own copy of a condition, with each part's result. */
@@ -47,11 +49,12 @@ export function atBest(condition: Condition, isOpen: (leaf: Leaf) => boolean, wa
   };
 }
 
-/**
- * Has json-rules-engine evaluate the conditions. This is the only place where one is interpreted.
- *
- * @throws The error of a fact that cannot be read, unless its condition fails whatever that fact is.
- */
+export function orThrow(verdict: Verdict): Verdict {
+  if (verdict.error) throw verdict.error;
+  return verdict;
+}
+
+/** Has json-rules-engine evaluate the conditions. This is the only place where one is interpreted. */
 export async function evaluate(written: readonly Condition[], read: (fact: Fact) => Value): Promise<Verdict[]> {
   const facts: Record<string, Value> = {};
   const errors = new Map<Fact, SpecplanError>();
@@ -82,10 +85,10 @@ export async function evaluate(written: readonly Condition[], read: (fact: Fact)
   return conditions.map((condition, index) => {
     const result = byName.get(`${index}`);
     if (!result) throw new Error("json-rules-engine skipped a rule.");
-    const error = result.result === true && errors.size > 0 && leavesOf(written[index]!).map(errorOf).find(Boolean);
-    if (error) throw error;
+    const holds = result.result === true;
     return {
-      holds: result.result === true,
+      holds,
+      error: holds && errors.size > 0 ? leavesOf(written[index]!).map(errorOf).find(Boolean) : undefined,
       deciding: decidingLeaves(condition, (result.conditions as Evaluated).all![0]!),
     };
   });

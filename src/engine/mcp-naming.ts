@@ -1,6 +1,7 @@
 import { matchesAny } from "../common/glob";
 import { assignMcpNames, compareSeeds, nameSeed, type McpName, type NameSeed } from "../specs/mcp-names";
 import { namesOf } from "../specs/names";
+import { Columns } from "./caches/columns";
 import type { NamedTool, SourceTool } from "./source-tool";
 
 export interface NamingRules {
@@ -15,9 +16,12 @@ export interface Naming {
     /** Among the tools as they were given. */
     readonly index: number;
     readonly named: NamedTool;
+    readonly names: NamedTool["names"];
+    readonly wire: NamedTool["wire"];
     /** Its server listed the same tool before. */
     readonly isRepeat: boolean;
   }[];
+  readonly columns: Columns;
   /** No tool's name depends on another's, so leaving some out renames none. */
   readonly isIndependent: boolean;
 }
@@ -53,8 +57,10 @@ export function nameTogether(tools: readonly SourceTool[], indexes: readonly num
   return {
     tools: sorted.map(({ index, seed }, at) => {
       if (!repeats[at]) position++;
-      return { index, named: underName(tools[index]!, names[position]!, seed, rules), isRepeat: repeats[at]! };
+      const named = underName(tools[index]!, names[position]!, seed, rules);
+      return { index, named, names: named.names, wire: named.wire, isRepeat: repeats[at]! };
     }),
+    columns: new Columns(tools.length),
     isIndependent: seeds.length === sorted.length && seeds.every(isAsIfAlone),
   };
 }

@@ -2,38 +2,59 @@ import { PolicyFailureError } from "../common/errors";
 import { isArray, type JsonObject } from "../common/json";
 import { EVENTS } from "../policy/events";
 import type { Expression, Rule } from "../policy/model";
-import { enumProblem } from "../policy/values";
-import { Spread, spreadOf, type Facts } from "./facts";
+import { enumProblem, type Typed } from "../policy/values";
+import { readerOf, type Facts } from "./facts";
+import { Spread, spreadOf } from "./spread";
 import type { Target } from "./tool";
 
 function asText(value: unknown): string {
   return isArray(value) ? value.join(", ") : typeof value === "string" ? value : JSON.stringify(value);
 }
 
-function valueOf(expression: Expression, target: Target, facts: Facts): unknown {
-  if ("fact" in expression) return facts.read(expression.fact, target);
-  if ("literal" in expression) return expression.literal;
-  if ("list" in expression) return expression.list.map((item) => valueOf(item, target, facts));
-  if ("entries" in expression)
-    return Object.fromEntries(expression.entries.map(([key, item]) => [key, valueOf(item, target, facts)]));
-  return expression.template.map((part) => asText(valueOf(part, target, facts))).join("");
-}
+type Filler<T> = (target: Target, facts: Facts) => T;
 
-/** Whether tools that share a state may get different parameters from the rule. */
-export function differsByTool({ event }: Rule): boolean {
-  return event.reads.some((fact) => spreadOf(fact) === Spread.tool);
-}
-
-/** A rule's parameters, with facts filled in as they stand now. */
-export function paramsOf({ name, event }: Rule, target: Target, facts: Facts): JsonObject {
-  if (event.reads.length === 0) return event.params;
-  const params = { ...event.params };
-  for (const [key, expression] of event.expressions) {
-    params[key] = valueOf(expression, target, facts);
-    const { type, enum: allowed } = EVENTS[event.type].params[key]!;
-    const typed = type === "any" ? event.writes! : allowed && { type: "string" as const, enum: allowed };
-    const problem = typed && enumProblem(params[key], typed, []);
-    if (problem) throw new PolicyFailureError(name, `The parameter "${key}" cannot be used. ${problem.message}`);
+function fillerOf(expression: Expression): Filler<unknown> {
+  if ("fact" in expression) return readerOf(expression.fact);
+  if ("literal" in expression) return () => expression.literal;
+  if ("entries" in expression) {
+    const entries = expression.entries.map(([key, item]) => [key, fillerOf(item)] as const);
+    return (target, facts) => Object.fromEntries(entries.map(([key, fill]) => [key, fill(target, facts)]));
   }
-  return params;
+  const items = ("list" in expression ? expression.list : expression.template).map(fillerOf);
+  if ("list" in expression) return (target, facts) => items.map((fill) => fill(target, facts));
+  return (target, facts) => items.reduce((text, fill) => text + asText(fill(target, facts)), "");
+}
+
+/** A rule's parameters, ready to have facts filled in. */
+export class Params {
+  /** The members of a class may get different ones. */
+  readonly differ: boolean;
+  /** A frozen object is slow to copy. */
+  readonly #written: JsonObject;
+  readonly #open: readonly { key: string; fill: Filler<unknown>; typed: Typed | undefined }[];
+
+  constructor(private readonly rule: Rule) {
+    const { type, reads, writes, expressions } = rule.event;
+    this.#written = { ...rule.event.params };
+    this.differ = reads.some((fact) => spreadOf(fact) === Spread.target);
+    this.#open = [...expressions].map(([key, expression]) => {
+      const parameter = EVENTS[type].params[key]!;
+      const typed =
+        parameter.type === "any" ? writes : parameter.enum && { type: "string" as const, enum: parameter.enum };
+      return { key, fill: fillerOf(expression), typed };
+    });
+  }
+
+  /** With the facts as they stand now. */
+  for(target: Target, facts: Facts): JsonObject {
+    const { name, event } = this.rule;
+    if (this.#open.length === 0) return event.params;
+    const params = { ...this.#written };
+    for (const { key, fill, typed } of this.#open) {
+      params[key] = fill(target, facts);
+      const problem = typed && enumProblem(params[key], typed, []);
+      if (problem) throw new PolicyFailureError(name, `The parameter "${key}" cannot be used. ${problem.message}`);
+    }
+    return params;
+  }
 }

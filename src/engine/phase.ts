@@ -1,38 +1,43 @@
 import { compareUtf8 } from "../common/text";
+import { isAlive } from "../policy/events/tool-events";
 import type { Phase } from "../policy/model";
 import type { Value } from "../policy/terms";
 import { applyEvents } from "./apply";
 import type { CompiledPolicy } from "./caches/compiled-policy";
-import { classify, classifyEach, type Classified } from "./classes";
+import { judgeClasses, judgeEach, type Partition } from "./classes";
 import type { Draft } from "./draft";
 import { readerOf, type Facts } from "./facts";
-import type { Target } from "./tool";
+import type { Target, TargetClass } from "./tool";
 
 function compare(left: Value, right: Value): number {
   return typeof left === "string" ? compareUtf8(left, right as string) : Number(left) - Number(right);
 }
 
-/** The targets for which a rule holds, in the phase's order. */
-function inOrder({ targets, classes }: Classified, { order }: Phase, facts: Facts): Classified {
+function inOrder(targets: readonly Target[], { order }: Phase, facts: Facts): readonly Target[] {
+  if (order.length === 0) return targets;
   const readers = order.map(({ fact }) => readerOf(fact));
-  const places = [...targets.keys()].filter((place) => classes[place]!.decision.length > 0);
-  const rows = places.map((place) => ({ place, keys: readers.map((read) => read(targets[place]!, facts)) }));
+  const rows = targets.map((target) => ({ target, keys: readers.map((read) => read(target, facts)) }));
   rows.sort((a, b) => {
-    const at = a.keys.findIndex((key, index) => key !== b.keys[index]);
-    return at < 0 ? 0 : (order[at]!.descending ? -1 : 1) * compare(a.keys[at]!, b.keys[at]!);
+    let at = 0;
+    while (at < order.length && a.keys[at] === b.keys[at]) at++;
+    return at === order.length ? 0 : (order[at]!.descending ? -1 : 1) * compare(a.keys[at]!, b.keys[at]!);
   });
-  return { targets: rows.map(({ place }) => targets[place]!), classes: rows.map(({ place }) => classes[place]!) };
+  return rows.map(({ target }) => target);
 }
 
 /** Judges every target against the state at the phase's start, then applies the events in order. */
-export async function runPhase(
-  phase: Phase,
-  select: () => readonly Target[],
-  draft: Draft,
-  { decisions }: CompiledPolicy,
-): Promise<void> {
+export async function runPhase(phase: Phase, all: Partition, draft: Draft, compiled: CompiledPolicy): Promise<void> {
   if (phase.rules.length === 0) return;
-  const { facts } = draft;
-  const classified = await (decisions ? classify(phase, select, facts, decisions) : classifyEach(phase, select, facts));
-  applyEvents(phase.order.length > 0 ? inOrder(classified, phase, facts) : classified, draft);
+  const [{ facts }, { decisions }] = [draft, compiled];
+  const isJudged = ({ state }: TargetClass): boolean => !state || phase.scope === "entry" || isAlive(state);
+  const judged = await (decisions
+    ? judgeClasses(phase, all, isJudged, facts, decisions)
+    : judgeEach(phase, all, isJudged, facts));
+  const members = (): readonly Target[] =>
+    inOrder(
+      all.targets.filter(({ itsClass }) => judged.has(itsClass)),
+      phase,
+      facts,
+    );
+  if (judged.size > 0) applyEvents(judged, all, phase.order.length > 0 ? members() : all.targets, draft, compiled);
 }

@@ -1,6 +1,6 @@
-import { getOrInsert } from "../common/caches";
 import { matchesGlob } from "../common/glob";
-import type { State, Tool } from "./tool";
+import { Partition } from "./classes";
+import { changed, type Tool } from "./tool";
 
 /** How the registry reports what it refuses. */
 export interface RegistryEvents {
@@ -12,10 +12,10 @@ export interface RegistryEvents {
 export class Registry {
   /** Refused tools keep their place. */
   readonly offered: Tool[] = [];
+  /** The same tools, by class. */
+  partition = new Partition([]);
   readonly #holders = new Map<string, Tool>();
   readonly #reserved = new Map<string, Tool>();
-  /** Tools that shared a state go on sharing one. */
-  readonly #registered = new Map<State, State>();
   #leaders = 0;
 
   constructor(private readonly events: RegistryEvents) {}
@@ -24,8 +24,15 @@ export class Registry {
     return this.#holders.get(id)?.isRegistered ?? false;
   }
 
-  /** Takes a tool that has been through admission, and registers it unless that refused it or its id is in use. */
-  add(tool: Tool): void {
+  /** Takes tools that have been through admission, and registers each unless that refused it or its id is in use. */
+  add(tools: readonly Tool[]): void {
+    for (const tool of tools) this.#add(tool);
+    this.partition = new Partition(this.offered);
+    for (const each of this.partition.classes)
+      if (each.state!.status === "offered") each.state = changed(each.state!, { status: "registered" });
+  }
+
+  #add(tool: Tool): void {
     const { first, evicts } = tool.batch.params;
     const { state } = tool;
     const { id } = tool.names;
@@ -37,7 +44,7 @@ export class Registry {
     if (evicts) for (const pattern of evicts) this.#evict(pattern, tool);
     const holder = this.#holders.get(id);
     const denied = evicts ? undefined : this.#reserved.get(id);
-    if (holder?.isRegistered) {
+    if (holder?.isAlive) {
       this.events.refuse(
         tool,
         holder.batch.action.rule.name,
@@ -51,14 +58,14 @@ export class Registry {
         `Its id is reserved for a ${denied.origin.source} tool that was denied.`,
       );
     } else {
-      tool.state = getOrInsert(this.#registered, state, () => ({ ...state, status: "registered" }));
       this.#holders.set(id, tool);
     }
   }
 
   #evict(pattern: string, newcomer: Tool): void {
-    for (const [id, holder] of this.#holders) {
-      if (!matchesGlob(id, pattern) || !holder.isRegistered) continue;
+    for (const id of /[*?]/.test(pattern) ? this.#holders.keys() : [pattern]) {
+      const holder = matchesGlob(id, pattern) ? this.#holders.get(id) : undefined;
+      if (!holder?.isAlive) continue;
       this.events.refuse(
         holder,
         newcomer.batch.action.rule.name,

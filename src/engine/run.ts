@@ -2,10 +2,10 @@ import { getOrInsert } from "../common/caches";
 import type { Policy } from "../policy/model";
 import { isRegistration } from "../policy/phases";
 import type { Release } from "../policy/store";
-import type { Scope } from "../policy/terms";
 import type { Context } from "../step/context";
 import { CatalogCache } from "./caches/catalog-cache";
 import { CompiledPolicy } from "./caches/compiled-policy";
+import { Partition } from "./classes";
 import { Draft } from "./draft";
 import { Facts } from "./facts";
 import { finish } from "./finish";
@@ -13,30 +13,31 @@ import { Intake } from "./intake";
 import { runPhase } from "./phase";
 import type { Result } from "./result";
 import { ServerAccess } from "./server-access";
-import { STEP, type Target } from "./tool";
-
-function targetsOf(scope: Scope, { facts, registry }: Draft): readonly Target[] {
-  if (scope === "step") return [STEP];
-  if (scope === "server") return facts.servers;
-  return scope === "entry" ? registry.offered : registry.offered.filter((tool) => tool.isRegistered);
-}
+import { Target } from "./tool";
 
 /** Takes steps through the phases of a policy. It does no I/O and reads no clock. */
 export class Core {
   readonly catalogs = new CatalogCache();
   readonly #policies = new WeakMap<Policy, CompiledPolicy>();
+  #count = 0;
 
   /** @param remembers If false, json-rules-engine is run for every tool in every phase of every step. */
   constructor(private readonly remembers = true) {}
 
   async run({ policy, toggles, revision }: Release, context: Context): Promise<Result> {
-    const compiled = getOrInsert(this.#policies, policy, () => new CompiledPolicy(policy, this.remembers));
+    const compiled = getOrInsert(
+      this.#policies,
+      policy,
+      () => new CompiledPolicy(policy, this.#count++, this.remembers),
+    );
     const draft = new Draft(policy, context, toggles, new Facts(policy, context, toggles));
     const access = new ServerAccess(draft, compiled);
     const intake = new Intake(draft, compiled, this.catalogs.setOf(context.servers, context.isPrepared), access);
+    const [step, servers] = [new Partition([new Target()]), new Partition(draft.facts.servers)];
     for (const phase of policy.phases) {
       if (isRegistration(phase)) continue;
-      await runPhase(phase, () => targetsOf(phase.scope, draft), draft, compiled);
+      const targets = phase.scope === "step" ? step : phase.scope === "server" ? servers : draft.registry.partition;
+      await runPhase(phase, targets, draft, compiled);
       if (draft.waiting.length > 0) await intake.admit(draft.waiting.splice(0));
     }
     return finish(draft, compiled, revision, await access.mentionable());

@@ -4,11 +4,12 @@ import type { Phase } from "../policy/model";
 import { stockFact } from "../policy/shadows";
 import { Level } from "../policy/terms";
 import type { CompiledPolicy } from "./caches/compiled-policy";
+import { Partition } from "./classes";
 import type { Draft } from "./draft";
 import { nameAlone, type NamingRules } from "./mcp-naming";
 import { runPhase } from "./phase";
 import { mcpTools } from "./source-tool";
-import { firstState, StandIn, STEP, type Batch, type Target, type Tool } from "./tool";
+import { firstClass, StandIn, STEP, type Batch, type State, type Target, type Tool } from "./tool";
 
 const MOST_STAND_INS = 8;
 
@@ -34,12 +35,12 @@ export class ServerAccess {
       server.server === batch.params.connectorServer,
     );
     const tools = origins.map((origin) =>
-      new StandIn(origin, batch, firstState(origin, batch), this.draft.toolCount++, server.serverIndex).name(
+      new StandIn(origin, batch, firstClass(origin, batch), server, this.draft.toolCount++).name(
         nameAlone(origin, rules),
       ),
     );
     await this.#judge(Object.values(this.compiled.registration).flat(), tools);
-    for (const tool of tools) if (tool.isAlive) tool.state = { ...tool.state, status: "registered" };
+    for (const tool of tools) if (tool.isAlive) tool.change({ status: "registered" });
     this.#standIns.set(server.serverIndex, tools);
   }
 
@@ -58,26 +59,26 @@ export class ServerAccess {
 
   async #judge(phases: readonly Phase[], tools: readonly Tool[]): Promise<void> {
     try {
-      for (const phase of phases)
-        await runPhase(phase, () => tools.filter((tool) => tool.isAlive), this.draft, this.compiled);
+      for (const phase of phases) await runPhase(phase, new Partition(tools), this.draft, this.compiled);
     } catch (error) {
       if (!(error instanceof SpecplanError)) throw error;
-      for (const tool of tools) if (tool.isAlive) tool.state = { ...tool.state, status: "dropped" };
+      for (const tool of tools) if (tool.isAlive) tool.change({ status: "dropped" });
     }
   }
 
-  /** The indexes of the servers that have such a tool or stand-in. */
-  #serversWith(test: (tool: Tool) => boolean): Set<number> {
-    const found = new Set<number>();
-    for (const tools of [this.draft.registry.offered, ...this.#standIns.values()])
-      for (const tool of tools) if (test(tool)) found.add(tool.serverIndex);
-    return found;
+  /** The indexes of the servers that have a tool or stand-in in such a state. */
+  #serversWith(test: (state: State) => boolean): Set<number> {
+    const offered = this.draft.registry.partition.classes.flatMap(({ state, members }) =>
+      test(state!) ? members : [],
+    );
+    const standIns = [...this.#standIns.values()].flat().filter(({ state }) => test(state));
+    return new Set([...offered, ...standIns].map(({ serverIndex }) => serverIndex));
   }
 
   noteDenied(): void {
     const { policy, facts } = this.draft;
-    const denied = this.#serversWith(({ state }) => state.status === "denied");
-    const left = denied.size > 0 ? this.#serversWith((tool) => tool.isRegistered) : denied;
+    const denied = this.#serversWith(({ status }) => status === "denied");
+    const left = denied.size > 0 ? this.#serversWith(({ status }) => status === "registered") : denied;
     const names = facts.servers
       .filter(({ serverIndex }) => denied.has(serverIndex) && !left.has(serverIndex))
       .map(({ server }) => server);
@@ -91,7 +92,7 @@ export class ServerAccess {
     if (down.length === 0) return new Set();
     const phases = policy.phases.filter(({ scope }) => scope === "tool");
     for (const { serverIndex } of down) await this.#judge(phases, this.#standIns.get(serverIndex) ?? []);
-    const open = this.#serversWith((tool) => tool.isRegistered && tool.state.exposure !== "hidden");
+    const open = this.#serversWith(({ status, exposure }) => status === "registered" && exposure !== "hidden");
     return new Set(down.filter(({ serverIndex }) => open.has(serverIndex)).map(({ server }) => server));
   }
 }

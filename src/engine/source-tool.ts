@@ -95,7 +95,7 @@ export class SourceTool implements Draft, SourceNames {
 export class NamedTool {
   /** What the model calls it, unless the provider needs other names. */
   readonly wire: WireName;
-  readonly #specs = new SmallCache<ToolSpec | UnusableSchema>();
+  readonly #specs = new SmallCache<ToolSpec | string>();
   readonly #wishes = new SmallCache<Wish>();
   #known: SmallCache<KnownNames> | undefined;
 
@@ -116,13 +116,13 @@ export class NamedTool {
     return getOrInsert((this.#known ??= new SmallCache()), `${wire.namespace} ${wire.name} ${prefixes.join()}`, make);
   }
 
-  /** @param key Identifies the shape. */
-  spec(shape: Shape, key: string): ToolSpec | UnusableSchema {
+  /** The tool converted, or a sentence on why it cannot be. @param key Identifies the shape. */
+  spec(shape: Shape, key: string): ToolSpec | string {
     return getOrInsert(this.#specs, key, () => {
       try {
-        return new ToolSpec(this.origin, this.names, shape);
+        return this.origin.problem ?? new ToolSpec(this.origin, this.names, shape);
       } catch (error) {
-        if (error instanceof UnusableSchema) return error;
+        if (error instanceof UnusableSchema) return `Its input schema cannot be used: ${error.message}.`;
         throw error;
       }
     });

@@ -15,12 +15,11 @@ type Read = (tool: Tool, plan: Surroundings) => Value;
 const NONE: readonly string[] = Object.freeze([]);
 const symbolsOf = (name: string): string[] => [...new Set(name.match(/[^A-Za-z0-9]/gu))];
 
-/** Tools that share a state agree on these. */
+/** The members of a class agree on these. */
 export const SHARED_FACTS = {
-  "tool.server": (tool) => tool.server,
-  "tool.serverSymbols": (tool) => symbolsOf(tool.server),
   "tool.source": (tool) => tool.origin.source,
   "tool.generated": (tool) => tool.origin.generated,
+  "tool.connectorId": (tool) => tool.origin.connector?.id ?? "",
   "tool.exposure": (tool) => tool.state.exposure,
   "tool.exposedIn": (tool) => tool.state.exposedIn,
   "tool.pinned": (tool) => tool.state.pinned,
@@ -33,13 +32,14 @@ export const SHARED_FACTS = {
   "tool.allowedDomains": (tool) => tool.state.patch?.allowedDomains ?? NONE,
 } satisfies Partial<Record<CoreFactName, Read>>;
 
-const CORE_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, Read> = {
-  ...SHARED_FACTS,
+/** These follow from a tool's source and names alone. */
+export const FIXED_FACTS = {
+  "tool.server": (tool) => tool.server,
+  "tool.serverSymbols": (tool) => symbolsOf(tool.server),
   "tool.key": (tool) => tool.origin.key,
   "tool.rawName": (tool) => tool.origin.rawName,
   "tool.readOnly": (tool) => tool.origin.readOnly,
   "tool.destructive": (tool) => tool.origin.destructive,
-  "tool.connectorId": (tool) => tool.origin.connector?.id ?? "",
   "tool.connectorName": (tool) => tool.origin.connector?.name ?? "",
   "tool.id": (tool) => tool.names.id,
   "tool.name": (tool) => tool.names.name,
@@ -48,6 +48,11 @@ const CORE_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, Read> = {
   "tool.nameSymbols": ({ names }) => symbolsOf(names.namespace + names.name),
   "tool.codeName": (tool) => tool.names.codeName,
   "tool.identifier": (tool) => tool.names.identifier,
+} satisfies Partial<Record<CoreFactName, Read>>;
+
+const CORE_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, Read> = {
+  ...SHARED_FACTS,
+  ...FIXED_FACTS,
   "tool.names": aliasesOf,
   "tool.deniedAs": (tool, plan) => plan.denyEntries(tool),
   "tool.taken": (tool) => tool.taken,

@@ -6,6 +6,7 @@ import { UnusableSchema } from "../specs/schema-refs";
 import type { ToolNames } from "../specs/spellings";
 import type { ToolSpec } from "../specs/tool-spec";
 import type { WireName } from "../specs/wire-names";
+import type { Columns, Row } from "./caches/columns";
 import type { Verdict } from "./judge";
 import type { NamedTool, SourceTool } from "./source-tool";
 
@@ -23,10 +24,7 @@ export interface Batch {
   readonly params: Arrival;
 }
 
-/**
- * A tool's state, and how it came about. Tools share one for as long as the rules treat them alike, so it is replaced
- * and never changed. Those that share one have the same server, source and `generated`.
- */
+/** A tool's state, and how it came about. It is replaced and never changed, so the trace can show what each rule saw. */
 export interface State extends ToolState {
   /** The rules that held in the last phase in which any did. */
   actions: readonly Action[];
@@ -34,8 +32,8 @@ export interface State extends ToolState {
   before: State | undefined;
 }
 
-export function firstState({ source, exposure }: SourceTool, { action, params }: Batch): State {
-  return {
+export function firstClass({ source, exposure }: SourceTool, { action, params }: Batch): TargetClass {
+  return new TargetClass({
     status: "offered",
     reason: action.rule.reason,
     exposure: params.exposure ?? exposure,
@@ -55,29 +53,55 @@ export function firstState({ source, exposure }: SourceTool, { action, params }:
     isLoaded: false,
     actions: [],
     before: undefined,
-  };
+  });
+}
+
+export function changed(state: State, changes?: Partial<State>): State {
+  return Object.assign({ ...state }, changes);
+}
+
+/**
+ * Targets that the rules have treated alike so far. They have one state and agree on all that the step says of their
+ * servers, so a rule is judged and applied once for all of them.
+ */
+export class TargetClass {
+  members: Target[] = [];
+
+  /** @param state Only tools have one. */
+  constructor(public state?: State) {}
 }
 
 /** What a rule is asked about: the step, a server or a tool. */
-export interface Target {
-  /** Among the plan's tools. */
-  readonly index: number;
-  readonly server: string;
-  /** From 1. What has no server has 0. */
-  readonly serverIndex: number;
+export class Target {
+  /** Its place among the targets of the current phase. */
+  place = 0;
+
+  /**
+   * @param serverIndex From 1. What has no server has 0.
+   * @param index Among the plan's tools.
+   */
+  constructor(
+    public itsClass = new TargetClass(),
+    readonly server = "",
+    readonly serverIndex = 0,
+    readonly index = 0,
+  ) {}
 }
 
-export const STEP: Target = { index: 0, server: "", serverIndex: 0 };
+/** For reading the facts of the step. */
+export const STEP: Target = new Target();
 
 /** One offered tool on its way through one plan. */
-export class Tool implements Target {
-  readonly server: string;
+export class Tool extends Target implements Row {
   /** These three are set once names are given out. No rule can read them earlier. */
   named: NamedTool = undefined!;
   names: ToolNames = undefined!;
   wire: WireName = undefined!;
   /** Set once its schema is converted. */
   converted: ToolSpec | undefined = undefined;
+  /** Set while it is an MCP tool under the names that its catalog set gave it. */
+  columns: Columns | undefined = undefined;
+  row = 0;
   taken = false;
   loadedOrder = 0;
   /** Set when it is first asked for. */
@@ -88,23 +112,32 @@ export class Tool implements Target {
   constructor(
     readonly origin: SourceTool,
     readonly batch: Batch,
-    public state: State,
-    readonly index: number,
-    readonly serverIndex: number,
+    itsClass: TargetClass,
+    { server, serverIndex }: Target,
+    index: number,
   ) {
-    this.server = origin.server;
+    super(itsClass, server, serverIndex, index);
   }
 
   /** A tool outside any plan. */
   static alone(named: NamedTool, action: Action): Tool {
     const batch = { action, params: {} };
-    return new Tool(named.origin, batch, firstState(named.origin, batch), 0, 0).name(named);
+    return new Tool(named.origin, batch, firstClass(named.origin, batch), STEP, 0).name(named);
   }
 
-  name(named: NamedTool): this {
+  get state(): State {
+    return this.itsClass.state!;
+  }
+
+  /** Changes this tool alone, which takes it out of its class. */
+  change(changes: Partial<State>): void {
+    this.itsClass = new TargetClass(changed(this.state, changes));
+  }
+
+  name(named: NamedTool, names = named.names, wire = named.wire): this {
     this.named = named;
-    this.names = named.names;
-    this.wire = named.wire;
+    this.names = names;
+    this.wire = wire;
     return this;
   }
 
@@ -134,7 +167,9 @@ export class Tool implements Target {
 
   /** The tool as it was in an earlier state. */
   asOf(state: State): Tool {
-    return Object.create(this, { state: { value: state } }) as Tool;
+    return Object.assign(new Tool(this.origin, this.batch, this.itsClass, this, this.index), this, {
+      itsClass: new TargetClass(state),
+    });
   }
 }
 

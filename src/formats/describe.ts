@@ -72,6 +72,7 @@ const SECTIONS: Record<Section, (tool: PlannedTool, result: Result, paragraph: P
 /** A tool's description with all that rules appended to it. */
 export function describe(tool: PlannedTool, result: Result): string {
   let text = tool.description;
+  if (tool.appended.length === 0) return text;
   for (const part of tool.appended) {
     const body = part.section && SECTIONS[part.section](tool, result, part);
     if (body !== "") text = paragraphs(text, body && part.text ? `${part.text}\n${body}` : (body ?? part.text ?? ""));

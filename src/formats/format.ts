@@ -1,5 +1,5 @@
 import { isArray, isObject, type JsonObject } from "../common/json";
-import { toolsOn, type PlannedTool, type Result } from "../engine";
+import type { PlannedTool, Result } from "../engine";
 import type { SearchReply, UserLocation } from "./types";
 
 /** What a search found, for a reply. */
@@ -30,13 +30,10 @@ export function locationOf({ patch }: PlannedTool): UserLocation | undefined {
 
 /** The listed tools, in the order of the request: the registry's, then loaded ones that go last. */
 export function listing(result: Result): { called: PlannedTool[]; hosted: PlannedTool[] } {
-  const listed = toolsOn(result, "listed");
-  const called = listed.filter((tool) => tool.source !== "hosted");
-  const last = called.filter((tool) => tool.last).sort((a, b) => a.loadedOrder - b.loadedOrder);
-  return {
-    called: last.length === 0 ? called : [...called.filter((tool) => !tool.last), ...last],
-    hosted: listed.filter((tool) => tool.source === "hosted"),
-  };
+  const [called, last, hosted]: [PlannedTool[], PlannedTool[], PlannedTool[]] = [[], [], []];
+  for (const tool of result.tools)
+    if (tool.listed) (tool.source === "hosted" ? hosted : tool.last ? last : called).push(tool);
+  return { called: called.concat(last.sort((a, b) => a.loadedOrder - b.loadedOrder)), hosted };
 }
 
 /** Marks what plans have put into requests, so that applying a later plan to the same request replaces it. */

@@ -25,17 +25,19 @@ export class CatalogSet {
     );
   }
 
-  /** @param isSelected Takes a tool's place among all of the set's. Only the selected ones compete for names. */
-  name(appsServer: string | undefined, rules: NamingRules, isSelected: (index: number) => boolean): Naming["tools"] {
+  /** The names of the set's tools, but for those at the places `leftOut`, which compete for none. */
+  naming(appsServer: string | undefined, rules: NamingRules, leftOut: readonly number[] = []): Naming {
     const key = JSON.stringify([appsServer, rules]);
-    const name = (pick: (index: number) => boolean): Naming => {
+    const name = (without: ReadonlySet<number>): Naming => {
       const tools = this.toolsByServer(appsServer).flat();
-      return nameTogether(tools, [...tools.keys()].filter(pick), rules);
+      return nameTogether(
+        tools,
+        [...tools.keys()].filter((index) => !without.has(index)),
+        rules,
+      );
     };
-    const all = getOrInsert(this.#ofAll, key, () => name(() => true));
-    const selected = all.tools.filter(({ index }) => isSelected(index));
-    if (all.isIndependent || selected.length === all.tools.length) return selected;
-    const leftOut = all.tools.map(({ index }) => index).filter((index) => !isSelected(index));
-    return getOrInsert(this.#ofSome, `${key} ${leftOut.join()}`, () => name(isSelected)).tools;
+    const all = getOrInsert(this.#ofAll, key, () => name(new Set()));
+    if (all.isIndependent || leftOut.length === 0) return all;
+    return getOrInsert(this.#ofSome, `${key} ${leftOut.join()}`, () => name(new Set(leftOut)));
   }
 }

@@ -1,23 +1,19 @@
-import { LRUCache } from "lru-cache";
 import { getOrInsert } from "../../common/caches";
 import { SpecplanError } from "../../common/errors";
 import { IndexedList, isLongList } from "../../common/indexed-list";
-import { LIMITS } from "../../common/limits";
-import { factsOf, type Leaf } from "../../policy/model";
+import type { Leaf, Phase } from "../../policy/model";
 import { comparator, type Comparator } from "../../policy/operators";
-import type { Value } from "../../policy/terms";
-import { readerOf, Spread, spreadOf, type Facts, type Reader } from "../facts";
-import type { Target } from "../tool";
-
-/** With more comparisons than this on one fact, as when many rules each name a tool, looking a value up is faster. */
-const FEW_COMPARISONS = 6;
-const LONGEST_REMEMBERED = 256;
-
-export const spreadOfLeaf = (leaf: Leaf): Spread => Math.max(...factsOf(leaf).map(spreadOf)) as Spread;
+import { Level } from "../../policy/terms";
+import { readerOf, type Facts, type Reader } from "../facts";
+import { isFixed, Spread, spreadOf } from "../spread";
+import type { Target, Tool } from "../tool";
+import { byRow } from "./columns";
 
 /** One part of a cache key. It is empty unless a comparison holds, and most do not. */
 export interface KeyPart {
   of(target: Target, facts: Facts): string;
+  /** A quick way to get it for each member of this target's class. Undefined if it is sure to be the same for all. */
+  forMembers(target: Target, facts: Facts): ((member: Target) => string) | undefined;
 }
 
 export function keyOf(parts: readonly KeyPart[], target: Target, facts: Facts): string {
@@ -26,22 +22,19 @@ export function keyOf(parts: readonly KeyPart[], target: Target, facts: Facts): 
   return key;
 }
 
-/** A tool's fact may be missing, which is an outcome like any other until a rule depends on it. */
-function unreadable(error: unknown): "?" {
-  if (error instanceof SpecplanError) return "?";
-  throw error;
-}
-
 class Comparison implements KeyPart {
   readonly #left: Reader;
   readonly #right: Reader | undefined;
   readonly #literal: unknown;
   readonly #operator: Comparator;
+  readonly #hasSharedValue: boolean;
 
   constructor(
-    { fact, operator, value, other }: Leaf,
+    private readonly leaf: Leaf,
     private readonly label: string,
   ) {
+    const { fact, operator, value, other } = leaf;
+    this.#hasSharedValue = !other || (other.level <= Level.server && spreadOf(other) !== Spread.target);
     this.#left = readerOf(fact);
     this.#right = other && readerOf(other);
     this.#literal = isLongList(value) ? IndexedList.from(value) : value;
@@ -54,63 +47,67 @@ class Comparison implements KeyPart {
       const right = this.#right ? facts.indexed(this.#right(target, facts)) : this.#literal;
       return this.#operator.evaluate(left, right) ? this.label : "";
     } catch (error) {
-      return unreadable(error) + this.label;
+      // A tool's fact may be missing, which is an outcome like any other until a rule depends on it.
+      if (error instanceof SpecplanError) return `?${this.label}`;
+      throw error;
     }
+  }
+
+  forMembers(target: Target, facts: Facts): ((member: Target) => string) | undefined {
+    return this.#isSameForAll(target, facts) ? undefined : (member) => this.of(member, facts);
+  }
+
+  /** So it is for a fact that no rule has set yet, and for a name that is looked for in an empty list. */
+  #isSameForAll(target: Target, facts: Facts): boolean {
+    const { fact } = this.leaf;
+    if (!this.#hasSharedValue) return false;
+    if (fact.origin === "derived") return fact.level > Level.step && facts.rows[fact.slot] === undefined;
+    const list = this.#right?.(target, facts);
+    return fact.type === "string" && isFixed(fact) && Array.isArray(list) && list.length === 0;
   }
 }
 
-/** All of a phase's comparisons of one fact with literals, with their outcomes for the values that were seen last. */
-class ManyComparisons implements KeyPart {
-  readonly #known = new LRUCache<Value, string>({
-    maxSize: 16 * LIMITS.tools,
-    sizeCalculation: (key) => 16 + (key.length >> 3),
-  });
-
+/** A phase's comparisons that depend on the tool alone. Their outcomes stay with its catalog, however many rules name one. */
+class FixedComparisons implements KeyPart {
   constructor(
-    private readonly read: Reader,
+    private readonly name: string,
     private readonly parts: readonly KeyPart[],
   ) {}
 
   of(target: Target, facts: Facts): string {
-    try {
-      const value = this.read(target, facts);
-      const isSmall = typeof value === "string" ? value.length <= LONGEST_REMEMBERED : typeof value !== "object";
-      const compare = (): string => keyOf(this.parts, target, facts);
-      return isSmall ? getOrInsert(this.#known, value, compare) : compare();
-    } catch (error) {
-      return unreadable(error) + keyOf(this.parts, target, facts);
-    }
+    return keyOf(this.parts, target, facts);
+  }
+
+  forMembers(_: Target, facts: Facts): (member: Target) => string {
+    return byRow(this.name, (tool: Tool) => this.of(tool, facts)) as (member: Target) => string;
   }
 }
 
 /** The comparisons of one phase. Decisions are cached under their outcomes, and so hold no fact of any step. */
 export class Comparisons {
-  readonly #single = new Map<Leaf, KeyPart>();
-  readonly #bundled = new Map<KeyPart, KeyPart>();
+  readonly #parts = new Map<Leaf, KeyPart>();
+  readonly #fixed: FixedComparisons;
+  readonly #fixedParts = new Set<KeyPart>();
 
-  constructor(leaves: readonly Leaf[]) {
+  /** @param policy Tells the policy from the others that judge the same catalogs. */
+  constructor(leaves: readonly Leaf[], phase: Phase, policy: number) {
     const distinct = new Map<string, KeyPart>();
-    const byFact = new Map<Leaf["fact"], Set<KeyPart>>();
     for (const leaf of new Set(leaves)) {
       const text = JSON.stringify([leaf.fact.name, leaf.operator, leaf.value]);
       const part = getOrInsert(distinct, text, () => new Comparison(leaf, `${distinct.size},`));
-      this.#single.set(leaf, part);
-      if (!leaf.other && spreadOf(leaf.fact) === Spread.tool) getOrInsert(byFact, leaf.fact, () => new Set()).add(part);
+      this.#parts.set(leaf, part);
+      if (phase.scope !== "server" && !leaf.other && isFixed(leaf.fact)) this.#fixedParts.add(part);
     }
-    for (const [fact, parts] of byFact) {
-      if (parts.size <= FEW_COMPARISONS) continue;
-      const bundle = new ManyComparisons(readerOf(fact), [...parts]);
-      for (const part of parts) this.#bundled.set(part, bundle);
-    }
+    this.#fixed = new FixedComparisons(`outcomes ${policy} ${phase.index}`, [...this.#fixedParts]);
   }
 
   /** A key for just these leaves. */
   exactly(leaves: readonly Leaf[]): KeyPart[] {
-    return [...new Set(leaves.map((leaf) => this.#single.get(leaf)!))];
+    return [...new Set(leaves.map((leaf) => this.#parts.get(leaf)!))];
   }
 
   /** A key that is quicker to make for many tools, and may tell more apart than these leaves do. */
   covering(leaves: readonly Leaf[]): KeyPart[] {
-    return [...new Set(this.exactly(leaves).map((part) => this.#bundled.get(part) ?? part))];
+    return [...new Set(this.exactly(leaves).map((part) => (this.#fixedParts.has(part) ? this.#fixed : part)))];
   }
 }

@@ -1,6 +1,7 @@
 import { getOrInsert, SmallCache } from "../../common/caches";
-import { factsReadBy, type Fact, type Phase, type Policy, type ToolDefinition } from "../../policy/model";
+import { factsReadBy, type Fact, type Phase, type Policy, type Rule, type ToolDefinition } from "../../policy/model";
 import type { Facts } from "../facts";
+import { Params } from "../params";
 import { definedTool, type NamedTool } from "../source-tool";
 import { STEP } from "../tool";
 import { Decisions } from "./decisions";
@@ -12,14 +13,16 @@ export class CompiledPolicy {
   /** The phases that each batch of tools passes through. */
   readonly registration: Readonly<Record<"beforeNaming" | "beforeConversion" | "afterConversion", readonly Phase[]>>;
   readonly factsRead: ReadonlySet<Fact>;
+  readonly #params = new Map<Rule, Params>();
   /** By namespace. */
   readonly #tools = new Map<ToolDefinition, SmallCache<NamedTool>>();
 
   constructor(
     readonly policy: Policy,
+    readonly id: number,
     remembers: boolean,
   ) {
-    this.decisions = remembers ? new Decisions() : undefined;
+    this.decisions = remembers ? new Decisions(id) : undefined;
     this.factsRead = new Set([...policy.rules.values()].flatMap(factsReadBy));
     const offer = policy.phases.filter(({ scope }) => scope === "offer");
     const shaped = offer.findLastIndex(({ events }) => events.includes("shape")) + 1;
@@ -28,6 +31,10 @@ export class CompiledPolicy {
       beforeConversion: offer.slice(0, shaped),
       afterConversion: offer.slice(shaped),
     };
+  }
+
+  paramsOf(rule: Rule): Params {
+    return getOrInsert(this.#params, rule, () => new Params(rule));
   }
 
   definedTool(defined: ToolDefinition, facts: Facts): NamedTool {

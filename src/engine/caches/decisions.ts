@@ -1,10 +1,11 @@
 import { LRUCache } from "lru-cache";
 import { getOrInsert } from "../../common/caches";
 import { leavesOf, type Condition, type Leaf, type Phase, type Rule } from "../../policy/model";
-import { Spread, type Facts } from "../facts";
-import { atBest, evaluate, type Verdict } from "../judge";
+import type { Facts } from "../facts";
+import { atBest, evaluate, orThrow, type Verdict } from "../judge";
+import { Spread, spreadOfLeaf } from "../spread";
 import type { Target } from "../tool";
-import { Comparisons, keyOf, spreadOfLeaf, type KeyPart } from "./comparisons";
+import { Comparisons, keyOf, type KeyPart } from "./comparisons";
 
 /** Roughly, the number of verdicts and shortlisted rules that a policy remembers. */
 const CAPACITY = 200_000;
@@ -26,7 +27,7 @@ interface Candidate {
   readonly questions: (Question | undefined)[];
 }
 
-/** The rules of a phase that can still fire. It narrows by the step, then by a shared state, then by a tool. */
+/** The rules of a phase that can still fire. It narrows by the step, then by a class, then by a target. */
 export interface Shortlist {
   readonly id: number;
   readonly phase: Phase;
@@ -49,6 +50,8 @@ export class Decisions {
   });
   #count = 0;
 
+  constructor(private readonly policyId: number) {}
+
   /** All of the phase's rules. */
   start(phase: Phase): Shortlist {
     return getOrInsert(this.#phases, phase, () => {
@@ -57,7 +60,11 @@ export class Decisions {
         for (const leaf of leavesOf(rule.judged)) leaves[spreadOfLeaf(leaf)]!.push(leaf);
         return { rule, leaves, questions: [] };
       });
-      const comparisons = new Comparisons(candidates.flatMap(({ leaves }) => leaves.flat()));
+      const comparisons = new Comparisons(
+        candidates.flatMap(({ leaves }) => leaves.flat()),
+        phase,
+        this.policyId,
+      );
       return this.#shortlist({ phase, comparisons }, candidates, Spread.step);
     });
   }
@@ -78,6 +85,7 @@ export class Decisions {
       target,
       facts,
     );
+    if (isLast) verdicts.forEach(orThrow);
 
     // A step phase keeps its failed rules, since they explain the tools that are missing.
     const failed = new Set(phase.scope === "step" ? [] : asked.filter((_, at) => !verdicts[at]!.holds));
@@ -124,7 +132,10 @@ export class Decisions {
         open.map((at) => questions[at]!.condition),
         (fact) => facts.read(fact, target),
       );
-      open.forEach((at, index) => this.#remembered.set(slots[at]!, (verdicts[at] = answers[index]!)));
+      open.forEach((at, index) => {
+        const verdict = (verdicts[at] = answers[index]!);
+        if (!verdict.error) this.#remembered.set(slots[at]!, verdict);
+      });
     }
     return verdicts as Verdict[];
   }

@@ -1,0 +1,31 @@
+import { DEFINITION_ROOT } from "../policy/facts";
+import { factsOf, type Fact, type Leaf } from "../policy/model";
+import { plainName } from "../policy/shadows";
+import { Level } from "../policy/terms";
+import { FIXED_FACTS, SHARED_FACTS } from "./tool-facts";
+
+/** Who agrees on a fact's value: the whole step, the members of a class, or perhaps no two of them. */
+export const Spread = { step: 0, class: 1, target: 2 } as const;
+export type Spread = (typeof Spread)[keyof typeof Spread];
+
+export function spreadOf({ level, origin, name, from }: Fact): Spread {
+  if (level === Level.step) return Spread.step;
+  const isSharedKey = (key: string | Fact): boolean => typeof key === "string" || spreadOf(key) !== Spread.target;
+  const isShared =
+    origin === "core"
+      ? plainName(name) in SHARED_FACTS
+      : origin === "step" &&
+        (level === Level.server || from!.every((path) => path[0] !== DEFINITION_ROOT && path.every(isSharedKey)));
+  return isShared ? Spread.class : Spread.target;
+}
+
+export const spreadOfLeaf = (leaf: Leaf): Spread => Math.max(...factsOf(leaf).map(spreadOf)) as Spread;
+
+/** Whether a tool under one name has the same value in every step. */
+export function isFixed({ origin, name, from }: Fact): boolean {
+  if (origin === "core") return name in FIXED_FACTS;
+  return (
+    origin === "step" &&
+    from!.every((path) => path[0] === DEFINITION_ROOT && path.every((key) => typeof key === "string"))
+  );
+}
