@@ -9,15 +9,15 @@ import type { CompiledPolicy } from "./caches/compiled-policy";
 import type { Decision } from "./caches/decisions";
 import { byFirstMember, type Judged, type Partition } from "./classes";
 import { ActionEffects, type Draft } from "./draft";
-import { Params } from "./params";
 import { changed, StandIn, type Action, type State, type Target, type TargetClass } from "./tool";
 
 /** An event that reaches beyond a tool's state, and so is applied for each member of a class in turn. */
 interface Turn {
   readonly event: PlanEvent;
   readonly effects: ActionEffects;
-  /** Filled in, unless they differ between the members. */
-  readonly params: JsonObject | Params;
+  readonly paramsOf: (member: Target) => JsonObject;
+  /** It is the same for members that share its fact, so neighbours among them take one turn together. */
+  readonly isJoint: boolean;
   /** As the phase's earlier events left it. */
   readonly state: State | undefined;
 }
@@ -46,12 +46,16 @@ function applyToClass(itsClass: TargetClass, decision: Decision, draft: Draft, c
     const { rule } = action;
     if (action.outcome !== "applied") continue;
     const [event, written] = [EVENTS[rule.event.type], compiled.paramsOf(rule)];
-    const addTurn = (each: PlanEvent, params: Turn["params"]): void => {
+    const addTurn = (each: PlanEvent, paramsOf: Turn["paramsOf"], isJoint = false): void => {
       if (member instanceof StandIn && !concernsItAlone(rule)) return;
-      turns.push({ event: each, effects: new ActionEffects(draft, action), params, state: itsClass.state });
+      turns.push({ event: each, effects: new ActionEffects(draft, action), paramsOf, isJoint, state: itsClass.state });
     };
     if (event.on === "plan") {
-      addTurn(event, written.differ ? written : written.for(member, draft.facts));
+      addTurn(
+        event,
+        written.forMembers(member, draft.facts),
+        !written.differ && (rule.event.writes?.level ?? Level.raw) <= Level.server,
+      );
       continue;
     }
     // Loading has checked that an event which changes a tool stands in a phase that judges tools.
@@ -64,32 +68,31 @@ function applyToClass(itsClass: TargetClass, decision: Decision, draft: Draft, c
     itsClass.state = edit.state;
     edits.push([action, edit]);
     const message = event.warning?.(params, rule.reason);
-    if (message !== undefined) addTurn(PLAN_EVENTS.warn, { message });
+    if (message !== undefined) addTurn(PLAN_EVENTS.warn, () => ({ message }));
   }
   if (decision.some(({ rule }) => rule.locked))
     for (const [action, edit] of edits) if (edit.isUndoneIn(itsClass.state!)) action.outcome = "overruled";
   return turns;
 }
 
-function takeTurns(
-  turnsOf: ReadonlyMap<TargetClass, readonly Turn[]>,
-  targets: readonly Target[],
-  { facts }: Draft,
-): void {
-  let itsClass: TargetClass | undefined;
-  let turns: readonly Turn[] | undefined;
-  for (const target of targets) {
-    if (target.itsClass !== itsClass) turns = turnsOf.get((itsClass = target.itsClass));
-    if (!turns) continue;
-    const last = itsClass.state;
-    for (const { event, effects, params, state } of turns) {
-      itsClass.state = state;
-      effects.target = target;
-      const values = (params instanceof Params ? params.for(target, facts) : params) as Parameters<
-        typeof event.apply
-      >[0];
-      if (!event.apply(values, effects)) effects.action.outcome = "overruled";
-    }
+function take({ event, effects, paramsOf, state }: Turn, target: Target, count: number): void {
+  target.itsClass.state = state;
+  effects.target = target;
+  effects.count = count;
+  if (!event.apply(paramsOf(target) as Parameters<typeof event.apply>[0], effects))
+    effects.action.outcome = "overruled";
+}
+
+/** Goes through the targets in order, a stretch of one class and server at a time. */
+function takeTurns(turnsOf: ReadonlyMap<TargetClass, readonly Turn[]>, targets: readonly Target[]): void {
+  for (let start = 0, end = 0; start < targets.length; start = end) {
+    const { itsClass, serverIndex } = targets[start]!;
+    while (targets[end]?.itsClass === itsClass && targets[end]!.serverIndex === serverIndex) end++;
+    const [turns = [], last] = [turnsOf.get(itsClass), itsClass.state];
+    const single = turns.filter(({ isJoint }) => !isJoint);
+    for (const turn of turns) take(turn, targets[start]!, turn.isJoint ? end - start : 1);
+    if (single.length > 0)
+      for (let place = start + 1; place < end; place++) for (const turn of single) take(turn, targets[place]!, 1);
     itsClass.state = last;
   }
 }
@@ -103,15 +106,15 @@ export function applyEvents(
   compiled: CompiledPolicy,
 ): void {
   const turnsOf = new Map<TargetClass, readonly Turn[]>();
-  const changesEachOtherwise = ({ rule }: Decision[number]): boolean =>
-    EVENTS[rule.event.type].on === "tool" && compiled.paramsOf(rule).differ;
-  const parts = [...judged].flatMap(([whole, decision]) => {
-    const classes = decision.some(changesEachOtherwise) ? [...all.split(whole, (member) => member).values()] : [whole];
-    return classes.map((part) => ({ part, decision }));
-  });
-  for (const { part, decision } of parts.sort((a, b) => byFirstMember(a.part, b.part))) {
-    const turns = applyToClass(part, decision, draft, compiled);
+  const differs = ({ rule }: Decision[number]): boolean =>
+    rule.event.reads.length > 0 && EVENTS[rule.event.type].on === "tool" && compiled.paramsOf(rule).differ;
+  for (const [whole, decision] of judged) {
+    if (whole.members.length > 1 && decision.some(differs))
+      for (const part of all.split(whole, (member) => member).values()) judged.set(part, decision);
+  }
+  for (const part of [...judged.keys()].sort(byFirstMember)) {
+    const turns = applyToClass(part, judged.get(part)!, draft, compiled);
     if (turns.length > 0) turnsOf.set(part, turns);
   }
-  if (turnsOf.size > 0) takeTurns(turnsOf, targets, draft);
+  if (turnsOf.size > 0) takeTurns(turnsOf, targets);
 }

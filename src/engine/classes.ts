@@ -62,11 +62,17 @@ export async function judgeClasses(
   facts: Facts,
   decisions: Decisions,
 ): Promise<Judged> {
+  // Most classes come out like the one before them.
+  let last: { list: Shortlist; key: string; next: Shortlist | Promise<Shortlist> } | undefined;
   const narrow = (
     list: Shortlist,
     target: Target,
     key = keyOf(list.parts, target, facts),
-  ): Shortlist | Promise<Shortlist> => (list.decision ? list : decisions.narrow(list, key, target, facts));
+  ): Shortlist | Promise<Shortlist> => {
+    if (list.decision) return list;
+    if (last?.list !== list || last.key !== key) last = { list, key, next: decisions.narrow(list, key, target, facts) };
+    return last.next;
+  };
   const judged: Judged = new Map();
   // Awaiting what is known already would cost more than all the rest.
   let next = narrow(decisions.start(phase), STEP);
@@ -82,7 +88,7 @@ export async function judgeClasses(
     let common = "";
     let keyOfMember: ((member: Target) => string) | undefined;
     for (const part of list.parts) {
-      const [earlier, own] = [keyOfMember, part.forMembers(first, facts)];
+      const [earlier, own] = [keyOfMember, whole.members.length > 1 ? part.forMembers(first, facts) : undefined];
       if (own) keyOfMember = earlier ? (member) => earlier(member) + own(member) : own;
       else common += part.of(first, facts);
     }

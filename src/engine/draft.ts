@@ -1,6 +1,5 @@
 import isEqual from "lodash/isEqual";
 import { getOrInsert } from "../common/caches";
-import { printable } from "../common/text";
 import { EVENTS } from "../policy/events";
 import type { Arrival, Effects, Encoding } from "../policy/events/plan-events";
 import { Edit, prevails, type Holders, type Merge } from "../policy/events/precedence";
@@ -10,13 +9,12 @@ import type { ActiveToggles } from "../policy/toggles";
 import type { Context } from "../step/context";
 import type { Facts } from "./facts";
 import { Registry } from "./registry";
-import type { Warning } from "./result";
 import { STEP, Tool, type Action, type Batch, type Target } from "./tool";
 
 /** A plan in the making: all that its events have done so far. */
 export class Draft {
   readonly registry = new Registry(this);
-  readonly warnings: Warning[] = [];
+  readonly warnings: { rule: string | null; tool: string | null; text: string }[] = [];
   readonly settings: { encoding: Encoding; holders: Holders | undefined } = { encoding: {}, holders: undefined };
   /** What events remember, by their type and the fact that they set. */
   readonly memories = new Map<string, object>();
@@ -37,7 +35,7 @@ export class Draft {
   ) {}
 
   warn(rule: string | null, tool: string | null, text: string): void {
-    this.warnings.push(Object.freeze({ rule, tool, message: printable(tool === null ? text : `${tool}: ${text}`) }));
+    this.warnings.push({ rule, tool, text });
   }
 
   /** Leaves a tool out for a cause that the core found. That always brings a warning. */
@@ -70,6 +68,7 @@ export class Draft {
 export class ActionEffects implements Effects {
   readonly rule: Rule;
   target = STEP;
+  count = 1;
   readonly #merge: Merge;
   #memory: object | undefined;
 

@@ -42,7 +42,9 @@ export class Facts implements Surroundings {
   /** By slot, then by server or tool. Of a derived fact, only what rules have set. */
   readonly rows: (Value[] | undefined)[] = [];
   /** Each of the step's MCP servers. */
-  readonly servers: readonly Target[];
+  servers: readonly Target[] = [];
+  readonly #problems: Problem[] = [];
+  readonly #faulty = new Set<unknown>();
   /** The rule that set each value of a derived fact, by slot and row. */
   readonly #setters: (Rule[] | undefined)[] = [];
   /** Long lists that many servers or tools may lead to, so that each is checked and indexed once. */
@@ -51,42 +53,51 @@ export class Facts implements Surroundings {
   readonly #readers = new Map<Fact, Reader>();
   #killSwitch: KillSwitch | undefined;
 
-  /** @throws InvalidStepError with every fact of the step and its servers that is missing or has the wrong type. */
+  /** Reads the facts of the step. */
   constructor(
     private readonly policy: Policy,
     private readonly context: Context,
     private readonly toggles: ActiveToggles,
   ) {
-    const targets = ["", ...context.servers.keys()].map(
-      (server, serverIndex) => new Target(undefined, server, serverIndex),
-    );
-    const problems: Problem[] = [];
-    const faulty = new Set<unknown>();
-    const attempt = (fact: Fact, target: Target): Value => {
-      try {
-        return this.#initial(fact, target);
-      } catch (error) {
-        if (!(error instanceof InvalidStepError)) throw error;
-        if (!fact.from!.flat().some((key) => faulty.has(key))) problems.push(...error.problems);
-        faulty.add(fact);
-        return EMPTY[fact.type];
-      }
-    };
     // A fact comes after those in its paths.
-    for (const fact of policy.facts.values()) {
-      this.ofStep.push(fact.level === Level.step ? attempt(fact, STEP) : "");
-      const isOfServer = fact.level === Level.server && fact.origin === "step";
-      this.rows.push(isOfServer ? targets.map((server) => attempt(fact, server)) : undefined);
-    }
-    if (problems.length > 0) throw new InvalidStepError(problems);
+    for (const fact of policy.facts.values())
+      this.ofStep.push(fact.level === Level.step ? this.#attempt(fact, STEP) : "");
+  }
 
-    // Servers of which the step says the same start in one class.
-    const rows = this.rows.filter((row) => row !== undefined);
+  get areSound(): boolean {
+    return this.#problems.length === 0;
+  }
+
+  /**
+   * Reads the facts of the servers. Those of which the step says the same start in one class.
+   *
+   * @throws InvalidStepError with every fact of the step and its servers that is missing or has the wrong type.
+   */
+  readServers(): void {
+    const targets = ["", ...this.context.servers.keys()].map((server, index) => new Target(undefined, server, index));
+    const given = [...this.policy.facts.values()].filter(
+      ({ level, origin }) => level === Level.server && origin === "step",
+    );
+    const rows = given.map((fact) => (this.rows[fact.slot] = targets.map((server) => this.#attempt(fact, server))));
+    if (!this.areSound) throw new InvalidStepError(this.#problems);
+
     const [ids, classes] = [new Map<Value, number>(), new Map<string, TargetClass>()];
     this.servers = targets.slice(1);
     for (const server of this.servers) {
       const key = rows.map((row) => getOrInsert(ids, row[server.serverIndex]!, () => ids.size)).join();
       server.itsClass = getOrInsert(classes, key, () => new TargetClass());
+    }
+  }
+
+  #attempt(fact: Fact, target: Target): Value {
+    try {
+      return this.#initial(fact, target);
+    } catch (error) {
+      if (!(error instanceof InvalidStepError)) throw error;
+      // What follows from a faulty key would only be noise.
+      if (!fact.from!.flat().some((key) => this.#faulty.has(key))) this.#problems.push(...error.problems);
+      this.#faulty.add(fact);
+      return EMPTY[fact.type];
     }
   }
 

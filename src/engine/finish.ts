@@ -1,3 +1,4 @@
+import once from "lodash/once";
 import { deepFreeze } from "../common/json";
 import { printable, quote } from "../common/text";
 import { factsReadBy, type Policy } from "../policy/model";
@@ -106,7 +107,15 @@ export function finish(
     unavailable: Object.freeze(servers.filter(({ name }) => mentionable.has(name))),
     denyMatches: deepFreeze(denyMatchesOf(tools, toggles.deny)),
     loadedTools,
-    warnings: Object.freeze(draft.warnings),
+    warnings: once(() =>
+      deepFreeze(
+        draft.warnings.map(({ rule, tool, text }) => ({
+          rule,
+          tool,
+          message: printable(tool === null ? text : `${tool}: ${text}`),
+        })),
+      ),
+    ),
     trace: new Tracer(draft, compiled, tools),
   });
 }

@@ -144,7 +144,6 @@ export class Intake {
     const { policy, registry, settings } = this.draft;
     const loaded = new Map<TargetClass, TargetClass>();
     for (const tool of tools) {
-      tool.taken = registry.isTaken(tool.names.id);
       if (this.#loadedOrder.size > 0) tool.loadedOrder = this.#loadedOrder.get(tool.origin.key) ?? 0;
       if (tool.loadedOrder > 0)
         tool.itsClass = getOrInsert(
@@ -152,6 +151,7 @@ export class Intake {
           tool.itsClass,
           () => new TargetClass(changed(tool.state, { isLoaded: true })),
         );
+      if (registry.isTaken(tool.names.id)) tool.change({ isTaken: true });
     }
     const { flatten = false, maxNameLength, reservedNames = [] } = settings.encoding;
     if (maxNameLength === undefined) return;

@@ -1,7 +1,8 @@
+import partition from "lodash/partition";
 import { PolicyFailureError } from "../common/errors";
 import { isArray, type JsonObject } from "../common/json";
 import { EVENTS } from "../policy/events";
-import type { Expression, Rule } from "../policy/model";
+import { factsIn, type Expression, type Rule } from "../policy/model";
 import { enumProblem, type Typed } from "../policy/values";
 import { readerOf, type Facts } from "./facts";
 import { Spread, spreadOf } from "./spread";
@@ -25,35 +26,55 @@ function fillerOf(expression: Expression): Filler<unknown> {
   return (target, facts) => items.reduce((text, fill) => text + asText(fill(target, facts)), "");
 }
 
-/** A rule's parameters, ready to have facts filled in. */
+/** A parameter that depends on facts. */
+interface Open {
+  readonly key: string;
+  readonly fill: Filler<unknown>;
+  readonly typed: Typed | undefined;
+  readonly differs: boolean;
+}
+
+/** A rule's parameters, ready to have facts filled in as they stand when its event applies. */
 export class Params {
   /** The members of a class may get different ones. */
   readonly differ: boolean;
-  /** A frozen object is slow to copy. */
-  readonly #written: JsonObject;
-  readonly #open: readonly { key: string; fill: Filler<unknown>; typed: Typed | undefined }[];
+  readonly #open: readonly Open[];
 
   constructor(private readonly rule: Rule) {
-    const { type, reads, writes, expressions } = rule.event;
-    this.#written = { ...rule.event.params };
-    this.differ = reads.some((fact) => spreadOf(fact) === Spread.target);
+    const { type, writes, expressions } = rule.event;
     this.#open = [...expressions].map(([key, expression]) => {
       const parameter = EVENTS[type].params[key]!;
       const typed =
         parameter.type === "any" ? writes : parameter.enum && { type: "string" as const, enum: parameter.enum };
-      return { key, fill: fillerOf(expression), typed };
+      return {
+        key,
+        fill: fillerOf(expression),
+        typed,
+        differs: factsIn(expression).some((fact) => spreadOf(fact) === Spread.target),
+      };
     });
+    this.differ = this.#open.some(({ differs }) => differs);
   }
 
-  /** With the facts as they stand now. */
   for(target: Target, facts: Facts): JsonObject {
-    const { name, event } = this.rule;
-    if (this.#open.length === 0) return event.params;
-    const params = { ...this.#written };
-    for (const { key, fill, typed } of this.#open) {
-      params[key] = fill(target, facts);
-      const problem = typed && enumProblem(params[key], typed, []);
-      if (problem) throw new PolicyFailureError(name, `The parameter "${key}" cannot be used. ${problem.message}`);
+    const { params } = this.rule.event;
+    return this.#open.length === 0 ? params : this.#fill({ ...params }, this.#open, target, facts);
+  }
+
+  /** For each member of this target's class in turn. One member's are overwritten by the next one's. */
+  forMembers(target: Target, facts: Facts): (member: Target) => JsonObject {
+    const [own, shared] = partition(this.#open, ({ differs }) => differs);
+    const params = this.#fill({ ...this.rule.event.params }, shared, target, facts);
+    return (member) => this.#fill(params, own, member, facts);
+  }
+
+  #fill(params: JsonObject, open: readonly Open[], target: Target, facts: Facts): JsonObject {
+    for (let index = 0; index < open.length; index++) {
+      const { key, fill, typed } = open[index]!;
+      const value = (params[key] = fill(target, facts));
+      const problem = typed && enumProblem(value, typed, []);
+      if (problem)
+        throw new PolicyFailureError(this.rule.name, `The parameter "${key}" cannot be used. ${problem.message}`);
     }
     return params;
   }

@@ -106,7 +106,7 @@ export interface Result {
   readonly denyMatches: readonly DenyMatch[];
   /** Those of the step that this plan still has. */
   readonly loadedTools: readonly string[];
-  readonly warnings: readonly Warning[];
+  readonly warnings: () => readonly Warning[];
   readonly trace: Trace;
 }
 

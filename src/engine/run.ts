@@ -4,6 +4,7 @@ import { isRegistration } from "../policy/phases";
 import type { Release } from "../policy/store";
 import type { Context } from "../step/context";
 import { CatalogCache } from "./caches/catalog-cache";
+import type { CatalogSet } from "./caches/catalog-set";
 import { CompiledPolicy } from "./caches/compiled-policy";
 import { Partition } from "./classes";
 import { Draft } from "./draft";
@@ -15,6 +16,25 @@ import type { Result } from "./result";
 import { ServerAccess } from "./server-access";
 import { Target } from "./tool";
 
+async function runPhases(
+  draft: Draft,
+  compiled: CompiledPolicy,
+  catalogs: CatalogSet,
+  revision: string,
+): Promise<Result> {
+  draft.facts.readServers();
+  const access = new ServerAccess(draft, compiled);
+  const intake = new Intake(draft, compiled, catalogs, access);
+  const [step, servers] = [new Partition([new Target()]), new Partition(draft.facts.servers)];
+  for (const phase of draft.policy.phases) {
+    if (isRegistration(phase)) continue;
+    const targets = phase.scope === "step" ? step : phase.scope === "server" ? servers : draft.registry.partition;
+    await runPhase(phase, targets, draft, compiled);
+    if (draft.waiting.length > 0) await intake.admit(draft.waiting.splice(0));
+  }
+  return finish(draft, compiled, revision, await access.mentionable());
+}
+
 /** Takes steps through the phases of a policy. It does no I/O and reads no clock. */
 export class Core {
   readonly catalogs = new CatalogCache();
@@ -24,22 +44,22 @@ export class Core {
   /** @param remembers If false, json-rules-engine is run for every tool in every phase of every step. */
   constructor(private readonly remembers = true) {}
 
-  async run({ policy, toggles, revision }: Release, context: Context): Promise<Result> {
+  /** A step that agrees with an earlier one on all that the policy reads gets the same result. */
+  async run(release: Release, context: Context): Promise<Result> {
+    const { policy, toggles, revision } = release;
     const compiled = getOrInsert(
       this.#policies,
       policy,
       () => new CompiledPolicy(policy, this.#count++, this.remembers),
     );
-    const draft = new Draft(policy, context, toggles, new Facts(policy, context, toggles));
-    const access = new ServerAccess(draft, compiled);
-    const intake = new Intake(draft, compiled, this.catalogs.setOf(context.servers, context.isPrepared), access);
-    const [step, servers] = [new Partition([new Target()]), new Partition(draft.facts.servers)];
-    for (const phase of policy.phases) {
-      if (isRegistration(phase)) continue;
-      const targets = phase.scope === "step" ? step : phase.scope === "server" ? servers : draft.registry.partition;
-      await runPhase(phase, targets, draft, compiled);
-      if (draft.waiting.length > 0) await intake.admit(draft.waiting.splice(0));
-    }
-    return finish(draft, compiled, revision, await access.mentionable());
+    const facts = new Facts(policy, context, toggles);
+    const set = this.catalogs.setOf(context.servers, context.isPrepared);
+    const plan = (): Promise<Result> => runPhases(new Draft(policy, context, toggles, facts), compiled, set, revision);
+    if (!this.remembers || !context.isPrepared || !context.isJson || !facts.areSound) return plan();
+
+    const key = `${compiled.id} ${revision} ${compiled.stepKey.of(context, toggles, facts)}`;
+    let result = this.catalogs.results.get(set, key);
+    if (!result) this.catalogs.results.add(set, key, (result = await plan()), context.bytes);
+    return result;
   }
 }

@@ -24,6 +24,7 @@ export const SHARED_FACTS = {
   "tool.exposedIn": (tool) => tool.state.exposedIn,
   "tool.pinned": (tool) => tool.state.pinned,
   "tool.status": (tool) => tool.state.status,
+  "tool.taken": (tool) => tool.state.isTaken,
   "tool.loaded": (tool) => tool.state.isLoaded,
   "tool.listed": (tool) => tool.state.listed,
   "tool.searchable": (tool) => tool.state.searchable,
@@ -55,7 +56,6 @@ const CORE_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, Read> = {
   ...FIXED_FACTS,
   "tool.names": aliasesOf,
   "tool.deniedAs": (tool, plan) => plan.denyEntries(tool),
-  "tool.taken": (tool) => tool.taken,
   "tool.loadedOrder": (tool) => tool.loadedOrder,
   "tool.bytes": (tool) => tool.spec?.bytes ?? 0,
   "tool.namespaceDescription": ({ spec }) =>

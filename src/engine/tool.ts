@@ -26,6 +26,8 @@ export interface Batch {
 
 /** A tool's state, and how it came about. It is replaced and never changed, so the trace can show what each rule saw. */
 export interface State extends ToolState {
+  /** A tool that was registered in an earlier phase holds its id. */
+  readonly isTaken: boolean;
   /** The rules that held in the last phase in which any did. */
   actions: readonly Action[];
   /** The state that they saw. */
@@ -51,6 +53,7 @@ export function firstClass({ source, exposure }: SourceTool, { action, params }:
     holders: undefined,
     isHosted: source === "hosted",
     isLoaded: false,
+    isTaken: false,
     actions: [],
     before: undefined,
   });
@@ -102,7 +105,6 @@ export class Tool extends Target implements Row {
   /** Set while it is an MCP tool under the names that its catalog set gave it. */
   columns: Columns | undefined = undefined;
   row = 0;
-  taken = false;
   loadedOrder = 0;
   /** Set when it is first asked for. */
   denyEntries: readonly string[] | undefined = undefined;

@@ -3,9 +3,7 @@ import { toolsOn, type PlannedTool, type Result, type ServerState } from "../eng
 import type { Paragraph, Section } from "../policy/events/tool-events";
 import { say } from "../policy/wording";
 import { PLAIN_NAMESPACE } from "../specs/names";
-import { MCP_RESULT_TYPES } from "../specs/typescript";
-
-const fenced = (code: string): string => `\`\`\`ts\n${code}\n\`\`\``;
+import { fenced, MCP_RESULT_TYPES } from "../specs/typescript";
 
 export const paragraphs = (first: string, second: string): string =>
   first === "" || second === "" ? first + second : `${first}\n\n${second}`;
@@ -17,7 +15,8 @@ export function unavailability({ status }: ServerState, { wording }: Result): st
 
 export function signature(tool: PlannedTool, { encoding }: Result): string {
   const label = encoding.declarationLabel;
-  return (label ? `${label}\n` : "") + fenced(tool.spec!.declaration.text);
+  const { block } = tool.spec!.declaration;
+  return label ? `${label}\n${block}` : block;
 }
 
 function byNamespaceAndName({ names: a }: PlannedTool, { names: b }: PlannedTool): number {

@@ -1,3 +1,4 @@
+import mapValues from "lodash/mapValues";
 import { isArray, isObject, type JsonObject } from "../common/json";
 import type { PlannedTool, Result } from "../engine";
 import type { SearchReply, UserLocation } from "./types";
@@ -34,6 +35,16 @@ export function listing(result: Result): { called: PlannedTool[]; hosted: Planne
   for (const tool of result.tools)
     if (tool.listed) (tool.source === "hosted" ? hosted : tool.last ? last : called).push(tool);
   return { called: called.concat(last.sort((a, b) => a.loadedOrder - b.loadedOrder)), hosted };
+}
+
+/** A request that its caller may change. The schemas in it are frozen, and stay shared. */
+export function copyRequest<T>(part: T): T {
+  if (isArray(part)) return part.map(copyRequest) as T;
+  if (!isObject(part)) return part;
+  if (part.parameters ?? part.input_schema) return { ...part };
+  // Chat's wrapper comes once for each tool, so it is worth copying by hand.
+  if (part.function) return { type: part.type, function: { ...part.function } } as T;
+  return mapValues(part, copyRequest) as T;
 }
 
 /** Marks what plans have put into requests, so that applying a later plan to the same request replaces it. */

@@ -69,13 +69,14 @@ function grouped<T>(
 ): (T | ResponsesNamespace)[] {
   const list: (T | ResponsesNamespace)[] = [];
   const namespaces = new Map<string, ResponsesNamespace>();
+  let namespace: ResponsesNamespace | undefined;
   for (const tool of tools) {
     const name = namespaceOf(tool);
     if (name === undefined) {
       list.push(plain(tool));
       continue;
     }
-    let namespace = namespaces.get(name);
+    if (namespace?.name !== name) namespace = namespaces.get(name);
     if (!namespace) {
       namespaces.set(name, (namespace = { type: "namespace", name, description: "", tools: [] }));
       list.push(namespace);

@@ -2,7 +2,9 @@ import { getOrInsert } from "../common/caches";
 import { Core, type Result } from "../engine";
 import type { Release } from "../policy/store";
 import type { ActiveToggles } from "../policy/toggles";
+import type { PreparedCatalog } from "../step/catalog";
 import { readStep } from "../step/context";
+import type { Catalog } from "../step/types";
 import { Plan } from "./plan";
 
 /** The one way from a step to a plan. A planner has one, and so has each command that holds releases of its own. */
@@ -13,6 +15,10 @@ export class PlanMaker {
 
   constructor(remembers?: boolean) {
     this.#core = new Core(remembers);
+  }
+
+  prepareOnce(json: Catalog): PreparedCatalog {
+    return this.#core.catalogs.prepareOnce(json);
   }
 
   /** @param toggles Gives this step's toggles in place of the release's. It is called once the step is known to be valid. */

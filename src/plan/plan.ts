@@ -4,6 +4,7 @@ import { quote } from "../common/text";
 import { toolsOn, type DenyMatch, type PlannedTool, type Result, type ServerState, type Warning } from "../engine";
 import { FORMATS } from "../formats";
 import { describe } from "../formats/describe";
+import { copyRequest } from "../formats/format";
 import type * as Wire from "../formats/types";
 import type { SearchIndex } from "../specs/search-index";
 import type { Api } from "../step/types";
@@ -30,12 +31,25 @@ export interface PlanJson {
   readonly cost: Cost;
 }
 
+export const PLAN_KEYS: readonly (keyof PlanJson)[] = [
+  "revision",
+  "api",
+  "request",
+  "entries",
+  "nested",
+  "loadedTools",
+  "servers",
+  "denyMatches",
+  "warnings",
+  "cost",
+];
+
 /** The tools of one model request, and the reason for each tool's fate. It never changes. */
 export class Plan {
   readonly api: Api;
   /** Every tool that was offered, refused ones too, in the registry's order. */
   declare readonly entries: readonly Entry[];
-  readonly warnings: readonly Warning[];
+  declare readonly warnings: readonly Warning[];
   /** The step's `loadedTools`, less those that have gone or been denied. */
   readonly loadedTools: readonly string[];
   readonly servers: readonly ServerState[];
@@ -46,16 +60,25 @@ export class Plan {
   readonly #result: Result;
   readonly #index: (tools: readonly PlannedTool[]) => SearchIndex;
   #entries: readonly Entry[] | undefined;
+  #request: object | undefined;
   #gate: Gate | undefined;
   #search: Search | undefined;
   #nested: readonly NestedTool[] | undefined;
   #cost: Cost | undefined;
 
-  /** Entries are built when they are asked for. They are still a plan's own key, which a spread copies. */
-  static readonly #ENTRIES = {
-    enumerable: true,
-    get(this: Plan): readonly Entry[] {
-      return (this.#entries ??= Object.freeze(this.#result.tools.map(entryOf)));
+  /** These are built when they are asked for. They are still a plan's own keys, which a spread copies. */
+  static readonly #LAZY: PropertyDescriptorMap = {
+    entries: {
+      enumerable: true,
+      get(this: Plan) {
+        return (this.#entries ??= Object.freeze(this.#result.tools.map(entryOf)));
+      },
+    },
+    warnings: {
+      enumerable: true,
+      get(this: Plan) {
+        return this.#result.warnings();
+      },
     },
   };
 
@@ -65,8 +88,7 @@ export class Plan {
     this.#index = index;
     this.revision = result.revision;
     this.api = result.api;
-    Object.defineProperty(this, "entries", Plan.#ENTRIES);
-    this.warnings = result.warnings;
+    Object.defineProperties(this, Plan.#LAZY);
     this.loadedTools = result.loadedTools;
     this.servers = result.servers;
     this.denyMatches = result.denyMatches;
@@ -94,7 +116,7 @@ export class Plan {
         `This plan is for the ${this.api} API, not ${quote(api)}. Names and limits depend on the API, so set provider.api in the step.`,
       );
     }
-    return FORMATS[this.api].request(this.#result);
+    return copyRequest((this.#request ??= FORMATS[this.api].request(this.#result)));
   }
 
   /**

@@ -6,7 +6,8 @@ import { BOOLEAN, closed, STRING, validator } from "../common/validate";
 import { PolicyStore, type Release } from "../policy/store";
 import { acceptToggles, mergeToggles, withoutStale, type ActiveToggles, type Toggles } from "../policy/toggles";
 import { watchChanges } from "../policy/watch";
-import type { Step } from "../step/types";
+import type { PreparedCatalog } from "../step/catalog";
+import type { Catalog, Step } from "../step/types";
 import { PlanMaker } from "./make-plan";
 import type { Plan } from "./plan";
 
@@ -102,6 +103,11 @@ export class Planner {
   /** Plans a step as if another release were in force. @internal */
   preview(release: Release, step: unknown): Promise<Plan> {
     return this.#maker.make(release, step);
+  }
+
+  /** Prepares a catalog that was parsed from JSON, unless the same JSON came before. @internal */
+  prepareOnce(json: Catalog): PreparedCatalog {
+    return this.#maker.prepareOnce(json);
   }
 
   async #togglesFor(step: Step, { policy, parts }: Release): Promise<ActiveToggles> {

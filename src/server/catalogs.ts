@@ -3,13 +3,25 @@ import { InvalidStepError, messageOf } from "../common/errors";
 import { isObject } from "../common/json";
 import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
+import type { Planner } from "../plan/planner";
 import { watchChanges } from "../policy/watch";
 import type { PreparedCatalog } from "../step/catalog";
+import { checkCounts } from "../step/context";
+import type { Catalog } from "../step/types";
 
 export interface CatalogFiles {
   /** The files and folders whose change calls for a new reading. */
   paths(): string[];
   read(): Record<string, PreparedCatalog>;
+}
+
+/** One that cannot be prepared stays as it is, so that planning says what is wrong, and where in the step. */
+function prepared(catalog: unknown, planner: Planner): unknown {
+  try {
+    return planner.prepareOnce(catalog as Catalog);
+  } catch {
+    return catalog;
+  }
 }
 
 /** Catalogs that a step may name, in place of sending them. */
@@ -49,11 +61,12 @@ export class NamedCatalogs {
     }
   }
 
-  /** The step with each server that is a catalog's name replaced by that catalog. */
-  fillIn(step: unknown): unknown {
+  /** The step with each server that is a catalog's name replaced by that catalog, and each other one prepared. */
+  fillIn(step: unknown, planner: Planner): unknown {
     if (!isObject(step) || !isObject(step.mcp)) return step;
+    checkCounts(step);
     const servers = Object.entries(step.mcp).map(([server, given]) => {
-      if (typeof given !== "string") return [server, given];
+      if (typeof given !== "string") return [server, prepared(given, planner)];
       if (this.current.has(given)) return [server, this.current.get(given)];
       const message = `This server has no catalog ${quote(given)}.`;
       throw new InvalidStepError([

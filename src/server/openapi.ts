@@ -69,7 +69,7 @@ function get(summary: string, schema: JsonObject, type = "application/json", mor
   };
 }
 
-function post(summary: string, body: JsonObject, answer: JsonObject): JsonObject {
+function post(summary: string, body: JsonObject, answer: JsonObject, ...parameters: JsonObject[]): JsonObject {
   const expects = "The revision that the caller expects.";
   return {
     post: {
@@ -77,6 +77,7 @@ function post(summary: string, body: JsonObject, answer: JsonObject): JsonObject
       parameters: [
         { name: "revision", in: "query", description: expects, schema: STRING },
         { name: "If-Match", in: "header", description: expects, schema: STRING },
+        ...parameters,
       ],
       requestBody: { required: true, content: { "application/json": { schema: body } } },
       responses: {
@@ -93,7 +94,12 @@ export const OPENAPI = {
   info: { title: "specplan", version: VERSION },
   security: [{}, { bearer: [] }],
   paths: {
-    "/v1/plan": post("Plans one step.", ref("Step"), ref("Plan")),
+    "/v1/plan": post("Plans one step.", ref("Step"), ref("Plan"), {
+      name: "fields",
+      in: "query",
+      description: "The keys to answer with, beside revision, with commas between.",
+      schema: STRING,
+    }),
     ...mapValues(QUESTIONS, ({ summary, body, answers }) =>
       post(
         summary,

@@ -12,6 +12,7 @@ import { isSwitchedOn } from "../policy/toggles";
 import type { Step } from "../step/types";
 import type { NamedCatalogs } from "./catalogs";
 import { OPENAPI } from "./openapi";
+import { fieldsOf, PlanWriter } from "./plan-fields";
 import { firstDiagnostics, HttpError, problemOf } from "./problems";
 import { QUESTIONS, type Planned } from "./questions";
 import type { Telemetry } from "./telemetry";
@@ -58,7 +59,7 @@ async function planFor(
 
   const start = performance.now();
   try {
-    const step = catalogs.fillIn(given);
+    const step = catalogs.fillIn(given, planner);
     const plan = await planner.plan(step as Step);
     telemetry.planned(route, plan, performance.now() - start);
     return { planner, plan, release, step };
@@ -70,7 +71,12 @@ async function planFor(
 }
 
 export function addPlanningRoutes(app: FastifyInstance, service: Service): void {
-  app.post("/v1/plan", async (request) => (await planFor(service, request, request.body)).plan.toJSON());
+  const writer = new PlanWriter();
+  app.post<{ Querystring: { fields?: string | string[] } }>("/v1/plan", async (request, reply) => {
+    const fields = fieldsOf(request.query.fields);
+    const { plan } = await planFor(service, request, request.body);
+    return reply.type("application/json; charset=utf-8").send(writer.write(plan, fields));
+  });
   for (const [path, question] of Object.entries(QUESTIONS)) {
     const validate = validator(question.body);
     app.post(path, async (request) => {

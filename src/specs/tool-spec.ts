@@ -7,7 +7,7 @@ import type { Names } from "./names";
 import { reduceSchema } from "./reduce-schema";
 import { repairSchema, type RepairedSchema } from "./repair-schema";
 import { UnusableSchema } from "./schema-refs";
-import { renderDeclaration, renderType } from "./typescript";
+import { fenced, renderDeclaration, renderType } from "./typescript";
 
 /** A tool as it was offered. */
 export interface Draft {
@@ -49,6 +49,8 @@ export interface Edits {
 
 export interface Declaration {
   readonly text: string;
+  /** The same as Markdown. */
+  readonly block: string;
   /** What the input schema says and the declaration does not. */
   readonly losses: readonly string[];
 }
@@ -169,7 +171,8 @@ export class ToolSpec {
     let result = renderType(this.draft.outputSchema, options).text;
     if (this.draft.wrapsResult) result = result === "unknown" ? "CallToolResult" : `CallToolResult<${result}>`;
     const argument = this.grammar === undefined ? `args: ${input.text}` : "input: string";
-    return { text: renderDeclaration(this.names.identifier, argument, result), losses: input.losses };
+    const text = renderDeclaration(this.names.identifier, argument, result);
+    return { text, block: fenced(text), losses: input.losses };
   }
 
   /** The same tool with a rule's changes, under the same limits. A new description replaces the note too. */

@@ -175,3 +175,5 @@ export function renderDeclaration(identifier: string, argument: string, result: 
   const name = identifier === "new" ? '"new"' : identifier;
   return `declare const tools: { ${name}(${argument}): Promise<${result}>; };`;
 }
+
+export const fenced = (code: string): string => `\`\`\`ts\n${code}\n\`\`\``;

@@ -26,6 +26,10 @@ export interface Context {
   readonly servers: ReadonlyMap<string, PreparedCatalog>;
   /** Every catalog was prepared before this step, and so may come again. */
   readonly isPrepared: boolean;
+  /** JSON can say all that it holds. */
+  readonly isJson: boolean;
+  /** Its size, without the catalogs that were prepared before. */
+  readonly bytes: number;
   readonly extension: readonly HostTool[];
   readonly dynamic: readonly HostTool[];
   /** Oldest first, each once. */
@@ -41,7 +45,7 @@ function toolCount(holder: unknown): number {
 }
 
 /** Runs before anything else looks at the step, so that a huge one is refused quickly. */
-function checkCounts({ mcp, extensionTools, dynamicTools, loadedTools }: JsonObject): void {
+export function checkCounts({ mcp, extensionTools, dynamicTools, loadedTools }: JsonObject): void {
   const servers = isObject(mcp) ? Object.keys(mcp) : [];
   if (servers.length > LIMITS.servers) throw new LimitExceededError("The step", LIMITS.servers, "MCP servers");
   const holders = [
@@ -113,6 +117,8 @@ export function readStep(input: unknown): Context {
     },
     servers,
     isPrepared: Object.values(mcp).every((catalog) => catalog instanceof PreparedCatalog),
+    isJson: whole.isJson,
+    bytes: whole.size,
     extension,
     dynamic,
     loadedTools: [...new Set(rest.loadedTools?.toReversed())].reverse(),

@@ -7,6 +7,8 @@ import { abbreviate, byteLength, describeValue } from "../common/text";
 export class Copier {
   /** Bytes of JSON copied so far, roughly. */
   size = 0;
+  /** False once it has met a value that JSON cannot tell from null, such as NaN. */
+  isJson = true;
 
   constructor(
     private readonly subject: string,
@@ -20,6 +22,7 @@ export class Copier {
 
   copy(value: unknown, depth = 0): unknown {
     this.spend(typeof value === "string" ? byteLength(value) + 2 : 2);
+    if (typeof value === "symbol" || (typeof value === "number" && !Number.isFinite(value))) this.isJson = false;
     if (typeof value === "bigint") return Number(value);
     if (typeof value !== "object" || value === null) return typeof value === "function" ? undefined : value;
     if (depth >= LIMITS.depth) throw new LimitExceededError(this.subject, LIMITS.depth, "levels of nesting");
@@ -66,6 +69,7 @@ export function recordTool(tool: unknown, index: number, whole: Copier): ToolRec
     if (error instanceof LimitExceededError) return unusable(name, error.message);
     throw error;
   } finally {
+    whole.isJson &&= copier.isJson;
     whole.spend(Math.min(copier.size, LIMITS.toolBytes));
   }
 }

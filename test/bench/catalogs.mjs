@@ -56,7 +56,7 @@ export function catalogs(count, folder) {
   return JSON.parse(JSON.stringify(mcp));
 }
 
-/** A step that differs from the one before it. */
+/** Steps repeat after six turns, but for a tenant and a model's name that no stock rule reads. */
 export function stepFor(turn, mcp, model = {}) {
   return {
     model: { slug: `model-${turn}`, ...model },
@@ -65,4 +65,16 @@ export function stepFor(turn, mcp, model = {}) {
     attributes: { tenant: `tenant-${turn}`, role: ["support", "engineer", "admin"][turn % 3] },
     mcp,
   };
+}
+
+let serial = 0;
+
+/** A step that no planner has seen: another tool is disabled, so no kept result can stand in for planning. */
+export function newStepFor(turn, mcp, model) {
+  const servers = Object.keys(mcp);
+  const server = servers[++serial % servers.length];
+  const { tools } = mcp[server];
+  const disabled_tools = [tools[Math.floor(serial / servers.length) % tools.length].name, `gone-${serial}`];
+  const step = stepFor(turn, mcp, { ...model, apply_patch_tool_type: turn % 4 < 2 ? "freeform" : undefined });
+  return { ...step, config: { ...step.config, mcp_servers: { [server]: { disabled_tools } } } };
 }

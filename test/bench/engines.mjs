@@ -6,7 +6,7 @@ import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
 import { Engine } from "json-rules-engine";
 import { createPlanner } from "specplan";
-import { catalogs, stepFor } from "./catalogs.mjs";
+import { catalogs, newStepFor, stepFor } from "./catalogs.mjs";
 import { ms, prepared, report, saved, sideBySide } from "./measure.mjs";
 
 const FACTS = {
@@ -118,7 +118,7 @@ function loadPeers() {
   }
   const require = createRequire(cwd);
   return [
-    ["GoRules ZEN", zen(require("@gorules/zen-engine")), 5],
+    ["GoRules ZEN", zen(require("@gorules/zen-engine")), 10],
     ["Cedar (WASM)", cedar(require("@cedar-policy/cedar-wasm/nodejs")), 5],
   ];
 }
@@ -136,6 +136,7 @@ export async function engines(folder) {
   const mcp = prepared(plain);
   const ours = async (turn) =>
     (await planner.plan(stepFor(turn, mcp))).entries.filter(({ source }) => source === "mcp");
+  const wholePlan = async (turn) => (await planner.plan(newStepFor(turn, mcp))).request();
 
   // The other engines get their facts ready-made, in the plan's order.
   const rows = [];
@@ -159,8 +160,10 @@ export async function engines(folder) {
         await decide(rows[turn]),
         (await ours(turn)).map(({ exposure }) => exposure ?? "deny"),
       );
-    await sideBySide([ours]);
-    const [theirs, whole] = await sideBySide([(turn) => decide(rows[turn % 3]), ours], { rounds: 21, warmUp: 6 });
-    report(`Decisions by ${name}, against a whole plan`, `${ms(theirs)} / ${ms(whole)}`, theirs / whole, { least });
+    await sideBySide([wholePlan]);
+    const [theirs, whole] = await sideBySide([(turn) => decide(rows[turn % 3]), wholePlan], { rounds: 21, warmUp: 6 });
+    report(`Decisions by ${name}, against a whole plan of a new step`, `${ms(theirs)} / ${ms(whole)}`, theirs / whole, {
+      least,
+    });
   }
 }

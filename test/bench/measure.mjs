@@ -26,7 +26,7 @@ export function heapUsed() {
 
 export const prepared = (mcp) =>
   Object.fromEntries(Object.entries(mcp).map(([name, server]) => [name, prepareCatalog(server)]));
-export const ms = (value) => `${value.toFixed(value < 100 ? 1 : 0)} ms`;
+export const ms = (value) => `${value.toFixed(value < 1 ? 2 : value < 100 ? 1 : 0)} ms`;
 export const mb = (value) => `${(value / 1e6).toFixed(1)} MB`;
 
 /** Prints one row. `target` is `{ most }` or `{ least }`. */

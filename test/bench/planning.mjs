@@ -1,15 +1,17 @@
 import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { createPlanner } from "specplan";
-import { catalogs, stepFor } from "./catalogs.mjs";
+import { catalogs, newStepFor, stepFor } from "./catalogs.mjs";
 import { heapUsed, mb, ms, prepared, report, saved, sideBySide } from "./measure.mjs";
 
 const HELD = fileURLToPath(new URL("held.mjs", import.meta.url));
 const MODES = ["direct", "code_mode", "code_mode_only"];
-const planning = (planner, mcp, model, more) => async (turn) =>
-  (await planner.plan({ ...stepFor(turn, mcp, model), ...more })).request();
+const planning =
+  (planner, mcp, model, more, step = newStepFor) =>
+  async (turn) =>
+    (await planner.plan({ ...step(turn, mcp, model), ...more })).request();
 
-export async function warm(folder) {
+async function againstParsing(folder, work, step, most) {
   const plain = catalogs(1000, folder);
   const text = JSON.stringify(plain);
   const mcp = prepared(plain);
@@ -20,15 +22,15 @@ export async function warm(folder) {
   ];
   for (const [pack, label, model, more] of cases) {
     const planner = await createPlanner({ rules: [pack] });
-    const [plan, parse] = await sideBySide([planning(planner, mcp, model, more), () => JSON.parse(text)]);
-    report(
-      `Plan and request, ${pack}, ${label}`,
-      `${ms(plan)} / ${ms(parse)} to parse ${mb(text.length)}`,
-      plan / parse,
-      { most: 2 },
-    );
+    const [plan, parse] = await sideBySide([planning(planner, mcp, model, more, step), () => JSON.parse(text)]);
+    report(`${work}, ${pack}, ${label}`, `${ms(plan)} / ${ms(parse)} to parse ${mb(text.length)}`, plan / parse, {
+      most,
+    });
   }
 }
+
+export const newSteps = (folder) => againstParsing(folder, "A new step", newStepFor, 0.5);
+export const seenSteps = (folder) => againstParsing(folder, "A step seen before", stepFor, 0.1);
 
 export async function manyRules(folder) {
   const plain = catalogs(1000, folder);

@@ -3,13 +3,14 @@ import { once } from "node:events";
 import { Agent, request } from "node:http";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
-import { catalogs, stepFor } from "./catalogs.mjs";
+import { catalogs, newStepFor, stepFor } from "./catalogs.mjs";
 import { ms, quantile, report, saved, sideBySide } from "./measure.mjs";
 
 const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const COLD = fileURLToPath(new URL("cold.mjs", import.meta.url));
 const CONNECTIONS = 8;
-const EMPTY_SERVER = `const app = require("fastify")(); app.post("/v1/plan", () => ({}));
+const BARE_SERVER = `const app = require("fastify")(); const answer = require("node:fs").readFileSync(process.argv[1]);
+app.post("/v1/plan", (_, reply) => reply.type("application/json").send(answer));
 app.listen({ host: "127.0.0.1", port: 0 }).then((url) => console.log(JSON.stringify({ url })));`;
 
 export function cold(folder) {
@@ -38,24 +39,25 @@ export async function startUp() {
 }
 
 /** Starts a server on loopback, and keeps it busy for a few seconds. */
-async function load(args, bodies) {
+async function load(args, path, bodyOf) {
   const child = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });
   const lines = createInterface({ input: child.stdout });
   const { url } = JSON.parse((await once(lines, "line"))[0]);
   lines.close();
   child.stdout.resume();
   const agent = new Agent({ keepAlive: true });
+  let turn = 0;
   const drive = async (seconds) => {
     const times = [];
     const end = performance.now() + seconds * 1000;
     const client = async () => {
       for (let start; (start = performance.now()) < end; times.push(performance.now() - start)) {
-        const sent = request(`${url}/v1/plan`, {
+        const sent = request(url + path, {
           method: "POST",
           agent,
           headers: { "content-type": "application/json" },
         });
-        const [response] = await once(sent.end(bodies[times.length % bodies.length]), "response");
+        const [response] = await once(sent.end(bodyOf(turn++)), "response");
         if (response.statusCode !== 200) throw new Error(`The server answered ${response.statusCode}.`);
         await once(response.resume(), "end");
       }
@@ -64,8 +66,14 @@ async function load(args, bodies) {
     return { rate: times.length / seconds, p99: quantile(times, 0.99) };
   };
   try {
+    const answer = await fetch(url + path, {
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body: bodyOf(0),
+    });
+    const json = await answer.json();
     await drive(2);
-    return await drive(4);
+    return { ...(await drive(4)), json };
   } finally {
     agent.destroy();
     child.kill();
@@ -79,18 +87,20 @@ export async function server(folder) {
     `${name}=${saved(`${name}.json`, catalog)}`,
   ]);
   const named = Object.fromEntries(Object.keys(mcp).map((name) => [name, name]));
-  for (const [label, given] of [
-    ["named", named],
-    ["in the body", mcp],
-  ]) {
+  const seen = (given) => {
     const bodies = Array.from({ length: 60 }, (_, turn) => JSON.stringify(stepFor(turn, given)));
-    const ours = await load([CLI, "serve", "--port", "0", ...flags], bodies);
-    const empty = await load(["-e", EMPTY_SERVER], bodies);
+    return (turn) => bodies[turn % bodies.length];
+  };
+  const unseen = (turn) => JSON.stringify({ ...newStepFor(turn, mcp), mcp: named });
+  for (const [label, query, bodyOf, least] of [
+    ["fields=request, steps seen before, 100 named tools", "?fields=request", seen(named), 0.3],
+    ["fields=request, new steps, 100 named tools", "?fields=request", unseen],
+    ["fields=request, steps seen before, 100 tools in the body", "?fields=request", seen(mcp)],
+    ["whole plans, steps seen before, 100 named tools", "", seen(named)],
+  ]) {
+    const ours = await load([CLI, "serve", "--port", "0", ...flags], `/v1/plan${query}`, bodyOf);
+    const bare = await load(["-e", BARE_SERVER, saved("answer.json", ours.json)], "/v1/plan", bodyOf);
     const show = ({ rate, p99 }) => `${Math.round(rate)}/s, p99 ${ms(p99)}`;
-    report(
-      `Server, 100 tools ${label}, against an empty route`,
-      `${show(ours)} / ${show(empty)}`,
-      ours.rate / empty.rate,
-    );
+    report(`Server, ${label}`, `${show(ours)} / ${show(bare)} bare`, ours.rate / bare.rate, { least });
   }
 }

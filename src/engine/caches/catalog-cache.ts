@@ -1,29 +1,26 @@
-import { LRUCache } from "lru-cache";
 import { getOrInsert, SmallCache } from "../../common/caches";
 import { digest } from "../../common/hash";
 import { SearchIndex, searchDocument, type SearchDocument } from "../../specs/search-index";
 import type { ToolSpec } from "../../specs/tool-spec";
-import type { PreparedCatalog } from "../../step/catalog";
+import { prepareCatalog, type PreparedCatalog } from "../../step/catalog";
+import type { Catalog } from "../../step/types";
 import type { PlannedTool } from "../result";
 import { mcpTools, type SourceTool } from "../source-tool";
+import { bounded, MIB } from "./bounded";
 import { CatalogSet, type Servers } from "./catalog-set";
-
-const MIB = 1024 * 1024;
-
-/** A cache of at most `max` values and `maxSize` bytes. A value that is larger than that is kept alone. */
-function bounded<V extends object>(max: number, maxSize: number, bytesOf: (value: V) => number): LRUCache<string, V> {
-  return new LRUCache({ max, maxSize, sizeCalculation: (value) => Math.min(maxSize, 1 + bytesOf(value)) });
-}
+import { Results } from "./results";
 
 /** All that is remembered about catalogs. What concerns one catalog goes with it, and the rest when it is least used. */
 export class CatalogCache {
+  readonly results = new Results();
   readonly #catalogs = new WeakMap<
     PreparedCatalog,
     { readonly id: number; readonly tools: SmallCache<SourceTool[]> }
   >();
   readonly #documents = new WeakMap<ToolSpec, SearchDocument>();
-  readonly #sets = bounded<CatalogSet>(64, 32 * MIB, ({ bytes }) => bytes);
-  readonly #indexes = bounded<SearchIndex>(64, 32 * MIB, ({ bytes }) => bytes);
+  readonly #sent = bounded<PreparedCatalog>(256, 16 * MIB);
+  readonly #sets = bounded<CatalogSet>(64, 32 * MIB, (gone) => this.results.forget(gone));
+  readonly #indexes = bounded<SearchIndex>(64, 32 * MIB);
   #count = 0;
 
   #entryOf(catalog: PreparedCatalog): { readonly id: number; readonly tools: SmallCache<SourceTool[]> } {
@@ -33,7 +30,7 @@ export class CatalogCache {
   /** @param willReturn False if the catalogs were copied for this step alone. */
   setOf(servers: Servers, willReturn: boolean): CatalogSet {
     const make = (): CatalogSet =>
-      new CatalogSet(servers, (server, catalog, frontsApps) =>
+      new CatalogSet(this.#count++, servers, (server, catalog, frontsApps) =>
         getOrInsert(this.#entryOf(catalog).tools, `${frontsApps} ${server}`, () =>
           mcpTools(server, catalog, frontsApps),
         ),
@@ -44,6 +41,11 @@ export class CatalogCache {
       JSON.stringify([...servers].map(([name, catalog]) => [name, this.#entryOf(catalog).id])),
       make,
     );
+  }
+
+  /** A catalog that was parsed from JSON, prepared once for all the times that the same JSON comes. */
+  prepareOnce(json: Catalog): PreparedCatalog {
+    return getOrInsert(this.#sent, digest(JSON.stringify(json), 64), () => prepareCatalog(json));
   }
 
   /** By content, so that plans with the same searchable tools share one index and a denied tool never affects a score. */

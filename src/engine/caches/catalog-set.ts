@@ -8,11 +8,14 @@ export type Servers = ReadonlyMap<string, PreparedCatalog>;
 /** The catalogs of one step's servers, with the work that depends on all of them together. */
 export class CatalogSet {
   readonly bytes: number;
+  /** False once the cache has let go of it. */
+  isKept = true;
   readonly #tools = new SmallCache<readonly (readonly SourceTool[])[]>();
   readonly #ofAll = new SmallCache<Naming>();
   readonly #ofSome = new SmallCache<Naming>();
 
   constructor(
+    readonly id: number,
     private readonly servers: Servers,
     private readonly toolsOf: (server: string, catalog: PreparedCatalog, frontsApps: boolean) => readonly SourceTool[],
   ) {

@@ -7,7 +7,7 @@ export interface Row {
   readonly row: number;
 }
 
-const MOST_COLUMNS = 48;
+const MOST_COLUMNS = 64;
 
 /**
  * What was worked out for the tools of a catalog set, one list for each kind of thing. Reading a list is several times

@@ -6,7 +6,7 @@ import { comparator, type Comparator } from "../../policy/operators";
 import { Level } from "../../policy/terms";
 import { readerOf, type Facts, type Reader } from "../facts";
 import { isFixed, Spread, spreadOf } from "../spread";
-import type { Target, Tool } from "../tool";
+import { Tool, type Target } from "../tool";
 import { byRow } from "./columns";
 
 /** One part of a cache key. It is empty unless a comparison holds, and most do not. */
@@ -22,6 +22,16 @@ export function keyOf(parts: readonly KeyPart[], target: Target, facts: Facts): 
   return key;
 }
 
+/** Neighbours mostly have one value, which is then compared once. */
+function byValue(read: Reader, compare: (member: Target) => string, facts: Facts): (member: Target) => string {
+  let [last, outcome]: [unknown, string] = [undefined, ""];
+  return (member) => {
+    const value = read(member, facts);
+    if (value !== last) [last, outcome] = [value, compare(member)];
+    return outcome;
+  };
+}
+
 class Comparison implements KeyPart {
   readonly #left: Reader;
   readonly #right: Reader | undefined;
@@ -32,6 +42,7 @@ class Comparison implements KeyPart {
   constructor(
     private readonly leaf: Leaf,
     private readonly label: string,
+    private readonly column: string,
   ) {
     const { fact, operator, value, other } = leaf;
     this.#hasSharedValue = !other || (other.level <= Level.server && spreadOf(other) !== Spread.target);
@@ -54,7 +65,21 @@ class Comparison implements KeyPart {
   }
 
   forMembers(target: Target, facts: Facts): ((member: Target) => string) | undefined {
-    return this.#isSameForAll(target, facts) ? undefined : (member) => this.of(member, facts);
+    if (this.#isSameForAll(target, facts)) return undefined;
+    const compare = (member: Target): string => this.of(member, facts);
+    if (this.#hasSharedValue && this.leaf.fact.origin === "derived") return byValue(this.#left, compare, facts);
+    const premise = target instanceof Tool ? this.#premise(target, facts) : undefined;
+    return premise === undefined
+      ? compare
+      : (byRow<Tool, string>(`${this.column} ${premise}`, compare) as typeof compare);
+  }
+
+  /** What the outcome depends on beside the tool, if steps seldom differ in that: a pack's value, or the tool's shape. */
+  #premise(tool: Tool, facts: Facts): string | undefined {
+    const { fact, other } = this.leaf;
+    if (other) return other.origin === "value" && isFixed(fact) ? JSON.stringify(facts.read(other, tool)) : undefined;
+    const isOfSpec = fact.origin === "core" && fact.level === Level.shaped && tool.isAlive && !tool.state.patch;
+    return isOfSpec ? JSON.stringify(tool.state.shape) : undefined;
   }
 
   /** So it is for a fact that no rule has set yet, and for a name that is looked for in an empty list. */
@@ -91,14 +116,19 @@ export class Comparisons {
 
   /** @param policy Tells the policy from the others that judge the same catalogs. */
   constructor(leaves: readonly Leaf[], phase: Phase, policy: number) {
+    const column = `outcomes ${policy} ${phase.index}`;
     const distinct = new Map<string, KeyPart>();
     for (const leaf of new Set(leaves)) {
       const text = JSON.stringify([leaf.fact.name, leaf.operator, leaf.value]);
-      const part = getOrInsert(distinct, text, () => new Comparison(leaf, `${distinct.size},`));
+      const part = getOrInsert(
+        distinct,
+        text,
+        () => new Comparison(leaf, `${distinct.size},`, `${column} ${distinct.size}`),
+      );
       this.#parts.set(leaf, part);
       if (phase.scope !== "server" && !leaf.other && isFixed(leaf.fact)) this.#fixedParts.add(part);
     }
-    this.#fixed = new FixedComparisons(`outcomes ${policy} ${phase.index}`, [...this.#fixedParts]);
+    this.#fixed = new FixedComparisons(column, [...this.#fixedParts]);
   }
 
   /** A key for just these leaves. */

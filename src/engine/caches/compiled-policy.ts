@@ -1,10 +1,11 @@
 import { getOrInsert, SmallCache } from "../../common/caches";
-import { factsReadBy, type Fact, type Phase, type Policy, type Rule, type ToolDefinition } from "../../policy/model";
+import type { Fact, Phase, Policy, Rule, ToolDefinition } from "../../policy/model";
 import type { Facts } from "../facts";
 import { Params } from "../params";
 import { definedTool, type NamedTool } from "../source-tool";
 import { STEP } from "../tool";
 import { Decisions } from "./decisions";
+import { factsUsedBy, StepKey } from "./step-key";
 
 /** All that is worked out once for a policy, or remembered under it. It goes when the policy does. */
 export class CompiledPolicy {
@@ -13,6 +14,7 @@ export class CompiledPolicy {
   /** The phases that each batch of tools passes through. */
   readonly registration: Readonly<Record<"beforeNaming" | "beforeConversion" | "afterConversion", readonly Phase[]>>;
   readonly factsRead: ReadonlySet<Fact>;
+  readonly stepKey: StepKey;
   readonly #params = new Map<Rule, Params>();
   /** By namespace. */
   readonly #tools = new Map<ToolDefinition, SmallCache<NamedTool>>();
@@ -23,7 +25,8 @@ export class CompiledPolicy {
     remembers: boolean,
   ) {
     this.decisions = remembers ? new Decisions(id) : undefined;
-    this.factsRead = new Set([...policy.rules.values()].flatMap(factsReadBy));
+    this.factsRead = factsUsedBy(policy);
+    this.stepKey = new StepKey(this.factsRead, policy);
     const offer = policy.phases.filter(({ scope }) => scope === "offer");
     const shaped = offer.findLastIndex(({ events }) => events.includes("shape")) + 1;
     this.registration = {

@@ -1,4 +1,4 @@
-import { getOrInsert } from "../../common/caches";
+import sum from "lodash/sum";
 import { FormatMismatchError, PolicyFailureError, ToolCollisionError } from "../../common/errors";
 import { printable } from "../../common/text";
 import { EXPOSURES } from "../../step/types";
@@ -52,6 +52,8 @@ export type Encoding = ValuesOf<typeof ENCODING>;
 /** What an event can do to the plan, on behalf of one rule and for one step, server or tool. */
 export interface Effects {
   readonly rule: Author;
+  /** How many targets it stands for. Only those that share the fact which it sets are taken together. */
+  readonly count: number;
   readonly settings: Edit<{ encoding: Encoding; holders: Holders | undefined }>;
   warn(text: string): void;
   /** The tools are admitted at the end of the phase. */
@@ -163,7 +165,7 @@ export const PLAN_EVENTS = {
     },
     writes: [],
     merge: "all",
-    apply: ({ amount = 1 }, effects) => effects.setFact((effects.fact() as number) + amount),
+    apply: ({ amount = 1 }, effects) => effects.setFact((effects.fact() as number) + amount * effects.count),
   }),
 
   claim: define({
@@ -213,14 +215,13 @@ export const PLAN_EVENTS = {
     merge: "first",
     apply({ amount, limit, reserve = [], maxAmount = limit, key }, effects) {
       const budget = effects.memory(() => ({ spent: 0, outcomes: new Map<string, boolean>() }));
-      const charge = (): boolean => {
-        const fits = amount <= maxAmount && reserve.reduce((sum, part) => sum + part, budget.spent + amount) <= limit;
+      let fits = key === undefined ? undefined : budget.outcomes.get(key);
+      if (fits === undefined) {
+        fits = amount <= maxAmount && budget.spent + amount + sum(reserve) <= limit;
         if (fits) budget.spent += amount;
-        return fits;
-      };
-      return effects.setFact(
-        (key === undefined ? charge() : getOrInsert(budget.outcomes, key, charge)) ? "fits" : "over",
-      );
+        if (key !== undefined) budget.outcomes.set(key, fits);
+      }
+      return effects.setFact(fits ? "fits" : "over");
     },
   }),
 };

@@ -1,0 +1,32 @@
+import { getOrInsert } from "../common/caches";
+import { SpecplanError } from "../common/errors";
+import { toArray } from "../common/json";
+import { didYouMean, suggest } from "../common/suggest";
+import { quote } from "../common/text";
+import { PLAN_KEYS, type Plan, type PlanJson } from "../plan/plan";
+
+type Field = keyof PlanJson;
+
+/** The keys that `?fields=a,b` names, or all of them. */
+export function fieldsOf(given: string | string[] | undefined): readonly Field[] {
+  if (given === undefined) return PLAN_KEYS;
+  const names = toArray(given).flatMap((list) => list.split(",").map((name) => name.trim()));
+  const unknown = names.find((name) => !PLAN_KEYS.includes(name as Field));
+  if (unknown === undefined) return PLAN_KEYS.filter((key) => key === "revision" || names.includes(key));
+  const advice = didYouMean(suggest(unknown, PLAN_KEYS)) || ` The fields are ${PLAN_KEYS.join(", ")}.`;
+  throw new SpecplanError("invalid_call", `A plan has no field ${quote(unknown)}.${advice}`);
+}
+
+/** Writes plans as JSON. Only the fields that are asked for are worked out. */
+export class PlanWriter {
+  /** The answer that a host asks for on every turn is written once for as long as its plan is kept. */
+  readonly #requests = new WeakMap<Plan, Buffer>();
+
+  write(plan: Plan, fields: readonly Field[]): Buffer {
+    const write = (): Buffer =>
+      Buffer.from(
+        JSON.stringify(Object.fromEntries(fields.map((key) => [key, key === "request" ? plan.request() : plan[key]]))),
+      );
+    return fields.join() === "revision,request" ? getOrInsert(this.#requests, plan, write) : write();
+  }
+}
