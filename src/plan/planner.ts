@@ -7,6 +7,7 @@ import { PolicyStore, type Release } from "../policy/store";
 import { acceptToggles, mergeToggles, withoutStale, type ActiveToggles, type Toggles } from "../policy/toggles";
 import { watchChanges } from "../policy/watch";
 import type { PreparedCatalog } from "../step/catalog";
+import { readStep } from "../step/context";
 import type { Catalog, Step } from "../step/types";
 import { PlanMaker } from "./make-plan";
 import type { Plan } from "./plan";
@@ -75,6 +76,8 @@ export class Planner {
       this.#sources.filter((source) => typeof source !== "function"),
     );
     this.#maker = new PlanMaker(options.cache);
+    // The schemas of steps and catalogs are compiled on first use, and no request should have to wait for that.
+    readStep({ mcp: { server: [] } });
     this.#stopWatching = options.watch
       ? watchChanges(
           () => this.#store.changes(),

@@ -5,6 +5,8 @@ import { stepFor } from "./catalogs.mjs";
 
 const text = readFileSync(process.argv[2], "utf8");
 const planner = await createPlanner();
+// Otherwise the garbage of start-up may be collected during the parse, which would flatter the ratio.
+globalThis.gc();
 const start = performance.now();
 const mcp = JSON.parse(text);
 const parsed = performance.now();

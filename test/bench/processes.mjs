@@ -15,7 +15,9 @@ app.listen({ host: "127.0.0.1", port: 0 }).then((url) => console.log(JSON.string
 
 export function cold(folder) {
   const file = saved("cold.json", catalogs(1000, folder));
-  const runs = Array.from({ length: 11 }, () => JSON.parse(execFileSync(process.execPath, [COLD, file])));
+  const runs = Array.from({ length: 11 }, () =>
+    JSON.parse(execFileSync(process.execPath, ["--expose-gc", COLD, file])),
+  );
   const [plan, parse] = ["plan", "parse"].map((key) =>
     quantile(
       runs.map((run) => run[key]),

@@ -1,3 +1,4 @@
+import partition from "lodash/partition";
 import { getOrInsert } from "../../common/caches";
 import { SpecplanError } from "../../common/errors";
 import { IndexedList, isLongList } from "../../common/indexed-list";
@@ -41,7 +42,7 @@ class Comparison implements KeyPart {
 
   constructor(
     private readonly leaf: Leaf,
-    private readonly label: string,
+    readonly label: string,
     private readonly column: string,
   ) {
     const { fact, operator, value, other } = leaf;
@@ -92,7 +93,7 @@ class Comparison implements KeyPart {
   }
 }
 
-/** A phase's comparisons that depend on the tool alone. Their outcomes stay with its catalog, however many rules name one. */
+/** Comparisons that depend on the tool alone. Their outcomes stay with its catalog, however many rules name one. */
 class FixedComparisons implements KeyPart {
   constructor(
     private readonly name: string,
@@ -110,34 +111,31 @@ class FixedComparisons implements KeyPart {
 
 /** The comparisons of one phase. Decisions are cached under their outcomes, and so hold no fact of any step. */
 export class Comparisons {
-  readonly #parts = new Map<Leaf, KeyPart>();
-  readonly #fixed: FixedComparisons;
-  readonly #fixedParts = new Set<KeyPart>();
+  readonly #parts = new Map<Leaf, Comparison>();
+  readonly #column: string;
 
   /** @param policy Tells the policy from the others that judge the same catalogs. */
-  constructor(leaves: readonly Leaf[], phase: Phase, policy: number) {
-    const column = `outcomes ${policy} ${phase.index}`;
-    const distinct = new Map<string, KeyPart>();
+  constructor(
+    leaves: readonly Leaf[],
+    private readonly phase: Phase,
+    policy: number,
+  ) {
+    this.#column = `outcomes ${policy} ${phase.index}`;
+    const distinct = new Map<string, Comparison>();
     for (const leaf of new Set(leaves)) {
       const text = JSON.stringify([leaf.fact.name, leaf.operator, leaf.value]);
-      const part = getOrInsert(
-        distinct,
-        text,
-        () => new Comparison(leaf, `${distinct.size},`, `${column} ${distinct.size}`),
-      );
-      this.#parts.set(leaf, part);
-      if (phase.scope !== "server" && !leaf.other && isFixed(leaf.fact)) this.#fixedParts.add(part);
+      const make = (): Comparison => new Comparison(leaf, `${distinct.size},`, `${this.#column} ${distinct.size}`);
+      this.#parts.set(leaf, getOrInsert(distinct, text, make));
     }
-    this.#fixed = new FixedComparisons(column, [...this.#fixedParts]);
   }
 
-  /** A key for just these leaves. */
-  exactly(leaves: readonly Leaf[]): KeyPart[] {
-    return [...new Set(leaves.map((leaf) => this.#parts.get(leaf)!))];
-  }
-
-  /** A key that is quicker to make for many tools, and may tell more apart than these leaves do. */
-  covering(leaves: readonly Leaf[]): KeyPart[] {
-    return [...new Set(this.exactly(leaves).map((part) => (this.#fixedParts.has(part) ? this.#fixed : part)))];
+  /** The parts of a key for these leaves. */
+  partsFor(leaves: readonly Leaf[]): KeyPart[] {
+    const isOfTool = ({ fact, other }: Leaf): boolean => this.phase.scope !== "server" && !other && isFixed(fact);
+    const [fixed = [], others = []] = partition(leaves, isOfTool).map((some) => [
+      ...new Set(some.map((leaf) => this.#parts.get(leaf)!)),
+    ]);
+    if (fixed.length === 0) return others;
+    return [new FixedComparisons(`${this.#column} ${fixed.map(({ label }) => label).join("")}`, fixed), ...others];
   }
 }

@@ -106,7 +106,7 @@ export class Decisions {
     spread: Spread,
     decision?: Decision,
   ): Shortlist {
-    const parts = decision ? [] : comparisons.covering(candidates.flatMap(({ leaves }) => leaves[spread]!));
+    const parts = decision ? [] : comparisons.partsFor(candidates.flatMap(({ leaves }) => leaves[spread]!));
     return { id: this.#count++, phase, comparisons, candidates, spread, parts, decision };
   }
 
@@ -118,7 +118,7 @@ export class Decisions {
     return (questions[widest] ??= {
       id: this.#count++,
       condition: atBest(rule.judged, (leaf) => spreadOfLeaf(leaf) > widest),
-      parts: comparisons.exactly(leaves.slice(0, widest + 1).flat()),
+      parts: comparisons.partsFor(leaves.slice(0, widest + 1).flat()),
     });
   }
 
