@@ -51,7 +51,9 @@ function definitionsFor(policies: readonly Policy[]): JsonObject {
     all: conditions,
     any: { ...conditions, minItems: 1 },
     not: ref("condition"),
-    condition: completing(policies.flatMap((policy) => policy.conditions.map((name) => ({ name, description: "" })))),
+    condition: completing(
+      policies.flatMap((policy) => [...policy.conditions].map(([name, { description }]) => ({ name, description }))),
+    ),
     fact: ref("fact"),
     operator: {
       anyOf: [

@@ -1,6 +1,6 @@
 import { EVENTS } from "../policy/events";
 import type { EventKind } from "../policy/events/definition";
-import { pathsOf, type Fact, type Policy } from "../policy/model";
+import { leavesOf, pathsOf, type Condition, type Fact, type Policy } from "../policy/model";
 import { DECORATORS, OPERATORS } from "../policy/operators";
 import { Level, VALUE_PREFIX, type Value } from "../policy/terms";
 
@@ -15,12 +15,23 @@ export interface FactInfo {
   readonly description: string;
 }
 
+export interface ConditionInfo {
+  readonly name: string;
+  /** What a phase must judge to use it. */
+  readonly per: FactInfo["per"];
+  /** The condition in one line. Others that it uses stand by name. */
+  readonly holdsIf: string;
+  readonly description: string;
+}
+
 /** What a stack declares. */
 export interface Reference {
   readonly facts: readonly FactInfo[];
   readonly values: readonly FactInfo[];
   readonly phases: readonly { name: string; scope: string; events: readonly string[]; description: string }[];
+  /** The names of `namedConditions`. */
   readonly conditions: readonly string[];
+  readonly namedConditions: readonly ConditionInfo[];
   readonly events: Readonly<Record<string, EventKind>>;
   readonly operators: Readonly<Record<string, string>>;
 }
@@ -42,13 +53,28 @@ function setBy(fact: Fact, policy: Policy): string {
   return `the step: ${how}${pathsOf(fact).join(", else ")}`;
 }
 
+const perOf = (level: number): FactInfo["per"] =>
+  level === Level.step ? "step" : level === Level.server ? "server" : "tool";
+
+function inOneLine(condition: Condition, isPart = false): string {
+  if (condition.kind === "leaf")
+    return `${condition.fact.name} ${condition.operator} ${condition.other?.name ?? JSON.stringify(condition.value)}`;
+  const { kind, name, children } = condition;
+  if (name !== undefined) return name;
+  if (kind === "not")
+    return children[0]!.kind === "leaf" ? `not (${inOneLine(children[0]!)})` : `not ${inOneLine(children[0]!, true)}`;
+  if (children.length <= 1) return children[0] ? inOneLine(children[0], isPart) : "always";
+  const text = children.map((child) => inOneLine(child, true)).join(kind === "all" ? " and " : " or ");
+  return isPart ? `(${text})` : text;
+}
+
 export function referenceOf(policy: Policy): Reference {
   const infos = [...policy.facts.values()].map((fact): FactInfo => ({
     name: fact.name,
     type: fact.type,
     enum: fact.enum ?? null,
     default: fact.default ?? null,
-    per: fact.level === Level.step ? "step" : fact.level === Level.server ? "server" : "tool",
+    per: perOf(fact.level),
     setBy: setBy(fact, policy),
     description: fact.description,
   }));
@@ -58,7 +84,13 @@ export function referenceOf(policy: Policy): Reference {
       .filter(({ name }) => name.startsWith(VALUE_PREFIX))
       .map((info) => ({ ...info, name: info.name.slice(VALUE_PREFIX.length) })),
     phases: policy.phases.map(({ name, scope, events, description }) => ({ name, scope, events, description })),
-    conditions: policy.conditions,
+    conditions: [...policy.conditions.keys()],
+    namedConditions: [...policy.conditions].map(([name, { description, condition }]) => ({
+      name,
+      per: perOf(Math.max(Level.step, ...leavesOf(condition).map(({ level }) => level))),
+      holdsIf: inOneLine(condition),
+      description,
+    })),
     events: EVENTS,
     operators: {
       ...OPERATORS,
@@ -70,7 +102,7 @@ export function referenceOf(policy: Policy): Reference {
 const typeOf = ({ type, enum: allowed }: { type: string; enum?: readonly Value[] | null }): string =>
   allowed ? `${type}: ${allowed.map((value) => JSON.stringify(value)).join(", ")}` : type;
 
-export function tablesOf({ facts, values, phases, events, operators }: Reference): Table[] {
+export function tablesOf({ facts, values, namedConditions, phases, events, operators }: Reference): Table[] {
   const defaultOf = (fact: FactInfo): string =>
     fact.default !== null ? JSON.stringify(fact.default) : /^the core|values\./.test(fact.setBy) ? "" : "required";
   const parameters = ([event, { description, params }]: [string, EventKind]): string[][] => [
@@ -91,6 +123,15 @@ export function tablesOf({ facts, values, phases, events, operators }: Reference
       title: "Values",
       header: ["Value", "Type", "Default", "Meaning"],
       rows: values.map((value) => [value.name, typeOf(value), defaultOf(value), value.description]),
+    },
+    {
+      title: "Conditions",
+      header: ["Condition", "Per", "Holds if"],
+      rows: namedConditions.map(({ name, per, holdsIf, description }) => [
+        name,
+        per,
+        description ? `${holdsIf}. ${description}` : holdsIf,
+      ]),
     },
     {
       title: "Phases",

@@ -78,7 +78,7 @@ export function createProgram(): Command {
   );
   add(
     "facts [filter]",
-    "List a stack's facts, values, phases, events and operators.",
+    "List a stack's facts, values, named conditions, phases, events and operators.",
     [rules(), toggles(), format("text", "markdown", "json")],
     async () => (await import("./commands/facts.js")).facts,
   );

@@ -6,7 +6,7 @@ import { missingKey, unknownKey, wrongType } from "../common/validate";
 import { comparisonProblem, operatorProblem } from "./comparison";
 import { flatName, type FactTable } from "./facts";
 import type { Written } from "./merge";
-import type { Branch, Condition, Place } from "./model";
+import type { Branch, Condition, NamedCondition, Place } from "./model";
 import type { Shadows } from "./shadows";
 import { Level } from "./terms";
 import { fileAndLine, within, type Report } from "./report";
@@ -40,6 +40,18 @@ export class ConditionCompiler {
     private readonly report: Report,
   ) {
     for (const [name, { place }] of written) this.#reference(name, place);
+  }
+
+  get named(): Map<string, NamedCondition> {
+    return new Map(
+      [...this.written].map(([name, { body }]) => {
+        const { children } = this.#named.get(name) as Branch;
+        return [
+          name,
+          { description: typeof body.description === "string" ? body.description : "", condition: children[0]! },
+        ];
+      }),
+    );
   }
 
   compile(node: unknown, place: Place): Condition {

@@ -134,7 +134,7 @@ function compile(layers: readonly Layer[], report: Report): Policy {
       JSON.stringify(layers.map(({ documents }) => documents.map(({ value }) => value))),
       REVISION_LENGTH,
     ),
-    conditions: [...merged.condition.keys()],
+    conditions: conditions.named,
     prefixes: prefixesOf(merged),
     patterns,
     shadows: shadows.all,

@@ -149,6 +149,11 @@ export interface Lock {
   readonly holdsNaming: boolean;
 }
 
+export interface NamedCondition {
+  readonly description: string;
+  readonly condition: Condition;
+}
+
 /** A user's declaration under a name that a shipped pack has too, and yields. */
 export interface Shadow {
   readonly kind: "fact" | "condition" | "phase";
@@ -163,7 +168,7 @@ export interface Policy {
   readonly facts: ReadonlyMap<string, Fact>;
   readonly phases: readonly Phase[];
   readonly rules: ReadonlyMap<string, Rule>;
-  readonly conditions: readonly string[];
+  readonly conditions: ReadonlyMap<string, NamedCondition>;
   readonly tools: ReadonlyMap<string, ToolDefinition>;
   /** Each prefix that some layer gives MCP namespaces, the empty one too. */
   readonly prefixes: readonly string[];
