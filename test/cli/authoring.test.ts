@@ -70,3 +70,8 @@ test("facts lists an author's facts with the stack's", async () => {
   for (const text of ["attributes.role   type string", "tool.readOnly", "admission", "setExposure", "toolMode"])
     expect(stdout).toContain(text);
 });
+
+test("facts lists the named conditions, with what each means", async () => {
+  const { stdout } = await cli(["facts", "tool-is-mcp"]);
+  expect(stdout).toBe('CONDITIONS\n  tool-is-mcp   per tool\n      tool.source equal "mcp"\n');
+});

@@ -8,7 +8,7 @@ import { loadPolicy } from "../../src/policy/load";
 import { fileAndLine } from "../../src/policy/report";
 import { releaseOf } from "../../src/policy/store";
 import { ROOT } from "../support/files";
-import { PACKS } from "../support/plans";
+import { all, layer, numbered, PACKS, rule } from "../support/plans";
 import { casesOf, RELEASES } from "./observe";
 
 const maker = new PlanMaker();
@@ -46,6 +46,14 @@ test("every shipped rule fires in a policy test or a recorded case", async () =>
     }
     for (const name of fired) idle.delete(fileAndLine(policy.rules.get(name)!.place));
   }
+  // This one answers to an author's patch, so no pack fires it alone.
+  const patched = loadPolicy([
+    "base",
+    layer([rule("long", "override", all(), "patch", { description: "x".repeat(999) })]),
+  ]);
+  const step = { mcp: { s: { plugin: { name: "p", format: "agent" }, ...numbered(100) } } };
+  if ((await maker.make(releaseOf(patched, []), step)).result.trace.fired().has("budgets/drop-patched"))
+    idle.delete(fileAndLine(patched.rules.get("budgets/drop-patched")!.place));
   expect([...idle.values()]).toEqual([]);
 });
 

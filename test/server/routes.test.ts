@@ -32,6 +32,33 @@ test("a plan of a named catalog is the library's plan of that catalog", async ()
   );
 });
 
+test("fields picks the keys of the answer, beside revision", async () => {
+  const { revision, request, warnings } = (await service.ask("/v1/plan", step)).json;
+  for (let turn = 0; turn < 3; turn++)
+    expect((await service.ask("/v1/plan?fields=request", step)).json).toEqual({ revision, request });
+  expect((await service.ask("/v1/plan?fields=warnings,request", step)).json).toEqual({ revision, request, warnings });
+  expect(await service.ask("/v1/plan?fields=reqest", step)).toMatchObject({
+    status: 400,
+    json: { code: "invalid_call", detail: 'A plan has no field "reqest". Did you mean "request"?' },
+  });
+});
+
+test("a catalog in the body is taken for an earlier one only if all of it is the same", async () => {
+  for (const type of ["string", "number", "string"]) {
+    const inputSchema = { type: "object", properties: { id: { type } } };
+    const { json } = await service.ask("/v1/plan?fields=request", { mcp: { s: [tool("get", { inputSchema })] } });
+    expect(json.request.tools[0].tools[0].parameters).toEqual(inputSchema);
+  }
+  const { json } = await service.ask("/v1/plan", { mcp: { s: { tools: 7 } } });
+  expect(json.problems).toMatchObject([{ path: ["mcp", "s", "tools"] }]);
+});
+
+test("an answer lists the first hundred diagnostics, and counts the rest", async () => {
+  const rules = Object.fromEntries(Array.from({ length: 150 }, (_, index) => [`no/${index}`, false]));
+  const { json } = await service.ask("/v1/preview", { step, toggles: { rules } });
+  expect([json.diagnostics.length, json.diagnosticCount]).toEqual([100, 150]);
+});
+
 test("explain, search and resolve", async () => {
   const explained = await service.ask("/v1/explain", { step, tool: "put" });
   expect(explained.json.text).toContain('attributes.role = "support"');
