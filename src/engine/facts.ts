@@ -57,7 +57,7 @@ export class Facts implements Surroundings {
   constructor(
     private readonly policy: Policy,
     private readonly context: Context,
-    private readonly toggles: ActiveToggles,
+    readonly toggles: ActiveToggles,
   ) {
     // A fact comes after those in its paths.
     for (const fact of policy.facts.values())

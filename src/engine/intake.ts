@@ -168,6 +168,7 @@ export class Intake {
     assignWireNames(wishes, rules.maxLength, this.#wireOwners).forEach((wire, index) => {
       const tool = called[index]!;
       tool.wire = wire;
+      tool.wireRules = key;
       if (wire !== wishes[index]) tool.columns = undefined;
     });
   }

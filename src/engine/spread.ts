@@ -2,7 +2,7 @@ import { DEFINITION_ROOT } from "../policy/facts";
 import { factsOf, type Fact, type Leaf } from "../policy/model";
 import { plainName } from "../policy/shadows";
 import { Level } from "../policy/terms";
-import { FIXED_FACTS, SHARED_FACTS } from "./tool-facts";
+import { FACTS_ELSEWHERE, FIXED_FACTS, SHARED_FACTS } from "./tool-facts";
 
 /** Who agrees on a fact's value: the whole step, the members of a class, or perhaps no two of them. */
 export const Spread = { step: 0, class: 1, target: 2 } as const;
@@ -23,7 +23,7 @@ export const spreadOfLeaf = (leaf: Leaf): Spread => Math.max(...factsOf(leaf).ma
 
 /** Whether a tool under one name has the same value in every step. */
 export function isFixed({ origin, name, from }: Fact): boolean {
-  if (origin === "core") return name in FIXED_FACTS;
+  if (origin === "core") return name in FIXED_FACTS || name in FACTS_ELSEWHERE;
   return (
     origin === "step" &&
     from!.every((path) => path[0] === DEFINITION_ROOT && path.every((key) => typeof key === "string"))

@@ -73,13 +73,13 @@ function valuesElsewhere(part: ListedName, tool: Tool, prefixes: readonly string
     : others.map((names) => names[part]);
 }
 
+/** For locked rules: the names that a tool has in other steps and stacks. */
+export const FACTS_ELSEWHERE = Object.fromEntries(
+  LISTED_NAMES.map((part): [string, Read] => [
+    elsewhere(`tool.${part}`),
+    (tool, { prefixes }) => valuesElsewhere(part, tool, prefixes),
+  ]),
+);
+
 /** How each of the core's tool facts is read. */
-export const TOOL_FACTS: Readonly<Record<string, Read>> = {
-  ...CORE_FACTS,
-  ...Object.fromEntries(
-    LISTED_NAMES.map((part): [string, Read] => [
-      elsewhere(`tool.${part}`),
-      (tool, { prefixes }) => valuesElsewhere(part, tool, prefixes),
-    ]),
-  ),
-};
+export const TOOL_FACTS: Readonly<Record<string, Read>> = { ...CORE_FACTS, ...FACTS_ELSEWHERE };

@@ -100,6 +100,8 @@ export class Tool extends Target implements Row {
   named: NamedTool = undefined!;
   names: ToolNames = undefined!;
   wire: WireName = undefined!;
+  /** Identifies the rules by which it got its wire name. */
+  wireRules = "";
   /** Set once its schema is converted. */
   converted: ToolSpec | undefined = undefined;
   /** Set while it is an MCP tool under the names that its catalog set gave it. */

@@ -1,3 +1,5 @@
+import attempt from "lodash/attempt";
+import isError from "lodash/isError";
 import { own } from "../common/json";
 import { quote } from "../common/text";
 import { factsOf, pathsOf, toolId, type Fact } from "../policy/model";
@@ -75,8 +77,13 @@ export class Tracer implements Trace {
   /** @param entries Those of the kill switch that name the tool. The others are none of its business. */
   #step({ rule, verdict, outcome }: Action, target: Target, entries: readonly string[] = [], depth = 0): TraceStep {
     const { facts, toggles } = this.#draft;
+    // The parameters of a rule that is switched off were never read, and may name a fact that is missing.
+    const isReadable = (fact: Fact): boolean => !isError(attempt(() => facts.read(fact, target)));
     const deciding = [
-      ...new Set([...verdict.deciding.flatMap(factsOf), ...(outcome === "failed" ? [] : rule.event.reads)]),
+      ...new Set([
+        ...verdict.deciding.flatMap(factsOf),
+        ...(outcome === "failed" ? [] : rule.event.reads.filter(isReadable)),
+      ]),
     ];
     const valueOf = (fact: Fact): Value => (fact.name === "toggles.deny" ? entries : facts.read(fact, target));
     const switched = own(toggles.rules, rule.name);

@@ -94,6 +94,12 @@ describe("a fact in a parameter", () => {
     expect(error.diagnostics).toMatchObject([{ code }]);
   });
 
+  test("may be missing for a rule that is switched off, which is still explained", async () => {
+    const off = { ...rule("w", "override", ERASE, "warn", { message: "{{tool.owner}}" }), enabled: false };
+    const facts = { "tool.owner": { type: "string", from: "attributes.owners.{tool.key}" } };
+    expect((await planWith(["portable", layer([off], { facts })], { mcp })).explain("erase").text).toContain("off");
+  });
+
   test("sees the earlier events of its phase, which conditions do not", async () => {
     const warn = rule("w", "override", all(ERASE, is("tool.exposure", "direct")), "warn", {
       message: "{{tool.exposure}}",

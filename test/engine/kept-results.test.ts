@@ -74,3 +74,14 @@ test("the same JSON is prepared once", async () => {
   expect(planner.prepareOnce(server("a"))).toBe(prepared);
   expect(planner.prepareOnce(server("b"))).not.toBe(prepared);
 });
+
+test("one tenant's kill switch is not remembered for another", async () => {
+  const planner = await createPlanner({
+    rules: "portable",
+    toggles: (given: any) => ({ deny: given.attributes.deny }),
+  });
+  for (const name of ["t1", "t2", "t1"]) {
+    const { entries } = await planner.plan(step({ deny: [name] }));
+    expect(entries.filter(({ denied }) => denied).map(({ rawName }) => rawName)).toEqual([name]);
+  }
+});

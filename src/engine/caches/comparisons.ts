@@ -4,6 +4,7 @@ import { SpecplanError } from "../../common/errors";
 import { IndexedList, isLongList } from "../../common/indexed-list";
 import type { Leaf, Phase } from "../../policy/model";
 import { comparator, type Comparator } from "../../policy/operators";
+import { plainName } from "../../policy/shadows";
 import { Level } from "../../policy/terms";
 import { readerOf, type Facts, type Reader } from "../facts";
 import { isFixed, Spread, spreadOf } from "../spread";
@@ -75,12 +76,14 @@ class Comparison implements KeyPart {
       : (byRow<Tool, string>(`${this.column} ${premise}`, compare) as typeof compare);
   }
 
-  /** What the outcome depends on beside the tool, if steps seldom differ in that: a pack's value, or the tool's shape. */
+  /** What the outcome depends on beside the tool, if steps seldom differ in that. */
   #premise(tool: Tool, facts: Facts): string | undefined {
     const { fact, other } = this.leaf;
     if (other) return other.origin === "value" && isFixed(fact) ? JSON.stringify(facts.read(other, tool)) : undefined;
-    const isOfSpec = fact.origin === "core" && fact.level === Level.shaped && tool.isAlive && !tool.state.patch;
-    return isOfSpec ? JSON.stringify(tool.state.shape) : undefined;
+    if (fact.origin !== "core") return undefined;
+    if (fact.level === Level.shaped)
+      return tool.isAlive && !tool.state.patch ? JSON.stringify(tool.state.shape) : undefined;
+    return plainName(fact.name) === "tool.deniedAs" ? JSON.stringify([tool.wireRules, facts.toggles.deny]) : undefined;
   }
 
   /** So it is for a fact that no rule has set yet, and for a name that is looked for in an empty list. */
