@@ -1,5 +1,6 @@
 // What a lock cannot win against while a plan is made, and so must be refused when a stack is loaded.
 import isEqual from "lodash/isEqual";
+import { toArray } from "../common/json";
 import { quote } from "../common/text";
 import { EVENTS } from "./events";
 import { DEFINITION_ROOT } from "./facts";
@@ -11,64 +12,46 @@ export type Parts = Pick<Policy, "layers" | "facts" | "phases" | "rules" | "tool
 
 export const offersMcp = ({ event }: Rule): boolean => event.type === "offer" && event.params.source === "mcp";
 
-/** Says what another rule does to the lock, if it does anything. */
-type Threat = (other: Rule, lock: Lock, policy: Parts) => string | false;
-
-const phaseOf = (rule: Rule, { phases }: Parts): Policy["phases"][number] =>
-  phases.find(({ name }) => name === rule.phase)!;
-const keysOf = ({ event }: Rule, type: string): string[] => (event.type === type ? Object.keys(event.params) : []);
-
 /** Which parameters of `shape` can cut away what a patch has set. */
 const CUTS = {
   description: ["descriptionBytes"],
   parameters: ["schema", "dropKeywords", "schemaBytes", "toolBytes", "fileParameters"],
 };
 
-const THREATS: Threat[] = [
-  // A sum, a budget or a set of claims is shared by all the rules that set its fact.
-  ({ event: { writes } }, { rule: { event } }) =>
-    writes !== undefined &&
-    writes === event.writes &&
-    event.type !== "setFact" &&
-    `sets the fact ${quote(writes.name)}`,
+/** Gives a function that says what a rule of a later layer does to weaken the lock, if it does anything. */
+export function threatsTo(
+  { rule, facts, holdsNaming }: Lock,
+  { phases, tools }: Parts,
+): (other: Rule) => string | undefined {
+  const { event, place } = rule;
+  const { scope, index } = phases.find(({ name }) => name === rule.phase)!;
+  const earlier = new Set(phases.slice(0, index).map(({ name }) => name));
+  const stateRead = new Set(factsReadBy(rule).flatMap(({ name }) => (name === "tool.status" ? [] : name)));
+  const onlyChecks = event.type === "fail" || event.type === "warn";
+  const cuts = Object.entries(CUTS).flatMap(([field, keys]) =>
+    event.type === "patch" && field in event.params ? keys : [],
+  );
+  const isOwnHelper = (name: unknown): boolean => {
+    const tool = tools.get(toolId(String(name)));
+    return tool?.body.generated === true && tool.place.layer.index <= place.layer.index;
+  };
 
-  // A lock that acts is dodged by a change before it looks. One that only checks is dodged by a change afterwards.
-  (other, { rule }, policy) => {
-    const isBefore = phaseOf(other, policy).index < phaseOf(rule, policy).index;
-    const onlyChecks = rule.event.type === "fail" || rule.event.type === "warn";
-    const written: readonly string[] = EVENTS[other.event.type].writes.filter((name) => name !== "tool.status");
-    const fact = isBefore !== onlyChecks && factsReadBy(rule).find(({ name }) => written.includes(name));
-    return !!fact && `changes the fact ${quote(fact.name)}`;
-  },
-
-  (other, { rule }, policy) => {
-    const { scope, index } = phaseOf(rule, policy);
-    const isOwnHelper = (name: string): boolean => {
-      const tool = policy.tools.get(toolId(name));
-      return tool?.body.generated === true && tool.place.layer.index <= rule.place.layer.index;
-    };
-    const { type, params } = other.event;
-    const brings =
-      type === "offer" ||
-      (type === "register" && Array.isArray(params.tools) && !(params.tools as string[]).every(isOwnHelper));
-    const isLate = (scope === "tool" || scope === "entry") && phaseOf(other, policy).index > index;
-    return brings && isLate && `brings tools in after the phase ${quote(rule.phase)}`;
-  },
-
-  (other, { holdsNaming }) => holdsNaming && offersMcp(other) && "names MCP tools",
-
-  (other, { rule }) => {
-    const cuts = Object.entries(CUTS).flatMap(([field, keys]) => (keysOf(rule, "patch").includes(field) ? keys : []));
-    const key = keysOf(other, "shape").find((each) => cuts.includes(each));
-    return key !== undefined && `reshapes tools with ${quote(key)}`;
-  },
-];
-
-/** What a rule of a later layer does that would weaken the lock. */
-export function threatFrom(other: Rule, lock: Lock, policy: Parts): string | undefined {
-  const { writes } = other.event;
-  if (writes && lock.facts.has(writes)) return `sets the fact ${quote(writes.name)}`;
-  return THREATS.map((threat) => threat(other, lock, policy)).find((what) => what !== false);
+  return (other) => {
+    const { type, params, writes } = other.event;
+    const isBefore = earlier.has(other.phase);
+    // A sum, a budget or a set of claims is shared by all the rules that set its fact.
+    if (writes && (facts.has(writes) || (writes === event.writes && event.type !== "setFact")))
+      return `sets the fact ${quote(writes.name)}`;
+    // A lock that acts is dodged by a change before it looks. One that only checks is dodged by a change afterwards.
+    const changed = isBefore !== onlyChecks ? EVENTS[type].writes.find((name) => stateRead.has(name)) : undefined;
+    if (changed) return `changes the fact ${quote(changed)}`;
+    const brings = type === "offer" || (type === "register" && !toArray(params.tools).every(isOwnHelper));
+    if (brings && !isBefore && (scope === "tool" || scope === "entry"))
+      return `brings tools in after the phase ${quote(rule.phase)}`;
+    if (holdsNaming && offersMcp(other)) return "names MCP tools";
+    const cut = type === "shape" ? cuts.find((key) => key in params) : undefined;
+    return cut && `reshapes tools with ${quote(cut)}`;
+  };
 }
 
 /** The keys of a tool's definition that the core's facts are read from. */
@@ -82,7 +65,7 @@ const READ_FROM: Readonly<Record<string, string>> = {
 /** Whether a tool was redefined so that the lock sees it otherwise, or is one that the lock registers. */
 export function changesTool({ name: id, before }: Touch, { rule, facts }: Lock, { tools }: Parts): boolean {
   if (rule.event.type === "register")
-    return [rule.event.params.tools].flat().some((name) => toolId(String(name)) === id);
+    return toArray(rule.event.params.tools).some((name) => toolId(String(name)) === id);
   const keys = [...facts]
     .filter(({ level }) => level === Level.raw)
     .flatMap(

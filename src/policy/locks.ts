@@ -1,7 +1,7 @@
 import { matchesGlob } from "../common/glob";
 import { quote } from "../common/text";
 import { VALUES_ROOT } from "./facts";
-import { changesTool, offersMcp, threatFrom, type Parts } from "./lock-threats";
+import { changesTool, offersMcp, threatsTo, type Parts } from "./lock-threats";
 import { followsNaming, yieldsToRenaming } from "./locked-names";
 import type { Touch } from "./merge";
 import {
@@ -40,7 +40,8 @@ function lockOf(rule: Rule, policy: Parts): Lock {
     if (facts.has(fact)) return;
     facts.add(fact);
     factsBehind(fact, policy.facts).forEach(visit);
-    for (const setter of policy.rules.values()) if (setter.event.writes === fact) rules.add(setter);
+    if (fact.origin === "derived")
+      for (const setter of policy.rules.values()) if (setter.event.writes === fact) rules.add(setter);
   };
   // A set's iterator also reaches what is added meanwhile.
   const follow = (): void => rules.forEach((member) => factsReadBy(member).forEach(visit));
@@ -122,8 +123,9 @@ export function checkLocks(policy: Parts, touches: readonly Touch[], report: Rep
     for (const touch of touches) {
       if (concerns(touch, lock, policy)) protect(touch.place, `${touch.verb} the ${touch.kind} ${quote(touch.name)}`);
     }
+    const threatFrom = threatsTo(lock, policy);
     for (const other of policy.rules.values()) {
-      const what = isAbove(other.place.layer, lock.rule.place.layer) && threatFrom(other, lock, policy);
+      const what = isAbove(other.place.layer, lock.rule.place.layer) && threatFrom(other);
       if (what) protect(within(other.place, "event"), `rule, ${quote(other.name)}, ${what}`);
     }
     const names = namesIn(lock);

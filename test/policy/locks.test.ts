@@ -19,6 +19,18 @@ describe("a locked rule wins", () => {
     expect(plan.explain("erase").matches[0].steps.find(({ rule }) => rule === "team/list")!.outcome).toBe("overruled");
   });
 
+  test("over a later layer's own lock that would keep the tool off its surface", async () => {
+    const phases = [{ name: "early", scope: "tool", events: ["setSurface"], after: "hosted" }];
+    const unlists = {
+      ...rule("team/off", "early", all(), "setSurface", { surface: "listed", on: false }),
+      locked: true,
+    };
+    const plan = await planWith(["portable", locked(rule("", "override", ERASE, "pin")), pack([unlists], { phases })], {
+      mcp,
+    });
+    expect(plan.entries.map(({ listed }) => listed)).toEqual([true, false]);
+  });
+
   test("unless that layer unlocks it", async () => {
     const plan = await planWith(["portable", hides, pack([lists], { unlock: ["sec/lock"] })], { mcp });
     expect(entry(plan, "gh/erase").listed).toBe(true);

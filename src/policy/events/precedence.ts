@@ -57,10 +57,14 @@ export class Edit<State extends { holders: Holders | undefined }> {
     return holderOf(this.state.holders, field);
   }
 
-  /** Makes the field this rule's, unless another rule keeps it. */
-  take(field: string): boolean {
+  /**
+   * Makes the field this rule's, unless another rule keeps it.
+   *
+   * @param isVoid Whether a lock has made the holder's claim void.
+   */
+  take(field: string, isVoid = false): boolean {
     const { state, rule } = this;
-    if (!prevails(rule, this.holderOf(field), this.merge)) return false;
+    if (!isVoid && !prevails(rule, this.holderOf(field), this.merge)) return false;
     state.holders = { field, rule, earlier: state.holders };
     this.#taken.push(field);
     return true;

@@ -3,7 +3,7 @@ import { EXPOSURES, type Exposure } from "../../step/types";
 import type { Status } from "../core-facts";
 import type { Reason } from "../terms";
 import { param, type EventKind, type Parameters, type ValuesOf } from "./definition";
-import { binds, holderOf, isLater, type Edit, type Holders } from "./precedence";
+import { binds, holderOf, isLater, type Author, type Edit, type Holders } from "./precedence";
 
 export const SURFACES = ["listed", "searchable", "nested", "declared"] as const;
 export type Surface = (typeof SURFACES)[number];
@@ -268,10 +268,12 @@ export const TOOL_EVENTS = {
     apply({ surface, on = true, last = false }, edit) {
       const { state, rule } = edit;
       const [exposer, pinner] = [edit.holderOf("exposure"), surface === "listed" ? edit.holderOf("pin") : undefined];
-      const undoesLock = on
-        ? !suits(state, surface) && binds(exposer, rule)
-        : suits(state, surface) && [exposer, pinner].some((lock) => binds(lock, rule) && isLater(rule, lock!));
-      if (!isAlive(state) || (on && state.exposure === "hidden") || undoesLock || !edit.take(surface)) return false;
+      // A lock on the exposure also keeps later layers from taking the tool off the surfaces that go with it.
+      const mayNotRemove = (other: Author | undefined): boolean =>
+        suits(state, surface) && [exposer, pinner].some((lock) => binds(lock, other) && isLater(other!, lock!));
+      const undoesLock = on ? !suits(state, surface) && binds(exposer, rule) : mayNotRemove(rule);
+      if (!isAlive(state) || (on && state.exposure === "hidden") || undoesLock) return false;
+      if (!edit.take(surface, on && !state[surface] && mayNotRemove(edit.holderOf(surface)))) return false;
       state[surface] = on;
       state.last ||= last;
       if (!on || last) state.reason = rule.reason;
