@@ -1,5 +1,6 @@
+import groupBy from "lodash/groupBy";
 import { SpecplanError } from "../common/errors";
-import { isArray } from "../common/json";
+import { own } from "../common/json";
 import type { Phase } from "../policy/model";
 import { stockFact } from "../policy/shadows";
 import { Level } from "../policy/terms";
@@ -17,6 +18,7 @@ const MOST_STAND_INS = 8;
 export class ServerAccess {
   /** By server index. */
   readonly #standIns = new Map<number, Tool[]>();
+  #keysByServer: Record<string, string[]> | undefined;
 
   constructor(
     private readonly draft: Draft,
@@ -46,15 +48,25 @@ export class ServerAccess {
 
   /** Any name at all, and those that lists in the step give for this server, as an allow-list does. */
   #likelyNames(server: Target): string[] {
-    const { facts } = this.draft;
-    const names = new Set(["tool"]);
-    for (const fact of this.compiled.factsRead) {
-      const list = fact.level <= Level.server && fact.origin !== "core" && facts.read(fact, server);
-      const start = fact.level === Level.step ? `${server.server}/` : "";
-      for (const item of isArray(list) ? (list as string[]) : [])
-        if (names.size < MOST_STAND_INS && item.startsWith(start)) names.add(item.slice(start.length));
-    }
-    return [...names];
+    this.#keysByServer ??= groupBy([...new Set(this.#listed(Level.step, STEP))], (item) =>
+      item.slice(0, item.indexOf("/") + 1),
+    );
+    const start = `${server.server}/`;
+    const keys = own(this.#keysByServer, start)?.slice(0, MOST_STAND_INS) ?? [];
+    const names = [
+      "tool",
+      ...keys.map((key) => key.slice(start.length)),
+      ...this.#listed(Level.server, server, MOST_STAND_INS),
+    ];
+    return [...new Set(names)].slice(0, MOST_STAND_INS);
+  }
+
+  /** The items of the lists that rules read at one level. */
+  #listed(level: Level, target: Target, most?: number): string[] {
+    const lists = [...this.compiled.factsRead].filter(
+      (fact) => fact.level === level && fact.type === "string[]" && fact.origin !== "core",
+    );
+    return lists.flatMap((fact) => (this.draft.facts.read(fact, target) as string[]).slice(0, most));
   }
 
   async #judge(phases: readonly Phase[], tools: readonly Tool[]): Promise<void> {

@@ -1,3 +1,4 @@
+import sumBy from "lodash/sumBy";
 import words from "lodash/words";
 import MiniSearch from "minisearch";
 import stemmer from "stemmer";
@@ -7,8 +8,8 @@ import { sortedKeys } from "./sorted";
 import type { ToolNames } from "./spellings";
 
 const LONGEST_TEXT = 8_000;
-/** Each tool of a namespace is indexed with this much of its description. */
-const LONGEST_SHARED_TEXT = 2_000;
+/** Each tool is indexed with this much of its namespace's description, or less if all of them together would be longer. */
+const SHARED_TEXT = { each: 2_000, all: 1_000_000 };
 const NAME_BOOST = 3;
 const STOP_WORDS = new Set(
   "a an and are as at be by for from i in is it me my of on or that the this to with".split(" "),
@@ -32,6 +33,8 @@ export interface Searchable {
 export interface SearchDocument {
   readonly name: string;
   readonly text: string;
+  /** From its namespace. */
+  readonly shared: string;
   readonly digest: string;
 }
 
@@ -58,11 +61,10 @@ function textsOf({ names, source, title, app, description, parameters, grammar }
 
 export function searchDocument(tool: Searchable): SearchDocument {
   const { name } = tool.names;
-  const parts = [...textsOf(tool), tool.namespaceDescription.slice(0, LONGEST_SHARED_TEXT)].filter(
-    (part) => typeof part === "string",
-  );
-  const text = (tool.keywords ?? parts.join(" ")).slice(0, LONGEST_TEXT);
-  return { name, text, digest: digest(`${name}\0${text}`, 24) };
+  const parts = textsOf(tool).filter((part) => typeof part === "string");
+  const text = (tool.keywords ?? `${parts.join(" ")} `).slice(0, LONGEST_TEXT);
+  const shared = tool.keywords === undefined ? tool.namespaceDescription.slice(0, SHARED_TEXT.each) : "";
+  return { name, text, shared, digest: digest(JSON.stringify([name, text, shared]), 24) };
 }
 
 function tokenize(text: string): string[] {
@@ -82,8 +84,15 @@ export class SearchIndex {
   readonly #index = new MiniSearch({ fields: ["name", "text"], tokenize, processTerm });
 
   constructor(documents: readonly SearchDocument[]) {
-    this.bytes = documents.reduce((sum, { name, text }) => sum + name.length + text.length, 0);
-    this.#index.addAll(documents.map(({ name, text }, id) => ({ id, name, text })));
+    const total = sumBy(documents, ({ shared }) => shared.length);
+    const share = Math.min(1, SHARED_TEXT.all / total);
+    const indexed = documents.map(({ name, text, shared }, id) => ({
+      id,
+      name,
+      text: (text + shared.slice(0, shared.length * share)).slice(0, LONGEST_TEXT),
+    }));
+    this.bytes = sumBy(indexed, ({ name, text }) => name.length + text.length);
+    this.#index.addAll(indexed);
   }
 
   /** The places of the documents that match, the best first. */
