@@ -3,7 +3,7 @@ import { isObject, type JsonObject } from "../common/json";
 import { SharedText } from "../common/shared-text";
 import type { ToolDefinition } from "../policy/model";
 import type { ToolKind } from "../policy/terms";
-import type { Connector } from "../specs/mcp-names";
+import { NO_APP, type Connector } from "../specs/mcp-names";
 import { namesOf, PLAIN_NAMESPACE, type Names } from "../specs/names";
 import { UnusableSchema } from "../specs/schema-refs";
 import { KnownNames, toolNames, type SourceNames, type ToolNames } from "../specs/spellings";
@@ -138,7 +138,7 @@ export function mcpTools(
   const instructions = new SharedText(catalog.instructions.trim());
   return catalog.records.map((record) => {
     const meta = frontsApps && isObject(record.definition._meta) ? record.definition._meta : {};
-    const connector = frontsApps ? (claimedApp(record.definition) ?? { id: "", name: "" }) : undefined;
+    const connector = frontsApps ? (claimedApp(record.definition) ?? NO_APP) : undefined;
     const namespaceDescription = frontsApps ? new SharedText(textOf(meta.connector_description).trim()) : instructions;
     return new SourceTool(record, {
       source: "mcp",

@@ -14,6 +14,9 @@ export interface Connector {
   name: string;
 }
 
+/** For a tool of that server which names no app. */
+export const NO_APP: Connector = Object.freeze({ id: "", name: "" });
+
 /** What naming knows of one tool before it looks at the others. */
 export interface NameSeed {
   /** Identifies the namespace. */

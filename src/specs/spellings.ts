@@ -1,6 +1,6 @@
 // All the names that a tool goes by, for the call gate, the kill switch and locks alike.
 import uniqBy from "lodash/uniqBy";
-import { hashedIdentity, hashSuffix, nameSeed, type Connector, type NameSeed } from "./mcp-names";
+import { hashedIdentity, hashSuffix, nameSeed, NO_APP, type Connector, type NameSeed } from "./mcp-names";
 import { namesOf, PLAIN_NAMESPACE, type Names } from "./names";
 import { contestedIdentity, sanitise, type WireName } from "./wire-names";
 
@@ -105,9 +105,10 @@ export function spellingsOf(tool: Named): Spellings {
   };
 }
 
+/** As on an ordinary server, and as on the one that fronts apps. */
 function seedsOf({ source, server, rawName, app }: SourceNames, prefix: string): NameSeed[] {
   if (source !== "mcp") return [];
-  return [nameSeed(server, rawName, prefix), ...(app ? [nameSeed(server, rawName, prefix, app)] : [])];
+  return [nameSeed(server, rawName, prefix), nameSeed(server, rawName, prefix, app ?? NO_APP)];
 }
 
 /** The names that another step or stack gives the tool, before any hash. */

@@ -20,6 +20,13 @@ test("a glob on a hashed namespace holds once the namesake has gone", async () =
   expect(await denied(`${namespace}__*`, { mcp: { team_wiki: mcp.team_wiki } })).toEqual([]);
 });
 
+test("a name from the server that fronts apps holds once that is an ordinary server", async () => {
+  const step = { mcp: { codex_apps: server("Erase.Page") } };
+  const { id } = entry(await planWith("codex-0.163", step), "codex_apps/Erase.Page");
+  const plan = await planWith("codex-0.163", step, { deny: [id], values: { appsServer: "" } });
+  expect(entry(plan, "codex_apps/Erase.Page")).toMatchObject({ denied: true, name: "Erase_Page" });
+});
+
 test("a wildcard fits neither a call's head nor a hash by chance", async () => {
   const step = { mcp: { s: server("x") }, dynamicTools: [tool("y")] };
   expect(await denied("functions.*", step)).toEqual(["functions.y"]);
