@@ -23,32 +23,31 @@ function withDenyEntries(reason: Reason, entries: readonly string[], policy: Pol
   });
 }
 
-function refusedTool(tool: Tool, { policy, facts }: Draft): PlannedTool {
+function planned(tool: Tool, { policy, facts, settings }: Draft): PlannedTool {
   const { reason } = tool.state;
-  const entries = facts.denyEntries(tool);
-  return entries.length > 0
-    ? plannedTool(tool, withDenyEntries(reason, entries, policy), entries)
-    : plannedTool(tool, reason);
+  // The kill switch denies whatever it names, so no registered tool is among them.
+  const entries = tool.isRegistered ? [] : facts.denyEntries(tool);
+  if (entries.length === 0) return plannedTool(tool, settings.encoding, reason);
+  return plannedTool(tool, settings.encoding, withDenyEntries(reason, entries, policy), entries);
 }
 
-/** A registered tool that ends as it did in an earlier plan is the same object. The kill switch names none of them. */
+/** A tool that ends as it did in an earlier plan is the same object. */
 function plannerOf({ state, members }: TargetClass, draft: Draft): (tool: Tool) => PlannedTool {
-  if (state!.status !== "registered") return (tool) => refusedTool(tool, draft);
-  const make = (tool: Tool): PlannedTool => plannedTool(tool, state!.reason);
+  const { policy, toggles, settings } = draft;
+  const make = (tool: Tool): PlannedTool => planned(tool, draft);
   if (state!.isLoaded || state!.patch || members.length < LARGE_CLASS) return make;
   const end = { ...state, actions: undefined, before: undefined, holders: undefined };
-  return byRow(
-    `planned ${JSON.stringify([end, draft.settings.encoding, (members[0] as Tool).batch.params.searchSource])}`,
-    make,
-  );
+  const deny = state!.status === "registered" ? [] : toggles.deny;
+  const { searchSource } = (members[0] as Tool).batch.params;
+  return byRow(`planned ${policy.revision} ${JSON.stringify([end, settings.encoding, deny, searchSource])}`, make);
 }
 
 function plannedTools(draft: Draft): PlannedTool[] {
   const { classes, targets } = draft.registry.partition;
   const tools = new Array<PlannedTool>(targets.length);
   for (const each of classes) {
-    const planned = plannerOf(each, draft);
-    for (const tool of each.members as Tool[]) tools[tool.place] = planned(tool);
+    const plannedAs = plannerOf(each, draft);
+    for (const tool of each.members as Tool[]) tools[tool.place] = plannedAs(tool);
   }
   return tools;
 }

@@ -1,5 +1,7 @@
 import { deepFreeze, isObject, type JsonObject } from "../common/json";
+import type { Encoding } from "../policy/events/plan-events";
 import type { Reason } from "../policy/terms";
+import { signature, withParagraphs } from "../specs/paragraphs";
 import type { ToolSpec } from "../specs/tool-spec";
 import type { PlannedTool } from "./result";
 import type { Tool } from "./tool";
@@ -18,33 +20,48 @@ function parametersOf({ origin }: Tool, spec: ToolSpec | undefined): JsonObject 
   return spec?.parameters ?? (isObject(origin.inputSchema) ? origin.inputSchema : {});
 }
 
-export function plannedTool(tool: Tool, reason: Reason, denyEntries: readonly string[] = NONE): PlannedTool {
+export function plannedTool(
+  tool: Tool,
+  encoding: Encoding,
+  reason: Reason,
+  denyEntries: readonly string[] = NONE,
+): PlannedTool {
   const { origin, state, spec, isRegistered } = tool;
   const { body } = origin.defined ?? {};
   const isCallable = isRegistered && origin.source !== "hosted";
   const app = origin.connector?.name ?? "";
+  const description = spec ? spec.description : origin.description;
+  const standsAlone = state.appended.every(({ section }) => section === undefined || section === "signature");
+  // What a request reads comes first, so that it lies together in memory.
   return Object.freeze({
-    names: tool.names,
-    wire: tool.wire,
+    listed: isRegistered && state.listed,
     source: origin.source,
+    last: state.last,
     kind: origin.kind,
+    wire: tool.wire,
+    fullDescription: standsAlone
+      ? withParagraphs(
+          description,
+          state.appended,
+          ({ section }) => section && signature(spec!, encoding.declarationLabel),
+        )
+      : undefined,
+    parameters: parametersOf(tool, spec),
+    grammar: spec?.grammar,
+    namespaceDescription: spec ? spec.namespaceDescription.text : "",
+    searchable: isCallable && state.searchable,
+    nested: isCallable && state.nested,
+    declared: isCallable && state.declared,
+    names: tool.names,
     status: state.status,
     exposure: state.exposure,
     reason,
     outcome: tool.outcome,
     denyEntries,
-    listed: isRegistered && state.listed,
-    searchable: isCallable && state.searchable,
-    nested: isCallable && state.nested,
-    declared: isCallable && state.declared,
-    last: state.last,
     loadedOrder: tool.loadedOrder,
     title: origin.title,
-    description: spec ? spec.description : origin.description,
-    namespaceDescription: spec ? spec.namespaceDescription.text : "",
+    description,
     appended: state.appended.length > 0 ? deepFreeze(state.appended) : NONE,
-    parameters: parametersOf(tool, spec),
-    grammar: spec?.grammar,
     patch: deepFreeze(state.patch),
     app,
     keywords: body?.keywords as string | undefined,

@@ -31,6 +31,8 @@ export interface PlannedTool extends Searchable, Readonly<Record<Surface, boolea
   /** Its own, without the appended paragraphs. */
   readonly description: string;
   readonly appended: readonly Paragraph[];
+  /** With those paragraphs, unless one of them depends on other tools. */
+  readonly fullDescription: string | undefined;
   /** As a function takes them. */
   readonly parameters: JsonObject;
   readonly patch: Patch | undefined;

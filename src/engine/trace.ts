@@ -59,10 +59,14 @@ export class Tracer implements Trace {
         action.outcome === "off"
           ? "The rule that would register it is switched off."
           : "The conditions of the rule that would register it do not hold.";
-      const tool = plannedTool(Tool.alone(this.#compiled.definedTool(defined, facts), action), {
-        rule: action.rule.name,
-        text,
-      });
+      const tool = plannedTool(
+        Tool.alone(this.#compiled.definedTool(defined, facts), action),
+        {},
+        {
+          rule: action.rule.name,
+          text,
+        },
+      );
       return [{ tool, id: defined.id, steps: () => registers.map((each) => this.#step(each, STEP)) }];
     });
   }

@@ -3,20 +3,12 @@ import { toolsOn, type PlannedTool, type Result, type ServerState } from "../eng
 import type { Paragraph, Section } from "../policy/events/tool-events";
 import { say } from "../policy/wording";
 import { PLAIN_NAMESPACE } from "../specs/names";
+import { paragraphs, signature, withParagraphs } from "../specs/paragraphs";
 import { fenced, MCP_RESULT_TYPES } from "../specs/typescript";
-
-export const paragraphs = (first: string, second: string): string =>
-  first === "" || second === "" ? first + second : `${first}\n\n${second}`;
 
 /** What the model is told of a server that has no tools for now. The cause may hold paths or secrets, so it is left out. */
 export function unavailability({ status }: ServerState, { wording }: Result): string {
   return status === "starting" ? wording.starting : wording.failed;
-}
-
-export function signature(tool: PlannedTool, { encoding }: Result): string {
-  const label = encoding.declarationLabel;
-  const { block } = tool.spec!.declaration;
-  return label ? `${label}\n${block}` : block;
 }
 
 function byNamespaceAndName({ names: a }: PlannedTool, { names: b }: PlannedTool): number {
@@ -36,7 +28,10 @@ function declarations(result: Result): string {
       introduced = namespace;
     }
     const heading = `### \`${identifier}\`${identifier === codeName ? "" : ` (\`${codeName}\`)`}`;
-    text = paragraphs(text, `${heading}\n${paragraphs(description.trim(), signature(tool, result))}`);
+    text = paragraphs(
+      text,
+      `${heading}\n${paragraphs(description.trim(), signature(tool.spec!, result.encoding.declarationLabel))}`,
+    );
   }
   return text;
 }
@@ -62,7 +57,7 @@ function sources(result: Result, maxBytes: number): string {
 }
 
 const SECTIONS: Record<Section, (tool: PlannedTool, result: Result, paragraph: Paragraph) => string> = {
-  signature,
+  signature: ({ spec }, { encoding }) => signature(spec!, encoding.declarationLabel),
   declarations: (_, result) => declarations(result),
   mcpTypes: () => fenced(MCP_RESULT_TYPES),
   sources: (_, result, { maxBytes = Infinity }) => sources(result, maxBytes),
@@ -70,11 +65,12 @@ const SECTIONS: Record<Section, (tool: PlannedTool, result: Result, paragraph: P
 
 /** A tool's description with all that rules appended to it. */
 export function describe(tool: PlannedTool, result: Result): string {
-  let text = tool.description;
-  if (tool.appended.length === 0) return text;
-  for (const part of tool.appended) {
-    const body = part.section && SECTIONS[part.section](tool, result, part);
-    if (body !== "") text = paragraphs(text, body && part.text ? `${part.text}\n${body}` : (body ?? part.text ?? ""));
-  }
-  return text;
+  return (
+    tool.fullDescription ??
+    withParagraphs(
+      tool.description,
+      tool.appended,
+      (part) => part.section && SECTIONS[part.section](tool, result, part),
+    )
+  );
 }

@@ -1,7 +1,7 @@
 import { LIMITS } from "../common/limits";
 import { compareUtf8 } from "../common/text";
 import { toolsOn, type Result } from "../engine";
-import { paragraphs, signature } from "../formats/describe";
+import { paragraphs, signature } from "../specs/paragraphs";
 
 /** One member of `ALL_TOOLS` in the host's sandbox. */
 export interface NestedTool {
@@ -26,7 +26,11 @@ export function nestedTools(result: Result): NestedTool[] {
     return {
       name: tool.names.identifier,
       key: tool.names.key,
-      description: [introduction.trim(), tool.description.trim(), signature(tool, result)].reduce(paragraphs),
+      description: [
+        introduction.trim(),
+        tool.description.trim(),
+        signature(tool.spec!, result.encoding.declarationLabel),
+      ].reduce(paragraphs),
       declaration: declaration.text,
     };
   });

@@ -1,3 +1,4 @@
+import { getOrInsert } from "../common/caches";
 import { digest } from "../common/hash";
 import { compareUtf8 } from "../common/text";
 
@@ -77,11 +78,13 @@ function distinctNamespaces(seeds: readonly NameSeed[]): string[] {
     if ((owners.get(namespace) ?? namespaceId) !== namespaceId) shared.add(namespace);
     owners.set(namespace, namespaceId);
   }
-  return seeds.map(({ namespace, namespaceId }) => {
+  const distinct = ({ namespace, namespaceId }: NameSeed): string => {
     if (!shared.has(namespace)) return namespace;
     const hash = hashSuffix(namespaceId);
     return namespace.endsWith("__") ? `${namespace.slice(0, -2)}${hash}__` : namespace + hash;
-  });
+  };
+  const byId = new Map<string, string>();
+  return seeds.map((seed) => getOrInsert(byId, seed.namespaceId, () => distinct(seed)));
 }
 
 function shorten({ namespace, name }: McpName, hash: string, room: number): McpName {
