@@ -37,8 +37,14 @@ function applyToClass(itsClass: TargetClass, decision: Decision, draft: Draft, c
       outcome: !verdict.holds ? "failed" : isSwitchedOn(rule, draft.toggles) ? "applied" : "off",
     };
   });
-  if (itsClass.state) itsClass.state = changed(itsClass.state, { actions, before: itsClass.state });
-  else draft.actions.push(...actions);
+  const before = itsClass.state;
+  if (before) {
+    const state = (itsClass.state = changed(before));
+    state.actions = actions;
+    state.before = before;
+  } else {
+    draft.actions.push(...actions);
+  }
 
   const turns: Turn[] = [];
   const edits: [Action, Edit<State>][] = [];

@@ -51,6 +51,7 @@ export class Facts implements Surroundings {
   readonly #checkedLists = new Map<Fact, Set<unknown>>();
   readonly #indexedLists = new Map<unknown, unknown[]>();
   readonly #readers = new Map<Fact, Reader>();
+  readonly #toggledValues: ReadonlyMap<string, Value>;
   #killSwitch: KillSwitch | undefined;
 
   /** Reads the facts of the step. */
@@ -59,6 +60,7 @@ export class Facts implements Surroundings {
     private readonly context: Context,
     readonly toggles: ActiveToggles,
   ) {
+    this.#toggledValues = new Map(Object.entries(toggles.values).map(([name, value]) => [VALUE_PREFIX + name, value]));
     // A fact comes after those in its paths.
     for (const fact of policy.facts.values())
       this.ofStep.push(fact.level === Level.step ? this.#attempt(fact, STEP) : "");
@@ -141,8 +143,7 @@ export class Facts implements Surroundings {
   }
 
   #toggled(fact: Fact): Value | undefined {
-    if (fact.origin === "value") return own(this.toggles.values, fact.name.slice(VALUE_PREFIX.length));
-    return fact.feature === undefined ? undefined : own(this.toggles.features, fact.feature);
+    return fact.feature === undefined ? this.#toggledValues.get(fact.name) : own(this.toggles.features, fact.feature);
   }
 
   #initial(fact: Fact, target: Target): Value {

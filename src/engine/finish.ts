@@ -24,7 +24,7 @@ function withDenyEntries(reason: Reason, entries: readonly string[], policy: Pol
 }
 
 function planned(tool: Tool, { policy, facts, settings }: Draft): PlannedTool {
-  const { reason } = tool.state;
+  const { reason } = tool;
   // The kill switch denies whatever it names, so no registered tool is among them.
   const entries = tool.isRegistered ? [] : facts.denyEntries(tool);
   if (entries.length === 0) return plannedTool(tool, settings.encoding, reason);
@@ -38,8 +38,11 @@ function plannerOf({ state, members }: TargetClass, draft: Draft): (tool: Tool) 
   if (state!.isLoaded || state!.patch || members.length < LARGE_CLASS) return make;
   const end = { ...state, actions: undefined, before: undefined, holders: undefined };
   const deny = state!.status === "registered" ? [] : toggles.deny;
-  const { searchSource } = (members[0] as Tool).batch.params;
-  return byRow(`planned ${policy.revision} ${JSON.stringify([end, settings.encoding, deny, searchSource])}`, make);
+  const { reason, batch } = members[0] as Tool;
+  return byRow(
+    `planned ${policy.revision} ${JSON.stringify([end, settings.encoding, deny, reason, batch.params.searchSource])}`,
+    make,
+  );
 }
 
 function plannedTools(draft: Draft): PlannedTool[] {
@@ -88,7 +91,7 @@ export function finish(
   revision: string,
   mentionable: ReadonlySet<string>,
 ): Result {
-  const { policy, context, toggles, facts } = draft;
+  const { context, toggles, facts } = draft;
   const tools = plannedTools(draft);
   const loadedTools = Object.freeze(stillLoaded(tools, draft));
   for (const feature of Object.keys(toggles.features)) {
@@ -100,7 +103,7 @@ export function finish(
     revision,
     api: context.api,
     encoding: deepFreeze(draft.settings.encoding),
-    wording: wordingOf(policy, (fact) => facts.read(fact, STEP)),
+    wording: wordingOf(compiled.wording, (fact) => facts.read(fact, STEP)),
     tools,
     servers,
     unavailable: Object.freeze(servers.filter(({ name }) => mentionable.has(name))),

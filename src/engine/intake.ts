@@ -41,8 +41,11 @@ export class Intake {
   /** Takes in what one phase offered. */
   async admit(batches: readonly Batch[]): Promise<void> {
     let tools: Tool[] = [];
+    const classes = new Map<string, TargetClass>();
     for (const batch of batches)
-      tools = tools.concat(batch.params.source === "mcp" ? await this.#mcpTools(batch) : this.#otherTools(batch));
+      tools = tools.concat(
+        batch.params.source === "mcp" ? await this.#mcpTools(batch) : this.#otherTools(batch, classes),
+      );
     if (tools.length > 0) await this.#register(tools, batches);
     if (batches.some(({ params }) => params.source === "mcp")) this.access.noteDenied();
   }
@@ -67,18 +70,20 @@ export class Intake {
     return all;
   }
 
-  #otherTools(batch: Batch): Tool[] {
+  /** @param classes Those of the phase's other batches, which these tools may join. */
+  #otherTools(batch: Batch, classes: Map<string, TargetClass>): Tool[] {
     const { policy, context, facts } = this.draft;
-    const { tools = [], source, sort } = batch.params;
+    const { tools = [], source, sort, exposure } = batch.params;
     const named =
       source === "extension" || source === "dynamic"
         ? context[source].map((tool) => hostTool(tool, source))
         : tools.map((name) => this.compiled.definedTool(policy.tools.get(toolId(name))!, facts));
     if (sort) named.sort((a, b) => compareUtf8(a.names.id, b.names.id));
 
-    const classes = new Map<string, TargetClass>();
     const classOf = (origin: SourceTool): TargetClass =>
-      getOrInsert(classes, `${origin.source} ${origin.generated} ${origin.exposure}`, () => firstClass(origin, batch));
+      getOrInsert(classes, `${origin.source} ${origin.generated} ${exposure ?? origin.exposure}`, () =>
+        firstClass(origin, batch),
+      );
     return named.map((each) =>
       new Tool(each.origin, batch, classOf(each.origin), STEP, this.draft.toolCount++).name(each),
     );

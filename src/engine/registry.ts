@@ -54,7 +54,7 @@ export class Registry {
     } else if (denied) {
       this.events.refuse(
         tool,
-        denied.state.reason.rule,
+        denied.reason.rule,
         `Its id is reserved for a ${denied.origin.source} tool that was denied.`,
       );
     } else {

@@ -2,6 +2,7 @@ import { PolicyFailureError } from "../common/errors";
 import type { Arrival } from "../policy/events/plan-events";
 import { isAlive, type ToolState } from "../policy/events/tool-events";
 import type { Rule } from "../policy/model";
+import type { Reason } from "../policy/terms";
 import { UnusableSchema } from "../specs/schema-refs";
 import type { ToolNames } from "../specs/spellings";
 import type { ToolSpec } from "../specs/tool-spec";
@@ -34,10 +35,10 @@ export interface State extends ToolState {
   before: State | undefined;
 }
 
-export function firstClass({ source, exposure }: SourceTool, { action, params }: Batch): TargetClass {
+export function firstClass({ source, exposure }: SourceTool, { params }: Batch): TargetClass {
   return new TargetClass({
     status: "offered",
-    reason: action.rule.reason,
+    reason: undefined,
     exposure: params.exposure ?? exposure,
     exposedIn: "",
     final: false,
@@ -60,7 +61,8 @@ export function firstClass({ source, exposure }: SourceTool, { action, params }:
 }
 
 export function changed(state: State, changes?: Partial<State>): State {
-  return Object.assign({ ...state }, changes);
+  const copy = { ...state };
+  return changes ? Object.assign(copy, changes) : copy;
 }
 
 /**
@@ -131,6 +133,10 @@ export class Tool extends Target implements Row {
 
   get state(): State {
     return this.itsClass.state!;
+  }
+
+  get reason(): Reason {
+    return this.state.reason ?? this.batch.action.rule.reason;
   }
 
   /** Changes this tool alone, which takes it out of its class. */

@@ -31,9 +31,14 @@ export type Sentence = (typeof SENTENCES)[number];
 /** What the model is told when it calls or searches. Each sentence is the value `wording.NAME` of the packs. */
 export type Wording = Readonly<Record<Sentence, string>>;
 
-export function wordingOf(policy: Policy, read: (fact: Fact) => Value): Wording {
-  const sentences = SENTENCES.map((name) => [name, read(stockFact(policy, `${VALUE_PREFIX}wording.${name}`))]);
-  return Object.freeze(Object.fromEntries(sentences) as Wording);
+export type WordingFacts = readonly (readonly [Sentence, Fact])[];
+
+export function wordingFacts(policy: Policy): WordingFacts {
+  return SENTENCES.map((name) => [name, stockFact(policy, `${VALUE_PREFIX}wording.${name}`)]);
+}
+
+export function wordingOf(facts: WordingFacts, read: (fact: Fact) => Value): Wording {
+  return Object.freeze(Object.fromEntries(facts.map(([name, fact]) => [name, read(fact)])) as Wording);
 }
 
 /** Fills each `{name}` of a sentence in. What is filled in is not looked at again. */

@@ -60,18 +60,23 @@ export function assignWireNames(
   wishes: readonly Wish[],
   maxLength: number,
   owners: Map<string, Names | null>,
-): WireName[] {
+): readonly WireName[] {
   const same = (a: Names | null | undefined, b: Names): boolean =>
     a === b || (a?.namespace === b.namespace && a.name === b.name);
-  const earlier = wishes.map(({ slot }) => owners.has(slot));
-  const contested = new Set<string>();
-  wishes.forEach(({ slot, exact, names }, index) => {
-    if (earlier[index]) return;
-    const owner = owners.get(slot);
-    if (owner && !same(owner, names)) contested.add(slot);
-    if (exact || !owner) owners.set(slot, names);
-  });
+  const [firsts, others]: [Wish[], Wish[]] = [[], []];
+  for (const wish of wishes) {
+    const isFree = !owners.has(wish.slot);
+    if (isFree) owners.set(wish.slot, wish.names);
+    (isFree ? firsts : others).push(wish);
+  }
+  if (others.length === 0) return wishes;
 
+  const added = new Set(firsts.map(({ slot }) => slot));
+  const contested = new Set<string>();
+  for (const { slot, exact, names } of others.filter((wish) => added.has(wish.slot))) {
+    if (!same(owners.get(slot), names)) contested.add(slot);
+    if (exact) owners.set(slot, names);
+  }
   return wishes.map((wish) => {
     const { names } = wish;
     if (same(owners.get(wish.slot), names) && (wish.exact || !contested.has(wish.slot))) return wish;

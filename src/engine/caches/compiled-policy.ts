@@ -1,5 +1,6 @@
 import { getOrInsert, SmallCache } from "../../common/caches";
 import type { Fact, Phase, Policy, Rule, ToolDefinition } from "../../policy/model";
+import { wordingFacts, type WordingFacts } from "../../policy/wording";
 import type { Facts } from "../facts";
 import { Params } from "../params";
 import { definedTool, type NamedTool } from "../source-tool";
@@ -15,6 +16,7 @@ export class CompiledPolicy {
   readonly registration: Readonly<Record<"beforeNaming" | "beforeConversion" | "afterConversion", readonly Phase[]>>;
   readonly factsRead: ReadonlySet<Fact>;
   readonly stepKey: StepKey;
+  readonly wording: WordingFacts;
   readonly #params = new Map<Rule, Params>();
   /** By namespace. */
   readonly #tools = new Map<ToolDefinition, SmallCache<NamedTool>>();
@@ -27,6 +29,7 @@ export class CompiledPolicy {
     this.decisions = remembers ? new Decisions(id) : undefined;
     this.factsRead = factsUsedBy(policy);
     this.stepKey = new StepKey(this.factsRead, policy);
+    this.wording = wordingFacts(policy);
     const offer = policy.phases.filter(({ scope }) => scope === "offer");
     const shaped = offer.findLastIndex(({ events }) => events.includes("shape")) + 1;
     this.registration = {

@@ -65,7 +65,8 @@ export type Paragraph = ValuesOf<typeof PARAGRAPH>;
 /** All that rules can change about a tool. */
 export interface ToolState extends Record<Surface, boolean> {
   status: Status;
-  reason: Reason;
+  /** Undefined while the rule that brought the tool in is all there is to say. */
+  reason: Reason | undefined;
   exposure: Exposure;
   exposedIn: string;
   final: boolean;
