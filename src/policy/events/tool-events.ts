@@ -156,7 +156,7 @@ export const TOOL_EVENTS = {
     scopes: ["offer", "tool"],
     params: {
       exposure: param("string", "The new exposure.", { enum: EXPOSURES, required: true }),
-      final: param("boolean", "No later rule can change it."),
+      final: param("boolean", "No later rule can change it, unless that is locked."),
     },
     writes: ["tool.exposure", "tool.exposedIn"],
     merge: "laterPhase",
