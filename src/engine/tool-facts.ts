@@ -23,6 +23,7 @@ export const SHARED_FACTS = {
   "tool.exposure": (tool) => tool.state.exposure,
   "tool.exposedIn": (tool) => tool.state.exposedIn,
   "tool.pinned": (tool) => tool.state.pinned,
+  "tool.patched": (tool) => tool.state.patch !== undefined,
   "tool.status": (tool) => tool.state.status,
   "tool.taken": (tool) => tool.state.isTaken,
   "tool.loaded": (tool) => tool.state.isLoaded,

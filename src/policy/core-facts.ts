@@ -79,6 +79,7 @@ export const CORE_FACTS = {
   ),
   "tool.exposedIn": fact("string", "named", "The phase that last set its exposure."),
   "tool.pinned": fact("boolean", "named", "A rule has pinned it."),
+  "tool.patched": fact("boolean", "named", "A rule has patched it."),
   "tool.status": fact("string", "named", "How far it has come.", STATUSES),
   "tool.taken": fact("boolean", "named", "A tool registered in an earlier phase holds its id."),
   "tool.loaded": fact("boolean", "named", "Its key is in the step's loadedTools."),

@@ -46,14 +46,14 @@ test("every shipped rule fires in a policy test or a recorded case", async () =>
     }
     for (const name of fired) idle.delete(fileAndLine(policy.rules.get(name)!.place));
   }
-  // This one answers to an author's patch, so no pack fires it alone.
+  // Some answer to an author's patch, so no pack fires them alone.
   const patched = loadPolicy([
     "base",
     layer([rule("long", "override", all(), "patch", { description: "x".repeat(999) })]),
   ]);
   const step = { mcp: { s: { plugin: { name: "p", format: "agent" }, ...numbered(100) } } };
-  if ((await maker.make(releaseOf(patched, []), step)).result.trace.fired().has("budgets/drop-patched"))
-    idle.delete(fileAndLine(patched.rules.get("budgets/drop-patched")!.place));
+  for (const name of (await maker.make(releaseOf(patched, []), step)).result.trace.fired())
+    idle.delete(fileAndLine(patched.rules.get(name)!.place));
   expect([...idle.values()]).toEqual([]);
 });
 

@@ -121,3 +121,13 @@ test("a patch lifts no byte budget, even for a tool whose exposure is final", as
   expect(tools).toBeGreaterThan(50);
   expect(plan.warnings.filter(({ rule }) => rule === "budgets/drop-patched")).toHaveLength(100 - tools);
 });
+
+test("a layer that charges plugins its own way loses no tool to the second count", async () => {
+  const params = { into: "tool.pluginBudget", amount: 1, limit: 1000 };
+  const own = layer([
+    rule("budgets/charge", "budgets", { condition: "tool-is-from-an-agent-plugin" }, "charge", params),
+  ]);
+  const plugin = { plugin: { name: "p", format: "agent" }, ...numbered(500) };
+  const plan = await planWith(["codex-0.163", own], { mcp: { plugin } });
+  expect(listed(plan).filter((key) => key.startsWith("plugin/"))).toHaveLength(500);
+});

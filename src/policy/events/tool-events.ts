@@ -215,7 +215,14 @@ export const TOOL_EVENTS = {
     scopes: ["offer", "tool"],
     needsOne: true,
     params: PATCH,
-    writes: ["tool.filtersDomains", "tool.allowedDomains", "tool.bytes", "tool.repairs", "tool.typeLosses"],
+    writes: [
+      "tool.patched",
+      "tool.filtersDomains",
+      "tool.allowedDomains",
+      "tool.bytes",
+      "tool.repairs",
+      "tool.typeLosses",
+    ],
     merge: "laterPhase",
     apply({ parameters: given = {}, omitParameters: omitted = [], ...fields }, edit) {
       const { state, rule } = edit;
