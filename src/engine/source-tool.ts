@@ -9,7 +9,6 @@ import { UnusableSchema } from "../specs/schema-refs";
 import { KnownNames, toolNames, type SourceNames, type ToolNames } from "../specs/spellings";
 import { ToolSpec, type Draft, type Shape } from "../specs/tool-spec";
 import { wishOf, type WireName, type WireRules, type Wish } from "../specs/wire-names";
-import type { PreparedCatalog } from "../step/catalog";
 import type { HostTool } from "../step/context";
 import type { ToolRecord } from "../step/snapshot";
 import type { Exposure, Source } from "../step/types";
@@ -132,7 +131,7 @@ export class NamedTool {
 /** @param frontsApps Only then are the tools' claims to belong to an app believed. */
 export function mcpTools(
   server: string,
-  catalog: Pick<PreparedCatalog, "records" | "instructions">,
+  catalog: { readonly records: readonly ToolRecord[]; readonly instructions: string },
   frontsApps: boolean,
 ): SourceTool[] {
   const instructions = new SharedText(catalog.instructions.trim());

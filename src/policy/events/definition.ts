@@ -26,7 +26,7 @@ export function param<const T extends Parameter["type"], const D extends Details
   type: T,
   description: string,
   details?: D,
-): { readonly type: T; readonly description: string } & NoInfer<D> {
+): { readonly type: T; readonly description: string } & D {
   return { type, description, ...details! };
 }
 
