@@ -3,6 +3,8 @@ export type JsonObject = Record<string, unknown>;
 /** The way from a document's root to one of its values. */
 export type JsonPath = readonly (string | number)[];
 
+export const NONE: readonly never[] = Object.freeze([]);
+
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }

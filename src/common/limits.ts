@@ -1,4 +1,4 @@
-const MIB = 1024 * 1024;
+export const MIB = 1024 * 1024;
 
 /** Sizes past which input is refused. They guard the process, and are far above real use. */
 export const LIMITS = Object.freeze({

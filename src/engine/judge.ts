@@ -1,6 +1,6 @@
 import type { RuleResult, TopLevelCondition } from "json-rules-engine";
 import { SpecplanError } from "../common/errors";
-import { factsOf, leavesOf, type Condition, type Fact, type Leaf } from "../policy/model";
+import { factsOf, leavesOf, mapLeaves, type Condition, type Fact, type Leaf } from "../policy/model";
 import { createEngine } from "../policy/operators";
 import type { Value } from "../policy/terms";
 
@@ -38,15 +38,11 @@ function decidingLeaves(condition: Condition, evaluated: Evaluated): Leaf[] {
 }
 
 const ALWAYS: Condition = { kind: "all", children: [] };
+const NEVER: Condition = { kind: "not", children: [ALWAYS] };
 
 /** The condition with each open comparison going its way. If even that fails, no value of the open ones can meet it. */
-export function atBest(condition: Condition, isOpen: (leaf: Leaf) => boolean, wanted = true): Condition {
-  if (condition.kind === "leaf")
-    return !isOpen(condition) ? condition : wanted ? ALWAYS : { kind: "not", children: [ALWAYS] };
-  return {
-    ...condition,
-    children: condition.children.map((child) => atBest(child, isOpen, condition.kind === "not" ? !wanted : wanted)),
-  };
+export function atBest(condition: Condition, isOpen: (leaf: Leaf) => boolean): Condition {
+  return mapLeaves(condition, (leaf, wanted) => (!isOpen(leaf) ? leaf : wanted ? ALWAYS : NEVER));
 }
 
 export function orThrow(verdict: Verdict): Verdict {

@@ -1,6 +1,6 @@
 import { matchesAny } from "../common/glob";
 import { assignMcpNames, compareSeeds, nameSeed, type McpName, type NameSeed } from "../specs/mcp-names";
-import { namesOf } from "../specs/names";
+import { isSameName, namesOf } from "../specs/names";
 import { Columns } from "./caches/columns";
 import type { NamedTool, SourceTool } from "./source-tool";
 
@@ -26,15 +26,17 @@ export interface Naming {
   readonly isIndependent: boolean;
 }
 
-const same = (a: McpName, b: McpName): boolean => a.namespace === b.namespace && a.name === b.name;
-
 function seedOf({ server, rawName, connector }: SourceTool, { prefix, unprefixed }: NamingRules): NameSeed {
   return nameSeed(server, rawName, matchesAny(server, unprefixed) ? "" : prefix, connector);
 }
 
 function underName(tool: SourceTool, given: McpName, seed: NameSeed, { prefix }: NamingRules): NamedTool {
   const usual = seed.namespace.startsWith(prefix) ? seed : nameSeed(tool.server, tool.rawName, prefix, tool.connector);
-  return tool.named(given.namespace, given.name, same(usual, given) ? undefined : namesOf(usual.namespace, usual.name));
+  return tool.named(
+    given.namespace,
+    given.name,
+    isSameName(usual, given) ? undefined : namesOf(usual.namespace, usual.name),
+  );
 }
 
 /** Names a tool that was left out before names were given, as if it stood alone. */
@@ -52,7 +54,7 @@ export function nameTogether(tools: readonly SourceTool[], indexes: readonly num
   const seeds = sorted.filter((_, at) => !repeats[at]).map(({ seed }) => seed);
   const names = assignMcpNames(seeds, rules.maxLength);
   const isAsIfAlone = (seed: NameSeed, at: number): boolean =>
-    same(seed, names[at]!) || same(assignMcpNames([seed], rules.maxLength)[0]!, names[at]!);
+    isSameName(seed, names[at]!) || isSameName(assignMcpNames([seed], rules.maxLength)[0], names[at]!);
   let position = -1;
   return {
     tools: sorted.map(({ index, seed }, at) => {

@@ -1,4 +1,4 @@
-import { deepFreeze, isObject, type JsonObject } from "../common/json";
+import { deepFreeze, isObject, NONE, type JsonObject } from "../common/json";
 import type { Encoding } from "../policy/events/plan-events";
 import type { Reason } from "../policy/terms";
 import { signature, withParagraphs } from "../specs/paragraphs";
@@ -6,7 +6,6 @@ import type { ToolSpec } from "../specs/tool-spec";
 import type { PlannedTool } from "./result";
 import type { Tool } from "./tool";
 
-const NONE: readonly never[] = Object.freeze([]);
 const ONE_STRING = deepFreeze({
   type: "object",
   properties: { input: { type: "string" } },

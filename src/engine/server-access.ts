@@ -70,8 +70,9 @@ export class ServerAccess {
   }
 
   async #judge(phases: readonly Phase[], tools: readonly Tool[]): Promise<void> {
+    const all = new Partition(tools);
     try {
-      for (const phase of phases) await runPhase(phase, new Partition(tools), this.draft, this.compiled);
+      for (const phase of phases) await runPhase(phase, all, this.draft, this.compiled);
     } catch (error) {
       if (!(error instanceof SpecplanError)) throw error;
       for (const tool of tools) if (tool.isAlive) tool.change({ status: "dropped" });

@@ -1,3 +1,4 @@
+import { NONE } from "../common/json";
 import type { CoreFactName } from "../policy/core-facts";
 import { elsewhere, LISTED_NAMES, type ListedName } from "../policy/locked-names";
 import type { Value } from "../policy/terms";
@@ -12,7 +13,6 @@ export interface Surroundings {
 
 type Read = (tool: Tool, plan: Surroundings) => Value;
 
-const NONE: readonly string[] = Object.freeze([]);
 const symbolsOf = (name: string): string[] => [...new Set(name.match(/[^A-Za-z0-9]/gu))];
 
 /** The members of a class agree on these. */

@@ -9,14 +9,14 @@ import type { ToolSpec } from "../specs/tool-spec";
 import type { WireName } from "../specs/wire-names";
 import type { Columns, Row } from "./caches/columns";
 import type { Verdict } from "./judge";
+import type { TraceStep } from "./result";
 import type { NamedTool, SourceTool } from "./source-tool";
 
 /** A rule as it came out in one plan. */
 export interface Action {
   readonly rule: Rule;
   readonly verdict: Verdict;
-  /** `overruled`: it held, but what it sets was settled by another rule. `off`: it held, but is switched off. */
-  outcome: "applied" | "overruled" | "off" | "failed";
+  outcome: TraceStep["outcome"];
 }
 
 /** A `register` or `offer` event, whose tools come in at the end of its phase. */

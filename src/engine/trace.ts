@@ -49,12 +49,13 @@ export class Tracer implements Trace {
     const { policy, registry, actions, facts } = this.#draft;
     const offered = new Set(registry.offered.map((tool) => tool.origin.defined));
     return [...policy.tools.values()].flatMap((defined) => {
+      if (offered.has(defined)) return [];
       const registers = actions.filter(
         ({ rule: { event } }) =>
           event.type === "register" && (event.params.tools as string[]).map(toolId).includes(defined.id),
       );
       const action = registers.find(({ outcome }) => outcome === "off") ?? registers[0];
-      if (offered.has(defined) || !action) return [];
+      if (!action) return [];
       const text =
         action.outcome === "off"
           ? "The rule that would register it is switched off."

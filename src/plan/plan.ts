@@ -200,18 +200,11 @@ export class Plan {
   }
 
   toJSON(): PlanJson {
-    const { revision, api, entries, nested, loadedTools, servers, denyMatches, warnings, cost } = this;
-    return {
-      revision,
-      api,
-      request: this.request(api),
-      entries,
-      nested,
-      loadedTools,
-      servers,
-      denyMatches,
-      warnings,
-      cost,
-    };
+    return partOf(this, PLAN_KEYS) as PlanJson;
   }
+}
+
+/** Some keys of a plan's JSON. The others are not worked out. */
+export function partOf(plan: Plan, keys: readonly (keyof PlanJson)[]): Partial<PlanJson> {
+  return Object.fromEntries(keys.map((key) => [key, key === "request" ? plan.request() : plan[key]]));
 }

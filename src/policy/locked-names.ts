@@ -1,7 +1,7 @@
 // How a locked rule keeps hold of a tool that is renamed.
 import { toArray } from "../common/json";
 import { hashesIn } from "../specs/spellings";
-import type { Condition, Fact, Leaf } from "./model";
+import { factsOf, mapLeaves, type Condition, type Fact, type Leaf } from "./model";
 
 /** The facts whose values in other steps and stacks the engine can list. */
 export const LISTED_NAMES = ["key", "id", "name", "namespace", "codeName", "identifier", "names"] as const;
@@ -37,14 +37,6 @@ function matchElsewhere(leaf: Leaf, wanted: boolean): Leaf | undefined {
   return { ...leaf, ...sides, operator: some + match.operator };
 }
 
-function mapLeaves(condition: Condition, change: (leaf: Leaf, wanted: boolean) => Condition, wanted = true): Condition {
-  if (condition.kind === "leaf") return change(condition, wanted);
-  const children = condition.children.map((child) =>
-    mapLeaves(child, change, condition.kind === "not" ? !wanted : wanted),
-  );
-  return { ...condition, children };
-}
-
 /** The condition, with each name that helps it to hold also tried on the tool's other names. An exception stays exact. */
 export function underAnyName(condition: Condition): Condition {
   return mapLeaves(condition, (leaf, wanted) => {
@@ -62,7 +54,7 @@ export function yieldsToRenaming(condition: Condition): boolean {
   mapLeaves(condition, (leaf, wanted) => {
     const literals = toArray(leaf.other ? leaf.other.default : leaf.value);
     const hasHash = literals.some((literal) => typeof literal === "string" && hashesIn(literal).length > 0);
-    const readsName = followsNaming(leaf.fact) || (leaf.other !== undefined && followsNaming(leaf.other));
+    const readsName = factsOf(leaf).some(followsNaming);
     yields ||= readsName && (hasHash || !matchElsewhere(leaf, wanted));
     return leaf;
   });

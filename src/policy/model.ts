@@ -182,6 +182,19 @@ export function leavesOf(condition: Condition): Leaf[] {
   return condition.kind === "leaf" ? [condition] : condition.children.flatMap(leavesOf);
 }
 
+/** @param change Is also told which outcome of the leaf helps the condition to hold. */
+export function mapLeaves(
+  condition: Condition,
+  change: (leaf: Leaf, wanted: boolean) => Condition,
+  wanted = true,
+): Condition {
+  if (condition.kind === "leaf") return change(condition, wanted);
+  const children = condition.children.map((child) =>
+    mapLeaves(child, change, condition.kind === "not" ? !wanted : wanted),
+  );
+  return { ...condition, children };
+}
+
 export function factsOf({ fact, other }: Leaf): Fact[] {
   return other ? [fact, other] : [fact];
 }

@@ -1,5 +1,5 @@
 import type { Problem } from "../common/diagnostics";
-import { isObject, isStringArray, toArray, type JsonPath } from "../common/json";
+import { isObject, isStringArray, NONE, toArray, type JsonPath } from "../common/json";
 import { notInEnum, wrongType } from "../common/validate";
 import type { Value, ValueType } from "./terms";
 
@@ -14,7 +14,7 @@ export const EMPTY: Readonly<Record<ValueType, Value>> = {
   string: "",
   number: 0,
   boolean: false,
-  "string[]": Object.freeze([]),
+  "string[]": NONE,
   object: Object.freeze({}),
 };
 

@@ -3,7 +3,7 @@ import { SpecplanError } from "../common/errors";
 import { toArray } from "../common/json";
 import { didYouMean, suggest } from "../common/suggest";
 import { quote } from "../common/text";
-import { PLAN_KEYS, type Plan, type PlanJson } from "../plan/plan";
+import { partOf, PLAN_KEYS, type Plan, type PlanJson } from "../plan/plan";
 
 type Field = keyof PlanJson;
 
@@ -17,16 +17,13 @@ export function fieldsOf(given: string | string[] | undefined): readonly Field[]
   throw new SpecplanError("invalid_call", `A plan has no field ${quote(unknown)}.${advice}`);
 }
 
-/** Writes plans as JSON. Only the fields that are asked for are worked out. */
+/** Writes plans as JSON. */
 export class PlanWriter {
   /** The answer that a host asks for on every turn is written once for as long as its plan is kept. */
   readonly #requests = new WeakMap<Plan, Buffer>();
 
   write(plan: Plan, fields: readonly Field[]): Buffer {
-    const write = (): Buffer =>
-      Buffer.from(
-        JSON.stringify(Object.fromEntries(fields.map((key) => [key, key === "request" ? plan.request() : plan[key]]))),
-      );
+    const write = (): Buffer => Buffer.from(JSON.stringify(partOf(plan, fields)));
     return fields.join() === "revision,request" ? getOrInsert(this.#requests, plan, write) : write();
   }
 }

@@ -1,8 +1,7 @@
 import { getOrInsert } from "../common/caches";
 import { GlobSet } from "../common/glob";
+import { NONE } from "../common/json";
 import { hasCallHead, hashesIn, type KnownNames, type Spellings } from "./spellings";
-
-const NONE: readonly string[] = Object.freeze([]);
 
 /** Says which entries of a deny list name a tool. */
 export class KillSwitch {

@@ -62,7 +62,7 @@ export function nameSeed(server: string, rawName: string, prefix: string, connec
 }
 
 /** What is hashed for a tool's name when it is shortened or has a namesake. */
-export function hashedIdentity({ toolId }: Pick<NameSeed, "toolId">, attempt: number): string {
+export function hashedIdentity(toolId: string, attempt: number): string {
   return attempt ? `${toolId}\0${attempt}` : toolId;
 }
 
@@ -114,7 +114,7 @@ export function assignMcpNames(seeds: readonly NameSeed[], maxLength: number): M
     let result = wanted;
     let joined = result.namespace + result.name;
     for (let attempt = 0; joined.length > room || taken.has(joined); attempt++) {
-      result = shorten(wanted, hashSuffix(hashedIdentity({ toolId }, attempt)), room);
+      result = shorten(wanted, hashSuffix(hashedIdentity(toolId, attempt)), room);
       joined = result.namespace + result.name;
     }
     taken.add(joined);

@@ -18,3 +18,9 @@ export function namesOf(namespace: string, name: string): Names {
   const identifier = codeName.replace(/^[0-9]|[^A-Za-z0-9_$]/gu, "_") || "_";
   return { namespace, name, id: `${namespace}.${name}`, codeName, identifier };
 }
+
+type Parts = Pick<Names, "namespace" | "name">;
+
+export function isSameName(a: Parts | null | undefined, b: Parts): boolean {
+  return a?.namespace === b.namespace && a.name === b.name;
+}

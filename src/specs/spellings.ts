@@ -160,7 +160,7 @@ function hashesOf(tool: Named, namings: readonly Names[]): Hashes {
   const hashes = (identities: readonly string[]): string[] => [...new Set(identities)].map(hashSuffix);
   return {
     ofTool: hashes([
-      ...seeds.flatMap((seed) => attempts.map((attempt) => hashedIdentity(seed, attempt))),
+      ...seeds.flatMap((seed) => attempts.map((attempt) => hashedIdentity(seed.toolId, attempt))),
       ...namings.flatMap((names) => [names.id, ...attempts.map((attempt) => contestedIdentity(names, attempt))]),
     ]),
     ofNamespace: hashes([...seeds.map(({ namespaceId }) => namespaceId), ...namings.map(({ namespace }) => namespace)]),

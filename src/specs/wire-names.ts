@@ -1,5 +1,5 @@
 import { HASH_LENGTH, hashSuffix } from "./mcp-names";
-import { PLAIN_NAMESPACE, type Names } from "./names";
+import { isSameName, PLAIN_NAMESPACE, type Names } from "./names";
 
 /** What the model calls a tool. */
 export interface WireName {
@@ -61,8 +61,6 @@ export function assignWireNames(
   maxLength: number,
   owners: Map<string, Names | null>,
 ): readonly WireName[] {
-  const same = (a: Names | null | undefined, b: Names): boolean =>
-    a === b || (a?.namespace === b.namespace && a.name === b.name);
   const [firsts, others]: [Wish[], Wish[]] = [[], []];
   for (const wish of wishes) {
     const isFree = !owners.has(wish.slot);
@@ -74,17 +72,17 @@ export function assignWireNames(
   const added = new Set(firsts.map(({ slot }) => slot));
   const contested = new Set<string>();
   for (const { slot, exact, names } of others.filter((wish) => added.has(wish.slot))) {
-    if (!same(owners.get(slot), names)) contested.add(slot);
+    if (!isSameName(owners.get(slot), names)) contested.add(slot);
     if (exact) owners.set(slot, names);
   }
   return wishes.map((wish) => {
     const { names } = wish;
-    if (same(owners.get(wish.slot), names) && (wish.exact || !contested.has(wish.slot))) return wish;
+    if (isSameName(owners.get(wish.slot), names) && (wish.exact || !contested.has(wish.slot))) return wish;
     for (let attempt = 0; ; attempt++) {
       const name = hashed(wish.name, contestedIdentity(names, attempt), maxLength);
       const slot = wish.namespace === undefined ? name : `${wish.namespace}.${name}`;
       if (!owners.has(slot)) owners.set(slot, names);
-      if (same(owners.get(slot), names)) return Object.freeze({ namespace: wish.namespace, name });
+      if (isSameName(owners.get(slot), names)) return Object.freeze({ namespace: wish.namespace, name });
     }
   });
 }

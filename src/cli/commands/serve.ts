@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { pino, destination } from "pino";
 import { readText } from "../../common/files";
-import { LIMITS } from "../../common/limits";
+import { LIMITS, MIB } from "../../common/limits";
 import { createPlanner } from "../../plan/planner";
 import { NamedCatalogs } from "../../server/catalogs";
 import { startServer } from "../../server/server";
@@ -17,8 +17,6 @@ export interface ServeOptions extends PolicyOptions {
   readonly maxBody: number;
   readonly logLevel: string;
 }
-
-const MIB = 1024 * 1024;
 
 export async function serve({
   rules,

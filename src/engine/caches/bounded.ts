@@ -1,7 +1,5 @@
 import { LRUCache } from "lru-cache";
 
-export const MIB = 1024 * 1024;
-
 /** A cache of at most `max` values and `maxSize` bytes. A value that is larger than that is kept alone. */
 export function bounded<V extends { readonly bytes: number }>(
   max: number,

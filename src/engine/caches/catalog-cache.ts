@@ -1,12 +1,13 @@
 import { getOrInsert, SmallCache } from "../../common/caches";
 import { digest } from "../../common/hash";
+import { MIB } from "../../common/limits";
 import { SearchIndex, searchDocument, type SearchDocument } from "../../specs/search-index";
 import type { ToolSpec } from "../../specs/tool-spec";
 import { prepareCatalog, type PreparedCatalog } from "../../step/catalog";
 import type { Catalog } from "../../step/types";
 import type { PlannedTool } from "../result";
 import { mcpTools, type SourceTool } from "../source-tool";
-import { bounded, MIB } from "./bounded";
+import { bounded } from "./bounded";
 import { CatalogSet, type Servers } from "./catalog-set";
 import { Results } from "./results";
 

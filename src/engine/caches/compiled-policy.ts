@@ -22,7 +22,7 @@ export class CompiledPolicy {
   readonly #tools = new Map<ToolDefinition, SmallCache<NamedTool>>();
 
   constructor(
-    readonly policy: Policy,
+    policy: Policy,
     readonly id: number,
     remembers: boolean,
   ) {

@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
+import { MIB } from "../../common/limits";
 import type { Result } from "../result";
-import { bounded, MIB } from "./bounded";
+import { bounded } from "./bounded";
 import type { CatalogSet } from "./catalog-set";
 
 /** About what a result holds for each tool, beside the catalog's own bytes. */

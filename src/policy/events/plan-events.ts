@@ -3,11 +3,14 @@ import { FormatMismatchError, PolicyFailureError, ToolCollisionError } from "../
 import { printable } from "../../common/text";
 import { EXPOSURES } from "../../step/types";
 import type { Scope, Value } from "../terms";
-import { param, type EventKind, type Parameters, type ValuesOf } from "./definition";
+import { param, type EventKind, type Parameter, type Parameters, type ValuesOf } from "./definition";
 import type { Author, Edit, Holders } from "./precedence";
 
 const ANYWHERE: Scope[] = ["step", "server", "raw", "offer", "tool", "entry"];
 const FACT_NAME = { required: true, literal: true } as const;
+
+const outcomeFact = (description: string, outcomes: readonly string[]): Parameter =>
+  param("string", description, { ...FACT_NAME, sets: { type: "string", enum: outcomes, perTool: true } });
 
 const REGISTER = {
   tools: param("string[]", "Their ids, or the names of plain tools, in order.", { required: true, literal: true }),
@@ -172,14 +175,10 @@ export const PLAN_EVENTS = {
     description: "Claims a key for the tool. The first claim wins, and so does a later one with the same value.",
     scopes: ["offer", "tool"],
     params: {
-      into: param("string", 'A tool fact that becomes "won" or "lost". Each fact has its own set of keys.', {
-        ...FACT_NAME,
-        sets: {
-          type: "string",
-          enum: ["won", "lost"],
-          perTool: true,
-        },
-      }),
+      into: outcomeFact('A tool fact that becomes "won" or "lost". Each fact has its own set of keys.', [
+        "won",
+        "lost",
+      ]),
       key: param("string", "What is claimed.", { required: true }),
       value: param("string", "Claims with the same value agree."),
     },
@@ -197,14 +196,7 @@ export const PLAN_EVENTS = {
     description: "Charges the tool to a budget. What does not fit costs nothing, so a later, smaller charge may fit.",
     scopes: ["offer", "tool"],
     params: {
-      into: param("string", 'A tool fact that becomes "fits" or "over". Each fact has its own budget.', {
-        ...FACT_NAME,
-        sets: {
-          type: "string",
-          enum: ["fits", "over"],
-          perTool: true,
-        },
-      }),
+      into: outcomeFact('A tool fact that becomes "fits" or "over". Each fact has its own budget.', ["fits", "over"]),
       amount: param("number", "The cost.", { required: true }),
       limit: param("number", "The budget.", { required: true }),
       reserve: param("number[]", "Parts of the budget that are spent already."),

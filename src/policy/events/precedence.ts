@@ -1,12 +1,10 @@
 import type { Reason } from "../terms";
 
-/** How two events that set the same thing come out. */
-export const MERGES = {
-  first: "The first wins.",
-  laterPhase: "A later phase wins, and within a phase the first.",
-  all: "All apply, in order.",
-} as const;
-export type Merge = keyof typeof MERGES;
+/**
+ * How two events that set the same thing come out: the first wins; a later phase wins, and within a phase the first;
+ * or all apply, in order.
+ */
+export type Merge = "first" | "laterPhase" | "all";
 
 /** What applying an event needs to know of its rule. */
 export interface Author {
@@ -38,7 +36,7 @@ export interface Holders {
   readonly earlier: Holders | undefined;
 }
 
-export function holderOf(holders: Holders | undefined, field: string): Author | undefined {
+function holderOf(holders: Holders | undefined, field: string): Author | undefined {
   while (holders && holders.field !== field) holders = holders.earlier;
   return holders?.rule;
 }

@@ -3,7 +3,7 @@ import { EXPOSURES, type Exposure } from "../../step/types";
 import type { Status } from "../core-facts";
 import type { Reason } from "../terms";
 import { param, type EventKind, type Parameters, type ValuesOf } from "./definition";
-import { binds, holderOf, isLater, type Author, type Edit, type Holders } from "./precedence";
+import { binds, isLater, type Author, type Edit, type Holders } from "./precedence";
 
 export const SURFACES = ["listed", "searchable", "nested", "declared"] as const;
 export type Surface = (typeof SURFACES)[number];
@@ -118,8 +118,9 @@ function suits({ exposure, isLoaded }: ToolState, surface: Surface): boolean {
 }
 
 /** Whether the rule is a lock that may change the exposure, final or not. What its own stack hid, it cannot bring back. */
-function overrides({ state, rule }: Edit<ToolState>, exposure: Exposure): boolean {
-  const holder = holderOf(state.holders, "exposure");
+function overrides(edit: Edit<ToolState>, exposure: Exposure): boolean {
+  const { state, rule } = edit;
+  const holder = edit.holderOf("exposure");
   return binds(rule, holder) && (state.exposure !== "hidden" || exposure === "hidden" || isLater(holder!, rule));
 }
 
