@@ -10,13 +10,15 @@ export {
   type ErrorCode,
 } from "./common/errors";
 export { LIMITS } from "./common/limits";
-export type { DenyMatch, ServerState, TraceStep, Warning } from "./engine";
+export type { CallRule, DenyMatch, ServerState, TraceStep, Warning } from "./engine";
 export type * from "./formats/types";
 export type { SearchAnswer } from "./plan/answer-search";
+export type { DenialCode, ToolCall, Verdict } from "./plan/authorize";
 export type { Churn, ToolChange } from "./plan/churn";
 export type { Cost, Size, Sizes } from "./plan/cost";
 export type { Entry } from "./plan/entries";
 export type { Explanation } from "./plan/explain";
+export type { CallExplanation } from "./plan/explain-call";
 export type { Match } from "./plan/match";
 export type { NestedTool } from "./plan/nested";
 export type { Plan, PlanJson } from "./plan/plan";
@@ -30,13 +32,14 @@ export {
   type TogglesFunction,
   type TogglesSource,
 } from "./plan/planner";
-export type { Call, Caller, RefusalCode, Resolution } from "./plan/resolve";
+export type { Call, RefusalCode, Resolution } from "./plan/resolve";
 export type { Reason } from "./policy/terms";
 export type { Toggles } from "./policy/toggles";
 export { MCP_RESULT_TYPES } from "./specs/typescript";
 export { prepareCatalog, type PreparedCatalog } from "./step/catalog";
 export type {
   Api,
+  Caller,
   Catalog,
   DynamicFunction,
   DynamicNamespace,

@@ -7,17 +7,18 @@ import { isArray, isObject, type JsonObject } from "../common/json";
 import { LIMITS } from "../common/limits";
 import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
-import { definedTools } from "../engine";
+import { definedTools, type Result } from "../engine";
 import { PlanMaker } from "../plan/make-plan";
 import { isSound } from "../policy/conditions";
 import { inspectPolicy, loadPolicy } from "../policy/load";
 import type { Layer, Policy, Rule, Shadow } from "../policy/model";
 import { Sources } from "../policy/sources";
 import { releaseOf } from "../policy/store";
-import { diagnoseToggles, salvageDenies } from "../policy/toggles";
-import { KillSwitch } from "../specs/kill-switch";
-import { aliasesOf, KnownNames, type Named } from "../specs/spellings";
-import { takenUnnamed, unmatchedNames } from "./name-checks";
+import { NAME_LISTS } from "../policy/terms";
+import { diagnoseToggles, salvageLists } from "../policy/toggles";
+import { aliasesOf, type Named } from "../specs/spellings";
+import { unmatchedArguments } from "./argument-checks";
+import { takenUnnamed, unmatchedNames, unusedEntries } from "./name-checks";
 import { whyNeverFires } from "./never-fires";
 
 export interface CheckOptions {
@@ -80,29 +81,21 @@ function shadowWarning({ kind, name, place }: Shadow): Diagnostic {
 }
 
 /** Names come from the shipped layers alone, since an author's rules may need facts that no catalog has. */
-async function toolsOf(catalogs: JsonObject, policy: Policy): Promise<Named[]> {
+async function planned(catalogs: JsonObject, policy: Policy): Promise<Result> {
   const shipped = loadPolicy(policy.layers.filter((layer) => layer.shipped).map((layer) => layer.path));
-  const plan = await new PlanMaker().make(releaseOf(shipped, []), {
-    ...catalogs,
-    model: { supports_search_tool: true },
-  });
-  return [...plan.result.tools, ...definedTools(policy)];
+  const step = { environments: [{ id: "local" }], ...catalogs, model: { supports_search_tool: true } };
+  return (await new PlanMaker().make(releaseOf(shipped, []), step)).result;
 }
 
-function unmatchedDenies(document: Document, tools: readonly Named[], { prefixes }: Policy): Diagnostic[] {
+function unmatchedToggles(document: Document, tools: readonly Named[], policy: Policy): Diagnostic[] {
   const names = tools.flatMap(aliasesOf);
-  const entries = salvageDenies(document.value);
-  const killSwitch = new KillSwitch(entries);
-  const used = new Set(tools.flatMap((tool) => killSwitch.entriesFor(new KnownNames(tool, prefixes))));
-  return entries.flatMap((glob, index) => {
-    if (used.has(glob)) return [];
-    const message = `${quote(glob)} matches no tool in the packs or the given catalogs.`;
-    return [
-      document.diagnose(
-        { code: "matches_nothing", path: ["deny", index], message, suggestion: suggest(glob, names) },
-        "warning",
-      ),
-    ];
+  return NAME_LISTS.flatMap((list) => {
+    const entries = salvageLists(document.value)[list];
+    return unusedEntries(entries, tools, policy).map((glob) => {
+      const message = `${quote(glob)} matches no tool in the packs or the given catalogs.`;
+      const path = [list, entries.indexOf(glob)];
+      return document.diagnose({ code: "matches_nothing", path, message, suggestion: suggest(glob, names) }, "warning");
+    });
   });
 }
 
@@ -119,16 +112,18 @@ export async function check(
   ];
 
   const own = policy.layers.filter((layer) => !layer.shipped);
-  const tools = options.catalogs && (await toolsOf(options.catalogs, policy));
+  const result = options.catalogs && (await planned(options.catalogs, policy));
+  const tools = result && [...result.tools, ...definedTools(policy)];
   for (const rule of policy.rules.values()) {
     if (rule.place.layer.shipped && own.length > 0) continue;
     if (isSound(rule.condition)) diagnostics.push(...(await lintRule(rule, policy)));
     if (tools) diagnostics.push(...unmatchedNames(rule, tools));
+    if (result && isSound(rule.condition)) diagnostics.push(...(await unmatchedArguments(rule, policy, result)));
   }
   diagnostics.push(
     ...own.flatMap(unlistedFiles),
     ...policy.shadows.map(shadowWarning),
-    ...(tools ? toggles.flatMap((document) => unmatchedDenies(document, tools, policy)) : []),
+    ...(tools ? toggles.flatMap((document) => unmatchedToggles(document, tools, policy)) : []),
   );
   return { policy, diagnostics: sortDiagnostics(diagnostics) };
 }

@@ -23,7 +23,7 @@ function completing(items: Iterable<{ readonly name: string; readonly descriptio
 
 function parameterSchema({ type, description, enum: allowed, literal, sets }: Parameter): JsonObject {
   const orFact = (schema: JsonObject): JsonObject => ({ anyOf: [schema, ref("factValue")] });
-  if (type === "any") return { description };
+  if (type === "any" || type === "json") return { description };
   if (sets) return { description, allOf: [ref("fact")] };
   if (type === "number[]") return { description, type: "array", items: orFact({ type: "number" }) };
   const item = allowed ? { enum: allowed } : STRING;

@@ -4,10 +4,11 @@ import { isArray } from "../common/json";
 import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
 import { definedTools } from "../engine";
-import { leavesOf, type Fact, type Leaf, type Policy, type Rule } from "../policy/model";
+import { factsOf, leavesOf, type Fact, type Leaf, type Policy, type Rule } from "../policy/model";
 import { Level } from "../policy/terms";
 import { EMPTY } from "../policy/values";
-import { aliasesOf, type Named, type ToolNames } from "../specs/spellings";
+import { KillSwitch } from "../specs/kill-switch";
+import { aliasesOf, KnownNames, type Named, type ToolNames } from "../specs/spellings";
 import { isGlob, literalsOf } from "./candidates";
 import { exhaustively } from "./never-fires";
 import { solve } from "./solver";
@@ -33,12 +34,14 @@ export async function takenUnnamed(rule: Rule, policy: Policy): Promise<string[]
       (isNameFact(leaf.fact) && literalsOf(leaf).some((literal) => literal === name || literal === id));
     const found = await solve(rule.condition, {
       valuesOf: (fact) => {
-        if (fact.level === Level.step || fact.origin === "derived") return ofStep.valuesOf(fact);
+        if (fact.level === Level.step || fact.level === Level.call || fact.origin === "derived")
+          return ofStep.valuesOf(fact);
         if (fact.origin === "core") return [tool.read(fact)];
         return fact.level === Level.server ? [fact.default ?? EMPTY[fact.type]] : undefined;
       },
       isOpen: (leaf, assignment) =>
-        (leaf.fact.level === Level.step || leaf.other?.level === Level.step) && ofStep.isOpen!(leaf, assignment),
+        factsOf(leaf).some(({ level, perCall }) => perCall && level === Level.call) ||
+        (factsOf(leaf).some(({ level }) => level === Level.step) && ofStep.isOpen!(leaf, assignment)),
     });
     if (typeof found === "object" && !leaves.some(names)) taken.push(name);
   }
@@ -63,4 +66,11 @@ export function unmatchedNames(rule: Rule, tools: readonly Named[]): Diagnostic[
         return [leaf.place.document.diagnose({ code: "matches_nothing", path, message, suggestion }, "warning")];
       });
     });
+}
+
+/** The entries of a toggle's list that name none of the tools. */
+export function unusedEntries(entries: readonly string[], tools: readonly Named[], { prefixes }: Policy): string[] {
+  const globs = new KillSwitch(entries);
+  const used = new Set(tools.flatMap((tool) => globs.entriesFor(new KnownNames(tool, prefixes))));
+  return entries.filter((entry) => !used.has(entry));
 }

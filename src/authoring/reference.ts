@@ -10,7 +10,7 @@ export interface FactInfo {
   readonly enum: readonly Value[] | null;
   /** Null for a fact that is required, or that the core supplies. */
   readonly default: Value | null;
-  readonly per: "step" | "server" | "tool";
+  readonly per: "step" | "server" | "tool" | "call";
   readonly setBy: string;
   readonly description: string;
 }
@@ -49,12 +49,12 @@ function setBy(fact: Fact, policy: Policy): string {
     const setters = [...policy.rules.values()].filter(({ event }) => event.writes === fact);
     return setters.length > 0 ? `rules: ${setters.map(({ name }) => name).join(", ")}` : "no rule";
   }
-  const how = fact.read === "count" ? "count of " : fact.read === "present" ? "presence of " : "";
-  return `the step: ${how}${pathsOf(fact).join(", else ")}`;
+  const how = { value: "", flag: "", count: "count of ", present: "presence of ", host: "host of " }[fact.read!];
+  return `${fact.level === Level.call ? "the call" : "the step"}: ${how}${pathsOf(fact).join(", else ")}`;
 }
 
 const perOf = (level: number): FactInfo["per"] =>
-  level === Level.step ? "step" : level === Level.server ? "server" : "tool";
+  level === Level.step ? "step" : level === Level.server ? "server" : level === Level.call ? "call" : "tool";
 
 function inOneLine(condition: Condition, isPart = false): string {
   if (condition.kind === "leaf")
@@ -104,7 +104,13 @@ const typeOf = ({ type, enum: allowed }: { type: string; enum?: readonly Value[]
 
 export function tablesOf({ facts, values, namedConditions, phases, events, operators }: Reference): Table[] {
   const defaultOf = (fact: FactInfo): string =>
-    fact.default !== null ? JSON.stringify(fact.default) : /^the core|values\./.test(fact.setBy) ? "" : "required";
+    fact.default !== null
+      ? JSON.stringify(fact.default)
+      : /^the core|values\./.test(fact.setBy)
+        ? ""
+        : fact.per === "call"
+          ? "unknown"
+          : "required";
   const parameters = ([event, { description, params }]: [string, EventKind]): string[][] => [
     [event, "", description],
     ...Object.entries(params).map(([name, parameter]) => [

@@ -1,6 +1,8 @@
+import isEqual from "lodash/isEqual";
 import { SpecplanError } from "../common/errors";
 import { isArray } from "../common/json";
 import { quote } from "../common/text";
+import type { Verdict } from "../plan/authorize";
 import { fateOf, surfacesOf, type Entry } from "../plan/entries";
 import { explanationText } from "../plan/explain-text";
 import { PlanMaker } from "../plan/make-plan";
@@ -9,7 +11,7 @@ import type { Plan } from "../plan/plan";
 import type { Policy } from "../policy/model";
 import { releaseOf } from "../policy/store";
 import type { Toggles } from "../policy/toggles";
-import type { Expectation, PolicyTest } from "./test-files";
+import type { Expectation, ExpectedCall, PolicyTest } from "./test-files";
 
 export interface Failure {
   readonly message: string;
@@ -101,6 +103,32 @@ function checkPlan(plan: Plan, expect: Expectation): Failure[] {
   ];
 }
 
+/** A name must fit a tool here too, unless the test expects the code `unknown`. */
+function mismatchOf({ expect, rule, code, runsWith }: ExpectedCall, verdict: Verdict): string | undefined {
+  const { decision, reason } = verdict;
+  const [given, final] = decision === "deny" ? [verdict.code] : [undefined, verdict.arguments];
+  if (given === "unknown" && code !== given) return `${expect}, but there is no such tool`;
+  if (decision !== expect) return `${expect}, but the verdict is ${decision}`;
+  if (rule !== undefined && rule !== reason?.rule)
+    return `${expect} by ${rule}, but ${reason?.rule ?? "no rule"} decided`;
+  if (code !== undefined && code !== given) return `the code ${code}, but it has ${given ?? "none"}`;
+  return runsWith && !isEqual(runsWith, final)
+    ? `to run with ${quote(runsWith)}, but it has ${quote(final)}`
+    : undefined;
+}
+
+async function checkCalls(plan: Plan, calls: readonly ExpectedCall[], fired: Set<string>): Promise<Failure[]> {
+  const failures: Failure[] = [];
+  for (const [index, call] of calls.entries()) {
+    const { verdict, steps, text } = await plan.explainCall(call);
+    for (const { rule, outcome } of steps) if (outcome === "applied" || outcome === "overruled") fired.add(rule);
+    const mismatch = mismatchOf(call, verdict);
+    if (mismatch)
+      failures.push({ message: `Call ${index + 1}, to ${call.name}: expected ${mismatch}.`, explanation: text });
+  }
+  return failures;
+}
+
 export async function runTest(
   test: PolicyTest,
   policy: Policy,
@@ -118,5 +146,6 @@ export async function runTest(
         : [{ message: `The plan failed with ${error.code}.`, explanation: error.message }];
     return { test, failures, fired: new Set("rule" in error && typeof error.rule === "string" ? [error.rule] : []) };
   }
-  return { test, failures: checkPlan(plan, test.expect), fired: plan.result.trace.fired() };
+  const fired = plan.result.trace.fired();
+  return { test, failures: [...checkPlan(plan, test.expect), ...(await checkCalls(plan, test.calls, fired))], fired };
 }

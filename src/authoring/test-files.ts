@@ -5,11 +5,13 @@ import { InvalidPolicyError } from "../common/errors";
 import { readDocument } from "../common/files";
 import { isObject, overlay, type JsonObject } from "../common/json";
 import { compareUtf8 } from "../common/text";
-import { BOOLEAN, closed, STRING, STRINGS, validator } from "../common/validate";
+import { BOOLEAN, closed, OBJECT, STRING, STRINGS, validator } from "../common/validate";
+import { DENIAL_CODES, type DenialCode, type ToolCall, type Verdict } from "../plan/authorize";
 import { FILE_HEADER } from "../policy/file-schemas";
 import type { Policy } from "../policy/model";
 import { diagnoseAll, formatProblem, Sources } from "../policy/sources";
 import { togglesProblems, type Toggles } from "../policy/toggles";
+import { CALL_KEYS } from "../step/schema";
 import { EXPOSURES, type Exposure } from "../step/types";
 
 export interface Expectation {
@@ -25,6 +27,13 @@ export interface Expectation {
   readonly error?: string;
 }
 
+export interface ExpectedCall extends ToolCall {
+  readonly expect: Verdict["decision"];
+  readonly rule?: string;
+  readonly code?: DenialCode;
+  readonly runsWith?: JsonObject;
+}
+
 export interface PolicyTest {
   readonly name: string;
   /** `file:line` */
@@ -32,6 +41,7 @@ export interface PolicyTest {
   readonly step: unknown;
   readonly toggles: Toggles;
   readonly expect: Expectation;
+  readonly calls: readonly ExpectedCall[];
 }
 
 const names = (description: string): JsonObject => ({ ...STRINGS, description });
@@ -66,7 +76,18 @@ export function testFileSchema(step: JsonObject = {}, toggles: JsonObject = {}):
       description: "The plan fails with this code.",
     },
   });
-  const test = closed({ name: STRING, step: stepOrFile, toggles, expect }, ["name", "expect"]);
+  const call = closed(
+    {
+      ...CALL_KEYS,
+      expect: { enum: ["allow", "ask", "deny"] },
+      rule: { ...STRING, description: "The rule that decides it." },
+      code: { enum: DENIAL_CODES, description: "Why it is denied." },
+      runsWith: { ...OBJECT, description: "The arguments that the tool gets, bound ones too." },
+    },
+    ["name", "expect"],
+  );
+  const calls = { type: "array", items: call, description: "Calls to the plan's tools, each with its verdict." };
+  const test = closed({ name: STRING, step: stepOrFile, toggles, expect, calls }, ["name"]);
   return closed(
     {
       ...FILE_HEADER,
@@ -81,12 +102,16 @@ const validate = validator(testFileSchema());
 
 interface Written {
   step?: unknown;
-  tests: { name: string; step?: unknown; toggles?: Toggles; expect: Expectation }[];
+  tests: { name: string; step?: unknown; toggles?: Toggles; expect?: Expectation; calls?: ExpectedCall[] }[];
 }
 
-function testProblems({ expect, toggles = {} }: Written["tests"][number], index: number, policy: Policy): Problem[] {
+function testProblems(
+  { expect = {}, calls = [], toggles = {} }: Written["tests"][number],
+  index: number,
+  policy: Policy,
+): Problem[] {
   const path = ["tests", index, "expect"];
-  const claims = Object.entries(expect).filter(([, value]) =>
+  const claims = Object.entries({ ...expect, calls }).filter(([, value]) =>
     typeof value === "object" ? Object.keys(value as object).length > 0 : value !== false,
   );
   const problems = togglesProblems(toggles, policy).map((problem) => ({
@@ -133,13 +158,14 @@ export function readTests(files: readonly string[], policy: Policy): PolicyTest[
     diagnostics.push(...diagnoseAll(document, problems));
     if (problems.length > 0) return [];
     const shared = inlined(written.step ?? {}, file);
-    return written.tests.map(({ name, step, toggles = {}, expect }, index) => {
+    return written.tests.map(({ name, step, toggles = {}, expect = {}, calls = [] }, index) => {
       return {
         name,
         place: `${file}:${document.locate(["tests", index]).line}`,
         step: overlay(shared, inlined(step, file)),
         toggles,
         expect,
+        calls,
       };
     });
   });

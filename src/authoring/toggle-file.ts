@@ -10,11 +10,12 @@ import { didYouMean, suggest } from "../common/suggest";
 import { quote } from "../common/text";
 import type { Policy } from "../policy/model";
 import { Sources } from "../policy/sources";
+import { NAME_LISTS, type NameList } from "../policy/terms";
 import { diagnoseToggles, type Switch } from "../policy/toggles";
 import { putItem, removeItem } from "./jsonc-edit";
 
 export interface ToggleEdit {
-  readonly section: Switch | "deny";
+  readonly section: Switch | NameList;
   /** A feature, value or rule; or a glob. */
   readonly name: string;
   /** Undefined unsets it. */
@@ -29,14 +30,19 @@ export interface EditResult {
   readonly remaining: readonly Diagnostic[];
 }
 
+export const isList = (section: unknown): section is NameList => NAME_LISTS.includes(section as NameList);
+
+/** Adding to a list or removing an entry needs no policy to be safe. */
+export const isAlwaysSafe = ({ section, value }: ToggleEdit): boolean => isList(section) || value === undefined;
+
 function applyEdit(document: Document, { section, name, value }: ToggleEdit): Document {
   const { file, text, value: toggles } = document;
-  const items = isObject(toggles) ? (toggles[section] ?? (section === "deny" ? [] : {})) : undefined;
-  if (!(section === "deny" ? isArray(items) : isObject(items))) throw new InvalidPolicyError(diagnoseToggles(document));
+  const items = isObject(toggles) ? (toggles[section] ?? (isList(section) ? [] : {})) : undefined;
+  if (!(isList(section) ? isArray(items) : isObject(items))) throw new InvalidPolicyError(diagnoseToggles(document));
   const names = isArray(items) ? items.map(String) : Object.keys(items as object);
 
   if (value !== undefined) {
-    if (section !== "deny") return new Document(file, putItem(text, section, name, value));
+    if (!isList(section)) return new Document(file, putItem(text, section, name, value));
     return names.includes(name) ? document : new Document(file, putItem(text, section, undefined, name));
   }
   if (!names.includes(name))
@@ -44,18 +50,18 @@ function applyEdit(document: Document, { section, name, value }: ToggleEdit): Do
       "invalid_call",
       `${file} has no ${quote(name)} under ${quote(section)}.${didYouMean(suggest(name, names))}`,
     );
-  const removed = new Document(file, removeItem(text, [section, section === "deny" ? names.indexOf(name) : name]));
+  const removed = new Document(file, removeItem(text, [section, isList(section) ? names.indexOf(name) : name]));
   return names.indexOf(name) === names.lastIndexOf(name) ? removed : applyEdit(removed, { section, name, value });
 }
 
-/** Adding a deny or removing an entry may go ahead in a file with other faults. No edit may add one. */
+/** An edit that is always safe may go ahead in a file with other faults. No edit may add one. */
 function edited(file: string, edits: readonly ToggleEdit[], policy: Policy | undefined): EditResult {
   const created = !existsSync(file);
   const before = created ? new Document(file, "{\n}\n") : new Sources().read(file, file, false);
   const after = edits.reduce(applyEdit, before);
   const known = new Set(diagnoseToggles(before, policy).map(({ message }) => message));
   const remaining = diagnoseToggles(after, policy);
-  const mayStay = edits.every(({ section, value }) => section === "deny" || value === undefined);
+  const mayStay = edits.every(isAlwaysSafe);
   if (
     remaining.some(
       ({ code, message }) => !mayStay || !known.has(message) || code === "newer_format" || code === "duplicate_key",

@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { printableLines } from "../common/text";
 import { VERSION } from "../common/version";
-import { APIS } from "../step/types";
+import { APIS, CALLERS } from "../step/types";
 import type { ExitCode } from "./output";
 
 const repeated = (flags: string, description: string): Option =>
@@ -66,8 +66,14 @@ export function createProgram(): Command {
   );
   add(
     "explain <tool> [step]",
-    "Say why a tool is where it is.",
-    [...stepOptions(), format("text", "table", "json", ...APIS)],
+    "Say why a tool is where it is, or how a call to it is decided.",
+    [
+      ...stepOptions(),
+      new Option("--arguments <json>", "explain a call with these arguments"),
+      choice("--caller <caller>", "who makes that call", CALLERS),
+      repeated("--called <key>", "a tool that has run before it; may be repeated"),
+      format("text", "table", "json", ...APIS),
+    ],
     async () => (await import("./commands/plan.js")).explain,
   );
   add(
@@ -128,8 +134,18 @@ export function createProgram(): Command {
     async () => (await import("./commands/catalog.js")).catalog,
   );
   add(
+    "vet",
+    "Write a layer that denies each MCP tool that is new or has changed, and say what has.",
+    [
+      mcp().makeOptionMandatory(),
+      new Option("--out <file>", "the layer; servers in it that are not named stay").makeOptionMandatory(),
+      new Option("--check", "write nothing, and exit 1 on a change"),
+    ],
+    async () => (await import("./commands/vet.js")).vet,
+  );
+  add(
     "toggle <action> [args...]",
-    "Show or edit a toggles file: show, set KEY VALUE, unset KEY, deny GLOB, undeny GLOB.",
+    "Show or edit a toggles file: show, set KEY VALUE, unset KEY, deny GLOB, undeny GLOB, ask GLOB, unask GLOB.",
     [
       new Option("--toggles <file>", "the toggles file").makeOptionMandatory(),
       rules(),

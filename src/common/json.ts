@@ -56,6 +56,11 @@ export function compact<T extends object>(object: T): T {
   return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;
 }
 
+/** Keys that came from outside are ordinary names here too, as they are not for lodash. */
+export function withoutKeys(object: JsonObject, keys: readonly string[]): JsonObject {
+  return Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
+}
+
 /** `["mcp", "a.b", "tools", 0]` as `mcp["a.b"].tools[0]`. */
 export function formatPath(path: JsonPath): string {
   const part = (key: string | number, index: number): string => {

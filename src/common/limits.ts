@@ -12,7 +12,7 @@ export const LIMITS = Object.freeze({
   toolBytes: MIB,
   /** Length of a tool's, namespace's or server's name. */
   nameLength: 1_024,
-  /** JSON nesting of one tool, of the rest of a step, or of a policy file. */
+  /** JSON nesting of one tool, of the rest of a step, of a call's arguments, or of a policy file. */
   depth: 128,
   /** Size of one pack, rule, toggles or test file. */
   policyFileBytes: 8 * MIB,
@@ -22,6 +22,12 @@ export const LIMITS = Object.freeze({
   conditions: 2_000,
   /** Length of a glob or a search query. */
   patternLength: 4_096,
+  /** Size of one call's arguments. */
+  argumentBytes: 4 * MIB,
+  /** Time to check them against a schema that could take long, as one with a `pattern` can. */
+  checkMs: 100,
+  /** Length of a path that `under` compares. A longer one is unknown. */
+  pathLength: 4_096,
   /** Size of the namespace descriptions that the nested tools of one plan repeat. Past it, each stands once. */
   repeatedBytes: 8 * MIB,
 });

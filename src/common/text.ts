@@ -9,6 +9,11 @@ export function jsonBytes(value: unknown): number {
   return byteLength(JSON.stringify(value));
 }
 
+/** An estimate. Tool definitions run at 4.3 to 4.8 bytes for each token of the o200k vocabulary. */
+export function tokensIn(bytes: number): number {
+  return Math.ceil(bytes / 4.5);
+}
+
 /** The longest start of `text` that fits in `limit` UTF-8 bytes and splits no character. */
 export function cutToBytes(text: string, limit: number): string {
   if (text.length * 3 <= limit || byteLength(text) <= limit) return text;
@@ -31,6 +36,11 @@ const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 /** Text for one line of a terminal or log: whatever could act as a command is written as an escape. */
 export function printable(text: string): string {
   return text.replace(UNPRINTABLE, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+/** Like `printable`, for text under review: what a model reads and a screen does not show is written out too. */
+export function visible(text: string): string {
+  return printable(text).replace(/[\p{DI}\p{Cf}\p{Co}\p{Cs}]/gu, (mark) => `\\u{${mark.codePointAt(0)!.toString(16)}}`);
 }
 
 /** Like `printable`, for text whose line breaks are meant. JSON stays valid and keeps its value. */

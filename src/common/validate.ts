@@ -63,7 +63,7 @@ export function missingKey(path: JsonPath, key: string): Problem {
 }
 
 /** A JSON Pointer as a path. Only the data can tell an index from a key that looks like one. */
-function pathOf(pointer: string, root: unknown): JsonPath {
+export function pathOf(pointer: string, root: unknown): JsonPath {
   let value = root;
   return pointer
     .split("/")

@@ -65,6 +65,7 @@ function applyToClass(itsClass: TargetClass, decision: Decision, draft: Draft, c
       continue;
     }
     // Loading has checked that an event which changes a tool stands in a phase that judges tools.
+    if (event.on === "call") continue;
     const params = written.for(member, draft.facts) as Parameters<typeof event.apply>[0];
     const edit = new Edit(changed(itsClass.state!), rule, event.merge);
     if (!event.apply(params, edit)) {

@@ -1,9 +1,12 @@
 import { own } from "../common/json";
+import { HINT_VALUES } from "../policy/core-facts";
 import type { Fact, Policy } from "../policy/model";
-import { plainName } from "../policy/shadows";
+import { plainName, stockFact } from "../policy/shadows";
 import type { Value } from "../policy/terms";
+import { NO_TOGGLES } from "../policy/toggles";
 import type { Named } from "../specs/spellings";
 import { definedTool } from "./source-tool";
+import { Surroundings } from "./surroundings";
 import { Tool } from "./tool";
 import { TOOL_FACTS } from "./tool-facts";
 
@@ -16,12 +19,17 @@ export interface DefinedTool extends Named {
 export function definedTools(policy: Policy): DefinedTool[] {
   const [rule] = policy.rules.values();
   const action = { rule: rule!, verdict: { holds: true, deciding: [] }, outcome: "applied" as const };
+  const around = new Surroundings(
+    [],
+    NO_TOGGLES,
+    HINT_VALUES.map((name) => stockFact(policy, name).default as string[]),
+  );
   return [...policy.tools.values()].map((defined) => {
     const tool = Tool.alone(definedTool(defined, defined.namespace), action);
     return {
       names: tool.names,
       wire: tool.wire,
-      read: (fact) => own(TOOL_FACTS, plainName(fact.name))!(tool, { prefixes: [], denyEntries: () => [] }),
+      read: (fact) => own(TOOL_FACTS, plainName(fact.name))!(tool, around),
     };
   });
 }

@@ -1,22 +1,24 @@
 import { getOrInsert } from "../common/caches";
 import type { Problem } from "../common/diagnostics";
-import { InvalidStepError, LimitExceededError } from "../common/errors";
+import { InvalidStepError, LimitExceededError, SpecplanError } from "../common/errors";
 import { IndexedList, isLongList } from "../common/indexed-list";
-import { own } from "../common/json";
+import { NONE, own } from "../common/json";
 import { LIMITS } from "../common/limits";
 import { quote } from "../common/text";
+import { HINT_VALUES } from "../policy/core-facts";
 import { DEFINITION_ROOT, VALUES_ROOT } from "../policy/facts";
 import type { Fact, FactPath, Policy, Rule } from "../policy/model";
 import { hasLongPattern } from "../policy/patterns";
-import { plainName } from "../policy/shadows";
+import { plainName, stockFact } from "../policy/shadows";
 import { Level, VALUE_PREFIX, type Value } from "../policy/terms";
-import type { ActiveToggles } from "../policy/toggles";
+import { listIn, type ActiveToggles } from "../policy/toggles";
 import { EMPTY } from "../policy/values";
-import { KillSwitch } from "../specs/kill-switch";
 import type { Context } from "../step/context";
+import { UNKNOWN } from "./judge";
 import { missingFact, readDefinition, valueFrom, walk } from "./read-path";
+import { Surroundings } from "./surroundings";
 import { STEP, Target, TargetClass, type Tool } from "./tool";
-import { TOOL_FACTS, type Surroundings } from "./tool-facts";
+import { TOOL_FACTS } from "./tool-facts";
 
 /** Where a target's value stands among those of one fact. */
 function rowOf({ level }: Fact, target: Target): number {
@@ -27,32 +29,39 @@ function rowOf({ level }: Fact, target: Target): number {
 export type Reader = (target: Target, facts: Facts) => Value;
 
 export function readerOf(fact: Fact): Reader {
+  if (!fact.perCall) return inPlan(fact);
+  const planned = fact.level === Level.call ? () => UNKNOWN : inPlan(fact);
+  return (target, facts) => (target.call ? facts.ofCall(fact, target) : planned(target, facts));
+}
+
+function inPlan(fact: Fact): Reader {
   const { level, slot, origin, default: fallback } = fact;
   if (level === Level.step) return (_, facts) => facts.ofStep[slot]!;
-  if (origin === "core") return own(TOOL_FACTS, plainName(fact.name)) as (target: Target, facts: Surroundings) => Value;
+  const ofCore = origin === "core" && own(TOOL_FACTS, plainName(fact.name));
+  if (ofCore) return (target, facts) => ofCore(target as Tool, facts.around);
   if (level === Level.server) return (target, facts) => facts.rows[slot]?.[target.serverIndex] ?? fallback!;
   if (origin === "derived") return (target, facts) => facts.rows[slot]?.[target.index] ?? fallback!;
   return (target, facts) => facts.fromPaths(fact, target);
 }
 
 /** The values of the facts in one plan. */
-export class Facts implements Surroundings {
+export class Facts {
   /** By slot. */
   readonly ofStep: Value[] = [];
   /** By slot, then by server or tool. Of a derived fact, only what rules have set. */
   readonly rows: (Value[] | undefined)[] = [];
   /** Each of the step's MCP servers. */
   servers: readonly Target[] = [];
+  readonly around: Surroundings;
   readonly #problems: Problem[] = [];
   readonly #faulty = new Set<unknown>();
   /** The rule that set each value of a derived fact, by slot and row. */
   readonly #setters: (Rule[] | undefined)[] = [];
-  /** Long lists that many servers or tools may lead to, so that each is checked and indexed once. */
-  readonly #checkedLists = new Map<Fact, Set<unknown>>();
-  readonly #indexedLists = new Map<unknown, unknown[]>();
+  /** Long lists that many servers or tools may lead to, so that each is checked and indexed once. A call's go with it. */
+  readonly #checkedLists = new Map<Fact, WeakSet<object>>();
+  readonly #indexedLists = new WeakMap<object, unknown[]>();
   readonly #readers = new Map<Fact, Reader>();
   readonly #toggledValues: ReadonlyMap<string, Value>;
-  #killSwitch: KillSwitch | undefined;
 
   /** Reads the facts of the step. */
   constructor(
@@ -64,6 +73,8 @@ export class Facts implements Surroundings {
     // A fact comes after those in its paths.
     for (const fact of policy.facts.values())
       this.ofStep.push(fact.level === Level.step ? this.#attempt(fact, STEP) : "");
+    const hints = HINT_VALUES.map((name) => this.read(stockFact(policy, name), STEP) as string[]);
+    this.around = new Surroundings(policy.prefixes, toggles, hints);
   }
 
   get areSound(): boolean {
@@ -104,7 +115,7 @@ export class Facts implements Surroundings {
   }
 
   read(fact: Fact, target: Target): Value {
-    if (fact.level === Level.step) return this.ofStep[fact.slot]!;
+    if (fact.level === Level.step && !target.call) return this.ofStep[fact.slot]!;
     return (this.#readers.get(fact) ?? getOrInsert(this.#readers, fact, () => readerOf(fact)))(target, this);
   }
 
@@ -113,15 +124,16 @@ export class Facts implements Surroundings {
     return isLongList(value) ? getOrInsert(this.#indexedLists, value, () => IndexedList.from(value)) : value;
   }
 
-  get prefixes(): readonly string[] {
-    return this.policy.prefixes;
-  }
-
-  denyEntries(tool: Tool): readonly string[] {
-    const { deny } = this.toggles;
-    if (deny.length === 0) return deny;
-    this.#killSwitch ??= new KillSwitch(deny);
-    return (tool.denyEntries ??= this.#killSwitch.entriesFor(tool.named.knownNames(tool.wire, this.policy.prefixes)));
+  /** What cannot be read of a call is unknown, where in a step it is an error. */
+  ofCall(fact: Fact, target: Target): Value {
+    return getOrInsert(target.call!.values, fact, () => {
+      try {
+        return this.fromPaths(fact, target);
+      } catch (error) {
+        if (error instanceof SpecplanError) return UNKNOWN;
+        throw error;
+      }
+    });
   }
 
   setterOf(fact: Fact, target: Target): Rule | undefined {
@@ -147,7 +159,8 @@ export class Facts implements Surroundings {
   }
 
   #initial(fact: Fact, target: Target): Value {
-    if (fact.name === "toggles.deny") return this.toggles.deny;
+    const list = listIn(fact);
+    if (list) return this.toggles[list] ?? NONE;
     if (fact.name === "toggles.features") return Object.keys(this.toggles.features);
     return (
       this.#toggled(fact) ??
@@ -165,7 +178,8 @@ export class Facts implements Surroundings {
       if (keys[0] !== DEFINITION_ROOT) required ??= keys;
     }
     const isAlwaysKnown = fact.read === "present" || fact.read === "count";
-    return fact.default ?? (required && !isAlwaysKnown ? missingFact(fact, required) : EMPTY[fact.type]);
+    if (fact.default !== undefined || !required || isAlwaysKnown) return fact.default ?? EMPTY[fact.type];
+    return target.call ? UNKNOWN : missingFact(fact, required);
   }
 
   /** Undefined if the path does not apply to the target. Otherwise an empty key is a key like any other. */
@@ -174,7 +188,8 @@ export class Facts implements Surroundings {
     for (let index = 0; index < path.length; index++) {
       const key = path[index]!;
       if (typeof key === "string") continue;
-      const value = this.read(key, target) as string;
+      const value = this.read(key, target);
+      if (typeof value !== "string") missingFact(key, []);
       if (value === "" && !this.#applies(key, target)) return undefined;
       (keys ??= path.slice() as string[])[index] = value;
     }
@@ -192,12 +207,15 @@ export class Facts implements Surroundings {
     if (keys[0] === DEFINITION_ROOT)
       return this.#checkPatterns(fact, readDefinition((target as Tool).origin.definition, keys, fact));
     const ofPack = keys[0] === VALUES_ROOT ? this.policy.facts.get(keys.join(".")) : undefined;
-    const found = keys[0] === VALUES_ROOT ? ofPack && this.#initial(ofPack, target) : walk(this.context.data, keys);
+    const data = target.call && Object.hasOwn(target.call.data, keys[0]!) ? target.call.data : this.context.data;
+    const found = keys[0] === VALUES_ROOT ? ofPack && this.#initial(ofPack, target) : walk(data, keys);
     const checked =
-      isLongList(found) && fact.read === "value" ? getOrInsert(this.#checkedLists, fact, () => new Set()) : undefined;
-    if (checked?.has(found)) return found as Value;
+      isLongList(found) && fact.read === "value"
+        ? getOrInsert(this.#checkedLists, fact, () => new WeakSet())
+        : undefined;
+    if (checked?.has(found as object)) return found as Value;
     const value = this.#checkPatterns(fact, valueFrom(found, ofPack ? [] : keys, fact));
-    checked?.add(found);
+    checked?.add(found as object);
     return value;
   }
 

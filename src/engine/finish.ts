@@ -1,34 +1,24 @@
 import once from "lodash/once";
 import { deepFreeze } from "../common/json";
-import { printable, quote } from "../common/text";
-import { factsReadBy, type Policy } from "../policy/model";
-import type { Reason } from "../policy/terms";
+import { printable } from "../common/text";
 import { wordingOf } from "../policy/wording";
 import { byRow } from "./caches/columns";
 import type { CompiledPolicy } from "./caches/compiled-policy";
 import type { Draft } from "./draft";
 import { plannedTool } from "./planned-tool";
-import type { DenyMatch, PlannedTool, Result } from "./result";
+import type { Calls, DenyMatch, PlannedTool, Result } from "./result";
 import { STEP, type TargetClass, type Tool } from "./tool";
 import { Tracer } from "./trace";
+import { withToggle } from "./trace-step";
 
 const LARGE_CLASS = 16;
-
-function withDenyEntries(reason: Reason, entries: readonly string[], policy: Policy): Reason {
-  const rule = policy.rules.get(reason.rule);
-  if (!rule || !factsReadBy(rule).some(({ name }) => name === "toggles.deny")) return reason;
-  return Object.freeze({
-    rule: reason.rule,
-    text: printable(`${reason.text} Toggle: deny ${entries.map(quote).join(", ")}.`),
-  });
-}
 
 function planned(tool: Tool, { policy, facts, settings }: Draft): PlannedTool {
   const { reason } = tool;
   // The kill switch denies whatever it names, so no registered tool is among them.
-  const entries = tool.isRegistered ? [] : facts.denyEntries(tool);
+  const entries = tool.isRegistered ? [] : facts.around.entries("deny", tool);
   if (entries.length === 0) return plannedTool(tool, settings.encoding, reason);
-  return plannedTool(tool, settings.encoding, withDenyEntries(reason, entries, policy), entries);
+  return plannedTool(tool, settings.encoding, withToggle(reason, "deny", entries, policy), entries);
 }
 
 /** A tool that ends as it did in an earlier plan is the same object. */
@@ -36,7 +26,13 @@ function plannerOf({ state, members }: TargetClass, draft: Draft): (tool: Tool) 
   const { policy, toggles, settings } = draft;
   const make = (tool: Tool): PlannedTool => planned(tool, draft);
   if (state!.isLoaded || state!.patch || members.length < LARGE_CLASS) return make;
-  const end = { ...state, actions: undefined, before: undefined, holders: undefined };
+  const end = {
+    ...state,
+    actions: undefined,
+    before: undefined,
+    holders: undefined,
+    bound: state!.bound && Object.keys(state!.bound),
+  };
   const deny = state!.status === "registered" ? [] : toggles.deny;
   const { reason, batch } = members[0] as Tool;
   return byRow(
@@ -89,6 +85,7 @@ export function finish(
   draft: Draft,
   compiled: CompiledPolicy,
   revision: string,
+  calls: Calls,
   mentionable: ReadonlySet<string>,
 ): Result {
   const { context, toggles, facts } = draft;
@@ -118,6 +115,7 @@ export function finish(
         })),
       ),
     ),
-    trace: new Tracer(draft, compiled, tools),
+    calls,
+    trace: new Tracer(draft, compiled),
   });
 }

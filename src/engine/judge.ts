@@ -1,8 +1,11 @@
 import type { RuleResult, TopLevelCondition } from "json-rules-engine";
 import { SpecplanError } from "../common/errors";
 import { factsOf, leavesOf, mapLeaves, type Condition, type Fact, type Leaf } from "../policy/model";
-import { createEngine } from "../policy/operators";
+import { comparator, comparesPaths, createEngine } from "../policy/operators";
 import type { Value } from "../policy/terms";
+
+/** Stands for the value of an argument that is unknown. A condition holds unless it fails whatever that is. */
+export const UNKNOWN: Value = Object.freeze({});
 
 /** What the engine found. It names conditions and holds no values, so it can be shared between tenants. */
 export interface Verdict {
@@ -53,17 +56,28 @@ export function orThrow(verdict: Verdict): Verdict {
 /** Has json-rules-engine evaluate the conditions. This is the only place where one is interpreted. */
 export async function evaluate(written: readonly Condition[], read: (fact: Fact) => Value): Promise<Verdict[]> {
   const facts: Record<string, Value> = {};
-  const errors = new Map<Fact, SpecplanError>();
-  for (const fact of new Set(written.flatMap(leavesOf).flatMap(factsOf))) {
+  const errors = new Map<Fact | Leaf, SpecplanError>();
+  const attempt = (subject: Fact | Leaf, job: () => unknown): void => {
     try {
-      facts[fact.name] = read(fact);
+      job();
     } catch (error) {
       if (!(error instanceof SpecplanError)) throw error;
-      errors.set(fact, error);
+      errors.set(subject, error);
     }
+  };
+  const errorOf = (leaf: Leaf): SpecplanError | undefined =>
+    [...factsOf(leaf), leaf].flatMap((subject) => errors.get(subject) ?? [])[0];
+  const isOpen = (leaf: Leaf): boolean => !!errorOf(leaf) || factsOf(leaf).some(({ name }) => facts[name] === UNKNOWN);
+
+  const leaves = written.flatMap(leavesOf);
+  for (const fact of new Set(leaves.flatMap(factsOf))) attempt(fact, () => (facts[fact.name] = read(fact)));
+  // A path that is not absolute is like a fact that cannot be read.
+  for (const leaf of leaves.filter((each) => comparesPaths(each.operator) && !isOpen(each))) {
+    const { fact, operator, other, value } = leaf;
+    attempt(leaf, () => comparator(operator).evaluate(facts[fact.name], other ? facts[other.name] : value));
   }
-  const errorOf = (leaf: Leaf): SpecplanError | undefined => factsOf(leaf).flatMap((fact) => errors.get(fact) ?? [])[0];
-  const conditions = errors.size === 0 ? written : written.map((each) => atBest(each, (leaf) => !!errorOf(leaf)));
+  const hasOpen = errors.size > 0 || Object.values(facts).includes(UNKNOWN);
+  const conditions = hasOpen ? written.map((each) => atBest(each, isOpen)) : written;
 
   // Overlapping runs on one Engine skip rules without an error, so each run has an Engine of its own.
   const engine = createEngine();

@@ -5,10 +5,12 @@ import { EVENTS } from "../policy/events";
 import { factsIn, type Expression, type Rule } from "../policy/model";
 import { enumProblem, type Typed } from "../policy/values";
 import { readerOf, type Facts } from "./facts";
+import { UNKNOWN } from "./judge";
 import { Spread, spreadOf } from "./spread";
 import type { Target } from "./tool";
 
 function asText(value: unknown): string {
+  if (value === UNKNOWN) return "?";
   return isArray(value) ? value.join(", ") : typeof value === "string" ? value : JSON.stringify(value);
 }
 

@@ -31,14 +31,17 @@ function inOrder({ targets }: Partition, judged: Judged, { order }: Phase, facts
   return flatten(runs.map(({ members }) => members));
 }
 
-/** Judges every target against the state at the phase's start, then applies the events in order. */
+/** Judges every target against the state at the phase's start. */
+export function judgePhase(phase: Phase, all: Partition, facts: Facts, { decisions }: CompiledPolicy): Promise<Judged> {
+  const isJudged = ({ state }: TargetClass): boolean => !state || phase.scope === "entry" || isAlive(state);
+  return decisions ? judgeClasses(phase, all, isJudged, facts, decisions) : judgeEach(phase, all, isJudged, facts);
+}
+
+/** Judges, then applies the events in order. */
 export async function runPhase(phase: Phase, all: Partition, draft: Draft, compiled: CompiledPolicy): Promise<void> {
   if (phase.rules.length === 0) return;
-  const [{ facts }, { decisions }] = [draft, compiled];
-  const isJudged = ({ state }: TargetClass): boolean => !state || phase.scope === "entry" || isAlive(state);
-  const judged = await (decisions
-    ? judgeClasses(phase, all, isJudged, facts, decisions)
-    : judgeEach(phase, all, isJudged, facts));
+  const { facts } = draft;
+  const judged = await judgePhase(phase, all, facts, compiled);
   if (judged.size === 0) return;
   applyEvents(judged, all, phase.order.length > 0 ? inOrder(all, judged, phase, facts) : all.targets, draft, compiled);
 }

@@ -1,6 +1,7 @@
 import type { Problem } from "../common/diagnostics";
 import { InvalidStepError } from "../common/errors";
 import { isArray, isObject, own, toArray, type JsonObject } from "../common/json";
+import { hostOf } from "../common/places";
 import { quote } from "../common/text";
 import { wrongType } from "../common/validate";
 import type { Fact } from "../policy/model";
@@ -37,6 +38,13 @@ function count(items: unknown, { where }: Fact, keys: readonly string[]): number
   return Object.values(items).filter(counts).length;
 }
 
+function hostsOf(found: unknown, path: readonly string[]): unknown {
+  const message = "Expected a URL with a host, and with no credentials or backslash.";
+  const read = (url: unknown): unknown =>
+    typeof url === "string" ? (hostOf(url) ?? refuse({ code: "invalid_value", path, message })) : url;
+  return isArray(found) ? found.map(read) : read(found);
+}
+
 /**
  * A fact's value, from what stands at one of its paths.
  *
@@ -48,8 +56,9 @@ export function valueFrom(found: unknown, keys: readonly string[], fact: Fact): 
   if (fact.read === "count") return count(found, fact, keys);
   if (fact.read === "flag" && isObject(found))
     return valueFrom(own(found, "enabled") ?? undefined, [...keys, "enabled"], { ...fact, read: "value" });
-  const problem = valueProblem(found, fact, keys);
-  return problem ? refuse(problem) : (found as Value);
+  const value = fact.read === "host" ? hostsOf(found, keys) : found;
+  const problem = valueProblem(value, fact, keys);
+  return problem ? refuse(problem) : (value as Value);
 }
 
 /** Reads from what a server sent, where an odd value must not fail the step. `keys[0]` is the definition itself. */

@@ -27,9 +27,14 @@ export class Registry {
   /** Takes tools that have been through admission, and registers each unless that refused it or its id is in use. */
   add(tools: readonly Tool[]): void {
     for (const tool of tools) this.#add(tool);
-    this.partition = new Partition(this.offered);
+    this.regroup();
     for (const each of this.partition.classes)
       if (each.state!.status === "offered") each.state = changed(each.state!, { status: "registered" });
+  }
+
+  /** Takes note of the tools that have left their classes. */
+  regroup(): void {
+    this.partition = new Partition(this.offered);
   }
 
   #add(tool: Tool): void {

@@ -1,15 +1,17 @@
 import type { JsonObject } from "../common/json";
 import type { Status } from "../policy/core-facts";
 import type { EventType } from "../policy/events";
+import type { RULINGS } from "../policy/events/call-events";
 import type { Encoding } from "../policy/events/plan-events";
 import type { Paragraph, Patch, Surface } from "../policy/events/tool-events";
+import type { Fact } from "../policy/model";
 import type { Reason, ToolKind, Value } from "../policy/terms";
 import type { Wording } from "../policy/wording";
 import type { Searchable } from "../specs/search-index";
 import type { ToolNames } from "../specs/spellings";
 import type { ToolSpec } from "../specs/tool-spec";
 import type { WireName } from "../specs/wire-names";
-import type { Api, Exposure, ServerStatus, Source } from "../step/types";
+import type { Api, Caller, Exposure, ServerStatus, Source } from "../step/types";
 
 /** One tool that was offered, and what became of it. A tool that is not registered is on no surface. */
 export interface PlannedTool extends Searchable, Readonly<Record<Surface, boolean>> {
@@ -76,6 +78,8 @@ export interface TraceStep {
   readonly outcome: "applied" | "overruled" | "off" | "failed";
   /** The facts that decided, with their values in this plan. */
   readonly facts: Readonly<Record<string, Value>>;
+  /** The arguments that it read, and that are unknown. */
+  readonly unknown?: readonly string[];
   /** Where in the config each of those facts is set, if its name does not say. */
   readonly settings: Readonly<Record<string, string>>;
   /** The toggles that had a part in it, such as `features.NAME = false`. */
@@ -90,8 +94,53 @@ export interface Trace {
   steps(index: number): TraceStep[];
   /** The tools that a pack defines and nothing offered, each with the rules that would have registered it. */
   unoffered(): { readonly tool: PlannedTool; readonly id: string; readonly steps: () => TraceStep[] }[];
+  /** A fact of the tool at this place, as it ended. */
+  read(index: number, fact: Fact): Value;
   /** The names of the rules that held and are switched on. */
   fired(): Set<string>;
+}
+
+/** A call rule, with where it is written. */
+export interface CallRule extends Pick<TraceStep, "rule" | "description" | "file" | "line"> {
+  readonly decision: Ruling["decision"];
+}
+
+/** What calls to one tool by one caller must meet. */
+export interface CallTerms {
+  /** Its top-level parameters, those that the model does not see too. */
+  readonly parameters: readonly string[];
+  readonly bound: JsonObject;
+  /** Some call rule could fire. */
+  readonly isJudged: boolean;
+  /** Each way into the arguments that such a rule reads, and each name that a rule binds. */
+  readonly paths: readonly (readonly string[])[];
+}
+
+export interface CallFacts {
+  readonly caller: Caller;
+  /** As the tool would get them. */
+  readonly arguments: JsonObject;
+  /** Beside the step's. */
+  readonly calledTools: readonly string[];
+}
+
+/** What the strongest of the rules that fired says. */
+export interface Ruling {
+  readonly decision: (typeof RULINGS)[number];
+  readonly reason: Reason;
+  /** The rule's own. */
+  readonly message: string | undefined;
+}
+
+/** The call phase of a finished plan. Tools go by their places in `tools`. */
+export interface Calls {
+  terms(index: number, caller: Caller): CallTerms;
+  /** The rules that could fire for some call. */
+  rules(index: number): CallRule[];
+  /** Undefined if no rule fires. */
+  judge(index: number, call: CallFacts): Promise<Ruling | undefined>;
+  /** How each rule that could fire comes out. */
+  steps(index: number, call: CallFacts): Promise<TraceStep[]>;
 }
 
 /** All that the engine gives for one step. It never changes. */
@@ -109,6 +158,7 @@ export interface Result {
   /** Those of the step that this plan still has. */
   readonly loadedTools: readonly string[];
   readonly warnings: () => readonly Warning[];
+  readonly calls: Calls;
   readonly trace: Trace;
 }
 

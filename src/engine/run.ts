@@ -6,6 +6,7 @@ import type { Context } from "../step/context";
 import { CatalogCache } from "./caches/catalog-cache";
 import type { CatalogSet } from "./caches/catalog-set";
 import { CompiledPolicy } from "./caches/compiled-policy";
+import { CallJudge } from "./calls";
 import { Partition } from "./classes";
 import { Draft } from "./draft";
 import { Facts } from "./facts";
@@ -27,12 +28,14 @@ async function runPhases(
   const intake = new Intake(draft, compiled, catalogs, access);
   const [step, servers] = [new Partition([new Target()]), new Partition(draft.facts.servers)];
   for (const phase of draft.policy.phases) {
-    if (isRegistration(phase)) continue;
+    if (isRegistration(phase) || phase.scope === "call") continue;
     const targets = phase.scope === "step" ? step : phase.scope === "server" ? servers : draft.registry.partition;
     await runPhase(phase, targets, draft, compiled);
     if (draft.waiting.length > 0) await intake.admit(draft.waiting.splice(0));
   }
-  return finish(draft, compiled, revision, await access.mentionable());
+  const calls = new CallJudge(draft, compiled);
+  await calls.foresee();
+  return finish(draft, compiled, revision, calls, await access.mentionable());
 }
 
 /** Takes steps through the phases of a policy. It does no I/O and reads no clock. */

@@ -31,11 +31,7 @@ export class ServerAccess {
       name,
       definition: { name, annotations: { readOnlyHint: true } },
     }));
-    const origins = mcpTools(
-      server.server,
-      { records, instructions: "" },
-      server.server === batch.params.connectorServer,
-    );
+    const origins = mcpTools(server.server, { records }, server.server === batch.params.connectorServer);
     const tools = origins.map((origin) =>
       new StandIn(origin, batch, firstClass(origin, batch), server, this.draft.toolCount++).name(
         nameAlone(origin, rules),

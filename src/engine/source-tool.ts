@@ -1,10 +1,13 @@
+import once from "lodash/once";
 import { getOrInsert, SmallCache } from "../common/caches";
 import { isObject, type JsonObject } from "../common/json";
 import { SharedText } from "../common/shared-text";
 import type { ToolDefinition } from "../policy/model";
 import type { ToolKind } from "../policy/terms";
+import { fingerprintOf, instructionsHash } from "../specs/fingerprint";
 import { NO_APP, type Connector } from "../specs/mcp-names";
 import { namesOf, PLAIN_NAMESPACE, type Names } from "../specs/names";
+import { parameterNames } from "../specs/parameters";
 import { UnusableSchema } from "../specs/schema-refs";
 import { KnownNames, toolNames, type SourceNames, type ToolNames } from "../specs/spellings";
 import { ToolSpec, type Draft, type Shape } from "../specs/tool-spec";
@@ -25,6 +28,8 @@ interface Origin {
   readonly key: string;
   readonly server?: string;
   readonly namespaceDescription: SharedText;
+  /** Set for a tool that an MCP server lists. It gives the hash of the server's instructions. */
+  readonly serverFingerprint?: () => string;
   readonly exposure?: Exposure;
   readonly connector?: Connector;
   /** Set for a tool that a pack defines. */
@@ -49,13 +54,16 @@ export class SourceTool implements Draft, SourceNames {
   readonly grammar: string | undefined;
   readonly wrapsResult: boolean;
   readonly exposure: Exposure;
-  readonly readOnly: boolean;
-  readonly destructive: boolean;
+  readonly readOnlyHint: boolean;
+  readonly destructiveHint: boolean;
   readonly generated: boolean;
   readonly connector: Connector | undefined;
   readonly app: Connector | undefined;
   readonly declared: Names | undefined;
+  readonly serverFingerprint: Origin["serverFingerprint"];
   readonly #named = new SmallCache<NamedTool>();
+  #parameters: readonly string[] | undefined;
+  #fingerprint: string | undefined;
 
   constructor({ name, definition, problem }: ToolRecord, origin: Origin) {
     const hints = isObject(definition.annotations) ? definition.annotations : {};
@@ -75,12 +83,21 @@ export class SourceTool implements Draft, SourceNames {
     this.grammar = this.wrapsResult ? undefined : (definition.grammar as string | undefined);
     this.kind = origin.defined?.kind ?? (this.grammar === undefined ? "function" : "custom");
     this.exposure = origin.exposure ?? "direct";
-    this.readOnly = hints.readOnlyHint === true;
-    this.destructive = !this.readOnly && hints.destructiveHint !== false;
+    this.readOnlyHint = hints.readOnlyHint === true;
+    this.destructiveHint = hints.destructiveHint !== false;
+    this.serverFingerprint = origin.serverFingerprint;
     this.generated = origin.defined?.body.generated === true;
     this.connector = origin.connector;
     this.app = origin.connector ?? (this.wrapsResult ? claimedApp(definition) : undefined);
     this.declared = origin.defined && namesOf(origin.defined.namespace, name);
+  }
+
+  get parameters(): readonly string[] {
+    return (this.#parameters ??= Object.freeze(parameterNames(this.inputSchema)));
+  }
+
+  get fingerprint(): string {
+    return (this.#fingerprint ??= this.serverFingerprint ? fingerprintOf(this.rawName, this.definition) : "");
   }
 
   /** @param namespace Empty for a plain tool. */
@@ -128,13 +145,18 @@ export class NamedTool {
   }
 }
 
-/** @param frontsApps Only then are the tools' claims to belong to an app believed. */
+/**
+ * @param catalog It has no instructions if its tools are made up.
+ * @param frontsApps Only then are the tools' claims to belong to an app believed.
+ */
 export function mcpTools(
   server: string,
-  catalog: { readonly records: readonly ToolRecord[]; readonly instructions: string },
+  catalog: { readonly records: readonly ToolRecord[]; readonly instructions?: string },
   frontsApps: boolean,
 ): SourceTool[] {
-  const instructions = new SharedText(catalog.instructions.trim());
+  const instructions = new SharedText(catalog.instructions?.trim() ?? "");
+  const serverFingerprint =
+    catalog.instructions === undefined ? undefined : once(() => instructionsHash(instructions.text));
   return catalog.records.map((record) => {
     const meta = frontsApps && isObject(record.definition._meta) ? record.definition._meta : {};
     const connector = frontsApps ? (claimedApp(record.definition) ?? NO_APP) : undefined;
@@ -144,6 +166,7 @@ export function mcpTools(
       key: `${server}/${record.name}`,
       server,
       namespaceDescription,
+      serverFingerprint,
       connector,
     });
   });

@@ -1,15 +1,12 @@
 import { NONE } from "../common/json";
+import { jsonBytes, tokensIn } from "../common/text";
 import type { CoreFactName } from "../policy/core-facts";
 import { elsewhere, LISTED_NAMES, type ListedName } from "../policy/locked-names";
-import type { Value } from "../policy/terms";
+import type { Fact } from "../policy/model";
+import { Level, type Value } from "../policy/terms";
 import { aliasesOf } from "../specs/spellings";
+import type { Surroundings } from "./surroundings";
 import type { Tool } from "./tool";
-
-/** What some facts need of the plan. */
-export interface Surroundings {
-  readonly prefixes: readonly string[];
-  denyEntries(tool: Tool): readonly string[];
-}
 
 type Read = (tool: Tool, plan: Surroundings) => Value;
 
@@ -32,16 +29,20 @@ export const SHARED_FACTS = {
   "tool.nested": (tool) => tool.state.nested,
   "tool.filtersDomains": (tool) => tool.state.patch?.allowedDomains !== undefined,
   "tool.allowedDomains": (tool) => tool.state.patch?.allowedDomains ?? NONE,
+  caller: (tool, plan) => tool.call?.caller ?? plan.caller,
 } satisfies Partial<Record<CoreFactName, Read>>;
 
-/** These follow from a tool's source and names alone. */
+/** These follow from a tool's source and names alone, under one correction of hints. */
 export const FIXED_FACTS = {
   "tool.server": (tool) => tool.server,
   "tool.serverSymbols": (tool) => symbolsOf(tool.server),
   "tool.key": (tool) => tool.origin.key,
   "tool.rawName": (tool) => tool.origin.rawName,
-  "tool.readOnly": (tool) => tool.origin.readOnly,
-  "tool.destructive": (tool) => tool.origin.destructive,
+  "tool.readOnly": (tool, plan) => plan.isReadOnly(tool),
+  "tool.destructive": (tool, plan) => tool.origin.destructiveHint && !plan.isReadOnly(tool),
+  "tool.parameters": (tool) => tool.origin.parameters,
+  "tool.fingerprint": (tool) => tool.origin.fingerprint,
+  "tool.serverFingerprint": (tool) => tool.origin.serverFingerprint?.() ?? "",
   "tool.connectorName": (tool) => tool.origin.connector?.name ?? "",
   "tool.id": (tool) => tool.names.id,
   "tool.name": (tool) => tool.names.name,
@@ -56,14 +57,25 @@ const CORE_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, Read> = {
   ...SHARED_FACTS,
   ...FIXED_FACTS,
   "tool.names": aliasesOf,
-  "tool.deniedAs": (tool, plan) => plan.denyEntries(tool),
+  "tool.deniedAs": (tool, plan) => plan.entries("deny", tool),
+  "tool.askedAs": (tool, plan) => plan.entries("ask", tool),
   "tool.loadedOrder": (tool) => tool.loadedOrder,
   "tool.bytes": (tool) => tool.spec?.bytes ?? 0,
+  "tool.tokens": (tool) => tool.spec?.tokens ?? 0,
+  "tool.declarationTokens": ({ spec }) => (spec ? tokensIn(jsonBytes(spec.declaration.block)) : 0),
   "tool.namespaceDescription": ({ spec }) =>
     !spec || spec.namespaceDescription.isBlank ? "" : spec.namespaceDescription.text,
   "tool.repairs": ({ spec }) => (spec?.repairs.length ? spec.repairs : NONE),
   "tool.typeLosses": ({ spec }) => (spec?.declaration.losses.length ? spec.declaration.losses : NONE),
 };
+
+/** What one of the core's other facts depends on beside the tool. Undefined if steps often differ in that. */
+export function premiseOf({ name, level }: Fact, tool: Tool, { toggles }: Surroundings): string | undefined {
+  const { patch, shape, bound } = tool.state;
+  if (level === Level.shaped)
+    return tool.isAlive && !patch ? JSON.stringify([shape, bound && Object.keys(bound)]) : undefined;
+  return /^tool\.(denied|asked)As/.test(name) ? JSON.stringify([tool.wireRules, toggles.deny, toggles.ask]) : undefined;
+}
 
 function valuesElsewhere(part: ListedName, tool: Tool, prefixes: readonly string[]): readonly string[] {
   // An MCP tool's key never changes, and may be read before the tool is named.

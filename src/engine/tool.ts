@@ -1,12 +1,15 @@
+import union from "lodash/union";
 import { PolicyFailureError } from "../common/errors";
+import { NONE, type JsonObject } from "../common/json";
 import type { Arrival } from "../policy/events/plan-events";
 import { isAlive, type ToolState } from "../policy/events/tool-events";
-import type { Rule } from "../policy/model";
-import type { Reason } from "../policy/terms";
+import type { Fact, Rule } from "../policy/model";
+import type { Reason, Value } from "../policy/terms";
 import { UnusableSchema } from "../specs/schema-refs";
 import type { ToolNames } from "../specs/spellings";
 import type { ToolSpec } from "../specs/tool-spec";
 import type { WireName } from "../specs/wire-names";
+import type { Caller } from "../step/types";
 import type { Columns, Row } from "./caches/columns";
 import type { Verdict } from "./judge";
 import type { TraceStep } from "./result";
@@ -50,6 +53,7 @@ export function firstClass({ source, exposure }: SourceTool, { params }: Batch):
     last: false,
     shape: {},
     patch: undefined,
+    bound: undefined,
     appended: [],
     holders: undefined,
     isHosted: source === "hosted",
@@ -76,8 +80,17 @@ export class TargetClass {
   constructor(public state?: State) {}
 }
 
-/** What a rule is asked about: the step, a server or a tool. */
+/** A call while it is judged. Nothing keeps it afterwards. */
+export interface Called {
+  readonly caller: Caller;
+  /** What paths read in place of the step: the arguments, and all of `calledTools`. */
+  readonly data: JsonObject;
+  readonly values: Map<Fact, Value>;
+}
+
+/** What a rule is asked about: the step, a server, a tool, or a call to one. */
 export class Target {
+  declare readonly call?: Called;
   /** Its place among the targets of the current phase. */
   place = 0;
 
@@ -110,8 +123,6 @@ export class Tool extends Target implements Row {
   columns: Columns | undefined = undefined;
   row = 0;
   loadedOrder = 0;
-  /** Set when it is first asked for. */
-  denyEntries: readonly string[] | undefined = undefined;
   /** Set where the core, and no rule's event, settled its fate. */
   outcome: string | undefined = undefined;
 
@@ -151,12 +162,25 @@ export class Tool extends Target implements Row {
     return this;
   }
 
-  /** As it was converted, and as rules have patched it so far. */
+  /** Its source's, and those that a patch adds. */
+  get parameters(): readonly string[] {
+    const added = this.state.patch?.parameters;
+    return added ? union(this.origin.parameters, Object.keys(added)) : this.origin.parameters;
+  }
+
+  /** Those of them that rules have bound. */
+  get bound(): readonly string[] {
+    const { bound } = this.state;
+    return bound ? Object.keys(bound).filter((name) => this.parameters.includes(name)) : NONE;
+  }
+
+  /** As it was converted, and as rules have patched and bound it so far. */
   get spec(): ToolSpec | undefined {
-    const { converted, state } = this;
-    if (!state.patch || !converted || !this.isAlive) return converted;
+    const { converted, bound } = this;
+    const { patch } = this.state;
+    if ((!patch && bound.length === 0) || !converted || !this.isAlive) return converted;
     try {
-      return converted.edited(state.patch);
+      return converted.edited({ ...patch, omitParameters: [...(patch?.omitParameters ?? []), ...bound] });
     } catch (error) {
       if (!(error instanceof UnusableSchema)) throw error;
       throw new PolicyFailureError(
@@ -180,6 +204,10 @@ export class Tool extends Target implements Row {
     return Object.assign(new Tool(this.origin, this.batch, this.itsClass, this, this.index), this, {
       itsClass: new TargetClass(state),
     });
+  }
+
+  inCall(call: Called): Tool {
+    return Object.assign(this.asOf(this.state), { call });
   }
 }
 

@@ -29,6 +29,11 @@ export function locationOf({ patch }: PlannedTool): UserLocation | undefined {
   return location && Object.fromEntries(known.map((key) => [key, location[key]]));
 }
 
+/** Whether the model gets it as a custom tool, and so calls it with text in place of JSON. */
+export function takesText({ grammar }: PlannedTool, { api, encoding }: Result): boolean {
+  return grammar !== undefined && api === "responses" && encoding.customTools !== false;
+}
+
 /** The listed tools, in the order of the request: the registry's, then loaded ones that go last. */
 export function listing(result: Result): { called: PlannedTool[]; hosted: PlannedTool[] } {
   const [called, last, hosted]: [PlannedTool[], PlannedTool[], PlannedTool[]] = [[], [], []];

@@ -4,7 +4,7 @@ import { compareUtf8 } from "../common/text";
 import { toolsOn, type PlannedTool, type Result } from "../engine";
 import { PLAIN_NAMESPACE } from "../specs/names";
 import { describe } from "./describe";
-import { listing, locationOf, markApplied, wasApplied, withTools, type Format } from "./format";
+import { listing, locationOf, markApplied, takesText, wasApplied, withTools, type Format } from "./format";
 import type {
   ResponsesCustom,
   ResponsesFunction,
@@ -19,14 +19,13 @@ type Member = ResponsesFunction | ResponsesCustom;
 function member(tool: PlannedTool, result: Result, deferred = false): Member {
   const { name } = tool.wire;
   const description = describe(tool, result);
-  const definition = tool.grammar;
-  if (definition !== undefined && result.encoding.customTools !== false) {
+  if (takesText(tool, result)) {
     return {
       type: "custom",
       name,
       description,
       ...(deferred && { defer_loading: true }),
-      format: { type: "grammar", syntax: "lark", definition },
+      format: { type: "grammar", syntax: "lark", definition: tool.grammar! },
     };
   }
   const { parameters } = tool;

@@ -1,12 +1,9 @@
 import { getOrInsert } from "../common/caches";
 import { deepFreeze } from "../common/json";
-import { jsonBytes } from "../common/text";
+import { jsonBytes, tokensIn } from "../common/text";
 import type { PlannedTool, Result } from "../engine";
 import { FORMATS } from "../formats";
 import type { Source } from "../step/types";
-
-/** Tool definitions run at 4.3 to 4.8 bytes for each token of the o200k vocabulary. */
-const BYTES_PER_TOKEN = 4.5;
 
 export interface Size {
   readonly tools: number;
@@ -42,7 +39,7 @@ export function costOf(result: Result): Cost {
   const entryBytes = tools.map((tool) => bytesOf(tool, result));
   const sizeOf = (indexes: readonly number[]): Size => {
     const bytes = indexes.reduce((sum, index) => sum + entryBytes[index]!, 0);
-    return { tools: indexes.length, bytes, tokens: Math.ceil(bytes / BYTES_PER_TOKEN) };
+    return { tools: indexes.length, bytes, tokens: tokensIn(bytes) };
   };
   const sizesOf = (indexes: readonly number[]): Sizes => ({
     listed: sizeOf(indexes.filter((index) => tools[index]!.listed)),

@@ -1,6 +1,7 @@
 import uniqBy from "lodash/uniqBy";
 import { printable, quote } from "../common/text";
-import type { ServerState, TraceStep } from "../engine";
+import type { CallRule, ServerState, TraceStep } from "../engine";
+import type { Verdict } from "./authorize";
 import { fateOf } from "./entries";
 import { withCauses, type Match } from "./match";
 
@@ -13,24 +14,29 @@ function block(label: string, lines: readonly string[]): string[] {
     .map((line, index) => printable(`  ${`${index === 0 ? label : ""} `.padEnd(LABEL_WIDTH)}${line}`));
 }
 
-function factsLine({ facts }: TraceStep): string {
-  return Object.entries(facts)
-    .map(([name, value]) => `${name} = ${quote(value)}`)
-    .join(", ");
+function factsLine({ facts, unknown = [] }: TraceStep): string {
+  const known = Object.entries(facts).map(([name, value]) => `${name} = ${quote(value)}`);
+  return [...known, ...unknown.map((name) => `${name} is unknown`)].join(", ");
 }
 
-function ruleBlock(label: string, step: TraceStep): string[] {
-  return block(label, [`${step.rule}   ${step.file}:${step.line}`, step.description, factsLine(step)]);
+function ruleLines({ rule, file, line, description }: TraceStep | CallRule): string[] {
+  return [`${rule}   ${file}:${line}`, description];
 }
+
+const ruleBlock = (step: TraceStep): string[] => block(labelOf(step)!, [...ruleLines(step), factsLine(step)]);
+const toggleBlock = (steps: readonly TraceStep[]): string[] =>
+  block("toggle", [...new Set(steps.flatMap(withCauses).flatMap((step) => step.toggles))]);
 
 /** Undefined for bookkeeping, such as counts and schema limits, which `steps` has and the text leaves out. */
 function labelOf({ event: { type, params }, outcome }: TraceStep): string | undefined {
   const labels: Partial<Record<typeof type, string>> = {
     deny: "denied",
+    ask: "ask",
     drop: "dropped",
     setExposure: "exposure",
     pin: "pinned",
     patch: "patched",
+    bind: "bound",
     warn: "warning",
     register: "added",
     setSurface:
@@ -74,20 +80,31 @@ export function explanationText(match: Match): string {
     {},
     ...(match.registered || match.listed ? [] : decisive.map((step) => step.settings)),
   ) as Record<string, string>;
-  const toggles = new Set(match.steps.flatMap(withCauses).flatMap((step) => step.toggles));
   return [
     printable(
       `${match.id}   ${fateOf(match)}${match.exposure && match.exposure !== "hidden" ? ` (${match.exposure})` : ""}`,
     ),
     ...block("offered", [origin(match)]),
-    ...shown.flatMap((step) => ruleBlock(labelOf(step)!, step)),
+    ...shown.flatMap(ruleBlock),
+    ...match.callRules.flatMap((rule) => block(`may ${rule.decision}`, ruleLines(rule))),
     ...block("left out", [match.outcome === null ? "" : `${match.outcome} (${match.reason.rule})`]),
     ...block("where", causes.map(causeLine)),
     ...block(
       "config",
       Object.entries(settings).map(([fact, path]) => `${fact} is ${path}`),
     ),
-    ...block("toggle", [...toggles]),
+    ...toggleBlock(match.steps),
+  ].join("\n");
+}
+
+export function callText(name: string, verdict: Verdict, steps: readonly TraceStep[]): string {
+  const { decision, message, reason } = verdict;
+  return [
+    printable(`${name}   ${decision}${decision === "deny" ? ` (${verdict.code})` : ""}`),
+    ...steps.flatMap(ruleBlock),
+    ...block("rule", [reason && steps.length === 0 ? `${reason.text} (${reason.rule})` : ""]),
+    ...toggleBlock(steps),
+    ...block("message", [message ?? ""]),
   ].join("\n");
 }
 

@@ -23,9 +23,8 @@ export class PlanMaker {
 
   /** @param toggles Gives this step's toggles in place of the release's. It is called once the step is known to be valid. */
   async make(release: Release, step: unknown, toggles?: () => Promise<ActiveToggles>): Promise<Plan> {
-    const { catalogs } = this.#core;
     const context = readStep(step);
     const result = await this.#core.run(toggles ? { ...release, toggles: await toggles() } : release, context);
-    return getOrInsert(this.#plans, result, () => new Plan(result, (tools) => catalogs.searchIndex(tools)));
+    return getOrInsert(this.#plans, result, () => new Plan(result, this.#core.catalogs));
   }
 }

@@ -1,5 +1,5 @@
 import { matchesGlob } from "../common/glob";
-import type { PlannedTool, Result, TraceStep } from "../engine";
+import type { CallRule, PlannedTool, Result, TraceStep } from "../engine";
 import { aliasesOf } from "../specs/spellings";
 import { entryOf, type Entry } from "./entries";
 
@@ -8,6 +8,8 @@ export interface Match extends Entry {
   /** False for a tool that a pack defines and no rule registered. */
   readonly offered: boolean;
   readonly steps: readonly TraceStep[];
+  /** Those that could stop some call to it. */
+  readonly callRules: readonly CallRule[];
   /** Set where the core settled its fate, as with a duplicate id or an unusable schema. */
   readonly outcome: string | null;
 }
@@ -23,20 +25,21 @@ export function withCauses(step: TraceStep): TraceStep[] {
   return [step, ...step.causes.flatMap(withCauses)];
 }
 
-export function candidatesOf({ tools, trace }: Result): Candidate[] {
-  const candidate = (tool: PlannedTool, steps: () => TraceStep[], definedId?: string): Candidate => ({
+export function candidatesOf({ tools, trace, calls }: Result): Candidate[] {
+  const candidate = (
+    tool: PlannedTool,
+    way: () => Pick<Match, "steps" | "callRules">,
+    definedId?: string,
+  ): Candidate => ({
     names: definedId === undefined ? aliasesOf(tool) : [...aliasesOf(tool), definedId],
     server: tool.names.server,
-    match: () => ({
-      ...entryOf(tool),
-      offered: definedId === undefined,
-      steps: steps(),
-      outcome: tool.outcome ?? null,
-    }),
+    match: () => ({ ...entryOf(tool), offered: definedId === undefined, ...way(), outcome: tool.outcome ?? null }),
   });
   return [
-    ...tools.map((tool, index) => candidate(tool, () => trace.steps(index))),
-    ...trace.unoffered().map(({ tool, steps, id }) => candidate(tool, steps, id)),
+    ...tools.map((tool, index) =>
+      candidate(tool, () => ({ steps: trace.steps(index), callRules: calls.rules(index) })),
+    ),
+    ...trace.unoffered().map(({ tool, steps, id }) => candidate(tool, () => ({ steps: steps(), callRules: [] }), id)),
   ];
 }
 

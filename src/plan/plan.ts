@@ -1,20 +1,29 @@
 import { FormatMismatchError, SpecplanError } from "../common/errors";
 import { deepFreeze, isObject } from "../common/json";
 import { quote } from "../common/text";
-import { toolsOn, type DenyMatch, type PlannedTool, type Result, type ServerState, type Warning } from "../engine";
+import {
+  toolsOn,
+  type Core,
+  type DenyMatch,
+  type PlannedTool,
+  type Result,
+  type ServerState,
+  type Warning,
+} from "../engine";
 import { FORMATS } from "../formats";
 import { describe } from "../formats/describe";
 import { copyRequest } from "../formats/format";
 import type * as Wire from "../formats/types";
-import type { SearchIndex } from "../specs/search-index";
 import type { Api } from "../step/types";
 import { answerSearch, type SearchAnswer } from "./answer-search";
+import { Authorizer, type ToolCall, type Verdict } from "./authorize";
 import { churnBetween, type Churn, type Snapshot } from "./churn";
 import { costOf, type Cost } from "./cost";
 import { entryOf, type Entry } from "./entries";
 import { explain, type Explanation } from "./explain";
+import { explainCall, type CallExplanation } from "./explain-call";
 import { nestedTools, type NestedTool } from "./nested";
-import { Gate, type Call, type Resolution } from "./resolve";
+import type { Call, Resolution } from "./resolve";
 import { Search } from "./search";
 
 /** A plan as JSON. */
@@ -44,6 +53,9 @@ export const PLAN_KEYS: readonly (keyof PlanJson)[] = [
   "cost",
 ];
 
+/** What plans have in common. @internal */
+type Shared = Pick<Core["catalogs"], "searchIndex" | "schemaCheck">;
+
 /** The tools of one model request, and the reason for each tool's fate. It never changes. */
 export class Plan {
   readonly api: Api;
@@ -58,10 +70,10 @@ export class Plan {
   /** A hash of the rules and toggle files that made it. */
   readonly revision: string;
   readonly #result: Result;
-  readonly #index: (tools: readonly PlannedTool[]) => SearchIndex;
+  readonly #shared: Shared;
   #entries: readonly Entry[] | undefined;
   #request: object | undefined;
-  #gate: Gate | undefined;
+  #calls: Authorizer | undefined;
   #search: Search | undefined;
   #nested: readonly NestedTool[] | undefined;
   #cost: Cost | undefined;
@@ -83,9 +95,9 @@ export class Plan {
   };
 
   /** @internal */
-  constructor(result: Result, index: (tools: readonly PlannedTool[]) => SearchIndex) {
+  constructor(result: Result, shared: Shared) {
     this.#result = result;
-    this.#index = index;
+    this.#shared = shared;
     this.revision = result.revision;
     this.api = result.api;
     Object.defineProperties(this, Plan.#LAZY);
@@ -157,7 +169,9 @@ export class Plan {
   }
 
   get #searcher(): Search {
-    return (this.#search ??= new Search(toolsOn(this.#result, "searchable"), this.#result.wording, this.#index));
+    return (this.#search ??= new Search(toolsOn(this.#result, "searchable"), this.#result.wording, (tools) =>
+      this.#shared.searchIndex(tools),
+    ));
   }
 
   readonly #entryOf = (tool: PlannedTool): Entry => this.entries[this.#result.tools.indexOf(tool)]!;
@@ -172,15 +186,35 @@ export class Plan {
     return answerSearch(call, this.#result, this.#searcher, this.#entryOf);
   }
 
+  get #authorizer(): Authorizer {
+    return (this.#calls ??= new Authorizer(this.#result, this.entries, (spec) => this.#shared.schemaCheck(spec)));
+  }
+
   /**
-   * The call gate: a call passes only on a surface that this plan gave the tool.
+   * Decides one call: by the gate, the tool's schema and the call rules. Bad arguments get a denial, not an exception.
    *
    * @example
-   * const gate = plan.resolve({ name: call.name, namespace: call.namespace });
-   * const output = gate.ok ? await run(gate.entry.server, gate.entry.rawName) : gate.message;
+   * const verdict = await plan.authorize({ name: call.name, arguments: call.input });
+   * if (verdict.decision === "deny") return verdict.message;
+   * if (verdict.decision === "ask" && !(await approve(verdict))) return "It was not approved.";
+   * return run(verdict.entry, verdict.arguments);
+   */
+  async authorize(call: ToolCall): Promise<Verdict> {
+    const admitted = this.#authorizer.admit(call);
+    return "decision" in admitted ? admitted : await this.#authorizer.judge(admitted, call);
+  }
+
+  /** The same verdict, with each rule's line and the arguments that it read. */
+  explainCall(call: ToolCall): Promise<CallExplanation> {
+    return explainCall(call, this.#authorizer, this.#result);
+  }
+
+  /**
+   * The gate alone: a call passes only on a surface that this plan gave the tool. Where `authorize` could stop the call
+   * by a rule, or would bind an argument, this refuses with `needs_authorize`.
    */
   resolve(call: Call): Resolution {
-    return (this.#gate ??= new Gate(this.#result, this.entries)).resolve(call);
+    return this.#authorizer.resolve(call);
   }
 
   /** Whether the listed tools differ from those of an earlier plan, or of its JSON, and why. */

@@ -21,7 +21,7 @@ export type TogglesSource = string | Toggles | TogglesFunction;
 export interface PlannerOptions {
   /** Layers, left to right: shipped packs by name, pack folders and rule files. The default is `codex-0.163`. */
   readonly rules?: string | readonly string[];
-  /** In a list, later toggles win and denies add up. */
+  /** In a list, later toggles win and `deny` and `ask` add up. */
   readonly toggles?: TogglesSource | readonly TogglesSource[];
   /** Reload when a file changes. */
   readonly watch?: boolean;

@@ -5,12 +5,11 @@ import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
 import type { Result } from "../engine";
 import { unavailability } from "../formats/describe";
+import type { Reason } from "../policy/terms";
 import { say } from "../policy/wording";
 import { spellingsOf, spelt } from "../specs/spellings";
+import { CALLERS, type Caller } from "../step/types";
 import type { Entry } from "./entries";
-
-export const CALLERS = ["model", "code", "host"] as const;
-export type Caller = (typeof CALLERS)[number];
 
 export interface Call {
   readonly name: string;
@@ -19,16 +18,23 @@ export interface Call {
   readonly caller?: Caller;
 }
 
-export type RefusalCode = "unknown" | "not_loaded" | "wrong_surface" | "denied";
+export const GATE_CODES = ["unknown", "not_loaded", "wrong_surface", "denied"] as const;
+type GateCode = (typeof GATE_CODES)[number];
+export type RefusalCode = GateCode | "needs_authorize";
 
 /** A refusal's message is fit to hand to the model. */
 export type Resolution =
   | { readonly ok: true; readonly entry: Entry }
   | { readonly ok: false; readonly code: RefusalCode; readonly message: string };
 
+/** What the gate makes of a call's name and caller. */
+export type Passage =
+  | { readonly ok: true; readonly entry: Entry; readonly index: number }
+  | { readonly ok: false; readonly code: GateCode; readonly message: string; readonly reason?: Reason };
+
 const onWire = (entry: Entry): string => spelt(entry.wireNamespace, entry.wireName);
 
-function refuse(code: RefusalCode, message: string, advice?: string | false): Resolution {
+function refuse(code: GateCode, message: string, advice?: string | false): Passage {
   return { ok: false, code, message: advice ? `${message} ${advice}` : message };
 }
 
@@ -45,6 +51,7 @@ type Index = Map<string, Entry[]>;
 export class Gate {
   readonly #wire: Index = new Map();
   readonly #nested: Index = new Map();
+  readonly #places = new Map<Entry, number>();
   #spellings: Index | undefined;
 
   constructor(
@@ -52,12 +59,13 @@ export class Gate {
     private readonly entries: readonly Entry[],
   ) {
     for (const entry of entries) {
+      this.#places.set(entry, this.#places.size);
       getOrInsert(this.#wire, onWire(entry), () => []).push(entry);
       if (entry.nestedAs !== null) this.#nested.set(entry.nestedAs, [entry]);
     }
   }
 
-  resolve(call: Call): Resolution {
+  pass(call: Call): Passage {
     const { name, namespace, caller = "model" } = isObject(call) ? call : ({} as Call);
     if (typeof name !== "string" || typeof (namespace ?? "") !== "string" || !CALLERS.includes(caller)) {
       throw new SpecplanError(
@@ -95,7 +103,7 @@ export class Gate {
     return index;
   }
 
-  #unknown(asked: string, caller: Caller): Resolution {
+  #unknown(asked: string, caller: Caller): Passage {
     const { wording, unavailable } = this.result;
     const name = quote(asked);
     const plainly = (text: string): string => text.replace(/[^A-Za-z0-9]+/g, "_");
@@ -116,7 +124,7 @@ export class Gate {
     return this.#noSuchTool(asked, near && reachable.get(near));
   }
 
-  #noSuchTool(asked: string, meant: string | undefined): Resolution {
+  #noSuchTool(asked: string, meant: string | undefined): Passage {
     const { unknownTool, suggestion } = this.result.wording;
     return refuse(
       "unknown",
@@ -125,18 +133,20 @@ export class Gate {
     );
   }
 
-  #admit(entry: Entry, asked: string, caller: Caller): Resolution {
+  #admit(entry: Entry, asked: string, caller: Caller): Passage {
     const { wording, encoding } = this.result;
     const name = quote(asked);
+    const passed = { ok: true, entry, index: this.#places.get(entry)! } as const;
     if (entry.listed && !entry.registered) return refuse("wrong_surface", say(wording.hosted, { name }));
-    if (!entry.registered) return refuse("denied", say(wording.denied, { name }));
-    if (caller === "host") return { ok: true, entry };
+    if (!entry.registered)
+      return { ok: false, code: "denied", message: say(wording.denied, { name }), reason: entry.reason };
+    if (caller === "host") return passed;
     if (caller === "code") {
-      if (entry.nestedAs !== null) return { ok: true, entry };
+      if (entry.nestedAs !== null) return passed;
       return refuse("wrong_surface", say(wording.notFromCode, { name }), entry.listed && wording.useDirect);
     }
     // Where loaded tools are listed, one that found no room in the request is not loaded after all.
-    if (entry.listed || (entry.loaded && encoding.maxListed === undefined)) return { ok: true, entry };
+    if (entry.listed || (entry.loaded && encoding.maxListed === undefined)) return passed;
     const search = entry.searchable ? this.entries.find(({ kind, listed }) => kind === "search" && listed) : undefined;
     if (search)
       return refuse(

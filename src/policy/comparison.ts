@@ -1,10 +1,11 @@
 import type { Problem } from "../common/diagnostics";
-import { isArray } from "../common/json";
+import { isArray, toArray } from "../common/json";
+import { isAbsolutePath } from "../common/places";
 import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
 import { wrongType } from "../common/validate";
 import type { Fact } from "./model";
-import { DECORATORS, OPERATORS } from "./operators";
+import { comparesPaths, DECORATORS, OPERATORS } from "./operators";
 import { isSwapped, patternProblem } from "./patterns";
 import { enumProblem } from "./values";
 
@@ -64,6 +65,7 @@ function valueTypes([first, ...rest]: readonly string[], fact: string): string[]
     case "doesNotContain":
       return item ? [item] : [];
     case "glob":
+    case "under":
       return fact === "string" ? ["string", "string[]"] : [];
     default:
       return fact === "number" ? ["number"] : [];
@@ -86,6 +88,12 @@ function unsuitedOperator(fact: Fact, operator: string): Problem {
     message: `${quote(operator)} does not apply to ${quote(fact.name)}, whose type is ${fact.type}.`,
     suggestion,
   };
+}
+
+function pathProblem(value: string | readonly string[]): Problem | undefined {
+  const stray = toArray(value).find((path) => !isAbsolutePath(path));
+  const message = `"under" takes absolute paths, which start with / and hold no backslash, and ${quote(stray)} is none.`;
+  return stray === undefined ? undefined : { code: "invalid_value", path: ["value"], message };
 }
 
 /** Refuses each comparison that the library would run without complaint and get wrong. */
@@ -130,6 +138,7 @@ export function comparisonProblem(
     return { ...problem, message: `${problem.message} The type of ${quote(fact.name)} is ${fact.type}.` };
   }
   if (other) return undefined;
+  if (comparesPaths(operator)) return pathProblem(value as string | string[]);
   if (parts.at(-1) !== "glob") return enumProblem(value, fact, path);
   return isSwapped(operator) ? undefined : patternProblem(value, path);
 }

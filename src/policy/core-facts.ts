@@ -1,4 +1,4 @@
-import { EXPOSURES, SOURCES } from "../step/types";
+import { CALLERS, EXPOSURES, SOURCES } from "../step/types";
 import { Level, type ValueType } from "./terms";
 
 interface CoreFact {
@@ -26,6 +26,7 @@ export type Status = (typeof STATUSES)[number];
 /** The facts that the core supplies. Each always has its type: a string that does not apply is empty. */
 export const CORE_FACTS = {
   "toggles.deny": fact("string[]", "step", "The globs of the operator's kill switch."),
+  "toggles.ask": fact("string[]", "step", "The globs of the tools whose calls an operator wants approved."),
   "toggles.features": fact("string[]", "step", "The features that a toggle sets, on or off."),
   "registry.collision": fact("string", "step", "The id in the first collision recorded so far."),
   "registry.deniedServers": fact("string[]", "step", "The MCP servers that admission has so far left with no tool."),
@@ -44,9 +45,24 @@ export const CORE_FACTS = {
   ),
   "tool.rawName": fact("string", "raw", "The name that the tool's source gave it."),
   "tool.source": fact("string", "raw", "Where the tool comes from.", SOURCES),
-  "tool.readOnly": fact("boolean", "raw", "Its readOnlyHint is true. Hints are the server's own claim."),
+  "tool.readOnly": fact(
+    "boolean",
+    "raw",
+    "Its readOnlyHint is true, which is the server's own claim. The values readOnlyTools and writingTools correct it.",
+  ),
   "tool.destructive": fact("boolean", "raw", "True unless it is read-only or its destructiveHint is false."),
   "tool.generated": fact("boolean", "raw", "The planner adds it to reach other tools. Exempt these from broad denies."),
+  "tool.parameters": fact(
+    "string[]",
+    "raw",
+    "The top-level parameters that its source gave it, those under a root $ref, allOf, anyOf or oneOf too.",
+  ),
+  "tool.fingerprint": fact(
+    "string",
+    "raw",
+    "For a tool that an MCP server lists: its raw name, with hashes of its description, schemas and annotations.",
+  ),
+  "tool.serverFingerprint": fact("string", "raw", "A hash of its server's instructions, if it has any."),
   "tool.connectorId": fact("string", "raw", "The id of the app behind the tool, on the server that fronts apps."),
   "tool.connectorName": fact("string", "raw", "That app's name."),
 
@@ -71,6 +87,7 @@ export const CORE_FACTS = {
     "named",
     "The entries of the kill switch that name it, as any plan or call spells it.",
   ),
+  "tool.askedAs": fact("string[]", "named", "The entries of the ask toggle that name it, in the same way."),
   "tool.exposure": fact(
     "string",
     "named",
@@ -89,6 +106,8 @@ export const CORE_FACTS = {
   "tool.nested": fact("boolean", "named", "Code can call it."),
 
   "tool.bytes": fact("number", "shaped", "The size, as JSON, of a namespace that holds this tool alone."),
+  "tool.tokens": fact("number", "shaped", "An estimate of the tokens that its definition takes in a request."),
+  "tool.declarationTokens": fact("number", "shaped", "The same for its TypeScript declaration."),
   "tool.namespaceDescription": fact(
     "string",
     "shaped",
@@ -98,6 +117,14 @@ export const CORE_FACTS = {
   "tool.typeLosses": fact("string[]", "shaped", "The keywords of its schema that a TypeScript type does not enforce."),
   "tool.filtersDomains": fact("boolean", "shaped", "A patch gave it allowedDomains."),
   "tool.allowedDomains": fact("string[]", "shaped", "Those domains."),
+
+  caller: fact("string", "call", "Who makes the call: the model, its code, or the host.", CALLERS),
 } as const satisfies Record<string, CoreFact>;
 
 export type CoreFactName = keyof typeof CORE_FACTS;
+
+export const isHint = ({ name }: { readonly name: string }): boolean =>
+  name === "tool.readOnly" || name === "tool.destructive";
+
+/** The values that correct those hints. */
+export const HINT_VALUES = ["values.readOnlyTools", "values.writingTools"] as const;

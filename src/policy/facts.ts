@@ -5,25 +5,39 @@ import { quote } from "../common/text";
 import { STEP_SCHEMA } from "../step/schema";
 import { CORE_FACTS } from "./core-facts";
 import type { Written } from "./merge";
-import type { Fact, FactPath, Place, Reading } from "./model";
+import type { Fact, FactPath, Place } from "./model";
 import { within, type Report } from "./report";
 import { plainName, type Shadows } from "./shadows";
-import { Level, VALUE_PREFIX, type Value, type ValueType } from "./terms";
+import { Level, VALUE_PREFIX, type Reading, type Value, type ValueType } from "./terms";
 import { valueProblem } from "./values";
 
 /** A path that starts so is read from the tool as its source gave it. */
 export const DEFINITION_ROOT = "definition";
 export const VALUES_ROOT = "values";
+export const ARGUMENTS_ROOT = "arguments";
+/** A key of the step, to which a call may add. */
+export const HISTORY_ROOT = "calledTools";
+
+const ROOT_LEVELS = new Map<unknown, Level>([
+  [DEFINITION_ROOT, Level.raw],
+  [ARGUMENTS_ROOT, Level.call],
+]);
 
 const ROOTS = {
   ...STEP_SCHEMA,
-  properties: { ...(STEP_SCHEMA.properties as JsonObject), [DEFINITION_ROOT]: {}, [VALUES_ROOT]: {} },
+  properties: {
+    ...(STEP_SCHEMA.properties as JsonObject),
+    [DEFINITION_ROOT]: {},
+    [VALUES_ROOT]: {},
+    [ARGUMENTS_ROOT]: {},
+  },
 };
-const READING_TYPES: Record<Reading, ValueType | undefined> = {
+const READING_TYPES: Record<Reading, readonly ValueType[] | undefined> = {
   value: undefined,
-  flag: "boolean",
-  present: "boolean",
-  count: "number",
+  flag: ["boolean"],
+  present: ["boolean"],
+  count: ["number"],
+  host: ["string", "string[]"],
 };
 const FLAT_NAME = /^[A-Za-z][\w-]*(\.[\w-]+)*$/;
 
@@ -68,8 +82,9 @@ export class FactTable {
     }
   }
 
+  /** Whether the name is meant as a fact where it could be plain text. The core's facts of a call never are. */
   has(name: string): boolean {
-    return this.facts.has(name) || this.written.has(name);
+    return this.written.has(name) || (this.facts.get(name)?.level ?? Level.call) < Level.call;
   }
 
   /** The fact of that name. If there is none, that is reported at `place`. */
@@ -90,7 +105,7 @@ export class FactTable {
 
   /** Every fact has the same keys in the same order, which keeps reading them fast. */
   #add(fact: Omit<Fact, "slot">): void {
-    const { name, origin, type, description, level, from, read, where, feature, place } = fact;
+    const { name, origin, type, description, level, from, read, where, perCall, feature, place } = fact;
     const slot = this.facts.size;
     this.facts.set(name, {
       name,
@@ -104,6 +119,7 @@ export class FactTable {
       from,
       read,
       where,
+      perCall,
       feature,
       place,
     });
@@ -168,15 +184,15 @@ export class FactTable {
     name: string,
     declaration: Declaration,
     place: Place,
-  ): Pick<Fact, "level" | "from" | "read" | "where" | "feature"> {
+  ): Pick<Fact, "level" | "from" | "read" | "where" | "perCall" | "feature"> {
     const isFeature = /^features\.[^.]+$/.test(name) && declaration.type === "boolean";
     const { from = isFeature ? `config.${name}` : name, read = isFeature ? "flag" : "value", where } = declaration;
     const needed = READING_TYPES[read];
-    if (needed && needed !== declaration.type) {
+    if (needed && !needed.includes(declaration.type!)) {
       this.report.error(
         within(place, "type"),
         "wrong_type",
-        `A fact that is read as ${quote(read)} has the type ${quote(needed)}.`,
+        `A fact that is read as ${quote(read)} has the type ${needed.map(quote).join(" or ")}.`,
       );
     }
     if (where && read !== "count")
@@ -185,13 +201,12 @@ export class FactTable {
     const paths = toArray(from).map((text) =>
       this.#path(text, declaration.from === undefined ? place : within(place, "from")),
     );
-    const levels = paths.flatMap((path) =>
-      path.map((key, index) =>
-        typeof key !== "string" ? key.level : index === 0 && key === DEFINITION_ROOT ? Level.raw : Level.step,
-      ),
-    );
+    const keys = paths.flat().filter((key) => typeof key !== "string");
+    const levels = [...paths.map(([root]) => ROOT_LEVELS.get(root) ?? Level.step), ...keys.map(({ level }) => level)];
+    const perCall =
+      paths.some(([root]) => root === ARGUMENTS_ROOT || root === HISTORY_ROOT) || keys.some((key) => key.perCall);
     const feature = read === "flag" ? /^config\.features\.([^.{}]+)$/.exec(toArray(from)[0] ?? "")?.[1] : undefined;
-    return { level: Math.max(Level.step, ...levels) as Level, from: paths, read, where, feature };
+    return { level: Math.max(Level.step, ...levels) as Level, from: paths, read, where, perCall, feature };
   }
 
   #path(text: string, place: Place): FactPath {

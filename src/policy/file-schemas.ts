@@ -2,7 +2,7 @@ import type { JsonObject } from "../common/json";
 import { LIMITS } from "../common/limits";
 import { BOOLEAN, closed, OBJECT, STRING, STRINGS } from "../common/validate";
 import { EVENT_TYPES } from "./events";
-import { SCOPES, TOOL_KINDS, VALUE_TYPES } from "./terms";
+import { READINGS, SCOPES, TOOL_KINDS, VALUE_TYPES } from "./terms";
 
 export const FORMAT_VERSION = 1;
 
@@ -29,12 +29,13 @@ const FACT = closed(
     ...TYPED,
     default: about("Its value where the step has none. A fact with no default is required.", {}),
     from: about(
-      "A path into the step, by default the fact's name; or several, of which the first that is set counts.",
+      "A path into the step or a call's arguments, by default the fact's name; or several, of which the first that is set counts.",
       { ...ONE_OR_MORE, minItems: 1 },
     ),
-    read: about("The value itself; true or { enabled: true }; whether it is set; or the number of its items.", {
-      enum: ["value", "flag", "present", "count"],
-    }),
+    read: about(
+      "The value itself; true or { enabled: true }; whether it is set; the number of its items; or a URL's host name.",
+      { enum: READINGS },
+    ),
     where: about(
       "Count only the items with these values. A list gives alternatives, and null matches a key that is not set.",
       OBJECT,
@@ -122,6 +123,7 @@ export function ruleFileSchema(parts = LOADER_PARTS): JsonObject {
       phase: parts.phase,
       priority: about("Events of a higher priority apply first. The default is 1.", { type: "integer" }),
       locked: about("Toggles cannot reach it, and a later layer needs unlock.", BOOLEAN),
+      fixed: about("For shipped packs: no layer or toggle can remove it.", BOOLEAN),
       enabled: about("False leaves it off until a toggle switches it on.", BOOLEAN),
       conditions: parts.condition,
       event: parts.event,
@@ -131,13 +133,13 @@ export function ruleFileSchema(parts = LOADER_PARTS): JsonObject {
   return closed({ ...FILE_HEADER, phase: parts.phase, ...declarations(parts), rules: { type: "array", items: rule } });
 }
 
+const GLOBS = { type: "array", items: { ...NAME, maxLength: LIMITS.patternLength } };
+
 export const TOGGLES_SCHEMA = closed({
   ...FILE_HEADER,
   features: about("Feature flags, above the step's config.", mapOf(BOOLEAN)),
   values: about("Constants that the packs declare.", OBJECT),
   rules: about("Rules to switch on or off, by name.", mapOf(BOOLEAN)),
-  deny: about("The kill switch: globs of any name that a tool goes by.", {
-    type: "array",
-    items: { ...NAME, maxLength: LIMITS.patternLength },
-  }),
+  deny: about("The kill switch: globs of any name that a tool goes by.", GLOBS),
+  ask: about("Globs like those of deny: each call to these tools needs approval.", GLOBS),
 });

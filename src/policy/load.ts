@@ -6,14 +6,17 @@ import { deepFreeze, type JsonObject } from "../common/json";
 import { quote } from "../common/text";
 import type { Source } from "../step/types";
 import { ConditionCompiler } from "./conditions";
+import { HINT_VALUES } from "./core-facts";
+import { EVENTS } from "./events";
 import { FactTable } from "./facts";
 import { defaultPack, LayerReader } from "./layers";
 import { underAnyName } from "./locked-names";
 import { checkLocks } from "./locks";
 import { mergeLayers, type Merged, type Written } from "./merge";
 import type { Layer, PhaseDeclaration, Policy, Rule, ToolDefinition } from "./model";
+import { firingOnUnknownPaths } from "./operators";
 import { patternFacts, patternProblem } from "./patterns";
-import { Shadows } from "./shadows";
+import { Shadows, stockFact } from "./shadows";
 import { Level, type ToolKind } from "./terms";
 import { compilePhases } from "./phases";
 import { checkPlacement } from "./placement";
@@ -31,6 +34,7 @@ interface RuleBody {
   phase?: string;
   priority?: number;
   locked?: boolean;
+  fixed?: boolean;
   enabled?: boolean;
   conditions?: JsonObject;
   event?: JsonObject;
@@ -78,9 +82,19 @@ function compileRules(
   const phaseNames = phases.map(({ name }) => name);
 
   const rules = [...merged.rule].flatMap(([name, { body, place }]): Rule[] => {
-    const { description = "", phase, priority = 1, locked = false, enabled = true, ...written } = body as RuleBody;
+    const {
+      description = "",
+      phase,
+      priority = 1,
+      locked = false,
+      fixed = false,
+      enabled = true,
+      ...written
+    } = body as RuleBody;
     const condition = written.conditions && conditions.compile(written.conditions, within(place, "conditions"));
     const event = written.event && events.compile(written.event, within(place, "event"));
+    if (fixed && !place.layer.shipped)
+      report.errorAtKey(within(place, "fixed"), "unknown_key", '"fixed" is for shipped packs.', "locked");
     if (phase === undefined) {
       report.error(
         place,
@@ -92,8 +106,9 @@ function compileRules(
       report.unknown(isFileWide ? { ...place, path: ["phase"] } : within(place, "phase"), "phase", phase, phaseNames);
     } else if (condition && event) {
       const reason = Object.freeze({ rule: name, text: description || `The rule says ${event.type}.` });
-      const judged = locked ? underAnyName(condition) : condition;
-      return [{ name, description, phase, priority, locked, enabled, condition, judged, event, reason, place }];
+      const settled = EVENTS[event.type].refuses ? firingOnUnknownPaths(condition) : condition;
+      const judged = locked ? underAnyName(settled) : settled;
+      return [{ name, description, phase, priority, locked, fixed, enabled, condition, judged, event, reason, place }];
     }
     return [];
   });
@@ -116,7 +131,7 @@ function compile(layers: readonly Layer[], report: Report): Policy {
   const conditions = new ConditionCompiler(merged.condition, table, shadows, report);
   const compiled = compileRules(merged, table, conditions, declared, report);
   const ordered = compiled.toSorted((a, b) => b.priority - a.priority || b.place.layer.index - a.place.layer.index);
-  const patterns = patternFacts(compiled);
+  const patterns = new Set([...patternFacts(compiled), ...HINT_VALUES.flatMap((name) => stockFact(table, name) ?? [])]);
   for (const fact of patterns) {
     const problem = patternProblem(fact.default, []);
     if (problem) report.add(merged.touches.findLast(({ name }) => name === fact.name)?.place ?? fact.place!, problem);

@@ -60,6 +60,7 @@ const READ_FROM: Readonly<Record<string, string>> = {
   "tool.generated": "generated",
   "tool.readOnly": "annotations",
   "tool.destructive": "annotations",
+  "tool.parameters": "inputSchema",
 };
 
 /** Whether a tool was redefined so that the lock sees it otherwise, or is one that the lock registers. */
@@ -74,6 +75,7 @@ export function changesTool({ name: id, before }: Touch, { rule, facts }: Lock, 
         READ_FROM[name] ??
         [],
     );
+  if (rule.event.type === "bind") keys.push("inputSchema");
   // The shipped locks go by ids and keep those for themselves, so nothing else about a tool gets it past them.
   return !rule.place.layer.shipped && keys.some((key) => !isEqual(before.body[key], tools.get(id)!.body[key]));
 }

@@ -140,7 +140,8 @@ class Merger {
   }
 
   #addRule(written: Written): void {
-    const name = (written.body.name as string | undefined) ?? fileAndLine(written.place);
+    const asWritten = (written.body.name as string | undefined) ?? fileAndLine(written.place);
+    const name = this.shadows.resolve("rule", asWritten, written.place.layer);
     const before = this.merged.rule.get(name);
     const place = within(written.place, "name");
     if (before?.place.layer === place.layer) {
@@ -160,6 +161,7 @@ class Merger {
 
   #disable(name: string, place: Place): void {
     const before = this.merged.rule.get(name);
+    if (before?.body.fixed) return this.report.error(place, "locked", `No layer can switch ${quote(name)} off.`);
     if (before) this.merged.touches.push({ kind: "rule", name, verb: "disables", place, before });
     else if (!this.#disabled.has(name)) return this.report.unknown(place, "rule", name, this.merged.rule.keys());
     this.merged.rule.delete(name);

@@ -2,7 +2,7 @@ import type { Document } from "../common/document";
 import type { JsonObject, JsonPath } from "../common/json";
 import type { Source } from "../step/types";
 import type { EventType } from "./events";
-import type { Level, Reason, Scope, ToolKind, Value, ValueType } from "./terms";
+import type { Level, Reading, Reason, Scope, ToolKind, Value, ValueType } from "./terms";
 
 export interface Layer {
   readonly name: string;
@@ -24,8 +24,6 @@ export interface Place {
   readonly path: JsonPath;
 }
 
-export type Reading = "value" | "flag" | "present" | "count";
-
 /** A path into the step. A fact in it stands for one key. */
 export type FactPath = readonly (string | Fact)[];
 
@@ -43,6 +41,8 @@ export interface Fact {
   readonly from?: readonly FactPath[];
   readonly read?: Reading;
   readonly where?: JsonObject;
+  /** It reads arguments or `calledTools`, so a plan cannot foresee its value in a call. */
+  readonly perCall?: boolean;
   /** The feature flag that it reads. */
   readonly feature?: string;
   readonly place?: Place;
@@ -98,10 +98,12 @@ export interface Rule {
   readonly phase: string;
   readonly priority: number;
   readonly locked: boolean;
+  /** No layer or toggle can remove it. Unlike a lock, it holds nothing else. */
+  readonly fixed: boolean;
   readonly enabled: boolean;
   /** As written. */
   readonly condition: Condition;
-  /** What the engine is asked. In a locked rule, a name also fits a tool that has been renamed. */
+  /** What the engine is asked. It settles unknown paths, and in a locked rule a name also fits a renamed tool. */
   readonly judged: Condition;
   readonly event: RuleEvent;
   /** What a plan says of a tool whose fate it settles. */
@@ -156,7 +158,7 @@ export interface NamedCondition {
 
 /** A user's declaration under a name that a shipped pack has too, and yields. */
 export interface Shadow {
-  readonly kind: "fact" | "condition" | "phase";
+  readonly kind: "fact" | "condition" | "phase" | "rule";
   readonly name: string;
   readonly place: Place;
 }
@@ -202,6 +204,14 @@ export function factsOf({ fact, other }: Leaf): Fact[] {
 /** The facts that a rule's conditions and event read. */
 export function factsReadBy(rule: Rule): Fact[] {
   return [...new Set([...leavesOf(rule.condition).flatMap(factsOf), ...rule.event.reads])];
+}
+
+/** The facts, with those that their paths go through. */
+export function withKeyFacts(facts: Iterable<Fact>): Set<Fact> {
+  const all = new Set(facts);
+  // A set's iterator also reaches what is added meanwhile.
+  for (const { from = [] } of all) for (const key of from.flat()) if (typeof key !== "string") all.add(key);
+  return all;
 }
 
 /** A fact's paths as they are written. */

@@ -1,8 +1,12 @@
 import { Engine, type Operator } from "json-rules-engine";
+import { InvalidStepError } from "../common/errors";
 import { matchesAny } from "../common/glob";
 import { IndexedList } from "../common/indexed-list";
+import { isUnder } from "../common/places";
+import { quote } from "../common/text";
+import { mapLeaves, type Condition } from "./model";
 
-/** The library's operators and `glob`, with the pairs of types that each takes. */
+/** The library's operators, `glob` and `under`. */
 export const OPERATORS = {
   equal: "The fact is the value.",
   notEqual: "The fact is not the value.",
@@ -15,6 +19,8 @@ export const OPERATORS = {
   greaterThan: "fact > value",
   greaterThanInclusive: "fact ≥ value",
   glob: "The fact matches a pattern, or one of a list. ? is one character; * is any run of them, / and . included.",
+  under:
+    "The fact, an absolute path, is a folder or lies inside it, or inside one of a list, once . and .. are resolved. It cannot see symlinks.",
 } as const;
 
 /** Prefixes that change an operator, as in `someFact:glob`. */
@@ -27,11 +33,34 @@ export const DECORATORS = {
   swap: "Fact and value change places.",
 } as const;
 
+export const comparesPaths = (operator: string): boolean => operator.endsWith("under");
+
+/** `under`, where an unknown path gives this outcome. */
+const underElse = (outcome: boolean): string => `under, else ${outcome}`;
+
+/** The condition of a rule that refuses: each unknown path goes the way that helps it to hold. */
+export function firingOnUnknownPaths(condition: Condition): Condition {
+  return mapLeaves(condition, (leaf, wanted) => {
+    if (!comparesPaths(leaf.operator)) return leaf;
+    const isNegated = leaf.operator.split("not:").length % 2 === 0;
+    return { ...leaf, operator: leaf.operator.replace("under", underElse(wanted !== isNegated)) };
+  });
+}
+
+/** For any other rule there is no safe side, so the step is at fault. */
+function noPath(...sides: unknown[]): never {
+  const message = `A rule asks whether ${sides.map(quote).join(" is under ")}, and needs absolute paths for that.`;
+  throw new InvalidStepError([{ code: "invalid_value", path: [], message }]);
+}
+
 export function createEngine(): Engine {
   const engine = new Engine();
   engine.addOperator<string, string | string[]>("glob", (text, patterns) =>
     patterns instanceof IndexedList ? patterns.globs.matching(text).size > 0 : matchesAny(text, patterns),
   );
+  engine.addOperator<string, string | string[]>("under", (...sides) => isUnder(...sides) ?? noPath(...sides));
+  for (const outcome of [true, false])
+    engine.addOperator<string, string | string[]>(underElse(outcome), (...sides) => isUnder(...sides) ?? outcome);
   return engine;
 }
 

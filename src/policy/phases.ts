@@ -1,3 +1,4 @@
+import sortBy from "lodash/sortBy";
 import { quote } from "../common/text";
 import { EVENTS, type EventType } from "./events";
 import type { FactTable } from "./facts";
@@ -21,6 +22,7 @@ const LEVELS: Record<Scope, Level> = {
   offer: Level.named,
   tool: Level.shaped,
   entry: Level.shaped,
+  call: Level.call,
 };
 
 /** Whether the phase is part of every registration, and so runs again for each batch of tools. */
@@ -28,7 +30,9 @@ export function isRegistration({ scope }: { readonly scope?: Scope }): boolean {
   return scope === "raw" || scope === "offer";
 }
 
-export function compilePhases(written: readonly Written[], facts: FactTable, report: Report): PhaseDeclaration[] {
+export function compilePhases(declared: readonly Written[], facts: FactTable, report: Report): PhaseDeclaration[] {
+  // Calls are made on the finished plan, wherever a layer puts its own phases.
+  const written = sortBy(declared, ({ body }) => body.scope === "call");
   const bodies = written.map(({ body }) => body as unknown as Body);
   const firstOffer = bodies.findIndex(({ scope }) => scope === "offer");
   const lastShaping = bodies.findLastIndex(({ events }) => events?.includes("shape"));

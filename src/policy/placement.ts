@@ -1,4 +1,6 @@
+import { own } from "../common/json";
 import { quote } from "../common/text";
+import { EVENTS } from "./events";
 import { factsOf, leavesOf, type Fact, type PhaseDeclaration, type Place, type Rule } from "./model";
 import { Level } from "./terms";
 import { isRegistration } from "./phases";
@@ -18,7 +20,7 @@ function readsOf(rule: Rule): [Fact, Place][] {
   ];
 }
 
-function whyUnavailable(phase: PhaseDeclaration): string {
+function whyNoTool(phase: PhaseDeclaration): string {
   if (phase.scope === "step") return "runs once a step, and sees no tool";
   if (phase.scope === "server") return "judges servers, and sees no tool";
   return phase.scope === "raw"
@@ -26,8 +28,15 @@ function whyUnavailable(phase: PhaseDeclaration): string {
     : "runs before schemas are converted";
 }
 
+function whyUnavailable({ name, level }: Fact, phase: PhaseDeclaration): string {
+  return level === Level.call
+    ? `${quote(name)} is a fact of a call, and the phase ${quote(phase.name)} runs before any is made. Use the phase "call".`
+    : `${quote(name)} is a tool fact, and the phase ${quote(phase.name)} ${whyNoTool(phase)}.`;
+}
+
 function checkEvent(rule: Rule, phase: PhaseDeclaration, phases: readonly PhaseDeclaration[], report: Report): void {
-  const { type, writes } = rule.event;
+  const { type, params, writes } = rule.event;
+  const ofCall = Object.keys(params).find((key) => own(EVENTS[type].params, key)?.ofCall);
   const place = within(rule.place, "event", "type");
   if (!phase.events.includes(type)) {
     const homes = phases.filter((other) => other.events.includes(type)).map((other) => quote(other.name));
@@ -37,12 +46,11 @@ function checkEvent(rule: Rule, phase: PhaseDeclaration, phases: readonly PhaseD
       "event_not_in_phase",
       homes.length > 0 ? `${message} That belongs in ${homes.join(" or ")}.` : message,
     );
+  } else if (ofCall && phase.scope !== "call") {
+    const message = `${quote(type)} takes a ${quote(ofCall)} only in the phase "call".`;
+    report.errorAtKey(within(rule.place, "event", "params", ofCall), "unknown_parameter", message);
   } else if (writes && writes.level > phase.level) {
-    report.error(
-      place,
-      "fact_not_in_phase",
-      `${quote(writes.name)} is a tool fact, and the phase ${quote(phase.name)} ${whyUnavailable(phase)}.`,
-    );
+    report.error(place, "fact_not_in_phase", whyUnavailable(writes, phase));
   } else if (writes && isRegistration(phase) && writes.level !== Level.raw) {
     report.error(
       place,
@@ -63,11 +71,7 @@ export function checkPlacement(rules: readonly Rule[], phases: readonly PhaseDec
   const checkRead = (fact: Fact, place: Place, phase: PhaseDeclaration): void => {
     const setter = lastSetter.get(fact);
     if (fact.level > phase.level) {
-      report.error(
-        place,
-        "fact_not_in_phase",
-        `${quote(fact.name)} is a tool fact, and the phase ${quote(phase.name)} ${whyUnavailable(phase)}.`,
-      );
+      report.error(place, "fact_not_in_phase", whyUnavailable(fact, phase));
     } else if (setter && phaseOf(setter).index >= phase.index) {
       const blamed = setter.place.layer.index > place.layer.index ? within(setter.place, "event") : place;
       const message = `${quote(fact.name)} is read in the phase ${quote(phase.name)}, but ${quote(setter.name)} sets it in ${quote(setter.phase)}. A fact can be read only after the last phase that sets it.`;

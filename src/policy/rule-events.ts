@@ -95,6 +95,7 @@ export class EventCompiler {
   #expression(value: unknown, parameter: Parameter, writes: Fact | undefined, place: Place): Expression | undefined {
     const { type, literal, template } = parameter;
     if (type === "any") return writes && this.#typed(value, writes, true, place);
+    if (type === "json") return this.#nested(value, place);
     if (type === "number[]") {
       if (!isArray(value)) return this.report.add(place, wrongType([], ["array"], value));
       return {

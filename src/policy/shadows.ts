@@ -23,14 +23,16 @@ function declarationsIn(layer: Layer): Shadow[] {
       Object.entries(body[key] ?? {}).flatMap(([name, item]) =>
         isObject(item) ? [{ kind, name: prefix + name, place: at(key, name) }] : [],
       );
-    const phases = Object.values(body.phases ?? {}).map((phase, index): Shadow => {
-      return { kind: "phase", name: String((phase as JsonObject).name), place: at("phases", index, "name") };
-    });
+    const listed = (key: string, kind: Shadow["kind"]): Shadow[] =>
+      Object.values(body[key] ?? {}).flatMap((item, index) =>
+        isObject(item) ? [{ kind, name: String(item.name), place: at(key, index, "name") }] : [],
+      );
     return [
       ...each("facts", "fact"),
       ...each("values", "fact", VALUE_PREFIX),
       ...each("conditions", "condition"),
-      ...phases,
+      ...listed("phases", "phase"),
+      ...listed("rules", "rule"),
     ];
   });
 }

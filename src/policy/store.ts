@@ -11,7 +11,7 @@ import {
   acceptToggles,
   diagnoseToggles,
   mergeToggles,
-  salvageDenies,
+  salvageLists,
   togglesRevision,
   withoutStale,
   type ActiveToggles,
@@ -118,14 +118,14 @@ export class PolicyStore {
     return { release: releaseOf(policy, parts), faults: { rules, toggles } };
   }
 
-  /** A bad file changes nothing, except that its new denies apply. */
+  /** A bad file changes nothing, except that its new `deny` and `ask` entries apply. */
   #readToggles(file: string, policy: Policy, lastGood: Toggles, faults: Diagnostic[]): Toggles {
     try {
       const document = this.#sources.read(resolve(this.#cwd, file), file);
       const diagnostics = diagnoseToggles(document, policy);
       if (diagnostics.length === 0) return document.value as Toggles;
       faults.push(...diagnostics);
-      return mergeToggles([lastGood, { deny: salvageDenies(document.value) }]);
+      return mergeToggles([lastGood, salvageLists(document.value)]);
     } catch (error) {
       faults.push(...diagnosticsOf(error, file));
       return lastGood;

@@ -7,8 +7,8 @@ export type Value = string | number | boolean | readonly string[] | JsonObject;
 /** Rules read a pack's value as the fact `values.NAME`. */
 export const VALUE_PREFIX = "values.";
 
-/** How much of a tool must be known before a fact has a value. Each level includes those before it. */
-export const Level = { step: 0, server: 1, raw: 2, named: 3, shaped: 4 } as const;
+/** How much of a tool, or of a call to it, must be known before a fact has a value. Each level includes those before it. */
+export const Level = { step: 0, server: 1, raw: 2, named: 3, shaped: 4, call: 5 } as const;
 export type Level = (typeof Level)[keyof typeof Level];
 
 /** What a phase judges. It settles which facts the phase's rules may read. */
@@ -19,8 +19,16 @@ export const SCOPES = {
   offer: "Part of every registration: runs for each tool that is offered, whatever its source.",
   tool: "Runs for each registered tool.",
   entry: "Runs for each tool offered so far, refused ones too.",
+  call: "Runs for one call, on the finished plan. It also reads the caller and the arguments.",
 } as const;
 export type Scope = keyof typeof SCOPES;
+
+/** The toggles that are lists of globs over tools' names. */
+export const NAME_LISTS = ["deny", "ask"] as const;
+export type NameList = (typeof NAME_LISTS)[number];
+
+export const READINGS = ["value", "flag", "present", "count", "host"] as const;
+export type Reading = (typeof READINGS)[number];
 
 export const TOOL_KINDS = ["function", "custom", "search", "webSearch"] as const;
 export type ToolKind = (typeof TOOL_KINDS)[number];

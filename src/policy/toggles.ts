@@ -12,10 +12,11 @@ import { sortedObject } from "../specs/sorted";
 import { Copier } from "../step/snapshot";
 import { TOGGLES_SCHEMA } from "./file-schemas";
 import { REVISION_LENGTH } from "./load";
-import type { Lock, Policy, Rule } from "./model";
+import type { Fact, Lock, Policy, Rule } from "./model";
 import { patternProblem } from "./patterns";
+import { plainName } from "./shadows";
 import { diagnoseAll, formatProblem } from "./sources";
-import { VALUE_PREFIX, type Value } from "./terms";
+import { NAME_LISTS, VALUE_PREFIX, type NameList, type Value } from "./terms";
 import { valueProblem } from "./values";
 
 /** The operator's switches, applied above all layers. */
@@ -31,33 +32,39 @@ export interface Toggles {
   readonly rules?: Readonly<Record<string, boolean>>;
   /** The kill switch: globs of any name that a tool goes by. */
   readonly deny?: readonly string[];
+  /** Globs like those of `deny`: each call to these tools needs approval. */
+  readonly ask?: readonly string[];
 }
 
 export const SWITCHES = ["features", "values", "rules"] as const;
 export type Switch = (typeof SWITCHES)[number];
 
-/** Valid toggles, frozen, with sorted keys. */
-export type ActiveToggles = Required<Pick<Toggles, Switch | "deny">>;
+/** Valid toggles, frozen, with sorted keys. They have `ask` only if it has an entry, and so keep their revision without. */
+export type ActiveToggles = Required<Pick<Toggles, Switch | "deny">> & Pick<Toggles, "ask">;
 
 const validateShape = validator(TOGGLES_SCHEMA);
 
-/** Later toggles win over earlier ones, and denies add up. */
+/** Later toggles win over earlier ones, and `deny` and `ask` add up. */
 export function mergeToggles(list: readonly Toggles[]): ActiveToggles {
   const merge = <T>(key: Switch): Record<string, T> =>
     sortedObject(list.flatMap((toggles) => Object.entries(toggles[key] ?? {}))) as Record<string, T>;
-  const deny = [...new Set(list.flatMap((toggles) => toggles.deny ?? []))];
+  const [deny, ask] = NAME_LISTS.map((key) => [...new Set(list.flatMap((toggles) => toggles[key] ?? []))]);
   return deepFreeze({
     features: merge<boolean>("features"),
     values: merge<Value>("values"),
     rules: merge<boolean>("rules"),
-    deny,
+    deny: deny!,
+    ...(ask!.length > 0 && { ask }),
   });
 }
 
 export const NO_TOGGLES = mergeToggles([]);
 
 export function togglesRevision(toggles: ActiveToggles): string {
-  return digest(JSON.stringify({ ...toggles, deny: toggles.deny.toSorted() }), REVISION_LENGTH);
+  return digest(
+    JSON.stringify({ ...toggles, deny: toggles.deny.toSorted(), ask: toggles.ask?.toSorted() }),
+    REVISION_LENGTH,
+  );
 }
 
 export function isSwitchedOn(rule: Rule, toggles: ActiveToggles): boolean {
@@ -91,6 +98,8 @@ function switchProblem(policy: Policy, kind: Switch, name: string, value: unknow
       suggestion: suggest(name, known),
     };
   }
+  if (kind === "rules" && policy.rules.get(name)!.fixed)
+    return { code: "locked", path, atKey: true, message: `Toggles cannot switch ${quote(name)}.` };
   const lock = lockOn(policy, kind, name);
   if (lock)
     return {
@@ -136,11 +145,19 @@ export function acceptToggles(given: unknown, policy: Policy, name: string): Tog
 export function withoutStale(toggles: Toggles, policy: Policy): Toggles {
   const fresh = (kind: Switch): JsonObject =>
     pickBy(toggles[kind], (value, name) => !switchProblem(policy, kind, name, value));
-  return { features: fresh("features"), values: fresh("values"), rules: fresh("rules"), deny: toggles.deny } as Toggles;
+  return { ...toggles, features: fresh("features"), values: fresh("values"), rules: fresh("rules") } as Toggles;
 }
 
-/** The usable deny entries of toggles that are otherwise invalid. */
-export function salvageDenies(value: unknown): string[] {
-  const entries = isObject(value) && isArray(value.deny) && !formatProblem(value) ? value.deny : [];
-  return entries.filter((entry): entry is string => togglesProblems({ deny: [entry] }).length === 0);
+/** The usable `deny` and `ask` entries of toggles that are otherwise invalid. */
+export function salvageLists(value: unknown): Record<NameList, string[]> {
+  const usable = (key: NameList): string[] =>
+    (isObject(value) && isArray(value[key]) && !formatProblem(value) ? value[key] : []).filter(
+      (entry): entry is string => togglesProblems({ [key]: [entry] }).length === 0,
+    );
+  return { deny: usable("deny"), ask: usable("ask") };
+}
+
+/** Which list of the toggles the fact holds, if any. */
+export function listIn({ origin, name }: Fact): NameList | undefined {
+  return origin === "core" ? NAME_LISTS.find((key) => plainName(name) === `toggles.${key}`) : undefined;
 }

@@ -27,8 +27,9 @@ const SCHEMAS = {
     kind: { enum: TOOL_KINDS },
     exposure: { enum: [...EXPOSURES, null] },
     nestedAs: NULLABLE,
-    reason: object({ rule: STRING, text: STRING }),
+    reason: ref("Reason"),
   }),
+  Reason: object({ rule: STRING, text: STRING }),
   Plan: object({
     revision: STRING,
     api: { enum: APIS },

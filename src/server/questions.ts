@@ -1,14 +1,18 @@
+import omit from "lodash/omit";
 import { comparePlans } from "../authoring/diff/compare-plans";
 import { changedRules } from "../authoring/diff/changed-rules";
 import { SpecplanError } from "../common/errors";
 import type { JsonObject } from "../common/json";
 import { closed, OBJECT, STRING } from "../common/validate";
 import type { SearchCall } from "../formats/types";
+import { DENIAL_CODES, type ToolCall } from "../plan/authorize";
 import type { Plan } from "../plan/plan";
 import type { Planner } from "../plan/planner";
-import { CALLERS, type Call } from "../plan/resolve";
+import type { Call } from "../plan/resolve";
 import { releaseOf, type Release } from "../policy/store";
 import { acceptToggles } from "../policy/toggles";
+import { CALL_KEYS, NAME_OF_CALL } from "../step/schema";
+import type { Telemetry } from "./telemetry";
 
 /** What a request was planned with. */
 export interface Planned {
@@ -16,6 +20,7 @@ export interface Planned {
   readonly plan: Plan;
   readonly release: Release;
   readonly step: unknown;
+  readonly telemetry: Telemetry;
 }
 
 /** A route that plans `step` and then asks the plan something. */
@@ -32,12 +37,23 @@ const body = (properties: Record<string, JsonObject>, required: string[] = []): 
 const ref = (name: string): JsonObject => ({ $ref: `#/components/schemas/${name}` });
 const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });
 
+const OF_CALL = omit(CALL_KEYS, "name");
+
 export const QUESTIONS: Readonly<Record<string, Question>> = {
   "/v1/explain": {
-    summary: "Says why a tool is where it is.",
-    body: body({ tool: STRING }, ["tool"]),
-    answers: { matches: listOf(ref("Entry")), suggestions: listOf(STRING), text: STRING },
-    answer: ({ plan }, { tool }) => plan.explain(tool as string),
+    summary: "Says why a tool is where it is. With any key of a call, it says how that call is decided.",
+    body: body({ tool: STRING, ...OF_CALL }, ["tool"]),
+    answers: {
+      matches: listOf(ref("Entry")),
+      suggestions: listOf(STRING),
+      verdict: OBJECT,
+      steps: listOf(OBJECT),
+      text: STRING,
+    },
+    answer: ({ plan }, { tool, ...rest }) =>
+      Object.keys(OF_CALL).some((key) => key in rest)
+        ? plan.explainCall({ ...rest, name: tool as string })
+        : plan.explain(tool as string),
   },
   "/v1/search": {
     summary: "Searches the deferred tools by a query, or answers the model's own search call.",
@@ -53,9 +69,27 @@ export const QUESTIONS: Readonly<Record<string, Question>> = {
       };
     },
   },
+  "/v1/authorize": {
+    summary: "Decides one call: by the gate, the tool's schema and the call rules. A denial has the status 200.",
+    body: body(CALL_KEYS, ["name"]),
+    answers: {
+      decision: { enum: ["allow", "ask", "deny"] },
+      entry: ref("Entry"),
+      arguments: { ...OBJECT, description: "Run the tool with these, and no others." },
+      code: { enum: DENIAL_CODES },
+      message: { ...STRING, description: "For the model." },
+      reason: ref("Reason"),
+    },
+    async answer({ plan, telemetry }, given) {
+      const call = given as unknown as ToolCall;
+      const verdict = await plan.authorize(call);
+      telemetry.decided(plan.revision, call, verdict);
+      return verdict;
+    },
+  },
   "/v1/resolve": {
-    summary: "The call gate. A refusal is an answer, with the status 200.",
-    body: body({ name: STRING, namespace: { type: ["string", "null"] }, caller: { enum: CALLERS } }, ["name"]),
+    summary: "The gate alone, for a host that shows no arguments. A refusal is an answer, with the status 200.",
+    body: body(NAME_OF_CALL, ["name"]),
     answers: { ok: { type: "boolean" }, entry: ref("Entry"), code: STRING, message: STRING },
     answer: ({ plan }, call) => plan.resolve(call as unknown as Call),
   },

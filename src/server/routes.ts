@@ -62,7 +62,7 @@ async function planFor(
     const step = catalogs.fillIn(given, planner);
     const plan = await planner.plan(step as Step);
     telemetry.planned(route, plan, performance.now() - start);
-    return { planner, plan, release, step };
+    return { planner, plan, release, step, telemetry };
   } catch (error) {
     const { code, rule } = problemOf(error);
     telemetry.planFailed(route, revision, code, rule);

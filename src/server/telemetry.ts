@@ -2,16 +2,23 @@ import type { Logger } from "pino";
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { summarise } from "../common/diagnostics";
 import { printable } from "../common/text";
+import type { Verdict } from "../plan/authorize";
 import type { Plan } from "../plan/plan";
 import type { Planner } from "../plan/planner";
+import type { Call } from "../plan/resolve";
 
 const MOST_LOGGED_DENIES = 200;
 
-/** The decision log and the metrics. Neither holds anything of a step but the names of its tools. */
+/** The decision log and the metrics. Neither holds anything of a step but the names of its tools, nor any argument. */
 export class Telemetry {
   readonly registry = new Registry();
   readonly #plans = this.#counter("specplan_plans_total", 'Plans, by outcome: "ok" or the error\'s code.', "outcome");
   readonly #denies = this.#counter("specplan_denied_tools_total", "Tools denied, by rule.", "rule");
+  readonly #calls = this.#counter(
+    "specplan_calls_total",
+    'Calls, by outcome: "allow", "ask" or the denial\'s code.',
+    "outcome",
+  );
   readonly #reloads = this.#counter("specplan_reloads_total", 'Reloads, by result: "ok" or "error".', "result");
   readonly #duration = new Histogram({
     name: "specplan_plan_duration_seconds",
@@ -93,6 +100,15 @@ export class Telemetry {
     this.#plans.inc({ outcome: "ok" });
     this.#duration.observe(ms / 1000);
     this.log.info({ route, revision, counts, denies, ms: Math.round(ms * 100) / 100 }, "plan");
+  }
+
+  /** A message may quote an argument, so it is not logged. Nor is a name that is no tool's. */
+  decided(revision: string, { name, caller = "model" }: Call, verdict: Verdict): void {
+    const { decision, reason } = verdict;
+    const code = decision === "deny" ? verdict.code : undefined;
+    const tool = code === "unknown" ? undefined : printable(decision === "deny" ? name : verdict.entry.key);
+    this.#calls.inc({ outcome: code ?? decision });
+    this.log.info({ revision, tool, caller, decision, code, rule: reason && printable(reason.rule) }, "call");
   }
 
   /** An error's message may quote the step, so only its code is logged. */

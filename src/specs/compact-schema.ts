@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from "../common/json";
+import { isObject, withoutKeys, type JsonObject } from "../common/json";
 import { jsonBytes } from "../common/text";
 import { COMPOSITIONS, definitionOf, TABLES } from "./schema-refs";
 import { mapSorted } from "./sorted";
@@ -24,16 +24,12 @@ function rewrite(schema: JsonObject, pass: Pass, depth = 0): JsonObject {
   return node;
 }
 
-function without(node: JsonObject, keywords: readonly string[]): JsonObject {
-  return Object.fromEntries(Object.entries(node).filter(([keyword]) => !keywords.includes(keyword)));
-}
-
 /** From the least lossy to the most. */
 const PASSES: Pass[] = [
-  (node) => without(node, ["description"]),
+  (node) => withoutKeys(node, ["description"]),
   (node, depth) => {
     if (typeof node.$ref === "string" && definitionOf(node.$ref)) return {};
-    return depth === 0 ? without(node, TABLES) : node;
+    return depth === 0 ? withoutKeys(node, TABLES) : node;
   },
   (node, depth) => (depth >= COLLAPSE_DEPTH && NESTING.some((keyword) => keyword in node) ? {} : node),
   (node) => (COMPOSITIONS.some((keyword) => keyword in node) ? {} : node),

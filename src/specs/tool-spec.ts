@@ -1,9 +1,10 @@
 import { getOrInsert, SmallCache } from "../common/caches";
-import { deepFreeze, isObject, own, toArray, type JsonObject } from "../common/json";
+import { deepFreeze, isObject, toArray, type JsonObject } from "../common/json";
 import { SharedText } from "../common/shared-text";
-import { cutToBytes, describeValue, jsonBytes } from "../common/text";
+import { cutToBytes, describeValue, jsonBytes, tokensIn } from "../common/text";
 import { compactSchema } from "./compact-schema";
 import type { Names } from "./names";
+import { propertiesOf, withoutParameters } from "./parameters";
 import { reduceSchema } from "./reduce-schema";
 import { repairSchema, type RepairedSchema } from "./repair-schema";
 import { UnusableSchema } from "./schema-refs";
@@ -63,10 +64,6 @@ function withNote(description: string, note: string | undefined): string {
   return text === "" ? note : `${text}${/[.!?]$/.test(text) ? "" : "."} ${note}`;
 }
 
-function propertiesOf(schema: JsonObject): JsonObject {
-  return isObject(schema.properties) ? schema.properties : {};
-}
-
 function withFilePaths(schema: JsonObject, names: readonly string[]): JsonObject {
   const toPath = (property: unknown): JsonObject => {
     const { type, items, description } = isObject(property) ? property : ({} as JsonObject);
@@ -83,9 +80,12 @@ function withFilePaths(schema: JsonObject, names: readonly string[]): JsonObject
   return { ...schema, properties: Object.fromEntries(properties) };
 }
 
-function convertSchema(input: unknown, shape: Shape): RepairedSchema {
+function ownSchema(input: unknown, { fileParameters }: Shape): JsonObject {
   if (!isObject(input)) throw new UnusableSchema(`it is ${describeValue(input)}, where an object belongs`);
-  let schema = shape.fileParameters?.length ? withFilePaths(input, shape.fileParameters) : input;
+  return fileParameters?.length ? withFilePaths(input, fileParameters) : input;
+}
+
+function convertSchema(schema: JsonObject, shape: Shape): RepairedSchema {
   if (shape.rootProperties && (schema.properties ?? null) === null) schema = { ...schema, properties: {} };
   if (shape.schema === "repaired") return repairSchema(schema, shape.inlineRefs ?? false);
   if (shape.schema !== "reduced") return { schema, repairs: [] };
@@ -95,14 +95,7 @@ function convertSchema(input: unknown, shape: Shape): RepairedSchema {
 
 function editedSchema(schema: unknown, { parameters = {}, omitParameters = [] }: Edits): unknown {
   if (!isObject(schema) || Object.keys(parameters).length + omitParameters.length === 0) return schema;
-  const kept = (name: unknown): boolean => !omitParameters.includes(name as string);
-  const properties = Object.entries({ ...propertiesOf(schema), ...parameters }).filter(([name]) => kept(name));
-  const required = own(schema, "required");
-  return {
-    ...schema,
-    properties: Object.fromEntries(properties),
-    ...(Array.isArray(required) && { required: required.filter(kept) }),
-  };
+  return withoutParameters({ ...schema, properties: { ...propertiesOf(schema), ...parameters } }, omitParameters);
 }
 
 /** A tool as the model will see it. It is shared between plans, and works out its size and declaration once. */
@@ -110,6 +103,8 @@ export class ToolSpec {
   readonly description: string;
   readonly namespaceDescription: SharedText;
   readonly parameters: JsonObject;
+  /** What a call must meet: the schema before it was reduced or repaired for the model. */
+  readonly ownSchema: JsonObject;
   readonly grammar: string | undefined;
   readonly repairs: readonly string[];
   #bytes: number | undefined;
@@ -123,7 +118,8 @@ export class ToolSpec {
     private readonly names: Names,
     private readonly shape: Shape,
   ) {
-    const { schema, repairs } = convertSchema(draft.inputSchema ?? {}, shape);
+    this.ownSchema = ownSchema(draft.inputSchema ?? {}, shape);
+    const { schema, repairs } = convertSchema(this.ownSchema, shape);
     const { descriptionBytes = Infinity, namespaceDescriptionBytes = Infinity, toolBytes } = shape;
     const hasStandIn =
       draft.namespaceDescription.isBlank && (shape.namespaceDescription ?? "") !== draft.namespaceDescription.text;
@@ -151,6 +147,13 @@ export class ToolSpec {
   /** The size of its parameters as JSON. */
   get parameterBytes(): number {
     return (this.#parameterBytes ??= jsonBytes(this.parameters));
+  }
+
+  /** At most what its definition takes in a request of any API, with no paragraph appended. */
+  get tokens(): number {
+    const { codeName: name } = this.names;
+    const wrapped = { type: "function", function: { name, description: this.description }, parameters: {} };
+    return tokensIn(jsonBytes(wrapped) + this.parameterBytes);
   }
 
   get declaration(): Declaration {

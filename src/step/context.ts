@@ -45,7 +45,7 @@ function toolCount(holder: unknown): number {
 }
 
 /** Runs before anything else looks at the step, so that a huge one is refused quickly. */
-export function checkCounts({ mcp, extensionTools, dynamicTools, loadedTools }: JsonObject): void {
+export function checkCounts({ mcp, extensionTools, dynamicTools, loadedTools, calledTools }: JsonObject): void {
   const servers = isObject(mcp) ? Object.keys(mcp) : [];
   if (servers.length > LIMITS.servers) throw new LimitExceededError("The step", LIMITS.servers, "MCP servers");
   const holders = [
@@ -54,7 +54,7 @@ export function checkCounts({ mcp, extensionTools, dynamicTools, loadedTools }: 
     ...(isArray(dynamicTools) ? dynamicTools : []),
   ];
   const tools = holders.reduce<number>((sum, holder) => sum + toolCount(holder), 0);
-  if (Math.max(tools, toolCount(loadedTools)) > LIMITS.tools)
+  if (Math.max(tools, toolCount(loadedTools), toolCount(calledTools)) > LIMITS.tools)
     throw new LimitExceededError("The step", LIMITS.tools, "tools");
   servers.forEach(checkName);
 }

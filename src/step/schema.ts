@@ -1,6 +1,6 @@
 import type { JsonObject } from "../common/json";
 import { BOOLEAN, closed, OBJECT, STRING, STRINGS } from "../common/validate";
-import { APIS, EXPOSURES, SERVER_STATUSES } from "./types";
+import { APIS, CALLERS, EXPOSURES, SERVER_STATUSES } from "./types";
 
 const NAME = { type: "string", minLength: 1 };
 const SANDBOX = { enum: ["managed", "external", "disabled"] };
@@ -80,5 +80,19 @@ export const STEP_SCHEMA = closed({
     else: FUNCTION,
   }),
   loadedTools: { ...STRINGS, description: "Keys of the deferred tools that search has found, oldest first." },
+  calledTools: { ...STRINGS, description: "Keys of the tools that have run in this conversation." },
   attributes: { ...OBJECT, description: "The embedder's own facts." },
 });
+
+export const NAME_OF_CALL = {
+  name: { ...STRING, description: "The tool, by any name that the gate takes." },
+  namespace: { type: ["string", "null"] },
+  caller: { enum: CALLERS },
+};
+
+/** Arguments are left unchecked here: bad ones deny the call, and are no error. */
+export const CALL_KEYS = {
+  ...NAME_OF_CALL,
+  arguments: { description: "An object, or JSON text as a model writes it." },
+  calledTools: { ...STRINGS, description: "Keys of the tools that have run, beside those in the step." },
+};

@@ -14,6 +14,9 @@ export type Exposure = (typeof EXPOSURES)[number];
 export const SOURCES = ["builtin", "mcp", "extension", "dynamic", "hosted"] as const;
 export type Source = (typeof SOURCES)[number];
 
+export const CALLERS = ["model", "code", "host"] as const;
+export type Caller = (typeof CALLERS)[number];
+
 export const SERVER_STATUSES = ["ready", "starting", "failed"] as const;
 export type ServerStatus = (typeof SERVER_STATUSES)[number];
 
@@ -118,6 +121,8 @@ export interface Step {
   readonly dynamicTools?: readonly (DynamicFunction | DynamicNamespace)[];
   /** Keys of the deferred tools that search has found in this conversation, oldest first. */
   readonly loadedTools?: readonly string[];
+  /** Keys of the tools that have run in this conversation. */
+  readonly calledTools?: readonly string[];
   /** The embedder's own facts. */
   readonly attributes?: object;
 }

@@ -3,7 +3,7 @@ import { factsBehind } from "../../policy/locks";
 import { pathsOf, toolId, type Condition, type Fact, type Policy, type Rule } from "../../policy/model";
 import type { Release } from "../../policy/store";
 import { VALUE_PREFIX } from "../../policy/terms";
-import { isSwitchedOn } from "../../policy/toggles";
+import { isSwitchedOn, listIn } from "../../policy/toggles";
 
 export interface ChangedRule {
   readonly rule: Rule;
@@ -13,12 +13,12 @@ export interface ChangedRule {
 /** All that a rule's behaviour depends on, with its named conditions, facts, values, tools and toggles written out. */
 function fingerprint(rule: Rule, { policy, toggles }: Release): string {
   const fact = (each: Fact): unknown => {
-    const toggled =
-      each.name === "toggles.deny"
-        ? toggles.deny
-        : each.feature
-          ? own(toggles.features, each.feature)
-          : own(toggles.values, each.name.slice(VALUE_PREFIX.length));
+    const list = listIn(each);
+    const toggled = list
+      ? toggles[list]
+      : each.feature
+        ? own(toggles.features, each.feature)
+        : own(toggles.values, each.name.slice(VALUE_PREFIX.length));
     return [
       each.name,
       each.type,

@@ -1,5 +1,7 @@
 import { SpecplanError } from "../../common/errors";
-import type { PlannedTool, TraceStep } from "../../engine";
+import { toArray } from "../../common/json";
+import { quote } from "../../common/text";
+import type { PlannedTool, Result, TraceStep } from "../../engine";
 import { surfacesOf, type EntrySurface } from "../../plan/entries";
 import { withCauses } from "../../plan/match";
 import type { Plan } from "../../plan/plan";
@@ -36,6 +38,15 @@ interface Side {
   readonly steps: () => TraceStep[];
   readonly tool: PlannedTool;
   readonly surfaces: readonly EntrySurface[];
+  /** What stands between a call and the tool, in words, each with its rule. */
+  readonly checks: () => Map<string, string | undefined>;
+}
+
+function checksOn({ calls }: Result, index: number): ReturnType<Side["checks"]> {
+  return new Map<string, string | undefined>([
+    ...calls.rules(index).map(({ decision, rule }) => [`${decision} by ${rule}`, rule] as const),
+    ...Object.keys(calls.terms(index, "model").bound).map((name) => [`a bound ${quote(name)}`, undefined] as const),
+  ]);
 }
 
 function byKey(plan: Plan): Map<string, Side> {
@@ -43,7 +54,12 @@ function byKey(plan: Plan): Map<string, Side> {
   plan.result.tools.forEach((tool, index) => {
     const key = `${tool.source} ${tool.names.key}`;
     if (!sides.has(key) || tool.status === "registered")
-      sides.set(key, { steps: () => plan.result.trace.steps(index), tool, surfaces: surfacesOf(plan.entries[index]!) });
+      sides.set(key, {
+        steps: () => plan.result.trace.steps(index),
+        tool,
+        surfaces: surfacesOf(plan.entries[index]!),
+        checks: () => checksOn(plan.result, index),
+      });
   });
   return sides;
 }
@@ -96,6 +112,25 @@ function differenceOf(was: Side | undefined, is: Side | undefined): Omit<Differe
   return { direction, gained, lost, note: "" };
 }
 
+/** It sees a call rule come or go, and not what the rule asks of the arguments. */
+function changedChecks(
+  was: Side | undefined,
+  is: Side | undefined,
+): (Omit<Difference, "tool" | "rule"> & { rule?: string })[] {
+  if (!was?.surfaces.length || !is?.surfaces.length) return [];
+  const [before, after] = [was.checks(), is.checks()];
+  const only = (
+    some: typeof before,
+    others: typeof before,
+    direction: Direction,
+    verb: string,
+  ): ReturnType<typeof changedChecks> =>
+    [...some].flatMap(([check, rule]) =>
+      others.has(check) ? [] : { direction, gained: [], lost: [], note: `calls ${verb} ${check}`, rule },
+    );
+  return [...only(before, after, "widened", "no longer face"), ...only(after, before, "narrowed", "now face")];
+}
+
 export function comparePlans(before: Outcome, after: Outcome, changed: ReadonlySet<string>): Difference[] {
   if (before instanceof SpecplanError || after instanceof SpecplanError) {
     if (before instanceof SpecplanError && after instanceof SpecplanError) return [];
@@ -115,8 +150,9 @@ export function comparePlans(before: Outcome, after: Outcome, changed: ReadonlyS
   }
   const [was, is] = [byKey(before), byKey(after)];
   return [...new Set([...was.keys(), ...is.keys()])].flatMap((key) => {
-    const difference = differenceOf(was.get(key), is.get(key));
-    const sides = [is.get(key), was.get(key)].filter((side) => side !== undefined);
-    return difference ? [{ ...difference, tool: sides[0]!.tool.names.key, rule: blame(sides, changed) }] : [];
+    const pair = [was.get(key), is.get(key)] as const;
+    const sides = pair.filter((side) => side !== undefined).reverse();
+    const found: ReturnType<typeof changedChecks> = [...toArray(differenceOf(...pair)), ...changedChecks(...pair)];
+    return found.map((each) => ({ ...each, tool: sides[0]!.tool.names.key, rule: each.rule ?? blame(sides, changed) }));
   });
 }

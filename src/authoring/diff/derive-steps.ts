@@ -1,4 +1,5 @@
 import { overlay, type JsonObject } from "../../common/json";
+import { isHint } from "../../policy/core-facts";
 import { factsReadBy, leavesOf, type Fact, type Leaf, type Policy, type Rule } from "../../policy/model";
 import { Level, type Value } from "../../policy/terms";
 import type { Release } from "../../policy/store";
@@ -86,7 +87,7 @@ export async function deriveSteps(changed: readonly ChangedRule[], sides: readon
   const samples = new SampleTools(
     policies,
     named,
-    sides.flatMap(({ toggles }) => toggles.deny),
+    sides.flatMap(({ toggles }) => [...toggles.deny, ...(toggles.ask ?? [])]),
   );
   const { servers } = samples;
   // Both versions' literals count, so that the values between an old and a new limit are tried.
@@ -140,9 +141,7 @@ export async function deriveSteps(changed: readonly ChangedRule[], sides: readon
     settingsOf(policies).map((setting) => [base, setting, variation].reduce(overlay) as JsonObject),
   );
   const distinct = [...new Map([...steps, {}].map((step) => [JSON.stringify(step), step])).values()];
-  const readsHints = named.some((rule) =>
-    factsReadBy(rule).some(({ name }) => name === "tool.readOnly" || name === "tool.destructive"),
-  );
+  const readsHints = named.some((rule) => factsReadBy(rule).some(isHint));
   const tools = (readsHints ? Object.values(HINTS) : [{}]).map((hints) => samples.step(hints));
   const names = (facts: Fact[]): string[] => [...new Set(facts.map(({ name }) => name))].sort();
   const room = Math.floor(MOST_STEPS / tools.length);

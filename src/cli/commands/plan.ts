@@ -3,7 +3,7 @@ import { isArray, isObject } from "../../common/json";
 import { quote } from "../../common/text";
 import type { Plan, PlanJson } from "../../plan/plan";
 import { createPlanner } from "../../plan/planner";
-import { APIS, type Api, type Step } from "../../step/types";
+import { APIS, type Api, type Caller, type Step } from "../../step/types";
 import { EXIT, misuse, note, print, printJson, type ExitCode } from "../output";
 import { planTable } from "../plan-table";
 import type { PolicyOptions } from "../stack";
@@ -12,6 +12,12 @@ import { readStepInput, type StepOptions } from "../step-input";
 export interface PlanOptions extends PolicyOptions, StepOptions {
   readonly format: "table" | "text" | "json" | Api;
   readonly previous?: string;
+}
+
+export interface ExplainOptions extends PlanOptions {
+  readonly arguments?: string;
+  readonly caller?: Caller;
+  readonly called?: string[];
 }
 
 const MOST_WARNINGS = 50;
@@ -47,9 +53,18 @@ export async function plan(file: string | undefined, options: PlanOptions): Prom
   return EXIT.ok;
 }
 
-export async function explain(tool: string, file: string | undefined, options: PlanOptions): Promise<ExitCode> {
-  const explanation = (await planFrom(file, options)).explain(tool);
-  if (options.format === "json") printJson(explanation);
+export async function explain(tool: string, file: string | undefined, options: ExplainOptions): Promise<ExitCode> {
+  const { arguments: given, caller, called: calledTools, format } = options;
+  const planned = await planFrom(file, options);
+  const explanation =
+    (given ?? caller ?? calledTools) === undefined
+      ? planned.explain(tool)
+      : await planned.explainCall({ name: tool, arguments: given, caller, calledTools });
+  if (format === "json") printJson(explanation);
   else print(explanation.text);
-  return explanation.matches.length > 0 ? EXIT.ok : EXIT.finding;
+  const isUnknown =
+    "matches" in explanation
+      ? explanation.matches.length === 0
+      : "code" in explanation.verdict && explanation.verdict.code === "unknown";
+  return isUnknown ? EXIT.finding : EXIT.ok;
 }

@@ -1,6 +1,7 @@
 import { diff } from "../../authoring/diff/diff";
 import { effectLines } from "../../authoring/diff/report";
-import { editToggles, type EditResult, type ToggleEdit } from "../../authoring/toggle-file";
+import { unusedEntries } from "../../authoring/name-checks";
+import { editToggles, isAlwaysSafe, isList, type EditResult, type ToggleEdit } from "../../authoring/toggle-file";
 import { formatDiagnostic } from "../../common/diagnostics";
 import { InvalidPolicyError, messageOf, SpecplanError } from "../../common/errors";
 import { didYouMean, suggest } from "../../common/suggest";
@@ -10,11 +11,11 @@ import { inspectPolicy } from "../../policy/load";
 import type { Policy } from "../../policy/model";
 import { Sources } from "../../policy/sources";
 import { releaseOf } from "../../policy/store";
-import { VALUE_PREFIX } from "../../policy/terms";
+import { NAME_LISTS, VALUE_PREFIX } from "../../policy/terms";
 import {
   diagnoseToggles,
   mergeToggles,
-  salvageDenies,
+  salvageLists,
   SWITCHES,
   togglesProblems,
   togglesRevision,
@@ -32,7 +33,7 @@ export interface ToggleOptions {
   readonly dryRun?: boolean;
 }
 
-const ACTIONS = ["show", "set", "unset", "deny", "undeny"];
+const ACTIONS = ["show", "set", "unset", ...NAME_LISTS.flatMap((list) => [list, `un${list}`])];
 const FLAGS = new Map([
   ["true", true],
   ["on", true],
@@ -51,14 +52,13 @@ function valueOf(key: string, text: string, policy: Policy | undefined): unknown
 }
 
 function editsOf(action: string, args: readonly string[], policy: Policy | undefined): ToggleEdit[] {
-  if (args[0] === "deny" && action.endsWith("set"))
-    return editsOf(action === "set" ? "deny" : "undeny", args.slice(1), policy);
+  if (isList(args[0]) && action.endsWith("set")) return editsOf(action.replace("set", args[0]), args.slice(1), policy);
+  const list = action.replace(/^un/, "");
   if (args.length === 0)
     throw misuse(
-      `toggle ${action} needs ${action.endsWith("deny") ? "a glob" : "a key, such as features.NAME, values.NAME or rules.NAME"}.`,
+      `toggle ${action} needs ${isList(list) ? "a glob" : "a key, such as features.NAME, values.NAME or rules.NAME"}.`,
     );
-  if (action.endsWith("deny"))
-    return args.map((name) => ({ section: "deny", name, value: action === "deny" || undefined }));
+  if (isList(list)) return args.map((name) => ({ section: list, name, value: action === list || undefined }));
 
   const pairs = action === "set" && args.length === 2 && !args[0]!.includes("=") ? [args.join("=")] : args;
   return pairs.map((pair) => {
@@ -93,7 +93,7 @@ function show(file: string, policy: Policy | undefined): ExitCode {
     ...SWITCHES.flatMap((kind) =>
       Object.entries(toggles[kind]).map(([name, value]) => `${kind}.${name} = ${quote(value)}`),
     ),
-    ...toggles.deny.map((glob) => `deny ${quote(glob)}`),
+    ...NAME_LISTS.flatMap((list) => (toggles[list] ?? []).map((glob) => `${list} ${quote(glob)}`)),
   ];
   print(lines.map(printable).join("\n") || "No toggle is set.");
   if (diagnostics.length > 0) throw new InvalidPolicyError(diagnostics);
@@ -107,21 +107,23 @@ async function preview(
   policy: Policy,
 ): Promise<void> {
   const usable = (value: unknown): Toggles =>
-    togglesProblems(value).length === 0 ? (value as Toggles) : { deny: salvageDenies(value) };
+    togglesProblems(value).length === 0 ? (value as Toggles) : salvageLists(value);
   const is = releaseOf(policy, [usable(after.value)]);
   const { effects } = await diff(releaseOf(policy, [usable(before.value)]), is, { steps, derive: false });
   print(effectLines(effects, steps.size > 1).join("\n"));
 
   const maker = new PlanMaker();
   const plans = await Promise.all([...steps.values()].map((step) => maker.make(is, step)));
-  const names = plans.flatMap(({ result }) => result.tools.flatMap(aliasesOf));
-  const used = new Set(
-    plans.flatMap(({ denyMatches }) => denyMatches.flatMap(({ glob, tools }) => (tools.length > 0 ? glob : []))),
-  );
-  for (const glob of is.toggles.deny.filter((each) => !used.has(each))) {
-    note(
-      `warning: The deny ${quote(glob)} matches no tool in the given steps and catalogs.${didYouMean(suggest(glob, [...names, ...plans.flatMap(({ servers }) => servers.map(({ name }) => `${name}/*`))]))}`,
-    );
+  const tools = plans.flatMap(({ result }) => result.tools);
+  const names = [
+    ...tools.flatMap(aliasesOf),
+    ...plans.flatMap(({ servers }) => servers.map(({ name }) => `${name}/*`)),
+  ];
+  for (const list of NAME_LISTS) {
+    for (const glob of unusedEntries(is.toggles[list] ?? [], tools, policy))
+      note(
+        `warning: The ${list} ${quote(glob)} matches no tool in the given steps and catalogs.${didYouMean(suggest(glob, names))}`,
+      );
   }
 }
 
@@ -133,8 +135,7 @@ export async function toggle(action: string, args: string[], options: ToggleOpti
   const policy = loaded.diagnostics.length === 0 ? loaded.policy : undefined;
   const edits = action === "show" ? [] : editsOf(action, args, policy);
   // The kill switch must work while a rule file is broken. Other toggles cannot be checked then.
-  if (!policy && edits.some(({ section, value }) => section !== "deny" && value !== undefined))
-    throw new InvalidPolicyError(loaded.diagnostics);
+  if (!policy && !edits.every(isAlwaysSafe)) throw new InvalidPolicyError(loaded.diagnostics);
   if (!policy)
     note(
       `${formatDiagnostic(loaded.diagnostics[0]!)}\nwarning: The rules do not load, so names in the toggles are not checked.`,
@@ -156,7 +157,7 @@ export async function toggle(action: string, args: string[], options: ToggleOpti
   if (result.remaining.length > 0) {
     note(result.remaining.map((diagnostic) => formatDiagnostic({ ...diagnostic, severity: "warning" })).join("\n"));
     note(
-      "warning: If --rules names the service's own stack, the service keeps its last good toggles and adds only new denies, until these are mended.",
+      "warning: If --rules names the service's own stack, the service keeps its last good toggles and adds only new deny and ask entries, until these are mended.",
     );
   }
   if (togglesProblems(result.after.value).length === 0)

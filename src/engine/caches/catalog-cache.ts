@@ -1,6 +1,7 @@
 import { getOrInsert, SmallCache } from "../../common/caches";
 import { digest } from "../../common/hash";
 import { MIB } from "../../common/limits";
+import { SchemaCheck } from "../../specs/schema-check";
 import { SearchIndex, searchDocument, type SearchDocument } from "../../specs/search-index";
 import type { ToolSpec } from "../../specs/tool-spec";
 import { prepareCatalog, type PreparedCatalog } from "../../step/catalog";
@@ -19,6 +20,8 @@ export class CatalogCache {
     { readonly id: number; readonly tools: SmallCache<SourceTool[]> }
   >();
   readonly #documents = new WeakMap<ToolSpec, SearchDocument>();
+  readonly #specChecks = new WeakMap<ToolSpec, SchemaCheck>();
+  readonly #checks = bounded<SchemaCheck>(2_048, 8 * MIB);
   readonly #sent = bounded<PreparedCatalog>(256, 16 * MIB);
   readonly #sets = bounded<CatalogSet>(64, 32 * MIB, (gone) => this.results.forget(gone));
   readonly #indexes = bounded<SearchIndex>(64, 32 * MIB);
@@ -47,6 +50,14 @@ export class CatalogCache {
   /** A catalog that was parsed from JSON, prepared once for all the times that the same JSON comes. */
   prepareOnce(json: Catalog): PreparedCatalog {
     return getOrInsert(this.#sent, digest(JSON.stringify(json), 64), () => prepareCatalog(json));
+  }
+
+  /** By content too, since a tool that is not prepared comes anew with each step. */
+  schemaCheck(spec: ToolSpec): SchemaCheck {
+    return getOrInsert(this.#specChecks, spec, () => {
+      const json = JSON.stringify(spec.ownSchema);
+      return getOrInsert(this.#checks, digest(json, 64), () => new SchemaCheck(spec.ownSchema, json));
+    });
   }
 
   /** By content, so that plans with the same searchable tools share one index and a denied tool never affects a score. */

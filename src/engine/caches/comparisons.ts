@@ -4,11 +4,12 @@ import { SpecplanError } from "../../common/errors";
 import { IndexedList, isLongList } from "../../common/indexed-list";
 import type { Leaf, Phase } from "../../policy/model";
 import { comparator, type Comparator } from "../../policy/operators";
-import { plainName } from "../../policy/shadows";
 import { Level } from "../../policy/terms";
 import { readerOf, type Facts, type Reader } from "../facts";
+import { UNKNOWN } from "../judge";
 import { isFixed, Spread, spreadOf } from "../spread";
 import { Tool, type Target } from "../tool";
+import { premiseOf } from "../tool-facts";
 import { byRow } from "./columns";
 
 /** One part of a cache key. It is empty unless a comparison holds, and most do not. */
@@ -58,6 +59,7 @@ class Comparison implements KeyPart {
     try {
       const left = facts.indexed(this.#left(target, facts));
       const right = this.#right ? facts.indexed(this.#right(target, facts)) : this.#literal;
+      if (left === UNKNOWN || right === UNKNOWN) return `~${this.label}`;
       return this.#operator.evaluate(left, right) ? this.label : "";
     } catch (error) {
       // A tool's fact may be missing, which is an outcome like any other until a rule depends on it.
@@ -79,11 +81,9 @@ class Comparison implements KeyPart {
   /** What the outcome depends on beside the tool, if steps seldom differ in that. */
   #premise(tool: Tool, facts: Facts): string | undefined {
     const { fact, other } = this.leaf;
-    if (other) return other.origin === "value" && isFixed(fact) ? JSON.stringify(facts.read(other, tool)) : undefined;
-    if (fact.origin !== "core") return undefined;
-    if (fact.level === Level.shaped)
-      return tool.isAlive && !tool.state.patch ? JSON.stringify(tool.state.shape) : undefined;
-    return plainName(fact.name) === "tool.deniedAs" ? JSON.stringify([tool.wireRules, facts.toggles.deny]) : undefined;
+    if (!other) return fact.origin === "core" ? premiseOf(fact, tool, facts.around) : undefined;
+    if (other.origin !== "value" || !isFixed(fact)) return undefined;
+    return JSON.stringify(facts.read(other, tool)) + facts.around.hintsKey;
   }
 
   /** So it is for a fact that no rule has set yet, and for a name that is looked for in an empty list. */
@@ -108,7 +108,7 @@ class FixedComparisons implements KeyPart {
   }
 
   forMembers(_: Target, facts: Facts): (member: Target) => string {
-    return byRow(this.name, (tool: Tool) => this.of(tool, facts)) as (member: Target) => string;
+    return byRow(this.name + facts.around.hintsKey, (tool: Tool) => this.of(tool, facts)) as (member: Target) => string;
   }
 }
 

@@ -1,7 +1,18 @@
 import { getOrInsert, SmallCache } from "../../common/caches";
-import type { Fact, Phase, Policy, Rule, ToolDefinition } from "../../policy/model";
+import {
+  factsOf,
+  type Fact,
+  type Leaf,
+  type Phase,
+  type Policy,
+  type Rule,
+  type ToolDefinition,
+} from "../../policy/model";
+import { stockFact } from "../../policy/shadows";
 import { wordingFacts, type WordingFacts } from "../../policy/wording";
+import { CALLERS, type Caller } from "../../step/types";
 import type { Facts } from "../facts";
+import { atBest } from "../judge";
 import { Params } from "../params";
 import { definedTool, type NamedTool } from "../source-tool";
 import { STEP } from "../tool";
@@ -14,6 +25,12 @@ export class CompiledPolicy {
   readonly decisions: Decisions | undefined;
   /** The phases that each batch of tools passes through. */
   readonly registration: Readonly<Record<"beforeNaming" | "beforeConversion" | "afterConversion", readonly Phase[]>>;
+  /** All the call rules as one phase. */
+  readonly calls: Phase;
+  /** The same as far as a plan can judge them: with any arguments, and after any calls. */
+  readonly foreseen: Phase;
+  /** Each caller that those rules can tell from the model, and the model last. */
+  readonly callers: readonly Caller[];
   readonly factsRead: ReadonlySet<Fact>;
   readonly stepKey: StepKey;
   readonly wording: WordingFacts;
@@ -30,6 +47,12 @@ export class CompiledPolicy {
     this.factsRead = factsUsedBy(policy);
     this.stepKey = new StepKey(this.factsRead, policy);
     this.wording = wordingFacts(policy);
+    const ofCalls = policy.phases.filter(({ scope }) => scope === "call");
+    this.calls = { ...ofCalls[0]!, rules: ofCalls.flatMap(({ rules }) => rules) };
+    const isOpen = (leaf: Leaf): boolean => factsOf(leaf).some(({ perCall }) => perCall);
+    const rules = this.calls.rules.map((rule) => ({ ...rule, judged: atBest(rule.judged, isOpen) }));
+    this.foreseen = { ...this.calls, index: policy.phases.length, rules };
+    this.callers = this.factsRead.has(stockFact(policy, "caller")) ? CALLERS.toReversed() : ["model"];
     const offer = policy.phases.filter(({ scope }) => scope === "offer");
     const shaped = offer.findLastIndex(({ events }) => events.includes("shape")) + 1;
     this.registration = {

@@ -44,6 +44,7 @@ export interface Shortlist {
 /** Remembers what json-rules-engine decided under one policy, so that it is asked about one tool of each class. */
 export class Decisions {
   readonly #phases = new Map<Phase, Shortlist>();
+  readonly #wholes = new Map<Rule, Question>();
   readonly #remembered = new LRUCache<string, Shortlist | Verdict>({
     maxSize: CAPACITY,
     sizeCalculation: (value, key) => 1 + (key.length >> 6) + ("candidates" in value ? value.candidates.length : 0),
@@ -73,6 +74,22 @@ export class Decisions {
   narrow(list: Shortlist, key: string, target: Target, facts: Facts): Shortlist | Promise<Shortlist> {
     const slot = `${list.id}:${key}`;
     return (this.#remembered.get(slot) as Shortlist | undefined) ?? this.#narrow(list, slot, target, facts);
+  }
+
+  /** The verdicts of some of the phase's rules on one target. */
+  verdicts(phase: Phase, rules: readonly Rule[], target: Target, facts: Facts): Promise<Verdict[]> {
+    const list = this.start(phase);
+    const whole = (rule: Rule): Question =>
+      this.#question(
+        list.candidates.find((each) => each.rule === rule)!,
+        Spread.target,
+        list,
+      );
+    return this.#ask(
+      rules.map((rule) => getOrInsert(this.#wholes, rule, () => whole(rule))),
+      target,
+      facts,
+    );
   }
 
   async #narrow(list: Shortlist, slot: string, target: Target, facts: Facts): Promise<Shortlist> {

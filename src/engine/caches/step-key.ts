@@ -1,7 +1,7 @@
 import { digest } from "../../common/hash";
 import { own, type JsonObject } from "../../common/json";
 import { DEFINITION_ROOT, VALUES_ROOT } from "../../policy/facts";
-import { factsReadBy, type Fact, type FactPath, type Policy } from "../../policy/model";
+import { factsReadBy, withKeyFacts, type Fact, type FactPath, type Policy } from "../../policy/model";
 import { Level } from "../../policy/terms";
 import type { ActiveToggles } from "../../policy/toggles";
 import type { Context, HostTool } from "../../step/context";
@@ -10,14 +10,11 @@ import { STEP } from "../tool";
 
 /** The facts that rules, phases and tools read, with those that their paths go through. */
 export function factsUsedBy({ rules, phases, tools }: Policy): Set<Fact> {
-  const used = new Set([
+  return withKeyFacts([
     ...[...rules.values()].flatMap(factsReadBy),
     ...phases.flatMap(({ order }) => order.map(({ fact }) => fact)),
     ...[...tools.values()].flatMap(({ namespaceFrom }) => namespaceFrom ?? []),
   ]);
-  // A set's iterator also reaches what is added meanwhile.
-  for (const { from = [] } of used) for (const key of from.flat()) if (typeof key !== "string") used.add(key);
-  return used;
 }
 
 /** All of the step that a path can lead to: what stands before its first key that depends on a tool. */
@@ -47,9 +44,9 @@ export class StepKey {
   readonly #paths: readonly FactPath[];
 
   constructor(used: ReadonlySet<Fact>, { facts }: Policy) {
-    // A server's facts are checked whether a rule reads them or not.
+    // A server's facts are checked whether a rule reads them or not. A call reads `calledTools` anew.
     const ofTools = [...facts.values()].filter(
-      (fact) => fact.level === Level.server || (fact.level > Level.server && used.has(fact)),
+      (fact) => fact.level === Level.server || ((fact.level > Level.server || fact.perCall) && used.has(fact)),
     );
     const paths = ofTools.flatMap(({ from = [] }) => from);
     const keys = paths.flat().filter((key) => typeof key !== "string");

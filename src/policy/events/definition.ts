@@ -5,7 +5,7 @@ import type { Merge } from "./precedence";
 
 export interface Parameter {
   /** `any` takes the type of the fact that the event sets. */
-  readonly type: ValueType | "number[]" | "any";
+  readonly type: ValueType | "number[]" | "any" | "json";
   readonly description: string;
   readonly enum?: readonly string[];
   readonly required?: true;
@@ -14,6 +14,8 @@ export interface Parameter {
   /** Each `{{name}}` in it must be a fact. In other texts, one that is none stays as it is. */
   readonly template?: true;
   readonly globs?: true;
+  /** It means something only where the event decides a call. */
+  readonly ofCall?: true;
   /** It names the derived fact that the event sets. That fact has this type, and allows these values. */
   readonly sets?: { readonly type?: ValueType; readonly enum?: readonly string[]; readonly perTool?: true };
 }
@@ -38,6 +40,7 @@ interface Types {
   "number[]": readonly number[];
   object: JsonObject;
   any: Value;
+  json: unknown;
 }
 
 type TypeOf<P extends Parameter> = P extends { readonly enum: readonly (infer Choice)[] }
@@ -59,6 +62,8 @@ export interface EventKind<P extends Parameters = Parameters> {
   readonly params: P;
   /** It needs at least one parameter. */
   readonly needsOne?: true;
+  /** To fire is the safe side, so its rule does where a comparison is unknown. */
+  readonly refuses?: true;
   /** The core's facts that it can change. A derived fact that it sets is named by a parameter. */
   readonly writes: readonly CoreFactName[];
   readonly merge: Merge;

@@ -1,9 +1,10 @@
+import { CALL_EVENTS, type CallEvent } from "./call-events";
 import { PLAN_EVENTS, type PlanEvent } from "./plan-events";
 import { TOOL_EVENTS, type ToolEvent } from "./tool-events";
 
-export type EventDefinition = ToolEvent | PlanEvent;
-export type EventType = keyof typeof TOOL_EVENTS | keyof typeof PLAN_EVENTS;
+export type EventDefinition = ToolEvent | CallEvent | PlanEvent;
+export type EventType = keyof typeof TOOL_EVENTS | keyof typeof CALL_EVENTS | keyof typeof PLAN_EVENTS;
 
 /** All that a rule can do. */
-export const EVENTS: Readonly<Record<EventType, EventDefinition>> = { ...TOOL_EVENTS, ...PLAN_EVENTS };
+export const EVENTS: Readonly<Record<EventType, EventDefinition>> = { ...TOOL_EVENTS, ...CALL_EVENTS, ...PLAN_EVENTS };
 export const EVENT_TYPES = Object.keys(EVENTS) as EventType[];

@@ -1,7 +1,9 @@
 import pickBy from "lodash/pickBy";
+import type { JsonObject } from "../../common/json";
 import { EXPOSURES, type Exposure } from "../../step/types";
 import type { Status } from "../core-facts";
 import type { Reason } from "../terms";
+import { MESSAGE } from "./call-events";
 import { param, type EventKind, type Parameters, type ValuesOf } from "./definition";
 import { binds, isLater, type Author, type Edit, type Holders } from "./precedence";
 
@@ -74,6 +76,8 @@ export interface ToolState extends Record<Surface, boolean> {
   last: boolean;
   shape: ValuesOf<typeof SHAPE>;
   patch: Patch | undefined;
+  /** By parameter. A tool that lacks one of them is not affected by it. */
+  bound: JsonObject | undefined;
   appended: readonly Paragraph[];
   holders: Holders | undefined;
   readonly isHosted: boolean;
@@ -131,11 +135,16 @@ function refuse(status: Status, { state, rule }: Edit<ToolState>): boolean {
   return true;
 }
 
+/** The facts that change with a tool's schema. */
+const OF_SCHEMA = ["tool.bytes", "tool.tokens", "tool.declarationTokens", "tool.repairs", "tool.typeLosses"] as const;
+
 export const TOOL_EVENTS = {
   deny: define({
-    description: "Refuses the tool for good. Its id stays reserved, so that nothing stands in for it.",
-    scopes: ["offer"],
-    params: {},
+    description:
+      "Refuses the tool for good. Its id stays reserved, so that nothing stands in for it. In the call phase, it refuses that call.",
+    scopes: ["offer", "call"],
+    params: MESSAGE,
+    refuses: true,
     writes: ["tool.status"],
     merge: "first",
     apply: (_, edit) => refuse("denied", edit),
@@ -145,6 +154,7 @@ export const TOOL_EVENTS = {
     description: "Leaves the tool out, as if it had not been offered.",
     scopes: ["raw", "offer", "tool"],
     params: { warn: param("boolean", "Also put the reason among the plan's warnings.") },
+    refuses: true,
     writes: ["tool.status"],
     merge: "first",
     apply: (_, edit) => refuse("dropped", edit),
@@ -216,14 +226,7 @@ export const TOOL_EVENTS = {
     scopes: ["offer", "tool"],
     needsOne: true,
     params: PATCH,
-    writes: [
-      "tool.patched",
-      "tool.filtersDomains",
-      "tool.allowedDomains",
-      "tool.bytes",
-      "tool.repairs",
-      "tool.typeLosses",
-    ],
+    writes: ["tool.patched", "tool.filtersDomains", "tool.allowedDomains", ...OF_SCHEMA],
     merge: "laterPhase",
     apply({ parameters: given = {}, omitParameters: omitted = [], ...fields }, edit) {
       const { state, rule } = edit;
@@ -246,12 +249,27 @@ export const TOOL_EVENTS = {
     },
   }),
 
+  bind: define({
+    description: "If the tool has this parameter, the model no longer sees it, and each call gets this value for it.",
+    scopes: ["tool"],
+    params: {
+      name: param("string", "The parameter.", { required: true, literal: true }),
+      value: param("json", "Its value, whatever the model sends.", { required: true }),
+    },
+    writes: OF_SCHEMA,
+    merge: "laterPhase",
+    apply({ name, value }, edit) {
+      edit.state.bound = { ...edit.state.bound, [name]: value };
+      return edit.take(`bound.${name}`);
+    },
+  }),
+
   shape: define({
     description: "Says how the tool's schema and texts are converted.",
     scopes: ["offer"],
     needsOne: true,
     params: SHAPE,
-    writes: ["tool.bytes", "tool.namespaceDescription", "tool.repairs", "tool.typeLosses"],
+    writes: ["tool.namespaceDescription", ...OF_SCHEMA],
     merge: "first",
     apply(fields, edit) {
       const taken = edit.takeEach(fields, "shape.");

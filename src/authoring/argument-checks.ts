@@ -1,0 +1,82 @@
+import type { Diagnostic } from "../common/diagnostics";
+import { isObject } from "../common/json";
+import { suggest } from "../common/suggest";
+import { quote } from "../common/text";
+import { atBest, evaluate, type Result } from "../engine";
+import { ARGUMENTS_ROOT } from "../policy/facts";
+import { factsOf, leavesOf, type Fact, type Leaf, type Place, type Policy, type Rule } from "../policy/model";
+import { within } from "../policy/report";
+import { plainName } from "../policy/shadows";
+import { Level } from "../policy/terms";
+import { propertiesOf } from "../specs/parameters";
+import { literalsOf } from "./candidates";
+import { isNameFact } from "./name-checks";
+
+/** Where a rule names a parameter. One of the names is enough. */
+interface Mention {
+  readonly names: readonly string[];
+  readonly place: Place;
+}
+
+const isParameters = ({ origin, name }: Fact): boolean => origin === "core" && plainName(name) === "tool.parameters";
+
+function mentionsIn({ condition, event, place }: Rule): Mention[] {
+  const inLeaf = (leaf: Leaf): Mention[] => {
+    if (isParameters(leaf.fact) && leaf.operator === "contains")
+      return [{ names: literalsOf(leaf) as string[], place: within(leaf.place, "value") }];
+    return factsOf(leaf).map(({ from = [] }, side) => ({
+      names: from.flatMap(([root, key]) => (root === ARGUMENTS_ROOT && typeof key === "string" ? key : [])),
+      place: within(leaf.place, side === 0 ? "fact" : "value"),
+    }));
+  };
+  const bound =
+    event.type === "bind"
+      ? [{ names: [String(event.params.name)], place: within(place, "event", "params", "name") }]
+      : [];
+  return [...leavesOf(condition).flatMap(inLeaf), ...bound].filter(({ names }) => names.length > 0);
+}
+
+/** Whether the comparison is settled by what a catalog says of a tool, but for its parameters. */
+function picksTools(leaf: Leaf): boolean {
+  const isGiven = (fact: Fact): boolean =>
+    fact.origin === "value" ||
+    (fact.origin === "core" &&
+      fact.level > Level.step &&
+      (isNameFact(fact) || (fact.level <= Level.raw && !isParameters(fact))));
+  return factsOf(leaf).every(isGiven);
+}
+
+/**
+ * The arguments that a rule reads or binds, and that no tool which it can match has.
+ *
+ * @param result The catalogs, as the shipped packs plan them.
+ */
+export async function unmatchedArguments(
+  rule: Rule,
+  policy: Policy,
+  { tools, trace, calls }: Result,
+): Promise<Diagnostic[]> {
+  const patched = [...policy.rules.values()].flatMap(({ event: { params } }) =>
+    isObject(params.parameters) ? Object.keys(params.parameters) : [],
+  );
+  let open = mentionsIn(rule).filter(({ names }) => !names.some((name) => patched.includes(name)));
+  const condition = atBest(rule.condition, (leaf) => !picksTools(leaf));
+  const known = new Set<string>();
+  let matches = 0;
+  for (const [index, tool] of tools.entries()) {
+    if (open.length === 0) break;
+    const [verdict] = await evaluate([condition], (fact) => fact.default ?? trace.read(index, fact));
+    if (!verdict!.holds) continue;
+    matches++;
+    for (const name of [...calls.terms(index, "host").parameters, ...Object.keys(propertiesOf(tool.parameters))])
+      known.add(name);
+    open = open.filter(({ names }) => !names.some((name) => known.has(name)));
+  }
+  return (matches === 0 ? [] : open).map(({ names, place: { document, path } }) => {
+    const message = `No tool that ${quote(rule.name)} can match has the parameter ${names.map(quote).join(" or ")}.`;
+    return document.diagnose(
+      { code: "matches_nothing", path, message, suggestion: suggest(names[0]!, known) },
+      "warning",
+    );
+  });
+}

@@ -1,0 +1,49 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { dirname } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import { layerText, readLayer, vetted, type Vetted } from "../../authoring/vet/layer";
+import { vetReport } from "../../authoring/vet/report";
+import { LimitExceededError } from "../../common/errors";
+import { LIMITS } from "../../common/limits";
+import { byteLength, printable, quote } from "../../common/text";
+import { Sources } from "../../policy/sources";
+import { readCatalogs } from "../catalog-files";
+import { EXIT, misuse, print, type ExitCode } from "../output";
+
+export interface VetOptions {
+  readonly mcp: string[];
+  readonly out: string;
+  readonly check?: boolean;
+}
+
+export async function vet({ mcp, out, check }: VetOptions): Promise<ExitCode> {
+  const catalogs = Object.entries(readCatalogs(mcp));
+  const down = catalogs.find(([, { status }]) => status !== "ready");
+  if (down)
+    throw misuse(`The catalog of ${quote(down[0])} has the status ${quote(down[1].status)}, so its tools are unknown.`);
+  const before: Vetted = existsSync(out) ? readLayer(new Sources().read(out, out, false)) : new Map();
+
+  const reports = catalogs.map(([server, catalog]) => vetReport(server, before.get(server), catalog));
+  for (const { lines } of reports) print(lines.join("\n"));
+  const hasChanged = reports.some((report) => report.hasChanged);
+  if (check || !hasChanged) {
+    print(
+      printable(
+        hasChanged
+          ? `Nothing was written. To accept this in ${out}, run again without --check.`
+          : `${out} is up to date.`,
+      ),
+    );
+    return hasChanged ? EXIT.finding : EXIT.ok;
+  }
+
+  const text = layerText(
+    new Map([...before, ...catalogs.map(([server, catalog]) => [server, vetted(catalog)] as const)]),
+  );
+  if (byteLength(text) > LIMITS.policyFileBytes)
+    throw new LimitExceededError("The layer", LIMITS.policyFileBytes, "bytes");
+  mkdirSync(dirname(out), { recursive: true });
+  await writeFileAtomic(out, text);
+  print(printable(`Wrote ${out}.`));
+  return EXIT.ok;
+}

@@ -1,0 +1,150 @@
+import cloneDeep from "lodash/cloneDeep";
+import { getOrInsert } from "../common/caches";
+import { SpecplanError } from "../common/errors";
+import { isStringArray, NONE, withoutKeys, type JsonObject } from "../common/json";
+import { LIMITS } from "../common/limits";
+import { abbreviate, quote } from "../common/text";
+import type { CallFacts, CallTerms, PlannedTool, Result } from "../engine";
+import { takesText } from "../formats/format";
+import type { Reason } from "../policy/terms";
+import { say } from "../policy/wording";
+import { propertiesOf } from "../specs/parameters";
+import type { SchemaCheck } from "../specs/schema-check";
+import { spelt } from "../specs/spellings";
+import type { ToolSpec } from "../specs/tool-spec";
+import type { Caller } from "../step/types";
+import { BadArguments, KnownKeys, readArguments } from "./arguments";
+import type { Entry } from "./entries";
+import { Gate, GATE_CODES, type Call, type Resolution } from "./resolve";
+
+/** A rule's message may quote an argument. */
+const LONGEST_MESSAGE = 4_000;
+
+export interface ToolCall extends Call {
+  /** An object, or JSON text as a model writes it. For a custom tool, its text. */
+  readonly arguments?: unknown;
+  /** Keys of the tools that have run, beside those in the step. */
+  readonly calledTools?: readonly string[];
+}
+
+export const DENIAL_CODES = [...GATE_CODES, "invalid_arguments", "refused"] as const;
+export type DenialCode = (typeof DENIAL_CODES)[number];
+
+/** `reason` is for people. The model gets only `message`. */
+export type Verdict =
+  | {
+      readonly decision: "allow" | "ask";
+      readonly entry: Entry;
+      /** Run the tool with these, and no others. */
+      readonly arguments: Record<string, unknown>;
+      /** With `ask`: the rule that wants approval. */
+      readonly reason?: Reason;
+      /** With `ask`: that rule's words for the model if approval is not given, where it has some. */
+      readonly message?: string;
+    }
+  | { readonly decision: "deny"; readonly code: DenialCode; readonly message: string; readonly reason?: Reason };
+
+/** A call that has got as far as the call rules. */
+export interface Admitted extends CallFacts {
+  readonly entry: Entry;
+  readonly index: number;
+}
+
+interface Terms extends CallTerms {
+  readonly keys: KnownKeys;
+  /** Omitted and bound. */
+  readonly dropped: readonly string[];
+}
+
+const nameOf = ({ namespace, name }: Call): string => quote(spelt(namespace, name));
+
+/** Decides the calls to one plan's tools: the gate, then the arguments, then the call rules. */
+export class Authorizer {
+  readonly #gate: Gate;
+  readonly #terms = new Map<string, Terms>();
+
+  constructor(
+    private readonly result: Result,
+    entries: readonly Entry[],
+    private readonly schemaCheck: (spec: ToolSpec) => SchemaCheck,
+  ) {
+    this.#gate = new Gate(result, entries);
+  }
+
+  #termsOf(index: number, caller: Caller = "model"): Terms {
+    return getOrInsert(this.#terms, `${index} ${caller}`, () => {
+      const terms = this.result.calls.terms(index, caller);
+      const omitted = this.result.tools[index]!.patch?.omitParameters ?? [];
+      return {
+        ...terms,
+        keys: new KnownKeys(terms.parameters, terms.paths),
+        dropped: [...omitted, ...Object.keys(terms.bound)],
+      };
+    });
+  }
+
+  /** Passes only what could be allowed with no look at the arguments. */
+  resolve(call: Call): Resolution {
+    const passage = this.#gate.pass(call);
+    if (!passage.ok) return { ok: false, code: passage.code, message: passage.message };
+    const { isJudged, bound } = this.#termsOf(passage.index, call.caller);
+    if (!isJudged && Object.keys(bound).length === 0) return { ok: true, entry: passage.entry };
+    const message = say(this.result.wording.needsAuthorize, { name: nameOf(call) });
+    return { ok: false, code: "needs_authorize", message };
+  }
+
+  /** All that comes before the call rules. */
+  admit(call: ToolCall): Admitted | Verdict {
+    const passage = this.#gate.pass(call);
+    const { caller = "model", calledTools = NONE } = call;
+    if (!isStringArray(calledTools) || calledTools.length > LIMITS.tools)
+      throw new SpecplanError("invalid_call", `"calledTools" is a list of at most ${LIMITS.tools} keys of tools.`);
+    if (!passage.ok) {
+      const { code, message, reason } = passage;
+      return { decision: "deny", code, message, ...(reason && { reason }) };
+    }
+    const { entry, index } = passage;
+    try {
+      return { entry, index, caller, calledTools, arguments: this.#finalArguments(call.arguments, index, caller) };
+    } catch (error) {
+      if (!(error instanceof BadArguments)) throw error;
+      const message = say(this.result.wording.badArguments, { name: nameOf(call), problems: error.message });
+      return { decision: "deny", code: "invalid_arguments", message };
+    }
+  }
+
+  #finalArguments(given: unknown, index: number, caller: Caller): JsonObject {
+    const { wording, tools } = this.result;
+    const tool = tools[index]!;
+    const { keys, dropped, bound } = this.#termsOf(index, caller);
+    const { value, bytes } = readArguments(this.#wrapped(given, tool, caller), wording);
+    keys.check(value, wording);
+    const rest = dropped.length > 0 ? withoutKeys(value, dropped) : value;
+    const problems = this.schemaCheck(tool.spec!).problems(rest, bytes) ?? [wording.unchecked];
+    if (problems.length > 0) throw new BadArguments(problems.join(" "));
+    return dropped.length > 0 ? { ...rest, ...cloneDeep(bound) } : rest;
+  }
+
+  /** A custom tool's text, under the name that it has where the tool is sent as a function. */
+  #wrapped(given: unknown, tool: PlannedTool, caller: Caller): unknown {
+    const isText = caller === "code" ? tool.grammar !== undefined : takesText(tool, this.result);
+    return isText && typeof given === "string"
+      ? { [Object.keys(propertiesOf(tool.parameters))[0] ?? "input"]: given }
+      : given;
+  }
+
+  async judge(admitted: Admitted, call: Call): Promise<Verdict> {
+    const { entry, index, arguments: final } = admitted;
+    const ruling = await this.result.calls.judge(index, admitted);
+    if (!ruling) return { decision: "allow", entry, arguments: final };
+    const { decision, reason } = ruling;
+    const message = ruling.message && abbreviate(ruling.message, LONGEST_MESSAGE);
+    if (decision === "ask") return { decision, entry, arguments: final, reason, ...(message && { message }) };
+    return {
+      decision,
+      code: "refused",
+      message: message || say(this.result.wording.refused, { name: nameOf(call) }),
+      reason,
+    };
+  }
+}

@@ -1,0 +1,65 @@
+// A schema's top-level parameters, wherever at its root they stand.
+import mapValues from "lodash/mapValues";
+import { isArray, isObject, own, put, withoutKeys, type JsonObject } from "../common/json";
+import { COMPOSITIONS, resolveRef } from "./schema-refs";
+
+export function propertiesOf(schema: JsonObject): JsonObject {
+  return isObject(schema.properties) ? schema.properties : {};
+}
+
+const listAt = (node: JsonObject, keyword: string): readonly unknown[] => (isArray(node[keyword]) ? node[keyword] : []);
+const targetOf = ({ $ref: ref }: JsonObject, root: unknown): unknown =>
+  typeof ref === "string" ? resolveRef(root, ref) : undefined;
+
+/** The root, and each schema that also speaks of the arguments as a whole. */
+function rootParts(root: unknown): JsonObject[] {
+  const parts = new Set([root].filter(isObject));
+  // A set's iterator also reaches what is added meanwhile.
+  for (const part of parts)
+    for (const next of [targetOf(part, root), ...COMPOSITIONS.flatMap((keyword) => listAt(part, keyword))])
+      if (isObject(next)) parts.add(next);
+  return [...parts];
+}
+
+function namesIn(part: JsonObject): string[] {
+  return [...Object.keys(propertiesOf(part)), ...listAt(part, "required").filter((name) => typeof name === "string")];
+}
+
+export function parameterNames(schema: unknown): string[] {
+  return [...new Set(rootParts(schema).flatMap(namesIn))];
+}
+
+/** The schema for arguments that lack these parameters. */
+export function withoutParameters(root: JsonObject, names: readonly string[]): JsonObject {
+  const isGone = (name: unknown): boolean => names.includes(name as string);
+  const kept = (list: unknown): unknown => (isArray(list) ? list.filter((name) => !isGone(name)) : list);
+  const reachesBranches = rootParts(root).slice(1).flatMap(namesIn).some(isGone);
+  const definitions = { ...(isObject(root.$defs) && root.$defs) };
+  // A definition may also describe some parameter's value, so the root gets a copy of its own.
+  const copies = new Map<unknown, string>();
+  const copyOf = (target: unknown): string => {
+    let name = copies.get(target) ?? `Arguments${copies.size + 1}`;
+    while (!copies.has(target) && own(definitions, name) !== undefined) name += "_";
+    copies.set(target, name);
+    return `#/$defs/${name}`;
+  };
+
+  const strip = (node: unknown): unknown => {
+    if (!isObject(node)) return node;
+    const { oneOf, ...part } = mapValues(node, (value, keyword) => {
+      if (keyword === "required") return kept(value);
+      if (keyword === "then" || keyword === "else") return strip(value);
+      if (keyword === "properties" && isObject(value)) return withoutKeys(value, names);
+      if (/^dependen(cies|tRequired)$/.test(keyword) && isObject(value)) return mapValues(value, kept);
+      if (!reachesBranches) return value;
+      if (keyword === "$ref" && isObject(targetOf(node, root))) return copyOf(targetOf(node, root));
+      return COMPOSITIONS.some((each) => each === keyword) && isArray(value) ? value.map(strip) : value;
+    });
+    if (oneOf === undefined) return part;
+    // What told the branches apart may be gone.
+    return reachesBranches ? { ...part, allOf: [...listAt(part, "allOf"), { anyOf: oneOf }] } : { ...part, oneOf };
+  };
+  const stripped = strip(root) as JsonObject;
+  for (const [target, name] of copies) put(definitions, name, strip(target));
+  return copies.size > 0 ? { ...stripped, $defs: definitions } : stripped;
+}

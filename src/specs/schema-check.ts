@@ -1,0 +1,118 @@
+import Ajv07, { type ErrorObject, type Options, type ValidateFunction } from "ajv";
+import Ajv04 from "ajv-draft-04";
+import Ajv2019 from "ajv/dist/2019";
+import Ajv2020 from "ajv/dist/2020";
+import attempt from "lodash/attempt";
+import { withDeadline } from "../common/deadline";
+import { formatPath, toArray, withoutKeys, type JsonObject } from "../common/json";
+import { LIMITS } from "../common/limits";
+import { abbreviate, printable, quote } from "../common/text";
+import { pathOf } from "../common/validate";
+
+const MOST_PROBLEMS = 8;
+
+/** Without these, a check takes at most the product of the two sizes. */
+const MAY_TAKE_LONG = /"(pattern|patternProperties|uniqueItems|\$ref|\$dynamicRef|\$recursiveRef)":/;
+const QUICK_PRODUCT = 1e7;
+
+/** Servers write patterns such as `\-`, which only the older syntax takes. */
+function regExp(pattern: string, flags: string): RegExp {
+  const unicode = attempt(() => new RegExp(pattern, flags));
+  return unicode instanceof RegExp ? unicode : new RegExp(pattern);
+}
+
+// A `format` is an annotation, as in 2020-12. Nothing is coerced or filled in, so a tool gets what the rules saw.
+const OPTIONS: Options = {
+  allErrors: true,
+  strict: false,
+  meta: false,
+  validateSchema: false,
+  validateFormats: false,
+  ownProperties: true,
+  inlineRefs: false,
+  logger: false,
+  code: { optimize: false, regExp: Object.assign(regExp, { code: "regExp" }) },
+};
+
+/** A schema that names none is 2020-12 by MCP's rule, unless only an older one can read it. */
+function dialectsOf({ $schema: name }: JsonObject): (new (options: Options) => Ajv07 | Ajv04)[] {
+  const [dialect] = /draft-0[467]|2019-09|2020-12/.exec(typeof name === "string" ? name : "") ?? [];
+  if (dialect === undefined) return [Ajv2020, Ajv07, Ajv04];
+  return [dialect === "2020-12" ? Ajv2020 : dialect === "2019-09" ? Ajv2019 : dialect === "draft-04" ? Ajv04 : Ajv07];
+}
+
+/** Each schema has an instance of its own, so that one server's `$id` cannot stand in for another's. */
+function compile(schema: JsonObject): ValidateFunction | undefined {
+  for (const Dialect of dialectsOf(schema)) {
+    const validate = attempt(() =>
+      new Dialect(OPTIONS).removeKeyword("id").compile(withoutKeys(schema, ["$schema", "$async"])),
+    );
+    if (typeof validate === "function") return validate;
+  }
+  return undefined;
+}
+
+/** It quotes no value, since that may be a secret. */
+function sentenceFor({ instancePath, keyword, params, message }: ErrorObject, root: unknown): string {
+  const { missingProperty, additionalProperty, unevaluatedProperty, allowedValues, allowedValue, type } =
+    params as JsonObject;
+  const at = (...keys: unknown[]): string =>
+    abbreviate(formatPath([...pathOf(instancePath, root), ...(keys as string[])]), 200) || "The object";
+  switch (keyword) {
+    case "required":
+      return `${at(missingProperty)} is missing.`;
+    case "additionalProperties":
+    case "unevaluatedProperties":
+      return `${at(additionalProperty ?? unevaluatedProperty)} is not allowed.`;
+    case "enum":
+      return `${at()} must be one of ${abbreviate((allowedValues as unknown[]).map(quote).join(", "), 1000)}.`;
+    case "const":
+      return `${at()} must be ${quote(allowedValue)}.`;
+    case "type":
+      return `${at()} must be of the type ${toArray(type as string).join(" or ")}.`;
+    default:
+      return `${at()} ${abbreviate(message!.replace("NOT", "not"), 1000)}.`;
+  }
+}
+
+/** Checks a call's arguments against a tool's own schema. */
+export class SchemaCheck {
+  readonly bytes: number;
+  /** Undefined if the schema does not compile. */
+  readonly #validate: ValidateFunction | undefined;
+  readonly #mayTakeLong: boolean;
+
+  /** @param json The schema as text. */
+  constructor(schema: JsonObject, json = JSON.stringify(schema)) {
+    this.bytes = json.length;
+    this.#validate = compile(schema);
+    this.#mayTakeLong = MAY_TAKE_LONG.test(json);
+  }
+
+  get compiles(): boolean {
+    return this.#validate !== undefined;
+  }
+
+  /**
+   * What to mend, as sentences.
+   *
+   * @param bytes About the size of the arguments.
+   * @returns Undefined if the check cannot be finished.
+   */
+  problems(args: JsonObject, bytes: number): string[] | undefined {
+    const validate = this.#validate;
+    if (!validate) return [];
+    const check = (): string[] => {
+      const errors = validate(args) ? [] : validate.errors!.slice(0, 10 * MOST_PROBLEMS);
+      return [...new Set(errors.map((error) => printable(sentenceFor(error, args))))].slice(0, MOST_PROBLEMS);
+    };
+    try {
+      return this.#mayTakeLong || bytes * this.bytes > QUICK_PRODUCT ? withDeadline(LIMITS.checkMs, check) : check();
+    } catch {
+      // References that lead in a circle overflow the stack.
+      return undefined;
+    } finally {
+      validate.errors = null;
+    }
+  }
+}
