@@ -24,7 +24,7 @@ export const LIMITS = Object.freeze({
   patternLength: 4_096,
   /** Size of one call's arguments. */
   argumentBytes: 4 * MIB,
-  /** Time to check them against a schema that could take long, as one with a `pattern` can. */
+  /** Time to check them against a schema that could take long, as a `pattern` can. Each MiB adds as much again. */
   checkMs: 100,
   /** Length of a path that `under` compares. A longer one is unknown. */
   pathLength: 4_096,

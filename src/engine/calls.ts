@@ -1,6 +1,5 @@
 import attempt from "lodash/attempt";
 import takeWhile from "lodash/takeWhile";
-import union from "lodash/union";
 import { getOrInsert } from "../common/caches";
 import { NONE } from "../common/json";
 import { RULINGS } from "../policy/events/call-events";
@@ -70,8 +69,8 @@ export class CallJudge implements Calls {
   }
 
   #called(tool: Tool, { caller, arguments: given, calledTools }: CallFacts): Tool {
-    const ofStep = this.#draft.context.data[HISTORY_ROOT] as string[] | undefined;
-    const history = calledTools.length > 0 && { [HISTORY_ROOT]: union(ofStep, calledTools) };
+    const ofStep = (this.#draft.context.data[HISTORY_ROOT] ?? NONE) as readonly string[];
+    const history = calledTools.length > 0 && { [HISTORY_ROOT]: [...new Set([...ofStep, ...calledTools])] };
     return tool.inCall({ caller, data: { [ARGUMENTS_ROOT]: given, ...history }, values: new Map() });
   }
 
@@ -123,7 +122,7 @@ export class CallJudge implements Calls {
     const rules = tool.isRegistered
       ? this.#compiled.callers.toReversed().map((caller) => this.#rulesFor(tool, caller))
       : [];
-    return union(...rules).map((rule) => ({ ...whereWritten(rule), decision: decisionOf(rule) }));
+    return [...new Set(rules.flat())].map((rule) => ({ ...whereWritten(rule), decision: decisionOf(rule) }));
   }
 
   terms(index: number, caller: Caller): CallTerms {

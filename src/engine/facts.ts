@@ -44,10 +44,28 @@ function inPlan(fact: Fact): Reader {
   return (target, facts) => facts.fromPaths(fact, target);
 }
 
+/** How each plan under a policy starts. */
+export interface Start {
+  /** By slot. */
+  readonly defaults: readonly Value[];
+  /** The facts that come from the step or the core, and are not of a server or tool. */
+  readonly read: readonly Fact[];
+  readonly hints: readonly Fact[];
+}
+
+export function startOf(policy: Policy): Start {
+  const facts = [...policy.facts.values()];
+  return {
+    defaults: facts.map((fact) => fact.default ?? ""),
+    read: facts.filter(({ level, origin }) => level === Level.step && (origin === "step" || origin === "core")),
+    hints: HINT_VALUES.map((name) => stockFact(policy, name)),
+  };
+}
+
 /** The values of the facts in one plan. */
 export class Facts {
   /** By slot. */
-  readonly ofStep: Value[] = [];
+  readonly ofStep: Value[];
   /** By slot, then by server or tool. Of a derived fact, only what rules have set. */
   readonly rows: (Value[] | undefined)[] = [];
   /** Each of the step's MCP servers. */
@@ -68,12 +86,14 @@ export class Facts {
     private readonly policy: Policy,
     private readonly context: Context,
     readonly toggles: ActiveToggles,
+    start: Start,
   ) {
     this.#toggledValues = new Map(Object.entries(toggles.values).map(([name, value]) => [VALUE_PREFIX + name, value]));
+    this.ofStep = start.defaults.slice();
+    for (const [name, value] of this.#toggledValues) this.ofStep[policy.facts.get(name)!.slot] = value;
     // A fact comes after those in its paths.
-    for (const fact of policy.facts.values())
-      this.ofStep.push(fact.level === Level.step ? this.#attempt(fact, STEP) : "");
-    const hints = HINT_VALUES.map((name) => this.read(stockFact(policy, name), STEP) as string[]);
+    for (const fact of start.read) this.ofStep[fact.slot] = this.#attempt(fact, STEP);
+    const hints = start.hints.map(({ slot }) => this.ofStep[slot] as string[]);
     this.around = new Surroundings(policy.prefixes, toggles, hints);
   }
 

@@ -55,7 +55,7 @@ export class Core {
       policy,
       () => new CompiledPolicy(policy, this.#count++, this.remembers),
     );
-    const facts = new Facts(policy, context, toggles);
+    const facts = new Facts(policy, context, toggles, compiled.start);
     const set = this.catalogs.setOf(context.servers, context.isPrepared);
     const plan = (): Promise<Result> => runPhases(new Draft(policy, context, toggles, facts), compiled, set, revision);
     if (!this.remembers || !context.isPrepared || !context.isJson || !facts.areSound) return plan();

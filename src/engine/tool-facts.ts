@@ -12,6 +12,14 @@ type Read = (tool: Tool, plan: Surroundings) => Value;
 
 const symbolsOf = (name: string): string[] => [...new Set(name.match(/[^A-Za-z0-9]/gu))];
 
+/** A definition without its schema, in the longest form that an API gives it. */
+function headBytes({ names, spec }: Tool): number {
+  return jsonBytes({
+    type: "function",
+    function: { name: names.codeName, description: spec?.description, parameters: {} },
+  });
+}
+
 /** The members of a class agree on these. */
 export const SHARED_FACTS = {
   "tool.source": (tool) => tool.origin.source,
@@ -61,7 +69,8 @@ const CORE_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, Read> = {
   "tool.askedAs": (tool, plan) => plan.entries("ask", tool),
   "tool.loadedOrder": (tool) => tool.loadedOrder,
   "tool.bytes": (tool) => tool.spec?.bytes ?? 0,
-  "tool.tokens": (tool) => tool.spec?.tokens ?? 0,
+  "tool.tokens": (tool) => tokensIn(headBytes(tool) + (tool.spec?.parameterBytes ?? 0)),
+  "tool.descriptionTokens": (tool) => tokensIn(headBytes(tool)),
   "tool.declarationTokens": ({ spec }) => (spec ? tokensIn(jsonBytes(spec.declaration.block)) : 0),
   "tool.namespaceDescription": ({ spec }) =>
     !spec || spec.namespaceDescription.isBlank ? "" : spec.namespaceDescription.text,

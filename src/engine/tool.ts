@@ -1,4 +1,3 @@
-import union from "lodash/union";
 import { PolicyFailureError } from "../common/errors";
 import { NONE, type JsonObject } from "../common/json";
 import type { Arrival } from "../policy/events/plan-events";
@@ -165,7 +164,7 @@ export class Tool extends Target implements Row {
   /** Its source's, and those that a patch adds. */
   get parameters(): readonly string[] {
     const added = this.state.patch?.parameters;
-    return added ? union(this.origin.parameters, Object.keys(added)) : this.origin.parameters;
+    return added ? [...new Set([...this.origin.parameters, ...Object.keys(added)])] : this.origin.parameters;
   }
 
   /** Those of them that rules have bound. */

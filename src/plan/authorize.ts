@@ -1,4 +1,3 @@
-import cloneDeep from "lodash/cloneDeep";
 import { getOrInsert } from "../common/caches";
 import { SpecplanError } from "../common/errors";
 import { isStringArray, NONE, withoutKeys, type JsonObject } from "../common/json";
@@ -122,7 +121,7 @@ export class Authorizer {
     const rest = dropped.length > 0 ? withoutKeys(value, dropped) : value;
     const problems = this.schemaCheck(tool.spec!).problems(rest, bytes) ?? [wording.unchecked];
     if (problems.length > 0) throw new BadArguments(problems.join(" "));
-    return dropped.length > 0 ? { ...rest, ...cloneDeep(bound) } : rest;
+    return dropped.length > 0 ? { ...rest, ...(JSON.parse(JSON.stringify(bound)) as JsonObject) } : rest;
   }
 
   /** A custom tool's text, under the name that it has where the tool is sent as a function. */

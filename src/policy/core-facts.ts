@@ -107,7 +107,8 @@ export const CORE_FACTS = {
 
   "tool.bytes": fact("number", "shaped", "The size, as JSON, of a namespace that holds this tool alone."),
   "tool.tokens": fact("number", "shaped", "An estimate of the tokens that its definition takes in a request."),
-  "tool.declarationTokens": fact("number", "shaped", "The same for its TypeScript declaration."),
+  "tool.descriptionTokens": fact("number", "shaped", "The part of those that its name and description take."),
+  "tool.declarationTokens": fact("number", "shaped", "An estimate of the tokens of its TypeScript declaration."),
   "tool.namespaceDescription": fact(
     "string",
     "shaped",

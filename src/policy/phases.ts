@@ -1,4 +1,3 @@
-import sortBy from "lodash/sortBy";
 import { quote } from "../common/text";
 import { EVENTS, type EventType } from "./events";
 import type { FactTable } from "./facts";
@@ -32,7 +31,7 @@ export function isRegistration({ scope }: { readonly scope?: Scope }): boolean {
 
 export function compilePhases(declared: readonly Written[], facts: FactTable, report: Report): PhaseDeclaration[] {
   // Calls are made on the finished plan, wherever a layer puts its own phases.
-  const written = sortBy(declared, ({ body }) => body.scope === "call");
+  const written = declared.toSorted((a, b) => Number(a.body.scope === "call") - Number(b.body.scope === "call"));
   const bodies = written.map(({ body }) => body as unknown as Body);
   const firstOffer = bodies.findIndex(({ scope }) => scope === "offer");
   const lastShaping = bodies.findLastIndex(({ events }) => events?.includes("shape"));

@@ -5,7 +5,7 @@ import Ajv2020 from "ajv/dist/2020";
 import attempt from "lodash/attempt";
 import { withDeadline } from "../common/deadline";
 import { formatPath, toArray, withoutKeys, type JsonObject } from "../common/json";
-import { LIMITS } from "../common/limits";
+import { LIMITS, MIB } from "../common/limits";
 import { abbreviate, printable, quote } from "../common/text";
 import { pathOf } from "../common/validate";
 
@@ -106,8 +106,9 @@ export class SchemaCheck {
       const errors = validate(args) ? [] : validate.errors!.slice(0, 10 * MOST_PROBLEMS);
       return [...new Set(errors.map((error) => printable(sentenceFor(error, args))))].slice(0, MOST_PROBLEMS);
     };
+    const ms = Math.ceil(LIMITS.checkMs * (1 + (bytes + this.bytes) / MIB));
     try {
-      return this.#mayTakeLong || bytes * this.bytes > QUICK_PRODUCT ? withDeadline(LIMITS.checkMs, check) : check();
+      return this.#mayTakeLong || bytes * this.bytes > QUICK_PRODUCT ? withDeadline(ms, check) : check();
     } catch {
       // References that lead in a circle overflow the stack.
       return undefined;

@@ -149,13 +149,6 @@ export class ToolSpec {
     return (this.#parameterBytes ??= jsonBytes(this.parameters));
   }
 
-  /** At most what its definition takes in a request of any API, with no paragraph appended. */
-  get tokens(): number {
-    const { codeName: name } = this.names;
-    const wrapped = { type: "function", function: { name, description: this.description }, parameters: {} };
-    return tokensIn(jsonBytes(wrapped) + this.parameterBytes);
-  }
-
   get declaration(): Declaration {
     return (this.#declaration ??= this.#declare());
   }

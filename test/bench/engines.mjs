@@ -1,13 +1,10 @@
 // One policy of admission and exposure rules, decided by specplan and by three general engines.
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
-import { createRequire } from "node:module";
-import { fileURLToPath } from "node:url";
 import { Engine } from "json-rules-engine";
 import { createPlanner } from "specplan";
 import { catalogs, newStepFor, stepFor } from "./catalogs.mjs";
 import { ms, prepared, report, saved, sideBySide } from "./measure.mjs";
+import { CEDAR, peer } from "./peers.mjs";
 
 const FACTS = {
   role: "attributes.role",
@@ -108,19 +105,13 @@ function cedar({ preparsePolicySet, statefulIsAuthorized }) {
 }
 
 function loadPeers() {
-  const cwd = fileURLToPath(new URL("peers/", import.meta.url));
-  if (
-    !existsSync(`${cwd}node_modules`) &&
-    spawnSync("npm", ["install", "--no-package-lock", "--silent"], { cwd }).status !== 0
-  ) {
-    console.log("| ZEN and Cedar | not measured: they could not be installed | | | |");
-    return [];
-  }
-  const require = createRequire(cwd);
   return [
-    ["GoRules ZEN", zen(require("@gorules/zen-engine")), 10],
-    ["Cedar (WASM)", cedar(require("@cedar-policy/cedar-wasm/nodejs")), 5],
-  ];
+    ["GoRules ZEN", "@gorules/zen-engine", zen, 10],
+    ["Cedar (WASM)", CEDAR, cedar, 5],
+  ].flatMap(([name, id, make, least]) => {
+    const module = peer(id);
+    return module ? [[name, make(module), least]] : [];
+  });
 }
 
 export async function engines(folder) {

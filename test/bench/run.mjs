@@ -1,12 +1,26 @@
 // npm run bench -- [--catalogs FOLDER] [PART...]
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
+import { authorize } from "./calls.mjs";
 import { engines } from "./engines.mjs";
 import { first, manyRules, newSteps, scale, seenSteps, tenants } from "./planning.mjs";
 import { cold, server, startUp } from "./processes.mjs";
 import { reload } from "./reload.mjs";
 
-const PARTS = { newSteps, seenSteps, manyRules, first, cold, engines, scale, tenants, reload, startUp, server };
+const PARTS = {
+  newSteps,
+  seenSteps,
+  manyRules,
+  first,
+  cold,
+  engines,
+  authorize,
+  scale,
+  tenants,
+  reload,
+  startUp,
+  server,
+};
 const { values, positionals } = parseArgs({ options: { catalogs: { type: "string" } }, allowPositionals: true });
 if (positionals.some((name) => !(name in PARTS))) {
   console.error(`The parts are ${Object.keys(PARTS).join(", ")}.`);

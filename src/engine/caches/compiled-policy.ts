@@ -11,7 +11,7 @@ import {
 import { stockFact } from "../../policy/shadows";
 import { wordingFacts, type WordingFacts } from "../../policy/wording";
 import { CALLERS, type Caller } from "../../step/types";
-import type { Facts } from "../facts";
+import { startOf, type Facts, type Start } from "../facts";
 import { atBest } from "../judge";
 import { Params } from "../params";
 import { definedTool, type NamedTool } from "../source-tool";
@@ -32,6 +32,7 @@ export class CompiledPolicy {
   /** Each caller that those rules can tell from the model, and the model last. */
   readonly callers: readonly Caller[];
   readonly factsRead: ReadonlySet<Fact>;
+  readonly start: Start;
   readonly stepKey: StepKey;
   readonly wording: WordingFacts;
   readonly #params = new Map<Rule, Params>();
@@ -45,6 +46,7 @@ export class CompiledPolicy {
   ) {
     this.decisions = remembers ? new Decisions(id) : undefined;
     this.factsRead = factsUsedBy(policy);
+    this.start = startOf(policy);
     this.stepKey = new StepKey(this.factsRead, policy);
     this.wording = wordingFacts(policy);
     const ofCalls = policy.phases.filter(({ scope }) => scope === "call");

@@ -226,7 +226,7 @@ export const TOOL_EVENTS = {
     scopes: ["offer", "tool"],
     needsOne: true,
     params: PATCH,
-    writes: ["tool.patched", "tool.filtersDomains", "tool.allowedDomains", ...OF_SCHEMA],
+    writes: ["tool.patched", "tool.filtersDomains", "tool.allowedDomains", "tool.descriptionTokens", ...OF_SCHEMA],
     merge: "laterPhase",
     apply({ parameters: given = {}, omitParameters: omitted = [], ...fields }, edit) {
       const { state, rule } = edit;
@@ -269,7 +269,7 @@ export const TOOL_EVENTS = {
     scopes: ["offer"],
     needsOne: true,
     params: SHAPE,
-    writes: ["tool.namespaceDescription", ...OF_SCHEMA],
+    writes: ["tool.namespaceDescription", "tool.descriptionTokens", ...OF_SCHEMA],
     merge: "first",
     apply(fields, edit) {
       const taken = edit.takeEach(fields, "shape.");
