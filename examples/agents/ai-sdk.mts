@@ -28,10 +28,10 @@ try {
       description,
       inputSchema: jsonSchema(parameters),
       async execute(input, { toolCallId }) {
-        // activeTools only hides a tool. The gate is what keeps it from running.
-        const gate = plan.resolve({ name: entry.wireName });
-        if (!gate.ok) return gate.message;
-        if (gate.entry.kind !== "search") return servers.call(gate.entry, input);
+        // activeTools only hides a tool. The verdict is what keeps it from running.
+        const verdict = await plan.authorize({ name: entry.wireName, arguments: input });
+        if (verdict.decision !== "allow") return verdict.message ?? "Nobody is here to approve this call.";
+        if (entry.kind !== "search") return servers.call(verdict.entry, verdict.arguments);
         const answer = plan.answerSearch({ id: toolCallId, function: { arguments: JSON.stringify(input) } });
         loadedTools = [...new Set([...loadedTools, ...answer.loadedTools])];
         return answer.reply.content;

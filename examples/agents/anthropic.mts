@@ -23,15 +23,16 @@ try {
 
     const replies: Anthropic.ToolResultBlockParam[] = [];
     for (const call of content.filter((block) => block.type === "tool_use")) {
-      const gate = plan.resolve({ name: call.name });
-      if (!gate.ok) {
-        replies.push({ type: "tool_result", tool_use_id: call.id, content: gate.message, is_error: true });
-      } else if (gate.entry.kind === "search") {
+      const verdict = await plan.authorize({ name: call.name, arguments: call.input });
+      if (verdict.decision !== "allow") {
+        const refusal = verdict.message ?? "Nobody is here to approve this call.";
+        replies.push({ type: "tool_result", tool_use_id: call.id, content: refusal, is_error: true });
+      } else if (verdict.entry.kind === "search") {
         const answer = plan.answerSearch(call);
         loadedTools = [...new Set([...loadedTools, ...answer.loadedTools])];
         replies.push(answer.reply);
       } else {
-        const result = await servers.call(gate.entry, call.input);
+        const result = await servers.call(verdict.entry, verdict.arguments);
         replies.push({ type: "tool_result", tool_use_id: call.id, content: JSON.stringify(result) });
       }
     }

@@ -26,8 +26,11 @@ try {
         replies.push(answer.reply);
       }
       if (item.type === "function_call") {
-        const gate = plan.resolve({ name: item.name, namespace: item.namespace });
-        const output = gate.ok ? JSON.stringify(await servers.call(gate.entry, item.arguments)) : gate.message;
+        const verdict = await plan.authorize({ name: item.name, namespace: item.namespace, arguments: item.arguments });
+        const output =
+          verdict.decision === "allow"
+            ? JSON.stringify(await servers.call(verdict.entry, verdict.arguments))
+            : (verdict.message ?? "Nobody is here to approve this call.");
         input.push(item);
         replies.push({ type: "function_call_output", call_id: item.call_id, output });
       }

@@ -4,7 +4,8 @@ import { isArray } from "../common/json";
 import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
 import { definedTools } from "../engine";
-import { factsOf, leavesOf, type Fact, type Leaf, type Policy, type Rule } from "../policy/model";
+import { isArgument, valueIfAbsent } from "../policy/facts";
+import { leavesOf, type Fact, type Leaf, type Policy, type Rule } from "../policy/model";
 import { Level } from "../policy/terms";
 import { EMPTY } from "../policy/values";
 import { KillSwitch } from "../specs/kill-switch";
@@ -34,14 +35,15 @@ export async function takenUnnamed(rule: Rule, policy: Policy): Promise<string[]
       (isNameFact(leaf.fact) && literalsOf(leaf).some((literal) => literal === name || literal === id));
     const found = await solve(rule.condition, {
       valuesOf: (fact) => {
+        // An argument that the rule is about is absent from a call to such a tool.
+        if (isArgument(fact)) return valueIfAbsent(fact) === undefined ? undefined : [valueIfAbsent(fact)!];
         if (fact.level === Level.step || fact.level === Level.call || fact.origin === "derived")
           return ofStep.valuesOf(fact);
         if (fact.origin === "core") return [tool.read(fact)];
         return fact.level === Level.server ? [fact.default ?? EMPTY[fact.type]] : undefined;
       },
       isOpen: (leaf, assignment) =>
-        factsOf(leaf).some(({ level, perCall }) => perCall && level === Level.call) ||
-        (factsOf(leaf).some(({ level }) => level === Level.step) && ofStep.isOpen!(leaf, assignment)),
+        (leaf.fact.level === Level.step || leaf.other?.level === Level.step) && ofStep.isOpen!(leaf, assignment),
     });
     if (typeof found === "object" && !leaves.some(names)) taken.push(name);
   }

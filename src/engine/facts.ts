@@ -6,7 +6,7 @@ import { NONE, own } from "../common/json";
 import { LIMITS } from "../common/limits";
 import { quote } from "../common/text";
 import { HINT_VALUES } from "../policy/core-facts";
-import { DEFINITION_ROOT, VALUES_ROOT } from "../policy/facts";
+import { DEFINITION_ROOT, isArgument, valueIfAbsent, VALUES_ROOT } from "../policy/facts";
 import type { Fact, FactPath, Policy, Rule } from "../policy/model";
 import { hasLongPattern } from "../policy/patterns";
 import { plainName, stockFact } from "../policy/shadows";
@@ -30,7 +30,7 @@ export type Reader = (target: Target, facts: Facts) => Value;
 
 export function readerOf(fact: Fact): Reader {
   if (!fact.perCall) return inPlan(fact);
-  const planned = fact.level === Level.call ? () => UNKNOWN : inPlan(fact);
+  const planned = isArgument(fact) ? () => UNKNOWN : inPlan(fact);
   return (target, facts) => (target.call ? facts.ofCall(fact, target) : planned(target, facts));
 }
 
@@ -197,9 +197,7 @@ export class Facts {
       if (value !== undefined) return value;
       if (keys[0] !== DEFINITION_ROOT) required ??= keys;
     }
-    const isAlwaysKnown = fact.read === "present" || fact.read === "count";
-    if (fact.default !== undefined || !required || isAlwaysKnown) return fact.default ?? EMPTY[fact.type];
-    return target.call ? UNKNOWN : missingFact(fact, required);
+    return valueIfAbsent(fact) ?? (!required ? EMPTY[fact.type] : target.call ? UNKNOWN : missingFact(fact, required));
   }
 
   /** Undefined if the path does not apply to the target. Otherwise an empty key is a key like any other. */

@@ -4,6 +4,7 @@ import isError from "lodash/isError";
 import partition from "lodash/partition";
 import { own } from "../common/json";
 import { printable, quote } from "../common/text";
+import { isArgument } from "../policy/facts";
 import { factsOf, factsReadBy, pathsOf, type Fact, type Policy, type Rule } from "../policy/model";
 import { Level, type NameList, type Reason, type Value } from "../policy/terms";
 import { listIn } from "../policy/toggles";
@@ -58,7 +59,7 @@ export function traceStep(draft: Draft, { rule, verdict, outcome }: Action, targ
   const read = new Set([
     ...verdict.deciding.flatMap(factsOf),
     ...(outcome === "failed" ? [] : rule.event.reads.filter(isReadable)),
-    ...factsReadBy(rule).filter(({ perCall, level }) => perCall && level === Level.call),
+    ...factsReadBy(rule).filter(isArgument),
   ]);
   const [unknown, deciding] = partition([...read], (fact) => valueOf(fact) === UNKNOWN);
   const switched = own(toggles.rules, rule.name);

@@ -124,6 +124,11 @@ export class Authorizer {
     return dropped.length > 0 ? { ...rest, ...(JSON.parse(JSON.stringify(bound)) as JsonObject) } : rest;
   }
 
+  /** False if the tool's schema does not compile. */
+  hasCheck(index: number): boolean {
+    return this.schemaCheck(this.result.tools[index]!.spec!).compiles;
+  }
+
   /** A custom tool's text, under the name that it has where the tool is sent as a function. */
   #wrapped(given: unknown, tool: PlannedTool, caller: Caller): unknown {
     const isText = caller === "code" ? tool.grammar !== undefined : takesText(tool, this.result);

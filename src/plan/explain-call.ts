@@ -23,5 +23,5 @@ export async function explainCall(
     calls.steps(admitted.index, admitted),
   ]);
   const steps = [...trace.steps(admitted.index).filter(({ event }) => event.type === "bind"), ...judged];
-  return { verdict, steps, text: callText(admitted.entry.id, verdict, steps) };
+  return { verdict, steps, text: callText(admitted.entry.id, verdict, steps, authorizer.hasCheck(admitted.index)) };
 }

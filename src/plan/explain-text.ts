@@ -97,10 +97,11 @@ export function explanationText(match: Match): string {
   ].join("\n");
 }
 
-export function callText(name: string, verdict: Verdict, steps: readonly TraceStep[]): string {
+export function callText(name: string, verdict: Verdict, steps: readonly TraceStep[], hasCheck = true): string {
   const { decision, message, reason } = verdict;
   return [
     printable(`${name}   ${decision}${decision === "deny" ? ` (${verdict.code})` : ""}`),
+    ...block("schema", hasCheck ? [] : ["It does not compile, so the arguments were not checked against it."]),
     ...steps.flatMap(ruleBlock),
     ...block("rule", [reason && steps.length === 0 ? `${reason.text} (${reason.rule})` : ""]),
     ...toggleBlock(steps),

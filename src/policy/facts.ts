@@ -9,7 +9,7 @@ import type { Fact, FactPath, Place } from "./model";
 import { within, type Report } from "./report";
 import { plainName, type Shadows } from "./shadows";
 import { Level, VALUE_PREFIX, type Reading, type Value, type ValueType } from "./terms";
-import { valueProblem } from "./values";
+import { EMPTY, valueProblem } from "./values";
 
 /** A path that starts so is read from the tool as its source gave it. */
 export const DEFINITION_ROOT = "definition";
@@ -50,6 +50,13 @@ interface Declaration {
   read?: Reading;
   where?: JsonObject;
   derived?: true | "server" | "tool";
+}
+
+export const isArgument = ({ perCall, level }: Fact): boolean => perCall === true && level === Level.call;
+
+/** A fact's value where none of its paths is set. Undefined if it has none then. */
+export function valueIfAbsent({ default: fallback, read, type }: Fact): Value | undefined {
+  return fallback ?? (read === "present" || read === "count" ? EMPTY[type] : undefined);
 }
 
 /** `$.a['b']` as `a.b`. */

@@ -3,9 +3,10 @@ import isEqual from "lodash/isEqual";
 import { toArray } from "../common/json";
 import { quote } from "../common/text";
 import { EVENTS } from "./events";
+import type { Patch } from "./events/tool-events";
 import { DEFINITION_ROOT } from "./facts";
 import type { Touch } from "./merge";
-import { factsReadBy, toolId, type Lock, type Policy, type Rule } from "./model";
+import { factsReadBy, toolId, type Lock, type Policy, type Rule, type RuleEvent } from "./model";
 import { Level } from "./terms";
 
 export type Parts = Pick<Policy, "layers" | "facts" | "phases" | "rules" | "tools">;
@@ -17,6 +18,13 @@ const CUTS = {
   description: ["descriptionBytes"],
   parameters: ["schema", "dropKeywords", "schemaBytes", "toolBytes", "fileParameters"],
 };
+
+/** Whether the event may set or omit that parameter. */
+function patches({ type, params, expressions }: RuleEvent, name: string): boolean {
+  const { parameters = {}, omitParameters = [] } = params as Patch;
+  const isOpen = expressions.has("omitParameters") || "fact" in (expressions.get("parameters") ?? {});
+  return type === "patch" && (isOpen || Object.hasOwn(parameters, name) || omitParameters.includes(name));
+}
 
 /** Gives a function that says what a rule of a later layer does to weaken the lock, if it does anything. */
 export function threatsTo(
@@ -49,6 +57,7 @@ export function threatsTo(
     if (brings && !isBefore && (scope === "tool" || scope === "entry"))
       return `brings tools in after the phase ${quote(rule.phase)}`;
     if (holdsNaming && offersMcp(other)) return "names MCP tools";
+    if (type === "bind" && patches(event, params.name as string)) return `binds the parameter ${quote(params.name)}`;
     const cut = type === "shape" ? cuts.find((key) => key in params) : undefined;
     return cut && `reshapes tools with ${quote(cut)}`;
   };

@@ -106,7 +106,7 @@ test.each([
   [
     "event_not_in_phase",
     event('{ "type": ‸"deny" }'),
-    'The phase "override" takes setExposure, pin, patch, warn, fail, and not "deny". That belongs in "admission".',
+    'The phase "override" takes setExposure, pin, patch, bind, warn, fail, and not "deny". That belongs in "admission" or "call".',
   ],
   [
     "duplicate_rule",
@@ -144,7 +144,7 @@ test.each([
   [
     "invalid_phase",
     pack('"phases": [{ "name": "late", "scope": "tool", "events": [‸"deny"] }]'),
-    '"deny" needs a phase whose scope is offer.',
+    '"deny" needs a phase whose scope is offer or call.',
   ],
   ["invalid_value", pack('"files": [‸"gone.json"]'), /gone.json: Cannot read the file: no such file or directory\.$/],
   [

@@ -53,14 +53,15 @@ test.each(pages.filter((page) => read(page).includes("```console")))(
   },
 );
 
-test("the README's command plans the example, and the rule that it shows is that example's", async () => {
+test("the README's command plans the example, and the rule that it shows is a recipe's", async () => {
   const command = /^npm ci && (node .*)$/m.exec(read("README.md"))![1];
   expect(await run("sh", ["-c", command])).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(/create_issue .* denied .* acme\/support-is-read-only/),
   });
   const [shown] = blocksOf("README.md");
-  expect(JSON.parse(read("examples/read-only-by-role/rules.json")).rules).toEqual([JSON.parse(shown.text)]);
+  const { phase, rules } = JSON.parse(read("examples/own-organisation/rules.json"));
+  expect({ phase, ...rules[0] }).toEqual(JSON.parse(shown.text));
 });
 
 test.each(pages)("%s: its links lead somewhere", (page) => {

@@ -3,7 +3,7 @@ import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import { createPlanner } from "../../src";
 import { folder, until } from "../support/files";
-import { deny, is, SEARCH, server, tool } from "../support/plans";
+import { deny, is, layer, rule, SEARCH, server, tool } from "../support/plans";
 import { cli, serve } from "../support/processes";
 
 const facts = { "attributes.role": { type: "string", default: "", description: "The role." } };
@@ -30,6 +30,46 @@ test("a plan of a named catalog is the library's plan of that catalog", async ()
   expect((await service.ask("/v1/plan", step)).text).toBe(
     JSON.stringify(await planner.plan({ ...step, mcp: { gh: server("get", "put") } })),
   );
+});
+
+test("authorize decides a call, and its log and metrics hold no argument", async () => {
+  const echoing = rule("acme/own", "call", is("arguments.owner", "acme", "notEqual"), "deny", {
+    message: "Not {{arguments.owner}}.",
+  });
+  const own = await serve([
+    "--rules",
+    "portable",
+    "--rules",
+    layer([echoing], { facts: { "arguments.owner": { type: "string" } } }),
+  ]);
+  const call = { step: { mcp: { gh: server("get") } }, namespace: "mcp__gh" };
+  const answer = async (given: unknown) =>
+    (await own.ask("/v1/authorize", { ...call, name: "get", arguments: given })).json;
+  expect(await answer('{"owner":"acme"}')).toMatchObject({
+    decision: "allow",
+    entry: { key: "gh/get" },
+    arguments: { owner: "acme" },
+  });
+  expect(await answer({ owner: "sk-secret" })).toMatchObject({ code: "refused", message: "Not sk-secret." });
+  expect(await answer(JSON.parse('{"__proto__":"sk-secret"}'))).toMatchObject({ code: "invalid_arguments" });
+  expect((await own.ask("/v1/resolve", { ...call, name: "get" })).json.code).toBe("needs_authorize");
+  expect((await own.ask("/v1/explain", { ...call, tool: "get", arguments: {} })).json.text).toContain(
+    "arguments.owner is unknown",
+  );
+
+  const calls = () => own.log().filter(({ msg }) => msg === "call");
+  await until(() => calls().length === 3);
+  expect(calls()[1]).toMatchObject({
+    tool: "get",
+    caller: "model",
+    decision: "deny",
+    code: "refused",
+    rule: "acme/own",
+  });
+  const metrics = (await own.ask("/metrics")).text;
+  expect(metrics).toContain('specplan_calls_total{outcome="refused"} 1');
+  expect(own.lines.join() + metrics).not.toContain("sk-secret");
+  expect((await own.ask("/openapi.json")).json.paths["/v1/authorize"].post.requestBody).toBeDefined();
 });
 
 test("fields picks the keys of the answer, beside revision", async () => {

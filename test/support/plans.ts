@@ -17,6 +17,11 @@ export const deny = (name: string, ...conditions: unknown[]) => rule(name, "admi
 export const expose = (name: string, conditions: unknown, exposure: string) =>
   rule(name, "override", conditions, "setExposure", { exposure });
 
+export const denyCall = (name: string, ...conditions: unknown[]) => rule(name, "call", all(...conditions), "deny");
+export const ask = (name: string, ...conditions: unknown[]) => rule(name, "call", all(...conditions), "ask");
+export const bind = (name: string, parameter: string, value: unknown, conditions: unknown = all()) =>
+  rule(name, "override", conditions, "bind", { name: parameter, value });
+
 /** A rule file. */
 export const layer = (rules: unknown[], more: object = {}) => file({ ...more, rules });
 
@@ -26,6 +31,8 @@ export const tool = (name: string, more: object = {}) => ({
   inputSchema: { type: "object", properties: {} },
   ...more,
 });
+export const taking = (name: string, properties: object, more: object = {}) =>
+  tool(name, { inputSchema: { type: "object", properties, ...more } });
 export const server = (...names: (string | object)[]) => ({
   tools: names.map((name) => (typeof name === "string" ? tool(name) : name)),
 });
@@ -52,6 +59,12 @@ export function entry(plan: Plan, key: string) {
 export const keys = (entries: readonly { key: string }[]) => entries.map(({ key }) => key);
 export const listed = (plan: Plan) => keys(plan.entries.filter((each) => each.listed));
 export const requestText = (plan: Plan) => JSON.stringify(plan.request());
+
+/** A verdict in a word or two: the decision or the denial's code, and the rule. */
+export async function verdictOn(plan: Plan, name: string, given?: unknown, more: object = {}) {
+  const verdict = await plan.authorize({ name, arguments: given, ...more });
+  return [verdict.decision === "deny" ? verdict.code : verdict.decision, verdict.reason?.rule].join(" ").trim();
+}
 
 /** The error that a promise rejects with. */
 export const failure = (promise: Promise<unknown>): Promise<any> =>

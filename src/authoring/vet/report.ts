@@ -51,6 +51,9 @@ export function vetReport(
   const state = !changes ? "not vetted before" : hasChanged ? "changed" : "no change";
   return {
     hasChanged,
-    lines: [`${server}: ${plural(catalog.records.length, "tool")}, ${state}`, ...(changes ?? [])].map(visible),
+    lines: [
+      `${server}: ${plural(catalog.records.length, "tool")}, ${state}`,
+      ...(changes ?? catalog.records.map(({ name }) => `  new      ${name}`)),
+    ].map(visible),
   };
 }

@@ -1,0 +1,174 @@
+import { posix } from "node:path";
+import fc from "fast-check";
+import { mapValues } from "lodash";
+import { createPlanner, prepareCatalog, type Plan } from "../../src";
+import { comparator } from "../../src/policy/operators";
+import { all, bind, is, layer, rule, server, taking, tool } from "../support/plans";
+import { RUNS } from "./arbitraries";
+
+const some = fc.constantFrom;
+const partly = (model: Record<string, fc.Arbitrary<unknown>>) =>
+  fc.record(model, { requiredKeys: [], noNullPrototype: true });
+
+const facts = {
+  "attributes.org": { type: "string" },
+  "arguments.owner": { type: "string" },
+  "arguments.amount": { type: "number" },
+  "arguments.force": { type: "boolean", default: false },
+  "arguments.path": { type: "string" },
+};
+const mcp = mapValues(
+  {
+    a: server(taking("get", { owner: {} }), taking("pay", { amount: { maximum: 99 }, owner: {} })),
+    b: server(tool("read", { annotations: { readOnlyHint: true } })),
+  },
+  (catalog) => prepareCatalog(catalog),
+);
+
+const leaf = some(
+  is("attributes.org", "acme"),
+  is("tool.server", "a"),
+  is("tool.key", "a/pay"),
+  is("tool.readOnly", true),
+  is("tool.parameters", "owner", "contains"),
+  is("caller", "code"),
+  is("calledTools", "b/read", "contains"),
+  is("arguments.owner", { fact: "attributes.org" }, "notEqual"),
+  is("arguments.amount", 50, "greaterThan"),
+  is("arguments.force", true),
+  is("arguments.path", "/srv", "under"),
+);
+const { condition } = fc.letrec<any>((tie) => ({
+  condition: fc.oneof(
+    { maxDepth: 2 },
+    leaf,
+    fc.record({ all: fc.array(tie("condition"), { minLength: 2, maxLength: 3 }) }),
+    fc.record({ any: fc.tuple(tie("condition"), tie("condition")) }),
+    fc.record({ not: tie("condition") }),
+  ),
+}));
+const callRule = fc.tuple(condition, some("deny", "ask"), fc.integer({ min: 0, max: 2 }));
+const policy = fc.record({
+  rules: fc.array(callRule, { maxLength: 3 }),
+  binds: fc.boolean(),
+  ask: fc.subarray(["get", "b/*"], { maxLength: 1 }),
+});
+const step = fc.record({
+  attributes: fc.record({ org: some("acme", "globex") }),
+  model: partly({ supports_search_tool: fc.boolean(), tool_mode: some("code_mode") }),
+  calledTools: fc.subarray(["b/read"]),
+});
+const call = fc.record({
+  name: some("get", "a/pay", "pay", "mcp__b__read", "exec", "nope"),
+  caller: some("model", "code", "host", "host"),
+  calledTools: fc.subarray(["b/read", "a/get"]),
+  arguments: partly({
+    owner: some("acme", "globex", 7, null),
+    amount: some(5, 51, "5", 100),
+    force: some(true, false, "no"),
+    path: some("/srv/a", "/srv/../etc", "srv"),
+  }),
+});
+const calls = fc.array(call, { minLength: 25, maxLength: 25 });
+
+const layerOf = (rules: any[], name: string, more: object[] = []) =>
+  layer(
+    [
+      ...rules.map(([when, type, priority], index) => ({ ...rule(name + index, "call", when, type), priority })),
+      ...more,
+    ],
+    { facts },
+  );
+
+async function planOf({ rules, binds, ask }: any, given: object, further: any[] = [], cache = true): Promise<Plan> {
+  const own = layerOf(rules, "r", binds ? [bind("bind", "owner", { fact: "attributes.org" }, all())] : []);
+  return (await createPlanner({ rules: ["portable", own, layerOf(further, "further")], toggles: { ask }, cache })).plan(
+    { ...given, mcp },
+  );
+}
+
+/** The conditions in three values, where undefined is unknown. It shares no code with the engine. */
+function holds(when: any, value: (fact: string) => any): boolean | undefined {
+  if (when.not) return ((inner) => (inner === undefined ? inner : !inner))(holds(when.not, value));
+  if (!when.fact) {
+    const [parts, decisive] = [(when.all ?? when.any).map((part: any) => holds(part, value)), !when.all];
+    return parts.includes(decisive) ? decisive : parts.includes(undefined) ? undefined : !decisive;
+  }
+  const [left, right] = [value(when.fact), when.value.fact ? value(when.value.fact) : when.value];
+  if (left === undefined || (when.operator === "under" && !left.startsWith("/"))) return undefined;
+  if (when.operator === "under") return posix.normalize(left).startsWith(`${right}/`);
+  return {
+    equal: left === right,
+    notEqual: left !== right,
+    greaterThan: left > right,
+    contains: left.includes?.(right),
+  }[when.operator as string];
+}
+
+const FEW = { ...RUNS, numRuns: Math.ceil(RUNS.numRuns / 2) };
+
+test("authorize agrees with the gate, with resolve, with the rules read plainly, and with no cache; bound values win", () =>
+  fc.assert(
+    fc.asyncProperty(policy, step, calls, async (chosen, given, list) => {
+      const [plan, uncached] = [await planOf(chosen, given), await planOf(chosen, given, [], false)];
+      const gate = await planOf({ rules: [], ask: [] }, given);
+      for (const each of list as any[]) {
+        const [verdict, resolved, passed]: any[] = [await plan.authorize(each), plan.resolve(each), gate.resolve(each)];
+        expect([await uncached.authorize(each), uncached.resolve(each)]).toEqual([verdict, resolved]);
+        if (!passed.ok) expect([verdict.code, resolved.code]).toEqual([passed.code, passed.code]);
+        if (!passed.ok || verdict.code === "invalid_arguments") continue;
+
+        const { key, server: owner } = passed.entry;
+        const final = { ...each.arguments, ...(chosen.binds && owner === "a" && { owner: given.attributes.org }) };
+        const known: any = {
+          "attributes.org": given.attributes.org,
+          "tool.server": owner,
+          "tool.key": key,
+          "tool.readOnly": owner === "b",
+          "tool.parameters": owner === "a" ? ["owner"] : [],
+          caller: each.caller,
+          calledTools: [...given.calledTools, ...each.calledTools],
+        };
+        const value = (fact: string) => {
+          const [{ type, default: fallback }, found] = [
+            (facts as any)[fact] ?? {},
+            final[fact.slice("arguments.".length)],
+          ];
+          return known[fact] ?? (typeof (found ?? fallback) === type ? (found ?? fallback) : undefined);
+        };
+        const fired = chosen.rules.filter(([when]) => holds(when, value) !== false).map(([, type]) => type);
+        if (chosen.ask.some((glob) => (glob === "get" ? key === "a/get" : owner === "b"))) fired.push("ask");
+        expect(verdict.decision).toBe(["deny", "ask"].find((type) => fired.includes(type as any)) ?? "allow");
+        if (verdict.decision !== "deny") expect([verdict.entry.key, verdict.arguments]).toEqual([key, final]);
+        if (resolved.ok) expect([verdict.decision, verdict.arguments]).toEqual(["allow", each.arguments]);
+      }
+    }),
+    FEW,
+  ));
+
+test("a further deny or ask rule never allows more", () =>
+  fc.assert(
+    fc.asyncProperty(policy, callRule, step, calls, async (chosen, further, given, list) => {
+      const [before, after] = [await planOf(chosen, given), await planOf(chosen, given, [further])];
+      const rank = async (plan: Plan, each: any) =>
+        ["deny", "ask", "allow"].indexOf((await plan.authorize(each)).decision);
+      for (const each of list as any[]) {
+        expect(await rank(after, each)).toBeLessThanOrEqual(await rank(before, each));
+        expect(Number(after.resolve(each).ok)).toBeLessThanOrEqual(Number(before.resolve(each).ok));
+      }
+    }),
+    FEW,
+  ));
+
+test("under agrees with path.posix on absolute paths", () => {
+  const path = fc
+    .array(some("a", "ab", "b", ".", "..", "", "...", ".a", "a.", "é"), { maxLength: 5 })
+    .map((parts) => `/${parts.join("/")}`);
+  fc.assert(
+    fc.property(path, fc.array(path, { maxLength: 2 }), (inner, folders) => {
+      const inside = folders.some((folder) => posix.relative(folder, inner).split("/")[0] !== "..");
+      expect(comparator("under").evaluate(inner, folders)).toBe(inside);
+    }),
+    { ...RUNS, numRuns: 50 * RUNS.numRuns },
+  );
+});
