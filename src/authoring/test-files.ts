@@ -112,7 +112,7 @@ function testProblems(
 ): Problem[] {
   const path = ["tests", index, "expect"];
   const claims = Object.entries({ ...expect, calls }).filter(([, value]) =>
-    typeof value === "object" ? Object.keys(value as object).length > 0 : value !== false,
+    typeof value === "object" ? Object.keys(value).length > 0 : value !== false,
   );
   const problems = togglesProblems(toggles, policy).map((problem) => ({
     ...problem,

@@ -86,8 +86,7 @@ function take({ event, effects, paramsOf, state }: Turn, target: Target, count: 
   target.itsClass.state = state;
   effects.target = target;
   effects.count = count;
-  if (!event.apply(paramsOf(target) as Parameters<typeof event.apply>[0], effects))
-    effects.action.outcome = "overruled";
+  if (!event.apply(paramsOf(target), effects)) effects.action.outcome = "overruled";
 }
 
 /** Goes through the targets in order, a stretch of one class and server at a time. */

@@ -1,6 +1,5 @@
 import attempt from "lodash/attempt";
 import takeWhile from "lodash/takeWhile";
-import { getOrInsert } from "../common/caches";
 import { NONE } from "../common/json";
 import { RULINGS } from "../policy/events/call-events";
 import { ARGUMENTS_ROOT, HISTORY_ROOT } from "../policy/facts";
@@ -21,7 +20,8 @@ const decisionOf = ({ event }: Rule): Ruling["decision"] => event.type as Ruling
 export class CallJudge implements Calls {
   readonly #draft: Draft;
   readonly #compiled: CompiledPolicy;
-  readonly #foreseen = new Map<Caller, Map<unknown, readonly Rule[]>>();
+  /** The rules that could fire. A caller that no rule tells apart goes by the model's. */
+  readonly #foreseen = new Map<Caller, Map<Tool, readonly Rule[]>>();
 
   constructor(draft: Draft, compiled: CompiledPolicy) {
     this.#draft = draft;
@@ -33,18 +33,15 @@ export class CallJudge implements Calls {
     const { policy, toggles, facts, registry } = this.#draft;
     for (const caller of this.#compiled.callers) {
       facts.around.caller = caller;
-      const byTool = getOrInsert(this.#foreseen, caller, () => new Map());
-      for (const [{ members }, decision] of await judgePhase(
-        this.#compiled.foreseen,
-        registry.partition,
-        facts,
-        this.#compiled,
-      )) {
+      const judged = await judgePhase(this.#compiled.foreseen, registry.partition, facts, this.#compiled);
+      const byTool = new Map<Tool, readonly Rule[]>();
+      this.#foreseen.set(caller, byTool);
+      for (const [{ members }, decision] of judged) {
         const rules = decision.flatMap(({ rule }) => (isSwitchedOn(rule, toggles) ? policy.rules.get(rule.name)! : []));
-        for (const tool of members) byTool.set(tool, rules);
+        for (const tool of members as Tool[]) byTool.set(tool, rules);
       }
     }
-    for (const tool of this.#foreseen.get("model")!.keys() as Iterable<Tool>) {
+    for (const tool of this.#foreseen.get("model")!.keys()) {
       if (tool.state.isHosted && tool.state.listed) await this.#judgeHosted(tool);
     }
   }

@@ -1,7 +1,7 @@
 import { getOrInsert, SmallCache } from "../common/caches";
 import { deepFreeze, isObject, toArray, type JsonObject } from "../common/json";
 import { SharedText } from "../common/shared-text";
-import { cutToBytes, describeValue, jsonBytes, tokensIn } from "../common/text";
+import { cutToBytes, describeValue, jsonBytes } from "../common/text";
 import { compactSchema } from "./compact-schema";
 import type { Names } from "./names";
 import { propertiesOf, withoutParameters } from "./parameters";
