@@ -155,7 +155,7 @@ test("the commands explain a call, list its facts, and ask and unask", async () 
     "default unknown; per call; set by the call: arguments.owner",
   );
   expect(await output("toggle ask fs/* --toggles t.json --step step.json")).toMatch(
-    /narrowed +calls now face ask.*\n.*fs\/read/,
+    /narrowed +calls now face a rule that may ask \(toggles\/ask\)\n.*fs\/read/,
   );
   expect(await output("explain read step.json --toggles t.json --caller host")).toMatch(
     /^mcp__fs.read +ask\n[^]*toggle +ask "fs\/\*"/,

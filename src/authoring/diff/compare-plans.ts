@@ -1,3 +1,4 @@
+import differenceBy from "lodash/differenceBy";
 import { SpecplanError } from "../../common/errors";
 import { toArray } from "../../common/json";
 import { quote } from "../../common/text";
@@ -38,15 +39,20 @@ interface Side {
   readonly steps: () => TraceStep[];
   readonly tool: PlannedTool;
   readonly surfaces: readonly EntrySurface[];
-  /** What stands between a call and the tool, in words, each with its rule. */
-  readonly checks: () => Map<string, string | undefined>;
+  readonly checks: () => Check[];
 }
 
-function checksOn({ calls }: Result, index: number): ReturnType<Side["checks"]> {
-  return new Map<string, string | undefined>([
-    ...calls.rules(index).map(({ decision, rule }) => [`${decision} by ${rule}`, rule] as const),
-    ...Object.keys(calls.terms(index, "model").bound).map((name) => [`a bound ${quote(name)}`, undefined] as const),
-  ]);
+/** Something that stands between a call and its tool. */
+interface Check {
+  readonly words: string;
+  readonly rule?: string;
+}
+
+function checksOn({ calls }: Result, index: number): Check[] {
+  return [
+    ...calls.rules(index).map(({ decision, rule }) => ({ words: `a rule that may ${decision}`, rule })),
+    ...Object.keys(calls.terms(index, "model").bound).map((name) => ({ words: `a bound ${quote(name)}` })),
+  ];
 }
 
 function byKey(plan: Plan): Map<string, Side> {
@@ -112,22 +118,21 @@ function differenceOf(was: Side | undefined, is: Side | undefined): Omit<Differe
   return { direction, gained, lost, note: "" };
 }
 
+/** A difference of one tool, with its rule if that is known. */
+type Change = Omit<Difference, "tool" | "rule"> & Pick<Check, "rule">;
+
 /** It sees a call rule come or go, and not what the rule asks of the arguments. */
-function changedChecks(
-  was: Side | undefined,
-  is: Side | undefined,
-): (Omit<Difference, "tool" | "rule"> & { rule?: string })[] {
+function changedChecks(was: Side | undefined, is: Side | undefined): Change[] {
   if (!was?.surfaces.length || !is?.surfaces.length) return [];
   const [before, after] = [was.checks(), is.checks()];
-  const only = (
-    some: typeof before,
-    others: typeof before,
-    direction: Direction,
-    verb: string,
-  ): ReturnType<typeof changedChecks> =>
-    [...some].flatMap(([check, rule]) =>
-      others.has(check) ? [] : { direction, gained: [], lost: [], note: `calls ${verb} ${check}`, rule },
-    );
+  const only = (some: Check[], others: Check[], direction: Direction, verb: string): Change[] =>
+    differenceBy(some, others, JSON.stringify).map(({ words, rule }) => ({
+      direction,
+      gained: [],
+      lost: [],
+      note: `calls ${verb} ${words}`,
+      rule,
+    }));
   return [...only(before, after, "widened", "no longer face"), ...only(after, before, "narrowed", "now face")];
 }
 
@@ -152,7 +157,7 @@ export function comparePlans(before: Outcome, after: Outcome, changed: ReadonlyS
   return [...new Set([...was.keys(), ...is.keys()])].flatMap((key) => {
     const pair = [was.get(key), is.get(key)] as const;
     const sides = pair.filter((side) => side !== undefined).reverse();
-    const found: ReturnType<typeof changedChecks> = [...toArray(differenceOf(...pair)), ...changedChecks(...pair)];
+    const found: Change[] = [...toArray(differenceOf(...pair)), ...changedChecks(...pair)];
     return found.map((each) => ({ ...each, tool: sides[0]!.tool.names.key, rule: each.rule ?? blame(sides, changed) }));
   });
 }
