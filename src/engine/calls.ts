@@ -10,7 +10,7 @@ import type { CompiledPolicy } from "./caches/compiled-policy";
 import type { Draft } from "./draft";
 import { evaluate } from "./judge";
 import { judgePhase } from "./phase";
-import type { CallFacts, CallRule, Calls, CallTerms, Ruling, TraceStep } from "./result";
+import type { CallFacts, CallRule, Calls, CallTerms, Judgement, Ruling } from "./result";
 import type { Action, Tool } from "./tool";
 import { traceStep, whereWritten, withToggle } from "./trace-step";
 
@@ -41,6 +41,7 @@ export class CallJudge implements Calls {
         for (const tool of members as Tool[]) byTool.set(tool, rules);
       }
     }
+    facts.around.caller = "model";
     for (const tool of this.#foreseen.get("model")!.keys()) {
       if (tool.state.isHosted && tool.state.listed) await this.#judgeHosted(tool);
     }
@@ -101,25 +102,21 @@ export class CallJudge implements Calls {
     };
   }
 
-  async judge(index: number, call: CallFacts): Promise<Ruling | undefined> {
+  async judge(index: number, call: CallFacts): Promise<Judgement> {
     const rules = this.#rulesFor(this.#tool(index), call.caller);
-    if (rules.length === 0) return undefined;
+    if (rules.length === 0) return { ruling: undefined, steps: () => [] };
     const target = this.#called(this.#tool(index), call);
-    return this.#ruling(await this.#actions(rules, target), target);
-  }
-
-  async steps(index: number, call: CallFacts): Promise<TraceStep[]> {
-    const target = this.#called(this.#tool(index), call);
-    const actions = await this.#actions(this.#rulesFor(this.#tool(index), call.caller), target);
-    return actions.map((action) => traceStep(this.#draft, action, target));
+    const actions = await this.#actions(rules, target);
+    return {
+      ruling: this.#ruling(actions, target),
+      steps: () => actions.map((action) => traceStep(this.#draft, action, target)),
+    };
   }
 
   rules(index: number): CallRule[] {
     const tool = this.#tool(index);
-    const rules = tool.isRegistered
-      ? this.#compiled.callers.toReversed().map((caller) => this.#rulesFor(tool, caller))
-      : [];
-    return [...new Set(rules.flat())].map((rule) => ({ ...whereWritten(rule), decision: decisionOf(rule) }));
+    const rules = tool.isRegistered ? this.#compiled.callers.flatMap((caller) => this.#rulesFor(tool, caller)) : [];
+    return [...new Set(rules)].map((rule) => ({ ...whereWritten(rule), decision: decisionOf(rule) }));
   }
 
   terms(index: number, caller: Caller): CallTerms {

@@ -1,7 +1,7 @@
 import { own } from "../common/json";
-import { HINT_VALUES } from "../policy/core-facts";
+import { hintValues } from "../policy/hints";
 import type { Fact, Policy } from "../policy/model";
-import { plainName, stockFact } from "../policy/shadows";
+import { plainName } from "../policy/shadows";
 import type { Value } from "../policy/terms";
 import { NO_TOGGLES } from "../policy/toggles";
 import type { Named } from "../specs/spellings";
@@ -19,11 +19,8 @@ export interface DefinedTool extends Named {
 export function definedTools(policy: Policy): DefinedTool[] {
   const [rule] = policy.rules.values();
   const action = { rule: rule!, verdict: { holds: true, deciding: [] }, outcome: "applied" as const };
-  const around = new Surroundings(
-    [],
-    NO_TOGGLES,
-    HINT_VALUES.map((name) => stockFact(policy, name).default as string[]),
-  );
+  const hints = hintValues(policy).map((fact) => fact.default as string[]);
+  const around = new Surroundings([], NO_TOGGLES, hints);
   return [...policy.tools.values()].map((defined) => {
     const tool = Tool.alone(definedTool(defined, defined.namespace), action);
     return {

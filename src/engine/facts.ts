@@ -2,16 +2,16 @@ import { getOrInsert } from "../common/caches";
 import type { Problem } from "../common/diagnostics";
 import { InvalidStepError, LimitExceededError, SpecplanError } from "../common/errors";
 import { IndexedList, isLongList } from "../common/indexed-list";
-import { NONE, own } from "../common/json";
+import { own } from "../common/json";
 import { LIMITS } from "../common/limits";
 import { quote } from "../common/text";
-import { HINT_VALUES } from "../policy/core-facts";
 import { DEFINITION_ROOT, isArgument, valueIfAbsent, VALUES_ROOT } from "../policy/facts";
+import { hintValues } from "../policy/hints";
 import type { Fact, FactPath, Policy, Rule } from "../policy/model";
 import { hasLongPattern } from "../policy/patterns";
-import { plainName, stockFact } from "../policy/shadows";
+import { plainName } from "../policy/shadows";
 import { Level, VALUE_PREFIX, type Value } from "../policy/terms";
-import { listIn, type ActiveToggles } from "../policy/toggles";
+import { toggledValue, type ActiveToggles } from "../policy/toggles";
 import { EMPTY } from "../policy/values";
 import type { Context } from "../step/context";
 import { UNKNOWN } from "./judge";
@@ -58,7 +58,7 @@ export function startOf(policy: Policy): Start {
   return {
     defaults: facts.map((fact) => fact.default ?? ""),
     read: facts.filter(({ level, origin }) => level === Level.step && (origin === "step" || origin === "core")),
-    hints: HINT_VALUES.map((name) => stockFact(policy, name)),
+    hints: hintValues(policy),
   };
 }
 
@@ -79,18 +79,17 @@ export class Facts {
   readonly #checkedLists = new Map<Fact, WeakSet<object>>();
   readonly #indexedLists = new WeakMap<object, unknown[]>();
   readonly #readers = new Map<Fact, Reader>();
-  readonly #toggledValues: ReadonlyMap<string, Value>;
 
   /** Reads the facts of the step. */
   constructor(
     private readonly policy: Policy,
     private readonly context: Context,
-    readonly toggles: ActiveToggles,
+    private readonly toggles: ActiveToggles,
     start: Start,
   ) {
-    this.#toggledValues = new Map(Object.entries(toggles.values).map(([name, value]) => [VALUE_PREFIX + name, value]));
     this.ofStep = start.defaults.slice();
-    for (const [name, value] of this.#toggledValues) this.ofStep[policy.facts.get(name)!.slot] = value;
+    for (const [name, value] of Object.entries(toggles.values))
+      this.ofStep[policy.facts.get(VALUE_PREFIX + name)!.slot] = value;
     // A fact comes after those in its paths.
     for (const fact of start.read) this.ofStep[fact.slot] = this.#attempt(fact, STEP);
     const hints = start.hints.map(({ slot }) => this.ofStep[slot] as string[]);
@@ -170,20 +169,14 @@ export class Facts {
 
   /** The toggle that gave the fact its value, as `features.KEY` or `values.NAME`. */
   toggleBehind(fact: Fact): string | undefined {
-    if (this.#toggled(fact) === undefined) return undefined;
+    if (toggledValue(fact, this.toggles) === undefined) return undefined;
     return fact.feature === undefined ? fact.name : `features.${fact.feature}`;
   }
 
-  #toggled(fact: Fact): Value | undefined {
-    return fact.feature === undefined ? this.#toggledValues.get(fact.name) : own(this.toggles.features, fact.feature);
-  }
-
   #initial(fact: Fact, target: Target): Value {
-    const list = listIn(fact);
-    if (list) return this.toggles[list] ?? NONE;
     if (fact.name === "toggles.features") return Object.keys(this.toggles.features);
     return (
-      this.#toggled(fact) ??
+      toggledValue(fact, this.toggles) ??
       (fact.origin === "step" ? this.fromPaths(fact, target) : (fact.default ?? EMPTY[fact.type]))
     );
   }
@@ -226,7 +219,7 @@ export class Facts {
       return this.#checkPatterns(fact, readDefinition((target as Tool).origin.definition, keys, fact));
     const ofPack = keys[0] === VALUES_ROOT ? this.policy.facts.get(keys.join(".")) : undefined;
     const data = target.call && Object.hasOwn(target.call.data, keys[0]!) ? target.call.data : this.context.data;
-    const found = keys[0] === VALUES_ROOT ? ofPack && this.#initial(ofPack, target) : walk(data, keys);
+    const found = keys[0] === VALUES_ROOT ? ofPack && this.ofStep[ofPack.slot] : walk(data, keys);
     const checked =
       isLongList(found) && fact.read === "value"
         ? getOrInsert(this.#checkedLists, fact, () => new WeakSet())

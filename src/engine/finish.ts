@@ -1,5 +1,5 @@
 import once from "lodash/once";
-import { deepFreeze } from "../common/json";
+import { deepFreeze, NONE } from "../common/json";
 import { printable } from "../common/text";
 import { wordingOf } from "../policy/wording";
 import { byRow } from "./caches/columns";
@@ -14,11 +14,9 @@ import { withToggle } from "./trace-step";
 const LARGE_CLASS = 16;
 
 function planned(tool: Tool, { policy, facts, settings }: Draft): PlannedTool {
-  const { reason } = tool;
   // The kill switch denies whatever it names, so no registered tool is among them.
-  const entries = tool.isRegistered ? [] : facts.around.entries("deny", tool);
-  if (entries.length === 0) return plannedTool(tool, settings.encoding, reason);
-  return plannedTool(tool, settings.encoding, withToggle(reason, "deny", entries, policy), entries);
+  const entries = tool.isRegistered ? NONE : facts.around.entries("deny", tool);
+  return plannedTool(tool, settings.encoding, withToggle(tool.reason, "deny", entries, policy), entries);
 }
 
 /** A tool that ends as it did in an earlier plan is the same object. */

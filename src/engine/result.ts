@@ -132,15 +132,19 @@ export interface Ruling {
   readonly message: string | undefined;
 }
 
+export interface Judgement {
+  /** Undefined if no rule fired. */
+  readonly ruling: Ruling | undefined;
+  /** How each rule that could fire came out. */
+  readonly steps: () => TraceStep[];
+}
+
 /** The call phase of a finished plan. Tools go by their places in `tools`. */
 export interface Calls {
   terms(index: number, caller: Caller): CallTerms;
   /** The rules that could fire for some call. */
   rules(index: number): CallRule[];
-  /** Undefined if no rule fires. */
-  judge(index: number, call: CallFacts): Promise<Ruling | undefined>;
-  /** How each rule that could fire comes out. */
-  steps(index: number, call: CallFacts): Promise<TraceStep[]>;
+  judge(index: number, call: CallFacts): Promise<Judgement>;
 }
 
 /** All that the engine gives for one step. It never changes. */

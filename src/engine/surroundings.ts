@@ -6,13 +6,12 @@ import { KillSwitch } from "../specs/kill-switch";
 import type { Caller } from "../step/types";
 import type { Tool } from "./tool";
 
-/** What the core's tool facts need of the policy and the toggles. */
+/** What the core's tool facts need of the policy and the toggles. A step that gets a kept result uses none of it. */
 export class Surroundings {
   /** Who is taken to call while there is no call. */
   caller: Caller = "model";
-  /** Tells one correction of hints from another. It is empty if there is none. */
-  readonly hintsKey: string;
-  readonly #hints: readonly GlobSet[];
+  #hintsKey: string | undefined;
+  #hintGlobs: readonly GlobSet[] | undefined;
   /** With what each tool got, by its index. */
   readonly #lists: Partial<Record<NameList, { globs: KillSwitch; found: (readonly string[])[] }>> = {};
 
@@ -20,15 +19,18 @@ export class Surroundings {
   constructor(
     readonly prefixes: readonly string[],
     readonly toggles: ActiveToggles,
-    hints: readonly (readonly string[])[],
-  ) {
-    this.hintsKey = hints.some((globs) => globs.length > 0) ? JSON.stringify(hints) : "";
-    this.#hints = this.hintsKey === "" ? NONE : hints.map((globs) => new GlobSet(globs));
+    private readonly hints: readonly (readonly string[])[],
+  ) {}
+
+  /** Tells one correction of hints from another. It is empty if there is none. */
+  get hintsKey(): string {
+    return (this.#hintsKey ??= this.hints.some((globs) => globs.length > 0) ? JSON.stringify(this.hints) : "");
   }
 
   isReadOnly({ origin: { key, readOnlyHint } }: Tool): boolean {
     if (this.hintsKey === "") return readOnlyHint;
-    const [reads, writes] = this.#hints.map((globs) => globs.matching(key).size > 0);
+    this.#hintGlobs ??= this.hints.map((globs) => new GlobSet(globs));
+    const [reads, writes] = this.#hintGlobs.map((globs) => globs.matching(key).size > 0);
     return !writes && (reads! || readOnlyHint);
   }
 

@@ -17,8 +17,8 @@ const DEEPEST_CAUSE = 4;
 
 /** Names the entries of the toggle, if the reason's rule reads it. */
 export function withToggle(reason: Reason, list: NameList, entries: readonly string[], policy: Policy): Reason {
-  const rule = policy.rules.get(reason.rule);
-  if (!rule || entries.length === 0 || !factsReadBy(rule).some((fact) => listIn(fact) === list)) return reason;
+  const rule = entries.length > 0 && policy.rules.get(reason.rule);
+  if (!rule || !factsReadBy(rule).some((fact) => listIn(fact) === list)) return reason;
   return Object.freeze({
     rule: reason.rule,
     text: printable(`${reason.text} Toggle: ${list} ${entries.map(quote).join(", ")}.`),

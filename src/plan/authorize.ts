@@ -3,7 +3,7 @@ import { SpecplanError } from "../common/errors";
 import { isStringArray, NONE, withoutKeys, type JsonObject } from "../common/json";
 import { LIMITS } from "../common/limits";
 import { abbreviate, quote } from "../common/text";
-import type { CallFacts, CallTerms, PlannedTool, Result } from "../engine";
+import type { CallFacts, CallTerms, Judgement, PlannedTool, Result, Ruling } from "../engine";
 import { takesText } from "../formats/format";
 import type { Reason } from "../policy/terms";
 import { say } from "../policy/wording";
@@ -44,9 +44,15 @@ export type Verdict =
   | { readonly decision: "deny"; readonly code: DenialCode; readonly message: string; readonly reason?: Reason };
 
 /** A call that has got as far as the call rules. */
-export interface Admitted extends CallFacts {
+interface Admitted extends CallFacts {
   readonly entry: Entry;
   readonly index: number;
+}
+
+export interface Decided {
+  readonly verdict: Verdict;
+  /** Set if the call got as far as the call rules. */
+  readonly judged?: Pick<Admitted, "entry" | "index"> & Pick<Judgement, "steps">;
 }
 
 interface Terms extends CallTerms {
@@ -92,8 +98,16 @@ export class Authorizer {
     return { ok: false, code: "needs_authorize", message };
   }
 
+  async decide(call: ToolCall): Promise<Decided> {
+    const admitted = this.#admit(call);
+    if ("decision" in admitted) return { verdict: admitted };
+    const { entry, index } = admitted;
+    const { ruling, steps } = await this.result.calls.judge(index, admitted);
+    return { verdict: this.#verdict(ruling, admitted, call), judged: { entry, index, steps } };
+  }
+
   /** All that comes before the call rules. */
-  admit(call: ToolCall): Admitted | Verdict {
+  #admit(call: ToolCall): Admitted | Verdict {
     const passage = this.#gate.pass(call);
     const { caller = "model", calledTools = NONE } = call;
     if (!isStringArray(calledTools) || calledTools.length > LIMITS.tools)
@@ -137,9 +151,7 @@ export class Authorizer {
       : given;
   }
 
-  async judge(admitted: Admitted, call: Call): Promise<Verdict> {
-    const { entry, index, arguments: final } = admitted;
-    const ruling = await this.result.calls.judge(index, admitted);
+  #verdict(ruling: Ruling | undefined, { entry, arguments: final }: Admitted, call: Call): Verdict {
     if (!ruling) return { decision: "allow", entry, arguments: final };
     const { decision, reason } = ruling;
     const message = ruling.message && abbreviate(ruling.message, LONGEST_MESSAGE);

@@ -11,17 +11,9 @@ export interface CallExplanation {
   readonly text: string;
 }
 
-export async function explainCall(
-  call: ToolCall,
-  authorizer: Authorizer,
-  { calls, trace }: Result,
-): Promise<CallExplanation> {
-  const admitted = authorizer.admit(call);
-  if ("decision" in admitted) return { verdict: admitted, steps: [], text: callText(call.name, admitted, []) };
-  const [verdict, judged] = await Promise.all([
-    authorizer.judge(admitted, call),
-    calls.steps(admitted.index, admitted),
-  ]);
-  const steps = [...trace.steps(admitted.index).filter(({ event }) => event.type === "bind"), ...judged];
-  return { verdict, steps, text: callText(admitted.entry.id, verdict, steps, authorizer.hasCheck(admitted.index)) };
+export async function explainCall(call: ToolCall, authorizer: Authorizer, { trace }: Result): Promise<CallExplanation> {
+  const { verdict, judged } = await authorizer.decide(call);
+  if (!judged) return { verdict, steps: [], text: callText(call.name, verdict, []) };
+  const steps = [...trace.steps(judged.index).filter(({ event }) => event.type === "bind"), ...judged.steps()];
+  return { verdict, steps, text: callText(judged.entry.id, verdict, steps, authorizer.hasCheck(judged.index)) };
 }

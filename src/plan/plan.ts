@@ -200,8 +200,7 @@ export class Plan {
    * return run(verdict.entry, verdict.arguments);
    */
   async authorize(call: ToolCall): Promise<Verdict> {
-    const admitted = this.#authorizer.admit(call);
-    return "decision" in admitted ? admitted : await this.#authorizer.judge(admitted, call);
+    return (await this.#authorizer.decide(call)).verdict;
   }
 
   /** The same verdict, with each rule's line and the arguments that it read. */

@@ -123,9 +123,3 @@ export const CORE_FACTS = {
 } as const satisfies Record<string, CoreFact>;
 
 export type CoreFactName = keyof typeof CORE_FACTS;
-
-export const isHint = ({ name }: { readonly name: string }): boolean =>
-  name === "tool.readOnly" || name === "tool.destructive";
-
-/** The values that correct those hints. */
-export const HINT_VALUES = ["values.readOnlyTools", "values.writingTools"] as const;

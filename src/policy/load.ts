@@ -6,9 +6,9 @@ import { deepFreeze, type JsonObject } from "../common/json";
 import { quote } from "../common/text";
 import type { Source } from "../step/types";
 import { ConditionCompiler } from "./conditions";
-import { HINT_VALUES } from "./core-facts";
 import { EVENTS } from "./events";
 import { FactTable } from "./facts";
+import { hintValues } from "./hints";
 import { defaultPack, LayerReader } from "./layers";
 import { underAnyName } from "./locked-names";
 import { checkLocks } from "./locks";
@@ -16,7 +16,7 @@ import { mergeLayers, type Merged, type Written } from "./merge";
 import type { Layer, PhaseDeclaration, Policy, Rule, ToolDefinition } from "./model";
 import { firingOnUnknownPaths } from "./operators";
 import { patternFacts, patternProblem } from "./patterns";
-import { Shadows, stockFact } from "./shadows";
+import { Shadows } from "./shadows";
 import { Level, type ToolKind } from "./terms";
 import { compilePhases } from "./phases";
 import { checkPlacement } from "./placement";
@@ -131,7 +131,7 @@ function compile(layers: readonly Layer[], report: Report): Policy {
   const conditions = new ConditionCompiler(merged.condition, table, shadows, report);
   const compiled = compileRules(merged, table, conditions, declared, report);
   const ordered = compiled.toSorted((a, b) => b.priority - a.priority || b.place.layer.index - a.place.layer.index);
-  const patterns = new Set([...patternFacts(compiled), ...HINT_VALUES.flatMap((name) => stockFact(table, name) ?? [])]);
+  const patterns = new Set([...patternFacts(compiled), ...hintValues(table)]);
   for (const fact of patterns) {
     const problem = patternProblem(fact.default, []);
     if (problem) report.add(merged.touches.findLast(({ name }) => name === fact.name)?.place ?? fact.place!, problem);

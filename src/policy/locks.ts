@@ -1,7 +1,7 @@
 import { matchesGlob } from "../common/glob";
 import { quote } from "../common/text";
-import { HINT_VALUES, isHint } from "./core-facts";
 import { VALUES_ROOT } from "./facts";
+import { hintValues, isHint } from "./hints";
 import { changesTool, offersMcp, threatsTo, type Parts } from "./lock-threats";
 import { followsNaming, yieldsToRenaming } from "./locked-names";
 import type { Touch } from "./merge";
@@ -17,7 +17,6 @@ import {
   type Rule,
 } from "./model";
 import { within, type Report } from "./report";
-import { stockFact } from "./shadows";
 import { Level } from "./terms";
 
 function namedIn(condition: Condition): string[] {
@@ -28,7 +27,7 @@ function namedIn(condition: Condition): string[] {
 
 /** The facts that a fact's paths go through, and the values that they may end at or that correct it. */
 export function factsBehind(fact: Fact, facts: ReadonlyMap<string, Fact>): Fact[] {
-  if (isHint(fact)) return HINT_VALUES.map((name) => stockFact({ facts }, name));
+  if (isHint(fact)) return hintValues({ facts });
   return (fact.from ?? []).flatMap((path) => {
     const pattern = path.map((key) => (typeof key === "string" ? key : "*")).join(".");
     const values = path[0] === VALUES_ROOT ? [...facts.values()].filter(({ name }) => matchesGlob(name, pattern)) : [];

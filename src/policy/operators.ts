@@ -33,6 +33,10 @@ export const DECORATORS = {
   swap: "Fact and value change places.",
 } as const;
 
+/** Whether the prefix is in force. Two of it undo each other. */
+export const hasPrefix = (operator: string, prefix: "not" | "swap"): boolean =>
+  operator.split(`${prefix}:`).length % 2 === 0;
+
 export const comparesPaths = (operator: string): boolean => operator.endsWith("under");
 
 /** `under`, where an unknown path gives this outcome. */
@@ -42,7 +46,7 @@ const underElse = (outcome: boolean): string => `under, else ${outcome}`;
 export function firingOnUnknownPaths(condition: Condition): Condition {
   return mapLeaves(condition, (leaf, wanted) => {
     if (!comparesPaths(leaf.operator)) return leaf;
-    const isNegated = leaf.operator.split("not:").length % 2 === 0;
+    const isNegated = hasPrefix(leaf.operator, "not");
     return { ...leaf, operator: leaf.operator.replace("under", underElse(wanted !== isNegated)) };
   });
 }

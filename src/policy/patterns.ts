@@ -3,9 +3,10 @@ import { toArray, type JsonPath } from "../common/json";
 import { LIMITS } from "../common/limits";
 import { EVENTS } from "./events";
 import { factsIn, leavesOf, type Fact, type Rule } from "./model";
+import { hasPrefix } from "./operators";
 
 /** Whether the fact, and not the value, is the pattern of a `glob`. */
-export const isSwapped = (operator: string): boolean => operator.split("swap:").length % 2 === 0;
+export const isSwapped = (operator: string): boolean => hasPrefix(operator, "swap");
 
 /** The facts whose values some rule uses as globs. The limit on globs holds for them wherever they come from. */
 export function patternFacts(rules: readonly Rule[]): Set<Fact> {

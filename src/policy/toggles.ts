@@ -48,13 +48,14 @@ const validateShape = validator(TOGGLES_SCHEMA);
 export function mergeToggles(list: readonly Toggles[]): ActiveToggles {
   const merge = <T>(key: Switch): Record<string, T> =>
     sortedObject(list.flatMap((toggles) => Object.entries(toggles[key] ?? {}))) as Record<string, T>;
-  const [deny, ask] = NAME_LISTS.map((key) => [...new Set(list.flatMap((toggles) => toggles[key] ?? []))]);
+  const addUp = (key: NameList): string[] => [...new Set(list.flatMap((toggles) => toggles[key] ?? []))];
+  const ask = addUp("ask");
   return deepFreeze({
     features: merge<boolean>("features"),
     values: merge<Value>("values"),
     rules: merge<boolean>("rules"),
-    deny: deny!,
-    ...(ask!.length > 0 && { ask }),
+    deny: addUp("deny"),
+    ...(ask.length > 0 && { ask }),
   });
 }
 
@@ -160,4 +161,12 @@ export function salvageLists(value: unknown): Record<NameList, string[]> {
 /** Which list of the toggles the fact holds, if any. */
 export function listIn({ origin, name }: Fact): NameList | undefined {
   return origin === "core" ? NAME_LISTS.find((key) => plainName(name) === `toggles.${key}`) : undefined;
+}
+
+/** What the toggles make of the fact, if they set it. */
+export function toggledValue(fact: Fact, toggles: ActiveToggles): Value | undefined {
+  if (fact.feature !== undefined) return own(toggles.features, fact.feature);
+  if (fact.origin === "value") return own(toggles.values, fact.name.slice(VALUE_PREFIX.length));
+  const list = listIn(fact);
+  return list && toggles[list];
 }

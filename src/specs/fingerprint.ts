@@ -1,6 +1,6 @@
 // Hashes of what a tool says of itself, by which a policy knows that it is the one that someone has read.
-import { createHash } from "node:crypto";
 import get from "lodash/get";
+import { digest } from "../common/hash";
 import { isObject, type JsonObject } from "../common/json";
 import { sortedObject } from "./sorted";
 
@@ -17,7 +17,7 @@ export function hashOf(value: unknown): string {
   const json = JSON.stringify(value, (_, item: unknown) =>
     isObject(item) ? sortedObject(Object.entries(item)) : item,
   );
-  return createHash("sha256").update(json).digest("base64url").slice(0, 22);
+  return digest(json, 22, "sha256", "base64url");
 }
 
 export const instructionsHash = (instructions: string): string => instructions.trim() && hashOf(instructions.trim());

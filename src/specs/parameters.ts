@@ -1,5 +1,6 @@
 // A schema's top-level parameters, wherever at its root they stand.
 import mapValues from "lodash/mapValues";
+import { getOrInsert } from "../common/caches";
 import { isArray, isObject, own, put, withoutKeys, type JsonObject } from "../common/json";
 import { COMPOSITIONS, resolveRef } from "./schema-refs";
 
@@ -37,12 +38,12 @@ export function withoutParameters(root: JsonObject, names: readonly string[]): J
   const definitions = { ...(isObject(root.$defs) && root.$defs) };
   // A definition may also describe some parameter's value, so the root gets a copy of its own.
   const copies = new Map<unknown, string>();
-  const copyOf = (target: unknown): string => {
-    let name = copies.get(target) ?? `Arguments${copies.size + 1}`;
-    while (!copies.has(target) && own(definitions, name) !== undefined) name += "_";
-    copies.set(target, name);
-    return `#/$defs/${name}`;
+  const freeName = (): string => {
+    let name = `Arguments${copies.size + 1}`;
+    while (own(definitions, name) !== undefined) name += "_";
+    return name;
   };
+  const copyOf = (target: unknown): string => `#/$defs/${getOrInsert(copies, target, freeName)}`;
 
   const strip = (node: unknown): unknown => {
     if (!isObject(node)) return node;

@@ -83,7 +83,7 @@ export class SchemaCheck {
   readonly #mayTakeLong: boolean;
 
   /** @param json The schema as text. */
-  constructor(schema: JsonObject, json = JSON.stringify(schema)) {
+  constructor(schema: JsonObject, json: string) {
     this.bytes = json.length;
     this.#validate = compile(schema);
     this.#mayTakeLong = MAY_TAKE_LONG.test(json);

@@ -1,9 +1,7 @@
-import { own } from "../../common/json";
 import { factsBehind } from "../../policy/locks";
 import { pathsOf, toolId, type Condition, type Fact, type Policy, type Rule } from "../../policy/model";
 import type { Release } from "../../policy/store";
-import { VALUE_PREFIX } from "../../policy/terms";
-import { isSwitchedOn, listIn } from "../../policy/toggles";
+import { isSwitchedOn, toggledValue } from "../../policy/toggles";
 
 export interface ChangedRule {
   readonly rule: Rule;
@@ -12,25 +10,17 @@ export interface ChangedRule {
 
 /** All that a rule's behaviour depends on, with its named conditions, facts, values, tools and toggles written out. */
 function fingerprint(rule: Rule, { policy, toggles }: Release): string {
-  const fact = (each: Fact): unknown => {
-    const list = listIn(each);
-    const toggled = list
-      ? toggles[list]
-      : each.feature
-        ? own(toggles.features, each.feature)
-        : own(toggles.values, each.name.slice(VALUE_PREFIX.length));
-    return [
-      each.name,
-      each.type,
-      each.default,
-      each.enum,
-      pathsOf(each),
-      each.read,
-      each.where,
-      toggled,
-      factsBehind(each, policy.facts).map(fact),
-    ];
-  };
+  const fact = (each: Fact): unknown => [
+    each.name,
+    each.type,
+    each.default,
+    each.enum,
+    pathsOf(each),
+    each.read,
+    each.where,
+    toggledValue(each, toggles),
+    factsBehind(each, policy.facts).map(fact),
+  ];
   const condition = (each: Condition): unknown =>
     each.kind === "leaf"
       ? [fact(each.fact), each.operator, each.other ? fact(each.other) : each.value]

@@ -1,5 +1,5 @@
 import { overlay, type JsonObject } from "../../common/json";
-import { isHint } from "../../policy/core-facts";
+import { isHint } from "../../policy/hints";
 import { factsReadBy, leavesOf, type Fact, type Leaf, type Policy, type Rule } from "../../policy/model";
 import { Level, type Value } from "../../policy/terms";
 import type { Release } from "../../policy/store";

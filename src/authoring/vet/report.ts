@@ -1,9 +1,8 @@
-import differenceBy from "lodash/differenceBy";
 import type { JsonObject } from "../../common/json";
 import { plural, visible } from "../../common/text";
-import { fingerprintOf, hashOf, partName, partsOf, readFingerprint } from "../../specs/fingerprint";
+import { fingerprintOf, hashOf, instructionsHash, partName, partsOf, readFingerprint } from "../../specs/fingerprint";
 import type { PreparedCatalog } from "../../step/catalog";
-import { vetted, type VettedServer } from "./layer";
+import type { VettedServer } from "./layer";
 
 /** A server's own words, in full. Each line is marked, so that none can pass for the report's. */
 function quoted(label: string, value: unknown): string[] {
@@ -26,17 +25,17 @@ function toolLines(name: string, definition: JsonObject, before: ReadonlyMap<str
 function changesOf(before: VettedServer, catalog: PreparedCatalog): string[] {
   const [known, read] = [new Set(before.tools), before.tools.map(readFingerprint)];
   const hashes = new Map(read.map((tool) => [tool.rawName, tool.hashes]));
-  const now = vetted(catalog);
+  const [hash, names] = [instructionsHash(catalog.instructions), new Set(catalog.records.map(({ name }) => name))];
   const instructions =
-    now.instructions === ""
+    hash === ""
       ? ["  changed  no more instructions"]
       : ["  changed  the instructions", ...quoted("instructions", catalog.instructions)];
   return [
-    ...(now.instructions === before.instructions ? [] : instructions),
+    ...(hash === before.instructions ? [] : instructions),
     ...catalog.records.flatMap(({ name, definition }) =>
       known.has(fingerprintOf(name, definition)) ? [] : toolLines(name, definition, hashes.get(name)),
     ),
-    ...differenceBy(read, now.tools.map(readFingerprint), "rawName").map(({ rawName }) => `  removed  ${rawName}`),
+    ...read.filter(({ rawName }) => !names.has(rawName)).map(({ rawName }) => `  removed  ${rawName}`),
   ];
 }
 

@@ -29,7 +29,7 @@ export class CompiledPolicy {
   readonly calls: Phase;
   /** The same as far as a plan can judge them: with any arguments, and after any calls. */
   readonly foreseen: Phase;
-  /** Each caller that those rules can tell from the model, and the model last. */
+  /** The model, and each caller that those rules can tell from it. */
   readonly callers: readonly Caller[];
   readonly factsRead: ReadonlySet<Fact>;
   readonly start: Start;
@@ -54,7 +54,7 @@ export class CompiledPolicy {
     const isOpen = (leaf: Leaf): boolean => factsOf(leaf).some(({ perCall }) => perCall);
     const rules = this.calls.rules.map((rule) => ({ ...rule, judged: atBest(rule.judged, isOpen) }));
     this.foreseen = { ...this.calls, index: policy.phases.length, rules };
-    this.callers = this.factsRead.has(stockFact(policy, "caller")) ? CALLERS.toReversed() : ["model"];
+    this.callers = this.factsRead.has(stockFact(policy, "caller")) ? CALLERS : ["model"];
     const offer = policy.phases.filter(({ scope }) => scope === "offer");
     const shaped = offer.findLastIndex(({ events }) => events.includes("shape")) + 1;
     this.registration = {
