@@ -1,7 +1,8 @@
 // Compiles src/ into a clean dist/. The inspector is compiled apart, for the browser.
 import { execFileSync } from "node:child_process";
-import { chmodSync, copyFileSync, rmSync } from "node:fs";
+import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { sep } from "node:path";
 
 const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
 
@@ -11,3 +12,11 @@ for (const project of [".", "src/server/inspector"])
 for (const file of ["index.html", "inspector.css"])
   copyFileSync(`src/server/inspector/${file}`, `dist/server/inspector/${file}`);
 chmodSync("dist/cli/main.js", 0o755);
+
+// A bundler takes the packs along in this form. They stay text, since explanations give their lines.
+const shipped = readdirSync("rules", { recursive: true })
+  .map((path) => path.replaceAll(sep, "/"))
+  .filter((path) => path.endsWith(".json") && !/\.(test|schema)\.json$/.test(path))
+  .sort()
+  .map((path) => [path, readFileSync(`rules/${path}`, "utf8")]);
+writeFileSync("dist/policy/shipped-files.json", JSON.stringify(Object.fromEntries(shipped)));

@@ -6,7 +6,7 @@ import { editorSchemas } from "../dist/authoring/editor-schemas.js";
 import { markdownTable } from "../dist/authoring/markdown.js";
 import { referenceOf, tablesOf } from "../dist/authoring/reference.js";
 import { createProgram } from "../dist/cli/program.js";
-import { shippedPacks } from "../dist/policy/layers.js";
+import { shippedPacks } from "../dist/policy/shipped.js";
 import { loadPolicy } from "../dist/policy/load.js";
 import { SCOPES } from "../dist/policy/terms.js";
 import { currentSurface } from "./surface.mjs";

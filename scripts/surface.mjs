@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import ts from "typescript";
 import { referenceOf } from "../dist/authoring/reference.js";
 import { createProgram } from "../dist/cli/program.js";
-import { shippedPacks } from "../dist/policy/layers.js";
+import { shippedPacks } from "../dist/policy/shipped.js";
 import { loadPolicy } from "../dist/policy/load.js";
 import { OPENAPI } from "../dist/server/openapi.js";
 

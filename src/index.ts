@@ -1,3 +1,7 @@
+import { lendRequire } from "./common/bundling";
+
+const takeBack = lendRequire();
+
 export { formatDiagnostic, type Diagnostic, type DiagnosticCode, type Problem } from "./common/diagnostics";
 export {
   FormatMismatchError,
@@ -5,12 +9,13 @@ export {
   InvalidStepError,
   LimitExceededError,
   PolicyFailureError,
-  SpecplanError,
   ToolCollisionError,
   type ErrorCode,
 } from "./common/errors";
 export { LIMITS } from "./common/limits";
+export { SpecplanError } from "./common/specplan-error";
 export type { CallRule, DenyMatch, ServerState, TraceStep, Warning } from "./engine";
+export type { Applied } from "./formats/apply";
 export type * from "./formats/types";
 export type { SearchAnswer } from "./plan/answer-search";
 export type { DenialCode, ToolCall, Verdict } from "./plan/authorize";
@@ -19,11 +24,13 @@ export type { Cost, Size, Sizes } from "./plan/cost";
 export type { Entry } from "./plan/entries";
 export type { Explanation } from "./plan/explain";
 export type { CallExplanation } from "./plan/explain-call";
+export type { ListedTool } from "./plan/listed-tools";
 export type { Match } from "./plan/match";
 export type { NestedTool } from "./plan/nested";
 export type { Plan, PlanJson } from "./plan/plan";
 export {
   createPlanner,
+  type LayerSource,
   type Planner,
   type PlannerEvents,
   type PlannerOptions,
@@ -33,6 +40,7 @@ export {
   type TogglesSource,
 } from "./plan/planner";
 export type { Call, RefusalCode, Resolution } from "./plan/resolve";
+export type { Ranker } from "./plan/search";
 export type { Reason } from "./policy/terms";
 export type { Toggles } from "./policy/toggles";
 export { MCP_RESULT_TYPES } from "./specs/typescript";
@@ -47,7 +55,10 @@ export type {
   Exposure,
   ExtensionTool,
   McpServer,
+  Model,
   ServerStatus,
   Source,
   Step,
 } from "./step/types";
+
+takeBack();

@@ -1,7 +1,7 @@
 // An agent loop on Anthropic's Messages API. From the project's root, with ANTHROPIC_API_KEY set:
 //   npx tsx examples/agents/anthropic.mts MODEL "Remember that the release is on Friday."
 import Anthropic from "@anthropic-ai/sdk";
-import { createPlanner } from "specplan";
+import { createPlanner, type Answer } from "specplan";
 import { connectServers } from "specplan/mcp";
 
 const [model, prompt] = process.argv.slice(2);
@@ -10,37 +10,38 @@ const planner = await createPlanner({ rules: ["portable"], toggles: { deny: ["me
 const servers = await connectServers("examples/agents/mcp.json");
 
 const messages: Anthropic.MessageParam[] = [{ role: "user", content: prompt }];
+let request: Anthropic.MessageCreateParamsNonStreaming = { model, max_tokens: 1024, messages };
 let loadedTools: string[] = [];
 try {
   for (let turn = 0; turn < 20; turn++) {
     const plan = await planner.plan({
       provider: { api: "anthropic" },
-      model: { supports_search_tool: true },
+      model: { slug: model, supports_search_tool: true },
       mcp: servers.catalogs,
       loadedTools,
     });
-    const { content } = await anthropic.messages.create(plan.applyTo({ model, max_tokens: 1024, messages }));
+    // The last request's tools go in again, so that they can stay as thinking blocks need them.
+    request = plan.applyTo({ ...request, messages });
+    const response = await anthropic.messages.create(request);
 
-    const replies: Anthropic.ToolResultBlockParam[] = [];
-    for (const call of content.filter((block) => block.type === "tool_use")) {
-      const verdict = await plan.authorize({ name: call.name, arguments: call.input });
+    const answers: Answer[] = [];
+    for (const call of plan.calls(response)) {
+      const verdict = await plan.authorize(call);
       if (verdict.decision !== "allow") {
-        const refusal = verdict.message ?? "Nobody is here to approve this call.";
-        replies.push({ type: "tool_result", tool_use_id: call.id, content: refusal, is_error: true });
+        answers.push({ call, error: verdict.message ?? "Nobody is here to approve this call." });
       } else if (verdict.entry.kind === "search") {
-        const answer = plan.answerSearch(call);
-        loadedTools = [...new Set([...loadedTools, ...answer.loadedTools])];
-        replies.push(answer.reply);
+        const found = plan.answerSearch(call);
+        loadedTools = [...new Set([...loadedTools, ...found.loadedTools])];
+        answers.push({ call, reply: found.reply });
       } else {
-        const result = await servers.call(verdict.entry, verdict.arguments);
-        replies.push({ type: "tool_result", tool_use_id: call.id, content: JSON.stringify(result) });
+        answers.push({ call, result: await servers.call(verdict.entry, verdict.arguments) });
       }
     }
-    if (replies.length === 0) {
-      console.log(content.map((block) => (block.type === "text" ? block.text : "")).join(""));
+    if (answers.length === 0) {
+      console.log(response.content.map((block) => (block.type === "text" ? block.text : "")).join(""));
       break;
     }
-    messages.push({ role: "assistant", content }, { role: "user", content: replies });
+    messages.push({ role: "assistant", content: response.content }, ...plan.replies(answers, "anthropic"));
   }
 } finally {
   await servers.close();

@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { SpecplanError } from "../common/errors";
 import { didYouMean, suggest } from "../common/suggest";
 import { quote } from "../common/text";
-import { RULES_FOLDER, shippedPacks } from "../policy/layers";
+import { RULES_FOLDER, shippedPacks } from "../policy/shipped";
 
 const SCHEMAS = ["pack", "rules", "tests"].map((kind) => `schemas/${kind}.schema.json`);
 

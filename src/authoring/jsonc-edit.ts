@@ -1,4 +1,4 @@
-import { createScanner, findNodeAtLocation, parseTree, type Node } from "jsonc-parser";
+import { createScanner, findNodeAtLocation, parseTree, type Node } from "#jsonc-parser";
 import type { JsonPath } from "../common/json";
 
 // jsonc-parser's own `modify` drops the comments beside what it removes, and moves them when it inserts.

@@ -50,7 +50,7 @@ function setBy(fact: Fact, policy: Policy): string {
     return setters.length > 0 ? `rules: ${setters.map(({ name }) => name).join(", ")}` : "no rule";
   }
   const how = { value: "", flag: "", count: "count of ", present: "presence of ", host: "host of " }[fact.read!];
-  return `${fact.level === Level.call ? "the call" : "the step"}: ${how}${pathsOf(fact).join(", else ")}`;
+  return `${fact.level === Level.call ? "the call" : "the step"}: ${how}${pathsOf(fact).join(", else ")}${fact.matches ? `, if it matches ${fact.matches.name}` : ""}`;
 }
 
 const perOf = (level: number): FactInfo["per"] =>

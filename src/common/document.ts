@@ -1,4 +1,4 @@
-import { findNodeAtLocation, parseTree, printParseErrorCode, visit, type Node } from "jsonc-parser";
+import { findNodeAtLocation, parseTree, printParseErrorCode, visit, type Node } from "#jsonc-parser";
 import lowerCase from "lodash/lowerCase";
 import sortedLastIndex from "lodash/sortedLastIndex";
 import type { Diagnostic, DiagnosticCode, Location, Problem } from "./diagnostics";

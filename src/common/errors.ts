@@ -37,6 +37,8 @@ export function describeProblem({ path, message, suggestion }: Problem): string 
 }
 
 export class InvalidStepError extends SpecplanError {
+  declare readonly code: "invalid_step";
+
   constructor(readonly problems: readonly Problem[]) {
     super("invalid_step", bulleted("Invalid step", [...new Set(problems.map(describeProblem))]));
   }
@@ -44,6 +46,7 @@ export class InvalidStepError extends SpecplanError {
 
 /** Packs, toggles or policy tests that do not load. */
 export class InvalidPolicyError extends SpecplanError {
+  declare readonly code: "invalid_policy";
   readonly diagnostics: readonly Diagnostic[];
 
   constructor(diagnostics: readonly Diagnostic[]) {
@@ -54,6 +57,8 @@ export class InvalidPolicyError extends SpecplanError {
 }
 
 export class ToolCollisionError extends SpecplanError {
+  declare readonly code: "tool_collision";
+
   /** @param tool An id, or the bare namespace if namespaces clash. */
   constructor(
     readonly tool: string,
@@ -64,6 +69,8 @@ export class ToolCollisionError extends SpecplanError {
 }
 
 export class PolicyFailureError extends SpecplanError {
+  declare readonly code: "policy_failure";
+
   constructor(
     readonly rule: string,
     message: string,
@@ -74,6 +81,8 @@ export class PolicyFailureError extends SpecplanError {
 }
 
 export class FormatMismatchError extends SpecplanError {
+  declare readonly code: "format_mismatch";
+
   constructor(
     message: string,
     readonly rule?: string,
@@ -83,8 +92,11 @@ export class FormatMismatchError extends SpecplanError {
 }
 
 export class LimitExceededError extends SpecplanError {
-  constructor(subject: string, limit: number, unit: string) {
-    super("limit_exceeded", printable(`${subject} is over the limit of ${limit.toLocaleString("en-US")} ${unit}.`));
+  declare readonly code: "limit_exceeded";
+
+  constructor(subject: string, limit: number, unit: string, remedy?: string) {
+    const message = `${subject} is over the limit of ${limit.toLocaleString("en-US")} ${unit}.`;
+    super("limit_exceeded", printable(remedy ? `${message} ${remedy}` : message));
   }
 }
 

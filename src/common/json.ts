@@ -43,6 +43,11 @@ export function deepFreeze<T>(value: T): T {
   return value;
 }
 
+export function isDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((item) => isDeeperThan(item, levels - 1));
+}
+
 /** `base` with `top` laid over it. Objects merge, and anything else is replaced. */
 export function overlay(base: unknown, top: unknown): unknown {
   if (!isObject(base) || !isObject(top)) return top === undefined ? base : top;

@@ -1,4 +1,4 @@
-import { createScanner } from "jsonc-parser";
+import { createScanner } from "#jsonc-parser";
 
 /** jsonc-parser's token kinds, which it declares as a const enum that isolated modules cannot import. */
 const TOKEN = { openBrace: 1, closeBrace: 2, openBracket: 3, closeBracket: 4, comma: 5, colon: 6, end: 17 };

@@ -3,11 +3,13 @@ import { cutToBytes, jsonBytes } from "./text";
 
 /** A text that many tools have, such as a server's instructions. It is cut and measured once for all of them. */
 export class SharedText {
+  readonly text: string;
   readonly isBlank: boolean;
   readonly #cuts = new SmallCache<SharedText>();
   #jsonBytes: number | undefined;
 
-  constructor(readonly text: string) {
+  constructor(text: string) {
+    this.text = text.toWellFormed();
     this.isBlank = text.trim() === "";
   }
 

@@ -48,8 +48,13 @@ export function printableLines(text: string): string {
   return text.split("\n").map(printable).join("\n");
 }
 
+/** The longest start of `text` that has at most `length` UTF-16 units and splits no character. */
+export function cutToLength(text: string, length: number): string {
+  return text.slice(0, (text.codePointAt(length - 1) ?? 0) > 0xffff ? length - 1 : length);
+}
+
 export function abbreviate(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+  return text.length > length ? `${cutToLength(text, Math.max(0, length - 1))}…` : text;
 }
 
 /** A value as it would stand in a JSON file, short enough for a message. */

@@ -1,5 +1,2 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-
-export const VERSION = (JSON.parse(readFileSync(join(__dirname, "../../package.json"), "utf8")) as { version: string })
-  .version;
+// eslint-disable-next-line @typescript-eslint/no-require-imports -- It lies outside the sources, and bundlers follow this.
+export const VERSION: string = (require("../../package.json") as { version: string }).version;

@@ -20,7 +20,7 @@ export function definedTools(policy: Policy): DefinedTool[] {
   const [rule] = policy.rules.values();
   const action = { rule: rule!, verdict: { holds: true, deciding: [] }, outcome: "applied" as const };
   const hints = hintValues(policy).map((fact) => fact.default as string[]);
-  const around = new Surroundings([], NO_TOGGLES, hints);
+  const around = new Surroundings([], NO_TOGGLES, hints, new Set());
   return [...policy.tools.values()].map((defined) => {
     const tool = Tool.alone(definedTool(defined, defined.namespace), action);
     return {

@@ -1,6 +1,7 @@
 import { getOrInsert } from "../common/caches";
 import type { Problem } from "../common/diagnostics";
 import { InvalidStepError, LimitExceededError, SpecplanError } from "../common/errors";
+import { matchesAny } from "../common/glob";
 import { IndexedList, isLongList } from "../common/indexed-list";
 import { own } from "../common/json";
 import { LIMITS } from "../common/limits";
@@ -9,7 +10,7 @@ import { DEFINITION_ROOT, isArgument, valueIfAbsent, VALUES_ROOT } from "../poli
 import { hintValues } from "../policy/hints";
 import type { Fact, FactPath, Policy, Rule } from "../policy/model";
 import { hasLongPattern } from "../policy/patterns";
-import { plainName } from "../policy/shadows";
+import { plainName, stockFact } from "../policy/shadows";
 import { Level, VALUE_PREFIX, type Value } from "../policy/terms";
 import { toggledValue, type ActiveToggles } from "../policy/toggles";
 import { EMPTY } from "../policy/values";
@@ -93,7 +94,7 @@ export class Facts {
     // A fact comes after those in its paths.
     for (const fact of start.read) this.ofStep[fact.slot] = this.#attempt(fact, STEP);
     const hints = start.hints.map(({ slot }) => this.ofStep[slot] as string[]);
-    this.around = new Surroundings(policy.prefixes, toggles, hints);
+    this.around = new Surroundings(policy.prefixes, toggles, hints, context.servers);
   }
 
   get areSound(): boolean {
@@ -174,7 +175,9 @@ export class Facts {
   }
 
   #initial(fact: Fact, target: Target): Value {
-    if (fact.name === "toggles.features") return Object.keys(this.toggles.features);
+    const ofCore = fact.origin === "core" && plainName(fact.name);
+    if (ofCore === "toggles.features") return Object.keys(this.toggles.features);
+    if (ofCore === "toggles.values") return Object.keys(this.toggles.values);
     return (
       toggledValue(fact, this.toggles) ??
       (fact.origin === "step" ? this.fromPaths(fact, target) : (fact.default ?? EMPTY[fact.type]))
@@ -182,6 +185,13 @@ export class Facts {
   }
 
   fromPaths(fact: Fact, target: Target): Value {
+    if (fact.matches) {
+      const text = this.fromPaths(
+        { ...fact, type: "string", enum: undefined, default: "", matches: undefined },
+        target,
+      );
+      return matchesAny(text as string, this.read(fact.matches, target) as string[]);
+    }
     let required: readonly string[] | undefined;
     for (const path of fact.from!) {
       const keys = this.#keys(path, target);
@@ -217,7 +227,7 @@ export class Facts {
   #atPath(keys: readonly string[], fact: Fact, target: Target): Value | undefined {
     if (keys[0] === DEFINITION_ROOT)
       return this.#checkPatterns(fact, readDefinition((target as Tool).origin.definition, keys, fact));
-    const ofPack = keys[0] === VALUES_ROOT ? this.policy.facts.get(keys.join(".")) : undefined;
+    const ofPack = keys[0] === VALUES_ROOT ? this.#valueAt(keys.join("."), fact) : undefined;
     const data = target.call && Object.hasOwn(target.call.data, keys[0]!) ? target.call.data : this.context.data;
     const found = keys[0] === VALUES_ROOT ? ofPack && this.ofStep[ofPack.slot] : walk(data, keys);
     const checked =
@@ -228,6 +238,10 @@ export class Facts {
     const value = this.#checkPatterns(fact, valueFrom(found, ofPack ? [] : keys, fact));
     checked?.add(found as object);
     return value;
+  }
+
+  #valueAt(name: string, { place }: Fact): Fact | undefined {
+    return place?.layer.shipped ? stockFact(this.policy, name) : this.policy.facts.get(name);
   }
 
   #checkPatterns(fact: Fact, value: Value | undefined): Value | undefined {

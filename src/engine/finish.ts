@@ -2,6 +2,7 @@ import once from "lodash/once";
 import { deepFreeze, NONE } from "../common/json";
 import { printable } from "../common/text";
 import { wordingOf } from "../policy/wording";
+import type { Named } from "../specs/spellings";
 import { byRow } from "./caches/columns";
 import type { CompiledPolicy } from "./caches/compiled-policy";
 import type { Draft } from "./draft";
@@ -113,6 +114,7 @@ export function finish(
         })),
       ),
     ),
+    wouldStop: (tool: Named) => facts.around.wouldName("deny", tool) || facts.around.wouldName("ask", tool),
     calls,
     trace: new Tracer(draft, compiled),
   });

@@ -42,10 +42,10 @@ export class Intake {
   async admit(batches: readonly Batch[]): Promise<void> {
     let tools: Tool[] = [];
     const classes = new Map<string, TargetClass>();
-    for (const batch of batches)
-      tools = tools.concat(
-        batch.params.source === "mcp" ? await this.#mcpTools(batch) : this.#otherTools(batch, classes),
-      );
+    for (const batch of batches) {
+      batch.tools = batch.params.source === "mcp" ? await this.#mcpTools(batch) : this.#otherTools(batch, classes);
+      tools = tools.concat(batch.tools);
+    }
     if (tools.length > 0) await this.#register(tools, batches);
     if (batches.some(({ params }) => params.source === "mcp")) this.access.noteDenied();
   }
@@ -158,7 +158,7 @@ export class Intake {
         );
       if (registry.isTaken(tool.names.id)) tool.change({ isTaken: true });
     }
-    const { flatten = false, maxNameLength, reservedNames = [] } = settings.encoding;
+    const { flatten = false, maxNameLength, reservedNames = [], startsPlainly = false } = settings.encoding;
     if (maxNameLength === undefined) return;
     this.#wireOwners ??= new Map<string, Names | null>([
       ...[...policy.tools.values()]
@@ -167,8 +167,8 @@ export class Intake {
       ...reservedNames.map((name) => [name, null] as const),
     ]);
     const called = tools.filter((tool) => tool.origin.source !== "hosted");
-    const rules = { flatten, maxLength: checkedLimit(maxNameLength, "configure") };
-    const key = `${flatten} ${maxNameLength}`;
+    const rules = { flatten, startsPlainly, maxLength: checkedLimit(maxNameLength, "configure") };
+    const key = `${flatten} ${maxNameLength} ${startsPlainly}`;
     const wishes = called.map(byRow(`wish ${key}`, (tool: Tool) => tool.named.wish(rules, key)));
     assignWireNames(wishes, rules.maxLength, this.#wireOwners).forEach((wire, index) => {
       const tool = called[index]!;

@@ -2,12 +2,14 @@ import partition from "lodash/partition";
 import { PolicyFailureError } from "../common/errors";
 import { isArray, type JsonObject } from "../common/json";
 import { EVENTS } from "../policy/events";
-import { factsIn, type Expression, type Rule } from "../policy/model";
+import { factsIn, type Expression, type Fact, type Rule } from "../policy/model";
 import { enumProblem, type Typed } from "../policy/values";
+import { byRow } from "./caches/columns";
 import { readerOf, type Facts } from "./facts";
 import { UNKNOWN } from "./judge";
-import { Spread, spreadOf } from "./spread";
-import type { Target } from "./tool";
+import { isFixed, Spread, spreadOf } from "./spread";
+import { Tool, type Target } from "./tool";
+import { premiseOf } from "./tool-facts";
 
 function asText(value: unknown): string {
   if (value === UNKNOWN) return "?";
@@ -34,6 +36,19 @@ interface Open {
   readonly fill: Filler<unknown>;
   readonly typed: Typed | undefined;
   readonly differs: boolean;
+  readonly reads: readonly Fact[];
+  /** Names it among the columns of a catalog set. */
+  readonly column: string;
+}
+
+/** One that depends only on a tool and its shape is filled in once for each tool of a catalog set. */
+function keptByRow(open: Open, first: Tool, facts: Facts): Open {
+  const premises = open.reads.map((fact) =>
+    fact.origin !== "core" ? undefined : isFixed(fact) ? facts.around.hintsKey : premiseOf(fact, first, facts.around),
+  );
+  if (premises.includes(undefined)) return open;
+  const fill = byRow(`${open.column} ${premises.join()}`, (tool: Tool) => open.fill(tool, facts));
+  return { ...open, fill: (member) => fill(member as Tool) };
 }
 
 /** A rule's parameters, ready to have facts filled in as they stand when its event applies. */
@@ -48,11 +63,14 @@ export class Params {
       const parameter = EVENTS[type].params[key]!;
       const typed =
         parameter.type === "any" ? writes : parameter.enum && { type: "string" as const, enum: parameter.enum };
+      const reads = factsIn(expression);
       return {
         key,
+        reads,
+        column: `param ${JSON.stringify([rule.event.params[key], reads.map(({ name }) => name)])}`,
         fill: fillerOf(expression),
         typed,
-        differs: factsIn(expression).some((fact) => spreadOf(fact) === Spread.target),
+        differs: reads.some((fact) => spreadOf(fact) === Spread.target),
       };
     });
     this.differ = this.#open.some(({ differs }) => differs);
@@ -67,7 +85,8 @@ export class Params {
   forMembers(target: Target, facts: Facts): (member: Target) => JsonObject {
     const [own, shared] = partition(this.#open, ({ differs }) => differs);
     const params = this.#fill({ ...this.rule.event.params }, shared, target, facts);
-    return (member) => this.#fill(params, own, member, facts);
+    const kept = target instanceof Tool && target.columns ? own.map((open) => keptByRow(open, target, facts)) : own;
+    return (member) => this.#fill(params, kept, member, facts);
   }
 
   #fill(params: JsonObject, open: readonly Open[], target: Target, facts: Facts): JsonObject {

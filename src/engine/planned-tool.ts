@@ -61,6 +61,7 @@ export function plannedTool(
     title: origin.title,
     description,
     appended: state.appended.length > 0 ? deepFreeze(state.appended) : NONE,
+    annotations: isObject(origin.definition.annotations) ? origin.definition.annotations : undefined,
     patch: deepFreeze(state.patch),
     app,
     keywords: body?.keywords as string | undefined,

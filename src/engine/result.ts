@@ -8,7 +8,7 @@ import type { Fact } from "../policy/model";
 import type { Reason, ToolKind, Value } from "../policy/terms";
 import type { Wording } from "../policy/wording";
 import type { Searchable } from "../specs/search-index";
-import type { ToolNames } from "../specs/spellings";
+import type { Named, ToolNames } from "../specs/spellings";
 import type { ToolSpec } from "../specs/tool-spec";
 import type { WireName } from "../specs/wire-names";
 import type { Api, Caller, Exposure, ServerStatus, Source } from "../step/types";
@@ -37,6 +37,7 @@ export interface PlannedTool extends Searchable, Readonly<Record<Surface, boolea
   readonly fullDescription: string | undefined;
   /** As a function takes them. */
   readonly parameters: JsonObject;
+  readonly annotations: JsonObject | undefined;
   readonly patch: Patch | undefined;
   /** What the search tool calls its source. */
   readonly searchSource: string | undefined;
@@ -162,6 +163,8 @@ export interface Result {
   /** Those of the step that this plan still has. */
   readonly loadedTools: readonly string[];
   readonly warnings: () => readonly Warning[];
+  /** Whether the `deny` or `ask` toggle would name a tool that the plan does not have. */
+  readonly wouldStop: (tool: Named) => boolean;
   readonly calls: Calls;
   readonly trace: Trace;
 }

@@ -57,10 +57,15 @@ export class Core {
     );
     const facts = new Facts(policy, context, toggles, compiled.start);
     const set = this.catalogs.setOf(context.servers, context.isPrepared);
-    const plan = (): Promise<Result> => runPhases(new Draft(policy, context, toggles, facts), compiled, set, revision);
+    const slips = compiled.nearMisses.in(context.data);
+    const plan = (): Promise<Result> => {
+      const draft = new Draft(policy, context, toggles, facts);
+      for (const slip of slips) draft.warn(null, null, slip);
+      return runPhases(draft, compiled, set, revision);
+    };
     if (!this.remembers || !context.isPrepared || !context.isJson || !facts.areSound) return plan();
 
-    const key = `${compiled.id} ${revision} ${compiled.stepKey.of(context, toggles, facts)}`;
+    const key = `${compiled.id} ${revision} ${compiled.stepKey.of(context, toggles, facts)}${slips.join("\n")}`;
     let result = this.catalogs.results.get(set, key);
     if (!result) this.catalogs.results.add(set, key, (result = await plan()), context.bytes);
     return result;

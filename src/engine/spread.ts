@@ -22,10 +22,11 @@ export function spreadOf({ level, origin, name, from }: Fact): Spread {
 export const spreadOfLeaf = (leaf: Leaf): Spread => Math.max(...factsOf(leaf).map(spreadOf)) as Spread;
 
 /** Whether a tool under one name has the same value in every step. */
-export function isFixed({ origin, name, from }: Fact): boolean {
+export function isFixed({ origin, name, from, matches }: Fact): boolean {
   if (origin === "core") return name in FIXED_FACTS || name in FACTS_ELSEWHERE;
   return (
     origin === "step" &&
+    !matches &&
     from!.every((path) => path[0] === DEFINITION_ROOT && path.every((key) => typeof key === "string"))
   );
 }

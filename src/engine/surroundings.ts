@@ -1,10 +1,19 @@
+import { getOrInsert } from "../common/caches";
 import { GlobSet } from "../common/glob";
 import { NONE } from "../common/json";
 import type { NameList } from "../policy/terms";
 import type { ActiveToggles } from "../policy/toggles";
 import { KillSwitch } from "../specs/kill-switch";
+import type { Servers } from "../specs/separators";
+import { KnownNames, type Named } from "../specs/spellings";
 import type { Caller } from "../step/types";
-import type { Tool } from "./tool";
+import type { Batch, Tool } from "./tool";
+
+interface Listed {
+  readonly globs: KillSwitch;
+  /** What each tool got, by its index. */
+  readonly found: (readonly string[])[];
+}
 
 /** What the core's tool facts need of the policy and the toggles. A step that gets a kept result uses none of it. */
 export class Surroundings {
@@ -12,14 +21,15 @@ export class Surroundings {
   caller: Caller = "model";
   #hintsKey: string | undefined;
   #hintGlobs: readonly GlobSet[] | undefined;
-  /** With what each tool got, by its index. */
-  readonly #lists: Partial<Record<NameList, { globs: KillSwitch; found: (readonly string[])[] }>> = {};
+  readonly #lists: Partial<Record<NameList, Listed>> = {};
+  #peers: Map<Batch["tools"], KnownNames[]> | undefined;
 
   /** @param hints The globs of the tools that only read, and of those that write. */
   constructor(
     readonly prefixes: readonly string[],
     readonly toggles: ActiveToggles,
     private readonly hints: readonly (readonly string[])[],
+    private readonly servers: Servers,
   ) {}
 
   /** Tells one correction of hints from another. It is empty if there is none. */
@@ -36,9 +46,21 @@ export class Surroundings {
 
   /** The entries of that toggle that name the tool. */
   entries(list: NameList, tool: Tool): readonly string[] {
-    const all = this.toggles[list] ?? NONE;
-    if (all.length === 0) return all;
-    const { globs, found } = (this.#lists[list] ??= { globs: new KillSwitch(all), found: [] });
-    return (found[tool.index] ??= globs.entriesFor(tool.named.knownNames(tool.wire, this.prefixes)));
+    if (!this.toggles[list]?.length) return NONE;
+    const { globs, found } = this.#list(list);
+    const known = ({ named, wire }: Tool): KnownNames => named.knownNames(wire, this.prefixes);
+    const { tools } = tool.batch;
+    const peers = (): KnownNames[] =>
+      getOrInsert((this.#peers ??= new Map<Batch["tools"], KnownNames[]>()), tools, () => tools?.map(known) ?? []);
+    return (found[tool.index] ??= globs.entriesFor(known(tool), peers));
+  }
+
+  /** Whether that toggle would name a tool that the plan does not have. */
+  wouldName(list: NameList, tool: Named): boolean {
+    return this.#list(list).globs.entriesFor(new KnownNames(tool, this.prefixes)).length > 0;
+  }
+
+  #list(list: NameList): Listed {
+    return (this.#lists[list] ??= { globs: new KillSwitch(this.toggles[list] ?? NONE, this.servers), found: [] });
   }
 }

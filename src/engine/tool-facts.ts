@@ -71,6 +71,7 @@ const CORE_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, Read> = {
   "tool.bytes": (tool) => tool.spec?.bytes ?? 0,
   "tool.tokens": (tool) => tokensIn(headBytes(tool) + (tool.spec?.parameterBytes ?? 0)),
   "tool.descriptionTokens": (tool) => tokensIn(headBytes(tool)),
+  "tool.descriptionLength": ({ spec }) => spec?.description.length ?? 0,
   "tool.declarationTokens": ({ spec }) => (spec ? tokensIn(jsonBytes(spec.declaration.block)) : 0),
   "tool.namespaceDescription": ({ spec }) =>
     !spec || spec.namespaceDescription.isBlank ? "" : spec.namespaceDescription.text,

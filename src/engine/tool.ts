@@ -25,6 +25,8 @@ export interface Action {
 export interface Batch {
   readonly action: Action;
   readonly params: Arrival;
+  /** Set once they are all named. */
+  tools?: readonly Tool[];
 }
 
 /** A tool's state, and how it came about. It is replaced and never changed, so the trace can show what each rule saw. */

@@ -1,9 +1,13 @@
-import omit from "lodash/omit";
-import { compact, isObject } from "../common/json";
+import { compact, isArray, isObject, withoutKeys, type JsonObject } from "../common/json";
+import { quote } from "../common/text";
 import type { PlannedTool, Result } from "../engine";
+import { say, type Wording } from "../policy/wording";
 import { describe } from "./describe";
-import { listing, locationOf, markApplied, wasApplied, withTools, type Format } from "./format";
-import type { ChatRequest, ChatTool } from "./types";
+import { listing, locationOf, type Answered, type Format, type Merge } from "./format";
+import { definedBy, mapAt, stillChosen, withoutChoice, withValidNames } from "./mend";
+import { dataUrl, imagesOf, textOf, withErrorInWords } from "./outcome";
+import { bodyOf, listOf, nameOf, withToolList } from "./request-tools";
+import type { ChatImages, ChatRequest, ChatSearchReply, ChatTool, ModelCall, Replies } from "./types";
 
 function asFunction(tool: PlannedTool, result: Result): ChatTool {
   return {
@@ -20,7 +24,43 @@ function webSearch(tool: PlannedTool): NonNullable<ChatRequest["web_search_optio
   });
 }
 
-export const chat: Format<ChatRequest> = {
+const NAMES_OF_CALL = ["function", "custom"].map((kind) => [kind, "name"]);
+
+const isOptions = (tool: unknown): tool is JsonObject => isObject(tool) && "web_search_options" in tool;
+
+/** `functions` and `function_call` are the older forms of `tools` and `tool_choice`. */
+function withoutKnownFunctions(request: JsonObject, merge: Merge): JsonObject {
+  if (!isArray(request.functions)) return request;
+  const functions = merge.known.callersOwn(request.functions);
+  if (functions.length === 0) return withoutChoice(request, ["function_call", "functions"], merge);
+  const has = definedBy(functions, merge);
+  const isLost =
+    isObject(request.function_call) &&
+    stillChosen([request.function_call.name], has, "function_call", merge).length === 0;
+  return { ...request, functions, ...(isLost && { function_call: "none" }) };
+}
+
+function mendedChoice(choice: JsonObject, has: (tool: unknown) => boolean, merge: Merge): unknown {
+  const { allowed_tools: allowed } = choice;
+  const tools = stillChosen(isObject(allowed) ? listOf(allowed.tools) : [choice], has, "tool_choice", merge);
+  if (tools.length === 0) return "none";
+  return isObject(allowed) ? { ...choice, allowed_tools: { ...allowed, tools } } : choice;
+}
+
+const inWords = ({ id }: ModelCall, content: string): ChatSearchReply => ({ role: "tool", tool_call_id: id!, content });
+
+function imagesFrom(answer: Answered, wording: Wording): ChatImages["content"] {
+  const images = "outcome" in answer ? imagesOf(answer.outcome) : [];
+  if (images.length === 0) return [];
+  return [
+    { type: "text", text: say(wording.imagesFollow, { id: quote(answer.call.id) }) },
+    ...images.map((image) => ({ type: "image_url" as const, image_url: { url: dataUrl(image) } })),
+  ];
+}
+
+export const chat: Format<ChatRequest, Replies["chat"]> = {
+  historyKey: "messages",
+
   define: (tool, result) => (tool.kind === "webSearch" ? webSearch(tool) : asFunction(tool, result)),
 
   request(result) {
@@ -31,14 +71,51 @@ export const chat: Format<ChatRequest> = {
     };
   },
 
-  applyTo(given, { tools, web_search_options }, result) {
-    const isDecided = wasApplied(given.web_search_options) || result.tools.some(({ kind }) => kind === "webSearch");
-    const merged = withTools(isDecided ? omit(given, "web_search_options") : given, tools, result);
-    return web_search_options ? { ...merged, web_search_options: markApplied([web_search_options])[0] } : merged;
+  readTools: ({ tools, web_search_options }) =>
+    isObject(web_search_options) ? [...listOf(tools), { web_search_options }] : listOf(tools),
+
+  writeTools(request, tools, merge) {
+    const rest = withoutKnownFunctions(withoutKeys(request, ["web_search_options"]), merge);
+    const functions = tools.filter((tool) => !isOptions(tool));
+    return { ...withToolList(rest, functions, merge.ours), ...tools.find(isOptions) };
   },
 
-  readSearch: ({ id, function: called }) =>
-    typeof id === "string" && isObject(called) ? { id, arguments: called.arguments } : undefined,
+  mendHistory: (request, merge) =>
+    mapAt(request, "messages", (message) => {
+      const isReply = message.role === "tool" || message.role === "function";
+      const mended = withValidNames(message, [isReply ? ["name"] : ["function_call", "name"]], merge);
+      return mapAt(mended, "tool_calls", (call) => withValidNames(call, NAMES_OF_CALL, merge));
+    }),
 
-  searchReply: (_, tool_call_id, { text }) => ({ role: "tool", tool_call_id, content: text }),
+  mendChoice(request, merge) {
+    const { tools, tool_choice: choice } = request;
+    if (!isArray(tools)) return withoutChoice(request, ["tool_choice", "parallel_tool_calls"], merge);
+    if (!isObject(choice)) return request;
+    const has = definedBy(tools, merge);
+    return { ...request, tool_choice: mendedChoice(choice, (tool) => has(nameOf(tool)), merge) };
+  },
+
+  callsIn({ choices }) {
+    const [first] = listOf(choices).filter(isObject);
+    const calls = isObject(first?.message) ? listOf(first.message.tool_calls).filter(isObject) : [];
+    return isArray(choices) ? calls : undefined;
+  },
+
+  readCall(item) {
+    const body = bodyOf(item);
+    if (typeof item.id !== "string" || body === item) return undefined;
+    return { id: item.id, name: nameOf(item) ?? "", namespace: undefined, arguments: body.arguments ?? body.input };
+  },
+
+  searchReply: (call, { text }) => inWords(call, text),
+
+  replies(answers, wording) {
+    const content = answers.flatMap((answer) => imagesFrom(answer, wording));
+    const replies = answers.map((answer) =>
+      "reply" in answer
+        ? (answer.reply as ChatSearchReply)
+        : inWords(answer.call, textOf(withErrorInWords(answer.outcome, wording))),
+    );
+    return content.length > 0 ? [...replies, { role: "user", content }] : replies;
+  },
 };

@@ -1,4 +1,4 @@
-import { byteLength, compareUtf8, cutToBytes } from "../common/text";
+import { abbreviate, byteLength, compareUtf8, cutToBytes } from "../common/text";
 import { toolsOn, type PlannedTool, type Result, type ServerState } from "../engine";
 import type { Paragraph, Section } from "../policy/events/tool-events";
 import { say } from "../policy/wording";
@@ -63,14 +63,19 @@ const SECTIONS: Record<Section, (tool: PlannedTool, result: Result, paragraph: P
   sources: (_, result, { maxBytes = Infinity }) => sources(result, maxBytes),
 };
 
+/** A description that is no longer than the provider takes. */
+export function capped(text: string, { encoding }: Result): string {
+  return encoding.maxDescriptionLength === undefined ? text : abbreviate(text, encoding.maxDescriptionLength);
+}
+
 /** A tool's description with all that rules appended to it. */
 export function describe(tool: PlannedTool, result: Result): string {
-  return (
+  const whole =
     tool.fullDescription ??
     withParagraphs(
       tool.description,
       tool.appended,
       (part) => part.section && SECTIONS[part.section](tool, result, part),
-    )
-  );
+    );
+  return capped(whole, result);
 }

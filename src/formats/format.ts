@@ -1,7 +1,10 @@
 import mapValues from "lodash/mapValues";
 import { isArray, isObject, type JsonObject } from "../common/json";
 import type { PlannedTool, Result } from "../engine";
-import type { SearchReply, UserLocation } from "./types";
+import type { Wording } from "../policy/wording";
+import type { KnownTools } from "./known-tools";
+import type { Outcome } from "./outcome";
+import type { ModelCall, SearchReply, UserLocation } from "./types";
 
 /** What a search found, for a reply. */
 export interface Findings {
@@ -11,16 +14,46 @@ export interface Findings {
   readonly isError: boolean;
 }
 
-/** One provider API. */
-export interface Format<Request = object> {
+/** A call with its outcome, or with the reply that a search has written. */
+export type Answered = { readonly call: ModelCall } & ({ readonly outcome: Outcome } | { readonly reply: SearchReply });
+
+/** One plan on its way into one request. */
+export interface Merge {
+  readonly result: Result;
+  /** The plan's part of the request. */
+  readonly ours: JsonObject;
+  readonly known: KnownTools;
+  /** The names of the tools that the request had before. */
+  readonly earlier: ReadonlySet<unknown>;
+  warn(message: string): void;
+}
+
+/** One provider API. It never changes what it is given. */
+export interface Format<Request = object, Reply = object> {
+  /** The key under which a request holds the conversation. */
+  readonly historyKey: string;
+
   /** One tool as it stands in a request. */
   define(tool: PlannedTool, result: Result): object;
   request(result: Result): Request;
-  /** The caller's request with `ours` merged in, and with no reference left to a tool that this plan lacks. */
-  applyTo(request: JsonObject, ours: Request, result: Result): JsonObject;
+
+  /** A request's tools as one list, web search among them. */
+  readTools(request: JsonObject): readonly unknown[];
+  /** The request with such a list in place of its own. */
+  writeTools(request: JsonObject, tools: readonly unknown[], merge: Merge): JsonObject;
+  /** Leaves no name in the conversation that would fail the request. */
+  mendHistory(request: JsonObject, merge: Merge): JsonObject;
+  /** Leaves no `tool_choice`, or the like, that the request's tools cannot meet. */
+  mendChoice(request: JsonObject, merge: Merge): JsonObject;
+
+  /** The calls that the host is to run. Undefined if the response is not in this API's shape. */
+  callsIn(response: JsonObject): readonly JsonObject[] | undefined;
   /** Undefined if the call is not in this API's shape. */
-  readSearch(call: JsonObject): { id: string; arguments: unknown } | undefined;
-  searchReply(call: JsonObject, id: string, findings: Findings, result: Result): SearchReply;
+  readCall(item: JsonObject): Omit<ModelCall, "item"> | undefined;
+
+  searchReply(call: ModelCall, findings: Findings, result: Result): SearchReply;
+  /** The items that answer one turn's calls, of which there is at least one. */
+  replies(answers: readonly Answered[], wording: Wording): Reply[];
 }
 
 export function locationOf({ patch }: PlannedTool): UserLocation | undefined {
@@ -46,43 +79,8 @@ export function listing(result: Result): { called: PlannedTool[]; hosted: Planne
 export function copyRequest<T>(part: T): T {
   if (isArray(part)) return part.map(copyRequest) as T;
   if (!isObject(part)) return part;
-  if (part.parameters ?? part.input_schema) return { ...part };
+  if (part.parameters ?? part.input_schema ?? part.parametersJsonSchema) return { ...part };
   // Chat's wrapper comes once for each tool, so it is worth copying by hand.
   if (part.function) return { type: part.type, function: { ...part.function } } as T;
   return mapValues(part, copyRequest) as T;
-}
-
-/** Marks what plans have put into requests, so that applying a later plan to the same request replaces it. */
-const APPLIED = Symbol("applied");
-
-export function markApplied<T extends object>(items: readonly T[] = []): readonly T[] {
-  for (const item of items) Object.defineProperty(item, APPLIED, { value: true });
-  return items;
-}
-
-export function wasApplied(item: unknown): boolean {
-  return isObject(item) && APPLIED in item;
-}
-
-/** The tools of the caller's request that the plan has no say in. Those that it knows, refused ones too, are left out. */
-export function callersOwn(tools: unknown, result: Result): unknown[] {
-  if (!isArray(tools)) return [];
-  const known = new Set(
-    result.tools.map(({ wire, source }) => (source === "hosted" ? "" : (wire.namespace ?? wire.name))),
-  );
-  const decidesSearch = (kind: string): boolean => result.tools.some((tool) => tool.kind === kind);
-  return tools.filter((tool) => {
-    if (!isObject(tool)) return true;
-    const { type, name } = { ...tool, ...(isObject(tool.function) && tool.function) };
-    if (typeof type === "string" && type.startsWith("web_search"))
-      return !wasApplied(tool) && !decidesSearch("webSearch");
-    return !wasApplied(tool) && (type === "tool_search" ? !decidesSearch("search") : !known.has(name as string));
-  });
-}
-
-/** The request with the caller's tools, then the plan's. It has no `tools` key if neither has one to give. */
-export function withTools(request: JsonObject, ours: readonly object[] | undefined, result: Result): JsonObject {
-  const { tools: given, ...rest } = request;
-  const tools = [...callersOwn(given, result), ...markApplied(ours)];
-  return ours === undefined && tools.length === 0 ? rest : { ...rest, tools };
 }

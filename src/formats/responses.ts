@@ -1,188 +1,192 @@
-import { digest } from "../common/hash";
-import { compact, isArray, isObject, type JsonObject } from "../common/json";
-import { compareUtf8 } from "../common/text";
-import { toolsOn, type PlannedTool, type Result } from "../engine";
+import once from "lodash/once";
+import { SpecplanError } from "../common/errors";
+import { isArray, isObject, type JsonObject } from "../common/json";
+import { toolsOn } from "../engine";
 import { PLAIN_NAMESPACE } from "../specs/names";
-import { describe } from "./describe";
-import { listing, locationOf, markApplied, takesText, wasApplied, withTools, type Format } from "./format";
-import type {
-  ResponsesCustom,
-  ResponsesFunction,
-  ResponsesNamespace,
-  ResponsesRequest,
-  ResponsesTool,
-  ResponsesWebSearch,
-} from "./types";
+import { spelt } from "../specs/spellings";
+import type { Format, Merge } from "./format";
+import { definedBy, mapAt, stillChosen, undeferred, withoutChoice, withValidNames } from "./mend";
+import { dataUrl, imagesOf, textOf, withErrorInWords, type Outcome } from "./outcome";
+import {
+  filterTools,
+  flattened,
+  isToolsItem,
+  isWebSearch,
+  listOf,
+  markApplied,
+  nameOf,
+  wasApplied,
+  withToolList,
+  type Defined,
+} from "./request-tools";
+import { define, found, itemId, request } from "./responses-request";
+import type { ModelCall, Replies, ResponsesRequest, ResponsesSearchReply } from "./types";
+import { leavesSearchAlone } from "./web-search";
 
-type Member = ResponsesFunction | ResponsesCustom;
+const CALL_TYPES: readonly unknown[] = ["function_call", "custom_tool_call", "tool_search_call"];
 
-function member(tool: PlannedTool, result: Result, deferred = false): Member {
-  const { name } = tool.wire;
-  const description = describe(tool, result);
-  if (takesText(tool, result)) {
-    return {
-      type: "custom",
-      name,
-      description,
-      ...(deferred && { defer_loading: true }),
-      format: { type: "grammar", syntax: "lark", definition: tool.grammar! },
-    };
-  }
-  const { parameters } = tool;
-  if (deferred) return { type: "function", name, description, strict: false, defer_loading: true, parameters };
-  return { type: "function", name, description, strict: false, parameters };
+const isToolSearch = (tool: unknown): tool is JsonObject => isObject(tool) && tool.type === "tool_search";
+const typeOf = ({ item }: ModelCall): unknown => (item as JsonObject).type;
+
+/** The provider rejects deferred tools with no search, its own search with nothing deferred, and any on some models. */
+function withMatchingSearch(tools: readonly unknown[], merge: Merge): readonly unknown[] {
+  const search = tools.filter(isToolSearch).find((tool) => !wasApplied(tool));
+  const hasDeferred = flattened(tools).some(({ tool }) => tool.defer_loading);
+  if (search && merge.result.encoding.nativeSearch !== false && (hasDeferred || search.execution === "client"))
+    return tools;
+  if (search) merge.warn("The request's own tool search was left out: the model lacks it, or nothing is deferred.");
+  const rest = tools.filter((tool) => tool !== search);
+  return hasDeferred ? undeferred(rest, merge) : rest;
 }
 
-function webSearch(tool: PlannedTool): ResponsesWebSearch {
-  const { externalAccess, indexedAccess, allowedDomains, contextSize, contentTypes } = tool.patch ?? {};
-  const location = locationOf(tool);
-  return compact({
-    type: "web_search",
-    external_web_access: externalAccess,
-    indexed_web_access: indexedAccess,
-    filters: allowedDomains && { allowed_domains: [...allowedDomains] },
-    user_location: location && { type: "approximate", ...location },
-    search_context_size: contextSize,
-    search_content_types: contentTypes && [...contentTypes],
-  });
-}
-
-function define(tool: PlannedTool, result: Result): ResponsesTool {
-  if (tool.kind === "webSearch") return webSearch(tool);
-  if (tool.kind !== "search" || result.encoding.nativeSearch === false) return member(tool, result);
-  return {
-    type: "tool_search",
-    execution: "client",
-    description: describe(tool, result),
-    parameters: tool.parameters,
-  };
-}
-
-/** Namespaces of one name merge where the first stands, and keep the first description that is not blank. */
-function grouped<T>(
-  tools: readonly PlannedTool[],
-  result: Result,
-  namespaceOf: (tool: PlannedTool) => string | undefined,
-  plain: (tool: PlannedTool) => T,
-  deferred: boolean,
-): (T | ResponsesNamespace)[] {
-  const list: (T | ResponsesNamespace)[] = [];
-  const namespaces = new Map<string, ResponsesNamespace>();
-  let namespace: ResponsesNamespace | undefined;
-  for (const tool of tools) {
-    const name = namespaceOf(tool);
-    if (name === undefined) {
-      list.push(plain(tool));
-      continue;
-    }
-    if (namespace?.name !== name) namespace = namespaces.get(name);
-    if (!namespace) {
-      namespaces.set(name, (namespace = { type: "namespace", name, description: "", tools: [] }));
-      list.push(namespace);
-    }
-    if (namespace.description === "" && tool.namespaceDescription.trim() !== "")
-      namespace.description = tool.namespaceDescription;
-    namespace.tools.push(member(tool, result, deferred));
-  }
-  for (const namespace of namespaces.values()) {
-    if (!deferred) namespace.tools.sort((a, b) => compareUtf8(a.name, b.name));
-    if (namespace.name !== PLAIN_NAMESPACE)
-      namespace.description ||= result.encoding.blankNamespace?.split("NAME").join(namespace.name) ?? "";
-  }
-  return list;
-}
-
-function folded(list: readonly ResponsesTool[]): ResponsesTool[] {
-  const plain: ResponsesNamespace = { type: "namespace", name: PLAIN_NAMESPACE, description: "", tools: [] };
-  return list.flatMap((item): ResponsesTool[] => {
-    const isFirst = plain.tools.length === 0;
-    if (item.type === "function" || item.type === "custom") {
-      plain.tools.push(item);
-    } else if (item.type === "namespace" && item.name === PLAIN_NAMESPACE) {
-      plain.tools = plain.tools.concat(item.tools);
-      plain.description = item.description;
-    } else {
-      return [item];
-    }
-    return isFirst ? [plain] : [];
-  });
-}
-
-/** In the form of a UUID, and the same for the same tools. */
-function itemId(tools: readonly ResponsesTool[]): string {
-  return `at_${digest(JSON.stringify(tools), 32).replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-")}`;
-}
-
-function request(result: Result): ResponsesRequest {
-  const { called, hosted } = listing(result);
-  const { delivery, fold } = result.encoding;
-  const merged = grouped(
-    called,
-    result,
-    (tool) => tool.wire.namespace,
-    (tool) => define(tool, result),
-    false,
-  );
-  const tools = fold ? folded(merged) : merged;
-  if (delivery !== "input") return { tools: tools.concat(hosted.map(webSearch)) };
-  return {
-    ...(hosted.length > 0 && { tools: hosted.map(webSearch) }),
-    input: [
-      { type: "additional_tools", ...(result.encoding.itemId && { id: itemId(tools) }), role: "developer", tools },
-    ],
-  };
+/** Whether an earlier plan wrote this item. Stored, it has lost its mark, and perhaps the order of its keys. */
+function isLiteItem(item: unknown, index: number, { known, ours }: Merge): boolean {
+  if (!isToolsItem(item)) return false;
+  if (wasApplied(item) || item.id === itemId(item.tools ?? null)) return true;
+  const tools = flattened(listOf(item.tools));
+  const isFolded = tools.some(({ namespace }) => namespace?.name === PLAIN_NAMESPACE);
+  const isLike = isFolded || ours.input !== undefined || /^at_[\da-f-]{36}$/.test(String(item.id));
+  return index === 0 && isLike && (tools.length === 0 || tools.some((defined) => known.has(defined)));
 }
 
 /** An earlier search's results stay callable for as long as they are in the conversation, so the stale ones must go. */
-function withoutStaleResults(items: readonly unknown[], result: Result): unknown[] {
-  const slot = (namespace: unknown, name: unknown): string => JSON.stringify([namespace ?? PLAIN_NAMESPACE, name]);
-  const current = new Set(toolsOn(result, "searchable").map(({ wire }) => slot(wire.namespace, wire.name)));
-  const fresh = (tools: unknown, namespace?: unknown): unknown[] =>
-    (isArray(tools) ? tools : []).filter(isObject).flatMap((tool): JsonObject[] => {
-      if (tool.type !== "namespace") return current.has(slot(namespace, tool.name)) ? [tool] : [];
-      const members = fresh(tool.tools, tool.name);
-      return members.length > 0 ? [{ ...tool, tools: members }] : [];
-    });
-  return items.map((item) =>
-    isObject(item) && item.type === "tool_search_output" && item.execution !== "server"
-      ? { ...item, tools: fresh(item.tools) }
-      : item,
-  );
+function freshness(tools: readonly unknown[], { result, known }: Merge): (item: JsonObject, tool: Defined) => boolean {
+  const slotOf = ({ tool, namespace }: Defined): string => spelt(nameOf(namespace), nameOf(tool) ?? "");
+  const searchable = new Set(toolsOn(result, "searchable").map(({ wire }) => spelt(wire.namespace, wire.name)));
+  const defined = new Set(flattened(tools).map(slotOf));
+  const hasOwnSearch = tools.some((tool) => isToolSearch(tool) && !wasApplied(tool) && tool.execution === "client");
+  return ({ execution }, each) => {
+    if (searchable.has(slotOf(each)) || nameOf(each.tool) === undefined) return true;
+    return !known.has(each) && (defined.has(slotOf(each)) || (execution !== "server" && hasOwnSearch));
+  };
 }
 
-export const responses: Format<ResponsesRequest> = {
+function mendedItems(request: JsonObject, merge: Merge): JsonObject {
+  let isFresh: ReturnType<typeof freshness> | undefined;
+  return mapAt(request, "input", (item) => {
+    if (item.type === "tool_search_output") {
+      const test = (isFresh ??= freshness(listOf(request.tools), merge));
+      return { ...item, tools: filterTools(listOf(item.tools), (tool) => test(item, tool)) };
+    }
+    if (isToolsItem(item)) {
+      const own = merge.known.callersOwn(listOf(item.tools));
+      if (own.some(isWebSearch) && listOf(request.tools).some(isWebSearch))
+        throw new SpecplanError(
+          "invalid_call",
+          'Move the web search of an input item to "tools", so that its limits hold.',
+        );
+      const tools = own.filter((tool) => !isWebSearch(tool) || leavesSearchAlone(merge));
+      return tools.length > 0 ? { ...item, tools } : [];
+    }
+    const isNamed = /^(function|custom_tool)_call(_output)?$/.test(String(item.type));
+    return isNamed ? withValidNames(item, [["name"], ["namespace"]], merge) : item;
+  });
+}
+
+/** Each tool that the model can call: those of the request, of its input items and of earlier searches. */
+function callableIn({ tools, input }: JsonObject): unknown[] {
+  return [...listOf(tools), ...listOf(input).flatMap((item) => (isObject(item) ? listOf(item.tools) : []))];
+}
+
+/** The provider rejects an earlier call that lacks its tool's namespace, which hosts often drop when they store it. */
+function withNamespaces(request: JsonObject): JsonObject {
+  const homes = once(() => {
+    const byName = new Map<unknown, string>();
+    for (const { tool, namespace } of flattened(callableIn(request))) {
+      const home = nameOf(namespace) ?? PLAIN_NAMESPACE;
+      if (home === PLAIN_NAMESPACE || !byName.has(tool.name)) byName.set(tool.name, home);
+    }
+    return byName;
+  });
+  return mapAt(request, "input", (item) => {
+    const isBare = (item.type === "function_call" || item.type === "custom_tool_call") && !item.namespace;
+    const namespace = (isBare && homes().get(item.name)) || PLAIN_NAMESPACE;
+    return namespace === PLAIN_NAMESPACE ? item : { ...item, namespace };
+  });
+}
+
+function mendedChoice(choice: JsonObject, tools: readonly unknown[], merge: Merge): unknown {
+  const [hasName, search] = [definedBy(tools, merge), tools.find(isWebSearch)];
+  const has = (tool: unknown): boolean => {
+    if (isWebSearch(tool)) return search !== undefined;
+    return nameOf(tool) === undefined || (tool as JsonObject).type === "mcp" || hasName(nameOf(tool));
+  };
+  const isList = choice.type === "allowed_tools";
+  const kept = stillChosen(isList ? listOf(choice.tools) : [choice], has, "tool_choice", merge).map((tool) =>
+    isWebSearch(tool) && wasApplied(search) ? { type: search!.type } : tool,
+  );
+  return kept.length === 0 ? "none" : isList ? { ...choice, tools: kept } : kept[0];
+}
+
+function searchOutput({ id }: ModelCall, tools: ResponsesSearchReply["tools"]): ResponsesSearchReply {
+  return { type: "tool_search_output", call_id: id!, execution: "client", status: "completed", tools };
+}
+
+function asReply(call: ModelCall, outcome: Outcome): Replies["responses"] {
+  if (typeOf(call) === "tool_search_call") return searchOutput(call, []);
+  const parts = outcome.parts.map((part) =>
+    typeof part === "string"
+      ? { type: "input_text" as const, text: part }
+      : { type: "input_image" as const, image_url: dataUrl(part), detail: "auto" as const },
+  );
+  return {
+    type: typeOf(call) === "custom_tool_call" ? "custom_tool_call_output" : "function_call_output",
+    call_id: call.id!,
+    output: imagesOf(outcome).length > 0 ? parts : textOf(outcome),
+  };
+}
+
+export const responses: Format<ResponsesRequest, Replies["responses"]> = {
+  historyKey: "input",
   define,
   request,
 
-  applyTo(given, ours, result) {
-    const merged = withTools(given, ours.tools, result);
-    if (!ours.input && !isArray(given.input)) return merged;
-    const items =
-      typeof given.input === "string"
-        ? [{ role: "user", content: given.input }]
-        : isArray(given.input)
-          ? given.input
-          : [];
+  readTools: ({ tools }) => listOf(tools),
+
+  writeTools: (given, tools, merge) => withToolList(given, withMatchingSearch(tools, merge), merge.ours),
+
+  mendHistory(given, merge) {
+    const ours = listOf(merge.ours.input).map((item) => markApplied(item));
+    if (ours.length === 0 && !isArray(given.input)) return given;
+    const items = typeof given.input === "string" ? [{ role: "user", content: given.input }] : listOf(given.input);
+    const input = items.filter((item, index) => !isLiteItem(item, index, merge));
+    return withNamespaces({ ...given, input: [...ours, ...listOf(mendedItems({ ...given, input }, merge).input)] });
+  },
+
+  mendChoice(given, merge) {
+    const { tool_choice: choice, parallel_tool_calls: parallel, prompt } = given;
+    // A stored prompt may bring tools that cannot be seen from here.
+    if ((choice ?? parallel) === undefined || isObject(prompt)) return given;
+    const tools = callableIn(given);
+    if (tools.length === 0) return withoutChoice(given, ["tool_choice", "parallel_tool_calls"], merge);
+    return isObject(choice) ? { ...given, tool_choice: mendedChoice(choice, tools, merge) } : given;
+  },
+
+  callsIn: ({ output }) =>
+    isArray(output)
+      ? output.filter(isObject).filter(({ type, execution }) => CALL_TYPES.includes(type) && execution !== "server")
+      : undefined,
+
+  readCall(item) {
+    const { type, call_id: id, namespace } = item;
+    if (typeof id !== "string") return undefined;
     return {
-      ...merged,
-      input: [
-        ...markApplied(ours.input),
-        ...withoutStaleResults(
-          items.filter((item) => !wasApplied(item)),
-          result,
-        ),
-      ],
+      id,
+      name: type === "tool_search_call" ? "tool_search" : (nameOf(item) ?? ""),
+      namespace: typeof namespace === "string" ? namespace : undefined,
+      arguments: item.arguments ?? item.input,
     };
   },
 
-  readSearch: (call) =>
-    typeof call.call_id === "string" ? { id: call.call_id, arguments: call.arguments } : undefined,
+  searchReply: (call, { hits, text }, result) =>
+    typeOf(call) === "function_call"
+      ? { type: "function_call_output", call_id: call.id!, output: text }
+      : searchOutput(call, found(hits, result)),
 
-  searchReply(call, call_id, { hits, text }, result) {
-    if (call.type === "function_call") return { type: "function_call_output", call_id, output: text };
-    const namespaceOf = (tool: PlannedTool): string | undefined =>
-      result.encoding.flatten ? undefined : (tool.wire.namespace ?? PLAIN_NAMESPACE);
-    const tools = grouped(hits, result, namespaceOf, (tool) => member(tool, result, true), true);
-    return { type: "tool_search_output", call_id, execution: "client", status: "completed", tools };
-  },
+  replies: (answers, wording) =>
+    answers.map((answer) =>
+      "reply" in answer
+        ? (answer.reply as Replies["responses"])
+        : asReply(answer.call, withErrorInWords(answer.outcome, wording)),
+    ),
 };

@@ -91,10 +91,24 @@ export interface AnthropicRequest {
   tools?: (AnthropicFunction | AnthropicWebSearch)[];
 }
 
+export interface GeminiFunction {
+  name: string;
+  description: string;
+  parametersJsonSchema: Record<string, unknown>;
+}
+
+/** The keys of a `generateContent` body. `@google/genai` takes the same as its `config`. */
+export interface GeminiRequest {
+  /** Absent if there are none. */
+  tools?: { functionDeclarations?: GeminiFunction[]; googleSearch?: Record<never, never> }[];
+  toolConfig?: { includeServerSideToolInvocations?: boolean };
+}
+
 export interface Requests {
   responses: ResponsesRequest;
   chat: ChatRequest;
   anthropic: AnthropicRequest;
+  gemini: GeminiRequest;
 }
 
 export interface ResponsesSearchCall {
@@ -147,5 +161,90 @@ export interface AnthropicSearchReply {
   is_error?: boolean;
 }
 
-export type SearchCall = ResponsesSearchCall | ResponsesFunctionCall | ChatSearchCall | AnthropicSearchCall;
-export type SearchReply = ResponsesSearchReply | ResponsesFunctionReply | ChatSearchReply | AnthropicSearchReply;
+/** A part of the model's turn, or the `functionCall` in it. */
+export type GeminiSearchCall = { readonly functionCall: GeminiCall } | GeminiCall;
+
+export interface GeminiCall {
+  readonly id?: string;
+  readonly name?: string;
+  readonly args?: Record<string, unknown>;
+}
+
+export interface GeminiReply {
+  functionResponse: { id?: string; name: string; response: { output: string } | { error: string } };
+}
+
+export type SearchCall =
+  ResponsesSearchCall | ResponsesFunctionCall | ChatSearchCall | AnthropicSearchCall | GeminiSearchCall;
+export type SearchReply =
+  ResponsesSearchReply | ResponsesFunctionReply | ChatSearchReply | AnthropicSearchReply | GeminiReply;
+
+/** One call in a response, on any API. `authorize` and `answerSearch` take it as it is. */
+export interface ModelCall {
+  /** Gemini may give none. */
+  readonly id: string | undefined;
+  readonly name: string;
+  readonly namespace: string | undefined;
+  /** An object, JSON text, or a custom tool's text. */
+  readonly arguments: unknown;
+  /** As the response has it. */
+  readonly item: object;
+}
+
+/** One part of an MCP result. */
+export type ContentBlock =
+  | { readonly type: "text"; readonly text: string }
+  | { readonly type: "image"; readonly data: string; readonly mimeType: string; readonly text?: undefined }
+  | { readonly type: "audio"; readonly data: string; readonly mimeType: string; readonly text?: undefined }
+  | { readonly type: "resource_link"; readonly uri: string; readonly name: string; readonly text?: undefined }
+  | { readonly type: "resource"; readonly resource: EmbeddedResource; readonly text?: undefined };
+
+export interface EmbeddedResource {
+  readonly uri: string;
+  readonly mimeType?: string;
+  readonly text?: string;
+  /** Base64. */
+  readonly blob?: string;
+}
+
+/** MCP's `CallToolResult`. */
+export interface ToolResult {
+  readonly content: readonly ContentBlock[];
+  readonly structuredContent?: unknown;
+  readonly isError?: boolean;
+}
+
+/** What came of a call: a tool's result, a refusal or failure in words, or the `reply` of `answerSearch`. */
+export type Answer = { readonly call: ModelCall } & (
+  { readonly result: ToolResult | string } | { readonly error: string } | { readonly reply: SearchReply }
+);
+
+export type ImageType = "image/png" | "image/jpeg" | "image/gif" | "image/webp";
+
+export interface ResponsesToolReply {
+  type: "function_call_output" | "custom_tool_call_output";
+  call_id: string;
+  output:
+    string | ({ type: "input_text"; text: string } | { type: "input_image"; image_url: string; detail: "auto" })[];
+}
+
+/** A tool's message holds only text, so images follow in one of these. */
+export interface ChatImages {
+  role: "user";
+  content: ({ type: "text"; text: string } | { type: "image_url"; image_url: { url: string } })[];
+}
+
+export interface AnthropicToolReply extends Omit<AnthropicSearchReply, "content"> {
+  content: (
+    | AnthropicSearchReply["content"][number]
+    | { type: "image"; source: { type: "base64"; media_type: ImageType; data: string } }
+  )[];
+}
+
+/** An item that answers calls, to add to the conversation. */
+export interface Replies {
+  responses: ResponsesToolReply | ResponsesSearchReply;
+  chat: ChatSearchReply | ChatImages;
+  anthropic: { role: "user"; content: AnthropicToolReply[] };
+  gemini: { role: "user"; parts: (GeminiReply | { inlineData: { mimeType: ImageType; data: string } })[] };
+}

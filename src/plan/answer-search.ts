@@ -1,13 +1,15 @@
-import { FormatMismatchError, SpecplanError } from "../common/errors";
+import { SpecplanError } from "../common/errors";
 import { isObject, type JsonObject } from "../common/json";
 import { abbreviate, quote } from "../common/text";
 import { toolsOn, type PlannedTool, type Result, type ServerState } from "../engine";
 import { FORMATS } from "../formats";
 import { unavailability } from "../formats/describe";
-import type { SearchReply } from "../formats/types";
+import type { ModelCall, SearchReply } from "../formats/types";
 import { say } from "../policy/wording";
+import { spelt } from "../specs/spellings";
 import type { Entry } from "./entries";
-import type { Search } from "./search";
+import { limitOf, type Matches, type Query, type Search } from "./search";
+import { readCall } from "./turn";
 
 export interface SearchAnswer<Reply = SearchReply> {
   /** The API's own reply item, to add to the conversation. */
@@ -15,6 +17,8 @@ export interface SearchAnswer<Reply = SearchReply> {
   /** For the next step. */
   readonly loadedTools: string[];
   readonly entries: Entry[];
+  /** The tools that the query named, and that found no room. The reply tells the model of them. */
+  readonly leftOff: Entry[];
   /** The servers whose tools could not be searched. */
   readonly unavailable: ServerState[];
   /** What was wrong with the model's arguments. The reply then has no tools. */
@@ -32,19 +36,21 @@ function parseArguments(given: unknown, { wording }: Result): JsonObject {
 
 /** How many loaded tools the next request can hold. */
 function roomForLoaded(result: Result): number {
+  const { maxListed = Infinity, reservedTools = 0 } = result.encoding;
   const fixed = toolsOn(result, "listed").filter((tool) => !tool.last).length;
-  return Math.max(1, (result.encoding.maxListed ?? Infinity) - fixed);
+  return Math.max(1, maxListed - reservedTools - fixed);
 }
 
-function inWords(hits: readonly PlannedTool[], result: Result): string {
+function inWords(hits: readonly PlannedTool[], leftOff: readonly PlannedTool[], result: Result): string {
   const { wording } = result;
+  const onWire = ({ wire }: PlannedTool): string => spelt(wire.namespace, wire.name);
   const lines = hits.map(
-    ({ wire, description }) =>
-      `- ${wire.namespace ? `${wire.namespace}.` : ""}${wire.name}: ${abbreviate(description.replace(/\s+/g, " ").trim(), 200)}`,
+    (tool) => `- ${onWire(tool)}: ${abbreviate(tool.description.replace(/\s+/g, " ").trim(), 200)}`,
   );
   return [
     hits.length > 0 ? wording.found : wording.nothingFound,
     ...lines,
+    ...(leftOff.length > 0 ? [say(wording.leftOff, { names: leftOff.map(onWire).join(", ") })] : []),
     ...result.unavailable.map((server) =>
       say(wording.serverUnavailable, { server: quote(server.name), state: unavailability(server, result) }),
     ),
@@ -57,41 +63,48 @@ function nextLoaded(before: readonly string[], found: readonly string[], room: n
   return all.length <= room ? all : [...before.filter((key) => !found.includes(key)), ...found];
 }
 
-export function answerSearch(
-  call: unknown,
-  result: Result,
-  search: Search,
-  entryOf: (tool: PlannedTool) => Entry,
-): SearchAnswer {
-  const { api } = result;
-  const format = FORMATS[api];
-  const read = isObject(call) ? format.readSearch(call) : undefined;
-  if (!read)
-    throw new FormatMismatchError(`This plan is for the ${api} API, and the call is not a tool call of that API.`);
+/** The model's search call, with its query or else what is wrong with its arguments. */
+export type Question = { readonly call: ModelCall } & (
+  { readonly query: Query; readonly error: null } | { readonly query: undefined; readonly error: string }
+);
 
-  const room = roomForLoaded(result);
-  let hits: PlannedTool[] = [];
-  let error: string | null = null;
+export function readQuestion(given: unknown, result: Result, search: Search): Question {
+  const call = readCall(given, result);
   try {
-    const { query, limit } = parseArguments(read.arguments, result);
-    hits = search.find(query, limit ?? undefined).slice(0, room);
+    const { query, limit } = parseArguments(call.arguments, result);
+    return { call, query: search.query(query, limit ?? undefined), error: null };
   } catch (problem) {
     if (!(problem instanceof SpecplanError)) throw problem;
-    error = problem.message;
+    return { call, query: undefined, error: problem.message };
   }
+}
+
+/** A reply that holds definitions or references has no words to say what was left off, so it has all that were named. */
+function countOf(query: Query, matches: Matches, result: Result): number {
+  const limit = limitOf(query, matches);
+  const isInWords = result.encoding.maxListed !== undefined;
+  return isInWords ? Math.min(limit, roomForLoaded(result)) : Math.max(limit, matches.named.length);
+}
+
+/** @param matches Undefined if the question has no query. */
+export function answerSearch(
+  { call, query, error }: Question,
+  matches: Matches | undefined,
+  result: Result,
+  entryOf: (tool: PlannedTool) => Entry,
+): SearchAnswer {
+  const hits = query && matches ? matches.all.slice(0, countOf(query, matches, result)) : [];
+  const leftOff = matches?.named.slice(hits.length) ?? [];
+  const findings = { hits, text: error ?? inWords(hits, leftOff, result), isError: error !== null };
   return {
-    reply: format.searchReply(
-      call as JsonObject,
-      read.id,
-      { hits, text: error ?? inWords(hits, result), isError: error !== null },
-      result,
-    ),
+    reply: FORMATS[result.api].searchReply(call, findings, result),
     loadedTools: nextLoaded(
       result.loadedTools,
       hits.map((tool) => tool.names.key),
-      room,
+      roomForLoaded(result),
     ),
     entries: hits.map(entryOf),
+    leftOff: leftOff.map(entryOf),
     unavailable: [...result.unavailable],
     error,
   };

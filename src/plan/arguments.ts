@@ -4,6 +4,7 @@ import { formatPath, isArray, isObject, type JsonObject } from "../common/json";
 import { LIMITS } from "../common/limits";
 import { abbreviate, byteLength, printable, quote } from "../common/text";
 import { say, type Wording } from "../policy/wording";
+import type { Renames } from "../specs/rename-parameters";
 
 /** What the model is to mend. */
 export class BadArguments extends Error {}
@@ -61,6 +62,20 @@ export function readArguments(given: unknown, wording: Wording): { value: JsonOb
   const value = parsed(given, wording);
   if (!isObject(value)) refuse(wording.notAnObject);
   return { value: copy(value) as JsonObject, bytes };
+}
+
+/**
+ * The arguments under the tool's own names, which a caller may also use.
+ *
+ * @throws BadArguments
+ */
+export function withOwnNames(given: JsonObject, renames: Renames, wording: Wording): JsonObject {
+  const entries = Object.entries(given).map(([key, value]) => {
+    const name = renames.get(key) ?? key;
+    if (name !== key && Object.hasOwn(given, name)) refuse(wording.twoNames, { key: quote(name), name: quote(key) });
+    return [name, value];
+  });
+  return Object.fromEntries(entries) as JsonObject;
 }
 
 /** By way of upper case, so that `ſ` and the Kelvin sign fold as servers fold them. */

@@ -12,7 +12,7 @@ import type { SchemaCheck } from "../specs/schema-check";
 import { spelt } from "../specs/spellings";
 import type { ToolSpec } from "../specs/tool-spec";
 import type { Caller } from "../step/types";
-import { BadArguments, KnownKeys, readArguments } from "./arguments";
+import { BadArguments, KnownKeys, readArguments, withOwnNames } from "./arguments";
 import type { Entry } from "./entries";
 import { Gate, GATE_CODES, type Call, type Resolution } from "./resolve";
 
@@ -93,7 +93,8 @@ export class Authorizer {
     const passage = this.#gate.pass(call);
     if (!passage.ok) return { ok: false, code: passage.code, message: passage.message };
     const { isJudged, bound } = this.#termsOf(passage.index, call.caller);
-    if (!isJudged && Object.keys(bound).length === 0) return { ok: true, entry: passage.entry };
+    const isRenamed = this.result.tools[passage.index]!.spec!.renames !== undefined;
+    if (!isJudged && !isRenamed && Object.keys(bound).length === 0) return { ok: true, entry: passage.entry };
     const message = say(this.result.wording.needsAuthorize, { name: nameOf(call) });
     return { ok: false, code: "needs_authorize", message };
   }
@@ -130,10 +131,15 @@ export class Authorizer {
     const { wording, tools } = this.result;
     const tool = tools[index]!;
     const { keys, dropped, bound } = this.#termsOf(index, caller);
-    const { value, bytes } = readArguments(this.#wrapped(given, tool, caller), wording);
+    const { renames } = tool.spec!;
+    const { value: sent, bytes } = readArguments(this.#wrapped(given, tool, caller), wording);
+    const value = renames ? withOwnNames(sent, renames, wording) : sent;
+    // Code and the host go by the tool's own names.
+    const shown = (name: string): string =>
+      (caller === "model" && [...(renames ?? [])].find(([, own]) => own === name)?.[0]) || name;
     keys.check(value, wording);
     const rest = dropped.length > 0 ? withoutKeys(value, dropped) : value;
-    const problems = this.schemaCheck(tool.spec!).problems(rest, bytes) ?? [wording.unchecked];
+    const problems = this.schemaCheck(tool.spec!).problems(rest, bytes, shown) ?? [wording.unchecked];
     if (problems.length > 0) throw new BadArguments(problems.join(" "));
     return dropped.length > 0 ? { ...rest, ...(JSON.parse(JSON.stringify(bound)) as JsonObject) } : rest;
   }

@@ -1,11 +1,16 @@
-import { isArray, isObject, type JsonObject } from "../common/json";
+import type { JsonObject } from "../common/json";
 import { printable, quote } from "../common/text";
 import type { ServerState } from "../engine";
+import { FORMATS } from "../formats";
+import { bodyOf, definedIn, isWebSearch, nameOf } from "../formats/request-tools";
+import { spelt } from "../specs/spellings";
+import type { Api } from "../step/types";
 import { fateOf, type Entry } from "./entries";
 
 /** What comparing needs of a plan's JSON. */
 export interface Snapshot {
   readonly revision: string;
+  readonly api: Api;
   readonly request: object;
   readonly entries: readonly Entry[];
   readonly servers: readonly ServerState[];
@@ -29,28 +34,15 @@ export interface Churn {
 }
 
 /** Each listed tool's definition by key, in the order of the request. */
-function definitions({ request, entries }: Snapshot): Map<string, JsonObject> {
-  const slot = (namespace: unknown, name: unknown): string => JSON.stringify([namespace ?? "functions", name]);
+function definitions({ api, request, entries }: Snapshot): Map<string, JsonObject> {
   const listed = entries.filter((entry) => entry.listed);
-  const keys = new Map(listed.map((entry) => [slot(entry.wireNamespace, entry.wireName), entry.key]));
+  const keys = new Map(listed.map((entry) => [spelt(entry.wireNamespace, entry.wireName), entry.key]));
   const hosted = listed.find((entry) => entry.source === "hosted")?.key;
   const found = new Map<string, JsonObject>();
-  const visit = (tool: unknown, namespace?: JsonObject): void => {
-    if (!isObject(tool)) return;
-    if (isArray(tool.tools))
-      return tool.tools.forEach((member) => visit(member, tool.type === "namespace" ? tool : undefined));
-    const definition = isObject(tool.function) ? tool.function : tool;
-    const key = String(tool.type).startsWith("web_search")
-      ? hosted
-      : keys.get(slot(namespace?.name, definition.name ?? tool.type));
-    if (key !== undefined) found.set(key, { ...definition, "namespace description": namespace?.description });
-  };
-  const {
-    input = [],
-    tools = [],
-    web_search_options: options,
-  } = request as { input?: unknown[]; tools?: unknown[]; web_search_options?: object };
-  for (const tool of [...input, ...tools, options && { type: "web_search", ...options }]) visit(tool);
+  for (const { tool, namespace } of definedIn(request as JsonObject, FORMATS[api] ?? FORMATS.responses)) {
+    const key = isWebSearch(tool) ? hosted : keys.get(spelt(nameOf(namespace), nameOf(tool) ?? ""));
+    if (key !== undefined) found.set(key, { ...bodyOf(tool), "namespace description": namespace?.description });
+  }
   return found;
 }
 

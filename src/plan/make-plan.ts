@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { getOrInsert } from "../common/caches";
 import { Core, type Result } from "../engine";
 import type { Release } from "../policy/store";
@@ -5,16 +6,28 @@ import type { ActiveToggles } from "../policy/toggles";
 import type { PreparedCatalog } from "../step/catalog";
 import { readStep } from "../step/context";
 import type { Catalog } from "../step/types";
-import { Plan } from "./plan";
+import { Plan, type Shared } from "./plan";
+import type { Ranker } from "./search";
+
+/** A conversation repeats its request, and would repeat its warnings. */
+function warningOnce(): Shared["warn"] {
+  const given = new LRUCache<string, true>({ max: 256 });
+  return (message) => {
+    if (!given.get(message)) process.emitWarning(message, "SpecplanWarning");
+    given.set(message, true);
+  };
+}
 
 /** The one way from a step to a plan. A planner has one, and so has each command that holds releases of its own. */
 export class PlanMaker {
   readonly #core: Core;
+  readonly #shared: Shared;
   /** A result that the core has kept gets the plan that it had, with all that this has worked out since. */
   readonly #plans = new WeakMap<Result, Plan>();
 
-  constructor(remembers?: boolean) {
+  constructor(remembers?: boolean, ranker?: Ranker) {
     this.#core = new Core(remembers);
+    this.#shared = { catalogs: this.#core.catalogs, ranker, warn: warningOnce() };
   }
 
   prepareOnce(json: Catalog): PreparedCatalog {
@@ -25,6 +38,6 @@ export class PlanMaker {
   async make(release: Release, step: unknown, toggles?: () => Promise<ActiveToggles>): Promise<Plan> {
     const context = readStep(step);
     const result = await this.#core.run(toggles ? { ...release, toggles: await toggles() } : release, context);
-    return getOrInsert(this.#plans, result, () => new Plan(result, this.#core.catalogs));
+    return getOrInsert(this.#plans, result, () => new Plan(result, this.#shared));
   }
 }

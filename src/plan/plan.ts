@@ -1,5 +1,5 @@
 import { FormatMismatchError, SpecplanError } from "../common/errors";
-import { deepFreeze, isObject } from "../common/json";
+import { deepFreeze } from "../common/json";
 import { quote } from "../common/text";
 import {
   toolsOn,
@@ -11,20 +11,24 @@ import {
   type Warning,
 } from "../engine";
 import { FORMATS } from "../formats";
+import { applyPlan, type Applied } from "../formats/apply";
 import { describe } from "../formats/describe";
 import { copyRequest } from "../formats/format";
+import { KnownTools } from "../formats/known-tools";
 import type * as Wire from "../formats/types";
 import type { Api } from "../step/types";
-import { answerSearch, type SearchAnswer } from "./answer-search";
+import { answerSearch, readQuestion, type SearchAnswer } from "./answer-search";
 import { Authorizer, type ToolCall, type Verdict } from "./authorize";
 import { churnBetween, type Churn, type Snapshot } from "./churn";
 import { costOf, type Cost } from "./cost";
 import { entryOf, type Entry } from "./entries";
 import { explain, type Explanation } from "./explain";
 import { explainCall, type CallExplanation } from "./explain-call";
+import { listedTools, type ListedTool } from "./listed-tools";
 import { nestedTools, type NestedTool } from "./nested";
 import type { Call, Resolution } from "./resolve";
-import { Search } from "./search";
+import { limitOf, Search, type Matches, type Query, type Ranker } from "./search";
+import { callsIn, repliesTo } from "./turn";
 
 /** A plan as JSON. */
 export interface PlanJson {
@@ -54,7 +58,17 @@ export const PLAN_KEYS: readonly (keyof PlanJson)[] = [
 ];
 
 /** What plans have in common. @internal */
-type Shared = Pick<Core["catalogs"], "searchIndex" | "schemaCheck">;
+export interface Shared {
+  readonly catalogs: Pick<Core["catalogs"], "searchIndex" | "schemaCheck">;
+  readonly ranker: Ranker | undefined;
+  /** For warnings that a caller has no other way to see. */
+  warn(message: string): void;
+}
+
+/** What is known of a request once a plan for this API is in it. */
+type WithTools<A extends Api> = A extends "gemini"
+  ? Wire.GeminiRequest & { config?: Wire.GeminiRequest }
+  : Pick<Wire.Requests[A], "tools">;
 
 /** The tools of one model request, and the reason for each tool's fate. It never changes. */
 export class Plan {
@@ -73,6 +87,8 @@ export class Plan {
   readonly #shared: Shared;
   #entries: readonly Entry[] | undefined;
   #request: object | undefined;
+  #known: KnownTools | undefined;
+  #byTool: ReadonlyMap<PlannedTool, Entry> | undefined;
   #calls: Authorizer | undefined;
   #search: Search | undefined;
   #nested: readonly NestedTool[] | undefined;
@@ -123,31 +139,59 @@ export class Plan {
    * @param api Names the API for the type checker. The wrong one is `format_mismatch`.
    */
   request<A extends Api = "responses">(api?: A): Wire.Requests[A] {
-    if (api !== undefined && api !== this.api) {
-      throw new FormatMismatchError(
-        `This plan is for the ${this.api} API, not ${quote(api)}. Names and limits depend on the API, so set provider.api in the step.`,
-      );
-    }
+    this.#expect(api);
     return copyRequest((this.#request ??= FORMATS[this.api].request(this.#result)));
   }
 
+  #expect(api: Api | undefined): void {
+    if (api === undefined || api === this.api) return;
+    throw new FormatMismatchError(
+      `This plan is for the ${this.api} API, not ${quote(api)}. Names and limits depend on the API, so set provider.api in the step.`,
+    );
+  }
+
   /**
-   * A copy of the request with the plan's tools merged in. Search results in the conversation that name a tool which
-   * this plan lacks are removed. Tools of the request that the plan knows nothing of stay.
+   * A copy of the request with the plan's tools merged in, and with its history and `tool_choice` mended to fit them.
+   * Tools of the request that the plan knows nothing of stay. What `apply` would warn of is a process warning, once.
    *
    * @example
    * const response = await openai.responses.create(plan.applyTo({ model, input }));
    */
   applyTo<T extends object>(request: T): T;
-  applyTo<T extends object, A extends Api>(request: T, api: A): T & Pick<Wire.Requests[A], "tools">;
-  applyTo(request: object, api?: Api): object {
-    if (!isObject(request)) throw new SpecplanError("invalid_call", "applyTo takes a request, which is an object.");
-    const foreignKey = this.api === "responses" ? "messages" : "input";
-    if (foreignKey in request)
-      throw new FormatMismatchError(
-        `This plan is for the ${this.api} API, whose requests have no "${foreignKey}". Set provider.api in the step.`,
-      );
-    return FORMATS[this.api].applyTo(request, this.request(api), this.#result);
+  applyTo<T extends object, A extends Api>(request: T, api: A): T & WithTools<A>;
+  applyTo(given: object, api?: Api): object {
+    this.#expect(api);
+    const { request, warnings } = this.apply(given);
+    for (const { message } of warnings) this.#shared.warn(message);
+    return request;
+  }
+
+  /** The same request, with warnings of what had to change in it and of what may still fail. */
+  apply<T extends object>(request: T): Applied<T> {
+    const known = (this.#known ??= new KnownTools(this.#result));
+    return applyPlan(request, this.request(), this.#result, known) as Applied<T>;
+  }
+
+  /** The listed tools in the order of the request, for no API in particular. Hosted ones are left out. */
+  tools(): ListedTool[] {
+    return listedTools(this.request(), this.#result, this.entries);
+  }
+
+  /** The calls in a response that the host is to run. */
+  calls(response: object): Wire.ModelCall[] {
+    return callsIn(response, this.#result);
+  }
+
+  /**
+   * The API's own items that answer one turn's calls, with images as images and errors marked.
+   *
+   * @param api Names the API for the type checker. The wrong one is `format_mismatch`.
+   * @example
+   * messages.push(...plan.replies([{ call, result: await servers.call(entry, args) }], "anthropic"));
+   */
+  replies<A extends Api = "responses">(answers: readonly Wire.Answer[], api?: A): Wire.Replies[A][] {
+    this.#expect(api);
+    return repliesTo(answers, this.#result) as Wire.Replies[A][];
   }
 
   /** A registered tool's description and schema as the model gets them, for an SDK that wants every tool up front. */
@@ -163,31 +207,64 @@ export class Plan {
     return explain(tool, this.#result);
   }
 
-  /** The searchable tools that best match, those that the query names first. The limit is 8 by default. */
+  /** The searchable tools that best match by BM25, those that the query names first. The limit is 8, or all that it names. */
   search(query: string, options: { readonly limit?: number } = {}): Entry[] {
-    return this.#searcher.find(query, options.limit).map(this.#entryOf);
+    const asked = this.#searcher.query(query, options.limit);
+    return this.#best(asked, this.#searcher.matches(asked));
+  }
+
+  /** The same by the planner's `search` function, if it has one. */
+  async find(query: string, options: { readonly limit?: number } = {}): Promise<Entry[]> {
+    const asked = this.#searcher.query(query, options.limit);
+    return this.#best(asked, await this.#ranked(asked));
+  }
+
+  #best(query: Query, matches: Matches): Entry[] {
+    return matches.all.slice(0, limitOf(query, matches)).map(this.#entryOf);
+  }
+
+  async #ranked(query: Query): Promise<Matches> {
+    const { ranker } = this.#shared;
+    return ranker ? this.#searcher.ranked(query, ranker, this.#entryOf) : this.#searcher.matches(query);
   }
 
   get #searcher(): Search {
     return (this.#search ??= new Search(toolsOn(this.#result, "searchable"), this.#result.wording, (tools) =>
-      this.#shared.searchIndex(tools),
+      this.#shared.catalogs.searchIndex(tools),
     ));
   }
 
-  readonly #entryOf = (tool: PlannedTool): Entry => this.entries[this.#result.tools.indexOf(tool)]!;
+  readonly #entryOf = (tool: PlannedTool): Entry =>
+    (this.#byTool ??= new Map(this.#result.tools.map((each, at) => [each, this.entries[at]!]))).get(tool)!;
 
   /** Answers the model's search call. Bad arguments get a reply that says so, not an exception. */
   answerSearch(call: Wire.ResponsesSearchCall): SearchAnswer<Wire.ResponsesSearchReply>;
   answerSearch(call: Wire.ResponsesFunctionCall): SearchAnswer<Wire.ResponsesFunctionReply>;
   answerSearch(call: Wire.ChatSearchCall): SearchAnswer<Wire.ChatSearchReply>;
   answerSearch(call: Wire.AnthropicSearchCall): SearchAnswer<Wire.AnthropicSearchReply>;
+  answerSearch(call: Wire.ModelCall): SearchAnswer;
+  answerSearch(call: Wire.GeminiSearchCall): SearchAnswer<Wire.GeminiReply>;
   answerSearch(call: Wire.SearchCall): SearchAnswer;
-  answerSearch(call: Wire.SearchCall): SearchAnswer {
-    return answerSearch(call, this.#result, this.#searcher, this.#entryOf);
+  answerSearch(call: Wire.SearchCall | Wire.ModelCall): SearchAnswer {
+    const question = readQuestion(call, this.#result, this.#searcher);
+    return answerSearch(
+      question,
+      question.query && this.#searcher.matches(question.query),
+      this.#result,
+      this.#entryOf,
+    );
+  }
+
+  /** The same by the planner's `search` function, if it has one. */
+  async answerFind(call: Wire.SearchCall | Wire.ModelCall): Promise<SearchAnswer> {
+    const question = readQuestion(call, this.#result, this.#searcher);
+    return answerSearch(question, question.query && (await this.#ranked(question.query)), this.#result, this.#entryOf);
   }
 
   get #authorizer(): Authorizer {
-    return (this.#calls ??= new Authorizer(this.#result, this.entries, (spec) => this.#shared.schemaCheck(spec)));
+    return (this.#calls ??= new Authorizer(this.#result, this.entries, (spec) =>
+      this.#shared.catalogs.schemaCheck(spec),
+    ));
   }
 
   /**
@@ -210,7 +287,7 @@ export class Plan {
 
   /**
    * The gate alone: a call passes only on a surface that this plan gave the tool. Where `authorize` could stop the call
-   * by a rule, or would bind an argument, this refuses with `needs_authorize`.
+   * by a rule, or would bind or rename an argument, this refuses with `needs_authorize`.
    */
   resolve(call: Call): Resolution {
     return this.#authorizer.resolve(call);
@@ -220,6 +297,7 @@ export class Plan {
   changesSince(previous: Plan | PlanJson): Churn {
     const snapshot = (plan: Plan): Snapshot => ({
       revision: plan.revision,
+      api: plan.api,
       request: plan.request(),
       entries: plan.entries,
       servers: plan.servers,

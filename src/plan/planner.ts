@@ -2,7 +2,9 @@ import { EventEmitter } from "node:events";
 import type { Diagnostic } from "../common/diagnostics";
 import { describeProblem, InvalidPolicyError, messageOf, PolicyFailureError, SpecplanError } from "../common/errors";
 import { deepFreeze, toArray } from "../common/json";
-import { BOOLEAN, closed, STRING, validator } from "../common/validate";
+import { describeValue } from "../common/text";
+import { BOOLEAN, closed, validator } from "../common/validate";
+import { inlineLayer } from "../policy/layers";
 import { PolicyStore, type Release } from "../policy/store";
 import { acceptToggles, mergeToggles, withoutStale, type ActiveToggles, type Toggles } from "../policy/toggles";
 import { watchChanges } from "../policy/watch";
@@ -11,18 +13,26 @@ import { readStep } from "../step/context";
 import type { Catalog, Step } from "../step/types";
 import { PlanMaker } from "./make-plan";
 import type { Plan } from "./plan";
+import type { Ranker } from "./search";
 
 /** Gives the toggles for one step, as from a flag service or a tenant's row. If it throws, the plan fails. */
-export type TogglesFunction = (step: Step) => Toggles | Promise<Toggles>;
+export type TogglesFunction<Attributes extends object = object> = (
+  step: Step<Attributes>,
+) => Toggles | Promise<Toggles>;
 
 /** A file's path, the toggles themselves, or a function. */
-export type TogglesSource = string | Toggles | TogglesFunction;
+export type TogglesSource<Attributes extends object = object> = string | Toggles | TogglesFunction<Attributes>;
 
-export interface PlannerOptions {
-  /** Layers, left to right: shipped packs by name, pack folders and rule files. The default is `codex-0.163`. */
-  readonly rules?: string | readonly string[];
+/** A shipped pack's name, a pack's folder, a rule file's path, or an object with what such files hold. */
+export type LayerSource = string | object;
+
+export interface PlannerOptions<Attributes extends object = object> {
+  /** Layers, left to right. The default is `codex-0.163`. */
+  readonly rules?: LayerSource | readonly LayerSource[];
   /** In a list, later toggles win and `deny` and `ask` add up. */
-  readonly toggles?: TogglesSource | readonly TogglesSource[];
+  readonly toggles?: TogglesSource<Attributes> | readonly TogglesSource<Attributes>[];
+  /** Ranks in place of BM25, for `plan.find` and `plan.answerFind`. It sees searchable tools only. */
+  readonly search?: Ranker;
   /** Reload when a file changes. */
   readonly watch?: boolean;
   /** False runs json-rules-engine for every tool in every phase. The plans are the same, and far slower. */
@@ -55,10 +65,13 @@ export interface PlannerEvents {
   reloadError: ReloadError;
 }
 
-const SOURCE_TYPES = { type: ["string", "array"], items: STRING };
-const validateOptions = validator(closed({ rules: SOURCE_TYPES, toggles: {}, watch: BOOLEAN, cache: BOOLEAN }));
+const SOURCE_TYPES = { type: ["string", "object", "array"], items: { type: ["string", "object"] } };
+const validateOptions = validator(
+  closed({ rules: SOURCE_TYPES, toggles: {}, search: {}, watch: BOOLEAN, cache: BOOLEAN }),
+);
 
-export class Planner {
+/** @typeParam Attributes The type of its steps' `attributes`. */
+export class Planner<Attributes extends object = object> {
   readonly #events = new EventEmitter();
   readonly #sources: readonly TogglesSource[];
   readonly #store: PolicyStore;
@@ -70,12 +83,19 @@ export class Planner {
   constructor(options: PlannerOptions) {
     const [problem] = validateOptions(options);
     if (problem) throw new SpecplanError("invalid_call", `Invalid options: ${describeProblem(problem)}`);
+    if (options.search !== undefined && typeof options.search !== "function")
+      throw new SpecplanError(
+        "invalid_call",
+        `Invalid options: search: Expected a function, not ${describeValue(options.search)}.`,
+      );
     this.#sources = [...toArray(options.toggles)];
     this.#store = new PolicyStore(
-      [...toArray(options.rules)],
+      toArray<LayerSource>(options.rules).map((layer, index) =>
+        typeof layer === "string" ? layer : inlineLayer(layer, `rules[${index}]`),
+      ),
       this.#sources.filter((source) => typeof source !== "function"),
     );
-    this.#maker = new PlanMaker(options.cache);
+    this.#maker = new PlanMaker(options.cache, options.search);
     // The schemas of steps and catalogs are compiled on first use, and no request should have to wait for that.
     readStep({ mcp: { server: [] } });
     this.#stopWatching = options.watch
@@ -97,7 +117,7 @@ export class Planner {
   }
 
   /** Plans one model request. It rejects with a `SpecplanError`, and never gives a partial plan. */
-  plan(step: Step = {}): Promise<Plan> {
+  plan(step: Step<Attributes> = {}): Promise<Plan> {
     const { release } = this.#store;
     const isFixed = release.parts.length === this.#sources.length;
     return this.#maker.make(release, step, isFixed ? undefined : () => this.#togglesFor(step, release));
@@ -178,6 +198,8 @@ export class Planner {
  * const planner = await createPlanner({ rules: ["portable", "./policy"], toggles: "./toggles.json", watch: true });
  * const plan = await planner.plan({ provider: { api: "chat" }, mcp: { github } });
  */
-export function createPlanner(options: PlannerOptions = {}): Promise<Planner> {
-  return new Promise((resolve) => resolve(new Planner(options)));
+export function createPlanner<Attributes extends object = object>(
+  options: PlannerOptions<Attributes> = {},
+): Promise<Planner<Attributes>> {
+  return new Promise((resolve) => resolve(new Planner<Attributes>(options as PlannerOptions)));
 }

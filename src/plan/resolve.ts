@@ -7,6 +7,7 @@ import type { Result } from "../engine";
 import { unavailability } from "../formats/describe";
 import type { Reason } from "../policy/terms";
 import { say } from "../policy/wording";
+import { loosely, mayMean } from "../specs/separators";
 import { spellingsOf, spelt } from "../specs/spellings";
 import { CALLERS, type Caller } from "../step/types";
 import type { Entry } from "./entries";
@@ -53,6 +54,7 @@ export class Gate {
   readonly #nested: Index = new Map();
   readonly #places = new Map<Entry, number>();
   #spellings: Index | undefined;
+  #looseSpellings: Index | undefined;
 
   constructor(
     private readonly result: Result,
@@ -75,7 +77,7 @@ export class Gate {
     }
     const asked = spelt(namespace, name);
     const exact = (caller === "code" ? this.#nested.get(asked) : undefined) ?? this.#wire.get(asked);
-    const candidates = exact ?? this.#bySpelling().get(asked) ?? [];
+    const candidates = exact ?? this.#otherwiseSpelt(asked);
     if (candidates.length === 0) return this.#unknown(asked, caller);
     if (!exact && new Set(candidates.map((entry) => entry.id)).size > 1) {
       const choices = candidates.flatMap((entry) => nameFor(entry, caller) ?? []).slice(0, 8);
@@ -92,12 +94,20 @@ export class Gate {
     return this.#admit(entry, asked, caller);
   }
 
-  #bySpelling(): Index {
-    if (this.#spellings) return this.#spellings;
-    const index: Index = (this.#spellings = new Map<string, Entry[]>());
+  /** The tools that go by this name, or else by one that differs only in its separators. */
+  #otherwiseSpelt(asked: string): Entry[] {
+    const found = (this.#spellings ??= this.#index((name) => name)).get(asked);
+    if (found) return found;
+    const servers = new Set(this.result.servers.map(({ name }) => name));
+    const alike = (this.#looseSpellings ??= this.#index(loosely)).get(loosely(asked)) ?? [];
+    return alike.filter(({ server }) => mayMean(asked, server, servers));
+  }
+
+  #index(form: (spelling: string) => string): Index {
+    const index: Index = new Map();
     this.result.tools.forEach((tool, at) => {
       const { plain, headed } = spellingsOf(tool);
-      for (const spelling of new Set([...plain, ...headed]))
+      for (const spelling of new Set([...plain, ...headed].map(form)))
         getOrInsert(index, spelling, () => []).push(this.entries[at]!);
     });
     return index;

@@ -28,6 +28,7 @@ export const CORE_FACTS = {
   "toggles.deny": fact("string[]", "step", "The globs of the operator's kill switch."),
   "toggles.ask": fact("string[]", "step", "The globs of the tools whose calls an operator wants approved."),
   "toggles.features": fact("string[]", "step", "The features that a toggle sets, on or off."),
+  "toggles.values": fact("string[]", "step", "The values that a toggle sets."),
   "registry.collision": fact("string", "step", "The id in the first collision recorded so far."),
   "registry.deniedServers": fact("string[]", "step", "The MCP servers that admission has so far left with no tool."),
 
@@ -108,6 +109,7 @@ export const CORE_FACTS = {
   "tool.bytes": fact("number", "shaped", "The size, as JSON, of a namespace that holds this tool alone."),
   "tool.tokens": fact("number", "shaped", "An estimate of the tokens that its definition takes in a request."),
   "tool.descriptionTokens": fact("number", "shaped", "The part of those that its name and description take."),
+  "tool.descriptionLength": fact("number", "shaped", "The length of its own description, in UTF-16 units."),
   "tool.declarationTokens": fact("number", "shaped", "An estimate of the tokens of its TypeScript declaration."),
   "tool.namespaceDescription": fact(
     "string",

@@ -49,6 +49,7 @@ interface Declaration {
   from?: string | string[];
   read?: Reading;
   where?: JsonObject;
+  matches?: string;
   derived?: true | "server" | "tool";
 }
 
@@ -112,7 +113,7 @@ export class FactTable {
 
   /** Every fact has the same keys in the same order, which keeps reading them fast. */
   #add(fact: Omit<Fact, "slot">): void {
-    const { name, origin, type, description, level, from, read, where, perCall, feature, place } = fact;
+    const { name, origin, type, description, level, from, read, where, matches, perCall, feature, place } = fact;
     const slot = this.facts.size;
     this.facts.set(name, {
       name,
@@ -126,6 +127,7 @@ export class FactTable {
       from,
       read,
       where,
+      matches,
       perCall,
       feature,
       place,
@@ -165,7 +167,7 @@ export class FactTable {
     if (isValue) return { ...fact, origin: "value", level: Level.step };
     if (derived === undefined) return { ...fact, origin: "step", ...this.#reading(name, declaration, place) };
     if (fact.default === undefined) invalid('A derived fact needs a "default", for when no rule sets it.');
-    if ((declaration.from ?? declaration.read ?? declaration.where) !== undefined)
+    if ((declaration.from ?? declaration.read ?? declaration.where ?? declaration.matches) !== undefined)
       invalid("A derived fact is set by rules, so it reads no path.");
     return {
       ...fact,
@@ -191,7 +193,7 @@ export class FactTable {
     name: string,
     declaration: Declaration,
     place: Place,
-  ): Pick<Fact, "level" | "from" | "read" | "where" | "perCall" | "feature"> {
+  ): Pick<Fact, "level" | "from" | "read" | "where" | "matches" | "perCall" | "feature"> {
     const isFeature = /^features\.[^.]+$/.test(name) && declaration.type === "boolean";
     const { from = isFeature ? `config.${name}` : name, read = isFeature ? "flag" : "value", where } = declaration;
     const needed = READING_TYPES[read];
@@ -213,7 +215,15 @@ export class FactTable {
     const perCall =
       paths.some(([root]) => root === ARGUMENTS_ROOT || root === HISTORY_ROOT) || keys.some((key) => key.perCall);
     const feature = read === "flag" ? /^config\.features\.([^.{}]+)$/.exec(toArray(from)[0] ?? "")?.[1] : undefined;
-    return { level: Math.max(Level.step, ...levels) as Level, from: paths, read, where, perCall, feature };
+    const matches =
+      declaration.matches === undefined ? undefined : this.find(declaration.matches, within(place, "matches"));
+    const isFixedList = matches?.type === "string[]" && matches.level === Level.step && matches.origin !== "derived";
+    if (matches && (!isFixedList || matches.perCall || perCall || declaration.type !== "boolean" || read !== "value")) {
+      const message =
+        '"matches" goes with the type "boolean" and a path into the step, and names a list that the step or a value gives.';
+      this.report.errorAtKey(within(place, "matches"), "invalid_fact", message);
+    }
+    return { level: Math.max(Level.step, ...levels) as Level, from: paths, read, where, matches, perCall, feature };
   }
 
   #path(text: string, place: Place): FactPath {

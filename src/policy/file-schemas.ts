@@ -40,6 +40,10 @@ const FACT = closed(
       "Count only the items with these values. A list gives alternatives, and null matches a key that is not set.",
       OBJECT,
     ),
+    matches: about(
+      "A fact of the step that holds globs. This one says whether the text at its path matches one.",
+      STRING,
+    ),
     derived: about("Rules set it: once a step (true), or for each server or tool.", { enum: [true, "server", "tool"] }),
   },
   ["type"],

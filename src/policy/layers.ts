@@ -1,31 +1,56 @@
-import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { existsSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import unset from "lodash/unset";
 import type { Problem } from "../common/diagnostics";
 import type { Document } from "../common/document";
-import { UnreadableError } from "../common/errors";
-import { readDocument, unreadable } from "../common/files";
-import { isObject, toArray, type JsonPath } from "../common/json";
+import { LimitExceededError, messageOf, SpecplanError, UnreadableError } from "../common/errors";
+import { unreadable } from "../common/files";
+import { isObject, toArray, type JsonObject, type JsonPath } from "../common/json";
+import { LIMITS } from "../common/limits";
 import { didYouMean, suggest } from "../common/suggest";
-import { quote } from "../common/text";
-import { validator } from "../common/validate";
+import { byteLength, quote } from "../common/text";
+import { closed, validator } from "../common/validate";
 import { packSchema, ruleFileSchema } from "./file-schemas";
 import type { Layer } from "./model";
 import type { Report } from "./report";
-import { diagnoseAll, formatProblem, type Sources } from "./sources";
+import { findLayer, MANIFEST, readShipped, RULES_FOLDER, shippedPacks, type Found } from "./shipped";
+import { diagnoseAll, formatProblem, policyDocument, type Sources } from "./sources";
 
-export const RULES_FOLDER = resolve(__dirname, "../../rules");
-const MANIFEST = "pack.json";
+type Properties = Record<string, JsonObject>;
 
 const validatePack = validator(packSchema());
 const validateRuleFile = validator(ruleFileSchema());
+/** An object may hold all that a pack.json and a rule file do. */
+const validateObject = validator(
+  closed({ ...(packSchema().properties as Properties), ...(ruleFileSchema().properties as Properties) }),
+);
 
-export function shippedPacks(): string[] {
-  return readdirSync(RULES_FOLDER).filter((name) => existsSync(join(RULES_FOLDER, name, MANIFEST)));
+/** A layer that a program gave as an object. It is kept as text, so that the program may change the object. */
+export interface InlineLayer {
+  /** What messages call it. */
+  readonly file: string;
+  readonly text: string;
 }
 
-export function defaultPack(): string {
-  return (readDocument(join(RULES_FOLDER, "default.json")).value as { pack: string }).pack;
+/** A shipped pack's name, a pack's folder, a rule file, or an object. */
+export type LayerSpec = string | InlineLayer;
+
+/** What JSON would drop or write as something else could weaken a rule unseen. */
+function onlyJson(key: string, value: unknown): unknown {
+  const isPlain = typeof value === "object" && /Object|Array|Null/.test(Object.prototype.toString.call(value).slice(8));
+  if (isPlain || ["string", "boolean", "undefined"].includes(typeof value) || Number.isFinite(value)) return value;
+  throw new TypeError(`JSON cannot express the value of ${quote(key)}`);
+}
+
+export function inlineLayer(layer: object, file: string): InlineLayer {
+  let text: string;
+  try {
+    text = JSON.stringify(layer, onlyJson, 2);
+  } catch (error) {
+    throw new SpecplanError("invalid_call", `Invalid options: ${file}: ${messageOf(error).split("\n", 1)[0]}.`);
+  }
+  if (byteLength(text) > LIMITS.policyFileBytes) throw new LimitExceededError(file, LIMITS.policyFileBytes, "bytes");
+  return { file, text };
 }
 
 interface Manifest {
@@ -55,14 +80,20 @@ export class LayerReader {
     private readonly cwd: string,
   ) {}
 
-  /** @param spec A shipped pack's name, a pack's folder, or a rule file. */
-  add(spec: string, from = ".", mention?: Mention): void {
+  add(spec: LayerSpec): void {
+    if (typeof spec === "string") return this.#addPath(spec, ".");
+    const first = this.#checked(policyDocument(spec.file, spec.text), validateObject);
+    if (first) this.#addLayer(first, ".", spec.file, { identity: spec.file, isPack: false, shipped: false });
+  }
+
+  #addPath(spec: string, from: string, mention?: Mention): void {
     const given = this.#shipped.includes(spec) ? join(RULES_FOLDER, spec) : isAbsolute(spec) ? spec : join(from, spec);
     const shown = basename(given) === MANIFEST ? dirname(given) : given;
     const path = resolve(this.cwd, shown);
-    if (!existsSync(path)) return this.#missing(spec, path, mention);
+    const found = findLayer(path);
+    if (!found) return this.#missing(spec, path, mention);
 
-    const identity = realpathSync(path);
+    const { identity, isPack, shipped } = found;
     const cycle = this.#open.findIndex((open) => open.identity === identity);
     if (cycle >= 0) {
       const names = [...this.#open.slice(cycle), this.#open[cycle]!].map((open) => open.name);
@@ -74,20 +105,22 @@ export class LayerReader {
     if (this.#done.has(identity)) return;
     this.#done.add(identity);
 
-    const shipped = identity.startsWith(realpathSync(RULES_FOLDER) + sep);
-    const isPack = statSync(path).isDirectory();
     const first = this.#read(
       isPack ? join(shown, MANIFEST) : shown,
       shipped,
       isPack ? validatePack : validateRuleFile,
       mention,
     );
-    if (!first) return;
+    if (first) this.#addLayer(first, shown, path, found);
+  }
+
+  /** @param shown What the paths in it start from. */
+  #addLayer(first: Document, shown: string, path: string, { identity, isPack, shipped }: Found): void {
     const { name = basename(path, ".json"), description = "", ...manifest } = first.value as Manifest;
 
     this.#open.push({ identity, name });
     toArray(manifest.extends).forEach((parent, index) => {
-      this.add(parent, shown, {
+      this.#addPath(parent, shown, {
         document: first,
         path: Array.isArray(manifest.extends) ? ["extends", index] : ["extends"],
       });
@@ -122,7 +155,6 @@ export class LayerReader {
     this.report.diagnostics.push(mention?.document.diagnose({ ...problem, path: mention.path }) ?? alone);
   }
 
-  /** Values that fail the schema are reported and then removed, so that the rest of the file can still be checked. */
   #read(
     file: string,
     shipped: boolean,
@@ -132,7 +164,7 @@ export class LayerReader {
     const path = resolve(this.cwd, file);
     let document: Document;
     try {
-      document = this.sources.read(path, shipped ? relative(dirname(RULES_FOLDER), path) : file, !shipped);
+      document = shipped ? readShipped(path) : this.sources.read(path, file);
     } catch (error) {
       if (!(error instanceof UnreadableError)) throw error;
       const { message } = error.diagnostic;
@@ -142,6 +174,11 @@ export class LayerReader {
       this.complete = false;
       return undefined;
     }
+    return this.#checked(document, validate);
+  }
+
+  /** Values that fail the schema are reported and then removed, so that the rest of the file can still be checked. */
+  #checked(document: Document, validate: (value: unknown) => Problem[]): Document | undefined {
     const newer = formatProblem(document.value);
     const problems = newer ? [newer] : validate(document.value);
     this.report.diagnostics.push(...diagnoseAll(document, problems));

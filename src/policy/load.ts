@@ -9,7 +9,7 @@ import { ConditionCompiler } from "./conditions";
 import { EVENTS } from "./events";
 import { FactTable } from "./facts";
 import { hintValues } from "./hints";
-import { defaultPack, LayerReader } from "./layers";
+import { LayerReader, type LayerSpec } from "./layers";
 import { underAnyName } from "./locked-names";
 import { checkLocks } from "./locks";
 import { mergeLayers, type Merged, type Written } from "./merge";
@@ -17,6 +17,7 @@ import type { Layer, PhaseDeclaration, Policy, Rule, ToolDefinition } from "./mo
 import { firingOnUnknownPaths } from "./operators";
 import { patternFacts, patternProblem } from "./patterns";
 import { Shadows } from "./shadows";
+import { defaultPack } from "./shipped";
 import { Level, type ToolKind } from "./terms";
 import { compilePhases } from "./phases";
 import { checkPlacement } from "./placement";
@@ -131,7 +132,8 @@ function compile(layers: readonly Layer[], report: Report): Policy {
   const conditions = new ConditionCompiler(merged.condition, table, shadows, report);
   const compiled = compileRules(merged, table, conditions, declared, report);
   const ordered = compiled.toSorted((a, b) => b.priority - a.priority || b.place.layer.index - a.place.layer.index);
-  const patterns = new Set([...patternFacts(compiled), ...hintValues(table)]);
+  const matched = [...table.facts.values()].flatMap(({ matches }) => matches ?? []);
+  const patterns = new Set([...patternFacts(compiled), ...hintValues(table), ...matched]);
   for (const fact of patterns) {
     const problem = patternProblem(fact.default, []);
     if (problem) report.add(merged.touches.findLast(({ name }) => name === fact.name)?.place ?? fact.place!, problem);
@@ -165,7 +167,7 @@ export interface LoadOptions {
 
 /** Reads and checks a stack. The policy is fit to plan with only if there are no diagnostics. */
 export function inspectPolicy(
-  stack: readonly string[],
+  stack: readonly LayerSpec[],
   options: LoadOptions = {},
 ): { policy: Policy; diagnostics: Diagnostic[] } {
   const { sources = new Sources(), cwd = process.cwd() } = options;
@@ -181,7 +183,7 @@ export function inspectPolicy(
 }
 
 /** @throws InvalidPolicyError with every problem found. */
-export function loadPolicy(stack: readonly string[], options?: LoadOptions): Policy {
+export function loadPolicy(stack: readonly LayerSpec[], options?: LoadOptions): Policy {
   const { policy, diagnostics } = inspectPolicy(stack, options);
   if (diagnostics.length > 0) throw new InvalidPolicyError(diagnostics);
   return policy;

@@ -25,14 +25,15 @@ function namedIn(condition: Condition): string[] {
     : [...(condition.name ? [condition.name] : []), ...condition.children.flatMap(namedIn)];
 }
 
-/** The facts that a fact's paths go through, and the values that they may end at or that correct it. */
+/** The facts that a fact's paths go through or that it matches, and the values that they may end at or that correct it. */
 export function factsBehind(fact: Fact, facts: ReadonlyMap<string, Fact>): Fact[] {
   if (isHint(fact)) return hintValues({ facts });
-  return (fact.from ?? []).flatMap((path) => {
+  const onPaths = (fact.from ?? []).flatMap((path) => {
     const pattern = path.map((key) => (typeof key === "string" ? key : "*")).join(".");
     const values = path[0] === VALUES_ROOT ? [...facts.values()].filter(({ name }) => matchesGlob(name, pattern)) : [];
     return [...path.filter((key) => typeof key !== "string"), ...values];
   });
+  return fact.matches ? [...onPaths, fact.matches] : onPaths;
 }
 
 function lockOf(rule: Rule, policy: Parts): Lock {

@@ -41,6 +41,8 @@ export interface Fact {
   readonly from?: readonly FactPath[];
   readonly read?: Reading;
   readonly where?: JsonObject;
+  /** It says whether the text at its path matches one of the globs in that fact. */
+  readonly matches?: Fact;
   /** It reads arguments or `calledTools`, so a plan cannot foresee its value in a call. */
   readonly perCall?: boolean;
   /** The feature flag that it reads. */
@@ -206,11 +208,12 @@ export function factsReadBy(rule: Rule): Fact[] {
   return [...new Set([...leavesOf(rule.condition).flatMap(factsOf), ...rule.event.reads])];
 }
 
-/** The facts, with those that their paths go through. */
+/** The facts, with those that their paths go through and those that they match. */
 export function withKeyFacts(facts: Iterable<Fact>): Set<Fact> {
   const all = new Set(facts);
   // A set's iterator also reaches what is added meanwhile.
-  for (const { from = [] } of all) for (const key of from.flat()) if (typeof key !== "string") all.add(key);
+  for (const { from = [], matches = [] } of all)
+    for (const key of [from.flat(), matches].flat()) if (typeof key !== "string") all.add(key);
   return all;
 }
 

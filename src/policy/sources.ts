@@ -16,6 +16,13 @@ function contentOf(path: string): string {
   }
 }
 
+/** @throws UnreadableError, LimitExceededError */
+export function policyDocument(name: string, text: string): Document {
+  const document = new Document(name, text);
+  if (document.depth > LIMITS.depth) throw new LimitExceededError(name, LIMITS.depth, "levels of nesting");
+  return document;
+}
+
 /**
  * Reads policy files and remembers what each held, or that it was missing. Changes are found by reading them again
  * through the same paths, which sees a replaced file or a swapped symlink just as it sees an edit.
@@ -26,9 +33,7 @@ export class Sources {
   /** @throws UnreadableError, LimitExceededError */
   read(path: string, name: string, watch = true): Document {
     if (watch) this.watch(path);
-    const document = new Document(name, readText(path, LIMITS.policyFileBytes, name));
-    if (document.depth > LIMITS.depth) throw new LimitExceededError(name, LIMITS.depth, "levels of nesting");
-    return document;
+    return policyDocument(name, readText(path, LIMITS.policyFileBytes, name));
   }
 
   watch(path: string): void {

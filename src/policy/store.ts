@@ -4,6 +4,7 @@ import { InvalidPolicyError, LimitExceededError, messageOf, UnreadableError } fr
 import { unreadable } from "../common/files";
 import { digest } from "../common/hash";
 import { isObject } from "../common/json";
+import type { LayerSpec } from "./layers";
 import { loadPolicy, REVISION_LENGTH } from "./load";
 import type { Policy } from "./model";
 import { Sources } from "./sources";
@@ -66,7 +67,7 @@ export class PolicyStore {
 
   /** @throws InvalidPolicyError, LimitExceededError. At the start there is nothing good to fall back on. */
   constructor(
-    private readonly stack: readonly string[],
+    private readonly stack: readonly LayerSpec[],
     private readonly toggles: readonly (string | Toggles)[],
   ) {
     const policy = loadPolicy(stack, { sources: this.#sources, cwd: this.#cwd });
@@ -102,7 +103,7 @@ export class PolicyStore {
     try {
       policy = loadPolicy(this.stack, { sources: this.#sources, cwd: this.#cwd });
     } catch (error) {
-      rules = diagnosticsOf(error, this.stack.at(-1) ?? "rules");
+      rules = diagnosticsOf(error, this.stack.findLast((spec) => typeof spec === "string") ?? "rules");
     }
     const toggles: Diagnostic[] = [];
     const parts = this.toggles.map((source, index) => {

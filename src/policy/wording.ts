@@ -22,6 +22,7 @@ const SENTENCES = [
   "tooDeep",
   "unsafeKey",
   "wrongCase",
+  "twoNames",
   "unchecked",
   "serverDown",
   "starting",
@@ -30,11 +31,15 @@ const SENTENCES = [
   "found",
   "nothingFound",
   "serverUnavailable",
+  "leftOff",
   "resultsGone",
   "badJson",
   "badQuery",
   "longQuery",
   "badLimit",
+  "toolFailed",
+  "notShown",
+  "imagesFollow",
 ] as const;
 export type Sentence = (typeof SENTENCES)[number];
 

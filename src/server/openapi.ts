@@ -30,6 +30,7 @@ const SCHEMAS = {
     reason: ref("Reason"),
   }),
   Reason: object({ rule: STRING, text: STRING }),
+  Warning: object({ rule: NULLABLE, tool: NULLABLE, message: STRING }),
   Plan: object({
     revision: STRING,
     api: { enum: APIS },
@@ -39,7 +40,7 @@ const SCHEMAS = {
     loadedTools: STRINGS,
     servers: listOf(object({ name: STRING, status: STRING, error: NULLABLE })),
     denyMatches: listOf(object({ glob: STRING, tools: STRINGS })),
-    warnings: listOf(object({ rule: NULLABLE, tool: NULLABLE, message: STRING })),
+    warnings: listOf(ref("Warning")),
     cost: OBJECT,
   }),
   Policy: object({

@@ -1,8 +1,9 @@
 import omit from "lodash/omit";
 import { comparePlans } from "../authoring/diff/compare-plans";
 import { changedRules } from "../authoring/diff/changed-rules";
-import { SpecplanError } from "../common/errors";
-import type { JsonObject } from "../common/json";
+import { LimitExceededError, SpecplanError } from "../common/errors";
+import { isDeeperThan, type JsonObject } from "../common/json";
+import { LIMITS } from "../common/limits";
 import { closed, OBJECT, STRING } from "../common/validate";
 import type { SearchCall } from "../formats/types";
 import { DENIAL_CODES, type ToolCall } from "../plan/authorize";
@@ -40,6 +41,18 @@ const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });
 const OF_CALL = omit(CALL_KEYS, "name");
 
 export const QUESTIONS: Readonly<Record<string, Question>> = {
+  "/v1/apply": {
+    summary: "Merges the plan into a provider's request, and mends its history and tool_choice to fit.",
+    body: body({ request: OBJECT }, ["request"]),
+    answers: { request: OBJECT, warnings: listOf(ref("Warning")) },
+    answer({ plan }, body) {
+      // A request holds schemas, which may be as deep as a tool's definition.
+      if (isDeeperThan(body.request, 2 * LIMITS.depth))
+        throw new LimitExceededError("The request", 2 * LIMITS.depth, "levels of nesting");
+      const { request, warnings } = plan.apply(body.request as JsonObject);
+      return { request, warnings: [...plan.warnings, ...warnings] };
+    },
+  },
   "/v1/explain": {
     summary: "Says why a tool is where it is. With any key of a call, it says how that call is decided.",
     body: body({ tool: STRING, ...OF_CALL }, ["tool"]),
@@ -58,7 +71,13 @@ export const QUESTIONS: Readonly<Record<string, Question>> = {
   "/v1/search": {
     summary: "Searches the deferred tools by a query, or answers the model's own search call.",
     body: body({ query: STRING, limit: { type: "integer" }, call: OBJECT }),
-    answers: { entries: listOf(ref("Entry")), unavailable: listOf(OBJECT), reply: OBJECT, loadedTools: listOf(STRING) },
+    answers: {
+      entries: listOf(ref("Entry")),
+      leftOff: listOf(ref("Entry")),
+      unavailable: listOf(OBJECT),
+      reply: OBJECT,
+      loadedTools: listOf(STRING),
+    },
     answer({ plan }, { query, limit, call }) {
       if ((query === undefined) === (call === undefined))
         throw new SpecplanError("invalid_call", 'Give either "query" or "call".');

@@ -1,8 +1,7 @@
 import intersection from "lodash/intersection";
-import omit from "lodash/omit";
 import uniqBy from "lodash/uniqBy";
-import { isArray, isObject, isStringArray, toArray, type JsonObject } from "../common/json";
-import { COMPOSITIONS, resolveRef, UnusableSchema } from "./schema-refs";
+import { isArray, isObject, isStringArray, toArray, withoutKeys, type JsonObject } from "../common/json";
+import { COMPOSITIONS, UnusableSchema } from "./schema-refs";
 
 const MOST_BRANCHES = 1_000;
 const NOT_AT_ROOT = ["$ref", ...COMPOSITIONS, "not", "enum", "const"];
@@ -32,10 +31,16 @@ function combine(parts: readonly Members[], keyword: "allOf" | "anyOf"): Members
 /**
  * Makes the root one plain object schema, since providers reject a reference or a composition there. The result
  * accepts whatever the original did, and its description names the alternatives that it can no longer enforce.
+ *
+ * @returns Undefined if there is nothing to merge.
  */
-export function mergeRoot(root: JsonObject, repairs: Set<string>): JsonObject {
+export function mergeRoot(
+  root: JsonObject,
+  targetOf: (node: JsonObject) => unknown,
+  repairs: Set<string>,
+): JsonObject | undefined {
   const merged = NOT_AT_ROOT.filter((keyword) => keyword in root);
-  if (merged.length === 0) return { ...root, type: "object", properties: root.properties ?? {} };
+  if (merged.length === 0) return undefined;
 
   const notes = typeof root.description === "string" ? [root.description] : [];
   let branches = 0;
@@ -53,7 +58,7 @@ export function mergeRoot(root: JsonObject, repairs: Set<string>): JsonObject {
         properties: new Map(Object.entries(isObject(node.properties) ? node.properties : {})),
         required: isStringArray(node.required) ? node.required : [],
       },
-      ...each(typeof node.$ref === "string" && [resolveRef(root, node.$ref)]),
+      ...each(typeof node.$ref === "string" && [targetOf(node)]),
       ...each(node.allOf),
     ];
     for (const list of [node.anyOf, node.oneOf].filter(isArray)) {
@@ -70,7 +75,7 @@ export function mergeRoot(root: JsonObject, repairs: Set<string>): JsonObject {
   if (!members) throw new UnusableSchema('its root is not an object, and providers take only "object"');
   for (const keyword of merged) repairs.add(`merged the root "${keyword}" into one object`);
   return {
-    ...omit(root, NOT_AT_ROOT),
+    ...withoutKeys(root, [...NOT_AT_ROOT, "unevaluatedProperties"]),
     type: "object",
     ...(notes.length > 0 && { description: [...new Set(notes)].join(" ") }),
     properties: Object.fromEntries(members.properties),

@@ -1,8 +1,8 @@
 // A schema's top-level parameters, wherever at its root they stand.
 import mapValues from "lodash/mapValues";
 import { getOrInsert } from "../common/caches";
-import { isArray, isObject, own, put, withoutKeys, type JsonObject } from "../common/json";
-import { COMPOSITIONS, resolveRef } from "./schema-refs";
+import { isArray, isObject, put, withoutKeys, type JsonObject } from "../common/json";
+import { COMPOSITIONS, freeName, refPath, resolveRef } from "./schema-refs";
 
 export function propertiesOf(schema: JsonObject): JsonObject {
   return isObject(schema.properties) ? schema.properties : {};
@@ -30,20 +30,33 @@ export function parameterNames(schema: unknown): string[] {
   return [...new Set(rootParts(schema).flatMap(namesIn))];
 }
 
+/** Other parameters may refer to the schemas of these, which then become definitions. */
+function withSharedParts(root: JsonObject, names: readonly string[]): JsonObject {
+  const homes = new Map<string, string>();
+  const taken = isObject(root.$defs) ? root.$defs : {};
+  const redirect = (key: string, value: unknown): unknown => {
+    const [table, name = ""] = (key === "$ref" && typeof value === "string" && refPath(value)) || [];
+    if (table !== "properties" || !names.includes(name) || !Object.hasOwn(propertiesOf(root), name)) return value;
+    const home = getOrInsert(homes, name, () => freeName(`Parameter${homes.size + 1}`, taken));
+    return ["#", "$defs", home, ...(value as string).split("/").slice(3)].join("/");
+  };
+  const copy = JSON.parse(JSON.stringify(root, redirect)) as JsonObject;
+  if (homes.size === 0) return root;
+  const parts = [...homes].map(([name, home]): [string, unknown] => [home, propertiesOf(copy)[name]]);
+  return { ...copy, $defs: { ...(isObject(copy.$defs) && copy.$defs), ...Object.fromEntries(parts) } };
+}
+
 /** The schema for arguments that lack these parameters. */
-export function withoutParameters(root: JsonObject, names: readonly string[]): JsonObject {
+export function withoutParameters(given: JsonObject, names: readonly string[]): JsonObject {
+  const root = withSharedParts(given, names);
   const isGone = (name: unknown): boolean => names.includes(name as string);
   const kept = (list: unknown): unknown => (isArray(list) ? list.filter((name) => !isGone(name)) : list);
   const reachesBranches = rootParts(root).slice(1).flatMap(namesIn).some(isGone);
   const definitions = { ...(isObject(root.$defs) && root.$defs) };
   // A definition may also describe some parameter's value, so the root gets a copy of its own.
   const copies = new Map<unknown, string>();
-  const freeName = (): string => {
-    let name = `Arguments${copies.size + 1}`;
-    while (own(definitions, name) !== undefined) name += "_";
-    return name;
-  };
-  const copyOf = (target: unknown): string => `#/$defs/${getOrInsert(copies, target, freeName)}`;
+  const copyOf = (target: unknown): string =>
+    `#/$defs/${getOrInsert(copies, target, () => freeName(`Arguments${copies.size + 1}`, definitions))}`;
 
   const strip = (node: unknown): unknown => {
     if (!isObject(node)) return node;

@@ -1,123 +1,165 @@
-import { isArray, isObject, isStringArray, put, toArray, type JsonObject } from "../common/json";
+import { getOrInsert } from "../common/caches";
+import { isArray, isObject, put, toArray, type JsonObject } from "../common/json";
 import { quote } from "../common/text";
 import { mergeRoot } from "./merge-root";
 import { TYPES } from "./reduce-schema";
-import { COMPOSITIONS, reachableDefinitions, resolveRef, TABLES, UnusableSchema } from "./schema-refs";
+import { renameParameters, type NameKind, type Renames } from "./rename-parameters";
+import { mapHeld, SHAPES } from "./schema-keywords";
+import { inlined, withDefinitions, type Link } from "./schema-links";
+import { sendablePattern, type PatternKind } from "./schema-patterns";
+import { TABLES, UnusableSchema } from "./schema-refs";
+import { Targets } from "./schema-targets";
+import { dialectOf, upgradeNode, type Dialect } from "./upgrade-schema";
 
-const MOST_INLINED_NODES = 5_000;
-const SCHEMA_KEYWORDS = ["items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"];
-
-const isNumber = (value: unknown): boolean => typeof value === "number";
-const isString = (value: unknown): boolean => typeof value === "string";
-const NUMBERS = [
-  "minimum",
-  "maximum",
-  "exclusiveMinimum",
-  "exclusiveMaximum",
-  "multipleOf",
-  "minLength",
-  "maxLength",
-  "minItems",
-  "maxItems",
-];
-
-/** Keywords that are kept as they are, if they have the right shape. */
-const SHAPES = new Map<string, (value: unknown) => boolean>([
-  ["required", isStringArray],
-  ["enum", (value) => isArray(value) && value.length > 0],
-  ...["description", "title", "pattern", "format"].map((keyword) => [keyword, isString] as const),
-  ...NUMBERS.map((keyword) => [keyword, isNumber] as const),
+/** These only serve references, which are all tied to their targets anew. */
+const SCAFFOLDING = new Set([
+  ...TABLES,
+  ..."$schema $vocabulary $id id $anchor $dynamicAnchor $recursiveAnchor $async".split(" "),
 ]);
 
+/** Where a looser schema under the keyword would refuse valid values, these go with it. */
+const LOST_WITH: Readonly<Record<string, readonly string[]>> = {
+  not: ["not"],
+  if: ["if", "then", "else"],
+  contains: ["maxContains"],
+};
+
+const asObject = (root: JsonObject): JsonObject => ({ ...root, type: "object", properties: root.properties ?? {} });
+const unique = (list: unknown): unknown => (isArray(list) ? [...new Set(list)] : list);
+
+/** Makes each node one that the 2020-12 metaschema and the provider take. */
 class Repairer {
   readonly repairs = new Set<string>();
-  readonly refs = new Set<string>();
-  readonly #inlining: string[] = [];
-  #inlinedNodes = 0;
+  readonly links = new Map<unknown, Link>();
+  readonly #repaired = new Map<JsonObject, JsonObject>();
+  readonly #dialect: Dialect | undefined;
+  readonly #note = (repair: string): void => void this.repairs.add(repair);
+  #targets: Targets | undefined;
+  #lostPatterns = 0;
+  #hasFilledItems = false;
+  #hasUnevaluatedItems = false;
 
   constructor(
     private readonly root: JsonObject,
-    private readonly inlineRefs: boolean,
-  ) {}
-
-  node(schema: unknown): unknown {
-    if (typeof schema === "boolean") return schema;
-    if (!isObject(schema)) return this.#note("replaced a value that is no schema", {});
-    if (this.#inlining.length > 0) this.#inlinedNodes++;
-    const result: JsonObject = {};
-    for (const [keyword, value] of Object.entries(schema)) {
-      if (keyword === "items" && isArray(value)) {
-        result.prefixItems = this.#note(
-          'rewrote a tuple as "prefixItems"',
-          value.map((item) => this.node(item)),
-        );
-      } else if (keyword !== "$schema" && !(schema === this.root && TABLES.some((table) => table === keyword))) {
-        const repaired = this.#keyword(keyword, value);
-        if (repaired !== undefined) put(result, keyword, repaired);
-      }
-    }
-    if (toArray(result.type).includes("array") && result.items === undefined) result.items = {};
-    return "$ref" in result ? this.#ref(result) : result;
+    private readonly patterns: PatternKind,
+  ) {
+    this.#dialect = dialectOf(root);
   }
 
-  #note<T>(repair: string, result: T): T {
-    this.repairs.add(repair);
+  /** @param around The node that holds it. */
+  node(schema: unknown, around = this.root): unknown {
+    if (typeof schema === "boolean") return schema;
+    if (isObject(schema)) return getOrInsert(this.#repaired, schema, () => this.#repair(schema, around));
+    this.#note("replaced a value that is no schema");
+    return {};
+  }
+
+  #repair(source: JsonObject, around: JsonObject): JsonObject {
+    const node = upgradeNode(source, this.#dialect, this.#note);
+    const result: JsonObject = {};
+    const loosened: string[] = [];
+    for (const keyword of Object.keys(node)) {
+      if (SCAFFOLDING.has(keyword)) continue;
+      const before = this.#lostPatterns;
+      const value = this.#keyword(keyword, node[keyword], source);
+      if (value !== undefined) put(result, keyword, value);
+      if (this.#lostPatterns > before) loosened.push(keyword);
+    }
+    for (const keyword of loosened) this.#loosen(result, keyword, node);
+    if (result.type === undefined) delete result.nullable;
+    if (toArray(result.type).includes("array") && result.items === undefined) this.#fillItems(result);
+    if (result.unevaluatedItems !== undefined) this.#hasUnevaluatedItems = true;
+    if (this.#hasFilledItems && this.#hasUnevaluatedItems) this.#note('weakened "unevaluatedItems" by adding "items"');
+    if (result.$ref !== undefined) this.#link(result, source, around);
     return result;
   }
 
-  #keyword(keyword: string, value: unknown): unknown {
-    const malformed = (): undefined => this.#note(`removed a malformed ${quote(keyword)}`, undefined);
-    if (SCHEMA_KEYWORDS.includes(keyword)) return this.node(value);
-    if ([...COMPOSITIONS, "prefixItems"].includes(keyword)) {
-      return isArray(value) && value.length > 0 ? value.map((item) => this.node(item)) : malformed();
-    }
-    if (["properties", "patternProperties", ...TABLES].includes(keyword)) {
-      if (!isObject(value)) return malformed();
-      if (this.inlineRefs && !keyword.endsWith("roperties")) return undefined;
-      return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, this.node(item)]));
-    }
-    if (keyword === "type")
-      return toArray(value).length > 0 && toArray(value).every((type) => TYPES.has(type)) ? value : malformed();
-    if (SHAPES.get(keyword)?.(value) === false) return malformed();
-    return keyword === "required" ? [...new Set(value as string[])] : value;
+  /** Providers reject a list that says nothing of its items. */
+  #fillItems(node: JsonObject): void {
+    node.items = {};
+    this.#hasFilledItems = true;
   }
 
-  #ref(node: JsonObject): unknown {
-    const { $ref: ref, ...rest } = node;
-    const target = typeof ref === "string" ? resolveRef(this.root, ref) : undefined;
-    if (typeof ref !== "string" || (!isObject(target) && typeof target !== "boolean")) {
-      return this.#note('removed a "$ref" that leads nowhere', rest);
+  #keyword(keyword: string, value: unknown, node: JsonObject): unknown {
+    if (SHAPES.get(keyword)?.(value) === false) return this.#note(`removed a malformed ${quote(keyword)}`);
+    switch (keyword) {
+      case "type":
+      case "required":
+        return unique(value);
+      case "dependentRequired":
+        return Object.fromEntries(Object.entries(value as JsonObject).map(([name, needs]) => [name, unique(needs)]));
+      case "pattern":
+        return this.#pattern(value as string);
+      case "patternProperties": {
+        const entries = Object.entries(value as JsonObject).map(([key, schema]) => [this.#pattern(key), schema]);
+        value = Object.fromEntries(entries.filter(([pattern]) => pattern !== undefined));
+      }
     }
-    // Root compositions are merged away, so a reference into one has to be written out now.
-    if (!this.inlineRefs && !COMPOSITIONS.some((keyword) => ref.startsWith(`#/${keyword}`))) {
-      this.refs.add(ref);
-      return node;
-    }
-    if (this.#inlining.includes(ref) || this.#inlining.length > 16 || this.#inlinedNodes > MOST_INLINED_NODES) {
-      return this.#note('cut short a "$ref" that is too deep to write out', rest);
-    }
-    this.#inlining.push(ref);
-    const inlined = this.node(target);
-    this.#inlining.pop();
-    return { ...(isObject(inlined) && inlined), ...rest };
+    return mapHeld(keyword, value, (schema) => this.node(schema, node));
   }
+
+  #pattern(pattern: string): string | undefined {
+    const sendable = sendablePattern(pattern, this.patterns);
+    if (sendable !== undefined) return sendable;
+    this.#lostPatterns++;
+    this.#note("removed a pattern that the provider rejects");
+    return undefined;
+  }
+
+  /** A pattern has gone from under the keyword. The node must still take all that it did. */
+  #loosen(node: JsonObject, keyword: string, source: JsonObject): void {
+    const count = (table: unknown): number => Object.keys(table as JsonObject).length;
+    const lostKeys = keyword === "patternProperties" && count(node[keyword]) < count(source[keyword]);
+    for (const lost of lostKeys ? ["additionalProperties", "unevaluatedProperties"] : (LOST_WITH[keyword] ?? []))
+      delete node[lost];
+    if (keyword !== "oneOf") return;
+    if ("anyOf" in node) node.allOf = [...toArray(node.allOf), { anyOf: node.oneOf }];
+    else node.anyOf = node.oneOf;
+    delete node.oneOf;
+  }
+
+  #link(node: JsonObject, source: JsonObject, around: JsonObject): void {
+    const targets = (this.#targets ??= new Targets(this.root));
+    const target = targets.find(node.$ref, targets.has(source) ? source : around);
+    if (target === undefined || targets.isEndless(target)) {
+      this.#note('removed a "$ref" that leads nowhere');
+      delete node.$ref;
+    } else {
+      this.links.set(node, { source: target, repaired: () => this.node(target) });
+    }
+  }
+}
+
+/** What the provider takes beside references. */
+export interface Tolerance {
+  readonly patterns?: PatternKind;
+  readonly parameterNames?: NameKind;
 }
 
 export interface RepairedSchema {
   readonly schema: JsonObject;
-  /** The changes that alter what the schema says. */
+  /** What had to change. Only what was rewritten or renamed says the same as before. */
   readonly repairs: readonly string[];
+  readonly renames?: Renames;
 }
 
-/** Keeps a schema whole, constraints included, and changes only what providers reject. Unused definitions go. */
-export function repairSchema(input: JsonObject, inlineRefs: boolean): RepairedSchema {
+/** Gives a valid 2020-12 schema that keeps all the constraints that the provider takes. Unused definitions go. */
+export function repairSchema(input: JsonObject, inlineRefs: boolean, tolerance: Tolerance = {}): RepairedSchema {
   if (TYPES.has(toArray(input.type)[0]) && !toArray(input.type).includes("object")) {
     throw new UnusableSchema(`its root type is ${quote(input.type)}, and providers take only "object"`);
   }
-  const repairer = new Repairer(input, inlineRefs);
+  const { patterns = "any", parameterNames = "any" } = tolerance;
+  const repairer = new Repairer(input, patterns);
+  const { repairs, links } = repairer;
   const root = repairer.node(input) as JsonObject;
-  for (const [table, definitions] of reachableDefinitions(input, repairer.refs, (node) => repairer.node(node))) {
-    root[table] = Object.fromEntries(definitions);
-  }
-  return { schema: mergeRoot(root, repairer.repairs), repairs: [...repairer.repairs] };
+  const merged = mergeRoot(root, (node) => links.get(node)?.repaired(), repairs);
+  const { schema: renamed, renames } = renameParameters(merged ?? asObject(root), parameterNames, repairs);
+  const isWhole = !merged && !renames && root.type === "object";
+  const schema =
+    links.size === 0
+      ? renamed
+      : inlineRefs
+        ? inlined(renamed, links, repairs)
+        : withDefinitions(renamed, input, links, isWhole);
+  return { schema, repairs: [...repairs], renames };
 }

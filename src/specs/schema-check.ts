@@ -8,6 +8,7 @@ import { formatPath, toArray, withoutKeys, type JsonObject } from "../common/jso
 import { LIMITS, MIB } from "../common/limits";
 import { abbreviate, printable, quote } from "../common/text";
 import { pathOf } from "../common/validate";
+import { dialectOf } from "./upgrade-schema";
 
 const MOST_PROBLEMS = 8;
 
@@ -35,8 +36,8 @@ const OPTIONS: Options = {
 };
 
 /** A schema that names none is 2020-12 by MCP's rule, unless only an older one can read it. */
-function dialectsOf({ $schema: name }: JsonObject): (new (options: Options) => Ajv07 | Ajv04)[] {
-  const [dialect] = /draft-0[467]|2019-09|2020-12/.exec(typeof name === "string" ? name : "") ?? [];
+function dialectsOf(schema: JsonObject): (new (options: Options) => Ajv07 | Ajv04)[] {
+  const dialect = dialectOf(schema);
   if (dialect === undefined) return [Ajv2020, Ajv07, Ajv04];
   return [dialect === "2020-12" ? Ajv2020 : dialect === "2019-09" ? Ajv2019 : dialect === "draft-04" ? Ajv04 : Ajv07];
 }
@@ -52,12 +53,17 @@ function compile(schema: JsonObject): ValidateFunction | undefined {
   return undefined;
 }
 
+/** Gives the name by which the caller knows a parameter. */
+type Shown = (parameter: string) => string;
+
 /** It quotes no value, since that may be a secret. */
-function sentenceFor({ instancePath, keyword, params, message }: ErrorObject, root: unknown): string {
+function sentenceFor({ instancePath, keyword, params, message }: ErrorObject, root: unknown, shown: Shown): string {
   const { missingProperty, additionalProperty, unevaluatedProperty, allowedValues, allowedValue, type } =
     params as JsonObject;
-  const at = (...keys: unknown[]): string =>
-    abbreviate(formatPath([...pathOf(instancePath, root), ...(keys as string[])]), 200) || "The object";
+  const at = (...keys: unknown[]): string => {
+    const [first, ...rest] = [...pathOf(instancePath, root), ...(keys as string[])];
+    return first === undefined ? "The object" : abbreviate(formatPath([shown(first as string), ...rest]), 200);
+  };
   switch (keyword) {
     case "required":
       return `${at(missingProperty)} is missing.`;
@@ -99,12 +105,12 @@ export class SchemaCheck {
    * @param bytes About the size of the arguments.
    * @returns Undefined if the check cannot be finished.
    */
-  problems(args: JsonObject, bytes: number): string[] | undefined {
+  problems(args: JsonObject, bytes: number, shown: Shown): string[] | undefined {
     const validate = this.#validate;
     if (!validate) return [];
     const check = (): string[] => {
       const errors = validate(args) ? [] : validate.errors!.slice(0, 10 * MOST_PROBLEMS);
-      return [...new Set(errors.map((error) => printable(sentenceFor(error, args))))].slice(0, MOST_PROBLEMS);
+      return [...new Set(errors.map((error) => printable(sentenceFor(error, args, shown))))].slice(0, MOST_PROBLEMS);
     };
     const ms = Math.ceil(LIMITS.checkMs * (1 + (bytes + this.bytes) / MIB));
     try {

@@ -1,4 +1,4 @@
-import { own, type JsonObject } from "../common/json";
+import { isObject, own, type JsonObject } from "../common/json";
 
 /** The keywords whose value is a table of definitions. */
 export const TABLES = ["$defs", "definitions"] as const;
@@ -25,6 +25,13 @@ export function resolveRef(root: unknown, ref: string): unknown {
     (node, key) => (typeof node === "object" && node !== null ? own(node as JsonObject, key) : undefined),
     root,
   );
+}
+
+/** A name for a new definition, which the table does not have. */
+export function freeName(wish: string, table: unknown): string {
+  let name = wish;
+  while (isObject(table) && Object.hasOwn(table, name)) name += "_";
+  return name;
 }
 
 /** The root definition that a `$ref` points at or into. */

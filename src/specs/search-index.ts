@@ -1,19 +1,17 @@
 import sumBy from "lodash/sumBy";
-import words from "lodash/words";
 import MiniSearch from "minisearch";
-import stemmer from "stemmer";
 import { digest } from "../common/hash";
 import { isObject, toArray, type JsonObject } from "../common/json";
+import { propertiesOf } from "./parameters";
+import { termsOf } from "./search-terms";
 import { sortedKeys } from "./sorted";
 import type { ToolNames } from "./spellings";
 
 const LONGEST_TEXT = 8_000;
+const LONGEST_DETAIL = 2_000;
 /** Each tool is indexed with this much of its namespace's description, or less if all of them together would be longer. */
 const SHARED_TEXT = { each: 2_000, all: 1_000_000 };
-const NAME_BOOST = 3;
-const STOP_WORDS = new Set(
-  "a an and are as at be by for from i in is it me my of on or that the this to with".split(" "),
-);
+const RANKING = { boost: { name: 1.2, detail: 0.15 }, bm25: { k: 2, b: 0.7, d: 0 } };
 
 /** What search knows of a tool. */
 export interface Searchable {
@@ -33,6 +31,8 @@ export interface Searchable {
 export interface SearchDocument {
   readonly name: string;
   readonly text: string;
+  /** What its parameters say. */
+  readonly detail: string;
   /** From its namespace. */
   readonly shared: string;
   readonly digest: string;
@@ -43,55 +43,54 @@ function schemaTexts(schema: unknown): unknown[] {
   const properties = Object.entries(isObject(schema.properties) ? schema.properties : {});
   return [
     schema.description,
+    ...toArray(schema.enum),
     ...properties.flatMap(([name, property]) => [name, ...schemaTexts(property)]),
     ...[schema.items, ...toArray(schema.anyOf)].flatMap(schemaTexts),
   ];
 }
 
 function textsOf({ names, source, title, app, description, parameters, grammar }: Searchable): unknown[] {
-  if (source !== "mcp")
-    return [
-      names.namespaced && names.namespace,
-      description,
-      ...(grammar === undefined ? schemaTexts(parameters) : ["lark"]),
-    ];
-  const properties = isObject(parameters.properties) ? sortedKeys(parameters.properties) : [];
-  return [names.namespace, names.rawName, names.server, title, app, ...properties, description];
+  const properties = grammar === undefined ? sortedKeys(propertiesOf(parameters)) : ["lark"];
+  const owners = source === "mcp" ? [names.server, title, app] : [names.namespaced && names.namespace];
+  return [...owners, description, ...properties];
+}
+
+function joined(parts: readonly unknown[], length: number): string {
+  return parts
+    .filter((part) => typeof part === "string")
+    .join(" ")
+    .slice(0, length);
 }
 
 export function searchDocument(tool: Searchable): SearchDocument {
-  const { name } = tool.names;
-  const parts = textsOf(tool).filter((part) => typeof part === "string");
-  const text = (tool.keywords ?? `${parts.join(" ")} `).slice(0, LONGEST_TEXT);
-  const shared = tool.keywords === undefined ? tool.namespaceDescription.slice(0, SHARED_TEXT.each) : "";
-  return { name, text, shared, digest: digest(JSON.stringify([name, text, shared]), 24) };
-}
-
-function tokenize(text: string): string[] {
-  return text
-    .split(/[^\p{L}\p{N}]+/u)
-    .flatMap((word) => (/\p{Ll}\p{Lu}/u.test(word) && word.length < 64 ? [word, ...words(word)] : [word]));
-}
-
-function processTerm(term: string): string | null {
-  return term.length > 64 || STOP_WORDS.has(term.toLowerCase()) ? null : stemmer(term.toLowerCase());
+  const { names, keywords, namespaceDescription, parameters } = tool;
+  const name = names.rawName;
+  const text = joined(keywords === undefined ? textsOf(tool) : [keywords], LONGEST_TEXT);
+  const detail = keywords === undefined ? joined(schemaTexts(parameters), LONGEST_DETAIL) : "";
+  const shared = keywords === undefined ? namespaceDescription.slice(0, SHARED_TEXT.each) : "";
+  return { name, text, detail, shared, digest: digest(JSON.stringify([name, text, detail, shared]), 24) };
 }
 
 /** Ranks documents by BM25. */
 export class SearchIndex {
   /** The size of what it indexes. */
   readonly bytes: number;
-  readonly #index = new MiniSearch({ fields: ["name", "text"], tokenize, processTerm });
+  readonly #index = new MiniSearch({
+    fields: ["name", "text", "detail"],
+    tokenize: termsOf,
+    processTerm: (term) => term,
+  });
 
   constructor(documents: readonly SearchDocument[]) {
     const total = sumBy(documents, ({ shared }) => shared.length);
     const share = Math.min(1, SHARED_TEXT.all / total);
-    const indexed = documents.map(({ name, text, shared }, id) => ({
+    const indexed = documents.map(({ name, text, detail, shared }, id) => ({
       id,
       name,
-      text: (text + shared.slice(0, shared.length * share)).slice(0, LONGEST_TEXT),
+      detail,
+      text: `${text} ${shared.slice(0, shared.length * share)}`.slice(0, LONGEST_TEXT),
     }));
-    this.bytes = sumBy(indexed, ({ name, text }) => name.length + text.length);
+    this.bytes = sumBy(indexed, ({ name, text, detail }) => name.length + text.length + detail.length);
     this.#index.addAll(indexed);
   }
 
@@ -99,13 +98,16 @@ export class SearchIndex {
   search(query: string): number[] {
     // Each term is looked up once, and weighs as much as all its uses.
     const uses = new Map<string, number>();
-    for (const term of tokenize(query).map(processTerm)) if (term) uses.set(term, (uses.get(term) ?? 0) + 1);
+    for (const term of termsOf(query)) uses.set(term, (uses.get(term) ?? 0) + 1);
     const results = this.#index.search(query, {
       tokenize: () => [...uses.keys()],
-      processTerm: (term) => term,
       boostTerm: (term) => uses.get(term)!,
-      boost: { name: NAME_BOOST },
-    }) as unknown as { id: number; score: number }[];
-    return results.sort((a, b) => b.score - a.score || a.id - b.id).map(({ id }) => id);
+      ...RANKING,
+    });
+    // The library multiplies a score by the count of terms that matched, which favours long texts too much.
+    return results
+      .map(({ id, score, queryTerms }) => ({ place: id as number, score: score / Math.sqrt(queryTerms.length) }))
+      .sort((a, b) => b.score - a.score || a.place - b.place)
+      .map(({ place }) => place);
   }
 }

@@ -2,7 +2,8 @@
 import uniqBy from "lodash/uniqBy";
 import { hashedIdentity, hashSuffix, nameSeed, NO_APP, type Connector, type NameSeed } from "./mcp-names";
 import { namesOf, PLAIN_NAMESPACE, type Names } from "./names";
-import { contestedIdentity, sanitise, type WireName } from "./wire-names";
+import { forGlobs, loosely } from "./separators";
+import { asIdentifier, contestedIdentity, sanitise, type WireName } from "./wire-names";
 
 /** What a tool is called at its source, whatever the plan. */
 export interface SourceNames {
@@ -135,7 +136,7 @@ function spellingsAnywhere(tool: Named, namings: readonly Names[], prefixes: rea
   const { server, rawName } = tool.names;
   for (const { namespace, name, id, codeName, identifier } of namings) {
     const flat = sanitise(namespace === PLAIN_NAMESPACE ? name : `${namespace}__${name}`);
-    const onWire = [flat, spelt(namespace, sanitise(name))];
+    const onWire = [flat, asIdentifier(flat), spelt(namespace, sanitise(name))];
     // Without a prefix, namespace/name may be the key of a namesake server's tool.
     const marks = prefixes.some((prefix) => prefix !== "" && namespace.startsWith(prefix))
       ? MARKS
@@ -167,12 +168,17 @@ function hashesOf(tool: Named, namings: readonly Names[]): Hashes {
   };
 }
 
-export const hashesIn = (name: string): string[] => name.match(/_[0-9a-f]{12}/g) ?? [];
+const HASH = /_[0-9a-f]{12}/g;
+
+export const hashesIn = (name: string): string[] => name.match(HASH) ?? [];
+export const withoutHashes = (name: string): string => name.replace(HASH, "");
 
 /** A tool with all that any plan may call it. */
 export class KnownNames {
   readonly elsewhere: readonly Names[];
   #spellings: Spellings | undefined;
+  #looseNames: readonly string[] | undefined;
+  #forGlobs: Spellings | undefined;
   #hashes: Hashes | undefined;
 
   /** @param prefixes Those that MCP namespaces may get. */
@@ -185,6 +191,16 @@ export class KnownNames {
 
   get spellings(): Spellings {
     return (this.#spellings ??= spellingsAnywhere(this.tool, [this.tool.names, ...this.elsewhere], this.prefixes));
+  }
+
+  get looseNames(): readonly string[] {
+    const { plain, headed } = this.spellings;
+    return (this.#looseNames ??= [...new Set([...plain, ...headed].map(loosely))]);
+  }
+
+  get spellingsForGlobs(): Spellings {
+    const loosened = (names: readonly string[]): string[] => [...new Set(names.map(forGlobs))];
+    return (this.#forGlobs ??= { plain: loosened(this.spellings.plain), headed: loosened(this.spellings.headed) });
   }
 
   get hashes(): Hashes {

@@ -6,7 +6,8 @@ import { compactSchema } from "./compact-schema";
 import type { Names } from "./names";
 import { propertiesOf, withoutParameters } from "./parameters";
 import { reduceSchema } from "./reduce-schema";
-import { repairSchema, type RepairedSchema } from "./repair-schema";
+import type { Renames } from "./rename-parameters";
+import { repairSchema, type RepairedSchema, type Tolerance } from "./repair-schema";
 import { UnusableSchema } from "./schema-refs";
 import { fenced, renderDeclaration, renderType } from "./typescript";
 
@@ -23,7 +24,7 @@ export interface Draft {
 }
 
 /** How a draft is converted. The `shape` event documents each field. */
-export interface Shape {
+export interface Shape extends Tolerance {
   readonly schema?: "verbatim" | "reduced" | "repaired";
   readonly rootProperties?: boolean;
   readonly dropKeywords?: readonly string[];
@@ -87,7 +88,7 @@ function ownSchema(input: unknown, { fileParameters }: Shape): JsonObject {
 
 function convertSchema(schema: JsonObject, shape: Shape): RepairedSchema {
   if (shape.rootProperties && (schema.properties ?? null) === null) schema = { ...schema, properties: {} };
-  if (shape.schema === "repaired") return repairSchema(schema, shape.inlineRefs ?? false);
+  if (shape.schema === "repaired") return repairSchema(schema, shape.inlineRefs ?? false, shape);
   if (shape.schema !== "reduced") return { schema, repairs: [] };
   schema = reduceSchema(schema, shape.dropKeywords ?? []);
   return { schema: shape.schemaBytes === undefined ? schema : compactSchema(schema, shape.schemaBytes), repairs: [] };
@@ -105,8 +106,10 @@ export class ToolSpec {
   readonly parameters: JsonObject;
   /** What a call must meet: the schema before it was reduced or repaired for the model. */
   readonly ownSchema: JsonObject;
+  readonly outputSchema: JsonObject | undefined;
   readonly grammar: string | undefined;
   readonly repairs: readonly string[];
+  readonly renames: Renames | undefined;
   #bytes: number | undefined;
   #parameterBytes: number | undefined;
   #declaration: Declaration | undefined;
@@ -119,7 +122,7 @@ export class ToolSpec {
     private readonly shape: Shape,
   ) {
     this.ownSchema = ownSchema(draft.inputSchema ?? {}, shape);
-    const { schema, repairs } = convertSchema(this.ownSchema, shape);
+    const { schema, repairs, renames } = convertSchema(this.ownSchema, shape);
     const { descriptionBytes = Infinity, namespaceDescriptionBytes = Infinity, toolBytes } = shape;
     const hasStandIn =
       draft.namespaceDescription.isBlank && (shape.namespaceDescription ?? "") !== draft.namespaceDescription.text;
@@ -129,7 +132,9 @@ export class ToolSpec {
     const isTooBig = toolBytes !== undefined && jsonBytes(this.#asFunction(schema)) > toolBytes;
     this.parameters = isTooBig ? ANY_ARGUMENTS : deepFreeze(schema);
     this.grammar = draft.grammar;
+    this.outputSchema = isObject(draft.outputSchema) ? draft.outputSchema : undefined;
     this.repairs = repairs;
+    this.renames = renames;
   }
 
   #asFunction(parameters: JsonObject): JsonObject {

@@ -11,9 +11,12 @@ export interface WireRules {
   /** Join namespace and name into one name. */
   readonly flatten: boolean;
   readonly maxLength: number;
+  /** A name must start with a letter or `_`. */
+  readonly startsPlainly: boolean;
 }
 
 export const sanitise = (text: string): string => text.replace(/[^A-Za-z0-9_-]/gu, "_");
+export const asIdentifier = (name: string): string => name.replace(/^(?=[\d-])/, "_");
 const hashed = (text: string, identity: string, maxLength: number): string =>
   sanitise(text).slice(0, maxLength - HASH_LENGTH) + hashSuffix(identity);
 
@@ -30,7 +33,7 @@ export interface Wish extends WireName {
   readonly exact: boolean;
 }
 
-export function wishOf(names: Names, { flatten, maxLength }: WireRules): Wish {
+export function wishOf(names: Names, { flatten, maxLength, startsPlainly }: WireRules): Wish {
   const isPlain = names.namespace === PLAIN_NAMESPACE;
   const keepsNamespace = names.namespace.length <= maxLength && sanitise(names.namespace) === names.namespace;
   const namespace =
@@ -39,7 +42,8 @@ export function wishOf(names: Names, { flatten, maxLength }: WireRules): Wish {
       : keepsNamespace
         ? names.namespace
         : hashed(names.namespace, names.namespace, maxLength);
-  const joined = flatten && !isPlain ? `${names.namespace}__${names.name}` : names.name;
+  const whole = flatten && !isPlain ? `${names.namespace}__${names.name}` : names.name;
+  const joined = startsPlainly ? asIdentifier(whole) : whole;
   const name = joined.length > maxLength ? hashed(joined, names.id, maxLength) : sanitise(joined);
   return Object.freeze({
     names,

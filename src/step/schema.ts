@@ -38,6 +38,7 @@ export const STEP_SCHEMA = closed({
     namespace_tools: BOOLEAN,
     custom_tools: BOOLEAN,
     tool_search: BOOLEAN,
+    reserved_tools: { type: "integer", minimum: 0 },
   }),
   session: closed({
     source: { enum: ["user", "guardian", "subagent"] },

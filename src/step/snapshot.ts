@@ -1,7 +1,9 @@
+import attempt from "lodash/attempt";
 import { LimitExceededError } from "../common/errors";
 import { isObject, put, type JsonObject } from "../common/json";
 import { LIMITS } from "../common/limits";
 import { abbreviate, byteLength, describeValue } from "../common/text";
+import { asJsonSchema, isValidator, refuseInside, UnusableValidator } from "./validators";
 
 /** Makes frozen copies of the caller's data, who may then change the original, and counts their size as it goes. */
 export class Copier {
@@ -38,6 +40,26 @@ export class Copier {
   }
 }
 
+/** What it copies goes into requests, where half a character or a validator's insides would do harm. */
+class DefinitionCopier extends Copier {
+  override copy(value: unknown, depth = 0): unknown {
+    if (typeof value === "string") return super.copy(value.toWellFormed());
+    return depth > 0 && isValidator(value) ? refuseInside(value) : super.copy(value, depth);
+  }
+}
+
+/** No request holds an output schema, so one that cannot be converted does not cost the tool. */
+function withJsonSchemas(tool: JsonObject): JsonObject {
+  const { inputSchema: input, outputSchema: output } = tool;
+  if (!isValidator(input) && !isValidator(output)) return tool;
+  const outputSchema = isValidator(output) ? attempt(asJsonSchema, output, "output") : output;
+  return {
+    ...tool,
+    inputSchema: isValidator(input) ? asJsonSchema(input, "input") : input,
+    outputSchema: outputSchema instanceof UnusableValidator ? undefined : outputSchema,
+  };
+}
+
 /** A tool as its source gave it. */
 export interface ToolRecord {
   readonly name: string;
@@ -62,11 +84,11 @@ export function recordTool(tool: unknown, index: number, whole: Copier): ToolRec
   if (typeof (description ?? "") !== "string")
     return unusable(name, `Its description is ${describeValue(description)}.`);
 
-  const copier = new Copier("Its definition", LIMITS.toolBytes);
+  const copier = new DefinitionCopier("Its definition", LIMITS.toolBytes);
   try {
-    return { name, definition: copier.copy(tool) as JsonObject };
+    return { name, definition: copier.copy(withJsonSchemas(tool)) as JsonObject };
   } catch (error) {
-    if (error instanceof LimitExceededError) return unusable(name, error.message);
+    if (error instanceof LimitExceededError || error instanceof UnusableValidator) return unusable(name, error.message);
     throw error;
   } finally {
     whole.isJson &&= copier.isJson;

@@ -1,4 +1,4 @@
-export const APIS = ["responses", "chat", "anthropic"] as const;
+export const APIS = ["responses", "chat", "anthropic", "gemini"] as const;
 export type Api = (typeof APIS)[number];
 
 export const EXPOSURES = [
@@ -39,6 +39,7 @@ export type Catalog =
 export interface SuppliedTool {
   readonly name: string;
   readonly description?: string;
+  /** JSON Schema, or a validator that has Standard JSON Schema, such as zod's. */
   readonly inputSchema?: object;
   readonly outputSchema?: object;
   /** MCP's hints, such as `readOnlyHint`. */
@@ -75,10 +76,30 @@ export interface Environment {
   readonly sandbox?: Sandbox;
 }
 
-/** All that one model request depends on. Every key is optional. */
-export interface Step {
-  /** An entry of a Codex model catalog. */
-  readonly model?: object;
+/** A union that editors complete, and that still takes a string which was read from a file. */
+type OneOf<Known extends string> = Known | (string & Record<never, never>) | null;
+
+/** What the model can do. An entry of a Codex model catalog fits. */
+export interface Model {
+  /** Its name, by which a pack knows what it lacks. */
+  readonly slug?: string | null;
+  /** True puts MCP tools behind search. False keeps the API's own search tool from it. */
+  readonly supports_search_tool?: boolean | null;
+  readonly tool_mode?: OneOf<"direct" | "code_mode" | "code_mode_only">;
+  /** It takes its tools in an input item. */
+  readonly use_responses_lite?: boolean | null;
+  readonly web_search_tool_type?: OneOf<"text" | "text_and_image">;
+  // eslint-disable-next-line @typescript-eslint/no-explicit-any -- With `unknown`, no interface would fit.
+  readonly [other: string]: any;
+}
+
+/**
+ * All that one model request depends on. Every key is optional.
+ *
+ * @typeParam Attributes The embedder's own facts.
+ */
+export interface Step<Attributes extends object = object> {
+  readonly model?: Model;
   /** A Codex `config.toml`, as JSON. */
   readonly config?: object;
   readonly provider?: {
@@ -89,6 +110,8 @@ export interface Step {
     readonly namespace_tools?: boolean;
     readonly custom_tools?: boolean;
     readonly tool_search?: boolean;
+    /** How many tools of its own the caller adds to the request. The plan leaves room for them. */
+    readonly reserved_tools?: number;
   };
   readonly session?: {
     readonly source?: "user" | "guardian" | "subagent";
@@ -123,6 +146,5 @@ export interface Step {
   readonly loadedTools?: readonly string[];
   /** Keys of the tools that have run in this conversation. */
   readonly calledTools?: readonly string[];
-  /** The embedder's own facts. */
-  readonly attributes?: object;
+  readonly attributes?: Attributes;
 }

@@ -85,3 +85,58 @@ test("one tenant's kill switch is not remembered for another", async () => {
     expect(entries.filter(({ denied }) => denied).map(({ rawName }) => rawName)).toEqual([name]);
   }
 });
+
+describe("a fact that matches globs", () => {
+  const layerWith = (more: object = {}) => ({
+    values: { small: { type: "string[]", default: ["*-mini"] } },
+    facts: { isSmall: { type: "boolean", from: "model.slug", matches: "values.small", ...more } },
+    rules: [
+      {
+        name: "small",
+        phase: "admission",
+        locked: true,
+        conditions: { fact: "isSmall", operator: "equal", value: true },
+        event: { type: "deny" },
+      },
+    ],
+  });
+
+  test("lets steps share a plan only where it comes out the same", async () => {
+    const planner = await createPlanner({ rules: ["portable", layerWith()] });
+    const s = prepareCatalog([{ name: "get" }]);
+    const planFor = (slug?: string) => planner.plan({ model: { slug }, mcp: { s } });
+    const plans = [await planFor("a"), await planFor(), await planFor("a-mini"), await planFor("b-mini")];
+    expect(plans.map((plan) => [plans.indexOf(plan), plan.entries[0].denied])).toEqual([
+      [0, false],
+      [0, false],
+      [2, true],
+      [2, true],
+    ]);
+  });
+
+  test("follows its globs from step to step, also where it reads a tool's definition", async () => {
+    const given = layerWith({ from: "definition.name", matches: "attributes.globs" });
+    const facts = { ...given.facts, "attributes.globs": { type: "string[]" } };
+    const [planner, s] = [
+      await createPlanner({ rules: ["portable", { ...given, facts }] }),
+      prepareCatalog([{ name: "a" }, { name: "b" }]),
+    ];
+    for (const name of ["a", "b"]) {
+      const plan = await planner.plan({ mcp: { s }, attributes: { globs: [name] } });
+      expect(plan.entries.filter(({ denied }) => denied)).toMatchObject([{ name }]);
+    }
+  });
+
+  test("is held by a lock, with its globs", async () => {
+    const rules = ["portable", layerWith()];
+    await expect(createPlanner({ rules, toggles: { values: { small: [] } } })).rejects.toThrow(/lock/);
+    await expect(createPlanner({ rules: [...rules, { values: { small: [] } }] })).rejects.toThrow(/lock/);
+  });
+
+  test.each([{ type: "string" }, { matches: "model.slug" }, { from: "arguments.id" }, { matches: "calledTools" }])(
+    "cannot be declared with %j",
+    async (more) => {
+      await expect(createPlanner({ rules: ["portable", layerWith(more)] })).rejects.toThrow('"matches" goes with');
+    },
+  );
+});

@@ -55,6 +55,7 @@ describe("request", () => {
       { tools: [{ type: "web_search" }] },
       { web_search_options: {} },
       { tools: [{ type: "web_search_20250305" }] },
+      { tools: [{ googleSearch: {} }] },
     ]);
   });
 

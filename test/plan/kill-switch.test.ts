@@ -13,6 +13,29 @@ test("a key never denies a namesake server's tool", async () => {
   expect(await denied("team_wiki/*")).toEqual(["team_wiki/erase-page"]);
 });
 
+describe("an entry with other separators", () => {
+  const step = {
+    mcp: {
+      "team-wiki": server("erase-page", "find.page"),
+      git: server("status"),
+      git_hub: server("git_status", "a-b", "a_b"),
+    },
+  };
+
+  test.each([
+    ["mcp--team.wiki--erase.page", ["team-wiki/erase-page"]],
+    ["team_wiki/find-page", ["team-wiki/find.page"]],
+    ["team.wiki/*", ["team-wiki/erase-page", "team-wiki/find.page"]],
+    ["find-*", ["team-wiki/find.page"]],
+    ["git/*", ["git/status"]],
+    ["git/status", ["git/status"]],
+    ["git/hub/a/b", []],
+    ["git_hub/a-b", ["git_hub/a-b"]],
+    ["git_hub/a-*", ["git_hub/a-b"]],
+    ["git_hub/a.b", ["git_hub/a-b", "git_hub/a_b"]],
+  ])("%s denies %j", async (glob, wanted) => expect((await denied(glob, step)).sort()).toEqual(wanted));
+});
+
 test("a glob on a hashed namespace holds once the namesake has gone", async () => {
   const { namespace } = entry(await portable("chat", { mcp }), "team-wiki/find-page");
   expect(namespace).toMatch(/_[0-9a-f]{12}$/);

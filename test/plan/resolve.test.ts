@@ -11,6 +11,15 @@ test("a name in a namespace maps back to its server and raw name", async () => {
   });
 });
 
+test("a name that differs only in separators passes, unless it fits two tools", async () => {
+  const plan = await portable("chat", { mcp: { "team-wiki": server("find-page", "a-b", "a_b") } });
+  for (const name of ["mcp__team-wiki__find-page", "mcp_team_wiki_find_page", "team wiki: find.page"])
+    expect(plan.resolve({ name })).toMatchObject({ entry: { rawName: "find-page" } });
+  expect(plan.resolve({ name: "team-wiki/a-b" })).toMatchObject({ entry: { rawName: "a-b" } });
+  expect(plan.resolve({ name: "team-wiki/a.b" })).toMatchObject({ message: expect.stringContaining("ambiguous") });
+  expect(["findpage", "Find-Page", "--"].map((name) => plan.resolve({ name }).ok)).toEqual([false, false, false]);
+});
+
 test("an unknown name gets a suggestion, but never of a denied tool", async () => {
   const plan = await portable("chat", { mcp }, toggles);
   expect(plan.resolve({ name: "get_isue" })).toEqual({

@@ -1,4 +1,5 @@
-import { entry, keys, listed, numbered, portable, SEARCH, server, tool } from "../support/plans";
+import { createPlanner } from "../../src";
+import { entry, failure, keys, listed, numbered, portable, SEARCH, server, tool } from "../support/plans";
 
 const github = server(
   tool("create_pull_request", { description: "Opens a pull request from a branch." }),
@@ -33,6 +34,94 @@ test("eight are found unless a limit is given, and none that is listed or denied
   expect(plan.search("about t3 d", { limit: 99 })).toHaveLength(19);
   expect(plan.search("zebra")).toEqual([]);
   expect(() => plan.search(" ")).toThrow("not blank");
+});
+
+test.each([
+  ["請求書", "a"],
+  ["会議室を予約したい", "b"],
+  ["天气", "c"],
+  ["ﾌｧｲﾙ", "d"],
+  ["pdf", "d"],
+])("%s is found inside text that has no spaces", async (query, name) => {
+  const texts = {
+    a: "社内の請求書を検索します。",
+    b: "空いている会議室を予約します。",
+    c: "查询城市的天气预报",
+    d: "PDFファイルを読み込む",
+  };
+  const tools = Object.entries(texts).map(([each, description]) => tool(each, { description }));
+  expect(keys((await portable("chat", { model: SEARCH, mcp: { s: tools } })).search(query))).toEqual([`s/${name}`]);
+});
+
+test("an ordinary word is a tool's name only among names", async () => {
+  const mcp = {
+    mail: server("search", "fetch"),
+    github: server(tool("search_issues"), tool("pull", { description: "Fetch, fetch and search." })),
+  };
+  const plan = await portable("chat", { model: SEARCH, mcp });
+  expect(plan.search("search github issues")[0].key).toBe("github/search_issues");
+  expect(keys(plan.search("fetch and search", { limit: 2 }))).toEqual(["mail/fetch", "mail/search"]);
+});
+
+describe("a query that names many tools", () => {
+  const many = { model: SEARCH, mcp: { s: numbered(20) } };
+  const query = Array.from({ length: 12 }, (_, index) => `t${index}`).join(", ");
+
+  test("gets them all", async () => {
+    const plan = await portable("chat", many);
+    expect(plan.search(query)).toHaveLength(12);
+    expect(plan.answerSearch(chatCall({ query }))).toMatchObject({ entries: { length: 12 }, leftOff: [] });
+  });
+
+  test("is told which found no room", async () => {
+    const small = await portable("chat", many, { values: { "chat.maxTools": 11 } });
+    for (const answer of [
+      small.answerSearch(chatCall({ query })),
+      (await portable("chat", many)).answerSearch(chatCall({ query, limit: 10 })),
+    ]) {
+      expect(keys(answer.leftOff)).toEqual(["s/t10", "s/t11"]);
+      expect(answer.reply.content).toContain("no room for mcp__s__t10, mcp__s__t11.");
+    }
+  });
+
+  test("gets them past its limit, where the reply has no words", async () => {
+    const plan = await portable("anthropic", many);
+    expect(plan.answerSearch({ id: "c", input: { query, limit: 2 } }).reply.content).toHaveLength(12);
+  });
+});
+
+describe("a ranker", () => {
+  const planned = async (search: any) =>
+    (await createPlanner({ rules: "portable", toggles: { deny: ["s/t0"] }, search })).plan({
+      provider: { api: "chat" },
+      model: SEARCH,
+      mcp: { s: numbered(4) },
+    });
+
+  test("sees searchable tools only, and orders what the query does not name", async () => {
+    const search = jest.fn(async (_, entries) => entries.reverse());
+    const plan = await planned(search);
+    expect(keys(await plan.find("anything", { limit: 2 }))).toEqual(["s/t3", "s/t2"]);
+    expect(keys(search.mock.calls[0][1]).sort()).toEqual(["s/t1", "s/t2", "s/t3"]);
+    expect((await plan.answerFind(chatCall({ query: "mcp__s__t1" }))).loadedTools).toEqual(["s/t1", "s/t3", "s/t2"]);
+    expect(plan.search("anything")).toEqual([]);
+  });
+
+  test("cannot bring in another tool, or one twice", async () => {
+    const plan = await planned((_, [first]) => [entry(plan, "s/t0"), null, { ...first }, first]);
+    expect(await plan.find("anything")).toEqual([entry(plan, "s/t1")]);
+  });
+
+  test("that fails is policy_failure, and with none, find is search", async () => {
+    for (const search of [() => Promise.reject(new Error("Down.")), () => undefined])
+      expect(await failure((await planned(search)).find("x"))).toMatchObject({
+        code: "policy_failure",
+        rule: "search",
+      });
+    expect(await failure(planned("bm25"))).toMatchObject({ code: "invalid_call" });
+    const plan = await planned(undefined);
+    expect(await plan.find("t2 about")).toEqual(plan.search("t2 about"));
+  });
 });
 
 describe("answerSearch", () => {

@@ -109,3 +109,29 @@ test("an author's lock also covers the rules that set what it reads", async () =
     expect((await failure(createPlanner(options))).diagnostics).toMatchObject([{ code: "locked" }]);
   }
 });
+
+describe("a layer given as an object", () => {
+  const step = { mcp: { s: [{ name: "a" }, { name: "b" }] } };
+  const denying = (value: unknown, fact = "tool.key") => ({
+    phase: "admission",
+    rules: [{ name: "mine", conditions: { fact, operator: "equal", value }, event: { type: "deny" } }],
+  });
+
+  test("may extend a pack, and is not changed by what happens to the object", async () => {
+    const given = { extends: "portable", ...denying("s/a") };
+    const planner = await createPlanner({ rules: given });
+    given.rules.pop();
+    await planner.reload();
+    expect((await planner.plan(step)).tools().map(({ name }) => name)).toEqual(["mcp__s__b"]);
+  });
+
+  test("is checked like a file", async () => {
+    await expect(createPlanner({ rules: ["portable", denying("s/a", "tool.kye")] })).rejects.toMatchObject({
+      diagnostics: [{ file: "rules[1]", suggestion: "tool.key" }],
+    });
+    for (const value of [/a/, () => "a", NaN])
+      await expect(createPlanner({ rules: denying(value) })).rejects.toThrow(
+        'rules[0]: JSON cannot express the value of "value"',
+      );
+  });
+});

@@ -49,7 +49,10 @@ function namesOf(entry: Entry, plan: Plan) {
     [".", "__", "_", "/", ":"].flatMap((mark) => [owner + mark + entry.name, owner + mark + entry.rawName]),
   );
   const guesses = [...joined, ...shown.flatMap((name) => [`functions.${name}`, `tools.${name}`])];
-  const accepted = guesses.filter((name) => (plan.resolve({ name, caller: "host" }) as any).entry === entry);
+  const respelt = ["-", "_", ".", "/"].flatMap((mark) => shown.map((name) => name.replace(/[-_.]+/g, mark)));
+  const accepted = [...guesses, ...respelt].filter(
+    (name) => (plan.resolve({ name, caller: "host" }) as any).entry === entry,
+  );
   return { shown, accepted };
 }
 

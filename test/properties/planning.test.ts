@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { mapValues, memoize } from "lodash";
 import ts from "typescript";
 import { createPlanner, MCP_RESULT_TYPES, prepareCatalog, type Plan } from "../../src";
+import { Gate } from "../../src/plan/resolve";
 import { deny, is, layer, PACKS, tool } from "../support/plans";
 import { rejections } from "../support/provider-rules";
 import { rules, RUNS, stepFor, toggles } from "./arbitraries";
@@ -80,9 +81,10 @@ describe.each(PACKS)("%s", (pack) => {
       for (const entry of plan.entries.filter(({ registered }) => registered)) {
         const call = { name: entry.wireName, namespace: entry.wireNamespace };
         expect(`${call.namespace ?? ""}${call.name}`).toMatch(/^[\w-]+$/);
-        expect((plan.resolve({ ...call, caller: entry.listed ? "model" : "host" }) as any).entry).toBe(entry);
+        const gate = new Gate(plan.result, plan.entries);
+        expect((gate.pass({ ...call, caller: entry.listed ? "model" : "host" }) as any).entry).toBe(entry);
         if (entry.nestedAs !== null)
-          expect((plan.resolve({ name: entry.nestedAs, caller: "code" }) as any).entry).toBe(entry);
+          expect((gate.pass({ name: entry.nestedAs, caller: "code" }) as any).entry).toBe(entry);
       }
       if (pack === "portable") expect(rejections(plan.api, plan.request())).toEqual([]);
     },

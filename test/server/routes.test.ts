@@ -32,6 +32,32 @@ test("a plan of a named catalog is the library's plan of that catalog", async ()
   );
 });
 
+test("apply merges the plan into a stored request, and warns of both", async () => {
+  const tools = ["mine", "mcp__gh__put"].map((name) => ({ type: "function", function: { name } }));
+  const chat = { ...step, provider: { api: "chat" }, model: { toolMode: "direct" } };
+  const { json } = await service.ask("/v1/apply", {
+    step: chat,
+    request: { model: "m", tools, tool_choice: tools[1] },
+  });
+  expect(json).toEqual({
+    revision: (await service.ask("/v1/policy")).json.revision,
+    request: {
+      model: "m",
+      tools: [tools[0], ...(await service.ask("/v1/plan", chat)).json.request.tools],
+      tool_choice: "none",
+    },
+    warnings: ["tool_mode", "tool_choice"].map((word) => ({
+      rule: null,
+      tool: null,
+      message: expect.stringContaining(word),
+    })),
+  });
+  expect(await service.ask("/v1/apply", { step: chat, request: { input: [] } })).toMatchObject({ status: 422 });
+  const deep = `{"step":{},"request":{"input":${"[".repeat(9_000)}${"]".repeat(9_000)}}}`;
+  for (const body of [{ step }, { step, request: [] }]) expect((await service.ask("/v1/apply", body)).status).toBe(400);
+  expect((await service.ask("/v1/apply", deep)).json.code).toBe("limit_exceeded");
+});
+
 test("authorize decides a call, and its log and metrics hold no argument", async () => {
   const echoing = rule("acme/own", "call", is("arguments.owner", "acme", "notEqual"), "deny", {
     message: "Not {{arguments.owner}}.",

@@ -2,7 +2,7 @@ import { createPlanner, type Plan, type Planner } from "../../src";
 import { file } from "./files";
 
 export const PACKS = ["codex-0.147", "codex-0.163", "codex-0.177", "portable"];
-export const APIS = ["responses", "chat", "anthropic"] as const;
+export const APIS = ["responses", "chat", "anthropic", "gemini"] as const;
 export const SEARCH = { supports_search_tool: true };
 
 export const is = (fact: string, value: unknown, operator = "equal") => ({ fact, operator, value });

@@ -28,6 +28,8 @@ function written(fact: Fact, value: Value, policy: Policy): unknown {
       ? Object.fromEntries(ids.map((id) => [id, item]))
       : ids.map((id) => ({ id, ...item }));
   }
+  if (fact.matches)
+    return value ? (fact.matches.default as string[] | undefined)?.[0]?.replace(/[*?]/g, "x") : undefined;
   if (fact.read === "flag") return { enabled: value };
   if (fact.read !== "present") return value;
   const twin = [...policy.facts.values()].find(

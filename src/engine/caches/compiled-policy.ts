@@ -13,6 +13,7 @@ import { wordingFacts, type WordingFacts } from "../../policy/wording";
 import { CALLERS, type Caller } from "../../step/types";
 import { startOf, type Facts, type Start } from "../facts";
 import { atBest } from "../judge";
+import { NearMisses } from "../near-misses";
 import { Params } from "../params";
 import { definedTool, type NamedTool } from "../source-tool";
 import { STEP } from "../tool";
@@ -34,6 +35,7 @@ export class CompiledPolicy {
   readonly factsRead: ReadonlySet<Fact>;
   readonly start: Start;
   readonly stepKey: StepKey;
+  readonly nearMisses: NearMisses;
   readonly wording: WordingFacts;
   readonly #params = new Map<Rule, Params>();
   /** By namespace. */
@@ -48,6 +50,7 @@ export class CompiledPolicy {
     this.factsRead = factsUsedBy(policy);
     this.start = startOf(policy);
     this.stepKey = new StepKey(this.factsRead, policy);
+    this.nearMisses = new NearMisses(policy, this.factsRead);
     this.wording = wordingFacts(policy);
     const ofCalls = policy.phases.filter(({ scope }) => scope === "call");
     this.calls = { ...ofCalls[0]!, rules: ofCalls.flatMap(({ rules }) => rules) };

@@ -39,6 +39,9 @@ export type Arrival = Partial<ValuesOf<typeof REGISTER> & ValuesOf<typeof OFFER>
 const ENCODING = {
   flatten: param("boolean", "Send namespace__name in place of namespaces. It needs maxNameLength."),
   maxNameLength: param("number", "Make every wire name valid, distinct and at most this long."),
+  startsPlainly: param("boolean", "Make every wire name start with a letter or _. It needs maxNameLength."),
+  maxDescriptionLength: param("number", "Cut each description in the request to this many characters."),
+  maxTools: param("number", "The most tools in a request, with the caller's own."),
   reservedNames: param("string[]", "Wire names that the provider keeps for its own tools."),
   delivery: param("string", "Where the list goes: in tools, or in an input item.", { enum: ["tools", "input"] }),
   fold: param("boolean", 'Gather the plain tools into one namespace, "functions".'),
@@ -47,6 +50,9 @@ const ENCODING = {
   nativeSearch: param("boolean", "Send the search tool as the API's own kind, not as a function."),
   customTools: param("boolean", "Send custom tools as such, not as functions of one string."),
   maxListed: param("number", "Loaded tools get listed, so a search returns no more than fit under this count."),
+  reservedTools: param("number", "The part of that count that is kept for the caller's own tools."),
+  leavesWebSearch: param("boolean", "The policy says nothing of web search, so the caller's own stays as it is."),
+  webSearchAlone: param("boolean", "Web search cannot stand beside the caller's own functions."),
   declarationLabel: param("string", "The line before a tool's TypeScript declaration."),
   blankNamespace: param("string", "The description of a namespace that has none. NAME in it is the namespace."),
 };

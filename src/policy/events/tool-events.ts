@@ -1,5 +1,7 @@
 import pickBy from "lodash/pickBy";
 import type { JsonObject } from "../../common/json";
+import { NAME_KINDS } from "../../specs/rename-parameters";
+import { PATTERN_KINDS } from "../../specs/schema-patterns";
 import { EXPOSURES, type Exposure } from "../../step/types";
 import type { Status } from "../core-facts";
 import type { Reason } from "../terms";
@@ -39,6 +41,16 @@ const SHAPE = {
   dropKeywords: param("string[]", "Reduced: more keywords to leave out."),
   schemaBytes: param("number", "Reduced: a larger schema is stripped until it fits."),
   inlineRefs: param("boolean", 'Repaired: write references out, for a provider that rejects "$defs".'),
+  patterns: param(
+    "string",
+    "Repaired: the patterns that stay. A basic one has no lookaround or Unicode property. A malformed one never stays.",
+    { enum: PATTERN_KINDS },
+  ),
+  parameterNames: param(
+    "string",
+    "Repaired: the names of parameters that stay. A plain one has up to 64 letters, digits, _, . and -. Others are renamed.",
+    { enum: NAME_KINDS },
+  ),
   fileParameters: param("string[]", "Parameters that become file paths."),
   toolBytes: param("number", "A larger tool gets a schema that takes any arguments."),
   note: param("string", "A sentence to follow the description.", { template: true }),
@@ -226,7 +238,14 @@ export const TOOL_EVENTS = {
     scopes: ["offer", "tool"],
     needsOne: true,
     params: PATCH,
-    writes: ["tool.patched", "tool.filtersDomains", "tool.allowedDomains", "tool.descriptionTokens", ...OF_SCHEMA],
+    writes: [
+      "tool.patched",
+      "tool.filtersDomains",
+      "tool.allowedDomains",
+      "tool.descriptionTokens",
+      "tool.descriptionLength",
+      ...OF_SCHEMA,
+    ],
     merge: "laterPhase",
     apply({ parameters: given = {}, omitParameters: omitted = [], ...fields }, edit) {
       const { state, rule } = edit;
@@ -269,7 +288,7 @@ export const TOOL_EVENTS = {
     scopes: ["offer"],
     needsOne: true,
     params: SHAPE,
-    writes: ["tool.namespaceDescription", "tool.descriptionTokens", ...OF_SCHEMA],
+    writes: ["tool.namespaceDescription", "tool.descriptionTokens", "tool.descriptionLength", ...OF_SCHEMA],
     merge: "first",
     apply(fields, edit) {
       const taken = edit.takeEach(fields, "shape.");

@@ -32,7 +32,7 @@ export function examplesFor({ layers, catalogs }: Policy): Map<string, object> {
   examples.set("A model that searches", { ...base, model: { supports_search_tool: true }, mcp });
   examples.set("Code Mode only", { ...base, model: { tool_mode: "code_mode_only" }, mcp });
   examples.set("A guardian session", { ...base, session: { source: "guardian" }, mcp });
-  for (const api of isPortable ? ["chat", "anthropic"] : [])
+  for (const api of isPortable ? ["chat", "anthropic", "gemini"] : [])
     examples.set(`The ${api} API`, { ...base, provider: { api }, mcp });
   return examples;
 }

@@ -1,0 +1,46 @@
+import words from "lodash/words";
+import stemmer from "stemmer";
+
+const LONGEST_TERM = 64;
+
+/** Words of English grammar and of polite requests, and the like in Chinese. They tell no tool from another. */
+const STOP_WORDS = new Set(
+  `a after again all also am an and any are as at be because been before being between both but by can could d did
+  do does doing don during each few for from further had has have having he her here hers him his how i if in into is it
+  its just ll m may me might more most much must my myself no nor not of on once only or other our ours own re s same
+  shall she should so some such t than that the their theirs them then there these they this those through to too until
+  us ve very was we were what when where whether which while who whom whose why will with would you your yours
+  hello hey hi kindly like need please thank thanks want
+  的 了 和 与 或 在 是 我 请 把`.split(/\s+/),
+);
+
+/** Runs of the scripts that put no space between words. The segmenter's cost grows faster than a run's length. */
+const UNSPACED = /([\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}]{1,256})/u;
+
+let segmenter: Intl.Segmenter | undefined;
+
+/** Where a compound is cut depends on the text around it, so each pair of Han characters is a term too. */
+function unspacedWords(run: string): string[] {
+  segmenter ??= new Intl.Segmenter("en", { granularity: "word" });
+  const found = Array.from(segmenter.segment(run), ({ segment }) => segment);
+  const pairs = Array.from(run.matchAll(/(?=(\p{sc=Han}{2}))/gu), (match) => match[1]!);
+  const isEnding = (word: string): boolean => /^\p{sc=Hira}{1,2}$/u.test(word) && found.length > 1;
+  return [...found.filter((word) => !isEnding(word)), ...pairs.filter((pair) => !found.includes(pair))];
+}
+
+function spacedWords(word: string): string[] {
+  return /\p{Ll}\p{Lu}|\p{Lu}{2}\p{Ll}{2}/u.test(word) && word.length < LONGEST_TERM ? [word, ...words(word)] : [word];
+}
+
+/** The terms under which a text is indexed, or looked up. */
+export function termsOf(text: string): string[] {
+  return text
+    .normalize("NFKC")
+    .split(/[^\p{L}\p{M}\p{N}]+/u)
+    .flatMap((word) =>
+      word.split(UNSPACED).flatMap((part, at) => (at % 2 === 1 ? unspacedWords(part) : spacedWords(part))),
+    )
+    .map((word) => word.toLowerCase())
+    .filter((word) => word !== "" && word.length <= LONGEST_TERM && !STOP_WORDS.has(word))
+    .map((word) => stemmer(word));
+}

@@ -1,0 +1,51 @@
+import { join } from "node:path";
+import { build } from "esbuild";
+import { createPlanner } from "../../src";
+import { folder, ROOT } from "../support/files";
+import { deny, is } from "../support/plans";
+import { run } from "../support/processes";
+
+const rules = ["portable", { rules: [deny("acme/no-reading", is("tool.key", "memory/read_*", "glob"))] }];
+const memory = {
+  command: process.execPath,
+  args: [require.resolve("@modelcontextprotocol/server-memory/dist/index.js")],
+};
+
+const contents = `
+  import { createPlanner } from "specplan";
+  import { connectServers } from "specplan/mcp";
+
+  async function main() {
+    const [planner, servers] = [await createPlanner({ rules: ${JSON.stringify(rules)} }), await connectServers(${JSON.stringify({ memory })})];
+    const plan = await planner.plan({ mcp: servers.catalogs });
+    await servers.close();
+    console.log(JSON.stringify({
+      revisions: [planner.revision, (await createPlanner()).revision],
+      places: plan.explain("read_graph").matches[0].steps.map(({ file }) => file),
+      verdict: (await plan.authorize({ name: "search_nodes", arguments: { query: 7 } })).code,
+      syntax: await createPlanner({ toggles: process.argv[1] }).catch(({ diagnostics }) => diagnostics[0].code),
+      leaks: "require" in globalThis,
+    }));
+  }
+  void main();`;
+
+test.each([
+  ["cjs", "cjs", false],
+  ["esm", "mjs", false],
+  ["esm", "mjs", true],
+] as const)("one %s bundle runs with no file beside it (.%s, minified: %s)", async (format, ending, minify) => {
+  const cwd = folder();
+  const outfile = join(cwd, `app.${ending}`);
+  const options = { bundle: true, platform: "node", format, minify, outfile } as const;
+  expect((await build({ stdin: { contents, resolveDir: ROOT }, ...options })).warnings).toEqual([]);
+
+  const { stdout, ...rest } = await run(process.execPath, [outfile], { cwd });
+  expect(rest).toEqual({ code: 0, stderr: "" });
+  expect(JSON.parse(stdout)).toEqual({
+    revisions: [(await createPlanner({ rules })).revision, (await createPlanner()).revision],
+    places: ["rules/portable/sources.json", "rules[1]"],
+    verdict: "invalid_arguments",
+    syntax: "syntax",
+    leaks: false,
+  });
+});
