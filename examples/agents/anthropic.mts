@@ -1,8 +1,9 @@
 // An agent loop on Anthropic's Messages API. From the project's root, with ANTHROPIC_API_KEY set:
 //   npx tsx examples/agents/anthropic.mts MODEL "Remember that the release is on Friday."
 import Anthropic from "@anthropic-ai/sdk";
-import { createPlanner, type Answer } from "specplan";
+import { createPlanner } from "specplan";
 import { connectServers } from "specplan/mcp";
+import { answerCalls } from "./answer-calls.mjs";
 
 const [model, prompt] = process.argv.slice(2);
 const anthropic = new Anthropic();
@@ -11,32 +12,20 @@ const servers = await connectServers("examples/agents/mcp.json");
 
 const messages: Anthropic.MessageParam[] = [{ role: "user", content: prompt }];
 let request: Anthropic.MessageCreateParamsNonStreaming = { model, max_tokens: 1024, messages };
-let loadedTools: string[] = [];
+const loadedTools = new Set<string>();
 try {
   for (let turn = 0; turn < 20; turn++) {
     const plan = await planner.plan({
       provider: { api: "anthropic" },
       model: { slug: model, supports_search_tool: true },
       mcp: servers.catalogs,
-      loadedTools,
+      loadedTools: [...loadedTools],
     });
     // The last request's tools go in again, so that they can stay as thinking blocks need them.
     request = plan.applyTo({ ...request, messages });
     const response = await anthropic.messages.create(request);
 
-    const answers: Answer[] = [];
-    for (const call of plan.calls(response)) {
-      const verdict = await plan.authorize(call);
-      if (verdict.decision !== "allow") {
-        answers.push({ call, error: verdict.message ?? "Nobody is here to approve this call." });
-      } else if (verdict.entry.kind === "search") {
-        const found = plan.answerSearch(call);
-        loadedTools = [...new Set([...loadedTools, ...found.loadedTools])];
-        answers.push({ call, reply: found.reply });
-      } else {
-        answers.push({ call, result: await servers.call(verdict.entry, verdict.arguments) });
-      }
-    }
+    const answers = await answerCalls(plan, response, servers, loadedTools);
     if (answers.length === 0) {
       console.log(response.content.map((block) => (block.type === "text" ? block.text : "")).join(""));
       break;

@@ -1,8 +1,9 @@
 // An agent loop on Gemini's generateContent. From the project's root, with GEMINI_API_KEY set:
 //   npx tsx examples/agents/gemini.mts MODEL "Remember that the release is on Friday."
 import { GoogleGenAI, type Content } from "@google/genai";
-import { createPlanner, type Answer } from "specplan";
+import { createPlanner } from "specplan";
 import { connectServers } from "specplan/mcp";
+import { answerCalls } from "./answer-calls.mjs";
 
 const [model, prompt] = process.argv.slice(2);
 const google = new GoogleGenAI({});
@@ -10,30 +11,18 @@ const planner = await createPlanner({ rules: ["portable"], toggles: { deny: ["me
 const servers = await connectServers("examples/agents/mcp.json");
 
 const contents: Content[] = [{ role: "user", parts: [{ text: prompt }] }];
-let loadedTools: string[] = [];
+const loadedTools = new Set<string>();
 try {
   for (let turn = 0; turn < 20; turn++) {
     const plan = await planner.plan({
       provider: { api: "gemini" },
       model: { slug: model, supports_search_tool: true },
       mcp: servers.catalogs,
-      loadedTools,
+      loadedTools: [...loadedTools],
     });
     const response = await google.models.generateContent(plan.applyTo({ model, contents }));
 
-    const answers: Answer[] = [];
-    for (const call of plan.calls(response)) {
-      const verdict = await plan.authorize(call);
-      if (verdict.decision !== "allow") {
-        answers.push({ call, error: verdict.message ?? "Nobody is here to approve this call." });
-      } else if (verdict.entry.kind === "search") {
-        const found = plan.answerSearch(call);
-        loadedTools = [...new Set([...loadedTools, ...found.loadedTools])];
-        answers.push({ call, reply: found.reply });
-      } else {
-        answers.push({ call, result: await servers.call(verdict.entry, verdict.arguments) });
-      }
-    }
+    const answers = await answerCalls(plan, response, servers, loadedTools);
     if (answers.length === 0) {
       console.log(response.text);
       break;

@@ -43,7 +43,7 @@ test("the examples pass the type checker, with no cast", async () => {
     code: 0,
     stdout: "",
   });
-  for (const example of EXAMPLES)
+  for (const example of [...EXAMPLES, "answer-calls"])
     expect(readFileSync(join(ROOT, `examples/agents/${example}.mts`), "utf8").replace(/\/\/.*/g, "")).not.toMatch(
       / as |\bany\b|@ts-/,
     );
