@@ -1,5 +1,5 @@
 import type { Diagnostic } from "../common/diagnostics";
-import { matchesGlob } from "../common/glob";
+import { hasWildcard, matchesGlob } from "../common/glob";
 import { isArray } from "../common/json";
 import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
@@ -62,7 +62,7 @@ export function unmatchedNames(rule: Rule, tools: readonly Named[]): Diagnostic[
         const meant = tools.find((tool) => aliasesOf(tool).includes(name));
         const suggestion =
           meant && leaf.fact.name !== "tool.names" ? namesBy(leaf.fact, meant)[0] : suggest(name, known);
-        const hint = !isGlob(leaf) && /[*?]/.test(name) ? ' Only the operator "glob" reads * and ?.' : "";
+        const hint = !isGlob(leaf) && hasWildcard(name) ? ' Only the operator "glob" reads * and ?.' : "";
         const path = [...leaf.place.path, "value", ...(isArray(leaf.value) ? [index] : [])];
         const message = `${quote(name)} matches the ${leaf.fact.name} of no tool in the packs or the given catalogs.${hint}`;
         return [leaf.place.document.diagnose({ code: "matches_nothing", path, message, suggestion }, "warning")];

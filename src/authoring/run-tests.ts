@@ -1,5 +1,6 @@
 import isEqual from "lodash/isEqual";
 import { SpecplanError } from "../common/errors";
+import { hasWildcard } from "../common/glob";
 import { isArray } from "../common/json";
 import { quote } from "../common/text";
 import type { Verdict } from "../plan/authorize";
@@ -42,7 +43,7 @@ function checkName(plan: Plan, name: string, wanted: string, holds: (matches: re
         explanation: plan.explain(name).text,
       },
     ];
-  if (ids.length > 1 && !/[*?]/.test(name))
+  if (ids.length > 1 && !hasWildcard(name))
     return [
       {
         message: `${quote(name)} fits several tools. Use one of: ${matches.map(({ key }) => key).join(", ")}.`,

@@ -1,5 +1,7 @@
 import { getOrInsert } from "./caches";
 
+export const hasWildcard = (text: string): boolean => /[*?]/.test(text);
+
 /**
  * Matches `text` against a pattern in which `?` is one character and `*` is any run of them, `/` and `.` included.
  * It only ever goes back to the latest `*`, so the time is at most the product of the two lengths.

@@ -1,4 +1,4 @@
-import { matchesGlob } from "../common/glob";
+import { hasWildcard, matchesGlob } from "../common/glob";
 import { Partition } from "./classes";
 import { changed, type Tool } from "./tool";
 
@@ -68,7 +68,7 @@ export class Registry {
   }
 
   #evict(pattern: string, newcomer: Tool): void {
-    for (const id of /[*?]/.test(pattern) ? this.#holders.keys() : [pattern]) {
+    for (const id of hasWildcard(pattern) ? this.#holders.keys() : [pattern]) {
       const holder = matchesGlob(id, pattern) ? this.#holders.get(id) : undefined;
       if (!holder?.isAlive) continue;
       this.events.refuse(

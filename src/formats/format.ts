@@ -4,6 +4,7 @@ import type { PlannedTool, Result } from "../engine";
 import type { Wording } from "../policy/wording";
 import type { KnownTools } from "./known-tools";
 import type { Outcome } from "./outcome";
+import { schemaOf } from "./request-tools";
 import type { ModelCall, SearchReply, UserLocation } from "./types";
 
 /** What a search found, for a reply. */
@@ -79,7 +80,7 @@ export function listing(result: Result): { called: PlannedTool[]; hosted: Planne
 export function copyRequest<T>(part: T): T {
   if (isArray(part)) return part.map(copyRequest) as T;
   if (!isObject(part)) return part;
-  if (part.parameters ?? part.input_schema ?? part.parametersJsonSchema) return { ...part };
+  if (schemaOf(part)) return { ...part };
   // Chat's wrapper comes once for each tool, so it is worth copying by hand.
   if (part.function) return { type: part.type, function: { ...part.function } } as T;
   return mapValues(part, copyRequest) as T;

@@ -3,19 +3,20 @@ import type { JsonObject } from "../common/json";
 import type { PlannedTool, Result, ServerState } from "../engine";
 import { PLAIN_NAMESPACE } from "../specs/names";
 import { loosely } from "../specs/separators";
-import { hashesIn, spelt, toolNames, withoutHashes } from "../specs/spellings";
-import { sanitise } from "../specs/wire-names";
-import { bodyOf, filterTools, nameOf, wasApplied, type Defined } from "./request-tools";
+import { hashesIn, spelt, speltOnWire, toolNames, withoutHashes } from "../specs/spellings";
+import { flatName, sanitise } from "../specs/wire-names";
+import { bodyOf, filterTools, nameOf, schemaOf, wasApplied, type Defined } from "./request-tools";
 
 /** This much of a pack's description tells its tool from a caller's namesake. */
 const TELLING_LENGTH = 60;
 
 /** In this plan, and in one that joins its namespace otherwise or gives it no hash. */
-function wireNamesOf({ wire, names }: PlannedTool): string[] {
+function wireNamesOf(tool: PlannedTool): string[] {
+  const { names } = tool;
   const elsewhere = [names, ...(names.unhashed ? [names.unhashed] : [])].flatMap(({ namespace, name }) =>
-    namespace === PLAIN_NAMESPACE ? [] : [spelt(namespace, name), sanitise(`${namespace}__${name}`)],
+    namespace === PLAIN_NAMESPACE ? [] : [spelt(namespace, name), sanitise(flatName({ namespace, name }))],
   );
-  return [spelt(wire.namespace, wire.name), ...elsewhere];
+  return [speltOnWire(tool), ...elsewhere];
 }
 
 /** Tells the tools that a plan has a say in from the caller's own, also in a request that was stored as JSON. */
@@ -54,14 +55,13 @@ export class KnownTools {
     return filterTools(tools, (defined) => !this.has(defined));
   }
 
-  #isUnoffered(name: string, { description, parameters, input_schema, parametersJsonSchema }: JsonObject): boolean {
-    const schema = parameters ?? input_schema ?? parametersJsonSchema;
+  #isUnoffered(name: string, body: JsonObject): boolean {
     return this.unoffered.some(
       (tool) =>
         tool.names.name === name &&
         tool.description !== "" &&
-        (String(description).startsWith(tool.description.slice(0, TELLING_LENGTH)) ||
-          (tool.kind === "search" && isEqual(schema, tool.parameters))),
+        (String(body.description).startsWith(tool.description.slice(0, TELLING_LENGTH)) ||
+          (tool.kind === "search" && isEqual(schemaOf(body), tool.parameters))),
     );
   }
 

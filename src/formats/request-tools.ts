@@ -1,5 +1,6 @@
 // The tools in a request that a caller made or stored, on any API. Nothing is taken for granted of their shape.
 import { isArray, isObject, NONE, withoutKeys, type JsonObject } from "../common/json";
+import { spelt } from "../specs/spellings";
 
 export const listOf = (value: unknown): readonly unknown[] => (isArray(value) ? value : NONE);
 
@@ -8,6 +9,9 @@ export function bodyOf(tool: JsonObject): JsonObject {
   const inner = tool.function ?? tool.custom;
   return isObject(inner) ? inner : tool;
 }
+
+export const schemaOf = (body: JsonObject): unknown =>
+  body.parameters ?? body.input_schema ?? body.parametersJsonSchema;
 
 /** The API's own search tool goes by its type. */
 export function nameOf(tool: unknown): string | undefined {
@@ -34,6 +38,9 @@ export interface Defined {
   /** The namespace that holds it. */
   readonly namespace: JsonObject | undefined;
 }
+
+/** What `speltOnWire` gives for the planned tool that it stands for. */
+export const speltInRequest = ({ tool, namespace }: Defined): string => spelt(nameOf(namespace), nameOf(tool) ?? "");
 
 /** With each namespace's members in its place. */
 export function flattened(tools: readonly unknown[], namespace?: JsonObject): Defined[] {

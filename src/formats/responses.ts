@@ -3,7 +3,7 @@ import { SpecplanError } from "../common/errors";
 import { isArray, isObject, type JsonObject } from "../common/json";
 import { toolsOn } from "../engine";
 import { PLAIN_NAMESPACE } from "../specs/names";
-import { spelt } from "../specs/spellings";
+import { speltOnWire } from "../specs/spellings";
 import type { Format, Merge } from "./format";
 import { definedBy, mapAt, stillChosen, undeferred, withoutChoice, withValidNames } from "./mend";
 import { dataUrl, imagesOf, textOf, withErrorInWords, type Outcome } from "./outcome";
@@ -15,6 +15,7 @@ import {
   listOf,
   markApplied,
   nameOf,
+  speltInRequest,
   wasApplied,
   withToolList,
   type Defined,
@@ -51,13 +52,12 @@ function isLiteItem(item: unknown, index: number, { known, ours }: Merge): boole
 
 /** An earlier search's results stay callable for as long as they are in the conversation, so the stale ones must go. */
 function freshness(tools: readonly unknown[], { result, known }: Merge): (item: JsonObject, tool: Defined) => boolean {
-  const slotOf = ({ tool, namespace }: Defined): string => spelt(nameOf(namespace), nameOf(tool) ?? "");
-  const searchable = new Set(toolsOn(result, "searchable").map(({ wire }) => spelt(wire.namespace, wire.name)));
-  const defined = new Set(flattened(tools).map(slotOf));
+  const searchable = new Set(toolsOn(result, "searchable").map(speltOnWire));
+  const defined = new Set(flattened(tools).map(speltInRequest));
   const hasOwnSearch = tools.some((tool) => isToolSearch(tool) && !wasApplied(tool) && tool.execution === "client");
   return ({ execution }, each) => {
-    if (searchable.has(slotOf(each)) || nameOf(each.tool) === undefined) return true;
-    return !known.has(each) && (defined.has(slotOf(each)) || (execution !== "server" && hasOwnSearch));
+    if (searchable.has(speltInRequest(each)) || nameOf(each.tool) === undefined) return true;
+    return !known.has(each) && (defined.has(speltInRequest(each)) || (execution !== "server" && hasOwnSearch));
   };
 }
 

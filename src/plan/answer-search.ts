@@ -6,7 +6,7 @@ import { FORMATS } from "../formats";
 import { unavailability } from "../formats/describe";
 import type { ModelCall, SearchReply } from "../formats/types";
 import { say } from "../policy/wording";
-import { spelt } from "../specs/spellings";
+import { speltOnWire } from "../specs/spellings";
 import type { Entry } from "./entries";
 import { limitOf, type Matches, type Query, type Search } from "./search";
 import { readCall } from "./turn";
@@ -43,14 +43,13 @@ function roomForLoaded(result: Result): number {
 
 function inWords(hits: readonly PlannedTool[], leftOff: readonly PlannedTool[], result: Result): string {
   const { wording } = result;
-  const onWire = ({ wire }: PlannedTool): string => spelt(wire.namespace, wire.name);
   const lines = hits.map(
-    (tool) => `- ${onWire(tool)}: ${abbreviate(tool.description.replace(/\s+/g, " ").trim(), 200)}`,
+    (tool) => `- ${speltOnWire(tool)}: ${abbreviate(tool.description.replace(/\s+/g, " ").trim(), 200)}`,
   );
   return [
     hits.length > 0 ? wording.found : wording.nothingFound,
     ...lines,
-    ...(leftOff.length > 0 ? [say(wording.leftOff, { names: leftOff.map(onWire).join(", ") })] : []),
+    ...(leftOff.length > 0 ? [say(wording.leftOff, { names: leftOff.map(speltOnWire).join(", ") })] : []),
     ...result.unavailable.map((server) =>
       say(wording.serverUnavailable, { server: quote(server.name), state: unavailability(server, result) }),
     ),

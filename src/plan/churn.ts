@@ -2,7 +2,7 @@ import type { JsonObject } from "../common/json";
 import { printable, quote } from "../common/text";
 import type { ServerState } from "../engine";
 import { FORMATS } from "../formats";
-import { bodyOf, definedIn, isWebSearch, nameOf } from "../formats/request-tools";
+import { bodyOf, definedIn, isWebSearch, speltInRequest } from "../formats/request-tools";
 import { spelt } from "../specs/spellings";
 import type { Api } from "../step/types";
 import { fateOf, type Entry } from "./entries";
@@ -39,8 +39,9 @@ function definitions({ api, request, entries }: Snapshot): Map<string, JsonObjec
   const keys = new Map(listed.map((entry) => [spelt(entry.wireNamespace, entry.wireName), entry.key]));
   const hosted = listed.find((entry) => entry.source === "hosted")?.key;
   const found = new Map<string, JsonObject>();
-  for (const { tool, namespace } of definedIn(request as JsonObject, FORMATS[api] ?? FORMATS.responses)) {
-    const key = isWebSearch(tool) ? hosted : keys.get(spelt(nameOf(namespace), nameOf(tool) ?? ""));
+  for (const defined of definedIn(request as JsonObject, FORMATS[api] ?? FORMATS.responses)) {
+    const { tool, namespace } = defined;
+    const key = isWebSearch(tool) ? hosted : keys.get(speltInRequest(defined));
     if (key !== undefined) found.set(key, { ...bodyOf(tool), "namespace description": namespace?.description });
   }
   return found;

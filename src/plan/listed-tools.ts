@@ -1,12 +1,12 @@
 import countBy from "lodash/countBy";
 import { compact, type JsonObject } from "../common/json";
-import type { PlannedTool, Result } from "../engine";
+import type { Result } from "../engine";
 import { FORMATS } from "../formats";
 import { describe } from "../formats/describe";
-import { definedIn, nameOf } from "../formats/request-tools";
+import { definedIn, speltInRequest } from "../formats/request-tools";
 import type { ObjectSchema } from "../formats/types";
-import { PLAIN_NAMESPACE } from "../specs/names";
-import { spelt } from "../specs/spellings";
+import { speltOnWire } from "../specs/spellings";
+import { flatName } from "../specs/wire-names";
 import type { Entry } from "./entries";
 
 /** A listed tool, for no API in particular. */
@@ -22,25 +22,20 @@ export interface ListedTool {
   readonly entry: Entry;
 }
 
-const slotOf = ({ wire }: PlannedTool): string => spelt(wire.namespace, wire.name);
-
-function flatName({ wire: { namespace = PLAIN_NAMESPACE, name } }: PlannedTool): string {
-  return namespace === PLAIN_NAMESPACE ? name : `${namespace}__${name}`;
-}
-
 /** In the order of the request. The provider runs a hosted tool, so that is none of them. */
 export function listedTools(request: object, result: Result, entries: readonly Entry[]): ListedTool[] {
   const places = new Map(
-    result.tools.flatMap((tool, at) => (tool.listed && tool.source !== "hosted" ? [[slotOf(tool), at]] : [])),
+    result.tools.flatMap((tool, at) => (tool.listed && tool.source !== "hosted" ? [[speltOnWire(tool), at]] : [])),
   );
   const order = definedIn(request as JsonObject, FORMATS[result.api]).flatMap(
-    ({ tool, namespace }) => places.get(spelt(nameOf(namespace), nameOf(tool) ?? "")) ?? [],
+    (defined) => places.get(speltInRequest(defined)) ?? [],
   );
-  const uses = countBy(result.tools, flatName);
+  const uses = countBy(result.tools, ({ wire }) => flatName(wire));
   return [...new Set(order)].map((at) => {
     const tool = result.tools[at]!;
+    const flat = flatName(tool.wire);
     return compact({
-      name: uses[flatName(tool)] === 1 ? flatName(tool) : slotOf(tool),
+      name: uses[flat] === 1 ? flat : speltOnWire(tool),
       description: describe(tool, result),
       inputSchema: tool.parameters as ObjectSchema,
       outputSchema: tool.spec?.outputSchema,

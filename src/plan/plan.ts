@@ -140,7 +140,12 @@ export class Plan {
    */
   request<A extends Api = "responses">(api?: A): Wire.Requests[A] {
     this.#expect(api);
-    return copyRequest((this.#request ??= FORMATS[this.api].request(this.#result)));
+    return copyRequest(this.#written);
+  }
+
+  /** It is kept, so only a copy may leave the plan. */
+  get #written(): object {
+    return (this.#request ??= FORMATS[this.api].request(this.#result));
   }
 
   #expect(api: Api | undefined): void {
@@ -174,7 +179,7 @@ export class Plan {
 
   /** The listed tools in the order of the request, for no API in particular. Hosted ones are left out. */
   tools(): ListedTool[] {
-    return listedTools(this.request(), this.#result, this.entries);
+    return listedTools(this.#written, this.#result, this.entries);
   }
 
   /** The calls in a response that the host is to run. */

@@ -1,5 +1,5 @@
 import { getOrInsert } from "../common/caches";
-import { GlobSet } from "../common/glob";
+import { GlobSet, hasWildcard } from "../common/glob";
 import { NONE } from "../common/json";
 import { forGlobs, loosely, mayMean, type Servers } from "./separators";
 import { hasCallHead, hashesIn, type KnownNames, type Spellings } from "./spellings";
@@ -46,8 +46,6 @@ class Spelt {
   }
 }
 
-const isGlob = (entry: string): boolean => /[*?]/.test(entry);
-
 /** Says which entries would name a tool if their separators were others. */
 class Loose {
   /** The entries, under their loose forms. */
@@ -57,7 +55,7 @@ class Loose {
 
   constructor(entries: readonly string[]) {
     for (const entry of entries) {
-      if (isGlob(entry)) getOrInsert(this.#globs, forGlobs(entry), () => []).push(entry);
+      if (hasWildcard(entry)) getOrInsert(this.#globs, forGlobs(entry), () => []).push(entry);
       else getOrInsert(this.#names, loosely(entry), () => []).push(entry);
     }
     this.#spelt = new Spelt([...this.#globs.keys()]);
@@ -105,7 +103,7 @@ export class KillSwitch {
       const named = this.#namedAmong(peers()).get(entry);
       const meansAnother =
         named &&
-        (!isGlob(entry) ||
+        (!hasWildcard(entry) ||
           named.looseKeys.has(loosely(key)) ||
           (named.looseServers.has(loosely(server)) && !named.servers.has(server)));
       if (!meansAnother) found.add(entry);

@@ -40,7 +40,7 @@ export interface SearchDocument {
 
 function schemaTexts(schema: unknown): unknown[] {
   if (!isObject(schema)) return [];
-  const properties = Object.entries(isObject(schema.properties) ? schema.properties : {});
+  const properties = Object.entries(propertiesOf(schema));
   return [
     schema.description,
     ...toArray(schema.enum),

@@ -3,7 +3,7 @@ import uniqBy from "lodash/uniqBy";
 import { hashedIdentity, hashSuffix, nameSeed, NO_APP, type Connector, type NameSeed } from "./mcp-names";
 import { namesOf, PLAIN_NAMESPACE, type Names } from "./names";
 import { forGlobs, loosely } from "./separators";
-import { asIdentifier, contestedIdentity, sanitise, type WireName } from "./wire-names";
+import { asIdentifier, contestedIdentity, flatName, sanitise, type WireName } from "./wire-names";
 
 /** What a tool is called at its source, whatever the plan. */
 export interface SourceNames {
@@ -61,6 +61,8 @@ export function spelt(namespace: string | null | undefined, name: string): strin
   return namespace && namespace !== PLAIN_NAMESPACE ? `${namespace}.${name}` : name;
 }
 
+export const speltOnWire = ({ wire }: Named): string => spelt(wire.namespace, wire.name);
+
 /** The names that this plan shows for the tool. */
 export function aliasesOf({ names, wire }: Named): string[] {
   const { key, id, name, rawName, codeName, identifier, unhashed } = names;
@@ -102,7 +104,7 @@ export function spellingsOf(tool: Named): Spellings {
       ...aliasesOf(tool),
       ...[namespace, ...(server ? [server] : [])].flatMap((owner) => joined(owner, [name, rawName])),
     ],
-    headed: [`${PLAIN_NAMESPACE}.${spelt(tool.wire.namespace, tool.wire.name)}`, `tools.${identifier}`],
+    headed: [`${PLAIN_NAMESPACE}.${speltOnWire(tool)}`, `tools.${identifier}`],
   };
 }
 
@@ -135,7 +137,7 @@ function spellingsAnywhere(tool: Named, namings: readonly Names[], prefixes: rea
   const [plain, headed] = [new Set(here.plain), new Set(here.headed)];
   const { server, rawName } = tool.names;
   for (const { namespace, name, id, codeName, identifier } of namings) {
-    const flat = sanitise(namespace === PLAIN_NAMESPACE ? name : `${namespace}__${name}`);
+    const flat = sanitise(flatName({ namespace, name }));
     const onWire = [flat, asIdentifier(flat), spelt(namespace, sanitise(name))];
     // Without a prefix, namespace/name may be the key of a namesake server's tool.
     const marks = prefixes.some((prefix) => prefix !== "" && namespace.startsWith(prefix))

@@ -17,6 +17,12 @@ export interface WireRules {
 
 export const sanitise = (text: string): string => text.replace(/[^A-Za-z0-9_-]/gu, "_");
 export const asIdentifier = (name: string): string => name.replace(/^(?=[\d-])/, "_");
+
+/** Namespace and name as one name, for an API that has no namespaces. */
+export function flatName({ namespace = PLAIN_NAMESPACE, name }: WireName): string {
+  return namespace === PLAIN_NAMESPACE ? name : `${namespace}__${name}`;
+}
+
 const hashed = (text: string, identity: string, maxLength: number): string =>
   sanitise(text).slice(0, maxLength - HASH_LENGTH) + hashSuffix(identity);
 
@@ -42,7 +48,7 @@ export function wishOf(names: Names, { flatten, maxLength, startsPlainly }: Wire
       : keepsNamespace
         ? names.namespace
         : hashed(names.namespace, names.namespace, maxLength);
-  const whole = flatten && !isPlain ? `${names.namespace}__${names.name}` : names.name;
+  const whole = flatten ? flatName(names) : names.name;
   const joined = startsPlainly ? asIdentifier(whole) : whole;
   const name = joined.length > maxLength ? hashed(joined, names.id, maxLength) : sanitise(joined);
   return Object.freeze({

@@ -78,10 +78,10 @@ describe.each(PACKS)("%s", (pack) => {
     "wire names are valid and unique, and each resolves to its own tool",
     () => ({}),
     (plan) => {
+      const gate = new Gate(plan.result, plan.entries);
       for (const entry of plan.entries.filter(({ registered }) => registered)) {
         const call = { name: entry.wireName, namespace: entry.wireNamespace };
         expect(`${call.namespace ?? ""}${call.name}`).toMatch(/^[\w-]+$/);
-        const gate = new Gate(plan.result, plan.entries);
         expect((gate.pass({ ...call, caller: entry.listed ? "model" : "host" }) as any).entry).toBe(entry);
         if (entry.nestedAs !== null)
           expect((gate.pass({ name: entry.nestedAs, caller: "code" }) as any).entry).toBe(entry);

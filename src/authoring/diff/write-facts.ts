@@ -6,6 +6,7 @@ import { VALUES_ROOT } from "../../policy/facts";
 import type { Fact, Policy } from "../../policy/model";
 import { Level, type Value } from "../../policy/terms";
 import { EMPTY } from "../../policy/values";
+import { instanceOf } from "../candidates";
 
 const MOST_ITEMS = 4;
 
@@ -28,8 +29,7 @@ function written(fact: Fact, value: Value, policy: Policy): unknown {
       ? Object.fromEntries(ids.map((id) => [id, item]))
       : ids.map((id) => ({ id, ...item }));
   }
-  if (fact.matches)
-    return value ? (fact.matches.default as string[] | undefined)?.[0]?.replace(/[*?]/g, "x") : undefined;
+  if (fact.matches) return value ? (fact.matches.default as string[] | undefined)?.map(instanceOf)[0] : undefined;
   if (fact.read === "flag") return { enabled: value };
   if (fact.read !== "present") return value;
   const twin = [...policy.facts.values()].find(
