@@ -9,6 +9,8 @@ const LAYERS = [
   ["cli"],
   ["server", "integrations"],
   ["authoring"],
+  ["session"],
+  ["sandbox"],
   ["plan"],
   ["formats"],
   ["engine"],

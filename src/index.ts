@@ -43,6 +43,18 @@ export type { Call, RefusalCode, Resolution } from "./plan/resolve";
 export type { Ranker } from "./plan/search";
 export type { Reason } from "./policy/terms";
 export type { Toggles } from "./policy/toggles";
+export { createSession, type Session } from "./session/session";
+export type { SessionState } from "./session/state";
+export type {
+  Approval,
+  CallEvent,
+  CallOptions,
+  OwnTool,
+  SessionCall,
+  SessionEvents,
+  SessionOptions,
+  ToolContext,
+} from "./session/types";
 export { MCP_RESULT_TYPES } from "./specs/typescript";
 export { prepareCatalog, type PreparedCatalog } from "./step/catalog";
 export type {

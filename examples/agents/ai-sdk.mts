@@ -1,55 +1,18 @@
-// An agent loop on the AI SDK's prepareStep, over Chat Completions. From the project's root, with OPENAI_API_KEY set:
-//   npx tsx examples/agents/ai-sdk.mts MODEL "Remember that the release is on Friday."
+// An AI SDK agent with tools of its own, under a policy. setup.mts says how to run it.
 import { openai } from "@ai-sdk/openai";
-import { dynamicTool, generateText, jsonSchema, stepCountIs, type ToolSet } from "ai";
-import { createPlanner, type Plan } from "specplan";
-import { connectServers } from "specplan/mcp";
+import { generateText, stepCountIs, tool } from "ai";
+import { createSession } from "specplan";
+import { withPolicy } from "specplan/ai-sdk";
+import { z } from "zod";
+import { abilities, approve, model, planner, prompt, sandbox, servers } from "./setup.mjs";
 
-const [model, prompt] = process.argv.slice(2);
-const planner = await createPlanner({ rules: ["portable"], toggles: { deny: ["memory/delete_*"] } });
-const servers = await connectServers("examples/agents/mcp.json");
+const inputSchema = z.object({ id: z.number() });
+const tools = {
+  get_ticket: tool({ description: "Reads a ticket.", inputSchema, execute: ({ id }) => `Ticket ${id} is open.` }),
+  close_ticket: tool({ description: "Closes a ticket.", inputSchema, execute: ({ id }) => `Closed ${id}.` }),
+};
 
-let loadedTools: string[] = [];
-const planStep = (): Promise<Plan> =>
-  planner.plan({
-    provider: { api: "chat" },
-    model: { supports_search_tool: true },
-    mcp: servers.catalogs,
-    loadedTools,
-  });
-
-try {
-  // prepareStep cannot add tools, so every registered one is defined now, and each step picks among them.
-  let plan = await planStep();
-  const tools: ToolSet = {};
-  for (const entry of plan.entries.filter(({ registered }) => registered)) {
-    const { description, parameters } = plan.definitionOf(entry);
-    tools[entry.wireName] = dynamicTool({
-      description,
-      inputSchema: jsonSchema(parameters),
-      async execute(input, { toolCallId }) {
-        // activeTools only hides a tool. The verdict is what keeps it from running.
-        const verdict = await plan.authorize({ name: entry.wireName, arguments: input });
-        if (verdict.decision !== "allow") return verdict.message ?? "Nobody is here to approve this call.";
-        if (entry.kind !== "search") return servers.call(verdict.entry, verdict.arguments);
-        const answer = plan.answerSearch({ id: toolCallId, function: { arguments: JSON.stringify(input) } });
-        loadedTools = [...new Set([...loadedTools, ...answer.loadedTools])];
-        return answer.reply.content;
-      },
-    });
-  }
-
-  const { text } = await generateText({
-    model: openai.chat(model),
-    prompt,
-    tools,
-    stopWhen: stepCountIs(20),
-    async prepareStep() {
-      plan = await planStep();
-      return { activeTools: plan.entries.filter(({ listed }) => listed).map(({ wireName }) => wireName) };
-    },
-  });
-  console.log(text);
-} finally {
-  await servers.close();
-}
+const session = createSession({ planner, servers, sandbox, approve, step: { model: abilities } });
+const options = await withPolicy(session, { model: openai.chat(model), tools, prompt, stopWhen: stepCountIs(20) });
+console.log((await generateText(options)).text);
+await servers.close();

@@ -1,37 +1,18 @@
-// An agent loop on OpenAI's Responses API. From the project's root, with OPENAI_API_KEY set:
-//   npx tsx examples/agents/openai.mts MODEL "Remember that the release is on Friday."
+// An agent loop on OpenAI's Responses API. setup.mts says how to run it.
 import OpenAI from "openai";
-import { createPlanner } from "specplan";
-import { connectServers } from "specplan/mcp";
-import { answerCalls } from "./answer-calls.mjs";
+import { toResponseInputItems } from "openai/lib/responses/ResponseInputItems";
+import { createSession } from "specplan";
+import { abilities, approve, model, planner, prompt, sandbox, servers } from "./setup.mjs";
 
-const [model, prompt] = process.argv.slice(2);
 const openai = new OpenAI();
-const planner = await createPlanner({ rules: ["portable"], toggles: { deny: ["memory/delete_*"] } });
-const servers = await connectServers("examples/agents/mcp.json");
-
+const session = createSession({ planner, servers, sandbox, approve, step: { model: abilities } });
 const input: OpenAI.Responses.ResponseInput = [{ role: "user", content: prompt }];
-const loadedTools = new Set<string>();
-try {
-  for (let turn = 0; turn < 20; turn++) {
-    const plan = await planner.plan({
-      model: { slug: model, supports_search_tool: true },
-      mcp: servers.catalogs,
-      loadedTools: [...loadedTools],
-    });
-    const response = await openai.responses.create(plan.applyTo({ model, input }));
 
-    const answers = await answerCalls(plan, response, servers, loadedTools);
-    if (answers.length === 0) {
-      console.log(response.output_text);
-      break;
-    }
-    for (const item of response.output) {
-      if (item.type === "message" || item.type === "reasoning") input.push(item);
-      if (item.type === "function_call" || item.type === "tool_search_call") input.push(item);
-    }
-    input.push(...plan.replies(answers));
-  }
-} finally {
-  await servers.close();
+for (let turn = 0; turn < 20; turn++) {
+  const response = await openai.responses.create(await session.prepare({ model, input }));
+  if (response.output_text) console.log(response.output_text);
+  const replies = await session.handle(response);
+  if (replies.length === 0) break;
+  input.push(...toResponseInputItems(response.output), ...replies);
 }
+await servers.close();

@@ -36,6 +36,11 @@ export function describeProblem({ path, message, suggestion }: Problem): string 
   return printable(`${path.length ? `${formatPath(path)}: ` : ""}${message}${didYouMean(suggestion)}`);
 }
 
+/** @throws SpecplanError for the first of the problems that a function's options have. */
+export function checkOptions([problem]: readonly Problem[]): void {
+  if (problem) throw new SpecplanError("invalid_call", `Invalid options: ${describeProblem(problem)}`);
+}
+
 export class InvalidStepError extends SpecplanError {
   declare readonly code: "invalid_step";
 

@@ -30,4 +30,10 @@ export const LIMITS = Object.freeze({
   pathLength: 4_096,
   /** Size of the namespace descriptions that the nested tools of one plan repeat. Past it, each stands once. */
   repeatedBytes: 8 * MIB,
+  /** Size of what the scripts of one session have stored. */
+  storeBytes: 4 * MIB,
+  /** Blocks that one script emits, and timers that it has set at once. */
+  scriptItems: 10_000,
+  /** Scripts of one session that have yielded and still run. */
+  cells: 8,
 });

@@ -18,6 +18,7 @@ const ajv = new Ajv({
 const TYPE_NAMES: Record<string, string> = {
   array: "a list",
   boolean: "true or false",
+  function: "a function",
   integer: "a whole number",
   number: "a number",
   object: "an object",
@@ -38,6 +39,11 @@ export function wrongType(path: JsonPath, types: readonly string[], value: unkno
     path,
     message: `Expected ${expected}, not ${found}.${isQuoted ? " Remove the quotes." : ""}`,
   };
+}
+
+/** What JSON Schema cannot check. */
+export function unlessFunction(path: JsonPath, value: unknown): Problem[] {
+  return value === undefined || typeof value === "function" ? [] : [wrongType(path, ["function"], value)];
 }
 
 export function notInEnum(path: JsonPath, allowed: readonly unknown[], value: unknown): Problem {

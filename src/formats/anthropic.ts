@@ -6,7 +6,7 @@ import { listing, locationOf, type Format, type Merge } from "./format";
 import { definedBy, mapAt, stillChosen, undeferred, withoutChoice, withValidNames } from "./mend";
 import type { Outcome } from "./outcome";
 import { listOf, nameOf, withToolList } from "./request-tools";
-import { blocksOf, keptForThinking, warnOfChangedHistory } from "./thinking";
+import { blocksOf, keptForThinking, warnOfChangedHistory, withLastTools } from "./thinking";
 import type {
   AnthropicFunction,
   AnthropicRequest,
@@ -104,6 +104,8 @@ export const anthropic: Format<AnthropicRequest, Replies["anthropic"]> = {
     const wanted = isAllDeferred ? undeferred(tools, merge) : tools;
     return withToolList(request, keptForThinking(request, wanted, merge), merge.ours);
   },
+
+  continued: withLastTools,
 
   mendHistory(request, merge) {
     const has = definedIn(request, merge);

@@ -42,6 +42,8 @@ export interface Format<Request = object, Reply = object> {
   readTools(request: JsonObject): readonly unknown[];
   /** The request with such a list in place of its own. */
   writeTools(request: JsonObject, tools: readonly unknown[], merge: Merge): JsonObject;
+  /** The request with what it must take over from the last one of its conversation, which had these tools. */
+  continued?(request: JsonObject, lastTools: readonly unknown[]): JsonObject;
   /** Leaves no name in the conversation that would fail the request. */
   mendHistory(request: JsonObject, merge: Merge): JsonObject;
   /** Leaves no `tool_choice`, or the like, that the request's tools cannot meet. */

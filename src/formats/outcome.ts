@@ -1,7 +1,7 @@
 import { isArray, isObject, type JsonObject } from "../common/json";
 import { quote } from "../common/text";
 import { say, type Wording } from "../policy/wording";
-import type { ImageType, ToolResult } from "./types";
+import type { ContentBlock, ImageType, ToolResult } from "./types";
 
 const IMAGE_TYPES: readonly unknown[] = ["image/png", "image/jpeg", "image/gif", "image/webp"] satisfies ImageType[];
 
@@ -17,25 +17,43 @@ export interface Outcome {
   readonly isError: boolean;
 }
 
-function partOf(block: unknown, wording: Wording): string | Image {
+/** What a block holds: a text, or else data in base64, which may be empty. */
+export function contentOf(block: unknown): string | { readonly mimeType: unknown; readonly data: string } {
   const { type, resource, ...own } = isObject(block) ? block : ({} as JsonObject);
   const { text, mimeType, blob, data = blob } = isObject(resource) ? resource : own;
   if (typeof text === "string") return text;
   if (type === "resource_link") return JSON.stringify(block);
-  if (typeof data === "string" && data !== "" && IMAGE_TYPES.includes(mimeType))
-    return { mimeType: mimeType as ImageType, data };
-  return say(wording.notShown, { type: quote(mimeType ?? type) });
+  return { mimeType: mimeType ?? type, data: typeof data === "string" ? data : "" };
+}
+
+function partOf(block: unknown, wording: Wording): string | Image {
+  const content = contentOf(block);
+  if (typeof content === "string") return content;
+  const isImage = content.data !== "" && IMAGE_TYPES.includes(content.mimeType);
+  return isImage ? (content as Image) : say(wording.notShown, { type: quote(content.mimeType) });
+}
+
+/** The blocks that a model is shown. Structured content stands in for a missing text, unless it repeats an image or the like. */
+export function shownBlocks({ content, structuredContent }: ToolResult): readonly ContentBlock[] {
+  const blocks = isArray(content) ? content : [];
+  if (structuredContent === undefined) return blocks;
+  const all = blocks.map(contentOf);
+  if (all.some((each) => typeof each === "string" && each.trim() !== "")) return blocks;
+  const text = JSON.stringify(structuredContent);
+  const repeats = all.some((each) => typeof each !== "string" && each.data !== "" && text.includes(each.data));
+  return repeats ? blocks : [{ type: "text", text }, ...blocks];
 }
 
 /** Providers reject a blank text, and half a character. */
 export function outcomeOf(result: ToolResult | string, wording: Wording): Outcome {
-  const { content, structuredContent, isError } = typeof result === "string" ? textResult(result) : result;
-  const parts = (isArray(content) ? content : [])
+  const whole = typeof result === "string" ? textResult(result) : result;
+  const parts = shownBlocks(whole)
     .map((block) => partOf(block, wording))
     .filter((part) => typeof part !== "string" || part.trim() !== "");
-  const hasText = parts.some((part) => typeof part === "string");
-  if (!hasText && structuredContent !== undefined) parts.unshift(JSON.stringify(structuredContent));
-  return { parts: parts.map((part) => (typeof part === "string" ? part.toWellFormed() : part)), isError: !!isError };
+  return {
+    parts: parts.map((part) => (typeof part === "string" ? part.toWellFormed() : part)),
+    isError: !!whole.isError,
+  };
 }
 
 export function textResult(text: string, isError = false): ToolResult {

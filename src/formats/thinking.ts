@@ -5,7 +5,7 @@ import { isObject, withoutKeys, type JsonObject } from "../common/json";
 import { quote } from "../common/text";
 import { toolsOn, type PlannedTool } from "../engine";
 import type { Merge } from "./format";
-import { listOf, nameOf } from "./request-tools";
+import { listOf, nameOf, wasApplied } from "./request-tools";
 
 const REMEDY =
   'Set thinking.block_binding.prefix_mismatch_behavior to "drop_block" (beta thinking-binding-controls-2026-08-01), or start a new conversation.';
@@ -60,6 +60,14 @@ function neededBy(request: JsonObject, { result }: Merge): Set<unknown> {
     ...found.map((part) => part.tool_name),
     get(request, ["tool_choice", "name"]),
   ]);
+}
+
+/** Where thinking is bound to the tools that a plan put into the last request, this one starts from them too. */
+export function withLastTools(request: JsonObject, lastTools: readonly unknown[]): JsonObject {
+  if (lastBound(request) < 0) return request;
+  const given = listOf(request.tools);
+  const names = new Set(given.map(nameOf));
+  return { ...request, tools: [...given, ...lastTools.filter((tool) => wasApplied(tool) && !names.has(nameOf(tool)))] };
 }
 
 /**

@@ -59,7 +59,7 @@ export function callersSearches(searches: readonly JsonObject[]): JsonObject[] {
 }
 
 /** Whether the caller's own web search is none of the policy's business. */
-export function leavesSearchAlone({ result, known }: Merge): boolean {
+export function leavesSearchAlone({ result, known }: Pick<Merge, "result" | "known">): boolean {
   if (!result.encoding.leavesWebSearch || result.tools.some(({ kind }) => kind === "webSearch")) return false;
   return !known.unoffered.some((tool) => tool.kind === "webSearch" && result.wouldStop(tool));
 }

@@ -4,12 +4,12 @@ import { abbreviate, quote } from "../common/text";
 import { toolsOn, type PlannedTool, type Result, type ServerState } from "../engine";
 import { FORMATS } from "../formats";
 import { unavailability } from "../formats/describe";
+import type { Findings } from "../formats/format";
 import type { ModelCall, SearchReply } from "../formats/types";
 import { say } from "../policy/wording";
 import { speltOnWire } from "../specs/spellings";
 import type { Entry } from "./entries";
 import { limitOf, type Matches, type Query, type Search } from "./search";
-import { readCall } from "./turn";
 
 export interface SearchAnswer<Reply = SearchReply> {
   /** The API's own reply item, to add to the conversation. */
@@ -57,24 +57,23 @@ function inWords(hits: readonly PlannedTool[], leftOff: readonly PlannedTool[], 
 }
 
 /** A tool that is found again keeps its place, and so the prompt cache, unless the list has outgrown its room. */
-function nextLoaded(before: readonly string[], found: readonly string[], room: number): string[] {
+export function nextLoaded(before: readonly string[], { hits }: Findings, result: Result): string[] {
+  const found = hits.map((tool) => tool.names.key);
   const all = [...new Set([...before, ...found])];
-  return all.length <= room ? all : [...before.filter((key) => !found.includes(key)), ...found];
+  return all.length <= roomForLoaded(result) ? all : [...before.filter((key) => !found.includes(key)), ...found];
 }
 
-/** The model's search call, with its query or else what is wrong with its arguments. */
-export type Question = { readonly call: ModelCall } & (
-  { readonly query: Query; readonly error: null } | { readonly query: undefined; readonly error: string }
-);
+/** A search's query, or else what is wrong with its arguments. */
+export type Question =
+  { readonly query: Query; readonly error: null } | { readonly query: undefined; readonly error: string };
 
-export function readQuestion(given: unknown, result: Result, search: Search): Question {
-  const call = readCall(given, result);
+export function readQuestion(args: unknown, result: Result, search: Search): Question {
   try {
-    const { query, limit } = parseArguments(call.arguments, result);
-    return { call, query: search.query(query, limit ?? undefined), error: null };
+    const { query, limit } = parseArguments(args, result);
+    return { query: search.query(query, limit ?? undefined), error: null };
   } catch (problem) {
     if (!(problem instanceof SpecplanError)) throw problem;
-    return { call, query: undefined, error: problem.message };
+    return { query: undefined, error: problem.message };
   }
 }
 
@@ -85,26 +84,29 @@ function countOf(query: Query, matches: Matches, result: Result): number {
   return isInWords ? Math.min(limit, roomForLoaded(result)) : Math.max(limit, matches.named.length);
 }
 
+export interface Found extends Findings {
+  readonly leftOff: readonly PlannedTool[];
+}
+
 /** @param matches Undefined if the question has no query. */
+export function foundBy({ query, error }: Question, matches: Matches | undefined, result: Result): Found {
+  const hits = query && matches ? matches.all.slice(0, countOf(query, matches, result)) : [];
+  const leftOff = matches?.named.slice(hits.length) ?? [];
+  return { hits, leftOff, text: error ?? inWords(hits, leftOff, result), isError: error !== null };
+}
+
 export function answerSearch(
-  { call, query, error }: Question,
-  matches: Matches | undefined,
+  call: ModelCall,
+  found: Found,
   result: Result,
   entryOf: (tool: PlannedTool) => Entry,
 ): SearchAnswer {
-  const hits = query && matches ? matches.all.slice(0, countOf(query, matches, result)) : [];
-  const leftOff = matches?.named.slice(hits.length) ?? [];
-  const findings = { hits, text: error ?? inWords(hits, leftOff, result), isError: error !== null };
   return {
-    reply: FORMATS[result.api].searchReply(call, findings, result),
-    loadedTools: nextLoaded(
-      result.loadedTools,
-      hits.map((tool) => tool.names.key),
-      roomForLoaded(result),
-    ),
-    entries: hits.map(entryOf),
-    leftOff: leftOff.map(entryOf),
+    reply: FORMATS[result.api].searchReply(call, found, result),
+    loadedTools: nextLoaded(result.loadedTools, found, result),
+    entries: found.hits.map(entryOf),
+    leftOff: found.leftOff.map(entryOf),
     unavailable: [...result.unavailable],
-    error,
+    error: found.isError ? found.text : null,
   };
 }

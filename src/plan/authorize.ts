@@ -61,7 +61,8 @@ interface Terms extends CallTerms {
   readonly dropped: readonly string[];
 }
 
-const nameOf = ({ namespace, name }: Call): string => quote(spelt(namespace, name));
+/** As the model is told of it. */
+export const nameOf = ({ namespace, name }: Call): string => quote(spelt(namespace, name));
 
 /** Decides the calls to one plan's tools: the gate, then the arguments, then the call rules. */
 export class Authorizer {

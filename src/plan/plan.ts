@@ -16,8 +16,9 @@ import { describe } from "../formats/describe";
 import { copyRequest } from "../formats/format";
 import { KnownTools } from "../formats/known-tools";
 import type * as Wire from "../formats/types";
+import { leavesSearchAlone } from "../formats/web-search";
 import type { Api } from "../step/types";
-import { answerSearch, readQuestion, type SearchAnswer } from "./answer-search";
+import { answerSearch, foundBy, readQuestion, type Found, type SearchAnswer } from "./answer-search";
 import { Authorizer, type ToolCall, type Verdict } from "./authorize";
 import { churnBetween, type Churn, type Snapshot } from "./churn";
 import { costOf, type Cost } from "./cost";
@@ -28,7 +29,7 @@ import { listedTools, type ListedTool } from "./listed-tools";
 import { nestedTools, type NestedTool } from "./nested";
 import type { Call, Resolution } from "./resolve";
 import { limitOf, Search, type Matches, type Query, type Ranker } from "./search";
-import { callsIn, repliesTo } from "./turn";
+import { callsIn, readCall, repliesTo } from "./turn";
 
 /** A plan as JSON. */
 export interface PlanJson {
@@ -123,7 +124,7 @@ export class Plan {
     Object.freeze(this);
   }
 
-  /** `ALL_TOOLS` for the host's sandbox, with declarations. */
+  /** `ALL_TOOLS` for a sandbox, with declarations. */
   get nested(): readonly NestedTool[] {
     return (this.#nested ??= deepFreeze(nestedTools(this.#result)));
   }
@@ -167,14 +168,27 @@ export class Plan {
   applyTo(given: object, api?: Api): object {
     this.#expect(api);
     const { request, warnings } = this.apply(given);
-    for (const { message } of warnings) this.#shared.warn(message);
+    for (const { message } of warnings) this.warn(message);
     return request;
   }
 
   /** The same request, with warnings of what had to change in it and of what may still fail. */
   apply<T extends object>(request: T): Applied<T> {
-    const known = (this.#known ??= new KnownTools(this.#result));
-    return applyPlan(request, this.request(), this.#result, known) as Applied<T>;
+    return applyPlan(request, this.request(), this.#result, this.#knownTools) as Applied<T>;
+  }
+
+  get #knownTools(): KnownTools {
+    return (this.#known ??= new KnownTools(this.#result));
+  }
+
+  /** Whether a caller's own web search is none of the policy's business. @internal */
+  get leavesSearchAlone(): boolean {
+    return leavesSearchAlone({ result: this.#result, known: this.#knownTools });
+  }
+
+  /** A process warning, once for each planner. @internal */
+  warn(message: string): void {
+    this.#shared.warn(message);
   }
 
   /** The listed tools in the order of the request, for no API in particular. Hosted ones are left out. */
@@ -250,20 +264,23 @@ export class Plan {
   answerSearch(call: Wire.ModelCall): SearchAnswer;
   answerSearch(call: Wire.GeminiSearchCall): SearchAnswer<Wire.GeminiReply>;
   answerSearch(call: Wire.SearchCall): SearchAnswer;
-  answerSearch(call: Wire.SearchCall | Wire.ModelCall): SearchAnswer {
-    const question = readQuestion(call, this.#result, this.#searcher);
-    return answerSearch(
-      question,
-      question.query && this.#searcher.matches(question.query),
-      this.#result,
-      this.#entryOf,
-    );
+  answerSearch(given: Wire.SearchCall | Wire.ModelCall): SearchAnswer {
+    const call = readCall(given, this.#result);
+    const question = readQuestion(call.arguments, this.#result, this.#searcher);
+    const found = foundBy(question, question.query && this.#searcher.matches(question.query), this.#result);
+    return answerSearch(call, found, this.#result, this.#entryOf);
   }
 
   /** The same by the planner's `search` function, if it has one. */
-  async answerFind(call: Wire.SearchCall | Wire.ModelCall): Promise<SearchAnswer> {
-    const question = readQuestion(call, this.#result, this.#searcher);
-    return answerSearch(question, question.query && (await this.#ranked(question.query)), this.#result, this.#entryOf);
+  async answerFind(given: Wire.SearchCall | Wire.ModelCall): Promise<SearchAnswer> {
+    const call = readCall(given, this.#result);
+    return answerSearch(call, await this.found(call.arguments), this.#result, this.#entryOf);
+  }
+
+  /** What a search with these arguments finds, for no API in particular. @internal */
+  async found(args: unknown): Promise<Found> {
+    const question = readQuestion(args, this.#result, this.#searcher);
+    return foundBy(question, question.query && (await this.#ranked(question.query)), this.#result);
   }
 
   get #authorizer(): Authorizer {

@@ -1,9 +1,8 @@
 import { EventEmitter } from "node:events";
 import type { Diagnostic } from "../common/diagnostics";
-import { describeProblem, InvalidPolicyError, messageOf, PolicyFailureError, SpecplanError } from "../common/errors";
+import { checkOptions, InvalidPolicyError, messageOf, PolicyFailureError } from "../common/errors";
 import { deepFreeze, toArray } from "../common/json";
-import { describeValue } from "../common/text";
-import { BOOLEAN, closed, validator } from "../common/validate";
+import { BOOLEAN, closed, unlessFunction, validator } from "../common/validate";
 import { inlineLayer } from "../policy/layers";
 import { PolicyStore, type Release } from "../policy/store";
 import { acceptToggles, mergeToggles, withoutStale, type ActiveToggles, type Toggles } from "../policy/toggles";
@@ -81,13 +80,8 @@ export class Planner<Attributes extends object = object> {
 
   /** @internal */
   constructor(options: PlannerOptions) {
-    const [problem] = validateOptions(options);
-    if (problem) throw new SpecplanError("invalid_call", `Invalid options: ${describeProblem(problem)}`);
-    if (options.search !== undefined && typeof options.search !== "function")
-      throw new SpecplanError(
-        "invalid_call",
-        `Invalid options: search: Expected a function, not ${describeValue(options.search)}.`,
-      );
+    checkOptions(validateOptions(options));
+    checkOptions(unlessFunction(["search"], options.search));
     this.#sources = [...toArray(options.toggles)];
     this.#store = new PolicyStore(
       toArray<LayerSource>(options.rules).map((layer, index) =>

@@ -46,6 +46,17 @@ function nameFor(entry: Entry, caller: Caller): string | undefined {
   return caller === "host" || entry.listed || entry.searchable ? onWire(entry) : undefined;
 }
 
+/** @throws SpecplanError */
+export function checkCall(call: Call): void {
+  const { name, namespace, caller = "model" } = isObject(call) ? call : ({} as Call);
+  if (typeof name !== "string" || typeof (namespace ?? "") !== "string" || !CALLERS.includes(caller)) {
+    throw new SpecplanError(
+      "invalid_call",
+      `A call has a "name", and may have a "namespace" and a "caller" (${CALLERS.join(", ")}).`,
+    );
+  }
+}
+
 type Index = Map<string, Entry[]>;
 
 /** The call gate. It knows refused tools too, so that a call to one is never taken for a call to a namesake. */
@@ -68,13 +79,8 @@ export class Gate {
   }
 
   pass(call: Call): Passage {
-    const { name, namespace, caller = "model" } = isObject(call) ? call : ({} as Call);
-    if (typeof name !== "string" || typeof (namespace ?? "") !== "string" || !CALLERS.includes(caller)) {
-      throw new SpecplanError(
-        "invalid_call",
-        `A call has a "name", and may have a "namespace" and a "caller" (${CALLERS.join(", ")}).`,
-      );
-    }
+    checkCall(call);
+    const { name, namespace, caller = "model" } = call;
     const asked = spelt(namespace, name);
     const exact = (caller === "code" ? this.#nested.get(asked) : undefined) ?? this.#wire.get(asked);
     const candidates = exact ?? this.#otherwiseSpelt(asked);

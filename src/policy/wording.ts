@@ -40,6 +40,22 @@ const SENTENCES = [
   "toolFailed",
   "notShown",
   "imagesFollow",
+  "notApproved",
+  "changed",
+  "notJudged",
+  "cancelled",
+  "cannotRun",
+  "resultCut",
+  "noSandbox",
+  "noScript",
+  "badOptions",
+  "noOutput",
+  "scriptFailed",
+  "scriptExceeded",
+  "scriptStopped",
+  "scriptYielded",
+  "unknownCell",
+  "tooManyCells",
 ] as const;
 export type Sentence = (typeof SENTENCES)[number];
 

@@ -94,7 +94,7 @@ export function readStep(input: unknown): Context {
   const dynamicTool = (tool: DynamicFunction, namespace = inNamespace()): HostTool => ({
     ...recordTool(tool, 0, whole),
     ...namespace,
-    exposure: tool.deferLoading ? "deferred" : "direct",
+    exposure: tool.exposure ?? (tool.deferLoading ? "deferred" : "direct"),
   });
   const extension = extensionTools.map((tool) => ({
     ...recordTool(tool, 0, whole),

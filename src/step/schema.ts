@@ -7,8 +7,14 @@ const SANDBOX = { enum: ["managed", "external", "disabled"] };
 const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });
 
 // A tool's schemas are left unchecked here: a bad one costs that tool, not the step.
-const SUPPLIED = { name: NAME, description: STRING, inputSchema: {}, outputSchema: {}, annotations: OBJECT };
-const FUNCTION = closed({ type: { enum: ["function"] }, ...SUPPLIED, deferLoading: BOOLEAN }, ["name"]);
+export const SUPPLIED = {
+  description: STRING,
+  inputSchema: {},
+  outputSchema: {},
+  annotations: OBJECT,
+  exposure: { enum: EXPOSURES },
+};
+const FUNCTION = closed({ type: { enum: ["function"] }, name: NAME, ...SUPPLIED, deferLoading: BOOLEAN }, ["name"]);
 const NAMESPACE = closed({ type: STRING, name: STRING, description: STRING, tools: listOf(FUNCTION) }, [
   "name",
   "tools",
@@ -45,6 +51,7 @@ export const STEP_SCHEMA = closed({
     depth: { type: "integer", minimum: 0 },
     sandbox: SANDBOX,
   }),
+  sandbox: closed({ globals: { ...STRINGS, description: "The names that a script of Code Mode finds." } }),
   environments: listOf(
     closed({ id: STRING, remote: BOOLEAN, ready: BOOLEAN, allowLoginShell: BOOLEAN, sandbox: SANDBOX }),
   ),
@@ -70,10 +77,7 @@ export const STEP_SCHEMA = closed({
   }),
   mcp: { ...OBJECT, description: "Each MCP server's tools/list result, by the server's name." },
   extensionTools: listOf(
-    closed(
-      { namespace: STRING, namespaceDescription: STRING, ...SUPPLIED, exposure: { enum: EXPOSURES }, grammar: STRING },
-      ["name"],
-    ),
+    closed({ namespace: STRING, namespaceDescription: STRING, name: NAME, ...SUPPLIED, grammar: STRING }, ["name"]),
   ),
   dynamicTools: listOf({
     if: { type: "object", properties: { type: { const: "namespace" } }, required: ["type"] },

@@ -57,6 +57,8 @@ export interface ExtensionTool extends SuppliedTool {
 export interface DynamicFunction extends SuppliedTool {
   readonly type?: "function";
   readonly deferLoading?: boolean;
+  /** It outranks `deferLoading`. */
+  readonly exposure?: Exposure;
 }
 
 export interface DynamicNamespace {
@@ -117,6 +119,11 @@ export interface Step<Attributes extends object = object> {
     readonly source?: "user" | "guardian" | "subagent";
     readonly depth?: number;
     readonly sandbox?: Sandbox;
+  };
+  /** What runs the scripts of Code Mode. A session sets this. */
+  readonly sandbox?: {
+    /** The names that a script finds. Without `tools`, there is no sandbox. */
+    readonly globals?: readonly string[];
   };
   readonly environments?: readonly Environment[];
   readonly platform?: { readonly conpty?: boolean };

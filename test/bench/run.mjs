@@ -6,6 +6,7 @@ import { engines } from "./engines.mjs";
 import { first, manyRules, newSteps, scale, seenSteps, tenants } from "./planning.mjs";
 import { cold, server, startUp } from "./processes.mjs";
 import { reload } from "./reload.mjs";
+import { script, sessionCall, sessionMemory } from "./sessions.mjs";
 
 const PARTS = {
   newSteps,
@@ -15,6 +16,9 @@ const PARTS = {
   cold,
   engines,
   authorize,
+  sessionCall,
+  script,
+  sessionMemory,
   scale,
   tenants,
   reload,

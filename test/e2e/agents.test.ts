@@ -1,22 +1,61 @@
-// The example loops, each with its real SDK and a real MCP server, against a stand-in for the provider.
-import { readFileSync } from "node:fs";
+// The examples, each with its real SDK and a real MCP server, against a stand-in for the provider.
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { folder, ROOT } from "../support/files";
+import { PNG } from "../support/images";
 import { run } from "../support/processes";
-import { standIn } from "../support/provider";
+import { standIn, type Move } from "../support/provider";
+import { functionsOf } from "../support/provider-rules";
 
-const EXAMPLES = ["openai", "anthropic", "gemini", "ai-sdk"];
-const entities = [{ name: "release", entityType: "event", observations: ["on Friday"] }];
+const EXAMPLES = {
+  openai: "responses",
+  chat: "chat",
+  anthropic: "anthropic",
+  gemini: "gemini",
+  "ai-sdk": "chat",
+  langchain: "anthropic",
+  "openai-agents": "responses",
+};
+const FRAMEWORKS = ["ai-sdk", "langchain", "openai-agents"];
+const IMAGES = {
+  responses: `"image_url":"data:image/png;base64,${PNG}"`,
+  chat: `"image_url":{"url":"data:image/png;base64,${PNG}"`,
+  anthropic: `"media_type":"image/png","data":"${PNG}"`,
+  gemini: `"inlineData":{"mimeType":"image/png","data":"${PNG}"`,
+};
 
-test.each(EXAMPLES)("%s searches, calls what it loaded, and cannot call a denied tool", async (example) => {
-  const provider = await standIn("memory", [
-    { call: "create_entities", args: { entities: [{ ...entities[0], name: "too early" }] } },
-    { search: "create entities" },
-    { call: "create_entities", args: { entities } },
-    { call: "delete_entities", args: { entityNames: ["release"] } },
-    { say: "Noted." },
-  ]);
-  const memory = join(folder(), "memory.jsonl");
+const hasNewest = Number(process.versions.node.split(".")[0]) >= 24;
+const RUNS = [
+  ...Object.keys(EXAMPLES).map((example) => [example, "tsx"]),
+  ...(hasNewest ? ["openai", "chat", "ai-sdk"].map((example) => [example, "./test/support/newest-sdks.mjs"]) : []),
+];
+
+test.each(RUNS)("%s searches, calls, shows an image, refuses, asks and runs a script (%s)", async (example, loader) => {
+  const [api, hasOwnTools] = [EXAMPLES[example], FRAMEWORKS.includes(example)];
+  const files = folder({ "a.txt": "b.txt", "b.txt": "The code is 4711.", "dot.png": Buffer.from(PNG, "base64") });
+  const [a, call] = [join(files, "a.txt"), (name, args) => ({ call: `mcp__files__${name}`, args })];
+  const script = `
+    const read = async (name) => (await tools.mcp__files__read_text_file({ path: ${JSON.stringify(files)} + "/" + name })).content[0].text;
+    text(await read(await read("a.txt")));`;
+  const ownTurns: [Move, string][] = [
+    [{ search: "get_ticket" }, "get_ticket"],
+    [{ call: "get_ticket", args: { id: 7 } }, "Ticket 7 is open."],
+    [{ call: "get_ticket", args: { id: "7" } }, "Mend its arguments"],
+    [{ call: "close_ticket", args: { id: 7 } }, "is not available"],
+    [{ script: "text([await tools.get_ticket({ id: 8 }), typeof tools.close_ticket].join())" }, "8 is open.,undefined"],
+  ];
+  // Each move, with what the model then gets to read.
+  const turns: [Move, string][] = [
+    [call("read_text_file", { path: a }), "is not loaded yet"],
+    [{ search: "read_text_file read_media_file write_file" }, "read_media_file"],
+    [call("read_text_file", { path: a }), "b.txt"],
+    [call("read_media_file", { path: join(files, "dot.png") }), IMAGES[api]],
+    [call("move_file", { source: a, destination: join(files, "moved.txt") }), "is not available"],
+    [call("write_file", { path: join(files, "new.txt"), content: "Approved." }), "Successfully wrote"],
+    [{ script }, "The code is 4711."],
+    ...(hasOwnTools ? ownTurns : []),
+  ];
+  const provider = await standIn([...turns.map(([move]) => move), { say: "Done." }]);
   const env = {
     OPENAI_BASE_URL: `${provider.url}/v1`,
     ANTHROPIC_BASE_URL: provider.url,
@@ -24,18 +63,28 @@ test.each(EXAMPLES)("%s searches, calls what it loaded, and cannot call a denied
     GEMINI_API_KEY: "none",
     OPENAI_API_KEY: "none",
     ANTHROPIC_API_KEY: "none",
-    MEMORY_FILE_PATH: memory,
+    OPENAI_AGENTS_DISABLE_TRACING: "1",
+    LANGSMITH_TRACING: "false",
+    FOLDER: files,
   };
-  const result = await run(
-    process.execPath,
-    ["--import", "tsx", `examples/agents/${example}.mts`, "a-model", "Remember."],
-    { env },
-  );
+  const args = ["--import", loader, `examples/agents/${example}.mts`, "a-model", "Look."];
+  const result = await run(process.execPath, args, { env, input: "y\n" });
   provider.close();
 
-  expect(result).toMatchObject({ code: 0, stdout: "Noted.\n" });
-  expect(JSON.parse(readFileSync(memory, "utf8"))).toMatchObject(entities[0]);
-  expect(JSON.stringify(provider.requests.slice(0, 4))).not.toContain("delete_entities");
+  expect(result).toMatchObject({ code: 0, stdout: "Done.\n", stderr: expect.stringContaining("Run files/write_file") });
+  expect(result.stderr).not.toMatch(/warning/i);
+  const histories = provider.requests.map((body) => JSON.stringify(body.input ?? body.messages ?? body.contents));
+  const count = (text: string, part: string) => text.split(part).length - 1;
+  turns.forEach(([, heard], at) =>
+    expect([heard, count(histories[at + 1], heard) > count(histories[at], heard)]).toEqual([heard, true]),
+  );
+  expect(count(histories.at(-1)!, PNG)).toBe(1);
+  expect(readdirSync(files).sort()).toEqual(["a.txt", "b.txt", "dot.png", "new.txt"]);
+
+  // What search loads comes last, so that the prompt cache holds.
+  const [first, last] = [0, -1].map((at) => functionsOf(api, provider.requests.at(at)));
+  expect(last.slice(0, first.length).map(({ name }) => name)).toEqual(first.map(({ name }) => name));
+  expect(last.map(({ name }) => name).join()).not.toMatch(/move_file|close_ticket/);
 });
 
 test("the examples pass the type checker, with no cast", async () => {
@@ -43,7 +92,7 @@ test("the examples pass the type checker, with no cast", async () => {
     code: 0,
     stdout: "",
   });
-  for (const example of [...EXAMPLES, "answer-calls"])
+  for (const example of [...Object.keys(EXAMPLES), "setup"])
     expect(readFileSync(join(ROOT, `examples/agents/${example}.mts`), "utf8").replace(/\/\/.*/g, "")).not.toMatch(
       / as |\bany\b|@ts-/,
     );

@@ -4,6 +4,8 @@ export interface Call {
   name: string;
   namespace?: string;
   args?: object;
+  /** On Responses, search is a plain function. */
+  isFunction?: boolean;
 }
 
 const SCHEMA = { type: "object", properties: {} };
@@ -14,8 +16,8 @@ export const WIRE = {
     hello: { role: "user", content: "Hello" },
     response: (calls: Call[], id = "c") => ({
       object: "response",
-      output: calls.map(({ name, namespace, args = {} }, at) =>
-        name === "tool_search"
+      output: calls.map(({ name, namespace, args = {}, isFunction }, at) =>
+        name === "tool_search" && !isFunction
           ? { type: "tool_search_call", call_id: id + at, execution: "client", status: "completed", arguments: args }
           : { type: "function_call", call_id: id + at, name, namespace, arguments: JSON.stringify(args) },
       ),

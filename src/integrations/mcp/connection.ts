@@ -20,6 +20,12 @@ const VERBATIM: StandardSchemaV1<unknown, JsonObject> = {
   },
 };
 
+export interface CallOptions {
+  readonly timeoutMs?: number;
+  /** The server is told that the call is cancelled. */
+  readonly signal?: AbortSignal;
+}
+
 /** One MCP server, and its catalog as it stands. */
 export class Connection {
   catalog: PreparedCatalog = prepareCatalog({ status: "starting" });
@@ -46,9 +52,10 @@ export class Connection {
     }));
   }
 
-  async call(name: string, args: JsonObject, timeoutMs: number | undefined): Promise<JsonObject> {
+  async call(name: string, args: JsonObject, { timeoutMs, signal }: CallOptions): Promise<JsonObject> {
     return this.#client.request({ method: "tools/call", params: { name, arguments: args } }, VERBATIM, {
       timeout: timeoutMs,
+      signal,
     });
   }
 

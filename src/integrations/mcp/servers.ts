@@ -3,7 +3,7 @@ import { isObject } from "../../common/json";
 import { quote } from "../../common/text";
 import type { ToolResult } from "../../formats/types";
 import type { PreparedCatalog } from "../../step/catalog";
-import { Connection } from "./connection";
+import { Connection, type CallOptions } from "./connection";
 import { isEnabled, readServerList, type ServerList } from "./server-list";
 import type { Progress } from "./progress";
 
@@ -25,7 +25,7 @@ export interface McpServers {
   call(
     entry: { readonly server: string; readonly rawName: string },
     args?: unknown,
-    options?: { readonly timeoutMs?: number },
+    options?: CallOptions,
   ): Promise<ToolResult>;
   close(): Promise<void>;
 }
@@ -59,7 +59,7 @@ export async function connectServers(list: string | ServerList, options: Connect
       try {
         const parsed: unknown = typeof args === "string" ? JSON.parse(args || "{}") : args;
         if (!isObject(parsed)) throw new Error("The arguments must be a JSON object.");
-        return { content: [], ...(await connection.call(rawName, parsed, callOptions.timeoutMs)) };
+        return { content: [], ...(await connection.call(rawName, parsed, callOptions)) };
       } catch (error) {
         return { content: [{ type: "text", text: messageOf(error) }], isError: true };
       }

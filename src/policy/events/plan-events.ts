@@ -53,6 +53,9 @@ const ENCODING = {
   reservedTools: param("number", "The part of that count that is kept for the caller's own tools."),
   leavesWebSearch: param("boolean", "The policy says nothing of web search, so the caller's own stays as it is."),
   webSearchAlone: param("boolean", "Web search cannot stand beside the caller's own functions."),
+  maxResultBytes: param("number", "A session cuts the text of a result to this size."),
+  maxMediaBytes: param("number", "A session leaves out the images and the like that take a result past this size."),
+  yieldMs: param("number", "A session's script yields after this long, where wait is listed."),
   declarationLabel: param("string", "The line before a tool's TypeScript declaration."),
   blankNamespace: param("string", "The description of a namespace that has none. NAME in it is the namespace."),
 };

@@ -1,0 +1,92 @@
+// Whether a call may start: by the plan that the model saw, by approval, and by a plan of this moment.
+import isEqual from "lodash/isEqual";
+import { untilAborted } from "../common/abort";
+import { nameOf, type DenialCode, type ToolCall, type Verdict } from "../plan/authorize";
+import type { Entry } from "../plan/entries";
+import type { Plan } from "../plan/plan";
+import { say, type Sentence } from "../policy/wording";
+import type { Caller } from "../step/types";
+import type { Approval } from "./types";
+
+export type Permit = Exclude<Verdict, { decision: "deny" }>;
+
+/** What the clearing of one call depends on. */
+export interface Circumstances {
+  readonly seen: Plan;
+  readonly signal: AbortSignal;
+  planNow(): Promise<Plan>;
+  /** Each part is the same object or text for as long as nothing has changed. */
+  moment(): { readonly calledTools: readonly string[]; readonly revision: string };
+  approve(approval: Approval): Promise<unknown>;
+  /** Called with no wait between it and the last look at the moment. */
+  start(entry: Entry): void;
+}
+
+export type Clearance = { readonly plan: Plan; readonly error?: unknown } & (
+  { readonly verdict: Permit; readonly refusal?: undefined } | { readonly verdict: Verdict; readonly refusal: string }
+);
+
+export function refused(plan: Plan, call: ToolCall, sentence: Sentence, code: DenialCode = "refused"): Clearance {
+  const message = say(plan.result.wording[sentence], { name: nameOf(call) });
+  return { plan, verdict: { decision: "deny", code, message }, refusal: message };
+}
+
+const isSameTool = (a: Entry, b: Entry): boolean =>
+  a.key === b.key && a.server === b.server && a.rawName === b.rawName && a.source === b.source;
+
+/** In another plan, the name that the model used may be another tool's. Undefined if the tool is gone. */
+async function authorizeAgain(plan: Plan, tool: Entry, call: ToolCall): Promise<Verdict | undefined> {
+  const namesakes = plan.entries.filter((entry) => isSameTool(entry, tool));
+  const entry = namesakes.find(({ registered }) => registered) ?? namesakes[0];
+  if (!entry) return undefined;
+  const nested = call.caller === "code" ? entry.nestedAs : null;
+  const names =
+    nested === null ? { name: entry.wireName, namespace: entry.wireNamespace } : { name: nested, namespace: null };
+  const verdict = await plan.authorize({ ...call, ...names });
+  return verdict.decision === "deny" || verdict.entry === entry ? verdict : undefined;
+}
+
+function differ(granted: Permit, now: Permit): boolean {
+  const isAnotherRule = granted.reason && now.reason && granted.reason.rule !== now.reason.rule;
+  return !!isAnotherRule || !isEqual(granted.arguments, now.arguments);
+}
+
+/** It rejects if the signal is aborted or planning fails. */
+export async function clear(call: ToolCall & { readonly caller: Caller }, around: Circumstances): Promise<Clearance> {
+  const { seen, signal } = around;
+  const history = around.moment().calledTools;
+  const first = await seen.authorize({ ...call, calledTools: history });
+  if (first.decision === "deny") return { plan: seen, verdict: first, refusal: first.message };
+
+  for (let granted = first, isApproved = false; ;) {
+    const moment = around.moment();
+    const plan = await untilAborted(around.planNow(), signal);
+    const isAsBefore = plan === seen && moment.calledTools === history && !isApproved;
+    const now = isAsBefore
+      ? first
+      : await authorizeAgain(plan, first.entry, { ...call, calledTools: moment.calledTools });
+    signal.throwIfAborted();
+    if (!now) return refused(plan, call, "denied", "denied");
+    if (now.decision === "deny") return { plan, verdict: now, refusal: now.message };
+    if (differ(granted, now)) return refused(plan, call, "changed");
+    if (now.decision === "ask") granted = now;
+
+    if (granted.decision === "ask" && !isApproved) {
+      const { entry, arguments: args, reason, message } = granted;
+      const approval = { entry, arguments: structuredClone(args), reason: reason!, signal, caller: call.caller };
+      const { answer, error } = await untilAborted(
+        around.approve(approval).then(
+          (answer) => ({ answer, error: undefined }),
+          (error: unknown) => ({ answer: false, error }),
+        ),
+        signal,
+      );
+      isApproved = answer === true;
+      if (!isApproved)
+        return { plan, verdict: granted, error, refusal: message ?? refused(plan, call, "notApproved").refusal! };
+    } else if (isEqual(moment, around.moment())) {
+      around.start(now.entry);
+      return { plan, verdict: { ...granted, entry: now.entry } };
+    }
+  }
+}

@@ -1,0 +1,185 @@
+// The one path that every call takes.
+import { onAbort, untilAborted } from "../common/abort";
+import { messageOf } from "../common/errors";
+import type { JsonObject } from "../common/json";
+import { quote } from "../common/text";
+import type { Findings } from "../formats/format";
+import { textResult } from "../formats/outcome";
+import { nextLoaded } from "../plan/answer-search";
+import type { Entry } from "../plan/entries";
+import type { Plan } from "../plan/plan";
+import { say } from "../policy/wording";
+import type { OffTheClock } from "../sandbox/types";
+import type { Caller } from "../step/types";
+import { clear, refused, type Clearance, type Permit } from "./clearance";
+import { Line } from "./line";
+import { ownNameOf, type OwnTools } from "./own-tools";
+import { cutResult, failure, ownOutput, serversOutput, type Output } from "./results";
+import { isExec, isWait, Scripts } from "./scripts";
+import type { Conversation } from "./state";
+import type {
+  Approval,
+  CallEvent,
+  CallOptions,
+  SessionCall,
+  SessionEvents,
+  SessionOptions,
+  ToolContext,
+} from "./types";
+
+/** What a model was shown for one request. */
+export interface View {
+  readonly plan: Plan;
+  /** Plans the same step again, as things stand now. */
+  planNow(): Promise<Plan>;
+}
+
+/** Where a call comes from. */
+export interface Origin extends CallOptions {
+  readonly caller?: Caller;
+  /** Gives the function that runs a tool which an adapter has added to the step. */
+  readonly runnerOf?: (entry: Entry) => ((args: JsonObject, context: ToolContext) => Promise<unknown>) | undefined;
+  /** The script that makes the call. */
+  readonly script?: { readonly line: Line; readonly offTheClock: OffTheClock };
+}
+
+interface Ran extends Output {
+  /** Of a search, for a reply in the API's own form. */
+  readonly found?: { readonly findings: Findings; readonly plan: Plan };
+  readonly error?: unknown;
+  readonly isCut?: boolean;
+}
+
+export type Done = Ran & CallEvent;
+
+export type Emit = <E extends keyof SessionEvents>(event: E, detail: SessionEvents[E]) => void;
+
+export class Dispatcher {
+  readonly #line = new Line();
+  readonly #scripts: Scripts;
+
+  /** @param closing Aborted when the session is closed. */
+  constructor(
+    private readonly options: Omit<SessionOptions, "tools">,
+    private readonly own: OwnTools,
+    private readonly conversation: Conversation,
+    private readonly closing: AbortSignal,
+    private readonly emit: Emit,
+  ) {
+    this.#scripts = new Scripts(options.sandbox, conversation);
+  }
+
+  /** It never rejects. */
+  async dispatch(view: View, call: SessionCall, given: Origin): Promise<Done> {
+    const since = performance.now();
+    const controller = new AbortController();
+    const unfollow = [given.signal, this.closing].map((each) => onAbort(each, () => controller.abort(each!.reason)));
+    const context: ToolContext = { signal: controller.signal, caller: given.caller ?? "model" };
+
+    const cleared = await this.#clear(view, call, context, given);
+    const ran: Ran =
+      cleared.refusal === undefined
+        ? await this.#run(view, cleared.plan, cleared.verdict, context, given)
+        : { ...failure(cleared.refusal), error: cleared.error };
+    for (const each of unfollow) each();
+
+    const event: CallEvent = {
+      name: call.name,
+      namespace: call.namespace ?? undefined,
+      caller: context.caller,
+      verdict: cleared.verdict,
+      ran: cleared.refusal === undefined,
+      result: ran.result,
+      ...(ran.error !== undefined && { error: ran.error }),
+      revision: cleared.plan.revision,
+      durationMs: performance.now() - since,
+    };
+    this.emit("call", event);
+    return { ...ran, ...event };
+  }
+
+  async #clear(
+    view: View,
+    given: SessionCall,
+    { signal, caller }: ToolContext,
+    { script }: Origin,
+  ): Promise<Clearance> {
+    const { conversation, options } = this;
+    const call = { name: given.name, namespace: given.namespace, arguments: given.arguments, caller };
+    const approve = async (approval: Approval): Promise<unknown> => {
+      const ask = async (): Promise<unknown> => options.approve?.(approval);
+      if (script) return script.offTheClock(ask);
+      // A person may take long. Calls that were made with this one keep their order, and later ones go by.
+      this.#line.restart();
+      return ask();
+    };
+    const cleared = (script?.line ?? this.#line).join(() =>
+      clear(call, {
+        seen: view.plan,
+        signal,
+        planNow: () => view.planNow(),
+        moment: () => ({ calledTools: conversation.calledTools, revision: options.planner.revision }),
+        approve,
+        start: ({ key }) => conversation.noteCall(key),
+      }),
+    );
+    try {
+      return await untilAborted(cleared, signal);
+    } catch (error) {
+      return signal.aborted
+        ? refused(view.plan, call, "cancelled")
+        : { ...refused(view.plan, call, "notJudged"), error };
+    }
+  }
+
+  async #run(view: View, plan: Plan, permit: Permit, context: ToolContext, given: Origin): Promise<Ran> {
+    const { entry, arguments: args } = permit;
+    const { signal, caller } = context;
+    const fitted = (ran: Ran): Ran => {
+      const result = caller === "code" ? ran.result : cutResult(ran.result, plan.result);
+      return { ...ran, result, isCut: result !== ran.result };
+    };
+    try {
+      signal.throwIfAborted();
+      // These two stop at a signal by themselves, and give the output so far.
+      if (isExec(entry)) return await this.#exec(view, args, given);
+      if (isWait(entry)) return await this.#scripts.wait(args, plan, signal);
+      return fitted(await untilAborted(this.#runTool(plan, permit, context, given), signal));
+    } catch (error) {
+      return signal.aborted ? failure(plan.result.wording.cancelled) : fitted({ ...failure(messageOf(error)), error });
+    }
+  }
+
+  async #runTool(plan: Plan, { entry, arguments: args }: Permit, context: ToolContext, given: Origin): Promise<Ran> {
+    const { servers, execute } = this.options;
+    const { wording } = plan.result;
+    if (entry.kind === "search") return this.#search(plan, args, context);
+    if (entry.source === "mcp" && servers && Object.hasOwn(servers.catalogs, entry.server))
+      return serversOutput(await servers.call(entry, args, context));
+    if (this.own.has(ownNameOf(entry))) return this.own.run(entry.rawName, args, context, wording);
+    const run = given.runnerOf?.(entry) ?? execute?.bind(undefined, entry);
+    return run ? ownOutput(await run(args, context)) : failure(say(wording.cannotRun, { name: quote(entry.wireName) }));
+  }
+
+  /** What a script finds is not loaded, since the model has not seen it. */
+  async #search(plan: Plan, args: JsonObject, { caller }: ToolContext): Promise<Ran> {
+    const { conversation } = this;
+    const findings = await plan.found(args);
+    const ran = { result: textResult(findings.text, findings.isError), found: { findings, plan } };
+    if (caller === "model") conversation.loadedTools = nextLoaded(conversation.loadedTools, findings, plan.result);
+    if (caller !== "code" || findings.isError) return ran;
+    const byKey = new Map(plan.nested.map(({ key, name, description }) => [key, { name, description }]));
+    return { ...ran, value: { forCode: findings.hits.flatMap(({ names }) => byKey.get(names.key) ?? []) } };
+  }
+
+  #exec(view: View, args: JsonObject, { signal, runnerOf }: Origin): Promise<Output> {
+    const line = new Line();
+    return this.#scripts.exec(args, {
+      plan: view.plan,
+      signals: [signal, this.closing],
+      call: (call, signal, offTheClock) =>
+        this.dispatch(view, call, { signal, runnerOf, caller: "code", script: { line, offTheClock } }),
+      notify: (text) => this.emit("notify", text),
+    });
+  }
+}
