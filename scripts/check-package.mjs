@@ -2,14 +2,14 @@
 // The git URL gives the last commit.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
 const TSC = createRequire(import.meta.url).resolve("typescript/bin/tsc");
-const { name, version } = JSON.parse(readFileSync("package.json", "utf8"));
+const { name, version, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 const USE = `
 async function main() {
@@ -18,10 +18,13 @@ async function main() {
   const s = prepareCatalog({ tools: [{ name: "get" }, { name: "put" }] });
   const plan = await planner.plan({ provider: { api: "chat" }, mcp: { ...servers.catalogs, s } });
   console.log(plan.request("chat").tools?.map((tool) => tool.type === "function" && tool.function.name).join());
+  const step = { mcp: { s }, model: { tool_mode: "code_mode" } };
+  const session = createSession({ planner, step, sandbox: createSandbox(), tools: { twice: { execute: ({ n }) => 2 * n } } });
+  console.log((await session.call({ name: "exec", arguments: "text(await tools.twice({ n: 21 }))" })).content[0].text);
 }
 void main();`;
-const IMPORTS = `import { createPlanner, prepareCatalog } from "specplan"; import { connectServers } from "specplan/mcp";`;
-const REQUIRES = `const { createPlanner, prepareCatalog } = require("specplan"); const { connectServers } = require("specplan/mcp");`;
+const IMPORTS = `import { createPlanner, createSession, prepareCatalog } from "specplan"; import { createSandbox } from "specplan/sandbox"; import { connectServers } from "specplan/mcp";`;
+const REQUIRES = `const { createPlanner, createSession, prepareCatalog } = require("specplan"); const { createSandbox } = require("specplan/sandbox"); const { connectServers } = require("specplan/mcp");`;
 const PROGRAMS = { "esm.mjs": IMPORTS, "common.cjs": REQUIRES, "typed.mts": IMPORTS, "typed.cts": IMPORTS };
 
 function check(cwd, source) {
@@ -30,6 +33,7 @@ function check(cwd, source) {
   mkdirSync(cwd);
   writeFileSync(join(cwd, "package.json"), "{}");
   run("npm", "install", "--no-audit", "--no-fund", "--loglevel=error", source);
+  for (const peer of Object.keys(peerDependencies)) assert(!existsSync(join(cwd, "node_modules", peer)), peer);
 
   const specplan = (...args) => run(join(cwd, "node_modules/.bin/specplan"), ...args);
   assert.match(specplan("plan"), /exec_command +builtin +listed/);
@@ -44,7 +48,7 @@ function check(cwd, source) {
     "The types import an SDK.",
   );
   for (const file of Object.keys(PROGRAMS))
-    assert.equal(run(process.execPath, file.replace(/ts$/, "js")), "mcp__s__get\n");
+    assert.equal(run(process.execPath, file.replace(/ts$/, "js")), "mcp__s__get\n42\n");
 }
 
 const scratch = mkdtempSync(join(tmpdir(), "specplan-package-"));

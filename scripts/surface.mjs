@@ -43,8 +43,11 @@ export function currentSurface() {
   const { events, operators } = referenceOf(loadPolicy(["base"]));
   return {
     subpaths: Object.keys(exports),
-    specplan: exportsOf(exports["."].types),
-    "specplan/mcp": exportsOf(exports["./mcp"].types),
+    ...Object.fromEntries(
+      Object.entries(exports).flatMap(([path, { types }]) =>
+        types ? [[`specplan${path.slice(1)}`, exportsOf(types)]] : [],
+      ),
+    ),
     flags: createProgram().commands.flatMap(flagsOf),
     routes: Object.entries(OPENAPI.paths).flatMap(([path, methods]) =>
       Object.keys(methods).map((method) => `${method.toUpperCase()} ${path}`),

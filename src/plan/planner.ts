@@ -110,11 +110,16 @@ export class Planner<Attributes extends object = object> {
     return this.#store.release;
   }
 
+  /** While it is the same object, a step gets the same plan. Undefined where a toggles function has a say. @internal */
+  get basis(): object | undefined {
+    const { release } = this.#store;
+    return release.parts.length === this.#sources.length ? release : undefined;
+  }
+
   /** Plans one model request. It rejects with a `SpecplanError`, and never gives a partial plan. */
   plan(step: Step<Attributes> = {}): Promise<Plan> {
     const { release } = this.#store;
-    const isFixed = release.parts.length === this.#sources.length;
-    return this.#maker.make(release, step, isFixed ? undefined : () => this.#togglesFor(step, release));
+    return this.#maker.make(release, step, this.basis ? undefined : () => this.#togglesFor(step, release));
   }
 
   /** Plans a step as if another release were in force. @internal */

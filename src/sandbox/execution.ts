@@ -35,17 +35,16 @@ export class Execution {
     private readonly realm: Realm,
     private readonly limits: SandboxLimits,
     private readonly report: (report: Report) => void,
-  ) {
-    // The host's clock stands still during an approval, and a script may not spin for that long.
-    realm.vm.runtime.setInterruptHandler(() => {
-      if (this.#used.busyMs + performance.now() - this.#busySince > limits.timeoutMs) this.#exceed("timeoutMs");
-      return this.#ending !== undefined;
-    });
-  }
+  ) {}
 
   start(script: Omit<Script, "tools">, tools: ToolTexts): void {
     [this.#script, this.tools] = [script, tools];
     for (const [key, json] of script.store) this.#used.storeBytes += sizeOf(key, json);
+    // The host's clock stands still during an approval, and a script may not spin for that long.
+    this.realm.vm.runtime.setInterruptHandler(() => {
+      if (this.#used.busyMs + performance.now() - this.#busySince > this.limits.timeoutMs) this.#exceed("timeoutMs");
+      return this.#ending !== undefined;
+    });
     this.#resume(() => (this.#module = this.realm.keep(this.realm.evaluate(script.source, "module"))));
   }
 

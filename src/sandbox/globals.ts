@@ -6,6 +6,8 @@ import type { GLOBALS } from "./protocol";
 import { ScriptError, type Handle, type Realm } from "./realm";
 
 type Body = Parameters<Realm["lend"]>[1];
+type Name = (typeof GLOBALS)[number];
+type ValueName = "tools" | "ALL_TOOLS" | "as_settled" | "stream_settled";
 
 const TOOLS = `(names, call) => Object.fromEntries(names.map((name) => [name, (input) => call(name, input)]))`;
 
@@ -31,7 +33,7 @@ const STREAM_SETTLED = `(async function stream_settled(promises, callback) {
   for await (const outcome of ${AS_SETTLED}(promises)) await callback(outcome);
 })`;
 
-function functionsOf(realm: Realm, execution: Execution) {
+function functionsOf(realm: Realm, execution: Execution): Record<Exclude<Name, ValueName>, Body> {
   const { vm } = realm;
   const textOf = (value: Handle): string =>
     ["string", "number", "bigint"].includes(vm.typeof(value))
@@ -65,11 +67,15 @@ function functionsOf(realm: Realm, execution: Execution) {
     },
     clearTimeout: (id) => execution.clearTimer(Number(realm.read(id))),
     yield_control: () => execution.yield(),
-  } satisfies Record<string, Body>;
+  };
 }
 
 /** Most scripts use few of these, so each is made when it is first read. */
-function valuesOf(realm: Realm, execution: Execution, lend: (name: string, body: Body) => Handle) {
+function valuesOf(
+  realm: Realm,
+  execution: Execution,
+  lend: (name: string, body: Body) => Handle,
+): Record<ValueName, () => Handle> {
   const call: Body = (name, input) => {
     const json = realm.vm.typeof(input) === "undefined" ? undefined : (realm.jsonOf(input) ?? "null");
     return execution.call(realm.stringOf(name), json);
@@ -84,7 +90,7 @@ function valuesOf(realm: Realm, execution: Execution, lend: (name: string, body:
     ALL_TOOLS: () => realm.fromJson(execution.tools.all),
     as_settled: () => realm.evaluate(AS_SETTLED),
     stream_settled: () => realm.evaluate(STREAM_SETTLED),
-  } satisfies Record<string, () => Handle>;
+  };
 }
 
 export function defineGlobals(realm: Realm, execution: Execution): void {
@@ -98,12 +104,10 @@ export function defineGlobals(realm: Realm, execution: Execution): void {
       },
       (fault) => execution.breakDown(fault),
     );
-  const [functions, values] = [functionsOf(realm, execution), valuesOf(realm, execution, lend)];
-  ({ ...functions, ...values }) satisfies Record<(typeof GLOBALS)[number], unknown>;
 
-  for (const [name, body] of Object.entries<Body>(functions))
+  for (const [name, body] of Object.entries(functionsOf(realm, execution)))
     lend(name, body).consume((lent) => vm.setProp(vm.global, name, lent));
-  for (const [name, make] of Object.entries(values)) {
+  for (const [name, make] of Object.entries(valuesOf(realm, execution, lend))) {
     let made: Handle | undefined;
     vm.defineProp(vm.global, name, {
       configurable: true,

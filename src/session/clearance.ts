@@ -19,16 +19,21 @@ export interface Circumstances {
   moment(): { readonly calledTools: readonly string[]; readonly revision: string };
   approve(approval: Approval): Promise<unknown>;
   /** Called with no wait between it and the last look at the moment. */
-  start(entry: Entry): void;
+  start(permit: Permit, plan: Plan): void;
 }
 
-export type Clearance = { readonly plan: Plan; readonly error?: unknown } & (
-  { readonly verdict: Permit; readonly refusal?: undefined } | { readonly verdict: Verdict; readonly refusal: string }
-);
+/** Why a call did not start. */
+export interface Refusal {
+  readonly plan: Plan;
+  readonly verdict: Verdict;
+  /** For the model. */
+  readonly message: string;
+  readonly error?: unknown;
+}
 
-export function refused(plan: Plan, call: ToolCall, sentence: Sentence, code: DenialCode = "refused"): Clearance {
+export function refused(plan: Plan, call: ToolCall, sentence: Sentence, code: DenialCode = "refused"): Refusal {
   const message = say(plan.result.wording[sentence], { name: nameOf(call) });
-  return { plan, verdict: { decision: "deny", code, message }, refusal: message };
+  return { plan, verdict: { decision: "deny", code, message }, message };
 }
 
 const isSameTool = (a: Entry, b: Entry): boolean =>
@@ -47,27 +52,31 @@ async function authorizeAgain(plan: Plan, tool: Entry, call: ToolCall): Promise<
 }
 
 function differ(granted: Permit, now: Permit): boolean {
+  if (granted === now) return false;
   const isAnotherRule = granted.reason && now.reason && granted.reason.rule !== now.reason.rule;
   return !!isAnotherRule || !isEqual(granted.arguments, now.arguments);
 }
 
-/** It rejects if the signal is aborted or planning fails. */
-export async function clear(call: ToolCall & { readonly caller: Caller }, around: Circumstances): Promise<Clearance> {
+/** Starts the call, or says why not. It rejects if the signal is aborted or planning fails. */
+export async function clear(
+  call: ToolCall & { readonly caller: Caller },
+  around: Circumstances,
+): Promise<Refusal | undefined> {
   const { seen, signal } = around;
   const history = around.moment().calledTools;
   const first = await seen.authorize({ ...call, calledTools: history });
-  if (first.decision === "deny") return { plan: seen, verdict: first, refusal: first.message };
+  if (first.decision === "deny") return { plan: seen, verdict: first, message: first.message };
 
   for (let granted = first, isApproved = false; ;) {
     const moment = around.moment();
-    const plan = await untilAborted(around.planNow(), signal);
+    const plan = await around.planNow();
     const isAsBefore = plan === seen && moment.calledTools === history && !isApproved;
     const now = isAsBefore
       ? first
       : await authorizeAgain(plan, first.entry, { ...call, calledTools: moment.calledTools });
     signal.throwIfAborted();
     if (!now) return refused(plan, call, "denied", "denied");
-    if (now.decision === "deny") return { plan, verdict: now, refusal: now.message };
+    if (now.decision === "deny") return { plan, verdict: now, message: now.message };
     if (differ(granted, now)) return refused(plan, call, "changed");
     if (now.decision === "ask") granted = now;
 
@@ -83,10 +92,12 @@ export async function clear(call: ToolCall & { readonly caller: Caller }, around
       );
       isApproved = answer === true;
       if (!isApproved)
-        return { plan, verdict: granted, error, refusal: message ?? refused(plan, call, "notApproved").refusal! };
-    } else if (isEqual(moment, around.moment())) {
-      around.start(now.entry);
-      return { plan, verdict: { ...granted, entry: now.entry } };
+        return { plan, verdict: granted, error, message: message ?? refused(plan, call, "notApproved").message };
+      continue;
     }
+    const { calledTools, revision } = around.moment();
+    if (calledTools !== moment.calledTools || revision !== moment.revision) continue;
+    around.start(granted.decision === "ask" ? { ...granted, entry: now.entry } : now, plan);
+    return undefined;
   }
 }

@@ -6,26 +6,19 @@ import { quote } from "../common/text";
 import type { Findings } from "../formats/format";
 import { textResult } from "../formats/outcome";
 import { nextLoaded } from "../plan/answer-search";
+import type { Verdict } from "../plan/authorize";
 import type { Entry } from "../plan/entries";
 import type { Plan } from "../plan/plan";
 import { say } from "../policy/wording";
 import type { OffTheClock } from "../sandbox/types";
 import type { Caller } from "../step/types";
-import { clear, refused, type Clearance, type Permit } from "./clearance";
+import { clear, refused, type Circumstances, type Permit, type Refusal } from "./clearance";
 import { Line } from "./line";
 import { ownNameOf, type OwnTools } from "./own-tools";
 import { cutResult, failure, ownOutput, serversOutput, type Output } from "./results";
 import { isExec, isWait, Scripts } from "./scripts";
 import type { Conversation } from "./state";
-import type {
-  Approval,
-  CallEvent,
-  CallOptions,
-  SessionCall,
-  SessionEvents,
-  SessionOptions,
-  ToolContext,
-} from "./types";
+import type { Approval, CallOptions, SessionCall, SessionEvents, SessionOptions, ToolContext } from "./types";
 
 /** What a model was shown for one request. */
 export interface View {
@@ -43,14 +36,13 @@ export interface Origin extends CallOptions {
   readonly script?: { readonly line: Line; readonly offTheClock: OffTheClock };
 }
 
-interface Ran extends Output {
+/** What came of a call. */
+export interface Done extends Output {
   /** Of a search, for a reply in the API's own form. */
   readonly found?: { readonly findings: Findings; readonly plan: Plan };
   readonly error?: unknown;
   readonly isCut?: boolean;
 }
-
-export type Done = Ran & CallEvent;
 
 export type Emit = <E extends keyof SessionEvents>(event: E, detail: SessionEvents[E]) => void;
 
@@ -76,26 +68,27 @@ export class Dispatcher {
     const unfollow = [given.signal, this.closing].map((each) => onAbort(each, () => controller.abort(each!.reason)));
     const context: ToolContext = { signal: controller.signal, caller: given.caller ?? "model" };
 
-    const cleared = await this.#clear(view, call, context, given);
-    const ran: Ran =
-      cleared.refusal === undefined
-        ? await this.#run(view, cleared.plan, cleared.verdict, context, given)
-        : { ...failure(cleared.refusal), error: cleared.error };
+    let started: { plan: Plan; verdict: Verdict; running: Promise<Done> } | undefined;
+    const refusal = await this.#clear(view, call, context, given, (verdict, plan) => {
+      this.conversation.noteCall(verdict.entry.key);
+      started = { plan, verdict, running: this.#run(view, plan, verdict, context, given) };
+    });
+    const { plan, verdict } = started ?? refusal!;
+    const done: Done = started ? await started.running : { ...failure(refusal!.message), error: refusal!.error };
     for (const each of unfollow) each();
 
-    const event: CallEvent = {
+    this.emit("call", {
       name: call.name,
       namespace: call.namespace ?? undefined,
       caller: context.caller,
-      verdict: cleared.verdict,
-      ran: cleared.refusal === undefined,
-      result: ran.result,
-      ...(ran.error !== undefined && { error: ran.error }),
-      revision: cleared.plan.revision,
+      verdict,
+      ran: started !== undefined,
+      result: done.result,
+      ...(done.error !== undefined && { error: done.error }),
+      revision: plan.revision,
       durationMs: performance.now() - since,
-    };
-    this.emit("call", event);
-    return { ...ran, ...event };
+    });
+    return done;
   }
 
   async #clear(
@@ -103,7 +96,8 @@ export class Dispatcher {
     given: SessionCall,
     { signal, caller }: ToolContext,
     { script }: Origin,
-  ): Promise<Clearance> {
+    start: Circumstances["start"],
+  ): Promise<Refusal | undefined> {
     const { conversation, options } = this;
     const call = { name: given.name, namespace: given.namespace, arguments: given.arguments, caller };
     const approve = async (approval: Approval): Promise<unknown> => {
@@ -120,7 +114,7 @@ export class Dispatcher {
         planNow: () => view.planNow(),
         moment: () => ({ calledTools: conversation.calledTools, revision: options.planner.revision }),
         approve,
-        start: ({ key }) => conversation.noteCall(key),
+        start,
       }),
     );
     try {
@@ -132,15 +126,14 @@ export class Dispatcher {
     }
   }
 
-  async #run(view: View, plan: Plan, permit: Permit, context: ToolContext, given: Origin): Promise<Ran> {
+  async #run(view: View, plan: Plan, permit: Permit, context: ToolContext, given: Origin): Promise<Done> {
     const { entry, arguments: args } = permit;
     const { signal, caller } = context;
-    const fitted = (ran: Ran): Ran => {
-      const result = caller === "code" ? ran.result : cutResult(ran.result, plan.result);
-      return { ...ran, result, isCut: result !== ran.result };
+    const fitted = (done: Done): Done => {
+      const result = caller === "code" ? done.result : cutResult(done.result, plan.result);
+      return result === done.result ? done : { ...done, result, isCut: true };
     };
     try {
-      signal.throwIfAborted();
       // These two stop at a signal by themselves, and give the output so far.
       if (isExec(entry)) return await this.#exec(view, args, given);
       if (isWait(entry)) return await this.#scripts.wait(args, plan, signal);
@@ -150,7 +143,7 @@ export class Dispatcher {
     }
   }
 
-  async #runTool(plan: Plan, { entry, arguments: args }: Permit, context: ToolContext, given: Origin): Promise<Ran> {
+  async #runTool(plan: Plan, { entry, arguments: args }: Permit, context: ToolContext, given: Origin): Promise<Done> {
     const { servers, execute } = this.options;
     const { wording } = plan.result;
     if (entry.kind === "search") return this.#search(plan, args, context);
@@ -162,14 +155,14 @@ export class Dispatcher {
   }
 
   /** What a script finds is not loaded, since the model has not seen it. */
-  async #search(plan: Plan, args: JsonObject, { caller }: ToolContext): Promise<Ran> {
+  async #search(plan: Plan, args: JsonObject, { caller }: ToolContext): Promise<Done> {
     const { conversation } = this;
     const findings = await plan.found(args);
-    const ran = { result: textResult(findings.text, findings.isError), found: { findings, plan } };
+    const done = { result: textResult(findings.text, findings.isError), found: { findings, plan } };
     if (caller === "model") conversation.loadedTools = nextLoaded(conversation.loadedTools, findings, plan.result);
-    if (caller !== "code" || findings.isError) return ran;
+    if (caller !== "code" || findings.isError) return done;
     const byKey = new Map(plan.nested.map(({ key, name, description }) => [key, { name, description }]));
-    return { ...ran, value: { forCode: findings.hits.flatMap(({ names }) => byKey.get(names.key) ?? []) } };
+    return { ...done, value: { forCode: findings.hits.flatMap(({ names }) => byKey.get(names.key) ?? []) } };
   }
 
   #exec(view: View, args: JsonObject, { signal, runnerOf }: Origin): Promise<Output> {

@@ -1,5 +1,5 @@
 // What tools give, as MCP results of a size that a model can take.
-import { compact, isArray, isObject, type JsonObject } from "../common/json";
+import { compact, isArray, isObject } from "../common/json";
 import { byteLength, cutToBytes, jsonBytes } from "../common/text";
 import type { Result } from "../engine";
 import { contentOf, shownBlocks, textResult } from "../formats/outcome";
@@ -25,8 +25,9 @@ export function serversOutput(given: ToolResult): Output {
 }
 
 /** Data may have a `content` too, and would then lose its other keys. */
-function isResult(value: JsonObject): value is JsonObject & ToolResult {
+export function isResult(value: unknown): value is ToolResult {
   return (
+    isObject(value) &&
     isArray(value.content) &&
     value.content.every((block) => isObject(block) && BLOCK_TYPES.includes(block.type)) &&
     Object.keys(value).every((key) => RESULT_KEYS.includes(key))
@@ -35,7 +36,7 @@ function isResult(value: JsonObject): value is JsonObject & ToolResult {
 
 /** @param given A text, any JSON or an MCP result. */
 export function ownOutput(given: unknown): Output {
-  if (isObject(given) && isResult(given)) return serversOutput(given);
+  if (isResult(given)) return serversOutput(given);
   const text = typeof given === "string" ? given : (JSON.stringify(given) as string | undefined);
   const content = text === undefined ? [] : [{ type: "text" as const, text }];
   const structured = isObject(given) && text?.startsWith("{") && { structuredContent: JSON.parse(text) as unknown };

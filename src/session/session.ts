@@ -10,8 +10,8 @@ import { checkCall } from "../plan/resolve";
 import type { Api, Step } from "../step/types";
 import { Dispatcher, type Done, type Emit, type Origin, type View } from "./dispatcher";
 import { OwnTools } from "./own-tools";
+import { Planning } from "./planning";
 import { Conversation, type SessionState } from "./state";
-import { stepFor } from "./step";
 import type { CallOptions, SessionCall, SessionEvents, SessionOptions } from "./types";
 
 const having = (...required: string[]): JsonObject => ({ ...OBJECT, required });
@@ -132,10 +132,9 @@ export class Session<A extends Api = Api> {
     return this.#dispatcher.dispatch(view, call, origin);
   }
 
-  async #view(adapt = (step: Step): Step => step): Promise<View> {
-    const planNow = async (): Promise<Plan> =>
-      this.#options.planner.plan(adapt(await stepFor(this.#options, this.#own, this.#conversation)));
-    return { plan: await planNow(), planNow };
+  async #view(adapt?: (step: Step) => Step): Promise<View> {
+    const planning = new Planning(this.#options, this.#own, this.#conversation, adapt);
+    return { plan: await planning.forRequest(), planNow: () => planning.forCall() };
   }
 
   #viewForCalls(): Promise<View> {
@@ -168,5 +167,5 @@ export function createSession<
   Attributes extends object = object,
   Schemas = Record<string, unknown>,
 >(options: SessionOptions<A, Attributes, Schemas>): Session<A> {
-  return new Session(options as unknown as SessionOptions);
+  return new Session(options);
 }

@@ -25,24 +25,28 @@ async function succeeds(session, call) {
 }
 
 export async function sessionCall(folder) {
-  const script = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-memory/dist/index.js");
+  const { resolve } = createRequire(import.meta.url);
   const env = {
     MEMORY_FILE_PATH: saved("memory.jsonl", { type: "entity", name: "a", entityType: "b", observations: [] }),
   };
-  const servers = await connectServers({ local: { command: process.execPath, args: [script], env } });
-  const mcp = prepared(catalogs(TOOLS - servers.catalogs.local.tools.length, folder));
-  const session = createSession({ planner: await createPlanner({ rules: ["portable"] }), step: { mcp }, servers });
-  await session.plan();
-
   const args = { query: "a" };
-  const times = await sideBySide([
-    () => repeat(BATCH, () => succeeds(session, { name: "mcp__local__search_nodes", arguments: JSON.stringify(args) })),
-    () => repeat(BATCH, () => servers.call({ server: "local", rawName: "search_nodes" }, args)),
-  ]);
-  report("A call through a session, against the same call to its MCP server", each(times), times[0] / times[1], {
-    most: 1.5,
-  });
-  await servers.close();
+  for (const [label, program, rawName] of [
+    ["the memory server", "@modelcontextprotocol/server-memory/dist/index.js", "search_nodes"],
+    ["a server that only echoes", "../support/mcp-server.mjs", "one"],
+  ]) {
+    const servers = await connectServers({
+      local: { command: process.execPath, args: [resolve(program), "plain"], env },
+    });
+    const mcp = prepared(catalogs(TOOLS - servers.catalogs.local.tools.length, folder));
+    const session = createSession({ planner: await createPlanner({ rules: ["portable"] }), step: { mcp }, servers });
+    await session.plan();
+    const times = await sideBySide([
+      () => repeat(BATCH, () => succeeds(session, { name: `mcp__local__${rawName}`, arguments: JSON.stringify(args) })),
+      () => repeat(BATCH, () => servers.call({ server: "local", rawName }, args)),
+    ]);
+    report(`A call through a session, against a direct one: ${label}`, each(times), times[0] / times[1], { most: 1.5 });
+    await servers.close();
+  }
 }
 
 async function codeMode(folder) {
@@ -55,7 +59,14 @@ export async function script(folder) {
   const session = createSession(options);
   await session.plan();
   const quickjs = await newQuickJSWASMModuleFromVariant(variant);
-  const bare = () => quickjs.newContext().consume((vm) => vm.unwrapResult(vm.evalCode("1 + 1")).consume(vm.getNumber));
+  const bare = () => {
+    const vm = quickjs.newContext();
+    assert.equal(
+      vm.unwrapResult(vm.evalCode("1 + 1")).consume((sum) => vm.getNumber(sum)),
+      2,
+    );
+    vm.dispose();
+  };
 
   const times = await sideBySide(
     [

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { folder, ROOT } from "../support/files";
 import { PNG } from "../support/images";
-import { run } from "../support/processes";
+import { NEWEST_SDKS, run } from "../support/processes";
 import { standIn, type Move } from "../support/provider";
 import { functionsOf } from "../support/provider-rules";
 
@@ -24,10 +24,9 @@ const IMAGES = {
   gemini: `"inlineData":{"mimeType":"image/png","data":"${PNG}"`,
 };
 
-const hasNewest = Number(process.versions.node.split(".")[0]) >= 24;
 const RUNS = [
   ...Object.keys(EXAMPLES).map((example) => [example, "tsx"]),
-  ...(hasNewest ? ["openai", "chat", "ai-sdk"].map((example) => [example, "./test/support/newest-sdks.mjs"]) : []),
+  ...NEWEST_SDKS.flatMap((loader) => ["openai", "chat", "ai-sdk"].map((example) => [example, loader])),
 ];
 
 test.each(RUNS)("%s searches, calls, shows an image, refuses, asks and runs a script (%s)", async (example, loader) => {

@@ -1,3 +1,4 @@
+import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { createPlanner } from "../../src";
@@ -48,4 +49,30 @@ test.each([
     syntax: "syntax",
     leaks: false,
   });
+});
+
+test("a bundle runs scripts if the sandbox is left out of it, and says so if it is not", async () => {
+  const contents = `
+    import { createPlanner, createSession } from "specplan";
+    import { createSandbox } from "specplan/sandbox";
+    const [planner, step] = [await createPlanner(), { model: { tool_mode: "code_mode" } }];
+    const session = createSession({ planner, step, sandbox: createSandbox() });
+    console.log((await session.call({ name: "exec", arguments: "text(6 * 7)" })).content[0].text);`;
+  const cwd = folder();
+  mkdirSync(join(cwd, "node_modules"));
+  symlinkSync(ROOT, join(cwd, "node_modules/specplan"));
+  const runWithout = async (...external: string[]) => {
+    const outfile = join(cwd, "app.mjs");
+    await build({
+      stdin: { contents, resolveDir: ROOT },
+      bundle: true,
+      platform: "node",
+      format: "esm",
+      external,
+      outfile,
+    });
+    return run(process.execPath, [outfile], { cwd });
+  };
+  expect(await runWithout("specplan/sandbox")).toEqual({ code: 0, stdout: "42\n", stderr: "" });
+  expect((await runWithout()).stderr).toContain('SpecplanError: The sandbox needs its files. Mark "specplan/sandbox"');
 });

@@ -30,6 +30,15 @@ test("it follows pages, keeps each tool verbatim, shows progress and calls a too
   expect(await servers.call(two, "[1]")).toMatchObject({ isError: true });
 });
 
+test("a signal cancels a call, and the server is told", async () => {
+  servers = await connectServers({ s: stdio("paged") });
+  const signal = AbortSignal.timeout(50);
+  expect(await servers.call({ server: "s", rawName: "one" }, { hang: true }, { signal })).toMatchObject({
+    isError: true,
+  });
+  await until(() => names(servers!.catalogs.s).includes("cancelled"));
+});
+
 test("it follows a list-changed notice, and notes a server that dies", async () => {
   const { call } = (servers = await connectServers({ s: stdio("paged") }));
   await call({ server: "s", rawName: "grow" });

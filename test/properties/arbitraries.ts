@@ -5,8 +5,8 @@ import { all, APIS, is, rule } from "../support/plans";
 /** Set SEED and RUNS to look further. */
 export const RUNS = { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 60) };
 
-const some = fc.constantFrom;
-const partly = (model: Record<string, fc.Arbitrary<unknown>>) =>
+export const some = fc.constantFrom;
+export const partly = (model: Record<string, fc.Arbitrary<unknown>>) =>
   fc.record(model, { requiredKeys: [], noNullPrototype: true });
 
 // Names that collide once they are normalised, that the planner reserves, or that break out of generated code.

@@ -1,58 +1,10 @@
 import { posix } from "node:path";
 import fc from "fast-check";
-import { mapValues } from "lodash";
-import { createPlanner, prepareCatalog, type Plan } from "../../src";
+import { createPlanner, type Plan } from "../../src";
 import { comparator } from "../../src/policy/operators";
-import { all, bind, is, layer, rule, server, taking, tool } from "../support/plans";
-import { RUNS } from "./arbitraries";
+import { partly, RUNS, some } from "./arbitraries";
+import { callRule, facts, layerOf, mcp, ownLayer, policy, someArguments } from "./call-policies";
 
-const some = fc.constantFrom;
-const partly = (model: Record<string, fc.Arbitrary<unknown>>) =>
-  fc.record(model, { requiredKeys: [], noNullPrototype: true });
-
-const facts = {
-  "attributes.org": { type: "string" },
-  "arguments.owner": { type: "string" },
-  "arguments.amount": { type: "number" },
-  "arguments.force": { type: "boolean", default: false },
-  "arguments.path": { type: "string" },
-};
-const mcp = mapValues(
-  {
-    a: server(taking("get", { owner: {} }), taking("pay", { amount: { maximum: 99 }, owner: {} })),
-    b: server(tool("read", { annotations: { readOnlyHint: true } })),
-  },
-  (catalog) => prepareCatalog(catalog),
-);
-
-const leaf = some(
-  is("attributes.org", "acme"),
-  is("tool.server", "a"),
-  is("tool.key", "a/pay"),
-  is("tool.readOnly", true),
-  is("tool.parameters", "owner", "contains"),
-  is("caller", "code"),
-  is("calledTools", "b/read", "contains"),
-  is("arguments.owner", { fact: "attributes.org" }, "notEqual"),
-  is("arguments.amount", 50, "greaterThan"),
-  is("arguments.force", true),
-  is("arguments.path", "/srv", "under"),
-);
-const { condition } = fc.letrec<any>((tie) => ({
-  condition: fc.oneof(
-    { maxDepth: 2 },
-    leaf,
-    fc.record({ all: fc.array(tie("condition"), { minLength: 2, maxLength: 3 }) }),
-    fc.record({ any: fc.tuple(tie("condition"), tie("condition")) }),
-    fc.record({ not: tie("condition") }),
-  ),
-}));
-const callRule = fc.tuple(condition, some("deny", "ask"), fc.integer({ min: 0, max: 2 }));
-const policy = fc.record({
-  rules: fc.array(callRule, { maxLength: 3 }),
-  binds: fc.boolean(),
-  ask: fc.subarray(["get", "b/*"], { maxLength: 1 }),
-});
 const step = fc.record({
   attributes: fc.record({ org: some("acme", "globex") }),
   model: partly({ supports_search_tool: fc.boolean(), tool_mode: some("code_mode") }),
@@ -62,26 +14,12 @@ const call = fc.record({
   name: some("get", "a/pay", "pay", "mcp__b__read", "exec", "nope"),
   caller: some("model", "code", "host", "host"),
   calledTools: fc.subarray(["b/read", "a/get"]),
-  arguments: partly({
-    owner: some("acme", "globex", 7, null),
-    amount: some(5, 51, "5", 100),
-    force: some(true, false, "no"),
-    path: some("/srv/a", "/srv/../etc", "srv"),
-  }),
+  arguments: someArguments,
 });
 const calls = fc.array(call, { minLength: 25, maxLength: 25 });
 
-const layerOf = (rules: any[], name: string, more: object[] = []) =>
-  layer(
-    [
-      ...rules.map(([when, type, priority], index) => ({ ...rule(name + index, "call", when, type), priority })),
-      ...more,
-    ],
-    { facts },
-  );
-
 async function planOf({ rules, binds, ask }: any, given: object, further: any[] = [], cache = true): Promise<Plan> {
-  const own = layerOf(rules, "r", binds ? [bind("bind", "owner", { fact: "attributes.org" }, all())] : []);
+  const own = ownLayer({ rules, binds });
   return (await createPlanner({ rules: ["portable", own, layerOf(further, "further")], toggles: { ask }, cache })).plan(
     { ...given, mcp },
   );

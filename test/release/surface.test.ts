@@ -17,7 +17,9 @@ test("no name has left the public surface", async () => {
   expect(gone).toEqual([]);
 });
 
-test.each(readdirSync(join(__dirname, "stored")))("files saved in %s still work", async (format) => {
+const POLICIES = readdirSync(join(__dirname, "stored")).filter((name) => name.startsWith("format-"));
+
+test.each(POLICIES)("files saved in %s still work", async (format) => {
   const cwd = join(__dirname, "stored", format);
   const passes = { code: 0, stderr: "" };
   expect(await cli(["check", "pack", "--toggles", "toggles.json", "--strict"], { cwd })).toMatchObject(passes);
@@ -26,12 +28,12 @@ test.each(readdirSync(join(__dirname, "stored")))("files saved in %s still work"
   );
 });
 
-test("importing specplan loads no server, CLI, MCP client or SDK", async () => {
+test("importing specplan loads no server, CLI, sandbox, MCP client or SDK", async () => {
   const loaded: string[] = await evaluate(
     `require("specplan"); console.log(JSON.stringify(Object.keys(require.cache)))`,
   );
   const edges =
-    /dist\/(cli|server|integrations)\/|node_modules\/(fastify|pino|prom-client|commander|openai|ai|@anthropic-ai|@modelcontextprotocol)\//;
+    /dist\/(cli|server|integrations|sandbox)\/|node_modules\/(fastify|pino|prom-client|commander|quickjs.*|@jitl|@?langchain|@?openai|ai|@anthropic-ai|@modelcontextprotocol)\//;
   expect(loaded).toContain(join(ROOT, "dist/plan/planner.js"));
   expect(loaded.filter((path) => edges.test(path))).toEqual([]);
 });

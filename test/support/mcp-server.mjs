@@ -17,6 +17,11 @@ if (mode === "crash") {
 
 const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
 
+function grow(name) {
+  tools.push({ name, inputSchema: { type: "object" } });
+  send({ method: "notifications/tools/list_changed" });
+}
+
 function answer({ method, params }) {
   if (method === "initialize") {
     const capabilities = { tools: { listChanged: true } };
@@ -36,10 +41,7 @@ function answer({ method, params }) {
   }
   if (method !== "tools/call") return { error: { code: -32601, message: "Method not found" } };
   if (params.name === "quit") process.exit(0);
-  if (params.name === "grow") {
-    tools.push({ name: "grown", inputSchema: { type: "object" } });
-    send({ method: "notifications/tools/list_changed" });
-  }
+  if (params.name === "grow") grow("grown");
   return { result: { content: [{ type: "text", text: JSON.stringify(params.arguments) }] } };
 }
 
@@ -57,6 +59,8 @@ if (mode === "http") {
 } else {
   createInterface({ input: process.stdin }).on("line", (line) => {
     const message = JSON.parse(line);
+    if (message.method === "notifications/cancelled") grow("cancelled");
+    if (message.params?.arguments?.hang) return;
     if (message.id !== undefined && mode !== "silent") send({ id: message.id, ...answer(message) });
   });
 }

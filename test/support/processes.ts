@@ -6,6 +6,9 @@ import { ROOT, until } from "./files";
 
 export const CLI = join(ROOT, "dist/cli/main.js");
 
+/** The loader that gives a program the newest majors of its SDKs, where this Node can run them. */
+export const NEWEST_SDKS = parseInt(process.versions.node) >= 24 ? ["./test/support/newest-sdks.mjs"] : [];
+
 interface Options {
   cwd?: string;
   input?: string;

@@ -2,9 +2,19 @@ import { lendRequire } from "../../common/bundling";
 
 const takeBack = lendRequire();
 
-import { asSchema, jsonSchema, type ModelMessage, type Tool, type ToolExecutionOptions, type ToolResultPart } from "ai";
+import {
+  asSchema,
+  jsonSchema,
+  type JSONValue,
+  type ModelMessage,
+  type Tool,
+  type ToolExecutionOptions,
+  type ToolResultPart,
+} from "ai";
 import { isObject, own, type JsonObject } from "../../common/json";
-import { textOf, type Image, type Outcome } from "../../formats/outcome";
+import { imagesOf, outcomeOf, textOf, type Image } from "../../formats/outcome";
+import type { Wording } from "../../policy/wording";
+import { isResult } from "../../session/results";
 import type { Session } from "../../session/session";
 import { withImagesAfter, type Messages } from "./images";
 import { Offer, type FrameworkTool, type Run, type Shown } from "./offer";
@@ -30,21 +40,13 @@ interface Named {
 
 type ModelOutput = ToolResultPart["output"];
 
-/** The output of a call that the session answered, as it stands in the SDK's steps and messages. */
-interface Answered {
-  readonly specplan: Outcome;
-}
-
-const isAnswered = (output: unknown): output is Answered => isObject(output) && isObject(output.specplan);
-
 async function describe(
   name: string,
   tool: Tool,
   { toolApproval, toolsContext }: Options,
 ): Promise<FrameworkTool<Named>> {
   const native = { name, tool };
-  if (!tool.execute || tool.type === "provider")
-    return { name, native, hostedAs: tool.type === "provider" ? tool.id : "client" };
+  if (!tool.execute) return { name, native, hostedAs: tool.type === "provider" ? tool.id : "client" };
   const given = tool.description as string | ((about: object) => string) | undefined;
   const hasApproval = isObject(toolApproval) ? Object.hasOwn(toolApproval, name) : toolApproval !== undefined;
   return {
@@ -53,7 +55,7 @@ async function describe(
     description: typeof given === "function" ? given({ context: toolsContext?.[name] }) : given,
     inputSchema: await asSchema(tool.inputSchema).jsonSchema,
     deferLoading: (tool as { deferLoading?: boolean }).deferLoading,
-    isDirectOnly: hasApproval || !!tool.needsApproval,
+    isDirectOnly: hasApproval || !!tool.needsApproval || tool.type === "provider",
   };
 }
 
@@ -74,8 +76,12 @@ function runner(options: ToolExecutionOptions, toolsContext: JsonObject | undefi
   };
 }
 
-function modelOutputOf({ specplan: outcome }: Answered): ModelOutput {
-  if (outcome.parts.every((part) => typeof part === "string")) return { type: "text", value: textOf(outcome) };
+function modelOutputOf(output: unknown, wording: Wording): ModelOutput {
+  if (typeof output === "string") return { type: "text", value: output };
+  if (!isResult(output)) return { type: "json", value: (output ?? null) as JSONValue };
+  const outcome = outcomeOf(output, wording);
+  if (outcome.isError || imagesOf(outcome).length === 0)
+    return { type: outcome.isError ? "error-text" : "text", value: textOf(outcome) };
   const value = outcome.parts.map((part) =>
     typeof part === "string"
       ? { type: "text" as const, text: part }
@@ -129,13 +135,10 @@ function gated(offer: Offer<Named>, name: string, toolsContext: JsonObject | und
       if (!reply.outcome) return reply.output;
       // To throw is the SDK's way to mark an error. The model gets the message, and the run goes on.
       if (reply.outcome.isError) throw new Error(textOf(reply.outcome), { cause: reply.error });
-      return { specplan: reply.outcome } satisfies Answered;
+      return reply.result;
     },
-    toModelOutput(call: { toolCallId: string; input: unknown; output: unknown }) {
-      const { output = null } = call;
-      if (isAnswered(output)) return modelOutputOf(output);
-      return native?.toModelOutput?.(call) ?? { type: typeof output === "string" ? "text" : "json", value: output };
-    },
+    toModelOutput: (call: { toolCallId: string; input: unknown; output: unknown }) =>
+      native?.toModelOutput?.(call) ?? modelOutputOf(call.output, offer.wording),
   } as Tool;
 }
 

@@ -3,6 +3,7 @@ import { SpecplanError } from "../../common/errors";
 import { compact, type JsonObject } from "../../common/json";
 import { quote } from "../../common/text";
 import { outcomeOf, withErrorInWords, type Outcome } from "../../formats/outcome";
+import type { ToolResult } from "../../formats/types";
 import type { ListedTool } from "../../plan/listed-tools";
 import type { Wording } from "../../policy/wording";
 import type { View } from "../../session/dispatcher";
@@ -37,7 +38,8 @@ export interface Ran {
 
 /** What one of the framework's tools gave, or else the session's own answer. */
 export type Reply =
-  { readonly output: unknown; readonly outcome?: undefined } | { readonly outcome: Outcome; readonly error: unknown };
+  | { readonly output: unknown; readonly outcome?: undefined }
+  | { readonly result: ToolResult; readonly outcome: Outcome; readonly error: unknown };
 
 const isWebSearch = (type: string): boolean => /(web|google)_?search/i.test(type);
 
@@ -124,7 +126,7 @@ export class Offer<Native> {
       },
     });
     if (direct && !isCut && error === undefined) return { output: direct.output };
-    return { outcome: outcomeOf(result, this.wording), error };
+    return { result, outcome: outcomeOf(result, this.wording), error };
   }
 
   /** For a framework whose mark for an error does not reach every model. */

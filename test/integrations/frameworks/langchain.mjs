@@ -1,0 +1,108 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { BaseChatModel } from "@langchain/core/language_models/chat_models";
+import { Command, interrupt, MemorySaver } from "@langchain/langgraph";
+import { AIMessage, createAgent, tool } from "langchain";
+import { policyMiddleware } from "specplan/langchain";
+import { z } from "zod";
+import { open, trying } from "./support.mjs";
+
+/** It makes one call a step, and notes the tools that it is shown. */
+class Model extends BaseChatModel {
+  constructor(...calls) {
+    super({});
+    this.calls = calls;
+  }
+  _llmType() {
+    return "scripted";
+  }
+  bindTools(tools) {
+    this.shown = tools;
+    return this;
+  }
+  async _generate(messages) {
+    const at = messages.filter(({ type }) => type === "ai").length;
+    const tool_calls = this.calls.slice(at, at + 1).map(([name, args]) => ({ name, args, id: `c${at}` }));
+    return { generations: [{ text: "", message: new AIMessage({ content: "", tool_calls }) }] };
+  }
+}
+
+const input = { messages: [{ role: "user", content: "Go." }] };
+const heard = ({ messages }) => messages.filter(({ type }) => type === "tool");
+const get = tool((args) => JSON.stringify(args), {
+  name: "get",
+  schema: z.object({ id: z.number(), owner: z.string() }),
+});
+const plain = (name, run, more) => tool(run, { name, schema: z.object({}), ...more });
+
+test("own tools pass the rules, and neither a refusal nor a failure ends the run", async () => {
+  const { session, log } = await open({ deny: ["drop"] });
+  const model = new Model(
+    ["get", { id: 1, owner: "globex" }],
+    ["get", { id: 13 }],
+    ["drop", {}],
+    ["nope", {}],
+    ["fail", {}],
+    ["large", {}],
+    ["exec", trying("tools.fail()")],
+  );
+  const tools = [
+    get,
+    plain("drop", assert.fail, { returnDirect: true }),
+    plain("fail", () => Promise.reject(new Error("It broke."))),
+    plain("large", () => "x".repeat(999)),
+  ];
+  const replies = heard(await createAgent({ model, tools, middleware: [policyMiddleware(session)] }).invoke(input));
+  const expected = [
+    /^{"id":1,"owner":"acme"}$/,
+    /Not that one/,
+    /not available/,
+    /no tool/,
+    /^Error: It broke/,
+    /^x{200}\n\(The result was cut/,
+    /^It broke/,
+  ];
+  expected.forEach((pattern, at) => assert.match(replies[at].text, pattern));
+  assert.equal(replies.filter(({ status }) => status === "error").length, 4);
+  assert.deepEqual(log.slice(0, 4), ["get ran", "get refused", "drop refused", "nope refused"]);
+  assert.deepEqual(
+    model.shown.map((each) => each.function.name),
+    ["exec", "fail", "get", "large"],
+  );
+});
+
+test("one agent serves many conversations, each under its own session", async () => {
+  const sessions = { a: await open(), b: await open({ deny: ["get"] }) };
+  const middleware = [policyMiddleware(({ configurable }) => sessions[configurable.thread_id].session)];
+  const agent = createAgent({ model: new Model(["get", { id: 1 }]), tools: [get], middleware });
+  await Promise.all(["a", "b"].map((thread_id) => agent.invoke(input, { configurable: { thread_id } })));
+  assert.deepEqual([sessions.a.log, sessions.b.log], [["get ran"], ["get refused"]]);
+});
+
+test("approve can pause the graph, which goes on with a new session", async () => {
+  const [checkpointer, config] = [new MemorySaver(), { configurable: { thread_id: "t" } }];
+  const invoke = async (given) => {
+    const { session } = await open({ ask: ["get"] }, { approve: ({ entry }) => interrupt(entry.key) });
+    const middleware = [policyMiddleware(session)];
+    return createAgent({ model: new Model(["get", { id: 1 }]), tools: [get], middleware, checkpointer }).invoke(
+      given,
+      config,
+    );
+  };
+  assert.equal((await invoke(input)).__interrupt__[0].value, "functions.get");
+  assert.equal(heard(await invoke(new Command({ resume: true })))[0].text, '{"id":1,"owner":"acme"}');
+});
+
+test("a provider's tool stays only if no rule limits it", async () => {
+  const web = { type: "web_search_20250305", name: "web_search" };
+  for (const [toggles, isShown] of [
+    [{}, true],
+    [{ values: { webSearch: "disabled" } }, false],
+  ]) {
+    const model = new Model();
+    await createAgent({ model, tools: [web], middleware: [policyMiddleware((await open(toggles)).session)] }).invoke(
+      input,
+    );
+    assert.equal(model.shown.includes(web), isShown);
+  }
+});
