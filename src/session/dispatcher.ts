@@ -16,7 +16,7 @@ import { clear, refused, type Circumstances, type Permit, type Refusal } from ".
 import { Line } from "./line";
 import { ownNameOf, type OwnTools } from "./own-tools";
 import { cutResult, failure, ownOutput, serversOutput, type Output } from "./results";
-import { isExec, isWait, Scripts } from "./scripts";
+import { isBuiltIn, Scripts } from "./scripts";
 import type { Conversation } from "./state";
 import type { Approval, CallOptions, SessionCall, SessionEvents, SessionOptions, ToolContext } from "./types";
 
@@ -129,17 +129,18 @@ export class Dispatcher {
   async #run(view: View, plan: Plan, permit: Permit, context: ToolContext, given: Origin): Promise<Done> {
     const { entry, arguments: args } = permit;
     const { signal, caller } = context;
+    const { encoding, wording } = plan.result;
     const fitted = (done: Done): Done => {
       const result = caller === "code" ? done.result : cutResult(done.result, plan.result);
       return result === done.result ? done : { ...done, result, isCut: true };
     };
     try {
       // These two stop at a signal by themselves, and give the output so far.
-      if (isExec(entry)) return await this.#exec(view, args, given);
-      if (isWait(entry)) return await this.#scripts.wait(args, plan, signal);
+      if (isBuiltIn(entry, encoding.scriptTool)) return await this.#exec(view, args, given);
+      if (isBuiltIn(entry, encoding.resumeTool)) return await this.#scripts.wait(args, plan, signal);
       return fitted(await untilAborted(this.#runTool(plan, permit, context, given), signal));
     } catch (error) {
-      return signal.aborted ? failure(plan.result.wording.cancelled) : fitted({ ...failure(messageOf(error)), error });
+      return signal.aborted ? failure(wording.cancelled) : fitted({ ...failure(messageOf(error)), error });
     }
   }
 

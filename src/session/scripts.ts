@@ -24,8 +24,8 @@ const OPTIONS_LINE = /^[ \t]*\/\/ @exec:(.*)/;
 const COUNT = { type: ["integer", "null"], minimum: 0 };
 const validateOptions = validator(closed({ yield_time_ms: COUNT, max_output_tokens: COUNT }));
 
-export const isExec = ({ source, id }: Entry): boolean => source === "builtin" && id === "functions.exec";
-export const isWait = ({ source, id }: Entry): boolean => source === "builtin" && id === "functions.wait";
+export const isBuiltIn = (entry: Entry, id: string | undefined): boolean =>
+  entry.source === "builtin" && entry.id === id;
 
 const countIn = (value: unknown): number | undefined => (typeof value === "number" ? Math.max(0, value) : undefined);
 
@@ -76,7 +76,7 @@ export class Scripts {
     for (const [id, cell] of this.#cells) if (cell.isOver && this.#cells.size >= LIMITS.cells) this.#cells.delete(id);
     if (this.#cells.size >= LIMITS.cells) return failure(say(wording.tooManyCells, { limit: LIMITS.cells }));
 
-    const canYield = plan.entries.some((entry) => entry.listed && isWait(entry));
+    const canYield = plan.entries.some((entry) => entry.listed && isBuiltIn(entry, encoding.resumeTool));
     const cell = this.#start(this.sandbox, source, canYield, start);
     const progress = await cell.read(
       canYield ? (countIn(options.yield_time_ms) ?? encoding.yieldMs ?? Infinity) : undefined,

@@ -65,8 +65,7 @@ test("the core names no built-in tool, feature flag, kind of session or release"
   // The providers' own wire types are also called tool_search and web_search.
   const banned = [
     ...words.filter((word) => word.includes("_") && !/^(tool|web)_search$/.test(word)),
-    '"exec"',
-    '"wait"',
+    ...["exec", "wait"].flatMap((name) => [`"${name}"`, `"functions.${name}"`]),
     "guardian",
     "subagent",
     "codex-0",

@@ -109,3 +109,31 @@ test("a program needs no cast for its attributes, its model, an error's details 
     for (const block of result.content) if (block.type === "image") block.data.length + block.mimeType.length;
     messages.push(...plan.replies(plan.calls(response).map((call) => ({ call, result })), "anthropic"));
   `));
+
+test("a session takes its types from its planner, its step and its tools' validators", () =>
+  expectToCompile(`
+    import type Anthropic from "@anthropic-ai/sdk";
+    import { z } from "zod";
+    import { createPlanner, createSession, type Session } from "specplan";
+
+    const planner = await createPlanner<{ org: string }>({ rules: ["portable"] });
+    const session = createSession({
+      planner,
+      step: async () => ({ provider: { api: "anthropic" }, attributes: { org: "acme" } }),
+      tools: {
+        typed: { inputSchema: z.object({ id: z.number() }), execute: ({ id }, { signal }) => [id.toFixed(), signal.aborted] },
+        // @ts-expect-error It is no text.
+        wrong: { inputSchema: z.object({ id: z.number() }), execute: ({ id }) => id.trim() },
+        plain: { inputSchema: { type: "object" }, execute: async ({ name }) => name.trim() },
+        bare: { execute: () => "done" },
+      },
+      state: JSON.parse("{}"),
+    });
+    session satisfies Session;
+    session.on("call", ({ verdict }) => verdict.decision === "deny" && verdict.code);
+    (await session.handle({})) satisfies Anthropic.MessageParam[];
+    // @ts-expect-error These are for Responses.
+    (await createSession({ planner }).handle({})) satisfies Anthropic.MessageParam[];
+    // @ts-expect-error It lacks a key.
+    createSession({ planner, step: { attributes: {} } });
+  `));

@@ -55,7 +55,9 @@ const ENCODING = {
   webSearchAlone: param("boolean", "Web search cannot stand beside the caller's own functions."),
   maxResultBytes: param("number", "A session cuts the text of a result to this size."),
   maxMediaBytes: param("number", "A session leaves out the images and the like that take a result past this size."),
-  yieldMs: param("number", "A session's script yields after this long, where wait is listed."),
+  scriptTool: param("string", "The id of the built-in tool whose calls a session runs in its sandbox."),
+  resumeTool: param("string", "The id of the one that resumes a script. A script yields only where it is listed."),
+  yieldMs: param("number", "A script yields after this long."),
   declarationLabel: param("string", "The line before a tool's TypeScript declaration."),
   blankNamespace: param("string", "The description of a namespace that has none. NAME in it is the namespace."),
 };
