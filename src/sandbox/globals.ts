@@ -9,7 +9,12 @@ type Body = Parameters<Realm["lend"]>[1];
 type Name = (typeof GLOBALS)[number];
 type ValueName = "tools" | "ALL_TOOLS" | "as_settled" | "stream_settled";
 
-const TOOLS = `(names, call) => Object.fromEntries(names.map((name) => [name, (input) => call(name, input)]))`;
+/** It runs after the script has started, so it uses no method that the script could have replaced to get at `call`. */
+const TOOLS = `(names, call) => {
+  const tools = {};
+  for (let at = 0; at < names.length; at++) tools[names[at]] = (input) => call(names[at], input);
+  return tools;
+}`;
 
 const AS_SETTLED = `(async function* as_settled(promises) {
   const settled = [];

@@ -55,17 +55,7 @@ test.each(RUNS)("%s searches, calls, shows an image, refuses, asks and runs a sc
     ...(hasOwnTools ? ownTurns : []),
   ];
   const provider = await standIn([...turns.map(([move]) => move), { say: "Done." }]);
-  const env = {
-    OPENAI_BASE_URL: `${provider.url}/v1`,
-    ANTHROPIC_BASE_URL: provider.url,
-    GOOGLE_GEMINI_BASE_URL: provider.url,
-    GEMINI_API_KEY: "none",
-    OPENAI_API_KEY: "none",
-    ANTHROPIC_API_KEY: "none",
-    OPENAI_AGENTS_DISABLE_TRACING: "1",
-    LANGSMITH_TRACING: "false",
-    FOLDER: files,
-  };
+  const env = { ...provider.env, FOLDER: files };
   const args = ["--import", loader, `examples/agents/${example}.mts`, "a-model", "Look."];
   const result = await run(process.execPath, args, { env, input: "y\n" });
   provider.close();
@@ -84,6 +74,28 @@ test.each(RUNS)("%s searches, calls, shows an image, refuses, asks and runs a sc
   const [first, last] = [0, -1].map((at) => functionsOf(api, provider.requests.at(at)));
   expect(last.slice(0, first.length).map(({ name }) => name)).toEqual(first.map(({ name }) => name));
   expect(last.map(({ name }) => name).join()).not.toMatch(/move_file|close_ticket/);
+});
+
+test("the README's loop is the one that the manual starts with, and it runs", async () => {
+  const [loop, again] = ["README.md", "docs/embedding.md"].map(
+    (page) => /^```js\n([^]*?)^```/m.exec(readFileSync(join(ROOT, page), "utf8"))![1],
+  );
+  expect(loop).toBe(again);
+  const files = folder({ "a.txt": "Hello." });
+  const path = join(files, "a.txt");
+  const provider = await standIn([
+    { call: "mcp__files__write_file", args: { path, content: "Gone." } },
+    { call: "mcp__files__read_text_file", args: { path } },
+    { say: "Done." },
+  ]);
+  const input = `const [model, prompt] = ["a-model", "Look."];\n${loop.replace("./mcp.json", "examples/agents/mcp.json")}`;
+  const result = await run(process.execPath, ["--input-type=module"], {
+    env: { ...provider.env, FOLDER: files },
+    input,
+  });
+  provider.close();
+  expect(result).toEqual({ code: 0, stdout: "", stderr: "" });
+  expect(JSON.stringify(provider.requests[2].messages)).toMatch(/is not available.*Hello\./);
 });
 
 test("the examples pass the type checker, with no cast", async () => {

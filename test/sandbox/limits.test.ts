@@ -112,6 +112,14 @@ test("a script finds nothing of the host, or of another session on the same thre
   expect(await other.exec("text(await tools.mcp__app__read())")).toMatchObject(refusal(/timeoutMs/));
 });
 
+test("a script that replaces built-ins can still name only its tools", async () => {
+  const { exec, events } = await under({});
+  await exec(`
+    Array.prototype.map = (make) => [make("x".repeat(1e6))];
+    for (const call of Object.values(tools)) await call();`);
+  expect(events.map(({ name }) => name)).toEqual(["mcp__app__get", "mcp__app__read", "mcp__app__send", "exec"]);
+});
+
 test("a process waits for a script, and not for idle threads or a script that has yielded", async () => {
   const program = `
     const { createPlanner, createSession } = require("specplan");

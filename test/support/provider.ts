@@ -43,5 +43,17 @@ export async function standIn(moves: Move[]) {
     response.end(JSON.stringify({ id, usage, ...answer(api, moves[requests.length - 1], id, body) }));
   });
   await once(http.listen(0, "127.0.0.1"), "listening");
-  return { url: `http://127.0.0.1:${(http.address() as AddressInfo).port}`, requests, close: () => http.close() };
+  const url = `http://127.0.0.1:${(http.address() as AddressInfo).port}`;
+  // It points each SDK here, and keeps it from reporting anywhere else.
+  const env = {
+    OPENAI_BASE_URL: `${url}/v1`,
+    ANTHROPIC_BASE_URL: url,
+    GOOGLE_GEMINI_BASE_URL: url,
+    GEMINI_API_KEY: "none",
+    OPENAI_API_KEY: "none",
+    ANTHROPIC_API_KEY: "none",
+    OPENAI_AGENTS_DISABLE_TRACING: "1",
+    LANGSMITH_TRACING: "false",
+  };
+  return { env, requests, close: () => http.close() };
 }

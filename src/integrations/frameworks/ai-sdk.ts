@@ -139,7 +139,7 @@ function gated(offer: Offer<Named>, name: string, toolsContext: JsonObject | und
     },
     toModelOutput: (call: { toolCallId: string; input: unknown; output: unknown }) =>
       native?.toModelOutput?.(call) ?? modelOutputOf(call.output, offer.wording),
-  } as Tool;
+  };
 }
 
 /**
