@@ -11,7 +11,6 @@ import type { Entry } from "../plan/entries";
 import type { Plan } from "../plan/plan";
 import { say, type Wording } from "../policy/wording";
 import type { Ending, OffTheClock, Sandbox } from "../sandbox/types";
-
 import { Cell, type Progress } from "./cell";
 import { cutResult, failure, type Output } from "./results";
 import type { Conversation } from "./state";
