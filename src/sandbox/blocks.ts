@@ -1,9 +1,12 @@
 // Reads what a script gives to `image`, `audio` and `content`.
 import { isObject } from "../common/json";
+import { cutToLength } from "../common/text";
 import type { ContentBlock } from "../formats/types";
 import { ScriptError } from "./realm";
 
 const UNKNOWN_TYPE = "application/octet-stream";
+/** The limit on output counts only the data of a block. */
+const LONGEST_TYPE = 256;
 const DETAILS: readonly unknown[] = ["auto", "low", "high", "original"];
 
 /** How each kind of image starts, in base64. One that is not what it claims would fail every later request. */
@@ -14,9 +17,13 @@ function mediaOf(type: "image" | "audio", given: unknown): { mimeType: string; d
   const { [`${type}_url`]: url, type: stated, data, mimeType } = isObject(given) ? given : { [`${type}_url`]: given };
   const text = url ?? (stated === type ? data : undefined);
   if (typeof text === "string" && text !== "") {
-    const [head, named] = /^data:([^;,]*)[^,]*,/i.exec(text.slice(0, 256)) ?? [];
+    const [head, named] = /^data:([^;,]*)[^,]*,/i.exec(text.slice(0, LONGEST_TYPE)) ?? [];
     if (head !== undefined) return { mimeType: named || UNKNOWN_TYPE, data: text.slice(head.length) };
-    if (url === undefined) return { mimeType: typeof mimeType === "string" ? mimeType : UNKNOWN_TYPE, data: text };
+    if (url === undefined)
+      return {
+        mimeType: typeof mimeType === "string" ? cutToLength(mimeType, LONGEST_TYPE) : UNKNOWN_TYPE,
+        data: text,
+      };
   }
   throw new ScriptError(`${type} takes a data: URL, an object with one as ${type}_url, or an MCP ${type} block.`);
 }

@@ -56,6 +56,12 @@ test("calls and output reach their limits exactly", async () => {
   expect(said(await exec('text("123"); text("4567")'))).toEqual(["123", "45", expect.stringMatching(/limit/)]);
 });
 
+test("the type of an audio block cannot carry output past the limit", async () => {
+  const { exec } = await under({ maxOutputBytes: 1000 });
+  const { content } = await exec('audio({ type: "audio", data: "AAAA", mimeType: "x".repeat(1e6) })');
+  expect(content).toEqual([{ type: "audio", data: "AAAA", mimeType: "x".repeat(256) }]);
+});
+
 test("a result that is larger than the heap ends the script", async () => {
   const { exec } = await under(MEMORY, { answer: () => text("x".repeat(3e7)) });
   expect(await exec("await tools.mcp__app__get()")).toMatchObject(refusal(/memoryBytes/));
