@@ -1,4 +1,4 @@
-import type { QuickJSDeferredPromise } from "quickjs-emscripten-core";
+import type { QuickJSDeferredPromise, VmCallResult } from "quickjs-emscripten-core";
 import { LONGEST_DELAY_MS } from "../common/abort";
 import { messageOf } from "../common/errors";
 import { LIMITS } from "../common/limits";
@@ -9,6 +9,9 @@ import { ScriptError, type Handle, type Realm } from "./realm";
 import type { CallAnswer, Ending, SandboxLimits, Script } from "./types";
 
 const LONGEST_ERROR = 2_000;
+
+/** What a function of the host does. */
+export type Body = (first: Handle, second: Handle) => Handle | void;
 
 type Exceeded = Extract<Ending, { status: "exceeded" }>["name"];
 
@@ -70,8 +73,7 @@ export class Execution {
       while (!this.#ending && realm.vm.runtime.hasPendingJob()) realm.unwrap(realm.vm.runtime.executePendingJobs(1));
       if (!this.#ending) this.#look();
     } catch (error) {
-      if (!(error instanceof ScriptError)) this.breakDown(error);
-      this.#ending ??= { status: "failed", error: abbreviate(messageOf(error), LONGEST_ERROR) };
+      this.#fail(error);
     }
     this.#used.busyMs += performance.now() - this.#busySince;
     if (this.#ending) this.#finish(this.#ending);
@@ -98,24 +100,38 @@ export class Execution {
     this.report({ type: "end", ending: { ...ending, stored: this.#stored }, isSpent: this.#isSpent });
   }
 
-  /** For an error of QuickJS itself, such as a trap. */
-  breakDown(fault: unknown): void {
-    this.#isSpent = true;
-    this.#ending ??= { status: "failed", error: abbreviate(messageOf(fault), LONGEST_ERROR) };
+  /** Any other error than the script's is of QuickJS itself, such as a trap. */
+  #fail(error: unknown): void {
+    this.#isSpent ||= !(error instanceof ScriptError);
+    this.#ending ??= { status: "failed", error: abbreviate(messageOf(error), LONGEST_ERROR) };
+  }
+
+  /** A function of the host, for the script to call. Only a `ScriptError` is the script's to catch. */
+  lend(name: string, body: Body): Handle {
+    const { vm } = this.realm;
+    return vm.newFunction(name, (first = vm.undefined, second = vm.undefined): VmCallResult<Handle> => {
+      try {
+        this.#throwIfEnded();
+        return { value: body(first, second) ?? vm.undefined };
+      } catch (error) {
+        if (!(error instanceof ScriptError)) this.#fail(error);
+        return { error: vm.newString(error instanceof ScriptError ? error.message : "") };
+      }
+    });
   }
 
   /** A script that catches its own end gets no further: each global throws again, until an interrupt stops it. */
-  throwIfEnded(): void {
+  #throwIfEnded(): void {
     if (this.#ending) throw new ScriptError("The script has ended.");
   }
 
-  #exceed(name: Exceeded, limit = this.limits[name]): void {
-    this.#ending ??= { status: "exceeded", name, limit };
+  #exceed(name: Exceeded): void {
+    this.#ending ??= { status: "exceeded", name, limit: this.limits[name] };
   }
 
   exit(): void {
     this.#ending ??= { status: "completed" };
-    this.throwIfEnded();
+    this.#throwIfEnded();
   }
 
   #output(bytes: number): void {
@@ -124,7 +140,7 @@ export class Execution {
     if (this.#used.outputBytes > this.limits.maxOutputBytes) this.#exceed("maxOutputBytes");
     if (++this.#used.blocks > LIMITS.scriptItems)
       this.#ending ??= { status: "failed", error: `It emitted more than ${LIMITS.scriptItems} blocks.` };
-    this.throwIfEnded();
+    this.#throwIfEnded();
   }
 
   emit(block: ContentBlock): void {
@@ -152,7 +168,7 @@ export class Execution {
     if (id > this.limits.maxCalls) this.#exceed("maxCalls");
     // The host holds the arguments of each call that is under way.
     if ((this.#used.argumentBytes += bytes) > this.limits.memoryBytes) this.#exceed("memoryBytes");
-    this.throwIfEnded();
+    this.#throwIfEnded();
     const promise = this.realm.keep(this.realm.vm.newPromise());
     this.#calls.set(id, { promise, bytes });
     this.#hasNews = true;

@@ -1,11 +1,10 @@
 // What a script can reach.
 import { isObject, toArray } from "../common/json";
 import { audioBlock, contentBlock, imageBlock, textBlock } from "./blocks";
-import type { Execution } from "./execution";
+import type { Body, Execution } from "./execution";
 import type { GLOBALS } from "./protocol";
 import { ScriptError, type Handle, type Realm } from "./realm";
 
-type Body = Parameters<Realm["lend"]>[1];
 type Name = (typeof GLOBALS)[number];
 type ValueName = "tools" | "ALL_TOOLS" | "as_settled" | "stream_settled";
 
@@ -76,11 +75,7 @@ function functionsOf(realm: Realm, execution: Execution): Record<Exclude<Name, V
 }
 
 /** Most scripts use few of these, so each is made when it is first read. */
-function valuesOf(
-  realm: Realm,
-  execution: Execution,
-  lend: (name: string, body: Body) => Handle,
-): Record<ValueName, () => Handle> {
+function valuesOf(realm: Realm, execution: Execution): Record<ValueName, () => Handle> {
   const call: Body = (name, input) => {
     const json = realm.vm.typeof(input) === "undefined" ? undefined : (realm.jsonOf(input) ?? "null");
     return execution.call(realm.stringOf(name), json);
@@ -90,7 +85,7 @@ function valuesOf(
       realm.call(
         realm.keep(realm.evaluate(TOOLS)),
         realm.keep(realm.fromJson(execution.tools.names)),
-        realm.keep(lend("call", call)),
+        realm.keep(execution.lend("call", call)),
       ),
     ALL_TOOLS: () => realm.fromJson(execution.tools.all),
     as_settled: () => realm.evaluate(AS_SETTLED),
@@ -100,19 +95,9 @@ function valuesOf(
 
 export function defineGlobals(realm: Realm, execution: Execution): void {
   const { vm } = realm;
-  const lend = (name: string, body: Body): Handle =>
-    realm.lend(
-      name,
-      (first, second) => {
-        execution.throwIfEnded();
-        return body(first, second);
-      },
-      (fault) => execution.breakDown(fault),
-    );
-
   for (const [name, body] of Object.entries(functionsOf(realm, execution)))
-    lend(name, body).consume((lent) => vm.setProp(vm.global, name, lent));
-  for (const [name, make] of Object.entries(valuesOf(realm, execution, lend))) {
+    execution.lend(name, body).consume((lent) => vm.setProp(vm.global, name, lent));
+  for (const [name, make] of Object.entries(valuesOf(realm, execution))) {
     let made: Handle | undefined;
     vm.defineProp(vm.global, name, {
       configurable: true,

@@ -1,4 +1,4 @@
-import type { QuickJSContext, QuickJSHandle, QuickJSWASMModule, VmCallResult } from "quickjs-emscripten-core";
+import type { QuickJSContext, QuickJSHandle, QuickJSWASMModule } from "quickjs-emscripten-core";
 import { MIB } from "../common/limits";
 
 export type Handle = QuickJSHandle;
@@ -76,23 +76,6 @@ export class Realm {
   fromJson(json: string | undefined): Handle {
     if (json === undefined) return this.vm.undefined;
     return this.vm.newString(json).consume((text) => this.call(this.#builtIn.parse, text));
-  }
-
-  /** A function of the host, for a script to call. Only a `ScriptError` is the script's to catch. */
-  lend(
-    name: string,
-    body: (first: Handle, second: Handle) => Handle | void,
-    onFault: (fault: unknown) => void,
-  ): Handle {
-    const { vm } = this;
-    return vm.newFunction(name, (first = vm.undefined, second = vm.undefined): VmCallResult<Handle> => {
-      try {
-        return { value: body(first, second) ?? vm.undefined };
-      } catch (error) {
-        if (!(error instanceof ScriptError)) onFault(error);
-        return { error: vm.newString(error instanceof ScriptError ? error.message : "") };
-      }
-    });
   }
 
   dispose(): void {

@@ -11,7 +11,6 @@ import type { Entry } from "../plan/entries";
 import type { Plan } from "../plan/plan";
 import { say } from "../policy/wording";
 import type { OffTheClock } from "../sandbox/types";
-import type { Caller } from "../step/types";
 import { clear, refused, type Circumstances, type Permit, type Refusal } from "./clearance";
 import { Line } from "./line";
 import { ownNameOf, type OwnTools } from "./own-tools";
@@ -29,10 +28,9 @@ export interface View {
 
 /** Where a call comes from. */
 export interface Origin extends CallOptions {
-  readonly caller?: Caller;
   /** Gives the function that runs a tool which an adapter has added to the step. */
   readonly runnerOf?: (entry: Entry) => ((args: JsonObject, context: ToolContext) => Promise<unknown>) | undefined;
-  /** The script that makes the call. */
+  /** The script that makes the call. Without one, the model does. */
   readonly script?: { readonly line: Line; readonly offTheClock: OffTheClock };
 }
 
@@ -66,7 +64,7 @@ export class Dispatcher {
     const since = performance.now();
     const controller = new AbortController();
     const unfollow = [given.signal, this.closing].map((each) => onAbort(each, () => controller.abort(each!.reason)));
-    const context: ToolContext = { signal: controller.signal, caller: given.caller ?? "model" };
+    const context: ToolContext = { signal: controller.signal, caller: given.script ? "code" : "model" };
 
     let started: { plan: Plan; verdict: Verdict; running: Promise<Done> } | undefined;
     const refusal = await this.#clear(view, call, context, given, (verdict, plan) => {
@@ -161,7 +159,7 @@ export class Dispatcher {
     const findings = await plan.found(args);
     const done = { result: textResult(findings.text, findings.isError), found: { findings, plan } };
     if (caller === "model") conversation.loadedTools = nextLoaded(conversation.loadedTools, findings, plan.result);
-    if (caller !== "code" || findings.isError) return done;
+    if (caller === "model" || findings.isError) return done;
     const byKey = new Map(plan.nested.map(({ key, name, description }) => [key, { name, description }]));
     return { ...done, value: { forCode: findings.hits.flatMap(({ names }) => byKey.get(names.key) ?? []) } };
   }
@@ -172,7 +170,7 @@ export class Dispatcher {
       plan: view.plan,
       signals: [signal, this.closing],
       call: (call, signal, offTheClock) =>
-        this.dispatch(view, call, { signal, runnerOf, caller: "code", script: { line, offTheClock } }),
+        this.dispatch(view, call, { signal, runnerOf, script: { line, offTheClock } }),
       notify: (text) => this.emit("notify", text),
     });
   }

@@ -9,18 +9,9 @@ import { PLAIN_NAMESPACE } from "../specs/names";
 import { SUPPLIED } from "../step/schema";
 import { Copier, recordTool } from "../step/snapshot";
 import type { DynamicFunction } from "../step/types";
+import type { Validated, Validator } from "../step/validators";
 import { failure, ownOutput, type Output } from "./results";
 import type { OwnTool, ToolContext } from "./types";
-
-/** See https://standardschema.dev. */
-interface Validator {
-  readonly "~standard"?: { validate?(value: unknown): Validated | Promise<Validated> };
-}
-
-interface Validated {
-  readonly value?: unknown;
-  readonly issues?: readonly { readonly message: string; readonly path?: readonly unknown[] }[];
-}
 
 const TOOL = closed({ ...SUPPLIED, deferLoading: BOOLEAN, execute: {} }, ["execute"]);
 const validate = validator(closed({ tools: { type: "object", additionalProperties: TOOL } }));

@@ -28,6 +28,9 @@ export const isBuiltIn = (entry: Entry, id: string | undefined): boolean =>
 
 const countIn = (value: unknown): number | undefined => (typeof value === "number" ? Math.max(0, value) : undefined);
 
+const yieldMsOf = (args: JsonObject, { result }: Plan): number =>
+  countIn(args.yield_time_ms) ?? result.encoding.yieldMs ?? Infinity;
+
 /** What a script is started with. */
 export interface Start {
   /** The plan that the model saw. */
@@ -77,25 +80,21 @@ export class Scripts {
 
     const canYield = plan.entries.some((entry) => entry.listed && isBuiltIn(entry, encoding.resumeTool));
     const cell = this.#start(this.sandbox, source, canYield, start);
-    const progress = await cell.read(
-      canYield ? (countIn(options.yield_time_ms) ?? encoding.yieldMs ?? Infinity) : undefined,
-    );
+    const progress = await cell.read(canYield ? yieldMsOf(options, plan) : undefined);
     const id = progress.ending ? "" : String(++this.conversation.cells);
     if (id) this.#cells.set(id, cell);
     return this.#output(progress, id, options.max_output_tokens, plan);
   }
 
   async wait(args: JsonObject, plan: Plan, signal: AbortSignal): Promise<Output> {
-    const { wording, encoding } = plan.result;
+    const { wording } = plan.result;
     const id = String(args.cell_id);
     const cell = this.#cells.get(id);
     if (!cell) return failure(say(wording.unknownCell, { id: quote(id) }));
     const unfollow = onAbort(signal, () => cell.stop());
     const isStopped = args.terminate === true;
     if (isStopped) cell.stop();
-    const progress = await cell.read(
-      isStopped ? undefined : (countIn(args.yield_time_ms) ?? encoding.yieldMs ?? Infinity),
-    );
+    const progress = await cell.read(isStopped ? undefined : yieldMsOf(args, plan));
     unfollow();
     if (progress.ending) this.#cells.delete(id);
     const { result } = this.#output(progress, id, args.max_tokens, plan);

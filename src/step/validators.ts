@@ -8,11 +8,17 @@ export class UnusableValidator extends Error {}
 
 type Side = "input" | "output";
 
-interface Validator {
+export interface Validator {
   readonly "~standard"?: {
     readonly vendor?: string;
     readonly jsonSchema?: Partial<Record<Side, (options: { target: string }) => unknown>>;
+    validate?(value: unknown): Validated | Promise<Validated>;
   };
+}
+
+export interface Validated {
+  readonly value?: unknown;
+  readonly issues?: readonly { readonly message: string; readonly path?: readonly unknown[] }[];
 }
 
 const isPlain = (value: object): boolean => Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null;

@@ -1,5 +1,6 @@
 import { Client, StreamableHTTPClientTransport, type StandardSchemaV1 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { untilAborted } from "../../common/abort";
 import { LimitExceededError, messageOf } from "../../common/errors";
 import { isArray, isObject, type JsonObject } from "../../common/json";
 import { LIMITS } from "../../common/limits";
@@ -91,12 +92,11 @@ export class Connection {
   /** Runs `prepare` and then lists the tools, all within one time limit. */
   async #attempt(prepare: () => Promise<void>): Promise<void> {
     const deadline = AbortSignal.timeout(Math.ceil(this.#timeoutMs));
-    const expiry = new Promise<never>((_, reject) =>
-      deadline.addEventListener("abort", () => reject(new Error("timeout"))),
-    );
-    expiry.catch(() => undefined);
     try {
-      const tools = await Promise.race([prepare().then(() => this.#list(deadline)), expiry]);
+      const tools = await untilAborted(
+        prepare().then(() => this.#list(deadline)),
+        deadline,
+      );
       this.catalog = prepareCatalog({ tools, instructions: this.#client.getInstructions() });
     } catch (error) {
       const cause = isObject(error) && isObject(error.cause) ? ` (${messageOf(error.cause)})` : "";

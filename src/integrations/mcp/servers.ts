@@ -1,6 +1,7 @@
 import { messageOf, SpecplanError } from "../../common/errors";
 import { isObject } from "../../common/json";
 import { quote } from "../../common/text";
+import { textResult } from "../../formats/outcome";
 import type { ToolResult } from "../../formats/types";
 import type { PreparedCatalog } from "../../step/catalog";
 import { Connection, type CallOptions } from "./connection";
@@ -61,7 +62,7 @@ export async function connectServers(list: string | ServerList, options: Connect
         if (!isObject(parsed)) throw new Error("The arguments must be a JSON object.");
         return { content: [], ...(await connection.call(rawName, parsed, callOptions)) };
       } catch (error) {
-        return { content: [{ type: "text", text: messageOf(error) }], isError: true };
+        return textResult(messageOf(error), true);
       }
     },
     async close() {
