@@ -29,3 +29,10 @@ export function untilAborted<T>(work: T | Promise<T>, signal: AbortSignal): Prom
     void Promise.resolve(work).then(resolve, reject).finally(unfollow);
   });
 }
+
+/** Waits until `work` has settled either way, but no longer than this. */
+export async function atMost(work: unknown, ms: number): Promise<void> {
+  let timer: NodeJS.Timeout | undefined;
+  await Promise.race([Promise.allSettled([work]), new Promise((resolve) => (timer = setTimeout(resolve, ms)))]);
+  clearTimeout(timer);
+}

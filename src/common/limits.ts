@@ -4,6 +4,8 @@ export const MIB = 1024 * 1024;
 export const LIMITS = Object.freeze({
   /** Tools in one step. */
   tools: 50_000,
+  /** Tools of the servers that one `connectServers` gives. The rest of a step's are kept for the host's own. */
+  serverTools: 45_000,
   /** MCP servers in one step. */
   servers: 2_000,
   /** Size of one step, catalog or data file. */

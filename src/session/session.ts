@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
-import { checkOptions, messageOf, SpecplanError } from "../common/errors";
+import { checkOptions, SpecplanError } from "../common/errors";
 import { isObject, type JsonObject } from "../common/json";
-import { printable } from "../common/text";
+import { tell } from "../common/listeners";
 import { closed, OBJECT, unlessFunction, validator } from "../common/validate";
 import { FORMATS } from "../formats";
 import type { Answer, Replies, ToolResult } from "../formats/types";
@@ -143,10 +143,8 @@ export class Session<A extends Api = Api> {
 
   /** A listener that throws costs neither the call its result nor other listeners the event. */
   readonly #emit: Emit = (event, detail) => {
-    const warn = (error: unknown): void =>
-      process.emitWarning(printable(`A listener for "${event}" threw: ${messageOf(error)}`), "SpecplanWarning");
     for (const listener of this.#events.listeners(event) as ((detail: unknown) => unknown)[])
-      new Promise((resolve) => resolve(listener(detail))).catch(warn);
+      tell(listener, event, detail);
   };
 }
 

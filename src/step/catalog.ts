@@ -6,7 +6,7 @@ import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
 import { unknownKey, validator } from "../common/validate";
 import { SERVER_SCHEMA } from "./schema";
-import { Copier, recordTool, type ToolRecord } from "./snapshot";
+import { Copier, recordTool, unusable, type ToolRecord } from "./snapshot";
 import type { Catalog, McpServer, ServerStatus } from "./types";
 
 const validateServer = validator(SERVER_SCHEMA);
@@ -48,16 +48,19 @@ export class PreparedCatalog implements McpServer {
   readonly plugin: McpServer["plugin"];
   readonly status: ServerStatus;
   readonly error: string | undefined;
+  readonly leftOut: McpServer["leftOut"];
   readonly #records: readonly ToolRecord[];
   readonly #bytes: number;
 
   /** @internal */
   constructor(catalog: unknown, path: JsonPath, whole: Copier) {
-    const { tools = [], instructions, plugin, status, error } = unwrap(catalog, path);
+    const { tools = [], instructions, plugin, status, error, leftOut } = unwrap(catalog, path);
     if (tools.length > LIMITS.tools) throw new LimitExceededError("The catalog", LIMITS.tools, "tools");
     const before = whole.size;
-    this.#records = Array.from(tools, (tool, index) => recordTool(tool, index, whole));
-    this.tools = Object.freeze(this.#records.map((record) => record.definition));
+    const records = Array.from(tools, (tool, index) => recordTool(tool, index, whole));
+    this.tools = Object.freeze(records.map((record) => record.definition));
+    if (leftOut) this.leftOut = whole.copy(leftOut) as McpServer["leftOut"];
+    this.#records = records.concat(leftOut?.map(({ name, reason }) => unusable(name, reason)) ?? []);
     this.instructions = whole.copy(instructions ?? "") as string;
     this.plugin = whole.copy(plugin) as McpServer["plugin"];
     this.status = status ?? (error === undefined ? "ready" : "failed");

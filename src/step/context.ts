@@ -41,7 +41,8 @@ const validateStep = validator(STEP_SCHEMA);
 function toolCount(holder: unknown): number {
   if (isArray(holder)) return holder.length;
   if (!isObject(holder)) return 0;
-  return isArray(holder.tools) ? holder.tools.length : isObject(holder.result) ? toolCount(holder.result.tools) : 1;
+  const own = isArray(holder.tools) ? holder.tools.length : isObject(holder.result) ? toolCount(holder.result.tools) : 1;
+  return own + toolCount(holder.leftOut);
 }
 
 /** Runs before anything else looks at the step, so that a huge one is refused quickly. */

@@ -29,6 +29,7 @@ export const SERVER_SCHEMA = {
     plugin: closed({ name: NAME, format: { enum: ["agent", "legacy"] } }, ["name"]),
     status: { enum: SERVER_STATUSES },
     error: STRING,
+    leftOut: listOf(closed({ name: STRING, reason: STRING }, ["name", "reason"])),
   },
 };
 

@@ -69,7 +69,7 @@ export interface ToolRecord {
 }
 
 /** `inputSchema: false` keeps the tool unusable if the copy is ever read again as plain JSON. */
-function unusable(name: string, problem: string): ToolRecord {
+export function unusable(name: string, problem: string): ToolRecord {
   return { name, definition: Object.freeze({ name, inputSchema: false }), problem };
 }
 

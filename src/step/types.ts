@@ -29,6 +29,8 @@ export interface McpServer {
   readonly status?: ServerStatus;
   /** Why the server failed. It is shown to people, never to the model. */
   readonly error?: string;
+  /** Tools that it lists, and that the host cannot call. The plan warns of each. */
+  readonly leftOut?: readonly { readonly name: string; readonly reason: string }[];
 }
 
 /** A server, its bare list of tools, or its `tools/list` result still inside the JSON-RPC envelope. */

@@ -1,137 +1,179 @@
-import { Client, StreamableHTTPClientTransport, type StandardSchemaV1 } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+// Keeps one server connected and its catalog current, for as long as it is wanted.
+import { setTimeout as sleep } from "node:timers/promises";
+import clamp from "lodash/clamp";
+import isEqual from "lodash/isEqual";
+import partition from "lodash/partition";
 import { untilAborted } from "../../common/abort";
-import { LimitExceededError, messageOf } from "../../common/errors";
-import { isArray, isObject, type JsonObject } from "../../common/json";
-import { LIMITS } from "../../common/limits";
-import { abbreviate, printable } from "../../common/text";
-import { VERSION } from "../../common/version";
+import { messageOf } from "../../common/errors";
+import { isObject, type JsonObject } from "../../common/json";
+import { abbreviate, printable, quote } from "../../common/text";
 import { prepareCatalog, type PreparedCatalog } from "../../step/catalog";
-import type { Progress } from "./progress";
-import { targetOf, type ServerConfig } from "./server-list";
+import type { McpServer } from "../../step/types";
+import { Link, type Deadline, type Listing } from "./link";
+import type { ServerConfig } from "./server-list";
+import { settingsOf, type Settings } from "./settings";
+import type { CallOptions, LogMessage } from "./types";
 
-const MOST_PAGES = 1_000;
+/** The wait before a restart doubles between these. */
+const [FIRST_WAIT_MS, LONGEST_WAIT_MS] = [250, 30_000];
+/** A link that has served for this long starts that wait anew. */
+const STEADY_MS = 10_000;
+/** The gap between listings doubles between these, while notices keep coming. */
+const [FIRST_GAP_MS, LONGEST_GAP_MS] = [50, 2_000];
+const NEEDS_TASKS = "It runs only as a task, and specplan's MCP client starts no tasks.";
 
-/** The client's own schema would refuse a whole list over one odd tool, and drop the keys that it does not know. */
-const VERBATIM: StandardSchemaV1<unknown, JsonObject> = {
-  "~standard": {
-    version: 1,
-    vendor: "specplan",
-    validate: (value: unknown) => ({ value: isObject(value) ? value : {} }),
-  },
-};
-
-export interface CallOptions {
-  readonly timeoutMs?: number;
-  /** The server is told that the call is cancelled. */
-  readonly signal?: AbortSignal;
+/** What a connection has from the set of servers. */
+export interface Surroundings {
+  readonly startMs: number;
+  readonly callMs: number;
+  /** For a program, beside those of its entry. */
+  readonly env: Readonly<Record<string, string>>;
+  readonly onLog: ((message: LogMessage) => void) | undefined;
+  onPage(tools: number): void;
+  onCatalog(): void;
 }
 
-/** One MCP server, and its catalog as it stands. */
+const field = (tool: unknown, key: string): unknown => (isObject(tool) ? tool[key] : undefined);
+
+function catalogOf({ tools: all, instructions }: Listing, settings: Settings): McpServer {
+  const [tasks, tools] = partition(
+    all.filter((tool) => settings.offers(field(tool, "name"))),
+    (tool) => field(field(tool, "execution"), "taskSupport") === "required",
+  );
+  const leftOut = tasks.map((tool) => ({ name: String(field(tool, "name")), reason: NEEDS_TASKS }));
+  return { tools, instructions, ...(leftOut.length > 0 && { leftOut }) };
+}
+
 export class Connection {
+  /** The same object for as long as nothing in it has changed. */
   catalog: PreparedCatalog = prepareCatalog({ status: "starting" });
-  readonly #client = new Client({ name: "specplan", version: VERSION });
-  #queue: Promise<void> = Promise.resolve();
-  #isRefreshQueued = false;
-  #isClosed = false;
-  #stderr = "";
+  /** Resolves once it is ready or has failed for the first time. */
+  readonly started: Promise<void>;
+  readonly #closing = new AbortController();
+  /** The newest, and those that still have calls to finish. */
+  readonly #links = new Set<Link>();
+  /** The one that takes calls. */
+  #link: Link | undefined;
+  #settings!: Settings;
+  #definitions: ReadonlyMap<unknown, JsonObject> = new Map();
+  readonly #waiting: (() => void)[] = [];
 
   constructor(
-    private readonly server: string,
-    private readonly config: ServerConfig,
-    private readonly defaultTimeoutMs: number,
-    private readonly report: (progress: Progress) => void,
-  ) {}
-
-  /** It never rejects: a failure becomes the catalog's status. */
-  open(): Promise<void> {
-    this.report({ server: this.server, status: "starting", tools: 0 });
-    this.#client.setNotificationHandler("notifications/tools/list_changed", () => this.#refresh());
-    return (this.#queue = this.#attempt(async () => {
-      await this.#client.connect(this.#transport(), { timeout: this.#timeoutMs });
-      this.#client.onclose = () => this.#fail("The connection closed.");
-    }));
+    config: ServerConfig,
+    private readonly around: Surroundings,
+  ) {
+    this.started = this.#nextState();
+    // It reports nothing before its owner holds it.
+    Promise.resolve()
+      .then(() => this.#keep((this.#settings = settingsOf(config, around.env))))
+      .catch((error: unknown) => this.#fail(error));
   }
 
-  async call(name: string, args: JsonObject, { timeoutMs, signal }: CallOptions): Promise<JsonObject> {
-    return this.#client.request({ method: "tools/call", params: { name, arguments: args } }, VERBATIM, {
-      timeout: timeoutMs,
-      signal,
-    });
+  /** It is sent again only if the server turned it away unread, and has the same tool in a new session. */
+  async call(name: string, args: JsonObject, options: CallOptions): Promise<JsonObject> {
+    const definition = this.#definitions.get(name);
+    for (let isFirst = true; ; isFirst = false) {
+      if (this.#link?.ended.aborted) await untilAborted(this.#nextState(), options.signal ?? this.#closing.signal);
+      const link = this.#link;
+      this.#closing.signal.throwIfAborted();
+      if (!link) throw new Error("The call was not run, since its server is not available now.");
+      if (!this.#settings.offers(name)) throw new Error(`The server list switches ${quote(name)} off.`);
+      if (!isEqual(this.#definitions.get(name), definition))
+        throw new Error("The call was not run, since the server has restarted and changed this tool.");
+      const limit = options.timeoutMs ?? this.#settings.callMs;
+      const time = { timeout: limit ?? this.around.callMs, resetTimeoutOnProgress: limit === undefined };
+      try {
+        return await link.call({ name, inputSchema: definition?.inputSchema }, args, options, time);
+      } catch (error) {
+        if (isFirst && link.wasTurnedAway(error)) continue;
+        // Whoever gets this error finds its cause in the catalog.
+        if (link.ended.aborted && link === this.#link) await this.#nextState();
+        throw error;
+      }
+    }
   }
 
   async close(): Promise<void> {
-    this.#isClosed = true;
-    await this.#client.close();
+    this.#closing.abort(new Error("The connection is closed."));
+    this.#publish(undefined, this.catalog);
+    await Promise.all([...this.#links].map((link) => link.close()));
   }
 
-  get #timeoutMs(): number {
-    const seconds = isObject(this.config) ? this.config.startup_timeout_sec : undefined;
-    return typeof seconds === "number" ? seconds * 1000 : this.defaultTimeoutMs;
+  /** One link after another. A session that was forgotten is no failure, and is opened again at once. */
+  async #keep({ target }: Settings): Promise<void> {
+    const { signal } = this.#closing;
+    for (let waitMs = 0; !signal.aborted;) {
+      const [link, since] = [new Link(target, this.around.onLog), performance.now()];
+      this.#links.add(link);
+      const error = await this.#serve(link).catch((cause: unknown): unknown => link.ended.reason ?? cause);
+      const hasServed = link === this.#link;
+      if (hasServed && performance.now() - since > STEADY_MS) waitMs = 0;
+      const isForgotten = hasServed && link.wasTurnedAway(error);
+      if (!isForgotten) this.#fail(error, link.lastOutput);
+
+      const retired = link.retire().then(() => this.#links.delete(link));
+      // Two processes of one server must not overlap.
+      if ("command" in target) await retired;
+      const next = clamp(2 * waitMs, FIRST_WAIT_MS, LONGEST_WAIT_MS);
+      await sleep(isForgotten ? Math.min(waitMs, FIRST_WAIT_MS) : next, undefined, { signal, ref: isForgotten });
+      waitMs = next;
+    }
   }
 
-  #transport(): StdioClientTransport | StreamableHTTPClientTransport {
-    const target = targetOf(this.config);
-    if ("url" in target)
-      return new StreamableHTTPClientTransport(target.url, { requestInit: { headers: target.headers } });
-    const transport = new StdioClientTransport({ ...target, stderr: "pipe", maxBufferSize: LIMITS.inputBytes });
-    transport.stderr?.on("data", (chunk) => (this.#stderr = (this.#stderr + String(chunk)).slice(-300)));
-    return transport;
+  /** Lists at the start, and then whenever there is a doubt. It rejects with what has ended the link. */
+  async #serve(link: Link): Promise<never> {
+    await this.#inTime(async (deadline) => {
+      await link.open(deadline);
+      await this.#twice(link, () => this.#list(link, deadline));
+    });
+    for (let gapMs = 0; ;) {
+      const since = performance.now();
+      await link.doubted();
+      gapMs = performance.now() - since > 2 * gapMs ? 0 : gapMs;
+      if (gapMs > 0) await sleep(gapMs, undefined, { signal: link.ended });
+      await this.#twice(link, () => this.#inTime((deadline) => this.#list(link, deadline)));
+      gapMs = clamp(2 * gapMs, FIRST_GAP_MS, LONGEST_GAP_MS);
+    }
   }
 
-  /** Listings take turns, so that an older one never replaces a newer. A burst of notices costs one more. */
-  #refresh(): void {
-    if (this.#isRefreshQueued) return;
-    this.#isRefreshQueued = true;
-    this.#queue = this.#queue.then(() => {
-      this.#isRefreshQueued = false;
-      return this.#attempt(() => Promise.resolve());
+  #twice(link: Link, work: () => Promise<void>): Promise<void> {
+    return work().catch(() => sleep(FIRST_WAIT_MS, undefined, { signal: link.ended }).then(work));
+  }
+
+  async #inTime(work: (deadline: Deadline) => Promise<void>): Promise<void> {
+    const timeout = this.#settings.startMs ?? Math.ceil(this.around.startMs);
+    const signal = AbortSignal.timeout(timeout);
+    await untilAborted(work({ signal, timeout }), signal).catch((error: unknown) => {
+      throw signal.aborted ? new Error(`It timed out after ${timeout / 1000} s.`) : error;
     });
   }
 
-  /** Runs `prepare` and then lists the tools, all within one time limit. */
-  async #attempt(prepare: () => Promise<void>): Promise<void> {
-    const deadline = AbortSignal.timeout(Math.ceil(this.#timeoutMs));
-    try {
-      const tools = await untilAborted(
-        prepare().then(() => this.#list(deadline)),
-        deadline,
-      );
-      this.catalog = prepareCatalog({ tools, instructions: this.#client.getInstructions() });
-    } catch (error) {
-      const cause = isObject(error) && isObject(error.cause) ? ` (${messageOf(error.cause)})` : "";
-      return this.#fail(
-        deadline.aborted ? `It timed out after ${this.#timeoutMs / 1000} s.` : messageOf(error) + cause,
-      );
-    }
-    this.report({ server: this.server, status: "ready", tools: this.catalog.tools.length });
+  async #list(link: Link, deadline: Deadline): Promise<void> {
+    const listing = await link.list(deadline, (tools) => this.around.onPage(tools));
+    link.ended.throwIfAborted();
+    this.#publish(link, prepareCatalog(catalogOf(listing, this.#settings)));
   }
 
-  async #list(signal: AbortSignal): Promise<readonly unknown[]> {
-    let tools: readonly unknown[] = [];
-    if (!this.#client.getServerCapabilities()?.tools) return tools;
-    const cursors = new Set<string>();
-    for (let cursor: string | undefined; ;) {
-      const page = await this.#client.request({ method: "tools/list", params: cursor ? { cursor } : {} }, VERBATIM, {
-        signal,
-        timeout: this.#timeoutMs,
-      });
-      if (!isArray(page.tools)) throw new Error("Its answer to tools/list has no list of tools.");
-      tools = tools.concat(page.tools);
-      if (tools.length > LIMITS.tools) throw new LimitExceededError("Its catalog", LIMITS.tools, "tools");
-      if (typeof page.nextCursor !== "string" || page.nextCursor === "") return tools;
-      cursor = page.nextCursor;
-      if (cursors.has(cursor) || cursors.add(cursor).size > MOST_PAGES)
-        throw new Error("Its pages of tools never end.");
-      this.report({ server: this.server, status: "listing", tools: tools.length });
-    }
+  #fail(error: unknown, output = ""): void {
+    if (this.#closing.signal.aborted) return;
+    const cause = isObject(error) && isObject(error.cause) ? messageOf(error.cause) : "";
+    const why = messageOf(error) + (messageOf(error).includes(cause) ? "" : ` (${cause})`);
+    const said = output.trim().replace(/\s+/g, " ");
+    const text = printable(abbreviate(why, 300) + (said && ` Its last output: ${said}`));
+    this.#publish(undefined, prepareCatalog({ status: "failed", error: text }));
   }
 
-  #fail(cause: string): void {
-    if (this.#isClosed) return;
-    const said = this.#stderr.trim().replace(/\s+/g, " ");
-    const error = printable(abbreviate(cause, 300) + (said && ` Its last output: ${said}`));
-    this.catalog = prepareCatalog({ status: "failed", error });
-    this.report({ server: this.server, status: "failed", tools: 0, error });
+  #publish(link: Link | undefined, catalog: PreparedCatalog): void {
+    this.#link = link;
+    for (const resolve of this.#waiting.splice(0)) resolve();
+    if (isEqual(catalog, this.catalog)) return;
+    this.catalog = catalog;
+    this.#definitions = new Map(catalog.tools.map((tool) => [tool.name, tool]));
+    this.around.onCatalog();
+  }
+
+  /** Resolves after the next listing or failure. */
+  #nextState(): Promise<void> {
+    return new Promise((resolve) => this.#waiting.push(resolve));
   }
 }

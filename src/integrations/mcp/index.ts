@@ -4,8 +4,8 @@ const takeBack = lendRequire();
 
 export type { ContentBlock, ToolResult } from "../../formats/types";
 export { compareCatalogs, type CatalogChanges } from "./compare-catalogs";
-export type { Progress } from "./progress";
-export { readServerList, type ServerConfig, type ServerList } from "./server-list";
+export { readServerList, type ServerConfig, type ServerFile, type ServerList } from "./server-list";
 export { connectServers, type ConnectOptions, type McpServers } from "./servers";
+export type { CallOptions, CallProgress, LogMessage, Progress } from "./types";
 
 takeBack();

@@ -1,95 +1,121 @@
-import mapValues from "lodash/mapValues";
+// Finds the entries in the files of Codex, Claude, VS Code, Gemini CLI and Windsurf.
+import { basename, dirname, resolve } from "node:path";
 import { describeProblem, SpecplanError } from "../../common/errors";
 import { readDocument } from "../../common/files";
-import { isObject, own, type JsonObject } from "../../common/json";
+import { isObject, type JsonObject } from "../../common/json";
 import { quote } from "../../common/text";
 import { readToml } from "../../common/toml";
-import { BOOLEAN, STRING, STRINGS, validator } from "../../common/validate";
+import { STRINGS, validator } from "../../common/validate";
 
-/** One entry of a Codex `mcp_servers` table or of an `mcpServers` object. Other keys are ignored. */
+type Texts = Readonly<Record<string, string>>;
+
+/** One entry of a server list. Keys that only its owner's interface reads are ignored. */
 export interface ServerConfig {
   readonly type?: string;
   readonly command?: string;
   readonly args?: readonly string[];
   readonly cwd?: string;
-  readonly env?: Readonly<Record<string, string>>;
+  /** Null leaves a variable out. */
+  readonly env?: Readonly<Record<string, string | number | null>>;
   /** Variables to pass on from this process. */
-  readonly env_vars?: readonly string[];
+  readonly env_vars?: readonly (string | { readonly name: string; readonly source?: string })[];
+  readonly envFile?: string;
   readonly url?: string;
-  readonly headers?: Readonly<Record<string, string>>;
-  readonly http_headers?: Readonly<Record<string, string>>;
+  readonly httpUrl?: string;
+  readonly serverUrl?: string;
+  readonly headers?: Texts;
+  readonly http_headers?: Texts;
   /** Headers whose values come from these variables. */
-  readonly env_http_headers?: Readonly<Record<string, string>>;
+  readonly env_http_headers?: Texts;
   readonly bearer_token_env_var?: string;
   readonly startup_timeout_sec?: number;
+  readonly startup_timeout_ms?: number;
+  readonly tool_timeout_sec?: number;
+  /** Milliseconds, for the start and for each call. */
+  readonly timeout?: number;
   readonly enabled?: boolean;
   readonly disabled?: boolean;
+  readonly enabled_tools?: readonly string[];
+  readonly includeTools?: readonly string[];
+  readonly disabled_tools?: readonly string[];
+  readonly excludeTools?: readonly string[];
+  readonly disabledTools?: readonly string[];
 }
 
 export type ServerList = Readonly<Record<string, ServerConfig>>;
 
-export type Target =
-  | {
-      readonly command: string;
-      readonly args: string[];
-      readonly cwd: string | undefined;
-      readonly env: Record<string, string>;
-    }
-  | { readonly url: URL; readonly headers: Record<string, string> };
+/** All that a list's file holds. */
+export type ServerFile =
+  | { readonly mcpServers: ServerList }
+  | { readonly mcp_servers: ServerList }
+  | { readonly servers: ServerList }
+  | { readonly mcp: { readonly servers: ServerList } };
 
-const TEXTS = { type: "object", additionalProperties: STRING };
-const validate = validator({
-  type: "object",
-  properties: {
-    ...{ type: STRING, command: STRING, args: STRINGS, cwd: STRING, env: TEXTS, env_vars: STRINGS },
-    ...{ url: STRING, headers: TEXTS, http_headers: TEXTS, env_http_headers: TEXTS, bearer_token_env_var: STRING },
-    ...{ startup_timeout_sec: { type: "number", exclusiveMinimum: 0 }, enabled: BOOLEAN, disabled: BOOLEAN },
-  },
-});
+/** What an entry's text depends on beside the environment. */
+export interface Home {
+  /** Codex fills no placeholder in. */
+  readonly isLiteral: boolean;
+  /** The project's folder. */
+  readonly folder: string;
+  /** Its servers run in that folder. */
+  readonly isWorkspace: boolean;
+}
 
-/** Reads the servers of a Codex `config.toml`, or of a JSON file with `mcpServers`. It starts none of them. */
+/** By entry, so that one which a program picks out of a list is still read as its owner reads it. */
+const homes = new WeakMap<object, Home>();
+
+export const homeOf = (config: ServerConfig): Home =>
+  homes.get(config) ?? { isLiteral: false, folder: process.cwd(), isWorkspace: false };
+
+const EDITORS = [".vscode", ".cursor"];
+const validateChoice = validator({ properties: { mcp: { properties: { allowed: STRINGS, excluded: STRINGS } } } });
+
+/** Gemini CLI chooses servers beside the list. */
+function isChosen(name: string, document: JsonObject): boolean {
+  const [problem] = validateChoice(document);
+  if (problem) throw new SpecplanError("invalid_call", `Invalid server list: ${describeProblem(problem)}`);
+  const { allowed, excluded } = (isObject(document.mcp) ? document.mcp : {}) as Record<string, string[] | undefined>;
+  return (allowed?.includes(name) ?? true) && !excluded?.includes(name);
+}
+
+function listIn(document: unknown, file?: string): ServerList | undefined {
+  if (!isObject(document)) return undefined;
+  const { mcp_servers: codex, mcpServers, servers, mcp } = document;
+  const list = codex ?? mcpServers ?? servers ?? (isObject(mcp) ? mcp.servers : undefined);
+  if (!isObject(list)) return undefined;
+  const beside = file === undefined ? process.cwd() : dirname(resolve(file));
+  const isWorkspace = EDITORS.includes(basename(beside));
+  const home = { isLiteral: list === codex, folder: isWorkspace ? dirname(beside) : beside, isWorkspace };
+  return Object.fromEntries(
+    Object.entries(list).map(([name, given]) => {
+      if (!isObject(given)) return [name, given as ServerConfig];
+      const config = { ...given, ...(!isChosen(name, document) && { enabled: false }) };
+      homes.set(config, home);
+      return [name, config];
+    }),
+  );
+}
+
+/** Reads the servers of a Codex `config.toml`, or of a JSON file with `mcpServers` or `servers`. It starts none of them. */
 export function readServerList(file: string): ServerList {
-  const document = file.endsWith(".toml") ? readToml(file) : readDocument(file).value;
-  const list = isObject(document) ? (document.mcp_servers ?? document.mcpServers ?? document.servers) : undefined;
-  if (!isObject(list))
-    throw new SpecplanError("invalid_call", `${quote(file)} has no "mcpServers" object or [mcp_servers] table.`);
-  return list as ServerList;
+  const list = listIn(file.endsWith(".toml") ? readToml(file) : readDocument(file).value, file);
+  if (list) return list;
+  throw new SpecplanError("invalid_call", `${quote(file)} has no "mcpServers" object or [mcp_servers] table.`);
 }
 
-export function isEnabled(config: ServerConfig): boolean {
-  return !isObject(config) || (config.enabled !== false && config.disabled !== true);
+/** A server may itself be called `servers`. */
+const isEntry = (value: unknown): boolean =>
+  isObject(value) && ["command", "url", "httpUrl", "serverUrl"].some((key) => typeof value[key] === "string");
+
+/** The entries that are switched on. */
+export function enabledServers(given: string | ServerList | ServerFile): [string, ServerConfig][] {
+  if (typeof given === "string") return enabledIn(readServerList(given));
+  if (!isObject(given)) throw new SpecplanError("invalid_call", "A server list is an object, or the path of a file.");
+  return enabledIn((Object.values(given).some(isEntry) ? undefined : listIn(given)) ?? (given as ServerList));
 }
 
-function variable(name: string, fallback?: string): string {
-  const value = own(process.env, name) ?? fallback;
-  if (value === undefined) throw new Error(`The environment variable ${name} is not set.`);
-  return value;
-}
-
-const expanded = (text: string): string =>
-  text.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, (_, name: string, fallback?: string) => variable(name, fallback));
-
-/** Where and how to connect. It throws if the entry is unusable, which costs that server alone. */
-export function targetOf(config: ServerConfig): Target {
-  // The values may be secrets, so a message gives only the place.
-  const [problem] = validate(config);
-  if (problem) throw new Error(describeProblem({ ...problem, message: problem.message.replace(/, not .*/s, ".") }));
-  const { type, command, args = [], cwd, env = {}, env_vars = [], url, bearer_token_env_var: token } = config;
-  if (type === "sse") throw new Error("The SSE transport is not supported. Use the server's streamable HTTP address.");
-  if (command !== undefined) {
-    const passed = env_vars.flatMap((name) => (own(process.env, name) === undefined ? [] : [[name, variable(name)]]));
-    return {
-      command: expanded(command),
-      args: args.map(expanded),
-      cwd,
-      env: { ...(Object.fromEntries(passed) as JsonObject as Record<string, string>), ...mapValues(env, expanded) },
-    };
-  }
-  if (url === undefined) throw new Error('It has neither a "command" nor a "url".');
-  const headers = {
-    ...mapValues({ ...config.headers, ...config.http_headers }, expanded),
-    ...mapValues(config.env_http_headers, (name) => variable(name)),
-    ...(token !== undefined && { Authorization: `Bearer ${variable(token)}` }),
-  };
-  return { url: new URL(expanded(url)), headers };
+function enabledIn(list: ServerList): [string, ServerConfig][] {
+  return Object.entries(list).filter(
+    ([, config]) => !isObject(config) || (config.enabled !== false && config.disabled !== true),
+  );
 }

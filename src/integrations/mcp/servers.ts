@@ -1,18 +1,27 @@
+import sortBy from "lodash/sortBy";
 import { messageOf, SpecplanError } from "../../common/errors";
 import { isObject } from "../../common/json";
-import { quote } from "../../common/text";
+import { LIMITS } from "../../common/limits";
+import { tell } from "../../common/listeners";
+import { plural, quote } from "../../common/text";
 import { textResult } from "../../formats/outcome";
 import type { ToolResult } from "../../formats/types";
-import type { PreparedCatalog } from "../../step/catalog";
-import { Connection, type CallOptions } from "./connection";
-import { isEnabled, readServerList, type ServerList } from "./server-list";
-import type { Progress } from "./progress";
+import { prepareCatalog, type PreparedCatalog } from "../../step/catalog";
+import { Connection } from "./connection";
+import { enabledServers, type ServerFile, type ServerList } from "./server-list";
+import type { CallOptions, LogMessage, Progress } from "./types";
 
 export interface ConnectOptions {
-  /** For a server to start and list its tools, unless it has `startup_timeout_sec`. The default is 30 seconds. */
+  /** For a server to start and list its tools, unless the list has a limit for it. The default is 30 seconds. */
   readonly timeoutMs?: number;
-  /** Called as each server starts, lists, changes its tools or fails. */
+  /** Called as each server starts, lists, changes its tools, fails or comes back. */
   readonly onProgress?: (progress: Progress) => void;
+  /** With this, servers are asked for their log messages. */
+  readonly onLog?: (server: string, message: LogMessage) => void;
+  /** For a call with no answer or progress, where nothing else sets a limit. @internal */
+  readonly callMs?: number;
+  /** For each program. @internal */
+  readonly env?: Readonly<Record<string, string>>;
 }
 
 export interface McpServers {
@@ -28,30 +37,54 @@ export interface McpServers {
     args?: unknown,
     options?: CallOptions,
   ): Promise<ToolResult>;
+  /** Ends each session, and each process with all that it has started. */
   close(): Promise<void>;
 }
 
-/**
- * Starts or connects to each enabled server, side by side. It resolves once each is ready or has failed.
- *
- * @param list The servers, or the path of a `config.toml` or an `mcpServers` JSON file.
- * @example
- * const servers = await connectServers("./mcp.json");
- * const plan = await planner.plan({ mcp: servers.catalogs });
- */
-export async function connectServers(list: string | ServerList, options: ConnectOptions = {}): Promise<McpServers> {
-  const { timeoutMs = 30_000, onProgress = () => undefined } = options;
-  const configs = Object.entries(typeof list === "string" ? readServerList(list) : list).filter(([, config]) =>
-    isEnabled(config),
-  );
-  const connections = new Map(
-    configs.map(([name, config]) => [name, new Connection(name, config, timeoutMs, onProgress)]),
-  );
-  await Promise.all([...connections.values()].map((connection) => connection.open()));
+const CROWDED = `It is the largest of servers that together have more than ${plural(LIMITS.serverTools, "tool")}.`;
 
-  return {
+/** A step with too many tools would fail as a whole, so the largest servers fail in its place. */
+function withinLimit(connections: ReadonlyMap<string, Connection>, crowded: PreparedCatalog): McpServers["catalogs"] {
+  const all = [...connections].map(([name, { catalog }]) => [name, catalog] as const);
+  let room: number = LIMITS.serverTools;
+  const over = new Set(
+    sortBy(all, ([, { records }]) => records.length).filter(([, { records }]) => (room -= records.length) < 0),
+  );
+  return Object.fromEntries(all.map((each) => [each[0], over.has(each) ? crowded : each[1]]));
+}
+
+/** Starts each enabled server, side by side. `started` resolves once each is ready or has failed. @internal */
+export function startServers(
+  list: string | ServerList | ServerFile,
+  { timeoutMs = 30_000, callMs = 60_000, env = {}, onProgress, onLog }: ConnectOptions,
+): { servers: McpServers; started: Promise<unknown> } {
+  const crowded = prepareCatalog({ status: "failed", error: CROWDED });
+  let catalogs: McpServers["catalogs"] = {};
+  const report = (progress: Progress): void => tell(onProgress, "onProgress", progress);
+  const update = (): void => {
+    const before = catalogs;
+    catalogs = withinLimit(connections, crowded);
+    for (const [server, catalog] of Object.entries(catalogs)) {
+      const { status, tools, error } = catalog;
+      if (catalog !== before[server]) report({ server, status, tools: tools.length, ...(error && { error }) });
+    }
+  };
+  const connections: ReadonlyMap<string, Connection> = new Map(
+    enabledServers(list).map(([server, config]) => [
+      server,
+      new Connection(config, {
+        ...{ startMs: timeoutMs, callMs, env },
+        onLog: onLog && ((message) => onLog(server, message)),
+        onPage: (tools) => catalogs[server]!.status !== "failed" && report({ server, status: "listing", tools }),
+        onCatalog: update,
+      }),
+    ]),
+  );
+  update();
+
+  const servers: McpServers = {
     get catalogs() {
-      return Object.fromEntries([...connections].map(([name, { catalog }]) => [name, catalog]));
+      return { ...catalogs };
     },
     async call({ server, rawName }, args = {}, callOptions = {}) {
       const connection = connections.get(server);
@@ -69,4 +102,23 @@ export async function connectServers(list: string | ServerList, options: Connect
       await Promise.all([...connections.values()].map((connection) => connection.close()));
     },
   };
+  return { servers, started: Promise.all([...connections.values()].map(({ started }) => started)) };
+}
+
+/**
+ * Starts or connects to each enabled server, side by side. It resolves once each is ready or has failed, and from then
+ * on brings back each that fails.
+ *
+ * @param list The path of a server list, what such a file holds, or its servers alone.
+ * @example
+ * const servers = await connectServers("./mcp.json");
+ * const plan = await planner.plan({ mcp: servers.catalogs });
+ */
+export async function connectServers(
+  list: string | ServerList | ServerFile,
+  options: ConnectOptions = {},
+): Promise<McpServers> {
+  const { servers, started } = startServers(list, options);
+  await started;
+  return servers;
 }
