@@ -35,6 +35,19 @@ const stepOptions = (): Option[] => [
   choice("--api <api>", "the API to plan for", APIS),
 ];
 
+const port = (description: string): Option => number("--port <number>", description, 0, 65535);
+const servingOptions = (): Option[] => [
+  new Option("--host <address>", "any but loopback needs a token").default("127.0.0.1"),
+  new Option("--token-file <file>", "holds the bearer token; or set SPECPLAN_TOKEN"),
+  number("--max-body <MiB>", "the largest request", 0.001, 128).default(16),
+  choice("--log-level <level>", "warn leaves out the line for each plan and call", [
+    "info",
+    "warn",
+    "error",
+    "silent",
+  ]).default("info"),
+];
+
 type Handler = (...args: never[]) => ExitCode | Promise<ExitCode>;
 
 /** Each command's code is loaded only when it runs, which keeps start-up short. */
@@ -158,22 +171,26 @@ export function createProgram(): Command {
   add(
     "serve",
     "Serve plans and the inspector over HTTP, and reload when a file changes.",
+    [rules(), toggles(), mcp(), port("0 takes a free one").default(7878), ...servingOptions()],
+    async () => (await import("./commands/serve.js")).serve,
+  );
+  add(
+    "mcp <servers>",
+    "Serve the MCP servers of a list as one, under the policy: on stdio, or with --port over HTTP.",
     [
       rules(),
       toggles(),
-      mcp(),
-      new Option("--host <address>", "any but loopback needs a token").default("127.0.0.1"),
-      number("--port <number>", "0 takes a free one", 0, 65535).default(7878),
-      new Option("--token-file <file>", "holds the bearer token; or set SPECPLAN_TOKEN"),
-      number("--max-body <MiB>", "the largest request", 0.001, 128).default(16),
-      choice("--log-level <level>", "warn leaves out the line for each plan", [
-        "info",
-        "warn",
-        "error",
-        "silent",
-      ]).default("info"),
+      new Option("--step <file>", "the step that rules read, such as its attributes"),
+      number("--wait <seconds>", "how long clients wait for servers that are still starting", 0, 3600).default(5),
+      port("serve streamable HTTP at /mcp; 0 takes a free one"),
+      new Option("--callers <file>", "a partial step for the SHA-256 of each token").conflicts("tokenFile"),
+      number("--max-sessions <count>", "past it, the caller who has the most loses one", 1, 100_000).default(1000),
+      number("--idle <seconds>", "ends a session that has had no open request for this long", 0.01, 604_800).default(
+        1800,
+      ),
+      ...servingOptions(),
     ],
-    async () => (await import("./commands/serve.js")).serve,
+    async () => (await import("./commands/mcp.js")).mcp,
   );
   return program;
 }

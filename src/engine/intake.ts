@@ -158,7 +158,8 @@ export class Intake {
         );
       if (registry.isTaken(tool.names.id)) tool.change({ isTaken: true });
     }
-    const { flatten = false, maxNameLength, reservedNames = [], startsPlainly = false } = settings.encoding;
+    const { maxNameLength, reservedNames = [] } = settings.encoding;
+    const { flatten = false, namesByServer = false, startsPlainly = false } = settings.encoding;
     if (maxNameLength === undefined) return;
     this.#wireOwners ??= new Map<string, Names | null>([
       ...[...policy.tools.values()]
@@ -167,8 +168,8 @@ export class Intake {
       ...reservedNames.map((name) => [name, null] as const),
     ]);
     const called = tools.filter((tool) => tool.origin.source !== "hosted");
-    const rules = { flatten, startsPlainly, maxLength: checkedLimit(maxNameLength, "configure") };
-    const key = `${flatten} ${maxNameLength} ${startsPlainly}`;
+    const rules = { flatten, namesByServer, startsPlainly, maxLength: checkedLimit(maxNameLength, "configure") };
+    const key = Object.values(rules).join(" ");
     const wishes = called.map(byRow(`wish ${key}`, (tool: Tool) => tool.named.wish(rules, key)));
     assignWireNames(wishes, rules.maxLength, this.#wireOwners).forEach((wire, index) => {
       const tool = called[index]!;

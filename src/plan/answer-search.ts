@@ -3,7 +3,7 @@ import { isObject, type JsonObject } from "../common/json";
 import { abbreviate, quote } from "../common/text";
 import { toolsOn, type PlannedTool, type Result, type ServerState } from "../engine";
 import { FORMATS } from "../formats";
-import { unavailability } from "../formats/describe";
+import { describe, unavailability } from "../formats/describe";
 import type { Findings } from "../formats/format";
 import type { ModelCall, SearchReply } from "../formats/types";
 import { say } from "../policy/wording";
@@ -41,14 +41,20 @@ function roomForLoaded(result: Result): number {
   return Math.max(1, maxListed - reservedTools - fixed);
 }
 
+function lineFor(tool: PlannedTool, result: Result): string {
+  const { title, parameters: inputSchema, spec, annotations } = tool;
+  const name = speltOnWire(tool);
+  if (!result.encoding.searchDefines)
+    return `- ${name}: ${abbreviate(tool.description.replace(/\s+/g, " ").trim(), 200)}`;
+  const [description, { outputSchema }] = [describe(tool, result), spec!];
+  return JSON.stringify({ name, title: title || undefined, description, inputSchema, outputSchema, annotations });
+}
+
 function inWords(hits: readonly PlannedTool[], leftOff: readonly PlannedTool[], result: Result): string {
   const { wording } = result;
-  const lines = hits.map(
-    (tool) => `- ${speltOnWire(tool)}: ${abbreviate(tool.description.replace(/\s+/g, " ").trim(), 200)}`,
-  );
   return [
     hits.length > 0 ? wording.found : wording.nothingFound,
-    ...lines,
+    ...hits.map((tool) => lineFor(tool, result)),
     ...(leftOff.length > 0 ? [say(wording.leftOff, { names: leftOff.map(speltOnWire).join(", ") })] : []),
     ...result.unavailable.map((server) =>
       say(wording.serverUnavailable, { server: quote(server.name), state: unavailability(server, result) }),

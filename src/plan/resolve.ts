@@ -17,6 +17,8 @@ export interface Call {
   readonly namespace?: string | null;
   /** `model` (the default), `code` inside Code Mode, or the `host` itself, which reaches whatever is registered. */
   readonly caller?: Caller;
+  /** A searchable tool counts as loaded. @internal */
+  readonly asLoaded?: boolean;
 }
 
 export const GATE_CODES = ["unknown", "not_loaded", "wrong_surface", "denied"] as const;
@@ -97,7 +99,7 @@ export class Gate {
     }
     const entry =
       candidates.find((each) => each.registered) ?? candidates.find((each) => each.listed) ?? candidates[0]!;
-    return this.#admit(entry, asked, caller);
+    return this.#admit(entry, asked, call);
   }
 
   /** The tools that go by this name, or else by one that differs only in its separators. */
@@ -149,7 +151,7 @@ export class Gate {
     );
   }
 
-  #admit(entry: Entry, asked: string, caller: Caller): Passage {
+  #admit(entry: Entry, asked: string, { caller = "model", asLoaded }: Call): Passage {
     const { wording, encoding } = this.result;
     const name = quote(asked);
     const passed = { ok: true, entry, index: this.#places.get(entry)! } as const;
@@ -164,6 +166,7 @@ export class Gate {
     // Where loaded tools are listed, one that found no room in the request is not loaded after all.
     if (entry.listed || (entry.loaded && encoding.maxListed === undefined)) return passed;
     const search = entry.searchable ? this.entries.find(({ kind, listed }) => kind === "search" && listed) : undefined;
+    if (search && asLoaded) return passed;
     if (search)
       return refuse(
         "not_loaded",

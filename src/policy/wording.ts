@@ -56,6 +56,13 @@ const SENTENCES = [
   "scriptYielded",
   "unknownCell",
   "tooManyCells",
+  "callTool",
+  "callToolName",
+  "callToolArguments",
+  "noName",
+  "question",
+  "consent",
+  "cannotAsk",
 ] as const;
 export type Sentence = (typeof SENTENCES)[number];
 

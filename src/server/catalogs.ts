@@ -1,19 +1,12 @@
-import { statSync } from "node:fs";
-import { InvalidStepError, messageOf } from "../common/errors";
+import { InvalidStepError } from "../common/errors";
 import { isObject } from "../common/json";
 import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
 import type { Planner } from "../plan/planner";
-import { watchChanges } from "../policy/watch";
 import type { PreparedCatalog } from "../step/catalog";
 import { checkCounts } from "../step/context";
 import type { Catalog } from "../step/types";
-
-export interface CatalogFiles {
-  /** The files and folders whose change calls for a new reading. */
-  paths(): string[];
-  read(): Record<string, PreparedCatalog>;
-}
+import { Watched } from "./watched";
 
 /** One that cannot be prepared stays as it is, so that planning says what is wrong, and where in the step. */
 function prepared(catalog: unknown, planner: Planner): unknown {
@@ -25,42 +18,7 @@ function prepared(catalog: unknown, planner: Planner): unknown {
 }
 
 /** Catalogs that a step may name, in place of sending them. */
-export class NamedCatalogs {
-  current: ReadonlyMap<string, PreparedCatalog>;
-  lastError: string | null = null;
-
-  constructor(private readonly files: CatalogFiles) {
-    this.current = new Map(Object.entries(files.read()));
-  }
-
-  /** Catalogs are large, so their files' metadata is polled, not their content. */
-  watch(onReload: (error: string | null) => void): () => void {
-    let seen = this.#stamp();
-    const changes = (): string => (this.#stamp() === seen ? "" : this.#stamp());
-    return watchChanges(changes, () => {
-      seen = this.#stamp();
-      try {
-        this.current = new Map(Object.entries(this.files.read()));
-        this.lastError = null;
-      } catch (error) {
-        this.lastError = messageOf(error);
-      }
-      onReload(this.lastError);
-    });
-  }
-
-  #stamp(): string {
-    try {
-      return this.files
-        .paths()
-        .map((path) => statSync(path))
-        .map(({ ino, size, ctimeMs }) => `${ino} ${size} ${ctimeMs}`)
-        .join();
-    } catch (error) {
-      return messageOf(error);
-    }
-  }
-
+export class NamedCatalogs extends Watched<ReadonlyMap<string, PreparedCatalog>> {
   /** The step with each server that is a catalog's name replaced by that catalog, and each other one prepared. */
   fillIn(step: unknown, planner: Planner): unknown {
     if (!isObject(step) || !isObject(step.mcp)) return step;

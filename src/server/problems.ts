@@ -4,11 +4,14 @@ import { InvalidPolicyError, InvalidStepError, messageOf, SpecplanError, type Er
 import { isObject, type JsonObject } from "../common/json";
 import { printable } from "../common/text";
 
+type HttpCode =
+  "unauthorized" | "forbidden_host" | "forbidden_origin" | "not_found" | "revision_mismatch" | "draining" | "busy";
+
 /** A refusal by the server itself, not by the planner. */
 export class HttpError extends Error {
   constructor(
     readonly status: number,
-    readonly code: "unauthorized" | "forbidden_host" | "not_found" | "revision_mismatch" | "draining",
+    readonly code: HttpCode,
     message: string,
     readonly extra: JsonObject = {},
   ) {

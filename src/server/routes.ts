@@ -11,9 +11,10 @@ import { fileAndLine } from "../policy/report";
 import { isSwitchedOn } from "../policy/toggles";
 import type { Step } from "../step/types";
 import type { NamedCatalogs } from "./catalogs";
+import { PROBES } from "./listen";
 import { OPENAPI } from "./openapi";
 import { fieldsOf, PlanWriter } from "./plan-fields";
-import { firstDiagnostics, HttpError, problemOf } from "./problems";
+import { firstDiagnostics, HttpError } from "./problems";
 import { QUESTIONS, type Planned } from "./questions";
 import type { Telemetry } from "./telemetry";
 
@@ -35,7 +36,7 @@ const PAGE_FILES = {
 } as Record<string, [file: string, type: string]>;
 
 /** Probes and the inspector's own files hold nothing of the policy, so they need no token. */
-export const PUBLIC_ROUTES = new Set(["/healthz", "/readyz", ...Object.keys(PAGE_FILES)]);
+export const PUBLIC_ROUTES = new Set([...PROBES, ...Object.keys(PAGE_FILES)]);
 
 async function planFor(
   { planner, catalogs, telemetry }: Service,
@@ -64,8 +65,7 @@ async function planFor(
     telemetry.planned(route, plan, performance.now() - start);
     return { planner, plan, release, step, telemetry };
   } catch (error) {
-    const { code, rule } = problemOf(error);
-    telemetry.planFailed(route, revision, code, rule);
+    telemetry.planFailed(route, revision, error);
     throw error;
   }
 }
@@ -89,7 +89,7 @@ export function addPlanningRoutes(app: FastifyInstance, service: Service): void 
   }
 }
 
-export function addStatusRoutes(app: FastifyInstance, { planner, catalogs, telemetry }: Service): void {
+export function addStatusRoutes(app: FastifyInstance, { planner, catalogs }: Service): void {
   app.get("/v1/policy", () => {
     const sizes = Object.fromEntries([...catalogs.current].map(([name, { tools }]) => [name, { tools: tools.length }]));
     const status = planner.status();
@@ -113,11 +113,6 @@ export function addStatusRoutes(app: FastifyInstance, { planner, catalogs, telem
       });
     return { revision, rules };
   });
-  app.get("/healthz", () => ({ status: "ok" }));
-  app.get("/readyz", () => ({ status: "ready" }));
-  app.get("/metrics", async (_, reply) =>
-    reply.type(telemetry.registry.contentType).send(await telemetry.registry.metrics()),
-  );
   app.get("/openapi.json", () => OPENAPI);
 }
 

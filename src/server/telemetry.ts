@@ -6,6 +6,8 @@ import type { Verdict } from "../plan/authorize";
 import type { Plan } from "../plan/plan";
 import type { Planner } from "../plan/planner";
 import type { Call } from "../plan/resolve";
+import { problemOf } from "./problems";
+import type { Watched } from "./watched";
 
 const MOST_LOGGED_DENIES = 200;
 
@@ -27,11 +29,11 @@ export class Telemetry {
     registers: [this.registry],
   });
 
-  /** @param catalogsAreStale Whether a catalog file is bad, so that its last good version is in use. */
+  /** @param files Beside the policy's, by what the log and the metrics call them. */
   constructor(
     planner: Planner,
     readonly log: Logger,
-    catalogsAreStale: () => boolean,
+    files: Readonly<Record<string, Watched<unknown>>>,
   ) {
     const registers = [this.registry];
     new Gauge({
@@ -53,7 +55,7 @@ export class Telemetry {
       collect() {
         for (const part of ["rules", "toggles"] as const)
           this.set({ part }, Number(planner.status().lastError?.failed.includes(part) ?? false));
-        this.set({ part: "catalogs" }, Number(catalogsAreStale()));
+        for (const [part, { lastError }] of Object.entries(files)) this.set({ part }, Number(lastError !== null));
       },
     });
     for (const result of ["ok", "error"]) this.#reloads.inc({ result }, 0);
@@ -62,14 +64,16 @@ export class Telemetry {
       if (!lastError) this.#reloads.inc({ result: "ok" });
       log.info({ revision, togglesRevision }, "policy reloaded");
     });
-    planner.on("reloadError", ({ failed, diagnostics }) => this.reloadFailed(failed, diagnostics.map(summarise)));
+    planner.on("reloadError", ({ failed, diagnostics }) => this.#reloadFailed(failed, diagnostics.map(summarise)));
+    for (const [part, each] of Object.entries(files))
+      each.onReload((error) => (error === null ? log.info(`${part} reloaded`) : this.#reloadFailed([part], [error])));
   }
 
   #counter(name: string, help: string, label: string): Counter {
     return new Counter({ name, help, labelNames: [label], registers: [this.registry] });
   }
 
-  reloadFailed(failed: readonly string[], problems: readonly string[]): void {
+  #reloadFailed(failed: readonly string[], problems: readonly string[]): void {
     this.#reloads.inc({ result: "error" });
     this.log.error(
       { failed, problems: problems.slice(0, 20).map(printable) },
@@ -103,16 +107,17 @@ export class Telemetry {
   }
 
   /** A message may quote an argument, so it is not logged. Nor is a name that is no tool's. */
-  decided(revision: string, { name, caller = "model" }: Call, verdict: Verdict): void {
+  decided(revision: string, { name, caller = "model" }: Call, verdict: Verdict, more: object = {}): void {
     const { decision, reason } = verdict;
     const code = decision === "deny" ? verdict.code : undefined;
     const tool = code === "unknown" ? undefined : printable(decision === "deny" ? name : verdict.entry.key);
     this.#calls.inc({ outcome: code ?? decision });
-    this.log.info({ revision, tool, caller, decision, code, rule: reason && printable(reason.rule) }, "call");
+    this.log.info({ revision, tool, caller, decision, code, rule: reason && printable(reason.rule), ...more }, "call");
   }
 
   /** An error's message may quote the step, so only its code is logged. */
-  planFailed(route: string, revision: string, code: string, rule: unknown): void {
+  planFailed(route: string, revision: string, error: unknown): void {
+    const { code, rule } = problemOf(error);
     this.#plans.inc({ outcome: code });
     this.log.warn(
       { route, revision, code, rule: typeof rule === "string" ? printable(rule) : undefined },

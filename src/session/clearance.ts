@@ -31,6 +31,9 @@ export interface Refusal {
   readonly error?: unknown;
 }
 
+/** What `approve` throws if it has no way to ask. */
+export class NobodyToAsk extends Error {}
+
 export function refused(plan: Plan, call: ToolCall, sentence: Sentence, code: DenialCode = "refused"): Refusal {
   const message = say(plan.result.wording[sentence], { name: nameOf(call) });
   return { plan, verdict: { decision: "deny", code, message }, message };
@@ -91,9 +94,9 @@ export async function clear(
         signal,
       );
       isApproved = answer === true;
-      if (!isApproved)
-        return { plan, verdict: granted, error, message: message ?? refused(plan, call, "notApproved").message };
-      continue;
+      if (isApproved) continue;
+      if (error instanceof NobodyToAsk) return { ...refused(plan, call, "cannotAsk"), verdict: granted };
+      return { plan, verdict: granted, error, message: message ?? refused(plan, call, "notApproved").message };
     }
     const { calledTools, revision } = around.moment();
     if (calledTools !== moment.calledTools || revision !== moment.revision) continue;

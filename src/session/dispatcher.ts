@@ -30,6 +30,11 @@ export interface View {
 export interface Origin extends CallOptions {
   /** Gives the function that runs a tool which an adapter has added to the step. */
   readonly runnerOf?: (entry: Entry) => ((args: JsonObject, context: ToolContext) => Promise<unknown>) | undefined;
+  /** These two stand in for the session's own, where each call comes from a request that must hear of it. */
+  readonly approve?: SessionOptions["approve"];
+  readonly callServer?: NonNullable<SessionOptions["servers"]>["call"];
+  /** A searchable tool counts as loaded. */
+  readonly asLoaded?: boolean;
   /** The script that makes the call. Without one, the model does. */
   readonly script?: { readonly line: Line; readonly offTheClock: OffTheClock };
 }
@@ -93,13 +98,13 @@ export class Dispatcher {
     view: View,
     given: SessionCall,
     { signal, caller }: ToolContext,
-    { script }: Origin,
+    { script, asLoaded, approve: own }: Origin,
     start: Circumstances["start"],
   ): Promise<Refusal | undefined> {
     const { conversation, options } = this;
-    const call = { name: given.name, namespace: given.namespace, arguments: given.arguments, caller };
+    const call = { name: given.name, namespace: given.namespace, arguments: given.arguments, caller, asLoaded };
     const approve = async (approval: Approval): Promise<unknown> => {
-      const ask = async (): Promise<unknown> => options.approve?.(approval);
+      const ask = async (): Promise<unknown> => (own ? own(approval) : options.approve?.(approval));
       if (script) return script.offTheClock(ask);
       // A person may take long. Calls that were made with this one keep their order, and later ones go by.
       this.#line.restart();
@@ -147,7 +152,7 @@ export class Dispatcher {
     const { wording } = plan.result;
     if (entry.kind === "search") return this.#search(plan, args, context);
     if (entry.source === "mcp" && servers && Object.hasOwn(servers.catalogs, entry.server))
-      return serversOutput(await servers.call(entry, args, context));
+      return serversOutput(await (given.callServer?.(entry, args, context) ?? servers.call(entry, args, context)));
     if (this.own.has(ownNameOf(entry))) return this.own.run(entry.rawName, args, context, wording);
     const run = given.runnerOf?.(entry) ?? execute?.bind(undefined, entry);
     return run ? ownOutput(await run(args, context)) : failure(say(wording.cannotRun, { name: quote(entry.wireName) }));
@@ -158,19 +163,20 @@ export class Dispatcher {
     const { conversation } = this;
     const findings = await plan.found(args);
     const done = { result: textResult(findings.text, findings.isError), found: { findings, plan } };
-    if (caller === "model") conversation.loadedTools = nextLoaded(conversation.loadedTools, findings, plan.result);
+    if (caller === "model" && !plan.result.encoding.searchDefines)
+      conversation.loadedTools = nextLoaded(conversation.loadedTools, findings, plan.result);
     if (caller === "model" || findings.isError) return done;
     const byKey = new Map(plan.nested.map(({ key, name, description }) => [key, { name, description }]));
     return { ...done, value: { forCode: findings.hits.flatMap(({ names }) => byKey.get(names.key) ?? []) } };
   }
 
-  #exec(view: View, args: JsonObject, { signal, runnerOf }: Origin): Promise<Output> {
+  #exec(view: View, args: JsonObject, given: Origin): Promise<Output> {
     const line = new Line();
     return this.#scripts.exec(args, {
       plan: view.plan,
-      signals: [signal, this.closing],
+      signals: [given.signal, this.closing],
       call: (call, signal, offTheClock) =>
-        this.dispatch(view, call, { signal, runnerOf, script: { line, offTheClock } }),
+        this.dispatch(view, call, { ...given, signal, script: { line, offTheClock } }),
       notify: (text) => this.emit("notify", text),
     });
   }

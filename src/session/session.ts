@@ -127,6 +127,13 @@ export class Session<A extends Api = Api> {
     return view;
   }
 
+  /** Gives the view of each moment, for a host that cannot know what its model has seen. @internal */
+  follow(): () => Promise<View> {
+    const planning = new Planning(this.#options, this.#own, this.#conversation);
+    const planNow = (): Promise<Plan> => planning.forCall();
+    return async () => ({ plan: await planNow(), planNow });
+  }
+
   /** @internal */
   dispatch(view: View, call: SessionCall, origin: Origin): Promise<Done> {
     return this.#dispatcher.dispatch(view, call, origin);

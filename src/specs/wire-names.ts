@@ -10,6 +10,8 @@ export interface WireName {
 export interface WireRules {
   /** Join namespace and name into one name. */
   readonly flatten: boolean;
+  /** Join an MCP tool's server and raw name in their place. */
+  readonly namesByServer: boolean;
   readonly maxLength: number;
   /** A name must start with a letter or `_`. */
   readonly startsPlainly: boolean;
@@ -39,7 +41,8 @@ export interface Wish extends WireName {
   readonly exact: boolean;
 }
 
-export function wishOf(names: Names, { flatten, maxLength, startsPlainly }: WireRules): Wish {
+export function wishOf(names: Names & { readonly server: string; readonly rawName: string }, rules: WireRules): Wish {
+  const { flatten, namesByServer, maxLength, startsPlainly } = rules;
   const isPlain = names.namespace === PLAIN_NAMESPACE;
   const keepsNamespace = names.namespace.length <= maxLength && sanitise(names.namespace) === names.namespace;
   const namespace =
@@ -48,7 +51,8 @@ export function wishOf(names: Names, { flatten, maxLength, startsPlainly }: Wire
       : keepsNamespace
         ? names.namespace
         : hashed(names.namespace, names.namespace, maxLength);
-  const whole = flatten ? flatName(names) : names.name;
+  const flat = namesByServer && names.server ? `${names.server}__${names.rawName}` : flatName(names);
+  const whole = flatten ? flat : names.name;
   const joined = startsPlainly ? asIdentifier(whole) : whole;
   const name = joined.length > maxLength ? hashed(joined, names.id, maxLength) : sanitise(joined);
   return Object.freeze({

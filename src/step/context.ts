@@ -41,7 +41,11 @@ const validateStep = validator(STEP_SCHEMA);
 function toolCount(holder: unknown): number {
   if (isArray(holder)) return holder.length;
   if (!isObject(holder)) return 0;
-  const own = isArray(holder.tools) ? holder.tools.length : isObject(holder.result) ? toolCount(holder.result.tools) : 1;
+  const own = isArray(holder.tools)
+    ? holder.tools.length
+    : isObject(holder.result)
+      ? toolCount(holder.result.tools)
+      : 1;
   return own + toolCount(holder.leftOut);
 }
 

@@ -18,6 +18,14 @@ export async function sideBySide(jobs, { rounds = 60, warmUp = 30 } = {}) {
   return times.map((each) => quantile(each, 0.5));
 }
 
+export async function repeat(times, job) {
+  for (let turn = 0; turn < times; turn++) await job(turn);
+}
+
+/** How many short jobs are timed together, and the time of one in each such batch. */
+export const BATCH = 100;
+export const each = (times) => times.map((time) => `${((1000 * time) / BATCH).toFixed(0)} µs`).join(" / ");
+
 export function heapUsed() {
   globalThis.gc();
   globalThis.gc();

@@ -3,6 +3,7 @@ import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { authorize } from "./calls.mjs";
 import { engines } from "./engines.mjs";
+import { gateway } from "./gateway.mjs";
 import { first, manyRules, newSteps, scale, seenSteps, tenants } from "./planning.mjs";
 import { cold, server, startUp } from "./processes.mjs";
 import { reload } from "./reload.mjs";
@@ -19,6 +20,7 @@ const PARTS = {
   sessionCall,
   script,
   sessionMemory,
+  gateway,
   scale,
   tenants,
   reload,

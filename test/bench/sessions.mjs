@@ -7,17 +7,10 @@ import { createPlanner, createSession } from "specplan";
 import { connectServers } from "specplan/mcp";
 import { createSandbox } from "specplan/sandbox";
 import { catalogs } from "./catalogs.mjs";
-import { heapUsed, mb, prepared, report, saved, sideBySide } from "./measure.mjs";
+import { BATCH, each, heapUsed, mb, prepared, repeat, report, saved, sideBySide } from "./measure.mjs";
 
 const TOOLS = 100;
-const BATCH = 100;
 const CODE_MODE = { model: { tool_mode: "code_mode" } };
-
-const each = (times) => times.map((time) => `${((1000 * time) / BATCH).toFixed(0)} µs`).join(" / ");
-
-async function repeat(times, job) {
-  for (let turn = 0; turn < times; turn++) await job(turn);
-}
 
 async function succeeds(session, call) {
   const result = await session.call(call);

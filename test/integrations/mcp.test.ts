@@ -3,13 +3,10 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { connectServers, type McpServers } from "../../src/integrations/mcp";
-import { file, folder, ROOT, until, write } from "../support/files";
+import { file, folder, until, write } from "../support/files";
+import { names, stdio } from "../support/mcp";
 import { portable } from "../support/plans";
 import { cli } from "../support/processes";
-
-const SCRIPT = join(ROOT, "test/support/mcp-server.mjs");
-const stdio = (mode: string, more = {}) => ({ command: process.execPath, args: [SCRIPT, mode], ...more });
-const names = (catalog: any) => catalog.tools.map(({ name }) => name);
 
 let servers: McpServers | undefined;
 afterEach(() => servers?.close());
@@ -71,7 +68,7 @@ test("each failing server is reported with its cause, and the others go on", asy
 });
 
 test("streamable HTTP, with a token from the environment", async () => {
-  const child = spawn(process.execPath, [SCRIPT, "http"]);
+  const child = spawn(process.execPath, stdio("http").args);
   try {
     const url = `http://127.0.0.1:${parseInt(String(await once(child.stdout, "data")))}/mcp`;
     const config = file(

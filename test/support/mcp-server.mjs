@@ -1,4 +1,6 @@
-// A small MCP server. Its argument is how it behaves: paged, endless, odd, silent or crash. With "http" it listens on loopback.
+// A small MCP server with no SDK. Its argument says how it misbehaves, and with "http" it listens on loopback.
+// It notes its start and each request in the file that LEDGER names.
+import { appendFileSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
@@ -9,7 +11,16 @@ const tools = ["one", "two", "grow", "quit"].map((name) => ({
   inputSchema: { type: "object" },
   custom: process.env.MARK,
 }));
+if (mode === "file") tools.splice(0, 4, ...JSON.parse(readFileSync(process.argv[3], "utf8")).tools);
+if (mode === "many") for (let at = 0; at < process.argv[3]; at++) tools.push({ name: `t${at}` });
+if (mode === "tasks") tools[0].execution = { taskSupport: "required" };
+if (mode === "stubborn") process.on("SIGTERM", () => undefined);
+if (mode === "stubborn") setTimeout(() => undefined, 60_000);
 if (mode === "odd") tools.push({ name: "no_schema" }, 7);
+
+const note = (name) =>
+  process.env.LEDGER && appendFileSync(process.env.LEDGER, `${JSON.stringify({ name, pid: process.pid })}\n`);
+note("start");
 if (mode === "crash") {
   console.error("no licence key");
   process.exit(1);
@@ -17,12 +28,29 @@ if (mode === "crash") {
 
 const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
 
+const changed = () => send({ method: "notifications/tools/list_changed" });
+
 function grow(name) {
   tools.push({ name, inputSchema: { type: "object" } });
-  send({ method: "notifications/tools/list_changed" });
+  changed();
+}
+
+let lists = 0;
+
+function list(cursor) {
+  if (mode === "storm") for (let notices = 0; notices < 500; notices++) setImmediate(changed);
+  if (mode === "blip" && ++lists % 2 === 1) return { error: { code: -32603, message: "Busy." } };
+  if (mode === "empty-cursor")
+    return { result: cursor === "" ? { tools: tools.slice(2) } : { tools: tools.slice(0, 2), nextCursor: "" } };
+  if (mode === "ends-empty") return { result: { tools, nextCursor: "" } };
+  if (!["paged", "endless"].includes(mode)) return { result: { tools } };
+  const start = Number(cursor ?? 0);
+  const nextCursor = mode === "endless" ? "0" : start + 2 < tools.length ? `${start + 2}` : undefined;
+  return { result: { tools: tools.slice(start, start + 2), nextCursor } };
 }
 
 function answer({ method, params }) {
+  note(params?.name ?? method);
   if (method === "initialize") {
     const capabilities = { tools: { listChanged: true } };
     return {
@@ -34,13 +62,14 @@ function answer({ method, params }) {
       },
     };
   }
-  if (method === "tools/list") {
-    const start = Number(params?.cursor ?? 0);
-    const nextCursor = mode === "endless" ? "0" : start + 2 < tools.length ? `${start + 2}` : undefined;
-    return { result: { tools: tools.slice(start, start + 2), nextCursor } };
-  }
+  if (method === "tools/list") return list(params?.cursor);
   if (method !== "tools/call") return { error: { code: -32601, message: "Method not found" } };
   if (params.name === "quit") process.exit(0);
+  if (params.name === "tell") {
+    const told = { args: process.argv.slice(3), env: process.env, cwd: process.cwd() };
+    return { result: { content: [], structuredContent: told } };
+  }
+  if (params.arguments?.result) return { result: params.arguments.result };
   if (params.name === "grow") grow("grown");
   return { result: { content: [{ type: "text", text: JSON.stringify(params.arguments) }] } };
 }
@@ -60,7 +89,8 @@ if (mode === "http") {
   createInterface({ input: process.stdin }).on("line", (line) => {
     const message = JSON.parse(line);
     if (message.method === "notifications/cancelled") grow("cancelled");
-    if (message.params?.arguments?.hang) return;
+    if (message.method === "server/discover" && mode === "shy") process.exit(1);
+    if (message.params?.arguments?.hang || (message.method === "server/discover" && mode === "deaf")) return;
     if (message.id !== undefined && mode !== "silent") send({ id: message.id, ...answer(message) });
   });
 }

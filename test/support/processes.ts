@@ -27,12 +27,13 @@ export async function run(command: string, args: string[], { cwd = ROOT, input =
 
 export const cli = (args: string[], options?: Options) => run(process.execPath, [CLI, ...args], options);
 
-const stops: (() => void)[] = [];
-afterAll(() => stops.forEach((stop) => stop()));
+/** Each is called once the test file is done. */
+export const stops: (() => unknown)[] = [];
+afterAll(() => Promise.allSettled(stops.map((stop) => stop())));
 
-/** Starts the real server on a free loopback port. */
-export async function serve(args: string[], { cwd = ROOT, env }: Options = {}) {
-  const child = spawn(process.execPath, [CLI, "serve", "--port", "0", ...args], {
+/** Starts the real service, or the gateway, on a free loopback port. */
+export async function serve(args: string[], { cwd = ROOT, env }: Options = {}, command = "serve") {
+  const child = spawn(process.execPath, [CLI, command, "--port", "0", ...args], {
     cwd,
     env: { ...process.env, ...env },
     stdio: ["ignore", "pipe", "inherit"],
@@ -52,7 +53,7 @@ export async function serve(args: string[], { cwd = ROOT, env }: Options = {}) {
             headers: { "content-type": "application/json", ...headers },
             body: typeof body === "string" ? body : JSON.stringify(body),
           };
-    const response = await fetch(url + path, init);
+    const response = await fetch(new URL(url).origin + path, init);
     const [text, type] = [await response.text(), response.headers.get("content-type") ?? ""];
     return { status: response.status, type, text, json: type.includes("json") ? JSON.parse(text) : undefined };
   };

@@ -10,8 +10,7 @@ import { abbreviate, printable, quote } from "../../common/text";
 import { prepareCatalog, type PreparedCatalog } from "../../step/catalog";
 import type { McpServer } from "../../step/types";
 import { Link, type Deadline, type Listing } from "./link";
-import type { ServerConfig } from "./server-list";
-import { settingsOf, type Settings } from "./settings";
+import type { Settings } from "./settings";
 import type { CallOptions, LogMessage } from "./types";
 
 /** The wait before a restart doubles between these. */
@@ -26,8 +25,6 @@ const NEEDS_TASKS = "It runs only as a task, and specplan's MCP client starts no
 export interface Surroundings {
   readonly startMs: number;
   readonly callMs: number;
-  /** For a program, beside those of its entry. */
-  readonly env: Readonly<Record<string, string>>;
   readonly onLog: ((message: LogMessage) => void) | undefined;
   onPage(tools: number): void;
   onCatalog(): void;
@@ -59,13 +56,14 @@ export class Connection {
   readonly #waiting: (() => void)[] = [];
 
   constructor(
-    config: ServerConfig,
+    read: () => Settings | Promise<Settings>,
     private readonly around: Surroundings,
   ) {
     this.started = this.#nextState();
     // It reports nothing before its owner holds it.
     Promise.resolve()
-      .then(() => this.#keep((this.#settings = settingsOf(config, around.env))))
+      .then(read)
+      .then((settings) => this.#keep((this.#settings = settings)))
       .catch((error: unknown) => this.#fail(error));
   }
 

@@ -1,3 +1,4 @@
+import { finished } from "node:stream";
 import {
   INTERNAL_ERROR,
   SdkErrorCode,
@@ -7,7 +8,7 @@ import {
   type TransportSendOptions,
 } from "@modelcontextprotocol/client";
 import mapKeys from "lodash/mapKeys";
-import { atMost } from "../../common/abort";
+import { atMost, onAbort } from "../../common/abort";
 import { checkHeaders, type Address } from "./settings";
 
 const GOODBYE_MS = 2_000;
@@ -19,12 +20,22 @@ export function forOneRequest(headers: Address["headers"]): Address["headers"] {
   return mapKeys(headers, (_, name) => (name.toLowerCase() === "authorization" ? CREDENTIAL : name));
 }
 
-function fetchAsGiven(url: string | URL, init?: RequestInit): Promise<Response> {
+/** `fetch` leaves a listener on a signal until garbage is collected, and a session's requests share one. */
+async function fetchAsGiven(url: string | URL, init?: RequestInit): Promise<Response> {
   const headers = new Headers(init?.headers);
   const credential = headers.get(CREDENTIAL);
   headers.delete(CREDENTIAL);
   if (credential !== null) headers.set("authorization", credential);
-  return fetch(url, { ...init, headers });
+
+  const controller = new AbortController();
+  const unfollow = onAbort(init?.signal ?? undefined, () => controller.abort());
+  let response: Response | undefined;
+  try {
+    return (response = await fetch(url, { ...init, headers, signal: controller.signal }));
+  } finally {
+    if (response?.body) finished(response.body as never, unfollow);
+    else unfollow();
+  }
 }
 
 /** A server on streamable HTTP. */

@@ -4,13 +4,15 @@ import {
   LOG_LEVEL_META_KEY,
   ProtocolError,
   ProtocolErrorCode,
+  SERVER_INFO_META_KEY,
+  type CallToolResult,
   type RequestOptions,
   type StandardSchemaV1,
   type Tool,
   type VersionNegotiationOptions,
 } from "@modelcontextprotocol/client";
 import { untilAborted } from "../../common/abort";
-import { compact, isObject, type JsonObject } from "../../common/json";
+import { compact, isObject, withoutKeys, type JsonObject } from "../../common/json";
 import { VERSION } from "../../common/version";
 import { forOneRequest, HttpTransport } from "./http-transport";
 import { allPages } from "./pages";
@@ -42,6 +44,12 @@ export interface Listing {
 
 const wantsNewer = (error: unknown): boolean =>
   error instanceof ProtocolError && error.code === Number(ProtocolErrorCode.UnsupportedProtocolVersion);
+
+/** Since revision 2026-07-28 a server signs each result. That is no part of what its tool gave. */
+function unsigned({ _meta: meta = {}, ...result }: CallToolResult): JsonObject {
+  const rest = withoutKeys(meta, [SERVER_INFO_META_KEY]);
+  return Object.keys(rest).length > 0 ? { ...result, _meta: rest } : result;
+}
 
 export class Link {
   readonly #ending = new AbortController();
@@ -132,10 +140,12 @@ export class Link {
     const params = { name: tool.name, arguments: args };
     const options = { ...time, signal, onprogress: onProgress, headers: forOneRequest(headers) };
     const call = this.#isModern
-      ? this.#client.callTool(
-          { ...params, ...(this.onLog && { _meta: { [LOG_LEVEL_META_KEY]: "debug" } }) },
-          { ...options, toolDefinition: tool as Tool },
-        )
+      ? this.#client
+          .callTool(
+            { ...params, ...(this.onLog && { _meta: { [LOG_LEVEL_META_KEY]: "debug" } }) },
+            { ...options, toolDefinition: tool as Tool },
+          )
+          .then(unsigned)
       : this.#client.request({ method: "tools/call", params }, VERBATIM, options);
     this.#calls.add(call);
     try {

@@ -1,10 +1,9 @@
-import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import type { ChildProcess, ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import { ReadBuffer, serializeMessage, type JSONRPCMessage, type Transport } from "@modelcontextprotocol/client";
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import spawn from "cross-spawn";
 import attempt from "lodash/attempt";
-import { onExit } from "signal-exit";
 import { atMost } from "../../common/abort";
 import { LIMITS } from "../../common/limits";
 import type { Program } from "./settings";
@@ -14,6 +13,21 @@ const GRACE_MS = 1_500;
 /** More lines than this in one read, beside answers, are a flood. */
 const MOST_NOTICES = 100;
 const HAS_GROUPS = process.platform !== "win32";
+
+/**
+ * A group of its own gets no Ctrl-C, and a library must not handle its host's signals. So a shell waits for the end of
+ * a pipe, which comes however this process dies, and then ends the group.
+ */
+function watchdogFor(group: number): ChildProcess {
+  const script = 'read _; sleep 0.3; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"';
+  const watchdog = spawn("/bin/sh", ["-c", script, "specplan-watchdog", String(group)], {
+    stdio: ["pipe", "ignore", "ignore"],
+    env: getDefaultEnvironment(),
+    detached: true,
+  });
+  // An image may have no shell.
+  return watchdog.on("error", () => undefined);
+}
 
 /**
  * A server on stdio. The SDK's transport signals only the first process, which behind `sh -c` or `npx` is not the
@@ -44,8 +58,7 @@ export class ProcessTransport implements Transport {
     child.stderr.setEncoding("utf8").on("data", (text: string) => (this.stderr = (this.stderr + text).slice(-300)));
 
     const [exited, drained] = ["exit", "close"].map((event) => new Promise((done) => child.once(event, done)));
-    // A group of its own does not get the terminal's Ctrl-C.
-    const unhook = onExit(() => this.#signal("SIGKILL"));
+    const watchdog = HAS_GROUPS && child.pid !== undefined ? watchdogFor(child.pid) : undefined;
     this.#end = async () => {
       child.stdin.end();
       await atMost(Promise.race([exited, drained]), GRACE_MS);
@@ -54,7 +67,7 @@ export class ProcessTransport implements Transport {
       this.#signal("SIGKILL");
       await atMost(drained, GRACE_MS / 5);
       for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
-      unhook();
+      watchdog?.kill();
     };
     void exited!.then(() => this.close());
     await once(child, "spawn");

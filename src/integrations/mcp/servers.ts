@@ -8,7 +8,8 @@ import { textResult } from "../../formats/outcome";
 import type { ToolResult } from "../../formats/types";
 import { prepareCatalog, type PreparedCatalog } from "../../step/catalog";
 import { Connection } from "./connection";
-import { enabledServers, type ServerFile, type ServerList } from "./server-list";
+import { enabledServers, type ServerConfig, type ServerFile, type ServerList } from "./server-list";
+import { settingsOf, type Settings } from "./settings";
 import type { CallOptions, LogMessage, Progress } from "./types";
 
 export interface ConnectOptions {
@@ -18,10 +19,14 @@ export interface ConnectOptions {
   readonly onProgress?: (progress: Progress) => void;
   /** With this, servers are asked for their log messages. */
   readonly onLog?: (server: string, message: LogMessage) => void;
-  /** For a call with no answer or progress, where nothing else sets a limit. @internal */
+}
+
+/** @internal */
+export interface StartOptions extends ConnectOptions {
+  /** For a call with no answer or progress, where nothing else sets a limit. */
   readonly callMs?: number;
-  /** For each program. @internal */
-  readonly env?: Readonly<Record<string, string>>;
+  /** Reads an entry, or throws. */
+  readonly read?: (config: ServerConfig) => Settings | Promise<Settings>;
 }
 
 export interface McpServers {
@@ -56,7 +61,7 @@ function withinLimit(connections: ReadonlyMap<string, Connection>, crowded: Prep
 /** Starts each enabled server, side by side. `started` resolves once each is ready or has failed. @internal */
 export function startServers(
   list: string | ServerList | ServerFile,
-  { timeoutMs = 30_000, callMs = 60_000, env = {}, onProgress, onLog }: ConnectOptions,
+  { timeoutMs = 30_000, callMs = 60_000, read = settingsOf, onProgress, onLog }: StartOptions,
 ): { servers: McpServers; started: Promise<unknown> } {
   const crowded = prepareCatalog({ status: "failed", error: CROWDED });
   let catalogs: McpServers["catalogs"] = {};
@@ -72,8 +77,9 @@ export function startServers(
   const connections: ReadonlyMap<string, Connection> = new Map(
     enabledServers(list).map(([server, config]) => [
       server,
-      new Connection(config, {
-        ...{ startMs: timeoutMs, callMs, env },
+      new Connection(() => read(config), {
+        startMs: timeoutMs,
+        callMs,
         onLog: onLog && ((message) => onLog(server, message)),
         onPage: (tools) => catalogs[server]!.status !== "failed" && report({ server, status: "listing", tools }),
         onCatalog: update,

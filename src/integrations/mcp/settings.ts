@@ -54,7 +54,11 @@ const KEYS = {
   env: { type: "object", additionalProperties: { type: ["string", "number", "null"] } },
   env_vars: {
     type: "array",
-    items: { type: ["string", "object"], properties: { name: STRING, source: { enum: ["local"] } }, required: ["name"] },
+    items: {
+      type: ["string", "object"],
+      properties: { name: STRING, source: { enum: ["local"] } },
+      required: ["name"],
+    },
   },
 };
 const validate = validator({ type: "object", properties: KEYS });
@@ -77,7 +81,9 @@ const asksNothing = (value: unknown): boolean =>
 /** To pass over a filter would offer what its owner has switched off. */
 function isUnknownFilter(key: string, value: unknown): boolean {
   if (key === "tools") return Array.isArray(value) && !value.includes("*");
-  return /^(allow|deny|denied|disallow|block|[ei][nx]clude|(en|dis)able)\w*tools?$/i.test(key) || !!suggest(key, FILTERS);
+  return (
+    /^(allow|deny|denied|disallow|block|[ei][nx]clude|(en|dis)able)\w*tools?$/i.test(key) || !!suggest(key, FILTERS)
+  );
 }
 
 function unhonoured(config: JsonObject): Problem[] {
@@ -103,7 +109,7 @@ function under<T>(key: string, read: () => T): T {
 
 const isSet = (name: string): boolean => own(process.env, name) !== undefined;
 
-function programOf(command: string, config: ServerConfig, home: Home, more: Program["env"]): Program {
+function programOf(command: string, config: ServerConfig, home: Home): Program {
   const { args = [], cwd, envFile, env = {}, env_vars = [] } = config;
   const text = (key: string, given: string, isScript?: boolean): string =>
     under(key, () => filledIn(given, home, isScript));
@@ -113,7 +119,6 @@ function programOf(command: string, config: ServerConfig, home: Home, more: Prog
     ...Object.fromEntries(passed.map((name) => [name, variable(name)])),
     ...(envFile !== undefined && under("envFile", () => saved(filledIn(envFile, home)))),
     ...mapValues(env, (value, name) => (value === null ? null : text(`env.${name}`, String(value)))),
-    ...more,
   };
   const folder = cwd === undefined ? undefined : text("cwd", cwd);
   return {
@@ -154,12 +159,8 @@ function delay(value: number | undefined, unit: number): number | undefined {
   return value && Math.min(Math.ceil(value * unit), LONGEST_DELAY_MS);
 }
 
-/**
- * It throws if the entry is unusable, which costs that server alone.
- *
- * @param env For a program, beside those of the entry.
- */
-export function settingsOf(config: ServerConfig, env: Program["env"]): Settings {
+/** It throws if the entry is unusable, which costs that server alone. */
+export function settingsOf(config: ServerConfig): Settings {
   // The values may be secrets, so a message gives only the place.
   const [wrong] = validate(config);
   if (wrong) throw new Error(describeProblem({ ...wrong, message: wrong.message.replace(/, not .*/s, ".") }));
@@ -173,7 +174,7 @@ export function settingsOf(config: ServerConfig, env: Program["env"]): Settings 
     keys.flatMap((key) => (config[key] ? [new Set(config[key])] : []));
   const [includes, excludes] = [sets(INCLUDES), sets(EXCLUDES)];
   return {
-    target: config.command === undefined ? addressOf(config, home) : programOf(config.command, config, home, env),
+    target: config.command === undefined ? addressOf(config, home) : programOf(config.command, config, home),
     startMs: delay(config.startup_timeout_sec, 1000) ?? delay(config.startup_timeout_ms, 1) ?? both,
     callMs: delay(config.tool_timeout_sec, 1000) ?? both,
     offers: (name) => includes.every((set) => set.has(name)) && !excludes.some((set) => set.has(name)),

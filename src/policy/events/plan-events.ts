@@ -40,6 +40,7 @@ const ENCODING = {
   flatten: param("boolean", "Send namespace__name in place of namespaces. It needs maxNameLength."),
   maxNameLength: param("number", "Make every wire name valid, distinct and at most this long."),
   startsPlainly: param("boolean", "Make every wire name start with a letter or _. It needs maxNameLength."),
+  namesByServer: param("boolean", "Name an MCP tool server__tool on the wire, with no prefix. It needs flatten."),
   maxDescriptionLength: param("number", "Cut each description in the request to this many characters."),
   maxTools: param("number", "The most tools in a request, with the caller's own."),
   reservedNames: param("string[]", "Wire names that the provider keeps for its own tools."),
@@ -48,6 +49,10 @@ const ENCODING = {
   itemId: param("boolean", "Give the input item an id."),
   deferredDefinitions: param("boolean", "Send the definitions of searchable tools too, marked as deferred."),
   nativeSearch: param("boolean", "Send the search tool as the API's own kind, not as a function."),
+  searchDefines: param(
+    "boolean",
+    "A search that answers in words gives whole definitions. In a session it loads nothing.",
+  ),
   customTools: param("boolean", "Send custom tools as such, not as functions of one string."),
   maxListed: param("number", "Loaded tools get listed, so a search returns no more than fit under this count."),
   reservedTools: param("number", "The part of that count that is kept for the caller's own tools."),

@@ -1,0 +1,59 @@
+import type { Command } from "commander";
+import { Gateway } from "../../integrations/gateway/gateway";
+import { serveOnStdio } from "../../integrations/gateway/stdio";
+import { watchSteps } from "../../integrations/gateway/steps";
+import { createPlanner } from "../../plan/planner";
+import { accessCheck, onlyToken } from "../../server/access";
+import { EXIT, misuse, type ExitCode } from "../output";
+import { addressOf, openLog, readToken, stopSignal, type ServingOptions } from "../serving";
+import type { PolicyOptions } from "../stack";
+
+const PACK = "portable-gateway";
+const OF_HTTP = ["host", "tokenFile", "callers", "maxSessions", "idle"];
+
+export interface McpOptions extends PolicyOptions, Omit<ServingOptions, "port"> {
+  readonly port?: number;
+  readonly step?: string;
+  readonly callers?: string;
+  readonly wait: number;
+  readonly maxSessions: number;
+  readonly idle: number;
+}
+
+export async function mcp(list: string, options: McpOptions, command: Command): Promise<ExitCode> {
+  const { rules = [], toggles, port, callers, maxSessions } = options;
+  const stray = command.options.find(
+    (option) =>
+      OF_HTTP.includes(option.attributeName()) && command.getOptionValueSource(option.attributeName()) === "cli",
+  );
+  if (port === undefined && stray) throw misuse(`${stray.long} is for HTTP. Give --port too.`);
+  const address = addressOf({ ...options, port: port ?? 0 });
+  const planner = await createPlanner({ rules: [PACK, ...rules], toggles, watch: true });
+  const steps = watchSteps(options.step, callers);
+  const tokens =
+    callers === undefined
+      ? onlyToken(readToken(options.tokenFile))
+      : { has: (hash: string) => steps.current.callers!.has(hash) };
+  const checkAccess = accessCheck(address.host, tokens);
+  const log = openLog(options.logLevel, port === undefined ? "stderr" : "stdout");
+
+  const stopped = stopSignal();
+  const gateway = new Gateway({ list, planner, steps, log, waitMs: options.wait * 1000 });
+  try {
+    if (port === undefined) {
+      gateway.open();
+      await serveOnStdio(gateway, address.maxBodyBytes, stopped);
+    } else {
+      const { serveOnHttp } = await import("../../integrations/gateway/http.js");
+      const server = await serveOnHttp(gateway, { ...address, checkAccess, maxSessions, idleMs: options.idle * 1000 });
+      log.info({ url: server.url, revision: planner.revision }, `listening on ${server.url}`);
+      gateway.open();
+      await stopped;
+      log.info("draining");
+      await server.drain();
+    }
+  } finally {
+    await Promise.all([gateway.close(), planner.close()]);
+  }
+  return EXIT.ok;
+}

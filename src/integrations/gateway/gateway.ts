@@ -1,0 +1,131 @@
+// What both transports serve: the servers, the policy, and a seat for each history.
+import { setImmediate } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
+import type { Logger } from "pino";
+import { Gauge } from "prom-client";
+import { atMost } from "../../common/abort";
+import { SpecplanError } from "../../common/errors";
+import type { Plan } from "../../plan/plan";
+import type { Planner } from "../../plan/planner";
+import { createSandbox } from "../../sandbox";
+import { Telemetry } from "../../server/telemetry";
+import type { Watched } from "../../server/watched";
+import type { Step } from "../../step/types";
+import { readServerList } from "../mcp/server-list";
+import { startServers, type McpServers } from "../mcp/servers";
+import type { Progress } from "../mcp/types";
+import { entryReader } from "./entries";
+import { LogRouter } from "./logs";
+import { Seat, type House } from "./seat";
+import type { Steps } from "./steps";
+
+/** A client has a limit of its own, and cancels. This one is for a client that has gone. */
+const CALL_MS = 600_000;
+
+export interface GatewayOptions {
+  /** The path of the server list. */
+  readonly list: string;
+  readonly planner: Planner;
+  readonly steps: Watched<Steps>;
+  readonly log: Logger;
+  /** How long lists and calls wait for servers that are still starting. */
+  readonly waitMs: number;
+}
+
+export class Gateway implements House {
+  readonly planner: Planner;
+  readonly steps: Watched<Steps>;
+  readonly telemetry: Telemetry;
+  readonly servers: McpServers;
+  readonly ready: Promise<void>;
+  readonly sandbox = createSandbox();
+  readonly logs = new LogRouter();
+  readonly #seats = new Set<Seat>();
+  readonly #warned = new LRUCache<string, true>({ max: 10_000 });
+  #open = (): void => undefined;
+  #refreshing = Promise.resolve();
+  #isRefreshDue = false;
+
+  constructor({ list, planner, steps, log, waitMs }: GatewayOptions) {
+    [this.planner, this.steps] = [planner, steps];
+    this.telemetry = new Telemetry(planner, log, { steps });
+    const [entries, read] = [readServerList(list), entryReader(list)];
+    const opened = new Promise<void>((resolve) => (this.#open = resolve));
+    const { servers, started } = startServers(entries, {
+      callMs: CALL_MS,
+      read: (config) => opened.then(() => read(config)),
+      onProgress: (progress) => this.#noteServer(progress),
+      onLog: (server, message) => this.logs.deliver(server, message),
+    });
+    this.servers = servers;
+    this.ready = opened.then(() => atMost(started, waitMs));
+    planner.on("reload", () => this.#refresh());
+    steps.onReload(() => this.#refresh());
+    this.#addMetrics();
+  }
+
+  /** Starts the servers. That waits until clients can be served, so that a port which is taken starts none. */
+  open(): void {
+    this.#open();
+  }
+
+  /** @param hash That of the caller's token, if there are tokens. */
+  seat(hash: string | undefined): Seat {
+    const step = (): Step => {
+      const { common, callers } = this.steps.current;
+      const own = callers ? callers.get(hash!) : common;
+      if (own) return own;
+      throw new SpecplanError("invalid_call", "This caller is no longer known.");
+    };
+    const seat: Seat = new Seat(this, hash?.slice(0, 12) ?? "local", step, () => this.#seats.delete(seat));
+    this.#seats.add(seat);
+    return seat;
+  }
+
+  noteWarnings({ warnings }: Plan): void {
+    for (const { rule, message } of warnings) {
+      if (!this.#warned.get(message)) this.telemetry.log.warn({ rule }, message);
+      this.#warned.set(message, true);
+    }
+  }
+
+  /** Answers each call that is under way as cancelled. */
+  cancelCalls(): void {
+    for (const seat of this.#seats) seat.close();
+  }
+
+  async close(): Promise<void> {
+    this.cancelCalls();
+    await Promise.all([this.servers.close(), this.sandbox.close()]);
+  }
+
+  #noteServer(progress: Progress): void {
+    if (progress.status === "starting" || progress.status === "listing") return;
+    this.telemetry.log[progress.status === "failed" ? "warn" : "info"](progress, "server");
+    this.#refresh();
+  }
+
+  /** A burst of changes costs one more round, and calls go on between two seats. */
+  #refresh(): void {
+    if (this.#isRefreshDue) return;
+    this.#isRefreshDue = true;
+    this.#refreshing = this.#refreshing.then(async () => {
+      this.#isRefreshDue = false;
+      for (const seat of this.#seats) await seat.refresh().then(() => setImmediate());
+    });
+  }
+
+  #addMetrics(): void {
+    const { servers } = this;
+    new Gauge({
+      name: "specplan_server_up",
+      help: "1 while an MCP server is ready.",
+      labelNames: ["server"],
+      registers: [this.telemetry.registry],
+      collect() {
+        for (const [server, { status }] of Object.entries(servers.catalogs))
+          this.set({ server }, Number(status === "ready"));
+      },
+    });
+  }
+}

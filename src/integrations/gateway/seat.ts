@@ -1,0 +1,180 @@
+import type { Tool } from "@modelcontextprotocol/server";
+import { isObject, own, type JsonObject } from "../../common/json";
+import { quote, visible } from "../../common/text";
+import { textResult } from "../../formats/outcome";
+import type { ToolResult } from "../../formats/types";
+import type { Plan } from "../../plan/plan";
+import { say, type Wording } from "../../policy/wording";
+import type { Telemetry } from "../../server/telemetry";
+import type { View } from "../../session/dispatcher";
+import { Line } from "../../session/line";
+import { createSession, type Session } from "../../session/session";
+import type { Approval, CallEvent, SessionOptions } from "../../session/types";
+import type { McpServers } from "../mcp/servers";
+import type { CallProgress, LogMessage } from "../mcp/types";
+import { CARRIER, listingOf } from "./listing";
+import type { Listener, LogRouter, User } from "./logs";
+
+/** What a person is asked. */
+export interface Question {
+  readonly message: string;
+  readonly consent: string;
+  readonly signal: AbortSignal;
+}
+
+/** The request that a call came in. */
+export interface Exchange extends Listener {
+  readonly signal: AbortSignal;
+  readonly onProgress: ((progress: CallProgress) => void) | undefined;
+  ask(question: Question): Promise<boolean>;
+}
+
+/** How a client is reached outside any request. */
+export interface Outlet extends Listener {
+  listChanged(): void;
+}
+
+/** What all seats share. */
+export interface House extends Pick<SessionOptions, "planner" | "sandbox"> {
+  readonly servers: McpServers;
+  readonly telemetry: Telemetry;
+  readonly logs: LogRouter;
+  /** Resolves once the servers have started, or have had their time. */
+  readonly ready: Promise<void>;
+  /** Logs each of a plan's warnings that is new. */
+  noteWarnings(plan: Plan): void;
+}
+
+function questionFor({ entry, arguments: args, reason, signal }: Approval, wording: Wording): Question {
+  const lines = JSON.stringify(args, null, 2).split("\n").map(visible);
+  const parts = { name: visible(entry.key), reason: visible(reason.text), arguments: lines.join("\n") };
+  return { message: say(wording.question, parts), consent: wording.consent, signal };
+}
+
+/** One history at the gateway: that of an MCP session, or of a caller whose protocol has none. */
+export class Seat implements User {
+  outlet: Outlet | undefined;
+  readonly #session: Session;
+  readonly #viewNow: () => Promise<View>;
+  /** Calls reach the session in the order in which they came. */
+  readonly #line = new Line();
+  readonly #called = new Set<string>();
+  /** The newest plan. */
+  #plan: Plan | undefined;
+  /** Of the list that the client has, or was last told to fetch. */
+  #digest: string | undefined;
+
+  /** @param caller What the log calls it. */
+  constructor(
+    private readonly house: House,
+    readonly caller: string,
+    step: SessionOptions["step"],
+    private readonly onClose: () => void,
+  ) {
+    const { planner, servers, sandbox } = house;
+    this.#session = createSession({ planner, servers, sandbox, step });
+    this.#viewNow = this.#session.follow();
+    this.#session.on("call", (event) => this.#record(event));
+    void this.refresh();
+  }
+
+  async list(): Promise<Tool[]> {
+    await this.house.ready;
+    const since = performance.now();
+    const { plan } = await this.#view("tools/list");
+    this.house.telemetry.planned("tools/list", plan, performance.now() - since);
+    const { tools, digest } = listingOf(plan);
+    this.#digest = digest;
+    return tools;
+  }
+
+  /** A client may hold an old list, so its calls are judged by the plan of this moment alone. */
+  async call(name: string, args: JsonObject | undefined, exchange: Exchange): Promise<ToolResult> {
+    const { ready, servers, logs } = this.house;
+    await ready;
+    const view = await this.#view("tools/call");
+    const { wording } = view.plan.result;
+    const asLoaded = name === CARRIER;
+    const call = asLoaded
+      ? { name: own(args ?? {}, "name"), arguments: own(args ?? {}, "arguments") }
+      : { name, arguments: args };
+    if (typeof call.name !== "string")
+      return textResult(say(wording.badArguments, { name: quote(name), problems: wording.noName }), true);
+
+    const { result, isCut, value } = await this.#session.dispatch(
+      view,
+      { name: call.name, arguments: call.arguments },
+      {
+        asLoaded,
+        signal: exchange.signal,
+        approve: (approval) => exchange.ask(questionFor(approval, wording)),
+        // A script's calls would each count from nothing, and progress must rise.
+        callServer: (entry, final, { signal, caller }) =>
+          logs.during(entry.server, this, exchange, () =>
+            servers.call(entry, final, { signal, onProgress: caller === "model" ? exchange.onProgress : undefined }),
+          ),
+      },
+    );
+    // A client that was promised structured content takes a result without it only as an error.
+    const hasLost = isCut && isObject(value?.forCode) && value.forCode.structuredContent !== result.structuredContent;
+    return hasLost ? { ...result, isError: true } : result;
+  }
+
+  /** As the client has it. */
+  outputSchemaOf(name: string): Tool["outputSchema"] {
+    return listingOf(this.#plan!).tools.find((tool) => tool.name === name)?.outputSchema;
+  }
+
+  /** Tells the client if its list is no longer the one that it would get. */
+  async refresh(): Promise<void> {
+    await this.house.ready;
+    const digest = await this.#view().then(
+      ({ plan }) => listingOf(plan).digest,
+      () => "no plan",
+    );
+    const isChanged = this.#digest !== undefined && this.#digest !== digest;
+    this.#digest = digest;
+    if (isChanged) this.outlet?.listChanged();
+  }
+
+  log(message: LogMessage): void {
+    this.outlet?.log(message);
+  }
+
+  /** Cancels its calls. */
+  close(): void {
+    this.outlet = undefined;
+    void this.#session.close();
+    this.onClose();
+  }
+
+  /** @param route The request that needs it. */
+  async #view(route?: string): Promise<View> {
+    const { planner, telemetry } = this.house;
+    try {
+      const view = await this.#line.join(this.#viewNow);
+      if (view.plan !== this.#plan) this.house.noteWarnings((this.#plan = view.plan));
+      return view;
+    } catch (error) {
+      if (route) telemetry.planFailed(route, planner.revision, error);
+      throw error;
+    }
+  }
+
+  #record({ name, caller: by, verdict, ran, result, revision, durationMs }: CallEvent): void {
+    const refused =
+      verdict.decision === "deny"
+        ? this.#plan!.entries.find(({ wireName, nestedAs }) => name === wireName || name === nestedAs)
+        : undefined;
+    const outcome = { ran, isError: result.isError === true, ms: Math.round(durationMs * 100) / 100 };
+    this.house.telemetry.decided(revision, { name: refused?.key ?? name }, verdict, {
+      caller: this.caller,
+      by,
+      ...outcome,
+    });
+    // Rules may change the list by the history.
+    if (verdict.decision === "deny" || !ran || this.#called.has(verdict.entry.key)) return;
+    this.#called.add(verdict.entry.key);
+    void this.refresh();
+  }
+}

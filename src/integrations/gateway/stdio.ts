@@ -1,0 +1,23 @@
+import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
+import { printable } from "../../common/text";
+import type { Gateway } from "./gateway";
+import { outletOf, serverFor } from "./protocol";
+
+/** Serves the one client that has started this process. It resolves once that has gone, or `stopped` does. */
+export async function serveOnStdio(gateway: Gateway, maxBytes: number, stopped: Promise<unknown>): Promise<void> {
+  const seat = gateway.seat(undefined);
+  const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: maxBytes });
+  const handle = serveStdio(
+    ({ era }) => {
+      const server = serverFor(seat, era);
+      seat.outlet = outletOf(server, era);
+      return server;
+    },
+    // An error's message may quote the client's.
+    { transport, onerror: ({ name }) => gateway.telemetry.log.warn({ error: printable(name) }, "bad message") },
+  );
+  const { onclose } = transport;
+  const gone = new Promise<void>((resolve) => (transport.onclose = () => resolve(onclose?.())));
+  await Promise.race([gone, stopped]);
+  await handle.close();
+}

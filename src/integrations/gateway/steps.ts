@@ -1,0 +1,70 @@
+// The step of each caller.
+import type { Problem } from "../../common/diagnostics";
+import type { Document } from "../../common/document";
+import { InvalidPolicyError, InvalidStepError } from "../../common/errors";
+import { readDocument } from "../../common/files";
+import { overlay, withoutKeys, type JsonObject, type JsonPath } from "../../common/json";
+import { closed, OBJECT, STRING, validator } from "../../common/validate";
+import { Watched } from "../../server/watched";
+import { readStep } from "../../step/context";
+import type { Step } from "../../step/types";
+
+export interface Steps {
+  readonly common: Step;
+  /** By the hash of each token. Undefined if the gateway has no such file. */
+  readonly callers: ReadonlyMap<string, Step> | undefined;
+}
+
+const validateCallers = validator(closed({ $schema: STRING, callers: OBJECT }, ["callers"]));
+
+function problemsOf(step: unknown, at: JsonPath): Problem[] {
+  try {
+    readStep(step);
+    return [];
+  } catch (error) {
+    if (!(error instanceof InvalidStepError)) throw error;
+    return error.problems.map((problem) => ({ ...problem, path: [...at, ...problem.path] }));
+  }
+}
+
+function check(document: Document, problems: readonly Problem[]): void {
+  const diagnostics = [...document.duplicateKeys, ...problems.map((problem) => document.diagnose(problem))];
+  if (diagnostics.length > 0) throw new InvalidPolicyError(diagnostics);
+}
+
+/** A step that was saved for `plan` has catalogs. Here the servers are those of the list. */
+const withoutServers = (step: unknown): Step => withoutKeys(step as JsonObject, ["mcp"]);
+
+function readCommon(file: string): Step {
+  const document = readDocument(file);
+  check(document, problemsOf(document.value, []));
+  return withoutServers(document.value);
+}
+
+function readCallers(file: string, common: Step): Map<string, Step> {
+  const document = readDocument(file);
+  check(document, validateCallers(document.value));
+  const entries = Object.entries((document.value as { callers: JsonObject }).callers);
+  const callers = new Map<string, Step>();
+  const problems = entries.flatMap(([key, step]): Problem[] => {
+    const [hash, path] = [key.toLowerCase(), ["callers", key]];
+    const message = "A caller's key is the SHA-256 of a token of its own, as 64 hex digits.";
+    if (!/^[\da-f]{64}$/.test(hash) || callers.has(hash))
+      return [{ code: "invalid_value", path, atKey: true, message }];
+    const wrong = problemsOf(step, path);
+    if (wrong.length === 0) callers.set(hash, overlay(common, withoutServers(step)) as Step);
+    return wrong;
+  });
+  check(document, problems);
+  return callers;
+}
+
+export function watchSteps(stepFile: string | undefined, callersFile: string | undefined): Watched<Steps> {
+  return new Watched({
+    paths: () => [stepFile, callersFile].filter((file) => file !== undefined),
+    read() {
+      const common = stepFile === undefined ? {} : readCommon(stepFile);
+      return { common, callers: callersFile === undefined ? undefined : readCallers(callersFile, common) };
+    },
+  });
+}

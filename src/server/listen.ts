@@ -1,0 +1,88 @@
+// What the service and the gateway share as HTTP servers: limits, errors, probes, metrics and shutdown.
+import type { AddressInfo } from "node:net";
+import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
+import { printable } from "../common/text";
+import { HttpError, problemOf } from "./problems";
+import type { Telemetry } from "./telemetry";
+
+/** Kubernetes allows 30 seconds by default. */
+export const DRAIN_MS = 20_000;
+export const PROBES = ["/healthz", "/readyz"];
+export const SAFE_HEADERS = { "x-content-type-options": "nosniff", "cache-control": "no-store" };
+
+export interface Address {
+  readonly host: string;
+  readonly port: number;
+  readonly maxBodyBytes: number;
+}
+
+export interface Site {
+  readonly telemetry: Telemetry;
+  /** Follows "There is no such route." */
+  readonly hint: string;
+  /** It throws to refuse a request. */
+  admit(request: FastifyRequest, route: string): void;
+  addRoutes(app: FastifyInstance): void;
+}
+
+export interface RunningServer {
+  readonly url: string;
+  /** Stops taking requests, and resolves once those under way are answered. */
+  drain(): Promise<void>;
+}
+
+export async function listen({ host, port, maxBodyBytes }: Address, site: Site): Promise<RunningServer> {
+  const { log, registry } = site.telemetry;
+  let isDraining = false;
+
+  const refuse = (error: unknown, _: unknown, reply: FastifyReply): void => {
+    const problem = problemOf(error);
+    if (problem.status === 500) log.error({ stack: printable(String((error as Error).stack)) }, "unexpected error");
+    if (problem.status === 401) void reply.header("www-authenticate", "Bearer");
+    void reply.code(problem.status).type("application/problem+json").send(problem);
+  };
+  // `__proto__` and `constructor` are ordinary names here: a body is only ever read through its own keys.
+  const app = Fastify({
+    bodyLimit: maxBodyBytes,
+    requestTimeout: 30_000,
+    onProtoPoisoning: "ignore",
+    onConstructorPoisoning: "ignore",
+    return503OnClosing: false,
+    frameworkErrors: refuse,
+  });
+  app.removeContentTypeParser("text/plain");
+  app.setErrorHandler(refuse);
+  app.setNotFoundHandler((request, reply) =>
+    refuse(new HttpError(404, "not_found", `There is no such route. ${site.hint}`), request, reply),
+  );
+  app.addHook("onRequest", (request, _, done) => {
+    const route = request.routeOptions.url ?? "";
+    site.admit(request, route);
+    done(
+      isDraining && route === "/readyz" ? new HttpError(503, "draining", "The server is shutting down.") : undefined,
+    );
+  });
+  app.addHook("onSend", (_, reply, payload, done) => {
+    void reply.headers({ ...SAFE_HEADERS, ...(isDraining && { connection: "close" }) });
+    done(null, payload);
+  });
+
+  app.get("/healthz", () => ({ status: "ok" }));
+  app.get("/readyz", () => ({ status: "ready" }));
+  app.get("/metrics", async (_, reply) => reply.type(registry.contentType).send(await registry.metrics()));
+  site.addRoutes(app);
+  await app.listen({ host, port });
+
+  return {
+    url: `http://${host.includes(":") ? `[${host}]` : host}:${(app.server.address() as AddressInfo).port}`,
+    async drain() {
+      isDraining = true;
+      const deadline = setTimeout(() => app.server.closeAllConnections(), DRAIN_MS);
+      // An answer that had begun has promised to keep its connection.
+      const sweep = setInterval(() => app.server.closeIdleConnections(), 50);
+      await app.close();
+      clearTimeout(deadline);
+      clearInterval(sweep);
+    },
+  };
+}

@@ -1,0 +1,90 @@
+// A call through the gateway against the same call made directly, by the official client on the same transport.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { catalogs } from "./catalogs.mjs";
+import { BATCH, each, repeat, report, saved, sideBySide } from "./measure.mjs";
+
+const { resolve } = createRequire(import.meta.url);
+const node = (program, ...args) => ({ command: process.execPath, args: [resolve(program), ...args] });
+const BARE = "../support/mcp-server.mjs";
+
+async function connected(transport, mode = "legacy") {
+  const client = new Client({ name: "bench", version: "1" }, { versionNegotiation: { mode } });
+  await client.connect(transport);
+  await client.listTools();
+  return client;
+}
+
+function overStdio(program) {
+  const transport = new StdioClientTransport({ ...program, stderr: "pipe" });
+  transport.stderr.resume();
+  return connected(transport);
+}
+
+/** It resolves with the first line that the program prints. */
+async function started({ command, args }) {
+  const child = spawn(command, args, { stdio: ["ignore", "pipe", "inherit"] });
+  const [line] = String(await once(child.stdout, "data")).split("\n");
+  return { line, stop: () => (child.kill(), once(child, "exit")) };
+}
+
+export async function gateway(folder) {
+  const others = Object.entries(catalogs(1000, folder)).map(([name, catalog]) => [
+    name,
+    node(BARE, "file", saved(`${name}.json`, catalog)),
+  ]);
+  const front = (local, ...flags) => {
+    const list = saved("servers.json", { mcpServers: { ...Object.fromEntries(others), local } });
+    return node("../../dist/cli/main.js", "mcp", list, "--wait", "60", ...flags);
+  };
+  const compare = async (label, [through, direct], name, args) => {
+    const calls = (client, call) => () => repeat(BATCH, async () => assert(!(await client.callTool(call)).isError));
+    const times = await sideBySide(
+      [calls(through, { name: `local__${name}`, arguments: args }), calls(direct, { name, arguments: args })],
+      { rounds: 31, warmUp: 30 },
+    );
+    report(`A call through the gateway, against a direct one: ${label}`, each(times), times[0] / times[1], { most: 3 });
+    await Promise.all([through.close(), direct.close()]);
+  };
+
+  const env = {
+    MEMORY_FILE_PATH: saved("memory.jsonl", { type: "entity", name: "a", entityType: "b", observations: [] }),
+  };
+  for (const [label, program, name, args] of [
+    [
+      "the memory server",
+      { ...node("@modelcontextprotocol/server-memory/dist/index.js"), env },
+      "search_nodes",
+      { query: "a" },
+    ],
+    [
+      "echo of the everything server",
+      node("@modelcontextprotocol/server-everything/dist/index.js"),
+      "echo",
+      { message: "a" },
+    ],
+    ["a server that only echoes", node(BARE, "plain"), "one", { query: "a" }],
+  ])
+    await compare(`stdio, ${label}`, [await overStdio(front(program)), await overStdio(program)], name, args);
+
+  const upstream = await started(node("../support/sdk-server.mjs", "--http", "0"));
+  const url = `http://127.0.0.1:${parseInt(upstream.line)}/mcp`;
+  const server = await started(front({ url }, "--port", "0"));
+  for (const [label, mode] of [
+    ["2025-11-25", "legacy"],
+    ["2026-07-28", "auto"],
+  ]) {
+    const overHttp = (address) => connected(new StreamableHTTPClientTransport(new URL(address)), mode);
+    await compare(
+      `HTTP, revision ${label}`,
+      [await overHttp(JSON.parse(server.line).url), await overHttp(url)],
+      "test_simple_text",
+      {},
+    );
+  }
+  await Promise.all([server.stop(), upstream.stop()]);
+}

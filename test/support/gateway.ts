@@ -1,0 +1,105 @@
+import { createHash } from "node:crypto";
+import { renameSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { folder, until, write } from "./files";
+import { names, textOf } from "./mcp";
+import { CLI, serve, stops } from "./processes";
+
+export const ERAS = ["legacy", "modern"] as const;
+export const WAYS = ["stdio", "HTTP"].flatMap((transport) => ERAS.map((era) => ({ transport, era })));
+
+export const hashOf = (token: string) => createHash("sha256").update(token).digest("hex");
+
+interface Setup {
+  servers: object;
+  rules?: object;
+  toggles?: object;
+  step?: object;
+  /** By token. */
+  callers?: Record<string, object>;
+  flags?: string[];
+}
+
+export interface Peer {
+  era?: string;
+  token?: string;
+  /** Without it, the client has no elicitation. */
+  answer?: (question: any) => unknown;
+}
+
+export const callersFile = (callers: Record<string, object>) => ({
+  callers: Object.fromEntries(Object.entries(callers).map(([token, step]) => [hashOf(token), step])),
+});
+
+function filesFor({ servers, rules, toggles = {}, step, callers, flags = [] }: Setup) {
+  const files = Object.entries({ rules, toggles, step, callers: callers && callersFile(callers) }).filter(
+    ([, it]) => it,
+  );
+  const cwd = folder({ "servers.json": { mcpServers: servers }, ...Object.fromEntries(files) });
+  const args = ["servers.json", "--wait", "25", ...files.flatMap(([name]) => [`--${name}`, name]), ...flags];
+  const replace = (name: string, content: unknown) => renameSync(write(join(cwd, "new"), content), join(cwd, name));
+  return { cwd, args, replace };
+}
+
+async function connect(transport: any, { era = "legacy", answer }: Peer) {
+  const seen = { changes: 0, logs: [] as unknown[] };
+  const client = new Client(
+    { name: "test", version: "1" },
+    {
+      versionNegotiation: { mode: era === "modern" ? { pin: "2026-07-28" } : "legacy" },
+      capabilities: answer ? { elicitation: {} } : {},
+      listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: () => seen.changes++ } },
+    },
+  );
+  if (answer) client.setRequestHandler("elicitation/create", ({ params }) => answer(params) as any);
+  client.setNotificationHandler("notifications/message", ({ params }) => void seen.logs.push(params.data));
+  stops.push(() => client.close());
+  await client.connect(transport);
+  const call = (name: string, args = {}, options = {}): Promise<any> =>
+    client.callTool(
+      { name, arguments: args, _meta: era === "modern" ? { "io.modelcontextprotocol/logLevel": "info" } : {} },
+      options,
+    );
+  const say = async (name: string, args = {}) => textOf(await call(name, args));
+  return { client, transport, seen, call, say, listed: async () => names(await client.listTools()) };
+}
+
+/** Replaces a file, and waits until the gateway has read it. */
+const swapper =
+  (replace: (name: string, content: unknown) => void, log: () => any[]) => async (name: string, content: unknown) => {
+    const reloads = () => log().filter(({ msg }) => /reload/.test(msg)).length;
+    const before = reloads();
+    replace(name, content);
+    await until(() => reloads() > before);
+  };
+
+export async function httpGateway(setup: Setup) {
+  const { cwd, args, replace } = filesFor(setup);
+  const server = await serve(args, { cwd }, "mcp");
+  const join = (peer: Peer = {}) => {
+    const headers = peer.token ? { authorization: `Bearer ${peer.token}` } : {};
+    return connect(new StreamableHTTPClientTransport(new URL(server.url), { requestInit: { headers } }), peer);
+  };
+  return { ...server, join, swap: swapper(replace, server.log) };
+}
+
+/** A gateway with one client, which is the official one. */
+export async function gateway({ transport, ...peer }: Peer & { transport: string }, setup: Setup) {
+  if (transport === "HTTP") {
+    const { join, log, swap } = await httpGateway(setup);
+    return { ...(await join(peer)), log, swap };
+  }
+  const { cwd, args, replace } = filesFor(setup);
+  const stdio = new StdioClientTransport({
+    command: process.execPath,
+    args: [CLI, "mcp", ...args],
+    cwd,
+    stderr: "pipe",
+  });
+  const lines: any[] = [];
+  createInterface({ input: stdio.stderr as any }).on("line", (line) => lines.push(JSON.parse(line)));
+  return { ...(await connect(stdio, peer)), log: () => lines, swap: swapper(replace, () => lines) };
+}

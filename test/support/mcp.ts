@@ -1,0 +1,49 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { file, ROOT } from "./files";
+import { stops } from "./processes";
+
+const node = (script: string, ...args: string[]) => ({ command: process.execPath, args: [script, ...args] });
+
+/** The server with no SDK. */
+export const stdio = (mode: string, more = {}) => ({
+  ...node(join(ROOT, "test/support/mcp-server.mjs"), mode),
+  ...more,
+});
+export const onSdk = (...flags: string[]) => node(join(ROOT, "test/support/sdk-server.mjs"), ...flags);
+export const fromNpm = (name: string, ...args: string[]) =>
+  node(require.resolve(`@modelcontextprotocol/server-${name}/dist/index.js`), ...args);
+
+export async function onHttp(port: number, ...flags: string[]) {
+  const child = spawn(process.execPath, onSdk("--http", `${port}`, ...flags).args);
+  stops.push(() => child.kill("SIGKILL"));
+  const taken = parseInt(String(await once(child.stdout, "data")));
+  return { child, port: taken, url: `http://127.0.0.1:${taken}/mcp` };
+}
+
+export const names = (catalog: any): string[] => catalog.tools.map(({ name }) => name);
+export const textOf = (result: any): string => result.content.map(({ text }) => text).join("\n");
+
+/** A file in which a server notes what it has done. */
+export function ledger() {
+  const path = file("", "ledger.jsonl");
+  const read = (name?: string): any[] =>
+    readFileSync(path, "utf8")
+      .split("\n")
+      .slice(0, -1)
+      .map((line) => JSON.parse(line))
+      .filter((line) => name === undefined || line.name === name);
+  return { path, read, env: { LEDGER: path } };
+}
+
+/** A process that nobody has reaped counts as gone. */
+export function isRunning(pid: number) {
+  try {
+    process.kill(pid, 0);
+    return process.platform !== "linux" || !/\) Z/.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+  } catch {
+    return false;
+  }
+}
