@@ -46,3 +46,63 @@ spec:
   selector: { app: specplan }
   ports:
     - port: 7878
+---
+# The MCP gateway, under the same policy. Its image also needs the programs of the server list. Create:
+#   kubectl create secret generic specplan-gateway --from-file=servers.json --from-file=callers.json
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: specplan-gateway
+spec:
+  replicas: 3
+  selector:
+    matchLabels: { app: specplan-gateway }
+  template:
+    metadata:
+      labels: { app: specplan-gateway }
+    spec:
+      # With this, the pod's first process reaps what a server leaves behind.
+      shareProcessNamespace: true
+      containers:
+        - name: specplan
+          image: your-specplan-image
+          command: [specplan, mcp, /etc/gateway/servers.json, --host, 0.0.0.0, --port, "7879"]
+          args: [--callers, /etc/gateway/callers.json, --rules, /etc/policy, --toggles, /etc/toggles/toggles.json]
+          ports:
+            - containerPort: 7879
+          livenessProbe:
+            httpGet: { path: /healthz, port: 7879 }
+          readinessProbe:
+            httpGet: { path: /readyz, port: 7879 }
+          volumeMounts:
+            - { name: policy, mountPath: /etc/policy }
+            - { name: toggles, mountPath: /etc/toggles }
+            - { name: gateway, mountPath: /etc/gateway }
+      volumes:
+        - name: policy
+          configMap: { name: specplan-policy }
+        - name: toggles
+          configMap: { name: specplan-toggles }
+        - name: gateway
+          secret: { secretName: specplan-gateway }
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: specplan-gateway
+spec:
+  selector: { app: specplan-gateway }
+  ports:
+    - { name: http, port: 7879 }
+---
+# A caller's history is in one replica, so all of its requests must go there. A Service cannot route by a header.
+# This is Istio's way. In nginx it is: hash $http_authorization consistent;
+apiVersion: networking.istio.io/v1
+kind: DestinationRule
+metadata:
+  name: specplan-gateway
+spec:
+  host: specplan-gateway
+  trafficPolicy:
+    loadBalancer:
+      consistentHash: { httpHeaderName: authorization }

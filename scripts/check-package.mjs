@@ -40,6 +40,11 @@ function check(cwd, source) {
   specplan("init", "policy");
   assert.match(specplan("test", "policy"), /1 passed, 0 failed/);
 
+  const gateway = { command: "node_modules/.bin/specplan", args: ["mcp", "none.json", "--rules", "policy"] };
+  writeFileSync(join(cwd, "none.json"), JSON.stringify({ mcpServers: {} }));
+  writeFileSync(join(cwd, "client.json"), JSON.stringify({ mcpServers: { gateway } }));
+  assert.match(specplan("catalog", "client.json"), /"status": "ready"/);
+
   for (const [file, head] of Object.entries(PROGRAMS)) writeFileSync(join(cwd, file), head + USE);
   const read = run(process.execPath, TSC, "--strict", "--module", "node20", "--listFiles", "typed.mts", "typed.cts");
   assert.doesNotMatch(
@@ -57,7 +62,7 @@ try {
   const sources = { tarball: join(scratch, `${name}-${version}.tgz`), git: `git+${pathToFileURL(process.cwd())}` };
   for (const [kind, source] of Object.entries(sources)) {
     check(join(scratch, kind), source);
-    console.log(`Installed from ${kind}: the CLI, ESM, CommonJS and TypeScript work.`);
+    console.log(`Installed from ${kind}: the CLI, the gateway, ESM, CommonJS and TypeScript work.`);
   }
 } finally {
   rmSync(scratch, { recursive: true, force: true });

@@ -16,6 +16,8 @@ export const LIMITS = Object.freeze({
   nameLength: 1_024,
   /** JSON nesting of one tool, of the rest of a step, of a call's arguments, or of a policy file. */
   depth: 128,
+  /** JSON nesting of an MCP server's result. Much deeper ones could not be written out again. */
+  resultDepth: 1_000,
   /** Size of one pack, rule, toggles or test file. */
   policyFileBytes: 8 * MIB,
   /** Rules in one stack. */

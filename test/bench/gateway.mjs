@@ -12,6 +12,11 @@ const { resolve } = createRequire(import.meta.url);
 const node = (program, ...args) => ({ command: process.execPath, args: [resolve(program), ...args] });
 const BARE = "../support/mcp-server.mjs";
 
+// The SDK gives one signal to all of a client's requests, and fetch warns of that for each past the 1,500th.
+const [printWarning] = process.listeners("warning");
+process.removeAllListeners("warning");
+process.on("warning", (warning) => warning.name === "MaxListenersExceededWarning" || printWarning?.(warning));
+
 async function connected(transport, mode = "legacy") {
   const client = new Client({ name: "bench", version: "1" }, { versionNegotiation: { mode } });
   await client.connect(transport);
@@ -32,6 +37,21 @@ async function started({ command, args }) {
   return { line, stop: () => (child.kill(), once(child, "exit")) };
 }
 
+async function timed([through, direct], name, args) {
+  const calls = (client, call) => () => repeat(BATCH, async () => assert(!(await client.callTool(call)).isError));
+  const times = await sideBySide(
+    [calls(through, { name: `local__${name}`, arguments: args }), calls(direct, { name, arguments: args })],
+    { rounds: 31, warmUp: 30 },
+  );
+  await Promise.all([through.close(), direct.close()]);
+  return times;
+}
+
+async function compare(label, ...what) {
+  const times = await timed(...what);
+  report(`A call through the gateway, against a direct one: ${label}`, each(times), times[0] / times[1], { most: 3 });
+}
+
 export async function gateway(folder) {
   const others = Object.entries(catalogs(1000, folder)).map(([name, catalog]) => [
     name,
@@ -41,16 +61,6 @@ export async function gateway(folder) {
     const list = saved("servers.json", { mcpServers: { ...Object.fromEntries(others), local } });
     return node("../../dist/cli/main.js", "mcp", list, "--wait", "60", ...flags);
   };
-  const compare = async (label, [through, direct], name, args) => {
-    const calls = (client, call) => () => repeat(BATCH, async () => assert(!(await client.callTool(call)).isError));
-    const times = await sideBySide(
-      [calls(through, { name: `local__${name}`, arguments: args }), calls(direct, { name, arguments: args })],
-      { rounds: 31, warmUp: 30 },
-    );
-    report(`A call through the gateway, against a direct one: ${label}`, each(times), times[0] / times[1], { most: 3 });
-    await Promise.all([through.close(), direct.close()]);
-  };
-
   const env = {
     MEMORY_FILE_PATH: saved("memory.jsonl", { type: "entity", name: "a", entityType: "b", observations: [] }),
   };
@@ -70,6 +80,10 @@ export async function gateway(folder) {
     ["a server that only echoes", node(BARE, "plain"), "one", { query: "a" }],
   ])
     await compare(`stdio, ${label}`, [await overStdio(front(program)), await overStdio(program)], name, args);
+
+  const relay = await overStdio(node("./relay.mjs", JSON.stringify(node(BARE, "plain"))));
+  const times = await timed([relay, await overStdio(node(BARE, "plain"))], "one", { query: "a" });
+  report("The last through a relay on the same SDK, with no policy and no log", each(times), times[0] / times[1]);
 
   const upstream = await started(node("../support/sdk-server.mjs", "--http", "0"));
   const url = `http://127.0.0.1:${parseInt(upstream.line)}/mcp`;

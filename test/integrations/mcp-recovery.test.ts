@@ -72,6 +72,12 @@ describe("a program", () => {
     await until(() => !isRunning(read("start")[0].pid));
   });
 
+  test("may write other lines, and a result that is nested without end costs only its call", async () => {
+    servers = await connectServers({ s: stdio("noisy") });
+    expect(textOf(await call("deep"))).toContain("1,000 levels");
+    expect(textOf(await call("one"))).toBe("{}");
+  });
+
   test("refuses a tenant's headers, which it could not get", async () => {
     servers = await connectServers({ s: stdio("plain") });
     expect(textOf(await call("one", {}, { headers: { authorization: "x" } }))).toContain("takes no headers");

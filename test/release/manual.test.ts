@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import escapeRegExp from "lodash/escapeRegExp";
 import { folder, ROOT, write } from "../support/files";
@@ -29,6 +29,8 @@ function project() {
   cpSync(join(ROOT, "examples"), join(cwd, "examples"), { recursive: true });
   mkdirSync(join(cwd, "node_modules"));
   symlinkSync(ROOT, join(cwd, "node_modules/specplan"));
+  symlinkSync(join(ROOT, "node_modules/@modelcontextprotocol"), join(cwd, "node_modules/@modelcontextprotocol"));
+  chmodSync(write(join(cwd, "bin/specplan"), `#!/bin/sh\nexec node "${CLI}" "$@"\n`), 0o755);
   return cwd;
 }
 
@@ -41,8 +43,8 @@ test.each(pages.filter((page) => read(page).includes("```console")))(
       if (file) write(join(cwd, file), text);
       if (kind !== "console") continue;
       for (const [, command, shown] of text.matchAll(/^\$ (.*)\n((?:(?!\$ ).*\n)*)/gm)) {
-        const script = `specplan() { node "$CLI" "$@"; }; ${command} 2>&1`;
-        const { code, stdout } = await run("sh", ["-c", script], { cwd, env: { CLI } });
+        const env = { PATH: `${join(cwd, "bin")}:${process.env.PATH}` };
+        const { code, stdout } = await run("sh", ["-c", `${command} 2>&1`], { cwd, env });
         expect({ command, code, stdout }).toEqual({
           command,
           code: 0,

@@ -16,6 +16,8 @@ if (mode === "many") for (let at = 0; at < process.argv[3]; at++) tools.push({ n
 if (mode === "tasks") tools[0].execution = { taskSupport: "required" };
 if (mode === "stubborn") process.on("SIGTERM", () => undefined);
 if (mode === "stubborn") setTimeout(() => undefined, 60_000);
+const DEEP = "[".repeat(50_000) + "]".repeat(50_000);
+if (mode === "noisy") console.log(`Starting.\n[1]\n{"jsonrpc":"2.0"}`);
 if (mode === "odd") tools.push({ name: "no_schema" }, 7);
 
 const note = (name) =>
@@ -89,6 +91,8 @@ if (mode === "http") {
   createInterface({ input: process.stdin }).on("line", (line) => {
     const message = JSON.parse(line);
     if (message.method === "notifications/cancelled") grow("cancelled");
+    if (message.params?.name === "deep")
+      for (const id of [-1, message.id]) console.log(`{"jsonrpc":"2.0","id":${id},"result":{"deep":${DEEP}}}`);
     if (message.method === "server/discover" && mode === "shy") process.exit(1);
     if (message.params?.arguments?.hang || (message.method === "server/discover" && mode === "deaf")) return;
     if (message.id !== undefined && mode !== "silent") send({ id: message.id, ...answer(message) });

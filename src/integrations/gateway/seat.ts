@@ -1,5 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/server";
-import { isObject, own, type JsonObject } from "../../common/json";
+import { own, type JsonObject } from "../../common/json";
 import { quote, visible } from "../../common/text";
 import { textResult } from "../../formats/outcome";
 import type { ToolResult } from "../../formats/types";
@@ -61,7 +61,7 @@ export class Seat implements User {
   readonly #called = new Set<string>();
   /** The newest plan. */
   #plan: Plan | undefined;
-  /** Of the list that the client has, or was last told to fetch. */
+  /** Of the newest list. */
   #digest: string | undefined;
 
   /** @param caller What the log calls it. */
@@ -84,7 +84,7 @@ export class Seat implements User {
     const { plan } = await this.#view("tools/list");
     this.house.telemetry.planned("tools/list", plan, performance.now() - since);
     const { tools, digest } = listingOf(plan);
-    this.#digest = digest;
+    this.#announce(digest);
     return tools;
   }
 
@@ -101,7 +101,7 @@ export class Seat implements User {
     if (typeof call.name !== "string")
       return textResult(say(wording.badArguments, { name: quote(name), problems: wording.noName }), true);
 
-    const { result, isCut, value } = await this.#session.dispatch(
+    const { result, isCut } = await this.#session.dispatch(
       view,
       { name: call.name, arguments: call.arguments },
       {
@@ -116,7 +116,7 @@ export class Seat implements User {
       },
     );
     // A client that was promised structured content takes a result without it only as an error.
-    const hasLost = isCut && isObject(value?.forCode) && value.forCode.structuredContent !== result.structuredContent;
+    const hasLost = isCut && result.structuredContent === undefined && this.outputSchemaOf(name);
     return hasLost ? { ...result, isError: true } : result;
   }
 
@@ -132,9 +132,7 @@ export class Seat implements User {
       ({ plan }) => listingOf(plan).digest,
       () => "no plan",
     );
-    const isChanged = this.#digest !== undefined && this.#digest !== digest;
-    this.#digest = digest;
-    if (isChanged) this.outlet?.listChanged();
+    this.#announce(digest);
   }
 
   log(message: LogMessage): void {
@@ -146,6 +144,13 @@ export class Seat implements User {
     this.outlet = undefined;
     void this.#session.close();
     this.onClose();
+  }
+
+  /** Several clients may share a seat, so all hear of a change that one has already fetched. */
+  #announce(digest: string): void {
+    const isChanged = this.#digest !== undefined && this.#digest !== digest;
+    this.#digest = digest;
+    if (isChanged) this.outlet?.listChanged();
   }
 
   /** @param route The request that needs it. */

@@ -4,6 +4,7 @@ import { ReadBuffer, serializeMessage, type JSONRPCMessage, type Transport } fro
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import spawn from "cross-spawn";
 import attempt from "lodash/attempt";
+import isError from "lodash/isError";
 import { atMost } from "../../common/abort";
 import { LIMITS } from "../../common/limits";
 import type { Program } from "./settings";
@@ -92,16 +93,17 @@ export class ProcessTransport implements Transport {
 
   /** A server that floods gets a fifth of this thread's time, and then waits at its own pipe. */
   #read(chunk: Buffer): void {
-    if (attempt(() => this.#buffer.append(chunk)) instanceof Error) {
+    if (isError(attempt(() => this.#buffer.append(chunk)))) {
       this.stderr = `(a message of more than ${LIMITS.inputBytes} bytes)`;
       return void this.close();
     }
     const since = performance.now();
     let answers = 0;
+    // A line that cannot be read or handled costs only itself.
     for (let message; (message = attempt(() => this.#buffer.readMessage()));) {
-      if (message instanceof Error) continue;
+      if (isError(message)) continue;
       answers += Number(!("method" in message));
-      this.onmessage?.(message);
+      attempt((each: JSONRPCMessage) => this.onmessage?.(each), message);
     }
     if (linesIn(chunk) - answers <= MOST_NOTICES) return;
     const stdout = this.#child!.stdout.pause();

@@ -1,6 +1,6 @@
 import sortBy from "lodash/sortBy";
-import { messageOf, SpecplanError } from "../../common/errors";
-import { isObject } from "../../common/json";
+import { LimitExceededError, messageOf, SpecplanError } from "../../common/errors";
+import { isDeeperThan, isObject } from "../../common/json";
 import { LIMITS } from "../../common/limits";
 import { tell } from "../../common/listeners";
 import { plural, quote } from "../../common/text";
@@ -99,7 +99,9 @@ export function startServers(
       try {
         const parsed: unknown = typeof args === "string" ? JSON.parse(args || "{}") : args;
         if (!isObject(parsed)) throw new Error("The arguments must be a JSON object.");
-        return { content: [], ...(await connection.call(rawName, parsed, callOptions)) };
+        const result = await connection.call(rawName, parsed, callOptions);
+        if (!isDeeperThan(result, LIMITS.resultDepth)) return { content: [], ...result };
+        throw new LimitExceededError("The call has run, but its result", LIMITS.resultDepth, "levels of nesting");
       } catch (error) {
         return textResult(messageOf(error), true);
       }

@@ -70,7 +70,7 @@ const UNSUPPORTED = {
     "specplan signs in to no server. Give a token in a header.",
   ),
   ...each(["headersHelper", "http_headers_helper"], "specplan runs no helper. Give the headers themselves."),
-  ...each(["sandboxEnabled", "sandbox"], "specplan has no sandbox for a server. Put one in its command."),
+  sandboxEnabled: "specplan has no sandbox for a server. Put one in its command.",
   ...each(["experimental_environment", "environment_id"], "specplan starts servers only on this machine."),
   tcp: "specplan speaks only stdio and streamable HTTP.",
 };
