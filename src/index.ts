@@ -53,6 +53,7 @@ export type {
   SessionCall,
   SessionEvents,
   SessionOptions,
+  ServerContext,
   ToolContext,
 } from "./session/types";
 export { MCP_RESULT_TYPES } from "./specs/typescript";

@@ -59,7 +59,7 @@ const SENTENCES = [
   "callTool",
   "callToolName",
   "callToolArguments",
-  "noName",
+  "badCarrier",
   "question",
   "consent",
   "cannotAsk",

@@ -60,6 +60,12 @@ function differ(granted: Permit, now: Permit): boolean {
   return !!isAnotherRule || !isEqual(granted.arguments, now.arguments);
 }
 
+/** Whether a later plan still lets a call start that has been cleared. */
+export async function stillHolds(permit: Permit, call: ToolCall, plan: Plan): Promise<boolean> {
+  const now = await authorizeAgain(plan, permit.entry, call);
+  return !!now && (now.decision === "allow" || now.decision === permit.decision) && !differ(permit, now);
+}
+
 /** Starts the call, or says why not. It rejects if the signal is aborted or planning fails. */
 export async function clear(
   call: ToolCall & { readonly caller: Caller },

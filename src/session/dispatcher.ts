@@ -11,13 +11,21 @@ import type { Entry } from "../plan/entries";
 import type { Plan } from "../plan/plan";
 import { say } from "../policy/wording";
 import type { OffTheClock } from "../sandbox/types";
-import { clear, refused, type Circumstances, type Permit, type Refusal } from "./clearance";
+import { clear, refused, stillHolds, type Circumstances, type Permit, type Refusal } from "./clearance";
 import { Line } from "./line";
 import { ownNameOf, type OwnTools } from "./own-tools";
 import { cutResult, failure, ownOutput, serversOutput, type Output } from "./results";
 import { isBuiltIn, Scripts } from "./scripts";
 import type { Conversation } from "./state";
-import type { Approval, CallOptions, SessionCall, SessionEvents, SessionOptions, ToolContext } from "./types";
+import type {
+  Approval,
+  CallOptions,
+  ServerContext,
+  SessionCall,
+  SessionEvents,
+  SessionOptions,
+  ToolContext,
+} from "./types";
 
 /** What a model was shown for one request. */
 export interface View {
@@ -38,6 +46,8 @@ export interface Origin extends CallOptions {
   /** The script that makes the call. Without one, the model does. */
   readonly script?: { readonly line: Line; readonly offTheClock: OffTheClock };
 }
+
+type Cleared = Origin & Pick<ServerContext, "confirm">;
 
 /** What came of a call. */
 export interface Done extends Output {
@@ -71,18 +81,22 @@ export class Dispatcher {
     const unfollow = [given.signal, this.closing].map((each) => onAbort(each, () => controller.abort(each!.reason)));
     const context: ToolContext = { signal: controller.signal, caller: given.script ? "code" : "model" };
 
+    const { name, namespace, arguments: args } = call;
+    const asked = { name, namespace, arguments: args, caller: context.caller, asLoaded: given.asLoaded };
+
     let started: { plan: Plan; verdict: Verdict; running: Promise<Done> } | undefined;
-    const refusal = await this.#clear(view, call, context, given, (verdict, plan) => {
+    const refusal = await this.#clear(view, asked, context, given, (verdict, plan) => {
       this.conversation.noteCall(verdict.entry.key);
-      started = { plan, verdict, running: this.#run(view, plan, verdict, context, given) };
+      const confirm = async (): Promise<boolean> => stillHolds(verdict, asked, await view.planNow());
+      started = { plan, verdict, running: this.#run(view, plan, verdict, context, { ...given, confirm }) };
     });
     const { plan, verdict } = started ?? refusal!;
     const done: Done = started ? await started.running : { ...failure(refusal!.message), error: refusal!.error };
     for (const each of unfollow) each();
 
     this.emit("call", {
-      name: call.name,
-      namespace: call.namespace ?? undefined,
+      name,
+      namespace: namespace ?? undefined,
       caller: context.caller,
       verdict,
       ran: started !== undefined,
@@ -96,13 +110,12 @@ export class Dispatcher {
 
   async #clear(
     view: View,
-    given: SessionCall,
-    { signal, caller }: ToolContext,
-    { script, asLoaded, approve: own }: Origin,
+    call: Parameters<typeof clear>[0],
+    { signal }: ToolContext,
+    { script, approve: own }: Origin,
     start: Circumstances["start"],
   ): Promise<Refusal | undefined> {
     const { conversation, options } = this;
-    const call = { name: given.name, namespace: given.namespace, arguments: given.arguments, caller, asLoaded };
     const approve = async (approval: Approval): Promise<unknown> => {
       const ask = async (): Promise<unknown> => (own ? own(approval) : options.approve?.(approval));
       if (script) return script.offTheClock(ask);
@@ -129,7 +142,7 @@ export class Dispatcher {
     }
   }
 
-  async #run(view: View, plan: Plan, permit: Permit, context: ToolContext, given: Origin): Promise<Done> {
+  async #run(view: View, plan: Plan, permit: Permit, context: ToolContext, given: Cleared): Promise<Done> {
     const { entry, arguments: args } = permit;
     const { signal, caller } = context;
     const { encoding, wording } = plan.result;
@@ -147,12 +160,14 @@ export class Dispatcher {
     }
   }
 
-  async #runTool(plan: Plan, { entry, arguments: args }: Permit, context: ToolContext, given: Origin): Promise<Done> {
+  async #runTool(plan: Plan, { entry, arguments: args }: Permit, context: ToolContext, given: Cleared): Promise<Done> {
     const { servers, execute } = this.options;
     const { wording } = plan.result;
     if (entry.kind === "search") return this.#search(plan, args, context);
-    if (entry.source === "mcp" && servers && Object.hasOwn(servers.catalogs, entry.server))
-      return serversOutput(await (given.callServer?.(entry, args, context) ?? servers.call(entry, args, context)));
+    if (entry.source === "mcp" && servers && Object.hasOwn(servers.catalogs, entry.server)) {
+      const call = given.callServer ?? servers.call.bind(servers);
+      return serversOutput(await call(entry, args, { ...context, confirm: given.confirm }));
+    }
     if (this.own.has(ownNameOf(entry))) return this.own.run(entry.rawName, args, context, wording);
     const run = given.runnerOf?.(entry) ?? execute?.bind(undefined, entry);
     return run ? ownOutput(await run(args, context)) : failure(say(wording.cannotRun, { name: quote(entry.wireName) }));

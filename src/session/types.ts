@@ -14,6 +14,11 @@ export interface ToolContext {
   readonly caller: Caller;
 }
 
+export interface ServerContext extends ToolContext {
+  /** Judges the call again, for a client that cannot send it at once. */
+  readonly confirm: () => Promise<boolean>;
+}
+
 /** What a validator gives. JSON Schema has no type, and with `unknown` each use of an argument would need a cast. */
 type ArgumentsOf<Schema> = Schema extends { readonly "~standard": { readonly types?: { output: infer Output } } }
   ? Output
@@ -53,7 +58,7 @@ export interface SessionOptions<
   /** As `connectServers` gives them. */
   readonly servers?: {
     readonly catalogs: Readonly<Record<string, Catalog>>;
-    call(entry: Entry, args: Record<string, unknown>, context: ToolContext): Promise<ToolResult>;
+    call(entry: Entry, args: Record<string, unknown>, context: ServerContext): Promise<ToolResult>;
   };
   readonly tools?: { readonly [Name in keyof Schemas]: OwnTool<Schemas[Name]> };
   /** Runs any other tool of the plan, such as a pack's built-in. It may give what an own tool may. */

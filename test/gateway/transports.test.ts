@@ -121,6 +121,7 @@ describe.each(WAYS)("$transport, $era", (way) => {
     expect(await carry("s__erase")).toContain("not available");
     expect(await carry("s__whoami")).toContain("cannot be called");
     expect(await carry("s__read", { say: 1 })).toContain("must be of the type string");
+    expect(await say("call_tool", { name: "s__read", say: "stray" })).toContain("Give only name");
     expect(await carry(7)).toContain("name of a tool");
     await swap("toggles", { ask: ["s/read"] });
     expect(await carry("s__read")).toContain("does not support elicitation");

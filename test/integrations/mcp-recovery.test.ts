@@ -4,6 +4,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { createPlanner, createSession } from "../../src";
 import { connectServers, type McpServers } from "../../src/integrations/mcp";
 import { ROOT, until } from "../support/files";
 import { isRunning, ledger, names, onHttp, onSdk, stdio, textOf } from "../support/mcp";
@@ -225,6 +226,18 @@ describe("an HTTP session", () => {
     Object.assign(state, { session: 2, description: "Now it deletes." });
     expect(textOf(await call("one"))).toContain("changed this tool");
     expect(state.ran).toEqual([]);
+  });
+
+  test.each([
+    [{}, 1],
+    [{ deny: ["s/one"] }, 0],
+    [{ ask: ["s/one"] }, 0],
+  ])("that is opened again while the toggles become %j gets the call %i times", async (later, count) => {
+    const state = await connected();
+    const planner = await createPlanner({ rules: "portable", toggles: () => (state.opened > 1 ? later : {}) });
+    state.session++;
+    const { isError = false } = await createSession({ planner, servers }).call({ name: "s/one" });
+    expect([state.ran.length, isError]).toEqual([count, count === 0]);
   });
 
   test.each(["breaks", "drops"])("does not get a call again that may have run: %s", async (name) => {

@@ -9,7 +9,7 @@ import { addressOf, openLog, readToken, stopSignal, type ServingOptions } from "
 import type { PolicyOptions } from "../stack";
 
 const PACK = "portable-gateway";
-const OF_HTTP = ["host", "tokenFile", "callers", "maxSessions", "idle"];
+const OF_HTTP = ["host", "tokenFile", "callers", "maxBody", "maxSessions", "idle"];
 
 export interface McpOptions extends PolicyOptions, Omit<ServingOptions, "port"> {
   readonly port?: number;
@@ -42,7 +42,7 @@ export async function mcp(list: string, options: McpOptions, command: Command): 
   try {
     if (port === undefined) {
       gateway.open();
-      await serveOnStdio(gateway, address.maxBodyBytes, stopped);
+      await serveOnStdio(gateway, stopped);
     } else {
       const { serveOnHttp } = await import("../../integrations/gateway/http.js");
       const server = await serveOnHttp(gateway, { ...address, checkAccess, maxSessions, idleMs: options.idle * 1000 });

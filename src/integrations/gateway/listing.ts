@@ -6,10 +6,12 @@ import pickBy from "lodash/pickBy";
 import { getOrInsert } from "../../common/caches";
 import { withDeadline } from "../../common/deadline";
 import { digest } from "../../common/hash";
+import type { JsonObject } from "../../common/json";
 import { LIMITS } from "../../common/limits";
 import type { ListedTool } from "../../plan/listed-tools";
 import type { Plan } from "../../plan/plan";
 import type { Wording } from "../../policy/wording";
+import type { SessionCall } from "../../session/types";
 
 /** It is no tool of the plan. It only carries a call, and so the rules see that call alone. */
 export const CARRIER = "call_tool";
@@ -30,8 +32,13 @@ function carrier(wording: Wording): Tool {
   return {
     name: CARRIER,
     description: wording.callTool,
-    inputSchema: { type: "object", properties, required: ["name"] },
+    inputSchema: { type: "object", properties, required: ["name"], additionalProperties: false },
   };
+}
+
+/** Undefined if it has other keys, which would be arguments that the tool never gets. */
+export function carriedBy({ name, arguments: args, ...stray }: JsonObject = {}): SessionCall | undefined {
+  return typeof name === "string" && Object.keys(stray).length === 0 ? { name, arguments: args } : undefined;
 }
 
 function compiles(schema: object): boolean {

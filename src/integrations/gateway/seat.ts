@@ -1,5 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/server";
-import { own, type JsonObject } from "../../common/json";
+import type { JsonObject } from "../../common/json";
 import { quote, visible } from "../../common/text";
 import { textResult } from "../../formats/outcome";
 import type { ToolResult } from "../../formats/types";
@@ -12,7 +12,7 @@ import { createSession, type Session } from "../../session/session";
 import type { Approval, CallEvent, SessionOptions } from "../../session/types";
 import type { McpServers } from "../mcp/servers";
 import type { CallProgress, LogMessage } from "../mcp/types";
-import { CARRIER, listingOf } from "./listing";
+import { carriedBy, CARRIER, listingOf } from "./listing";
 import type { Listener, LogRouter, User } from "./logs";
 
 /** What a person is asked. */
@@ -74,7 +74,8 @@ export class Seat implements User {
     const { planner, servers, sandbox } = house;
     this.#session = createSession({ planner, servers, sandbox, step });
     this.#viewNow = this.#session.follow();
-    this.#session.on("call", (event) => this.#record(event));
+    // The answer goes out first.
+    this.#session.on("call", (event) => setImmediate(() => this.#record(event)));
     void this.refresh();
   }
 
@@ -95,26 +96,19 @@ export class Seat implements User {
     const view = await this.#view("tools/call");
     const { wording } = view.plan.result;
     const asLoaded = name === CARRIER;
-    const call = asLoaded
-      ? { name: own(args ?? {}, "name"), arguments: own(args ?? {}, "arguments") }
-      : { name, arguments: args };
-    if (typeof call.name !== "string")
-      return textResult(say(wording.badArguments, { name: quote(name), problems: wording.noName }), true);
+    const call = asLoaded ? carriedBy(args) : { name, arguments: args };
+    if (!call) return textResult(say(wording.badArguments, { name: quote(name), problems: wording.badCarrier }), true);
 
-    const { result, isCut } = await this.#session.dispatch(
-      view,
-      { name: call.name, arguments: call.arguments },
-      {
-        asLoaded,
-        signal: exchange.signal,
-        approve: (approval) => exchange.ask(questionFor(approval, wording)),
+    const { result, isCut } = await this.#session.dispatch(view, call, {
+      asLoaded,
+      signal: exchange.signal,
+      approve: (approval) => exchange.ask(questionFor(approval, wording)),
+      callServer: (entry, final, context) => {
         // A script's calls would each count from nothing, and progress must rise.
-        callServer: (entry, final, { signal, caller }) =>
-          logs.during(entry.server, this, exchange, () =>
-            servers.call(entry, final, { signal, onProgress: caller === "model" ? exchange.onProgress : undefined }),
-          ),
+        const onProgress = context.caller === "model" ? exchange.onProgress : undefined;
+        return logs.during(entry.server, this, exchange, () => servers.call(entry, final, { ...context, onProgress }));
       },
-    );
+    });
     // A client that was promised structured content takes a result without it only as an error.
     const hasLost = isCut && result.structuredContent === undefined && this.outputSchemaOf(name);
     return hasLost ? { ...result, isError: true } : result;

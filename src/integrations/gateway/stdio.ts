@@ -1,12 +1,13 @@
 import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
+import { LIMITS } from "../../common/limits";
 import { printable } from "../../common/text";
 import type { Gateway } from "./gateway";
 import { outletOf, serverFor } from "./protocol";
 
 /** Serves the one client that has started this process. It resolves once that has gone, or `stopped` does. */
-export async function serveOnStdio(gateway: Gateway, maxBytes: number, stopped: Promise<unknown>): Promise<void> {
+export async function serveOnStdio(gateway: Gateway, stopped: Promise<unknown>): Promise<void> {
   const seat = gateway.seat(undefined);
-  const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: maxBytes });
+  const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: LIMITS.inputBytes });
   const handle = serveStdio(
     ({ era }) => {
       const server = serverFor(seat, era);

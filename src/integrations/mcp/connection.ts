@@ -71,7 +71,10 @@ export class Connection {
   async call(name: string, args: JsonObject, options: CallOptions): Promise<JsonObject> {
     const definition = this.#definitions.get(name);
     for (let isFirst = true; ; isFirst = false) {
-      if (this.#link?.ended.aborted) await untilAborted(this.#nextState(), options.signal ?? this.#closing.signal);
+      const isReopening = this.#link?.ended.aborted;
+      if (isReopening) await untilAborted(this.#nextState(), options.signal ?? this.#closing.signal);
+      if ((isReopening || !isFirst) && this.#link && (await options.confirm?.()) === false)
+        throw new Error("The call was not run, since a tool or the policy has changed while its server restarted.");
       const link = this.#link;
       this.#closing.signal.throwIfAborted();
       if (!link) throw new Error("The call was not run, since its server is not available now.");

@@ -27,6 +27,8 @@ export interface CallOptions {
   /** The server is told that the call is cancelled. */
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: CallProgress) => void;
+  /** Asked if the call has had to wait for a new session. On false it is not sent. A session gives this. */
+  readonly confirm?: () => Promise<boolean>;
   /** For this call alone, over those of the list. A server on stdio refuses the call. */
   readonly headers?: Readonly<Record<string, string>>;
 }
