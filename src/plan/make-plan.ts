@@ -1,5 +1,5 @@
-import { LRUCache } from "lru-cache";
 import { getOrInsert } from "../common/caches";
+import { newTexts } from "../common/repeats";
 import { Core, type Result } from "../engine";
 import type { Release } from "../policy/store";
 import type { ActiveToggles } from "../policy/toggles";
@@ -11,10 +11,9 @@ import type { Ranker } from "./search";
 
 /** A conversation repeats its request, and would repeat its warnings. */
 function warningOnce(): Shared["warn"] {
-  const given = new LRUCache<string, true>({ max: 256 });
+  const isNew = newTexts(256);
   return (message) => {
-    if (!given.get(message)) process.emitWarning(message, "SpecplanWarning");
-    given.set(message, true);
+    if (isNew(message)) process.emitWarning(message, "SpecplanWarning");
   };
 }
 

@@ -1,5 +1,5 @@
-import { LRUCache } from "lru-cache";
 import { MIB } from "../../common/limits";
+import { newTexts } from "../../common/repeats";
 import type { Result } from "../result";
 import { bounded } from "./bounded";
 import type { CatalogSet } from "./catalog-set";
@@ -20,7 +20,7 @@ interface Finished {
 export class Results {
   readonly #latest = bounded<Finished>(2, 128 * MIB);
   readonly #repeated = bounded<Finished>(512, 128 * MIB);
-  readonly #seen = new LRUCache<string, true>({ max: 4_096 });
+  readonly #isNew = newTexts(4_096);
 
   get(set: CatalogSet, key: string): Result | undefined {
     const slot = `${set.id} ${key}`;
@@ -33,8 +33,8 @@ export class Results {
   add(set: CatalogSet, key: string, result: Result, bytes: number): void {
     const slot = `${set.id} ${key}`;
     const finished = { result, set, bytes: bytes + set.bytes + BYTES_PER_TOOL * result.tools.length };
-    if (set.isKept) (this.#seen.has(slot) ? this.#repeated : this.#latest).set(slot, finished);
-    this.#seen.set(slot, true);
+    const cache = this.#isNew(slot) ? this.#latest : this.#repeated;
+    if (set.isKept) cache.set(slot, finished);
   }
 
   /** A result holds on to its catalogs, so it goes when their set does. */

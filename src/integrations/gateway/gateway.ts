@@ -1,15 +1,16 @@
 // What both transports serve: the servers, the policy, and a seat for each history.
 import { setImmediate } from "node:timers/promises";
-import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
 import { Gauge } from "prom-client";
 import { atMost } from "../../common/abort";
 import { SpecplanError } from "../../common/errors";
+import { newTexts } from "../../common/repeats";
 import type { Plan } from "../../plan/plan";
 import type { Planner } from "../../plan/planner";
 import { createSandbox } from "../../sandbox";
 import { Telemetry } from "../../server/telemetry";
 import type { Watched } from "../../server/watched";
+import { Line } from "../../session/line";
 import type { Step } from "../../step/types";
 import { readServerList } from "../mcp/server-list";
 import { startServers, type McpServers } from "../mcp/servers";
@@ -41,9 +42,9 @@ export class Gateway implements House {
   readonly sandbox = createSandbox();
   readonly logs = new LogRouter();
   readonly #seats = new Set<Seat>();
-  readonly #warned = new LRUCache<string, true>({ max: 10_000 });
+  readonly #isNewWarning = newTexts(10_000);
+  readonly #refreshes = new Line();
   #open = (): void => undefined;
-  #refreshing = Promise.resolve();
   #isRefreshDue = false;
 
   constructor({ list, planner, steps, log, waitMs }: GatewayOptions) {
@@ -83,10 +84,8 @@ export class Gateway implements House {
   }
 
   noteWarnings({ warnings }: Plan): void {
-    for (const { rule, message } of warnings) {
-      if (!this.#warned.get(message)) this.telemetry.log.warn({ rule }, message);
-      this.#warned.set(message, true);
-    }
+    for (const { rule, message } of warnings)
+      if (this.#isNewWarning(message)) this.telemetry.log.warn({ rule }, message);
   }
 
   /** Answers each call that is under way as cancelled. */
@@ -109,7 +108,7 @@ export class Gateway implements House {
   #refresh(): void {
     if (this.#isRefreshDue) return;
     this.#isRefreshDue = true;
-    this.#refreshing = this.#refreshing.then(async () => {
+    void this.#refreshes.join(async () => {
       this.#isRefreshDue = false;
       for (const seat of this.#seats) await seat.refresh().then(() => setImmediate());
     });

@@ -5,6 +5,7 @@ import { InvalidPolicyError, InvalidStepError } from "../../common/errors";
 import { readDocument } from "../../common/files";
 import { overlay, withoutKeys, type JsonObject, type JsonPath } from "../../common/json";
 import { closed, OBJECT, STRING, validator } from "../../common/validate";
+import { diagnoseAll } from "../../policy/sources";
 import { Watched } from "../../server/watched";
 import { readStep } from "../../step/context";
 import type { Step } from "../../step/types";
@@ -28,7 +29,7 @@ function problemsOf(step: unknown, at: JsonPath): Problem[] {
 }
 
 function check(document: Document, problems: readonly Problem[]): void {
-  const diagnostics = [...document.duplicateKeys, ...problems.map((problem) => document.diagnose(problem))];
+  const diagnostics = diagnoseAll(document, problems);
   if (diagnostics.length > 0) throw new InvalidPolicyError(diagnostics);
 }
 
