@@ -9,6 +9,7 @@ const LAYERS = [
   ["cli"],
   ["server", "integrations"],
   ["authoring"],
+  ["analysis"],
   ["session"],
   ["sandbox"],
   ["plan"],

@@ -4,6 +4,7 @@ module.exports = {
   roots: ["<rootDir>/test", "<rootDir>/src"],
   testMatch: ["**/*.test.ts"],
   globalSetup: "<rootDir>/test/support/browser.mjs",
+  moduleNameMapper: { "^\\./prove\\.js$": "./prove" },
   testTimeout: 120_000,
   // Types are checked by `tsc`, on the source alone; jest only strips them.
   transform: {

@@ -2,6 +2,8 @@ import { lendRequire } from "./common/bundling";
 
 const takeBack = lendRequire();
 
+export { prove, type ProveOptions } from "./analysis";
+export type { Counterexample, InvariantResult, Proofs } from "./analysis/types";
 export { formatDiagnostic, type Diagnostic, type DiagnosticCode, type Problem } from "./common/diagnostics";
 export {
   FormatMismatchError,

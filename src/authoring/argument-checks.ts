@@ -1,5 +1,5 @@
 import type { Diagnostic } from "../common/diagnostics";
-import { isObject } from "../common/json";
+import { isObject, isStringArray } from "../common/json";
 import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
 import { atBest, evaluate, type Result } from "../engine";
@@ -9,8 +9,7 @@ import { within } from "../policy/report";
 import { plainName } from "../policy/shadows";
 import { Level } from "../policy/terms";
 import { propertiesOf } from "../specs/parameters";
-import { literalsOf } from "./candidates";
-import { isNameFact } from "./name-checks";
+import { isNameFact, literalsOf } from "./name-checks";
 
 /** Where a rule names a parameter. One of the names is enough. */
 interface Mention {
@@ -33,7 +32,11 @@ function mentionsIn({ condition, event, place }: Rule): Mention[] {
     event.type === "bind"
       ? [{ names: [String(event.params.name)], place: within(place, "event", "params", "name") }]
       : [];
-  return [...leavesOf(condition).flatMap(inLeaf), ...bound].filter(({ names }) => names.length > 0);
+  const { omitParameters } = event.params;
+  const omitted = (isStringArray(omitParameters) && !event.expressions.has("omitParameters") ? omitParameters : []).map(
+    (name, at) => ({ names: [name], place: within(place, "event", "params", "omitParameters", at) }),
+  );
+  return [...leavesOf(condition).flatMap(inLeaf), ...bound, ...omitted].filter(({ names }) => names.length > 0);
 }
 
 /** Whether the comparison is settled by what a catalog says of a tool, but for its parameters. */
@@ -47,7 +50,7 @@ function picksTools(leaf: Leaf): boolean {
 }
 
 /**
- * The arguments that a rule reads or binds, and that no tool which it can match has.
+ * The arguments that a rule reads, binds or omits, and that no tool which it can match has.
  *
  * @param result The catalogs, as the shipped packs plan them.
  */

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
-import { sortDiagnostics, type Diagnostic, type DiagnosticCode } from "../common/diagnostics";
+import { sortDiagnostics, type Diagnostic } from "../common/diagnostics";
 import { Document } from "../common/document";
 import { readText } from "../common/files";
 import { isArray, isObject, type JsonObject } from "../common/json";
@@ -11,43 +11,21 @@ import { definedTools, type Result } from "../engine";
 import { PlanMaker } from "../plan/make-plan";
 import { isSound } from "../policy/conditions";
 import { inspectPolicy, loadPolicy } from "../policy/load";
-import type { Layer, Policy, Rule, Shadow } from "../policy/model";
+import type { Layer, NamedCondition, Place, Policy, Shadow } from "../policy/model";
 import { Sources } from "../policy/sources";
 import { releaseOf } from "../policy/store";
 import { NAME_LISTS } from "../policy/terms";
 import { diagnoseToggles, salvageLists } from "../policy/toggles";
 import { aliasesOf, type Named } from "../specs/spellings";
 import { unmatchedArguments } from "./argument-checks";
-import { takenUnnamed, unmatchedNames, unusedEntries } from "./name-checks";
-import { whyNeverFires } from "./never-fires";
+import { unmatchedNames, unusedEntries } from "./name-checks";
+import { idleRules } from "./never-fires";
 
 export interface CheckOptions {
   /** Toggles files. */
   readonly toggles?: readonly string[];
   /** A step with the catalogs that names and globs should match. */
   readonly catalogs?: JsonObject;
-}
-
-function warning({ place }: Rule, code: DiagnosticCode, message: string): Diagnostic {
-  return place.document.diagnose({ code, path: [...place.path, "conditions"], atKey: true, message }, "warning");
-}
-
-async function lintRule(rule: Rule, policy: Policy): Promise<Diagnostic[]> {
-  const why = await whyNeverFires(rule, policy);
-  if (why) return [warning(rule, "never_fires", `The rule ${quote(rule.name)} can never fire: ${why}.`)];
-  const { events } = policy.phases.find(({ name }) => name === rule.phase)!;
-  const isOwnDeny = rule.event.type === "deny" && events.includes("deny") && !rule.place.layer.shipped;
-  const taken = isOwnDeny ? await takenUnnamed(rule, policy) : [];
-  if (taken.length === 0) return [];
-  const advice =
-    'Add { "fact": "tool.generated", "operator": "equal", "value": false }, or name them if that is meant.';
-  return [
-    warning(
-      rule,
-      "broad_deny",
-      `The rule ${quote(rule.name)} also denies ${taken.join(", ")}, which the model needs to reach other tools. ${advice}`,
-    ),
-  ];
 }
 
 /** A rule file that its pack does not list has no effect, and nothing else would say so. */
@@ -78,6 +56,14 @@ function unlistedFiles({ path, documents, isPack }: Layer): Diagnostic[] {
 function shadowWarning({ kind, name, place }: Shadow): Diagnostic {
   const message = `A shipped pack now has a ${kind} ${quote(name)} too. Yours stays your own, and the pack goes on using its own. Rename yours to reach the pack's.`;
   return place.document.diagnose({ code: "shadowed_name", path: place.path, atKey: true, message }, "warning");
+}
+
+/** Shipped rules go by a layer's condition of the same name, which its author may not have meant. */
+function replacementWarnings(name: string, { unawareOfStock: place }: NamedCondition): Diagnostic[] {
+  const message = `This replaces the stock condition ${quote(name)}, for the shipped rules too. Rename yours, or add "replaces": true to it if that is meant.`;
+  return place
+    ? [place.document.diagnose({ code: "shadowed_name", path: place.path, atKey: true, message }, "warning")]
+    : [];
 }
 
 /** Names come from the shipped layers alone, since an author's rules may need facts that no catalog has. */
@@ -114,14 +100,16 @@ export async function check(
   const own = policy.layers.filter((layer) => !layer.shipped);
   const result = options.catalogs && (await planned(options.catalogs, policy));
   const tools = result && [...result.tools, ...definedTools(policy)];
-  for (const rule of policy.rules.values()) {
-    if (rule.place.layer.shipped && own.length > 0) continue;
-    if (isSound(rule.condition)) diagnostics.push(...(await lintRule(rule, policy)));
+  const isChecked = ({ layer }: Place): boolean => !layer.shipped || own.length === 0;
+  for (const rule of [...policy.rules.values()].filter(({ place }) => isChecked(place))) {
     if (tools) diagnostics.push(...unmatchedNames(rule, tools));
     if (result && isSound(rule.condition)) diagnostics.push(...(await unmatchedArguments(rule, policy, result)));
   }
   diagnostics.push(
+    ...(await idleRules(policy, errors.length > 0)),
+    ...(tools ? policy.invariants.flatMap((invariant) => unmatchedNames(invariant, tools)) : []),
     ...own.flatMap(unlistedFiles),
+    ...[...policy.conditions].flatMap(([name, condition]) => replacementWarnings(name, condition)),
     ...policy.shadows.map(shadowWarning),
     ...(tools ? toggles.flatMap((document) => unmatchedToggles(document, tools, policy)) : []),
   );

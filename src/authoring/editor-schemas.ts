@@ -64,6 +64,7 @@ function definitionsFor(policies: readonly Policy[]): JsonObject {
     value: { description: 'A literal, or { "fact": NAME }.' },
     name: STRING,
     description: STRING,
+    replaces: { type: "boolean", description: "A named condition is meant to replace the stock one of its name." },
   });
   return {
     condition: { ...condition, dependencies: { fact: ["operator", "value"] } },

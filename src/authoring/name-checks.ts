@@ -1,21 +1,22 @@
 import type { Diagnostic } from "../common/diagnostics";
 import { hasWildcard, matchesGlob } from "../common/glob";
-import { isArray } from "../common/json";
+import { isArray, toArray } from "../common/json";
 import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
-import { definedTools } from "../engine";
-import { isArgument, valueIfAbsent } from "../policy/facts";
 import { leavesOf, type Fact, type Leaf, type Policy, type Rule } from "../policy/model";
-import { Level } from "../policy/terms";
-import { EMPTY } from "../policy/values";
+import type { Value } from "../policy/terms";
 import { KillSwitch } from "../specs/kill-switch";
 import { aliasesOf, KnownNames, type Named, type ToolNames } from "../specs/spellings";
-import { isGlob, literalsOf } from "./candidates";
-import { exhaustively } from "./never-fires";
-import { solve } from "./solver";
 
 export const isNameFact = ({ name }: Fact): boolean =>
   /^tool\.(key|id|name|rawName|namespace|server|names|codeName|identifier)$/.test(name);
+
+export const isGlob = (leaf: Leaf): boolean => leaf.operator.endsWith("glob");
+
+/** What a leaf compares its fact with: its literals, or the constant that a pack gives. */
+export function literalsOf({ value, other }: Leaf): Value[] {
+  return [...toArray(other ? other.default : value)].filter((item) => typeof item !== "object") as Value[];
+}
 
 function namesBy({ name }: Fact, tool: Named): string[] {
   return name === "tool.names"
@@ -23,36 +24,9 @@ function namesBy({ name }: Fact, tool: Named): string[] {
     : [tool.names[name.slice("tool.".length) as keyof ToolNames] as string];
 }
 
-/** The generated tools that a deny rule can take without naming them. */
-export async function takenUnnamed(rule: Rule, policy: Policy): Promise<string[]> {
-  const leaves = leavesOf(rule.condition);
-  const ofStep = exhaustively(leaves, policy);
-  const taken: string[] = [];
-  for (const tool of definedTools(policy).filter((each) => each.read(policy.facts.get("tool.generated")!))) {
-    const { name, id } = tool.names;
-    const names = (leaf: Leaf): boolean =>
-      leaf.fact.name === "tool.generated" ||
-      (isNameFact(leaf.fact) && literalsOf(leaf).some((literal) => literal === name || literal === id));
-    const found = await solve(rule.condition, {
-      valuesOf: (fact) => {
-        // An argument that the rule is about is absent from a call to such a tool.
-        if (isArgument(fact)) return valueIfAbsent(fact) === undefined ? undefined : [valueIfAbsent(fact)!];
-        if (fact.level === Level.step || fact.level === Level.call || fact.origin === "derived")
-          return ofStep.valuesOf(fact);
-        if (fact.origin === "core") return [tool.read(fact)];
-        return fact.level === Level.server ? [fact.default ?? EMPTY[fact.type]] : undefined;
-      },
-      isOpen: (leaf, assignment) =>
-        (leaf.fact.level === Level.step || leaf.other?.level === Level.step) && ofStep.isOpen!(leaf, assignment),
-    });
-    if (typeof found === "object" && !leaves.some(names)) taken.push(name);
-  }
-  return taken;
-}
-
-/** The names and globs in a rule that fit none of the tools. */
-export function unmatchedNames(rule: Rule, tools: readonly Named[]): Diagnostic[] {
-  return leavesOf(rule.condition)
+/** The names and globs in a condition that fit none of the tools. */
+export function unmatchedNames({ condition }: Pick<Rule, "condition">, tools: readonly Named[]): Diagnostic[] {
+  return leavesOf(condition)
     .filter((leaf) => isNameFact(leaf.fact) && !leaf.place.layer.shipped)
     .flatMap((leaf) => {
       const known = new Set(tools.flatMap((tool) => namesBy(leaf.fact, tool)));

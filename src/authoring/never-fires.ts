@@ -1,109 +1,127 @@
-import {
-  factsOf,
-  leavesOf,
-  toolId,
-  type Condition,
-  type Fact,
-  type Leaf,
-  type Phase,
-  type Policy,
-  type Rule,
-} from "../policy/model";
-import type { Value } from "../policy/terms";
-import { candidatesFor, isGlob, literalsOf, OTHER, settableValues } from "./candidates";
-import { solve, type Search } from "./solver";
-
-const MOST_LIST_ITEMS = 5;
+// The warnings of `check` that rest on the solver.
+import { Firing } from "../analysis/firing";
+import type { Diagnostic, DiagnosticCode } from "../common/diagnostics";
+import type { JsonPath } from "../common/json";
+import { quote } from "../common/text";
+import { isSound } from "../policy/conditions";
+import { EVENTS } from "../policy/events";
+import { ARGUMENTS_ROOT, valueIfAbsent } from "../policy/facts";
+import { factsReadBy, leavesOf, type Leaf, type Place, type Policy, type Rule, type RuleEvent } from "../policy/model";
+import type { ToolKind } from "../policy/terms";
+import { isGlob, isNameFact, literalsOf } from "./name-checks";
 
 /** The form that some names always have. */
 const NAME_FORMS: Readonly<Record<string, RegExp>> = { "tool.id": /\./, "tool.key": /[./]/ };
 
-function isBefore(phase: Phase, policy: Policy, test: (rule: Rule) => boolean): boolean {
-  return !policy.phases.some((earlier) => earlier.index < phase.index && earlier.rules.some(test));
+const KINDS: Partial<Record<ToolKind, string>> = { webSearch: "hosted web search", custom: "a custom tool" };
+
+function warning({ document, path }: Place, at: JsonPath, code: DiagnosticCode, message: string): Diagnostic {
+  return document.diagnose({ code, path: [...path, ...at], atKey: true, message }, "warning");
 }
 
-/** What always holds between the core's facts in this phase. */
-function invariants(rule: Rule, phase: Phase, policy: Policy): Condition[] {
-  const is = (name: string, value: Value): Leaf => {
-    const fact = policy.facts.get(name)!;
-    return { kind: "leaf", fact, operator: "equal", value, other: undefined, level: fact.level, place: rule.place };
-  };
-  const not = (condition: Condition): Condition => ({ kind: "not", children: [condition] });
-  const implies = (a: Condition, b: Condition): Condition => ({ kind: "any", children: [not(a), b] });
-  const registersGenerated = ({ event }: Rule): boolean =>
-    event.type === "register" &&
-    (event.params.tools as string[]).some((name) => policy.tools.get(toolId(name))?.body.generated === true);
-  const isUnexposed = isBefore(phase, policy, ({ event }) => event.type === "setExposure");
-  const hasNoSurface = isBefore(phase, policy, ({ event }) => event.type === "setSurface");
-  return [
-    implies(not(is("tool.server", "")), is("tool.source", "mcp")),
-    implies(is("tool.readOnly", true), is("tool.destructive", false)),
-    implies(is("tool.generated", true), is("tool.source", "builtin")),
-    ...(phase.scope === "raw" ? [is("tool.source", "mcp")] : []),
-    ...(phase.scope === "tool" && isBefore(phase, policy, registersGenerated) ? [is("tool.generated", false)] : []),
-    ...(isUnexposed ? [implies(is("tool.source", "mcp"), is("tool.exposure", "direct"))] : []),
-    ...(hasNoSurface ? ["tool.listed", "tool.searchable", "tool.nested"].map((name) => is(name, false)) : []),
-  ];
-}
-
-/** Tries enough values that "none" is a proof. What it cannot cover stays open. */
-export function exhaustively(leaves: readonly Leaf[], policy: Policy): Search {
-  const valuesOf = (fact: Fact): readonly Value[] | undefined => {
-    const about = leaves.filter((leaf) => leaf.fact === fact && !leaf.other);
-    const settable = fact.origin === "derived" ? settableValues(fact, policy) : undefined;
-    if (settable || about.length === 0) return settable;
-    if (fact.type === "string[]") {
-      const items = [...new Set(about.flatMap(literalsOf))] as string[];
-      if (
-        items.length > MOST_LIST_ITEMS ||
-        about.some(({ operator }) => !/^(not:)?(contains|doesNotContain)$/.test(operator))
-      )
-        return undefined;
-      return items.reduce<string[][]>(
-        (subsets, item) => subsets.flatMap((subset) => [subset, [...subset, item]]),
-        [[]],
-      );
-    }
-    const values = candidatesFor(fact, about);
-    if (fact.enum || fact.type === "boolean") return values;
-    if (fact.type === "number")
-      return [
-        ...values,
-        ...(values as number[]).toSorted((a, b) => a - b).map((n, at, all) => (n + (all[at + 1] ?? n)) / 2),
-      ];
-    return [...values.filter((value) => NAME_FORMS[fact.name]?.test(value as string) ?? true), `\0${OTHER}`];
-  };
-  return {
-    valuesOf,
-    isOpen: (leaf, assignment) =>
-      leaf.other !== undefined ||
-      (isGlob(leaf) && literalsOf(leaf).length > 0 && assignment.get(leaf.fact) === `\0${OTHER}`),
-  };
-}
-
-/** Why the rule can never fire, or undefined if it may. */
-export async function whyNeverFires(rule: Rule, policy: Policy): Promise<string | undefined> {
-  const phase = policy.phases.find(({ name }) => name === rule.phase)!;
-  const leaves = leavesOf(rule.condition);
-  const facts = new Set(leaves.flatMap(factsOf));
-  const known =
-    leaves.some(({ fact }) => fact.origin === "core") && phase.scope !== "step" ? invariants(rule, phase, policy) : [];
-  const condition: Condition = {
-    kind: "all",
-    children: [rule.condition, ...known.filter((each) => leavesOf(each).some(({ fact }) => facts.has(fact)))],
-  };
-  if ((await solve(condition, exhaustively(leavesOf(condition), policy))) !== "none") return undefined;
-
-  const unset = [...facts].find((fact) => fact.origin === "derived" && settableValues(fact, policy)?.length === 1);
-  const misshapen = leaves.find(
-    (leaf) =>
-      !isGlob(leaf) && literalsOf(leaf).some((name) => NAME_FORMS[leaf.fact.name]?.test(name as string) === false),
-  );
-  if (misshapen)
+async function whyNeverFires(rule: Rule, policy: Policy, firing: Firing): Promise<string> {
+  const isMisshapen = (leaf: Leaf): boolean =>
+    !isGlob(leaf) && literalsOf(leaf).some((name) => NAME_FORMS[leaf.fact.name]?.test(name as string) === false);
+  if (leavesOf(rule.condition).some(isMisshapen))
     return 'an id is "namespace.name" ("functions.name" for a plain tool), and an MCP tool\'s key is "server/name"';
+  const written = new Set([...policy.rules.values()].map(({ event }) => event.writes));
+  const unset = factsReadBy(rule).find((fact) => fact.origin === "derived" && !written.has(fact));
   if (unset) return `no rule changes "${unset.name}" from its default`;
-  const isContradiction = (await solve(rule.condition, exhaustively(leaves, policy))) === "none";
-  return isContradiction
-    ? "its conditions cannot all hold at once"
-    : `no tool in the phase "${phase.name}" can meet its conditions`;
+  if (!(await firing.isConsistent(rule.condition))) return "its conditions cannot all hold at once";
+  const { scope } = policy.phases.find(({ name }) => name === rule.phase)!;
+  return `no ${scope === "step" || scope === "server" ? scope : "tool"} in the phase "${rule.phase}" can meet its conditions`;
+}
+
+/** The parameters that suit none of the tools for which the rule can fire. */
+async function idleParameters(rule: Rule, firing: Firing): Promise<Diagnostic[]> {
+  const found: Diagnostic[] = [];
+  for (const [key, { onlyFor }] of Object.entries(EVENTS[rule.event.type].params)) {
+    if (!onlyFor || !(key in rule.event.params) || (await firing.canFire(rule, onlyFor))) continue;
+    const message = `${quote(key)} does nothing here: it is for ${KINDS[onlyFor]}, and ${quote(rule.name)} can never fire for that.`;
+    found.push(warning(rule.place, ["event", "params", key], "never_fires", message));
+  }
+  return found;
+}
+
+/** The generated tools that a deny rule can take without naming them. */
+async function broadDeny(rule: Rule, policy: Policy, firing: Firing): Promise<Diagnostic[]> {
+  // An argument that the rule is about, and can do without, is absent from a call to such a tool.
+  const optional = factsReadBy(rule).flatMap((fact) =>
+    (valueIfAbsent(fact) === undefined ? [] : (fact.from ?? [])).flatMap(([root, key]) =>
+      root === ARGUMENTS_ROOT && typeof key === "string" ? key : [],
+    ),
+  );
+  const taken: string[] = [];
+  for (const { id, name, body } of policy.tools.values()) {
+    const names = (leaf: Leaf): boolean =>
+      leaf.fact.name === "tool.generated" ||
+      (isNameFact(leaf.fact) && literalsOf(leaf).some((literal) => literal === name || literal === id));
+    if (body.generated && !leavesOf(rule.condition).some(names) && (await firing.canTake(rule, id, optional)))
+      taken.push(name);
+  }
+  const advice =
+    'Add { "fact": "tool.generated", "operator": "equal", "value": false }, or name them if that is meant.';
+  const message = `The rule ${quote(rule.name)} also denies ${taken.join(", ")}, which the model needs to reach other tools. ${advice}`;
+  return taken.length > 0 ? [warning(rule.place, ["conditions"], "broad_deny", message)] : [];
+}
+
+const IDLE: RuleEvent = { type: "warn", params: {}, expressions: new Map(), reads: [], writes: undefined };
+
+/**
+ * What can still be analysed of a stack that has errors. No event of an author's is trusted, so those are left out, and
+ * so are the rules that read what they might set.
+ */
+function soundPart(policy: Policy): Policy {
+  const own = [...policy.rules.values()].filter(({ place }) => !place.layer.shipped);
+  const unsure = new Set<string>(own.flatMap(({ event }) => EVENTS[event.type].writes));
+  const phases = policy.phases.map((phase) => {
+    const rules = phase.rules.flatMap((rule): Rule[] => {
+      const [{ event, place, condition }, reads] = [rule, factsReadBy(rule)];
+      const lacksFact = !event.writes && /^(setFact|tally|claim|charge)$/.test(event.type);
+      if (!isSound(condition) || reads.some(({ level }) => level > phase.level)) return [];
+      if (place.layer.shipped)
+        return lacksFact || !phase.events.includes(event.type) || !EVENTS[event.type].scopes.includes(phase.scope)
+          ? []
+          : [rule];
+      return reads.some(({ name, origin }) => origin === "derived" || unsure.has(name))
+        ? []
+        : [{ ...rule, event: IDLE }];
+    });
+    return { ...phase, rules };
+  });
+  return {
+    ...policy,
+    phases,
+    rules: new Map(phases.flatMap(({ rules }) => rules.map((rule) => [rule.name, rule]))),
+    invariants: [],
+  };
+}
+
+/** It looks at the authors' own. A shipped rule may be there for another pack's sake. */
+export function idleRules(whole: Policy, hasErrors: boolean): Promise<Diagnostic[]> {
+  const policy = hasErrors ? soundPart(whole) : whole;
+  const rules = [...policy.rules.values()].filter(({ place }) => !place.layer.shipped);
+  const invariants = policy.invariants.filter(({ place }) => !place.layer.shipped);
+  if (rules.length + invariants.length === 0) return Promise.resolve([]);
+  return Firing.of(policy, async (firing) => {
+    const found: Diagnostic[] = [];
+    for (const rule of rules) {
+      if (await firing.canFire(rule)) {
+        const { events } = policy.phases.find(({ name }) => name === rule.phase)!;
+        const isOwnDeny = whole.rules.get(rule.name)!.event.type === "deny" && events.includes("deny");
+        found.push(
+          ...(await idleParameters(rule, firing)),
+          ...(isOwnDeny ? await broadDeny(rule, policy, firing) : []),
+        );
+      } else {
+        const message = `The rule ${quote(rule.name)} can never fire: ${await whyNeverFires(rule, policy, firing)}.`;
+        found.push(warning(rule.place, ["conditions"], "never_fires", message));
+      }
+    }
+    for (const { name, judged, place } of invariants) {
+      const message = `No tool can meet the conditions of ${quote(name)}, so it claims nothing.`;
+      if (!(await firing.canMeet(judged))) found.push(warning(place, ["conditions"], "never_fires", message));
+    }
+    return found;
+  });
 }

@@ -25,6 +25,9 @@ const toggles = (): Option => repeated("--toggles <file>", "a toggles file; may 
 const mcp = (): Option =>
   repeated("--mcp <name=file>", "a saved tools/list result, or a folder of them; may be repeated");
 
+const solverTimeout = (what: string): Option =>
+  number("--timeout <seconds>", `the solver's time limit ${what}`, 0.001, 86_400).default(60);
+
 const stepOptions = (): Option[] => [
   rules(),
   toggles(),
@@ -119,8 +122,20 @@ export function createProgram(): Command {
     async () => (await import("./commands/test.js")).test,
   );
   add(
+    "prove [layers...]",
+    "Prove a stack's invariants for every step, catalog and call, or show what breaks them.",
+    [
+      rules(),
+      toggles(),
+      new Option("--any-toggles", "prove them whatever toggles lie above the given ones"),
+      solverTimeout("for each invariant"),
+      format("text", "json"),
+    ],
+    async () => (await import("./commands/prove.js")).prove,
+  );
+  add(
     "diff [steps...]",
-    "Say which tools gain or lose a surface between two stacks or two toggles files.",
+    "Say what the model gains or loses between two stacks or two toggles files, or prove that nothing changes.",
     [
       repeated("--before <layer>", "a layer of the old stack"),
       repeated("--after <layer>", "a layer of the new stack"),
@@ -131,6 +146,8 @@ export function createProgram(): Command {
       mcp(),
       new Option("--no-derive", "use only the given steps"),
       choice("--fail-on <kind>", "exit 1 on such a change", ["widened", "narrowed", "any"]),
+      new Option("--prove", "exit 0 only if it is proved that there is none; the default kind is widened"),
+      solverTimeout("for the whole diff"),
       format("text", "markdown", "json"),
     ],
     async () => (await import("./commands/diff.js")).diff,

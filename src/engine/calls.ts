@@ -3,7 +3,8 @@ import takeWhile from "lodash/takeWhile";
 import { NONE } from "../common/json";
 import { RULINGS } from "../policy/events/call-events";
 import { ARGUMENTS_ROOT, HISTORY_ROOT } from "../policy/facts";
-import { factsReadBy, withKeyFacts, type FactPath, type Rule } from "../policy/model";
+import { factsReadBy, withKeyFacts, type Fact, type FactPath, type Rule } from "../policy/model";
+import type { Value } from "../policy/terms";
 import { isSwitchedOn } from "../policy/toggles";
 import type { Caller } from "../step/types";
 import type { CompiledPolicy } from "./caches/compiled-policy";
@@ -111,6 +112,10 @@ export class CallJudge implements Calls {
       ruling: this.#ruling(actions, target),
       steps: () => actions.map((action) => traceStep(this.#draft, action, target)),
     };
+  }
+
+  read(index: number, call: CallFacts, fact: Fact): Value {
+    return this.#draft.facts.read(fact, this.#called(this.#tool(index), call));
   }
 
   rules(index: number): CallRule[] {

@@ -1,5 +1,6 @@
 // All that the layers above may see of the engine.
-export { definedTools } from "./defined-tools";
+export { definedTools, type DefinedTool } from "./defined-tools";
+export { SHORTEST_NAME_LIMIT } from "./intake";
 export { atBest, evaluate } from "./judge";
 export * from "./result";
 export { Core } from "./run";

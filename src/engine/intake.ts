@@ -17,7 +17,7 @@ import { hostTool, type SourceTool } from "./source-tool";
 import { changed, firstClass, STEP, TargetClass, Tool, type Batch, type Target } from "./tool";
 
 /** Shorter than this leaves no room for the hashes that keep names apart. */
-const SHORTEST_NAME_LIMIT = 20;
+export const SHORTEST_NAME_LIMIT = 20;
 
 function checkedLimit(limit: number, rule: string): number {
   if (limit >= SHORTEST_NAME_LIMIT) return limit;

@@ -1,9 +1,10 @@
 import type { Problem } from "../common/diagnostics";
 import { InvalidStepError } from "../common/errors";
-import { isArray, isObject, own, toArray, type JsonObject } from "../common/json";
+import { isArray, isObject, own, type JsonObject } from "../common/json";
 import { hostOf } from "../common/places";
 import { quote } from "../common/text";
 import { wrongType } from "../common/validate";
+import { isCounted } from "../policy/facts";
 import type { Fact } from "../policy/model";
 import type { Value } from "../policy/terms";
 import { valueProblem } from "../policy/values";
@@ -31,11 +32,7 @@ export function walk(root: unknown, keys: readonly string[]): unknown {
 
 function count(items: unknown, { where }: Fact, keys: readonly string[]): number {
   if (!isArray(items) && !isObject(items)) refuse(wrongType(keys, ["array", "object"], items));
-  const counts = (item: unknown): boolean =>
-    !where ||
-    (isObject(item) &&
-      Object.entries(where).every(([key, allowed]) => toArray(allowed).includes(own(item, key) ?? null)));
-  return Object.values(items).filter(counts).length;
+  return Object.values(items).filter((item) => isCounted(item, where)).length;
 }
 
 function hostsOf(found: unknown, path: readonly string[]): unknown {

@@ -146,6 +146,8 @@ export interface Calls {
   /** The rules that could fire for some call. */
   rules(index: number): CallRule[];
   judge(index: number, call: CallFacts): Promise<Judgement>;
+  /** A fact as the rules of that call read it. */
+  read(index: number, call: CallFacts, fact: Fact): Value;
 }
 
 /** All that the engine gives for one step. It never changes. */

@@ -1,7 +1,7 @@
 import { PolicyFailureError } from "../common/errors";
 import { NONE, type JsonObject } from "../common/json";
 import type { Arrival } from "../policy/events/plan-events";
-import { isAlive, type ToolState } from "../policy/events/tool-events";
+import { firstState, isAlive, type ToolState } from "../policy/events/tool-events";
 import type { Fact, Rule } from "../policy/model";
 import type { Reason, Value } from "../policy/terms";
 import { UnusableSchema } from "../specs/schema-refs";
@@ -41,24 +41,7 @@ export interface State extends ToolState {
 
 export function firstClass({ source, exposure }: SourceTool, { params }: Batch): TargetClass {
   return new TargetClass({
-    status: "offered",
-    reason: undefined,
-    exposure: params.exposure ?? exposure,
-    exposedIn: "",
-    final: false,
-    pinned: false,
-    listed: false,
-    searchable: false,
-    nested: false,
-    declared: false,
-    last: false,
-    shape: {},
-    patch: undefined,
-    bound: undefined,
-    appended: [],
-    holders: undefined,
-    isHosted: source === "hosted",
-    isLoaded: false,
+    ...firstState(source, params.exposure ?? exposure),
     isTaken: false,
     actions: [],
     before: undefined,

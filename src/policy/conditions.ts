@@ -1,3 +1,4 @@
+import isEqual from "lodash/isEqual";
 import { LimitExceededError } from "../common/errors";
 import { isArray, isObject, type JsonObject } from "../common/json";
 import { LIMITS } from "../common/limits";
@@ -5,14 +6,14 @@ import { quote } from "../common/text";
 import { missingKey, unknownKey, wrongType } from "../common/validate";
 import { comparisonProblem, operatorProblem } from "./comparison";
 import { flatName, type FactTable } from "./facts";
-import type { Written } from "./merge";
+import type { Touch, Written } from "./merge";
 import type { Branch, Condition, NamedCondition, Place } from "./model";
 import type { Shadows } from "./shadows";
 import { Level } from "./terms";
 import { fileAndLine, within, type Report } from "./report";
 
 const FORMS = ["all", "any", "not", "condition", "fact"] as const;
-const NOTES = ["name", "description"];
+const NOTES = ["name", "description", "replaces"];
 
 /** Stands in for a condition that has been reported, so that checking can go on. */
 const BROKEN: Branch = { kind: "all", children: [] };
@@ -42,14 +43,15 @@ export class ConditionCompiler {
     for (const [name, { place }] of written) this.#reference(name, place);
   }
 
-  get named(): Map<string, NamedCondition> {
+  named(touches: readonly Touch[]): Map<string, NamedCondition> {
     return new Map(
-      [...this.written].map(([name, { body }]) => {
+      [...this.written].map(([name, { body, place }]) => {
         const { children } = this.#named.get(name) as Branch;
-        return [
-          name,
-          { description: typeof body.description === "string" ? body.description : "", condition: children[0]! },
-        ];
+        const description = typeof body.description === "string" ? body.description : "";
+        const stock = touches.findLast((touch) => touch.kind === "condition" && touch.name === name)?.before;
+        const isUnaware =
+          stock?.place.layer.shipped && !place.layer.shipped && body.replaces !== true && !isEqual(stock.body, body);
+        return [name, { description, condition: children[0]!, unawareOfStock: isUnaware ? place : undefined }];
       }),
     );
   }

@@ -60,6 +60,13 @@ export function valueIfAbsent({ default: fallback, read, type }: Fact): Value | 
   return fallback ?? (read === "present" || read === "count" ? EMPTY[type] : undefined);
 }
 
+/** Whether a fact that is read as `count` counts the item. */
+export function isCounted(item: unknown, where: Fact["where"]): boolean {
+  const fits = ([key, allowed]: [string, unknown]): boolean =>
+    toArray(allowed).includes(own(item as JsonObject, key) ?? null);
+  return !where || (isObject(item) && Object.entries(where).every(fits));
+}
+
 /** `$.a['b']` as `a.b`. */
 export function flatName(jsonPath: string): string {
   return (jsonPath.match(/[\w-]+/g) ?? []).join(".");

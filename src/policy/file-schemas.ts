@@ -2,7 +2,7 @@ import type { JsonObject } from "../common/json";
 import { LIMITS } from "../common/limits";
 import { BOOLEAN, closed, OBJECT, STRING, STRINGS } from "../common/validate";
 import { EVENT_TYPES } from "./events";
-import { READINGS, SCOPES, TOOL_KINDS, VALUE_TYPES } from "./terms";
+import { OUTCOMES, READINGS, SCOPES, TOOL_KINDS, VALUE_TYPES } from "./terms";
 
 export const FORMAT_VERSION = 1;
 
@@ -93,11 +93,24 @@ const LOADER_PARTS: Parts = {
 };
 
 function declarations({ condition }: Parts): Record<string, JsonObject> {
+  const invariant = closed(
+    {
+      name: about("A later layer needs unlock to replace or disable it.", NAME),
+      description: STRING,
+      never: about(
+        "What no tool that meets the conditions ever is: on that surface, on any of the three, or callable with no approval.",
+        { enum: OUTCOMES },
+      ),
+      conditions: condition,
+    },
+    ["name", "never", "conditions"],
+  );
   return {
     facts: about("Facts that rules may read.", mapOf(FACT)),
     values: about("Constants, read as values.NAME. An object declares one; anything else sets one.", mapOf(VALUE)),
     conditions: about("Conditions that rules share by name.", mapOf(condition)),
     tools: about("Tools that rules may register, by id or plain name.", mapOf(TOOL)),
+    invariants: about("Claims that specplan prove checks. They change no plan.", { type: "array", items: invariant }),
   };
 }
 
@@ -107,13 +120,10 @@ export function packSchema(parts = LOADER_PARTS): JsonObject {
     name: NAME,
     extends: about("Shipped packs by name, or paths from this folder.", ONE_OR_MORE),
     files: about("The pack's rule files, in order.", STRINGS),
-    disable: about("Rules of earlier layers to remove.", STRINGS),
-    unlock: about("Locked rules that this pack may weaken.", STRINGS),
+    disable: about("Rules and invariants of earlier layers to remove.", STRINGS),
+    unlock: about("Locked rules and invariants that this pack may weaken.", STRINGS),
     yields: about('For shipped packs: names, such as "phase NAME", that a layer may declare for itself.', STRINGS),
-    diffSteps: about("Partial steps under each of which diff tries the steps that it derives.", {
-      type: "array",
-      items: OBJECT,
-    }),
+    diffSteps: about("It has no effect: diff covers every step.", { type: "array", items: OBJECT }),
     phases: about("Phases to add.", { type: "array", items: PHASE }),
     ...declarations(parts),
   });

@@ -9,6 +9,7 @@ import { ConditionCompiler } from "./conditions";
 import { EVENTS } from "./events";
 import { FactTable } from "./facts";
 import { hintValues } from "./hints";
+import { compileInvariants } from "./invariants";
 import { LayerReader, type LayerSpec } from "./layers";
 import { underAnyName } from "./locked-names";
 import { checkLocks } from "./locks";
@@ -151,11 +152,12 @@ function compile(layers: readonly Layer[], report: Report): Policy {
       JSON.stringify(layers.map(({ documents }) => documents.map(({ value }) => value))),
       REVISION_LENGTH,
     ),
-    conditions: conditions.named,
+    conditions: conditions.named(merged.touches),
     prefixes: prefixesOf(merged),
     patterns,
     shadows: shadows.all,
-    locks: checkLocks(parts, merged.touches, report),
+    locks: checkLocks(parts, merged, report),
+    invariants: compileInvariants(merged, table.facts, conditions, report),
   };
 }
 

@@ -4,7 +4,7 @@ import { VALUES_ROOT } from "./facts";
 import { hintValues, isHint } from "./hints";
 import { changesTool, offersMcp, threatsTo, type Parts } from "./lock-threats";
 import { followsNaming, yieldsToRenaming } from "./locked-names";
-import type { Touch } from "./merge";
+import { describeTouch, type Merged, type Touch } from "./merge";
 import {
   factsOf,
   factsReadBy,
@@ -19,7 +19,7 @@ import {
 import { within, type Report } from "./report";
 import { Level } from "./terms";
 
-function namedIn(condition: Condition): string[] {
+export function namedIn(condition: Condition): string[] {
   return condition.kind === "leaf"
     ? []
     : [...(condition.name ? [condition.name] : []), ...condition.children.flatMap(namedIn)];
@@ -80,6 +80,8 @@ function concerns(touch: Touch, lock: Lock, policy: Parts): boolean {
   switch (touch.kind) {
     case "phase":
       return true;
+    case "invariant":
+      return false;
     case "fact":
       return reads(touch.name) || touch.name === lock.rule.event.writes?.name;
     case "condition":
@@ -101,12 +103,12 @@ function namesIn({ rule }: Lock): string[] {
     .filter((name) => typeof name === "string");
 }
 
-function isAbove(layer: Layer, owner: Layer): boolean {
+export function isAbove(layer: Layer, owner: Layer): boolean {
   return layer.index > owner.index || (owner.shipped && !layer.shipped);
 }
 
 /** Refuses each layer that would weaken a locked rule without naming it under `unlock`. */
-export function checkLocks(policy: Parts, touches: readonly Touch[], report: Report): Lock[] {
+export function checkLocks(policy: Parts, { touches, invariant }: Merged, report: Report): Lock[] {
   const guard = (name: string, owner: Layer, place: Place, what: string): void => {
     const { layer } = place;
     if (!isAbove(layer, owner) || layer.unlock.includes(name)) return;
@@ -117,14 +119,13 @@ export function checkLocks(policy: Parts, touches: readonly Touch[], report: Rep
     );
   };
   const removed = touches.filter(({ kind, before }) => kind === "rule" && before.body.locked === true);
-  for (const { name, before, place, verb } of removed)
-    guard(name, before.place.layer, place, `${verb} the rule ${quote(name)}`);
+  for (const touch of removed) guard(touch.name, touch.before.place.layer, touch.place, describeTouch(touch));
 
   const locks = [...policy.rules.values()].filter((rule) => rule.locked).map((rule) => lockOf(rule, policy));
   for (const lock of locks) {
     const protect = (place: Place, what: string): void => guard(lock.rule.name, lock.rule.place.layer, place, what);
     for (const touch of touches) {
-      if (concerns(touch, lock, policy)) protect(touch.place, `${touch.verb} the ${touch.kind} ${quote(touch.name)}`);
+      if (concerns(touch, lock, policy)) protect(touch.place, describeTouch(touch));
     }
     const threatFrom = threatsTo(lock, policy);
     for (const other of policy.rules.values()) {
@@ -139,7 +140,8 @@ export function checkLocks(policy: Parts, touches: readonly Touch[], report: Rep
     }
   }
 
-  const known = [...locks.map(({ rule }) => rule.name), ...removed.map(({ name }) => name)];
+  const gone = [...removed, ...touches.filter(({ kind }) => kind === "invariant")];
+  const known = [...locks.map(({ rule }) => rule.name), ...invariant.keys(), ...gone.map(({ name }) => name)];
   for (const layer of policy.layers) {
     layer.unlock.forEach((name, index) => {
       const place = { layer, document: layer.documents[0]!, path: ["unlock", index] };

@@ -18,16 +18,19 @@ export interface Written<T = JsonObject> {
 }
 
 export type Declared = "fact" | "condition" | "tool";
+type Listed = "rule" | "invariant";
 
 /** A layer's change to what was there before it. Locks are checked against these. */
 export interface Touch {
-  readonly kind: Declared | "rule" | "phase";
+  readonly kind: Declared | Listed | "phase";
   readonly name: string;
   readonly verb: string;
   readonly place: Place;
   /** What it replaced or removed. */
   readonly before: Written;
 }
+
+export const describeTouch = ({ verb, kind, name }: Touch): string => `${verb} the ${kind} ${quote(name)}`;
 
 export interface Merged {
   /** Values are here too, as `values.NAME`. */
@@ -36,6 +39,7 @@ export interface Merged {
   readonly tool: Map<string, Written>;
   /** Each has its file's phase filled in. */
   readonly rule: Map<string, Written>;
+  readonly invariant: Map<string, Written>;
   readonly phases: Written[];
   readonly touches: Touch[];
 }
@@ -45,6 +49,7 @@ interface FileBody {
   disable?: string[];
   phases?: JsonObject[];
   rules?: JsonObject[];
+  invariants?: JsonObject[];
   facts?: Record<string, JsonObject>;
   values?: JsonObject;
   conditions?: Record<string, JsonObject>;
@@ -57,6 +62,7 @@ class Merger {
     condition: new Map(),
     tool: new Map(),
     rule: new Map(),
+    invariant: new Map(),
     phases: [],
     touches: [],
   };
@@ -103,10 +109,13 @@ class Merger {
     each("conditions", (name, condition) => this.#declare("condition", name, condition));
     each("tools", (name, tool) => this.#declare("tool", toolId(name), tool));
     body.rules?.forEach((rule, index) =>
-      this.#addRule({
+      this.#addListed("rule", {
         body: withPhases({ phase: body.phase, ...rule }, "phase"),
         place: within(place, "rules", index),
       }),
+    );
+    body.invariants?.forEach((invariant, index) =>
+      this.#addListed("invariant", { body: invariant, place: within(place, "invariants", index) }),
     );
   }
 
@@ -139,32 +148,35 @@ class Merger {
     });
   }
 
-  #addRule(written: Written): void {
+  #addListed(kind: Listed, written: Written): void {
+    const all = this.merged[kind];
     const asWritten = (written.body.name as string | undefined) ?? fileAndLine(written.place);
-    const name = this.shadows.resolve("rule", asWritten, written.place.layer);
-    const before = this.merged.rule.get(name);
+    const name = this.shadows.resolve(kind, asWritten, written.place.layer);
+    const before = all.get(name);
     const place = within(written.place, "name");
     if (before?.place.layer === place.layer) {
       this.report.error(
         place,
         "duplicate_rule",
-        `The rule ${quote(name)} is already defined at ${fileAndLine(before.place)}.`,
+        `The ${kind} ${quote(name)} is already defined at ${fileAndLine(before.place)}.`,
       );
-      this.merged.rule.set(`${name} (${this.merged.rule.size})`, written);
+      all.set(`${name} (${all.size})`, written);
       return;
     }
-    if (before) this.merged.touches.push({ kind: "rule", name, verb: "replaces", place, before });
-    this.merged.rule.delete(name);
-    this.merged.rule.set(name, written);
-    if (this.merged.rule.size > LIMITS.rules) throw new LimitExceededError("The policy", LIMITS.rules, "rules");
+    if (before) this.merged.touches.push({ kind, name, verb: "replaces", place, before });
+    all.delete(name);
+    all.set(name, written);
+    if (all.size > LIMITS.rules) throw new LimitExceededError("The policy", LIMITS.rules, `${kind}s`);
   }
 
   #disable(name: string, place: Place): void {
-    const before = this.merged.rule.get(name);
+    const { merged } = this;
+    const kind = merged.invariant.has(name) && !merged.rule.has(name) ? "invariant" : "rule";
+    const before = merged[kind].get(name);
     if (before?.body.fixed) return this.report.error(place, "locked", `No layer can switch ${quote(name)} off.`);
-    if (before) this.merged.touches.push({ kind: "rule", name, verb: "disables", place, before });
-    else if (!this.#disabled.has(name)) return this.report.unknown(place, "rule", name, this.merged.rule.keys());
-    this.merged.rule.delete(name);
+    if (before) merged.touches.push({ kind, name, verb: "disables", place, before });
+    else if (!this.#disabled.has(name)) return this.report.unknown(place, "rule", name, merged.rule.keys());
+    merged[kind].delete(name);
     this.#disabled.add(name);
   }
 

@@ -2,7 +2,7 @@ import type { Document } from "../common/document";
 import type { JsonObject, JsonPath } from "../common/json";
 import type { Source } from "../step/types";
 import type { EventType } from "./events";
-import type { Level, Reading, Reason, Scope, ToolKind, Value, ValueType } from "./terms";
+import type { Level, Outcome, Reading, Reason, Scope, ToolKind, Value, ValueType } from "./terms";
 
 export interface Layer {
   readonly name: string;
@@ -153,9 +153,25 @@ export interface Lock {
   readonly holdsNaming: boolean;
 }
 
+/** The claim that no tool which meets the condition ever has an outcome. It changes no plan. */
+export interface Invariant {
+  readonly name: string;
+  readonly description: string;
+  readonly never: Outcome;
+  /** As written. */
+  readonly condition: Condition;
+  /** It holds on unknown paths, as that of a rule that refuses does. */
+  readonly judged: Condition;
+  /** How a later layer has changed what a shipped one reads, so that it no longer says what it did. */
+  readonly changedBy: { readonly what: string; readonly place: Place } | undefined;
+  readonly place: Place;
+}
+
 export interface NamedCondition {
   readonly description: string;
   readonly condition: Condition;
+  /** Where a layer replaces a shipped pack's, with no sign that it means to. */
+  readonly unawareOfStock: Place | undefined;
 }
 
 /** A user's declaration under a name that a shipped pack has too, and yields. */
@@ -179,6 +195,7 @@ export interface Policy {
   /** The facts that hold globs. */
   readonly patterns: ReadonlySet<Fact>;
   readonly locks: readonly Lock[];
+  readonly invariants: readonly Invariant[];
   readonly shadows: readonly Shadow[];
 }
 

@@ -40,7 +40,7 @@ export const hasPrefix = (operator: string, prefix: "not" | "swap"): boolean =>
 export const comparesPaths = (operator: string): boolean => operator.endsWith("under");
 
 /** `under`, where an unknown path gives this outcome. */
-const underElse = (outcome: boolean): string => `under, else ${outcome}`;
+export const underElse = (outcome: boolean): string => `under, else ${outcome}`;
 
 /** The condition of a rule that refuses: each unknown path goes the way that helps it to hold. */
 export function firingOnUnknownPaths(condition: Condition): Condition {

@@ -27,6 +27,10 @@ export type Scope = keyof typeof SCOPES;
 export const NAME_LISTS = ["deny", "ask"] as const;
 export type NameList = (typeof NAME_LISTS)[number];
 
+/** What an invariant may say that a tool never is. */
+export const OUTCOMES = ["listed", "searchable", "nested", "reachable", "allowed"] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
 export const READINGS = ["value", "flag", "present", "count", "host"] as const;
 export type Reading = (typeof READINGS)[number];
 

@@ -86,6 +86,12 @@ function lockOn(policy: Policy, kind: Switch, name: string): Lock | undefined {
   );
 }
 
+/** The names that toggles may set. */
+export function openSwitches(policy: Policy, kind: Switch): string[] {
+  const isFixed = (name: string): boolean => kind === "rules" && policy.rules.get(name)!.fixed;
+  return switchNames(policy, kind).filter((name) => !isFixed(name) && !lockOn(policy, kind, name));
+}
+
 function switchProblem(policy: Policy, kind: Switch, name: string, value: unknown): Problem | undefined {
   const path = [kind, name];
   const known = switchNames(policy, kind);

@@ -125,7 +125,7 @@ export const QUESTIONS: Readonly<Record<string, Question>> = {
       if (tool !== undefined) return { explanation: tried.explain(tool as string) };
       return {
         plan: tried,
-        changes: comparePlans(plan, tried, new Set(changedRules(release, trial).map(({ rule }) => rule.name))),
+        changes: comparePlans(plan, tried, new Set(changedRules(release, trial).map(({ rule }) => rule.name)), true),
       };
     },
   },

@@ -12,7 +12,7 @@ import type { Plan } from "../plan/plan";
 import { say } from "../policy/wording";
 import type { OffTheClock } from "../sandbox/types";
 import { clear, refused, stillHolds, type Circumstances, type Permit, type Refusal } from "./clearance";
-import { Line } from "./line";
+import { Line } from "../common/line";
 import { ownNameOf, type OwnTools } from "./own-tools";
 import { cutResult, failure, ownOutput, serversOutput, type Output } from "./results";
 import { isBuiltIn, Scripts } from "./scripts";

@@ -33,7 +33,7 @@ export interface McpName {
   readonly name: string;
 }
 
-const sanitise = (text: string): string => text.replace(/[^A-Za-z0-9_]/gu, "_") || "_";
+export const sanitise = (text: string): string => text.replace(/[^A-Za-z0-9_]/gu, "_") || "_";
 
 function slug(text: string): string {
   const plain = text.replace(/[^A-Za-z0-9]/gu, "_").toLowerCase();

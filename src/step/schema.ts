@@ -14,11 +14,19 @@ export const SUPPLIED = {
   annotations: OBJECT,
   exposure: { enum: EXPOSURES },
 };
-const FUNCTION = closed({ type: { enum: ["function"] }, name: NAME, ...SUPPLIED, deferLoading: BOOLEAN }, ["name"]);
-const NAMESPACE = closed({ type: STRING, name: STRING, description: STRING, tools: listOf(FUNCTION) }, [
+export const DYNAMIC_FUNCTION = closed(
+  { type: { enum: ["function"] }, name: NAME, ...SUPPLIED, deferLoading: BOOLEAN },
+  ["name"],
+);
+const NAMESPACE = closed({ type: STRING, name: STRING, description: STRING, tools: listOf(DYNAMIC_FUNCTION) }, [
   "name",
   "tools",
 ]);
+
+export const EXTENSION_TOOL = closed(
+  { namespace: STRING, namespaceDescription: STRING, name: NAME, ...SUPPLIED, grammar: STRING },
+  ["name"],
+);
 
 /** Open, because a server may send more than this. */
 export const SERVER_SCHEMA = {
@@ -77,13 +85,11 @@ export const STEP_SCHEMA = closed({
     disabledApps: STRINGS,
   }),
   mcp: { ...OBJECT, description: "Each MCP server's tools/list result, by the server's name." },
-  extensionTools: listOf(
-    closed({ namespace: STRING, namespaceDescription: STRING, name: NAME, ...SUPPLIED, grammar: STRING }, ["name"]),
-  ),
+  extensionTools: listOf(EXTENSION_TOOL),
   dynamicTools: listOf({
     if: { type: "object", properties: { type: { const: "namespace" } }, required: ["type"] },
     then: NAMESPACE,
-    else: FUNCTION,
+    else: DYNAMIC_FUNCTION,
   }),
   loadedTools: { ...STRINGS, description: "Keys of the deferred tools that search has found, oldest first." },
   calledTools: { ...STRINGS, description: "Keys of the tools that have run in this conversation." },

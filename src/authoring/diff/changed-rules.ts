@@ -30,6 +30,8 @@ function fingerprint(rule: Rule, { policy, toggles }: Release): string {
     type === "register" ? (params.tools as string[]).map((name) => policy.tools.get(toolId(name))?.body) : [];
   return JSON.stringify([
     rule.phase,
+    rule.locked,
+    policy.phases.find(({ name }) => name === rule.phase)!.order.map((key) => [fact(key.fact), key.descending]),
     isSwitchedOn(rule, toggles),
     condition(rule.condition),
     type,

@@ -1,20 +1,18 @@
-import differenceBy from "lodash/differenceBy";
+import compact from "lodash/compact";
+import type { Trial } from "../../analysis/compare";
+import type { Direction } from "../../analysis/differences";
+import type { Outcome } from "../../analysis/replay";
 import { SpecplanError } from "../../common/errors";
 import { toArray } from "../../common/json";
-import { quote } from "../../common/text";
-import type { PlannedTool, Result, TraceStep } from "../../engine";
+import type { PlannedTool } from "../../engine";
+import type { ToolCall } from "../../plan/authorize";
 import { surfacesOf, type EntrySurface } from "../../plan/entries";
 import { withCauses } from "../../plan/match";
 import type { Plan } from "../../plan/plan";
-
-/**
- * `widened`: the model can do more. `narrowed`: less. `moved`: it reaches the same tool another way.
- * `reworded`: the tool's definition differs.
- */
-export type Direction = "widened" | "narrowed" | "moved" | "reworded";
+import { betterCall, limitsOnlyIn, rulesOnlyIn, tryCalls, type Side as Place } from "./compare-calls";
 
 export interface Difference {
-  /** A key, or null where the whole plan starts or stops failing. */
+  /** A key, or null where it is about a lock, or the whole plan starts or stops failing. */
   readonly tool: string | null;
   readonly direction: Direction;
   readonly gained: readonly EntrySurface[];
@@ -22,37 +20,13 @@ export interface Difference {
   /** Said where surfaces do not tell the story. */
   readonly note: string;
   readonly rule: string;
+  /** One that is decided otherwise. */
+  readonly call?: ToolCall;
 }
 
-export type Outcome = Plan | SpecplanError;
-
-export async function attempt(plan: Promise<Plan>): Promise<Outcome> {
-  try {
-    return await plan;
-  } catch (error) {
-    if (error instanceof SpecplanError) return error;
-    throw error;
-  }
-}
-
-interface Side {
-  readonly steps: () => TraceStep[];
+interface Side extends Place {
   readonly tool: PlannedTool;
   readonly surfaces: readonly EntrySurface[];
-  readonly checks: () => Check[];
-}
-
-/** Something that stands between a call and its tool. */
-interface Check {
-  readonly words: string;
-  readonly rule?: string;
-}
-
-function checksOn({ calls }: Result, index: number): Check[] {
-  return [
-    ...calls.rules(index).map(({ decision, rule }) => ({ words: `a rule that may ${decision}`, rule })),
-    ...Object.keys(calls.terms(index, "model").bound).map((name) => ({ words: `a bound ${quote(name)}` })),
-  ];
 }
 
 function byKey(plan: Plan): Map<string, Side> {
@@ -60,25 +34,25 @@ function byKey(plan: Plan): Map<string, Side> {
   plan.result.tools.forEach((tool, index) => {
     const key = `${tool.source} ${tool.names.key}`;
     if (!sides.has(key) || tool.status === "registered")
-      sides.set(key, {
-        steps: () => plan.result.trace.steps(index),
-        tool,
-        surfaces: surfacesOf(plan.entries[index]!),
-        checks: () => checksOn(plan.result, index),
-      });
+      sides.set(key, { plan, index, tool, surfaces: surfacesOf(plan.entries[index]!) });
   });
   return sides;
 }
 
 /** The changed rule that had a part in the tool's fate, on either side. */
-function blame(sides: readonly Side[], changed: ReadonlySet<string>): string {
+function blame(sides: readonly Side[], changed: ReadonlySet<string>, otherwise?: string): string {
   const decisive = sides.map(({ tool }) => tool.reason.rule);
   const traced = (): string[] =>
     sides
-      .flatMap(({ steps }) => steps().reverse().flatMap(withCauses))
+      .flatMap(({ plan, index }) => plan.result.trace.steps(index).reverse().flatMap(withCauses))
       .sort((a, b) => Number(a.outcome === "failed") - Number(b.outcome === "failed"))
       .map(({ rule }) => rule);
-  return decisive.find((rule) => changed.has(rule)) ?? traced().find((rule) => changed.has(rule)) ?? decisive[0]!;
+  return (
+    decisive.find((rule) => changed.has(rule)) ??
+    traced().find((rule) => changed.has(rule)) ??
+    otherwise ??
+    decisive[0]!
+  );
 }
 
 function searchesMore(was: PlannedTool, is: PlannedTool): boolean {
@@ -119,24 +93,58 @@ function differenceOf(was: Side | undefined, is: Side | undefined): Omit<Differe
 }
 
 /** A difference of one tool, with its rule if that is known. */
-type Change = Omit<Difference, "tool" | "rule"> & Pick<Check, "rule">;
+type Change = Omit<Difference, "tool" | "rule"> & { readonly rule?: string };
 
-/** It sees a call rule come or go, and not what the rule asks of the arguments. */
-function changedChecks(was: Side | undefined, is: Side | undefined): Change[] {
-  if (!was?.surfaces.length || !is?.surfaces.length) return [];
-  const [before, after] = [was.checks(), is.checks()];
-  const only = (some: Check[], others: Check[], direction: Direction, verb: string): Change[] =>
-    differenceBy(some, others, JSON.stringify).map(({ words, rule }) => ({
+function changedChecks(was: Side | undefined, is: Side | undefined, guessesAtCalls: boolean): Change[] {
+  if (was?.tool.status !== "registered" || is?.tool.status !== "registered") return [];
+  const only = (strict: Side, lax: Side, direction: Direction, verb: string): Change[] =>
+    [...(guessesAtCalls ? rulesOnlyIn(strict, lax) : []), ...limitsOnlyIn(strict, lax)].map(({ words, rule }) => ({
       direction,
       gained: [],
       lost: [],
       note: `calls ${verb} ${words}`,
       rule,
     }));
-  return [...only(before, after, "widened", "no longer face"), ...only(after, before, "narrowed", "now face")];
+  return [...only(was, is, "widened", "no longer face"), ...only(is, was, "narrowed", "now face")];
 }
 
-export function comparePlans(before: Outcome, after: Outcome, changed: ReadonlySet<string>): Difference[] {
+/** How one call, by each caller, is decided in two plans. */
+export async function compareCalls(
+  before: Outcome,
+  after: Outcome,
+  calls: NonNullable<Trial["calls"]>,
+  changed: ReadonlySet<string>,
+): Promise<Difference[]> {
+  if (before instanceof SpecplanError || after instanceof SpecplanError) return [];
+  const sides = [before, after].map((plan) =>
+    [...byKey(plan).values()].find(({ tool }) => tool.names.key === calls.key),
+  );
+  const [was, is] = await Promise.all(
+    sides.map(async (side, at) => {
+      const { tool } = side ?? sides[1 - at] ?? {};
+      return tool ? tryCalls(at === 0 ? before : after, tool, calls) : undefined;
+    }),
+  );
+  if (!was || !is) return [];
+  const pairs = { widened: betterCall(was, is), narrowed: betterCall(is, was)?.toReversed() };
+  return Object.entries(pairs).flatMap(([direction, pair]) => {
+    const [from, to] = pair ?? [];
+    if (!from || !to) return [];
+    const { call } = direction === "widened" ? to : from;
+    const note = `${call.caller === "host" ? "the host's calls" : "calls"} move from ${from.verdict.decision} to ${to.verdict.decision}`;
+    const rules = [from, to].flatMap(({ verdict }) => verdict.reason?.rule ?? []);
+    const rule = rules.find((each) => changed.has(each)) ?? blame(compact(sides), changed, rules[0]);
+    return { tool: calls.key, direction: direction as Direction, gained: [], lost: [], note, rule, call };
+  });
+}
+
+/** @param guessesAtCalls A call rule that comes or goes counts, since no call will be tried. */
+export function comparePlans(
+  before: Outcome,
+  after: Outcome,
+  changed: ReadonlySet<string>,
+  guessesAtCalls = false,
+): Difference[] {
   if (before instanceof SpecplanError || after instanceof SpecplanError) {
     if (before instanceof SpecplanError && after instanceof SpecplanError) return [];
     const error = (after instanceof SpecplanError ? after : before) as SpecplanError & { rule?: string };
@@ -157,7 +165,7 @@ export function comparePlans(before: Outcome, after: Outcome, changed: ReadonlyS
   return [...new Set([...was.keys(), ...is.keys()])].flatMap((key) => {
     const pair = [was.get(key), is.get(key)] as const;
     const sides = pair.filter((side) => side !== undefined).reverse();
-    const found: Change[] = [...toArray(differenceOf(...pair)), ...changedChecks(...pair)];
+    const found: Change[] = [...toArray(differenceOf(...pair)), ...changedChecks(...pair, guessesAtCalls)];
     return found.map((each) => ({ ...each, tool: sides[0]!.tool.names.key, rule: each.rule ?? blame(sides, changed) }));
   });
 }

@@ -1,31 +1,47 @@
+import omit from "lodash/omit";
+import { DEFAULT_TIMEOUT_MS } from "../../analysis/asking";
+import { compareReleases, type Trial, type Verdicts, type Witness } from "../../analysis/compare";
+import { DIRECTIONS, type Direction } from "../../analysis/differences";
+import { attempt, type Outcome } from "../../analysis/replay";
 import { getOrInsert } from "../../common/caches";
 import { SpecplanError } from "../../common/errors";
-import { isArray, isObject, overlay, type JsonObject } from "../../common/json";
+import type { JsonObject } from "../../common/json";
 import { PlanMaker } from "../../plan/make-plan";
+import { factsReadBy, withKeyFacts } from "../../policy/model";
 import type { Release } from "../../policy/store";
 import { prepareCatalog } from "../../step/catalog";
 import type { Catalog } from "../../step/types";
 import { changedRules } from "./changed-rules";
-import { attempt, comparePlans, type Difference } from "./compare-plans";
-import { deriveSteps } from "./derive-steps";
+import { compareLocks } from "./compare-locks";
+import { compareCalls, comparePlans, type Difference } from "./compare-plans";
 
 /** The tools that change in one way, by one rule. */
 export interface Effect extends Omit<Difference, "tool"> {
   readonly tools: string[];
-  /** A step that shows it, or the name of a given step that does. */
-  readonly example: JsonObject | string;
+  /** A step that shows it, or the name of a given step that does. A lock needs none. */
+  readonly example?: JsonObject | string;
 }
+
+export const KINDS = ["widened", "narrowed", "any"] as const;
+export type Kind = (typeof KINDS)[number];
+
+/** Of the claim that nothing of one kind changes. */
+export type Proof = { readonly result: "proved" | "refuted" } | { readonly result: "unknown"; readonly reason: string };
 
 export interface DiffReport {
   readonly effects: readonly Effect[];
+  readonly proofs: Readonly<Record<Kind, Proof>>;
   readonly coverage: {
     readonly changedRules: readonly string[];
-    /** Changed rules that fired in no step, so whose effect is unknown. */
+    /** Changed rules that fired in no step which was planned. */
     readonly notExercised: readonly string[];
     readonly givenSteps: number;
+    /** Those of the solver that showed a difference. */
     readonly derivedSteps: number;
+    /** The facts of the step that the changed rules read. The solver covers them, and without it they are not varied. */
     readonly variedFacts: readonly string[];
     readonly notVaried: readonly string[];
+    /** Time ran out before every change had an example. */
     readonly isTruncated: boolean;
   };
 }
@@ -33,90 +49,129 @@ export interface DiffReport {
 export interface DiffOptions {
   /** By name. */
   readonly steps?: ReadonlyMap<string, unknown>;
-  /** Real catalogs, which derived steps use beside made-up tools. */
+  /** Real catalogs, which are planned in each of the solver's steps too. */
   readonly catalogs?: Readonly<Record<string, Catalog>>;
   readonly derive?: boolean;
+  readonly timeoutMs?: number;
 }
 
-const ORDER = ["widened", "narrowed", "moved", "reworded"];
 const identityOf = ({ direction, gained, lost, note, rule }: Difference): string =>
   JSON.stringify([direction, gained, lost, note, rule]);
 
-/** Smaller forms of a step: with one tool, without each supplied kind of tool, without the default environment. */
-function* simplifications(step: JsonObject, key: string | null): Generator<(step: JsonObject) => JsonObject> {
-  for (const part of ["extensionTools", "dynamicTools", "mcp", "environments"])
-    yield (current) => Object.fromEntries(Object.entries(current).filter(([name]) => name !== part));
-  for (const [server, catalog] of Object.entries(isObject(step.mcp) ? step.mcp : {})) {
-    const tool =
-      isObject(catalog) &&
-      isArray(catalog.tools) &&
-      catalog.tools.filter(isObject).find(({ name }) => `${server}/${name as string}` === key);
-    if (tool)
-      yield (current) => ({
-        ...current,
-        mcp: { [server]: { tools: [{ name: tool.name, annotations: tool.annotations }] } },
-      });
+/** Plans steps under both releases, and gathers what differs. */
+class Findings implements Witness {
+  readonly effects = new Map<string, Effect>();
+  readonly fired = new Set<string>();
+  /** What the solver's steps say besides their tools. */
+  readonly settings = new Set<string>();
+  derivedSteps = 0;
+  readonly #maker = new PlanMaker();
+
+  constructor(
+    private readonly releases: readonly [Release, Release],
+    private readonly changed: ReadonlySet<string>,
+  ) {}
+
+  async plan(step: unknown): Promise<[Outcome, Outcome]> {
+    const [before, after] = this.releases;
+    const outcomes: [Outcome, Outcome] = [
+      await attempt(this.#maker.make(before, step)),
+      await attempt(this.#maker.make(after, step)),
+    ];
+    for (const outcome of outcomes) {
+      const fired =
+        outcome instanceof SpecplanError ? [(outcome as { rule?: string }).rule ?? ""] : outcome.result.trace.fired();
+      for (const rule of fired) this.fired.add(rule);
+    }
+    return outcomes;
+  }
+
+  record(differences: readonly Difference[], example?: Effect["example"]): void {
+    for (const difference of differences) {
+      const { tool, ...rest } = difference;
+      const { tools } = getOrInsert(this.effects, identityOf(difference), (): Effect => ({
+        ...rest,
+        tools: [],
+        example,
+      }));
+      if (tool !== null && !tools.includes(tool)) tools.push(tool);
+      if (difference.call) this.fired.add(difference.rule);
+    }
+  }
+
+  has(direction?: Direction, key?: string): boolean {
+    return [...this.effects.values()].some(
+      (effect) =>
+        (direction ?? effect.direction) === effect.direction && (key === undefined || effect.tools.includes(key)),
+    );
+  }
+
+  async replay({ direction, step, calls }: Trial): ReturnType<Witness["replay"]> {
+    const outcomes = await this.plan(step);
+    const differences = [
+      ...comparePlans(...outcomes, this.changed),
+      ...(calls ? await compareCalls(...outcomes, calls, this.changed) : []),
+    ];
+    const known = this.effects.size;
+    if (!differences.some((each) => each.direction === direction)) return undefined;
+    this.record(differences, step);
+    this.derivedSteps++;
+    this.settings.add(JSON.stringify(omit(step, "mcp", "extensionTools", "dynamicTools")));
+    return { isNews: this.effects.size > known };
   }
 }
 
-/** Compares what two releases give, over given steps and over steps derived from the rules that differ. */
+function proofsOf(findings: Findings, { doubts }: Verdicts): DiffReport["proofs"] {
+  const proofOf = (directions: readonly Direction[]): Proof => {
+    if (directions.some((direction) => findings.has(direction))) return { result: "refuted" };
+    const reason = directions.map((direction) => doubts[direction]).find(Boolean);
+    return reason ? { result: "unknown", reason } : { result: "proved" };
+  };
+  return { widened: proofOf(["widened"]), narrowed: proofOf(["narrowed"]), any: proofOf(DIRECTIONS) };
+}
+
+const NOT_ASKED: Verdicts = {
+  doubts: Object.fromEntries(DIRECTIONS.map((direction) => [direction, "Only the given steps were planned."])),
+  isTruncated: false,
+};
+
+/** Compares what two releases give: on the given steps, and on every step by way of the solver. */
 export async function diff(before: Release, after: Release, options: DiffOptions = {}): Promise<DiffReport> {
-  const { steps = new Map<string, unknown>(), catalogs = {}, derive = true } = options;
+  const { steps = new Map<string, unknown>(), catalogs = {}, derive = true, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   const changed = changedRules(before, after);
   const names = new Set(changed.map(({ rule }) => rule.name));
-  const maker = new PlanMaker();
-  const fired = new Set<string>();
-  const effects = new Map<string, Effect>();
+  const findings = new Findings([before, after], names);
 
-  const compare = async (step: unknown, mustPlan = false): Promise<Difference[]> => {
-    const outcomes = [await attempt(maker.make(before, step)), await attempt(maker.make(after, step))] as const;
-    if (mustPlan && outcomes[0] instanceof SpecplanError && outcomes[1] instanceof SpecplanError) throw outcomes[1];
-    for (const outcome of outcomes) {
-      for (const rule of outcome instanceof SpecplanError
-        ? [(outcome as { rule?: string }).rule ?? ""]
-        : outcome.result.trace.fired())
-        fired.add(rule);
-    }
-    return comparePlans(...outcomes, names);
-  };
-  const smallest = async (step: JsonObject, difference: Difference): Promise<JsonObject> => {
-    let best = step;
-    for (const simplify of simplifications(step, difference.tool)) {
-      const shown = await compare(simplify(best));
-      if (shown.some((other) => other.tool === difference.tool && identityOf(other) === identityOf(difference)))
-        best = simplify(best);
-    }
-    return JSON.parse(JSON.stringify(best)) as JsonObject;
-  };
-  const record = async (step: unknown, name?: string): Promise<void> => {
-    for (const difference of await compare(step, name !== undefined)) {
-      const { tool, ...rest } = difference;
-      const example =
-        effects.get(identityOf(difference))?.example ?? name ?? (await smallest(step as JsonObject, difference));
-      const { tools } = getOrInsert(effects, identityOf(difference), (): Effect => ({ ...rest, tools: [], example }));
-      if (tool !== null && !tools.includes(tool)) tools.push(tool);
-    }
-  };
+  for (const [name, step] of steps) {
+    const outcomes = await findings.plan(step);
+    if (outcomes[0] instanceof SpecplanError && outcomes[1] instanceof SpecplanError) throw outcomes[1];
+    findings.record(comparePlans(...outcomes, names, !derive), name);
+  }
+  const verdicts = derive ? await compareReleases([before, after], names, findings, timeoutMs) : NOT_ASKED;
+  const mcp = Object.fromEntries(
+    Object.entries(catalogs).map(([server, catalog]) => [server, prepareCatalog(catalog)]),
+  );
+  for (const setting of Object.keys(mcp).length > 0 ? findings.settings : []) {
+    const outcomes = await findings.plan({ ...(JSON.parse(setting) as JsonObject), mcp });
+    findings.record(comparePlans(...outcomes, names), `${setting} with the given catalogs`);
+  }
+  findings.record(compareLocks(before.policy, after.policy));
 
-  for (const [name, step] of steps) await record(step, name);
-  const derived =
-    derive && before.revision !== after.revision ? await deriveSteps(changed, [before, after]) : undefined;
-  const toolSets = (derived?.tools ?? []).map((tools) => {
-    const servers = Object.entries({ ...(tools.mcp as Record<string, Catalog>), ...catalogs });
-    return { ...tools, mcp: Object.fromEntries(servers.map(([server, catalog]) => [server, prepareCatalog(catalog)])) };
-  });
-  for (const step of derived?.steps ?? []) for (const tools of toolSets) await record(overlay(step, tools));
-
+  const read = withKeyFacts(changed.flatMap(({ rule }) => factsReadBy(rule)));
+  const facts = [...new Set([...read].flatMap(({ name, origin }) => (origin === "step" ? name : [])))].sort();
   return {
-    effects: [...effects.values()].sort((a, b) => ORDER.indexOf(a.direction) - ORDER.indexOf(b.direction)),
+    effects: [...findings.effects.values()].sort(
+      (a, b) => DIRECTIONS.indexOf(a.direction) - DIRECTIONS.indexOf(b.direction),
+    ),
+    proofs: proofsOf(findings, verdicts),
     coverage: {
       changedRules: [...names],
-      notExercised: [...names].filter((name) => !fired.has(name)),
+      notExercised: [...names].filter((name) => !findings.fired.has(name)),
       givenSteps: steps.size,
-      derivedSteps: (derived?.steps.length ?? 0) * toolSets.length,
-      variedFacts: derived?.varied ?? [],
-      notVaried: derived?.notVaried ?? [],
-      isTruncated: derived?.isTruncated ?? false,
+      derivedSteps: findings.derivedSteps,
+      variedFacts: derive ? facts : [],
+      notVaried: derive ? [] : facts,
+      isTruncated: verdicts.isTruncated,
     },
   };
 }

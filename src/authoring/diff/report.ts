@@ -1,7 +1,6 @@
 import { plural, printable } from "../../common/text";
 import { markdownText } from "../markdown";
-import { MOST_STEPS } from "./derive-steps";
-import type { DiffReport, Effect } from "./diff";
+import { KINDS, type DiffReport, type Effect, type Kind } from "./diff";
 
 const MOST_SHOWN = 12;
 
@@ -20,19 +19,43 @@ function headline({ gained, lost, note, rule }: Effect): string {
   return `${parts.filter(Boolean).join("; ")} (${rule})`;
 }
 
-const subject = ({ tools }: Effect): string => some(tools) || "the whole plan";
-const exampleOf = ({ example }: Effect): string => (typeof example === "string" ? example : JSON.stringify(example));
+const subject = ({ tools, example }: Effect): string =>
+  some(tools) || (example === undefined ? "any that it holds" : "the whole plan");
 
-function coverageLines({ coverage }: DiffReport): string[] {
-  const { changedRules, notExercised, givenSteps, derivedSteps, variedFacts, notVaried, isTruncated } = coverage;
-  const list = (label: string, names: readonly string[]): string[] =>
-    names.length > 0 ? [`${label}: ${some(names)}.`] : [];
+/** What shows the effect, by label. */
+function evidenceOf({ example, call }: Effect): [label: string, text: string][] {
+  return Object.entries({ example, call }).flatMap(([label, part]): [string, string][] =>
+    part === undefined ? [] : [[label, typeof part === "string" ? part : JSON.stringify(part)]],
+  );
+}
+
+const CLAIMS: Record<Kind, string> = {
+  widened: "nothing is widened",
+  narrowed: "nothing is narrowed",
+  any: "nothing changes",
+};
+
+function proofLines({ proofs }: DiffReport): string[] {
+  const kinds = proofs.any.result === "proved" ? (["any"] as const) : KINDS;
+  const lines = kinds.flatMap((kind) => {
+    const proof = proofs[kind];
+    if (proof.result === "unknown") return `Not proved: that ${CLAIMS[kind]}. ${proof.reason}`;
+    return proof.result === "proved" ? `Proved for every step, catalog and call: ${CLAIMS[kind]}.` : [];
+  });
+  const limit = "Room that one tool frees for another (a budget, an overflow, a contested name) is outside the proof.";
+  return kinds.some((kind) => proofs[kind].result === "proved") ? [...lines, limit] : lines;
+}
+
+function coverageLines(report: DiffReport): string[] {
+  const { changedRules, notExercised, givenSteps, derivedSteps, isTruncated } = report.coverage;
+  const isSettled = KINDS.every((kind) => report.proofs[kind].result !== "unknown");
   return [
-    `Covered ${plural(givenSteps, "given step")} and ${plural(derivedSteps, "derived step")}, for ${plural(changedRules.length, "changed rule")}. That is a sample, not a proof.`,
-    ...list("Varied", variedFacts),
-    ...list("Not varied", notVaried),
-    ...list("Fired in no step, so their effect is unknown", notExercised),
-    ...(isTruncated ? [`Derived steps stop at ${MOST_STEPS}. Compare a smaller change to cover more of it.`] : []),
+    `Planned ${plural(givenSteps, "given step")} and ${plural(derivedSteps, "derived step")}, for ${plural(changedRules.length, "changed rule")}.`,
+    ...(notExercised.length > 0 && !isSettled
+      ? [`Fired in no step, so their effect is unknown: ${some(notExercised)}.`]
+      : []),
+    ...(isTruncated ? ["Time ran out, so not every changed rule has its example."] : []),
+    ...proofLines(report),
   ];
 }
 
@@ -42,7 +65,7 @@ export function effectLines(effects: readonly Effect[], withExamples = true): st
   const lines = effects.flatMap((effect) => [
     `${effect.direction.padEnd(9)} ${headline(effect)}`,
     `  tools   ${subject(effect)}`,
-    ...(withExamples ? [`  example ${exampleOf(effect)}`] : []),
+    ...(withExamples ? evidenceOf(effect).map(([label, text]) => `  ${label.padEnd(7)} ${text}`) : []),
   ]);
   return (effects.length > 0 ? lines : [NO_EFFECT]).map(printable);
 }
@@ -55,8 +78,10 @@ export function diffMarkdown(report: DiffReport): string {
   const effects = report.effects.flatMap((effect) => [
     `### ${effect.direction}: ${markdownText(headline(effect))}`,
     `Tools: ${markdownText(subject(effect))}`,
-    "Example step:",
-    `    ${printable(exampleOf(effect))}`,
+    ...evidenceOf(effect).flatMap(([label, text]) => [
+      `Example ${label === "call" ? label : "step"}:`,
+      `    ${printable(text)}`,
+    ]),
   ]);
   return [
     "## Policy diff",

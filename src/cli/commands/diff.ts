@@ -1,4 +1,4 @@
-import { diff as compare } from "../../authoring/diff/diff";
+import { diff as compare, type Kind } from "../../authoring/diff/diff";
 import { diffMarkdown, diffText } from "../../authoring/diff/report";
 import { PolicyStore } from "../../policy/store";
 import { readCatalogs } from "../catalog-files";
@@ -13,7 +13,9 @@ export interface DiffOptions extends PolicyOptions {
   readonly afterToggles?: string[];
   readonly mcp?: string[];
   readonly derive: boolean;
-  readonly failOn?: "widened" | "narrowed" | "any";
+  readonly failOn?: Kind;
+  readonly prove?: boolean;
+  readonly timeout: number;
   readonly format: "text" | "markdown" | "json";
 }
 
@@ -27,21 +29,26 @@ export async function diff(files: string[], options: DiffOptions): Promise<ExitC
     afterToggles = [],
     mcp,
     derive,
-    failOn,
+    prove,
+    failOn = prove ? "widened" : undefined,
+    timeout,
     format,
   } = options;
   if ([before, after, beforeToggles, afterToggles].flat().length === 0)
     throw misuse("Say what to compare: --before and --after, or --before-toggles and --after-toggles.");
   if (!derive && files.length === 0) throw misuse("With --no-derive, give at least one step.");
+  if (!derive && prove) throw misuse("--prove needs the solver, which --no-derive leaves out.");
   const was = new PolicyStore([...rules, ...before], [...toggles, ...beforeToggles]).release;
   const is = new PolicyStore([...rules, ...after], [...toggles, ...afterToggles]).release;
   const report = await compare(was, is, {
     steps: await readSteps(files, { mcp }),
     catalogs: readCatalogs(mcp ?? []),
     derive,
+    timeoutMs: timeout * 1000,
   });
 
   if (format === "json") printJson(report);
   else print(format === "markdown" ? diffMarkdown(report) : diffText(report));
-  return report.effects.some(({ direction }) => failOn === "any" || failOn === direction) ? EXIT.finding : EXIT.ok;
+  const result = failOn && report.proofs[failOn].result;
+  return result === "refuted" || (prove && result === "unknown") ? EXIT.finding : EXIT.ok;
 }

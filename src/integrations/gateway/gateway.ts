@@ -10,7 +10,7 @@ import type { Planner } from "../../plan/planner";
 import { createSandbox } from "../../sandbox";
 import { Telemetry } from "../../server/telemetry";
 import type { Watched } from "../../server/watched";
-import { Line } from "../../session/line";
+import { Line } from "../../common/line";
 import type { Step } from "../../step/types";
 import { readServerList } from "../mcp/server-list";
 import { startServers, type McpServers } from "../mcp/servers";

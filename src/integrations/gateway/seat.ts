@@ -7,7 +7,7 @@ import type { Plan } from "../../plan/plan";
 import { say, type Wording } from "../../policy/wording";
 import type { Telemetry } from "../../server/telemetry";
 import type { View } from "../../session/dispatcher";
-import { Line } from "../../session/line";
+import { Line } from "../../common/line";
 import { createSession, type Session } from "../../session/session";
 import type { Approval, CallEvent, SessionOptions } from "../../session/types";
 import type { McpServers } from "../mcp/servers";

@@ -1,6 +1,6 @@
 import type { JsonObject } from "../../common/json";
 import type { CoreFactName } from "../core-facts";
-import type { Scope, Value, ValueType } from "../terms";
+import type { Scope, ToolKind, Value, ValueType } from "../terms";
 import type { Merge } from "./precedence";
 
 export interface Parameter {
@@ -16,6 +16,8 @@ export interface Parameter {
   readonly globs?: true;
   /** It means something only where the event decides a call. */
   readonly ofCall?: true;
+  /** It means something only for a tool of this kind. */
+  readonly onlyFor?: ToolKind;
   /** It names the derived fact that the event sets. That fact has this type, and allows these values. */
   readonly sets?: { readonly type?: ValueType; readonly enum?: readonly string[]; readonly perTool?: true };
 }

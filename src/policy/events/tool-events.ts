@@ -1,8 +1,9 @@
 import pickBy from "lodash/pickBy";
+import union from "lodash/union";
 import type { JsonObject } from "../../common/json";
 import { NAME_KINDS } from "../../specs/rename-parameters";
 import { PATTERN_KINDS } from "../../specs/schema-patterns";
-import { EXPOSURES, type Exposure } from "../../step/types";
+import { EXPOSURES, type Exposure, type Source } from "../../step/types";
 import type { Status } from "../core-facts";
 import type { Reason } from "../terms";
 import { MESSAGE } from "./call-events";
@@ -15,19 +16,22 @@ export type Surface = (typeof SURFACES)[number];
 export const SECTIONS = ["signature", "declarations", "mcpTypes", "sources"] as const;
 export type Section = (typeof SECTIONS)[number];
 
+const HOSTED = { onlyFor: "webSearch" } as const;
+
 const PATCH = {
   description: param("string", "Replaces the description."),
   parameters: param("object", "Adds or replaces parameters: a JSON Schema under each name."),
   omitParameters: param("string[]", "Removes parameters. The lists of several rules add up."),
-  grammar: param("string", "Replaces a custom tool's Lark grammar."),
-  allowedDomains: param("string[]", "Hosted search: the only domains that it may use."),
-  externalAccess: param("boolean", "Hosted search: it may fetch live pages."),
-  indexedAccess: param("boolean", "Hosted search: it keeps to indexed pages."),
-  location: param("object", "Hosted search: the user's country, region, city and timezone."),
+  grammar: param("string", "Replaces a custom tool's Lark grammar.", { onlyFor: "custom" }),
+  allowedDomains: param("string[]", "Hosted search: the only domains that it may use.", HOSTED),
+  externalAccess: param("boolean", "Hosted search: it may fetch live pages.", HOSTED),
+  indexedAccess: param("boolean", "Hosted search: it keeps to indexed pages.", HOSTED),
+  location: param("object", "Hosted search: the user's country, region, city and timezone.", HOSTED),
   contextSize: param("string", "Hosted search: how much of each result the model reads.", {
+    ...HOSTED,
     enum: ["low", "medium", "high"],
   }),
-  contentTypes: param("string[]", "Hosted search: the kinds of result.", { enum: ["text", "image"] }),
+  contentTypes: param("string[]", "Hosted search: the kinds of result.", { ...HOSTED, enum: ["text", "image"] }),
 };
 export type Patch = ValuesOf<typeof PATCH>;
 
@@ -97,6 +101,29 @@ export interface ToolState extends Record<Surface, boolean> {
   readonly isLoaded: boolean;
 }
 
+export function firstState(source: Source, exposure: Exposure): ToolState {
+  return {
+    status: "offered",
+    reason: undefined,
+    exposure,
+    exposedIn: "",
+    final: false,
+    pinned: false,
+    listed: false,
+    searchable: false,
+    nested: false,
+    declared: false,
+    last: false,
+    shape: {},
+    patch: undefined,
+    bound: undefined,
+    appended: [],
+    holders: undefined,
+    isHosted: source === "hosted",
+    isLoaded: false,
+  };
+}
+
 export function isAlive({ status }: Pick<ToolState, "status">): boolean {
   return status === "offered" || status === "registered";
 }
@@ -106,6 +133,11 @@ export interface ToolEvent<P extends Parameters = Parameters> extends EventKind<
   readonly on: "tool";
   /** @returns Whether it took effect. If not, its changes are discarded. */
   apply(params: ValuesOf<P>, edit: Edit<ToolState>): boolean;
+  /**
+   * Splits an event that sets several things, none of which bears on another or on the rest of the state. Applying the
+   * parts comes to the same as applying it whole.
+   */
+  parts?(params: ValuesOf<P>): [what: string, params: ValuesOf<P>][];
   /** Whether each tool that it changes also gets this warning. */
   warning?(params: ValuesOf<P>, reason: Reason): string | undefined;
 }
@@ -146,6 +178,9 @@ function refuse(status: Status, { state, rule }: Edit<ToolState>): boolean {
   state.reason = rule.reason;
   return true;
 }
+
+const byKey = <T extends object>(fields: T, prefix = ""): [string, T][] =>
+  Object.entries(fields).map(([key, value]) => [prefix + key, { [key]: value as unknown } as T]);
 
 /** The facts that change with a tool's schema. */
 const OF_SCHEMA = ["tool.bytes", "tool.tokens", "tool.declarationTokens", "tool.repairs", "tool.typeLosses"] as const;
@@ -247,6 +282,16 @@ export const TOOL_EVENTS = {
       ...OF_SCHEMA,
     ],
     merge: "laterPhase",
+    parts: ({ parameters = {}, omitParameters = [], ...fields }) => [
+      ...byKey(fields),
+      ...union(Object.keys(parameters), omitParameters).map((name): [string, Patch] => [
+        `parameters.${name}`,
+        {
+          parameters: pickBy(parameters, (_, key) => key === name),
+          omitParameters: omitParameters.includes(name) ? [name] : [],
+        },
+      ]),
+    ],
     apply({ parameters: given = {}, omitParameters: omitted = [], ...fields }, edit) {
       const { state, rule } = edit;
       const { parameters: before = {}, omitParameters = [] } = state.patch ?? {};
@@ -277,6 +322,7 @@ export const TOOL_EVENTS = {
     },
     writes: OF_SCHEMA,
     merge: "laterPhase",
+    parts: (params) => [[`bound.${params.name}`, params]],
     apply({ name, value }, edit) {
       edit.state.bound = { ...edit.state.bound, [name]: value };
       return edit.take(`bound.${name}`);
@@ -290,6 +336,7 @@ export const TOOL_EVENTS = {
     params: SHAPE,
     writes: ["tool.namespaceDescription", "tool.descriptionTokens", "tool.descriptionLength", ...OF_SCHEMA],
     merge: "first",
+    parts: (fields) => byKey(fields, "shape."),
     apply(fields, edit) {
       const taken = edit.takeEach(fields, "shape.");
       edit.state.shape = { ...edit.state.shape, ...taken };

@@ -1,0 +1,158 @@
+// Looks for steps on which two releases differ, or proves that there are none.
+import { getOrInsert } from "../common/caches";
+import type { JsonObject } from "../common/json";
+import type { PlannedTool } from "../engine";
+import type { ToolCall } from "../plan/authorize";
+import type { Release } from "../policy/store";
+import type { Caller } from "../step/types";
+import { askUntilSettled, type Answer } from "./asking";
+import { Comparison, DIRECTIONS, type Direction, type Goal } from "./differences";
+import { callOf, findExample, Obstacles } from "./examples";
+import { all, any, not } from "./logic/formula";
+import { OutOfTime } from "./logic/z3";
+import { Inputs } from "./model/inputs";
+import { Run } from "./model/run";
+import type { Solution } from "./solution";
+import { Solver } from "./solver";
+
+/** A goal is left once this many examples in a row have shown nothing new. */
+const MOST_REPEATS = 3;
+
+/** What the solver expects to differ. */
+export interface Trial {
+  readonly direction: Direction;
+  readonly step: JsonObject;
+  /** The key of the tool to call, and the call that each caller would make. */
+  readonly calls?: { readonly key: string; callOf(tool: PlannedTool, caller: Caller): ToolCall };
+}
+
+/** What has been seen to differ. */
+export interface Witness {
+  /** Plans the step under both releases. It gives nothing unless something differs in the trial's direction. */
+  replay(trial: Trial): Promise<{ readonly isNews: boolean } | undefined>;
+  has(direction?: Direction, key?: string): boolean;
+}
+
+export interface Verdicts {
+  /** For each direction in which nothing was found: why that is no proof, unless it is one. */
+  readonly doubts: Partial<Record<Direction, string>>;
+  /** Time ran out before every change had an example. */
+  readonly isTruncated: boolean;
+}
+
+class Search {
+  readonly #comparisons = new Map<string, Comparison>();
+
+  constructor(
+    private readonly releases: readonly [Release, Release],
+    private readonly changed: ReadonlySet<string>,
+    private readonly witness: Witness,
+    private readonly solver: Solver,
+  ) {}
+
+  #comparison(witnessed: ReadonlySet<string>): Comparison {
+    return getOrInsert(this.#comparisons, [...witnessed].join(), () => {
+      const { releases, changed } = this;
+      const inputs = new Inputs(
+        releases.map(({ policy }) => policy),
+        witnessed,
+      );
+      const [before, after] = releases.map(
+        (release, at) => new Run(release, inputs, { side: { name: `${at}`, changed } }),
+      );
+      return new Comparison(before!, after!);
+    });
+  }
+
+  /** The search tool follows other tools, so its own changes are told only where they are all there is. */
+  #goals(comparison: Comparison, direction: Direction): Goal[] {
+    const isEcho = ({ tool }: Goal): boolean =>
+      direction === "moved" && tool?.origin.defined?.kind === "search" && this.witness.has();
+    return comparison.goals(direction).filter((goal) => !isEcho(goal));
+  }
+
+  #replayer({ before }: Comparison, direction: Direction, { kind, tool }: Goal) {
+    const { inputs } = before.draft;
+    return (step: JsonObject, solution: Solution): ReturnType<Witness["replay"]> => {
+      const key = kind === "call" ? solution.text(solution.case(tool!.origin.key)) : undefined;
+      const calls: Trial["calls"] =
+        key === undefined ? key : { key, callOf: (planned, caller) => callOf(planned, caller, inputs, solution) };
+      return this.witness.replay({ direction, step, calls });
+    };
+  }
+
+  /** Finds one difference of that direction. */
+  decide(direction: Direction): Promise<Answer<unknown>> {
+    return askUntilSettled(this.solver, async (witnessed, obstacles) => {
+      if (this.witness.has(direction)) return true;
+      const comparison = this.#comparison(witnessed);
+      const goals = this.#goals(comparison, direction);
+      if (!(await this.solver.isPossible(comparison.premise, any(goals.map(({ when }) => when))))) return undefined;
+      for (const goal of goals) {
+        const query = this.solver.query(comparison.premise, goal.when);
+        if (
+          await findExample(
+            query,
+            comparison.before.draft.inputs,
+            this.#replayer(comparison, direction, goal),
+            obstacles,
+          )
+        )
+          return true;
+      }
+      return undefined;
+    });
+  }
+
+  /** Finds an example for each changed rule that has an effect of that direction. @throws OutOfTime */
+  async list(direction: Direction): Promise<void> {
+    const comparison = this.#comparison(new Set());
+    const explained = new Map<string, string[][]>();
+    for (const goal of this.#goals(comparison, direction)) {
+      const { kind, tool } = goal;
+      const key = tool?.origin.defined?.id;
+      if (key !== undefined && this.witness.has(direction, key)) continue;
+      const effects = comparison.effectsOn(tool, this.changed);
+      const causes = getOrInsert(explained, `${kind} ${key}`, () => []);
+      const without = (rules: readonly string[]): ReturnType<typeof not> =>
+        not(all(rules.map((rule) => effects.get(rule)!)));
+      const query = this.solver.query(comparison.premise, goal.when, ...causes.map(without));
+      for (let repeats = 0; repeats < MOST_REPEATS;) {
+        const found = await findExample(
+          query,
+          comparison.before.draft.inputs,
+          this.#replayer(comparison, direction, goal),
+          new Obstacles(),
+        );
+        if (!found) break;
+        repeats = found.shown.isNews ? 0 : repeats + 1;
+        causes.push([...effects].flatMap(([rule, when]) => (found.solution.holds(when) ? rule : [])));
+        query.require(without(causes.at(-1)!));
+      }
+    }
+  }
+}
+
+/** Whether there is a difference of each direction is settled first. What time is left goes to listing them. */
+export function compareReleases(
+  releases: readonly [Release, Release],
+  changed: ReadonlySet<string>,
+  witness: Witness,
+  timeoutMs: number,
+): Promise<Verdicts> {
+  return Solver.lend(timeoutMs, async (solver) => {
+    const search = new Search(releases, changed, witness, solver);
+    const doubts: Verdicts["doubts"] = {};
+    for (const direction of DIRECTIONS) {
+      const answer = await search.decide(direction);
+      if ("reason" in answer) doubts[direction] = answer.reason;
+    }
+    try {
+      for (const direction of DIRECTIONS) if (witness.has(direction)) await search.list(direction);
+      return { doubts, isTruncated: false };
+    } catch (error) {
+      if (error instanceof OutOfTime) return { doubts, isTruncated: true };
+      throw error;
+    }
+  });
+}

@@ -1,0 +1,79 @@
+import { own, type JsonObject } from "../../common/json";
+import { BOOLEAN, closed, STRINGS } from "../../common/validate";
+import { TOGGLES_SCHEMA } from "../../policy/file-schemas";
+import type { Fact, Rule } from "../../policy/model";
+import type { Release } from "../../policy/store";
+import { VALUE_PREFIX, type NameList } from "../../policy/terms";
+import {
+  mergeToggles,
+  openSwitches,
+  switchNames,
+  type ActiveToggles,
+  type Switch,
+  type Toggles,
+} from "../../policy/toggles";
+import { and, any, type Bool } from "../logic/formula";
+import type { Solution } from "../solution";
+import { term } from "../texts/terms";
+import { document, type Cell, type Setting } from "../values/cell";
+import { ABSENT, constant, isSet, orElse, type Json } from "../values/json";
+import { joined, onlyIf, type List } from "../values/lists";
+
+/** All the toggles that the policy would take. */
+function schemaOf({ policy }: Release): JsonObject {
+  const section = (kind: Switch, schema: (name: string) => JsonObject): JsonObject =>
+    closed(Object.fromEntries(openSwitches(policy, kind).map((name) => [name, schema(name)])));
+  const ofValue = (name: string): JsonObject => {
+    const { type, enum: allowed, default: usual } = policy.facts.get(VALUE_PREFIX + name)!;
+    const choices = allowed && { enum: [...allowed, ...(type === "string" ? [usual] : [])] };
+    return type === "string[]" ? { ...STRINGS, items: { type: "string", ...choices } } : { type, ...choices };
+  };
+  return closed({
+    ...(TOGGLES_SCHEMA.properties as JsonObject),
+    features: section("features", () => BOOLEAN),
+    rules: section("rules", () => BOOLEAN),
+    values: section("values", ofValue),
+  });
+}
+
+/** The toggles of a release, and if asked for, any others above them. */
+export class Switches {
+  readonly #more: Cell | undefined;
+
+  constructor(
+    private readonly release: Release,
+    setting: Setting | undefined,
+  ) {
+    this.#more = setting && document(schemaOf(release), setting);
+  }
+
+  #get(kind: Switch, name: string): Json {
+    const given = constant(own<unknown>(this.release.toggles[kind], name));
+    return this.#more ? orElse(this.#more.at(term(kind)).at(term(name)), given) : given;
+  }
+
+  isOn({ name, enabled }: Rule): Bool {
+    return orElse(this.#get("rules", name), constant(enabled)).truth();
+  }
+
+  /** What they make of a feature or a value, where they set it. */
+  value({ feature, origin, name }: Fact): Json {
+    if (feature !== undefined) return this.#get("features", feature);
+    return origin === "value" ? this.#get("values", name.slice(VALUE_PREFIX.length)) : ABSENT;
+  }
+
+  /** The names that they set. */
+  names(kind: Switch): List {
+    const names = switchNames(this.release.policy, kind);
+    return (test) => any(names.map((name) => and(test(term(name)), isSet(this.#get(kind, name)))));
+  }
+
+  entries(list: NameList): List {
+    const more = this.#more?.at(term(list)) ?? ABSENT;
+    return joined(constant(this.release.toggles[list]).items, onlyIf(more.is("array"), more.items));
+  }
+
+  write(solution: Solution): ActiveToggles {
+    return mergeToggles([this.release.toggles, (this.#more?.write(solution) ?? {}) as Toggles]);
+  }
+}

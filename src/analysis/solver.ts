@@ -1,0 +1,169 @@
+// Z3 chooses which comparisons hold. The theory of texts then finds texts for them, or tells Z3 why there are none.
+import { Circuit } from "./logic/circuit";
+import { all, FALSE, not, TRUE, type Bool, type Formula } from "./logic/formula";
+import { OutOfTime, Z3 } from "./logic/z3";
+import { Solution } from "./solution";
+import { Lemmas } from "./texts/lemmas";
+import { Atom } from "./texts/relations";
+import { Theory, type Literal } from "./texts/theory";
+import { Some } from "./values/lists";
+import { Doubt } from "./values/unknowns";
+
+/** A query gives up once it has passed over this many choices with no proof that they are impossible. */
+const MOST_PASSED_OVER = 24;
+
+/** What the queries about one set of unknowns share. */
+export class Solver {
+  readonly theory = new Theory();
+  readonly lemmas = new Lemmas();
+  #start = performance.now();
+
+  private constructor(
+    readonly z3: Z3,
+    readonly limitMs: number,
+  ) {}
+
+  static lend<T>(limitMs: number, job: (solver: Solver) => Promise<T>): Promise<T> {
+    return Z3.lend((z3) => job(new Solver(z3, limitMs)));
+  }
+
+  restartClock(): void {
+    this.#start = performance.now();
+  }
+
+  /** @throws OutOfTime */
+  timeLeft(): number {
+    const ms = this.#start + this.limitMs - performance.now();
+    if (ms <= 0) throw new OutOfTime();
+    return ms;
+  }
+
+  query(...goals: Bool[]): Query {
+    const query = new Query(this);
+    for (const goal of all(goals) === FALSE ? [FALSE] : goals) query.require(goal);
+    return query;
+  }
+
+  /** False only with a proof. @throws OutOfTime */
+  async isPossible(...goals: Bool[]): Promise<boolean> {
+    const query = this.query(...goals);
+    return (await query.next(false)) !== undefined || !query.isExhaustive;
+  }
+}
+
+/** Goes through the ways in which some goals can hold. */
+export class Query {
+  readonly #circuit = new Circuit();
+  readonly #goals: Bool[] = [];
+  readonly #passedOver: Bool[] = [];
+  readonly #instances = new Set<Bool>();
+  /** For each doubt that no solution has needed yet, the claim that it is false. */
+  readonly #hopes = new Set<Bool>();
+
+  constructor(readonly solver: Solver) {}
+
+  /** Nothing was passed over without a proof that it is impossible. */
+  get isExhaustive(): boolean {
+    return this.#passedOver.length === 0;
+  }
+
+  require(goal: Bool): void {
+    this.#goals.push(goal);
+    this.#include(goal);
+  }
+
+  /** Asks for other solutions: ones that do without one of its doubts, or else without something else in it. */
+  passOver({ truths }: Solution): void {
+    const doubts = truths.filter(({ meaning }) => meaning instanceof Doubt);
+    this.#passedOver.push(not(all(doubts.length > 0 ? doubts : truths)));
+  }
+
+  #include(claim: Bool): void {
+    const variables = this.#circuit.add(claim);
+    for (const lemma of this.solver.lemmas.about(variables)) this.solver.z3.assert(lemma);
+    for (const each of variables) {
+      if (each.meaning instanceof Doubt) this.#hopes.add(not(each));
+      if (each.definition) this.#assert(each.definition());
+    }
+  }
+
+  #assert(claim: Bool): void {
+    this.solver.z3.assert(claim);
+    this.#include(claim);
+  }
+
+  /**
+   * @param avoidsDoubts It gives a solution with doubts only once there is none without.
+   * @throws OutOfTime
+   */
+  async next(avoidsDoubts = true): Promise<Solution | undefined> {
+    while (this.#passedOver.length < MOST_PASSED_OVER && !this.#goals.includes(FALSE)) {
+      const assumptions = [...this.#goals, ...this.#passedOver, ...(avoidsDoubts ? this.#hopes : [])];
+      const answer = await this.solver.z3.check(assumptions, this.#circuit.variables, this.solver.timeLeft());
+      if ("clash" in answer) {
+        if (!avoidsDoubts || answer.clash.filter((claim) => this.#hopes.delete(claim)).length === 0) break;
+      } else {
+        const solution = this.#examine(answer.values);
+        if (solution) return solution;
+      }
+    }
+    return undefined;
+  }
+
+  /** Makes a solution of Z3's choice, or else tells Z3 what is wrong with it. */
+  #examine(values: readonly number[]): Solution | undefined {
+    const circuit = this.#circuit;
+    if (!circuit.settle(values, ({ meaning }) => !meaning || meaning instanceof Doubt)) {
+      const truths = circuit.variables.filter(({ sort }, at) => sort === "truth" && values[at]);
+      return void this.#passedOver.push(not(all(truths)));
+    }
+    const chosen = this.#grounds();
+    if (!chosen) return undefined;
+    const literals = new Map<Literal, Bool>();
+    for (const [each, value] of chosen)
+      if (each.meaning instanceof Atom)
+        literals.set({ atom: each.meaning, holds: value === 1 }, value ? each : not(each));
+    const found = this.solver.theory.solve([...literals.keys()]);
+    if (found && "textOf" in found) return new Solution(chosen, found.textOf);
+    if (found) this.solver.z3.assert(not(all(found.clash.map((literal) => literals.get(literal)!))));
+    else
+      this.#passedOver.push(
+        not(
+          all(
+            [...literals].flatMap(([{ atom, holds }, claim]) =>
+              holds || atom.right.text === undefined ? [claim] : [],
+            ),
+          ),
+        ),
+      );
+    return undefined;
+  }
+
+  /** The variables that the goals rest on. Undefined if Z3 must first be told more of the lists among them. */
+  #grounds(): Map<Formula, number> | undefined {
+    const [justify, chosen, claims] = [this.#circuit.justifier(), new Map<Formula, number>(), new Set(this.#goals)];
+    const [holding, failing, missing]: [Some[], Some[], Bool[]] = [[], [], []];
+    const meet = (none: Some, some: Some): void => {
+      const instance = none.list === some.list ? none.appliedTo(some) : TRUE;
+      if (this.#instances.has(instance)) claims.add(instance);
+      else if (instance !== TRUE) missing.push(instance);
+    };
+    // A set's iterator also reaches what is added meanwhile.
+    for (const claim of claims) {
+      for (const each of justify(claim)) {
+        const { meaning, definition } = each;
+        const value = this.#circuit.valueOf(each);
+        chosen.set(each, value);
+        if (definition) claims.add(definition());
+        if (!(meaning instanceof Some)) continue;
+        (value ? holding : failing).push(meaning);
+        for (const other of value ? failing : holding) meet(value ? other : meaning, value ? meaning : other);
+      }
+    }
+    for (const instance of missing) {
+      this.#instances.add(instance);
+      this.#assert(instance);
+    }
+    return missing.length > 0 ? undefined : chosen;
+  }
+}

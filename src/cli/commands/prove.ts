@@ -1,0 +1,88 @@
+import { proveRelease } from "../../analysis/prove";
+import type { Counterexample, InvariantResult } from "../../analysis/types";
+import { printable } from "../../common/text";
+import { PolicyStore } from "../../policy/store";
+import { spelt } from "../../specs/spellings";
+import { EXIT, note, print, printJson, type ExitCode } from "../output";
+import { authorStack, type PolicyOptions } from "../stack";
+
+export interface ProveOptions extends PolicyOptions {
+  readonly anyToggles?: boolean;
+  readonly timeout: number;
+  readonly format: "text" | "json";
+}
+
+/** One word of a POSIX shell. */
+const word = (text: string): string => (/^[\w./:@=+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+
+/** JSON that a terminal shows as it is. */
+const jsonOf = (value: unknown): string =>
+  JSON.stringify(value).replace(
+    /[^ -~]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+
+/** Shell commands that make the planner explain the example. */
+function commandsFor(
+  { step, tool, call, toggles }: Counterexample,
+  stack: readonly string[],
+  files: readonly string[],
+): string[] {
+  const file = "refuting-toggles.json";
+  const flags = [
+    ...stack.map((layer) => ["--rules", layer]),
+    ...(toggles ? [file] : files).map((each) => ["--toggles", each]),
+    ...(call
+      ? [
+          ["--arguments", jsonOf(call.arguments)],
+          ["--caller", call.caller!],
+        ]
+      : []),
+    ...(call?.calledTools ?? []).map((key) => ["--called", key]),
+  ];
+  const name = call ? spelt(call.namespace, call.name) : tool;
+  const words = name.startsWith("-") ? [...flags.flat(), "--", name, "-"] : [name, "-", ...flags.flat()];
+  const write = (value: unknown): string => `printf %s ${word(jsonOf(value))}`;
+  return [
+    ...(toggles ? [`${write(toggles)} > ${file}`] : []),
+    `${write(step)} | specplan explain ${words.map(word).join(" ")}`,
+  ];
+}
+
+function linesOf(found: InvariantResult, stack: readonly string[], files: readonly string[]): string[] {
+  const head = `${found.result.padEnd(8)} ${found.name}`;
+  if (found.result !== "refuted") return [head, ...(found.result === "unknown" ? [`  ${found.reason}`] : [])];
+  const { example, explanation, description, never } = found;
+  const parts = Object.entries({ step: example.step, call: example.call, toggles: example.toggles });
+  return [
+    head,
+    ...(description ? [`  claim    ${description}`] : []),
+    `  tool     ${example.tool} is ${never}`,
+    ...parts.flatMap(([label, part]) => (part ? `  ${label.padEnd(8)} ${jsonOf(part)}` : [])),
+    "",
+    ...explanation.split("\n").map((line) => line && `  ${line}`),
+    "",
+    "  To see it again:",
+    ...commandsFor(example, stack, files).map((command) => `  ${command}`),
+    "",
+  ];
+}
+
+export async function prove(layers: string[], options: ProveOptions): Promise<ExitCode> {
+  const { toggles = [], anyToggles, timeout, format } = options;
+  const stack = authorStack(layers, options);
+  const proofs = await proveRelease(new PolicyStore(stack, toggles).release, {
+    anyToggles,
+    timeoutMs: timeout * 1000,
+    onResult(found, done, total) {
+      if (format === "text") print(linesOf(found, stack, toggles).map(printable).join("\n"));
+      else note(printable(`${done}/${total} ${found.result} ${found.name}`));
+    },
+  });
+  const counts = ["proved", "refuted", "unknown"].map(
+    (kind) => `${proofs.invariants.filter(({ result }) => result === kind).length} ${kind}`,
+  );
+  if (format === "json") printJson(proofs);
+  else print(`\n${counts.join(", ")}.`);
+  return proofs.invariants.every(({ result }) => result === "proved") ? EXIT.ok : EXIT.finding;
+}
