@@ -18,6 +18,9 @@ import { Solver } from "./solver";
 /** A goal is left once this many examples in a row have shown nothing new. */
 const MOST_REPEATS = 3;
 
+/** For each direction. More would take long to find, and longer to read. */
+const MOST_EXAMPLES = 40;
+
 /** What the solver expects to differ. */
 export interface Trial {
   readonly direction: Direction;
@@ -36,7 +39,7 @@ export interface Witness {
 export interface Verdicts {
   /** For each direction in which nothing was found: why that is no proof, unless it is one. */
   readonly doubts: Partial<Record<Direction, string>>;
-  /** Time ran out before every change had an example. */
+  /** Some changes have no example, for lack of time or since there are too many. */
   readonly isTruncated: boolean;
 }
 
@@ -104,8 +107,14 @@ class Search {
     });
   }
 
-  /** Finds an example for each changed rule that has an effect of that direction. @throws OutOfTime */
-  async list(direction: Direction): Promise<void> {
+  /**
+   * Finds an example for each changed rule that has an effect of that direction.
+   *
+   * @returns False if there are too many.
+   * @throws OutOfTime
+   */
+  async list(direction: Direction): Promise<boolean> {
+    let examples = 0;
     const comparison = this.#comparison(new Set());
     const explained = new Map<string, string[][]>();
     for (const goal of this.#goals(comparison, direction)) {
@@ -113,7 +122,7 @@ class Search {
       const key = tool?.origin.defined?.id;
       if (key !== undefined && this.witness.has(direction, key)) continue;
       const effects = comparison.effectsOn(tool, this.changed);
-      const causes = getOrInsert(explained, `${kind} ${key}`, () => []);
+      const causes = getOrInsert(explained, `${kind === "call" ? "surface" : kind} ${key}`, () => []);
       const without = (rules: readonly string[]): ReturnType<typeof not> =>
         not(all(rules.map((rule) => effects.get(rule)!)));
       const query = this.solver.query(comparison.premise, goal.when, ...causes.map(without));
@@ -125,11 +134,13 @@ class Search {
           new Obstacles(),
         );
         if (!found) break;
+        if (found.shown.isNews && ++examples >= MOST_EXAMPLES) return false;
         repeats = found.shown.isNews ? 0 : repeats + 1;
         causes.push([...effects].flatMap(([rule, when]) => (found.solution.holds(when) ? rule : [])));
         query.require(without(causes.at(-1)!));
       }
     }
+    return true;
   }
 }
 
@@ -148,8 +159,9 @@ export function compareReleases(
       if ("reason" in answer) doubts[direction] = answer.reason;
     }
     try {
-      for (const direction of DIRECTIONS) if (witness.has(direction)) await search.list(direction);
-      return { doubts, isTruncated: false };
+      let isTruncated = false;
+      for (const direction of DIRECTIONS) if (witness.has(direction) && !(await search.list(direction))) isTruncated = true;
+      return { doubts, isTruncated };
     } catch (error) {
       if (error instanceof OutOfTime) return { doubts, isTruncated: true };
       throw error;

@@ -1,6 +1,7 @@
 // What `check` asks of the solver: whether rules can fire at all, and for which tools.
-import { getOrInsert } from "../common/caches";
-import { mapLeaves, type Condition, type Fact, type Policy, type Rule } from "../policy/model";
+import memoize from "lodash/memoize";
+import partition from "lodash/partition";
+import { factsOf, leavesOf, mapLeaves, withKeyFacts, type Condition, type Fact, type Policy, type Rule } from "../policy/model";
 import { releaseOf } from "../policy/store";
 import { Level, type ToolKind } from "../policy/terms";
 import { CALLERS } from "../step/types";
@@ -17,9 +18,13 @@ import { isSet } from "./values/json";
 
 /** For each question. Past it, whatever was asked about is taken to be possible. */
 const LIMIT_MS = 5_000;
+/** All that the solver has been told slows each later question. */
+const QUESTIONS_REMEMBERED = 16;
 
 /** Each answer of "no" is proved, for every step and under any toggles. */
 export class Firing {
+  #asked = 0;
+
   private constructor(
     private readonly run: Run,
     private readonly solver: Solver,
@@ -31,12 +36,14 @@ export class Firing {
     );
   }
 
-  async #isPossible(goal: Bool): Promise<boolean> {
-    const { draft, givens } = this.run;
-    const isValid = not(any(draft.failures.flatMap(({ when, cause }) => ("event" in cause ? [] : when))));
+  /** Of what makes a step valid, only that counts which is about the condition's own facts. */
+  async #isPossible(goal: Bool, condition: Condition): Promise<boolean> {
+    const read = new Set<unknown>(withKeyFacts(leavesOf(condition).flatMap(factsOf)));
+    const isValid = not(any(this.run.draft.failures.flatMap(({ when, cause }) => (read.has(cause) ? when : []))));
+    if (++this.#asked % QUESTIONS_REMEMBERED === 0) this.solver.forget();
     this.solver.restartClock();
     try {
-      return await this.solver.isPossible(goal, givens, isValid);
+      return await this.solver.isPossible(goal, this.run.givens, isValid);
     } catch (error) {
       if (error instanceof OutOfTime) return true;
       throw error;
@@ -44,47 +51,39 @@ export class Firing {
   }
 
   /** @param kind Only tools of this kind count. */
-  canFire(rule: Rule, kind?: ToolKind): Promise<boolean> {
+  async canFire(rule: Rule, kind?: ToolKind): Promise<boolean> {
     const isOfKind = ({ origin: { defined, source, definition } }: Tool): Bool =>
       defined
         ? truth(defined.kind === kind)
         : and(truth(kind === "custom" && source !== "mcp"), isSet(definition.at(term("grammar"))));
-    return this.#isPossible(
-      any(this.run.firings(rule).map(({ fires, target }) => and(fires, kind ? isOfKind(target.tool!) : TRUE))),
-    );
+    const firings = this.run.firings(rule).map(({ fires, target }) => ({ target, when: and(fires, kind ? isOfKind(target.tool!) : TRUE) }));
+    // Most rules fire for some MCP tool, which is a far smaller question.
+    for (const some of partition(firings, ({ target }) => target.supplier))
+      if (await this.#isPossible(any(some.map(({ when }) => when)), rule.condition)) return true;
+    return false;
   }
 
   /** Whether the condition could hold if its facts had nothing to do with each other, or with any step. */
   isConsistent(condition: Condition): Promise<boolean> {
-    const names = new Map<Fact, Fact>();
-    const loose = (fact: Fact): Fact =>
-      getOrInsert(names, fact, (): Fact => {
-        const { name, slot, type, description, enum: allowed } = fact;
-        const from = [["attributes", `${name} alone`]];
-        return { name, slot, type, description, enum: allowed, origin: "step", level: Level.step, read: "value", from };
-      });
-    const apart = mapLeaves(condition, (leaf) => ({
-      ...leaf,
-      fact: loose(leaf.fact),
-      other: leaf.other && loose(leaf.other),
-    }));
-    return this.#isPossible(new Judge(this.run.facts, STEP).holds(apart));
+    const loose = memoize(({ name, slot, type, description, enum: allowed }: Fact): Fact => {
+      const from = [["attributes", `${name} alone`]];
+      return { name, slot, type, description, enum: allowed, origin: "step", level: Level.step, read: "value", from };
+    });
+    const apart = mapLeaves(condition, (leaf) => ({ ...leaf, fact: loose(leaf.fact), other: leaf.other && loose(leaf.other) }));
+    return this.#isPossible(new Judge(this.run.facts, STEP).holds(apart), apart);
   }
 
   /** Whether the rule can fire for a tool that a pack defines, on a call that has none of these arguments. */
   canTake(rule: Rule, id: string, without: readonly string[]): Promise<boolean> {
     const isBare = not(any(without.map((name) => isSet(this.run.draft.inputs.arguments.at(term(name))))));
-    return this.#isPossible(
-      any(this.run.firings(rule).flatMap(({ target, fires }) => (target.id === id ? and(fires, isBare) : []))),
-    );
+    const fires = any(this.run.firings(rule).flatMap((each) => (each.target.id === id ? each.fires : [])));
+    return this.#isPossible(and(fires, isBare), rule.condition);
   }
 
   /** Whether some tool that is offered can meet the condition at the end, in some call. */
   canMeet(condition: Condition): Promise<boolean> {
     const { subjects, calls, facts } = this.run;
     const targets = subjects.flatMap((tool) => CALLERS.map((caller) => calls.ruling(tool, caller).target));
-    return this.#isPossible(
-      any(targets.map((target) => and(target.exists, new Judge(facts, target).holds(condition)))),
-    );
+    return this.#isPossible(any(targets.map((target) => and(target.exists, new Judge(facts, target).holds(condition)))), condition);
   }
 }

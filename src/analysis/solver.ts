@@ -15,7 +15,7 @@ const MOST_PASSED_OVER = 24;
 /** What the queries about one set of unknowns share. */
 export class Solver {
   readonly theory = new Theory();
-  readonly lemmas = new Lemmas();
+  lemmas = new Lemmas();
   #start = performance.now();
 
   private constructor(
@@ -25,6 +25,12 @@ export class Solver {
 
   static lend<T>(limitMs: number, job: (solver: Solver) => Promise<T>): Promise<T> {
     return Z3.lend((z3) => job(new Solver(z3, limitMs)));
+  }
+
+  /** Earlier queries are of no use after this. */
+  forget(): void {
+    this.z3.forget();
+    this.lemmas = new Lemmas();
   }
 
   restartClock(): void {
@@ -75,7 +81,7 @@ export class Query {
   /** Asks for other solutions: ones that do without one of its doubts, or else without something else in it. */
   passOver({ truths }: Solution): void {
     const doubts = truths.filter(({ meaning }) => meaning instanceof Doubt);
-    this.#passedOver.push(not(all(doubts.length > 0 ? doubts : truths)));
+    this.#skip(doubts.length > 0 ? doubts : truths);
   }
 
   #include(claim: Bool): void {
@@ -113,30 +119,27 @@ export class Query {
   /** Makes a solution of Z3's choice, or else tells Z3 what is wrong with it. */
   #examine(values: readonly number[]): Solution | undefined {
     const circuit = this.#circuit;
-    if (!circuit.settle(values, ({ meaning }) => !meaning || meaning instanceof Doubt)) {
-      const truths = circuit.variables.filter(({ sort }, at) => sort === "truth" && values[at]);
-      return void this.#passedOver.push(not(all(truths)));
+    // With fewer comparisons holding, an example is plainer. Only Z3's own are sure to respect what it has been told.
+    for (const keepsComparisons of [false, true]) {
+      if (!circuit.settle(values, ({ meaning }) => !keepsComparisons || !(meaning instanceof Atom || meaning instanceof Some)))
+        return this.#skip(circuit.variables.filter(({ sort }, at) => sort === "truth" && values[at]));
+      const chosen = this.#grounds();
+      if (!chosen) return undefined;
+      const claims = new Map<Literal, Bool>();
+      for (const [each, value] of chosen)
+        if (each.meaning instanceof Atom) claims.set({ atom: each.meaning, holds: value === 1 }, value ? each : not(each));
+      const literals = [...claims.keys()];
+      const claimsOf = (some: readonly Literal[]): Bool[] => some.map((literal) => claims.get(literal)!);
+      const found = this.solver.theory.solve(literals);
+      if (found && "textOf" in found) return new Solution(chosen, found.textOf);
+      if (found) for (const clash of found.clashes) this.solver.z3.assert(not(all(claimsOf(clash))));
+      else if (keepsComparisons) this.#skip(claimsOf(literals.filter(({ atom, holds }) => holds || atom.right.text === undefined)));
     }
-    const chosen = this.#grounds();
-    if (!chosen) return undefined;
-    const literals = new Map<Literal, Bool>();
-    for (const [each, value] of chosen)
-      if (each.meaning instanceof Atom)
-        literals.set({ atom: each.meaning, holds: value === 1 }, value ? each : not(each));
-    const found = this.solver.theory.solve([...literals.keys()]);
-    if (found && "textOf" in found) return new Solution(chosen, found.textOf);
-    if (found) this.solver.z3.assert(not(all(found.clash.map((literal) => literals.get(literal)!))));
-    else
-      this.#passedOver.push(
-        not(
-          all(
-            [...literals].flatMap(([{ atom, holds }, claim]) =>
-              holds || atom.right.text === undefined ? [claim] : [],
-            ),
-          ),
-        ),
-      );
     return undefined;
+  }
+
+  #skip(claims: readonly Bool[]): undefined {
+    this.#passedOver.push(not(all(claims)));
   }
 
   /** The variables that the goals rest on. Undefined if Z3 must first be told more of the lists among them. */

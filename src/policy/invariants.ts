@@ -33,7 +33,7 @@ export function compileInvariants(
   report: Report,
 ): Invariant[] {
   const isBound = ({ place: { layer } }: Touch, name: string, owner: Layer): boolean =>
-    isAbove(layer, owner) && !layer.unlock.includes(name);
+    !layer.shipped && isAbove(layer, owner) && !layer.unlock.includes(name);
   const refuse = (touch: Touch, name: string): undefined =>
     report.error(
       touch.place,
@@ -57,9 +57,10 @@ export function compileInvariants(
         );
     }
     const changes = touchesOn(condition, touches, facts).filter((touch) => isBound(touch, name, place.layer));
-    // A layer may be older than a shipped invariant, and must still load.
+    // A layer may be older than a shipped invariant, and must still load. Shipped values are there to be set.
     if (!place.layer.shipped) for (const touch of changes) refuse(touch, name);
-    const changedBy = changes[0] && { what: describeTouch(changes[0]), place: changes[0].place };
+    const redeclared = changes.find(({ verb }) => verb !== "sets");
+    const changedBy = redeclared && { what: describeTouch(redeclared), place: redeclared.place };
     return [{ name, description, never, condition, judged: firingOnUnknownPaths(condition), changedBy, place }];
   });
 }

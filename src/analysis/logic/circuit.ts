@@ -1,48 +1,53 @@
 import { compute, fold, type Bool, type Formula } from "./formula";
 
+/** One formula of a circuit, with its value under the current choice. */
+class Gate {
+  readonly users: Gate[] = [];
+  value = 0;
+  /** How much an example must say to give it that value. */
+  cost = 0;
+  isClaim = false;
+
+  constructor(
+    readonly formula: Formula,
+    readonly parts: readonly Gate[],
+    readonly place: number,
+  ) {
+    for (const part of parts) part.users.push(this);
+  }
+
+  /** The parts on which its value rests. Where one of several would do, it is the one that asks least. */
+  get grounds(): readonly Gate[] {
+    const { formula, parts, value } = this;
+    if (formula.operation === "if") return [parts[0]!, parts[parts[0]!.value ? 1 : 2]!];
+    if (formula.operation !== "and" || value) return parts;
+    return [parts.reduce((best, part) => (!part.value && (best.value || part.cost < best.cost) ? part : best))];
+  }
+}
+
+const valueOf = ({ value }: Gate): number => value;
+
 /** Some claims with all their parts, under one choice of values. It makes that choice small, and finds what matters in it. */
 export class Circuit {
   readonly variables: Formula[] = [];
-  readonly #places = new Map<Formula, number>();
-  readonly #formulas: Formula[] = [];
-  readonly #parts: number[][] = [];
-  readonly #claims: number[] = [];
-  readonly #values: number[] = [];
-  #costs: number[] = [];
+  /** Parts come before their users. */
+  readonly #gates: Gate[] = [];
+  readonly #byFormula = new Map<Formula, Gate>();
 
   /** @returns The variables that are new. */
   add(claim: Bool): Formula[] {
     const known = this.variables.length;
-    const place = fold(claim, this.#places, (formula) => {
+    const root = fold(claim, this.#byFormula, (formula) => {
       if (formula.operation === "variable") this.variables.push(formula);
-      this.#parts.push(formula.parts.map((part) => this.#places.get(part)!));
-      this.#values.push(0);
-      return this.#formulas.push(formula) - 1;
+      this.#gates.push(new Gate(formula, formula.parts.map((part) => this.#byFormula.get(part)!), this.#gates.length));
+      return this.#gates.at(-1)!;
     });
-    this.#claims.push(place);
+    root.isClaim = true;
     return this.variables.slice(known);
   }
 
   valueOf(formula: Formula): number {
-    return this.#values[this.#places.get(formula)!]!;
-  }
-
-  /** Gives these variables these values, unless a claim would then fail. */
-  #try(variables: readonly Formula[], values: readonly number[]): boolean {
-    const places = variables.map((each) => this.#places.get(each)!);
-    const before = places.map((place) => this.#values[place]!);
-    places.forEach((place, at) => (this.#values[place] = values[at]!));
-    if (this.#evaluate()) return true;
-    places.forEach((place, at) => (this.#values[place] = before[at]!));
-    return false;
-  }
-
-  #evaluate(): boolean {
-    const valueAt = (place: number): number => this.#values[place]!;
-    this.#formulas.forEach((formula, place) => {
-      if (formula.operation !== "variable") this.#values[place] = compute(formula, this.#parts[place]!, valueAt);
-    });
-    return this.#claims.every(valueAt);
+    return this.#byFormula.get(formula)!.value;
   }
 
   /**
@@ -51,47 +56,60 @@ export class Circuit {
    * @returns False if the claims fail, as they can once exact numbers are rounded.
    */
   settle(values: readonly number[], mayChange: (variable: Formula) => boolean): boolean {
-    if (!this.#try(this.variables, values)) return false;
-    const clear = (group: readonly Formula[]): void => {
-      if (group.length === 0 || this.#try(group, Array<number>(group.length).fill(0))) return;
-      if (group.length > 1) return [group.slice(0, group.length >> 1), group.slice(group.length >> 1)].forEach(clear);
-      const value = this.valueOf(group[0]!);
-      if (!Number.isInteger(value)) [Math.floor(value), Math.ceil(value)].some((whole) => this.#try(group, [whole]));
-    };
-    clear(this.variables.filter((each) => mayChange(each) && this.valueOf(each) !== 0));
-    this.#evaluate();
-    this.#weigh();
+    const variables = this.variables.map((each) => this.#byFormula.get(each)!);
+    variables.forEach((gate, at) => (gate.value = values[at]!));
+    for (const gate of this.#gates) {
+      if (gate.formula.operation !== "variable") gate.value = compute(gate.formula, gate.parts, valueOf);
+      if (gate.isClaim && !gate.value) return false;
+    }
+    const isDue = new Uint8Array(this.#gates.length);
+    // One variable may have been needed only for the sake of another.
+    for (let changes = 1; changes > 0; ) {
+      changes = 0;
+      for (const gate of variables.filter(({ value, formula }) => value !== 0 && mayChange(formula))) {
+        const plainer = Number.isInteger(gate.value) ? [0] : [0, Math.floor(gate.value), Math.ceil(gate.value)];
+        if (plainer.some((value) => this.#try(gate, value, isDue))) changes++;
+      }
+    }
+    for (const gate of this.#gates) {
+      const { operation, meaning } = gate.formula;
+      const own = operation === "variable" ? (gate.value ? 10 : 1) * (meaning ? 2 : 1) : 0;
+      gate.cost = gate.grounds.reduce((sum, { cost }) => sum + cost, own);
+    }
     return true;
   }
 
-  /** The parts on which a formula's value rests. Where one of several would do, it is the one that asks least. */
-  #grounds(place: number): readonly number[] {
-    const [{ operation }, parts] = [this.#formulas[place]!, this.#parts[place]!];
-    if (operation === "if") return [parts[0]!, parts[this.#values[parts[0]!] ? 1 : 2]!];
-    if (operation !== "and" || this.#values[place]) return parts;
-    const failing = parts.filter((part) => !this.#values[part]);
-    return [failing.reduce((best, part) => (this.#costs[part]! < this.#costs[best]! ? part : best))];
-  }
-
-  #weigh(): void {
-    this.#costs = [];
-    this.#formulas.forEach(({ operation, meaning }, place) => {
-      const own = operation === "variable" ? (this.#values[place] ? 10 : 1) * (meaning ? 2 : 1) : 0;
-      this.#costs.push(this.#grounds(place).reduce((sum, part) => sum + this.#costs[part]!, own));
-    });
+  /** Gives a variable a value, unless a claim would then fail. */
+  #try(variable: Gate, value: number, isDue: Uint8Array): boolean {
+    const before = new Map<Gate, number>();
+    for (let place = variable.place; place >= 0; place = isDue.indexOf(1, place)) {
+      const gate = this.#gates[place]!;
+      const next = gate === variable ? value : compute(gate.formula, gate.parts, valueOf);
+      isDue[place] = 0;
+      if (next === gate.value) continue;
+      if (gate.isClaim) {
+        for (const [changed, old] of before) changed.value = old;
+        isDue.fill(0, place);
+        return false;
+      }
+      before.set(gate, gate.value);
+      gate.value = next;
+      for (const user of gate.users) isDue[user.place] = 1;
+    }
+    return true;
   }
 
   /** Gives a function that names the variables on which a claim rests, but for those that it has named before. */
   justifier(): (claim: Bool) => Formula[] {
-    const seen = new Set<number>();
+    const seen = new Set<Gate>();
     return (claim) => {
       const found: Formula[] = [];
-      for (const stack = [this.#places.get(claim)!]; stack.length > 0;) {
-        const place = stack.pop()!;
-        if (seen.has(place)) continue;
-        seen.add(place);
-        if (this.#formulas[place]!.operation === "variable") found.push(this.#formulas[place]!);
-        for (const part of this.#grounds(place)) stack.push(part);
+      for (const stack = [this.#byFormula.get(claim)!]; stack.length > 0; ) {
+        const gate = stack.pop()!;
+        if (seen.has(gate)) continue;
+        seen.add(gate);
+        if (gate.formula.operation === "variable") found.push(gate.formula);
+        for (const part of gate.grounds) stack.push(part);
       }
       return found;
     };

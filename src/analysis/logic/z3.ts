@@ -8,7 +8,10 @@ import { fold, type Bool, type Formula } from "./formula";
 // It is required out of a bundler's sight, since it starts threads from its own files.
 const load = once(async (): Promise<Z3Core> => {
   const { init } = createRequire(__filename)("z3-solver") as typeof import("z3-solver");
-  return (await init()).Z3;
+  const { Z3: api } = await init();
+  api.global_param_set("model.compact", "false");
+  api.global_param_set("smt.relevancy", "0");
+  return api;
 });
 
 /** Z3 does one thing at a time in a process. */
@@ -45,6 +48,12 @@ export class Z3 {
         z3.api.del_context(z3.#context);
       }
     });
+  }
+
+  forget(): void {
+    this.api.solver_reset(this.#context, this.#solver);
+    this.#terms.clear();
+    this.#asserted.clear();
   }
 
   /** Adds what holds in every query. */

@@ -111,8 +111,9 @@ export class Facts implements Surroundings {
     return fact.level <= Level.server && !(fact.perCall && target.call) ? sound(reading.value) : reading;
   }
 
-  /** Whether it is a sum or an outcome that only unchanged shipped rules set. Both sides of a diff take it as the same. */
+  /** Whether it is a collision, or a sum or outcome that only unchanged shipped rules set. A diff takes it as one on both sides. */
   isRoom(fact: Fact): boolean {
+    if (fact.origin === "core") return fact.name === "registry.collision";
     return getOrInsert(this.#isRoom, fact, () => {
       const setters = [...this.draft.policy.rules.values()].filter(({ event }) => event.writes === fact);
       const isShared = ({ event: { type } }: (typeof setters)[number]): boolean =>

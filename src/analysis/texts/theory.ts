@@ -6,6 +6,7 @@ import { satisfy, type Constraint, type Texts } from "./search";
 import { term, type Term, type Unknown } from "./terms";
 
 const MOST_GUESSES = 120;
+const MOST_CLASHES = 8;
 
 export interface Literal {
   readonly atom: Atom;
@@ -165,9 +166,16 @@ export class Theory {
   }
 
   /** @returns Undefined if it finds neither texts nor a proof. */
-  solve(literals: readonly Literal[]): Clash | { readonly textOf: TextOf } | undefined {
-    const first = this.#core(literals);
-    if (first && "clash" in first) return { clash: this.#smallest(first.clash) };
+  solve(literals: readonly Literal[]): { readonly clashes: Clash["clash"][] } | { readonly textOf: TextOf } | undefined {
+    const clashes: Clash["clash"][] = [];
+    let first = this.#core(literals);
+    // To find several at once spares turns of the solver.
+    for (let rest = literals; first && "clash" in first; first = this.#core(rest)) {
+      const clash = this.#smallest(first.clash);
+      if (clashes.push(clash) === MOST_CLASHES) break;
+      rest = rest.filter((literal) => literal !== (clash.findLast(({ holds }) => !holds) ?? clash.at(-1)));
+    }
+    if (clashes.length > 0) return { clashes };
     let guesses = 0;
     const mend = (all: readonly Literal[], solved: Solved | Clash | undefined, depth: number): TextOf | undefined => {
       if (!solved || "clash" in solved) return undefined;

@@ -10,6 +10,7 @@ import { term, unknownText, type Term } from "../texts/terms";
 import { Counts, repeated } from "./counts";
 import { ABSENT, firstOf, KINDS, type Json, type Kind, type Text } from "./json";
 import { every, UnknownList, type List, type Probe } from "./lists";
+import { Doubt } from "./unknowns";
 
 /** What all the cells of one document share. */
 export interface Setting {
@@ -119,7 +120,8 @@ export class Cell implements Json {
     const listed = key.text === undefined ? undefined : (own(properties, key.text) as JsonObject | undefined);
     if (key.text !== undefined && !listed && (others as unknown) === false) return ABSENT;
     return getOrInsert(this.#children, key.key, () => {
-      const mayBeSet = or(this.is("object"), and(this.is("array"), isIndex(key)));
+      const isMeant = key.text === undefined ? variable("truth", new Doubt("a key may be a place in a list")) : TRUE;
+      const mayBeSet = or(this.is("object"), and(this.is("array"), isIndex(key), isMeant));
       const isRequired = toArray<unknown>(required).includes(key.text);
       const cell = new Cell(listed ?? this.#itemSchema, this.setting, key.text, mayBeSet, isRequired);
       const earlier = [...this.#children.values()].map((each) => ({ when: equal(key, each.key), value: each.cell }));

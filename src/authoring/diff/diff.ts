@@ -41,7 +41,7 @@ export interface DiffReport {
     /** The facts of the step that the changed rules read. The solver covers them, and without it they are not varied. */
     readonly variedFacts: readonly string[];
     readonly notVaried: readonly string[];
-    /** Time ran out before every change had an example. */
+    /** Some changes have no example, for lack of time or since there are too many. */
     readonly isTruncated: boolean;
   };
 }

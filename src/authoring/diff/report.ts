@@ -51,10 +51,10 @@ function coverageLines(report: DiffReport): string[] {
   const isSettled = KINDS.every((kind) => report.proofs[kind].result !== "unknown");
   return [
     `Planned ${plural(givenSteps, "given step")} and ${plural(derivedSteps, "derived step")}, for ${plural(changedRules.length, "changed rule")}.`,
-    ...(notExercised.length > 0 && !isSettled
+    ...(notExercised.length > 0 && (isTruncated || !isSettled)
       ? [`Fired in no step, so their effect is unknown: ${some(notExercised)}.`]
       : []),
-    ...(isTruncated ? ["Time ran out, so not every changed rule has its example."] : []),
+    ...(isTruncated ? ["More changes than these may exist: they are too many, or time ran out. Compare a smaller change to see all."] : []),
     ...proofLines(report),
   ];
 }

@@ -1,0 +1,46 @@
+import { and, FALSE, not, number, sameNumber, truth, TRUE, xor } from "../../src/analysis/logic/formula";
+import { Inputs } from "../../src/analysis/model/inputs";
+import { Run } from "../../src/analysis/model/run";
+import type { Solver } from "../../src/analysis/solver";
+import { term } from "../../src/analysis/texts/terms";
+import { constant, textIs } from "../../src/analysis/values/json";
+import { every, has } from "../../src/analysis/values/lists";
+import type { Plan } from "../../src";
+import type { Release } from "../../src/policy/store";
+import { Level } from "../../src/policy/terms";
+
+function isValue(json: any, type: string, value: any) {
+  if (type === "string") return textIs(json.text(), value);
+  if (type === "number") return sameNumber(json.number(), number(value));
+  if (type === "boolean") return not(xor(json.truth(), truth(value)));
+  if (type === "object") return TRUE;
+  const { items } = constant(value);
+  return and(every(json.items, (item) => has(items, item)), ...value.map((item: string) => has(json.items, term(item))));
+}
+
+export const runOf = (release: Release) => new Run(release, new Inputs([release.policy]));
+
+/**
+ * Whether the formula lets one tool of a real plan end as it did: on its surfaces, and with every fact as the planner
+ * had it, those of the step too.
+ */
+export function admits(solver: Solver, run: Run, { result }: Plan, index: number) {
+  const real = result.tools[index];
+  const [offer] = result.trace.steps(index);
+  const tool = run.subjects.find(
+    ({ batch, origin }) => batch.rule.name === offer.rule && (origin.supplied || origin.defined!.id === real.names.declared?.id),
+  );
+  if (!tool) return false;
+  const facts = [...run.draft.policy.facts.values()].filter(({ level, origin }) => level < Level.call && origin !== "value");
+  const claims = facts.map((fact) => {
+    const { value, isFaulty } = run.facts.read(fact, tool);
+    try {
+      return and(isFaulty === FALSE ? TRUE : not(isFaulty), isValue(value, fact.type, result.trace.read(index, fact)));
+    } catch {
+      return isFaulty;
+    }
+  });
+  const surfaces = (["listed", "searchable", "nested"] as const).map((each) => not(xor(tool.isOn(each), truth(real[each]))));
+  solver.restartClock();
+  return solver.isPossible(tool.exists, run.givens, run.succeeds, ...claims, ...surfaces);
+}
