@@ -7,12 +7,11 @@ import type { Release } from "../policy/store";
 import type { Caller } from "../step/types";
 import { askUntilSettled, type Answer } from "./asking";
 import { Comparison, DIRECTIONS, type Direction, type Goal } from "./differences";
-import { callOf, findExample, Obstacles } from "./examples";
-import { all, any, not } from "./logic/formula";
+import { callOf, findExample, type Replay } from "./examples";
+import { all, any, not, type Bool } from "./logic/formula";
 import { OutOfTime } from "./logic/z3";
 import { Inputs } from "./model/inputs";
 import { Run } from "./model/run";
-import type { Solution } from "./solution";
 import { Solver } from "./solver";
 
 /** A goal is left once this many examples in a row have shown nothing new. */
@@ -74,9 +73,9 @@ class Search {
     return comparison.goals(direction).filter((goal) => !isEcho(goal));
   }
 
-  #replayer({ before }: Comparison, direction: Direction, { kind, tool }: Goal) {
+  #replayer({ before }: Comparison, direction: Direction, { kind, tool }: Goal): Replay<{ isNews: boolean }> {
     const { inputs } = before.draft;
-    return (step: JsonObject, solution: Solution): ReturnType<Witness["replay"]> => {
+    return (step, solution) => {
       const key = kind === "call" ? solution.text(solution.case(tool!.origin.key)) : undefined;
       const calls: Trial["calls"] =
         key === undefined ? key : { key, callOf: (planned, caller) => callOf(planned, caller, inputs, solution) };
@@ -123,20 +122,17 @@ class Search {
       if (key !== undefined && this.witness.has(direction, key)) continue;
       const effects = comparison.effectsOn(tool, this.changed);
       const causes = getOrInsert(explained, `${kind === "call" ? "surface" : kind} ${key}`, () => []);
-      const without = (rules: readonly string[]): ReturnType<typeof not> =>
+      const without = (rules: readonly string[]): Bool =>
         not(all(rules.map((rule) => effects.get(rule)!)));
       const query = this.solver.query(comparison.premise, goal.when, ...causes.map(without));
+      const replay = this.#replayer(comparison, direction, goal);
       for (let repeats = 0; repeats < MOST_REPEATS;) {
-        const found = await findExample(
-          query,
-          comparison.before.draft.inputs,
-          this.#replayer(comparison, direction, goal),
-          new Obstacles(),
-        );
-        if (!found) break;
-        if (found.shown.isNews && ++examples >= MOST_EXAMPLES) return false;
-        repeats = found.shown.isNews ? 0 : repeats + 1;
-        causes.push([...effects].flatMap(([rule, when]) => (found.solution.holds(when) ? rule : [])));
+        const solution = await query.next();
+        const shown = solution && (await replay(comparison.before.draft.inputs.writeStep(solution), solution));
+        if (!shown) break;
+        if (shown.isNews && ++examples >= MOST_EXAMPLES) return false;
+        repeats = shown.isNews ? 0 : repeats + 1;
+        causes.push([...effects].flatMap(([rule, when]) => (solution.holds(when) ? rule : [])));
         query.require(without(causes.at(-1)!));
       }
     }
@@ -160,7 +156,8 @@ export function compareReleases(
     }
     try {
       let isTruncated = false;
-      for (const direction of DIRECTIONS) if (witness.has(direction) && !(await search.list(direction))) isTruncated = true;
+      for (const direction of DIRECTIONS)
+        if (witness.has(direction) && !(await search.list(direction))) isTruncated = true;
       return { doubts, isTruncated };
     } catch (error) {
       if (error instanceof OutOfTime) return { doubts, isTruncated: true };

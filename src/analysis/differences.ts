@@ -4,7 +4,7 @@ import { factsReadBy, pathsOf, type Fact, type Rule } from "../policy/model";
 import { isLooser } from "../specs/strictness";
 import { CALLERS, type Caller } from "../step/types";
 import { select } from "./logic/cases";
-import { all, and, any, FALSE, not, or, truth, xor, type Bool } from "./logic/formula";
+import { all, and, any, FALSE, not, or, truth, TRUE, xor, type Bool } from "./logic/formula";
 import { isBound } from "./model/calls";
 import type { Run } from "./model/run";
 import type { Tool } from "./model/tool";
@@ -38,15 +38,13 @@ interface Side {
 
 const some = ({ tools }: Side, test: (tool: Tool) => Bool): Bool => any(tools.map(test));
 
+/** A tool that is listed since search has loaded it is still reached through search. */
+function hasWay(tool: Tool, surface: (typeof SURFACES)[number]): Bool {
+  return and(tool.isOn(surface), surface === "listed" ? not(and(tool.isOn("searchable"), tool.flag("isLoaded"))) : TRUE);
+}
+
 function gains(was: Side, is: Side): Bool {
-  return any(
-    SURFACES.map((surface) =>
-      and(
-        some(is, (tool) => tool.isOn(surface)),
-        not(some(was, (tool) => tool.isOn(surface))),
-      ),
-    ),
-  );
+  return any(SURFACES.map((surface) => and(some(is, (tool) => hasWay(tool, surface)), not(some(was, (tool) => hasWay(tool, surface))))));
 }
 
 /** Search comes and goes with what is deferred, which gives the model nothing new unless a deny is behind it. */
@@ -65,7 +63,7 @@ function reach({ run: { calls }, tools }: Side, callers: readonly Caller[]): Boo
     any(
       tools.flatMap((tool) =>
         callers.map((caller) =>
-          and(calls.passesGate(tool, caller, truth(true)), not(calls.ruling(tool, caller)[isStopped])),
+          and(calls.passesGate(tool, caller, TRUE), not(calls.ruling(tool, caller)[isStopped])),
         ),
       ),
     );
@@ -80,7 +78,7 @@ function callGains(was: Side, is: Side): Bool {
     return any(after.map((passes, at) => and(passes, not(before[at]!))));
   };
   const had = (caller: Caller): Bool =>
-    caller === "host" ? truth(true) : some(was, (tool) => was.run.calls.passesGate(tool, caller, truth(true)));
+    caller === "host" ? TRUE : some(was, (tool) => was.run.calls.passesGate(tool, caller, TRUE));
   return or(improves("model", "code"), ...CALLERS.map((caller) => and(had(caller), improves(caller))));
 }
 
@@ -160,7 +158,11 @@ function widenings(was: Side, is: Side): Record<string, Bool> {
 
 function sidewaysChanges(direction: "moved" | "reworded", was: Side, is: Side): Record<string, Bool> {
   const [gained, lost] = [gains(was, is), gains(is, was)];
-  if (direction === "moved") return { surface: or(and(gained, lost), and(or(gained, lost), followsOthers(was, is))) };
+  if (direction === "moved") {
+    const isListed = (side: Side): Bool => some(side, (tool) => tool.isOn("listed"));
+    const differs = or(gained, lost, xor(isListed(was), isListed(is)));
+    return { surface: and(differs, or(not(xor(gained, lost)), followsOthers(was, is))) };
+  }
   const differs = inBoth(was, is, (a, b) => and(a.isReachable, isReworded(a, b, [was.run, is.run])));
   return { definition: and(not(gained), not(lost), differs) };
 }

@@ -1,7 +1,16 @@
 // What `check` asks of the solver: whether rules can fire at all, and for which tools.
 import memoize from "lodash/memoize";
 import partition from "lodash/partition";
-import { factsOf, leavesOf, mapLeaves, withKeyFacts, type Condition, type Fact, type Policy, type Rule } from "../policy/model";
+import {
+  factsOf,
+  leavesOf,
+  mapLeaves,
+  withKeyFacts,
+  type Condition,
+  type Fact,
+  type Policy,
+  type Rule,
+} from "../policy/model";
 import { releaseOf } from "../policy/store";
 import { Level, type ToolKind } from "../policy/terms";
 import { CALLERS } from "../step/types";
@@ -56,7 +65,9 @@ export class Firing {
       defined
         ? truth(defined.kind === kind)
         : and(truth(kind === "custom" && source !== "mcp"), isSet(definition.at(term("grammar"))));
-    const firings = this.run.firings(rule).map(({ fires, target }) => ({ target, when: and(fires, kind ? isOfKind(target.tool!) : TRUE) }));
+    const firings = this.run
+      .firings(rule)
+      .map(({ fires, target }) => ({ target, when: and(fires, kind ? isOfKind(target.tool!) : TRUE) }));
     // Most rules fire for some MCP tool, which is a far smaller question.
     for (const some of partition(firings, ({ target }) => target.supplier))
       if (await this.#isPossible(any(some.map(({ when }) => when)), rule.condition)) return true;
@@ -69,14 +80,18 @@ export class Firing {
       const from = [["attributes", `${name} alone`]];
       return { name, slot, type, description, enum: allowed, origin: "step", level: Level.step, read: "value", from };
     });
-    const apart = mapLeaves(condition, (leaf) => ({ ...leaf, fact: loose(leaf.fact), other: leaf.other && loose(leaf.other) }));
+    const apart = mapLeaves(condition, (leaf) => ({
+      ...leaf,
+      fact: loose(leaf.fact),
+      other: leaf.other && loose(leaf.other),
+    }));
     return this.#isPossible(new Judge(this.run.facts, STEP).holds(apart), apart);
   }
 
   /** Whether the rule can fire for a tool that a pack defines, on a call that has none of these arguments. */
   canTake(rule: Rule, id: string, without: readonly string[]): Promise<boolean> {
     const isBare = not(any(without.map((name) => isSet(this.run.draft.inputs.arguments.at(term(name))))));
-    const fires = any(this.run.firings(rule).flatMap((each) => (each.target.id === id ? each.fires : [])));
+    const fires = any(this.run.firings(rule).flatMap((each) => (each.target.id === id ? each.holds : [])));
     return this.#isPossible(and(fires, isBare), rule.condition);
   }
 
@@ -84,6 +99,9 @@ export class Firing {
   canMeet(condition: Condition): Promise<boolean> {
     const { subjects, calls, facts } = this.run;
     const targets = subjects.flatMap((tool) => CALLERS.map((caller) => calls.ruling(tool, caller).target));
-    return this.#isPossible(any(targets.map((target) => and(target.exists, new Judge(facts, target).holds(condition)))), condition);
+    return this.#isPossible(
+      any(targets.map((target) => and(target.exists, new Judge(facts, target).holds(condition)))),
+      condition,
+    );
   }
 }

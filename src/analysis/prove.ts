@@ -24,11 +24,13 @@ interface Breach {
   readonly tool: Tool;
   readonly caller: Caller;
   readonly when: Bool;
+  /** The same, whatever surfaces the tool gets. It is a far smaller question, and settles most claims. */
+  readonly whenRegistered: Bool;
   /** It rests on nothing that is unknown, such as a missing argument. */
   readonly isPlain: Bool;
 }
 
-export function breachesOf({ never, judged }: Invariant, { subjects, calls, facts }: Run): Breach[] {
+function breachesOf({ never, judged }: Invariant, { subjects, calls, facts }: Run): Breach[] {
   return (never === "allowed" ? CALLERS : (["model"] as const)).flatMap((caller) =>
     subjects.flatMap((tool) => {
       const ruling = never === "allowed" ? calls.ruling(tool, caller) : undefined;
@@ -39,7 +41,9 @@ export function breachesOf({ never, judged }: Invariant, { subjects, calls, fact
           : tool.isOn(never);
       const judge = new Judge(facts, ruling?.target ?? tool);
       const when = outcome === FALSE ? FALSE : and(outcome, judge.holds(judged));
-      return when === FALSE ? [] : { tool, caller, when, isPlain: not(judge.hasFault(judged)) };
+      if (when === FALSE) return [];
+      const whenRegistered = and(tool.has("registered"), not(ruling?.isStopped ?? FALSE), judge.holds(judged));
+      return { tool, caller, when, whenRegistered, isPlain: not(judge.hasFault(judged)) };
     }),
   );
 }
@@ -88,6 +92,8 @@ class Prover {
     );
     const breaches = breachesOf(invariant, run);
     const premises = [run.givens, run.succeeds];
+    solver.forget();
+    if (!(await solver.isPossible(any(breaches.map(({ whenRegistered }) => whenRegistered))))) return undefined;
     if (!(await solver.isPossible(...premises, any(breaches.map(({ when }) => when))))) return undefined;
     const plain = breaches.map((breach) => ({ ...breach, when: and(breach.when, breach.isPlain) }));
     const others = breaches.map((breach) => ({ ...breach, when: and(breach.when, not(breach.isPlain)) }));

@@ -1,4 +1,5 @@
 // Z3 chooses which comparisons hold. The theory of texts then finds texts for them, or tells Z3 why there are none.
+import { getOrInsert } from "../common/caches";
 import { Circuit } from "./logic/circuit";
 import { all, FALSE, not, TRUE, type Bool, type Formula } from "./logic/formula";
 import { OutOfTime, Z3 } from "./logic/z3";
@@ -6,7 +7,7 @@ import { Solution } from "./solution";
 import { Lemmas } from "./texts/lemmas";
 import { Atom } from "./texts/relations";
 import { Theory, type Literal } from "./texts/theory";
-import { Some } from "./values/lists";
+import { Some, type UnknownList } from "./values/lists";
 import { Doubt } from "./values/unknowns";
 
 /** A query gives up once it has passed over this many choices with no proof that they are impossible. */
@@ -121,19 +122,26 @@ export class Query {
     const circuit = this.#circuit;
     // With fewer comparisons holding, an example is plainer. Only Z3's own are sure to respect what it has been told.
     for (const keepsComparisons of [false, true]) {
-      if (!circuit.settle(values, ({ meaning }) => !keepsComparisons || !(meaning instanceof Atom || meaning instanceof Some)))
+      if (
+        !circuit.settle(
+          values,
+          ({ meaning }) => !keepsComparisons || !(meaning instanceof Atom || meaning instanceof Some),
+        )
+      )
         return this.#skip(circuit.variables.filter(({ sort }, at) => sort === "truth" && values[at]));
       const chosen = this.#grounds();
       if (!chosen) return undefined;
       const claims = new Map<Literal, Bool>();
       for (const [each, value] of chosen)
-        if (each.meaning instanceof Atom) claims.set({ atom: each.meaning, holds: value === 1 }, value ? each : not(each));
+        if (each.meaning instanceof Atom)
+          claims.set({ atom: each.meaning, holds: value === 1 }, value ? each : not(each));
       const literals = [...claims.keys()];
       const claimsOf = (some: readonly Literal[]): Bool[] => some.map((literal) => claims.get(literal)!);
       const found = this.solver.theory.solve(literals);
       if (found && "textOf" in found) return new Solution(chosen, found.textOf);
       if (found) for (const clash of found.clashes) this.solver.z3.assert(not(all(claimsOf(clash))));
-      else if (keepsComparisons) this.#skip(claimsOf(literals.filter(({ atom, holds }) => holds || atom.right.text === undefined)));
+      else if (keepsComparisons)
+        this.#skip(claimsOf(literals.filter(({ atom, holds }) => holds || atom.right.text === undefined)));
     }
     return undefined;
   }
@@ -145,28 +153,30 @@ export class Query {
   /** The variables that the goals rest on. Undefined if Z3 must first be told more of the lists among them. */
   #grounds(): Map<Formula, number> | undefined {
     const [justify, chosen, claims] = [this.#circuit.justifier(), new Map<Formula, number>(), new Set(this.#goals)];
-    const [holding, failing, missing]: [Some[], Some[], Bool[]] = [[], [], []];
-    const meet = (none: Some, some: Some): void => {
-      const instance = none.list === some.list ? none.appliedTo(some) : TRUE;
-      if (this.#instances.has(instance)) claims.add(instance);
-      else if (instance !== TRUE) missing.push(instance);
-    };
-    // A set's iterator also reaches what is added meanwhile.
-    for (const claim of claims) {
-      for (const each of justify(claim)) {
-        const { meaning, definition } = each;
-        const value = this.#circuit.valueOf(each);
-        chosen.set(each, value);
-        if (definition) claims.add(definition());
-        if (!(meaning instanceof Some)) continue;
-        (value ? holding : failing).push(meaning);
-        for (const other of value ? failing : holding) meet(value ? other : meaning, value ? meaning : other);
+    const lists = new Map<UnknownList, Record<"holding" | "failing", Some[]>>();
+    const missing = new Set<Bool>();
+    for (let known = 0; known < claims.size; ) {
+      // A set's iterator also reaches what is added meanwhile.
+      for (const claim of claims) {
+        for (const each of justify(claim)) {
+          const { meaning, definition } = each;
+          const value = this.#circuit.valueOf(each);
+          chosen.set(each, value);
+          if (definition) claims.add(definition());
+          if (meaning instanceof Some)
+            getOrInsert(lists, meaning.list, () => ({ holding: [], failing: [] }))[value ? "holding" : "failing"].push(meaning);
+        }
+      }
+      known = claims.size;
+      for (const [list, { holding, failing }] of lists) {
+        const instances = [list.hasRoomFor(holding), ...failing.flatMap((none) => holding.map((some) => none.appliedTo(some)))];
+        for (const instance of instances) if (instance !== TRUE) (this.#instances.has(instance) ? claims : missing).add(instance);
       }
     }
     for (const instance of missing) {
       this.#instances.add(instance);
       this.#assert(instance);
     }
-    return missing.length > 0 ? undefined : chosen;
+    return missing.size > 0 ? undefined : chosen;
   }
 }

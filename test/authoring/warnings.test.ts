@@ -21,6 +21,46 @@ test.each([
   ],
   ["never_fires", marked(ruleFile(leaf('"tool.key"', '"glob"', "[]"))), "can never fire"],
   [
+    "never_fires",
+    marked(ruleFile(both(leaf('"tool.server"', '"equal"', '"github"'), leaf('"tool.key"', '"not:glob"', '"*b/*"')))),
+    'no tool in the phase "admission"',
+  ],
+  [
+    "never_fires",
+    marked(ruleFile(leaf('"tool.status"', '"equal"', '"registered"'))),
+    'no tool in the phase "admission"',
+  ],
+  [
+    "never_fires",
+    marked(ruleFile(both(leaf('"model.slug"', '"glob"', '"gpt-5*"'), leaf('"model.slug"', '"not:glob"', '"gpt-*"')))),
+    "its conditions cannot all hold at once",
+  ],
+  [
+    "never_fires",
+    ruleFile(source("mcp"), '{ "type": "patch", "params": { ‸"allowedDomains": ["a.example"] } }', '"override"'),
+    '"allowedDomains" does nothing here: it is for hosted web search',
+  ],
+  [
+    "never_fires",
+    ruleFile(source("mcp"), '{ "type": "patch", "params": { ‸"grammar": "start: /./" } }', '"override"'),
+    "it is for a custom tool",
+  ],
+  [
+    "never_fires",
+    `{ "invariants": [{ "name": "i", "never": "listed", ‸"conditions": ${both(source("hosted"), leaf('"tool.generated"', '"equal"', "true"))} }] }`,
+    "so it claims nothing",
+  ],
+  [
+    "matches_nothing",
+    ruleFile(source("mcp"), '{ "type": "patch", "params": { "omitParameters": [‸"ownr"] } }', '"override"'),
+    'has the parameter "ownr"',
+  ],
+  [
+    "shadowed_name",
+    `{ "conditions": { ‸"tool-is-mcp": ${source("dynamic")} } }`,
+    'This replaces the stock condition "tool-is-mcp"',
+  ],
+  [
     "broad_deny",
     marked(ruleFile(leaf('"tool.key"', '"notIn"', '["github/create_issue"]'), DENY)),
     "also denies exec, wait, tool_search",
@@ -47,6 +87,21 @@ test.each([leaf('"tool.name"', '"equal"', '"exec"'), source("mcp")])(
     expect((await checkMarked({ "rules.json": ruleFile(condition, DENY) })).diagnostics).toEqual([]);
   },
 );
+
+test("a condition that says that it replaces a stock one gets no warning", async () => {
+  const conditions = { "tool-is-mcp": { all: [JSON.parse(source("mcp"))], replaces: true } };
+  expect((await checkMarked({ "rules.json": JSON.stringify({ conditions }) })).diagnostics).toEqual([]);
+});
+
+test("a rule that can never fire is found beside an error", async () => {
+  const rules = [both(source("mcp"), source("dynamic")), leaf('"tool.kee"', '"equal"', '"a"')].map(
+    (conditions, at) => `{ "name": "r${at}", "conditions": ${conditions}, "event": { "type": "setFact" } }`,
+  );
+  const { diagnostics } = await checkMarked({ "rules.json": `{ "phase": "eligibility", "rules": [${rules}] }` });
+  expect(diagnostics.map(({ code }) => code)).toEqual(
+    expect.arrayContaining(["never_fires", "unknown_fact", "missing_key"]),
+  );
+});
 
 test("unlisted_file", async () => {
   const { diagnostics, places, marks } = await checkMarked({

@@ -6,7 +6,12 @@ import { EXPOSURES } from "../../src/step/types";
 import { all, is, rule, server, taking, tool } from "../support/plans";
 import { some } from "./arbitraries";
 
-const derived = (type: string, usual: unknown, level: unknown = true, more = {}) => ({ type, default: usual, derived: level, ...more });
+const derived = (type: string, usual: unknown, level: unknown = true, more = {}) => ({
+  type,
+  default: usual,
+  derived: level,
+  ...more,
+});
 
 const FACTS = {
   role: { type: "string", enum: ["dev", "ops"], from: "attributes.role" },
@@ -34,7 +39,10 @@ const FACTS = {
 
 const BASE = {
   facts: FACTS,
-  values: { "allow.a": { type: "string[]", default: ["a/*"] }, "allow.b": { type: "string[]", default: ["*/get*", "b/drop"] } },
+  values: {
+    "allow.a": { type: "string[]", default: ["a/*"] },
+    "allow.b": { type: "string[]", default: ["*/get*", "b/drop"] },
+  },
   phases: [
     { name: "score", scope: "step", after: "settings", events: ["setFact", "tally"] },
     { name: "tag", scope: "offer", before: "admission", events: ["setFact", "drop"] },
@@ -123,7 +131,9 @@ export function policies(isOpen: boolean) {
   const late = [...early, ...OF_STATE, ...(isOpen ? [...SURVEYED, ...SURVEYED] : [])];
   const ofCalls = [...late, ...OF_CALL, ...OF_CALL, ...OF_CALL];
   const inPhase = (phase: string, leaves: object[], ...events: [string, object?][]) =>
-    fc.tuple(conditionOver(leaves), some(...events)).map(([when, [type, params]]) => rule("", phase, when, type, params));
+    fc
+      .tuple(conditionOver(leaves), some(...events))
+      .map(([when, [type, params]]) => rule("", phase, when, type, params));
   const exposures = EXPOSURES.flatMap((exposure): [string, object][] => [
     ["setExposure", { exposure }],
     ["setExposure", { exposure, final: fact("mfa") }],
@@ -166,8 +176,18 @@ export function policies(isOpen: boolean) {
   );
   const locks = (each: any) => each.phase === "admission" || each.phase === "override";
   const rules = fc
-    .array(fc.tuple(anyRule, fc.integer({ min: 0, max: 2 }), fc.integer({ min: 0, max: 5 })), { minLength: 1, maxLength: 6 })
-    .map((list) => list.map(([each, priority, luck], at) => ({ ...each, name: `r${at}`, priority, locked: luck === 0 && locks(each) })));
+    .array(fc.tuple(anyRule, fc.integer({ min: 0, max: 2 }), fc.integer({ min: 0, max: 5 })), {
+      minLength: 1,
+      maxLength: 6,
+    })
+    .map((list) =>
+      list.map(([each, priority, luck], at) => ({
+        ...each,
+        name: `r${at}`,
+        priority,
+        locked: luck === 0 && locks(each),
+      })),
+    );
 
   // A claim that is made of a rule's own condition is often true, or nearly so.
   const withClaims = rules.chain((list) => {
@@ -175,10 +195,22 @@ export function policies(isOpen: boolean) {
       const own = list.filter(({ phase }) => phases.test(phase)).map(({ conditions }) => conditions);
       const other = conditionOver(leaves);
       const near = own.length > 0 ? [some(...own), fc.tuple(some(...own), other).map((pair) => all(...pair))] : [];
-      return fc.oneof(fc.tuple(other, other).map((pair) => all(...pair)), ...near, ...near).map((conditions) => ({ never, conditions }));
+      return fc
+        .oneof(
+          fc.tuple(other, other).map((pair) => all(...pair)),
+          ...near,
+          ...near,
+        )
+        .map((conditions) => ({ never, conditions }));
     };
-    const ofSurfaces = ["listed", "searchable", "nested", "reachable"].map((never) => claim(never, late, /tag|admission|override|last/));
-    const claims = fc.tuple(fc.oneof(...ofSurfaces), fc.oneof(...ofSurfaces), claim("allowed", ofCalls, /admission|call/));
+    const ofSurfaces = ["listed", "searchable", "nested", "reachable"].map((never) =>
+      claim(never, late, /tag|admission|override|last/),
+    );
+    const claims = fc.tuple(
+      fc.oneof(...ofSurfaces),
+      fc.oneof(...ofSurfaces),
+      claim("allowed", ofCalls, /admission|call/),
+    );
     return claims.map((each) => ({ rules: list, invariants: each.map((one, at) => ({ name: `claim${at}`, ...one })) }));
   });
   return { anyRule, withClaims };
@@ -191,12 +223,17 @@ const reads = { annotations: { readOnlyHint: true } };
 const CATALOGS = [
   { a: server(taking("drop", PAYS), tool("get", reads)), b: server("drop", { ...taking("get-all", PAYS), ...reads }) },
   { a: server(tool("get", reads)) },
-  { a: server("drop"), mcp__a: server("drop"), "a/x": server(tool("send", { annotations: { destructiveHint: false } })) },
+  {
+    a: server("drop"),
+    mcp__a: server("drop"),
+    "a/x": server(tool("send", { annotations: { destructiveHint: false } })),
+  },
 ].map((mcp) => mapValues(mcp, (catalog) => prepareCatalog(catalog)));
 
 const product = (choices: Record<string, unknown[]>): any[] =>
   Object.entries(choices).reduce<object[]>(
-    (heads, [key, values]) => heads.flatMap((head) => values.map((value) => (value === undefined ? head : { ...head, [key]: value }))),
+    (heads, [key, values]) =>
+      heads.flatMap((head) => values.map((value) => (value === undefined ? head : { ...head, [key]: value }))),
     [{}],
   );
 
@@ -210,7 +247,11 @@ const ATTRIBUTES = product({
 const SETTINGS = [
   { dynamicTools: [taking("get", PAYS)] },
   { model: { supports_search_tool: true }, loadedTools: ["a/drop"], calledTools: ["b/get-all"] },
-  { model: { tool_mode: "code_mode_only" }, config: { web_search: "live" }, extensionTools: [tool("drop", { exposure: "deferred" })] },
+  {
+    model: { tool_mode: "code_mode_only" },
+    config: { web_search: "live" },
+    extensionTools: [tool("drop", { exposure: "deferred" })],
+  },
   { model: { tool_mode: "code_mode" }, config: { features: { non_prefixed_mcp_tool_names: true } } },
 ];
 

@@ -15,7 +15,10 @@ function isValue(json: any, type: string, value: any) {
   if (type === "boolean") return not(xor(json.truth(), truth(value)));
   if (type === "object") return TRUE;
   const { items } = constant(value);
-  return and(every(json.items, (item) => has(items, item)), ...value.map((item: string) => has(json.items, term(item))));
+  return and(
+    every(json.items, (item) => has(items, item)),
+    ...value.map((item: string) => has(json.items, term(item))),
+  );
 }
 
 export const runOf = (release: Release) => new Run(release, new Inputs([release.policy]));
@@ -28,10 +31,13 @@ export function admits(solver: Solver, run: Run, { result }: Plan, index: number
   const real = result.tools[index];
   const [offer] = result.trace.steps(index);
   const tool = run.subjects.find(
-    ({ batch, origin }) => batch.rule.name === offer.rule && (origin.supplied || origin.defined!.id === real.names.declared?.id),
+    ({ batch, origin }) =>
+      batch.rule.name === offer.rule && (origin.supplied || origin.defined!.id === real.names.declared?.id),
   );
   if (!tool) return false;
-  const facts = [...run.draft.policy.facts.values()].filter(({ level, origin }) => level < Level.call && origin !== "value");
+  const facts = [...run.draft.policy.facts.values()].filter(
+    ({ level, origin }) => level < Level.call && origin !== "value",
+  );
   const claims = facts.map((fact) => {
     const { value, isFaulty } = run.facts.read(fact, tool);
     try {
@@ -40,7 +46,9 @@ export function admits(solver: Solver, run: Run, { result }: Plan, index: number
       return isFaulty;
     }
   });
-  const surfaces = (["listed", "searchable", "nested"] as const).map((each) => not(xor(tool.isOn(each), truth(real[each]))));
+  const surfaces = (["listed", "searchable", "nested"] as const).map((each) =>
+    not(xor(tool.isOn(each), truth(real[each]))),
+  );
   solver.restartClock();
   return solver.isPossible(tool.exists, run.givens, run.succeeds, ...claims, ...surfaces);
 }

@@ -39,7 +39,13 @@ export class Circuit {
     const known = this.variables.length;
     const root = fold(claim, this.#byFormula, (formula) => {
       if (formula.operation === "variable") this.variables.push(formula);
-      this.#gates.push(new Gate(formula, formula.parts.map((part) => this.#byFormula.get(part)!), this.#gates.length));
+      this.#gates.push(
+        new Gate(
+          formula,
+          formula.parts.map((part) => this.#byFormula.get(part)!),
+          this.#gates.length,
+        ),
+      );
       return this.#gates.at(-1)!;
     });
     root.isClaim = true;
@@ -64,7 +70,7 @@ export class Circuit {
     }
     const isDue = new Uint8Array(this.#gates.length);
     // One variable may have been needed only for the sake of another.
-    for (let changes = 1; changes > 0; ) {
+    for (let changes = 1; changes > 0;) {
       changes = 0;
       for (const gate of variables.filter(({ value, formula }) => value !== 0 && mayChange(formula))) {
         const plainer = Number.isInteger(gate.value) ? [0] : [0, Math.floor(gate.value), Math.ceil(gate.value)];
@@ -104,7 +110,7 @@ export class Circuit {
     const seen = new Set<Gate>();
     return (claim) => {
       const found: Formula[] = [];
-      for (const stack = [this.#byFormula.get(claim)!]; stack.length > 0; ) {
+      for (const stack = [this.#byFormula.get(claim)!]; stack.length > 0;) {
         const gate = stack.pop()!;
         if (seen.has(gate)) continue;
         seen.add(gate);

@@ -11,7 +11,8 @@ class Compared {
   /** What follows from a name or a glob of these for a glob of the others. */
   within(others: Compared): Bool[] {
     const set = new GlobSet(others.globs.keys());
-    const implied = (claim: Bool, globs: Iterable<string>): Bool[] => [...globs].map((glob) => implies(claim, others.globs.get(glob)!));
+    const implied = (claim: Bool, globs: Iterable<string>): Bool[] =>
+      [...globs].map((glob) => implies(claim, others.globs.get(glob)!));
     const members = new Map([...others.globs.keys()].map((glob) => [glob, [] as Bool[]]));
     for (const [name, claim] of this.names) for (const glob of set.matching(name)) members.get(glob)!.push(claim);
     const isNamed = any([...this.names.values()]);
@@ -22,7 +23,10 @@ class Compared {
       ]),
       // A glob that matches another as a text takes in all that the other does, unless its ? stands for a *.
       ...[...this.globs].flatMap(([glob, claim]) =>
-        implied(claim, [...set.matching(glob)].filter((wider) => !wider.includes("?") || !glob.includes("*"))),
+        implied(
+          claim,
+          [...set.matching(glob)].filter((wider) => !wider.includes("?") || !glob.includes("*")),
+        ),
       ),
     ];
   }

@@ -24,7 +24,8 @@ const equation = (left: Term, right: Term, holds = true): Literal => ({ atom: ne
 const isEquation = (literal: Literal): boolean => literal.holds && literal.atom.relation === EQUAL;
 const unknownsIn = (terms: readonly Term[]): Unknown[] =>
   terms.flatMap(({ slots }) => slots.map(({ unknown }) => unknown));
-const runOf = (characters: string): Step[] => [oneOf(characters), { ...oneOf(characters), repeats: true }];
+
+const runOf = (characters: string): Step => ({ ...oneOf(characters), repeats: true });
 
 /** The unknowns that are results of functions, those inside arguments too. */
 function resultsIn(literals: readonly Literal[]): Unknown[] {
@@ -127,7 +128,8 @@ export class Theory {
       const plain = origin?.fn.characters ?? `${ALPHANUMERIC}_-`;
       const wishes = [
         this.#automaton(`${EQUAL.name} ${usual}`, () => EQUAL.pattern(usual)),
-        this.#automaton(`ends well ${plain}`, () => [...runOf(plain), oneOf(ALPHANUMERIC)]),
+        this.#automaton(`word ${plain}`, () => [oneOf(ALPHANUMERIC), runOf(plain), oneOf(ALPHANUMERIC)]),
+        this.#automaton(`ends well ${plain}`, () => [runOf(plain), oneOf(ALPHANUMERIC)]),
         this.#automaton("ends well", () => [oneOf(".", true), ANY_RUN, oneOf(ALPHANUMERIC)]),
       ];
       for (const automaton of wishes) {
@@ -166,7 +168,9 @@ export class Theory {
   }
 
   /** @returns Undefined if it finds neither texts nor a proof. */
-  solve(literals: readonly Literal[]): { readonly clashes: Clash["clash"][] } | { readonly textOf: TextOf } | undefined {
+  solve(
+    literals: readonly Literal[],
+  ): { readonly clashes: Clash["clash"][] } | { readonly textOf: TextOf } | undefined {
     const clashes: Clash["clash"][] = [];
     let first = this.#core(literals);
     // To find several at once spares turns of the solver.

@@ -2,7 +2,7 @@ import once from "lodash/once";
 import { getOrInsert } from "../../common/caches";
 import { isObject, own, put, toArray, type JsonObject } from "../../common/json";
 import { always, type Cases } from "../logic/cases";
-import { all, and, any, FALSE, ifElse, implies, not, ONE, or, plus, TRUE, variable, ZERO } from "../logic/formula";
+import { all, and, any, FALSE, ifElse, implies, not, or, TRUE, variable, ZERO } from "../logic/formula";
 import type { Bool, Num } from "../logic/formula";
 import type { Solution } from "../solution";
 import { DIGITS, equal, hasOnly } from "../texts/relations";
@@ -46,7 +46,6 @@ export class Cell implements Json {
   readonly #number: Num;
   readonly #list: UnknownList;
   readonly #hasOthers = variable("truth");
-  readonly #moreTexts = variable("natural");
   readonly #counts: () => Counts;
   readonly #children = new Map<string, { key: Term; cell: Cell; value: Json }>();
   readonly #itemSchema: JsonObject;
@@ -100,14 +99,7 @@ export class Cell implements Json {
   forms = (): Cases<unknown> => always({ unknown: this.identity() });
 
   count(where: JsonObject | undefined): Num {
-    const texts = where
-      ? ZERO
-      : ifElse(
-          this.items(() => TRUE),
-          plus(ONE, this.#moreTexts),
-          ZERO,
-        );
-    return ifElse(and(this.is("array"), this.hasOnlyTexts()), texts, this.#counts().of(where));
+    return ifElse(and(this.is("array"), this.hasOnlyTexts()), where ? ZERO : this.#list.size, this.#counts().of(where));
   }
 
   /** A key that turns out to be an earlier one has that one's cell. */
@@ -155,7 +147,7 @@ export class Cell implements Json {
   #writeItems(solution: Solution): unknown[] {
     const texts = solution.items(this.#list);
     if (solution.holds(this.#hasOthers)) return [...texts, ...this.#counts().items(solution)];
-    return [...texts, ...repeated(texts[0], texts.length && 1 + solution.number(this.#moreTexts) - texts.length)];
+    return [...texts, ...repeated(texts[0], texts.length && solution.number(this.#list.size) - texts.length)];
   }
 
   writeMembers(solution: Solution): JsonObject {

@@ -1,6 +1,7 @@
 import once from "lodash/once";
 import { getOrInsert } from "../../common/caches";
-import { and, any, FALSE, implies, not, or, variable, type Bool } from "../logic/formula";
+import { and, any, atMost, FALSE, ifElse, implies, not, ONE, or, plus, TRUE, variable, ZERO } from "../logic/formula";
+import type { Bool, Num } from "../logic/formula";
 import { Atom, EQUAL, equal } from "../texts/relations";
 import { unknownText, type Term } from "../texts/terms";
 
@@ -60,10 +61,25 @@ export class Probe {
 export class UnknownList {
   readonly #claims = new Map<string, Bool>();
 
+  #size: Num | undefined;
+
   constructor(
     private readonly probe: Probe,
     private readonly usual: string,
   ) {}
+
+  get size(): Num {
+    return (this.#size ??= ifElse(this.some(() => TRUE), plus(ONE, variable("natural")), ZERO));
+  }
+
+  /** It has room for the witnesses of these claims. That matters only if its size is asked for. */
+  hasRoomFor(claims: readonly Some[]): Bool {
+    if (!this.#size || claims.length < 2) return TRUE;
+    const sorted = claims.toSorted((a, b) => a.claim.id - b.claim.id);
+    const isNew = ({ claim, witness }: Some, at: number): Bool =>
+      and(claim, not(any(sorted.slice(0, at).map((other) => and(other.claim, equal(witness, other.witness))))));
+    return atMost(sorted.map((each, at) => ifElse(isNew(each, at), ONE, ZERO)).reduce(plus), this.#size);
+  }
 
   readonly some: List = (test) => {
     const { key, claim, standIn } = this.probe.run(test);

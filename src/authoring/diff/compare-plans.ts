@@ -76,6 +76,13 @@ function sameSurfaces(was: PlannedTool, is: PlannedTool): Pick<Difference, "dire
   return definition(was) === definition(is) ? undefined : { direction: "reworded", note: "has another definition" };
 }
 
+/** A tool that is listed since search has loaded it is still reached through search. */
+function hasMoreWays(side: Side | undefined, than: Side | undefined): boolean {
+  const ways = (each: Side | undefined): EntrySurface[] =>
+    each?.surfaces.filter((surface) => surface !== "listed" || !each.plan.entries[each.index]!.loaded) ?? [];
+  return ways(side).some((way) => !ways(than).includes(way));
+}
+
 function differenceOf(was: Side | undefined, is: Side | undefined): Omit<Difference, "tool" | "rule"> | undefined {
   const [before, after] = [was?.surfaces ?? [], is?.surfaces ?? []];
   const gained = after.filter((surface) => !before.includes(surface));
@@ -87,8 +94,8 @@ function differenceOf(was: Side | undefined, is: Side | undefined): Omit<Differe
   // Search comes and goes with what is deferred, which gives the model nothing new unless a deny is behind it.
   const followsOthers =
     (was ?? is)!.tool.kind === "search" && [was, is].every((side) => side?.tool.status !== "denied");
-  const direction =
-    followsOthers || (gained.length > 0 && lost.length > 0) ? "moved" : gained.length > 0 ? "widened" : "narrowed";
+  const [gains, loses] = [hasMoreWays(is, was), hasMoreWays(was, is)];
+  const direction = followsOthers || gains === loses ? "moved" : gains ? "widened" : "narrowed";
   return { direction, gained, lost, note: "" };
 }
 

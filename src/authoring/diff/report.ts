@@ -54,7 +54,9 @@ function coverageLines(report: DiffReport): string[] {
     ...(notExercised.length > 0 && (isTruncated || !isSettled)
       ? [`Fired in no step, so their effect is unknown: ${some(notExercised)}.`]
       : []),
-    ...(isTruncated ? ["More changes than these may exist: they are too many, or time ran out. Compare a smaller change to see all."] : []),
+    ...(isTruncated
+      ? ["More changes than these may exist: they are too many, or time ran out. Compare a smaller change to see all."]
+      : []),
     ...proofLines(report),
   ];
 }

@@ -1,0 +1,14 @@
+import { prove } from "../../src";
+import { all } from "./plans";
+
+export const never = (outcome: string, ...conditions: unknown[]) => ({
+  name: "claim",
+  never: outcome,
+  conditions: all(...conditions),
+});
+
+/** What becomes of the invariant named `claim`. */
+export async function resultOf(rules: unknown[], options: object = {}): Promise<any> {
+  const { invariants } = await prove({ rules: rules as object[], ...options });
+  return invariants.find(({ name }) => name === "claim");
+}
