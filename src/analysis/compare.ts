@@ -122,8 +122,7 @@ class Search {
       if (key !== undefined && this.witness.has(direction, key)) continue;
       const effects = comparison.effectsOn(tool, this.changed);
       const causes = getOrInsert(explained, `${kind === "call" ? "surface" : kind} ${key}`, () => []);
-      const without = (rules: readonly string[]): Bool =>
-        not(all(rules.map((rule) => effects.get(rule)!)));
+      const without = (rules: readonly string[]): Bool => not(all(rules.map((rule) => effects.get(rule)!)));
       const query = this.solver.query(comparison.premise, goal.when, ...causes.map(without));
       const replay = this.#replayer(comparison, direction, goal);
       for (let repeats = 0; repeats < MOST_REPEATS;) {

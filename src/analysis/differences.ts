@@ -1,4 +1,5 @@
 // Each way in which two runs can differ, as a goal for the solver.
+import isEqual from "lodash/isEqual";
 import union from "lodash/union";
 import { factsReadBy, pathsOf, type Fact, type Rule } from "../policy/model";
 import { isLooser } from "../specs/strictness";
@@ -40,11 +41,21 @@ const some = ({ tools }: Side, test: (tool: Tool) => Bool): Bool => any(tools.ma
 
 /** A tool that is listed since search has loaded it is still reached through search. */
 function hasWay(tool: Tool, surface: (typeof SURFACES)[number]): Bool {
-  return and(tool.isOn(surface), surface === "listed" ? not(and(tool.isOn("searchable"), tool.flag("isLoaded"))) : TRUE);
+  return and(
+    tool.isOn(surface),
+    surface === "listed" ? not(and(tool.isOn("searchable"), tool.flag("isLoaded"))) : TRUE,
+  );
 }
 
 function gains(was: Side, is: Side): Bool {
-  return any(SURFACES.map((surface) => and(some(is, (tool) => hasWay(tool, surface)), not(some(was, (tool) => hasWay(tool, surface))))));
+  return any(
+    SURFACES.map((surface) =>
+      and(
+        some(is, (tool) => hasWay(tool, surface)),
+        not(some(was, (tool) => hasWay(tool, surface))),
+      ),
+    ),
+  );
 }
 
 /** Search comes and goes with what is deferred, which gives the model nothing new unless a deny is behind it. */
@@ -62,9 +73,7 @@ function reach({ run: { calls }, tools }: Side, callers: readonly Caller[]): Boo
   const passes = (isStopped: "isStopped" | "isDenied"): Bool =>
     any(
       tools.flatMap((tool) =>
-        callers.map((caller) =>
-          and(calls.passesGate(tool, caller, TRUE), not(calls.ruling(tool, caller)[isStopped])),
-        ),
+        callers.map((caller) => and(calls.passesGate(tool, caller, TRUE), not(calls.ruling(tool, caller)[isStopped]))),
       ),
     );
   return [passes("isStopped"), passes("isDenied")];
@@ -149,7 +158,14 @@ function widenings(was: Side, is: Side): Record<string, Bool> {
   };
   return {
     surface: and(gained, not(isSearch)),
-    call: and(not(gained), not(isSearch), callGains(was, is)),
+    call: and(
+      not(gained),
+      or(
+        not(isSearch),
+        inBoth(was, is, () => TRUE),
+      ),
+      callGains(was, is),
+    ),
     ...(isHosted
       ? { search: inBoth(was, is, (a, b) => and(a.isOn("listed"), b.isOn("listed"), searchesMore(a, b))) }
       : ofCalls),
@@ -180,10 +196,10 @@ export class Comparison {
    */
   get premise(): Bool {
     const malformed = (run: Run, other: Run): Bool[] =>
-      run.draft.malformed.flatMap(({ when, cause }) => {
-        const [paths, typing] = [pathsOf(cause).join(), typingOf(cause)];
-        const twins = [...other.draft.policy.facts.values()].filter((fact) => pathsOf(fact).join() === paths);
-        return twins.length > 0 && twins.every((twin) => typingOf(twin) !== typing) ? [] : when;
+      run.draft.misreadings.map(({ fact, isRead, isMalformed, isMistyped }) => {
+        const twins = [...other.draft.policy.facts.values()].filter((each) => isEqual(pathsOf(each), pathsOf(fact)));
+        const isAlike = twins.some((twin) => typingOf(twin) === typingOf(fact));
+        return and(isRead, isAlike ? isMalformed : twins.length === 0 ? isMistyped : FALSE);
       });
     const { before, after } = this;
     return and(before.givens, after.givens, not(any([...malformed(before, after), ...malformed(after, before)])));

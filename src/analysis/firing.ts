@@ -27,13 +27,9 @@ import { isSet } from "./values/json";
 
 /** For each question. Past it, whatever was asked about is taken to be possible. */
 const LIMIT_MS = 5_000;
-/** All that the solver has been told slows each later question. */
-const QUESTIONS_REMEMBERED = 16;
 
 /** Each answer of "no" is proved, for every step and under any toggles. */
 export class Firing {
-  #asked = 0;
-
   private constructor(
     private readonly run: Run,
     private readonly solver: Solver,
@@ -49,7 +45,6 @@ export class Firing {
   async #isPossible(goal: Bool, condition: Condition): Promise<boolean> {
     const read = new Set<unknown>(withKeyFacts(leavesOf(condition).flatMap(factsOf)));
     const isValid = not(any(this.run.draft.failures.flatMap(({ when, cause }) => (read.has(cause) ? when : []))));
-    if (++this.#asked % QUESTIONS_REMEMBERED === 0) this.solver.forget();
     this.solver.restartClock();
     try {
       return await this.solver.isPossible(goal, this.run.givens, isValid);

@@ -90,10 +90,14 @@ class Prover {
       [...witnessed].join(),
       () => new Run(release, new Inputs([release.policy], witnessed), { anyToggles }),
     );
-    const breaches = breachesOf(invariant, run);
-    const premises = [run.givens, run.succeeds];
+    const breaches: Breach[] = [];
+    const verdicts = new Map<Bool, Promise<boolean>>();
     solver.forget();
-    if (!(await solver.isPossible(any(breaches.map(({ whenRegistered }) => whenRegistered))))) return undefined;
+    for (const breach of breachesOf(invariant, run)) {
+      const { whenRegistered } = breach;
+      if (await getOrInsert(verdicts, whenRegistered, () => solver.isPossible(whenRegistered))) breaches.push(breach);
+    }
+    const premises = [run.givens, run.succeeds];
     if (!(await solver.isPossible(...premises, any(breaches.map(({ when }) => when))))) return undefined;
     const plain = breaches.map((breach) => ({ ...breach, when: and(breach.when, breach.isPlain) }));
     const others = breaches.map((breach) => ({ ...breach, when: and(breach.when, not(breach.isPlain)) }));

@@ -12,11 +12,14 @@ import { Doubt } from "./values/unknowns";
 
 /** A query gives up once it has passed over this many choices with no proof that they are impossible. */
 const MOST_PASSED_OVER = 24;
+/** All that Z3 has been told slows each later question. */
+const QUESTIONS_REMEMBERED = 12;
 
 /** What the queries about one set of unknowns share. */
 export class Solver {
   readonly theory = new Theory();
   lemmas = new Lemmas();
+  #asked = 0;
   #start = performance.now();
 
   private constructor(
@@ -51,8 +54,10 @@ export class Solver {
     return query;
   }
 
-  /** False only with a proof. @throws OutOfTime */
+  /** False only with a proof. Earlier queries are of no use after it. @throws OutOfTime */
   async isPossible(...goals: Bool[]): Promise<boolean> {
+    if (all(goals).isConstant) return all(goals) === TRUE;
+    if (++this.#asked % QUESTIONS_REMEMBERED === 0) this.forget();
     const query = this.query(...goals);
     return (await query.next(false)) !== undefined || !query.isExhaustive;
   }
@@ -155,7 +160,7 @@ export class Query {
     const [justify, chosen, claims] = [this.#circuit.justifier(), new Map<Formula, number>(), new Set(this.#goals)];
     const lists = new Map<UnknownList, Record<"holding" | "failing", Some[]>>();
     const missing = new Set<Bool>();
-    for (let known = 0; known < claims.size; ) {
+    for (let known = 0; known < claims.size;) {
       // A set's iterator also reaches what is added meanwhile.
       for (const claim of claims) {
         for (const each of justify(claim)) {
@@ -164,13 +169,19 @@ export class Query {
           chosen.set(each, value);
           if (definition) claims.add(definition());
           if (meaning instanceof Some)
-            getOrInsert(lists, meaning.list, () => ({ holding: [], failing: [] }))[value ? "holding" : "failing"].push(meaning);
+            getOrInsert(lists, meaning.list, () => ({ holding: [], failing: [] }))[value ? "holding" : "failing"].push(
+              meaning,
+            );
         }
       }
       known = claims.size;
       for (const [list, { holding, failing }] of lists) {
-        const instances = [list.hasRoomFor(holding), ...failing.flatMap((none) => holding.map((some) => none.appliedTo(some)))];
-        for (const instance of instances) if (instance !== TRUE) (this.#instances.has(instance) ? claims : missing).add(instance);
+        const instances = [
+          list.hasRoomFor(holding),
+          ...failing.flatMap((none) => holding.map((some) => none.appliedTo(some))),
+        ];
+        for (const instance of instances)
+          if (instance !== TRUE) (this.#instances.has(instance) ? claims : missing).add(instance);
       }
     }
     for (const instance of missing) {

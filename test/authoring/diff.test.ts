@@ -119,6 +119,12 @@ test.each<[string, object, object]>([
     ) as [object, object]),
   ],
   ["a role that was refused", roles("dev"), roles("dev", "ops")],
+  [
+    "a rule on calls to the search tool",
+    file([ask("a", is("tool.generated", true), is("tool.name", "tool_search"))]),
+    file([]),
+  ],
+  ["an enum that goes with its fact", { facts: { "attributes.role": { ...TEXT, enum: ["dev"], default: "dev" } } }, {}],
   ["a failure that goes", file([rule("f", "settings", is("attributes.level", 3), "fail")]), file([])],
 ])("%s widens, and is proved to narrow nothing", async (_, before, after) => {
   const forwards = await resultsOf(before, after);

@@ -6,6 +6,7 @@ import { engines } from "./engines.mjs";
 import { gateway } from "./gateway.mjs";
 import { first, manyRules, newSteps, scale, seenSteps, tenants } from "./planning.mjs";
 import { cold, server, startUp } from "./processes.mjs";
+import { proofs } from "./proofs.mjs";
 import { reload } from "./reload.mjs";
 import { script, sessionCall, sessionMemory } from "./sessions.mjs";
 
@@ -24,6 +25,7 @@ const PARTS = {
   scale,
   tenants,
   reload,
+  proofs,
   startUp,
   server,
 };

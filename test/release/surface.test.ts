@@ -28,12 +28,12 @@ test.each(POLICIES)("files saved in %s still work", async (format) => {
   );
 });
 
-test("importing specplan loads no server, CLI, sandbox, MCP client or SDK", async () => {
+test("importing specplan loads no server, CLI, solver, sandbox, MCP client or SDK", async () => {
   const loaded: string[] = await evaluate(
     `require("specplan"); console.log(JSON.stringify(Object.keys(require.cache)))`,
   );
   const edges =
-    /dist\/(cli|server|integrations|sandbox)\/|node_modules\/(fastify|pino|prom-client|commander|quickjs.*|@jitl|@?langchain|@?openai|ai|@anthropic-ai|@modelcontextprotocol)\//;
+    /dist\/(cli|server|integrations|sandbox)\/|dist\/analysis\/(?!index)|node_modules\/(z3-solver|fastify|pino|prom-client|commander|quickjs.*|@jitl|@?langchain|@?openai|ai|@anthropic-ai|@modelcontextprotocol)\//;
   expect(loaded).toContain(join(ROOT, "dist/plan/planner.js"));
   expect(loaded.filter((path) => edges.test(path))).toEqual([]);
 });

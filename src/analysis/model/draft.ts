@@ -24,6 +24,14 @@ export interface Failure {
   readonly cause: Rule | Fact;
 }
 
+/** When the value of a fact is malformed: of the wrong type, or else not in its enum. */
+export interface Misreading {
+  readonly fact: Fact;
+  readonly isRead: Bool;
+  readonly isMalformed: Bool;
+  readonly isMistyped: Bool;
+}
+
 export interface Firing {
   readonly target: Target;
   /** Its condition holds and it is switched on, whatever has become of the target. */
@@ -41,8 +49,7 @@ export class Draft {
   /** What the current phase has offered. */
   readonly waiting: Batch[] = [];
   readonly failures: Failure[] = [];
-  /** When each fact that was read has the wrong type, or is not in its enum. */
-  readonly malformed: { readonly when: Bool; readonly cause: Fact }[] = [];
+  readonly misreadings: Misreading[] = [];
   /** What holds of the unknowns in every step. */
   readonly givens: Bool[] = [];
   readonly firings = new Map<Rule, Firing[]>();

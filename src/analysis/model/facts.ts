@@ -136,9 +136,11 @@ export class Facts implements Surroundings {
     const changes = (): boolean => [...withKeyFacts([fact])].some(({ name }) => CHANGING.has(name));
     if (known.has(fact) && (fact.level <= Level.server || !changes())) return known.get(fact)!;
     const toggled = fact.level <= Level.server ? this.draft.switches.value(fact) : constant(undefined);
-    const { value, isMissing, isMalformed } = this.#fromPaths(fact, isOfCall ? target : { ...target, call: undefined });
+    const reader = isOfCall ? target : { ...target, call: undefined };
+    const { value, isMissing, isMalformed } = this.#fromPaths(fact, reader);
     const isRead = not(isSet(toggled));
-    if (!isOfCall) this.draft.malformed.push({ when: and(target.exists, isRead, isMalformed), cause: fact });
+    const isMistyped = fact.enum ? this.#fromPaths({ ...fact, enum: undefined }, reader).isMalformed : isMalformed;
+    if (!isOfCall) this.draft.misreadings.push({ fact, isRead: and(target.exists, isRead), isMalformed, isMistyped });
     const reading = { value: orElse(toggled, value), isFaulty: and(isRead, or(isMissing, isMalformed)) };
     known.set(fact, reading);
     return reading;

@@ -51,7 +51,8 @@ export class Intake {
     judge(phases("offer").slice(0, shaped));
     for (const tool of tools) this.#convert(tool);
     judge(phases("offer").slice(shaped));
-    for (const tool of tools) this.#add(tool);
+    const mayMakeWay = batches.some(({ params }) => params.evicts);
+    for (const tool of tools) this.#add(tool, mayMakeWay);
     for (const { state } of tools)
       state.set(
         "status",
@@ -180,7 +181,8 @@ export class Intake {
       tool.refuse(this.facts.draft.unknowns.doubt(`${what} ${tool.id}`, "a schema may be unusable"));
   }
 
-  #add(tool: Tool): void {
+  /** @param mayMakeWay A tool of this phase may evict the holder of its id. */
+  #add(tool: Tool, mayMakeWay: boolean): void {
     const { draft } = this.facts;
     const { evicts = ABSENT } = tool.batch.params;
     const isEvicted = (other: Tool): Bool =>
@@ -197,7 +199,7 @@ export class Intake {
         or(other.isAlive, evicts === ABSENT ? other.has("denied") : FALSE),
         sameText(other.spelt("id"), tool.spelt("id")),
       );
-    const isHeld = or(tool.isTaken, this.#doubt(tool, "held", "another tool may hold its id"));
+    const isHeld = or(mayMakeWay ? FALSE : tool.isTaken, this.#doubt(tool, "held", "another tool may hold its id"));
     tool.refuse(or(and(isHeld, not(isEvicted(tool))), ...draft.tools.filter(({ id }) => id === tool.id).map(blocks)));
     draft.tools.push(tool);
   }

@@ -65,7 +65,9 @@ export function runPhase(phase: Phase, targets: readonly Target[], facts: Facts)
     const event = EVENTS[rule.event.type];
     const firings = byTarget.map((each) => each[at]!).filter(({ holds }) => holds !== FALSE);
     getOrInsert(facts.draft.firings, rule, () => []).push(...firings);
-    const turns = firings.filter(({ fires }) => fires !== FALSE).map((firing) => ({ ...firing, params: paramsOf(rule, firing.target, firing.fires, facts) }));
+    const turns = firings
+      .filter(({ fires }) => fires !== FALSE)
+      .map((firing) => ({ ...firing, params: paramsOf(rule, firing.target, firing.fires, facts) }));
     if (event.on === "tool") for (const turn of turns) change(turn.target.tool!, event, rule, turn.params, turn);
     if (event.on !== "plan" || turns.length === 0) return [];
     const rivals = getOrInsert(byFact, rule.event.writes, () => []);

@@ -117,8 +117,11 @@ function entriesFor(list: NameList, tool: Tool, plan: Surroundings): Json {
   const { switches, unknowns, policy } = plan.draft;
   const [aliases, fixed] = [aliasesOf(tool, plan), fixedNames(tool)];
   const names = (entry: Term): Bool => {
-    if (fixed && entry.text !== undefined)
-      return truth(new KillSwitch([entry.text]).entriesFor(new KnownNames(fixed, policy.prefixes)).length > 0);
+    if (fixed && entry.text !== undefined) {
+      const fits = new KillSwitch([entry.text]).entriesFor(new KnownNames(fixed, policy.prefixes)).length > 0;
+      // What an entry with a slash means depends on the step's servers.
+      if (!fits || !entry.text.includes("/")) return truth(fits);
+    }
     const otherwise = unknowns.doubt(
       `${entry.key} names ${tool.id}`,
       "an entry of a toggle names a tool under other spellings too",

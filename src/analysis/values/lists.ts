@@ -69,7 +69,11 @@ export class UnknownList {
   ) {}
 
   get size(): Num {
-    return (this.#size ??= ifElse(this.some(() => TRUE), plus(ONE, variable("natural")), ZERO));
+    return (this.#size ??= ifElse(
+      this.some(() => TRUE),
+      plus(ONE, variable("natural")),
+      ZERO,
+    ));
   }
 
   /** It has room for the witnesses of these claims. That matters only if its size is asked for. */
