@@ -48,10 +48,9 @@ test.each<[string, string, string, object?]>([
   ["portable", "web-search/stays-off", NO_SEARCH],
   ["portable", "web-search/from-value", NO_SEARCH, { values: { webSearch: "disabled" } }],
   ["codex-0.163", "extensions/web-run-unusable", "extensions/disabled-web-run-is-out-of-reach"],
-])("%s without %s is refuted", async (pack, rule, invariant, toggles) => {
-  expect(open(await prove({ rules: [pack, { disable: [rule], unlock: [rule] }], toggles }))).toEqual([
-    `refuted ${invariant}`,
-  ]);
+])("%s without %s is refuted", async (...[pack, rule, invariant, toggles]) => {
+  const without = { disable: [rule], unlock: invariant === GUARDIAN ? [rule] : [] };
+  expect(open(await prove({ rules: [pack, without], toggles }))).toEqual([`refuted ${invariant}`]);
 });
 
 test.each(["portable", "codex-0.177"])(

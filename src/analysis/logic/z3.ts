@@ -1,34 +1,20 @@
 import { createRequire } from "node:module";
-import { setImmediate } from "node:timers/promises";
 import once from "lodash/once";
 import type { Z3_ast, Z3_context, Z3_solver, Z3Core } from "z3-solver";
+import { LONGEST_DELAY_MS } from "../../common/abort";
 import { Line } from "../../common/line";
 import { fold, type Bool, type Formula } from "./formula";
 
-/** Z3's own function gives 1 if the assumptions can hold, -1 if not, and 0 if its allowance of work has run out. */
-type Api = Z3Core & { checkNow(context: Z3_context, solver: Z3_solver, assumptions: readonly Z3_ast[]): number };
-
-// It is required out of a bundler's sight, since it needs its 35 MB of WebAssembly beside it.
-const load = once(async (): Promise<Api> => {
+// It is required out of a bundler's sight, since it starts threads from its own files.
+const load = once(async (): Promise<Z3Core> => {
   const { init } = createRequire(__filename)("z3-solver") as typeof import("z3-solver");
-  const z3 = await init();
-  const { ccall } = z3.em as { ccall: (name: string, returns: string, types: string[], values: unknown[]) => number };
-  z3.Z3.global_param_set("model.compact", "false");
-  z3.Z3.global_param_set("smt.relevancy", "0");
-  // The package's own check, and its timeout, each start a thread. After some thousands of those it can deadlock.
-  const checkNow: Api["checkNow"] = (context, solver, assumptions) => {
-    const bytes = new Uint8Array(new Uint32Array(assumptions as unknown as number[]).buffer);
-    const types = ["number", "number", "number", "array"];
-    return ccall("Z3_solver_check_assumptions", "number", types, [context, solver, assumptions.length, bytes]);
-  };
-  return { ...z3.Z3, checkNow };
+  const { Z3: api } = await init();
+  api.global_param_set("model.compact", "false");
+  api.global_param_set("smt.relevancy", "0");
+  return api;
 });
 
-/** In Z3's units of work. Between two allowances, the clock is read and the rest of the process has its turn. */
-const FIRST_ALLOWANCE = 500_000;
-const LONG_TURN_MS = 500;
-
-/** Jobs take turns, so that each has its time limit to itself. */
+/** Z3 does one thing at a time in a process. */
 const users = new Line();
 
 export class OutOfTime extends Error {}
@@ -43,7 +29,7 @@ export class Z3 {
   readonly #terms = new Map<Formula, Z3_ast>();
   readonly #asserted = new Set<Bool>();
 
-  private constructor(private readonly api: Api) {
+  private constructor(private readonly api: Z3Core) {
     const config = api.mk_config();
     this.#context = api.mk_context(config);
     api.del_config(config);
@@ -89,7 +75,11 @@ export class Z3 {
     const [{ api }, context, solver] = [this, this.#context, this.#solver];
     const terms = assumptions.map((claim) => this.#term(claim));
     const asked = variables.map((each) => this.#term(each));
-    const answer = await this.#solve(terms, performance.now() + ms);
+    api.update_param_value(context, "timeout", `${Math.ceil(Math.min(ms, LONGEST_DELAY_MS))}`);
+    const answer: number = await api.solver_check_assumptions(context, solver, terms);
+    const code: number = api.get_error_code(context);
+    if (code !== 0) throw new Error(`Z3 failed: ${api.get_error_msg(context, code)}`);
+    if (answer === 0) throw new OutOfTime();
     if (answer < 0) {
       const core = api.solver_get_unsat_core(context, solver);
       const size = api.ast_vector_size(context, core);
@@ -106,21 +96,6 @@ export class Z3 {
     });
     api.model_dec_ref(context, model);
     return { values };
-  }
-
-  async #solve(assumptions: readonly Z3_ast[], deadline: number): Promise<number> {
-    const [{ api }, context] = [this, this.#context];
-    for (let allowance = FIRST_ALLOWANCE; performance.now() < deadline;) {
-      await setImmediate();
-      const start = performance.now();
-      api.update_param_value(context, "rlimit", `${allowance}`);
-      const answer = api.checkNow(context, this.#solver, assumptions);
-      const code: number = api.get_error_code(context);
-      if (code !== 0) throw new Error(`Z3 failed: ${api.get_error_msg(context, code)}`);
-      if (answer !== 0) return answer;
-      if (performance.now() - start < LONG_TURN_MS) allowance = Math.min(2 * allowance, 2 ** 31);
-    }
-    throw new OutOfTime();
   }
 
   #term(root: Formula): Z3_ast {
