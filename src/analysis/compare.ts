@@ -1,4 +1,5 @@
 // Looks for steps on which two releases differ, or proves that there are none.
+import partition from "lodash/partition";
 import { getOrInsert } from "../common/caches";
 import type { JsonObject } from "../common/json";
 import type { PlannedTool } from "../engine";
@@ -8,11 +9,12 @@ import type { Caller } from "../step/types";
 import { askUntilSettled, type Answer } from "./asking";
 import { Comparison, DIRECTIONS, type Direction, type Goal } from "./differences";
 import { callOf, findExample, type Replay } from "./examples";
-import { all, any, not, type Bool } from "./logic/formula";
+import { all, and, any, not, type Bool } from "./logic/formula";
 import { OutOfTime } from "./logic/z3";
 import { Inputs } from "./model/inputs";
 import { Run } from "./model/run";
 import { Solver } from "./solver";
+import { textIs } from "./values/json";
 
 /** A goal is left once this many examples in a row have shown nothing new. */
 const MOST_REPEATS = 3;
@@ -41,6 +43,8 @@ export interface Verdicts {
   /** Some changes have no example, for lack of time or since there are too many. */
   readonly isTruncated: boolean;
 }
+
+const anyOf = (goals: readonly Goal[]): Bool => any(goals.map(({ when }) => when));
 
 class Search {
   readonly #comparisons = new Map<string, Comparison>();
@@ -73,8 +77,7 @@ class Search {
     return comparison.goals(direction).filter((goal) => !isEcho(goal));
   }
 
-  #replayer({ before }: Comparison, direction: Direction, { kind, tool }: Goal): Replay<{ isNews: boolean }> {
-    const { inputs } = before.draft;
+  #replayer({ inputs }: Comparison, direction: Direction, { kind, tool }: Goal): Replay<{ isNews: boolean }> {
     return (step, solution) => {
       const key = kind === "call" ? solution.text(solution.case(tool!.origin.key)) : undefined;
       const calls: Trial["calls"] =
@@ -89,45 +92,60 @@ class Search {
       if (this.witness.has(direction)) return true;
       const comparison = this.#comparison(witnessed);
       const goals = this.#goals(comparison, direction);
-      if (!(await this.solver.isPossible(comparison.premise, any(goals.map(({ when }) => when))))) return undefined;
-      for (const goal of goals) {
-        const query = this.solver.query(comparison.premise, goal.when);
-        if (
-          await findExample(
-            query,
-            comparison.before.draft.inputs,
-            this.#replayer(comparison, direction, goal),
-            obstacles,
-          )
-        )
-          return true;
+      for (const [at, goal] of goals.entries()) {
+        // Most differences show in the first goal. Where there are none, one question settles all the others.
+        if (at === 1 && !(await this.solver.isPossible(comparison.premise, anyOf(goals.slice(1))))) break;
+        const [query, replay] = [
+          this.solver.query(comparison.premise, goal.when),
+          this.#replayer(comparison, direction, goal),
+        ];
+        if (await findExample(query, comparison.inputs, replay, obstacles)) return true;
       }
       return undefined;
     });
   }
 
   /**
-   * Finds an example for each changed rule that has an effect of that direction.
+   * Finds more examples of a direction that has one.
    *
    * @returns False if there are too many.
    * @throws OutOfTime
    */
   async list(direction: Direction): Promise<boolean> {
-    let examples = 0;
     const comparison = this.#comparison(new Set());
+    const [ofPacks, others] = partition(this.#goals(comparison, direction), ({ tool }) => tool?.origin.defined);
+    await this.#listByTool(comparison, direction, ofPacks);
+    return this.#listByRule(comparison, direction, others);
+  }
+
+  /** Shows each tool of a pack that changes in some ordinary step. */
+  async #listByTool(comparison: Comparison, direction: Direction, goals: readonly Goal[]): Promise<void> {
+    const query = this.solver.query(comparison.premise);
+    let open = goals.map((goal) => ({ ...goal, when: and(goal.when, textIs(goal.tool!.spelt("id"), goal.tool!.id)) }));
+    while ((open = open.filter(({ tool }) => !this.witness.has(direction, tool!.id))).length > 0) {
+      query.require(anyOf(open));
+      const solution = await query.next();
+      const goal = solution?.doubts.length === 0 && open.find(({ when }) => solution.holds(when));
+      if (!goal) return;
+      await this.#replayer(comparison, direction, goal)(comparison.inputs.writeStep(solution), solution);
+      open = open.filter((each) => each !== goal);
+    }
+  }
+
+  /** Shows each changed rule that has an effect on the tools of a step. */
+  async #listByRule(comparison: Comparison, direction: Direction, goals: readonly Goal[]): Promise<boolean> {
     const explained = new Map<string, string[][]>();
-    for (const goal of this.#goals(comparison, direction)) {
-      const { kind, tool } = goal;
-      const key = tool?.origin.defined?.id;
-      if (key !== undefined && this.witness.has(direction, key)) continue;
-      const effects = comparison.effectsOn(tool, this.changed);
-      const causes = getOrInsert(explained, `${kind === "call" ? "surface" : kind} ${key}`, () => []);
+    let examples = 0;
+    for (const goal of goals) {
+      const effects = comparison.effectsOn(goal.tool, this.changed);
+      // A rule that takes a tool away stops the host's calls to it too, which is no news.
+      const causes = getOrInsert(explained, goal.kind === "call" ? "surface" : goal.kind, () => []);
       const without = (rules: readonly string[]): Bool => not(all(rules.map((rule) => effects.get(rule)!)));
       const query = this.solver.query(comparison.premise, goal.when, ...causes.map(without));
       const replay = this.#replayer(comparison, direction, goal);
       for (let repeats = 0; repeats < MOST_REPEATS;) {
         const solution = await query.next();
-        const shown = solution && (await replay(comparison.before.draft.inputs.writeStep(solution), solution));
+        const shown = solution && (await replay(comparison.inputs.writeStep(solution), solution));
         if (!shown) break;
         if (shown.isNews && ++examples >= MOST_EXAMPLES) return false;
         repeats = shown.isNews ? 0 : repeats + 1;

@@ -7,6 +7,7 @@ import { CALLERS, type Caller } from "../step/types";
 import { select } from "./logic/cases";
 import { all, and, any, FALSE, not, or, truth, TRUE, xor, type Bool } from "./logic/formula";
 import { isBound } from "./model/calls";
+import type { Inputs } from "./model/inputs";
 import type { Run } from "./model/run";
 import type { Tool } from "./model/tool";
 import { term } from "./texts/terms";
@@ -189,6 +190,10 @@ export class Comparison {
     readonly before: Run,
     readonly after: Run,
   ) {}
+
+  get inputs(): Inputs {
+    return this.before.draft.inputs;
+  }
 
   /**
    * What is taken as given. A value of the wrong type is no difference worth telling, unless the two declare its fact

@@ -69,6 +69,7 @@ export class Query {
   readonly #goals: Bool[] = [];
   readonly #passedOver: Bool[] = [];
   readonly #instances = new Set<Bool>();
+  readonly #clashes = new Map<string, number>();
   /** For each doubt that no solution has needed yet, the claim that it is false. */
   readonly #hopes = new Set<Bool>();
 
@@ -144,11 +145,30 @@ export class Query {
       const claimsOf = (some: readonly Literal[]): Bool[] => some.map((literal) => claims.get(literal)!);
       const found = this.solver.theory.solve(literals);
       if (found && "textOf" in found) return new Solution(chosen, found.textOf);
-      if (found) for (const clash of found.clashes) this.solver.z3.assert(not(all(claimsOf(clash))));
+      if (found) for (const clash of found.clashes) this.#learn(clash, claimsOf(clash));
       else if (keepsComparisons)
         this.#skip(claimsOf(literals.filter(({ atom, holds }) => holds || atom.right.text === undefined)));
     }
     return undefined;
+  }
+
+  /**
+   * Tells Z3 of a clash. Given hundreds of rules on one fact it would try each in turn, so once it has come back with
+   * another text in the same place, all the others are tried for it.
+   */
+  #learn(clash: readonly Literal[], claims: readonly Bool[]): void {
+    const { z3, theory } = this.solver;
+    z3.assert(not(all(claims)));
+    clash.forEach(({ atom: { left }, holds }, at) => {
+      const place = `${left.key} ${all(claims.toSpliced(at, 1)).key}`;
+      this.#clashes.set(place, (this.#clashes.get(place) ?? 0) + 1);
+      for (const other of holds && this.#clashes.get(place) === 2 ? this.#circuit.variables : []) {
+        const atom = other.meaning;
+        if (!(atom instanceof Atom) || atom.left.key !== left.key) continue;
+        this.solver.timeLeft();
+        if (theory.isClash(clash.with(at, { atom, holds }))) z3.assert(not(all(claims.with(at, other))));
+      }
+    });
   }
 
   #skip(claims: readonly Bool[]): undefined {

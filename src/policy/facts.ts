@@ -51,6 +51,7 @@ interface Declaration {
   where?: JsonObject;
   matches?: string;
   derived?: true | "server" | "tool";
+  room?: boolean;
 }
 
 export const isArgument = ({ perCall, level }: Fact): boolean => perCall === true && level === Level.call;
@@ -136,6 +137,7 @@ export class FactTable {
       where,
       matches,
       perCall,
+      room: fact.room,
       feature,
       place,
     });
@@ -179,6 +181,7 @@ export class FactTable {
     return {
       ...fact,
       origin: "derived",
+      room: declaration.room,
       level: derived === true ? Level.step : derived === "server" ? Level.server : Level.raw,
     };
   }

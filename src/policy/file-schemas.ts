@@ -45,6 +45,10 @@ const FACT = closed(
       STRING,
     ),
     derived: about("Rules set it: once a step (true), or for each server or tool.", { enum: [true, "server", "tool"] }),
+    room: about(
+      "For shipped packs: it is about a budget or a contested name, which diff leaves out of its proof.",
+      BOOLEAN,
+    ),
   },
   ["type"],
 );

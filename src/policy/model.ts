@@ -45,6 +45,8 @@ export interface Fact {
   readonly matches?: Fact;
   /** It reads arguments or `calledTools`, so a plan cannot foresee its value in a call. */
   readonly perCall?: boolean;
+  /** It is about the room that tools leave each other. */
+  readonly room?: boolean;
   /** The feature flag that it reads. */
   readonly feature?: string;
   readonly place?: Place;

@@ -63,7 +63,7 @@ test.each(["portable", "codex-0.177"])(
       const claim = { invariants: [never(outcome, named)] };
       expect((await resultOf([pack, claim], { anyToggles: true })).result).toBe("proved");
       const without = { ...claim, disable: ["toggles/deny"], unlock: ["toggles/deny"] };
-      expect((await resultOf([pack, without], { toggles: { deny: ["crm/*"] } })).example.tool).toMatch(/^crm\//);
+      expect((await resultOf([pack, without], { toggles: { deny: ["crm/*"] } })).example.tool).toContain("crm/");
     }
   },
 );

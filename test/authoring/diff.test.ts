@@ -158,11 +158,25 @@ test.each<[string, object, object]>([
 test.each<[string, object]>([
   [
     "deferring",
-    file([expose("e", all(key("a/*"), is("tool.exposure", "direct"), is("tool.source", "mcp")), "deferred")]),
+    file([
+      expose(
+        "e",
+        all(key("a/*"), is("tool.exposure", "direct"), is("tool.source", "mcp"), is("toolMode", "direct")),
+        "deferred",
+      ),
+    ]),
   ],
   ["a new description", patch({ description: "New." })],
-])("%s is a change, and is proved to widen nothing", async (_, after) => {
-  expect(await resultsOf(file([]), after)).toEqual(["proved", expect.any(String), "refuted"]);
+])("%s is a change, and is proved neither to widen nor to narrow", async (_, after) => {
+  expect(await resultsOf(file([]), after)).toEqual(["proved", "proved", "refuted"]);
+});
+
+test.each<[string, object, object]>([
+  ["codex-0.177", {}, { deny: ["github/*"] }],
+  ["codex-0.163", { deny: ["a/*"] }, { deny: ["a/*", "delete_*"], ask: ["b/*"] }],
+])("in %s, more entries in the toggles are proved to widen nothing", async (pack, before, after) => {
+  const { proofs } = await diff(release([pack], before), release([pack], after));
+  expect([proofs.widened, proofs.narrowed]).toEqual([{ result: "proved" }, { result: "refuted" }]);
 });
 
 test("a call's example is decided as it says", async () => {

@@ -57,7 +57,7 @@ export class Circuit {
   }
 
   /**
-   * Takes values for all the variables. Those that may change then become false, zero or whole, where the claims allow.
+   * Takes values for all the variables. Those that may change then become false, small or whole, where the claims allow.
    *
    * @returns False if the claims fail, as they can once exact numbers are rounded.
    */
@@ -73,7 +73,8 @@ export class Circuit {
     for (let changes = 1; changes > 0;) {
       changes = 0;
       for (const gate of variables.filter(({ value, formula }) => value !== 0 && mayChange(formula))) {
-        const plainer = Number.isInteger(gate.value) ? [0] : [0, Math.floor(gate.value), Math.ceil(gate.value)];
+        const smaller = [0, 1, 2].filter((value) => value < Math.abs(gate.value));
+        const plainer = Number.isInteger(gate.value) ? smaller : [0, Math.floor(gate.value), Math.ceil(gate.value)];
         if (plainer.some((value) => this.#try(gate, value, isDue))) changes++;
       }
     }

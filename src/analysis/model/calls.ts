@@ -44,7 +44,7 @@ export class Calls {
   /** For a hosted tool it is the model's call, of which nothing is known. */
   ruling(tool: Tool, caller: Caller): Ruling {
     return getOrInsert(
-      getOrInsert(this.#rulings, tool, () => new Map()),
+      getOrInsert(this.#rulings, tool, () => new Map<Caller, Ruling>()),
       caller,
       () => {
         const { id, exists, supplier, origin } = tool;

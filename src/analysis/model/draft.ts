@@ -96,7 +96,7 @@ export class Draft {
   }
 
   #slot(row: unknown, name: string, first: unknown): Slot {
-    const slots = getOrInsert(this.#slots, row, () => new Map());
+    const slots = getOrInsert(this.#slots, row, () => new Map<string, Slot>());
     return getOrInsert(slots, name, () => new Slot(constant(first)));
   }
 }

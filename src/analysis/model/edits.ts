@@ -48,7 +48,7 @@ export class Edits {
       if (key === "parameters") return isOpen ? {} : mapValues(value as JsonObject, () => null);
       return key === "omitParameters" ? (isOpen ? [] : value) : event.params[key]?.literal ? value : null;
     });
-    const parts = event.parts!(blank as never);
+    const parts = event.parts!(blank);
     if (type === "patch" && (isOpen || parts.length > 0)) this.isPatched = or(this.isPatched, fires);
 
     for (const [name, own] of parts) {

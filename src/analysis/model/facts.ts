@@ -111,20 +111,20 @@ export class Facts implements Surroundings {
     return fact.level <= Level.server && !(fact.perCall && target.call) ? sound(reading.value) : reading;
   }
 
-  /** Whether it is a collision, or a sum or outcome that only unchanged shipped rules set. A diff takes it as one on both sides. */
+  /** Whether it is a collision, or a sum, outcome or mark of room that only unchanged shipped rules set. A diff takes it as one on both sides. */
   isRoom(fact: Fact): boolean {
     if (fact.origin === "core") return fact.name === "registry.collision";
     return getOrInsert(this.#isRoom, fact, () => {
       const setters = [...this.draft.policy.rules.values()].filter(({ event }) => event.writes === fact);
       const isShared = ({ event: { type } }: (typeof setters)[number]): boolean =>
         type === "claim" || type === "charge" || (type === "tally" && fact.level < Level.raw);
-      return setters.some(isShared) && setters.every((rule) => this.draft.isCommon(rule));
+      return (fact.room || setters.some(isShared)) && setters.every((rule) => this.draft.isCommon(rule));
     });
   }
 
   #derived(fact: Fact, target: Target): Json {
     const { value } = this.draft.slot(fact, target);
-    if (fact.type !== "number" || !this.isRoom(fact)) return value;
+    if (fact.level > Level.server || !this.isRoom(fact)) return value;
     return this.draft.unknowns.shared(`room ${fact.name} ${fact.level === Level.step ? "" : target.id}`, () => value);
   }
 

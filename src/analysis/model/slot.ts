@@ -10,7 +10,7 @@ const standIns = new WeakMap<object, Map<string, Author>>();
 export function peerOf(rule: Author): Author {
   if (rule.locked) return rule;
   return getOrInsert(
-    getOrInsert(standIns, rule.place.layer, () => new Map()),
+    getOrInsert(standIns, rule.place.layer, () => new Map<string, Author>()),
     rule.phase,
     () => rule,
   );

@@ -94,7 +94,7 @@ export class State {
     const edit = new WatchedEdit(state, change.rule, change.event.merge);
     let tookEffect = false;
     try {
-      tookEffect = change.event.apply(change.params as never, edit);
+      tookEffect = change.event.apply(change.params, edit);
     } catch (error) {
       // Fields are taken apart, so some choices are states that cannot arise, such as a patch with no holder.
       if (!(error instanceof TypeError)) throw error;

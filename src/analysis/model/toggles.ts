@@ -74,6 +74,6 @@ export class Switches {
   }
 
   write(solution: Solution): ActiveToggles {
-    return mergeToggles([this.release.toggles, (this.#more?.write(solution) ?? {}) as Toggles]);
+    return mergeToggles([this.release.toggles, this.#more?.write(solution) ?? {}]);
   }
 }

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { getOrInsert } from "../../common/caches";
 import { hostOf } from "../../common/places";
 import { namesOf, PLAIN_NAMESPACE } from "../../specs/names";
-import { DIGITS, LOWER_CASE } from "./relations";
+import { ALPHANUMERIC, DIGITS, LOWER_CASE } from "./relations";
 import { newestIn, term, Unknown, unknownText, type Term, type TextFunction } from "./terms";
 
 function applying(fn: TextFunction): (argument: Term) => Term {
@@ -43,6 +43,7 @@ export const identifier = applying({
   name: "identifier",
   apply: (codeName) => namesOf(PLAIN_NAMESPACE, codeName).identifier,
   usual: "tool",
+  range: `${ALPHANUMERIC}_$`,
   inverses: (result) => [result],
 });
 

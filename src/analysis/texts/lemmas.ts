@@ -1,8 +1,7 @@
 import { getOrInsert } from "../../common/caches";
 import { GlobSet } from "../../common/glob";
 import { and, any, FALSE, implies, not, or, type Bool } from "../logic/formula";
-import { Atom, EQUAL, equal, GLOB } from "./relations";
-import { term, Term } from "./terms";
+import { Atom, EQUAL, GLOB } from "./relations";
 
 /** The comparisons of one term with known texts, by those texts. */
 class Compared {
@@ -33,14 +32,6 @@ class Compared {
   }
 }
 
-/** What its two sides are, if a term such as a tool's key is this text, and the text splits in one way only. */
-function partsOf({ parts }: Term, text: string): Bool[] {
-  const [head, mark, tail] = parts;
-  if (parts.length !== 3 || typeof mark !== "string" || text.indexOf(mark) !== text.lastIndexOf(mark)) return [];
-  const sides = text.split(mark);
-  return sides.length === 2 ? [head!, tail!].map((part, at) => equal(new Term([part]), term(sides[at]!))) : [];
-}
-
 /** Tells the solver beforehand what is plain of a term's comparisons, which it would else learn one clash at a time. */
 export class Lemmas {
   readonly #terms = new Map<string, Compared & { isNamed: Bool }>();
@@ -49,9 +40,7 @@ export class Lemmas {
   about(variables: readonly Bool[]): Bool[] {
     const lemmas: Bool[] = [];
     const news = new Map<Compared, Compared>();
-    // A set's iterator also reaches what is added meanwhile.
-    const claims = new Set(variables);
-    for (const claim of claims) {
+    for (const claim of variables) {
       if (!(claim.meaning instanceof Atom)) continue;
       const { relation, left, right } = claim.meaning;
       const known = getOrInsert(this.#terms, left.key, () => Object.assign(new Compared(), { isNamed: FALSE }));
@@ -61,10 +50,6 @@ export class Lemmas {
       if (relation === GLOB) continue;
       lemmas.push(not(and(claim, known.isNamed)));
       known.isNamed = or(known.isNamed, claim);
-      for (const part of partsOf(left, right.text)) {
-        lemmas.push(implies(claim, part));
-        claims.add(part);
-      }
     }
     return [...lemmas, ...[...news].flatMap(([known, added]) => [...added.within(known), ...known.within(added)])];
   }

@@ -44,7 +44,8 @@ const containing = (name: string, isNegated: boolean): Relation => ({
   holds: (text, characters) => [...text].some((each) => characters.includes(each) !== isNegated),
   pattern: (characters) => [ANY_RUN, oneOf(characters, isNegated), ANY_RUN],
 });
-const [HAS_ONE_OF, HAS_OTHERS] = [containing("has", false), containing("has others", true)];
+const HAS_ONE_OF = containing("has", false);
+export const HAS_OTHERS = containing("has others", true);
 
 export class Atom {
   readonly key: string;

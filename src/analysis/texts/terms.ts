@@ -8,7 +8,9 @@ export interface TextFunction {
   readonly name: string;
   apply(text: string): string;
   readonly usual: string;
-  /** Each of its results has only these characters, or else is of no interest. */
+  /** No result has any other characters. */
+  readonly range?: string;
+  /** Those that are best tried first. */
   readonly characters?: string;
   /** Arguments that are likely to give this result. */
   inverses(result: Term): Term[];

@@ -1,7 +1,7 @@
 // Given which comparisons hold, finds the texts. Where it says that there are none, that is a proof.
 import { getOrInsert } from "../../common/caches";
 import { ANY_RUN, Automaton, oneOf, type Step } from "./automaton";
-import { ALPHANUMERIC, Atom, atom, EQUAL } from "./relations";
+import { ALPHANUMERIC, Atom, atom, EQUAL, HAS_OTHERS } from "./relations";
 import { satisfy, type Constraint, type Texts } from "./search";
 import { term, type Term, type Unknown } from "./terms";
 
@@ -32,6 +32,13 @@ function resultsIn(literals: readonly Literal[]): Unknown[] {
   const all = new Set(unknownsIn(literals.flatMap(({ atom }) => [atom.left, atom.right])));
   for (const { origin } of all) for (const inner of unknownsIn(origin ? [origin.argument] : [])) all.add(inner);
   return [...all].filter(({ origin }) => origin);
+}
+
+function rangesIn(literals: readonly Literal[]): Literal[] {
+  return resultsIn(literals).flatMap((result) => {
+    const { range } = result.origin!.fn;
+    return range ? { atom: new Atom(HAS_OTHERS, term(result), term(range)), holds: false } : [];
+  });
 }
 
 /** Puts terms in place of the unknowns that equations define. A function gives one result for one argument. */
@@ -101,7 +108,7 @@ export class Theory {
     });
     const seen = new Map<string, Literal>();
     const constraints: (Constraint & { literal: Literal })[] = [];
-    for (const literal of new Set([...substitution.equations, ...literals])) {
+    for (const literal of new Set([...substitution.equations, ...literals, ...rangesIn(literals)])) {
       const found = substitution.atom(literal.atom);
       if (found === literal.holds) continue;
       if (typeof found === "boolean") return clashOf([literal]);
@@ -201,7 +208,11 @@ export class Theory {
   #smallest(clash: readonly Literal[]): readonly Literal[] {
     return clash.reduce((kept, literal) => {
       const rest = kept.filter((each) => each !== literal);
-      return "clash" in (this.#core(rest) ?? {}) ? rest : kept;
+      return this.isClash(rest) ? rest : kept;
     }, clash);
+  }
+
+  isClash(literals: readonly Literal[]): boolean {
+    return "clash" in (this.#core(literals) ?? {});
   }
 }
