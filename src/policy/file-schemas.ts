@@ -46,7 +46,7 @@ const FACT = closed(
     ),
     derived: about("Rules set it: once a step (true), or for each server or tool.", { enum: [true, "server", "tool"] }),
     room: about(
-      "For shipped packs: it is about a budget or a contested name, which diff leaves out of its proof.",
+      "For shipped packs: it is about the room that tools leave each other, which diff leaves out of its proof.",
       BOOLEAN,
     ),
   },
