@@ -4,8 +4,11 @@ import type { Solver } from "./solver";
 
 export const DEFAULT_TIMEOUT_MS = 60_000;
 
-/** Something found; a proof that there is nothing; or why there is neither. */
-export type Answer<T> = { readonly found: T } | { readonly reason?: string };
+/** Something found, or why nothing was. With neither, it is proved that there is nothing. */
+export interface Answer<T> {
+  readonly found?: T;
+  readonly reason?: string;
+}
 
 /**
  * Asks a question with one tool of each source followed. Where the answer hangs on what other tools set, it asks again

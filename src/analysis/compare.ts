@@ -168,8 +168,7 @@ export function compareReleases(
     const search = new Search(releases, changed, witness, solver);
     const doubts: Verdicts["doubts"] = {};
     for (const direction of DIRECTIONS) {
-      const answer = await search.decide(direction);
-      if ("reason" in answer) doubts[direction] = answer.reason;
+      doubts[direction] = (await search.decide(direction)).reason;
     }
     try {
       let isTruncated = false;

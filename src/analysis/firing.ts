@@ -90,13 +90,10 @@ export class Firing {
     return this.#isPossible(and(fires, isBare), rule.condition);
   }
 
-  /** Whether some tool that is offered can meet the condition at the end, in some call. */
+  /** Whether some tool, offered or not, can meet the condition at the end, in some call. */
   canMeet(condition: Condition): Promise<boolean> {
     const { subjects, calls, facts } = this.run;
     const targets = subjects.flatMap((tool) => CALLERS.map((caller) => calls.ruling(tool, caller).target));
-    return this.#isPossible(
-      any(targets.map((target) => and(target.exists, new Judge(facts, target).holds(condition)))),
-      condition,
-    );
+    return this.#isPossible(any(targets.map((target) => new Judge(facts, target).holds(condition))), condition);
   }
 }

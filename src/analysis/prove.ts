@@ -69,14 +69,10 @@ class Prover {
       };
     }
     this.solver.restartClock();
-    const answer = await askUntilSettled(this.solver, (witnessed, obstacles) =>
+    const { found, reason } = await askUntilSettled(this.solver, (witnessed, obstacles) =>
       this.#refute(invariant, witnessed, obstacles),
     );
-    return "found" in answer
-      ? answer.found
-      : answer.reason
-        ? { result: "unknown", reason: answer.reason }
-        : { result: "proved" };
+    return found ?? (reason ? { result: "unknown", reason } : { result: "proved" });
   }
 
   async #refute(

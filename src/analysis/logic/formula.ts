@@ -10,7 +10,7 @@ export type Sort = (typeof SORTS)[number];
 let count = 0;
 
 export class Formula {
-  /** Above those of its parts. */
+  /** A later one has a higher one. */
   readonly id = count++;
   /** Of a variable: what it stands for, where the solver is not told. */
   meaning: object | undefined;
@@ -76,6 +76,17 @@ export const and = (...claims: Bool[]): Bool => all(claims);
 export const or = (...claims: Bool[]): Bool => any(claims);
 export const implies = (premise: Bool, conclusion: Bool): Bool => or(not(premise), conclusion);
 export const xor = (a: Bool, b: Bool): Bool => ifElse(a, not(b), b);
+
+/** Whether any of some claims holds, for use before all of them are known. They must all be by the time it is solved. */
+export class GrowingAny {
+  readonly #denials: Bool[] = [];
+  readonly #claim = not(new Formula("and", "truth", this.#denials));
+
+  with(claim: Bool): Bool {
+    if (!this.#denials.includes(not(claim))) this.#denials.push(not(claim));
+    return this.#claim;
+  }
+}
 
 const widest = (a: Num, b: Num): Sort => SORTS[Math.max(SORTS.indexOf(a.sort), SORTS.indexOf(b.sort))]!;
 

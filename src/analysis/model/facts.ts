@@ -1,5 +1,4 @@
 // As `engine/facts.ts`.
-import once from "lodash/once";
 import { getOrInsert } from "../../common/caches";
 import { own } from "../../common/json";
 import type { CoreFactName } from "../../policy/core-facts";
@@ -17,7 +16,7 @@ import { plainName, stockFact } from "../../policy/shadows";
 import { Level } from "../../policy/terms";
 import { EMPTY } from "../../policy/values";
 import { always, combined, either, select } from "../logic/cases";
-import { all, and, any, FALSE, implies, not, or, truth, TRUE, type Bool } from "../logic/formula";
+import { all, and, any, FALSE, GrowingAny, not, or, truth, TRUE, type Bool } from "../logic/formula";
 import { equal, glob } from "../texts/relations";
 import { term, type Term } from "../texts/terms";
 import {
@@ -126,15 +125,11 @@ export class Facts implements Surroundings {
   #derived(fact: Fact, target: Target): Json {
     const { value } = this.draft.slot(fact, target);
     if (fact.level > Level.server || !this.isRoom(fact)) return value;
-    const { unknowns, givens } = this.draft;
+    const { unknowns } = this.draft;
     const name = `room ${fact.name} ${fact.level === Level.step ? "" : target.id}`;
     if (fact.type !== "boolean") return unknowns.shared(name, () => value);
-    // It is true on both sides if it is on either.
-    const [sides, both] = [unknowns.shared(name, () => new Set<Bool>()), unknowns.variable(name)];
-    both.definition ??= once(() => implies(both, any([...sides])));
-    if (!sides.has(value.truth())) givens.push(implies(value.truth(), both));
-    sides.add(value.truth());
-    return ofTruth(both);
+    const onEitherSide = unknowns.shared(name, () => new GrowingAny());
+    return ofTruth(onEitherSide.with(value.truth()));
   }
 
   #reading(fact: Fact, target: Target): Reading {

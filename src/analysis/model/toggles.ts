@@ -4,14 +4,7 @@ import { TOGGLES_SCHEMA } from "../../policy/file-schemas";
 import type { Fact, Rule } from "../../policy/model";
 import type { Release } from "../../policy/store";
 import { VALUE_PREFIX, type NameList } from "../../policy/terms";
-import {
-  mergeToggles,
-  openSwitches,
-  switchNames,
-  type ActiveToggles,
-  type Switch,
-  type Toggles,
-} from "../../policy/toggles";
+import { mergeToggles, openSwitches, switchNames, type ActiveToggles, type Switch } from "../../policy/toggles";
 import { and, any, type Bool } from "../logic/formula";
 import type { Solution } from "../solution";
 import { term } from "../texts/terms";

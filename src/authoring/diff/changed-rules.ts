@@ -25,13 +25,15 @@ function fingerprint(rule: Rule, { policy, toggles }: Release): string {
     each.kind === "leaf"
       ? [fact(each.fact), each.operator, each.other ? fact(each.other) : each.value]
       : [each.kind, each.children.map(condition)];
+  const phase = policy.phases.find(({ name }) => name === rule.phase)!;
   const { type, params, reads, writes } = rule.event;
   const tools =
     type === "register" ? (params.tools as string[]).map((name) => policy.tools.get(toolId(name))?.body) : [];
   return JSON.stringify([
     rule.phase,
     rule.locked,
-    policy.phases.find(({ name }) => name === rule.phase)!.order.map((key) => [fact(key.fact), key.descending]),
+    phase.place.layer.shipped,
+    phase.order.map((key) => [fact(key.fact), key.descending]),
     isSwitchedOn(rule, toggles),
     condition(rule.condition),
     type,
