@@ -106,7 +106,7 @@ export async function check(
     if (result && isSound(rule.condition)) diagnostics.push(...(await unmatchedArguments(rule, policy, result)));
   }
   diagnostics.push(
-    ...(await idleRules(policy, errors.length > 0)),
+    ...(await idleRules(policy, errors)),
     ...(tools ? policy.invariants.flatMap((invariant) => unmatchedNames(invariant, tools)) : []),
     ...own.flatMap(unlistedFiles),
     ...[...policy.conditions].flatMap(([name, condition]) => replacementWarnings(name, condition)),

@@ -3,12 +3,12 @@ import { Firing } from "../analysis/firing";
 import type { Diagnostic, DiagnosticCode } from "../common/diagnostics";
 import type { JsonPath } from "../common/json";
 import { quote } from "../common/text";
-import { isSound } from "../policy/conditions";
 import { EVENTS } from "../policy/events";
 import { ARGUMENTS_ROOT, valueIfAbsent } from "../policy/facts";
-import { factsReadBy, leavesOf, type Leaf, type Place, type Policy, type Rule, type RuleEvent } from "../policy/model";
+import { factsReadBy, leavesOf, type Leaf, type Place, type Policy, type Rule } from "../policy/model";
 import type { ToolKind } from "../policy/terms";
 import { isGlob, isNameFact, literalsOf } from "./name-checks";
+import { soundPart } from "./sound-part";
 
 /** The form that some names always have. */
 const NAME_FORMS: Readonly<Record<string, RegExp>> = { "tool.id": /\./, "tool.key": /[./]/ };
@@ -65,41 +65,10 @@ async function broadDeny(rule: Rule, policy: Policy, firing: Firing): Promise<Di
   return taken.length > 0 ? [warning(rule.place, ["conditions"], "broad_deny", message)] : [];
 }
 
-const IDLE: RuleEvent = { type: "warn", params: {}, expressions: new Map(), reads: [], writes: undefined };
-
-/**
- * What can still be analysed of a stack that has errors. No event of an author's is trusted, so those are left out, and
- * so are the rules that read what they might set.
- */
-function soundPart(policy: Policy): Policy {
-  const own = [...policy.rules.values()].filter(({ place }) => !place.layer.shipped);
-  const unsure = new Set<string>(own.flatMap(({ event }) => EVENTS[event.type].writes));
-  const phases = policy.phases.map((phase) => {
-    const rules = phase.rules.flatMap((rule): Rule[] => {
-      const [{ event, place, condition }, reads] = [rule, factsReadBy(rule)];
-      const lacksFact = !event.writes && /^(setFact|tally|claim|charge)$/.test(event.type);
-      if (!isSound(condition) || reads.some(({ level }) => level > phase.level)) return [];
-      if (place.layer.shipped)
-        return lacksFact || !phase.events.includes(event.type) || !EVENTS[event.type].scopes.includes(phase.scope)
-          ? []
-          : [rule];
-      return reads.some(({ name, origin }) => origin === "derived" || unsure.has(name))
-        ? []
-        : [{ ...rule, event: IDLE }];
-    });
-    return { ...phase, rules };
-  });
-  return {
-    ...policy,
-    phases,
-    rules: new Map(phases.flatMap(({ rules }) => rules.map((rule) => [rule.name, rule]))),
-    invariants: [],
-  };
-}
-
 /** It looks at the authors' own. A shipped rule may be there for another pack's sake. */
-export function idleRules(whole: Policy, hasErrors: boolean): Promise<Diagnostic[]> {
-  const policy = hasErrors ? soundPart(whole) : whole;
+export function idleRules(whole: Policy, errors: readonly Diagnostic[]): Promise<Diagnostic[]> {
+  const policy = errors.length > 0 ? soundPart(whole, errors) : whole;
+  if (!policy) return Promise.resolve([]);
   const rules = [...policy.rules.values()].filter(({ place }) => !place.layer.shipped);
   const invariants = policy.invariants.filter(({ place }) => !place.layer.shipped);
   if (rules.length + invariants.length === 0) return Promise.resolve([]);

@@ -103,6 +103,14 @@ test("a rule that can never fire is found beside an error", async () => {
   );
 });
 
+test.each<[object, string]>([
+  [{ facts: { odd: { type: "boolean", from: "model.slug", matches: "tool.names" } } }, "invalid_fact"],
+  [{ tools: { exec: { namespaceFrom: "tool.key" } } }, "wrong_type"],
+])("an error in %j is reported, though there is a rule to ask the solver about", async (content, code) => {
+  const text = JSON.stringify({ ...content, ...JSON.parse(ruleFile(source("mcp"))) });
+  expect((await checkMarked({ "rules.json": text })).diagnostics.map((each) => each.code)).toContain(code);
+});
+
 test("unlisted_file", async () => {
   const { diagnostics, places, marks } = await checkMarked({
     "pack.json": '{ "files": ‸[] }',
