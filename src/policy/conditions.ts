@@ -87,11 +87,8 @@ export class ConditionCompiler {
   #list(kind: "all" | "any", items: unknown, place: Place): Condition {
     if (!isArray(items)) return this.report.add(place, wrongType([], ["array"], items)) ?? BROKEN;
     if (kind === "any" && items.length === 0) {
-      this.report.error(
-        place,
-        "empty_any",
-        'An empty "any" would always hold. Add a condition, or write { "all": [] } if that is meant.',
-      );
+      const message = 'An empty "any" would always hold. Add a condition, or write { "all": [] } if that is meant.';
+      return this.report.error(place, "empty_any", message) ?? BROKEN;
     }
     return this.#branch(
       { kind, children: items.map((item, index) => this.compile(item, within(place, index))) },
