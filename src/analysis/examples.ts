@@ -3,9 +3,11 @@ import { isObject, overlay, own, type JsonObject } from "../common/json";
 import type { PlannedTool } from "../engine";
 import type { ToolCall } from "../plan/authorize";
 import type { Caller } from "../step/types";
+import { not } from "./logic/formula";
 import { withTools, type Inputs } from "./model/inputs";
 import type { Solution } from "./solution";
 import type { Query } from "./solver";
+import { hasOneOf } from "./texts/relations";
 import { requiredOf } from "./values/cell";
 import type { Doubt } from "./values/unknowns";
 
@@ -101,6 +103,16 @@ export class Obstacles {
 
 const MOST_REPLAYS = 4;
 
+/** The pattern "crm/erase" also takes a tool that is named so, on any server. Such an example is the last resort. */
+async function plainest(query: Query, { tools }: Inputs): Promise<Solution | undefined> {
+  const solution = await query.next();
+  const odd = tools.filter(({ rawName }) => solution?.text(rawName).includes("/"));
+  if (!solution || odd.length === 0) return solution;
+  for (const { rawName } of odd) query.prefer(not(hasOneOf(rawName, "/")));
+  const plain = await query.next();
+  return plain && plain.doubts.length <= solution.doubts.length ? plain : solution;
+}
+
 /** Gives nothing, and notes no obstacle, only if it is proved that there is nothing. @throws OutOfTime */
 export async function findExample<T>(
   query: Query,
@@ -109,7 +121,7 @@ export async function findExample<T>(
   obstacles: Obstacles,
 ): Promise<{ shown: T; solution: Solution } | undefined> {
   for (let tries = 0; tries < MOST_REPLAYS; tries++) {
-    const solution = await query.next();
+    const solution = await plainest(query, inputs);
     if (!solution) {
       if (tries === 0 && !query.isExhaustive)
         obstacles.note("no texts were found for the comparisons that it needs, and none were ruled out");

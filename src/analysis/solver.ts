@@ -70,8 +70,9 @@ export class Query {
   readonly #passedOver: Bool[] = [];
   readonly #instances = new Set<Bool>();
   readonly #clashes = new Map<string, number>();
-  /** For each doubt that no solution has needed yet, the claim that it is false. */
+  /** What no solution has had to give up yet: each wish, and for each doubt the claim that it is false. */
   readonly #hopes = new Set<Bool>();
+  readonly #wishes: Bool[] = [];
 
   constructor(readonly solver: Solver) {}
 
@@ -83,6 +84,13 @@ export class Query {
   require(goal: Bool): void {
     this.#goals.push(goal);
     this.#include(goal);
+  }
+
+  /** Later solutions meet it as long as some can. */
+  prefer(wish: Bool): void {
+    this.#wishes.push(wish);
+    this.#hopes.add(wish);
+    this.#include(wish);
   }
 
   /** Asks for other solutions: ones that do without one of its doubts, or else without something else in it. */
@@ -177,7 +185,8 @@ export class Query {
 
   /** The variables that the goals rest on. Undefined if Z3 must first be told more of the lists among them. */
   #grounds(): Map<Formula, number> | undefined {
-    const [justify, chosen, claims] = [this.#circuit.justifier(), new Map<Formula, number>(), new Set(this.#goals)];
+    const [justify, chosen] = [this.#circuit.justifier(), new Map<Formula, number>()];
+    const claims = new Set([...this.#goals, ...this.#wishes.filter((wish) => this.#hopes.has(wish))]);
     const lists = new Map<UnknownList, Record<"holding" | "failing", Some[]>>();
     const missing = new Set<Bool>();
     for (let known = 0; known < claims.size;) {
