@@ -14,7 +14,7 @@ import { constant, orElse, type Text } from "../values/json";
 import type { UnknownList } from "../values/lists";
 import { Unknowns } from "../values/unknowns";
 
-export const SUPPLIERS = ["mcp", "extension", "dynamic"] as const;
+const SUPPLIERS = ["mcp", "extension", "dynamic"] as const;
 export type Supplier = (typeof SUPPLIERS)[number];
 
 const MCP_TOOL = { properties: { name: STRING, description: { type: ["string", "null"] } }, required: ["name"] };

@@ -1,4 +1,5 @@
 // As `engine/judge.ts`.
+import { getOrInsert } from "../../common/caches";
 import { isArray } from "../../common/json";
 import { factsOf, leavesOf, type Condition, type Fact, type Leaf } from "../../policy/model";
 import { comparesPaths } from "../../policy/operators";
@@ -52,9 +53,7 @@ export class Judge {
 
   /** A comparison that cannot be made goes the way that helps the condition to hold. */
   holds(condition: Condition, wanted = true): Bool {
-    const known = this.#verdicts[Number(wanted)]!;
-    if (!known.has(condition)) known.set(condition, this.#judge(condition, wanted));
-    return known.get(condition)!;
+    return getOrInsert(this.#verdicts[Number(wanted)]!, condition, () => this.#judge(condition, wanted));
   }
 
   #judge(condition: Condition, wanted: boolean): Bool {

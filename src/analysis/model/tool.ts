@@ -84,10 +84,11 @@ export class Tool implements Target {
   }
 
   get isAlive(): Bool {
-    return and(
-      this.exists,
-      whenever(this.state.get("status"), (status) => isAlive({ status })),
-    );
+    return and(this.exists, this.#isStillIn);
+  }
+
+  get #isStillIn(): Bool {
+    return whenever(this.state.get("status"), (status) => isAlive({ status }));
   }
 
   flag(field: Surface | "pinned" | "isLoaded"): Bool {
@@ -113,10 +114,6 @@ export class Tool implements Target {
 
   /** Leaves it out for a cause that the core finds. */
   refuse(when: Bool): void {
-    const isRefused = and(
-      when,
-      whenever(this.state.get("status"), (status) => isAlive({ status })),
-    );
-    this.state.set("status", either(isRefused, always("dropped"), this.state.get("status")));
+    this.state.set("status", either(and(when, this.#isStillIn), always("dropped"), this.state.get("status")));
   }
 }

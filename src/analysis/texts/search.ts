@@ -2,7 +2,7 @@
 import uniqBy from "lodash/uniqBy";
 import { takes, type Automaton, type State } from "./automaton";
 import { ALPHANUMERIC } from "./relations";
-import { sanitised, type Slot, type Term, type Unknown } from "./terms";
+import { sanitised, unknownsIn, type Slot, type Term, type Unknown } from "./terms";
 
 const MOST_STATES = 50_000;
 
@@ -15,7 +15,7 @@ export interface Constraint {
 
 export type Texts = Map<Unknown, string>;
 
-const unknownsOf = ({ term }: Constraint): Unknown[] => term.slots.map(({ unknown }) => unknown);
+const unknownsOf = ({ term }: Constraint): Unknown[] => unknownsIn([term]);
 
 /** One character of each kind that the patterns tell apart, the plainest first. */
 function alphabetOf(constraints: readonly Constraint[]): string[] {

@@ -104,8 +104,11 @@ export function term(...parts: (string | Term | Unknown)[]): Term {
 
 export const unknownText = (usual: string): Term => term(new Unknown(usual));
 
+export const unknownsIn = (terms: readonly Term[]): Unknown[] =>
+  terms.flatMap(({ slots }) => slots.map(({ unknown }) => unknown));
+
 export function newestIn(...terms: Term[]): Unknown {
-  return terms.flatMap(({ slots }) => slots.map(({ unknown }) => unknown)).reduce((a, b) => (a.id > b.id ? a : b));
+  return unknownsIn(terms).reduce((a, b) => (a.id > b.id ? a : b));
 }
 
 /** Two terms without what both start and end with. Undefined if that shows them to differ. */

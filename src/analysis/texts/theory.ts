@@ -3,7 +3,7 @@ import { getOrInsert } from "../../common/caches";
 import { ANY_RUN, Automaton, oneOf, type Step } from "./automaton";
 import { ALPHANUMERIC, Atom, atom, EQUAL, HAS_OTHERS } from "./relations";
 import { satisfy, type Constraint, type Texts } from "./search";
-import { term, type Term, type Unknown } from "./terms";
+import { term, unknownsIn, type Term, type Unknown } from "./terms";
 
 const MOST_GUESSES = 120;
 const MOST_CLASHES = 8;
@@ -22,8 +22,6 @@ export type TextOf = (unknown: Unknown) => string;
 
 const equation = (left: Term, right: Term, holds = true): Literal => ({ atom: new Atom(EQUAL, left, right), holds });
 const isEquation = (literal: Literal): boolean => literal.holds && literal.atom.relation === EQUAL;
-const unknownsIn = (terms: readonly Term[]): Unknown[] =>
-  terms.flatMap(({ slots }) => slots.map(({ unknown }) => unknown));
 
 const runOf = (characters: string): Step => ({ ...oneOf(characters), repeats: true });
 
