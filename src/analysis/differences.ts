@@ -1,6 +1,7 @@
 // Each way in which two runs can differ, as a goal for the solver.
 import isEqual from "lodash/isEqual";
 import union from "lodash/union";
+import { ENTRY_SURFACES, type EntrySurface } from "../plan/entries";
 import { factsReadBy, pathsOf, type Fact, type Rule } from "../policy/model";
 import { isLooser } from "../specs/strictness";
 import { CALLERS, type Caller } from "../step/types";
@@ -29,7 +30,6 @@ export interface Goal {
   readonly when: Bool;
 }
 
-const SURFACES = ["listed", "searchable", "nested"] as const;
 const WIRE = ["flatten", "maxNameLength", "startsPlainly", "namesByServer", "reservedNames"] as const;
 
 /** One tool under one policy. Several rules may offer it. */
@@ -41,7 +41,7 @@ interface Side {
 const some = ({ tools }: Side, test: (tool: Tool) => Bool): Bool => any(tools.map(test));
 
 /** A tool that is listed since search has loaded it is still reached through search. */
-function hasWay(tool: Tool, surface: (typeof SURFACES)[number]): Bool {
+function hasWay(tool: Tool, surface: EntrySurface): Bool {
   return and(
     tool.isOn(surface),
     surface === "listed" ? not(and(tool.isOn("searchable"), tool.flag("isLoaded"))) : TRUE,
@@ -50,7 +50,7 @@ function hasWay(tool: Tool, surface: (typeof SURFACES)[number]): Bool {
 
 function gains(was: Side, is: Side): Bool {
   return any(
-    SURFACES.map((surface) =>
+    ENTRY_SURFACES.map((surface) =>
       and(
         some(is, (tool) => hasWay(tool, surface)),
         not(some(was, (tool) => hasWay(tool, surface))),

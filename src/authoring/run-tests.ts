@@ -4,7 +4,7 @@ import { hasWildcard } from "../common/glob";
 import { isArray } from "../common/json";
 import { quote } from "../common/text";
 import type { Verdict } from "../plan/authorize";
-import { fateOf, surfacesOf, type Entry } from "../plan/entries";
+import { ENTRY_SURFACES, fateOf, surfacesOf, type Entry } from "../plan/entries";
 import { explanationText } from "../plan/explain-text";
 import { PlanMaker } from "../plan/make-plan";
 import { findMatches, type Match } from "../plan/match";
@@ -26,7 +26,6 @@ export interface TestResult {
   readonly fired: ReadonlySet<string>;
 }
 
-const SURFACES = ["listed", "searchable", "nested"] as const;
 const isRefused = (entry: Entry): boolean => !entry.registered && !entry.listed;
 
 /**
@@ -59,7 +58,7 @@ function checkName(plan: Plan, name: string, wanted: string, holds: (matches: re
 }
 
 function checkOnly(plan: Plan, expect: Expectation): Failure[] {
-  return SURFACES.flatMap((surface) => {
+  return ENTRY_SURFACES.flatMap((surface) => {
     const named = new Set(
       (expect[surface] ?? []).flatMap((name) => findMatches(name, plan.result).map(({ key }) => key)),
     );
@@ -77,7 +76,7 @@ function checkPlan(plan: Plan, expect: Expectation): Failure[] {
   const request = JSON.stringify(plan.request());
   const plain = (message: string): Failure => ({ message, explanation: "" });
   return [
-    ...SURFACES.flatMap((surface) =>
+    ...ENTRY_SURFACES.flatMap((surface) =>
       (expect[surface] ?? []).flatMap((name) =>
         checkName(plan, name, surface, (group) => group.some((match) => surfacesOf(match).includes(surface))),
       ),

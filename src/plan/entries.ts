@@ -61,7 +61,8 @@ export function entryOf(tool: PlannedTool): Entry {
   });
 }
 
-export type EntrySurface = "listed" | "searchable" | "nested";
+export const ENTRY_SURFACES = ["listed", "searchable", "nested"] as const;
+export type EntrySurface = (typeof ENTRY_SURFACES)[number];
 
 export function surfacesOf({ listed, searchable, nestedAs }: Entry): EntrySurface[] {
   return [
