@@ -3,7 +3,7 @@ module.exports = {
   testEnvironment: "node",
   roots: ["<rootDir>/test", "<rootDir>/src"],
   testMatch: ["**/*.test.ts"],
-  globalSetup: "<rootDir>/test/support/browser.mjs",
+  globalSetup: "<rootDir>/test/support/programs.mjs",
   moduleNameMapper: { "^\\./prove\\.js$": "./prove" },
   testTimeout: 120_000,
   // Types are checked by `tsc`, on the source alone; jest only strips them.

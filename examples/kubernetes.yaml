@@ -24,10 +24,20 @@ spec:
                 secretKeyRef: { name: specplan, key: token }
           ports:
             - containerPort: 7878
+          # A large plan or a reload can keep the process busy for longer than the default of one second.
+          startupProbe:
+            httpGet: { path: /healthz, port: 7878 }
+            timeoutSeconds: 5
+            periodSeconds: 2
+            failureThreshold: 30
           livenessProbe:
             httpGet: { path: /healthz, port: 7878 }
+            timeoutSeconds: 10
+            failureThreshold: 6
           readinessProbe:
             httpGet: { path: /readyz, port: 7878 }
+            timeoutSeconds: 5
+            failureThreshold: 3
           # Mount whole folders. A subPath mount never sees an update.
           volumeMounts:
             - { name: policy, mountPath: /etc/policy }
@@ -68,12 +78,26 @@ spec:
           image: your-specplan-image
           command: [specplan, mcp, /etc/gateway/servers.json, --host, 0.0.0.0, --port, "7879"]
           args: [--callers, /etc/gateway/callers.json, --rules, /etc/policy, --toggles, /etc/toggles/toggles.json]
+          # The operator's token, for /v1/policy and /v1/shadow.
+          env:
+            - name: SPECPLAN_TOKEN
+              valueFrom:
+                secretKeyRef: { name: specplan, key: token }
           ports:
             - containerPort: 7879
+          startupProbe:
+            httpGet: { path: /healthz, port: 7879 }
+            timeoutSeconds: 5
+            periodSeconds: 2
+            failureThreshold: 30
           livenessProbe:
             httpGet: { path: /healthz, port: 7879 }
+            timeoutSeconds: 10
+            failureThreshold: 6
           readinessProbe:
             httpGet: { path: /readyz, port: 7879 }
+            timeoutSeconds: 5
+            failureThreshold: 3
           volumeMounts:
             - { name: policy, mountPath: /etc/policy }
             - { name: toggles, mountPath: /etc/toggles }

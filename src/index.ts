@@ -30,21 +30,20 @@ export type { ListedTool } from "./plan/listed-tools";
 export type { Match } from "./plan/match";
 export type { NestedTool } from "./plan/nested";
 export type { Plan, PlanJson } from "./plan/plan";
-export {
-  createPlanner,
-  type LayerSource,
-  type Planner,
-  type PlannerEvents,
-  type PlannerOptions,
-  type PlannerStatus,
-  type ReloadError,
-  type TogglesFunction,
-  type TogglesSource,
-} from "./plan/planner";
+export { createPlanner, type Planner, type PlannerEvents, type PlannerStatus } from "./plan/planner";
+export type {
+  LayerSource,
+  PlannerOptions,
+  ShadowOptions,
+  TogglesFunction,
+  TogglesSource,
+} from "./plan/planner-options";
 export type { Call, RefusalCode, Resolution } from "./plan/resolve";
 export type { Ranker } from "./plan/search";
+export type { ShadowChange, ShadowReport } from "./plan/shadow/report";
+export type { ReloadError } from "./policy/store";
 export type { Reason } from "./policy/terms";
-export type { Toggles } from "./policy/toggles";
+export type { ScopedToggles, Toggles } from "./policy/toggles";
 export { createSession, type Session } from "./session/session";
 export type { SessionState } from "./session/state";
 export type {

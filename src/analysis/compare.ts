@@ -4,15 +4,17 @@ import { getOrInsert } from "../common/caches";
 import type { JsonObject } from "../common/json";
 import type { PlannedTool } from "../engine";
 import type { ToolCall } from "../plan/authorize";
+import { DIRECTIONS, type Direction } from "../plan/compare/plans";
 import type { Release } from "../policy/store";
 import type { Caller } from "../step/types";
 import { askUntilSettled, type Answer } from "./asking";
-import { Comparison, DIRECTIONS, type Direction, type Goal } from "./differences";
-import { callOf, findExample, type Replay } from "./examples";
+import { Comparison, type Goal } from "./differences";
+import { callOf, findExample, ownSteps, type Replay } from "./examples";
 import { all, and, any, not, type Bool } from "./logic/formula";
 import { OutOfTime } from "./logic/z3";
 import { Inputs } from "./model/inputs";
 import { Run } from "./model/run";
+import type { Solution } from "./solution";
 import { Solver } from "./solver";
 import { textIs } from "./values/json";
 
@@ -26,6 +28,8 @@ const MOST_EXAMPLES = 40;
 export interface Trial {
   readonly direction: Direction;
   readonly step: JsonObject;
+  /** Set where a scoped toggle has an end. */
+  readonly now: number | undefined;
   /** The key of the tool to call, and the call that each caller would make. */
   readonly calls?: { readonly key: string; callOf(tool: PlannedTool, caller: Caller): ToolCall };
 }
@@ -82,8 +86,21 @@ class Search {
       const key = kind === "call" ? solution.text(solution.case(tool!.origin.key)) : undefined;
       const calls: Trial["calls"] =
         key === undefined ? key : { key, callOf: (planned, caller) => callOf(planned, caller, inputs, solution) };
-      return this.witness.replay({ direction, step, calls });
+      return this.witness.replay({ direction, step, now: inputs.scopes.momentOf(solution), calls });
     };
+  }
+
+  async #show(
+    comparison: Comparison,
+    direction: Direction,
+    goal: Goal,
+    solution: Solution,
+  ): ReturnType<Witness["replay"]> {
+    for (const step of ownSteps(comparison.inputs, solution)) {
+      const shown = await this.#replayer(comparison, direction, goal)(step, solution);
+      if (shown) return shown;
+    }
+    return undefined;
   }
 
   /** Finds one difference of that direction. */
@@ -127,7 +144,7 @@ class Search {
       const solution = await query.next();
       const goal = solution?.doubts.length === 0 && open.find(({ when }) => solution.holds(when));
       if (!goal) return;
-      await this.#replayer(comparison, direction, goal)(comparison.inputs.writeStep(solution), solution);
+      await this.#show(comparison, direction, goal, solution);
       open = open.filter((each) => each !== goal);
     }
   }
@@ -142,10 +159,9 @@ class Search {
       const causes = getOrInsert(explained, goal.kind === "call" ? "surface" : goal.kind, () => []);
       const without = (rules: readonly string[]): Bool => not(all(rules.map((rule) => effects.get(rule)!)));
       const query = this.solver.query(comparison.premise, goal.when, ...causes.map(without));
-      const replay = this.#replayer(comparison, direction, goal);
       for (let repeats = 0; repeats < MOST_REPEATS;) {
         const solution = await query.next();
-        const shown = solution && (await replay(comparison.inputs.writeStep(solution), solution));
+        const shown = solution && (await this.#show(comparison, direction, goal, solution));
         if (!shown) break;
         if (shown.isNews && ++examples >= MOST_EXAMPLES) return false;
         repeats = shown.isNews ? 0 : repeats + 1;

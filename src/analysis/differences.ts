@@ -1,6 +1,7 @@
 // Each way in which two runs can differ, as a goal for the solver.
 import isEqual from "lodash/isEqual";
 import union from "lodash/union";
+import type { Direction } from "../plan/compare/plans";
 import { ENTRY_SURFACES, type EntrySurface } from "../plan/entries";
 import { factsReadBy, pathsOf, type Fact, type Rule } from "../policy/model";
 import { isLooser } from "../specs/strictness";
@@ -14,13 +15,6 @@ import type { Tool } from "./model/tool";
 import { term } from "./texts/terms";
 import { ABSENT, isSet, isTrue, mayDiffer, sameText } from "./values/json";
 import { has } from "./values/lists";
-
-/**
- * `widened`: the model can do more. `narrowed`: less. `moved`: it reaches the same tool another way.
- * `reworded`: the tool's definition differs.
- */
-export const DIRECTIONS = ["widened", "narrowed", "moved", "reworded"] as const;
-export type Direction = (typeof DIRECTIONS)[number];
 
 export interface Goal {
   /** Goals of one kind give the same news of different tools. */

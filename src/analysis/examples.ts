@@ -35,10 +35,18 @@ function* companies({ tools }: Inputs, solution: Solution): Generator<JsonObject
   yield { extensionTools: tools.flatMap((each) => ({ name: solution.text(each.rawName) })) };
 }
 
-/** The step that a solution says, and if that rests on doubts, some with longer descriptions or more tools. */
-function* stepsOf(inputs: Inputs, solution: Solution): Generator<JsonObject> {
+/** The step that a solution says, and if need be one that is in the shares of scoped toggles which it takes on trust. */
+export function* ownSteps(inputs: Inputs, solution: Solution): Generator<JsonObject> {
   const step = inputs.writeStep(solution);
   yield step;
+  const enrolled = inputs.scopes.enrolled(step, solution);
+  if (enrolled) yield enrolled;
+}
+
+/** Those, and if the solution rests on doubts, some with longer descriptions or more tools. */
+function* stepsOf(inputs: Inputs, solution: Solution): Generator<JsonObject> {
+  let step: JsonObject | undefined;
+  for (step of ownSteps(inputs, solution)) yield step;
   if (solution.doubts.length === 0) return;
   if (inputs.tools.some(({ lengths }) => lengths.some(({ size }) => solution.number(size) > 0))) {
     for (const slack of [0, -200, 200]) {

@@ -1,7 +1,8 @@
 // The library's way in. It loads nothing of the analysis until it is called.
 import { checkOptions } from "../common/errors";
 import { BOOLEAN, closed, unlessFunction, validator } from "../common/validate";
-import { createPlanner, type LayerSource } from "../plan/planner";
+import { createPlanner } from "../plan/planner";
+import type { LayerSource } from "../plan/planner-options";
 import type { Toggles } from "../policy/toggles";
 import type { ProofOptions, Proofs } from "./types";
 

@@ -1,11 +1,14 @@
+import isEmpty from "lodash/isEmpty";
 import pickBy from "lodash/pickBy";
 import { getOrInsert } from "../common/caches";
 import { SpecplanError } from "../common/errors";
 import type { JsonObject } from "../common/json";
+import { attempt } from "../plan/compare/plans";
 import { PlanMaker } from "../plan/make-plan";
 import type { Invariant } from "../policy/model";
 import { fileAndLine } from "../policy/report";
 import { releaseOf, type Release } from "../policy/store";
+import { togglesFor } from "../policy/toggles";
 import { CALLERS, type Caller } from "../step/types";
 import { askUntilSettled, DEFAULT_TIMEOUT_MS } from "./asking";
 import { callOf, findExample, type Obstacles } from "./examples";
@@ -14,7 +17,7 @@ import { Inputs } from "./model/inputs";
 import { Judge } from "./model/judge";
 import { Run } from "./model/run";
 import type { Tool } from "./model/tool";
-import { attempt, breaks } from "./replay";
+import { breaks } from "./replay";
 import type { Solution } from "./solution";
 import { Solver } from "./solver";
 import type { Finding, InvariantResult, ProofOptions, Proofs } from "./types";
@@ -113,9 +116,10 @@ class Prover {
     step: JsonObject,
     solution: Solution,
   ): Promise<Refutation | undefined> {
+    const now = draft.inputs.scopes.momentOf(solution);
     const toggles = draft.switches.write(solution);
     // A planner of its own, since a kept plan may be that of a step which differs in facts that no rule reads.
-    const plan = await attempt(new PlanMaker().make(releaseOf(this.release.policy, [toggles]), step));
+    const plan = await attempt(new PlanMaker().make(releaseOf(this.release.policy, [toggles]), step, now));
     if (plan instanceof SpecplanError) return undefined;
     const key = solution.text(solution.case(tool.origin.key));
     for (const [index, planned] of plan.result.tools.entries()) {
@@ -125,11 +129,14 @@ class Prover {
           ? callOf(planned, caller, draft.inputs, solution)
           : undefined;
       if (!(await breaks(invariant, plan, index, call))) continue;
+      // With these the example replays at any time.
+      const inForce = pickBy(togglesFor(toggles, step, now ?? 0), (part, key) => key !== "scoped" && !isEmpty(part));
       const example = {
         step,
         tool: key,
         ...(call && { call }),
-        ...(this.anyToggles && { toggles: pickBy(toggles, (part) => Object.keys(part ?? {}).length > 0) }),
+        ...((this.anyToggles || now !== undefined) && { toggles: inForce }),
+        ...(now !== undefined && { at: new Date(now).toISOString() }),
       };
       const { text } = call ? await plan.explainCall({ ...call, asLoaded: true }) : plan.explain(key);
       return { result: "refuted", example, explanation: text };

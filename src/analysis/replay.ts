@@ -1,5 +1,4 @@
 // What the real planner says of an invariant. A refutation rests on this alone.
-import { SpecplanError } from "../common/errors";
 import { NONE } from "../common/json";
 import { evaluate } from "../engine";
 import type { ToolCall } from "../plan/authorize";
@@ -7,17 +6,6 @@ import { surfacesOf } from "../plan/entries";
 import type { Plan } from "../plan/plan";
 import type { Fact, Invariant } from "../policy/model";
 import type { Value } from "../policy/terms";
-
-export type Outcome = Plan | SpecplanError;
-
-export async function attempt(plan: Promise<Plan>): Promise<Outcome> {
-  try {
-    return await plan;
-  } catch (error) {
-    if (error instanceof SpecplanError) return error;
-    throw error;
-  }
-}
 
 /**
  * Whether the tool at this place of the plan breaks the invariant.

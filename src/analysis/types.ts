@@ -10,8 +10,10 @@ export interface Counterexample {
   readonly tool: string;
   /** For `allowed`, unless the tool is hosted. */
   readonly call?: ToolCall;
-  /** With `anyToggles`: all that are in force. */
+  /** With `anyToggles`, or with `at`: all that are in force for the step, in place of the given ones. */
   readonly toggles?: Toggles;
+  /** Where a scoped toggle has an end: a time at which it happens. */
+  readonly at?: string;
 }
 
 export type Finding =

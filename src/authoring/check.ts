@@ -1,21 +1,21 @@
-import { readdirSync } from "node:fs";
-import { basename, join } from "node:path";
-import { sortDiagnostics, type Diagnostic } from "../common/diagnostics";
-import { Document } from "../common/document";
-import { readText } from "../common/files";
-import { isArray, isObject, type JsonObject } from "../common/json";
-import { LIMITS } from "../common/limits";
+import pick from "lodash/pick";
+import { sortDiagnostics, type Diagnostic, type DiagnosticCode } from "../common/diagnostics";
+import type { Document } from "../common/document";
+import type { JsonObject } from "../common/json";
 import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
 import { definedTools, type Result } from "../engine";
 import { PlanMaker } from "../plan/make-plan";
 import { isSound } from "../policy/conditions";
 import { inspectPolicy, loadPolicy } from "../policy/load";
-import type { Layer, NamedCondition, Place, Policy, Shadow } from "../policy/model";
+import type { NamedCondition, Place, Policy, Shadow } from "../policy/model";
 import { Sources } from "../policy/sources";
 import { releaseOf } from "../policy/store";
 import { NAME_LISTS } from "../policy/terms";
-import { diagnoseToggles, salvageLists } from "../policy/toggles";
+import type { Toggles } from "../policy/toggles";
+import { diagnoseToggles, partsOf, salvageLists, togglesProblems } from "../policy/toggles/checks";
+import { hasRunOut } from "../policy/toggles/scopes";
+import { unlistedFiles } from "../policy/unlisted";
 import { aliasesOf, type Named } from "../specs/spellings";
 import { unmatchedArguments } from "./argument-checks";
 import { unmatchedNames, unusedEntries } from "./name-checks";
@@ -26,31 +26,6 @@ export interface CheckOptions {
   readonly toggles?: readonly string[];
   /** A step with the catalogs that names and globs should match. */
   readonly catalogs?: JsonObject;
-}
-
-/** A rule file that its pack does not list has no effect, and nothing else would say so. */
-function unlistedFiles({ path, documents, isPack }: Layer): Diagnostic[] {
-  const listed = documents.map(({ file }) => basename(file));
-  const holdsRules = (name: string): boolean => {
-    try {
-      const { value } = new Document(name, readText(join(path, name), LIMITS.policyFileBytes));
-      return isObject(value) && isArray(value.rules);
-    } catch {
-      return false;
-    }
-  };
-  return (isPack ? readdirSync(path) : [])
-    .filter((name) => name.endsWith(".json") && !listed.includes(name) && holdsRules(name))
-    .map((name) =>
-      documents[0]!.diagnose(
-        {
-          code: "unlisted_file",
-          path: ["files"],
-          message: `${quote(name)} holds rules, but "files" does not list it, so they do not apply.`,
-        },
-        "warning",
-      ),
-    );
 }
 
 function shadowWarning({ kind, name, place }: Shadow): Diagnostic {
@@ -75,13 +50,30 @@ async function planned(catalogs: JsonObject, policy: Policy): Promise<Result> {
 
 function unmatchedToggles(document: Document, tools: readonly Named[], policy: Policy): Diagnostic[] {
   const names = tools.flatMap(aliasesOf);
-  return NAME_LISTS.flatMap((list) => {
-    const entries = salvageLists(document.value)[list];
-    return unusedEntries(entries, tools, policy).map((glob) => {
-      const message = `${quote(glob)} matches no tool in the packs or the given catalogs.`;
-      const path = [list, entries.indexOf(glob)];
-      return document.diagnose({ code: "matches_nothing", path, message, suggestion: suggest(glob, names) }, "warning");
-    });
+  return partsOf(document.value).flatMap(({ part, at }) =>
+    NAME_LISTS.flatMap((list) => {
+      const entries = salvageLists(pick(part, list))[list] ?? [];
+      return unusedEntries(entries, tools, policy).map((glob) => {
+        const message = `${quote(glob)} matches no tool in the packs or the given catalogs.`;
+        const path = [...at, list, entries.indexOf(glob)];
+        return document.diagnose(
+          { code: "matches_nothing", path, message, suggestion: suggest(glob, names) },
+          "warning",
+        );
+      });
+    }),
+  );
+}
+
+/** The scoped entries that can apply to no step from now on. */
+function idleScopes(document: Document): Diagnostic[] {
+  const { scoped = [] } = togglesProblems(document.value).length === 0 ? (document.value as Toggles) : {};
+  return scoped.flatMap((entry, index) => {
+    const warning = (code: DiagnosticCode, key: string, text: string): Diagnostic =>
+      document.diagnose({ code, path: ["scoped", index, key], message: `${quote(entry.name)} ${text}` }, "warning");
+    if (hasRunOut(entry, Date.now())) return warning("run_out", "until", "has run out. toggle prune removes it.");
+    const isEmpty = Object.values(entry.where ?? {}).some((inside) => inside.length === 0);
+    return isEmpty ? warning("matches_nothing", "where", "has an empty list, so it applies to no step.") : [];
   });
 }
 
@@ -108,7 +100,8 @@ export async function check(
   diagnostics.push(
     ...(await idleRules(policy, errors)),
     ...(tools ? policy.invariants.flatMap((invariant) => unmatchedNames(invariant, tools)) : []),
-    ...own.flatMap(unlistedFiles),
+    ...unlistedFiles(policy),
+    ...toggles.flatMap(idleScopes),
     ...[...policy.conditions].flatMap(([name, condition]) => replacementWarnings(name, condition)),
     ...policy.shadows.map(shadowWarning),
     ...(tools ? toggles.flatMap((document) => unmatchedToggles(document, tools, policy)) : []),

@@ -10,7 +10,8 @@ import { DENIAL_CODES, type DenialCode, type ToolCall, type Verdict } from "../p
 import { FILE_HEADER } from "../policy/file-schemas";
 import type { Policy } from "../policy/model";
 import { diagnoseAll, formatProblem, Sources } from "../policy/sources";
-import { togglesProblems, type Toggles } from "../policy/toggles";
+import type { Toggles } from "../policy/toggles";
+import { togglesProblems } from "../policy/toggles/checks";
 import { CALL_KEYS } from "../step/schema";
 import { EXPOSURES, type Exposure } from "../step/types";
 

@@ -1,11 +1,16 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { unescape } from "node:querystring";
+import attempt from "lodash/attempt";
+import isError from "lodash/isError";
 import type { Document } from "../common/document";
 import { InvalidStepError } from "../common/errors";
 import { readDocument } from "../common/files";
+import { digest } from "../common/hash";
 import { isArray, isObject } from "../common/json";
 import { quote } from "../common/text";
+import type { NamedCatalog } from "../server/catalogs";
+import type { Files } from "../server/watched";
 import { prepareCatalog, type PreparedCatalog } from "../step/catalog";
 import type { Catalog } from "../step/types";
 import { EXIT, Findings, misuse, note } from "./output";
@@ -13,19 +18,23 @@ import { EXIT, Findings, misuse, note } from "./output";
 export const fileNameOf = (server: string): string => `${encodeURIComponent(server)}.json`;
 const serverOf = (file: string): string => unescape(basename(file, ".json"));
 
-/** The servers and files that `--mcp` arguments name: each is `NAME=FILE`, a file named after its server, or a folder of those. */
-export function catalogPaths(specs: readonly string[]): [server: string, file: string][] {
-  const pairs = specs.flatMap((spec): [string, string][] => {
-    const named = existsSync(spec) ? null : /^([^=]*)=(.*)$/s.exec(spec);
-    if (named && !(named[1] && named[2])) throw misuse(`--mcp takes NAME=FILE, not ${quote(spec)}.`);
-    if (named) return [[named[1]!, named[2]!]];
-    if (!statSync(spec, { throwIfNoEntry: false })?.isDirectory()) return [[serverOf(spec), spec]];
-    const files = readdirSync(spec).filter((name) => name.endsWith(".json") && !name.startsWith("."));
-    if (files.length === 0) throw misuse(`The folder ${quote(spec)} has no .json file.`);
-    return files.map((name) => [serverOf(name), join(spec, name)]);
-  });
+/** The servers and files that an `--mcp` argument names: `NAME=FILE`, a file named after its server, or a folder of those. */
+function pathsOf(spec: string): [server: string, file: string][] {
+  const named = existsSync(spec) ? null : /^([^=]*)=(.*)$/s.exec(spec);
+  if (named && !(named[1] && named[2])) throw misuse(`--mcp takes NAME=FILE, not ${quote(spec)}.`);
+  if (named) return [[named[1]!, named[2]!]];
+  if (!statSync(spec, { throwIfNoEntry: false })?.isDirectory()) return [[serverOf(spec), spec]];
+  const files = readdirSync(spec).filter((name) => name.endsWith(".json") && !name.startsWith("."));
+  if (files.length === 0) throw misuse(`The folder ${quote(spec)} has no .json file.`);
+  return files.map((name) => [serverOf(name), join(spec, name)]);
+}
+
+const namedTwice = (server: string): Error => misuse(`--mcp names the server ${quote(server)} twice.`);
+
+function catalogPaths(specs: readonly string[]): [server: string, file: string][] {
+  const pairs = specs.flatMap(pathsOf);
   const repeated = pairs.find(([server], index) => pairs.findIndex(([other]) => other === server) !== index);
-  if (repeated) throw misuse(`--mcp names the server ${quote(repeated[0])} twice.`);
+  if (repeated) throw namedTwice(repeated[0]);
   return pairs;
 }
 
@@ -54,4 +63,50 @@ function catalogOf(document: Document): PreparedCatalog {
 
 export function readCatalogs(specs: readonly string[]): Record<string, PreparedCatalog> {
   return Object.fromEntries(catalogPaths(specs).map(([server, file]) => [server, catalogOf(readDocument(file))]));
+}
+
+function namedCatalog(file: string, last: NamedCatalog | undefined): NamedCatalog {
+  const document = readDocument(file);
+  const hash = digest(document.text, 64);
+  return hash === last?.hash ? last : { catalog: catalogOf(document), hash };
+}
+
+/** For a server. On a reload, a file that is bad or a folder that has gone keeps its own last catalogs, and no others. */
+export function catalogFiles(specs: readonly string[]): Files<ReadonlyMap<string, NamedCatalog>> {
+  const serversOf = new Map<string, string[]>();
+  return {
+    paths: () =>
+      specs.flatMap((spec) => {
+        const pairs = attempt(pathsOf, spec);
+        return isError(pairs) ? spec : pairs.map(([, file]) => file);
+      }),
+    read(salvage) {
+      const found = new Map<string, NamedCatalog>();
+      const orKeep = (servers: readonly string[], read: () => void): void => {
+        const error = attempt(read);
+        if (!isError(error)) return;
+        if (!salvage) throw error;
+        salvage.report(error);
+        for (const [server, last] of salvage.last) if (servers.includes(server)) found.set(server, last);
+      };
+      for (const spec of specs) {
+        orKeep(serversOf.get(spec) ?? [], () => {
+          const pairs = pathsOf(spec);
+          // A folder that has gone would pass for a file's name.
+          if (pairs[0]![1] === spec && !existsSync(spec)) readDocument(spec);
+          serversOf.set(
+            spec,
+            pairs.map(([server]) => server),
+          );
+          for (const [server, file] of pairs) {
+            orKeep([server], () => {
+              if (found.has(server)) throw namedTwice(server);
+              found.set(server, namedCatalog(file, salvage?.last.get(server)));
+            });
+          }
+        });
+      }
+      return found;
+    },
+  };
 }

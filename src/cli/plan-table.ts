@@ -29,6 +29,7 @@ export function planTable(plan: Plan): string {
     ...denyMatches.map(({ glob, tools: keys }) =>
       printable(`Deny ${quote(glob)} matches ${keys.join(", ") || "no tool"}.`),
     ),
+    ...(plan.scoped.length > 0 ? [printable(`Scoped:  ${plan.scoped.join(", ")}`)] : []),
     `Listed:  ${size(cost.listed)}`,
     `Offered: ${size(cost.offered)}`,
     `Request: ${number(jsonBytes(plan.request()))} bytes for the ${api} API, under revision ${revision}`,

@@ -40,6 +40,9 @@ const stepOptions = (): Option[] => [
 
 const port = (description: string): Option => number("--port <number>", description, 0, 65535);
 const servingOptions = (): Option[] => [
+  repeated("--shadow-rules <layer>", "also plan real steps under this stack, and report what differs"),
+  repeated("--shadow-toggles <file>", "the same with these toggles, in place of those in force"),
+  number("--shadow-sample <share>", "the share of steps that the shadow plans, from 0 to 1", 0, 1),
   new Option("--host <address>", "any but loopback needs a token").default("127.0.0.1"),
   new Option("--token-file <file>", "holds the bearer token; or set SPECPLAN_TOKEN"),
   number("--max-body <MiB>", "the largest request", 0.001, 128).default(16),
@@ -50,6 +53,19 @@ const servingOptions = (): Option[] => [
     "silent",
   ]).default("info"),
 ];
+
+const TOGGLE_ACTIONS = `
+Actions:
+  show                       list the toggles, and mark those that have run out
+  deny GLOB, undeny GLOB     the kill switch
+  ask GLOB, unask GLOB       calls that need approval
+  set KEY VALUE, unset KEY   a KEY is features.NAME, values.NAME or rules.NAME
+  scope NAME                 change a scoped entry's --where, --percent or end
+  drop NAME                  remove a scoped entry
+  prune                      remove the entries that have run out
+  history                    list who changed what, when and why
+  undo                       take the last change back
+  restore                    make a missing file again from its journal`;
 
 type Handler = (...args: never[]) => ExitCode | Promise<ExitCode>;
 
@@ -175,16 +191,31 @@ export function createProgram(): Command {
   );
   add(
     "toggle <action> [args...]",
-    "Show or edit a toggles file: show, set KEY VALUE, unset KEY, deny GLOB, undeny GLOB, ask GLOB, unask GLOB.",
+    "Show or edit a toggles file, for every step or for some, and take a change back.",
     [
-      new Option("--toggles <file>", "the toggles file").makeOptionMandatory(),
+      repeated(
+        "--toggles <file>",
+        "the service's toggles files, in its order; the last is edited",
+      ).makeOptionMandatory(),
+      new Option("--edit <file>", "edit this one of them"),
       rules(),
+      new Option("--reason <text>", "why, for the journal"),
+      repeated("--where <path=values>", "only for such steps, as in attributes.tenant=acme,globex; may be repeated"),
+      number("--percent <number>", "only for this share of the values at --by", 0, 100),
+      new Option("--by <path>", "a path into the step, such as attributes.tenant"),
+      new Option("--for <time>", "only for this long, such as 30m, 2h or 7d").conflicts("until"),
+      new Option("--until <time>", "only until then, such as 2027-01-05T09:00:00Z"),
+      new Option("--name <name>", "the scoped entry to make or change"),
+      new Option("--wait <url...>", "return once these replicas have it in force, or fail").conflicts("dryRun"),
+      number("--timeout <seconds>", "for --wait", 0, 3600).default(10),
+      new Option("--token-file <file>", "holds the replicas' token; or set SPECPLAN_TOKEN"),
       repeated("--step <file>", "a step, to show what changes; may be repeated"),
       mcp(),
       new Option("--dry-run", "write nothing"),
+      choice("--format <format>", "the form of show and history", ["text", "json"]).default("text"),
     ],
     async () => (await import("./commands/toggle.js")).toggle,
-  ).addHelpText("after", "\nA KEY is features.NAME, values.NAME or rules.NAME.");
+  ).addHelpText("after", TOGGLE_ACTIONS);
   add(
     "serve",
     "Serve plans and the inspector over HTTP, and reload when a file changes.",

@@ -1,13 +1,17 @@
 // What `serve` and `mcp` share.
 import { once } from "node:events";
-import throttle from "lodash/throttle";
-import { destination, pino, type Logger } from "pino";
-import { readText } from "../common/files";
-import { LIMITS, MIB } from "../common/limits";
+import { MIB } from "../common/limits";
+import { Planner } from "../plan/planner";
 import type { Address } from "../server/listen";
+import { Log } from "../server/log";
+import type { Watched } from "../server/watched";
 import { misuse } from "./output";
+import type { PolicyOptions } from "./stack";
 
-export interface ServingOptions {
+export interface ServingOptions extends PolicyOptions {
+  readonly shadowRules?: string[];
+  readonly shadowToggles?: string[];
+  readonly shadowSample?: number;
   readonly host: string;
   readonly port: number;
   readonly tokenFile?: string;
@@ -21,23 +25,27 @@ export const addressOf = ({ host, port, maxBody }: ServingOptions): Address => (
   maxBodyBytes: Math.ceil(maxBody * MIB),
 });
 
-export function readToken(file: string | undefined): string | undefined {
-  const token = (file === undefined ? process.env.SPECPLAN_TOKEN : readText(file, LIMITS.patternLength))?.trim();
-  if (token === "" && file !== undefined) throw misuse("The token file is empty.");
-  return token;
+/** @param under Layers under both the stack in force and the shadow's. */
+export function watchingPlanner(options: Omit<ServingOptions, "port">, under: readonly string[] = []): Planner {
+  const { rules = [], toggles, shadowRules, shadowToggles, shadowSample: sample } = options;
+  const hasShadow = shadowRules !== undefined || shadowToggles !== undefined;
+  if (sample !== undefined && !hasShadow) throw misuse("--shadow-sample needs --shadow-rules or --shadow-toggles.");
+  const shadow = { rules: shadowRules && [...under, ...shadowRules], toggles: shadowToggles, sample };
+  return new Planner({ rules: [...under, ...rules], toggles, watch: true, shadow: hasShadow ? shadow : undefined });
 }
 
-/** A slow reader of the log must not hold answers up. Past its buffer, lines are dropped. */
-export function openLog(level: string, stream: "stdout" | "stderr"): Logger {
-  const lines = destination({ dest: stream === "stdout" ? 1 : 2, sync: false, maxLength: 16 * MIB });
-  // To write a line takes about as long as a call, so lines that follow one another closely go out together.
-  const pending: string[] = [];
-  const flush = throttle(() => lines.write(pending.splice(0).join("")), 10);
-  const write = (line: string): void => {
-    pending.push(line);
-    flush();
-  };
-  return pino({ level, base: null, timestamp: pino.stdTimeFunctions.isoTime }, { write });
+export function openLog(level: string, stream: "stdout" | "stderr"): Log {
+  // A warning that cannot be written ends a command, but must not end a server.
+  process.stderr.removeAllListeners("error").on("error", () => undefined);
+  return new Log(level, stream === "stdout" ? 1 : 2);
+}
+
+export function reloadOnHangUp(planner: Planner, files: Watched<unknown>, { logger }: Log): void {
+  process.on("SIGHUP", () => {
+    void planner.reload();
+    files.reload();
+    logger.info({ revision: planner.revision }, "read all files again, on SIGHUP");
+  });
 }
 
 export const stopSignal = (): Promise<unknown> => Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);

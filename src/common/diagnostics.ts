@@ -39,7 +39,9 @@ export type DiagnosticCode =
   | "broad_deny"
   | "matches_nothing"
   | "shadowed_name"
-  | "unlisted_file";
+  | "unlisted_file"
+  | "run_out"
+  | "lost_toggles";
 
 /** Something wrong with one value in a JSON document. */
 export interface Problem {

@@ -8,6 +8,11 @@ export function unreadable(file: string, message: string): UnreadableError {
   return new UnreadableError({ severity: "error", code: "unreadable", file, line: 1, column: 1, message });
 }
 
+/** What the system says of an error, without the call and its path. */
+export function causeOf(error: unknown): string {
+  return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
+}
+
 /** UTF-8 text, less any byte-order mark. */
 export function decode(bytes: Uint8Array, name: string): string {
   try {
@@ -23,8 +28,7 @@ export function readText(path: string, maxBytes: number, name = path): string {
   try {
     if (statSync(path).size <= maxBytes) bytes = readFileSync(path);
   } catch (error) {
-    const cause = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
-    throw unreadable(name, `Cannot read the file: ${cause}.`);
+    throw unreadable(name, `Cannot read the file: ${causeOf(error)}.`);
   }
   if (!bytes) throw new LimitExceededError(name, maxBytes, "bytes");
   return decode(bytes, name);

@@ -91,6 +91,7 @@ function translate(error: ErrorObject, root: unknown): Problem {
       return unknownKey(path, params.additionalProperty as string, isObject(known) ? Object.keys(known) : []);
     }
     case "required":
+    case "dependencies":
       return missingKey(path, params.missingProperty as string);
     case "type":
       return wrongType(path, toArray(params.type as string | string[]), error.data);

@@ -91,14 +91,14 @@ export class CallJudge implements Calls {
   }
 
   #ruling(actions: readonly Action[], target: Tool): Ruling | undefined {
-    const { facts, policy } = this.#draft;
+    const { facts } = this.#draft;
     const rule = actions.find(({ outcome }) => outcome === "applied")?.rule;
     if (!rule) return undefined;
     // A message that names a missing fact is passed over, and the ruling stands.
     const message = attempt(() => this.#compiled.paramsOf(rule).for(target, facts).message as string | undefined);
     return {
       decision: decisionOf(rule),
-      reason: withToggle(rule.reason, "ask", facts.around.entries("ask", target), policy),
+      reason: withToggle(rule.reason, "ask", facts.around.entries("ask", target), this.#draft),
       message: typeof message === "string" ? message : undefined,
     };
   }
@@ -116,6 +116,10 @@ export class CallJudge implements Calls {
 
   read(index: number, call: CallFacts, fact: Fact): Value {
     return this.#draft.facts.read(fact, this.#called(this.#tool(index), call));
+  }
+
+  isBound(index: number): boolean {
+    return this.#tool(index).state.bound !== undefined;
   }
 
   rules(index: number): CallRule[] {

@@ -168,12 +168,6 @@ export class Facts {
     if (setter) (this.#setters[fact.slot] ??= [])[row] = setter;
   }
 
-  /** The toggle that gave the fact its value, as `features.KEY` or `values.NAME`. */
-  toggleBehind(fact: Fact): string | undefined {
-    if (toggledValue(fact, this.toggles) === undefined) return undefined;
-    return fact.feature === undefined ? fact.name : `features.${fact.feature}`;
-  }
-
   #initial(fact: Fact, target: Target): Value {
     const ofCore = fact.origin === "core" && plainName(fact.name);
     if (ofCore === "toggles.features") return Object.keys(this.toggles.features);

@@ -14,10 +14,11 @@ import { withToggle } from "./trace-step";
 
 const LARGE_CLASS = 16;
 
-function planned(tool: Tool, { policy, facts, settings }: Draft): PlannedTool {
+function planned(tool: Tool, draft: Draft): PlannedTool {
+  const { facts, settings } = draft;
   // The kill switch denies whatever it names, so no registered tool is among them.
   const entries = tool.isRegistered ? NONE : facts.around.entries("deny", tool);
-  return plannedTool(tool, settings.encoding, withToggle(tool.reason, "deny", entries, policy), entries);
+  return plannedTool(tool, settings.encoding, withToggle(tool.reason, "deny", entries, draft), entries);
 }
 
 /** A tool that ends as it did in an earlier plan is the same object. */
@@ -32,7 +33,7 @@ function plannerOf({ state, members }: TargetClass, draft: Draft): (tool: Tool) 
     holders: undefined,
     bound: state!.bound && Object.keys(state!.bound),
   };
-  const deny = state!.status === "registered" ? [] : toggles.deny;
+  const deny = state!.status === "registered" ? [] : [toggles.deny, toggles.scoped];
   const { reason, batch } = members[0] as Tool;
   return byRow(
     `planned ${policy.revision} ${JSON.stringify([end, settings.encoding, deny, reason, batch.params.searchSource])}`,
@@ -97,6 +98,7 @@ export function finish(
   const servers = deepFreeze([...context.servers].map(([name, { status, error = null }]) => ({ name, status, error })));
   return Object.freeze({
     revision,
+    scoped: Object.freeze([...new Set(toggles.scoped?.map(({ name }) => name))]),
     api: context.api,
     encoding: deepFreeze(draft.settings.encoding),
     wording: wordingOf(compiled.wording, (fact) => facts.read(fact, STEP)),

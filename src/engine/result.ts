@@ -89,10 +89,14 @@ export interface TraceStep {
   readonly causes: readonly TraceStep[];
 }
 
+export type Part = Pick<TraceStep, "rule" | "outcome">;
+
 /** Why each tool is where it is. Its answers are worked out when they are asked for. */
 export interface Trace {
   /** The rule that offered the tool at this place of `tools`, then each rule that held for it. */
   steps(index: number): TraceStep[];
+  /** The rules of those steps, last first, each before its causes. For many tools it is far faster. */
+  parts(index: number): Part[];
   /** The tools that a pack defines and nothing offered, each with the rules that would have registered it. */
   unoffered(): { readonly tool: PlannedTool; readonly id: string; readonly steps: () => TraceStep[] }[];
   /** A fact of the tool at this place, as it ended. */
@@ -143,6 +147,8 @@ export interface Judgement {
 /** The call phase of a finished plan. Tools go by their places in `tools`. */
 export interface Calls {
   terms(index: number, caller: Caller): CallTerms;
+  /** False if no rule binds an argument of it. */
+  isBound(index: number): boolean;
   /** The rules that could fire for some call. */
   rules(index: number): CallRule[];
   judge(index: number, call: CallFacts): Promise<Judgement>;
@@ -153,6 +159,8 @@ export interface Calls {
 /** All that the engine gives for one step. It never changes. */
 export interface Result {
   readonly revision: string;
+  /** The names of the scoped toggles that applied. */
+  readonly scoped: readonly string[];
   readonly api: Api;
   readonly encoding: Encoding;
   readonly wording: Wording;

@@ -5,9 +5,10 @@ import partition from "lodash/partition";
 import { own } from "../common/json";
 import { printable, quote } from "../common/text";
 import { isArgument } from "../policy/facts";
-import { factsOf, factsReadBy, pathsOf, type Fact, type Policy, type Rule } from "../policy/model";
+import { factsOf, factsReadBy, pathsOf, type Fact, type Rule } from "../policy/model";
 import { Level, type NameList, type Reason, type Value } from "../policy/terms";
-import { listIn } from "../policy/toggles";
+import { listIn, scopeNote, switchOf, toggledValue } from "../policy/toggles";
+import { toggleText } from "../policy/toggles/items";
 import type { Draft } from "./draft";
 import { UNKNOWN } from "./judge";
 import type { TraceStep } from "./result";
@@ -16,12 +17,19 @@ import { STEP, Tool, type Action, type Target } from "./tool";
 const DEEPEST_CAUSE = 4;
 
 /** Names the entries of the toggle, if the reason's rule reads it. */
-export function withToggle(reason: Reason, list: NameList, entries: readonly string[], policy: Policy): Reason {
+export function withToggle(
+  reason: Reason,
+  list: NameList,
+  entries: readonly string[],
+  { policy, toggles }: Draft,
+): Reason {
   const rule = entries.length > 0 && policy.rules.get(reason.rule);
   if (!rule || !factsReadBy(rule).some((fact) => listIn(fact) === list)) return reason;
   return Object.freeze({
     rule: reason.rule,
-    text: printable(`${reason.text} Toggle: ${list} ${entries.map(quote).join(", ")}.`),
+    text: printable(
+      `${reason.text} Toggle: ${list} ${entries.map((glob) => quote(glob) + scopeNote(toggles, list, glob)).join(", ")}.`,
+    ),
   });
 }
 
@@ -64,9 +72,9 @@ export function traceStep(draft: Draft, { rule, verdict, outcome }: Action, targ
   const [unknown, deciding] = partition([...read], (fact) => valueOf(fact) === UNKNOWN);
   const switched = own(toggles.rules, rule.name);
   const toggled = deciding.flatMap((fact) => {
-    if (listIn(fact)) return (valueOf(fact) as string[]).map((entry) => `${listIn(fact)} ${quote(entry)}`);
-    const toggle = facts.toggleBehind(fact);
-    return toggle === undefined ? [] : [`${toggle} = ${quote(valueOf(fact))}`];
+    const list = listIn(fact);
+    if (list) return (valueOf(fact) as string[]).map((glob) => toggleText(toggles, list, glob));
+    return toggledValue(fact, toggles) === undefined ? [] : toggleText(toggles, ...switchOf(fact), valueOf(fact));
   });
   return {
     phase: rule.phase,
@@ -77,7 +85,7 @@ export function traceStep(draft: Draft, { rule, verdict, outcome }: Action, targ
     ...(unknown.length > 0 && { unknown: unknown.map(({ name }) => name) }),
     settings: Object.fromEntries(deciding.flatMap(settingOf)),
     toggles: [
-      ...(switched === undefined || outcome === "failed" ? [] : [`rules.${rule.name} = ${switched}`]),
+      ...(switched === undefined || outcome === "failed" ? [] : [toggleText(toggles, "rules", rule.name, switched)]),
       ...toggled,
     ],
     causes: depth < DEEPEST_CAUSE ? deciding.flatMap((fact) => causesOf(fact, draft, depth + 1)) : [],

@@ -1,9 +1,10 @@
+import { getOrInsert } from "../common/caches";
 import { toolId, type Fact } from "../policy/model";
 import type { Value } from "../policy/terms";
 import type { CompiledPolicy } from "./caches/compiled-policy";
 import type { Draft } from "./draft";
 import { plannedTool } from "./planned-tool";
-import type { Trace, TraceStep } from "./result";
+import type { Part, Trace, TraceStep } from "./result";
 import { STEP, Tool, type Action, type State } from "./tool";
 import { traceStep } from "./trace-step";
 
@@ -18,20 +19,36 @@ function historyOf(tool: Tool): State[] {
 export class Tracer implements Trace {
   readonly #draft: Draft;
   readonly #compiled: CompiledPolicy;
+  readonly #parts = new Map<Action, Part[]>();
 
   constructor(draft: Draft, compiled: CompiledPolicy) {
     this.#draft = draft;
     this.#compiled = compiled;
   }
 
-  steps(index: number): TraceStep[] {
+  /** Each action on the tool, with the way to its step. */
+  #way(index: number): [Action, () => TraceStep][] {
     const tool = this.#draft.registry.offered[index]!;
     const concernsIt = ({ rule: { event } }: Action): boolean =>
       event.type !== "bind" || tool.parameters.includes(event.params.name as string);
     const judged = historyOf(tool).flatMap(({ actions, before }) =>
-      actions.filter(concernsIt).map((action) => traceStep(this.#draft, action, tool.asOf(before!))),
+      actions
+        .filter(concernsIt)
+        .map((action): [Action, () => TraceStep] => [action, () => traceStep(this.#draft, action, tool.asOf(before!))]),
     );
-    return [traceStep(this.#draft, tool.batch.action, STEP), ...judged];
+    return [[tool.batch.action, () => traceStep(this.#draft, tool.batch.action, STEP)], ...judged];
+  }
+
+  steps(index: number): TraceStep[] {
+    return this.#way(index).map(([, step]) => step());
+  }
+
+  /** Causes are facts of the step, so an action has the same for each tool. */
+  parts(index: number): Part[] {
+    const partsOf = ({ rule, outcome, causes }: TraceStep): Part[] => [{ rule, outcome }, ...causes.flatMap(partsOf)];
+    return this.#way(index)
+      .reverse()
+      .flatMap(([action, step]) => getOrInsert(this.#parts, action, () => partsOf(step())));
   }
 
   unoffered(): ReturnType<Trace["unoffered"]> {

@@ -55,6 +55,12 @@ export interface Decided {
   readonly judged?: Pick<Admitted, "entry" | "index"> & Pick<Judgement, "steps">;
 }
 
+export interface Resolved {
+  readonly resolution: Resolution;
+  /** The rule that denied the tool, or the first that could stop the call. */
+  readonly reason?: Reason;
+}
+
 interface Terms extends CallTerms {
   readonly keys: KnownKeys;
   /** Omitted and bound. */
@@ -90,14 +96,18 @@ export class Authorizer {
   }
 
   /** Passes only what could be allowed with no look at the arguments. */
-  resolve(call: Call): Resolution {
+  resolve(call: Call): Resolved {
     const passage = this.#gate.pass(call);
-    if (!passage.ok) return { ok: false, code: passage.code, message: passage.message };
+    if (!passage.ok)
+      return { resolution: { ok: false, code: passage.code, message: passage.message }, reason: passage.reason };
     const { isJudged, bound } = this.#termsOf(passage.index, call.caller);
     const isRenamed = this.result.tools[passage.index]!.spec!.renames !== undefined;
-    if (!isJudged && !isRenamed && Object.keys(bound).length === 0) return { ok: true, entry: passage.entry };
+    if (!isJudged && !isRenamed && Object.keys(bound).length === 0)
+      return { resolution: { ok: true, entry: passage.entry } };
     const message = say(this.result.wording.needsAuthorize, { name: nameOf(call) });
-    return { ok: false, code: "needs_authorize", message };
+    const [first] = isJudged ? this.result.calls.rules(passage.index) : [];
+    const reason = first && { rule: first.rule, text: first.description };
+    return { resolution: { ok: false, code: "needs_authorize", message }, reason };
   }
 
   async decide(call: ToolCall): Promise<Decided> {

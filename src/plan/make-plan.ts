@@ -2,9 +2,9 @@ import { getOrInsert } from "../common/caches";
 import { newTexts } from "../common/repeats";
 import { Core, type Result } from "../engine";
 import type { Release } from "../policy/store";
-import type { ActiveToggles } from "../policy/toggles";
+import { togglesFor } from "../policy/toggles";
 import type { PreparedCatalog } from "../step/catalog";
-import { readStep } from "../step/context";
+import { readStep, type Context } from "../step/context";
 import type { Catalog } from "../step/types";
 import { Plan, type Shared } from "./plan";
 import type { Ranker } from "./search";
@@ -33,10 +33,17 @@ export class PlanMaker {
     return this.#core.catalogs.prepareOnce(json);
   }
 
-  /** @param toggles Gives this step's toggles in place of the release's. It is called once the step is known to be valid. */
-  async make(release: Release, step: unknown, toggles?: () => Promise<ActiveToggles>): Promise<Plan> {
-    const context = readStep(step);
-    const result = await this.#core.run(toggles ? { ...release, toggles: await toggles() } : release, context);
+  /** @param now The moment that scoped toggles are judged at. */
+  async make(release: Release, step: unknown, now = Date.now()): Promise<Plan> {
+    return this.planned(release, readStep(step), now);
+  }
+
+  /** The same for a step that has been read. */
+  async planned(release: Release, context: Context, now: number): Promise<Plan> {
+    const result = await this.#core.run(
+      { ...release, toggles: togglesFor(release.toggles, context.data, now) },
+      context,
+    );
     return getOrInsert(this.#plans, result, () => new Plan(result, this.#shared));
   }
 }

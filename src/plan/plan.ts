@@ -19,7 +19,7 @@ import type * as Wire from "../formats/types";
 import { leavesSearchAlone } from "../formats/web-search";
 import type { Api } from "../step/types";
 import { answerSearch, foundBy, readQuestion, type Found, type SearchAnswer } from "./answer-search";
-import { Authorizer, type ToolCall, type Verdict } from "./authorize";
+import { Authorizer, type Resolved, type ToolCall, type Verdict } from "./authorize";
 import { churnBetween, type Churn, type Snapshot } from "./churn";
 import { costOf, type Cost } from "./cost";
 import { entryOf, type Entry } from "./entries";
@@ -34,6 +34,8 @@ import { callsIn, readCall, repliesTo } from "./turn";
 /** A plan as JSON. */
 export interface PlanJson {
   readonly revision: string;
+  /** A plan that an earlier release saved has none. */
+  readonly scoped?: readonly string[];
   readonly api: Api;
   readonly request: Wire.Requests[Api];
   readonly entries: readonly Entry[];
@@ -47,6 +49,7 @@ export interface PlanJson {
 
 export const PLAN_KEYS: readonly (keyof PlanJson)[] = [
   "revision",
+  "scoped",
   "api",
   "request",
   "entries",
@@ -84,6 +87,8 @@ export class Plan {
   readonly denyMatches: readonly DenyMatch[];
   /** A hash of the rules and toggle files that made it. */
   readonly revision: string;
+  /** The names of the scoped toggles that applied to its step. */
+  readonly scoped: readonly string[];
   readonly #result: Result;
   readonly #shared: Shared;
   #entries: readonly Entry[] | undefined;
@@ -116,6 +121,7 @@ export class Plan {
     this.#result = result;
     this.#shared = shared;
     this.revision = result.revision;
+    this.scoped = result.scoped;
     this.api = result.api;
     Object.defineProperties(this, Plan.#LAZY);
     this.loadedTools = result.loadedTools;
@@ -312,6 +318,11 @@ export class Plan {
    * by a rule, or would bind or rename an argument, this refuses with `needs_authorize`.
    */
   resolve(call: Call): Resolution {
+    return this.resolved(call).resolution;
+  }
+
+  /** The same with its rule, for a log. @internal */
+  resolved(call: Call): Resolved {
     return this.#authorizer.resolve(call);
   }
 

@@ -1,50 +1,24 @@
 import { EventEmitter } from "node:events";
-import type { Diagnostic } from "../common/diagnostics";
-import { checkOptions, InvalidPolicyError, messageOf, PolicyFailureError } from "../common/errors";
-import { deepFreeze, toArray } from "../common/json";
-import { BOOLEAN, closed, unlessFunction, validator } from "../common/validate";
-import { inlineLayer } from "../policy/layers";
-import { PolicyStore, type Release } from "../policy/store";
-import { acceptToggles, mergeToggles, withoutStale, type ActiveToggles, type Toggles } from "../policy/toggles";
+import attempt from "lodash/attempt";
+import differenceBy from "lodash/differenceBy";
+import uniqBy from "lodash/uniqBy";
+import { summarise, type Diagnostic } from "../common/diagnostics";
+import { messageOf, PolicyFailureError } from "../common/errors";
+import { toArray } from "../common/json";
+import { abbreviate } from "../common/text";
+import { PolicyStore, type Release, type ReloadError } from "../policy/store";
+import { mergeToggles, type ActiveToggles, type Toggles } from "../policy/toggles";
+import { acceptToggles, withoutStale } from "../policy/toggles/checks";
+import { endOf } from "../policy/toggles/scopes";
 import { watchChanges } from "../policy/watch";
 import type { PreparedCatalog } from "../step/catalog";
 import { readStep } from "../step/context";
 import type { Catalog, Step } from "../step/types";
 import { PlanMaker } from "./make-plan";
 import type { Plan } from "./plan";
-import type { Ranker } from "./search";
-
-/** Gives the toggles for one step, as from a flag service or a tenant's row. If it throws, the plan fails. */
-export type TogglesFunction<Attributes extends object = object> = (
-  step: Step<Attributes>,
-) => Toggles | Promise<Toggles>;
-
-/** A file's path, the toggles themselves, or a function. */
-export type TogglesSource<Attributes extends object = object> = string | Toggles | TogglesFunction<Attributes>;
-
-/** A shipped pack's name, a pack's folder, a rule file's path, or an object with what such files hold. */
-export type LayerSource = string | object;
-
-export interface PlannerOptions<Attributes extends object = object> {
-  /** Layers, left to right. The default is `codex-0.163`. */
-  readonly rules?: LayerSource | readonly LayerSource[];
-  /** In a list, later toggles win and `deny` and `ask` add up. */
-  readonly toggles?: TogglesSource<Attributes> | readonly TogglesSource<Attributes>[];
-  /** Ranks in place of BM25, for `plan.find` and `plan.answerFind`. It sees searchable tools only. */
-  readonly search?: Ranker;
-  /** Reload when a file changes. */
-  readonly watch?: boolean;
-  /** False runs json-rules-engine for every tool in every phase. The plans are the same, and far slower. */
-  readonly cache?: boolean;
-}
-
-export interface ReloadError {
-  readonly code: "invalid_policy";
-  readonly message: string;
-  /** What could not be loaded, and so keeps its last good version. */
-  readonly failed: readonly ("rules" | "toggles")[];
-  readonly diagnostics: readonly Diagnostic[];
-}
+import { checkPlannerOptions, stackOf, type PlannerOptions, type TogglesSource } from "./planner-options";
+import { Tally, type ShadowEvent, type ShadowReport } from "./shadow/report";
+import { Shadow } from "./shadow/shadow";
 
 export interface PlannerStatus {
   /** Of the rules and the toggles together. Plans carry it. */
@@ -56,18 +30,21 @@ export interface PlannerStatus {
   readonly toggles: ActiveToggles;
   /** Null once the files are good again. */
   readonly lastError: ReloadError | null;
+  /** Of files that load, such as a rule file that its pack does not list. */
+  readonly warnings: readonly Diagnostic[];
 }
 
 export interface PlannerEvents {
   /** Another revision is in force, or the files are good again. */
   reload: PlannerStatus;
   reloadError: ReloadError;
+  /** The same for the files of the shadow. */
+  shadowError: ReloadError;
+  /** A reload has brought a new one. */
+  warning: Diagnostic;
+  /** @internal */
+  shadowStep: ShadowEvent;
 }
-
-const SOURCE_TYPES = { type: ["string", "object", "array"], items: { type: ["string", "object"] } };
-const validateOptions = validator(
-  closed({ rules: SOURCE_TYPES, toggles: {}, search: {}, watch: BOOLEAN, cache: BOOLEAN }),
-);
 
 /** @typeParam Attributes The type of its steps' `attributes`. */
 export class Planner<Attributes extends object = object> {
@@ -75,29 +52,39 @@ export class Planner<Attributes extends object = object> {
   readonly #sources: readonly TogglesSource[];
   readonly #store: PolicyStore;
   readonly #maker: PlanMaker;
-  readonly #stopWatching: (() => void) | undefined;
-  #lastError: ReloadError | null = null;
+  readonly #clock: () => number | Date;
+  readonly #shadow: { readonly store: PolicyStore; readonly steps: Shadow } | undefined;
+  readonly #stopWatching: readonly (() => void)[];
+  #basis: { readonly release: Release; readonly until: number } | undefined;
 
   /** @internal */
   constructor(options: PlannerOptions) {
-    checkOptions(validateOptions(options));
-    checkOptions(unlessFunction(["search"], options.search));
+    checkPlannerOptions(options);
+    const { rules, shadow } = options;
     this.#sources = [...toArray(options.toggles)];
     this.#store = new PolicyStore(
-      toArray<LayerSource>(options.rules).map((layer, index) =>
-        typeof layer === "string" ? layer : inlineLayer(layer, `rules[${index}]`),
-      ),
+      stackOf(rules, "rules"),
       this.#sources.filter((source) => typeof source !== "function"),
     );
     this.#maker = new PlanMaker(options.cache, options.search);
+    this.#clock = options.now ?? (() => Date.now());
+    if (shadow) {
+      const store = new PolicyStore(stackOf(shadow.rules ?? rules, "shadow.rules"), toArray(shadow.toggles));
+      const candidate = { store, hasToggles: shadow.toggles !== undefined, sample: shadow.sample ?? 1 };
+      this.#shadow = { store, steps: new Shadow(candidate, (event) => this.#events.emit("shadowStep", event)) };
+    }
     // The schemas of steps and catalogs are compiled on first use, and no request should have to wait for that.
     readStep({ mcp: { server: [] } });
-    this.#stopWatching = options.watch
-      ? watchChanges(
-          () => this.#store.changes(),
-          () => this.#reload(),
-        )
-      : undefined;
+    this.#stopWatching = (options.watch ? this.#stores : []).map((store) =>
+      watchChanges(
+        () => store.changes(),
+        () => this.#reload(store),
+      ),
+    );
+  }
+
+  get #stores(): PolicyStore[] {
+    return this.#shadow ? [this.#store, this.#shadow.store] : [this.#store];
   }
 
   /** The revision in force. */
@@ -112,19 +99,44 @@ export class Planner<Attributes extends object = object> {
 
   /** While it is the same object, a step gets the same plan. Undefined where a toggles function has a say. @internal */
   get basis(): object | undefined {
-    const { release } = this.#store;
-    return release.parts.length === this.#sources.length ? release : undefined;
+    if (this.#hasFunctions) return undefined;
+    const [{ release }, until] = [this.#store, this.nextEnd()];
+    if (this.#basis?.release !== release || this.#basis.until !== until) this.#basis = { release, until };
+    return this.#basis;
+  }
+
+  get #hasFunctions(): boolean {
+    return this.#store.release.parts.length < this.#sources.length;
+  }
+
+  /** When the next scoped entry runs out, or Infinity. @internal */
+  nextEnd(): number {
+    const ends = (this.#store.release.toggles.scoped ?? []).map(endOf).filter(Number.isFinite);
+    const now = ends.length > 0 ? this.now() : 0;
+    return ends.reduce((next, end) => (end > now && end < next ? end : next), Infinity);
+  }
+
+  /** With no time, nobody can say which toggles apply. @internal */
+  now(): number {
+    const given: unknown = attempt(this.#clock);
+    const now = typeof given === "object" ? Number(given ?? NaN) : given;
+    if (typeof now === "number" && Number.isFinite(now)) return now;
+    const message = `The function "now" gave no Date or milliseconds: ${abbreviate(messageOf(given), 200)}`;
+    throw new PolicyFailureError("toggles", message);
   }
 
   /** Plans one model request. It rejects with a `SpecplanError`, and never gives a partial plan. */
-  plan(step: Step<Attributes> = {}): Promise<Plan> {
-    const { release } = this.#store;
-    return this.#maker.make(release, step, this.basis ? undefined : () => this.#togglesFor(step, release));
+  async plan(step: Step<Attributes> = {}): Promise<Plan> {
+    const [{ release }, context, now] = [this.#store, readStep(step), this.now()];
+    const toggles = this.#hasFunctions ? await this.#togglesFor(step, release) : undefined;
+    const plan = await this.#maker.planned(toggles ? { ...release, toggles } : release, context, now);
+    this.#shadow?.steps.offer({ release, context, now, toggles, plan });
+    return plan;
   }
 
-  /** Plans a step as if another release were in force. @internal */
-  preview(release: Release, step: unknown): Promise<Plan> {
-    return this.#maker.make(release, step);
+  /** Plans a step that is no real request, under any release. @internal */
+  preview(release: Release, step: unknown, now: number): Promise<Plan> {
+    return this.#maker.make(release, step, now);
   }
 
   /** Prepares a catalog that was parsed from JSON, unless the same JSON came before. @internal */
@@ -147,32 +159,58 @@ export class Planner<Attributes extends object = object> {
     return mergeToggles(await Promise.all(all));
   }
 
+  get #warnings(): Diagnostic[] {
+    return uniqBy(
+      this.#stores.flatMap(({ warnings }) => warnings),
+      summarise,
+    );
+  }
+
   status(): PlannerStatus {
-    const { revision, togglesRevision, toggles, policy } = this.#store.release;
+    const [{ release, lastError }, warnings] = [this.#store, this.#warnings];
+    const { revision, togglesRevision, toggles, policy } = release;
     const layers = policy.layers.map(({ name, documents }) => ({ name, files: documents.map(({ file }) => file) }));
-    return { revision, rulesRevision: policy.revision, togglesRevision, layers, toggles, lastError: this.#lastError };
+    return { revision, rulesRevision: policy.revision, togglesRevision, layers, toggles, lastError, warnings };
+  }
+
+  /** How the shadow's plans differ from the real ones. It covers each step that was planned before it was called. */
+  async shadowReport(): Promise<ShadowReport> {
+    const [live, shadow] = [this.#store, this.#shadow];
+    if (!shadow) return { revision: this.revision, shadowRevision: null, ...new Tally().report(), lastError: null };
+    return { ...(await shadow.steps.report(live)), lastError: shadow.store.lastError };
+  }
+
+  /** @internal */
+  get shadowError(): ReloadError | null | undefined {
+    return this.#shadow?.store.lastError;
   }
 
   /** Reads the files again. A bad edit does not reject: it leaves the last good policy in force, and shows in `lastError`. */
   reload(): Promise<PlannerStatus> {
-    this.#reload();
+    for (const store of this.#stores) this.#reload(store);
     return Promise.resolve(this.status());
   }
 
-  #reload(): void {
-    const [revision, hadError] = [this.revision, this.#lastError !== null];
-    const faults = this.#store.reload();
-    const failed = (["rules", "toggles"] as const).filter((part) => faults[part].length > 0);
-    const { message, diagnostics } = new InvalidPolicyError([...faults.rules, ...faults.toggles]);
-    this.#lastError = failed.length > 0 ? deepFreeze({ code: "invalid_policy", message, failed, diagnostics }) : null;
-
-    if (this.revision !== revision || (hadError && !this.#lastError)) this.#events.emit("reload", this.status());
-    if (this.#lastError && !this.#events.emit("reloadError", this.#lastError)) {
-      process.emitWarning(`The last good ${failed.join(" and ")} stay in force. ${message}`, "SpecplanWarning");
+  #reload(store: PolicyStore): void {
+    const [{ release, lastError: earlier }, warnings] = [store, this.#warnings];
+    store.reload();
+    const { lastError } = store;
+    const isLive = store === this.#store;
+    if (isLive && (this.revision !== release.revision || (earlier && !lastError)))
+      this.#events.emit("reload", this.status());
+    if (lastError) {
+      const text = `The ${isLive ? "" : "shadow's "}last good ${lastError.failed.join(" and ")} stay in force. ${lastError.message}`;
+      this.#alert(isLive ? "reloadError" : "shadowError", lastError, text);
     }
+    for (const warning of differenceBy(this.#warnings, warnings, summarise))
+      this.#alert("warning", warning, summarise(warning));
   }
 
-  /** With no listener for `reloadError`, a failed reload is a process warning. */
+  #alert<E extends keyof PlannerEvents>(event: E, detail: PlannerEvents[E], text: string): void {
+    if (!this.#events.emit(event, detail)) process.emitWarning(text, "SpecplanWarning");
+  }
+
+  /** With no listener for `reloadError`, `shadowError` or `warning`, each is a process warning. */
   on<E extends keyof PlannerEvents>(event: E, listener: (detail: PlannerEvents[E]) => void): this {
     this.#events.on(event, listener);
     return this;
@@ -183,9 +221,10 @@ export class Planner<Attributes extends object = object> {
     return this;
   }
 
-  /** Stops watching. The planner can still plan. */
+  /** Stops watching and shadowing. The planner can still plan. */
   close(): Promise<void> {
-    this.#stopWatching?.();
+    for (const stop of this.#stopWatching) stop();
+    this.#shadow?.steps.close();
     return Promise.resolve();
   }
 }
@@ -200,5 +239,9 @@ export class Planner<Attributes extends object = object> {
 export function createPlanner<Attributes extends object = object>(
   options: PlannerOptions<Attributes> = {},
 ): Promise<Planner<Attributes>> {
-  return new Promise((resolve) => resolve(new Planner<Attributes>(options as PlannerOptions)));
+  return new Promise((resolve) => {
+    const planner = new Planner<Attributes>(options as PlannerOptions);
+    for (const warning of planner.status().warnings) process.emitWarning(summarise(warning), "SpecplanWarning");
+    resolve(planner);
+  });
 }

@@ -153,11 +153,35 @@ export function ruleFileSchema(parts = LOADER_PARTS): JsonObject {
 
 const GLOBS = { type: "array", items: { ...NAME, maxLength: LIMITS.patternLength } };
 
-export const TOGGLES_SCHEMA = closed({
-  ...FILE_HEADER,
+const SWITCHES = {
   features: about("Feature flags, above the step's config.", mapOf(BOOLEAN)),
   values: about("Constants that the packs declare.", OBJECT),
   rules: about("Rules to switch on or off, by name.", mapOf(BOOLEAN)),
   deny: about("The kill switch: globs of any name that a tool goes by.", GLOBS),
   ask: about("Globs like those of deny: each call to these tools needs approval.", GLOBS),
+};
+
+const SCOPED = closed(
+  {
+    name: about("Plans name the entries that applied. The share of percent depends on it.", NAME),
+    where: about(
+      "For each path into the step, such as attributes.tenant, the values that are inside.",
+      mapOf({ type: "array", items: { type: ["string", "number", "boolean"] } }),
+    ),
+    percent: about("The share of the values at by that are inside.", { type: "number", minimum: 0, maximum: 100 }),
+    by: about("The path into the step that percent goes by.", STRING),
+    until: about("When it runs out, with the zone: 2027-01-05T09:00:00Z.", STRING),
+    reason: STRING,
+    ...SWITCHES,
+  },
+  ["name"],
+);
+
+export const TOGGLES_SCHEMA = closed({
+  ...FILE_HEADER,
+  ...SWITCHES,
+  scoped: about("Toggles for some steps, or for some time. Later entries win.", {
+    type: "array",
+    items: { ...SCOPED, dependencies: { percent: ["by"], by: ["percent"] } },
+  }),
 });

@@ -1,3 +1,4 @@
+import get from "lodash/get";
 import type { Diagnostic, DiagnosticCode, Problem } from "../common/diagnostics";
 import type { JsonPath } from "../common/json";
 import { suggest } from "../common/suggest";
@@ -11,6 +12,11 @@ export function within(place: Place, ...keys: JsonPath): Place {
 /** `policy/support.json:5` */
 export function fileAndLine({ document, path }: Place): string {
   return `${document.file}:${document.locate(path).line}`;
+}
+
+/** What is written there. */
+export function sourceAt({ document, path }: Place): unknown {
+  return get(document.value, path);
 }
 
 /** Collects what is wrong with a policy, so that all of it is reported at once. */

@@ -28,7 +28,7 @@ export function policyDocument(name: string, text: string): Document {
  * through the same paths, which sees a replaced file or a swapped symlink just as it sees an edit.
  */
 export class Sources {
-  readonly #seen = new Map<string, string>();
+  readonly #seen = new Map<string, { readonly before: string; readonly look: (path: string) => string }>();
 
   /** @throws UnreadableError, LimitExceededError */
   read(path: string, name: string, watch = true): Document {
@@ -36,15 +36,16 @@ export class Sources {
     return policyDocument(name, readText(path, LIMITS.policyFileBytes, name));
   }
 
-  watch(path: string): void {
-    if (!this.#seen.has(path)) this.#seen.set(path, contentOf(path));
+  /** @param look Gives what counts as its content. */
+  watch(path: string, look = contentOf): void {
+    if (!this.#seen.has(path)) this.#seen.set(path, { before: look(path), look });
   }
 
   /** What the changed files hold now. It is empty if none has changed. */
   changes(): string {
     return [...this.#seen]
-      .map(([path, before]) => {
-        const now = contentOf(path);
+      .map(([path, { before, look }]) => {
+        const now = look(path);
         return now === before ? "" : `${path}\0${now}\0`;
       })
       .join("");
@@ -52,10 +53,10 @@ export class Sources {
 }
 
 /** A newer format may mean anything, so it is the only problem reported. */
-export function formatProblem(value: unknown): Problem | undefined {
+export function formatProblem(value: unknown, newest = FORMAT_VERSION): Problem | undefined {
   const version = isObject(value) ? value.formatVersion : undefined;
-  if (typeof version !== "number" || version <= FORMAT_VERSION) return undefined;
-  const message = `This is format version ${version}, and this release of specplan reads up to version ${FORMAT_VERSION}. Upgrade specplan.`;
+  if (typeof version !== "number" || version <= newest) return undefined;
+  const message = `This is format version ${version}, and this release of specplan reads up to version ${newest}. Upgrade specplan.`;
   return { code: "newer_format", path: ["formatVersion"], message };
 }
 

@@ -3,21 +3,15 @@ import type { Diagnostic } from "../common/diagnostics";
 import { InvalidPolicyError, LimitExceededError, messageOf, UnreadableError } from "../common/errors";
 import { unreadable } from "../common/files";
 import { digest } from "../common/hash";
-import { isObject } from "../common/json";
+import { deepFreeze, isObject } from "../common/json";
 import type { LayerSpec } from "./layers";
 import { loadPolicy, REVISION_LENGTH } from "./load";
 import type { Policy } from "./model";
 import { Sources } from "./sources";
-import {
-  acceptToggles,
-  diagnoseToggles,
-  mergeToggles,
-  salvageLists,
-  togglesRevision,
-  withoutStale,
-  type ActiveToggles,
-  type Toggles,
-} from "./toggles";
+import { mergeToggles, togglesRevision, type ActiveToggles, type Toggles } from "./toggles";
+import { acceptToggles, diagnoseToggles, salvageLists, withoutStale } from "./toggles/checks";
+import { lossProblem, madeAt } from "./toggles/remade";
+import { jsonFilesIn, packFolders, unlistedFiles } from "./unlisted";
 
 /** Files may change while they are read, as in a ConfigMap swap. A reading that saw a change is done again. */
 const MOST_READINGS = 3;
@@ -32,10 +26,20 @@ export interface Release {
   readonly revision: string;
 }
 
-/** What a reading found wrong. The last good rules or toggles stay in force. */
-export interface Faults {
-  readonly rules: readonly Diagnostic[];
-  readonly toggles: readonly Diagnostic[];
+export interface ReloadError {
+  readonly code: "invalid_policy";
+  readonly message: string;
+  /** What could not be loaded, and so keeps its last good version. */
+  readonly failed: readonly ("rules" | "toggles")[];
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+type Faults = Readonly<Record<"rules" | "toggles", readonly Diagnostic[]>>;
+
+function errorOf(faults: Faults): ReloadError | null {
+  const failed = (["rules", "toggles"] as const).filter((part) => faults[part].length > 0);
+  const { message, diagnostics } = new InvalidPolicyError([...faults.rules, ...faults.toggles]);
+  return failed.length > 0 ? deepFreeze({ code: "invalid_policy", message, failed, diagnostics }) : null;
 }
 
 export function releaseOf(policy: Policy, parts: readonly Toggles[]): Release {
@@ -62,7 +66,13 @@ function diagnosticsOf(error: unknown, file: string): readonly Diagnostic[] {
 /** Holds the release in force, and replaces it when the files change. */
 export class PolicyStore {
   release: Release;
+  /** Null while the files are good. */
+  lastError: ReloadError | null = null;
+  /** Of the rules in force. */
+  warnings: readonly Diagnostic[] = [];
   readonly #cwd = process.cwd();
+  /** The `madeAt` that each toggles file had when it was last good. */
+  readonly #made = new Map<string, unknown>();
   #sources = new Sources();
 
   /** @throws InvalidPolicyError, LimitExceededError. At the start there is nothing good to fall back on. */
@@ -70,7 +80,7 @@ export class PolicyStore {
     private readonly stack: readonly LayerSpec[],
     private readonly toggles: readonly (string | Toggles)[],
   ) {
-    const policy = loadPolicy(stack, { sources: this.#sources, cwd: this.#cwd });
+    const policy = this.#readRules();
     const faults: Diagnostic[] = [];
     const parts = toggles.map((source) =>
       typeof source === "string"
@@ -86,14 +96,22 @@ export class PolicyStore {
     return this.#sources.changes();
   }
 
-  reload(): Faults {
+  reload(): void {
     for (let reading = 1; ; reading++) {
       this.#sources = new Sources();
       const { release, faults } = this.#read();
       if (reading < MOST_READINGS && this.changes() !== "") continue;
       this.release = release;
-      return faults;
+      this.lastError = errorOf(faults);
+      return;
     }
+  }
+
+  #readRules(): Policy {
+    const policy = loadPolicy(this.stack, { sources: this.#sources, cwd: this.#cwd });
+    for (const folder of packFolders(policy, this.#cwd)) this.#sources.watch(folder, (at) => jsonFilesIn(at).join("/"));
+    this.warnings = unlistedFiles(policy, this.#cwd);
+    return policy;
   }
 
   /** Toggles are read apart from rules, so that the kill switch works while a rule file is broken. */
@@ -101,7 +119,7 @@ export class PolicyStore {
     let { policy } = this.release;
     let rules: readonly Diagnostic[] = [];
     try {
-      policy = loadPolicy(this.stack, { sources: this.#sources, cwd: this.#cwd });
+      policy = this.#readRules();
     } catch (error) {
       rules = diagnosticsOf(error, this.stack.findLast((spec) => typeof spec === "string") ?? "rules");
     }
@@ -122,11 +140,17 @@ export class PolicyStore {
   /** A bad file changes nothing, except that its new `deny` and `ask` entries apply. */
   #readToggles(file: string, policy: Policy, lastGood: Toggles, faults: Diagnostic[]): Toggles {
     try {
-      const document = this.#sources.read(resolve(this.#cwd, file), file);
+      const path = resolve(this.#cwd, file);
+      const document = this.#sources.read(path, file);
+      const [toggles, made] = [document.value as Toggles, madeAt(path)];
+      const isRemade = made !== undefined && made !== this.#made.get(path);
       const diagnostics = diagnoseToggles(document, policy);
-      if (diagnostics.length === 0) return document.value as Toggles;
+      const loss = isRemade && diagnostics.length === 0 && lossProblem(lastGood, toggles, Date.now());
+      if (loss) diagnostics.push(document.diagnose(loss));
       faults.push(...diagnostics);
-      return mergeToggles([lastGood, salvageLists(document.value)]);
+      if (diagnostics.length > 0) return mergeToggles([lastGood, salvageLists(toggles)]);
+      this.#made.set(path, made);
+      return toggles;
     } catch (error) {
       faults.push(...diagnosticsOf(error, file));
       return lastGood;

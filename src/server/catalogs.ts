@@ -1,8 +1,10 @@
 import { InvalidStepError } from "../common/errors";
+import { digest } from "../common/hash";
 import { isObject } from "../common/json";
 import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
 import type { Planner } from "../plan/planner";
+import { REVISION_LENGTH } from "../policy/load";
 import type { PreparedCatalog } from "../step/catalog";
 import { checkCounts } from "../step/context";
 import type { Catalog } from "../step/types";
@@ -17,15 +19,25 @@ function prepared(catalog: unknown, planner: Planner): unknown {
   }
 }
 
+export interface NamedCatalog {
+  readonly catalog: PreparedCatalog;
+  /** Of its file's text. */
+  readonly hash: string;
+}
+
 /** Catalogs that a step may name, in place of sending them. */
-export class NamedCatalogs extends Watched<ReadonlyMap<string, PreparedCatalog>> {
+export class NamedCatalogs extends Watched<ReadonlyMap<string, NamedCatalog>> {
+  get revision(): string {
+    return digest(JSON.stringify([...this.current].map(([name, { hash }]) => [name, hash])), REVISION_LENGTH);
+  }
+
   /** The step with each server that is a catalog's name replaced by that catalog, and each other one prepared. */
   fillIn(step: unknown, planner: Planner): unknown {
     if (!isObject(step) || !isObject(step.mcp)) return step;
     checkCounts(step);
     const servers = Object.entries(step.mcp).map(([server, given]) => {
       if (typeof given !== "string") return [server, prepared(given, planner)];
-      if (this.current.has(given)) return [server, this.current.get(given)];
+      if (this.current.has(given)) return [server, this.current.get(given)!.catalog];
       const message = `This server has no catalog ${quote(given)}.`;
       throw new InvalidStepError([
         { code: "invalid_value", path: ["mcp", server], message, suggestion: suggest(given, this.current.keys()) },

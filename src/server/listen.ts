@@ -1,4 +1,5 @@
 // What the service and the gateway share as HTTP servers: limits, errors, probes, metrics and shutdown.
+import { randomUUID } from "node:crypto";
 import type { AddressInfo } from "node:net";
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import { printable } from "../common/text";
@@ -10,6 +11,13 @@ export const DRAIN_MS = 20_000;
 export const PROBES = ["/healthz", "/readyz"];
 export const SAFE_HEADERS = { "x-content-type-options": "nosniff", "cache-control": "no-store" };
 
+export const REQUEST_ID = "x-request-id";
+
+/** The caller's, if it is fit for a header and a log. */
+export function requestIdOf(given: unknown): string {
+  return typeof given === "string" && /^[ -~]{1,200}$/.test(given) ? given : randomUUID();
+}
+
 export interface Address {
   readonly host: string;
   readonly port: number;
@@ -18,6 +26,8 @@ export interface Address {
 
 export interface Site {
   readonly telemetry: Telemetry;
+  /** Ends the URL that is logged. */
+  readonly path?: string;
   /** Follows "There is no such route." */
   readonly hint: string;
   /** It throws to refuse a request. */
@@ -26,20 +36,20 @@ export interface Site {
 }
 
 export interface RunningServer {
-  readonly url: string;
   /** Stops taking requests, and resolves once those under way are answered. */
   drain(): Promise<void>;
 }
 
 export async function listen({ host, port, maxBodyBytes }: Address, site: Site): Promise<RunningServer> {
-  const { log, registry } = site.telemetry;
+  const { log, metrics } = site.telemetry;
   let isDraining = false;
 
-  const refuse = (error: unknown, _: unknown, reply: FastifyReply): void => {
-    const problem = problemOf(error);
-    if (problem.status === 500) log.error({ stack: printable(String((error as Error).stack)) }, "unexpected error");
+  const refuse = (error: unknown, { id: requestId }: FastifyRequest, reply: FastifyReply): void => {
+    const problem = { ...problemOf(error), requestId };
+    if (problem.status === 500)
+      log.error({ requestId, stack: printable(String((error as Error).stack)) }, "unexpected error");
     if (problem.status === 401) void reply.header("www-authenticate", "Bearer");
-    void reply.code(problem.status).type("application/problem+json").send(problem);
+    void reply.code(problem.status).header(REQUEST_ID, requestId).type("application/problem+json").send(problem);
   };
   // `__proto__` and `constructor` are ordinary names here: a body is only ever read through its own keys.
   const app = Fastify({
@@ -49,6 +59,7 @@ export async function listen({ host, port, maxBodyBytes }: Address, site: Site):
     onConstructorPoisoning: "ignore",
     return503OnClosing: false,
     frameworkErrors: refuse,
+    genReqId: ({ headers }) => requestIdOf(headers[REQUEST_ID]),
   });
   app.removeContentTypeParser("text/plain");
   app.setErrorHandler(refuse);
@@ -62,20 +73,24 @@ export async function listen({ host, port, maxBodyBytes }: Address, site: Site):
       isDraining && route === "/readyz" ? new HttpError(503, "draining", "The server is shutting down.") : undefined,
     );
   });
-  app.addHook("onSend", (_, reply, payload, done) => {
-    void reply.headers({ ...SAFE_HEADERS, ...(isDraining && { connection: "close" }) });
+  app.addHook("onSend", ({ id }, reply, payload, done) => {
+    void reply.headers({ ...SAFE_HEADERS, [REQUEST_ID]: id, ...(isDraining && { connection: "close" }) });
     done(null, payload);
   });
 
   app.get("/healthz", () => ({ status: "ok" }));
   app.get("/readyz", () => ({ status: "ready" }));
-  app.get("/metrics", async (_, reply) => reply.type(registry.contentType).send(await registry.metrics()));
+  app.get("/metrics", async (_, reply) =>
+    reply.type(metrics.registry.contentType).send(await metrics.registry.metrics()),
+  );
   site.addRoutes(app);
   await app.listen({ host, port });
+  const authority = `${host.includes(":") ? `[${host}]` : host}:${(app.server.address() as AddressInfo).port}`;
+  site.telemetry.started(`http://${authority}${site.path ?? ""}`);
 
   return {
-    url: `http://${host.includes(":") ? `[${host}]` : host}:${(app.server.address() as AddressInfo).port}`,
     async drain() {
+      log.info("draining");
       isDraining = true;
       const deadline = setTimeout(() => app.server.closeAllConnections(), DRAIN_MS);
       // An answer that had begun has promised to keep its connection.

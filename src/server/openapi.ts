@@ -11,6 +11,9 @@ const ref = (name: string): JsonObject => ({ $ref: `#/components/schemas/${name}
 const object = (properties: JsonObject): JsonObject => ({ type: "object", properties });
 const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });
 const NULLABLE = { type: ["string", "null"] };
+const INTEGER = { type: "integer" };
+const shadowChange = (...kinds: string[]): JsonObject =>
+  object({ tool: STRING, change: { enum: kinds }, rule: STRING, count: INTEGER });
 
 const SCHEMAS = {
   Step: {
@@ -33,6 +36,7 @@ const SCHEMAS = {
   Warning: object({ rule: NULLABLE, tool: NULLABLE, message: STRING }),
   Plan: object({
     revision: STRING,
+    scoped: { ...STRINGS, description: "The names of the scoped toggles that applied." },
     api: { enum: APIS },
     request: { ...OBJECT, description: "The keys to merge into the provider's request." },
     entries: listOf(ref("Entry")),
@@ -50,10 +54,24 @@ const SCHEMAS = {
     layers: listOf(OBJECT),
     toggles: OBJECT,
     lastError: { type: ["object", "null"] },
+    warnings: listOf(OBJECT),
+    runOut: { ...STRINGS, description: "The names of the scoped toggles that have run out." },
+    hasShadow: BOOLEAN,
     catalogs: OBJECT,
+    catalogsRevision: STRING,
     catalogsError: NULLABLE,
   }),
-  Problem: object({ type: STRING, title: STRING, status: { type: "integer" }, code: STRING, detail: STRING }),
+  ShadowReport: object({
+    revision: STRING,
+    shadowRevision: NULLABLE,
+    ...Object.fromEntries(["plans", "differing", "errors", "skipped"].map((key) => [key, INTEGER])),
+    changes: listOf(shadowChange("widened", "narrowed")),
+    otherChanges: listOf(shadowChange("moved", "reworded")),
+    failures: listOf(object({ code: STRING, rule: NULLABLE, count: INTEGER })),
+    isTruncated: BOOLEAN,
+    lastError: { type: ["object", "null"] },
+  }),
+  Problem: object({ type: STRING, title: STRING, status: INTEGER, code: STRING, detail: STRING, requestId: STRING }),
 };
 
 const problem = (description: string): JsonObject => ({
@@ -78,7 +96,8 @@ function post(summary: string, body: JsonObject, answer: JsonObject, ...paramete
       summary,
       parameters: [
         { name: "revision", in: "query", description: expects, schema: STRING },
-        { name: "If-Match", in: "header", description: expects, schema: STRING },
+        { name: "If-Match", in: "header", description: `${expects} It may be a list, or *.`, schema: STRING },
+        { name: "X-Request-Id", in: "header", description: "It comes back, and goes in the log.", schema: STRING },
         ...parameters,
       ],
       requestBody: { required: true, content: { "application/json": { schema: body } } },
@@ -110,6 +129,7 @@ export const OPENAPI = {
       ),
     ),
     "/v1/policy": get("The revision, layers and toggles in force, and the last reload error.", ref("Policy")),
+    "/v1/shadow": get("How the shadow's plans differ from the real ones.", ref("ShadowReport")),
     "/v1/rules": get("Each rule in force, with its source.", object({ revision: STRING, rules: listOf(OBJECT) })),
     "/healthz": get("The process is alive.", OBJECT, undefined, { security: [] }),
     "/readyz": get(

@@ -35,6 +35,8 @@ const STATUSES: Record<ErrorCode, number> = {
   format_mismatch: 422,
 };
 
+export const ERROR_CODES = Object.keys(STATUSES);
+
 const MOST_LISTED = 100;
 
 /** One slip can repeat in every rule, so an answer lists only the first. */

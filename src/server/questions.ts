@@ -1,27 +1,22 @@
 import omit from "lodash/omit";
-import { comparePlans } from "../authoring/diff/compare-plans";
-import { changedRules } from "../authoring/diff/changed-rules";
 import { LimitExceededError, SpecplanError } from "../common/errors";
 import { isDeeperThan, type JsonObject } from "../common/json";
 import { LIMITS } from "../common/limits";
 import { closed, OBJECT, STRING } from "../common/validate";
 import type { SearchCall } from "../formats/types";
 import { DENIAL_CODES, type ToolCall } from "../plan/authorize";
+import { attempt } from "../plan/compare/plans";
 import type { Plan } from "../plan/plan";
-import type { Planner } from "../plan/planner";
 import type { Call } from "../plan/resolve";
-import { releaseOf, type Release } from "../policy/store";
-import { acceptToggles } from "../policy/toggles";
+import { acceptToggles } from "../policy/toggles/checks";
 import { CALL_KEYS, NAME_OF_CALL } from "../step/schema";
-import type { Telemetry } from "./telemetry";
+import type { Decision } from "./telemetry";
+import { tryToggles, type Occasion } from "./trial";
 
-/** What a request was planned with. */
-export interface Planned {
-  readonly planner: Planner;
-  readonly plan: Plan;
-  readonly release: Release;
-  readonly step: unknown;
-  readonly telemetry: Telemetry;
+/** A request's step, and its plan under the release in force. */
+export interface Asked extends Occasion {
+  readonly plan: Promise<Plan>;
+  readonly record: (call: Call, verdict: Decision) => void;
 }
 
 /** A route that plans `step` and then asks the plan something. */
@@ -30,7 +25,9 @@ export interface Question {
   readonly body: JsonObject;
   /** The keys of the answer, beside `revision`. */
   readonly answers: Readonly<Record<string, JsonObject>>;
-  answer(planned: Planned, body: JsonObject): object | Promise<object>;
+  /** A person asks it, so its step is no traffic for a shadow. */
+  readonly isInquiry?: boolean;
+  answer(asked: Asked, body: JsonObject): Promise<object>;
 }
 
 const body = (properties: Record<string, JsonObject>, required: string[] = []): JsonObject =>
@@ -45,7 +42,8 @@ export const QUESTIONS: Readonly<Record<string, Question>> = {
     summary: "Merges the plan into a provider's request, and mends its history and tool_choice to fit.",
     body: body({ request: OBJECT }, ["request"]),
     answers: { request: OBJECT, warnings: listOf(ref("Warning")) },
-    answer({ plan }, body) {
+    async answer(asked, body) {
+      const plan = await asked.plan;
       // A request holds schemas, which may be as deep as a tool's definition.
       if (isDeeperThan(body.request, 2 * LIMITS.depth))
         throw new LimitExceededError("The request", 2 * LIMITS.depth, "levels of nesting");
@@ -63,10 +61,11 @@ export const QUESTIONS: Readonly<Record<string, Question>> = {
       steps: listOf(OBJECT),
       text: STRING,
     },
-    answer: ({ plan }, { tool, ...rest }) =>
+    isInquiry: true,
+    answer: async ({ plan }, { tool, ...rest }) =>
       Object.keys(OF_CALL).some((key) => key in rest)
-        ? plan.explainCall({ ...rest, name: tool as string })
-        : plan.explain(tool as string),
+        ? (await plan).explainCall({ ...rest, name: tool as string })
+        : (await plan).explain(tool as string),
   },
   "/v1/search": {
     summary: "Searches the deferred tools by a query, or answers the model's own search call.",
@@ -78,7 +77,8 @@ export const QUESTIONS: Readonly<Record<string, Question>> = {
       reply: OBJECT,
       loadedTools: listOf(STRING),
     },
-    answer({ plan }, { query, limit, call }) {
+    async answer(asked, { query, limit, call }) {
+      const plan = await asked.plan;
       if ((query === undefined) === (call === undefined))
         throw new SpecplanError("invalid_call", 'Give either "query" or "call".');
       if (call !== undefined) return plan.answerSearch(call as SearchCall);
@@ -99,10 +99,10 @@ export const QUESTIONS: Readonly<Record<string, Question>> = {
       message: { ...STRING, description: "For the model." },
       reason: ref("Reason"),
     },
-    async answer({ plan, telemetry }, given) {
+    async answer({ plan, record }, given) {
       const call = given as unknown as ToolCall;
-      const verdict = await plan.authorize(call);
-      telemetry.decided(plan.revision, call, verdict);
+      const verdict = await (await plan).authorize(call);
+      record(call, verdict);
       return verdict;
     },
   },
@@ -110,23 +110,28 @@ export const QUESTIONS: Readonly<Record<string, Question>> = {
     summary: "The gate alone, for a host that shows no arguments. A refusal is an answer, with the status 200.",
     body: body(NAME_OF_CALL, ["name"]),
     answers: { ok: { type: "boolean" }, entry: ref("Entry"), code: STRING, message: STRING },
-    answer: ({ plan }, call) => plan.resolve(call as unknown as Call),
+    async answer({ plan, record }, given) {
+      const call = given as unknown as Call;
+      const { resolution, reason } = (await plan).resolved(call);
+      record(
+        call,
+        resolution.ok
+          ? { decision: "allow", entry: resolution.entry, arguments: {} }
+          : { decision: "deny", code: resolution.code, reason },
+      );
+      return resolution;
+    },
   },
   "/v1/preview": {
     summary: "Plans the step with trial toggles above those in force, and says what they change. It saves nothing.",
     body: body({ toggles: OBJECT, tool: STRING }, ["toggles"]),
     answers: { plan: ref("Plan"), changes: listOf(OBJECT), explanation: OBJECT },
-    async answer({ planner, plan, release, step }, { toggles, tool }) {
-      const trial = releaseOf(release.policy, [
-        release.toggles,
-        acceptToggles(toggles, release.policy, "trial toggles"),
-      ]);
-      const tried = await planner.preview(trial, step);
-      if (tool !== undefined) return { explanation: tried.explain(tool as string) };
-      return {
-        plan: tried,
-        changes: comparePlans(plan, tried, new Set(changedRules(release, trial).map(({ rule }) => rule.name)), true),
-      };
+    isInquiry: true,
+    async answer(asked, { toggles, tool }) {
+      const inForce = await attempt(asked.plan);
+      const trial = acceptToggles(toggles, asked.release.policy, "trial toggles");
+      const { plan, changes } = await tryToggles(asked, inForce, trial);
+      return tool === undefined ? { plan, changes } : { explanation: plan.explain(tool as string) };
     },
   },
 };

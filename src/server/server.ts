@@ -1,15 +1,15 @@
-import type { Logger } from "pino";
 import type { Planner } from "../plan/planner";
 import { accessCheck, onlyToken } from "./access";
 import type { NamedCatalogs } from "./catalogs";
 import { listen, type Address, type RunningServer } from "./listen";
-import { addInspector, addPlanningRoutes, addStatusRoutes, PUBLIC_ROUTES } from "./routes";
+import type { Log } from "./log";
+import { addInspector, addPlanningRoutes, addPolicyRoutes, PUBLIC_ROUTES } from "./routes";
 import { Telemetry } from "./telemetry";
 
 export interface ServerOptions extends Address {
   readonly planner: Planner;
   readonly catalogs: NamedCatalogs;
-  readonly log: Logger;
+  readonly log: Log;
   readonly token: string | undefined;
 }
 
@@ -27,9 +27,7 @@ export async function startServer({
     hint: "/openapi.json lists them.",
     admit: (request, route) => checkAccess(request, PUBLIC_ROUTES.has(route)),
     addRoutes(app) {
-      addPlanningRoutes(app, { planner, catalogs, telemetry });
-      addStatusRoutes(app, { planner, catalogs, telemetry });
-      addInspector(app);
+      for (const add of [addPlanningRoutes, addPolicyRoutes, addInspector]) add(app, { planner, catalogs, telemetry });
     },
   });
 }

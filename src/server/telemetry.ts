@@ -1,87 +1,75 @@
+import mapValues from "lodash/mapValues";
 import type { Logger } from "pino";
-import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import { summarise } from "../common/diagnostics";
+import { summarise, type Diagnostic } from "../common/diagnostics";
 import { printable } from "../common/text";
 import type { Verdict } from "../plan/authorize";
 import type { Plan } from "../plan/plan";
 import type { Planner } from "../plan/planner";
-import type { Call } from "../plan/resolve";
+import type { Call, RefusalCode } from "../plan/resolve";
+import type { Reason } from "../policy/terms";
+import type { Log } from "./log";
+import { Metrics } from "./metrics";
 import { problemOf } from "./problems";
 import type { Watched } from "./watched";
 
-const MOST_LOGGED_DENIES = 200;
+const MOST_LOGGED_TOOLS = 200;
+const MOST_LOGGED_PROBLEMS = 20;
+
+/** What a line of the log says of the request that it belongs to. */
+export interface Origin {
+  readonly requestId: string | undefined;
+  readonly route?: string;
+}
+
+/** A verdict, or the gate's own refusal. */
+export type Decision = Verdict | { readonly decision: "deny"; readonly code: RefusalCode; readonly reason?: Reason };
 
 /** The decision log and the metrics. Neither holds anything of a step but the names of its tools, nor any argument. */
 export class Telemetry {
-  readonly registry = new Registry();
-  readonly #plans = this.#counter("specplan_plans_total", 'Plans, by outcome: "ok" or the error\'s code.', "outcome");
-  readonly #denies = this.#counter("specplan_denied_tools_total", "Tools denied, by rule.", "rule");
-  readonly #calls = this.#counter(
-    "specplan_calls_total",
-    'Calls, by outcome: "allow", "ask" or the denial\'s code.',
-    "outcome",
-  );
-  readonly #reloads = this.#counter("specplan_reloads_total", 'Reloads, by result: "ok" or "error".', "result");
-  readonly #duration = new Histogram({
-    name: "specplan_plan_duration_seconds",
-    help: "Time to make a plan.",
-    buckets: [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5],
-    registers: [this.registry],
-  });
+  readonly log: Logger;
+  readonly metrics: Metrics;
 
   /** @param files Beside the policy's, by what the log and the metrics call them. */
   constructor(
-    planner: Planner,
-    readonly log: Logger,
+    private readonly planner: Planner,
+    lines: Log,
     files: Readonly<Record<string, Watched<unknown>>>,
   ) {
-    const registers = [this.registry];
-    new Gauge({
-      name: "specplan_policy_info",
-      help: "The revisions in force.",
-      labelNames: ["revision", "toggles_revision"],
-      registers,
-      collect() {
-        const { revision, togglesRevision } = planner.status();
-        this.reset();
-        this.set({ revision, toggles_revision: togglesRevision }, 1);
-      },
-    });
-    new Gauge({
-      name: "specplan_policy_stale",
-      help: "1 while files are bad and their last good version is in force.",
-      labelNames: ["part"],
-      registers,
-      collect() {
-        for (const part of ["rules", "toggles"] as const)
-          this.set({ part }, Number(planner.status().lastError?.failed.includes(part) ?? false));
-        for (const [part, { lastError }] of Object.entries(files)) this.set({ part }, Number(lastError !== null));
-      },
-    });
-    for (const result of ["ok", "error"]) this.#reloads.inc({ result }, 0);
-
+    const [log, metrics] = [(this.log = lines.logger), (this.metrics = new Metrics(planner, files))];
+    lines.onLoss = () => metrics.lostLines.inc();
     planner.on("reload", ({ revision, togglesRevision, lastError }) => {
-      if (!lastError) this.#reloads.inc({ result: "ok" });
+      if (!lastError) metrics.reloads.inc({ result: "ok" });
       log.info({ revision, togglesRevision }, "policy reloaded");
     });
     planner.on("reloadError", ({ failed, diagnostics }) => this.#reloadFailed(failed, diagnostics.map(summarise)));
+    planner.on("shadowError", ({ diagnostics }) => this.#reloadFailed(["shadow"], diagnostics.map(summarise)));
+    planner.on("warning", this.#warn);
+    planner.on("shadowStep", ({ outcome, news }) => {
+      metrics.shadow.inc({ outcome });
+      const rows = news.slice(0, MOST_LOGGED_TOOLS).map((row) => mapValues(row, (text) => text && printable(text)));
+      if (rows.length > 0) log.info({ news: rows }, "the shadow differs");
+    });
     for (const [part, each] of Object.entries(files))
       each.onReload((error) => (error === null ? log.info(`${part} reloaded`) : this.#reloadFailed([part], [error])));
   }
 
-  #counter(name: string, help: string, label: string): Counter {
-    return new Counter({ name, help, labelNames: [label], registers: [this.registry] });
+  /** @param url Where it listens, if it does. That is the log's first line. */
+  started(url?: string): void {
+    if (url) this.log.info({ url, revision: this.planner.revision }, `listening on ${url}`);
+    this.planner.status().warnings.forEach(this.#warn);
   }
 
+  readonly #warn = (warning: Diagnostic): void => this.log.warn({ code: warning.code }, summarise(warning));
+
   #reloadFailed(failed: readonly string[], problems: readonly string[]): void {
-    this.#reloads.inc({ result: "error" });
+    this.metrics.reloads.inc({ result: "error" });
     this.log.error(
-      { failed, problems: problems.slice(0, 20).map(printable) },
+      { failed, problems: problems.slice(0, MOST_LOGGED_PROBLEMS).map(printable) },
       "reload failed; the last good version stays in force",
     );
   }
 
-  planned(route: string, { revision, entries, warnings }: Plan, ms: number): void {
+  planned(origin: Origin, { revision, scoped, entries, warnings }: Plan, ms: number): void {
     const counts = {
       offered: entries.length,
       listed: 0,
@@ -97,30 +85,33 @@ export class Telemetry {
       counts.searchable += Number(searchable);
       counts.nested += Number(nestedAs !== null);
       if (!denied) continue;
-      if (counts.denied++ < MOST_LOGGED_DENIES) denies.push({ tool: printable(key), rule: printable(reason.rule) });
+      if (counts.denied++ < MOST_LOGGED_TOOLS) denies.push({ tool: printable(key), rule: printable(reason.rule) });
       byRule.set(reason.rule, (byRule.get(reason.rule) ?? 0) + 1);
     }
-    for (const [rule, count] of byRule) this.#denies.inc({ rule: printable(rule) }, count);
-    this.#plans.inc({ outcome: "ok" });
-    this.#duration.observe(ms / 1000);
-    this.log.info({ route, revision, counts, denies, ms: Math.round(ms * 100) / 100 }, "plan");
+    for (const [rule, count] of byRule) this.metrics.denies.inc({ rule: printable(rule) }, count);
+    this.metrics.plans.inc({ outcome: "ok" });
+    this.metrics.duration.observe(ms / 1000);
+    const names = scoped.length > 0 ? scoped.map(printable) : undefined;
+    this.log.info({ ...origin, revision, scoped: names, counts, denies, ms: Math.round(ms * 100) / 100 }, "plan");
   }
 
   /** A message may quote an argument, so it is not logged. Nor is a name that is no tool's. */
-  decided(revision: string, { name, caller = "model" }: Call, verdict: Verdict, more: object = {}): void {
-    const { decision, reason } = verdict;
+  decided(origin: Origin, revision: string, { name, caller = "model" }: Call, verdict: Decision, more = {}): void {
+    const { decision } = verdict;
     const code = decision === "deny" ? verdict.code : undefined;
     const tool = code === "unknown" ? undefined : printable(decision === "deny" ? name : verdict.entry.key);
-    this.#calls.inc({ outcome: code ?? decision });
-    this.log.info({ revision, tool, caller, decision, code, rule: reason && printable(reason.rule), ...more }, "call");
+    const rule = verdict.reason && printable(verdict.reason.rule);
+    this.metrics.calls.inc({ outcome: code ?? decision });
+    if (rule !== undefined) this.metrics.rulings.inc({ decision, rule });
+    this.log.info({ ...origin, revision, tool, caller, decision, code, rule, ...more }, "call");
   }
 
   /** An error's message may quote the step, so only its code is logged. */
-  planFailed(route: string, revision: string, error: unknown): void {
+  planFailed(origin: Origin, revision: string, error: unknown): void {
     const { code, rule } = problemOf(error);
-    this.#plans.inc({ outcome: code });
+    this.metrics.plans.inc({ outcome: code });
     this.log.warn(
-      { route, revision, code, rule: typeof rule === "string" ? printable(rule) : undefined },
+      { ...origin, revision, code, rule: typeof rule === "string" ? printable(rule) : undefined },
       "plan failed",
     );
   }

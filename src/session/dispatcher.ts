@@ -19,6 +19,7 @@ import { isBuiltIn, Scripts } from "./scripts";
 import type { Conversation } from "./state";
 import type {
   Approval,
+  CallEvent,
   CallOptions,
   ServerContext,
   SessionCall,
@@ -41,6 +42,8 @@ export interface Origin extends CallOptions {
   /** These two stand in for the session's own, where each call comes from a request that must hear of it. */
   readonly approve?: SessionOptions["approve"];
   readonly callServer?: NonNullable<SessionOptions["servers"]>["call"];
+  /** Hears of this call and of those that its script makes, as the session's listeners do. */
+  readonly onCall?: (event: CallEvent) => void;
   /** A searchable tool counts as loaded. */
   readonly asLoaded?: boolean;
   /** The script that makes the call. Without one, the model does. */
@@ -94,7 +97,7 @@ export class Dispatcher {
     const done: Done = started ? await started.running : { ...failure(refusal!.message), error: refusal!.error };
     for (const each of unfollow) each();
 
-    this.emit("call", {
+    const event: CallEvent = {
       name,
       namespace: namespace ?? undefined,
       caller: context.caller,
@@ -104,7 +107,9 @@ export class Dispatcher {
       ...(done.error !== undefined && { error: done.error }),
       revision: plan.revision,
       durationMs: performance.now() - since,
-    });
+    };
+    this.emit("call", event);
+    given.onCall?.(event);
     return done;
   }
 

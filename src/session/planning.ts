@@ -55,11 +55,12 @@ export class Planning {
   async forCall(): Promise<Plan> {
     const { planner, servers } = this.options;
     const given = [await this.#step(), servers?.catalogs] as const;
-    const basis = [planner.basis, this.conversation.loadedTools, this.conversation.calledTools];
+    const ofPolicy = planner.basis;
+    const basis = [ofPolicy, this.conversation.loadedTools, this.conversation.calledTools];
     const last = this.#last;
     if (last?.basis.every((part, at) => part === basis[at]) && matches(given, last.given)) return last.plan;
 
-    const copy = planner.basis && copyOf(given);
+    const copy = ofPolicy && copyOf(given);
     const plan = await this.#plan(...given);
     this.#last = copy ? { plan, basis, given: copy } : undefined;
     return plan;

@@ -126,8 +126,15 @@ export const rules = fc
     ),
   );
 
-export const toggles = partly({
+const switches = {
   features,
   values: partly({ toolMode: some("auto", ...MODES), webSearch: some("auto", "live", "disabled") }),
   deny: fc.subarray(["a/*", "a_b", "tool_search", "exec", "web*"], { maxLength: 2 }),
-});
+};
+
+const scoped = (name: string) =>
+  fc
+    .tuple(partly(switches), some({}, { where: { "provider.api": ["chat"] } }, { until: "2020-01-01T00:00:00Z" }))
+    .map(([own, scope]) => ({ name, ...scope, ...own }));
+
+export const toggles = partly({ ...switches, scoped: fc.tuple(scoped("one"), scoped("two")) });

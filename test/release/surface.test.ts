@@ -1,6 +1,6 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT } from "../support/files";
+import { folder, ROOT } from "../support/files";
 import { cli, run } from "../support/processes";
 
 const evaluate = async (code: string) => JSON.parse((await run(process.execPath, ["-e", code])).stdout);
@@ -26,6 +26,17 @@ test.each(POLICIES)("files saved in %s still work", async (format) => {
   expect(await cli(["test", "pack", "--toggles", "toggles.json", "--min-coverage", "100"], { cwd })).toMatchObject(
     passes,
   );
+});
+
+test("scoped toggles and their journal, as saved in version 1, still work", async () => {
+  const cwd = folder();
+  cpSync(join(__dirname, "stored/journal-1"), cwd, { recursive: true });
+  const toggle = async (action: string) => (await cli(["toggle", action, "--toggles", "toggles.json"], { cwd })).stdout;
+  const { entries } = JSON.parse(readFileSync(join(cwd, "toggles.json.journal"), "utf8"));
+  expect(await toggle("history")).toContain("undo of 4");
+  expect(await toggle("show")).toContain(`togglesRevision ${entries.at(-1).after.togglesRevision}`);
+  for (const at of [2, 1, 0])
+    expect(await toggle("undo")).toContain(`togglesRevision ${entries[at].before.togglesRevision}`);
 });
 
 test("importing specplan loads no server, CLI, solver, sandbox, MCP client or SDK", async () => {

@@ -84,7 +84,8 @@ test("authorize decides a call, and its log and metrics hold no argument", async
   );
 
   const calls = () => own.log().filter(({ msg }) => msg === "call");
-  await until(() => calls().length === 3);
+  await until(() => calls().length === 4);
+  expect(calls()[3]).toMatchObject({ code: "needs_authorize", rule: "acme/own" });
   expect(calls()[1]).toMatchObject({
     tool: "get",
     caller: "model",

@@ -21,6 +21,7 @@ interface Setup {
   /** By token. */
   callers?: Record<string, object>;
   flags?: string[];
+  env?: Record<string, string>;
 }
 
 export interface Peer {
@@ -78,7 +79,7 @@ const swapper =
 
 export async function httpGateway(setup: Setup) {
   const { cwd, args, replace } = filesFor(setup);
-  const server = await serve(args, { cwd }, "mcp");
+  const server = await serve(args, { cwd, env: setup.env }, "mcp");
   const join = (peer: Peer = {}) => {
     const headers = peer.token ? { authorization: `Bearer ${peer.token}` } : {};
     return connect(new StreamableHTTPClientTransport(new URL(server.url), { requestInit: { headers } }), peer);

@@ -64,7 +64,7 @@ export class Draft {
   ) {
     this.policy = release.policy;
     this.unknowns = inputs.unknowns;
-    this.switches = new Switches(release, options.anyToggles ? inputs.setting : undefined);
+    this.switches = new Switches(release, inputs.scopes, options.anyToggles ? inputs.setting : undefined);
   }
 
   fail(when: Bool, cause: Rule | Fact): void {

@@ -13,6 +13,7 @@ import { document, type Cell, type Setting } from "../values/cell";
 import { constant, orElse, type Text } from "../values/json";
 import type { UnknownList } from "../values/lists";
 import { Unknowns } from "../values/unknowns";
+import { Scopes } from "./scopes";
 
 const SUPPLIERS = ["mcp", "extension", "dynamic"] as const;
 export type Supplier = (typeof SUPPLIERS)[number];
@@ -95,6 +96,7 @@ export class Inputs {
   readonly unknowns = new Unknowns();
   readonly setting: Setting;
   readonly step: Cell;
+  readonly scopes: Scopes;
   /** As a model would send them. */
   readonly arguments: Cell;
   /** The tools that a call says have run, beside those in the step. */
@@ -120,6 +122,7 @@ export class Inputs {
     };
     const mcp = { additionalProperties: SERVER_SCHEMA };
     this.step = document(overlay(STEP_SCHEMA, { properties: { mcp } }) as JsonObject, this.setting);
+    this.scopes = new Scopes(this.step);
     this.arguments = document({}, this.setting);
     this.history = document({ properties: { calledTools: STRINGS } }, this.setting);
     const ranks = Array.from({ length: 1 + witnessed.size * policies.length }, (_, rank) => rank);

@@ -4,13 +4,22 @@ import { TOGGLES_SCHEMA } from "../../policy/file-schemas";
 import type { Fact, Rule } from "../../policy/model";
 import type { Release } from "../../policy/store";
 import { VALUE_PREFIX, type NameList } from "../../policy/terms";
-import { mergeToggles, openSwitches, switchNames, type ActiveToggles, type Switch } from "../../policy/toggles";
+import {
+  mergeToggles,
+  switchNames,
+  switchOf,
+  type ActiveToggles,
+  type ScopedToggles,
+  type Switch,
+} from "../../policy/toggles";
+import { openSwitches } from "../../policy/toggles/checks";
 import { and, any, type Bool } from "../logic/formula";
 import type { Solution } from "../solution";
 import { term } from "../texts/terms";
 import { document, type Cell, type Setting } from "../values/cell";
-import { ABSENT, constant, isSet, orElse, type Json } from "../values/json";
+import { ABSENT, choose, constant, isSet, orElse, type Json } from "../values/json";
 import { joined, onlyIf, type List } from "../values/lists";
+import type { Scopes } from "./scopes";
 
 /** All the toggles that the policy would take. */
 function schemaOf({ policy }: Release): JsonObject {
@@ -32,16 +41,25 @@ function schemaOf({ policy }: Release): JsonObject {
 /** The toggles of a release, and if asked for, any others above them. */
 export class Switches {
   readonly #more: Cell | undefined;
+  readonly #scoped: readonly { readonly entry: ScopedToggles; readonly applies: Bool }[];
 
   constructor(
     private readonly release: Release,
+    scopes: Scopes,
     setting: Setting | undefined,
   ) {
+    this.#scoped = (release.toggles.scoped ?? []).map((entry) => ({ entry, applies: scopes.applies(entry) }));
     this.#more = setting && document(schemaOf(release), setting);
   }
 
   #get(kind: Switch, name: string): Json {
-    const given = constant(own<unknown>(this.release.toggles[kind], name));
+    const given = this.#scoped.reduce(
+      (below, { entry, applies }) => {
+        const value = own<unknown>(entry[kind] ?? {}, name);
+        return value === undefined ? below : choose(applies, constant(value), below);
+      },
+      constant(own<unknown>(this.release.toggles[kind], name)),
+    );
     return this.#more ? orElse(this.#more.at(term(kind)).at(term(name)), given) : given;
   }
 
@@ -50,9 +68,8 @@ export class Switches {
   }
 
   /** What they make of a feature or a value, where they set it. */
-  value({ feature, origin, name }: Fact): Json {
-    if (feature !== undefined) return this.#get("features", feature);
-    return origin === "value" ? this.#get("values", name.slice(VALUE_PREFIX.length)) : ABSENT;
+  value(fact: Fact): Json {
+    return fact.feature !== undefined || fact.origin === "value" ? this.#get(...switchOf(fact)) : ABSENT;
   }
 
   /** The names that they set. */
@@ -63,7 +80,11 @@ export class Switches {
 
   entries(list: NameList): List {
     const more = this.#more?.at(term(list)) ?? ABSENT;
-    return joined(constant(this.release.toggles[list]).items, onlyIf(more.is("array"), more.items));
+    return joined(
+      constant(this.release.toggles[list]).items,
+      ...this.#scoped.map(({ entry, applies }) => onlyIf(applies, constant(entry[list]).items)),
+      onlyIf(more.is("array"), more.items),
+    );
   }
 
   write(solution: Solution): ActiveToggles {

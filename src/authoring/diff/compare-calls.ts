@@ -1,78 +1,16 @@
-// What differs in the calls to a tool that two plans both have.
-import differenceBy from "lodash/differenceBy";
-import isEqual from "lodash/isEqual";
+// How one call is decided in two plans.
+import compact from "lodash/compact";
 import maxBy from "lodash/maxBy";
 import type { Trial } from "../../analysis/compare";
-import { own, type JsonObject } from "../../common/json";
-import { quote } from "../../common/text";
+import { SpecplanError } from "../../common/errors";
 import type { PlannedTool } from "../../engine";
 import type { ToolCall, Verdict } from "../../plan/authorize";
+import { blame, byKey, type Difference, type Direction, type Outcome } from "../../plan/compare/plans";
 import type { Plan } from "../../plan/plan";
 import { GATE_CODES } from "../../plan/resolve";
-import { propertiesOf } from "../../specs/parameters";
-import { isLooser } from "../../specs/strictness";
 import { CALLERS, type Caller } from "../../step/types";
 
-/** One tool in one plan. */
-export interface Side {
-  readonly plan: Plan;
-  readonly index: number;
-}
-
-/** Something that calls face on one side only. */
-export interface Check {
-  readonly words: string;
-  readonly rule?: string;
-}
-
-interface Terms {
-  readonly bound: JsonObject;
-  readonly omitted: readonly string[];
-  readonly patched: readonly string[];
-  readonly schemas: JsonObject;
-  isSent(name: string): boolean;
-}
-
-function termsOf({ plan: { result }, index }: Side): Terms {
-  const { patch, spec } = result.tools[index]!;
-  const { bound, parameters } = result.calls.terms(index, "model");
-  const omitted = (patch?.omitParameters ?? []).filter((name) => parameters.includes(name));
-  const isSent = (name: string): boolean => !Object.hasOwn(bound, name) && !omitted.includes(name);
-  return {
-    bound,
-    omitted,
-    isSent,
-    patched: Object.keys(patch?.parameters ?? {}),
-    schemas: propertiesOf(spec!.ownSchema),
-  };
-}
-
-/** What rules ask of the tool's parameters on one side, and ask less of on the other. */
-export function limitsOnlyIn(strict: Side, lax: Side): Check[] {
-  const [was, is] = [termsOf(strict), termsOf(lax)];
-  const isWeaker = (name: string): boolean =>
-    was.isSent(name) && is.isSent(name) && isLooser(own(is.schemas, name), own(was.schemas, name));
-  return [
-    ...Object.entries(was.bound).flatMap(([name, value]) =>
-      isEqual(value, own(is.bound, name))
-        ? []
-        : `${Object.hasOwn(is.bound, name) ? "that value of the" : "a"} bound ${quote(name)}`,
-    ),
-    ...was.omitted
-      .filter((name) => !Object.hasOwn(was.bound, name) && is.isSent(name))
-      .map((name) => `an omitted ${quote(name)}`),
-    ...was.patched.filter(isWeaker).map((name) => `a constraint on ${quote(name)}`),
-  ].map((words) => ({ words }));
-}
-
-/** With no call to try, it can tell only that a call rule comes or goes. */
-export function rulesOnlyIn(strict: Side, lax: Side): Check[] {
-  const checks = ({ plan, index }: Side): Check[] =>
-    plan.result.calls.rules(index).map(({ decision, rule }) => ({ words: `a rule that may ${decision}`, rule }));
-  return differenceBy(checks(strict), checks(lax), JSON.stringify);
-}
-
-export interface Tried {
+interface Tried {
   readonly call: ToolCall;
   readonly verdict: Verdict;
 }
@@ -81,7 +19,7 @@ const RANKS = { deny: 0, ask: 1, allow: 2 };
 const rankOf = ({ verdict }: Tried): number => RANKS[verdict.decision];
 
 /** Each caller's call. A searchable tool counts as loaded, since the model can load it. */
-export function tryCalls(plan: Plan, tool: PlannedTool, calls: NonNullable<Trial["calls"]>): Promise<Tried[]> {
+function tryCalls(plan: Plan, tool: PlannedTool, calls: NonNullable<Trial["calls"]>): Promise<Tried[]> {
   return Promise.all(
     CALLERS.map(async (caller) => {
       const call = calls.callOf(tool, caller);
@@ -91,7 +29,7 @@ export function tryCalls(plan: Plan, tool: PlannedTool, calls: NonNullable<Trial
 }
 
 /** A call that fares better on the lax side: by a caller that has the tool on both, by the host, or by the model in whatever way. */
-export function betterCall(strict: readonly Tried[], lax: readonly Tried[]): [strict: Tried, lax: Tried] | undefined {
+function betterCall(strict: readonly Tried[], lax: readonly Tried[]): [strict: Tried, lax: Tried] | undefined {
   const best = (tried: readonly Tried[], callers: readonly Caller[]): Tried =>
     maxBy(
       tried.filter(({ call }) => callers.includes(call.caller!)),
@@ -109,4 +47,34 @@ export function betterCall(strict: readonly Tried[], lax: readonly Tried[]): [st
   return groups
     .map((callers): [Tried, Tried] => [best(strict, callers), best(lax, callers)])
     .find(([a, b]) => rankOf(b) > rankOf(a));
+}
+
+/** How one call, by each caller, is decided in two plans. */
+export async function compareCalls(
+  before: Outcome,
+  after: Outcome,
+  calls: NonNullable<Trial["calls"]>,
+  changed: ReadonlySet<string>,
+): Promise<Difference[]> {
+  if (before instanceof SpecplanError || after instanceof SpecplanError) return [];
+  const sides = [before, after].map((plan) =>
+    [...byKey(plan).values()].find(({ tool }) => tool.names.key === calls.key),
+  );
+  const [was, is] = await Promise.all(
+    sides.map(async (side, at) => {
+      const { tool } = side ?? sides[1 - at] ?? {};
+      return tool ? tryCalls(at === 0 ? before : after, tool, calls) : undefined;
+    }),
+  );
+  if (!was || !is) return [];
+  const pairs = { widened: betterCall(was, is), narrowed: betterCall(is, was)?.toReversed() };
+  return Object.entries(pairs).flatMap(([direction, pair]) => {
+    const [from, to] = pair ?? [];
+    if (!from || !to) return [];
+    const { call } = direction === "widened" ? to : from;
+    const note = `${call.caller === "host" ? "the host's calls" : "calls"} move from ${from.verdict.decision} to ${to.verdict.decision}`;
+    const rules = [from, to].flatMap(({ verdict }) => verdict.reason?.rule ?? []);
+    const rule = rules.find((each) => changed.has(each)) ?? blame(compact(sides), changed, rules[0]);
+    return { tool: calls.key, direction: direction as Direction, gained: [], lost: [], note, rule, call };
+  });
 }

@@ -1,5 +1,5 @@
 import type { Policy } from "../../policy/model";
-import type { Difference } from "./compare-plans";
+import type { Difference } from "../../plan/compare/plans";
 
 /** Each lock, with the layers that may weaken it. */
 function locksOf({ locks, layers }: Policy): Map<string, number> {

@@ -1,25 +1,33 @@
 import omit from "lodash/omit";
 import { DEFAULT_TIMEOUT_MS } from "../../analysis/asking";
 import { compareReleases, type Trial, type Verdicts, type Witness } from "../../analysis/compare";
-import { DIRECTIONS, type Direction } from "../../analysis/differences";
-import { attempt, type Outcome } from "../../analysis/replay";
 import { getOrInsert } from "../../common/caches";
 import { SpecplanError } from "../../common/errors";
 import type { JsonObject } from "../../common/json";
+import { changedRules } from "../../plan/compare/changed-rules";
+import {
+  attempt,
+  comparePlans,
+  DIRECTIONS,
+  type Difference,
+  type Direction,
+  type Outcome,
+} from "../../plan/compare/plans";
 import { PlanMaker } from "../../plan/make-plan";
 import { factsReadBy, withKeyFacts } from "../../policy/model";
 import type { Release } from "../../policy/store";
 import { prepareCatalog } from "../../step/catalog";
 import type { Catalog } from "../../step/types";
-import { changedRules } from "./changed-rules";
+import { compareCalls } from "./compare-calls";
 import { compareLocks } from "./compare-locks";
-import { compareCalls, comparePlans, type Difference } from "./compare-plans";
 
 /** The tools that change in one way, by one rule. */
 export interface Effect extends Omit<Difference, "tool"> {
   readonly tools: string[];
   /** A step that shows it, or the name of a given step that does. A lock needs none. */
   readonly example?: JsonObject | string;
+  /** Where a scoped toggle has an end: a time at which the example shows it. */
+  readonly at?: string;
 }
 
 export const KINDS = ["widened", "narrowed", "any"] as const;
@@ -62,8 +70,8 @@ const identityOf = ({ direction, gained, lost, note, rule }: Difference): string
 class Findings implements Witness {
   readonly effects = new Map<string, Effect>();
   readonly fired = new Set<string>();
-  /** What the solver's steps say besides their tools. */
-  readonly settings = new Set<string>();
+  /** What the solver's steps say besides their tools, each with its moment. */
+  readonly settings = new Map<string, number | undefined>();
   derivedSteps = 0;
   readonly #maker = new PlanMaker();
 
@@ -72,11 +80,11 @@ class Findings implements Witness {
     private readonly changed: ReadonlySet<string>,
   ) {}
 
-  async plan(step: unknown): Promise<[Outcome, Outcome]> {
+  async plan(step: unknown, now = Date.now()): Promise<[Outcome, Outcome]> {
     const [before, after] = this.releases;
     const outcomes: [Outcome, Outcome] = [
-      await attempt(this.#maker.make(before, step)),
-      await attempt(this.#maker.make(after, step)),
+      await attempt(this.#maker.make(before, step, now)),
+      await attempt(this.#maker.make(after, step, now)),
     ];
     for (const outcome of outcomes) {
       const fired =
@@ -86,13 +94,14 @@ class Findings implements Witness {
     return outcomes;
   }
 
-  record(differences: readonly Difference[], example?: Effect["example"]): void {
+  record(differences: readonly Difference[], example?: Effect["example"], now?: number): void {
     for (const difference of differences) {
       const { tool, ...rest } = difference;
       const { tools } = getOrInsert(this.effects, identityOf(difference), (): Effect => ({
         ...rest,
         tools: [],
         example,
+        ...(now !== undefined && { at: new Date(now).toISOString() }),
       }));
       if (tool !== null && !tools.includes(tool)) tools.push(tool);
       if (difference.call) this.fired.add(difference.rule);
@@ -106,17 +115,17 @@ class Findings implements Witness {
     );
   }
 
-  async replay({ direction, step, calls }: Trial): ReturnType<Witness["replay"]> {
-    const outcomes = await this.plan(step);
+  async replay({ direction, step, now, calls }: Trial): ReturnType<Witness["replay"]> {
+    const outcomes = await this.plan(step, now);
     const differences = [
       ...comparePlans(...outcomes, this.changed),
       ...(calls ? await compareCalls(...outcomes, calls, this.changed) : []),
     ];
     const known = this.effects.size;
     if (!differences.some((each) => each.direction === direction)) return undefined;
-    this.record(differences, step);
+    this.record(differences, step, now);
     this.derivedSteps++;
-    this.settings.add(JSON.stringify(omit(step, "mcp", "extensionTools", "dynamicTools")));
+    this.settings.set(JSON.stringify(omit(step, "mcp", "extensionTools", "dynamicTools")), now);
     return { isNews: this.effects.size > known };
   }
 }
@@ -151,9 +160,9 @@ export async function diff(before: Release, after: Release, options: DiffOptions
   const mcp = Object.fromEntries(
     Object.entries(catalogs).map(([server, catalog]) => [server, prepareCatalog(catalog)]),
   );
-  for (const setting of Object.keys(mcp).length > 0 ? findings.settings : []) {
-    const outcomes = await findings.plan({ ...(JSON.parse(setting) as JsonObject), mcp });
-    findings.record(comparePlans(...outcomes, names), `${setting} with the given catalogs`);
+  for (const [setting, now] of Object.keys(mcp).length > 0 ? findings.settings : []) {
+    const outcomes = await findings.plan({ ...(JSON.parse(setting) as JsonObject), mcp }, now);
+    findings.record(comparePlans(...outcomes, names), `${setting} with the given catalogs`, now);
   }
   findings.record(compareLocks(before.policy, after.policy));
 

@@ -23,8 +23,8 @@ const subject = ({ tools, example }: Effect): string =>
   some(tools) || (example === undefined ? "any that it holds" : "the whole plan");
 
 /** What shows the effect, by label. */
-function evidenceOf({ example, call }: Effect): [label: string, text: string][] {
-  return Object.entries({ example, call }).flatMap(([label, part]): [string, string][] =>
+function evidenceOf({ example, at, call }: Effect): [label: string, text: string][] {
+  return Object.entries({ example, at, call }).flatMap(([label, part]): [string, string][] =>
     part === undefined ? [] : [[label, typeof part === "string" ? part : JSON.stringify(part)]],
   );
 }
@@ -81,7 +81,7 @@ export function diffMarkdown(report: DiffReport): string {
     `### ${effect.direction}: ${markdownText(headline(effect))}`,
     `Tools: ${markdownText(subject(effect))}`,
     ...evidenceOf(effect).flatMap(([label, text]) => [
-      `Example ${label === "call" ? label : "step"}:`,
+      `Example ${{ example: "step", at: "time" }[label] ?? label}:`,
       `    ${printable(text)}`,
     ]),
   ]);

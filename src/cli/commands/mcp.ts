@@ -2,16 +2,15 @@ import type { Command } from "commander";
 import { Gateway } from "../../integrations/gateway/gateway";
 import { serveOnStdio } from "../../integrations/gateway/stdio";
 import { watchSteps } from "../../integrations/gateway/steps";
-import { createPlanner } from "../../plan/planner";
 import { accessCheck, onlyToken } from "../../server/access";
 import { EXIT, misuse, type ExitCode } from "../output";
-import { addressOf, openLog, readToken, stopSignal, type ServingOptions } from "../serving";
-import type { PolicyOptions } from "../stack";
+import { addressOf, openLog, reloadOnHangUp, stopSignal, watchingPlanner, type ServingOptions } from "../serving";
+import { readToken } from "../token";
 
 const PACK = "portable-gateway";
 const OF_HTTP = ["host", "tokenFile", "callers", "maxBody", "maxSessions", "idle"];
 
-export interface McpOptions extends PolicyOptions, Omit<ServingOptions, "port"> {
+export interface McpOptions extends Omit<ServingOptions, "port"> {
   readonly port?: number;
   readonly step?: string;
   readonly callers?: string;
@@ -21,23 +20,23 @@ export interface McpOptions extends PolicyOptions, Omit<ServingOptions, "port"> 
 }
 
 export async function mcp(list: string, options: McpOptions, command: Command): Promise<ExitCode> {
-  const { rules = [], toggles, port, callers, maxSessions } = options;
+  const { port, callers, maxSessions } = options;
   const stray = command.options.find(
     (option) =>
       OF_HTTP.includes(option.attributeName()) && command.getOptionValueSource(option.attributeName()) === "cli",
   );
   if (port === undefined && stray) throw misuse(`${stray.long} is for HTTP. Give --port too.`);
   const address = addressOf({ ...options, port: port ?? 0 });
-  const planner = await createPlanner({ rules: [PACK, ...rules], toggles, watch: true });
+  const planner = watchingPlanner(options, [PACK]);
   const steps = watchSteps(options.step, callers);
-  const tokens =
-    callers === undefined
-      ? onlyToken(readToken(options.tokenFile))
-      : { has: (hash: string) => steps.current.callers!.has(hash) };
-  const checkAccess = accessCheck(address.host, tokens);
+  const token = onlyToken(readToken(options.tokenFile));
+  const ofCallers = { has: (hash: string) => steps.current.callers!.has(hash) };
+  const checkAccess = accessCheck(address.host, callers === undefined ? token : ofCallers);
+  const checkOperator = accessCheck(address.host, callers === undefined ? token : (token ?? new Set()));
   const log = openLog(options.logLevel, port === undefined ? "stderr" : "stdout");
 
   const stopped = stopSignal();
+  reloadOnHangUp(planner, steps, log);
   const gateway = new Gateway({ list, planner, steps, log, waitMs: options.wait * 1000 });
   try {
     if (port === undefined) {
@@ -45,11 +44,15 @@ export async function mcp(list: string, options: McpOptions, command: Command): 
       await serveOnStdio(gateway, stopped);
     } else {
       const { serveOnHttp } = await import("../../integrations/gateway/http.js");
-      const server = await serveOnHttp(gateway, { ...address, checkAccess, maxSessions, idleMs: options.idle * 1000 });
-      log.info({ url: server.url, revision: planner.revision }, `listening on ${server.url}`);
+      const server = await serveOnHttp(gateway, {
+        ...address,
+        checkAccess,
+        checkOperator,
+        maxSessions,
+        idleMs: options.idle * 1000,
+      });
       gateway.open();
       await stopped;
-      log.info("draining");
       await server.drain();
     }
   } finally {

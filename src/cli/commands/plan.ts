@@ -1,8 +1,9 @@
+import { summarise } from "../../common/diagnostics";
 import { readDocument } from "../../common/files";
 import { isArray, isObject } from "../../common/json";
 import { quote } from "../../common/text";
 import type { Plan, PlanJson } from "../../plan/plan";
-import { createPlanner } from "../../plan/planner";
+import { Planner } from "../../plan/planner";
 import { APIS, type Api, type Caller, type Step } from "../../step/types";
 import { EXIT, misuse, note, print, printJson, type ExitCode } from "../output";
 import { planTable } from "../plan-table";
@@ -26,7 +27,8 @@ async function planFrom(file: string | undefined, options: PlanOptions): Promise
   const named = APIS.find((api) => api === options.format);
   if (named && options.api && named !== options.api)
     throw misuse(`--format ${named} and --api ${options.api} name different APIs.`);
-  const planner = await createPlanner({ rules: options.rules, toggles: options.toggles });
+  const planner = new Planner({ rules: options.rules, toggles: options.toggles });
+  for (const warning of planner.status().warnings) note(summarise(warning));
   const input = await readStepInput(file, { ...options, api: named ?? options.api });
   return planner.plan(input.step as Step).catch((error: unknown) => {
     throw input.locate(error);

@@ -53,7 +53,7 @@ function linesOf(found: InvariantResult, stack: readonly string[], files: readon
   const head = `${found.result.padEnd(8)} ${found.name}`;
   if (found.result !== "refuted") return [head, ...(found.result === "unknown" ? [`  ${found.reason}`] : [])];
   const { example, explanation, description, never } = found;
-  const parts = Object.entries({ step: example.step, call: example.call, toggles: example.toggles });
+  const parts = Object.entries({ step: example.step, call: example.call, at: example.at, toggles: example.toggles });
   return [
     head,
     ...(description ? [`  claim    ${description}`] : []),

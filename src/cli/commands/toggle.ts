@@ -1,172 +1,140 @@
-import { diff } from "../../authoring/diff/diff";
-import { effectLines } from "../../authoring/diff/report";
-import { unusedEntries } from "../../authoring/name-checks";
-import { editToggles, isAlwaysSafe, isList, type EditResult, type ToggleEdit } from "../../authoring/toggle-file";
-import { formatDiagnostic } from "../../common/diagnostics";
+import { existsSync } from "node:fs";
+import { isAlwaysSafe, type Change } from "../../authoring/toggles/edits";
+import { editToggles } from "../../authoring/toggles/file";
+import { readJournal } from "../../authoring/toggles/journal";
+import { statusUrlOf, type Wanted } from "../../authoring/toggles/replicas";
+import { formatDiagnostic, type Diagnostic } from "../../common/diagnostics";
 import { InvalidPolicyError, messageOf, SpecplanError } from "../../common/errors";
 import { didYouMean, suggest } from "../../common/suggest";
-import { printable, quote } from "../../common/text";
-import { PlanMaker } from "../../plan/make-plan";
+import { quote } from "../../common/text";
 import { inspectPolicy } from "../../policy/load";
-import type { Policy } from "../../policy/model";
 import { Sources } from "../../policy/sources";
 import { releaseOf } from "../../policy/store";
-import { NAME_LISTS, VALUE_PREFIX } from "../../policy/terms";
-import {
-  diagnoseToggles,
-  mergeToggles,
-  salvageLists,
-  SWITCHES,
-  togglesProblems,
-  togglesRevision,
-  type Toggles,
-} from "../../policy/toggles";
-import { aliasesOf } from "../../specs/spellings";
-import { EXIT, misuse, note, print, type ExitCode } from "../output";
+import { mergeToggles } from "../../policy/toggles";
+import { diagnoseToggles, togglesProblems } from "../../policy/toggles/checks";
+import { itemsOf, keyOf } from "../../policy/toggles/items";
+import { EXIT, misuse, note, printJson, type ExitCode } from "../output";
 import { readStepInput, readSteps } from "../step-input";
+import { intentOf, ITEM_ACTIONS, type Intent } from "../toggle/actions";
+import { Files } from "../toggle/files";
+import * as report from "../toggle/reports";
+import { SCOPE_FLAGS, type ScopeOptions } from "../toggle/scope-flags";
+import { allHave } from "../toggle/wait";
+import { readToken } from "../token";
 
-export interface ToggleOptions {
+export interface ToggleOptions extends ScopeOptions {
   readonly rules?: string[];
-  readonly toggles: string;
+  readonly toggles: string[];
+  readonly edit?: string;
   readonly step?: string[];
   readonly mcp?: string[];
   readonly dryRun?: boolean;
+  readonly wait?: string[];
+  readonly timeout: number;
+  readonly tokenFile?: string;
+  readonly format: "text" | "json";
 }
 
-const ACTIONS = ["show", "set", "unset", ...NAME_LISTS.flatMap((list) => [list, `un${list}`])];
-const FLAGS = new Map([
-  ["true", true],
-  ["on", true],
-  ["false", false],
-  ["off", false],
-]);
+const NAMED_ACTIONS = ["scope", "drop"];
+const PLAIN_ACTIONS = ["show", "history", "undo", "prune", "restore"];
+const ACTIONS = [...ITEM_ACTIONS, ...NAMED_ACTIONS, ...PLAIN_ACTIONS];
 
-/** What is typed is text for a string value, and JSON for any other. */
-function valueOf(key: string, text: string, policy: Policy | undefined): unknown {
-  if (key.startsWith(VALUE_PREFIX) && policy?.facts.get(key)?.type === "string") return text;
-  try {
-    return FLAGS.get(text) ?? JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
-
-function editsOf(action: string, args: readonly string[], policy: Policy | undefined): ToggleEdit[] {
-  if (isList(args[0]) && action.endsWith("set")) return editsOf(action.replace("set", args[0]), args.slice(1), policy);
-  const list = action.replace(/^un/, "");
-  if (args.length === 0)
-    throw misuse(
-      `toggle ${action} needs ${isList(list) ? "a glob" : "a key, such as features.NAME, values.NAME or rules.NAME"}.`,
-    );
-  if (isList(list)) return args.map((name) => ({ section: list, name, value: action === list || undefined }));
-
-  const pairs = action === "set" && args.length === 2 && !args[0]!.includes("=") ? [args.join("=")] : args;
-  return pairs.map((pair) => {
-    const [, key = pair, text] = (action === "set" && /^([^=]*)=(.*)$/s.exec(pair)) || [];
-    const section = SWITCHES.find((kind) => key.startsWith(`${kind}.`));
-    if (!section) throw misuse(`A key is features.NAME, values.NAME or rules.NAME, not ${quote(key)}.`);
-    if (action === "set" && text === undefined) throw misuse(`Give ${quote(key)} a value: toggle set KEY VALUE.`);
-    return {
-      section,
-      name: key.slice(section.length + 1),
-      value: text === undefined ? undefined : valueOf(key, text, policy),
-    };
-  });
-}
-
-function printRevisions(toggles: Toggles, policy: Policy | undefined): void {
-  print(`togglesRevision ${togglesRevision(mergeToggles([toggles]))}`);
-  if (policy)
-    print(
-      printable(
-        `revision        ${releaseOf(policy, [toggles]).revision}   (with ${policy.layers.map(({ name }) => name).join(", ")})`,
-      ),
-    );
-}
-
-function show(file: string, policy: Policy | undefined): ExitCode {
-  const document = new Sources().read(file, file, false);
-  const diagnostics = diagnoseToggles(document, policy);
-  if (togglesProblems(document.value).length > 0) throw new InvalidPolicyError(diagnostics);
-  const toggles = mergeToggles([document.value as Toggles]);
-  const lines = [
-    ...SWITCHES.flatMap((kind) =>
-      Object.entries(toggles[kind]).map(([name, value]) => `${kind}.${name} = ${quote(value)}`),
-    ),
-    ...NAME_LISTS.flatMap((list) => (toggles[list] ?? []).map((glob) => `${list} ${quote(glob)}`)),
-  ];
-  print(lines.map(printable).join("\n") || "No toggle is set.");
-  if (diagnostics.length > 0) throw new InvalidPolicyError(diagnostics);
-  printRevisions(toggles, policy);
-  return EXIT.ok;
-}
-
-async function preview(
-  { before, after }: EditResult,
-  steps: ReadonlyMap<string, unknown>,
-  policy: Policy,
-): Promise<void> {
-  const usable = (value: unknown): Toggles =>
-    togglesProblems(value).length === 0 ? (value as Toggles) : salvageLists(value);
-  const is = releaseOf(policy, [usable(after.value)]);
-  const { effects } = await diff(releaseOf(policy, [usable(before.value)]), is, { steps, derive: false });
-  print(effectLines(effects, steps.size > 1).join("\n"));
-
-  const maker = new PlanMaker();
-  const plans = await Promise.all([...steps.values()].map((step) => maker.make(is, step)));
-  const tools = plans.flatMap(({ result }) => result.tools);
-  const names = [
-    ...tools.flatMap(aliasesOf),
-    ...plans.flatMap(({ servers }) => servers.map(({ name }) => `${name}/*`)),
-  ];
-  for (const list of NAME_LISTS) {
-    for (const glob of unusedEntries(is.toggles[list] ?? [], tools, policy))
-      note(
-        `warning: The ${list} ${quote(glob)} matches no tool in the given steps and catalogs.${didYouMean(suggest(glob, names))}`,
-      );
-  }
-}
-
-export async function toggle(action: string, args: string[], options: ToggleOptions): Promise<ExitCode> {
+function checkUsage(action: string, args: readonly string[], options: ToggleOptions): void {
   if (!ACTIONS.includes(action))
     throw misuse(`The actions are ${ACTIONS.join(", ")}, not ${quote(action)}.${didYouMean(suggest(action, ACTIONS))}`);
-  const { toggles: file, step = [], mcp, dryRun } = options;
-  const loaded = inspectPolicy(options.rules ?? []);
-  const policy = loaded.diagnostics.length === 0 ? loaded.policy : undefined;
-  const edits = action === "show" ? [] : editsOf(action, args, policy);
-  // The kill switch must work while a rule file is broken. Other toggles cannot be checked then.
-  if (!policy && !edits.every(isAlwaysSafe)) throw new InvalidPolicyError(loaded.diagnostics);
-  if (!policy)
-    note(
-      `${formatDiagnostic(loaded.diagnostics[0]!)}\nwarning: The rules do not load, so names in the toggles are not checked.`,
-    );
-  if (action === "show") return show(file, policy);
+  if (NAMED_ACTIONS.includes(action) && args.length === 0)
+    throw misuse(`toggle ${action} needs the name of a scoped entry. toggle show lists them.`);
+  if (PLAIN_ACTIONS.includes(action) && action !== "show" && args.length > 0)
+    throw misuse(`toggle ${action} takes no argument.`);
+  const flag = SCOPE_FLAGS.find((each) => options[each] !== undefined);
+  if (flag && !ITEM_ACTIONS.includes(action) && (action !== "scope" || flag === "name"))
+    throw misuse(`toggle ${action} takes no --${flag}.`);
+  if (options.edit !== undefined && !options.toggles.includes(options.edit))
+    throw misuse("--edit names one of the files that --toggles gives.");
+}
 
+function show(files: Files, { format }: ToggleOptions): Wanted {
+  const document = new Sources().read(files.file, files.file, false);
+  const diagnostics = diagnoseToggles(document, files.policy);
+  if (togglesProblems(document.value).length > 0) throw new InvalidPolicyError(diagnostics);
+  const [toggles, revisions] = [mergeToggles(files.parts(document.value)), files.revisionsOf(document.value)];
+  if (format === "json") printJson({ ...revisions, toggles });
+  else report.printLines(report.toggleLines(toggles));
+  if (diagnostics.length > 0) throw new InvalidPolicyError(diagnostics);
+  if (format === "text") report.printRevisions(revisions, files.policy);
+  return { togglesRevision: revisions.togglesRevision, changes: [] };
+}
+
+async function change(
+  action: string,
+  args: readonly string[],
+  options: ToggleOptions,
+  files: Files,
+  ruleErrors: readonly Diagnostic[],
+): Promise<Wanted & { isPartial: boolean }> {
+  const [{ file, policy, revisionsOf }, { step = [], mcp, reason, dryRun = false }] = [files, options];
   const steps = await readSteps(step, { mcp });
   if (mcp && steps.size === 0) steps.set("the catalogs", (await readStepInput(undefined, { mcp })).step);
-  const result = await editToggles(file, edits, policy, dryRun);
-  print(
-    printable(
-      dryRun
-        ? "A dry run: nothing was written."
-        : result.after === result.before
-          ? `${file} has that already.`
-          : `${result.created ? "Created" : "Updated"} ${file}.`,
-    ),
-  );
-  if (result.remaining.length > 0) {
-    note(result.remaining.map((diagnostic) => formatDiagnostic({ ...diagnostic, severity: "warning" })).join("\n"));
-    note(
-      "warning: If --rules names the service's own stack, the service keeps its last good toggles and adds only new deny and ask entries, until these are mended.",
-    );
-  }
-  if (togglesProblems(result.after.value).length === 0)
-    printRevisions(result.after.value as Toggles, result.remaining.length === 0 ? policy : undefined);
+
+  let intent: Intent = { edits: [] };
+  const result = await editToggles(file, {
+    ...{ action, reason, policy, dryRun, revisionsOf },
+    editsFor(before, journal) {
+      intent = intentOf(action, args, options, policy, before, journal);
+      // The kill switch must work while a rule file is broken. Other toggles cannot be checked then.
+      if (!policy && !intent.edits.every(isAlwaysSafe)) throw new InvalidPolicyError(ruleErrors);
+      return { edits: intent.edits, undoes: intent.undone?.entry.id };
+    },
+  });
+  const { before, after, edits, changes } = result;
+  const isPlain = !intent.undone && edits.every(({ scope }) => scope === undefined);
+  report.printLines([
+    report.headline(action, result, dryRun),
+    ...(intent.undone ? [`It takes back change ${intent.undone.entry.id}, by ${intent.undone.entry.user}:`] : []),
+    ...(isPlain ? [] : report.changeLines(changes)),
+  ]);
+  for (const warning of report.warningsOf(result, intent)) note(warning);
+  report.warnOfOverlaps(edits, mergeToggles(files.parts(after.value)));
+  report.printRevisions(revisionsOf(after.value), policy);
   if (policy && steps.size > 0) {
-    await preview(result, steps, policy).catch((error: unknown) => {
+    const [was, is] = [before, after].map(({ value }) => releaseOf(policy, files.parts(value)));
+    await report.preview(was!, is!, steps).catch((error: unknown) => {
       if (!(error instanceof SpecplanError)) throw error;
       note(`warning: The change cannot be shown, since a step does not plan. ${messageOf(error)}`);
     });
   }
-  return EXIT.ok;
+  // What the file had already must be in force too.
+  const items = itemsOf(after.value);
+  const asked = edits.flatMap((edit): Change[] => {
+    const { value, ...place } = items.get(keyOf(edit)) ?? {};
+    return value === undefined ? [] : [{ ...place, to: value }];
+  });
+  const isPartial = Boolean(intent.undone?.kept.length);
+  return { togglesRevision: revisionsOf(after.value).togglesRevision, changes: [...changes, ...asked], isPartial };
+}
+
+export async function toggle(action: string, args: string[], options: ToggleOptions): Promise<ExitCode> {
+  checkUsage(action, args, options);
+  const file = options.edit ?? options.toggles.at(-1)!;
+  if (![...ITEM_ACTIONS, "show"].includes(action) && !existsSync(file) && !readJournal(file))
+    throw misuse(`There is no file ${file}, and no journal of it.`);
+  if (action === "history") {
+    const journal = readJournal(file);
+    if (options.format === "json") printJson({ entries: journal?.entries ?? [] });
+    else report.printLines(report.historyLines(journal));
+    return EXIT.ok;
+  }
+  const replicas = new Map(options.wait?.map((given) => [given, statusUrlOf(given)]));
+  const token = replicas.size > 0 ? readToken(options.tokenFile) : undefined;
+  const { policy, diagnostics } = inspectPolicy(options.rules ?? []);
+  if (diagnostics.length > 0)
+    note(
+      `${formatDiagnostic(diagnostics[0]!)}\nwarning: The rules do not load, so names in the toggles are not checked.`,
+    );
+  const files = new Files(options.toggles, file, diagnostics.length === 0 ? policy : undefined);
+  const { isPartial, ...wanted } =
+    action === "show"
+      ? { ...show(files, options), isPartial: false }
+      : await change(action, args, options, files, diagnostics);
+  return (await allHave(replicas, wanted, token, options.timeout)) && !isPartial ? EXIT.ok : EXIT.finding;
 }

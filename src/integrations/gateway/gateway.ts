@@ -1,6 +1,5 @@
 // What both transports serve: the servers, the policy, and a seat for each history.
 import { setImmediate } from "node:timers/promises";
-import type { Logger } from "pino";
 import { Gauge } from "prom-client";
 import { atMost } from "../../common/abort";
 import { SpecplanError } from "../../common/errors";
@@ -8,6 +7,7 @@ import { newTexts } from "../../common/repeats";
 import type { Plan } from "../../plan/plan";
 import type { Planner } from "../../plan/planner";
 import { createSandbox } from "../../sandbox";
+import type { Log } from "../../server/log";
 import { Telemetry } from "../../server/telemetry";
 import type { Watched } from "../../server/watched";
 import { Line } from "../../common/line";
@@ -22,13 +22,14 @@ import type { Steps } from "./steps";
 
 /** A client has a limit of its own, and cancels. This one is for a client that has gone. */
 const CALL_MS = 600_000;
+const END_POLL_MS = 250;
 
 export interface GatewayOptions {
   /** The path of the server list. */
   readonly list: string;
   readonly planner: Planner;
   readonly steps: Watched<Steps>;
-  readonly log: Logger;
+  readonly log: Log;
   /** How long lists and calls wait for servers that are still starting. */
   readonly waitMs: number;
 }
@@ -46,6 +47,7 @@ export class Gateway implements House {
   readonly #refreshes = new Line();
   #open = (): void => undefined;
   #isRefreshDue = false;
+  readonly #ends: NodeJS.Timeout;
 
   constructor({ list, planner, steps, log, waitMs }: GatewayOptions) {
     [this.planner, this.steps] = [planner, steps];
@@ -62,7 +64,17 @@ export class Gateway implements House {
     this.ready = opened.then(() => atMost(started, waitMs));
     planner.on("reload", () => this.#refresh());
     steps.onReload(() => this.#refresh());
+    this.#ends = this.#watchEnds();
     this.#addMetrics();
+  }
+
+  /** A scoped toggle runs out with no change to any file. The clock may be set, so it is asked again and again. */
+  #watchEnds(): NodeJS.Timeout {
+    let next = this.planner.nextEnd();
+    return setInterval(() => {
+      const earlier = next;
+      if ((next = this.planner.nextEnd()) !== earlier) this.#refresh();
+    }, END_POLL_MS).unref();
   }
 
   /** Starts the servers. That waits until clients can be served, so that a port which is taken starts none. */
@@ -94,6 +106,7 @@ export class Gateway implements House {
   }
 
   async close(): Promise<void> {
+    clearInterval(this.#ends);
     this.cancelCalls();
     await Promise.all([this.servers.close(), this.sandbox.close()]);
   }
@@ -120,7 +133,7 @@ export class Gateway implements House {
       name: "specplan_server_up",
       help: "1 while an MCP server is ready.",
       labelNames: ["server"],
-      registers: [this.telemetry.registry],
+      registers: [this.telemetry.metrics.registry],
       collect() {
         for (const [server, { status }] of Object.entries(servers.catalogs))
           this.set({ server }, Number(status === "ready"));

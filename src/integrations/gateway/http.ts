@@ -12,7 +12,16 @@ import { getOrInsert } from "../../common/caches";
 import { SpecplanError } from "../../common/errors";
 import { isObject } from "../../common/json";
 import { checkOrigin, type accessCheck } from "../../server/access";
-import { DRAIN_MS, listen, PROBES, SAFE_HEADERS, type Address, type RunningServer } from "../../server/listen";
+import {
+  DRAIN_MS,
+  listen,
+  PROBES,
+  REQUEST_ID,
+  SAFE_HEADERS,
+  type Address,
+  type RunningServer,
+} from "../../server/listen";
+import { addStatusRoutes, STATUS_ROUTES } from "../../server/status";
 import type { Gateway } from "./gateway";
 import { HttpSessions, type SessionLimits } from "./http-sessions";
 import { serverFor } from "./protocol";
@@ -20,12 +29,18 @@ import type { Seat } from "./seat";
 
 export interface HttpOptions extends Address, SessionLimits {
   readonly checkAccess: ReturnType<typeof accessCheck>;
+  /** For the status, which tells of every caller's policy. */
+  readonly checkOperator: ReturnType<typeof accessCheck>;
 }
 
 /** What the SDK reads of a request. The token is no part of it. */
-function webRequest({ method, headers }: FastifyRequest, signal?: AbortSignal): Request {
+function webRequest({ method, headers, id }: FastifyRequest, signal?: AbortSignal): Request {
   const read = Object.entries(headers).filter(([name]) => /^(mcp-|accept$|content-type$)/.test(name));
-  return new Request("http://localhost/mcp", { method, headers: read as [string, string][], signal });
+  return new Request("http://localhost/mcp", {
+    method,
+    headers: [...(read as [string, string][]), [REQUEST_ID, id]],
+    signal,
+  });
 }
 
 async function write({ status, headers, body }: Response, out: ServerResponse): Promise<void> {
@@ -64,6 +79,7 @@ class Endpoint {
       ? await this.#inSession(web, parsedBody, out, owner)
       : await this.#handlerFor(owner).fetch(webRequest(request, signalOf(out)), { parsedBody });
     reply.hijack();
+    out.setHeader(REQUEST_ID, request.id);
     await write(response, out);
   }
 
@@ -117,7 +133,7 @@ export async function serveOnHttp(gateway: Gateway, options: HttpOptions): Promi
   new Gauge({
     name: "specplan_sessions",
     help: "MCP sessions that are open.",
-    registers: [telemetry.registry],
+    registers: [telemetry.metrics.registry],
     collect() {
       this.set(endpoint.sessions.all.size);
     },
@@ -125,12 +141,14 @@ export async function serveOnHttp(gateway: Gateway, options: HttpOptions): Promi
 
   const server = await listen(options, {
     telemetry,
+    path: "/mcp",
     hint: "MCP is at /mcp.",
     admit(request, route) {
       checkOrigin(options.host, request);
-      options.checkAccess(request, PROBES.includes(route));
+      (STATUS_ROUTES.includes(route) ? options.checkOperator : options.checkAccess)(request, PROBES.includes(route));
     },
     addRoutes(app) {
+      addStatusRoutes(app, gateway.planner, () => ({ stepsError: steps.lastError }));
       // Some clients send a content type with no body.
       app.addHttpMethod("DELETE", { hasBody: false, overrideExisting: true });
       app.route({
@@ -142,7 +160,6 @@ export async function serveOnHttp(gateway: Gateway, options: HttpOptions): Promi
     },
   });
   return {
-    url: `${server.url}/mcp`,
     async drain() {
       const lastCall = setTimeout(() => gateway.cancelCalls(), DRAIN_MS - 1_000);
       const drained = server.drain();

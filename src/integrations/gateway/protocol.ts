@@ -6,11 +6,13 @@ import {
   type ClientCapabilities,
   type ProtocolEra,
   type RequestId,
+  type ServerContext,
 } from "@modelcontextprotocol/server";
 import { getOrInsert } from "../../common/caches";
 import type { JsonObject } from "../../common/json";
 import { VERSION } from "../../common/version";
 import type { ToolResult } from "../../formats/types";
+import { REQUEST_ID, requestIdOf } from "../../server/listen";
 import { askWithin, canAsk, nobody, WaitingCalls, type Rounds } from "./approval";
 import type { Exchange, Outlet, Seat } from "./seat";
 
@@ -19,13 +21,18 @@ const waiting = new WeakMap<Seat, WaitingCalls>();
 /** The client may have gone. */
 const send = (notice: Promise<void> | undefined): void => void notice?.catch(() => undefined);
 
-function exchangeOf(rounds: Rounds, mayAsk: boolean): Exchange {
+/** On stdio a request has no header, and its answer carries its JSON-RPC id. */
+const idOf = ({ http, mcpReq }: ServerContext): string =>
+  requestIdOf(http?.req?.headers.get(REQUEST_ID) ?? String(mcpReq.id));
+
+function exchangeOf(requestId: string, rounds: Rounds, mayAsk: boolean): Exchange {
   const tokenOf = (): unknown => rounds.request?._meta?.progressToken;
   const onProgress: Exchange["onProgress"] = (progress) => {
     const params = { ...progress, progressToken: tokenOf() };
     if (params.progressToken !== undefined) send(rounds.request!.notify({ method: "notifications/progress", params }));
   };
   return {
+    requestId,
     signal: rounds.signal,
     onProgress: tokenOf() === undefined ? undefined : onProgress,
     log: ({ level, data, logger }) => send(rounds.request?.log(level, data, logger)),
@@ -37,12 +44,13 @@ function exchangeOf(rounds: Rounds, mayAsk: boolean): Exchange {
 export function serverFor(seat: Seat, era: ProtocolEra, onCancel?: (id: RequestId) => void): Server {
   const capabilities = { tools: { listChanged: true }, logging: {} };
   const server = new Server({ name: "specplan", version: VERSION }, { capabilities });
-  server.setRequestHandler("tools/list", async () => ({ tools: await seat.list() }));
-  server.setRequestHandler("tools/call", async ({ params: { name, arguments: args } }, { mcpReq: request }) => {
+  server.setRequestHandler("tools/list", async (_, context) => ({ tools: await seat.list(idOf(context)) }));
+  server.setRequestHandler("tools/call", async ({ params: { name, arguments: args } }, context) => {
+    const request = context.mcpReq;
     const declared = (request.envelope as JsonObject | undefined)?.[CLIENT_CAPABILITIES_META_KEY];
     const mayAsk = canAsk(era === "modern" ? (declared as ClientCapabilities) : server.getClientCapabilities());
     const start = async (rounds: Rounds): Promise<ToolResult> => {
-      const result = await seat.call(name, args, exchangeOf(rounds, mayAsk));
+      const result = await seat.call(name, args, exchangeOf(idOf(context), rounds, mayAsk));
       return server.projectCallToolResult(result as CallToolResult, seat.outputSchemaOf(name));
     };
     if (era === "modern")

@@ -5,7 +5,7 @@ import { textResult } from "../../formats/outcome";
 import type { ToolResult } from "../../formats/types";
 import type { Plan } from "../../plan/plan";
 import { say, type Wording } from "../../policy/wording";
-import type { Telemetry } from "../../server/telemetry";
+import type { Origin, Telemetry } from "../../server/telemetry";
 import type { View } from "../../session/dispatcher";
 import { Line } from "../../common/line";
 import { createSession, type Session } from "../../session/session";
@@ -24,6 +24,7 @@ export interface Question {
 
 /** The request that a call came in. */
 export interface Exchange extends Listener {
+  readonly requestId: string;
   readonly signal: AbortSignal;
   readonly onProgress: ((progress: CallProgress) => void) | undefined;
   ask(question: Question): Promise<boolean>;
@@ -74,16 +75,15 @@ export class Seat implements User {
     const { planner, servers, sandbox } = house;
     this.#session = createSession({ planner, servers, sandbox, step });
     this.#viewNow = this.#session.follow();
-    // The answer goes out first.
-    this.#session.on("call", (event) => setImmediate(() => this.#record(event)));
     void this.refresh();
   }
 
-  async list(): Promise<Tool[]> {
+  async list(requestId: string): Promise<Tool[]> {
+    const origin = { requestId, route: "tools/list" };
     await this.house.ready;
     const since = performance.now();
-    const { plan } = await this.#view("tools/list");
-    this.house.telemetry.planned("tools/list", plan, performance.now() - since);
+    const { plan } = await this.#view(origin);
+    this.house.telemetry.planned(origin, plan, performance.now() - since);
     const { tools, digest } = listingOf(plan);
     this.#announce(digest);
     return tools;
@@ -93,7 +93,8 @@ export class Seat implements User {
   async call(name: string, args: JsonObject | undefined, exchange: Exchange): Promise<ToolResult> {
     const { ready, servers, logs } = this.house;
     await ready;
-    const view = await this.#view("tools/call");
+    const origin = { requestId: exchange.requestId, route: "tools/call" };
+    const view = await this.#view(origin);
     const { wording } = view.plan.result;
     const asLoaded = name === CARRIER;
     const call = asLoaded ? carriedBy(args) : { name, arguments: args };
@@ -102,6 +103,8 @@ export class Seat implements User {
     const { result, isCut } = await this.#session.dispatch(view, call, {
       asLoaded,
       signal: exchange.signal,
+      // The answer goes out first.
+      onCall: (event) => setImmediate(() => this.#record(origin, event)),
       approve: (approval) => exchange.ask(questionFor(approval, wording)),
       callServer: (entry, final, context) => {
         // A script's calls would each count from nothing, and progress must rise.
@@ -147,26 +150,26 @@ export class Seat implements User {
     if (isChanged) this.outlet?.listChanged();
   }
 
-  /** @param route The request that needs it. */
-  async #view(route?: string): Promise<View> {
+  /** @param origin The request that needs it. */
+  async #view(origin?: Origin): Promise<View> {
     const { planner, telemetry } = this.house;
     try {
       const view = await this.#line.join(this.#viewNow);
       if (view.plan !== this.#plan) this.house.noteWarnings((this.#plan = view.plan));
       return view;
     } catch (error) {
-      if (route) telemetry.planFailed(route, planner.revision, error);
+      if (origin) telemetry.planFailed(origin, planner.revision, error);
       throw error;
     }
   }
 
-  #record({ name, caller: by, verdict, ran, result, revision, durationMs }: CallEvent): void {
+  #record(origin: Origin, { name, caller: by, verdict, ran, result, revision, durationMs }: CallEvent): void {
     const refused =
       verdict.decision === "deny"
         ? this.#plan!.entries.find(({ wireName, nestedAs }) => name === wireName || name === nestedAs)
         : undefined;
     const outcome = { ran, isError: result.isError === true, ms: Math.round(durationMs * 100) / 100 };
-    this.house.telemetry.decided(revision, { name: refused?.key ?? name }, verdict, {
+    this.house.telemetry.decided(origin, revision, { name: refused?.key ?? name }, verdict, {
       caller: this.caller,
       by,
       ...outcome,

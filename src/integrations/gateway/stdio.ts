@@ -6,6 +6,7 @@ import { outletOf, serverFor } from "./protocol";
 
 /** Serves the one client that has started this process. It resolves once that has gone, or `stopped` does. */
 export async function serveOnStdio(gateway: Gateway, stopped: Promise<unknown>): Promise<void> {
+  gateway.telemetry.started();
   const seat = gateway.seat(undefined);
   const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: LIMITS.inputBytes });
   const handle = serveStdio(

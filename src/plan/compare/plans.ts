@@ -1,15 +1,29 @@
-import compact from "lodash/compact";
-import type { Trial } from "../../analysis/compare";
-import type { Direction } from "../../analysis/differences";
-import type { Outcome } from "../../analysis/replay";
+// What differs between two plans of one step.
 import { SpecplanError } from "../../common/errors";
 import { toArray } from "../../common/json";
 import type { PlannedTool } from "../../engine";
-import type { ToolCall } from "../../plan/authorize";
-import { surfacesOf, type EntrySurface } from "../../plan/entries";
-import { withCauses } from "../../plan/match";
-import type { Plan } from "../../plan/plan";
-import { betterCall, limitsOnlyIn, rulesOnlyIn, tryCalls, type Side as Place } from "./compare-calls";
+import type { ToolCall } from "../authorize";
+import { surfacesOf, type EntrySurface } from "../entries";
+import type { Plan } from "../plan";
+import { limitsOnlyIn, rulesOnlyIn, type Side as Place } from "./checks";
+
+/**
+ * `widened`: the model can do more. `narrowed`: less. `moved`: it reaches the same tool another way.
+ * `reworded`: the tool's definition differs.
+ */
+export const DIRECTIONS = ["widened", "narrowed", "moved", "reworded"] as const;
+export type Direction = (typeof DIRECTIONS)[number];
+
+export type Outcome = Plan | SpecplanError;
+
+export async function attempt(plan: Promise<Plan>): Promise<Outcome> {
+  try {
+    return await plan;
+  } catch (error) {
+    if (error instanceof SpecplanError) return error;
+    throw error;
+  }
+}
 
 export interface Difference {
   /** A key, or null where it is about a lock, or the whole plan starts or stops failing. */
@@ -24,12 +38,12 @@ export interface Difference {
   readonly call?: ToolCall;
 }
 
-interface Side extends Place {
+export interface Side extends Place {
   readonly tool: PlannedTool;
   readonly surfaces: readonly EntrySurface[];
 }
 
-function byKey(plan: Plan): Map<string, Side> {
+export function byKey(plan: Plan): Map<string, Side> {
   const sides = new Map<string, Side>();
   plan.result.tools.forEach((tool, index) => {
     const key = `${tool.source} ${tool.names.key}`;
@@ -40,19 +54,15 @@ function byKey(plan: Plan): Map<string, Side> {
 }
 
 /** The changed rule that had a part in the tool's fate, on either side. */
-function blame(sides: readonly Side[], changed: ReadonlySet<string>, otherwise?: string): string {
+export function blame(sides: readonly Side[], changed: ReadonlySet<string>, otherwise?: string): string {
   const decisive = sides.map(({ tool }) => tool.reason.rule);
   const traced = (): string[] =>
     sides
-      .flatMap(({ plan, index }) => plan.result.trace.steps(index).reverse().flatMap(withCauses))
+      .flatMap(({ plan, index }) => plan.result.trace.parts(index))
+      .filter(({ rule }) => changed.has(rule))
       .sort((a, b) => Number(a.outcome === "failed") - Number(b.outcome === "failed"))
       .map(({ rule }) => rule);
-  return (
-    decisive.find((rule) => changed.has(rule)) ??
-    traced().find((rule) => changed.has(rule)) ??
-    otherwise ??
-    decisive[0]!
-  );
+  return decisive.find((rule) => changed.has(rule)) ?? traced()[0] ?? otherwise ?? decisive[0]!;
 }
 
 function searchesMore(was: PlannedTool, is: PlannedTool): boolean {
@@ -71,9 +81,14 @@ function sameSurfaces(was: PlannedTool, is: PlannedTool): Pick<Difference, "dire
     if (searchesMore(was, is)) return { direction: "widened", note: "searches more of the web" };
     if (searchesMore(is, was)) return { direction: "narrowed", note: "searches less of the web" };
   }
-  const definition = ({ description, parameters, grammar, wire, patch, source }: PlannedTool): string =>
-    JSON.stringify([wire.namespace, wire.name, description, parameters, grammar, source === "hosted" && patch]);
-  return definition(was) === definition(is) ? undefined : { direction: "reworded", note: "has another definition" };
+  const definition = ({ description, parameters, grammar, wire, patch, source }: PlannedTool): unknown[] => [
+    ...[wire.namespace, wire.name, description, parameters, grammar],
+    source === "hosted" && patch,
+  ];
+  const before = definition(was);
+  return definition(is).every((part, at) => part === before[at] || JSON.stringify(part) === JSON.stringify(before[at]))
+    ? undefined
+    : { direction: "reworded", note: "has another definition" };
 }
 
 /** A tool that is listed since search has loaded it is still reached through search. */
@@ -115,36 +130,6 @@ function changedChecks(was: Side | undefined, is: Side | undefined, guessesAtCal
   return [...only(was, is, "widened", "no longer face"), ...only(is, was, "narrowed", "now face")];
 }
 
-/** How one call, by each caller, is decided in two plans. */
-export async function compareCalls(
-  before: Outcome,
-  after: Outcome,
-  calls: NonNullable<Trial["calls"]>,
-  changed: ReadonlySet<string>,
-): Promise<Difference[]> {
-  if (before instanceof SpecplanError || after instanceof SpecplanError) return [];
-  const sides = [before, after].map((plan) =>
-    [...byKey(plan).values()].find(({ tool }) => tool.names.key === calls.key),
-  );
-  const [was, is] = await Promise.all(
-    sides.map(async (side, at) => {
-      const { tool } = side ?? sides[1 - at] ?? {};
-      return tool ? tryCalls(at === 0 ? before : after, tool, calls) : undefined;
-    }),
-  );
-  if (!was || !is) return [];
-  const pairs = { widened: betterCall(was, is), narrowed: betterCall(is, was)?.toReversed() };
-  return Object.entries(pairs).flatMap(([direction, pair]) => {
-    const [from, to] = pair ?? [];
-    if (!from || !to) return [];
-    const { call } = direction === "widened" ? to : from;
-    const note = `${call.caller === "host" ? "the host's calls" : "calls"} move from ${from.verdict.decision} to ${to.verdict.decision}`;
-    const rules = [from, to].flatMap(({ verdict }) => verdict.reason?.rule ?? []);
-    const rule = rules.find((each) => changed.has(each)) ?? blame(compact(sides), changed, rules[0]);
-    return { tool: calls.key, direction: direction as Direction, gained: [], lost: [], note, rule, call };
-  });
-}
-
 /** @param guessesAtCalls A call rule that comes or goes counts, since no call will be tried. */
 export function comparePlans(
   before: Outcome,
@@ -168,11 +153,21 @@ export function comparePlans(
       },
     ];
   }
+  return [...compareTools(before, after, changed, guessesAtCalls)].flat();
+}
+
+/** The same for one tool at a time, so that a caller can pause between two. */
+export function* compareTools(
+  before: Plan,
+  after: Plan,
+  changed: ReadonlySet<string>,
+  guessesAtCalls: boolean,
+): Generator<Difference[]> {
   const [was, is] = [byKey(before), byKey(after)];
-  return [...new Set([...was.keys(), ...is.keys()])].flatMap((key) => {
+  for (const key of new Set([...was.keys(), ...is.keys()])) {
     const pair = [was.get(key), is.get(key)] as const;
     const sides = pair.filter((side) => side !== undefined).reverse();
     const found: Change[] = [...toArray(differenceOf(...pair)), ...changedChecks(...pair, guessesAtCalls)];
-    return found.map((each) => ({ ...each, tool: sides[0]!.tool.names.key, rule: each.rule ?? blame(sides, changed) }));
-  });
+    yield found.map((each) => ({ ...each, tool: sides[0]!.tool.names.key, rule: each.rule ?? blame(sides, changed) }));
+  }
 }

@@ -1,7 +1,8 @@
+import { own } from "../../common/json";
 import { factsBehind } from "../../policy/locks";
 import { pathsOf, toolId, type Condition, type Fact, type Policy, type Rule } from "../../policy/model";
 import type { Release } from "../../policy/store";
-import { isSwitchedOn, toggledValue } from "../../policy/toggles";
+import { isSwitchedOn, toggledValue, type Switches } from "../../policy/toggles";
 
 export interface ChangedRule {
   readonly rule: Rule;
@@ -10,6 +11,10 @@ export interface ChangedRule {
 
 /** All that a rule's behaviour depends on, with its named conditions, facts, values, tools and toggles written out. */
 function fingerprint(rule: Rule, { policy, toggles }: Release): string {
+  const inScopes = (read: (entry: Switches) => unknown): unknown[] =>
+    (toggles.scoped ?? []).flatMap((entry) =>
+      read(entry) === undefined ? [] : [[entry.name, entry.where, entry.percent, entry.by, entry.until, read(entry)]],
+    );
   const fact = (each: Fact): unknown => [
     each.name,
     each.type,
@@ -19,6 +24,7 @@ function fingerprint(rule: Rule, { policy, toggles }: Release): string {
     each.read,
     each.where,
     toggledValue(each, toggles),
+    inScopes((entry) => toggledValue(each, entry)),
     factsBehind(each, policy.facts).map(fact),
   ];
   const condition = (each: Condition): unknown =>
@@ -35,6 +41,7 @@ function fingerprint(rule: Rule, { policy, toggles }: Release): string {
     phase.place.layer.shipped,
     phase.order.map((key) => [fact(key.fact), key.descending]),
     isSwitchedOn(rule, toggles),
+    inScopes(({ rules = {} }) => own(rules, rule.name)),
     condition(rule.condition),
     type,
     params,

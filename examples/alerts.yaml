@@ -1,0 +1,44 @@
+# Prometheus alerts for the service and the gateway. docs/operating.md says what to do about each.
+# Give replicas of one policy the same job label. Check a change with: promtool test rules alerts.test.yaml
+groups:
+  - name: specplan
+    rules:
+      - alert: SpecplanPolicyStale
+        expr: specplan_policy_stale == 1
+        for: 1m
+        labels: { severity: warning }
+        annotations: { summary: "A file of the {{ $labels.part }} is bad, and its last edit is not in force." }
+      - alert: SpecplanReloadFailed
+        expr: increase(specplan_reloads_total{result="error"}[10m]) > 0
+        labels: { severity: info }
+      - alert: SpecplanReplicasDisagree
+        expr: count by (job) (count by (job, revision) (specplan_policy_info)) > 1
+        for: 5m
+        labels: { severity: warning }
+      - alert: SpecplanPlansFail
+        expr: sum by (job, outcome) (increase(specplan_plans_total{outcome!="ok"}[5m])) > 0
+        labels: { severity: critical }
+      - alert: SpecplanDeniesJump
+        expr: >-
+          sum by (job, rule) (increase(specplan_denied_tools_total[5m]))
+          > 10 + 3 * sum by (job, rule) (increase(specplan_denied_tools_total[1h] offset 5m) / 12 or specplan_denied_tools_total * 0)
+        labels: { severity: info }
+      - alert: SpecplanRulingsJump
+        expr: >-
+          sum by (job, decision, rule) (increase(specplan_call_rulings_total[5m]))
+          > 10 + 3 * sum by (job, decision, rule) (increase(specplan_call_rulings_total[1h] offset 5m) / 12 or specplan_call_rulings_total * 0)
+        labels: { severity: warning }
+      - alert: SpecplanShadowFails
+        expr: sum by (job) (increase(specplan_shadow_steps_total{outcome="error"}[10m])) > 0
+        labels: { severity: info }
+      - alert: SpecplanLogLosesLines
+        expr: increase(specplan_log_losses_total[10m]) > 0
+        labels: { severity: warning }
+      - alert: SpecplanServerDown
+        expr: specplan_server_up == 0
+        for: 2m
+        labels: { severity: warning }
+      - alert: SpecplanPlansSlow
+        expr: histogram_quantile(0.95, sum by (job, le) (rate(specplan_plan_duration_seconds_bucket[5m]))) > 0.25
+        for: 10m
+        labels: { severity: warning }

@@ -1,0 +1,131 @@
+// From the words of a `toggle` command to edits.
+import isError from "lodash/isError";
+import kebabCase from "lodash/kebabCase";
+import { reversal, type Change, type Edit } from "../../authoring/toggles/edits";
+import { lastChange, type Journal, type JournalEntry } from "../../authoring/toggles/journal";
+import type { Document } from "../../common/document";
+import { digest } from "../../common/hash";
+import { compact, type JsonObject } from "../../common/json";
+import { quote } from "../../common/text";
+import type { Policy } from "../../policy/model";
+import { VALUE_PREFIX } from "../../policy/terms";
+import { isList, SWITCHES } from "../../policy/toggles";
+import { itemsOf, keyOf } from "../../policy/toggles/items";
+import { hasRunOut, type Scope } from "../../policy/toggles/scopes";
+import { misuse } from "../output";
+import { scopeOf, type ScopeOptions } from "./scope-flags";
+
+export const ITEM_ACTIONS = ["set", "unset", "deny", "undeny", "ask", "unask"];
+
+export interface Intent {
+  readonly edits: readonly Edit[];
+  /** The entry that is taken back, with those of its changes that stay. */
+  readonly undone?: { readonly entry: JournalEntry; readonly kept: readonly Change[] };
+}
+
+const FLAGS = new Map([
+  ["true", true],
+  ["on", true],
+  ["false", false],
+  ["off", false],
+]);
+
+/** What is typed is text for a string value, and JSON for any other. */
+function valueOf(key: string, text: string, policy: Policy | undefined): unknown {
+  if (key.startsWith(VALUE_PREFIX) && policy?.facts.get(key)?.type === "string") return text;
+  try {
+    return FLAGS.get(text) ?? JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+function itemEdits(action: string, args: readonly string[], policy: Policy | undefined): Edit[] {
+  if (isList(args[0]) && action.endsWith("set"))
+    return itemEdits(action.replace("set", args[0]), args.slice(1), policy);
+  const list = action.replace(/^un/, "");
+  if (args.length === 0)
+    throw misuse(
+      `toggle ${action} needs ${isList(list) ? "a glob" : "a key, such as features.NAME, values.NAME or rules.NAME"}.`,
+    );
+  if (isList(list)) return args.map((name) => ({ section: list, name, value: action === list || undefined }));
+
+  const pairs = action === "set" && args.length === 2 && !args[0]!.includes("=") ? [args.join("=")] : args;
+  return pairs.map((pair) => {
+    const [, key = pair, text] = (action === "set" && /^([^=]*)=(.*)$/s.exec(pair)) || [];
+    const section = SWITCHES.find((kind) => key.startsWith(`${kind}.`));
+    if (!section) throw misuse(`A key is features.NAME, values.NAME or rules.NAME, not ${quote(key)}.`);
+    if (action === "set" && text === undefined) throw misuse(`Give ${quote(key)} a value: toggle set KEY VALUE.`);
+    return {
+      section,
+      name: key.slice(section.length + 1),
+      value: text === undefined ? undefined : valueOf(key, text, policy),
+    };
+  });
+}
+
+/** The same command with another percent or end finds the same entry, and so a canary keeps its members. */
+function nameFor(edits: readonly Edit[], { where, by }: Partial<Scope>): string {
+  const [{ section, name }] = edits as [Edit];
+  const words = kebabCase(isList(section) ? `${section} ${name}` : name).slice(0, 40);
+  return `${words}-${digest(JSON.stringify([edits.map(keyOf).sort(), where, by]), 6)}`;
+}
+
+/** An entry that was named keeps what the flags do not say. Any other has just their scope. */
+function scopeEdit(scope: string, options: ScopeOptions, { file, value }: Document, mayBeNew: boolean): Edit {
+  const present = itemsOf(value).get(keyOf({ scope }))?.value as JsonObject | undefined;
+  const kept = mayBeNew && options.name === undefined ? {} : present;
+  const given = scopeOf(options);
+  if (!present && (!mayBeNew || Object.keys(given).length === 0)) {
+    const advice = mayBeNew ? " To make one, give --where, --percent or --for." : "";
+    throw misuse(`${file} has no scoped entry ${quote(scope)}.${advice}`);
+  }
+  const settings: JsonObject = { ...kept, ...given, ...compact({ reason: present?.reason ?? options.reason }) };
+  if ("percent" in settings !== "by" in settings)
+    throw misuse("--percent and --by go together, as in --percent 5 --by attributes.tenant.");
+  if (given.until === undefined && hasRunOut(settings as unknown as Scope, Date.now()))
+    throw misuse(`The scoped entry ${quote(scope)} has run out. Give --for or --until, or drop it first.`);
+  return { scope, value: settings };
+}
+
+function inScope(edits: readonly Edit[], options: ScopeOptions, before: Document): Edit[] {
+  const given = scopeOf(options);
+  if (options.name === undefined && Object.keys(given).length === 0) return [...edits];
+  const scope = options.name ?? nameFor(edits, given);
+  const scoped = edits.map((edit) => ({ ...edit, scope }));
+  if (edits[0]!.value !== undefined) return [scopeEdit(scope, options, before, true), ...scoped];
+  const removed = new Set(scoped.map(keyOf));
+  const isLeft = [...itemsOf(before.value)].some(
+    ([key, item]) => item.scope === scope && item.section && !removed.has(key),
+  );
+  return isLeft ? scoped : [...scoped, { scope, value: undefined }];
+}
+
+function undo({ file, value }: Document, journal: Journal | Error | undefined): Intent {
+  if (isError(journal)) throw journal;
+  const entry = journal && lastChange(journal);
+  if (!entry) throw misuse(`The journal of ${file} has no change to take back.`);
+  const { edits, kept } = reversal(entry.changes, value);
+  return { edits, undone: { entry, kept } };
+}
+
+function runOut({ value }: Document): Edit[] {
+  return [...itemsOf(value).values()]
+    .filter((item) => !item.section && hasRunOut(item.value as Scope, Date.now()))
+    .map(({ scope }) => ({ scope, value: undefined }));
+}
+
+export function intentOf(
+  action: string,
+  args: readonly string[],
+  options: ScopeOptions,
+  policy: Policy | undefined,
+  before: Document,
+  journal: Journal | Error | undefined,
+): Intent {
+  if (ITEM_ACTIONS.includes(action)) return { edits: inScope(itemEdits(action, args, policy), options, before) };
+  if (action === "scope") return { edits: args.map((scope) => scopeEdit(scope, options, before, false)) };
+  if (action === "drop") return { edits: args.map((scope) => ({ scope, value: undefined })) };
+  if (action === "undo") return undo(before, journal);
+  return { edits: action === "prune" ? runOut(before) : [] };
+}

@@ -1,0 +1,122 @@
+// What `toggle` prints.
+import { diff } from "../../authoring/diff/diff";
+import { effectLines } from "../../authoring/diff/report";
+import { unusedEntries } from "../../authoring/name-checks";
+import type { Change, Edit } from "../../authoring/toggles/edits";
+import type { EditResult } from "../../authoring/toggles/file";
+import type { Journal, JournalEntry, Revisions } from "../../authoring/toggles/journal";
+import { formatDiagnostic } from "../../common/diagnostics";
+import { messageOf } from "../../common/errors";
+import { didYouMean, suggest } from "../../common/suggest";
+import { printable, quote } from "../../common/text";
+import { PlanMaker } from "../../plan/make-plan";
+import type { Policy } from "../../policy/model";
+import type { Release } from "../../policy/store";
+import { NAME_LISTS } from "../../policy/terms";
+import { isList, type ActiveToggles } from "../../policy/toggles";
+import { itemsOf, itemText, liveItemsOf, placeText, type Item } from "../../policy/toggles/items";
+import { hasRunOut, type Scope } from "../../policy/toggles/scopes";
+import { aliasesOf } from "../../specs/spellings";
+import { note, print } from "../output";
+import type { Intent } from "./actions";
+
+export const printLines = (lines: readonly string[]): void => print(lines.map(printable).join("\n"));
+
+export function printRevisions({ togglesRevision, revision }: Revisions, policy: Policy | undefined): void {
+  if (togglesRevision) print(`togglesRevision ${togglesRevision}`);
+  if (revision)
+    printLines([`revision        ${revision}   (with ${policy!.layers.map(({ name }) => name).join(", ")})`]);
+}
+
+function shown(item: Item): string {
+  if (item.section) return item.scope === undefined ? itemText(item) : `  ${itemText({ ...item, scope: undefined })}`;
+  const scope = item.value as Scope;
+  const state = hasRunOut(scope, Date.now()) ? "   (run out)" : "";
+  return `${itemText(item)}${state}${scope.reason === undefined ? "" : `   # ${scope.reason}`}`;
+}
+
+export function toggleLines({ scoped = [], ...common }: ActiveToggles): string[] {
+  const lines = [common, ...scoped.map((entry) => ({ scoped: [entry] }))].flatMap((part) =>
+    [...itemsOf(part).values()].map(shown),
+  );
+  return lines.length > 0 ? lines : ["No toggle is set."];
+}
+
+export function changeLines(changes: readonly Change[]): string[] {
+  return changes.flatMap(({ from, to, ...place }) => [
+    ...(from === undefined ? [] : [`- ${itemText({ ...place, value: from })}`]),
+    ...(to === undefined ? [] : [`+ ${itemText({ ...place, value: to })}`]),
+  ]);
+}
+
+export function historyLines(journal: Journal | undefined): string[] {
+  const linesOf = ({ id, time, user, action, undoes, reason, before, after, changes }: JournalEntry): string[] => [
+    `${id}  ${time}  ${user}  ${action}${undoes === undefined ? "" : ` of ${undoes}`}`,
+    ...[
+      ...(reason === undefined ? [] : [`reason: ${reason}`]),
+      ...changeLines(changes),
+      `togglesRevision ${before.togglesRevision ?? "unknown"} to ${after.togglesRevision ?? "unknown"}`,
+    ].map((line) => `   ${line}`),
+  ];
+  return journal?.entries.flatMap(linesOf) ?? ["No change is recorded."];
+}
+
+export function headline(action: string, { before, after, madeFrom }: EditResult, dryRun: boolean): string {
+  if (dryRun) return "A dry run: nothing was written.";
+  if (madeFrom) return `${madeFrom === "journal" ? "Restored" : "Created"} ${after.file}.`;
+  if (after !== before) return `Updated ${after.file}.`;
+  const idle = { prune: "has no entry that has run out", restore: "is there", undo: "stays as it is" }[action];
+  return `${after.file} ${idle ?? "has that already"}.`;
+}
+
+export function warningsOf({ after, madeFrom, remaining, unrecorded }: EditResult, { undone }: Intent): string[] {
+  const warning = (applies: unknown, text: string): string[] => (applies ? [printable(`warning: ${text}`)] : []);
+  return [
+    ...warning(
+      madeFrom === "journal",
+      `${after.file} was missing, so it starts from what its journal last recorded. Later edits by hand are not in that. To clear all toggles, save {} in it.`,
+    ),
+    ...warning(unrecorded, `The change is not recorded, since the journal does not load. ${messageOf(unrecorded)}`),
+    ...(undone?.kept ?? []).flatMap((change) =>
+      warning(true, `${placeText(change)} has been edited since, and stays as it is.`),
+    ),
+    ...remaining.map((diagnostic) => formatDiagnostic({ ...diagnostic, severity: "warning" })),
+    ...warning(
+      remaining.length > 0,
+      "If --rules names the service's own stack, the service keeps its last good toggles and adds only new deny and ask entries, until these are mended.",
+    ),
+  ];
+}
+
+/** An operator who has switched something off, or lifted a deny, believes that it is so for every step. */
+export function warnOfOverlaps(edits: readonly Edit[], toggles: ActiveToggles): void {
+  const items = [...liveItemsOf(toggles, Date.now()).values()];
+  for (const edit of edits) {
+    const { scope, section, name, value } = edit;
+    if (!section || (isList(section) ? value !== undefined : scope !== undefined)) continue;
+    const others = items.filter((item) => item.section === section && item.name === name);
+    for (const item of others.filter((each) => JSON.stringify(each.value) !== JSON.stringify(value)))
+      note(printable(`warning: This still holds for ${placeText({ section, name })}: ${itemText(item)}.`));
+  }
+}
+
+/** What the change does to the given steps, now. */
+export async function preview(was: Release, is: Release, steps: ReadonlyMap<string, unknown>): Promise<void> {
+  const { effects } = await diff(was, is, { steps, derive: false });
+  print(effectLines(effects, steps.size > 1).join("\n"));
+
+  const maker = new PlanMaker();
+  const plans = await Promise.all([...steps.values()].map((step) => maker.make(is, step)));
+  const tools = plans.flatMap(({ result }) => result.tools);
+  const names = [
+    ...tools.flatMap(aliasesOf),
+    ...plans.flatMap(({ servers }) => servers.map(({ name }) => `${name}/*`)),
+  ];
+  for (const list of NAME_LISTS) {
+    const globs = new Set([is.toggles, ...(is.toggles.scoped ?? [])].flatMap((part) => part[list] ?? []));
+    for (const glob of unusedEntries([...globs], tools, is.policy))
+      note(
+        `warning: The ${list} ${quote(glob)} matches no tool in the given steps and catalogs.${didYouMean(suggest(glob, names))}`,
+      );
+  }
+}

@@ -1,0 +1,29 @@
+import { waitFor, type Wanted } from "../../authoring/toggles/replicas";
+import { plural, printable } from "../../common/text";
+import { note } from "../output";
+import { printLines } from "./reports";
+
+/** Names each replica as it gets the change, and then those that have not. */
+export async function allHave(
+  replicas: ReadonlyMap<string, URL>,
+  wanted: Wanted,
+  token: string | undefined,
+  seconds: number,
+): Promise<boolean> {
+  const lags = await Promise.all(
+    [...replicas].map(async ([name, url]) => {
+      const lag = await waitFor(url, wanted, token, seconds * 1_000);
+      if (lag === undefined) printLines([`In force at ${name}.`]);
+      return lag === undefined ? [] : [printable(`  ${name}: ${lag}`)];
+    }),
+  );
+  const late = lags.flat();
+  if (late.length > 0)
+    note(
+      [
+        `error: The file is saved, but not in force after ${seconds} s at ${plural(late.length, "replica")}:`,
+        ...late,
+      ].join("\n"),
+    );
+  return late.length === 0;
+}
