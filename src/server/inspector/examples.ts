@@ -1,4 +1,5 @@
-import type { Policy } from "./api.js";
+import type { Policy } from "./answers.js";
+import type { State } from "./state.js";
 
 function tool(name: string, description: string, parameters: string[], readOnly = false): object {
   const properties = Object.fromEntries(parameters.map((parameter) => [parameter, { type: "string" }]));
@@ -35,4 +36,10 @@ export function examplesFor({ layers, catalogs }: Policy): Map<string, object> {
   for (const api of isPortable ? ["chat", "anthropic", "gemini"] : [])
     examples.set(`The ${api} API`, { ...base, provider: { api }, mcp });
   return examples;
+}
+
+/** The text of the step: an example's, or the user's own. */
+export function stepOf({ policy, example, ownStep }: State): string {
+  const step = policy && examplesFor(policy).get(example);
+  return step ? JSON.stringify(step, null, 2) : ownStep;
 }
