@@ -4,6 +4,7 @@ import { parseArgs } from "node:util";
 import { authorize } from "./calls.mjs";
 import { engines } from "./engines.mjs";
 import { gateway } from "./gateway.mjs";
+import { scoped, shadow } from "./operating.mjs";
 import { first, manyRules, newSteps, scale, seenSteps, tenants } from "./planning.mjs";
 import { cold, server, startUp } from "./processes.mjs";
 import { proofs } from "./proofs.mjs";
@@ -24,6 +25,8 @@ const PARTS = {
   gateway,
   scale,
   tenants,
+  scoped,
+  shadow,
   reload,
   proofs,
   startUp,
