@@ -2,7 +2,7 @@ import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, sy
 import { dirname, join } from "node:path";
 import escapeRegExp from "lodash/escapeRegExp";
 import { folder, ROOT, write } from "../support/files";
-import { CLI, run } from "../support/processes";
+import { CLI, run, serve } from "../support/processes";
 
 const pages = [
   "README.md",
@@ -34,26 +34,33 @@ function project() {
   return cwd;
 }
 
-test.each(pages.filter((page) => read(page).includes("```console")))(
-  "%s: its commands print what it shows",
-  async (page) => {
-    const cwd = project();
-    expect.hasAssertions();
-    for (const { kind, file, text } of blocksOf(page)) {
-      if (file) write(join(cwd, file), text);
-      if (kind !== "console") continue;
-      for (const [, command, shown] of text.matchAll(/^\$ (.*)\n((?:(?!\$ ).*\n)*)/gm)) {
-        const env = { PATH: `${join(cwd, "bin")}:${process.env.PATH}` };
-        const { code, stdout } = await run("sh", ["-c", `${command} 2>&1`], { cwd, env });
-        expect({ command, code, stdout }).toEqual({
-          command,
-          code: 0,
-          stdout: expect.stringMatching(patternOf(shown)),
-        });
+const isRunnable = (page: string) =>
+  read(page).includes("```console") && (process.env.CURL || !read(page).includes("$ curl"));
+
+test.each(pages.filter(isRunnable))("%s: its commands print what it shows", async (page) => {
+  const cwd = project();
+  const urls = new Map<string, string>();
+  const real = (text: string) => text.replace(/http:\/\/127\.0\.0\.1:(\d+)/g, (_, port) => urls.get(port)!);
+  expect.hasAssertions();
+  for (const { kind, file, text } of blocksOf(page)) {
+    if (file) write(join(cwd, file), text);
+    if (kind !== "console") continue;
+    for (const [, command, shown] of text.matchAll(/^\$ (.*)\n((?:(?!\$ ).*\n)*)/gm)) {
+      const [, flags, port = "7878"] = /^specplan serve (.*?)(?: --port (\d+))? > \S+ &$/.exec(command) ?? [];
+      if (flags) {
+        urls.set(port, (await serve(flags.split(" "), { cwd })).url);
+        continue;
       }
+      const env = { PATH: `${join(cwd, "bin")}:${process.env.PATH}` };
+      const { code, stdout } = await run("sh", ["-c", `${real(command)} 2>&1`], { cwd, env });
+      expect({ command, code, stdout }).toEqual({
+        command,
+        code: 0,
+        stdout: expect.stringMatching(patternOf(real(shown))),
+      });
     }
-  },
-);
+  }
+});
 
 test("the README's command plans the example, and the rule that it shows is a recipe's", async () => {
   const command = /^npm ci && (node .*)$/m.exec(read("README.md"))![1];
@@ -61,7 +68,7 @@ test("the README's command plans the example, and the rule that it shows is a re
     code: 0,
     stdout: expect.stringMatching(/create_issue .* denied .* acme\/support-is-read-only/),
   });
-  const [shown] = blocksOf("README.md");
+  const shown = blocksOf("README.md").find(({ kind }) => kind === "json")!;
   const { phase, rules } = JSON.parse(read("examples/own-organisation/rules.json"));
   expect({ phase, ...rules[0] }).toEqual(JSON.parse(shown.text));
 });
