@@ -1,7 +1,7 @@
 import pick from "lodash/pick";
 import { sortDiagnostics, type Diagnostic, type DiagnosticCode } from "../common/diagnostics";
 import type { Document } from "../common/document";
-import type { JsonObject } from "../common/json";
+import { toArray, type JsonObject } from "../common/json";
 import { suggest } from "../common/suggest";
 import { quote } from "../common/text";
 import { definedTools, type Result } from "../engine";
@@ -52,10 +52,11 @@ function unmatchedToggles(document: Document, tools: readonly Named[], policy: P
   const names = tools.flatMap(aliasesOf);
   return partsOf(document.value).flatMap(({ part, at }) =>
     NAME_LISTS.flatMap((list) => {
-      const entries = salvageLists(pick(part, list))[list] ?? [];
-      return unusedEntries(entries, tools, policy).map((glob) => {
+      const unused = new Set(unusedEntries(salvageLists(pick(part, list))[list] ?? [], tools, policy));
+      return toArray(part[list]).flatMap((glob, index) => {
+        if (typeof glob !== "string" || !unused.has(glob)) return [];
         const message = `${quote(glob)} matches no tool in the packs or the given catalogs.`;
-        const path = [...at, list, entries.indexOf(glob)];
+        const path = [...at, list, index];
         return document.diagnose(
           { code: "matches_nothing", path, message, suggestion: suggest(glob, names) },
           "warning",

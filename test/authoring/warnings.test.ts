@@ -128,3 +128,18 @@ test("a deny in the toggles that matches nothing", async () => {
     { code: "matches_nothing", line: 1, column: 12, suggestion: "github/create_issue" },
   ]);
 });
+
+test("that warning points at its own glob, after a bad item and in a scoped entry", async () => {
+  const toggles = file(`{ "deny": [7,
+    "github/*",
+    "nothing/*"],
+  "scoped": [{ "name": "n", "ask": [null,
+    "nobody/*"] }] }`);
+  const { diagnostics } = await checkMarked({}, { catalogs, toggles: [toggles] });
+  expect(diagnostics.map(({ code, line }) => `${line} ${code}`)).toEqual([
+    "1 wrong_type",
+    "3 matches_nothing",
+    "4 wrong_type",
+    "5 matches_nothing",
+  ]);
+});
