@@ -1,6 +1,7 @@
 import { EventEmitter } from "node:events";
 import attempt from "lodash/attempt";
 import differenceBy from "lodash/differenceBy";
+import sortedLastIndex from "lodash/sortedLastIndex";
 import uniqBy from "lodash/uniqBy";
 import { summarise, type Diagnostic } from "../common/diagnostics";
 import { messageOf, PolicyFailureError } from "../common/errors";
@@ -9,7 +10,6 @@ import { abbreviate } from "../common/text";
 import { PolicyStore, type Release, type ReloadError } from "../policy/store";
 import { mergeToggles, type ActiveToggles, type Toggles } from "../policy/toggles";
 import { acceptToggles, withoutStale } from "../policy/toggles/checks";
-import { endOf } from "../policy/toggles/scopes";
 import { watchChanges } from "../policy/watch";
 import type { PreparedCatalog } from "../step/catalog";
 import { readStep } from "../step/context";
@@ -111,9 +111,8 @@ export class Planner<Attributes extends object = object> {
 
   /** When the next scoped entry runs out, or Infinity. @internal */
   nextEnd(): number {
-    const ends = (this.#store.release.toggles.scoped ?? []).map(endOf).filter(Number.isFinite);
-    const now = ends.length > 0 ? this.now() : 0;
-    return ends.reduce((next, end) => (end > now && end < next ? end : next), Infinity);
+    const { ends } = this.#store.release;
+    return ends.length === 0 ? Infinity : (ends[sortedLastIndex(ends, this.now())] ?? Infinity);
   }
 
   /** With no time, nobody can say which toggles apply. @internal */

@@ -11,6 +11,7 @@ import { Sources } from "./sources";
 import { mergeToggles, togglesRevision, type ActiveToggles, type Toggles } from "./toggles";
 import { acceptToggles, diagnoseToggles, salvageLists, withoutStale } from "./toggles/checks";
 import { lossProblem, madeAt } from "./toggles/remade";
+import { endOf } from "./toggles/scopes";
 import { jsonFilesIn, packFolders, unlistedFiles } from "./unlisted";
 
 /** Files may change while they are read, as in a ConfigMap swap. A reading that saw a change is done again. */
@@ -22,6 +23,8 @@ export interface Release {
   /** One for each toggles file or object, in order. */
   readonly parts: readonly Toggles[];
   readonly toggles: ActiveToggles;
+  /** The times at which its scoped entries run out, in order. */
+  readonly ends: readonly number[];
   readonly togglesRevision: string;
   readonly revision: string;
 }
@@ -49,6 +52,10 @@ export function releaseOf(policy: Policy, parts: readonly Toggles[]): Release {
     policy,
     parts,
     toggles,
+    ends: (toggles.scoped ?? [])
+      .map(endOf)
+      .filter(Number.isFinite)
+      .sort((a, b) => a - b),
     togglesRevision: ofToggles,
     revision: digest(policy.revision + ofToggles, REVISION_LENGTH),
   };

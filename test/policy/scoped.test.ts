@@ -168,3 +168,14 @@ test("check warns of entries that can have no effect", async () => {
     "warning matches_nothing",
   ]);
 });
+
+test("the next end is the earliest that has not come, in whatever order the entries stand", async () => {
+  let time = 0;
+  const scoped = [9_000, undefined, 20_000, 9_000, 1_000].map((end, at) => ({
+    name: `n${at}`,
+    ...(end && { until: new Date(end).toISOString() }),
+  }));
+  const planner = await plannerOf({ scoped }, { now: () => time });
+  const nextAt = (now: number) => ((time = now), planner.nextEnd());
+  expect([999, 1_000, 8_999, 9_000, 20_000, 0].map(nextAt)).toEqual([1_000, 9_000, 9_000, 20_000, Infinity, 1_000]);
+});
