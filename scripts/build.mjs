@@ -7,10 +7,10 @@ import { sep } from "node:path";
 const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
 
 rmSync("dist", { recursive: true, force: true });
-for (const project of [".", "src/server/inspector"])
+for (const project of [".", "src/hosts/inspector"])
   execFileSync(process.execPath, [tsc, "-p", project], { stdio: "inherit" });
 for (const file of ["index.html", "inspector.css"])
-  copyFileSync(`src/server/inspector/${file}`, `dist/server/inspector/${file}`);
+  copyFileSync(`src/hosts/inspector/${file}`, `dist/hosts/inspector/${file}`);
 chmodSync("dist/cli/main.js", 0o755);
 
 // A bundler takes the packs along in this form. They stay text, since explanations give their lines.
@@ -19,4 +19,4 @@ const shipped = readdirSync("rules", { recursive: true })
   .filter((path) => path.endsWith(".json") && !/\.(test|schema)\.json$/.test(path))
   .sort()
   .map((path) => [path, readFileSync(`rules/${path}`, "utf8")]);
-writeFileSync("dist/policy/shipped-files.json", JSON.stringify(Object.fromEntries(shipped)));
+writeFileSync("dist/runtime/planner/load/shipped-files.json", JSON.stringify(Object.fromEntries(shipped)));

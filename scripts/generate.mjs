@@ -2,13 +2,13 @@
 // With --check it writes nothing, and fails if a file is stale.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { editorSchemas } from "../dist/authoring/editor-schemas.js";
-import { markdownTable } from "../dist/authoring/markdown.js";
-import { referenceOf, tablesOf } from "../dist/authoring/reference.js";
+import { editorSchemas } from "../dist/tooling/author/editor-schemas.js";
+import { markdownTable } from "../dist/tooling/author/markdown.js";
+import { referenceOf, tablesOf } from "../dist/tooling/author/reference.js";
 import { createProgram } from "../dist/cli/program.js";
-import { shippedPacks } from "../dist/policy/shipped.js";
-import { loadPolicy } from "../dist/policy/load.js";
-import { SCOPES } from "../dist/policy/terms.js";
+import { shippedPacks } from "../dist/runtime/planner/load/shipped.js";
+import { loadPolicy } from "../dist/runtime/planner/load/load.js";
+import { SCOPES } from "../dist/core/policy/terms.js";
 import { currentSurface } from "./surface.mjs";
 
 const SURFACE = "test/release/surface.json";

@@ -1,11 +1,11 @@
 // The names that users' programs and files may depend on, read from the build.
 import { readFileSync } from "node:fs";
 import ts from "typescript";
-import { referenceOf } from "../dist/authoring/reference.js";
+import { referenceOf } from "../dist/tooling/author/reference.js";
 import { createProgram } from "../dist/cli/program.js";
-import { shippedPacks } from "../dist/policy/shipped.js";
-import { loadPolicy } from "../dist/policy/load.js";
-import { OPENAPI } from "../dist/server/openapi.js";
+import { shippedPacks } from "../dist/runtime/planner/load/shipped.js";
+import { loadPolicy } from "../dist/runtime/planner/load/load.js";
+import { OPENAPI } from "../dist/hosts/service/openapi.js";
 
 /** Each export, and the members that this package declares for those that are classes or interfaces. */
 function exportsOf(file) {

@@ -1,10 +1,10 @@
-import { lendRequire } from "./common/bundling";
+import { lendRequire } from "./util/io/bundling";
 
 const takeBack = lendRequire();
 
-export { prove, type ProveOptions } from "./analysis";
-export type { Counterexample, InvariantResult, Proofs } from "./analysis/types";
-export { formatDiagnostic, type Diagnostic, type DiagnosticCode, type Problem } from "./common/diagnostics";
+export { prove, type ProveOptions } from "./tooling/prove";
+export type { Counterexample, InvariantResult, Proofs } from "./tooling/prove/types";
+export { formatDiagnostic, type Diagnostic, type DiagnosticCode, type Problem } from "./util/diagnostics";
 export {
   FormatMismatchError,
   InvalidPolicyError,
@@ -13,39 +13,39 @@ export {
   PolicyFailureError,
   ToolCollisionError,
   type ErrorCode,
-} from "./common/errors";
-export { LIMITS } from "./common/limits";
-export { SpecplanError } from "./common/specplan-error";
-export type { CallRule, DenyMatch, ServerState, TraceStep, Warning } from "./engine";
-export type { Applied } from "./formats/apply";
-export type * from "./formats/types";
-export type { SearchAnswer } from "./plan/answer-search";
-export type { DenialCode, ToolCall, Verdict } from "./plan/authorize";
-export type { Churn, ToolChange } from "./plan/churn";
-export type { Cost, Size, Sizes } from "./plan/cost";
-export type { Entry } from "./plan/entries";
-export type { Explanation } from "./plan/explain";
-export type { CallExplanation } from "./plan/explain-call";
-export type { ListedTool } from "./plan/listed-tools";
-export type { Match } from "./plan/match";
-export type { NestedTool } from "./plan/nested";
-export type { Plan, PlanJson } from "./plan/plan";
-export { createPlanner, type Planner, type PlannerEvents, type PlannerStatus } from "./plan/planner";
+} from "./util/errors";
+export { LIMITS } from "./util/limits";
+export { SpecplanError } from "./util/specplan-error";
+export type { CallRule, DenyMatch, ServerState, TraceStep, Warning } from "./core/engine";
+export type { Applied } from "./providers/apply";
+export type * from "./providers/types";
+export type { SearchAnswer } from "./providers/answer-search";
+export type { DenialCode, ToolCall, Verdict } from "./core/plan/authorize";
+export type { Churn, ToolChange } from "./providers/churn";
+export type { Cost, Size, Sizes } from "./providers/cost";
+export type { Entry } from "./core/plan/entries";
+export type { Explanation } from "./core/plan/explain";
+export type { CallExplanation } from "./core/plan/explain-call";
+export type { ListedTool } from "./providers/listed-tools";
+export type { Match } from "./core/plan/match";
+export type { NestedTool } from "./core/plan/nested";
+export type { Plan, PlanJson } from "./runtime/planner/plan";
+export { createPlanner, type Planner, type PlannerEvents, type PlannerStatus } from "./runtime/planner/planner";
 export type {
   LayerSource,
   PlannerOptions,
   ShadowOptions,
   TogglesFunction,
   TogglesSource,
-} from "./plan/planner-options";
-export type { Call, RefusalCode, Resolution } from "./plan/resolve";
-export type { Ranker } from "./plan/search";
-export type { ShadowChange, ShadowReport } from "./plan/shadow/report";
-export type { ReloadError } from "./policy/store";
-export type { Reason } from "./policy/terms";
-export type { ScopedToggles, Toggles } from "./policy/toggles";
-export { createSession, type Session } from "./session/session";
-export type { SessionState } from "./session/state";
+} from "./runtime/planner/planner-options";
+export type { Call, RefusalCode, Resolution } from "./core/plan/resolve";
+export type { Ranker } from "./core/plan/search";
+export type { ShadowChange, ShadowReport } from "./runtime/planner/shadow/report";
+export type { ReloadError } from "./runtime/planner/load/policy-store";
+export type { Reason } from "./core/policy/terms";
+export type { ScopedToggles, Toggles } from "./core/policy/toggles";
+export { createSession, type Session } from "./runtime/session/session";
+export type { SessionState } from "./runtime/session/state";
 export type {
   Approval,
   CallEvent,
@@ -56,9 +56,9 @@ export type {
   SessionOptions,
   ServerContext,
   ToolContext,
-} from "./session/types";
-export { MCP_RESULT_TYPES } from "./specs/typescript";
-export { prepareCatalog, type PreparedCatalog } from "./step/catalog";
+} from "./runtime/session/types";
+export { MCP_RESULT_TYPES } from "./core/tools/typescript";
+export { prepareCatalog, type PreparedCatalog } from "./core/step/catalog";
 export type {
   Api,
   Caller,
@@ -73,6 +73,6 @@ export type {
   ServerStatus,
   Source,
   Step,
-} from "./step/types";
+} from "./core/step/types";
 
 takeBack();

@@ -1,7 +1,7 @@
-import { formatDiagnostic, summarise, type Diagnostic } from "../common/diagnostics";
-import { InvalidPolicyError, messageOf, SpecplanError, UnreadableError } from "../common/errors";
-import { isObject } from "../common/json";
-import { printable, printableLines } from "../common/text";
+import { formatDiagnostic, summarise, type Diagnostic } from "../util/diagnostics";
+import { InvalidPolicyError, messageOf, SpecplanError, UnreadableError } from "../util/errors";
+import { isObject } from "../util/json";
+import { printable, printableLines } from "../util/text";
 
 export const EXIT = { ok: 0, finding: 1, misuse: 2 } as const;
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];

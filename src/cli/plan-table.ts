@@ -1,7 +1,7 @@
-import { jsonBytes, plural, printable, quote } from "../common/text";
-import type { Size } from "../plan/cost";
-import { fateOf } from "../plan/entries";
-import type { Plan } from "../plan/plan";
+import { jsonBytes, plural, printable, quote } from "../util/text";
+import type { Size } from "../providers/cost";
+import { fateOf } from "../core/plan/entries";
+import type { Plan } from "../runtime/planner/plan";
 import { columns } from "./output";
 
 const number = (value: number): string => value.toLocaleString("en-US");

@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import { printableLines } from "../common/text";
-import { VERSION } from "../common/version";
-import { APIS, CALLERS } from "../step/types";
+import { printableLines } from "../util/text";
+import { VERSION } from "../util/version";
+import { APIS, CALLERS } from "../core/step/types";
 import type { ExitCode } from "./output";
 
 const repeated = (flags: string, description: string): Option =>

@@ -1,10 +1,10 @@
 // What `serve` and `mcp` share.
 import { once } from "node:events";
-import { MIB } from "../common/limits";
-import { Planner } from "../plan/planner";
-import type { Address } from "../server/listen";
-import { Log } from "../server/log";
-import type { Watched } from "../server/watched";
+import { MIB } from "../util/limits";
+import { Planner } from "../runtime/planner/planner";
+import type { Address } from "../hosts/http/listen";
+import { Log } from "../hosts/http/log";
+import type { Watched } from "../runtime/planner/load/watched";
 import { misuse } from "./output";
 import type { PolicyOptions } from "./stack";
 

@@ -1,14 +1,14 @@
-import type { Diagnostic, Problem } from "../common/diagnostics";
-import { Document } from "../common/document";
-import { describeProblem, InvalidStepError, LimitExceededError } from "../common/errors";
-import { decode, readDocument } from "../common/files";
-import { isArray, isObject, overlay, type JsonObject } from "../common/json";
-import { LIMITS } from "../common/limits";
-import { didYouMean, suggest } from "../common/suggest";
-import { quote } from "../common/text";
-import { readToml } from "../common/toml";
-import { readStep } from "../step/context";
-import type { Api } from "../step/types";
+import type { Diagnostic, Problem } from "../util/diagnostics";
+import { Document } from "../util/document";
+import { describeProblem, InvalidStepError, LimitExceededError } from "../util/errors";
+import { decode, readDocument } from "../util/io/files";
+import { isArray, isObject, overlay, type JsonObject } from "../util/json";
+import { LIMITS } from "../util/limits";
+import { didYouMean, suggest } from "../util/suggest";
+import { quote } from "../util/text";
+import { readToml } from "../util/io/toml";
+import { readStep } from "../core/step/context";
+import type { Api } from "../core/step/types";
 import { readCatalogs } from "./catalog-files";
 import { EXIT, Findings, misuse } from "./output";
 

@@ -1,5 +1,5 @@
-import { readText } from "../common/files";
-import { LIMITS } from "../common/limits";
+import { readText } from "../util/io/files";
+import { LIMITS } from "../util/limits";
 import { misuse } from "./output";
 
 export function readToken(file: string | undefined): string | undefined {

@@ -1,12 +1,12 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { check } from "../../src/authoring/check";
-import { runTest } from "../../src/authoring/run-tests";
-import { findTestFiles, readTests } from "../../src/authoring/test-files";
-import { PlanMaker } from "../../src/plan/make-plan";
-import { loadPolicy } from "../../src/policy/load";
-import { fileAndLine } from "../../src/policy/report";
-import { releaseOf } from "../../src/policy/store";
+import { check } from "../../src/tooling/author/check";
+import { runTest } from "../../src/tooling/author/run-tests";
+import { findTestFiles, readTests } from "../../src/tooling/author/test-files";
+import { PlanMaker } from "../../src/runtime/planner/make-plan";
+import { loadPolicy } from "../../src/runtime/planner/load/load";
+import { fileAndLine } from "../../src/core/policy/report";
+import { snapshotOf } from "../../src/core/policy/snapshot";
 import { ROOT } from "../support/files";
 import { all, layer, numbered, PACKS, rule } from "../support/plans";
 import { casesOf, RELEASES } from "./observe";
@@ -38,7 +38,7 @@ test("every shipped rule fires in a policy test or a recorded case", async () =>
     for (const each of tests) (await runTest(each, policy, [], maker)).fired.forEach((name) => fired.add(name));
     for (const { step } of pack in RELEASES ? casesOf(pack) : []) {
       (
-        await maker.make(releaseOf(policy, []), step).then(
+        await maker.make(snapshotOf(policy, []), step).then(
           ({ result }) => result.trace.fired(),
           (error) => [error.rule],
         )
@@ -52,7 +52,7 @@ test("every shipped rule fires in a policy test or a recorded case", async () =>
     layer([rule("long", "override", all(), "patch", { description: "x".repeat(999) })]),
   ]);
   const step = { mcp: { s: { plugin: { name: "p", format: "agent" }, ...numbered(100) } } };
-  for (const name of (await maker.make(releaseOf(patched, []), step)).result.trace.fired())
+  for (const name of (await maker.make(snapshotOf(patched, []), step)).result.trace.fired())
     idle.delete(fileAndLine(patched.rules.get(name)!.place));
   expect([...idle.values()]).toEqual([]);
 });
@@ -71,7 +71,7 @@ test("the core names no built-in tool, feature flag, kind of session or release"
     "codex-0",
   ];
   const files = (readdirSync(join(ROOT, "src"), { recursive: true }) as string[]).filter(
-    (path) => path.endsWith(".ts") && !/^(step|cli|server)\//.test(path),
+    (path) => path.endsWith(".ts") && !/^(core\/step|cli|hosts\/(http|service|inspector))\//.test(path),
   );
   const found = files.flatMap((path) => {
     const code = readFileSync(join(ROOT, "src", path), "utf8").replace(/\/\*[\s\S]*?\*\/|^\s*\/\/.*$/gm, "");

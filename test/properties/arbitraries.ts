@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { EXPOSURES } from "../../src/step/types";
+import { EXPOSURES } from "../../src/core/step/types";
 import { all, APIS, is, rule } from "../support/plans";
 
 /** Set SEED and RUNS to look further. */

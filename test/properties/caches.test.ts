@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { mapValues } from "lodash";
 import { createPlanner, prepareCatalog, type Planner } from "../../src";
-import { matchesAny } from "../../src/common/glob";
-import { IndexedList } from "../../src/common/indexed-list";
-import { comparator, createEngine } from "../../src/policy/operators";
+import { matchesAny } from "../../src/util/glob";
+import { IndexedList } from "../../src/util/indexed-list";
+import { comparator, createEngine } from "../../src/core/policy/operators";
 import { all, APIS, is, layer, numbered, rule, server, tool } from "../support/plans";
 import { RUNS } from "./arbitraries";
 

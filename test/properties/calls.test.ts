@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import fc from "fast-check";
 import { createPlanner, type Plan } from "../../src";
-import { comparator } from "../../src/policy/operators";
+import { comparator } from "../../src/core/policy/operators";
 import { partly, RUNS, some } from "./arbitraries";
 import { callRule, facts, layerOf, mcp, ownLayer, policy, someArguments } from "./call-policies";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { createPlanner, type Entry, type Plan } from "../../src";
-import { EXPOSURES } from "../../src/step/types";
+import { EXPOSURES } from "../../src/core/step/types";
 import { folder } from "../support/files";
 import { all, APIS, is, layer, rule, server, tool } from "../support/plans";
 import { RUNS } from "./arbitraries";

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { mapValues, memoize } from "lodash";
 import ts from "typescript";
 import { createPlanner, MCP_RESULT_TYPES, prepareCatalog, type Plan } from "../../src";
-import { Gate } from "../../src/plan/resolve";
+import { Gate } from "../../src/core/plan/resolve";
 import { deny, is, layer, PACKS, tool } from "../support/plans";
 import { rejections } from "../support/provider-rules";
 import { rules, RUNS, stepFor, toggles } from "./arbitraries";

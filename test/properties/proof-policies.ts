@@ -2,7 +2,7 @@
 import fc from "fast-check";
 import { mapValues } from "lodash";
 import { prepareCatalog } from "../../src";
-import { EXPOSURES } from "../../src/step/types";
+import { EXPOSURES } from "../../src/core/step/types";
 import { all, is, rule, server, taking, tool } from "../support/plans";
 import { some } from "./arbitraries";
 

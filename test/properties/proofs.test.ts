@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { createPlanner, prove } from "../../src";
-import { breaks } from "../../src/analysis/replay";
-import { Solver } from "../../src/analysis/solver";
-import { diff } from "../../src/authoring/diff/diff";
-import { surfacesOf } from "../../src/plan/entries";
+import { breaks } from "../../src/tooling/prove/replay";
+import { Solver } from "../../src/tooling/prove/solver";
+import { diff } from "../../src/tooling/author/diff/diff";
+import { surfacesOf } from "../../src/core/plan/entries";
 import { admits, runOf } from "../support/formulas";
 import { RUNS } from "./arbitraries";
 import { CALLS, policies, stackOf, STEPS } from "./proof-policies";

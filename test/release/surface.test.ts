@@ -44,8 +44,8 @@ test("importing specplan loads no server, CLI, solver, sandbox, MCP client or SD
     `require("specplan"); console.log(JSON.stringify(Object.keys(require.cache)))`,
   );
   const edges =
-    /dist\/(cli|server|integrations|sandbox)\/|dist\/analysis\/(?!index)|node_modules\/(z3-solver|fastify|pino|prom-client|commander|quickjs.*|@jitl|@?langchain|@?openai|ai|@anthropic-ai|@modelcontextprotocol)\//;
-  expect(loaded).toContain(join(ROOT, "dist/plan/planner.js"));
+    /dist\/(cli|hosts|runtime\/(mcp|sandbox))\/|dist\/tooling\/(?!prove\/index)|node_modules\/(z3-solver|fastify|pino|prom-client|commander|quickjs.*|@jitl|@?langchain|@?openai|ai|@anthropic-ai|@modelcontextprotocol)\//;
+  expect(loaded).toContain(join(ROOT, "dist/runtime/planner/planner.js"));
   expect(loaded.filter((path) => edges.test(path))).toEqual([]);
 });
 

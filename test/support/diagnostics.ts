@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { check } from "../../src/authoring/check";
+import { check } from "../../src/tooling/author/check";
 import { folder } from "./files";
 
 /**

@@ -1,13 +1,13 @@
-import { and, FALSE, not, number, sameNumber, truth, TRUE, xor } from "../../src/analysis/logic/formula";
-import { Inputs } from "../../src/analysis/model/inputs";
-import { Run } from "../../src/analysis/model/run";
-import type { Solver } from "../../src/analysis/solver";
-import { term } from "../../src/analysis/texts/terms";
-import { constant, textIs } from "../../src/analysis/values/json";
-import { every, has } from "../../src/analysis/values/lists";
+import { and, FALSE, not, number, sameNumber, truth, TRUE, xor } from "../../src/tooling/prove/logic/formula";
+import { Inputs } from "../../src/tooling/prove/model/inputs";
+import { Run } from "../../src/tooling/prove/model/run";
+import type { Solver } from "../../src/tooling/prove/solver";
+import { term } from "../../src/tooling/prove/texts/terms";
+import { constant, textIs } from "../../src/tooling/prove/values/json";
+import { every, has } from "../../src/tooling/prove/values/lists";
 import type { Plan } from "../../src";
-import type { Release } from "../../src/policy/store";
-import { Level } from "../../src/policy/terms";
+import type { PolicySnapshot } from "../../src/core/policy/snapshot";
+import { Level } from "../../src/core/policy/terms";
 
 function isValue(json: any, type: string, value: any) {
   if (type === "string") return textIs(json.text(), value);
@@ -21,7 +21,7 @@ function isValue(json: any, type: string, value: any) {
   );
 }
 
-export const runOf = (release: Release) => new Run(release, new Inputs([release.policy]));
+export const runOf = (release: PolicySnapshot) => new Run(release, new Inputs([release.policy]));
 
 /**
  * Whether the formula lets one tool of a real plan end as it did: on its surfaces, and with every fact as the planner

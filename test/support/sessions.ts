@@ -3,7 +3,7 @@ import { file, write } from "./files";
 import { server, taking, tool } from "./plans";
 
 // A worker needs the compiled files.
-export { createSandbox } from "../../dist/sandbox";
+export { createSandbox } from "../../dist/runtime/sandbox";
 
 export const text = (words: string) => ({ content: [{ type: "text" as const, text: words }] });
 export const said = ({ content }: ToolResult) => content.map((block) => block.text ?? `<${block.type}>`);

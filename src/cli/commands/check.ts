@@ -1,6 +1,6 @@
-import { check as checkStack } from "../../authoring/check";
-import { formatDiagnostic } from "../../common/diagnostics";
-import { plural } from "../../common/text";
+import { check as checkStack } from "../../tooling/author/check";
+import { formatDiagnostic } from "../../util/diagnostics";
+import { plural } from "../../util/text";
 import { readCatalogs } from "../catalog-files";
 import { EXIT, exitCodeFor, note, print, printJson, type ExitCode } from "../output";
 import { authorStack, type PolicyOptions } from "../stack";

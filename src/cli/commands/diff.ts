@@ -1,6 +1,6 @@
-import { diff as compare, type Kind } from "../../authoring/diff/diff";
-import { diffMarkdown, diffText } from "../../authoring/diff/report";
-import { PolicyStore } from "../../policy/store";
+import { diff as compare, type Kind } from "../../tooling/author/diff/diff";
+import { diffMarkdown, diffText } from "../../tooling/author/diff/report";
+import { PolicyStore } from "../../runtime/planner/load/policy-store";
 import { readCatalogs } from "../catalog-files";
 import { EXIT, misuse, print, printJson, type ExitCode } from "../output";
 import type { PolicyOptions } from "../stack";
@@ -38,8 +38,8 @@ export async function diff(files: string[], options: DiffOptions): Promise<ExitC
     throw misuse("Say what to compare: --before and --after, or --before-toggles and --after-toggles.");
   if (!derive && files.length === 0) throw misuse("With --no-derive, give at least one step.");
   if (!derive && prove) throw misuse("--prove needs the solver, which --no-derive leaves out.");
-  const was = new PolicyStore([...rules, ...before], [...toggles, ...beforeToggles]).release;
-  const is = new PolicyStore([...rules, ...after], [...toggles, ...afterToggles]).release;
+  const was = new PolicyStore([...rules, ...before], [...toggles, ...beforeToggles]).snapshot;
+  const is = new PolicyStore([...rules, ...after], [...toggles, ...afterToggles]).snapshot;
   const report = await compare(was, is, {
     steps: await readSteps(files, { mcp }),
     catalogs: readCatalogs(mcp ?? []),

@@ -1,7 +1,7 @@
-import { markdownTable } from "../../authoring/markdown";
-import { referenceOf, tablesOf, type Table } from "../../authoring/reference";
-import { printable, quote } from "../../common/text";
-import { PolicyStore } from "../../policy/store";
+import { markdownTable } from "../../tooling/author/markdown";
+import { referenceOf, tablesOf, type Table } from "../../tooling/author/reference";
+import { printable, quote } from "../../util/text";
+import { PolicyStore } from "../../runtime/planner/load/policy-store";
 import { EXIT, note, print, printJson, type ExitCode } from "../output";
 import { authorStack, type PolicyOptions } from "../stack";
 
@@ -21,7 +21,7 @@ function asText({ title, header, rows }: Table): string {
 }
 
 export function facts(filter: string | undefined, options: FactsOptions): ExitCode {
-  const { policy, toggles } = new PolicyStore(authorStack([], options), options.toggles ?? []).release;
+  const { policy, toggles } = new PolicyStore(authorStack([], options), options.toggles ?? []).snapshot;
   const reference = referenceOf(policy);
   const values = reference.values.map((value) =>
     Object.hasOwn(toggles.values, value.name)

@@ -1,5 +1,5 @@
-import { initPack } from "../../authoring/init";
-import { printable } from "../../common/text";
+import { initPack } from "../../tooling/author/init";
+import { printable } from "../../util/text";
 import { EXIT, print, type ExitCode } from "../output";
 
 export function init(folder: string, options: { readonly extends: string }): ExitCode {

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { Gateway } from "../../integrations/gateway/gateway";
-import { serveOnStdio } from "../../integrations/gateway/stdio";
-import { watchSteps } from "../../integrations/gateway/steps";
-import { accessCheck, onlyToken } from "../../server/access";
+import { Gateway } from "../../hosts/gateway/gateway";
+import { serveOnStdio } from "../../hosts/gateway/stdio";
+import { watchSteps } from "../../hosts/gateway/steps";
+import { accessCheck, onlyToken } from "../../hosts/http/access";
 import { EXIT, misuse, type ExitCode } from "../output";
 import { addressOf, openLog, reloadOnHangUp, stopSignal, watchingPlanner, type ServingOptions } from "../serving";
 import { readToken } from "../token";
@@ -43,7 +43,7 @@ export async function mcp(list: string, options: McpOptions, command: Command): 
       gateway.open();
       await serveOnStdio(gateway, stopped);
     } else {
-      const { serveOnHttp } = await import("../../integrations/gateway/http.js");
+      const { serveOnHttp } = await import("../../hosts/gateway/http.js");
       const server = await serveOnHttp(gateway, {
         ...address,
         checkAccess,

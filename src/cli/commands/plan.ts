@@ -1,10 +1,10 @@
-import { summarise } from "../../common/diagnostics";
-import { readDocument } from "../../common/files";
-import { isArray, isObject } from "../../common/json";
-import { quote } from "../../common/text";
-import type { Plan, PlanJson } from "../../plan/plan";
-import { Planner } from "../../plan/planner";
-import { APIS, type Api, type Caller, type Step } from "../../step/types";
+import { summarise } from "../../util/diagnostics";
+import { readDocument } from "../../util/io/files";
+import { isArray, isObject } from "../../util/json";
+import { quote } from "../../util/text";
+import type { Plan, PlanJson } from "../../runtime/planner/plan";
+import { Planner } from "../../runtime/planner/planner";
+import { APIS, type Api, type Caller, type Step } from "../../core/step/types";
 import { EXIT, misuse, note, print, printJson, type ExitCode } from "../output";
 import { planTable } from "../plan-table";
 import type { PolicyOptions } from "../stack";

@@ -1,8 +1,8 @@
-import { proveRelease } from "../../analysis/prove";
-import type { Counterexample, InvariantResult } from "../../analysis/types";
-import { printable } from "../../common/text";
-import { PolicyStore } from "../../policy/store";
-import { spelt } from "../../specs/spellings";
+import { proveRelease } from "../../tooling/prove/prove";
+import type { Counterexample, InvariantResult } from "../../tooling/prove/types";
+import { printable } from "../../util/text";
+import { PolicyStore } from "../../runtime/planner/load/policy-store";
+import { spelt } from "../../core/tools/spellings";
 import { EXIT, note, print, printJson, type ExitCode } from "../output";
 import { authorStack, type PolicyOptions } from "../stack";
 
@@ -71,7 +71,7 @@ function linesOf(found: InvariantResult, stack: readonly string[], files: readon
 export async function prove(layers: string[], options: ProveOptions): Promise<ExitCode> {
   const { toggles = [], anyToggles, timeout, format } = options;
   const stack = authorStack(layers, options);
-  const proofs = await proveRelease(new PolicyStore(stack, toggles).release, {
+  const proofs = await proveRelease(new PolicyStore(stack, toggles).snapshot, {
     anyToggles,
     timeoutMs: timeout * 1000,
     onResult(found, done, total) {

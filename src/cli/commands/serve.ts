@@ -1,5 +1,5 @@
-import { NamedCatalogs } from "../../server/catalogs";
-import { startServer } from "../../server/server";
+import { NamedCatalogs } from "../../hosts/service/catalogs";
+import { startServer } from "../../hosts/service/server";
 import { catalogFiles } from "../catalog-files";
 import { EXIT, type ExitCode } from "../output";
 import { addressOf, openLog, reloadOnHangUp, stopSignal, watchingPlanner, type ServingOptions } from "../serving";

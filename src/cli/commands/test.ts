@@ -1,12 +1,12 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
-import { runTest, type TestResult } from "../../authoring/run-tests";
-import { findTestFiles, readTests } from "../../authoring/test-files";
-import { plural, printable } from "../../common/text";
-import { PlanMaker } from "../../plan/make-plan";
-import type { Layer, Policy } from "../../policy/model";
-import { fileAndLine } from "../../policy/report";
-import { PolicyStore } from "../../policy/store";
+import { runTest, type TestResult } from "../../tooling/author/run-tests";
+import { findTestFiles, readTests } from "../../tooling/author/test-files";
+import { plural, printable } from "../../util/text";
+import { PlanMaker } from "../../runtime/planner/make-plan";
+import type { Layer, Policy } from "../../core/policy/model";
+import { fileAndLine } from "../../core/policy/report";
+import { PolicyStore } from "../../runtime/planner/load/policy-store";
 import { columns, EXIT, note, print, type ExitCode } from "../output";
 import { authorStack, type PolicyOptions } from "../stack";
 
@@ -47,7 +47,7 @@ export async function test(paths: string[], options: TestOptions): Promise<ExitC
     !path.endsWith(".test.json") &&
     (!existsSync(path) || path.endsWith(".json") || existsSync(join(path, "pack.json")));
   const stack = authorStack(paths.filter(isLayer), options);
-  const { policy, parts } = new PolicyStore(stack, options.toggles ?? []).release;
+  const { policy, parts } = new PolicyStore(stack, options.toggles ?? []).snapshot;
 
   // A pack's tests describe that pack, so those of a pack that is only extended do not run.
   const named = layersUnderTest(policy).filter(

@@ -1,18 +1,18 @@
 import { existsSync } from "node:fs";
-import { isAlwaysSafe, type Change } from "../../authoring/toggles/edits";
-import { editToggles } from "../../authoring/toggles/file";
-import { readJournal } from "../../authoring/toggles/journal";
-import { statusUrlOf, type Wanted } from "../../authoring/toggles/replicas";
-import { formatDiagnostic, type Diagnostic } from "../../common/diagnostics";
-import { InvalidPolicyError, messageOf, SpecplanError } from "../../common/errors";
-import { didYouMean, suggest } from "../../common/suggest";
-import { quote } from "../../common/text";
-import { inspectPolicy } from "../../policy/load";
-import { Sources } from "../../policy/sources";
-import { releaseOf } from "../../policy/store";
-import { mergeToggles } from "../../policy/toggles";
-import { diagnoseToggles, togglesProblems } from "../../policy/toggles/checks";
-import { itemsOf, keyOf } from "../../policy/toggles/items";
+import { isAlwaysSafe, type Change } from "../../runtime/planner/toggle-edits";
+import { editToggles } from "../../tooling/operate/file";
+import { readJournal } from "../../tooling/operate/journal";
+import { statusUrlOf, type Wanted } from "../../tooling/operate/replicas";
+import { formatDiagnostic, type Diagnostic } from "../../util/diagnostics";
+import { InvalidPolicyError, messageOf, SpecplanError } from "../../util/errors";
+import { didYouMean, suggest } from "../../util/suggest";
+import { quote } from "../../util/text";
+import { inspectPolicy } from "../../runtime/planner/load/load";
+import { Sources } from "../../runtime/planner/load/sources";
+import { snapshotOf } from "../../core/policy/snapshot";
+import { mergeToggles } from "../../core/policy/toggles";
+import { diagnoseToggles, togglesProblems } from "../../core/policy/toggles/checks";
+import { itemsOf, keyOf } from "../../core/policy/toggles/items";
 import { EXIT, misuse, note, printJson, type ExitCode } from "../output";
 import { readStepInput, readSteps } from "../step-input";
 import { intentOf, ITEM_ACTIONS, type Intent } from "../toggle/actions";
@@ -97,7 +97,7 @@ async function change(
   report.warnOfOverlaps(edits, mergeToggles(files.parts(after.value)));
   report.printRevisions(revisionsOf(after.value), policy);
   if (policy && steps.size > 0) {
-    const [was, is] = [before, after].map(({ value }) => releaseOf(policy, files.parts(value)));
+    const [was, is] = [before, after].map(({ value }) => snapshotOf(policy, files.parts(value)));
     await report.preview(was!, is!, steps).catch((error: unknown) => {
       if (!(error instanceof SpecplanError)) throw error;
       note(`warning: The change cannot be shown, since a step does not plan. ${messageOf(error)}`);

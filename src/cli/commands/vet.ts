@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { layerText, readLayer, vetted, type Vetted } from "../../authoring/vet/layer";
-import { vetReport } from "../../authoring/vet/report";
-import { LimitExceededError } from "../../common/errors";
-import { LIMITS } from "../../common/limits";
-import { byteLength, printable, quote } from "../../common/text";
-import { Sources } from "../../policy/sources";
+import { layerText, readLayer, vetted, type Vetted } from "../../tooling/author/vet/layer";
+import { vetReport } from "../../tooling/author/vet/report";
+import { LimitExceededError } from "../../util/errors";
+import { LIMITS } from "../../util/limits";
+import { byteLength, printable, quote } from "../../util/text";
+import { Sources } from "../../runtime/planner/load/sources";
 import { readCatalogs } from "../catalog-files";
 import { EXIT, misuse, print, type ExitCode } from "../output";
 

@@ -1,17 +1,17 @@
 // From the words of a `toggle` command to edits.
 import isError from "lodash/isError";
 import kebabCase from "lodash/kebabCase";
-import { reversal, type Change, type Edit } from "../../authoring/toggles/edits";
-import { lastChange, type Journal, type JournalEntry } from "../../authoring/toggles/journal";
-import type { Document } from "../../common/document";
-import { digest } from "../../common/hash";
-import { compact, type JsonObject } from "../../common/json";
-import { quote } from "../../common/text";
-import type { Policy } from "../../policy/model";
-import { VALUE_PREFIX } from "../../policy/terms";
-import { isList, SWITCHES } from "../../policy/toggles";
-import { itemsOf, keyOf } from "../../policy/toggles/items";
-import { hasRunOut, type Scope } from "../../policy/toggles/scopes";
+import { reversal, type Change, type Edit } from "../../runtime/planner/toggle-edits";
+import { lastChange, type Journal, type JournalEntry } from "../../tooling/operate/journal";
+import type { Document } from "../../util/document";
+import { digest } from "../../util/hash";
+import { compact, type JsonObject } from "../../util/json";
+import { quote } from "../../util/text";
+import type { Policy } from "../../core/policy/model";
+import { VALUE_PREFIX } from "../../core/policy/terms";
+import { isList, SWITCHES } from "../../core/policy/toggles";
+import { itemsOf, keyOf } from "../../core/policy/toggles/items";
+import { hasRunOut, type Scope } from "../../core/policy/toggles/scopes";
 import { misuse } from "../output";
 import { scopeOf, type ScopeOptions } from "./scope-flags";
 

@@ -1,13 +1,13 @@
 import attempt from "lodash/attempt";
 import isError from "lodash/isError";
 import memoize from "lodash/memoize";
-import type { Revisions } from "../../authoring/toggles/journal";
-import { printable } from "../../common/text";
-import type { Policy } from "../../policy/model";
-import { Sources } from "../../policy/sources";
-import { releaseOf } from "../../policy/store";
-import { mergeToggles, togglesRevision, type Toggles } from "../../policy/toggles";
-import { diagnoseToggles, togglesProblems, usableToggles } from "../../policy/toggles/checks";
+import type { Revisions } from "../../tooling/operate/journal";
+import { printable } from "../../util/text";
+import type { Policy } from "../../core/policy/model";
+import { Sources } from "../../runtime/planner/load/sources";
+import { snapshotOf } from "../../core/policy/snapshot";
+import { mergeToggles, togglesRevision, type Toggles } from "../../core/policy/toggles";
+import { diagnoseToggles, togglesProblems, usableToggles } from "../../core/policy/toggles/checks";
 import { note } from "../output";
 
 /** The service's toggles files, one of which is worked on. */
@@ -42,7 +42,7 @@ export class Files {
       this.#all(own).every((each) => !togglesProblems(each, policy).length);
     if (!areValid()) return {};
     const revision =
-      this.policy && areValid(this.policy) ? releaseOf(this.policy, this.parts(own)).revision : undefined;
+      this.policy && areValid(this.policy) ? snapshotOf(this.policy, this.parts(own)).revision : undefined;
     return { togglesRevision: togglesRevision(mergeToggles(this.parts(own))), revision };
   });
 }

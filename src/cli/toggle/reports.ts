@@ -1,22 +1,22 @@
 // What `toggle` prints.
-import { diff } from "../../authoring/diff/diff";
-import { effectLines } from "../../authoring/diff/report";
-import { unusedEntries } from "../../authoring/name-checks";
-import type { Change, Edit } from "../../authoring/toggles/edits";
-import type { EditResult } from "../../authoring/toggles/file";
-import type { Journal, JournalEntry, Revisions } from "../../authoring/toggles/journal";
-import { formatDiagnostic } from "../../common/diagnostics";
-import { messageOf } from "../../common/errors";
-import { didYouMean, suggest } from "../../common/suggest";
-import { printable, quote } from "../../common/text";
-import { PlanMaker } from "../../plan/make-plan";
-import type { Policy } from "../../policy/model";
-import type { Release } from "../../policy/store";
-import { NAME_LISTS } from "../../policy/terms";
-import { isList, type ActiveToggles } from "../../policy/toggles";
-import { itemsOf, itemText, liveItemsOf, placeText, type Item } from "../../policy/toggles/items";
-import { hasRunOut, type Scope } from "../../policy/toggles/scopes";
-import { aliasesOf } from "../../specs/spellings";
+import { diff } from "../../tooling/author/diff/diff";
+import { effectLines } from "../../tooling/author/diff/report";
+import { unusedEntries } from "../../tooling/author/name-checks";
+import type { Change, Edit } from "../../runtime/planner/toggle-edits";
+import type { EditResult } from "../../tooling/operate/file";
+import type { Journal, JournalEntry, Revisions } from "../../tooling/operate/journal";
+import { formatDiagnostic } from "../../util/diagnostics";
+import { messageOf } from "../../util/errors";
+import { didYouMean, suggest } from "../../util/suggest";
+import { printable, quote } from "../../util/text";
+import { PlanMaker } from "../../runtime/planner/make-plan";
+import type { Policy } from "../../core/policy/model";
+import type { PolicySnapshot } from "../../core/policy/snapshot";
+import { NAME_LISTS } from "../../core/policy/terms";
+import { isList, type ActiveToggles } from "../../core/policy/toggles";
+import { itemsOf, itemText, liveItemsOf, placeText, type Item } from "../../core/policy/toggles/items";
+import { hasRunOut, type Scope } from "../../core/policy/toggles/scopes";
+import { aliasesOf } from "../../core/tools/spellings";
 import { note, print } from "../output";
 import type { Intent } from "./actions";
 
@@ -101,7 +101,11 @@ export function warnOfOverlaps(edits: readonly Edit[], toggles: ActiveToggles): 
 }
 
 /** What the change does to the given steps, now. */
-export async function preview(was: Release, is: Release, steps: ReadonlyMap<string, unknown>): Promise<void> {
+export async function preview(
+  was: PolicySnapshot,
+  is: PolicySnapshot,
+  steps: ReadonlyMap<string, unknown>,
+): Promise<void> {
   const { effects } = await diff(was, is, { steps, derive: false });
   print(effectLines(effects, steps.size > 1).join("\n"));
 

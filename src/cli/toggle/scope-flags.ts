@@ -1,9 +1,9 @@
 import attempt from "lodash/attempt";
-import { getOrInsert } from "../../common/caches";
-import { compact } from "../../common/json";
-import { quote } from "../../common/text";
-import { sortedObject } from "../../specs/sorted";
-import { hasRunOut, isScalar, type Scalar, type Scope } from "../../policy/toggles/scopes";
+import { getOrInsert } from "../../util/caches";
+import { compact } from "../../util/json";
+import { quote } from "../../util/text";
+import { sortedObject } from "../../core/tools/sorted";
+import { hasRunOut, isScalar, type Scalar, type Scope } from "../../core/policy/toggles/scopes";
 import { misuse } from "../output";
 
 export interface ScopeOptions {

@@ -1,5 +1,5 @@
-import { waitFor, type Wanted } from "../../authoring/toggles/replicas";
-import { plural, printable } from "../../common/text";
+import { waitFor, type Wanted } from "../../tooling/operate/replicas";
+import { plural, printable } from "../../util/text";
 import { note } from "../output";
 import { printLines } from "./reports";
 

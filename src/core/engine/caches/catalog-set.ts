@@ -1,0 +1,46 @@
+import { getOrInsert, SmallCache } from "../../../util/caches";
+import type { PreparedCatalog } from "../../step/catalog";
+import { nameTogether, type Naming, type NamingRules } from "../mcp-naming";
+import type { SourceTool } from "../source-tool";
+
+export type Servers = ReadonlyMap<string, PreparedCatalog>;
+
+/** The catalogs of one step's servers, with the work that depends on all of them together. */
+export class CatalogSet {
+  readonly bytes: number;
+  /** False once the cache has let go of it. */
+  isKept = true;
+  readonly #tools = new SmallCache<readonly (readonly SourceTool[])[]>();
+  readonly #ofAll = new SmallCache<Naming>();
+  readonly #ofSome = new SmallCache<Naming>();
+
+  constructor(
+    readonly id: number,
+    private readonly servers: Servers,
+    private readonly toolsOf: (server: string, catalog: PreparedCatalog, frontsApps: boolean) => readonly SourceTool[],
+  ) {
+    this.bytes = [...servers.values()].reduce((sum, { bytes }) => sum + bytes, 0);
+  }
+
+  toolsByServer(appsServer: string | undefined): readonly (readonly SourceTool[])[] {
+    return getOrInsert(this.#tools, JSON.stringify([appsServer]), () =>
+      [...this.servers].map(([server, catalog]) => this.toolsOf(server, catalog, server === appsServer)),
+    );
+  }
+
+  /** The names of the set's tools, but for those at the places `leftOut`, which compete for none. */
+  naming(appsServer: string | undefined, rules: NamingRules, leftOut: readonly number[] = []): Naming {
+    const key = JSON.stringify([appsServer, rules]);
+    const name = (without: ReadonlySet<number>): Naming => {
+      const tools = this.toolsByServer(appsServer).flat();
+      return nameTogether(
+        tools,
+        [...tools.keys()].filter((index) => !without.has(index)),
+        rules,
+      );
+    };
+    const all = getOrInsert(this.#ofAll, key, () => name(new Set()));
+    if (all.isIndependent || leftOut.length === 0) return all;
+    return getOrInsert(this.#ofSome, `${key} ${leftOut.join()}`, () => name(new Set(leftOut)));
+  }
+}

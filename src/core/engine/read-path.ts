@@ -1,0 +1,56 @@
+import { InvalidStepError } from "../../util/errors";
+import { isArray, isObject, own, type JsonObject } from "../../util/json";
+import { quote } from "../../util/text";
+import { wrongType } from "../../util/validate";
+import type { Fact } from "../policy/model";
+import { READINGS, rejectStep } from "../policy/readings";
+import type { Value } from "../policy/terms";
+
+/** In a config, a feature or a tool may be a bare flag where its options would stand. */
+function mayBeFlag(keys: readonly string[], depth: number): boolean {
+  return depth === 3 && keys[0] === "config" && (keys[1] === "features" || keys[1] === "tools");
+}
+
+/** What stands at a path. Null counts as not set. */
+export function walk(root: unknown, keys: readonly string[]): unknown {
+  let value = root;
+  for (let depth = 0; depth < keys.length && value !== undefined; depth++) {
+    const key = keys[depth]!;
+    if (isObject(value) || (isArray(value) && /^\d+$/.test(key))) value = own(value as JsonObject, key) ?? undefined;
+    else if (typeof value === "boolean" && mayBeFlag(keys, depth)) return undefined;
+    else rejectStep(wrongType(keys.slice(0, depth), ["object"], value));
+  }
+  return value;
+}
+
+/**
+ * A fact's value, from what stands at one of its paths.
+ *
+ * @throws InvalidStepError if that has the wrong type.
+ */
+export function valueFrom(found: unknown, keys: readonly string[], fact: Fact): Value | undefined {
+  return found === undefined ? undefined : READINGS[fact.read!].read(found, fact, keys);
+}
+
+/** Reads from what a server sent, where an odd value must not fail the step. `keys[0]` is the definition itself. */
+export function readDefinition(definition: JsonObject, keys: readonly string[], fact: Fact): Value | undefined {
+  let value: unknown = definition;
+  for (let depth = 1; depth < keys.length && value !== undefined; depth++)
+    value = isObject(value) ? own(value, keys[depth]!) : undefined;
+  if (value === undefined) return undefined;
+  if (fact.type === "string[]" && isArray(value)) value = value.filter((item) => typeof item === "string");
+  try {
+    return valueFrom(value, [], fact);
+  } catch (error) {
+    if (error instanceof InvalidStepError) return undefined;
+    throw error;
+  }
+}
+
+export function missingFact(fact: Fact, keys: readonly string[]): never {
+  return rejectStep({
+    code: "missing_key",
+    path: keys,
+    message: `It is missing. The policy requires the fact ${quote(fact.name)} (${fact.type}), which has no default.`,
+  });
+}

@@ -1,0 +1,186 @@
+import once from "lodash/once";
+import { getOrInsert, SmallCache } from "../../util/caches";
+import { isObject, type JsonObject } from "../../util/json";
+import { SharedText } from "../../util/shared-text";
+import type { ToolDefinition } from "../policy/model";
+import type { ToolKind } from "../policy/terms";
+import { fingerprintOf, instructionsHash } from "../tools/fingerprint";
+import { NO_APP, type Connector } from "../tools/mcp-names";
+import { namesOf, PLAIN_NAMESPACE, type Names } from "../tools/names";
+import { parameterNames } from "../tools/parameters";
+import { UnusableSchema } from "../tools/schema-refs";
+import { KnownNames, toolNames, type SourceNames, type ToolNames } from "../tools/spellings";
+import { ToolSpec, type Draft, type Shape } from "../tools/tool-spec";
+import { wishOf, type WireName, type WireRules, type Wish } from "../tools/wire-names";
+import type { HostTool } from "../step/context";
+import type { ToolRecord } from "../step/snapshot";
+import type { Exposure, Source } from "../step/types";
+
+const textOf = (value: unknown): string => (typeof value === "string" ? value : "");
+
+function claimedApp({ _meta: meta }: JsonObject): Connector | undefined {
+  if (!isObject(meta) || (meta.connector_id ?? meta.connector_name) === undefined) return undefined;
+  return { id: textOf(meta.connector_id).trim(), name: textOf(meta.connector_name).trim() };
+}
+
+interface Origin {
+  readonly source: Source;
+  readonly key: string;
+  readonly server?: string;
+  readonly namespaceDescription: SharedText;
+  /** Set for a tool that an MCP server lists. It gives the hash of the server's instructions. */
+  readonly serverFingerprint?: () => string;
+  readonly exposure?: Exposure;
+  readonly connector?: Connector;
+  /** Set for a tool that a pack defines. */
+  readonly defined?: ToolDefinition;
+}
+
+/** A tool as its source gives it. It depends on no step, so the work done on it lasts as long as its catalog or pack. */
+export class SourceTool implements Draft, SourceNames {
+  readonly source: Source;
+  readonly kind: ToolKind;
+  readonly key: string;
+  readonly server: string;
+  readonly rawName: string;
+  readonly definition: JsonObject;
+  readonly defined: ToolDefinition | undefined;
+  readonly problem: string | undefined;
+  readonly title: string;
+  readonly description: string;
+  readonly namespaceDescription: SharedText;
+  readonly inputSchema: unknown;
+  readonly outputSchema: unknown;
+  readonly grammar: string | undefined;
+  readonly wrapsResult: boolean;
+  readonly exposure: Exposure;
+  readonly readOnlyHint: boolean;
+  readonly destructiveHint: boolean;
+  readonly generated: boolean;
+  readonly connector: Connector | undefined;
+  readonly app: Connector | undefined;
+  readonly declared: Names | undefined;
+  readonly serverFingerprint: Origin["serverFingerprint"];
+  readonly #named = new SmallCache<NamedTool>();
+  #parameters: readonly string[] | undefined;
+  #fingerprint: string | undefined;
+
+  constructor({ name, definition, problem }: ToolRecord, origin: Origin) {
+    const hints = isObject(definition.annotations) ? definition.annotations : {};
+    this.source = origin.source;
+    this.key = origin.key;
+    this.server = origin.server ?? "";
+    this.rawName = name;
+    this.definition = definition;
+    this.defined = origin.defined;
+    this.problem = problem;
+    this.title = textOf(definition.title);
+    this.description = textOf(definition.description);
+    this.namespaceDescription = origin.namespaceDescription;
+    this.inputSchema = definition.inputSchema;
+    this.outputSchema = definition.outputSchema;
+    this.wrapsResult = origin.source === "mcp";
+    this.grammar = this.wrapsResult ? undefined : (definition.grammar as string | undefined);
+    this.kind = origin.defined?.kind ?? (this.grammar === undefined ? "function" : "custom");
+    this.exposure = origin.exposure ?? "direct";
+    this.readOnlyHint = hints.readOnlyHint === true;
+    this.destructiveHint = hints.destructiveHint !== false;
+    this.serverFingerprint = origin.serverFingerprint;
+    this.generated = origin.defined?.body.generated === true;
+    this.connector = origin.connector;
+    this.app = origin.connector ?? (this.wrapsResult ? claimedApp(definition) : undefined);
+    this.declared = origin.defined && namesOf(origin.defined.namespace, name);
+  }
+
+  get parameters(): readonly string[] {
+    return (this.#parameters ??= Object.freeze(parameterNames(this.inputSchema)));
+  }
+
+  get fingerprint(): string {
+    return (this.#fingerprint ??= this.serverFingerprint ? fingerprintOf(this.rawName, this.definition) : "");
+  }
+
+  /** @param namespace Empty for a plain tool. */
+  named(namespace: string, name: string, unhashed?: Names): NamedTool {
+    const make = (): NamedTool => new NamedTool(this, toolNames(this, namespace, name, unhashed));
+    return getOrInsert(this.#named, `${namespace}.${name} ${unhashed?.id ?? ""}`, make);
+  }
+}
+
+/** A source's tool under its final names, with the work that depends on them. */
+export class NamedTool {
+  /** What the model calls it, unless the provider needs other names. */
+  readonly wire: WireName;
+  readonly #specs = new SmallCache<ToolSpec | string>();
+  readonly #wishes = new SmallCache<Wish>();
+  #known: SmallCache<KnownNames> | undefined;
+
+  constructor(
+    readonly origin: SourceTool,
+    readonly names: ToolNames,
+  ) {
+    this.wire = Object.freeze({ namespace: names.namespaced ? names.namespace : undefined, name: names.name });
+  }
+
+  /** @param key Identifies the rules. */
+  wish(rules: WireRules, key: string): Wish {
+    return getOrInsert(this.#wishes, key, () => wishOf(this.names, rules));
+  }
+
+  knownNames(wire: WireName, prefixes: readonly string[]): KnownNames {
+    const make = (): KnownNames => new KnownNames({ names: this.names, wire }, prefixes);
+    return getOrInsert((this.#known ??= new SmallCache()), `${wire.namespace} ${wire.name} ${prefixes.join()}`, make);
+  }
+
+  /** The tool converted, or a sentence on why it cannot be. @param key Identifies the shape. */
+  spec(shape: Shape, key: string): ToolSpec | string {
+    return getOrInsert(this.#specs, key, () => {
+      try {
+        return this.origin.problem ?? new ToolSpec(this.origin, this.names, shape);
+      } catch (error) {
+        if (error instanceof UnusableSchema) return `Its input schema cannot be used: ${error.message}.`;
+        throw error;
+      }
+    });
+  }
+}
+
+/**
+ * @param catalog It has no instructions if its tools are made up.
+ * @param frontsApps Only then are the tools' claims to belong to an app believed.
+ */
+export function mcpTools(
+  server: string,
+  catalog: { readonly records: readonly ToolRecord[]; readonly instructions?: string },
+  frontsApps: boolean,
+): SourceTool[] {
+  const instructions = new SharedText(catalog.instructions?.trim() ?? "");
+  const serverFingerprint =
+    catalog.instructions === undefined ? undefined : once(() => instructionsHash(instructions.text));
+  return catalog.records.map((record) => {
+    const meta = frontsApps && isObject(record.definition._meta) ? record.definition._meta : {};
+    const connector = frontsApps ? (claimedApp(record.definition) ?? NO_APP) : undefined;
+    const namespaceDescription = frontsApps ? new SharedText(textOf(meta.connector_description).trim()) : instructions;
+    return new SourceTool(record, {
+      source: "mcp",
+      key: `${server}/${record.name}`,
+      server,
+      namespaceDescription,
+      serverFingerprint,
+      connector,
+    });
+  });
+}
+
+export function hostTool(tool: HostTool, source: Source): NamedTool {
+  const { namespace, name, namespaceDescription, exposure } = tool;
+  const key = `${namespace || PLAIN_NAMESPACE}.${name}`;
+  return new SourceTool(tool, { source, key, namespaceDescription, exposure }).named(namespace, name);
+}
+
+export function definedTool(defined: ToolDefinition, namespace: string): NamedTool {
+  const { name, body, source } = defined;
+  const key = `${namespace || PLAIN_NAMESPACE}.${name}`;
+  const origin = { source, key, namespaceDescription: new SharedText(textOf(body.namespaceDescription)), defined };
+  return new SourceTool({ name, definition: body }, origin).named(namespace === PLAIN_NAMESPACE ? "" : namespace, name);
+}

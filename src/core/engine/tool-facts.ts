@@ -1,0 +1,108 @@
+import { NONE } from "../../util/json";
+import { jsonBytes, tokensIn } from "../../util/text";
+import type { CoreFactName } from "../policy/core-facts";
+import { elsewhere, LISTED_NAMES, type ListedName } from "../policy/locked-names";
+import type { Fact } from "../policy/model";
+import { Level, type Value } from "../policy/terms";
+import { aliasesOf } from "../tools/spellings";
+import type { Surroundings } from "./surroundings";
+import type { Tool } from "./tool";
+
+type Read = (tool: Tool, plan: Surroundings) => Value;
+
+const symbolsOf = (name: string): string[] => [...new Set(name.match(/[^A-Za-z0-9]/gu))];
+
+/** A definition without its schema, in the longest form that an API gives it. */
+function headBytes({ names, spec }: Tool): number {
+  return jsonBytes({
+    type: "function",
+    function: { name: names.codeName, description: spec?.description, parameters: {} },
+  });
+}
+
+/** The members of a class agree on these. */
+export const SHARED_FACTS = {
+  "tool.source": (tool) => tool.origin.source,
+  "tool.generated": (tool) => tool.origin.generated,
+  "tool.connectorId": (tool) => tool.origin.connector?.id ?? "",
+  "tool.exposure": (tool) => tool.state.exposure,
+  "tool.exposedIn": (tool) => tool.state.exposedIn,
+  "tool.pinned": (tool) => tool.state.pinned,
+  "tool.patched": (tool) => tool.state.patch !== undefined,
+  "tool.status": (tool) => tool.state.status,
+  "tool.taken": (tool) => tool.state.isTaken,
+  "tool.loaded": (tool) => tool.state.isLoaded,
+  "tool.listed": (tool) => tool.state.listed,
+  "tool.searchable": (tool) => tool.state.searchable,
+  "tool.nested": (tool) => tool.state.nested,
+  "tool.filtersDomains": (tool) => tool.state.patch?.allowedDomains !== undefined,
+  "tool.allowedDomains": (tool) => tool.state.patch?.allowedDomains ?? NONE,
+  caller: (tool, plan) => tool.call?.caller ?? plan.caller,
+} satisfies Partial<Record<CoreFactName, Read>>;
+
+/** These follow from a tool's source and names alone, under one correction of hints. */
+export const FIXED_FACTS = {
+  "tool.server": (tool) => tool.server,
+  "tool.serverSymbols": (tool) => symbolsOf(tool.server),
+  "tool.key": (tool) => tool.origin.key,
+  "tool.rawName": (tool) => tool.origin.rawName,
+  "tool.readOnly": (tool, plan) => plan.isReadOnly(tool),
+  "tool.destructive": (tool, plan) => tool.origin.destructiveHint && !plan.isReadOnly(tool),
+  "tool.parameters": (tool) => tool.origin.parameters,
+  "tool.fingerprint": (tool) => tool.origin.fingerprint,
+  "tool.serverFingerprint": (tool) => tool.origin.serverFingerprint?.() ?? "",
+  "tool.connectorName": (tool) => tool.origin.connector?.name ?? "",
+  "tool.id": (tool) => tool.names.id,
+  "tool.name": (tool) => tool.names.name,
+  "tool.namespace": (tool) => tool.names.namespace,
+  "tool.namespaced": (tool) => tool.names.namespaced,
+  "tool.nameSymbols": ({ names }) => symbolsOf(names.namespace + names.name),
+  "tool.codeName": (tool) => tool.names.codeName,
+  "tool.identifier": (tool) => tool.names.identifier,
+} satisfies Partial<Record<CoreFactName, Read>>;
+
+const CORE_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, Read> = {
+  ...SHARED_FACTS,
+  ...FIXED_FACTS,
+  "tool.names": aliasesOf,
+  "tool.deniedAs": (tool, plan) => plan.entries("deny", tool),
+  "tool.askedAs": (tool, plan) => plan.entries("ask", tool),
+  "tool.loadedOrder": (tool) => tool.loadedOrder,
+  "tool.bytes": (tool) => tool.spec?.bytes ?? 0,
+  "tool.tokens": (tool) => tokensIn(headBytes(tool) + (tool.spec?.parameterBytes ?? 0)),
+  "tool.descriptionTokens": (tool) => tokensIn(headBytes(tool)),
+  "tool.descriptionLength": ({ spec }) => spec?.description.length ?? 0,
+  "tool.declarationTokens": ({ spec }) => (spec ? tokensIn(jsonBytes(spec.declaration.block)) : 0),
+  "tool.namespaceDescription": ({ spec }) =>
+    !spec || spec.namespaceDescription.isBlank ? "" : spec.namespaceDescription.text,
+  "tool.repairs": ({ spec }) => (spec?.repairs.length ? spec.repairs : NONE),
+  "tool.typeLosses": ({ spec }) => (spec?.declaration.losses.length ? spec.declaration.losses : NONE),
+};
+
+/** What one of the core's other facts depends on beside the tool. Undefined if steps often differ in that. */
+export function premiseOf({ name, level }: Fact, tool: Tool, { toggles }: Surroundings): string | undefined {
+  const { patch, shape, bound } = tool.state;
+  if (level === Level.shaped)
+    return tool.isAlive && !patch ? JSON.stringify([shape, bound && Object.keys(bound)]) : undefined;
+  return /^tool\.(denied|asked)As/.test(name) ? JSON.stringify([tool.wireRules, toggles.deny, toggles.ask]) : undefined;
+}
+
+function valuesElsewhere(part: ListedName, tool: Tool, prefixes: readonly string[]): readonly string[] {
+  // An MCP tool's key never changes, and may be read before the tool is named.
+  if (part === "key") return tool.origin.declared ? [tool.origin.declared.id] : NONE;
+  const others = tool.named.knownNames(tool.wire, prefixes).elsewhere;
+  return part === "names"
+    ? others.flatMap(({ id, name, codeName }) => [id, name, codeName])
+    : others.map((names) => names[part]);
+}
+
+/** For locked rules: the names that a tool has in other steps and stacks. */
+export const FACTS_ELSEWHERE = Object.fromEntries(
+  LISTED_NAMES.map((part): [string, Read] => [
+    elsewhere(`tool.${part}`),
+    (tool, { prefixes }) => valuesElsewhere(part, tool, prefixes),
+  ]),
+);
+
+/** How each of the core's tool facts is read. */
+export const TOOL_FACTS: Readonly<Record<string, Read>> = { ...CORE_FACTS, ...FACTS_ELSEWHERE };

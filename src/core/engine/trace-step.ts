@@ -1,0 +1,93 @@
+// One rule's part in a tool's or a call's fate, in words and values.
+import attempt from "lodash/attempt";
+import isError from "lodash/isError";
+import partition from "lodash/partition";
+import { own } from "../../util/json";
+import { printable, quote } from "../../util/text";
+import { isArgument } from "../policy/facts";
+import { factsOf, factsReadBy, pathsOf, type Fact, type Rule } from "../policy/model";
+import { Level, type NameList, type Reason, type Value } from "../policy/terms";
+import { listIn, scopeNote, switchOf, toggledValue } from "../policy/toggles";
+import { toggleText } from "../policy/toggles/items";
+import type { Draft } from "./draft";
+import { UNKNOWN } from "./judge";
+import type { TraceStep } from "./result";
+import { STEP, Tool, type Action, type Target } from "./tool";
+
+const DEEPEST_CAUSE = 4;
+
+/** Names the entries of the toggle, if the reason's rule reads it. */
+export function withToggle(
+  reason: Reason,
+  list: NameList,
+  entries: readonly string[],
+  { policy, toggles }: Draft,
+): Reason {
+  const rule = entries.length > 0 && policy.rules.get(reason.rule);
+  if (!rule || !factsReadBy(rule).some((fact) => listIn(fact) === list)) return reason;
+  return Object.freeze({
+    rule: reason.rule,
+    text: printable(
+      `${reason.text} Toggle: ${list} ${entries.map((glob) => quote(glob) + scopeNote(toggles, list, glob)).join(", ")}.`,
+    ),
+  });
+}
+
+export function whereWritten({
+  name,
+  description,
+  place,
+}: Rule): Pick<TraceStep, "rule" | "description" | "file" | "line"> {
+  return { rule: name, description, file: place.document.file, line: place.document.locate(place.path).line };
+}
+
+function settingOf(fact: Fact): [string, string][] {
+  const path = pathsOf(fact).find((each) => each.startsWith("config."));
+  return path === undefined || path.endsWith(fact.name) ? [] : [[fact.name, path.slice("config.".length)]];
+}
+
+function causesOf(fact: Fact, draft: Draft, depth: number): TraceStep[] {
+  if (fact.origin !== "derived" || fact.level !== Level.step) return [];
+  const setter = draft.setters.get(fact);
+  if (setter) return [traceStep(draft, setter.action, setter.target, depth)];
+  const missed = draft.actions.filter(({ rule, outcome }) => rule.event.writes === fact && outcome !== "applied");
+  return missed.map((action) => traceStep(draft, action, STEP, depth));
+}
+
+export function traceStep(draft: Draft, { rule, verdict, outcome }: Action, target: Target, depth = 0): TraceStep {
+  const { facts, toggles } = draft;
+  // Of a toggle's list, only the entries that name this tool are its business.
+  const valueOf = (fact: Fact): Value => {
+    const list = listIn(fact);
+    if (!list) return facts.read(fact, target);
+    return target instanceof Tool ? facts.around.entries(list, target) : [];
+  };
+  // The parameters of a rule that is switched off were never read, and may name a fact that is missing.
+  const isReadable = (fact: Fact): boolean => !isError(attempt(valueOf, fact));
+  const read = new Set([
+    ...verdict.deciding.flatMap(factsOf),
+    ...(outcome === "failed" ? [] : rule.event.reads.filter(isReadable)),
+    ...factsReadBy(rule).filter(isArgument),
+  ]);
+  const [unknown, deciding] = partition([...read], (fact) => valueOf(fact) === UNKNOWN);
+  const switched = own(toggles.rules, rule.name);
+  const toggled = deciding.flatMap((fact) => {
+    const list = listIn(fact);
+    if (list) return (valueOf(fact) as string[]).map((glob) => toggleText(toggles, list, glob));
+    return toggledValue(fact, toggles) === undefined ? [] : toggleText(toggles, ...switchOf(fact), valueOf(fact));
+  });
+  return {
+    phase: rule.phase,
+    ...whereWritten(rule),
+    event: { type: rule.event.type, params: rule.event.params },
+    outcome,
+    facts: Object.fromEntries(deciding.map((fact) => [fact.name, valueOf(fact)])),
+    ...(unknown.length > 0 && { unknown: unknown.map(({ name }) => name) }),
+    settings: Object.fromEntries(deciding.flatMap(settingOf)),
+    toggles: [
+      ...(switched === undefined || outcome === "failed" ? [] : [toggleText(toggles, "rules", rule.name, switched)]),
+      ...toggled,
+    ],
+    causes: depth < DEEPEST_CAUSE ? deciding.flatMap((fact) => causesOf(fact, draft, depth + 1)) : [],
+  };
+}

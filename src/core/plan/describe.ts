@@ -1,0 +1,86 @@
+import { abbreviate, byteLength, compareUtf8, cutToBytes } from "../../util/text";
+import { toolsOn, type PlannedTool, type PlanResult, type ServerState } from "../engine";
+import type { Paragraph, Section } from "../policy/events/tool-events";
+import { say } from "../policy/wording";
+import { PLAIN_NAMESPACE } from "../tools/names";
+import { paragraphs, signature, withParagraphs } from "../tools/paragraphs";
+import { fenced, MCP_RESULT_TYPES } from "../tools/typescript";
+
+/** What the model is told of a server that has no tools for now. The cause may hold paths or secrets, so it is left out. */
+export function unavailability({ status }: ServerState, { wording }: PlanResult): string {
+  return status === "starting" ? wording.starting : wording.failed;
+}
+
+/** Whether the model gets it as a custom tool, and so calls it with text in place of JSON. */
+export function takesText({ grammar }: PlannedTool, { api, encoding }: PlanResult): boolean {
+  return grammar !== undefined && api === "responses" && encoding.customTools !== false;
+}
+
+function byNamespaceAndName({ names: a }: PlannedTool, { names: b }: PlannedTool): number {
+  if (a.namespace === b.namespace) return compareUtf8(a.name, b.name) || compareUtf8(a.codeName, b.codeName);
+  if (a.namespace === PLAIN_NAMESPACE) return -1;
+  return b.namespace === PLAIN_NAMESPACE ? 1 : compareUtf8(a.namespace, b.namespace);
+}
+
+function declarations(result: PlanResult): string {
+  let text = "";
+  let introduced = PLAIN_NAMESPACE;
+  for (const tool of toolsOn(result, "declared").sort(byNamespaceAndName)) {
+    const { namespace, identifier, codeName } = tool.names;
+    const { description, namespaceDescription } = tool;
+    if (namespace !== introduced && namespaceDescription.trim() !== "") {
+      text = paragraphs(text, `## ${namespace}\n${namespaceDescription.trim()}`);
+      introduced = namespace;
+    }
+    const heading = `### \`${identifier}\`${identifier === codeName ? "" : ` (\`${codeName}\`)`}`;
+    text = paragraphs(
+      text,
+      `${heading}\n${paragraphs(description.trim(), signature(tool.spec!, result.encoding.declarationLabel))}`,
+    );
+  }
+  return text;
+}
+
+function sources(result: PlanResult, maxBytes: number): string {
+  const found = new Map<string, string>();
+  for (const { searchSource: name, names, namespaceDescription } of toolsOn(result, "searchable"))
+    if (name && !found.get(name)) found.set(name, names.server ? namespaceDescription : "");
+  for (const server of result.unavailable) {
+    if (!found.has(server.name))
+      found.set(server.name, say(result.wording.sourceUnavailable, { state: unavailability(server, result) }));
+  }
+
+  let room = maxBytes + 1;
+  const names = [...found.keys()].sort(compareUtf8).filter((name) => (room -= byteLength(name) + 3) >= 0);
+  const lines = names.map((name) => {
+    const description = cutToBytes(found.get(name)!, Math.max(0, room - 2));
+    if (description === "") return `- ${name}`;
+    room -= byteLength(description) + 2;
+    return `- ${name}: ${description}`;
+  });
+  return lines.join("\n");
+}
+
+const SECTIONS: Record<Section, (tool: PlannedTool, result: PlanResult, paragraph: Paragraph) => string> = {
+  signature: ({ spec }, { encoding }) => signature(spec!, encoding.declarationLabel),
+  declarations: (_, result) => declarations(result),
+  mcpTypes: () => fenced(MCP_RESULT_TYPES),
+  sources: (_, result, { maxBytes = Infinity }) => sources(result, maxBytes),
+};
+
+/** A description that is no longer than the provider takes. */
+export function capped(text: string, { encoding }: PlanResult): string {
+  return encoding.maxDescriptionLength === undefined ? text : abbreviate(text, encoding.maxDescriptionLength);
+}
+
+/** A tool's description with all that rules appended to it. */
+export function describe(tool: PlannedTool, result: PlanResult): string {
+  const whole =
+    tool.fullDescription ??
+    withParagraphs(
+      tool.description,
+      tool.appended,
+      (part) => part.section && SECTIONS[part.section](tool, result, part),
+    );
+  return capped(whole, result);
+}

@@ -1,0 +1,101 @@
+import { getOrInsert } from "../../util/caches";
+import { messageOf, PolicyFailureError, SpecplanError } from "../../util/errors";
+import { isArray } from "../../util/json";
+import { LIMITS } from "../../util/limits";
+import type { PlannedTool } from "../engine";
+import { say, type Wording } from "../policy/wording";
+import type { SearchIndex } from "../tools/search-index";
+import { aliasesOf } from "../tools/spellings";
+import type { Entry } from "./entries";
+
+export const DEFAULT_LIMIT = 8;
+
+/** Orders a plan's searchable tools by how well they match, the best first. It may leave some out. */
+export type Ranker = (query: string, entries: Entry[]) => readonly Entry[] | Promise<readonly Entry[]>;
+
+export interface Query {
+  readonly text: string;
+  readonly limit: number | undefined;
+}
+
+/** All that a query matches. */
+export interface Matches {
+  /** One tool for each name in the query. */
+  readonly named: readonly PlannedTool[];
+  /** Those first, and then the others. */
+  readonly all: readonly PlannedTool[];
+}
+
+/** Without a limit, all the tools that the query names are within it. */
+export const limitOf = ({ limit }: Query, { named }: Matches): number => limit ?? Math.max(DEFAULT_LIMIT, named.length);
+
+/** Searches one plan's searchable tools. */
+export class Search {
+  /** The places of the tools that go by each name, in lower case. */
+  readonly #byName = new Map<string, number[]>();
+
+  /** @param index Gives the index of these tools, which plans share. */
+  constructor(
+    private readonly tools: readonly PlannedTool[],
+    private readonly wording: Wording,
+    private readonly index: (tools: readonly PlannedTool[]) => SearchIndex,
+  ) {
+    tools.forEach((tool, place) => {
+      for (const alias of aliasesOf(tool)) getOrInsert(this.#byName, alias.toLowerCase(), () => []).push(place);
+    });
+  }
+
+  /** @throws SpecplanError with a message that is fit for the model. */
+  query(text: unknown, limit: unknown): Query {
+    const { wording } = this;
+    const refuse = (message: string): SpecplanError => new SpecplanError("invalid_call", message);
+    if (typeof text !== "string" || text.trim() === "") throw refuse(wording.badQuery);
+    if (text.length > LIMITS.patternLength) throw refuse(say(wording.longQuery, { limit: LIMITS.patternLength }));
+    if (limit !== undefined && (!Number.isInteger(limit) || (limit as number) < 1)) throw refuse(wording.badLimit);
+    return { text, limit: limit as number | undefined };
+  }
+
+  /** By BM25. */
+  matches({ text }: Query): Matches {
+    return this.#namedFirst(text, this.index(this.tools).search(text));
+  }
+
+  /** By the embedder's ranker. Whatever it gives that is no searchable tool is ignored. */
+  async ranked({ text }: Query, ranker: Ranker, entryOf: (tool: PlannedTool) => Entry): Promise<Matches> {
+    const entries = this.tools.map(entryOf);
+    let ranked: readonly Entry[];
+    try {
+      ranked = await ranker(text, [...entries]);
+      if (!isArray(ranked)) throw new TypeError("It gave no list of entries.");
+    } catch (cause) {
+      throw new PolicyFailureError("search", `The search function failed: ${messageOf(cause)}`, { cause });
+    }
+    const places = new Map(entries.map(({ key }, place) => [key, place]));
+    return this.#namedFirst(text, [...new Set(ranked.flatMap((entry) => places.get(entry?.key) ?? []))]);
+  }
+
+  /** An ordinary word may be a name by chance, so it counts as one only in a query that has no other words. */
+  #namesIn(query: string): string[] {
+    const isName = (token: string): boolean => this.#byName.has(token.toLowerCase());
+    const isWord = (token: string): boolean => /^\p{L}\p{Ll}*$/u.test(token);
+    const tokens = query
+      .split(/[\s,;|"'`()[\]、，]+/)
+      .map((token) => (isName(token) ? token : token.replace(/^\w+:|[.:!?]$/g, "")))
+      .filter((token) => token !== "");
+    const isList = tokens.every((token) => isName(token) || !isWord(token) || /^(and|or)$/.test(token));
+    const names = [query.trim(), ...tokens.filter((token) => isList || !isWord(token))].filter(isName);
+    return [...new Set(names.map((name) => name.toLowerCase()))];
+  }
+
+  #namedFirst(query: string, ranked: readonly number[]): Matches {
+    const ranks = new Map(ranked.map((place, rank) => [place, rank]));
+    const rankOf = (place: number): number => ranks.get(place) ?? ranked.length + place;
+    const namesakes = this.#namesIn(query).map((name) =>
+      this.#byName.get(name)!.toSorted((a, b) => rankOf(a) - rankOf(b)),
+    );
+    const toolsAt = (places: readonly number[]): PlannedTool[] =>
+      [...new Set(places)].map((place) => this.tools[place]!);
+    const best = namesakes.map(([first]) => first!);
+    return { named: toolsAt(best), all: toolsAt([...best, ...namesakes.flat(), ...ranked]) };
+  }
+}

@@ -1,0 +1,153 @@
+// Turns a stack of parsed layers into a checked policy.
+import get from "lodash/get";
+import { digest } from "../../util/hash";
+import { deepFreeze, type JsonObject } from "../../util/json";
+import { quote } from "../../util/text";
+import type { Source } from "../step/types";
+import { ConditionCompiler } from "./conditions";
+import { EVENTS } from "./events";
+import { FactTable } from "./facts";
+import { hintValues } from "./hints";
+import { compileInvariants } from "./invariants";
+import { underAnyName } from "./locked-names";
+import { checkLocks } from "./locks";
+import { mergeLayers, type Merged, type Written } from "./merge";
+import type { Layer, PhaseDeclaration, Policy, Rule, ToolDefinition } from "./model";
+import { firingOnUnknownPaths } from "./operators";
+import { patternFacts, patternProblem } from "./patterns";
+import { Level, type ToolKind } from "./terms";
+import { compilePhases } from "./phases";
+import { checkPlacement } from "./placement";
+import { within, type Report } from "./report";
+import { EventCompiler } from "./rule-events";
+
+export const REVISION_LENGTH = 16;
+
+interface RuleBody {
+  description?: string;
+  phase?: string;
+  priority?: number;
+  locked?: boolean;
+  fixed?: boolean;
+  enabled?: boolean;
+  conditions?: JsonObject;
+  event?: JsonObject;
+}
+
+function compileTool(id: string, { body, place }: Written, facts: FactTable, report: Report): ToolDefinition {
+  const { source = "builtin", kind = body.grammar === undefined ? "function" : "custom" } = body as {
+    source?: Source;
+    kind?: ToolKind;
+  };
+  const namespaceFrom =
+    typeof body.namespaceFrom === "string" ? facts.find(body.namespaceFrom, within(place, "namespaceFrom")) : undefined;
+  if (namespaceFrom && (namespaceFrom.type !== "string" || namespaceFrom.level !== Level.step)) {
+    report.error(
+      within(place, "namespaceFrom"),
+      "wrong_type",
+      `A namespace comes from a string fact of the step, and ${quote(namespaceFrom.name)} is none.`,
+    );
+  }
+  if (kind === "custom" && body.grammar === undefined)
+    report.errorAtKey(place, "missing_key", 'A custom tool needs a "grammar".');
+  if ((kind === "webSearch") !== (source === "hosted"))
+    report.errorAtKey(place, "invalid_value", 'The source "hosted" and the kind "webSearch" go together.');
+  const dot = id.indexOf(".");
+  return {
+    id,
+    namespace: id.slice(0, dot),
+    name: id.slice(dot + 1),
+    source,
+    kind,
+    namespaceFrom,
+    body: deepFreeze(body),
+    place,
+  };
+}
+
+function compileRules(
+  merged: Merged,
+  facts: FactTable,
+  conditions: ConditionCompiler,
+  phases: readonly PhaseDeclaration[],
+  report: Report,
+): Rule[] {
+  const events = new EventCompiler(facts, [...merged.tool.keys()], report);
+  const phaseNames = phases.map(({ name }) => name);
+
+  const rules = [...merged.rule].flatMap(([name, { body, place }]): Rule[] => {
+    const {
+      description = "",
+      phase,
+      priority = 1,
+      locked = false,
+      fixed = false,
+      enabled = true,
+      ...written
+    } = body as RuleBody;
+    const condition = written.conditions && conditions.compile(written.conditions, within(place, "conditions"));
+    const event = written.event && events.compile(written.event, within(place, "event"));
+    if (fixed && !place.layer.shipped)
+      report.errorAtKey(within(place, "fixed"), "unknown_key", '"fixed" is for shipped packs.', "locked");
+    if (phase === undefined) {
+      report.error(
+        place,
+        "missing_key",
+        'The rule has no phase. Give it or its file a "phase", such as "admission" or "override".',
+      );
+    } else if (!phaseNames.includes(phase)) {
+      const isFileWide = (place.document.value as JsonObject).phase === phase;
+      report.unknown(isFileWide ? { ...place, path: ["phase"] } : within(place, "phase"), "phase", phase, phaseNames);
+    } else if (condition && event) {
+      const reason = Object.freeze({ rule: name, text: description || `The rule says ${event.type}.` });
+      const settled = EVENTS[event.type].refuses ? firingOnUnknownPaths(condition) : condition;
+      const judged = locked ? underAnyName(settled) : settled;
+      return [{ name, description, phase, priority, locked, fixed, enabled, condition, judged, event, reason, place }];
+    }
+    return [];
+  });
+  checkPlacement(rules, phases, report);
+  return rules;
+}
+
+/** Rules that a later layer replaced count too, since their names may have been seen. */
+function prefixesOf({ rule, touches }: Merged): string[] {
+  const versions = [...rule.values(), ...touches.flatMap(({ kind, before }) => (kind === "rule" ? before : []))];
+  const given = versions.map(({ body }) => get(body, ["event", "params", "prefix"]) as unknown);
+  return [...new Set([...given.filter((prefix) => typeof prefix === "string"), ""])];
+}
+
+/** Problems go to the report. The policy is fit to plan with only if there are none. */
+export function compilePolicy(layers: readonly Layer[], report: Report): Policy {
+  const merged = mergeLayers(layers, report);
+  const table = new FactTable(merged.fact, report);
+  const declared = compilePhases(merged.phases, table, report);
+  const conditions = new ConditionCompiler(merged.condition, table, report);
+  const compiled = compileRules(merged, table, conditions, declared, report);
+  const ordered = compiled.toSorted((a, b) => b.priority - a.priority || b.place.layer.index - a.place.layer.index);
+  const matched = [...table.facts.values()].flatMap(({ matches }) => matches ?? []);
+  const patterns = new Set([...patternFacts(compiled), ...hintValues(table), ...matched]);
+  for (const fact of patterns) {
+    const problem = patternProblem(fact.default, []);
+    if (problem) report.add(merged.touches.findLast(({ name }) => name === fact.name)?.place ?? fact.place!, problem);
+  }
+  const parts = {
+    layers,
+    facts: table.facts,
+    phases: declared.map((phase) => ({ ...phase, rules: ordered.filter((rule) => rule.phase === phase.name) })),
+    rules: new Map(compiled.map((rule) => [rule.name, rule])),
+    tools: new Map([...merged.tool].map(([id, tool]) => [id, compileTool(id, tool, table, report)])),
+  };
+  return {
+    ...parts,
+    revision: digest(
+      JSON.stringify(layers.map(({ documents }) => documents.map(({ value }) => value))),
+      REVISION_LENGTH,
+    ),
+    conditions: conditions.named(merged.touches),
+    prefixes: prefixesOf(merged),
+    patterns,
+    locks: checkLocks(parts, merged, report),
+    invariants: compileInvariants(merged, table.facts, conditions, report),
+  };
+}

@@ -1,0 +1,162 @@
+import isEqual from "lodash/isEqual";
+import { LimitExceededError } from "../../util/errors";
+import { isArray, isObject, type JsonObject } from "../../util/json";
+import { LIMITS } from "../../util/limits";
+import { quote } from "../../util/text";
+import { missingKey, unknownKey, wrongType } from "../../util/validate";
+import { comparisonProblem, operatorProblem } from "./comparison";
+import { flatName, type FactTable } from "./facts";
+import type { Touch, Written } from "./merge";
+import type { Branch, Condition, NamedCondition, SourceLocation } from "./model";
+import { Level } from "./terms";
+import { fileAndLine, within, type Report } from "./report";
+
+const FORMS = ["all", "any", "not", "condition", "fact"] as const;
+const NOTES = ["name", "description", "replaces"];
+
+/** Stands in for a condition that has been reported, so that checking can go on. */
+const BROKEN: Branch = { kind: "all", children: [] };
+
+/** Whether the condition is as it was written, with no faulty part left out. */
+export function isSound(condition: Condition): boolean {
+  return condition.kind === "leaf" || (condition !== BROKEN && condition.children.every(isSound));
+}
+
+/** The name in `{ "fact": NAME }`. */
+export function referencedFact(value: unknown): string | undefined {
+  return isObject(value) && typeof value.fact === "string" && Object.keys(value).length === 1 ? value.fact : undefined;
+}
+
+/** Checks conditions, and writes the named ones out. */
+export class ConditionCompiler {
+  readonly #named = new Map<string, Condition>();
+  readonly #sizes = new Map<Condition, number>();
+  readonly #open: string[] = [];
+
+  constructor(
+    private readonly written: ReadonlyMap<string, Written>,
+    private readonly facts: FactTable,
+    private readonly report: Report,
+  ) {
+    for (const [name, { place }] of written) this.#reference(name, place);
+  }
+
+  named(touches: readonly Touch[]): Map<string, NamedCondition> {
+    return new Map(
+      [...this.written].map(([name, { body, place }]) => {
+        const { children } = this.#named.get(name) as Branch;
+        const description = typeof body.description === "string" ? body.description : "";
+        const stock = touches.findLast((touch) => touch.kind === "condition" && touch.name === name)?.before;
+        const isUnaware =
+          stock?.place.layer.shipped && !place.layer.shipped && body.replaces !== true && !isEqual(stock.body, body);
+        return [name, { description, condition: children[0]!, unawareOfStock: isUnaware ? place : undefined }];
+      }),
+    );
+  }
+
+  compile(node: unknown, place: SourceLocation): Condition {
+    if (!isObject(node)) return this.report.add(place, wrongType([], ["object"], node)) ?? BROKEN;
+    const form = FORMS.find((key) => key in node) ?? ("operator" in node ? "fact" : undefined);
+    const keys: readonly string[] = form === "fact" ? ["fact", "operator", "value"] : form ? [form] : FORMS;
+    const strays = Object.keys(node).filter((key) => !keys.includes(key) && !NOTES.includes(key) && key !== "path");
+    for (const key of strays) this.report.add(place, unknownKey([], key, keys));
+    if ("path" in node) return this.#jsonPath(node, place);
+
+    switch (form) {
+      case undefined:
+        if (strays.length === 0)
+          this.report.error(
+            place,
+            "missing_key",
+            `A condition needs one of ${FORMS.map(quote).join(", ")}. { "all": [] } always holds.`,
+          );
+        return BROKEN;
+      case "fact":
+        return this.#leaf(node, place);
+      case "condition":
+        return this.#reference(node.condition, within(place, form));
+      case "not":
+        return this.#branch({ kind: form, children: [this.compile(node.not, within(place, form))] }, place);
+      default:
+        return this.#list(form, node[form], within(place, form));
+    }
+  }
+
+  #list(kind: "all" | "any", items: unknown, place: SourceLocation): Condition {
+    if (!isArray(items)) return this.report.add(place, wrongType([], ["array"], items)) ?? BROKEN;
+    if (kind === "any" && items.length === 0) {
+      const message = 'An empty "any" would always hold. Add a condition, or write { "all": [] } if that is meant.';
+      return this.report.error(place, "empty_any", message) ?? BROKEN;
+    }
+    return this.#branch(
+      { kind, children: items.map((item, index) => this.compile(item, within(place, index))) },
+      place,
+    );
+  }
+
+  /** Named conditions that each use the last one twice would double in size, so the size is counted as they are built. */
+  #branch(branch: Branch, place: SourceLocation): Branch {
+    const size = branch.children.reduce((sum, child) => sum + (this.#sizes.get(child) ?? 1), 1);
+    if (size > LIMITS.conditions)
+      throw new LimitExceededError(`The condition at ${fileAndLine(place)}`, LIMITS.conditions, "parts");
+    this.#sizes.set(branch, size);
+    return branch;
+  }
+
+  #reference(name: unknown, place: SourceLocation): Condition {
+    if (typeof name !== "string") return this.report.add(place, wrongType([], ["string"], name)) ?? BROKEN;
+    const written = this.written.get(name);
+    if (!written) return this.report.unknown(place, "condition", name, this.written.keys()) ?? BROKEN;
+    if (this.#open.includes(name)) {
+      const cycle = [...this.#open.slice(this.#open.indexOf(name)), name].join(" → ");
+      return this.report.error(place, "condition_cycle", `A cycle of named conditions: ${cycle}.`) ?? BROKEN;
+    }
+    if (!this.#named.has(name)) {
+      if (this.#open.push(name) > LIMITS.depth)
+        throw new LimitExceededError(`The condition ${quote(name)}`, LIMITS.depth, "levels of nesting");
+      this.#named.set(
+        name,
+        this.#branch({ kind: "all", name, children: [this.compile(written.body, written.place)] }, place),
+      );
+      this.#open.pop();
+    }
+    return this.#named.get(name)!;
+  }
+
+  #jsonPath({ fact, path }: JsonObject, place: SourceLocation): Condition {
+    const flat = flatName([fact, path].filter((part) => typeof part === "string").join("."));
+    const message = `JSONPath is not supported, since a mistyped path fails silently. Facts are flat: use "fact": ${quote(flat)}.`;
+    return this.report.errorAtKey(within(place, "path"), "json_path", message) ?? BROKEN;
+  }
+
+  #leaf(node: JsonObject, place: SourceLocation): Condition {
+    const { fact: name, operator, value } = node;
+    const malformed = [
+      ...["fact", "operator", "value"].filter((key) => !(key in node)).map((key) => missingKey([], key)),
+      ...["fact", "operator"]
+        .filter((key) => key in node && typeof node[key] !== "string")
+        .map((key) => wrongType([key], ["string"], node[key])),
+    ];
+    for (const problem of malformed) this.report.add(place, problem);
+    if (malformed.length > 0 || typeof name !== "string" || typeof operator !== "string") return BROKEN;
+    if (isObject(value) && "path" in value) return this.#jsonPath(value, within(place, "value"));
+
+    const fact = this.facts.find(name, within(place, "fact"));
+    const otherName = referencedFact(value);
+    const other = otherName === undefined ? undefined : this.facts.find(otherName, within(place, "value", "fact"));
+    const isKnown = fact !== undefined && (otherName === undefined || other !== undefined);
+    const problem =
+      operatorProblem(operator) ?? (isKnown ? comparisonProblem(fact, operator, value, other) : undefined);
+    if (problem) this.report.add(place, problem);
+    if (problem || !isKnown) return BROKEN;
+    return {
+      kind: "leaf",
+      fact,
+      operator,
+      value,
+      other,
+      level: Math.max(fact.level, other?.level ?? Level.step) as Level,
+      place,
+    };
+  }
+}

@@ -1,0 +1,26 @@
+// The checks that every policy file passes, whatever it holds.
+import type { Diagnostic, Problem } from "../../util/diagnostics";
+import { Document } from "../../util/document";
+import { LimitExceededError } from "../../util/errors";
+import { isObject } from "../../util/json";
+import { LIMITS } from "../../util/limits";
+import { FORMAT_VERSION } from "./file-schemas";
+
+/** @throws UnreadableError, LimitExceededError */
+export function policyDocument(name: string, text: string): Document {
+  const document = new Document(name, text);
+  if (document.depth > LIMITS.depth) throw new LimitExceededError(name, LIMITS.depth, "levels of nesting");
+  return document;
+}
+
+/** A newer format may mean anything, so it is the only problem reported. */
+export function formatProblem(value: unknown, newest = FORMAT_VERSION): Problem | undefined {
+  const version = isObject(value) ? value.formatVersion : undefined;
+  if (typeof version !== "number" || version <= newest) return undefined;
+  const message = `This is format version ${version}, and this release of specplan reads up to version ${newest}. Upgrade specplan.`;
+  return { code: "newer_format", path: ["formatVersion"], message };
+}
+
+export function diagnoseAll(document: Document, problems: readonly Problem[]): Diagnostic[] {
+  return [...document.duplicateKeys, ...problems.map((problem) => document.diagnose(problem))];
+}

@@ -1,0 +1,257 @@
+import { deepFreeze, isObject, own, toArray, type JsonObject } from "../../util/json";
+import { LIMITS } from "../../util/limits";
+import { suggest } from "../../util/suggest";
+import { quote } from "../../util/text";
+import { STEP_SCHEMA } from "../step/schema";
+import { CORE_FACTS } from "./core-facts";
+import type { Written } from "./merge";
+import type { Fact, FactPath, SourceLocation } from "./model";
+import { READINGS, type Reading } from "./readings";
+import { within, type Report } from "./report";
+import { Level, VALUE_PREFIX, type Value, type ValueType } from "./terms";
+import { valueProblem } from "./values";
+
+/** A path that starts so is read from the tool as its source gave it. */
+export const DEFINITION_ROOT = "definition";
+export const VALUES_ROOT = "values";
+export const ARGUMENTS_ROOT = "arguments";
+/** A key of the step, to which a call may add. */
+export const HISTORY_ROOT = "calledTools";
+
+const ROOT_LEVELS = new Map<unknown, Level>([
+  [DEFINITION_ROOT, Level.raw],
+  [ARGUMENTS_ROOT, Level.call],
+]);
+
+const ROOTS = {
+  ...STEP_SCHEMA,
+  properties: {
+    ...(STEP_SCHEMA.properties as JsonObject),
+    [DEFINITION_ROOT]: {},
+    [VALUES_ROOT]: {},
+    [ARGUMENTS_ROOT]: {},
+  },
+};
+const FLAT_NAME = /^[A-Za-z][\w-]*(\.[\w-]+)*$/;
+
+interface Declaration {
+  type?: ValueType;
+  description?: string;
+  enum?: Value[];
+  default?: Value;
+  from?: string | string[];
+  read?: Reading;
+  where?: JsonObject;
+  matches?: string;
+  derived?: true | "server" | "tool";
+  capacity?: boolean;
+}
+
+export const isArgument = ({ perCall, level }: Fact): boolean => perCall === true && level === Level.call;
+
+/** A fact's value where none of its paths is set. Undefined if it has none then. */
+export function valueIfAbsent({ default: fallback, read = "value" }: Fact): Value | undefined {
+  return fallback ?? READINGS[read].whenAbsent;
+}
+
+/** `$.a['b']` as `a.b`. */
+export function flatName(jsonPath: string): string {
+  return (jsonPath.match(/[\w-]+/g) ?? []).join(".");
+}
+
+/** The declared facts of a stack. */
+export class FactTable {
+  readonly facts = new Map<string, Fact>();
+  readonly #open: string[] = [];
+
+  constructor(
+    private readonly written: ReadonlyMap<string, Written>,
+    private readonly report: Report,
+  ) {
+    for (const [name, fact] of Object.entries(CORE_FACTS)) this.#add({ ...fact, name, origin: "core" });
+    for (const [name, { place }] of written) {
+      if (this.facts.get(name)?.origin === "core") {
+        report.errorAtKey(
+          place,
+          "locked",
+          `${quote(name)} comes from the core, and locked rules rely on it. It cannot be redeclared.`,
+        );
+      } else {
+        this.find(name, place);
+      }
+    }
+  }
+
+  /** Whether the name is meant as a fact where it could be plain text. The core's facts of a call never are. */
+  has(name: string): boolean {
+    return this.written.has(name) || (this.facts.get(name)?.level ?? Level.call) < Level.call;
+  }
+
+  /** The fact of that name. If there is none, that is reported at `place`. */
+  find(name: string, place: SourceLocation): Fact | undefined {
+    const written = this.written.get(name);
+    if (this.facts.has(name)) return this.facts.get(name);
+    if (!written) return this.#unknown(name, place);
+    if (this.#open.includes(name) || this.#open.length > LIMITS.depth) {
+      return this.report.error(place, "invalid_fact", `The path of ${quote(name)} depends on itself.`);
+    }
+    this.#open.push(name);
+    const fact = this.#compile(name, written.body, written.place);
+    this.#open.pop();
+    if (fact) this.#add(fact);
+    return this.facts.get(name);
+  }
+
+  /** Every fact has the same keys in the same order, which keeps reading them fast. */
+  #add(fact: Omit<Fact, "slot">): void {
+    const { name, origin, type, description, level, from, read, where, matches, perCall, feature, place } = fact;
+    const slot = this.facts.size;
+    this.facts.set(name, {
+      name,
+      slot,
+      origin,
+      type,
+      description,
+      level,
+      enum: fact.enum,
+      default: fact.default,
+      from,
+      read,
+      where,
+      matches,
+      perCall,
+      capacity: fact.capacity,
+      feature,
+      place,
+    });
+  }
+
+  #unknown(name: string, place: SourceLocation): undefined {
+    if (name.startsWith("$")) {
+      return this.report.error(
+        place,
+        "json_path",
+        `JSONPath is not supported. Facts are flat: use ${quote(flatName(name))}.`,
+      );
+    }
+    const known = [...Object.keys(CORE_FACTS), ...this.written.keys()];
+    const samePath = [...this.written].find(([, { body }]) => toArray(body.from).includes(name))?.[0];
+    const suggestion = samePath ?? suggest(name, known) ?? known.find((fact) => name === `config.${fact}`);
+    this.report.error(
+      place,
+      "unknown_fact",
+      `Unknown fact ${quote(name)}.${suggestion ? "" : ' Declare it under "facts".'}`,
+      suggestion,
+    );
+  }
+
+  #compile(name: string, declaration: Declaration, place: SourceLocation): Omit<Fact, "slot"> | undefined {
+    const { type, description = "", derived } = declaration;
+    const invalid = (message: string): undefined => this.report.errorAtKey(place, "invalid_fact", message);
+    if (type === undefined) return undefined;
+    const isValue = place.path[0] === "values";
+    if (!FLAT_NAME.test(name))
+      invalid(`${quote(name)} is no name for a fact. Use letters, digits, _ and -, with dots between the parts.`);
+    if (name.startsWith(VALUE_PREFIX) && !isValue) invalid('Declare a value under "values", not under "facts".');
+    this.#checkValues(declaration, type, place);
+
+    const fact = { name, type, description, enum: declaration.enum, default: deepFreeze(declaration.default), place };
+    if (isValue) return { ...fact, origin: "value", level: Level.step };
+    if (derived === undefined) return { ...fact, origin: "step", ...this.#reading(name, declaration, place) };
+    if (fact.default === undefined) invalid('A derived fact needs a "default", for when no rule sets it.');
+    if ((declaration.from ?? declaration.read ?? declaration.where ?? declaration.matches) !== undefined)
+      invalid("A derived fact is set by rules, so it reads no path.");
+    return {
+      ...fact,
+      origin: "derived",
+      capacity: declaration.capacity,
+      level: derived === true ? Level.step : derived === "server" ? Level.server : Level.raw,
+    };
+  }
+
+  #checkValues(declaration: Declaration, type: ValueType, place: SourceLocation): void {
+    const isUnsetMark = declaration.default === "";
+    const problems = [
+      declaration.default === undefined
+        ? undefined
+        : valueProblem(declaration.default, { type, enum: isUnsetMark ? undefined : declaration.enum }, ["default"]),
+      ...(declaration.enum ?? []).map((item, index) =>
+        valueProblem(item, { type: type === "string[]" ? "string" : type }, ["enum", index]),
+      ),
+    ];
+    for (const problem of problems) if (problem) this.report.add(place, problem);
+  }
+
+  #reading(
+    name: string,
+    declaration: Declaration,
+    place: SourceLocation,
+  ): Pick<Fact, "level" | "from" | "read" | "where" | "matches" | "perCall" | "feature"> {
+    const isFeature = /^features\.[^.]+$/.test(name) && declaration.type === "boolean";
+    const { from = isFeature ? `config.${name}` : name, read = isFeature ? "flag" : "value", where } = declaration;
+    const needed = READINGS[read].types;
+    if (needed && !needed.includes(declaration.type!)) {
+      this.report.error(
+        within(place, "type"),
+        "wrong_type",
+        `A fact that is read as ${quote(read)} has the type ${needed.map(quote).join(" or ")}.`,
+      );
+    }
+    if (where && read !== "count")
+      this.report.errorAtKey(within(place, "where"), "invalid_fact", '"where" goes with "read": "count".');
+
+    const paths = toArray(from).map((text) =>
+      this.#path(text, declaration.from === undefined ? place : within(place, "from")),
+    );
+    const keys = paths.flat().filter((key) => typeof key !== "string");
+    const levels = [...paths.map(([root]) => ROOT_LEVELS.get(root) ?? Level.step), ...keys.map(({ level }) => level)];
+    const perCall =
+      paths.some(([root]) => root === ARGUMENTS_ROOT || root === HISTORY_ROOT) || keys.some((key) => key.perCall);
+    const feature = read === "flag" ? /^config\.features\.([^.{}]+)$/.exec(toArray(from)[0] ?? "")?.[1] : undefined;
+    const matches =
+      declaration.matches === undefined ? undefined : this.find(declaration.matches, within(place, "matches"));
+    const isFixedList = matches?.type === "string[]" && matches.level === Level.step && matches.origin !== "derived";
+    if (matches && (!isFixedList || matches.perCall || perCall || declaration.type !== "boolean" || read !== "value")) {
+      const message =
+        '"matches" goes with the type "boolean" and a path into the step, and names a list that the step or a value gives.';
+      this.report.errorAtKey(within(place, "matches"), "invalid_fact", message);
+    }
+    return { level: Math.max(Level.step, ...levels) as Level, from: paths, read, where, matches, perCall, feature };
+  }
+
+  #path(text: string, place: SourceLocation): FactPath {
+    const invalid = (message: string, suggestion?: string): FactPath => {
+      this.report.add(place, {
+        code: "invalid_fact",
+        path: [],
+        atKey: place.path.at(-1) !== "from",
+        message,
+        suggestion,
+      });
+      return [];
+    };
+    if (text.startsWith("$")) return this.#unknown(text, place) ?? [];
+    const segments: string[] = text.match(/\{[^{}]*\}|[^.{}]+/g) ?? [];
+    if (segments.join(".") !== text || text.startsWith("{"))
+      return invalid(
+        `${quote(text)} is no path. Write keys with dots between, and a fact as one whole key: a.{tool.server}.b`,
+      );
+
+    let schema: unknown = ROOTS;
+    for (const [index, key] of segments.entries()) {
+      if (!isObject(schema) || schema.additionalProperties !== false || key.startsWith("{")) break;
+      const keys = schema.properties as JsonObject;
+      schema = own(keys, key);
+      if (schema) continue;
+      const near = suggest(key, Object.keys(keys));
+      const message = `A step has no ${quote(segments.slice(0, index + 1).join("."))}. Your own facts go under "attributes".`;
+      return invalid(message, near && segments.with(index, near).join("."));
+    }
+    return segments.map((key) => {
+      const fact = key.startsWith("{") ? this.find(key.slice(1, -1), place) : undefined;
+      if (fact && (fact.type !== "string" || fact.origin === "derived"))
+        invalid(`A fact in a path must be a string that no rule sets, and ${quote(fact.name)} is not.`);
+      return fact ?? key;
+    });
+  }
+}

@@ -1,0 +1,188 @@
+import type { JsonObject } from "../../util/json";
+import { LIMITS } from "../../util/limits";
+import { BOOLEAN, closed, OBJECT, STRING, STRINGS } from "../../util/validate";
+import { EVENT_TYPES } from "./events";
+import { READINGS } from "./readings";
+import { OUTCOMES, SCOPES, TOOL_KINDS, VALUE_TYPES } from "./terms";
+
+export const FORMAT_VERSION = 1;
+
+const about = (description: string, schema: JsonObject): JsonObject => ({ description, ...schema });
+const mapOf = (values: JsonObject): JsonObject => ({ type: "object", additionalProperties: values });
+const NAME = { type: "string", minLength: 1 };
+const ONE_OR_MORE = { type: ["string", "array"], items: STRING };
+
+/** The keys that every kind of stored file may have. */
+export const FILE_HEADER = {
+  $schema: STRING,
+  formatVersion: about("The version of the file's format. None means 1.", { type: "integer", minimum: 1 }),
+  description: STRING,
+};
+
+const TYPED = {
+  type: { enum: VALUE_TYPES },
+  description: STRING,
+  enum: about("The only values allowed.", { type: "array", minItems: 1 }),
+};
+
+const FACT = closed(
+  {
+    ...TYPED,
+    default: about("Its value where the step has none. A fact with no default is required.", {}),
+    from: about(
+      "A path into the step or a call's arguments, by default the fact's name; or several, of which the first that is set counts.",
+      { ...ONE_OR_MORE, minItems: 1 },
+    ),
+    read: about(
+      Object.entries(READINGS)
+        .map(([name, { description }]) => `${name}: ${description}.`)
+        .join(" "),
+      { enum: Object.keys(READINGS) },
+    ),
+    where: about(
+      "Count only the items with these values. A list gives alternatives, and null matches a key that is not set.",
+      OBJECT,
+    ),
+    matches: about(
+      "A fact of the step that holds globs. This one says whether the text at its path matches one.",
+      STRING,
+    ),
+    derived: about("Rules set it: once a step (true), or for each server or tool.", { enum: [true, "server", "tool"] }),
+    capacity: about(
+      "For shipped packs: the fact tracks a capacity that tools share, which diff leaves out of its proof.",
+      BOOLEAN,
+    ),
+  },
+  ["type"],
+);
+
+const VALUE = { if: OBJECT, then: closed({ ...TYPED, default: {} }, ["type", "default"]) };
+
+const TOOL = closed({
+  source: { enum: ["builtin", "extension", "hosted"] },
+  kind: about("How it is sent. The default is a function.", { enum: TOOL_KINDS }),
+  generated: about("It is there to reach other tools.", BOOLEAN),
+  description: STRING,
+  namespaceDescription: STRING,
+  namespaceFrom: about("A fact that gives its namespace. An empty one makes it a plain tool.", STRING),
+  inputSchema: OBJECT,
+  outputSchema: OBJECT,
+  grammar: about("A custom tool's Lark grammar.", STRING),
+  annotations: about("MCP's hints, such as readOnlyHint.", OBJECT),
+  searchSource: about("What the search tool's list of sources calls it.", STRING),
+  keywords: about("What search indexes, in place of its texts.", STRING),
+});
+
+const PHASE = closed(
+  {
+    name: NAME,
+    description: STRING,
+    scope: { enum: Object.keys(SCOPES) },
+    events: about("The events that its rules may use.", { type: "array", items: { enum: EVENT_TYPES } }),
+    order: about("Facts to order the tools by. A leading - reverses one.", STRINGS),
+    after: about("The phase that it follows.", STRING),
+    before: about("The phase that it precedes.", STRING),
+  },
+  ["name", "scope", "events"],
+);
+
+/** The parts whose schema depends on who asks. The loader checks them against the stack; editors get completions. */
+export interface Parts {
+  readonly condition: JsonObject;
+  readonly event: JsonObject;
+  readonly phase: JsonObject;
+}
+
+const LOADER_PARTS: Parts = {
+  condition: OBJECT,
+  event: closed({ type: STRING, params: OBJECT }, ["type"]),
+  phase: STRING,
+};
+
+function declarations({ condition }: Parts): Record<string, JsonObject> {
+  const invariant = closed(
+    {
+      name: about("A later layer needs unlock to replace or disable it.", NAME),
+      description: STRING,
+      never: about(
+        "What no tool that meets the conditions ever is: on that surface, on any of the three, or callable with no approval.",
+        { enum: OUTCOMES },
+      ),
+      conditions: condition,
+    },
+    ["name", "never", "conditions"],
+  );
+  return {
+    facts: about("Facts that rules may read.", mapOf(FACT)),
+    values: about("Constants, read as values.NAME. An object declares one; anything else sets one.", mapOf(VALUE)),
+    conditions: about("Conditions that rules share by name.", mapOf(condition)),
+    tools: about("Tools that rules may register, by id or plain name.", mapOf(TOOL)),
+    invariants: about("Claims that specplan prove checks. They change no plan.", { type: "array", items: invariant }),
+  };
+}
+
+export function packSchema(parts = LOADER_PARTS): JsonObject {
+  return closed({
+    ...FILE_HEADER,
+    name: NAME,
+    extends: about("Shipped packs by name, or paths from this folder.", ONE_OR_MORE),
+    files: about("The pack's rule files, in order.", STRINGS),
+    disable: about("Rules and invariants of earlier layers to remove.", STRINGS),
+    unlock: about("Locked rules and invariants that this pack may weaken.", STRINGS),
+    phases: about("Phases to add.", { type: "array", items: PHASE }),
+    ...declarations(parts),
+  });
+}
+
+export function ruleFileSchema(parts = LOADER_PARTS): JsonObject {
+  const rule = closed(
+    {
+      name: about("A rule replaces an earlier layer's rule of the same name.", NAME),
+      description: about("Why the rule exists. It is the reason that a plan gives.", STRING),
+      phase: parts.phase,
+      priority: about("Events of a higher priority apply first. The default is 1.", { type: "integer" }),
+      locked: about("Toggles cannot reach it, and a later layer needs unlock.", BOOLEAN),
+      fixed: about("For shipped packs: no layer or toggle can remove it.", BOOLEAN),
+      enabled: about("False leaves it off until a toggle switches it on.", BOOLEAN),
+      conditions: parts.condition,
+      event: parts.event,
+    },
+    ["name", "conditions", "event"],
+  );
+  return closed({ ...FILE_HEADER, phase: parts.phase, ...declarations(parts), rules: { type: "array", items: rule } });
+}
+
+const GLOBS = { type: "array", items: { ...NAME, maxLength: LIMITS.patternLength } };
+
+const SWITCHES = {
+  features: about("Feature flags, above the step's config.", mapOf(BOOLEAN)),
+  values: about("Constants that the packs declare.", OBJECT),
+  rules: about("Rules to switch on or off, by name.", mapOf(BOOLEAN)),
+  deny: about("The kill switch: globs of any name that a tool goes by.", GLOBS),
+  ask: about("Globs like those of deny: each call to these tools needs approval.", GLOBS),
+};
+
+const SCOPED = closed(
+  {
+    name: about("Plans name the entries that applied. The share of percent depends on it.", NAME),
+    where: about(
+      "For each path into the step, such as attributes.tenant, the values that are inside.",
+      mapOf({ type: "array", items: { type: ["string", "number", "boolean"] } }),
+    ),
+    percent: about("The share of the values at by that are inside.", { type: "number", minimum: 0, maximum: 100 }),
+    by: about("The path into the step that percent goes by.", STRING),
+    until: about("When it runs out, with the zone: 2027-01-05T09:00:00Z.", STRING),
+    reason: STRING,
+    ...SWITCHES,
+  },
+  ["name"],
+);
+
+export const TOGGLES_SCHEMA = closed({
+  ...FILE_HEADER,
+  ...SWITCHES,
+  scoped: about("Toggles for some steps, or for some time. Later entries win.", {
+    type: "array",
+    items: { ...SCOPED, dependencies: { percent: ["by"], by: ["percent"] } },
+  }),
+});

@@ -1,0 +1,153 @@
+import { matchesGlob } from "../../util/glob";
+import { quote } from "../../util/text";
+import { VALUES_ROOT } from "./facts";
+import { hintValues, isHint } from "./hints";
+import { changesTool, offersMcp, threatsTo, type Parts } from "./lock-threats";
+import { followsNaming, yieldsToRenaming } from "./locked-names";
+import { describeTouch, type Merged, type Touch } from "./merge";
+import {
+  factsOf,
+  factsReadBy,
+  leavesOf,
+  type Condition,
+  type Fact,
+  type Layer,
+  type Lock,
+  type SourceLocation,
+  type Rule,
+} from "./model";
+import { within, type Report } from "./report";
+import { Level } from "./terms";
+
+export function namedIn(condition: Condition): string[] {
+  return condition.kind === "leaf"
+    ? []
+    : [...(condition.name ? [condition.name] : []), ...condition.children.flatMap(namedIn)];
+}
+
+/** The facts that a fact's paths go through or that it matches, and the values that they may end at or that correct it. */
+export function factsBehind(fact: Fact, facts: ReadonlyMap<string, Fact>): Fact[] {
+  if (isHint(fact)) return hintValues({ facts });
+  const onPaths = (fact.from ?? []).flatMap((path) => {
+    const pattern = path.map((key) => (typeof key === "string" ? key : "*")).join(".");
+    const values = path[0] === VALUES_ROOT ? [...facts.values()].filter(({ name }) => matchesGlob(name, pattern)) : [];
+    return [...path.filter((key) => typeof key !== "string"), ...values];
+  });
+  return fact.matches ? [...onPaths, fact.matches] : onPaths;
+}
+
+function lockOf(rule: Rule, policy: Parts): Lock {
+  const rules = new Set([rule]);
+  const facts = new Set<Fact>();
+  const visit = (fact: Fact): void => {
+    if (facts.has(fact)) return;
+    facts.add(fact);
+    factsBehind(fact, policy.facts).forEach(visit);
+    if (fact.origin === "derived")
+      for (const setter of policy.rules.values()) if (setter.event.writes === fact) rules.add(setter);
+  };
+  // A set's iterator also reaches what is added meanwhile.
+  const follow = (): void => rules.forEach((member) => factsReadBy(member).forEach(visit));
+  follow();
+  const holdsNaming = needsNamesFixed(rule, rules, facts, policy);
+  if (holdsNaming) for (const offer of [...policy.rules.values()].filter(offersMcp)) rules.add(offer);
+  follow();
+  const conditions = new Set([...rules].flatMap((member) => namedIn(member.condition)));
+  return { rule, rules: new Set([...rules].map(({ name }) => name)), facts, conditions, holdsNaming };
+}
+
+/** A locked rule follows a renamed tool by itself, unless the name reaches it in a way that cannot be followed. */
+function needsNamesFixed(rule: Rule, rules: ReadonlySet<Rule>, facts: ReadonlySet<Fact>, policy: Parts): boolean {
+  // The shipped locks make their exceptions for built-in tools alone, which keep their ids.
+  if (rule.place.layer.shipped) return false;
+  const readsName = ({ condition }: Rule): boolean => leavesOf(condition).flatMap(factsOf).some(followsNaming);
+  const setters = [...rules].filter(
+    (other) => other !== rule && (!other.place.layer.shipped || other.event.writes!.level > Level.step),
+  );
+  const hasOpenPrefix = [...policy.rules.values()].some(
+    (other) => offersMcp(other) && other.event.expressions.has("prefix"),
+  );
+  return (
+    yieldsToRenaming(rule.condition) ||
+    (hasOpenPrefix && readsName(rule)) ||
+    setters.some((setter) => factsReadBy(setter).some(followsNaming)) ||
+    [...facts].some((fact) => factsBehind(fact, policy.facts).some(followsNaming))
+  );
+}
+
+function concerns(touch: Touch, lock: Lock, policy: Parts): boolean {
+  const reads = (name: unknown): boolean => [...lock.facts].some((fact) => fact.name === name);
+  switch (touch.kind) {
+    case "phase":
+      return true;
+    case "invariant":
+      return false;
+    case "fact":
+      return reads(touch.name) || touch.name === lock.rule.event.writes?.name;
+    case "condition":
+      return lock.conditions.has(touch.name);
+    case "tool":
+      return changesTool(touch, lock, policy);
+    case "rule": {
+      const { params } = (touch.before.body.event ?? {}) as { params?: { fact?: unknown; into?: unknown } };
+      return lock.rules.has(touch.name) || reads(params?.fact ?? params?.into);
+    }
+  }
+}
+
+/** The tool names that a locked rule spells out, itself or in the values that it compares with. */
+function namesIn({ rule }: Lock): string[] {
+  return leavesOf(rule.condition)
+    .filter(({ fact }) => /^tool\.(id|key|name|rawName|names)$/.test(fact.name))
+    .flatMap(({ value, other }) => [other ? other.default : value].flat())
+    .filter((name) => typeof name === "string");
+}
+
+export function isAbove(layer: Layer, owner: Layer): boolean {
+  return layer.index > owner.index || (owner.shipped && !layer.shipped);
+}
+
+/** Refuses each layer that would weaken a locked rule without naming it under `unlock`. */
+export function checkLocks(policy: Parts, { touches, invariant }: Merged, report: Report): Lock[] {
+  const guard = (name: string, owner: Layer, place: SourceLocation, what: string): void => {
+    const { layer } = place;
+    if (!isAbove(layer, owner) || layer.unlock.includes(name)) return;
+    report.error(
+      place,
+      "locked",
+      `This ${what}, which would weaken the locked rule ${quote(name)}. If that is meant, name the rule under "unlock" in pack.json.`,
+    );
+  };
+  const removed = touches.filter(({ kind, before }) => kind === "rule" && before.body.locked === true);
+  for (const touch of removed) guard(touch.name, touch.before.place.layer, touch.place, describeTouch(touch));
+
+  const locks = [...policy.rules.values()].filter((rule) => rule.locked).map((rule) => lockOf(rule, policy));
+  for (const lock of locks) {
+    const protect = (place: SourceLocation, what: string): void =>
+      guard(lock.rule.name, lock.rule.place.layer, place, what);
+    for (const touch of touches) {
+      if (concerns(touch, lock, policy)) protect(touch.place, describeTouch(touch));
+    }
+    const threatFrom = threatsTo(lock, policy);
+    for (const other of policy.rules.values()) {
+      const what = isAbove(other.place.layer, lock.rule.place.layer) && threatFrom(other);
+      if (what) protect(within(other.place, "event"), `rule, ${quote(other.name)}, ${what}`);
+    }
+    const names = namesIn(lock);
+    for (const { id, name, namespaceFrom, place } of policy.tools.values()) {
+      const isNamed = (known: string): boolean =>
+        matchesGlob(id, known) || matchesGlob(name, namespaceFrom ? known.split(".").at(-1)! : known);
+      if (names.some(isNamed)) protect(place, `defines the tool ${quote(id)}`);
+    }
+  }
+
+  const gone = [...removed, ...touches.filter(({ kind }) => kind === "invariant")];
+  const known = [...locks.map(({ rule }) => rule.name), ...invariant.keys(), ...gone.map(({ name }) => name)];
+  for (const layer of policy.layers) {
+    layer.unlock.forEach((name, index) => {
+      const place = { layer, document: layer.documents[0]!, path: ["unlock", index] };
+      if (!known.includes(name) && !policy.rules.has(name)) report.unknown(place, "rule", name, known);
+    });
+  }
+  return locks;
+}

@@ -1,0 +1,83 @@
+// The ways to read a fact from what stands at its path: the key `read` of a fact's declaration.
+// A new way is one entry in READINGS. The loader, the editor schemas, the engine and the prover all follow this table.
+import type { Problem } from "../../util/diagnostics";
+import { InvalidStepError } from "../../util/errors";
+import { isArray, isObject, own, toArray, type JsonObject } from "../../util/json";
+import { hostOf } from "../../util/places";
+import { wrongType } from "../../util/validate";
+import type { Value, ValueType } from "./terms";
+import { valueProblem, type Typed } from "./values";
+
+/** The part of a fact's declaration that a reading uses. */
+export interface ReadOptions extends Typed {
+  readonly where?: JsonObject;
+}
+
+export interface ReadingDefinition {
+  /** What the fact holds, for editors and the reference. */
+  readonly description: string;
+  /** The types that the fact may have. Undefined allows every type. */
+  readonly types?: readonly ValueType[];
+  /** The fact's value when no path is set and the fact has no default. Undefined makes the fact required. */
+  readonly whenAbsent?: Value;
+  /**
+   * @param found What stands at the path. It is never undefined or null.
+   * @param path For error messages.
+   * @returns Undefined if the path counts as not set.
+   * @throws InvalidStepError if `found` has the wrong form.
+   */
+  read(found: unknown, fact: ReadOptions, path: readonly string[]): Value | undefined;
+}
+
+export function rejectStep(problem: Problem): never {
+  throw new InvalidStepError([problem]);
+}
+
+function checked(value: unknown, fact: Typed, path: readonly string[]): Value {
+  const problem = valueProblem(value, fact, path);
+  return problem ? rejectStep(problem) : (value as Value);
+}
+
+/** Whether a fact that is read as `count` counts the item. */
+export function isCounted(item: unknown, where: ReadOptions["where"]): boolean {
+  const fits = ([key, allowed]: [string, unknown]): boolean =>
+    toArray(allowed).includes(own(item as JsonObject, key) ?? null);
+  return !where || (isObject(item) && Object.entries(where).every(fits));
+}
+
+const TABLE = {
+  value: { description: "the value itself", read: checked },
+  flag: {
+    description: "true or { enabled: true }",
+    types: ["boolean"],
+    read(found, fact, path) {
+      if (!isObject(found)) return checked(found, fact, path);
+      const enabled = own(found, "enabled") ?? undefined;
+      return enabled === undefined ? undefined : checked(enabled, fact, [...path, "enabled"]);
+    },
+  },
+  present: { description: "whether the path is set", types: ["boolean"], whenAbsent: false, read: () => true },
+  count: {
+    description: "the number of items in a list or object",
+    types: ["number"],
+    whenAbsent: 0,
+    read(found, { where }, path) {
+      if (!isArray(found) && !isObject(found)) rejectStep(wrongType(path, ["array", "object"], found));
+      return Object.values(found).filter((item) => isCounted(item, where)).length;
+    },
+  },
+  host: {
+    description: "the host name of a URL, or of each URL in a list",
+    types: ["string", "string[]"],
+    read(found, fact, path) {
+      const message = "Expected a URL with a host, and with no credentials or backslash.";
+      const host = (url: unknown): unknown =>
+        typeof url === "string" ? (hostOf(url) ?? rejectStep({ code: "invalid_value", path, message })) : url;
+      return checked(isArray(found) ? found.map(host) : host(found), fact, path);
+    },
+  },
+} satisfies Record<string, ReadingDefinition>;
+
+export type Reading = keyof typeof TABLE;
+
+export const READINGS: Readonly<Record<Reading, ReadingDefinition>> = TABLE;

@@ -1,0 +1,47 @@
+import get from "lodash/get";
+import type { Diagnostic, DiagnosticCode, Problem } from "../../util/diagnostics";
+import type { JsonPath } from "../../util/json";
+import { suggest } from "../../util/suggest";
+import { quote } from "../../util/text";
+import type { SourceLocation } from "./model";
+
+export function within(place: SourceLocation, ...keys: JsonPath): SourceLocation {
+  return { ...place, path: [...place.path, ...keys] };
+}
+
+/** `policy/support.json:5` */
+export function fileAndLine({ document, path }: SourceLocation): string {
+  return `${document.file}:${document.locate(path).line}`;
+}
+
+/** What is written there. */
+export function sourceAt({ document, path }: SourceLocation): unknown {
+  return get(document.value, path);
+}
+
+/** Collects what is wrong with a policy, so that all of it is reported at once. */
+export class Report {
+  readonly diagnostics: Diagnostic[] = [];
+
+  /** @param problem Its path starts at `place`. */
+  add(place: SourceLocation, problem: Problem): undefined {
+    this.diagnostics.push(place.document.diagnose({ ...problem, path: [...place.path, ...problem.path] }));
+  }
+
+  error(place: SourceLocation, code: DiagnosticCode, message: string, suggestion?: string): undefined {
+    this.add(place, { code, path: [], message, suggestion });
+  }
+
+  errorAtKey(place: SourceLocation, code: DiagnosticCode, message: string, suggestion?: string): undefined {
+    this.add(place, { code, path: [], atKey: true, message, suggestion });
+  }
+
+  unknown(
+    place: SourceLocation,
+    noun: "operator" | "phase" | "event" | "condition" | "rule" | "tool",
+    name: string,
+    known: Iterable<string>,
+  ): undefined {
+    this.error(place, `unknown_${noun}`, `Unknown ${noun} ${quote(name)}.`, suggest(name, known));
+  }
+}

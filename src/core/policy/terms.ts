@@ -1,0 +1,41 @@
+import type { JsonObject } from "../../util/json";
+
+export const VALUE_TYPES = ["string", "number", "boolean", "string[]", "object"] as const;
+export type ValueType = (typeof VALUE_TYPES)[number];
+export type Value = string | number | boolean | readonly string[] | JsonObject;
+
+/** Rules read a pack's value as the fact `values.NAME`. */
+export const VALUE_PREFIX = "values.";
+
+/** How much of a tool, or of a call to it, must be known before a fact has a value. Each level includes those before it. */
+export const Level = { step: 0, server: 1, raw: 2, named: 3, shaped: 4, call: 5 } as const;
+export type Level = (typeof Level)[keyof typeof Level];
+
+/** What a phase judges. It settles which facts the phase's rules may read. */
+export const SCOPES = {
+  step: "Runs once. It reads no tool facts.",
+  server: "Runs for each MCP server. Of the tool facts it reads tool.server and what follows from it.",
+  raw: "Runs for each MCP tool before names are given out. It reads raw names and hints.",
+  offer: "Part of every registration: runs for each tool that is offered, whatever its source.",
+  tool: "Runs for each registered tool.",
+  entry: "Runs for each tool offered so far, refused ones too.",
+  call: "Runs for one call, on the finished plan. It also reads the caller and the arguments.",
+} as const;
+export type Scope = keyof typeof SCOPES;
+
+/** The toggles that are lists of globs over tools' names. */
+export const NAME_LISTS = ["deny", "ask"] as const;
+export type NameList = (typeof NAME_LISTS)[number];
+
+/** What an invariant may say that a tool never is. */
+export const OUTCOMES = ["listed", "searchable", "nested", "reachable", "allowed"] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+export const TOOL_KINDS = ["function", "custom", "search", "webSearch"] as const;
+export type ToolKind = (typeof TOOL_KINDS)[number];
+
+/** The rule that settled a tool's fate. */
+export interface Reason {
+  readonly rule: string;
+  readonly text: string;
+}

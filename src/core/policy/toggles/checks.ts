@@ -1,0 +1,154 @@
+// Which toggles a policy takes, and what is left of those that it does not.
+import pickBy from "lodash/pickBy";
+import type { Diagnostic, Problem } from "../../../util/diagnostics";
+import { Document } from "../../../util/document";
+import { InvalidPolicyError } from "../../../util/errors";
+import { isArray, isObject, withoutKeys, type JsonObject, type JsonPath } from "../../../util/json";
+import { LIMITS } from "../../../util/limits";
+import { suggest } from "../../../util/suggest";
+import { quote } from "../../../util/text";
+import { validator } from "../../../util/validate";
+import { Copier } from "../../step/snapshot";
+import { TOGGLES_SCHEMA } from "../file-schemas";
+import type { Lock, Policy } from "../model";
+import { patternProblem } from "../patterns";
+import { scopeProblems } from "./scopes";
+import { diagnoseAll, formatProblem } from "../documents";
+import { NAME_LISTS, VALUE_PREFIX } from "../terms";
+import { SECTIONS, SWITCHES, switchNames, type ScopedToggles, type Switch, type Switches, type Toggles } from ".";
+import { valueProblem } from "../values";
+
+const validateShape = validator(TOGGLES_SCHEMA);
+
+function lockOn(policy: Policy, kind: Switch, name: string): Lock | undefined {
+  if (kind === "rules") return policy.locks.find((lock) => lock.rules.has(name));
+  return policy.locks.find((lock) =>
+    [...lock.facts].some((fact) => (kind === "features" ? fact.feature === name : fact.name === VALUE_PREFIX + name)),
+  );
+}
+
+/** The names that toggles may set. */
+export function openSwitches(policy: Policy, kind: Switch): string[] {
+  const isFixed = (name: string): boolean => kind === "rules" && policy.rules.get(name)!.fixed;
+  return switchNames(policy, kind).filter((name) => !isFixed(name) && !lockOn(policy, kind, name));
+}
+
+function switchProblem(policy: Policy, kind: Switch, name: string, value: unknown): Problem | undefined {
+  const path = [kind, name];
+  const known = switchNames(policy, kind);
+  if (!known.includes(name)) {
+    const code = kind === "rules" ? "unknown_rule" : kind === "values" ? "unknown_value" : "unknown_fact";
+    return {
+      code,
+      path,
+      atKey: true,
+      message: `Unknown ${kind.slice(0, -1)} ${quote(name)}.`,
+      suggestion: suggest(name, known),
+    };
+  }
+  if (kind === "rules" && policy.rules.get(name)!.fixed)
+    return { code: "locked", path, atKey: true, message: `Toggles cannot switch ${quote(name)}.` };
+  const lock = lockOn(policy, kind, name);
+  if (lock)
+    return {
+      code: "locked",
+      path,
+      atKey: true,
+      message: `Toggles cannot reach the locked rule ${quote(lock.rule.name)} or what it reads.`,
+    };
+  if (kind !== "values") return undefined;
+  const fact = policy.facts.get(VALUE_PREFIX + name)!;
+  return valueProblem(value, fact, path) ?? (policy.patterns.has(fact) ? patternProblem(value, path) : undefined);
+}
+
+/** The toggles themselves and each scoped entry, with their places. They may be invalid. */
+export function partsOf(value: unknown): { part: JsonObject; at: JsonPath }[] {
+  if (!isObject(value)) return [];
+  const entries = isArray(value.scoped) ? value.scoped : [];
+  return [
+    { part: value, at: [] },
+    ...entries.flatMap((part, index) => (isObject(part) ? { part, at: ["scoped", index] } : [])),
+  ];
+}
+
+function switchProblems(part: JsonObject, at: JsonPath, policy: Policy): Problem[] {
+  return SWITCHES.flatMap((kind) =>
+    Object.entries(isObject(part[kind]) ? part[kind] : {}).flatMap(([name, item]) => {
+      const problem = switchProblem(policy, kind, name, item);
+      return problem ? { ...problem, path: [...at, ...problem.path] } : [];
+    }),
+  );
+}
+
+function entryProblems(value: unknown): Problem[] {
+  const names = new Set<unknown>();
+  return partsOf(value)
+    .slice(1)
+    .flatMap(({ part, at }): Problem[] => {
+      const isRepeated = typeof part.name === "string" && names.has(part.name);
+      names.add(part.name);
+      const message = `Another scoped entry is named ${quote(part.name)} too.`;
+      const repeat = { code: "duplicate_declaration", path: [...at, "name"], message } as const;
+      return [...scopeProblems(part, at), ...(isRepeated ? [repeat] : [])];
+    });
+}
+
+/** @param policy Without one, only the shape is checked. */
+export function togglesProblems(value: unknown, policy?: Policy): Problem[] {
+  const newer = formatProblem(value);
+  if (newer) return [newer];
+  const stale = policy ? partsOf(value).flatMap(({ part, at }) => switchProblems(part, at, policy)) : [];
+  return [...validateShape(value), ...entryProblems(value), ...stale];
+}
+
+export function diagnoseToggles(document: Document, policy?: Policy): Diagnostic[] {
+  return diagnoseAll(document, togglesProblems(document.value, policy));
+}
+
+/**
+ * Checks and copies toggles that came from code.
+ *
+ * @param name What a diagnostic calls them.
+ * @throws InvalidPolicyError
+ */
+export function acceptToggles(given: unknown, policy: Policy, name: string): Toggles {
+  const value = new Copier(name, LIMITS.policyFileBytes).copy(given);
+  if (togglesProblems(value, policy).length === 0) return value as Toggles;
+  throw new InvalidPolicyError(diagnoseToggles(new Document(name, JSON.stringify(value ?? null, null, 2)), policy));
+}
+
+/** Leaves out the entries that this policy would refuse, such as a rule that has since been renamed or locked. */
+export function withoutStale(toggles: Toggles, policy: Policy): Toggles {
+  const fresh = <T extends Switches>(part: T): T => ({
+    ...part,
+    ...Object.fromEntries(
+      SWITCHES.filter((kind) => part[kind]).map((kind) => [
+        kind,
+        pickBy(part[kind], (value, name) => !switchProblem(policy, kind, name, value)),
+      ]),
+    ),
+  });
+  return { ...fresh(toggles), scoped: toggles.scoped?.map(fresh) };
+}
+
+/** The usable `deny` and `ask` entries of toggles that are otherwise invalid. A scope that is in doubt has none. */
+export function salvageLists(value: unknown): Toggles {
+  const isValid = (toggles: unknown): boolean => togglesProblems(toggles).length === 0;
+  const listsOf = (part: JsonObject): Switches =>
+    Object.fromEntries(
+      NAME_LISTS.flatMap((list) =>
+        isArray(part[list]) ? [[list, part[list].filter((entry) => isValid({ [list]: [entry] }))]] : [],
+      ),
+    );
+  const [whole, ...entries] = formatProblem(value) ? [] : partsOf(value).map(({ part }) => part);
+  const scoped = entries
+    .filter((entry) => NAME_LISTS.some((list) => list in entry))
+    .map((entry) => ({ ...withoutKeys(entry, SECTIONS), ...listsOf(entry) }) as ScopedToggles)
+    .filter((entry) => isValid({ scoped: [entry] }));
+  return { ...listsOf(whole ?? {}), scoped };
+}
+
+/** As much of some toggles as can be read without a policy. */
+export function usableToggles(value: unknown): Toggles {
+  return togglesProblems(value).length === 0 ? (value as Toggles) : salvageLists(value);
+}

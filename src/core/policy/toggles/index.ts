@@ -1,0 +1,145 @@
+// What toggles are, how they add up, and which of them apply to a step.
+import isEmpty from "lodash/isEmpty";
+import mapValues from "lodash/mapValues";
+import omitBy from "lodash/omitBy";
+import pick from "lodash/pick";
+import uniqBy from "lodash/uniqBy";
+import { digest } from "../../../util/hash";
+import { compact, deepFreeze, isObject, own, type JsonObject } from "../../../util/json";
+import { quote } from "../../../util/text";
+import { sortedObject } from "../../tools/sorted";
+import { REVISION_LENGTH } from "../compile";
+import type { Fact, Policy, Rule } from "../model";
+import { applies, SCOPE_KEYS, type Scope } from "./scopes";
+import { NAME_LISTS, VALUE_PREFIX, type NameList, type Value } from "../terms";
+
+/** What toggles set, for every step or in a scope. */
+export interface Switches {
+  /** Feature flags, above the step's config. */
+  readonly features?: Readonly<Record<string, boolean>>;
+  /** Constants that the packs declare, such as `toolMode`. */
+  readonly values?: Readonly<Record<string, Value>>;
+  /** Rules to switch on or off. */
+  readonly rules?: Readonly<Record<string, boolean>>;
+  /** The kill switch: globs of any name that a tool goes by. */
+  readonly deny?: readonly string[];
+  /** Globs like those of `deny`: each call to these tools needs approval. */
+  readonly ask?: readonly string[];
+}
+
+/** Toggles that apply to some steps, or for some time. */
+export interface ScopedToggles extends Scope, Switches {}
+
+/** The operator's switches, applied above all layers. */
+export interface Toggles extends Switches {
+  readonly $schema?: string;
+  readonly formatVersion?: number;
+  readonly description?: string;
+  /** Those that apply lie above the rest, and later ones above earlier ones. */
+  readonly scoped?: readonly ScopedToggles[];
+}
+
+export const SWITCHES = ["features", "values", "rules"] as const;
+export type Switch = (typeof SWITCHES)[number];
+export const SECTIONS = [...SWITCHES, ...NAME_LISTS] as const;
+export type Section = Switch | NameList;
+
+export const isList = (section: unknown): section is NameList => NAME_LISTS.includes(section as NameList);
+
+/**
+ * Valid toggles, frozen, with sorted keys. They have `ask` and `scoped` only if those have an entry, and so keep their
+ * revision without.
+ */
+export type ActiveToggles = Required<Pick<Toggles, Switch | "deny">> & Pick<Toggles, "ask" | "scoped">;
+
+/** The entry with its keys in one order, less what is empty and the switches that later toggles set for every step. */
+function beneath(entry: ScopedToggles, later: readonly Toggles[]): ScopedToggles {
+  const parts = compact(pick(entry, "name", ...SCOPE_KEYS, ...SECTIONS));
+  const isOpen = (key: string, name: string): boolean =>
+    key === "where" || !later.some((toggles) => sets(toggles, key as Switch, name));
+  const sorted = mapValues(parts, (part: unknown, key) =>
+    isObject(part) ? sortedObject(Object.entries(part).filter(([name]) => isOpen(key, name))) : part,
+  );
+  return omitBy(sorted, (part) => typeof part === "object" && isEmpty(part)) as unknown as ScopedToggles;
+}
+
+/** Later toggles win over earlier ones, scoped or not, and `deny` and `ask` add up. */
+export function mergeToggles(list: readonly Toggles[]): ActiveToggles {
+  const merge = <T>(key: Switch): Record<string, T> =>
+    sortedObject(list.flatMap((toggles) => Object.entries(toggles[key] ?? {}))) as Record<string, T>;
+  const addUp = (key: NameList): string[] => [...new Set(list.flatMap((toggles) => toggles[key] ?? []))];
+  const ask = addUp("ask");
+  const entries = list.flatMap(({ scoped = [] }, at) => scoped.map((entry) => beneath(entry, list.slice(at + 1))));
+  const scoped = uniqBy(entries.reverse(), JSON.stringify).reverse();
+  return deepFreeze({
+    features: merge<boolean>("features"),
+    values: merge<Value>("values"),
+    rules: merge<boolean>("rules"),
+    deny: addUp("deny"),
+    ...(ask.length > 0 && { ask }),
+    ...(scoped.length > 0 && { scoped }),
+  });
+}
+
+export const NO_TOGGLES = mergeToggles([]);
+
+export function togglesRevision(toggles: ActiveToggles): string {
+  const sorted = (part: Switches): object => ({ ...part, deny: part.deny?.toSorted(), ask: part.ask?.toSorted() });
+  return digest(JSON.stringify({ ...sorted(toggles), scoped: toggles.scoped?.map(sorted) }), REVISION_LENGTH);
+}
+
+/**
+ * The toggles of one step: each scoped entry that applies is merged in. `scoped` then has only those, with their names
+ * and what they add.
+ *
+ * @param now In milliseconds since 1970.
+ */
+export function togglesFor(toggles: ActiveToggles, step: JsonObject, now: number): ActiveToggles {
+  if (!toggles.scoped) return toggles;
+  const { scoped, ...common } = toggles;
+  const added = (entry: Switches, list: NameList): string[] | undefined =>
+    entry[list]?.filter((glob) => !common[list]?.includes(glob));
+  const applied = scoped
+    .filter((entry) => applies(entry, step, now))
+    .map((entry) => ({ ...pick(entry, "name", ...SWITCHES), deny: added(entry, "deny"), ask: added(entry, "ask") }));
+  return applied.length === 0 ? common : { ...mergeToggles([common, ...applied]), scoped: applied };
+}
+
+function sets(toggles: Switches, section: Section, name: string): boolean {
+  return isList(section) ? (toggles[section]?.includes(name) ?? false) : Object.hasOwn(toggles[section] ?? {}, name);
+}
+
+/** Names the scoped entry from which a step's toggles have that switch or glob, if they have it from one. */
+export function scopeNote({ scoped }: ActiveToggles, section: Section, name: string): string {
+  const entry = scoped?.findLast((each) => sets(each, section, name));
+  return entry ? ` (scoped ${quote(entry.name)})` : "";
+}
+
+export function isSwitchedOn(rule: Rule, toggles: ActiveToggles): boolean {
+  return own(toggles.rules, rule.name) ?? rule.enabled;
+}
+
+export function switchNames(policy: Policy, kind: Switch): string[] {
+  if (kind === "rules") return [...policy.rules.keys()];
+  const facts = [...policy.facts.values()];
+  if (kind === "features") return facts.flatMap((fact) => fact.feature ?? []);
+  return facts.filter((fact) => fact.origin === "value").map((fact) => fact.name.slice(VALUE_PREFIX.length));
+}
+
+/** Which list of the toggles the fact holds, if any. */
+export function listIn({ origin, name }: Fact): NameList | undefined {
+  return origin === "core" ? NAME_LISTS.find((key) => name === `toggles.${key}`) : undefined;
+}
+
+/** The switch of a feature or a value. */
+export function switchOf({ feature, name }: Fact): [kind: Switch, name: string] {
+  return feature === undefined ? ["values", name.slice(VALUE_PREFIX.length)] : ["features", feature];
+}
+
+/** What the toggles make of the fact, if they set it. */
+export function toggledValue(fact: Fact, toggles: Switches): Value | undefined {
+  if (fact.feature !== undefined) return own(toggles.features ?? {}, fact.feature);
+  if (fact.origin === "value") return own(toggles.values ?? {}, fact.name.slice(VALUE_PREFIX.length));
+  const list = listIn(fact);
+  return list && toggles[list];
+}

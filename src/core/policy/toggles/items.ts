@@ -1,0 +1,64 @@
+// Toggles as a flat list, so that two versions can be compared item by item.
+import pick from "lodash/pick";
+import { isArray, isObject, type JsonObject } from "../../../util/json";
+import { quote } from "../../../util/text";
+import { isList, scopeNote, SECTIONS, type ActiveToggles, type Section, type Toggles } from ".";
+import { partsOf } from "./checks";
+import { describeScope, hasRunOut, SCOPE_KEYS, type Scope } from "./scopes";
+
+/** A switch or a glob. With no section, it is a scoped entry's own `where`, `percent`, `by`, `until` and `reason`. */
+export interface Place {
+  /** The name of its scoped entry. */
+  readonly scope?: string;
+  readonly section?: Section;
+  /** A feature, value or rule; or a glob. */
+  readonly name?: string;
+}
+
+export interface Item extends Place {
+  /** True for a glob. */
+  readonly value: unknown;
+}
+
+export const keyOf = ({ scope, section, name }: Place): string => JSON.stringify([scope, section, name]);
+
+function switchesIn(part: JsonObject, scope: string | undefined): Item[] {
+  return SECTIONS.flatMap((section) => {
+    const given = part[section];
+    const pairs = isList(section)
+      ? (isArray(given) ? given : []).map((glob) => [String(glob), true] as const)
+      : Object.entries(isObject(given) ? given : {});
+    return pairs.map(([name, value]) => ({ scope, section, name, value }));
+  });
+}
+
+/** By `keyOf`. A scoped entry comes before what it holds. The toggles may be invalid. */
+export function itemsOf(toggles: unknown): Map<string, Item> {
+  const items = partsOf(toggles).flatMap(({ part, at }) => {
+    if (at.length === 0) return switchesIn(part, undefined);
+    const scope = String(part.name);
+    return [{ scope, value: pick(part, SCOPE_KEYS) }, ...switchesIn(part, scope)];
+  });
+  return new Map(items.map((item) => [keyOf(item), item]));
+}
+
+/** The same, less the scoped entries that have run out. */
+export function liveItemsOf(toggles: Toggles, now: number): Map<string, Item> {
+  return itemsOf({ ...toggles, scoped: toggles.scoped?.filter((entry) => !hasRunOut(entry, now)) });
+}
+
+export function placeText({ scope, section, name }: Place): string {
+  const within = scope === undefined ? [] : [`scoped ${quote(scope)}`];
+  const own = section === undefined ? [] : [isList(section) ? `${section} ${quote(name)}` : `${section}.${name}`];
+  return [...within, ...own].join(": ");
+}
+
+export function itemText(item: Item): string {
+  if (item.section === undefined) return `${placeText(item)} ${describeScope(item.value as Scope)}`;
+  return isList(item.section) ? placeText(item) : `${placeText(item)} = ${quote(item.value)}`;
+}
+
+/** One of a step's toggles, with the scoped entry that it comes from. */
+export function toggleText(toggles: ActiveToggles, section: Section, name: string, value?: unknown): string {
+  return itemText({ section, name, value }) + scopeNote(toggles, section, name);
+}

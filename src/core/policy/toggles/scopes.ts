@@ -1,0 +1,121 @@
+// Which steps a scoped entry of the toggles applies to, and until when.
+import type { Problem } from "../../../util/diagnostics";
+import { digest } from "../../../util/hash";
+import { isArray, isObject, own, toArray, type JsonObject, type JsonPath } from "../../../util/json";
+import { suggest } from "../../../util/suggest";
+import { quote } from "../../../util/text";
+import { notInEnum } from "../../../util/validate";
+import { STEP_SCHEMA } from "../../step/schema";
+
+export type Scalar = string | number | boolean;
+
+/** It applies if all of its `where`, `percent` and `until` do. */
+export interface Scope {
+  readonly name: string;
+  /** For each path into the step, the values that are inside. A step's list of texts is inside if one of them is. */
+  readonly where?: Readonly<Record<string, readonly Scalar[]>>;
+  /** From 0 to 100: the share of the values at `by` that are inside. */
+  readonly percent?: number;
+  /** A path into the step. */
+  readonly by?: string;
+  /** A time with its zone, such as `2027-01-05T09:00:00Z`. */
+  readonly until?: string;
+  /** For people. */
+  readonly reason?: string;
+}
+
+export const SCOPE_KEYS = ["where", "percent", "by", "until", "reason"] as const;
+
+export const isScalar = (value: unknown): value is Scalar => ["string", "number", "boolean"].includes(typeof value);
+
+export function valueAt(step: JsonObject, path: string): unknown {
+  return path.split(".").reduce<unknown>((value, key) => (isObject(value) ? own(value, key) : undefined), step);
+}
+
+/** Stored toggles rest on this hash: another would move tenants in and out of a canary. */
+export function isInShare({ name, percent }: Scope, value: unknown): boolean {
+  if (!isScalar(value)) return false;
+  return (100 * parseInt(digest(JSON.stringify([name, String(value)]), 12), 16)) / 16 ** 12 < percent!;
+}
+
+export const endOf = ({ until }: Scope): number => (until === undefined ? Infinity : Date.parse(until));
+
+/** @param now In milliseconds since 1970. */
+export const hasRunOut = (scope: Scope, now: number): boolean => now >= endOf(scope);
+
+export function applies(scope: Scope, step: JsonObject, now: number): boolean {
+  const isInside = ([path, inside]: [string, readonly unknown[]]): boolean => {
+    const value = valueAt(step, path);
+    return isArray(value)
+      ? value.some((item) => typeof item === "string" && inside.includes(item))
+      : inside.includes(value);
+  };
+  return (
+    Object.entries(scope.where ?? {}).every(isInside) &&
+    !hasRunOut(scope, now) &&
+    (scope.by === undefined || isInShare(scope, valueAt(step, scope.by)))
+  );
+}
+
+/** In words. */
+export function describeScope({ where = {}, percent, by, until }: Scope): string {
+  const parts = [
+    ...Object.entries(where).map(([path, inside]) => `where ${path} is ${inside.map(quote).join(" or ") || "nothing"}`),
+    ...(by === undefined ? [] : [`for ${percent}% by ${by}`]),
+    ...(until === undefined ? [] : [`until ${until}`]),
+  ];
+  return parts.join(", ") || "for every step";
+}
+
+/** These hold tools, and change within a conversation. */
+const OF_TOOLS = ["mcp", "extensionTools", "dynamicTools", "loadedTools", "calledTools"];
+
+/** A path that no step can have would leave the entry without effect, and nobody would know. */
+function pathProblems(text: string, at: JsonPath, inside?: readonly unknown[]): Problem[] {
+  const problem = (message: string, suggestion?: string): Problem[] => [
+    { code: "invalid_value", path: at, atKey: inside !== undefined, message, suggestion },
+  ];
+  const keys = text.split(".");
+  if (OF_TOOLS.includes(keys[0]!)) return problem(`A scope cannot read ${quote(keys[0])}. A rule can.`);
+  let schema: JsonObject = STEP_SCHEMA;
+  for (const [depth, key] of keys.entries()) {
+    const known = schema.properties as Record<string, JsonObject> | undefined;
+    const next = known
+      ? own(known, key)
+      : schema.type === "object" || Object.keys(schema).length === 0
+        ? {}
+        : undefined;
+    if (!next || key === "") {
+      const near = suggest(key, Object.keys(known ?? {}));
+      const meant = near ? keys.with(depth, near).join(".") : depth === 0 && key ? `attributes.${text}` : undefined;
+      return problem(`No step has the path ${quote(text)}.`, meant);
+    }
+    schema = next;
+  }
+  if (schema.type === "object" || (isObject(schema.items) && schema.items.type === "object"))
+    return problem(`The path ${quote(text)} must lead to a text, a number or true or false.`);
+  const allowed = schema.enum as unknown[] | undefined;
+  return toArray(inside).flatMap((value, index) =>
+    allowed && !allowed.includes(value) ? notInEnum([...at, index], allowed, value) : [],
+  );
+}
+
+/** With no zone, replicas would disagree. `Date.parse` alone would take February 30. */
+function isTime(text: string): boolean {
+  const day = /^(\d{4}-\d\d-\d\d)T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/.exec(text)?.[1];
+  return day !== undefined && !Number.isNaN(Date.parse(text)) && new Date(day).toISOString().startsWith(day);
+}
+
+/** What the schema of toggles cannot say of an entry. */
+export function scopeProblems({ where, by, until }: JsonObject, at: JsonPath): Problem[] {
+  const message = `Expected a time with its zone, such as "2027-01-05T09:00:00Z", not ${quote(until)}.`;
+  return [
+    ...Object.entries(isObject(where) ? where : {}).flatMap(([path, inside]) =>
+      pathProblems(path, [...at, "where", path], isArray(inside) ? inside : []),
+    ),
+    ...(typeof by === "string" ? pathProblems(by, [...at, "by"]) : []),
+    ...(typeof until === "string" && !isTime(until)
+      ? [{ code: "invalid_value", path: [...at, "until"], message } as const]
+      : []),
+  ];
+}

@@ -1,0 +1,86 @@
+import type { Fact, Policy } from "./model";
+import { VALUE_PREFIX, type Value } from "./terms";
+
+const SENTENCES = [
+  "unknownTool",
+  "suggestion",
+  "ambiguous",
+  "denied",
+  "hosted",
+  "notLoaded",
+  "notDirect",
+  "useCode",
+  "notFromCode",
+  "useDirect",
+  "needsAuthorize",
+  "refused",
+  "badArguments",
+  "notAnObject",
+  "notJson",
+  "tooLarge",
+  "tooDeep",
+  "unsafeKey",
+  "wrongCase",
+  "twoNames",
+  "unchecked",
+  "serverDown",
+  "starting",
+  "failed",
+  "sourceUnavailable",
+  "found",
+  "nothingFound",
+  "serverUnavailable",
+  "leftOff",
+  "resultsGone",
+  "badJson",
+  "badQuery",
+  "longQuery",
+  "badLimit",
+  "toolFailed",
+  "notShown",
+  "imagesFollow",
+  "notApproved",
+  "changed",
+  "notJudged",
+  "cancelled",
+  "cannotRun",
+  "resultCut",
+  "noSandbox",
+  "noScript",
+  "badOptions",
+  "noOutput",
+  "scriptFailed",
+  "scriptExceeded",
+  "scriptStopped",
+  "scriptYielded",
+  "unknownCell",
+  "tooManyCells",
+  "callTool",
+  "callToolName",
+  "callToolArguments",
+  "badCarrier",
+  "question",
+  "consent",
+  "cannotAsk",
+] as const;
+export type Sentence = (typeof SENTENCES)[number];
+
+/** What the model is told when it calls or searches. Each sentence is the value `wording.NAME` of the packs. */
+export type Wording = Readonly<Record<Sentence, string>>;
+
+export type WordingFacts = readonly (readonly [Sentence, Fact])[];
+
+export function wordingFacts(policy: Policy): WordingFacts {
+  return SENTENCES.map((name) => [name, policy.facts.get(`${VALUE_PREFIX}wording.${name}`)!]);
+}
+
+export function wordingOf(facts: WordingFacts, read: (fact: Fact) => Value): Wording {
+  return Object.freeze(Object.fromEntries(facts.map(([name, fact]) => [name, read(fact)])) as Wording);
+}
+
+/** Fills each `{name}` of a sentence in. What is filled in is not looked at again. */
+export function say(sentence: string, values: Readonly<Record<string, string | number>>): string {
+  return sentence.replace(/\{(\w+)\}/g, (whole, name: string) =>
+    Object.hasOwn(values, name) ? String(values[name]) : whole,
+  );
+}

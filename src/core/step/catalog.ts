@@ -1,0 +1,94 @@
+import type { Problem } from "../../util/diagnostics";
+import { InvalidStepError, LimitExceededError, messageOf } from "../../util/errors";
+import { isArray, isObject, type JsonObject, type JsonPath } from "../../util/json";
+import { LIMITS } from "../../util/limits";
+import { suggest } from "../../util/suggest";
+import { quote } from "../../util/text";
+import { unknownKey, validator } from "../../util/validate";
+import { SERVER_SCHEMA } from "./schema";
+import { Copier, recordTool, unusable, type ToolRecord } from "./snapshot";
+import type { Catalog, McpServer, ServerStatus } from "./types";
+
+const validateServer = validator(SERVER_SCHEMA);
+const KEYS = Object.keys(SERVER_SCHEMA.properties);
+const SETTINGS = /^(enabled|disabled|(enabled|disabled)_?tools|omit_?tools_?from|command|mcp_?servers)$/i;
+
+/** A server may send keys of its own, so only those that look like a slip or a misplaced restriction are refused. */
+function strayKeys(server: JsonObject): Problem[] {
+  return Object.keys(server).flatMap((key): Problem[] => {
+    if (KEYS.includes(key)) return [];
+    if (suggest(key, KEYS)) return [unknownKey([], key, KEYS)];
+    if (!SETTINGS.test(key) && key !== "inputSchema") return [];
+    const message = `${quote(key)} is no part of a tools/list result. A server's settings go under config.mcp_servers.`;
+    return [{ code: "unknown_key", path: [key], atKey: true, message }];
+  });
+}
+
+function unwrap(catalog: unknown, path: JsonPath): McpServer {
+  let server = catalog;
+  let problems: Problem[] = [];
+  if (isObject(catalog) && isObject(catalog.error)) {
+    const message = `This is a JSON-RPC error, not a list of tools: ${quote(messageOf(catalog.error))}.`;
+    problems = [{ code: "invalid_value", path: [], message }];
+  } else if (isObject(catalog) && isObject(catalog.result) && !("tools" in catalog)) {
+    server = { ...catalog, ...catalog.result };
+  } else if (isArray(catalog)) {
+    server = { tools: catalog };
+  }
+  if (problems.length === 0) problems = [...validateServer(server), ...(isObject(server) ? strayKeys(server) : [])];
+  if (problems.length > 0)
+    throw new InvalidStepError(problems.map((problem) => ({ ...problem, path: [...path, ...problem.path] })));
+  return server as McpServer;
+}
+
+/** An immutable copy of one server's catalog. The work done on its tools is kept for as long as it lives. */
+export class PreparedCatalog implements McpServer {
+  readonly tools: readonly JsonObject[];
+  readonly instructions: string;
+  readonly plugin: McpServer["plugin"];
+  readonly status: ServerStatus;
+  readonly error: string | undefined;
+  readonly leftOut: McpServer["leftOut"];
+  readonly #records: readonly ToolRecord[];
+  readonly #bytes: number;
+
+  /** @internal */
+  constructor(catalog: unknown, path: JsonPath, whole: Copier) {
+    const { tools = [], instructions, plugin, status, error, leftOut } = unwrap(catalog, path);
+    if (tools.length > LIMITS.tools) throw new LimitExceededError("The catalog", LIMITS.tools, "tools");
+    const before = whole.size;
+    const records = Array.from(tools, (tool, index) => recordTool(tool, index, whole));
+    this.tools = Object.freeze(records.map((record) => record.definition));
+    if (leftOut) this.leftOut = whole.copy(leftOut) as McpServer["leftOut"];
+    this.#records = records.concat(leftOut?.map(({ name, reason }) => unusable(name, reason)) ?? []);
+    this.instructions = whole.copy(instructions ?? "") as string;
+    this.plugin = whole.copy(plugin) as McpServer["plugin"];
+    this.status = status ?? (error === undefined ? "ready" : "failed");
+    this.error = whole.copy(error) as string | undefined;
+    this.#bytes = whole.size - before;
+    Object.freeze(this);
+  }
+
+  /** @internal */
+  get bytes(): number {
+    return this.#bytes;
+  }
+
+  /** @internal */
+  get records(): readonly ToolRecord[] {
+    return this.#records;
+  }
+}
+
+/**
+ * Copies a server's catalog into a value that stands in `step.mcp`. Names, cleaned schemas, sizes, declarations and
+ * the search index are then worked out once, not on every step.
+ *
+ * @example
+ * const github = prepareCatalog(await client.listTools());
+ * const plan = await planner.plan({ mcp: { github } });
+ */
+export function prepareCatalog(catalog: Catalog | PreparedCatalog): PreparedCatalog {
+  if (catalog instanceof PreparedCatalog) return catalog;
+  return new PreparedCatalog(catalog, [], new Copier("The catalog", LIMITS.inputBytes));
+}

@@ -1,0 +1,131 @@
+import { InvalidStepError, LimitExceededError } from "../../util/errors";
+import { isArray, isObject, type JsonObject } from "../../util/json";
+import { LIMITS } from "../../util/limits";
+import { SharedText } from "../../util/shared-text";
+import { compareUtf8 } from "../../util/text";
+import { validator } from "../../util/validate";
+import { PreparedCatalog } from "./catalog";
+import { STEP_SCHEMA } from "./schema";
+import { Copier, recordTool, type ToolRecord } from "./snapshot";
+import type { Api, DynamicFunction, Exposure, Step } from "./types";
+
+/** An extension or dynamic tool. */
+export interface HostTool extends ToolRecord {
+  /** Empty for a plain tool. */
+  readonly namespace: string;
+  readonly namespaceDescription: SharedText;
+  readonly exposure: Exposure;
+}
+
+/** A step that is valid, and that the caller can no longer change. */
+export interface StepContext {
+  readonly api: Api;
+  /** What facts are read from: the step, with `dynamicTools` as one flat list. */
+  readonly data: JsonObject;
+  /** Sorted by name. */
+  readonly servers: ReadonlyMap<string, PreparedCatalog>;
+  /** Every catalog was prepared before this step, and so may come again. */
+  readonly isPrepared: boolean;
+  /** JSON can say all that it holds. */
+  readonly isJson: boolean;
+  /** Its size, without the catalogs that were prepared before. */
+  readonly bytes: number;
+  readonly extension: readonly HostTool[];
+  readonly dynamic: readonly HostTool[];
+  /** Oldest first, each once. */
+  readonly loadedTools: readonly string[];
+}
+
+const validateStep = validator(STEP_SCHEMA);
+
+function toolCount(holder: unknown): number {
+  if (isArray(holder)) return holder.length;
+  if (!isObject(holder)) return 0;
+  const own = isArray(holder.tools)
+    ? holder.tools.length
+    : isObject(holder.result)
+      ? toolCount(holder.result.tools)
+      : 1;
+  return own + toolCount(holder.leftOut);
+}
+
+/** Runs before anything else looks at the step, so that a huge one is refused quickly. */
+export function checkCounts({ mcp, extensionTools, dynamicTools, loadedTools, calledTools }: JsonObject): void {
+  const servers = isObject(mcp) ? Object.keys(mcp) : [];
+  if (servers.length > LIMITS.servers) throw new LimitExceededError("The step", LIMITS.servers, "MCP servers");
+  const holders = [
+    ...Object.values(isObject(mcp) ? mcp : {}),
+    extensionTools,
+    ...(isArray(dynamicTools) ? dynamicTools : []),
+  ];
+  const tools = holders.reduce<number>((sum, holder) => sum + toolCount(holder), 0);
+  if (Math.max(tools, toolCount(loadedTools), toolCount(calledTools)) > LIMITS.tools)
+    throw new LimitExceededError("The step", LIMITS.tools, "tools");
+  servers.forEach(checkName);
+}
+
+function checkName(name: string): string {
+  if (name.length <= LIMITS.nameLength) return name;
+  throw new LimitExceededError("The name of a server or namespace", LIMITS.nameLength, "characters");
+}
+
+/** @throws InvalidStepError, LimitExceededError */
+export function readStep(input: unknown): StepContext {
+  if (isObject(input)) checkCounts(input);
+  const problems = validateStep(input);
+  if (problems.length > 0) throw new InvalidStepError(problems);
+
+  const { mcp = {}, extensionTools = [], dynamicTools = [], ...rest } = input as Step;
+  const whole = new Copier("The step", LIMITS.inputBytes);
+  const data = whole.copy(rest) as JsonObject;
+  const servers = new Map<string, PreparedCatalog>();
+  for (const [name, catalog] of Object.entries(mcp).sort(([a], [b]) => compareUtf8(a, b))) {
+    try {
+      servers.set(
+        name,
+        catalog instanceof PreparedCatalog ? catalog : new PreparedCatalog(catalog, ["mcp", name], whole),
+      );
+    } catch (error) {
+      if (!(error instanceof InvalidStepError)) throw error;
+      problems.push(...error.problems);
+    }
+  }
+  if (problems.length > 0) throw new InvalidStepError(problems);
+
+  const inNamespace = (name = "", description = ""): Pick<HostTool, "namespace" | "namespaceDescription"> => ({
+    namespace: checkName(name),
+    namespaceDescription: new SharedText(whole.copy(description) as string),
+  });
+  const dynamicTool = (tool: DynamicFunction, namespace = inNamespace()): HostTool => ({
+    ...recordTool(tool, 0, whole),
+    ...namespace,
+    exposure: tool.exposure ?? (tool.deferLoading ? "deferred" : "direct"),
+  });
+  const extension = extensionTools.map((tool) => ({
+    ...recordTool(tool, 0, whole),
+    ...inNamespace(tool.namespace, tool.namespaceDescription),
+    exposure: tool.exposure ?? "direct",
+  }));
+  const dynamic = dynamicTools.flatMap((item) => {
+    if (item.type !== "namespace") return [dynamicTool(item)];
+    const namespace = inNamespace(item.name, item.description);
+    return item.tools.map((tool) => dynamicTool(tool, namespace));
+  });
+  const definitions = (tools: readonly HostTool[]): JsonObject[] => tools.map((tool) => tool.definition);
+  return {
+    api: rest.provider?.api ?? "responses",
+    data: {
+      ...data,
+      mcp: Object.fromEntries(servers),
+      extensionTools: definitions(extension),
+      dynamicTools: definitions(dynamic),
+    },
+    servers,
+    isPrepared: Object.values(mcp).every((catalog) => catalog instanceof PreparedCatalog),
+    isJson: whole.isJson,
+    bytes: whole.size,
+    extension,
+    dynamic,
+    loadedTools: [...new Set(rest.loadedTools?.toReversed())].reverse(),
+  };
+}

@@ -1,0 +1,110 @@
+import type { JsonObject } from "../../util/json";
+import { BOOLEAN, closed, OBJECT, STRING, STRINGS } from "../../util/validate";
+import { APIS, CALLERS, EXPOSURES, SERVER_STATUSES } from "./types";
+
+const NAME = { type: "string", minLength: 1 };
+const SANDBOX = { enum: ["managed", "external", "disabled"] };
+const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });
+
+// A tool's schemas are left unchecked here: a bad one costs that tool, not the step.
+export const SUPPLIED = {
+  description: STRING,
+  inputSchema: {},
+  outputSchema: {},
+  annotations: OBJECT,
+  exposure: { enum: EXPOSURES },
+};
+export const DYNAMIC_FUNCTION = closed(
+  { type: { enum: ["function"] }, name: NAME, ...SUPPLIED, deferLoading: BOOLEAN },
+  ["name"],
+);
+const NAMESPACE = closed({ type: STRING, name: STRING, description: STRING, tools: listOf(DYNAMIC_FUNCTION) }, [
+  "name",
+  "tools",
+]);
+
+export const EXTENSION_TOOL = closed(
+  { namespace: STRING, namespaceDescription: STRING, name: NAME, ...SUPPLIED, grammar: STRING },
+  ["name"],
+);
+
+/** Open, because a server may send more than this. */
+export const SERVER_SCHEMA = {
+  type: "object",
+  properties: {
+    tools: { type: "array", description: "The tools of a tools/list result." },
+    instructions: { type: ["string", "null"] },
+    plugin: closed({ name: NAME, format: { enum: ["agent", "legacy"] } }, ["name"]),
+    status: { enum: SERVER_STATUSES },
+    error: STRING,
+    leftOut: listOf(closed({ name: STRING, reason: STRING }, ["name", "reason"])),
+  },
+};
+
+export const STEP_SCHEMA = closed({
+  $schema: STRING,
+  model: { ...OBJECT, description: "An entry of a Codex model catalog." },
+  config: { ...OBJECT, description: "A Codex config.toml, as JSON." },
+  provider: closed({
+    api: { enum: APIS },
+    web_search: BOOLEAN,
+    external_web_access: BOOLEAN,
+    image_generation: BOOLEAN,
+    namespace_tools: BOOLEAN,
+    custom_tools: BOOLEAN,
+    tool_search: BOOLEAN,
+    reserved_tools: { type: "integer", minimum: 0 },
+  }),
+  session: closed({
+    source: { enum: ["user", "guardian", "subagent"] },
+    depth: { type: "integer", minimum: 0 },
+    sandbox: SANDBOX,
+  }),
+  sandbox: closed({ globals: { ...STRINGS, description: "The names that a script of Code Mode finds." } }),
+  environments: listOf(
+    closed({ id: STRING, remote: BOOLEAN, ready: BOOLEAN, allowLoginShell: BOOLEAN, sandbox: SANDBOX }),
+  ),
+  platform: closed({ conpty: BOOLEAN }),
+  auth: closed({ mode: { enum: ["apiKey", "chatgpt"] }, plan: STRING }),
+  installCandidates: closed(
+    {
+      presentation: { enum: ["list", "recommendations"] },
+      candidates: listOf(closed({ id: NAME, name: STRING }, ["id"])),
+    },
+    ["candidates"],
+  ),
+  toolPolicy: closed({
+    allowedTools: STRINGS,
+    requireManagedSandbox: BOOLEAN,
+    requireUnifiedExec: BOOLEAN,
+    exposeAdditionalPermissions: BOOLEAN,
+  }),
+  requirements: closed({
+    unifiedExec: BOOLEAN,
+    allowedWebSearchModes: listOf({ enum: ["disabled", "cached", "indexed", "live"] }),
+    disabledApps: STRINGS,
+  }),
+  mcp: { ...OBJECT, description: "Each MCP server's tools/list result, by the server's name." },
+  extensionTools: listOf(EXTENSION_TOOL),
+  dynamicTools: listOf({
+    if: { type: "object", properties: { type: { const: "namespace" } }, required: ["type"] },
+    then: NAMESPACE,
+    else: DYNAMIC_FUNCTION,
+  }),
+  loadedTools: { ...STRINGS, description: "Keys of the deferred tools that search has found, oldest first." },
+  calledTools: { ...STRINGS, description: "Keys of the tools that have run in this conversation." },
+  attributes: { ...OBJECT, description: "The embedder's own facts." },
+});
+
+export const NAME_OF_CALL = {
+  name: { ...STRING, description: "The tool, by any name that the gate takes." },
+  namespace: { type: ["string", "null"] },
+  caller: { enum: CALLERS },
+};
+
+/** Arguments are left unchecked here: bad ones deny the call, and are no error. */
+export const CALL_KEYS = {
+  ...NAME_OF_CALL,
+  arguments: { description: "An object, or JSON text as a model writes it." },
+  calledTools: { ...STRINGS, description: "Keys of the tools that have run, beside those in the step." },
+};

@@ -1,0 +1,97 @@
+import attempt from "lodash/attempt";
+import { LimitExceededError } from "../../util/errors";
+import { isObject, put, type JsonObject } from "../../util/json";
+import { LIMITS } from "../../util/limits";
+import { abbreviate, byteLength, describeValue } from "../../util/text";
+import { asJsonSchema, isValidator, refuseInside, UnusableValidator } from "./validators";
+
+/** Makes frozen copies of the caller's data, who may then change the original, and counts their size as it goes. */
+export class Copier {
+  /** Bytes of JSON copied so far, roughly. */
+  size = 0;
+  /** False once it has met a value that JSON cannot tell from null, such as NaN. */
+  isJson = true;
+
+  constructor(
+    private readonly subject: string,
+    private readonly maxBytes: number,
+  ) {}
+
+  spend(size: number): void {
+    this.size += size;
+    if (this.size > this.maxBytes) throw new LimitExceededError(this.subject, this.maxBytes, "bytes");
+  }
+
+  copy(value: unknown, depth = 0): unknown {
+    this.spend(typeof value === "string" ? byteLength(value) + 2 : 2);
+    if (typeof value === "symbol" || (typeof value === "number" && !Number.isFinite(value))) this.isJson = false;
+    if (typeof value === "bigint") return Number(value);
+    if (typeof value !== "object" || value === null) return typeof value === "function" ? undefined : value;
+    if (depth >= LIMITS.depth) throw new LimitExceededError(this.subject, LIMITS.depth, "levels of nesting");
+    if (Array.isArray(value)) return Object.freeze(Array.from(value, (item) => this.copy(item, depth + 1) ?? null));
+
+    const result: JsonObject = {};
+    for (const key of Object.keys(value)) {
+      this.size += byteLength(key) + 3;
+      const item = this.copy((value as JsonObject)[key], depth + 1);
+      if (item !== undefined) put(result, key, item);
+    }
+    return Object.freeze(result);
+  }
+}
+
+/** What it copies goes into requests, where half a character or a validator's insides would do harm. */
+class DefinitionCopier extends Copier {
+  override copy(value: unknown, depth = 0): unknown {
+    if (typeof value === "string") return super.copy(value.toWellFormed());
+    return depth > 0 && isValidator(value) ? refuseInside(value) : super.copy(value, depth);
+  }
+}
+
+/** No request holds an output schema, so one that cannot be converted does not cost the tool. */
+function withJsonSchemas(tool: JsonObject): JsonObject {
+  const { inputSchema: input, outputSchema: output } = tool;
+  if (!isValidator(input) && !isValidator(output)) return tool;
+  const outputSchema = isValidator(output) ? attempt(asJsonSchema, output, "output") : output;
+  return {
+    ...tool,
+    inputSchema: isValidator(input) ? asJsonSchema(input, "input") : input,
+    outputSchema: outputSchema instanceof UnusableValidator ? undefined : outputSchema,
+  };
+}
+
+/** A tool as its source gave it. */
+export interface ToolRecord {
+  readonly name: string;
+  readonly definition: JsonObject;
+  /** Why it cannot be used, as a sentence. */
+  readonly problem?: string;
+}
+
+/** `inputSchema: false` keeps the tool unusable if the copy is ever read again as plain JSON. */
+export function unusable(name: string, problem: string): ToolRecord {
+  return { name, definition: Object.freeze({ name, inputSchema: false }), problem };
+}
+
+/** Copies one tool. What is wrong with it costs that tool alone, though its size counts towards `whole`. */
+export function recordTool(tool: unknown, index: number, whole: Copier): ToolRecord {
+  if (!isObject(tool)) return unusable(`(tool ${index + 1})`, `It is ${describeValue(tool)}, where an object belongs.`);
+  const { name, description } = tool;
+  if (typeof name !== "string") return unusable(`(tool ${index + 1})`, "It has no name.");
+  if (name.length > LIMITS.nameLength) {
+    return unusable(abbreviate(name, 64), `Its name is over the limit of ${LIMITS.nameLength} characters.`);
+  }
+  if (typeof (description ?? "") !== "string")
+    return unusable(name, `Its description is ${describeValue(description)}.`);
+
+  const copier = new DefinitionCopier("Its definition", LIMITS.toolBytes);
+  try {
+    return { name, definition: copier.copy(withJsonSchemas(tool)) as JsonObject };
+  } catch (error) {
+    if (error instanceof LimitExceededError || error instanceof UnusableValidator) return unusable(name, error.message);
+    throw error;
+  } finally {
+    whole.isJson &&= copier.isJson;
+    whole.spend(Math.min(copier.size, LIMITS.toolBytes));
+  }
+}

@@ -1,0 +1,46 @@
+import { isObject, withoutKeys, type JsonObject } from "../../util/json";
+import { jsonBytes } from "../../util/text";
+import { COMPOSITIONS, definitionOf, TABLES } from "./schema-refs";
+import { mapSorted } from "./sorted";
+
+const COLLAPSE_DEPTH = 3;
+const NESTING = ["$ref", "properties", "items", "additionalProperties", ...COMPOSITIONS];
+
+type Pass = (node: JsonObject, depth: number) => JsonObject;
+
+/** Applies `pass` to a reduced schema and to each schema in what it leaves. */
+function rewrite(schema: JsonObject, pass: Pass, depth = 0): JsonObject {
+  const node = { ...pass(schema, depth) };
+  const child = (value: unknown): JsonObject => rewrite(value as JsonObject, pass, depth + 1);
+  for (const keyword of ["items", "additionalProperties"]) {
+    if (isObject(node[keyword])) node[keyword] = child(node[keyword]);
+  }
+  for (const keyword of ["properties", ...TABLES]) {
+    if (isObject(node[keyword])) node[keyword] = mapSorted(node[keyword], child);
+  }
+  for (const keyword of COMPOSITIONS) {
+    if (Array.isArray(node[keyword])) node[keyword] = node[keyword].map(child);
+  }
+  return node;
+}
+
+/** From the least lossy to the most. */
+const PASSES: Pass[] = [
+  (node) => withoutKeys(node, ["description"]),
+  (node, depth) => {
+    if (typeof node.$ref === "string" && definitionOf(node.$ref)) return {};
+    return depth === 0 ? withoutKeys(node, TABLES) : node;
+  },
+  (node, depth) => (depth >= COLLAPSE_DEPTH && NESTING.some((keyword) => keyword in node) ? {} : node),
+  (node) => (COMPOSITIONS.some((keyword) => keyword in node) ? {} : node),
+];
+
+/** Strips a reduced schema, pass by pass, until it fits. One that never fits is kept as the last pass left it. */
+export function compactSchema(schema: JsonObject, maxBytes: number): JsonObject {
+  let result = schema;
+  for (const pass of PASSES) {
+    if (jsonBytes(result) <= maxBytes) break;
+    result = rewrite(result, pass);
+  }
+  return result;
+}

@@ -1,0 +1,123 @@
+import { getOrInsert } from "../../util/caches";
+import { digest } from "../../util/hash";
+import { compareUtf8 } from "../../util/text";
+
+/** `_` and twelve hex digits. */
+export const HASH_LENGTH = 13;
+
+export function hashSuffix(identity: string): string {
+  return `_${digest(identity, HASH_LENGTH - 1, "sha1")}`;
+}
+
+/** An app behind a server that fronts many of them. */
+export interface Connector {
+  id: string;
+  name: string;
+}
+
+/** For a tool of that server which names no app. */
+export const NO_APP: Connector = Object.freeze({ id: "", name: "" });
+
+/** What naming knows of one tool before it looks at the others. */
+export interface NameSeed {
+  /** Identifies the namespace. */
+  readonly namespaceId: string;
+  /** Identifies the tool, and is its sort key. */
+  readonly toolId: string;
+  readonly namespace: string;
+  readonly name: string;
+}
+
+export interface McpName {
+  readonly namespace: string;
+  readonly name: string;
+}
+
+export const sanitise = (text: string): string => text.replace(/[^A-Za-z0-9_]/gu, "_") || "_";
+
+function slug(text: string): string {
+  const plain = text.replace(/[^A-Za-z0-9]/gu, "_").toLowerCase();
+  return plain.replace(/^_+/, "").replace(/(?<!_)_+$/, "") || "app";
+}
+
+function connectorBases(server: string, rawName: string, connector: Connector): [string, string] {
+  const name = slug(rawName);
+  const prefix = [connector.name, connector.id]
+    .filter((text) => text !== "")
+    .map(slug)
+    .find((start) => name.startsWith(start) && name !== start);
+  return [connector.name ? `${server}__${slug(connector.name)}` : server, name.slice(prefix?.length ?? 0)];
+}
+
+export function nameSeed(server: string, rawName: string, prefix: string, connector?: Connector): NameSeed {
+  const [baseNamespace, baseName] = connector ? connectorBases(server, rawName, connector) : [server, rawName];
+  const namespaceId = [server, baseNamespace, connector?.id ?? ""].join("\0");
+  const namespace = sanitise(baseNamespace);
+  return {
+    namespaceId,
+    toolId: [namespaceId, baseName, rawName].join("\0"),
+    namespace: namespace.startsWith(prefix) ? namespace : prefix + namespace,
+    name: sanitise(baseName),
+  };
+}
+
+/** What is hashed for a tool's name when it is shortened or has a namesake. */
+export function hashedIdentity(toolId: string, attempt: number): string {
+  return attempt ? `${toolId}\0${attempt}` : toolId;
+}
+
+export function compareSeeds(a: NameSeed, b: NameSeed): number {
+  return compareUtf8(a.toolId, b.toolId);
+}
+
+/** Namespaces that several servers or connectors would share each get a hash. */
+function distinctNamespaces(seeds: readonly NameSeed[]): string[] {
+  const owners = new Map<string, string>();
+  const shared = new Set<string>();
+  for (const { namespace, namespaceId } of seeds) {
+    if ((owners.get(namespace) ?? namespaceId) !== namespaceId) shared.add(namespace);
+    owners.set(namespace, namespaceId);
+  }
+  const distinct = ({ namespace, namespaceId }: NameSeed): string => {
+    if (!shared.has(namespace)) return namespace;
+    const hash = hashSuffix(namespaceId);
+    return namespace.endsWith("__") ? `${namespace.slice(0, -2)}${hash}__` : namespace + hash;
+  };
+  const byId = new Map<string, string>();
+  return seeds.map((seed) => getOrInsert(byId, seed.namespaceId, () => distinct(seed)));
+}
+
+function shorten({ namespace, name }: McpName, hash: string, room: number): McpName {
+  const nameRoom = room - namespace.length;
+  return nameRoom >= HASH_LENGTH
+    ? { namespace, name: name.slice(0, nameRoom - HASH_LENGTH) + hash }
+    : { namespace: namespace.slice(0, room - HASH_LENGTH), name: hash };
+}
+
+/**
+ * Gives every tool a distinct name of at most `maxLength`, counting its namespace and a two-character separator.
+ * `seeds` are sorted and hold no tool twice. The result is in the same order.
+ */
+export function assignMcpNames(seeds: readonly NameSeed[], maxLength: number): McpName[] {
+  const room = maxLength - 2;
+  const namespaces = distinctNamespaces(seeds);
+  const uses = new Map<string, number>();
+  const ids = seeds.map(({ name }, index) => `${namespaces[index]}.${name}`);
+  for (const id of ids) uses.set(id, (uses.get(id) ?? 0) + 1);
+
+  const taken = new Set<string>();
+  return seeds.map(({ name, toolId }, index) => {
+    const wanted = {
+      namespace: namespaces[index]!,
+      name: uses.get(ids[index]!)! > 1 ? name + hashSuffix(toolId) : name,
+    };
+    let result = wanted;
+    let joined = result.namespace + result.name;
+    for (let attempt = 0; joined.length > room || taken.has(joined); attempt++) {
+      result = shorten(wanted, hashSuffix(hashedIdentity(toolId, attempt)), room);
+      joined = result.namespace + result.name;
+    }
+    taken.add(joined);
+    return result;
+  });
+}

@@ -1,0 +1,84 @@
+import intersection from "lodash/intersection";
+import uniqBy from "lodash/uniqBy";
+import { isArray, isObject, isStringArray, toArray, withoutKeys, type JsonObject } from "../../util/json";
+import { COMPOSITIONS, UnusableSchema } from "./schema-refs";
+
+const MOST_BRANCHES = 1_000;
+const NOT_AT_ROOT = ["$ref", ...COMPOSITIONS, "not", "enum", "const"];
+
+/** What an object schema says about its members. */
+interface Members {
+  readonly properties: ReadonlyMap<string, unknown>;
+  readonly required: readonly string[];
+}
+
+function combine(parts: readonly Members[], keyword: "allOf" | "anyOf"): Members {
+  const variants = new Map<string, unknown[]>();
+  for (const { properties } of parts) {
+    for (const [name, schema] of properties) variants.set(name, [...(variants.get(name) ?? []), schema]);
+  }
+  const properties = [...variants].map(([name, schemas]): [string, unknown] => {
+    const distinct = schemas.length > 1 ? uniqBy(schemas, (schema) => JSON.stringify(schema)) : schemas;
+    return [name, distinct.length === 1 ? distinct[0] : { [keyword]: distinct }];
+  });
+  const lists = parts.map((part) => part.required);
+  return {
+    properties: new Map(properties),
+    required: keyword === "allOf" ? [...new Set(lists.flat())] : intersection(...lists),
+  };
+}
+
+/**
+ * Makes the root one plain object schema, since providers reject a reference or a composition there. The result
+ * accepts whatever the original did, and its description names the alternatives that it can no longer enforce.
+ *
+ * @returns Undefined if there is nothing to merge.
+ */
+export function mergeRoot(
+  root: JsonObject,
+  targetOf: (node: JsonObject) => unknown,
+  repairs: Set<string>,
+): JsonObject | undefined {
+  const merged = NOT_AT_ROOT.filter((keyword) => keyword in root);
+  if (merged.length === 0) return undefined;
+
+  const notes = typeof root.description === "string" ? [root.description] : [];
+  let branches = 0;
+  /** Undefined for a schema that no object satisfies. */
+  const membersOf = (node: unknown, open: readonly unknown[]): Members | undefined => {
+    if (++branches > MOST_BRANCHES) throw new UnusableSchema("its root has too many branches to merge");
+    if (!isObject(node) || open.includes(node))
+      return node === false ? undefined : { properties: new Map(), required: [] };
+    if (node.type !== undefined && !toArray(node.type).includes("object")) return undefined;
+    const each = (nodes: unknown): (Members | undefined)[] =>
+      isArray(nodes) ? nodes.map((child) => membersOf(child, [...open, node])) : [];
+
+    const parts = [
+      {
+        properties: new Map(Object.entries(isObject(node.properties) ? node.properties : {})),
+        required: isStringArray(node.required) ? node.required : [],
+      },
+      ...each(typeof node.$ref === "string" && [targetOf(node)]),
+      ...each(node.allOf),
+    ];
+    for (const list of [node.anyOf, node.oneOf].filter(isArray)) {
+      const choices = each(list).filter((choice) => choice !== undefined);
+      parts.push(choices.length > 0 ? combine(choices, "anyOf") : undefined);
+      const sets = new Set(choices.map(({ required }) => `(${required.join(", ")})`));
+      if (sets.size > 1 && !sets.has("()"))
+        notes.push(`Give one of these sets of parameters: ${[...sets].join(" or ")}.`);
+    }
+    return parts.every((part) => part !== undefined) ? combine(parts, "allOf") : undefined;
+  };
+
+  const members = membersOf(root, []);
+  if (!members) throw new UnusableSchema('its root is not an object, and providers take only "object"');
+  for (const keyword of merged) repairs.add(`merged the root "${keyword}" into one object`);
+  return {
+    ...withoutKeys(root, [...NOT_AT_ROOT, "unevaluatedProperties"]),
+    type: "object",
+    ...(notes.length > 0 && { description: [...new Set(notes)].join(" ") }),
+    properties: Object.fromEntries(members.properties),
+    ...(members.required.length > 0 && { required: members.required }),
+  };
+}

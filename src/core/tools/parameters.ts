@@ -1,0 +1,79 @@
+// A schema's top-level parameters, wherever at its root they stand.
+import mapValues from "lodash/mapValues";
+import { getOrInsert } from "../../util/caches";
+import { isArray, isObject, put, withoutKeys, type JsonObject } from "../../util/json";
+import { COMPOSITIONS, freeName, refPath, resolveRef } from "./schema-refs";
+
+export function propertiesOf(schema: JsonObject): JsonObject {
+  return isObject(schema.properties) ? schema.properties : {};
+}
+
+const listAt = (node: JsonObject, keyword: string): readonly unknown[] => (isArray(node[keyword]) ? node[keyword] : []);
+const targetOf = ({ $ref: ref }: JsonObject, root: unknown): unknown =>
+  typeof ref === "string" ? resolveRef(root, ref) : undefined;
+
+/** The root, and each schema that also speaks of the arguments as a whole. */
+function rootParts(root: unknown): JsonObject[] {
+  const parts = new Set([root].filter(isObject));
+  // A set's iterator also reaches what is added meanwhile.
+  for (const part of parts)
+    for (const next of [targetOf(part, root), ...COMPOSITIONS.flatMap((keyword) => listAt(part, keyword))])
+      if (isObject(next)) parts.add(next);
+  return [...parts];
+}
+
+function namesIn(part: JsonObject): string[] {
+  return [...Object.keys(propertiesOf(part)), ...listAt(part, "required").filter((name) => typeof name === "string")];
+}
+
+export function parameterNames(schema: unknown): string[] {
+  return [...new Set(rootParts(schema).flatMap(namesIn))];
+}
+
+/** Other parameters may refer to the schemas of these, which then become definitions. */
+function withSharedParts(root: JsonObject, names: readonly string[]): JsonObject {
+  const homes = new Map<string, string>();
+  const taken = isObject(root.$defs) ? root.$defs : {};
+  const redirect = (key: string, value: unknown): unknown => {
+    const [table, name = ""] = (key === "$ref" && typeof value === "string" && refPath(value)) || [];
+    if (table !== "properties" || !names.includes(name) || !Object.hasOwn(propertiesOf(root), name)) return value;
+    const home = getOrInsert(homes, name, () => freeName(`Parameter${homes.size + 1}`, taken));
+    return ["#", "$defs", home, ...(value as string).split("/").slice(3)].join("/");
+  };
+  const copy = JSON.parse(JSON.stringify(root, redirect)) as JsonObject;
+  if (homes.size === 0) return root;
+  const parts = [...homes].map(([name, home]): [string, unknown] => [home, propertiesOf(copy)[name]]);
+  return { ...copy, $defs: { ...(isObject(copy.$defs) && copy.$defs), ...Object.fromEntries(parts) } };
+}
+
+/** The schema for arguments that lack these parameters. */
+export function withoutParameters(given: JsonObject, names: readonly string[]): JsonObject {
+  const root = withSharedParts(given, names);
+  const isGone = (name: unknown): boolean => names.includes(name as string);
+  const kept = (list: unknown): unknown => (isArray(list) ? list.filter((name) => !isGone(name)) : list);
+  const reachesBranches = rootParts(root).slice(1).flatMap(namesIn).some(isGone);
+  const definitions = { ...(isObject(root.$defs) && root.$defs) };
+  // A definition may also describe some parameter's value, so the root gets a copy of its own.
+  const copies = new Map<unknown, string>();
+  const copyOf = (target: unknown): string =>
+    `#/$defs/${getOrInsert(copies, target, () => freeName(`Arguments${copies.size + 1}`, definitions))}`;
+
+  const strip = (node: unknown): unknown => {
+    if (!isObject(node)) return node;
+    const { oneOf, ...part } = mapValues(node, (value, keyword) => {
+      if (keyword === "required") return kept(value);
+      if (keyword === "then" || keyword === "else") return strip(value);
+      if (keyword === "properties" && isObject(value)) return withoutKeys(value, names);
+      if (/^dependen(cies|tRequired)$/.test(keyword) && isObject(value)) return mapValues(value, kept);
+      if (!reachesBranches) return value;
+      if (keyword === "$ref" && isObject(targetOf(node, root))) return copyOf(targetOf(node, root));
+      return COMPOSITIONS.some((each) => each === keyword) && isArray(value) ? value.map(strip) : value;
+    });
+    if (oneOf === undefined) return part;
+    // What told the branches apart may be gone.
+    return reachesBranches ? { ...part, allOf: [...listAt(part, "allOf"), { anyOf: oneOf }] } : { ...part, oneOf };
+  };
+  const stripped = strip(root) as JsonObject;
+  for (const [target, name] of copies) put(definitions, name, strip(target));
+  return copies.size > 0 ? { ...stripped, $defs: definitions } : stripped;
+}

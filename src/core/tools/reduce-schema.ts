@@ -1,0 +1,99 @@
+import { isArray, isObject, isStringArray, toArray, type JsonObject } from "../../util/json";
+import { describeValue } from "../../util/text";
+import { COMPOSITIONS, reachableDefinitions, TABLES, UnusableSchema } from "./schema-refs";
+import { mapSorted, sortedObject } from "./sorted";
+
+export const TYPES: ReadonlySet<unknown> = new Set([
+  "string",
+  "number",
+  "integer",
+  "boolean",
+  "object",
+  "array",
+  "null",
+]);
+
+/** A node with no type takes the first whose keywords it has. */
+const INFERENCE: [type: string, keywords: string[]][] = [
+  ["object", ["properties", "required", "additionalProperties"]],
+  ["array", ["items", "prefixItems"]],
+  ["string", ["enum", "const", "format"]],
+  ["number", ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"]],
+];
+
+interface Reduction {
+  readonly refs: Set<string>;
+  readonly dropKeywords: readonly string[];
+}
+
+const isString = (value: unknown): boolean => typeof value === "string";
+const isBoolean = (value: unknown): boolean => typeof value === "boolean";
+const isCount = (value: unknown): boolean => Number.isInteger(value) && (value as number) >= 0;
+const isSchema = (value: unknown): boolean => isBoolean(value) || isObject(value);
+
+/** The node's known types, or undefined if nothing says what it is. */
+function typesOf(node: JsonObject): unknown[] | undefined {
+  const declared = toArray(node.type).filter((type) => TYPES.has(type));
+  if (declared.length > 0 || "$ref" in node || COMPOSITIONS.some((keyword) => keyword in node)) return declared;
+  const inferred = INFERENCE.find(([, keywords]) => keywords.some((keyword) => keyword in node));
+  return inferred && [inferred[0]];
+}
+
+function reduceNode(node: unknown, reduction: Reduction, isRoot = false): JsonObject {
+  if (typeof node === "boolean") return { type: "string" };
+  if (!isObject(node)) throw new UnusableSchema(`it has ${describeValue(node)} where a schema belongs`);
+  const types = typesOf(node);
+  if (!types) return {};
+
+  const result: JsonObject = {};
+  const child = (value: unknown): JsonObject => reduceNode(value, reduction);
+  const children = (value: unknown): JsonObject => mapSorted(value as JsonObject, child);
+  const keep = (
+    keyword: string,
+    value: unknown,
+    fits: (value: unknown) => boolean,
+    convert?: (value: unknown) => unknown,
+  ): void => {
+    if (value === undefined || value === null || reduction.dropKeywords.includes(keyword)) return;
+    if (!fits(value)) throw new UnusableSchema(`its "${keyword}" is ${describeValue(value)}`);
+    result[keyword] = convert ? convert(value) : value;
+  };
+
+  keep("$ref", node.$ref, isString);
+  if (typeof node.$ref === "string") reduction.refs.add(node.$ref);
+  if (types.length > 0) result.type = types.length === 1 ? types[0] : types;
+  keep("description", node.description, isString);
+  keep("encrypted", node.encrypted, isBoolean);
+  keep("enum", "const" in node ? [node.const] : node.enum, isArray);
+  keep("items", node.items === undefined && types.includes("array") ? true : node.items, isSchema, child);
+  keep("minItems", node.minItems, isCount);
+  keep(
+    "properties",
+    node.properties === undefined && types.includes("object") ? {} : node.properties,
+    isObject,
+    children,
+  );
+  keep("required", node.required, isStringArray);
+  keep("additionalProperties", node.additionalProperties, isSchema, (value) =>
+    isBoolean(value) ? value : child(value),
+  );
+  for (const keyword of COMPOSITIONS) keep(keyword, node[keyword], isArray, (value) => (value as unknown[]).map(child));
+  if (!isRoot) for (const table of TABLES) if (isObject(node[table])) result[table] = children(node[table]);
+  return result;
+}
+
+/**
+ * Reduces a JSON Schema to the small subset that Codex sends: types, descriptions, enums, structure and the
+ * definitions that are used. Constraints such as `pattern` go.
+ */
+export function reduceSchema(schema: JsonObject, dropKeywords: readonly string[]): JsonObject {
+  const reduction: Reduction = { refs: new Set(), dropKeywords };
+  const root = reduceNode(schema, reduction, true);
+  if (root.type === "null") throw new UnusableSchema('its root type is "null"');
+  for (const [table, definitions] of reachableDefinitions(schema, reduction.refs, (node) =>
+    reduceNode(node, reduction),
+  )) {
+    root[table] = sortedObject(definitions);
+  }
+  return root;
+}

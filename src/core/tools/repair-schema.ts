@@ -1,0 +1,165 @@
+import { getOrInsert } from "../../util/caches";
+import { isArray, isObject, put, toArray, type JsonObject } from "../../util/json";
+import { quote } from "../../util/text";
+import { mergeRoot } from "./merge-root";
+import { TYPES } from "./reduce-schema";
+import { renameParameters, type NameKind, type Renames } from "./rename-parameters";
+import { mapHeld, SHAPES } from "./schema-keywords";
+import { inlined, withDefinitions, type Link } from "./schema-links";
+import { sendablePattern, type PatternKind } from "./schema-patterns";
+import { TABLES, UnusableSchema } from "./schema-refs";
+import { Targets } from "./schema-targets";
+import { dialectOf, upgradeNode, type Dialect } from "./upgrade-schema";
+
+/** These only serve references, which are all tied to their targets anew. */
+const SCAFFOLDING = new Set([
+  ...TABLES,
+  ..."$schema $vocabulary $id id $anchor $dynamicAnchor $recursiveAnchor $async".split(" "),
+]);
+
+/** Where a looser schema under the keyword would refuse valid values, these go with it. */
+const LOST_WITH: Readonly<Record<string, readonly string[]>> = {
+  not: ["not"],
+  if: ["if", "then", "else"],
+  contains: ["maxContains"],
+};
+
+const asObject = (root: JsonObject): JsonObject => ({ ...root, type: "object", properties: root.properties ?? {} });
+const unique = (list: unknown): unknown => (isArray(list) ? [...new Set(list)] : list);
+
+/** Makes each node one that the 2020-12 metaschema and the provider take. */
+class Repairer {
+  readonly repairs = new Set<string>();
+  readonly links = new Map<unknown, Link>();
+  readonly #repaired = new Map<JsonObject, JsonObject>();
+  readonly #dialect: Dialect | undefined;
+  readonly #note = (repair: string): void => void this.repairs.add(repair);
+  #targets: Targets | undefined;
+  #lostPatterns = 0;
+  #hasFilledItems = false;
+  #hasUnevaluatedItems = false;
+
+  constructor(
+    private readonly root: JsonObject,
+    private readonly patterns: PatternKind,
+  ) {
+    this.#dialect = dialectOf(root);
+  }
+
+  /** @param around The node that holds it. */
+  node(schema: unknown, around = this.root): unknown {
+    if (typeof schema === "boolean") return schema;
+    if (isObject(schema)) return getOrInsert(this.#repaired, schema, () => this.#repair(schema, around));
+    this.#note("replaced a value that is no schema");
+    return {};
+  }
+
+  #repair(source: JsonObject, around: JsonObject): JsonObject {
+    const node = upgradeNode(source, this.#dialect, this.#note);
+    const result: JsonObject = {};
+    const loosened: string[] = [];
+    for (const keyword of Object.keys(node)) {
+      if (SCAFFOLDING.has(keyword)) continue;
+      const before = this.#lostPatterns;
+      const value = this.#keyword(keyword, node[keyword], source);
+      if (value !== undefined) put(result, keyword, value);
+      if (this.#lostPatterns > before) loosened.push(keyword);
+    }
+    for (const keyword of loosened) this.#loosen(result, keyword, node);
+    if (result.type === undefined) delete result.nullable;
+    if (toArray(result.type).includes("array") && result.items === undefined) this.#fillItems(result);
+    if (result.unevaluatedItems !== undefined) this.#hasUnevaluatedItems = true;
+    if (this.#hasFilledItems && this.#hasUnevaluatedItems) this.#note('weakened "unevaluatedItems" by adding "items"');
+    if (result.$ref !== undefined) this.#link(result, source, around);
+    return result;
+  }
+
+  /** Providers reject a list that says nothing of its items. */
+  #fillItems(node: JsonObject): void {
+    node.items = {};
+    this.#hasFilledItems = true;
+  }
+
+  #keyword(keyword: string, value: unknown, node: JsonObject): unknown {
+    if (SHAPES.get(keyword)?.(value) === false) return this.#note(`removed a malformed ${quote(keyword)}`);
+    switch (keyword) {
+      case "type":
+      case "required":
+        return unique(value);
+      case "dependentRequired":
+        return Object.fromEntries(Object.entries(value as JsonObject).map(([name, needs]) => [name, unique(needs)]));
+      case "pattern":
+        return this.#pattern(value as string);
+      case "patternProperties": {
+        const entries = Object.entries(value as JsonObject).map(([key, schema]) => [this.#pattern(key), schema]);
+        value = Object.fromEntries(entries.filter(([pattern]) => pattern !== undefined));
+      }
+    }
+    return mapHeld(keyword, value, (schema) => this.node(schema, node));
+  }
+
+  #pattern(pattern: string): string | undefined {
+    const sendable = sendablePattern(pattern, this.patterns);
+    if (sendable !== undefined) return sendable;
+    this.#lostPatterns++;
+    this.#note("removed a pattern that the provider rejects");
+    return undefined;
+  }
+
+  /** A pattern has gone from under the keyword. The node must still take all that it did. */
+  #loosen(node: JsonObject, keyword: string, source: JsonObject): void {
+    const count = (table: unknown): number => Object.keys(table as JsonObject).length;
+    const lostKeys = keyword === "patternProperties" && count(node[keyword]) < count(source[keyword]);
+    for (const lost of lostKeys ? ["additionalProperties", "unevaluatedProperties"] : (LOST_WITH[keyword] ?? []))
+      delete node[lost];
+    if (keyword !== "oneOf") return;
+    if ("anyOf" in node) node.allOf = [...toArray(node.allOf), { anyOf: node.oneOf }];
+    else node.anyOf = node.oneOf;
+    delete node.oneOf;
+  }
+
+  #link(node: JsonObject, source: JsonObject, around: JsonObject): void {
+    const targets = (this.#targets ??= new Targets(this.root));
+    const target = targets.find(node.$ref, targets.has(source) ? source : around);
+    if (target === undefined || targets.isEndless(target)) {
+      this.#note('removed a "$ref" that leads nowhere');
+      delete node.$ref;
+    } else {
+      this.links.set(node, { source: target, repaired: () => this.node(target) });
+    }
+  }
+}
+
+/** What the provider takes beside references. */
+export interface Tolerance {
+  readonly patterns?: PatternKind;
+  readonly parameterNames?: NameKind;
+}
+
+export interface RepairedSchema {
+  readonly schema: JsonObject;
+  /** What had to change. Only what was rewritten or renamed says the same as before. */
+  readonly repairs: readonly string[];
+  readonly renames?: Renames;
+}
+
+/** Gives a valid 2020-12 schema that keeps all the constraints that the provider takes. Unused definitions go. */
+export function repairSchema(input: JsonObject, inlineRefs: boolean, tolerance: Tolerance = {}): RepairedSchema {
+  if (TYPES.has(toArray(input.type)[0]) && !toArray(input.type).includes("object")) {
+    throw new UnusableSchema(`its root type is ${quote(input.type)}, and providers take only "object"`);
+  }
+  const { patterns = "any", parameterNames = "any" } = tolerance;
+  const repairer = new Repairer(input, patterns);
+  const { repairs, links } = repairer;
+  const root = repairer.node(input) as JsonObject;
+  const merged = mergeRoot(root, (node) => links.get(node)?.repaired(), repairs);
+  const { schema: renamed, renames } = renameParameters(merged ?? asObject(root), parameterNames, repairs);
+  const isWhole = !merged && !renames && root.type === "object";
+  const schema =
+    links.size === 0
+      ? renamed
+      : inlineRefs
+        ? inlined(renamed, links, repairs)
+        : withDefinitions(renamed, input, links, isWhole);
+  return { schema, repairs: [...repairs], renames };
+}

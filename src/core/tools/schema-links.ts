@@ -1,0 +1,85 @@
+// The references of a repaired schema. Repairs move its parts, so each reference is tied to its target until the end.
+import { getOrInsert } from "../../util/caches";
+import { isObject, put, toArray, type JsonObject } from "../../util/json";
+import { jsonBytes } from "../../util/text";
+import { ANNOTATIONS, mapHeld, subschemasOf } from "./schema-keywords";
+import { definitionOf, freeName, refPath, resolveRef, TABLES, UnusableSchema, type Table } from "./schema-refs";
+
+/** A target that moves is copied, and targets may hold each other. */
+const MOST_MOVED_BYTES = 1024 * 1024;
+const MOST_INLINED_BYTES = 256 * 1024;
+const MOST_INLINED_DEPTH = 16;
+
+/** What a repaired node's `$ref` leads to. */
+export interface Link {
+  /** As the source has it. */
+  readonly source: JsonObject | boolean;
+  readonly repaired: () => unknown;
+}
+
+export type Links = ReadonlyMap<unknown, Link>;
+
+/**
+ * Gives the root the definitions that are used. A target that no longer stands where its reference says becomes one.
+ *
+ * @param source The schema before it was repaired.
+ * @param isWhole The root still says what `#` did.
+ */
+export function withDefinitions(root: JsonObject, source: JsonObject, links: Links, isWhole: boolean): JsonObject {
+  const tables: Record<Table, JsonObject> = { $defs: {}, definitions: {} };
+  const moved = new Map<unknown, string>();
+  // A set's iterator also reaches what is added meanwhile.
+  const trees = new Set<unknown>([root]);
+  const define = (table: Table, name: string, { repaired }: Link): void => {
+    put(tables[table], name, repaired());
+    trees.add(repaired());
+  };
+  let movedBytes = 0;
+  const move = (link: Link): string => {
+    if ((movedBytes += jsonBytes(link.source)) > MOST_MOVED_BYTES)
+      throw new UnusableSchema("its references lead to too many parts that must be copied");
+    const name = freeName(`Part${moved.size + 1}`, source.$defs);
+    define("$defs", name, link);
+    return `#/$defs/${name}`;
+  };
+  const settle = (ref: string, link: Link): string => {
+    const definition = refPath(ref)?.length === 2 ? definitionOf(ref) : undefined;
+    if (definition && resolveRef(source, ref) === link.source) define(...definition, link);
+    else if (ref === "#" ? !isWhole || link.source !== source : resolveRef(root, ref) !== link.repaired())
+      return getOrInsert(moved, link.source, () => move(link));
+    return ref;
+  };
+  const seen = new Set<JsonObject>();
+  const visit = (node: JsonObject): void => {
+    if (seen.has(node)) return;
+    seen.add(node);
+    if (links.has(node)) node.$ref = settle(node.$ref as string, links.get(node)!);
+    subschemasOf(node).forEach(visit);
+  };
+  for (const tree of trees) if (isObject(tree)) visit(tree);
+  const used = TABLES.filter((table) => Object.keys(tables[table]).length > 0);
+  return { ...root, ...Object.fromEntries(used.map((table) => [table, tables[table]])) };
+}
+
+/** Writes each reference out, for a provider that takes none. */
+export function inlined(root: JsonObject, links: Links, repairs: Set<string>): JsonObject {
+  const sizes = new Map<unknown, number>();
+  let bytes = 0;
+  const write = (node: unknown, open: readonly unknown[]): unknown => {
+    if (!isObject(node)) return node;
+    const keywords = Object.keys(node).filter((keyword) => keyword !== "$ref");
+    const rest = Object.fromEntries(keywords.map((key) => [key, mapHeld(key, node[key], (each) => write(each, open))]));
+    const target = links.get(node)?.repaired();
+    if (target === undefined || target === true) return rest;
+    if (open.includes(target) || open.length > MOST_INLINED_DEPTH || bytes > MOST_INLINED_BYTES) {
+      repairs.add('cut short a "$ref" that is too deep to write out');
+      return rest;
+    }
+    bytes += getOrInsert(sizes, target, () => jsonBytes(target));
+    const written = write(target, [...open, target]);
+    return isObject(written) && keywords.every((keyword) => ANNOTATIONS.has(keyword))
+      ? { ...written, ...rest }
+      : { ...rest, allOf: [...toArray(rest.allOf), written] };
+  };
+  return write(root, []) as JsonObject;
+}

@@ -1,0 +1,61 @@
+import { isObject, own, type JsonObject } from "../../util/json";
+
+/** The keywords whose value is a table of definitions. */
+export const TABLES = ["$defs", "definitions"] as const;
+export const COMPOSITIONS = ["anyOf", "oneOf", "allOf"] as const;
+
+export type Table = (typeof TABLES)[number];
+
+/** A schema that cannot be sent. It costs its own tool and nothing else. */
+export class UnusableSchema extends Error {}
+
+/** The keys that a local `$ref` leads through, or undefined if it is not a local JSON Pointer. */
+export function refPath(ref: string): string[] | undefined {
+  if (ref !== "#" && !ref.startsWith("#/")) return undefined;
+  try {
+    const parts = decodeURIComponent(ref).split("/").slice(1);
+    return parts.map((part) => part.replaceAll("~1", "/").replaceAll("~0", "~"));
+  } catch {
+    return undefined;
+  }
+}
+
+export function resolveRef(root: unknown, ref: string): unknown {
+  return refPath(ref)?.reduce<unknown>(
+    (node, key) => (typeof node === "object" && node !== null ? own(node as JsonObject, key) : undefined),
+    root,
+  );
+}
+
+/** A name for a new definition, which the table does not have. */
+export function freeName(wish: string, table: unknown): string {
+  let name = wish;
+  while (isObject(table) && Object.hasOwn(table, name)) name += "_";
+  return name;
+}
+
+/** The root definition that a `$ref` points at or into. */
+export function definitionOf(ref: string): [Table, string] | undefined {
+  const [table, name] = refPath(ref) ?? [];
+  return name !== undefined && (table === "$defs" || table === "definitions") ? [table, name] : undefined;
+}
+
+/**
+ * Converts the root definitions that `refs` reach, and no others. `convert` adds the refs that it meets to `refs`.
+ * Tables that end up empty are left out.
+ */
+export function reachableDefinitions(
+  root: JsonObject,
+  refs: Set<string>,
+  convert: (definition: unknown) => unknown,
+): [Table, Map<string, unknown>][] {
+  const kept = { $defs: new Map<string, unknown>(), definitions: new Map<string, unknown>() };
+  for (const ref of refs) {
+    const [table, name] = definitionOf(ref) ?? [];
+    if (table === undefined || name === undefined || kept[table].has(name)) continue;
+    const definitions = root[table];
+    if (typeof definitions !== "object" || definitions === null || Array.isArray(definitions)) continue;
+    if (Object.hasOwn(definitions, name)) kept[table].set(name, convert((definitions as JsonObject)[name]));
+  }
+  return TABLES.filter((table) => kept[table].size > 0).map((table) => [table, kept[table]]);
+}

@@ -1,0 +1,69 @@
+import { isObject, type JsonObject } from "../../util/json";
+import { subschemasOf } from "./schema-keywords";
+import { resolveRef } from "./schema-refs";
+
+/** Stands in for the address of a schema that gives none. */
+const NO_ADDRESS = "specplan://schema/";
+
+function addressOf(reference: unknown, base: string): URL | undefined {
+  return typeof reference === "string" && URL.canParse(reference, base) ? new URL(reference, base) : undefined;
+}
+
+const withoutFragment = ({ href }: URL): string => href.split("#", 1)[0]!;
+
+/** Finds what the references of one schema lead to: by pointer, by anchor, or by the `$id` of a part. It fetches nothing. */
+export class Targets {
+  /** The address that each node's references start from. */
+  readonly #bases = new Map<unknown, string>();
+  readonly #endless = new Map<unknown, boolean>();
+  readonly #byAddress = new Map<string, JsonObject>();
+
+  constructor(private readonly root: JsonObject) {
+    this.#index(root, NO_ADDRESS);
+  }
+
+  #index(node: JsonObject, around: string): void {
+    const id = addressOf(node.$id ?? node.id, around);
+    const base = id ? withoutFragment(id) : around;
+    const anchors = [id?.hash.slice(1), node.$anchor, node.$dynamicAnchor].filter((name) => typeof name === "string");
+    this.#bases.set(node, base);
+    for (const address of [base, ...anchors.map((name) => `${base}#${name}`)])
+      if (!this.#byAddress.has(address)) this.#byAddress.set(address, node);
+    for (const child of subschemasOf(node)) this.#index(child, base);
+  }
+
+  /** Whether the node is one of the schema's own, and not made up from it. */
+  has(node: JsonObject): boolean {
+    return this.#bases.has(node);
+  }
+
+  /** Whether references lead on from this target in a circle. */
+  isEndless(target: unknown): boolean {
+    const way = new Set<unknown>();
+    let at = target;
+    while (isObject(at) && !way.has(at) && !this.#endless.has(at)) {
+      way.add(at);
+      at = this.find(at.$ref, at);
+    }
+    const isEndless = this.#endless.get(at) ?? way.has(at);
+    for (const node of way) this.#endless.set(node, isEndless);
+    return isEndless;
+  }
+
+  /**
+   * @param holder The node that the reference stands in.
+   * @returns Undefined if it leads to no schema.
+   */
+  find(reference: unknown, holder: JsonObject): JsonObject | boolean | undefined {
+    if (typeof reference !== "string") return undefined;
+    const [path = "", fragment = ""] = reference.split(/#(.*)/s);
+    const base = this.#bases.get(holder) ?? this.#bases.get(this.root)!;
+    const other = path === "" ? undefined : addressOf(path, base);
+    const address = path === "" ? base : (other?.href ?? "");
+    const isAnchor = fragment !== "" && !fragment.startsWith("/");
+    const target = isAnchor
+      ? this.#byAddress.get(`${address}#${fragment}`)
+      : resolveRef(this.#byAddress.get(address), `#${fragment}`);
+    return isObject(target) || typeof target === "boolean" ? target : undefined;
+  }
+}

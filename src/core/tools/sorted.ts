@@ -1,0 +1,17 @@
+import { put, type JsonObject } from "../../util/json";
+import { compareUtf8 } from "../../util/text";
+
+export function sortedKeys(object: JsonObject): string[] {
+  return Object.keys(object).sort(compareUtf8);
+}
+
+/** A copy with sorted keys and each value converted. JavaScript itself still puts integer-like keys first. */
+export function mapSorted(object: JsonObject, convert: (value: unknown, key: string) => unknown): JsonObject {
+  const result: JsonObject = {};
+  for (const key of sortedKeys(object)) put(result, key, convert(object[key], key));
+  return result;
+}
+
+export function sortedObject(entries: Iterable<[string, unknown]>): JsonObject {
+  return mapSorted(Object.fromEntries(entries), (value) => value);
+}

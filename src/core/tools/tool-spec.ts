@@ -1,0 +1,198 @@
+import { getOrInsert, SmallCache } from "../../util/caches";
+import { deepFreeze, isObject, toArray, type JsonObject } from "../../util/json";
+import { SharedText } from "../../util/shared-text";
+import { cutToBytes, describeValue, jsonBytes } from "../../util/text";
+import { compactSchema } from "./compact-schema";
+import type { Names } from "./names";
+import { propertiesOf, withoutParameters } from "./parameters";
+import { reduceSchema } from "./reduce-schema";
+import type { Renames } from "./rename-parameters";
+import { repairSchema, type RepairedSchema, type Tolerance } from "./repair-schema";
+import { UnusableSchema } from "./schema-refs";
+import { fenced, renderDeclaration, renderType } from "./typescript";
+
+/** A tool as it was offered. */
+export interface Draft {
+  readonly description: string;
+  readonly namespaceDescription: SharedText;
+  readonly inputSchema: unknown;
+  readonly outputSchema: unknown;
+  /** Set for a tool that takes text in place of JSON. */
+  readonly grammar: string | undefined;
+  /** Its result is an MCP `CallToolResult`. */
+  readonly wrapsResult: boolean;
+}
+
+/** How a draft is converted. The `shape` event documents each field. */
+export interface Shape extends Tolerance {
+  readonly schema?: "verbatim" | "reduced" | "repaired";
+  readonly rootProperties?: boolean;
+  readonly dropKeywords?: readonly string[];
+  readonly inlineRefs?: boolean;
+  readonly fileParameters?: readonly string[];
+  readonly schemaBytes?: number;
+  readonly toolBytes?: number;
+  readonly note?: string;
+  readonly descriptionBytes?: number;
+  readonly namespaceDescription?: string;
+  readonly namespaceDescriptionBytes?: number;
+  readonly typeBytes?: number;
+  readonly argumentTypeBytes?: readonly number[];
+  readonly expandRefs?: boolean;
+  readonly faithfulTypes?: boolean;
+}
+
+export interface Edits {
+  readonly description?: string;
+  readonly parameters?: JsonObject;
+  readonly omitParameters?: readonly string[];
+  readonly grammar?: string;
+}
+
+export interface Declaration {
+  readonly text: string;
+  /** The same as Markdown. */
+  readonly block: string;
+  /** What the input schema says and the declaration does not. */
+  readonly losses: readonly string[];
+}
+
+const ANY_ARGUMENTS = deepFreeze({ type: "object", properties: {}, additionalProperties: true });
+
+function withNote(description: string, note: string | undefined): string {
+  if (!note) return description;
+  const text = description.trim();
+  return text === "" ? note : `${text}${/[.!?]$/.test(text) ? "" : "."} ${note}`;
+}
+
+function withFilePaths(schema: JsonObject, names: readonly string[]): JsonObject {
+  const toPath = (property: unknown): JsonObject => {
+    const { type, items, description } = isObject(property) ? property : ({} as JsonObject);
+    const text = `${typeof description === "string" ? description : ""} Give the absolute path of a local file.`.trim();
+    const isList = toArray(type).includes("array") || items !== undefined;
+    return isList
+      ? { type: "array", description: text, items: { type: "string" } }
+      : { type: "string", description: text };
+  };
+  const properties = Object.entries(propertiesOf(schema)).map(([name, property]) => [
+    name,
+    names.includes(name) ? toPath(property) : property,
+  ]);
+  return { ...schema, properties: Object.fromEntries(properties) };
+}
+
+function ownSchema(input: unknown, { fileParameters }: Shape): JsonObject {
+  if (!isObject(input)) throw new UnusableSchema(`it is ${describeValue(input)}, where an object belongs`);
+  return fileParameters?.length ? withFilePaths(input, fileParameters) : input;
+}
+
+function convertSchema(schema: JsonObject, shape: Shape): RepairedSchema {
+  if (shape.rootProperties && (schema.properties ?? null) === null) schema = { ...schema, properties: {} };
+  if (shape.schema === "repaired") return repairSchema(schema, shape.inlineRefs ?? false, shape);
+  if (shape.schema !== "reduced") return { schema, repairs: [] };
+  schema = reduceSchema(schema, shape.dropKeywords ?? []);
+  return { schema: shape.schemaBytes === undefined ? schema : compactSchema(schema, shape.schemaBytes), repairs: [] };
+}
+
+function editedSchema(schema: unknown, { parameters = {}, omitParameters = [] }: Edits): unknown {
+  if (!isObject(schema) || Object.keys(parameters).length + omitParameters.length === 0) return schema;
+  return withoutParameters({ ...schema, properties: { ...propertiesOf(schema), ...parameters } }, omitParameters);
+}
+
+/** A tool as the model will see it. It is shared between plans, and works out its size and declaration once. */
+export class ToolSpec {
+  readonly description: string;
+  readonly namespaceDescription: SharedText;
+  readonly parameters: JsonObject;
+  /** What a call must meet: the schema before it was reduced or repaired for the model. */
+  readonly ownSchema: JsonObject;
+  readonly outputSchema: JsonObject | undefined;
+  readonly grammar: string | undefined;
+  readonly repairs: readonly string[];
+  readonly renames: Renames | undefined;
+  #bytes: number | undefined;
+  #parameterBytes: number | undefined;
+  #declaration: Declaration | undefined;
+  #edited: SmallCache<ToolSpec> | undefined;
+
+  /** @throws UnusableSchema */
+  constructor(
+    private readonly draft: Draft,
+    private readonly names: Names,
+    private readonly shape: Shape,
+  ) {
+    this.ownSchema = ownSchema(draft.inputSchema ?? {}, shape);
+    const { schema, repairs, renames } = convertSchema(this.ownSchema, shape);
+    const { descriptionBytes = Infinity, namespaceDescriptionBytes = Infinity, toolBytes } = shape;
+    const hasStandIn =
+      draft.namespaceDescription.isBlank && (shape.namespaceDescription ?? "") !== draft.namespaceDescription.text;
+    const ofNamespace = hasStandIn ? new SharedText(shape.namespaceDescription ?? "") : draft.namespaceDescription;
+    this.namespaceDescription = ofNamespace.cut(namespaceDescriptionBytes);
+    this.description = cutToBytes(withNote(draft.description, shape.note), descriptionBytes);
+    const isTooBig = toolBytes !== undefined && jsonBytes(this.#asFunction(schema)) > toolBytes;
+    this.parameters = isTooBig ? ANY_ARGUMENTS : deepFreeze(schema);
+    this.grammar = draft.grammar;
+    this.outputSchema = isObject(draft.outputSchema) ? draft.outputSchema : undefined;
+    this.repairs = repairs;
+    this.renames = renames;
+  }
+
+  #asFunction(parameters: JsonObject): JsonObject {
+    return { name: this.names.name, description: this.description, strict: false, parameters };
+  }
+
+  /** The size of a namespace that holds this tool alone. */
+  get bytes(): number {
+    if (this.#bytes !== undefined) return this.#bytes;
+    const tools = [{ type: "function", ...this.#asFunction(this.parameters) }];
+    const rest = jsonBytes({ type: "namespace", name: this.names.namespace, description: "", tools }) - '""'.length;
+    return (this.#bytes = rest + this.namespaceDescription.jsonBytes);
+  }
+
+  /** The size of its parameters as JSON. */
+  get parameterBytes(): number {
+    return (this.#parameterBytes ??= jsonBytes(this.parameters));
+  }
+
+  get declaration(): Declaration {
+    return (this.#declaration ??= this.#declare());
+  }
+
+  #declare(): Declaration {
+    const {
+      typeBytes = Infinity,
+      argumentTypeBytes = [],
+      expandRefs = true,
+      faithfulTypes: faithful = false,
+    } = this.shape;
+    const options = { maxBytes: typeBytes, expandRefs, faithful };
+    // A type can say what a repair had to merge away, so a faithful one starts from the schema as it was offered.
+    const schema = faithful && this.repairs.length > 0 ? this.draft.inputSchema : this.parameters;
+    const input = renderType(schema, { ...options, maxBytes: Math.max(typeBytes, ...argumentTypeBytes) });
+    let result = renderType(this.draft.outputSchema, options).text;
+    if (this.draft.wrapsResult) result = result === "unknown" ? "CallToolResult" : `CallToolResult<${result}>`;
+    const argument = this.grammar === undefined ? `args: ${input.text}` : "input: string";
+    const text = renderDeclaration(this.names.identifier, argument, result);
+    return { text, block: fenced(text), losses: input.losses };
+  }
+
+  /** The same tool with a rule's changes, under the same limits. A new description replaces the note too. */
+  edited(edits: Edits): ToolSpec {
+    return getOrInsert((this.#edited ??= new SmallCache()), JSON.stringify(edits), () => this.#edit(edits));
+  }
+
+  #edit(edits: Edits): ToolSpec {
+    const { description = this.draft.description, grammar = this.grammar } = edits;
+    const draft = {
+      ...this.draft,
+      description,
+      grammar,
+      inputSchema: editedSchema(this.draft.inputSchema ?? {}, edits),
+    };
+    return new ToolSpec(
+      draft,
+      this.names,
+      edits.description === undefined ? this.shape : { ...this.shape, note: undefined },
+    );
+  }
+}

@@ -1,0 +1,103 @@
+// Says in 2020-12 what one node of an older draft says.
+import { isArray, isObject, own, put, toArray, withoutKeys, type JsonObject } from "../../util/json";
+import { quote } from "../../util/text";
+
+export type Dialect = "draft-04" | "draft-06" | "draft-07" | "2019-09" | "2020-12";
+
+/** Undefined if the schema names none that is known. */
+export function dialectOf({ $schema: name }: JsonObject): Dialect | undefined {
+  return /draft-0[467]|2019-09|2020-12/.exec(typeof name === "string" ? name : "")?.[0] as Dialect | undefined;
+}
+
+const SINCE_2019 = [
+  ...["dependentRequired", "dependentSchemas", "unevaluatedItems", "unevaluatedProperties"],
+  ...["minContains", "maxContains", "$recursiveRef", "$dynamicRef"],
+];
+
+/** What means nothing in that draft, and would in 2020-12. */
+function laterKeywords(dialect: Dialect | undefined): readonly string[] {
+  if (dialect === undefined || dialect === "2020-12") return [];
+  return dialect === "2019-09" ? ["prefixItems"] : ["prefixItems", ...SINCE_2019];
+}
+
+type Note = (repair: string) => void;
+type Upgrade = (node: JsonObject, note: Note) => JsonObject;
+
+const tuple: Upgrade = (node, note) => {
+  const { additionalItems: further } = node;
+  if (!isArray(node.items)) return further === undefined ? node : withoutKeys(node, ["additionalItems"]);
+  note('rewrote a tuple as "prefixItems"');
+  return {
+    ...withoutKeys(node, ["items", "prefixItems", "additionalItems"]),
+    ...(node.items.length > 0 && { prefixItems: node.items }),
+    ...(further !== undefined && { items: further }),
+  };
+};
+
+const bound =
+  (inclusive: string, exclusive: string): Upgrade =>
+  (node, note) => {
+    if (typeof node[exclusive] !== "boolean") return node;
+    if (!node[exclusive] || node[inclusive] === undefined) return withoutKeys(node, [exclusive]);
+    note(`rewrote ${quote(exclusive)} as a number`);
+    return { ...withoutKeys(node, [inclusive]), [exclusive]: node[inclusive] };
+  };
+
+const dependencies: Upgrade = (node, note) => {
+  if (node.dependencies === undefined) return node;
+  const { dependencies: given, ...rest } = node;
+  note(isObject(given) ? 'rewrote "dependencies"' : 'removed a malformed "dependencies"');
+  const [names, schemas] = [rest.dependentRequired, rest.dependentSchemas].map((each) => ({
+    ...(isObject(each) && each),
+  })) as [JsonObject, JsonObject];
+  for (const [name, needs] of Object.entries(isObject(given) ? given : {})) {
+    if (isArray(needs)) put(names, name, [...toArray(own(names, name)), ...needs]);
+    else put(schemas, name, Object.hasOwn(schemas, name) ? { allOf: [schemas[name], needs] } : needs);
+  }
+  return {
+    ...rest,
+    ...(Object.keys(names).length > 0 && { dependentRequired: names }),
+    ...(Object.keys(schemas).length > 0 && { dependentSchemas: schemas }),
+  };
+};
+
+/** Only a schema that extends another gives such a reference more than one target. */
+const openReference =
+  (keyword: string): Upgrade =>
+  (node, note) => {
+    if (node[keyword] === undefined) return node;
+    note(`tied a ${quote(keyword)} to its nearest target`);
+    return { ...withoutKeys(node, [keyword]), allOf: [...toArray(node.allOf), { $ref: node[keyword] }] };
+  };
+
+/** OpenAPI's keyword, which validators refuse unless it adds null to a type. */
+const nullable: Upgrade = (node) =>
+  node.nullable === undefined || (node.nullable === true && node.type !== undefined)
+    ? node
+    : withoutKeys(node, ["nullable"]);
+
+const UPGRADES: readonly Upgrade[] = [
+  tuple,
+  bound("minimum", "exclusiveMinimum"),
+  bound("maximum", "exclusiveMaximum"),
+  dependencies,
+  openReference("$recursiveRef"),
+  openReference("$dynamicRef"),
+  nullable,
+];
+
+/** A node that has none of these, and no tuple, is the same in every draft. */
+const DIFFERING = new Set([
+  ...SINCE_2019,
+  ...["prefixItems", "additionalItems", "exclusiveMinimum", "exclusiveMaximum", "dependencies", "nullable"],
+]);
+
+/** The schemas inside the node stay as they are. */
+export function upgradeNode(node: JsonObject, dialect: Dialect | undefined, note: Note): JsonObject {
+  if (!isArray(node.items) && !Object.keys(node).some((keyword) => DIFFERING.has(keyword))) return node;
+  const inert = laterKeywords(dialect).filter((keyword) => keyword in node);
+  for (const keyword of inert) note(`rewrote it without ${quote(keyword)}, which ${dialect} lacks`);
+  let upgraded = inert.length > 0 ? withoutKeys(node, inert) : node;
+  for (const upgrade of UPGRADES) upgraded = upgrade(upgraded, note);
+  return upgraded;
+}

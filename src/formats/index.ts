@@ -1,8 +1,0 @@
-import type { Api } from "../step/types";
-import { anthropic } from "./anthropic";
-import { chat } from "./chat";
-import type { Format } from "./format";
-import { gemini } from "./gemini";
-import { responses } from "./responses";
-
-export const FORMATS: Record<Api, Format> = { responses, chat, anthropic, gemini };

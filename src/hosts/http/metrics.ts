@@ -1,0 +1,83 @@
+// The Prometheus metrics. A series that appears with its first event fires no alert, so each starts at zero.
+import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import { printable } from "../../util/text";
+import { DENIAL_CODES } from "../../core/plan/authorize";
+import type { Planner } from "../../runtime/planner/planner";
+import { SHADOW_OUTCOMES } from "../../runtime/planner/shadow/report";
+import type { Policy } from "../../core/policy/model";
+import { ERROR_CODES } from "./problems";
+import type { Watched } from "../../runtime/planner/load/watched";
+
+export class Metrics {
+  readonly registry = new Registry();
+  readonly plans = this.#counter("plans", 'Plans, by outcome: "ok" or the error\'s code.', {
+    outcome: ["ok", ...ERROR_CODES, "internal"],
+  });
+  readonly denies = this.#counter("denied_tools", "Tools denied, by rule.", { rule: [] });
+  readonly calls = this.#counter("calls", 'Calls, by outcome: "allow", "ask" or the denial\'s code.', {
+    outcome: ["allow", "ask", ...DENIAL_CODES, "needs_authorize"],
+  });
+  readonly rulings = this.#counter("call_rulings", "Calls that a rule denied or asked approval for, by rule.", {
+    decision: [],
+    rule: [],
+  });
+  readonly reloads = this.#counter("reloads", 'Reloads, by result: "ok" or "error".', { result: ["ok", "error"] });
+  readonly shadow = this.#counter("shadow_steps", "Steps of the shadow's sample, by outcome.", {
+    outcome: SHADOW_OUTCOMES,
+  });
+  readonly lostLines = this.#counter("log_losses", "Times that lines of the log were dropped.", {});
+  readonly duration = new Histogram({
+    name: "specplan_plan_duration_seconds",
+    help: "Time to make a plan.",
+    buckets: [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5],
+    registers: [this.registry],
+  });
+
+  /** @param files Beside the policy's, by what the metrics call them. */
+  constructor(planner: Planner, files: Readonly<Record<string, Watched<unknown>>>) {
+    const registers = [this.registry];
+    new Gauge({
+      name: "specplan_policy_info",
+      help: "The revisions in force.",
+      labelNames: ["revision", "toggles_revision"],
+      registers,
+      collect() {
+        const { revision, togglesRevision } = planner.status();
+        this.reset();
+        this.set({ revision, toggles_revision: togglesRevision }, 1);
+      },
+    });
+    new Gauge({
+      name: "specplan_policy_stale",
+      help: "1 while files are bad and their last good version is in force.",
+      labelNames: ["part"],
+      registers,
+      collect() {
+        for (const part of ["rules", "toggles"] as const)
+          this.set({ part }, Number(planner.status().lastError?.failed.includes(part) ?? false));
+        if (planner.shadowError !== undefined) this.set({ part: "shadow" }, Number(planner.shadowError !== null));
+        for (const [part, { lastError }] of Object.entries(files)) this.set({ part }, Number(lastError !== null));
+      },
+    });
+    this.#startRules(planner.release.policy);
+    planner.on("reload", () => this.#startRules(planner.release.policy));
+  }
+
+  #counter(name: string, help: string, labels: Readonly<Record<string, readonly string[]>>): Counter {
+    const labelNames = Object.keys(labels);
+    const counter = new Counter({ name: `specplan_${name}_total`, help, labelNames, registers: [this.registry] });
+    for (const label of labelNames) for (const value of labels[label]!) counter.inc({ [label]: value }, 0);
+    return counter;
+  }
+
+  #startRules({ phases }: Policy): void {
+    for (const { scope, rules } of phases) {
+      for (const { name, event } of rules) {
+        const rule = printable(name);
+        if (event.type === "deny" && scope !== "call") this.denies.inc({ rule }, 0);
+        if (["deny", "drop", "ask"].includes(event.type))
+          this.rulings.inc({ decision: event.type === "ask" ? "ask" : "deny", rule }, 0);
+      }
+    }
+  }
+}

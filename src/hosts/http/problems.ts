@@ -1,0 +1,66 @@
+import { STATUS_CODES } from "node:http";
+import type { Diagnostic } from "../../util/diagnostics";
+import { InvalidPolicyError, InvalidStepError, messageOf, SpecplanError, type ErrorCode } from "../../util/errors";
+import { isObject, type JsonObject } from "../../util/json";
+import { printable } from "../../util/text";
+
+type HttpCode =
+  "unauthorized" | "forbidden_host" | "forbidden_origin" | "not_found" | "revision_mismatch" | "draining" | "busy";
+
+/** A refusal by the server itself, not by the planner. */
+export class HttpError extends Error {
+  constructor(
+    readonly status: number,
+    readonly code: HttpCode,
+    message: string,
+    readonly extra: JsonObject = {},
+  ) {
+    super(message);
+  }
+}
+
+/** RFC 9457. */
+export interface ProblemJson extends JsonObject {
+  readonly status: number;
+  readonly code: string;
+}
+
+const STATUSES: Record<ErrorCode, number> = {
+  invalid_step: 400,
+  invalid_call: 400,
+  invalid_policy: 400,
+  limit_exceeded: 413,
+  tool_collision: 422,
+  policy_failure: 422,
+  format_mismatch: 422,
+};
+
+export const ERROR_CODES = Object.keys(STATUSES);
+
+const MOST_LISTED = 100;
+
+/** One slip can repeat in every rule, so an answer lists only the first. */
+export function firstDiagnostics(all: readonly Diagnostic[]): { diagnostics: Diagnostic[]; diagnosticCount: number } {
+  return { diagnostics: all.slice(0, MOST_LISTED), diagnosticCount: all.length };
+}
+
+function problem(status: number, code: string, detail: string, extra: JsonObject = {}): ProblemJson {
+  return { type: "about:blank", title: STATUS_CODES[status], status, code, detail, ...extra };
+}
+
+export function problemOf(error: unknown): ProblemJson {
+  if (error instanceof HttpError) return problem(error.status, error.code, error.message, error.extra);
+  if (error instanceof SpecplanError) {
+    const { rule, tool } = error as { rule?: string; tool?: string };
+    const details =
+      error instanceof InvalidStepError
+        ? { problems: error.problems.slice(0, MOST_LISTED) }
+        : error instanceof InvalidPolicyError
+          ? firstDiagnostics(error.diagnostics)
+          : { rule, tool };
+    return problem(STATUSES[error.code], error.code, error.message, details);
+  }
+  const status = isObject(error) && typeof error.statusCode === "number" ? error.statusCode : 500;
+  if (status >= 500) return problem(500, "internal", "The server met an error that it did not expect.");
+  return problem(status, status === 413 ? "limit_exceeded" : "invalid_call", printable(messageOf(error)));
+}

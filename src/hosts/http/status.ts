@@ -1,0 +1,29 @@
+// What the service and the gateway tell an operator.
+import type { FastifyInstance } from "fastify";
+import type { Planner } from "../../runtime/planner/planner";
+import type { ReloadError } from "../../runtime/planner/load/policy-store";
+import { hasRunOut } from "../../core/policy/toggles/scopes";
+import { firstDiagnostics } from "./problems";
+
+export const STATUS_ROUTES = ["/v1/policy", "/v1/shadow"];
+
+const shortened = (error: ReloadError | null): object | null =>
+  error && { ...error, ...firstDiagnostics(error.diagnostics) };
+
+/** @param more Gives further keys of `/v1/policy`. */
+export function addStatusRoutes(app: FastifyInstance, planner: Planner, more: () => object): void {
+  app.get("/v1/policy", () => {
+    const [status, now] = [planner.status(), planner.now()];
+    return {
+      ...status,
+      lastError: shortened(status.lastError),
+      runOut: (status.toggles.scoped ?? []).flatMap((entry) => (hasRunOut(entry, now) ? entry.name : [])),
+      hasShadow: planner.shadowError !== undefined,
+      ...more(),
+    };
+  });
+  app.get("/v1/shadow", async () => {
+    const report = await planner.shadowReport();
+    return { ...report, lastError: shortened(report.lastError) };
+  });
+}

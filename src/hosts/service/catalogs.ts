@@ -1,0 +1,48 @@
+import { InvalidStepError } from "../../util/errors";
+import { digest } from "../../util/hash";
+import { isObject } from "../../util/json";
+import { suggest } from "../../util/suggest";
+import { quote } from "../../util/text";
+import type { Planner } from "../../runtime/planner/planner";
+import { REVISION_LENGTH } from "../../core/policy/compile";
+import type { PreparedCatalog } from "../../core/step/catalog";
+import { checkCounts } from "../../core/step/context";
+import type { Catalog } from "../../core/step/types";
+import { Watched } from "../../runtime/planner/load/watched";
+
+/** One that cannot be prepared stays as it is, so that planning says what is wrong, and where in the step. */
+function prepared(catalog: unknown, planner: Planner): unknown {
+  try {
+    return planner.prepareOnce(catalog as Catalog);
+  } catch {
+    return catalog;
+  }
+}
+
+export interface NamedCatalog {
+  readonly catalog: PreparedCatalog;
+  /** Of its file's text. */
+  readonly hash: string;
+}
+
+/** Catalogs that a step may name, in place of sending them. */
+export class NamedCatalogs extends Watched<ReadonlyMap<string, NamedCatalog>> {
+  get revision(): string {
+    return digest(JSON.stringify([...this.current].map(([name, { hash }]) => [name, hash])), REVISION_LENGTH);
+  }
+
+  /** The step with each server that is a catalog's name replaced by that catalog, and each other one prepared. */
+  fillIn(step: unknown, planner: Planner): unknown {
+    if (!isObject(step) || !isObject(step.mcp)) return step;
+    checkCounts(step);
+    const servers = Object.entries(step.mcp).map(([server, given]) => {
+      if (typeof given !== "string") return [server, prepared(given, planner)];
+      if (this.current.has(given)) return [server, this.current.get(given)!.catalog];
+      const message = `This server has no catalog ${quote(given)}.`;
+      throw new InvalidStepError([
+        { code: "invalid_value", path: ["mcp", server], message, suggestion: suggest(given, this.current.keys()) },
+      ]);
+    });
+    return { ...step, mcp: Object.fromEntries(servers) as object };
+  }
+}

@@ -1,0 +1,33 @@
+import type { Planner } from "../../runtime/planner/planner";
+import { accessCheck, onlyToken } from "../http/access";
+import type { NamedCatalogs } from "./catalogs";
+import { listen, type Address, type RunningServer } from "../http/listen";
+import type { Log } from "../http/log";
+import { addInspector, addPlanningRoutes, addPolicyRoutes, PUBLIC_ROUTES } from "./routes";
+import { Telemetry } from "../http/telemetry";
+
+export interface ServerOptions extends Address {
+  readonly planner: Planner;
+  readonly catalogs: NamedCatalogs;
+  readonly log: Log;
+  readonly token: string | undefined;
+}
+
+export async function startServer({
+  planner,
+  catalogs,
+  log,
+  token,
+  ...address
+}: ServerOptions): Promise<RunningServer> {
+  const checkAccess = accessCheck(address.host, onlyToken(token));
+  const telemetry = new Telemetry(planner, log, { catalogs });
+  return listen(address, {
+    telemetry,
+    hint: "/openapi.json lists them.",
+    admit: (request, route) => checkAccess(request, PUBLIC_ROUTES.has(route)),
+    addRoutes(app) {
+      for (const add of [addPlanningRoutes, addPolicyRoutes, addInspector]) add(app, { planner, catalogs, telemetry });
+    },
+  });
+}

@@ -1,0 +1,118 @@
+import { SpecplanError } from "../util/errors";
+import { isObject, type JsonObject } from "../util/json";
+import { abbreviate, quote } from "../util/text";
+import { toolsOn, type PlannedTool, type PlanResult, type ServerState } from "../core/engine";
+import { FORMATS } from ".";
+import { describe, unavailability } from "../core/plan/describe";
+import type { Findings } from "./format";
+import type { ModelCall, SearchReply } from "./types";
+import { say } from "../core/policy/wording";
+import { speltOnWire } from "../core/tools/spellings";
+import type { Entry } from "../core/plan/entries";
+import { limitOf, type Matches, type Query, type Search } from "../core/plan/search";
+
+export interface SearchAnswer<Reply = SearchReply> {
+  /** The API's own reply item, to add to the conversation. */
+  readonly reply: Reply;
+  /** For the next step. */
+  readonly loadedTools: string[];
+  readonly entries: Entry[];
+  /** The tools that the query named, and that found no room. The reply tells the model of them. */
+  readonly leftOff: Entry[];
+  /** The servers whose tools could not be searched. */
+  readonly unavailable: ServerState[];
+  /** What was wrong with the model's arguments. The reply then has no tools. */
+  readonly error: string | null;
+}
+
+function parseArguments(given: unknown, { wording }: PlanResult): JsonObject {
+  try {
+    const parsed: unknown = typeof given === "string" ? JSON.parse(given) : given;
+    return isObject(parsed) ? parsed : {};
+  } catch {
+    throw new SpecplanError("invalid_call", wording.badJson);
+  }
+}
+
+/** How many loaded tools the next request can hold. */
+function roomForLoaded(result: PlanResult): number {
+  const { maxListed = Infinity, reservedTools = 0 } = result.encoding;
+  const fixed = toolsOn(result, "listed").filter((tool) => !tool.last).length;
+  return Math.max(1, maxListed - reservedTools - fixed);
+}
+
+function lineFor(tool: PlannedTool, result: PlanResult): string {
+  const { title, parameters: inputSchema, spec, annotations } = tool;
+  const name = speltOnWire(tool);
+  if (!result.encoding.searchDefines)
+    return `- ${name}: ${abbreviate(tool.description.replace(/\s+/g, " ").trim(), 200)}`;
+  const [description, { outputSchema }] = [describe(tool, result), spec!];
+  return JSON.stringify({ name, title: title || undefined, description, inputSchema, outputSchema, annotations });
+}
+
+function inWords(hits: readonly PlannedTool[], leftOff: readonly PlannedTool[], result: PlanResult): string {
+  const { wording } = result;
+  return [
+    hits.length > 0 ? wording.found : wording.nothingFound,
+    ...hits.map((tool) => lineFor(tool, result)),
+    ...(leftOff.length > 0 ? [say(wording.leftOff, { names: leftOff.map(speltOnWire).join(", ") })] : []),
+    ...result.unavailable.map((server) =>
+      say(wording.serverUnavailable, { server: quote(server.name), state: unavailability(server, result) }),
+    ),
+  ].join("\n");
+}
+
+/** A tool that is found again keeps its place, and so the prompt cache, unless the list has outgrown its room. */
+export function nextLoaded(before: readonly string[], { hits }: Findings, result: PlanResult): string[] {
+  const found = hits.map((tool) => tool.names.key);
+  const all = [...new Set([...before, ...found])];
+  return all.length <= roomForLoaded(result) ? all : [...before.filter((key) => !found.includes(key)), ...found];
+}
+
+/** A search's query, or else what is wrong with its arguments. */
+export type Question =
+  { readonly query: Query; readonly error: null } | { readonly query: undefined; readonly error: string };
+
+export function readQuestion(args: unknown, result: PlanResult, search: Search): Question {
+  try {
+    const { query, limit } = parseArguments(args, result);
+    return { query: search.query(query, limit ?? undefined), error: null };
+  } catch (problem) {
+    if (!(problem instanceof SpecplanError)) throw problem;
+    return { query: undefined, error: problem.message };
+  }
+}
+
+/** A reply that holds definitions or references has no words to say what was left off, so it has all that were named. */
+function countOf(query: Query, matches: Matches, result: PlanResult): number {
+  const limit = limitOf(query, matches);
+  const isInWords = result.encoding.maxListed !== undefined;
+  return isInWords ? Math.min(limit, roomForLoaded(result)) : Math.max(limit, matches.named.length);
+}
+
+export interface Found extends Findings {
+  readonly leftOff: readonly PlannedTool[];
+}
+
+/** @param matches Undefined if the question has no query. */
+export function foundBy({ query, error }: Question, matches: Matches | undefined, result: PlanResult): Found {
+  const hits = query && matches ? matches.all.slice(0, countOf(query, matches, result)) : [];
+  const leftOff = matches?.named.slice(hits.length) ?? [];
+  return { hits, leftOff, text: error ?? inWords(hits, leftOff, result), isError: error !== null };
+}
+
+export function answerSearch(
+  call: ModelCall,
+  found: Found,
+  result: PlanResult,
+  entryOf: (tool: PlannedTool) => Entry,
+): SearchAnswer {
+  return {
+    reply: FORMATS[result.api].searchReply(call, found, result),
+    loadedTools: nextLoaded(result.loadedTools, found, result),
+    entries: found.hits.map(entryOf),
+    leftOff: found.leftOff.map(entryOf),
+    unavailable: [...result.unavailable],
+    error: found.isError ? found.text : null,
+  };
+}

@@ -1,0 +1,153 @@
+import { compact, isArray, isObject, type JsonObject } from "../util/json";
+import { toolsOn, type PlannedTool, type PlanResult } from "../core/engine";
+import { say, type Wording } from "../core/policy/wording";
+import { describe } from "../core/plan/describe";
+import { listing, locationOf, type Format, type Merge } from "./format";
+import { definedBy, mapAt, stillChosen, undeferred, withoutChoice, withValidNames } from "./repair-request";
+import type { Outcome } from "./outcome";
+import { listOf, nameOf, withToolList } from "./request-tools";
+import { blocksOf, keptForThinking, warnOfChangedHistory, withLastTools } from "./thinking";
+import type {
+  AnthropicFunction,
+  AnthropicRequest,
+  AnthropicToolReply,
+  AnthropicWebSearch,
+  ModelCall,
+  ObjectSchema,
+  Replies,
+} from "./types";
+
+function asFunction(tool: PlannedTool, result: PlanResult): AnthropicFunction {
+  return { name: tool.wire.name, description: describe(tool, result), input_schema: tool.parameters as ObjectSchema };
+}
+
+function webSearch(tool: PlannedTool): AnthropicWebSearch {
+  const domains = tool.patch?.allowedDomains;
+  const location = locationOf(tool);
+  return compact({
+    type: "web_search_20250305",
+    name: "web_search",
+    allowed_domains: domains && [...domains],
+    user_location: location && { type: "approximate", ...location },
+  });
+}
+
+/** The definition that a `tool_addition` block brings. */
+const addedBy = ({ type, tool }: JsonObject): unknown[] =>
+  type === "tool_addition" && isObject(tool) && isObject(tool.definition) ? [tool.definition] : [];
+
+function definedIn({ tools, messages }: JsonObject, merge: Merge): (name: unknown) => boolean {
+  const all = [...listOf(tools), ...merge.known.callersOwn(blocksOf(messages).flatMap(addedBy))];
+  return definedBy(
+    all,
+    merge,
+    all.some((tool) => isObject(tool) && tool.type === "mcp_toolset"),
+  );
+}
+
+/** A reference to a tool that the request does not define fails the whole request, on every later turn. */
+function mendedMessage(message: JsonObject, has: (name: unknown) => boolean, merge: Merge): JsonObject {
+  const fresh = (part: JsonObject): JsonObject | [] =>
+    part.type === "tool_reference" && !has(part.tool_name) ? [] : part;
+  const notEmptied = (before: JsonObject, after: JsonObject): JsonObject =>
+    after === before || listOf(after.content).length > 0
+      ? after
+      : { ...after, content: [{ type: "text", text: merge.result.wording.resultsGone }] };
+  const mend = (block: JsonObject): JsonObject | [] => {
+    const { type, content, tool } = block;
+    if (type === "tool_use") return withValidNames(block, [["name"]], merge);
+    if (type === "tool_result") return notEmptied(block, mapAt(block, "content", fresh));
+    if (type === "tool_search_tool_result" && isObject(content)) {
+      const found = mapAt(content, "tool_references", fresh);
+      return found === content ? block : { ...block, content: found };
+    }
+    const changed = isObject(tool) && tool.type === "tool_reference" ? tool.name : nameOf(addedBy(block)[0]);
+    return changed === undefined || has(changed) ? block : [];
+  };
+  return notEmptied(message, mapAt(message, "content", mend));
+}
+
+function asReply({ id }: ModelCall, { parts, isError }: Outcome, wording: Wording): AnthropicToolReply {
+  const content = parts.map((part): AnthropicToolReply["content"][number] =>
+    typeof part === "string"
+      ? { type: "text", text: part }
+      : { type: "image", source: { type: "base64", media_type: part.mimeType, data: part.data } },
+  );
+  // An error may not be empty.
+  if (isError && content.length === 0) content.push({ type: "text", text: say(wording.toolFailed, { text: "" }) });
+  return { type: "tool_result", tool_use_id: id!, content, ...(isError && { is_error: true }) };
+}
+
+export const anthropic: Format<AnthropicRequest, Replies["anthropic"]> = {
+  historyKey: "messages",
+
+  define: (tool, result) => (tool.kind === "webSearch" ? webSearch(tool) : asFunction(tool, result)),
+
+  request(result) {
+    const { called, hosted } = listing(result);
+    const deferred = result.encoding.deferredDefinitions
+      ? toolsOn(result, "searchable").filter((tool) => !tool.listed)
+      : [];
+    return {
+      tools: [
+        ...called.map((tool) => asFunction(tool, result)),
+        ...hosted.map(webSearch),
+        ...deferred.map((tool) => ({ ...asFunction(tool, result), defer_loading: true })),
+      ],
+    };
+  },
+
+  readTools: ({ tools }) => listOf(tools),
+
+  writeTools(request, tools, merge) {
+    const isAllDeferred = tools.length > 0 && tools.every((tool) => isObject(tool) && tool.defer_loading);
+    const wanted = isAllDeferred ? undeferred(tools, merge) : tools;
+    return withToolList(request, keptForThinking(request, wanted, merge), merge.ours);
+  },
+
+  continued: withLastTools,
+
+  mendHistory(request, merge) {
+    const has = definedIn(request, merge);
+    const mended = mapAt(request, "messages", (message) => mendedMessage(message, has, merge));
+    warnOfChangedHistory(request, mended, merge);
+    return mended;
+  },
+
+  mendChoice(request, merge) {
+    const { tools, tool_choice: choice } = request;
+    if (listOf(tools).length === 0) return withoutChoice(request, ["tool_choice"], merge);
+    if (!isObject(choice) || choice.type !== "tool") return request;
+    const isMet = stillChosen([choice.name], definedIn(request, merge), "tool_choice", merge).length > 0;
+    return isMet ? request : { ...request, tool_choice: { type: "none" } };
+  },
+
+  callsIn: ({ content }) =>
+    isArray(content) ? content.filter(isObject).filter(({ type }) => type === "tool_use") : undefined,
+
+  readCall: (item) =>
+    typeof item.id === "string" && "input" in item
+      ? { id: item.id, name: nameOf(item) ?? "", namespace: undefined, arguments: item.input }
+      : undefined,
+
+  searchReply({ id }, { hits, text, isError }, result) {
+    const references = result.encoding.deferredDefinitions
+      ? hits.map((tool) => ({ type: "tool_reference" as const, tool_name: tool.wire.name }))
+      : [];
+    return {
+      type: "tool_result",
+      tool_use_id: id!,
+      content: references.length > 0 ? references : [{ type: "text", text }],
+      ...(isError && { is_error: true }),
+    };
+  },
+
+  replies: (answers, wording) => [
+    {
+      role: "user",
+      content: answers.map((answer) =>
+        "reply" in answer ? (answer.reply as AnthropicToolReply) : asReply(answer.call, answer.outcome, wording),
+      ),
+    },
+  ],
+};

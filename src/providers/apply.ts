@@ -1,0 +1,86 @@
+import { FormatMismatchError, LimitExceededError, SpecplanError } from "../util/errors";
+import { isObject, type JsonObject } from "../util/json";
+import { printable } from "../util/text";
+import type { PlanResult, Warning } from "../core/engine";
+import { FORMATS } from ".";
+import { listing, type Format, type Merge } from "./format";
+import type { KnownTools } from "./known-tools";
+import { definedIn, isWebSearch, markApplied, nameOf } from "./request-tools";
+import { callersSearches, leavesSearchAlone, mergedSearches } from "./web-search";
+
+/** A caller's request with a plan in it. */
+export interface Applied<Request = JsonObject> {
+  readonly request: Request;
+  /** What had to change beside the plan's own tools, and what may still fail. */
+  readonly warnings: readonly Warning[];
+}
+
+/** The caller's own tools, then the plan's. */
+function mergedTools(given: readonly unknown[], ours: readonly unknown[], merge: Merge): unknown[] {
+  const searches = callersSearches(given.filter(isWebSearch));
+  if (searches.length > 0 && leavesSearchAlone(merge)) {
+    const own = given.flatMap((tool) => (isWebSearch(tool) ? callersSearches([tool]) : merge.known.callersOwn([tool])));
+    return [...new Set(own), ...ours.map((tool) => markApplied(tool))];
+  }
+  const merged = mergedSearches(searches, ours.find(isWebSearch), merge);
+  return [
+    ...merge.known.callersOwn(given.filter((tool) => !isWebSearch(tool))),
+    ...ours.flatMap((tool) => (isWebSearch(tool) ? merged : markApplied(tool))),
+  ];
+}
+
+function applyOnce(given: JsonObject, ours: JsonObject, result: PlanResult, known: KnownTools): Applied {
+  const format = FORMATS[result.api];
+  const messages = new Set<string>();
+  const sent = format.readTools(given);
+  const earlier = new Set(definedIn(given, format).map(({ tool }) => nameOf(tool)));
+  const merge: Merge = { result, ours, known, earlier, warn: (message) => messages.add(printable(message)) };
+  const withTools = format.writeTools(given, mergedTools(sent, format.readTools(ours), merge), merge);
+  return {
+    request: format.mendChoice(format.mendHistory(withTools, merge), merge),
+    warnings: [...messages].map((message) => ({ rule: null, tool: null, message })),
+  };
+}
+
+/** What has neither a name nor a type is an option of the request, and no tool that a provider counts. */
+function countIn(request: JsonObject, format: Format): number {
+  return definedIn(request, format).filter(({ tool }) => (tool.type ?? tool.name) !== undefined).length;
+}
+
+/**
+ * @param ours The plan's part of the request. It becomes part of the answer.
+ * @throws SpecplanError if no request that works can be made of the two.
+ */
+export function applyPlan(given: unknown, ours: object, result: PlanResult, known: KnownTools): Applied {
+  if (!isObject(given)) throw new SpecplanError("invalid_call", "applyTo takes a request, which is an object.");
+  const format = FORMATS[result.api];
+  const foreign = Object.values(FORMATS).find(
+    ({ historyKey }) => historyKey !== format.historyKey && historyKey in given,
+  );
+  if (foreign) {
+    throw new FormatMismatchError(
+      `This plan is for the ${result.api} API, whose requests have no "${foreign.historyKey}". Set provider.api in the step.`,
+    );
+  }
+  const applied = applyOnce(given, ours as JsonObject, result, known);
+  const { maxTools = Infinity } = result.encoding;
+  const excess = countIn(applied.request, format) - maxTools;
+  if (excess <= 0) return applied;
+
+  const remedy = "Set provider.reserved_tools in the step to the count of the request's own tools.";
+  const loaded = listing(result).called.filter(({ last }) => last);
+  if (excess >= loaded.length)
+    throw new LimitExceededError(`The request, with ${maxTools + excess} tools in all,`, maxTools, "tools", remedy);
+  const oldest = new Set(loaded.slice(0, excess));
+  const shorter = {
+    ...result,
+    tools: result.tools.map((tool) => (oldest.has(tool) ? { ...tool, listed: false } : tool)),
+  };
+  const { request, warnings } = applyOnce(given, format.request(shorter) as JsonObject, result, known);
+  const left = [...oldest].map(({ names: { key } }) => ({
+    rule: null,
+    tool: key,
+    message: printable(`${key}: It was loaded, but the request's own tools leave it no room. ${remedy}`),
+  }));
+  return { request, warnings: [...warnings, ...left] };
+}

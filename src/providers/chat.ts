@@ -1,0 +1,121 @@
+import { compact, isArray, isObject, withoutKeys, type JsonObject } from "../util/json";
+import { quote } from "../util/text";
+import type { PlannedTool, PlanResult } from "../core/engine";
+import { say, type Wording } from "../core/policy/wording";
+import { describe } from "../core/plan/describe";
+import { listing, locationOf, type Answered, type Format, type Merge } from "./format";
+import { definedBy, mapAt, stillChosen, withoutChoice, withValidNames } from "./repair-request";
+import { dataUrl, imagesOf, textOf, withErrorInWords } from "./outcome";
+import { bodyOf, listOf, nameOf, withToolList } from "./request-tools";
+import type { ChatImages, ChatRequest, ChatSearchReply, ChatTool, ModelCall, Replies } from "./types";
+
+function asFunction(tool: PlannedTool, result: PlanResult): ChatTool {
+  return {
+    type: "function",
+    function: { name: tool.wire.name, description: describe(tool, result), parameters: tool.parameters },
+  };
+}
+
+function webSearch(tool: PlannedTool): NonNullable<ChatRequest["web_search_options"]> {
+  const approximate = locationOf(tool);
+  return compact({
+    search_context_size: tool.patch?.contextSize,
+    user_location: approximate && { type: "approximate", approximate },
+  });
+}
+
+const NAMES_OF_CALL = ["function", "custom"].map((kind) => [kind, "name"]);
+
+const isOptions = (tool: unknown): tool is JsonObject => isObject(tool) && "web_search_options" in tool;
+
+/** `functions` and `function_call` are the older forms of `tools` and `tool_choice`. */
+function withoutKnownFunctions(request: JsonObject, merge: Merge): JsonObject {
+  if (!isArray(request.functions)) return request;
+  const functions = merge.known.callersOwn(request.functions);
+  if (functions.length === 0) return withoutChoice(request, ["function_call", "functions"], merge);
+  const has = definedBy(functions, merge);
+  const isLost =
+    isObject(request.function_call) &&
+    stillChosen([request.function_call.name], has, "function_call", merge).length === 0;
+  return { ...request, functions, ...(isLost && { function_call: "none" }) };
+}
+
+function mendedChoice(choice: JsonObject, has: (tool: unknown) => boolean, merge: Merge): unknown {
+  const { allowed_tools: allowed } = choice;
+  const tools = stillChosen(isObject(allowed) ? listOf(allowed.tools) : [choice], has, "tool_choice", merge);
+  if (tools.length === 0) return "none";
+  return isObject(allowed) ? { ...choice, allowed_tools: { ...allowed, tools } } : choice;
+}
+
+const inWords = ({ id }: ModelCall, content: string): ChatSearchReply => ({ role: "tool", tool_call_id: id!, content });
+
+function imagesFrom(answer: Answered, wording: Wording): ChatImages["content"] {
+  const images = "outcome" in answer ? imagesOf(answer.outcome) : [];
+  if (images.length === 0) return [];
+  return [
+    { type: "text", text: say(wording.imagesFollow, { id: quote(answer.call.id) }) },
+    ...images.map((image) => ({ type: "image_url" as const, image_url: { url: dataUrl(image) } })),
+  ];
+}
+
+export const chat: Format<ChatRequest, Replies["chat"]> = {
+  historyKey: "messages",
+
+  define: (tool, result) => (tool.kind === "webSearch" ? webSearch(tool) : asFunction(tool, result)),
+
+  request(result) {
+    const { called, hosted } = listing(result);
+    return {
+      ...(called.length > 0 && { tools: called.map((tool) => asFunction(tool, result)) }),
+      ...(hosted[0] && { web_search_options: webSearch(hosted[0]) }),
+    };
+  },
+
+  readTools: ({ tools, web_search_options }) =>
+    isObject(web_search_options) ? [...listOf(tools), { web_search_options }] : listOf(tools),
+
+  writeTools(request, tools, merge) {
+    const rest = withoutKnownFunctions(withoutKeys(request, ["web_search_options"]), merge);
+    const functions = tools.filter((tool) => !isOptions(tool));
+    return { ...withToolList(rest, functions, merge.ours), ...tools.find(isOptions) };
+  },
+
+  mendHistory: (request, merge) =>
+    mapAt(request, "messages", (message) => {
+      const isReply = message.role === "tool" || message.role === "function";
+      const mended = withValidNames(message, [isReply ? ["name"] : ["function_call", "name"]], merge);
+      return mapAt(mended, "tool_calls", (call) => withValidNames(call, NAMES_OF_CALL, merge));
+    }),
+
+  mendChoice(request, merge) {
+    const { tools, tool_choice: choice } = request;
+    if (!isArray(tools)) return withoutChoice(request, ["tool_choice", "parallel_tool_calls"], merge);
+    if (!isObject(choice)) return request;
+    const has = definedBy(tools, merge);
+    return { ...request, tool_choice: mendedChoice(choice, (tool) => has(nameOf(tool)), merge) };
+  },
+
+  callsIn({ choices }) {
+    const [first] = listOf(choices).filter(isObject);
+    const calls = isObject(first?.message) ? listOf(first.message.tool_calls).filter(isObject) : [];
+    return isArray(choices) ? calls : undefined;
+  },
+
+  readCall(item) {
+    const body = bodyOf(item);
+    if (typeof item.id !== "string" || body === item) return undefined;
+    return { id: item.id, name: nameOf(item) ?? "", namespace: undefined, arguments: body.arguments ?? body.input };
+  },
+
+  searchReply: (call, { text }) => inWords(call, text),
+
+  replies(answers, wording) {
+    const content = answers.flatMap((answer) => imagesFrom(answer, wording));
+    const replies = answers.map((answer) =>
+      "reply" in answer
+        ? (answer.reply as ChatSearchReply)
+        : inWords(answer.call, textOf(withErrorInWords(answer.outcome, wording))),
+    );
+    return content.length > 0 ? [...replies, { role: "user", content }] : replies;
+  },
+};

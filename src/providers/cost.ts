@@ -1,0 +1,62 @@
+import { getOrInsert } from "../util/caches";
+import { deepFreeze } from "../util/json";
+import { jsonBytes, tokensIn } from "../util/text";
+import type { PlannedTool, PlanResult } from "../core/engine";
+import { FORMATS } from ".";
+import type { Source } from "../core/step/types";
+
+export interface Size {
+  readonly tools: number;
+  readonly bytes: number;
+  /** An estimate: bytes divided by 4.5. */
+  readonly tokens: number;
+}
+
+export interface Sizes {
+  /** What the model reads on every request. */
+  readonly listed: Size;
+  /** What it would read if every tool that was offered were listed. */
+  readonly offered: Size;
+}
+
+export interface Cost extends Sizes {
+  /** Each MCP server counts as a source of its own. */
+  readonly bySource: readonly (Sizes & { readonly source: Source; readonly server: string })[];
+  /** The size of each tool's definition, in the order of `entries`. */
+  readonly entryBytes: readonly number[];
+}
+
+/** Schemas are most of a definition, and each is measured once. */
+function bytesOf(tool: PlannedTool, result: PlanResult): number {
+  const { spec, kind } = tool;
+  const measure = (measured: PlannedTool): number => jsonBytes(FORMATS[result.api].define(measured, result));
+  if (kind !== "function" || !spec) return measure(tool);
+  return measure({ ...tool, parameters: {} }) - "{}".length + spec.parameterBytes;
+}
+
+export function costOf(result: PlanResult): Cost {
+  const { tools } = result;
+  const entryBytes = tools.map((tool) => bytesOf(tool, result));
+  const sizeOf = (indexes: readonly number[]): Size => {
+    const bytes = indexes.reduce((sum, index) => sum + entryBytes[index]!, 0);
+    return { tools: indexes.length, bytes, tokens: tokensIn(bytes) };
+  };
+  const sizesOf = (indexes: readonly number[]): Sizes => ({
+    listed: sizeOf(indexes.filter((index) => tools[index]!.listed)),
+    offered: sizeOf(indexes),
+  });
+
+  const groups = new Map<string, number[]>();
+  tools.forEach(({ source, names: { server } }, index) =>
+    getOrInsert(groups, `${source} ${server}`, () => []).push(index),
+  );
+  const bySource = [...groups.values()].map((indexes) => {
+    const { source, names } = tools[indexes[0]!]!;
+    return { source, server: names.server, ...sizesOf(indexes) };
+  });
+  return deepFreeze({
+    ...sizesOf([...entryBytes.keys()]),
+    bySource,
+    entryBytes,
+  });
+}

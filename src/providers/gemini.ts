@@ -1,0 +1,144 @@
+import camelCase from "lodash/camelCase";
+import mapKeys from "lodash/mapKeys";
+import { isArray, isObject, toArray, withoutKeys, type JsonObject } from "../util/json";
+import type { PlannedTool, PlanResult } from "../core/engine";
+import { describe } from "../core/plan/describe";
+import { listing, type Format } from "./format";
+import { definedBy, mapAt, mapName, stillChosen, validName, withoutChoice } from "./repair-request";
+import { imagesOf, textOf } from "./outcome";
+import { isWebSearch, listOf, nameOf, withToolList } from "./request-tools";
+import type { GeminiFunction, GeminiReply, GeminiRequest, ModelCall, Replies } from "./types";
+
+const SEARCH_BESIDE_FUNCTIONS = { includeServerSideToolInvocations: true };
+/** It takes dots and colons too, so a name that has them stays as its signature knows it. */
+const NAME = /^[A-Za-z_][\w.:-]{0,63}$/;
+const NAMED_PARTS = ["functionCall", "functionResponse", "function_call", "function_response"];
+
+function asFunction(tool: PlannedTool, result: PlanResult): GeminiFunction {
+  return { name: tool.wire.name, description: describe(tool, result), parametersJsonSchema: tool.parameters };
+}
+
+/** The API takes each key in snake case too. */
+const camelCased = (value: unknown): JsonObject => (isObject(value) ? mapKeys(value, (_, key) => camelCase(key)) : {});
+
+/** The SDK's parameters have a `model`, and their tools in `config`. The API's own body has its tools at the top. */
+function isForSdk(request: JsonObject): boolean {
+  if (request.config !== undefined) return true;
+  const keys = Object.keys(request).filter((key) => request[key] !== undefined);
+  return keys.includes("model") && keys.every((key) => key === "model" || key === "contents");
+}
+
+const configOf = (request: JsonObject): JsonObject =>
+  !isForSdk(request) ? request : isObject(request.config) ? request.config : {};
+
+function withConfig(request: JsonObject, config: JsonObject): JsonObject {
+  return isForSdk(request) ? { ...request, config } : config;
+}
+
+const toolConfigOf = (config: JsonObject): JsonObject => camelCased(config.toolConfig ?? config.tool_config);
+
+function withToolConfig(config: JsonObject, toolConfig: JsonObject): JsonObject {
+  const rest = withoutKeys(config, ["toolConfig", "tool_config"]);
+  return Object.keys(toolConfig).length > 0 ? { ...rest, toolConfig } : rest;
+}
+
+/** The SDK asks such an object for its functions, and runs them itself. */
+const isCallable = (tool: unknown): boolean => isObject(tool) && typeof tool.callTool === "function";
+const isDeclaration = (tool: unknown): boolean => nameOf(tool) !== undefined && !isCallable(tool);
+
+function readTools(request: JsonObject): unknown[] {
+  return toArray(configOf(request).tools ?? undefined).flatMap((tool) => {
+    if (!isObject(tool) || isCallable(tool)) return [tool];
+    const { functionDeclarations, ...others } = camelCased(tool);
+    const rest = Object.entries(others).filter(([, options]) => (options ?? null) !== null);
+    return [...listOf(functionDeclarations), ...rest.map(([key, options]) => ({ [key]: options }))];
+  });
+}
+
+function asReply({ id, name }: ModelCall, text: string, isError: boolean): GeminiReply {
+  const response = isError ? { error: text } : { output: text };
+  return { functionResponse: { ...(id !== undefined && { id }), name, response } };
+}
+
+export const gemini: Format<GeminiRequest, Replies["gemini"]> = {
+  historyKey: "contents",
+
+  define: (tool, result) => (tool.kind === "webSearch" ? { googleSearch: {} } : asFunction(tool, result)),
+
+  request(result) {
+    const { called, hosted } = listing(result);
+    const tools = [
+      ...(called.length > 0 ? [{ functionDeclarations: called.map((tool) => asFunction(tool, result)) }] : []),
+      ...(hosted.length > 0 ? [{ googleSearch: {} }] : []),
+    ];
+    return { ...(tools.length > 0 && { tools }), ...(tools.length > 1 && { toolConfig: SEARCH_BESIDE_FUNCTIONS }) };
+  },
+
+  readTools,
+
+  writeTools(request, all, merge) {
+    const functionDeclarations = all.filter(isDeclaration);
+    let others = all.filter((tool) => !isDeclaration(tool));
+    let config = configOf(request);
+    if (others.some(isWebSearch) && (functionDeclarations.length > 0 || others.some(isCallable))) {
+      if (merge.result.encoding.webSearchAlone) {
+        merge.warn("Web search was left out, since this model rejects it beside functions.");
+        others = others.filter((tool) => !isWebSearch(tool));
+      } else {
+        config = withToolConfig(config, { ...toolConfigOf(config), ...SEARCH_BESIDE_FUNCTIONS });
+      }
+    }
+    const tools = [...(functionDeclarations.length > 0 ? [{ functionDeclarations }] : []), ...others];
+    return withConfig(request, withToolList(config, tools, {}));
+  },
+
+  mendHistory(request, merge) {
+    const valid = (name: string): string => (NAME.test(name) ? name : validName(name, merge));
+    const mend = (part: JsonObject): JsonObject =>
+      NAMED_PARTS.reduce((mended, key) => mapName(mended, [key, "name"], valid), part);
+    return mapAt(request, "contents", (turn) => mapAt(turn, "parts", mend));
+  },
+
+  mendChoice(request, merge) {
+    const [config, tools] = [configOf(request), readTools(request)];
+    const toolConfig = toolConfigOf(config);
+    const withChoice = (next: JsonObject): JsonObject => withConfig(request, withToolConfig(config, next));
+    if (toolConfig.functionCallingConfig === undefined) return request;
+    if (!tools.some((tool) => isDeclaration(tool) || isCallable(tool)))
+      return withChoice(withoutChoice(toolConfig, ["functionCallingConfig"], merge));
+
+    const { allowedFunctionNames: chosen, ...choice } = camelCased(toolConfig.functionCallingConfig);
+    if (listOf(chosen).length === 0) return request;
+    const has = definedBy(tools, merge, tools.some(isCallable));
+    const names = stillChosen(listOf(chosen), has, "allowedFunctionNames", merge);
+    const kept = names.length > 0 ? { allowedFunctionNames: names } : { mode: "NONE" };
+    return withChoice({ ...toolConfig, functionCallingConfig: { ...choice, ...kept } });
+  },
+
+  callsIn({ candidates, promptFeedback }) {
+    const [first] = listOf(candidates).filter(isObject);
+    const parts = isObject(first?.content) ? listOf(first.content.parts).filter(isObject) : [];
+    // A prompt that was blocked has no candidate.
+    return isArray(candidates) || isObject(promptFeedback)
+      ? parts.filter((part) => isObject(part.functionCall))
+      : undefined;
+  },
+
+  readCall(item) {
+    const { id, name, args = {}, ...rest } = isObject(item.functionCall) ? item.functionCall : item;
+    if (typeof name !== "string" || "input" in rest || "arguments" in rest) return undefined;
+    return { id: typeof id === "string" ? id : undefined, name, namespace: undefined, arguments: args };
+  },
+
+  searchReply: (call, { text, isError }) => asReply(call, text, isError),
+
+  replies(answers) {
+    const replies = answers.map((answer) =>
+      "reply" in answer
+        ? (answer.reply as GeminiReply)
+        : asReply(answer.call, textOf(answer.outcome), answer.outcome.isError),
+    );
+    const images = answers.flatMap((answer) => ("outcome" in answer ? imagesOf(answer.outcome) : []));
+    return [{ role: "user", parts: [...replies, ...images.map((image) => ({ inlineData: { ...image } }))] }];
+  },
+};

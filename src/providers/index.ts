@@ -1,0 +1,8 @@
+import type { Api } from "../core/step/types";
+import { anthropic } from "./anthropic";
+import { chat } from "./chat";
+import type { Format } from "./format";
+import { gemini } from "./gemini";
+import { responses } from "./responses";
+
+export const FORMATS: Record<Api, Format> = { responses, chat, anthropic, gemini };

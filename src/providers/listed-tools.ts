@@ -1,0 +1,46 @@
+import countBy from "lodash/countBy";
+import { compact, type JsonObject } from "../util/json";
+import type { PlanResult } from "../core/engine";
+import { FORMATS } from ".";
+import { describe } from "../core/plan/describe";
+import { definedIn, speltInRequest } from "./request-tools";
+import type { ObjectSchema } from "./types";
+import { speltOnWire } from "../core/tools/spellings";
+import { flatName } from "../core/tools/wire-names";
+import type { Entry } from "../core/plan/entries";
+
+/** A listed tool, for no API in particular. */
+export interface ListedTool {
+  /** Its name in the request, after its namespace and `__` if it has one there. The gate takes it. */
+  readonly name: string;
+  readonly description: string;
+  readonly inputSchema: ObjectSchema;
+  /** As its source gave it. */
+  readonly outputSchema?: Record<string, unknown>;
+  /** MCP's hints, as its source gave them. */
+  readonly annotations?: Record<string, unknown>;
+  readonly entry: Entry;
+}
+
+/** In the order of the request. The provider runs a hosted tool, so that is none of them. */
+export function listedTools(request: object, result: PlanResult, entries: readonly Entry[]): ListedTool[] {
+  const places = new Map(
+    result.tools.flatMap((tool, at) => (tool.listed && tool.source !== "hosted" ? [[speltOnWire(tool), at]] : [])),
+  );
+  const order = definedIn(request as JsonObject, FORMATS[result.api]).flatMap(
+    (defined) => places.get(speltInRequest(defined)) ?? [],
+  );
+  const uses = countBy(result.tools, ({ wire }) => flatName(wire));
+  return [...new Set(order)].map((at) => {
+    const tool = result.tools[at]!;
+    const flat = flatName(tool.wire);
+    return compact({
+      name: uses[flat] === 1 ? flat : speltOnWire(tool),
+      description: describe(tool, result),
+      inputSchema: tool.parameters as ObjectSchema,
+      outputSchema: tool.spec?.outputSchema,
+      annotations: tool.annotations,
+      entry: entries[at]!,
+    });
+  });
+}

@@ -1,0 +1,71 @@
+import { isArray, isObject, type JsonObject } from "../util/json";
+import { quote } from "../util/text";
+import { say, type Wording } from "../core/policy/wording";
+import type { ContentBlock, ImageType, ToolResult } from "./types";
+
+const IMAGE_TYPES: readonly unknown[] = ["image/png", "image/jpeg", "image/gif", "image/webp"] satisfies ImageType[];
+
+export interface Image {
+  readonly mimeType: ImageType;
+  /** Base64. */
+  readonly data: string;
+}
+
+/** A call's result, as the texts and images that every API can hold. */
+export interface Outcome {
+  readonly parts: readonly (string | Image)[];
+  readonly isError: boolean;
+}
+
+/** What a block holds: a text, or else data in base64, which may be empty. */
+export function contentOf(block: unknown): string | { readonly mimeType: unknown; readonly data: string } {
+  const { type, resource, ...own } = isObject(block) ? block : ({} as JsonObject);
+  const { text, mimeType, blob, data = blob } = isObject(resource) ? resource : own;
+  if (typeof text === "string") return text;
+  if (type === "resource_link") return JSON.stringify(block);
+  return { mimeType: mimeType ?? type, data: typeof data === "string" ? data : "" };
+}
+
+function partOf(block: unknown, wording: Wording): string | Image {
+  const content = contentOf(block);
+  if (typeof content === "string") return content;
+  const isImage = content.data !== "" && IMAGE_TYPES.includes(content.mimeType);
+  return isImage ? (content as Image) : say(wording.notShown, { type: quote(content.mimeType) });
+}
+
+/** The blocks that a model is shown. Structured content stands in for a missing text, unless it repeats an image or the like. */
+export function shownBlocks({ content, structuredContent }: ToolResult): readonly ContentBlock[] {
+  const blocks = isArray(content) ? content : [];
+  if (structuredContent === undefined) return blocks;
+  const all = blocks.map(contentOf);
+  if (all.some((each) => typeof each === "string" && each.trim() !== "")) return blocks;
+  const text = JSON.stringify(structuredContent);
+  const repeats = all.some((each) => typeof each !== "string" && each.data !== "" && text.includes(each.data));
+  return repeats ? blocks : [{ type: "text", text }, ...blocks];
+}
+
+/** Providers reject a blank text, and half a character. */
+export function outcomeOf(result: ToolResult | string, wording: Wording): Outcome {
+  const whole = typeof result === "string" ? textResult(result) : result;
+  const parts = shownBlocks(whole)
+    .map((block) => partOf(block, wording))
+    .filter((part) => typeof part !== "string" || part.trim() !== "");
+  return {
+    parts: parts.map((part) => (typeof part === "string" ? part.toWellFormed() : part)),
+    isError: !!whole.isError,
+  };
+}
+
+export function textResult(text: string, isError = false): ToolResult {
+  return { content: [{ type: "text", text }], isError };
+}
+
+export const textOf = ({ parts }: Outcome): string => parts.filter((part) => typeof part === "string").join("\n");
+export const imagesOf = ({ parts }: Outcome): Image[] => parts.filter((part) => typeof part !== "string");
+export const dataUrl = ({ mimeType, data }: Image): string => `data:${mimeType};base64,${data}`;
+
+/** For an API that has no mark for an error. */
+export function withErrorInWords(outcome: Outcome, wording: Wording): Outcome {
+  if (!outcome.isError) return outcome;
+  return { parts: [say(wording.toolFailed, { text: textOf(outcome) }), ...imagesOf(outcome)], isError: true };
+}

@@ -1,0 +1,105 @@
+// The tools in a request that a caller made or stored, on any API. Nothing is taken for granted of their shape.
+import { isArray, isObject, NONE, withoutKeys, type JsonObject } from "../util/json";
+import { spelt } from "../core/tools/spellings";
+
+export const listOf = (value: unknown): readonly unknown[] => (isArray(value) ? value : NONE);
+
+/** Chat wraps a tool's name, description and schema. */
+export function bodyOf(tool: JsonObject): JsonObject {
+  const inner = tool.function ?? tool.custom;
+  return isObject(inner) ? inner : tool;
+}
+
+export const schemaOf = (body: JsonObject): unknown =>
+  body.parameters ?? body.input_schema ?? body.parametersJsonSchema;
+
+/** The API's own search tool goes by its type. */
+export function nameOf(tool: unknown): string | undefined {
+  const name = isObject(tool) ? (bodyOf(tool).name ?? (tool.type === "tool_search" && tool.type)) : undefined;
+  return typeof name === "string" ? name : undefined;
+}
+
+/** The keys under which an API keeps the options of a web search that has no `type`. */
+const SEARCH_KEYS = [
+  ...["web_search_options", "googleSearch", "googleSearchRetrieval"],
+  ...["enterpriseWebSearch", "exaAiSearch", "parallelAiSearch"],
+];
+
+export const searchKeyOf = (tool: JsonObject): string | undefined => SEARCH_KEYS.find((key) => isObject(tool[key]));
+
+export function isWebSearch(tool: unknown): tool is JsonObject {
+  if (!isObject(tool)) return false;
+  return typeof tool.type === "string" ? tool.type.startsWith("web_search") : searchKeyOf(tool) !== undefined;
+}
+
+/** One tool of a request. */
+export interface Defined {
+  readonly tool: JsonObject;
+  /** The namespace that holds it. */
+  readonly namespace: JsonObject | undefined;
+}
+
+/** What `speltOnWire` gives for the planned tool that it stands for. */
+export const speltInRequest = ({ tool, namespace }: Defined): string => spelt(nameOf(namespace), nameOf(tool) ?? "");
+
+/** With each namespace's members in its place. */
+export function flattened(tools: readonly unknown[], namespace?: JsonObject): Defined[] {
+  return tools
+    .filter(isObject)
+    .flatMap((tool) =>
+      tool.type === "namespace" && !namespace ? flattened(listOf(tool.tools), tool) : { tool, namespace },
+    );
+}
+
+export const isToolsItem = (item: unknown): item is { type: "additional_tools"; id?: unknown; tools?: unknown } =>
+  isObject(item) && item.type === "additional_tools";
+
+/** Each tool that a request defines, in its order. Those in input items come first. */
+export function definedIn(
+  request: JsonObject,
+  format: { readTools(request: JsonObject): readonly unknown[] },
+): Defined[] {
+  const inItems = listOf(request.input).flatMap((item) => (isToolsItem(item) ? listOf(item.tools) : []));
+  return flattened([...inItems, ...format.readTools(request)]);
+}
+
+/** The tools that pass the test, inside namespaces too. A namespace goes with its last member. */
+export function filterTools(tools: readonly unknown[], test: (defined: Defined) => boolean): unknown[] {
+  return tools.flatMap((tool) => {
+    if (!isObject(tool)) return [tool];
+    if (tool.type !== "namespace") return test({ tool, namespace: undefined }) ? [tool] : [];
+    const members = listOf(tool.tools).filter((member) => !isObject(member) || test({ tool: member, namespace: tool }));
+    if (members.length === 0) return [];
+    return [members.length === listOf(tool.tools).length ? tool : { ...tool, tools: members }];
+  });
+}
+
+/** The request with this list as its `tools`. It has no such key if the list is empty and the plan's part has none. */
+export function withToolList(request: JsonObject, tools: readonly unknown[], ours: JsonObject): JsonObject {
+  const rest = withoutKeys(request, ["tools"]);
+  return tools.length === 0 && ours.tools === undefined ? rest : { ...rest, tools };
+}
+
+/** Marks what plans have put into requests, so that applying a later plan to the same request replaces it. */
+const APPLIED = Symbol("applied");
+
+type Marked = { [APPLIED]?: readonly JsonObject[] };
+
+/** Formats take a request's tools apart, and what lasts of a web search is its options. */
+function markedPart(item: JsonObject): Marked {
+  const key = "name" in item || "type" in item ? undefined : searchKeyOf(item);
+  return key === undefined ? item : (item[key] as JsonObject);
+}
+
+/** @param replaced The caller's own tools, whose place it takes. */
+export function markApplied<T>(item: T, replaced: readonly JsonObject[] = NONE): T {
+  Object.defineProperty(markedPart(item as JsonObject), APPLIED, { value: replaced, configurable: true });
+  return item;
+}
+
+/** Undefined unless a plan put the item there. */
+export function replacedBy(item: unknown): readonly JsonObject[] | undefined {
+  return isObject(item) ? markedPart(item)[APPLIED] : undefined;
+}
+
+export const wasApplied = (item: unknown): boolean => replacedBy(item) !== undefined;

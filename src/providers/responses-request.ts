@@ -1,0 +1,143 @@
+// Writes a plan's tools for the Responses API.
+import { digest } from "../util/hash";
+import { compact } from "../util/json";
+import { compareUtf8 } from "../util/text";
+import type { PlannedTool, PlanResult } from "../core/engine";
+import { PLAIN_NAMESPACE } from "../core/tools/names";
+import { capped, describe } from "../core/plan/describe";
+import { listing, locationOf } from "./format";
+import { takesText } from "../core/plan/describe";
+import type {
+  ResponsesCustom,
+  ResponsesFunction,
+  ResponsesNamespace,
+  ResponsesRequest,
+  ResponsesTool,
+  ResponsesWebSearch,
+} from "./types";
+
+type Member = ResponsesFunction | ResponsesCustom;
+
+function member(tool: PlannedTool, result: PlanResult, deferred = false): Member {
+  const { name } = tool.wire;
+  const description = describe(tool, result);
+  if (takesText(tool, result)) {
+    return {
+      type: "custom",
+      name,
+      description,
+      ...(deferred && { defer_loading: true }),
+      format: { type: "grammar", syntax: "lark", definition: tool.grammar! },
+    };
+  }
+  const { parameters } = tool;
+  if (deferred) return { type: "function", name, description, strict: false, defer_loading: true, parameters };
+  return { type: "function", name, description, strict: false, parameters };
+}
+
+function webSearch(tool: PlannedTool): ResponsesWebSearch {
+  const { externalAccess, indexedAccess, allowedDomains, contextSize, contentTypes } = tool.patch ?? {};
+  const location = locationOf(tool);
+  return compact({
+    type: "web_search",
+    external_web_access: externalAccess,
+    indexed_web_access: indexedAccess,
+    filters: allowedDomains && { allowed_domains: [...allowedDomains] },
+    user_location: location && { type: "approximate", ...location },
+    search_context_size: contextSize,
+    search_content_types: contentTypes && [...contentTypes],
+  });
+}
+
+export function define(tool: PlannedTool, result: PlanResult): ResponsesTool {
+  if (tool.kind === "webSearch") return webSearch(tool);
+  if (tool.kind !== "search" || result.encoding.nativeSearch === false) return member(tool, result);
+  return {
+    type: "tool_search",
+    execution: "client",
+    description: describe(tool, result),
+    parameters: tool.parameters,
+  };
+}
+
+/** Namespaces of one name merge where the first stands, and keep the first description that is not blank. */
+function grouped<T>(
+  tools: readonly PlannedTool[],
+  result: PlanResult,
+  namespaceOf: (tool: PlannedTool) => string | undefined,
+  plain: (tool: PlannedTool) => T,
+  deferred: boolean,
+): (T | ResponsesNamespace)[] {
+  const list: (T | ResponsesNamespace)[] = [];
+  const namespaces = new Map<string, ResponsesNamespace>();
+  let namespace: ResponsesNamespace | undefined;
+  for (const tool of tools) {
+    const name = namespaceOf(tool);
+    if (name === undefined) {
+      list.push(plain(tool));
+      continue;
+    }
+    if (namespace?.name !== name) namespace = namespaces.get(name);
+    if (!namespace) {
+      namespaces.set(name, (namespace = { type: "namespace", name, description: "", tools: [] }));
+      list.push(namespace);
+    }
+    if (namespace.description === "" && tool.namespaceDescription.trim() !== "")
+      namespace.description = capped(tool.namespaceDescription, result);
+    namespace.tools.push(member(tool, result, deferred));
+  }
+  for (const namespace of namespaces.values()) {
+    if (!deferred) namespace.tools.sort((a, b) => compareUtf8(a.name, b.name));
+    if (namespace.name !== PLAIN_NAMESPACE)
+      namespace.description ||= result.encoding.blankNamespace?.split("NAME").join(namespace.name) ?? "";
+  }
+  return list;
+}
+
+function folded(list: readonly ResponsesTool[]): ResponsesTool[] {
+  const plain: ResponsesNamespace = { type: "namespace", name: PLAIN_NAMESPACE, description: "", tools: [] };
+  return list.flatMap((item): ResponsesTool[] => {
+    const isFirst = plain.tools.length === 0;
+    if (item.type === "function" || item.type === "custom") {
+      plain.tools.push(item);
+    } else if (item.type === "namespace" && item.name === PLAIN_NAMESPACE) {
+      plain.tools = plain.tools.concat(item.tools);
+      plain.description = item.description;
+    } else {
+      return [item];
+    }
+    return isFirst ? [plain] : [];
+  });
+}
+
+/** In the form of a UUID, and the same for the same tools. */
+export function itemId(tools: unknown): string {
+  return `at_${digest(JSON.stringify(tools), 32).replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-")}`;
+}
+
+export function request(result: PlanResult): ResponsesRequest {
+  const { called, hosted } = listing(result);
+  const { delivery, fold } = result.encoding;
+  const merged = grouped(
+    called,
+    result,
+    (tool) => tool.wire.namespace,
+    (tool) => define(tool, result),
+    false,
+  );
+  const tools = fold ? folded(merged) : merged;
+  if (delivery !== "input") return { tools: tools.concat(hosted.map(webSearch)) };
+  return {
+    ...(hosted.length > 0 && { tools: hosted.map(webSearch) }),
+    input: [
+      { type: "additional_tools", ...(result.encoding.itemId && { id: itemId(tools) }), role: "developer", tools },
+    ],
+  };
+}
+
+/** What a search found, as its reply defines it. */
+export function found(hits: readonly PlannedTool[], result: PlanResult): (Member | ResponsesNamespace)[] {
+  const namespaceOf = (tool: PlannedTool): string | undefined =>
+    result.encoding.flatten ? undefined : (tool.wire.namespace ?? PLAIN_NAMESPACE);
+  return grouped(hits, result, namespaceOf, (tool) => member(tool, result, true), true);
+}

@@ -1,0 +1,192 @@
+import once from "lodash/once";
+import { SpecplanError } from "../util/errors";
+import { isArray, isObject, type JsonObject } from "../util/json";
+import { toolsOn } from "../core/engine";
+import { PLAIN_NAMESPACE } from "../core/tools/names";
+import { speltOnWire } from "../core/tools/spellings";
+import type { Format, Merge } from "./format";
+import { definedBy, mapAt, stillChosen, undeferred, withoutChoice, withValidNames } from "./repair-request";
+import { dataUrl, imagesOf, textOf, withErrorInWords, type Outcome } from "./outcome";
+import {
+  filterTools,
+  flattened,
+  isToolsItem,
+  isWebSearch,
+  listOf,
+  markApplied,
+  nameOf,
+  speltInRequest,
+  wasApplied,
+  withToolList,
+  type Defined,
+} from "./request-tools";
+import { define, found, itemId, request } from "./responses-request";
+import type { ModelCall, Replies, ResponsesRequest, ResponsesSearchReply } from "./types";
+import { leavesSearchAlone } from "./web-search";
+
+const CALL_TYPES: readonly unknown[] = ["function_call", "custom_tool_call", "tool_search_call"];
+
+const isToolSearch = (tool: unknown): tool is JsonObject => isObject(tool) && tool.type === "tool_search";
+const typeOf = ({ item }: ModelCall): unknown => (item as JsonObject).type;
+
+/** The provider rejects deferred tools with no search, its own search with nothing deferred, and any on some models. */
+function withMatchingSearch(tools: readonly unknown[], merge: Merge): readonly unknown[] {
+  const search = tools.filter(isToolSearch).find((tool) => !wasApplied(tool));
+  const hasDeferred = flattened(tools).some(({ tool }) => tool.defer_loading);
+  if (search && merge.result.encoding.nativeSearch !== false && (hasDeferred || search.execution === "client"))
+    return tools;
+  if (search) merge.warn("The request's own tool search was left out: the model lacks it, or nothing is deferred.");
+  const rest = tools.filter((tool) => tool !== search);
+  return hasDeferred ? undeferred(rest, merge) : rest;
+}
+
+/** Whether an earlier plan wrote this item. Stored, it has lost its mark, and perhaps the order of its keys. */
+function isLiteItem(item: unknown, index: number, { known, ours }: Merge): boolean {
+  if (!isToolsItem(item)) return false;
+  if (wasApplied(item) || item.id === itemId(item.tools ?? null)) return true;
+  const tools = flattened(listOf(item.tools));
+  const isFolded = tools.some(({ namespace }) => namespace?.name === PLAIN_NAMESPACE);
+  const isLike = isFolded || ours.input !== undefined || /^at_[\da-f-]{36}$/.test(String(item.id));
+  return index === 0 && isLike && (tools.length === 0 || tools.some((defined) => known.has(defined)));
+}
+
+/** An earlier search's results stay callable for as long as they are in the conversation, so the stale ones must go. */
+function freshness(tools: readonly unknown[], { result, known }: Merge): (item: JsonObject, tool: Defined) => boolean {
+  const searchable = new Set(toolsOn(result, "searchable").map(speltOnWire));
+  const defined = new Set(flattened(tools).map(speltInRequest));
+  const hasOwnSearch = tools.some((tool) => isToolSearch(tool) && !wasApplied(tool) && tool.execution === "client");
+  return ({ execution }, each) => {
+    if (searchable.has(speltInRequest(each)) || nameOf(each.tool) === undefined) return true;
+    return !known.has(each) && (defined.has(speltInRequest(each)) || (execution !== "server" && hasOwnSearch));
+  };
+}
+
+function mendedItems(request: JsonObject, merge: Merge): JsonObject {
+  let isFresh: ReturnType<typeof freshness> | undefined;
+  return mapAt(request, "input", (item) => {
+    if (item.type === "tool_search_output") {
+      const test = (isFresh ??= freshness(listOf(request.tools), merge));
+      return { ...item, tools: filterTools(listOf(item.tools), (tool) => test(item, tool)) };
+    }
+    if (isToolsItem(item)) {
+      const own = merge.known.callersOwn(listOf(item.tools));
+      if (own.some(isWebSearch) && listOf(request.tools).some(isWebSearch))
+        throw new SpecplanError(
+          "invalid_call",
+          'Move the web search of an input item to "tools", so that its limits hold.',
+        );
+      const tools = own.filter((tool) => !isWebSearch(tool) || leavesSearchAlone(merge));
+      return tools.length > 0 ? { ...item, tools } : [];
+    }
+    const isNamed = /^(function|custom_tool)_call(_output)?$/.test(String(item.type));
+    return isNamed ? withValidNames(item, [["name"], ["namespace"]], merge) : item;
+  });
+}
+
+/** Each tool that the model can call: those of the request, of its input items and of earlier searches. */
+function callableIn({ tools, input }: JsonObject): unknown[] {
+  return [...listOf(tools), ...listOf(input).flatMap((item) => (isObject(item) ? listOf(item.tools) : []))];
+}
+
+/** The provider rejects an earlier call that lacks its tool's namespace, which hosts often drop when they store it. */
+function withNamespaces(request: JsonObject): JsonObject {
+  const homes = once(() => {
+    const byName = new Map<unknown, string>();
+    for (const { tool, namespace } of flattened(callableIn(request))) {
+      const home = nameOf(namespace) ?? PLAIN_NAMESPACE;
+      if (home === PLAIN_NAMESPACE || !byName.has(tool.name)) byName.set(tool.name, home);
+    }
+    return byName;
+  });
+  return mapAt(request, "input", (item) => {
+    const isBare = (item.type === "function_call" || item.type === "custom_tool_call") && !item.namespace;
+    const namespace = (isBare && homes().get(item.name)) || PLAIN_NAMESPACE;
+    return namespace === PLAIN_NAMESPACE ? item : { ...item, namespace };
+  });
+}
+
+function mendedChoice(choice: JsonObject, tools: readonly unknown[], merge: Merge): unknown {
+  const [hasName, search] = [definedBy(tools, merge), tools.find(isWebSearch)];
+  const has = (tool: unknown): boolean => {
+    if (isWebSearch(tool)) return search !== undefined;
+    return nameOf(tool) === undefined || (tool as JsonObject).type === "mcp" || hasName(nameOf(tool));
+  };
+  const isList = choice.type === "allowed_tools";
+  const kept = stillChosen(isList ? listOf(choice.tools) : [choice], has, "tool_choice", merge).map((tool) =>
+    isWebSearch(tool) && wasApplied(search) ? { type: search!.type } : tool,
+  );
+  return kept.length === 0 ? "none" : isList ? { ...choice, tools: kept } : kept[0];
+}
+
+function searchOutput({ id }: ModelCall, tools: ResponsesSearchReply["tools"]): ResponsesSearchReply {
+  return { type: "tool_search_output", call_id: id!, execution: "client", status: "completed", tools };
+}
+
+function asReply(call: ModelCall, outcome: Outcome): Replies["responses"] {
+  if (typeOf(call) === "tool_search_call") return searchOutput(call, []);
+  const parts = outcome.parts.map((part) =>
+    typeof part === "string"
+      ? { type: "input_text" as const, text: part }
+      : { type: "input_image" as const, image_url: dataUrl(part), detail: "auto" as const },
+  );
+  return {
+    type: typeOf(call) === "custom_tool_call" ? "custom_tool_call_output" : "function_call_output",
+    call_id: call.id!,
+    output: imagesOf(outcome).length > 0 ? parts : textOf(outcome),
+  };
+}
+
+export const responses: Format<ResponsesRequest, Replies["responses"]> = {
+  historyKey: "input",
+  define,
+  request,
+
+  readTools: ({ tools }) => listOf(tools),
+
+  writeTools: (given, tools, merge) => withToolList(given, withMatchingSearch(tools, merge), merge.ours),
+
+  mendHistory(given, merge) {
+    const ours = listOf(merge.ours.input).map((item) => markApplied(item));
+    if (ours.length === 0 && !isArray(given.input)) return given;
+    const items = typeof given.input === "string" ? [{ role: "user", content: given.input }] : listOf(given.input);
+    const input = items.filter((item, index) => !isLiteItem(item, index, merge));
+    return withNamespaces({ ...given, input: [...ours, ...listOf(mendedItems({ ...given, input }, merge).input)] });
+  },
+
+  mendChoice(given, merge) {
+    const { tool_choice: choice, parallel_tool_calls: parallel, prompt } = given;
+    // A stored prompt may bring tools that cannot be seen from here.
+    if ((choice ?? parallel) === undefined || isObject(prompt)) return given;
+    const tools = callableIn(given);
+    if (tools.length === 0) return withoutChoice(given, ["tool_choice", "parallel_tool_calls"], merge);
+    return isObject(choice) ? { ...given, tool_choice: mendedChoice(choice, tools, merge) } : given;
+  },
+
+  callsIn: ({ output }) =>
+    isArray(output)
+      ? output.filter(isObject).filter(({ type, execution }) => CALL_TYPES.includes(type) && execution !== "server")
+      : undefined,
+
+  readCall(item) {
+    const { type, call_id: id, namespace } = item;
+    if (typeof id !== "string") return undefined;
+    return {
+      id,
+      name: type === "tool_search_call" ? "tool_search" : (nameOf(item) ?? ""),
+      namespace: typeof namespace === "string" ? namespace : undefined,
+      arguments: item.arguments ?? item.input,
+    };
+  },
+
+  searchReply: (call, { hits, text }, result) =>
+    typeOf(call) === "function_call"
+      ? { type: "function_call_output", call_id: call.id!, output: text }
+      : searchOutput(call, found(hits, result)),
+
+  replies: (answers, wording) =>
+    answers.map((answer) =>
+      "reply" in answer
+        ? (answer.reply as Replies["responses"])
+        : asReply(answer.call, withErrorInWords(answer.outcome, wording)),
+    ),
+};

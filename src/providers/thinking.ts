@@ -1,0 +1,121 @@
+// Anthropic binds a thinking block to the tools and messages before it, and newer models reject it once those change.
+import get from "lodash/get";
+import isEqual from "lodash/isEqual";
+import { isObject, withoutKeys, type JsonObject } from "../util/json";
+import { quote } from "../util/text";
+import { toolsOn, type PlannedTool } from "../core/engine";
+import type { Merge } from "./format";
+import { listOf, nameOf, wasApplied } from "./request-tools";
+
+const REMEDY =
+  'Set thinking.block_binding.prefix_mismatch_behavior to "drop_block" (beta thinking-binding-controls-2026-08-01), or start a new conversation.';
+const MOST_NAMED = 5;
+
+export const blocksOf = (messages: unknown): JsonObject[] =>
+  listOf(messages).flatMap((message) => (isObject(message) ? listOf(message.content).filter(isObject) : []));
+
+/** The place of the last message whose thinking binds what came before it, or -1. */
+function lastBound(request: JsonObject): number {
+  if (get(request, ["thinking", "block_binding", "prefix_mismatch_behavior"]) === "drop_block") return -1;
+  return listOf(request.messages).findLastIndex((message) =>
+    blocksOf([message]).some(({ type }) => type === "thinking" || type === "redacted_thinking"),
+  );
+}
+
+function namesOf(tools: readonly unknown[]): string {
+  const more = tools.length > MOST_NAMED ? ` and ${tools.length - MOST_NAMED} more` : "";
+  return (
+    tools
+      .slice(0, MOST_NAMED)
+      .map((tool) => quote(nameOf(tool)))
+      .join(", ") + more
+  );
+}
+
+function warnOfBreak(cause: string, merge: Merge): void {
+  merge.warn(`${cause}, so the provider may reject the thinking blocks in the history. ${REMEDY}`);
+}
+
+/** The search tool lists its sources, which come and go. An older list will do, unless it names one that is taken away. */
+function isOlderSearch(earlier: JsonObject, search: PlannedTool | undefined, { result }: Merge): boolean {
+  if (!search || search.wire.name !== earlier.name) return false;
+  if (result.tools.includes(search) ? !search.listed : result.wouldStop(search)) return false;
+  const description = String(earlier.description);
+  const open = new Set([
+    ...toolsOn(result, "searchable").map(({ names }) => names.server),
+    ...result.unavailable.map(({ name }) => name),
+  ]);
+  return (
+    description.startsWith(search.description) &&
+    isEqual(earlier.input_schema, search.parameters) &&
+    result.servers.every(({ name }) => open.has(name) || !description.includes(`\n- ${name}`))
+  );
+}
+
+/** The names of the tools that the request cannot do without: those that search has found, and one that it forces. */
+function neededBy(request: JsonObject, { result }: Merge): Set<unknown> {
+  const found = blocksOf(request.messages).flatMap(({ content }) => listOf(content).filter(isObject));
+  return new Set([
+    ...result.tools.filter(({ loadedOrder }) => loadedOrder > 0).map(({ wire }) => wire.name),
+    ...found.map((part) => part.tool_name),
+    get(request, ["tool_choice", "name"]),
+  ]);
+}
+
+/** Where thinking is bound to the tools that a plan put into the last request, this one starts from them too. */
+export function withLastTools(request: JsonObject, lastTools: readonly unknown[]): JsonObject {
+  if (lastBound(request) < 0) return request;
+  const given = listOf(request.tools);
+  const names = new Set(given.map(nameOf));
+  return { ...request, tools: [...given, ...lastTools.filter((tool) => wasApplied(tool) && !names.has(nameOf(tool)))] };
+}
+
+/**
+ * The tools that the request had, where thinking is bound to them and the policy allows each still. Otherwise `wanted`.
+ * New tools then wait for the next conversation.
+ */
+export function keptForThinking(request: JsonObject, wanted: readonly unknown[], merge: Merge): readonly unknown[] {
+  if (lastBound(request) < 0) return wanted;
+  const earlier = listOf(request.tools).filter(isObject);
+  const now = new Map(wanted.filter(isObject).map((tool) => [tool.name ?? tool, tool]));
+  if (!earlier.some((tool) => merge.known.has({ tool, namespace: undefined }))) {
+    // The request does not say what its tools were, but its calls may.
+    const calls = blocksOf(request.messages).filter(({ type }) => type === "tool_use");
+    const gone = calls.find(({ name }) => !now.has(name as string) && merge.known.hasName(String(name)));
+    if (gone) warnOfBreak(`The request no longer has ${namesOf([gone])}`, merge);
+    return wanted;
+  }
+
+  const isSame = (a: JsonObject, b: JsonObject = {}): boolean =>
+    isEqual(withoutKeys(a, ["cache_control"]), withoutKeys(b, ["cache_control"]));
+  const search = [...merge.result.tools, ...merge.known.unoffered].find(({ kind }) => kind === "search");
+  const changed = earlier.filter(
+    (tool) =>
+      !isSame(tool, now.get(tool.name ?? tool)) &&
+      !isOlderSearch(tool, search, merge) &&
+      (now.has(tool.name as string) || !merge.known.isAwaited(String(tool.name))),
+  );
+  if (changed.length > 0) {
+    warnOfBreak(`The plan removes or changes ${namesOf(changed)}`, merge);
+    return wanted;
+  }
+
+  const needed = neededBy(request, merge);
+  const added = [...now.values()].filter(({ name }) => name !== undefined && !merge.earlier.has(name));
+  const [sent, held] = [added.filter(({ name }) => needed.has(name)), added.filter(({ name }) => !needed.has(name))];
+  if (sent.length > 0) warnOfBreak(`The conversation needs ${namesOf(sent)}, which is new`, merge);
+  if (held.length > 0)
+    merge.warn(
+      `${namesOf(held)} must wait, since the thinking blocks in the history are bound to the earlier tools. ${REMEDY}`,
+    );
+  return [...earlier, ...sent];
+}
+
+export function warnOfChangedHistory(given: JsonObject, mended: JsonObject, merge: Merge): void {
+  if (given === mended) return;
+  const [before, after] = [listOf(given.messages), listOf(mended.messages)];
+  const isStale = (message: unknown, index: number): boolean =>
+    message !== after[index] && JSON.stringify(message).includes('"tool_reference"');
+  if (before.slice(0, Math.max(0, lastBound(given) + 1)).some(isStale))
+    warnOfBreak("An earlier search found a tool that is gone", merge);
+}

@@ -1,0 +1,11 @@
+import { lendRequire } from "../../util/io/bundling";
+
+const takeBack = lendRequire();
+
+export type { ContentBlock, ToolResult } from "../../providers/types";
+export { compareCatalogs, type CatalogChanges } from "./compare-catalogs";
+export { readServerList, type ServerConfig, type ServerFile, type ServerList } from "./server-list";
+export { connectServers, type ConnectOptions, type McpServers } from "./servers";
+export type { CallOptions, CallProgress, LogMessage, Progress } from "./types";
+
+takeBack();

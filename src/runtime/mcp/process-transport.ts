@@ -1,0 +1,118 @@
+import type { ChildProcess, ChildProcessWithoutNullStreams } from "node:child_process";
+import { once } from "node:events";
+import { ReadBuffer, serializeMessage, type JSONRPCMessage, type Transport } from "@modelcontextprotocol/client";
+import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
+import spawn from "cross-spawn";
+import attempt from "lodash/attempt";
+import isError from "lodash/isError";
+import { atMost } from "../../util/io/abort";
+import { LIMITS } from "../../util/limits";
+import type { Program } from "./settings";
+
+/** Two of these fit in the four seconds that the official client gives a gateway to end. */
+const GRACE_MS = 1_500;
+/** More lines than this in one read, beside answers, are a flood. */
+const MOST_NOTICES = 100;
+const HAS_GROUPS = process.platform !== "win32";
+
+/**
+ * A group of its own gets no Ctrl-C, and a library must not handle its host's signals. So a shell waits for the end of
+ * a pipe, which comes however this process dies, and then ends the group.
+ */
+function watchdogFor(group: number): ChildProcess {
+  const script = 'read _; sleep 0.3; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"';
+  const watchdog = spawn("/bin/sh", ["-c", script, "specplan-watchdog", String(group)], {
+    stdio: ["pipe", "ignore", "ignore"],
+    env: getDefaultEnvironment(),
+    detached: true,
+  });
+  // An image may have no shell.
+  return watchdog.on("error", () => undefined);
+}
+
+/**
+ * A server on stdio. The SDK's transport signals only the first process, which behind `sh -c` or `npx` is not the
+ * server. This one gives each server a process group, and ends all of it.
+ */
+export class ProcessTransport implements Transport {
+  onclose?: () => void;
+  onerror?: (error: Error) => void;
+  onmessage?: (message: JSONRPCMessage) => void;
+  /** The end of what it wrote there. By this key and `pid` the SDK knows a transport for stdio. */
+  stderr = "";
+  pid: number | undefined;
+  readonly #buffer = new ReadBuffer({ maxBufferSize: LIMITS.inputBytes });
+  #child: ChildProcessWithoutNullStreams | undefined;
+  #end = (): Promise<void> => Promise.resolve();
+  #ended: Promise<void> | undefined;
+
+  constructor(private readonly program: Program) {}
+
+  async start(): Promise<void> {
+    const { command, args, cwd, env } = this.program;
+    const options = { cwd, env: { ...getDefaultEnvironment(), ...env }, detached: HAS_GROUPS, windowsHide: true };
+    const child = (this.#child = spawn(command, args, options) as ChildProcessWithoutNullStreams);
+    this.pid = child.pid;
+    for (const each of [child, child.stdin, child.stdout, child.stderr])
+      each.on("error", (error: Error) => this.onerror?.(error));
+    child.stdout.on("data", (chunk: Buffer) => this.#read(chunk));
+    child.stderr.setEncoding("utf8").on("data", (text: string) => (this.stderr = (this.stderr + text).slice(-300)));
+
+    const [exited, drained] = ["exit", "close"].map((event) => new Promise((done) => child.once(event, done)));
+    const watchdog = HAS_GROUPS && child.pid !== undefined ? watchdogFor(child.pid) : undefined;
+    this.#end = async () => {
+      child.stdin.end();
+      await atMost(Promise.race([exited, drained]), GRACE_MS);
+      this.#signal("SIGTERM");
+      await atMost(drained, GRACE_MS);
+      this.#signal("SIGKILL");
+      await atMost(drained, GRACE_MS / 5);
+      for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
+      watchdog?.kill();
+    };
+    void exited!.then(() => this.close());
+    await once(child, "spawn");
+  }
+
+  send(message: JSONRPCMessage): Promise<void> {
+    this.#child!.stdin.write(serializeMessage(message));
+    return Promise.resolve();
+  }
+
+  close(): Promise<void> {
+    return (this.#ended ??= this.#end().then(() => this.onclose?.()));
+  }
+
+  #signal(signal: NodeJS.Signals): void {
+    const { pid } = this;
+    if (pid === undefined) return;
+    // The group may be gone.
+    if (HAS_GROUPS) attempt(() => process.kill(-pid, signal));
+    else if (this.#child!.exitCode === null) spawn.sync("taskkill", ["/pid", String(pid), "/t", "/f"]);
+  }
+
+  /** A server that floods gets a fifth of this thread's time, and then waits at its own pipe. */
+  #read(chunk: Buffer): void {
+    if (isError(attempt(() => this.#buffer.append(chunk)))) {
+      this.stderr = `(a message of more than ${LIMITS.inputBytes} bytes)`;
+      return void this.close();
+    }
+    const since = performance.now();
+    let answers = 0;
+    // A line that cannot be read or handled costs only itself.
+    for (let message; (message = attempt(() => this.#buffer.readMessage()));) {
+      if (isError(message)) continue;
+      answers += Number(!("method" in message));
+      attempt((each: JSONRPCMessage) => this.onmessage?.(each), message);
+    }
+    if (linesIn(chunk) - answers <= MOST_NOTICES) return;
+    const stdout = this.#child!.stdout.pause();
+    setImmediate(() => setTimeout(() => stdout.resume(), 4 * (performance.now() - since)));
+  }
+}
+
+function linesIn(chunk: Buffer): number {
+  let lines = 0;
+  for (let at = -1; (at = chunk.indexOf("\n", at + 1)) >= 0;) lines++;
+  return lines;
+}

@@ -1,0 +1,42 @@
+import type { PlannedTool } from "../../core/engine";
+import { prepareCatalog, type PreparedCatalog } from "../../core/step/catalog";
+import type { Catalog } from "../../core/step/types";
+import { SchemaCheck } from "../../core/tools/schema-check";
+import { SearchIndex, searchDocument, type SearchDocument } from "../../core/tools/search-index";
+import type { ToolSpec } from "../../core/tools/tool-spec";
+import { bounded, getOrInsert } from "../../util/caches";
+import { digest } from "../../util/hash";
+import { withDeadline } from "../../util/io/deadline";
+import { MIB } from "../../util/limits";
+
+/** Prepared catalogs, compiled schemas and search indexes, each cached under a hash of its content. */
+export class ContentCaches {
+  readonly #documents = new WeakMap<ToolSpec, SearchDocument>();
+  readonly #specChecks = new WeakMap<ToolSpec, SchemaCheck>();
+  readonly #checks = bounded<SchemaCheck>(2_048, 8 * MIB);
+  readonly #sent = bounded<PreparedCatalog>(256, 16 * MIB);
+  readonly #indexes = bounded<SearchIndex>(64, 32 * MIB);
+
+  /** A catalog that was parsed from JSON, prepared once for all the times that the same JSON comes. */
+  prepareOnce(json: Catalog): PreparedCatalog {
+    return getOrInsert(this.#sent, digest(JSON.stringify(json), 64), () => prepareCatalog(json));
+  }
+
+  /** By content too, since a tool that is not prepared comes anew with each step. */
+  schemaCheck(spec: ToolSpec): SchemaCheck {
+    return getOrInsert(this.#specChecks, spec, () => {
+      const json = JSON.stringify(spec.ownSchema);
+      return getOrInsert(this.#checks, digest(json, 64), () => new SchemaCheck(spec.ownSchema, json, withDeadline));
+    });
+  }
+
+  /** By content, so that plans with the same searchable tools share one index and a denied tool never affects a score. */
+  searchIndex(tools: readonly PlannedTool[]): SearchIndex {
+    const documents = tools.map((tool) => getOrInsert(this.#documents, tool.spec!, () => searchDocument(tool)));
+    return getOrInsert(
+      this.#indexes,
+      digest(documents.map((each) => each.digest).join(""), 64),
+      () => new SearchIndex(documents),
+    );
+  }
+}

@@ -1,0 +1,193 @@
+import { existsSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import unset from "lodash/unset";
+import type { Problem } from "../../../util/diagnostics";
+import type { Document } from "../../../util/document";
+import { LimitExceededError, messageOf, SpecplanError, UnreadableError } from "../../../util/errors";
+import { unreadable } from "../../../util/io/files";
+import { isObject, toArray, type JsonObject, type JsonPath } from "../../../util/json";
+import { LIMITS } from "../../../util/limits";
+import { didYouMean, suggest } from "../../../util/suggest";
+import { byteLength, quote } from "../../../util/text";
+import { closed, validator } from "../../../util/validate";
+import { packSchema, ruleFileSchema } from "../../../core/policy/file-schemas";
+import type { Layer } from "../../../core/policy/model";
+import type { Report } from "../../../core/policy/report";
+import { findLayer, MANIFEST, readShipped, RULES_FOLDER, shippedPacks, type Found } from "./shipped";
+import type { Sources } from "./sources";
+import { diagnoseAll, formatProblem, policyDocument } from "../../../core/policy/documents";
+
+type Properties = Record<string, JsonObject>;
+
+const validatePack = validator(packSchema());
+const validateRuleFile = validator(ruleFileSchema());
+/** An object may hold all that a pack.json and a rule file do. */
+const validateObject = validator(
+  closed({ ...(packSchema().properties as Properties), ...(ruleFileSchema().properties as Properties) }),
+);
+
+/** A layer that a program gave as an object. It is kept as text, so that the program may change the object. */
+export interface InlineLayer {
+  /** What messages call it. */
+  readonly file: string;
+  readonly text: string;
+}
+
+/** A shipped pack's name, a pack's folder, a rule file, or an object. */
+export type LayerSpec = string | InlineLayer;
+
+/** What JSON would drop or write as something else could weaken a rule unseen. */
+function onlyJson(key: string, value: unknown): unknown {
+  const isPlain = typeof value === "object" && /Object|Array|Null/.test(Object.prototype.toString.call(value).slice(8));
+  if (isPlain || ["string", "boolean", "undefined"].includes(typeof value) || Number.isFinite(value)) return value;
+  throw new TypeError(`JSON cannot express the value of ${quote(key)}`);
+}
+
+export function inlineLayer(layer: object, file: string): InlineLayer {
+  let text: string;
+  try {
+    text = JSON.stringify(layer, onlyJson, 2);
+  } catch (error) {
+    throw new SpecplanError("invalid_call", `Invalid options: ${file}: ${messageOf(error).split("\n", 1)[0]}.`);
+  }
+  if (byteLength(text) > LIMITS.policyFileBytes) throw new LimitExceededError(file, LIMITS.policyFileBytes, "bytes");
+  return { file, text };
+}
+
+interface Manifest {
+  name?: string;
+  description?: string;
+  extends?: string | string[];
+  files?: string[];
+  unlock?: string[];
+}
+
+/** The place in a pack.json that names a layer or a file. */
+type Mention = { document: Document; path: JsonPath } | undefined;
+
+/** Reads a stack, following `extends`. */
+export class LayerReader {
+  readonly layers: Layer[] = [];
+  /** False if a file could not be read, so that what it declares is unknown. */
+  complete = true;
+  readonly #done = new Set<string>();
+  readonly #open: { identity: string; name: string }[] = [];
+  readonly #shipped = shippedPacks();
+
+  /** @param cwd What relative paths start from. */
+  constructor(
+    private readonly sources: Sources,
+    private readonly report: Report,
+    private readonly cwd: string,
+  ) {}
+
+  add(spec: LayerSpec): void {
+    if (typeof spec === "string") return this.#addPath(spec, ".");
+    const first = this.#checked(policyDocument(spec.file, spec.text), validateObject);
+    if (first) this.#addLayer(first, ".", spec.file, { identity: spec.file, isPack: false, shipped: false });
+  }
+
+  #addPath(spec: string, from: string, mention?: Mention): void {
+    const given = this.#shipped.includes(spec) ? join(RULES_FOLDER, spec) : isAbsolute(spec) ? spec : join(from, spec);
+    const shown = basename(given) === MANIFEST ? dirname(given) : given;
+    const path = resolve(this.cwd, shown);
+    const found = findLayer(path);
+    if (!found) return this.#missing(spec, path, mention);
+
+    const { identity, isPack, shipped } = found;
+    const cycle = this.#open.findIndex((open) => open.identity === identity);
+    if (cycle >= 0) {
+      const names = [...this.#open.slice(cycle), this.#open[cycle]!].map((open) => open.name);
+      return this.#fail(spec, mention, {
+        code: "extends_cycle",
+        message: `A cycle of packs, each of which extends the next: ${names.join(" → ")}.`,
+      });
+    }
+    if (this.#done.has(identity)) return;
+    this.#done.add(identity);
+
+    const first = this.#read(
+      isPack ? join(shown, MANIFEST) : shown,
+      shipped,
+      isPack ? validatePack : validateRuleFile,
+      mention,
+    );
+    if (first) this.#addLayer(first, shown, path, found);
+  }
+
+  /** @param shown What the paths in it start from. */
+  #addLayer(first: Document, shown: string, path: string, { identity, isPack, shipped }: Found): void {
+    const { name = basename(path, ".json"), description = "", ...manifest } = first.value as Manifest;
+
+    this.#open.push({ identity, name });
+    toArray(manifest.extends).forEach((parent, index) => {
+      this.#addPath(parent, shown, {
+        document: first,
+        path: Array.isArray(manifest.extends) ? ["extends", index] : ["extends"],
+      });
+    });
+    this.#open.pop();
+    const files = (manifest.files ?? []).flatMap((file, index) => {
+      const named = { document: first, path: ["files", index] };
+      return this.#read(isAbsolute(file) ? file : join(shown, file), shipped, validateRuleFile, named) ?? [];
+    });
+    const { unlock = [] } = manifest;
+    this.layers.push({
+      name,
+      description,
+      path,
+      index: this.layers.length,
+      shipped,
+      unlock,
+      documents: [first, ...files],
+      isPack,
+    });
+  }
+
+  #missing(spec: string, path: string, mention: Mention): void {
+    this.sources.watch(path);
+    const message = `There is no pack or rule file ${quote(spec)}. The shipped packs are ${this.#shipped.join(", ")}.`;
+    this.#fail(spec, mention, { code: "unknown_pack", message, suggestion: suggest(spec, this.#shipped) });
+  }
+
+  #fail(spec: string, mention: Mention, problem: Omit<Problem, "path">): void {
+    this.complete = false;
+    const alone = unreadable(spec, problem.message + didYouMean(problem.suggestion)).diagnostic;
+    this.report.diagnostics.push(mention?.document.diagnose({ ...problem, path: mention.path }) ?? alone);
+  }
+
+  #read(
+    file: string,
+    shipped: boolean,
+    validate: (value: unknown) => Problem[],
+    mention: Mention,
+  ): Document | undefined {
+    const path = resolve(this.cwd, file);
+    let document: Document;
+    try {
+      document = shipped ? readShipped(path) : this.sources.read(path, file);
+    } catch (error) {
+      if (!(error instanceof UnreadableError)) throw error;
+      const { message } = error.diagnostic;
+      if (mention && !existsSync(path))
+        this.#fail(file, mention, { code: "invalid_value", message: `${file}: ${message}` });
+      else this.report.diagnostics.push(error.diagnostic);
+      this.complete = false;
+      return undefined;
+    }
+    return this.#checked(document, validate);
+  }
+
+  /** Values that fail the schema are reported and then removed, so that the rest of the file can still be checked. */
+  #checked(document: Document, validate: (value: unknown) => Problem[]): Document | undefined {
+    const newer = formatProblem(document.value);
+    const problems = newer ? [newer] : validate(document.value);
+    this.report.diagnostics.push(...diagnoseAll(document, problems));
+    if (newer || !isObject(document.value)) {
+      this.complete = false;
+      return undefined;
+    }
+    for (const problem of problems) if (problem.code !== "missing_key") unset(document.value, problem.path);
+    return document;
+  }
+}

@@ -1,0 +1,42 @@
+// Reads a stack of layers from disk and compiles it.
+import { compilePolicy } from "../../../core/policy/compile";
+import type { Policy } from "../../../core/policy/model";
+import { Report } from "../../../core/policy/report";
+import type { Diagnostic } from "../../../util/diagnostics";
+import { InvalidPolicyError } from "../../../util/errors";
+import { LayerReader, type LayerSpec } from "./layers";
+import { defaultPack } from "./shipped";
+import { Sources } from "./sources";
+
+/** With a file unread, these would mostly blame names that it declares. */
+const KNOCK_ON = /^unknown_(fact|value|phase|condition|rule|tool)$/;
+
+export interface LoadOptions {
+  readonly sources?: Sources;
+  /** What relative paths start from. */
+  readonly cwd?: string;
+}
+
+/** Reads and checks a stack. The policy is fit to plan with only if there are no diagnostics. */
+export function inspectPolicy(
+  stack: readonly LayerSpec[],
+  options: LoadOptions = {},
+): { policy: Policy; diagnostics: Diagnostic[] } {
+  const { sources = new Sources(), cwd = process.cwd() } = options;
+  const report = new Report();
+  const reader = new LayerReader(sources, report, cwd);
+  for (const spec of stack) reader.add(spec);
+  if (!reader.layers.some((layer) => layer.shipped) && !stack.includes(defaultPack())) {
+    return inspectPolicy([defaultPack(), ...stack], { sources, cwd });
+  }
+
+  const policy = compilePolicy(reader.layers, report);
+  return { policy, diagnostics: report.diagnostics.filter(({ code }) => reader.complete || !KNOCK_ON.test(code)) };
+}
+
+/** @throws InvalidPolicyError with every problem found. */
+export function loadPolicy(stack: readonly LayerSpec[], options?: LoadOptions): Policy {
+  const { policy, diagnostics } = inspectPolicy(stack, options);
+  if (diagnostics.length > 0) throw new InvalidPolicyError(diagnostics);
+  return policy;
+}

@@ -1,0 +1,74 @@
+// Where the shipped packs are: beside the code, or inside it once a bundler has taken it away from them.
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, relative, resolve, sep } from "node:path";
+import { IS_BUNDLED } from "../../../util/io/bundling";
+import { Document } from "../../../util/document";
+import { readText } from "../../../util/io/files";
+import { LIMITS } from "../../../util/limits";
+
+export const MANIFEST = "pack.json";
+
+export interface Found {
+  /** The same for every path that leads to it. */
+  readonly identity: string;
+  readonly isPack: boolean;
+  readonly shipped: boolean;
+}
+
+interface Shelf {
+  readonly folder: string;
+  packs(): string[];
+  text(path: string): string;
+  find(path: string): Found | undefined;
+}
+
+function onDisk(path: string): Omit<Found, "shipped"> | undefined {
+  return existsSync(path) ? { identity: realpathSync(path), isPack: statSync(path).isDirectory() } : undefined;
+}
+
+function besideTheCode(): Shelf {
+  const folder = resolve(__dirname, "../../../../rules");
+  return {
+    folder,
+    packs: () => readdirSync(folder).filter((name) => existsSync(join(folder, name, MANIFEST))),
+    text: (path) => readText(path, LIMITS.policyFileBytes),
+    find(path) {
+      const found = onDisk(path);
+      return found && { ...found, shipped: found.identity.startsWith(realpathSync(folder) + sep) };
+    },
+  };
+}
+
+function insideTheBundle(): Shelf {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- The build writes it, and only a bundle loads it.
+  const files = require("./shipped-files.json") as Record<string, string>;
+  const folder = resolve("/(specplan)/rules");
+  const texts = new Map(Object.entries(files).map(([name, text]) => [join(folder, name), text]));
+  return {
+    folder,
+    packs: () => Object.keys(files).flatMap((name) => (name.endsWith(`/${MANIFEST}`) ? dirname(name) : [])),
+    text: (path) => texts.get(path)!,
+    find(path) {
+      if (texts.has(join(path, MANIFEST))) return { identity: path, isPack: true, shipped: true };
+      const found = onDisk(path);
+      return found && { ...found, shipped: false };
+    },
+  };
+}
+
+const SHELF = IS_BUNDLED ? insideTheBundle() : besideTheCode();
+
+export const RULES_FOLDER: string = SHELF.folder;
+
+export const shippedPacks = (): string[] => SHELF.packs();
+
+/** The pack or rule file at an absolute path. */
+export const findLayer = (path: string): Found | undefined => SHELF.find(path);
+
+export function readShipped(path: string): Document {
+  return new Document(relative(dirname(RULES_FOLDER), path), SHELF.text(path));
+}
+
+export function defaultPack(): string {
+  return (readShipped(join(RULES_FOLDER, "default.json")).value as { pack: string }).pack;
+}

@@ -1,0 +1,44 @@
+import { statSync } from "node:fs";
+import { policyDocument } from "../../../core/policy/documents";
+import type { Document } from "../../../util/document";
+import { messageOf } from "../../../util/errors";
+import { readText } from "../../../util/io/files";
+import { LIMITS } from "../../../util/limits";
+
+/** A pipe, such as the shell's `<(git show …)`, can be read only once, so it is not watched. */
+function contentOf(path: string): string {
+  try {
+    return statSync(path).isFIFO() ? "" : readText(path, LIMITS.policyFileBytes);
+  } catch (error) {
+    return `\0${messageOf(error)}`;
+  }
+}
+
+/**
+ * Reads policy files and remembers what each held, or that it was missing. Changes are found by reading them again
+ * through the same paths, which sees a replaced file or a swapped symlink just as it sees an edit.
+ */
+export class Sources {
+  readonly #seen = new Map<string, { readonly before: string; readonly look: (path: string) => string }>();
+
+  /** @throws UnreadableError, LimitExceededError */
+  read(path: string, name: string, watch = true): Document {
+    if (watch) this.watch(path);
+    return policyDocument(name, readText(path, LIMITS.policyFileBytes, name));
+  }
+
+  /** @param look Gives what counts as its content. */
+  watch(path: string, look = contentOf): void {
+    if (!this.#seen.has(path)) this.#seen.set(path, { before: look(path), look });
+  }
+
+  /** What the changed files hold now. It is empty if none has changed. */
+  changes(): string {
+    return [...this.#seen]
+      .map(([path, { before, look }]) => {
+        const now = look(path);
+        return now === before ? "" : `${path}\0${now}\0`;
+      })
+      .join("");
+  }
+}

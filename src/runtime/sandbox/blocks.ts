@@ -1,0 +1,53 @@
+// Reads what a script gives to `image`, `audio` and `content`.
+import { isObject } from "../../util/json";
+import { cutToLength } from "../../util/text";
+import type { ContentBlock } from "../../providers/types";
+import { ScriptError } from "./realm";
+
+const UNKNOWN_TYPE = "application/octet-stream";
+/** The limit on output counts only the data of a block. */
+const LONGEST_TYPE = 256;
+const DETAILS: readonly unknown[] = ["auto", "low", "high", "original"];
+
+/** How each kind of image starts, in base64. One that is not what it claims would fail every later request. */
+const SIGNATURES = { "image/png": "iVBORw0KGg", "image/jpeg": "/9j/", "image/gif": "R0lGOD", "image/webp": "UklGR" };
+
+/** A data URL, an object that has one, or an MCP block. */
+function mediaOf(type: "image" | "audio", given: unknown): { mimeType: string; data: string } {
+  const { [`${type}_url`]: url, type: stated, data, mimeType } = isObject(given) ? given : { [`${type}_url`]: given };
+  const text = url ?? (stated === type ? data : undefined);
+  if (typeof text === "string" && text !== "") {
+    const [head, named] = /^data:([^;,]*)[^,]*,/i.exec(text.slice(0, LONGEST_TYPE)) ?? [];
+    if (head !== undefined) return { mimeType: named || UNKNOWN_TYPE, data: text.slice(head.length) };
+    if (url === undefined)
+      return {
+        mimeType: typeof mimeType === "string" ? cutToLength(mimeType, LONGEST_TYPE) : UNKNOWN_TYPE,
+        data: text,
+      };
+  }
+  throw new ScriptError(`${type} takes a data: URL, an object with one as ${type}_url, or an MCP ${type} block.`);
+}
+
+export function imageBlock(given: unknown, detail?: unknown): ContentBlock {
+  if (!DETAILS.includes(detail ?? (isObject(given) ? given.detail : undefined) ?? "auto"))
+    throw new ScriptError(`The detail of an image is one of ${DETAILS.join(", ")}.`);
+  const bytes = Buffer.from(mediaOf("image", given).data, "base64");
+  const data = bytes.toString("base64");
+  const [mimeType] = Object.entries(SIGNATURES).find(([, start]) => data.startsWith(start)) ?? [];
+  return mimeType
+    ? { type: "image", mimeType, data }
+    : textBlock("(An image is left out: it is no PNG, JPEG, GIF or WebP.)");
+}
+
+export const audioBlock = (given: unknown): ContentBlock => ({ type: "audio", ...mediaOf("audio", given) });
+
+export const textBlock = (text: string): ContentBlock => ({ type: "text", text: text.toWellFormed() });
+
+export function contentBlock(given: unknown): ContentBlock {
+  const { type, text } = isObject(given) ? given : { type: undefined, text: undefined };
+  if (type === "text" && typeof text === "string") return textBlock(text);
+  if (type === "image") return imageBlock(given);
+  if (type === "audio") return audioBlock(given);
+  if (type === "resource" || type === "resource_link") return textBlock(JSON.stringify(given));
+  throw new ScriptError("content takes an MCP content block, or a list of them.");
+}

@@ -1,0 +1,108 @@
+// What a script can reach.
+import { isObject, toArray } from "../../util/json";
+import { audioBlock, contentBlock, imageBlock, textBlock } from "./blocks";
+import type { Body, Execution } from "./execution";
+import type { GLOBALS } from "./protocol";
+import { ScriptError, type Handle, type Realm } from "./realm";
+
+type Name = (typeof GLOBALS)[number];
+type ValueName = "tools" | "ALL_TOOLS" | "as_settled" | "stream_settled";
+
+/** It runs after the script has started, so it uses no method that the script could have replaced to get at `call`. */
+const TOOLS = `(names, call) => {
+  const tools = {};
+  for (let at = 0; at < names.length; at++) tools[names[at]] = (input) => call(names[at], input);
+  return tools;
+}`;
+
+const AS_SETTLED = `(async function* as_settled(promises) {
+  const settled = [];
+  let wake;
+  const all = [...(promises instanceof Map ? promises : [...promises].entries())].map(([index, promise]) =>
+    Promise.resolve(promise)
+      .then(
+        (value) => settled.push({ index, status: "fulfilled", value }),
+        (reason) => settled.push({ index, status: "rejected", reason }),
+      )
+      .then(() => wake?.()),
+  );
+  for (let at = 0; at < all.length; at++) {
+    while (at === settled.length) await new Promise((resolve) => (wake = resolve));
+    yield settled[at];
+  }
+})`;
+
+const STREAM_SETTLED = `(async function stream_settled(promises, callback) {
+  if (typeof callback !== "function") throw new TypeError("stream_settled takes promises and a function.");
+  for await (const outcome of ${AS_SETTLED}(promises)) await callback(outcome);
+})`;
+
+function functionsOf(realm: Realm, execution: Execution): Record<Exclude<Name, ValueName>, Body> {
+  const { vm } = realm;
+  const textOf = (value: Handle): string =>
+    ["string", "number", "bigint"].includes(vm.typeof(value))
+      ? realm.stringOf(value)
+      : (realm.jsonOf(value) ?? "undefined");
+  return {
+    text: (value) => execution.emit(textBlock(textOf(value))),
+    image: (value, detail) => execution.emit(imageBlock(realm.read(value), realm.read(detail))),
+    audio: (value) => execution.emit(audioBlock(realm.read(value))),
+    generatedImage(value) {
+      const given = realm.read(value);
+      execution.emit(imageBlock(given));
+      if (isObject(given) && typeof given.output_hint === "string") execution.emit(textBlock(given.output_hint));
+    },
+    content: (value) => toArray(realm.read(value) ?? null).forEach((block) => execution.emit(contentBlock(block))),
+    notify(value) {
+      const text = textOf(value);
+      if (text.trim() === "") throw new ScriptError("notify takes a text that is not blank.");
+      execution.notify(text);
+    },
+    store(key, value) {
+      const json = realm.jsonOf(value);
+      if (json === undefined) throw new ScriptError("store takes a key and a value that JSON can express.");
+      execution.store(realm.stringOf(key), json);
+    },
+    load: (key) => realm.fromJson(execution.load(realm.stringOf(key))),
+    exit: () => execution.exit(),
+    setTimeout(callback, delay) {
+      if (vm.typeof(callback) !== "function") throw new ScriptError("setTimeout takes a function.");
+      return vm.newNumber(execution.setTimer(callback, Number(realm.read(delay))));
+    },
+    clearTimeout: (id) => execution.clearTimer(Number(realm.read(id))),
+    yield_control: () => execution.yield(),
+  };
+}
+
+/** Most scripts use few of these, so each is made when it is first read. */
+function valuesOf(realm: Realm, execution: Execution): Record<ValueName, () => Handle> {
+  const call: Body = (name, input) => {
+    const json = realm.vm.typeof(input) === "undefined" ? undefined : (realm.jsonOf(input) ?? "null");
+    return execution.call(realm.stringOf(name), json);
+  };
+  return {
+    tools: () =>
+      realm.call(
+        realm.keep(realm.evaluate(TOOLS)),
+        realm.keep(realm.fromJson(execution.tools.names)),
+        realm.keep(execution.lend("call", call)),
+      ),
+    ALL_TOOLS: () => realm.fromJson(execution.tools.all),
+    as_settled: () => realm.evaluate(AS_SETTLED),
+    stream_settled: () => realm.evaluate(STREAM_SETTLED),
+  };
+}
+
+export function defineGlobals(realm: Realm, execution: Execution): void {
+  const { vm } = realm;
+  for (const [name, body] of Object.entries(functionsOf(realm, execution)))
+    execution.lend(name, body).consume((lent) => vm.setProp(vm.global, name, lent));
+  for (const [name, make] of Object.entries(valuesOf(realm, execution))) {
+    let made: Handle | undefined;
+    vm.defineProp(vm.global, name, {
+      configurable: true,
+      enumerable: true,
+      get: () => (made ??= realm.keep(make())).dup(),
+    });
+  }
+}

@@ -1,0 +1,48 @@
+import { IS_BUNDLED, lendRequire } from "../../util/io/bundling";
+
+const takeBack = lendRequire();
+
+import { LONGEST_DELAY_MS } from "../../util/io/abort";
+import { checkOptions, SpecplanError } from "../../util/errors";
+import { compact } from "../../util/json";
+import { MIB } from "../../util/limits";
+import { closed, validator } from "../../util/validate";
+import { Pool } from "./pool";
+import type { Sandbox, SandboxLimits } from "./types";
+
+export type { Sandbox };
+export type SandboxOptions = Partial<SandboxLimits>;
+
+const DEFAULTS: SandboxLimits = {
+  timeoutMs: 60_000,
+  memoryBytes: 64 * MIB,
+  maxCalls: 1_000,
+  maxOutputBytes: 8 * MIB,
+  maxScripts: 32,
+};
+
+const validateOptions = validator(
+  closed({
+    timeoutMs: { type: "number", minimum: 1, maximum: LONGEST_DELAY_MS },
+    memoryBytes: { type: "number", minimum: 1, maximum: 1024 * MIB },
+    maxCalls: { type: "integer", minimum: 0 },
+    maxOutputBytes: { type: "integer", minimum: 0 },
+    maxScripts: { type: "integer", minimum: 1 },
+  }),
+);
+
+/**
+ * A sandbox for Code Mode: QuickJS in worker threads, which start when a script needs them.
+ *
+ * @example
+ * const sandbox = createSandbox({ timeoutMs: 10_000 });
+ * const session = createSession({ planner, step: { model: { tool_mode: "code_mode" } }, servers, sandbox });
+ */
+export function createSandbox(options: SandboxOptions = {}): Sandbox {
+  checkOptions(validateOptions(options));
+  if (IS_BUNDLED)
+    throw new SpecplanError("invalid_call", 'The sandbox needs its files. Mark "specplan/sandbox" as external.');
+  return new Pool({ ...DEFAULTS, ...compact(options) });
+}
+
+takeBack();

@@ -1,0 +1,105 @@
+import pick from "lodash/pick";
+import { sortDiagnostics, type Diagnostic, type DiagnosticCode } from "../../util/diagnostics";
+import type { Document } from "../../util/document";
+import { toArray, type JsonObject } from "../../util/json";
+import { suggest } from "../../util/suggest";
+import { quote } from "../../util/text";
+import { definedTools, type PlanResult } from "../../core/engine";
+import { PlanMaker } from "../../runtime/planner/make-plan";
+import { isSound } from "../../core/policy/conditions";
+import { inspectPolicy, loadPolicy } from "../../runtime/planner/load/load";
+import type { NamedCondition, SourceLocation, Policy } from "../../core/policy/model";
+import { Sources } from "../../runtime/planner/load/sources";
+import { snapshotOf } from "../../core/policy/snapshot";
+import { NAME_LISTS } from "../../core/policy/terms";
+import type { Toggles } from "../../core/policy/toggles";
+import { diagnoseToggles, partsOf, salvageLists, togglesProblems } from "../../core/policy/toggles/checks";
+import { hasRunOut } from "../../core/policy/toggles/scopes";
+import { unlistedFiles } from "../../runtime/planner/load/unlisted";
+import { aliasesOf, type Named } from "../../core/tools/spellings";
+import { unmatchedArguments } from "./argument-checks";
+import { unmatchedNames, unusedEntries } from "./name-checks";
+import { idleRules } from "./never-fires";
+
+export interface CheckOptions {
+  /** Toggles files. */
+  readonly toggles?: readonly string[];
+  /** A step with the catalogs that names and globs should match. */
+  readonly catalogs?: JsonObject;
+}
+
+/** Shipped rules go by a layer's condition of the same name, which its author may not have meant. */
+function replacementWarnings(name: string, { unawareOfStock: place }: NamedCondition): Diagnostic[] {
+  const message = `This replaces the stock condition ${quote(name)}, for the shipped rules too. Rename yours, or add "replaces": true to it if that is meant.`;
+  return place
+    ? [place.document.diagnose({ code: "shadowed_name", path: place.path, atKey: true, message }, "warning")]
+    : [];
+}
+
+/** Names come from the shipped layers alone, since an author's rules may need facts that no catalog has. */
+async function planned(catalogs: JsonObject, policy: Policy): Promise<PlanResult> {
+  const shipped = loadPolicy(policy.layers.filter((layer) => layer.shipped).map((layer) => layer.path));
+  const step = { environments: [{ id: "local" }], ...catalogs, model: { supports_search_tool: true } };
+  return (await new PlanMaker().make(snapshotOf(shipped, []), step)).result;
+}
+
+function unmatchedToggles(document: Document, tools: readonly Named[], policy: Policy): Diagnostic[] {
+  const names = tools.flatMap(aliasesOf);
+  return partsOf(document.value).flatMap(({ part, at }) =>
+    NAME_LISTS.flatMap((list) => {
+      const unused = new Set(unusedEntries(salvageLists(pick(part, list))[list] ?? [], tools, policy));
+      return toArray(part[list]).flatMap((glob, index) => {
+        if (typeof glob !== "string" || !unused.has(glob)) return [];
+        const message = `${quote(glob)} matches no tool in the packs or the given catalogs.`;
+        const path = [...at, list, index];
+        return document.diagnose(
+          { code: "matches_nothing", path, message, suggestion: suggest(glob, names) },
+          "warning",
+        );
+      });
+    }),
+  );
+}
+
+/** The scoped entries that can apply to no step from now on. */
+function idleScopes(document: Document): Diagnostic[] {
+  const { scoped = [] } = togglesProblems(document.value).length === 0 ? (document.value as Toggles) : {};
+  return scoped.flatMap((entry, index) => {
+    const warning = (code: DiagnosticCode, key: string, text: string): Diagnostic =>
+      document.diagnose({ code, path: ["scoped", index, key], message: `${quote(entry.name)} ${text}` }, "warning");
+    if (hasRunOut(entry, Date.now())) return warning("run_out", "until", "has run out. toggle prune removes it.");
+    const isEmpty = Object.values(entry.where ?? {}).some((inside) => inside.length === 0);
+    return isEmpty ? warning("matches_nothing", "where", "has an empty list, so it applies to no step.") : [];
+  });
+}
+
+/** Everything that is wrong with a stack, or looks it. The errors are those that loading gives. */
+export async function check(
+  stack: readonly string[],
+  options: CheckOptions = {},
+): Promise<{ policy: Policy; diagnostics: Diagnostic[] }> {
+  const { policy, diagnostics: errors } = inspectPolicy(stack);
+  const toggles = (options.toggles ?? []).map((file) => new Sources().read(file, file));
+  const diagnostics = [
+    ...errors,
+    ...toggles.flatMap((document) => diagnoseToggles(document, errors.length === 0 ? policy : undefined)),
+  ];
+
+  const own = policy.layers.filter((layer) => !layer.shipped);
+  const result = options.catalogs && (await planned(options.catalogs, policy));
+  const tools = result && [...result.tools, ...definedTools(policy)];
+  const isChecked = ({ layer }: SourceLocation): boolean => !layer.shipped || own.length === 0;
+  for (const rule of [...policy.rules.values()].filter(({ place }) => isChecked(place))) {
+    if (tools) diagnostics.push(...unmatchedNames(rule, tools));
+    if (result && isSound(rule.condition)) diagnostics.push(...(await unmatchedArguments(rule, policy, result)));
+  }
+  diagnostics.push(
+    ...(await idleRules(policy, errors)),
+    ...(tools ? policy.invariants.flatMap((invariant) => unmatchedNames(invariant, tools)) : []),
+    ...unlistedFiles(policy),
+    ...toggles.flatMap(idleScopes),
+    ...[...policy.conditions].flatMap(([name, condition]) => replacementWarnings(name, condition)),
+    ...(tools ? toggles.flatMap((document) => unmatchedToggles(document, tools, policy)) : []),
+  );
+  return { policy, diagnostics: sortDiagnostics(diagnostics) };
+}

@@ -1,0 +1,80 @@
+// How one call is decided in two plans.
+import compact from "lodash/compact";
+import maxBy from "lodash/maxBy";
+import type { Trial } from "../../prove/compare";
+import { SpecplanError } from "../../../util/errors";
+import type { PlannedTool } from "../../../core/engine";
+import type { ToolCall, Verdict } from "../../../core/plan/authorize";
+import { blame, byKey, type Difference, type Direction, type Outcome } from "../../../runtime/planner/compare/plans";
+import type { Plan } from "../../../runtime/planner/plan";
+import { GATE_CODES } from "../../../core/plan/resolve";
+import { CALLERS, type Caller } from "../../../core/step/types";
+
+interface Tried {
+  readonly call: ToolCall;
+  readonly verdict: Verdict;
+}
+
+const RANKS = { deny: 0, ask: 1, allow: 2 };
+const rankOf = ({ verdict }: Tried): number => RANKS[verdict.decision];
+
+/** Each caller's call. A searchable tool counts as loaded, since the model can load it. */
+function tryCalls(plan: Plan, tool: PlannedTool, calls: NonNullable<Trial["calls"]>): Promise<Tried[]> {
+  return Promise.all(
+    CALLERS.map(async (caller) => {
+      const call = calls.callOf(tool, caller);
+      return { call, verdict: await plan.authorize({ ...call, asLoaded: true }) };
+    }),
+  );
+}
+
+/** A call that fares better on the lax side: by a caller that has the tool on both, by the host, or by the model in whatever way. */
+function betterCall(strict: readonly Tried[], lax: readonly Tried[]): [strict: Tried, lax: Tried] | undefined {
+  const best = (tried: readonly Tried[], callers: readonly Caller[]): Tried =>
+    maxBy(
+      tried.filter(({ call }) => callers.includes(call.caller!)),
+      rankOf,
+    )!;
+  const had = (caller: Caller): boolean => {
+    const { verdict } = best(strict, [caller]);
+    return verdict.decision !== "deny" || !GATE_CODES.some((code) => code === verdict.code);
+  };
+  const groups: Caller[][] = [
+    ...(["model", "code"] as const).filter(had).map((caller) => [caller]),
+    ["model", "code"],
+    ["host"],
+  ];
+  return groups
+    .map((callers): [Tried, Tried] => [best(strict, callers), best(lax, callers)])
+    .find(([a, b]) => rankOf(b) > rankOf(a));
+}
+
+/** How one call, by each caller, is decided in two plans. */
+export async function compareCalls(
+  before: Outcome,
+  after: Outcome,
+  calls: NonNullable<Trial["calls"]>,
+  changed: ReadonlySet<string>,
+): Promise<Difference[]> {
+  if (before instanceof SpecplanError || after instanceof SpecplanError) return [];
+  const sides = [before, after].map((plan) =>
+    [...byKey(plan).values()].find(({ tool }) => tool.names.key === calls.key),
+  );
+  const [was, is] = await Promise.all(
+    sides.map(async (side, at) => {
+      const { tool } = side ?? sides[1 - at] ?? {};
+      return tool ? tryCalls(at === 0 ? before : after, tool, calls) : undefined;
+    }),
+  );
+  if (!was || !is) return [];
+  const pairs = { widened: betterCall(was, is), narrowed: betterCall(is, was)?.toReversed() };
+  return Object.entries(pairs).flatMap(([direction, pair]) => {
+    const [from, to] = pair ?? [];
+    if (!from || !to) return [];
+    const { call } = direction === "widened" ? to : from;
+    const note = `${call.caller === "host" ? "the host's calls" : "calls"} move from ${from.verdict.decision} to ${to.verdict.decision}`;
+    const rules = [from, to].flatMap(({ verdict }) => verdict.reason?.rule ?? []);
+    const rule = rules.find((each) => changed.has(each)) ?? blame(compact(sides), changed, rules[0]);
+    return { tool: calls.key, direction: direction as Direction, gained: [], lost: [], note, rule, call };
+  });
+}

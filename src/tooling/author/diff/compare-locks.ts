@@ -1,0 +1,22 @@
+import type { Policy } from "../../../core/policy/model";
+import type { Difference } from "../../../runtime/planner/compare/plans";
+
+/** Each lock, with the layers that may weaken it. */
+function locksOf({ locks, layers }: Policy): Map<string, number> {
+  return new Map(
+    locks.map(({ rule: { name } }) => [name, layers.filter(({ unlock }) => unlock.includes(name)).length]),
+  );
+}
+
+/** A lock shows in no plan until a layer or a toggle goes against it, so the stacks themselves are compared. */
+export function compareLocks(before: Policy, after: Policy): Difference[] {
+  const [was, is] = [locksOf(before), locksOf(after)];
+  const difference = (rule: string, direction: Difference["direction"], note: string): Difference[] => [
+    { tool: null, direction, gained: [], lost: [], note, rule },
+  ];
+  return [...before.rules.keys()].flatMap((rule) => {
+    if (!was.has(rule)) return is.has(rule) ? difference(rule, "narrowed", "is now locked") : [];
+    if (!is.has(rule)) return difference(rule, "widened", "is no longer locked");
+    return is.get(rule)! > was.get(rule)! ? difference(rule, "widened", "is unlocked by a layer") : [];
+  });
+}

@@ -1,0 +1,190 @@
+import omit from "lodash/omit";
+import { DEFAULT_TIMEOUT_MS } from "../../prove/asking";
+import { compareReleases, type Trial, type Verdicts, type Witness } from "../../prove/compare";
+import { getOrInsert } from "../../../util/caches";
+import { SpecplanError } from "../../../util/errors";
+import type { JsonObject } from "../../../util/json";
+import { changedRules } from "../../../runtime/planner/compare/changed-rules";
+import {
+  attempt,
+  comparePlans,
+  DIRECTIONS,
+  type Difference,
+  type Direction,
+  type Outcome,
+} from "../../../runtime/planner/compare/plans";
+import { PlanMaker } from "../../../runtime/planner/make-plan";
+import { factsReadBy, withKeyFacts } from "../../../core/policy/model";
+import type { PolicySnapshot } from "../../../core/policy/snapshot";
+import { prepareCatalog } from "../../../core/step/catalog";
+import type { Catalog } from "../../../core/step/types";
+import { compareCalls } from "./compare-calls";
+import { compareLocks } from "./compare-locks";
+
+/** The tools that change in one way, by one rule. */
+export interface Effect extends Omit<Difference, "tool"> {
+  readonly tools: string[];
+  /** A step that shows it, or the name of a given step that does. A lock needs none. */
+  readonly example?: JsonObject | string;
+  /** Where a scoped toggle has an end: a time at which the example shows it. */
+  readonly at?: string;
+}
+
+export const KINDS = ["widened", "narrowed", "any"] as const;
+export type Kind = (typeof KINDS)[number];
+
+/** Of the claim that nothing of one kind changes. */
+export type Proof = { readonly result: "proved" | "refuted" } | { readonly result: "unknown"; readonly reason: string };
+
+export interface DiffReport {
+  readonly effects: readonly Effect[];
+  readonly proofs: Readonly<Record<Kind, Proof>>;
+  readonly coverage: {
+    readonly changedRules: readonly string[];
+    /** Changed rules that fired in no step which was planned. */
+    readonly notExercised: readonly string[];
+    readonly givenSteps: number;
+    /** Those of the solver that showed a difference. */
+    readonly derivedSteps: number;
+    /** The facts of the step that the changed rules read. The solver covers them, and without it they are not varied. */
+    readonly variedFacts: readonly string[];
+    readonly notVaried: readonly string[];
+    /** Some changes have no example, for lack of time or since there are too many. */
+    readonly isTruncated: boolean;
+  };
+}
+
+export interface DiffOptions {
+  /** By name. */
+  readonly steps?: ReadonlyMap<string, unknown>;
+  /** Real catalogs, which are planned in each of the solver's steps too. */
+  readonly catalogs?: Readonly<Record<string, Catalog>>;
+  readonly derive?: boolean;
+  readonly timeoutMs?: number;
+}
+
+const identityOf = ({ direction, gained, lost, note, rule }: Difference): string =>
+  JSON.stringify([direction, gained, lost, note, rule]);
+
+/** Plans steps under both releases, and gathers what differs. */
+class Findings implements Witness {
+  readonly effects = new Map<string, Effect>();
+  readonly fired = new Set<string>();
+  /** What the solver's steps say besides their tools, each with its moment. */
+  readonly settings = new Map<string, number | undefined>();
+  derivedSteps = 0;
+  readonly #maker = new PlanMaker();
+
+  constructor(
+    private readonly releases: readonly [PolicySnapshot, PolicySnapshot],
+    private readonly changed: ReadonlySet<string>,
+  ) {}
+
+  async plan(step: unknown, now = Date.now()): Promise<[Outcome, Outcome]> {
+    const [before, after] = this.releases;
+    const outcomes: [Outcome, Outcome] = [
+      await attempt(this.#maker.make(before, step, now)),
+      await attempt(this.#maker.make(after, step, now)),
+    ];
+    for (const outcome of outcomes) {
+      const fired =
+        outcome instanceof SpecplanError ? [(outcome as { rule?: string }).rule ?? ""] : outcome.result.trace.fired();
+      for (const rule of fired) this.fired.add(rule);
+    }
+    return outcomes;
+  }
+
+  record(differences: readonly Difference[], example?: Effect["example"], now?: number): void {
+    for (const difference of differences) {
+      const { tool, ...rest } = difference;
+      const { tools } = getOrInsert(this.effects, identityOf(difference), (): Effect => ({
+        ...rest,
+        tools: [],
+        example,
+        ...(now !== undefined && { at: new Date(now).toISOString() }),
+      }));
+      if (tool !== null && !tools.includes(tool)) tools.push(tool);
+      if (difference.call) this.fired.add(difference.rule);
+    }
+  }
+
+  has(direction?: Direction, key?: string): boolean {
+    return [...this.effects.values()].some(
+      (effect) =>
+        (direction ?? effect.direction) === effect.direction && (key === undefined || effect.tools.includes(key)),
+    );
+  }
+
+  async replay({ direction, step, now, calls }: Trial): ReturnType<Witness["replay"]> {
+    const outcomes = await this.plan(step, now);
+    const differences = [
+      ...comparePlans(...outcomes, this.changed),
+      ...(calls ? await compareCalls(...outcomes, calls, this.changed) : []),
+    ];
+    const known = this.effects.size;
+    if (!differences.some((each) => each.direction === direction)) return undefined;
+    this.record(differences, step, now);
+    this.derivedSteps++;
+    this.settings.set(JSON.stringify(omit(step, "mcp", "extensionTools", "dynamicTools")), now);
+    return { isNews: this.effects.size > known };
+  }
+}
+
+function proofsOf(findings: Findings, { doubts }: Verdicts): DiffReport["proofs"] {
+  const proofOf = (directions: readonly Direction[]): Proof => {
+    if (directions.some((direction) => findings.has(direction))) return { result: "refuted" };
+    const reason = directions.map((direction) => doubts[direction]).find(Boolean);
+    return reason ? { result: "unknown", reason } : { result: "proved" };
+  };
+  return { widened: proofOf(["widened"]), narrowed: proofOf(["narrowed"]), any: proofOf(DIRECTIONS) };
+}
+
+const NOT_ASKED: Verdicts = {
+  doubts: Object.fromEntries(DIRECTIONS.map((direction) => [direction, "Only the given steps were planned."])),
+  isTruncated: false,
+};
+
+/** Compares what two releases give: on the given steps, and on every step by way of the solver. */
+export async function diff(
+  before: PolicySnapshot,
+  after: PolicySnapshot,
+  options: DiffOptions = {},
+): Promise<DiffReport> {
+  const { steps = new Map<string, unknown>(), catalogs = {}, derive = true, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+  const changed = changedRules(before, after);
+  const names = new Set(changed.map(({ rule }) => rule.name));
+  const findings = new Findings([before, after], names);
+
+  for (const [name, step] of steps) {
+    const outcomes = await findings.plan(step);
+    if (outcomes[0] instanceof SpecplanError && outcomes[1] instanceof SpecplanError) throw outcomes[1];
+    findings.record(comparePlans(...outcomes, names, !derive), name);
+  }
+  const verdicts = derive ? await compareReleases([before, after], names, findings, timeoutMs) : NOT_ASKED;
+  const mcp = Object.fromEntries(
+    Object.entries(catalogs).map(([server, catalog]) => [server, prepareCatalog(catalog)]),
+  );
+  for (const [setting, now] of Object.keys(mcp).length > 0 ? findings.settings : []) {
+    const outcomes = await findings.plan({ ...(JSON.parse(setting) as JsonObject), mcp }, now);
+    findings.record(comparePlans(...outcomes, names), `${setting} with the given catalogs`, now);
+  }
+  findings.record(compareLocks(before.policy, after.policy));
+
+  const read = withKeyFacts(changed.flatMap(({ rule }) => factsReadBy(rule)));
+  const facts = [...new Set([...read].flatMap(({ name, origin }) => (origin === "step" ? name : [])))].sort();
+  return {
+    effects: [...findings.effects.values()].sort(
+      (a, b) => DIRECTIONS.indexOf(a.direction) - DIRECTIONS.indexOf(b.direction),
+    ),
+    proofs: proofsOf(findings, verdicts),
+    coverage: {
+      changedRules: [...names],
+      notExercised: [...names].filter((name) => !findings.fired.has(name)),
+      givenSteps: steps.size,
+      derivedSteps: findings.derivedSteps,
+      variedFacts: derive ? facts : [],
+      notVaried: derive ? [] : facts,
+      isTruncated: verdicts.isTruncated,
+    },
+  };
+}

@@ -1,0 +1,96 @@
+import { plural, printable } from "../../../util/text";
+import { markdownText } from "../markdown";
+import { KINDS, type DiffReport, type Effect, type Kind } from "./diff";
+
+const MOST_SHOWN = 12;
+
+function some(names: readonly string[]): string {
+  return (
+    names.slice(0, MOST_SHOWN).join(", ") + (names.length > MOST_SHOWN ? ` and ${names.length - MOST_SHOWN} more` : "")
+  );
+}
+
+function headline({ gained, lost, note, rule }: Effect): string {
+  const parts = [
+    gained.length > 0 && `gains ${gained.join(", ")}`,
+    lost.length > 0 && `loses ${lost.join(", ")}`,
+    note,
+  ];
+  return `${parts.filter(Boolean).join("; ")} (${rule})`;
+}
+
+const subject = ({ tools, example }: Effect): string =>
+  some(tools) || (example === undefined ? "any that it holds" : "the whole plan");
+
+/** What shows the effect, by label. */
+function evidenceOf({ example, at, call }: Effect): [label: string, text: string][] {
+  return Object.entries({ example, at, call }).flatMap(([label, part]): [string, string][] =>
+    part === undefined ? [] : [[label, typeof part === "string" ? part : JSON.stringify(part)]],
+  );
+}
+
+const CLAIMS: Record<Kind, string> = {
+  widened: "nothing is widened",
+  narrowed: "nothing is narrowed",
+  any: "nothing changes",
+};
+
+function proofLines({ proofs }: DiffReport): string[] {
+  const kinds = proofs.any.result === "proved" ? (["any"] as const) : KINDS;
+  const lines = kinds.flatMap((kind) => {
+    const proof = proofs[kind];
+    if (proof.result === "unknown") return `Not proved: that ${CLAIMS[kind]}. ${proof.reason}`;
+    return proof.result === "proved" ? `Proved for every step, catalog and call: ${CLAIMS[kind]}.` : [];
+  });
+  const limit = "Room that one tool frees for another (a budget, an overflow, a contested name) is outside the proof.";
+  return kinds.some((kind) => proofs[kind].result === "proved") ? [...lines, limit] : lines;
+}
+
+function coverageLines(report: DiffReport): string[] {
+  const { changedRules, notExercised, givenSteps, derivedSteps, isTruncated } = report.coverage;
+  const isSettled = KINDS.every((kind) => report.proofs[kind].result !== "unknown");
+  return [
+    `Planned ${plural(givenSteps, "given step")} and ${plural(derivedSteps, "derived step")}, for ${plural(changedRules.length, "changed rule")}.`,
+    ...(notExercised.length > 0 && (isTruncated || !isSettled)
+      ? [`Fired in no step, so their effect is unknown: ${some(notExercised)}.`]
+      : []),
+    ...(isTruncated
+      ? ["More changes than these may exist: they are too many, or time ran out. Compare a smaller change to see all."]
+      : []),
+    ...proofLines(report),
+  ];
+}
+
+const NO_EFFECT = "No tool gains or loses a surface.";
+
+export function effectLines(effects: readonly Effect[], withExamples = true): string[] {
+  const lines = effects.flatMap((effect) => [
+    `${effect.direction.padEnd(9)} ${headline(effect)}`,
+    `  tools   ${subject(effect)}`,
+    ...(withExamples ? evidenceOf(effect).map(([label, text]) => `  ${label.padEnd(7)} ${text}`) : []),
+  ]);
+  return (effects.length > 0 ? lines : [NO_EFFECT]).map(printable);
+}
+
+export function diffText(report: DiffReport): string {
+  return [...effectLines(report.effects), "", ...coverageLines(report).map(printable)].join("\n");
+}
+
+export function diffMarkdown(report: DiffReport): string {
+  const effects = report.effects.flatMap((effect) => [
+    `### ${effect.direction}: ${markdownText(headline(effect))}`,
+    `Tools: ${markdownText(subject(effect))}`,
+    ...evidenceOf(effect).flatMap(([label, text]) => [
+      `Example ${{ example: "step", at: "time" }[label] ?? label}:`,
+      `    ${printable(text)}`,
+    ]),
+  ]);
+  return [
+    "## Policy diff",
+    ...(effects.length > 0 ? effects : [NO_EFFECT]),
+    "### Coverage",
+    coverageLines(report)
+      .map((line) => `- ${markdownText(line)}`)
+      .join("\n"),
+  ].join("\n\n");
+}

@@ -1,0 +1,12 @@
+import { printable } from "../../util/text";
+import type { Table } from "./reference";
+
+/** Text that stays text in Markdown, inside a table too. */
+export function markdownText(text: string): string {
+  return printable(text).replace(/[\\`*[\]<>|&~@#]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, "\\$&");
+}
+
+export function markdownTable({ header, rows }: Omit<Table, "title">): string {
+  const line = (cells: readonly string[]): string => `| ${cells.join(" | ")} |`;
+  return [line(header), line(header.map(() => "---")), ...rows.map((row) => line(row.map(markdownText)))].join("\n");
+}

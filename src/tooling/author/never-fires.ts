@@ -1,0 +1,96 @@
+// The warnings of `check` that rest on the solver.
+import { Firing } from "../prove/firing";
+import type { Diagnostic, DiagnosticCode } from "../../util/diagnostics";
+import type { JsonPath } from "../../util/json";
+import { quote } from "../../util/text";
+import { EVENTS } from "../../core/policy/events";
+import { ARGUMENTS_ROOT, valueIfAbsent } from "../../core/policy/facts";
+import { factsReadBy, leavesOf, type Leaf, type SourceLocation, type Policy, type Rule } from "../../core/policy/model";
+import type { ToolKind } from "../../core/policy/terms";
+import { isGlob, isNameFact, literalsOf } from "./name-checks";
+import { soundPart } from "./sound-part";
+
+/** The form that some names always have. */
+const NAME_FORMS: Readonly<Record<string, RegExp>> = { "tool.id": /\./, "tool.key": /[./]/ };
+
+const KINDS: Partial<Record<ToolKind, string>> = { webSearch: "hosted web search", custom: "a custom tool" };
+
+function warning({ document, path }: SourceLocation, at: JsonPath, code: DiagnosticCode, message: string): Diagnostic {
+  return document.diagnose({ code, path: [...path, ...at], atKey: true, message }, "warning");
+}
+
+async function whyNeverFires(rule: Rule, policy: Policy, firing: Firing): Promise<string> {
+  const isMisshapen = (leaf: Leaf): boolean =>
+    !isGlob(leaf) && literalsOf(leaf).some((name) => NAME_FORMS[leaf.fact.name]?.test(name as string) === false);
+  if (leavesOf(rule.condition).some(isMisshapen))
+    return 'an id is "namespace.name" ("functions.name" for a plain tool), and an MCP tool\'s key is "server/name"';
+  const written = new Set([...policy.rules.values()].map(({ event }) => event.writes));
+  const unset = factsReadBy(rule).find((fact) => fact.origin === "derived" && !written.has(fact));
+  if (unset) return `no rule changes "${unset.name}" from its default`;
+  if (!(await firing.isConsistent(rule.condition))) return "its conditions cannot all hold at once";
+  const { scope } = policy.phases.find(({ name }) => name === rule.phase)!;
+  return `no ${scope === "step" || scope === "server" ? scope : "tool"} in the phase "${rule.phase}" can meet its conditions`;
+}
+
+/** The parameters that suit none of the tools for which the rule can fire. */
+async function idleParameters(rule: Rule, firing: Firing): Promise<Diagnostic[]> {
+  const found: Diagnostic[] = [];
+  for (const [key, { onlyFor }] of Object.entries(EVENTS[rule.event.type].params)) {
+    if (!onlyFor || !(key in rule.event.params) || (await firing.canFire(rule, onlyFor))) continue;
+    const message = `${quote(key)} does nothing here: it is for ${KINDS[onlyFor]}, and ${quote(rule.name)} can never fire for that.`;
+    found.push(warning(rule.place, ["event", "params", key], "never_fires", message));
+  }
+  return found;
+}
+
+/** The generated tools that a deny rule can take without naming them. */
+async function broadDeny(rule: Rule, policy: Policy, firing: Firing): Promise<Diagnostic[]> {
+  // An argument that the rule is about, and can do without, is absent from a call to such a tool.
+  const optional = factsReadBy(rule).flatMap((fact) =>
+    (valueIfAbsent(fact) === undefined ? [] : (fact.from ?? [])).flatMap(([root, key]) =>
+      root === ARGUMENTS_ROOT && typeof key === "string" ? key : [],
+    ),
+  );
+  const taken: string[] = [];
+  for (const { id, name, body } of policy.tools.values()) {
+    const names = (leaf: Leaf): boolean =>
+      leaf.fact.name === "tool.generated" ||
+      (isNameFact(leaf.fact) && literalsOf(leaf).some((literal) => literal === name || literal === id));
+    if (body.generated && !leavesOf(rule.condition).some(names) && (await firing.canTake(rule, id, optional)))
+      taken.push(name);
+  }
+  const advice =
+    'Add { "fact": "tool.generated", "operator": "equal", "value": false }, or name them if that is meant.';
+  const message = `The rule ${quote(rule.name)} also denies ${taken.join(", ")}, which the model needs to reach other tools. ${advice}`;
+  return taken.length > 0 ? [warning(rule.place, ["conditions"], "broad_deny", message)] : [];
+}
+
+/** It looks at the authors' own. A shipped rule may be there for another pack's sake. */
+export function idleRules(whole: Policy, errors: readonly Diagnostic[]): Promise<Diagnostic[]> {
+  const policy = errors.length > 0 ? soundPart(whole, errors) : whole;
+  if (!policy) return Promise.resolve([]);
+  const rules = [...policy.rules.values()].filter(({ place }) => !place.layer.shipped);
+  const invariants = policy.invariants.filter(({ place }) => !place.layer.shipped);
+  if (rules.length + invariants.length === 0) return Promise.resolve([]);
+  return Firing.of(policy, async (firing) => {
+    const found: Diagnostic[] = [];
+    for (const rule of rules) {
+      if (await firing.canFire(rule)) {
+        const { events } = policy.phases.find(({ name }) => name === rule.phase)!;
+        const isOwnDeny = whole.rules.get(rule.name)!.event.type === "deny" && events.includes("deny");
+        found.push(
+          ...(await idleParameters(rule, firing)),
+          ...(isOwnDeny ? await broadDeny(rule, policy, firing) : []),
+        );
+      } else {
+        const message = `The rule ${quote(rule.name)} can never fire: ${await whyNeverFires(rule, policy, firing)}.`;
+        found.push(warning(rule.place, ["conditions"], "never_fires", message));
+      }
+    }
+    for (const { name, judged, place } of invariants) {
+      const message = `No tool can meet the conditions of ${quote(name)}, so it claims nothing.`;
+      if (!(await firing.canMeet(judged))) found.push(warning(place, ["conditions"], "never_fires", message));
+    }
+    return found;
+  });
+}

@@ -1,0 +1,151 @@
+import isEqual from "lodash/isEqual";
+import { SpecplanError } from "../../util/errors";
+import { hasWildcard } from "../../util/glob";
+import { isArray } from "../../util/json";
+import { quote } from "../../util/text";
+import type { Verdict } from "../../core/plan/authorize";
+import { ENTRY_SURFACES, fateOf, surfacesOf, type Entry } from "../../core/plan/entries";
+import { explanationText } from "../../core/plan/explain-text";
+import { PlanMaker } from "../../runtime/planner/make-plan";
+import { findMatches, type Match } from "../../core/plan/match";
+import type { Plan } from "../../runtime/planner/plan";
+import type { Policy } from "../../core/policy/model";
+import { snapshotOf } from "../../core/policy/snapshot";
+import type { Toggles } from "../../core/policy/toggles";
+import type { Expectation, ExpectedCall, PolicyTest } from "./test-files";
+
+export interface Failure {
+  readonly message: string;
+  readonly explanation: string;
+}
+
+export interface TestResult {
+  readonly test: PolicyTest;
+  readonly failures: readonly Failure[];
+  /** The names of the rules whose conditions held. */
+  readonly fired: ReadonlySet<string>;
+}
+
+const isRefused = (entry: Entry): boolean => !entry.registered && !entry.listed;
+
+/**
+ * A name must fit a tool, so that a typo cannot pass for "refused". A glob speaks of all that it matches. A name may
+ * fit the winner and the losers of one id, and then `holds` gets them together.
+ */
+function checkName(plan: Plan, name: string, wanted: string, holds: (matches: readonly Match[]) => boolean): Failure[] {
+  const matches = findMatches(name, plan.result);
+  const ids = [...new Set(matches.map((match) => match.id))];
+  if (matches.length === 0)
+    return [
+      {
+        message: `Expected ${quote(name)} to be ${wanted}, but there is no such tool.`,
+        explanation: plan.explain(name).text,
+      },
+    ];
+  if (ids.length > 1 && !hasWildcard(name))
+    return [
+      {
+        message: `${quote(name)} fits several tools. Use one of: ${matches.map(({ key }) => key).join(", ")}.`,
+        explanation: "",
+      },
+    ];
+  return ids.flatMap((id) => {
+    const group = matches.filter((match) => match.id === id);
+    const [first] = group as [Match];
+    const message = `Expected ${first.key} to be ${wanted}, but it is ${fateOf(first)} (${first.reason.rule}).`;
+    return holds(group) ? [] : [{ message, explanation: group.map(explanationText).join("\n") }];
+  });
+}
+
+function checkOnly(plan: Plan, expect: Expectation): Failure[] {
+  return ENTRY_SURFACES.flatMap((surface) => {
+    const named = new Set(
+      (expect[surface] ?? []).flatMap((name) => findMatches(name, plan.result).map(({ key }) => key)),
+    );
+    const others = plan.entries.filter((entry) => surfacesOf(entry).includes(surface) && !named.has(entry.key));
+    return others.map(({ key }) => ({
+      message: `Expected nothing else to be ${surface}, but ${key} is.`,
+      explanation: plan.explain(key).text,
+    }));
+  });
+}
+
+function checkPlan(plan: Plan, expect: Expectation): Failure[] {
+  const { refused = [], exposure = {}, requestHas = [], requestLacks = [], warnings = [] } = expect;
+  const refusals = isArray(refused) ? refused.map((name): [string, string?] => [name]) : Object.entries(refused);
+  const request = JSON.stringify(plan.request());
+  const plain = (message: string): Failure => ({ message, explanation: "" });
+  return [
+    ...ENTRY_SURFACES.flatMap((surface) =>
+      (expect[surface] ?? []).flatMap((name) =>
+        checkName(plan, name, surface, (group) => group.some((match) => surfacesOf(match).includes(surface))),
+      ),
+    ),
+    ...refusals.flatMap(([name, rule]) =>
+      checkName(plan, name, rule ? `refused by ${rule}` : "refused", (group) =>
+        rule ? group.some((match) => isRefused(match) && match.reason.rule === rule) : group.every(isRefused),
+      ),
+    ),
+    ...Object.entries(exposure).flatMap(([name, wanted]) =>
+      checkName(plan, name, wanted, (group) => group.some((match) => match.exposure === wanted)),
+    ),
+    ...(expect.only ? checkOnly(plan, expect) : []),
+    ...requestHas
+      .filter((text) => !request.includes(text))
+      .map((text) => plain(`Expected the request to hold ${quote(text)}.`)),
+    ...requestLacks
+      .filter((text) => request.includes(text))
+      .map((text) => plain(`Expected the request not to hold ${quote(text)}.`)),
+    ...warnings
+      .filter((rule) => !plan.warnings.some((warning) => warning.rule === rule))
+      .map((rule) => plain(`Expected a warning from ${rule}.`)),
+    ...(expect.error ? [plain(`Expected the plan to fail with ${expect.error}, but it succeeded.`)] : []),
+  ];
+}
+
+/** A name must fit a tool here too, unless the test expects the code `unknown`. */
+function mismatchOf({ expect, rule, code, runsWith }: ExpectedCall, verdict: Verdict): string | undefined {
+  const { decision, reason } = verdict;
+  const [given, final] = decision === "deny" ? [verdict.code] : [undefined, verdict.arguments];
+  if (given === "unknown" && code !== given) return `${expect}, but there is no such tool`;
+  if (decision !== expect) return `${expect}, but the verdict is ${decision}`;
+  if (rule !== undefined && rule !== reason?.rule)
+    return `${expect} by ${rule}, but ${reason?.rule ?? "no rule"} decided`;
+  if (code !== undefined && code !== given) return `the code ${code}, but it has ${given ?? "none"}`;
+  return runsWith && !isEqual(runsWith, final)
+    ? `to run with ${quote(runsWith)}, but it has ${quote(final)}`
+    : undefined;
+}
+
+async function checkCalls(plan: Plan, calls: readonly ExpectedCall[], fired: Set<string>): Promise<Failure[]> {
+  const failures: Failure[] = [];
+  for (const [index, call] of calls.entries()) {
+    const { verdict, steps, text } = await plan.explainCall(call);
+    for (const { rule, outcome } of steps) if (outcome === "applied" || outcome === "overruled") fired.add(rule);
+    const mismatch = mismatchOf(call, verdict);
+    if (mismatch)
+      failures.push({ message: `Call ${index + 1}, to ${call.name}: expected ${mismatch}.`, explanation: text });
+  }
+  return failures;
+}
+
+export async function runTest(
+  test: PolicyTest,
+  policy: Policy,
+  toggles: readonly Toggles[] = [],
+  maker = new PlanMaker(),
+): Promise<TestResult> {
+  let plan: Plan;
+  try {
+    plan = await maker.make(snapshotOf(policy, [...toggles, test.toggles]), test.step);
+  } catch (error) {
+    if (!(error instanceof SpecplanError)) throw error;
+    const failures =
+      error.code === test.expect.error
+        ? []
+        : [{ message: `The plan failed with ${error.code}.`, explanation: error.message }];
+    return { test, failures, fired: new Set("rule" in error && typeof error.rule === "string" ? [error.rule] : []) };
+  }
+  const fired = plan.result.trace.fired();
+  return { test, failures: [...checkPlan(plan, test.expect), ...(await checkCalls(plan, test.calls, fired))], fired };
+}

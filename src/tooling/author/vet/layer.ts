@@ -1,0 +1,89 @@
+// The layer that `vet` writes: a rule file, and the only record of what was vetted.
+import get from "lodash/get";
+import isEqual from "lodash/isEqual";
+import type { Document } from "../../../util/document";
+import { InvalidPolicyError, SpecplanError } from "../../../util/errors";
+import { isArray, isStringArray, type JsonObject } from "../../../util/json";
+import { compareUtf8, quote } from "../../../util/text";
+import { formatProblem } from "../../../core/policy/documents";
+import { fingerprintOf, instructionsHash } from "../../../core/tools/fingerprint";
+import type { PreparedCatalog } from "../../../core/step/catalog";
+
+export interface VettedServer {
+  /** A hash. */
+  readonly instructions: string;
+  /** Fingerprints. */
+  readonly tools: readonly string[];
+}
+
+export type Vetted = ReadonlyMap<string, VettedServer>;
+
+export function vetted({ instructions, records }: PreparedCatalog): VettedServer {
+  const tools = new Set(records.map(({ name, definition }) => fingerprintOf(name, definition)));
+  return { instructions: instructionsHash(instructions), tools: [...tools].sort(compareUtf8) };
+}
+
+const compare = (fact: string, operator: string, value: unknown): JsonObject => ({ fact, operator, value });
+const deny = (name: string, description: string, ...all: JsonObject[]): JsonObject => ({
+  name: `vetted/${name}`,
+  description,
+  conditions: { all },
+  event: { type: "deny" },
+});
+
+function layerOf(servers: Vetted): JsonObject {
+  const names = [...servers.keys()].sort(compareUtf8);
+  const ofServer = (name: string): JsonObject =>
+    deny(
+      `server/${name}`,
+      "It is new, or it or its server's instructions have changed, since the server was vetted.",
+      compare("tool.server", "equal", name),
+      // A server that is down is judged by made-up tools, which have no fingerprint.
+      compare("tool.fingerprint", "notEqual", ""),
+      {
+        any: [
+          compare("tool.serverFingerprint", "notEqual", servers.get(name)!.instructions),
+          compare("tool.fingerprint", "notIn", servers.get(name)!.tools),
+        ],
+      },
+    );
+  return {
+    formatVersion: 1,
+    description:
+      "Written by specplan vet. A line has a tool's name, and hashes of its description (d), input schema (i), output schema (o) and annotations (a).",
+    phase: "admission",
+    rules: [
+      deny(
+        "new-server",
+        "Its server has not been vetted.",
+        compare("tool.source", "equal", "mcp"),
+        compare("tool.server", "notIn", names),
+      ),
+      ...names.map(ofServer),
+    ],
+  };
+}
+
+export const layerText = (servers: Vetted): string => `${JSON.stringify(layerOf(servers), null, 2)}\n`;
+
+/** @throws SpecplanError if the file holds anything that writing it again would lose. */
+export function readLayer(document: Document): Vetted {
+  const newer = formatProblem(document.value);
+  if (newer) throw new InvalidPolicyError([document.diagnose(newer)]);
+  const rules: unknown = get(document.value, "rules");
+  const servers = new Map<string, VettedServer>();
+  for (const rule of isArray(rules) ? rules : []) {
+    const [name, instructions, tools] = ["[0]", "[2].any[0]", "[2].any[1]"].map((path): unknown =>
+      get(rule, `conditions.all${path}.value`),
+    );
+    if (typeof name === "string" && typeof instructions === "string" && isStringArray(tools))
+      servers.set(name, { instructions, tools });
+  }
+  const meaning = (layer: unknown): unknown =>
+    JSON.parse(JSON.stringify(layer, (key, value: unknown) => (key === "description" ? undefined : value)));
+  if (isEqual(meaning(document.value), meaning(layerOf(servers)))) return servers;
+  throw new SpecplanError(
+    "invalid_call",
+    `${quote(document.file)} is not a layer as vet writes it, so it was left as it is. Keep your own rules in another file.`,
+  );
+}

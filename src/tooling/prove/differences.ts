@@ -1,0 +1,257 @@
+// Each way in which two runs can differ, as a goal for the solver.
+import isEqual from "lodash/isEqual";
+import union from "lodash/union";
+import type { Direction } from "../../runtime/planner/compare/plans";
+import { ENTRY_SURFACES, type EntrySurface } from "../../core/plan/entries";
+import { factsReadBy, pathsOf, type Fact, type Rule } from "../../core/policy/model";
+import { isLooser } from "../../runtime/planner/compare/strictness";
+import { CALLERS, type Caller } from "../../core/step/types";
+import { select } from "./logic/cases";
+import { all, and, any, FALSE, not, or, truth, TRUE, xor, type Bool } from "./logic/formula";
+import { isBound } from "./model/calls";
+import type { Inputs } from "./model/inputs";
+import type { Run } from "./model/run";
+import type { Tool } from "./model/tool";
+import { term } from "./texts/terms";
+import { ABSENT, isSet, isTrue, mayDiffer, sameText } from "./values/json";
+import { has } from "./values/lists";
+
+export interface Goal {
+  /** Goals of one kind give the same news of different tools. */
+  readonly kind: string;
+  /** Unset where the whole plan fails. */
+  readonly tool?: Tool;
+  readonly when: Bool;
+}
+
+const WIRE = ["flatten", "maxNameLength", "startsPlainly", "namesByServer", "reservedNames"] as const;
+
+/** One tool under one policy. Several rules may offer it. */
+interface Side {
+  readonly run: Run;
+  readonly tools: readonly Tool[];
+}
+
+const some = ({ tools }: Side, test: (tool: Tool) => Bool): Bool => any(tools.map(test));
+
+/** A tool that is listed since search has loaded it is still reached through search. */
+function hasWay(tool: Tool, surface: EntrySurface): Bool {
+  return and(
+    tool.isOn(surface),
+    surface === "listed" ? not(and(tool.isOn("searchable"), tool.flag("isLoaded"))) : TRUE,
+  );
+}
+
+function gains(was: Side, is: Side): Bool {
+  return any(
+    ENTRY_SURFACES.map((surface) =>
+      and(
+        some(is, (tool) => hasWay(tool, surface)),
+        not(some(was, (tool) => hasWay(tool, surface))),
+      ),
+    ),
+  );
+}
+
+/** Search comes and goes with what is deferred, which gives the model nothing new unless a deny is behind it. */
+function followsOthers(was: Side, is: Side): Bool {
+  const tools = [...was.tools, ...is.tools];
+  return and(truth(tools[0]!.origin.defined?.kind === "search"), not(any(tools.map((tool) => tool.has("denied")))));
+}
+
+function inBoth(was: Side, is: Side, test: (was: Tool, is: Tool) => Bool): Bool {
+  return some(was, (a) => some(is, (b) => and(a.has("registered"), b.has("registered"), test(a, b))));
+}
+
+/** Whether some of these callers can make a call that is allowed, and one that at most needs approval. */
+function reach({ run: { calls }, tools }: Side, callers: readonly Caller[]): Bool[] {
+  const passes = (isStopped: "isStopped" | "isDenied"): Bool =>
+    any(
+      tools.flatMap((tool) =>
+        callers.map((caller) => and(calls.passesGate(tool, caller, TRUE), not(calls.ruling(tool, caller)[isStopped]))),
+      ),
+    );
+  return [passes("isStopped"), passes("isDenied")];
+}
+
+/** A call fares better: by a caller that has the tool on both sides, by the host, or by the model in whatever way. */
+function callGains(was: Side, is: Side): Bool {
+  if (is.tools.every(({ origin }) => origin.source === "hosted")) return FALSE;
+  const improves = (...callers: Caller[]): Bool => {
+    const [before, after] = [reach(was, callers), reach(is, callers)];
+    return any(after.map((passes, at) => and(passes, not(before[at]!))));
+  };
+  const had = (caller: Caller): Bool =>
+    caller === "host" ? TRUE : some(was, (tool) => was.run.calls.passesGate(tool, caller, TRUE));
+  return or(improves("model", "code"), ...CALLERS.map((caller) => and(had(caller), improves(caller))));
+}
+
+function searchesMore({ edits: was }: Tool, { edits: is }: Tool): Bool {
+  const [before, after] = [was.value("allowedDomains"), is.value("allowedDomains")];
+  const isOffline = (edits: typeof was): Bool =>
+    and(isSet(edits.value("externalAccess")), not(edits.value("externalAccess").truth()));
+  const isIndexed = (edits: typeof was): Bool => isTrue(edits.value("indexedAccess"));
+  return or(
+    and(
+      isSet(before),
+      or(
+        not(isSet(after)),
+        after.items((domain) => not(has(before.items, domain))),
+      ),
+    ),
+    and(not(isOffline(is)), or(isOffline(was), and(isIndexed(was), not(isIndexed(is))))),
+  );
+}
+
+/** Something that rules asked of the parameter is gone or weaker. */
+function frees(was: Tool, is: Tool, name: string): Bool {
+  const [before, after] = [was.edits.schemaOf(name), is.edits.schemaOf(name)];
+  const isSent = (tool: Tool): Bool => and(not(isBound(tool, name)), not(tool.edits.omits(name)));
+  const isFile = ({ edits }: Tool): Bool => has(edits.value("shape.fileParameters").items, term(name));
+  const isWeaker =
+    before.identity() === after.identity()
+      ? FALSE
+      : select(before.forms(), (old) => select(after.forms(), (schema) => truth(isLooser(schema, old))));
+  return or(
+    and(
+      isBound(was, name),
+      or(not(isBound(is, name)), mayDiffer(was.edits.boundValue(name), is.edits.boundValue(name))),
+    ),
+    and(was.edits.omits(name), not(isBound(was, name)), was.hasParameter(name), isSent(is)),
+    and(isSent(was), isSent(is), or(isWeaker, and(isSet(before), xor(isFile(was), isFile(is))))),
+  );
+}
+
+const openPatchDiffers = ({ edits: was }: Tool, { edits: is }: Tool): Bool =>
+  and(or(was.hasOpenPatch, is.hasOpenPatch), truth(was.identity(() => false) !== is.identity(() => false)));
+
+function isReworded(was: Tool, is: Tool, runs: readonly Run[]): Bool {
+  const [a, b] = runs.map(({ draft }) => WIRE.map((key) => draft.setting(key).value));
+  const parts = union(was.edits.names, is.edits.names).filter((name) => !name.startsWith("bound."));
+  return or(
+    truth(JSON.stringify(was.origin.defined?.body) !== JSON.stringify(is.origin.defined?.body)),
+    was.spelt("id") === is.spelt("id") ? FALSE : not(sameText(was.spelt("id"), is.spelt("id"))),
+    openPatchDiffers(was, is),
+    ...a!.map((setting, at) => mayDiffer(setting, b![at] ?? ABSENT)),
+    ...parts.map((name) => mayDiffer(was.edits.value(name), is.edits.value(name))),
+    ...union(was.edits.parameters, is.edits.parameters).map((name) =>
+      or(
+        xor(isBound(was, name), isBound(is, name)),
+        and(was.hasParameter(name), xor(was.edits.omits(name), is.edits.omits(name))),
+      ),
+    ),
+  );
+}
+
+function widenings(was: Side, is: Side): Record<string, Bool> {
+  const [gained, isSearch] = [and(gains(was, is), not(gains(is, was))), followsOthers(was, is)];
+  const isHosted = is.tools.some(({ origin }) => origin.source === "hosted");
+  const names = union(...[...was.tools, ...is.tools].map(({ edits }) => edits.parameters));
+  const ofCalls = {
+    open: inBoth(was, is, openPatchDiffers),
+    ...Object.fromEntries(names.map((name) => [`parameter ${name}`, inBoth(was, is, (a, b) => frees(a, b, name))])),
+  };
+  return {
+    surface: and(gained, not(isSearch)),
+    call: and(
+      not(gained),
+      or(
+        not(isSearch),
+        inBoth(was, is, () => TRUE),
+      ),
+      callGains(was, is),
+    ),
+    ...(isHosted
+      ? { search: inBoth(was, is, (a, b) => and(a.isOn("listed"), b.isOn("listed"), searchesMore(a, b))) }
+      : ofCalls),
+  };
+}
+
+function sidewaysChanges(direction: "moved" | "reworded", was: Side, is: Side): Record<string, Bool> {
+  const [gained, lost] = [gains(was, is), gains(is, was)];
+  if (direction === "moved") {
+    const isListed = (side: Side): Bool => some(side, (tool) => tool.isOn("listed"));
+    const differs = or(gained, lost, xor(isListed(was), isListed(is)));
+    return { surface: and(differs, or(not(xor(gained, lost)), followsOthers(was, is))) };
+  }
+  const differs = inBoth(was, is, (a, b) => and(a.isReachable, isReworded(a, b, [was.run, is.run])));
+  return { definition: and(not(gained), not(lost), differs) };
+}
+
+/** Two runs on the same inputs. */
+export class Comparison {
+  constructor(
+    readonly before: Run,
+    readonly after: Run,
+  ) {}
+
+  get inputs(): Inputs {
+    return this.before.draft.inputs;
+  }
+
+  /**
+   * What is taken as given. A value of the wrong type is no difference worth telling, unless the two declare its fact
+   * differently. Ask for it after the goals.
+   */
+  get premise(): Bool {
+    const malformed = (run: Run, other: Run): Bool[] =>
+      run.draft.misreadings.map(({ fact, isRead, isMalformed, isMistyped }) => {
+        const twins = [...other.draft.policy.facts.values()].filter((each) => isEqual(pathsOf(each), pathsOf(fact)));
+        const isAlike = twins.some((twin) => typingOf(twin) === typingOf(fact));
+        return and(isRead, isAlike ? isMalformed : twins.length === 0 ? isMistyped : FALSE);
+      });
+    const { before, after } = this;
+    return and(before.givens, after.givens, not(any([...malformed(before, after), ...malformed(after, before)])));
+  }
+
+  goals(direction: Direction): Goal[] {
+    const [from, to] = direction === "narrowed" ? [this.after, this.before] : [this.before, this.after];
+    const isSideways = direction === "moved" || direction === "reworded";
+    const subjects = [...to.subjects, ...from.subjects];
+    const ofTools = [...new Set(subjects.map(({ id }) => id))].flatMap((id) => {
+      const sideOf = (run: Run): Side => ({ run, tools: run.subjects.filter((tool) => tool.id === id) });
+      const [was, is] = [sideOf(from), sideOf(to)];
+      const changes = Object.entries(isSideways ? sidewaysChanges(direction, was, is) : widenings(was, is));
+      return changes.map(([kind, when]) => ({ kind, tool: subjects.find((tool) => tool.id === id)!, when }));
+    });
+    const bothSucceed = and(from.succeeds, to.succeeds);
+    const goals = [
+      ...ofTools.map((goal) => ({ ...goal, when: and(goal.when, bothSucceed) })),
+      ...(isSideways ? [] : recoveries(from, to)),
+    ];
+    return goals.filter(({ when }) => when !== FALSE);
+  }
+
+  /** For each changed rule, when it does something else on one side: to the step, or to the tool or its server. */
+  effectsOn(tool: Tool | undefined, changed: ReadonlySet<string>): Map<string, Bool> {
+    const ofRule = (name: string): Bool => {
+      const sides = [this.before, this.after].map((run) => {
+        const rule = run.draft.policy.rules.get(name);
+        const firings = rule
+          ? run.firings(rule).filter(({ target }) => target.id === tool?.id || target.id === "step")
+          : [];
+        return {
+          act: rule && !rule.event.reads.length && JSON.stringify([rule.phase, rule.event.type, rule.event.params]),
+          holds: any(firings.map(({ holds }) => holds)),
+        };
+      });
+      const [a, b] = sides as [(typeof sides)[number], (typeof sides)[number]];
+      return a.act && a.act === b.act ? xor(a.holds, b.holds) : or(a.holds, b.holds);
+    };
+    return new Map([...changed].map((name) => [name, ofRule(name)]));
+  }
+}
+
+const typingOf = ({ type, enum: allowed, read }: Fact): string => JSON.stringify([type, allowed, read]);
+
+/** The ways in which a plan fails on one side only, but for a shipped rule's failing for lack of room. */
+function recoveries(from: Run, to: Run): Goal[] {
+  const stays = new Set(to.draft.failures.map(({ when }) => when));
+  const needsRoom = (cause: Rule | Fact): boolean =>
+    "event" in cause && from.draft.isCommon(cause) && factsReadBy(cause).some((fact) => from.facts.isRoom(fact));
+  const failures = from.draft.failures.filter(({ when, cause }) => !stays.has(when) && !needsRoom(cause));
+  return [...new Set(failures.map(({ cause }) => cause))].map((cause) => ({
+    kind: `failure ${cause.name}`,
+    when: all([any(failures.flatMap((each) => (each.cause === cause ? each.when : []))), to.succeeds]),
+  }));
+}

@@ -1,0 +1,146 @@
+// Formulas over Booleans and numbers. Equal ones are one object, so two policies share all that they have in common.
+import { getOrInsert } from "../../../util/caches";
+
+type Operation = "constant" | "variable" | "not" | "and" | "less" | "sum" | "if";
+
+/** Each kind of number includes those before it. */
+const SORTS = ["truth", "natural", "integer", "real"] as const;
+export type Sort = (typeof SORTS)[number];
+
+let count = 0;
+
+export class Formula {
+  /** A later one has a higher one. */
+  readonly id = count++;
+  /** Of a variable: what it stands for, where the solver is not told. */
+  meaning: object | undefined;
+  /** Of a variable: what must hold wherever it is used. */
+  definition: (() => Bool) | undefined;
+  /** The formulas whose newest part this is. They go when it does. */
+  users: Map<string, Formula> | undefined;
+
+  /** @param value Of a constant. True is 1. */
+  constructor(
+    readonly operation: Operation,
+    readonly sort: Sort,
+    readonly parts: readonly Formula[] = [],
+    readonly value = 0,
+  ) {}
+
+  get isConstant(): boolean {
+    return this.operation === "constant";
+  }
+
+  get key(): string {
+    return this.isConstant ? `=${this.value}` : `${this.id}`;
+  }
+}
+
+export type Bool = Formula;
+export type Num = Formula;
+
+export const TRUE: Bool = new Formula("constant", "truth", [], 1);
+export const FALSE: Bool = new Formula("constant", "truth", [], 0);
+export const truth = (value: boolean): Bool => (value ? TRUE : FALSE);
+
+export function number(value: number): Num {
+  return new Formula("constant", !Number.isSafeInteger(value) ? "real" : value < 0 ? "integer" : "natural", [], value);
+}
+
+export function variable(sort: Sort, meaning?: object): Formula {
+  return Object.assign(new Formula("variable", sort), { meaning });
+}
+
+function shared(operation: Operation, sort: Sort, parts: readonly Formula[]): Formula {
+  const newest = parts.filter((part) => !part.isConstant).reduce((a, b) => (a.id > b.id ? a : b));
+  const key = `${operation} ${parts.map((part) => part.key).join()}`;
+  return getOrInsert((newest.users ??= new Map<string, Formula>()), key, () => new Formula(operation, sort, parts));
+}
+
+export function not(claim: Bool): Bool {
+  if (claim.isConstant) return truth(claim === FALSE);
+  return claim.operation === "not" ? claim.parts[0]! : shared("not", "truth", [claim]);
+}
+
+export function all(claims: Iterable<Bool>): Bool {
+  const open = new Set(claims);
+  open.delete(TRUE);
+  for (const claim of open)
+    if (claim === FALSE || (claim.operation === "not" && open.has(claim.parts[0]!))) return FALSE;
+  const parts = [...open].sort((a, b) => a.id - b.id);
+  return parts.length > 1 ? shared("and", "truth", parts) : (parts[0] ?? TRUE);
+}
+
+export const any = (claims: readonly Bool[]): Bool => (claims.includes(TRUE) ? TRUE : not(all(claims.map(not))));
+export const and = (...claims: Bool[]): Bool => all(claims);
+export const or = (...claims: Bool[]): Bool => any(claims);
+export const implies = (premise: Bool, conclusion: Bool): Bool => or(not(premise), conclusion);
+export const xor = (a: Bool, b: Bool): Bool => ifElse(a, not(b), b);
+
+/** Whether any of some claims holds, for use before all of them are known. They must all be by the time it is solved. */
+export class GrowingAny {
+  readonly #denials: Bool[] = [];
+  readonly #claim = not(new Formula("and", "truth", this.#denials));
+
+  with(claim: Bool): Bool {
+    if (!this.#denials.includes(not(claim))) this.#denials.push(not(claim));
+    return this.#claim;
+  }
+}
+
+const widest = (a: Num, b: Num): Sort => SORTS[Math.max(SORTS.indexOf(a.sort), SORTS.indexOf(b.sort))]!;
+
+export function ifElse(test: Bool, then: Formula, otherwise: Formula): Formula {
+  if (test.isConstant || then.key === otherwise.key) return test === FALSE ? otherwise : then;
+  if (then.sort !== "truth") return shared("if", widest(then, otherwise), [test, then, otherwise]);
+  if (then === TRUE) return or(test, otherwise);
+  return otherwise === TRUE ? implies(test, then) : or(and(test, then), and(not(test), otherwise));
+}
+
+export function less(a: Num, b: Num): Bool {
+  if (a.isConstant && b.isConstant) return truth(a.value < b.value);
+  return a === b ? FALSE : shared("less", "truth", [a, b]);
+}
+
+export const atMost = (a: Num, b: Num): Bool => not(less(b, a));
+export const sameNumber = (a: Num, b: Num): Bool => and(atMost(a, b), atMost(b, a));
+
+export function plus(a: Num, b: Num): Num {
+  if (a.isConstant && b.isConstant) return number(a.value + b.value);
+  return a.key === ZERO.key ? b : b.key === ZERO.key ? a : shared("sum", widest(a, b), [a, b]);
+}
+
+export const ZERO: Num = number(0);
+export const ONE: Num = number(1);
+
+/** The value of a formula that is no variable, from those of its parts. */
+export function compute<T>({ operation, value }: Formula, parts: readonly T[], valueOf: (part: T) => number): number {
+  switch (operation) {
+    case "not":
+      return 1 - valueOf(parts[0]!);
+    case "and":
+      return Number(parts.every(valueOf));
+    case "less":
+      return Number(valueOf(parts[0]!) < valueOf(parts[1]!));
+    case "sum":
+      return valueOf(parts[0]!) + valueOf(parts[1]!);
+    case "if":
+      return valueOf(parts[valueOf(parts[0]!) ? 1 : 2]!);
+    default:
+      return value;
+  }
+}
+
+/** Gives each part that is not yet in the map its entry, inner parts first. Thousands of rules are too deep to recurse. */
+export function fold<T>(root: Formula, done: Map<Formula, T>, entryOf: (formula: Formula) => T): T {
+  const stack = [root];
+  while (stack.length > 0) {
+    const top = stack.at(-1)!;
+    const height = stack.length;
+    if (!done.has(top)) for (const part of top.parts) if (!done.has(part)) stack.push(part);
+    if (stack.length > height) continue;
+    stack.pop();
+    if (!done.has(top)) done.set(top, entryOf(top));
+  }
+  return done.get(root)!;
+}

@@ -1,0 +1,121 @@
+import mapValues from "lodash/mapValues";
+import { getOrInsert } from "../../../util/caches";
+import { digest } from "../../../util/hash";
+import type { JsonObject } from "../../../util/json";
+import { firstState, type ToolEvent } from "../../../core/policy/events/tool-events";
+import type { Rule } from "../../../core/policy/model";
+import { whenever } from "../logic/cases";
+import { and, any, FALSE, or, xor, type Bool } from "../logic/formula";
+import { term } from "../texts/terms";
+import { ABSENT, choose, isSet, type Json } from "../values/json";
+import type { Unknowns } from "../values/unknowns";
+import { State } from "./state";
+
+export type Params = Readonly<Record<string, Json>>;
+
+const PARAMETER = "parameters.";
+const BOUND = "bound.";
+
+/** One thing that `patch`, `bind` or `shape` can set. */
+interface Part {
+  readonly state: State;
+  value: Json;
+  /** The rules that set it, by their conditions and values. */
+  readonly sources: string[];
+}
+
+/** What rules have made of a tool's definition. Each part has a state of its own, so their cases do not multiply. */
+export class Edits {
+  readonly #parts = new Map<string, Part>();
+  /** Patches that get the names of parameters from facts. */
+  readonly #open: { readonly fires: Bool; readonly source: string }[] = [];
+  isPatched: Bool = FALSE;
+
+  constructor(
+    private readonly toolId: string,
+    private readonly unknowns: Unknowns,
+  ) {}
+
+  /** @param holds As `fires`, but whatever has become of the tool. */
+  add(event: ToolEvent, rule: Rule, params: Params, fires: Bool, holds: Bool): void {
+    const { type, params: written, expressions } = rule.event;
+    const isOpen = expressions.has("omitParameters") || "fact" in (expressions.get("parameters") ?? {});
+    const sourceOf = (...values: Json[]): string =>
+      [holds.key, rule.locked, ...values.map((value) => value.identity())].join();
+    if (isOpen) this.#open.push({ fires, source: sourceOf(...Object.values(params)) });
+    // No event looks at the values that it sets, so the state holds none, and they are kept beside it.
+    const blank = mapValues(written, (value, key) => {
+      if (key === "parameters") return isOpen ? {} : mapValues(value as JsonObject, () => null);
+      return key === "omitParameters" ? (isOpen ? [] : value) : event.params[key]?.literal ? value : null;
+    });
+    const parts = event.parts!(blank);
+    if (type === "patch" && (isOpen || parts.length > 0)) this.isPatched = or(this.isPatched, fires);
+
+    for (const [name, own] of parts) {
+      const [head, rest] = name.split(/\.(.*)/s) as [string, string | undefined];
+      const value =
+        head === "parameters"
+          ? params.parameters?.at(term(rest!))
+          : params[head === "bound" ? "value" : (rest ?? head)];
+      const part = getOrInsert(this.#parts, name, () => ({
+        state: new State(firstState("mcp", "direct")),
+        value: ABSENT,
+        sources: [],
+      }));
+      const onTake = (field: string, when: Bool): void => {
+        if (field === name) part.value = choose(when, value!, part.value);
+      };
+      part.sources.push(sourceOf(value ?? ABSENT) + JSON.stringify(own));
+      part.state.change({ event, params: own, rule, fires, onTake });
+    }
+  }
+
+  get names(): string[] {
+    return [...this.#parts.keys()];
+  }
+
+  /** The parameters that rules set, omit or bind. */
+  get parameters(): string[] {
+    return [...new Set(this.names.flatMap((name) => /^(?:parameters|bound)\.(.*)/s.exec(name)?.[1] ?? []))];
+  }
+
+  /** Absent where no rule has set it. */
+  value(name: string): Json {
+    const part = this.#parts.get(name);
+    part?.state.get("patch");
+    return part?.value ?? ABSENT;
+  }
+
+  schemaOf(parameter: string): Json {
+    return this.value(PARAMETER + parameter);
+  }
+
+  boundValue(parameter: string): Json {
+    return this.value(BOUND + parameter);
+  }
+
+  adds(parameter: string): Bool {
+    return xor(isSet(this.schemaOf(parameter)), this.mayBeOtherwise(`adds ${parameter}`));
+  }
+
+  omits(parameter: string): Bool {
+    const patch = this.#parts.get(PARAMETER + parameter)?.state.get("patch");
+    const isNamed = patch ? whenever(patch, (each) => each?.omitParameters?.includes(parameter) ?? false) : FALSE;
+    return xor(isNamed, this.mayBeOtherwise(`omits ${parameter}`));
+  }
+
+  get hasOpenPatch(): Bool {
+    return any(this.#open.map(({ fires }) => fires));
+  }
+
+  mayBeOtherwise(what: string): Bool {
+    const name = `${this.toolId} ${what} ${this.identity(() => false)}`;
+    return and(this.hasOpenPatch, this.unknowns.doubt(name, "a patch gets the names of parameters from a fact"));
+  }
+
+  /** The same under two policies only if they set these parts, and their open patches, in the same way. */
+  identity(counts: (name: string) => boolean): string {
+    const parts = [...this.#parts].flatMap(([name, { sources }]) => (counts(name) ? [[name, sources]] : []));
+    return digest(JSON.stringify([parts.sort(), this.#open.map(({ source }) => source)]), 32);
+  }
+}

@@ -1,0 +1,220 @@
+// As `engine/facts.ts`.
+import { getOrInsert } from "../../../util/caches";
+import { own } from "../../../util/json";
+import type { CoreFactName } from "../../../core/policy/core-facts";
+import { EVENTS } from "../../../core/policy/events";
+import {
+  ARGUMENTS_ROOT,
+  DEFINITION_ROOT,
+  HISTORY_ROOT,
+  isArgument,
+  valueIfAbsent,
+  VALUES_ROOT,
+} from "../../../core/policy/facts";
+import { withKeyFacts, type Fact, type FactPath } from "../../../core/policy/model";
+import { Level } from "../../../core/policy/terms";
+import { EMPTY } from "../../../core/policy/values";
+import { always, combined, either, select } from "../logic/cases";
+import { all, and, any, FALSE, GrowingAny, not, or, truth, TRUE, type Bool } from "../logic/formula";
+import { equal, glob } from "../texts/relations";
+import { term, type Term } from "../texts/terms";
+import {
+  constant,
+  firstOf,
+  isSet,
+  ofList,
+  ofMembers,
+  ofText,
+  ofTruth,
+  orElse,
+  textIs,
+  type Json,
+} from "../values/json";
+import { onlyIf } from "../values/lists";
+import type { Draft } from "./draft";
+import { readDefinition, readFound, walk, type Found } from "./read-path";
+import type { Target } from "./tool";
+import { symbolsOf, TOOL_FACTS, type Surroundings } from "./tool-facts";
+
+export const STEP: Target = { id: "step", exists: TRUE };
+
+export interface Reading {
+  readonly value: Json;
+  /** It cannot be read. In a call that makes it unknown, and elsewhere it is an error. */
+  readonly isFaulty: Bool;
+}
+
+const sound = (value: Json): Reading => ({ value, isFaulty: FALSE });
+
+const CHANGING: ReadonlySet<string> = new Set([
+  ...Object.values(EVENTS).flatMap(({ writes }) => writes),
+  "registry.collision",
+]);
+
+type OtherCoreFact = Exclude<CoreFactName, `tool.${string}`> | `tool.server${"" | "Symbols"}`;
+
+const CORE_FACTS: Record<OtherCoreFact, (target: Target, draft: Draft) => Json> = {
+  "toggles.deny": (_, { switches }) => ofList(switches.entries("deny")),
+  "toggles.ask": (_, { switches }) => ofList(switches.entries("ask")),
+  "toggles.features": (_, { switches }) => ofList(switches.names("features")),
+  "toggles.values": (_, { switches }) => ofList(switches.names("values")),
+  "registry.collision": (_, { unknowns, lastIntake }) => {
+    const name = `collision ${lastIntake}`;
+    return ofText(
+      either(unknowns.doubt(name, "other tools may collide"), always(unknowns.text(name, "x")), always(term())),
+    );
+  },
+  "registry.deniedServers": (_, { unknowns, lastIntake, side }) => {
+    const name = `denied servers ${lastIntake} ${side}`;
+    return ofList(
+      onlyIf(
+        unknowns.doubt(name, "registry.deniedServers depends on all of a server's tools"),
+        unknowns.list(name).some,
+      ),
+    );
+  },
+  "tool.server": ({ supplier }) => ofText(always(supplier?.server ?? term())),
+  "tool.serverSymbols": ({ supplier }, draft) => ofList(symbolsOf(supplier?.server ?? term(), draft)),
+  caller: ({ call }) => constant(call?.caller ?? "model"),
+};
+
+export class Facts implements Surroundings {
+  readonly #known = new Map<unknown, Map<Fact, Reading>>();
+  readonly #isRoom = new Map<Fact, boolean>();
+
+  constructor(readonly draft: Draft) {}
+
+  /** A step fails unless each fact of it, and of each server, can be read. */
+  readStep(servers: readonly Target[]): void {
+    for (const fact of this.draft.policy.facts.values()) {
+      const targets = fact.level === Level.step ? [STEP] : fact.level === Level.server ? [STEP, ...servers] : [];
+      if (fact.origin === "step")
+        for (const target of targets) this.draft.fail(and(target.exists, this.#reading(fact, target).isFaulty), fact);
+    }
+  }
+
+  valueOf(fact: Fact): Json {
+    return this.read(fact, STEP).value;
+  }
+
+  read(fact: Fact, target: Target): Reading {
+    const { draft } = this;
+    if (fact.origin === "value") return sound(orElse(draft.switches.value(fact), constant(fact.default)));
+    if (fact.origin === "derived") return sound(this.#derived(fact, target));
+    if (fact.origin === "core") {
+      const name = fact.name;
+      return sound(own(CORE_FACTS, name)?.(target, draft) ?? own(TOOL_FACTS, name)!(target.tool!, this));
+    }
+    if (isArgument(fact) && !target.call) return { value: constant(EMPTY[fact.type]), isFaulty: TRUE };
+    const reading = this.#reading(fact, target);
+    return fact.level <= Level.server && !(fact.perCall && target.call) ? sound(reading.value) : reading;
+  }
+
+  /** Whether it is a collision, or a sum, outcome or mark of room that only unchanged shipped rules set. A diff takes it as one on both sides. */
+  isRoom(fact: Fact): boolean {
+    if (fact.origin === "core") return fact.name === "registry.collision";
+    return getOrInsert(this.#isRoom, fact, () => {
+      const setters = [...this.draft.policy.rules.values()].filter(({ event }) => event.writes === fact);
+      const isShared = ({ event: { type } }: (typeof setters)[number]): boolean =>
+        type === "claim" || type === "charge" || (type === "tally" && fact.level < Level.raw);
+      return (fact.capacity || setters.some(isShared)) && setters.every((rule) => this.draft.isCommon(rule));
+    });
+  }
+
+  #derived(fact: Fact, target: Target): Json {
+    const { value } = this.draft.slot(fact, target);
+    if (fact.level > Level.server || !this.isRoom(fact)) return value;
+    const { unknowns } = this.draft;
+    const name = `room ${fact.name} ${fact.level === Level.step ? "" : target.id}`;
+    if (fact.type !== "boolean") return unknowns.shared(name, () => value);
+    const onEitherSide = unknowns.shared(name, () => new GrowingAny());
+    return ofTruth(onEitherSide.with(value.truth()));
+  }
+
+  #reading(fact: Fact, target: Target): Reading {
+    const isOfCall = fact.perCall && target.call;
+    const row =
+      isOfCall || fact.level > Level.server ? target : fact.level === Level.server ? target.supplier : undefined;
+    const known = getOrInsert(this.#known, row, () => new Map<Fact, Reading>());
+    const changes = (): boolean => [...withKeyFacts([fact])].some(({ name }) => CHANGING.has(name));
+    if (known.has(fact) && (fact.level <= Level.server || !changes())) return known.get(fact)!;
+    const toggled = fact.level <= Level.server ? this.draft.switches.value(fact) : constant(undefined);
+    const reader = isOfCall ? target : { ...target, call: undefined };
+    const { value, isMissing, isMalformed } = this.#fromPaths(fact, reader);
+    const isRead = not(isSet(toggled));
+    const isMistyped = fact.enum ? this.#fromPaths({ ...fact, enum: undefined }, reader).isMalformed : isMalformed;
+    if (!isOfCall) this.draft.misreadings.push({ fact, isRead: and(target.exists, isRead), isMalformed, isMistyped });
+    const reading = { value: orElse(toggled, value), isFaulty: and(isRead, or(isMissing, isMalformed)) };
+    known.set(fact, reading);
+    return reading;
+  }
+
+  #fromPaths(fact: Fact, target: Target): { value: Json; isMissing: Bool; isMalformed: Bool } {
+    if (fact.matches) {
+      const text = this.#fromPaths(
+        { ...fact, type: "string", enum: undefined, default: "", matches: undefined },
+        target,
+      );
+      const globs = this.valueOf(fact.matches).items;
+      return { ...text, value: ofTruth(select(text.value.text(), (each) => globs((pattern) => glob(each, pattern)))) };
+    }
+    const [found, faults, unreadKeys, required]: [{ when: Bool; value: Json }[], Bool[], Bool[], Bool[]] = [
+      [],
+      [],
+      [],
+      [],
+    ];
+    for (const path of fact.from!.filter(({ length }) => length > 0)) {
+      const isReached = not(any(found.map(({ when }) => when)));
+      const keys = path.map((key) => (typeof key === "string" ? sound(constant(key)) : this.read(key, target)));
+      const applies = this.#applies(path, target);
+      unreadKeys.push(and(isReached, any(keys.map(({ isFaulty }) => isFaulty))));
+      if (path[0] !== DEFINITION_ROOT) required.push(applies);
+      for (const { when, value: terms } of applies === FALSE ? [] : combined(keys.map(({ value }) => value.text()))) {
+        const there = this.#atPath(terms, fact, target);
+        found.push({ when: and(applies, when, there.isSet), value: there.value });
+        faults.push(and(isReached, applies, when, there.isMalformed));
+      }
+    }
+    const fallback = valueIfAbsent(fact);
+    const isUnset = and(truth(fallback === undefined), not(any(found.map(({ when }) => when))), any(required));
+    return {
+      value: firstOf(found, constant(fallback ?? EMPTY[fact.type])),
+      isMissing: or(isUnset, ...unreadKeys),
+      isMalformed: any(faults),
+    };
+  }
+
+  /** False where a key is about a server or an app, and the target has none. */
+  #applies(path: FactPath, target: Target): Bool {
+    const concerns = ({ from, level, name }: Fact): Bool => {
+      if (from) return any(from.map((each) => this.#applies(each, target)));
+      if (level === Level.server) return truth(target.supplier !== undefined);
+      return name.startsWith("tool.connector") ? target.tool!.origin.isOfApp : TRUE;
+    };
+    return all(
+      path.map((key) =>
+        typeof key === "string" ? TRUE : or(concerns(key), not(textIs(this.read(key, target).value.text(), ""))),
+      ),
+    );
+  }
+
+  #atPath(keys: readonly Term[], fact: Fact, { tool, call }: Target): Found {
+    const root = keys[0]!.text;
+    if (root === DEFINITION_ROOT) return readDefinition(tool!.origin.definition, keys.slice(1), fact);
+    if (root === VALUES_ROOT) return readFound(this.#valueAt(keys), fact);
+    const ofCall =
+      call && (root === ARGUMENTS_ROOT ? call.arguments : root === HISTORY_ROOT ? call.history : undefined);
+    return readFound(walk(ofCall ? ofMembers("object", [[root!, ofCall]]) : this.draft.inputs.step, keys), fact);
+  }
+
+  #valueAt(keys: readonly Term[]): Found {
+    const { policy } = this.draft;
+    const name = term(...keys.flatMap((key, at) => (at > 0 ? [".", key] : [key])));
+    const cases = [...policy.facts.values()].flatMap((each) => {
+      const when = each.origin === "value" ? equal(name, term(each.name)) : FALSE;
+      return when === FALSE ? [] : { when, value: this.valueOf(each) };
+    });
+    return { value: firstOf(cases), isSet: any(cases.map(({ when }) => when)), isMalformed: FALSE };
+  }
+}

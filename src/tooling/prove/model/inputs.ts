@@ -1,0 +1,142 @@
+// All that a policy is given: a step, some tools and a call. Both sides of a diff get the same.
+import once from "lodash/once";
+import { isObject, overlay, own, toArray, type JsonObject } from "../../../util/json";
+import { STRING, STRINGS } from "../../../util/validate";
+import type { Policy } from "../../../core/policy/model";
+import { DYNAMIC_FUNCTION, EXTENSION_TOOL, SERVER_SCHEMA, STEP_SCHEMA } from "../../../core/step/schema";
+import { always } from "../logic/cases";
+import { implies, not, variable, type Bool, type Num } from "../logic/formula";
+import type { Solution } from "../solution";
+import { equal } from "../texts/relations";
+import { term, unknownText, type Term } from "../texts/terms";
+import { document, type Cell, type Setting } from "../values/cell";
+import { constant, orElse, type Text } from "../values/json";
+import type { UnknownList } from "../values/lists";
+import { Unknowns } from "../values/unknowns";
+import { Scopes } from "./scopes";
+
+const SUPPLIERS = ["mcp", "extension", "dynamic"] as const;
+export type Supplier = (typeof SUPPLIERS)[number];
+
+const MCP_TOOL = { properties: { name: STRING, description: { type: ["string", "null"] } }, required: ["name"] };
+const DEFINITIONS: Record<Supplier, JsonObject> = {
+  mcp: MCP_TOOL,
+  extension: EXTENSION_TOOL,
+  dynamic: DYNAMIC_FUNCTION,
+};
+
+/** Any tool that a step may supply. */
+export class SuppliedTool {
+  readonly id: string;
+  readonly exists: Bool = variable("truth");
+  /** A server may be there with no tool. */
+  readonly serverExists: Bool = variable("truth");
+  readonly server: Term;
+  readonly definition: Cell;
+  readonly rawName: Term;
+  /** Empty for a plain tool, and for an MCP tool. */
+  readonly namespace: Text;
+  readonly parameters: UnknownList;
+  /** The lengths of its description that would give it the sizes which rules ask for. */
+  readonly lengths: { readonly size: Num; readonly characters: number }[] = [];
+
+  /** @param rank From 0 for the first of its source. */
+  constructor(
+    readonly source: Supplier,
+    readonly rank: number,
+    { unknowns, step }: Inputs,
+    setting: Setting,
+  ) {
+    const suffix = rank > 0 ? `${rank + 1}` : "";
+    this.id = `${source} ${rank}`;
+    this.server = source === "mcp" ? unknownText(`server${suffix}`) : term();
+    this.namespace = always(source === "dynamic" ? unknownText("") : term());
+    const name = { default: source === "mcp" ? `tool${suffix}` : `${source}_tool${suffix}` };
+    this.definition = document(overlay(DEFINITIONS[source], { properties: { name } }) as JsonObject, setting);
+    if (source === "extension") this.namespace = orElse(this.definition.at(term("namespace")), constant("")).text();
+    this.rawName = this.definition.at(term("name")).text()[0]!.value;
+    this.parameters = unknowns.list(`parameters ${this.id}`, "parameter");
+    const needs = source === "mcp" ? this.serverExists : not(equal(this.rawName, term()));
+    this.exists.definition = once(() => implies(this.exists, needs));
+    this.serverExists.definition = once(() =>
+      implies(this.serverExists, step.at(term("mcp")).at(this.server).is("object")),
+    );
+  }
+
+  /** Its definition, if it is there. */
+  write(solution: Solution): JsonObject | undefined {
+    if (!solution.holds(this.exists)) return undefined;
+    const names = solution.items(this.parameters);
+    const inputSchema = { type: "object", properties: Object.fromEntries(names.map((name) => [name, {}])) };
+    const definition = this.definition.write(solution) as JsonObject;
+    return names.length > 0 ? { ...definition, inputSchema: overlay(inputSchema, definition.inputSchema) } : definition;
+  }
+
+  /** The part of a step that supplies such a tool. */
+  supply(tool: JsonObject, solution: Solution): JsonObject {
+    const namespace = solution.text(solution.case(this.namespace));
+    if (this.source === "mcp") return { mcp: { [solution.text(this.server)]: { tools: [tool] } } };
+    if (this.source === "extension") return { extensionTools: [tool] };
+    return { dynamicTools: [namespace ? { type: "namespace", name: namespace, tools: [tool] } : tool] };
+  }
+}
+
+/** As `overlay`, but lists are joined. */
+export function withTools(step: unknown, tools: unknown): unknown {
+  if (Array.isArray(tools)) return [...toArray(step), ...(tools as unknown[])];
+  if (!isObject(tools)) return tools;
+  const base = isObject(step) ? step : {};
+  return {
+    ...base,
+    ...Object.fromEntries(Object.entries(tools).map(([key, part]) => [key, withTools(own(base, key), part)])),
+  };
+}
+
+export class Inputs {
+  readonly unknowns = new Unknowns();
+  readonly setting: Setting;
+  readonly step: Cell;
+  readonly scopes: Scopes;
+  /** As a model would send them. */
+  readonly arguments: Cell;
+  /** The tools that a call says have run, beside those in the step. */
+  readonly history: Cell;
+  readonly tools: readonly SuppliedTool[];
+
+  /**
+   * @param witnessed Derived facts of the step that tools set. A step has one tool that settles each for a policy, so with
+   * that many more tools followed, the others can be taken to leave it alone.
+   */
+  constructor(
+    policies: readonly Policy[],
+    readonly witnessed: ReadonlySet<string> = new Set(),
+  ) {
+    const counted = policies.flatMap(({ facts }) => [...facts.values()].filter(({ where }) => where));
+    const mayEndIn = (last: unknown, key: string | undefined): boolean =>
+      key === undefined || typeof last !== "string" || last === key;
+    this.setting = {
+      probe: this.unknowns.probe,
+      keepsNull: false,
+      wheresAt: (key) =>
+        counted.flatMap(({ from, where }) => (from!.some((path) => mayEndIn(path.at(-1), key)) ? [where!] : [])),
+    };
+    const mcp = { additionalProperties: SERVER_SCHEMA };
+    this.step = document(overlay(STEP_SCHEMA, { properties: { mcp } }) as JsonObject, this.setting);
+    this.scopes = new Scopes(this.step);
+    this.arguments = document({}, this.setting);
+    this.history = document({ properties: { calledTools: STRINGS } }, this.setting);
+    const ranks = Array.from({ length: 1 + witnessed.size * policies.length }, (_, rank) => rank);
+    const ofTools = { ...this.setting, keepsNull: true };
+    this.tools = ranks.flatMap((rank) => SUPPLIERS.map((source) => new SuppliedTool(source, rank, this, ofTools)));
+  }
+
+  writeStep(
+    solution: Solution,
+    edit = (_: SuppliedTool, definition: JsonObject): JsonObject => definition,
+  ): JsonObject {
+    return this.tools.reduce((step, tool) => {
+      const definition = tool.write(solution);
+      return definition ? withTools(step, tool.supply(edit(tool, definition), solution)) : step;
+    }, this.step.write(solution)) as JsonObject;
+  }
+}

@@ -1,0 +1,80 @@
+// As `engine/judge.ts`.
+import { getOrInsert } from "../../../util/caches";
+import { isArray } from "../../../util/json";
+import { factsOf, leavesOf, type Condition, type Fact, type Leaf } from "../../../core/policy/model";
+import { comparesPaths } from "../../../core/policy/operators";
+import { always, select, type Cases } from "../logic/cases";
+import { all, and, any, FALSE, ifElse, not, number, or, truth, TRUE, type Bool } from "../logic/formula";
+import { term } from "../texts/terms";
+import type { Facts } from "./facts";
+import { comparison, findingUnknownPaths, type Operand } from "./operators";
+import type { Target } from "./tool";
+
+function literal(value: unknown): Operand {
+  if (isArray(value)) return (test) => any(value.map((item) => test(literal(item))));
+  return typeof value === "string" ? term(value) : typeof value === "number" ? number(value) : truth(value === true);
+}
+
+/** Judges conditions for one target, as it is now. */
+export class Judge {
+  readonly #verdicts = [new Map<Condition, Bool>(), new Map<Condition, Bool>()];
+
+  /** @param isOpen Comparisons to take as going whichever way helps. */
+  constructor(
+    private readonly facts: Facts,
+    private readonly target: Target,
+    private readonly isOpen?: (leaf: Leaf) => boolean,
+  ) {}
+
+  #operand(fact: Fact): Cases<Operand> {
+    const { value } = this.facts.read(fact, this.target);
+    if (fact.type === "string") return value.text();
+    return always(fact.type === "string[]" ? value.items : fact.type === "number" ? value.number() : value.truth());
+  }
+
+  #compare({ fact, other, value }: Leaf, operator: string): Bool {
+    const [compare, right] = [comparison(operator), other ? this.#operand(other) : always(literal(value))];
+    return select(this.#operand(fact), (a) => select(right, (b) => compare(a, b)));
+  }
+
+  /** A fact of it cannot be read, or a path in it is unknown. */
+  #isFaulty(leaf: Leaf): Bool {
+    const unread = any(factsOf(leaf).map((fact) => this.facts.read(fact, this.target).isFaulty));
+    if (!comparesPaths(leaf.operator)) return unread;
+    const hasUnknown = this.#compare(leaf, findingUnknownPaths(leaf.operator));
+    const stopsEarly = /some|every/.test(leaf.operator)
+      ? this.facts.draft.unknowns.doubt(
+          `order ${hasUnknown.key} ${leaf.operator}`,
+          "a list of paths is read only until its outcome is plain",
+        )
+      : FALSE;
+    return or(unread, and(hasUnknown, not(stopsEarly)));
+  }
+
+  /** A comparison that cannot be made goes the way that helps the condition to hold. */
+  holds(condition: Condition, wanted = true): Bool {
+    return getOrInsert(this.#verdicts[Number(wanted)]!, condition, () => this.#judge(condition, wanted));
+  }
+
+  #judge(condition: Condition, wanted: boolean): Bool {
+    if (condition.kind === "leaf") {
+      const isOpen = this.isOpen?.(condition) ? TRUE : this.#isFaulty(condition);
+      return isOpen === TRUE
+        ? truth(wanted)
+        : ifElse(isOpen, truth(wanted), this.#compare(condition, condition.operator));
+    }
+    if (condition.kind === "not") return not(this.holds(condition.children[0]!, !wanted));
+    const [decisive, parts] = [truth(condition.kind === "any"), [] as Bool[]];
+    for (const child of condition.children) if (parts[parts.push(this.holds(child, wanted)) - 1] === decisive) break;
+    return condition.kind === "any" ? any(parts) : all(parts);
+  }
+
+  /** Some comparison of the condition cannot be made. */
+  hasFault(condition: Condition): Bool {
+    const mayFail = (leaf: Leaf): boolean =>
+      comparesPaths(leaf.operator) || factsOf(leaf).some(({ origin }) => origin === "step");
+    return any(
+      leavesOf(condition).map((leaf) => (mayFail(leaf) && !this.isOpen?.(leaf) ? this.#isFaulty(leaf) : FALSE)),
+    );
+  }
+}

@@ -1,0 +1,97 @@
+// As `engine/read-path.ts`. Where that throws, this says when it would.
+import { toArray } from "../../../util/json";
+import type { Fact } from "../../../core/policy/model";
+import type { Typed } from "../../../core/policy/values";
+import { mapCases, select } from "../logic/cases";
+import { and, any, FALSE, not, number, or, sameNumber, truth, TRUE, xor, type Bool } from "../logic/formula";
+import { host } from "../texts/functions";
+import { equal } from "../texts/relations";
+import { term, type Term } from "../texts/terms";
+import { isIndex } from "../values/cell";
+import { ABSENT, choose, constant, isSet, ofList, ofNumber, ofText, ofTruth, type Json } from "../values/json";
+import { every } from "../values/lists";
+
+/** What stands at a path, or a fact's value from there. */
+export interface Found {
+  readonly value: Json;
+  readonly isSet: Bool;
+  /** Something has the wrong type, or is not in the enum. */
+  readonly isMalformed: Bool;
+}
+
+const isPresent = (value: Json): Bool => and(isSet(value), not(value.is("null")));
+const keyIs = (key: Term | undefined, ...names: string[]): Bool => any(names.map((name) => equal(key!, term(name))));
+
+export function walk(root: Json, keys: readonly Term[]): Found {
+  const faults: Bool[] = [];
+  let [value, isThere] = [root, TRUE];
+  keys.forEach((key, depth) => {
+    const holdsKeys = or(value.is("object"), and(value.is("array"), isIndex(key)));
+    const mayBeFlag = depth === 3 ? and(keyIs(keys[0], "config"), keyIs(keys[1], "features", "tools")) : FALSE;
+    faults.push(and(isThere, not(holdsKeys), not(and(value.is("boolean"), mayBeFlag))));
+    value = value.at(key);
+    isThere = and(isThere, holdsKeys, isPresent(value));
+  });
+  return { value, isSet: isThere, isMalformed: any(faults) };
+}
+
+export function fitsEnum(value: Json, { type, enum: allowed, default: usual }: Typed): Bool {
+  if (!allowed) return TRUE;
+  const choices = [...allowed, ...(type === "string[]" ? [] : toArray(usual))];
+  const isChoice = (text: Term): Bool => keyIs(text, ...choices.filter((choice) => typeof choice === "string"));
+  if (type === "string[]") return every(value.items, isChoice);
+  if (type === "string") return select(value.text(), isChoice);
+  const is = (choice: unknown): Bool =>
+    typeof choice === "number" ? sameNumber(value.number(), number(choice)) : xor(value.truth(), truth(!choice));
+  return any(choices.map(is));
+}
+
+/** @param skipsOthers A list of texts may hold other items too, which are passed over. */
+function fits(value: Json, fact: Typed, skipsOthers: boolean): Bool {
+  const { type } = fact;
+  const hasType =
+    type === "string[]" ? and(value.is("array"), skipsOthers ? TRUE : value.hasOnlyTexts()) : value.is(type);
+  return and(hasType, fitsEnum(value, fact));
+}
+
+function valueFrom(found: Json, fact: Fact, skipsOthers: boolean): { value: Json; isSet?: Bool; isSound: Bool } {
+  switch (fact.read) {
+    case "present":
+      return { value: constant(true), isSound: TRUE };
+    case "count":
+      return { value: ofNumber(found.count(fact.where)), isSound: or(found.is("array"), found.is("object")) };
+    case "flag": {
+      const value = choose(found.is("object"), found.at(term("enabled")), found);
+      return { value: ofTruth(value.truth()), isSet: isPresent(value), isSound: fits(value, fact, false) };
+    }
+    case "host": {
+      const hosts =
+        fact.type === "string"
+          ? ofText(mapCases(found.text(), host))
+          : ofList((test) => found.items((url) => test(host(url))));
+      const isNamed = (name: Term): Bool => not(equal(name, term()));
+      const areUrls = fact.type === "string" ? select(hosts.text(), isNamed) : every(hosts.items, isNamed);
+      return {
+        value: hosts,
+        isSound: and(fits(found, { type: fact.type }, skipsOthers), areUrls, fitsEnum(hosts, fact)),
+      };
+    }
+    default:
+      return { value: found, isSound: fits(found, fact, skipsOthers) };
+  }
+}
+
+export function readFound(found: Found, fact: Fact, skipsOthers = false): Found {
+  if (found.isSet === FALSE) return { ...found, value: ABSENT };
+  const { value, isSet = TRUE, isSound } = valueFrom(found.value, fact, skipsOthers);
+  const isThere = and(found.isSet, isSet);
+  return { value, isSet: isThere, isMalformed: or(found.isMalformed, and(isThere, not(isSound))) };
+}
+
+/** Reads from what a server sent, where an odd value counts as not set. */
+export function readDefinition(definition: Json, keys: readonly Term[], fact: Fact): Found {
+  let [value, isThere] = [definition, TRUE];
+  for (const key of keys) [value, isThere] = [value.at(key), and(isThere, value.is("object"))];
+  const found = readFound({ value, isSet: and(isThere, isSet(value)), isMalformed: FALSE }, fact, true);
+  return { value: found.value, isSet: and(found.isSet, not(found.isMalformed)), isMalformed: FALSE };
+}

@@ -1,0 +1,56 @@
+import { getOrInsert } from "../../../util/caches";
+import { GlobSet } from "../../../util/glob";
+import { and, any, FALSE, implies, not, or, type Bool } from "../logic/formula";
+import { Atom, EQUAL, GLOB } from "./relations";
+
+/** The comparisons of one term with known texts, by those texts. */
+class Compared {
+  readonly names = new Map<string, Bool>();
+  readonly globs = new Map<string, Bool>();
+
+  /** What follows from a name or a glob of these for a glob of the others. */
+  within(others: Compared): Bool[] {
+    const set = new GlobSet(others.globs.keys());
+    const implied = (claim: Bool, globs: Iterable<string>): Bool[] =>
+      [...globs].map((glob) => implies(claim, others.globs.get(glob)!));
+    const members = new Map([...others.globs.keys()].map((glob) => [glob, [] as Bool[]]));
+    for (const [name, claim] of this.names) for (const glob of set.matching(name)) members.get(glob)!.push(claim);
+    const isNamed = any([...this.names.values()]);
+    return [
+      ...(this.names.size === 0 ? [] : [...others.globs]).flatMap(([glob, claim]) => [
+        implies(any(members.get(glob)!), claim),
+        implies(and(claim, isNamed), any(members.get(glob)!)),
+      ]),
+      // A glob that matches another as a text takes in all that the other does, unless its ? stands for a *.
+      ...[...this.globs].flatMap(([glob, claim]) =>
+        implied(
+          claim,
+          [...set.matching(glob)].filter((wider) => !wider.includes("?") || !glob.includes("*")),
+        ),
+      ),
+    ];
+  }
+}
+
+/** Tells the solver beforehand what is plain of a term's comparisons, which it would else learn one clash at a time. */
+export class Lemmas {
+  readonly #terms = new Map<string, Compared & { isNamed: Bool }>();
+
+  /** What it has not said before of these variables. */
+  about(variables: readonly Bool[]): Bool[] {
+    const lemmas: Bool[] = [];
+    const news = new Map<Compared, Compared>();
+    for (const claim of variables) {
+      if (!(claim.meaning instanceof Atom)) continue;
+      const { relation, left, right } = claim.meaning;
+      const known = getOrInsert(this.#terms, left.key, () => Object.assign(new Compared(), { isNamed: FALSE }));
+      const kind = relation === EQUAL ? "names" : relation === GLOB ? "globs" : undefined;
+      if (right.text === undefined || !kind || known[kind].has(right.text)) continue;
+      for (const each of [known, getOrInsert(news, known, () => new Compared())]) each[kind].set(right.text, claim);
+      if (relation === GLOB) continue;
+      lemmas.push(not(and(claim, known.isNamed)));
+      known.isNamed = or(known.isNamed, claim);
+    }
+    return [...lemmas, ...[...news].flatMap(([known, added]) => [...added.within(known), ...known.within(added)])];
+  }
+}

@@ -1,0 +1,175 @@
+// A JSON value that depends on unknowns. Each fact, each parameter and each place in a step is one.
+import memoize from "lodash/memoize";
+import once from "lodash/once";
+import { digest } from "../../../util/hash";
+import { isArray, isObject, isStringArray, type JsonObject } from "../../../util/json";
+import { isCounted } from "../../../core/policy/readings";
+import { always, either, select, type Cases } from "../logic/cases";
+import {
+  all,
+  and,
+  any,
+  FALSE,
+  ifElse,
+  not,
+  number,
+  or,
+  sameNumber,
+  truth,
+  TRUE,
+  variable,
+  xor,
+  ZERO,
+} from "../logic/formula";
+import type { Bool, Num } from "../logic/formula";
+import { equal } from "../texts/relations";
+import { term, type Term } from "../texts/terms";
+import { listOf, NO_ITEMS, type List } from "./lists";
+
+export const KINDS = ["boolean", "number", "string", "array", "object", "null"] as const;
+export type Kind = (typeof KINDS)[number];
+
+export type Text = Cases<Term>;
+
+/** What is said of one kind means nothing unless it is of that kind. */
+export interface Json {
+  /** Two with the same one are equal. */
+  identity(): string;
+  /** It is of no kind where it is absent. */
+  is(kind: Kind): Bool;
+  text(): Text;
+  number(): Num;
+  truth(): Bool;
+  /** The items that are texts. */
+  readonly items: List;
+  hasOnlyTexts(): Bool;
+  count(where: JsonObject | undefined): Num;
+  at(key: Term): Json;
+  /** The values that it may be, as plain JSON. What is not known of one stands in it as `{ unknown }`. */
+  forms(): Cases<unknown>;
+}
+
+export const ABSENT: Json = {
+  identity: () => "",
+  is: () => FALSE,
+  text: () => always(term()),
+  number: () => ZERO,
+  truth: () => FALSE,
+  items: NO_ITEMS,
+  hasOnlyTexts: () => TRUE,
+  count: () => ZERO,
+  at: () => ABSENT,
+  forms: () => always(undefined),
+};
+
+export function ofKind(kind: Kind, identity: () => string, parts: Partial<Json>): Json {
+  const forms = (): Cases<unknown> => always({ unknown: identity() });
+  return { ...ABSENT, identity, is: (asked) => truth(asked === kind), forms, ...parts };
+}
+
+export const textKey = (text: Text): string => text.map(({ when, value }) => `${when.key}:${value.key}`).join();
+
+export const ofText = (text: Text): Json => ofKind("string", () => `text ${textKey(text)}`, { text: () => text });
+export const ofNumber = (value: Num): Json => ofKind("number", () => `number ${value.key}`, { number: () => value });
+export const ofTruth = (value: Bool): Json => ofKind("boolean", () => `truth ${value.key}`, { truth: () => value });
+
+export function ofList(items: List): Json {
+  const size = variable("natural");
+  return ofKind("array", () => `list ${size.key}`, { items, count: (where) => (where ? ZERO : size) });
+}
+
+export const isSet = (value: Json): Bool => any(KINDS.map((kind) => value.is(kind)));
+export const isTrue = (value: Json): Bool => and(value.is("boolean"), value.truth());
+export const textIs = (text: Text, wanted: string): Bool => select(text, (each) => equal(each, term(wanted)));
+export const sameText = (a: Text, b: Text): Bool => select(a, (left) => select(b, (right) => equal(left, right)));
+
+export function choose(test: Bool, then: Json, otherwise: Json): Json {
+  if (test.isConstant || then === otherwise) return test === FALSE ? otherwise : then;
+  const pick = (formulaOf: (value: Json) => Bool): Bool => ifElse(test, formulaOf(then), formulaOf(otherwise));
+  /** The side that cannot be of the kind has no say. */
+  const among = <T>(kind: Kind, partOf: (value: Json) => T, join: (test: Bool, a: T, b: T) => T): T => {
+    if (then.is(kind) === FALSE) return partOf(otherwise);
+    return otherwise.is(kind) === FALSE ? partOf(then) : join(test, partOf(then), partOf(otherwise));
+  };
+  return {
+    identity: once(() => digest(`${test.key} ${then.identity()} ${otherwise.identity()}`, 32)),
+    is: memoize((kind: Kind) => pick((value) => value.is(kind))),
+    text: once(() => among("string", (value) => value.text(), either)),
+    number: once(() => among("number", (value) => value.number(), ifElse)),
+    truth: once(() => among("boolean", (value) => value.truth(), ifElse)),
+    items: (itemTest) => among("array", (value) => value.items(itemTest), ifElse),
+    hasOnlyTexts: once(() => pick((value) => value.hasOnlyTexts())),
+    count: (where) => pick((value) => value.count(where)),
+    at: (key) => choose(test, then.at(key), otherwise.at(key)),
+    forms: once(() => either(test, then.forms(), otherwise.forms())),
+  };
+}
+
+/** The first whose guard holds. */
+export function firstOf(cases: Cases<Json>, otherwise = ABSENT): Json {
+  return cases.reduceRight((rest, { when, value }) => choose(when, value, rest), otherwise);
+}
+
+export const orElse = (value: Json, fallback: Json): Json => choose(isSet(value), value, fallback);
+
+export function ofMembers(kind: "array" | "object", members: readonly (readonly [string, Json])[]): Json {
+  const values = members.map(([, value]) => value);
+  const identity = once(() => JSON.stringify([kind, members.map(([key, value]) => [key, value.identity()])]));
+  const formOf = (value: Json): unknown => {
+    const [first, second] = value.forms();
+    return second ? { unknown: value.identity() } : first!.value;
+  };
+  const someCount = variable("natural");
+  return ofKind(kind, identity, {
+    items: (test) => any(values.map((value) => and(value.is("string"), select(value.text(), test)))),
+    hasOnlyTexts: () => all(values.map((value) => value.is("string"))),
+    count: (where) => (where ? someCount : number(members.length)),
+    at: (key) => firstOf(members.map(([name, value]) => ({ when: equal(key, term(name)), value }))),
+    forms: once(() =>
+      always(
+        kind === "array" ? values.map(formOf) : Object.fromEntries(members.map(([key, value]) => [key, formOf(value)])),
+      ),
+    ),
+  });
+}
+
+export function constant(value: unknown): Json {
+  if (value === undefined) return ABSENT;
+  const identity = once(() => JSON.stringify(value));
+  const known = (kind: Kind, parts: Partial<Json>): Json =>
+    ofKind(kind, identity, { ...parts, forms: () => always(value) });
+  if (typeof value === "string") return known("string", { text: once(() => always(term(value))) });
+  if (typeof value === "number") return known("number", { number: () => number(value) });
+  if (typeof value === "boolean") return known("boolean", { truth: () => truth(value) });
+  if (!isArray(value) && !isObject(value)) return known("null", {});
+  const texts = once(() =>
+    listOf(Object.values(value).flatMap((item) => (typeof item === "string" ? term(item) : []))),
+  );
+  const members = once(() =>
+    ofMembers(
+      "object",
+      Object.entries(value).map(([key, item]) => [key, constant(item)]),
+    ),
+  );
+  return known(isArray(value) ? "array" : "object", {
+    items: (test) => texts()(test),
+    hasOnlyTexts: () => truth(isStringArray(value)),
+    count: (where) => number(Object.values(value).filter((item) => isCounted(item, where)).length),
+    at: (key) => members().at(key),
+  });
+}
+
+/** Exact for texts, numbers and Booleans. Two lists or objects may differ unless they are plainly the same. */
+export function mayDiffer(a: Json, b: Json): Bool {
+  if (a.identity() === b.identity()) return FALSE;
+  const pairs = select(a.forms(), (left) =>
+    select(b.forms(), (right) => truth(JSON.stringify(left) !== JSON.stringify(right))),
+  );
+  return or(
+    ...KINDS.map((kind) => xor(a.is(kind), b.is(kind))),
+    and(a.is("string"), not(sameText(a.text(), b.text()))),
+    and(a.is("number"), not(sameNumber(a.number(), b.number()))),
+    and(a.is("boolean"), xor(a.truth(), b.truth())),
+    and(or(a.is("array"), a.is("object")), pairs),
+  );
+}

@@ -1,0 +1,30 @@
+import { createContext, Script, type Context } from "node:vm";
+import { isObject } from "../json";
+
+const TRIES = 3;
+
+let runner: { script: Script; context: Context } | undefined;
+
+/**
+ * Runs a job that only computes, and stops it once it has had its time, inside a regular expression too. A try during
+ * which the process was mostly kept waiting, as under a CPU quota, does not count.
+ *
+ * @returns Undefined if it was stopped.
+ */
+export function withDeadline<T>(ms: number, job: () => T): T | undefined {
+  const { script, context } = (runner ??= { script: new Script("job()"), context: createContext() });
+  for (let tries = 0; tries < TRIES; tries++) {
+    const start = process.cpuUsage();
+    context.job = job;
+    try {
+      return script.runInContext(context, { timeout: ms }) as T;
+    } catch (error) {
+      if (!isObject(error) || error.code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+    } finally {
+      context.job = undefined;
+    }
+    const { user, system } = process.cpuUsage(start);
+    if ((user + system) / 1000 > ms / 2) break;
+  }
+  return undefined;
+}

@@ -1,0 +1,40 @@
+import { readFileSync, statSync } from "node:fs";
+import { getSystemErrorMap } from "node:util";
+import { Document } from "../document";
+import { LIMITS } from "../limits";
+import { LimitExceededError, messageOf, UnreadableError } from "../errors";
+
+export function unreadable(file: string, message: string): UnreadableError {
+  return new UnreadableError({ severity: "error", code: "unreadable", file, line: 1, column: 1, message });
+}
+
+/** What the system says of an error, without the call and its path. */
+export function causeOf(error: unknown): string {
+  return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
+}
+
+/** UTF-8 text, less any byte-order mark. */
+export function decode(bytes: Uint8Array, name: string): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw unreadable(name, "The text is not UTF-8 (it may be UTF-16 or Windows-1252). Save it as UTF-8.");
+  }
+}
+
+/** @param name What messages call the file. */
+export function readText(path: string, maxBytes: number, name = path): string {
+  let bytes: Uint8Array | undefined;
+  try {
+    if (statSync(path).size <= maxBytes) bytes = readFileSync(path);
+  } catch (error) {
+    throw unreadable(name, `Cannot read the file: ${causeOf(error)}.`);
+  }
+  if (!bytes) throw new LimitExceededError(name, maxBytes, "bytes");
+  return decode(bytes, name);
+}
+
+/** A step, catalog or other data file. */
+export function readDocument(path: string): Document {
+  return new Document(path, readText(path, LIMITS.inputBytes));
+}

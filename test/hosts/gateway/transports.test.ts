@@ -1,0 +1,129 @@
+// The official client against the real command, on each transport and in each era of the protocol.
+import { realpathSync } from "node:fs";
+import { join } from "node:path";
+import { folder, until } from "../../support/files";
+import { gateway, WAYS } from "../../support/gateway";
+import { fromNpm, ledger, onSdk, textOf } from "../../support/mcp";
+import { all, is, rule } from "../../support/plans";
+
+const ACCEPT = { action: "accept" };
+
+describe.each(WAYS)("$transport, $era", (way) => {
+  test("real servers: tools and results pass through, and a denied tool is neither listed nor run", async () => {
+    const root = realpathSync(folder({ "note.txt": "Buy milk." }));
+    const memory = { ...fromNpm("memory"), env: { MEMORY_FILE_PATH: join(root, "memory.jsonl") } };
+    const servers = { files: fromNpm("filesystem", root), memory, everything: fromNpm("everything") };
+    const { client, call, say, log } = await gateway(way, { servers, toggles: { deny: ["files/write_*"] } });
+
+    const { tools } = await client.listTools();
+    const byName = new Map(tools.map((tool) => [tool.name, tool]));
+    expect(byName.get("files__read_text_file")).toMatchObject({
+      title: "Read Text File",
+      annotations: { readOnlyHint: true },
+      outputSchema: { required: ["content"] },
+    });
+    for (const name of ["files__write_file", "everything__simulate-research-query", "tool_search", "call_tool"])
+      expect(byName.has(name)).toBe(false);
+
+    const path = join(root, "note.txt");
+    expect(await call("files__write_file", { path, content: "A secret." })).toMatchObject({ isError: true });
+    expect((await call("files__read_text_file", { path })).structuredContent).toEqual({ content: "Buy milk." });
+    expect((await call("memory__read_graph")).structuredContent).toEqual({ entities: [], relations: [] });
+    expect((await call("everything__get-tiny-image")).content).toContainEqual(
+      expect.objectContaining({ type: "image" }),
+    );
+    expect(await say("everything__get-sum", { a: 2 })).toContain("b is missing");
+
+    const calls = () => log().filter(({ msg }) => msg === "call");
+    await until(() => calls().length === 5);
+    expect(calls().slice(0, 2)).toMatchObject([
+      { caller: "local", tool: "files/write_file", decision: "deny", rule: "toggles/deny", ran: false },
+      { tool: "files/read_text_file", decision: "allow", revision: expect.stringMatching(/^\w{16}$/), ran: true },
+    ]);
+    expect(JSON.stringify(log())).not.toMatch(/secret|note\.txt/);
+  });
+
+  test("progress, logs and cancellation pass through, and a changed list is announced", async () => {
+    const { path, read } = ledger();
+    const { call, seen, listed, swap } = await gateway(way, { servers: { s: onSdk("--ledger", path) } });
+    const onprogress = jest.fn();
+    await listed();
+    await call("s__test_tool_with_progress", {}, { onprogress });
+    expect(onprogress.mock.calls.map(([{ progress }]) => progress)).toEqual([1, 2, 3]);
+    await call("s__test_tool_with_logging");
+    expect(seen.logs).toEqual(["line 1", "line 2", "line 3"]);
+
+    const controller = new AbortController();
+    const waiting = call("s__wait", {}, { signal: controller.signal });
+    await until(() => read("wait").length > 0);
+    controller.abort();
+    await expect(waiting).rejects.toThrow();
+    await until(() => read("cancelled").length > 0);
+
+    await swap("toggles", { ask: ["s/send"] });
+    await call("s__grow");
+    await until(async () => seen.changes > 0);
+    expect([await listed(), seen.changes]).toEqual([expect.arrayContaining(["s__grown"]), 1]);
+    await swap("toggles", { deny: ["s/erase"] });
+    expect(await call("s__erase")).toMatchObject({ isError: true });
+    await until(() => seen.changes === 2);
+    expect([(await listed()).includes("s__erase"), read("erase")]).toEqual([false, []]);
+  });
+
+  test("ask is an elicitation, for the model's call and for a script's", async () => {
+    const { path, read } = ledger();
+    const answer = jest.fn();
+    const toggles = { ask: ["s/send"], values: { toolMode: "code_mode" } };
+    const { call, say, swap } = await gateway({ ...way, answer }, { servers: { s: onSdk("--ledger", path) }, toggles });
+    for (const refusal of [{ action: "decline" }, { action: "cancel" }, { ...ACCEPT, content: { approve: false } }]) {
+      answer.mockReturnValueOnce(refusal);
+      expect(await say("s__send", { say: "no" })).toContain("not approved");
+    }
+    answer.mockReturnValue(ACCEPT);
+    expect(await say("s__send", { say: "a\u202eb" })).toBe("a\u202eb");
+    expect(answer.mock.lastCall[0].message).toMatch(/s\/send.*operator.*"say": "a\\u202eb"/s);
+
+    const code = `for (const name of ["read", "send", "send"]) text((await tools["mcp__s__" + name]({ say: name })).content[0].text)`;
+    expect(await say("exec", { code })).toBe("read\nsend\nsend");
+    expect(answer).toHaveBeenCalledTimes(6);
+
+    answer.mockImplementation(() => swap("toggles", { deny: ["s/send"] }).then(() => ACCEPT));
+    expect(await call("s__send", { say: "late" })).toMatchObject({ isError: true });
+    expect(read().map(({ say }) => say)).toEqual(["a\u202eb", "read", "send", "send"]);
+  });
+
+  test("search gives definitions and changes no list, and call_tool is judged as the call that it carries", async () => {
+    const writes = all(is("tool.readOnly", false), is("tool.rawName", ["read", "send"], "notIn"));
+    const afterReading = all(is("tool.rawName", "send"), is("calledTools", "s/read", "contains"));
+    const rules = {
+      rules: [
+        rule("acme/no-writing", "call", writes, "deny"),
+        rule("acme/no-sending", "call", afterReading, "deny", { message: "Not after reading." }),
+        rule("acme/hide", "override", is("tool.rawName", "whoami"), "setExposure", { exposure: "hidden" }),
+      ],
+    };
+    const [step, toggles] = [{ model: { supports_search_tool: true } }, { deny: ["s/erase"], ask: ["s/wait"] }];
+    const { call, say, listed, seen, swap } = await gateway(way, { servers: { s: onSdk() }, rules, step, toggles });
+    const carry = (name: unknown, args?: unknown) => say("call_tool", { name, arguments: args });
+
+    expect(await listed()).toEqual(["tool_search", "call_tool"]);
+    expect(await carry("s__send", { say: "first" })).toBe("first");
+    const found = textOf(await call("tool_search", { query: "s__read erase", limit: 1 })).split("\n");
+    expect(found.slice(1).map((line) => JSON.parse(line))).toMatchObject([
+      { name: "s__read", description: "Does read.", inputSchema: { properties: { say: { type: "string" } } } },
+    ]);
+    expect([await listed(), seen.changes]).toEqual([["tool_search", "call_tool"], 0]);
+    expect(await say("s__read")).toContain("through call_tool");
+
+    expect(await carry("s__read", '{"say":"text"}')).toBe("text");
+    expect(await carry("s__send")).toBe("Not after reading.");
+    expect(await carry("s__grow")).toContain("Policy does not allow");
+    expect(await carry("s__erase")).toContain("not available");
+    expect(await carry("s__whoami")).toContain("cannot be called");
+    expect(await carry("s__read", { say: 1 })).toContain("must be of the type string");
+    expect(await say("call_tool", { name: "s__read", say: "stray" })).toContain("Give only name");
+    expect(await carry(7)).toContain("name of a tool");
+    await swap("toggles", { ask: ["s/read"] });
+    expect(await carry("s__read")).toContain("does not support elicitation");
+  });
+});

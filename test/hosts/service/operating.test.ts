@@ -1,0 +1,236 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, existsSync, openSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { createPlanner } from "../../../src";
+import { file, folder, ROOT, until, write } from "../../support/files";
+import { httpGateway } from "../../support/gateway";
+import { onSdk } from "../../support/mcp";
+import { all, ask as askRule, deny, denyCall, is, layer, numbered, rule, server } from "../../support/plans";
+import { CLI, run, serve, stops } from "../../support/processes";
+
+const step = { mcp: { s: server("get", "put", "pay", "drop") } };
+const RULES = [
+  deny("acme/gone", is("tool.key", "s/drop")),
+  denyCall("acme/no", is("tool.key", "s/put")),
+  askRule("acme/sure", is("tool.key", "s/pay")),
+];
+const start = (...more: string[]) => serve(["--rules", "portable", "--rules", layer(RULES), ...more]);
+const samples = (text: string) =>
+  new Map([...text.matchAll(/^(specplan\S+) (\d+)$/gm)].map(([, name, n]) => [name, +n]));
+
+test("verdicts of the gate and of call rules are logged and counted by rule, from zero", async () => {
+  const { ask, log } = await start();
+  const expected = {
+    'specplan_call_rulings_total{decision="deny",rule="acme/gone"}': 2,
+    'specplan_call_rulings_total{decision="deny",rule="acme/no"}': 1,
+    'specplan_call_rulings_total{decision="ask",rule="acme/sure"}': 1,
+    'specplan_calls_total{outcome="allow"}': 2,
+    'specplan_calls_total{outcome="unknown"}': 1,
+    'specplan_denied_tools_total{rule="acme/gone"}': 7,
+    'specplan_plans_total{outcome="invalid_step"}': 1,
+  };
+  const counts = async () => {
+    const found = samples((await ask("/metrics")).text);
+    return Object.keys(expected).map((name) => found.get(name));
+  };
+  expect(await counts()).toEqual(Array(7).fill(0));
+  for (const name of ["get", "put", "pay", "drop"]) await ask("/v1/authorize", { step, name });
+  for (const name of ["get", "drop", "a secret"]) await ask("/v1/resolve", { step, name });
+  await ask("/v1/plan", { typo: 1 });
+  expect(await counts()).toEqual(Object.values(expected));
+  await until(() => log().some(({ msg }) => msg === "plan failed"));
+  expect(log().filter(({ msg, route }) => msg === "call" && route === "/v1/resolve")).toMatchObject([
+    { tool: "s/get", decision: "allow" },
+    { code: "denied", rule: "acme/gone" },
+    { code: "unknown" },
+  ]);
+  expect(JSON.stringify(log())).not.toContain("a secret");
+});
+
+test("each answer and line has a request id, the caller's if it is fit", async () => {
+  const { url, log, ask } = await start();
+  const idOf = async (path: string, id?: string) => {
+    const headers = { "content-type": "application/json", ...(id && { "x-request-id": id }) };
+    const response = await fetch(url + path, { method: "POST", headers, body: JSON.stringify({ step, name: "get" }) });
+    return response.headers.get("x-request-id");
+  };
+  const ids = [
+    await idOf("/v1/authorize", "mine"),
+    await idOf("/v1/authorize"),
+    await idOf("/v1/resolve", "x".repeat(201)),
+  ];
+  expect(ids).toEqual(["mine", ...Array(2).fill(expect.stringMatching(/^[\da-f-]{36}$/))]);
+  expect([await idOf("/nowhere", "a"), await idOf("/%zz", "b")]).toEqual(["a", "b"]);
+  expect((await ask("/v1/plan", { typo: 1 }, { "x-request-id": "bad" })).json.requestId).toBe("bad");
+  await until(() => log().length === 8);
+  expect(
+    log()
+      .slice(1)
+      .map(({ requestId }) => requestId),
+  ).toEqual([...ids.flatMap((id) => [id, id]), "bad"]);
+});
+
+test("If-Match takes * and lists", async () => {
+  const { ask } = await start();
+  const { revision } = (await ask("/v1/policy")).json;
+  const given = ["*", `"a", "${revision}"`, `${revision},b`, '"a", "b"', '"*"', `W/"${revision}"`];
+  const answers = await Promise.all(given.map((tags) => ask("/v1/plan", step, { "if-match": tags })));
+  expect(answers.map(({ status }) => status)).toEqual([200, 200, 200, 409, 409, 409]);
+});
+
+test("the shadow reports real steps, and no inquiry", async () => {
+  const { ask, log } = await start("--shadow-toggles", file({ deny: ["s/get"] }));
+  await ask("/v1/plan", step);
+  await ask("/v1/explain", { step, tool: "get" });
+  await ask("/v1/preview", { step, toggles: {} });
+  const change = { tool: "s/get", change: "narrowed", rule: "toggles/deny" };
+  expect((await ask("/v1/shadow")).json).toMatchObject({
+    plans: 1,
+    differing: 1,
+    errors: 0,
+    changes: [{ ...change, count: 1 }],
+  });
+  expect((await ask("/metrics")).text).toContain('specplan_shadow_steps_total{outcome="differing"} 1');
+  await until(() => log().some(({ news }) => news?.[0].tool === "s/get"));
+});
+
+test("a preview gives the trial's plan where the plan in force fails", async () => {
+  const { ask } = await start("--rules", layer([rule("acme/stop", "verdict", all(), "fail", { message: "No." })]));
+  const { json } = await ask("/v1/preview", { step, toggles: { rules: { "acme/stop": false } } });
+  expect(json).toMatchObject({ plan: { api: "responses" }, changes: [{ direction: "widened", rule: "acme/stop" }] });
+  expect((await ask("/v1/preview", { step, toggles: {} })).status).toBe(422);
+});
+
+test("a catalog that is broken or gone holds up no other", async () => {
+  const cwd = folder({ "all/a.json": numbered(1), "all/b.json": numbered(1), "c.json": numbered(1) });
+  const { ask } = await serve(["--mcp", "all", "--mcp", "c.json"], { cwd });
+  const reaches = (sizes: string, error: RegExp) =>
+    until(async () => {
+      const { catalogs, catalogsError } = (await ask("/v1/policy")).json;
+      const found = ["a", "b", "c"].map((name) => catalogs[name]?.tools).join();
+      return found === sizes && error.test(String(catalogsError));
+    });
+  write(join(cwd, "all/a.json"), "{");
+  rmSync(join(cwd, "c.json"));
+  await reaches("1,1,1", /a\.json[^]*c\.json/);
+  write(join(cwd, "all/b.json"), numbered(2));
+  await reaches("1,2,1", /a\.json/);
+  renameSync(join(cwd, "all"), join(cwd, "away"));
+  write(join(cwd, "c.json"), numbered(3));
+  await reaches("1,2,3", /^all:/);
+  rmSync(join(cwd, "away/a.json"));
+  renameSync(join(cwd, "away"), join(cwd, "all"));
+  await reaches(",2,3", /^null$/);
+});
+
+test("a rule file that its pack does not list is warned of, at the start and when it appears", async () => {
+  const unlisted = { rules: RULES };
+  const pack = folder({
+    "pack.json": { extends: "portable", files: ["in/listed.json"] },
+    "in/listed.json": { rules: [] },
+    "more/listed.json": unlisted,
+    "inner/pack.json": {},
+    "inner/rules.json": unlisted,
+    "toggles.json": { rules: {} },
+  });
+  const warn = jest.spyOn(process, "emitWarning").mockImplementation(() => undefined);
+  await createPlanner({ rules: pack });
+  expect(warn.mock.calls).toEqual([[expect.stringContaining('"more/listed.json" holds rules'), "SpecplanWarning"]]);
+  warn.mockRestore();
+
+  const { ask, log } = await serve(["--rules", pack]);
+  renameSync(write(join(pack, "in/.new"), unlisted), join(pack, "in/late.jsonc"));
+  await until(() => log().filter(({ code }) => code === "unlisted_file").length === 2);
+  expect((await ask("/v1/policy")).json).toMatchObject({ lastError: null, warnings: [{}, {}] });
+});
+
+test("SIGHUP reads the files again", async () => {
+  const { child, ask, log } = await start();
+  child.kill("SIGHUP");
+  await until(() => log().some(({ msg }) => msg.includes("SIGHUP")));
+  expect([log().some(({ msg }) => msg === "catalogs reloaded"), (await ask("/readyz")).status]).toEqual([true, 200]);
+});
+
+(existsSync("/dev/full") ? test : test.skip)(
+  "with a full disk under the log it answers, counts the loss, and stops",
+  async () => {
+    const probe = createServer().listen(0, "127.0.0.1");
+    await once(probe, "listening");
+    const { port } = probe.address() as any;
+    await once(probe.close(), "close");
+    const full = openSync("/dev/full", "w");
+    const child = spawn(process.execPath, [CLI, "serve", "--port", `${port}`], { stdio: ["ignore", full, full] });
+    stops.push(() => child.kill("SIGKILL"));
+    closeSync(full);
+    const get = (path: string, init?: object) => fetch(`http://127.0.0.1:${port}${path}`, init);
+    await until(() => get("/healthz").catch(() => false));
+    await until(async () => {
+      expect(
+        (await get("/v1/plan", { method: "POST", headers: { "content-type": "application/json" }, body: "{}" })).status,
+      ).toBe(200);
+      return samples(await (await get("/metrics")).text()).get("specplan_log_losses_total")! > 2;
+    });
+    child.kill("SIGTERM");
+    expect(await once(child, "exit")).toEqual([0, null]);
+  },
+);
+
+test("the gateway follows scoped toggles, has a shadow and request ids, and keeps its status from callers", async () => {
+  const { join, swap, ask, log, url } = await httpGateway({
+    servers: { s: onSdk() },
+    callers: { a: { attributes: { tenant: "acme" } }, g: { attributes: { tenant: "globex" } } },
+    flags: ["--shadow-toggles", file({ deny: ["s/send"] })],
+    env: { SPECPLAN_TOKEN: "operator" },
+  });
+  const [acme, globex] = [await join({ token: "a" }), await join({ token: "g" })];
+  await acme.listed();
+  const entry = { name: "n", where: { "attributes.tenant": ["acme"] }, deny: ["s/read"] };
+  await swap("toggles", { scoped: [entry] });
+  expect([(await acme.call("s__read")).isError, (await globex.call("s__read")).isError]).toEqual([true, undefined]);
+  await until(() => acme.seen.changes === 1);
+  await swap("toggles", { scoped: [{ ...entry, until: new Date(Date.now() + 2_000).toISOString() }] });
+  await until(() => acme.seen.changes === 2);
+  expect(await acme.listed()).toContain("s__read");
+
+  const as = (token: string) => ({ authorization: `Bearer ${token}` });
+  expect((await ask("/v1/shadow", undefined, as("operator"))).json.changes).toContainEqual(
+    expect.objectContaining({ tool: "s/send", change: "narrowed" }),
+  );
+  expect((await ask("/v1/policy", undefined, as("operator"))).json.runOut).toEqual(["n"]);
+  for (const path of ["/v1/policy", "/v1/shadow"]) expect((await ask(path, undefined, as("a"))).status).toBe(401);
+
+  const response = await fetch(url, {
+    method: "POST",
+    headers: {
+      ...{ ...as("a"), "mcp-session-id": acme.transport.sessionId, "x-request-id": "mine" },
+      ...{ "content-type": "application/json", accept: "application/json, text/event-stream" },
+    },
+    body: JSON.stringify({ jsonrpc: "2.0", id: "x", method: "tools/call", params: { name: "s__read" } }),
+  });
+  expect([response.headers.get("x-request-id"), await response.text()]).toEqual([
+    "mine",
+    expect.stringContaining("content"),
+  ]);
+  await until(() => log().some(({ msg, requestId }) => msg === "call" && requestId === "mine"));
+
+  const { text } = await ask("/metrics", undefined, as("a"));
+  const alerted = readFileSync(`${ROOT}/examples/alerts.yaml`, "utf8").match(/specplan_\w+/g)!;
+  expect(alerted.filter((name) => !new RegExp(`^${name}[{ ]`, "m").test(text))).toEqual([]);
+});
+
+(process.env.PROMTOOL ? test : test.skip)(
+  "promtool takes the metrics, and each alert of the manual fires when it should",
+  async () => {
+    const promtool = async (args: string, input?: string) =>
+      (await run(process.env.PROMTOOL!, args.split(" "), { input })).code;
+    expect(await promtool("check metrics", (await (await start()).ask("/metrics")).text)).toBe(0);
+    expect(await promtool("check rules examples/alerts.yaml")).toBe(0);
+    expect(await promtool("test rules examples/alerts.test.yaml")).toBe(0);
+    const [alerts, tested, told] = ["examples/alerts.yaml", "examples/alerts.test.yaml", "docs/operating.md"].map(
+      (path) => [...new Set(readFileSync(join(ROOT, path), "utf8").match(/Specplan[A-Z]\w+/g))].sort(),
+    );
+    expect([tested, told]).toEqual([alerts, alerts]);
+  },
+);

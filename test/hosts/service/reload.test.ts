@@ -1,0 +1,85 @@
+import { renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { createPlanner } from "../../../src";
+import { folder, until, write } from "../../support/files";
+import { deny, is, layer, numbered } from "../../support/plans";
+import { cli, serve } from "../../support/processes";
+
+const step = { mcp: { s: numbered(6) } };
+const rulesOf = (n: number) => [deny("acme/one", is("tool.key", `s/t${n}`))];
+const togglesOf = (n: number) => ({ deny: [`s/t${n}`] });
+const ARGS = "--rules portable --rules rules.json --toggles toggles.json".split(" ");
+const files = () => folder({ "rules.json": { rules: rulesOf(0) }, "toggles.json": togglesOf(0) });
+
+test("under steady requests and 100 swaps, some broken, each answer is what its revision gives alone", async () => {
+  const alone = new Map<string, string>();
+  const revisions: string[][] = [[], [], []];
+  for (const [rules, toggles] of [0, 1, 2].flatMap((r) => [0, 1, 2].map((t) => [r, t]))) {
+    const plan = await (
+      await createPlanner({ rules: ["portable", layer(rulesOf(rules))], toggles: togglesOf(toggles) })
+    ).plan(step);
+    alone.set((revisions[rules][toggles] = plan.revision), JSON.stringify(plan));
+  }
+
+  const cwd = files();
+  const { ask, log } = await serve(ARGS, { cwd });
+  const answers = new Set<string>();
+  let isRunning = true;
+  const clients = Array.from({ length: 3 }, async () => {
+    while (isRunning) answers.add((await ask("/v1/plan", step)).text);
+  });
+
+  const state = { rules: 0, toggles: 0 };
+  const policy = async () => (await ask("/v1/policy")).json;
+  try {
+    for (let swap = 0; swap < 100; swap++) {
+      const part = swap % 10 < 7 ? "toggles" : "rules";
+      const path = join(cwd, `${part}.json`);
+      // Each broken swap is followed by a good one of the same file.
+      const isBroken = [2, 5, 8].includes(swap % 10);
+      if (!isBroken) state[part] = (state[part] + 1) % 3;
+      const content = part === "rules" ? { rules: rulesOf(state.rules) } : togglesOf(state.toggles);
+      if (isBroken && swap % 3 === 0) rmSync(path);
+      else if (isBroken) write(path, swap % 3 === 1 ? JSON.stringify(content).slice(0, -4) : { typo: [] });
+      else if (swap % 2 === 0) write(path, content);
+      else renameSync(write(`${path}.new`, content), path);
+
+      await until(async () => {
+        const { revision, lastError } = await policy();
+        return revision === revisions[state.rules][state.toggles] && (lastError !== null) === isBroken;
+      });
+    }
+  } finally {
+    isRunning = false;
+    await Promise.all(clients);
+  }
+
+  expect(answers.size).toBeGreaterThan(5);
+  for (const answer of answers) expect(answer).toBe(alone.get(JSON.parse(answer).revision));
+  expect(log().filter(({ msg }) => msg.startsWith("reload failed")).length).toBeGreaterThanOrEqual(30);
+});
+
+test("two servers follow the same files to the revision that toggle prints, and give the same bytes", async () => {
+  const cwd = files();
+  const servers = [await serve(ARGS, { cwd }), await serve(ARGS, { cwd })];
+  const { stdout } = await cli(["toggle", "deny", "s/t5", ...ARGS], { cwd });
+  const revision = /^revision +(\w+)/m.exec(stdout)![1];
+  for (const { ask } of servers) await until(async () => (await ask("/v1/policy")).json.revision === revision);
+  const [one, other] = await Promise.all(servers.map(({ ask }) => ask("/v1/plan", step)));
+  expect(other.text).toBe(one.text);
+  expect(one.json.denyMatches).toContainEqual({ glob: "s/t5", tools: ["s/t5"] });
+});
+
+test("a bad edit shows in the status and the metrics, and the server stays ready", async () => {
+  const cwd = folder({ "rules.json": { rules: [] }, "toggles.json": {}, "s.json": numbered(1) });
+  const { ask } = await serve([...ARGS, "--mcp", "s.json"], { cwd });
+  write(join(cwd, "toggles.json"), { denny: [] });
+  write(join(cwd, "s.json"), numbered(2));
+  await until(async () => (await ask("/metrics")).text.includes('specplan_policy_stale{part="toggles"} 1'));
+  await until(async () => (await ask("/v1/policy")).json.catalogs.s.tools === 2);
+  expect((await ask("/v1/policy")).json.lastError).toMatchObject({
+    failed: ["toggles"],
+    diagnostics: [{ file: "toggles.json", line: 2 }],
+  });
+  expect((await ask("/readyz")).status).toBe(200);
+});

@@ -1,0 +1,94 @@
+import { z } from "zod";
+import { createPlanner, createSession } from "../../../src";
+import { IMAGE, PNG } from "../../support/images";
+import { open, refusal, said, text } from "../../support/sessions";
+
+const ofOwnTool = async (definition: object, args?: unknown, options: object = {}) =>
+  (await open({ tools: { mine: definition }, ...options })).session.call({ name: "mine", arguments: args });
+
+test.each([
+  ["words", text("words")],
+  [undefined, { content: [] }],
+  [[1, null], text("[1,null]")],
+  [
+    { at: new Date(0) },
+    { ...text('{"at":"1970-01-01T00:00:00.000Z"}'), structuredContent: { at: "1970-01-01T00:00:00.000Z" } },
+  ],
+  [
+    { content: [IMAGE], isError: true },
+    { content: [IMAGE], isError: true },
+  ],
+  [
+    { content: [], id: 7 },
+    { ...text('{"content":[],"id":7}'), structuredContent: { content: [], id: 7 } },
+  ],
+])("an own tool may give %j", async (given, result) => {
+  expect(await ofOwnTool({ execute: () => given })).toEqual(result);
+});
+
+test("what JSON cannot express is an error result", async () => {
+  expect(await ofOwnTool({ execute: () => 1n })).toMatchObject(refusal(/BigInt/));
+});
+
+test("a validator gives the schema, and has the last word on the arguments", async () => {
+  const inputSchema = z.object({ n: z.number().refine((n) => n !== 13, "Unlucky."), unit: z.string().default("kg") });
+  const mine = { inputSchema, execute: ({ n, unit }) => `${n} ${unit}` };
+  expect(await ofOwnTool(mine, { n: 2 })).toEqual(text("2 kg"));
+  expect(await ofOwnTool(mine, { n: "2" })).toMatchObject(refusal(/Mend its arguments/));
+  expect(await ofOwnTool(mine, { n: 13 })).toMatchObject(refusal(/n: Unlucky\.$/));
+  await expect(ofOwnTool({ ...mine, inputSchema: z.object({ at: z.date() }) })).rejects.toThrow(/tools\.mine: .*zod/);
+});
+
+test("own tools pass the rules", async () => {
+  const execute = jest.fn();
+  expect(await ofOwnTool({ execute }, {}, { toggles: { deny: ["mine"] } })).toMatchObject(refusal(/not available/));
+  expect(await ofOwnTool({ execute, deferLoading: true })).toMatchObject(refusal(/not loaded/));
+  expect(execute).not.toHaveBeenCalled();
+});
+
+test("any other tool goes to execute, or has nothing to run it", async () => {
+  const planner = await createPlanner({ rules: ["codex-0.177"] });
+  const call = { name: "exec_command", arguments: { cmd: "ls" } };
+  const execute = ({ id }, { cmd }: any) => `${id} ${cmd}`;
+  expect(await createSession({ planner, execute }).call(call)).toEqual(text("functions.exec_command ls"));
+  expect(await createSession({ planner }).call(call)).toMatchObject(refusal(/nothing to run it with/));
+});
+
+describe("a large result", () => {
+  const cut = async (result: object, values: object = { maxResultBytes: 10, maxMediaBytes: PNG.length }) =>
+    (await open({ toggles: { values }, answer: () => result })).call("get");
+  const note = (left: number, total: number) => expect.stringContaining(`${left} of its ${total} bytes`);
+
+  test("is cut between characters, with a note, and stays an error", async () => {
+    const result = await cut({
+      content: [...text("abc").content, ...text("éééééé").content, ...text("z").content],
+      isError: true,
+    });
+    expect([said(result), result.isError]).toEqual([["abc", "ééé", note(7, 16)], true]);
+  });
+
+  test("is cut at 100,000 bytes by default", async () => {
+    expect(said(await cut(text("x".repeat(100_000)), {}))).toHaveLength(1);
+    expect(said(await cut(text("x".repeat(3e6)), {}))).toEqual(["x".repeat(100_000), note(2_900_000, 3e6)]);
+  });
+
+  test("cannot get by as structured content or as a resource", async () => {
+    const structured = await cut({ content: [], structuredContent: { a: "0123456789" } });
+    expect(structured).toEqual({
+      content: [
+        { type: "text", text: '{"a":"0123' },
+        { type: "text", text: note(8, 18) },
+      ],
+    });
+    const resource = { type: "resource", resource: { uri: "a:b", text: "0123456789ab" } };
+    expect(said(await cut({ content: [resource] }))).toEqual(["0123456789", note(2, 12)]);
+  });
+
+  test("keeps whole images while they fit", async () => {
+    expect(said(await cut({ content: [IMAGE, IMAGE] }))).toEqual(["<image>", note(PNG.length, 2 * PNG.length)]);
+  });
+
+  test("does not turn an image that its structured content repeats into text", async () => {
+    expect(await cut({ content: [IMAGE], structuredContent: { content: [IMAGE] } })).toEqual({ content: [IMAGE] });
+  });
+});
