@@ -1,4 +1,4 @@
-# Prometheus alerts for the service and the gateway. docs/operating.md says what to do about each.
+# Prometheus alerts for the service and the gateway. docs/operators/runbook.md says what to do about each.
 # Give replicas of one policy the same job label. Check a change with: promtool test rules alerts.test.yaml
 groups:
   - name: specplan

@@ -77,7 +77,7 @@ test.each(RUNS)("%s searches, calls, shows an image, refuses, asks and runs a sc
 });
 
 test("the README's loop is the one that the manual starts with, and it runs", async () => {
-  const [loop, again] = ["README.md", "docs/embedding.md"].map(
+  const [loop, again] = ["README.md", "docs/embedders/sessions.md"].map(
     (page) => /^```js\n([^]*?)^```/m.exec(readFileSync(join(ROOT, page), "utf8"))![1],
   );
   expect(loop).toBe(again);

@@ -7,7 +7,9 @@ import { CLI, run, serve } from "../support/processes";
 const pages = [
   "README.md",
   "CONTRIBUTING.md",
-  ...readdirSync(join(ROOT, "docs")).flatMap((name) => (name.endsWith(".md") ? [`docs/${name}`] : [])),
+  ...(readdirSync(join(ROOT, "docs"), { recursive: true }) as string[]).flatMap((name) =>
+    name.endsWith(".md") ? [`docs/${name}`] : [],
+  ),
 ];
 const read = (page: string) => readFileSync(join(ROOT, page), "utf8");
 const blocksOf = (page: string) =>

@@ -228,9 +228,11 @@ test("the gateway follows scoped toggles, has a shadow and request ids, and keep
     expect(await promtool("check metrics", (await (await start()).ask("/metrics")).text)).toBe(0);
     expect(await promtool("check rules examples/alerts.yaml")).toBe(0);
     expect(await promtool("test rules examples/alerts.test.yaml")).toBe(0);
-    const [alerts, tested, told] = ["examples/alerts.yaml", "examples/alerts.test.yaml", "docs/operating.md"].map(
-      (path) => [...new Set(readFileSync(join(ROOT, path), "utf8").match(/Specplan[A-Z]\w+/g))].sort(),
-    );
+    const [alerts, tested, told] = [
+      "examples/alerts.yaml",
+      "examples/alerts.test.yaml",
+      "docs/operators/runbook.md",
+    ].map((path) => [...new Set(readFileSync(join(ROOT, path), "utf8").match(/Specplan[A-Z]\w+/g))].sort());
     expect([tested, told]).toEqual([alerts, alerts]);
   },
 );
