@@ -1,10 +1,15 @@
+// Matches every test file, so `npx jest PATH` runs a file of either tier. The configs in test/tiers/ narrow it to one.
+
 /** @type {import("jest").Config} */
 module.exports = {
+  rootDir: __dirname,
   testEnvironment: "node",
   roots: ["<rootDir>/test", "<rootDir>/src"],
   testMatch: ["**/*.test.ts"],
   globalSetup: "<rootDir>/test/support/programs.mjs",
   moduleNameMapper: { "^\\./prove\\.js$": "./prove" },
+  // Jest's default leaves one core free, which on two cores means a single worker.
+  maxWorkers: "100%",
   testTimeout: 120_000,
   // Types are checked by `tsc`, on the source alone; jest only strips them.
   transform: {
