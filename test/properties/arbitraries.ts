@@ -1,11 +1,23 @@
+// Random steps, rules and toggles for the property tests.
 import fc from "fast-check";
 import { EXPOSURES } from "../../src/core/step/types";
 import { all, APIS, is, rule } from "../support/plans";
 
-/** Set SEED and RUNS to look further. */
-export const RUNS = { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 60) };
+const inSlowTier = expect.getState().testPath!.endsWith(".slow.test.ts");
+
+/**
+ * The parameters for fast-check. Each property scales `numRuns` by its settings cost.
+ *
+ * `x.slow.test.ts` imports `x.test.ts`, so the same properties run briefly in the quick tier and at length in the slow
+ * tier. The environment variables SEED and RUNS override the defaults in both.
+ */
+export const RUNS = {
+  seed: Number(process.env.SEED ?? 1),
+  numRuns: Number(process.env.RUNS ?? (inSlowTier ? 60 : 12)),
+};
 
 export const some = fc.constantFrom;
+/** An object with any subset of the given keys. */
 export const partly = (model: Record<string, fc.Arbitrary<unknown>>) =>
   fc.record(model, { requiredKeys: [], noNullPrototype: true });
 
@@ -45,6 +57,7 @@ const FEATURES = [
 ];
 const MODES = ["direct", "code_mode", "code_mode_only"];
 
+/** Short text made of characters that need escaping in generated code. */
 export const oddText = fc.string({
   unit: some("a", " ", "*/", "/*", "`", "${", '"', "\\", "\n", "\r", "\u2028", "\u2029", "}", "é"),
   maxLength: 6,
@@ -117,7 +130,7 @@ const event = fc.oneof(
   some(...EXPOSURES).map((exposure) => ["override", "setExposure", { exposure }]),
 );
 
-/** The rules of an author's layer. Each name ends in what the rule does. */
+/** The rules of an author's layer. Each rule's name ends in its effect, as in `random/0-deny`. */
 export const rules = fc
   .array(fc.tuple(condition, event), { maxLength: 3 })
   .map((pairs) =>
@@ -135,6 +148,6 @@ const switches = {
 const scoped = (name: string) =>
   fc
     .tuple(partly(switches), some({}, { where: { "provider.api": ["chat"] } }, { until: "2020-01-01T00:00:00Z" }))
-    .map(([own, scope]) => ({ name, ...scope, ...own }));
+    .map(([settings, scope]) => ({ name, ...scope, ...settings }));
 
 export const toggles = partly({ ...switches, scoped: fc.tuple(scoped("one"), scoped("two")) });

@@ -18,14 +18,15 @@ const call = fc.record({
 });
 const calls = fc.array(call, { minLength: 25, maxLength: 25 });
 
-async function planOf({ rules, binds, ask }: any, given: object, further: any[] = [], cache = true): Promise<Plan> {
+async function planOf({ rules, binds, ask }: any, given: object, extra: any[] = [], cache = true): Promise<Plan> {
   const own = ownLayer({ rules, binds });
-  return (await createPlanner({ rules: ["portable", own, layerOf(further, "further")], toggles: { ask }, cache })).plan(
-    { ...given, mcp },
-  );
+  return (await createPlanner({ rules: ["portable", own, layerOf(extra, "extra")], toggles: { ask }, cache })).plan({
+    ...given,
+    mcp,
+  });
 }
 
-/** The conditions in three values, where undefined is unknown. It shares no code with the engine. */
+/** The test oracle: evaluates a condition in three-valued logic (undefined is unknown), without the engine. */
 function holds(when: any, value: (fact: string) => any): boolean | undefined {
   if (when.not) return ((inner) => (inner === undefined ? inner : !inner))(holds(when.not, value));
   if (!when.fact) {
@@ -43,9 +44,9 @@ function holds(when: any, value: (fact: string) => any): boolean | undefined {
   }[when.operator as string];
 }
 
-const FEW = { ...RUNS, numRuns: Math.ceil(RUNS.numRuns / 2) };
+const HALF_RUNS = { ...RUNS, numRuns: Math.ceil(RUNS.numRuns / 2) };
 
-test("authorize agrees with the gate, with resolve, with the rules read plainly, and with no cache; bound values win", () =>
+test("authorize agrees with the gate, resolve, the oracle and an uncached planner, and bound values win", () =>
   fc.assert(
     fc.asyncProperty(policy, step, calls, async (chosen, given, list) => {
       const [plan, uncached] = [await planOf(chosen, given), await planOf(chosen, given, [], false)];
@@ -81,13 +82,13 @@ test("authorize agrees with the gate, with resolve, with the rules read plainly,
         if (resolved.ok) expect([verdict.decision, verdict.arguments]).toEqual(["allow", each.arguments]);
       }
     }),
-    FEW,
+    HALF_RUNS,
   ));
 
-test("a further deny or ask rule never allows more", () =>
+test("an extra deny or ask rule never allows more", () =>
   fc.assert(
-    fc.asyncProperty(policy, callRule, step, calls, async (chosen, further, given, list) => {
-      const [before, after] = [await planOf(chosen, given), await planOf(chosen, given, [further])];
+    fc.asyncProperty(policy, callRule, step, calls, async (chosen, extra, given, list) => {
+      const [before, after] = [await planOf(chosen, given), await planOf(chosen, given, [extra])];
       const rank = async (plan: Plan, each: any) =>
         ["deny", "ask", "allow"].indexOf((await plan.authorize(each)).decision);
       for (const each of list as any[]) {
@@ -95,7 +96,7 @@ test("a further deny or ask rule never allows more", () =>
         expect(Number(after.resolve(each).ok)).toBeLessThanOrEqual(Number(before.resolve(each).ok));
       }
     }),
-    FEW,
+    HALF_RUNS,
   ));
 
 test("under agrees with path.posix on absolute paths", () => {

@@ -9,8 +9,8 @@ const NAMES = ["erase", "erase-page", "erase_page", "Erase.Page", "1st", "é", "
 const OWNERS = ["wiki", "team-wiki", "team_wiki", "a.b", "x__", "s".repeat(70), "codex_apps"];
 const app = { _meta: { connector_id: "c1", connector_name: "Team Wiki" } };
 
-/** One tool, under the conditions that change its names: the API, a feature, a limit, and the tools beside it. */
-const surroundings = (pack: string) =>
+/** Everything that changes a tool's names: the API, a feature, a length limit, and the other tools in the step. */
+const namingContext = (pack: string) =>
   fc.record({
     api: pack === "portable" ? some(...APIS) : some("responses"),
     namespaces: fc.boolean(),
@@ -27,30 +27,33 @@ const victim = fc.record({
   isApp: fc.boolean(),
 });
 
-function stepOf({ owner, name, isMcp, isApp }: any, around: any, pack: string, deny: string[] = []): any {
-  const tools = [...new Set([name, ...around.otherNames])].map((each) => tool(each, isApp && isMcp ? app : {}));
-  const owners = [...new Set<string>([owner, ...around.otherOwners])];
-  const limit = pack === "portable" ? `${around.api}.maxNameLength` : "mcpNameLength";
+function stepOf({ owner, name, isMcp, isApp }: any, context: any, pack: string, deny: string[] = []): any {
+  const tools = [...new Set([name, ...context.otherNames])].map((each) => tool(each, isApp && isMcp ? app : {}));
+  const owners = [...new Set<string>([owner, ...context.otherOwners])];
+  const limit = pack === "portable" ? `${context.api}.maxNameLength` : "mcpNameLength";
   return {
-    provider: { api: around.api, namespace_tools: around.namespaces },
-    model: { tool_mode: around.mode },
-    config: { features: { non_prefixed_mcp_tool_names: around.unprefixed } },
+    provider: { api: context.api, namespace_tools: context.namespaces },
+    model: { tool_mode: context.mode },
+    config: { features: { non_prefixed_mcp_tool_names: context.unprefixed } },
     mcp: isMcp ? Object.fromEntries(owners.map((each) => [each, server(...tools)])) : {},
     dynamicTools: isMcp ? [] : owners.map((each) => ({ type: "namespace", name: each, tools })),
-    attributes: { toggles: { deny, values: { [limit]: around.limit } } },
+    attributes: { toggles: { deny, values: { [limit]: context.limit } } },
   };
 }
 
-/** All that the plan shows as the tool's name, and every way of writing it that the gate takes for that tool. */
+/** The names that the plan shows for a tool, and the variants of those names that the gate resolves to the tool. */
 function namesOf(entry: Entry, plan: Plan) {
   const onWire = entry.wireNamespace ? `${entry.wireNamespace}.${entry.wireName}` : entry.wireName;
   const shown = [entry.key, entry.id, entry.name, entry.rawName, entry.wireName, onWire, entry.nestedAs ?? entry.id];
   const joined = [entry.namespace, entry.server].flatMap((owner) =>
-    [".", "__", "_", "/", ":"].flatMap((mark) => [owner + mark + entry.name, owner + mark + entry.rawName]),
+    [".", "__", "_", "/", ":"].flatMap((separator) => [
+      owner + separator + entry.name,
+      owner + separator + entry.rawName,
+    ]),
   );
   const guesses = [...joined, ...shown.flatMap((name) => [`functions.${name}`, `tools.${name}`])];
-  const respelt = ["-", "_", ".", "/"].flatMap((mark) => shown.map((name) => name.replace(/[-_.]+/g, mark)));
-  const accepted = [...guesses, ...respelt].filter(
+  const variants = ["-", "_", ".", "/"].flatMap((separator) => shown.map((name) => name.replace(/[-_.]+/g, separator)));
+  const accepted = [...guesses, ...variants].filter(
     (name) => (plan.resolve({ name, caller: "host" }) as any).entry === entry,
   );
   return { shown, accepted };
@@ -67,22 +70,28 @@ describe.each(["portable", "codex-0.163"])("%s", (pack) => {
   const find = (plan: Plan, { owner, name, isMcp }: any) =>
     plan.entries.find(({ key }) => key === owner + (isMcp ? "/" : ".") + name)!;
 
-  test("a name that one plan showed denies the tool in any other, and one that the gate takes denies it there", () =>
+  test("a tool is denied by any name that any plan showed for it, and by any name that the gate accepts", () =>
     fc.assert(
-      fc.asyncProperty(victim, surroundings(pack), surroundings(pack), some(0, 1), async (it, first, second, stack) => {
-        const [planner, next] = [await planners[0], await planners[stack]];
-        const seen = await planner.plan(stepOf(it, first, pack));
-        const { shown, accepted } = namesOf(find(seen, it), seen);
-        for (const [by, around, names] of [
-          [next, second, shown],
-          [planner, first, accepted],
-        ] as const) {
-          const plan = await by.plan(stepOf(it, around, pack, [...names]));
-          const { key, registered } = find(plan, it);
-          expect(registered).toBe(false);
-          expect(plan.denyMatches.filter(({ tools }) => !tools.includes(key))).toEqual([]);
-        }
-      }),
+      fc.asyncProperty(
+        victim,
+        namingContext(pack),
+        namingContext(pack),
+        some(0, 1),
+        async (target, first, second, stack) => {
+          const [planner, next] = [await planners[0], await planners[stack]];
+          const seen = await planner.plan(stepOf(target, first, pack));
+          const { shown, accepted } = namesOf(find(seen, target), seen);
+          for (const [planning, context, names] of [
+            [next, second, shown],
+            [planner, first, accepted],
+          ] as const) {
+            const plan = await planning.plan(stepOf(target, context, pack, [...names]));
+            const { key, registered } = find(plan, target);
+            expect(registered).toBe(false);
+            expect(plan.denyMatches.filter(({ tools }) => !tools.includes(key))).toEqual([]);
+          }
+        },
+      ),
       { ...RUNS, numRuns: 3 * RUNS.numRuns },
     ));
 });

@@ -14,7 +14,8 @@ const catalog = server(
   "get_issue",
 );
 
-const naming = some(
+/** Conditions that each select the locked tool in a different way. */
+const selector = some(
   is("tool.key", KEY),
   is("tool.id", ID),
   is("tool.id", "mcp__git_hub.delete*branch", "glob"),
@@ -35,6 +36,7 @@ const exposes = (phase: string, exposure: string, seen: object): Effect => [
   { exposure },
   (entry) => expect({ exposure: entry.exposure, ...surfaces(entry) }).toMatchObject({ exposure, ...seen }),
 ];
+/** What the locked rule does, and how to check that the effect is still there. */
 const effect = some<Effect[]>(
   ["admission", "deny", {}, (entry) => expect(entry.registered).toBe(false)],
   ["registration", "drop", {}, (entry) => expect(entry.registered).toBe(false)],
@@ -85,7 +87,8 @@ const laterRule = fc
     locked,
   }));
 const offer = { ...rule("mcp/offer", "sources", all(), "offer", { source: "mcp", prefix: "ext__", maxLength: 30 }) };
-const later = fc
+/** A pack above the lock, whose rules try to undo the locked effect. */
+const laterPack = fc
   .tuple(
     fc.array(laterRule, { minLength: 1, maxLength: 4 }),
     some([], [], [offer]),
@@ -115,9 +118,9 @@ test("whatever later layers, toggles and steps do, the stack is refused or the l
   const steps = fc.array(step, { minLength: 3, maxLength: 3 });
   await fc.assert(
     fc.asyncProperty(
-      naming,
+      selector,
       effect,
-      later,
+      laterPack,
       toggles,
       steps,
       async (when, [phase, type, params, holds], above, toggles, steps) => {

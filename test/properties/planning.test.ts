@@ -8,12 +8,12 @@ import { rejections } from "../support/provider-rules";
 import { rules, RUNS, stepFor, toggles } from "./arbitraries";
 
 const CALLERS = ["model", "code", "host"] as const;
-const REVIEWERS_OWN = ["exec_command", "write_stdin", "view_image", "exec", "wait"].map((name) => `functions.${name}`);
+const GUARDIAN_TOOLS = ["exec_command", "write_stdin", "view_image", "exec", "wait"].map((name) => `functions.${name}`);
 const isReachable = ({ listed, searchable, nestedAs }: Plan["entries"][number]) =>
   listed || searchable || nestedAs !== null;
 
-/** A rule may fail a plan, as on a collision. Any other error is a fault. */
-const outcome = (plan: Promise<Plan>) =>
+/** The plan, or the message if a rule failed it on purpose, as for a name collision. Any other error is a bug. */
+const planOrMessage = (plan: Promise<Plan>) =>
   plan.catch((error) => {
     if (!["tool_collision", "policy_failure"].includes(error.code)) throw error;
     return error.message as string;
@@ -36,7 +36,7 @@ describe.each(PACKS)("%s", (pack) => {
     test(name, () =>
       fc.assert(
         fc.asyncProperty(layers, steps, async (path, step) => {
-          const plan = await outcome((await planners(path, true)).plan({ ...step, ...vary(step) }));
+          const plan = await planOrMessage((await planners(path, true)).plan({ ...step, ...vary(step) }));
           fc.pre(typeof plan !== "string");
           holds(plan as Plan);
         }),
@@ -64,12 +64,12 @@ describe.each(PACKS)("%s", (pack) => {
   );
 
   property(
-    "a guardian session gets nothing outside its list",
+    "a guardian session gets nothing outside its allowlist",
     () => ({ session: { source: "guardian" } }),
     (plan) => {
       const given = plan.entries.filter((entry) => entry.registered || isReachable(entry));
       expect(
-        given.filter(({ id, source }) => pack === "portable" || source !== "builtin" || !REVIEWERS_OWN.includes(id)),
+        given.filter(({ id, source }) => pack === "portable" || source !== "builtin" || !GUARDIAN_TOOLS.includes(id)),
       ).toEqual([]);
     },
   );
@@ -113,7 +113,7 @@ describe.each(PACKS)("%s", (pack) => {
       fc.asyncProperty(layers, fc.array(steps, { minLength: 2, maxLength: 2 }), async (path, steps) => {
         const [cached, uncached] = [await planners(path, true), await planners(path, false)];
         const before = JSON.stringify(steps);
-        const json = async (plan: Promise<Plan>) => JSON.stringify(await outcome(plan));
+        const json = async (plan: Promise<Plan>) => JSON.stringify(await planOrMessage(plan));
         const expected: string[] = [];
         for (const step of steps) expected.push(await json(uncached.plan(step)));
 
@@ -130,7 +130,9 @@ describe.each(PACKS)("%s", (pack) => {
 
   test("the declarations of Code Mode compile", async () => {
     const planner = await createPlanner({ rules: pack, toggles: { values: { toolMode: "code_mode" } } });
-    const plans = await Promise.all(fc.sample(stepFor(pack), RUNS).map((step: any) => outcome(planner.plan(step))));
+    const plans = await Promise.all(
+      fc.sample(stepFor(pack), RUNS).map((step: any) => planOrMessage(planner.plan(step))),
+    );
     const declarations = new Set(
       plans.flatMap((plan) => (typeof plan === "string" ? [] : plan.nested.map(({ declaration }) => declaration))),
     );

@@ -108,13 +108,13 @@ describe("a conversation under changing plans", () => {
   );
 });
 
-test("a repaired schema takes the same values as its source, or a warning says what was lost", async () => {
+test("a repaired schema accepts the same values as its source, or a warning says what was lost", async () => {
   const VALIDATORS = { "04": Ajv04, "07": Ajv07, "2019": Ajv2019, "2020": Ajv2020 };
   const regExp = Object.assign((pattern: string) => new RegExp(pattern, pattern.includes("\\p") ? "u" : ""), {
     code: "",
   });
   const options = { strict: false, validateSchema: false, meta: false, code: { optimize: false } };
-  const counts = { rewritten: 0, taken: 0, refused: 0 };
+  const counts = { rewritten: 0, accepted: 0, refused: 0 };
   await fc.assert(
     fc.asyncProperty(
       inputSchemas(false),
@@ -135,7 +135,7 @@ test("a repaired schema takes the same values as its source, or a warning says w
         for (const value of values) {
           const shown = Object.fromEntries(Object.entries(value).map(([key, item]) => [renames[key] ?? key, item]));
           expect([value, sent(shown)]).toEqual([value, source(value)]);
-          counts[source(value) ? "taken" : "refused"]++;
+          counts[source(value) ? "accepted" : "refused"]++;
         }
       },
     ),

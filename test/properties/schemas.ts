@@ -34,8 +34,8 @@ const MALFORMED = [
   ...[{ unevaluatedItems: 7 }, { contentSchema: { type: 7 } }, { description: "\ud83c" }, { exclusiveMaximum: true }],
 ];
 
-/** `$ref: "?"` is pointed somewhere once the whole schema is there. */
-function nodeOf(draft: Draft, isMessy: boolean) {
+/** `$ref: "?"` is a placeholder. `withReferences` gives it a target once the whole schema exists. */
+function nodeOf(draft: Draft, allowMalformed: boolean) {
   const leaf = fc.oneof(
     object({ type: some("string", "integer", "array", "object", ["string", "null"]) }),
     object({ pattern: some("^a", "^(?!a)", "^\\p{Lu}", "a\\-b") }),
@@ -45,11 +45,11 @@ function nodeOf(draft: Draft, isMessy: boolean) {
     object({ required: fc.uniqueArray(key, { minLength: 1, maxLength: 2 }) }),
     object({ dependentRequired: byKey(fc.constant(["b"])) }),
     { arbitrary: object({ $ref: fc.constant("?") }), weight: 2 },
-    { arbitrary: some(...MALFORMED), weight: isMessy ? 4 : 0 },
+    { arbitrary: some(...MALFORMED), weight: allowMalformed ? 4 : 0 },
   );
   return fc.letrec<any>((tie) => {
     const closing = fc.oneof(tie("node"), fc.boolean());
-    const holder = fc.oneof(
+    const container = fc.oneof(
       object({ properties: byKey(tie("node")), additionalProperties: closing }),
       object({ items: tie("node") }),
       draft === "2020"
@@ -62,30 +62,30 @@ function nodeOf(draft: Draft, isMessy: boolean) {
       object({ not: tie("node") }),
     );
     return {
-      node: few(fc.oneof({ maxDepth: 3, depthIdentifier: "schema" }, leaf, holder, holder)).map((parts) =>
+      node: few(fc.oneof({ maxDepth: 3, depthIdentifier: "schema" }, leaf, container, container)).map((parts) =>
         Object.assign({}, ...parts),
       ),
     };
   }).node;
 }
 
-/** Each node with its pointer. The names of the keywords are none of the keys. */
-function placesIn(node: any, pointer: string): [any, string][] {
+/** Each subschema with its JSON pointer. This relies on no generated property being named like a keyword. */
+function subschemasOf(node: any, pointer: string): [any, string][] {
   if (typeof node !== "object" || node === null) return [];
   const isTable =
     Array.isArray(node) || /\/(properties|patternProperties|dependencies|dependentRequired|definitions)$/.test(pointer);
   const inner = Object.entries(node).flatMap(([name, child]) =>
-    placesIn(child, `${pointer}/${encodeURIComponent(name)}`),
+    subschemasOf(child, `${pointer}/${encodeURIComponent(name)}`),
   );
   return isTable ? inner : [[node, pointer], ...inner];
 }
 
-/** A reference leads to a node that holds none, or from a parameter to the root, so that no check goes round for ever. */
+/** Points each `$ref` at a subschema with no `$ref`, or from a parameter to the root, so that validation terminates. */
 function withReferences(given: object, picks: number[]) {
   const root = JSON.parse(JSON.stringify(given));
-  const places = placesIn(root, "#");
-  const targets = places.filter(([node]) => !JSON.stringify(node).includes('"$ref"')).map(([, pointer]) => pointer);
-  places.forEach(([node, pointer], at) => {
+  const subschemas = subschemasOf(root, "#");
+  const targets = subschemas.filter(([node]) => !JSON.stringify(node).includes('"$ref"')).map(([, pointer]) => pointer);
+  subschemas.forEach(([node, pointer], at) => {
     const choices = [
       ...targets,
       ...(pointer.startsWith("#/properties/") && !pointer.includes("definitions") ? ["#"] : []),
@@ -95,9 +95,9 @@ function withReferences(given: object, picks: number[]) {
   return JSON.parse(JSON.stringify(root));
 }
 
-export function inputSchemas(isMessy: boolean) {
+export function inputSchemas(allowMalformed: boolean) {
   const inDraft = (draft: Draft) => {
-    const node = nodeOf(draft, isMessy);
+    const node = nodeOf(draft, allowMalformed);
     const picks = fc.array(fc.nat(99), { minLength: 5, maxLength: 5 });
     return fc.tuple(byKey(node), fc.oneof(fc.constant({}), node), picks).map(([properties, more, chosen]: any) => ({
       draft,

@@ -10,7 +10,7 @@ const sandbox = createSandbox();
 afterAll(() => sandbox.close());
 
 const few = (...globs: string[]) => fc.subarray(globs, { maxLength: 1 });
-/** All that can change under a session. */
+/** Everything that can change during a session. */
 const world = fc.record({
   toggles: fc.record({ deny: few("a/get", "b/*", "pay", "exec"), ask: few("get", "b/*", "a/*") }),
   org: some("acme", "acme", "globex"),
@@ -19,7 +19,7 @@ const call = fc.record({
   name: some("mcp__a__get", "mcp__a__pay", "mcp__b__read"),
   args: someArguments,
   isApproved: some(true, true, false),
-  // The world may change while it waits for approval, or as it runs.
+  // The world may change while the call waits for approval, or while the tool runs.
   change: fc.option(world, { freq: 2 }),
 });
 const together = fc.array(call, { minLength: 1, maxLength: 4 });
@@ -29,7 +29,7 @@ const turn = fc.record({
   scripts: fc.array(fc.record({ calls: together, isParallel: fc.boolean() }), { maxLength: 2 }),
 });
 
-test("no tool runs unless authorize allowed that call with those arguments, when it was shown and as it starts", async () => {
+test("a tool runs only if authorize allows the call, both in the plan that the model saw and when the call starts", async () => {
   const seen = new Set<string>();
   await fc.assert(
     fc.asyncProperty(policy, world, fc.array(turn, { minLength: 2, maxLength: 4 }), async (given, first, turns) => {
@@ -95,7 +95,7 @@ test("no tool runs unless authorize allowed that call with those arguments, when
             arguments: { ...sent, id: args.id },
             calledTools: history,
           });
-          // The history when it was first judged lay somewhere between, so only the gate and the arguments are sure.
+          // The history at the call's first check is not known, so a refusal by a call rule proves nothing here.
           if (each !== worlds[1] && verdict.code === "refused" && calledTools.length > 0) continue;
           expect(verdict).toMatchObject({ entry: { key } });
           expect(verdict.arguments).toEqual(args);
