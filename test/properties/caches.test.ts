@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { mapValues } from "lodash";
 import { createPlanner, prepareCatalog, type Planner } from "../../src";
 import { matchesAny } from "../../src/util/glob";
-import { IndexedList } from "../../src/util/indexed-list";
-import { comparator, createEngine } from "../../src/core/policy/operators";
+import { indexedComparator } from "../../src/core/engine/evaluate/cached/list-operators";
+import { createEngine } from "../../src/core/policy/operators";
 import { all, APIS, is, layer, numbered, rule, server, tool } from "../support/plans";
 import { RUNS } from "./arbitraries";
 
@@ -153,12 +153,11 @@ test("looking an item up in a list gives what the library's scan of it gives", (
   ];
   fc.assert(
     fc.property(text, fc.array(text, { maxLength: 30 }), (item, list) => {
-      const indexed = IndexedList.from(list);
       for (const name of ofValue)
-        expect(comparator(name).evaluate(item, indexed)).toBe(operators.get(name).evaluate(item, list));
+        expect(indexedComparator(name).evaluate(item, list)).toBe(operators.get(name).evaluate(item, list));
       for (const name of ofFact)
-        expect(comparator(name).evaluate(indexed, item)).toBe(operators.get(name).evaluate(list, item));
-      expect(comparator("glob").evaluate(item, indexed)).toBe(matchesAny(item, list));
+        expect(indexedComparator(name).evaluate(list, item)).toBe(operators.get(name).evaluate(list, item));
+      expect(indexedComparator("glob").evaluate(item, list)).toBe(matchesAny(item, list));
     }),
     { ...RUNS, numRuns: 5 * RUNS.numRuns },
   );

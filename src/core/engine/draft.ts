@@ -7,65 +7,65 @@ import type { Fact, Policy, Rule } from "../policy/model";
 import { Level, type Value } from "../policy/terms";
 import type { ActiveToggles } from "../policy/toggles";
 import type { StepContext } from "../step/context";
-import type { Facts } from "./facts";
+import type { FactStore } from "./facts/fact-store";
 import { Registry } from "./registry";
-import { STEP, Tool, type Action, type Batch, type Target } from "./tool";
+import { STEP, OfferedTool, type RuleRun, type OfferBatch, type RuleTarget } from "./tools/offered-tool";
 
-/** A plan in the making: all that its events have done so far. */
-export class Draft {
+/** The mutable state of one plan while its phases run. */
+export class PlanDraft {
   readonly registry = new Registry(this);
   readonly warnings: { rule: string | null; tool: string | null; text: string }[] = [];
   readonly settings: { encoding: Encoding; holders: Holders | undefined } = { encoding: {}, holders: undefined };
-  /** What events remember, by their type and the fact that they set. */
-  readonly memories = new Map<string, object>();
-  /** Which rule set each derived fact of the step, and on seeing what. */
-  readonly setters = new Map<Fact, { action: Action; target: Target }>();
-  /** How the rules of step and server phases came out. Those of the other phases are in each tool's state. */
-  readonly actions: Action[] = [];
-  /** What the current phase has offered. */
-  readonly waiting: Batch[] = [];
-  /** Gives each tool its index. */
+  /** The running state of `charge` and `claim` events, by event type and the fact that the event sets. */
+  readonly eventMemory = new Map<string, object>();
+  /** For each derived fact of the step: the rule that set the fact, and the target that the rule held for. */
+  readonly setters = new Map<Fact, { run: RuleRun; target: RuleTarget }>();
+  /** The outcomes of the rules in step and server phases. The outcomes for a tool are in that tool's state. */
+  readonly ruleRuns: RuleRun[] = [];
+  /** The tools that the current phase has offered. They are registered when the phase ends. */
+  readonly pendingOffers: OfferBatch[] = [];
+  /** The index of the next tool. */
   toolCount = 0;
 
   constructor(
     readonly policy: Policy,
     readonly context: StepContext,
     readonly toggles: ActiveToggles,
-    readonly facts: Facts,
+    readonly facts: FactStore,
   ) {}
 
   warn(rule: string | null, tool: string | null, text: string): void {
     this.warnings.push({ rule, tool, text });
   }
 
-  /** Leaves a tool out for a cause that the core found. That always brings a warning. */
-  refuse(tool: Tool, rule: string, text: string): void {
+  /** Drops a tool for a cause that the core found, such as a duplicate name, and adds a warning. */
+  refuse(tool: OfferedTool, rule: string, text: string): void {
     tool.change({ status: "dropped", reason: Object.freeze({ rule, text }) });
     tool.outcome = text;
     this.warn(rule, tool.origin.key, `Left out. ${text}`);
   }
 
-  collide(id: string): void {
+  recordCollision(id: string): void {
     const fact = this.policy.facts.get("registry.collision")!;
     if (this.facts.read(fact, STEP) === "") this.facts.write(fact, STEP, id);
   }
 
-  /** Sets the fact that the action's event names. @returns Whether it now has that value. */
-  setFact(action: Action, target: Target, value: Value, merge: Merge): boolean {
-    const { rule } = action;
+  /** Sets the fact that the rule's event names. @returns Whether the fact now has the value. */
+  setFact(run: RuleRun, target: RuleTarget, value: Value, merge: Merge): boolean {
+    const { rule } = run;
     const fact = rule.event.writes!;
     const setter = this.facts.setterOf(fact, target);
     if (!prevails(rule, setter, merge)) return isEqual(this.facts.read(fact, target), value);
     const isSum = merge === "all";
     this.facts.write(fact, target, value, isSum ? undefined : rule);
     if (fact.level === Level.step && !isSum)
-      this.setters.set(fact, { action, target: target instanceof Tool ? target.asOf(target.state) : target });
+      this.setters.set(fact, { run, target: target instanceof OfferedTool ? target.asOf(target.state) : target });
     return true;
   }
 }
 
-/** One action's way into the draft. It is pointed at each target in turn. */
-export class ActionEffects implements Effects {
+/** The interface through which one rule's event changes the draft. `target` is set before each application. */
+export class DraftEffects implements Effects {
   readonly rule: Rule;
   target = STEP;
   count = 1;
@@ -73,11 +73,11 @@ export class ActionEffects implements Effects {
   #memory: object | undefined;
 
   constructor(
-    private readonly draft: Draft,
-    readonly action: Action,
+    private readonly draft: PlanDraft,
+    readonly run: RuleRun,
   ) {
-    this.rule = action.rule;
-    this.#merge = EVENTS[action.rule.event.type].merge;
+    this.rule = run.rule;
+    this.#merge = EVENTS[run.rule.event.type].merge;
   }
 
   get settings(): Effects["settings"] {
@@ -85,11 +85,11 @@ export class ActionEffects implements Effects {
   }
 
   warn(text: string): void {
-    this.draft.warn(this.rule.name, this.target instanceof Tool ? this.target.origin.key : null, text);
+    this.draft.warn(this.rule.name, this.target instanceof OfferedTool ? this.target.origin.key : null, text);
   }
 
   offerTools(params: OfferParams): void {
-    this.draft.waiting.push({ action: this.action, params });
+    this.draft.pendingOffers.push({ offeredBy: this.run, params });
   }
 
   fact(): Value {
@@ -97,11 +97,11 @@ export class ActionEffects implements Effects {
   }
 
   setFact(value: Value): boolean {
-    return this.draft.setFact(this.action, this.target, value, this.#merge);
+    return this.draft.setFact(this.run, this.target, value, this.#merge);
   }
 
   memory<T extends object>(make: () => T): T {
     const { type, writes } = this.rule.event;
-    return (this.#memory ??= getOrInsert(this.draft.memories, `${type} ${writes!.name}`, make)) as T;
+    return (this.#memory ??= getOrInsert(this.draft.eventMemory, `${type} ${writes!.name}`, make)) as T;
   }
 }

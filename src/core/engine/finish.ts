@@ -1,52 +1,57 @@
+// Turns a draft that has been through every phase into an immutable result.
 import once from "lodash/once";
 import { deepFreeze, NONE } from "../../util/json";
 import { printable } from "../../util/text";
 import { wordingOf } from "../policy/wording";
 import type { Named } from "../tools/spellings";
 import { byRow } from "./caches/columns";
-import type { CompiledPolicy } from "./caches/compiled-policy";
-import type { Draft } from "./draft";
-import { plannedTool } from "./planned-tool";
+import type { CompiledPolicy } from "./compiled-policy";
+import type { PlanDraft } from "./draft";
+import { plannedTool } from "./tools/planned-tool";
 import type { CallPhase, DenyMatch, PlannedTool, PlanResult } from "./result";
-import { STEP, type TargetClass, type Tool } from "./tool";
-import { Tracer } from "./trace";
-import { withToggle } from "./trace-step";
+import { STEP, type EquivalenceClass, type OfferedTool, type TracedState } from "./tools/offered-tool";
+import { Tracer } from "./trace/tracer";
+import { withToggle } from "./trace/trace-step";
 
 const LARGE_CLASS = 16;
 
-function planned(tool: Tool, draft: Draft): PlannedTool {
+function planned(tool: OfferedTool, draft: PlanDraft): PlannedTool {
   const { facts, settings } = draft;
-  // The kill switch denies whatever it names, so no registered tool is among them.
-  const entries = tool.isRegistered ? NONE : facts.around.entries("deny", tool);
+  // The kill switch denies every tool that it names, so no entry of it matches a registered tool.
+  const entries = tool.isRegistered ? NONE : facts.toolContext.entries("deny", tool);
   return plannedTool(tool, settings.encoding, withToggle(tool.reason, "deny", entries, draft), entries);
 }
 
-/** A tool that ends as it did in an earlier plan is the same object. */
-function plannerOf({ state, members }: TargetClass, draft: Draft): (tool: Tool) => PlannedTool {
+/**
+ * Gives a function that converts the members of a class. In a large class, a tool that ends in the same state as in an
+ * earlier plan gets the cached object.
+ */
+function converterFor({ state, members }: EquivalenceClass, draft: PlanDraft): (tool: OfferedTool) => PlannedTool {
   const { policy, toggles, settings } = draft;
-  const make = (tool: Tool): PlannedTool => planned(tool, draft);
+  const make = (tool: OfferedTool): PlannedTool => planned(tool, draft);
   if (state!.isLoaded || state!.patch || members.length < LARGE_CLASS) return make;
-  const end = {
+  // The final state without its history, which is part of the cache key.
+  const end: Partial<Record<keyof TracedState, unknown>> = {
     ...state,
-    actions: undefined,
+    ruleRuns: undefined,
     before: undefined,
     holders: undefined,
     bound: state!.bound && Object.keys(state!.bound),
   };
   const deny = state!.status === "registered" ? [] : [toggles.deny, toggles.scoped];
-  const { reason, batch } = members[0] as Tool;
+  const { reason, batch } = members[0] as OfferedTool;
   return byRow(
     `planned ${policy.revision} ${JSON.stringify([end, settings.encoding, deny, reason, batch.params.searchSource])}`,
     make,
   );
 }
 
-function plannedTools(draft: Draft): PlannedTool[] {
+function plannedTools(draft: PlanDraft): PlannedTool[] {
   const { classes, targets } = draft.registry.partition;
   const tools = new Array<PlannedTool>(targets.length);
   for (const each of classes) {
-    const plannedAs = plannerOf(each, draft);
-    for (const tool of each.members as Tool[]) tools[tool.place] = plannedAs(tool);
+    const plannedAs = converterFor(each, draft);
+    for (const tool of each.members as OfferedTool[]) tools[tool.position] = plannedAs(tool);
   }
   return tools;
 }
@@ -59,7 +64,7 @@ function denyMatchesOf(tools: readonly PlannedTool[], deny: readonly string[]): 
   return [...matches.values()];
 }
 
-function stillLoaded(tools: readonly PlannedTool[], draft: Draft): string[] {
+function stillLoaded(tools: readonly PlannedTool[], draft: PlanDraft): string[] {
   const { loadedTools } = draft.context;
   if (loadedTools.length === 0) return [];
   const present = new Set(
@@ -76,17 +81,13 @@ function stillLoaded(tools: readonly PlannedTool[], draft: Draft): string[] {
   return loadedTools.filter((key) => present.has(key));
 }
 
-/**
- * Turns a draft that has been through every phase into a result.
- *
- * @param mentionable The servers that are not ready, and that the model may hear of.
- */
+/** @param reportable The servers that are not ready, and that the model may be told about. */
 export function finish(
-  draft: Draft,
+  draft: PlanDraft,
   compiled: CompiledPolicy,
   revision: string,
   calls: CallPhase,
-  mentionable: ReadonlySet<string>,
+  reportable: ReadonlySet<string>,
 ): PlanResult {
   const { context, toggles, facts } = draft;
   const tools = plannedTools(draft);
@@ -104,7 +105,7 @@ export function finish(
     wording: wordingOf(compiled.wording, (fact) => facts.read(fact, STEP)),
     tools,
     servers,
-    unavailable: Object.freeze(servers.filter(({ name }) => mentionable.has(name))),
+    unavailable: Object.freeze(servers.filter(({ name }) => reportable.has(name))),
     denyMatches: deepFreeze(denyMatchesOf(tools, toggles.deny)),
     loadedTools,
     warnings: once(() =>
@@ -116,7 +117,7 @@ export function finish(
         })),
       ),
     ),
-    wouldStop: (tool: Named) => facts.around.wouldName("deny", tool) || facts.around.wouldName("ask", tool),
+    wouldStop: (tool: Named) => facts.toolContext.wouldName("deny", tool) || facts.toolContext.wouldName("ask", tool),
     calls,
     trace: new Tracer(draft, compiled),
   });

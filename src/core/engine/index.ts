@@ -1,6 +1,6 @@
-// All that the layers above may see of the engine.
-export { definedTools, type DefinedTool } from "./defined-tools";
-export { SHORTEST_NAME_LIMIT } from "./intake";
-export { partiallyEvaluate as atBest, evaluate } from "./judge";
+// The engine's interface to the rest of specplan. To read the engine itself, start at plan-engine.ts.
+export { evaluate, partiallyEvaluate, partiallyEvaluate as atBest } from "./evaluate/conditions";
+export { PlanEngine } from "./plan-engine";
+export { SHORTEST_NAME_LIMIT } from "./registration";
 export * from "./result";
-export { PlanEngine } from "./run";
+export { definedTools, type DefinedTool } from "./tools/defined-tools";

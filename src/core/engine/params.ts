@@ -5,18 +5,18 @@ import { EVENTS } from "../policy/events";
 import { factsIn, type Expression, type Fact, type Rule } from "../policy/model";
 import { enumProblem, type Typed } from "../policy/values";
 import { byRow } from "./caches/columns";
-import { readerOf, type Facts } from "./facts";
-import { UNKNOWN } from "./judge";
-import { isFixed, Spread, spreadOf } from "./spread";
-import { Tool, type Target } from "./tool";
-import { premiseOf } from "./tool-facts";
+import { readerOf, type FactStore } from "./facts/fact-store";
+import { UNKNOWN } from "./evaluate/conditions";
+import { isFixed, Variance, varianceOf } from "./facts/variance";
+import { OfferedTool, type RuleTarget } from "./tools/offered-tool";
+import { cacheKeyOf } from "./facts/tool-facts";
 
 function asText(value: unknown): string {
   if (value === UNKNOWN) return "?";
   return isArray(value) ? value.join(", ") : typeof value === "string" ? value : JSON.stringify(value);
 }
 
-type Filler<T> = (target: Target, facts: Facts) => T;
+type Filler<T> = (target: RuleTarget, facts: FactStore) => T;
 
 function fillerOf(expression: Expression): Filler<unknown> {
   if ("fact" in expression) return readerOf(expression.fact);
@@ -30,36 +30,40 @@ function fillerOf(expression: Expression): Filler<unknown> {
   return (target, facts) => items.reduce((text, fill) => text + asText(fill(target, facts)), "");
 }
 
-/** A parameter that depends on facts. */
-interface Open {
+/** A parameter whose value depends on facts. */
+interface DynamicParam {
   readonly key: string;
   readonly fill: Filler<unknown>;
   readonly typed: Typed | undefined;
   readonly differs: boolean;
   readonly reads: readonly Fact[];
-  /** Names it among the columns of a catalog set. */
+  /** The key of the parameter's column in a catalog set. */
   readonly column: string;
 }
 
-/** One that depends only on a tool and its shape is filled in once for each tool of a catalog set. */
-function keptByRow(open: Open, first: Tool, facts: Facts): Open {
-  const premises = open.reads.map((fact) =>
-    fact.origin !== "core" ? undefined : isFixed(fact) ? facts.around.hintsKey : premiseOf(fact, first, facts.around),
+/** Caches the parameter for each tool of a catalog set, if its value depends only on the tool and the tool's shape. */
+function cachedByRow(dynamic: DynamicParam, first: OfferedTool, facts: FactStore): DynamicParam {
+  const keys = dynamic.reads.map((fact) =>
+    fact.origin !== "core"
+      ? undefined
+      : isFixed(fact)
+        ? facts.toolContext.hintsKey
+        : cacheKeyOf(fact, first, facts.toolContext),
   );
-  if (premises.includes(undefined)) return open;
-  const fill = byRow(`${open.column} ${premises.join()}`, (tool: Tool) => open.fill(tool, facts));
-  return { ...open, fill: (member) => fill(member as Tool) };
+  if (keys.includes(undefined)) return dynamic;
+  const fill = byRow(`${dynamic.column} ${keys.join()}`, (tool: OfferedTool) => dynamic.fill(tool, facts));
+  return { ...dynamic, fill: (member) => fill(member as OfferedTool) };
 }
 
-/** A rule's parameters, ready to have facts filled in as they stand when its event applies. */
-export class Params {
-  /** The members of a class may get different ones. */
+/** The parameters of a rule's event. Facts are filled in with the values that they have when the event applies. */
+export class RuleParams {
+  /** True if the members of a class may get different values. */
   readonly differ: boolean;
-  readonly #open: readonly Open[];
+  readonly #dynamic: readonly DynamicParam[];
 
   constructor(private readonly rule: Rule) {
     const { type, writes, expressions } = rule.event;
-    this.#open = [...expressions].map(([key, expression]) => {
+    this.#dynamic = [...expressions].map(([key, expression]) => {
       const parameter = EVENTS[type].params[key]!;
       const typed =
         parameter.type === "any" ? writes : parameter.enum && { type: "string" as const, enum: parameter.enum };
@@ -70,28 +74,29 @@ export class Params {
         column: `param ${JSON.stringify([rule.event.params[key], reads.map(({ name }) => name)])}`,
         fill: fillerOf(expression),
         typed,
-        differs: reads.some((fact) => spreadOf(fact) === Spread.target),
+        differs: reads.some((fact) => varianceOf(fact) === Variance.target),
       };
     });
-    this.differ = this.#open.some(({ differs }) => differs);
+    this.differ = this.#dynamic.some(({ differs }) => differs);
   }
 
-  for(target: Target, facts: Facts): JsonObject {
+  for(target: RuleTarget, facts: FactStore): JsonObject {
     const { params } = this.rule.event;
-    return this.#open.length === 0 ? params : this.#fill({ ...params }, this.#open, target, facts);
+    return this.#dynamic.length === 0 ? params : this.#fill({ ...params }, this.#dynamic, target, facts);
   }
 
-  /** For each member of this target's class in turn. One member's are overwritten by the next one's. */
-  forMembers(target: Target, facts: Facts): (member: Target) => JsonObject {
-    const [own, shared] = partition(this.#open, ({ differs }) => differs);
+  /** Gives a function that fills the parameters for a member of the target's class. Every call reuses one object. */
+  forMembers(target: RuleTarget, facts: FactStore): (member: RuleTarget) => JsonObject {
+    const [own, shared] = partition(this.#dynamic, ({ differs }) => differs);
     const params = this.#fill({ ...this.rule.event.params }, shared, target, facts);
-    const kept = target instanceof Tool && target.columns ? own.map((open) => keptByRow(open, target, facts)) : own;
+    const kept =
+      target instanceof OfferedTool && target.columns ? own.map((dynamic) => cachedByRow(dynamic, target, facts)) : own;
     return (member) => this.#fill(params, kept, member, facts);
   }
 
-  #fill(params: JsonObject, open: readonly Open[], target: Target, facts: Facts): JsonObject {
-    for (let index = 0; index < open.length; index++) {
-      const { key, fill, typed } = open[index]!;
+  #fill(params: JsonObject, dynamic: readonly DynamicParam[], target: RuleTarget, facts: FactStore): JsonObject {
+    for (let index = 0; index < dynamic.length; index++) {
+      const { key, fill, typed } = dynamic[index]!;
       const value = (params[key] = fill(target, facts));
       const problem = typed && enumProblem(value, typed, []);
       if (problem)

@@ -1,3 +1,4 @@
+// The types of the engine's output.
 import type { JsonObject } from "../../util/json";
 import type { Status } from "../policy/core-facts";
 import type { EventType } from "../policy/events";
@@ -13,7 +14,7 @@ import type { ToolSpec } from "../tools/tool-spec";
 import type { WireName } from "../tools/wire-names";
 import type { Api, Caller, Exposure, ServerStatus, Source } from "../step/types";
 
-/** One tool that was offered, and what became of it. A tool that is not registered is on no surface. */
+/** A tool that was offered, with its outcome. A tool that is not registered is on no surface. */
 export interface PlannedTool extends Searchable, Readonly<Record<Surface, boolean>> {
   readonly names: ToolNames;
   readonly wire: WireName;
@@ -22,33 +23,33 @@ export interface PlannedTool extends Searchable, Readonly<Record<Surface, boolea
   readonly status: Status;
   readonly exposure: Exposure;
   readonly reason: Reason;
-  /** Set where the core, and no rule's event, settled its fate. */
+  /** Why the tool was left out, if the core did that and not a rule. */
   readonly outcome: string | undefined;
-  /** The entries of the kill switch that name it. */
+  /** The entries of the kill switch that match this tool. */
   readonly denyEntries: readonly string[];
-  /** It is listed after the other tools. */
+  /** True if the request lists this tool after the others. */
   readonly last: boolean;
-  /** Its place in the step's `loadedTools`, from 1; else 0. */
+  /** The tool's position in the step's `loadedTools`, from 1. It is 0 if the tool is not loaded. */
   readonly loadedOrder: number;
-  /** Its own, without the appended paragraphs. */
+  /** The tool's own description, without the appended paragraphs. */
   readonly description: string;
   readonly appended: readonly Paragraph[];
-  /** With those paragraphs, unless one of them depends on other tools. */
+  /** The description with the appended paragraphs. Undefined if a paragraph depends on other tools. */
   readonly fullDescription: string | undefined;
-  /** As a function takes them. */
+  /** The schema of the arguments, when the tool is sent as a function. */
   readonly parameters: JsonObject;
   readonly annotations: JsonObject | undefined;
   readonly patch: Patch | undefined;
-  /** What the search tool calls its source. */
+  /** The name under which the search tool lists this tool's source. */
   readonly searchSource: string | undefined;
-  /** Has its size and declaration. Undefined if it was refused before its schema was converted. */
+  /** The converted definition. Undefined if the tool was refused before its schema was converted. */
   readonly spec: ToolSpec | undefined;
 }
 
 export interface Warning {
-  /** The rule behind it, or null for one from the core. */
+  /** The rule that gave the warning, or null if the core did. */
   readonly rule: string | null;
-  /** The key of the tool that it is about. */
+  /** The key of the tool that the warning is about. */
   readonly tool: string | null;
   /** Safe to print. */
   readonly message: string;
@@ -63,11 +64,11 @@ export interface ServerState {
 /** What one glob of the kill switch matched. */
 export interface DenyMatch {
   readonly glob: string;
-  /** Keys. */
+  /** The keys of the tools that the glob matched. */
   readonly tools: readonly string[];
 }
 
-/** One rule's part in a tool's fate. */
+/** What one rule did to a tool or a call, and why. */
 export interface TraceStep {
   readonly phase: string;
   readonly rule: string;
@@ -75,15 +76,18 @@ export interface TraceStep {
   readonly file: string;
   readonly line: number;
   readonly event: { readonly type: EventType; readonly params: Readonly<Record<string, unknown>> };
-  /** `overruled`: another rule settled what it sets. `off`: it is switched off. `failed`: its conditions did not hold. */
+  /**
+   * `overruled`: another rule set the same thing. `off`: the rule is switched off. `failed`: its conditions did not
+   * hold.
+   */
   readonly outcome: "applied" | "overruled" | "off" | "failed";
   /** The facts that decided, with their values in this plan. */
   readonly facts: Readonly<Record<string, Value>>;
-  /** The arguments that it read, and that are unknown. */
+  /** The arguments that the rule read, and that are unknown. */
   readonly unknown?: readonly string[];
-  /** Where in the config each of those facts is set, if its name does not say. */
+  /** The config key behind each fact, where the fact's name does not show the key. */
   readonly settings: Readonly<Record<string, string>>;
-  /** The toggles that had a part in it, such as `features.NAME = false`. */
+  /** The toggles that affected the outcome, such as `features.NAME = false`. */
   readonly toggles: readonly string[];
   /** The rules that set those facts, or that would have. */
   readonly causes: readonly TraceStep[];
@@ -91,15 +95,15 @@ export interface TraceStep {
 
 export type RuleOutcome = Pick<TraceStep, "rule" | "outcome">;
 
-/** Why each tool is where it is. Its answers are worked out when they are asked for. */
+/** Explains each tool's outcome. The answers are computed on demand. `index` is a position in `PlanResult.tools`. */
 export interface Trace {
-  /** The rule that offered the tool at this place of `tools`, then each rule that held for it. */
+  /** The rule that offered the tool, then each rule that held for the tool. */
   steps(index: number): TraceStep[];
-  /** The rules of those steps, last first, each before its causes. For many tools it is far faster. */
+  /** The rules of `steps`, last first, each before its causes. This is much faster than `steps` for many tools. */
   outcomes(index: number): RuleOutcome[];
   /** The tools that a pack defines and nothing offered, each with the rules that would have registered it. */
   unoffered(): { readonly tool: PlannedTool; readonly id: string; readonly steps: () => TraceStep[] }[];
-  /** A fact of the tool at this place, as it ended. */
+  /** The value of a fact of the tool at the end of planning. */
   read(index: number, fact: Fact): Value;
   /** The names of the rules that held and are switched on. */
   fired(): Set<string>;
@@ -112,42 +116,42 @@ export interface CallRule extends Pick<TraceStep, "rule" | "description" | "file
 
 /** What calls to one tool by one caller must meet. */
 export interface CallConstraints {
-  /** Its top-level parameters, those that the model does not see too. */
+  /** The tool's top-level parameters, including those that the model does not see. */
   readonly parameters: readonly string[];
   readonly bound: JsonObject;
-  /** Some call rule could fire. */
+  /** True if a call rule could fire. */
   readonly isJudged: boolean;
-  /** Each way into the arguments that such a rule reads, and each name that a rule binds. */
+  /** Each path into the arguments that such a rule reads, and each name that a rule binds. */
   readonly paths: readonly (readonly string[])[];
 }
 
 export interface CallFacts {
   readonly caller: Caller;
-  /** As the tool would get them. */
+  /** The arguments, as the tool would get them. */
   readonly arguments: JsonObject;
-  /** Beside the step's. */
+  /** The tools that have run, in addition to the step's `calledTools`. */
   readonly calledTools: readonly string[];
 }
 
-/** What the strongest of the rules that fired says. */
+/** The decision of the strongest rule that fired. */
 export interface CallDecision {
   readonly decision: (typeof CALL_DECISIONS)[number];
   readonly reason: Reason;
-  /** The rule's own. */
+  /** The rule's message for the model. */
   readonly message: string | undefined;
 }
 
 export interface CallEvaluation {
   /** Undefined if no rule fired. */
   readonly outcome: CallDecision | undefined;
-  /** How each rule that could fire came out. */
+  /** The outcome of each rule that could fire. */
   readonly steps: () => TraceStep[];
 }
 
-/** The call phase of a finished plan. Tools go by their places in `tools`. */
+/** The call phase of a finished plan. `index` is a position in `PlanResult.tools`. */
 export interface CallPhase {
   constraints(index: number, caller: Caller): CallConstraints;
-  /** False if no rule binds an argument of it. */
+  /** False if no rule binds an argument of the tool. */
   isBound(index: number): boolean;
   /** The rules that could fire for some call. */
   rules(index: number): CallRule[];
@@ -167,10 +171,10 @@ export interface PlanResult {
   /** In the registry's order. */
   readonly tools: readonly PlannedTool[];
   readonly servers: readonly ServerState[];
-  /** The servers that are not ready, and that the model may hear of. */
+  /** The servers that are not ready, and that the model may be told about. */
   readonly unavailable: readonly ServerState[];
   readonly denyMatches: readonly DenyMatch[];
-  /** Those of the step that this plan still has. */
+  /** The step's `loadedTools`, without those that are gone, denied or hidden. */
   readonly loadedTools: readonly string[];
   readonly warnings: () => readonly Warning[];
   /** Whether the `deny` or `ask` toggle would name a tool that the plan does not have. */

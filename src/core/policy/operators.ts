@@ -1,12 +1,12 @@
-import { Engine, type Operator } from "json-rules-engine";
+// The operators that conditions may use, and the json-rules-engine instance that knows them.
+import { Engine } from "json-rules-engine";
 import { InvalidStepError } from "../../util/errors";
 import { matchesAny } from "../../util/glob";
-import { IndexedList } from "../../util/indexed-list";
 import { isUnder } from "../../util/places";
 import { quote } from "../../util/text";
 import { mapLeaves, type Condition } from "./model";
 
-/** The library's operators, `glob` and `under`. */
+/** The operators of json-rules-engine, and the two that specplan adds: `glob` and `under`. */
 export const OPERATORS = {
   equal: "The fact is the value.",
   notEqual: "The fact is not the value.",
@@ -33,16 +33,16 @@ export const DECORATORS = {
   swap: "Fact and value change places.",
 } as const;
 
-/** Whether the prefix is in force. Two of it undo each other. */
+/** Whether the prefix changes the operator. A repeated prefix, as in `not:not:`, cancels out. */
 export const hasPrefix = (operator: string, prefix: "not" | "swap"): boolean =>
   operator.split(`${prefix}:`).length % 2 === 0;
 
 export const comparesPaths = (operator: string): boolean => operator.endsWith("under");
 
-/** `under`, where an unknown path gives this outcome. */
+/** The name of a variant of `under` that gives `outcome` if a path is not absolute, and so is unknown. */
 export const underElse = (outcome: boolean): string => `under, else ${outcome}`;
 
-/** The condition of a rule that refuses: each unknown path goes the way that helps it to hold. */
+/** Makes the condition of a rule that refuses fail closed: a comparison with an unknown path favours the rule. */
 export function firingOnUnknownPaths(condition: Condition): Condition {
   return mapLeaves(condition, (leaf, wanted) => {
     if (!comparesPaths(leaf.operator)) return leaf;
@@ -51,18 +51,19 @@ export function firingOnUnknownPaths(condition: Condition): Condition {
   });
 }
 
-/** For any other rule there is no safe side, so the step is at fault. */
-function noPath(...sides: unknown[]): never {
+/** A rule that refuses nothing has no safe outcome for an unknown path, so the step is invalid. */
+function rejectUnknownPath(...sides: unknown[]): never {
   const message = `A rule asks whether ${sides.map(quote).join(" is under ")}, and needs absolute paths for that.`;
   throw new InvalidStepError([{ code: "invalid_value", path: [], message }]);
 }
 
 export function createEngine(): Engine {
   const engine = new Engine();
-  engine.addOperator<string, string | string[]>("glob", (text, patterns) =>
-    patterns instanceof IndexedList ? patterns.globs.matching(text).size > 0 : matchesAny(text, patterns),
+  engine.addOperator<string, string | string[]>("glob", matchesAny);
+  engine.addOperator<string, string | string[]>(
+    "under",
+    (...sides) => isUnder(...sides) ?? rejectUnknownPath(...sides),
   );
-  engine.addOperator<string, string | string[]>("under", (...sides) => isUnder(...sides) ?? noPath(...sides));
   for (const outcome of [true, false])
     engine.addOperator<string, string | string[]>(underElse(outcome), (...sides) => isUnder(...sides) ?? outcome);
   return engine;
@@ -72,21 +73,9 @@ export interface Comparator {
   evaluate(fact: unknown, value: unknown): boolean;
 }
 
-const { operators } = createEngine() as unknown as { operators: { get(name: string): Operator & Comparator } };
+const ENGINE = createEngine();
 
-/** Prefixes that scan a list, each with the operator that says the same and can look the item up. */
-const WITHOUT_SCAN = Object.entries({
-  "someValue:equal": "in",
-  "everyValue:notEqual": "notIn",
-  "someValue:glob": "glob",
-  "everyValue:not:glob": "not:glob",
-  "someFact:equal": "contains",
-  "everyFact:notEqual": "doesNotContain",
-  "someFact:swap:glob": "swap:glob",
-});
-
-/** The library's own operator object. Cache keys are made with it, so they cannot disagree with the engine. */
-export function comparator(operator: string): Comparator {
-  const [scan, lookUp] = WITHOUT_SCAN.find(([end]) => operator.endsWith(end)) ?? ["", ""];
-  return operators.get(operator.replace(scan, lookUp));
+/** The library's own object for an operator, with its prefixes applied. It makes one comparison outside any rule. */
+export function comparator(operator: string, engine = ENGINE): Comparator {
+  return (engine as unknown as { operators: { get(name: string): Comparator } }).operators.get(operator);
 }

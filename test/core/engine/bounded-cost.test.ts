@@ -95,7 +95,7 @@ test("a tool's size counts bytes, not characters", async () => {
   });
 });
 
-test("a diagnostic in a file of one long line quotes only its surroundings", async () => {
+test("a diagnostic in a file of one long line quotes only the text around the problem", async () => {
   const rules = Array.from({ length: 300 }, (_, index) => deny(`r${index}`, is("tool.nmae", "x")));
   const { diagnostics } = await failure(createPlanner({ rules: file(JSON.stringify({ rules })) }));
   expect(diagnostics).toHaveLength(300);

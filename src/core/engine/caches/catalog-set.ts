@@ -1,23 +1,23 @@
 import { getOrInsert, SmallCache } from "../../../util/caches";
 import type { PreparedCatalog } from "../../step/catalog";
-import { nameTogether, type Naming, type NamingRules } from "../mcp-naming";
-import type { SourceTool } from "../source-tool";
+import { nameTogether, type Naming, type NamingRules } from "../tools/mcp-naming";
+import type { SourceTool } from "../tools/source-tool";
 
-export type Servers = ReadonlyMap<string, PreparedCatalog>;
+export type ServerCatalogs = ReadonlyMap<string, PreparedCatalog>;
 
-/** The catalogs of one step's servers, with the work that depends on all of them together. */
+/** The catalogs of one step's servers, with the cached work that depends on all of them together. */
 export class CatalogSet {
   readonly bytes: number;
-  /** False once the cache has let go of it. */
-  isKept = true;
+  /** False once the set has been evicted from the cache. */
+  isCached = true;
   readonly #tools = new SmallCache<readonly (readonly SourceTool[])[]>();
   readonly #ofAll = new SmallCache<Naming>();
   readonly #ofSome = new SmallCache<Naming>();
 
   constructor(
     readonly id: number,
-    private readonly servers: Servers,
-    private readonly toolsOf: (server: string, catalog: PreparedCatalog, frontsApps: boolean) => readonly SourceTool[],
+    private readonly servers: ServerCatalogs,
+    private readonly toolsOf: (server: string, catalog: PreparedCatalog, hostsApps: boolean) => readonly SourceTool[],
   ) {
     this.bytes = [...servers.values()].reduce((sum, { bytes }) => sum + bytes, 0);
   }
@@ -28,7 +28,7 @@ export class CatalogSet {
     );
   }
 
-  /** The names of the set's tools, but for those at the places `leftOut`, which compete for none. */
+  /** The names of the set's tools. The tools at the positions `leftOut` compete for no name. */
   naming(appsServer: string | undefined, rules: NamingRules, leftOut: readonly number[] = []): Naming {
     const key = JSON.stringify([appsServer, rules]);
     const name = (without: ReadonlySet<number>): Naming => {

@@ -1,8 +1,8 @@
 import { LRUCache } from "lru-cache";
 import { getOrInsert } from "../../../util/caches";
 
-/** Where a tool stands in the columns of its catalog set. */
-export interface Row {
+/** A tool's row in the columns of its catalog set. */
+export interface ColumnRow {
   readonly columns: Columns | undefined;
   readonly row: number;
 }
@@ -10,8 +10,8 @@ export interface Row {
 const MOST_COLUMNS = 64;
 
 /**
- * What was worked out for the tools of a catalog set, one list for each kind of thing. Reading a list is several times
- * faster than visiting each tool's own objects, which lie all over the heap.
+ * Cached values for the tools of a catalog set, stored by column: one array for each kind of value. Reading an array is
+ * several times faster than visiting each tool's own objects, which are scattered over the heap.
  */
 export class Columns {
   readonly #lists = new LRUCache<string, unknown[]>({ max: MOST_COLUMNS });
@@ -24,11 +24,11 @@ export class Columns {
 }
 
 /**
- * Gives `make(tool)`, which is worked out once for each tool that has a row.
+ * Memoizes `make` for the tools that have a row.
  *
- * @param key Names all that the value depends on, beside the tool and its names.
+ * @param key Must cover all that the value depends on, beside the tool and its names.
  */
-export function byRow<T extends Row, V>(key: string, make: (tool: T) => V): (tool: T) => V {
+export function byRow<T extends ColumnRow, V>(key: string, make: (tool: T) => V): (tool: T) => V {
   let columns: Columns | undefined;
   let list: (V | undefined)[] = [];
   return (tool) => {

@@ -5,10 +5,10 @@ import { factsReadBy, withKeyFacts, type Fact, type FactPath, type Policy } from
 import { Level } from "../../policy/terms";
 import type { ActiveToggles } from "../../policy/toggles";
 import type { StepContext, HostTool } from "../../step/context";
-import type { Facts } from "../facts";
-import { STEP } from "../tool";
+import type { FactStore } from "../facts/fact-store";
+import { STEP } from "../tools/offered-tool";
 
-/** The facts that rules, phases and tools read, with those that their paths go through. */
+/** The facts that rules, phases and tool definitions read, and the facts that their paths use as keys. */
 export function factsUsedBy({ rules, phases, tools }: Policy): Set<Fact> {
   return withKeyFacts([
     ...[...rules.values()].flatMap(factsReadBy),
@@ -17,8 +17,8 @@ export function factsUsedBy({ rules, phases, tools }: Policy): Set<Fact> {
   ]);
 }
 
-/** All of the step that a path can lead to: what stands before its first key that depends on a tool. */
-function reachOf(path: FactPath, context: StepContext, facts: Facts): unknown {
+/** The part of the step that a path can reach: the value before the first key that depends on a tool. */
+function reachOf(path: FactPath, context: StepContext, facts: FactStore): unknown {
   let value: unknown = context.data;
   for (const key of path) {
     if (typeof value !== "object" || value === null || (typeof key !== "string" && key.level > Level.step)) break;
@@ -35,16 +35,19 @@ function hostTools(tools: readonly HostTool[]): unknown[] {
   ]);
 }
 
-/** Catalogs, values and tools' definitions are in a key already. */
+/** The result cache's key already covers catalogs, values and tool definitions. */
 const COVERED: readonly unknown[] = ["mcp", VALUES_ROOT, DEFINITION_ROOT];
 
-/** Two steps over the same catalogs have one key only if they agree on all that the policy can read or show. */
+/**
+ * The cache key of a step. Two steps with the same catalogs have the same key only if they agree on all that the policy
+ * can read or show.
+ */
 export class StepKey {
   readonly #ofStep: readonly Fact[];
   readonly #paths: readonly FactPath[];
 
   constructor(used: ReadonlySet<Fact>, { facts }: Policy) {
-    // A server's facts are checked whether a rule reads them or not. A call reads `calledTools` anew.
+    // A server's facts are validated whether or not a rule reads them. A call reads `calledTools` again.
     const ofTools = [...facts.values()].filter(
       (fact) => fact.level === Level.server || ((fact.level > Level.server || fact.perCall) && used.has(fact)),
     );
@@ -56,7 +59,7 @@ export class StepKey {
     this.#paths = paths.filter(([root]) => !COVERED.includes(root));
   }
 
-  of(context: StepContext, toggles: ActiveToggles, facts: Facts): string {
+  of(context: StepContext, toggles: ActiveToggles, facts: FactStore): string {
     const reached = this.#paths.map((path) => reachOf(path, context, facts));
     const text = JSON.stringify([
       context.api,
@@ -64,7 +67,7 @@ export class StepKey {
       hostTools(context.extension),
       hostTools(context.dynamic),
       toggles,
-      this.#ofStep.map(({ slot }) => facts.ofStep[slot]),
+      this.#ofStep.map(({ slot }) => facts.stepValues[slot]),
       reached.map((value) => reached.indexOf(value)),
       [...new Set(reached)],
     ]);

@@ -1,27 +1,27 @@
-// One rule's part in a tool's or a call's fate, in words and values.
+// Describes what one rule did to a tool or a call, with the facts and toggles that decided it.
 import attempt from "lodash/attempt";
 import isError from "lodash/isError";
 import partition from "lodash/partition";
-import { own } from "../../util/json";
-import { printable, quote } from "../../util/text";
-import { isArgument } from "../policy/facts";
-import { factsOf, factsReadBy, pathsOf, type Fact, type Rule } from "../policy/model";
-import { Level, type NameList, type Reason, type Value } from "../policy/terms";
-import { listIn, scopeNote, switchOf, toggledValue } from "../policy/toggles";
-import { toggleText } from "../policy/toggles/items";
-import type { Draft } from "./draft";
-import { UNKNOWN } from "./judge";
-import type { TraceStep } from "./result";
-import { STEP, Tool, type Action, type Target } from "./tool";
+import { own } from "../../../util/json";
+import { printable, quote } from "../../../util/text";
+import { isArgument } from "../../policy/facts";
+import { factsOf, factsReadBy, pathsOf, type Fact, type Rule } from "../../policy/model";
+import { Level, type NameList, type Reason, type Value } from "../../policy/terms";
+import { listIn, scopeNote, switchOf, toggledValue } from "../../policy/toggles";
+import { toggleText } from "../../policy/toggles/items";
+import type { PlanDraft } from "../draft";
+import { UNKNOWN } from "../evaluate/conditions";
+import type { TraceStep } from "../result";
+import { STEP, OfferedTool, type RuleRun, type RuleTarget } from "../tools/offered-tool";
 
 const DEEPEST_CAUSE = 4;
 
-/** Names the entries of the toggle, if the reason's rule reads it. */
+/** Adds the matching entries of the `deny` or `ask` toggle to a reason, if the rule reads that toggle. */
 export function withToggle(
   reason: Reason,
   list: NameList,
   entries: readonly string[],
-  { policy, toggles }: Draft,
+  { policy, toggles }: PlanDraft,
 ): Reason {
   const rule = entries.length > 0 && policy.rules.get(reason.rule);
   if (!rule || !factsReadBy(rule).some((fact) => listIn(fact) === list)) return reason;
@@ -33,7 +33,7 @@ export function withToggle(
   });
 }
 
-export function whereWritten({
+export function ruleLocation({
   name,
   description,
   place,
@@ -46,26 +46,31 @@ function settingOf(fact: Fact): [string, string][] {
   return path === undefined || path.endsWith(fact.name) ? [] : [[fact.name, path.slice("config.".length)]];
 }
 
-function causesOf(fact: Fact, draft: Draft, depth: number): TraceStep[] {
+function causesOf(fact: Fact, draft: PlanDraft, depth: number): TraceStep[] {
   if (fact.origin !== "derived" || fact.level !== Level.step) return [];
   const setter = draft.setters.get(fact);
-  if (setter) return [traceStep(draft, setter.action, setter.target, depth)];
-  const missed = draft.actions.filter(({ rule, outcome }) => rule.event.writes === fact && outcome !== "applied");
-  return missed.map((action) => traceStep(draft, action, STEP, depth));
+  if (setter) return [traceStep(draft, setter.run, setter.target, depth)];
+  const missed = draft.ruleRuns.filter(({ rule, outcome }) => rule.event.writes === fact && outcome !== "applied");
+  return missed.map((run) => traceStep(draft, run, STEP, depth));
 }
 
-export function traceStep(draft: Draft, { rule, verdict, outcome }: Action, target: Target, depth = 0): TraceStep {
+export function traceStep(
+  draft: PlanDraft,
+  { rule, result, outcome }: RuleRun,
+  target: RuleTarget,
+  depth = 0,
+): TraceStep {
   const { facts, toggles } = draft;
-  // Of a toggle's list, only the entries that name this tool are its business.
+  // Of a toggle's list, show only the entries that match this tool.
   const valueOf = (fact: Fact): Value => {
     const list = listIn(fact);
     if (!list) return facts.read(fact, target);
-    return target instanceof Tool ? facts.around.entries(list, target) : [];
+    return target instanceof OfferedTool ? facts.toolContext.entries(list, target) : [];
   };
   // The parameters of a rule that is switched off were never read, and may name a fact that is missing.
   const isReadable = (fact: Fact): boolean => !isError(attempt(valueOf, fact));
   const read = new Set([
-    ...verdict.deciding.flatMap(factsOf),
+    ...result.deciding.flatMap(factsOf),
     ...(outcome === "failed" ? [] : rule.event.reads.filter(isReadable)),
     ...factsReadBy(rule).filter(isArgument),
   ]);
@@ -78,7 +83,7 @@ export function traceStep(draft: Draft, { rule, verdict, outcome }: Action, targ
   });
   return {
     phase: rule.phase,
-    ...whereWritten(rule),
+    ...ruleLocation(rule),
     event: { type: rule.event.type, params: rule.event.params },
     outcome,
     facts: Object.fromEntries(deciding.map((fact) => [fact.name, valueOf(fact)])),

@@ -1,7 +1,8 @@
-import { matchesAny } from "../../util/glob";
-import { assignMcpNames, compareSeeds, nameSeed, type McpName, type NameSeed } from "../tools/mcp-names";
-import { isSameName, namesOf } from "../tools/names";
-import { Columns } from "./caches/columns";
+// Names the tools of a step's MCP servers together, since two tools may compete for one name.
+import { matchesAny } from "../../../util/glob";
+import { assignMcpNames, compareSeeds, nameSeed, type McpName, type NameSeed } from "../../tools/mcp-names";
+import { isSameName, namesOf } from "../../tools/names";
+import { Columns } from "../caches/columns";
 import type { NamedTool, SourceTool } from "./source-tool";
 
 export interface NamingRules {
@@ -13,16 +14,16 @@ export interface NamingRules {
 /** The names of several servers' tools, in the order of registration. */
 export interface Naming {
   readonly tools: readonly {
-    /** Among the tools as they were given. */
+    /** The position in the list that `nameTogether` was given. */
     readonly index: number;
     readonly named: NamedTool;
     readonly names: NamedTool["names"];
     readonly wire: NamedTool["wire"];
-    /** Its server listed the same tool before. */
+    /** True if the server listed the same tool before. */
     readonly isRepeat: boolean;
   }[];
   readonly columns: Columns;
-  /** No tool's name depends on another's, so leaving some out renames none. */
+  /** True if no tool's name depends on another tool, so that leaving tools out renames no other. */
   readonly isIndependent: boolean;
 }
 
@@ -39,13 +40,13 @@ function underName(tool: SourceTool, given: McpName, seed: NameSeed, { prefix }:
   );
 }
 
-/** Names a tool that was left out before names were given, as if it stood alone. */
+/** Names a tool as if there were no other. This is for a tool that was dropped before names were assigned. */
 export function nameAlone(tool: SourceTool, rules: NamingRules): NamedTool {
   const seed = seedOf(tool, rules);
   return underName(tool, seed, seed, rules);
 }
 
-/** @param indexes Those of the tools to name. */
+/** @param indexes The positions in `tools` of the tools to name. */
 export function nameTogether(tools: readonly SourceTool[], indexes: readonly number[], rules: NamingRules): Naming {
   const sorted = indexes
     .map((index) => ({ index, seed: seedOf(tools[index]!, rules) }))

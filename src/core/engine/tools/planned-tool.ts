@@ -1,10 +1,10 @@
-import { deepFreeze, isObject, NONE, type JsonObject } from "../../util/json";
-import type { Encoding } from "../policy/events/plan-events";
-import type { Reason } from "../policy/terms";
-import { signature, withParagraphs } from "../tools/paragraphs";
-import type { ToolSpec } from "../tools/tool-spec";
-import type { PlannedTool } from "./result";
-import type { Tool } from "./tool";
+import { deepFreeze, isObject, NONE, type JsonObject } from "../../../util/json";
+import type { Encoding } from "../../policy/events/plan-events";
+import type { Reason } from "../../policy/terms";
+import { signature, withParagraphs } from "../../tools/paragraphs";
+import type { ToolSpec } from "../../tools/tool-spec";
+import type { PlannedTool } from "../result";
+import type { OfferedTool } from "./offered-tool";
 
 const ONE_STRING = deepFreeze({
   type: "object",
@@ -13,14 +13,14 @@ const ONE_STRING = deepFreeze({
   additionalProperties: false,
 });
 
-/** A custom tool that is sent as a function takes its text in `input`, unless it has a schema for that. */
-function parametersOf({ origin }: Tool, spec: ToolSpec | undefined): JsonObject {
+/** A custom tool that is sent as a function takes its text in `input`, unless the tool has its own schema. */
+function parametersOf({ origin }: OfferedTool, spec: ToolSpec | undefined): JsonObject {
   if (origin.kind === "custom" && origin.inputSchema === undefined) return ONE_STRING;
   return spec?.parameters ?? (isObject(origin.inputSchema) ? origin.inputSchema : {});
 }
 
 export function plannedTool(
-  tool: Tool,
+  tool: OfferedTool,
   encoding: Encoding,
   reason: Reason,
   denyEntries: readonly string[] = NONE,
@@ -31,7 +31,7 @@ export function plannedTool(
   const app = origin.connector?.name ?? "";
   const description = spec ? spec.description : origin.description;
   const standsAlone = state.appended.every(({ section }) => section === undefined || section === "signature");
-  // What a request reads comes first, so that it lies together in memory.
+  // The fields that rendering a request reads come first, so that they lie together in memory.
   return Object.freeze({
     listed: isRegistered && state.listed,
     source: origin.source,

@@ -1,70 +1,80 @@
+// Decides whether the policy takes a whole MCP server away. The model must not be told "github is starting" if it would
+// never get a tool of github. Rules judge tools, and a server that is down lists none. So such a server gets a few
+// synthetic tools, which go through the phases and appear in no plan.
 import groupBy from "lodash/groupBy";
-import { SpecplanError } from "../../util/errors";
-import { own } from "../../util/json";
-import type { Phase } from "../policy/model";
-import { Level } from "../policy/terms";
-import type { CompiledPolicy } from "./caches/compiled-policy";
-import { Partition } from "./classes";
-import type { Draft } from "./draft";
+import { SpecplanError } from "../../../util/errors";
+import { own } from "../../../util/json";
+import type { Phase } from "../../policy/model";
+import { Level } from "../../policy/terms";
+import type { CompiledPolicy } from "../compiled-policy";
+import { Partition } from "./partition";
+import type { PlanDraft } from "../draft";
 import { nameAlone, type NamingRules } from "./mcp-naming";
-import { runPhase } from "./phase";
+import { runPhase } from "../phase";
 import { mcpTools } from "./source-tool";
-import { firstClass, StandIn, STEP, type Batch, type State, type Target, type Tool } from "./tool";
+import {
+  initialClass,
+  SyntheticTool,
+  STEP,
+  type OfferBatch,
+  type TracedState,
+  type RuleTarget,
+  type OfferedTool,
+} from "./offered-tool";
 
-const MOST_STAND_INS = 8;
+const MAX_SYNTHETIC_TOOLS = 8;
 
-/** Says which servers the rules take away. Rules judge tools, so a server that lists none is judged by stand-ins. */
 export class ServerAccess {
-  /** By server index. */
-  readonly #standIns = new Map<number, Tool[]>();
+  /** The synthetic tools, by server index. */
+  readonly #synthetic = new Map<number, OfferedTool[]>();
   #keysByServer: Record<string, string[]> | undefined;
 
   constructor(
-    private readonly draft: Draft,
+    private readonly draft: PlanDraft,
     private readonly compiled: CompiledPolicy,
   ) {}
 
-  /** Takes stand-ins for a server through the phases of registration. */
-  async standInFor(server: Target, batch: Batch, rules: NamingRules): Promise<void> {
+  /** Makes synthetic tools for a server, and runs the registration phases on them. */
+  async addSyntheticTools(server: RuleTarget, batch: OfferBatch, rules: NamingRules): Promise<void> {
     const records = this.#likelyNames(server).map((name) => ({
       name,
       definition: { name, annotations: { readOnlyHint: true } },
     }));
     const origins = mcpTools(server.server, { records }, server.server === batch.params.connectorServer);
     const tools = origins.map((origin) =>
-      new StandIn(origin, batch, firstClass(origin, batch), server, this.draft.toolCount++).name(
+      new SyntheticTool(origin, batch, initialClass(origin, batch), server, this.draft.toolCount++).name(
         nameAlone(origin, rules),
       ),
     );
-    await this.#judge(Object.values(this.compiled.registration).flat(), tools);
+    await this.#runPhases(Object.values(this.compiled.registration).flat(), tools);
     for (const tool of tools) if (tool.isAlive) tool.change({ status: "registered" });
-    this.#standIns.set(server.serverIndex, tools);
+    this.#synthetic.set(server.serverIndex, tools);
   }
 
-  /** Any name at all, and those that lists in the step give for this server, as an allow-list does. */
-  #likelyNames(server: Target): string[] {
+  /** An arbitrary name, and the names that lists in the step give for this server, as an allow-list does. */
+  #likelyNames(server: RuleTarget): string[] {
     this.#keysByServer ??= groupBy([...new Set(this.#listed(Level.step, STEP))], (item) =>
       item.slice(0, item.indexOf("/") + 1),
     );
     const start = `${server.server}/`;
-    const keys = own(this.#keysByServer, start)?.slice(0, MOST_STAND_INS) ?? [];
+    const keys = own(this.#keysByServer, start)?.slice(0, MAX_SYNTHETIC_TOOLS) ?? [];
     const names = [
       "tool",
       ...keys.map((key) => key.slice(start.length)),
-      ...this.#listed(Level.server, server, MOST_STAND_INS),
+      ...this.#listed(Level.server, server, MAX_SYNTHETIC_TOOLS),
     ];
-    return [...new Set(names)].slice(0, MOST_STAND_INS);
+    return [...new Set(names)].slice(0, MAX_SYNTHETIC_TOOLS);
   }
 
   /** The items of the lists that rules read at one level. */
-  #listed(level: Level, target: Target, most?: number): string[] {
+  #listed(level: Level, target: RuleTarget, most?: number): string[] {
     const lists = [...this.compiled.factsRead].filter(
       (fact) => fact.level === level && fact.type === "string[]" && fact.origin !== "core",
     );
     return lists.flatMap((fact) => (this.draft.facts.read(fact, target) as string[]).slice(0, most));
   }
 
-  async #judge(phases: readonly Phase[], tools: readonly Tool[]): Promise<void> {
+  async #runPhases(phases: readonly Phase[], tools: readonly OfferedTool[]): Promise<void> {
     const all = new Partition(tools);
     try {
       for (const phase of phases) await runPhase(phase, all, this.draft, this.compiled);
@@ -74,16 +84,17 @@ export class ServerAccess {
     }
   }
 
-  /** The indexes of the servers that have a tool or stand-in in such a state. */
-  #serversWith(test: (state: State) => boolean): Set<number> {
+  /** The indexes of the servers that have a real or synthetic tool whose state passes the test. */
+  #serversWith(test: (state: TracedState) => boolean): Set<number> {
     const offered = this.draft.registry.partition.classes.flatMap(({ state, members }) =>
       test(state!) ? members : [],
     );
-    const standIns = [...this.#standIns.values()].flat().filter(({ state }) => test(state));
-    return new Set([...offered, ...standIns].map(({ serverIndex }) => serverIndex));
+    const synthetic = [...this.#synthetic.values()].flat().filter(({ state }) => test(state));
+    return new Set([...offered, ...synthetic].map(({ serverIndex }) => serverIndex));
   }
 
-  noteDenied(): void {
+  /** Sets the fact `registry.deniedServers`. */
+  recordDeniedServers(): void {
     const { policy, facts } = this.draft;
     const denied = this.#serversWith(({ status }) => status === "denied");
     const left = denied.size > 0 ? this.#serversWith(({ status }) => status === "registered") : denied;
@@ -93,13 +104,15 @@ export class ServerAccess {
     facts.write(policy.facts.get("registry.deniedServers")!, STEP, Object.freeze(names));
   }
 
-  /** The servers that are not ready, and whose tools the model would get if they were. It is asked after the last phase. */
-  async mentionable(): Promise<Set<string>> {
+  /**
+   * The servers that are not ready, and whose tools the model would get if they were. Call this after the last phase.
+   */
+  async reportableServers(): Promise<Set<string>> {
     const { policy, context, facts } = this.draft;
     const down = facts.servers.filter(({ server }) => context.servers.get(server)!.status !== "ready");
     if (down.length === 0) return new Set();
     const phases = policy.phases.filter(({ scope }) => scope === "tool");
-    for (const { serverIndex } of down) await this.#judge(phases, this.#standIns.get(serverIndex) ?? []);
+    for (const { serverIndex } of down) await this.#runPhases(phases, this.#synthetic.get(serverIndex) ?? []);
     const open = this.#serversWith(({ status, exposure }) => status === "registered" && exposure !== "hidden");
     return new Set(down.filter(({ serverIndex }) => open.has(serverIndex)).map(({ server }) => server));
   }

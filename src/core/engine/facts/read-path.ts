@@ -1,17 +1,18 @@
-import { InvalidStepError } from "../../util/errors";
-import { isArray, isObject, own, type JsonObject } from "../../util/json";
-import { quote } from "../../util/text";
-import { wrongType } from "../../util/validate";
-import type { Fact } from "../policy/model";
-import { READINGS, rejectStep } from "../policy/readings";
-import type { Value } from "../policy/terms";
+// Follows a fact's path into the step, or into a tool's definition.
+import { InvalidStepError } from "../../../util/errors";
+import { isArray, isObject, own, type JsonObject } from "../../../util/json";
+import { quote } from "../../../util/text";
+import { wrongType } from "../../../util/validate";
+import type { Fact } from "../../policy/model";
+import { READINGS, rejectStep } from "../../policy/readings";
+import type { Value } from "../../policy/terms";
 
 /** In a config, a feature or a tool may be a bare flag where its options would stand. */
 function mayBeFlag(keys: readonly string[], depth: number): boolean {
   return depth === 3 && keys[0] === "config" && (keys[1] === "features" || keys[1] === "tools");
 }
 
-/** What stands at a path. Null counts as not set. */
+/** The value at a path. Null counts as not set. */
 export function walk(root: unknown, keys: readonly string[]): unknown {
   let value = root;
   for (let depth = 0; depth < keys.length && value !== undefined; depth++) {
@@ -32,7 +33,10 @@ export function valueFrom(found: unknown, keys: readonly string[], fact: Fact): 
   return found === undefined ? undefined : READINGS[fact.read!].read(found, fact, keys);
 }
 
-/** Reads from what a server sent, where an odd value must not fail the step. `keys[0]` is the definition itself. */
+/**
+ * Reads a fact from a tool's definition. A server sent the definition, so an invalid value counts as not set, and does
+ * not fail the step. `keys[0]` is `definition`.
+ */
 export function readDefinition(definition: JsonObject, keys: readonly string[], fact: Fact): Value | undefined {
   let value: unknown = definition;
   for (let depth = 1; depth < keys.length && value !== undefined; depth++)

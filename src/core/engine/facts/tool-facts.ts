@@ -1,27 +1,28 @@
-import { NONE } from "../../util/json";
-import { jsonBytes, tokensIn } from "../../util/text";
-import type { CoreFactName } from "../policy/core-facts";
-import { elsewhere, LISTED_NAMES, type ListedName } from "../policy/locked-names";
-import type { Fact } from "../policy/model";
-import { Level, type Value } from "../policy/terms";
-import { aliasesOf } from "../tools/spellings";
-import type { Surroundings } from "./surroundings";
-import type { Tool } from "./tool";
+// How the core computes each of its facts about a tool. policy/core-facts.ts declares them.
+import { NONE } from "../../../util/json";
+import { jsonBytes, tokensIn } from "../../../util/text";
+import type { CoreFactName } from "../../policy/core-facts";
+import { elsewhere, LISTED_NAMES, type ListedName } from "../../policy/locked-names";
+import type { Fact } from "../../policy/model";
+import { Level, type Value } from "../../policy/terms";
+import { aliasesOf } from "../../tools/spellings";
+import type { ToolFactContext } from "./tool-fact-context";
+import type { OfferedTool } from "../tools/offered-tool";
 
-type Read = (tool: Tool, plan: Surroundings) => Value;
+type ToolFactReader = (tool: OfferedTool, context: ToolFactContext) => Value;
 
 const symbolsOf = (name: string): string[] => [...new Set(name.match(/[^A-Za-z0-9]/gu))];
 
-/** A definition without its schema, in the longest form that an API gives it. */
-function headBytes({ names, spec }: Tool): number {
+/** The size of a tool's definition without its schema, in the longest form that any API gives it. */
+function headBytes({ names, spec }: OfferedTool): number {
   return jsonBytes({
     type: "function",
     function: { name: names.codeName, description: spec?.description, parameters: {} },
   });
 }
 
-/** The members of a class agree on these. */
-export const SHARED_FACTS = {
+/** The facts on which all members of an equivalence class agree. */
+export const CLASS_FACTS = {
   "tool.source": (tool) => tool.origin.source,
   "tool.generated": (tool) => tool.origin.generated,
   "tool.connectorId": (tool) => tool.origin.connector?.id ?? "",
@@ -37,17 +38,17 @@ export const SHARED_FACTS = {
   "tool.nested": (tool) => tool.state.nested,
   "tool.filtersDomains": (tool) => tool.state.patch?.allowedDomains !== undefined,
   "tool.allowedDomains": (tool) => tool.state.patch?.allowedDomains ?? NONE,
-  caller: (tool, plan) => tool.call?.caller ?? plan.caller,
-} satisfies Partial<Record<CoreFactName, Read>>;
+  caller: (tool, context) => tool.call?.caller ?? context.caller,
+} satisfies Partial<Record<CoreFactName, ToolFactReader>>;
 
-/** These follow from a tool's source and names alone, under one correction of hints. */
+/** The facts that follow from a tool's source and names alone, as long as the hint corrections stay the same. */
 export const FIXED_FACTS = {
   "tool.server": (tool) => tool.server,
   "tool.serverSymbols": (tool) => symbolsOf(tool.server),
   "tool.key": (tool) => tool.origin.key,
   "tool.rawName": (tool) => tool.origin.rawName,
-  "tool.readOnly": (tool, plan) => plan.isReadOnly(tool),
-  "tool.destructive": (tool, plan) => tool.origin.destructiveHint && !plan.isReadOnly(tool),
+  "tool.readOnly": (tool, context) => context.isReadOnly(tool),
+  "tool.destructive": (tool, context) => tool.origin.destructiveHint && !context.isReadOnly(tool),
   "tool.parameters": (tool) => tool.origin.parameters,
   "tool.fingerprint": (tool) => tool.origin.fingerprint,
   "tool.serverFingerprint": (tool) => tool.origin.serverFingerprint?.() ?? "",
@@ -59,14 +60,14 @@ export const FIXED_FACTS = {
   "tool.nameSymbols": ({ names }) => symbolsOf(names.namespace + names.name),
   "tool.codeName": (tool) => tool.names.codeName,
   "tool.identifier": (tool) => tool.names.identifier,
-} satisfies Partial<Record<CoreFactName, Read>>;
+} satisfies Partial<Record<CoreFactName, ToolFactReader>>;
 
-const CORE_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, Read> = {
-  ...SHARED_FACTS,
+const CORE_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, ToolFactReader> = {
+  ...CLASS_FACTS,
   ...FIXED_FACTS,
   "tool.names": aliasesOf,
-  "tool.deniedAs": (tool, plan) => plan.entries("deny", tool),
-  "tool.askedAs": (tool, plan) => plan.entries("ask", tool),
+  "tool.deniedAs": (tool, context) => context.entries("deny", tool),
+  "tool.askedAs": (tool, context) => context.entries("ask", tool),
   "tool.loadedOrder": (tool) => tool.loadedOrder,
   "tool.bytes": (tool) => tool.spec?.bytes ?? 0,
   "tool.tokens": (tool) => tokensIn(headBytes(tool) + (tool.spec?.parameterBytes ?? 0)),
@@ -79,15 +80,15 @@ const CORE_FACTS: Record<Extract<CoreFactName, `tool.${string}`>, Read> = {
   "tool.typeLosses": ({ spec }) => (spec?.declaration.losses.length ? spec.declaration.losses : NONE),
 };
 
-/** What one of the core's other facts depends on beside the tool. Undefined if steps often differ in that. */
-export function premiseOf({ name, level }: Fact, tool: Tool, { toggles }: Surroundings): string | undefined {
+/** A key for all that a core fact depends on beside the tool. Undefined if the fact is not worth caching. */
+export function cacheKeyOf({ name, level }: Fact, tool: OfferedTool, { toggles }: ToolFactContext): string | undefined {
   const { patch, shape, bound } = tool.state;
   if (level === Level.shaped)
     return tool.isAlive && !patch ? JSON.stringify([shape, bound && Object.keys(bound)]) : undefined;
   return /^tool\.(denied|asked)As/.test(name) ? JSON.stringify([tool.wireRules, toggles.deny, toggles.ask]) : undefined;
 }
 
-function valuesElsewhere(part: ListedName, tool: Tool, prefixes: readonly string[]): readonly string[] {
+function valuesElsewhere(part: ListedName, tool: OfferedTool, prefixes: readonly string[]): readonly string[] {
   // An MCP tool's key never changes, and may be read before the tool is named.
   if (part === "key") return tool.origin.declared ? [tool.origin.declared.id] : NONE;
   const others = tool.named.knownNames(tool.wire, prefixes).elsewhere;
@@ -96,13 +97,13 @@ function valuesElsewhere(part: ListedName, tool: Tool, prefixes: readonly string
     : others.map((names) => names[part]);
 }
 
-/** For locked rules: the names that a tool has in other steps and stacks. */
+/** For locked rules: the names that the same tool has in other steps and under other packs. */
 export const FACTS_ELSEWHERE = Object.fromEntries(
-  LISTED_NAMES.map((part): [string, Read] => [
+  LISTED_NAMES.map((part): [string, ToolFactReader] => [
     elsewhere(`tool.${part}`),
     (tool, { prefixes }) => valuesElsewhere(part, tool, prefixes),
   ]),
 );
 
 /** How each of the core's tool facts is read. */
-export const TOOL_FACTS: Readonly<Record<string, Read>> = { ...CORE_FACTS, ...FACTS_ELSEWHERE };
+export const TOOL_FACTS: Readonly<Record<string, ToolFactReader>> = { ...CORE_FACTS, ...FACTS_ELSEWHERE };

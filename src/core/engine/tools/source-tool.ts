@@ -1,20 +1,21 @@
+// Tools as their sources give them: an MCP catalog, the host, or a pack.
 import once from "lodash/once";
-import { getOrInsert, SmallCache } from "../../util/caches";
-import { isObject, type JsonObject } from "../../util/json";
-import { SharedText } from "../../util/shared-text";
-import type { ToolDefinition } from "../policy/model";
-import type { ToolKind } from "../policy/terms";
-import { fingerprintOf, instructionsHash } from "../tools/fingerprint";
-import { NO_APP, type Connector } from "../tools/mcp-names";
-import { namesOf, PLAIN_NAMESPACE, type Names } from "../tools/names";
-import { parameterNames } from "../tools/parameters";
-import { UnusableSchema } from "../tools/schema-refs";
-import { KnownNames, toolNames, type SourceNames, type ToolNames } from "../tools/spellings";
-import { ToolSpec, type Draft, type Shape } from "../tools/tool-spec";
-import { wishOf, type WireName, type WireRules, type Wish } from "../tools/wire-names";
-import type { HostTool } from "../step/context";
-import type { ToolRecord } from "../step/snapshot";
-import type { Exposure, Source } from "../step/types";
+import { getOrInsert, SmallCache } from "../../../util/caches";
+import { isObject, type JsonObject } from "../../../util/json";
+import { SharedText } from "../../../util/shared-text";
+import type { ToolDefinition } from "../../policy/model";
+import type { ToolKind } from "../../policy/terms";
+import { fingerprintOf, instructionsHash } from "../../tools/fingerprint";
+import { NO_APP, type Connector } from "../../tools/mcp-names";
+import { namesOf, PLAIN_NAMESPACE, type Names } from "../../tools/names";
+import { parameterNames } from "../../tools/parameters";
+import { UnusableSchema } from "../../tools/schema-refs";
+import { KnownNames, toolNames, type SourceNames, type ToolNames } from "../../tools/spellings";
+import { ToolSpec, type Draft, type Shape } from "../../tools/tool-spec";
+import { wishOf, type WireName, type WireRules, type Wish } from "../../tools/wire-names";
+import type { HostTool } from "../../step/context";
+import type { ToolRecord } from "../../step/snapshot";
+import type { Exposure, Source } from "../../step/types";
 
 const textOf = (value: unknown): string => (typeof value === "string" ? value : "");
 
@@ -23,12 +24,12 @@ function claimedApp({ _meta: meta }: JsonObject): Connector | undefined {
   return { id: textOf(meta.connector_id).trim(), name: textOf(meta.connector_name).trim() };
 }
 
-interface Origin {
+interface ToolProvenance {
   readonly source: Source;
   readonly key: string;
   readonly server?: string;
   readonly namespaceDescription: SharedText;
-  /** Set for a tool that an MCP server lists. It gives the hash of the server's instructions. */
+  /** Gives the hash of the server's instructions. Set for a tool that an MCP server lists. */
   readonly serverFingerprint?: () => string;
   readonly exposure?: Exposure;
   readonly connector?: Connector;
@@ -36,7 +37,7 @@ interface Origin {
   readonly defined?: ToolDefinition;
 }
 
-/** A tool as its source gives it. It depends on no step, so the work done on it lasts as long as its catalog or pack. */
+/** A tool as its source gives it. The object depends on no step, so its caches last as long as its catalog or pack. */
 export class SourceTool implements Draft, SourceNames {
   readonly source: Source;
   readonly kind: ToolKind;
@@ -60,12 +61,12 @@ export class SourceTool implements Draft, SourceNames {
   readonly connector: Connector | undefined;
   readonly app: Connector | undefined;
   readonly declared: Names | undefined;
-  readonly serverFingerprint: Origin["serverFingerprint"];
+  readonly serverFingerprint: ToolProvenance["serverFingerprint"];
   readonly #named = new SmallCache<NamedTool>();
   #parameters: readonly string[] | undefined;
   #fingerprint: string | undefined;
 
-  constructor({ name, definition, problem }: ToolRecord, origin: Origin) {
+  constructor({ name, definition, problem }: ToolRecord, origin: ToolProvenance) {
     const hints = isObject(definition.annotations) ? definition.annotations : {};
     this.source = origin.source;
     this.key = origin.key;
@@ -107,9 +108,9 @@ export class SourceTool implements Draft, SourceNames {
   }
 }
 
-/** A source's tool under its final names, with the work that depends on them. */
+/** A source tool under its final names, with the cached work that depends on those names. */
 export class NamedTool {
-  /** What the model calls it, unless the provider needs other names. */
+  /** The name that the model uses, unless the provider needs another. */
   readonly wire: WireName;
   readonly #specs = new SmallCache<ToolSpec | string>();
   readonly #wishes = new SmallCache<Wish>();
@@ -122,7 +123,7 @@ export class NamedTool {
     this.wire = Object.freeze({ namespace: names.namespaced ? names.namespace : undefined, name: names.name });
   }
 
-  /** @param key Identifies the rules. */
+  /** The wire name that the tool gets if no other tool competes for it. @param key A cache key for `rules`. */
   wish(rules: WireRules, key: string): Wish {
     return getOrInsert(this.#wishes, key, () => wishOf(this.names, rules));
   }
@@ -132,7 +133,9 @@ export class NamedTool {
     return getOrInsert((this.#known ??= new SmallCache()), `${wire.namespace} ${wire.name} ${prefixes.join()}`, make);
   }
 
-  /** The tool converted, or a sentence on why it cannot be. @param key Identifies the shape. */
+  /**
+   * The converted definition, or a sentence on why the tool cannot be converted. @param key A cache key for `shape`.
+   */
   spec(shape: Shape, key: string): ToolSpec | string {
     return getOrInsert(this.#specs, key, () => {
       try {
@@ -146,21 +149,21 @@ export class NamedTool {
 }
 
 /**
- * @param catalog It has no instructions if its tools are made up.
- * @param frontsApps Only then are the tools' claims to belong to an app believed.
+ * @param catalog A catalog of synthetic tools has no instructions.
+ * @param hostsApps A tool's claim to belong to an app is believed only if this is true.
  */
 export function mcpTools(
   server: string,
   catalog: { readonly records: readonly ToolRecord[]; readonly instructions?: string },
-  frontsApps: boolean,
+  hostsApps: boolean,
 ): SourceTool[] {
   const instructions = new SharedText(catalog.instructions?.trim() ?? "");
   const serverFingerprint =
     catalog.instructions === undefined ? undefined : once(() => instructionsHash(instructions.text));
   return catalog.records.map((record) => {
-    const meta = frontsApps && isObject(record.definition._meta) ? record.definition._meta : {};
-    const connector = frontsApps ? (claimedApp(record.definition) ?? NO_APP) : undefined;
-    const namespaceDescription = frontsApps ? new SharedText(textOf(meta.connector_description).trim()) : instructions;
+    const meta = hostsApps && isObject(record.definition._meta) ? record.definition._meta : {};
+    const connector = hostsApps ? (claimedApp(record.definition) ?? NO_APP) : undefined;
+    const namespaceDescription = hostsApps ? new SharedText(textOf(meta.connector_description).trim()) : instructions;
     return new SourceTool(record, {
       source: "mcp",
       key: `${server}/${record.name}`,

@@ -39,7 +39,7 @@ test("tenants that share a decision never see each other's facts or lists", asyn
   expect(JSON.stringify(plan.explain("*"))).not.toContain("first-secret");
 });
 
-test("an error while evaluating fails the plan, and is not remembered", async () => {
+test("an error while evaluating fails the plan, and is not cached", async () => {
   const planner = await createPlanner({ rules });
   jest.spyOn(Engine.prototype, "run").mockRejectedValueOnce(new Error("broken"));
   expect((await failure(planner.plan(step("one")))).message).toBe("broken");

@@ -1,3 +1,5 @@
+// Registration is the only way into the registry. Whenever a phase offers tools, each tool is named, runs through the
+// registration phases (`admission` among them), has its schema converted, and is added.
 import { getOrInsert } from "../../util/caches";
 import { PolicyFailureError } from "../../util/errors";
 import { compareUtf8 } from "../../util/text";
@@ -7,16 +9,24 @@ import { namesOf, PLAIN_NAMESPACE, type Names } from "../tools/names";
 import { assignWireNames } from "../tools/wire-names";
 import type { CatalogSet } from "./caches/catalog-set";
 import { byRow } from "./caches/columns";
-import type { CompiledPolicy } from "./caches/compiled-policy";
-import { Partition } from "./classes";
-import type { Draft } from "./draft";
-import { nameAlone, type Naming } from "./mcp-naming";
+import type { CompiledPolicy } from "./compiled-policy";
+import { Partition } from "./tools/partition";
+import type { PlanDraft } from "./draft";
+import { nameAlone, type Naming } from "./tools/mcp-naming";
 import { runPhase } from "./phase";
-import type { ServerAccess } from "./server-access";
-import { hostTool, type SourceTool } from "./source-tool";
-import { changed, firstClass, STEP, TargetClass, Tool, type Batch, type Target } from "./tool";
+import type { ServerAccess } from "./tools/server-access";
+import { hostTool, type SourceTool } from "./tools/source-tool";
+import {
+  withChanges,
+  initialClass,
+  STEP,
+  EquivalenceClass,
+  OfferedTool,
+  type OfferBatch,
+  type RuleTarget,
+} from "./tools/offered-tool";
 
-/** Shorter than this leaves no room for the hashes that keep names apart. */
+/** A shorter limit leaves no space for the hashes that keep names distinct. */
 export const SHORTEST_NAME_LIMIT = 20;
 
 function checkedLimit(limit: number, rule: string): number {
@@ -24,13 +34,12 @@ function checkedLimit(limit: number, rule: string): number {
   throw new PolicyFailureError(rule, `A limit on names must be at least ${SHORTEST_NAME_LIMIT}, not ${limit}.`);
 }
 
-/** The one way into the registry: every tool is named, judged by the registration phases, converted and added. */
-export class Intake {
+export class Registration {
   #wireOwners: Map<string, Names | null> | undefined;
   readonly #loadedOrder: ReadonlyMap<string, number>;
 
   constructor(
-    private readonly draft: Draft,
+    private readonly draft: PlanDraft,
     private readonly compiled: CompiledPolicy,
     private readonly catalogs: CatalogSet,
     private readonly access: ServerAccess,
@@ -38,40 +47,44 @@ export class Intake {
     this.#loadedOrder = new Map(draft.context.loadedTools.map((key, index) => [key, index + 1]));
   }
 
-  /** Takes in what one phase offered. */
-  async admit(batches: readonly Batch[]): Promise<void> {
-    let tools: Tool[] = [];
-    const classes = new Map<string, TargetClass>();
+  /** Registers the tools that one phase offered. */
+  async register(batches: readonly OfferBatch[]): Promise<void> {
+    let tools: OfferedTool[] = [];
+    const classes = new Map<string, EquivalenceClass>();
     for (const batch of batches) {
       batch.tools = batch.params.source === "mcp" ? await this.#mcpTools(batch) : this.#otherTools(batch, classes);
       tools = tools.concat(batch.tools);
     }
-    if (tools.length > 0) await this.#register(tools, batches);
-    if (batches.some(({ params }) => params.source === "mcp")) this.access.noteDenied();
+    if (tools.length > 0) await this.#registerTools(tools, batches);
+    if (batches.some(({ params }) => params.source === "mcp")) this.access.recordDeniedServers();
   }
 
-  async #register(tools: readonly Tool[], batches: readonly Batch[]): Promise<void> {
+  async #registerTools(tools: readonly OfferedTool[], batches: readonly OfferBatch[]): Promise<void> {
     const { draft } = this;
-    this.#introduce(tools);
+    this.#prepare(tools);
 
     const { beforeConversion, afterConversion } = this.compiled.registration;
-    const all = await this.#judge(beforeConversion, new Partition(tools));
-    await this.#judge(afterConversion, this.#convert(all) ? all : new Partition(tools));
+    const all = await this.#runPhases(beforeConversion, new Partition(tools));
+    await this.#runPhases(afterConversion, this.#convert(all) ? all : new Partition(tools));
 
     draft.registry.add(tools);
-    for (const { action } of batches.filter(({ action }) => action.rule.event.writes)) {
-      const isIn = tools.some((tool) => tool.batch.action === action && tool.isRegistered);
-      if (isIn) draft.setFact(action, STEP, true, "first");
+    for (const { offeredBy } of batches.filter(({ offeredBy }) => offeredBy.rule.event.writes)) {
+      const isAnyRegistered = tools.some((tool) => tool.batch.offeredBy === offeredBy && tool.isRegistered);
+      if (isAnyRegistered) draft.setFact(offeredBy, STEP, true, "first");
     }
   }
 
-  async #judge(phases: readonly Phase[], all: Partition): Promise<Partition> {
+  async #runPhases(phases: readonly Phase[], all: Partition): Promise<Partition> {
     for (const phase of phases) await runPhase(phase, all, this.draft, this.compiled);
     return all;
   }
 
-  /** @param classes Those of the phase's other batches, which these tools may join. */
-  #otherTools(batch: Batch, classes: Map<string, TargetClass>): Tool[] {
+  /**
+   * Makes the tools of a batch that is not from MCP.
+   *
+   * @param classes The classes of the phase's other batches, which these tools may join.
+   */
+  #otherTools(batch: OfferBatch, classes: Map<string, EquivalenceClass>): OfferedTool[] {
     const { policy, context, facts } = this.draft;
     const { tools = [], source, sort, exposure } = batch.params;
     const named =
@@ -80,25 +93,25 @@ export class Intake {
         : tools.map((name) => this.compiled.definedTool(policy.tools.get(toolId(name))!, facts));
     if (sort) named.sort((a, b) => compareUtf8(a.names.id, b.names.id));
 
-    const classOf = (origin: SourceTool): TargetClass =>
+    const classOf = (origin: SourceTool): EquivalenceClass =>
       getOrInsert(classes, `${origin.source} ${origin.generated} ${exposure ?? origin.exposure}`, () =>
-        firstClass(origin, batch),
+        initialClass(origin, batch),
       );
     return named.map((each) =>
-      new Tool(each.origin, batch, classOf(each.origin), STEP, this.draft.toolCount++).name(each),
+      new OfferedTool(each.origin, batch, classOf(each.origin), STEP, this.draft.toolCount++).name(each),
     );
   }
 
-  async #mcpTools(batch: Batch): Promise<Tool[]> {
+  async #mcpTools(batch: OfferBatch): Promise<OfferedTool[]> {
     const { prefix = "", unprefixed = [], maxLength = Infinity, connectorServer } = batch.params;
-    const rule = batch.action.rule.name;
+    const rule = batch.offeredBy.rule.name;
     const rules = { prefix, unprefixed, maxLength: checkedLimit(maxLength, rule) };
-    const tools: Tool[] = [];
+    const tools: OfferedTool[] = [];
     const byServer = this.catalogs.toolsByServer(connectorServer);
-    const classes = new Map<unknown, TargetClass>();
+    const classes = new Map<unknown, EquivalenceClass>();
     for (const server of this.draft.facts.servers) {
       const origins = byServer[server.serverIndex - 1]!;
-      if (origins.length === 0) await this.access.standInFor(server, batch, rules);
+      if (origins.length === 0) await this.access.addSyntheticTools(server, batch, rules);
       else this.#addTools(tools, origins, server, batch, classes);
     }
     const { columns } = this.catalogs.naming(connectorServer, rules);
@@ -106,19 +119,21 @@ export class Intake {
       tool.columns = columns;
       tool.row = row;
     });
-    const { classes: judged } = await this.#judge(this.compiled.registration.beforeNaming, new Partition(tools));
+    const { classes: judged } = await this.#runPhases(this.compiled.registration.beforeNaming, new Partition(tools));
 
     const leftOut = judged
-      .flatMap(({ state, members }) => (isAlive(state!) ? [] : members.map(({ place }) => place)))
+      .flatMap(({ state, members }) => (isAlive(state!) ? [] : members.map(({ position: position }) => position)))
       .sort((a, b) => a - b);
-    const passedOver = leftOut.map((place) => tools[place]!).sort((a, b) => compareUtf8(a.origin.key, b.origin.key));
-    for (const tool of passedOver) tool.name(nameAlone(tool.origin, rules)).columns = undefined;
-    return this.#name(tools, this.catalogs.naming(connectorServer, rules, leftOut), rule).concat(passedOver);
+    const unselected = leftOut
+      .map((position) => tools[position]!)
+      .sort((a, b) => compareUtf8(a.origin.key, b.origin.key));
+    for (const tool of unselected) tool.name(nameAlone(tool.origin, rules)).columns = undefined;
+    return this.#name(tools, this.catalogs.naming(connectorServer, rules, leftOut), rule).concat(unselected);
   }
 
-  /** Gives the tools that are still in the running, in the order of registration. */
-  #name(tools: readonly Tool[], naming: Naming, rule: string): Tool[] {
-    const selected: Tool[] = [];
+  /** Names the MCP tools that no rule has dropped. @returns Those tools, in the order of registration. */
+  #name(tools: readonly OfferedTool[], naming: Naming, rule: string): OfferedTool[] {
+    const selected: OfferedTool[] = [];
     for (const { index, named, names, wire, isRepeat } of naming.tools) {
       const tool = tools[index]!;
       if (!tool.isAlive) continue;
@@ -129,32 +144,34 @@ export class Intake {
     return selected;
   }
 
-  /** The tools of servers that share a class start in one too. On the server that fronts apps, each app has its own. */
+  /** Servers of one class put their tools in one class. On the server that hosts apps, each app gets its own class. */
   #addTools(
-    tools: Tool[],
+    tools: OfferedTool[],
     origins: readonly SourceTool[],
-    server: Target,
-    batch: Batch,
-    classes: Map<unknown, TargetClass>,
+    server: RuleTarget,
+    batch: OfferBatch,
+    classes: Map<unknown, EquivalenceClass>,
   ): void {
-    const classOf = (origin: SourceTool): TargetClass =>
-      getOrInsert(classes, origin.connector?.id ?? server.itsClass, () => firstClass(origin, batch));
+    const classOf = (origin: SourceTool): EquivalenceClass =>
+      getOrInsert(classes, origin.connector?.id ?? server.eqClass, () => initialClass(origin, batch));
     const shared = server.server === batch.params.connectorServer ? undefined : classOf(origins[0]!);
     for (const origin of origins)
-      tools.push(new Tool(origin, batch, shared ?? classOf(origin), server, this.draft.toolCount++));
+      tools.push(new OfferedTool(origin, batch, shared ?? classOf(origin), server, this.draft.toolCount++));
   }
 
-  /** Gives each tool what it needs before any rule judges it. Names are settled here, so a deny renames nothing. */
-  #introduce(tools: readonly Tool[]): void {
+  /**
+   * Sets what the rules read of each tool. Wire names are settled here, before admission, so a deny renames no tool.
+   */
+  #prepare(tools: readonly OfferedTool[]): void {
     const { policy, registry, settings } = this.draft;
-    const loaded = new Map<TargetClass, TargetClass>();
+    const loaded = new Map<EquivalenceClass, EquivalenceClass>();
     for (const tool of tools) {
       if (this.#loadedOrder.size > 0) tool.loadedOrder = this.#loadedOrder.get(tool.origin.key) ?? 0;
       if (tool.loadedOrder > 0)
-        tool.itsClass = getOrInsert(
+        tool.eqClass = getOrInsert(
           loaded,
-          tool.itsClass,
-          () => new TargetClass(changed(tool.state, { isLoaded: true })),
+          tool.eqClass,
+          () => new EquivalenceClass(withChanges(tool.state, { isLoaded: true })),
         );
       if (registry.isTaken(tool.names.id)) tool.change({ isTaken: true });
     }
@@ -170,7 +187,7 @@ export class Intake {
     const called = tools.filter((tool) => tool.origin.source !== "hosted");
     const rules = { flatten, namesByServer, startsPlainly, maxLength: checkedLimit(maxNameLength, "configure") };
     const key = Object.values(rules).join(" ");
-    const wishes = called.map(byRow(`wish ${key}`, (tool: Tool) => tool.named.wish(rules, key)));
+    const wishes = called.map(byRow(`wish ${key}`, (tool: OfferedTool) => tool.named.wish(rules, key)));
     assignWireNames(wishes, rules.maxLength, this.#wireOwners).forEach((wire, index) => {
       const tool = called[index]!;
       tool.wire = wire;
@@ -179,20 +196,20 @@ export class Intake {
     });
   }
 
-  /** Converts the schemas of the tools that are still alive. @returns Whether all of them could be. */
+  /** Converts the schemas of the tools that no rule has refused. @returns False if a schema was unusable. */
   #convert({ classes }: Partition): boolean {
-    const unusable: [Tool, string][] = [];
+    const unusable: [OfferedTool, string][] = [];
     for (const { state, members } of classes.filter((each) => isAlive(each.state!))) {
       const key = JSON.stringify(state!.shape);
-      const specOf = byRow(`spec ${key}`, (tool: Tool) => tool.named.spec(state!.shape, key));
-      for (const tool of members as Tool[]) {
+      const specOf = byRow(`spec ${key}`, (tool: OfferedTool) => tool.named.spec(state!.shape, key));
+      for (const tool of members as OfferedTool[]) {
         const spec = specOf(tool);
         if (typeof spec === "string") unusable.push([tool, spec]);
         else tool.converted = spec;
       }
     }
-    for (const [tool, why] of unusable.sort(([a], [b]) => a.place - b.place))
-      this.draft.refuse(tool, tool.batch.action.rule.name, why);
+    for (const [tool, why] of unusable.sort(([a], [b]) => a.position - b.position))
+      this.draft.refuse(tool, tool.batch.offeredBy.rule.name, why);
     return unusable.length === 0;
   }
 }

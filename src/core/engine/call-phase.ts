@@ -1,0 +1,154 @@
+// The call phase. Planning ends by partially evaluating the call rules: arguments and history are not known yet, so
+// each tool keeps the rules that could still match. A call is then judged by those residual rules alone.
+import attempt from "lodash/attempt";
+import takeWhile from "lodash/takeWhile";
+import { NONE } from "../../util/json";
+import { CALL_DECISIONS } from "../policy/events/call-events";
+import { ARGUMENTS_ROOT, HISTORY_ROOT } from "../policy/facts";
+import { factsReadBy, withKeyFacts, type Fact, type FactPath, type Rule } from "../policy/model";
+import type { Value } from "../policy/terms";
+import { isSwitchedOn } from "../policy/toggles";
+import type { Caller } from "../step/types";
+import type { CompiledPolicy } from "./compiled-policy";
+import type { PlanDraft } from "./draft";
+import type { CallFacts, CallRule, CallPhase, CallConstraints, CallEvaluation, CallDecision } from "./result";
+import type { RuleRun, OfferedTool } from "./tools/offered-tool";
+import { traceStep, ruleLocation, withToggle } from "./trace/trace-step";
+
+const decisionOf = ({ event }: Rule): CallDecision["decision"] => event.type as CallDecision["decision"];
+
+/** Judges calls against a finished plan. */
+export class CallJudge implements CallPhase {
+  readonly #draft: PlanDraft;
+  readonly #compiled: CompiledPolicy;
+  /** The residual rules, by caller and tool. A caller that no rule tells apart gets the model's rules. */
+  readonly #residual = new Map<Caller, Map<OfferedTool, readonly Rule[]>>();
+
+  constructor(draft: PlanDraft, compiled: CompiledPolicy) {
+    this.#draft = draft;
+    this.#compiled = compiled;
+  }
+
+  /**
+   * Runs after the last planning phase. The provider runs a hosted tool itself, so specplan never sees its calls. Such
+   * a tool is judged now, with its arguments unknown.
+   */
+  async findResidualRules(): Promise<void> {
+    const { policy, toggles, facts, registry } = this.#draft;
+    const { evaluator, partialCalls, callers } = this.#compiled;
+    for (const caller of callers) {
+      facts.toolContext.caller = caller;
+      const results = await evaluator.evaluatePhase(partialCalls, registry.partition, facts);
+      const byTool = new Map<OfferedTool, readonly Rule[]>();
+      this.#residual.set(caller, byTool);
+      for (const [{ members }, possible] of results) {
+        const rules = possible.flatMap(({ rule }) => (isSwitchedOn(rule, toggles) ? policy.rules.get(rule.name)! : []));
+        for (const tool of members as OfferedTool[]) byTool.set(tool, rules);
+      }
+    }
+    facts.toolContext.caller = "model";
+    for (const tool of this.#residual.get("model")!.keys()) {
+      if (tool.state.isHosted && tool.state.listed) await this.#judgeHosted(tool);
+    }
+  }
+
+  async #judgeHosted(tool: OfferedTool): Promise<void> {
+    const ruleRuns = (await this.#runRules(this.#rulesFor(tool, "model"), tool)).filter(
+      ({ outcome }) => outcome !== "failed",
+    );
+    const reason = this.#decide(ruleRuns, tool)?.reason;
+    if (!reason) return;
+    tool.change({ ruleRuns, before: tool.state });
+    this.#draft.refuse(tool, reason.rule, `The provider runs it, so its calls cannot be judged. ${reason.text}`);
+    this.#draft.registry.regroup();
+  }
+
+  #tool(index: number): OfferedTool {
+    return this.#draft.registry.offered[index]!;
+  }
+
+  #rulesFor(tool: OfferedTool, caller: Caller): readonly Rule[] {
+    return (this.#residual.get(caller) ?? this.#residual.get("model"))!.get(tool) ?? NONE;
+  }
+
+  #inCall(tool: OfferedTool, { caller, arguments: given, calledTools }: CallFacts): OfferedTool {
+    const ofStep = (this.#draft.context.data[HISTORY_ROOT] ?? NONE) as readonly string[];
+    const history = calledTools.length > 0 && { [HISTORY_ROOT]: [...new Set([...ofStep, ...calledTools])] };
+    return tool.inCall({ caller, data: { [ARGUMENTS_ROOT]: given, ...history }, values: new Map() });
+  }
+
+  /** Evaluates the rules. Of the rules that hold, a `deny` overrules an `ask`. */
+  async #runRules(rules: readonly Rule[], target: OfferedTool): Promise<RuleRun[]> {
+    const { evaluator, calls } = this.#compiled;
+    const results = await evaluator.evaluateRules(calls, rules, target, this.#draft.facts);
+    const fired = rules.filter((_, at) => results[at]!.holds);
+    const strongest = CALL_DECISIONS.find((decision) => fired.some((rule) => decisionOf(rule) === decision));
+    return rules.map((rule, at) => ({
+      rule,
+      result: results[at]!,
+      outcome: !results[at]!.holds ? "failed" : decisionOf(rule) === strongest ? "applied" : "overruled",
+    }));
+  }
+
+  #decide(ruleRuns: readonly RuleRun[], target: OfferedTool): CallDecision | undefined {
+    const { facts } = this.#draft;
+    const rule = ruleRuns.find(({ outcome }) => outcome === "applied")?.rule;
+    if (!rule) return undefined;
+    // If the message names a missing fact, the message is left out and the decision stands.
+    const message = attempt(() => this.#compiled.paramsOf(rule).for(target, facts).message as string | undefined);
+    return {
+      decision: decisionOf(rule),
+      reason: withToggle(rule.reason, "ask", facts.toolContext.entries("ask", target), this.#draft),
+      message: typeof message === "string" ? message : undefined,
+    };
+  }
+
+  async judge(index: number, call: CallFacts): Promise<CallEvaluation> {
+    const rules = this.#rulesFor(this.#tool(index), call.caller);
+    if (rules.length === 0) return { outcome: undefined, steps: () => [] };
+    const target = this.#inCall(this.#tool(index), call);
+    const ruleRuns = await this.#runRules(rules, target);
+    return {
+      outcome: this.#decide(ruleRuns, target),
+      steps: () => ruleRuns.map((run) => traceStep(this.#draft, run, target)),
+    };
+  }
+
+  read(index: number, call: CallFacts, fact: Fact): Value {
+    return this.#draft.facts.read(fact, this.#inCall(this.#tool(index), call));
+  }
+
+  isBound(index: number): boolean {
+    return this.#tool(index).state.bound !== undefined;
+  }
+
+  rules(index: number): CallRule[] {
+    const tool = this.#tool(index);
+    const rules = tool.isRegistered ? this.#compiled.callers.flatMap((caller) => this.#rulesFor(tool, caller)) : [];
+    return [...new Set(rules)].map((rule) => ({ ...ruleLocation(rule), decision: decisionOf(rule) }));
+  }
+
+  constraints(index: number, caller: Caller): CallConstraints {
+    const tool = this.#tool(index);
+    const rules = this.#rulesFor(tool, caller);
+    const { bound = {} } = tool.state;
+    const target = this.#inCall(tool, { caller, arguments: {}, calledTools: NONE });
+    // A path is known only up to the first key that comes from an argument.
+    const keysOf = ([, ...keys]: FactPath): string[] => {
+      const read = keys.map((key) =>
+        typeof key === "string" ? key : !key.perCall && this.#draft.facts.read(key, target),
+      );
+      return takeWhile(read, (key) => typeof key === "string") as string[];
+    };
+    const paths = [...withKeyFacts(rules.flatMap(factsReadBy))].flatMap(({ from = [] }) => from);
+    return {
+      parameters: tool.parameters,
+      bound: Object.fromEntries(tool.bound.map((name) => [name, bound[name]])),
+      isJudged: rules.length > 0,
+      paths: [
+        ...paths.filter(([root]) => root === ARGUMENTS_ROOT).map(keysOf),
+        ...Object.keys(bound).map((name) => [name]),
+      ],
+    };
+  }
+}

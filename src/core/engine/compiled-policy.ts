@@ -1,0 +1,75 @@
+import { getOrInsert, SmallCache } from "../../util/caches";
+import {
+  factsOf,
+  type Fact,
+  type Leaf,
+  type Phase,
+  type Policy,
+  type Rule,
+  type ToolDefinition,
+} from "../policy/model";
+import { wordingFacts, type WordingFacts } from "../policy/wording";
+import { CALLERS, type Caller } from "../step/types";
+import { initialFactsOf, type FactStore, type InitialFacts } from "./facts/fact-store";
+import { partiallyEvaluate } from "./evaluate/conditions";
+import { TypoFinder } from "./facts/typos";
+import { RuleParams } from "./params";
+import { definedTool, type NamedTool } from "./tools/source-tool";
+import { STEP } from "./tools/offered-tool";
+import type { Evaluator } from "./evaluate/evaluator";
+import { factsUsedBy, StepKey } from "./caches/step-key";
+
+/** What is computed once for a policy, and used by every step. It is released with the policy. */
+export class CompiledPolicy {
+  /** The phases of registration, which every offered tool passes through. */
+  readonly registration: Readonly<Record<"beforeNaming" | "beforeConversion" | "afterConversion", readonly Phase[]>>;
+  /** All the call rules as one phase. */
+  readonly calls: Phase;
+  /** The call rules, partially evaluated: the arguments and `calledTools` are not known while planning. */
+  readonly partialCalls: Phase;
+  /** The callers that the call rules can tell apart. If no rule reads `caller`, only the model is listed. */
+  readonly callers: readonly Caller[];
+  readonly factsRead: ReadonlySet<Fact>;
+  readonly initialFacts: InitialFacts;
+  readonly stepKey: StepKey;
+  readonly typos: TypoFinder;
+  readonly wording: WordingFacts;
+  readonly #params = new Map<Rule, RuleParams>();
+  /** The tools that packs define, by definition and then by namespace. */
+  readonly #tools = new Map<ToolDefinition, SmallCache<NamedTool>>();
+
+  constructor(
+    policy: Policy,
+    readonly id: number,
+    readonly evaluator: Evaluator,
+  ) {
+    this.factsRead = factsUsedBy(policy);
+    this.initialFacts = initialFactsOf(policy);
+    this.stepKey = new StepKey(this.factsRead, policy);
+    this.typos = new TypoFinder(policy, this.factsRead);
+    this.wording = wordingFacts(policy);
+    const ofCalls = policy.phases.filter(({ scope }) => scope === "call");
+    this.calls = { ...ofCalls[0]!, rules: ofCalls.flatMap(({ rules }) => rules) };
+    const isUnknown = (leaf: Leaf): boolean => factsOf(leaf).some(({ perCall }) => perCall);
+    const rules = this.calls.rules.map((rule) => ({ ...rule, judged: partiallyEvaluate(rule.judged, isUnknown) }));
+    this.partialCalls = { ...this.calls, index: policy.phases.length, rules };
+    this.callers = this.factsRead.has(policy.facts.get("caller")!) ? CALLERS : ["model"];
+    const offer = policy.phases.filter(({ scope }) => scope === "offer");
+    const shaped = offer.findLastIndex(({ events }) => events.includes("shape")) + 1;
+    this.registration = {
+      beforeNaming: policy.phases.filter(({ scope }) => scope === "raw"),
+      beforeConversion: offer.slice(0, shaped),
+      afterConversion: offer.slice(shaped),
+    };
+  }
+
+  paramsOf(rule: Rule): RuleParams {
+    return getOrInsert(this.#params, rule, () => new RuleParams(rule));
+  }
+
+  definedTool(defined: ToolDefinition, facts: FactStore): NamedTool {
+    const namespace = defined.namespaceFrom ? (facts.read(defined.namespaceFrom, STEP) as string) : defined.namespace;
+    const known = getOrInsert(this.#tools, defined, () => new SmallCache<NamedTool>());
+    return getOrInsert(known, namespace, () => definedTool(defined, namespace));
+  }
+}
