@@ -10,8 +10,10 @@ import { select } from "./logic/cases";
 import { all, and, any, FALSE, not, or, truth, TRUE, xor, type Bool } from "./logic/formula";
 import { isBound } from "./model/calls";
 import type { Inputs } from "./model/inputs";
+import { READING_MODELS } from "./model/read-path";
 import type { Run } from "./model/run";
 import type { Tool } from "./model/tool";
+import { readOptionsKey } from "./model/unconstrained";
 import { term } from "./texts/terms";
 import { ABSENT, isSet, isTrue, mayDiffer, sameText } from "./values/json";
 import { has } from "./values/lists";
@@ -242,7 +244,9 @@ export class Comparison {
   }
 }
 
-const typingOf = ({ type, enum: allowed, read }: Fact): string => JSON.stringify([type, allowed, read]);
+/** Two facts with the same typing reject the same inputs. For a reading with no model, any option may matter. */
+const typingOf = (fact: Fact): string =>
+  READING_MODELS[fact.read!] ? JSON.stringify([fact.type, fact.enum, fact.read]) : readOptionsKey(fact);
 
 /** The ways in which a plan fails on one side only, but for a shipped rule's failing for lack of room. */
 function recoveries(from: Run, to: Run): Goal[] {

@@ -15,10 +15,11 @@ import { withKeyFacts, type Fact, type FactPath } from "../../../core/policy/mod
 import { Level } from "../../../core/policy/terms";
 import { EMPTY } from "../../../core/policy/values";
 import { always, combined, either, select } from "../logic/cases";
-import { all, and, any, FALSE, GrowingAny, not, or, truth, TRUE, type Bool } from "../logic/formula";
+import { all, and, any, FALSE, GrowingAny, not, or, truth, TRUE, variable, type Bool } from "../logic/formula";
 import { equal, glob } from "../texts/relations";
 import { term, type Term } from "../texts/terms";
 import {
+  choose,
   constant,
   firstOf,
   isSet,
@@ -34,7 +35,8 @@ import { onlyIf } from "../values/lists";
 import type { Draft } from "./draft";
 import { readDefinition, readFound, walk, type Found } from "./read-path";
 import type { Target } from "./tool";
-import { symbolsOf, TOOL_FACTS, type Surroundings } from "./tool-facts";
+import { symbolsOf, TOOL_FACT_MODELS, type Surroundings } from "./tool-facts";
+import { anyValueOf, noModelFlag } from "./unconstrained";
 
 export const STEP: Target = { id: "step", exists: TRUE };
 
@@ -51,9 +53,8 @@ const CHANGING: ReadonlySet<string> = new Set([
   "registry.collision",
 ]);
 
-type OtherCoreFact = Exclude<CoreFactName, `tool.${string}`> | `tool.server${"" | "Symbols"}`;
-
-const CORE_FACTS: Record<OtherCoreFact, (target: Target, draft: Draft) => Json> = {
+/** The models of the core facts that need no tool. */
+const CORE_FACTS: Partial<Record<CoreFactName, (target: Target, draft: Draft) => Json>> = {
   "toggles.deny": (_, { switches }) => ofList(switches.entries("deny")),
   "toggles.ask": (_, { switches }) => ofList(switches.entries("ask")),
   "toggles.features": (_, { switches }) => ofList(switches.names("features")),
@@ -77,6 +78,22 @@ const CORE_FACTS: Record<OtherCoreFact, (target: Target, draft: Draft) => Json> 
   "tool.serverSymbols": ({ supplier }, draft) => ofList(symbolsOf(supplier?.server ?? term(), draft)),
   caller: ({ call }) => constant(call?.caller ?? "model"),
 };
+
+/** True for a core fact that the prover has no model for. */
+export const isUnmodelled = ({ origin, name }: Fact): boolean =>
+  origin === "core" && !own(CORE_FACTS, name) && !own(TOOL_FACT_MODELS, name);
+
+/**
+ * Nothing is known of what such a fact depends on, which may be the phase, the call or the policy itself. So each read
+ * gets new variables, and the two policies of a diff share none.
+ */
+function unconstrainedFact({ name, type }: Fact, { inputs }: Draft): Reading {
+  const isFree = noModelFlag("fact", name);
+  return {
+    value: choose(isFree, anyValueOf(type, inputs), constant(EMPTY[type])),
+    isFaulty: and(isFree, variable("truth")),
+  };
+}
 
 export class Facts implements Surroundings {
   readonly #known = new Map<unknown, Map<Fact, Reading>>();
@@ -102,8 +119,9 @@ export class Facts implements Surroundings {
     if (fact.origin === "value") return sound(orElse(draft.switches.value(fact), constant(fact.default)));
     if (fact.origin === "derived") return sound(this.#derived(fact, target));
     if (fact.origin === "core") {
-      const name = fact.name;
-      return sound(own(CORE_FACTS, name)?.(target, draft) ?? own(TOOL_FACTS, name)!(target.tool!, this));
+      const value =
+        own(CORE_FACTS, fact.name)?.(target, draft) ?? own(TOOL_FACT_MODELS, fact.name)?.(target.tool!, this);
+      return value ? sound(value) : unconstrainedFact(fact, draft);
     }
     if (isArgument(fact) && !target.call) return { value: constant(EMPTY[fact.type]), isFaulty: TRUE };
     const reading = this.#reading(fact, target);
@@ -136,7 +154,8 @@ export class Facts implements Surroundings {
     const row =
       isOfCall || fact.level > Level.server ? target : fact.level === Level.server ? target.supplier : undefined;
     const known = getOrInsert(this.#known, row, () => new Map<Fact, Reading>());
-    const changes = (): boolean => [...withKeyFacts([fact])].some(({ name }) => CHANGING.has(name));
+    const changes = (): boolean =>
+      [...withKeyFacts([fact])].some((each) => CHANGING.has(each.name) || isUnmodelled(each));
     if (known.has(fact) && (fact.level <= Level.server || !changes())) return known.get(fact)!;
     const toggled = fact.level <= Level.server ? this.draft.switches.value(fact) : constant(undefined);
     const reader = isOfCall ? target : { ...target, call: undefined };
@@ -200,12 +219,13 @@ export class Facts implements Surroundings {
   }
 
   #atPath(keys: readonly Term[], fact: Fact, { tool, call }: Target): Found {
+    const { inputs } = this.draft;
     const root = keys[0]!.text;
-    if (root === DEFINITION_ROOT) return readDefinition(tool!.origin.definition, keys.slice(1), fact);
-    if (root === VALUES_ROOT) return readFound(this.#valueAt(keys), fact);
+    if (root === DEFINITION_ROOT) return readDefinition(tool!.origin.definition, keys.slice(1), fact, inputs);
+    if (root === VALUES_ROOT) return readFound(this.#valueAt(keys), fact, inputs);
     const ofCall =
       call && (root === ARGUMENTS_ROOT ? call.arguments : root === HISTORY_ROOT ? call.history : undefined);
-    return readFound(walk(ofCall ? ofMembers("object", [[root!, ofCall]]) : this.draft.inputs.step, keys), fact);
+    return readFound(walk(ofCall ? ofMembers("object", [[root!, ofCall]]) : inputs.step, keys), fact, inputs);
   }
 
   #valueAt(keys: readonly Term[]): Found {

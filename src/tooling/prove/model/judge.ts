@@ -6,9 +6,10 @@ import { comparesPaths } from "../../../core/policy/operators";
 import { always, select, type Cases } from "../logic/cases";
 import { all, and, any, FALSE, ifElse, not, number, or, truth, TRUE, type Bool } from "../logic/formula";
 import { term } from "../texts/terms";
-import type { Facts } from "./facts";
+import { isUnmodelled, type Facts } from "./facts";
 import { comparison, findingUnknownPaths, type Operand } from "./operators";
 import type { Target } from "./tool";
+import { noModelFlag } from "./unconstrained";
 
 function literal(value: unknown): Operand {
   if (isArray(value)) return (test) => any(value.map((item) => test(literal(item))));
@@ -32,14 +33,28 @@ export class Judge {
     return always(fact.type === "string[]" ? value.items : fact.type === "number" ? value.number() : value.truth());
   }
 
-  #compare({ fact, other, value }: Leaf, operator: string): Bool {
-    const [compare, right] = [comparison(operator), other ? this.#operand(other) : always(literal(value))];
+  /**
+   * An operator with no model is an uninterpreted predicate: it may hold, not hold or fail, but it does the same for
+   * the same operands.
+   */
+  #unconstrained(leaf: Leaf, outcome: "holds" | "fails"): Bool {
+    const operands = factsOf(leaf).map((fact) => this.facts.read(fact, this.target).value.identity());
+    const key = JSON.stringify([leaf.operator, outcome, operands, leaf.other ? null : leaf.value]);
+    return this.facts.draft.unknowns.shared(`operator ${key}`, () => noModelFlag("operator", leaf.operator));
+  }
+
+  #compare(leaf: Leaf, operator: string): Bool {
+    const { fact, other, value } = leaf;
+    const compare = comparison(operator);
+    if (!compare) return this.#unconstrained(leaf, "holds");
+    const right = other ? this.#operand(other) : always(literal(value));
     return select(this.#operand(fact), (a) => select(right, (b) => compare(a, b)));
   }
 
   /** A fact of it cannot be read, or a path in it is unknown. */
   #isFaulty(leaf: Leaf): Bool {
     const unread = any(factsOf(leaf).map((fact) => this.facts.read(fact, this.target).isFaulty));
+    if (!comparison(leaf.operator)) return or(unread, this.#unconstrained(leaf, "fails"));
     if (!comparesPaths(leaf.operator)) return unread;
     const hasUnknown = this.#compare(leaf, findingUnknownPaths(leaf.operator));
     const stopsEarly = /some|every/.test(leaf.operator)
@@ -72,7 +87,9 @@ export class Judge {
   /** Some comparison of the condition cannot be made. */
   hasFault(condition: Condition): Bool {
     const mayFail = (leaf: Leaf): boolean =>
-      comparesPaths(leaf.operator) || factsOf(leaf).some(({ origin }) => origin === "step");
+      comparesPaths(leaf.operator) ||
+      !comparison(leaf.operator) ||
+      factsOf(leaf).some((fact) => fact.origin === "step" || isUnmodelled(fact));
     return any(
       leavesOf(condition).map((leaf) => (mayFail(leaf) && !this.isOpen?.(leaf) ? this.#isFaulty(leaf) : FALSE)),
     );

@@ -1,5 +1,5 @@
 // As `policy/operators.ts`, and the operators of json-rules-engine.
-import { underElse, type DECORATORS, type OPERATORS } from "../../../core/policy/operators";
+import { underElse } from "../../../core/policy/operators";
 import { and, atMost, less, not, or, sameNumber, TRUE, xor, type Bool, type Formula } from "../logic/formula";
 import { resolved } from "../texts/functions";
 import { equal, glob, hasOneOf, startsWith } from "../texts/relations";
@@ -38,7 +38,8 @@ const hasStray = (path: Term, folders: Term | Items): Bool =>
 
 const UNKNOWN_PATH = "unknown path";
 
-const COMPARISONS: Record<keyof typeof OPERATORS, Compare> & Record<string, Compare> = {
+/** The prover's models of the operators, by name. A comparison whose operator has none here is unconstrained. */
+export const OPERATOR_MODELS: Partial<Record<string, Compare>> = {
   equal: same,
   notEqual: (a: Term, b: Term) => not(same(a, b)),
   in: (item: Term, list: Items) => holds(list, item),
@@ -56,7 +57,8 @@ const COMPARISONS: Record<keyof typeof OPERATORS, Compare> & Record<string, Comp
   [UNKNOWN_PATH]: (path: Term, folders: Term) => and(not(isUnder(path, folders)), hasStray(path, folders)),
 };
 
-const PREFIXES: Record<keyof typeof DECORATORS, (next: AnyCompare) => AnyCompare> = {
+/** The same for the prefixes of an operator, such as `someFact:`. */
+export const PREFIX_MODELS: Partial<Record<string, (next: AnyCompare) => AnyCompare>> = {
   not: (next) => (fact, value) => not(next(fact, value)),
   someFact: (next) => (fact, value) => (fact as Items)((item) => next(item, value)),
   everyFact: (next) => (fact, value) => not((fact as Items)((item) => not(next(item, value)))),
@@ -65,10 +67,11 @@ const PREFIXES: Record<keyof typeof DECORATORS, (next: AnyCompare) => AnyCompare
   swap: (next) => (fact, value) => next(value, fact),
 };
 
-export function comparison(operator: string): AnyCompare {
+/** The model of an operator with its prefixes. Undefined if some part has no model. */
+export function comparison(operator: string): AnyCompare | undefined {
   const parts = operator.split(":");
-  const base = COMPARISONS[parts.pop()!] as AnyCompare;
-  return (parts as (keyof typeof DECORATORS)[]).reduceRight((next, prefix) => PREFIXES[prefix](next), base);
+  const base = OPERATOR_MODELS[parts.pop()!] as AnyCompare | undefined;
+  return parts.reduceRight((next, prefix) => next && PREFIX_MODELS[prefix]?.(next), base);
 }
 
 /** For `under`: the operator that says whether some path which it compares is unknown. */

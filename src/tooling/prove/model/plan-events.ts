@@ -9,13 +9,13 @@ import { Level } from "../../../core/policy/terms";
 import { and, any, atMost, FALSE, ifElse, not, ONE, or, plus, sameNumber, TRUE, xor, ZERO } from "../logic/formula";
 import type { Bool, Num } from "../logic/formula";
 import { term } from "../texts/terms";
-import { document } from "../values/cell";
 import { ABSENT, choose, constant, ofNumber, type Json } from "../values/json";
 import type { Params } from "./edits";
 import { STEP, type Facts } from "./facts";
 import { Judge } from "./judge";
 import type { Slot } from "./slot";
 import type { Target } from "./tool";
+import { anyValueOf } from "./unconstrained";
 
 /** One rule's event, for one target. */
 export interface Turn {
@@ -75,10 +75,7 @@ function others({ rule, phase, turns }: Action, row: Row, facts: Facts): { name:
 
 /** Any value of the fact's type. */
 function anyValue(name: string, { type }: Fact, { draft: { unknowns, inputs } }: Facts): Json {
-  const value = type === "string[]" ? { type: "array", items: { type: "string" } } : { type };
-  return unknowns.shared(`any ${name}`, () =>
-    document({ properties: { value }, required: ["value"] }, inputs.setting).at(term("value")),
-  );
+  return unknowns.shared(`any ${name}`, () => anyValueOf(type, inputs));
 }
 
 /** What the action would set the row to: first for the tools that are not followed, then for each that is. */

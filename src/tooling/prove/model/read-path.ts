@@ -1,15 +1,32 @@
 // As `engine/read-path.ts`. Where that throws, this says when it would.
 import { toArray } from "../../../util/json";
 import type { Fact } from "../../../core/policy/model";
+import type { Reading } from "../../../core/policy/readings";
 import type { Typed } from "../../../core/policy/values";
 import { mapCases, select } from "../logic/cases";
-import { and, any, FALSE, not, number, or, sameNumber, truth, TRUE, xor, type Bool } from "../logic/formula";
+import {
+  and,
+  any,
+  FALSE,
+  ifElse,
+  not,
+  number,
+  or,
+  sameNumber,
+  truth,
+  TRUE,
+  variable,
+  xor,
+  type Bool,
+} from "../logic/formula";
 import { host } from "../texts/functions";
 import { equal } from "../texts/relations";
 import { term, type Term } from "../texts/terms";
 import { isIndex } from "../values/cell";
 import { ABSENT, choose, constant, isSet, ofList, ofNumber, ofText, ofTruth, type Json } from "../values/json";
 import { every } from "../values/lists";
+import type { Inputs } from "./inputs";
+import { anyValueOf, noModelFlag, readOptionsKey } from "./unconstrained";
 
 /** What stands at a path, or a fact's value from there. */
 export interface Found {
@@ -54,44 +71,76 @@ function fits(value: Json, fact: Typed, skipsOthers: boolean): Bool {
   return and(hasType, fitsEnum(value, fact));
 }
 
-function valueFrom(found: Json, fact: Fact, skipsOthers: boolean): { value: Json; isSet?: Bool; isSound: Bool } {
-  switch (fact.read) {
-    case "present":
-      return { value: constant(true), isSound: TRUE };
-    case "count":
-      return { value: ofNumber(found.count(fact.where)), isSound: or(found.is("array"), found.is("object")) };
-    case "flag": {
-      const value = choose(found.is("object"), found.at(term("enabled")), found);
-      return { value: ofTruth(value.truth()), isSet: isPresent(value), isSound: fits(value, fact, false) };
-    }
-    case "host": {
-      const hosts =
-        fact.type === "string"
-          ? ofText(mapCases(found.text(), host))
-          : ofList((test) => found.items((url) => test(host(url))));
-      const isNamed = (name: Term): Bool => not(equal(name, term()));
-      const areUrls = fact.type === "string" ? select(hosts.text(), isNamed) : every(hosts.items, isNamed);
-      return {
-        value: hosts,
-        isSound: and(fits(found, { type: fact.type }, skipsOthers), areUrls, fitsEnum(hosts, fact)),
-      };
-    }
-    default:
-      return { value: found, isSound: fits(found, fact, skipsOthers) };
-  }
+/** What a reading makes of the value at a path. */
+interface ReadOutcome {
+  readonly value: Json;
+  /** False where the reading counts the path as not set. The default is true. */
+  readonly isSet?: Bool;
+  /** False where the reading rejects the value. */
+  readonly isSound: Bool;
 }
 
-export function readFound(found: Found, fact: Fact, skipsOthers = false): Found {
+type ReadingModel = (found: Json, fact: Fact, skipsOthers: boolean) => ReadOutcome;
+
+const readValue: ReadingModel = (found, fact, skipsOthers) => ({
+  value: found,
+  isSound: fits(found, fact, skipsOthers),
+});
+
+/** The prover's models of the entries of `READINGS`. A reading that has none here is unconstrained. */
+export const READING_MODELS: Partial<Record<Reading, ReadingModel>> = {
+  value: readValue,
+  present: () => ({ value: constant(true), isSound: TRUE }),
+  count: (found, { where }) => ({
+    value: ofNumber(found.count(where)),
+    isSound: or(found.is("array"), found.is("object")),
+  }),
+  flag(found, fact) {
+    const value = choose(found.is("object"), found.at(term("enabled")), found);
+    return { value: ofTruth(value.truth()), isSet: isPresent(value), isSound: fits(value, fact, false) };
+  },
+  host(found, fact, skipsOthers) {
+    const hosts =
+      fact.type === "string"
+        ? ofText(mapCases(found.text(), host))
+        : ofList((test) => found.items((url) => test(host(url))));
+    const isNamed = (name: Term): Bool => not(equal(name, term()));
+    const areUrls = fact.type === "string" ? select(hosts.text(), isNamed) : every(hosts.items, isNamed);
+    return {
+      value: hosts,
+      isSound: and(fits(found, { type: fact.type }, skipsOthers), areUrls, fitsEnum(hosts, fact)),
+    };
+  },
+};
+
+/**
+ * A reading with no model is an uninterpreted function: it may give any value, reject its input or count it as not set,
+ * but it does the same for the same input and options. Examples first try the input itself as the result.
+ */
+function readUnconstrained(found: Json, fact: Fact, skipsOthers: boolean, inputs: Inputs): ReadOutcome {
+  return inputs.unknowns.shared(`reading ${readOptionsKey(fact)} ${skipsOthers} ${found.identity()}`, () => {
+    const isFree = noModelFlag("reading", fact.read!);
+    const guess = readValue(found, fact, skipsOthers);
+    return {
+      value: choose(isFree, anyValueOf(fact.type, inputs), guess.value),
+      isSet: or(not(isFree), variable("truth")),
+      isSound: ifElse(isFree, variable("truth"), guess.isSound),
+    };
+  });
+}
+
+export function readFound(found: Found, fact: Fact, inputs: Inputs, skipsOthers = false): Found {
   if (found.isSet === FALSE) return { ...found, value: ABSENT };
-  const { value, isSet = TRUE, isSound } = valueFrom(found.value, fact, skipsOthers);
+  const model = READING_MODELS[fact.read!] ?? readUnconstrained;
+  const { value, isSet = TRUE, isSound } = model(found.value, fact, skipsOthers, inputs);
   const isThere = and(found.isSet, isSet);
   return { value, isSet: isThere, isMalformed: or(found.isMalformed, and(isThere, not(isSound))) };
 }
 
 /** Reads from what a server sent, where an odd value counts as not set. */
-export function readDefinition(definition: Json, keys: readonly Term[], fact: Fact): Found {
+export function readDefinition(definition: Json, keys: readonly Term[], fact: Fact, inputs: Inputs): Found {
   let [value, isThere] = [definition, TRUE];
   for (const key of keys) [value, isThere] = [value.at(key), and(isThere, value.is("object"))];
-  const found = readFound({ value, isSet: and(isThere, isSet(value)), isMalformed: FALSE }, fact, true);
+  const found = readFound({ value, isSet: and(isThere, isSet(value)), isMalformed: FALSE }, fact, inputs, true);
   return { value: found.value, isSet: and(found.isSet, not(found.isMalformed)), isMalformed: FALSE };
 }

@@ -158,7 +158,7 @@ const findings =
     return ofList(onlyIf(isUnusual, draft.unknowns.list(name).some));
   };
 
-const CORE_FACTS: Record<Exclude<Extract<CoreFactName, `tool.${string}`>, `tool.server${"" | "Symbols"}`>, Read> = {
+const CORE_FACTS: Partial<Record<CoreFactName, Read>> = {
   "tool.key": ({ origin }) => ofText(origin.key),
   "tool.rawName": ({ origin }) => ofText(always(origin.rawName)),
   "tool.source": ({ origin }) => constant(origin.source),
@@ -249,7 +249,8 @@ function valuesElsewhere(part: ListedName, tool: Tool, draft: Draft): List {
   );
 }
 
-export const TOOL_FACTS: Readonly<Record<string, Read>> = {
+/** The models of the core facts that need a tool. A core fact that has no model is unconstrained. */
+export const TOOL_FACT_MODELS: Record<string, Read> = {
   ...CORE_FACTS,
   ...Object.fromEntries(
     LISTED_NAMES.map((part): [string, Read] => [
