@@ -13,13 +13,13 @@ export interface CheckOptions extends PolicyOptions {
 
 export async function check(layers: string[], options: CheckOptions): Promise<ExitCode> {
   const catalogs = options.mcp && { mcp: readCatalogs(options.mcp) };
-  const { policy, diagnostics } = await checkStack(authorStack(layers, options), {
+  const { policy, diagnostics, skipped } = await checkStack(authorStack(layers, options), {
     toggles: options.toggles,
     catalogs,
   });
   const errors = diagnostics.filter(({ severity }) => severity === "error").length;
   if (options.format === "json") {
-    printJson({ diagnostics });
+    printJson({ diagnostics, skipped });
   } else {
     for (const diagnostic of diagnostics) note(formatDiagnostic(diagnostic));
     const found =
@@ -30,5 +30,6 @@ export async function check(layers: string[], options: CheckOptions): Promise<Ex
       `Checked ${plural(policy.rules.size, "rule")} in ${policy.layers.map(({ name }) => name).join(", ")}: ${found}.`,
     );
   }
+  if (skipped) note(`note: ${skipped}`);
   return errors > 0 || (options.strict && diagnostics.length > 0) ? exitCodeFor(diagnostics) : EXIT.ok;
 }

@@ -2,7 +2,7 @@ import { diff as compare, type Kind } from "../../tooling/author/diff/diff";
 import { diffMarkdown, diffText } from "../../tooling/author/diff/report";
 import { PolicyStore } from "../../runtime/planner/load/policy-store";
 import { readCatalogs } from "../catalog-files";
-import { EXIT, misuse, print, printJson, type ExitCode } from "../output";
+import { EXIT, misuse, note, print, printJson, type ExitCode } from "../output";
 import type { PolicyOptions } from "../stack";
 import { readSteps } from "../step-input";
 
@@ -49,6 +49,14 @@ export async function diff(files: string[], options: DiffOptions): Promise<ExitC
 
   if (format === "json") printJson(report);
   else print(format === "markdown" ? diffMarkdown(report) : diffText(report));
+  if (report.skipped) note(`note: ${report.skipped}`);
   const result = failOn && report.proofs[failOn].result;
+  // A gate must not pass merely because nothing looked for the changes that would fail it.
+  if (report.skipped && result === "unknown")
+    throw misuse(
+      prove
+        ? "--prove needs the solver."
+        : "--fail-on needs the solver. To judge only the given steps, add --no-derive.",
+    );
   return result === "refuted" || (prove && result === "unknown") ? EXIT.finding : EXIT.ok;
 }

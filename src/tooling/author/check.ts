@@ -28,6 +28,13 @@ export interface CheckOptions {
   readonly catalogs?: JsonObject;
 }
 
+export interface CheckReport {
+  readonly policy: Policy;
+  readonly diagnostics: Diagnostic[];
+  /** Set if some checks needed the solver and it is not installed. Says which checks, and what to install. */
+  readonly skipped?: string;
+}
+
 /** Shipped rules go by a layer's condition of the same name, which its author may not have meant. */
 function replacementWarnings(name: string, { unawareOfStock: place }: NamedCondition): Diagnostic[] {
   const message = `This replaces the stock condition ${quote(name)}, for the shipped rules too. Rename yours, or add "replaces": true to it if that is meant.`;
@@ -74,10 +81,7 @@ function idleScopes(document: Document): Diagnostic[] {
 }
 
 /** Everything that is wrong with a stack, or looks it. The errors are those that loading gives. */
-export async function check(
-  stack: readonly string[],
-  options: CheckOptions = {},
-): Promise<{ policy: Policy; diagnostics: Diagnostic[] }> {
+export async function check(stack: readonly string[], options: CheckOptions = {}): Promise<CheckReport> {
   const { policy, diagnostics: errors } = inspectPolicy(stack);
   const toggles = (options.toggles ?? []).map((file) => new Sources().read(file, file));
   const diagnostics = [
@@ -93,13 +97,14 @@ export async function check(
     if (tools) diagnostics.push(...unmatchedNames(rule, tools));
     if (result && isSound(rule.condition)) diagnostics.push(...(await unmatchedArguments(rule, policy, result)));
   }
+  const { warnings, skipped } = await idleRules(policy, errors);
   diagnostics.push(
-    ...(await idleRules(policy, errors)),
+    ...warnings,
     ...(tools ? policy.invariants.flatMap((invariant) => unmatchedNames(invariant, tools)) : []),
     ...unlistedFiles(policy),
     ...toggles.flatMap(idleScopes),
     ...[...policy.conditions].flatMap(([name, condition]) => replacementWarnings(name, condition)),
     ...(tools ? toggles.flatMap((document) => unmatchedToggles(document, tools, policy)) : []),
   );
-  return { policy, diagnostics: sortDiagnostics(diagnostics) };
+  return { policy, diagnostics: sortDiagnostics(diagnostics), skipped };
 }

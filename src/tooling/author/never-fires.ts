@@ -1,5 +1,6 @@
 // The warnings of `check` that rest on the solver.
 import { Firing } from "../prove/firing";
+import { isSolverInstalled, SOLVER_MISSING } from "../prove/logic/z3-package";
 import type { Diagnostic, DiagnosticCode } from "../../util/diagnostics";
 import type { JsonPath } from "../../util/json";
 import { quote } from "../../util/text";
@@ -66,12 +67,17 @@ async function broadDeny(rule: Rule, policy: Policy, firing: Firing): Promise<Di
 }
 
 /** It looks at the authors' own. A shipped rule may be there for another pack's sake. */
-export function idleRules(whole: Policy, errors: readonly Diagnostic[]): Promise<Diagnostic[]> {
+export async function idleRules(
+  whole: Policy,
+  errors: readonly Diagnostic[],
+): Promise<{ warnings: Diagnostic[]; skipped?: string }> {
   const policy = errors.length > 0 ? soundPart(whole, errors) : whole;
-  if (!policy) return Promise.resolve([]);
+  if (!policy) return { warnings: [] };
   const rules = [...policy.rules.values()].filter(({ place }) => !place.layer.shipped);
   const invariants = policy.invariants.filter(({ place }) => !place.layer.shipped);
-  if (rules.length + invariants.length === 0) return Promise.resolve([]);
+  if (rules.length + invariants.length === 0) return { warnings: [] };
+  if (!isSolverInstalled())
+    return { warnings: [], skipped: `Skipped the never_fires and broad_deny checks. ${SOLVER_MISSING}` };
   return Firing.of(policy, async (firing) => {
     const found: Diagnostic[] = [];
     for (const rule of rules) {
@@ -91,6 +97,6 @@ export function idleRules(whole: Policy, errors: readonly Diagnostic[]): Promise
       const message = `No tool can meet the conditions of ${quote(name)}, so it claims nothing.`;
       if (!(await firing.canMeet(judged))) found.push(warning(place, ["conditions"], "never_fires", message));
     }
-    return found;
+    return { warnings: found };
   });
 }

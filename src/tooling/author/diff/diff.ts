@@ -1,6 +1,7 @@
 import omit from "lodash/omit";
 import { DEFAULT_TIMEOUT_MS } from "../../prove/asking";
 import { compareReleases, type Trial, type Verdicts, type Witness } from "../../prove/compare";
+import { isSolverInstalled, SOLVER_MISSING } from "../../prove/logic/z3-package";
 import { getOrInsert } from "../../../util/caches";
 import { SpecplanError } from "../../../util/errors";
 import type { JsonObject } from "../../../util/json";
@@ -52,6 +53,8 @@ export interface DiffReport {
     /** Some changes have no example, for lack of time or since there are too many. */
     readonly isTruncated: boolean;
   };
+  /** Set if the solver was wanted and is not installed. Says what was left out, and what to install. */
+  readonly skipped?: string;
 }
 
 export interface DiffOptions {
@@ -139,10 +142,10 @@ function proofsOf(findings: Findings, { doubts }: Verdicts): DiffReport["proofs"
   return { widened: proofOf(["widened"]), narrowed: proofOf(["narrowed"]), any: proofOf(DIRECTIONS) };
 }
 
-const NOT_ASKED: Verdicts = {
-  doubts: Object.fromEntries(DIRECTIONS.map((direction) => [direction, "Only the given steps were planned."])),
+const nothingProved = (reason: string): Verdicts => ({
+  doubts: Object.fromEntries(DIRECTIONS.map((direction) => [direction, reason])),
   isTruncated: false,
-};
+});
 
 /** Compares what two releases give: on the given steps, and on every step by way of the solver. */
 export async function diff(
@@ -154,19 +157,25 @@ export async function diff(
   const changed = changedRules(before, after);
   const names = new Set(changed.map(({ rule }) => rule.name));
   const findings = new Findings([before, after], names);
+  const usesSolver = derive && isSolverInstalled();
+  const lacksSolver = derive && !usesSolver;
 
   for (const [name, step] of steps) {
     const outcomes = await findings.plan(step);
     if (outcomes[0] instanceof SpecplanError && outcomes[1] instanceof SpecplanError) throw outcomes[1];
-    findings.record(comparePlans(...outcomes, names, !derive), name);
+    findings.record(comparePlans(...outcomes, names, !usesSolver), name);
   }
-  const verdicts = derive ? await compareReleases([before, after], names, findings, timeoutMs) : NOT_ASKED;
+  const verdicts = usesSolver
+    ? await compareReleases([before, after], names, findings, timeoutMs)
+    : nothingProved(lacksSolver ? SOLVER_MISSING : "Only the given steps were planned.");
+  // With no steps from the solver, the catalogs are planned in an otherwise empty step.
+  if (lacksSolver) findings.settings.set("{}", undefined);
   const mcp = Object.fromEntries(
     Object.entries(catalogs).map(([server, catalog]) => [server, prepareCatalog(catalog)]),
   );
   for (const [setting, now] of Object.keys(mcp).length > 0 ? findings.settings : []) {
     const outcomes = await findings.plan({ ...(JSON.parse(setting) as JsonObject), mcp }, now);
-    findings.record(comparePlans(...outcomes, names), `${setting} with the given catalogs`, now);
+    findings.record(comparePlans(...outcomes, names, !usesSolver), `${setting} with the given catalogs`, now);
   }
   findings.record(compareLocks(before.policy, after.policy));
 
@@ -182,9 +191,10 @@ export async function diff(
       notExercised: [...names].filter((name) => !findings.fired.has(name)),
       givenSteps: steps.size,
       derivedSteps: findings.derivedSteps,
-      variedFacts: derive ? facts : [],
-      notVaried: derive ? [] : facts,
+      variedFacts: usesSolver ? facts : [],
+      notVaried: usesSolver ? [] : facts,
       isTruncated: verdicts.isTruncated,
     },
+    ...(lacksSolver && { skipped: `Skipped the search for other steps that differ. ${SOLVER_MISSING}` }),
   };
 }

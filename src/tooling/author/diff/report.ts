@@ -63,6 +63,10 @@ function coverageLines(report: DiffReport): string[] {
 
 const NO_EFFECT = "No tool gains or loses a surface.";
 
+/** What a report with no effects says. Without the solver, it must not read as "nothing changes". */
+const noEffectLine = ({ skipped }: DiffReport): string =>
+  skipped ? "No difference was found, but the comparison is incomplete." : NO_EFFECT;
+
 export function effectLines(effects: readonly Effect[], withExamples = true): string[] {
   const lines = effects.flatMap((effect) => [
     `${effect.direction.padEnd(9)} ${headline(effect)}`,
@@ -73,7 +77,8 @@ export function effectLines(effects: readonly Effect[], withExamples = true): st
 }
 
 export function diffText(report: DiffReport): string {
-  return [...effectLines(report.effects), "", ...coverageLines(report).map(printable)].join("\n");
+  const effects = report.effects.length > 0 ? effectLines(report.effects) : [noEffectLine(report)];
+  return [...effects, "", ...coverageLines(report).map(printable)].join("\n");
 }
 
 export function diffMarkdown(report: DiffReport): string {
@@ -87,7 +92,7 @@ export function diffMarkdown(report: DiffReport): string {
   ]);
   return [
     "## Policy diff",
-    ...(effects.length > 0 ? effects : [NO_EFFECT]),
+    ...(effects.length > 0 ? effects : [noEffectLine(report)]),
     "### Coverage",
     coverageLines(report)
       .map((line) => `- ${markdownText(line)}`)

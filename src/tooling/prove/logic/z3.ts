@@ -1,21 +1,21 @@
-import { createRequire } from "node:module";
+import { Mutex } from "async-mutex";
 import once from "lodash/once";
-import type { Z3_ast, Z3_context, Z3_solver, Z3Core } from "z3-solver";
+// eslint-disable-next-line @typescript-eslint/ban-ts-comment -- The import is an error only without the package.
+// @ts-ignore Without the optional package these types are `any`, so that a checkout still builds.
+import type { init, Z3_ast, Z3_context, Z3_solver, Z3Core } from "z3-solver";
 import { LONGEST_DELAY_MS } from "../../../util/io/abort";
-import { Line } from "../../../util/line";
 import { fold, type Bool, type Formula } from "./formula";
+import { requireSolver } from "./z3-package";
 
-// It is required out of a bundler's sight, since it starts threads from its own files.
 const load = once(async (): Promise<Z3Core> => {
-  const { init } = createRequire(__filename)("z3-solver") as typeof import("z3-solver");
-  const { Z3: api } = await init();
+  const { Z3: api } = await (requireSolver() as { init: typeof init }).init();
   api.global_param_set("model.compact", "false");
   api.global_param_set("smt.relevancy", "0");
   return api;
 });
 
 /** Z3 does one thing at a time in a process. */
-const users = new Line();
+const mutex = new Mutex();
 
 export class OutOfTime extends Error {}
 
@@ -39,7 +39,7 @@ export class Z3 {
 
   /** Lends a solver for the length of a job. */
   static lend<T>(job: (z3: Z3) => Promise<T>): Promise<T> {
-    return users.join(async () => {
+    return mutex.runExclusive(async () => {
       const z3 = new Z3(await load());
       try {
         return await job(z3);
