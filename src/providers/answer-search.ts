@@ -1,3 +1,4 @@
+// Answers the model's call to the tool search: reads its arguments, limits the matches, and writes the API's reply.
 import { SpecplanError } from "../util/errors";
 import { isObject, type JsonObject } from "../util/json";
 import { abbreviate, quote } from "../util/text";
@@ -11,17 +12,19 @@ import { speltOnWire } from "../core/tools/spellings";
 import type { Entry } from "../core/plan/entries";
 import { limitOf, type Matches, type Query, type Search } from "../core/plan/search";
 
+/** The answer to one tool search. */
 export interface SearchAnswer<Reply = SearchReply> {
-  /** The API's own reply item, to add to the conversation. */
+  /** The reply item in the API's own format. Add it to the conversation. */
   readonly reply: Reply;
-  /** For the next step. */
+  /** Pass this as `loadedTools` in the next step. */
   readonly loadedTools: string[];
+  /** The tools that were found. */
   readonly entries: Entry[];
-  /** The tools that the query named, and that found no room. The reply tells the model of them. */
+  /** Tools that the query named but that did not fit in the limit. The reply tells the model their names. */
   readonly leftOff: Entry[];
   /** The servers whose tools could not be searched. */
   readonly unavailable: ServerState[];
-  /** What was wrong with the model's arguments. The reply then has no tools. */
+  /** What was wrong with the model's arguments, or null. If it is set, the reply contains no tools. */
   readonly error: string | null;
 }
 
@@ -50,6 +53,7 @@ function lineFor(tool: PlannedTool, result: PlanResult): string {
   return JSON.stringify({ name, title: title || undefined, description, inputSchema, outputSchema, annotations });
 }
 
+/** The search result as text, for APIs whose reply cannot carry tool definitions. */
 function inWords(hits: readonly PlannedTool[], leftOff: readonly PlannedTool[], result: PlanResult): string {
   const { wording } = result;
   return [
@@ -62,14 +66,17 @@ function inWords(hits: readonly PlannedTool[], leftOff: readonly PlannedTool[], 
   ].join("\n");
 }
 
-/** A tool that is found again keeps its place, and so the prompt cache, unless the list has outgrown its room. */
+/**
+ * The loaded tools after a search. A tool that is found again keeps its position, which preserves the prompt cache. If
+ * the list is over capacity, the tool moves to the end instead, since the oldest tools are dropped first.
+ */
 export function nextLoaded(before: readonly string[], { hits }: Findings, result: PlanResult): string[] {
   const found = hits.map((tool) => tool.names.key);
   const all = [...new Set([...before, ...found])];
   return all.length <= roomForLoaded(result) ? all : [...before.filter((key) => !found.includes(key)), ...found];
 }
 
-/** A search's query, or else what is wrong with its arguments. */
+/** A valid search query, or a message that says what is wrong with the search's arguments. */
 export type Question =
   { readonly query: Query; readonly error: null } | { readonly query: undefined; readonly error: string };
 
@@ -83,7 +90,10 @@ export function readQuestion(args: unknown, result: PlanResult, search: Search):
   }
 }
 
-/** A reply that holds definitions or references has no words to say what was left off, so it has all that were named. */
+/**
+ * How many matches to return. A reply of definitions or references has no text in which to name the tools that were
+ * left off, so it includes every tool that the query named.
+ */
 function countOf(query: Query, matches: Matches, result: PlanResult): number {
   const limit = limitOf(query, matches);
   const isInWords = result.encoding.maxListed !== undefined;
@@ -94,7 +104,11 @@ export interface Found extends Findings {
   readonly leftOff: readonly PlannedTool[];
 }
 
-/** @param matches Undefined if the question has no query. */
+/**
+ * Applies the limit to the matches, and describes the result as text.
+ *
+ * @param matches Undefined if the arguments were invalid.
+ */
 export function foundBy({ query, error }: Question, matches: Matches | undefined, result: PlanResult): Found {
   const hits = query && matches ? matches.all.slice(0, countOf(query, matches, result)) : [];
   const leftOff = matches?.named.slice(hits.length) ?? [];

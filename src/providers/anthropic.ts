@@ -1,3 +1,4 @@
+// Anthropic's Messages API.
 import { compact, isArray, isObject, type JsonObject } from "../util/json";
 import { toolsOn, type PlannedTool, type PlanResult } from "../core/engine";
 import { say, type Wording } from "../core/policy/wording";
@@ -32,10 +33,11 @@ function webSearch(tool: PlannedTool): AnthropicWebSearch {
   });
 }
 
-/** The definition that a `tool_addition` block brings. */
+/** The tool definition in a `tool_addition` block, as a list of zero or one. */
 const addedBy = ({ type, tool }: JsonObject): unknown[] =>
   type === "tool_addition" && isObject(tool) && isObject(tool.definition) ? [tool.definition] : [];
 
+/** Returns a test of whether the request defines a tool with a given name. */
 function definedIn({ tools, messages }: JsonObject, merge: Merge): (name: unknown) => boolean {
   const all = [...listOf(tools), ...merge.known.callersOwn(blocksOf(messages).flatMap(addedBy))];
   return definedBy(
@@ -45,7 +47,7 @@ function definedIn({ tools, messages }: JsonObject, merge: Merge): (name: unknow
   );
 }
 
-/** A reference to a tool that the request does not define fails the whole request, on every later turn. */
+/** Removes references to tools that the request does not define. One such reference fails every later request. */
 function mendedMessage(message: JsonObject, has: (name: unknown) => boolean, merge: Merge): JsonObject {
   const fresh = (part: JsonObject): JsonObject | [] =>
     part.type === "tool_reference" && !has(part.tool_name) ? [] : part;
@@ -73,7 +75,7 @@ function asReply({ id }: ModelCall, { parts, isError }: Outcome, wording: Wordin
       ? { type: "text", text: part }
       : { type: "image", source: { type: "base64", media_type: part.mimeType, data: part.data } },
   );
-  // An error may not be empty.
+  // The API rejects an error result that has no content.
   if (isError && content.length === 0) content.push({ type: "text", text: say(wording.toolFailed, { text: "" }) });
   return { type: "tool_result", tool_use_id: id!, content, ...(isError && { is_error: true }) };
 }

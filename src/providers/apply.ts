@@ -1,3 +1,7 @@
+// Merges a plan into a request that the caller built. This is `plan.apply` and `plan.applyTo`.
+//
+// The plan's tools replace those of any earlier plan, and the caller's own tools stay. The history and `tool_choice`
+// are then repaired, so that they refer to no tool that is gone.
 import { FormatMismatchError, LimitExceededError, SpecplanError } from "../util/errors";
 import { isObject, type JsonObject } from "../util/json";
 import { printable } from "../util/text";
@@ -8,10 +12,10 @@ import type { KnownTools } from "./known-tools";
 import { definedIn, isWebSearch, markApplied, nameOf } from "./request-tools";
 import { callersSearches, leavesSearchAlone, mergedSearches } from "./web-search";
 
-/** A caller's request with a plan in it. */
+/** The caller's request with a plan merged into it. */
 export interface Applied<Request = JsonObject> {
   readonly request: Request;
-  /** What had to change beside the plan's own tools, and what may still fail. */
+  /** What had to change apart from the plan's own tools, and what the provider may still reject. */
   readonly warnings: readonly Warning[];
 }
 
@@ -42,14 +46,16 @@ function applyOnce(given: JsonObject, ours: JsonObject, result: PlanResult, know
   };
 }
 
-/** What has neither a name nor a type is an option of the request, and no tool that a provider counts. */
+/** Counts tools as the provider does. An item with neither a name nor a type is a request option, not a tool. */
 function countIn(request: JsonObject, format: Format): number {
   return definedIn(request, format).filter(({ tool }) => (tool.type ?? tool.name) !== undefined).length;
 }
 
 /**
- * @param ours The plan's part of the request. It becomes part of the answer.
- * @throws SpecplanError if no request that works can be made of the two.
+ * If the merged request has too many tools, the oldest loaded tools are left out.
+ *
+ * @param planned The plan's part of the request. The result shares objects with it.
+ * @throws SpecplanError if the two cannot be merged into a valid request.
  */
 export function applyPlan(given: unknown, ours: object, result: PlanResult, known: KnownTools): Applied {
   if (!isObject(given)) throw new SpecplanError("invalid_call", "applyTo takes a request, which is an object.");
@@ -80,7 +86,7 @@ export function applyPlan(given: unknown, ours: object, result: PlanResult, know
   const left = [...oldest].map(({ names: { key } }) => ({
     rule: null,
     tool: key,
-    message: printable(`${key}: It was loaded, but the request's own tools leave it no room. ${remedy}`),
+    message: printable(`${key}: It was loaded, but does not fit beside the request's own tools. ${remedy}`),
   }));
   return { request, warnings: [...warnings, ...left] };
 }

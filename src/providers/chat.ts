@@ -1,3 +1,4 @@
+// OpenAI's Chat Completions API.
 import { compact, isArray, isObject, withoutKeys, type JsonObject } from "../util/json";
 import { quote } from "../util/text";
 import type { PlannedTool, PlanResult } from "../core/engine";
@@ -28,7 +29,9 @@ const NAMES_OF_CALL = ["function", "custom"].map((kind) => [kind, "name"]);
 
 const isOptions = (tool: unknown): tool is JsonObject => isObject(tool) && "web_search_options" in tool;
 
-/** `functions` and `function_call` are the older forms of `tools` and `tool_choice`. */
+/**
+ * Removes the plan's tools from `functions` and `function_call`, the API's older forms of `tools` and `tool_choice`.
+ */
 function withoutKnownFunctions(request: JsonObject, merge: Merge): JsonObject {
   if (!isArray(request.functions)) return request;
   const functions = merge.known.callersOwn(request.functions);

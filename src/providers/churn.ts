@@ -1,3 +1,4 @@
+// Compares the listed tools of two plans, and says why each one changed. This is `plan.changesSince`.
 import type { JsonObject } from "../util/json";
 import { printable, quote } from "../util/text";
 import type { ServerState } from "../core/engine";
@@ -7,7 +8,7 @@ import { spelt } from "../core/tools/spellings";
 import type { Api } from "../core/step/types";
 import { fateOf, type Entry } from "../core/plan/entries";
 
-/** What comparing needs of a plan's JSON. */
+/** The fields of a plan's JSON that the comparison reads. */
 export interface Snapshot {
   readonly revision: string;
   readonly api: Api;
@@ -21,12 +22,12 @@ export interface ToolChange {
   readonly why: string;
 }
 
-/** How the listed tools differ from those of an earlier plan. Any difference costs a prompt-cache miss. */
+/** How the listed tools differ from those of an earlier plan. Any difference causes a prompt-cache miss. */
 export interface Churn {
   readonly changed: boolean;
   readonly added: readonly ToolChange[];
   readonly removed: readonly ToolChange[];
-  /** Listed in both, with another definition. */
+  /** Tools that both plans list, with different definitions. */
   readonly modified: readonly ToolChange[];
   readonly reordered: boolean;
   readonly revisionChanged: boolean;

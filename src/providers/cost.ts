@@ -1,3 +1,4 @@
+// Measures how many bytes and tokens a plan's tool definitions take up in a request.
 import { getOrInsert } from "../util/caches";
 import { deepFreeze } from "../util/json";
 import { jsonBytes, tokensIn } from "../util/text";
@@ -13,20 +14,20 @@ export interface Size {
 }
 
 export interface Sizes {
-  /** What the model reads on every request. */
+  /** The listed tools, which the model reads on every request. */
   readonly listed: Size;
-  /** What it would read if every tool that was offered were listed. */
+  /** All offered tools: what the model would read if every tool were listed. */
   readonly offered: Size;
 }
 
 export interface Cost extends Sizes {
-  /** Each MCP server counts as a source of its own. */
+  /** The sizes for each source. Each MCP server counts as a separate source. */
   readonly bySource: readonly (Sizes & { readonly source: Source; readonly server: string })[];
   /** The size of each tool's definition, in the order of `entries`. */
   readonly entryBytes: readonly number[];
 }
 
-/** Schemas are most of a definition, and each is measured once. */
+/** The size of one definition. The schema is most of it, so the schema's cached size is used. */
 function bytesOf(tool: PlannedTool, result: PlanResult): number {
   const { spec, kind } = tool;
   const measure = (measured: PlannedTool): number => jsonBytes(FORMATS[result.api].define(measured, result));

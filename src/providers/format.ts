@@ -1,3 +1,4 @@
+// The interface that each provider API implements, and helpers that the implementations share.
 import mapValues from "lodash/mapValues";
 import { isArray, isObject, type JsonObject } from "../util/json";
 import type { PlannedTool, PlanResult } from "../core/engine";
@@ -7,65 +8,70 @@ import type { Outcome } from "./outcome";
 import { schemaOf } from "./request-tools";
 import type { ModelCall, SearchReply, UserLocation } from "./types";
 
-/** What a search found, for a reply. */
+/** The result of a tool search, from which a format writes its reply. */
 export interface Findings {
   readonly hits: readonly PlannedTool[];
-  /** The same in words, with any server that is unavailable. */
+  /** The hits and any unavailable servers, described as text. */
   readonly text: string;
   readonly isError: boolean;
 }
 
-/** A call with its outcome, or with the reply that a search has written. */
+/** A call with the tool's output or, for a tool search, with its finished reply. */
 export type Answered = { readonly call: ModelCall } & ({ readonly outcome: Outcome } | { readonly reply: SearchReply });
 
-/** One plan on its way into one request. */
+/** The context for merging one plan into one request. */
 export interface Merge {
   readonly result: PlanResult;
   /** The plan's part of the request. */
   readonly ours: JsonObject;
   readonly known: KnownTools;
-  /** The names of the tools that the request had before. */
+  /** The names of the tools that the request had before the merge. */
   readonly earlier: ReadonlySet<unknown>;
   warn(message: string): void;
 }
 
-/** One provider API. It never changes what it is given. */
+/** Reads and writes the requests, responses and replies of one provider API. No method mutates its arguments. */
 export interface Format<Request = object, Reply = object> {
   /** The key under which a request holds the conversation. */
   readonly historyKey: string;
 
-  /** One tool as it stands in a request. */
+  /** One tool's definition in this API's format. */
   define(tool: PlannedTool, result: PlanResult): object;
+  /** The plan's part of a request: its tools, and any keys that go with them. */
   request(result: PlanResult): Request;
 
-  /** A request's tools as one list, web search among them. */
+  /** A request's tools as one list, including web search. */
   readTools(request: JsonObject): readonly unknown[];
-  /** The request with such a list in place of its own. */
+  /** The inverse of `readTools`: a copy of the request with this list as its tools. */
   writeTools(request: JsonObject, tools: readonly unknown[], merge: Merge): JsonObject;
-  /** The request with what it must take over from the last one of its conversation, which had these tools. */
+  /** Adds what the request must carry over from the conversation's previous request, which had `lastTools`. */
   continued?(request: JsonObject, lastTools: readonly unknown[]): JsonObject;
-  /** Leaves no name in the conversation that would fail the request. */
+  /** Fixes or removes each tool name in the conversation that would make the provider reject the request. */
   mendHistory(request: JsonObject, merge: Merge): JsonObject;
-  /** Leaves no `tool_choice`, or the like, that the request's tools cannot meet. */
+  /** Fixes or removes a `tool_choice`, or its equivalent, that the request's tools cannot satisfy. */
   mendChoice(request: JsonObject, merge: Merge): JsonObject;
 
-  /** The calls that the host is to run. Undefined if the response is not in this API's shape. */
+  /** The calls that the host must run. Undefined if the response is not in this API's format. */
   callsIn(response: JsonObject): readonly JsonObject[] | undefined;
-  /** Undefined if the call is not in this API's shape. */
+  /** Parses one call. Undefined if the call is not in this API's format. */
   readCall(item: JsonObject): Omit<ModelCall, "item"> | undefined;
 
   searchReply(call: ModelCall, findings: Findings, result: PlanResult): SearchReply;
-  /** The items that answer one turn's calls, of which there is at least one. */
+  /** The conversation items that answer one turn's calls. `answers` is never empty. */
   replies(answers: readonly Answered[], wording: Wording): Reply[];
 }
 
+/** The user's location that rules set on the web search tool, with only the keys that providers accept. */
 export function locationOf({ patch }: PlannedTool): UserLocation | undefined {
   const location = patch?.location;
   const known = ["country", "region", "city", "timezone"].filter((key) => typeof location?.[key] === "string");
   return location && Object.fromEntries(known.map((key) => [key, location[key]]));
 }
 
-/** The listed tools, in the order of the request: the registry's, then loaded ones that go last. */
+/**
+ * The listed tools in request order: registry order, then the loaded tools that go last. `called` has the tools that
+ * the host runs, and `hosted` has the tools that the provider runs.
+ */
 export function listing(result: PlanResult): { called: PlannedTool[]; hosted: PlannedTool[] } {
   const [called, last, hosted]: [PlannedTool[], PlannedTool[], PlannedTool[]] = [[], [], []];
   for (const tool of result.tools)
@@ -73,12 +79,12 @@ export function listing(result: PlanResult): { called: PlannedTool[]; hosted: Pl
   return { called: called.concat(last.sort((a, b) => a.loadedOrder - b.loadedOrder)), hosted };
 }
 
-/** A request that its caller may change. The schemas in it are frozen, and stay shared. */
+/** Copies a request so that the caller may change it. Schemas are frozen, so they are shared instead of copied. */
 export function copyRequest<T>(part: T): T {
   if (isArray(part)) return part.map(copyRequest) as T;
   if (!isObject(part)) return part;
   if (schemaOf(part)) return { ...part };
-  // Chat's wrapper comes once for each tool, so it is worth copying by hand.
+  // Chat wraps every tool in this object, so copying it by hand is worth the speed.
   if (part.function) return { type: part.type, function: { ...part.function } } as T;
   return mapValues(part, copyRequest) as T;
 }

@@ -1,3 +1,4 @@
+// Google's Gemini API: both the `generateContent` body and the parameters of the `@google/genai` SDK.
 import camelCase from "lodash/camelCase";
 import mapKeys from "lodash/mapKeys";
 import { isArray, isObject, toArray, withoutKeys, type JsonObject } from "../util/json";
@@ -10,7 +11,9 @@ import { isWebSearch, listOf, nameOf, withToolList } from "./request-tools";
 import type { GeminiFunction, GeminiReply, GeminiRequest, ModelCall, Replies } from "./types";
 
 const SEARCH_BESIDE_FUNCTIONS = { includeServerSideToolInvocations: true };
-/** It takes dots and colons too, so a name that has them stays as its signature knows it. */
+/**
+ * Gemini also accepts dots and colons. Such a name must stay unchanged in the history, to match its thought signature.
+ */
 const NAME = /^[A-Za-z_][\w.:-]{0,63}$/;
 const NAMED_PARTS = ["functionCall", "functionResponse", "function_call", "function_response"];
 
@@ -18,10 +21,10 @@ function asFunction(tool: PlannedTool, result: PlanResult): GeminiFunction {
   return { name: tool.wire.name, description: describe(tool, result), parametersJsonSchema: tool.parameters };
 }
 
-/** The API takes each key in snake case too. */
+/** The API also accepts every key in snake case, so keys are normalised before they are read. */
 const camelCased = (value: unknown): JsonObject => (isObject(value) ? mapKeys(value, (_, key) => camelCase(key)) : {});
 
-/** The SDK's parameters have a `model`, and their tools in `config`. The API's own body has its tools at the top. */
+/** True for the SDK's parameters, which have a `model` and keep tools in `config`. The raw body has top-level tools. */
 function isForSdk(request: JsonObject): boolean {
   if (request.config !== undefined) return true;
   const keys = Object.keys(request).filter((key) => request[key] !== undefined);
@@ -42,7 +45,7 @@ function withToolConfig(config: JsonObject, toolConfig: JsonObject): JsonObject 
   return Object.keys(toolConfig).length > 0 ? { ...rest, toolConfig } : rest;
 }
 
-/** The SDK asks such an object for its functions, and runs them itself. */
+/** True for the SDK's `CallableTool`. The SDK asks that object for its functions, and runs them itself. */
 const isCallable = (tool: unknown): boolean => isObject(tool) && typeof tool.callTool === "function";
 const isDeclaration = (tool: unknown): boolean => nameOf(tool) !== undefined && !isCallable(tool);
 

@@ -5,4 +5,5 @@ import type { Format } from "./format";
 import { gemini } from "./gemini";
 import { responses } from "./responses";
 
+/** The implementation of each provider API. */
 export const FORMATS: Record<Api, Format> = { responses, chat, anthropic, gemini };

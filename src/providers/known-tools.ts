@@ -7,10 +7,10 @@ import { hashesIn, spelt, speltOnWire, toolNames, withoutHashes } from "../core/
 import { flatName, sanitise } from "../core/tools/wire-names";
 import { bodyOf, filterTools, nameOf, schemaOf, wasApplied, type Defined } from "./request-tools";
 
-/** This much of a pack's description tells its tool from a caller's namesake. */
+/** How many characters of the description must match, to tell a pack's tool from a caller's same-named tool. */
 const TELLING_LENGTH = 60;
 
-/** In this plan, and in one that joins its namespace otherwise or gives it no hash. */
+/** The tool's wire name in this plan, and in plans that join its namespace differently or add no hash suffix. */
 function wireNamesOf(tool: PlannedTool): string[] {
   const { names } = tool;
   const elsewhere = [names, ...(names.unhashed ? [names.unhashed] : [])].flatMap(({ namespace, name }) =>
@@ -19,22 +19,25 @@ function wireNamesOf(tool: PlannedTool): string[] {
   return [speltOnWire(tool), ...elsewhere];
 }
 
-/** Tells the tools that a plan has a say in from the caller's own, also in a request that was stored as JSON. */
+/**
+ * Tells the tools that the policy controls from the caller's own tools in a request. It also works for a request that
+ * was stored as JSON, and so has lost the marks of `markApplied`.
+ */
 export class KnownTools {
   #names: ReadonlySet<unknown> | undefined;
   #namespaces: ReadonlySet<unknown> | undefined;
-  /** Each server that is not ready, with how the loose names of its tools start. */
+  /** Each server that is not ready, with the prefix of its tools' normalised names. */
   #absent: readonly (readonly [ServerState, string])[] | undefined;
   #unoffered: readonly PlannedTool[] | undefined;
 
   constructor(private readonly result: PlanResult) {}
 
-  /** The tools of a pack that this plan does not offer. */
+  /** The tools that a pack defines but this plan does not offer. */
   get unoffered(): readonly PlannedTool[] {
     return (this.#unoffered ??= this.result.trace.unoffered().map(({ tool }) => tool));
   }
 
-  /** Whether the plan has an entry under this name, a refused one too, or would have if a server were ready. */
+  /** True if the plan has a tool of this name, even a denied one, or would have one if a server were ready. */
   hasName(name: string, namespace?: string): boolean {
     const called = (): PlannedTool[] => this.result.tools.filter(({ source }) => source !== "hosted");
     const names = (this.#names ??= new Set(called().flatMap(wireNamesOf)));
@@ -44,13 +47,14 @@ export class KnownTools {
     return full !== name && namespaces.has(namespace);
   }
 
+  /** True if the policy controls this tool of the request. */
   has({ tool, namespace }: Defined): boolean {
     if (wasApplied(namespace ?? tool)) return true;
     const name = nameOf(tool);
     return name !== undefined && (this.hasName(name, nameOf(namespace)) || this.#isUnoffered(name, bodyOf(tool)));
   }
 
-  /** The tools that the plan has no say in. */
+  /** Filters a list down to the caller's own tools, which the policy does not control. */
   callersOwn(tools: readonly unknown[]): unknown[] {
     return filterTools(tools, (defined) => !this.has(defined));
   }
@@ -65,7 +69,7 @@ export class KnownTools {
     );
   }
 
-  /** The server that is not ready and whose tool this name is, with the rest of the name. */
+  /** If the name belongs to a server that is not ready, returns that server and the rest of the name. */
   #absentServer(name: string): [ServerState, string] | undefined {
     const absent = (this.#absent ??= this.result.servers
       .filter(({ status }) => status !== "ready")
@@ -75,10 +79,10 @@ export class KnownTools {
     return server && [server, loose.slice(start.length)];
   }
 
-  /** Whether it is a tool of a server that is not ready, and nothing that is known would keep it from the model. */
+  /** True if the tool's server is not ready, and nothing known so far would keep the tool from the model once it is. */
   isAwaited(name: string): boolean {
     const [server, rawName] = this.#absentServer(name) ?? [];
-    // A hash may stand for the very part of the name that a toggle goes by.
+    // A hash may have replaced the very part of the name that a toggle matches.
     if (!server || !rawName || !this.result.unavailable.includes(server) || hashesIn(name).length > 0) return false;
     const source = { source: "mcp", key: `${server.name}/${rawName}`, server: server.name, rawName };
     const names = toolNames({ ...source, app: undefined, declared: undefined }, `mcp__${server.name}`, rawName);

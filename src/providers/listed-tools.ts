@@ -1,3 +1,4 @@
+// The plan's listed tools in a form that belongs to no API, for framework adapters and the gateway.
 import countBy from "lodash/countBy";
 import { compact, type JsonObject } from "../util/json";
 import type { PlanResult } from "../core/engine";
@@ -9,20 +10,20 @@ import { speltOnWire } from "../core/tools/spellings";
 import { flatName } from "../core/tools/wire-names";
 import type { Entry } from "../core/plan/entries";
 
-/** A listed tool, for no API in particular. */
+/** A listed tool, independent of any API's format. */
 export interface ListedTool {
-  /** Its name in the request, after its namespace and `__` if it has one there. The gate takes it. */
+  /** The tool's name in the request, as `namespace__name` if it has a namespace there. `authorize` accepts it. */
   readonly name: string;
   readonly description: string;
   readonly inputSchema: ObjectSchema;
-  /** As its source gave it. */
+  /** The output schema, as the tool's source gave it. */
   readonly outputSchema?: Record<string, unknown>;
-  /** MCP's hints, as its source gave them. */
+  /** MCP's hints, as the tool's source gave them. */
   readonly annotations?: Record<string, unknown>;
   readonly entry: Entry;
 }
 
-/** In the order of the request. The provider runs a hosted tool, so that is none of them. */
+/** The listed tools in request order. Hosted tools are left out, because the provider runs them. */
 export function listedTools(request: object, result: PlanResult, entries: readonly Entry[]): ListedTool[] {
   const places = new Map(
     result.tools.flatMap((tool, at) => (tool.listed && tool.source !== "hosted" ? [[speltOnWire(tool), at]] : [])),

@@ -1,3 +1,4 @@
+// Converts a tool's MCP result into the texts and images that every provider API can carry.
 import { isArray, isObject, type JsonObject } from "../util/json";
 import { quote } from "../util/text";
 import { say, type Wording } from "../core/policy/wording";
@@ -11,13 +12,13 @@ export interface Image {
   readonly data: string;
 }
 
-/** A call's result, as the texts and images that every API can hold. */
+/** A call's result as texts and images. */
 export interface Outcome {
   readonly parts: readonly (string | Image)[];
   readonly isError: boolean;
 }
 
-/** What a block holds: a text, or else data in base64, which may be empty. */
+/** The content of an MCP block: text, or base64 data, which may be empty. */
 export function contentOf(block: unknown): string | { readonly mimeType: unknown; readonly data: string } {
   const { type, resource, ...own } = isObject(block) ? block : ({} as JsonObject);
   const { text, mimeType, blob, data = blob } = isObject(resource) ? resource : own;
@@ -33,7 +34,10 @@ function partOf(block: unknown, wording: Wording): string | Image {
   return isImage ? (content as Image) : say(wording.notShown, { type: quote(content.mimeType) });
 }
 
-/** The blocks that a model is shown. Structured content stands in for a missing text, unless it repeats an image or the like. */
+/**
+ * The blocks to show the model. If the result has no text, its structured content is added as JSON text, unless that
+ * would repeat the data of an image or another binary block.
+ */
 export function shownBlocks({ content, structuredContent }: ToolResult): readonly ContentBlock[] {
   const blocks = isArray(content) ? content : [];
   if (structuredContent === undefined) return blocks;
@@ -44,7 +48,7 @@ export function shownBlocks({ content, structuredContent }: ToolResult): readonl
   return repeats ? blocks : [{ type: "text", text }, ...blocks];
 }
 
-/** Providers reject a blank text, and half a character. */
+/** Converts a result. Providers reject blank text and lone surrogates, so those are removed or replaced. */
 export function outcomeOf(result: ToolResult | string, wording: Wording): Outcome {
   const whole = typeof result === "string" ? textResult(result) : result;
   const parts = shownBlocks(whole)
@@ -64,7 +68,7 @@ export const textOf = ({ parts }: Outcome): string => parts.filter((part) => typ
 export const imagesOf = ({ parts }: Outcome): Image[] => parts.filter((part) => typeof part !== "string");
 export const dataUrl = ({ mimeType, data }: Image): string => `data:${mimeType};base64,${data}`;
 
-/** For an API that has no mark for an error. */
+/** Says in the text that the call failed, for an API that has no error flag. */
 export function withErrorInWords(outcome: Outcome, wording: Wording): Outcome {
   if (!outcome.isError) return outcome;
   return { parts: [say(wording.toolFailed, { text: textOf(outcome) }), ...imagesOf(outcome)], isError: true };

@@ -1,4 +1,4 @@
-// What the formats share in mending a caller's request.
+// Helpers that the formats share to repair the history and the tool choice of a caller's request.
 import { SpecplanError } from "../util/errors";
 import { isArray, isObject, withoutKeys, type JsonObject } from "../util/json";
 import { quote } from "../util/text";
@@ -8,7 +8,10 @@ import { flattened, nameOf } from "./request-tools";
 
 const LONGEST_NAME = 64;
 
-/** The holder with each object under its key changed. It is the same holder if none is, and `[]` removes one. */
+/**
+ * Maps the objects in the list `parent[key]`. `change` returns `[]` to remove an item. Returns `parent` itself if
+ * nothing changed, and otherwise a copy.
+ */
 export function mapAt(holder: JsonObject, key: string, change: (item: JsonObject) => JsonObject | []): JsonObject {
   const given = holder[key];
   if (!isArray(given)) return holder;
@@ -18,8 +21,8 @@ export function mapAt(holder: JsonObject, key: string, change: (item: JsonObject
 }
 
 /**
- * A name from the history, as a provider takes it. A model can make any name up, and it then stays in the conversation.
- * The new name does not follow from the plan's tools, so the history is the same on every turn.
+ * Makes a tool name from the history acceptable to the provider. A model can invent any name, which then stays in the
+ * conversation. The replacement does not depend on the plan's tools, so the history is the same on every turn.
  */
 export function validName(name: string, { result, earlier }: Merge): string {
   const { maxNameLength = LONGEST_NAME, startsPlainly } = result.encoding;
@@ -30,7 +33,7 @@ export function validName(name: string, { result, earlier }: Merge): string {
   return isPlansOwn ? name : valid;
 }
 
-/** The holder with the text at this path changed, if it has one there. It is the same holder if nothing changes. */
+/** Applies `change` to the string at a path, if there is one. Returns `parent` itself if nothing changed. */
 export function mapName(
   holder: JsonObject,
   [key, ...rest]: readonly string[],
@@ -43,15 +46,15 @@ export function mapName(
   return next === given ? holder : { ...holder, [key!]: next };
 }
 
-/** @param paths Where a call or reply may have a name. */
+/** @param paths The paths at which a call or reply may have a tool name. */
 export function withValidNames(holder: JsonObject, paths: readonly (readonly string[])[], merge: Merge): JsonObject {
   return paths.reduce((mended, path) => mapName(mended, path, (name) => validName(name, merge)), holder);
 }
 
 /**
- * Gives a test of whether a name may be one of these tools.
+ * Returns a test of whether a name may refer to one of these tools.
  *
- * @param hasUnnamed Some of them are sets whose members the request does not name.
+ * @param hasUnnamed True if the list includes a toolset whose members the request does not name.
  */
 export function definedBy(tools: readonly unknown[], { known }: Merge, hasUnnamed = false): (name: unknown) => boolean {
   const names = new Set<unknown>(flattened(tools).flatMap(({ tool, namespace }) => [nameOf(tool), nameOf(namespace)]));
@@ -59,7 +62,7 @@ export function definedBy(tools: readonly unknown[], { known }: Merge, hasUnname
     typeof name === "string" && (names.has(name) || (hasUnnamed && !name.startsWith("mcp__") && !known.hasName(name)));
 }
 
-/** The request without the keys that need tools. */
+/** Removes keys that are invalid in a request without tools. Warns if the first key was forcing a tool call. */
 export function withoutChoice(request: JsonObject, keys: readonly string[], merge: Merge): JsonObject {
   const choice = request[keys[0]!];
   const mode = isObject(choice) ? (choice.mode ?? choice.type) : choice;
@@ -69,11 +72,11 @@ export function withoutChoice(request: JsonObject, keys: readonly string[], merg
 }
 
 /**
- * Those of the chosen tools that the request has. If none is left, the caller is to let the model call no tool, since
- * any other would be more than was chosen.
+ * The chosen tools that the request still has. If none is left, the caller must forbid tool calls altogether, because
+ * falling back to "auto" would allow tools that were not chosen.
  *
- * @param key What the API calls the choice.
- * @throws SpecplanError if all that is chosen is a tool of which nothing is known.
+ * @param key The API's name for the choice, for messages.
+ * @throws SpecplanError if none of the chosen tools is known to the request or the plan.
  */
 export function stillChosen<T>(chosen: readonly T[], has: (tool: T) => boolean, key: string, merge: Merge): T[] {
   const label = (tool: T): unknown => (isObject(tool) ? (nameOf(tool) ?? tool.type) : tool);
@@ -96,7 +99,7 @@ export function stillChosen<T>(chosen: readonly T[], has: (tool: T) => boolean, 
   return kept;
 }
 
-/** The caller's own deferred tools, for a request in which nothing could load them. */
+/** Lists the caller's own deferred tools directly, for a request that has no search to load them. */
 export function undeferred(tools: readonly unknown[], merge: Merge): unknown[] {
   const load = (tool: JsonObject): JsonObject =>
     tool.defer_loading ? withoutKeys(tool, ["defer_loading"]) : mapAt(tool, "tools", load);

@@ -1,10 +1,10 @@
-// The tools in a request that a caller made or stored, on any API. Nothing is taken for granted of their shape.
+// Reads and edits the tools in a request that a caller built or stored, on any API. Their shape is not trusted.
 import { isArray, isObject, NONE, withoutKeys, type JsonObject } from "../util/json";
 import { spelt } from "../core/tools/spellings";
 
 export const listOf = (value: unknown): readonly unknown[] => (isArray(value) ? value : NONE);
 
-/** Chat wraps a tool's name, description and schema. */
+/** The object that has a tool's name, description and schema. Chat nests it under `function` or `custom`. */
 export function bodyOf(tool: JsonObject): JsonObject {
   const inner = tool.function ?? tool.custom;
   return isObject(inner) ? inner : tool;
@@ -13,7 +13,7 @@ export function bodyOf(tool: JsonObject): JsonObject {
 export const schemaOf = (body: JsonObject): unknown =>
   body.parameters ?? body.input_schema ?? body.parametersJsonSchema;
 
-/** The API's own search tool goes by its type. */
+/** A tool's name. The native search tool of Responses has no name, so its type is used. */
 export function nameOf(tool: unknown): string | undefined {
   const name = isObject(tool) ? (bodyOf(tool).name ?? (tool.type === "tool_search" && tool.type)) : undefined;
   return typeof name === "string" ? name : undefined;
@@ -35,14 +35,14 @@ export function isWebSearch(tool: unknown): tool is JsonObject {
 /** One tool of a request. */
 export interface Defined {
   readonly tool: JsonObject;
-  /** The namespace that holds it. */
+  /** The namespace that contains the tool. */
   readonly namespace: JsonObject | undefined;
 }
 
-/** What `speltOnWire` gives for the planned tool that it stands for. */
+/** The tool's qualified name. It equals `qualifiedWireName` of the corresponding planned tool. */
 export const speltInRequest = ({ tool, namespace }: Defined): string => spelt(nameOf(namespace), nameOf(tool) ?? "");
 
-/** With each namespace's members in its place. */
+/** The tools as a flat list, with each namespace replaced by its members. */
 export function flattened(tools: readonly unknown[], namespace?: JsonObject): Defined[] {
   return tools
     .filter(isObject)
@@ -54,7 +54,7 @@ export function flattened(tools: readonly unknown[], namespace?: JsonObject): De
 export const isToolsItem = (item: unknown): item is { type: "additional_tools"; id?: unknown; tools?: unknown } =>
   isObject(item) && item.type === "additional_tools";
 
-/** Each tool that a request defines, in its order. Those in input items come first. */
+/** Every tool that a request defines, in order. Tools in input items come first. */
 export function definedIn(
   request: JsonObject,
   format: { readTools(request: JsonObject): readonly unknown[] },
@@ -63,7 +63,7 @@ export function definedIn(
   return flattened([...inItems, ...format.readTools(request)]);
 }
 
-/** The tools that pass the test, inside namespaces too. A namespace goes with its last member. */
+/** Keeps the tools that pass the test, inside namespaces too. A namespace that becomes empty is removed. */
 export function filterTools(tools: readonly unknown[], test: (defined: Defined) => boolean): unknown[] {
   return tools.flatMap((tool) => {
     if (!isObject(tool)) return [tool];
@@ -74,30 +74,30 @@ export function filterTools(tools: readonly unknown[], test: (defined: Defined) 
   });
 }
 
-/** The request with this list as its `tools`. It has no such key if the list is empty and the plan's part has none. */
+/** A copy of the request with these `tools`. An empty list is omitted, unless the plan's part has the key too. */
 export function withToolList(request: JsonObject, tools: readonly unknown[], ours: JsonObject): JsonObject {
   const rest = withoutKeys(request, ["tools"]);
   return tools.length === 0 && ours.tools === undefined ? rest : { ...rest, tools };
 }
 
-/** Marks what plans have put into requests, so that applying a later plan to the same request replaces it. */
+/** Marks the objects that a plan put into a request, so that applying a later plan replaces them. */
 const APPLIED = Symbol("applied");
 
 type Marked = { [APPLIED]?: readonly JsonObject[] };
 
-/** Formats take a request's tools apart, and what lasts of a web search is its options. */
+/** The object that carries the mark. Formats rebuild the wrapper of a web search, so its options object is marked. */
 function markedPart(item: JsonObject): Marked {
   const key = "name" in item || "type" in item ? undefined : searchKeyOf(item);
   return key === undefined ? item : (item[key] as JsonObject);
 }
 
-/** @param replaced The caller's own tools, whose place it takes. */
+/** @param replaced The caller's own tools that this item replaces. */
 export function markApplied<T>(item: T, replaced: readonly JsonObject[] = NONE): T {
   Object.defineProperty(markedPart(item as JsonObject), APPLIED, { value: replaced, configurable: true });
   return item;
 }
 
-/** Undefined unless a plan put the item there. */
+/** The caller's own tools that the item replaced. Undefined if no plan put the item there. */
 export function replacedBy(item: unknown): readonly JsonObject[] | undefined {
   return isObject(item) ? markedPart(item)[APPLIED] : undefined;
 }

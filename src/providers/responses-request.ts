@@ -1,12 +1,11 @@
-// Writes a plan's tools for the Responses API.
+// Writes a plan's tools in the format of OpenAI's Responses API.
 import { digest } from "../util/hash";
 import { compact } from "../util/json";
 import { compareUtf8 } from "../util/text";
 import type { PlannedTool, PlanResult } from "../core/engine";
 import { PLAIN_NAMESPACE } from "../core/tools/names";
-import { capped, describe } from "../core/plan/describe";
+import { capped, describe, takesText } from "../core/plan/describe";
 import { listing, locationOf } from "./format";
-import { takesText } from "../core/plan/describe";
 import type {
   ResponsesCustom,
   ResponsesFunction,
@@ -60,7 +59,9 @@ export function define(tool: PlannedTool, result: PlanResult): ResponsesTool {
   };
 }
 
-/** Namespaces of one name merge where the first stands, and keep the first description that is not blank. */
+/**
+ * Groups tools by namespace. A namespace is placed where its first tool is, and takes the first non-blank description.
+ */
 function grouped<T>(
   tools: readonly PlannedTool[],
   result: PlanResult,
@@ -94,6 +95,7 @@ function grouped<T>(
   return list;
 }
 
+/** Moves all tools without a namespace into one `functions` namespace, placed where the first of them was. */
 function folded(list: readonly ResponsesTool[]): ResponsesTool[] {
   const plain: ResponsesNamespace = { type: "namespace", name: PLAIN_NAMESPACE, description: "", tools: [] };
   return list.flatMap((item): ResponsesTool[] => {
@@ -110,7 +112,7 @@ function folded(list: readonly ResponsesTool[]): ResponsesTool[] {
   });
 }
 
-/** In the form of a UUID, and the same for the same tools. */
+/** The id of an `additional_tools` item: a hash of its tools in the form of a UUID. */
 export function itemId(tools: unknown): string {
   return `at_${digest(JSON.stringify(tools), 32).replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-")}`;
 }
@@ -135,7 +137,7 @@ export function request(result: PlanResult): ResponsesRequest {
   };
 }
 
-/** What a search found, as its reply defines it. */
+/** The definitions of a search's hits, for a `tool_search_output` item. */
 export function found(hits: readonly PlannedTool[], result: PlanResult): (Member | ResponsesNamespace)[] {
   const namespaceOf = (tool: PlannedTool): string | undefined =>
     result.encoding.flatten ? undefined : (tool.wire.namespace ?? PLAIN_NAMESPACE);

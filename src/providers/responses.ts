@@ -1,3 +1,4 @@
+// OpenAI's Responses API. responses-request.ts writes the plan's tools, and this file does the rest.
 import once from "lodash/once";
 import { SpecplanError } from "../util/errors";
 import { isArray, isObject, type JsonObject } from "../util/json";
@@ -29,7 +30,10 @@ const CALL_TYPES: readonly unknown[] = ["function_call", "custom_tool_call", "to
 const isToolSearch = (tool: unknown): tool is JsonObject => isObject(tool) && tool.type === "tool_search";
 const typeOf = ({ item }: ModelCall): unknown => (item as JsonObject).type;
 
-/** The provider rejects deferred tools with no search, its own search with nothing deferred, and any on some models. */
+/**
+ * Keeps the caller's tool search and deferred tools consistent. The provider rejects deferred tools without a search, a
+ * server-side search with nothing deferred, and any native search on some models.
+ */
 function withMatchingSearch(tools: readonly unknown[], merge: Merge): readonly unknown[] {
   const search = tools.filter(isToolSearch).find((tool) => !wasApplied(tool));
   const hasDeferred = flattened(tools).some(({ tool }) => tool.defer_loading);
@@ -40,7 +44,10 @@ function withMatchingSearch(tools: readonly unknown[], merge: Merge): readonly u
   return hasDeferred ? undeferred(rest, merge) : rest;
 }
 
-/** Whether an earlier plan wrote this item. Stored, it has lost its mark, and perhaps the order of its keys. */
+/**
+ * True if an earlier plan wrote this `additional_tools` item. An item that was stored as JSON has lost its mark, and
+ * perhaps its key order, so it is also recognised by its id and contents.
+ */
 function isLiteItem(item: unknown, index: number, { known, ours }: Merge): boolean {
   if (!isToolsItem(item)) return false;
   if (wasApplied(item) || item.id === itemId(item.tools ?? null)) return true;
@@ -50,7 +57,10 @@ function isLiteItem(item: unknown, index: number, { known, ours }: Merge): boole
   return index === 0 && isLike && (tools.length === 0 || tools.some((defined) => known.has(defined)));
 }
 
-/** An earlier search's results stay callable for as long as they are in the conversation, so the stale ones must go. */
+/**
+ * Returns a test of whether a tool in an earlier search result may stay. The model can call such a tool for as long as
+ * it is in the conversation, so tools that the plan no longer offers must be removed.
+ */
 function freshness(tools: readonly unknown[], { result, known }: Merge): (item: JsonObject, tool: Defined) => boolean {
   const searchable = new Set(toolsOn(result, "searchable").map(speltOnWire));
   const defined = new Set(flattened(tools).map(speltInRequest));
@@ -83,12 +93,12 @@ function mendedItems(request: JsonObject, merge: Merge): JsonObject {
   });
 }
 
-/** Each tool that the model can call: those of the request, of its input items and of earlier searches. */
+/** Every tool that the model can call: those in `tools`, in input items and in earlier search results. */
 function callableIn({ tools, input }: JsonObject): unknown[] {
   return [...listOf(tools), ...listOf(input).flatMap((item) => (isObject(item) ? listOf(item.tools) : []))];
 }
 
-/** The provider rejects an earlier call that lacks its tool's namespace, which hosts often drop when they store it. */
+/** Restores the namespace of earlier calls. Hosts often drop it in storage, and the provider then rejects the call. */
 function withNamespaces(request: JsonObject): JsonObject {
   const homes = once(() => {
     const byName = new Map<unknown, string>();
@@ -155,7 +165,7 @@ export const responses: Format<ResponsesRequest, Replies["responses"]> = {
 
   mendChoice(given, merge) {
     const { tool_choice: choice, parallel_tool_calls: parallel, prompt } = given;
-    // A stored prompt may bring tools that cannot be seen from here.
+    // A stored prompt may add tools that are not visible here.
     if ((choice ?? parallel) === undefined || isObject(prompt)) return given;
     const tools = callableIn(given);
     if (tools.length === 0) return withoutChoice(given, ["tool_choice", "parallel_tool_calls"], merge);

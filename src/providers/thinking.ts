@@ -1,4 +1,5 @@
-// Anthropic binds a thinking block to the tools and messages before it, and newer models reject it once those change.
+// Anthropic binds each thinking block to the tools and messages before it, and newer models reject the block if those
+// change. This module keeps a request's tools unchanged where the policy allows that, and warns where it does not.
 import get from "lodash/get";
 import isEqual from "lodash/isEqual";
 import { isObject, withoutKeys, type JsonObject } from "../util/json";
@@ -14,7 +15,7 @@ const MOST_NAMED = 5;
 export const blocksOf = (messages: unknown): JsonObject[] =>
   listOf(messages).flatMap((message) => (isObject(message) ? listOf(message.content).filter(isObject) : []));
 
-/** The place of the last message whose thinking binds what came before it, or -1. */
+/** The index of the last message with a thinking block that binds what precedes it, or -1. */
 function lastBound(request: JsonObject): number {
   if (get(request, ["thinking", "block_binding", "prefix_mismatch_behavior"]) === "drop_block") return -1;
   return listOf(request.messages).findLastIndex((message) =>
@@ -36,7 +37,10 @@ function warnOfBreak(cause: string, merge: Merge): void {
   merge.warn(`${cause}, so the provider may reject the thinking blocks in the history. ${REMEDY}`);
 }
 
-/** The search tool lists its sources, which come and go. An older list will do, unless it names one that is taken away. */
+/**
+ * True if `earlier` is the search tool with an outdated list of sources in its description. The old definition may
+ * stay, unless it names a server that the policy has since removed.
+ */
 function isOlderSearch(earlier: JsonObject, search: PlannedTool | undefined, { result }: Merge): boolean {
   if (!search || search.wire.name !== earlier.name) return false;
   if (result.tools.includes(search) ? !search.listed : result.wouldStop(search)) return false;
@@ -52,7 +56,9 @@ function isOlderSearch(earlier: JsonObject, search: PlannedTool | undefined, { r
   );
 }
 
-/** The names of the tools that the request cannot do without: those that search has found, and one that it forces. */
+/**
+ * The names of the tools that the request needs: those that search has found, and the one that `tool_choice` forces.
+ */
 function neededBy(request: JsonObject, { result }: Merge): Set<unknown> {
   const found = blocksOf(request.messages).flatMap(({ content }) => listOf(content).filter(isObject));
   return new Set([
@@ -62,7 +68,7 @@ function neededBy(request: JsonObject, { result }: Merge): Set<unknown> {
   ]);
 }
 
-/** Where thinking is bound to the tools that a plan put into the last request, this one starts from them too. */
+/** If the history has bound thinking, adds the tools that a plan put into the previous request. */
 export function withLastTools(request: JsonObject, lastTools: readonly unknown[]): JsonObject {
   if (lastBound(request) < 0) return request;
   const given = listOf(request.tools);
@@ -71,15 +77,16 @@ export function withLastTools(request: JsonObject, lastTools: readonly unknown[]
 }
 
 /**
- * The tools that the request had, where thinking is bound to them and the policy allows each still. Otherwise `wanted`.
- * New tools then wait for the next conversation.
+ * Chooses the request's tools. If the history has bound thinking and the policy still allows every earlier tool, the
+ * earlier tools are kept, and new tools wait for the next conversation unless they are needed. Otherwise returns
+ * `wanted`.
  */
 export function keptForThinking(request: JsonObject, wanted: readonly unknown[], merge: Merge): readonly unknown[] {
   if (lastBound(request) < 0) return wanted;
   const earlier = listOf(request.tools).filter(isObject);
   const now = new Map(wanted.filter(isObject).map((tool) => [tool.name ?? tool, tool]));
   if (!earlier.some((tool) => merge.known.has({ tool, namespace: undefined }))) {
-    // The request does not say what its tools were, but its calls may.
+    // The request does not include its earlier tools, but the calls in its history may show that one is gone.
     const calls = blocksOf(request.messages).filter(({ type }) => type === "tool_use");
     const gone = calls.find(({ name }) => !now.has(name as string) && merge.known.hasName(String(name)));
     if (gone) warnOfBreak(`The request no longer has ${namesOf([gone])}`, merge);
@@ -111,6 +118,7 @@ export function keptForThinking(request: JsonObject, wanted: readonly unknown[],
   return [...earlier, ...sent];
 }
 
+/** Warns if a repair removed a tool reference from a message that a thinking block is bound to. */
 export function warnOfChangedHistory(given: JsonObject, mended: JsonObject, merge: Merge): void {
   if (given === mended) return;
   const [before, after] = [listOf(given.messages), listOf(mended.messages)];

@@ -1,4 +1,4 @@
-// One turn of the model: its calls, and the replies to them.
+// Reads the tool calls in a model's response, and writes the replies to them, on any API.
 import { FormatMismatchError, SpecplanError } from "../util/errors";
 import { isArray, isObject } from "../util/json";
 import type { PlanResult } from "../core/engine";
@@ -7,7 +7,7 @@ import type { Answered } from "./format";
 import { outcomeOf, textResult } from "./outcome";
 import type { Answer, ModelCall } from "./types";
 
-/** @param given A call as the API has it, or as `callsIn` gave it. */
+/** @param given A call in the API's own format, or a `ModelCall` from `callsIn`. */
 export function readCall(given: unknown, { api }: PlanResult): ModelCall {
   const item = isObject(given) && isObject(given.item) ? given.item : given;
   const call = isObject(item) && FORMATS[api].readCall(item);

@@ -1,4 +1,4 @@
-// The providers' wire shapes, declared here so that the published types need no SDK.
+// The types of the providers' requests and replies. They are declared here so that the published types need no SDK.
 
 export type ObjectSchema = { type: "object"; [keyword: string]: unknown };
 
@@ -55,7 +55,7 @@ export type ResponsesTool =
 
 export interface ResponsesRequest {
   tools?: ResponsesTool[];
-  /** It goes before the conversation. */
+  /** Items to put before the conversation. */
   input?: { type: "additional_tools"; id?: string; role: "developer"; tools: ResponsesTool[] }[];
 }
 
@@ -65,7 +65,7 @@ export interface ChatTool {
 }
 
 export interface ChatRequest {
-  /** Absent if there are none, since the API rejects an empty list. */
+  /** Absent if there are no tools, since the API rejects an empty list. */
   tools?: ChatTool[];
   web_search_options?: {
     search_context_size?: "low" | "medium" | "high";
@@ -99,7 +99,7 @@ export interface GeminiFunction {
 
 /** The keys of a `generateContent` body. `@google/genai` takes the same as its `config`. */
 export interface GeminiRequest {
-  /** Absent if there are none. */
+  /** Absent if there are no tools. */
   tools?: { functionDeclarations?: GeminiFunction[]; googleSearch?: Record<never, never> }[];
   toolConfig?: { includeServerSideToolInvocations?: boolean };
 }
@@ -125,7 +125,7 @@ export interface ResponsesSearchReply {
   tools: (ResponsesFunction | ResponsesCustom | ResponsesNamespace)[];
 }
 
-/** Search is a plain function where a Responses provider lacks its own kind. */
+/** A search call on a Responses provider that has no native tool search, where search is an ordinary function. */
 export interface ResponsesFunctionCall {
   readonly type: "function_call";
   readonly call_id: string;
@@ -179,15 +179,15 @@ export type SearchCall =
 export type SearchReply =
   ResponsesSearchReply | ResponsesFunctionReply | ChatSearchReply | AnthropicSearchReply | GeminiReply;
 
-/** One call in a response, on any API. `authorize` and `answerSearch` take it as it is. */
+/** One tool call in a response, on any API. It can be passed directly to `authorize` and `answerSearch`. */
 export interface ModelCall {
-  /** Gemini may give none. */
+  /** Undefined if the provider gave the call no id, as Gemini may. */
   readonly id: string | undefined;
   readonly name: string;
   readonly namespace: string | undefined;
   /** An object, JSON text, or a custom tool's text. */
   readonly arguments: unknown;
-  /** As the response has it. */
+  /** The call's original item in the response. */
   readonly item: object;
 }
 
@@ -214,7 +214,7 @@ export interface ToolResult {
   readonly isError?: boolean;
 }
 
-/** What came of a call: a tool's result, a refusal or failure in words, or the `reply` of `answerSearch`. */
+/** The answer to a call: the tool's result, the text of a refusal or failure, or the `reply` of `answerSearch`. */
 export type Answer = { readonly call: ModelCall } & (
   { readonly result: ToolResult | string } | { readonly error: string } | { readonly reply: SearchReply }
 );
@@ -228,7 +228,7 @@ export interface ResponsesToolReply {
     string | ({ type: "input_text"; text: string } | { type: "input_image"; image_url: string; detail: "auto" })[];
 }
 
-/** A tool's message holds only text, so images follow in one of these. */
+/** A Chat tool message can contain only text, so a tool's images follow in a user message. */
 export interface ChatImages {
   role: "user";
   content: ({ type: "text"; text: string } | { type: "image_url"; image_url: { url: string } })[];
@@ -241,7 +241,7 @@ export interface AnthropicToolReply extends Omit<AnthropicSearchReply, "content"
   )[];
 }
 
-/** An item that answers calls, to add to the conversation. */
+/** For each API, the type of a conversation item that answers calls. */
 export interface Replies {
   responses: ResponsesToolReply | ResponsesSearchReply;
   chat: ChatSearchReply | ChatImages;

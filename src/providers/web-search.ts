@@ -1,11 +1,11 @@
-// Where the caller's request has a web search of its own, both its limits and the policy's hold.
+// Merges a web search in the caller's request with the plan's web search, so that the limits of both apply.
 import { compact, isObject, isStringArray, type JsonObject } from "../util/json";
 import type { Merge } from "./format";
 import { markApplied, replacedBy, searchKeyOf } from "./request-tools";
 
 const SIZES: readonly unknown[] = ["low", "medium", "high"];
 
-/** A domain holds its subdomains, and may end in a path. */
+/** True if the domain `outer` covers `inner`. A domain covers its subdomains, and may end in a path. */
 function holds(outer: string, inner: string): boolean {
   const [a, b] = [outer, inner].map((domain) => domain.toLowerCase().split(/(\/.*)/s)) as [string[], string[]];
   return `.${b[0]}`.endsWith(`.${a[0]}`) && `${b[1] ?? ""}/`.startsWith(`${a[1] ?? ""}/`.replace(/\/+$/, "/"));
@@ -14,7 +14,10 @@ function holds(outer: string, inner: string): boolean {
 const limitIn = (list: unknown): readonly string[] | undefined =>
   isStringArray(list) && list.length > 0 ? list : undefined;
 
-/** What both lists allow. Providers take no blocked domains beside that, so a domain that holds one is left out. */
+/**
+ * The domains that both searches allow. Providers do not accept a block list together with an allow list, so a domain
+ * that overlaps a blocked domain is left out.
+ */
 function sharedDomains(own: JsonObject, ours: readonly string[]): string[] {
   const [allowed = ours, blocked = []] = [limitIn(own.allowed_domains), limitIn(own.blocked_domains)];
   const inside = (domains: readonly string[], others: readonly string[]): string[] =>
@@ -24,7 +27,7 @@ function sharedDomains(own: JsonObject, ours: readonly string[]): string[] {
   );
 }
 
-/** Undefined if the two leave nothing to search. */
+/** The stricter of each option. Undefined if the two searches have no domain in common. */
 function narrowed(own: JsonObject, ours: JsonObject): JsonObject | undefined {
   const both = { ...own, ...ours };
   if (typeof own.type === "string" && !own.type.includes("preview")) both.type = own.type;
@@ -53,18 +56,18 @@ function narrowedTool(own: JsonObject, ours: JsonObject): JsonObject | undefined
   return options && { [key]: options };
 }
 
-/** The caller's own, as they were before any plan narrowed them. */
+/** The caller's own web searches, as they were before any plan narrowed them. */
 export function callersSearches(searches: readonly JsonObject[]): JsonObject[] {
   return [...new Set(searches.flatMap((search) => replacedBy(search) ?? [search]))];
 }
 
-/** Whether the caller's own web search is none of the policy's business. */
+/** True if the policy says nothing about web search, so the caller's own search stays unchanged. */
 export function leavesSearchAlone({ result, known }: Pick<Merge, "result" | "known">): boolean {
   if (!result.encoding.leavesWebSearch || result.tools.some(({ kind }) => kind === "webSearch")) return false;
   return !known.unoffered.some((tool) => tool.kind === "webSearch" && result.wouldStop(tool));
 }
 
-/** What stands for the plan's web search, if it has one, in a request with these of the caller's own. */
+/** The web searches to send: each of the caller's, narrowed by the plan's. If the caller has none, the plan's own. */
 export function mergedSearches(own: readonly JsonObject[], ours: JsonObject | undefined, merge: Merge): JsonObject[] {
   if (own.length === 0) return ours ? [markApplied(ours)] : [];
   const merged = ours ? own.map((search) => narrowedTool(search, ours)).filter((search) => search !== undefined) : [];

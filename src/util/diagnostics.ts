@@ -1,3 +1,4 @@
+// Problems found in JSON input, and how they are printed with their file, line and column.
 import type { JsonPath } from "./json";
 import { compareUtf8, printable } from "./text";
 
@@ -47,7 +48,7 @@ export type DiagnosticCode =
 export interface Problem {
   code: DiagnosticCode;
   path: JsonPath;
-  /** The key is at fault, not its value. */
+  /** True if the problem is with the key, not its value. */
   atKey?: boolean;
   message: string;
   suggestion?: string;
@@ -55,36 +56,37 @@ export interface Problem {
 
 export interface Location {
   file: string;
-  /** From 1, or 0 where only the file is known. */
+  /** Starts at 1. It is 0 if only the file is known. */
   line: number;
   column: number;
 }
 
-/** A problem with its place in a file. `message` ends with the suggestion, if there is one. */
+/** A problem with its position in a file. `message` ends with the suggestion, if there is one. */
 export interface Diagnostic extends Location {
   severity: "error" | "warning";
   code: DiagnosticCode;
   message: string;
   suggestion?: string;
-  /** The text of the line, or of a long one the part around the place. */
+  /** The text of the line. For a long line, only the part around the position. */
   source?: string;
   /** The column at which `source` starts, if that is not 1. */
   sourceColumn?: number;
 }
 
-/** Sorts by place and drops repeats, which arise when several rules share a faulty condition. */
+/** Sorts by position and removes duplicates, which arise when several rules share an invalid condition. */
 export function sortDiagnostics(diagnostics: readonly Diagnostic[]): Diagnostic[] {
   const unique = new Map(diagnostics.map((diagnostic) => [summarise(diagnostic), diagnostic]));
   return [...unique.values()].sort((a, b) => compareUtf8(a.file, b.file) || a.line - b.line || a.column - b.column);
 }
 
+/** A diagnostic on one line: `file:line:column: severity: message`. */
 export function summarise({ file, line, column, severity, message }: Diagnostic): string {
   return printable(`${file}${line === 0 ? "" : `:${line}:${column}`}: ${severity}: ${message}`);
 }
 
 const EXCERPT_WIDTH = 140;
 
-/** The summary, then the source line with a caret under the place. */
+/** Formats a diagnostic as a compiler does: a summary line, then the source line with a caret under the position. */
 export function formatDiagnostic(diagnostic: Diagnostic): string {
   const heading = `${summarise(diagnostic)} [${diagnostic.code}]`;
   if (!diagnostic.source) return heading;

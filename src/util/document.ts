@@ -9,14 +9,14 @@ import { LIMITS } from "./limits";
 import { didYouMean } from "./suggest";
 import { quote } from "./text";
 
-/** A diagnostic quotes this much on either side of its place, since a whole file may be one line. */
+/** A diagnostic quotes this many characters on each side of its position, since a whole file may be one line. */
 const EXCERPT_REACH = 200;
 
-/** A JSON file, comments and trailing commas allowed, that can say where each of its values stands. */
+/** A parsed JSON file that can report the line and column of each value. It allows comments and trailing commas. */
 export class Document {
   readonly value: unknown;
   readonly depth: number;
-  /** Keys that stand twice in one object. JSON keeps the last silently; callers decide whether that is safe. */
+  /** Keys that appear twice in one object. `JSON.parse` silently keeps the last, so callers decide if that is safe. */
   readonly duplicateKeys: readonly Diagnostic[];
   #tree: Node | undefined;
   #lineStarts: number[] | undefined;
@@ -38,7 +38,7 @@ export class Document {
     );
   }
 
-  /** Where a value stands, or else the nearest value around it. */
+  /** The position of the value at `path` or, if there is none, of its nearest ancestor. */
   locate(path: JsonPath, atKey = false): Location {
     return this.#position(this.#offset(path, atKey));
   }
@@ -49,7 +49,7 @@ export class Document {
     return { ...diagnostic, severity, ...(suggestion !== undefined && { suggestion }) };
   }
 
-  /** The position parser recurses, so it is kept away from text that would overflow the stack. */
+  /** False for text so deeply nested that jsonc-parser, which is recursive, would overflow the stack. */
   get #parsable(): boolean {
     return this.depth <= 8 * LIMITS.depth;
   }
@@ -80,7 +80,7 @@ export class Document {
   #syntaxError(): Diagnostic {
     if (this.text.trim() === "") return this.#at(0, "syntax", "It is empty, where JSON was expected.");
     if (this.text.includes("\0"))
-      return this.#at(0, "syntax", "It holds NUL bytes (it may be UTF-16). Save it as UTF-8.");
+      return this.#at(0, "syntax", "It contains NUL bytes (it may be UTF-16). Save it as UTF-8.");
     let first: Diagnostic | undefined;
     const onError = (code: number, offset: number): void => {
       const found = offset < this.text.length ? `found ${quote(this.text[offset])}` : "the text ends early";

@@ -1,3 +1,4 @@
+// The errors that specplan throws. specplan-error.ts has the form of the base class that the package exports.
 import { sortDiagnostics, summarise, type Diagnostic, type Problem } from "./diagnostics";
 import { formatPath } from "./json";
 import { didYouMean } from "./suggest";
@@ -36,7 +37,7 @@ export function describeProblem({ path, message, suggestion }: Problem): string 
   return printable(`${path.length ? `${formatPath(path)}: ` : ""}${message}${didYouMean(suggestion)}`);
 }
 
-/** @throws SpecplanError for the first of the problems that a function's options have. */
+/** @throws SpecplanError for the first problem with a function's options, if there is any. */
 export function checkOptions([problem]: readonly Problem[]): void {
   if (problem) throw new SpecplanError("invalid_call", `Invalid options: ${describeProblem(problem)}`);
 }
@@ -64,7 +65,7 @@ export class InvalidPolicyError extends SpecplanError {
 export class ToolCollisionError extends SpecplanError {
   declare readonly code: "tool_collision";
 
-  /** @param tool An id, or the bare namespace if namespaces clash. */
+  /** @param tool The tool's id, or just the namespace if two namespaces collide. */
   constructor(
     readonly tool: string,
     readonly rule: string,
@@ -105,7 +106,7 @@ export class LimitExceededError extends SpecplanError {
   }
 }
 
-/** A file that cannot be read or parsed. Callers turn it into the error that fits what the file was for. */
+/** A file cannot be read or parsed. Callers convert this to the error for that kind of file, such as a policy. */
 export class UnreadableError extends Error {
   constructor(readonly diagnostic: Diagnostic) {
     super(summarise(diagnostic));

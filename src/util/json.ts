@@ -1,8 +1,11 @@
+// Type guards and small helpers for JSON values.
+
 export type JsonObject = Record<string, unknown>;
 
-/** The way from a document's root to one of its values. */
+/** The keys and indexes that lead from a document's root to one of its values. */
 export type JsonPath = readonly (string | number)[];
 
+/** A shared empty list, which saves an allocation. */
 export const NONE: readonly never[] = Object.freeze([]);
 
 export function isObject(value: unknown): value is JsonObject {
@@ -22,12 +25,12 @@ export function toArray<T>(value: T | readonly T[] | undefined): readonly T[] {
   return Array.isArray(value) ? (value as readonly T[]) : [value as T];
 }
 
-/** Reads a key that came from outside, so that `constructor` is an ordinary name. */
+/** Reads an untrusted key. Inherited properties are ignored, so `constructor` is an ordinary name. */
 export function own<T>(object: Readonly<Record<string, T>>, key: string): T | undefined {
   return Object.hasOwn(object, key) ? object[key] : undefined;
 }
 
-/** Writes a key that came from outside, so that `__proto__` is an ordinary name. */
+/** Writes an untrusted key without prototype pollution: `__proto__` is an ordinary name. */
 export function put(object: JsonObject, key: string, value: unknown): void {
   if (key === "__proto__") {
     Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
@@ -48,7 +51,7 @@ export function isDeeperThan(value: unknown, levels: number): boolean {
   return levels === 0 || Object.values(value).some((item) => isDeeperThan(item, levels - 1));
 }
 
-/** `base` with `top` laid over it. Objects merge, and anything else is replaced. */
+/** Deep-merges `top` into a copy of `base`. Objects merge, and any other value is replaced. */
 export function overlay(base: unknown, top: unknown): unknown {
   if (!isObject(base) || !isObject(top)) return top === undefined ? base : top;
   const result = { ...base };
@@ -61,7 +64,9 @@ export function compact<T extends object>(object: T): T {
   return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;
 }
 
-/** Keys that came from outside are ordinary names here too, as they are not for lodash. */
+/**
+ * A copy without these keys. Unlike lodash's `omit`, it never reads a key as a path or treats `__proto__` specially.
+ */
 export function withoutKeys(object: JsonObject, keys: readonly string[]): JsonObject {
   return Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
 }

@@ -1,12 +1,12 @@
+// Edits JSON text in place, and keeps its comments and layout. jsonc-parser's own `modify` is not used, because it
+// drops the comments next to what it removes, and moves comments when it inserts.
 import { createScanner, findNodeAtLocation, parseTree, type Node } from "#jsonc-parser";
 import { isArray, isObject, type JsonPath } from "./json";
-
-// jsonc-parser's own `modify` drops the comments beside what it removes, and moves them when it inserts.
 
 /** Replaces the text from one offset to another. */
 type Splice = readonly [from: number, to: number, insert?: string];
 
-/** In one pass, since a change may touch thousands of items. Parts that are cut may overlap. */
+/** Applies all splices in one pass, since an edit may touch thousands of items. Removed ranges may overlap. */
 function spliced(text: string, splices: readonly Splice[]): string {
   let at = 0;
   const parts = splices
@@ -32,6 +32,7 @@ function commaAfter(text: string, node: Node): number | undefined {
   return text[scanner.getTokenOffset()] === "," ? scanner.getTokenOffset() : undefined;
 }
 
+/** The splices that append items to a list or object, with the indentation of its existing items. */
 function insertLast(text: string, parent: Node, items: readonly string[]): Splice[] {
   if (items.length === 0) return [];
   const last = parent.children!.at(-1);
@@ -48,7 +49,7 @@ function insertLast(text: string, parent: Node, items: readonly string[]): Splic
   return [...comma, [end, end, lead + items.join(`,${lead || " "}`) + tail]];
 }
 
-/** On one line, as a person would write it. */
+/** Formats a value on one line, with spaces as a person would write them. */
 function written(value: unknown): string {
   if (isArray(value)) return `[${value.map(written).join(", ")}]`;
   if (!isObject(value) || Object.keys(value).length === 0) return JSON.stringify(value);
@@ -56,14 +57,14 @@ function written(value: unknown): string {
   return `{ ${members.join(", ")} }`;
 }
 
-/** The line break and indent before a node that starts its line. */
+/** The line break and indentation before a node. Undefined if the node does not start its line. */
 const leadOf = (text: string, node: Node): string | undefined =>
   /\r?\n[ \t]*$/.exec(text.slice(Math.max(0, node.offset - 200), node.offset))?.[0];
 
 /**
- * Sets a key of the object at `path`. All other text stays as it is.
+ * Sets a key of the object at `path`. All other text is unchanged.
  *
- * @param isTall An empty list gets lines of its own, for items that are long.
+ * @param isMultiline For an empty list: puts the closing bracket on its own line, so that later items get a line each.
  */
 export function putKey(text: string, path: JsonPath, key: string, value: unknown, isTall = false): string {
   const present = nodeAt(text, [...path, key]);
@@ -74,7 +75,10 @@ export function putKey(text: string, path: JsonPath, key: string, value: unknown
   return spliced(added, [[offset + 1, offset + 1, leadOf(added, parent!)]]);
 }
 
-/** Adds to the list at `path`. Each `index` is a place in the list that results, and they rise. The default is its end. */
+/**
+ * Adds items to the list at `path`. Each `index` is a position in the resulting list, in ascending order. An item
+ * without an index goes at the end.
+ */
 export function addItems(text: string, path: JsonPath, items: readonly { value: unknown; index?: number }[]): string {
   const list = nodeAt(text, path)!;
   const last: string[] = [];
@@ -86,14 +90,14 @@ export function addItems(text: string, path: JsonPath, items: readonly { value: 
   return spliced(text, [...within, ...insertLast(text, list, last)]);
 }
 
-/** Removes a list or an object that holds nothing, not even a comment. */
+/** Removes the list or object at `path` if it contains nothing, not even a comment. */
 export function removeIfEmpty(text: string, path: JsonPath): string {
   const node = nodeAt(text, path)!;
   const isEmpty = text.slice(node.offset + 1, endOf(node) - 1).trim() === "";
   return isEmpty ? removeItems(text, path.slice(0, -1), path.slice(-1)) : text;
 }
 
-/** Removes keys of the object at `path`, or places of the list there. */
+/** Removes these keys from the object at `path`, or these indexes from the list at `path`. */
 export function removeItems(text: string, path: JsonPath, keys: JsonPath): string {
   const { children = [], offset, type } = nodeAt(text, path)!;
   const wanted = new Set<unknown>(keys);
@@ -108,7 +112,7 @@ export function removeItems(text: string, path: JsonPath, keys: JsonPath): strin
     const standsAlone = !lead[1] || /^[ \t]*,?[ \t]*\r?\n/.test(text.slice(endOf(node), endOf(node) + 200));
     return [[node.offset - (standsAlone ? lead[0].length : 0), endOf(node)], ...commaOf(node)];
   });
-  // What is left gains no trailing comma, and no gap after its bracket.
+  // Do not leave a new trailing comma, or a space after the opening bracket.
   const [first, last] = [children[isGone.indexOf(false)], children[isGone.lastIndexOf(false)]];
   if (commaOf(children.at(-1)).length === 0) cuts.push(...commaOf(last));
   if (first && isGone[0] && children[0]!.offset === offset + 1 && text.startsWith(", ", first.offset - 2))

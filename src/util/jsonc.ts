@@ -14,8 +14,8 @@ export interface Scan {
 }
 
 /**
- * Prepares JSON with comments for `JSON.parse`. The library's own parser recurses, so one tool nested thousands deep
- * would cost a whole catalog; its scanner and `JSON.parse` do not.
+ * Strips comments and trailing commas for `JSON.parse`. jsonc-parser's own parser is recursive, so one deeply nested
+ * tool would overflow the stack and fail a whole catalog. Its scanner and `JSON.parse` have no such limit.
  */
 export function scanJsonc(text: string): Scan {
   const scanner = createScanner(text);

@@ -1,10 +1,10 @@
 export const MIB = 1024 * 1024;
 
-/** Sizes past which input is refused. They guard the process, and are far above real use. */
+/** Input above these limits is refused. They protect the process, and are far above normal use. */
 export const LIMITS = Object.freeze({
   /** Tools in one step. */
   tools: 50_000,
-  /** Tools of the servers that one `connectServers` gives. The rest of a step's are kept for the host's own. */
+  /** Tools from one `connectServers` call. The rest of a step's limit is reserved for the host's own tools. */
   serverTools: 45_000,
   /** MCP servers in one step. */
   servers: 2_000,
@@ -16,28 +16,28 @@ export const LIMITS = Object.freeze({
   nameLength: 1_024,
   /** JSON nesting of one tool, of the rest of a step, of a call's arguments, or of a policy file. */
   depth: 128,
-  /** JSON nesting of an MCP server's result. Much deeper ones could not be written out again. */
+  /** JSON nesting of an MCP server's result. A much deeper result could not be serialised again. */
   resultDepth: 1_000,
   /** Size of one pack, rule, toggles or test file. */
   policyFileBytes: 8 * MIB,
   /** Rules in one stack. */
   rules: 5_000,
-  /** Conditions in one rule, with named conditions written out. */
+  /** Conditions in one rule, after named conditions are expanded. */
   conditions: 2_000,
   /** Length of a glob or a search query. */
   patternLength: 4_096,
   /** Size of one call's arguments. */
   argumentBytes: 4 * MIB,
-  /** Time to check them against a schema that could take long, as a `pattern` can. Each MiB adds as much again. */
+  /** Time to validate arguments against a schema that may be slow, as with `pattern`. Each MiB adds this time again. */
   checkMs: 100,
-  /** Length of a path that `under` compares. A longer one is unknown. */
+  /** Length of a path that the `under` operator compares. A longer path is unknown. */
   pathLength: 4_096,
-  /** Size of the namespace descriptions that the nested tools of one plan repeat. Past it, each stands once. */
+  /** Size of the namespace descriptions that a plan's nested tools repeat. Above it, each appears only once. */
   repeatedBytes: 8 * MIB,
-  /** Size of what the scripts of one session have stored. */
+  /** Size of the values that the scripts of one session have stored. */
   storeBytes: 4 * MIB,
-  /** Blocks that one script emits, and timers that it has set at once. */
+  /** Output blocks of one script, and timers that one script has pending. */
   scriptItems: 10_000,
-  /** Scripts of one session that have yielded and still run. */
+  /** Scripts of one session that have yielded and are still running. */
   cells: 8,
 });

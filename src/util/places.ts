@@ -1,4 +1,4 @@
-// Paths and URLs, read only where every parser would agree on what they name.
+// Reads file paths and URL hosts for rules. Input that parsers could read in different ways gives "unknown".
 import { posix } from "node:path";
 import trimEnd from "lodash/trimEnd";
 import { toArray } from "./json";
@@ -8,12 +8,15 @@ export function isAbsolutePath(path: string): boolean {
   return path.startsWith("/") && path.length <= LIMITS.pathLength && !/[\\\0]/.test(path);
 }
 
-/** With `.` and `..` resolved, and one final slash. */
+/** The path with `.` and `..` resolved, and exactly one trailing slash. */
 function asFolder(path: string): string {
   return /\/[./]/.test(path) ? posix.normalize(`${path}/`) : path.endsWith("/") ? path : `${path}/`;
 }
 
-/** Whether the path is one of the folders or lies inside one. Undefined if that hangs on a text that is no absolute path. */
+/**
+ * True if the path is one of the folders or is inside one. Undefined if the answer depends on a path or folder that is
+ * not an absolute path.
+ */
 export function isUnder(path: string, folders: string | readonly string[]): boolean | undefined {
   const all = toArray(folders);
   const known = isAbsolutePath(path) ? all.filter(isAbsolutePath) : [];
@@ -23,7 +26,7 @@ export function isUnder(path: string, folders: string | readonly string[]): bool
   );
 }
 
-/** A URL's host name, in lower case and with no final dot. Undefined if it has none, or parsers differ on it. */
+/** A URL's host name, in lower case and without a trailing dot. Undefined if it has none, or parsers would disagree. */
 export function hostOf(url: string): string | undefined {
   const authority = /^[a-z][a-z\d+.-]*:\/\/([^/?#]+)/i.exec(url)?.[1];
   if (authority === undefined || authority.length > LIMITS.nameLength || /[@\s\p{Cc}]/u.test(authority))

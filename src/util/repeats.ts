@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 
-/** Gives a function that says whether a text is new: it is none of the `max` that it was given most lately. */
+/** Returns a function that is true for a text that is not among the last `max` distinct texts that it was given. */
 export function newTexts(max: number): (text: string) => boolean {
   const seen = new LRUCache<string, true>({ max });
   return (text) => {

@@ -1,7 +1,7 @@
 import { getOrInsert, SmallCache } from "./caches";
 import { cutToBytes, jsonBytes } from "./text";
 
-/** A text that many tools have, such as a server's instructions. It is cut and measured once for all of them. */
+/** A text that many tools share, such as a server's instructions. It is cut and measured once for all of them. */
 export class SharedText {
   readonly text: string;
   readonly isBlank: boolean;

@@ -1,4 +1,4 @@
-// The error as programs see it: one class to test for, and a union that `code` narrows.
+// The public form of `SpecplanError`: one class for `instanceof`, and a union type that narrows on `code`.
 import {
   SpecplanError as Base,
   type ErrorCode,
@@ -31,9 +31,9 @@ interface SpecplanErrorClass {
     message: string,
     options?: { cause?: unknown },
   ): Extract<SpecplanError, { code: Code }>;
-  /** The form that a class can extend. */
+  /** This overload lets a class extend `SpecplanError`, since a class cannot extend a union. */
   new (code: ErrorCode, message: string, options?: { cause?: unknown }): Base;
-  /** A class that extends it has a prototype of its own, and narrows to that. */
+  /** `instanceof SpecplanError` narrows to the union. `instanceof` a subclass narrows to that subclass. */
   [Symbol.hasInstance]<Class extends { prototype: unknown }>(
     this: Class,
     value: unknown,

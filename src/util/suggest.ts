@@ -1,9 +1,10 @@
+// "Did you mean" suggestions, by edit distance.
 import { distance } from "fastest-levenshtein";
 import { compareUtf8, quote } from "./text";
 
 const LONGEST_TYPO = 200;
 
-/** The candidates that `word` may be a slip for, likeliest first. */
+/** The candidates that `word` may be a typo of, most likely first. */
 export function suggestions(word: string, candidates: Iterable<string>, limit = 3): string[] {
   if (word.length > LONGEST_TYPO) return [];
   const typed = word.toLowerCase();

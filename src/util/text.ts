@@ -1,3 +1,4 @@
+// Measures, cuts, sorts and escapes text.
 import { isArray } from "./json";
 
 export function byteLength(text: string): number {
@@ -9,12 +10,12 @@ export function jsonBytes(value: unknown): number {
   return byteLength(JSON.stringify(value));
 }
 
-/** An estimate. Tool definitions run at 4.3 to 4.8 bytes for each token of the o200k vocabulary. */
+/** Estimates tokens from bytes. Tool definitions average 4.3 to 4.8 bytes per token in the o200k vocabulary. */
 export function tokensIn(bytes: number): number {
   return Math.ceil(bytes / 4.5);
 }
 
-/** The longest start of `text` that fits in `limit` UTF-8 bytes and splits no character. */
+/** The longest prefix of `text` that fits in `limit` UTF-8 bytes and splits no character. */
 export function cutToBytes(text: string, limit: number): string {
   if (text.length * 3 <= limit || byteLength(text) <= limit) return text;
   return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, limit))).read);
@@ -33,22 +34,22 @@ export function compareUtf8(a: string, b: string): number {
 /** Control characters, line separators, and the marks that reorder text on screen. */
 const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
-/** Text for one line of a terminal or log: whatever could act as a command is written as an escape. */
+/** Escapes control characters, so that the text is safe to print on one line of a terminal or log. */
 export function printable(text: string): string {
   return text.replace(UNPRINTABLE, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
-/** Like `printable`, for text under review: what a model reads and a screen does not show is written out too. */
+/** Like `printable`, but also escapes invisible characters, which a model reads and a human reviewer would miss. */
 export function visible(text: string): string {
   return printable(text).replace(/[\p{DI}\p{Cf}\p{Co}\p{Cs}]/gu, (mark) => `\\u{${mark.codePointAt(0)!.toString(16)}}`);
 }
 
-/** Like `printable`, for text whose line breaks are meant. JSON stays valid and keeps its value. */
+/** Like `printable`, but keeps line breaks. JSON stays valid and keeps its value. */
 export function printableLines(text: string): string {
   return text.split("\n").map(printable).join("\n");
 }
 
-/** The longest start of `text` that has at most `length` UTF-16 units and splits no character. */
+/** The longest prefix of `text` that has at most `length` UTF-16 units and splits no character. */
 export function cutToLength(text: string, length: number): string {
   return text.slice(0, (text.codePointAt(length - 1) ?? 0) > 0xffff ? length - 1 : length);
 }
@@ -57,12 +58,12 @@ export function abbreviate(text: string, length: number): string {
   return text.length > length ? `${cutToLength(text, Math.max(0, length - 1))}…` : text;
 }
 
-/** A value as it would stand in a JSON file, short enough for a message. */
+/** A value as JSON, shortened and escaped for use in a message. */
 export function quote(value: unknown): string {
   return printable(abbreviate(JSON.stringify(value) ?? "nothing", 160));
 }
 
-/** What a value is, to follow "not": `the string "false"`, `a list`. */
+/** Describes a value for a message such as "Expected a number, not …": `the string "false"`, `a list`. */
 export function describeValue(value: unknown): string {
   if (value === null || value === undefined) return "null";
   if (isArray(value)) return "a list";

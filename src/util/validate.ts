@@ -1,10 +1,11 @@
+// Validates specplan's own inputs (steps, policies, options) with Ajv, and turns Ajv's errors into readable problems.
 import Ajv, { type ErrorObject, type ValidateFunction } from "ajv";
 import type { Problem } from "./diagnostics";
 import { isArray, isObject, own, toArray, type JsonObject, type JsonPath } from "./json";
 import { suggest } from "./suggest";
 import { describeValue, quote } from "./text";
 
-// The schemas are this package's own and have tests, so start-up does not pay to check or optimise them.
+// The schemas belong to this package and have tests, so no start-up time is spent on checking or optimising them.
 const ajv = new Ajv({
   allErrors: true,
   verbose: true,
@@ -41,7 +42,7 @@ export function wrongType(path: JsonPath, types: readonly string[], value: unkno
   };
 }
 
-/** What JSON Schema cannot check. */
+/** A problem if an optional value is not a function, which JSON Schema cannot check. */
 export function unlessFunction(path: JsonPath, value: unknown): Problem[] {
   return value === undefined || typeof value === "function" ? [] : [wrongType(path, ["function"], value)];
 }
@@ -68,7 +69,7 @@ export function missingKey(path: JsonPath, key: string): Problem {
   return { code: "missing_key", path, message: `The key ${quote(key)} is missing.` };
 }
 
-/** A JSON Pointer as a path. Only the data can tell an index from a key that looks like one. */
+/** Converts a JSON Pointer to a path. It needs the data to tell an array index from a key such as "0". */
 export function pathOf(pointer: string, root: unknown): JsonPath {
   let value = root;
   return pointer
@@ -102,7 +103,7 @@ function translate(error: ErrorObject, root: unknown): Problem {
   }
 }
 
-/** Gives a function that lists all of a value's problems. The schema is compiled on first use. */
+/** Returns a function that lists all of a value's problems. The schema is compiled on first use. */
 export function validator(schema: JsonObject): (value: unknown) => Problem[] {
   let validate: ValidateFunction | undefined;
   return (value) => {
@@ -112,7 +113,7 @@ export function validator(schema: JsonObject): (value: unknown) => Problem[] {
   };
 }
 
-/** The schema of an object that has no other keys than these. */
+/** The schema of an object that allows only these keys. */
 export function closed(properties: Record<string, JsonObject>, required: readonly string[] = []): JsonObject {
   return { type: "object", properties, ...(required.length > 0 && { required }), additionalProperties: false };
 }

@@ -1,2 +1,2 @@
-// eslint-disable-next-line @typescript-eslint/no-require-imports -- It lies outside the sources, and bundlers follow this.
+// eslint-disable-next-line @typescript-eslint/no-require-imports -- The file is outside src/, and bundlers inline it.
 export const VERSION: string = (require("../../package.json") as { version: string }).version;

@@ -1,4 +1,4 @@
-// Reads a call's arguments. No message here quotes a value, since that may be a secret.
+// Parses and copies a call's arguments, and checks their keys. No message here quotes a value, which may be a secret.
 import { getOrInsert } from "../../util/caches";
 import { formatPath, isArray, isObject, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
@@ -6,13 +6,14 @@ import { abbreviate, byteLength, printable, quote } from "../../util/text";
 import { say, type Wording } from "../policy/wording";
 import type { Renames } from "../tools/rename-parameters";
 
-/** What the model is to mend. */
+/** The arguments are invalid. The message tells the model what to fix. */
 export class BadArguments extends Error {}
 
 function refuse(sentence: string, values: Parameters<typeof say>[1] = {}): never {
   throw new BadArguments(say(sentence, values));
 }
 
+/** Parses JSON text, and passes any other value through. Returns undefined for text that is not JSON. */
 function parsed(given: unknown, wording: Wording): unknown {
   if (typeof given !== "string") return given ?? {};
   if (given.length > LIMITS.argumentBytes) refuse(wording.tooLarge, { limit: LIMITS.argumentBytes });
@@ -25,9 +26,10 @@ function parsed(given: unknown, wording: Wording): unknown {
 }
 
 /**
- * A copy of the arguments as plain JSON, so that what is judged cannot change before it runs.
+ * Copies the arguments as plain JSON, so that the caller cannot change them between the verdict and the tool's run.
  *
  * @param given An object, or JSON text.
+ * @returns The copy, and its approximate size.
  * @throws BadArguments
  */
 export function readArguments(given: unknown, wording: Wording): { value: JsonObject; bytes: number } {
@@ -65,7 +67,8 @@ export function readArguments(given: unknown, wording: Wording): { value: JsonOb
 }
 
 /**
- * The arguments under the tool's own names, which a caller may also use.
+ * Undoes the renaming of parameters that the provider required: `page_size` becomes `page[size]` again. A caller may
+ * use either name, but not both.
  *
  * @throws BadArguments
  */
@@ -78,16 +81,22 @@ export function withOwnNames(given: JsonObject, renames: Renames, wording: Wordi
   return Object.fromEntries(entries) as JsonObject;
 }
 
-/** By way of upper case, so that `ſ` and the Kelvin sign fold as servers fold them. */
+/**
+ * Case folding. It goes through upper case, so that `ſ` equals `s` and the Kelvin sign equals `k`, as on some servers.
+ */
 const folded = (name: string): string => name.toUpperCase().toLowerCase();
 
-/** The names that matter in one object of the arguments. Some servers take a key in any letter case for one of them. */
+/**
+ * Rejects a key that differs only in letter case from a parameter, or from a key that a rule reads. Some servers ignore
+ * case, so `{ "Path": "/etc" }` would otherwise get past a rule on `arguments.path`. Each instance covers one object,
+ * and has a child for each nested object that rules read.
+ */
 export class KnownKeys {
   readonly #byFold = new Map<string, Set<string>>();
   readonly #within = new Map<string, KnownKeys>();
   readonly #parameters: ReadonlySet<string>;
 
-  /** @param paths Ways into the object that rules depend on. */
+  /** @param paths The paths into the object that rules read, such as `["options", "force"]`. */
   constructor(parameters: readonly string[] = [], paths: readonly (readonly string[])[] = []) {
     this.#parameters = new Set(parameters);
     for (const path of [...parameters.map((name) => [name]), ...paths]) this.#add(path);
@@ -104,7 +113,7 @@ export class KnownKeys {
     if (typeof value !== "object" || value === null) return;
     for (const key of Object.keys(value)) {
       for (const name of this.#byFold.get(folded(key)) ?? []) {
-        // A tool that has both spellings tells them apart.
+        // A tool that declares both `path` and `Path` can tell the two apart.
         if (name !== key && !(this.#parameters.has(name) && this.#parameters.has(key)))
           refuse(wording.wrongCase, { key: quote(key), name: quote(name) });
       }

@@ -1,3 +1,15 @@
+// The authorizer decides whether one tool call may run: `allow`, `ask` (a person must approve it) or `deny`. It reads a
+// plan and a call. It runs no tool and records nothing.
+//
+// `Authorizer.decide` is the entry point. It takes these stages in order, and the first denial ends the call:
+//
+// 1. The gate (resolve.ts): does the name match a tool that this caller can reach? If not, the call is denied with one
+//    of `GATE_CODES`.
+// 2. The arguments (arguments.ts): are they a JSON object that satisfies the tool's own schema? If not, the call is
+//    denied as `invalid_arguments`. Parameters that the policy omits are dropped, and bound ones get the policy's
+//    value.
+// 3. The call rules (the policy's `call` phase), which see the final arguments. A `deny` event denies the call as
+//    `refused`, and outranks an `ask` event. If neither fires, the call is allowed.
 import { getOrInsert } from "../../util/caches";
 import { SpecplanError } from "../../util/errors";
 import { isStringArray, NONE, withoutKeys, type JsonObject } from "../../util/json";
@@ -16,61 +28,65 @@ import { BadArguments, KnownKeys, readArguments, withOwnNames } from "./argument
 import type { Entry } from "./entries";
 import { Gate, GATE_CODES, type Call, type Resolution } from "./resolve";
 
-/** A rule's message may quote an argument. */
+/** A rule's message may quote an argument of any size, so messages are cut to this length. */
 const LONGEST_MESSAGE = 4_000;
 
+/** A call to authorize: the tool's name, its arguments, and the conversation's history. */
 export interface ToolCall extends Call {
-  /** An object, or JSON text as a model writes it. For a custom tool, its text. */
+  /** An object, or JSON text as a model writes it. For a custom tool, the raw text input. */
   readonly arguments?: unknown;
-  /** Keys of the tools that have run, beside those in the step. */
+  /** Keys of the tools that have already run, in addition to the step's `calledTools`. */
   readonly calledTools?: readonly string[];
 }
 
 export const DENIAL_CODES = [...GATE_CODES, "invalid_arguments", "refused"] as const;
 export type DenialCode = (typeof DENIAL_CODES)[number];
 
-/** `reason` is for people. The model gets only `message`. */
+/** The decision on one call. Send the model only `message`: `reason` names the rule, and is meant for people. */
 export type Verdict =
   | {
       readonly decision: "allow" | "ask";
       readonly entry: Entry;
-      /** Run the tool with these, and no others. */
+      /** The final arguments, which the rules judged. Run the tool with exactly these. */
       readonly arguments: Record<string, unknown>;
-      /** With `ask`: the rule that wants approval. */
+      /** With `ask`: the rule that requires approval. */
       readonly reason?: Reason;
-      /** With `ask`: that rule's words for the model if approval is not given, where it has some. */
+      /** With `ask`: what to tell the model if approval is not given. Set only if the rule has a message. */
       readonly message?: string;
     }
   | { readonly decision: "deny"; readonly code: DenialCode; readonly message: string; readonly reason?: Reason };
 
-/** A call that has got as far as the call rules. */
+/** A call that passed the gate and the argument checks, and is ready for the call rules. */
 interface Admitted extends CallFacts {
   readonly entry: Entry;
+  /** The tool's index in `PlanResult.tools`. */
   readonly index: number;
 }
 
+/** A verdict, with what is needed to explain it. */
 export interface Decided {
   readonly verdict: Verdict;
-  /** Set if the call got as far as the call rules. */
+  /** The tool and the trace of its rules. Absent if the call was denied before the call rules ran. */
   readonly judged?: Pick<Admitted, "entry" | "index"> & Pick<CallEvaluation, "steps">;
 }
 
 export interface Resolved {
   readonly resolution: Resolution;
-  /** The rule that denied the tool, or the first that could stop the call. */
+  /** For a refusal: the rule that denied the tool, or the first call rule that could stop the call. */
   readonly reason?: Reason;
 }
 
+/** What the plan requires of every call to one tool by one caller. It is computed once and cached. */
 interface Terms extends CallConstraints {
   readonly keys: KnownKeys;
-  /** Omitted and bound. */
+  /** Parameters whose value from the caller is discarded, because the policy omits or binds them. */
   readonly dropped: readonly string[];
 }
 
-/** As the model is told of it. */
+/** The called name in quotes, for a message to the model. */
 export const nameOf = ({ namespace, name }: Call): string => quote(spelt(namespace, name));
 
-/** Decides the calls to one plan's tools: the gate, then the arguments, then the call rules. */
+/** Decides the calls to one plan's tools. */
 export class Authorizer {
   readonly #gate: Gate;
   readonly #terms = new Map<string, Terms>();
@@ -95,7 +111,10 @@ export class Authorizer {
     });
   }
 
-  /** Passes only what could be allowed with no look at the arguments. */
+  /**
+   * Decides a call by its name alone, for a host that does not pass the arguments. If the arguments matter (a call rule
+   * could fire, or a parameter is bound or renamed), the call is refused as `needs_authorize`.
+   */
   resolve(call: Call): Resolved {
     const passage = this.#gate.pass(call);
     if (!passage.ok)
@@ -110,6 +129,11 @@ export class Authorizer {
     return { resolution: { ok: false, code: "needs_authorize", message }, reason };
   }
 
+  /**
+   * Decides a call.
+   *
+   * @throws SpecplanError if `call` is malformed. Invalid arguments are a denial, not an error.
+   */
   async decide(call: ToolCall): Promise<Decided> {
     const admitted = this.#admit(call);
     if ("decision" in admitted) return { verdict: admitted };
@@ -118,7 +142,7 @@ export class Authorizer {
     return { verdict: this.#verdict(ruling, admitted, call), judged: { entry, index, steps } };
   }
 
-  /** All that comes before the call rules. */
+  /** Stages 1 and 2: the gate and the arguments. Returns a denial, or the call as the call rules will see it. */
   #admit(call: ToolCall): Admitted | Verdict {
     const passage = this.#gate.pass(call);
     const { caller = "model", calledTools = NONE } = call;
@@ -138,6 +162,11 @@ export class Authorizer {
     }
   }
 
+  /**
+   * Validates the caller's arguments, and returns the arguments that the tool would run with.
+   *
+   * @throws InvalidArgumentsError
+   */
   #finalArguments(given: unknown, index: number, caller: Caller): JsonObject {
     const { wording, tools } = this.result;
     const tool = tools[index]!;
@@ -145,7 +174,7 @@ export class Authorizer {
     const { renames } = tool.spec!;
     const { value: sent, bytes } = readArguments(this.#wrapped(given, tool, caller), wording);
     const value = renames ? withOwnNames(sent, renames, wording) : sent;
-    // Code and the host go by the tool's own names.
+    // A message to the model uses the renamed parameter that the model saw. Scripts and the host use the original.
     const shown = (name: string): string =>
       (caller === "model" && [...(renames ?? [])].find(([, own]) => own === name)?.[0]) || name;
     keys.check(value, wording);
@@ -155,12 +184,15 @@ export class Authorizer {
     return dropped.length > 0 ? { ...rest, ...(JSON.parse(JSON.stringify(bound)) as JsonObject) } : rest;
   }
 
-  /** False if the tool's schema does not compile. */
+  /** False if the tool's schema does not compile, in which case arguments are not validated against it. */
   hasCheck(index: number): boolean {
     return this.schemaCheck(this.result.tools[index]!.spec!).compiles;
   }
 
-  /** A custom tool's text, under the name that it has where the tool is sent as a function. */
+  /**
+   * A custom tool takes raw text. Wraps that text as `{ [parameter]: text }`, the form that the tool has on APIs
+   * without custom tools, so that one rule covers both forms.
+   */
   #wrapped(given: unknown, tool: PlannedTool, caller: Caller): unknown {
     const isText = caller === "code" ? tool.grammar !== undefined : takesText(tool, this.result);
     return isText && typeof given === "string"
@@ -168,6 +200,7 @@ export class Authorizer {
       : given;
   }
 
+  /** Stage 3: turns the winning call rule's decision, if any rule fired, into a verdict. */
   #verdict(ruling: CallDecision | undefined, { entry, arguments: final }: Admitted, call: Call): Verdict {
     if (!ruling) return { decision: "allow", entry, arguments: final };
     const { decision, reason } = ruling;

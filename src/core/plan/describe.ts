@@ -1,3 +1,5 @@
+// Writes the description that the model sees for a tool: the tool's own text, then the paragraphs that rules appended.
+// Some paragraphs are generated from the rest of the plan, such as Code Mode's list of declarations.
 import { abbreviate, byteLength, compareUtf8, cutToBytes } from "../../util/text";
 import { toolsOn, type PlannedTool, type PlanResult, type ServerState } from "../engine";
 import type { Paragraph, Section } from "../policy/events/tool-events";
@@ -6,12 +8,12 @@ import { PLAIN_NAMESPACE } from "../tools/names";
 import { paragraphs, signature, withParagraphs } from "../tools/paragraphs";
 import { fenced, MCP_RESULT_TYPES } from "../tools/typescript";
 
-/** What the model is told of a server that has no tools for now. The cause may hold paths or secrets, so it is left out. */
+/** Tells the model that a server is starting or has failed. The error is left out: it may contain paths or secrets. */
 export function unavailability({ status }: ServerState, { wording }: PlanResult): string {
   return status === "starting" ? wording.starting : wording.failed;
 }
 
-/** Whether the model gets it as a custom tool, and so calls it with text in place of JSON. */
+/** True if the request sends the tool as a custom tool, which the model calls with raw text instead of JSON. */
 export function takesText({ grammar }: PlannedTool, { api, encoding }: PlanResult): boolean {
   return grammar !== undefined && api === "responses" && encoding.customTools !== false;
 }
@@ -22,6 +24,7 @@ function byNamespaceAndName({ names: a }: PlannedTool, { names: b }: PlannedTool
   return b.namespace === PLAIN_NAMESPACE ? 1 : compareUtf8(a.namespace, b.namespace);
 }
 
+/** The `declarations` section: the description and TypeScript signature of each declared tool, by namespace. */
 function declarations(result: PlanResult): string {
   let text = "";
   let introduced = PLAIN_NAMESPACE;
@@ -41,6 +44,7 @@ function declarations(result: PlanResult): string {
   return text;
 }
 
+/** The `sources` section: a list of where searchable tools come from. Names get the bytes first, then descriptions. */
 function sources(result: PlanResult, maxBytes: number): string {
   const found = new Map<string, string>();
   for (const { searchSource: name, names, namespaceDescription } of toolsOn(result, "searchable"))
@@ -68,12 +72,12 @@ const SECTIONS: Record<Section, (tool: PlannedTool, result: PlanResult, paragrap
   sources: (_, result, { maxBytes = Infinity }) => sources(result, maxBytes),
 };
 
-/** A description that is no longer than the provider takes. */
+/** Cuts a description to the provider's length limit. */
 export function capped(text: string, { encoding }: PlanResult): string {
   return encoding.maxDescriptionLength === undefined ? text : abbreviate(text, encoding.maxDescriptionLength);
 }
 
-/** A tool's description with all that rules appended to it. */
+/** A tool's full description, including the paragraphs that rules appended. */
 export function describe(tool: PlannedTool, result: PlanResult): string {
   const whole =
     tool.fullDescription ??

@@ -1,36 +1,38 @@
+// An entry is the public, read-only view of one tool in a plan.
 import type { PlannedTool } from "../engine";
 import type { Reason, ToolKind } from "../policy/terms";
 import type { Exposure, Source } from "../step/types";
 
-/** One tool that was offered, and what became of it. */
+/** One tool that was offered, and what the policy decided about it. */
 export interface Entry {
-  /** `namespace.name`. Ids may repeat: a collision's loser keeps its entry. */
+  /** `namespace.name`. Ids may repeat, because a tool that loses a name collision still has an entry. */
   readonly id: string;
-  /** `server/rawName` for an MCP tool, else the id. */
+  /** `server/rawName` for an MCP tool. For any other tool, the same as `id`. */
   readonly key: string;
-  /** `functions` for a plain tool. */
+  /** `functions` for a tool that has no namespace. */
   readonly namespace: string;
   readonly name: string;
+  /** The name that the tool's source gave it. */
   readonly rawName: string;
-  /** What the model calls. */
+  /** The tool's name in the request, which is the name that the model calls. */
   readonly wireName: string;
-  /** The namespace that the model calls it in, if the request has one for it. */
+  /** The tool's namespace in the request, or null if it has none there. */
   readonly wireNamespace: string | null;
-  /** Empty unless it is an MCP tool. */
+  /** The MCP server's name. Empty for a tool from any other source. */
   readonly server: string;
   readonly source: Source;
   readonly kind: ToolKind;
-  /** Its own description, without what the request appends. */
+  /** The tool's own description, without the paragraphs that rules append in the request. */
   readonly description: string;
-  /** Hosted tools are listed without being registered. */
+  /** True if the tool is in the registry. A hosted tool, which the provider runs, is listed but not registered. */
   readonly registered: boolean;
   readonly denied: boolean;
   readonly exposure: Exposure | null;
   readonly listed: boolean;
   readonly searchable: boolean;
-  /** It is searchable, and search has found it in this conversation. */
+  /** True if the tool is searchable and a search has found it in this conversation. */
   readonly loaded: boolean;
-  /** Its identifier inside Code Mode. */
+  /** The tool's identifier inside Code Mode, or null if scripts cannot call it. */
   readonly nestedAs: string | null;
   readonly reason: Reason;
 }
@@ -72,7 +74,7 @@ export function surfacesOf({ listed, searchable, nestedAs }: Entry): EntrySurfac
   ];
 }
 
-/** Where a tool is, in a few words. */
+/** The plan's outcome for a tool in a few words, such as "listed, nested" or "not registered". */
 export function fateOf(entry: Entry): string {
   if (surfacesOf(entry).length > 0) return surfacesOf(entry).join(", ");
   if (!entry.registered) return "not registered";

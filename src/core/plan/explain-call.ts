@@ -1,13 +1,16 @@
+// Explains the verdict on one call: which rules were tried, and the values that they read.
 import type { PlanResult, TraceStep } from "../engine";
 import type { Authorizer, ToolCall, Verdict } from "./authorize";
 import { callText } from "./explain-text";
 
-/** It shows the arguments that rules read, so it is no more fit for a log than they are. */
+/** Why a call got its verdict. It contains the arguments that rules read, so do not log it if those may be secret. */
 export interface CallExplanation {
   readonly verdict: Verdict;
-  /** The tool's `bind` rules, then each call rule that could fire for it. None if the call did not get that far. */
+  /**
+   * The tool's `bind` rules, then each call rule that could fire. Empty if the call was denied before the rules ran.
+   */
   readonly steps: readonly TraceStep[];
-  /** For people, and safe to print. */
+  /** The explanation for people to read. Control characters are escaped. */
   readonly text: string;
 }
 

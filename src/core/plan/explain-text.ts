@@ -1,3 +1,4 @@
+// Formats the explanation of a tool or a call as text for a terminal.
 import uniqBy from "lodash/uniqBy";
 import { printable, quote } from "../../util/text";
 import type { CallRule, ServerState, TraceStep } from "../engine";
@@ -8,6 +9,7 @@ import { withCauses, type Match } from "./match";
 const LABEL_WIDTH = 10;
 const OUTCOMES = { overruled: "overruled", off: "off", failed: "not met" };
 
+/** Indents the lines, and puts the label in the margin of the first. Empty lines are dropped. */
 function block(label: string, lines: readonly string[]): string[] {
   return lines
     .filter((line) => line !== "")
@@ -27,7 +29,7 @@ const ruleBlock = (step: TraceStep): string[] => block(labelOf(step)!, [...ruleL
 const toggleBlock = (steps: readonly TraceStep[]): string[] =>
   block("toggle", [...new Set(steps.flatMap(withCauses).flatMap((step) => step.toggles))]);
 
-/** Undefined for bookkeeping, such as counts and schema limits, which `steps` has and the text leaves out. */
+/** A trace step's margin label. Undefined for bookkeeping events, such as counts, which the text leaves out. */
 function labelOf({ event: { type, params }, outcome }: TraceStep): string | undefined {
   const labels: Partial<Record<typeof type, string>> = {
     deny: "denied",
@@ -45,6 +47,7 @@ function labelOf({ event: { type, params }, outcome }: TraceStep): string | unde
   return labels[type] && (outcome === "applied" ? labels[type] : OUTCOMES[outcome]);
 }
 
+/** Says which earlier rule set, or did not set, a fact that the deciding rule read. */
 function causeLine(step: TraceStep): string {
   const { fact = step.event.params.into } = step.event.params;
   const how =
@@ -57,6 +60,7 @@ function causeLine(step: TraceStep): string {
   return `${fact as string} ${how} ${step.rule}${facts && `: ${facts}`}`;
 }
 
+/** Says where the tool came from. */
 function origin({ source, server, rawName, offered }: Match): string {
   if (!offered) return "by no rule: a pack defines it";
   if (source === "mcp") return `MCP server ${quote(server)}, as ${rawName}`;
@@ -75,7 +79,7 @@ export function explanationText(match: Match): string {
     decisive.flatMap((step) => step.causes.flatMap(withCauses)),
     "rule",
   );
-  // A missing tool is most often a setting away, so for one of those the text names the settings.
+  // A tool is usually missing because of a setting, so the text for a missing tool names the settings involved.
   const settings = Object.assign(
     {},
     ...(match.registered || match.listed ? [] : decisive.map((step) => step.settings)),

@@ -1,3 +1,4 @@
+// Explains why a tool is, or is not, in a plan. This is `plan.explain` and `specplan explain`.
 import { SpecplanError } from "../../util/errors";
 import { LIMITS } from "../../util/limits";
 import { suggestions } from "../../util/suggest";
@@ -10,9 +11,9 @@ const MOST_MATCHES = 200;
 
 export interface Explanation {
   readonly matches: readonly Match[];
-  /** Names that are close to the query, if nothing matches it. */
+  /** Names that are similar to the query. Empty unless nothing matched. */
   readonly suggestions: readonly string[];
-  /** For people, and safe to print. */
+  /** The explanation for people to read. Control characters are escaped. */
   readonly text: string;
 }
 

@@ -1,26 +1,28 @@
+// Finds the tools of a plan that a name or glob refers to, each with the trace of the rules that acted on it.
 import { matchesGlob } from "../../util/glob";
 import type { CallRule, PlannedTool, PlanResult, TraceStep } from "../engine";
 import { aliasesOf } from "../tools/spellings";
 import { entryOf, type Entry } from "./entries";
 
-/** A tool's entry, and its way through the phases. */
+/** A tool's entry, with the trace of the rules that acted on it in each phase. */
 export interface Match extends Entry {
-  /** False for a tool that a pack defines and no rule registered. */
+  /** False for a tool that a pack defines but no rule registered. */
   readonly offered: boolean;
   readonly steps: readonly TraceStep[];
-  /** Those that could stop some call to it. */
+  /** The call rules that could stop a call to this tool. */
   readonly callRules: readonly CallRule[];
-  /** Set where the core settled its fate, as with a duplicate id or an unusable schema. */
+  /** Why the engine itself left the tool out, such as a duplicate id or an unusable schema. Otherwise null. */
   readonly outcome: string | null;
 }
 
-/** A tool that a query may name. */
+/** A tool that a query may name. `match` builds the trace, which is costly, so it runs only for selected tools. */
 export interface Candidate {
   readonly names: readonly string[];
   readonly server: string;
   match(): Match;
 }
 
+/** The trace step, followed by all the steps that it depends on. */
 export function withCauses(step: TraceStep): TraceStep[] {
   return [step, ...step.causes.flatMap(withCauses)];
 }
@@ -43,7 +45,7 @@ export function candidatesOf({ tools, trace, calls }: PlanResult): Candidate[] {
   ];
 }
 
-/** An exact name wins. Failing that, the query is a glob or a server's name. */
+/** The tools that have exactly this name. If there are none, the query is read as a glob or a server's name. */
 export function select(query: string, candidates: readonly Candidate[]): Candidate[] {
   const exact = candidates.filter(({ names }) => names.includes(query));
   if (exact.length > 0) return exact;

@@ -1,3 +1,4 @@
+// Lists the tools that Code Mode scripts can call, with their documentation.
 import { LIMITS } from "../../util/limits";
 import { compareUtf8 } from "../../util/text";
 import { toolsOn, type PlanResult } from "../engine";
@@ -5,12 +6,12 @@ import { paragraphs, signature } from "../tools/paragraphs";
 
 /** One member of `ALL_TOOLS` in the host's sandbox. */
 export interface NestedTool {
-  /** What code calls it: `tools[name]`. */
+  /** The tool's identifier. A script calls it as `tools[name](args)`. */
   readonly name: string;
   readonly key: string;
-  /** Its namespace's description, its own, and its declaration. */
+  /** The namespace's description, the tool's description and its declaration, as Markdown. */
   readonly description: string;
-  /** TypeScript. That of an MCP tool refers to `MCP_RESULT_TYPES`. */
+  /** The TypeScript declaration. For an MCP tool, it refers to the types in `MCP_RESULT_TYPES`. */
   readonly declaration: string;
 }
 

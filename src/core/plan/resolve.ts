@@ -1,3 +1,17 @@
+// The call gate decides which tool a call's name refers to, and whether the caller can reach that tool. It is the first
+// stage of authorization (authorize.ts), and never looks at arguments.
+//
+// `Gate.pass` is the entry point. It takes these stages in order:
+//
+// 1. Find the tool. It tries the exact name from the request (for a script, the Code Mode identifier first), then the
+//    tool's other names, then names that differ only in separators. No match, or an ambiguous one, is `unknown`.
+// 2. Check that the tool is registered. A tool that the provider hosts is `wrong_surface`. Any other tool that is not
+//    registered is `denied`.
+// 3. Check the caller's surface. The host reaches every registered tool, a script reaches nested tools, and the model
+//    reaches listed and loaded tools. A tool that search must find first is `not_loaded`, and any other tool is
+//    `wrong_surface`.
+//
+// Refusals are sent to the model, so they never suggest a tool that the caller cannot reach.
 import { getOrInsert } from "../../util/caches";
 import { SpecplanError } from "../../util/errors";
 import { isObject } from "../../util/json";
@@ -12,12 +26,13 @@ import { spellingsOf, spelt } from "../tools/spellings";
 import { CALLERS, type Caller } from "../step/types";
 import type { Entry } from "./entries";
 
+/** The name that was called, and who called it. */
 export interface Call {
   readonly name: string;
   readonly namespace?: string | null;
-  /** `model` (the default), `code` inside Code Mode, or the `host` itself, which reaches whatever is registered. */
+  /** `model` (the default), `code` for a Code Mode script, or `host`, which can reach every registered tool. */
   readonly caller?: Caller;
-  /** A searchable tool counts as loaded. @internal */
+  /** If true, a searchable tool passes even though search has not loaded it. @internal */
   readonly asLoaded?: boolean;
 }
 
@@ -25,12 +40,12 @@ export const GATE_CODES = ["unknown", "not_loaded", "wrong_surface", "denied"] a
 type GateCode = (typeof GATE_CODES)[number];
 export type RefusalCode = GateCode | "needs_authorize";
 
-/** A refusal's message is fit to hand to the model. */
+/** The tool that a name refers to, or a refusal whose `message` is safe to send to the model. */
 export type Resolution =
   | { readonly ok: true; readonly entry: Entry }
   | { readonly ok: false; readonly code: RefusalCode; readonly message: string };
 
-/** What the gate makes of a call's name and caller. */
+/** The gate's decision. `index` is the tool's index in `PlanResult.tools`. */
 export type Passage =
   | { readonly ok: true; readonly entry: Entry; readonly index: number }
   | { readonly ok: false; readonly code: GateCode; readonly message: string; readonly reason?: Reason };
@@ -41,14 +56,18 @@ function refuse(code: GateCode, message: string, advice?: string | false): Passa
   return { ok: false, code, message: advice ? `${message} ${advice}` : message };
 }
 
-/** The name under which this caller can reach the tool, now or after a search. */
+/** The name by which this caller can reach the tool, now or after a search. Undefined if the tool is out of reach. */
 function nameFor(entry: Entry, caller: Caller): string | undefined {
   if (!entry.registered) return undefined;
   if (caller === "code") return entry.nestedAs ?? undefined;
   return caller === "host" || entry.listed || entry.searchable ? onWire(entry) : undefined;
 }
 
-/** @throws SpecplanError */
+/**
+ * Checks the shape of a call, which may come from untyped code.
+ *
+ * @throws SpecplanError
+ */
 export function checkCall(call: Call): void {
   const { name, namespace, caller = "model" } = isObject(call) ? call : ({} as Call);
   if (typeof name !== "string" || typeof (namespace ?? "") !== "string" || !CALLERS.includes(caller)) {
@@ -61,11 +80,15 @@ export function checkCall(call: Call): void {
 
 type Index = Map<string, Entry[]>;
 
-/** The call gate. It knows refused tools too, so that a call to one is never taken for a call to a namesake. */
+/**
+ * The call gate of one plan. It indexes denied tools too, so that a call to a denied tool is refused, and is never
+ * routed to another tool with the same name.
+ */
 export class Gate {
   readonly #wire: Index = new Map();
   readonly #nested: Index = new Map();
   readonly #places = new Map<Entry, number>();
+  /** This index and the next are built only when a call's name has no exact match. */
   #spellings: Index | undefined;
   #looseSpellings: Index | undefined;
 
@@ -89,7 +112,7 @@ export class Gate {
     if (candidates.length === 0) return this.#unknown(asked, caller);
     if (!exact && new Set(candidates.map((entry) => entry.id)).size > 1) {
       const choices = candidates.flatMap((entry) => nameFor(entry, caller) ?? []).slice(0, 8);
-      // To call it ambiguous with one choice would tell of a tool that the caller may not know of.
+      // With one reachable match, "ambiguous" would reveal that another tool exists, which the caller may not see.
       if (choices.length === 1) return this.#noSuchTool(asked, choices[0]);
       if (choices.length > 1)
         return refuse(
@@ -102,7 +125,7 @@ export class Gate {
     return this.#admit(entry, asked, call);
   }
 
-  /** The tools that go by this name, or else by one that differs only in its separators. */
+  /** The tools that have `asked` among their other names. If there are none, compares again ignoring separators. */
   #otherwiseSpelt(asked: string): Entry[] {
     const found = (this.#spellings ??= this.#index((name) => name)).get(asked);
     if (found) return found;
@@ -121,6 +144,7 @@ export class Gate {
     return index;
   }
 
+  /** Refuses a name that matches no tool. The message names an unavailable server, or suggests a similar name. */
   #unknown(asked: string, caller: Caller): Passage {
     const { wording, unavailable } = this.result;
     const name = quote(asked);
@@ -151,6 +175,7 @@ export class Gate {
     );
   }
 
+  /** Stages 2 and 3: whether the tool is registered, and on a surface that the caller can reach. */
   #admit(entry: Entry, asked: string, { caller = "model", asLoaded }: Call): Passage {
     const { wording, encoding } = this.result;
     const name = quote(asked);
@@ -163,7 +188,7 @@ export class Gate {
       if (entry.nestedAs !== null) return passed;
       return refuse("wrong_surface", say(wording.notFromCode, { name }), entry.listed && wording.useDirect);
     }
-    // Where loaded tools are listed, one that found no room in the request is not loaded after all.
+    // On an API that must list loaded tools, a loaded tool that did not fit in the request counts as not loaded.
     if (entry.listed || (entry.loaded && encoding.maxListed === undefined)) return passed;
     const search = entry.searchable ? this.entries.find(({ kind, listed }) => kind === "search" && listed) : undefined;
     if (search && asLoaded) return passed;

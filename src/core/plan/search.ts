@@ -1,3 +1,5 @@
+// Tool search: finds the searchable tools of a plan that match the model's query. Tools that the query names come
+// first, and the rest are ranked by BM25 or by the embedder's own ranker.
 import { getOrInsert } from "../../util/caches";
 import { messageOf, PolicyFailureError, SpecplanError } from "../../util/errors";
 import { isArray } from "../../util/json";
@@ -8,9 +10,9 @@ import type { SearchIndex } from "../tools/search-index";
 import { aliasesOf } from "../tools/spellings";
 import type { Entry } from "./entries";
 
-export const DEFAULT_LIMIT = 8;
+const DEFAULT_LIMIT = 8;
 
-/** Orders a plan's searchable tools by how well they match, the best first. It may leave some out. */
+/** Sorts a plan's searchable tools by relevance to the query, best first. It may leave tools out. */
 export type Ranker = (query: string, entries: Entry[]) => readonly Entry[] | Promise<readonly Entry[]>;
 
 export interface Query {
@@ -18,23 +20,23 @@ export interface Query {
   readonly limit: number | undefined;
 }
 
-/** All that a query matches. */
+/** The tools that a query matches, before any limit is applied. */
 export interface Matches {
-  /** One tool for each name in the query. */
+  /** The best tool for each tool name in the query. */
   readonly named: readonly PlannedTool[];
-  /** Those first, and then the others. */
+  /** The named tools, followed by all other matches. */
   readonly all: readonly PlannedTool[];
 }
 
-/** Without a limit, all the tools that the query names are within it. */
+/** How many tools to return. The default limit grows to fit every tool that the query names. */
 export const limitOf = ({ limit }: Query, { named }: Matches): number => limit ?? Math.max(DEFAULT_LIMIT, named.length);
 
 /** Searches one plan's searchable tools. */
 export class Search {
-  /** The places of the tools that go by each name, in lower case. */
+  /** Maps each tool name, in lower case, to the indexes of the tools that have it. */
   readonly #byName = new Map<string, number[]>();
 
-  /** @param index Gives the index of these tools, which plans share. */
+  /** @param index Returns the search index for these tools. Plans with the same tools share an index. */
   constructor(
     private readonly tools: readonly PlannedTool[],
     private readonly wording: Wording,
@@ -45,7 +47,11 @@ export class Search {
     });
   }
 
-  /** @throws SpecplanError with a message that is fit for the model. */
+  /**
+   * Validates the model's search arguments.
+   *
+   * @throws SpecplanError with a message that is safe to send to the model.
+   */
   query(text: unknown, limit: unknown): Query {
     const { wording } = this;
     const refuse = (message: string): SpecplanError => new SpecplanError("invalid_call", message);
@@ -55,18 +61,18 @@ export class Search {
     return { text, limit: limit as number | undefined };
   }
 
-  /** By BM25. */
+  /** Ranks the tools by BM25. */
   matches({ text }: Query): Matches {
     return this.#namedFirst(text, this.index(this.tools).search(text));
   }
 
-  /** By the embedder's ranker. Whatever it gives that is no searchable tool is ignored. */
+  /** Ranks the tools with the embedder's ranker. Any result that is not a searchable tool is ignored. */
   async ranked({ text }: Query, ranker: Ranker, entryOf: (tool: PlannedTool) => Entry): Promise<Matches> {
     const entries = this.tools.map(entryOf);
     let ranked: readonly Entry[];
     try {
       ranked = await ranker(text, [...entries]);
-      if (!isArray(ranked)) throw new TypeError("It gave no list of entries.");
+      if (!isArray(ranked)) throw new TypeError("It did not return a list of entries.");
     } catch (cause) {
       throw new PolicyFailureError("search", `The search function failed: ${messageOf(cause)}`, { cause });
     }
@@ -74,7 +80,10 @@ export class Search {
     return this.#namedFirst(text, [...new Set(ranked.flatMap((entry) => places.get(entry?.key) ?? []))]);
   }
 
-  /** An ordinary word may be a name by chance, so it counts as one only in a query that has no other words. */
+  /**
+   * The tool names in a query. An ordinary word such as "fetch" may be a tool's name by chance, so it counts as a name
+   * only if the query is just a list of names.
+   */
   #namesIn(query: string): string[] {
     const isName = (token: string): boolean => this.#byName.has(token.toLowerCase());
     const isWord = (token: string): boolean => /^\p{L}\p{Ll}*$/u.test(token);

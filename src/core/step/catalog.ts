@@ -1,3 +1,4 @@
+// A catalog is one MCP server's list of tools. This module validates a catalog and makes an immutable copy of it.
 import type { Problem } from "../../util/diagnostics";
 import { InvalidStepError, LimitExceededError, messageOf } from "../../util/errors";
 import { isArray, isObject, type JsonObject, type JsonPath } from "../../util/json";
@@ -13,17 +14,22 @@ const validateServer = validator(SERVER_SCHEMA);
 const KEYS = Object.keys(SERVER_SCHEMA.properties);
 const SETTINGS = /^(enabled|disabled|(enabled|disabled)_?tools|omit_?tools_?from|command|mcp_?servers)$/i;
 
-/** A server may send keys of its own, so only those that look like a slip or a misplaced restriction are refused. */
+/** A server may send extra keys, so an unknown key is an error only if it looks like a typo or a misplaced setting. */
 function strayKeys(server: JsonObject): Problem[] {
   return Object.keys(server).flatMap((key): Problem[] => {
     if (KEYS.includes(key)) return [];
     if (suggest(key, KEYS)) return [unknownKey([], key, KEYS)];
     if (!SETTINGS.test(key) && key !== "inputSchema") return [];
-    const message = `${quote(key)} is no part of a tools/list result. A server's settings go under config.mcp_servers.`;
+    const message = `${quote(key)} is not part of a tools/list result. A server's settings go under config.mcp_servers.`;
     return [{ code: "unknown_key", path: [key], atKey: true, message }];
   });
 }
 
+/**
+ * Accepts each form of `Catalog`, and returns the validated server object.
+ *
+ * @throws InvalidStepError
+ */
 function unwrap(catalog: unknown, path: JsonPath): McpServer {
   let server = catalog;
   let problems: Problem[] = [];
@@ -41,7 +47,7 @@ function unwrap(catalog: unknown, path: JsonPath): McpServer {
   return server as McpServer;
 }
 
-/** An immutable copy of one server's catalog. The work done on its tools is kept for as long as it lives. */
+/** An immutable copy of one server's catalog. Work done on its tools is cached for as long as the copy exists. */
 export class PreparedCatalog implements McpServer {
   readonly tools: readonly JsonObject[];
   readonly instructions: string;
@@ -81,8 +87,8 @@ export class PreparedCatalog implements McpServer {
 }
 
 /**
- * Copies a server's catalog into a value that stands in `step.mcp`. Names, cleaned schemas, sizes, declarations and
- * the search index are then worked out once, not on every step.
+ * Makes an immutable copy of a server's catalog, to use in `step.mcp`. The planner then computes names, repaired
+ * schemas, sizes, declarations and the search index once, instead of on every step.
  *
  * @example
  * const github = prepareCatalog(await client.listTools());

@@ -1,3 +1,4 @@
+// The first stage of planning: validates the caller's step, checks its size, and copies it into a `StepContext`.
 import { InvalidStepError, LimitExceededError } from "../../util/errors";
 import { isArray, isObject, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
@@ -9,35 +10,36 @@ import { STEP_SCHEMA } from "./schema";
 import { Copier, recordTool, type ToolRecord } from "./snapshot";
 import type { Api, DynamicFunction, Exposure, Step } from "./types";
 
-/** An extension or dynamic tool. */
+/** A tool that the host supplies and runs: one of the step's `extensionTools` or `dynamicTools`. */
 export interface HostTool extends ToolRecord {
-  /** Empty for a plain tool. */
+  /** Empty if the tool has no namespace. */
   readonly namespace: string;
   readonly namespaceDescription: SharedText;
   readonly exposure: Exposure;
 }
 
-/** A step that is valid, and that the caller can no longer change. */
+/** A validated copy of a step, which the caller can no longer change. */
 export interface StepContext {
   readonly api: Api;
-  /** What facts are read from: the step, with `dynamicTools` as one flat list. */
+  /** The object that facts are read from: the step, with `dynamicTools` flattened into one list. */
   readonly data: JsonObject;
-  /** Sorted by name. */
+  /** Each server's catalog, sorted by the server's name. */
   readonly servers: ReadonlyMap<string, PreparedCatalog>;
-  /** Every catalog was prepared before this step, and so may come again. */
+  /** True if every catalog came from `prepareCatalog`, so that later steps may pass the same objects. */
   readonly isPrepared: boolean;
-  /** JSON can say all that it holds. */
+  /** False if the step contains a value that JSON cannot represent, such as NaN. */
   readonly isJson: boolean;
-  /** Its size, without the catalogs that were prepared before. */
+  /** The step's approximate size, not counting catalogs that came from `prepareCatalog`. */
   readonly bytes: number;
   readonly extension: readonly HostTool[];
   readonly dynamic: readonly HostTool[];
-  /** Oldest first, each once. */
+  /** Keys of the tools that search has loaded, oldest first, without duplicates. */
   readonly loadedTools: readonly string[];
 }
 
 const validateStep = validator(STEP_SCHEMA);
 
+/** Counts the tools in a list, catalog or namespace that has not been validated yet. */
 function toolCount(holder: unknown): number {
   if (isArray(holder)) return holder.length;
   if (!isObject(holder)) return 0;
@@ -49,7 +51,7 @@ function toolCount(holder: unknown): number {
   return own + toolCount(holder.leftOut);
 }
 
-/** Runs before anything else looks at the step, so that a huge one is refused quickly. */
+/** Checks the numbers of servers and tools. It runs before validation, so that a huge step is refused quickly. */
 export function checkCounts({ mcp, extensionTools, dynamicTools, loadedTools, calledTools }: JsonObject): void {
   const servers = isObject(mcp) ? Object.keys(mcp) : [];
   if (servers.length > LIMITS.servers) throw new LimitExceededError("The step", LIMITS.servers, "MCP servers");

@@ -1,3 +1,4 @@
+// JSON Schemas for a step and for a call. types.ts declares the same step as TypeScript types.
 import type { JsonObject } from "../../util/json";
 import { BOOLEAN, closed, OBJECT, STRING, STRINGS } from "../../util/validate";
 import { APIS, CALLERS, EXPOSURES, SERVER_STATUSES } from "./types";
@@ -6,7 +7,7 @@ const NAME = { type: "string", minLength: 1 };
 const SANDBOX = { enum: ["managed", "external", "disabled"] };
 const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });
 
-// A tool's schemas are left unchecked here: a bad one costs that tool, not the step.
+/** The keys that all host tools share. Schemas are not validated here: a bad schema skips one tool, not the step. */
 export const SUPPLIED = {
   description: STRING,
   inputSchema: {},
@@ -28,7 +29,7 @@ export const EXTENSION_TOOL = closed(
   ["name"],
 );
 
-/** Open, because a server may send more than this. */
+/** Allows unknown keys, because a server may send more than these. */
 export const SERVER_SCHEMA = {
   type: "object",
   properties: {
@@ -102,7 +103,7 @@ export const NAME_OF_CALL = {
   caller: { enum: CALLERS },
 };
 
-/** Arguments are left unchecked here: bad ones deny the call, and are no error. */
+/** The keys of a call. Arguments are not validated here: invalid arguments are a denial, not an error. */
 export const CALL_KEYS = {
   ...NAME_OF_CALL,
   arguments: { description: "An object, or JSON text as a model writes it." },

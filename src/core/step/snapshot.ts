@@ -1,3 +1,5 @@
+// Makes frozen deep copies of the caller's data, within limits of size and depth, so that a plan cannot be changed
+// through the objects that it was made from.
 import attempt from "lodash/attempt";
 import { LimitExceededError } from "../../util/errors";
 import { isObject, put, type JsonObject } from "../../util/json";
@@ -5,11 +7,11 @@ import { LIMITS } from "../../util/limits";
 import { abbreviate, byteLength, describeValue } from "../../util/text";
 import { asJsonSchema, isValidator, refuseInside, UnusableValidator } from "./validators";
 
-/** Makes frozen copies of the caller's data, who may then change the original, and counts their size as it goes. */
+/** Makes frozen deep copies, and throws `LimitExceededError` once their total size passes `maxBytes`. */
 export class Copier {
-  /** Bytes of JSON copied so far, roughly. */
+  /** The approximate size of everything copied so far, in bytes of JSON. */
   size = 0;
-  /** False once it has met a value that JSON cannot tell from null, such as NaN. */
+  /** False once a value was copied that JSON would turn into null, such as NaN. */
   isJson = true;
 
   constructor(
@@ -40,7 +42,10 @@ export class Copier {
   }
 }
 
-/** What it copies goes into requests, where half a character or a validator's insides would do harm. */
+/**
+ * Copies a tool's definition, which ends up in requests. It replaces lone surrogates, which providers reject, and
+ * refuses a validator object nested inside a schema.
+ */
 class DefinitionCopier extends Copier {
   override copy(value: unknown, depth = 0): unknown {
     if (typeof value === "string") return super.copy(value.toWellFormed());
@@ -48,7 +53,10 @@ class DefinitionCopier extends Copier {
   }
 }
 
-/** No request holds an output schema, so one that cannot be converted does not cost the tool. */
+/**
+ * Converts validator objects, such as zod's, to JSON Schema. Requests contain no output schemas, so an output schema
+ * that cannot be converted is dropped and the tool is kept.
+ */
 function withJsonSchemas(tool: JsonObject): JsonObject {
   const { inputSchema: input, outputSchema: output } = tool;
   if (!isValidator(input) && !isValidator(output)) return tool;
@@ -60,20 +68,26 @@ function withJsonSchemas(tool: JsonObject): JsonObject {
   };
 }
 
-/** A tool as its source gave it. */
+/** A frozen copy of a tool's definition, as its source gave it. */
 export interface ToolRecord {
   readonly name: string;
   readonly definition: JsonObject;
-  /** Why it cannot be used, as a sentence. */
+  /** A sentence that says why the tool cannot be used. Absent for a usable tool. */
   readonly problem?: string;
 }
 
-/** `inputSchema: false` keeps the tool unusable if the copy is ever read again as plain JSON. */
+/**
+ * The record of an unusable tool. `inputSchema: false` keeps it unusable if the catalog is saved as JSON and reread.
+ */
 export function unusable(name: string, problem: string): ToolRecord {
   return { name, definition: Object.freeze({ name, inputSchema: false }), problem };
 }
 
-/** Copies one tool. What is wrong with it costs that tool alone, though its size counts towards `whole`. */
+/**
+ * Copies one tool. An invalid tool gets a `problem` and does not fail the step.
+ *
+ * @param total The copier of the enclosing step or catalog. The tool's size counts towards its limit.
+ */
 export function recordTool(tool: unknown, index: number, whole: Copier): ToolRecord {
   if (!isObject(tool)) return unusable(`(tool ${index + 1})`, `It is ${describeValue(tool)}, where an object belongs.`);
   const { name, description } = tool;

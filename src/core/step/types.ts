@@ -1,3 +1,5 @@
+// A step is the input to planning: everything that one model request depends on. These are its public types.
+
 export const APIS = ["responses", "chat", "anthropic", "gemini"] as const;
 export type Api = (typeof APIS)[number];
 
@@ -22,18 +24,18 @@ export type ServerStatus = (typeof SERVER_STATUSES)[number];
 
 /** One MCP server: its `tools/list` result, and what the host knows about it. */
 export interface McpServer {
-  /** As the server sent them. */
+  /** The tools, exactly as the server sent them. */
   readonly tools?: readonly unknown[];
   readonly instructions?: string | null;
   readonly plugin?: { readonly name: string; readonly format?: "agent" | "legacy" };
   readonly status?: ServerStatus;
-  /** Why the server failed. It is shown to people, never to the model. */
+  /** Why the server failed. This text is shown to people, never to the model. */
   readonly error?: string;
-  /** Tools that it lists, and that the host cannot call. The plan warns of each. */
+  /** Tools that the server lists but the host cannot call. The plan has a warning for each. */
   readonly leftOut?: readonly { readonly name: string; readonly reason: string }[];
 }
 
-/** A server, its bare list of tools, or its `tools/list` result still inside the JSON-RPC envelope. */
+/** One server's tools: a server object, a bare list of tools, or a whole JSON-RPC response to `tools/list`. */
 export type Catalog =
   McpServer | readonly unknown[] | { readonly jsonrpc: string; readonly id?: unknown; readonly result: McpServer };
 
@@ -41,7 +43,7 @@ export type Catalog =
 export interface SuppliedTool {
   readonly name: string;
   readonly description?: string;
-  /** JSON Schema, or a validator that has Standard JSON Schema, such as zod's. */
+  /** JSON Schema, or a validator that implements Standard JSON Schema, such as a zod schema. */
   readonly inputSchema?: object;
   readonly outputSchema?: object;
   /** MCP's hints, such as `readOnlyHint`. */
@@ -52,14 +54,14 @@ export interface ExtensionTool extends SuppliedTool {
   readonly namespace?: string;
   readonly namespaceDescription?: string;
   readonly exposure?: Exposure;
-  /** A Lark grammar. It makes this a custom tool, which takes text. */
+  /** A Lark grammar. A tool with a grammar is a custom tool, which takes raw text instead of JSON. */
   readonly grammar?: string;
 }
 
 export interface DynamicFunction extends SuppliedTool {
   readonly type?: "function";
   readonly deferLoading?: boolean;
-  /** It outranks `deferLoading`. */
+  /** Overrides `deferLoading`. */
   readonly exposure?: Exposure;
 }
 
@@ -80,17 +82,17 @@ export interface Environment {
   readonly sandbox?: Sandbox;
 }
 
-/** A union that editors complete, and that still takes a string which was read from a file. */
+/** Any string or null. Editors still suggest the `Known` values. */
 type OneOf<Known extends string> = Known | (string & Record<never, never>) | null;
 
 /** What the model can do. An entry of a Codex model catalog fits. */
 export interface Model {
-  /** Its name, by which a pack knows what it lacks. */
+  /** The model's name. Packs use it to look up features that the model lacks. */
   readonly slug?: string | null;
-  /** True puts MCP tools behind search. False keeps the API's own search tool from it. */
+  /** True defers MCP tools behind tool search. False means that the API's native search tool is never sent. */
   readonly supports_search_tool?: boolean | null;
   readonly tool_mode?: OneOf<"direct" | "code_mode" | "code_mode_only">;
-  /** It takes its tools in an input item. */
+  /** True if the model takes its tools in an input item, instead of the request's `tools`. */
   readonly use_responses_lite?: boolean | null;
   readonly web_search_tool_type?: OneOf<"text" | "text_and_image">;
   // eslint-disable-next-line @typescript-eslint/no-explicit-any -- With `unknown`, no interface would fit.
@@ -98,9 +100,9 @@ export interface Model {
 }
 
 /**
- * All that one model request depends on. Every key is optional.
+ * Everything that one model request depends on. Every key is optional.
  *
- * @typeParam Attributes The embedder's own facts.
+ * @typeParam Attributes The embedder's own facts, such as the user's role.
  */
 export interface Step<Attributes extends object = object> {
   readonly model?: Model;
@@ -114,7 +116,7 @@ export interface Step<Attributes extends object = object> {
     readonly namespace_tools?: boolean;
     readonly custom_tools?: boolean;
     readonly tool_search?: boolean;
-    /** How many tools of its own the caller adds to the request. The plan leaves room for them. */
+    /** How many tools the caller adds to the request itself. They count against the provider's limit on tools. */
     readonly reserved_tools?: number;
   };
   readonly session?: {
@@ -122,9 +124,9 @@ export interface Step<Attributes extends object = object> {
     readonly depth?: number;
     readonly sandbox?: Sandbox;
   };
-  /** What runs the scripts of Code Mode. A session sets this. */
+  /** The sandbox that runs Code Mode scripts. A session sets this key. */
   readonly sandbox?: {
-    /** The names that a script finds. Without `tools`, there is no sandbox. */
+    /** The global names that a script can use. If `tools` is not among them, there is no sandbox. */
     readonly globals?: readonly string[];
   };
   readonly environments?: readonly Environment[];
@@ -135,19 +137,19 @@ export interface Step<Attributes extends object = object> {
     readonly candidates: readonly { readonly id: string; readonly name?: string }[];
   };
   readonly toolPolicy?: {
-    /** Ids, or the names of plain tools. */
+    /** Tool ids. A tool that has no namespace may be given by its name alone. */
     readonly allowedTools?: readonly string[];
     readonly requireManagedSandbox?: boolean;
     readonly requireUnifiedExec?: boolean;
     readonly exposeAdditionalPermissions?: boolean;
   };
-  /** What an administrator requires, above the user's config. */
+  /** An administrator's requirements, which override the user's `config`. */
   readonly requirements?: {
     readonly unifiedExec?: boolean;
     readonly allowedWebSearchModes?: readonly string[];
     readonly disabledApps?: readonly string[];
   };
-  /** By the server's name. What `prepareCatalog` gives is one kind of catalog. */
+  /** Each MCP server's catalog, by server name. The result of `prepareCatalog` is accepted too. */
   readonly mcp?: Readonly<Record<string, Catalog>>;
   readonly extensionTools?: readonly ExtensionTool[];
   readonly dynamicTools?: readonly (DynamicFunction | DynamicNamespace)[];

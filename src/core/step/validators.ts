@@ -1,13 +1,15 @@
-// Schemas that are objects of a validation library, such as zod's. See https://standardschema.dev.
+// Recognises schema objects of validation libraries such as zod, and converts them to JSON Schema through the Standard
+// JSON Schema interface. See https://standardschema.dev.
 import { messageOf } from "../../util/errors";
 import type { JsonObject } from "../../util/json";
 import { abbreviate, quote } from "../../util/text";
 
-/** Why a validator cannot stand in a tool's definition, as a sentence. */
+/** A validator cannot be used in a tool's definition. The message says why. */
 export class UnusableValidator extends Error {}
 
 type Side = "input" | "output";
 
+/** The part of the Standard Schema interface that specplan uses. */
 export interface Validator {
   readonly "~standard"?: {
     readonly vendor?: string;
@@ -29,7 +31,8 @@ export function isValidator(value: unknown): value is Validator {
   if (typeof safeParse === "function" || typeof validate === "function") return true;
   if (typeof (standard?.validate ?? (standard?.jsonSchema as JsonObject | undefined)?.input) !== "function")
     return false;
-  // zod also marks the JSON Schema that it writes, with a hidden key.
+  // zod also adds a non-enumerable "~standard" key to the plain JSON Schema that it generates, which is not a
+  // validator.
   return !isPlain(value) || Object.keys(value).includes("~standard");
 }
 

@@ -1,3 +1,4 @@
+// Shrinks a reduced schema (reduce.ts) to a byte limit, as Codex does, by removing detail in several passes.
 import { isObject, withoutKeys, type JsonObject } from "../../util/json";
 import { jsonBytes } from "../../util/text";
 import { COMPOSITIONS, definitionOf, TABLES } from "./schema-refs";
@@ -8,7 +9,7 @@ const NESTING = ["$ref", "properties", "items", "additionalProperties", ...COMPO
 
 type Pass = (node: JsonObject, depth: number) => JsonObject;
 
-/** Applies `pass` to a reduced schema and to each schema in what it leaves. */
+/** Applies `pass` to a schema, and then to each subschema that remains. */
 function rewrite(schema: JsonObject, pass: Pass, depth = 0): JsonObject {
   const node = { ...pass(schema, depth) };
   const child = (value: unknown): JsonObject => rewrite(value as JsonObject, pass, depth + 1);
@@ -24,7 +25,7 @@ function rewrite(schema: JsonObject, pass: Pass, depth = 0): JsonObject {
   return node;
 }
 
-/** From the least lossy to the most. */
+/** From least to most lossy: remove descriptions, then definitions, then deep nesting, then compositions. */
 const PASSES: Pass[] = [
   (node) => withoutKeys(node, ["description"]),
   (node, depth) => {
@@ -35,7 +36,7 @@ const PASSES: Pass[] = [
   (node) => (COMPOSITIONS.some((keyword) => keyword in node) ? {} : node),
 ];
 
-/** Strips a reduced schema, pass by pass, until it fits. One that never fits is kept as the last pass left it. */
+/** Applies passes until the schema fits in `maxBytes`. The result may still be too large after the last pass. */
 export function compactSchema(schema: JsonObject, maxBytes: number): JsonObject {
   let result = schema;
   for (const pass of PASSES) {

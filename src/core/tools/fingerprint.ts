@@ -1,10 +1,11 @@
-// Hashes of what a tool says of itself, by which a policy knows that it is the one that someone has read.
+// A fingerprint is a set of hashes of a tool's definition. A policy stores the fingerprints of the tools that a person
+// has reviewed, and so can tell when a server changes one of those tools.
 import get from "lodash/get";
 import { digest } from "../../util/hash";
 import { isObject, type JsonObject } from "../../util/json";
 import { sortedObject } from "./sorted";
 
-/** Each part's mark in a fingerprint, and its paths in the definition. */
+/** The parts that are hashed separately: each part's letter in a fingerprint, and its paths in the definition. */
 const PARTS = {
   d: ["description", "title", "_meta.connector_description"],
   i: ["inputSchema"],
@@ -12,7 +13,7 @@ const PARTS = {
   a: ["annotations"],
 };
 
-/** 132 bits, so that a server cannot make two texts with one hash. The order of keys does not count. */
+/** Hashes a JSON value, ignoring the order of keys. At 132 bits, a server cannot construct a collision. */
 export function hashOf(value: unknown): string {
   const json = JSON.stringify(value, (_, item: unknown) =>
     isObject(item) ? sortedObject(Object.entries(item)) : item,
@@ -22,7 +23,7 @@ export function hashOf(value: unknown): string {
 
 export const instructionsHash = (instructions: string): string => instructions.trim() && hashOf(instructions.trim());
 
-/** The parts that a definition has, each by its mark with what stands at its paths. */
+/** The parts that a definition has, each as its letter and the values at its paths. */
 export function partsOf(definition: JsonObject): [mark: string, values: JsonObject][] {
   return Object.entries(PARTS).flatMap(([mark, paths]) => {
     const found = paths
@@ -32,11 +33,12 @@ export function partsOf(definition: JsonObject): [mark: string, values: JsonObje
   });
 }
 
-/** `get_issue: d.HASH i.HASH` */
+/** A tool's fingerprint, such as `get_issue: d.HASH i.HASH`. */
 export function fingerprintOf(rawName: string, definition: JsonObject): string {
   return [`${rawName}:`, ...partsOf(definition).map(([mark, values]) => `${mark}.${hashOf(values)}`)].join(" ");
 }
 
+/** Splits a fingerprint into the tool's name and the hash for each part's letter. */
 export function readFingerprint(fingerprint: string): { rawName: string; hashes: Map<string, string> } {
   const end = fingerprint.lastIndexOf(":");
   const parts = fingerprint
@@ -46,5 +48,5 @@ export function readFingerprint(fingerprint: string): { rawName: string; hashes:
   return { rawName: fingerprint.slice(0, end), hashes: new Map(parts.map((part) => [part[0]!, part.slice(2)])) };
 }
 
-/** What a report calls the part with this mark. */
+/** The name of a part for reports: `i` gives `inputSchema`. */
 export const partName = (mark: string): string => get(PARTS, [mark, 0], mark) as string;

@@ -1,15 +1,23 @@
+// Matches tools against the kill switch: the list of names and globs that an operator denies.
+//
+// An operator may copy a name from any log or request, so an entry matches a tool by every name that the tool could
+// have in any plan (names/spellings.ts). Separators may differ too: `team_wiki/*` also matches the server `team-wiki`.
+// But if a server is named exactly `team_wiki`, the entry matches only that server.
 import { getOrInsert } from "../../util/caches";
 import { GlobSet, hasWildcard } from "../../util/glob";
 import { NONE } from "../../util/json";
 import { forGlobs, loosely, mayMean, type Servers } from "./separators";
 import { hasCallHead, hashesIn, type KnownNames, type Spellings } from "./spellings";
 
-/** Says which entries of a list name a tool just as some plan or call spells it. */
+/** Finds the entries that match one of a tool's names with the separators as written. */
 class Spelt {
   readonly #all: GlobSet;
-  /** `functions.*` means the plain tools, so only these are tried on the spellings that have such a head. */
+  /**
+   * Entries that start with `functions.` or `tools.` and then a name. Only these are tried against prefixed spellings,
+   * since `functions.*` must match just the tools that have no namespace.
+   */
   readonly #headed: GlobSet;
-  /** A wildcard would fit some hash by chance, so a hash counts only where an entry spells it out. */
+  /** Entries by the hashes that they contain. A wildcard could match a hash by chance, so hashes match literally. */
   readonly #byHash = new Map<string, string[]>();
 
   constructor(entries: readonly string[]) {
@@ -34,7 +42,7 @@ class Spelt {
 
   #withHashes({ hashes, spellings, tool }: KnownNames): string[] {
     const holding = (hash: string): string[] => this.#byHash.get(hash) ?? [];
-    // A namespace gets its hash appended, or is cut to make room for it.
+    // The hash was either appended to the namespace or replaced its end, so try the entry with each change undone.
     const fitsWithout = (entry: string, hash: string): boolean => {
       const [before, after] = [entry.slice(0, entry.indexOf(hash)), entry.slice(entry.indexOf(hash) + hash.length)];
       return new Spelt([before + after, tool.names.namespace + after]).bySpelling(spellings).size > 0;
@@ -46,9 +54,9 @@ class Spelt {
   }
 }
 
-/** Says which entries would name a tool if their separators were others. */
+/** Finds the entries that match one of a tool's names when differences between separators are ignored. */
 class Loose {
-  /** The entries, under their loose forms. */
+  /** The entries without wildcards, by normalised form. `#globs` has the entries with wildcards. */
   readonly #names = new Map<string, string[]>();
   readonly #globs = new Map<string, string[]>();
   readonly #spelt: Spelt;
@@ -70,17 +78,17 @@ class Loose {
   }
 }
 
-/** What an entry names as it is spelt: servers, and the loose forms of those and of the tools' keys. */
-type Named = Record<"servers" | "looseServers" | "looseKeys", Set<string>>;
+/** What an entry matches exactly: the tools' servers, those servers normalised, and the tools' keys normalised. */
+type Named = Record<"servers" | "normalisedServers" | "normalisedKeys", Set<string>>;
 
-/** Says which entries of a deny list name a tool. */
+/** Finds the entries of a deny list that match a tool. */
 export class KillSwitch {
   readonly #places: ReadonlyMap<string, number>;
   readonly #spelt: Spelt;
   readonly #loose: Loose;
   readonly #named = new WeakMap<object, Map<string, Named>>();
 
-  /** @param servers Those of the step. */
+  /** @param servers The names of the step's servers. */
   constructor(
     entries: readonly string[],
     private readonly servers: Servers = new Set(),
@@ -91,9 +99,10 @@ export class KillSwitch {
   }
 
   /**
-   * In the order of the list. An entry with other separators counts, unless it names a namesake as it is spelt.
+   * The entries that match the tool, in list order. An entry that differs only in separators matches too, unless it is
+   * an exact match for another tool or server with a colliding name.
    *
-   * @param peers Gives the tools that came with it, as the same list each time.
+   * @param peers Returns the tools that were offered with this tool. The array is a cache key, so return the same one.
    */
   entriesFor(known: KnownNames, peers: () => readonly KnownNames[] = () => NONE): readonly string[] {
     const found = this.#spelt.entriesFor(known);
@@ -104,8 +113,8 @@ export class KillSwitch {
       const meansAnother =
         named &&
         (!hasWildcard(entry) ||
-          named.looseKeys.has(loosely(key)) ||
-          (named.looseServers.has(loosely(server)) && !named.servers.has(server)));
+          named.normalisedKeys.has(loosely(key)) ||
+          (named.normalisedServers.has(loosely(server)) && !named.servers.has(server)));
       if (!meansAnother) found.add(entry);
     }
     return found.size === 0
@@ -116,14 +125,14 @@ export class KillSwitch {
   #namedAmong(tools: readonly KnownNames[]): Map<string, Named> {
     return getOrInsert(this.#named, tools, () => {
       const byEntry = new Map<string, Named>();
-      const none = (): Named => ({ servers: new Set(), looseServers: new Set(), looseKeys: new Set() });
+      const none = (): Named => ({ servers: new Set(), normalisedServers: new Set(), normalisedKeys: new Set() });
       for (const known of tools) {
         const { key, server } = known.tool.names;
         for (const entry of this.#spelt.entriesFor(known)) {
           const named = getOrInsert(byEntry, entry, none);
           named.servers.add(server);
-          named.looseServers.add(loosely(server));
-          named.looseKeys.add(loosely(key));
+          named.normalisedServers.add(loosely(server));
+          named.normalisedKeys.add(loosely(key));
         }
       }
       return byEntry;

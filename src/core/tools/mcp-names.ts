@@ -1,28 +1,30 @@
+// Gives MCP tools the names that Codex gives them. The tool `get-issue` of the server `github` becomes `get_issue` in
+// the namespace `mcp__github`. A name that collides with another, or is too long, gets a hash suffix.
 import { getOrInsert } from "../../util/caches";
 import { digest } from "../../util/hash";
 import { compareUtf8 } from "../../util/text";
 
-/** `_` and twelve hex digits. */
+/** The length of a hash suffix: `_` and twelve hex digits. */
 export const HASH_LENGTH = 13;
 
 export function hashSuffix(identity: string): string {
   return `_${digest(identity, HASH_LENGTH - 1, "sha1")}`;
 }
 
-/** An app behind a server that fronts many of them. */
+/** One app behind an MCP server that serves the tools of many apps. */
 export interface Connector {
   id: string;
   name: string;
 }
 
-/** For a tool of that server which names no app. */
+/** The connector for a tool of such a server that does not say which app it belongs to. */
 export const NO_APP: Connector = Object.freeze({ id: "", name: "" });
 
-/** What naming knows of one tool before it looks at the others. */
+/** The name that a tool gets unless it collides with another name or is too long. */
 export interface NameSeed {
-  /** Identifies the namespace. */
+  /** Unique for each server and connector, even if their sanitised namespaces are equal. */
   readonly namespaceId: string;
-  /** Identifies the tool, and is its sort key. */
+  /** Unique for each tool. Tools are sorted by this id. */
   readonly toolId: string;
   readonly namespace: string;
   readonly name: string;
@@ -40,6 +42,7 @@ function slug(text: string): string {
   return plain.replace(/^_+/, "").replace(/(?<!_)_+$/, "") || "app";
 }
 
+/** The namespace and name of an app's tool. The app's name moves from the tool's name into the namespace. */
 function connectorBases(server: string, rawName: string, connector: Connector): [string, string] {
   const name = slug(rawName);
   const prefix = [connector.name, connector.id]
@@ -61,7 +64,7 @@ export function nameSeed(server: string, rawName: string, prefix: string, connec
   };
 }
 
-/** What is hashed for a tool's name when it is shortened or has a namesake. */
+/** The text that is hashed for a tool whose name is too long or collides. Each attempt gives a different hash. */
 export function hashedIdentity(toolId: string, attempt: number): string {
   return attempt ? `${toolId}\0${attempt}` : toolId;
 }
@@ -70,7 +73,7 @@ export function compareSeeds(a: NameSeed, b: NameSeed): number {
   return compareUtf8(a.toolId, b.toolId);
 }
 
-/** Namespaces that several servers or connectors would share each get a hash. */
+/** Each tool's namespace. A namespace that several servers or connectors would share gets a hash suffix for each. */
 function distinctNamespaces(seeds: readonly NameSeed[]): string[] {
   const owners = new Map<string, string>();
   const shared = new Set<string>();
@@ -95,8 +98,8 @@ function shorten({ namespace, name }: McpName, hash: string, room: number): McpN
 }
 
 /**
- * Gives every tool a distinct name of at most `maxLength`, counting its namespace and a two-character separator.
- * `seeds` are sorted and hold no tool twice. The result is in the same order.
+ * Gives every tool a unique name of at most `maxLength` characters, counting its namespace and a two-character
+ * separator. `proposals` must be sorted and free of duplicates. The result is in the same order.
  */
 export function assignMcpNames(seeds: readonly NameSeed[], maxLength: number): McpName[] {
   const room = maxLength - 2;

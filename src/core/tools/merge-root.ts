@@ -1,3 +1,4 @@
+// Flattens `$ref`, `allOf`, `anyOf` and `oneOf` at the root of a schema, where providers reject them.
 import intersection from "lodash/intersection";
 import uniqBy from "lodash/uniqBy";
 import { isArray, isObject, isStringArray, toArray, withoutKeys, type JsonObject } from "../../util/json";
@@ -6,12 +7,13 @@ import { COMPOSITIONS, UnusableSchema } from "./schema-refs";
 const MOST_BRANCHES = 1_000;
 const NOT_AT_ROOT = ["$ref", ...COMPOSITIONS, "not", "enum", "const"];
 
-/** What an object schema says about its members. */
+/** The properties of an object schema, and which of them are required. */
 interface Members {
   readonly properties: ReadonlyMap<string, unknown>;
   readonly required: readonly string[];
 }
 
+/** Merges object schemas. With `allOf`, a property is required if any schema requires it. With `anyOf`, if all do. */
 function combine(parts: readonly Members[], keyword: "allOf" | "anyOf"): Members {
   const variants = new Map<string, unknown[]>();
   for (const { properties } of parts) {
@@ -29,9 +31,11 @@ function combine(parts: readonly Members[], keyword: "allOf" | "anyOf"): Members
 }
 
 /**
- * Makes the root one plain object schema, since providers reject a reference or a composition there. The result
- * accepts whatever the original did, and its description names the alternatives that it can no longer enforce.
+ * Rewrites the root as one plain object schema. The result accepts every value that the original did. It cannot enforce
+ * a choice between alternatives, so its description lists them for the model.
  *
+ * @param targetOf Returns the schema that a node's `$ref` points to.
+ * @param repairs Collects a note on each change.
  * @returns Undefined if there is nothing to merge.
  */
 export function mergeRoot(
@@ -44,7 +48,7 @@ export function mergeRoot(
 
   const notes = typeof root.description === "string" ? [root.description] : [];
   let branches = 0;
-  /** Undefined for a schema that no object satisfies. */
+  /** Returns undefined for a schema that no object satisfies. `ancestors` stops reference cycles. */
   const membersOf = (node: unknown, open: readonly unknown[]): Members | undefined => {
     if (++branches > MOST_BRANCHES) throw new UnusableSchema("its root has too many branches to merge");
     if (!isObject(node) || open.includes(node))

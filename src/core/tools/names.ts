@@ -1,14 +1,18 @@
-/** The namespace of tools that have none. */
+// A tool's canonical name is a namespace and a name. It is the same on every API: wire-names.ts derives the name that
+// is sent to a provider.
+
+/** The namespace of "plain" tools, which were offered without one. */
 export const PLAIN_NAMESPACE = "functions";
 
-/** A tool's identity, and the spellings that follow from it. */
+/** A tool's namespace and name, and the forms that are derived from them. */
 export interface Names {
   readonly namespace: string;
   readonly name: string;
+  /** `namespace.name`, such as `mcp__github.get_issue`. */
   readonly id: string;
-  /** Namespace and name as one word. */
+  /** The namespace and name joined for Code Mode, such as `mcp__github__get_issue`. */
   readonly codeName: string;
-  /** The code name as a JavaScript identifier. */
+  /** `codeName`, with each character that a JavaScript identifier cannot contain replaced by `_`. */
   readonly identifier: string;
 }
 

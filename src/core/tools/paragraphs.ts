@@ -1,5 +1,7 @@
+// Joins the paragraphs of a tool's description.
 import type { ToolSpec } from "./tool-spec";
 
+/** Joins two texts with a blank line, unless one of them is empty. */
 export const paragraphs = (first: string, second: string): string =>
   first === "" || second === "" ? first + second : `${first}\n\n${second}`;
 
@@ -8,7 +10,12 @@ export function signature({ declaration: { block } }: ToolSpec, label: string | 
   return label ? `${label}\n${block}` : block;
 }
 
-/** @param bodyOf Gives a paragraph's section, if it has one. Its text is then a heading, and goes if the section is empty. */
+/**
+ * Appends paragraphs to a description.
+ *
+ * @param bodyOf Returns a paragraph's generated section, if it has one. The paragraph's `text` is then the section's
+ *   heading, and both are left out if the section is empty.
+ */
 export function withParagraphs<P extends { readonly text?: string }>(
   description: string,
   appended: readonly P[],

@@ -1,4 +1,4 @@
-// A schema's top-level parameters, wherever at its root they stand.
+// Lists and removes a schema's top-level parameters, including those declared under a root `$ref` or composition.
 import mapValues from "lodash/mapValues";
 import { getOrInsert } from "../../util/caches";
 import { isArray, isObject, put, withoutKeys, type JsonObject } from "../../util/json";
@@ -12,10 +12,10 @@ const listAt = (node: JsonObject, keyword: string): readonly unknown[] => (isArr
 const targetOf = ({ $ref: ref }: JsonObject, root: unknown): unknown =>
   typeof ref === "string" ? resolveRef(root, ref) : undefined;
 
-/** The root, and each schema that also speaks of the arguments as a whole. */
+/** The root, and each schema that it reaches by `$ref` or composition. All of them describe the arguments object. */
 function rootParts(root: unknown): JsonObject[] {
   const parts = new Set([root].filter(isObject));
-  // A set's iterator also reaches what is added meanwhile.
+  // Iterating a Set also visits the items that are added during the loop.
   for (const part of parts)
     for (const next of [targetOf(part, root), ...COMPOSITIONS.flatMap((keyword) => listAt(part, keyword))])
       if (isObject(next)) parts.add(next);
@@ -30,7 +30,7 @@ export function parameterNames(schema: unknown): string[] {
   return [...new Set(rootParts(schema).flatMap(namesIn))];
 }
 
-/** Other parameters may refer to the schemas of these, which then become definitions. */
+/** Copies into `$defs` each named parameter that a `$ref` points into, so that the parameter can be removed safely. */
 function withSharedParts(root: JsonObject, names: readonly string[]): JsonObject {
   const homes = new Map<string, string>();
   const taken = isObject(root.$defs) ? root.$defs : {};
@@ -46,14 +46,14 @@ function withSharedParts(root: JsonObject, names: readonly string[]): JsonObject
   return { ...copy, $defs: { ...(isObject(copy.$defs) && copy.$defs), ...Object.fromEntries(parts) } };
 }
 
-/** The schema for arguments that lack these parameters. */
+/** Removes the named parameters from a schema, wherever its root declares or requires them. */
 export function withoutParameters(given: JsonObject, names: readonly string[]): JsonObject {
   const root = withSharedParts(given, names);
   const isGone = (name: unknown): boolean => names.includes(name as string);
   const kept = (list: unknown): unknown => (isArray(list) ? list.filter((name) => !isGone(name)) : list);
   const reachesBranches = rootParts(root).slice(1).flatMap(namesIn).some(isGone);
   const definitions = { ...(isObject(root.$defs) && root.$defs) };
-  // A definition may also describe some parameter's value, so the root gets a copy of its own.
+  // A definition that the root refers to may also describe a parameter's value, so only a copy of it is edited.
   const copies = new Map<unknown, string>();
   const copyOf = (target: unknown): string =>
     `#/$defs/${getOrInsert(copies, target, () => freeName(`Arguments${copies.size + 1}`, definitions))}`;
@@ -70,7 +70,7 @@ export function withoutParameters(given: JsonObject, names: readonly string[]): 
       return COMPOSITIONS.some((each) => each === keyword) && isArray(value) ? value.map(strip) : value;
     });
     if (oneOf === undefined) return part;
-    // What told the branches apart may be gone.
+    // A removed parameter may have been what told the branches apart, so `oneOf` becomes `anyOf`.
     return reachesBranches ? { ...part, allOf: [...listAt(part, "allOf"), { anyOf: oneOf }] } : { ...part, oneOf };
   };
   const stripped = strip(root) as JsonObject;

@@ -1,3 +1,4 @@
+// The `reduced` schema mode, which reproduces what Codex sends. repair.ts is the mode that keeps constraints.
 import { isArray, isObject, isStringArray, toArray, type JsonObject } from "../../util/json";
 import { describeValue } from "../../util/text";
 import { COMPOSITIONS, reachableDefinitions, TABLES, UnusableSchema } from "./schema-refs";
@@ -13,7 +14,7 @@ export const TYPES: ReadonlySet<unknown> = new Set([
   "null",
 ]);
 
-/** A node with no type takes the first whose keywords it has. */
+/** Infers a missing `type`: a node gets the first type here for which it has one of the keywords. */
 const INFERENCE: [type: string, keywords: string[]][] = [
   ["object", ["properties", "required", "additionalProperties"]],
   ["array", ["items", "prefixItems"]],
@@ -22,6 +23,7 @@ const INFERENCE: [type: string, keywords: string[]][] = [
 ];
 
 interface Reduction {
+  /** Collects every `$ref` that is kept, so that unused definitions can be dropped. */
   readonly refs: Set<string>;
   readonly dropKeywords: readonly string[];
 }
@@ -31,7 +33,7 @@ const isBoolean = (value: unknown): boolean => typeof value === "boolean";
 const isCount = (value: unknown): boolean => Number.isInteger(value) && (value as number) >= 0;
 const isSchema = (value: unknown): boolean => isBoolean(value) || isObject(value);
 
-/** The node's known types, or undefined if nothing says what it is. */
+/** The node's declared or inferred types. Undefined if it has no type, reference or composition to go by. */
 function typesOf(node: JsonObject): unknown[] | undefined {
   const declared = toArray(node.type).filter((type) => TYPES.has(type));
   if (declared.length > 0 || "$ref" in node || COMPOSITIONS.some((keyword) => keyword in node)) return declared;
@@ -83,8 +85,8 @@ function reduceNode(node: unknown, reduction: Reduction, isRoot = false): JsonOb
 }
 
 /**
- * Reduces a JSON Schema to the small subset that Codex sends: types, descriptions, enums, structure and the
- * definitions that are used. Constraints such as `pattern` go.
+ * Reduces a JSON Schema to the small subset that Codex sends: types, descriptions, enums, structure and the definitions
+ * that are used. Constraints such as `pattern` are removed.
  */
 export function reduceSchema(schema: JsonObject, dropKeywords: readonly string[]): JsonObject {
   const reduction: Reduction = { refs: new Set(), dropKeywords };

@@ -1,23 +1,26 @@
+// Renames parameters whose names a provider rejects: `page[size]` is sent as `page_size`. The authorizer restores the
+// original names in each call.
 import { digest } from "../../util/hash";
 import { isObject, withoutKeys, type JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
 import { propertiesOf } from "./parameters";
 
-/** Which names of parameters a provider takes: any; letters, digits, `_`, `.` and `-`; identifiers. */
+/** The parameter names that a provider accepts: `any`, `plain` (letters, digits, `_`, `.`, `-`) or `identifier`. */
 export const NAME_KINDS = ["any", "plain", "identifier"] as const;
 export type NameKind = (typeof NAME_KINDS)[number];
 
 const MOST_REPORTED = 10;
 const VALID: Record<NameKind, RegExp> = { any: /^/, plain: /^[\w.-]{1,64}$/, identifier: /^[A-Za-z_]\w{0,63}$/ };
 
-/** These speak of the names too, in ways that cannot follow a new one. */
+/** Keywords that depend on parameter names and cannot be rewritten for new names, so they are removed. */
 const BY_NAME = ["if", "then", "else", "dependentSchemas", "propertyNames"];
+/** Keywords that are removed as well if the root has `patternProperties`. */
 const BY_PATTERN = ["patternProperties", "additionalProperties", "unevaluatedProperties"];
 
-/** A parameter's own name, under the one that the model sees. */
+/** Maps the name that the model sees to the parameter's original name. */
 export type Renames = ReadonlyMap<string, string>;
 
-/** A new name differs from all others in more than letter case. Where two want one, both get a hash. */
+/** Picks a valid name for each rejected name. A name that would collide, ignoring letter case, gets a hash suffix. */
 function newNames(rejected: readonly string[], all: readonly string[]): Map<string, string> {
   const wishes = rejected.map((name) =>
     name
@@ -37,7 +40,7 @@ function newNames(rejected: readonly string[], all: readonly string[]): Map<stri
   );
 }
 
-/** Renames the top-level parameters whose names the provider rejects. */
+/** Renames the top-level parameters whose names the provider rejects, and notes each change in `repairs`. */
 export function renameParameters(
   root: JsonObject,
   takes: NameKind,

@@ -1,3 +1,12 @@
+// The `repaired` schema mode: turns any tool's input schema into JSON Schema 2020-12 that the provider accepts, and
+// keeps as many constraints as it can. The stages are:
+//
+// 1. Upgrade each node to 2020-12 (upgrade.ts), and remove malformed keywords and rejected patterns.
+// 2. Merge references and compositions at the root into one object (merge-root.ts).
+// 3. Rename the parameters whose names the provider rejects (rename-parameters.ts).
+// 4. Inline the references, or rebuild the definitions that they point to (ref-links.ts).
+//
+// Only the model sees the result. Calls are validated against the original schema.
 import { getOrInsert } from "../../util/caches";
 import { isArray, isObject, put, toArray, type JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
@@ -11,13 +20,16 @@ import { TABLES, UnusableSchema } from "./schema-refs";
 import { Targets } from "./schema-targets";
 import { dialectOf, upgradeNode, type Dialect } from "./upgrade-schema";
 
-/** These only serve references, which are all tied to their targets anew. */
+/** Keywords that only support references. They are dropped, because every reference is rebuilt at the end. */
 const SCAFFOLDING = new Set([
   ...TABLES,
   ..."$schema $vocabulary $id id $anchor $dynamicAnchor $recursiveAnchor $async".split(" "),
 ]);
 
-/** Where a looser schema under the keyword would refuse valid values, these go with it. */
+/**
+ * Loosening the subschema of `not`, `if` or `contains` can make the parent reject valid values. When such a subschema
+ * loses a pattern, the keywords listed here are removed from the parent.
+ */
 const LOST_WITH: Readonly<Record<string, readonly string[]>> = {
   not: ["not"],
   if: ["if", "then", "else"],
@@ -27,7 +39,7 @@ const LOST_WITH: Readonly<Record<string, readonly string[]>> = {
 const asObject = (root: JsonObject): JsonObject => ({ ...root, type: "object", properties: root.properties ?? {} });
 const unique = (list: unknown): unknown => (isArray(list) ? [...new Set(list)] : list);
 
-/** Makes each node one that the 2020-12 metaschema and the provider take. */
+/** Rewrites each node so that both the 2020-12 metaschema and the provider accept it. */
 class Repairer {
   readonly repairs = new Set<string>();
   readonly links = new Map<unknown, Link>();
@@ -46,7 +58,7 @@ class Repairer {
     this.#dialect = dialectOf(root);
   }
 
-  /** @param around The node that holds it. */
+  /** Repairs one subschema. A subschema that is reached twice gives the same object both times. */
   node(schema: unknown, around = this.root): unknown {
     if (typeof schema === "boolean") return schema;
     if (isObject(schema)) return getOrInsert(this.#repaired, schema, () => this.#repair(schema, around));
@@ -74,12 +86,13 @@ class Repairer {
     return result;
   }
 
-  /** Providers reject a list that says nothing of its items. */
+  /** Providers reject an array schema that has no `items`. */
   #fillItems(node: JsonObject): void {
     node.items = {};
     this.#hasFilledItems = true;
   }
 
+  /** The keyword's repaired value, or undefined to remove the keyword. */
   #keyword(keyword: string, value: unknown, node: JsonObject): unknown {
     if (SHAPES.get(keyword)?.(value) === false) return this.#note(`removed a malformed ${quote(keyword)}`);
     switch (keyword) {
@@ -106,7 +119,7 @@ class Repairer {
     return undefined;
   }
 
-  /** A pattern has gone from under the keyword. The node must still take all that it did. */
+  /** Called when a pattern was removed under `keyword`. Makes sure that the node still accepts all that it did. */
   #loosen(node: JsonObject, keyword: string, source: JsonObject): void {
     const count = (table: unknown): number => Object.keys(table as JsonObject).length;
     const lostKeys = keyword === "patternProperties" && count(node[keyword]) < count(source[keyword]);
@@ -118,6 +131,7 @@ class Repairer {
     delete node.oneOf;
   }
 
+  /** Records the target of the node's `$ref`, or removes the `$ref` if it is dangling or circular. */
   #link(node: JsonObject, source: JsonObject, around: JsonObject): void {
     const targets = (this.#targets ??= new Targets(this.root));
     const target = targets.find(node.$ref, targets.has(source) ? source : around);
@@ -130,7 +144,7 @@ class Repairer {
   }
 }
 
-/** What the provider takes beside references. */
+/** Which patterns and parameter names the provider accepts. */
 export interface Tolerance {
   readonly patterns?: PatternKind;
   readonly parameterNames?: NameKind;
@@ -138,12 +152,12 @@ export interface Tolerance {
 
 export interface RepairedSchema {
   readonly schema: JsonObject;
-  /** What had to change. Only what was rewritten or renamed says the same as before. */
+  /** A note on each change. Notes that start with "rewrote" or "renamed" did not change the schema's meaning. */
   readonly repairs: readonly string[];
   readonly renames?: Renames;
 }
 
-/** Gives a valid 2020-12 schema that keeps all the constraints that the provider takes. Unused definitions go. */
+/** Returns a valid 2020-12 schema with every constraint that the provider accepts. Unused definitions are dropped. */
 export function repairSchema(input: JsonObject, inlineRefs: boolean, tolerance: Tolerance = {}): RepairedSchema {
   if (TYPES.has(toArray(input.type)[0]) && !toArray(input.type).includes("object")) {
     throw new UnusableSchema(`its root type is ${quote(input.type)}, and providers take only "object"`);

@@ -1,3 +1,5 @@
+// Validates a call's arguments against the tool's own schema with Ajv, and describes the problems for the model. The
+// schema comes from a server and is not trusted, so validation that could be slow runs under a deadline.
 import Ajv07, { type ErrorObject, type Options, type ValidateFunction } from "ajv";
 import Ajv04 from "ajv-draft-04";
 import Ajv2019 from "ajv/dist/2019";
@@ -11,17 +13,18 @@ import { dialectOf } from "./upgrade-schema";
 
 const MOST_PROBLEMS = 8;
 
-/** Without these, a check takes at most the product of the two sizes. */
+/** Keywords that can make validation slow. Without them, the time is at most schema size times argument size. */
 const MAY_TAKE_LONG = /"(pattern|patternProperties|uniqueItems|\$ref|\$dynamicRef|\$recursiveRef)":/;
+/** Validation needs no deadline if it has no slow keyword, and schema bytes times argument bytes is at most this. */
 const QUICK_PRODUCT = 1e7;
 
-/** Servers write patterns such as `\-`, which only the older syntax takes. */
+/** Servers write patterns such as `\-`, which are invalid with the `u` flag, so this falls back to no flags. */
 function regExp(pattern: string, flags: string): RegExp {
   const unicode = attempt(() => new RegExp(pattern, flags));
   return unicode instanceof RegExp ? unicode : new RegExp(pattern);
 }
 
-// A `format` is an annotation, as in 2020-12. Nothing is coerced or filled in, so a tool gets what the rules saw.
+// `format` is only an annotation, as in 2020-12. No value is coerced or defaulted, so a tool gets what the rules saw.
 const OPTIONS: Options = {
   allErrors: true,
   strict: false,
@@ -34,14 +37,18 @@ const OPTIONS: Options = {
   code: { optimize: false, regExp: Object.assign(regExp, { code: "regExp" }) },
 };
 
-/** A schema that names none is 2020-12 by MCP's rule, unless only an older one can read it. */
+/**
+ * The Ajv classes to try, in order. MCP says that a schema without `$schema` is 2020-12, but some need older drafts.
+ */
 function dialectsOf(schema: JsonObject): (new (options: Options) => Ajv07 | Ajv04)[] {
   const dialect = dialectOf(schema);
   if (dialect === undefined) return [Ajv2020, Ajv07, Ajv04];
   return [dialect === "2020-12" ? Ajv2020 : dialect === "2019-09" ? Ajv2019 : dialect === "draft-04" ? Ajv04 : Ajv07];
 }
 
-/** Each schema has an instance of its own, so that one server's `$id` cannot stand in for another's. */
+/**
+ * Each schema gets its own Ajv instance, so that an `$id` from one server cannot resolve to another server's schema.
+ */
 function compile(schema: JsonObject): ValidateFunction | undefined {
   for (const Dialect of dialectsOf(schema)) {
     const validate = attempt(() =>
@@ -52,10 +59,10 @@ function compile(schema: JsonObject): ValidateFunction | undefined {
   return undefined;
 }
 
-/** Gives the name by which the caller knows a parameter. */
+/** Returns the name by which the caller knows a parameter, which may have been renamed for the model. */
 type Shown = (parameter: string) => string;
 
-/** It quotes no value, since that may be a secret. */
+/** Describes one validation error. It never quotes an argument's value, which may be a secret. */
 function sentenceFor({ instancePath, keyword, params, message }: ErrorObject, root: unknown, shown: Shown): string {
   const { missingProperty, additionalProperty, unevaluatedProperty, allowedValues, allowedValue, type } =
     params as JsonObject;
@@ -80,17 +87,17 @@ function sentenceFor({ instancePath, keyword, params, message }: ErrorObject, ro
   }
 }
 
-/** Runs a job for at most `ms` milliseconds, and gives undefined if it had to stop the job. */
+/** Runs a job for at most `ms` milliseconds. Returns undefined if the job had to be stopped. */
 type WithDeadline = <T>(ms: number, job: () => T) => T | undefined;
 
-/** Checks a call's arguments against a tool's own schema. */
+/** The compiled validator for one tool's schema. */
 export class SchemaCheck {
   readonly bytes: number;
   /** Undefined if the schema does not compile. */
   readonly #validate: ValidateFunction | undefined;
   readonly #mayTakeLong: boolean;
 
-  /** @param json The schema as text. */
+  /** @param json The same schema as JSON text. */
   constructor(
     schema: JsonObject,
     json: string,
@@ -106,10 +113,10 @@ export class SchemaCheck {
   }
 
   /**
-   * What to mend, as sentences.
+   * Lists what is wrong with the arguments, one sentence for each problem.
    *
-   * @param bytes About the size of the arguments.
-   * @returns Undefined if the check cannot be finished.
+   * @param bytes The approximate size of the arguments.
+   * @returns Undefined if validation could not finish.
    */
   problems(args: JsonObject, bytes: number, shown: Shown): string[] | undefined {
     const validate = this.#validate;
@@ -122,7 +129,7 @@ export class SchemaCheck {
     try {
       return this.#mayTakeLong || bytes * this.bytes > QUICK_PRODUCT ? this.withDeadline(ms, check) : check();
     } catch {
-      // References that lead in a circle overflow the stack.
+      // Circular references overflow the stack.
       return undefined;
     } finally {
       validate.errors = null;

@@ -1,16 +1,16 @@
-// What the 2020-12 metaschema asks of each keyword.
+// JSON Schema's keywords: which ones contain subschemas, and what values the 2020-12 metaschema allows for each.
 import { isArray, isObject, isStringArray, put, toArray, type JsonObject } from "../../util/json";
 import { TYPES } from "./reduce-schema";
 import { COMPOSITIONS, TABLES } from "./schema-refs";
 
-const each = <T>(keywords: readonly string[], value: T): [string, T][] => keywords.map((keyword) => [keyword, value]);
+const pairEach = <T>(keywords: readonly string[], value: T): [string, T][] => keywords.map((keyword) => [keyword, value]);
 
-/** The keywords that hold schemas: one, a list, or one under each name. */
-export const HOLDERS: ReadonlyMap<string, "one" | "list" | "map"> = new Map([
-  ...each(["items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else"], "one" as const),
-  ...each(["unevaluatedItems", "unevaluatedProperties", "contentSchema"], "one" as const),
-  ...each([...COMPOSITIONS, "prefixItems"], "list" as const),
-  ...each(["properties", "patternProperties", "dependentSchemas", ...TABLES], "map" as const),
+/** The keywords that contain subschemas: a single schema, a list of schemas, or a map from names to schemas. */
+const HOLDERS: ReadonlyMap<string, "one" | "list" | "map"> = new Map([
+  ...pairEach(["items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else"], "one" as const),
+  ...pairEach(["unevaluatedItems", "unevaluatedProperties", "contentSchema"], "one" as const),
+  ...pairEach([...COMPOSITIONS, "prefixItems"], "list" as const),
+  ...pairEach(["properties", "patternProperties", "dependentSchemas", ...TABLES], "map" as const),
 ]);
 
 const OLDER_HOLDERS: typeof HOLDERS = new Map([
@@ -23,7 +23,7 @@ type Fits = (value: unknown) => boolean;
 const BOUNDS = ["Length", "Items", "Properties", "Contains"].flatMap((noun) => [`min${noun}`, `max${noun}`]);
 const TEXTS = ["title", "description", "$comment", "pattern", "format", "contentEncoding", "contentMediaType"];
 
-/** A keyword that is not here takes any value. */
+/** Tests whether a keyword's value is well-formed. A keyword that is not listed accepts any value. */
 export const SHAPES: ReadonlyMap<string, Fits> = new Map<string, Fits>([
   ["type", (value) => toArray(value).length > 0 && toArray(value).every((type) => TYPES.has(type))],
   ["enum", (value) => isArray(value) && value.length > 0],
@@ -31,22 +31,22 @@ export const SHAPES: ReadonlyMap<string, Fits> = new Map<string, Fits>([
   ["required", isStringArray],
   ["dependentRequired", (value) => isObject(value) && Object.values(value).every(isStringArray)],
   ["multipleOf", (value) => Number.isFinite(value) && (value as number) > 0],
-  ...each<Fits>(["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"], Number.isFinite),
-  ...each<Fits>(BOUNDS, (value) => Number.isInteger(value) && (value as number) >= 0),
-  ...each<Fits>(TEXTS, (value) => typeof value === "string"),
-  ...each<Fits>(["uniqueItems", "deprecated", "readOnly", "writeOnly"], (value) => typeof value === "boolean"),
+  ...pairEach<Fits>(["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"], Number.isFinite),
+  ...pairEach<Fits>(BOUNDS, (value) => Number.isInteger(value) && (value as number) >= 0),
+  ...pairEach<Fits>(TEXTS, (value) => typeof value === "string"),
+  ...pairEach<Fits>(["uniqueItems", "deprecated", "readOnly", "writeOnly"], (value) => typeof value === "boolean"),
   ...[...HOLDERS].flatMap(([keyword, holds]): [string, Fits][] => {
     if (holds === "one") return [];
     return [[keyword, holds === "map" ? isObject : (value) => isArray(value) && value.length > 0]];
   }),
 ]);
 
-/** These say nothing of which values are valid. */
+/** Keywords that do not affect which values are valid. */
 export const ANNOTATIONS: ReadonlySet<string> = new Set(
   "title description default examples deprecated readOnly writeOnly $comment".split(" "),
 );
 
-/** A keyword's value, with `change` applied to each schema in it. The value must have the keyword's shape. */
+/** Applies `change` to each subschema in a keyword's value. The value must be well-formed. */
 export function mapHeld(keyword: string, value: unknown, change: (schema: unknown) => unknown): unknown {
   const holds = HOLDERS.get(keyword);
   if (holds === undefined) return value;
@@ -56,7 +56,7 @@ export function mapHeld(keyword: string, value: unknown, change: (schema: unknow
   return result;
 }
 
-/** The schemas right inside this one, in any draft. */
+/** The direct subschemas of a node, in any draft. */
 export function subschemasOf(node: JsonObject): JsonObject[] {
   const found: JsonObject[] = [];
   for (const keyword of Object.keys(node)) {

@@ -1,34 +1,37 @@
-// The references of a repaired schema. Repairs move its parts, so each reference is tied to its target until the end.
+// The last stage of repairing a schema: writing its references. Repairs move subschemas, which would break JSON
+// Pointers, so each `$ref` is tracked as a link to its target object until this stage.
 import { getOrInsert } from "../../util/caches";
 import { isObject, put, toArray, type JsonObject } from "../../util/json";
 import { jsonBytes } from "../../util/text";
 import { ANNOTATIONS, mapHeld, subschemasOf } from "./schema-keywords";
 import { definitionOf, freeName, refPath, resolveRef, TABLES, UnusableSchema, type Table } from "./schema-refs";
 
-/** A target that moves is copied, and targets may hold each other. */
+/** A target that moved is copied, and targets may contain each other, so the total size of the copies is limited. */
 const MOST_MOVED_BYTES = 1024 * 1024;
 const MOST_INLINED_BYTES = 256 * 1024;
 const MOST_INLINED_DEPTH = 16;
 
-/** What a repaired node's `$ref` leads to. */
+/** The target of a repaired node's `$ref`. */
 export interface Link {
-  /** As the source has it. */
+  /** The target in the original schema. */
   readonly source: JsonObject | boolean;
   readonly repaired: () => unknown;
 }
 
+/** Maps each repaired node that has a `$ref` to its target. */
 export type Links = ReadonlyMap<unknown, Link>;
 
 /**
- * Gives the root the definitions that are used. A target that no longer stands where its reference says becomes one.
+ * Adds to the root the definitions that are used. A target that is no longer where its `$ref` points becomes a new
+ * definition, and the `$ref` is updated.
  *
  * @param source The schema before it was repaired.
- * @param isWhole The root still says what `#` did.
+ * @param isRootUnchanged True if the root still means what it did, so that a `$ref` to `#` can stay.
  */
 export function withDefinitions(root: JsonObject, source: JsonObject, links: Links, isWhole: boolean): JsonObject {
   const tables: Record<Table, JsonObject> = { $defs: {}, definitions: {} };
   const moved = new Map<unknown, string>();
-  // A set's iterator also reaches what is added meanwhile.
+  // Iterating a Set also visits the items that are added during the loop.
   const trees = new Set<unknown>([root]);
   const define = (table: Table, name: string, { repaired }: Link): void => {
     put(tables[table], name, repaired());
@@ -61,7 +64,7 @@ export function withDefinitions(root: JsonObject, source: JsonObject, links: Lin
   return { ...root, ...Object.fromEntries(used.map((table) => [table, tables[table]])) };
 }
 
-/** Writes each reference out, for a provider that takes none. */
+/** Replaces each `$ref` with its target, for a provider that rejects references. Recursion is cut off. */
 export function inlined(root: JsonObject, links: Links, repairs: Set<string>): JsonObject {
   const sizes = new Map<unknown, number>();
   let bytes = 0;

@@ -1,6 +1,7 @@
+// Decides whether a schema's regular expression can be sent to a provider.
 import attempt from "lodash/attempt";
 
-/** Which patterns a provider takes: all that are well-formed; those with no lookaround or Unicode property; none. */
+/** The patterns that a provider accepts: `any` valid one, `basic` (no lookaround or Unicode property) or `none`. */
 export const PATTERN_KINDS = ["any", "basic", "none"] as const;
 export type PatternKind = (typeof PATTERN_KINDS)[number];
 
@@ -8,14 +9,14 @@ const ADVANCED = /\(\?<?[=!]|\\[pP]\{/;
 
 const isWellFormed = (pattern: string): boolean => attempt(() => new RegExp(pattern, "u")) instanceof RegExp;
 
-/** Servers escape marks that need none, as in `\_`, which JSON Schema's syntax refuses. */
+/** Servers write needless escapes such as `\_`, which JSON Schema's syntax rejects. Rewrites them as hex escapes. */
 function withoutIdleEscapes(pattern: string): string {
   return pattern.replace(/\\(.)/gs, (escape, mark: string) =>
     /[- !"#%&',:;<=>@_`~]/.test(mark) ? `\\x${mark.charCodeAt(0).toString(16)}` : escape,
   );
 }
 
-/** The pattern in a form that the provider takes, if it has one. */
+/** The pattern in a form that the provider accepts, or undefined if there is no such form. */
 export function sendablePattern(pattern: string, takes: PatternKind): string | undefined {
   if (takes === "none" || (takes === "basic" && ADVANCED.test(pattern))) return undefined;
   if (isWellFormed(pattern)) return pattern;

@@ -1,3 +1,4 @@
+// Helpers for local `$ref` pointers and the definitions that they point to.
 import { isObject, own, type JsonObject } from "../../util/json";
 
 /** The keywords whose value is a table of definitions. */
@@ -6,10 +7,10 @@ export const COMPOSITIONS = ["anyOf", "oneOf", "allOf"] as const;
 
 export type Table = (typeof TABLES)[number];
 
-/** A schema that cannot be sent. It costs its own tool and nothing else. */
+/** A schema cannot be sent to the provider. Its tool is left out, and the rest of the plan is not affected. */
 export class UnusableSchema extends Error {}
 
-/** The keys that a local `$ref` leads through, or undefined if it is not a local JSON Pointer. */
+/** The keys of a local `$ref`: `#/$defs/a` gives `["$defs", "a"]`. Undefined if it is not a local JSON Pointer. */
 export function refPath(ref: string): string[] | undefined {
   if (ref !== "#" && !ref.startsWith("#/")) return undefined;
   try {
@@ -27,7 +28,7 @@ export function resolveRef(root: unknown, ref: string): unknown {
   );
 }
 
-/** A name for a new definition, which the table does not have. */
+/** A name for a new definition: `preferred`, with underscores appended until the table has no such key. */
 export function freeName(wish: string, table: unknown): string {
   let name = wish;
   while (isObject(table) && Object.hasOwn(table, name)) name += "_";
@@ -41,7 +42,7 @@ export function definitionOf(ref: string): [Table, string] | undefined {
 }
 
 /**
- * Converts the root definitions that `refs` reach, and no others. `convert` adds the refs that it meets to `refs`.
+ * Converts the root definitions that are reachable from `refs`. `convert` must add each `$ref` that it finds to `refs`.
  * Tables that end up empty are left out.
  */
 export function reachableDefinitions(

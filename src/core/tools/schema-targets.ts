@@ -2,7 +2,7 @@ import { isObject, type JsonObject } from "../../util/json";
 import { subschemasOf } from "./schema-keywords";
 import { resolveRef } from "./schema-refs";
 
-/** Stands in for the address of a schema that gives none. */
+/** The base URI of a schema that has no `$id`. */
 const NO_ADDRESS = "specplan://schema/";
 
 function addressOf(reference: unknown, base: string): URL | undefined {
@@ -11,9 +11,9 @@ function addressOf(reference: unknown, base: string): URL | undefined {
 
 const withoutFragment = ({ href }: URL): string => href.split("#", 1)[0]!;
 
-/** Finds what the references of one schema lead to: by pointer, by anchor, or by the `$id` of a part. It fetches nothing. */
+/** Resolves the references within one schema: by JSON Pointer, by anchor, or by `$id`. It never fetches a URI. */
 export class Targets {
-  /** The address that each node's references start from. */
+  /** The base URI that each node's references are resolved against. */
   readonly #bases = new Map<unknown, string>();
   readonly #endless = new Map<unknown, boolean>();
   readonly #byAddress = new Map<string, JsonObject>();
@@ -32,12 +32,12 @@ export class Targets {
     for (const child of subschemasOf(node)) this.#index(child, base);
   }
 
-  /** Whether the node is one of the schema's own, and not made up from it. */
+  /** True if the node is part of the original schema, false if a repair created it. */
   has(node: JsonObject): boolean {
     return this.#bases.has(node);
   }
 
-  /** Whether references lead on from this target in a circle. */
+  /** True if following `$ref` from this target leads to a cycle, and so never reaches a schema. */
   isEndless(target: unknown): boolean {
     const way = new Set<unknown>();
     let at = target;
@@ -51,8 +51,8 @@ export class Targets {
   }
 
   /**
-   * @param holder The node that the reference stands in.
-   * @returns Undefined if it leads to no schema.
+   * @param referrer The node that contains the reference.
+   * @returns The target, or undefined if the reference does not point to a schema.
    */
   find(reference: unknown, holder: JsonObject): JsonObject | boolean | undefined {
     if (typeof reference !== "string") return undefined;

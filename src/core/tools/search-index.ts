@@ -1,3 +1,4 @@
+// The full-text index behind tool search: which of a tool's texts are indexed, and how matches are ranked.
 import sumBy from "lodash/sumBy";
 import MiniSearch from "minisearch";
 import { digest } from "../../util/hash";
@@ -9,18 +10,18 @@ import type { ToolNames } from "./spellings";
 
 const LONGEST_TEXT = 8_000;
 const LONGEST_DETAIL = 2_000;
-/** Each tool is indexed with this much of its namespace's description, or less if all of them together would be longer. */
+/** How many characters of a namespace's description are indexed: for each tool, and for all tools together. */
 const SHARED_TEXT = { each: 2_000, all: 1_000_000 };
 const RANKING = { boost: { name: 1.2, detail: 0.15 }, bm25: { k: 2, b: 0.7, d: 0 } };
 
-/** What search knows of a tool. */
+/** The fields of a tool that search indexes. */
 export interface Searchable {
   readonly names: ToolNames;
   readonly source: string;
   readonly title: string;
-  /** The app that it belongs to. */
+  /** The name of the app that the tool belongs to. */
   readonly app: string;
-  /** What a pack wants indexed in place of its texts. */
+  /** Text that a pack wants indexed instead of the tool's own description and parameters. */
   readonly keywords: string | undefined;
   readonly description: string;
   readonly namespaceDescription: string;
@@ -31,10 +32,11 @@ export interface Searchable {
 export interface SearchDocument {
   readonly name: string;
   readonly text: string;
-  /** What its parameters say. */
+  /** The names, descriptions and enum values of the tool's parameters. */
   readonly detail: string;
-  /** From its namespace. */
+  /** The description of the tool's namespace. */
   readonly shared: string;
+  /** A hash of the other fields, for use in cache keys. */
   readonly digest: string;
 }
 
@@ -73,7 +75,7 @@ export function searchDocument(tool: Searchable): SearchDocument {
 
 /** Ranks documents by BM25. */
 export class SearchIndex {
-  /** The size of what it indexes. */
+  /** The size of the indexed text. */
   readonly bytes: number;
   readonly #index = new MiniSearch({
     fields: ["name", "text", "detail"],
@@ -94,9 +96,9 @@ export class SearchIndex {
     this.#index.addAll(indexed);
   }
 
-  /** The places of the documents that match, the best first. */
+  /** The indexes of the documents that match, best first. */
   search(query: string): number[] {
-    // Each term is looked up once, and weighs as much as all its uses.
+    // A repeated term is looked up once, and weighted by how often it occurs.
     const uses = new Map<string, number>();
     for (const term of termsOf(query)) uses.set(term, (uses.get(term) ?? 0) + 1);
     const results = this.#index.search(query, {
@@ -104,10 +106,10 @@ export class SearchIndex {
       boostTerm: (term) => uses.get(term)!,
       ...RANKING,
     });
-    // The library multiplies a score by the count of terms that matched, which favours long texts too much.
+    // MiniSearch multiplies a score by the number of terms that matched, which favours long texts too much.
     return results
-      .map(({ id, score, queryTerms }) => ({ place: id as number, score: score / Math.sqrt(queryTerms.length) }))
-      .sort((a, b) => b.score - a.score || a.place - b.place)
-      .map(({ place }) => place);
+      .map(({ id, score, queryTerms }) => ({ position: id as number, score: score / Math.sqrt(queryTerms.length) }))
+      .sort((a, b) => b.score - a.score || a.position - b.position)
+      .map(({ position }) => position);
   }
 }

@@ -1,9 +1,10 @@
+// The tokenizer for tool search: splits text into words, removes stop words, and stems the rest.
 import words from "lodash/words";
 import stemmer from "stemmer";
 
 const LONGEST_TERM = 64;
 
-/** Words of English grammar and of polite requests, and the like in Chinese. They tell no tool from another. */
+/** Common English and Chinese words, and those of polite requests. They do not help to tell tools apart. */
 const STOP_WORDS = new Set(
   `a after again all also am an and any are as at be because been before being between both but by can could d did
   do does doing don during each few for from further had has have having he her here hers him his how i if in into is it
@@ -14,12 +15,12 @@ const STOP_WORDS = new Set(
   的 了 和 与 或 在 是 我 请 把`.split(/\s+/),
 );
 
-/** Runs of the scripts that put no space between words. The segmenter's cost grows faster than a run's length. */
+/** Runs of scripts that have no spaces between words. Runs are capped, since segmenting takes more than linear time. */
 const UNSPACED = /([\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}]{1,256})/u;
 
 let segmenter: Intl.Segmenter | undefined;
 
-/** Where a compound is cut depends on the text around it, so each pair of Han characters is a term too. */
+/** Segments a run into words. Word boundaries depend on context, so each pair of Han characters is a term too. */
 function unspacedWords(run: string): string[] {
   segmenter ??= new Intl.Segmenter("en", { granularity: "word" });
   const found = Array.from(segmenter.segment(run), ({ segment }) => segment);
@@ -28,11 +29,12 @@ function unspacedWords(run: string): string[] {
   return [...found.filter((word) => !isEnding(word)), ...pairs.filter((pair) => !found.includes(pair))];
 }
 
+/** The word itself, and its parts if it is in camel case. */
 function spacedWords(word: string): string[] {
   return /\p{Ll}\p{Lu}|\p{Lu}{2}\p{Ll}{2}/u.test(word) && word.length < LONGEST_TERM ? [word, ...words(word)] : [word];
 }
 
-/** The terms under which a text is indexed, or looked up. */
+/** The search terms of a document or a query. */
 export function termsOf(text: string): string[] {
   return text
     .normalize("NFKC")

@@ -1,17 +1,21 @@
-// Models and people mix up the separators in a name. These are the forms under which such names are compared.
+// Models and people mix up separators, as in `team-wiki/get_page` and `team_wiki.get-page`. These functions normalise
+// names so that such variants compare equal.
 
-/** A name with no difference left between its separators. One that has nothing else stays as it is. */
+/** Replaces each run of separators with `_`, and trims the ends. A name made only of separators is unchanged. */
 export function loosely(name: string): string {
   return name.replace(/[-_./: ]+/g, "_").replace(/^_|_$/g, "") || name;
 }
 
-/** Beside a wildcard, a separator says where a server's name ends, so fewer are alike: `git/*` is not `git_*`. */
+/** A stricter form for globs. In a glob a separator marks the end of a server's name, so `git/*` is not `git_*`. */
 export const forGlobs = (text: string): string => text.replace(text.includes("/") ? /[-_.: ]+/g : /-/g, "_");
 
 /** The names of a step's servers. */
 export type Servers = Pick<ReadonlySet<string>, "has">;
 
-/** A name that starts as the keys of one of these servers do can loosely mean only a tool of that server. */
+/**
+ * False if the name starts with `other/`, where `other` is a different server. Such a name refers only to that server's
+ * tools, even when separators are ignored.
+ */
 export function mayMean(name: string, server: string, servers: Servers): boolean {
   const [owner = "", rest] = name.split("/", 2);
   return rest === undefined || owner === server || !servers.has(owner);

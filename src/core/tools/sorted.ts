@@ -1,3 +1,4 @@
+// Objects with sorted keys, so that the same data always serialises to the same bytes.
 import { put, type JsonObject } from "../../util/json";
 import { compareUtf8 } from "../../util/text";
 
@@ -6,9 +7,9 @@ export function sortedKeys(object: JsonObject): string[] {
 }
 
 /** A copy with sorted keys and each value converted. JavaScript itself still puts integer-like keys first. */
-export function mapSorted(object: JsonObject, convert: (value: unknown, key: string) => unknown): JsonObject {
+export function mapSorted(object: JsonObject, convert: (value: unknown) => unknown): JsonObject {
   const result: JsonObject = {};
-  for (const key of sortedKeys(object)) put(result, key, convert(object[key], key));
+  for (const key of sortedKeys(object)) put(result, key, convert(object[key]));
   return result;
 }
 

@@ -1,27 +1,28 @@
-// All the names that a tool goes by, for the call gate, the kill switch and locks alike.
+// The spellings of a tool are all the names that may refer to it, such as `github/get_issue`, `mcp__github.get_issue`
+// and `mcp__github__get_issue`. The call gate, the kill switch and locks all match names through this module.
 import uniqBy from "lodash/uniqBy";
 import { hashedIdentity, hashSuffix, nameSeed, NO_APP, type Connector, type NameSeed } from "./mcp-names";
 import { namesOf, PLAIN_NAMESPACE, type Names } from "./names";
 import { forGlobs, loosely } from "./separators";
 import { asIdentifier, contestedIdentity, flatName, sanitise, type WireName } from "./wire-names";
 
-/** What a tool is called at its source, whatever the plan. */
+/** A tool's names at its source. They are the same in every plan. */
 export interface SourceNames {
   readonly source: string;
   readonly key: string;
   readonly server: string;
   readonly rawName: string;
-  /** The app that it belongs to, or says that it does. */
+  /** The app that the tool claims to belong to. */
   readonly app: Connector | undefined;
-  /** For a tool that a pack defines. A step may move it to another namespace. */
+  /** For a tool that a pack defines, its name in the pack. A step may move the tool to another namespace. */
   readonly declared: Names | undefined;
 }
 
 /** A tool's names in one plan. */
 export interface ToolNames extends Names, SourceNames {
-  /** It was offered inside a namespace. */
+  /** True if the tool was offered inside a namespace. */
   readonly namespaced: boolean;
-  /** With the usual prefix and no hash, if that is another name. */
+  /** The name with the usual prefix and no hash suffix. Undefined if that is the tool's name anyway. */
   readonly unhashed: Names | undefined;
 }
 
@@ -30,7 +31,7 @@ export interface Named {
   readonly wire: WireName;
 }
 
-/** @param given Empty for a plain tool. */
+/** @param offeredNamespace Empty if the tool has no namespace. */
 export function toolNames(
   { source, key, server, rawName, app, declared }: SourceNames,
   given: string,
@@ -56,11 +57,12 @@ export function toolNames(
   });
 }
 
-/** A call's namespace and name as one word. */
+/** `namespace.name`, or just the name if the tool has no namespace. */
 export function spelt(namespace: string | null | undefined, name: string): string {
   return namespace && namespace !== PLAIN_NAMESPACE ? `${namespace}.${name}` : name;
 }
 
+/** The tool's qualified name in the request. */
 export const speltOnWire = ({ wire }: Named): string => spelt(wire.namespace, wire.name);
 
 /** The names that this plan shows for the tool. */
@@ -87,16 +89,18 @@ function joined(owner: string, names: readonly string[], marks = MARKS): string[
   return marks.flatMap((mark) => names.map((name) => owner + mark + name));
 }
 
-/** Models put `functions.` before a wire name, and `tools.` before an identifier. */
+/**
+ * True for a name with a call prefix. Models put `functions.` before a wire name, and `tools.` before an identifier.
+ */
 export const hasCallHead = (name: string): boolean => /^(functions|tools)\.[^*?]/.test(name);
 
 export interface Spellings {
   readonly plain: readonly string[];
-  /** Those with a head that every tool can have. */
+  /** The spellings that start with `functions.` or `tools.`. Every tool has these, whatever its namespace. */
   readonly headed: readonly string[];
 }
 
-/** What a call may name the tool by: its aliases, and the ways in which the parts of its name get joined. */
+/** The names that a call may use for the tool: its aliases, and its owner and name joined by each separator. */
 export function spellingsOf(tool: Named): Spellings {
   const { namespace, name, server, rawName, identifier } = tool.names;
   return {
@@ -108,15 +112,15 @@ export function spellingsOf(tool: Named): Spellings {
   };
 }
 
-/** As on an ordinary server, and as on the one that fronts apps. */
+/** The two names that an MCP tool may get: on an ordinary server, and on a server of apps. */
 function seedsOf({ source, server, rawName, app }: SourceNames, prefix: string): NameSeed[] {
   if (source !== "mcp") return [];
   return [nameSeed(server, rawName, prefix), nameSeed(server, rawName, prefix, app ?? NO_APP)];
 }
 
-/** The names that another step or stack gives the tool, before any hash. */
+/** The names that the tool could have under another step or policy, without hash suffixes. */
 function namesElsewhere(tool: ToolNames, prefixes: readonly string[]): Names[] {
-  const given =
+  const mcpNames =
     tool.source !== "mcp"
       ? []
       : prefixes.flatMap((prefix) => [
@@ -126,12 +130,12 @@ function namesElsewhere(tool: ToolNames, prefixes: readonly string[]): Names[] {
   const all = [
     tool.unhashed ?? [],
     tool.declared ?? [],
-    given.map(({ namespace, name }) => namesOf(namespace, name)),
+    mcpNames.map(({ namespace, name }) => namesOf(namespace, name)),
   ].flat();
   return uniqBy(all, "id").filter(({ id }) => id !== tool.id);
 }
 
-/** Its spellings in this plan, and those without a hash in any other, on any API. */
+/** The tool's spellings in this plan, and its unhashed spellings in any other plan on any API. */
 function spellingsAnywhere(tool: Named, namings: readonly Names[], prefixes: readonly string[]): Spellings {
   const here = spellingsOf(tool);
   const [plain, headed] = [new Set(here.plain), new Set(here.headed)];
@@ -139,7 +143,7 @@ function spellingsAnywhere(tool: Named, namings: readonly Names[], prefixes: rea
   for (const { namespace, name, id, codeName, identifier } of namings) {
     const flat = sanitise(flatName({ namespace, name }));
     const onWire = [flat, asIdentifier(flat), spelt(namespace, sanitise(name))];
-    // Without a prefix, namespace/name may be the key of a namesake server's tool.
+    // Without a prefix, `namespace/name` may be the key of a tool on another server with a colliding name.
     const marks = prefixes.some((prefix) => prefix !== "" && namespace.startsWith(prefix))
       ? MARKS
       : MARKS.filter((mark) => mark !== "/");
@@ -152,12 +156,12 @@ function spellingsAnywhere(tool: Named, namings: readonly Names[], prefixes: rea
 }
 
 export interface Hashes {
-  /** A name that holds one of these is this tool's, however it was cut. */
+  /** A name that contains one of these hashes refers to this tool, however the name was shortened. */
   readonly ofTool: readonly string[];
   readonly ofNamespace: readonly string[];
 }
 
-/** The hashes that any plan may put into the tool's name. */
+/** The hash suffixes that any plan may put into the tool's name. */
 function hashesOf(tool: Named, namings: readonly Names[]): Hashes {
   const [seeds, attempts] = [seedsOf(tool.names, ""), [0, 1]];
   const hashes = (identities: readonly string[]): string[] => [...new Set(identities)].map(hashSuffix);
@@ -175,7 +179,7 @@ const HASH = /_[0-9a-f]{12}/g;
 export const hashesIn = (name: string): string[] => name.match(HASH) ?? [];
 export const withoutHashes = (name: string): string => name.replace(HASH, "");
 
-/** A tool with all that any plan may call it. */
+/** Every name that a tool could have in any plan. Each list is computed on first use. */
 export class KnownNames {
   readonly elsewhere: readonly Names[];
   #spellings: Spellings | undefined;
@@ -183,7 +187,7 @@ export class KnownNames {
   #forGlobs: Spellings | undefined;
   #hashes: Hashes | undefined;
 
-  /** @param prefixes Those that MCP namespaces may get. */
+  /** @param prefixes The prefixes that MCP namespaces may get, such as `mcp__`. */
   constructor(
     readonly tool: Named,
     private readonly prefixes: readonly string[],

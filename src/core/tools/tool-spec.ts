@@ -1,3 +1,5 @@
+// Converts a tool's definition, as it was offered, into the definition that the model sees. Rules choose how, through
+// the `shape` and `patch` events.
 import { getOrInsert, SmallCache } from "../../util/caches";
 import { deepFreeze, isObject, toArray, type JsonObject } from "../../util/json";
 import { SharedText } from "../../util/shared-text";
@@ -11,19 +13,19 @@ import { repairSchema, type RepairedSchema, type Tolerance } from "./repair-sche
 import { UnusableSchema } from "./schema-refs";
 import { fenced, renderDeclaration, renderType } from "./typescript";
 
-/** A tool as it was offered. */
+/** A tool's definition as it was offered, before any conversion. */
 export interface Draft {
   readonly description: string;
   readonly namespaceDescription: SharedText;
   readonly inputSchema: unknown;
   readonly outputSchema: unknown;
-  /** Set for a tool that takes text in place of JSON. */
+  /** Set for a custom tool, which takes raw text instead of JSON. */
   readonly grammar: string | undefined;
-  /** Its result is an MCP `CallToolResult`. */
+  /** True if the tool returns an MCP `CallToolResult`. */
   readonly wrapsResult: boolean;
 }
 
-/** How a draft is converted. The `shape` event documents each field. */
+/** How to convert an offered definition. These are the parameters of the `shape` event, which documents each one. */
 export interface Shape extends Tolerance {
   readonly schema?: "verbatim" | "reduced" | "repaired";
   readonly rootProperties?: boolean;
@@ -42,6 +44,7 @@ export interface Shape extends Tolerance {
   readonly faithfulTypes?: boolean;
 }
 
+/** The changes that `patch` and `bind` rules make to a definition. */
 export interface Edits {
   readonly description?: string;
   readonly parameters?: JsonObject;
@@ -49,11 +52,12 @@ export interface Edits {
   readonly grammar?: string;
 }
 
+/** A tool's TypeScript declaration for Code Mode. */
 export interface Declaration {
   readonly text: string;
-  /** The same as Markdown. */
+  /** `text` as a fenced Markdown code block. */
   readonly block: string;
-  /** What the input schema says and the declaration does not. */
+  /** The keywords of the input schema that the declaration cannot express. */
   readonly losses: readonly string[];
 }
 
@@ -65,6 +69,7 @@ function withNote(description: string, note: string | undefined): string {
   return text === "" ? note : `${text}${/[.!?]$/.test(text) ? "" : "."} ${note}`;
 }
 
+/** Replaces the schemas of the named parameters, so that the model passes paths of local files. */
 function withFilePaths(schema: JsonObject, names: readonly string[]): JsonObject {
   const toPath = (property: unknown): JsonObject => {
     const { type, items, description } = isObject(property) ? property : ({} as JsonObject);
@@ -99,12 +104,12 @@ function editedSchema(schema: unknown, { parameters = {}, omitParameters = [] }:
   return withoutParameters({ ...schema, properties: { ...propertiesOf(schema), ...parameters } }, omitParameters);
 }
 
-/** A tool as the model will see it. It is shared between plans, and works out its size and declaration once. */
+/** A tool as the model sees it. Plans share one instance, which computes its size and declaration once. */
 export class ToolSpec {
   readonly description: string;
   readonly namespaceDescription: SharedText;
   readonly parameters: JsonObject;
-  /** What a call must meet: the schema before it was reduced or repaired for the model. */
+  /** The schema that calls are validated against: the input schema before it was reduced or repaired. */
   readonly ownSchema: JsonObject;
   readonly outputSchema: JsonObject | undefined;
   readonly grammar: string | undefined;
@@ -115,7 +120,7 @@ export class ToolSpec {
   #declaration: Declaration | undefined;
   #edited: SmallCache<ToolSpec> | undefined;
 
-  /** @throws UnusableSchema */
+  /** @throws UnusableSchemaError */
   constructor(
     private readonly draft: Draft,
     private readonly names: Names,
@@ -141,7 +146,7 @@ export class ToolSpec {
     return { name: this.names.name, description: this.description, strict: false, parameters };
   }
 
-  /** The size of a namespace that holds this tool alone. */
+  /** The size in bytes of a Responses namespace that contains only this tool. */
   get bytes(): number {
     if (this.#bytes !== undefined) return this.#bytes;
     const tools = [{ type: "function", ...this.#asFunction(this.parameters) }];
@@ -149,7 +154,7 @@ export class ToolSpec {
     return (this.#bytes = rest + this.namespaceDescription.jsonBytes);
   }
 
-  /** The size of its parameters as JSON. */
+  /** The size in bytes of `parameters` as JSON. */
   get parameterBytes(): number {
     return (this.#parameterBytes ??= jsonBytes(this.parameters));
   }
@@ -166,7 +171,7 @@ export class ToolSpec {
       faithfulTypes: faithful = false,
     } = this.shape;
     const options = { maxBytes: typeBytes, expandRefs, faithful };
-    // A type can say what a repair had to merge away, so a faithful one starts from the schema as it was offered.
+    // TypeScript can express unions that a repair had to merge, so a faithful type starts from the offered schema.
     const schema = faithful && this.repairs.length > 0 ? this.draft.inputSchema : this.parameters;
     const input = renderType(schema, { ...options, maxBytes: Math.max(typeBytes, ...argumentTypeBytes) });
     let result = renderType(this.draft.outputSchema, options).text;
@@ -176,7 +181,7 @@ export class ToolSpec {
     return { text, block: fenced(text), losses: input.losses };
   }
 
-  /** The same tool with a rule's changes, under the same limits. A new description replaces the note too. */
+  /** The same tool with a rule's edits, under the same limits. A new description also replaces the appended note. */
   edited(edits: Edits): ToolSpec {
     return getOrInsert((this.#edited ??= new SmallCache()), JSON.stringify(edits), () => this.#edit(edits));
   }

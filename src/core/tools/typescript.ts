@@ -1,3 +1,4 @@
+// Renders a JSON Schema as a TypeScript type, for the tool declarations that Code Mode shows the model.
 import { isArray, isObject, toArray, type JsonObject } from "../../util/json";
 import { byteLength, printable } from "../../util/text";
 import { resolveRef } from "./schema-refs";
@@ -13,7 +14,7 @@ const PRIMITIVES: Record<string, string> = {
   null: "null",
 };
 
-/** Keywords that narrow a value in ways that a type cannot. */
+/** Keywords that a TypeScript type cannot express. A faithful type lists them in comments. */
 const CONSTRAINTS = [
   ...["pattern", "format", "minLength", "maxLength", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"],
   ...["multipleOf", "minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties", "default"],
@@ -36,17 +37,17 @@ type CallToolResult<T = { [key: string]: unknown }> = {
 };`;
 
 export interface TypeOptions {
-  /** A longer type becomes `unknown`. */
+  /** A type that is longer than this becomes `unknown`. */
   readonly maxBytes: number;
-  /** Whether `$ref` is followed. */
+  /** If false, every `$ref` becomes `unknown`. */
   readonly expandRefs: boolean;
-  /** Put constraints in comments, and keep the properties that stand beside a union. */
+  /** If true, constraints become comments, and properties declared next to a union are kept. */
   readonly faithful: boolean;
 }
 
 export interface RenderedType {
   readonly text: string;
-  /** What the schema says and the type does not: keywords, or "size" for the whole. */
+  /** The keywords that the type does not express, or "size" if the whole type was too long. */
   readonly losses: readonly string[];
 }
 
@@ -55,7 +56,7 @@ const union = (types: readonly string[]): string => types.join(" | ") || "never"
 const intersection = (types: readonly string[]): string =>
   types.map((type) => (types.length > 1 && type.includes(" | ") ? `(${type})` : type)).join(" & ");
 
-/** A description as comment lines. Every kind of line break ends a `//` comment, and `@ts-` would be a directive. */
+/** A description as `//` lines. It splits at every kind of line break, and escapes `@ts-`, which is a directive. */
 function commentLines(text: string): string[] {
   if (!/[\r\n\u2028\u2029\u0085@]|^\s*$/.test(text)) return [`// ${text.trim()}`];
   return text

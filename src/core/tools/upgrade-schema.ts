@@ -1,10 +1,10 @@
-// Says in 2020-12 what one node of an older draft says.
+// Rewrites one schema node from an older JSON Schema draft into its 2020-12 equivalent.
 import { isArray, isObject, own, put, toArray, withoutKeys, type JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
 
 export type Dialect = "draft-04" | "draft-06" | "draft-07" | "2019-09" | "2020-12";
 
-/** Undefined if the schema names none that is known. */
+/** The draft that `$schema` names. Undefined if `$schema` is absent or unknown. */
 export function dialectOf({ $schema: name }: JsonObject): Dialect | undefined {
   return /draft-0[467]|2019-09|2020-12/.exec(typeof name === "string" ? name : "")?.[0] as Dialect | undefined;
 }
@@ -14,7 +14,7 @@ const SINCE_2019 = [
   ...["minContains", "maxContains", "$recursiveRef", "$dynamicRef"],
 ];
 
-/** What means nothing in that draft, and would in 2020-12. */
+/** The keywords that this draft ignores, but that would take effect in 2020-12. */
 function laterKeywords(dialect: Dialect | undefined): readonly string[] {
   if (dialect === undefined || dialect === "2020-12") return [];
   return dialect === "2019-09" ? ["prefixItems"] : ["prefixItems", ...SINCE_2019];
@@ -61,7 +61,7 @@ const dependencies: Upgrade = (node, note) => {
   };
 };
 
-/** Only a schema that extends another gives such a reference more than one target. */
+/** Turns a dynamic reference into a plain `$ref`. The two differ only when another schema extends this one. */
 const openReference =
   (keyword: string): Upgrade =>
   (node, note) => {
@@ -70,7 +70,7 @@ const openReference =
     return { ...withoutKeys(node, [keyword]), allOf: [...toArray(node.allOf), { $ref: node[keyword] }] };
   };
 
-/** OpenAPI's keyword, which validators refuse unless it adds null to a type. */
+/** Removes OpenAPI's `nullable` unless it adds null to a declared type. Validators reject any other use. */
 const nullable: Upgrade = (node) =>
   node.nullable === undefined || (node.nullable === true && node.type !== undefined)
     ? node
@@ -86,13 +86,13 @@ const UPGRADES: readonly Upgrade[] = [
   nullable,
 ];
 
-/** A node that has none of these, and no tuple, is the same in every draft. */
+/** A node that has none of these keywords, and no tuple, means the same in every draft. */
 const DIFFERING = new Set([
   ...SINCE_2019,
   ...["prefixItems", "additionalItems", "exclusiveMinimum", "exclusiveMaximum", "dependencies", "nullable"],
 ]);
 
-/** The schemas inside the node stay as they are. */
+/** Upgrades the node itself. Its subschemas are not changed. */
 export function upgradeNode(node: JsonObject, dialect: Dialect | undefined, note: Note): JsonObject {
   if (!isArray(node.items) && !Object.keys(node).some((keyword) => DIFFERING.has(keyword))) return node;
   const inert = laterKeywords(dialect).filter((keyword) => keyword in node);

@@ -1,23 +1,27 @@
+// A wire name is a tool's name in the request to the provider. Providers restrict its characters and length, and most
+// have no namespaces, so it may differ from the tool's canonical name.
 import { HASH_LENGTH, hashSuffix } from "./mcp-names";
 import { isSameName, PLAIN_NAMESPACE, type Names } from "./names";
 
-/** What the model calls a tool. */
+/** The name that the model calls a tool by. */
 export interface WireName {
   readonly namespace: string | undefined;
   readonly name: string;
 }
 
+/** A provider's rules for tool names. */
 export interface WireRules {
-  /** Join namespace and name into one name. */
+  /** If true, the namespace and name are joined into one name. */
   readonly flatten: boolean;
-  /** Join an MCP tool's server and raw name in their place. */
+  /** If true, an MCP tool's joined name is `server__rawName`. */
   readonly namesByServer: boolean;
   readonly maxLength: number;
-  /** A name must start with a letter or `_`. */
+  /** If true, a name must start with a letter or `_`. */
   readonly startsPlainly: boolean;
 }
 
 export const sanitise = (text: string): string => text.replace(/[^A-Za-z0-9_-]/gu, "_");
+/** Puts `_` before a name that starts with a digit or `-`. */
 export const asIdentifier = (name: string): string => name.replace(/^(?=[\d-])/, "_");
 
 /** Namespace and name as one name, for an API that has no namespaces. */
@@ -28,16 +32,16 @@ export function flatName({ namespace = PLAIN_NAMESPACE, name }: WireName): strin
 const hashed = (text: string, identity: string, maxLength: number): string =>
   sanitise(text).slice(0, maxLength - HASH_LENGTH) + hashSuffix(identity);
 
-/** What is hashed for a wire name that another tool wants too. */
+/** The text that is hashed for a wire name that collides. Each attempt gives a different hash. */
 export const contestedIdentity = ({ namespace, name }: Names, attempt: number): string =>
   [namespace, name, attempt].join("\0");
 
-/** The wire name that a tool gets unless another wants it too. */
+/** The wire name that a tool gets unless it collides with another tool's. */
 export interface Wish extends WireName {
   readonly names: Names;
-  /** Namespace and name as one word, to compare by. */
+  /** The qualified wire name. Two tools collide if this is equal. */
   readonly slot: string;
-  /** Nothing in the name had to change. */
+  /** True if the wire name is the tool's canonical name, unchanged. */
   readonly exact: boolean;
 }
 
@@ -65,10 +69,10 @@ export function wishOf(names: Names & { readonly server: string; readonly rawNam
 }
 
 /**
- * Gives tools names that providers accept, and that differ wherever the tools' identities do. Where several want one
- * name, only a tool whose own name it is keeps it, so the result does not depend on their order.
+ * Gives tools wire names that providers accept, and that differ whenever their canonical names do. In a collision, only
+ * a tool whose name needed no change keeps it. The others get a hash suffix, so their order does not matter.
  *
- * @param owners Names that are spoken for, with the identity that may use each. New names are added to it.
+ * @param owners Maps each name that is taken to the tool that may use it, or to null if none may. New names are added.
  */
 export function assignWireNames(
   wishes: readonly Wish[],

@@ -1,15 +1,16 @@
+// Helpers for abort signals and timeouts.
 import { getOrInsert } from "../caches";
 
-/** `setTimeout` takes a longer delay for none. */
+/** The longest delay that `setTimeout` supports. With a longer delay, the timer fires at once. */
 export const LONGEST_DELAY_MS = 2 ** 31 - 1;
 
 const followers = new WeakMap<AbortSignal, Set<() => void>>();
 
 /**
- * Calls `follower` once the signal is aborted, or now if it is. Any number may follow one signal: Node warns of the
- * eleventh listener, and `AbortSignal.any` keeps memory for as long as its sources live.
+ * Calls `listener` when the signal is aborted, or at once if it already is. All listeners of a signal share one event
+ * listener, because Node warns above ten, and `AbortSignal.any` holds memory for as long as its sources live.
  *
- * @returns A function that stops following.
+ * @returns A function that removes the listener.
  */
 export function onAbort(signal: AbortSignal | undefined, follower: () => void): () => void {
   if (signal?.aborted) follower();
@@ -22,7 +23,7 @@ export function onAbort(signal: AbortSignal | undefined, follower: () => void): 
   return () => void all.delete(follower);
 }
 
-/** Settles as `work` does, or rejects with the signal's reason as soon as that is aborted. */
+/** Settles as `work` does, or rejects with the signal's reason as soon as the signal is aborted. */
 export function untilAborted<T>(work: T | Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise<T>((resolve, reject) => {
     const unfollow = onAbort(signal, () => reject(signal.reason as Error));
@@ -30,7 +31,7 @@ export function untilAborted<T>(work: T | Promise<T>, signal: AbortSignal): Prom
   });
 }
 
-/** Waits until `work` has settled either way, but no longer than this. */
+/** Waits until `work` resolves or rejects, or until `ms` milliseconds have passed. */
 export async function atMost(work: unknown, ms: number): Promise<void> {
   let timer: NodeJS.Timeout | undefined;
   await Promise.race([Promise.allSettled([work]), new Promise((resolve) => (timer = setTimeout(resolve, ms)))]);

@@ -1,11 +1,13 @@
-/** A bundler wraps each module in a function of its own, so that it has no file. */
+// Support for running inside a bundle, such as one that esbuild makes.
+
+/** True inside a bundle, where each module is wrapped in a function and has no file name. */
 export const IS_BUNDLED: boolean = (module.filename as string | undefined) === undefined;
 
 /**
- * In an ESM bundle, CommonJS code reaches Node's own modules only through a global `require`, and json-rules-engine
- * needs one as this package does. Each entry point lends one while it loads.
+ * Defines a temporary global `require` in an ESM bundle. Without one, CommonJS code such as json-rules-engine and this
+ * package cannot load Node's built-in modules. Each entry point calls this while it loads.
  *
- * @returns A function that takes it back.
+ * @returns A function that removes the global again.
  */
 export function lendRequire(): () => void {
   if (!IS_BUNDLED || "require" in globalThis) return () => undefined;

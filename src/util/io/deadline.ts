@@ -6,10 +6,10 @@ const TRIES = 3;
 let runner: { script: Script; context: Context } | undefined;
 
 /**
- * Runs a job that only computes, and stops it once it has had its time, inside a regular expression too. A try during
- * which the process was mostly kept waiting, as under a CPU quota, does not count.
+ * Runs a synchronous job without side effects, and stops it after `ms` milliseconds, even inside a regular expression.
+ * If the process got less than half of that time on the CPU, as under a CPU quota, the job is tried again.
  *
- * @returns Undefined if it was stopped.
+ * @returns Undefined if the job was stopped.
  */
 export function withDeadline<T>(ms: number, job: () => T): T | undefined {
   const { script, context } = (runner ??= { script: new Script("job()"), context: createContext() });

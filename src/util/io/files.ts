@@ -1,3 +1,4 @@
+// Reads text and JSON files, with size limits and readable errors.
 import { readFileSync, statSync } from "node:fs";
 import { getSystemErrorMap } from "node:util";
 import { Document } from "../document";
@@ -8,12 +9,12 @@ export function unreadable(file: string, message: string): UnreadableError {
   return new UnreadableError({ severity: "error", code: "unreadable", file, line: 1, column: 1, message });
 }
 
-/** What the system says of an error, without the call and its path. */
+/** The operating system's description of an error, such as "permission denied", without the system call and path. */
 export function causeOf(error: unknown): string {
   return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
 }
 
-/** UTF-8 text, less any byte-order mark. */
+/** Decodes UTF-8, and removes any byte-order mark. */
 export function decode(bytes: Uint8Array, name: string): string {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
@@ -22,7 +23,7 @@ export function decode(bytes: Uint8Array, name: string): string {
   }
 }
 
-/** @param name What messages call the file. */
+/** @param name The name to use for the file in messages. */
 export function readText(path: string, maxBytes: number, name = path): string {
   let bytes: Uint8Array | undefined;
   try {
@@ -34,7 +35,7 @@ export function readText(path: string, maxBytes: number, name = path): string {
   return decode(bytes, name);
 }
 
-/** A step, catalog or other data file. */
+/** Reads a step, catalog or other JSON data file. */
 export function readDocument(path: string): Document {
   return new Document(path, readText(path, LIMITS.inputBytes));
 }

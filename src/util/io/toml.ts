@@ -4,7 +4,7 @@ import { readText } from "./files";
 import type { JsonObject } from "../json";
 import { LIMITS } from "../limits";
 
-/** The source line is left out of an error, since a config may hold secrets. */
+/** Reads a TOML file. A syntax error does not quote the source line, since a config file may contain secrets. */
 export function readToml(file: string): JsonObject {
   try {
     return parse(readText(file, LIMITS.policyFileBytes), { integersAsBigInt: "asNeeded" });
