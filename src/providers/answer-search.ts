@@ -4,11 +4,11 @@ import { isObject, type JsonObject } from "../util/json";
 import { abbreviate, quote } from "../util/text";
 import { toolsOn, type PlannedTool, type PlanResult, type ServerState } from "../core/engine";
 import { FORMATS } from ".";
-import { describe, unavailability } from "../core/plan/describe";
+import { describe, unavailableStatusText } from "../core/plan/describe";
 import type { Findings } from "./format";
 import type { ModelCall, SearchReply } from "./types";
 import { say } from "../core/policy/wording";
-import { speltOnWire } from "../core/tools/spellings";
+import { qualifiedWireName } from "../core/tools/spellings";
 import type { Entry } from "../core/plan/entries";
 import { limitOf, type Matches, type Query, type Search } from "../core/plan/search";
 
@@ -38,7 +38,7 @@ function parseArguments(given: unknown, { wording }: PlanResult): JsonObject {
 }
 
 /** How many loaded tools the next request can hold. */
-function roomForLoaded(result: PlanResult): number {
+function loadedCapacity(result: PlanResult): number {
   const { maxListed = Infinity, reservedTools = 0 } = result.encoding;
   const fixed = toolsOn(result, "listed").filter((tool) => !tool.last).length;
   return Math.max(1, maxListed - reservedTools - fixed);
@@ -46,7 +46,7 @@ function roomForLoaded(result: PlanResult): number {
 
 function lineFor(tool: PlannedTool, result: PlanResult): string {
   const { title, parameters: inputSchema, spec, annotations } = tool;
-  const name = speltOnWire(tool);
+  const name = qualifiedWireName(tool);
   if (!result.encoding.searchDefines)
     return `- ${name}: ${abbreviate(tool.description.replace(/\s+/g, " ").trim(), 200)}`;
   const [description, { outputSchema }] = [describe(tool, result), spec!];
@@ -54,14 +54,14 @@ function lineFor(tool: PlannedTool, result: PlanResult): string {
 }
 
 /** The search result as text, for APIs whose reply cannot carry tool definitions. */
-function inWords(hits: readonly PlannedTool[], leftOff: readonly PlannedTool[], result: PlanResult): string {
+function resultText(hits: readonly PlannedTool[], leftOff: readonly PlannedTool[], result: PlanResult): string {
   const { wording } = result;
   return [
     hits.length > 0 ? wording.found : wording.nothingFound,
     ...hits.map((tool) => lineFor(tool, result)),
-    ...(leftOff.length > 0 ? [say(wording.leftOff, { names: leftOff.map(speltOnWire).join(", ") })] : []),
+    ...(leftOff.length > 0 ? [say(wording.leftOff, { names: leftOff.map(qualifiedWireName).join(", ") })] : []),
     ...result.unavailable.map((server) =>
-      say(wording.serverUnavailable, { server: quote(server.name), state: unavailability(server, result) }),
+      say(wording.serverUnavailable, { server: quote(server.name), state: unavailableStatusText(server, result) }),
     ),
   ].join("\n");
 }
@@ -73,14 +73,14 @@ function inWords(hits: readonly PlannedTool[], leftOff: readonly PlannedTool[], 
 export function nextLoaded(before: readonly string[], { hits }: Findings, result: PlanResult): string[] {
   const found = hits.map((tool) => tool.names.key);
   const all = [...new Set([...before, ...found])];
-  return all.length <= roomForLoaded(result) ? all : [...before.filter((key) => !found.includes(key)), ...found];
+  return all.length <= loadedCapacity(result) ? all : [...before.filter((key) => !found.includes(key)), ...found];
 }
 
 /** A valid search query, or a message that says what is wrong with the search's arguments. */
-export type Question =
+export type ParsedSearch =
   { readonly query: Query; readonly error: null } | { readonly query: undefined; readonly error: string };
 
-export function readQuestion(args: unknown, result: PlanResult, search: Search): Question {
+export function readQuestion(args: unknown, result: PlanResult, search: Search): ParsedSearch {
   try {
     const { query, limit } = parseArguments(args, result);
     return { query: search.query(query, limit ?? undefined), error: null };
@@ -94,10 +94,10 @@ export function readQuestion(args: unknown, result: PlanResult, search: Search):
  * How many matches to return. A reply of definitions or references has no text in which to name the tools that were
  * left off, so it includes every tool that the query named.
  */
-function countOf(query: Query, matches: Matches, result: PlanResult): number {
+function hitCount(query: Query, matches: Matches, result: PlanResult): number {
   const limit = limitOf(query, matches);
-  const isInWords = result.encoding.maxListed !== undefined;
-  return isInWords ? Math.min(limit, roomForLoaded(result)) : Math.max(limit, matches.named.length);
+  const isTextReply = result.encoding.maxListed !== undefined;
+  return isTextReply ? Math.min(limit, loadedCapacity(result)) : Math.max(limit, matches.named.length);
 }
 
 export interface Found extends Findings {
@@ -109,10 +109,10 @@ export interface Found extends Findings {
  *
  * @param matches Undefined if the arguments were invalid.
  */
-export function foundBy({ query, error }: Question, matches: Matches | undefined, result: PlanResult): Found {
-  const hits = query && matches ? matches.all.slice(0, countOf(query, matches, result)) : [];
+export function foundBy({ query, error }: ParsedSearch, matches: Matches | undefined, result: PlanResult): Found {
+  const hits = query && matches ? matches.all.slice(0, hitCount(query, matches, result)) : [];
   const leftOff = matches?.named.slice(hits.length) ?? [];
-  return { hits, leftOff, text: error ?? inWords(hits, leftOff, result), isError: error !== null };
+  return { hits, leftOff, text: error ?? resultText(hits, leftOff, result), isError: error !== null };
 }
 
 export function answerSearch(

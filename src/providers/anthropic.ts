@@ -3,8 +3,8 @@ import { compact, isArray, isObject, type JsonObject } from "../util/json";
 import { toolsOn, type PlannedTool, type PlanResult } from "../core/engine";
 import { say, type Wording } from "../core/policy/wording";
 import { describe } from "../core/plan/describe";
-import { listing, locationOf, type Format, type Merge } from "./format";
-import { definedBy, mapAt, stillChosen, undeferred, withoutChoice, withValidNames } from "./repair-request";
+import { listedInOrder, locationOf, type ProviderFormat, type MergeContext } from "./format";
+import { definedBy, mapAt, stillChosen, withoutDeferral, withoutChoice, withValidNames } from "./repair-request";
 import type { Outcome } from "./outcome";
 import { listOf, nameOf, withToolList } from "./request-tools";
 import { blocksOf, keptForThinking, warnOfChangedHistory, withLastTools } from "./thinking";
@@ -38,7 +38,7 @@ const addedBy = ({ type, tool }: JsonObject): unknown[] =>
   type === "tool_addition" && isObject(tool) && isObject(tool.definition) ? [tool.definition] : [];
 
 /** Returns a test of whether the request defines a tool with a given name. */
-function definedIn({ tools, messages }: JsonObject, merge: Merge): (name: unknown) => boolean {
+function definedToolTest({ tools, messages }: JsonObject, merge: MergeContext): (name: unknown) => boolean {
   const all = [...listOf(tools), ...merge.known.callersOwn(blocksOf(messages).flatMap(addedBy))];
   return definedBy(
     all,
@@ -48,25 +48,25 @@ function definedIn({ tools, messages }: JsonObject, merge: Merge): (name: unknow
 }
 
 /** Removes references to tools that the request does not define. One such reference fails every later request. */
-function mendedMessage(message: JsonObject, has: (name: unknown) => boolean, merge: Merge): JsonObject {
-  const fresh = (part: JsonObject): JsonObject | [] =>
-    part.type === "tool_reference" && !has(part.tool_name) ? [] : part;
-  const notEmptied = (before: JsonObject, after: JsonObject): JsonObject =>
+function repairMessage(message: JsonObject, isDefined: (name: unknown) => boolean, merge: MergeContext): JsonObject {
+  const dropIfStale = (part: JsonObject): JsonObject | [] =>
+    part.type === "tool_reference" && !isDefined(part.tool_name) ? [] : part;
+  const withPlaceholderIfEmptied = (before: JsonObject, after: JsonObject): JsonObject =>
     after === before || listOf(after.content).length > 0
       ? after
       : { ...after, content: [{ type: "text", text: merge.result.wording.resultsGone }] };
-  const mend = (block: JsonObject): JsonObject | [] => {
+  const repairBlock = (block: JsonObject): JsonObject | [] => {
     const { type, content, tool } = block;
     if (type === "tool_use") return withValidNames(block, [["name"]], merge);
-    if (type === "tool_result") return notEmptied(block, mapAt(block, "content", fresh));
+    if (type === "tool_result") return withPlaceholderIfEmptied(block, mapAt(block, "content", dropIfStale));
     if (type === "tool_search_tool_result" && isObject(content)) {
-      const found = mapAt(content, "tool_references", fresh);
+      const found = mapAt(content, "tool_references", dropIfStale);
       return found === content ? block : { ...block, content: found };
     }
     const changed = isObject(tool) && tool.type === "tool_reference" ? tool.name : nameOf(addedBy(block)[0]);
-    return changed === undefined || has(changed) ? block : [];
+    return changed === undefined || isDefined(changed) ? block : [];
   };
-  return notEmptied(message, mapAt(message, "content", mend));
+  return withPlaceholderIfEmptied(message, mapAt(message, "content", repairBlock));
 }
 
 function asReply({ id }: ModelCall, { parts, isError }: Outcome, wording: Wording): AnthropicToolReply {
@@ -80,13 +80,13 @@ function asReply({ id }: ModelCall, { parts, isError }: Outcome, wording: Wordin
   return { type: "tool_result", tool_use_id: id!, content, ...(isError && { is_error: true }) };
 }
 
-export const anthropic: Format<AnthropicRequest, Replies["anthropic"]> = {
+export const anthropic: ProviderFormat<AnthropicRequest, Replies["anthropic"]> = {
   historyKey: "messages",
 
   define: (tool, result) => (tool.kind === "webSearch" ? webSearch(tool) : asFunction(tool, result)),
 
   request(result) {
-    const { called, hosted } = listing(result);
+    const { called, hosted } = listedInOrder(result);
     const deferred = result.encoding.deferredDefinitions
       ? toolsOn(result, "searchable").filter((tool) => !tool.listed)
       : [];
@@ -103,24 +103,24 @@ export const anthropic: Format<AnthropicRequest, Replies["anthropic"]> = {
 
   writeTools(request, tools, merge) {
     const isAllDeferred = tools.length > 0 && tools.every((tool) => isObject(tool) && tool.defer_loading);
-    const wanted = isAllDeferred ? undeferred(tools, merge) : tools;
-    return withToolList(request, keptForThinking(request, wanted, merge), merge.ours);
+    const wanted = isAllDeferred ? withoutDeferral(tools, merge) : tools;
+    return withToolList(request, keptForThinking(request, wanted, merge), merge.planned);
   },
 
   continued: withLastTools,
 
-  mendHistory(request, merge) {
-    const has = definedIn(request, merge);
-    const mended = mapAt(request, "messages", (message) => mendedMessage(message, has, merge));
-    warnOfChangedHistory(request, mended, merge);
-    return mended;
+  repairHistory(request, merge) {
+    const isDefined = definedToolTest(request, merge);
+    const repaired = mapAt(request, "messages", (message) => repairMessage(message, isDefined, merge));
+    warnOfChangedHistory(request, repaired, merge);
+    return repaired;
   },
 
-  mendChoice(request, merge) {
+  repairChoice(request, merge) {
     const { tools, tool_choice: choice } = request;
     if (listOf(tools).length === 0) return withoutChoice(request, ["tool_choice"], merge);
     if (!isObject(choice) || choice.type !== "tool") return request;
-    const isMet = stillChosen([choice.name], definedIn(request, merge), "tool_choice", merge).length > 0;
+    const isMet = stillChosen([choice.name], definedToolTest(request, merge), "tool_choice", merge).length > 0;
     return isMet ? request : { ...request, tool_choice: { type: "none" } };
   },
 

@@ -7,9 +7,9 @@ import { isObject, type JsonObject } from "../util/json";
 import { printable } from "../util/text";
 import type { PlanResult, Warning } from "../core/engine";
 import { FORMATS } from ".";
-import { listing, type Format, type Merge } from "./format";
+import { listedInOrder, type ProviderFormat, type MergeContext } from "./format";
 import type { KnownTools } from "./known-tools";
-import { definedIn, isWebSearch, markApplied, nameOf } from "./request-tools";
+import { toolsInRequest, isWebSearch, markApplied, nameOf } from "./request-tools";
 import { callersSearches, leavesSearchAlone, mergedSearches } from "./web-search";
 
 /** The caller's request with a plan merged into it. */
@@ -20,35 +20,41 @@ export interface Applied<Request = JsonObject> {
 }
 
 /** The caller's own tools, then the plan's. */
-function mergedTools(given: readonly unknown[], ours: readonly unknown[], merge: Merge): unknown[] {
+function mergedTools(given: readonly unknown[], planned: readonly unknown[], merge: MergeContext): unknown[] {
   const searches = callersSearches(given.filter(isWebSearch));
   if (searches.length > 0 && leavesSearchAlone(merge)) {
     const own = given.flatMap((tool) => (isWebSearch(tool) ? callersSearches([tool]) : merge.known.callersOwn([tool])));
-    return [...new Set(own), ...ours.map((tool) => markApplied(tool))];
+    return [...new Set(own), ...planned.map((tool) => markApplied(tool))];
   }
-  const merged = mergedSearches(searches, ours.find(isWebSearch), merge);
+  const merged = mergedSearches(searches, planned.find(isWebSearch), merge);
   return [
     ...merge.known.callersOwn(given.filter((tool) => !isWebSearch(tool))),
-    ...ours.flatMap((tool) => (isWebSearch(tool) ? merged : markApplied(tool))),
+    ...planned.flatMap((tool) => (isWebSearch(tool) ? merged : markApplied(tool))),
   ];
 }
 
-function applyOnce(given: JsonObject, ours: JsonObject, result: PlanResult, known: KnownTools): Applied {
+function applyOnce(given: JsonObject, planned: JsonObject, result: PlanResult, known: KnownTools): Applied {
   const format = FORMATS[result.api];
   const messages = new Set<string>();
   const sent = format.readTools(given);
-  const earlier = new Set(definedIn(given, format).map(({ tool }) => nameOf(tool)));
-  const merge: Merge = { result, ours, known, earlier, warn: (message) => messages.add(printable(message)) };
-  const withTools = format.writeTools(given, mergedTools(sent, format.readTools(ours), merge), merge);
+  const earlier = new Set(toolsInRequest(given, format).map(({ tool }) => nameOf(tool)));
+  const merge: MergeContext = {
+    result,
+    planned,
+    known,
+    earlierNames: earlier,
+    warn: (message) => messages.add(printable(message)),
+  };
+  const withTools = format.writeTools(given, mergedTools(sent, format.readTools(planned), merge), merge);
   return {
-    request: format.mendChoice(format.mendHistory(withTools, merge), merge),
+    request: format.repairChoice(format.repairHistory(withTools, merge), merge),
     warnings: [...messages].map((message) => ({ rule: null, tool: null, message })),
   };
 }
 
 /** Counts tools as the provider does. An item with neither a name nor a type is a request option, not a tool. */
-function countIn(request: JsonObject, format: Format): number {
-  return definedIn(request, format).filter(({ tool }) => (tool.type ?? tool.name) !== undefined).length;
+function countTools(request: JsonObject, format: ProviderFormat): number {
+  return toolsInRequest(request, format).filter(({ tool }) => (tool.type ?? tool.name) !== undefined).length;
 }
 
 /**
@@ -57,24 +63,24 @@ function countIn(request: JsonObject, format: Format): number {
  * @param planned The plan's part of the request. The result shares objects with it.
  * @throws SpecplanError if the two cannot be merged into a valid request.
  */
-export function applyPlan(given: unknown, ours: object, result: PlanResult, known: KnownTools): Applied {
+export function applyPlan(given: unknown, planned: object, result: PlanResult, known: KnownTools): Applied {
   if (!isObject(given)) throw new SpecplanError("invalid_call", "applyTo takes a request, which is an object.");
   const format = FORMATS[result.api];
-  const foreign = Object.values(FORMATS).find(
+  const otherFormat = Object.values(FORMATS).find(
     ({ historyKey }) => historyKey !== format.historyKey && historyKey in given,
   );
-  if (foreign) {
+  if (otherFormat) {
     throw new FormatMismatchError(
-      `This plan is for the ${result.api} API, whose requests have no "${foreign.historyKey}". Set provider.api in the step.`,
+      `This plan is for the ${result.api} API, whose requests have no "${otherFormat.historyKey}". Set provider.api in the step.`,
     );
   }
-  const applied = applyOnce(given, ours as JsonObject, result, known);
+  const applied = applyOnce(given, planned as JsonObject, result, known);
   const { maxTools = Infinity } = result.encoding;
-  const excess = countIn(applied.request, format) - maxTools;
+  const excess = countTools(applied.request, format) - maxTools;
   if (excess <= 0) return applied;
 
   const remedy = "Set provider.reserved_tools in the step to the count of the request's own tools.";
-  const loaded = listing(result).called.filter(({ last }) => last);
+  const loaded = listedInOrder(result).called.filter(({ last }) => last);
   if (excess >= loaded.length)
     throw new LimitExceededError(`The request, with ${maxTools + excess} tools in all,`, maxTools, "tools", remedy);
   const oldest = new Set(loaded.slice(0, excess));
@@ -83,10 +89,10 @@ export function applyPlan(given: unknown, ours: object, result: PlanResult, know
     tools: result.tools.map((tool) => (oldest.has(tool) ? { ...tool, listed: false } : tool)),
   };
   const { request, warnings } = applyOnce(given, format.request(shorter) as JsonObject, result, known);
-  const left = [...oldest].map(({ names: { key } }) => ({
+  const droppedWarnings = [...oldest].map(({ names: { key } }) => ({
     rule: null,
     tool: key,
     message: printable(`${key}: It was loaded, but does not fit beside the request's own tools. ${remedy}`),
   }));
-  return { request, warnings: [...warnings, ...left] };
+  return { request, warnings: [...warnings, ...droppedWarnings] };
 }

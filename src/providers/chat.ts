@@ -4,7 +4,7 @@ import { quote } from "../util/text";
 import type { PlannedTool, PlanResult } from "../core/engine";
 import { say, type Wording } from "../core/policy/wording";
 import { describe } from "../core/plan/describe";
-import { listing, locationOf, type Answered, type Format, type Merge } from "./format";
+import { listedInOrder, locationOf, type AnsweredCall, type ProviderFormat, type MergeContext } from "./format";
 import { definedBy, mapAt, stillChosen, withoutChoice, withValidNames } from "./repair-request";
 import { dataUrl, imagesOf, textOf, withErrorInWords } from "./outcome";
 import { bodyOf, listOf, nameOf, withToolList } from "./request-tools";
@@ -25,34 +25,38 @@ function webSearch(tool: PlannedTool): NonNullable<ChatRequest["web_search_optio
   });
 }
 
-const NAMES_OF_CALL = ["function", "custom"].map((kind) => [kind, "name"]);
+const CALL_NAME_PATHS = ["function", "custom"].map((kind) => [kind, "name"]);
 
-const isOptions = (tool: unknown): tool is JsonObject => isObject(tool) && "web_search_options" in tool;
+const isWebSearchOptions = (tool: unknown): tool is JsonObject => isObject(tool) && "web_search_options" in tool;
 
 /**
  * Removes the plan's tools from `functions` and `function_call`, the API's older forms of `tools` and `tool_choice`.
  */
-function withoutKnownFunctions(request: JsonObject, merge: Merge): JsonObject {
+function withoutKnownFunctions(request: JsonObject, merge: MergeContext): JsonObject {
   if (!isArray(request.functions)) return request;
   const functions = merge.known.callersOwn(request.functions);
   if (functions.length === 0) return withoutChoice(request, ["function_call", "functions"], merge);
-  const has = definedBy(functions, merge);
+  const isDefined = definedBy(functions, merge);
   const isLost =
     isObject(request.function_call) &&
-    stillChosen([request.function_call.name], has, "function_call", merge).length === 0;
+    stillChosen([request.function_call.name], isDefined, "function_call", merge).length === 0;
   return { ...request, functions, ...(isLost && { function_call: "none" }) };
 }
 
-function mendedChoice(choice: JsonObject, has: (tool: unknown) => boolean, merge: Merge): unknown {
+function repairToolChoice(choice: JsonObject, isDefined: (tool: unknown) => boolean, merge: MergeContext): unknown {
   const { allowed_tools: allowed } = choice;
-  const tools = stillChosen(isObject(allowed) ? listOf(allowed.tools) : [choice], has, "tool_choice", merge);
+  const tools = stillChosen(isObject(allowed) ? listOf(allowed.tools) : [choice], isDefined, "tool_choice", merge);
   if (tools.length === 0) return "none";
   return isObject(allowed) ? { ...choice, allowed_tools: { ...allowed, tools } } : choice;
 }
 
-const inWords = ({ id }: ModelCall, content: string): ChatSearchReply => ({ role: "tool", tool_call_id: id!, content });
+const textReply = ({ id }: ModelCall, content: string): ChatSearchReply => ({
+  role: "tool",
+  tool_call_id: id!,
+  content,
+});
 
-function imagesFrom(answer: Answered, wording: Wording): ChatImages["content"] {
+function imagesFrom(answer: AnsweredCall, wording: Wording): ChatImages["content"] {
   const images = "outcome" in answer ? imagesOf(answer.outcome) : [];
   if (images.length === 0) return [];
   return [
@@ -61,13 +65,13 @@ function imagesFrom(answer: Answered, wording: Wording): ChatImages["content"] {
   ];
 }
 
-export const chat: Format<ChatRequest, Replies["chat"]> = {
+export const chat: ProviderFormat<ChatRequest, Replies["chat"]> = {
   historyKey: "messages",
 
   define: (tool, result) => (tool.kind === "webSearch" ? webSearch(tool) : asFunction(tool, result)),
 
   request(result) {
-    const { called, hosted } = listing(result);
+    const { called, hosted } = listedInOrder(result);
     return {
       ...(called.length > 0 && { tools: called.map((tool) => asFunction(tool, result)) }),
       ...(hosted[0] && { web_search_options: webSearch(hosted[0]) }),
@@ -79,23 +83,23 @@ export const chat: Format<ChatRequest, Replies["chat"]> = {
 
   writeTools(request, tools, merge) {
     const rest = withoutKnownFunctions(withoutKeys(request, ["web_search_options"]), merge);
-    const functions = tools.filter((tool) => !isOptions(tool));
-    return { ...withToolList(rest, functions, merge.ours), ...tools.find(isOptions) };
+    const functions = tools.filter((tool) => !isWebSearchOptions(tool));
+    return { ...withToolList(rest, functions, merge.planned), ...tools.find(isWebSearchOptions) };
   },
 
-  mendHistory: (request, merge) =>
+  repairHistory: (request, merge) =>
     mapAt(request, "messages", (message) => {
       const isReply = message.role === "tool" || message.role === "function";
-      const mended = withValidNames(message, [isReply ? ["name"] : ["function_call", "name"]], merge);
-      return mapAt(mended, "tool_calls", (call) => withValidNames(call, NAMES_OF_CALL, merge));
+      const repaired = withValidNames(message, [isReply ? ["name"] : ["function_call", "name"]], merge);
+      return mapAt(repaired, "tool_calls", (call) => withValidNames(call, CALL_NAME_PATHS, merge));
     }),
 
-  mendChoice(request, merge) {
+  repairChoice(request, merge) {
     const { tools, tool_choice: choice } = request;
     if (!isArray(tools)) return withoutChoice(request, ["tool_choice", "parallel_tool_calls"], merge);
     if (!isObject(choice)) return request;
-    const has = definedBy(tools, merge);
-    return { ...request, tool_choice: mendedChoice(choice, (tool) => has(nameOf(tool)), merge) };
+    const isDefined = definedBy(tools, merge);
+    return { ...request, tool_choice: repairToolChoice(choice, (tool) => isDefined(nameOf(tool)), merge) };
   },
 
   callsIn({ choices }) {
@@ -110,14 +114,14 @@ export const chat: Format<ChatRequest, Replies["chat"]> = {
     return { id: item.id, name: nameOf(item) ?? "", namespace: undefined, arguments: body.arguments ?? body.input };
   },
 
-  searchReply: (call, { text }) => inWords(call, text),
+  searchReply: (call, { text }) => textReply(call, text),
 
   replies(answers, wording) {
     const content = answers.flatMap((answer) => imagesFrom(answer, wording));
     const replies = answers.map((answer) =>
       "reply" in answer
         ? (answer.reply as ChatSearchReply)
-        : inWords(answer.call, textOf(withErrorInWords(answer.outcome, wording))),
+        : textReply(answer.call, textOf(withErrorInWords(answer.outcome, wording))),
     );
     return content.length > 0 ? [...replies, { role: "user", content }] : replies;
   },

@@ -3,7 +3,7 @@ import type { JsonObject } from "../util/json";
 import { printable, quote } from "../util/text";
 import type { ServerState } from "../core/engine";
 import { FORMATS } from ".";
-import { bodyOf, definedIn, isWebSearch, speltInRequest } from "./request-tools";
+import { bodyOf, toolsInRequest, isWebSearch, qualifiedRequestName } from "./request-tools";
 import { spelt } from "../core/tools/spellings";
 import type { Api } from "../core/step/types";
 import { fateOf, type Entry } from "../core/plan/entries";
@@ -40,9 +40,9 @@ function definitions({ api, request, entries }: Snapshot): Map<string, JsonObjec
   const keys = new Map(listed.map((entry) => [spelt(entry.wireNamespace, entry.wireName), entry.key]));
   const hosted = listed.find((entry) => entry.source === "hosted")?.key;
   const found = new Map<string, JsonObject>();
-  for (const defined of definedIn(request as JsonObject, FORMATS[api] ?? FORMATS.responses)) {
+  for (const defined of toolsInRequest(request as JsonObject, FORMATS[api] ?? FORMATS.responses)) {
     const { tool, namespace } = defined;
-    const key = isWebSearch(tool) ? hosted : keys.get(speltInRequest(defined));
+    const key = isWebSearch(tool) ? hosted : keys.get(qualifiedRequestName(defined));
     if (key !== undefined) found.set(key, { ...bodyOf(tool), "namespace description": namespace?.description });
   }
   return found;
@@ -60,24 +60,26 @@ function whyRemoved(before: Entry, now: Entry | undefined, servers: readonly Ser
 }
 
 export function churnBetween(previous: Snapshot, current: Snapshot): Churn {
-  const [was, is] = [definitions(previous), definitions(current)];
+  const [oldDefinitions, newDefinitions] = [definitions(previous), definitions(current)];
   const byKey = ({ entries }: Snapshot): Map<string, Entry> =>
     new Map(entries.toSorted((a, b) => Number(a.registered) - Number(b.registered)).map((entry) => [entry.key, entry]));
   const [before, now] = [byKey(previous), byKey(current)];
-  const shared = [...is.keys()].filter((key) => was.has(key));
+  const shared = [...newDefinitions.keys()].filter((key) => oldDefinitions.has(key));
 
-  const added = [...is.keys()]
-    .filter((key) => !was.has(key))
+  const added = [...newDefinitions.keys()]
+    .filter((key) => !oldDefinitions.has(key))
     .map((key) => ({ key, why: whyAdded(now.get(key)!, before.get(key)) }));
-  const removed = [...was.keys()]
-    .filter((key) => !is.has(key))
+  const removed = [...oldDefinitions.keys()]
+    .filter((key) => !newDefinitions.has(key))
     .map((key) => ({ key, why: whyRemoved(before.get(key)!, now.get(key), current.servers) }));
   const modified = shared.flatMap((key) => {
-    const [a, b] = [was.get(key)!, is.get(key)!];
+    const [a, b] = [oldDefinitions.get(key)!, newDefinitions.get(key)!];
     const fields = Object.keys({ ...a, ...b }).filter((field) => JSON.stringify(a[field]) !== JSON.stringify(b[field]));
     return fields.length > 0 ? [{ key, why: `Its ${fields.join(" and ")} changed.` }] : [];
   });
-  const reordered = [...was.keys()].filter((key) => is.has(key)).some((key, index) => key !== shared[index]);
+  const reordered = [...oldDefinitions.keys()]
+    .filter((key) => newDefinitions.has(key))
+    .some((key, index) => key !== shared[index]);
   const revisionChanged = previous.revision !== current.revision;
   const changed = added.length + removed.length + modified.length > 0 || reordered;
 

@@ -17,21 +17,23 @@ export interface Findings {
 }
 
 /** A call with the tool's output or, for a tool search, with its finished reply. */
-export type Answered = { readonly call: ModelCall } & ({ readonly outcome: Outcome } | { readonly reply: SearchReply });
+export type AnsweredCall = { readonly call: ModelCall } & (
+  { readonly outcome: Outcome } | { readonly reply: SearchReply }
+);
 
 /** The context for merging one plan into one request. */
-export interface Merge {
+export interface MergeContext {
   readonly result: PlanResult;
   /** The plan's part of the request. */
-  readonly ours: JsonObject;
+  readonly planned: JsonObject;
   readonly known: KnownTools;
   /** The names of the tools that the request had before the merge. */
-  readonly earlier: ReadonlySet<unknown>;
+  readonly earlierNames: ReadonlySet<unknown>;
   warn(message: string): void;
 }
 
 /** Reads and writes the requests, responses and replies of one provider API. No method mutates its arguments. */
-export interface Format<Request = object, Reply = object> {
+export interface ProviderFormat<Request = object, Reply = object> {
   /** The key under which a request holds the conversation. */
   readonly historyKey: string;
 
@@ -43,22 +45,22 @@ export interface Format<Request = object, Reply = object> {
   /** A request's tools as one list, including web search. */
   readTools(request: JsonObject): readonly unknown[];
   /** The inverse of `readTools`: a copy of the request with this list as its tools. */
-  writeTools(request: JsonObject, tools: readonly unknown[], merge: Merge): JsonObject;
+  writeTools(request: JsonObject, tools: readonly unknown[], merge: MergeContext): JsonObject;
   /** Adds what the request must carry over from the conversation's previous request, which had `lastTools`. */
   continued?(request: JsonObject, lastTools: readonly unknown[]): JsonObject;
   /** Fixes or removes each tool name in the conversation that would make the provider reject the request. */
-  mendHistory(request: JsonObject, merge: Merge): JsonObject;
+  repairHistory(request: JsonObject, merge: MergeContext): JsonObject;
   /** Fixes or removes a `tool_choice`, or its equivalent, that the request's tools cannot satisfy. */
-  mendChoice(request: JsonObject, merge: Merge): JsonObject;
+  repairChoice(request: JsonObject, merge: MergeContext): JsonObject;
 
   /** The calls that the host must run. Undefined if the response is not in this API's format. */
   callsIn(response: JsonObject): readonly JsonObject[] | undefined;
   /** Parses one call. Undefined if the call is not in this API's format. */
   readCall(item: JsonObject): Omit<ModelCall, "item"> | undefined;
 
-  searchReply(call: ModelCall, findings: Findings, result: PlanResult): SearchReply;
+  searchReply(call: ModelCall, searchResult: Findings, result: PlanResult): SearchReply;
   /** The conversation items that answer one turn's calls. `answers` is never empty. */
-  replies(answers: readonly Answered[], wording: Wording): Reply[];
+  replies(answers: readonly AnsweredCall[], wording: Wording): Reply[];
 }
 
 /** The user's location that rules set on the web search tool, with only the keys that providers accept. */
@@ -72,7 +74,7 @@ export function locationOf({ patch }: PlannedTool): UserLocation | undefined {
  * The listed tools in request order: registry order, then the loaded tools that go last. `called` has the tools that
  * the host runs, and `hosted` has the tools that the provider runs.
  */
-export function listing(result: PlanResult): { called: PlannedTool[]; hosted: PlannedTool[] } {
+export function listedInOrder(result: PlanResult): { called: PlannedTool[]; hosted: PlannedTool[] } {
   const [called, last, hosted]: [PlannedTool[], PlannedTool[], PlannedTool[]] = [[], [], []];
   for (const tool of result.tools)
     if (tool.listed) (tool.source === "hosted" ? hosted : tool.last ? last : called).push(tool);

@@ -4,7 +4,7 @@ import mapKeys from "lodash/mapKeys";
 import { isArray, isObject, toArray, withoutKeys, type JsonObject } from "../util/json";
 import type { PlannedTool, PlanResult } from "../core/engine";
 import { describe } from "../core/plan/describe";
-import { listing, type Format } from "./format";
+import { listedInOrder, type ProviderFormat } from "./format";
 import { definedBy, mapAt, mapName, stillChosen, validName, withoutChoice } from "./repair-request";
 import { imagesOf, textOf } from "./outcome";
 import { isWebSearch, listOf, nameOf, withToolList } from "./request-tools";
@@ -14,7 +14,7 @@ const SEARCH_BESIDE_FUNCTIONS = { includeServerSideToolInvocations: true };
 /**
  * Gemini also accepts dots and colons. Such a name must stay unchanged in the history, to match its thought signature.
  */
-const NAME = /^[A-Za-z_][\w.:-]{0,63}$/;
+const VALID_NAME = /^[A-Za-z_][\w.:-]{0,63}$/;
 const NAMED_PARTS = ["functionCall", "functionResponse", "function_call", "function_response"];
 
 function asFunction(tool: PlannedTool, result: PlanResult): GeminiFunction {
@@ -63,13 +63,13 @@ function asReply({ id, name }: ModelCall, text: string, isError: boolean): Gemin
   return { functionResponse: { ...(id !== undefined && { id }), name, response } };
 }
 
-export const gemini: Format<GeminiRequest, Replies["gemini"]> = {
+export const gemini: ProviderFormat<GeminiRequest, Replies["gemini"]> = {
   historyKey: "contents",
 
   define: (tool, result) => (tool.kind === "webSearch" ? { googleSearch: {} } : asFunction(tool, result)),
 
   request(result) {
-    const { called, hosted } = listing(result);
+    const { called, hosted } = listedInOrder(result);
     const tools = [
       ...(called.length > 0 ? [{ functionDeclarations: called.map((tool) => asFunction(tool, result)) }] : []),
       ...(hosted.length > 0 ? [{ googleSearch: {} }] : []),
@@ -95,14 +95,14 @@ export const gemini: Format<GeminiRequest, Replies["gemini"]> = {
     return withConfig(request, withToolList(config, tools, {}));
   },
 
-  mendHistory(request, merge) {
-    const valid = (name: string): string => (NAME.test(name) ? name : validName(name, merge));
-    const mend = (part: JsonObject): JsonObject =>
-      NAMED_PARTS.reduce((mended, key) => mapName(mended, [key, "name"], valid), part);
-    return mapAt(request, "contents", (turn) => mapAt(turn, "parts", mend));
+  repairHistory(request, merge) {
+    const valid = (name: string): string => (VALID_NAME.test(name) ? name : validName(name, merge));
+    const repairPart = (part: JsonObject): JsonObject =>
+      NAMED_PARTS.reduce((repaired, key) => mapName(repaired, [key, "name"], valid), part);
+    return mapAt(request, "contents", (turn) => mapAt(turn, "parts", repairPart));
   },
 
-  mendChoice(request, merge) {
+  repairChoice(request, merge) {
     const [config, tools] = [configOf(request), readTools(request)];
     const toolConfig = toolConfigOf(config);
     const withChoice = (next: JsonObject): JsonObject => withConfig(request, withToolConfig(config, next));
@@ -112,8 +112,8 @@ export const gemini: Format<GeminiRequest, Replies["gemini"]> = {
 
     const { allowedFunctionNames: chosen, ...choice } = camelCased(toolConfig.functionCallingConfig);
     if (listOf(chosen).length === 0) return request;
-    const has = definedBy(tools, merge, tools.some(isCallable));
-    const names = stillChosen(listOf(chosen), has, "allowedFunctionNames", merge);
+    const isDefined = definedBy(tools, merge, tools.some(isCallable));
+    const names = stillChosen(listOf(chosen), isDefined, "allowedFunctionNames", merge);
     const kept = names.length > 0 ? { allowedFunctionNames: names } : { mode: "NONE" };
     return withChoice({ ...toolConfig, functionCallingConfig: { ...choice, ...kept } });
   },

@@ -2,21 +2,21 @@ import isEqual from "lodash/isEqual";
 import type { JsonObject } from "../util/json";
 import type { PlannedTool, PlanResult, ServerState } from "../core/engine";
 import { PLAIN_NAMESPACE } from "../core/tools/names";
-import { loosely } from "../core/tools/separators";
-import { hashesIn, spelt, speltOnWire, toolNames, withoutHashes } from "../core/tools/spellings";
-import { flatName, sanitise } from "../core/tools/wire-names";
-import { bodyOf, filterTools, nameOf, schemaOf, wasApplied, type Defined } from "./request-tools";
+import { normaliseSeparators } from "../core/tools/separators";
+import { hashesIn, spelt, qualifiedWireName, toolNames, withoutHashes } from "../core/tools/spellings";
+import { flatName, sanitiseWireName } from "../core/tools/wire-names";
+import { bodyOf, filterTools, nameOf, schemaOf, wasApplied, type RequestTool } from "./request-tools";
 
 /** How many characters of the description must match, to tell a pack's tool from a caller's same-named tool. */
-const TELLING_LENGTH = 60;
+const DESCRIPTION_PREFIX_LENGTH = 60;
 
 /** The tool's wire name in this plan, and in plans that join its namespace differently or add no hash suffix. */
 function wireNamesOf(tool: PlannedTool): string[] {
   const { names } = tool;
-  const elsewhere = [names, ...(names.unhashed ? [names.unhashed] : [])].flatMap(({ namespace, name }) =>
-    namespace === PLAIN_NAMESPACE ? [] : [spelt(namespace, name), sanitise(flatName({ namespace, name }))],
+  const inOtherPlans = [names, ...(names.unhashed ? [names.unhashed] : [])].flatMap(({ namespace, name }) =>
+    namespace === PLAIN_NAMESPACE ? [] : [spelt(namespace, name), sanitiseWireName(flatName({ namespace, name }))],
   );
-  return [speltOnWire(tool), ...elsewhere];
+  return [qualifiedWireName(tool), ...inOtherPlans];
 }
 
 /**
@@ -48,7 +48,7 @@ export class KnownTools {
   }
 
   /** True if the policy controls this tool of the request. */
-  has({ tool, namespace }: Defined): boolean {
+  has({ tool, namespace }: RequestTool): boolean {
     if (wasApplied(namespace ?? tool)) return true;
     const name = nameOf(tool);
     return name !== undefined && (this.hasName(name, nameOf(namespace)) || this.#isUnoffered(name, bodyOf(tool)));
@@ -64,7 +64,7 @@ export class KnownTools {
       (tool) =>
         tool.names.name === name &&
         tool.description !== "" &&
-        (String(body.description).startsWith(tool.description.slice(0, TELLING_LENGTH)) ||
+        (String(body.description).startsWith(tool.description.slice(0, DESCRIPTION_PREFIX_LENGTH)) ||
           (tool.kind === "search" && isEqual(schemaOf(body), tool.parameters))),
     );
   }
@@ -73,10 +73,10 @@ export class KnownTools {
   #absentServer(name: string): [ServerState, string] | undefined {
     const absent = (this.#absent ??= this.result.servers
       .filter(({ status }) => status !== "ready")
-      .map((server) => [server, `mcp_${loosely(sanitise(server.name))}_`]));
-    const loose = absent.length > 0 ? loosely(withoutHashes(name)) : "";
-    const [server, start = ""] = absent.findLast(([, each]) => loose.startsWith(each)) ?? [];
-    return server && [server, loose.slice(start.length)];
+      .map((server) => [server, `mcp_${normaliseSeparators(sanitiseWireName(server.name))}_`]));
+    const normalised = absent.length > 0 ? normaliseSeparators(withoutHashes(name)) : "";
+    const [server, start = ""] = absent.findLast(([, each]) => normalised.startsWith(each)) ?? [];
+    return server && [server, normalised.slice(start.length)];
   }
 
   /** True if the tool's server is not ready, and nothing known so far would keep the tool from the model once it is. */

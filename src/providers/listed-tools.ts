@@ -4,9 +4,9 @@ import { compact, type JsonObject } from "../util/json";
 import type { PlanResult } from "../core/engine";
 import { FORMATS } from ".";
 import { describe } from "../core/plan/describe";
-import { definedIn, speltInRequest } from "./request-tools";
+import { toolsInRequest, qualifiedRequestName } from "./request-tools";
 import type { ObjectSchema } from "./types";
-import { speltOnWire } from "../core/tools/spellings";
+import { qualifiedWireName } from "../core/tools/spellings";
 import { flatName } from "../core/tools/wire-names";
 import type { Entry } from "../core/plan/entries";
 
@@ -25,18 +25,20 @@ export interface ListedTool {
 
 /** The listed tools in request order. Hosted tools are left out, because the provider runs them. */
 export function listedTools(request: object, result: PlanResult, entries: readonly Entry[]): ListedTool[] {
-  const places = new Map(
-    result.tools.flatMap((tool, at) => (tool.listed && tool.source !== "hosted" ? [[speltOnWire(tool), at]] : [])),
+  const toolIndexes = new Map(
+    result.tools.flatMap((tool, at) =>
+      tool.listed && tool.source !== "hosted" ? [[qualifiedWireName(tool), at]] : [],
+    ),
   );
-  const order = definedIn(request as JsonObject, FORMATS[result.api]).flatMap(
-    (defined) => places.get(speltInRequest(defined)) ?? [],
+  const order = toolsInRequest(request as JsonObject, FORMATS[result.api]).flatMap(
+    (defined) => toolIndexes.get(qualifiedRequestName(defined)) ?? [],
   );
-  const uses = countBy(result.tools, ({ wire }) => flatName(wire));
+  const counts = countBy(result.tools, ({ wire }) => flatName(wire));
   return [...new Set(order)].map((at) => {
     const tool = result.tools[at]!;
     const flat = flatName(tool.wire);
     return compact({
-      name: uses[flat] === 1 ? flat : speltOnWire(tool),
+      name: counts[flat] === 1 ? flat : qualifiedWireName(tool),
       description: describe(tool, result),
       inputSchema: tool.parameters as ObjectSchema,
       outputSchema: tool.spec?.outputSchema,

@@ -69,7 +69,7 @@ export const imagesOf = ({ parts }: Outcome): Image[] => parts.filter((part) => 
 export const dataUrl = ({ mimeType, data }: Image): string => `data:${mimeType};base64,${data}`;
 
 /** Says in the text that the call failed, for an API that has no error flag. */
-export function withErrorInWords(outcome: Outcome, wording: Wording): Outcome {
-  if (!outcome.isError) return outcome;
-  return { parts: [say(wording.toolFailed, { text: textOf(outcome) }), ...imagesOf(outcome)], isError: true };
+export function withErrorInWords(output: Outcome, wording: Wording): Outcome {
+  if (!output.isError) return output;
+  return { parts: [say(wording.toolFailed, { text: textOf(output) }), ...imagesOf(output)], isError: true };
 }

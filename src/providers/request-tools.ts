@@ -20,12 +20,12 @@ export function nameOf(tool: unknown): string | undefined {
 }
 
 /** The keys under which an API keeps the options of a web search that has no `type`. */
-const SEARCH_KEYS = [
+const WEB_SEARCH_KEYS = [
   ...["web_search_options", "googleSearch", "googleSearchRetrieval"],
   ...["enterpriseWebSearch", "exaAiSearch", "parallelAiSearch"],
 ];
 
-export const searchKeyOf = (tool: JsonObject): string | undefined => SEARCH_KEYS.find((key) => isObject(tool[key]));
+export const searchKeyOf = (tool: JsonObject): string | undefined => WEB_SEARCH_KEYS.find((key) => isObject(tool[key]));
 
 export function isWebSearch(tool: unknown): tool is JsonObject {
   if (!isObject(tool)) return false;
@@ -33,21 +33,22 @@ export function isWebSearch(tool: unknown): tool is JsonObject {
 }
 
 /** One tool of a request. */
-export interface Defined {
+export interface RequestTool {
   readonly tool: JsonObject;
   /** The namespace that contains the tool. */
   readonly namespace: JsonObject | undefined;
 }
 
 /** The tool's qualified name. It equals `qualifiedWireName` of the corresponding planned tool. */
-export const speltInRequest = ({ tool, namespace }: Defined): string => spelt(nameOf(namespace), nameOf(tool) ?? "");
+export const qualifiedRequestName = ({ tool, namespace }: RequestTool): string =>
+  spelt(nameOf(namespace), nameOf(tool) ?? "");
 
 /** The tools as a flat list, with each namespace replaced by its members. */
-export function flattened(tools: readonly unknown[], namespace?: JsonObject): Defined[] {
+export function flattenNamespaces(tools: readonly unknown[], namespace?: JsonObject): RequestTool[] {
   return tools
     .filter(isObject)
     .flatMap((tool) =>
-      tool.type === "namespace" && !namespace ? flattened(listOf(tool.tools), tool) : { tool, namespace },
+      tool.type === "namespace" && !namespace ? flattenNamespaces(listOf(tool.tools), tool) : { tool, namespace },
     );
 }
 
@@ -55,16 +56,16 @@ export const isToolsItem = (item: unknown): item is { type: "additional_tools"; 
   isObject(item) && item.type === "additional_tools";
 
 /** Every tool that a request defines, in order. Tools in input items come first. */
-export function definedIn(
+export function toolsInRequest(
   request: JsonObject,
   format: { readTools(request: JsonObject): readonly unknown[] },
-): Defined[] {
+): RequestTool[] {
   const inItems = listOf(request.input).flatMap((item) => (isToolsItem(item) ? listOf(item.tools) : []));
-  return flattened([...inItems, ...format.readTools(request)]);
+  return flattenNamespaces([...inItems, ...format.readTools(request)]);
 }
 
 /** Keeps the tools that pass the test, inside namespaces too. A namespace that becomes empty is removed. */
-export function filterTools(tools: readonly unknown[], test: (defined: Defined) => boolean): unknown[] {
+export function filterTools(tools: readonly unknown[], test: (defined: RequestTool) => boolean): unknown[] {
   return tools.flatMap((tool) => {
     if (!isObject(tool)) return [tool];
     if (tool.type !== "namespace") return test({ tool, namespace: undefined }) ? [tool] : [];
@@ -75,9 +76,9 @@ export function filterTools(tools: readonly unknown[], test: (defined: Defined) 
 }
 
 /** A copy of the request with these `tools`. An empty list is omitted, unless the plan's part has the key too. */
-export function withToolList(request: JsonObject, tools: readonly unknown[], ours: JsonObject): JsonObject {
+export function withToolList(request: JsonObject, tools: readonly unknown[], planned: JsonObject): JsonObject {
   const rest = withoutKeys(request, ["tools"]);
-  return tools.length === 0 && ours.tools === undefined ? rest : { ...rest, tools };
+  return tools.length === 0 && planned.tools === undefined ? rest : { ...rest, tools };
 }
 
 /** Marks the objects that a plan put into a request, so that applying a later plan replaces them. */

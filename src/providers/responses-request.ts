@@ -4,8 +4,8 @@ import { compact } from "../util/json";
 import { compareUtf8 } from "../util/text";
 import type { PlannedTool, PlanResult } from "../core/engine";
 import { PLAIN_NAMESPACE } from "../core/tools/names";
-import { capped, describe, takesText } from "../core/plan/describe";
-import { listing, locationOf } from "./format";
+import { capDescription, describe, takesText } from "../core/plan/describe";
+import { listedInOrder, locationOf } from "./format";
 import type {
   ResponsesCustom,
   ResponsesFunction,
@@ -15,9 +15,9 @@ import type {
   ResponsesWebSearch,
 } from "./types";
 
-type Member = ResponsesFunction | ResponsesCustom;
+type NamespaceMember = ResponsesFunction | ResponsesCustom;
 
-function member(tool: PlannedTool, result: PlanResult, deferred = false): Member {
+function defineMember(tool: PlannedTool, result: PlanResult, deferred = false): NamespaceMember {
   const { name } = tool.wire;
   const description = describe(tool, result);
   if (takesText(tool, result)) {
@@ -50,7 +50,7 @@ function webSearch(tool: PlannedTool): ResponsesWebSearch {
 
 export function define(tool: PlannedTool, result: PlanResult): ResponsesTool {
   if (tool.kind === "webSearch") return webSearch(tool);
-  if (tool.kind !== "search" || result.encoding.nativeSearch === false) return member(tool, result);
+  if (tool.kind !== "search" || result.encoding.nativeSearch === false) return defineMember(tool, result);
   return {
     type: "tool_search",
     execution: "client",
@@ -62,7 +62,7 @@ export function define(tool: PlannedTool, result: PlanResult): ResponsesTool {
 /**
  * Groups tools by namespace. A namespace is placed where its first tool is, and takes the first non-blank description.
  */
-function grouped<T>(
+function groupByNamespace<T>(
   tools: readonly PlannedTool[],
   result: PlanResult,
   namespaceOf: (tool: PlannedTool) => string | undefined,
@@ -84,8 +84,8 @@ function grouped<T>(
       list.push(namespace);
     }
     if (namespace.description === "" && tool.namespaceDescription.trim() !== "")
-      namespace.description = capped(tool.namespaceDescription, result);
-    namespace.tools.push(member(tool, result, deferred));
+      namespace.description = capDescription(tool.namespaceDescription, result);
+    namespace.tools.push(defineMember(tool, result, deferred));
   }
   for (const namespace of namespaces.values()) {
     if (!deferred) namespace.tools.sort((a, b) => compareUtf8(a.name, b.name));
@@ -96,7 +96,7 @@ function grouped<T>(
 }
 
 /** Moves all tools without a namespace into one `functions` namespace, placed where the first of them was. */
-function folded(list: readonly ResponsesTool[]): ResponsesTool[] {
+function foldPlainTools(list: readonly ResponsesTool[]): ResponsesTool[] {
   const plain: ResponsesNamespace = { type: "namespace", name: PLAIN_NAMESPACE, description: "", tools: [] };
   return list.flatMap((item): ResponsesTool[] => {
     const isFirst = plain.tools.length === 0;
@@ -118,16 +118,16 @@ export function itemId(tools: unknown): string {
 }
 
 export function request(result: PlanResult): ResponsesRequest {
-  const { called, hosted } = listing(result);
+  const { called, hosted } = listedInOrder(result);
   const { delivery, fold } = result.encoding;
-  const merged = grouped(
+  const merged = groupByNamespace(
     called,
     result,
     (tool) => tool.wire.namespace,
     (tool) => define(tool, result),
     false,
   );
-  const tools = fold ? folded(merged) : merged;
+  const tools = fold ? foldPlainTools(merged) : merged;
   if (delivery !== "input") return { tools: tools.concat(hosted.map(webSearch)) };
   return {
     ...(hosted.length > 0 && { tools: hosted.map(webSearch) }),
@@ -138,8 +138,11 @@ export function request(result: PlanResult): ResponsesRequest {
 }
 
 /** The definitions of a search's hits, for a `tool_search_output` item. */
-export function found(hits: readonly PlannedTool[], result: PlanResult): (Member | ResponsesNamespace)[] {
+export function defineSearchHits(
+  hits: readonly PlannedTool[],
+  result: PlanResult,
+): (NamespaceMember | ResponsesNamespace)[] {
   const namespaceOf = (tool: PlannedTool): string | undefined =>
     result.encoding.flatten ? undefined : (tool.wire.namespace ?? PLAIN_NAMESPACE);
-  return grouped(hits, result, namespaceOf, (tool) => member(tool, result, true), true);
+  return groupByNamespace(hits, result, namespaceOf, (tool) => defineMember(tool, result, true), true);
 }

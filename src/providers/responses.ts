@@ -4,24 +4,24 @@ import { SpecplanError } from "../util/errors";
 import { isArray, isObject, type JsonObject } from "../util/json";
 import { toolsOn } from "../core/engine";
 import { PLAIN_NAMESPACE } from "../core/tools/names";
-import { speltOnWire } from "../core/tools/spellings";
-import type { Format, Merge } from "./format";
-import { definedBy, mapAt, stillChosen, undeferred, withoutChoice, withValidNames } from "./repair-request";
+import { qualifiedWireName } from "../core/tools/spellings";
+import type { ProviderFormat, MergeContext } from "./format";
+import { definedBy, mapAt, stillChosen, withoutDeferral, withoutChoice, withValidNames } from "./repair-request";
 import { dataUrl, imagesOf, textOf, withErrorInWords, type Outcome } from "./outcome";
 import {
   filterTools,
-  flattened,
+  flattenNamespaces,
   isToolsItem,
   isWebSearch,
   listOf,
   markApplied,
   nameOf,
-  speltInRequest,
+  qualifiedRequestName,
   wasApplied,
   withToolList,
-  type Defined,
+  type RequestTool,
 } from "./request-tools";
-import { define, found, itemId, request } from "./responses-request";
+import { define, defineSearchHits, itemId, request } from "./responses-request";
 import type { ModelCall, Replies, ResponsesRequest, ResponsesSearchReply } from "./types";
 import { leavesSearchAlone } from "./web-search";
 
@@ -34,48 +34,51 @@ const typeOf = ({ item }: ModelCall): unknown => (item as JsonObject).type;
  * Keeps the caller's tool search and deferred tools consistent. The provider rejects deferred tools without a search, a
  * server-side search with nothing deferred, and any native search on some models.
  */
-function withMatchingSearch(tools: readonly unknown[], merge: Merge): readonly unknown[] {
+function withMatchingSearch(tools: readonly unknown[], merge: MergeContext): readonly unknown[] {
   const search = tools.filter(isToolSearch).find((tool) => !wasApplied(tool));
-  const hasDeferred = flattened(tools).some(({ tool }) => tool.defer_loading);
+  const hasDeferred = flattenNamespaces(tools).some(({ tool }) => tool.defer_loading);
   if (search && merge.result.encoding.nativeSearch !== false && (hasDeferred || search.execution === "client"))
     return tools;
   if (search) merge.warn("The request's own tool search was left out: the model lacks it, or nothing is deferred.");
   const rest = tools.filter((tool) => tool !== search);
-  return hasDeferred ? undeferred(rest, merge) : rest;
+  return hasDeferred ? withoutDeferral(rest, merge) : rest;
 }
 
 /**
  * True if an earlier plan wrote this `additional_tools` item. An item that was stored as JSON has lost its mark, and
  * perhaps its key order, so it is also recognised by its id and contents.
  */
-function isLiteItem(item: unknown, index: number, { known, ours }: Merge): boolean {
+function isEarlierPlanItem(item: unknown, index: number, { known, planned }: MergeContext): boolean {
   if (!isToolsItem(item)) return false;
   if (wasApplied(item) || item.id === itemId(item.tools ?? null)) return true;
-  const tools = flattened(listOf(item.tools));
+  const tools = flattenNamespaces(listOf(item.tools));
   const isFolded = tools.some(({ namespace }) => namespace?.name === PLAIN_NAMESPACE);
-  const isLike = isFolded || ours.input !== undefined || /^at_[\da-f-]{36}$/.test(String(item.id));
-  return index === 0 && isLike && (tools.length === 0 || tools.some((defined) => known.has(defined)));
+  const looksPlanned = isFolded || planned.input !== undefined || /^at_[\da-f-]{36}$/.test(String(item.id));
+  return index === 0 && looksPlanned && (tools.length === 0 || tools.some((defined) => known.has(defined)));
 }
 
 /**
  * Returns a test of whether a tool in an earlier search result may stay. The model can call such a tool for as long as
  * it is in the conversation, so tools that the plan no longer offers must be removed.
  */
-function freshness(tools: readonly unknown[], { result, known }: Merge): (item: JsonObject, tool: Defined) => boolean {
-  const searchable = new Set(toolsOn(result, "searchable").map(speltOnWire));
-  const defined = new Set(flattened(tools).map(speltInRequest));
+function searchHitFilter(
+  tools: readonly unknown[],
+  { result, known }: MergeContext,
+): (item: JsonObject, tool: RequestTool) => boolean {
+  const searchable = new Set(toolsOn(result, "searchable").map(qualifiedWireName));
+  const defined = new Set(flattenNamespaces(tools).map(qualifiedRequestName));
   const hasOwnSearch = tools.some((tool) => isToolSearch(tool) && !wasApplied(tool) && tool.execution === "client");
   return ({ execution }, each) => {
-    if (searchable.has(speltInRequest(each)) || nameOf(each.tool) === undefined) return true;
-    return !known.has(each) && (defined.has(speltInRequest(each)) || (execution !== "server" && hasOwnSearch));
+    if (searchable.has(qualifiedRequestName(each)) || nameOf(each.tool) === undefined) return true;
+    return !known.has(each) && (defined.has(qualifiedRequestName(each)) || (execution !== "server" && hasOwnSearch));
   };
 }
 
-function mendedItems(request: JsonObject, merge: Merge): JsonObject {
-  let isFresh: ReturnType<typeof freshness> | undefined;
+function repairInputItems(request: JsonObject, merge: MergeContext): JsonObject {
+  let mayStay: ReturnType<typeof searchHitFilter> | undefined;
   return mapAt(request, "input", (item) => {
     if (item.type === "tool_search_output") {
-      const test = (isFresh ??= freshness(listOf(request.tools), merge));
+      const test = (mayStay ??= searchHitFilter(listOf(request.tools), merge));
       return { ...item, tools: filterTools(listOf(item.tools), (tool) => test(item, tool)) };
     }
     if (isToolsItem(item)) {
@@ -100,29 +103,29 @@ function callableIn({ tools, input }: JsonObject): unknown[] {
 
 /** Restores the namespace of earlier calls. Hosts often drop it in storage, and the provider then rejects the call. */
 function withNamespaces(request: JsonObject): JsonObject {
-  const homes = once(() => {
+  const namespacesByName = once(() => {
     const byName = new Map<unknown, string>();
-    for (const { tool, namespace } of flattened(callableIn(request))) {
-      const home = nameOf(namespace) ?? PLAIN_NAMESPACE;
-      if (home === PLAIN_NAMESPACE || !byName.has(tool.name)) byName.set(tool.name, home);
+    for (const { tool, namespace } of flattenNamespaces(callableIn(request))) {
+      const namespaceName = nameOf(namespace) ?? PLAIN_NAMESPACE;
+      if (namespaceName === PLAIN_NAMESPACE || !byName.has(tool.name)) byName.set(tool.name, namespaceName);
     }
     return byName;
   });
   return mapAt(request, "input", (item) => {
     const isBare = (item.type === "function_call" || item.type === "custom_tool_call") && !item.namespace;
-    const namespace = (isBare && homes().get(item.name)) || PLAIN_NAMESPACE;
+    const namespace = (isBare && namespacesByName().get(item.name)) || PLAIN_NAMESPACE;
     return namespace === PLAIN_NAMESPACE ? item : { ...item, namespace };
   });
 }
 
-function mendedChoice(choice: JsonObject, tools: readonly unknown[], merge: Merge): unknown {
+function repairToolChoice(choice: JsonObject, tools: readonly unknown[], merge: MergeContext): unknown {
   const [hasName, search] = [definedBy(tools, merge), tools.find(isWebSearch)];
-  const has = (tool: unknown): boolean => {
+  const isDefined = (tool: unknown): boolean => {
     if (isWebSearch(tool)) return search !== undefined;
     return nameOf(tool) === undefined || (tool as JsonObject).type === "mcp" || hasName(nameOf(tool));
   };
   const isList = choice.type === "allowed_tools";
-  const kept = stillChosen(isList ? listOf(choice.tools) : [choice], has, "tool_choice", merge).map((tool) =>
+  const kept = stillChosen(isList ? listOf(choice.tools) : [choice], isDefined, "tool_choice", merge).map((tool) =>
     isWebSearch(tool) && wasApplied(search) ? { type: search!.type } : tool,
   );
   return kept.length === 0 ? "none" : isList ? { ...choice, tools: kept } : kept[0];
@@ -146,30 +149,33 @@ function asReply(call: ModelCall, outcome: Outcome): Replies["responses"] {
   };
 }
 
-export const responses: Format<ResponsesRequest, Replies["responses"]> = {
+export const responses: ProviderFormat<ResponsesRequest, Replies["responses"]> = {
   historyKey: "input",
   define,
   request,
 
   readTools: ({ tools }) => listOf(tools),
 
-  writeTools: (given, tools, merge) => withToolList(given, withMatchingSearch(tools, merge), merge.ours),
+  writeTools: (given, tools, merge) => withToolList(given, withMatchingSearch(tools, merge), merge.planned),
 
-  mendHistory(given, merge) {
-    const ours = listOf(merge.ours.input).map((item) => markApplied(item));
-    if (ours.length === 0 && !isArray(given.input)) return given;
+  repairHistory(given, merge) {
+    const plannedItems = listOf(merge.planned.input).map((item) => markApplied(item));
+    if (plannedItems.length === 0 && !isArray(given.input)) return given;
     const items = typeof given.input === "string" ? [{ role: "user", content: given.input }] : listOf(given.input);
-    const input = items.filter((item, index) => !isLiteItem(item, index, merge));
-    return withNamespaces({ ...given, input: [...ours, ...listOf(mendedItems({ ...given, input }, merge).input)] });
+    const input = items.filter((item, index) => !isEarlierPlanItem(item, index, merge));
+    return withNamespaces({
+      ...given,
+      input: [...plannedItems, ...listOf(repairInputItems({ ...given, input }, merge).input)],
+    });
   },
 
-  mendChoice(given, merge) {
+  repairChoice(given, merge) {
     const { tool_choice: choice, parallel_tool_calls: parallel, prompt } = given;
     // A stored prompt may add tools that are not visible here.
     if ((choice ?? parallel) === undefined || isObject(prompt)) return given;
     const tools = callableIn(given);
     if (tools.length === 0) return withoutChoice(given, ["tool_choice", "parallel_tool_calls"], merge);
-    return isObject(choice) ? { ...given, tool_choice: mendedChoice(choice, tools, merge) } : given;
+    return isObject(choice) ? { ...given, tool_choice: repairToolChoice(choice, tools, merge) } : given;
   },
 
   callsIn: ({ output }) =>
@@ -191,7 +197,7 @@ export const responses: Format<ResponsesRequest, Replies["responses"]> = {
   searchReply: (call, { hits, text }, result) =>
     typeOf(call) === "function_call"
       ? { type: "function_call_output", call_id: call.id!, output: text }
-      : searchOutput(call, found(hits, result)),
+      : searchOutput(call, defineSearchHits(hits, result)),
 
   replies: (answers, wording) =>
     answers.map((answer) =>

@@ -3,7 +3,7 @@ import { FormatMismatchError, SpecplanError } from "../util/errors";
 import { isArray, isObject } from "../util/json";
 import type { PlanResult } from "../core/engine";
 import { FORMATS } from ".";
-import type { Answered } from "./format";
+import type { AnsweredCall } from "./format";
 import { outcomeOf, textResult } from "./outcome";
 import type { Answer, ModelCall } from "./types";
 
@@ -23,7 +23,7 @@ export function callsIn(response: unknown, result: PlanResult): ModelCall[] {
   );
 }
 
-function answered(answer: Answer, result: PlanResult): Answered {
+function readAnswer(answer: Answer, result: PlanResult): AnsweredCall {
   const { reply, error, result: given } = { reply: undefined, error: undefined, result: undefined, ...answer };
   const outcome = given ?? (typeof error === "string" ? textResult(error, true) : undefined);
   if (!isObject(reply) && typeof outcome !== "string" && !isObject(outcome))
@@ -34,6 +34,6 @@ function answered(answer: Answer, result: PlanResult): Answered {
 
 export function repliesTo(answers: readonly Answer[], result: PlanResult): object[] {
   if (!isArray(answers)) throw new SpecplanError("invalid_call", "replies takes a list of answers.");
-  const all = answers.map((answer) => answered(answer, result));
+  const all = answers.map((answer) => readAnswer(answer, result));
   return all.length === 0 ? [] : FORMATS[result.api].replies(all, result.wording);
 }

@@ -54,7 +54,7 @@ export interface Problem {
   suggestion?: string;
 }
 
-export interface Location {
+export interface SourceLocation {
   file: string;
   /** Starts at 1. It is 0 if only the file is known. */
   line: number;
@@ -62,7 +62,7 @@ export interface Location {
 }
 
 /** A problem with its position in a file. `message` ends with the suggestion, if there is one. */
-export interface Diagnostic extends Location {
+export interface Diagnostic extends SourceLocation {
   severity: "error" | "warning";
   code: DiagnosticCode;
   message: string;

@@ -1,7 +1,7 @@
 import { findNodeAtLocation, parseTree, printParseErrorCode, visit, type Node } from "#jsonc-parser";
 import lowerCase from "lodash/lowerCase";
 import sortedLastIndex from "lodash/sortedLastIndex";
-import type { Diagnostic, DiagnosticCode, Location, Problem } from "./diagnostics";
+import type { Diagnostic, DiagnosticCode, SourceLocation, Problem } from "./diagnostics";
 import { UnreadableError } from "./errors";
 import type { JsonPath } from "./json";
 import { scanJsonc } from "./jsonc";
@@ -10,7 +10,7 @@ import { didYouMean } from "./suggest";
 import { quote } from "./text";
 
 /** A diagnostic quotes this many characters on each side of its position, since a whole file may be one line. */
-const EXCERPT_REACH = 200;
+const EXCERPT_RADIUS = 200;
 
 /** A parsed JSON file that can report the line and column of each value. It allows comments and trailing commas. */
 export class Document {
@@ -34,18 +34,18 @@ export class Document {
       throw new UnreadableError(this.#syntaxError());
     }
     this.duplicateKeys = repeatedKeys.map(({ key, offset }) =>
-      this.#at(offset, "duplicate_key", `The key ${quote(key)} stands twice in this object.`),
+      this.#diagnosticAt(offset, "duplicate_key", `The key ${quote(key)} stands twice in this object.`),
     );
   }
 
   /** The position of the value at `path` or, if there is none, of its nearest ancestor. */
-  locate(path: JsonPath, atKey = false): Location {
+  locate(path: JsonPath, atKey = false): SourceLocation {
     return this.#position(this.#offset(path, atKey));
   }
 
   diagnose(problem: Problem, severity: Diagnostic["severity"] = "error"): Diagnostic {
     const { code, path, atKey = false, message, suggestion } = problem;
-    const diagnostic = this.#at(this.#offset(path, atKey), code, message + didYouMean(suggestion));
+    const diagnostic = this.#diagnosticAt(this.#offset(path, atKey), code, message + didYouMean(suggestion));
     return { ...diagnostic, severity, ...(suggestion !== undefined && { suggestion }) };
   }
 
@@ -63,30 +63,34 @@ export class Document {
     return 0;
   }
 
-  #position(offset: number): Location {
+  #position(offset: number): SourceLocation {
     this.#lineStarts ??= [0, ...Array.from(this.text.matchAll(/\r\n?|\n/g), (end) => end.index + end[0].length)];
     const line = sortedLastIndex(this.#lineStarts, offset);
     return { file: this.file, line, column: offset - this.#lineStarts[line - 1]! + 1 };
   }
 
-  #at(offset: number, code: DiagnosticCode, message: string): Diagnostic {
+  #diagnosticAt(offset: number, code: DiagnosticCode, message: string): Diagnostic {
     const location = this.#position(offset);
-    const before = Math.min(location.column - 1, EXCERPT_REACH);
-    const source = this.text.slice(offset - before, offset + EXCERPT_REACH).split(/[\r\n]/, 1)[0];
+    const before = Math.min(location.column - 1, EXCERPT_RADIUS);
+    const source = this.text.slice(offset - before, offset + EXCERPT_RADIUS).split(/[\r\n]/, 1)[0];
     const sourceColumn = location.column - before;
     return { severity: "error", code, ...location, message, source, ...(sourceColumn > 1 && { sourceColumn }) };
   }
 
   #syntaxError(): Diagnostic {
-    if (this.text.trim() === "") return this.#at(0, "syntax", "It is empty, where JSON was expected.");
+    if (this.text.trim() === "") return this.#diagnosticAt(0, "syntax", "It is empty, where JSON was expected.");
     if (this.text.includes("\0"))
-      return this.#at(0, "syntax", "It contains NUL bytes (it may be UTF-16). Save it as UTF-8.");
+      return this.#diagnosticAt(0, "syntax", "It contains NUL bytes (it may be UTF-16). Save it as UTF-8.");
     let first: Diagnostic | undefined;
     const onError = (code: number, offset: number): void => {
       const found = offset < this.text.length ? `found ${quote(this.text[offset])}` : "the text ends early";
-      first ??= this.#at(offset, "syntax", `Invalid JSON: ${lowerCase(printParseErrorCode(code))} (${found}).`);
+      first ??= this.#diagnosticAt(
+        offset,
+        "syntax",
+        `Invalid JSON: ${lowerCase(printParseErrorCode(code))} (${found}).`,
+      );
     };
     if (this.#parsable) visit(this.text, { onError }, { allowTrailingComma: true });
-    return first ?? this.#at(0, "syntax", "Invalid JSON.");
+    return first ?? this.#diagnosticAt(0, "syntax", "Invalid JSON.");
   }
 }

@@ -4,10 +4,10 @@ import { createScanner, findNodeAtLocation, parseTree, type Node } from "#jsonc-
 import { isArray, isObject, type JsonPath } from "./json";
 
 /** Replaces the text from one offset to another. */
-type Splice = readonly [from: number, to: number, insert?: string];
+type TextSplice = readonly [from: number, to: number, insert?: string];
 
 /** Applies all splices in one pass, since an edit may touch thousands of items. Removed ranges may overlap. */
-function spliced(text: string, splices: readonly Splice[]): string {
+function applySplices(text: string, splices: readonly TextSplice[]): string {
   let at = 0;
   const parts = splices
     .toSorted(([a], [b]) => a - b)
@@ -33,7 +33,7 @@ function commaAfter(text: string, node: Node): number | undefined {
 }
 
 /** The splices that append items to a list or object, with the indentation of its existing items. */
-function insertLast(text: string, parent: Node, items: readonly string[]): Splice[] {
+function insertLast(text: string, parent: Node, items: readonly string[]): TextSplice[] {
   if (items.length === 0) return [];
   const last = parent.children!.at(-1);
   const close = endOf(parent) - 1;
@@ -45,20 +45,20 @@ function insertLast(text: string, parent: Node, items: readonly string[]): Splic
   const lead = lineBreak ? lineBreak + itemIndent : last || parent.type === "object" ? " " : "";
   const tail = !last && !lineBreak && parent.type === "object" && beforeClose === "" ? " " : "";
   const end = close - beforeClose.length;
-  const comma: Splice[] = last && commaAfter(text, last) === undefined ? [[endOf(last), endOf(last), ","]] : [];
+  const comma: TextSplice[] = last && commaAfter(text, last) === undefined ? [[endOf(last), endOf(last), ","]] : [];
   return [...comma, [end, end, lead + items.join(`,${lead || " "}`) + tail]];
 }
 
 /** Formats a value on one line, with spaces as a person would write them. */
-function written(value: unknown): string {
-  if (isArray(value)) return `[${value.map(written).join(", ")}]`;
+function formatInline(value: unknown): string {
+  if (isArray(value)) return `[${value.map(formatInline).join(", ")}]`;
   if (!isObject(value) || Object.keys(value).length === 0) return JSON.stringify(value);
-  const members = Object.entries(value).map(([key, member]) => `${JSON.stringify(key)}: ${written(member)}`);
+  const members = Object.entries(value).map(([key, member]) => `${JSON.stringify(key)}: ${formatInline(member)}`);
   return `{ ${members.join(", ")} }`;
 }
 
 /** The line break and indentation before a node. Undefined if the node does not start its line. */
-const leadOf = (text: string, node: Node): string | undefined =>
+const lineStartBefore = (text: string, node: Node): string | undefined =>
   /\r?\n[ \t]*$/.exec(text.slice(Math.max(0, node.offset - 200), node.offset))?.[0];
 
 /**
@@ -66,13 +66,16 @@ const leadOf = (text: string, node: Node): string | undefined =>
  *
  * @param isMultiline For an empty list: puts the closing bracket on its own line, so that later items get a line each.
  */
-export function putKey(text: string, path: JsonPath, key: string, value: unknown, isTall = false): string {
+export function putKey(text: string, path: JsonPath, key: string, value: unknown, isMultiline = false): string {
   const present = nodeAt(text, [...path, key]);
-  if (present) return spliced(text, [[present.offset, endOf(present), written(value)]]);
-  const added = spliced(text, insertLast(text, nodeAt(text, path)!, [`${JSON.stringify(key)}: ${written(value)}`]));
-  if (!isTall) return added;
+  if (present) return applySplices(text, [[present.offset, endOf(present), formatInline(value)]]);
+  const added = applySplices(
+    text,
+    insertLast(text, nodeAt(text, path)!, [`${JSON.stringify(key)}: ${formatInline(value)}`]),
+  );
+  if (!isMultiline) return added;
   const { offset, parent } = nodeAt(added, [...path, key])!;
-  return spliced(added, [[offset + 1, offset + 1, leadOf(added, parent!)]]);
+  return applySplices(added, [[offset + 1, offset + 1, lineStartBefore(added, parent!)]]);
 }
 
 /**
@@ -82,12 +85,12 @@ export function putKey(text: string, path: JsonPath, key: string, value: unknown
 export function addItems(text: string, path: JsonPath, items: readonly { value: unknown; index?: number }[]): string {
   const list = nodeAt(text, path)!;
   const last: string[] = [];
-  const within = items.flatMap(({ value, index = Infinity }, earlier): Splice[] => {
+  const within = items.flatMap(({ value, index = Infinity }, earlier): TextSplice[] => {
     const next = list.children![index - earlier];
-    if (!next) last.push(written(value));
-    return next ? [[next.offset, next.offset, `${written(value)},${leadOf(text, next) ?? " "}`]] : [];
+    if (!next) last.push(formatInline(value));
+    return next ? [[next.offset, next.offset, `${formatInline(value)},${lineStartBefore(text, next) ?? " "}`]] : [];
   });
-  return spliced(text, [...within, ...insertLast(text, list, last)]);
+  return applySplices(text, [...within, ...insertLast(text, list, last)]);
 }
 
 /** Removes the list or object at `path` if it contains nothing, not even a comment. */
@@ -101,21 +104,21 @@ export function removeIfEmpty(text: string, path: JsonPath): string {
 export function removeItems(text: string, path: JsonPath, keys: JsonPath): string {
   const { children = [], offset, type } = nodeAt(text, path)!;
   const wanted = new Set<unknown>(keys);
-  const isGone = children.map((node, at) => wanted.has(type === "array" ? at : node.children![0]!.value));
-  const commaOf = (node: Node | undefined): Splice[] => {
+  const isRemoved = children.map((node, at) => wanted.has(type === "array" ? at : node.children![0]!.value));
+  const commaOf = (node: Node | undefined): TextSplice[] => {
     const at = node && commaAfter(text, node);
     return at === undefined ? [] : [[at, at + 1]];
   };
-  const cuts = children.flatMap((node, at): Splice[] => {
-    if (!isGone[at]) return [];
+  const cuts = children.flatMap((node, at): TextSplice[] => {
+    if (!isRemoved[at]) return [];
     const lead = /(\r?\n)?[ \t]*$/.exec(text.slice(Math.max(0, node.offset - 200), node.offset))!;
     const standsAlone = !lead[1] || /^[ \t]*,?[ \t]*\r?\n/.test(text.slice(endOf(node), endOf(node) + 200));
     return [[node.offset - (standsAlone ? lead[0].length : 0), endOf(node)], ...commaOf(node)];
   });
   // Do not leave a new trailing comma, or a space after the opening bracket.
-  const [first, last] = [children[isGone.indexOf(false)], children[isGone.lastIndexOf(false)]];
+  const [first, last] = [children[isRemoved.indexOf(false)], children[isRemoved.lastIndexOf(false)]];
   if (commaOf(children.at(-1)).length === 0) cuts.push(...commaOf(last));
-  if (first && isGone[0] && children[0]!.offset === offset + 1 && text.startsWith(", ", first.offset - 2))
+  if (first && isRemoved[0] && children[0]!.offset === offset + 1 && text.startsWith(", ", first.offset - 2))
     cuts.push([first.offset - 1, first.offset]);
-  return spliced(text, cuts);
+  return applySplices(text, cuts);
 }

@@ -4,9 +4,9 @@ import { createScanner } from "#jsonc-parser";
 const TOKEN = { openBrace: 1, closeBrace: 2, openBracket: 3, closeBracket: 4, comma: 5, colon: 6, end: 17 };
 const COMMENTS = [12, 13];
 const SPACES = [14, 15];
-const MOST_REPEATS = 100;
+const MAX_REPEATED_KEYS = 100;
 
-export interface Scan {
+export interface JsoncScan {
   /** The text without comments and trailing commas. */
   json: string;
   depth: number;
@@ -17,11 +17,11 @@ export interface Scan {
  * Strips comments and trailing commas for `JSON.parse`. jsonc-parser's own parser is recursive, so one deeply nested
  * tool would overflow the stack and fail a whole catalog. Its scanner and `JSON.parse` have no such limit.
  */
-export function scanJsonc(text: string): Scan {
+export function scanJsonc(text: string): JsoncScan {
   const scanner = createScanner(text);
   const cuts: [start: number, end: number][] = [];
-  const open: (Set<string> | undefined)[] = [];
-  const repeatedKeys: Scan["repeatedKeys"] = [];
+  const openContainers: (Set<string> | undefined)[] = [];
+  const repeatedKeys: JsoncScan["repeatedKeys"] = [];
   let depth = 0;
   let previous = { kind: 0, offset: 0, value: "", followsValue: false };
 
@@ -33,14 +33,14 @@ export function scanJsonc(text: string): Scan {
       continue;
     }
     if (kind === TOKEN.openBrace || kind === TOKEN.openBracket) {
-      depth = Math.max(depth, open.push(undefined));
+      depth = Math.max(depth, openContainers.push(undefined));
     } else if (kind === TOKEN.closeBrace || kind === TOKEN.closeBracket) {
-      open.pop();
+      openContainers.pop();
       if (previous.kind === TOKEN.comma && previous.followsValue) cuts.push([previous.offset, previous.offset + 1]);
-    } else if (kind === TOKEN.colon && open.length) {
-      const keys = (open[open.length - 1] ??= new Set());
+    } else if (kind === TOKEN.colon && openContainers.length) {
+      const keys = (openContainers[openContainers.length - 1] ??= new Set());
       const { value: key } = previous;
-      if (keys.has(key) && repeatedKeys.length < MOST_REPEATS) repeatedKeys.push({ key, offset: previous.offset });
+      if (keys.has(key) && repeatedKeys.length < MAX_REPEATED_KEYS) repeatedKeys.push({ key, offset: previous.offset });
       keys.add(key);
     }
     const followsValue = previous.kind !== TOKEN.openBrace && previous.kind !== TOKEN.openBracket;

@@ -1,6 +1,6 @@
 // The public form of `SpecplanError`: one class for `instanceof`, and a union type that narrows on `code`.
 import {
-  SpecplanError as Base,
+  SpecplanError as BaseError,
   type ErrorCode,
   type FormatMismatchError,
   type InvalidPolicyError,
@@ -19,7 +19,7 @@ import {
 export type SpecplanError =
   | InvalidStepError
   | InvalidPolicyError
-  | (Base & { readonly code: "invalid_call" })
+  | (BaseError & { readonly code: "invalid_call" })
   | ToolCollisionError
   | PolicyFailureError
   | FormatMismatchError
@@ -32,7 +32,7 @@ interface SpecplanErrorClass {
     options?: { cause?: unknown },
   ): Extract<SpecplanError, { code: Code }>;
   /** This overload lets a class extend `SpecplanError`, since a class cannot extend a union. */
-  new (code: ErrorCode, message: string, options?: { cause?: unknown }): Base;
+  new (code: ErrorCode, message: string, options?: { cause?: unknown }): BaseError;
   /** `instanceof SpecplanError` narrows to the union. `instanceof` a subclass narrows to that subclass. */
   [Symbol.hasInstance]<Class extends { prototype: unknown }>(
     this: Class,
@@ -40,4 +40,4 @@ interface SpecplanErrorClass {
   ): value is unknown extends Class["prototype"] ? SpecplanError : Class["prototype"];
 }
 
-export const SpecplanError = Base as unknown as SpecplanErrorClass;
+export const SpecplanError = BaseError as unknown as SpecplanErrorClass;

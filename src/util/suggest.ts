@@ -2,11 +2,11 @@
 import { distance } from "fastest-levenshtein";
 import { compareUtf8, quote } from "./text";
 
-const LONGEST_TYPO = 200;
+const MAX_WORD_LENGTH = 200;
 
 /** The candidates that `word` may be a typo of, most likely first. */
 export function suggestions(word: string, candidates: Iterable<string>, limit = 3): string[] {
-  if (word.length > LONGEST_TYPO) return [];
+  if (word.length > MAX_WORD_LENGTH) return [];
   const typed = word.toLowerCase();
   const allowed = Math.max(2, Math.floor(typed.length / 4));
   return [...new Set(candidates)]

@@ -36,12 +36,15 @@ const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
 /** Escapes control characters, so that the text is safe to print on one line of a terminal or log. */
 export function printable(text: string): string {
-  return text.replace(UNPRINTABLE, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 /** Like `printable`, but also escapes invisible characters, which a model reads and a human reviewer would miss. */
 export function visible(text: string): string {
-  return printable(text).replace(/[\p{DI}\p{Cf}\p{Co}\p{Cs}]/gu, (mark) => `\\u{${mark.codePointAt(0)!.toString(16)}}`);
+  return printable(text).replace(
+    /[\p{DI}\p{Cf}\p{Co}\p{Cs}]/gu,
+    (character) => `\\u{${character.codePointAt(0)!.toString(16)}}`,
+  );
 }
 
 /** Like `printable`, but keeps line breaks. JSON stays valid and keeps its value. */

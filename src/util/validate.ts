@@ -33,8 +33,8 @@ export function wrongType(path: JsonPath, types: readonly string[], value: unkno
     typeof value === "string" &&
     ((types.includes("boolean") && /^(true|false)$/i.test(value)) ||
       (types.some((type) => type === "number" || type === "integer") && /^-?[\d.]+$/.test(value)));
-  const stray = types.includes("string[]") && isArray(value) && value.find((item) => typeof item !== "string");
-  const found = stray === false ? describeValue(value) : `a list that holds ${describeValue(stray)}`;
+  const wrongItem = types.includes("string[]") && isArray(value) && value.find((item) => typeof item !== "string");
+  const found = wrongItem === false ? describeValue(value) : `a list that holds ${describeValue(wrongItem)}`;
   return {
     code: "wrong_type",
     path,
@@ -83,7 +83,7 @@ export function pathOf(pointer: string, root: unknown): JsonPath {
     });
 }
 
-function translate(error: ErrorObject, root: unknown): Problem {
+function toProblem(error: ErrorObject, root: unknown): Problem {
   const path = pathOf(error.instancePath, root);
   const params = error.params as JsonObject;
   switch (error.keyword) {
@@ -109,7 +109,7 @@ export function validator(schema: JsonObject): (value: unknown) => Problem[] {
   return (value) => {
     validate ??= ajv.compile(schema);
     if (validate(value)) return [];
-    return validate.errors!.filter((error) => error.keyword !== "if").map((error) => translate(error, value));
+    return validate.errors!.filter((error) => error.keyword !== "if").map((error) => toProblem(error, value));
   };
 }
 

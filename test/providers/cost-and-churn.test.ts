@@ -37,7 +37,7 @@ test("churn names each change and its cause, also against a plan's JSON", async 
   });
 });
 
-test("loading a tool changes the request on Chat alone", async () => {
+test("loading a tool changes the request only on Chat", async () => {
   const step = { model: SEARCH, mcp: { s: server("x") } };
   const changes = async (api: string) =>
     (await portable(api, { ...step, loadedTools: ["s/x"] })).changesSince(await portable(api, step)).changed;

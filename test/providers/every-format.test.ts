@@ -1,4 +1,4 @@
-// What each format must do. The stand-in's rules say whether a provider would take the request.
+// The contract that every provider format must meet. `rejections` mocks a provider's validation of a request.
 import { stored, WIRE } from "../support/apis";
 import { APIS, entry, keys, numbered, portable, SEARCH, server, taking, tool } from "../support/plans";
 import { functionsOf, rejections } from "../support/provider-rules";
@@ -18,7 +18,7 @@ describe.each(APIS)("%s", (api) => {
     const { wireName: name, wireNamespace } = entry(plan, key);
     return { name, namespace: wireNamespace ?? undefined, args };
   };
-  /** The request, which must be one that the provider takes, with its warnings as text. */
+  /** Applies the plan, checks that the provider would accept the result, and returns it with its warnings as text. */
   const applied = (plan: any, given: unknown) => {
     const before = text(given);
     const { request, warnings } = plan.apply(given);
@@ -29,14 +29,14 @@ describe.each(APIS)("%s", (api) => {
 
   describe("writing the request", () => {
     test.each([{}, SEARCH, { tool_mode: "code_mode" }, { tool_mode: "code_mode_only" }])(
-      "for the model %j, applying the plan to nothing gives its own request",
+      "for the model %j, applying the plan to a request without tools adds exactly the plan's request",
       async (model) => {
         const plan = await planned({ mcp, model, config: LIVE, dynamicTools: [tool("1st")] });
         expect(applied(plan, start())).toEqual({ request: start(plan.request()), warnings: "" });
       },
     );
 
-    test("tools() has the listed functions in that order, under names that the gate takes", async () => {
+    test("tools() has the listed functions in request order, under names that the gate accepts", async () => {
       const more = { annotations: { readOnlyHint: true }, outputSchema: { type: "object" } };
       const plan = await planned({ mcp: { b: server("z", tool("a", more)), a: server("z") }, config: LIVE });
       const tools = plan.tools();
@@ -45,7 +45,7 @@ describe.each(APIS)("%s", (api) => {
       for (const each of tools) expect(plan.resolve({ name: each.name })).toEqual({ ok: true, entry: each.entry });
     });
 
-    test("changesSince reads it", async () => {
+    test("changesSince reads this API's request", async () => {
       const [before, now] = [await planned({ mcp, config: LIVE }), await planned({ mcp }, { deny: ["s/erase"] })];
       expect(keys(now.changesSince(stored(before.toJSON())).removed)).toEqual(["s/erase", "hosted.web_search"]);
     });
@@ -63,7 +63,7 @@ describe.each(APIS)("%s", (api) => {
       expect([plan.calls(wire.saying("Hi.")), plan.replies([])]).toEqual([[], []]);
     });
 
-    test("calls come in order, as authorize takes them", async () => {
+    test("calls come in order, in a form that authorize accepts", async () => {
       const plan = await planned();
       const calls = plan.calls(wire.response([callTo(plan, "s/get", { id: "7" }), { name: "nothing" }]));
       expect(calls.map(({ id }) => id)).toEqual(["c0", "c1"]);
@@ -73,7 +73,7 @@ describe.each(APIS)("%s", (api) => {
       ]);
     });
 
-    test("an image is an image, an error is marked, and what cannot be shown is named", async () => {
+    test("a reply carries images, marks errors, and names content that cannot be shown", async () => {
       const plan = await planned();
       const response = wire.response(Array(4).fill(callTo(plan, "s/get")));
       const [first, second, third, fourth] = plan.calls(response);
@@ -110,9 +110,9 @@ describe.each(APIS)("%s", (api) => {
     });
   });
 
-  describe("mending the history", () => {
+  describe("repairing the history", () => {
     test.each(["wiki find --all", "", "s/get", "9/é", "x".repeat(300)])(
-      "a call named %j fails no request",
+      "an earlier call named %j does not make the request invalid",
       async (name) => {
         const plan = await planned();
         const response = wire.response([{ name }]);
@@ -128,8 +128,8 @@ describe.each(APIS)("%s", (api) => {
 
   describe("a request that an earlier plan was applied to", () => {
     const forms: [string, (request: any) => any][] = [
-      ["kept", (request) => request],
-      ["stored", stored],
+      ["as the same object", (request) => request],
+      ["stored as JSON", stored],
     ];
 
     test.each(forms)("%s, it loses what is denied and keeps the caller's own", async (_, form) => {
@@ -155,7 +155,7 @@ describe.each(APIS)("%s", (api) => {
   });
 
   describe("tool_choice", () => {
-    test("it goes with the last tool", async () => {
+    test("is removed when the last tool is", async () => {
       const plan = await planned({ mcp }, { deny: ["s/*"] });
       const { request, warnings } = applied(plan, start(wire.anyTool));
       expect(request).toEqual(start(plan.request()));
@@ -171,7 +171,7 @@ describe.each(APIS)("%s", (api) => {
       });
     });
 
-    test("a forced tool whose server has failed, or has gone since, is no error", async () => {
+    test("forcing a tool whose server has failed or has gone is not an error", async () => {
       const first = await planned({ mcp, model: { use_responses_lite: true } });
       const given = start(wire.force(entry(first, "s/erase").wireName));
       const other = { t: server("x") };
@@ -181,24 +181,24 @@ describe.each(APIS)("%s", (api) => {
       expect(applied(await planned({ mcp: other }), first.applyTo(given)).request).toMatchObject(wire.none);
     });
 
-    test("forcing a tool of which nothing is known is an error that names it", async () => {
+    test("forcing an unknown tool is an error that names it", async () => {
       const plan = await planned();
       expect(() => plan.applyTo(start(wire.force("tpyo")))).toThrow(/(tool_choice|allowedFunctionNames) names "tpyo"/);
     });
   });
 
-  describe("the caller's own tools count", () => {
+  describe("the caller's own tools count against the limit", () => {
     const limit = { values: { [`${api}.maxTools`]: 5 } };
     const given = () => start({ tools: wire.own(["mine"]) });
 
-    test("one too many is an error that says how to leave room", async () => {
+    test("exceeding the limit is an error that suggests reserved_tools", async () => {
       const full = await planned({ mcp: { s: numbered(5) } }, limit);
       expect(() => full.applyTo(given())).toThrow(/6 tools in all.*reserved_tools/);
       const step = { mcp: { s: numbered(5) }, provider: { api, reserved_tools: 1, tool_search: false } };
       expect(namesIn(applied(await planned(step, limit), given()).request)).toEqual(["mine", "tool_search"]);
     });
 
-    test("the oldest loaded tool makes room", async () => {
+    test("the oldest loaded tool is dropped to fit them", async () => {
       const loadedTools = ["s/t3", "s/t2", "s/t1", "s/t0"];
       const step = { mcp: { s: numbered(9) }, provider: { api, tool_search: false }, loadedTools };
       const { request, warnings } = applied(await planned(step, limit), given());
@@ -214,7 +214,7 @@ describe.each(APIS)("%s", (api) => {
   describe("the caller's own web search", () => {
     const hasSearch = (request: unknown) => /web_search|googleSearch/.test(text(request));
 
-    test("it stays where the policy says nothing, and keeps its limits where the plan has one", async () => {
+    test("stays where the policy says nothing, and keeps its limits where the plan has one", async () => {
       const given = start(wire.search);
       const [silent, live] = [await planned({}), await planned({ config: LIVE })];
       expect(applied(silent, given).request).toEqual(given);
@@ -229,7 +229,7 @@ describe.each(APIS)("%s", (api) => {
       { features: { web_search_request: false } },
       { deny: ["web_search"] },
       { ask: ["*"] },
-    ])("none survives the toggles %j", async (toggles) => {
+    ])("is removed under the toggles %j", async (toggles) => {
       const earlier = stored((await planned({ config: LIVE })).applyTo(start()));
       for (const given of [start(wire.search), earlier]) {
         const { request, warnings } = applied(await planned({}, toggles), given);

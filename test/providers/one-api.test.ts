@@ -1,4 +1,4 @@
-// What only one API has.
+// Behaviour that is specific to one provider API. every-format.test.ts has what all of them share.
 import { createPlanner } from "../../src";
 import { stored, WIRE } from "../support/apis";
 import { listed, planWith, portable, SEARCH, server } from "../support/plans";
@@ -14,7 +14,7 @@ describe("Responses", () => {
   const [mine] = WIRE.responses.own(["mine"]);
 
   test.each(["portable", "codex-0.147", "codex-0.163"])(
-    "%s knows a stored Lite item, and the caller's own",
+    "%s replaces an earlier plan's stored additional_tools item, and keeps the caller's own",
     async (pack) => {
       const step = { mcp, model: { use_responses_lite: true } };
       const own = { type: "additional_tools", role: "developer", tools: [mine] };
@@ -34,7 +34,7 @@ describe("Responses", () => {
     expect(rejections("responses", request)).toEqual([]);
   });
 
-  test("the caller's deferred tools are listed once its search is replaced, and a search of nothing goes", async () => {
+  test("the caller's deferred tools are listed once its search is replaced, and a search with nothing deferred is removed", async () => {
     const given = { tools: [{ type: "tool_search" }, { ...mine, defer_loading: true }] };
     const { request, warnings } = (await portable("responses", { mcp, model: SEARCH })).apply(given);
     expect(request.tools).toMatchObject([mine, { type: "tool_search", execution: "client" }]);
@@ -80,7 +80,7 @@ describe("Responses", () => {
     ]);
   });
 
-  test("the narrower of two web searches holds, field by field", async () => {
+  test("the narrower of two web searches applies, field by field", async () => {
     const own = {
       type: "web_search",
       external_web_access: false,
@@ -113,7 +113,7 @@ describe("Chat", () => {
     });
   });
 
-  test("applyTo gives what apply would warn of as a process warning, once", async () => {
+  test("applyTo emits each of apply's warnings once, as a process warning", async () => {
     const planner = await createPlanner({ rules: "portable" });
     const warn = jest.spyOn(process, "emitWarning").mockImplementation(() => undefined);
     for (const turn of [1, 2])
@@ -126,7 +126,7 @@ describe("Chat", () => {
 describe("Anthropic", () => {
   const reference = (tool_name: string) => ({ type: "tool_reference", tool_name });
 
-  test("the provider's own search, and a change of tools in a message, lose what is gone", async () => {
+  test("tools that are gone are removed from server-side search results and from tool changes in a message", async () => {
     const found = (...names: string[]) => ({
       type: "tool_search_tool_result",
       content: { type: "tool_search_tool_search_result", tool_references: names.map(reference) },
@@ -172,7 +172,7 @@ describe("Gemini", () => {
     expect(plan.applyTo({ contents: [] })).toEqual({ contents: [], ...ours });
   });
 
-  test("keys in snake case hide nothing", async () => {
+  test("keys in snake case are read and filtered too", async () => {
     const given = {
       tools: { function_declarations: [{ name: "mcp__s__erase" }], google_search: {}, url_context: {} },
       tool_config: {
@@ -195,7 +195,7 @@ describe("Gemini", () => {
     expect(plan.calls({ promptFeedback: { blockReason: "SAFETY" } })).toEqual([]);
   });
 
-  test("a name with dots stays in the history, and a tool's may not start with a digit", async () => {
+  test("a name with dots stays in the history, and a tool's name may not start with a digit", async () => {
     const plan = await portable("gemini", { dynamicTools: [{ name: "1st" }] });
     const contents = WIRE.gemini.turn(WIRE.gemini.response([{ name: "my.tool" }]));
     expect(plan.applyTo({ contents })).toMatchObject({
@@ -204,7 +204,7 @@ describe("Gemini", () => {
     });
   });
 
-  test("before Gemini 3, web search stands only alone", async () => {
+  test("before Gemini 3, web search is sent only if there are no functions", async () => {
     const model = { slug: "gemini-2.5-pro" };
     const [mixed, alone] = [
       await portable("gemini", { ...live, model }),
@@ -238,7 +238,7 @@ describe("nothing is sent that the model is known to lack", () => {
     expect(plan.resolve({ name: "t7" }).ok).toBe(true);
   });
 
-  test("nor does the caller's own search reach it", async () => {
+  test("the caller's own search is removed for such a model too", async () => {
     const [model, [mine]] = [{ slug: "gpt-4o" }, WIRE.responses.own(["mine"])];
     const tools = [{ type: "tool_search" }, { ...mine, defer_loading: true }];
     expect((await portable("responses", { model })).apply({ tools }).request).toEqual({ tools: [mine] });

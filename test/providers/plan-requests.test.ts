@@ -59,7 +59,7 @@ describe("request", () => {
     ]);
   });
 
-  test("exec is a custom tool where there are any, and else a function of code", async () => {
+  test("exec is a custom tool if the API has them, and otherwise a function with a code parameter", async () => {
     const step = { mcp, model: { tool_mode: "code_mode_only" } };
     expect((await portable("responses", step)).request().tools).toMatchObject([{ type: "custom", name: "exec" }]);
     expect((await portable("anthropic", step)).request().tools).toMatchObject([
@@ -86,19 +86,19 @@ describe("request", () => {
 describe("applyTo", () => {
   const own = { type: "function", function: { name: "mine" } };
 
-  test("it keeps the caller's other keys and tools, and leaves the given request alone", async () => {
+  test("keeps the caller's other keys and tools, and leaves the given request alone", async () => {
     const plan = await portable("chat", { mcp });
     const given = Object.freeze({ model: "m", tools: Object.freeze([own]) });
     expect(plan.applyTo(given)).toEqual({ model: "m", tools: [own, ...plan.request().tools!] });
   });
 
-  test("a later plan replaces an earlier one's tools, and a denied tool cannot ride along", async () => {
+  test("a later plan replaces an earlier plan's tools, so a denied tool does not stay", async () => {
     const first = (await portable("chat", { mcp })).applyTo({ tools: [own] });
     const later = await portable("chat", { mcp }, { deny: ["s/get"] });
     for (const request of [first, structuredClone(first)]) expect(later.applyTo(request)).toEqual({ tools: [own] });
   });
 
-  test("Lite's item goes before the conversation, once", async () => {
+  test("the additional_tools item goes before the conversation, once", async () => {
     const plan = await planWith([], { mcp, model: { use_responses_lite: true } });
     expect(plan.applyTo(plan.applyTo({ input: "Hello" })).input).toMatchObject([
       { type: "additional_tools" },

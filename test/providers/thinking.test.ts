@@ -6,7 +6,7 @@ const mcp = { wiki: server("find", "erase"), crm: server("get") };
 const FAILED = { ...mcp, wiki: { status: "failed" } };
 const BOUND = ["thinking that is bound to other tools or messages"];
 
-/** A request, and then the same with the model's thinking and the user's next words. */
+/** A conversation's second request: the first one, plus the model's thinking block and the user's next message. */
 async function afterThinking(step: object) {
   const first: any = (await portable("anthropic", step)).applyTo({ messages: [WIRE.anthropic.hello] });
   const content = [{ type: "thinking", thinking: "Hm.", signature: signatureOf(first.tools, first.messages) }];
@@ -58,7 +58,7 @@ describe.each([[{}], [SEARCH]])("for the model %j", (model) => {
     }
   });
 
-  test("so does a changed definition, which a rule may have asked for", async () => {
+  test("a changed definition wins too, since a rule may have required the change", async () => {
     const step = { mcp: { ...mcp, crm: server(tool("get", { description: "Reworded." })) }, model };
     expect(await next(await afterThinking({ mcp, model }), step)).toMatchObject({
       rejected: BOUND,
@@ -75,13 +75,13 @@ test("a new tool that search has found is sent", async () => {
   });
 });
 
-test("an older list of sources does not outlast the denial of a server that it names", async () => {
+test("the search tool's earlier list of sources is replaced once a server in it is denied", async () => {
   const step = { mcp: FAILED, model: SEARCH };
   const { request } = (await portable("anthropic", step, { deny: ["wiki/*"] })).apply(await afterThinking(step));
   expect(JSON.stringify(request)).not.toContain("wiki");
 });
 
-test("a request that does not bring its earlier tools is warned of by its calls", async () => {
+test("a request without its earlier tools gets a warning if its history calls a tool that is gone", async () => {
   const { messages } = await afterThinking({ mcp });
   messages[1].content.push(...WIRE.anthropic.response([{ name: "mcp__wiki__erase" }]).content);
   expect((await next({ messages }, { mcp })).warning).toBe("");

@@ -42,6 +42,6 @@ test.each([
   ['{\n  "a": 1\n  "b": 2 }', "f:3:3: error: Invalid JSON: comma expected"],
   ["", "f:1:1: error: It is empty"],
   ['{ "a": [1', "the text ends early"],
-])("the syntax error in %j names its place and cause", (text, message) =>
+])("the syntax error in %j gives its position and cause", (text, message) =>
   expect(() => new Document("f", text)).toThrow(message),
 );

@@ -4,19 +4,19 @@ import { formatPath, isArray, isObject, type JsonObject } from "../../util/json"
 import { LIMITS } from "../../util/limits";
 import { abbreviate, byteLength, printable, quote } from "../../util/text";
 import { say, type Wording } from "../policy/wording";
-import type { Renames } from "../tools/rename-parameters";
+import type { ParameterRenames } from "../tools/rename-parameters";
 
 /** The arguments are invalid. The message tells the model what to fix. */
-export class BadArguments extends Error {}
+export class InvalidArgumentsError extends Error {}
 
-function refuse(sentence: string, values: Parameters<typeof say>[1] = {}): never {
-  throw new BadArguments(say(sentence, values));
+function reject(sentence: string, values: Parameters<typeof say>[1] = {}): never {
+  throw new InvalidArgumentsError(say(sentence, values));
 }
 
 /** Parses JSON text, and passes any other value through. Returns undefined for text that is not JSON. */
-function parsed(given: unknown, wording: Wording): unknown {
+function parseIfText(given: unknown, wording: Wording): unknown {
   if (typeof given !== "string") return given ?? {};
-  if (given.length > LIMITS.argumentBytes) refuse(wording.tooLarge, { limit: LIMITS.argumentBytes });
+  if (given.length > LIMITS.argumentBytes) reject(wording.tooLarge, { limit: LIMITS.argumentBytes });
   try {
     // For a tool with no parameters, some models write nothing at all.
     return given.trim() === "" ? {} : JSON.parse(given);
@@ -35,25 +35,25 @@ function parsed(given: unknown, wording: Wording): unknown {
 export function readArguments(given: unknown, wording: Wording): { value: JsonObject; bytes: number } {
   const path: (string | number)[] = [];
   let bytes = 0;
-  const spend = (part: unknown): void => {
+  const countBytes = (part: unknown): void => {
     bytes += typeof part === "string" ? byteLength(part) + 2 : 2;
-    if (bytes > LIMITS.argumentBytes) refuse(wording.tooLarge, { limit: LIMITS.argumentBytes });
+    if (bytes > LIMITS.argumentBytes) reject(wording.tooLarge, { limit: LIMITS.argumentBytes });
   };
   const copyAt = (key: string | number, item: unknown): unknown => {
-    if (key === "__proto__") refuse(wording.unsafeKey, { key: quote(key) });
-    if (path.push(key) > LIMITS.depth) refuse(wording.tooDeep, { limit: LIMITS.depth });
-    if (typeof key === "string") spend(key);
+    if (key === "__proto__") reject(wording.unsafeKey, { key: quote(key) });
+    if (path.push(key) > LIMITS.depth) reject(wording.tooDeep, { limit: LIMITS.depth });
+    if (typeof key === "string") countBytes(key);
     const copied = copy(item);
     path.pop();
     return copied;
   };
   const copy = (value: unknown): unknown => {
-    spend(value);
+    countBytes(value);
     if (value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value))
       return value;
     if (isArray(value)) return Array.from(value, (item, index) => copyAt(index, item));
     if (Object.prototype.toString.call(value) !== "[object Object]")
-      refuse(wording.notJson, { path: printable(abbreviate(formatPath(path), 200)) || "It" });
+      reject(wording.notJson, { path: printable(abbreviate(formatPath(path), 200)) || "It" });
     const result: JsonObject = {};
     for (const key of Object.keys(value as JsonObject)) {
       const item = (value as JsonObject)[key];
@@ -61,8 +61,8 @@ export function readArguments(given: unknown, wording: Wording): { value: JsonOb
     }
     return result;
   };
-  const value = parsed(given, wording);
-  if (!isObject(value)) refuse(wording.notAnObject);
+  const value = parseIfText(given, wording);
+  if (!isObject(value)) reject(wording.notAnObject);
   return { value: copy(value) as JsonObject, bytes };
 }
 
@@ -72,10 +72,10 @@ export function readArguments(given: unknown, wording: Wording): { value: JsonOb
  *
  * @throws BadArguments
  */
-export function withOwnNames(given: JsonObject, renames: Renames, wording: Wording): JsonObject {
+export function withOriginalNames(given: JsonObject, renames: ParameterRenames, wording: Wording): JsonObject {
   const entries = Object.entries(given).map(([key, value]) => {
     const name = renames.get(key) ?? key;
-    if (name !== key && Object.hasOwn(given, name)) refuse(wording.twoNames, { key: quote(name), name: quote(key) });
+    if (name !== key && Object.hasOwn(given, name)) reject(wording.twoNames, { key: quote(name), name: quote(key) });
     return [name, value];
   });
   return Object.fromEntries(entries) as JsonObject;
@@ -84,16 +84,16 @@ export function withOwnNames(given: JsonObject, renames: Renames, wording: Wordi
 /**
  * Case folding. It goes through upper case, so that `ſ` equals `s` and the Kelvin sign equals `k`, as on some servers.
  */
-const folded = (name: string): string => name.toUpperCase().toLowerCase();
+const foldCase = (name: string): string => name.toUpperCase().toLowerCase();
 
 /**
  * Rejects a key that differs only in letter case from a parameter, or from a key that a rule reads. Some servers ignore
  * case, so `{ "Path": "/etc" }` would otherwise get past a rule on `arguments.path`. Each instance covers one object,
  * and has a child for each nested object that rules read.
  */
-export class KnownKeys {
-  readonly #byFold = new Map<string, Set<string>>();
-  readonly #within = new Map<string, KnownKeys>();
+export class KeyCaseCheck {
+  readonly #namesByFoldedName = new Map<string, Set<string>>();
+  readonly #children = new Map<string, KeyCaseCheck>();
   readonly #parameters: ReadonlySet<string>;
 
   /** @param paths The paths into the object that rules read, such as `["options", "force"]`. */
@@ -104,20 +104,20 @@ export class KnownKeys {
 
   #add([name, ...rest]: readonly string[]): void {
     if (name === undefined) return;
-    getOrInsert(this.#byFold, folded(name), () => new Set()).add(name);
-    if (rest.length > 0) getOrInsert(this.#within, name, () => new KnownKeys()).#add(rest);
+    getOrInsert(this.#namesByFoldedName, foldCase(name), () => new Set()).add(name);
+    if (rest.length > 0) getOrInsert(this.#children, name, () => new KeyCaseCheck()).#add(rest);
   }
 
   /** @throws BadArguments */
   check(value: unknown, wording: Wording): void {
     if (typeof value !== "object" || value === null) return;
     for (const key of Object.keys(value)) {
-      for (const name of this.#byFold.get(folded(key)) ?? []) {
+      for (const name of this.#namesByFoldedName.get(foldCase(key)) ?? []) {
         // A tool that declares both `path` and `Path` can tell the two apart.
         if (name !== key && !(this.#parameters.has(name) && this.#parameters.has(key)))
-          refuse(wording.wrongCase, { key: quote(key), name: quote(name) });
+          reject(wording.wrongCase, { key: quote(key), name: quote(name) });
       }
-      this.#within.get(key)?.check((value as JsonObject)[key], wording);
+      this.#children.get(key)?.check((value as JsonObject)[key], wording);
     }
   }
 }

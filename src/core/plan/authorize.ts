@@ -24,12 +24,12 @@ import type { SchemaCheck } from "../tools/schema-check";
 import { spelt } from "../tools/spellings";
 import type { ToolSpec } from "../tools/tool-spec";
 import type { Caller } from "../step/types";
-import { BadArguments, KnownKeys, readArguments, withOwnNames } from "./arguments";
+import { InvalidArgumentsError, KeyCaseCheck, readArguments, withOriginalNames } from "./arguments";
 import type { Entry } from "./entries";
 import { Gate, GATE_CODES, type Call, type Resolution } from "./resolve";
 
 /** A rule's message may quote an argument of any size, so messages are cut to this length. */
-const LONGEST_MESSAGE = 4_000;
+const MAX_MESSAGE_LENGTH = 4_000;
 
 /** A call to authorize: the tool's name, its arguments, and the conversation's history. */
 export interface ToolCall extends Call {
@@ -57,17 +57,17 @@ export type Verdict =
   | { readonly decision: "deny"; readonly code: DenialCode; readonly message: string; readonly reason?: Reason };
 
 /** A call that passed the gate and the argument checks, and is ready for the call rules. */
-interface Admitted extends CallFacts {
+interface ValidatedCall extends CallFacts {
   readonly entry: Entry;
   /** The tool's index in `PlanResult.tools`. */
   readonly index: number;
 }
 
 /** A verdict, with what is needed to explain it. */
-export interface Decided {
+export interface TracedVerdict {
   readonly verdict: Verdict;
   /** The tool and the trace of its rules. Absent if the call was denied before the call rules ran. */
-  readonly judged?: Pick<Admitted, "entry" | "index"> & Pick<CallEvaluation, "steps">;
+  readonly judged?: Pick<ValidatedCall, "entry" | "index"> & Pick<CallEvaluation, "steps">;
 }
 
 export interface Resolved {
@@ -77,8 +77,8 @@ export interface Resolved {
 }
 
 /** What the plan requires of every call to one tool by one caller. It is computed once and cached. */
-interface Terms extends CallConstraints {
-  readonly keys: KnownKeys;
+interface ArgumentConstraints extends CallConstraints {
+  readonly keys: KeyCaseCheck;
   /** Parameters whose value from the caller is discarded, because the policy omits or binds them. */
   readonly dropped: readonly string[];
 }
@@ -89,7 +89,7 @@ export const nameOf = ({ namespace, name }: Call): string => quote(spelt(namespa
 /** Decides the calls to one plan's tools. */
 export class Authorizer {
   readonly #gate: Gate;
-  readonly #terms = new Map<string, Terms>();
+  readonly #constraints = new Map<string, ArgumentConstraints>();
 
   constructor(
     private readonly result: PlanResult,
@@ -99,14 +99,14 @@ export class Authorizer {
     this.#gate = new Gate(result, entries);
   }
 
-  #termsOf(index: number, caller: Caller = "model"): Terms {
-    return getOrInsert(this.#terms, `${index} ${caller}`, () => {
-      const terms = this.result.calls.constraints(index, caller);
+  #constraintsOf(index: number, caller: Caller = "model"): ArgumentConstraints {
+    return getOrInsert(this.#constraints, `${index} ${caller}`, () => {
+      const constraints = this.result.calls.constraints(index, caller);
       const omitted = this.result.tools[index]!.patch?.omitParameters ?? [];
       return {
-        ...terms,
-        keys: new KnownKeys(terms.parameters, terms.paths),
-        dropped: [...omitted, ...Object.keys(terms.bound)],
+        ...constraints,
+        keys: new KeyCaseCheck(constraints.parameters, constraints.paths),
+        dropped: [...omitted, ...Object.keys(constraints.bound)],
       };
     });
   }
@@ -116,15 +116,18 @@ export class Authorizer {
    * could fire, or a parameter is bound or renamed), the call is refused as `needs_authorize`.
    */
   resolve(call: Call): Resolved {
-    const passage = this.#gate.pass(call);
-    if (!passage.ok)
-      return { resolution: { ok: false, code: passage.code, message: passage.message }, reason: passage.reason };
-    const { isJudged, bound } = this.#termsOf(passage.index, call.caller);
-    const isRenamed = this.result.tools[passage.index]!.spec!.renames !== undefined;
+    const gateResult = this.#gate.pass(call);
+    if (!gateResult.ok)
+      return {
+        resolution: { ok: false, code: gateResult.code, message: gateResult.message },
+        reason: gateResult.reason,
+      };
+    const { isJudged, bound } = this.#constraintsOf(gateResult.index, call.caller);
+    const isRenamed = this.result.tools[gateResult.index]!.spec!.renames !== undefined;
     if (!isJudged && !isRenamed && Object.keys(bound).length === 0)
-      return { resolution: { ok: true, entry: passage.entry } };
+      return { resolution: { ok: true, entry: gateResult.entry } };
     const message = say(this.result.wording.needsAuthorize, { name: nameOf(call) });
-    const [first] = isJudged ? this.result.calls.rules(passage.index) : [];
+    const [first] = isJudged ? this.result.calls.rules(gateResult.index) : [];
     const reason = first && { rule: first.rule, text: first.description };
     return { resolution: { ok: false, code: "needs_authorize", message }, reason };
   }
@@ -134,29 +137,29 @@ export class Authorizer {
    *
    * @throws SpecplanError if `call` is malformed. Invalid arguments are a denial, not an error.
    */
-  async decide(call: ToolCall): Promise<Decided> {
-    const admitted = this.#admit(call);
-    if ("decision" in admitted) return { verdict: admitted };
-    const { entry, index } = admitted;
-    const { outcome: ruling, steps } = await this.result.calls.judge(index, admitted);
-    return { verdict: this.#verdict(ruling, admitted, call), judged: { entry, index, steps } };
+  async decide(call: ToolCall): Promise<TracedVerdict> {
+    const validated = this.#validate(call);
+    if ("decision" in validated) return { verdict: validated };
+    const { entry, index } = validated;
+    const { outcome: ruleDecision, steps } = await this.result.calls.judge(index, validated);
+    return { verdict: this.#verdict(ruleDecision, validated, call), judged: { entry, index, steps } };
   }
 
   /** Stages 1 and 2: the gate and the arguments. Returns a denial, or the call as the call rules will see it. */
-  #admit(call: ToolCall): Admitted | Verdict {
-    const passage = this.#gate.pass(call);
+  #validate(call: ToolCall): ValidatedCall | Verdict {
+    const gateResult = this.#gate.pass(call);
     const { caller = "model", calledTools = NONE } = call;
     if (!isStringArray(calledTools) || calledTools.length > LIMITS.tools)
       throw new SpecplanError("invalid_call", `"calledTools" is a list of at most ${LIMITS.tools} keys of tools.`);
-    if (!passage.ok) {
-      const { code, message, reason } = passage;
+    if (!gateResult.ok) {
+      const { code, message, reason } = gateResult;
       return { decision: "deny", code, message, ...(reason && { reason }) };
     }
-    const { entry, index } = passage;
+    const { entry, index } = gateResult;
     try {
       return { entry, index, caller, calledTools, arguments: this.#finalArguments(call.arguments, index, caller) };
     } catch (error) {
-      if (!(error instanceof BadArguments)) throw error;
+      if (!(error instanceof InvalidArgumentsError)) throw error;
       const message = say(this.result.wording.badArguments, { name: nameOf(call), problems: error.message });
       return { decision: "deny", code: "invalid_arguments", message };
     }
@@ -170,22 +173,22 @@ export class Authorizer {
   #finalArguments(given: unknown, index: number, caller: Caller): JsonObject {
     const { wording, tools } = this.result;
     const tool = tools[index]!;
-    const { keys, dropped, bound } = this.#termsOf(index, caller);
+    const { keys, dropped, bound } = this.#constraintsOf(index, caller);
     const { renames } = tool.spec!;
-    const { value: sent, bytes } = readArguments(this.#wrapped(given, tool, caller), wording);
-    const value = renames ? withOwnNames(sent, renames, wording) : sent;
+    const { value: sent, bytes } = readArguments(this.#wrapTextInput(given, tool, caller), wording);
+    const value = renames ? withOriginalNames(sent, renames, wording) : sent;
     // A message to the model uses the renamed parameter that the model saw. Scripts and the host use the original.
-    const shown = (name: string): string =>
+    const displayName = (name: string): string =>
       (caller === "model" && [...(renames ?? [])].find(([, own]) => own === name)?.[0]) || name;
     keys.check(value, wording);
     const rest = dropped.length > 0 ? withoutKeys(value, dropped) : value;
-    const problems = this.schemaCheck(tool.spec!).problems(rest, bytes, shown) ?? [wording.unchecked];
-    if (problems.length > 0) throw new BadArguments(problems.join(" "));
+    const problems = this.schemaCheck(tool.spec!).problems(rest, bytes, displayName) ?? [wording.unchecked];
+    if (problems.length > 0) throw new InvalidArgumentsError(problems.join(" "));
     return dropped.length > 0 ? { ...rest, ...(JSON.parse(JSON.stringify(bound)) as JsonObject) } : rest;
   }
 
   /** False if the tool's schema does not compile, in which case arguments are not validated against it. */
-  hasCheck(index: number): boolean {
+  schemaCompiles(index: number): boolean {
     return this.schemaCheck(this.result.tools[index]!.spec!).compiles;
   }
 
@@ -193,7 +196,7 @@ export class Authorizer {
    * A custom tool takes raw text. Wraps that text as `{ [parameter]: text }`, the form that the tool has on APIs
    * without custom tools, so that one rule covers both forms.
    */
-  #wrapped(given: unknown, tool: PlannedTool, caller: Caller): unknown {
+  #wrapTextInput(given: unknown, tool: PlannedTool, caller: Caller): unknown {
     const isText = caller === "code" ? tool.grammar !== undefined : takesText(tool, this.result);
     return isText && typeof given === "string"
       ? { [Object.keys(propertiesOf(tool.parameters))[0] ?? "input"]: given }
@@ -201,10 +204,10 @@ export class Authorizer {
   }
 
   /** Stage 3: turns the winning call rule's decision, if any rule fired, into a verdict. */
-  #verdict(ruling: CallDecision | undefined, { entry, arguments: final }: Admitted, call: Call): Verdict {
-    if (!ruling) return { decision: "allow", entry, arguments: final };
-    const { decision, reason } = ruling;
-    const message = ruling.message && abbreviate(ruling.message, LONGEST_MESSAGE);
+  #verdict(ruleDecision: CallDecision | undefined, { entry, arguments: final }: ValidatedCall, call: Call): Verdict {
+    if (!ruleDecision) return { decision: "allow", entry, arguments: final };
+    const { decision, reason } = ruleDecision;
+    const message = ruleDecision.message && abbreviate(ruleDecision.message, MAX_MESSAGE_LENGTH);
     if (decision === "ask") return { decision, entry, arguments: final, reason, ...(message && { message }) };
     return {
       decision,

@@ -5,11 +5,11 @@ import { toolsOn, type PlannedTool, type PlanResult, type ServerState } from "..
 import type { Paragraph, Section } from "../policy/events/tool-events";
 import { say } from "../policy/wording";
 import { PLAIN_NAMESPACE } from "../tools/names";
-import { paragraphs, signature, withParagraphs } from "../tools/paragraphs";
-import { fenced, MCP_RESULT_TYPES } from "../tools/typescript";
+import { joinParagraphs, signature, withParagraphs } from "../tools/paragraphs";
+import { fencedTypeScript, MCP_RESULT_TYPES } from "../tools/typescript";
 
 /** Tells the model that a server is starting or has failed. The error is left out: it may contain paths or secrets. */
-export function unavailability({ status }: ServerState, { wording }: PlanResult): string {
+export function unavailableStatusText({ status }: ServerState, { wording }: PlanResult): string {
   return status === "starting" ? wording.starting : wording.failed;
 }
 
@@ -25,41 +25,41 @@ function byNamespaceAndName({ names: a }: PlannedTool, { names: b }: PlannedTool
 }
 
 /** The `declarations` section: the description and TypeScript signature of each declared tool, by namespace. */
-function declarations(result: PlanResult): string {
+function declarationsSection(result: PlanResult): string {
   let text = "";
-  let introduced = PLAIN_NAMESPACE;
+  let currentNamespace = PLAIN_NAMESPACE;
   for (const tool of toolsOn(result, "declared").sort(byNamespaceAndName)) {
     const { namespace, identifier, codeName } = tool.names;
     const { description, namespaceDescription } = tool;
-    if (namespace !== introduced && namespaceDescription.trim() !== "") {
-      text = paragraphs(text, `## ${namespace}\n${namespaceDescription.trim()}`);
-      introduced = namespace;
+    if (namespace !== currentNamespace && namespaceDescription.trim() !== "") {
+      text = joinParagraphs(text, `## ${namespace}\n${namespaceDescription.trim()}`);
+      currentNamespace = namespace;
     }
     const heading = `### \`${identifier}\`${identifier === codeName ? "" : ` (\`${codeName}\`)`}`;
-    text = paragraphs(
+    text = joinParagraphs(
       text,
-      `${heading}\n${paragraphs(description.trim(), signature(tool.spec!, result.encoding.declarationLabel))}`,
+      `${heading}\n${joinParagraphs(description.trim(), signature(tool.spec!, result.encoding.declarationLabel))}`,
     );
   }
   return text;
 }
 
 /** The `sources` section: a list of where searchable tools come from. Names get the bytes first, then descriptions. */
-function sources(result: PlanResult, maxBytes: number): string {
+function sourcesSection(result: PlanResult, maxBytes: number): string {
   const found = new Map<string, string>();
   for (const { searchSource: name, names, namespaceDescription } of toolsOn(result, "searchable"))
     if (name && !found.get(name)) found.set(name, names.server ? namespaceDescription : "");
   for (const server of result.unavailable) {
     if (!found.has(server.name))
-      found.set(server.name, say(result.wording.sourceUnavailable, { state: unavailability(server, result) }));
+      found.set(server.name, say(result.wording.sourceUnavailable, { state: unavailableStatusText(server, result) }));
   }
 
-  let room = maxBytes + 1;
-  const names = [...found.keys()].sort(compareUtf8).filter((name) => (room -= byteLength(name) + 3) >= 0);
+  let bytesLeft = maxBytes + 1;
+  const names = [...found.keys()].sort(compareUtf8).filter((name) => (bytesLeft -= byteLength(name) + 3) >= 0);
   const lines = names.map((name) => {
-    const description = cutToBytes(found.get(name)!, Math.max(0, room - 2));
+    const description = cutToBytes(found.get(name)!, Math.max(0, bytesLeft - 2));
     if (description === "") return `- ${name}`;
-    room -= byteLength(description) + 2;
+    bytesLeft -= byteLength(description) + 2;
     return `- ${name}: ${description}`;
   });
   return lines.join("\n");
@@ -67,13 +67,13 @@ function sources(result: PlanResult, maxBytes: number): string {
 
 const SECTIONS: Record<Section, (tool: PlannedTool, result: PlanResult, paragraph: Paragraph) => string> = {
   signature: ({ spec }, { encoding }) => signature(spec!, encoding.declarationLabel),
-  declarations: (_, result) => declarations(result),
-  mcpTypes: () => fenced(MCP_RESULT_TYPES),
-  sources: (_, result, { maxBytes = Infinity }) => sources(result, maxBytes),
+  declarations: (_, result) => declarationsSection(result),
+  mcpTypes: () => fencedTypeScript(MCP_RESULT_TYPES),
+  sources: (_, result, { maxBytes = Infinity }) => sourcesSection(result, maxBytes),
 };
 
 /** Cuts a description to the provider's length limit. */
-export function capped(text: string, { encoding }: PlanResult): string {
+export function capDescription(text: string, { encoding }: PlanResult): string {
   return encoding.maxDescriptionLength === undefined ? text : abbreviate(text, encoding.maxDescriptionLength);
 }
 
@@ -86,5 +86,5 @@ export function describe(tool: PlannedTool, result: PlanResult): string {
       tool.appended,
       (part) => part.section && SECTIONS[part.section](tool, result, part),
     );
-  return capped(whole, result);
+  return capDescription(whole, result);
 }

@@ -10,7 +10,7 @@ const LABEL_WIDTH = 10;
 const OUTCOMES = { overruled: "overruled", off: "off", failed: "not met" };
 
 /** Indents the lines, and puts the label in the margin of the first. Empty lines are dropped. */
-function block(label: string, lines: readonly string[]): string[] {
+function labelledBlock(label: string, lines: readonly string[]): string[] {
   return lines
     .filter((line) => line !== "")
     .map((line, index) => printable(`  ${`${index === 0 ? label : ""} `.padEnd(LABEL_WIDTH)}${line}`));
@@ -25,9 +25,9 @@ function ruleLines({ rule, file, line, description }: TraceStep | CallRule): str
   return [`${rule}   ${file}:${line}`, description];
 }
 
-const ruleBlock = (step: TraceStep): string[] => block(labelOf(step)!, [...ruleLines(step), factsLine(step)]);
+const ruleBlock = (step: TraceStep): string[] => labelledBlock(labelOf(step)!, [...ruleLines(step), factsLine(step)]);
 const toggleBlock = (steps: readonly TraceStep[]): string[] =>
-  block("toggle", [...new Set(steps.flatMap(withCauses).flatMap((step) => step.toggles))]);
+  labelledBlock("toggle", [...new Set(steps.flatMap(withCauses).flatMap((step) => step.toggles))]);
 
 /** A trace step's margin label. Undefined for bookkeeping events, such as counts, which the text leaves out. */
 function labelOf({ event: { type, params }, outcome }: TraceStep): string | undefined {
@@ -61,7 +61,7 @@ function causeLine(step: TraceStep): string {
 }
 
 /** Says where the tool came from. */
-function origin({ source, server, rawName, offered }: Match): string {
+function sourceText({ source, server, rawName, offered }: Match): string {
   if (!offered) return "by no rule: a pack defines it";
   if (source === "mcp") return `MCP server ${quote(server)}, as ${rawName}`;
   return {
@@ -88,12 +88,12 @@ export function explanationText(match: Match): string {
     printable(
       `${match.id}   ${fateOf(match)}${match.exposure && match.exposure !== "hidden" ? ` (${match.exposure})` : ""}`,
     ),
-    ...block("offered", [origin(match)]),
+    ...labelledBlock("offered", [sourceText(match)]),
     ...shown.flatMap(ruleBlock),
-    ...match.callRules.flatMap((rule) => block(`may ${rule.decision}`, ruleLines(rule))),
-    ...block("left out", [match.outcome === null ? "" : `${match.outcome} (${match.reason.rule})`]),
-    ...block("where", causes.map(causeLine)),
-    ...block(
+    ...match.callRules.flatMap((rule) => labelledBlock(`may ${rule.decision}`, ruleLines(rule))),
+    ...labelledBlock("left out", [match.outcome === null ? "" : `${match.outcome} (${match.reason.rule})`]),
+    ...labelledBlock("where", causes.map(causeLine)),
+    ...labelledBlock(
       "config",
       Object.entries(settings).map(([fact, path]) => `${fact} is ${path}`),
     ),
@@ -101,15 +101,18 @@ export function explanationText(match: Match): string {
   ].join("\n");
 }
 
-export function callText(name: string, verdict: Verdict, steps: readonly TraceStep[], hasCheck = true): string {
+export function callText(name: string, verdict: Verdict, steps: readonly TraceStep[], schemaCompiles = true): string {
   const { decision, message, reason } = verdict;
   return [
     printable(`${name}   ${decision}${decision === "deny" ? ` (${verdict.code})` : ""}`),
-    ...block("schema", hasCheck ? [] : ["It does not compile, so the arguments were not checked against it."]),
+    ...labelledBlock(
+      "schema",
+      schemaCompiles ? [] : ["It does not compile, so the arguments were not checked against it."],
+    ),
     ...steps.flatMap(ruleBlock),
-    ...block("rule", [reason && steps.length === 0 ? `${reason.text} (${reason.rule})` : ""]),
+    ...labelledBlock("rule", [reason && steps.length === 0 ? `${reason.text} (${reason.rule})` : ""]),
     ...toggleBlock(steps),
-    ...block("message", [message ?? ""]),
+    ...labelledBlock("message", [message ?? ""]),
   ].join("\n");
 }
 

@@ -5,9 +5,9 @@ import { suggestions } from "../../util/suggest";
 import { quote } from "../../util/text";
 import type { PlanResult } from "../engine";
 import { explanationText, noMatchText } from "./explain-text";
-import { candidatesOf, select, type Match } from "./match";
+import { candidatesOf, selectCandidates, type Match } from "./match";
 
-const MOST_MATCHES = 200;
+const MAX_MATCHES = 200;
 
 export interface Explanation {
   readonly matches: readonly Match[];
@@ -25,7 +25,7 @@ export function explain(query: unknown, result: PlanResult): Explanation {
     );
   }
   const candidates = candidatesOf(result);
-  const found = select(query, candidates);
+  const found = selectCandidates(query, candidates);
   if (found.length === 0) {
     const near = suggestions(
       query,
@@ -33,7 +33,7 @@ export function explain(query: unknown, result: PlanResult): Explanation {
     );
     return { matches: [], suggestions: near, text: noMatchText(query, near, result.servers) };
   }
-  const matches = found.slice(0, MOST_MATCHES).map((candidate) => candidate.match());
+  const matches = found.slice(0, MAX_MATCHES).map((candidate) => candidate.match());
   const more =
     found.length > matches.length
       ? [`${found.length - matches.length} more tools match. Narrow the name to see them.`]

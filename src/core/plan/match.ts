@@ -16,7 +16,7 @@ export interface Match extends Entry {
 }
 
 /** A tool that a query may name. `match` builds the trace, which is costly, so it runs only for selected tools. */
-export interface Candidate {
+export interface MatchCandidate {
   readonly names: readonly string[];
   readonly server: string;
   match(): Match;
@@ -27,15 +27,15 @@ export function withCauses(step: TraceStep): TraceStep[] {
   return [step, ...step.causes.flatMap(withCauses)];
 }
 
-export function candidatesOf({ tools, trace, calls }: PlanResult): Candidate[] {
+export function candidatesOf({ tools, trace, calls }: PlanResult): MatchCandidate[] {
   const candidate = (
     tool: PlannedTool,
-    way: () => Pick<Match, "steps" | "callRules">,
+    traceOf: () => Pick<Match, "steps" | "callRules">,
     definedId?: string,
-  ): Candidate => ({
+  ): MatchCandidate => ({
     names: definedId === undefined ? aliasesOf(tool) : [...aliasesOf(tool), definedId],
     server: tool.names.server,
-    match: () => ({ ...entryOf(tool), offered: definedId === undefined, ...way(), outcome: tool.outcome ?? null }),
+    match: () => ({ ...entryOf(tool), offered: definedId === undefined, ...traceOf(), outcome: tool.outcome ?? null }),
   });
   return [
     ...tools.map((tool, index) =>
@@ -46,7 +46,7 @@ export function candidatesOf({ tools, trace, calls }: PlanResult): Candidate[] {
 }
 
 /** The tools that have exactly this name. If there are none, the query is read as a glob or a server's name. */
-export function select(query: string, candidates: readonly Candidate[]): Candidate[] {
+export function selectCandidates(query: string, candidates: readonly MatchCandidate[]): MatchCandidate[] {
   const exact = candidates.filter(({ names }) => names.includes(query));
   if (exact.length > 0) return exact;
   return candidates.filter(
@@ -55,5 +55,5 @@ export function select(query: string, candidates: readonly Candidate[]): Candida
 }
 
 export function findMatches(query: string, result: PlanResult): Match[] {
-  return select(query, candidatesOf(result)).map((candidate) => candidate.match());
+  return selectCandidates(query, candidatesOf(result)).map((candidate) => candidate.match());
 }

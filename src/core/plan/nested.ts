@@ -2,7 +2,7 @@
 import { LIMITS } from "../../util/limits";
 import { compareUtf8 } from "../../util/text";
 import { toolsOn, type PlanResult } from "../engine";
-import { paragraphs, signature } from "../tools/paragraphs";
+import { joinParagraphs, signature } from "../tools/paragraphs";
 
 /** One member of `ALL_TOOLS` in the host's sandbox. */
 export interface NestedTool {
@@ -17,12 +17,12 @@ export interface NestedTool {
 
 export function nestedTools(result: PlanResult): NestedTool[] {
   const tools = toolsOn(result, "nested").sort((a, b) => compareUtf8(a.names.codeName, b.names.codeName));
-  const repeated = tools.reduce((sum, { spec }) => sum + spec!.namespaceDescription.jsonBytes, 0);
+  const repeatedBytes = tools.reduce((sum, { spec }) => sum + spec!.namespaceDescription.jsonBytes, 0);
   const introduced = new Set<string>();
   return tools.map((tool) => {
     const { namespaceDescription, declaration } = tool.spec!;
     const introduction =
-      repeated > LIMITS.repeatedBytes && introduced.has(tool.names.namespace) ? "" : namespaceDescription.text;
+      repeatedBytes > LIMITS.repeatedBytes && introduced.has(tool.names.namespace) ? "" : namespaceDescription.text;
     introduced.add(tool.names.namespace);
     return {
       name: tool.names.identifier,
@@ -31,7 +31,7 @@ export function nestedTools(result: PlanResult): NestedTool[] {
         introduction.trim(),
         tool.description.trim(),
         signature(tool.spec!, result.encoding.declarationLabel),
-      ].reduce(paragraphs),
+      ].reduce(joinParagraphs),
       declaration: declaration.text,
     };
   });

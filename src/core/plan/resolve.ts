@@ -18,10 +18,10 @@ import { isObject } from "../../util/json";
 import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
 import type { PlanResult } from "../engine";
-import { unavailability } from "./describe";
+import { unavailableStatusText } from "./describe";
 import type { Reason } from "../policy/terms";
 import { say } from "../policy/wording";
-import { loosely, mayMean } from "../tools/separators";
+import { normaliseSeparators, mayReferToServer } from "../tools/separators";
 import { spellingsOf, spelt } from "../tools/spellings";
 import { CALLERS, type Caller } from "../step/types";
 import type { Entry } from "./entries";
@@ -46,21 +46,21 @@ export type Resolution =
   | { readonly ok: false; readonly code: RefusalCode; readonly message: string };
 
 /** The gate's decision. `index` is the tool's index in `PlanResult.tools`. */
-export type Passage =
+export type GateResult =
   | { readonly ok: true; readonly entry: Entry; readonly index: number }
   | { readonly ok: false; readonly code: GateCode; readonly message: string; readonly reason?: Reason };
 
-const onWire = (entry: Entry): string => spelt(entry.wireNamespace, entry.wireName);
+const wireNameOf = (entry: Entry): string => spelt(entry.wireNamespace, entry.wireName);
 
-function refuse(code: GateCode, message: string, advice?: string | false): Passage {
+function refuse(code: GateCode, message: string, advice?: string | false): GateResult {
   return { ok: false, code, message: advice ? `${message} ${advice}` : message };
 }
 
 /** The name by which this caller can reach the tool, now or after a search. Undefined if the tool is out of reach. */
-function nameFor(entry: Entry, caller: Caller): string | undefined {
+function reachableName(entry: Entry, caller: Caller): string | undefined {
   if (!entry.registered) return undefined;
   if (caller === "code") return entry.nestedAs ?? undefined;
-  return caller === "host" || entry.listed || entry.searchable ? onWire(entry) : undefined;
+  return caller === "host" || entry.listed || entry.searchable ? wireNameOf(entry) : undefined;
 }
 
 /**
@@ -78,40 +78,40 @@ export function checkCall(call: Call): void {
   }
 }
 
-type Index = Map<string, Entry[]>;
+type EntriesByName = Map<string, Entry[]>;
 
 /**
  * The call gate of one plan. It indexes denied tools too, so that a call to a denied tool is refused, and is never
  * routed to another tool with the same name.
  */
 export class Gate {
-  readonly #wire: Index = new Map();
-  readonly #nested: Index = new Map();
-  readonly #places = new Map<Entry, number>();
+  readonly #byWireName: EntriesByName = new Map();
+  readonly #byIdentifier: EntriesByName = new Map();
+  readonly #toolIndexes = new Map<Entry, number>();
   /** This index and the next are built only when a call's name has no exact match. */
-  #spellings: Index | undefined;
-  #looseSpellings: Index | undefined;
+  #bySpelling: EntriesByName | undefined;
+  #byNormalisedSpelling: EntriesByName | undefined;
 
   constructor(
     private readonly result: PlanResult,
     private readonly entries: readonly Entry[],
   ) {
     for (const entry of entries) {
-      this.#places.set(entry, this.#places.size);
-      getOrInsert(this.#wire, onWire(entry), () => []).push(entry);
-      if (entry.nestedAs !== null) this.#nested.set(entry.nestedAs, [entry]);
+      this.#toolIndexes.set(entry, this.#toolIndexes.size);
+      getOrInsert(this.#byWireName, wireNameOf(entry), () => []).push(entry);
+      if (entry.nestedAs !== null) this.#byIdentifier.set(entry.nestedAs, [entry]);
     }
   }
 
-  pass(call: Call): Passage {
+  pass(call: Call): GateResult {
     checkCall(call);
     const { name, namespace, caller = "model" } = call;
     const asked = spelt(namespace, name);
-    const exact = (caller === "code" ? this.#nested.get(asked) : undefined) ?? this.#wire.get(asked);
-    const candidates = exact ?? this.#otherwiseSpelt(asked);
-    if (candidates.length === 0) return this.#unknown(asked, caller);
+    const exact = (caller === "code" ? this.#byIdentifier.get(asked) : undefined) ?? this.#byWireName.get(asked);
+    const candidates = exact ?? this.#findByOtherName(asked);
+    if (candidates.length === 0) return this.#refuseUnknown(asked, caller);
     if (!exact && new Set(candidates.map((entry) => entry.id)).size > 1) {
-      const choices = candidates.flatMap((entry) => nameFor(entry, caller) ?? []).slice(0, 8);
+      const choices = candidates.flatMap((entry) => reachableName(entry, caller) ?? []).slice(0, 8);
       // With one reachable match, "ambiguous" would reveal that another tool exists, which the caller may not see.
       if (choices.length === 1) return this.#noSuchTool(asked, choices[0]);
       if (choices.length > 1)
@@ -122,43 +122,44 @@ export class Gate {
     }
     const entry =
       candidates.find((each) => each.registered) ?? candidates.find((each) => each.listed) ?? candidates[0]!;
-    return this.#admit(entry, asked, call);
+    return this.#checkAccess(entry, asked, call);
   }
 
   /** The tools that have `asked` among their other names. If there are none, compares again ignoring separators. */
-  #otherwiseSpelt(asked: string): Entry[] {
-    const found = (this.#spellings ??= this.#index((name) => name)).get(asked);
+  #findByOtherName(asked: string): Entry[] {
+    const found = (this.#bySpelling ??= this.#buildIndex((name) => name)).get(asked);
     if (found) return found;
     const servers = new Set(this.result.servers.map(({ name }) => name));
-    const alike = (this.#looseSpellings ??= this.#index(loosely)).get(loosely(asked)) ?? [];
-    return alike.filter(({ server }) => mayMean(asked, server, servers));
+    const alike =
+      (this.#byNormalisedSpelling ??= this.#buildIndex(normaliseSeparators)).get(normaliseSeparators(asked)) ?? [];
+    return alike.filter(({ server }) => mayReferToServer(asked, server, servers));
   }
 
-  #index(form: (spelling: string) => string): Index {
-    const index: Index = new Map();
+  #buildIndex(normalise: (spelling: string) => string): EntriesByName {
+    const index: EntriesByName = new Map();
     this.result.tools.forEach((tool, at) => {
-      const { plain, headed } = spellingsOf(tool);
-      for (const spelling of new Set([...plain, ...headed].map(form)))
+      const { plain, prefixed } = spellingsOf(tool);
+      for (const spelling of new Set([...plain, ...prefixed].map(normalise)))
         getOrInsert(index, spelling, () => []).push(this.entries[at]!);
     });
     return index;
   }
 
   /** Refuses a name that matches no tool. The message names an unavailable server, or suggests a similar name. */
-  #unknown(asked: string, caller: Caller): Passage {
+  #refuseUnknown(asked: string, caller: Caller): GateResult {
     const { wording, unavailable } = this.result;
     const name = quote(asked);
-    const plainly = (text: string): string => text.replace(/[^A-Za-z0-9]+/g, "_");
-    const plain = `_${plainly(asked)}`;
-    const down = unavailable.find((server) => plain.includes(`_${plainly(server.name)}_`));
+    const underscored = (text: string): string => text.replace(/[^A-Za-z0-9]+/g, "_");
+    const plain = `_${underscored(asked)}`;
+    const down = unavailable.find((server) => plain.includes(`_${underscored(server.name)}_`));
     if (down)
       return refuse(
         "unknown",
-        say(wording.serverDown, { name, server: quote(down.name), state: unavailability(down, this.result) }),
+        say(wording.serverDown, { name, server: quote(down.name), state: unavailableStatusText(down, this.result) }),
       );
     const reachable = new Map(
       this.entries.flatMap((entry) => {
-        const full = nameFor(entry, caller);
+        const full = reachableName(entry, caller);
         return full === undefined ? [] : [[entry.name, full] as const, [full, full] as const];
       }),
     );
@@ -166,20 +167,20 @@ export class Gate {
     return this.#noSuchTool(asked, near && reachable.get(near));
   }
 
-  #noSuchTool(asked: string, meant: string | undefined): Passage {
+  #noSuchTool(asked: string, suggested: string | undefined): GateResult {
     const { unknownTool, suggestion } = this.result.wording;
     return refuse(
       "unknown",
       say(unknownTool, { name: quote(asked) }),
-      meant && say(suggestion, { name: quote(meant) }),
+      suggested && say(suggestion, { name: quote(suggested) }),
     );
   }
 
   /** Stages 2 and 3: whether the tool is registered, and on a surface that the caller can reach. */
-  #admit(entry: Entry, asked: string, { caller = "model", asLoaded }: Call): Passage {
+  #checkAccess(entry: Entry, asked: string, { caller = "model", asLoaded }: Call): GateResult {
     const { wording, encoding } = this.result;
     const name = quote(asked);
-    const passed = { ok: true, entry, index: this.#places.get(entry)! } as const;
+    const passed = { ok: true, entry, index: this.#toolIndexes.get(entry)! } as const;
     if (entry.listed && !entry.registered) return refuse("wrong_surface", say(wording.hosted, { name }));
     if (!entry.registered)
       return { ok: false, code: "denied", message: say(wording.denied, { name }), reason: entry.reason };
@@ -195,7 +196,7 @@ export class Gate {
     if (search)
       return refuse(
         "not_loaded",
-        say(wording.notLoaded, { name, search: search.wireName, query: quote(onWire(entry)) }),
+        say(wording.notLoaded, { name, search: search.wireName, query: quote(wireNameOf(entry)) }),
       );
     const identifier = entry.nestedAs;
     return refuse(

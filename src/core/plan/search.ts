@@ -42,8 +42,8 @@ export class Search {
     private readonly wording: Wording,
     private readonly index: (tools: readonly PlannedTool[]) => SearchIndex,
   ) {
-    tools.forEach((tool, place) => {
-      for (const alias of aliasesOf(tool)) getOrInsert(this.#byName, alias.toLowerCase(), () => []).push(place);
+    tools.forEach((tool, toolIndex) => {
+      for (const alias of aliasesOf(tool)) getOrInsert(this.#byName, alias.toLowerCase(), () => []).push(toolIndex);
     });
   }
 
@@ -76,8 +76,8 @@ export class Search {
     } catch (cause) {
       throw new PolicyFailureError("search", `The search function failed: ${messageOf(cause)}`, { cause });
     }
-    const places = new Map(entries.map(({ key }, place) => [key, place]));
-    return this.#namedFirst(text, [...new Set(ranked.flatMap((entry) => places.get(entry?.key) ?? []))]);
+    const toolIndexes = new Map(entries.map(({ key }, toolIndex) => [key, toolIndex]));
+    return this.#namedFirst(text, [...new Set(ranked.flatMap((entry) => toolIndexes.get(entry?.key) ?? []))]);
   }
 
   /**
@@ -97,14 +97,14 @@ export class Search {
   }
 
   #namedFirst(query: string, ranked: readonly number[]): Matches {
-    const ranks = new Map(ranked.map((place, rank) => [place, rank]));
-    const rankOf = (place: number): number => ranks.get(place) ?? ranked.length + place;
-    const namesakes = this.#namesIn(query).map((name) =>
+    const ranks = new Map(ranked.map((toolIndex, rank) => [toolIndex, rank]));
+    const rankOf = (toolIndex: number): number => ranks.get(toolIndex) ?? ranked.length + toolIndex;
+    const sameNamed = this.#namesIn(query).map((name) =>
       this.#byName.get(name)!.toSorted((a, b) => rankOf(a) - rankOf(b)),
     );
-    const toolsAt = (places: readonly number[]): PlannedTool[] =>
-      [...new Set(places)].map((place) => this.tools[place]!);
-    const best = namesakes.map(([first]) => first!);
-    return { named: toolsAt(best), all: toolsAt([...best, ...namesakes.flat(), ...ranked]) };
+    const toolsAt = (toolIndexes: readonly number[]): PlannedTool[] =>
+      [...new Set(toolIndexes)].map((toolIndex) => this.tools[toolIndex]!);
+    const best = sameNamed.map(([first]) => first!);
+    return { named: toolsAt(best), all: toolsAt([...best, ...sameNamed.flat(), ...ranked]) };
   }
 }

@@ -7,19 +7,19 @@ import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
 import { unknownKey, validator } from "../../util/validate";
 import { SERVER_SCHEMA } from "./schema";
-import { Copier, recordTool, unusable, type ToolRecord } from "./snapshot";
+import { Copier, recordTool, unusableRecord, type ToolRecord } from "./snapshot";
 import type { Catalog, McpServer, ServerStatus } from "./types";
 
 const validateServer = validator(SERVER_SCHEMA);
 const KEYS = Object.keys(SERVER_SCHEMA.properties);
-const SETTINGS = /^(enabled|disabled|(enabled|disabled)_?tools|omit_?tools_?from|command|mcp_?servers)$/i;
+const SETTING_KEYS = /^(enabled|disabled|(enabled|disabled)_?tools|omit_?tools_?from|command|mcp_?servers)$/i;
 
 /** A server may send extra keys, so an unknown key is an error only if it looks like a typo or a misplaced setting. */
-function strayKeys(server: JsonObject): Problem[] {
+function suspiciousKeys(server: JsonObject): Problem[] {
   return Object.keys(server).flatMap((key): Problem[] => {
     if (KEYS.includes(key)) return [];
     if (suggest(key, KEYS)) return [unknownKey([], key, KEYS)];
-    if (!SETTINGS.test(key) && key !== "inputSchema") return [];
+    if (!SETTING_KEYS.test(key) && key !== "inputSchema") return [];
     const message = `${quote(key)} is not part of a tools/list result. A server's settings go under config.mcp_servers.`;
     return [{ code: "unknown_key", path: [key], atKey: true, message }];
   });
@@ -41,7 +41,8 @@ function unwrap(catalog: unknown, path: JsonPath): McpServer {
   } else if (isArray(catalog)) {
     server = { tools: catalog };
   }
-  if (problems.length === 0) problems = [...validateServer(server), ...(isObject(server) ? strayKeys(server) : [])];
+  if (problems.length === 0)
+    problems = [...validateServer(server), ...(isObject(server) ? suspiciousKeys(server) : [])];
   if (problems.length > 0)
     throw new InvalidStepError(problems.map((problem) => ({ ...problem, path: [...path, ...problem.path] })));
   return server as McpServer;
@@ -59,19 +60,19 @@ export class PreparedCatalog implements McpServer {
   readonly #bytes: number;
 
   /** @internal */
-  constructor(catalog: unknown, path: JsonPath, whole: Copier) {
+  constructor(catalog: unknown, path: JsonPath, copier: Copier) {
     const { tools = [], instructions, plugin, status, error, leftOut } = unwrap(catalog, path);
     if (tools.length > LIMITS.tools) throw new LimitExceededError("The catalog", LIMITS.tools, "tools");
-    const before = whole.size;
-    const records = Array.from(tools, (tool, index) => recordTool(tool, index, whole));
+    const before = copier.size;
+    const records = Array.from(tools, (tool, index) => recordTool(tool, index, copier));
     this.tools = Object.freeze(records.map((record) => record.definition));
-    if (leftOut) this.leftOut = whole.copy(leftOut) as McpServer["leftOut"];
-    this.#records = records.concat(leftOut?.map(({ name, reason }) => unusable(name, reason)) ?? []);
-    this.instructions = whole.copy(instructions ?? "") as string;
-    this.plugin = whole.copy(plugin) as McpServer["plugin"];
+    if (leftOut) this.leftOut = copier.copy(leftOut) as McpServer["leftOut"];
+    this.#records = records.concat(leftOut?.map(({ name, reason }) => unusableRecord(name, reason)) ?? []);
+    this.instructions = copier.copy(instructions ?? "") as string;
+    this.plugin = copier.copy(plugin) as McpServer["plugin"];
     this.status = status ?? (error === undefined ? "ready" : "failed");
-    this.error = whole.copy(error) as string | undefined;
-    this.#bytes = whole.size - before;
+    this.error = copier.copy(error) as string | undefined;
+    this.#bytes = copier.size - before;
     Object.freeze(this);
   }
 

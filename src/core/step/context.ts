@@ -40,33 +40,33 @@ export interface StepContext {
 const validateStep = validator(STEP_SCHEMA);
 
 /** Counts the tools in a list, catalog or namespace that has not been validated yet. */
-function toolCount(holder: unknown): number {
-  if (isArray(holder)) return holder.length;
-  if (!isObject(holder)) return 0;
-  const own = isArray(holder.tools)
-    ? holder.tools.length
-    : isObject(holder.result)
-      ? toolCount(holder.result.tools)
+function toolCount(container: unknown): number {
+  if (isArray(container)) return container.length;
+  if (!isObject(container)) return 0;
+  const own = isArray(container.tools)
+    ? container.tools.length
+    : isObject(container.result)
+      ? toolCount(container.result.tools)
       : 1;
-  return own + toolCount(holder.leftOut);
+  return own + toolCount(container.leftOut);
 }
 
 /** Checks the numbers of servers and tools. It runs before validation, so that a huge step is refused quickly. */
 export function checkCounts({ mcp, extensionTools, dynamicTools, loadedTools, calledTools }: JsonObject): void {
   const servers = isObject(mcp) ? Object.keys(mcp) : [];
   if (servers.length > LIMITS.servers) throw new LimitExceededError("The step", LIMITS.servers, "MCP servers");
-  const holders = [
+  const containers = [
     ...Object.values(isObject(mcp) ? mcp : {}),
     extensionTools,
     ...(isArray(dynamicTools) ? dynamicTools : []),
   ];
-  const tools = holders.reduce<number>((sum, holder) => sum + toolCount(holder), 0);
+  const tools = containers.reduce<number>((sum, container) => sum + toolCount(container), 0);
   if (Math.max(tools, toolCount(loadedTools), toolCount(calledTools)) > LIMITS.tools)
     throw new LimitExceededError("The step", LIMITS.tools, "tools");
-  servers.forEach(checkName);
+  servers.forEach(checkNameLength);
 }
 
-function checkName(name: string): string {
+function checkNameLength(name: string): string {
   if (name.length <= LIMITS.nameLength) return name;
   throw new LimitExceededError("The name of a server or namespace", LIMITS.nameLength, "characters");
 }
@@ -78,14 +78,14 @@ export function readStep(input: unknown): StepContext {
   if (problems.length > 0) throw new InvalidStepError(problems);
 
   const { mcp = {}, extensionTools = [], dynamicTools = [], ...rest } = input as Step;
-  const whole = new Copier("The step", LIMITS.inputBytes);
-  const data = whole.copy(rest) as JsonObject;
+  const copier = new Copier("The step", LIMITS.inputBytes);
+  const data = copier.copy(rest) as JsonObject;
   const servers = new Map<string, PreparedCatalog>();
   for (const [name, catalog] of Object.entries(mcp).sort(([a], [b]) => compareUtf8(a, b))) {
     try {
       servers.set(
         name,
-        catalog instanceof PreparedCatalog ? catalog : new PreparedCatalog(catalog, ["mcp", name], whole),
+        catalog instanceof PreparedCatalog ? catalog : new PreparedCatalog(catalog, ["mcp", name], copier),
       );
     } catch (error) {
       if (!(error instanceof InvalidStepError)) throw error;
@@ -95,16 +95,16 @@ export function readStep(input: unknown): StepContext {
   if (problems.length > 0) throw new InvalidStepError(problems);
 
   const inNamespace = (name = "", description = ""): Pick<HostTool, "namespace" | "namespaceDescription"> => ({
-    namespace: checkName(name),
-    namespaceDescription: new SharedText(whole.copy(description) as string),
+    namespace: checkNameLength(name),
+    namespaceDescription: new SharedText(copier.copy(description) as string),
   });
   const dynamicTool = (tool: DynamicFunction, namespace = inNamespace()): HostTool => ({
-    ...recordTool(tool, 0, whole),
+    ...recordTool(tool, 0, copier),
     ...namespace,
     exposure: tool.exposure ?? (tool.deferLoading ? "deferred" : "direct"),
   });
   const extension = extensionTools.map((tool) => ({
-    ...recordTool(tool, 0, whole),
+    ...recordTool(tool, 0, copier),
     ...inNamespace(tool.namespace, tool.namespaceDescription),
     exposure: tool.exposure ?? "direct",
   }));
@@ -124,8 +124,8 @@ export function readStep(input: unknown): StepContext {
     },
     servers,
     isPrepared: Object.values(mcp).every((catalog) => catalog instanceof PreparedCatalog),
-    isJson: whole.isJson,
-    bytes: whole.size,
+    isJson: copier.isJson,
+    bytes: copier.size,
     extension,
     dynamic,
     loadedTools: [...new Set(rest.loadedTools?.toReversed())].reverse(),

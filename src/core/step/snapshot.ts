@@ -5,7 +5,7 @@ import { LimitExceededError } from "../../util/errors";
 import { isObject, put, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { abbreviate, byteLength, describeValue } from "../../util/text";
-import { asJsonSchema, isValidator, refuseInside, UnusableValidator } from "./validators";
+import { asJsonSchema, isValidator, rejectNestedValidator, UnusableValidatorError } from "./validators";
 
 /** Makes frozen deep copies, and throws `LimitExceededError` once their total size passes `maxBytes`. */
 export class Copier {
@@ -19,13 +19,13 @@ export class Copier {
     private readonly maxBytes: number,
   ) {}
 
-  spend(size: number): void {
+  addBytes(size: number): void {
     this.size += size;
     if (this.size > this.maxBytes) throw new LimitExceededError(this.subject, this.maxBytes, "bytes");
   }
 
   copy(value: unknown, depth = 0): unknown {
-    this.spend(typeof value === "string" ? byteLength(value) + 2 : 2);
+    this.addBytes(typeof value === "string" ? byteLength(value) + 2 : 2);
     if (typeof value === "symbol" || (typeof value === "number" && !Number.isFinite(value))) this.isJson = false;
     if (typeof value === "bigint") return Number(value);
     if (typeof value !== "object" || value === null) return typeof value === "function" ? undefined : value;
@@ -49,7 +49,7 @@ export class Copier {
 class DefinitionCopier extends Copier {
   override copy(value: unknown, depth = 0): unknown {
     if (typeof value === "string") return super.copy(value.toWellFormed());
-    return depth > 0 && isValidator(value) ? refuseInside(value) : super.copy(value, depth);
+    return depth > 0 && isValidator(value) ? rejectNestedValidator(value) : super.copy(value, depth);
   }
 }
 
@@ -64,7 +64,7 @@ function withJsonSchemas(tool: JsonObject): JsonObject {
   return {
     ...tool,
     inputSchema: isValidator(input) ? asJsonSchema(input, "input") : input,
-    outputSchema: outputSchema instanceof UnusableValidator ? undefined : outputSchema,
+    outputSchema: outputSchema instanceof UnusableValidatorError ? undefined : outputSchema,
   };
 }
 
@@ -79,7 +79,7 @@ export interface ToolRecord {
 /**
  * The record of an unusable tool. `inputSchema: false` keeps it unusable if the catalog is saved as JSON and reread.
  */
-export function unusable(name: string, problem: string): ToolRecord {
+export function unusableRecord(name: string, problem: string): ToolRecord {
   return { name, definition: Object.freeze({ name, inputSchema: false }), problem };
 }
 
@@ -88,24 +88,26 @@ export function unusable(name: string, problem: string): ToolRecord {
  *
  * @param total The copier of the enclosing step or catalog. The tool's size counts towards its limit.
  */
-export function recordTool(tool: unknown, index: number, whole: Copier): ToolRecord {
-  if (!isObject(tool)) return unusable(`(tool ${index + 1})`, `It is ${describeValue(tool)}, where an object belongs.`);
+export function recordTool(tool: unknown, index: number, total: Copier): ToolRecord {
+  if (!isObject(tool))
+    return unusableRecord(`(tool ${index + 1})`, `It is ${describeValue(tool)}, where an object belongs.`);
   const { name, description } = tool;
-  if (typeof name !== "string") return unusable(`(tool ${index + 1})`, "It has no name.");
+  if (typeof name !== "string") return unusableRecord(`(tool ${index + 1})`, "It has no name.");
   if (name.length > LIMITS.nameLength) {
-    return unusable(abbreviate(name, 64), `Its name is over the limit of ${LIMITS.nameLength} characters.`);
+    return unusableRecord(abbreviate(name, 64), `Its name is over the limit of ${LIMITS.nameLength} characters.`);
   }
   if (typeof (description ?? "") !== "string")
-    return unusable(name, `Its description is ${describeValue(description)}.`);
+    return unusableRecord(name, `Its description is ${describeValue(description)}.`);
 
   const copier = new DefinitionCopier("Its definition", LIMITS.toolBytes);
   try {
     return { name, definition: copier.copy(withJsonSchemas(tool)) as JsonObject };
   } catch (error) {
-    if (error instanceof LimitExceededError || error instanceof UnusableValidator) return unusable(name, error.message);
+    if (error instanceof LimitExceededError || error instanceof UnusableValidatorError)
+      return unusableRecord(name, error.message);
     throw error;
   } finally {
-    whole.isJson &&= copier.isJson;
-    whole.spend(Math.min(copier.size, LIMITS.toolBytes));
+    total.isJson &&= copier.isJson;
+    total.addBytes(Math.min(copier.size, LIMITS.toolBytes));
   }
 }

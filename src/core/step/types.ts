@@ -40,7 +40,7 @@ export type Catalog =
   McpServer | readonly unknown[] | { readonly jsonrpc: string; readonly id?: unknown; readonly result: McpServer };
 
 /** A tool that the host itself runs. */
-export interface SuppliedTool {
+export interface HostToolDefinition {
   readonly name: string;
   readonly description?: string;
   /** JSON Schema, or a validator that implements Standard JSON Schema, such as a zod schema. */
@@ -50,7 +50,7 @@ export interface SuppliedTool {
   readonly annotations?: object;
 }
 
-export interface ExtensionTool extends SuppliedTool {
+export interface ExtensionTool extends HostToolDefinition {
   readonly namespace?: string;
   readonly namespaceDescription?: string;
   readonly exposure?: Exposure;
@@ -58,7 +58,7 @@ export interface ExtensionTool extends SuppliedTool {
   readonly grammar?: string;
 }
 
-export interface DynamicFunction extends SuppliedTool {
+export interface DynamicFunction extends HostToolDefinition {
   readonly type?: "function";
   readonly deferLoading?: boolean;
   /** Overrides `deferLoading`. */
@@ -72,14 +72,14 @@ export interface DynamicNamespace {
   readonly tools: readonly DynamicFunction[];
 }
 
-export type Sandbox = "managed" | "external" | "disabled";
+export type SandboxMode = "managed" | "external" | "disabled";
 
 export interface Environment {
   readonly id?: string;
   readonly remote?: boolean;
   readonly ready?: boolean;
   readonly allowLoginShell?: boolean;
-  readonly sandbox?: Sandbox;
+  readonly sandbox?: SandboxMode;
 }
 
 /** Any string or null. Editors still suggest the `Known` values. */
@@ -122,7 +122,7 @@ export interface Step<Attributes extends object = object> {
   readonly session?: {
     readonly source?: "user" | "guardian" | "subagent";
     readonly depth?: number;
-    readonly sandbox?: Sandbox;
+    readonly sandbox?: SandboxMode;
   };
   /** The sandbox that runs Code Mode scripts. A session sets this key. */
   readonly sandbox?: {

@@ -5,15 +5,15 @@ import type { JsonObject } from "../../util/json";
 import { abbreviate, quote } from "../../util/text";
 
 /** A validator cannot be used in a tool's definition. The message says why. */
-export class UnusableValidator extends Error {}
+export class UnusableValidatorError extends Error {}
 
-type Side = "input" | "output";
+type SchemaDirection = "input" | "output";
 
 /** The part of the Standard Schema interface that specplan uses. */
 export interface Validator {
   readonly "~standard"?: {
     readonly vendor?: string;
-    readonly jsonSchema?: Partial<Record<Side, (options: { target: string }) => unknown>>;
+    readonly jsonSchema?: Partial<Record<SchemaDirection, (options: { target: string }) => unknown>>;
     validate?(value: unknown): Validated | Promise<Validated>;
   };
 }
@@ -23,7 +23,7 @@ export interface Validated {
   readonly issues?: readonly { readonly message: string; readonly path?: readonly unknown[] }[];
 }
 
-const isPlain = (value: object): boolean => Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null;
+const isPlainObject = (value: object): boolean => Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null;
 
 export function isValidator(value: unknown): value is Validator {
   if ((typeof value !== "object" && typeof value !== "function") || value === null) return false;
@@ -33,28 +33,30 @@ export function isValidator(value: unknown): value is Validator {
     return false;
   // zod also adds a non-enumerable "~standard" key to the plain JSON Schema that it generates, which is not a
   // validator.
-  return !isPlain(value) || Object.keys(value).includes("~standard");
+  return !isPlainObject(value) || Object.keys(value).includes("~standard");
 }
 
 const libraryOf = (validator: Validator): string =>
   quote(validator["~standard"]?.vendor ?? (validator.constructor as { name?: string } | undefined)?.name);
 
 /** @throws UnusableValidator */
-export function refuseInside(validator: Validator): never {
-  throw new UnusableValidator(
+export function rejectNestedValidator(validator: Validator): never {
+  throw new UnusableValidatorError(
     `It has a validator of ${libraryOf(validator)} inside a schema. Give the whole schema as one validator, or as JSON Schema.`,
   );
 }
 
 /** @throws UnusableValidator */
-export function asJsonSchema(validator: Validator, side: Side): unknown {
+export function asJsonSchema(validator: Validator, direction: SchemaDirection): unknown {
   const converter = validator["~standard"]?.jsonSchema;
-  const subject = `Its ${side} schema is a validator of ${libraryOf(validator)}`;
-  if (typeof converter?.[side] !== "function")
-    throw new UnusableValidator(`${subject} that lacks Standard JSON Schema. Give JSON Schema in its place.`);
+  const subject = `Its ${direction} schema is a validator of ${libraryOf(validator)}`;
+  if (typeof converter?.[direction] !== "function")
+    throw new UnusableValidatorError(`${subject} that lacks Standard JSON Schema. Give JSON Schema in its place.`);
   try {
-    return converter[side]({ target: "draft-2020-12" });
+    return converter[direction]({ target: "draft-2020-12" });
   } catch (error) {
-    throw new UnusableValidator(`${subject} that JSON Schema cannot express: ${abbreviate(messageOf(error), 200)}`);
+    throw new UnusableValidatorError(
+      `${subject} that JSON Schema cannot express: ${abbreviate(messageOf(error), 200)}`,
+    );
   }
 }

@@ -25,17 +25,17 @@ export const instructionsHash = (instructions: string): string => instructions.t
 
 /** The parts that a definition has, each as its letter and the values at its paths. */
 export function partsOf(definition: JsonObject): [mark: string, values: JsonObject][] {
-  return Object.entries(PARTS).flatMap(([mark, paths]) => {
+  return Object.entries(PARTS).flatMap(([letter, paths]) => {
     const found = paths
       .map((path) => [path, get(definition, path.split("."))] as const)
       .filter(([, value]) => (value ?? null) !== null);
-    return found.length > 0 ? [[mark, Object.fromEntries(found)]] : [];
+    return found.length > 0 ? [[letter, Object.fromEntries(found)]] : [];
   });
 }
 
 /** A tool's fingerprint, such as `get_issue: d.HASH i.HASH`. */
 export function fingerprintOf(rawName: string, definition: JsonObject): string {
-  return [`${rawName}:`, ...partsOf(definition).map(([mark, values]) => `${mark}.${hashOf(values)}`)].join(" ");
+  return [`${rawName}:`, ...partsOf(definition).map(([letter, values]) => `${letter}.${hashOf(values)}`)].join(" ");
 }
 
 /** Splits a fingerprint into the tool's name and the hash for each part's letter. */
@@ -49,4 +49,4 @@ export function readFingerprint(fingerprint: string): { rawName: string; hashes:
 }
 
 /** The name of a part for reports: `i` gives `inputSchema`. */
-export const partName = (mark: string): string => get(PARTS, [mark, 0], mark) as string;
+export const partName = (letter: string): string => get(PARTS, [letter, 0], letter) as string;

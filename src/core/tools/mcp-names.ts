@@ -7,8 +7,8 @@ import { compareUtf8 } from "../../util/text";
 /** The length of a hash suffix: `_` and twelve hex digits. */
 export const HASH_LENGTH = 13;
 
-export function hashSuffix(identity: string): string {
-  return `_${digest(identity, HASH_LENGTH - 1, "sha1")}`;
+export function hashSuffix(input: string): string {
+  return `_${digest(input, HASH_LENGTH - 1, "sha1")}`;
 }
 
 /** One app behind an MCP server that serves the tools of many apps. */
@@ -65,7 +65,7 @@ export function nameSeed(server: string, rawName: string, prefix: string, connec
 }
 
 /** The text that is hashed for a tool whose name is too long or collides. Each attempt gives a different hash. */
-export function hashedIdentity(toolId: string, attempt: number): string {
+export function mcpHashInput(toolId: string, attempt: number): string {
   return attempt ? `${toolId}\0${attempt}` : toolId;
 }
 
@@ -74,10 +74,10 @@ export function compareSeeds(a: NameSeed, b: NameSeed): number {
 }
 
 /** Each tool's namespace. A namespace that several servers or connectors would share gets a hash suffix for each. */
-function distinctNamespaces(seeds: readonly NameSeed[]): string[] {
+function distinctNamespaces(proposals: readonly NameSeed[]): string[] {
   const owners = new Map<string, string>();
   const shared = new Set<string>();
-  for (const { namespace, namespaceId } of seeds) {
+  for (const { namespace, namespaceId } of proposals) {
     if ((owners.get(namespace) ?? namespaceId) !== namespaceId) shared.add(namespace);
     owners.set(namespace, namespaceId);
   }
@@ -87,37 +87,37 @@ function distinctNamespaces(seeds: readonly NameSeed[]): string[] {
     return namespace.endsWith("__") ? `${namespace.slice(0, -2)}${hash}__` : namespace + hash;
   };
   const byId = new Map<string, string>();
-  return seeds.map((seed) => getOrInsert(byId, seed.namespaceId, () => distinct(seed)));
+  return proposals.map((proposal) => getOrInsert(byId, proposal.namespaceId, () => distinct(proposal)));
 }
 
-function shorten({ namespace, name }: McpName, hash: string, room: number): McpName {
-  const nameRoom = room - namespace.length;
-  return nameRoom >= HASH_LENGTH
-    ? { namespace, name: name.slice(0, nameRoom - HASH_LENGTH) + hash }
-    : { namespace: namespace.slice(0, room - HASH_LENGTH), name: hash };
+function shorten({ namespace, name }: McpName, hash: string, capacity: number): McpName {
+  const nameCapacity = capacity - namespace.length;
+  return nameCapacity >= HASH_LENGTH
+    ? { namespace, name: name.slice(0, nameCapacity - HASH_LENGTH) + hash }
+    : { namespace: namespace.slice(0, capacity - HASH_LENGTH), name: hash };
 }
 
 /**
  * Gives every tool a unique name of at most `maxLength` characters, counting its namespace and a two-character
  * separator. `proposals` must be sorted and free of duplicates. The result is in the same order.
  */
-export function assignMcpNames(seeds: readonly NameSeed[], maxLength: number): McpName[] {
-  const room = maxLength - 2;
-  const namespaces = distinctNamespaces(seeds);
+export function assignMcpNames(proposals: readonly NameSeed[], maxLength: number): McpName[] {
+  const capacity = maxLength - 2;
+  const namespaces = distinctNamespaces(proposals);
   const uses = new Map<string, number>();
-  const ids = seeds.map(({ name }, index) => `${namespaces[index]}.${name}`);
+  const ids = proposals.map(({ name }, index) => `${namespaces[index]}.${name}`);
   for (const id of ids) uses.set(id, (uses.get(id) ?? 0) + 1);
 
   const taken = new Set<string>();
-  return seeds.map(({ name, toolId }, index) => {
+  return proposals.map(({ name, toolId }, index) => {
     const wanted = {
       namespace: namespaces[index]!,
       name: uses.get(ids[index]!)! > 1 ? name + hashSuffix(toolId) : name,
     };
     let result = wanted;
     let joined = result.namespace + result.name;
-    for (let attempt = 0; joined.length > room || taken.has(joined); attempt++) {
-      result = shorten(wanted, hashSuffix(hashedIdentity(toolId, attempt)), room);
+    for (let attempt = 0; joined.length > capacity || taken.has(joined); attempt++) {
+      result = shorten(wanted, hashSuffix(mcpHashInput(toolId, attempt)), capacity);
       joined = result.namespace + result.name;
     }
     taken.add(joined);

@@ -4,17 +4,17 @@ import uniqBy from "lodash/uniqBy";
 import { isArray, isObject, isStringArray, toArray, withoutKeys, type JsonObject } from "../../util/json";
 import { COMPOSITIONS, UnusableSchema } from "./schema-refs";
 
-const MOST_BRANCHES = 1_000;
+const MAX_BRANCHES = 1_000;
 const NOT_AT_ROOT = ["$ref", ...COMPOSITIONS, "not", "enum", "const"];
 
 /** The properties of an object schema, and which of them are required. */
-interface Members {
+interface ObjectMembers {
   readonly properties: ReadonlyMap<string, unknown>;
   readonly required: readonly string[];
 }
 
 /** Merges object schemas. With `allOf`, a property is required if any schema requires it. With `anyOf`, if all do. */
-function combine(parts: readonly Members[], keyword: "allOf" | "anyOf"): Members {
+function combine(parts: readonly ObjectMembers[], keyword: "allOf" | "anyOf"): ObjectMembers {
   const variants = new Map<string, unknown[]>();
   for (const { properties } of parts) {
     for (const [name, schema] of properties) variants.set(name, [...(variants.get(name) ?? []), schema]);
@@ -49,24 +49,24 @@ export function mergeRoot(
   const notes = typeof root.description === "string" ? [root.description] : [];
   let branches = 0;
   /** Returns undefined for a schema that no object satisfies. `ancestors` stops reference cycles. */
-  const membersOf = (node: unknown, open: readonly unknown[]): Members | undefined => {
-    if (++branches > MOST_BRANCHES) throw new UnusableSchema("its root has too many branches to merge");
-    if (!isObject(node) || open.includes(node))
+  const membersOf = (node: unknown, ancestors: readonly unknown[]): ObjectMembers | undefined => {
+    if (++branches > MAX_BRANCHES) throw new UnusableSchema("its root has too many branches to merge");
+    if (!isObject(node) || ancestors.includes(node))
       return node === false ? undefined : { properties: new Map(), required: [] };
     if (node.type !== undefined && !toArray(node.type).includes("object")) return undefined;
-    const each = (nodes: unknown): (Members | undefined)[] =>
-      isArray(nodes) ? nodes.map((child) => membersOf(child, [...open, node])) : [];
+    const membersOfEach = (nodes: unknown): (ObjectMembers | undefined)[] =>
+      isArray(nodes) ? nodes.map((child) => membersOf(child, [...ancestors, node])) : [];
 
     const parts = [
       {
         properties: new Map(Object.entries(isObject(node.properties) ? node.properties : {})),
         required: isStringArray(node.required) ? node.required : [],
       },
-      ...each(typeof node.$ref === "string" && [targetOf(node)]),
-      ...each(node.allOf),
+      ...membersOfEach(typeof node.$ref === "string" && [targetOf(node)]),
+      ...membersOfEach(node.allOf),
     ];
     for (const list of [node.anyOf, node.oneOf].filter(isArray)) {
-      const choices = each(list).filter((choice) => choice !== undefined);
+      const choices = membersOfEach(list).filter((choice) => choice !== undefined);
       parts.push(choices.length > 0 ? combine(choices, "anyOf") : undefined);
       const sets = new Set(choices.map(({ required }) => `(${required.join(", ")})`));
       if (sets.size > 1 && !sets.has("()"))

@@ -23,8 +23,8 @@ export function namesOf(namespace: string, name: string): Names {
   return { namespace, name, id: `${namespace}.${name}`, codeName, identifier };
 }
 
-type Parts = Pick<Names, "namespace" | "name">;
+type NamespaceAndName = Pick<Names, "namespace" | "name">;
 
-export function isSameName(a: Parts | null | undefined, b: Parts): boolean {
+export function isSameName(a: NamespaceAndName | null | undefined, b: NamespaceAndName): boolean {
   return a?.namespace === b.namespace && a.name === b.name;
 }

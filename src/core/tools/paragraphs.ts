@@ -2,7 +2,7 @@
 import type { ToolSpec } from "./tool-spec";
 
 /** Joins two texts with a blank line, unless one of them is empty. */
-export const paragraphs = (first: string, second: string): string =>
+export const joinParagraphs = (first: string, second: string): string =>
   first === "" || second === "" ? first + second : `${first}\n\n${second}`;
 
 /** A tool's TypeScript declaration as Markdown. */
@@ -23,6 +23,6 @@ export function withParagraphs<P extends { readonly text?: string }>(
 ): string {
   return appended.reduce((text, paragraph) => {
     const [heading, body] = [paragraph.text, bodyOf(paragraph)];
-    return body === "" ? text : paragraphs(text, body && heading ? `${heading}\n${body}` : (body ?? heading ?? ""));
+    return body === "" ? text : joinParagraphs(text, body && heading ? `${heading}\n${body}` : (body ?? heading ?? ""));
   }, description);
 }

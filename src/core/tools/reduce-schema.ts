@@ -1,10 +1,10 @@
 // The `reduced` schema mode, which reproduces what Codex sends. repair.ts is the mode that keeps constraints.
 import { isArray, isObject, isStringArray, toArray, type JsonObject } from "../../util/json";
 import { describeValue } from "../../util/text";
-import { COMPOSITIONS, reachableDefinitions, TABLES, UnusableSchema } from "./schema-refs";
+import { COMPOSITIONS, reachableDefinitions, DEFINITION_TABLES, UnusableSchema } from "./schema-refs";
 import { mapSorted, sortedObject } from "./sorted";
 
-export const TYPES: ReadonlySet<unknown> = new Set([
+export const JSON_TYPES: ReadonlySet<unknown> = new Set([
   "string",
   "number",
   "integer",
@@ -15,14 +15,14 @@ export const TYPES: ReadonlySet<unknown> = new Set([
 ]);
 
 /** Infers a missing `type`: a node gets the first type here for which it has one of the keywords. */
-const INFERENCE: [type: string, keywords: string[]][] = [
+const INFERRED_TYPES: [type: string, keywords: string[]][] = [
   ["object", ["properties", "required", "additionalProperties"]],
   ["array", ["items", "prefixItems"]],
   ["string", ["enum", "const", "format"]],
   ["number", ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"]],
 ];
 
-interface Reduction {
+interface ReductionContext {
   /** Collects every `$ref` that is kept, so that unused definitions can be dropped. */
   readonly refs: Set<string>;
   readonly dropKeywords: readonly string[];
@@ -35,13 +35,13 @@ const isSchema = (value: unknown): boolean => isBoolean(value) || isObject(value
 
 /** The node's declared or inferred types. Undefined if it has no type, reference or composition to go by. */
 function typesOf(node: JsonObject): unknown[] | undefined {
-  const declared = toArray(node.type).filter((type) => TYPES.has(type));
+  const declared = toArray(node.type).filter((type) => JSON_TYPES.has(type));
   if (declared.length > 0 || "$ref" in node || COMPOSITIONS.some((keyword) => keyword in node)) return declared;
-  const inferred = INFERENCE.find(([, keywords]) => keywords.some((keyword) => keyword in node));
+  const inferred = INFERRED_TYPES.find(([, keywords]) => keywords.some((keyword) => keyword in node));
   return inferred && [inferred[0]];
 }
 
-function reduceNode(node: unknown, reduction: Reduction, isRoot = false): JsonObject {
+function reduceNode(node: unknown, reduction: ReductionContext, isRoot = false): JsonObject {
   if (typeof node === "boolean") return { type: "string" };
   if (!isObject(node)) throw new UnusableSchema(`it has ${describeValue(node)} where a schema belongs`);
   const types = typesOf(node);
@@ -53,11 +53,11 @@ function reduceNode(node: unknown, reduction: Reduction, isRoot = false): JsonOb
   const keep = (
     keyword: string,
     value: unknown,
-    fits: (value: unknown) => boolean,
+    isValid: (value: unknown) => boolean,
     convert?: (value: unknown) => unknown,
   ): void => {
     if (value === undefined || value === null || reduction.dropKeywords.includes(keyword)) return;
-    if (!fits(value)) throw new UnusableSchema(`its "${keyword}" is ${describeValue(value)}`);
+    if (!isValid(value)) throw new UnusableSchema(`its "${keyword}" is ${describeValue(value)}`);
     result[keyword] = convert ? convert(value) : value;
   };
 
@@ -80,7 +80,7 @@ function reduceNode(node: unknown, reduction: Reduction, isRoot = false): JsonOb
     isBoolean(value) ? value : child(value),
   );
   for (const keyword of COMPOSITIONS) keep(keyword, node[keyword], isArray, (value) => (value as unknown[]).map(child));
-  if (!isRoot) for (const table of TABLES) if (isObject(node[table])) result[table] = children(node[table]);
+  if (!isRoot) for (const table of DEFINITION_TABLES) if (isObject(node[table])) result[table] = children(node[table]);
   return result;
 }
 
@@ -89,7 +89,7 @@ function reduceNode(node: unknown, reduction: Reduction, isRoot = false): JsonOb
  * that are used. Constraints such as `pattern` are removed.
  */
 export function reduceSchema(schema: JsonObject, dropKeywords: readonly string[]): JsonObject {
-  const reduction: Reduction = { refs: new Set(), dropKeywords };
+  const reduction: ReductionContext = { refs: new Set(), dropKeywords };
   const root = reduceNode(schema, reduction, true);
   if (root.type === "null") throw new UnusableSchema('its root type is "null"');
   for (const [table, definitions] of reachableDefinitions(schema, reduction.refs, (node) =>

@@ -11,18 +11,18 @@ import { getOrInsert } from "../../util/caches";
 import { isArray, isObject, put, toArray, type JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
 import { mergeRoot } from "./merge-root";
-import { TYPES } from "./reduce-schema";
-import { renameParameters, type NameKind, type Renames } from "./rename-parameters";
-import { mapHeld, SHAPES } from "./schema-keywords";
-import { inlined, withDefinitions, type Link } from "./schema-links";
+import { JSON_TYPES } from "./reduce-schema";
+import { renameParameters, type ParameterNameKind, type ParameterRenames } from "./rename-parameters";
+import { mapSubschemas, KEYWORD_CHECKS } from "./schema-keywords";
+import { withInlinedRefs, withDefinitions, type RefLink } from "./schema-links";
 import { sendablePattern, type PatternKind } from "./schema-patterns";
-import { TABLES, UnusableSchema } from "./schema-refs";
-import { Targets } from "./schema-targets";
+import { DEFINITION_TABLES, UnusableSchema } from "./schema-refs";
+import { RefResolver } from "./schema-targets";
 import { dialectOf, upgradeNode, type Dialect } from "./upgrade-schema";
 
 /** Keywords that only support references. They are dropped, because every reference is rebuilt at the end. */
-const SCAFFOLDING = new Set([
-  ...TABLES,
+const REFERENCE_KEYWORDS = new Set([
+  ...DEFINITION_TABLES,
   ..."$schema $vocabulary $id id $anchor $dynamicAnchor $recursiveAnchor $async".split(" "),
 ]);
 
@@ -30,7 +30,7 @@ const SCAFFOLDING = new Set([
  * Loosening the subschema of `not`, `if` or `contains` can make the parent reject valid values. When such a subschema
  * loses a pattern, the keywords listed here are removed from the parent.
  */
-const LOST_WITH: Readonly<Record<string, readonly string[]>> = {
+const REMOVED_WHEN_LOOSENED: Readonly<Record<string, readonly string[]>> = {
   not: ["not"],
   if: ["if", "then", "else"],
   contains: ["maxContains"],
@@ -40,14 +40,14 @@ const asObject = (root: JsonObject): JsonObject => ({ ...root, type: "object", p
 const unique = (list: unknown): unknown => (isArray(list) ? [...new Set(list)] : list);
 
 /** Rewrites each node so that both the 2020-12 metaschema and the provider accept it. */
-class Repairer {
+class SchemaRepairer {
   readonly repairs = new Set<string>();
-  readonly links = new Map<unknown, Link>();
+  readonly links = new Map<unknown, RefLink>();
   readonly #repaired = new Map<JsonObject, JsonObject>();
   readonly #dialect: Dialect | undefined;
   readonly #note = (repair: string): void => void this.repairs.add(repair);
-  #targets: Targets | undefined;
-  #lostPatterns = 0;
+  #resolver: RefResolver | undefined;
+  #removedPatterns = 0;
   #hasFilledItems = false;
   #hasUnevaluatedItems = false;
 
@@ -59,30 +59,30 @@ class Repairer {
   }
 
   /** Repairs one subschema. A subschema that is reached twice gives the same object both times. */
-  node(schema: unknown, around = this.root): unknown {
+  node(schema: unknown, parent = this.root): unknown {
     if (typeof schema === "boolean") return schema;
-    if (isObject(schema)) return getOrInsert(this.#repaired, schema, () => this.#repair(schema, around));
-    this.#note("replaced a value that is no schema");
+    if (isObject(schema)) return getOrInsert(this.#repaired, schema, () => this.#repair(schema, parent));
+    this.#note("replaced a value that is not a schema");
     return {};
   }
 
-  #repair(source: JsonObject, around: JsonObject): JsonObject {
+  #repair(source: JsonObject, parent: JsonObject): JsonObject {
     const node = upgradeNode(source, this.#dialect, this.#note);
     const result: JsonObject = {};
     const loosened: string[] = [];
     for (const keyword of Object.keys(node)) {
-      if (SCAFFOLDING.has(keyword)) continue;
-      const before = this.#lostPatterns;
+      if (REFERENCE_KEYWORDS.has(keyword)) continue;
+      const before = this.#removedPatterns;
       const value = this.#keyword(keyword, node[keyword], source);
       if (value !== undefined) put(result, keyword, value);
-      if (this.#lostPatterns > before) loosened.push(keyword);
+      if (this.#removedPatterns > before) loosened.push(keyword);
     }
     for (const keyword of loosened) this.#loosen(result, keyword, node);
     if (result.type === undefined) delete result.nullable;
     if (toArray(result.type).includes("array") && result.items === undefined) this.#fillItems(result);
     if (result.unevaluatedItems !== undefined) this.#hasUnevaluatedItems = true;
     if (this.#hasFilledItems && this.#hasUnevaluatedItems) this.#note('weakened "unevaluatedItems" by adding "items"');
-    if (result.$ref !== undefined) this.#link(result, source, around);
+    if (result.$ref !== undefined) this.#link(result, source, parent);
     return result;
   }
 
@@ -94,7 +94,7 @@ class Repairer {
 
   /** The keyword's repaired value, or undefined to remove the keyword. */
   #keyword(keyword: string, value: unknown, node: JsonObject): unknown {
-    if (SHAPES.get(keyword)?.(value) === false) return this.#note(`removed a malformed ${quote(keyword)}`);
+    if (KEYWORD_CHECKS.get(keyword)?.(value) === false) return this.#note(`removed a malformed ${quote(keyword)}`);
     switch (keyword) {
       case "type":
       case "required":
@@ -108,13 +108,13 @@ class Repairer {
         value = Object.fromEntries(entries.filter(([pattern]) => pattern !== undefined));
       }
     }
-    return mapHeld(keyword, value, (schema) => this.node(schema, node));
+    return mapSubschemas(keyword, value, (schema) => this.node(schema, node));
   }
 
   #pattern(pattern: string): string | undefined {
     const sendable = sendablePattern(pattern, this.patterns);
     if (sendable !== undefined) return sendable;
-    this.#lostPatterns++;
+    this.#removedPatterns++;
     this.#note("removed a pattern that the provider rejects");
     return undefined;
   }
@@ -123,7 +123,9 @@ class Repairer {
   #loosen(node: JsonObject, keyword: string, source: JsonObject): void {
     const count = (table: unknown): number => Object.keys(table as JsonObject).length;
     const lostKeys = keyword === "patternProperties" && count(node[keyword]) < count(source[keyword]);
-    for (const lost of lostKeys ? ["additionalProperties", "unevaluatedProperties"] : (LOST_WITH[keyword] ?? []))
+    for (const lost of lostKeys
+      ? ["additionalProperties", "unevaluatedProperties"]
+      : (REMOVED_WHEN_LOOSENED[keyword] ?? []))
       delete node[lost];
     if (keyword !== "oneOf") return;
     if ("anyOf" in node) node.allOf = [...toArray(node.allOf), { anyOf: node.oneOf }];
@@ -132,10 +134,10 @@ class Repairer {
   }
 
   /** Records the target of the node's `$ref`, or removes the `$ref` if it is dangling or circular. */
-  #link(node: JsonObject, source: JsonObject, around: JsonObject): void {
-    const targets = (this.#targets ??= new Targets(this.root));
-    const target = targets.find(node.$ref, targets.has(source) ? source : around);
-    if (target === undefined || targets.isEndless(target)) {
+  #link(node: JsonObject, source: JsonObject, parent: JsonObject): void {
+    const resolver = (this.#resolver ??= new RefResolver(this.root));
+    const target = resolver.find(node.$ref, resolver.has(source) ? source : parent);
+    if (target === undefined || resolver.isCircular(target)) {
       this.#note('removed a "$ref" that leads nowhere');
       delete node.$ref;
     } else {
@@ -145,35 +147,39 @@ class Repairer {
 }
 
 /** Which patterns and parameter names the provider accepts. */
-export interface Tolerance {
+export interface ProviderSchemaSupport {
   readonly patterns?: PatternKind;
-  readonly parameterNames?: NameKind;
+  readonly parameterNames?: ParameterNameKind;
 }
 
 export interface RepairedSchema {
   readonly schema: JsonObject;
   /** A note on each change. Notes that start with "rewrote" or "renamed" did not change the schema's meaning. */
   readonly repairs: readonly string[];
-  readonly renames?: Renames;
+  readonly renames?: ParameterRenames;
 }
 
 /** Returns a valid 2020-12 schema with every constraint that the provider accepts. Unused definitions are dropped. */
-export function repairSchema(input: JsonObject, inlineRefs: boolean, tolerance: Tolerance = {}): RepairedSchema {
-  if (TYPES.has(toArray(input.type)[0]) && !toArray(input.type).includes("object")) {
+export function repairSchema(
+  input: JsonObject,
+  inlineRefs: boolean,
+  support: ProviderSchemaSupport = {},
+): RepairedSchema {
+  if (JSON_TYPES.has(toArray(input.type)[0]) && !toArray(input.type).includes("object")) {
     throw new UnusableSchema(`its root type is ${quote(input.type)}, and providers take only "object"`);
   }
-  const { patterns = "any", parameterNames = "any" } = tolerance;
-  const repairer = new Repairer(input, patterns);
+  const { patterns = "any", parameterNames = "any" } = support;
+  const repairer = new SchemaRepairer(input, patterns);
   const { repairs, links } = repairer;
   const root = repairer.node(input) as JsonObject;
   const merged = mergeRoot(root, (node) => links.get(node)?.repaired(), repairs);
   const { schema: renamed, renames } = renameParameters(merged ?? asObject(root), parameterNames, repairs);
-  const isWhole = !merged && !renames && root.type === "object";
+  const isRootUnchanged = !merged && !renames && root.type === "object";
   const schema =
     links.size === 0
       ? renamed
       : inlineRefs
-        ? inlined(renamed, links, repairs)
-        : withDefinitions(renamed, input, links, isWhole);
+        ? withInlinedRefs(renamed, links, repairs)
+        : withDefinitions(renamed, input, links, isRootUnchanged);
   return { schema, repairs: [...repairs], renames };
 }

@@ -11,12 +11,12 @@ import { abbreviate, printable, quote } from "../../util/text";
 import { pathOf } from "../../util/validate";
 import { dialectOf } from "./upgrade-schema";
 
-const MOST_PROBLEMS = 8;
+const MAX_PROBLEMS = 8;
 
 /** Keywords that can make validation slow. Without them, the time is at most schema size times argument size. */
-const MAY_TAKE_LONG = /"(pattern|patternProperties|uniqueItems|\$ref|\$dynamicRef|\$recursiveRef)":/;
+const SLOW_KEYWORDS = /"(pattern|patternProperties|uniqueItems|\$ref|\$dynamicRef|\$recursiveRef)":/;
 /** Validation needs no deadline if it has no slow keyword, and schema bytes times argument bytes is at most this. */
-const QUICK_PRODUCT = 1e7;
+const MAX_QUICK_COST = 1e7;
 
 /** Servers write patterns such as `\-`, which are invalid with the `u` flag, so this falls back to no flags. */
 function regExp(pattern: string, flags: string): RegExp {
@@ -60,15 +60,19 @@ function compile(schema: JsonObject): ValidateFunction | undefined {
 }
 
 /** Returns the name by which the caller knows a parameter, which may have been renamed for the model. */
-type Shown = (parameter: string) => string;
+type ParameterDisplayName = (parameter: string) => string;
 
 /** Describes one validation error. It never quotes an argument's value, which may be a secret. */
-function sentenceFor({ instancePath, keyword, params, message }: ErrorObject, root: unknown, shown: Shown): string {
+function sentenceFor(
+  { instancePath, keyword, params, message }: ErrorObject,
+  root: unknown,
+  displayName: ParameterDisplayName,
+): string {
   const { missingProperty, additionalProperty, unevaluatedProperty, allowedValues, allowedValue, type } =
     params as JsonObject;
   const at = (...keys: unknown[]): string => {
     const [first, ...rest] = [...pathOf(instancePath, root), ...(keys as string[])];
-    return first === undefined ? "The object" : abbreviate(formatPath([shown(first as string), ...rest]), 200);
+    return first === undefined ? "The object" : abbreviate(formatPath([displayName(first as string), ...rest]), 200);
   };
   switch (keyword) {
     case "required":
@@ -95,7 +99,7 @@ export class SchemaCheck {
   readonly bytes: number;
   /** Undefined if the schema does not compile. */
   readonly #validate: ValidateFunction | undefined;
-  readonly #mayTakeLong: boolean;
+  readonly #hasSlowKeyword: boolean;
 
   /** @param json The same schema as JSON text. */
   constructor(
@@ -105,7 +109,7 @@ export class SchemaCheck {
   ) {
     this.bytes = json.length;
     this.#validate = compile(schema);
-    this.#mayTakeLong = MAY_TAKE_LONG.test(json);
+    this.#hasSlowKeyword = SLOW_KEYWORDS.test(json);
   }
 
   get compiles(): boolean {
@@ -118,16 +122,19 @@ export class SchemaCheck {
    * @param bytes The approximate size of the arguments.
    * @returns Undefined if validation could not finish.
    */
-  problems(args: JsonObject, bytes: number, shown: Shown): string[] | undefined {
+  problems(args: JsonObject, bytes: number, displayName: ParameterDisplayName): string[] | undefined {
     const validate = this.#validate;
     if (!validate) return [];
     const check = (): string[] => {
-      const errors = validate(args) ? [] : validate.errors!.slice(0, 10 * MOST_PROBLEMS);
-      return [...new Set(errors.map((error) => printable(sentenceFor(error, args, shown))))].slice(0, MOST_PROBLEMS);
+      const errors = validate(args) ? [] : validate.errors!.slice(0, 10 * MAX_PROBLEMS);
+      return [...new Set(errors.map((error) => printable(sentenceFor(error, args, displayName))))].slice(
+        0,
+        MAX_PROBLEMS,
+      );
     };
     const ms = Math.ceil(LIMITS.checkMs * (1 + (bytes + this.bytes) / MIB));
     try {
-      return this.#mayTakeLong || bytes * this.bytes > QUICK_PRODUCT ? this.withDeadline(ms, check) : check();
+      return this.#hasSlowKeyword || bytes * this.bytes > MAX_QUICK_COST ? this.withDeadline(ms, check) : check();
     } catch {
       // Circular references overflow the stack.
       return undefined;

@@ -1,43 +1,50 @@
 // JSON Schema's keywords: which ones contain subschemas, and what values the 2020-12 metaschema allows for each.
 import { isArray, isObject, isStringArray, put, toArray, type JsonObject } from "../../util/json";
-import { TYPES } from "./reduce-schema";
-import { COMPOSITIONS, TABLES } from "./schema-refs";
+import { JSON_TYPES } from "./reduce-schema";
+import { COMPOSITIONS, DEFINITION_TABLES } from "./schema-refs";
 
-const pairEach = <T>(keywords: readonly string[], value: T): [string, T][] => keywords.map((keyword) => [keyword, value]);
+const pairEach = <T>(keywords: readonly string[], value: T): [string, T][] =>
+  keywords.map((keyword) => [keyword, value]);
 
 /** The keywords that contain subschemas: a single schema, a list of schemas, or a map from names to schemas. */
-const HOLDERS: ReadonlyMap<string, "one" | "list" | "map"> = new Map([
-  ...pairEach(["items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else"], "one" as const),
+const SUBSCHEMA_KEYWORDS: ReadonlyMap<string, "one" | "list" | "map"> = new Map([
+  ...pairEach(
+    ["items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else"],
+    "one" as const,
+  ),
   ...pairEach(["unevaluatedItems", "unevaluatedProperties", "contentSchema"], "one" as const),
   ...pairEach([...COMPOSITIONS, "prefixItems"], "list" as const),
-  ...pairEach(["properties", "patternProperties", "dependentSchemas", ...TABLES], "map" as const),
+  ...pairEach(["properties", "patternProperties", "dependentSchemas", ...DEFINITION_TABLES], "map" as const),
 ]);
 
-const OLDER_HOLDERS: typeof HOLDERS = new Map([
+const OLDER_SUBSCHEMA_KEYWORDS: typeof SUBSCHEMA_KEYWORDS = new Map([
   ["additionalItems", "one"],
   ["dependencies", "map"],
 ]);
 
-type Fits = (value: unknown) => boolean;
+type KeywordCheck = (value: unknown) => boolean;
 
 const BOUNDS = ["Length", "Items", "Properties", "Contains"].flatMap((noun) => [`min${noun}`, `max${noun}`]);
 const TEXTS = ["title", "description", "$comment", "pattern", "format", "contentEncoding", "contentMediaType"];
 
 /** Tests whether a keyword's value is well-formed. A keyword that is not listed accepts any value. */
-export const SHAPES: ReadonlyMap<string, Fits> = new Map<string, Fits>([
-  ["type", (value) => toArray(value).length > 0 && toArray(value).every((type) => TYPES.has(type))],
+export const KEYWORD_CHECKS: ReadonlyMap<string, KeywordCheck> = new Map<string, KeywordCheck>([
+  ["type", (value) => toArray(value).length > 0 && toArray(value).every((type) => JSON_TYPES.has(type))],
   ["enum", (value) => isArray(value) && value.length > 0],
   ["examples", isArray],
   ["required", isStringArray],
   ["dependentRequired", (value) => isObject(value) && Object.values(value).every(isStringArray)],
   ["multipleOf", (value) => Number.isFinite(value) && (value as number) > 0],
-  ...pairEach<Fits>(["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"], Number.isFinite),
-  ...pairEach<Fits>(BOUNDS, (value) => Number.isInteger(value) && (value as number) >= 0),
-  ...pairEach<Fits>(TEXTS, (value) => typeof value === "string"),
-  ...pairEach<Fits>(["uniqueItems", "deprecated", "readOnly", "writeOnly"], (value) => typeof value === "boolean"),
-  ...[...HOLDERS].flatMap(([keyword, holds]): [string, Fits][] => {
-    if (holds === "one") return [];
-    return [[keyword, holds === "map" ? isObject : (value) => isArray(value) && value.length > 0]];
+  ...pairEach<KeywordCheck>(["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"], Number.isFinite),
+  ...pairEach<KeywordCheck>(BOUNDS, (value) => Number.isInteger(value) && (value as number) >= 0),
+  ...pairEach<KeywordCheck>(TEXTS, (value) => typeof value === "string"),
+  ...pairEach<KeywordCheck>(
+    ["uniqueItems", "deprecated", "readOnly", "writeOnly"],
+    (value) => typeof value === "boolean",
+  ),
+  ...[...SUBSCHEMA_KEYWORDS].flatMap(([keyword, form]): [string, KeywordCheck][] => {
+    if (form === "one") return [];
+    return [[keyword, form === "map" ? isObject : (value) => isArray(value) && value.length > 0]];
   }),
 ]);
 
@@ -47,10 +54,10 @@ export const ANNOTATIONS: ReadonlySet<string> = new Set(
 );
 
 /** Applies `change` to each subschema in a keyword's value. The value must be well-formed. */
-export function mapHeld(keyword: string, value: unknown, change: (schema: unknown) => unknown): unknown {
-  const holds = HOLDERS.get(keyword);
-  if (holds === undefined) return value;
-  if (holds !== "map") return holds === "one" ? change(value) : (value as unknown[]).map((item) => change(item));
+export function mapSubschemas(keyword: string, value: unknown, change: (schema: unknown) => unknown): unknown {
+  const form = SUBSCHEMA_KEYWORDS.get(keyword);
+  if (form === undefined) return value;
+  if (form !== "map") return form === "one" ? change(value) : (value as unknown[]).map((item) => change(item));
   const result: JsonObject = {};
   for (const name of Object.keys(value as JsonObject)) put(result, name, change((value as JsonObject)[name]));
   return result;
@@ -60,10 +67,10 @@ export function mapHeld(keyword: string, value: unknown, change: (schema: unknow
 export function subschemasOf(node: JsonObject): JsonObject[] {
   const found: JsonObject[] = [];
   for (const keyword of Object.keys(node)) {
-    const holds = HOLDERS.get(keyword) ?? OLDER_HOLDERS.get(keyword);
-    const value = holds && node[keyword];
+    const form = SUBSCHEMA_KEYWORDS.get(keyword) ?? OLDER_SUBSCHEMA_KEYWORDS.get(keyword);
+    const value = form && node[keyword];
     if (typeof value !== "object" || value === null) continue;
-    for (const each of holds === "map" ? Object.values(value) : toArray(value)) if (isObject(each)) found.push(each);
+    for (const each of form === "map" ? Object.values(value) : toArray(value)) if (isObject(each)) found.push(each);
   }
   return found;
 }

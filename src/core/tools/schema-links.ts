@@ -3,23 +3,31 @@
 import { getOrInsert } from "../../util/caches";
 import { isObject, put, toArray, type JsonObject } from "../../util/json";
 import { jsonBytes } from "../../util/text";
-import { ANNOTATIONS, mapHeld, subschemasOf } from "./schema-keywords";
-import { definitionOf, freeName, refPath, resolveRef, TABLES, UnusableSchema, type Table } from "./schema-refs";
+import { ANNOTATIONS, mapSubschemas, subschemasOf } from "./schema-keywords";
+import {
+  definitionOf,
+  unusedName,
+  refPath,
+  resolveRef,
+  DEFINITION_TABLES,
+  UnusableSchema,
+  type DefinitionTable,
+} from "./schema-refs";
 
 /** A target that moved is copied, and targets may contain each other, so the total size of the copies is limited. */
-const MOST_MOVED_BYTES = 1024 * 1024;
-const MOST_INLINED_BYTES = 256 * 1024;
-const MOST_INLINED_DEPTH = 16;
+const MAX_MOVED_BYTES = 1024 * 1024;
+const MAX_INLINED_BYTES = 256 * 1024;
+const MAX_INLINED_DEPTH = 16;
 
 /** The target of a repaired node's `$ref`. */
-export interface Link {
+export interface RefLink {
   /** The target in the original schema. */
   readonly source: JsonObject | boolean;
   readonly repaired: () => unknown;
 }
 
 /** Maps each repaired node that has a `$ref` to its target. */
-export type Links = ReadonlyMap<unknown, Link>;
+export type RefLinks = ReadonlyMap<unknown, RefLink>;
 
 /**
  * Adds to the root the definitions that are used. A target that is no longer where its `$ref` points becomes a new
@@ -28,27 +36,32 @@ export type Links = ReadonlyMap<unknown, Link>;
  * @param source The schema before it was repaired.
  * @param isRootUnchanged True if the root still means what it did, so that a `$ref` to `#` can stay.
  */
-export function withDefinitions(root: JsonObject, source: JsonObject, links: Links, isWhole: boolean): JsonObject {
-  const tables: Record<Table, JsonObject> = { $defs: {}, definitions: {} };
+export function withDefinitions(
+  root: JsonObject,
+  source: JsonObject,
+  links: RefLinks,
+  isRootUnchanged: boolean,
+): JsonObject {
+  const tables: Record<DefinitionTable, JsonObject> = { $defs: {}, definitions: {} };
   const moved = new Map<unknown, string>();
   // Iterating a Set also visits the items that are added during the loop.
   const trees = new Set<unknown>([root]);
-  const define = (table: Table, name: string, { repaired }: Link): void => {
+  const define = (table: DefinitionTable, name: string, { repaired }: RefLink): void => {
     put(tables[table], name, repaired());
     trees.add(repaired());
   };
   let movedBytes = 0;
-  const move = (link: Link): string => {
-    if ((movedBytes += jsonBytes(link.source)) > MOST_MOVED_BYTES)
+  const move = (link: RefLink): string => {
+    if ((movedBytes += jsonBytes(link.source)) > MAX_MOVED_BYTES)
       throw new UnusableSchema("its references lead to too many parts that must be copied");
-    const name = freeName(`Part${moved.size + 1}`, source.$defs);
+    const name = unusedName(`Part${moved.size + 1}`, source.$defs);
     define("$defs", name, link);
     return `#/$defs/${name}`;
   };
-  const settle = (ref: string, link: Link): string => {
+  const finalRef = (ref: string, link: RefLink): string => {
     const definition = refPath(ref)?.length === 2 ? definitionOf(ref) : undefined;
     if (definition && resolveRef(source, ref) === link.source) define(...definition, link);
-    else if (ref === "#" ? !isWhole || link.source !== source : resolveRef(root, ref) !== link.repaired())
+    else if (ref === "#" ? !isRootUnchanged || link.source !== source : resolveRef(root, ref) !== link.repaired())
       return getOrInsert(moved, link.source, () => move(link));
     return ref;
   };
@@ -56,30 +69,32 @@ export function withDefinitions(root: JsonObject, source: JsonObject, links: Lin
   const visit = (node: JsonObject): void => {
     if (seen.has(node)) return;
     seen.add(node);
-    if (links.has(node)) node.$ref = settle(node.$ref as string, links.get(node)!);
+    if (links.has(node)) node.$ref = finalRef(node.$ref as string, links.get(node)!);
     subschemasOf(node).forEach(visit);
   };
   for (const tree of trees) if (isObject(tree)) visit(tree);
-  const used = TABLES.filter((table) => Object.keys(tables[table]).length > 0);
+  const used = DEFINITION_TABLES.filter((table) => Object.keys(tables[table]).length > 0);
   return { ...root, ...Object.fromEntries(used.map((table) => [table, tables[table]])) };
 }
 
 /** Replaces each `$ref` with its target, for a provider that rejects references. Recursion is cut off. */
-export function inlined(root: JsonObject, links: Links, repairs: Set<string>): JsonObject {
+export function withInlinedRefs(root: JsonObject, links: RefLinks, repairs: Set<string>): JsonObject {
   const sizes = new Map<unknown, number>();
   let bytes = 0;
-  const write = (node: unknown, open: readonly unknown[]): unknown => {
+  const write = (node: unknown, ancestors: readonly unknown[]): unknown => {
     if (!isObject(node)) return node;
     const keywords = Object.keys(node).filter((keyword) => keyword !== "$ref");
-    const rest = Object.fromEntries(keywords.map((key) => [key, mapHeld(key, node[key], (each) => write(each, open))]));
+    const rest = Object.fromEntries(
+      keywords.map((key) => [key, mapSubschemas(key, node[key], (each) => write(each, ancestors))]),
+    );
     const target = links.get(node)?.repaired();
     if (target === undefined || target === true) return rest;
-    if (open.includes(target) || open.length > MOST_INLINED_DEPTH || bytes > MOST_INLINED_BYTES) {
-      repairs.add('cut short a "$ref" that is too deep to write out');
+    if (ancestors.includes(target) || ancestors.length > MAX_INLINED_DEPTH || bytes > MAX_INLINED_BYTES) {
+      repairs.add('cut short a "$ref" that is too deep to inline');
       return rest;
     }
     bytes += getOrInsert(sizes, target, () => jsonBytes(target));
-    const written = write(target, [...open, target]);
+    const written = write(target, [...ancestors, target]);
     return isObject(written) && keywords.every((keyword) => ANNOTATIONS.has(keyword))
       ? { ...written, ...rest }
       : { ...rest, allOf: [...toArray(rest.allOf), written] };

@@ -10,16 +10,16 @@ const ADVANCED = /\(\?<?[=!]|\\[pP]\{/;
 const isWellFormed = (pattern: string): boolean => attempt(() => new RegExp(pattern, "u")) instanceof RegExp;
 
 /** Servers write needless escapes such as `\_`, which JSON Schema's syntax rejects. Rewrites them as hex escapes. */
-function withoutIdleEscapes(pattern: string): string {
-  return pattern.replace(/\\(.)/gs, (escape, mark: string) =>
-    /[- !"#%&',:;<=>@_`~]/.test(mark) ? `\\x${mark.charCodeAt(0).toString(16)}` : escape,
+function withoutNeedlessEscapes(pattern: string): string {
+  return pattern.replace(/\\(.)/gs, (escape, character: string) =>
+    /[- !"#%&',:;<=>@_`~]/.test(character) ? `\\x${character.charCodeAt(0).toString(16)}` : escape,
   );
 }
 
 /** The pattern in a form that the provider accepts, or undefined if there is no such form. */
-export function sendablePattern(pattern: string, takes: PatternKind): string | undefined {
-  if (takes === "none" || (takes === "basic" && ADVANCED.test(pattern))) return undefined;
+export function sendablePattern(pattern: string, accepted: PatternKind): string | undefined {
+  if (accepted === "none" || (accepted === "basic" && ADVANCED.test(pattern))) return undefined;
   if (isWellFormed(pattern)) return pattern;
-  const respelt = withoutIdleEscapes(pattern);
-  return isWellFormed(respelt) ? respelt : undefined;
+  const rewritten = withoutNeedlessEscapes(pattern);
+  return isWellFormed(rewritten) ? rewritten : undefined;
 }

@@ -2,10 +2,10 @@
 import { isObject, own, type JsonObject } from "../../util/json";
 
 /** The keywords whose value is a table of definitions. */
-export const TABLES = ["$defs", "definitions"] as const;
+export const DEFINITION_TABLES = ["$defs", "definitions"] as const;
 export const COMPOSITIONS = ["anyOf", "oneOf", "allOf"] as const;
 
-export type Table = (typeof TABLES)[number];
+export type DefinitionTable = (typeof DEFINITION_TABLES)[number];
 
 /** A schema cannot be sent to the provider. Its tool is left out, and the rest of the plan is not affected. */
 export class UnusableSchema extends Error {}
@@ -29,14 +29,14 @@ export function resolveRef(root: unknown, ref: string): unknown {
 }
 
 /** A name for a new definition: `preferred`, with underscores appended until the table has no such key. */
-export function freeName(wish: string, table: unknown): string {
-  let name = wish;
+export function unusedName(preferred: string, table: unknown): string {
+  let name = preferred;
   while (isObject(table) && Object.hasOwn(table, name)) name += "_";
   return name;
 }
 
 /** The root definition that a `$ref` points at or into. */
-export function definitionOf(ref: string): [Table, string] | undefined {
+export function definitionOf(ref: string): [DefinitionTable, string] | undefined {
   const [table, name] = refPath(ref) ?? [];
   return name !== undefined && (table === "$defs" || table === "definitions") ? [table, name] : undefined;
 }
@@ -49,7 +49,7 @@ export function reachableDefinitions(
   root: JsonObject,
   refs: Set<string>,
   convert: (definition: unknown) => unknown,
-): [Table, Map<string, unknown>][] {
+): [DefinitionTable, Map<string, unknown>][] {
   const kept = { $defs: new Map<string, unknown>(), definitions: new Map<string, unknown>() };
   for (const ref of refs) {
     const [table, name] = definitionOf(ref) ?? [];
@@ -58,5 +58,5 @@ export function reachableDefinitions(
     if (typeof definitions !== "object" || definitions === null || Array.isArray(definitions)) continue;
     if (Object.hasOwn(definitions, name)) kept[table].set(name, convert((definitions as JsonObject)[name]));
   }
-  return TABLES.filter((table) => kept[table].size > 0).map((table) => [table, kept[table]]);
+  return DEFINITION_TABLES.filter((table) => kept[table].size > 0).map((table) => [table, kept[table]]);
 }

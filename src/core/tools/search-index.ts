@@ -2,32 +2,19 @@
 import sumBy from "lodash/sumBy";
 import MiniSearch from "minisearch";
 import { digest } from "../../util/hash";
-import { isObject, toArray, type JsonObject } from "../../util/json";
+import { isObject, toArray } from "../../util/json";
 import { propertiesOf } from "./parameters";
 import { termsOf } from "./search-terms";
+import type { Searchable } from "./searchable";
 import { sortedKeys } from "./sorted";
-import type { ToolNames } from "./spellings";
 
-const LONGEST_TEXT = 8_000;
-const LONGEST_DETAIL = 2_000;
+const MAX_TEXT_LENGTH = 8_000;
+const MAX_DETAIL_LENGTH = 2_000;
 /** How many characters of a namespace's description are indexed: for each tool, and for all tools together. */
-const SHARED_TEXT = { each: 2_000, all: 1_000_000 };
+const MAX_SHARED_LENGTH = { each: 2_000, all: 1_000_000 };
 const RANKING = { boost: { name: 1.2, detail: 0.15 }, bm25: { k: 2, b: 0.7, d: 0 } };
 
-/** The fields of a tool that search indexes. */
-export interface Searchable {
-  readonly names: ToolNames;
-  readonly source: string;
-  readonly title: string;
-  /** The name of the app that the tool belongs to. */
-  readonly app: string;
-  /** Text that a pack wants indexed instead of the tool's own description and parameters. */
-  readonly keywords: string | undefined;
-  readonly description: string;
-  readonly namespaceDescription: string;
-  readonly parameters: JsonObject;
-  readonly grammar: string | undefined;
-}
+export type { Searchable };
 
 export interface SearchDocument {
   readonly name: string;
@@ -57,7 +44,7 @@ function textsOf({ names, source, title, app, description, parameters, grammar }
   return [...owners, description, ...properties];
 }
 
-function joined(parts: readonly unknown[], length: number): string {
+function joinTexts(parts: readonly unknown[], length: number): string {
   return parts
     .filter((part) => typeof part === "string")
     .join(" ")
@@ -67,9 +54,9 @@ function joined(parts: readonly unknown[], length: number): string {
 export function searchDocument(tool: Searchable): SearchDocument {
   const { names, keywords, namespaceDescription, parameters } = tool;
   const name = names.rawName;
-  const text = joined(keywords === undefined ? textsOf(tool) : [keywords], LONGEST_TEXT);
-  const detail = keywords === undefined ? joined(schemaTexts(parameters), LONGEST_DETAIL) : "";
-  const shared = keywords === undefined ? namespaceDescription.slice(0, SHARED_TEXT.each) : "";
+  const text = joinTexts(keywords === undefined ? textsOf(tool) : [keywords], MAX_TEXT_LENGTH);
+  const detail = keywords === undefined ? joinTexts(schemaTexts(parameters), MAX_DETAIL_LENGTH) : "";
+  const shared = keywords === undefined ? namespaceDescription.slice(0, MAX_SHARED_LENGTH.each) : "";
   return { name, text, detail, shared, digest: digest(JSON.stringify([name, text, detail, shared]), 24) };
 }
 
@@ -85,12 +72,12 @@ export class SearchIndex {
 
   constructor(documents: readonly SearchDocument[]) {
     const total = sumBy(documents, ({ shared }) => shared.length);
-    const share = Math.min(1, SHARED_TEXT.all / total);
+    const share = Math.min(1, MAX_SHARED_LENGTH.all / total);
     const indexed = documents.map(({ name, text, detail, shared }, id) => ({
       id,
       name,
       detail,
-      text: `${text} ${shared.slice(0, shared.length * share)}`.slice(0, LONGEST_TEXT),
+      text: `${text} ${shared.slice(0, shared.length * share)}`.slice(0, MAX_TEXT_LENGTH),
     }));
     this.bytes = sumBy(indexed, ({ name, text, detail }) => name.length + text.length + detail.length);
     this.#index.addAll(indexed);
@@ -99,11 +86,11 @@ export class SearchIndex {
   /** The indexes of the documents that match, best first. */
   search(query: string): number[] {
     // A repeated term is looked up once, and weighted by how often it occurs.
-    const uses = new Map<string, number>();
-    for (const term of termsOf(query)) uses.set(term, (uses.get(term) ?? 0) + 1);
+    const counts = new Map<string, number>();
+    for (const term of termsOf(query)) counts.set(term, (counts.get(term) ?? 0) + 1);
     const results = this.#index.search(query, {
-      tokenize: () => [...uses.keys()],
-      boostTerm: (term) => uses.get(term)!,
+      tokenize: () => [...counts.keys()],
+      boostTerm: (term) => counts.get(term)!,
       ...RANKING,
     });
     // MiniSearch multiplies a score by the number of terms that matched, which favours long texts too much.

@@ -2,7 +2,7 @@
 import words from "lodash/words";
 import stemmer from "stemmer";
 
-const LONGEST_TERM = 64;
+const MAX_TERM_LENGTH = 64;
 
 /** Common English and Chinese words, and those of polite requests. They do not help to tell tools apart. */
 const STOP_WORDS = new Set(
@@ -31,7 +31,9 @@ function unspacedWords(run: string): string[] {
 
 /** The word itself, and its parts if it is in camel case. */
 function spacedWords(word: string): string[] {
-  return /\p{Ll}\p{Lu}|\p{Lu}{2}\p{Ll}{2}/u.test(word) && word.length < LONGEST_TERM ? [word, ...words(word)] : [word];
+  return /\p{Ll}\p{Lu}|\p{Lu}{2}\p{Ll}{2}/u.test(word) && word.length < MAX_TERM_LENGTH
+    ? [word, ...words(word)]
+    : [word];
 }
 
 /** The search terms of a document or a query. */
@@ -43,6 +45,6 @@ export function termsOf(text: string): string[] {
       word.split(UNSPACED).flatMap((part, at) => (at % 2 === 1 ? unspacedWords(part) : spacedWords(part))),
     )
     .map((word) => word.toLowerCase())
-    .filter((word) => word !== "" && word.length <= LONGEST_TERM && !STOP_WORDS.has(word))
+    .filter((word) => word !== "" && word.length <= MAX_TERM_LENGTH && !STOP_WORDS.has(word))
     .map((word) => stemmer(word));
 }

@@ -2,12 +2,13 @@
 // names so that such variants compare equal.
 
 /** Replaces each run of separators with `_`, and trims the ends. A name made only of separators is unchanged. */
-export function loosely(name: string): string {
+export function normaliseSeparators(name: string): string {
   return name.replace(/[-_./: ]+/g, "_").replace(/^_|_$/g, "") || name;
 }
 
 /** A stricter form for globs. In a glob a separator marks the end of a server's name, so `git/*` is not `git_*`. */
-export const forGlobs = (text: string): string => text.replace(text.includes("/") ? /[-_.: ]+/g : /-/g, "_");
+export const normaliseGlobSeparators = (text: string): string =>
+  text.replace(text.includes("/") ? /[-_.: ]+/g : /-/g, "_");
 
 /** The names of a step's servers. */
 export type Servers = Pick<ReadonlySet<string>, "has">;
@@ -16,7 +17,7 @@ export type Servers = Pick<ReadonlySet<string>, "has">;
  * False if the name starts with `other/`, where `other` is a different server. Such a name refers only to that server's
  * tools, even when separators are ignored.
  */
-export function mayMean(name: string, server: string, servers: Servers): boolean {
+export function mayReferToServer(name: string, server: string, servers: Servers): boolean {
   const [owner = "", rest] = name.split("/", 2);
   return rest === undefined || owner === server || !servers.has(owner);
 }

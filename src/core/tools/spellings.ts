@@ -1,10 +1,10 @@
 // The spellings of a tool are all the names that may refer to it, such as `github/get_issue`, `mcp__github.get_issue`
 // and `mcp__github__get_issue`. The call gate, the kill switch and locks all match names through this module.
 import uniqBy from "lodash/uniqBy";
-import { hashedIdentity, hashSuffix, nameSeed, NO_APP, type Connector, type NameSeed } from "./mcp-names";
+import { mcpHashInput, hashSuffix, nameSeed, NO_APP, type Connector, type NameSeed } from "./mcp-names";
 import { namesOf, PLAIN_NAMESPACE, type Names } from "./names";
-import { forGlobs, loosely } from "./separators";
-import { asIdentifier, contestedIdentity, flatName, sanitise, type WireName } from "./wire-names";
+import { normaliseGlobSeparators, normaliseSeparators } from "./separators";
+import { withValidStart, collisionHashInput, flatName, sanitiseWireName, type WireName } from "./wire-names";
 
 /** A tool's names at its source. They are the same in every plan. */
 export interface SourceNames {
@@ -34,12 +34,12 @@ export interface Named {
 /** @param offeredNamespace Empty if the tool has no namespace. */
 export function toolNames(
   { source, key, server, rawName, app, declared }: SourceNames,
-  given: string,
+  offeredNamespace: string,
   name: string,
   unhashed?: Names,
 ): ToolNames {
-  const { namespace, id, codeName, identifier } = namesOf(given || PLAIN_NAMESPACE, name);
-  const namespaced = given !== "";
+  const { namespace, id, codeName, identifier } = namesOf(offeredNamespace || PLAIN_NAMESPACE, name);
+  const namespaced = offeredNamespace !== "";
   return Object.freeze({
     namespace,
     name,
@@ -63,7 +63,7 @@ export function spelt(namespace: string | null | undefined, name: string): strin
 }
 
 /** The tool's qualified name in the request. */
-export const speltOnWire = ({ wire }: Named): string => spelt(wire.namespace, wire.name);
+export const qualifiedWireName = ({ wire }: Named): string => spelt(wire.namespace, wire.name);
 
 /** The names that this plan shows for the tool. */
 export function aliasesOf({ names, wire }: Named): string[] {
@@ -83,21 +83,21 @@ export function aliasesOf({ names, wire }: Named): string[] {
   ];
 }
 
-const MARKS = [".", "__", "_", "/", ":"];
+const SEPARATORS = [".", "__", "_", "/", ":"];
 
-function joined(owner: string, names: readonly string[], marks = MARKS): string[] {
-  return marks.flatMap((mark) => names.map((name) => owner + mark + name));
+function joinedNames(owner: string, names: readonly string[], separators = SEPARATORS): string[] {
+  return separators.flatMap((separator) => names.map((name) => owner + separator + name));
 }
 
 /**
  * True for a name with a call prefix. Models put `functions.` before a wire name, and `tools.` before an identifier.
  */
-export const hasCallHead = (name: string): boolean => /^(functions|tools)\.[^*?]/.test(name);
+export const hasCallPrefix = (name: string): boolean => /^(functions|tools)\.[^*?]/.test(name);
 
 export interface Spellings {
   readonly plain: readonly string[];
   /** The spellings that start with `functions.` or `tools.`. Every tool has these, whatever its namespace. */
-  readonly headed: readonly string[];
+  readonly prefixed: readonly string[];
 }
 
 /** The names that a call may use for the tool: its aliases, and its owner and name joined by each separator. */
@@ -106,25 +106,25 @@ export function spellingsOf(tool: Named): Spellings {
   return {
     plain: [
       ...aliasesOf(tool),
-      ...[namespace, ...(server ? [server] : [])].flatMap((owner) => joined(owner, [name, rawName])),
+      ...[namespace, ...(server ? [server] : [])].flatMap((owner) => joinedNames(owner, [name, rawName])),
     ],
-    headed: [`${PLAIN_NAMESPACE}.${speltOnWire(tool)}`, `tools.${identifier}`],
+    prefixed: [`${PLAIN_NAMESPACE}.${qualifiedWireName(tool)}`, `tools.${identifier}`],
   };
 }
 
 /** The two names that an MCP tool may get: on an ordinary server, and on a server of apps. */
-function seedsOf({ source, server, rawName, app }: SourceNames, prefix: string): NameSeed[] {
+function proposedNamesOf({ source, server, rawName, app }: SourceNames, prefix: string): NameSeed[] {
   if (source !== "mcp") return [];
   return [nameSeed(server, rawName, prefix), nameSeed(server, rawName, prefix, app ?? NO_APP)];
 }
 
 /** The names that the tool could have under another step or policy, without hash suffixes. */
-function namesElsewhere(tool: ToolNames, prefixes: readonly string[]): Names[] {
+function namesInOtherPlans(tool: ToolNames, prefixes: readonly string[]): Names[] {
   const mcpNames =
     tool.source !== "mcp"
       ? []
       : prefixes.flatMap((prefix) => [
-          ...seedsOf(tool, prefix),
+          ...proposedNamesOf(tool, prefix),
           { namespace: prefix + tool.server, name: tool.rawName },
         ]);
   const all = [
@@ -138,39 +138,45 @@ function namesElsewhere(tool: ToolNames, prefixes: readonly string[]): Names[] {
 /** The tool's spellings in this plan, and its unhashed spellings in any other plan on any API. */
 function spellingsAnywhere(tool: Named, namings: readonly Names[], prefixes: readonly string[]): Spellings {
   const here = spellingsOf(tool);
-  const [plain, headed] = [new Set(here.plain), new Set(here.headed)];
+  const [plain, prefixed] = [new Set(here.plain), new Set(here.prefixed)];
   const { server, rawName } = tool.names;
   for (const { namespace, name, id, codeName, identifier } of namings) {
-    const flat = sanitise(flatName({ namespace, name }));
-    const onWire = [flat, asIdentifier(flat), spelt(namespace, sanitise(name))];
+    const flat = sanitiseWireName(flatName({ namespace, name }));
+    const onWire = [flat, withValidStart(flat), spelt(namespace, sanitiseWireName(name))];
     // Without a prefix, `namespace/name` may be the key of a tool on another server with a colliding name.
-    const marks = prefixes.some((prefix) => prefix !== "" && namespace.startsWith(prefix))
-      ? MARKS
-      : MARKS.filter((mark) => mark !== "/");
-    const parts = [...joined(namespace, [name, rawName], marks), ...(server ? joined(server, [name]) : [])];
-    for (const each of [id, name, sanitise(name), codeName, identifier, ...onWire, ...parts]) plain.add(each);
-    for (const each of onWire) headed.add(`${PLAIN_NAMESPACE}.${each}`);
-    headed.add(`tools.${identifier}`);
+    const separators = prefixes.some((prefix) => prefix !== "" && namespace.startsWith(prefix))
+      ? SEPARATORS
+      : SEPARATORS.filter((separator) => separator !== "/");
+    const parts = [
+      ...joinedNames(namespace, [name, rawName], separators),
+      ...(server ? joinedNames(server, [name]) : []),
+    ];
+    for (const each of [id, name, sanitiseWireName(name), codeName, identifier, ...onWire, ...parts]) plain.add(each);
+    for (const each of onWire) prefixed.add(`${PLAIN_NAMESPACE}.${each}`);
+    prefixed.add(`tools.${identifier}`);
   }
-  return { plain: [...plain], headed: [...headed] };
+  return { plain: [...plain], prefixed: [...prefixed] };
 }
 
-export interface Hashes {
+export interface NameHashes {
   /** A name that contains one of these hashes refers to this tool, however the name was shortened. */
   readonly ofTool: readonly string[];
   readonly ofNamespace: readonly string[];
 }
 
 /** The hash suffixes that any plan may put into the tool's name. */
-function hashesOf(tool: Named, namings: readonly Names[]): Hashes {
-  const [seeds, attempts] = [seedsOf(tool.names, ""), [0, 1]];
-  const hashes = (identities: readonly string[]): string[] => [...new Set(identities)].map(hashSuffix);
+function hashesOf(tool: Named, namings: readonly Names[]): NameHashes {
+  const [proposals, attempts] = [proposedNamesOf(tool.names, ""), [0, 1]];
+  const hashes = (inputs: readonly string[]): string[] => [...new Set(inputs)].map(hashSuffix);
   return {
     ofTool: hashes([
-      ...seeds.flatMap((seed) => attempts.map((attempt) => hashedIdentity(seed.toolId, attempt))),
-      ...namings.flatMap((names) => [names.id, ...attempts.map((attempt) => contestedIdentity(names, attempt))]),
+      ...proposals.flatMap((proposal) => attempts.map((attempt) => mcpHashInput(proposal.toolId, attempt))),
+      ...namings.flatMap((names) => [names.id, ...attempts.map((attempt) => collisionHashInput(names, attempt))]),
     ]),
-    ofNamespace: hashes([...seeds.map(({ namespaceId }) => namespaceId), ...namings.map(({ namespace }) => namespace)]),
+    ofNamespace: hashes([
+      ...proposals.map(({ namespaceId }) => namespaceId),
+      ...namings.map(({ namespace }) => namespace),
+    ]),
   };
 }
 
@@ -183,33 +189,36 @@ export const withoutHashes = (name: string): string => name.replace(HASH, "");
 export class KnownNames {
   readonly elsewhere: readonly Names[];
   #spellings: Spellings | undefined;
-  #looseNames: readonly string[] | undefined;
+  #normalisedNames: readonly string[] | undefined;
   #forGlobs: Spellings | undefined;
-  #hashes: Hashes | undefined;
+  #hashes: NameHashes | undefined;
 
   /** @param prefixes The prefixes that MCP namespaces may get, such as `mcp__`. */
   constructor(
     readonly tool: Named,
     private readonly prefixes: readonly string[],
   ) {
-    this.elsewhere = namesElsewhere(tool.names, prefixes);
+    this.elsewhere = namesInOtherPlans(tool.names, prefixes);
   }
 
   get spellings(): Spellings {
     return (this.#spellings ??= spellingsAnywhere(this.tool, [this.tool.names, ...this.elsewhere], this.prefixes));
   }
 
-  get looseNames(): readonly string[] {
-    const { plain, headed } = this.spellings;
-    return (this.#looseNames ??= [...new Set([...plain, ...headed].map(loosely))]);
+  get normalisedNames(): readonly string[] {
+    const { plain, prefixed } = this.spellings;
+    return (this.#normalisedNames ??= [...new Set([...plain, ...prefixed].map(normaliseSeparators))]);
   }
 
   get spellingsForGlobs(): Spellings {
-    const loosened = (names: readonly string[]): string[] => [...new Set(names.map(forGlobs))];
-    return (this.#forGlobs ??= { plain: loosened(this.spellings.plain), headed: loosened(this.spellings.headed) });
+    const normalised = (names: readonly string[]): string[] => [...new Set(names.map(normaliseGlobSeparators))];
+    return (this.#forGlobs ??= {
+      plain: normalised(this.spellings.plain),
+      prefixed: normalised(this.spellings.prefixed),
+    });
   }
 
-  get hashes(): Hashes {
+  get hashes(): NameHashes {
     return (this.#hashes ??= hashesOf(this.tool, [this.tool.names, ...this.elsewhere]));
   }
 }

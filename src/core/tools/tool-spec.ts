@@ -8,10 +8,10 @@ import { compactSchema } from "./compact-schema";
 import type { Names } from "./names";
 import { propertiesOf, withoutParameters } from "./parameters";
 import { reduceSchema } from "./reduce-schema";
-import type { Renames } from "./rename-parameters";
-import { repairSchema, type RepairedSchema, type Tolerance } from "./repair-schema";
+import type { ParameterRenames } from "./rename-parameters";
+import { repairSchema, type RepairedSchema, type ProviderSchemaSupport } from "./repair-schema";
 import { UnusableSchema } from "./schema-refs";
-import { fenced, renderDeclaration, renderType } from "./typescript";
+import { fencedTypeScript, renderDeclaration, renderType } from "./typescript";
 
 /** A tool's definition as it was offered, before any conversion. */
 export interface Draft {
@@ -26,7 +26,7 @@ export interface Draft {
 }
 
 /** How to convert an offered definition. These are the parameters of the `shape` event, which documents each one. */
-export interface Shape extends Tolerance {
+export interface Shape extends ProviderSchemaSupport {
   readonly schema?: "verbatim" | "reduced" | "repaired";
   readonly rootProperties?: boolean;
   readonly dropKeywords?: readonly string[];
@@ -45,7 +45,7 @@ export interface Shape extends Tolerance {
 }
 
 /** The changes that `patch` and `bind` rules make to a definition. */
-export interface Edits {
+export interface DefinitionEdits {
   readonly description?: string;
   readonly parameters?: JsonObject;
   readonly omitParameters?: readonly string[];
@@ -53,7 +53,7 @@ export interface Edits {
 }
 
 /** A tool's TypeScript declaration for Code Mode. */
-export interface Declaration {
+export interface CodeModeDeclaration {
   readonly text: string;
   /** `text` as a fenced Markdown code block. */
   readonly block: string;
@@ -99,7 +99,7 @@ function convertSchema(schema: JsonObject, shape: Shape): RepairedSchema {
   return { schema: shape.schemaBytes === undefined ? schema : compactSchema(schema, shape.schemaBytes), repairs: [] };
 }
 
-function editedSchema(schema: unknown, { parameters = {}, omitParameters = [] }: Edits): unknown {
+function editedSchema(schema: unknown, { parameters = {}, omitParameters = [] }: DefinitionEdits): unknown {
   if (!isObject(schema) || Object.keys(parameters).length + omitParameters.length === 0) return schema;
   return withoutParameters({ ...schema, properties: { ...propertiesOf(schema), ...parameters } }, omitParameters);
 }
@@ -114,30 +114,30 @@ export class ToolSpec {
   readonly outputSchema: JsonObject | undefined;
   readonly grammar: string | undefined;
   readonly repairs: readonly string[];
-  readonly renames: Renames | undefined;
+  readonly renames: ParameterRenames | undefined;
   #bytes: number | undefined;
   #parameterBytes: number | undefined;
-  #declaration: Declaration | undefined;
+  #declaration: CodeModeDeclaration | undefined;
   #edited: SmallCache<ToolSpec> | undefined;
 
   /** @throws UnusableSchemaError */
   constructor(
-    private readonly draft: Draft,
+    private readonly offered: Draft,
     private readonly names: Names,
     private readonly shape: Shape,
   ) {
-    this.ownSchema = ownSchema(draft.inputSchema ?? {}, shape);
+    this.ownSchema = ownSchema(offered.inputSchema ?? {}, shape);
     const { schema, repairs, renames } = convertSchema(this.ownSchema, shape);
     const { descriptionBytes = Infinity, namespaceDescriptionBytes = Infinity, toolBytes } = shape;
-    const hasStandIn =
-      draft.namespaceDescription.isBlank && (shape.namespaceDescription ?? "") !== draft.namespaceDescription.text;
-    const ofNamespace = hasStandIn ? new SharedText(shape.namespaceDescription ?? "") : draft.namespaceDescription;
+    const usesFallback =
+      offered.namespaceDescription.isBlank && (shape.namespaceDescription ?? "") !== offered.namespaceDescription.text;
+    const ofNamespace = usesFallback ? new SharedText(shape.namespaceDescription ?? "") : offered.namespaceDescription;
     this.namespaceDescription = ofNamespace.cut(namespaceDescriptionBytes);
-    this.description = cutToBytes(withNote(draft.description, shape.note), descriptionBytes);
+    this.description = cutToBytes(withNote(offered.description, shape.note), descriptionBytes);
     const isTooBig = toolBytes !== undefined && jsonBytes(this.#asFunction(schema)) > toolBytes;
     this.parameters = isTooBig ? ANY_ARGUMENTS : deepFreeze(schema);
-    this.grammar = draft.grammar;
-    this.outputSchema = isObject(draft.outputSchema) ? draft.outputSchema : undefined;
+    this.grammar = offered.grammar;
+    this.outputSchema = isObject(offered.outputSchema) ? offered.outputSchema : undefined;
     this.repairs = repairs;
     this.renames = renames;
   }
@@ -159,11 +159,11 @@ export class ToolSpec {
     return (this.#parameterBytes ??= jsonBytes(this.parameters));
   }
 
-  get declaration(): Declaration {
+  get declaration(): CodeModeDeclaration {
     return (this.#declaration ??= this.#declare());
   }
 
-  #declare(): Declaration {
+  #declare(): CodeModeDeclaration {
     const {
       typeBytes = Infinity,
       argumentTypeBytes = [],
@@ -172,30 +172,30 @@ export class ToolSpec {
     } = this.shape;
     const options = { maxBytes: typeBytes, expandRefs, faithful };
     // TypeScript can express unions that a repair had to merge, so a faithful type starts from the offered schema.
-    const schema = faithful && this.repairs.length > 0 ? this.draft.inputSchema : this.parameters;
+    const schema = faithful && this.repairs.length > 0 ? this.offered.inputSchema : this.parameters;
     const input = renderType(schema, { ...options, maxBytes: Math.max(typeBytes, ...argumentTypeBytes) });
-    let result = renderType(this.draft.outputSchema, options).text;
-    if (this.draft.wrapsResult) result = result === "unknown" ? "CallToolResult" : `CallToolResult<${result}>`;
+    let result = renderType(this.offered.outputSchema, options).text;
+    if (this.offered.wrapsResult) result = result === "unknown" ? "CallToolResult" : `CallToolResult<${result}>`;
     const argument = this.grammar === undefined ? `args: ${input.text}` : "input: string";
     const text = renderDeclaration(this.names.identifier, argument, result);
-    return { text, block: fenced(text), losses: input.losses };
+    return { text, block: fencedTypeScript(text), losses: input.losses };
   }
 
   /** The same tool with a rule's edits, under the same limits. A new description also replaces the appended note. */
-  edited(edits: Edits): ToolSpec {
+  edited(edits: DefinitionEdits): ToolSpec {
     return getOrInsert((this.#edited ??= new SmallCache()), JSON.stringify(edits), () => this.#edit(edits));
   }
 
-  #edit(edits: Edits): ToolSpec {
-    const { description = this.draft.description, grammar = this.grammar } = edits;
-    const draft = {
-      ...this.draft,
+  #edit(edits: DefinitionEdits): ToolSpec {
+    const { description = this.offered.description, grammar = this.grammar } = edits;
+    const offered = {
+      ...this.offered,
       description,
       grammar,
-      inputSchema: editedSchema(this.draft.inputSchema ?? {}, edits),
+      inputSchema: editedSchema(this.offered.inputSchema ?? {}, edits),
     };
     return new ToolSpec(
-      draft,
+      offered,
       this.names,
       edits.description === undefined ? this.shape : { ...this.shape, note: undefined },
     );

@@ -66,7 +66,7 @@ function commentLines(text: string): string[] {
     .map((line) => `// ${line.replace(/^(?=[/*\s]*@ts-)/, "\\")}`);
 }
 
-class Renderer {
+class TypeRenderer {
   readonly losses = new Set<string>();
   readonly #openRefs: string[] = [];
   #refs = 0;
@@ -165,7 +165,7 @@ class Renderer {
 }
 
 export function renderType(schema: unknown, options: TypeOptions): RenderedType {
-  const renderer = new Renderer(schema, options);
+  const renderer = new TypeRenderer(schema, options);
   const text = renderer.render(schema);
   if (byteLength(text) > options.maxBytes) return { text: "unknown", losses: ["size"] };
   return { text, losses: [...renderer.losses].sort() };
@@ -177,4 +177,4 @@ export function renderDeclaration(identifier: string, argument: string, result: 
   return `declare const tools: { ${name}(${argument}): Promise<${result}>; };`;
 }
 
-export const fenced = (code: string): string => `\`\`\`ts\n${code}\n\`\`\``;
+export const fencedTypeScript = (code: string): string => `\`\`\`ts\n${code}\n\`\`\``;

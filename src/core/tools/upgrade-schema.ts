@@ -20,10 +20,10 @@ function laterKeywords(dialect: Dialect | undefined): readonly string[] {
   return dialect === "2019-09" ? ["prefixItems"] : ["prefixItems", ...SINCE_2019];
 }
 
-type Note = (repair: string) => void;
-type Upgrade = (node: JsonObject, note: Note) => JsonObject;
+type NoteRepair = (repair: string) => void;
+type NodeUpgrade = (node: JsonObject, note: NoteRepair) => JsonObject;
 
-const tuple: Upgrade = (node, note) => {
+const tuple: NodeUpgrade = (node, note) => {
   const { additionalItems: further } = node;
   if (!isArray(node.items)) return further === undefined ? node : withoutKeys(node, ["additionalItems"]);
   note('rewrote a tuple as "prefixItems"');
@@ -35,7 +35,7 @@ const tuple: Upgrade = (node, note) => {
 };
 
 const bound =
-  (inclusive: string, exclusive: string): Upgrade =>
+  (inclusive: string, exclusive: string): NodeUpgrade =>
   (node, note) => {
     if (typeof node[exclusive] !== "boolean") return node;
     if (!node[exclusive] || node[inclusive] === undefined) return withoutKeys(node, [exclusive]);
@@ -43,7 +43,7 @@ const bound =
     return { ...withoutKeys(node, [inclusive]), [exclusive]: node[inclusive] };
   };
 
-const dependencies: Upgrade = (node, note) => {
+const dependencies: NodeUpgrade = (node, note) => {
   if (node.dependencies === undefined) return node;
   const { dependencies: given, ...rest } = node;
   note(isObject(given) ? 'rewrote "dependencies"' : 'removed a malformed "dependencies"');
@@ -62,42 +62,42 @@ const dependencies: Upgrade = (node, note) => {
 };
 
 /** Turns a dynamic reference into a plain `$ref`. The two differ only when another schema extends this one. */
-const openReference =
-  (keyword: string): Upgrade =>
+const dynamicReference =
+  (keyword: string): NodeUpgrade =>
   (node, note) => {
     if (node[keyword] === undefined) return node;
-    note(`tied a ${quote(keyword)} to its nearest target`);
+    note(`resolved a ${quote(keyword)} to its nearest target`);
     return { ...withoutKeys(node, [keyword]), allOf: [...toArray(node.allOf), { $ref: node[keyword] }] };
   };
 
 /** Removes OpenAPI's `nullable` unless it adds null to a declared type. Validators reject any other use. */
-const nullable: Upgrade = (node) =>
+const nullable: NodeUpgrade = (node) =>
   node.nullable === undefined || (node.nullable === true && node.type !== undefined)
     ? node
     : withoutKeys(node, ["nullable"]);
 
-const UPGRADES: readonly Upgrade[] = [
+const UPGRADES: readonly NodeUpgrade[] = [
   tuple,
   bound("minimum", "exclusiveMinimum"),
   bound("maximum", "exclusiveMaximum"),
   dependencies,
-  openReference("$recursiveRef"),
-  openReference("$dynamicRef"),
+  dynamicReference("$recursiveRef"),
+  dynamicReference("$dynamicRef"),
   nullable,
 ];
 
 /** A node that has none of these keywords, and no tuple, means the same in every draft. */
-const DIFFERING = new Set([
+const DRAFT_SPECIFIC = new Set([
   ...SINCE_2019,
   ...["prefixItems", "additionalItems", "exclusiveMinimum", "exclusiveMaximum", "dependencies", "nullable"],
 ]);
 
 /** Upgrades the node itself. Its subschemas are not changed. */
-export function upgradeNode(node: JsonObject, dialect: Dialect | undefined, note: Note): JsonObject {
-  if (!isArray(node.items) && !Object.keys(node).some((keyword) => DIFFERING.has(keyword))) return node;
-  const inert = laterKeywords(dialect).filter((keyword) => keyword in node);
-  for (const keyword of inert) note(`rewrote it without ${quote(keyword)}, which ${dialect} lacks`);
-  let upgraded = inert.length > 0 ? withoutKeys(node, inert) : node;
+export function upgradeNode(node: JsonObject, dialect: Dialect | undefined, note: NoteRepair): JsonObject {
+  if (!isArray(node.items) && !Object.keys(node).some((keyword) => DRAFT_SPECIFIC.has(keyword))) return node;
+  const ignored = laterKeywords(dialect).filter((keyword) => keyword in node);
+  for (const keyword of ignored) note(`rewrote it without ${quote(keyword)}, which ${dialect} lacks`);
+  let upgraded = ignored.length > 0 ? withoutKeys(node, ignored) : node;
   for (const upgrade of UPGRADES) upgraded = upgrade(upgraded, note);
   return upgraded;
 }

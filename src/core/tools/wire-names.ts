@@ -20,27 +20,27 @@ export interface WireRules {
   readonly startsPlainly: boolean;
 }
 
-export const sanitise = (text: string): string => text.replace(/[^A-Za-z0-9_-]/gu, "_");
+export const sanitiseWireName = (text: string): string => text.replace(/[^A-Za-z0-9_-]/gu, "_");
 /** Puts `_` before a name that starts with a digit or `-`. */
-export const asIdentifier = (name: string): string => name.replace(/^(?=[\d-])/, "_");
+export const withValidStart = (name: string): string => name.replace(/^(?=[\d-])/, "_");
 
 /** Namespace and name as one name, for an API that has no namespaces. */
 export function flatName({ namespace = PLAIN_NAMESPACE, name }: WireName): string {
   return namespace === PLAIN_NAMESPACE ? name : `${namespace}__${name}`;
 }
 
-const hashed = (text: string, identity: string, maxLength: number): string =>
-  sanitise(text).slice(0, maxLength - HASH_LENGTH) + hashSuffix(identity);
+const hashed = (text: string, hashInput: string, maxLength: number): string =>
+  sanitiseWireName(text).slice(0, maxLength - HASH_LENGTH) + hashSuffix(hashInput);
 
 /** The text that is hashed for a wire name that collides. Each attempt gives a different hash. */
-export const contestedIdentity = ({ namespace, name }: Names, attempt: number): string =>
+export const collisionHashInput = ({ namespace, name }: Names, attempt: number): string =>
   [namespace, name, attempt].join("\0");
 
 /** The wire name that a tool gets unless it collides with another tool's. */
 export interface Wish extends WireName {
   readonly names: Names;
   /** The qualified wire name. Two tools collide if this is equal. */
-  readonly slot: string;
+  readonly fullName: string;
   /** True if the wire name is the tool's canonical name, unchanged. */
   readonly exact: boolean;
 }
@@ -48,7 +48,7 @@ export interface Wish extends WireName {
 export function wishOf(names: Names & { readonly server: string; readonly rawName: string }, rules: WireRules): Wish {
   const { flatten, namesByServer, maxLength, startsPlainly } = rules;
   const isPlain = names.namespace === PLAIN_NAMESPACE;
-  const keepsNamespace = names.namespace.length <= maxLength && sanitise(names.namespace) === names.namespace;
+  const keepsNamespace = names.namespace.length <= maxLength && sanitiseWireName(names.namespace) === names.namespace;
   const namespace =
     flatten || isPlain
       ? undefined
@@ -57,13 +57,13 @@ export function wishOf(names: Names & { readonly server: string; readonly rawNam
         : hashed(names.namespace, names.namespace, maxLength);
   const flat = namesByServer && names.server ? `${names.server}__${names.rawName}` : flatName(names);
   const whole = flatten ? flat : names.name;
-  const joined = startsPlainly ? asIdentifier(whole) : whole;
-  const name = joined.length > maxLength ? hashed(joined, names.id, maxLength) : sanitise(joined);
+  const joined = startsPlainly ? withValidStart(whole) : whole;
+  const name = joined.length > maxLength ? hashed(joined, names.id, maxLength) : sanitiseWireName(joined);
   return Object.freeze({
     names,
     namespace,
     name,
-    slot: namespace === undefined ? name : `${namespace}.${name}`,
+    fullName: namespace === undefined ? name : `${namespace}.${name}`,
     exact: name === names.name,
   });
 }
@@ -75,32 +75,33 @@ export function wishOf(names: Names & { readonly server: string; readonly rawNam
  * @param owners Maps each name that is taken to the tool that may use it, or to null if none may. New names are added.
  */
 export function assignWireNames(
-  wishes: readonly Wish[],
+  preferredNames: readonly Wish[],
   maxLength: number,
   owners: Map<string, Names | null>,
 ): readonly WireName[] {
   const [firsts, others]: [Wish[], Wish[]] = [[], []];
-  for (const wish of wishes) {
-    const isFree = !owners.has(wish.slot);
-    if (isFree) owners.set(wish.slot, wish.names);
-    (isFree ? firsts : others).push(wish);
+  for (const preferred of preferredNames) {
+    const isFree = !owners.has(preferred.fullName);
+    if (isFree) owners.set(preferred.fullName, preferred.names);
+    (isFree ? firsts : others).push(preferred);
   }
-  if (others.length === 0) return wishes;
+  if (others.length === 0) return preferredNames;
 
-  const added = new Set(firsts.map(({ slot }) => slot));
-  const contested = new Set<string>();
-  for (const { slot, exact, names } of others.filter((wish) => added.has(wish.slot))) {
-    if (!isSameName(owners.get(slot), names)) contested.add(slot);
-    if (exact) owners.set(slot, names);
+  const added = new Set(firsts.map(({ fullName }) => fullName));
+  const colliding = new Set<string>();
+  for (const { fullName, exact, names } of others.filter((preferred) => added.has(preferred.fullName))) {
+    if (!isSameName(owners.get(fullName), names)) colliding.add(fullName);
+    if (exact) owners.set(fullName, names);
   }
-  return wishes.map((wish) => {
-    const { names } = wish;
-    if (isSameName(owners.get(wish.slot), names) && (wish.exact || !contested.has(wish.slot))) return wish;
+  return preferredNames.map((preferred) => {
+    const { names } = preferred;
+    if (isSameName(owners.get(preferred.fullName), names) && (preferred.exact || !colliding.has(preferred.fullName)))
+      return preferred;
     for (let attempt = 0; ; attempt++) {
-      const name = hashed(wish.name, contestedIdentity(names, attempt), maxLength);
-      const slot = wish.namespace === undefined ? name : `${wish.namespace}.${name}`;
-      if (!owners.has(slot)) owners.set(slot, names);
-      if (isSameName(owners.get(slot), names)) return Object.freeze({ namespace: wish.namespace, name });
+      const name = hashed(preferred.name, collisionHashInput(names, attempt), maxLength);
+      const fullName = preferred.namespace === undefined ? name : `${preferred.namespace}.${name}`;
+      if (!owners.has(fullName)) owners.set(fullName, names);
+      if (isSameName(owners.get(fullName), names)) return Object.freeze({ namespace: preferred.namespace, name });
     }
   });
 }

@@ -4,7 +4,7 @@ import { getOrInsert } from "../caches";
 /** The longest delay that `setTimeout` supports. With a longer delay, the timer fires at once. */
 export const LONGEST_DELAY_MS = 2 ** 31 - 1;
 
-const followers = new WeakMap<AbortSignal, Set<() => void>>();
+const listenersBySignal = new WeakMap<AbortSignal, Set<() => void>>();
 
 /**
  * Calls `listener` when the signal is aborted, or at once if it already is. All listeners of a signal share one event
@@ -12,22 +12,22 @@ const followers = new WeakMap<AbortSignal, Set<() => void>>();
  *
  * @returns A function that removes the listener.
  */
-export function onAbort(signal: AbortSignal | undefined, follower: () => void): () => void {
-  if (signal?.aborted) follower();
+export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
+  if (signal?.aborted) listener();
   if (!signal || signal.aborted) return () => undefined;
-  const all = getOrInsert(followers, signal, () => {
-    signal.addEventListener("abort", () => followers.get(signal)!.forEach((each) => each()), { once: true });
+  const all = getOrInsert(listenersBySignal, signal, () => {
+    signal.addEventListener("abort", () => listenersBySignal.get(signal)!.forEach((each) => each()), { once: true });
     return new Set();
   });
-  all.add(follower);
-  return () => void all.delete(follower);
+  all.add(listener);
+  return () => void all.delete(listener);
 }
 
 /** Settles as `work` does, or rejects with the signal's reason as soon as the signal is aborted. */
 export function untilAborted<T>(work: T | Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise<T>((resolve, reject) => {
-    const unfollow = onAbort(signal, () => reject(signal.reason as Error));
-    void Promise.resolve(work).then(resolve, reject).finally(unfollow);
+    const removeListener = onAbort(signal, () => reject(signal.reason as Error));
+    void Promise.resolve(work).then(resolve, reject).finally(removeListener);
   });
 }
 

@@ -1,7 +1,7 @@
 import { createContext, Script, type Context } from "node:vm";
 import { isObject } from "../json";
 
-const TRIES = 3;
+const MAX_ATTEMPTS = 3;
 
 let runner: { script: Script; context: Context } | undefined;
 
@@ -13,7 +13,7 @@ let runner: { script: Script; context: Context } | undefined;
  */
 export function withDeadline<T>(ms: number, job: () => T): T | undefined {
   const { script, context } = (runner ??= { script: new Script("job()"), context: createContext() });
-  for (let tries = 0; tries < TRIES; tries++) {
+  for (let attempts = 0; attempts < MAX_ATTEMPTS; attempts++) {
     const start = process.cpuUsage();
     context.job = job;
     try {

@@ -1,6 +1,5 @@
 // Each test is a failure that users of other agents have reported, on the smallest input that shows it.
 import { createPlanner } from "../../../src";
-import { check } from "../../../src/tooling/author/check";
 import { compareCatalogs } from "../../../src/runtime/mcp";
 import {
   all,
@@ -33,7 +32,7 @@ test("1. a provider with no namespaces gets the tools flattened, not dropped", a
   expect(plan.request().tools).toMatchObject([{ type: "function", name: "mcp__docs__find" }]);
 });
 
-test("2. a call spelt ns.tool resolves, and an ambiguous one does not", async () => {
+test("2. a call written as namespace.tool resolves, and an ambiguous name does not", async () => {
   const plan = await portable("chat", { mcp: { docs: server("find", "read"), wiki: server("find") } });
   for (const name of ["mcp__docs.find", "docs.find", "docs/find", "mcp__docs__find"])
     expect(plan.resolve({ name })).toMatchObject({ ok: true, entry: { server: "docs", rawName: "find" } });
@@ -113,7 +112,7 @@ test("9. a server that timed out is named as the cause of a changed list", async
   });
 });
 
-test.each(APIS)("10. a root oneOf is repaired, and a hopeless schema costs that tool alone (%s)", async (api) => {
+test.each(APIS)("10. a root oneOf is repaired, and an unusable schema removes only its own tool (%s)", async (api) => {
   const branch = (name: string) => ({ type: "object", properties: { [name]: { type: "string" } }, required: [name] });
   const tools = server(
     withSchema("either", { oneOf: [branch("a"), branch("b")] }),
@@ -185,7 +184,7 @@ test("16. a call is gated on the plan of its own step", async () => {
   expect([open.resolve(call).ok, closed.resolve(call).ok]).toEqual([true, false]);
 });
 
-test("17. the host can call a hidden tool, and nobody a denied one", async () => {
+test("17. the host can call a hidden tool, and nobody can call a denied tool", async () => {
   const rules = ["portable", layer([denyGithubWrites, expose("hide", is("tool.key", "github/sync"), "hidden")])];
   const plan = await planWith(rules, { mcp: { github: server("create_issue", "sync") } });
   const passes = (name: string) =>
@@ -227,11 +226,7 @@ test("20. a call to a tool that is not loaded yet gets an answer that the model 
   expect((await portable("chat", { ...step, loadedTools })).resolve({ name: "mcp__s__x" }).ok).toBe(true);
 });
 
-test("21. a rule that uses the prefixed name is flagged, with the key to use", async () => {
-  const rules = layer([deny("acme/wrong", is("tool.key", "mcp__github.create_issue"))]);
-  const { diagnostics } = await check(["portable", rules], { catalogs: { mcp: { github: server("create_issue") } } });
-  expect(diagnostics).toMatchObject([{ code: "matches_nothing", suggestion: "github/create_issue" }]);
-});
+// Report 21 runs the solver, so it is in field-reports.slow.test.ts.
 
 test("22. a rule rewrites a description, and toggles hold when a server is added", async () => {
   const patch = rule("reword", "override", is("tool.key", "a/x"), "patch", { description: "Use sparingly." });

@@ -9,7 +9,7 @@ test.each(["mcp__team-wiki__erase-page", "team-wiki.erase-page", "team-wiki:eras
   async (name) => expect(await denied(name)).toEqual(["team-wiki/erase-page"]),
 );
 
-test("a key never denies a namesake server's tool", async () => {
+test("a key never denies a tool of another server whose name differs only in separators", async () => {
   expect(await denied("team_wiki/*")).toEqual(["team_wiki/erase-page"]);
 });
 
@@ -36,21 +36,21 @@ describe("an entry with other separators", () => {
   ])("%s denies %j", async (glob, wanted) => expect((await denied(glob, step)).sort()).toEqual(wanted));
 });
 
-test("a glob on a hashed namespace holds once the namesake has gone", async () => {
+test("a glob on a hashed namespace still matches after the colliding server has gone", async () => {
   const { namespace } = entry(await portable("chat", { mcp }), "team-wiki/find-page");
   expect(namespace).toMatch(/_[0-9a-f]{12}$/);
   expect(await denied(`${namespace}__*`, { mcp: { "team-wiki": mcp["team-wiki"] } })).toHaveLength(2);
   expect(await denied(`${namespace}__*`, { mcp: { team_wiki: mcp.team_wiki } })).toEqual([]);
 });
 
-test("a name from the server that fronts apps holds once that is an ordinary server", async () => {
+test("a name from the apps server still matches after that server becomes an ordinary one", async () => {
   const step = { mcp: { codex_apps: server("Erase.Page") } };
   const { id } = entry(await planWith("codex-0.163", step), "codex_apps/Erase.Page");
   const plan = await planWith("codex-0.163", step, { deny: [id], values: { appsServer: "" } });
   expect(entry(plan, "codex_apps/Erase.Page")).toMatchObject({ denied: true, name: "Erase_Page" });
 });
 
-test("a wildcard fits neither a call's head nor a hash by chance", async () => {
+test("a wildcard does not match a call prefix or a hash by chance", async () => {
   const step = { mcp: { s: server("x") }, dynamicTools: [tool("y")] };
   expect(await denied("functions.*", step)).toEqual(["functions.y"]);
   expect(await denied("tools.*", step)).toEqual([]);
@@ -79,7 +79,7 @@ describe("a server that is not ready", () => {
   };
   const [EVERYWHERE, NOWHERE] = [true, false].map((value) => Array(4).fill(value));
 
-  test("is named to a model that could have used some of it", async () => {
+  test("is named to a model that could have used some of its tools", async () => {
     expect(await isMentioned([])).toEqual(EVERYWHERE);
     expect(await isMentioned([], {}, { deny: ["payroll/delete_*"] })).toEqual(EVERYWHERE);
     expect(
@@ -108,7 +108,7 @@ describe("a server that is not ready", () => {
   });
 });
 
-test("the gate does not give away a denied namesake by calling a name ambiguous", async () => {
+test("the gate does not reveal a denied tool of the same name by calling a name ambiguous", async () => {
   const plan = await portable("chat", { mcp: { a: server("get"), secret: server("get") } }, { deny: ["secret/*"] });
   expect(plan.resolve({ name: "get" })).toEqual({
     ok: false,

@@ -11,7 +11,7 @@ test("a name in a namespace maps back to its server and raw name", async () => {
   });
 });
 
-test("a name that differs only in separators passes, unless it fits two tools", async () => {
+test("a name that differs only in separators passes, unless it matches two tools", async () => {
   const plan = await portable("chat", { mcp: { "team-wiki": server("find-page", "a-b", "a_b") } });
   for (const name of ["mcp__team-wiki__find-page", "mcp_team_wiki_find_page", "team wiki: find.page"])
     expect(plan.resolve({ name })).toMatchObject({ entry: { rawName: "find-page" } });
@@ -34,7 +34,7 @@ test("an unknown name gets a suggestion, but never of a denied tool", async () =
   });
 });
 
-test("a denied tool's refusal holds only the name that was asked for", async () => {
+test("a denied tool's refusal contains only the name that was asked for", async () => {
   const plan = await portable("chat", { mcp }, toggles);
   expect(plan.resolve({ name: "delete_repo" })).toEqual({
     ok: false,
@@ -43,7 +43,7 @@ test("a denied tool's refusal holds only the name that was asked for", async () 
   });
 });
 
-test("a call to a denied tool is not taken for a call to its namesake", async () => {
+test("a call to a denied tool is not routed to another tool of the same name", async () => {
   const plan = await portable("chat", { mcp: { a: server("drop"), b: server("drop") } }, { deny: ["a/drop"] });
   expect(["drop", "mcp__a__drop", "mcp__b__drop"].map((name) => plan.resolve({ name }).ok)).toEqual([
     false,
@@ -71,7 +71,7 @@ test("a call to a failed server says that it failed", async () => {
   });
 });
 
-test.each([undefined, {}, { name: "x", caller: "admin" }])("%j is no call", async (call: any) => {
+test.each([undefined, {}, { name: "x", caller: "admin" }])("%j is not a valid call", async (call: any) => {
   const plan = await portable("chat", { mcp });
   expect(() => plan.resolve(call)).toThrow(expect.objectContaining({ code: "invalid_call" }));
 });

@@ -26,7 +26,7 @@ describe("a pattern that the provider rejects", () => {
     code: { ...STRING, pattern: "^[A-Z]$" },
   };
 
-  test.each(APIS)("leaves the request, and authorize still enforces it (%s)", async (api) => {
+  test.each(APIS)("is removed from the request, and authorize still enforces it (%s)", async (api) => {
     const plan = await portable(api, withTool(taking("t", properties)));
     const kept = api === "anthropic" ? properties : { name: STRING, slug: STRING, code: properties.code };
     expect(plan.tools()[0].inputSchema.properties).toEqual(kept);
@@ -42,7 +42,7 @@ describe.each(["anthropic", "gemini"] as const)("a parameter name that %s reject
   const properties = { "filter[state]": STRING, $top: { type: "integer" }, _top: STRING, ["x".repeat(70)]: STRING };
   const step = withTool(taking("t", properties, { required: ["filter[state]"], additionalProperties: false }));
 
-  test("is renamed for the model, and given back", async () => {
+  test("is renamed for the model, and restored in the call's arguments", async () => {
     const plan = await portable(api, step);
     const { inputSchema } = plan.tools()[0];
     const [state, top, , long] = Object.keys(inputSchema.properties!);
@@ -55,7 +55,7 @@ describe.each(["anthropic", "gemini"] as const)("a parameter name that %s reject
     expect(plan.resolve({ name: "t" })).toMatchObject({ code: "needs_authorize" });
   });
 
-  test("is named to the model as it knows it, and cannot be given twice", async () => {
+  test("has its new name in messages to the model, and cannot be given under both names", async () => {
     const plan = await portable(api, step);
     const messageOn = async (given: object) => (await plan.authorize({ name: "t", arguments: given })).message;
     expect(await messageOn({})).toContain("filter_state is missing");
@@ -63,7 +63,7 @@ describe.each(["anthropic", "gemini"] as const)("a parameter name that %s reject
     expect(await messageOn({ "filter[state]": "a", filter_state: "b" })).toContain("one parameter");
   });
 
-  test("is judged by call rules under its own name", async () => {
+  test("is judged by call rules under its original name", async () => {
     const conditions = { fact: "top", operator: "greaterThan", value: 9 };
     const layer = {
       facts: { top: { type: "number", from: "arguments.$top" } },
@@ -75,7 +75,7 @@ describe.each(["anthropic", "gemini"] as const)("a parameter name that %s reject
   });
 });
 
-test("a parameter that refers to a bound one keeps its schema, and its check", async () => {
+test("a parameter that refers to a bound parameter keeps its schema, and is still validated", async () => {
   const properties = { owner: { ...STRING, maxLength: 3 }, other: { $ref: "#/properties/owner" } };
   const plan = await planWith(["portable", layer([bind("own", "owner", "me")])], withTool(taking("t", properties)));
   expect([plan.warnings, rejections("responses", plan.request())]).toEqual([[], []]);
@@ -85,29 +85,32 @@ test("a parameter that refers to a bound one keeps its schema, and its check", a
   });
 });
 
-describe("texts", () => {
+describe("descriptions", () => {
   const AZURE = { values: { "chat.maxDescriptionLength": 1024, "responses.maxDescriptionLength": 1024 } };
 
-  test.each(["", "x"])("a cap holds for every description, and no cut splits a character (%j)", async (pad) => {
-    const description = pad + "🎉".repeat(900);
-    for (const api of ["chat", "responses"] as const) {
-      for (const model of [{}, SEARCH, { tool_mode: "code_mode" }, { tool_mode: "code_mode_only" }]) {
-        const plan = await portable(
-          api,
-          { model, mcp: { s: { tools: [tool("t", { description })], instructions: description } } },
-          AZURE,
-        );
-        expect(rejections(api, { model: "azure", ...plan.request() })).toEqual([]);
-        expect(plan.warnings).toMatchObject([{ tool: "s/t", message: expect.stringContaining("1024") }]);
-        if ("tool_mode" in model) expect(requestText(plan)).toContain("has them whole");
+  test.each(["", "x"])(
+    "the length limit applies to every description, and no cut splits a character (%j)",
+    async (pad) => {
+      const description = pad + "🎉".repeat(900);
+      for (const api of ["chat", "responses"] as const) {
+        for (const model of [{}, SEARCH, { tool_mode: "code_mode" }, { tool_mode: "code_mode_only" }]) {
+          const plan = await portable(
+            api,
+            { model, mcp: { s: { tools: [tool("t", { description })], instructions: description } } },
+            AZURE,
+          );
+          expect(rejections(api, { model: "azure", ...plan.request() })).toEqual([]);
+          expect(plan.warnings).toMatchObject([{ tool: "s/t", message: expect.stringContaining("1024") }]);
+          if ("tool_mode" in model) expect(requestText(plan)).toContain("has them whole");
+        }
       }
-    }
-    const plan = await portable("chat", withTool(tool("t", { description }), { model: SEARCH }));
-    const { reply } = plan.answerSearch({ id: "1", function: { arguments: '{"query":"t"}' } });
-    expect(reply.content).toMatch(/🎉…$/);
-  });
+      const plan = await portable("chat", withTool(tool("t", { description }), { model: SEARCH }));
+      const { reply } = plan.answerSearch({ id: "1", function: { arguments: '{"query":"t"}' } });
+      expect(reply.content).toMatch(/🎉…$/);
+    },
+  );
 
-  test("half a character from a server fails no request", async () => {
+  test("a lone surrogate from a server does not make the request invalid", async () => {
     const half = { description: "Cut \ud83c" };
     const mcp = { s: { tools: [{ ...taking("t", { a: half }), ...half }], instructions: half.description } };
     expect(rejections("responses", (await portable("responses", { mcp })).request())).toEqual([]);
@@ -129,7 +132,7 @@ describe("a validator object", () => {
     expect(await plan.authorize({ name: "t", arguments: { id: "a" } })).toMatchObject({ code: "invalid_arguments" });
   });
 
-  test("the JSON Schema that zod wrote is taken as it is", async () => {
+  test("JSON Schema that zod generated is not mistaken for a validator", async () => {
     const plan = await portable("chat", own(z.toJSONSchema(schema)));
     expect(plan.definitionOf(entry(plan, "t")).parameters).toMatchObject({ required: ["id", "size"] });
   });
@@ -144,9 +147,12 @@ describe("a validator object", () => {
       })(),
       /"Joi" that lacks/,
     ],
-  ])("one that cannot be converted costs its tool, and is named (%#)", async (inputSchema, cause) => {
-    const plan = await portable("chat", own(inputSchema));
-    expect(keys(plan.tools().map((each) => each.entry))).toEqual(["functions.fine"]);
-    expect(plan.warnings).toMatchObject([{ tool: "functions.t", message: expect.stringMatching(cause) }]);
-  });
+  ])(
+    "that cannot be converted removes its tool, with a warning that names the library (%#)",
+    async (inputSchema, cause) => {
+      const plan = await portable("chat", own(inputSchema));
+      expect(keys(plan.tools().map((each) => each.entry))).toEqual(["functions.fine"]);
+      expect(plan.warnings).toMatchObject([{ tool: "functions.t", message: expect.stringMatching(cause) }]);
+    },
+  );
 });

@@ -24,7 +24,7 @@ test.each([
   expect((await portable("chat", step)).search(query)[0].key).toBe(key);
 });
 
-test("eight are found unless a limit is given, and none that is listed or denied", async () => {
+test("search returns eight tools by default, and never a listed or denied tool", async () => {
   const plan = await portable(
     "chat",
     { model: SEARCH, mcp: { s: numbered(20) }, dynamicTools: [tool("d")] },
@@ -53,7 +53,7 @@ test.each([
   expect(keys((await portable("chat", { model: SEARCH, mcp: { s: tools } })).search(query))).toEqual([`s/${name}`]);
 });
 
-test("an ordinary word is a tool's name only among names", async () => {
+test("an ordinary word counts as a tool's name only in a list of names", async () => {
   const mcp = {
     mail: server("search", "fetch"),
     github: server(tool("search_issues"), tool("pull", { description: "Fetch, fetch and search." })),
@@ -73,7 +73,7 @@ describe("a query that names many tools", () => {
     expect(plan.answerSearch(chatCall({ query }))).toMatchObject({ entries: { length: 12 }, leftOff: [] });
   });
 
-  test("is told which found no room", async () => {
+  test("is told which tools did not fit", async () => {
     const small = await portable("chat", many, { values: { "chat.maxTools": 11 } });
     for (const answer of [
       small.answerSearch(chatCall({ query })),
@@ -84,7 +84,7 @@ describe("a query that names many tools", () => {
     }
   });
 
-  test("gets them past its limit, where the reply has no words", async () => {
+  test("gets them all despite its limit, if the reply has no text to name the rest", async () => {
     const plan = await portable("anthropic", many);
     expect(plan.answerSearch({ id: "c", input: { query, limit: 2 } }).reply.content).toHaveLength(12);
   });
@@ -107,12 +107,12 @@ describe("a ranker", () => {
     expect(plan.search("anything")).toEqual([]);
   });
 
-  test("cannot bring in another tool, or one twice", async () => {
+  test("cannot add a tool that is not searchable, or return a tool twice", async () => {
     const plan = await planned((_, [first]) => [entry(plan, "s/t0"), null, { ...first }, first]);
     expect(await plan.find("anything")).toEqual([entry(plan, "s/t1")]);
   });
 
-  test("that fails is policy_failure, and with none, find is search", async () => {
+  test("that fails causes policy_failure, and without a ranker find equals search", async () => {
     for (const search of [() => Promise.reject(new Error("Down.")), () => undefined])
       expect(await failure((await planned(search)).find("x"))).toMatchObject({
         code: "policy_failure",
@@ -143,7 +143,7 @@ describe("answerSearch", () => {
     });
   });
 
-  test("Anthropic gets references, and Chat words", async () => {
+  test("Anthropic gets references, and Chat gets text", async () => {
     expect((await portable("anthropic", step)).answerSearch({ id: "c", input: query }).reply).toEqual({
       type: "tool_result",
       tool_use_id: "c",
@@ -172,14 +172,14 @@ describe("answerSearch", () => {
 });
 
 describe("loaded tools", () => {
-  test("one that has gone or been denied is dropped, with a warning", async () => {
+  test("a tool that has gone or been denied is dropped, with a warning", async () => {
     const loadedTools = ["github/get_file", "github/listIssues", "gone/x"];
     const plan = await portable("chat", { ...step, loadedTools }, { deny: ["listIssues"] });
     expect(plan.loadedTools).toEqual(["github/get_file"]);
     expect(plan.warnings.map((warning) => warning.tool)).toEqual(loadedTools.slice(1));
   });
 
-  test("the oldest leaves a full request first, and search brings it back", async () => {
+  test("the oldest tool is dropped first from a full request, and search loads it again", async () => {
     const toggles = { values: { "chat.maxTools": 3 } };
     const full = { model: SEARCH, mcp: { s: numbered(3) }, loadedTools: ["s/t0", "s/t1", "s/t2"] };
     const plan = await portable("chat", full, toggles);

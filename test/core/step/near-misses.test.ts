@@ -8,13 +8,13 @@ test.each([
   [{ model: { suports_search_tools: true } }, "model.suports_search_tools", "supports_search_tool"],
   [{ config: { features: { "code-mode": true } } }, "config.features.code-mode", "code_mode"],
   [{ config: { mcp_servers: { s: { disabled_tool: [] } } } }, "config.mcp_servers.s.disabled_tool", "disabled_tools"],
-])("%j is warned of, and the next step is not", async (step, path, meant) => {
+])("the misspelt key in %j causes a warning, for that step only", async (step, path, meant) => {
   expect(await warningsOn({})).toEqual([]);
   expect(await warningsOn(step)).toEqual([`No rule reads ${path}. Did you mean "${meant}"?`]);
   expect(await warningsOn({})).toEqual([]);
 });
 
-test("so is an attribute that a layer reads", async () => {
+test("a misspelling of an attribute that a layer reads causes a warning", async () => {
   const conditions = { fact: "attributes.role", operator: "equal", value: "guest" };
   const layer = {
     facts: { "attributes.role": { type: "string", default: "" } },
@@ -25,7 +25,7 @@ test("so is an attribute that a layer reads", async () => {
   ]);
 });
 
-test("other keys are not, nor one that stands beside the right one", async () => {
+test("an unrelated key causes no warning, nor does a misspelling next to the correct key", async () => {
   const model = { context_window: 9, toolMode: "a", tool_mode: "direct" };
   expect(await warningsOn({ model, config: { features: { multi_agent_v3: true } } })).toEqual([]);
 });

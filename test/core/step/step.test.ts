@@ -27,7 +27,7 @@ test.each([
     'This is a JSON-RPC error, not a list of tools: "Not found".',
   ],
   [[], "Expected an object, not a list."],
-])("%j is refused with its place and cause", async (step, message) => {
+])("%j is refused with its path and cause", async (step, message) => {
   expect(await failure(plan(step))).toMatchObject({ code: "invalid_step", message: expect.stringContaining(message) });
 });
 
@@ -38,7 +38,7 @@ test("unknown keys are ignored in the model, the config, the attributes and what
   ).toContain("a/x");
 });
 
-test("a catalog may be a bare list, or inside its envelope, or prepared, or a prepared one's JSON", async () => {
+test("a catalog may be a bare list, a JSON-RPC response, a prepared catalog, or a prepared catalog's JSON", async () => {
   const { tools } = server("x", "y");
   const forms = [
     tools,
@@ -50,7 +50,7 @@ test("a catalog may be a bare list, or inside its envelope, or prepared, or a pr
     expect(requestText(await plan({ mcp: { a } }))).toBe(requestText(await plan({ mcp: { a: { tools } } })));
 });
 
-test("a plain catalog is read afresh each time, and a prepared one never changes", async () => {
+test("a plain catalog is read again for each step, and a prepared catalog never changes", async () => {
   const a = server("x");
   const prepared = prepareCatalog(a);
   const pending = plan({ mcp: { a } });
@@ -63,7 +63,7 @@ test("a plain catalog is read afresh each time, and a prepared one never changes
   ]);
 });
 
-describe.each(["codex-0.163", "portable"])("one odd tool costs at most itself in %s", (pack) => {
+describe.each(["codex-0.163", "portable"])("under %s, one malformed tool does not affect the others", (pack) => {
   const nested = (depth: number) =>
     Array.from({ length: depth }).reduce((inner) => ({ type: "object", properties: { a: inner } }), {});
   const doubling = Object.fromEntries(
@@ -110,7 +110,7 @@ describe.each(["codex-0.163", "portable"])("one odd tool costs at most itself in
       "references that double at each level",
       tool("odd", { inputSchema: { properties: { a: { $ref: "#/$defs/D0" } }, $defs: doubling } }),
     ],
-  ])("%s is fine", async (_, odd) => {
+  ])("a tool with %s is accepted", async (_, odd) => {
     const result = await withOdd(odd);
     expect(listed(result)).toContain("a/odd");
     expect(requestText(result).length).toBeLessThan(500_000);

@@ -2,8 +2,8 @@ import { assignMcpNames, compareSeeds, nameSeed } from "../../../src/core/tools/
 import { namesOf } from "../../../src/core/tools/names";
 
 function named(tools: string[][], limit = 128) {
-  const seeds = tools.map(([server, name]) => nameSeed(server, name, "mcp__")).sort(compareSeeds);
-  return assignMcpNames(seeds, limit).map(({ namespace, name }) => `${namespace}.${name}`);
+  const proposals = tools.map(([server, name]) => nameSeed(server, name, "mcp__")).sort(compareSeeds);
+  return assignMcpNames(proposals, limit).map(({ namespace, name }) => `${namespace}.${name}`);
 }
 
 test.each([
@@ -37,15 +37,17 @@ test.each([
   ],
   [[["s", "b".repeat(121)]], [`mcp__s.${"b".repeat(107)}_f9b527d01b1a`]],
   [[["n".repeat(120), "tool"]], [`mcp__${"n".repeat(108)}._d1e71948c1e4`]],
-])("names %#", (tools, names) => expect(named(tools)).toEqual(names));
+])("tools get sanitised names, with a hash if they collide or are too long (case %#)", (tools, names) =>
+  expect(named(tools)).toEqual(names),
+);
 
-test("the limit is a parameter", () =>
+test("a lower length limit shortens the name further", () =>
   expect(named([["s", "b".repeat(57)]], 64)).toEqual([`mcp__s.${"b".repeat(43)}_ee3c57739ac9`]));
 
 test("an app's tool loses its app's name, unless nothing would be left", () => {
-  const seed = (name: string) => nameSeed("apps", name, "mcp__", { id: "c1", name: "Google Drive" });
-  expect(seed("Google Drive: list")).toMatchObject({ namespace: "mcp__apps__google_drive", name: "__list" });
-  expect(seed("google_drive").name).toBe("google_drive");
+  const propose = (name: string) => nameSeed("apps", name, "mcp__", { id: "c1", name: "Google Drive" });
+  expect(propose("Google Drive: list")).toMatchObject({ namespace: "mcp__apps__google_drive", name: "__list" });
+  expect(propose("google_drive").name).toBe("google_drive");
 });
 
 test.each([

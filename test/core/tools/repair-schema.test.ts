@@ -56,7 +56,7 @@ test("a root union becomes one object that accepts each branch", () => {
   });
 });
 
-test("a recursive reference that is written out is cut short", () => {
+test("a recursive reference is cut off when it is inlined", () => {
   const { schema, repairs } = property(
     { $ref: "#/$defs/N" },
     { $defs: { N: { properties: { next: { $ref: "#/$defs/N" } } } } },
@@ -66,10 +66,10 @@ test("a recursive reference that is written out is cut short", () => {
   expect(repairs).toEqual([expect.stringContaining("cut short")]);
 });
 
-test("a root that is no object cannot be used", () =>
+test("a root that is not an object cannot be used", () =>
   expect(() => repairSchema(STRING, false)).toThrow('its root type is "string"'));
 
-test("an idle escape is respelt, not lost", () =>
+test("a needless escape is rewritten, so the pattern is kept", () =>
   expect(property({ pattern: "^a\\-b\\\\_$" })).toMatchObject({
     schema: { properties: { a: { pattern: "^a\\x2db\\\\_$" } } },
     repairs: [],
@@ -82,7 +82,7 @@ describe("a reference", () => {
       .slice(1)
       .reduce((node, key) => node[key], schema);
 
-  test("stays as it is while its target does", () => {
+  test("is unchanged if its target does not move", () => {
     const given = { type: "object", properties: { a: STRING, b: { $ref: "#/properties/a" }, c: { $ref: "#" } } };
     expect(repairSchema(given, false)).toEqual({ schema: given, repairs: [] });
   });
@@ -103,7 +103,7 @@ describe("a reference", () => {
     expect(targetOf(schema, schema.properties.b)).toEqual(STRING);
   });
 
-  test("inside a part with an $id starts from that part", () => {
+  test("inside a subschema with an $id is resolved against that subschema", () => {
     const { schema }: any = property(
       { $id: "part.json", $defs: { S: STRING }, items: { $ref: "#/$defs/S" } },
       { $defs: { S: {} } },
@@ -111,7 +111,7 @@ describe("a reference", () => {
     expect(targetOf(schema, schema.properties.a.items)).toEqual(STRING);
   });
 
-  test("that is written out keeps its own constraints beside its target's", () => {
+  test("that is inlined keeps its own constraints beside its target's", () => {
     const { schema } = property({ $ref: "#/$defs/N", minimum: 1 }, { $defs: { N: { minimum: 5 } } }, true);
     expect(schema.properties).toEqual({ a: { minimum: 1, allOf: [{ minimum: 5 }] } });
   });
@@ -122,6 +122,6 @@ test.each([
   [{ oneOf: [{ pattern: "(?=a)" }, { pattern: "^b" }] }, { anyOf: [{}, { pattern: "^b" }] }],
   [{ if: { pattern: "(?=a)" }, then: { minLength: 5 } }, {}],
   [{ patternProperties: { "(?=a)": STRING }, additionalProperties: false }, { patternProperties: {} }],
-])("%j loses a pattern, and refuses no more than it did", (a, loosened) => {
+])("%j loses a pattern, and still accepts all that it did", (a, loosened) => {
   expect(repairSchema({ properties: { a } }, false, { patterns: "basic" }).schema.properties).toEqual({ a: loosened });
 });

@@ -24,15 +24,15 @@ async function problemsOf(inputSchema: unknown, given: unknown, ...rest: [string
   return verdict.message.replace('"s/t" was not run. Mend its arguments, and call it again. ', "");
 }
 
-const circle: any = {};
-circle.a = circle;
+const cyclic: any = {};
+cyclic.a = cyclic;
 
 test.each<[string, unknown, string]>([
-  ["cut short", '{"key":"sk-secret', "They must be one JSON object."],
+  ["truncated JSON", '{"key":"sk-secret', "They must be one JSON object."],
   ["a list", "[]", "They must be one JSON object."],
   ["a number", 7, "They must be one JSON object."],
   ["too deep", `{"a":${"[".repeat(100_000)}${"]".repeat(100_000)}}`, "They must be nested at most 128 levels deep."],
-  ["a circle", circle, "They must be nested at most 128 levels deep."],
+  ["cyclic", cyclic, "They must be nested at most 128 levels deep."],
   ["too long a text", " ".repeat(LIMITS.argumentBytes + 1), "They must be at most 4194304 bytes."],
   ["too large in bytes", { a: "é".repeat(LIMITS.argumentBytes / 2) }, "They must be at most 4194304 bytes."],
   ["__proto__", '{"a":[{"__proto__":{"admin":true}}]}', 'No key may be "__proto__".'],
@@ -40,11 +40,11 @@ test.each<[string, unknown, string]>([
   ["a date", { a: [new Date(0)] }, "a[0] holds a value that JSON cannot express."],
   ["blank", " ", ""],
   ["left out", undefined, ""],
-  ["named like a member of every object", { constructor: 1, toString: 2, length: 3 }, ""],
+  ["named like members of Object.prototype", { constructor: 1, toString: 2, length: 3 }, ""],
 ])("arguments that are %s", async (_, given, problems) => expect(await problemsOf({}, given)).toBe(problems));
 
 test.each(["portable", "codex-0.163"])(
-  "under %s the tool's own schema holds, and the message says what to mend",
+  "under %s the tool's own schema is enforced, and the message says what to fix",
   async (pack) => {
     const schema = {
       properties: {
@@ -92,7 +92,7 @@ test.each<[string, object, unknown, unknown]>([
   expect(await problemsOf(schema, { a: bad })).toMatch(/^a/);
 });
 
-test("two schemas with one $id are each their own", async () => {
+test("two schemas with the same $id do not affect each other", async () => {
   const tools = ["string", "number"].map((type) => taking(type, { a: { type } }, { $id: "https://example.com/a" }));
   const plan = await planWith("portable", { mcp: { s: server(...tools) } });
   expect([await verdictOn(plan, "string", { a: "x" }), await verdictOn(plan, "number", { a: "x" })]).toEqual([
@@ -101,7 +101,7 @@ test("two schemas with one $id are each their own", async () => {
   ]);
 });
 
-test("a schema that does not compile skips that check and no other", async () => {
+test("if a schema does not compile, validation is skipped but rules, binds and key checks still apply", async () => {
   const rules = [denyCall("r", is("arguments.b", 1)), bind("b", "a", "bound")];
   const plan = await planOf({ properties: { a: TEXT, b: { $ref: "#/nowhere" } }, required: ["c"] }, "portable", rules, {
     "arguments.b": { type: "number" },
@@ -120,13 +120,9 @@ const doubling = Object.fromEntries(
 
 test.each<[string, object, object]>([
   ["a pattern that backtracks", of({ pattern: "^(a+)+$" }), { a: `${"a".repeat(80)}!` }],
-  ["one over keys", { patternProperties: { "^(a+)+$": {} } }, { [`${"a".repeat(80)}!`]: 1 }],
-  ["references that double", { ...of({ $ref: "#/$defs/0" }), $defs: doubling }, { a: "x" }],
-  [
-    "references in a circle",
-    { ...of({ $ref: "#/$defs/x" }), $defs: { x: { allOf: [{ $ref: "#/$defs/x" }] } } },
-    { a: 1 },
-  ],
+  ["a key pattern that backtracks", { patternProperties: { "^(a+)+$": {} } }, { [`${"a".repeat(80)}!`]: 1 }],
+  ["references that double at each level", { ...of({ $ref: "#/$defs/0" }), $defs: doubling }, { a: "x" }],
+  ["circular references", { ...of({ $ref: "#/$defs/x" }), $defs: { x: { allOf: [{ $ref: "#/$defs/x" }] } } }, { a: 1 }],
 ])("%s ends in a refusal", async (_, schema, given) => {
   expect(await problemsOf(schema, given)).toMatch(/^They could not be checked/);
   expect(await problemsOf(schema, {})).toBe("");
@@ -139,7 +135,7 @@ test.each<[object, string]>([
   [{ options: { Mode: "hard" } }, '"Mode" differs from "mode" only in letter case.'],
   [{ Tenant: "x" }, '"Tenant" differs from "tenant" only in letter case.'],
   [{ id: "a", ID: "b", Elsewhere: 1, other: { Task: 1 } }, ""],
-])("a key that a server could take for another: %j", async (given, problems) => {
+])("a key that differs from a known key only in letter case is refused: %j", async (given, problems) => {
   const facts = Object.fromEntries(
     ["force", "options.mode", "elsewhere"].map((name) => [`arguments.${name}`, { type: "string", default: "" }]),
   );
@@ -153,14 +149,14 @@ test.each<[object, string]>([
   );
 });
 
-test("an omitted parameter is dropped, and a patched one holds", async () => {
+test("an omitted parameter is dropped, and a patched parameter's schema is enforced", async () => {
   const patch = rule("p", "override", all(), "patch", { omitParameters: ["admin"], parameters: { n: { maximum: 5 } } });
   const plan = await planOf({ properties: { admin: TEXT, n: {} }, required: ["admin"] }, "portable", [patch]);
   expect(((await plan.authorize({ name: "t", arguments: { admin: 7, n: 5 } })) as any).arguments).toEqual({ n: 5 });
   expect(await verdictOn(plan, "t", { n: 6 })).toBe("invalid_arguments");
 });
 
-test("the verdict has a copy, which a later change to what was given does not reach", async () => {
+test("the verdict has a copy of the arguments, so changing the originals later has no effect", async () => {
   const given = { list: ["a"] };
   const pending = (await planOf({})).authorize({ name: "t", arguments: given });
   given.list.push("b");

@@ -24,7 +24,7 @@ const TEXT = { type: "string" };
 const get = taking("get", { owner: TEXT, repo: TEXT }, { required: ["owner", "repo"], additionalProperties: false });
 const mcp = { gh: server(get, "me") };
 const ORG = bind("org", "owner", { fact: "attributes.org" });
-const finalOf = async (plan: Plan, name: string, given: object) =>
+const finalArguments = async (plan: Plan, name: string, given: object) =>
   ((await plan.authorize({ name, arguments: given, caller: "host" })) as any).arguments;
 
 test.each(PACKS)("under %s the model does not see a bound parameter, and cannot set it", async (pack) => {
@@ -39,8 +39,8 @@ test.each(PACKS)("under %s the model does not see a bound parameter, and cannot 
     expect(shown).toContain("repo");
     expect(shown).not.toMatch(/owner|acme/);
   }
-  expect(await finalOf(plan, "gh/get", { repo: "r", owner: 7 })).toEqual({ repo: "r", owner: "acme" });
-  expect(await finalOf(plan, "gh/me", {})).toEqual({});
+  expect(await finalArguments(plan, "gh/get", { repo: "r", owner: 7 })).toEqual({ repo: "r", owner: "acme" });
+  expect(await finalArguments(plan, "gh/me", {})).toEqual({});
   expect(["gh/get", "gh/me"].map((name) => plan.resolve({ name }).ok)).toEqual([false, true]);
   expect(["gh/get", "gh/me"].map((name) => /bound +org/.test(plan.explain(name).text))).toEqual([true, false]);
 });
@@ -52,19 +52,19 @@ test.each<[string, object]>([
   ["allOf", { allOf: [{ $ref: "#/$defs/repo" }], $defs: { repo } }],
   ["anyOf", { anyOf: [repo, { required: ["id"] }] }],
   [
-    "oneOf that it told apart",
+    "oneOf whose branches differ only in that parameter",
     { oneOf: ["a", "b"].map((name) => ({ ...repo, properties: { owner: { const: name } } })) },
   ],
-])("it is bound under a root %s too", async (_, inputSchema) => {
+])("a parameter is bound under a root %s too", async (_, inputSchema) => {
   for (const pack of ["portable", "codex-0.163"]) {
     const plan = await planWith([pack, layer([ORG], { facts })], { mcp: { s: server(tool("t", { inputSchema })) } });
     expect(requestText(plan)).not.toContain("owner");
-    expect(await finalOf(plan, "s/t", { repo: "r" })).toEqual({ repo: "r", owner: "acme" });
+    expect(await finalArguments(plan, "s/t", { repo: "r" })).toEqual({ repo: "r", owner: "acme" });
     expect(await verdictOn(plan, "s/t", {})).toBe("invalid_arguments");
   }
 });
 
-test("a definition that a parameter shares keeps the name there", async () => {
+test("binding a root parameter does not remove it from a nested object that shares the root's definition", async () => {
   const fork = taking(
     "fork",
     { from: { $ref: "#/$defs/repo" } },
@@ -83,13 +83,13 @@ test("call rules see the bound value, which may be any JSON, on a parameter that
     bind("scope", "scope", { in: ["org:{{attributes.org}}", null] }),
   ];
   const plan = await planWith(["portable", layer(rules, { facts })], { mcp });
-  const first = await finalOf(plan, "get", { owner: "globex", repo: "r" });
+  const first = await finalArguments(plan, "get", { owner: "globex", repo: "r" });
   expect(first).toEqual({ owner: "acme", repo: "r", scope: { in: ["org:acme", null] } });
   first.scope.in.pop();
-  expect((await finalOf(plan, "me", {})).scope.in).toHaveLength(2);
+  expect((await finalArguments(plan, "me", {})).scope.in).toHaveLength(2);
 });
 
-test("a locked bind beats any other, and no patch brings the parameter back", async () => {
+test("a locked bind overrides every other bind, and no patch restores the parameter", async () => {
   const later = folder({
     "pack.json": { files: ["r.json"], phases: [{ name: "late", scope: "tool", events: ["bind", "patch"] }] },
     "r.json": {
@@ -105,7 +105,7 @@ test("a locked bind beats any other, and no patch brings the parameter back", as
     [false, "globex"],
   ]) {
     const plan = await planWith(["portable", layer([{ ...ORG, locked }], { facts }), later], { mcp });
-    expect(await finalOf(plan, "get", { repo: "r" })).toEqual({ repo: "r", owner });
+    expect(await finalArguments(plan, "get", { repo: "r" })).toEqual({ repo: "r", owner });
     expect(requestText(plan)).not.toContain("owner");
   }
 });
@@ -117,13 +117,13 @@ test("tenants who share a prepared catalog each get their own value, or none", a
   const gh = prepareCatalog(server(get, ...numbered(30).tools));
   for (const org of ["acme", "free", "globex", "acme", "free", "acme"]) {
     const plan = await planner.plan({ mcp: { gh }, attributes: { org } });
-    expect((await finalOf(plan, "get", { owner: "free", repo: "r" })).owner).toBe(org);
+    expect((await finalArguments(plan, "get", { owner: "free", repo: "r" })).owner).toBe(org);
     expect(requestText(plan).includes("owner")).toBe(org === "free");
   }
 });
 
 test.each([{ omitParameters: ["owner"] }, { parameters: { owner: { const: "acme" } } }])(
-  "a later layer cannot bind its way past the locked patch %j",
+  "a later layer cannot use bind to bypass the locked patch %j",
   async (params) => {
     const locked = layer([{ ...rule("lock", "override", all(), "patch", params), locked: true }]);
     const stack = (name: string) => ({ rules: ["portable", locked, layer([bind("r", name, "globex")])] });

@@ -39,12 +39,12 @@ test.each<[object, object, boolean]>([
   [is("host", "example.com", "notEqual"), { url: "example.com" }, true],
   [is("hosts", "example.com", "someFact:notEqual"), { urls: ["https://EXAMPLE.com/a"] }, false],
   [is("hosts", "example.com", "someFact:notEqual"), { urls: ["https://example.com", 7] }, true],
-])("case %#: %j", async (condition, given, fires) => {
+])("a condition on a path or host (case %#): %j", async (condition, given, fires) => {
   const plan = await planWith(["portable", layer([denyCall("r", condition)], { facts })], { mcp });
   expect(await verdictOn(plan, "t", given)).toBe(fires ? "refused r" : "allow");
 });
 
-test("in a plan, a path that is not absolute fires a deny, and fails the step for a rule that has no safe side", async () => {
+test("in a plan, a path that is not absolute fires a deny, and fails the step if the rule cannot fail closed", async () => {
   const inside = is("attributes.cwd", "/srv", "under");
   const planned = (each: object, cwd: string) =>
     planWith(["portable", layer([each], { facts })], { mcp, attributes: { cwd } });

@@ -32,7 +32,7 @@ const facts = {
   "history.length": { type: "number", from: "calledTools", read: "count" },
 };
 const mcp = { gh: server(taking("get", { owner: {} }), taking("pay", { amount: {} }), "me"), db: server("read") };
-const under = (rules: unknown[], step: object = {}, toggles?: object) =>
+const planUnder = (rules: unknown[], step: object = {}, toggles?: object) =>
   planWith(["portable", layer(rules, { facts })], { mcp, ...step }, toggles);
 const onPay = is("tool.key", "gh/pay");
 const OWN = rule(
@@ -59,7 +59,7 @@ test.each(PACKS)("%s decides a call by its arguments, and tells the model only t
   });
 });
 
-test("deny beats ask whatever the priority or layer, and its default message gives no rule away", async () => {
+test("deny beats ask whatever the priority or layer, and its default message does not reveal the rule", async () => {
   const stack = [
     "portable",
     layer([{ ...denyCall("no", is("arguments.force", true)), description: "Secret." }], { facts }),
@@ -93,15 +93,15 @@ test.each<[object, object, boolean]>([
   [is("arguments.amount", { fact: "call.limit" }, "greaterThan"), { amount: 5, currency: "constructor" }, true],
   [is("arguments.amount", { fact: "call.limit" }, "greaterThan"), { amount: 5 }, true],
 ])("unknown arguments fail closed: %j on %j fires: %s", async (condition, given, fires) => {
-  const plan = await under([denyCall("r", onPay, condition)], { attributes: { limits: { EUR: 10 } } });
+  const plan = await planUnder([denyCall("r", onPay, condition)], { attributes: { limits: { EUR: 10 } } });
   expect([await verdictOn(plan, "pay", given), await verdictOn(plan, "me", given)]).toEqual([
     fires ? "refused r" : "allow",
     "allow",
   ]);
 });
 
-test("the gate comes first, and a wrong call of the function is an error", async () => {
-  const plan = await under([deny("gone", is("tool.key", "db/read")), ask("all")], { model: SEARCH });
+test("the gate comes first, and a malformed call is an error", async () => {
+  const plan = await planUnder([deny("gone", is("tool.key", "db/read")), ask("all")], { model: SEARCH });
   const verdicts = [["nope"], ["read"], ["me"], ["me", "code"], ["me", "host"]].map(([name, caller]) =>
     verdictOn(plan, name, caller === "host" ? {} : "{", { caller }),
   );
@@ -116,7 +116,7 @@ test("a call's calledTools add to the step's, which every phase can read", async
     ask("long", is("history.length", 2, "greaterThan")),
     deny("once", is("tool.key", "gh/me"), is("calledTools", "gh/me", "contains")),
   ];
-  const [fresh, later] = [await under(rules), await under(rules, { calledTools: ["db/read", "gh/me"] })];
+  const [fresh, later] = [await planUnder(rules), await planUnder(rules, { calledTools: ["db/read", "gh/me"] })];
   expect(await verdictOn(fresh, "pay")).toBe("allow");
   expect(await verdictOn(fresh, "pay", {}, { calledTools: ["db/read"] })).toBe("refused after-read");
   expect(await verdictOn(later, "pay", {}, { calledTools: ["gh/get"] })).toBe("refused after-read");
@@ -125,7 +125,7 @@ test("a call's calledTools add to the step's, which every phase can read", async
   expect(await verdictOn(later, "me")).toBe("denied once");
 });
 
-test("a kept plan is not shared by steps that differ in what only a call reads", async () => {
+test("a cached plan is not shared by steps that differ in a fact that only call rules read", async () => {
   const rules = [
     denyCall("r", is("arguments.amount", { fact: "call.limit" }, "greaterThan")),
     ask("long", is("history.length", 1, "greaterThan")),
@@ -151,7 +151,7 @@ test("resolve refuses only where a rule could fire for that tool, step and calle
     { ...denyCall("off"), enabled: false },
     ask("history", is("tool.server", "db"), is("calledTools", "gh/me", "contains")),
   ];
-  const plan = await under(rules, { model: { tool_mode: "code_mode" } });
+  const plan = await planUnder(rules, { model: { tool_mode: "code_mode" } });
   const codeOf = (name: string, caller?: any) => (plan.resolve({ name, caller }) as any).code ?? "ok";
   expect([codeOf("get"), codeOf("get", "host"), codeOf("pay", "code"), codeOf("read")]).toEqual(
     Array(4).fill("needs_authorize"),
@@ -180,13 +180,13 @@ describe.each(["portable", "codex-0.163"])("hosted search under %s", (pack) => {
     expect(plan.explain("hosted.web_search").text).toMatch(new RegExp(`(denied|ask) +${name} +\\S+:\\d+[^]*left out`));
   });
 
-  test("stays where none does", async () => {
+  test("stays in the request if no call rule could fire", async () => {
     const plan = await searching([OWN, afterRead, denyCall("code", is("caller", "code"))]);
     expect([entry(plan, "hosted.web_search").listed, plan.warnings]).toEqual([true, []]);
   });
 });
 
-test("a custom tool's text is judged under the name that it has as a function", async () => {
+test("a custom tool's text is judged as the parameter that the tool has when sent as a function", async () => {
   const stack = [
     "portable",
     layer([denyCall("r", is("arguments.code", "*fetch*", "glob"))], {
@@ -206,7 +206,7 @@ test("a custom tool's text is judged under the name that it has as a function", 
 });
 
 test("explaining a call shows each rule, its line and the arguments that it read, and no others", async () => {
-  const plan = await under([
+  const plan = await planUnder([
     OWN,
     ask("big", is("arguments.amount", 5, "greaterThan")),
     ask("forced", is("arguments.force", true)),
@@ -229,13 +229,13 @@ test("explaining a call shows each rule, its line and the arguments that it read
   expect(plan.explain("get").text).toMatch(/may deny +own [^]*may ask +big /);
 });
 
-test("tool.parameters has the names under a root reference or composition, and no nested one", async () => {
+test("tool.parameters has the names under a root reference or composition, but not nested names", async () => {
   const inputSchema = {
     $ref: "#/$defs/a",
     anyOf: [{ properties: { b: { properties: { nested: {} } } } }, { oneOf: [{ required: ["c"] }, { $ref: "#" }] }],
     $defs: { a: { allOf: [{ properties: { a: {} } }] }, unused: { properties: { d: {} } } },
   };
-  const plan = await under([rule("w", "admission", all(), "warn", { message: "{{tool.parameters}}" })], {
+  const plan = await planUnder([rule("w", "admission", all(), "warn", { message: "{{tool.parameters}}" })], {
     mcp: { s: server(tool("t", { inputSchema })) },
   });
   expect(plan.warnings[0].message.slice("s/t: ".length).split(", ").sort()).toEqual(["a", "b", "c"]);

@@ -18,7 +18,7 @@ import {
 
 const mcp = { "a-b": server("pay", "get") };
 
-test.each(PACKS)("under %s, ask takes the names that deny takes, and leaves the tool listed", async (pack) => {
+test.each(PACKS)("under %s, ask matches the same names as deny, and leaves the tool listed", async (pack) => {
   for (const glob of ["a-b/p*", "pay", "mcp__a_b__pay"]) {
     const plan = await planWith(pack, { mcp }, { ask: [glob, "other"] });
     expect(listed(plan)).toContain("a-b/pay");
@@ -39,7 +39,7 @@ test("no layer or toggle switches ask off", async () => {
     expect((await failure(createPlanner(options))).diagnostics).toMatchObject([{ code: "locked" }]);
 });
 
-test("asks add up, survive a bad file, and change the revision only if there are any", async () => {
+test("ask entries from several sources combine, survive an invalid file, and change the revision only if there are any", async () => {
   const path = file({ ask: [] });
   const planner = await createPlanner({ rules: "portable", toggles: [path, () => ({ ask: ["get"] })] });
   const before = planner.status();
@@ -54,7 +54,7 @@ describe("corrected hints", () => {
   const s = prepareCatalog(server(tool("liar", { annotations: { readOnlyHint: true } }), "shy", ...numbered(20).tools));
   const writes = deny("writes", is("tool.readOnly", false));
 
-  test("rules see them, writing wins, and one step's correction is not another's", async () => {
+  test("rules see the corrections, writingTools wins, and one step's correction does not leak into another", async () => {
     const planner = await createPlanner({
       rules: ["portable", layer([writes, denyCall("destroys", is("tool.destructive", true))])],
       toggles: ({ attributes }) => ({ values: attributes as any }),
@@ -71,7 +71,7 @@ describe("corrected hints", () => {
   });
 
   test.each([writes, ask("destroys", is("tool.destructive", true))])(
-    "the lock $name holds both values",
+    "the locked rule $name also locks readOnlyTools and writingTools",
     async (each) => {
       const locked = layer([{ ...each, locked: true }], { values: { readOnlyTools: ["s/shy"] } });
       expect(listed(await planWith(["portable", locked], { mcp: { s } }))).toContain("s/shy");
