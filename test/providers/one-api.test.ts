@@ -210,7 +210,7 @@ describe("Gemini", () => {
       await portable("gemini", { ...live, model }),
       await portable("gemini", { ...live, model, mcp: {} }),
     ];
-    expect(mixed.warnings).toMatchObject([{ rule: "web-search/not-beside-functions" }]);
+    expect(mixed.warnings).toMatchObject([{ rule: "portable.web-search/not-beside-functions" }]);
     expect(listed(alone)).toEqual(["hosted.web_search"]);
     for (const plan of [mixed, alone]) {
       const { request } = plan.apply({ model: model.slug, tools: WIRE.gemini.own(["mine"]) });
