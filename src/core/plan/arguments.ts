@@ -30,7 +30,7 @@ function parseIfText(given: unknown, wording: Wording): unknown {
  *
  * @param given An object, or JSON text.
  * @returns The copy, and its approximate size.
- * @throws BadArguments
+ * @throws InvalidArgumentsError
  */
 export function readArguments(given: unknown, wording: Wording): { value: JsonObject; bytes: number } {
   const path: (string | number)[] = [];
@@ -70,7 +70,7 @@ export function readArguments(given: unknown, wording: Wording): { value: JsonOb
  * Undoes the renaming of parameters that the provider required: `page_size` becomes `page[size]` again. A caller may
  * use either name, but not both.
  *
- * @throws BadArguments
+ * @throws InvalidArgumentsError
  */
 export function withOriginalNames(given: JsonObject, renames: ParameterRenames, wording: Wording): JsonObject {
   const entries = Object.entries(given).map(([key, value]) => {
@@ -108,7 +108,7 @@ export class KeyCaseCheck {
     if (rest.length > 0) getOrInsert(this.#children, name, () => new KeyCaseCheck()).#add(rest);
   }
 
-  /** @throws BadArguments */
+  /** @throws InvalidArgumentsError */
   check(value: unknown, wording: Wording): void {
     if (typeof value !== "object" || value === null) return;
     for (const key of Object.keys(value)) {

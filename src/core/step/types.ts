@@ -85,7 +85,7 @@ export interface Environment {
 /** Any string or null. Editors still suggest the `Known` values. */
 type OneOf<Known extends string> = Known | (string & Record<never, never>) | null;
 
-/** What the model can do. An entry of a Codex model catalog fits. */
+/** What the model can do. An entry of a Codex model catalog can be passed unchanged. */
 export interface Model {
   /** The model's name. Packs use it to look up features that the model lacks. */
   readonly slug?: string | null;

@@ -39,14 +39,14 @@ export function isValidator(value: unknown): value is Validator {
 const libraryOf = (validator: Validator): string =>
   quote(validator["~standard"]?.vendor ?? (validator.constructor as { name?: string } | undefined)?.name);
 
-/** @throws UnusableValidator */
+/** @throws UnusableValidatorError */
 export function rejectNestedValidator(validator: Validator): never {
   throw new UnusableValidatorError(
     `It has a validator of ${libraryOf(validator)} inside a schema. Give the whole schema as one validator, or as JSON Schema.`,
   );
 }
 
-/** @throws UnusableValidator */
+/** @throws UnusableValidatorError */
 export function asJsonSchema(validator: Validator, direction: SchemaDirection): unknown {
   const converter = validator["~standard"]?.jsonSchema;
   const subject = `Its ${direction} schema is a validator of ${libraryOf(validator)}`;
