@@ -1,5 +1,6 @@
 // Each way in which two runs can differ, as a goal for the solver.
-import isEqual from "lodash/isEqual";
+import groupBy from "lodash/groupBy";
+import memoize from "lodash/memoize";
 import union from "lodash/union";
 import type { Direction } from "../../runtime/planner/compare/plans";
 import { ENTRY_SURFACES, type EntrySurface } from "../../core/plan/entries";
@@ -182,6 +183,8 @@ function sidewaysChanges(direction: "moved" | "reworded", was: Side, is: Side): 
 
 /** Two runs on the same inputs. */
 export class Comparison {
+  readonly #factsByPaths = memoize((run: Run) => groupBy([...run.draft.policy.facts.values()], pathsKeyOf));
+
   constructor(
     readonly before: Run,
     readonly after: Run,
@@ -198,7 +201,7 @@ export class Comparison {
   get premise(): Bool {
     const malformed = (run: Run, other: Run): Bool[] =>
       run.draft.misreadings.map(({ fact, isRead, isMalformed, isMistyped }) => {
-        const twins = [...other.draft.policy.facts.values()].filter((each) => isEqual(pathsOf(each), pathsOf(fact)));
+        const twins = this.#factsByPaths(other)[pathsKeyOf(fact)] ?? [];
         const isAlike = twins.some((twin) => typingOf(twin) === typingOf(fact));
         return and(isRead, isAlike ? isMalformed : twins.length === 0 ? isMistyped : FALSE);
       });
@@ -243,6 +246,8 @@ export class Comparison {
     return new Map([...changed].map((name) => [name, ofRule(name)]));
   }
 }
+
+const pathsKeyOf = (fact: Fact): string => JSON.stringify(pathsOf(fact));
 
 /** Two facts with the same typing reject the same inputs. For a reading with no model, any option may matter. */
 const typingOf = (fact: Fact): string =>
