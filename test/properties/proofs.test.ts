@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { createPlanner, prove } from "../../src";
-import { breaks } from "../../src/tooling/prove/replay";
+import { violates } from "../../src/tooling/prove/replay";
 import { Solver } from "../../src/tooling/prove/solver";
 import { diff } from "../../src/tooling/author/diff/diff";
 import { surfacesOf } from "../../src/core/plan/entries";
@@ -25,7 +25,7 @@ async function isBroken(invariant: any, plan: any, calls: any[], key?: string) {
       call?.name ? call : { name: entry.wireName, namespace: entry.wireNamespace, ...call },
     );
     for (const call of invariant.never === "allowed" ? named : [undefined])
-      if (await breaks(invariant, plan, index, call)) return entry.key;
+      if (await violates(invariant, plan, index, call)) return entry.key;
   }
 }
 
@@ -36,7 +36,7 @@ test("the formula admits what the planner makes of a step and a tool", () =>
       fc.array(fc.constantFrom(...STEPS), { minLength: 3, maxLength: 3 }),
       async ({ rules }, steps) => {
         const planner = await createPlanner({ rules: stackOf({ rules }), toggles: { deny: ["b/dr*"] }, cache: false });
-        await Solver.lend(60_000, async (solver) => {
+        await Solver.use(60_000, async (solver) => {
           const run = runOf(planner.release);
           for (const step of steps) {
             const plan = await planOrNot(planner, step);

@@ -1,8 +1,8 @@
-import { and, FALSE, not, number, sameNumber, truth, TRUE, xor } from "../../src/tooling/prove/logic/formula";
-import { Inputs } from "../../src/tooling/prove/model/inputs";
-import { Run } from "../../src/tooling/prove/model/run";
+import { and, FALSE, not, number, sameNumber, bool, TRUE, xor } from "../../src/tooling/prove/logic/formula";
+import { SymbolicInputs } from "../../src/tooling/prove/model/inputs";
+import { SymbolicRun } from "../../src/tooling/prove/model/run";
 import type { Solver } from "../../src/tooling/prove/solver";
-import { term } from "../../src/tooling/prove/texts/terms";
+import { term } from "../../src/tooling/prove/strings/terms";
 import { constant, textIs } from "../../src/tooling/prove/values/json";
 import { every, has } from "../../src/tooling/prove/values/lists";
 import type { Plan } from "../../src";
@@ -12,7 +12,7 @@ import { Level } from "../../src/core/policy/terms";
 function isValue(json: any, type: string, value: any) {
   if (type === "string") return textIs(json.text(), value);
   if (type === "number") return sameNumber(json.number(), number(value));
-  if (type === "boolean") return not(xor(json.truth(), truth(value)));
+  if (type === "boolean") return not(xor(json.bool(), bool(value)));
   if (type === "object") return TRUE;
   const { items } = constant(value);
   return and(
@@ -21,13 +21,13 @@ function isValue(json: any, type: string, value: any) {
   );
 }
 
-export const runOf = (release: PolicySnapshot) => new Run(release, new Inputs([release.policy]));
+export const runOf = (snapshot: PolicySnapshot) => new SymbolicRun(snapshot, new SymbolicInputs([snapshot.policy]));
 
 /**
  * Whether the formula lets one tool of a real plan end as it did: on its surfaces, and with every fact as the planner
  * had it, those of the step too.
  */
-export function admits(solver: Solver, run: Run, { result }: Plan, index: number) {
+export function admits(solver: Solver, run: SymbolicRun, { result }: Plan, index: number) {
   const real = result.tools[index];
   const [offer] = result.trace.steps(index);
   const tool = run.subjects.find(
@@ -39,16 +39,19 @@ export function admits(solver: Solver, run: Run, { result }: Plan, index: number
     ({ level, origin }) => level < Level.call && origin !== "value",
   );
   const claims = facts.map((fact) => {
-    const { value, isFaulty } = run.facts.read(fact, tool);
+    const { value, isUnreadable } = run.facts.read(fact, tool);
     try {
-      return and(isFaulty === FALSE ? TRUE : not(isFaulty), isValue(value, fact.type, result.trace.read(index, fact)));
+      return and(
+        isUnreadable === FALSE ? TRUE : not(isUnreadable),
+        isValue(value, fact.type, result.trace.read(index, fact)),
+      );
     } catch {
-      return isFaulty;
+      return isUnreadable;
     }
   });
   const surfaces = (["listed", "searchable", "nested"] as const).map((each) =>
-    not(xor(tool.isOn(each), truth(real[each]))),
+    not(xor(tool.isOn(each), bool(real[each]))),
   );
   solver.restartClock();
-  return solver.isPossible(tool.exists, run.givens, run.succeeds, ...claims, ...surfaces);
+  return solver.isSatisfiable(tool.exists, run.axioms, run.succeeds, ...claims, ...surfaces);
 }

@@ -5,13 +5,13 @@ import { readCatalogs } from "../catalog-files";
 import { EXIT, exitCodeFor, note, print, printJson, type ExitCode } from "../output";
 import { authorStack, type PolicyOptions } from "../stack";
 
-export interface CheckOptions extends PolicyOptions {
+export interface CheckCommandOptions extends PolicyOptions {
   readonly mcp?: string[];
   readonly strict?: boolean;
   readonly format: "text" | "json";
 }
 
-export async function check(layers: string[], options: CheckOptions): Promise<ExitCode> {
+export async function check(layers: string[], options: CheckCommandOptions): Promise<ExitCode> {
   const catalogs = options.mcp && { mcp: readCatalogs(options.mcp) };
   const { policy, diagnostics, skipped } = await checkStack(authorStack(layers, options), {
     toggles: options.toggles,

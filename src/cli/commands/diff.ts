@@ -1,4 +1,4 @@
-import { diff as compare, type Kind } from "../../tooling/author/diff/diff";
+import { diff as compare, type ChangeKind } from "../../tooling/author/diff/diff";
 import { diffMarkdown, diffText } from "../../tooling/author/diff/report";
 import { PolicyStore } from "../../runtime/planner/load/policy-store";
 import { readCatalogs } from "../catalog-files";
@@ -6,20 +6,20 @@ import { EXIT, misuse, note, print, printJson, type ExitCode } from "../output";
 import type { PolicyOptions } from "../stack";
 import { readSteps } from "../step-input";
 
-export interface DiffOptions extends PolicyOptions {
+export interface DiffCommandOptions extends PolicyOptions {
   readonly before?: string[];
   readonly after?: string[];
   readonly beforeToggles?: string[];
   readonly afterToggles?: string[];
   readonly mcp?: string[];
   readonly derive: boolean;
-  readonly failOn?: Kind;
+  readonly failOn?: ChangeKind;
   readonly prove?: boolean;
   readonly timeout: number;
   readonly format: "text" | "markdown" | "json";
 }
 
-export async function diff(files: string[], options: DiffOptions): Promise<ExitCode> {
+export async function diff(files: string[], options: DiffCommandOptions): Promise<ExitCode> {
   const {
     rules = [],
     toggles = [],

@@ -1,4 +1,4 @@
-import { proveRelease } from "../../tooling/prove/prove";
+import { proveSnapshot } from "../../tooling/prove/prove";
 import type { Counterexample, InvariantResult } from "../../tooling/prove/types";
 import { printable } from "../../util/text";
 import { PolicyStore } from "../../runtime/planner/load/policy-store";
@@ -6,14 +6,14 @@ import { spelt } from "../../core/tools/spellings";
 import { EXIT, note, print, printJson, type ExitCode } from "../output";
 import { authorStack, type PolicyOptions } from "../stack";
 
-export interface ProveOptions extends PolicyOptions {
+export interface ProveCommandOptions extends PolicyOptions {
   readonly anyToggles?: boolean;
   readonly timeout: number;
   readonly format: "text" | "json";
 }
 
 /** One word of a POSIX shell. */
-const word = (text: string): string => (/^[\w./:@=+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+const shellWord = (text: string): string => (/^[\w./:@=+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
 /** JSON that a terminal shows as it is. */
 const jsonOf = (value: unknown): string =>
@@ -42,10 +42,10 @@ function commandsFor(
   ];
   const name = call ? spelt(call.namespace, call.name) : tool;
   const words = name.startsWith("-") ? [...flags.flat(), "--", name, "-"] : [name, "-", ...flags.flat()];
-  const write = (value: unknown): string => `printf %s ${word(jsonOf(value))}`;
+  const write = (value: unknown): string => `printf %s ${shellWord(jsonOf(value))}`;
   return [
     ...(toggles ? [`${write(toggles)} > ${file}`] : []),
-    `${write(step)} | specplan explain ${words.map(word).join(" ")}`,
+    `${write(step)} | specplan explain ${words.map(shellWord).join(" ")}`,
   ];
 }
 
@@ -68,10 +68,10 @@ function linesOf(found: InvariantResult, stack: readonly string[], files: readon
   ];
 }
 
-export async function prove(layers: string[], options: ProveOptions): Promise<ExitCode> {
+export async function prove(layers: string[], options: ProveCommandOptions): Promise<ExitCode> {
   const { toggles = [], anyToggles, timeout, format } = options;
   const stack = authorStack(layers, options);
-  const proofs = await proveRelease(new PolicyStore(stack, toggles).snapshot, {
+  const proofs = await proveSnapshot(new PolicyStore(stack, toggles).snapshot, {
     anyToggles,
     timeoutMs: timeout * 1000,
     onResult(found, done, total) {

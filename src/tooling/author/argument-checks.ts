@@ -19,15 +19,15 @@ import { propertiesOf } from "../../core/tools/parameters";
 import { isNameFact, literalsOf } from "./name-checks";
 
 /** Where a rule names a parameter. One of the names is enough. */
-interface Mention {
+interface ParameterMention {
   readonly names: readonly string[];
   readonly place: SourceLocation;
 }
 
 const isParameters = ({ origin, name }: Fact): boolean => origin === "core" && name === "tool.parameters";
 
-function mentionsIn({ condition, event, place }: Rule): Mention[] {
-  const inLeaf = (leaf: Leaf): Mention[] => {
+function mentionsIn({ condition, event, place }: Rule): ParameterMention[] {
+  const inLeaf = (leaf: Leaf): ParameterMention[] => {
     if (isParameters(leaf.fact) && leaf.operator === "contains")
       return [{ names: literalsOf(leaf) as string[], place: within(leaf.place, "value") }];
     return factsOf(leaf).map(({ from = [] }, side) => ({

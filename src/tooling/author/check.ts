@@ -19,7 +19,7 @@ import { unlistedFiles } from "../../runtime/planner/load/unlisted";
 import { aliasesOf, type Named } from "../../core/tools/spellings";
 import { unmatchedArguments } from "./argument-checks";
 import { unmatchedNames, unusedEntries } from "./name-checks";
-import { idleRules } from "./never-fires";
+import { solverWarnings } from "./never-fires";
 
 export interface CheckOptions {
   /** Toggles files. */
@@ -69,7 +69,7 @@ function unmatchedToggles(document: Document, tools: readonly Named[], policy: P
 }
 
 /** The scoped entries that can apply to no step from now on. */
-function idleScopes(document: Document): Diagnostic[] {
+function inactiveScopeWarnings(document: Document): Diagnostic[] {
   const { scoped = [] } = togglesProblems(document.value).length === 0 ? (document.value as Toggles) : {};
   return scoped.flatMap((entry, index) => {
     const warning = (code: DiagnosticCode, key: string, text: string): Diagnostic =>
@@ -97,12 +97,12 @@ export async function check(stack: readonly string[], options: CheckOptions = {}
     if (tools) diagnostics.push(...unmatchedNames(rule, tools));
     if (result && isSound(rule.condition)) diagnostics.push(...(await unmatchedArguments(rule, policy, result)));
   }
-  const { warnings, skipped } = await idleRules(policy, errors);
+  const { warnings, skipped } = await solverWarnings(policy, errors);
   diagnostics.push(
     ...warnings,
     ...(tools ? policy.invariants.flatMap((invariant) => unmatchedNames(invariant, tools)) : []),
     ...unlistedFiles(policy),
-    ...toggles.flatMap(idleScopes),
+    ...toggles.flatMap(inactiveScopeWarnings),
     ...[...policy.conditions].flatMap(([name, condition]) => replacementWarnings(name, condition)),
     ...(tools ? toggles.flatMap((document) => unmatchedToggles(document, tools, policy)) : []),
   );

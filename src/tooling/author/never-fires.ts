@@ -1,5 +1,5 @@
 // The warnings of `check` that rest on the solver.
-import { Firing } from "../prove/firing";
+import { FiringAnalysis } from "../prove/firing";
 import { isSolverInstalled, SOLVER_MISSING } from "../prove/logic/z3-package";
 import type { Diagnostic, DiagnosticCode } from "../../util/diagnostics";
 import type { JsonPath } from "../../util/json";
@@ -9,18 +9,18 @@ import { ARGUMENTS_ROOT, valueIfAbsent } from "../../core/policy/facts";
 import { factsReadBy, leavesOf, type Leaf, type SourceLocation, type Policy, type Rule } from "../../core/policy/model";
 import type { ToolKind } from "../../core/policy/terms";
 import { isGlob, isNameFact, literalsOf } from "./name-checks";
-import { soundPart } from "./sound-part";
+import { validPart } from "./valid-part";
 
 /** The form that some names always have. */
 const NAME_FORMS: Readonly<Record<string, RegExp>> = { "tool.id": /\./, "tool.key": /[./]/ };
 
-const KINDS: Partial<Record<ToolKind, string>> = { webSearch: "hosted web search", custom: "a custom tool" };
+const TOOL_KIND_NAMES: Partial<Record<ToolKind, string>> = { webSearch: "hosted web search", custom: "a custom tool" };
 
 function warning({ document, path }: SourceLocation, at: JsonPath, code: DiagnosticCode, message: string): Diagnostic {
   return document.diagnose({ code, path: [...path, ...at], atKey: true, message }, "warning");
 }
 
-async function whyNeverFires(rule: Rule, policy: Policy, firing: Firing): Promise<string> {
+async function whyNeverFires(rule: Rule, policy: Policy, analysis: FiringAnalysis): Promise<string> {
   const isMisshapen = (leaf: Leaf): boolean =>
     !isGlob(leaf) && literalsOf(leaf).some((name) => NAME_FORMS[leaf.fact.name]?.test(name as string) === false);
   if (leavesOf(rule.condition).some(isMisshapen))
@@ -28,24 +28,24 @@ async function whyNeverFires(rule: Rule, policy: Policy, firing: Firing): Promis
   const written = new Set([...policy.rules.values()].map(({ event }) => event.writes));
   const unset = factsReadBy(rule).find((fact) => fact.origin === "derived" && !written.has(fact));
   if (unset) return `no rule changes "${unset.name}" from its default`;
-  if (!(await firing.isConsistent(rule.condition))) return "its conditions cannot all hold at once";
+  if (!(await analysis.isConsistent(rule.condition))) return "its conditions cannot all hold at once";
   const { scope } = policy.phases.find(({ name }) => name === rule.phase)!;
   return `no ${scope === "step" || scope === "server" ? scope : "tool"} in the phase "${rule.phase}" can meet its conditions`;
 }
 
 /** The parameters that suit none of the tools for which the rule can fire. */
-async function idleParameters(rule: Rule, firing: Firing): Promise<Diagnostic[]> {
+async function ineffectiveParameters(rule: Rule, analysis: FiringAnalysis): Promise<Diagnostic[]> {
   const found: Diagnostic[] = [];
   for (const [key, { onlyFor }] of Object.entries(EVENTS[rule.event.type].params)) {
-    if (!onlyFor || !(key in rule.event.params) || (await firing.canFire(rule, onlyFor))) continue;
-    const message = `${quote(key)} does nothing here: it is for ${KINDS[onlyFor]}, and ${quote(rule.name)} can never fire for that.`;
+    if (!onlyFor || !(key in rule.event.params) || (await analysis.canFire(rule, onlyFor))) continue;
+    const message = `${quote(key)} does nothing here: it is for ${TOOL_KIND_NAMES[onlyFor]}, and ${quote(rule.name)} can never fire for that.`;
     found.push(warning(rule.place, ["event", "params", key], "never_fires", message));
   }
   return found;
 }
 
 /** The generated tools that a deny rule can take without naming them. */
-async function broadDeny(rule: Rule, policy: Policy, firing: Firing): Promise<Diagnostic[]> {
+async function broadDeny(rule: Rule, policy: Policy, analysis: FiringAnalysis): Promise<Diagnostic[]> {
   // An argument that the rule is about, and can do without, is absent from a call to such a tool.
   const optional = factsReadBy(rule).flatMap((fact) =>
     (valueIfAbsent(fact) === undefined ? [] : (fact.from ?? [])).flatMap(([root, key]) =>
@@ -57,7 +57,7 @@ async function broadDeny(rule: Rule, policy: Policy, firing: Firing): Promise<Di
     const names = (leaf: Leaf): boolean =>
       leaf.fact.name === "tool.generated" ||
       (isNameFact(leaf.fact) && literalsOf(leaf).some((literal) => literal === name || literal === id));
-    if (body.generated && !leavesOf(rule.condition).some(names) && (await firing.canTake(rule, id, optional)))
+    if (body.generated && !leavesOf(rule.condition).some(names) && (await analysis.canFireWithout(rule, id, optional)))
       taken.push(name);
   }
   const advice =
@@ -67,35 +67,35 @@ async function broadDeny(rule: Rule, policy: Policy, firing: Firing): Promise<Di
 }
 
 /** It looks at the authors' own. A shipped rule may be there for another pack's sake. */
-export async function idleRules(
+export async function solverWarnings(
   whole: Policy,
   errors: readonly Diagnostic[],
 ): Promise<{ warnings: Diagnostic[]; skipped?: string }> {
-  const policy = errors.length > 0 ? soundPart(whole, errors) : whole;
+  const policy = errors.length > 0 ? validPart(whole, errors) : whole;
   if (!policy) return { warnings: [] };
   const rules = [...policy.rules.values()].filter(({ place }) => !place.layer.shipped);
   const invariants = policy.invariants.filter(({ place }) => !place.layer.shipped);
   if (rules.length + invariants.length === 0) return { warnings: [] };
   if (!isSolverInstalled())
     return { warnings: [], skipped: `Skipped the never_fires and broad_deny checks. ${SOLVER_MISSING}` };
-  return Firing.of(policy, async (firing) => {
+  return FiringAnalysis.of(policy, async (analysis) => {
     const found: Diagnostic[] = [];
     for (const rule of rules) {
-      if (await firing.canFire(rule)) {
+      if (await analysis.canFire(rule)) {
         const { events } = policy.phases.find(({ name }) => name === rule.phase)!;
         const isOwnDeny = whole.rules.get(rule.name)!.event.type === "deny" && events.includes("deny");
         found.push(
-          ...(await idleParameters(rule, firing)),
-          ...(isOwnDeny ? await broadDeny(rule, policy, firing) : []),
+          ...(await ineffectiveParameters(rule, analysis)),
+          ...(isOwnDeny ? await broadDeny(rule, policy, analysis) : []),
         );
       } else {
-        const message = `The rule ${quote(rule.name)} can never fire: ${await whyNeverFires(rule, policy, firing)}.`;
+        const message = `The rule ${quote(rule.name)} can never fire: ${await whyNeverFires(rule, policy, analysis)}.`;
         found.push(warning(rule.place, ["conditions"], "never_fires", message));
       }
     }
     for (const { name, judged, place } of invariants) {
       const message = `No tool can meet the conditions of ${quote(name)}, so it claims nothing.`;
-      if (!(await firing.canMeet(judged))) found.push(warning(place, ["conditions"], "never_fires", message));
+      if (!(await analysis.canBeMet(judged))) found.push(warning(place, ["conditions"], "never_fires", message));
     }
     return { warnings: found };
   });

@@ -7,25 +7,25 @@ import type { ToolCall } from "../../core/plan/authorize";
 import { DIRECTIONS, type Direction } from "../../runtime/planner/compare/plans";
 import type { PolicySnapshot } from "../../core/policy/snapshot";
 import type { Caller } from "../../core/step/types";
-import { askUntilSettled, type Answer } from "./asking";
-import { Comparison, type Goal } from "./differences";
-import { callOf, findExample, ownSteps, type Replay } from "./examples";
+import { solveWithRefinement, type SolverAnswer } from "./refinement";
+import { RunComparison, type DifferenceGoal } from "./differences";
+import { callOf, findExample, directStepsOf, type ReplayStep } from "./examples";
 import { all, and, any, not, type Bool } from "./logic/formula";
-import { OutOfTime } from "./logic/z3";
-import { Inputs } from "./model/inputs";
-import { Run } from "./model/run";
+import { SolverTimeout } from "./logic/z3";
+import { SymbolicInputs } from "./model/inputs";
+import { SymbolicRun } from "./model/run";
 import type { Solution } from "./solution";
 import { Solver } from "./solver";
 import { textIs } from "./values/json";
 
 /** A goal is left once this many examples in a row have shown nothing new. */
-const MOST_REPEATS = 3;
+const MAX_REPEATS = 3;
 
 /** For each direction. More would take long to find, and longer to read. */
-const MOST_EXAMPLES = 40;
+const MAX_EXAMPLES = 40;
 
 /** What the solver expects to differ. */
-export interface Trial {
+export interface PredictedDifference {
   readonly direction: Direction;
   readonly step: JsonObject;
   /** Set where a scoped toggle has an end. */
@@ -35,68 +35,72 @@ export interface Trial {
 }
 
 /** What has been seen to differ. */
-export interface Witness {
+export interface DifferenceRecorder {
   /** Plans the step under both releases. It gives nothing unless something differs in the trial's direction. */
-  replay(trial: Trial): Promise<{ readonly isNews: boolean } | undefined>;
+  replay(prediction: PredictedDifference): Promise<{ readonly isNew: boolean } | undefined>;
   has(direction?: Direction, key?: string): boolean;
 }
 
-export interface Verdicts {
+export interface ComparisonResult {
   /** For each direction in which nothing was found: why that is no proof, unless it is one. */
-  readonly doubts: Partial<Record<Direction, string>>;
+  readonly unknownReasons: Partial<Record<Direction, string>>;
   /** Some changes have no example, for lack of time or since there are too many. */
   readonly isTruncated: boolean;
 }
 
-const anyOf = (goals: readonly Goal[]): Bool => any(goals.map(({ when }) => when));
+const anyOf = (goals: readonly DifferenceGoal[]): Bool => any(goals.map(({ when }) => when));
 
-class Search {
-  readonly #comparisons = new Map<string, Comparison>();
+class DifferenceSearch {
+  readonly #comparisons = new Map<string, RunComparison>();
 
   constructor(
-    private readonly releases: readonly [PolicySnapshot, PolicySnapshot],
+    private readonly snapshots: readonly [PolicySnapshot, PolicySnapshot],
     private readonly changed: ReadonlySet<string>,
-    private readonly witness: Witness,
+    private readonly recorder: DifferenceRecorder,
     private readonly solver: Solver,
   ) {}
 
-  #comparison(witnessed: ReadonlySet<string>): Comparison {
-    return getOrInsert(this.#comparisons, [...witnessed].join(), () => {
-      const { releases, changed } = this;
-      const inputs = new Inputs(
-        releases.map(({ policy }) => policy),
-        witnessed,
+  #comparison(refinedFacts: ReadonlySet<string>): RunComparison {
+    return getOrInsert(this.#comparisons, [...refinedFacts].join(), () => {
+      const { snapshots, changed } = this;
+      const inputs = new SymbolicInputs(
+        snapshots.map(({ policy }) => policy),
+        refinedFacts,
       );
-      const [before, after] = releases.map(
-        (release, at) => new Run(release, inputs, { side: { name: `${at}`, changed } }),
+      const [before, after] = snapshots.map(
+        (snapshot, at) => new SymbolicRun(snapshot, inputs, { side: { name: `${at}`, changed } }),
       );
-      return new Comparison(before!, after!);
+      return new RunComparison(before!, after!);
     });
   }
 
   /** The search tool follows other tools, so its own changes are told only where they are all there is. */
-  #goals(comparison: Comparison, direction: Direction): Goal[] {
-    const isEcho = ({ tool }: Goal): boolean =>
-      direction === "moved" && tool?.origin.defined?.kind === "search" && this.witness.has();
-    return comparison.goals(direction).filter((goal) => !isEcho(goal));
+  #goals(comparison: RunComparison, direction: Direction): DifferenceGoal[] {
+    const isSideEffect = ({ tool }: DifferenceGoal): boolean =>
+      direction === "moved" && tool?.origin.defined?.kind === "search" && this.recorder.has();
+    return comparison.goals(direction).filter((goal) => !isSideEffect(goal));
   }
 
-  #replayer({ inputs }: Comparison, direction: Direction, { kind, tool }: Goal): Replay<{ isNews: boolean }> {
+  #replayer(
+    { inputs }: RunComparison,
+    direction: Direction,
+    { kind, tool }: DifferenceGoal,
+  ): ReplayStep<{ isNew: boolean }> {
     return (step, solution) => {
       const key = kind === "call" ? solution.text(solution.case(tool!.origin.key)) : undefined;
-      const calls: Trial["calls"] =
+      const calls: PredictedDifference["calls"] =
         key === undefined ? key : { key, callOf: (planned, caller) => callOf(planned, caller, inputs, solution) };
-      return this.witness.replay({ direction, step, now: inputs.scopes.momentOf(solution), calls });
+      return this.recorder.replay({ direction, step, now: inputs.scopes.timeOf(solution), calls });
     };
   }
 
-  async #show(
-    comparison: Comparison,
+  async #replaySolution(
+    comparison: RunComparison,
     direction: Direction,
-    goal: Goal,
+    goal: DifferenceGoal,
     solution: Solution,
-  ): ReturnType<Witness["replay"]> {
-    for (const step of ownSteps(comparison.inputs, solution)) {
+  ): ReturnType<DifferenceRecorder["replay"]> {
+    for (const step of directStepsOf(comparison.inputs, solution)) {
       const shown = await this.#replayer(comparison, direction, goal)(step, solution);
       if (shown) return shown;
     }
@@ -104,19 +108,19 @@ class Search {
   }
 
   /** Finds one difference of that direction. */
-  decide(direction: Direction): Promise<Answer<unknown>> {
-    return askUntilSettled(this.solver, async (witnessed, obstacles) => {
-      if (this.witness.has(direction)) return true;
-      const comparison = this.#comparison(witnessed);
+  findFirst(direction: Direction): Promise<SolverAnswer<unknown>> {
+    return solveWithRefinement(this.solver, async (refinedFacts, reasons) => {
+      if (this.recorder.has(direction)) return true;
+      const comparison = this.#comparison(refinedFacts);
       const goals = this.#goals(comparison, direction);
       for (const [at, goal] of goals.entries()) {
         // Most differences show in the first goal. Where there are none, one question settles all the others.
-        if (at === 1 && !(await this.solver.isPossible(comparison.premise, anyOf(goals.slice(1))))) break;
+        if (at === 1 && !(await this.solver.isSatisfiable(comparison.assumptions, anyOf(goals.slice(1))))) break;
         const [query, replay] = [
-          this.solver.query(comparison.premise, goal.when),
+          this.solver.query(comparison.assumptions, goal.when),
           this.#replayer(comparison, direction, goal),
         ];
-        if (await findExample(query, comparison.inputs, replay, obstacles)) return true;
+        if (await findExample(query, comparison.inputs, replay, reasons)) return true;
       }
       return undefined;
     });
@@ -128,7 +132,7 @@ class Search {
    * @returns False if there are too many.
    * @throws OutOfTime
    */
-  async list(direction: Direction): Promise<boolean> {
+  async findMore(direction: Direction): Promise<boolean> {
     const comparison = this.#comparison(new Set());
     const [ofPacks, others] = partition(this.#goals(comparison, direction), ({ tool }) => tool?.origin.defined);
     await this.#listByTool(comparison, direction, ofPacks);
@@ -136,21 +140,25 @@ class Search {
   }
 
   /** Shows each tool of a pack that changes in some ordinary step. */
-  async #listByTool(comparison: Comparison, direction: Direction, goals: readonly Goal[]): Promise<void> {
-    const query = this.solver.query(comparison.premise);
-    let open = goals.map((goal) => ({ ...goal, when: and(goal.when, textIs(goal.tool!.spelt("id"), goal.tool!.id)) }));
-    while ((open = open.filter(({ tool }) => !this.witness.has(direction, tool!.id))).length > 0) {
+  async #listByTool(comparison: RunComparison, direction: Direction, goals: readonly DifferenceGoal[]): Promise<void> {
+    const query = this.solver.query(comparison.assumptions);
+    let open = goals.map((goal) => ({ ...goal, when: and(goal.when, textIs(goal.tool!.nameAs("id"), goal.tool!.id)) }));
+    while ((open = open.filter(({ tool }) => !this.recorder.has(direction, tool!.id))).length > 0) {
       query.require(anyOf(open));
       const solution = await query.next();
-      const goal = solution?.doubts.length === 0 && open.find(({ when }) => solution.holds(when));
+      const goal = solution?.approximations.length === 0 && open.find(({ when }) => solution.holds(when));
       if (!goal) return;
-      await this.#show(comparison, direction, goal, solution);
+      await this.#replaySolution(comparison, direction, goal, solution);
       open = open.filter((each) => each !== goal);
     }
   }
 
   /** Shows each changed rule that has an effect on the tools of a step. */
-  async #listByRule(comparison: Comparison, direction: Direction, goals: readonly Goal[]): Promise<boolean> {
+  async #listByRule(
+    comparison: RunComparison,
+    direction: Direction,
+    goals: readonly DifferenceGoal[],
+  ): Promise<boolean> {
     const explained = new Map<string, string[][]>();
     let examples = 0;
     for (const goal of goals) {
@@ -158,13 +166,13 @@ class Search {
       // A rule that takes a tool away stops the host's calls to it too, which is no news.
       const causes = getOrInsert(explained, goal.kind === "call" ? "surface" : goal.kind, () => []);
       const without = (rules: readonly string[]): Bool => not(all(rules.map((rule) => effects.get(rule)!)));
-      const query = this.solver.query(comparison.premise, goal.when, ...causes.map(without));
-      for (let repeats = 0; repeats < MOST_REPEATS;) {
+      const query = this.solver.query(comparison.assumptions, goal.when, ...causes.map(without));
+      for (let repeats = 0; repeats < MAX_REPEATS;) {
         const solution = await query.next();
-        const shown = solution && (await this.#show(comparison, direction, goal, solution));
+        const shown = solution && (await this.#replaySolution(comparison, direction, goal, solution));
         if (!shown) break;
-        if (shown.isNews && ++examples >= MOST_EXAMPLES) return false;
-        repeats = shown.isNews ? 0 : repeats + 1;
+        if (shown.isNew && ++examples >= MAX_EXAMPLES) return false;
+        repeats = shown.isNew ? 0 : repeats + 1;
         causes.push([...effects].flatMap(([rule, when]) => (solution.holds(when) ? rule : [])));
         query.require(without(causes.at(-1)!));
       }
@@ -174,25 +182,25 @@ class Search {
 }
 
 /** Whether there is a difference of each direction is settled first. What time is left goes to listing them. */
-export function compareReleases(
-  releases: readonly [PolicySnapshot, PolicySnapshot],
+export function compareSnapshots(
+  snapshots: readonly [PolicySnapshot, PolicySnapshot],
   changed: ReadonlySet<string>,
-  witness: Witness,
+  recorder: DifferenceRecorder,
   timeoutMs: number,
-): Promise<Verdicts> {
-  return Solver.lend(timeoutMs, async (solver) => {
-    const search = new Search(releases, changed, witness, solver);
-    const doubts: Verdicts["doubts"] = {};
+): Promise<ComparisonResult> {
+  return Solver.use(timeoutMs, async (solver) => {
+    const search = new DifferenceSearch(snapshots, changed, recorder, solver);
+    const unknownReasons: ComparisonResult["unknownReasons"] = {};
     for (const direction of DIRECTIONS) {
-      doubts[direction] = (await search.decide(direction)).reason;
+      unknownReasons[direction] = (await search.findFirst(direction)).reason;
     }
     try {
       let isTruncated = false;
       for (const direction of DIRECTIONS)
-        if (witness.has(direction) && !(await search.list(direction))) isTruncated = true;
-      return { doubts, isTruncated };
+        if (recorder.has(direction) && !(await search.findMore(direction))) isTruncated = true;
+      return { unknownReasons, isTruncated };
     } catch (error) {
-      if (error instanceof OutOfTime) return { doubts, isTruncated: true };
+      if (error instanceof SolverTimeout) return { unknownReasons, isTruncated: true };
       throw error;
     }
   });

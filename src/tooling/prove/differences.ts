@@ -8,80 +8,82 @@ import { factsReadBy, pathsOf, type Fact, type Rule } from "../../core/policy/mo
 import { isLooser } from "../../runtime/planner/compare/strictness";
 import { CALLERS, type Caller } from "../../core/step/types";
 import { select } from "./logic/cases";
-import { all, and, any, FALSE, not, or, truth, TRUE, xor, type Bool } from "./logic/formula";
-import { isBound } from "./model/calls";
-import type { Inputs } from "./model/inputs";
+import { all, and, any, FALSE, not, or, bool, TRUE, xor, type Bool } from "./logic/formula";
+import { isBound } from "./model/call-phase";
+import type { SymbolicInputs } from "./model/inputs";
 import { READING_MODELS } from "./model/read-path";
-import type { Run } from "./model/run";
-import type { Tool } from "./model/tool";
+import type { SymbolicRun } from "./model/run";
+import type { SymbolicTool } from "./model/tool";
 import { readOptionsKey } from "./model/unconstrained";
-import { term } from "./texts/terms";
+import { term } from "./strings/terms";
 import { ABSENT, isSet, isTrue, mayDiffer, sameText } from "./values/json";
 import { has } from "./values/lists";
 
-export interface Goal {
+export interface DifferenceGoal {
   /** Goals of one kind give the same news of different tools. */
   readonly kind: string;
   /** Unset where the whole plan fails. */
-  readonly tool?: Tool;
+  readonly tool?: SymbolicTool;
   readonly when: Bool;
 }
 
-const WIRE = ["flatten", "maxNameLength", "startsPlainly", "namesByServer", "reservedNames"] as const;
+const WIRE_SETTINGS = ["flatten", "maxNameLength", "startsPlainly", "namesByServer", "reservedNames"] as const;
 
 /** One tool under one policy. Several rules may offer it. */
-interface Side {
-  readonly run: Run;
-  readonly tools: readonly Tool[];
+interface ToolUnderPolicy {
+  readonly run: SymbolicRun;
+  readonly tools: readonly SymbolicTool[];
 }
 
-const some = ({ tools }: Side, test: (tool: Tool) => Bool): Bool => any(tools.map(test));
+const some = ({ tools }: ToolUnderPolicy, test: (tool: SymbolicTool) => Bool): Bool => any(tools.map(test));
 
 /** A tool that is listed since search has loaded it is still reached through search. */
-function hasWay(tool: Tool, surface: EntrySurface): Bool {
+function isReachedThrough(tool: SymbolicTool, surface: EntrySurface): Bool {
   return and(
     tool.isOn(surface),
     surface === "listed" ? not(and(tool.isOn("searchable"), tool.flag("isLoaded"))) : TRUE,
   );
 }
 
-function gains(was: Side, is: Side): Bool {
+function gains(was: ToolUnderPolicy, is: ToolUnderPolicy): Bool {
   return any(
     ENTRY_SURFACES.map((surface) =>
       and(
-        some(is, (tool) => hasWay(tool, surface)),
-        not(some(was, (tool) => hasWay(tool, surface))),
+        some(is, (tool) => isReachedThrough(tool, surface)),
+        not(some(was, (tool) => isReachedThrough(tool, surface))),
       ),
     ),
   );
 }
 
 /** Search comes and goes with what is deferred, which gives the model nothing new unless a deny is behind it. */
-function followsOthers(was: Side, is: Side): Bool {
+function isSearchSideEffect(was: ToolUnderPolicy, is: ToolUnderPolicy): Bool {
   const tools = [...was.tools, ...is.tools];
-  return and(truth(tools[0]!.origin.defined?.kind === "search"), not(any(tools.map((tool) => tool.has("denied")))));
+  return and(bool(tools[0]!.origin.defined?.kind === "search"), not(any(tools.map((tool) => tool.has("denied")))));
 }
 
-function inBoth(was: Side, is: Side, test: (was: Tool, is: Tool) => Bool): Bool {
+function inBoth(was: ToolUnderPolicy, is: ToolUnderPolicy, test: (was: SymbolicTool, is: SymbolicTool) => Bool): Bool {
   return some(was, (a) => some(is, (b) => and(a.has("registered"), b.has("registered"), test(a, b))));
 }
 
 /** Whether some of these callers can make a call that is allowed, and one that at most needs approval. */
-function reach({ run: { calls }, tools }: Side, callers: readonly Caller[]): Bool[] {
+function possibleCalls({ run: { calls }, tools }: ToolUnderPolicy, callers: readonly Caller[]): Bool[] {
   const passes = (isStopped: "isStopped" | "isDenied"): Bool =>
     any(
       tools.flatMap((tool) =>
-        callers.map((caller) => and(calls.passesGate(tool, caller, TRUE), not(calls.ruling(tool, caller)[isStopped]))),
+        callers.map((caller) =>
+          and(calls.passesGate(tool, caller, TRUE), not(calls.verdictOn(tool, caller)[isStopped])),
+        ),
       ),
     );
   return [passes("isStopped"), passes("isDenied")];
 }
 
 /** A call fares better: by a caller that has the tool on both sides, by the host, or by the model in whatever way. */
-function callGains(was: Side, is: Side): Bool {
+function callGains(was: ToolUnderPolicy, is: ToolUnderPolicy): Bool {
   if (is.tools.every(({ origin }) => origin.source === "hosted")) return FALSE;
   const improves = (...callers: Caller[]): Bool => {
-    const [before, after] = [reach(was, callers), reach(is, callers)];
+    const [before, after] = [possibleCalls(was, callers), possibleCalls(is, callers)];
     return any(after.map((passes, at) => and(passes, not(before[at]!))));
   };
   const had = (caller: Caller): Bool =>
@@ -89,10 +91,10 @@ function callGains(was: Side, is: Side): Bool {
   return or(improves("model", "code"), ...CALLERS.map((caller) => and(had(caller), improves(caller))));
 }
 
-function searchesMore({ edits: was }: Tool, { edits: is }: Tool): Bool {
+function searchesMore({ edits: was }: SymbolicTool, { edits: is }: SymbolicTool): Bool {
   const [before, after] = [was.value("allowedDomains"), is.value("allowedDomains")];
   const isOffline = (edits: typeof was): Bool =>
-    and(isSet(edits.value("externalAccess")), not(edits.value("externalAccess").truth()));
+    and(isSet(edits.value("externalAccess")), not(edits.value("externalAccess").bool()));
   const isIndexed = (edits: typeof was): Bool => isTrue(edits.value("indexedAccess"));
   return or(
     and(
@@ -107,14 +109,14 @@ function searchesMore({ edits: was }: Tool, { edits: is }: Tool): Bool {
 }
 
 /** Something that rules asked of the parameter is gone or weaker. */
-function frees(was: Tool, is: Tool, name: string): Bool {
+function loosensParameter(was: SymbolicTool, is: SymbolicTool, name: string): Bool {
   const [before, after] = [was.edits.schemaOf(name), is.edits.schemaOf(name)];
-  const isSent = (tool: Tool): Bool => and(not(isBound(tool, name)), not(tool.edits.omits(name)));
-  const isFile = ({ edits }: Tool): Bool => has(edits.value("shape.fileParameters").items, term(name));
+  const isSent = (tool: SymbolicTool): Bool => and(not(isBound(tool, name)), not(tool.edits.omits(name)));
+  const isFile = ({ edits }: SymbolicTool): Bool => has(edits.value("shape.fileParameters").items, term(name));
   const isWeaker =
     before.identity() === after.identity()
       ? FALSE
-      : select(before.forms(), (old) => select(after.forms(), (schema) => truth(isLooser(schema, old))));
+      : select(before.forms(), (old) => select(after.forms(), (schema) => bool(isLooser(schema, old))));
   return or(
     and(
       isBound(was, name),
@@ -125,15 +127,15 @@ function frees(was: Tool, is: Tool, name: string): Bool {
   );
 }
 
-const openPatchDiffers = ({ edits: was }: Tool, { edits: is }: Tool): Bool =>
-  and(or(was.hasOpenPatch, is.hasOpenPatch), truth(was.identity(() => false) !== is.identity(() => false)));
+const openPatchDiffers = ({ edits: was }: SymbolicTool, { edits: is }: SymbolicTool): Bool =>
+  and(or(was.hasOpenPatch, is.hasOpenPatch), bool(was.identity(() => false) !== is.identity(() => false)));
 
-function isReworded(was: Tool, is: Tool, runs: readonly Run[]): Bool {
-  const [a, b] = runs.map(({ draft }) => WIRE.map((key) => draft.setting(key).value));
+function isReworded(was: SymbolicTool, is: SymbolicTool, runs: readonly SymbolicRun[]): Bool {
+  const [a, b] = runs.map(({ draft }) => WIRE_SETTINGS.map((key) => draft.setting(key).value));
   const parts = union(was.edits.names, is.edits.names).filter((name) => !name.startsWith("bound."));
   return or(
-    truth(JSON.stringify(was.origin.defined?.body) !== JSON.stringify(is.origin.defined?.body)),
-    was.spelt("id") === is.spelt("id") ? FALSE : not(sameText(was.spelt("id"), is.spelt("id"))),
+    bool(JSON.stringify(was.origin.defined?.body) !== JSON.stringify(is.origin.defined?.body)),
+    was.nameAs("id") === is.nameAs("id") ? FALSE : not(sameText(was.nameAs("id"), is.nameAs("id"))),
     openPatchDiffers(was, is),
     ...a!.map((setting, at) => mayDiffer(setting, b![at] ?? ABSENT)),
     ...parts.map((name) => mayDiffer(was.edits.value(name), is.edits.value(name))),
@@ -146,13 +148,15 @@ function isReworded(was: Tool, is: Tool, runs: readonly Run[]): Bool {
   );
 }
 
-function widenings(was: Side, is: Side): Record<string, Bool> {
-  const [gained, isSearch] = [and(gains(was, is), not(gains(is, was))), followsOthers(was, is)];
+function widenings(was: ToolUnderPolicy, is: ToolUnderPolicy): Record<string, Bool> {
+  const [gained, isSearch] = [and(gains(was, is), not(gains(is, was))), isSearchSideEffect(was, is)];
   const isHosted = is.tools.some(({ origin }) => origin.source === "hosted");
   const names = union(...[...was.tools, ...is.tools].map(({ edits }) => edits.parameters));
   const ofCalls = {
     open: inBoth(was, is, openPatchDiffers),
-    ...Object.fromEntries(names.map((name) => [`parameter ${name}`, inBoth(was, is, (a, b) => frees(a, b, name))])),
+    ...Object.fromEntries(
+      names.map((name) => [`parameter ${name}`, inBoth(was, is, (a, b) => loosensParameter(a, b, name))]),
+    ),
   };
   return {
     surface: and(gained, not(isSearch)),
@@ -170,27 +174,31 @@ function widenings(was: Side, is: Side): Record<string, Bool> {
   };
 }
 
-function sidewaysChanges(direction: "moved" | "reworded", was: Side, is: Side): Record<string, Bool> {
+function sidewaysChanges(
+  direction: "moved" | "reworded",
+  was: ToolUnderPolicy,
+  is: ToolUnderPolicy,
+): Record<string, Bool> {
   const [gained, lost] = [gains(was, is), gains(is, was)];
   if (direction === "moved") {
-    const isListed = (side: Side): Bool => some(side, (tool) => tool.isOn("listed"));
+    const isListed = (side: ToolUnderPolicy): Bool => some(side, (tool) => tool.isOn("listed"));
     const differs = or(gained, lost, xor(isListed(was), isListed(is)));
-    return { surface: and(differs, or(not(xor(gained, lost)), followsOthers(was, is))) };
+    return { surface: and(differs, or(not(xor(gained, lost)), isSearchSideEffect(was, is))) };
   }
   const differs = inBoth(was, is, (a, b) => and(a.isReachable, isReworded(a, b, [was.run, is.run])));
   return { definition: and(not(gained), not(lost), differs) };
 }
 
 /** Two runs on the same inputs. */
-export class Comparison {
-  readonly #factsByPaths = memoize((run: Run) => groupBy([...run.draft.policy.facts.values()], pathsKeyOf));
+export class RunComparison {
+  readonly #factsByPaths = memoize((run: SymbolicRun) => groupBy([...run.draft.policy.facts.values()], pathsKeyOf));
 
   constructor(
-    readonly before: Run,
-    readonly after: Run,
+    readonly before: SymbolicRun,
+    readonly after: SymbolicRun,
   ) {}
 
-  get inputs(): Inputs {
+  get inputs(): SymbolicInputs {
     return this.before.draft.inputs;
   }
 
@@ -198,37 +206,40 @@ export class Comparison {
    * What is taken as given. A value of the wrong type is no difference worth telling, unless the two declare its fact
    * differently. Ask for it after the goals.
    */
-  get premise(): Bool {
-    const malformed = (run: Run, other: Run): Bool[] =>
-      run.draft.misreadings.map(({ fact, isRead, isMalformed, isMistyped }) => {
-        const twins = this.#factsByPaths(other)[pathsKeyOf(fact)] ?? [];
-        const isAlike = twins.some((twin) => typingOf(twin) === typingOf(fact));
-        return and(isRead, isAlike ? isMalformed : twins.length === 0 ? isMistyped : FALSE);
+  get assumptions(): Bool {
+    const malformed = (run: SymbolicRun, other: SymbolicRun): Bool[] =>
+      run.draft.malformedFacts.map(({ fact, isRead, isMalformed, isMistyped }) => {
+        const counterparts = this.#factsByPaths(other)[pathsKeyOf(fact)] ?? [];
+        const isAlike = counterparts.some((counterpart) => validationKeyOf(counterpart) === validationKeyOf(fact));
+        return and(isRead, isAlike ? isMalformed : counterparts.length === 0 ? isMistyped : FALSE);
       });
     const { before, after } = this;
-    return and(before.givens, after.givens, not(any([...malformed(before, after), ...malformed(after, before)])));
+    return and(before.axioms, after.axioms, not(any([...malformed(before, after), ...malformed(after, before)])));
   }
 
-  goals(direction: Direction): Goal[] {
+  goals(direction: Direction): DifferenceGoal[] {
     const [from, to] = direction === "narrowed" ? [this.after, this.before] : [this.before, this.after];
     const isSideways = direction === "moved" || direction === "reworded";
     const subjects = [...to.subjects, ...from.subjects];
     const ofTools = [...new Set(subjects.map(({ id }) => id))].flatMap((id) => {
-      const sideOf = (run: Run): Side => ({ run, tools: run.subjects.filter((tool) => tool.id === id) });
-      const [was, is] = [sideOf(from), sideOf(to)];
+      const toolUnder = (run: SymbolicRun): ToolUnderPolicy => ({
+        run,
+        tools: run.subjects.filter((tool) => tool.id === id),
+      });
+      const [was, is] = [toolUnder(from), toolUnder(to)];
       const changes = Object.entries(isSideways ? sidewaysChanges(direction, was, is) : widenings(was, is));
       return changes.map(([kind, when]) => ({ kind, tool: subjects.find((tool) => tool.id === id)!, when }));
     });
     const bothSucceed = and(from.succeeds, to.succeeds);
     const goals = [
       ...ofTools.map((goal) => ({ ...goal, when: and(goal.when, bothSucceed) })),
-      ...(isSideways ? [] : recoveries(from, to)),
+      ...(isSideways ? [] : oneSidedFailures(from, to)),
     ];
     return goals.filter(({ when }) => when !== FALSE);
   }
 
   /** For each changed rule, when it does something else on one side: to the step, or to the tool or its server. */
-  effectsOn(tool: Tool | undefined, changed: ReadonlySet<string>): Map<string, Bool> {
+  effectsOn(tool: SymbolicTool | undefined, changed: ReadonlySet<string>): Map<string, Bool> {
     const ofRule = (name: string): Bool => {
       const sides = [this.before, this.after].map((run) => {
         const rule = run.draft.policy.rules.get(name);
@@ -250,15 +261,17 @@ export class Comparison {
 const pathsKeyOf = (fact: Fact): string => JSON.stringify(pathsOf(fact));
 
 /** Two facts with the same typing reject the same inputs. For a reading with no model, any option may matter. */
-const typingOf = (fact: Fact): string =>
+const validationKeyOf = (fact: Fact): string =>
   READING_MODELS[fact.read!] ? JSON.stringify([fact.type, fact.enum, fact.read]) : readOptionsKey(fact);
 
 /** The ways in which a plan fails on one side only, but for a shipped rule's failing for lack of room. */
-function recoveries(from: Run, to: Run): Goal[] {
-  const stays = new Set(to.draft.failures.map(({ when }) => when));
-  const needsRoom = (cause: Rule | Fact): boolean =>
-    "event" in cause && from.draft.isCommon(cause) && factsReadBy(cause).some((fact) => from.facts.isRoom(fact));
-  const failures = from.draft.failures.filter(({ when, cause }) => !stays.has(when) && !needsRoom(cause));
+function oneSidedFailures(from: SymbolicRun, to: SymbolicRun): DifferenceGoal[] {
+  const commonFailures = new Set(to.draft.failures.map(({ when }) => when));
+  const needsCapacity = (cause: Rule | Fact): boolean =>
+    "event" in cause &&
+    from.draft.isUnchangedShipped(cause) &&
+    factsReadBy(cause).some((fact) => from.facts.isCapacityFact(fact));
+  const failures = from.draft.failures.filter(({ when, cause }) => !commonFailures.has(when) && !needsCapacity(cause));
   return [...new Set(failures.map(({ cause }) => cause))].map((cause) => ({
     kind: `failure ${cause.name}`,
     when: all([any(failures.flatMap((each) => (each.cause === cause ? each.when : []))), to.succeeds]),

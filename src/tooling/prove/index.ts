@@ -35,5 +35,5 @@ export async function prove(options: ProveOptions = {}): Promise<Proofs> {
   checkOptions(validateOptions(options));
   checkOptions(unlessFunction(["onResult"], options.onResult));
   const { release } = await createPlanner({ rules: options.rules, toggles: options.toggles });
-  return (await import("./prove.js")).proveRelease(release, options);
+  return (await import("./prove.js")).proveSnapshot(release, options);
 }

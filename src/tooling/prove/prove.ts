@@ -10,59 +10,59 @@ import { fileAndLine } from "../../core/policy/report";
 import { snapshotOf, type PolicySnapshot } from "../../core/policy/snapshot";
 import { togglesFor } from "../../core/policy/toggles";
 import { CALLERS, type Caller } from "../../core/step/types";
-import { askUntilSettled, DEFAULT_TIMEOUT_MS } from "./asking";
-import { callOf, findExample, type Obstacles } from "./examples";
+import { solveWithRefinement, DEFAULT_TIMEOUT_MS } from "./refinement";
+import { callOf, findExample, type UnknownReasons } from "./examples";
 import { and, any, FALSE, not, type Bool } from "./logic/formula";
-import { Inputs } from "./model/inputs";
-import { Judge } from "./model/judge";
-import { Run } from "./model/run";
-import type { Tool } from "./model/tool";
-import { breaks } from "./replay";
+import { SymbolicInputs } from "./model/inputs";
+import { SymbolicEvaluator } from "./model/conditions";
+import { SymbolicRun } from "./model/run";
+import type { SymbolicTool } from "./model/tool";
+import { violates } from "./replay";
 import type { Solution } from "./solution";
 import { Solver } from "./solver";
-import type { Finding, InvariantResult, ProofOptions, Proofs } from "./types";
+import type { ProofOutcome, InvariantResult, ProofOptions, Proofs } from "./types";
 
 /** One way for an invariant to fail. */
-interface Breach {
-  readonly tool: Tool;
+interface Violation {
+  readonly tool: SymbolicTool;
   readonly caller: Caller;
   readonly when: Bool;
   /** The same, whatever surfaces the tool gets. It is a far smaller question, and settles most claims. */
   readonly whenRegistered: Bool;
   /** It rests on nothing that is unknown, such as a missing argument. */
-  readonly isPlain: Bool;
+  readonly usesOnlyKnownFacts: Bool;
 }
 
-function breachesOf({ never, judged }: Invariant, { subjects, calls, facts }: Run): Breach[] {
+function violationsOf({ never, judged }: Invariant, { subjects, calls, facts }: SymbolicRun): Violation[] {
   return (never === "allowed" ? CALLERS : (["model"] as const)).flatMap((caller) =>
     subjects.flatMap((tool) => {
-      const ruling = never === "allowed" ? calls.ruling(tool, caller) : undefined;
-      const outcome = ruling
-        ? and(calls.passesGate(tool, caller), not(ruling.isStopped))
+      const verdictOn = never === "allowed" ? calls.verdictOn(tool, caller) : undefined;
+      const outcome = verdictOn
+        ? and(calls.passesGate(tool, caller), not(verdictOn.isStopped))
         : never === "reachable" || never === "allowed"
           ? tool.isReachable
           : tool.isOn(never);
-      const judge = new Judge(facts, ruling?.target ?? tool);
-      const when = outcome === FALSE ? FALSE : and(outcome, judge.holds(judged));
+      const evaluator = new SymbolicEvaluator(facts, verdictOn?.target ?? tool);
+      const when = outcome === FALSE ? FALSE : and(outcome, evaluator.holds(judged));
       if (when === FALSE) return [];
-      const whenRegistered = and(tool.has("registered"), not(ruling?.isStopped ?? FALSE), judge.holds(judged));
-      return { tool, caller, when, whenRegistered, isPlain: not(judge.hasFault(judged)) };
+      const whenRegistered = and(tool.has("registered"), not(verdictOn?.isStopped ?? FALSE), evaluator.holds(judged));
+      return { tool, caller, when, whenRegistered, usesOnlyKnownFacts: not(evaluator.hasUnknownComparison(judged)) };
     }),
   );
 }
 
-type Refutation = Extract<Finding, { result: "refuted" }>;
+type Refutation = Extract<ProofOutcome, { result: "refuted" }>;
 
 class Prover {
-  readonly #runs = new Map<string, Run>();
+  readonly #runs = new Map<string, SymbolicRun>();
 
   constructor(
-    private readonly release: PolicySnapshot,
+    private readonly snapshot: PolicySnapshot,
     private readonly anyToggles: boolean,
     private readonly solver: Solver,
   ) {}
 
-  async prove(invariant: Invariant): Promise<Finding> {
+  async prove(invariant: Invariant): Promise<ProofOutcome> {
     const { changedBy } = invariant;
     if (changedBy) {
       const advice = 'If that is meant, name the invariant under "unlock" in pack.json.';
@@ -72,38 +72,45 @@ class Prover {
       };
     }
     this.solver.restartClock();
-    const { found, reason } = await askUntilSettled(this.solver, (witnessed, obstacles) =>
-      this.#refute(invariant, witnessed, obstacles),
+    const { found, reason } = await solveWithRefinement(this.solver, (refinedFacts, reasons) =>
+      this.#refute(invariant, refinedFacts, reasons),
     );
     return found ?? (reason ? { result: "unknown", reason } : { result: "proved" });
   }
 
   async #refute(
     invariant: Invariant,
-    witnessed: ReadonlySet<string>,
-    obstacles: Obstacles,
+    refinedFacts: ReadonlySet<string>,
+    reasons: UnknownReasons,
   ): Promise<Refutation | undefined> {
-    const { release, solver, anyToggles } = this;
+    const { snapshot, solver, anyToggles } = this;
     const run = getOrInsert(
       this.#runs,
-      [...witnessed].join(),
-      () => new Run(release, new Inputs([release.policy], witnessed), { anyToggles }),
+      [...refinedFacts].join(),
+      () => new SymbolicRun(snapshot, new SymbolicInputs([snapshot.policy], refinedFacts), { anyToggles }),
     );
-    const breaches: Breach[] = [];
-    const verdicts = new Map<Bool, Promise<boolean>>();
-    solver.forget();
-    for (const breach of breachesOf(invariant, run)) {
-      const { whenRegistered } = breach;
-      if (await getOrInsert(verdicts, whenRegistered, () => solver.isPossible(whenRegistered))) breaches.push(breach);
+    const violations: Violation[] = [];
+    const satisfiable = new Map<Bool, Promise<boolean>>();
+    solver.reset();
+    for (const violation of violationsOf(invariant, run)) {
+      const { whenRegistered } = violation;
+      if (await getOrInsert(satisfiable, whenRegistered, () => solver.isSatisfiable(whenRegistered)))
+        violations.push(violation);
     }
-    const premises = [run.givens, run.succeeds];
-    if (!(await solver.isPossible(...premises, any(breaches.map(({ when }) => when))))) return undefined;
-    const plain = breaches.map((breach) => ({ ...breach, when: and(breach.when, breach.isPlain) }));
-    const others = breaches.map((breach) => ({ ...breach, when: and(breach.when, not(breach.isPlain)) }));
-    for (const breach of [...plain, ...others]) {
+    const assumptions = [run.axioms, run.succeeds];
+    if (!(await solver.isSatisfiable(...assumptions, any(violations.map(({ when }) => when))))) return undefined;
+    const withKnownFacts = violations.map((violation) => ({
+      ...violation,
+      when: and(violation.when, violation.usesOnlyKnownFacts),
+    }));
+    const others = violations.map((violation) => ({
+      ...violation,
+      when: and(violation.when, not(violation.usesOnlyKnownFacts)),
+    }));
+    for (const violation of [...withKnownFacts, ...others]) {
       const replay = (step: JsonObject, solution: Solution): Promise<Refutation | undefined> =>
-        this.#replay(invariant, breach, run, step, solution);
-      const found = await findExample(solver.query(...premises, breach.when), run.draft.inputs, replay, obstacles);
+        this.#replay(invariant, violation, run, step, solution);
+      const found = await findExample(solver.query(...assumptions, violation.when), run.draft.inputs, replay, reasons);
       if (found) return found.shown;
     }
     return undefined;
@@ -111,15 +118,15 @@ class Prover {
 
   async #replay(
     invariant: Invariant,
-    { tool, caller }: Breach,
-    { draft }: Run,
+    { tool, caller }: Violation,
+    { draft }: SymbolicRun,
     step: JsonObject,
     solution: Solution,
   ): Promise<Refutation | undefined> {
-    const now = draft.inputs.scopes.momentOf(solution);
-    const toggles = draft.switches.write(solution);
+    const now = draft.inputs.scopes.timeOf(solution);
+    const toggles = draft.toggles.concretize(solution);
     // A planner of its own, since a kept plan may be that of a step which differs in facts that no rule reads.
-    const plan = await attempt(new PlanMaker().make(snapshotOf(this.release.policy, [toggles]), step, now));
+    const plan = await attempt(new PlanMaker().make(snapshotOf(this.snapshot.policy, [toggles]), step, now));
     if (plan instanceof SpecplanError) return undefined;
     const key = solution.text(solution.case(tool.origin.key));
     for (const [index, planned] of plan.result.tools.entries()) {
@@ -128,7 +135,7 @@ class Prover {
         invariant.never === "allowed" && planned.source !== "hosted"
           ? callOf(planned, caller, draft.inputs, solution)
           : undefined;
-      if (!(await breaks(invariant, plan, index, call))) continue;
+      if (!(await violates(invariant, plan, index, call))) continue;
       // With these the example replays at any time.
       const inForce = pickBy(togglesFor(toggles, step, now ?? 0), (part, key) => key !== "scoped" && !isEmpty(part));
       const example = {
@@ -146,12 +153,12 @@ class Prover {
 }
 
 /** Proves or refutes each invariant of a release. */
-export function proveRelease(release: PolicySnapshot, options: ProofOptions = {}): Promise<Proofs> {
+export function proveSnapshot(snapshot: PolicySnapshot, options: ProofOptions = {}): Promise<Proofs> {
   const { anyToggles = false, timeoutMs = DEFAULT_TIMEOUT_MS, onResult } = options;
-  return Solver.lend(timeoutMs, async (solver) => {
+  return Solver.use(timeoutMs, async (solver) => {
     const [prover, all, invariants] = [
-      new Prover(release, anyToggles, solver),
-      release.policy.invariants,
+      new Prover(snapshot, anyToggles, solver),
+      snapshot.policy.invariants,
       [] as InvariantResult[],
     ];
     for (const invariant of all) {

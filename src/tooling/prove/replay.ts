@@ -12,7 +12,7 @@ import type { Value } from "../../core/policy/terms";
  *
  * @param call For `allowed`, unless the tool is hosted.
  */
-export async function breaks(
+export async function violates(
   { never, judged }: Invariant,
   plan: Plan,
   index: number,

@@ -1,10 +1,10 @@
 import type { Cases } from "./logic/cases";
 import { compute, fold, type Bool, type Formula } from "./logic/formula";
-import { Atom } from "./texts/relations";
-import type { Term, Unknown } from "./texts/terms";
-import type { TextOf } from "./texts/theory";
-import { Some, type UnknownList } from "./values/lists";
-import { Doubt } from "./values/unknowns";
+import { StringAtom } from "./strings/relations";
+import type { StringTerm, StringVariable } from "./strings/terms";
+import type { TextOf } from "./strings/theory";
+import { Existential, type ListVariable } from "./values/lists";
+import { Approximation } from "./values/variables";
 
 /** A value for every unknown. Those that the goal does not rest on are false, zero or usual. */
 export class Solution {
@@ -19,36 +19,36 @@ export class Solution {
   }
 
   /** Those of the chosen Booleans that are true. */
-  get truths(): Bool[] {
-    return [...this.chosen].flatMap(([each, value]) => (each.sort === "truth" && value ? [each] : []));
+  get trueVariables(): Bool[] {
+    return [...this.chosen].flatMap(([each, value]) => (each.sort === "boolean" && value ? [each] : []));
   }
 
-  get doubts(): Doubt[] {
-    return this.truths.flatMap(({ meaning }) => (meaning instanceof Doubt ? [meaning] : []));
+  get approximations(): Approximation[] {
+    return this.trueVariables.flatMap(({ meaning }) => (meaning instanceof Approximation ? [meaning] : []));
   }
 
-  text(term: Term): string {
-    return term.read((unknown: Unknown) =>
+  text(term: StringTerm): string {
+    return term.read((unknown: StringVariable) =>
       unknown.origin ? unknown.origin.fn.apply(this.text(unknown.origin.argument)) : this.textOf(unknown),
     );
   }
 
-  #witnesses(list: UnknownList): Term[] {
-    return this.truths.flatMap(({ meaning }) =>
-      meaning instanceof Some && meaning.list === list ? [meaning.witness] : [],
+  #witnesses(list: ListVariable): StringTerm[] {
+    return this.trueVariables.flatMap(({ meaning }) =>
+      meaning instanceof Existential && meaning.list === list ? [meaning.witness] : [],
     );
   }
 
-  items(list: UnknownList): string[] {
+  items(list: ListVariable): string[] {
     return [...new Set(this.#witnesses(list).map((witness) => this.text(witness)))];
   }
 
   number(root: Formula): number {
     return fold(root, this.#values, (formula) => {
       const { meaning, parts } = formula;
-      if (meaning instanceof Atom)
+      if (meaning instanceof StringAtom)
         return Number(meaning.relation.holds(this.text(meaning.left), this.text(meaning.right)));
-      if (meaning instanceof Some)
+      if (meaning instanceof Existential)
         return Number(this.#witnesses(meaning.list).some((each) => this.holds(meaning.test(each))));
       return compute(formula, parts, (part) => this.#values.get(part)!);
     });

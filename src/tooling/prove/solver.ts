@@ -2,24 +2,24 @@
 import { getOrInsert } from "../../util/caches";
 import { Circuit } from "./logic/circuit";
 import { all, FALSE, not, TRUE, type Bool, type Formula } from "./logic/formula";
-import { OutOfTime, Z3 } from "./logic/z3";
+import { SolverTimeout, Z3 } from "./logic/z3";
 import { Solution } from "./solution";
-import { Lemmas } from "./texts/lemmas";
-import { Atom } from "./texts/relations";
-import { Theory, type Literal } from "./texts/theory";
-import { Some, type UnknownList } from "./values/lists";
-import { Doubt } from "./values/unknowns";
+import { Lemmas } from "./strings/lemmas";
+import { StringAtom } from "./strings/relations";
+import { StringTheory, type TheoryLiteral } from "./strings/theory";
+import { Existential, type ListVariable } from "./values/lists";
+import { Approximation } from "./values/variables";
 
 /** A query gives up once it has passed over this many choices with no proof that they are impossible. */
-const MOST_PASSED_OVER = 24;
+const MAX_EXCLUSIONS = 24;
 /** All that Z3 has been told slows each later question. */
-const QUESTIONS_REMEMBERED = 12;
+const QUERIES_BETWEEN_RESETS = 12;
 
 /** What the queries about one set of unknowns share. */
 export class Solver {
-  readonly theory = new Theory();
+  readonly theory = new StringTheory();
   lemmas = new Lemmas();
-  #asked = 0;
+  #queryCount = 0;
   #start = performance.now();
 
   private constructor(
@@ -27,13 +27,13 @@ export class Solver {
     readonly limitMs: number,
   ) {}
 
-  static lend<T>(limitMs: number, job: (solver: Solver) => Promise<T>): Promise<T> {
-    return Z3.lend((z3) => job(new Solver(z3, limitMs)));
+  static use<T>(limitMs: number, job: (solver: Solver) => Promise<T>): Promise<T> {
+    return Z3.use((z3) => job(new Solver(z3, limitMs)));
   }
 
   /** Earlier queries are of no use after this. */
-  forget(): void {
-    this.z3.forget();
+  reset(): void {
+    this.z3.reset();
     this.lemmas = new Lemmas();
   }
 
@@ -44,41 +44,41 @@ export class Solver {
   /** @throws OutOfTime */
   timeLeft(): number {
     const ms = this.#start + this.limitMs - performance.now();
-    if (ms <= 0) throw new OutOfTime();
+    if (ms <= 0) throw new SolverTimeout();
     return ms;
   }
 
-  query(...goals: Bool[]): Query {
-    const query = new Query(this);
+  query(...goals: Bool[]): SolverQuery {
+    const query = new SolverQuery(this);
     for (const goal of all(goals) === FALSE ? [FALSE] : goals) query.require(goal);
     return query;
   }
 
   /** False only with a proof. Earlier queries are of no use after it. @throws OutOfTime */
-  async isPossible(...goals: Bool[]): Promise<boolean> {
+  async isSatisfiable(...goals: Bool[]): Promise<boolean> {
     if (all(goals).isConstant) return all(goals) === TRUE;
-    if (++this.#asked % QUESTIONS_REMEMBERED === 0) this.forget();
+    if (++this.#queryCount % QUERIES_BETWEEN_RESETS === 0) this.reset();
     const query = this.query(...goals);
     return (await query.next(false)) !== undefined || !query.isExhaustive;
   }
 }
 
 /** Goes through the ways in which some goals can hold. */
-export class Query {
+export class SolverQuery {
   readonly #circuit = new Circuit();
   readonly #goals: Bool[] = [];
-  readonly #passedOver: Bool[] = [];
+  readonly #exclusions: Bool[] = [];
   readonly #instances = new Set<Bool>();
-  readonly #clashes = new Map<string, number>();
+  readonly #conflictCounts = new Map<string, number>();
   /** What no solution has had to give up yet: each wish, and for each doubt the claim that it is false. */
-  readonly #hopes = new Set<Bool>();
-  readonly #wishes: Bool[] = [];
+  readonly #softConstraints = new Set<Bool>();
+  readonly #preferences: Bool[] = [];
 
   constructor(readonly solver: Solver) {}
 
   /** Nothing was passed over without a proof that it is impossible. */
   get isExhaustive(): boolean {
-    return this.#passedOver.length === 0;
+    return this.#exclusions.length === 0;
   }
 
   require(goal: Bool): void {
@@ -87,23 +87,23 @@ export class Query {
   }
 
   /** Later solutions meet it as long as some can. */
-  prefer(wish: Bool): void {
-    this.#wishes.push(wish);
-    this.#hopes.add(wish);
-    this.#include(wish);
+  prefer(preference: Bool): void {
+    this.#preferences.push(preference);
+    this.#softConstraints.add(preference);
+    this.#include(preference);
   }
 
   /** Asks for other solutions: ones that do without one of its doubts, or else without something else in it. */
-  passOver({ truths }: Solution): void {
-    const doubts = truths.filter(({ meaning }) => meaning instanceof Doubt);
-    this.#skip(doubts.length > 0 ? doubts : truths);
+  exclude({ trueVariables }: Solution): void {
+    const approximations = trueVariables.filter(({ meaning }) => meaning instanceof Approximation);
+    this.#excludeAll(approximations.length > 0 ? approximations : trueVariables);
   }
 
   #include(claim: Bool): void {
     const variables = this.#circuit.add(claim);
     for (const lemma of this.solver.lemmas.about(variables)) this.solver.z3.assert(lemma);
     for (const each of variables) {
-      if (each.meaning instanceof Doubt) this.#hopes.add(not(each));
+      if (each.meaning instanceof Approximation) this.#softConstraints.add(not(each));
       if (each.definition) this.#assert(each.definition());
     }
   }
@@ -117,14 +117,15 @@ export class Query {
    * @param avoidsDoubts It gives a solution with doubts only once there is none without.
    * @throws OutOfTime
    */
-  async next(avoidsDoubts = true): Promise<Solution | undefined> {
-    while (this.#passedOver.length < MOST_PASSED_OVER && !this.#goals.includes(FALSE)) {
-      const assumptions = [...this.#goals, ...this.#passedOver, ...(avoidsDoubts ? this.#hopes : [])];
+  async next(prefersExact = true): Promise<Solution | undefined> {
+    while (this.#exclusions.length < MAX_EXCLUSIONS && !this.#goals.includes(FALSE)) {
+      const assumptions = [...this.#goals, ...this.#exclusions, ...(prefersExact ? this.#softConstraints : [])];
       const answer = await this.solver.z3.check(assumptions, this.#circuit.variables, this.solver.timeLeft());
-      if ("clash" in answer) {
-        if (!avoidsDoubts || answer.clash.filter((claim) => this.#hopes.delete(claim)).length === 0) break;
+      if ("unsatCore" in answer) {
+        if (!prefersExact || answer.unsatCore.filter((claim) => this.#softConstraints.delete(claim)).length === 0)
+          break;
       } else {
-        const solution = this.#examine(answer.values);
+        const solution = this.#checkModel(answer.values);
         if (solution) return solution;
       }
     }
@@ -132,30 +133,30 @@ export class Query {
   }
 
   /** Makes a solution of Z3's choice, or else tells Z3 what is wrong with it. */
-  #examine(values: readonly number[]): Solution | undefined {
+  #checkModel(values: readonly number[]): Solution | undefined {
     const circuit = this.#circuit;
     // With fewer comparisons holding, an example is plainer. Only Z3's own are sure to respect what it has been told.
     for (const keepsComparisons of [false, true]) {
       if (
-        !circuit.settle(
+        !circuit.minimise(
           values,
-          ({ meaning }) => !keepsComparisons || !(meaning instanceof Atom || meaning instanceof Some),
+          ({ meaning }) => !keepsComparisons || !(meaning instanceof StringAtom || meaning instanceof Existential),
         )
       )
-        return this.#skip(circuit.variables.filter(({ sort }, at) => sort === "truth" && values[at]));
-      const chosen = this.#grounds();
+        return this.#excludeAll(circuit.variables.filter(({ sort }, at) => sort === "boolean" && values[at]));
+      const chosen = this.#relevantVariables();
       if (!chosen) return undefined;
-      const claims = new Map<Literal, Bool>();
+      const claims = new Map<TheoryLiteral, Bool>();
       for (const [each, value] of chosen)
-        if (each.meaning instanceof Atom)
+        if (each.meaning instanceof StringAtom)
           claims.set({ atom: each.meaning, holds: value === 1 }, value ? each : not(each));
       const literals = [...claims.keys()];
-      const claimsOf = (some: readonly Literal[]): Bool[] => some.map((literal) => claims.get(literal)!);
+      const claimsOf = (some: readonly TheoryLiteral[]): Bool[] => some.map((literal) => claims.get(literal)!);
       const found = this.solver.theory.solve(literals);
       if (found && "textOf" in found) return new Solution(chosen, found.textOf);
-      if (found) for (const clash of found.clashes) this.#learn(clash, claimsOf(clash));
+      if (found) for (const conflict of found.conflicts) this.#learnConflict(conflict, claimsOf(conflict));
       else if (keepsComparisons)
-        this.#skip(claimsOf(literals.filter(({ atom, holds }) => holds || atom.right.text === undefined)));
+        this.#excludeAll(claimsOf(literals.filter(({ atom, holds }) => holds || atom.right.text === undefined)));
     }
     return undefined;
   }
@@ -164,30 +165,33 @@ export class Query {
    * Tells Z3 of a clash. Given hundreds of rules on one fact it would try each in turn, so once it has come back with
    * another text in the same place, all the others are tried for it.
    */
-  #learn(clash: readonly Literal[], claims: readonly Bool[]): void {
+  #learnConflict(conflict: readonly TheoryLiteral[], claims: readonly Bool[]): void {
     const { z3, theory } = this.solver;
     z3.assert(not(all(claims)));
-    clash.forEach(({ atom: { left }, holds }, at) => {
-      const place = `${left.key} ${all(claims.toSpliced(at, 1)).key}`;
-      this.#clashes.set(place, (this.#clashes.get(place) ?? 0) + 1);
-      for (const other of holds && this.#clashes.get(place) === 2 ? this.#circuit.variables : []) {
+    conflict.forEach(({ atom: { left }, holds }, at) => {
+      const pattern = `${left.key} ${all(claims.toSpliced(at, 1)).key}`;
+      this.#conflictCounts.set(pattern, (this.#conflictCounts.get(pattern) ?? 0) + 1);
+      for (const other of holds && this.#conflictCounts.get(pattern) === 2 ? this.#circuit.variables : []) {
         const atom = other.meaning;
-        if (!(atom instanceof Atom) || atom.left.key !== left.key) continue;
+        if (!(atom instanceof StringAtom) || atom.left.key !== left.key) continue;
         this.solver.timeLeft();
-        if (theory.isClash(clash.with(at, { atom, holds }))) z3.assert(not(all(claims.with(at, other))));
+        if (theory.isConflict(conflict.with(at, { atom, holds }))) z3.assert(not(all(claims.with(at, other))));
       }
     });
   }
 
-  #skip(claims: readonly Bool[]): undefined {
-    this.#passedOver.push(not(all(claims)));
+  #excludeAll(claims: readonly Bool[]): undefined {
+    this.#exclusions.push(not(all(claims)));
   }
 
   /** The variables that the goals rest on. Undefined if Z3 must first be told more of the lists among them. */
-  #grounds(): Map<Formula, number> | undefined {
+  #relevantVariables(): Map<Formula, number> | undefined {
     const [justify, chosen] = [this.#circuit.justifier(), new Map<Formula, number>()];
-    const claims = new Set([...this.#goals, ...this.#wishes.filter((wish) => this.#hopes.has(wish))]);
-    const lists = new Map<UnknownList, Record<"holding" | "failing", Some[]>>();
+    const claims = new Set([
+      ...this.#goals,
+      ...this.#preferences.filter((preference) => this.#softConstraints.has(preference)),
+    ]);
+    const lists = new Map<ListVariable, Record<"holding" | "failing", Existential[]>>();
     const missing = new Set<Bool>();
     for (let known = 0; known < claims.size;) {
       // A set's iterator also reaches what is added meanwhile.
@@ -197,7 +201,7 @@ export class Query {
           const value = this.#circuit.valueOf(each);
           chosen.set(each, value);
           if (definition) claims.add(definition());
-          if (meaning instanceof Some)
+          if (meaning instanceof Existential)
             getOrInsert(lists, meaning.list, () => ({ holding: [], failing: [] }))[value ? "holding" : "failing"].push(
               meaning,
             );
@@ -206,7 +210,7 @@ export class Query {
       known = claims.size;
       for (const [list, { holding, failing }] of lists) {
         const instances = [
-          list.hasRoomFor(holding),
+          list.isLongEnoughFor(holding),
           ...failing.flatMap((none) => holding.map((some) => none.appliedTo(some))),
         ];
         for (const instance of instances)

@@ -16,7 +16,7 @@ export interface Counterexample {
   readonly at?: string;
 }
 
-export type Finding =
+export type ProofOutcome =
   | { readonly result: "proved" }
   | {
       readonly result: "refuted";
@@ -26,7 +26,7 @@ export type Finding =
     }
   | { readonly result: "unknown"; readonly reason: string };
 
-export type InvariantResult = Finding & {
+export type InvariantResult = ProofOutcome & {
   readonly name: string;
   readonly description: string;
   readonly never: Outcome;

@@ -71,11 +71,11 @@ test.each(["portable", "codex-0.177"])(
 test.each(Object.keys(RELEASES))("the formula of %s admits what the planner makes of recorded cases", async (pack) => {
   const planner = await createPlanner({ rules: pack, cache: false });
   const cases = casesOf(pack).filter(({ expect }) => !expect.error);
-  await Solver.lend(60_000, async (solver) => {
+  await Solver.use(60_000, async (solver) => {
     for (let turn = 0; turn < Math.ceil(RUNS.numRuns / 10); turn++) {
-      const { id, step } = cases[((RUNS.seed + turn) * 7919) % cases.length];
+      const { id, step } = cases[((RUNS.unhashed + turn) * 7919) % cases.length];
       const [plan, run] = [await planner.plan(step), runOf(planner.release)];
-      solver.forget();
+      solver.reset();
       for (const index of new Set([
         turn % plan.entries.length,
         plan.entries.length - 1 - ((turn >> 1) % plan.entries.length),

@@ -1,7 +1,7 @@
 // How one call is decided in two plans.
 import compact from "lodash/compact";
 import maxBy from "lodash/maxBy";
-import type { Trial } from "../../prove/compare";
+import type { PredictedDifference } from "../../prove/compare";
 import { SpecplanError } from "../../../util/errors";
 import type { PlannedTool } from "../../../core/engine";
 import type { ToolCall, Verdict } from "../../../core/plan/authorize";
@@ -10,16 +10,20 @@ import type { Plan } from "../../../runtime/planner/plan";
 import { GATE_CODES } from "../../../core/plan/resolve";
 import { CALLERS, type Caller } from "../../../core/step/types";
 
-interface Tried {
+interface JudgedCall {
   readonly call: ToolCall;
   readonly verdict: Verdict;
 }
 
 const RANKS = { deny: 0, ask: 1, allow: 2 };
-const rankOf = ({ verdict }: Tried): number => RANKS[verdict.decision];
+const rankOf = ({ verdict }: JudgedCall): number => RANKS[verdict.decision];
 
 /** Each caller's call. A searchable tool counts as loaded, since the model can load it. */
-function tryCalls(plan: Plan, tool: PlannedTool, calls: NonNullable<Trial["calls"]>): Promise<Tried[]> {
+function tryCalls(
+  plan: Plan,
+  tool: PlannedTool,
+  calls: NonNullable<PredictedDifference["calls"]>,
+): Promise<JudgedCall[]> {
   return Promise.all(
     CALLERS.map(async (caller) => {
       const call = calls.callOf(tool, caller);
@@ -29,8 +33,11 @@ function tryCalls(plan: Plan, tool: PlannedTool, calls: NonNullable<Trial["calls
 }
 
 /** A call that fares better on the lax side: by a caller that has the tool on both, by the host, or by the model in whatever way. */
-function betterCall(strict: readonly Tried[], lax: readonly Tried[]): [strict: Tried, lax: Tried] | undefined {
-  const best = (tried: readonly Tried[], callers: readonly Caller[]): Tried =>
+function betterCall(
+  strict: readonly JudgedCall[],
+  lax: readonly JudgedCall[],
+): [strict: JudgedCall, lax: JudgedCall] | undefined {
+  const best = (tried: readonly JudgedCall[], callers: readonly Caller[]): JudgedCall =>
     maxBy(
       tried.filter(({ call }) => callers.includes(call.caller!)),
       rankOf,
@@ -45,7 +52,7 @@ function betterCall(strict: readonly Tried[], lax: readonly Tried[]): [strict: T
     ["host"],
   ];
   return groups
-    .map((callers): [Tried, Tried] => [best(strict, callers), best(lax, callers)])
+    .map((callers): [JudgedCall, JudgedCall] => [best(strict, callers), best(lax, callers)])
     .find(([a, b]) => rankOf(b) > rankOf(a));
 }
 
@@ -53,7 +60,7 @@ function betterCall(strict: readonly Tried[], lax: readonly Tried[]): [strict: T
 export async function compareCalls(
   before: Outcome,
   after: Outcome,
-  calls: NonNullable<Trial["calls"]>,
+  calls: NonNullable<PredictedDifference["calls"]>,
   changed: ReadonlySet<string>,
 ): Promise<Difference[]> {
   if (before instanceof SpecplanError || after instanceof SpecplanError) return [];

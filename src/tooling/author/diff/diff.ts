@@ -1,6 +1,11 @@
 import omit from "lodash/omit";
-import { DEFAULT_TIMEOUT_MS } from "../../prove/asking";
-import { compareReleases, type Trial, type Verdicts, type Witness } from "../../prove/compare";
+import { DEFAULT_TIMEOUT_MS } from "../../prove/refinement";
+import {
+  compareSnapshots,
+  type PredictedDifference,
+  type ComparisonResult,
+  type DifferenceRecorder,
+} from "../../prove/compare";
 import { isSolverInstalled, SOLVER_MISSING } from "../../prove/logic/z3-package";
 import { getOrInsert } from "../../../util/caches";
 import { SpecplanError } from "../../../util/errors";
@@ -23,7 +28,7 @@ import { compareCalls } from "./compare-calls";
 import { compareLocks } from "./compare-locks";
 
 /** The tools that change in one way, by one rule. */
-export interface Effect extends Omit<Difference, "tool"> {
+export interface DiffEffect extends Omit<Difference, "tool"> {
   readonly tools: string[];
   /** A step that shows it, or the name of a given step that does. A lock needs none. */
   readonly example?: JsonObject | string;
@@ -31,15 +36,16 @@ export interface Effect extends Omit<Difference, "tool"> {
   readonly at?: string;
 }
 
-export const KINDS = ["widened", "narrowed", "any"] as const;
-export type Kind = (typeof KINDS)[number];
+export const CHANGE_KINDS = ["widened", "narrowed", "any"] as const;
+export type ChangeKind = (typeof CHANGE_KINDS)[number];
 
 /** Of the claim that nothing of one kind changes. */
-export type Proof = { readonly result: "proved" | "refuted" } | { readonly result: "unknown"; readonly reason: string };
+export type DiffProof =
+  { readonly result: "proved" | "refuted" } | { readonly result: "unknown"; readonly reason: string };
 
 export interface DiffReport {
-  readonly effects: readonly Effect[];
-  readonly proofs: Readonly<Record<Kind, Proof>>;
+  readonly effects: readonly DiffEffect[];
+  readonly proofs: Readonly<Record<ChangeKind, DiffProof>>;
   readonly coverage: {
     readonly changedRules: readonly string[];
     /** Changed rules that fired in no step which was planned. */
@@ -70,21 +76,21 @@ const identityOf = ({ direction, gained, lost, note, rule }: Difference): string
   JSON.stringify([direction, gained, lost, note, rule]);
 
 /** Plans steps under both releases, and gathers what differs. */
-class Findings implements Witness {
-  readonly effects = new Map<string, Effect>();
+class DifferenceLog implements DifferenceRecorder {
+  readonly effects = new Map<string, DiffEffect>();
   readonly fired = new Set<string>();
   /** What the solver's steps say besides their tools, each with its moment. */
-  readonly settings = new Map<string, number | undefined>();
+  readonly stepContexts = new Map<string, number | undefined>();
   derivedSteps = 0;
   readonly #maker = new PlanMaker();
 
   constructor(
-    private readonly releases: readonly [PolicySnapshot, PolicySnapshot],
+    private readonly snapshots: readonly [PolicySnapshot, PolicySnapshot],
     private readonly changed: ReadonlySet<string>,
   ) {}
 
   async plan(step: unknown, now = Date.now()): Promise<[Outcome, Outcome]> {
-    const [before, after] = this.releases;
+    const [before, after] = this.snapshots;
     const outcomes: [Outcome, Outcome] = [
       await attempt(this.#maker.make(before, step, now)),
       await attempt(this.#maker.make(after, step, now)),
@@ -97,10 +103,10 @@ class Findings implements Witness {
     return outcomes;
   }
 
-  record(differences: readonly Difference[], example?: Effect["example"], now?: number): void {
+  record(differences: readonly Difference[], example?: DiffEffect["example"], now?: number): void {
     for (const difference of differences) {
       const { tool, ...rest } = difference;
-      const { tools } = getOrInsert(this.effects, identityOf(difference), (): Effect => ({
+      const { tools } = getOrInsert(this.effects, identityOf(difference), (): DiffEffect => ({
         ...rest,
         tools: [],
         example,
@@ -118,7 +124,7 @@ class Findings implements Witness {
     );
   }
 
-  async replay({ direction, step, now, calls }: Trial): ReturnType<Witness["replay"]> {
+  async replay({ direction, step, now, calls }: PredictedDifference): ReturnType<DifferenceRecorder["replay"]> {
     const outcomes = await this.plan(step, now);
     const differences = [
       ...comparePlans(...outcomes, this.changed),
@@ -128,22 +134,22 @@ class Findings implements Witness {
     if (!differences.some((each) => each.direction === direction)) return undefined;
     this.record(differences, step, now);
     this.derivedSteps++;
-    this.settings.set(JSON.stringify(omit(step, "mcp", "extensionTools", "dynamicTools")), now);
-    return { isNews: this.effects.size > known };
+    this.stepContexts.set(JSON.stringify(omit(step, "mcp", "extensionTools", "dynamicTools")), now);
+    return { isNew: this.effects.size > known };
   }
 }
 
-function proofsOf(findings: Findings, { doubts }: Verdicts): DiffReport["proofs"] {
-  const proofOf = (directions: readonly Direction[]): Proof => {
-    if (directions.some((direction) => findings.has(direction))) return { result: "refuted" };
-    const reason = directions.map((direction) => doubts[direction]).find(Boolean);
+function proofsOf(log: DifferenceLog, { unknownReasons }: ComparisonResult): DiffReport["proofs"] {
+  const proofOf = (directions: readonly Direction[]): DiffProof => {
+    if (directions.some((direction) => log.has(direction))) return { result: "refuted" };
+    const reason = directions.map((direction) => unknownReasons[direction]).find(Boolean);
     return reason ? { result: "unknown", reason } : { result: "proved" };
   };
   return { widened: proofOf(["widened"]), narrowed: proofOf(["narrowed"]), any: proofOf(DIRECTIONS) };
 }
 
-const nothingProved = (reason: string): Verdicts => ({
-  doubts: Object.fromEntries(DIRECTIONS.map((direction) => [direction, reason])),
+const nothingProved = (reason: string): ComparisonResult => ({
+  unknownReasons: Object.fromEntries(DIRECTIONS.map((direction) => [direction, reason])),
   isTruncated: false,
 });
 
@@ -156,41 +162,41 @@ export async function diff(
   const { steps = new Map<string, unknown>(), catalogs = {}, derive = true, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   const changed = changedRules(before, after);
   const names = new Set(changed.map(({ rule }) => rule.name));
-  const findings = new Findings([before, after], names);
+  const log = new DifferenceLog([before, after], names);
   const usesSolver = derive && isSolverInstalled();
   const lacksSolver = derive && !usesSolver;
 
   for (const [name, step] of steps) {
-    const outcomes = await findings.plan(step);
+    const outcomes = await log.plan(step);
     if (outcomes[0] instanceof SpecplanError && outcomes[1] instanceof SpecplanError) throw outcomes[1];
-    findings.record(comparePlans(...outcomes, names, !usesSolver), name);
+    log.record(comparePlans(...outcomes, names, !usesSolver), name);
   }
   const verdicts = usesSolver
-    ? await compareReleases([before, after], names, findings, timeoutMs)
+    ? await compareSnapshots([before, after], names, log, timeoutMs)
     : nothingProved(lacksSolver ? SOLVER_MISSING : "Only the given steps were planned.");
   // With no steps from the solver, the catalogs are planned in an otherwise empty step.
-  if (lacksSolver) findings.settings.set("{}", undefined);
+  if (lacksSolver) log.stepContexts.set("{}", undefined);
   const mcp = Object.fromEntries(
     Object.entries(catalogs).map(([server, catalog]) => [server, prepareCatalog(catalog)]),
   );
-  for (const [setting, now] of Object.keys(mcp).length > 0 ? findings.settings : []) {
-    const outcomes = await findings.plan({ ...(JSON.parse(setting) as JsonObject), mcp }, now);
-    findings.record(comparePlans(...outcomes, names, !usesSolver), `${setting} with the given catalogs`, now);
+  for (const [stepContext, now] of Object.keys(mcp).length > 0 ? log.stepContexts : []) {
+    const outcomes = await log.plan({ ...(JSON.parse(stepContext) as JsonObject), mcp }, now);
+    log.record(comparePlans(...outcomes, names, !usesSolver), `${stepContext} with the given catalogs`, now);
   }
-  findings.record(compareLocks(before.policy, after.policy));
+  log.record(compareLocks(before.policy, after.policy));
 
   const read = withKeyFacts(changed.flatMap(({ rule }) => factsReadBy(rule)));
   const facts = [...new Set([...read].flatMap(({ name, origin }) => (origin === "step" ? name : [])))].sort();
   return {
-    effects: [...findings.effects.values()].sort(
+    effects: [...log.effects.values()].sort(
       (a, b) => DIRECTIONS.indexOf(a.direction) - DIRECTIONS.indexOf(b.direction),
     ),
-    proofs: proofsOf(findings, verdicts),
+    proofs: proofsOf(log, verdicts),
     coverage: {
       changedRules: [...names],
-      notExercised: [...names].filter((name) => !findings.fired.has(name)),
+      notExercised: [...names].filter((name) => !log.fired.has(name)),
       givenSteps: steps.size,
-      derivedSteps: findings.derivedSteps,
+      derivedSteps: log.derivedSteps,
       variedFacts: usesSolver ? facts : [],
       notVaried: usesSolver ? [] : facts,
       isTruncated: verdicts.isTruncated,

@@ -1,16 +1,16 @@
 import { plural, printable } from "../../../util/text";
 import { markdownText } from "../markdown";
-import { KINDS, type DiffReport, type Effect, type Kind } from "./diff";
+import { CHANGE_KINDS, type DiffReport, type DiffEffect, type ChangeKind } from "./diff";
 
-const MOST_SHOWN = 12;
+const MAX_SHOWN = 12;
 
 function some(names: readonly string[]): string {
   return (
-    names.slice(0, MOST_SHOWN).join(", ") + (names.length > MOST_SHOWN ? ` and ${names.length - MOST_SHOWN} more` : "")
+    names.slice(0, MAX_SHOWN).join(", ") + (names.length > MAX_SHOWN ? ` and ${names.length - MAX_SHOWN} more` : "")
   );
 }
 
-function headline({ gained, lost, note, rule }: Effect): string {
+function headline({ gained, lost, note, rule }: DiffEffect): string {
   const parts = [
     gained.length > 0 && `gains ${gained.join(", ")}`,
     lost.length > 0 && `loses ${lost.join(", ")}`,
@@ -19,24 +19,24 @@ function headline({ gained, lost, note, rule }: Effect): string {
   return `${parts.filter(Boolean).join("; ")} (${rule})`;
 }
 
-const subject = ({ tools, example }: Effect): string =>
+const subject = ({ tools, example }: DiffEffect): string =>
   some(tools) || (example === undefined ? "any that it holds" : "the whole plan");
 
 /** What shows the effect, by label. */
-function evidenceOf({ example, at, call }: Effect): [label: string, text: string][] {
+function evidenceOf({ example, at, call }: DiffEffect): [label: string, text: string][] {
   return Object.entries({ example, at, call }).flatMap(([label, part]): [string, string][] =>
     part === undefined ? [] : [[label, typeof part === "string" ? part : JSON.stringify(part)]],
   );
 }
 
-const CLAIMS: Record<Kind, string> = {
+const CLAIMS: Record<ChangeKind, string> = {
   widened: "nothing is widened",
   narrowed: "nothing is narrowed",
   any: "nothing changes",
 };
 
 function proofLines({ proofs }: DiffReport): string[] {
-  const kinds = proofs.any.result === "proved" ? (["any"] as const) : KINDS;
+  const kinds = proofs.any.result === "proved" ? (["any"] as const) : CHANGE_KINDS;
   const lines = kinds.flatMap((kind) => {
     const proof = proofs[kind];
     if (proof.result === "unknown") return `Not proved: that ${CLAIMS[kind]}. ${proof.reason}`;
@@ -48,7 +48,7 @@ function proofLines({ proofs }: DiffReport): string[] {
 
 function coverageLines(report: DiffReport): string[] {
   const { changedRules, notExercised, givenSteps, derivedSteps, isTruncated } = report.coverage;
-  const isSettled = KINDS.every((kind) => report.proofs[kind].result !== "unknown");
+  const isSettled = CHANGE_KINDS.every((kind) => report.proofs[kind].result !== "unknown");
   return [
     `Planned ${plural(givenSteps, "given step")} and ${plural(derivedSteps, "derived step")}, for ${plural(changedRules.length, "changed rule")}.`,
     ...(notExercised.length > 0 && (isTruncated || !isSettled)
@@ -67,7 +67,7 @@ const NO_EFFECT = "No tool gains or loses a surface.";
 const noEffectLine = ({ skipped }: DiffReport): string =>
   skipped ? "No difference was found, but the comparison is incomplete." : NO_EFFECT;
 
-export function effectLines(effects: readonly Effect[], withExamples = true): string[] {
+export function effectLines(effects: readonly DiffEffect[], withExamples = true): string[] {
   const lines = effects.flatMap((effect) => [
     `${effect.direction.padEnd(9)} ${headline(effect)}`,
     `  tools   ${subject(effect)}`,

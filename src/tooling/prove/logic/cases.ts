@@ -50,7 +50,7 @@ export function combined<T>(list: readonly Cases<T>[]): Cases<T[]> {
 export function select<T>(cases: Cases<T>, formulaOf: (value: T) => Formula): Formula {
   const formulas = mapCases(cases, formulaOf);
   const last = formulas.at(-1)!.value;
-  if (last.sort === "truth") return any(formulas.map(({ when, value }) => and(when, value)));
+  if (last.sort === "boolean") return any(formulas.map(({ when, value }) => and(when, value)));
   return formulas.slice(0, -1).reduceRight((rest, { when, value }) => ifElse(when, value, rest), last);
 }
 

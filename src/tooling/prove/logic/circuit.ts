@@ -2,22 +2,22 @@ import { compute, fold, type Bool, type Formula } from "./formula";
 
 /** One formula of a circuit, with its value under the current choice. */
 class Gate {
-  readonly users: Gate[] = [];
+  readonly parents: Gate[] = [];
   value = 0;
   /** How much an example must say to give it that value. */
   cost = 0;
-  isClaim = false;
+  isAsserted = false;
 
   constructor(
     readonly formula: Formula,
     readonly parts: readonly Gate[],
-    readonly place: number,
+    readonly index: number,
   ) {
-    for (const part of parts) part.users.push(this);
+    for (const part of parts) part.parents.push(this);
   }
 
   /** The parts on which its value rests. Where one of several would do, it is the one that asks least. */
-  get grounds(): readonly Gate[] {
+  get justification(): readonly Gate[] {
     const { formula, parts, value } = this;
     if (formula.operation === "if") return [parts[0]!, parts[parts[0]!.value ? 1 : 2]!];
     if (formula.operation !== "and" || value) return parts;
@@ -48,7 +48,7 @@ export class Circuit {
       );
       return this.#gates.at(-1)!;
     });
-    root.isClaim = true;
+    root.isAsserted = true;
     return this.variables.slice(known);
   }
 
@@ -61,47 +61,47 @@ export class Circuit {
    *
    * @returns False if the claims fail, as they can once exact numbers are rounded.
    */
-  settle(values: readonly number[], mayChange: (variable: Formula) => boolean): boolean {
+  minimise(values: readonly number[], mayChange: (variable: Formula) => boolean): boolean {
     const variables = this.variables.map((each) => this.#byFormula.get(each)!);
     variables.forEach((gate, at) => (gate.value = values[at]!));
     for (const gate of this.#gates) {
       if (gate.formula.operation !== "variable") gate.value = compute(gate.formula, gate.parts, valueOf);
-      if (gate.isClaim && !gate.value) return false;
+      if (gate.isAsserted && !gate.value) return false;
     }
-    const isDue = new Uint8Array(this.#gates.length);
+    const isDirty = new Uint8Array(this.#gates.length);
     // One variable may have been needed only for the sake of another.
     for (let changes = 1; changes > 0;) {
       changes = 0;
       for (const gate of variables.filter(({ value, formula }) => value !== 0 && mayChange(formula))) {
         const smaller = [0, 1, 2].filter((value) => value < Math.abs(gate.value));
-        const plainer = Number.isInteger(gate.value) ? smaller : [0, Math.floor(gate.value), Math.ceil(gate.value)];
-        if (plainer.some((value) => this.#try(gate, value, isDue))) changes++;
+        const simpler = Number.isInteger(gate.value) ? smaller : [0, Math.floor(gate.value), Math.ceil(gate.value)];
+        if (simpler.some((value) => this.#try(gate, value, isDirty))) changes++;
       }
     }
     for (const gate of this.#gates) {
       const { operation, meaning } = gate.formula;
       const own = operation === "variable" ? (gate.value ? 10 : 1) * (meaning ? 2 : 1) : 0;
-      gate.cost = gate.grounds.reduce((sum, { cost }) => sum + cost, own);
+      gate.cost = gate.justification.reduce((sum, { cost }) => sum + cost, own);
     }
     return true;
   }
 
   /** Gives a variable a value, unless a claim would then fail. */
-  #try(variable: Gate, value: number, isDue: Uint8Array): boolean {
+  #try(variable: Gate, value: number, isDirty: Uint8Array): boolean {
     const before = new Map<Gate, number>();
-    for (let place = variable.place; place >= 0; place = isDue.indexOf(1, place)) {
-      const gate = this.#gates[place]!;
+    for (let index = variable.index; index >= 0; index = isDirty.indexOf(1, index)) {
+      const gate = this.#gates[index]!;
       const next = gate === variable ? value : compute(gate.formula, gate.parts, valueOf);
-      isDue[place] = 0;
+      isDirty[index] = 0;
       if (next === gate.value) continue;
-      if (gate.isClaim) {
+      if (gate.isAsserted) {
         for (const [changed, old] of before) changed.value = old;
-        isDue.fill(0, place);
+        isDirty.fill(0, index);
         return false;
       }
       before.set(gate, gate.value);
       gate.value = next;
-      for (const user of gate.users) isDue[user.place] = 1;
+      for (const user of gate.parents) isDirty[user.index] = 1;
     }
     return true;
   }
@@ -116,7 +116,7 @@ export class Circuit {
         if (seen.has(gate)) continue;
         seen.add(gate);
         if (gate.formula.operation === "variable") found.push(gate.formula);
-        for (const part of gate.grounds) stack.push(part);
+        for (const part of gate.justification) stack.push(part);
       }
       return found;
     };

@@ -4,7 +4,7 @@ import { getOrInsert } from "../../../util/caches";
 type Operation = "constant" | "variable" | "not" | "and" | "less" | "sum" | "if";
 
 /** Each kind of number includes those before it. */
-const SORTS = ["truth", "natural", "integer", "real"] as const;
+const SORTS = ["boolean", "natural", "integer", "real"] as const;
 export type Sort = (typeof SORTS)[number];
 
 let count = 0;
@@ -17,7 +17,7 @@ export class Formula {
   /** Of a variable: what must hold wherever it is used. */
   definition: (() => Bool) | undefined;
   /** The formulas whose newest part this is. They go when it does. */
-  users: Map<string, Formula> | undefined;
+  parents: Map<string, Formula> | undefined;
 
   /** @param value Of a constant. True is 1. */
   constructor(
@@ -39,9 +39,9 @@ export class Formula {
 export type Bool = Formula;
 export type Num = Formula;
 
-export const TRUE: Bool = new Formula("constant", "truth", [], 1);
-export const FALSE: Bool = new Formula("constant", "truth", [], 0);
-export const truth = (value: boolean): Bool => (value ? TRUE : FALSE);
+export const TRUE: Bool = new Formula("constant", "boolean", [], 1);
+export const FALSE: Bool = new Formula("constant", "boolean", [], 0);
+export const bool = (value: boolean): Bool => (value ? TRUE : FALSE);
 
 export function number(value: number): Num {
   return new Formula("constant", !Number.isSafeInteger(value) ? "real" : value < 0 ? "integer" : "natural", [], value);
@@ -51,15 +51,15 @@ export function variable(sort: Sort, meaning?: object): Formula {
   return Object.assign(new Formula("variable", sort), { meaning });
 }
 
-function shared(operation: Operation, sort: Sort, parts: readonly Formula[]): Formula {
+function interned(operation: Operation, sort: Sort, parts: readonly Formula[]): Formula {
   const newest = parts.filter((part) => !part.isConstant).reduce((a, b) => (a.id > b.id ? a : b));
   const key = `${operation} ${parts.map((part) => part.key).join()}`;
-  return getOrInsert((newest.users ??= new Map<string, Formula>()), key, () => new Formula(operation, sort, parts));
+  return getOrInsert((newest.parents ??= new Map<string, Formula>()), key, () => new Formula(operation, sort, parts));
 }
 
 export function not(claim: Bool): Bool {
-  if (claim.isConstant) return truth(claim === FALSE);
-  return claim.operation === "not" ? claim.parts[0]! : shared("not", "truth", [claim]);
+  if (claim.isConstant) return bool(claim === FALSE);
+  return claim.operation === "not" ? claim.parts[0]! : interned("not", "boolean", [claim]);
 }
 
 export function all(claims: Iterable<Bool>): Bool {
@@ -68,22 +68,22 @@ export function all(claims: Iterable<Bool>): Bool {
   for (const claim of open)
     if (claim === FALSE || (claim.operation === "not" && open.has(claim.parts[0]!))) return FALSE;
   const parts = [...open].sort((a, b) => a.id - b.id);
-  return parts.length > 1 ? shared("and", "truth", parts) : (parts[0] ?? TRUE);
+  return parts.length > 1 ? interned("and", "boolean", parts) : (parts[0] ?? TRUE);
 }
 
 export const any = (claims: readonly Bool[]): Bool => (claims.includes(TRUE) ? TRUE : not(all(claims.map(not))));
 export const and = (...claims: Bool[]): Bool => all(claims);
 export const or = (...claims: Bool[]): Bool => any(claims);
-export const implies = (premise: Bool, conclusion: Bool): Bool => or(not(premise), conclusion);
+export const implies = (antecedent: Bool, consequent: Bool): Bool => or(not(antecedent), consequent);
 export const xor = (a: Bool, b: Bool): Bool => ifElse(a, not(b), b);
 
 /** Whether any of some claims holds, for use before all of them are known. They must all be by the time it is solved. */
-export class GrowingAny {
-  readonly #denials: Bool[] = [];
-  readonly #claim = not(new Formula("and", "truth", this.#denials));
+export class OpenDisjunction {
+  readonly #negations: Bool[] = [];
+  readonly #claim = not(new Formula("and", "boolean", this.#negations));
 
   with(claim: Bool): Bool {
-    if (!this.#denials.includes(not(claim))) this.#denials.push(not(claim));
+    if (!this.#negations.includes(not(claim))) this.#negations.push(not(claim));
     return this.#claim;
   }
 }
@@ -92,14 +92,14 @@ const widest = (a: Num, b: Num): Sort => SORTS[Math.max(SORTS.indexOf(a.sort), S
 
 export function ifElse(test: Bool, then: Formula, otherwise: Formula): Formula {
   if (test.isConstant || then.key === otherwise.key) return test === FALSE ? otherwise : then;
-  if (then.sort !== "truth") return shared("if", widest(then, otherwise), [test, then, otherwise]);
+  if (then.sort !== "boolean") return interned("if", widest(then, otherwise), [test, then, otherwise]);
   if (then === TRUE) return or(test, otherwise);
   return otherwise === TRUE ? implies(test, then) : or(and(test, then), and(not(test), otherwise));
 }
 
 export function less(a: Num, b: Num): Bool {
-  if (a.isConstant && b.isConstant) return truth(a.value < b.value);
-  return a === b ? FALSE : shared("less", "truth", [a, b]);
+  if (a.isConstant && b.isConstant) return bool(a.value < b.value);
+  return a === b ? FALSE : interned("less", "boolean", [a, b]);
 }
 
 export const atMost = (a: Num, b: Num): Bool => not(less(b, a));
@@ -107,7 +107,7 @@ export const sameNumber = (a: Num, b: Num): Bool => and(atMost(a, b), atMost(b, 
 
 export function plus(a: Num, b: Num): Num {
   if (a.isConstant && b.isConstant) return number(a.value + b.value);
-  return a.key === ZERO.key ? b : b.key === ZERO.key ? a : shared("sum", widest(a, b), [a, b]);
+  return a.key === ZERO.key ? b : b.key === ZERO.key ? a : interned("sum", widest(a, b), [a, b]);
 }
 
 export const ZERO: Num = number(0);

@@ -17,7 +17,7 @@ const load = once(async (): Promise<Z3Core> => {
 /** Z3 does one thing at a time in a process. */
 const mutex = new Mutex();
 
-export class OutOfTime extends Error {}
+export class SolverTimeout extends Error {}
 
 /** As Z3 reads it: in full, with no exponent. */
 const DECIMAL = new Intl.NumberFormat("en-US", { useGrouping: false, maximumSignificantDigits: 21 });
@@ -38,7 +38,7 @@ export class Z3 {
   }
 
   /** Lends a solver for the length of a job. */
-  static lend<T>(job: (z3: Z3) => Promise<T>): Promise<T> {
+  static use<T>(job: (z3: Z3) => Promise<T>): Promise<T> {
     return mutex.runExclusive(async () => {
       const z3 = new Z3(await load());
       try {
@@ -50,7 +50,7 @@ export class Z3 {
     });
   }
 
-  forget(): void {
+  reset(): void {
     this.api.solver_reset(this.#context, this.#solver);
     this.#terms.clear();
     this.#asserted.clear();
@@ -71,7 +71,7 @@ export class Z3 {
     assumptions: readonly Bool[],
     variables: readonly Formula[],
     ms: number,
-  ): Promise<{ values: number[] } | { clash: Bool[] }> {
+  ): Promise<{ values: number[] } | { unsatCore: Bool[] }> {
     const [{ api }, context, solver] = [this, this.#context, this.#solver];
     const terms = assumptions.map((claim) => this.#term(claim));
     const asked = variables.map((each) => this.#term(each));
@@ -79,19 +79,19 @@ export class Z3 {
     const answer: number = await api.solver_check_assumptions(context, solver, terms);
     const code: number = api.get_error_code(context);
     if (code !== 0) throw new Error(`Z3 failed: ${api.get_error_msg(context, code)}`);
-    if (answer === 0) throw new OutOfTime();
+    if (answer === 0) throw new SolverTimeout();
     if (answer < 0) {
       const core = api.solver_get_unsat_core(context, solver);
       const size = api.ast_vector_size(context, core);
       const found = new Set(Array.from({ length: size }, (_, at) => api.ast_vector_get(context, core, at)));
-      return { clash: assumptions.filter((_, at) => found.has(terms[at]!)) };
+      return { unsatCore: assumptions.filter((_, at) => found.has(terms[at]!)) };
     }
     const model = api.solver_get_model(context, solver);
     api.model_inc_ref(context, model);
     const values = asked.map((term, at) => {
       const value = api.model_get_const_interp(context, model, api.get_app_decl(context, api.to_app(context, term)));
       if (!value) return 0;
-      if (variables[at]!.sort === "truth") return Number(Number(api.get_bool_value(context, value)) > 0);
+      if (variables[at]!.sort === "boolean") return Number(Number(api.get_bool_value(context, value)) > 0);
       return Number(api.get_numeral_decimal_string(context, value, 340).replace("?", ""));
     });
     api.model_dec_ref(context, model);
@@ -108,7 +108,7 @@ export class Z3 {
     const terms = parts.map((part) => this.#terms.get(part)!);
     const [a, b, c] = terms as [Z3_ast, Z3_ast, Z3_ast];
     const type =
-      sort === "truth"
+      sort === "boolean"
         ? api.mk_bool_sort(context)
         : sort === "real"
           ? api.mk_real_sort(context)
@@ -121,7 +121,7 @@ export class Z3 {
     };
     switch (operation) {
       case "constant":
-        if (sort === "truth") return named(value ? api.mk_true(context) : api.mk_false(context));
+        if (sort === "boolean") return named(value ? api.mk_true(context) : api.mk_false(context));
         return api.mk_numeral(context, DECIMAL.format(value), type);
       case "variable":
         if (sort === "natural")

@@ -6,41 +6,41 @@ import { firstState, type ToolEvent } from "../../../core/policy/events/tool-eve
 import type { Rule } from "../../../core/policy/model";
 import { whenever } from "../logic/cases";
 import { and, any, FALSE, or, xor, type Bool } from "../logic/formula";
-import { term } from "../texts/terms";
-import { ABSENT, choose, isSet, type Json } from "../values/json";
-import type { Unknowns } from "../values/unknowns";
-import { State } from "./state";
+import { term } from "../strings/terms";
+import { ABSENT, choose, isSet, type SymbolicJson } from "../values/json";
+import type { VariablePool } from "../values/variables";
+import { SymbolicToolState } from "./state";
 
-export type Params = Readonly<Record<string, Json>>;
+export type SymbolicParams = Readonly<Record<string, SymbolicJson>>;
 
 const PARAMETER = "parameters.";
 const BOUND = "bound.";
 
 /** One thing that `patch`, `bind` or `shape` can set. */
-interface Part {
-  readonly state: State;
-  value: Json;
+interface EditedField {
+  readonly state: SymbolicToolState;
+  value: SymbolicJson;
   /** The rules that set it, by their conditions and values. */
   readonly sources: string[];
 }
 
 /** What rules have made of a tool's definition. Each part has a state of its own, so their cases do not multiply. */
-export class Edits {
-  readonly #parts = new Map<string, Part>();
+export class SymbolicEdits {
+  readonly #parts = new Map<string, EditedField>();
   /** Patches that get the names of parameters from facts. */
   readonly #open: { readonly fires: Bool; readonly source: string }[] = [];
   isPatched: Bool = FALSE;
 
   constructor(
     private readonly toolId: string,
-    private readonly unknowns: Unknowns,
+    private readonly variables: VariablePool,
   ) {}
 
   /** @param holds As `fires`, but whatever has become of the tool. */
-  add(event: ToolEvent, rule: Rule, params: Params, fires: Bool, holds: Bool): void {
+  add(event: ToolEvent, rule: Rule, params: SymbolicParams, fires: Bool, holds: Bool): void {
     const { type, params: written, expressions } = rule.event;
     const isOpen = expressions.has("omitParameters") || "fact" in (expressions.get("parameters") ?? {});
-    const sourceOf = (...values: Json[]): string =>
+    const sourceOf = (...values: SymbolicJson[]): string =>
       [holds.key, rule.locked, ...values.map((value) => value.identity())].join();
     if (isOpen) this.#open.push({ fires, source: sourceOf(...Object.values(params)) });
     // No event looks at the values that it sets, so the state holds none, and they are kept beside it.
@@ -58,7 +58,7 @@ export class Edits {
           ? params.parameters?.at(term(rest!))
           : params[head === "bound" ? "value" : (rest ?? head)];
       const part = getOrInsert(this.#parts, name, () => ({
-        state: new State(firstState("mcp", "direct")),
+        state: new SymbolicToolState(firstState("mcp", "direct")),
         value: ABSENT,
         sources: [],
       }));
@@ -80,37 +80,40 @@ export class Edits {
   }
 
   /** Absent where no rule has set it. */
-  value(name: string): Json {
+  value(name: string): SymbolicJson {
     const part = this.#parts.get(name);
     part?.state.get("patch");
     return part?.value ?? ABSENT;
   }
 
-  schemaOf(parameter: string): Json {
+  schemaOf(parameter: string): SymbolicJson {
     return this.value(PARAMETER + parameter);
   }
 
-  boundValue(parameter: string): Json {
+  boundValue(parameter: string): SymbolicJson {
     return this.value(BOUND + parameter);
   }
 
   adds(parameter: string): Bool {
-    return xor(isSet(this.schemaOf(parameter)), this.mayBeOtherwise(`adds ${parameter}`));
+    return xor(isSet(this.schemaOf(parameter)), this.mayBeChangedByOpenPatch(`adds ${parameter}`));
   }
 
   omits(parameter: string): Bool {
     const patch = this.#parts.get(PARAMETER + parameter)?.state.get("patch");
     const isNamed = patch ? whenever(patch, (each) => each?.omitParameters?.includes(parameter) ?? false) : FALSE;
-    return xor(isNamed, this.mayBeOtherwise(`omits ${parameter}`));
+    return xor(isNamed, this.mayBeChangedByOpenPatch(`omits ${parameter}`));
   }
 
   get hasOpenPatch(): Bool {
     return any(this.#open.map(({ fires }) => fires));
   }
 
-  mayBeOtherwise(what: string): Bool {
+  mayBeChangedByOpenPatch(what: string): Bool {
     const name = `${this.toolId} ${what} ${this.identity(() => false)}`;
-    return and(this.hasOpenPatch, this.unknowns.doubt(name, "a patch gets the names of parameters from a fact"));
+    return and(
+      this.hasOpenPatch,
+      this.variables.approximation(name, "a patch gets the names of parameters from a fact"),
+    );
   }
 
   /** The same under two policies only if they set these parts, and their open patches, in the same way. */

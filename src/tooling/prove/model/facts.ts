@@ -15,9 +15,9 @@ import { withKeyFacts, type Fact, type FactPath } from "../../../core/policy/mod
 import { Level } from "../../../core/policy/terms";
 import { EMPTY } from "../../../core/policy/values";
 import { always, combined, either, select } from "../logic/cases";
-import { all, and, any, FALSE, GrowingAny, not, or, truth, TRUE, variable, type Bool } from "../logic/formula";
-import { equal, glob } from "../texts/relations";
-import { term, type Term } from "../texts/terms";
+import { all, and, any, FALSE, OpenDisjunction, not, or, bool, TRUE, variable, type Bool } from "../logic/formula";
+import { equal, glob } from "../strings/relations";
+import { term, type StringTerm } from "../strings/terms";
 import {
   choose,
   constant,
@@ -26,27 +26,27 @@ import {
   ofList,
   ofMembers,
   ofText,
-  ofTruth,
+  ofBoolean,
   orElse,
   textIs,
-  type Json,
+  type SymbolicJson,
 } from "../values/json";
 import { onlyIf } from "../values/lists";
-import type { Draft } from "./draft";
-import { readDefinition, readFound, walk, type Found } from "./read-path";
-import type { Target } from "./tool";
-import { symbolsOf, TOOL_FACT_MODELS, type Surroundings } from "./tool-facts";
+import type { SymbolicDraft } from "./draft";
+import { readDefinition, readFound, walk, type SymbolicLookup } from "./read-path";
+import type { SymbolicTarget } from "./tool";
+import { symbolsOf, TOOL_FACT_MODELS, type ToolFactContext } from "./tool-facts";
 import { anyValueOf, noModelFlag } from "./unconstrained";
 
-export const STEP: Target = { id: "step", exists: TRUE };
+export const STEP: SymbolicTarget = { id: "step", exists: TRUE };
 
-export interface Reading {
-  readonly value: Json;
+export interface SymbolicFactValue {
+  readonly value: SymbolicJson;
   /** It cannot be read. In a call that makes it unknown, and elsewhere it is an error. */
-  readonly isFaulty: Bool;
+  readonly isUnreadable: Bool;
 }
 
-const sound = (value: Json): Reading => ({ value, isFaulty: FALSE });
+const readable = (value: SymbolicJson): SymbolicFactValue => ({ value, isUnreadable: FALSE });
 
 const CHANGING: ReadonlySet<string> = new Set([
   ...Object.values(EVENTS).flatMap(({ writes }) => writes),
@@ -54,28 +54,32 @@ const CHANGING: ReadonlySet<string> = new Set([
 ]);
 
 /** The models of the core facts that need no tool. */
-const CORE_FACTS: Partial<Record<CoreFactName, (target: Target, draft: Draft) => Json>> = {
-  "toggles.deny": (_, { switches }) => ofList(switches.entries("deny")),
-  "toggles.ask": (_, { switches }) => ofList(switches.entries("ask")),
-  "toggles.features": (_, { switches }) => ofList(switches.names("features")),
-  "toggles.values": (_, { switches }) => ofList(switches.names("values")),
-  "registry.collision": (_, { unknowns, lastIntake }) => {
-    const name = `collision ${lastIntake}`;
+const CORE_FACTS: Partial<Record<CoreFactName, (target: SymbolicTarget, draft: SymbolicDraft) => SymbolicJson>> = {
+  "toggles.deny": (_, { toggles }) => ofList(toggles.entries("deny")),
+  "toggles.ask": (_, { toggles }) => ofList(toggles.entries("ask")),
+  "toggles.features": (_, { toggles }) => ofList(toggles.names("features")),
+  "toggles.values": (_, { toggles }) => ofList(toggles.names("values")),
+  "registry.collision": (_, { variables, lastRegistration }) => {
+    const name = `collision ${lastRegistration}`;
     return ofText(
-      either(unknowns.doubt(name, "other tools may collide"), always(unknowns.text(name, "x")), always(term())),
-    );
-  },
-  "registry.deniedServers": (_, { unknowns, lastIntake, side }) => {
-    const name = `denied servers ${lastIntake} ${side}`;
-    return ofList(
-      onlyIf(
-        unknowns.doubt(name, "registry.deniedServers depends on all of a server's tools"),
-        unknowns.list(name).some,
+      either(
+        variables.approximation(name, "other tools may collide"),
+        always(variables.text(name, "x")),
+        always(term()),
       ),
     );
   },
-  "tool.server": ({ supplier }) => ofText(always(supplier?.server ?? term())),
-  "tool.serverSymbols": ({ supplier }, draft) => ofList(symbolsOf(supplier?.server ?? term(), draft)),
+  "registry.deniedServers": (_, { variables, lastRegistration, side }) => {
+    const name = `denied servers ${lastRegistration} ${side}`;
+    return ofList(
+      onlyIf(
+        variables.approximation(name, "registry.deniedServers depends on all of a server's tools"),
+        variables.list(name).some,
+      ),
+    );
+  },
+  "tool.server": ({ suppliedMcp }) => ofText(always(suppliedMcp?.server ?? term())),
+  "tool.serverSymbols": ({ suppliedMcp }, draft) => ofList(symbolsOf(suppliedMcp?.server ?? term(), draft)),
   caller: ({ call }) => constant(call?.caller ?? "model"),
 };
 
@@ -87,97 +91,102 @@ export const isUnmodelled = ({ origin, name }: Fact): boolean =>
  * Nothing is known of what such a fact depends on, which may be the phase, the call or the policy itself. So each read
  * gets new variables, and the two policies of a diff share none.
  */
-function unconstrainedFact({ name, type }: Fact, { inputs }: Draft): Reading {
+function unconstrainedFact({ name, type }: Fact, { inputs }: SymbolicDraft): SymbolicFactValue {
   const isFree = noModelFlag("fact", name);
   return {
     value: choose(isFree, anyValueOf(type, inputs), constant(EMPTY[type])),
-    isFaulty: and(isFree, variable("truth")),
+    isUnreadable: and(isFree, variable("boolean")),
   };
 }
 
-export class Facts implements Surroundings {
-  readonly #known = new Map<unknown, Map<Fact, Reading>>();
-  readonly #isRoom = new Map<Fact, boolean>();
+export class SymbolicFacts implements ToolFactContext {
+  readonly #known = new Map<unknown, Map<Fact, SymbolicFactValue>>();
+  readonly #isCapacityFact = new Map<Fact, boolean>();
 
-  constructor(readonly draft: Draft) {}
+  constructor(readonly draft: SymbolicDraft) {}
 
   /** A step fails unless each fact of it, and of each server, can be read. */
-  readStep(servers: readonly Target[]): void {
+  readStep(servers: readonly SymbolicTarget[]): void {
     for (const fact of this.draft.policy.facts.values()) {
       const targets = fact.level === Level.step ? [STEP] : fact.level === Level.server ? [STEP, ...servers] : [];
       if (fact.origin === "step")
-        for (const target of targets) this.draft.fail(and(target.exists, this.#reading(fact, target).isFaulty), fact);
+        for (const target of targets)
+          this.draft.fail(and(target.exists, this.#reading(fact, target).isUnreadable), fact);
     }
   }
 
-  valueOf(fact: Fact): Json {
+  valueOf(fact: Fact): SymbolicJson {
     return this.read(fact, STEP).value;
   }
 
-  read(fact: Fact, target: Target): Reading {
+  read(fact: Fact, target: SymbolicTarget): SymbolicFactValue {
     const { draft } = this;
-    if (fact.origin === "value") return sound(orElse(draft.switches.value(fact), constant(fact.default)));
-    if (fact.origin === "derived") return sound(this.#derived(fact, target));
+    if (fact.origin === "value") return readable(orElse(draft.toggles.value(fact), constant(fact.default)));
+    if (fact.origin === "derived") return readable(this.#derived(fact, target));
     if (fact.origin === "core") {
       const value =
         own(CORE_FACTS, fact.name)?.(target, draft) ?? own(TOOL_FACT_MODELS, fact.name)?.(target.tool!, this);
-      return value ? sound(value) : unconstrainedFact(fact, draft);
+      return value ? readable(value) : unconstrainedFact(fact, draft);
     }
-    if (isArgument(fact) && !target.call) return { value: constant(EMPTY[fact.type]), isFaulty: TRUE };
+    if (isArgument(fact) && !target.call) return { value: constant(EMPTY[fact.type]), isUnreadable: TRUE };
     const reading = this.#reading(fact, target);
-    return fact.level <= Level.server && !(fact.perCall && target.call) ? sound(reading.value) : reading;
+    return fact.level <= Level.server && !(fact.perCall && target.call) ? readable(reading.value) : reading;
   }
 
   /** Whether it is a collision, or a sum, outcome or mark of room that only unchanged shipped rules set. A diff takes it as one on both sides. */
-  isRoom(fact: Fact): boolean {
+  isCapacityFact(fact: Fact): boolean {
     if (fact.origin === "core") return fact.name === "registry.collision";
-    return getOrInsert(this.#isRoom, fact, () => {
+    return getOrInsert(this.#isCapacityFact, fact, () => {
       const setters = [...this.draft.policy.rules.values()].filter(({ event }) => event.writes === fact);
       const isShared = ({ event: { type } }: (typeof setters)[number]): boolean =>
         type === "claim" || type === "charge" || (type === "tally" && fact.level < Level.raw);
-      return (fact.capacity || setters.some(isShared)) && setters.every((rule) => this.draft.isCommon(rule));
+      return (fact.capacity || setters.some(isShared)) && setters.every((rule) => this.draft.isUnchangedShipped(rule));
     });
   }
 
-  #derived(fact: Fact, target: Target): Json {
+  #derived(fact: Fact, target: SymbolicTarget): SymbolicJson {
     const { value } = this.draft.slot(fact, target);
-    if (fact.level > Level.server || !this.isRoom(fact)) return value;
-    const { unknowns } = this.draft;
-    const name = `room ${fact.name} ${fact.level === Level.step ? "" : target.id}`;
-    if (fact.type !== "boolean") return unknowns.shared(name, () => value);
-    const onEitherSide = unknowns.shared(name, () => new GrowingAny());
-    return ofTruth(onEitherSide.with(value.truth()));
+    if (fact.level > Level.server || !this.isCapacityFact(fact)) return value;
+    const { variables } = this.draft;
+    const name = `capacity ${fact.name} ${fact.level === Level.step ? "" : target.id}`;
+    if (fact.type !== "boolean") return variables.shared(name, () => value);
+    const inEitherPolicy = variables.shared(name, () => new OpenDisjunction());
+    return ofBoolean(inEitherPolicy.with(value.bool()));
   }
 
-  #reading(fact: Fact, target: Target): Reading {
+  #reading(fact: Fact, target: SymbolicTarget): SymbolicFactValue {
     const isOfCall = fact.perCall && target.call;
     const row =
-      isOfCall || fact.level > Level.server ? target : fact.level === Level.server ? target.supplier : undefined;
-    const known = getOrInsert(this.#known, row, () => new Map<Fact, Reading>());
+      isOfCall || fact.level > Level.server ? target : fact.level === Level.server ? target.suppliedMcp : undefined;
+    const known = getOrInsert(this.#known, row, () => new Map<Fact, SymbolicFactValue>());
     const changes = (): boolean =>
       [...withKeyFacts([fact])].some((each) => CHANGING.has(each.name) || isUnmodelled(each));
     if (known.has(fact) && (fact.level <= Level.server || !changes())) return known.get(fact)!;
-    const toggled = fact.level <= Level.server ? this.draft.switches.value(fact) : constant(undefined);
+    const toggled = fact.level <= Level.server ? this.draft.toggles.value(fact) : constant(undefined);
     const reader = isOfCall ? target : { ...target, call: undefined };
     const { value, isMissing, isMalformed } = this.#fromPaths(fact, reader);
     const isRead = not(isSet(toggled));
     const isMistyped = fact.enum ? this.#fromPaths({ ...fact, enum: undefined }, reader).isMalformed : isMalformed;
-    if (!isOfCall) this.draft.misreadings.push({ fact, isRead: and(target.exists, isRead), isMalformed, isMistyped });
-    const reading = { value: orElse(toggled, value), isFaulty: and(isRead, or(isMissing, isMalformed)) };
+    if (!isOfCall)
+      this.draft.malformedFacts.push({ fact, isRead: and(target.exists, isRead), isMalformed, isMistyped });
+    const reading = { value: orElse(toggled, value), isUnreadable: and(isRead, or(isMissing, isMalformed)) };
     known.set(fact, reading);
     return reading;
   }
 
-  #fromPaths(fact: Fact, target: Target): { value: Json; isMissing: Bool; isMalformed: Bool } {
+  #fromPaths(fact: Fact, target: SymbolicTarget): { value: SymbolicJson; isMissing: Bool; isMalformed: Bool } {
     if (fact.matches) {
       const text = this.#fromPaths(
         { ...fact, type: "string", enum: undefined, default: "", matches: undefined },
         target,
       );
       const globs = this.valueOf(fact.matches).items;
-      return { ...text, value: ofTruth(select(text.value.text(), (each) => globs((pattern) => glob(each, pattern)))) };
+      return {
+        ...text,
+        value: ofBoolean(select(text.value.text(), (each) => globs((pattern) => glob(each, pattern)))),
+      };
     }
-    const [found, faults, unreadKeys, required]: [{ when: Bool; value: Json }[], Bool[], Bool[], Bool[]] = [
+    const [found, errors, unreadKeys, required]: [{ when: Bool; value: SymbolicJson }[], Bool[], Bool[], Bool[]] = [
       [],
       [],
       [],
@@ -185,30 +194,30 @@ export class Facts implements Surroundings {
     ];
     for (const path of fact.from!.filter(({ length }) => length > 0)) {
       const isReached = not(any(found.map(({ when }) => when)));
-      const keys = path.map((key) => (typeof key === "string" ? sound(constant(key)) : this.read(key, target)));
+      const keys = path.map((key) => (typeof key === "string" ? readable(constant(key)) : this.read(key, target)));
       const applies = this.#applies(path, target);
-      unreadKeys.push(and(isReached, any(keys.map(({ isFaulty }) => isFaulty))));
+      unreadKeys.push(and(isReached, any(keys.map(({ isUnreadable }) => isUnreadable))));
       if (path[0] !== DEFINITION_ROOT) required.push(applies);
       for (const { when, value: terms } of applies === FALSE ? [] : combined(keys.map(({ value }) => value.text()))) {
         const there = this.#atPath(terms, fact, target);
         found.push({ when: and(applies, when, there.isSet), value: there.value });
-        faults.push(and(isReached, applies, when, there.isMalformed));
+        errors.push(and(isReached, applies, when, there.isMalformed));
       }
     }
     const fallback = valueIfAbsent(fact);
-    const isUnset = and(truth(fallback === undefined), not(any(found.map(({ when }) => when))), any(required));
+    const isUnset = and(bool(fallback === undefined), not(any(found.map(({ when }) => when))), any(required));
     return {
       value: firstOf(found, constant(fallback ?? EMPTY[fact.type])),
       isMissing: or(isUnset, ...unreadKeys),
-      isMalformed: any(faults),
+      isMalformed: any(errors),
     };
   }
 
   /** False where a key is about a server or an app, and the target has none. */
-  #applies(path: FactPath, target: Target): Bool {
+  #applies(path: FactPath, target: SymbolicTarget): Bool {
     const concerns = ({ from, level, name }: Fact): Bool => {
       if (from) return any(from.map((each) => this.#applies(each, target)));
-      if (level === Level.server) return truth(target.supplier !== undefined);
+      if (level === Level.server) return bool(target.suppliedMcp !== undefined);
       return name.startsWith("tool.connector") ? target.tool!.origin.isOfApp : TRUE;
     };
     return all(
@@ -218,7 +227,7 @@ export class Facts implements Surroundings {
     );
   }
 
-  #atPath(keys: readonly Term[], fact: Fact, { tool, call }: Target): Found {
+  #atPath(keys: readonly StringTerm[], fact: Fact, { tool, call }: SymbolicTarget): SymbolicLookup {
     const { inputs } = this.draft;
     const root = keys[0]!.text;
     if (root === DEFINITION_ROOT) return readDefinition(tool!.origin.definition, keys.slice(1), fact, inputs);
@@ -228,7 +237,7 @@ export class Facts implements Surroundings {
     return readFound(walk(ofCall ? ofMembers("object", [[root!, ofCall]]) : inputs.step, keys), fact, inputs);
   }
 
-  #valueAt(keys: readonly Term[]): Found {
+  #valueAt(keys: readonly StringTerm[]): SymbolicLookup {
     const { policy } = this.draft;
     const name = term(...keys.flatMap((key, at) => (at > 0 ? [".", key] : [key])));
     const cases = [...policy.facts.values()].flatMap((each) => {

@@ -7,19 +7,19 @@ import { DYNAMIC_FUNCTION, EXTENSION_TOOL, SERVER_SCHEMA, STEP_SCHEMA } from "..
 import { always } from "../logic/cases";
 import { implies, not, variable, type Bool, type Num } from "../logic/formula";
 import type { Solution } from "../solution";
-import { equal } from "../texts/relations";
-import { term, unknownText, type Term } from "../texts/terms";
-import { document, type Cell, type Setting } from "../values/cell";
-import { constant, orElse, type Text } from "../values/json";
-import type { UnknownList } from "../values/lists";
-import { Unknowns } from "../values/unknowns";
-import { Scopes } from "./scopes";
+import { equal } from "../strings/relations";
+import { term, stringVariable, type StringTerm } from "../strings/terms";
+import { symbolicDocument, type JsonVariable, type JsonVariableOptions } from "../values/json-variable";
+import { constant, orElse, type SymbolicString } from "../values/json";
+import type { ListVariable } from "../values/lists";
+import { VariablePool } from "../values/variables";
+import { SymbolicScopes } from "./scopes";
 
-const SUPPLIERS = ["mcp", "extension", "dynamic"] as const;
-export type Supplier = (typeof SUPPLIERS)[number];
+const SUPPLIED_SOURCES = ["mcp", "extension", "dynamic"] as const;
+export type SuppliedSource = (typeof SUPPLIED_SOURCES)[number];
 
 const MCP_TOOL = { properties: { name: STRING, description: { type: ["string", "null"] } }, required: ["name"] };
-const DEFINITIONS: Record<Supplier, JsonObject> = {
+const DEFINITIONS: Record<SuppliedSource, JsonObject> = {
   mcp: MCP_TOOL,
   extension: EXTENSION_TOOL,
   dynamic: DYNAMIC_FUNCTION,
@@ -28,34 +28,37 @@ const DEFINITIONS: Record<Supplier, JsonObject> = {
 /** Any tool that a step may supply. */
 export class SuppliedTool {
   readonly id: string;
-  readonly exists: Bool = variable("truth");
+  readonly exists: Bool = variable("boolean");
   /** A server may be there with no tool. */
-  readonly serverExists: Bool = variable("truth");
-  readonly server: Term;
-  readonly definition: Cell;
-  readonly rawName: Term;
+  readonly serverExists: Bool = variable("boolean");
+  readonly server: StringTerm;
+  readonly definition: JsonVariable;
+  readonly rawName: StringTerm;
   /** Empty for a plain tool, and for an MCP tool. */
-  readonly namespace: Text;
-  readonly parameters: UnknownList;
+  readonly namespace: SymbolicString;
+  readonly parameters: ListVariable;
   /** The lengths of its description that would give it the sizes which rules ask for. */
   readonly lengths: { readonly size: Num; readonly characters: number }[] = [];
 
   /** @param rank From 0 for the first of its source. */
   constructor(
-    readonly source: Supplier,
+    readonly source: SuppliedSource,
     readonly rank: number,
-    { unknowns, step }: Inputs,
-    setting: Setting,
+    { variables, step }: SymbolicInputs,
+    jsonOptions: JsonVariableOptions,
   ) {
     const suffix = rank > 0 ? `${rank + 1}` : "";
     this.id = `${source} ${rank}`;
-    this.server = source === "mcp" ? unknownText(`server${suffix}`) : term();
-    this.namespace = always(source === "dynamic" ? unknownText("") : term());
+    this.server = source === "mcp" ? stringVariable(`server${suffix}`) : term();
+    this.namespace = always(source === "dynamic" ? stringVariable("") : term());
     const name = { default: source === "mcp" ? `tool${suffix}` : `${source}_tool${suffix}` };
-    this.definition = document(overlay(DEFINITIONS[source], { properties: { name } }) as JsonObject, setting);
+    this.definition = symbolicDocument(
+      overlay(DEFINITIONS[source], { properties: { name } }) as JsonObject,
+      jsonOptions,
+    );
     if (source === "extension") this.namespace = orElse(this.definition.at(term("namespace")), constant("")).text();
     this.rawName = this.definition.at(term("name")).text()[0]!.value;
-    this.parameters = unknowns.list(`parameters ${this.id}`, "parameter");
+    this.parameters = variables.list(`parameters ${this.id}`, "parameter");
     const needs = source === "mcp" ? this.serverExists : not(equal(this.rawName, term()));
     this.exists.definition = once(() => implies(this.exists, needs));
     this.serverExists.definition = once(() =>
@@ -64,11 +67,11 @@ export class SuppliedTool {
   }
 
   /** Its definition, if it is there. */
-  write(solution: Solution): JsonObject | undefined {
+  concretize(solution: Solution): JsonObject | undefined {
     if (!solution.holds(this.exists)) return undefined;
     const names = solution.items(this.parameters);
     const inputSchema = { type: "object", properties: Object.fromEntries(names.map((name) => [name, {}])) };
-    const definition = this.definition.write(solution) as JsonObject;
+    const definition = this.definition.concretize(solution) as JsonObject;
     return names.length > 0 ? { ...definition, inputSchema: overlay(inputSchema, definition.inputSchema) } : definition;
   }
 
@@ -92,15 +95,15 @@ export function withTools(step: unknown, tools: unknown): unknown {
   };
 }
 
-export class Inputs {
-  readonly unknowns = new Unknowns();
-  readonly setting: Setting;
-  readonly step: Cell;
-  readonly scopes: Scopes;
+export class SymbolicInputs {
+  readonly variables = new VariablePool();
+  readonly jsonOptions: JsonVariableOptions;
+  readonly step: JsonVariable;
+  readonly scopes: SymbolicScopes;
   /** As a model would send them. */
-  readonly arguments: Cell;
+  readonly arguments: JsonVariable;
   /** The tools that a call says have run, beside those in the step. */
-  readonly history: Cell;
+  readonly history: JsonVariable;
   readonly tools: readonly SuppliedTool[];
 
   /**
@@ -109,34 +112,36 @@ export class Inputs {
    */
   constructor(
     policies: readonly Policy[],
-    readonly witnessed: ReadonlySet<string> = new Set(),
+    readonly refinedFacts: ReadonlySet<string> = new Set(),
   ) {
     const counted = policies.flatMap(({ facts }) => [...facts.values()].filter(({ where }) => where));
     const mayEndIn = (last: unknown, key: string | undefined): boolean =>
       key === undefined || typeof last !== "string" || last === key;
-    this.setting = {
-      probe: this.unknowns.probe,
+    this.jsonOptions = {
+      probe: this.variables.probe,
       keepsNull: false,
       wheresAt: (key) =>
         counted.flatMap(({ from, where }) => (from!.some((path) => mayEndIn(path.at(-1), key)) ? [where!] : [])),
     };
     const mcp = { additionalProperties: SERVER_SCHEMA };
-    this.step = document(overlay(STEP_SCHEMA, { properties: { mcp } }) as JsonObject, this.setting);
-    this.scopes = new Scopes(this.step);
-    this.arguments = document({}, this.setting);
-    this.history = document({ properties: { calledTools: STRINGS } }, this.setting);
-    const ranks = Array.from({ length: 1 + witnessed.size * policies.length }, (_, rank) => rank);
-    const ofTools = { ...this.setting, keepsNull: true };
-    this.tools = ranks.flatMap((rank) => SUPPLIERS.map((source) => new SuppliedTool(source, rank, this, ofTools)));
+    this.step = symbolicDocument(overlay(STEP_SCHEMA, { properties: { mcp } }) as JsonObject, this.jsonOptions);
+    this.scopes = new SymbolicScopes(this.step);
+    this.arguments = symbolicDocument({}, this.jsonOptions);
+    this.history = symbolicDocument({ properties: { calledTools: STRINGS } }, this.jsonOptions);
+    const ranks = Array.from({ length: 1 + refinedFacts.size * policies.length }, (_, rank) => rank);
+    const ofTools = { ...this.jsonOptions, keepsNull: true };
+    this.tools = ranks.flatMap((rank) =>
+      SUPPLIED_SOURCES.map((source) => new SuppliedTool(source, rank, this, ofTools)),
+    );
   }
 
-  writeStep(
+  concretizeStep(
     solution: Solution,
     edit = (_: SuppliedTool, definition: JsonObject): JsonObject => definition,
   ): JsonObject {
     return this.tools.reduce((step, tool) => {
-      const definition = tool.write(solution);
+      const definition = tool.concretize(solution);
       return definition ? withTools(step, tool.supply(edit(tool, definition), solution)) : step;
-    }, this.step.write(solution)) as JsonObject;
+    }, this.step.concretize(solution)) as JsonObject;
   }
 }

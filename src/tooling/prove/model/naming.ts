@@ -2,57 +2,57 @@
 import { PLAIN_NAMESPACE } from "../../../core/tools/names";
 import { always, either, flatMapCases, mapCases, type Cases } from "../logic/cases";
 import { and, not, or, type Bool } from "../logic/formula";
-import { identifier } from "../texts/functions";
-import { equal, glob, startsWith } from "../texts/relations";
-import { term, type Term } from "../texts/terms";
-import type { Text } from "../values/json";
-import type { Unknowns } from "../values/unknowns";
+import { identifier } from "../strings/functions";
+import { equal, glob, startsWith } from "../strings/relations";
+import { term, type StringTerm } from "../strings/terms";
+import type { SymbolicString } from "../values/json";
+import type { VariablePool } from "../values/variables";
 import type { SuppliedTool } from "./inputs";
 
-export interface Name {
-  readonly namespace: Term;
-  readonly name: Term;
+export interface SymbolicName {
+  readonly namespace: StringTerm;
+  readonly name: StringTerm;
   readonly key: string;
 }
 
-export const named = (namespace: Term, name: Term): Cases<Name> =>
+export const named = (namespace: StringTerm, name: StringTerm): Cases<SymbolicName> =>
   always({ namespace, name, key: `${namespace.key} ${name.key}` });
 
 /** @param given Empty for a plain tool. */
-export function inNamespace(given: Text, name: Term): Cases<Name> {
+export function inNamespace(given: SymbolicString, name: StringTerm): Cases<SymbolicName> {
   return flatMapCases(given, (namespace) =>
     either(equal(namespace, term()), named(term(PLAIN_NAMESPACE), name), named(namespace, name)),
   );
 }
 
-function codeNameOf({ namespace, name }: Name): Text {
+function codeNameOf({ namespace, name }: SymbolicName): SymbolicString {
   const isJoined = or(glob(namespace, term("*_")), glob(name, term("_*")));
   const whole = either(isJoined, always(term(namespace, name)), always(term(namespace, "__", name)));
   return either(equal(namespace, term(PLAIN_NAMESPACE)), always(name), whole);
 }
 
-export const SPELLINGS = {
+export const NAME_FORMS = {
   id: ({ namespace, name }) => always(term(namespace, ".", name)),
   name: ({ name }) => always(name),
   namespace: ({ namespace }) => always(namespace),
   codeName: codeNameOf,
   identifier: (name) => mapCases(codeNameOf(name), identifier),
-} satisfies Record<string, (name: Name) => Text>;
+} satisfies Record<string, (name: SymbolicName) => SymbolicString>;
 
-export type Spelling = keyof typeof SPELLINGS;
+export type NameForm = keyof typeof NAME_FORMS;
 
 /** An MCP tool's name before any hash, unless it belongs to an app. It holds only if `hasPlainSeed` does. */
-export function seedOf({ server, rawName }: SuppliedTool, prefixes: Text): Cases<Name> {
+export function unhashedNameOf({ server, rawName }: SuppliedTool, prefixes: SymbolicString): Cases<SymbolicName> {
   const [namespace, name] = [server.sanitised(), rawName.sanitised()];
   return flatMapCases(prefixes, (prefix) =>
     either(startsWith(namespace, prefix), named(namespace, name), named(term(prefix, namespace), name)),
   );
 }
 
-export const hasPlainSeed = ({ server, rawName }: SuppliedTool): Bool =>
+export const hasNonEmptyNames = ({ server, rawName }: SuppliedTool): Bool =>
   and(not(equal(server, term())), not(equal(rawName, term())));
 
 /** Any name that an MCP tool could get. */
-export function anyName(key: string, unknowns: Unknowns): Cases<Name> {
-  return named(unknowns.text(`namespace ${key}`, "x").sanitised(), unknowns.text(`name ${key}`, "x").sanitised());
+export function anyName(key: string, variables: VariablePool): Cases<SymbolicName> {
+  return named(variables.text(`namespace ${key}`, "x").sanitised(), variables.text(`name ${key}`, "x").sanitised());
 }

@@ -1,31 +1,31 @@
 // As `policy/operators.ts`, and the operators of json-rules-engine.
 import { underElse } from "../../../core/policy/operators";
 import { and, atMost, less, not, or, sameNumber, TRUE, xor, type Bool, type Formula } from "../logic/formula";
-import { resolved } from "../texts/functions";
-import { equal, glob, hasOneOf, startsWith } from "../texts/relations";
-import { term, Term } from "../texts/terms";
+import { resolved } from "../strings/functions";
+import { equal, glob, hasOneOf, startsWith } from "../strings/relations";
+import { term, StringTerm } from "../strings/terms";
 
 /** A list: it says whether some item passes a test. */
-export type Items = (test: (item: Operand) => Bool) => Bool;
-export type Operand = Term | Formula | Items;
+export type ListOperand = (test: (item: Operand) => Bool) => Bool;
+export type Operand = StringTerm | Formula | ListOperand;
 
 /** Loading has checked that each side has a type which the operator takes. */
 type Compare = (fact: never, value: never) => Bool;
 type AnyCompare = (fact: Operand, value: Operand) => Bool;
 
-function same(a: Term | Formula, b: Operand): Bool {
-  if (a instanceof Term) return equal(a, b as Term);
-  return a.sort === "truth" ? not(xor(a, b as Bool)) : sameNumber(a, b as Formula);
+function same(a: StringTerm | Formula, b: Operand): Bool {
+  if (a instanceof StringTerm) return equal(a, b as StringTerm);
+  return a.sort === "boolean" ? not(xor(a, b as Bool)) : sameNumber(a, b as Formula);
 }
 
-const holds = (list: Items, wanted: Term | Formula): Bool => list((item) => same(wanted, item));
-const someText = (texts: Term | Items, test: (text: Term) => Bool): Bool =>
-  texts instanceof Term ? test(texts) : texts((item) => test(item as Term));
+const holds = (list: ListOperand, wanted: StringTerm | Formula): Bool => list((item) => same(wanted, item));
+const someText = (texts: StringTerm | ListOperand, test: (text: StringTerm) => Bool): Bool =>
+  texts instanceof StringTerm ? test(texts) : texts((item) => test(item as StringTerm));
 
-const isAbsolute = (path: Term): Bool => and(startsWith(path, term("/")), not(hasOneOf(path, "\\\0")));
+const isAbsolute = (path: StringTerm): Bool => and(startsWith(path, term("/")), not(hasOneOf(path, "\\\0")));
 
-function isUnder(path: Term, folders: Term | Items): Bool {
-  const isInside = (folder: Term): Bool =>
+function isUnder(path: StringTerm, folders: StringTerm | ListOperand): Bool {
+  const isInside = (folder: StringTerm): Bool =>
     resolved(folder).text === "" ? TRUE : startsWith(term(resolved(path), "/"), term(resolved(folder), "/"));
   return and(
     isAbsolute(path),
@@ -33,7 +33,7 @@ function isUnder(path: Term, folders: Term | Items): Bool {
   );
 }
 
-const hasStray = (path: Term, folders: Term | Items): Bool =>
+const hasNonAbsolutePath = (path: StringTerm, folders: StringTerm | ListOperand): Bool =>
   someText(folders, (folder) => not(and(isAbsolute(path), isAbsolute(folder))));
 
 const UNKNOWN_PATH = "unknown path";
@@ -41,29 +41,31 @@ const UNKNOWN_PATH = "unknown path";
 /** The prover's models of the operators, by name. A comparison whose operator has none here is unconstrained. */
 export const OPERATOR_MODELS: Partial<Record<string, Compare>> = {
   equal: same,
-  notEqual: (a: Term, b: Term) => not(same(a, b)),
-  in: (item: Term, list: Items) => holds(list, item),
-  notIn: (item: Term, list: Items) => not(holds(list, item)),
+  notEqual: (a: StringTerm, b: StringTerm) => not(same(a, b)),
+  in: (item: StringTerm, list: ListOperand) => holds(list, item),
+  notIn: (item: StringTerm, list: ListOperand) => not(holds(list, item)),
   contains: holds,
-  doesNotContain: (list: Items, item: Term) => not(holds(list, item)),
+  doesNotContain: (list: ListOperand, item: StringTerm) => not(holds(list, item)),
   lessThan: less,
   lessThanInclusive: atMost,
   greaterThan: (a: Formula, b: Formula) => less(b, a),
   greaterThanInclusive: (a: Formula, b: Formula) => atMost(b, a),
-  glob: (text: Term, patterns: Term | Items) => someText(patterns, (pattern) => glob(text, pattern)),
+  glob: (text: StringTerm, patterns: StringTerm | ListOperand) => someText(patterns, (pattern) => glob(text, pattern)),
   under: isUnder,
   [underElse(false)]: isUnder,
-  [underElse(true)]: (path: Term, folders: Term) => or(isUnder(path, folders), hasStray(path, folders)),
-  [UNKNOWN_PATH]: (path: Term, folders: Term) => and(not(isUnder(path, folders)), hasStray(path, folders)),
+  [underElse(true)]: (path: StringTerm, folders: StringTerm) =>
+    or(isUnder(path, folders), hasNonAbsolutePath(path, folders)),
+  [UNKNOWN_PATH]: (path: StringTerm, folders: StringTerm) =>
+    and(not(isUnder(path, folders)), hasNonAbsolutePath(path, folders)),
 };
 
 /** The same for the prefixes of an operator, such as `someFact:`. */
 export const PREFIX_MODELS: Partial<Record<string, (next: AnyCompare) => AnyCompare>> = {
   not: (next) => (fact, value) => not(next(fact, value)),
-  someFact: (next) => (fact, value) => (fact as Items)((item) => next(item, value)),
-  everyFact: (next) => (fact, value) => not((fact as Items)((item) => not(next(item, value)))),
-  someValue: (next) => (fact, value) => (value as Items)((item) => next(fact, item)),
-  everyValue: (next) => (fact, value) => not((value as Items)((item) => not(next(fact, item)))),
+  someFact: (next) => (fact, value) => (fact as ListOperand)((item) => next(item, value)),
+  everyFact: (next) => (fact, value) => not((fact as ListOperand)((item) => not(next(item, value)))),
+  someValue: (next) => (fact, value) => (value as ListOperand)((item) => next(fact, item)),
+  everyValue: (next) => (fact, value) => not((value as ListOperand)((item) => not(next(fact, item)))),
   swap: (next) => (fact, value) => next(value, fact),
 };
 

@@ -4,15 +4,15 @@ import { EVENTS } from "../../../core/policy/events";
 import type { Expression, Rule } from "../../../core/policy/model";
 import { always, casesOf, combined, mapCases } from "../logic/cases";
 import { and, any, not, type Bool } from "../logic/formula";
-import { term } from "../texts/terms";
-import { constant, ofMembers, ofText, type Json, type Text } from "../values/json";
-import type { Params } from "./edits";
-import type { Facts } from "./facts";
+import { term } from "../strings/terms";
+import { constant, ofMembers, ofText, type SymbolicJson, type SymbolicString } from "../values/json";
+import type { SymbolicParams } from "./edits";
+import type { SymbolicFacts } from "./facts";
 import { fitsEnum } from "./read-path";
-import type { Target } from "./tool";
+import type { SymbolicTarget } from "./tool";
 
-function fill(expression: Expression, target: Target, facts: Facts): Json {
-  const inner = (each: Expression): Json => fill(each, target, facts);
+function fill(expression: Expression, target: SymbolicTarget, facts: SymbolicFacts): SymbolicJson {
+  const inner = (each: Expression): SymbolicJson => fill(each, target, facts);
   if ("fact" in expression) return facts.read(expression.fact, target).value;
   if ("literal" in expression) return constant(expression.literal);
   if ("entries" in expression)
@@ -26,22 +26,22 @@ function fill(expression: Expression, target: Target, facts: Facts): Json {
       expression.list.map((item, at) => [`${at}`, inner(item)]),
     );
 
-  const asText = (part: Expression): Text => {
+  const asText = (part: Expression): SymbolicString => {
     const [value, type] = [inner(part), "fact" in part ? part.fact.type : "string"];
     if (type === "string") return value.text();
-    if (type === "boolean") return mapCases(casesOf(value.truth()), (each) => term(`${each}`));
+    if (type === "boolean") return mapCases(casesOf(value.bool()), (each) => term(`${each}`));
     const [first, second] = value.forms();
     if (!second && typeof first!.value === "number") return always(term(`${first!.value}`));
-    return always(facts.draft.unknowns.text(`spelt ${value.identity()}`, "0"));
+    return always(facts.draft.variables.text(`as text ${value.identity()}`, "0"));
   };
   const text = mapCases(combined(expression.template.map(asText)), (parts) => term(...parts));
   return text.length === 1 && text[0]!.value.text !== undefined ? constant(text[0]!.value.text) : ofText(text);
 }
 
 /** A rule's parameters, with facts filled in as they stand now. If one cannot be used, the plan fails. */
-export function paramsOf(rule: Rule, target: Target, fires: Bool, facts: Facts): Params {
+export function paramsOf(rule: Rule, target: SymbolicTarget, fires: Bool, facts: SymbolicFacts): SymbolicParams {
   const { type, params, expressions, reads, writes } = rule.event;
-  const faults = reads.map((fact) => facts.read(fact, target).isFaulty);
+  const errors = reads.map((fact) => facts.read(fact, target).isUnreadable);
   const filled = mapValues(params, (written, key) => {
     const expression = expressions.get(key);
     if (!expression) return constant(written);
@@ -50,9 +50,9 @@ export function paramsOf(rule: Rule, target: Target, fires: Bool, facts: Facts):
       parameter.type === "any"
         ? writes!
         : { type: parameter.type === "string[]" ? parameter.type : ("string" as const), enum: parameter.enum };
-    faults.push(not(fitsEnum(value, typed)));
+    errors.push(not(fitsEnum(value, typed)));
     return value;
   });
-  facts.draft.fail(and(fires, any(faults)), rule);
+  facts.draft.fail(and(fires, any(errors)), rule);
   return filled;
 }

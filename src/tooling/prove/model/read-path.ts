@@ -13,58 +13,69 @@ import {
   number,
   or,
   sameNumber,
-  truth,
+  bool,
   TRUE,
   variable,
   xor,
   type Bool,
 } from "../logic/formula";
-import { host } from "../texts/functions";
-import { equal } from "../texts/relations";
-import { term, type Term } from "../texts/terms";
-import { isIndex } from "../values/cell";
-import { ABSENT, choose, constant, isSet, ofList, ofNumber, ofText, ofTruth, type Json } from "../values/json";
+import { host } from "../strings/functions";
+import { equal } from "../strings/relations";
+import { term, type StringTerm } from "../strings/terms";
+import { isIndex } from "../values/json-variable";
+import {
+  ABSENT,
+  choose,
+  constant,
+  isSet,
+  ofList,
+  ofNumber,
+  ofText,
+  ofBoolean,
+  type SymbolicJson,
+} from "../values/json";
 import { every } from "../values/lists";
-import type { Inputs } from "./inputs";
+import type { SymbolicInputs } from "./inputs";
 import { anyValueOf, noModelFlag, readOptionsKey } from "./unconstrained";
 
 /** What stands at a path, or a fact's value from there. */
-export interface Found {
-  readonly value: Json;
+export interface SymbolicLookup {
+  readonly value: SymbolicJson;
   readonly isSet: Bool;
   /** Something has the wrong type, or is not in the enum. */
   readonly isMalformed: Bool;
 }
 
-const isPresent = (value: Json): Bool => and(isSet(value), not(value.is("null")));
-const keyIs = (key: Term | undefined, ...names: string[]): Bool => any(names.map((name) => equal(key!, term(name))));
+const isPresent = (value: SymbolicJson): Bool => and(isSet(value), not(value.is("null")));
+const keyIs = (key: StringTerm | undefined, ...names: string[]): Bool =>
+  any(names.map((name) => equal(key!, term(name))));
 
-export function walk(root: Json, keys: readonly Term[]): Found {
-  const faults: Bool[] = [];
+export function walk(root: SymbolicJson, keys: readonly StringTerm[]): SymbolicLookup {
+  const errors: Bool[] = [];
   let [value, isThere] = [root, TRUE];
   keys.forEach((key, depth) => {
     const holdsKeys = or(value.is("object"), and(value.is("array"), isIndex(key)));
     const mayBeFlag = depth === 3 ? and(keyIs(keys[0], "config"), keyIs(keys[1], "features", "tools")) : FALSE;
-    faults.push(and(isThere, not(holdsKeys), not(and(value.is("boolean"), mayBeFlag))));
+    errors.push(and(isThere, not(holdsKeys), not(and(value.is("boolean"), mayBeFlag))));
     value = value.at(key);
     isThere = and(isThere, holdsKeys, isPresent(value));
   });
-  return { value, isSet: isThere, isMalformed: any(faults) };
+  return { value, isSet: isThere, isMalformed: any(errors) };
 }
 
-export function fitsEnum(value: Json, { type, enum: allowed, default: usual }: Typed): Bool {
+export function fitsEnum(value: SymbolicJson, { type, enum: allowed, default: usual }: Typed): Bool {
   if (!allowed) return TRUE;
   const choices = [...allowed, ...(type === "string[]" ? [] : toArray(usual))];
-  const isChoice = (text: Term): Bool => keyIs(text, ...choices.filter((choice) => typeof choice === "string"));
+  const isChoice = (text: StringTerm): Bool => keyIs(text, ...choices.filter((choice) => typeof choice === "string"));
   if (type === "string[]") return every(value.items, isChoice);
   if (type === "string") return select(value.text(), isChoice);
   const is = (choice: unknown): Bool =>
-    typeof choice === "number" ? sameNumber(value.number(), number(choice)) : xor(value.truth(), truth(!choice));
+    typeof choice === "number" ? sameNumber(value.number(), number(choice)) : xor(value.bool(), bool(!choice));
   return any(choices.map(is));
 }
 
 /** @param skipsOthers A list of texts may hold other items too, which are passed over. */
-function fits(value: Json, fact: Typed, skipsOthers: boolean): Bool {
+function fits(value: SymbolicJson, fact: Typed, skipsOthers: boolean): Bool {
   const { type } = fact;
   const hasType =
     type === "string[]" ? and(value.is("array"), skipsOthers ? TRUE : value.hasOnlyTexts()) : value.is(type);
@@ -73,42 +84,42 @@ function fits(value: Json, fact: Typed, skipsOthers: boolean): Bool {
 
 /** What a reading makes of the value at a path. */
 interface ReadOutcome {
-  readonly value: Json;
+  readonly value: SymbolicJson;
   /** False where the reading counts the path as not set. The default is true. */
   readonly isSet?: Bool;
   /** False where the reading rejects the value. */
-  readonly isSound: Bool;
+  readonly isValid: Bool;
 }
 
-type ReadingModel = (found: Json, fact: Fact, skipsOthers: boolean) => ReadOutcome;
+type ReadingModel = (found: SymbolicJson, fact: Fact, skipsOthers: boolean) => ReadOutcome;
 
 const readValue: ReadingModel = (found, fact, skipsOthers) => ({
   value: found,
-  isSound: fits(found, fact, skipsOthers),
+  isValid: fits(found, fact, skipsOthers),
 });
 
 /** The prover's models of the entries of `READINGS`. A reading that has none here is unconstrained. */
 export const READING_MODELS: Partial<Record<Reading, ReadingModel>> = {
   value: readValue,
-  present: () => ({ value: constant(true), isSound: TRUE }),
+  present: () => ({ value: constant(true), isValid: TRUE }),
   count: (found, { where }) => ({
     value: ofNumber(found.count(where)),
-    isSound: or(found.is("array"), found.is("object")),
+    isValid: or(found.is("array"), found.is("object")),
   }),
   flag(found, fact) {
     const value = choose(found.is("object"), found.at(term("enabled")), found);
-    return { value: ofTruth(value.truth()), isSet: isPresent(value), isSound: fits(value, fact, false) };
+    return { value: ofBoolean(value.bool()), isSet: isPresent(value), isValid: fits(value, fact, false) };
   },
   host(found, fact, skipsOthers) {
     const hosts =
       fact.type === "string"
         ? ofText(mapCases(found.text(), host))
         : ofList((test) => found.items((url) => test(host(url))));
-    const isNamed = (name: Term): Bool => not(equal(name, term()));
+    const isNamed = (name: StringTerm): Bool => not(equal(name, term()));
     const areUrls = fact.type === "string" ? select(hosts.text(), isNamed) : every(hosts.items, isNamed);
     return {
       value: hosts,
-      isSound: and(fits(found, { type: fact.type }, skipsOthers), areUrls, fitsEnum(hosts, fact)),
+      isValid: and(fits(found, { type: fact.type }, skipsOthers), areUrls, fitsEnum(hosts, fact)),
     };
   },
 };
@@ -117,28 +128,38 @@ export const READING_MODELS: Partial<Record<Reading, ReadingModel>> = {
  * A reading with no model is an uninterpreted function: it may give any value, reject its input or count it as not set,
  * but it does the same for the same input and options. Examples first try the input itself as the result.
  */
-function readUnconstrained(found: Json, fact: Fact, skipsOthers: boolean, inputs: Inputs): ReadOutcome {
-  return inputs.unknowns.shared(`reading ${readOptionsKey(fact)} ${skipsOthers} ${found.identity()}`, () => {
+function readUnconstrained(found: SymbolicJson, fact: Fact, skipsOthers: boolean, inputs: SymbolicInputs): ReadOutcome {
+  return inputs.variables.shared(`reading ${readOptionsKey(fact)} ${skipsOthers} ${found.identity()}`, () => {
     const isFree = noModelFlag("reading", fact.read!);
     const guess = readValue(found, fact, skipsOthers);
     return {
       value: choose(isFree, anyValueOf(fact.type, inputs), guess.value),
-      isSet: or(not(isFree), variable("truth")),
-      isSound: ifElse(isFree, variable("truth"), guess.isSound),
+      isSet: or(not(isFree), variable("boolean")),
+      isValid: ifElse(isFree, variable("boolean"), guess.isValid),
     };
   });
 }
 
-export function readFound(found: Found, fact: Fact, inputs: Inputs, skipsOthers = false): Found {
+export function readFound(
+  found: SymbolicLookup,
+  fact: Fact,
+  inputs: SymbolicInputs,
+  skipsOthers = false,
+): SymbolicLookup {
   if (found.isSet === FALSE) return { ...found, value: ABSENT };
   const model = READING_MODELS[fact.read!] ?? readUnconstrained;
-  const { value, isSet = TRUE, isSound } = model(found.value, fact, skipsOthers, inputs);
+  const { value, isSet = TRUE, isValid } = model(found.value, fact, skipsOthers, inputs);
   const isThere = and(found.isSet, isSet);
-  return { value, isSet: isThere, isMalformed: or(found.isMalformed, and(isThere, not(isSound))) };
+  return { value, isSet: isThere, isMalformed: or(found.isMalformed, and(isThere, not(isValid))) };
 }
 
 /** Reads from what a server sent, where an odd value counts as not set. */
-export function readDefinition(definition: Json, keys: readonly Term[], fact: Fact, inputs: Inputs): Found {
+export function readDefinition(
+  definition: SymbolicJson,
+  keys: readonly StringTerm[],
+  fact: Fact,
+  inputs: SymbolicInputs,
+): SymbolicLookup {
   let [value, isThere] = [definition, TRUE];
   for (const key of keys) [value, isThere] = [value.at(key), and(isThere, value.is("object"))];
   const found = readFound({ value, isSet: and(isThere, isSet(value)), isMalformed: FALSE }, fact, inputs, true);

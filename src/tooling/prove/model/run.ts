@@ -3,50 +3,50 @@ import type { Rule } from "../../../core/policy/model";
 import { isRegistration } from "../../../core/policy/phases";
 import type { PolicySnapshot } from "../../../core/policy/snapshot";
 import { all, any, not, type Bool } from "../logic/formula";
-import { Calls } from "./calls";
-import { Draft, type Firing, type Options } from "./draft";
-import { Facts, STEP } from "./facts";
-import type { Inputs } from "./inputs";
-import { Intake } from "./intake";
+import { SymbolicCallPhase } from "./call-phase";
+import { SymbolicDraft, type RuleFiring, type RunOptions } from "./draft";
+import { SymbolicFacts, STEP } from "./facts";
+import type { SymbolicInputs } from "./inputs";
+import { SymbolicRegistration } from "./registration";
 import { runPhase } from "./phase";
-import type { Tool } from "./tool";
+import type { SymbolicTool } from "./tool";
 
 /** What a release makes of every step. */
-export class Run {
-  readonly draft: Draft;
-  readonly facts: Facts;
-  readonly calls: Calls;
+export class SymbolicRun {
+  readonly draft: SymbolicDraft;
+  readonly facts: SymbolicFacts;
+  readonly calls: SymbolicCallPhase;
 
-  constructor(release: PolicySnapshot, inputs: Inputs, options: Options = {}) {
-    const draft = (this.draft = new Draft(release, inputs, options));
-    const facts = (this.facts = new Facts(draft));
+  constructor(snapshot: PolicySnapshot, inputs: SymbolicInputs, options: RunOptions = {}) {
+    const draft = (this.draft = new SymbolicDraft(snapshot, inputs, options));
+    const facts = (this.facts = new SymbolicFacts(draft));
     const servers = inputs.tools
       .filter(({ source }) => source === "mcp")
-      .map((supplier) => ({ id: supplier.id, exists: supplier.serverExists, supplier }));
+      .map((suppliedMcp) => ({ id: suppliedMcp.id, exists: suppliedMcp.serverExists, suppliedMcp }));
     facts.readStep(servers);
-    const intake = new Intake(facts);
+    const registration = new SymbolicRegistration(facts);
     for (const phase of draft.policy.phases) {
       if (isRegistration(phase) || phase.scope === "call") continue;
       runPhase(phase, phase.scope === "step" ? [STEP] : phase.scope === "server" ? servers : draft.tools, facts);
-      if (draft.waiting.length > 0) intake.admit(draft.waiting.splice(0), phase);
+      if (draft.waiting.length > 0) registration.register(draft.waiting.splice(0), phase);
     }
-    this.calls = new Calls(facts);
+    this.calls = new SymbolicCallPhase(facts);
   }
 
   /** The tools that a claim is about, an MCP tool first. The other followed ones are their company. */
-  get subjects(): Tool[] {
+  get subjects(): SymbolicTool[] {
     const { tools } = this.draft;
     const supplied = tools.filter(({ origin }) => origin.supplied?.rank === 0);
     return [
-      ...supplied.filter(({ supplier }) => supplier),
+      ...supplied.filter(({ suppliedMcp }) => suppliedMcp),
       ...tools.filter(({ origin }) => origin.defined),
-      ...supplied.filter(({ supplier }) => !supplier),
+      ...supplied.filter(({ suppliedMcp }) => !suppliedMcp),
     ];
   }
 
   /** What holds in every step. Ask for it after all that reads facts. */
-  get givens(): Bool {
-    return all(this.draft.givens);
+  get axioms(): Bool {
+    return all(this.draft.axioms);
   }
 
   /** The step is valid, and no followed tool makes its plan fail. */
@@ -54,7 +54,7 @@ export class Run {
     return not(any(this.draft.failures.map(({ when }) => when)));
   }
 
-  firings(rule: Rule): readonly Firing[] {
+  firings(rule: Rule): readonly RuleFiring[] {
     return this.draft.firings.get(rule) ?? [];
   }
 }

@@ -3,20 +3,20 @@ import groupBy from "lodash/groupBy";
 import { getOrInsert } from "../../../util/caches";
 import { overlay, type JsonObject } from "../../../util/json";
 import { endOf, isInShare, isScalar, valueAt, type Scalar, type Scope } from "../../../core/policy/toggles/scopes";
-import { all, and, any, atMost, less, number, or, sameNumber, truth, TRUE, variable, xor } from "../logic/formula";
+import { all, and, any, atMost, less, number, or, sameNumber, bool, TRUE, variable, xor } from "../logic/formula";
 import type { Bool, Num } from "../logic/formula";
 import type { Solution } from "../solution";
-import { term } from "../texts/terms";
-import { ABSENT, choose, textIs, type Json } from "../values/json";
+import { term } from "../strings/terms";
+import { ABSENT, choose, textIs, type SymbolicJson } from "../values/json";
 import { has } from "../values/lists";
 
 /** Enough to find a member of a share of 0.01%. */
-const MOST_CANDIDATES = 100_000;
+const MAX_CANDIDATES = 100_000;
 
-function isOneOf(value: Json, inside: readonly Scalar[]): Bool {
+function isOneOf(value: SymbolicJson, inside: readonly Scalar[]): Bool {
   const is = (wanted: Scalar): Bool => {
     if (typeof wanted === "number") return and(value.is("number"), sameNumber(value.number(), number(wanted)));
-    if (typeof wanted === "boolean") return and(value.is("boolean"), xor(value.truth(), truth(!wanted)));
+    if (typeof wanted === "boolean") return and(value.is("boolean"), xor(value.bool(), bool(!wanted)));
     return or(
       and(value.is("string"), textIs(value.text(), wanted)),
       and(value.is("array"), has(value.items, term(wanted))),
@@ -26,22 +26,23 @@ function isOneOf(value: Json, inside: readonly Scalar[]): Bool {
 }
 
 /** Both sides of a diff have the same clock, and the same hash for entries of one name. */
-export class Scopes {
+export class SymbolicScopes {
   readonly #now = variable("real");
   readonly #ends = new Set<number>();
   /** From 100 down, so that a step which the solver says nothing of is in no share. */
   readonly #ranks = new Map<string, Num>();
   readonly #shares: { readonly scope: Scope; readonly isMember: Bool }[] = [];
 
-  constructor(private readonly step: Json) {}
+  constructor(private readonly step: SymbolicJson) {}
 
   applies(scope: Scope): Bool {
     const inside = Object.entries(scope.where ?? {}).map(([path, values]) => isOneOf(this.#at(path), values));
     return all([...inside, this.#isLive(scope), this.#isMember(scope)]);
   }
 
-  #at(path: string): Json {
-    const child = (parent: Json, key: string): Json => choose(parent.is("object"), parent.at(term(key)), ABSENT);
+  #at(path: string): SymbolicJson {
+    const child = (parent: SymbolicJson, key: string): SymbolicJson =>
+      choose(parent.is("object"), parent.at(term(key)), ABSENT);
     return path.split(".").reduce(child, this.step);
   }
 
@@ -56,26 +57,26 @@ export class Scopes {
     if (by === undefined) return TRUE;
     const value = this.#at(by);
     const rank = getOrInsert(this.#ranks, JSON.stringify([name, by]), () => variable("real"));
-    const isMember = percent % 100 === 0 ? truth(percent > 0) : atMost(number(100 - percent), rank);
+    const isMember = percent % 100 === 0 ? bool(percent > 0) : atMost(number(100 - percent), rank);
     this.#shares.push({ scope, isMember });
     return and(isMember, or(value.is("string"), value.is("number"), value.is("boolean")));
   }
 
   /** A moment at which the entries that have run out are the solution's. Undefined if no entry has an end. */
-  momentOf(solution: Solution): number | undefined {
+  timeOf(solution: Solution): number | undefined {
     const ends = [...this.#ends].sort((a, b) => a - b);
     if (ends.length === 0) return undefined;
     return ends.findLast((end) => end <= solution.number(this.#now)) ?? ends[0]! - 1_000;
   }
 
   /** The step with other values at `by`, which the real hash puts in the solution's shares. Undefined if it needs none. */
-  enrolled(step: JsonObject, solution: Solution): JsonObject | undefined {
+  withValuesInShares(step: JsonObject, solution: Solution): JsonObject | undefined {
     const changes = Object.entries(groupBy(this.#shares, ({ scope }) => scope.by)).flatMap(([path, shares]) => {
       const wanted = shares.map(({ isMember }) => solution.holds(isMember));
       const fits = (value: Scalar): boolean => shares.every(({ scope }, at) => isInShare(scope, value) === wanted[at]);
       const given = valueAt(step, path);
       if (!isScalar(given) || fits(given)) return [];
-      for (let count = 1; count <= MOST_CANDIDATES; count++) {
+      for (let count = 1; count <= MAX_CANDIDATES; count++) {
         const value = typeof given === "number" ? given + count : `${given}${count}`;
         if (fits(value)) return [path.split(".").reduceRight<unknown>((inner, key) => ({ [key]: inner }), value)];
       }

@@ -2,33 +2,33 @@ import { getOrInsert } from "../../../util/caches";
 import { prevails, type Author, type Merge } from "../../../core/policy/events/precedence";
 import { always, either, whenever, type Cases } from "../logic/cases";
 import { and, type Bool } from "../logic/formula";
-import { choose, type Json } from "../values/json";
+import { choose, type SymbolicJson } from "../values/json";
 
-const standIns = new WeakMap<object, Map<string, Author>>();
+const representatives = new WeakMap<object, Map<string, Author>>();
 
 /** One rule for all those that precedence cannot tell from it, which keeps the cases of a holder few. */
-export function peerOf(rule: Author): Author {
+export function representativeOf(rule: Author): Author {
   if (rule.locked) return rule;
   return getOrInsert(
-    getOrInsert(standIns, rule.place.layer, () => new Map<string, Author>()),
+    getOrInsert(representatives, rule.place.layer, () => new Map<string, Author>()),
     rule.phase,
     () => rule,
   );
 }
 
 /** A value that rules set, with the rule that holds it. */
-export class Slot {
-  #holder: Cases<Author | undefined> = always(undefined);
+export class SymbolicSlot {
+  #setter: Cases<Author | undefined> = always(undefined);
 
-  constructor(public value: Json) {}
+  constructor(public value: SymbolicJson) {}
 
   /** As `Draft.setFact`. */
-  set(rule: Author, fires: Bool, value: Json, merge: Merge): void {
+  set(rule: Author, fires: Bool, value: SymbolicJson, merge: Merge): void {
     const wins = and(
       fires,
-      whenever(this.#holder, (holder) => prevails(rule, holder, merge)),
+      whenever(this.#setter, (setter) => prevails(rule, setter, merge)),
     );
     this.value = choose(wins, value, this.value);
-    if (merge !== "all") this.#holder = either(wins, always(peerOf(rule)), this.#holder);
+    if (merge !== "all") this.#setter = either(wins, always(representativeOf(rule)), this.#setter);
   }
 }

@@ -4,23 +4,23 @@ import type { JsonObject } from "../../../util/json";
 import { Edit, type Author } from "../../../core/policy/events/precedence";
 import type { ToolEvent, ToolState } from "../../../core/policy/events/tool-events";
 import { always, merged, select, type Cases } from "../logic/cases";
-import { and, any, not, or, truth, type Bool } from "../logic/formula";
-import { peerOf } from "./slot";
+import { and, any, not, or, bool, type Bool } from "../logic/formula";
+import { representativeOf } from "./slot";
 
 /** They record how a state came about, and no event or fact reads them. */
-const HISTORY = new Set(["reason", "holders"]);
+const HISTORY_FIELDS = new Set(["reason", "holders"]);
 
-const holderField = (field: string): string => `holder of ${field}`;
+const setterField = (field: string): string => `setter of ${field}`;
 
 /** What an event does in each state: the fields that it reads, in turn, and at the end what it writes. */
-type Tree = Leaf | readonly { readonly when: Bool; readonly value: Tree }[];
+type ExecutionTree = PathEffect | readonly { readonly when: Bool; readonly value: ExecutionTree }[];
 
-interface Leaf {
+interface PathEffect {
   readonly writes: ReadonlyMap<string, unknown>;
   readonly took: readonly string[];
 }
 
-export interface Change {
+export interface PendingEvent {
   readonly event: ToolEvent;
   readonly params: JsonObject;
   readonly rule: Author;
@@ -29,25 +29,25 @@ export interface Change {
   readonly onTake?: (field: string, when: Bool) => void;
 }
 
-class WatchedEdit extends Edit<ToolState> {
+class RecordingEdit extends Edit<ToolState> {
   readonly took: string[] = [];
 
   override holderOf(field: string): Author | undefined {
-    return Reflect.get(this.state, holderField(field)) as Author | undefined;
+    return Reflect.get(this.state, setterField(field)) as Author | undefined;
   }
 
   override take(field: string, isVoid?: boolean): boolean {
     if (!super.take(field, isVoid)) return false;
     this.took.push(field);
-    return Reflect.set(this.state, holderField(field), this.rule);
+    return Reflect.set(this.state, setterField(field), this.rule);
   }
 }
 
 /** A tool's state, with the cases of each field. A change waits until a field is read. */
-export class State {
+export class SymbolicToolState {
   readonly #fields = new Map<string, Cases<unknown>>();
   readonly #objects = new Map<string, unknown>();
-  readonly #waiting: Change[] = [];
+  readonly #waiting: PendingEvent[] = [];
 
   constructor(private readonly first: ToolState) {}
 
@@ -62,8 +62,8 @@ export class State {
   }
 
   /** A second rule that does just what the last one did changes nothing more, so the two are taken as one. */
-  change(change: Change): void {
-    const [last, rule] = [this.#waiting.at(-1), peerOf(change.rule)];
+  change(change: PendingEvent): void {
+    const [last, rule] = [this.#waiting.at(-1), representativeOf(change.rule)];
     const isRepeat =
       !change.onTake &&
       last?.event === change.event &&
@@ -78,7 +78,7 @@ export class State {
   }
 
   /** Applies the event with the chosen values. If it reads one more field that is not settled, it forks there. */
-  #explore(change: Change, chosen: ReadonlyMap<string, unknown>): Tree {
+  #explore(change: PendingEvent, chosen: ReadonlyMap<string, unknown>): ExecutionTree {
     const writes = new Map<string, unknown>();
     let fork: string | undefined;
     const state = new Proxy({} as ToolState, {
@@ -89,9 +89,9 @@ export class State {
         return cases[0]!.value;
       },
       set: (_, field: string, value: unknown) =>
-        HISTORY.has(field) || writes.set(field, this.#canonical(field, value)).size > 0,
+        HISTORY_FIELDS.has(field) || writes.set(field, this.#canonical(field, value)).size > 0,
     });
-    const edit = new WatchedEdit(state, change.rule, change.event.merge);
+    const edit = new RecordingEdit(state, change.rule, change.event.merge);
     let tookEffect = false;
     try {
       tookEffect = change.event.apply(change.params, edit);
@@ -111,12 +111,13 @@ export class State {
     return isData ? getOrInsert(this.#objects, JSON.stringify(value), () => value) : value;
   }
 
-  #apply(change: Change): void {
+  #apply(change: PendingEvent): void {
     const tree = this.#explore(change, new Map());
-    const leavesOf = (each: Tree): Leaf[] => ("writes" in each ? [each] : each.flatMap(({ value }) => leavesOf(value)));
-    const within = (each: Tree, test: (leaf: Leaf) => boolean): Bool =>
-      "writes" in each ? truth(test(each)) : select(each, (inner) => within(inner, test));
-    const when = (test: (leaf: Leaf) => boolean): Bool => and(change.fires, within(tree, test));
+    const leavesOf = (each: ExecutionTree): PathEffect[] =>
+      "writes" in each ? [each] : each.flatMap(({ value }) => leavesOf(value));
+    const within = (each: ExecutionTree, test: (leaf: PathEffect) => boolean): Bool =>
+      "writes" in each ? bool(test(each)) : select(each, (inner) => within(inner, test));
+    const when = (test: (leaf: PathEffect) => boolean): Bool => and(change.fires, within(tree, test));
 
     const leaves = leavesOf(tree);
     for (const field of new Set(leaves.flatMap(({ took }) => took)))

@@ -15,11 +15,11 @@ import {
 import { openSwitches } from "../../../core/policy/toggles/checks";
 import { and, any, type Bool } from "../logic/formula";
 import type { Solution } from "../solution";
-import { term } from "../texts/terms";
-import { document, type Cell, type Setting } from "../values/cell";
-import { ABSENT, choose, constant, isSet, orElse, type Json } from "../values/json";
-import { joined, onlyIf, type List } from "../values/lists";
-import type { Scopes } from "./scopes";
+import { term } from "../strings/terms";
+import { symbolicDocument, type JsonVariable, type JsonVariableOptions } from "../values/json-variable";
+import { ABSENT, choose, constant, isSet, orElse, type SymbolicJson } from "../values/json";
+import { joined, onlyIf, type SymbolicList } from "../values/lists";
+import type { SymbolicScopes } from "./scopes";
 
 /** All the toggles that the policy would take. */
 function schemaOf({ policy }: PolicySnapshot): JsonObject {
@@ -39,55 +39,55 @@ function schemaOf({ policy }: PolicySnapshot): JsonObject {
 }
 
 /** The toggles of a release, and if asked for, any others above them. */
-export class Switches {
-  readonly #more: Cell | undefined;
+export class SymbolicToggles {
+  readonly #more: JsonVariable | undefined;
   readonly #scoped: readonly { readonly entry: ScopedToggles; readonly applies: Bool }[];
 
   constructor(
-    private readonly release: PolicySnapshot,
-    scopes: Scopes,
-    setting: Setting | undefined,
+    private readonly snapshot: PolicySnapshot,
+    scopes: SymbolicScopes,
+    jsonOptions: JsonVariableOptions | undefined,
   ) {
-    this.#scoped = (release.toggles.scoped ?? []).map((entry) => ({ entry, applies: scopes.applies(entry) }));
-    this.#more = setting && document(schemaOf(release), setting);
+    this.#scoped = (snapshot.toggles.scoped ?? []).map((entry) => ({ entry, applies: scopes.applies(entry) }));
+    this.#more = jsonOptions && symbolicDocument(schemaOf(snapshot), jsonOptions);
   }
 
-  #get(kind: Switch, name: string): Json {
+  #get(kind: Switch, name: string): SymbolicJson {
     const given = this.#scoped.reduce(
       (below, { entry, applies }) => {
         const value = own<unknown>(entry[kind] ?? {}, name);
         return value === undefined ? below : choose(applies, constant(value), below);
       },
-      constant(own<unknown>(this.release.toggles[kind], name)),
+      constant(own<unknown>(this.snapshot.toggles[kind], name)),
     );
     return this.#more ? orElse(this.#more.at(term(kind)).at(term(name)), given) : given;
   }
 
   isOn({ name, enabled }: Rule): Bool {
-    return orElse(this.#get("rules", name), constant(enabled)).truth();
+    return orElse(this.#get("rules", name), constant(enabled)).bool();
   }
 
   /** What they make of a feature or a value, where they set it. */
-  value(fact: Fact): Json {
+  value(fact: Fact): SymbolicJson {
     return fact.feature !== undefined || fact.origin === "value" ? this.#get(...switchOf(fact)) : ABSENT;
   }
 
   /** The names that they set. */
-  names(kind: Switch): List {
-    const names = switchNames(this.release.policy, kind);
+  names(kind: Switch): SymbolicList {
+    const names = switchNames(this.snapshot.policy, kind);
     return (test) => any(names.map((name) => and(test(term(name)), isSet(this.#get(kind, name)))));
   }
 
-  entries(list: NameList): List {
+  entries(list: NameList): SymbolicList {
     const more = this.#more?.at(term(list)) ?? ABSENT;
     return joined(
-      constant(this.release.toggles[list]).items,
+      constant(this.snapshot.toggles[list]).items,
       ...this.#scoped.map(({ entry, applies }) => onlyIf(applies, constant(entry[list]).items)),
       onlyIf(more.is("array"), more.items),
     );
   }
 
-  write(solution: Solution): ActiveToggles {
-    return mergeToggles([this.release.toggles, this.#more?.write(solution) ?? {}]);
+  concretize(solution: Solution): ActiveToggles {
+    return mergeToggles([this.snapshot.toggles, this.#more?.concretize(solution) ?? {}]);
   }
 }

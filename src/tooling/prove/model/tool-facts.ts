@@ -10,10 +10,10 @@ import { KillSwitch } from "../../../core/tools/kill-switch";
 import { PLAIN_NAMESPACE } from "../../../core/tools/names";
 import { KnownNames } from "../../../core/tools/spellings";
 import { always, either, flatMapCases, mapCases, select, type Cases } from "../logic/cases";
-import { and, any, FALSE, ifElse, not, number, ONE, or, plus, truth, ZERO, type Bool } from "../logic/formula";
-import { trimmed } from "../texts/functions";
-import { ALPHANUMERIC, glob, hasOneOf, hasOnly } from "../texts/relations";
-import { term, type Term } from "../texts/terms";
+import { and, any, FALSE, ifElse, not, number, ONE, or, plus, bool, ZERO, type Bool } from "../logic/formula";
+import { trimmed } from "../strings/functions";
+import { ALPHANUMERIC, glob, hasOneOf, hasOnly } from "../strings/relations";
+import { term, type StringTerm } from "../strings/terms";
 import {
   choose,
   constant,
@@ -22,44 +22,44 @@ import {
   ofList,
   ofNumber,
   ofText,
-  ofTruth,
+  ofBoolean,
   orElse,
   textKey,
-  type Json,
-  type Text,
+  type SymbolicJson,
+  type SymbolicString,
 } from "../values/json";
-import { joined, NO_ITEMS, onlyIf, type List } from "../values/lists";
-import type { Draft } from "./draft";
-import { anyName, hasPlainSeed, named, seedOf, SPELLINGS, type Name } from "./naming";
-import type { Tool } from "./tool";
+import { joined, NO_ITEMS, onlyIf, type SymbolicList } from "../values/lists";
+import type { SymbolicDraft } from "./draft";
+import { anyName, hasNonEmptyNames, named, unhashedNameOf, NAME_FORMS, type SymbolicName } from "./naming";
+import type { SymbolicTool } from "./tool";
 
 /** What the core's facts need of the plan. */
-export interface Surroundings {
-  readonly draft: Draft;
-  valueOf(fact: Fact): Json;
+export interface ToolFactContext {
+  readonly draft: SymbolicDraft;
+  valueOf(fact: Fact): SymbolicJson;
 }
 
-type Read = (tool: Tool, plan: Surroundings) => Json;
+type ToolFactModel = (tool: SymbolicTool, plan: ToolFactContext) => SymbolicJson;
 
 const ASCII = String.fromCharCode(...Array.from({ length: 95 }, (_, at) => at + 32));
 const SYMBOLS = [...ASCII].filter((character) => !ALPHANUMERIC.includes(character));
 const CHARACTERS_A_TOKEN = 1e6 / tokensIn(1e6);
 
 const itemsOf =
-  (...texts: Text[]): List =>
+  (...texts: SymbolicString[]): SymbolicList =>
   (test) =>
     any(texts.map((text) => select(text, test)));
-const ofWords = (words: Cases<string>): Json => ofText(mapCases(words, (word) => term(word)));
-const within = (value: Json, ...keys: string[]): Json =>
+const ofWords = (words: Cases<string>): SymbolicJson => ofText(mapCases(words, (word) => term(word)));
+const within = (value: SymbolicJson, ...keys: string[]): SymbolicJson =>
   keys.reduce((each, key) => choose(each.is("object"), each.at(term(key)), constant(undefined)), value);
 
 /** The characters of a text that are not ASCII letters or digits. */
-export function symbolsOf(text: Term, { unknowns }: Draft): List {
+export function symbolsOf(text: StringTerm, { variables }: SymbolicDraft): SymbolicList {
   return (test) => {
     if (text.text !== undefined)
       return any([...text.text].filter((each) => !ALPHANUMERIC.includes(each)).map((each) => test(term(each))));
     const groups = Object.values(groupBy(SYMBOLS, (symbol) => test(term(symbol)).key));
-    const rarePasses = unknowns.variable(`rare symbol ${text.key} ${unknowns.probe.run(test).key}`);
+    const rarePasses = variables.variable(`rare symbol ${text.key} ${variables.probe.run(test).key}`);
     return or(
       ...groups.map((symbols) => and(hasOneOf(text, symbols.join("")), test(term(symbols[0]!)))),
       and(not(hasOnly(text, ASCII)), rarePasses),
@@ -67,45 +67,46 @@ export function symbolsOf(text: Term, { unknowns }: Draft): List {
   };
 }
 
-function isReadOnly({ origin }: Tool, plan: Surroundings): Bool {
+function isReadOnly({ origin }: SymbolicTool, plan: ToolFactContext): Bool {
   const [reads = FALSE, writes = FALSE] = hintValues(plan.draft.policy).map((fact) =>
     select(origin.key, (key) => plan.valueOf(fact).items((pattern) => glob(key, pattern))),
   );
   return and(not(writes), or(reads, isTrue(within(origin.definition, "annotations", "readOnlyHint"))));
 }
 
-function ofApp({ origin }: Tool, key: string): Json {
+function ofApp({ origin }: SymbolicTool, key: string): SymbolicJson {
   const given = within(origin.definition, "_meta", key);
   return choose(and(origin.isOfApp, given.is("string")), ofText(mapCases(given.text(), trimmed)), constant(""));
 }
 
 /** A plain tool of a shipped pack has the same names in every plan. */
-const fixedNames = ({ origin: { defined } }: Tool): NonNullable<typeof defined>["alone"] | undefined =>
+const fixedNames = ({ origin: { defined } }: SymbolicTool): NonNullable<typeof defined>["alone"] | undefined =>
   defined?.place.layer.shipped && defined.namespace === PLAIN_NAMESPACE && !defined.namespaceFrom
     ? defined.alone
     : undefined;
 
 /** Items that the formula does not work out. */
-function mayHaveMore(tool: Tool, what: string, reason: string, { unknowns }: Draft): List {
+function mayHaveMore(tool: SymbolicTool, what: string, reason: string, { variables }: SymbolicDraft): SymbolicList {
   const name = `${what} ${tool.id}`;
-  return onlyIf(unknowns.doubt(name, reason), unknowns.list(name).some);
+  return onlyIf(variables.approximation(name, reason), variables.list(name).some);
 }
 
-function aliasesOf(tool: Tool, { draft }: Surroundings): List {
-  const { origin, supplier, batch } = tool;
+function aliasesOf(tool: SymbolicTool, { draft }: ToolFactContext): SymbolicList {
+  const { origin, suppliedMcp, batch } = tool;
   const own = itemsOf(
     origin.key,
     always(origin.rawName),
-    ...(["id", "name", "codeName", "identifier"] as const).map((each) => tool.spelt(each)),
+    ...(["id", "name", "codeName", "identifier"] as const).map((each) => tool.nameAs(each)),
   );
-  const usual = supplier && seedOf(supplier, orElse(batch.params.prefix ?? constant(""), constant("")).text());
-  const unhashed = usual && itemsOf(flatMapCases(usual, SPELLINGS.id), flatMapCases(usual, SPELLINGS.codeName));
+  const usual =
+    suppliedMcp && unhashedNameOf(suppliedMcp, orElse(batch.params.prefix ?? constant(""), constant("")).text());
+  const unhashed = usual && itemsOf(flatMapCases(usual, NAME_FORMS.id), flatMapCases(usual, NAME_FORMS.codeName));
   const wire = (["flatten", "maxNameLength", "namesByServer", "startsPlainly"] as const).map((key) =>
     draft.setting(key).value.identity(),
   );
   return joined(
     own,
-    unhashed ? onlyIf(and(hasPlainSeed(supplier), not(origin.isOfApp)), unhashed) : NO_ITEMS,
+    unhashed ? onlyIf(and(hasNonEmptyNames(suppliedMcp), not(origin.isOfApp)), unhashed) : NO_ITEMS,
     fixedNames(tool)
       ? NO_ITEMS
       : mayHaveMore(tool, `aliases ${wire.join()}`, "a tool also goes by its name on the wire", draft),
@@ -113,16 +114,16 @@ function aliasesOf(tool: Tool, { draft }: Surroundings): List {
 }
 
 /** The entries of a toggle's list that name the tool. */
-function entriesFor(list: NameList, tool: Tool, plan: Surroundings): Json {
-  const { switches, unknowns, policy } = plan.draft;
+function entriesFor(list: NameList, tool: SymbolicTool, plan: ToolFactContext): SymbolicJson {
+  const { toggles, variables, policy } = plan.draft;
   const [aliases, fixed] = [aliasesOf(tool, plan), fixedNames(tool)];
-  const names = (entry: Term): Bool => {
+  const names = (entry: StringTerm): Bool => {
     if (fixed && entry.text !== undefined) {
       const fits = new KillSwitch([entry.text]).entriesFor(new KnownNames(fixed, policy.prefixes)).length > 0;
       // What an entry with a slash means depends on the step's servers.
-      if (!fits || !entry.text.includes("/")) return truth(fits);
+      if (!fits || !entry.text.includes("/")) return bool(fits);
     }
-    const otherwise = unknowns.doubt(
+    const otherwise = variables.approximation(
       `${entry.key} names ${tool.id}`,
       "an entry of a toggle names a tool under other spellings too",
     );
@@ -131,82 +132,82 @@ function entriesFor(list: NameList, tool: Tool, plan: Surroundings): Json {
       otherwise,
     );
   };
-  return ofList((test) => switches.entries(list)((entry) => and(test(entry), names(entry))));
+  return ofList((test) => toggles.entries(list)((entry) => and(test(entry), names(entry))));
 }
 
 /** Something that follows from the bytes of a definition. Two policies that edit it alike give it the same. */
-function ofBytes(tool: Tool, what: string, { unknowns }: Draft): { name: string; isUnusual: Bool } {
-  const name = `${what} ${tool.id} ${textKey(tool.spelt("id"))} ${tool.edits.identity(() => true)} ${JSON.stringify(tool.origin.defined?.body)}`;
-  return { name, isUnusual: unknowns.doubt(name, `${what} follows from the bytes of a definition`) };
+function ofBytes(tool: SymbolicTool, what: string, { variables }: SymbolicDraft): { name: string; isUnusual: Bool } {
+  const name = `${what} ${tool.id} ${textKey(tool.nameAs("id"))} ${tool.edits.identity(() => true)} ${JSON.stringify(tool.origin.defined?.body)}`;
+  return { name, isUnusual: variables.approximation(name, `${what} follows from the bytes of a definition`) };
 }
 
 /** @param usual About what a tool with no description has. */
 const size =
-  (what: string, usual: number, characters: number): Read =>
+  (what: string, usual: number, characters: number): ToolFactModel =>
   (tool, { draft }) => {
     const { name, isUnusual } = ofBytes(tool, what, draft);
-    const unknown = draft.unknowns.variable(name, "natural");
+    const unknown = draft.variables.variable(name, "natural");
     const { lengths } = tool.origin.supplied ?? {};
     if (lengths?.every((each) => each.size !== unknown)) lengths.push({ size: unknown, characters });
     return ofNumber(ifElse(isUnusual, unknown, number(usual)));
   };
 
-const findings =
-  (what: string): Read =>
+const schemaFindings =
+  (what: string): ToolFactModel =>
   (tool, { draft }) => {
     const { name, isUnusual } = ofBytes(tool, what, draft);
-    return ofList(onlyIf(isUnusual, draft.unknowns.list(name).some));
+    return ofList(onlyIf(isUnusual, draft.variables.list(name).some));
   };
 
-const CORE_FACTS: Partial<Record<CoreFactName, Read>> = {
+const CORE_FACTS: Partial<Record<CoreFactName, ToolFactModel>> = {
   "tool.key": ({ origin }) => ofText(origin.key),
   "tool.rawName": ({ origin }) => ofText(always(origin.rawName)),
   "tool.source": ({ origin }) => constant(origin.source),
-  "tool.readOnly": (tool, plan) => ofTruth(isReadOnly(tool, plan)),
+  "tool.readOnly": (tool, plan) => ofBoolean(isReadOnly(tool, plan)),
   "tool.destructive": (tool, plan) => {
     const hint = within(tool.origin.definition, "annotations", "destructiveHint");
-    return ofTruth(and(or(not(hint.is("boolean")), hint.truth()), not(isReadOnly(tool, plan))));
+    return ofBoolean(and(or(not(hint.is("boolean")), hint.bool()), not(isReadOnly(tool, plan))));
   },
   "tool.generated": ({ origin }) => constant(origin.defined?.body.generated === true),
   "tool.parameters": ({ origin }) => ofList(origin.parameters),
   // A hash is made of the characters that sanitising keeps, and of spaces, dots and dashes, but of no colon.
-  "tool.fingerprint": ({ supplier, id }, { draft: { unknowns, givens } }) => {
-    if (!supplier) return constant("");
-    const hashes = unknowns.text(`hashes ${id}`, "");
-    givens.push(not(hasOneOf(hashes, ":")));
-    return ofText(always(term(supplier.rawName, ":", hashes)));
+  "tool.fingerprint": ({ suppliedMcp, id }, { draft: { variables, axioms } }) => {
+    if (!suppliedMcp) return constant("");
+    const hashes = variables.text(`hashes ${id}`, "");
+    axioms.push(not(hasOneOf(hashes, ":")));
+    return ofText(always(term(suppliedMcp.rawName, ":", hashes)));
   },
-  "tool.serverFingerprint": ({ supplier, id }, { draft }) =>
-    supplier ? ofText(always(draft.unknowns.text(`instructions ${id}`, ""))) : constant(""),
+  "tool.serverFingerprint": ({ suppliedMcp, id }, { draft }) =>
+    suppliedMcp ? ofText(always(draft.variables.text(`instructions ${id}`, ""))) : constant(""),
   "tool.connectorId": (tool) => ofApp(tool, "connector_id"),
   "tool.connectorName": (tool) => ofApp(tool, "connector_name"),
 
-  "tool.id": (tool) => ofText(tool.spelt("id")),
-  "tool.name": (tool) => ofText(tool.spelt("name")),
-  "tool.namespace": (tool) => ofText(tool.spelt("namespace")),
-  "tool.namespaced": ({ origin }) => ofTruth(origin.isNamespaced),
+  "tool.id": (tool) => ofText(tool.nameAs("id")),
+  "tool.name": (tool) => ofText(tool.nameAs("name")),
+  "tool.namespace": (tool) => ofText(tool.nameAs("namespace")),
+  "tool.namespaced": ({ origin }) => ofBoolean(origin.isNamespaced),
   "tool.nameSymbols": ({ origin }, { draft }) =>
     ofList((test) => select(origin.names, ({ namespace, name }) => symbolsOf(term(namespace, name), draft)(test))),
-  "tool.codeName": (tool) => ofText(tool.spelt("codeName")),
-  "tool.identifier": (tool) => ofText(tool.spelt("identifier")),
+  "tool.codeName": (tool) => ofText(tool.nameAs("codeName")),
+  "tool.identifier": (tool) => ofText(tool.nameAs("identifier")),
   "tool.names": (tool, plan) => ofList(aliasesOf(tool, plan)),
   "tool.deniedAs": (tool, plan) => entriesFor("deny", tool, plan),
   "tool.askedAs": (tool, plan) => entriesFor("ask", tool, plan),
   "tool.exposure": ({ state }) => ofWords(state.get("exposure")),
   "tool.exposedIn": ({ state }) => ofWords(state.get("exposedIn")),
-  "tool.pinned": (tool) => ofTruth(tool.flag("pinned")),
-  "tool.patched": ({ edits }) => ofTruth(edits.isPatched),
+  "tool.pinned": (tool) => ofBoolean(tool.flag("pinned")),
+  "tool.patched": ({ edits }) => ofBoolean(edits.isPatched),
   "tool.status": ({ state }) => ofWords(state.get("status")),
-  "tool.taken": ({ isTaken }) => ofTruth(isTaken),
-  "tool.loaded": (tool) => ofTruth(tool.flag("isLoaded")),
-  "tool.loadedOrder": (tool, { draft: { unknowns } }) => {
-    const hasOlder = unknowns.doubt(`loaded ${tool.id}`, "other tools may have been loaded before it");
-    const older = ifElse(hasOlder, unknowns.variable(`loaded ${tool.id}`, "natural"), ZERO);
+  "tool.taken": ({ isTaken }) => ofBoolean(isTaken),
+  "tool.loaded": (tool) => ofBoolean(tool.flag("isLoaded")),
+  "tool.loadedOrder": (tool, { draft: { variables } }) => {
+    const hasOlder = variables.approximation(`loaded ${tool.id}`, "other tools may have been loaded before it");
+    const older = ifElse(hasOlder, variables.variable(`loaded ${tool.id}`, "natural"), ZERO);
     return ofNumber(ifElse(tool.flag("isLoaded"), plus(ONE, older), ZERO));
   },
-  "tool.listed": (tool) => ofTruth(tool.flag("listed")),
-  "tool.searchable": (tool) => ofTruth(tool.flag("searchable")),
-  "tool.nested": (tool) => ofTruth(tool.flag("nested")),
+  "tool.listed": (tool) => ofBoolean(tool.flag("listed")),
+  "tool.searchable": (tool) => ofBoolean(tool.flag("searchable")),
+  "tool.nested": (tool) => ofBoolean(tool.flag("nested")),
 
   "tool.bytes": size("tool.bytes", 170, 1),
   "tool.tokens": size("tool.tokens", 30, CHARACTERS_A_TOKEN),
@@ -215,45 +216,57 @@ const CORE_FACTS: Partial<Record<CoreFactName, Read>> = {
   "tool.declarationTokens": size("tool.declarationTokens", 30, CHARACTERS_A_TOKEN),
   "tool.namespaceDescription": (tool, { draft }) => {
     const { name, isUnusual } = ofBytes(tool, "tool.namespaceDescription", draft);
-    return ofText(either(isUnusual, always(draft.unknowns.text(name, "x")), always(term())));
+    return ofText(either(isUnusual, always(draft.variables.text(name, "x")), always(term())));
   },
-  "tool.repairs": findings("tool.repairs"),
-  "tool.typeLosses": findings("tool.typeLosses"),
-  "tool.filtersDomains": ({ edits }) => ofTruth(isSet(edits.value("allowedDomains"))),
+  "tool.repairs": schemaFindings("tool.repairs"),
+  "tool.typeLosses": schemaFindings("tool.typeLosses"),
+  "tool.filtersDomains": ({ edits }) => ofBoolean(isSet(edits.value("allowedDomains"))),
   "tool.allowedDomains": ({ edits }) => orElse(edits.value("allowedDomains"), constant([])),
 };
 
 /** The names that other steps and stacks give the tool, each with when it has that one. */
-function namesElsewhere({ supplier, origin, batch, id }: Tool, { policy, unknowns }: Draft): [Bool, Cases<Name>][] {
+function namesElsewhere(
+  { suppliedMcp, origin, batch, id }: SymbolicTool,
+  { policy, variables }: SymbolicDraft,
+): [Bool, Cases<SymbolicName>][] {
   const { defined } = origin;
-  if (!supplier) return defined ? [[truth(true), named(term(defined.namespace), term(defined.name))]] : [];
-  const asApp = unknowns.doubt(`elsewhere ${id}`, "a lock also knows a tool by the name that it would have in an app");
-  const seeded = (prefix: Json): [Bool, Cases<Name>] => [hasPlainSeed(supplier), seedOf(supplier, prefix.text())];
+  if (!suppliedMcp) return defined ? [[bool(true), named(term(defined.namespace), term(defined.name))]] : [];
+  const asApp = variables.approximation(
+    `elsewhere ${id}`,
+    "a lock also knows a tool by the name that it would have in an app",
+  );
+  const unhashedWith = (prefix: SymbolicJson): [Bool, Cases<SymbolicName>] => [
+    hasNonEmptyNames(suppliedMcp),
+    unhashedNameOf(suppliedMcp, prefix.text()),
+  ];
   return [
-    ...[...policy.prefixes.map(constant), batch.params.prefix ?? constant("")].map(seeded),
-    ...policy.prefixes.map((prefix): [Bool, Cases<Name>] => [
-      truth(true),
-      named(term(prefix, supplier.server), supplier.rawName),
+    ...[...policy.prefixes.map(constant), batch.params.prefix ?? constant("")].map(unhashedWith),
+    ...policy.prefixes.map((prefix): [Bool, Cases<SymbolicName>] => [
+      bool(true),
+      named(term(prefix, suppliedMcp.server), suppliedMcp.rawName),
     ]),
-    ...policy.prefixes.map((prefix): [Bool, Cases<Name>] => [asApp, anyName(`elsewhere ${prefix} ${id}`, unknowns)]),
+    ...policy.prefixes.map((prefix): [Bool, Cases<SymbolicName>] => [
+      asApp,
+      anyName(`elsewhere ${prefix} ${id}`, variables),
+    ]),
   ];
 }
 
-function valuesElsewhere(part: ListedName, tool: Tool, draft: Draft): List {
+function valuesElsewhere(part: ListedName, tool: SymbolicTool, draft: SymbolicDraft): SymbolicList {
   if (part === "key") return constant(tool.origin.defined && [tool.origin.defined.id]).items;
-  const spellings = part === "names" ? (["id", "name", "codeName"] as const) : [part];
+  const forms = part === "names" ? (["id", "name", "codeName"] as const) : [part];
   return joined(
     ...namesElsewhere(tool, draft).map(([when, names]) =>
-      onlyIf(when, itemsOf(...spellings.map((each) => flatMapCases(names, SPELLINGS[each])))),
+      onlyIf(when, itemsOf(...forms.map((each) => flatMapCases(names, NAME_FORMS[each])))),
     ),
   );
 }
 
 /** The models of the core facts that need a tool. A core fact that has no model is unconstrained. */
-export const TOOL_FACT_MODELS: Record<string, Read> = {
+export const TOOL_FACT_MODELS: Record<string, ToolFactModel> = {
   ...CORE_FACTS,
   ...Object.fromEntries(
-    LISTED_NAMES.map((part): [string, Read] => [
+    LISTED_NAMES.map((part): [string, ToolFactModel] => [
       elsewhere(`tool.${part}`),
       (tool, { draft }) => ofList(valuesElsewhere(part, tool, draft)),
     ]),

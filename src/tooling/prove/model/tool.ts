@@ -4,44 +4,44 @@ import { firstState, isAlive, type Surface } from "../../../core/policy/events/t
 import type { Rule, ToolDefinition } from "../../../core/policy/model";
 import type { Caller, Source } from "../../../core/step/types";
 import { always, either, flatMapCases, whenever, type Cases } from "../logic/cases";
-import { and, FALSE, or, truth, type Bool } from "../logic/formula";
-import { term, type Term } from "../texts/terms";
-import type { Json, Text } from "../values/json";
-import { has, type List } from "../values/lists";
-import type { Unknowns } from "../values/unknowns";
-import { Edits, type Params } from "./edits";
+import { and, FALSE, or, bool, type Bool } from "../logic/formula";
+import { term, type StringTerm } from "../strings/terms";
+import type { SymbolicJson, SymbolicString } from "../values/json";
+import { has, type SymbolicList } from "../values/lists";
+import type { VariablePool } from "../values/variables";
+import { SymbolicEdits, type SymbolicParams } from "./edits";
 import type { SuppliedTool } from "./inputs";
-import { SPELLINGS, type Name, type Spelling } from "./naming";
-import { State } from "./state";
+import { NAME_FORMS, type SymbolicName, type NameForm } from "./naming";
+import { SymbolicToolState } from "./state";
 
 /** What a rule is asked about: the step, a server, a tool, or a call to one. */
-export interface Target {
+export interface SymbolicTarget {
   /** Under two policies, it is the same for the same tool. */
   readonly id: string;
   readonly exists: Bool;
   /** Of a server, and of an MCP tool. */
-  readonly supplier?: SuppliedTool;
-  readonly tool?: Tool;
-  readonly call?: { readonly caller: Caller; readonly arguments: Json; readonly history: Json };
+  readonly suppliedMcp?: SuppliedTool;
+  readonly tool?: SymbolicTool;
+  readonly call?: { readonly caller: Caller; readonly arguments: SymbolicJson; readonly history: SymbolicJson };
 }
 
 /** A `register` or `offer` event, whose tools come in at the end of its phase. */
-export interface Batch {
+export interface SymbolicBatch {
   readonly rule: Rule;
-  readonly params: Params;
+  readonly params: SymbolicParams;
   readonly fires: Bool;
 }
 
 /** A tool as its source gives it, under the names that its batch gives it. */
-export interface Origin {
+export interface SymbolicOrigin {
   readonly id: string;
   readonly exists: Bool;
   readonly source: Source;
-  readonly key: Text;
-  readonly rawName: Term;
-  readonly definition: Json;
-  readonly parameters: List;
-  readonly names: Cases<Name>;
+  readonly key: SymbolicString;
+  readonly rawName: StringTerm;
+  readonly definition: SymbolicJson;
+  readonly parameters: SymbolicList;
+  readonly names: Cases<SymbolicName>;
   readonly isNamespaced: Bool;
   /** It is on the server that fronts apps. */
   readonly isOfApp: Bool;
@@ -50,30 +50,30 @@ export interface Origin {
 }
 
 /** One offered tool on its way through the phases. */
-export class Tool implements Target {
+export class SymbolicTool implements SymbolicTarget {
   readonly id: string;
   readonly exists: Bool;
-  readonly supplier: SuppliedTool | undefined;
+  readonly suppliedMcp: SuppliedTool | undefined;
   readonly tool = this;
-  readonly state: State;
-  readonly edits: Edits;
+  readonly state: SymbolicToolState;
+  readonly edits: SymbolicEdits;
   isTaken: Bool = FALSE;
-  readonly #spellings = new Map<Spelling, Text>();
+  readonly #nameForms = new Map<NameForm, SymbolicString>();
 
   constructor(
-    readonly origin: Origin,
-    readonly batch: Batch,
-    unknowns: Unknowns,
+    readonly origin: SymbolicOrigin,
+    readonly batch: SymbolicBatch,
+    variables: VariablePool,
   ) {
     this.id = origin.id;
     this.exists = and(origin.exists, batch.fires);
-    this.supplier = origin.source === "mcp" ? origin.supplied : undefined;
-    this.state = new State(firstState(origin.source, "direct"));
-    this.edits = new Edits(origin.id, unknowns);
+    this.suppliedMcp = origin.source === "mcp" ? origin.supplied : undefined;
+    this.state = new SymbolicToolState(firstState(origin.source, "direct"));
+    this.edits = new SymbolicEdits(origin.id, variables);
   }
 
-  spelt(spelling: Spelling): Text {
-    return getOrInsert(this.#spellings, spelling, () => flatMapCases(this.origin.names, SPELLINGS[spelling]));
+  nameAs(form: NameForm): SymbolicString {
+    return getOrInsert(this.#nameForms, form, () => flatMapCases(this.origin.names, NAME_FORMS[form]));
   }
 
   has(status: "offered" | "registered" | "denied"): Bool {
@@ -100,7 +100,7 @@ export class Tool implements Target {
     return and(
       this.has("registered"),
       this.flag(surface),
-      truth(surface === "listed" || this.origin.source !== "hosted"),
+      bool(surface === "listed" || this.origin.source !== "hosted"),
     );
   }
 

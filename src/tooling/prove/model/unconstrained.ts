@@ -4,21 +4,21 @@ import { quote } from "../../../util/text";
 import type { Fact } from "../../../core/policy/model";
 import type { ValueType } from "../../../core/policy/terms";
 import { variable, type Bool } from "../logic/formula";
-import { term } from "../texts/terms";
-import { document } from "../values/cell";
-import type { Json } from "../values/json";
-import { Doubt } from "../values/unknowns";
-import type { Inputs } from "./inputs";
+import { term } from "../strings/terms";
+import { symbolicDocument } from "../values/json-variable";
+import type { SymbolicJson } from "../values/json";
+import { Approximation } from "../values/variables";
+import type { SymbolicInputs } from "./inputs";
 
 /** A new symbolic value that may be any value of the type. */
-export function anyValueOf(type: ValueType, { setting }: Inputs): Json {
+export function anyValueOf(type: ValueType, { jsonOptions }: SymbolicInputs): SymbolicJson {
   const value = type === "string[]" ? { type: "array", items: { type: "string" } } : { type };
-  return document({ properties: { value }, required: ["value"] }, setting).at(term("value"));
+  return symbolicDocument({ properties: { value }, required: ["value"] }, jsonOptions).at(term("value"));
 }
 
 /** A new flag that is true where a solution relies on the missing model, so that an `unknown` result can name it. */
 export function noModelFlag(kind: "reading" | "operator" | "fact", name: string): Bool {
-  return variable("truth", new Doubt(`the prover has no model for the ${kind} ${quote(name)}`));
+  return variable("boolean", new Approximation(`the prover has no model for the ${kind} ${quote(name)}`));
 }
 
 /** The keys of a fact that say what it is called and where it is read, and so cannot change what a reading gives. */

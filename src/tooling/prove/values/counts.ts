@@ -4,7 +4,7 @@ import { isCounted } from "../../../core/policy/readings";
 import { plus, variable, ZERO, type Num } from "../logic/formula";
 import type { Solution } from "../solution";
 
-const MOST_ITEMS = 2_000;
+const MAX_ITEMS = 2_000;
 
 /** The values worth trying for a key: those that its schema allows, or else those that are asked for and one more. */
 function valuesOf(key: string, wheres: readonly JsonObject[], schema: JsonObject): readonly unknown[] {
@@ -18,7 +18,7 @@ function valuesOf(key: string, wheres: readonly JsonObject[], schema: JsonObject
 }
 
 /** How many items a list or an object has of each kind that some `where` tells apart. */
-export class Counts {
+export class ItemCounts {
   readonly #kinds: { readonly item: unknown; readonly size: Num }[];
 
   /** @param schema Of an item. */
@@ -54,4 +54,4 @@ export class Counts {
 }
 
 export const repeated = <T>(item: T, times: number): T[] =>
-  Array<T>(Math.max(0, Math.min(times, MOST_ITEMS))).fill(item);
+  Array<T>(Math.max(0, Math.min(times, MAX_ITEMS))).fill(item);

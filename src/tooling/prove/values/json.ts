@@ -15,46 +15,46 @@ import {
   number,
   or,
   sameNumber,
-  truth,
+  bool,
   TRUE,
   variable,
   xor,
   ZERO,
 } from "../logic/formula";
 import type { Bool, Num } from "../logic/formula";
-import { equal } from "../texts/relations";
-import { term, type Term } from "../texts/terms";
-import { listOf, NO_ITEMS, type List } from "./lists";
+import { equal } from "../strings/relations";
+import { term, type StringTerm } from "../strings/terms";
+import { listOf, NO_ITEMS, type SymbolicList } from "./lists";
 
-export const KINDS = ["boolean", "number", "string", "array", "object", "null"] as const;
-export type Kind = (typeof KINDS)[number];
+export const JSON_KINDS = ["boolean", "number", "string", "array", "object", "null"] as const;
+export type JsonKind = (typeof JSON_KINDS)[number];
 
-export type Text = Cases<Term>;
+export type SymbolicString = Cases<StringTerm>;
 
 /** What is said of one kind means nothing unless it is of that kind. */
-export interface Json {
+export interface SymbolicJson {
   /** Two with the same one are equal. */
   identity(): string;
   /** It is of no kind where it is absent. */
-  is(kind: Kind): Bool;
-  text(): Text;
+  is(kind: JsonKind): Bool;
+  text(): SymbolicString;
   number(): Num;
-  truth(): Bool;
+  bool(): Bool;
   /** The items that are texts. */
-  readonly items: List;
+  readonly items: SymbolicList;
   hasOnlyTexts(): Bool;
   count(where: JsonObject | undefined): Num;
-  at(key: Term): Json;
+  at(key: StringTerm): SymbolicJson;
   /** The values that it may be, as plain JSON. What is not known of one stands in it as `{ unknown }`. */
   forms(): Cases<unknown>;
 }
 
-export const ABSENT: Json = {
+export const ABSENT: SymbolicJson = {
   identity: () => "",
   is: () => FALSE,
   text: () => always(term()),
   number: () => ZERO,
-  truth: () => FALSE,
+  bool: () => FALSE,
   items: NO_ITEMS,
   hasOnlyTexts: () => TRUE,
   count: () => ZERO,
@@ -62,41 +62,46 @@ export const ABSENT: Json = {
   forms: () => always(undefined),
 };
 
-export function ofKind(kind: Kind, identity: () => string, parts: Partial<Json>): Json {
+export function ofKind(kind: JsonKind, identity: () => string, parts: Partial<SymbolicJson>): SymbolicJson {
   const forms = (): Cases<unknown> => always({ unknown: identity() });
-  return { ...ABSENT, identity, is: (asked) => truth(asked === kind), forms, ...parts };
+  return { ...ABSENT, identity, is: (asked) => bool(asked === kind), forms, ...parts };
 }
 
-export const textKey = (text: Text): string => text.map(({ when, value }) => `${when.key}:${value.key}`).join();
+export const textKey = (text: SymbolicString): string =>
+  text.map(({ when, value }) => `${when.key}:${value.key}`).join();
 
-export const ofText = (text: Text): Json => ofKind("string", () => `text ${textKey(text)}`, { text: () => text });
-export const ofNumber = (value: Num): Json => ofKind("number", () => `number ${value.key}`, { number: () => value });
-export const ofTruth = (value: Bool): Json => ofKind("boolean", () => `truth ${value.key}`, { truth: () => value });
+export const ofText = (text: SymbolicString): SymbolicJson =>
+  ofKind("string", () => `text ${textKey(text)}`, { text: () => text });
+export const ofNumber = (value: Num): SymbolicJson =>
+  ofKind("number", () => `number ${value.key}`, { number: () => value });
+export const ofBoolean = (value: Bool): SymbolicJson =>
+  ofKind("boolean", () => `boolean ${value.key}`, { bool: () => value });
 
-export function ofList(items: List): Json {
+export function ofList(items: SymbolicList): SymbolicJson {
   const size = variable("natural");
   return ofKind("array", () => `list ${size.key}`, { items, count: (where) => (where ? ZERO : size) });
 }
 
-export const isSet = (value: Json): Bool => any(KINDS.map((kind) => value.is(kind)));
-export const isTrue = (value: Json): Bool => and(value.is("boolean"), value.truth());
-export const textIs = (text: Text, wanted: string): Bool => select(text, (each) => equal(each, term(wanted)));
-export const sameText = (a: Text, b: Text): Bool => select(a, (left) => select(b, (right) => equal(left, right)));
+export const isSet = (value: SymbolicJson): Bool => any(JSON_KINDS.map((kind) => value.is(kind)));
+export const isTrue = (value: SymbolicJson): Bool => and(value.is("boolean"), value.bool());
+export const textIs = (text: SymbolicString, wanted: string): Bool => select(text, (each) => equal(each, term(wanted)));
+export const sameText = (a: SymbolicString, b: SymbolicString): Bool =>
+  select(a, (left) => select(b, (right) => equal(left, right)));
 
-export function choose(test: Bool, then: Json, otherwise: Json): Json {
+export function choose(test: Bool, then: SymbolicJson, otherwise: SymbolicJson): SymbolicJson {
   if (test.isConstant || then === otherwise) return test === FALSE ? otherwise : then;
-  const pick = (formulaOf: (value: Json) => Bool): Bool => ifElse(test, formulaOf(then), formulaOf(otherwise));
+  const pick = (formulaOf: (value: SymbolicJson) => Bool): Bool => ifElse(test, formulaOf(then), formulaOf(otherwise));
   /** The side that cannot be of the kind has no say. */
-  const among = <T>(kind: Kind, partOf: (value: Json) => T, join: (test: Bool, a: T, b: T) => T): T => {
+  const among = <T>(kind: JsonKind, partOf: (value: SymbolicJson) => T, join: (test: Bool, a: T, b: T) => T): T => {
     if (then.is(kind) === FALSE) return partOf(otherwise);
     return otherwise.is(kind) === FALSE ? partOf(then) : join(test, partOf(then), partOf(otherwise));
   };
   return {
     identity: once(() => digest(`${test.key} ${then.identity()} ${otherwise.identity()}`, 32)),
-    is: memoize((kind: Kind) => pick((value) => value.is(kind))),
+    is: memoize((kind: JsonKind) => pick((value) => value.is(kind))),
     text: once(() => among("string", (value) => value.text(), either)),
     number: once(() => among("number", (value) => value.number(), ifElse)),
-    truth: once(() => among("boolean", (value) => value.truth(), ifElse)),
+    bool: once(() => among("boolean", (value) => value.bool(), ifElse)),
     items: (itemTest) => among("array", (value) => value.items(itemTest), ifElse),
     hasOnlyTexts: once(() => pick((value) => value.hasOnlyTexts())),
     count: (where) => pick((value) => value.count(where)),
@@ -106,16 +111,20 @@ export function choose(test: Bool, then: Json, otherwise: Json): Json {
 }
 
 /** The first whose guard holds. */
-export function firstOf(cases: Cases<Json>, otherwise = ABSENT): Json {
+export function firstOf(cases: Cases<SymbolicJson>, otherwise = ABSENT): SymbolicJson {
   return cases.reduceRight((rest, { when, value }) => choose(when, value, rest), otherwise);
 }
 
-export const orElse = (value: Json, fallback: Json): Json => choose(isSet(value), value, fallback);
+export const orElse = (value: SymbolicJson, fallback: SymbolicJson): SymbolicJson =>
+  choose(isSet(value), value, fallback);
 
-export function ofMembers(kind: "array" | "object", members: readonly (readonly [string, Json])[]): Json {
+export function ofMembers(
+  kind: "array" | "object",
+  members: readonly (readonly [string, SymbolicJson])[],
+): SymbolicJson {
   const values = members.map(([, value]) => value);
   const identity = once(() => JSON.stringify([kind, members.map(([key, value]) => [key, value.identity()])]));
-  const formOf = (value: Json): unknown => {
+  const formOf = (value: SymbolicJson): unknown => {
     const [first, second] = value.forms();
     return second ? { unknown: value.identity() } : first!.value;
   };
@@ -133,14 +142,14 @@ export function ofMembers(kind: "array" | "object", members: readonly (readonly 
   });
 }
 
-export function constant(value: unknown): Json {
+export function constant(value: unknown): SymbolicJson {
   if (value === undefined) return ABSENT;
   const identity = once(() => JSON.stringify(value));
-  const known = (kind: Kind, parts: Partial<Json>): Json =>
+  const known = (kind: JsonKind, parts: Partial<SymbolicJson>): SymbolicJson =>
     ofKind(kind, identity, { ...parts, forms: () => always(value) });
   if (typeof value === "string") return known("string", { text: once(() => always(term(value))) });
   if (typeof value === "number") return known("number", { number: () => number(value) });
-  if (typeof value === "boolean") return known("boolean", { truth: () => truth(value) });
+  if (typeof value === "boolean") return known("boolean", { bool: () => bool(value) });
   if (!isArray(value) && !isObject(value)) return known("null", {});
   const texts = once(() =>
     listOf(Object.values(value).flatMap((item) => (typeof item === "string" ? term(item) : []))),
@@ -153,23 +162,23 @@ export function constant(value: unknown): Json {
   );
   return known(isArray(value) ? "array" : "object", {
     items: (test) => texts()(test),
-    hasOnlyTexts: () => truth(isStringArray(value)),
+    hasOnlyTexts: () => bool(isStringArray(value)),
     count: (where) => number(Object.values(value).filter((item) => isCounted(item, where)).length),
     at: (key) => members().at(key),
   });
 }
 
 /** Exact for texts, numbers and Booleans. Two lists or objects may differ unless they are plainly the same. */
-export function mayDiffer(a: Json, b: Json): Bool {
+export function mayDiffer(a: SymbolicJson, b: SymbolicJson): Bool {
   if (a.identity() === b.identity()) return FALSE;
   const pairs = select(a.forms(), (left) =>
-    select(b.forms(), (right) => truth(JSON.stringify(left) !== JSON.stringify(right))),
+    select(b.forms(), (right) => bool(JSON.stringify(left) !== JSON.stringify(right))),
   );
   return or(
-    ...KINDS.map((kind) => xor(a.is(kind), b.is(kind))),
+    ...JSON_KINDS.map((kind) => xor(a.is(kind), b.is(kind))),
     and(a.is("string"), not(sameText(a.text(), b.text()))),
     and(a.is("number"), not(sameNumber(a.number(), b.number()))),
-    and(a.is("boolean"), xor(a.truth(), b.truth())),
+    and(a.is("boolean"), xor(a.bool(), b.bool())),
     and(or(a.is("array"), a.is("object")), pairs),
   );
 }

@@ -1,15 +1,15 @@
 import { getOrInsert } from "../../../util/caches";
 import { GlobSet } from "../../../util/glob";
 import { and, any, FALSE, implies, not, or, type Bool } from "../logic/formula";
-import { Atom, EQUAL, GLOB } from "./relations";
+import { StringAtom, EQUAL, GLOB } from "./relations";
 
 /** The comparisons of one term with known texts, by those texts. */
-class Compared {
+class TermComparisons {
   readonly names = new Map<string, Bool>();
   readonly globs = new Map<string, Bool>();
 
   /** What follows from a name or a glob of these for a glob of the others. */
-  within(others: Compared): Bool[] {
+  within(others: TermComparisons): Bool[] {
     const set = new GlobSet(others.globs.keys());
     const implied = (claim: Bool, globs: Iterable<string>): Bool[] =>
       [...globs].map((glob) => implies(claim, others.globs.get(glob)!));
@@ -34,23 +34,24 @@ class Compared {
 
 /** Tells the solver beforehand what is plain of a term's comparisons, which it would else learn one clash at a time. */
 export class Lemmas {
-  readonly #terms = new Map<string, Compared & { isNamed: Bool }>();
+  readonly #terms = new Map<string, TermComparisons & { isNamed: Bool }>();
 
   /** What it has not said before of these variables. */
   about(variables: readonly Bool[]): Bool[] {
     const lemmas: Bool[] = [];
-    const news = new Map<Compared, Compared>();
+    const fresh = new Map<TermComparisons, TermComparisons>();
     for (const claim of variables) {
-      if (!(claim.meaning instanceof Atom)) continue;
+      if (!(claim.meaning instanceof StringAtom)) continue;
       const { relation, left, right } = claim.meaning;
-      const known = getOrInsert(this.#terms, left.key, () => Object.assign(new Compared(), { isNamed: FALSE }));
+      const known = getOrInsert(this.#terms, left.key, () => Object.assign(new TermComparisons(), { isNamed: FALSE }));
       const kind = relation === EQUAL ? "names" : relation === GLOB ? "globs" : undefined;
       if (right.text === undefined || !kind || known[kind].has(right.text)) continue;
-      for (const each of [known, getOrInsert(news, known, () => new Compared())]) each[kind].set(right.text, claim);
+      for (const each of [known, getOrInsert(fresh, known, () => new TermComparisons())])
+        each[kind].set(right.text, claim);
       if (relation === GLOB) continue;
       lemmas.push(not(and(claim, known.isNamed)));
       known.isNamed = or(known.isNamed, claim);
     }
-    return [...lemmas, ...[...news].flatMap(([known, added]) => [...added.within(known), ...known.within(added)])];
+    return [...lemmas, ...[...fresh].flatMap(([known, added]) => [...added.within(known), ...known.within(added)])];
   }
 }

@@ -1,22 +1,22 @@
 // The comparisons of texts. To the solver each is a Boolean, and `theory.ts` finds the texts.
 import { getOrInsert } from "../../../util/caches";
 import { hasWildcard, matchesGlob } from "../../../util/glob";
-import { FALSE, not, truth, TRUE, variable, type Bool } from "../logic/formula";
-import { ANY_RUN, exactly, oneOf, type Step } from "./automaton";
-import { newestIn, term, unknownText, withoutCommonEnds, type Term } from "./terms";
+import { FALSE, not, bool, TRUE, variable, type Bool } from "../logic/formula";
+import { ANY_RUN, exactly, oneOf, type PatternElement } from "./automaton";
+import { newestIn, term, stringVariable, withoutCommonEnds, type StringTerm } from "./terms";
 
-export interface Relation {
+export interface StringRelation {
   readonly name: string;
   holds(left: string, right: string): boolean;
   /** What the left side matches, given the right. */
-  pattern(right: string): Step[];
+  pattern(right: string): PatternElement[];
   /** Equations that are likely to make it hold. */
-  guesses?(left: Term, right: Term): [Term, Term][];
+  guesses?(left: StringTerm, right: StringTerm): [StringTerm, StringTerm][];
 }
 
-export const EQUAL: Relation = { name: "=", holds: (a, b) => a === b, pattern: exactly };
+export const EQUAL: StringRelation = { name: "=", holds: (a, b) => a === b, pattern: exactly };
 
-export const GLOB: Relation = {
+export const GLOB: StringRelation = {
   name: "glob",
   holds: matchesGlob,
   pattern: (glob) => [...glob].map((each) => (each === "*" ? ANY_RUN : each === "?" ? oneOf("", true) : oneOf(each))),
@@ -26,7 +26,7 @@ export const GLOB: Relation = {
   ],
 };
 
-const STARTS: Relation = {
+const STARTS: StringRelation = {
   name: "starts",
   holds: (text, start) => text.startsWith(start),
   pattern: (start) => [...exactly(start), ANY_RUN],
@@ -34,12 +34,12 @@ const STARTS: Relation = {
     const ending = typeof text.parts.at(-1) === "string" ? (text.parts.at(-1) as string) : "";
     return [
       [text, start],
-      [text, term(start, unknownText("x"), ending)],
+      [text, term(start, stringVariable("x"), ending)],
     ];
   },
 };
 
-const containing = (name: string, isNegated: boolean): Relation => ({
+const containing = (name: string, isNegated: boolean): StringRelation => ({
   name,
   holds: (text, characters) => [...text].some((each) => characters.includes(each) !== isNegated),
   pattern: (characters) => [ANY_RUN, oneOf(characters, isNegated), ANY_RUN],
@@ -47,44 +47,45 @@ const containing = (name: string, isNegated: boolean): Relation => ({
 const HAS_ONE_OF = containing("has", false);
 export const HAS_OTHERS = containing("has others", true);
 
-export class Atom {
+export class StringAtom {
   readonly key: string;
 
   constructor(
-    readonly relation: Relation,
-    readonly left: Term,
-    readonly right: Term,
+    readonly relation: StringRelation,
+    readonly left: StringTerm,
+    readonly right: StringTerm,
   ) {
     this.key = `${relation.name} ${left.key} ${right.key}`;
   }
 }
 
 /** The comparison in its simplest form, or its outcome where that is plain. */
-export function atom(relation: Relation, left: Term, right: Term): Atom | boolean {
+export function atom(relation: StringRelation, left: StringTerm, right: StringTerm): StringAtom | boolean {
   if (left.text !== undefined && right.text !== undefined) return relation.holds(left.text, right.text);
   if (left.key === right.key) return true;
   if (relation === GLOB && right.text === "*") return true;
   if (relation === GLOB && right.text !== undefined && !hasWildcard(right.text)) return atom(EQUAL, left, right);
-  if (relation !== EQUAL) return new Atom(relation, left, right);
+  if (relation !== EQUAL) return new StringAtom(relation, left, right);
   const [a, b] = withoutCommonEnds(left, right) ?? [];
   if (!a || !b || (a.text !== undefined && b.text !== undefined)) return false;
   return a.text !== undefined || (b.text === undefined && b.key < a.key)
-    ? new Atom(EQUAL, b, a)
-    : new Atom(EQUAL, a, b);
+    ? new StringAtom(EQUAL, b, a)
+    : new StringAtom(EQUAL, a, b);
 }
 
-function claim(relation: Relation, left: Term, right: Term): Bool {
+function claim(relation: StringRelation, left: StringTerm, right: StringTerm): Bool {
   const found = atom(relation, left, right);
-  if (typeof found === "boolean") return truth(found);
-  return getOrInsert(newestIn(found.left, found.right).claims, found.key, () => variable("truth", found));
+  if (typeof found === "boolean") return bool(found);
+  return getOrInsert(newestIn(found.left, found.right).claims, found.key, () => variable("boolean", found));
 }
 
-export const equal = (a: Term, b: Term): Bool => claim(EQUAL, a, b);
-export const glob = (text: Term, pattern: Term): Bool => claim(GLOB, text, pattern);
-export const startsWith = (text: Term, start: Term): Bool => (start.text === "" ? TRUE : claim(STARTS, text, start));
-export const hasOneOf = (text: Term, characters: string): Bool =>
+export const equal = (a: StringTerm, b: StringTerm): Bool => claim(EQUAL, a, b);
+export const glob = (text: StringTerm, pattern: StringTerm): Bool => claim(GLOB, text, pattern);
+export const startsWith = (text: StringTerm, start: StringTerm): Bool =>
+  start.text === "" ? TRUE : claim(STARTS, text, start);
+export const hasOneOf = (text: StringTerm, characters: string): Bool =>
   characters === "" ? FALSE : claim(HAS_ONE_OF, text, term(characters));
-export const hasOnly = (text: Term, characters: string): Bool => not(claim(HAS_OTHERS, text, term(characters)));
+export const hasOnly = (text: StringTerm, characters: string): Bool => not(claim(HAS_OTHERS, text, term(characters)));
 
 export const DIGITS = "0123456789";
 export const LOWER_CASE = "abcdefghijklmnopqrstuvwxyz";

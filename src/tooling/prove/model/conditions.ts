@@ -4,33 +4,33 @@ import { isArray } from "../../../util/json";
 import { factsOf, leavesOf, type Condition, type Fact, type Leaf } from "../../../core/policy/model";
 import { comparesPaths } from "../../../core/policy/operators";
 import { always, select, type Cases } from "../logic/cases";
-import { all, and, any, FALSE, ifElse, not, number, or, truth, TRUE, type Bool } from "../logic/formula";
-import { term } from "../texts/terms";
-import { isUnmodelled, type Facts } from "./facts";
+import { all, and, any, FALSE, ifElse, not, number, or, bool, TRUE, type Bool } from "../logic/formula";
+import { term } from "../strings/terms";
+import { isUnmodelled, type SymbolicFacts } from "./facts";
 import { comparison, findingUnknownPaths, type Operand } from "./operators";
-import type { Target } from "./tool";
+import type { SymbolicTarget } from "./tool";
 import { noModelFlag } from "./unconstrained";
 
 function literal(value: unknown): Operand {
   if (isArray(value)) return (test) => any(value.map((item) => test(literal(item))));
-  return typeof value === "string" ? term(value) : typeof value === "number" ? number(value) : truth(value === true);
+  return typeof value === "string" ? term(value) : typeof value === "number" ? number(value) : bool(value === true);
 }
 
 /** Judges conditions for one target, as it is now. */
-export class Judge {
+export class SymbolicEvaluator {
   readonly #verdicts = [new Map<Condition, Bool>(), new Map<Condition, Bool>()];
 
   /** @param isOpen Comparisons to take as going whichever way helps. */
   constructor(
-    private readonly facts: Facts,
-    private readonly target: Target,
+    private readonly facts: SymbolicFacts,
+    private readonly target: SymbolicTarget,
     private readonly isOpen?: (leaf: Leaf) => boolean,
   ) {}
 
   #operand(fact: Fact): Cases<Operand> {
     const { value } = this.facts.read(fact, this.target);
     if (fact.type === "string") return value.text();
-    return always(fact.type === "string[]" ? value.items : fact.type === "number" ? value.number() : value.truth());
+    return always(fact.type === "string[]" ? value.items : fact.type === "number" ? value.number() : value.bool());
   }
 
   /**
@@ -40,7 +40,7 @@ export class Judge {
   #unconstrained(leaf: Leaf, outcome: "holds" | "fails"): Bool {
     const operands = factsOf(leaf).map((fact) => this.facts.read(fact, this.target).value.identity());
     const key = JSON.stringify([leaf.operator, outcome, operands, leaf.other ? null : leaf.value]);
-    return this.facts.draft.unknowns.shared(`operator ${key}`, () => noModelFlag("operator", leaf.operator));
+    return this.facts.draft.variables.shared(`operator ${key}`, () => noModelFlag("operator", leaf.operator));
   }
 
   #compare(leaf: Leaf, operator: string): Bool {
@@ -52,13 +52,13 @@ export class Judge {
   }
 
   /** A fact of it cannot be read, or a path in it is unknown. */
-  #isFaulty(leaf: Leaf): Bool {
-    const unread = any(factsOf(leaf).map((fact) => this.facts.read(fact, this.target).isFaulty));
+  #isUnknown(leaf: Leaf): Bool {
+    const unread = any(factsOf(leaf).map((fact) => this.facts.read(fact, this.target).isUnreadable));
     if (!comparison(leaf.operator)) return or(unread, this.#unconstrained(leaf, "fails"));
     if (!comparesPaths(leaf.operator)) return unread;
     const hasUnknown = this.#compare(leaf, findingUnknownPaths(leaf.operator));
     const stopsEarly = /some|every/.test(leaf.operator)
-      ? this.facts.draft.unknowns.doubt(
+      ? this.facts.draft.variables.approximation(
           `order ${hasUnknown.key} ${leaf.operator}`,
           "a list of paths is read only until its outcome is plain",
         )
@@ -68,30 +68,30 @@ export class Judge {
 
   /** A comparison that cannot be made goes the way that helps the condition to hold. */
   holds(condition: Condition, wanted = true): Bool {
-    return getOrInsert(this.#verdicts[Number(wanted)]!, condition, () => this.#judge(condition, wanted));
+    return getOrInsert(this.#verdicts[Number(wanted)]!, condition, () => this.#evaluate(condition, wanted));
   }
 
-  #judge(condition: Condition, wanted: boolean): Bool {
+  #evaluate(condition: Condition, wanted: boolean): Bool {
     if (condition.kind === "leaf") {
-      const isOpen = this.isOpen?.(condition) ? TRUE : this.#isFaulty(condition);
+      const isOpen = this.isOpen?.(condition) ? TRUE : this.#isUnknown(condition);
       return isOpen === TRUE
-        ? truth(wanted)
-        : ifElse(isOpen, truth(wanted), this.#compare(condition, condition.operator));
+        ? bool(wanted)
+        : ifElse(isOpen, bool(wanted), this.#compare(condition, condition.operator));
     }
     if (condition.kind === "not") return not(this.holds(condition.children[0]!, !wanted));
-    const [decisive, parts] = [truth(condition.kind === "any"), [] as Bool[]];
+    const [decisive, parts] = [bool(condition.kind === "any"), [] as Bool[]];
     for (const child of condition.children) if (parts[parts.push(this.holds(child, wanted)) - 1] === decisive) break;
     return condition.kind === "any" ? any(parts) : all(parts);
   }
 
   /** Some comparison of the condition cannot be made. */
-  hasFault(condition: Condition): Bool {
+  hasUnknownComparison(condition: Condition): Bool {
     const mayFail = (leaf: Leaf): boolean =>
       comparesPaths(leaf.operator) ||
       !comparison(leaf.operator) ||
       factsOf(leaf).some((fact) => fact.origin === "step" || isUnmodelled(fact));
     return any(
-      leavesOf(condition).map((leaf) => (mayFail(leaf) && !this.isOpen?.(leaf) ? this.#isFaulty(leaf) : FALSE)),
+      leavesOf(condition).map((leaf) => (mayFail(leaf) && !this.isOpen?.(leaf) ? this.#isUnknown(leaf) : FALSE)),
     );
   }
 }

@@ -3,12 +3,12 @@ import { getOrInsert } from "../../../util/caches";
 import { hostOf } from "../../../util/places";
 import { namesOf, PLAIN_NAMESPACE } from "../../../core/tools/names";
 import { ALPHANUMERIC, DIGITS, LOWER_CASE } from "./relations";
-import { newestIn, term, Unknown, unknownText, type Term, type TextFunction } from "./terms";
+import { newestIn, term, StringVariable, stringVariable, type StringTerm, type StringFunction } from "./terms";
 
-function applying(fn: TextFunction): (argument: Term) => Term {
+function applying(fn: StringFunction): (argument: StringTerm) => StringTerm {
   return (argument) => {
     if (argument.text !== undefined) return term(fn.apply(argument.text));
-    const make = (): Term => term(new Unknown(fn.usual, { fn, argument }));
+    const make = (): StringTerm => term(new StringVariable(fn.preferred, { fn, argument }));
     return getOrInsert(newestIn(argument).results, `${fn.name} ${argument.key}`, make);
   };
 }
@@ -17,12 +17,12 @@ function applying(fn: TextFunction): (argument: Term) => Term {
 export const host = applying({
   name: "host",
   apply: (url) => hostOf(url) ?? "",
-  usual: "example.net",
+  preferred: "example.net",
   characters: `${LOWER_CASE}${DIGITS}.-`,
   inverses: (result) => [
-    term("https://", result, "/", unknownText("")),
+    term("https://", result, "/", stringVariable("")),
     term("https://", result),
-    term(unknownText("https"), "://", result, "/", unknownText("")),
+    term(stringVariable("https"), "://", result, "/", stringVariable("")),
   ],
 });
 
@@ -30,11 +30,11 @@ export const host = applying({
 export const resolved = applying({
   name: "resolved",
   apply: (path) => posix.normalize(`${path}/`).slice(0, -1),
-  usual: "/folder",
+  preferred: "/folder",
   inverses: (result) => [
     result,
     term(result, "/"),
-    ...[1, 2, 8].map((ups) => term("/", unknownText("x"), "/..".repeat(ups), result)),
+    ...[1, 2, 8].map((ups) => term("/", stringVariable("x"), "/..".repeat(ups), result)),
     term("/", result),
   ],
 });
@@ -42,7 +42,7 @@ export const resolved = applying({
 export const identifier = applying({
   name: "identifier",
   apply: (codeName) => namesOf(PLAIN_NAMESPACE, codeName).identifier,
-  usual: "tool",
+  preferred: "tool",
   range: `${ALPHANUMERIC}_$`,
   inverses: (result) => [result],
 });
@@ -50,6 +50,6 @@ export const identifier = applying({
 export const trimmed = applying({
   name: "trimmed",
   apply: (text) => text.trim(),
-  usual: "app",
+  preferred: "app",
   inverses: (result) => [result],
 });

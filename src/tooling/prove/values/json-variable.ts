@@ -5,31 +5,31 @@ import { always, type Cases } from "../logic/cases";
 import { all, and, any, FALSE, ifElse, implies, not, or, TRUE, variable, ZERO } from "../logic/formula";
 import type { Bool, Num } from "../logic/formula";
 import type { Solution } from "../solution";
-import { DIGITS, equal, hasOnly } from "../texts/relations";
-import { term, unknownText, type Term } from "../texts/terms";
-import { Counts, repeated } from "./counts";
-import { ABSENT, firstOf, KINDS, type Json, type Kind, type Text } from "./json";
-import { every, UnknownList, type List, type Probe } from "./lists";
-import { Doubt } from "./unknowns";
+import { DIGITS, equal, hasOnly } from "../strings/relations";
+import { term, stringVariable, type StringTerm } from "../strings/terms";
+import { ItemCounts, repeated } from "./counts";
+import { ABSENT, firstOf, JSON_KINDS, type SymbolicJson, type JsonKind, type SymbolicString } from "./json";
+import { every, ListVariable, type SymbolicList, type PredicateProbe } from "./lists";
+import { Approximation } from "./variables";
 
 /** What all the cells of one document share. */
-export interface Setting {
-  readonly probe: Probe;
+export interface JsonVariableOptions {
+  readonly probe: PredicateProbe;
   /** Null is a value of its own, where in a step it counts as not set. */
   readonly keepsNull: boolean;
   /** Each `where` by which a fact may count what stands under such a key. */
   wheresAt(key: string | undefined): readonly JsonObject[];
 }
 
-export const isIndex = (key: Term): Bool => and(hasOnly(key, DIGITS), not(equal(key, term())));
+export const isIndex = (key: StringTerm): Bool => and(hasOnly(key, DIGITS), not(equal(key, term())));
 
-function kindsOf(schema: JsonObject, keepsNull: boolean): Kind[] {
-  const named = schema.type ?? (schema.enum as unknown[] | undefined)?.map((value) => typeof value) ?? KINDS;
+function kindsOf(schema: JsonObject, keepsNull: boolean): JsonKind[] {
+  const named = schema.type ?? (schema.enum as unknown[] | undefined)?.map((value) => typeof value) ?? JSON_KINDS;
   const types = toArray(named).map((type) => (type === "integer" ? "number" : type));
-  return KINDS.filter((kind) => types.includes(kind) && (kind !== "null" || keepsNull));
+  return JSON_KINDS.filter((kind) => types.includes(kind) && (kind !== "null" || keepsNull));
 }
 
-function textFits(text: Term, schema: JsonObject): Bool {
+function textFits(text: StringTerm, schema: JsonObject): Bool {
   const choices = schema.enum as string[] | undefined;
   return choices
     ? any(choices.map((choice) => equal(text, term(choice))))
@@ -39,17 +39,17 @@ function textFits(text: Term, schema: JsonObject): Bool {
 }
 
 /** One place in a document that may hold anything which its schema allows. Facts that share a path share a cell. */
-export class Cell implements Json {
-  readonly #kinds = new Map<Kind, Bool>();
-  readonly #text: Term;
-  readonly #truth = variable("truth");
+export class JsonVariable implements SymbolicJson {
+  readonly #kinds = new Map<JsonKind, Bool>();
+  readonly #text: StringTerm;
+  readonly #bool = variable("boolean");
   readonly #number: Num;
-  readonly #list: UnknownList;
-  readonly #hasOthers = variable("truth");
-  readonly #counts: () => Counts;
-  readonly #children = new Map<string, { key: Term; cell: Cell; value: Json }>();
+  readonly #list: ListVariable;
+  readonly #hasOthers = variable("boolean");
+  readonly #counts: () => ItemCounts;
+  readonly #children = new Map<string, { key: StringTerm; child: JsonVariable; value: SymbolicJson }>();
   readonly #itemSchema: JsonObject;
-  readonly items: List;
+  readonly items: SymbolicList;
 
   /**
    * @param name Its key, if that is known.
@@ -57,30 +57,30 @@ export class Cell implements Json {
    */
   constructor(
     private readonly schema: JsonObject,
-    private readonly setting: Setting,
+    private readonly options: JsonVariableOptions,
     name?: string,
     mayBeSet = TRUE,
     isRequired = false,
   ) {
     const usual = (schema.default as string | undefined) ?? `some_${name ?? "text"}`;
     this.#itemSchema = [schema.items, schema.additionalProperties].find(isObject) ?? {};
-    this.#text = unknownText(usual);
+    this.#text = stringVariable(usual);
     this.#number = variable(schema.type !== "integer" ? "real" : schema.minimum === 0 ? "natural" : "integer");
-    this.#list = new UnknownList(setting.probe, usual);
+    this.#list = new ListVariable(options.probe, usual);
     this.items = this.#list.some;
-    this.#counts = once(() => new Counts(setting.wheresAt(name), this.#itemSchema));
+    this.#counts = once(() => new ItemCounts(options.wheresAt(name), this.#itemSchema));
 
-    const kinds = kindsOf(schema, setting.keepsNull);
+    const kinds = kindsOf(schema, options.keepsNull);
     const isFree = [mayBeSet];
     for (const kind of kinds) {
-      const flag = isRequired && kinds.length === 1 ? TRUE : variable("truth");
+      const flag = isRequired && kinds.length === 1 ? TRUE : variable("boolean");
       if (flag !== TRUE) flag.definition = once(() => implies(flag, this.#fits(kind)));
       this.#kinds.set(kind, all([...isFree, flag]));
       isFree.push(not(flag));
     }
   }
 
-  #fits(kind: Kind): Bool {
+  #fits(kind: JsonKind): Bool {
     if (kind === "string") return textFits(this.#text, this.schema);
     if (kind !== "array") return TRUE;
     const itemKinds = kindsOf(this.#itemSchema, false);
@@ -90,11 +90,11 @@ export class Cell implements Json {
     );
   }
 
-  identity = (): string => `cell ${this.#truth.key}`;
-  is = (kind: Kind): Bool => this.#kinds.get(kind) ?? FALSE;
-  text = once((): Text => always(this.#text));
+  identity = (): string => `variable ${this.#bool.key}`;
+  is = (kind: JsonKind): Bool => this.#kinds.get(kind) ?? FALSE;
+  text = once((): SymbolicString => always(this.#text));
   number = (): Num => this.#number;
-  truth = (): Bool => this.#truth;
+  bool = (): Bool => this.#bool;
   hasOnlyTexts = (): Bool => not(this.#hasOthers);
   forms = (): Cases<unknown> => always({ unknown: this.identity() });
 
@@ -103,7 +103,7 @@ export class Cell implements Json {
   }
 
   /** A key that turns out to be an earlier one has that one's cell. */
-  at(key: Term): Json {
+  at(key: StringTerm): SymbolicJson {
     const {
       properties = {},
       additionalProperties: others,
@@ -112,20 +112,21 @@ export class Cell implements Json {
     const listed = key.text === undefined ? undefined : (own(properties, key.text) as JsonObject | undefined);
     if (key.text !== undefined && !listed && (others as unknown) === false) return ABSENT;
     return getOrInsert(this.#children, key.key, () => {
-      const isMeant = key.text === undefined ? variable("truth", new Doubt("a key may be a place in a list")) : TRUE;
+      const isMeant =
+        key.text === undefined ? variable("boolean", new Approximation("a key may be a place in a list")) : TRUE;
       const mayBeSet = or(this.is("object"), and(this.is("array"), isIndex(key), isMeant));
       const isRequired = toArray<unknown>(required).includes(key.text);
-      const cell = new Cell(listed ?? this.#itemSchema, this.setting, key.text, mayBeSet, isRequired);
-      const earlier = [...this.#children.values()].map((each) => ({ when: equal(key, each.key), value: each.cell }));
-      return { key, cell, value: firstOf(earlier, cell) };
+      const child = new JsonVariable(listed ?? this.#itemSchema, this.options, key.text, mayBeSet, isRequired);
+      const earlier = [...this.#children.values()].map((each) => ({ when: equal(key, each.key), value: each.child }));
+      return { key, child, value: firstOf(earlier, child) };
     }).value;
   }
 
   /** What it holds in an example. */
-  write(solution: Solution): unknown {
-    switch (KINDS.find((kind) => solution.holds(this.is(kind)))) {
+  concretize(solution: Solution): unknown {
+    switch (JSON_KINDS.find((kind) => solution.holds(this.is(kind)))) {
       case "boolean":
-        return solution.holds(this.#truth);
+        return solution.holds(this.#bool);
       case "number":
         return solution.number(this.#number);
       case "string":
@@ -133,9 +134,9 @@ export class Cell implements Json {
       case "null":
         return null;
       case "array":
-        return Object.assign(this.#writeItems(solution), this.writeMembers(solution));
+        return Object.assign(this.#concretizeItems(solution), this.concretizeMembers(solution));
       case "object": {
-        const members = this.writeMembers(solution);
+        const members = this.concretizeMembers(solution);
         const more = this.#counts().items(solution).slice(Object.keys(members).length);
         return { ...members, ...Object.fromEntries(more.map((item, at) => [`item${at + 1}`, item])) };
       }
@@ -144,18 +145,18 @@ export class Cell implements Json {
     }
   }
 
-  #writeItems(solution: Solution): unknown[] {
+  #concretizeItems(solution: Solution): unknown[] {
     const texts = solution.items(this.#list);
     if (solution.holds(this.#hasOthers)) return [...texts, ...this.#counts().items(solution)];
     return [...texts, ...repeated(texts[0], texts.length && solution.number(this.#list.size) - texts.length)];
   }
 
-  writeMembers(solution: Solution): JsonObject {
+  concretizeMembers(solution: Solution): JsonObject {
     const found: JsonObject = {};
     const taken = new Set<string>();
-    for (const { key, cell } of this.#children.values()) {
+    for (const { key, child } of this.#children.values()) {
       const name = solution.text(key);
-      const value = taken.has(name) ? undefined : cell.write(solution);
+      const value = taken.has(name) ? undefined : child.concretize(solution);
       if (value !== undefined) put(found, name, value);
       taken.add(name);
     }
@@ -188,6 +189,6 @@ export function requiredOf({ required, properties }: JsonObject): JsonObject {
 }
 
 /** A document that is an object, whatever else is unknown of it. */
-export function document(schema: JsonObject, setting: Setting): Cell {
-  return new Cell({ ...schema, type: "object" }, setting, undefined, TRUE, true);
+export function symbolicDocument(schema: JsonObject, options: JsonVariableOptions): JsonVariable {
+  return new JsonVariable({ ...schema, type: "object" }, options, undefined, TRUE, true);
 }

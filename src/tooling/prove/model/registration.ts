@@ -6,59 +6,71 @@ import { parameterNames } from "../../../core/tools/parameters";
 import { EXPOSURES } from "../../../core/step/types";
 import { always, casesOf, either, flatMapCases, mapCases, merged, select } from "../logic/cases";
 import { and, any, FALSE, implies, less, not, number, or, TRUE, type Bool } from "../logic/formula";
-import { glob } from "../texts/relations";
-import { term } from "../texts/terms";
-import { ABSENT, choose, constant, isSet, isTrue, orElse, sameText, textIs, textKey, type Json } from "../values/json";
+import { glob } from "../strings/relations";
+import { term } from "../strings/terms";
+import {
+  ABSENT,
+  choose,
+  constant,
+  isSet,
+  isTrue,
+  orElse,
+  sameText,
+  textIs,
+  textKey,
+  type SymbolicJson,
+} from "../values/json";
 import { has } from "../values/lists";
-import { STEP, type Facts } from "./facts";
+import { STEP, type SymbolicFacts } from "./facts";
 import type { SuppliedTool } from "./inputs";
-import { anyName, hasPlainSeed, inNamespace, seedOf, SPELLINGS } from "./naming";
+import { anyName, hasNonEmptyNames, inNamespace, unhashedNameOf, NAME_FORMS } from "./naming";
 import { runPhase } from "./phase";
-import { Tool, type Batch, type Origin } from "./tool";
+import { SymbolicTool, type SymbolicBatch, type SymbolicOrigin } from "./tool";
 
 /** The parameters of `shape` on which it depends whether a schema can be used. */
 const CONVERSION = /^shape\.(schema|rootProperties|dropKeywords|inlineRefs|patterns|parameterNames|fileParameters)$/;
 
-const isTooShort = (limit: Json = ABSENT): Bool => and(isSet(limit), less(limit.number(), number(SHORTEST_NAME_LIMIT)));
+const isTooShort = (limit: SymbolicJson = ABSENT): Bool =>
+  and(isSet(limit), less(limit.number(), number(SHORTEST_NAME_LIMIT)));
 
 /** The one way into the registry. What depends on the other tools in it is in doubt. */
-export class Intake {
+export class SymbolicRegistration {
   readonly #defined;
 
-  constructor(private readonly facts: Facts) {
+  constructor(private readonly facts: SymbolicFacts) {
     const { policy } = facts.draft;
     const alone = definedTools(policy);
     this.#defined = new Map([...policy.tools].map(([id, tool], at) => [id, { ...tool, alone: alone[at]! }]));
   }
 
   /** Takes in what one phase offered. */
-  admit(batches: readonly Batch[], { name }: Phase): void {
+  register(batches: readonly SymbolicBatch[], { name }: Phase): void {
     const { draft } = this.facts;
     const tools = batches.flatMap((batch) =>
-      this.#originsOf(batch).map((origin) => new Tool(origin, batch, draft.unknowns)),
+      this.#originsOf(batch).map((origin) => new SymbolicTool(origin, batch, draft.variables)),
     );
     const phases = (scope: string): Phase[] => draft.policy.phases.filter((phase) => phase.scope === scope);
-    const judge = (some: readonly Phase[], targets = tools): void =>
+    const runPhases = (some: readonly Phase[], targets = tools): void =>
       some.forEach((phase) => runPhase(phase, targets, this.facts));
     const shaped = phases("offer").findLastIndex(({ events }) => events.includes("shape")) + 1;
 
     for (const tool of tools) this.#expose(tool);
-    judge(
+    runPhases(
       phases("raw"),
-      tools.filter(({ supplier }) => supplier),
+      tools.filter(({ suppliedMcp }) => suppliedMcp),
     );
     for (const tool of tools) this.#introduce(tool);
-    judge(phases("offer").slice(0, shaped));
+    runPhases(phases("offer").slice(0, shaped));
     for (const tool of tools) this.#convert(tool);
-    judge(phases("offer").slice(shaped));
-    const mayMakeWay = batches.some(({ params }) => params.evicts);
-    for (const tool of tools) this.#add(tool, mayMakeWay);
+    runPhases(phases("offer").slice(shaped));
+    const mayEvict = batches.some(({ params }) => params.evicts);
+    for (const tool of tools) this.#add(tool, mayEvict);
     for (const { state } of tools)
       state.set(
         "status",
         mapCases(state.get("status"), (status) => (status === "offered" ? "registered" : status)),
       );
-    draft.lastIntake = name;
+    draft.lastRegistration = name;
 
     for (const batch of batches) {
       const { rule } = batch;
@@ -67,14 +79,14 @@ export class Intake {
     }
   }
 
-  #originsOf(batch: Batch): Origin[] {
+  #originsOf(batch: SymbolicBatch): SymbolicOrigin[] {
     const { tools, source } = batch.rule.event.params as { tools?: string[]; source?: string };
     if (tools) return tools.flatMap((name) => (this.#defined.has(toolId(name)) ? this.#definedTool(toolId(name)) : []));
     const supplied = this.facts.draft.inputs.tools.filter((tool) => tool.source === source);
     return supplied.map((tool) => (source === "mcp" ? this.#mcpTool(tool, batch) : this.#hostTool(tool)));
   }
 
-  #definedTool(id: string): Origin {
+  #definedTool(id: string): SymbolicOrigin {
     const defined = this.#defined.get(id)!;
     const { name, source, body, namespaceFrom } = defined;
     const namespace = (namespaceFrom ? this.facts.valueOf(namespaceFrom) : constant(defined.namespace)).text();
@@ -83,7 +95,7 @@ export class Intake {
       id,
       exists: TRUE,
       source,
-      key: flatMapCases(names, SPELLINGS.id),
+      key: flatMapCases(names, NAME_FORMS.id),
       rawName: term(name),
       definition: constant(body),
       parameters: constant(parameterNames(body.inputSchema)).items,
@@ -94,10 +106,10 @@ export class Intake {
     };
   }
 
-  #hostTool(supplied: SuppliedTool): Origin {
+  #hostTool(supplied: SuppliedTool): SymbolicOrigin {
     const { id, exists, source, rawName, definition, namespace, parameters } = supplied;
     const names = inNamespace(namespace, rawName);
-    const [key, isNamespaced] = [flatMapCases(names, SPELLINGS.id), not(textIs(namespace, ""))];
+    const [key, isNamespaced] = [flatMapCases(names, NAME_FORMS.id), not(textIs(namespace, ""))];
     return {
       id,
       exists,
@@ -113,12 +125,12 @@ export class Intake {
     };
   }
 
-  #mcpTool(supplied: SuppliedTool, { rule, params, fires }: Batch): Origin {
+  #mcpTool(supplied: SuppliedTool, { rule, params, fires }: SymbolicBatch): SymbolicOrigin {
     const { draft } = this.facts;
     const { server, rawName, id } = supplied;
     const { prefix = constant(""), unprefixed = ABSENT, connectorServer = ABSENT, maxLength } = params;
     const isOfApp = and(isSet(connectorServer), sameText(connectorServer.text(), always(server)));
-    const seed = seedOf(
+    const unhashed = unhashedNameOf(
       supplied,
       choose(
         unprefixed.items((pattern) => glob(server, pattern)),
@@ -126,24 +138,25 @@ export class Intake {
         prefix,
       ).text(),
     );
-    const name = `renamed ${id} ${draft.nameOf(rule)}`;
-    const isRenamed = draft.unknowns.doubt(
+    const name = `renamed ${id} ${draft.variableKeyOf(rule)}`;
+    const isRenamed = draft.variables.approximation(
       name,
       "an MCP tool's name may be shortened, hashed or made from its app's, unlike its tool.key",
     );
-    draft.givens.push(implies(and(supplied.exists, or(isOfApp, not(hasPlainSeed(supplied)))), isRenamed));
+    draft.axioms.push(implies(and(supplied.exists, or(isOfApp, not(hasNonEmptyNames(supplied)))), isRenamed));
     draft.fail(and(fires, isTooShort(maxLength)), rule);
     return {
       ...this.#hostTool(supplied),
       key: always(term(server, "/", rawName)),
-      names: either(isRenamed, anyName(name, draft.unknowns), seed),
+      names: either(isRenamed, anyName(name, draft.variables), unhashed),
       isNamespaced: TRUE,
       isOfApp,
     };
   }
 
-  #expose({ state, batch, origin: { supplied, definition } }: Tool): void {
-    const own = (key: string): Json => (supplied && supplied.source !== "mcp" ? definition.at(term(key)) : ABSENT);
+  #expose({ state, batch, origin: { supplied, definition } }: SymbolicTool): void {
+    const own = (key: string): SymbolicJson =>
+      supplied && supplied.source !== "mcp" ? definition.at(term(key)) : ABSENT;
     const usual = choose(isTrue(own("deferLoading")), constant("deferred"), constant("direct"));
     const given = (batch.params.exposure ?? orElse(own("exposure"), usual)).text();
     const others = EXPOSURES.filter((value) => value !== "direct").map((value) => ({
@@ -153,14 +166,14 @@ export class Intake {
     state.set("exposure", merged([...others, { when: not(any(others.map(({ when }) => when))), value: "direct" }]));
   }
 
-  #doubt(tool: Tool, what: string, reason: string): Bool {
-    return this.facts.draft.unknowns.doubt(`${what} ${tool.id} ${textKey(tool.spelt("id"))}`, reason);
+  #approximation(tool: SymbolicTool, what: string, reason: string): Bool {
+    return this.facts.draft.variables.approximation(`${what} ${tool.id} ${textKey(tool.nameAs("id"))}`, reason);
   }
 
-  #introduce(tool: Tool): void {
+  #introduce(tool: SymbolicTool): void {
     const { draft } = this.facts;
     const loaded = draft.inputs.step.at(term("loadedTools"));
-    if (tool.supplier) tool.refuse(this.#doubt(tool, "repeated", "a server may list a tool twice"));
+    if (tool.suppliedMcp) tool.refuse(this.#approximation(tool, "repeated", "a server may list a tool twice"));
     tool.state.set(
       "isLoaded",
       casesOf(
@@ -170,36 +183,43 @@ export class Intake {
         ),
       ),
     );
-    tool.isTaken = this.#doubt(tool, "taken", "another tool may hold its id");
+    tool.isTaken = this.#approximation(tool, "taken", "another tool may hold its id");
     draft.fail(and(tool.exists, isTooShort(draft.setting("maxNameLength").value)), tool.batch.rule);
   }
 
-  #convert(tool: Tool): void {
+  #convert(tool: SymbolicTool): void {
     const { defined } = tool.origin;
     const what = `unusable ${tool.edits.identity((name) => CONVERSION.test(name))} ${JSON.stringify(defined?.body.inputSchema)}`;
     if (!defined?.place.layer.shipped)
-      tool.refuse(this.facts.draft.unknowns.doubt(`${what} ${tool.id}`, "a schema may be unusable"));
+      tool.refuse(this.facts.draft.variables.approximation(`${what} ${tool.id}`, "a schema may be unusable"));
   }
 
   /** @param mayMakeWay A tool of this phase may evict the holder of its id. */
-  #add(tool: Tool, mayMakeWay: boolean): void {
+  #add(tool: SymbolicTool, mayEvict: boolean): void {
     const { draft } = this.facts;
     const { evicts = ABSENT } = tool.batch.params;
-    const isEvicted = (other: Tool): Bool =>
-      select(other.spelt("id"), (id) => evicts.items((pattern) => glob(id, pattern)));
+    const isEvicted = (other: SymbolicTool): Bool =>
+      select(other.nameAs("id"), (id) => evicts.items((pattern) => glob(id, pattern)));
     for (const other of evicts === ABSENT ? [] : draft.tools) {
       // Whether a name is contested is left open, so that a diff does not blame one tool for the room that another frees.
-      const isThere = other.spelt("id").every(({ value }) => value.text !== undefined)
+      const isThere = other.nameAs("id").every(({ value }) => value.text !== undefined)
         ? tool.has("offered")
-        : this.#doubt(other, `evicted by ${draft.nameOf(tool.batch.rule)}`, "a generated tool evicts its namesakes");
+        : this.#approximation(
+            other,
+            `evicted by ${draft.variableKeyOf(tool.batch.rule)}`,
+            "a generated tool evicts its namesakes",
+          );
       other.refuse(and(isThere, isEvicted(other)));
     }
-    const blocks = (other: Tool): Bool =>
+    const blocks = (other: SymbolicTool): Bool =>
       and(
         or(other.isAlive, evicts === ABSENT ? other.has("denied") : FALSE),
-        sameText(other.spelt("id"), tool.spelt("id")),
+        sameText(other.nameAs("id"), tool.nameAs("id")),
       );
-    const isHeld = or(mayMakeWay ? FALSE : tool.isTaken, this.#doubt(tool, "held", "another tool may hold its id"));
+    const isHeld = or(
+      mayEvict ? FALSE : tool.isTaken,
+      this.#approximation(tool, "held", "another tool may hold its id"),
+    );
     tool.refuse(or(and(isHeld, not(isEvicted(tool))), ...draft.tools.filter(({ id }) => id === tool.id).map(blocks)));
     draft.tools.push(tool);
   }

@@ -3,7 +3,7 @@ import { isSound } from "../../core/policy/conditions";
 import { EVENTS } from "../../core/policy/events";
 import { factsReadBy, type Phase, type Policy, type Rule, type RuleEvent } from "../../core/policy/model";
 
-const IDLE: RuleEvent = { type: "warn", params: {}, expressions: new Map(), reads: [], writes: undefined };
+const NO_OP_EVENT: RuleEvent = { type: "warn", params: {}, expressions: new Map(), reads: [], writes: undefined };
 
 const canBeJudged = (rule: Rule, phase: Phase): boolean =>
   isSound(rule.condition) && factsReadBy(rule).every(({ level }) => level <= phase.level);
@@ -19,20 +19,20 @@ function canBeApplied({ event: { type, params, writes } }: Rule, { events }: Pha
  *
  * @returns Undefined if the errors reach what all rules rest on: facts, phases, the shipped rules or the tools offered.
  */
-export function soundPart(policy: Policy, errors: readonly Diagnostic[]): Policy | undefined {
-  const isFirm = (rule: Rule, phase: Phase): boolean =>
+export function validPart(policy: Policy, errors: readonly Diagnostic[]): Policy | undefined {
+  const isReliable = (rule: Rule, phase: Phase): boolean =>
     rule.place.layer.shipped
       ? canBeJudged(rule, phase) && canBeApplied(rule, phase)
       : rule.event.type !== "register" && rule.event.type !== "offer";
   if (errors.some(({ code }) => code === "invalid_fact" || code === "invalid_phase")) return undefined;
-  if (!policy.phases.every((phase) => phase.rules.every((rule) => isFirm(rule, phase)))) return undefined;
+  if (!policy.phases.every((phase) => phase.rules.every((rule) => isReliable(rule, phase)))) return undefined;
 
   const own = [...policy.rules.values()].filter(({ place }) => !place.layer.shipped);
-  const unsure = new Set<string>(own.flatMap(({ event }) => EVENTS[event.type].writes));
+  const unreliable = new Set<string>(own.flatMap(({ event }) => EVENTS[event.type].writes));
   const kept = (rule: Rule, phase: Phase): Rule[] => {
     if (rule.place.layer.shipped) return [rule];
-    const isUnsure = factsReadBy(rule).some(({ name, origin }) => origin === "derived" || unsure.has(name));
-    return canBeJudged(rule, phase) && !isUnsure ? [{ ...rule, event: IDLE }] : [];
+    const isUnreliable = factsReadBy(rule).some(({ name, origin }) => origin === "derived" || unreliable.has(name));
+    return canBeJudged(rule, phase) && !isUnreliable ? [{ ...rule, event: NO_OP_EVENT }] : [];
   };
   const phases = policy.phases.map((phase) => ({ ...phase, rules: phase.rules.flatMap((rule) => kept(rule, phase)) }));
   return {

@@ -3,70 +3,76 @@ import { getOrInsert } from "../../../util/caches";
 import { HISTORY_ROOT } from "../../../core/policy/facts";
 import { factsOf, type Rule } from "../../../core/policy/model";
 import { CALLERS, type Caller } from "../../../core/step/types";
-import { and, any, FALSE, not, or, truth, TRUE, type Bool } from "../logic/formula";
-import { equal } from "../texts/relations";
-import { term, type Term } from "../texts/terms";
-import { ABSENT, choose, firstOf, isSet, isTrue, ofKind, ofList, type Json } from "../values/json";
+import { and, any, FALSE, not, or, bool, TRUE, type Bool } from "../logic/formula";
+import { equal } from "../strings/relations";
+import { term, type StringTerm } from "../strings/terms";
+import { ABSENT, choose, firstOf, isSet, isTrue, ofKind, ofList, type SymbolicJson } from "../values/json";
 import { joined, onlyIf } from "../values/lists";
-import type { Facts } from "./facts";
-import { Judge } from "./judge";
-import { judgeRules } from "./phase";
-import type { Target, Tool } from "./tool";
+import type { SymbolicFacts } from "./facts";
+import { SymbolicEvaluator } from "./conditions";
+import { evaluateRules } from "./phase";
+import type { SymbolicTarget, SymbolicTool } from "./tool";
 
 /** What the call rules say of any call by one caller. */
-export interface Ruling {
-  readonly target: Target;
+export interface SymbolicVerdict {
+  readonly target: SymbolicTarget;
   readonly isDenied: Bool;
   /** It is denied, or needs approval. */
   readonly isStopped: Bool;
 }
 
-export const isBound = (tool: Tool, name: string): Bool =>
+export const isBound = (tool: SymbolicTool, name: string): Bool =>
   and(isSet(tool.edits.boundValue(name)), tool.hasParameter(name));
 
-export class Calls {
+export class SymbolicCallPhase {
   readonly #rules: readonly Rule[];
-  readonly #rulings = new Map<Tool, Map<Caller, Ruling>>();
+  readonly #verdicts = new Map<SymbolicTool, Map<Caller, SymbolicVerdict>>();
 
   /** Runs after the last phase. A hosted tool passes no gate, so it is judged now, with its arguments unknown. */
-  constructor(private readonly facts: Facts) {
+  constructor(private readonly facts: SymbolicFacts) {
     const { policy, tools } = facts.draft;
     this.#rules = policy.phases.flatMap(({ scope, rules }) => (scope === "call" ? rules : []));
     for (const tool of tools) {
-      for (const { target } of CALLERS.map((caller) => this.ruling(tool, caller))) {
-        const foresight = new Judge(facts, target, (leaf) => factsOf(leaf).some(({ perCall }) => perCall));
-        judgeRules(this.#rules, target, tool.isAlive, facts, foresight);
+      for (const { target } of CALLERS.map((caller) => this.verdictOn(tool, caller))) {
+        const partialEvaluator = new SymbolicEvaluator(facts, target, (leaf) =>
+          factsOf(leaf).some(({ perCall }) => perCall),
+        );
+        evaluateRules(this.#rules, target, tool.isAlive, facts, partialEvaluator);
       }
-      if (tool.origin.source === "hosted") tool.refuse(and(tool.flag("listed"), this.#judge(tool).isStopped));
+      if (tool.origin.source === "hosted") tool.refuse(and(tool.flag("listed"), this.#evaluate(tool).isStopped));
     }
   }
 
   /** For a hosted tool it is the model's call, of which nothing is known. */
-  ruling(tool: Tool, caller: Caller): Ruling {
+  verdictOn(tool: SymbolicTool, caller: Caller): SymbolicVerdict {
     return getOrInsert(
-      getOrInsert(this.#rulings, tool, () => new Map<Caller, Ruling>()),
+      getOrInsert(this.#verdicts, tool, () => new Map<Caller, SymbolicVerdict>()),
       caller,
       () => {
-        const { id, exists, supplier, origin } = tool;
+        const { id, exists, suppliedMcp, origin } = tool;
         const call = { caller, arguments: this.#arguments(tool), history: this.#history() };
-        return this.#judge(origin.source === "hosted" ? tool : { id, exists, supplier, tool, call });
+        return this.#evaluate(origin.source === "hosted" ? tool : { id, exists, suppliedMcp, tool, call });
       },
     );
   }
 
   /** @param asLoaded A searchable tool counts as loaded. */
-  passesGate(tool: Tool, caller: Caller, asLoaded = isTrue(this.facts.draft.setting("searchDefines").value)): Bool {
-    if (tool.origin.source === "hosted") return and(truth(caller === "model"), tool.isOn("listed"));
+  passesGate(
+    tool: SymbolicTool,
+    caller: Caller,
+    asLoaded = isTrue(this.facts.draft.setting("searchDefines").value),
+  ): Bool {
+    if (tool.origin.source === "hosted") return and(bool(caller === "model"), tool.isOn("listed"));
     if (caller !== "model") return caller === "host" ? tool.has("registered") : tool.isOn("nested");
     const isLoaded = and(tool.flag("isLoaded"), not(isSet(this.facts.draft.setting("maxListed").value)));
     return or(tool.isOn("listed"), and(tool.isOn("searchable"), or(isLoaded, asLoaded)));
   }
 
-  #judge(target: Target): Ruling {
+  #evaluate(target: SymbolicTarget): SymbolicVerdict {
     const { draft } = this.facts;
-    const judge = new Judge(this.facts, target);
+    const evaluator = new SymbolicEvaluator(this.facts, target);
     const firings = this.#rules.map((rule) => {
-      const holds = and(judge.holds(rule.judged), draft.switches.isOn(rule));
+      const holds = and(evaluator.holds(rule.judged), draft.toggles.isOn(rule));
       if (holds !== FALSE)
         getOrInsert(draft.firings, rule, () => []).push({
           target,
@@ -83,31 +89,34 @@ export class Calls {
   }
 
   /** As the tool would get them. Its schema is not followed, so any may pass that. */
-  #arguments(tool: Tool): Json {
+  #arguments(tool: SymbolicTool): SymbolicJson {
     const { edits } = tool;
-    const { inputs, unknowns } = this.facts.draft;
+    const { inputs, variables } = this.facts.draft;
     const sent = inputs.arguments;
     if (edits.parameters.length === 0 && edits.hasOpenPatch === FALSE) return sent;
-    const final = (name: string): Json =>
+    const final = (name: string): SymbolicJson =>
       choose(isBound(tool, name), edits.boundValue(name), choose(edits.omits(name), ABSENT, sent.at(term(name))));
-    const at = (key: Term): Json =>
+    const at = (key: StringTerm): SymbolicJson =>
       firstOf(
         edits.parameters.flatMap((name) =>
           equal(key, term(name)) === FALSE ? [] : { when: equal(key, term(name)), value: final(name) },
         ),
-        choose(edits.mayBeOtherwise(`omits ${key.text ?? key.key}`), ABSENT, sent.at(key)),
+        choose(edits.mayBeChangedByOpenPatch(`omits ${key.text ?? key.key}`), ABSENT, sent.at(key)),
       );
     const identity = (): string => `arguments ${tool.id} ${edits.identity(() => true)}`;
     return ofKind("object", identity, {
       at,
-      count: (where) => unknowns.variable(identity() + JSON.stringify(where), "natural"),
+      count: (where) => variables.variable(identity() + JSON.stringify(where), "natural"),
     });
   }
 
-  #history(): Json {
-    const { step, history, unknowns } = this.facts.draft.inputs;
-    return unknowns.shared("history", () => {
-      const [ofStep, ofCall] = [step, history].map((each) => each.at(term(HISTORY_ROOT))) as [Json, Json];
+  #history(): SymbolicJson {
+    const { step, history, variables } = this.facts.draft.inputs;
+    return variables.shared("history", () => {
+      const [ofStep, ofCall] = [step, history].map((each) => each.at(term(HISTORY_ROOT))) as [
+        SymbolicJson,
+        SymbolicJson,
+      ];
       const both = joined(onlyIf(ofStep.is("array"), ofStep.items), ofCall.items);
       return choose(
         and(

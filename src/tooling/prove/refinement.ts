@@ -1,0 +1,35 @@
+import { SolverTimeout } from "./logic/z3";
+import { UnknownReasons } from "./examples";
+import type { Solver } from "./solver";
+
+export const DEFAULT_TIMEOUT_MS = 60_000;
+
+/** Something found, or why nothing was. With neither, it is proved that there is nothing. */
+export interface SolverAnswer<T> {
+  readonly found?: T;
+  readonly reason?: string;
+}
+
+/**
+ * Asks a question with one tool of each source followed. Where the answer hangs on what other tools set, it asks again
+ * with tools that stand for those.
+ */
+export async function solveWithRefinement<T>(
+  solver: Solver,
+  ask: (refinedFacts: ReadonlySet<string>, reasons: UnknownReasons) => Promise<T | undefined>,
+): Promise<SolverAnswer<T>> {
+  try {
+    for (let refinedFacts = new Set<string>(); ;) {
+      const reasons = new UnknownReasons();
+      const found = await ask(refinedFacts, reasons);
+      if (found !== undefined) return { found };
+      if (reasons.isEmpty) return {};
+      const more = new Set([...refinedFacts, ...reasons.facts]);
+      if (more.size === refinedFacts.size) return { reason: reasons.toString() };
+      refinedFacts = more;
+    }
+  } catch (error) {
+    if (!(error instanceof SolverTimeout)) throw error;
+    return { reason: `The time limit of ${solver.limitMs / 1000} s has passed.` };
+  }
+}
