@@ -12,17 +12,17 @@ export interface ProveCommandOptions extends PolicyOptions {
   readonly format: "text" | "json";
 }
 
-/** One word of a POSIX shell. */
+/** Quotes the text, where needed, so that a POSIX shell reads it as one word. */
 const shellWord = (text: string): string => (/^[\w./:@=+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
-/** JSON that a terminal shows as it is. */
+/** JSON with everything but printable ASCII escaped, so that it is safe to print in a terminal. */
 const jsonOf = (value: unknown): string =>
   JSON.stringify(value).replace(
     /[^ -~]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 
-/** Shell commands that make the planner explain the example. */
+/** Shell commands that replay a counterexample with `specplan explain`. */
 function commandsFor(
   { step, tool, call, toggles }: Counterexample,
   stack: readonly string[],

@@ -1,3 +1,4 @@
+// The warnings of `check` about parameter names that match nothing in the given catalogs.
 import type { Diagnostic } from "../../util/diagnostics";
 import { isObject, isStringArray } from "../../util/json";
 import { suggest } from "../../util/suggest";
@@ -18,7 +19,7 @@ import { Level } from "../../core/policy/terms";
 import { propertiesOf } from "../../core/tools/parameters";
 import { isNameFact, literalsOf } from "./name-checks";
 
-/** Where a rule names a parameter. One of the names is enough. */
+/** A place where a rule names a tool's parameter. A fact with several paths has several names, and any may match. */
 interface ParameterMention {
   readonly names: readonly string[];
   readonly place: SourceLocation;
@@ -46,7 +47,7 @@ function mentionsIn({ condition, event, place }: Rule): ParameterMention[] {
   return [...leavesOf(condition).flatMap(inLeaf), ...bound, ...omitted].filter(({ names }) => names.length > 0);
 }
 
-/** Whether the comparison is settled by what a catalog says of a tool, but for its parameters. */
+/** True if a catalog alone decides the comparison, as it does for a tool's name. `tool.parameters` does not count. */
 function picksTools(leaf: Leaf): boolean {
   const isGiven = (fact: Fact): boolean =>
     fact.origin === "value" ||
@@ -57,9 +58,9 @@ function picksTools(leaf: Leaf): boolean {
 }
 
 /**
- * The arguments that a rule reads, binds or omits, and that no tool which it can match has.
+ * Warns of each argument that a rule reads, binds or omits, but that none of the tools which the rule can match has.
  *
- * @param result The catalogs, as the shipped packs plan them.
+ * @param result The plan that the shipped packs make of the catalogs.
  */
 export async function unmatchedArguments(
   rule: Rule,

@@ -1,3 +1,4 @@
+// What `specplan check` does: it collects the errors of loading a policy, and adds warnings of likely mistakes.
 import pick from "lodash/pick";
 import { sortDiagnostics, type Diagnostic, type DiagnosticCode } from "../../util/diagnostics";
 import type { Document } from "../../util/document";
@@ -35,15 +36,20 @@ export interface CheckReport {
   readonly skipped?: string;
 }
 
-/** Shipped rules go by a layer's condition of the same name, which its author may not have meant. */
+/**
+ * Warns if a layer replaces a built-in named condition without saying so, since that also changes the shipped rules.
+ */
 function replacementWarnings(name: string, { unawareOfStock: place }: NamedCondition): Diagnostic[] {
-  const message = `This replaces the stock condition ${quote(name)}, for the shipped rules too. Rename yours, or add "replaces": true to it if that is meant.`;
+  const message = `This replaces the built-in condition ${quote(name)}, for the shipped rules too. Rename yours, or add "replaces": true to it if that is meant.`;
   return place
     ? [place.document.diagnose({ code: "shadowed_name", path: place.path, atKey: true, message }, "warning")]
     : [];
 }
 
-/** Names come from the shipped layers alone, since an author's rules may need facts that no catalog has. */
+/**
+ * Plans the catalogs to learn their tools' names. Only the shipped layers are used, since an author's rules may need
+ * facts that no catalog has.
+ */
 async function planned(catalogs: JsonObject, policy: Policy): Promise<PlanResult> {
   const shipped = loadPolicy(policy.layers.filter((layer) => layer.shipped).map((layer) => layer.path));
   const step = { environments: [{ id: "local" }], ...catalogs, model: { supports_search_tool: true } };
@@ -68,19 +74,19 @@ function unmatchedToggles(document: Document, tools: readonly Named[], policy: P
   );
 }
 
-/** The scoped entries that can apply to no step from now on. */
+/** Warns of scoped entries that can no longer apply to any step. */
 function inactiveScopeWarnings(document: Document): Diagnostic[] {
   const { scoped = [] } = togglesProblems(document.value).length === 0 ? (document.value as Toggles) : {};
   return scoped.flatMap((entry, index) => {
     const warning = (code: DiagnosticCode, key: string, text: string): Diagnostic =>
       document.diagnose({ code, path: ["scoped", index, key], message: `${quote(entry.name)} ${text}` }, "warning");
-    if (hasRunOut(entry, Date.now())) return warning("run_out", "until", "has run out. toggle prune removes it.");
+    if (hasRunOut(entry, Date.now())) return warning("run_out", "until", "has expired. toggle prune removes it.");
     const isEmpty = Object.values(entry.where ?? {}).some((inside) => inside.length === 0);
     return isEmpty ? warning("matches_nothing", "where", "has an empty list, so it applies to no step.") : [];
   });
 }
 
-/** Everything that is wrong with a stack, or looks it. The errors are those that loading gives. */
+/** Finds the errors and warnings of a stack and its toggles. The errors are the same that loading the stack gives. */
 export async function check(stack: readonly string[], options: CheckOptions = {}): Promise<CheckReport> {
   const { policy, diagnostics: errors } = inspectPolicy(stack);
   const toggles = (options.toggles ?? []).map((file) => new Sources().read(file, file));

@@ -1,3 +1,4 @@
+// The warnings of `check` about tool names and globs that match no known tool.
 import type { Diagnostic } from "../../util/diagnostics";
 import { hasWildcard, matchesGlob } from "../../util/glob";
 import { isArray, toArray } from "../../util/json";
@@ -13,7 +14,7 @@ export const isNameFact = ({ name }: Fact): boolean =>
 
 export const isGlob = (leaf: Leaf): boolean => leaf.operator.endsWith("glob");
 
-/** What a leaf compares its fact with: its literals, or the constant that a pack gives. */
+/** The values that a comparison tests its fact against: its literals, or the default of the other fact. */
 export function literalsOf({ value, other }: Leaf): Value[] {
   return [...toArray(other ? other.default : value)].filter((item) => typeof item !== "object") as Value[];
 }
@@ -24,7 +25,7 @@ function namesBy({ name }: Fact, tool: Named): string[] {
     : [tool.names[name.slice("tool.".length) as keyof ToolNames] as string];
 }
 
-/** The names and globs in a condition that fit none of the tools. */
+/** Warns of each name and glob in a condition that matches none of the tools. */
 export function unmatchedNames({ condition }: Pick<Rule, "condition">, tools: readonly Named[]): Diagnostic[] {
   return leavesOf(condition)
     .filter((leaf) => isNameFact(leaf.fact) && !leaf.place.layer.shipped)
@@ -44,7 +45,7 @@ export function unmatchedNames({ condition }: Pick<Rule, "condition">, tools: re
     });
 }
 
-/** The entries of a toggle's list that name none of the tools. */
+/** The entries of a `deny` or `ask` toggle that match none of the tools. */
 export function unusedEntries(entries: readonly string[], tools: readonly Named[], { prefixes }: Policy): string[] {
   const globs = new KillSwitch(entries);
   const used = new Set(tools.flatMap((tool) => globs.entriesFor(new KnownNames(tool, prefixes))));

@@ -1,4 +1,4 @@
-// The warnings of `check` that rest on the solver.
+// The warnings of `check` that need the solver: `never_fires` and `broad_deny`.
 import { FiringAnalysis } from "../prove/firing";
 import { isSolverInstalled, SOLVER_MISSING } from "../prove/logic/z3-package";
 import type { Diagnostic, DiagnosticCode } from "../../util/diagnostics";
@@ -11,7 +11,7 @@ import type { ToolKind } from "../../core/policy/terms";
 import { isGlob, isNameFact, literalsOf } from "./name-checks";
 import { validPart } from "./valid-part";
 
-/** The form that some names always have. */
+/** The separator that every value of these facts contains. */
 const NAME_FORMS: Readonly<Record<string, RegExp>> = { "tool.id": /\./, "tool.key": /[./]/ };
 
 const TOOL_KIND_NAMES: Partial<Record<ToolKind, string>> = { webSearch: "hosted web search", custom: "a custom tool" };
@@ -33,7 +33,7 @@ async function whyNeverFires(rule: Rule, policy: Policy, analysis: FiringAnalysi
   return `no ${scope === "step" || scope === "server" ? scope : "tool"} in the phase "${rule.phase}" can meet its conditions`;
 }
 
-/** The parameters that suit none of the tools for which the rule can fire. */
+/** Warns of event parameters that apply only to a kind of tool for which the rule can never fire. */
 async function ineffectiveParameters(rule: Rule, analysis: FiringAnalysis): Promise<Diagnostic[]> {
   const found: Diagnostic[] = [];
   for (const [key, { onlyFor }] of Object.entries(EVENTS[rule.event.type].params)) {
@@ -44,9 +44,9 @@ async function ineffectiveParameters(rule: Rule, analysis: FiringAnalysis): Prom
   return found;
 }
 
-/** The generated tools that a deny rule can take without naming them. */
+/** Warns if a deny rule can match generated tools, such as `tool_search`, without naming them. */
 async function broadDeny(rule: Rule, policy: Policy, analysis: FiringAnalysis): Promise<Diagnostic[]> {
-  // An argument that the rule is about, and can do without, is absent from a call to such a tool.
+  // A call to a generated tool does not have the optional arguments that the rule reads.
   const optional = factsReadBy(rule).flatMap((fact) =>
     (valueIfAbsent(fact) === undefined ? [] : (fact.from ?? [])).flatMap(([root, key]) =>
       root === ARGUMENTS_ROOT && typeof key === "string" ? key : [],
@@ -66,7 +66,11 @@ async function broadDeny(rule: Rule, policy: Policy, analysis: FiringAnalysis): 
   return taken.length > 0 ? [warning(rule.place, ["conditions"], "broad_deny", message)] : [];
 }
 
-/** It looks at the authors' own. A shipped rule may be there for another pack's sake. */
+/**
+ * Checks the author's own rules and invariants. A shipped rule is not checked, since it may be there for another pack.
+ *
+ * @returns `skipped` in place of warnings, if there is something to check and the solver is not installed.
+ */
 export async function solverWarnings(
   whole: Policy,
   errors: readonly Diagnostic[],

@@ -14,10 +14,10 @@ function canBeApplied({ event: { type, params, writes } }: Rule, { events }: Pha
 }
 
 /**
- * What can still be analysed of a stack that has errors. No event of an author's is trusted, so those do nothing, and
- * the rules that read what they might set are left out.
+ * The part of a policy with errors that the solver can still analyse. The author's events cannot be trusted, so they
+ * are replaced by one that does nothing, and rules that read facts which those events might set are left out.
  *
- * @returns Undefined if the errors reach what all rules rest on: facts, phases, the shipped rules or the tools offered.
+ * @returns Undefined if the errors affect what all rules depend on: facts, phases, shipped rules or the offered tools.
  */
 export function validPart(policy: Policy, errors: readonly Diagnostic[]): Policy | undefined {
   const isReliable = (rule: Rule, phase: Phase): boolean =>

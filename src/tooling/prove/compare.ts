@@ -1,4 +1,4 @@
-// Looks for steps on which two releases differ, or proves that there are none.
+// Searches for steps on which two policy snapshots differ, or proves that there are none.
 import partition from "lodash/partition";
 import { getOrInsert } from "../../util/caches";
 import type { JsonObject } from "../../util/json";
@@ -18,33 +18,34 @@ import type { Solution } from "./solution";
 import { Solver } from "./solver";
 import { textIs } from "./values/json";
 
-/** A goal is left once this many examples in a row have shown nothing new. */
+/** The search leaves a goal once this many examples in a row have shown nothing new. */
 const MAX_REPEATS = 3;
 
-/** For each direction. More would take long to find, and longer to read. */
+/** The limit for each direction. More examples would take long to find, and longer to read. */
 const MAX_EXAMPLES = 40;
 
-/** What the solver expects to differ. */
+/** A step on which the solver expects the two snapshots to differ. Only a replay on the real planner confirms it. */
 export interface PredictedDifference {
   readonly direction: Direction;
   readonly step: JsonObject;
-  /** Set where a scoped toggle has an end. */
+  /** The time at which to plan the step. Set only if a scoped toggle expires. */
   readonly now: number | undefined;
-  /** The key of the tool to call, and the call that each caller would make. */
+  /** Set for a difference in calls: the key of the tool to call, and the call that each caller would make. */
   readonly calls?: { readonly key: string; callOf(tool: PlannedTool, caller: Caller): ToolCall };
 }
 
-/** What has been seen to differ. */
+/** Replays predictions on the real planner, and records the differences that it sees. */
 export interface DifferenceRecorder {
-  /** Plans the step under both releases. It gives nothing unless something differs in the trial's direction. */
+  /** Plans the step under both snapshots. Returns undefined unless they differ in the predicted direction. */
   replay(prediction: PredictedDifference): Promise<{ readonly isNew: boolean } | undefined>;
+  /** True if a difference has been recorded. The arguments narrow this to one direction and one tool. */
   has(direction?: Direction, key?: string): boolean;
 }
 
 export interface ComparisonResult {
-  /** For each direction in which nothing was found: why that is no proof, unless it is one. */
+  /** For each direction with neither an example nor a proof that there is none: the reason. */
   readonly unknownReasons: Partial<Record<Direction, string>>;
-  /** Some changes have no example, for lack of time or since there are too many. */
+  /** True if some changes have no example, because time ran short or there are too many. */
   readonly isTruncated: boolean;
 }
 
@@ -68,13 +69,13 @@ class DifferenceSearch {
         refinedFacts,
       );
       const [before, after] = snapshots.map(
-        (snapshot, at) => new SymbolicRun(snapshot, inputs, { side: { name: `${at}`, changed } }),
+        (snapshot, at) => new SymbolicRun(snapshot, inputs, { diffSide: { name: `${at}`, changed } }),
       );
       return new RunComparison(before!, after!);
     });
   }
 
-  /** The search tool follows other tools, so its own changes are told only where they are all there is. */
+  /** The search tool comes and goes with other tools, so its own moves are reported only if nothing else changes. */
   #goals(comparison: RunComparison, direction: Direction): DifferenceGoal[] {
     const isSideEffect = ({ tool }: DifferenceGoal): boolean =>
       direction === "moved" && tool?.origin.defined?.kind === "search" && this.recorder.has();
@@ -107,14 +108,14 @@ class DifferenceSearch {
     return undefined;
   }
 
-  /** Finds one difference of that direction. */
+  /** Finds one difference in the direction, or proves that there is none. */
   findFirst(direction: Direction): Promise<SolverAnswer<unknown>> {
     return solveWithRefinement(this.solver, async (refinedFacts, reasons) => {
       if (this.recorder.has(direction)) return true;
       const comparison = this.#comparison(refinedFacts);
       const goals = this.#goals(comparison, direction);
       for (const [at, goal] of goals.entries()) {
-        // Most differences show in the first goal. Where there are none, one question settles all the others.
+        // Most differences show in the first goal. If there is none, a single query rules out all the other goals.
         if (at === 1 && !(await this.solver.isSatisfiable(comparison.assumptions, anyOf(goals.slice(1))))) break;
         const [query, replay] = [
           this.solver.query(comparison.assumptions, goal.when),
@@ -127,10 +128,10 @@ class DifferenceSearch {
   }
 
   /**
-   * Finds more examples of a direction that has one.
+   * Finds more examples in a direction that already has one.
    *
-   * @returns False if there are too many.
-   * @throws OutOfTime
+   * @returns False if there are too many to list.
+   * @throws SolverTimeout
    */
   async findMore(direction: Direction): Promise<boolean> {
     const comparison = this.#comparison(new Set());
@@ -139,7 +140,7 @@ class DifferenceSearch {
     return this.#listByRule(comparison, direction, others);
   }
 
-  /** Shows each tool of a pack that changes in some ordinary step. */
+  /** Finds an example for each tool that a pack defines and that changes in a step which needs no approximation. */
   async #listByTool(comparison: RunComparison, direction: Direction, goals: readonly DifferenceGoal[]): Promise<void> {
     const query = this.solver.query(comparison.assumptions);
     let open = goals.map((goal) => ({ ...goal, when: and(goal.when, textIs(goal.tool!.nameAs("id"), goal.tool!.id)) }));
@@ -153,7 +154,7 @@ class DifferenceSearch {
     }
   }
 
-  /** Shows each changed rule that has an effect on the tools of a step. */
+  /** Finds an example for each changed rule that affects the tools which a step supplies. */
   async #listByRule(
     comparison: RunComparison,
     direction: Direction,
@@ -163,7 +164,7 @@ class DifferenceSearch {
     let examples = 0;
     for (const goal of goals) {
       const effects = comparison.effectsOn(goal.tool, this.changed);
-      // A rule that takes a tool away stops the host's calls to it too, which is no news.
+      // A rule that removes a tool also stops the host's calls to that tool, which is not worth a second example.
       const causes = getOrInsert(explained, goal.kind === "call" ? "surface" : goal.kind, () => []);
       const without = (rules: readonly string[]): Bool => not(all(rules.map((rule) => effects.get(rule)!)));
       const query = this.solver.query(comparison.assumptions, goal.when, ...causes.map(without));
@@ -181,7 +182,9 @@ class DifferenceSearch {
   }
 }
 
-/** Whether there is a difference of each direction is settled first. What time is left goes to listing them. */
+/**
+ * First decides for each direction whether there is any difference, then spends the remaining time on more examples.
+ */
 export function compareSnapshots(
   snapshots: readonly [PolicySnapshot, PolicySnapshot],
   changed: ReadonlySet<string>,

@@ -1,4 +1,4 @@
-// Each way in which two runs can differ, as a goal for the solver.
+// Expresses each way in which two symbolic runs can differ as a formula for the solver to satisfy.
 import groupBy from "lodash/groupBy";
 import memoize from "lodash/memoize";
 import union from "lodash/union";
@@ -20,16 +20,16 @@ import { ABSENT, isSet, isTrue, mayDiffer, sameText } from "./values/json";
 import { has } from "./values/lists";
 
 export interface DifferenceGoal {
-  /** Goals of one kind give the same news of different tools. */
+  /** Goals of the same kind describe the same change for different tools. */
   readonly kind: string;
-  /** Unset where the whole plan fails. */
+  /** Unset if the difference is that the whole plan fails. */
   readonly tool?: SymbolicTool;
   readonly when: Bool;
 }
 
 const WIRE_SETTINGS = ["flatten", "maxNameLength", "startsPlainly", "namesByServer", "reservedNames"] as const;
 
-/** One tool under one policy. Several rules may offer it. */
+/** One tool under one of the two policies. `tools` has an item for each rule that may offer it. */
 interface ToolUnderPolicy {
   readonly run: SymbolicRun;
   readonly tools: readonly SymbolicTool[];
@@ -37,7 +37,7 @@ interface ToolUnderPolicy {
 
 const some = ({ tools }: ToolUnderPolicy, test: (tool: SymbolicTool) => Bool): Bool => any(tools.map(test));
 
-/** A tool that is listed since search has loaded it is still reached through search. */
+/** Whether the model reaches the tool through this surface. A tool that search has loaded does not count as listed. */
 function isReachedThrough(tool: SymbolicTool, surface: EntrySurface): Bool {
   return and(
     tool.isOn(surface),
@@ -45,6 +45,7 @@ function isReachedThrough(tool: SymbolicTool, surface: EntrySurface): Bool {
   );
 }
 
+/** Whether the tool is reached through some surface in `is` and not in `was`. */
 function gains(was: ToolUnderPolicy, is: ToolUnderPolicy): Bool {
   return any(
     ENTRY_SURFACES.map((surface) =>
@@ -56,7 +57,10 @@ function gains(was: ToolUnderPolicy, is: ToolUnderPolicy): Bool {
   );
 }
 
-/** Search comes and goes with what is deferred, which gives the model nothing new unless a deny is behind it. */
+/**
+ * Whether this is the search tool and no rule denies it. It then comes and goes with the deferred tools, which gives
+ * the model nothing new.
+ */
 function isSearchSideEffect(was: ToolUnderPolicy, is: ToolUnderPolicy): Bool {
   const tools = [...was.tools, ...is.tools];
   return and(bool(tools[0]!.origin.defined?.kind === "search"), not(any(tools.map((tool) => tool.has("denied")))));
@@ -66,7 +70,9 @@ function inBoth(was: ToolUnderPolicy, is: ToolUnderPolicy, test: (was: SymbolicT
   return some(was, (a) => some(is, (b) => and(a.has("registered"), b.has("registered"), test(a, b))));
 }
 
-/** Whether some of these callers can make a call that is allowed, and one that at most needs approval. */
+/**
+ * Two formulas: that one of these callers can make an allowed call, and that one can make a call that is not denied.
+ */
 function possibleCalls({ run: { calls }, tools }: ToolUnderPolicy, callers: readonly Caller[]): Bool[] {
   const passes = (isStopped: "isStopped" | "isDenied"): Bool =>
     any(
@@ -79,7 +85,10 @@ function possibleCalls({ run: { calls }, tools }: ToolUnderPolicy, callers: read
   return [passes("isStopped"), passes("isDenied")];
 }
 
-/** A call fares better: by a caller that has the tool on both sides, by the host, or by the model in whatever way. */
+/**
+ * Whether a call gets a more permissive verdict: for a caller that has the tool under both policies, for the host, or
+ * for the model by its best path (direct or through code).
+ */
 function callGains(was: ToolUnderPolicy, is: ToolUnderPolicy): Bool {
   if (is.tools.every(({ origin }) => origin.source === "hosted")) return FALSE;
   const improves = (...callers: Caller[]): Bool => {
@@ -91,6 +100,7 @@ function callGains(was: ToolUnderPolicy, is: ToolUnderPolicy): Bool {
   return or(improves("model", "code"), ...CALLERS.map((caller) => and(had(caller), improves(caller))));
 }
 
+/** Whether hosted web search can reach more: more domains, or the live web in place of an index or a cache. */
 function searchesMore({ edits: was }: SymbolicTool, { edits: is }: SymbolicTool): Bool {
   const [before, after] = [was.value("allowedDomains"), is.value("allowedDomains")];
   const isOffline = (edits: typeof was): Bool =>
@@ -108,7 +118,7 @@ function searchesMore({ edits: was }: SymbolicTool, { edits: is }: SymbolicTool)
   );
 }
 
-/** Something that rules asked of the parameter is gone or weaker. */
+/** Whether a restriction that rules put on the parameter (a bound value, an omission or a schema) is gone or weaker. */
 function loosensParameter(was: SymbolicTool, is: SymbolicTool, name: string): Bool {
   const [before, after] = [was.edits.schemaOf(name), is.edits.schemaOf(name)];
   const isSent = (tool: SymbolicTool): Bool => and(not(isBound(tool, name)), not(tool.edits.omits(name)));
@@ -148,6 +158,7 @@ function isReworded(was: SymbolicTool, is: SymbolicTool, runs: readonly Symbolic
   );
 }
 
+/** The ways in which `is` may allow more than `was`, by kind. Swapping the arguments gives the narrowings. */
 function widenings(was: ToolUnderPolicy, is: ToolUnderPolicy): Record<string, Bool> {
   const [gained, isSearch] = [and(gains(was, is), not(gains(is, was))), isSearchSideEffect(was, is)];
   const isHosted = is.tools.some(({ origin }) => origin.source === "hosted");
@@ -174,6 +185,7 @@ function widenings(was: ToolUnderPolicy, is: ToolUnderPolicy): Record<string, Bo
   };
 }
 
+/** The changes that allow neither more nor less: a move between surfaces, or a changed definition. */
 function sidewaysChanges(
   direction: "moved" | "reworded",
   was: ToolUnderPolicy,
@@ -189,7 +201,7 @@ function sidewaysChanges(
   return { definition: and(not(gained), not(lost), differs) };
 }
 
-/** Two runs on the same inputs. */
+/** Two symbolic runs on the same inputs, one for each policy. */
 export class RunComparison {
   readonly #factsByPaths = memoize((run: SymbolicRun) => groupBy([...run.draft.policy.facts.values()], pathsKeyOf));
 
@@ -203,8 +215,8 @@ export class RunComparison {
   }
 
   /**
-   * What is taken as given. A value of the wrong type is no difference worth telling, unless the two declare its fact
-   * differently. Ask for it after the goals.
+   * What every query assumes. Steps with a malformed value are left out, since that difference is not worth reporting,
+   * unless the two policies declare the fact differently. Read this after `goals`, which adds to it.
    */
   get assumptions(): Bool {
     const malformed = (run: SymbolicRun, other: SymbolicRun): Bool[] =>
@@ -238,7 +250,10 @@ export class RunComparison {
     return goals.filter(({ when }) => when !== FALSE);
   }
 
-  /** For each changed rule, when it does something else on one side: to the step, or to the tool or its server. */
+  /**
+   * For each changed rule, the condition under which it acts differently in the two policies: on the step, or on the
+   * tool or its server.
+   */
   effectsOn(tool: SymbolicTool | undefined, changed: ReadonlySet<string>): Map<string, Bool> {
     const ofRule = (name: string): Bool => {
       const sides = [this.before, this.after].map((run) => {
@@ -260,11 +275,13 @@ export class RunComparison {
 
 const pathsKeyOf = (fact: Fact): string => JSON.stringify(pathsOf(fact));
 
-/** Two facts with the same typing reject the same inputs. For a reading with no model, any option may matter. */
+/** Two facts with the same key reject the same inputs. For a reading with no model, any option may matter. */
 const validationKeyOf = (fact: Fact): string =>
   READING_MODELS[fact.read!] ? JSON.stringify([fact.type, fact.enum, fact.read]) : readOptionsKey(fact);
 
-/** The ways in which a plan fails on one side only, but for a shipped rule's failing for lack of room. */
+/**
+ * The goals in which the plan fails under `from` only. A shipped rule that fails for lack of capacity does not count.
+ */
 function oneSidedFailures(from: SymbolicRun, to: SymbolicRun): DifferenceGoal[] {
   const commonFailures = new Set(to.draft.failures.map(({ when }) => when));
   const needsCapacity = (cause: Rule | Fact): boolean =>

@@ -1,4 +1,4 @@
-// Turns solutions into steps, for the real planner to judge.
+// Turns the solver's solutions into concrete steps and calls, and replays them on the real planner.
 import { isObject, overlay, own, type JsonObject } from "../../util/json";
 import type { PlannedTool } from "../../core/engine";
 import type { ToolCall } from "../../core/plan/authorize";
@@ -11,11 +11,11 @@ import { hasOneOf } from "./strings/relations";
 import { requiredOf } from "./values/json-variable";
 import type { Approximation } from "./values/variables";
 
-/** Past the limits that providers set on a request's tools. */
+/** How many tools to add to a step. The larger numbers exceed the limits that providers set on a request. */
 const EXTRA_TOOL_COUNTS = [2, 140, 520];
 const MAX_DESCRIPTION_LENGTH = 500_000;
 
-/** Other tools that may bring about what a solution takes on trust: a full budget, or a contested name. */
+/** Extra tools that may make a solution's approximations come true, by filling a budget or causing a name collision. */
 function* extraToolSets({ tools }: SymbolicInputs, solution: Solution): Generator<JsonObject> {
   const [first] = tools;
   const server = solution.text(first!.server);
@@ -35,7 +35,7 @@ function* extraToolSets({ tools }: SymbolicInputs, solution: Solution): Generato
   yield { extensionTools: tools.flatMap((each) => ({ name: solution.text(each.rawName) })) };
 }
 
-/** The step that a solution says, and if need be one that is in the shares of scoped toggles which it takes on trust. */
+/** The step that the solution describes, then, if needed, a variant that falls in the solution's `percent` shares. */
 export function* directStepsOf(inputs: SymbolicInputs, solution: Solution): Generator<JsonObject> {
   const step = inputs.concretizeStep(solution);
   yield step;
@@ -43,7 +43,7 @@ export function* directStepsOf(inputs: SymbolicInputs, solution: Solution): Gene
   if (inShares) yield inShares;
 }
 
-/** Those, and if the solution rests on doubts, some with longer descriptions or more tools. */
+/** The steps to replay for a solution. If it relies on approximations, some have longer descriptions or more tools. */
 function* candidateStepsOf(inputs: SymbolicInputs, solution: Solution): Generator<JsonObject> {
   let step: JsonObject | undefined;
   for (step of directStepsOf(inputs, solution)) yield step;
@@ -60,7 +60,7 @@ function* candidateStepsOf(inputs: SymbolicInputs, solution: Solution): Generato
   for (const extraTools of extraToolSets(inputs, solution)) yield withTools(step, extraTools) as JsonObject;
 }
 
-/** The call that a solution says, with whatever else the tool's schema requires. */
+/** The call that the solution describes, with sample values for any other arguments that the tool's schema requires. */
 export function callOf(
   { wire, names, parameters }: PlannedTool,
   caller: Caller,
@@ -79,13 +79,13 @@ export function callOf(
   };
 }
 
-/** Gives what the real planner shows on the step, or undefined if that is not what was asked for. */
+/** Runs the real planner on a step. Returns undefined if the step does not show what the solver predicted. */
 export type ReplayStep<T> = (step: JsonObject, solution: Solution) => Promise<T | undefined>;
 
-/** Why some queries gave neither an example nor a proof. */
+/** Collects why queries gave neither an example nor a proof. */
 export class UnknownReasons {
   readonly #reasons = new Set<string>();
-  /** The derived facts that other tools would have had to set. */
+  /** The derived facts that untracked tools would have had to set. The next refinement tracks tools for them. */
   readonly facts = new Set<string>();
 
   get isEmpty(): boolean {
@@ -101,17 +101,20 @@ export class UnknownReasons {
       this.note(reason);
       if (fact) this.facts.add(fact);
     }
-    if (approximations.length === 0) this.note("a schema, a hash or another tool's name may stand in the way");
+    if (approximations.length === 0) this.note("the result may depend on a schema, a hash or another tool's name");
   }
 
   toString(): string {
-    return `The solver's examples did not replay, and it cannot rule out others: ${[...this.#reasons].slice(0, 3).join("; ")}.`;
+    return `The solver's examples did not replay on the real planner, and it cannot rule out others: ${[...this.#reasons].slice(0, 3).join("; ")}.`;
   }
 }
 
 const MAX_REPLAYS = 4;
 
-/** The pattern "crm/erase" also takes a tool that is named so, on any server. Such an example is the last resort. */
+/**
+ * Prefers a solution with no slash in a tool's own name. The pattern "crm/erase" also matches a tool that is called
+ * "crm/erase" on any server, but such an example would confuse the reader.
+ */
 async function simplestSolution(query: SolverQuery, { tools }: SymbolicInputs): Promise<Solution | undefined> {
   const solution = await query.next();
   const withSlash = tools.filter(({ rawName }) => solution?.text(rawName).includes("/"));
@@ -121,7 +124,12 @@ async function simplestSolution(query: SolverQuery, { tools }: SymbolicInputs): 
   return plain && plain.approximations.length <= solution.approximations.length ? plain : solution;
 }
 
-/** Gives nothing, and notes no obstacle, only if it is proved that there is nothing. @throws OutOfTime */
+/**
+ * Finds a solution of the query that replays on the real planner. If it returns undefined and adds nothing to
+ * `reasons`, it is proved that there is no example.
+ *
+ * @throws SolverTimeout
+ */
 export async function findExample<T>(
   query: SolverQuery,
   inputs: SymbolicInputs,
@@ -132,7 +140,7 @@ export async function findExample<T>(
     const solution = await simplestSolution(query, inputs);
     if (!solution) {
       if (tries === 0 && !query.isExhaustive)
-        reasons.note("no texts were found for the comparisons that it needs, and none were ruled out");
+        reasons.note("the solver could neither satisfy nor rule out some comparisons of strings");
       break;
     }
     for (const step of candidateStepsOf(inputs, solution)) {

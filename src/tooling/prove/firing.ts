@@ -1,4 +1,4 @@
-// What `check` asks of the solver: whether rules can fire at all, and for which tools.
+// The queries behind the warnings of `check`: whether a rule can fire at all, and for which tools.
 import memoize from "lodash/memoize";
 import partition from "lodash/partition";
 import {
@@ -25,10 +25,12 @@ import { Solver } from "./solver";
 import { term } from "./strings/terms";
 import { isSet } from "./values/json";
 
-/** For each question. Past it, whatever was asked about is taken to be possible. */
+/**
+ * The time limit of each query. A query that times out counts as satisfiable, so it causes no `never_fires` warning.
+ */
 const LIMIT_MS = 5_000;
 
-/** Each answer of "no" is proved, for every step and under any toggles. */
+/** Each answer of false is proved, for every step and under any toggles. */
 export class FiringAnalysis {
   private constructor(
     private readonly run: SymbolicRun,
@@ -46,7 +48,7 @@ export class FiringAnalysis {
     );
   }
 
-  /** Of what makes a step valid, only that counts which is about the condition's own facts. */
+  /** Assumes that the condition's own facts can be read. Other reasons for a step to be invalid are ignored. */
   async #isSatisfiable(goal: Bool, condition: Condition): Promise<boolean> {
     const read = new Set<unknown>(withKeyFacts(leavesOf(condition).flatMap(factsOf)));
     const isValid = not(any(this.run.draft.failures.flatMap(({ when, cause }) => (read.has(cause) ? when : []))));
@@ -59,7 +61,11 @@ export class FiringAnalysis {
     }
   }
 
-  /** @param kind Only tools of this kind count. */
+  /**
+   * Whether the rule can fire in some step.
+   *
+   * @param kind If given, only tools of this kind count.
+   */
   async canFire(rule: Rule, kind?: ToolKind): Promise<boolean> {
     const isOfKind = ({ origin: { defined, source, definition } }: SymbolicTool): Bool =>
       defined
@@ -68,13 +74,13 @@ export class FiringAnalysis {
     const firings = this.run
       .firings(rule)
       .map(({ fires, target }) => ({ target, when: and(fires, kind ? isOfKind(target.tool!) : TRUE) }));
-    // Most rules fire for some MCP tool, which is a far smaller question.
+    // Most rules can fire for some MCP tool, so that far smaller query comes first.
     for (const some of partition(firings, ({ target }) => target.suppliedMcp))
       if (await this.#isSatisfiable(any(some.map(({ when }) => when)), rule.condition)) return true;
     return false;
   }
 
-  /** Whether the condition could hold if its facts had nothing to do with each other, or with any step. */
+  /** Whether the condition could hold if its facts were independent of each other and of the step. */
   isConsistent(condition: Condition): Promise<boolean> {
     const independentFact = memoize(({ name, slot, type, description, enum: allowed }: Fact): Fact => {
       const from = [["attributes", `${name} alone`]];
@@ -88,14 +94,16 @@ export class FiringAnalysis {
     return this.#isSatisfiable(new SymbolicEvaluator(this.run.facts, STEP).holds(independent), independent);
   }
 
-  /** Whether the rule can fire for a tool that a pack defines, on a call that has none of these arguments. */
+  /**
+   * Whether the rule can fire for the pack's tool with this id, on a call that has none of the arguments in `without`.
+   */
   canFireWithout(rule: Rule, id: string, without: readonly string[]): Promise<boolean> {
     const lacksArguments = not(any(without.map((name) => isSet(this.run.draft.inputs.arguments.at(term(name))))));
     const fires = any(this.run.firings(rule).flatMap((each) => (each.target.id === id ? each.holds : [])));
     return this.#isSatisfiable(and(fires, lacksArguments), rule.condition);
   }
 
-  /** Whether some tool, offered or not, can meet the condition at the end, in some call. */
+  /** Whether some tool, offered or not, can meet the condition in some call, once all phases have run. */
   canBeMet(condition: Condition): Promise<boolean> {
     const { subjects, calls, facts } = this.run;
     const targets = subjects.flatMap((tool) => CALLERS.map((caller) => calls.verdictOn(tool, caller).target));

@@ -1,4 +1,9 @@
-// The library's way in. It loads nothing of the analysis until it is called.
+// The public function `prove`. It loads the prover and the solver only when it is called.
+//
+// The prover executes the policy symbolically: model/ mirrors the engine, but computes formulas (logic/) over symbolic
+// values (values/, strings/), so that one run covers every step. solver.ts then searches for inputs that break an
+// invariant. If there are none, the invariant is proved. Whatever is not modelled exactly is over-approximated, so
+// proofs stay sound but a solution may be spurious. examples.ts therefore replays each solution on the real planner.
 import { checkOptions } from "../../util/errors";
 import { BOOLEAN, closed, unlessFunction, validator } from "../../util/validate";
 import { createPlanner } from "../../runtime/planner/planner";
@@ -7,9 +12,9 @@ import type { Toggles } from "../../core/policy/toggles";
 import type { ProofOptions, Proofs } from "./types";
 
 export interface ProveOptions extends ProofOptions {
-  /** As for `createPlanner`. */
+  /** The layers of the policy, as for `createPlanner`. */
   readonly rules?: LayerSource | readonly LayerSource[];
-  /** Files or objects. For toggles that a function gives, use `anyToggles`. */
+  /** Toggles, as file names or objects. For toggles that a function supplies at run time, use `anyToggles`. */
   readonly toggles?: string | Toggles | readonly (string | Toggles)[];
 }
 
@@ -25,11 +30,12 @@ const validateOptions = validator(
 );
 
 /**
- * Proves each invariant of a stack for every step, catalog and call, or finds an example that breaks it.
+ * Proves each invariant of a stack for every step, catalog and call, or finds a counterexample.
  *
+ * @throws SpecplanError with the code `invalid_call` if the optional package `z3-solver` is not installed.
  * @example
  * const { invariants } = await prove({ rules: ["portable", "./policy"] });
- * const open = invariants.filter(({ result }) => result !== "proved");
+ * const unproved = invariants.filter(({ result }) => result !== "proved");
  */
 export async function prove(options: ProveOptions = {}): Promise<Proofs> {
   checkOptions(validateOptions(options));

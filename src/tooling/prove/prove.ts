@@ -1,3 +1,4 @@
+// Proves or refutes invariants. An invariant is proved if the formula for "some tool violates it" is unsatisfiable.
 import isEmpty from "lodash/isEmpty";
 import pickBy from "lodash/pickBy";
 import { getOrInsert } from "../../util/caches";
@@ -22,14 +23,16 @@ import type { Solution } from "./solution";
 import { Solver } from "./solver";
 import type { ProofOutcome, InvariantResult, ProofOptions, Proofs } from "./types";
 
-/** One way for an invariant to fail. */
+/** One way to violate an invariant: by one tracked tool and one caller. */
 interface Violation {
   readonly tool: SymbolicTool;
   readonly caller: Caller;
   readonly when: Bool;
-  /** The same, whatever surfaces the tool gets. It is a far smaller question, and settles most claims. */
+  /**
+   * A weaker form of `when` that ignores the tool's surfaces. It is a far smaller query, and proves most invariants.
+   */
   readonly whenRegistered: Bool;
-  /** It rests on nothing that is unknown, such as a missing argument. */
+  /** The violation needs no unknown comparison, such as one on a missing argument. Such examples are tried first. */
   readonly usesOnlyKnownFacts: Bool;
 }
 
@@ -125,7 +128,7 @@ class Prover {
   ): Promise<Refutation | undefined> {
     const now = draft.inputs.scopes.timeOf(solution);
     const toggles = draft.toggles.concretize(solution);
-    // A planner of its own, since a kept plan may be that of a step which differs in facts that no rule reads.
+    // This uses a new planner, since a cached plan may belong to a step that differs in facts which no rule reads.
     const plan = await attempt(new PlanMaker().make(snapshotOf(this.snapshot.policy, [toggles]), step, now));
     if (plan instanceof SpecplanError) return undefined;
     const key = solution.text(solution.case(tool.origin.key));
@@ -136,7 +139,7 @@ class Prover {
           ? callOf(planned, caller, draft.inputs, solution)
           : undefined;
       if (!(await violates(invariant, plan, index, call))) continue;
-      // With these the example replays at any time.
+      // With the scoped toggles resolved, the example replays at any time.
       const inForce = pickBy(togglesFor(toggles, step, now ?? 0), (part, key) => key !== "scoped" && !isEmpty(part));
       const example = {
         step,
@@ -152,7 +155,7 @@ class Prover {
   }
 }
 
-/** Proves or refutes each invariant of a release. */
+/** Proves or refutes each invariant of a policy snapshot. */
 export function proveSnapshot(snapshot: PolicySnapshot, options: ProofOptions = {}): Promise<Proofs> {
   const { anyToggles = false, timeoutMs = DEFAULT_TIMEOUT_MS, onResult } = options;
   return Solver.use(timeoutMs, async (solver) => {

@@ -4,15 +4,15 @@ import type { Solver } from "./solver";
 
 export const DEFAULT_TIMEOUT_MS = 60_000;
 
-/** Something found, or why nothing was. With neither, it is proved that there is nothing. */
+/** An example, or the reason why the result is unknown. With neither, it is proved that there is no example. */
 export interface SolverAnswer<T> {
   readonly found?: T;
   readonly reason?: string;
 }
 
 /**
- * Asks a question with one tool of each source followed. Where the answer hangs on what other tools set, it asks again
- * with tools that stand for those.
+ * Counterexample-guided abstraction refinement. The first attempt tracks one tool from each source. If its solutions
+ * fail to replay because of facts that untracked tools set, the next attempt tracks more tools, which set those facts.
  */
 export async function solveWithRefinement<T>(
   solver: Solver,

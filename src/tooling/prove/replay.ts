@@ -1,4 +1,4 @@
-// What the real planner says of an invariant. A refutation rests on this alone.
+// Checks an invariant against a real plan. A result of `refuted` depends on this alone, and never on the model.
 import { NONE } from "../../util/json";
 import { evaluate } from "../../core/engine";
 import type { ToolCall } from "../../core/plan/authorize";
@@ -8,9 +8,9 @@ import type { Fact, Invariant } from "../../core/policy/model";
 import type { Value } from "../../core/policy/terms";
 
 /**
- * Whether the tool at this place of the plan breaks the invariant.
+ * Whether the tool at this index of the plan violates the invariant.
  *
- * @param call For `allowed`, unless the tool is hosted.
+ * @param call Required for an invariant about `allowed`, unless the tool is hosted.
  */
 export async function violates(
   { never, judged }: Invariant,

@@ -6,11 +6,11 @@ import type { TextOf } from "./strings/theory";
 import { Existential, type ListVariable } from "./values/lists";
 import { Approximation } from "./values/variables";
 
-/** A value for every unknown. Those that the goal does not rest on are false, zero or usual. */
+/** A satisfying assignment. A variable that the goal does not depend on is false, zero or its preferred string. */
 export class Solution {
   readonly #values: Map<Formula, number>;
 
-  /** @param chosen The variables that the goal rests on. */
+  /** @param chosen The values of the variables that the goal depends on. */
   constructor(
     readonly chosen: ReadonlyMap<Formula, number>,
     private readonly textOf: TextOf,
@@ -18,18 +18,19 @@ export class Solution {
     this.#values = new Map(chosen);
   }
 
-  /** Those of the chosen Booleans that are true. */
+  /** The chosen Boolean variables that are true. */
   get trueVariables(): Bool[] {
     return [...this.chosen].flatMap(([each, value]) => (each.sort === "boolean" && value ? [each] : []));
   }
 
+  /** The over-approximations that the solution relies on. If there are any, it may well be spurious. */
   get approximations(): Approximation[] {
     return this.trueVariables.flatMap(({ meaning }) => (meaning instanceof Approximation ? [meaning] : []));
   }
 
   text(term: StringTerm): string {
-    return term.read((unknown: StringVariable) =>
-      unknown.origin ? unknown.origin.fn.apply(this.text(unknown.origin.argument)) : this.textOf(unknown),
+    return term.read((variable: StringVariable) =>
+      variable.origin ? variable.origin.fn.apply(this.text(variable.origin.argument)) : this.textOf(variable),
     );
   }
 

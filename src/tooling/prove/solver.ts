@@ -1,4 +1,6 @@
-// Z3 chooses which comparisons hold. The theory of texts then finds texts for them, or tells Z3 why there are none.
+// A lazy SMT solver. Z3 handles Booleans and numbers, and sees each comparison of strings as a Boolean variable. Once
+// Z3 has chosen which comparisons hold, the string theory either finds strings that fit, or gives Z3 a conflict to
+// learn.
 import { getOrInsert } from "../../util/caches";
 import { Circuit } from "./logic/circuit";
 import { all, FALSE, not, TRUE, type Bool, type Formula } from "./logic/formula";
@@ -10,12 +12,12 @@ import { StringTheory, type TheoryLiteral } from "./strings/theory";
 import { Existential, type ListVariable } from "./values/lists";
 import { Approximation } from "./values/variables";
 
-/** A query gives up once it has passed over this many choices with no proof that they are impossible. */
+/** A query gives up once it has excluded this many assignments without proof that they are impossible. */
 const MAX_EXCLUSIONS = 24;
-/** All that Z3 has been told slows each later question. */
+/** Z3 is reset this often, since everything asserted so far slows each later query. */
 const QUERIES_BETWEEN_RESETS = 12;
 
-/** What the queries about one set of unknowns share. */
+/** What a series of queries shares: the Z3 context, the string theory and the time limit. */
 export class Solver {
   readonly theory = new StringTheory();
   lemmas = new Lemmas();
@@ -31,7 +33,7 @@ export class Solver {
     return Z3.use((z3) => job(new Solver(z3, limitMs)));
   }
 
-  /** Earlier queries are of no use after this. */
+  /** Clears all assertions. Queries that were made earlier must not be used afterwards. */
   reset(): void {
     this.z3.reset();
     this.lemmas = new Lemmas();
@@ -41,7 +43,11 @@ export class Solver {
     this.#start = performance.now();
   }
 
-  /** @throws OutOfTime */
+  /**
+   * The milliseconds until the time limit.
+   *
+   * @throws SolverTimeout
+   */
   timeLeft(): number {
     const ms = this.#start + this.limitMs - performance.now();
     if (ms <= 0) throw new SolverTimeout();
@@ -54,7 +60,11 @@ export class Solver {
     return query;
   }
 
-  /** False only with a proof. Earlier queries are of no use after it. @throws OutOfTime */
+  /**
+   * False only if it is proved that the goals cannot all hold. It may reset the solver, which ends earlier queries.
+   *
+   * @throws SolverTimeout
+   */
   async isSatisfiable(...goals: Bool[]): Promise<boolean> {
     if (all(goals).isConstant) return all(goals) === TRUE;
     if (++this.#queryCount % QUERIES_BETWEEN_RESETS === 0) this.reset();
@@ -63,20 +73,20 @@ export class Solver {
   }
 }
 
-/** Goes through the ways in which some goals can hold. */
+/** Enumerates the solutions of a set of goals. */
 export class SolverQuery {
   readonly #circuit = new Circuit();
   readonly #goals: Bool[] = [];
   readonly #exclusions: Bool[] = [];
   readonly #instances = new Set<Bool>();
   readonly #conflictCounts = new Map<string, number>();
-  /** What no solution has had to give up yet: each wish, and for each doubt the claim that it is false. */
+  /** Assumed until a conflict rules them out: each preference, and that each approximation flag is false. */
   readonly #softConstraints = new Set<Bool>();
   readonly #preferences: Bool[] = [];
 
   constructor(readonly solver: Solver) {}
 
-  /** Nothing was passed over without a proof that it is impossible. */
+  /** True if no assignment was excluded without proof. Only then does finding no solution prove that there is none. */
   get isExhaustive(): boolean {
     return this.#exclusions.length === 0;
   }
@@ -86,14 +96,16 @@ export class SolverQuery {
     this.#include(goal);
   }
 
-  /** Later solutions meet it as long as some can. */
+  /** Adds a soft constraint, which later solutions satisfy as long as some solution can. */
   prefer(preference: Bool): void {
     this.#preferences.push(preference);
     this.#softConstraints.add(preference);
     this.#include(preference);
   }
 
-  /** Asks for other solutions: ones that do without one of its doubts, or else without something else in it. */
+  /**
+   * Blocks a solution. Later ones must drop one of its approximations or, if it has none, one of its true variables.
+   */
   exclude({ trueVariables }: Solution): void {
     const approximations = trueVariables.filter(({ meaning }) => meaning instanceof Approximation);
     this.#excludeAll(approximations.length > 0 ? approximations : trueVariables);
@@ -114,8 +126,10 @@ export class SolverQuery {
   }
 
   /**
-   * @param avoidsDoubts It gives a solution with doubts only once there is none without.
-   * @throws OutOfTime
+   * The next solution, or undefined if none is found.
+   *
+   * @param prefersExact If true, a solution relies on approximations only if there is none without them.
+   * @throws SolverTimeout
    */
   async next(prefersExact = true): Promise<Solution | undefined> {
     while (this.#exclusions.length < MAX_EXCLUSIONS && !this.#goals.includes(FALSE)) {
@@ -132,10 +146,13 @@ export class SolverQuery {
     return undefined;
   }
 
-  /** Makes a solution of Z3's choice, or else tells Z3 what is wrong with it. */
+  /**
+   * Checks Z3's assignment against the theories of lists and strings. Returns a solution, or tells Z3 what is wrong.
+   */
   #checkModel(values: readonly number[]): Solution | undefined {
     const circuit = this.#circuit;
-    // With fewer comparisons holding, an example is plainer. Only Z3's own are sure to respect what it has been told.
+    // First try with as few true comparisons as possible, which gives a simpler example. Then try Z3's own choice,
+    // which alone is sure to respect all that Z3 has learnt.
     for (const keepsComparisons of [false, true]) {
       if (
         !circuit.minimise(
@@ -162,8 +179,9 @@ export class SolverQuery {
   }
 
   /**
-   * Tells Z3 of a clash. Given hundreds of rules on one fact it would try each in turn, so once it has come back with
-   * another text in the same place, all the others are tried for it.
+   * Teaches Z3 a conflict. With hundreds of rules on one fact, Z3 would try their strings one by one. So when a
+   * conflict recurs with only one comparison changed, all other comparisons of that term are checked for the same
+   * conflict at once.
    */
   #learnConflict(conflict: readonly TheoryLiteral[], claims: readonly Bool[]): void {
     const { z3, theory } = this.solver;
@@ -184,7 +202,10 @@ export class SolverQuery {
     this.#exclusions.push(not(all(claims)));
   }
 
-  /** The variables that the goals rest on. Undefined if Z3 must first be told more of the lists among them. */
+  /**
+   * The variables that the goals depend on, with their values. Undefined if new instances of the list axioms had to be
+   * asserted, so that Z3 must be asked again.
+   */
   #relevantVariables(): Map<Formula, number> | undefined {
     const [justify, chosen] = [this.#circuit.justifier(), new Map<Formula, number>()];
     const claims = new Set([
@@ -194,7 +215,7 @@ export class SolverQuery {
     const lists = new Map<ListVariable, Record<"holding" | "failing", Existential[]>>();
     const missing = new Set<Bool>();
     for (let known = 0; known < claims.size;) {
-      // A set's iterator also reaches what is added meanwhile.
+      // Iterating over a set also visits the items that are added meanwhile.
       for (const claim of claims) {
         for (const each of justify(claim)) {
           const { meaning, definition } = each;

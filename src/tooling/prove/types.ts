@@ -3,16 +3,18 @@ import type { Outcome } from "../../core/policy/terms";
 import type { Toggles } from "../../core/policy/toggles";
 import type { Step } from "../../core/step/types";
 
-/** The real planner has been run on it, and broke the invariant. */
+/** An input that violates an invariant. It has been replayed on the real planner. */
 export interface Counterexample {
   readonly step: Step;
-  /** A key. */
+  /** The key of the tool that violates the invariant. */
   readonly tool: string;
-  /** For `allowed`, unless the tool is hosted. */
+  /** The call that is allowed. Set for an invariant about `allowed`, unless the tool is hosted. */
   readonly call?: ToolCall;
-  /** With `anyToggles`, or with `at`: all that are in force for the step, in place of the given ones. */
+  /**
+   * Set with `anyToggles` or with `at`: all the toggles in force for the step. Use them in place of the given toggles.
+   */
   readonly toggles?: Toggles;
-  /** Where a scoped toggle has an end: a time at which it happens. */
+  /** Set if a scoped toggle expires: a time at which the violation happens. */
   readonly at?: string;
 }
 
@@ -21,7 +23,7 @@ export type ProofOutcome =
   | {
       readonly result: "refuted";
       readonly example: Counterexample;
-      /** The planner's own, for people. */
+      /** The planner's explanation of the tool or the call, for people to read. */
       readonly explanation: string;
     }
   | { readonly result: "unknown"; readonly reason: string };
@@ -37,10 +39,10 @@ export interface Proofs {
 }
 
 export interface ProofOptions {
-  /** Prove them whatever toggles lie above the given ones. */
+  /** If true, proves the invariants whatever toggles are added on top of the given ones. */
   readonly anyToggles?: boolean;
-  /** For each invariant. Past it the result is `unknown`. The default is 60,000. */
+  /** The time limit for each invariant, after which its result is `unknown`. The default is 60,000. */
   readonly timeoutMs?: number;
-  /** Is called with each result as it is found. */
+  /** Called with each result as soon as it is known. */
   readonly onResult?: (result: InvariantResult, done: number, total: number) => void;
 }

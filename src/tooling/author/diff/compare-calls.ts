@@ -1,4 +1,4 @@
-// How one call is decided in two plans.
+// Compares the verdicts that two plans give on the same call.
 import compact from "lodash/compact";
 import maxBy from "lodash/maxBy";
 import type { PredictedDifference } from "../../prove/compare";
@@ -18,7 +18,7 @@ interface JudgedCall {
 const RANKS = { deny: 0, ask: 1, allow: 2 };
 const rankOf = ({ verdict }: JudgedCall): number => RANKS[verdict.decision];
 
-/** Each caller's call. A searchable tool counts as loaded, since the model can load it. */
+/** Judges the call once for each caller. A searchable tool counts as loaded, since the model can load it. */
 function tryCalls(
   plan: Plan,
   tool: PlannedTool,
@@ -32,7 +32,10 @@ function tryCalls(
   );
 }
 
-/** A call that fares better on the lax side: by a caller that has the tool on both, by the host, or by the model in whatever way. */
+/**
+ * Finds a call that gets a more permissive verdict in `lax` than in `strict`. It compares each caller that can reach
+ * the tool in both plans, then the model's best path (direct or through code), then the host.
+ */
 function betterCall(
   strict: readonly JudgedCall[],
   lax: readonly JudgedCall[],
@@ -56,7 +59,7 @@ function betterCall(
     .find(([a, b]) => rankOf(b) > rankOf(a));
 }
 
-/** How one call, by each caller, is decided in two plans. */
+/** The differences between the verdicts that two plans give on one call, for each caller. */
 export async function compareCalls(
   before: Outcome,
   after: Outcome,

@@ -1,14 +1,17 @@
 import type { Policy } from "../../../core/policy/model";
 import type { Difference } from "../../../runtime/planner/compare/plans";
 
-/** Each lock, with the layers that may weaken it. */
+/** The name of each locked rule, with the number of layers that unlock it. */
 function locksOf({ locks, layers }: Policy): Map<string, number> {
   return new Map(
     locks.map(({ rule: { name } }) => [name, layers.filter(({ unlock }) => unlock.includes(name)).length]),
   );
 }
 
-/** A lock shows in no plan until a layer or a toggle goes against it, so the stacks themselves are compared. */
+/**
+ * Compares the locks of two policies directly, since a lock affects no plan until a layer or a toggle conflicts with
+ * it.
+ */
 export function compareLocks(before: Policy, after: Policy): Difference[] {
   const [was, is] = [locksOf(before), locksOf(after)];
   const difference = (rule: string, direction: Difference["direction"], note: string): Difference[] => [

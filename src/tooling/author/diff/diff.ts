@@ -1,3 +1,5 @@
+// What `specplan diff` does: it plans steps under two policy snapshots and reports the differences. The steps are those
+// that the user gives and those that the solver finds.
 import omit from "lodash/omit";
 import { DEFAULT_TIMEOUT_MS } from "../../prove/refinement";
 import {
@@ -27,19 +29,19 @@ import type { Catalog } from "../../../core/step/types";
 import { compareCalls } from "./compare-calls";
 import { compareLocks } from "./compare-locks";
 
-/** The tools that change in one way, by one rule. */
+/** A group of tools that change in the same way because of the same rule. */
 export interface DiffEffect extends Omit<Difference, "tool"> {
   readonly tools: string[];
-  /** A step that shows it, or the name of a given step that does. A lock needs none. */
+  /** A step that shows the change, or the name of a given step that does. A change to a lock has no example. */
   readonly example?: JsonObject | string;
-  /** Where a scoped toggle has an end: a time at which the example shows it. */
+  /** Set if a scoped toggle expires: a time at which the example shows the change. */
   readonly at?: string;
 }
 
 export const CHANGE_KINDS = ["widened", "narrowed", "any"] as const;
 export type ChangeKind = (typeof CHANGE_KINDS)[number];
 
-/** Of the claim that nothing of one kind changes. */
+/** The result for the claim that there is no change of one kind. */
 export type DiffProof =
   { readonly result: "proved" | "refuted" } | { readonly result: "unknown"; readonly reason: string };
 
@@ -48,15 +50,15 @@ export interface DiffReport {
   readonly proofs: Readonly<Record<ChangeKind, DiffProof>>;
   readonly coverage: {
     readonly changedRules: readonly string[];
-    /** Changed rules that fired in no step which was planned. */
+    /** The changed rules that fired in none of the planned steps. */
     readonly notExercised: readonly string[];
     readonly givenSteps: number;
-    /** Those of the solver that showed a difference. */
+    /** How many of the solver's steps showed a difference. */
     readonly derivedSteps: number;
-    /** The facts of the step that the changed rules read. The solver covers them, and without it they are not varied. */
+    /** The step facts that the changed rules read. They are listed here if the solver ran, and else in `notVaried`. */
     readonly variedFacts: readonly string[];
     readonly notVaried: readonly string[];
-    /** Some changes have no example, for lack of time or since there are too many. */
+    /** True if some changes have no example, because time ran short or there are too many. */
     readonly isTruncated: boolean;
   };
   /** Set if the solver was wanted and is not installed. Says what was left out, and what to install. */
@@ -64,10 +66,11 @@ export interface DiffReport {
 }
 
 export interface DiffOptions {
-  /** By name. */
+  /** The steps to compare, by name. */
   readonly steps?: ReadonlyMap<string, unknown>;
-  /** Real catalogs, which are planned in each of the solver's steps too. */
+  /** Real catalogs, by server name. They are planned in each of the solver's steps too. */
   readonly catalogs?: Readonly<Record<string, Catalog>>;
+  /** False compares only the given steps, without the solver. The default is true. */
   readonly derive?: boolean;
   readonly timeoutMs?: number;
 }
@@ -75,11 +78,11 @@ export interface DiffOptions {
 const identityOf = ({ direction, gained, lost, note, rule }: Difference): string =>
   JSON.stringify([direction, gained, lost, note, rule]);
 
-/** Plans steps under both releases, and gathers what differs. */
+/** Plans steps under both snapshots, and collects the differences. */
 class DifferenceLog implements DifferenceRecorder {
   readonly effects = new Map<string, DiffEffect>();
   readonly fired = new Set<string>();
-  /** What the solver's steps say besides their tools, each with its moment. */
+  /** The solver's steps without their tools, as JSON, each with the time at which to plan it. */
   readonly stepContexts = new Map<string, number | undefined>();
   derivedSteps = 0;
   readonly #maker = new PlanMaker();
@@ -153,7 +156,7 @@ const nothingProved = (reason: string): ComparisonResult => ({
   isTruncated: false,
 });
 
-/** Compares what two releases give: on the given steps, and on every step by way of the solver. */
+/** Compares the plans of two policy snapshots: directly on the given steps, and with the solver on all other steps. */
 export async function diff(
   before: PolicySnapshot,
   after: PolicySnapshot,

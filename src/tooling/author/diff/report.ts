@@ -1,3 +1,4 @@
+// Formats the report of a diff as text or Markdown.
 import { plural, printable } from "../../../util/text";
 import { markdownText } from "../markdown";
 import { CHANGE_KINDS, type DiffReport, type DiffEffect, type ChangeKind } from "./diff";
@@ -22,7 +23,7 @@ function headline({ gained, lost, note, rule }: DiffEffect): string {
 const subject = ({ tools, example }: DiffEffect): string =>
   some(tools) || (example === undefined ? "any that it holds" : "the whole plan");
 
-/** What shows the effect, by label. */
+/** The example step, time and call that show the effect, each with its label. */
 function evidenceOf({ example, at, call }: DiffEffect): [label: string, text: string][] {
   return Object.entries({ example, at, call }).flatMap(([label, part]): [string, string][] =>
     part === undefined ? [] : [[label, typeof part === "string" ? part : JSON.stringify(part)]],
@@ -42,7 +43,8 @@ function proofLines({ proofs }: DiffReport): string[] {
     if (proof.result === "unknown") return `Not proved: that ${CLAIMS[kind]}. ${proof.reason}`;
     return proof.result === "proved" ? `Proved for every step, catalog and call: ${CLAIMS[kind]}.` : [];
   });
-  const limit = "Room that one tool frees for another (a budget, an overflow, a contested name) is outside the proof.";
+  const limit =
+    "Capacity that one tool frees for another (a budget, an overflow, a name collision) is outside the proof.";
   return kinds.some((kind) => proofs[kind].result === "proved") ? [...lines, limit] : lines;
 }
 
@@ -55,7 +57,9 @@ function coverageLines(report: DiffReport): string[] {
       ? [`Fired in no step, so their effect is unknown: ${some(notExercised)}.`]
       : []),
     ...(isTruncated
-      ? ["More changes than these may exist: they are too many, or time ran out. Compare a smaller change to see all."]
+      ? [
+          "More changes than these may exist: there are too many to list, or the time limit has passed. Compare a smaller change to see all.",
+        ]
       : []),
     ...proofLines(report),
   ];

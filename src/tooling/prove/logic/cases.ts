@@ -1,15 +1,15 @@
 import { getOrInsert } from "../../../util/caches";
 import { and, any, FALSE, ifElse, not, TRUE, type Bool, type Formula } from "./formula";
 
-/** A value that is one of a few. Exactly one of the cases holds. */
+/** A symbolic union: a few possible values, each with the guard under which it applies. Exactly one guard holds. */
 export type Cases<T> = readonly { readonly when: Bool; readonly value: T }[];
 
 export const always = <T>(value: T): Cases<T> => [{ when: TRUE, value }];
 
-/** A value that has a `key` is the same as any other with that key. */
+/** Values that have a `key` are compared by that key, and all others by identity. */
 const identity = (value: unknown): unknown => (value as { key?: unknown } | undefined)?.key ?? value;
 
-/** With one case for each value, and none that cannot hold. */
+/** Merges the cases that have the same value, and drops those whose guard is false. */
 export function merged<T>(cases: Cases<T>): Cases<T> {
   const groups = new Map<unknown, { value: T; whens: Bool[] }>();
   for (const { when, value } of cases)
@@ -34,11 +34,12 @@ export function casesOf(claim: Bool): Cases<boolean> {
   ]);
 }
 
+/** If-then-else on unions. */
 export function either<T>(test: Bool, then: Cases<T>, otherwise: Cases<T>): Cases<T> {
   return then === otherwise ? then : flatMapCases(casesOf(test), (holds) => (holds ? then : otherwise));
 }
 
-/** Each way to take one case from each. */
+/** The Cartesian product: every way to take one case from each union in the list. */
 export function combined<T>(list: readonly Cases<T>[]): Cases<T[]> {
   return list.reduce<Cases<T[]>>(
     (heads, next) => flatMapCases(heads, (head) => mapCases(next, (value) => [...head, value])),
@@ -46,7 +47,7 @@ export function combined<T>(list: readonly Cases<T>[]): Cases<T[]> {
   );
 }
 
-/** The formula of whichever case holds. */
+/** The formula that `formulaOf` gives for whichever case holds. */
 export function select<T>(cases: Cases<T>, formulaOf: (value: T) => Formula): Formula {
   const formulas = mapCases(cases, formulaOf);
   const last = formulas.at(-1)!.value;
@@ -54,6 +55,7 @@ export function select<T>(cases: Cases<T>, formulaOf: (value: T) => Formula): Fo
   return formulas.slice(0, -1).reduceRight((rest, { when, value }) => ifElse(when, value, rest), last);
 }
 
+/** The condition under which the value passes the test. */
 export function whenever<T>(cases: Cases<T>, test: (value: T) => boolean): Bool {
   return select(cases, (value) => (test(value) ? TRUE : FALSE));
 }

@@ -1,10 +1,11 @@
+// Simplifies a satisfying assignment, so that a counterexample contains only what is needed to break the invariant.
 import { compute, fold, type Bool, type Formula } from "./formula";
 
-/** One formula of a circuit, with its value under the current choice. */
+/** One subformula in a circuit, with its value under the current assignment. */
 class Gate {
   readonly parents: Gate[] = [];
   value = 0;
-  /** How much an example must say to give it that value. */
+  /** A measure of how much an example must contain to give the gate that value. */
   cost = 0;
   isAsserted = false;
 
@@ -16,7 +17,7 @@ class Gate {
     for (const part of parts) part.parents.push(this);
   }
 
-  /** The parts on which its value rests. Where one of several would do, it is the one that asks least. */
+  /** The inputs that determine the gate's value. Where any one of several would do, this is the cheapest. */
   get justification(): readonly Gate[] {
     const { formula, parts, value } = this;
     if (formula.operation === "if") return [parts[0]!, parts[parts[0]!.value ? 1 : 2]!];
@@ -27,14 +28,18 @@ class Gate {
 
 const valueOf = ({ value }: Gate): number => value;
 
-/** Some claims with all their parts, under one choice of values. It makes that choice small, and finds what matters in it. */
+/** The asserted formulas and all their subformulas, evaluated under one assignment of the variables. */
 export class Circuit {
   readonly variables: Formula[] = [];
-  /** Parts come before their users. */
+  /** In topological order: a gate comes after its inputs. */
   readonly #gates: Gate[] = [];
   readonly #byFormula = new Map<Formula, Gate>();
 
-  /** @returns The variables that are new. */
+  /**
+   * Adds a formula that must stay true.
+   *
+   * @returns The variables that the circuit did not have yet.
+   */
   add(claim: Bool): Formula[] {
     const known = this.variables.length;
     const root = fold(claim, this.#byFormula, (formula) => {
@@ -57,9 +62,10 @@ export class Circuit {
   }
 
   /**
-   * Takes values for all the variables. Those that may change then become false, small or whole, where the claims allow.
+   * Assigns the values to all variables. Then makes each variable that `mayChange` false, small or whole, as far as the
+   * asserted formulas stay true.
    *
-   * @returns False if the claims fail, as they can once exact numbers are rounded.
+   * @returns False if the values do not satisfy the formulas, which can happen once Z3's exact numbers are rounded.
    */
   minimise(values: readonly number[], mayChange: (variable: Formula) => boolean): boolean {
     const variables = this.variables.map((each) => this.#byFormula.get(each)!);
@@ -69,7 +75,7 @@ export class Circuit {
       if (gate.isAsserted && !gate.value) return false;
     }
     const isDirty = new Uint8Array(this.#gates.length);
-    // One variable may have been needed only for the sake of another.
+    // Repeats until nothing changes, since simplifying one variable may free another.
     for (let changes = 1; changes > 0;) {
       changes = 0;
       for (const gate of variables.filter(({ value, formula }) => value !== 0 && mayChange(formula))) {
@@ -86,7 +92,9 @@ export class Circuit {
     return true;
   }
 
-  /** Gives a variable a value, unless a claim would then fail. */
+  /**
+   * Sets a variable and propagates the change. Undoes it and returns false if an asserted formula would become false.
+   */
   #try(variable: Gate, value: number, isDirty: Uint8Array): boolean {
     const before = new Map<Gate, number>();
     for (let index = variable.index; index >= 0; index = isDirty.indexOf(1, index)) {
@@ -106,7 +114,9 @@ export class Circuit {
     return true;
   }
 
-  /** Gives a function that names the variables on which a claim rests, but for those that it has named before. */
+  /**
+   * Returns a function that lists the variables which determine a formula's value. It lists each variable only once.
+   */
   justifier(): (claim: Bool) => Formula[] {
     const seen = new Set<Gate>();
     return (claim) => {

@@ -1,25 +1,26 @@
-// Formulas over Booleans and numbers. Equal ones are one object, so two policies share all that they have in common.
+// Formulas over Booleans and numbers. They are hash-consed: equal formulas are one object, so two policies share every
+// subformula that they have in common.
 import { getOrInsert } from "../../../util/caches";
 
 type Operation = "constant" | "variable" | "not" | "and" | "less" | "sum" | "if";
 
-/** Each kind of number includes those before it. */
+/** The types of formulas. Each numeric sort includes those before it. */
 const SORTS = ["boolean", "natural", "integer", "real"] as const;
 export type Sort = (typeof SORTS)[number];
 
 let count = 0;
 
 export class Formula {
-  /** A later one has a higher one. */
+  /** Increases in order of creation. */
   readonly id = count++;
-  /** Of a variable: what it stands for, where the solver is not told. */
+  /** For a variable: what it stands for, such as a comparison of strings. Z3 sees only the variable. */
   meaning: object | undefined;
-  /** Of a variable: what must hold wherever it is used. */
+  /** For a variable: a constraint to assert in every query that uses the variable. */
   definition: (() => Bool) | undefined;
-  /** The formulas whose newest part this is. They go when it does. */
+  /** The hash-consing table of the formulas whose newest part this is, so that they are garbage-collected with it. */
   parents: Map<string, Formula> | undefined;
 
-  /** @param value Of a constant. True is 1. */
+  /** @param value The value of a constant. True is 1. */
   constructor(
     readonly operation: Operation,
     readonly sort: Sort,
@@ -77,7 +78,7 @@ export const or = (...claims: Bool[]): Bool => any(claims);
 export const implies = (antecedent: Bool, consequent: Bool): Bool => or(not(antecedent), consequent);
 export const xor = (a: Bool, b: Bool): Bool => ifElse(a, not(b), b);
 
-/** Whether any of some claims holds, for use before all of them are known. They must all be by the time it is solved. */
+/** A disjunction that can be used before all its disjuncts are known. They must all be added before it is solved. */
 export class OpenDisjunction {
   readonly #negations: Bool[] = [];
   readonly #claim = not(new Formula("and", "boolean", this.#negations));
@@ -113,7 +114,7 @@ export function plus(a: Num, b: Num): Num {
 export const ZERO: Num = number(0);
 export const ONE: Num = number(1);
 
-/** The value of a formula that is no variable, from those of its parts. */
+/** Evaluates a formula other than a variable, given the values of its parts. */
 export function compute<T>({ operation, value }: Formula, parts: readonly T[], valueOf: (part: T) => number): number {
   switch (operation) {
     case "not":
@@ -131,7 +132,10 @@ export function compute<T>({ operation, value }: Formula, parts: readonly T[], v
   }
 }
 
-/** Gives each part that is not yet in the map its entry, inner parts first. Thousands of rules are too deep to recurse. */
+/**
+ * Computes an entry of `done` for each subformula that has none, bottom-up. It uses no recursion, since the formula of
+ * thousands of rules would overflow the stack.
+ */
 export function fold<T>(root: Formula, done: Map<Formula, T>, entryOf: (formula: Formula) => T): T {
   const stack = [root];
   while (stack.length > 0) {

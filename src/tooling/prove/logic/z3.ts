@@ -14,15 +14,15 @@ const load = once(async (): Promise<Z3Core> => {
   return api;
 });
 
-/** Z3 does one thing at a time in a process. */
+/** Z3 can run only one job at a time in a process. */
 const mutex = new Mutex();
 
 export class SolverTimeout extends Error {}
 
-/** As Z3 reads it: in full, with no exponent. */
+/** Formats a number as Z3 reads it: in full, with no exponent. */
 const DECIMAL = new Intl.NumberFormat("en-US", { useGrouping: false, maximumSignificantDigits: 21 });
 
-/** Z3, which is told of Booleans and numbers only. */
+/** A Z3 context. It is given Booleans and numbers only, since strings/ solves the constraints on strings. */
 export class Z3 {
   readonly #context: Z3_context;
   readonly #solver: Z3_solver;
@@ -37,7 +37,7 @@ export class Z3 {
     api.solver_inc_ref(this.#context, this.#solver);
   }
 
-  /** Lends a solver for the length of a job. */
+  /** Runs a job with a new context, and frees the context afterwards. Jobs run one after another. */
   static use<T>(job: (z3: Z3) => Promise<T>): Promise<T> {
     return mutex.runExclusive(async () => {
       const z3 = new Z3(await load());
@@ -56,7 +56,7 @@ export class Z3 {
     this.#asserted.clear();
   }
 
-  /** Adds what holds in every query. */
+  /** Adds a formula that holds in every later query. */
   assert(claim: Bool): void {
     if (this.#asserted.has(claim)) return;
     this.#asserted.add(claim);
@@ -64,8 +64,10 @@ export class Z3 {
   }
 
   /**
-   * @returns The value of each variable, or else assumptions that cannot all hold.
-   * @throws OutOfTime
+   * Checks whether the assumptions can all hold.
+   *
+   * @returns The value of each variable, or else an unsatisfiable core: some assumptions that cannot all hold.
+   * @throws SolverTimeout
    */
   async check(
     assumptions: readonly Bool[],
@@ -102,7 +104,9 @@ export class Z3 {
     return fold(root, this.#terms, (formula) => this.#translate(formula));
   }
 
-  /** Each part gets a name, so that no term is deep and any claim can be an assumption. */
+  /**
+   * Gives each subformula a named constant (Tseitin encoding), so that no term is deep and any can be an assumption.
+   */
   #translate({ operation, sort, parts, value }: Formula): Z3_ast {
     const [{ api }, context] = [this, this.#context];
     const terms = parts.map((part) => this.#terms.get(part)!);

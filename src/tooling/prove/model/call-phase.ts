@@ -1,4 +1,4 @@
-// As `engine/calls.ts`, with the gate of `plan/resolve.ts` and the arguments of `plan/authorize.ts`.
+// Models core/engine/call-phase.ts, with the gate of core/plan/resolve.ts and the arguments of core/plan/authorize.ts.
 import { getOrInsert } from "../../../util/caches";
 import { HISTORY_ROOT } from "../../../core/policy/facts";
 import { factsOf, type Rule } from "../../../core/policy/model";
@@ -13,11 +13,11 @@ import { SymbolicEvaluator } from "./conditions";
 import { evaluateRules } from "./phase";
 import type { SymbolicTarget, SymbolicTool } from "./tool";
 
-/** What the call rules say of any call by one caller. */
+/** The verdict of the call rules on a symbolic call by one caller. */
 export interface SymbolicVerdict {
   readonly target: SymbolicTarget;
   readonly isDenied: Bool;
-  /** It is denied, or needs approval. */
+  /** The call is denied or needs approval. */
   readonly isStopped: Bool;
 }
 
@@ -28,7 +28,10 @@ export class SymbolicCallPhase {
   readonly #rules: readonly Rule[];
   readonly #verdicts = new Map<SymbolicTool, Map<Caller, SymbolicVerdict>>();
 
-  /** Runs after the last phase. A hosted tool passes no gate, so it is judged now, with its arguments unknown. */
+  /**
+   * Runs after the last planning phase. The provider runs a hosted tool without asking, so such a tool is judged now,
+   * with its arguments unknown.
+   */
   constructor(private readonly facts: SymbolicFacts) {
     const { policy, tools } = facts.draft;
     this.#rules = policy.phases.flatMap(({ scope, rules }) => (scope === "call" ? rules : []));
@@ -43,7 +46,7 @@ export class SymbolicCallPhase {
     }
   }
 
-  /** For a hosted tool it is the model's call, of which nothing is known. */
+  /** The verdict on a call to the tool. For a hosted tool it is always the model's call, with unknown arguments. */
   verdictOn(tool: SymbolicTool, caller: Caller): SymbolicVerdict {
     return getOrInsert(
       getOrInsert(this.#verdicts, tool, () => new Map<Caller, SymbolicVerdict>()),
@@ -56,7 +59,11 @@ export class SymbolicCallPhase {
     );
   }
 
-  /** @param asLoaded A searchable tool counts as loaded. */
+  /**
+   * Whether the caller can reach the tool.
+   *
+   * @param asLoaded Whether a searchable tool counts as loaded.
+   */
   passesGate(
     tool: SymbolicTool,
     caller: Caller,
@@ -88,7 +95,9 @@ export class SymbolicCallPhase {
     };
   }
 
-  /** As the tool would get them. Its schema is not followed, so any may pass that. */
+  /**
+   * The arguments as the tool would get them, after binds and omissions. Its schema is not modelled, so any may pass.
+   */
   #arguments(tool: SymbolicTool): SymbolicJson {
     const { edits } = tool;
     const { inputs, variables } = this.facts.draft;

@@ -1,4 +1,4 @@
-// As `engine/judge.ts`.
+// Models core/engine/evaluate/conditions.ts.
 import { getOrInsert } from "../../../util/caches";
 import { isArray } from "../../../util/json";
 import { factsOf, leavesOf, type Condition, type Fact, type Leaf } from "../../../core/policy/model";
@@ -16,11 +16,11 @@ function literal(value: unknown): Operand {
   return typeof value === "string" ? term(value) : typeof value === "number" ? number(value) : bool(value === true);
 }
 
-/** Judges conditions for one target, as it is now. */
+/** Turns conditions into formulas, for one target in its current state. */
 export class SymbolicEvaluator {
   readonly #verdicts = [new Map<Condition, Bool>(), new Map<Condition, Bool>()];
 
-  /** @param isOpen Comparisons to take as going whichever way helps. */
+  /** @param isOpen For partial evaluation: the comparisons to treat as unknown. */
   constructor(
     private readonly facts: SymbolicFacts,
     private readonly target: SymbolicTarget,
@@ -51,7 +51,7 @@ export class SymbolicEvaluator {
     return select(this.#operand(fact), (a) => select(right, (b) => compare(a, b)));
   }
 
-  /** A fact of it cannot be read, or a path in it is unknown. */
+  /** Whether the comparison cannot be made: a fact is unreadable, a path is not absolute, or the operator fails. */
   #isUnknown(leaf: Leaf): Bool {
     const unread = any(factsOf(leaf).map((fact) => this.facts.read(fact, this.target).isUnreadable));
     if (!comparison(leaf.operator)) return or(unread, this.#unconstrained(leaf, "fails"));
@@ -60,13 +60,17 @@ export class SymbolicEvaluator {
     const stopsEarly = /some|every/.test(leaf.operator)
       ? this.facts.draft.variables.approximation(
           `order ${hasUnknown.key} ${leaf.operator}`,
-          "a list of paths is read only until its outcome is plain",
+          "a list of paths is read only until the result is certain",
         )
       : FALSE;
     return or(unread, and(hasUnknown, not(stopsEarly)));
   }
 
-  /** A comparison that cannot be made goes the way that helps the condition to hold. */
+  /**
+   * Whether the condition holds. An unknown comparison takes the value that helps the whole condition to hold.
+   *
+   * @param wanted False under an odd number of `not`s.
+   */
   holds(condition: Condition, wanted = true): Bool {
     return getOrInsert(this.#verdicts[Number(wanted)]!, condition, () => this.#evaluate(condition, wanted));
   }
@@ -84,7 +88,7 @@ export class SymbolicEvaluator {
     return condition.kind === "any" ? any(parts) : all(parts);
   }
 
-  /** Some comparison of the condition cannot be made. */
+  /** Whether some comparison in the condition cannot be made. */
   hasUnknownComparison(condition: Condition): Bool {
     const mayFail = (leaf: Leaf): boolean =>
       comparesPaths(leaf.operator) ||

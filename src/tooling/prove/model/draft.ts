@@ -12,19 +12,22 @@ import { SymbolicToggles } from "./toggles";
 import type { SymbolicBatch, SymbolicTarget, SymbolicTool } from "./tool";
 
 export interface RunOptions {
-  /** Any toggles may lie above the release's. */
+  /** If true, arbitrary toggles may be added on top of the snapshot's own. */
   readonly anyToggles?: boolean;
-  /** In a diff: what tells this side from the other, and the rules that are not the same on both. */
-  readonly side?: { readonly name: string; readonly changed: ReadonlySet<string> };
+  /** In a diff: a name that tells this run from the other, and the rules that differ between the two policies. */
+  readonly diffSide?: { readonly name: string; readonly changed: ReadonlySet<string> };
 }
 
-/** A way for the plan to fail. */
+/** A condition under which the plan fails, with the rule or fact that causes the failure. */
 export interface PlanFailure {
   readonly when: Bool;
   readonly cause: Rule | Fact;
 }
 
-/** When the value of a fact is malformed: of the wrong type, or else not in its enum. */
+/**
+ * When a fact's value is malformed. `isMistyped` is the wrong type, and `isMalformed` also covers a value outside the
+ * enum.
+ */
 export interface MalformedFact {
   readonly fact: Fact;
   readonly isRead: Bool;
@@ -34,26 +37,28 @@ export interface MalformedFact {
 
 export interface RuleFiring {
   readonly target: SymbolicTarget;
-  /** Its condition holds and it is switched on, whatever has become of the target. */
+  /**
+   * The rule is enabled and its condition holds. Unlike `fires`, this ignores whether the target is still in the plan.
+   */
   readonly holds: Bool;
   readonly fires: Bool;
 }
 
-/** As `engine/draft.ts`: all that the events have done so far, in every step at once. */
+/** Models core/engine/draft.ts: all that the events have done so far, for every step at once. */
 export class SymbolicDraft {
   readonly policy: Policy;
   readonly variables: VariablePool;
   readonly toggles: SymbolicToggles;
-  /** In the order in which they were offered. */
+  /** The tools, in the order in which they were offered. */
   readonly tools: SymbolicTool[] = [];
-  /** What the current phase has offered. */
+  /** The batches that the current phase has offered, which are registered when the phase ends. */
   readonly waiting: SymbolicBatch[] = [];
   readonly failures: PlanFailure[] = [];
   readonly malformedFacts: MalformedFact[] = [];
-  /** What holds of the unknowns in every step. */
+  /** Constraints on the variables that hold in every step. */
   readonly axioms: Bool[] = [];
   readonly firings = new Map<Rule, RuleFiring[]>();
-  /** The phase that last brought tools in. */
+  /** The name of the last phase that registered tools. */
   lastRegistration = "";
   readonly #slots = new Map<unknown, Map<string, SymbolicSlot>>();
 
@@ -71,32 +76,39 @@ export class SymbolicDraft {
     if (when !== FALSE) this.failures.push({ when, cause });
   }
 
-  /** Whether both sides of a diff may take the rule to leave the same room for a tool. */
+  /**
+   * True in a diff for a shipped rule that both policies have unchanged. Such a rule is assumed to leave a tool the
+   * same capacity under both.
+   */
   isUnchangedShipped({ name, place }: Rule): boolean {
-    return place.layer.shipped && this.options.side?.changed.has(name) === false;
+    return place.layer.shipped && this.options.diffSide?.changed.has(name) === false;
   }
 
-  /** Names the unknowns that stand for what a rule does to tools that are not followed. */
+  /**
+   * A key for the variables that stand for a rule's effect on untracked tools. Runs with equal keys share the
+   * variables.
+   */
   variableKeyOf(rule: Rule): string {
-    return this.isUnchangedShipped(rule) ? rule.name : `${rule.name} ${this.side}`;
+    return this.isUnchangedShipped(rule) ? rule.name : `${rule.name} ${this.diffSide}`;
   }
 
-  get side(): string {
-    return this.options.side?.name ?? "";
+  get diffSide(): string {
+    return this.options.diffSide?.name ?? "";
   }
 
-  /** A derived fact, as one target has it. */
+  /** The slot that holds a derived fact for the target. */
   slot(fact: Fact, { suppliedMcp, tool }: SymbolicTarget): SymbolicSlot {
-    const row = fact.level === Level.step ? undefined : fact.level === Level.server ? (suppliedMcp ?? tool) : tool;
-    return this.#slot(row, fact.name, fact.default);
+    const owner = fact.level === Level.step ? undefined : fact.level === Level.server ? (suppliedMcp ?? tool) : tool;
+    return this.#slot(owner, fact.name, fact.default);
   }
 
+  /** The slot that holds one setting of the `configure` event. */
   setting(key: keyof Encoding): SymbolicSlot {
     return this.#slot(this, key, undefined);
   }
 
-  #slot(row: unknown, name: string, first: unknown): SymbolicSlot {
-    const slots = getOrInsert(this.#slots, row, () => new Map<string, SymbolicSlot>());
+  #slot(owner: unknown, name: string, first: unknown): SymbolicSlot {
+    const slots = getOrInsert(this.#slots, owner, () => new Map<string, SymbolicSlot>());
     return getOrInsert(slots, name, () => new SymbolicSlot(constant(first)));
   }
 }

@@ -16,18 +16,23 @@ export type SymbolicParams = Readonly<Record<string, SymbolicJson>>;
 const PARAMETER = "parameters.";
 const BOUND = "bound.";
 
-/** One thing that `patch`, `bind` or `shape` can set. */
+/** One field of a tool's definition that `patch`, `bind` or `shape` can set. */
 interface EditedField {
   readonly state: SymbolicToolState;
   value: SymbolicJson;
-  /** The rules that set it, by their conditions and values. */
+  /** A key for each rule that sets the field, made of its condition and its value. */
   readonly sources: string[];
 }
 
-/** What rules have made of a tool's definition. Each part has a state of its own, so their cases do not multiply. */
+/**
+ * The changes that rules make to a tool's definition. Each field has its own state, so that the cases of different
+ * fields do not multiply.
+ */
 export class SymbolicEdits {
   readonly #parts = new Map<string, EditedField>();
-  /** Patches that get the names of parameters from facts. */
+  /**
+   * The open patches: those that take the names of parameters from facts, so that the fields they set are not known.
+   */
   readonly #open: { readonly fires: Bool; readonly source: string }[] = [];
   isPatched: Bool = FALSE;
 
@@ -36,14 +41,19 @@ export class SymbolicEdits {
     private readonly variables: VariablePool,
   ) {}
 
-  /** @param holds As `fires`, but whatever has become of the tool. */
+  /**
+   * Applies one rule's event.
+   *
+   * @param holds Like `fires`, but it ignores whether the tool is still in the plan.
+   */
   add(event: ToolEvent, rule: Rule, params: SymbolicParams, fires: Bool, holds: Bool): void {
     const { type, params: written, expressions } = rule.event;
     const isOpen = expressions.has("omitParameters") || "fact" in (expressions.get("parameters") ?? {});
     const sourceOf = (...values: SymbolicJson[]): string =>
       [holds.key, rule.locked, ...values.map((value) => value.identity())].join();
     if (isOpen) this.#open.push({ fires, source: sourceOf(...Object.values(params)) });
-    // No event looks at the values that it sets, so the state holds none, and they are kept beside it.
+    // No event inspects the values that it sets. So it runs on null placeholders, and the symbolic values are kept
+    // apart.
     const blank = mapValues(written, (value, key) => {
       if (key === "parameters") return isOpen ? {} : mapValues(value as JsonObject, () => null);
       return key === "omitParameters" ? (isOpen ? [] : value) : event.params[key]?.literal ? value : null;
@@ -74,12 +84,12 @@ export class SymbolicEdits {
     return [...this.#parts.keys()];
   }
 
-  /** The parameters that rules set, omit or bind. */
+  /** The names of the parameters that rules set, omit or bind. */
   get parameters(): string[] {
     return [...new Set(this.names.flatMap((name) => /^(?:parameters|bound)\.(.*)/s.exec(name)?.[1] ?? []))];
   }
 
-  /** Absent where no rule has set it. */
+  /** The value of a field. It is absent where no rule has set it. */
   value(name: string): SymbolicJson {
     const part = this.#parts.get(name);
     part?.state.get("patch");
@@ -116,7 +126,10 @@ export class SymbolicEdits {
     );
   }
 
-  /** The same under two policies only if they set these parts, and their open patches, in the same way. */
+  /**
+   * A hash that is equal under two policies only if they set the selected fields, and apply open patches, in the same
+   * way.
+   */
   identity(counts: (name: string) => boolean): string {
     const parts = [...this.#parts].flatMap(([name, { sources }]) => (counts(name) ? [[name, sources]] : []));
     return digest(JSON.stringify([parts.sort(), this.#open.map(({ source }) => source)]), 32);

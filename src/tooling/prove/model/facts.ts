@@ -1,4 +1,4 @@
-// As `engine/facts.ts`.
+// Models core/engine/facts/fact-store.ts: the symbolic value of each fact, for each target.
 import { getOrInsert } from "../../../util/caches";
 import { own } from "../../../util/json";
 import type { CoreFactName } from "../../../core/policy/core-facts";
@@ -42,7 +42,7 @@ export const STEP: SymbolicTarget = { id: "step", exists: TRUE };
 
 export interface SymbolicFactValue {
   readonly value: SymbolicJson;
-  /** It cannot be read. In a call that makes it unknown, and elsewhere it is an error. */
+  /** The fact is missing or malformed. In a call that makes it unknown, and elsewhere it is an error. */
   readonly isUnreadable: Bool;
 }
 
@@ -69,8 +69,8 @@ const CORE_FACTS: Partial<Record<CoreFactName, (target: SymbolicTarget, draft: S
       ),
     );
   },
-  "registry.deniedServers": (_, { variables, lastRegistration, side }) => {
-    const name = `denied servers ${lastRegistration} ${side}`;
+  "registry.deniedServers": (_, { variables, lastRegistration, diffSide }) => {
+    const name = `denied servers ${lastRegistration} ${diffSide}`;
     return ofList(
       onlyIf(
         variables.approximation(name, "registry.deniedServers depends on all of a server's tools"),
@@ -88,8 +88,8 @@ export const isUnmodelled = ({ origin, name }: Fact): boolean =>
   origin === "core" && !own(CORE_FACTS, name) && !own(TOOL_FACT_MODELS, name);
 
 /**
- * Nothing is known of what such a fact depends on, which may be the phase, the call or the policy itself. So each read
- * gets new variables, and the two policies of a diff share none.
+ * The value of a core fact with no model. It may depend on the phase, the call or the policy itself, so each read gets
+ * new variables, and the two policies of a diff share none.
  */
 function unconstrainedFact({ name, type }: Fact, { inputs }: SymbolicDraft): SymbolicFactValue {
   const isFree = noModelFlag("fact", name);
@@ -105,7 +105,7 @@ export class SymbolicFacts implements ToolFactContext {
 
   constructor(readonly draft: SymbolicDraft) {}
 
-  /** A step fails unless each fact of it, and of each server, can be read. */
+  /** Reads the facts of the step and of each server. The plan fails if one of them is unreadable. */
   readStep(servers: readonly SymbolicTarget[]): void {
     for (const fact of this.draft.policy.facts.values()) {
       const targets = fact.level === Level.step ? [STEP] : fact.level === Level.server ? [STEP, ...servers] : [];
@@ -133,7 +133,11 @@ export class SymbolicFacts implements ToolFactContext {
     return fact.level <= Level.server && !(fact.perCall && target.call) ? readable(reading.value) : reading;
   }
 
-  /** Whether it is a collision, or a sum, outcome or mark of room that only unchanged shipped rules set. A diff takes it as one on both sides. */
+  /**
+   * True for a fact about the capacity that tools compete for: a name collision, or a sum, a contest's outcome or a
+   * fact marked `capacity` that only unchanged shipped rules set. A diff gives such a fact one value under both
+   * policies.
+   */
   isCapacityFact(fact: Fact): boolean {
     if (fact.origin === "core") return fact.name === "registry.collision";
     return getOrInsert(this.#isCapacityFact, fact, () => {
@@ -156,9 +160,9 @@ export class SymbolicFacts implements ToolFactContext {
 
   #reading(fact: Fact, target: SymbolicTarget): SymbolicFactValue {
     const isOfCall = fact.perCall && target.call;
-    const row =
+    const owner =
       isOfCall || fact.level > Level.server ? target : fact.level === Level.server ? target.suppliedMcp : undefined;
-    const known = getOrInsert(this.#known, row, () => new Map<Fact, SymbolicFactValue>());
+    const known = getOrInsert(this.#known, owner, () => new Map<Fact, SymbolicFactValue>());
     const changes = (): boolean =>
       [...withKeyFacts([fact])].some((each) => CHANGING.has(each.name) || isUnmodelled(each));
     if (known.has(fact) && (fact.level <= Level.server || !changes())) return known.get(fact)!;
@@ -213,7 +217,7 @@ export class SymbolicFacts implements ToolFactContext {
     };
   }
 
-  /** False where a key is about a server or an app, and the target has none. */
+  /** False if a key in the path is about a server or an app, and the target has none. */
   #applies(path: FactPath, target: SymbolicTarget): Bool {
     const concerns = ({ from, level, name }: Fact): Bool => {
       if (from) return any(from.map((each) => this.#applies(each, target)));

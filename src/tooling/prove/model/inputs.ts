@@ -1,4 +1,7 @@
-// All that a policy is given: a step, some tools and a call. Both sides of a diff get the same.
+// The symbolic inputs of a run: a step, some tools and a call. Both policies of a diff get the same inputs.
+//
+// A step may have any number of tools, but a run tracks only one arbitrary tool from each source, besides the tools
+// that packs define. What the untracked tools do is over-approximated.
 import once from "lodash/once";
 import { isObject, overlay, own, toArray, type JsonObject } from "../../../util/json";
 import { STRING, STRINGS } from "../../../util/validate";
@@ -25,22 +28,24 @@ const DEFINITIONS: Record<SuppliedSource, JsonObject> = {
   dynamic: DYNAMIC_FUNCTION,
 };
 
-/** Any tool that a step may supply. */
+/** A tracked tool that stands for any tool which a step may supply from one source. */
 export class SuppliedTool {
   readonly id: string;
   readonly exists: Bool = variable("boolean");
-  /** A server may be there with no tool. */
+  /** Separate from `exists`, since a server may have no tools. */
   readonly serverExists: Bool = variable("boolean");
   readonly server: StringTerm;
   readonly definition: JsonVariable;
   readonly rawName: StringTerm;
-  /** Empty for a plain tool, and for an MCP tool. */
+  /** Empty for a plain tool and for an MCP tool. */
   readonly namespace: SymbolicString;
   readonly parameters: ListVariable;
-  /** The lengths of its description that would give it the sizes which rules ask for. */
+  /**
+   * The size variables that rules read, each with its characters per unit. An example pads the description to match.
+   */
   readonly lengths: { readonly size: Num; readonly characters: number }[] = [];
 
-  /** @param rank From 0 for the first of its source. */
+  /** @param rank Numbers the tracked tools of one source, from 0. */
   constructor(
     readonly source: SuppliedSource,
     readonly rank: number,
@@ -66,7 +71,7 @@ export class SuppliedTool {
     );
   }
 
-  /** Its definition, if it is there. */
+  /** The tool's definition in a solution, or undefined if the tool does not exist there. */
   concretize(solution: Solution): JsonObject | undefined {
     if (!solution.holds(this.exists)) return undefined;
     const names = solution.items(this.parameters);
@@ -75,7 +80,7 @@ export class SuppliedTool {
     return names.length > 0 ? { ...definition, inputSchema: overlay(inputSchema, definition.inputSchema) } : definition;
   }
 
-  /** The part of a step that supplies such a tool. */
+  /** The part of a step that supplies the given definition from this tool's source. */
   supply(tool: JsonObject, solution: Solution): JsonObject {
     const namespace = solution.text(solution.case(this.namespace));
     if (this.source === "mcp") return { mcp: { [solution.text(this.server)]: { tools: [tool] } } };
@@ -84,7 +89,7 @@ export class SuppliedTool {
   }
 }
 
-/** As `overlay`, but lists are joined. */
+/** Merges tools into a step. It is like `overlay`, but it concatenates lists. */
 export function withTools(step: unknown, tools: unknown): unknown {
   if (Array.isArray(tools)) return [...toArray(step), ...(tools as unknown[])];
   if (!isObject(tools)) return tools;
@@ -100,15 +105,16 @@ export class SymbolicInputs {
   readonly jsonOptions: JsonVariableOptions;
   readonly step: JsonVariable;
   readonly scopes: SymbolicScopes;
-  /** As a model would send them. */
+  /** The arguments of a call, as a model would send them. */
   readonly arguments: JsonVariable;
-  /** The tools that a call says have run, beside those in the step. */
+  /** The `calledTools` that a call adds to those of the step. */
   readonly history: JsonVariable;
   readonly tools: readonly SuppliedTool[];
 
   /**
-   * @param witnessed Derived facts of the step that tools set. A step has one tool that settles each for a policy, so with
-   * that many more tools followed, the others can be taken to leave it alone.
+   * @param refinedFacts Derived facts of the step that tools set. Under each policy a single tool decides the value of
+   * such a fact. So one more tool is tracked for each fact and policy, and the untracked tools can be assumed to leave
+   * the fact alone.
    */
   constructor(
     policies: readonly Policy[],

@@ -1,4 +1,4 @@
-// As `specs/names.ts` and `engine/mcp-naming.ts`.
+// Models core/tools/names.ts and core/engine/tools/mcp-naming.ts.
 import { PLAIN_NAMESPACE } from "../../../core/tools/names";
 import { always, either, flatMapCases, mapCases, type Cases } from "../logic/cases";
 import { and, not, or, type Bool } from "../logic/formula";
@@ -18,7 +18,11 @@ export interface SymbolicName {
 export const named = (namespace: StringTerm, name: StringTerm): Cases<SymbolicName> =>
   always({ namespace, name, key: `${namespace.key} ${name.key}` });
 
-/** @param given Empty for a plain tool. */
+/**
+ * A name in a namespace.
+ *
+ * @param given The namespace, which is empty for a plain tool.
+ */
 export function inNamespace(given: SymbolicString, name: StringTerm): Cases<SymbolicName> {
   return flatMapCases(given, (namespace) =>
     either(equal(namespace, term()), named(term(PLAIN_NAMESPACE), name), named(namespace, name)),
@@ -41,7 +45,9 @@ export const NAME_FORMS = {
 
 export type NameForm = keyof typeof NAME_FORMS;
 
-/** An MCP tool's name before any hash, unless it belongs to an app. It holds only if `hasPlainSeed` does. */
+/**
+ * An MCP tool's name before any hash is added. It is valid only if `hasNonEmptyNames` holds and the tool has no app.
+ */
 export function unhashedNameOf({ server, rawName }: SuppliedTool, prefixes: SymbolicString): Cases<SymbolicName> {
   const [namespace, name] = [server.sanitised(), rawName.sanitised()];
   return flatMapCases(prefixes, (prefix) =>
@@ -52,7 +58,7 @@ export function unhashedNameOf({ server, rawName }: SuppliedTool, prefixes: Symb
 export const hasNonEmptyNames = ({ server, rawName }: SuppliedTool): Bool =>
   and(not(equal(server, term())), not(equal(rawName, term())));
 
-/** Any name that an MCP tool could get. */
+/** An arbitrary name that an MCP tool could get. */
 export function anyName(key: string, variables: VariablePool): Cases<SymbolicName> {
   return named(variables.text(`namespace ${key}`, "x").sanitised(), variables.text(`name ${key}`, "x").sanitised());
 }

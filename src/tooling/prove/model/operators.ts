@@ -1,15 +1,15 @@
-// As `policy/operators.ts`, and the operators of json-rules-engine.
+// Models core/policy/operators.ts and the operators of json-rules-engine.
 import { underElse } from "../../../core/policy/operators";
 import { and, atMost, less, not, or, sameNumber, TRUE, xor, type Bool, type Formula } from "../logic/formula";
 import { resolved } from "../strings/functions";
 import { equal, glob, hasOneOf, startsWith } from "../strings/relations";
 import { term, StringTerm } from "../strings/terms";
 
-/** A list: it says whether some item passes a test. */
+/** A list, represented by the function that says whether some item passes a test. */
 export type ListOperand = (test: (item: Operand) => Bool) => Bool;
 export type Operand = StringTerm | Formula | ListOperand;
 
-/** Loading has checked that each side has a type which the operator takes. */
+/** Loading has already checked that both operands have types which the operator accepts. */
 type Compare = (fact: never, value: never) => Bool;
 type AnyCompare = (fact: Operand, value: Operand) => Bool;
 
@@ -76,7 +76,7 @@ export function comparison(operator: string): AnyCompare | undefined {
   return parts.reduceRight((next, prefix) => next && PREFIX_MODELS[prefix]?.(next), base);
 }
 
-/** For `under`: the operator that says whether some path which it compares is unknown. */
+/** Turns an `under` operator into one that holds if some path which it compares is not absolute, and so is unknown. */
 export function findingUnknownPaths(operator: string): string {
   return operator.replaceAll("not:", "").replaceAll("every", "some").replace("under", UNKNOWN_PATH);
 }

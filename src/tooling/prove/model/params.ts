@@ -1,4 +1,4 @@
-// As `engine/params.ts`.
+// Models core/engine/params.ts.
 import mapValues from "lodash/mapValues";
 import { EVENTS } from "../../../core/policy/events";
 import type { Expression, Rule } from "../../../core/policy/model";
@@ -38,7 +38,7 @@ function fill(expression: Expression, target: SymbolicTarget, facts: SymbolicFac
   return text.length === 1 && text[0]!.value.text !== undefined ? constant(text[0]!.value.text) : ofText(text);
 }
 
-/** A rule's parameters, with facts filled in as they stand now. If one cannot be used, the plan fails. */
+/** A rule's parameters, with the current values of facts filled in. The plan fails if one is unreadable or invalid. */
 export function paramsOf(rule: Rule, target: SymbolicTarget, fires: Bool, facts: SymbolicFacts): SymbolicParams {
   const { type, params, expressions, reads, writes } = rule.event;
   const errors = reads.map((fact) => facts.read(fact, target).isUnreadable);

@@ -1,4 +1,4 @@
-// As `engine/phase.ts` and `engine/apply.ts`.
+// Models core/engine/phase.ts and core/engine/apply-events.ts.
 import { getOrInsert } from "../../../util/caches";
 import type { JsonObject } from "../../../util/json";
 import { EVENTS } from "../../../core/policy/events";
@@ -16,7 +16,7 @@ import { paramsOf } from "./params";
 import { approximateIfMixed, PLAN_EVENT_MODELS, type RuleAction } from "./plan-events";
 import type { SymbolicTarget, SymbolicTool } from "./tool";
 
-/** The values that the parameters may have. Those that could have any, such as texts, change no state. */
+/** Enumerates the values of an event's Boolean and enum parameters. Other parameters, such as text, affect no state. */
 function choicesOf(event: ToolEvent, params: SymbolicParams): Cases<JsonObject> {
   const each = Object.entries(params).map(([key, value]): Cases<unknown[]> => {
     const { type, enum: allowed } = event.params[key] ?? {};
@@ -37,14 +37,14 @@ function change(
   { fires, holds }: RuleFiring,
 ): void {
   if (event.parts) return tool.edits.add(event, rule, params, fires, holds);
-  // An event that changes no fact changes no outcome.
+  // An event that writes no fact cannot change an outcome.
   if (event.writes.length === 0) return;
   const choices = choicesOf(event, params);
   for (const { when, value } of choices)
     tool.state.change({ event, params: value, rule, fires: choices.length > 1 ? and(fires, when) : fires });
 }
 
-/** When each rule fires for a target. One that would hold on a fact which cannot be read fails the plan. */
+/** When each rule fires for a target. The plan fails if a rule would hold while one of its facts is unreadable. */
 export function evaluateRules(
   rules: readonly Rule[],
   target: SymbolicTarget,
@@ -61,7 +61,9 @@ export function evaluateRules(
   });
 }
 
-/** Judges every target against the state at the phase's start, then applies the events in order. */
+/**
+ * Evaluates the rules for every target against the state at the start of the phase, then applies the events in order.
+ */
 export function runPhase(phase: Phase, targets: readonly SymbolicTarget[], facts: SymbolicFacts): void {
   const isEvaluated = ({ tool, exists }: SymbolicTarget): Bool =>
     !tool || phase.scope === "entry" ? exists : tool.isAlive;

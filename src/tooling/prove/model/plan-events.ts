@@ -1,4 +1,5 @@
-// As `policy/events/plan-events.ts`. These reach beyond one tool, so each also says what the tools that are not followed may do.
+// Models core/policy/events/plan-events.ts. These events reach beyond one tool, so each model also over-approximates
+// what the untracked tools may do.
 import uniqBy from "lodash/uniqBy";
 import { digest } from "../../../util/hash";
 import { quote } from "../../../util/text";
@@ -17,27 +18,27 @@ import type { SymbolicSlot } from "./slot";
 import type { SymbolicTarget } from "./tool";
 import { anyValueOf } from "./unconstrained";
 
-/** One rule's event, for one target. */
+/** One rule's event for one target. */
 export interface TargetEvent {
   readonly target: SymbolicTarget;
   readonly fires: Bool;
   readonly params: SymbolicParams;
 }
 
-/** One rule's event in one phase. */
+/** One rule's events for all the targets of a phase. */
 export interface RuleAction {
   readonly rule: Rule;
   readonly phase: Phase;
   readonly targetEvents: readonly TargetEvent[];
-  /** The other actions of the phase that set the same fact. */
+  /** All actions of the phase that set the same fact, in order, including this action. */
   readonly sameFactActions: readonly RuleAction[];
 }
 
-/** Whether several targets of the phase may set one value of the fact. */
+/** True if several targets of the phase may write to the same instance of the fact. */
 const isSharedByTargets = ({ level }: Fact, { scope }: Phase): boolean =>
   level === Level.step ? scope !== "step" : level === Level.server && scope !== "server";
 
-/** One value of a derived fact: that of the step, or of one server or tool. */
+/** One instance of a derived fact: the step's, one server's or one tool's. */
 interface FactInstance {
   readonly id: string;
   readonly slot: SymbolicSlot;
@@ -56,7 +57,7 @@ const eventsOn = (
   { draft }: SymbolicFacts,
 ): TargetEvent[] => targetEvents.filter(({ target }) => draft.slot(rule.event.writes!, target) === slot);
 
-/** Whether the rule fires for some tool or server that is not followed. It names the unknowns of that. */
+/** Whether the rule fires for some untracked tool or server. `name` is the key of the variables that stand for this. */
 function untrackedFiring(
   { rule, phase, targetEvents }: RuleAction,
   instance: FactInstance,
@@ -65,7 +66,7 @@ function untrackedFiring(
   const { draft } = facts;
   const fact = rule.event.writes!;
   const supplied = targetEvents.filter(({ target: { tool } }) => !tool?.origin.defined);
-  // Rules that treat the followed tools alike treat all tools alike.
+  // The tracked tools are arbitrary, so two rules that treat them alike treat all tools alike, and can share variables.
   const alike = supplied.map(({ fires, params }) => [fires.key, (params.value ?? params.amount)?.identity()]);
   const name = `others ${fact.name} ${instance.id} ${draft.isUnchangedShipped(rule) ? rule.name : digest(`${phase.name} ${alike.join()}`, 32)}`;
   const canRefine = fact.level === Level.step && phase.scope !== "server" && rule.event.type === "setFact";
@@ -84,12 +85,14 @@ function untrackedFiring(
   return { name, fire: and(approximation, stepAllows, draft.toggles.isOn(rule)) };
 }
 
-/** Any value of the fact's type. */
+/** An arbitrary value of the fact's type. The same name gives the same value. */
 function anyValue(name: string, { type }: Fact, { draft: { variables, inputs } }: SymbolicFacts): SymbolicJson {
   return variables.shared(`any ${name}`, () => anyValueOf(type, inputs));
 }
 
-/** What the action would set the row to: first for the tools that are not followed, then for each that is. */
+/**
+ * The values that the action would assign to the instance: first for the untracked tools, then for each tracked one.
+ */
 function assignmentsOf(
   action: RuleAction,
   instance: FactInstance,
@@ -106,7 +109,10 @@ function assignmentsOf(
   ];
 }
 
-/** Where some rules add to a sum and others set it outright, it depends on the order of the tools. */
+/**
+ * Leaves a fact unconstrained if rules set it with different events, such as `tally` and `setFact`, since the result
+ * then depends on the order of the tools.
+ */
 export function approximateIfMixed(
   actions: readonly RuleAction[],
   facts: SymbolicFacts,
@@ -123,7 +129,7 @@ export function approximateIfMixed(
   }
 }
 
-/** Numbers that are not whole may be rounded as they are added. */
+/** Adds two numbers. A sum of fractions is over-approximated, since floating-point addition may round it. */
 function add(a: Num, b: Num, { draft: { variables } }: SymbolicFacts): Num {
   const sum = plus(a, b);
   if (sum.sort !== "real" || sum.isConstant) return sum;
@@ -135,7 +141,10 @@ function add(a: Num, b: Num, { draft: { variables } }: SymbolicFacts): Num {
   return ifElse(isRounded, variables.variable(name, "real"), sum);
 }
 
-/** Gives a tool the first of the event's two outcomes if it would win alone, unless other tools change that. */
+/**
+ * Models an event in which tools compete. A tool wins if it would win alone, unless an approximation flag says that
+ * other tools change the outcome.
+ */
 function contest(reason: string, winsAlone: (params: SymbolicParams) => Bool): PlanEventModel {
   return ({ rule, targetEvents }, { draft }) => {
     const [won, lost] = EVENTS[rule.event.type].params.into!.sets!.enum!.map(constant) as [SymbolicJson, SymbolicJson];
@@ -152,7 +161,7 @@ function contest(reason: string, winsAlone: (params: SymbolicParams) => Bool): P
 const offerTools: PlanEventModel = ({ rule, targetEvents }, { draft }) =>
   void draft.waiting.push(...targetEvents.map((targetEvent) => ({ ...targetEvent, rule })));
 
-/** @param targets All that the phase judges. */
+/** @param targets All the targets of the phase. */
 type PlanEventModel = (action: RuleAction, facts: SymbolicFacts, targets: readonly SymbolicTarget[]) => void;
 
 export const PLAN_EVENT_MODELS: Record<keyof typeof PLAN_EVENTS, PlanEventModel> = {
@@ -178,7 +187,7 @@ export const PLAN_EVENT_MODELS: Record<keyof typeof PLAN_EVENTS, PlanEventModel>
             .flatMap((sameFactAction) => assignmentsOf(sameFactAction, instance, facts))
         : [];
       own.forEach(({ fires, value }, at) => {
-        // The first tool to set it wins, and any tool may be the first.
+        // The first tool to set the fact wins, and any tool may come first.
         const challengers = [...own.slice(at + 1), ...later].filter(
           (other) => other.value.identity() !== value.identity(),
         );
@@ -201,7 +210,7 @@ export const PLAN_EVENT_MODELS: Record<keyof typeof PLAN_EVENTS, PlanEventModel>
       .reduce(plus).sort;
     for (const instance of instancesOf(fact, targets, facts)) {
       const { name, fire } = untrackedFiring(action, instance, facts);
-      // Two followed servers may be one, so only the first is counted here.
+      // Two tracked servers may be the same server, so only the first is counted here.
       const own = eventsOn(instance, action, facts).filter(
         ({ target }) => target.tool || !isSharedByTargets(fact, phase) || target.suppliedMcp!.rank === 0,
       );
@@ -218,7 +227,7 @@ export const PLAN_EVENT_MODELS: Record<keyof typeof PLAN_EVENTS, PlanEventModel>
     }
   },
 
-  claim: contest("lets tools contest a key", () => TRUE),
+  claim: contest("lets tools compete for a key", () => TRUE),
 
   charge: contest("charges all tools to one budget", ({ amount, limit, maxAmount = limit, reserve }) => {
     const reserved = Array.from({ length: reserve?.count(undefined).value ?? 0 }, (_, at) =>

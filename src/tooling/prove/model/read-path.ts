@@ -1,4 +1,5 @@
-// As `engine/read-path.ts`. Where that throws, this says when it would.
+// Models core/engine/facts/read-path.ts and core/policy/readings.ts. Where those throw, this gives the condition under
+// which they would.
 import { toArray } from "../../../util/json";
 import type { Fact } from "../../../core/policy/model";
 import type { Reading } from "../../../core/policy/readings";
@@ -38,11 +39,11 @@ import { every } from "../values/lists";
 import type { SymbolicInputs } from "./inputs";
 import { anyValueOf, noModelFlag, readOptionsKey } from "./unconstrained";
 
-/** What stands at a path, or a fact's value from there. */
+/** The value found at a path, or the fact's value that is read from it. */
 export interface SymbolicLookup {
   readonly value: SymbolicJson;
   readonly isSet: Bool;
-  /** Something has the wrong type, or is not in the enum. */
+  /** The value, or something on the way to it, has the wrong type or is not in the enum. */
   readonly isMalformed: Bool;
 }
 
@@ -74,7 +75,11 @@ export function fitsEnum(value: SymbolicJson, { type, enum: allowed, default: us
   return any(choices.map(is));
 }
 
-/** @param skipsOthers A list of texts may hold other items too, which are passed over. */
+/**
+ * Whether the value has the fact's type and is in its enum.
+ *
+ * @param skipsOthers If true, a list of strings may also hold other items, which are skipped.
+ */
 function fits(value: SymbolicJson, fact: Typed, skipsOthers: boolean): Bool {
   const { type } = fact;
   const hasType =
@@ -153,7 +158,7 @@ export function readFound(
   return { value, isSet: isThere, isMalformed: or(found.isMalformed, and(isThere, not(isValid))) };
 }
 
-/** Reads from what a server sent, where an odd value counts as not set. */
+/** Reads from a tool definition that a server sent. There a malformed value counts as not set. */
 export function readDefinition(
   definition: SymbolicJson,
   keys: readonly StringTerm[],

@@ -1,4 +1,4 @@
-// As `engine/intake.ts` and `engine/registry.ts`.
+// Models core/engine/registration.ts and core/engine/registry.ts.
 import { definedTools, SHORTEST_NAME_LIMIT } from "../../../core/engine";
 import { toolId, type Phase } from "../../../core/policy/model";
 import { PLAIN_NAMESPACE } from "../../../core/tools/names";
@@ -27,13 +27,13 @@ import { anyName, hasNonEmptyNames, inNamespace, unhashedNameOf, NAME_FORMS } fr
 import { runPhase } from "./phase";
 import { SymbolicTool, type SymbolicBatch, type SymbolicOrigin } from "./tool";
 
-/** The parameters of `shape` on which it depends whether a schema can be used. */
+/** The parameters of `shape` that decide whether a tool's schema is usable. */
 const CONVERSION = /^shape\.(schema|rootProperties|dropKeywords|inlineRefs|patterns|parameterNames|fileParameters)$/;
 
 const isTooShort = (limit: SymbolicJson = ABSENT): Bool =>
   and(isSet(limit), less(limit.number(), number(SHORTEST_NAME_LIMIT)));
 
-/** The one way into the registry. What depends on the other tools in it is in doubt. */
+/** Takes offered tools into the registry. Whatever depends on the other tools in the registry is over-approximated. */
 export class SymbolicRegistration {
   readonly #defined;
 
@@ -43,7 +43,7 @@ export class SymbolicRegistration {
     this.#defined = new Map([...policy.tools].map(([id, tool], at) => [id, { ...tool, alone: alone[at]! }]));
   }
 
-  /** Takes in what one phase offered. */
+  /** Runs the registration phases on the batches that one phase offered. */
   register(batches: readonly SymbolicBatch[], { name }: Phase): void {
     const { draft } = this.facts;
     const tools = batches.flatMap((batch) =>
@@ -141,7 +141,7 @@ export class SymbolicRegistration {
     const name = `renamed ${id} ${draft.variableKeyOf(rule)}`;
     const isRenamed = draft.variables.approximation(
       name,
-      "an MCP tool's name may be shortened, hashed or made from its app's, unlike its tool.key",
+      "an MCP tool's name may be shortened, hashed or based on its app's name, while its tool.key never changes",
     );
     draft.axioms.push(implies(and(supplied.exists, or(isOfApp, not(hasNonEmptyNames(supplied)))), isRenamed));
     draft.fail(and(fires, isTooShort(maxLength)), rule);
@@ -183,7 +183,7 @@ export class SymbolicRegistration {
         ),
       ),
     );
-    tool.isTaken = this.#approximation(tool, "taken", "another tool may hold its id");
+    tool.isTaken = this.#approximation(tool, "taken", "another tool may have the same id");
     draft.fail(and(tool.exists, isTooShort(draft.setting("maxNameLength").value)), tool.batch.rule);
   }
 
@@ -194,20 +194,25 @@ export class SymbolicRegistration {
       tool.refuse(this.facts.draft.variables.approximation(`${what} ${tool.id}`, "a schema may be unusable"));
   }
 
-  /** @param mayMakeWay A tool of this phase may evict the holder of its id. */
+  /**
+   * Adds the tool to the registry, unless its id is taken.
+   *
+   * @param mayEvict True if a tool of this phase may evict the current owner of its id.
+   */
   #add(tool: SymbolicTool, mayEvict: boolean): void {
     const { draft } = this.facts;
     const { evicts = ABSENT } = tool.batch.params;
     const isEvicted = (other: SymbolicTool): Bool =>
       select(other.nameAs("id"), (id) => evicts.items((pattern) => glob(id, pattern)));
     for (const other of evicts === ABSENT ? [] : draft.tools) {
-      // Whether a name is contested is left open, so that a diff does not blame one tool for the room that another frees.
+      // A collision of symbolic names is over-approximated, so that a diff does not blame one tool for a name that
+      // another frees.
       const isThere = other.nameAs("id").every(({ value }) => value.text !== undefined)
         ? tool.has("offered")
         : this.#approximation(
             other,
             `evicted by ${draft.variableKeyOf(tool.batch.rule)}`,
-            "a generated tool evicts its namesakes",
+            "a generated tool evicts other tools of the same name",
           );
       other.refuse(and(isThere, isEvicted(other)));
     }
@@ -218,7 +223,7 @@ export class SymbolicRegistration {
       );
     const isHeld = or(
       mayEvict ? FALSE : tool.isTaken,
-      this.#approximation(tool, "held", "another tool may hold its id"),
+      this.#approximation(tool, "held", "another tool may have the same id"),
     );
     tool.refuse(or(and(isHeld, not(isEvicted(tool))), ...draft.tools.filter(({ id }) => id === tool.id).map(blocks)));
     draft.tools.push(tool);

@@ -1,4 +1,5 @@
-// As `engine/run.ts`, but on unknowns: it follows each tool that a pack defines, and any tool of each source.
+// Models core/engine/plan-engine.ts. It runs the phases once on symbolic inputs, tracking each tool that a pack defines
+// and an arbitrary tool from each source.
 import type { Rule } from "../../../core/policy/model";
 import { isRegistration } from "../../../core/policy/phases";
 import type { PolicySnapshot } from "../../../core/policy/snapshot";
@@ -11,7 +12,7 @@ import { SymbolicRegistration } from "./registration";
 import { runPhase } from "./phase";
 import type { SymbolicTool } from "./tool";
 
-/** What a release makes of every step. */
+/** The symbolic execution of one policy snapshot, which describes its plan for every step. */
 export class SymbolicRun {
   readonly draft: SymbolicDraft;
   readonly facts: SymbolicFacts;
@@ -33,7 +34,9 @@ export class SymbolicRun {
     this.calls = new SymbolicCallPhase(facts);
   }
 
-  /** The tools that a claim is about, an MCP tool first. The other followed ones are their company. */
+  /**
+   * The tools that invariants and diffs are checked on, the MCP tool first. Other tracked tools only influence these.
+   */
   get subjects(): SymbolicTool[] {
     const { tools } = this.draft;
     const supplied = tools.filter(({ origin }) => origin.supplied?.rank === 0);
@@ -44,12 +47,12 @@ export class SymbolicRun {
     ];
   }
 
-  /** What holds in every step. Ask for it after all that reads facts. */
+  /** The constraints that hold in every step. Read this last, since reading a fact may add to them. */
   get axioms(): Bool {
     return all(this.draft.axioms);
   }
 
-  /** The step is valid, and no followed tool makes its plan fail. */
+  /** The step is valid, and no tracked tool makes the plan fail. */
   get succeeds(): Bool {
     return not(any(this.draft.failures.map(({ when }) => when)));
   }

@@ -1,4 +1,4 @@
-// As `policy/toggles/scopes.ts`. The time is free, and so is where the hash of a `percent` puts a step.
+// Models core/policy/toggles/scopes.ts. The current time is a free variable, and so is the hash behind a `percent`.
 import groupBy from "lodash/groupBy";
 import { getOrInsert } from "../../../util/caches";
 import { overlay, type JsonObject } from "../../../util/json";
@@ -10,7 +10,7 @@ import { term } from "../strings/terms";
 import { ABSENT, choose, textIs, type SymbolicJson } from "../values/json";
 import { has } from "../values/lists";
 
-/** Enough to find a member of a share of 0.01%. */
+/** How many values to try when looking for a member of a share. It is enough for a share of 0.01%. */
 const MAX_CANDIDATES = 100_000;
 
 function isOneOf(value: SymbolicJson, inside: readonly Scalar[]): Bool {
@@ -25,11 +25,11 @@ function isOneOf(value: SymbolicJson, inside: readonly Scalar[]): Bool {
   return any(inside.map(is));
 }
 
-/** Both sides of a diff have the same clock, and the same hash for entries of one name. */
+/** Says when a scoped toggle applies. Both policies of a diff share the clock, and the hash of same-named entries. */
 export class SymbolicScopes {
   readonly #now = variable("real");
   readonly #ends = new Set<number>();
-  /** From 100 down, so that a step which the solver says nothing of is in no share. */
+  /** The hash of each entry. A share holds the ranks from 100 downwards, so a rank left at 0 is in no partial share. */
   readonly #ranks = new Map<string, Num>();
   readonly #shares: { readonly scope: Scope; readonly isMember: Bool }[] = [];
 
@@ -62,14 +62,17 @@ export class SymbolicScopes {
     return and(isMember, or(value.is("string"), value.is("number"), value.is("boolean")));
   }
 
-  /** A moment at which the entries that have run out are the solution's. Undefined if no entry has an end. */
+  /** A time at which the same entries have expired as in the solution. Undefined if no entry expires. */
   timeOf(solution: Solution): number | undefined {
     const ends = [...this.#ends].sort((a, b) => a - b);
     if (ends.length === 0) return undefined;
     return ends.findLast((end) => end <= solution.number(this.#now)) ?? ends[0]! - 1_000;
   }
 
-  /** The step with other values at `by`, which the real hash puts in the solution's shares. Undefined if it needs none. */
+  /**
+   * A copy of the step with other values at the `by` paths, chosen so that the real hash puts the step in the same
+   * shares as the solution does. Undefined if the step needs no change.
+   */
   withValuesInShares(step: JsonObject, solution: Solution): JsonObject | undefined {
     const changes = Object.entries(groupBy(this.#shares, ({ scope }) => scope.by)).flatMap(([path, shares]) => {
       const wanted = shares.map(({ isMember }) => solution.holds(isMember));

@@ -6,7 +6,7 @@ import { choose, type SymbolicJson } from "../values/json";
 
 const representatives = new WeakMap<object, Map<string, Author>>();
 
-/** One rule for all those that precedence cannot tell from it, which keeps the cases of a holder few. */
+/** The same representative for all rules that have equal precedence, which keeps the number of cases small. */
 export function representativeOf(rule: Author): Author {
   if (rule.locked) return rule;
   return getOrInsert(
@@ -16,13 +16,13 @@ export function representativeOf(rule: Author): Author {
   );
 }
 
-/** A value that rules set, with the rule that holds it. */
+/** A symbolic value that rules set, together with the rule that set it, which decides who may overwrite it. */
 export class SymbolicSlot {
   #setter: Cases<Author | undefined> = always(undefined);
 
   constructor(public value: SymbolicJson) {}
 
-  /** As `Draft.setFact`. */
+  /** Sets the value where the rule fires and takes precedence. It models `setFact` in core/engine/draft.ts. */
   set(rule: Author, fires: Bool, value: SymbolicJson, merge: Merge): void {
     const wins = and(
       fires,

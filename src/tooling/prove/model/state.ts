@@ -1,4 +1,5 @@
-// Runs the engine's own definitions of events on a state that is not known. It reads no event by name.
+// Executes the engine's own tool events symbolically: it runs an event's code once for each combination of the fields
+// that the code reads. So a new tool event needs no model of its own.
 import { getOrInsert } from "../../../util/caches";
 import type { JsonObject } from "../../../util/json";
 import { Edit, type Author } from "../../../core/policy/events/precedence";
@@ -7,12 +8,14 @@ import { always, merged, select, type Cases } from "../logic/cases";
 import { and, any, not, or, bool, type Bool } from "../logic/formula";
 import { representativeOf } from "./slot";
 
-/** They record how a state came about, and no event or fact reads them. */
+/** These fields only record how a state came about. No event or fact reads them. */
 const HISTORY_FIELDS = new Set(["reason", "holders"]);
 
 const setterField = (field: string): string => `setter of ${field}`;
 
-/** What an event does in each state: the fields that it reads, in turn, and at the end what it writes. */
+/**
+ * The paths through an event's code. It forks on each field that the code reads, and a leaf holds what the path writes.
+ */
 type ExecutionTree = PathEffect | readonly { readonly when: Bool; readonly value: ExecutionTree }[];
 
 interface PathEffect {
@@ -25,7 +28,7 @@ export interface PendingEvent {
   readonly params: JsonObject;
   readonly rule: Author;
   readonly fires: Bool;
-  /** Is told when the rule takes a field. */
+  /** Called for each field that the rule may take over, with the condition under which it does. */
   readonly onTake?: (field: string, when: Bool) => void;
 }
 
@@ -43,7 +46,7 @@ class RecordingEdit extends Edit<ToolState> {
   }
 }
 
-/** A tool's state, with the cases of each field. A change waits until a field is read. */
+/** A tool's state, with a union of values for each field. Events are applied lazily, when a field is read. */
 export class SymbolicToolState {
   readonly #fields = new Map<string, Cases<unknown>>();
   readonly #objects = new Map<string, unknown>();
@@ -61,7 +64,7 @@ export class SymbolicToolState {
     this.#fields.set(field, cases);
   }
 
-  /** A second rule that does just what the last one did changes nothing more, so the two are taken as one. */
+  /** Queues an event. Repeating the previous event changes nothing more, so the two are merged into one. */
   change(change: PendingEvent): void {
     const [last, rule] = [this.#waiting.at(-1), representativeOf(change.rule)];
     const isRepeat =
@@ -77,7 +80,10 @@ export class SymbolicToolState {
     return this.#fields.get(field) ?? always(Reflect.get(this.first, field));
   }
 
-  /** Applies the event with the chosen values. If it reads one more field that is not settled, it forks there. */
+  /**
+   * Runs the event with the chosen field values. If it reads another field that has several cases, it forks on that
+   * field.
+   */
   #explore(change: PendingEvent, chosen: ReadonlyMap<string, unknown>): ExecutionTree {
     const writes = new Map<string, unknown>();
     let fork: string | undefined;
@@ -96,7 +102,7 @@ export class SymbolicToolState {
     try {
       tookEffect = change.event.apply(change.params, edit);
     } catch (error) {
-      // Fields are taken apart, so some choices are states that cannot arise, such as a patch with no holder.
+      // Fields are chosen independently, so some combinations cannot really arise, such as a patch that no rule set.
       if (!(error instanceof TypeError)) throw error;
     }
     if (fork === undefined) return tookEffect ? { writes, took: edit.took } : { writes: new Map(), took: [] };

@@ -21,7 +21,7 @@ import { ABSENT, choose, constant, isSet, orElse, type SymbolicJson } from "../v
 import { joined, onlyIf, type SymbolicList } from "../values/lists";
 import type { SymbolicScopes } from "./scopes";
 
-/** All the toggles that the policy would take. */
+/** A schema of all the toggles that the policy would accept. */
 function schemaOf({ policy }: PolicySnapshot): JsonObject {
   const section = (kind: Switch, schema: (name: string) => JsonObject): JsonObject =>
     closed(Object.fromEntries(openSwitches(policy, kind).map((name) => [name, schema(name)])));
@@ -38,7 +38,7 @@ function schemaOf({ policy }: PolicySnapshot): JsonObject {
   });
 }
 
-/** The toggles of a release, and if asked for, any others above them. */
+/** The toggles of a snapshot. Given `jsonOptions`, arbitrary further toggles lie on top of them. */
 export class SymbolicToggles {
   readonly #more: JsonVariable | undefined;
   readonly #scoped: readonly { readonly entry: ScopedToggles; readonly applies: Bool }[];
@@ -67,12 +67,12 @@ export class SymbolicToggles {
     return orElse(this.#get("rules", name), constant(enabled)).bool();
   }
 
-  /** What they make of a feature or a value, where they set it. */
+  /** The value that the toggles give a feature or a pack's value. It is absent where they do not set it. */
   value(fact: Fact): SymbolicJson {
     return fact.feature !== undefined || fact.origin === "value" ? this.#get(...switchOf(fact)) : ABSENT;
   }
 
-  /** The names that they set. */
+  /** The names of one kind that the toggles set. */
   names(kind: Switch): SymbolicList {
     const names = switchNames(this.snapshot.policy, kind);
     return (test) => any(names.map((name) => and(test(term(name)), isSet(this.#get(kind, name)))));

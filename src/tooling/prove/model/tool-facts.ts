@@ -1,4 +1,4 @@
-// As `engine/tool-facts.ts`.
+// Models core/engine/facts/tool-facts.ts.
 import groupBy from "lodash/groupBy";
 import { tokensIn } from "../../../util/text";
 import type { CoreFactName } from "../../../core/policy/core-facts";
@@ -33,7 +33,7 @@ import type { SymbolicDraft } from "./draft";
 import { anyName, hasNonEmptyNames, named, unhashedNameOf, NAME_FORMS, type SymbolicName } from "./naming";
 import type { SymbolicTool } from "./tool";
 
-/** What the core's facts need of the plan. */
+/** What the models of core facts need from the run. */
 export interface ToolFactContext {
   readonly draft: SymbolicDraft;
   valueOf(fact: Fact): SymbolicJson;
@@ -53,7 +53,7 @@ const ofWords = (words: Cases<string>): SymbolicJson => ofText(mapCases(words, (
 const within = (value: SymbolicJson, ...keys: string[]): SymbolicJson =>
   keys.reduce((each, key) => choose(each.is("object"), each.at(term(key)), constant(undefined)), value);
 
-/** The characters of a text that are not ASCII letters or digits. */
+/** The characters of a string that are not ASCII letters or digits. */
 export function symbolsOf(text: StringTerm, { variables }: SymbolicDraft): SymbolicList {
   return (test) => {
     if (text.text !== undefined)
@@ -79,13 +79,13 @@ function ofApp({ origin }: SymbolicTool, key: string): SymbolicJson {
   return choose(and(origin.isOfApp, given.is("string")), ofText(mapCases(given.text(), trimmed)), constant(""));
 }
 
-/** A plain tool of a shipped pack has the same names in every plan. */
+/** The concrete names of a shipped pack's plain tool, which are the same in every plan. Undefined for other tools. */
 const fixedNames = ({ origin: { defined } }: SymbolicTool): NonNullable<typeof defined>["alone"] | undefined =>
   defined?.place.layer.shipped && defined.namespace === PLAIN_NAMESPACE && !defined.namespaceFrom
     ? defined.alone
     : undefined;
 
-/** Items that the formula does not work out. */
+/** Over-approximates the items of a list that the model does not compute. */
 function mayHaveMore(tool: SymbolicTool, what: string, reason: string, { variables }: SymbolicDraft): SymbolicList {
   const name = `${what} ${tool.id}`;
   return onlyIf(variables.approximation(name, reason), variables.list(name).some);
@@ -109,11 +109,16 @@ function aliasesOf(tool: SymbolicTool, { draft }: ToolFactContext): SymbolicList
     unhashed ? onlyIf(and(hasNonEmptyNames(suppliedMcp), not(origin.isOfApp)), unhashed) : NO_ITEMS,
     fixedNames(tool)
       ? NO_ITEMS
-      : mayHaveMore(tool, `aliases ${wire.join()}`, "a tool also goes by its name on the wire", draft),
+      : mayHaveMore(
+          tool,
+          `aliases ${wire.join()}`,
+          "a tool is also known by the name that is sent to the provider",
+          draft,
+        ),
   );
 }
 
-/** The entries of a toggle's list that name the tool. */
+/** The entries of the `deny` or `ask` toggle that match the tool. */
 function entriesFor(list: NameList, tool: SymbolicTool, plan: ToolFactContext): SymbolicJson {
   const { toggles, variables, policy } = plan.draft;
   const [aliases, fixed] = [aliasesOf(tool, plan), fixedNames(tool)];
@@ -125,7 +130,7 @@ function entriesFor(list: NameList, tool: SymbolicTool, plan: ToolFactContext): 
     }
     const otherwise = variables.approximation(
       `${entry.key} names ${tool.id}`,
-      "an entry of a toggle names a tool under other spellings too",
+      "a toggle's entry may match another spelling of a tool's name",
     );
     return or(
       aliases((alias) => glob(alias, entry)),
@@ -135,21 +140,26 @@ function entriesFor(list: NameList, tool: SymbolicTool, plan: ToolFactContext): 
   return ofList((test) => toggles.entries(list)((entry) => and(test(entry), names(entry))));
 }
 
-/** Something that follows from the bytes of a definition. Two policies that edit it alike give it the same. */
+/** Over-approximates a property of a definition's bytes. Two policies that edit the tool alike share its variables. */
 function ofBytes(tool: SymbolicTool, what: string, { variables }: SymbolicDraft): { name: string; isUnusual: Bool } {
   const name = `${what} ${tool.id} ${textKey(tool.nameAs("id"))} ${tool.edits.identity(() => true)} ${JSON.stringify(tool.origin.defined?.body)}`;
-  return { name, isUnusual: variables.approximation(name, `${what} follows from the bytes of a definition`) };
+  return { name, isUnusual: variables.approximation(name, `${what} depends on the exact text of a tool's definition`) };
 }
 
-/** @param usual About what a tool with no description has. */
+/**
+ * Models a size of the tool's definition.
+ *
+ * @param usual Roughly the size of a tool with no description.
+ * @param characters How many characters of description add one to the size.
+ */
 const size =
   (what: string, usual: number, characters: number): ToolFactModel =>
   (tool, { draft }) => {
     const { name, isUnusual } = ofBytes(tool, what, draft);
-    const unknown = draft.variables.variable(name, "natural");
+    const freeSize = draft.variables.variable(name, "natural");
     const { lengths } = tool.origin.supplied ?? {};
-    if (lengths?.every((each) => each.size !== unknown)) lengths.push({ size: unknown, characters });
-    return ofNumber(ifElse(isUnusual, unknown, number(usual)));
+    if (lengths?.every((each) => each.size !== freeSize)) lengths.push({ size: freeSize, characters });
+    return ofNumber(ifElse(isUnusual, freeSize, number(usual)));
   };
 
 const schemaFindings =
@@ -170,7 +180,7 @@ const CORE_FACTS: Partial<Record<CoreFactName, ToolFactModel>> = {
   },
   "tool.generated": ({ origin }) => constant(origin.defined?.body.generated === true),
   "tool.parameters": ({ origin }) => ofList(origin.parameters),
-  // A hash is made of the characters that sanitising keeps, and of spaces, dots and dashes, but of no colon.
+  // The hashes may hold letters, digits, spaces, dots and dashes, but never a colon.
   "tool.fingerprint": ({ suppliedMcp, id }, { draft: { variables, axioms } }) => {
     if (!suppliedMcp) return constant("");
     const hashes = variables.text(`hashes ${id}`, "");
@@ -224,7 +234,9 @@ const CORE_FACTS: Partial<Record<CoreFactName, ToolFactModel>> = {
   "tool.allowedDomains": ({ edits }) => orElse(edits.value("allowedDomains"), constant([])),
 };
 
-/** The names that other steps and stacks give the tool, each with when it has that one. */
+/**
+ * The names that the tool would have in other steps and stacks, each with the condition under which it has that name.
+ */
 function namesElsewhere(
   { suppliedMcp, origin, batch, id }: SymbolicTool,
   { policy, variables }: SymbolicDraft,
@@ -233,7 +245,7 @@ function namesElsewhere(
   if (!suppliedMcp) return defined ? [[bool(true), named(term(defined.namespace), term(defined.name))]] : [];
   const asApp = variables.approximation(
     `elsewhere ${id}`,
-    "a lock also knows a tool by the name that it would have in an app",
+    "a locked rule also matches the name that a tool would have in an app",
   );
   const unhashedWith = (prefix: SymbolicJson): [Bool, Cases<SymbolicName>] => [
     hasNonEmptyNames(suppliedMcp),

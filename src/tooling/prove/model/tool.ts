@@ -14,25 +14,25 @@ import type { SuppliedTool } from "./inputs";
 import { NAME_FORMS, type SymbolicName, type NameForm } from "./naming";
 import { SymbolicToolState } from "./state";
 
-/** What a rule is asked about: the step, a server, a tool, or a call to one. */
+/** What a rule is evaluated for: the step, a server, a tool or a call. */
 export interface SymbolicTarget {
-  /** Under two policies, it is the same for the same tool. */
+  /** The same tool has the same id under both policies of a diff. */
   readonly id: string;
   readonly exists: Bool;
-  /** Of a server, and of an MCP tool. */
+  /** Set for a server and for an MCP tool: the symbolic input that it comes from. */
   readonly suppliedMcp?: SuppliedTool;
   readonly tool?: SymbolicTool;
   readonly call?: { readonly caller: Caller; readonly arguments: SymbolicJson; readonly history: SymbolicJson };
 }
 
-/** A `register` or `offer` event, whose tools come in at the end of its phase. */
+/** One `register` or `offer` event. Its tools are registered at the end of the phase. */
 export interface SymbolicBatch {
   readonly rule: Rule;
   readonly params: SymbolicParams;
   readonly fires: Bool;
 }
 
-/** A tool as its source gives it, under the names that its batch gives it. */
+/** A tool as its source supplies it, with the names that its batch gives it. */
 export interface SymbolicOrigin {
   readonly id: string;
   readonly exists: Bool;
@@ -43,13 +43,13 @@ export interface SymbolicOrigin {
   readonly parameters: SymbolicList;
   readonly names: Cases<SymbolicName>;
   readonly isNamespaced: Bool;
-  /** It is on the server that fronts apps. */
+  /** The tool is on the server that fronts apps. */
   readonly isOfApp: Bool;
   readonly supplied?: SuppliedTool;
   readonly defined?: ToolDefinition & { readonly alone: DefinedTool };
 }
 
-/** One offered tool on its way through the phases. */
+/** One tracked tool, with its state as it goes through the phases. */
 export class SymbolicTool implements SymbolicTarget {
   readonly id: string;
   readonly exists: Bool;
@@ -95,7 +95,7 @@ export class SymbolicTool implements SymbolicTarget {
     return whenever(this.state.get(field), Boolean);
   }
 
-  /** As the finished plan has it. */
+  /** Whether the finished plan has the tool on this surface. */
   isOn(surface: Surface): Bool {
     return and(
       this.has("registered"),
@@ -112,7 +112,7 @@ export class SymbolicTool implements SymbolicTarget {
     return or(has(this.origin.parameters, term(name)), this.edits.adds(name));
   }
 
-  /** Leaves it out for a cause that the core finds. */
+  /** Drops the tool under this condition, for a reason that comes from the engine and not from a rule. */
   refuse(when: Bool): void {
     this.state.set("status", either(and(when, this.#isStillIn), always("dropped"), this.state.get("status")));
   }

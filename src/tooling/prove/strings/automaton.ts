@@ -1,6 +1,6 @@
 import { getOrInsert } from "../../../util/caches";
 
-/** One character out of some, or out of all but some; or any run of those. */
+/** One element of a pattern: a character in a set (or outside it, if negated), or any number of such characters. */
 export interface PatternElement {
   readonly characters: string;
   readonly isNegated: boolean;
@@ -18,17 +18,17 @@ export const exactly = (text: string): PatternElement[] => [...text].map((charac
 export const acceptsCharacter = ({ characters, isNegated }: PatternElement, character: string): boolean =>
   characters.includes(character) !== isNegated;
 
-/** The steps that may come next, after the characters so far. */
+/** A state of the automaton: the positions in the pattern that the characters so far can lead to. */
 export interface AutomatonState {
   readonly id: number;
   readonly positions: readonly number[];
   readonly accepts: boolean;
-  /** No more characters can change whether it accepts. */
+  /** True if no further characters can change `accepts`. */
   readonly isSettled: boolean;
   readonly next: Map<string, AutomatonState>;
 }
 
-/** Reads a text against a pattern. Its states are made as they are reached. */
+/** A deterministic finite automaton for a pattern, built lazily by the subset construction. */
 export class Automaton {
   readonly start: AutomatonState;
   readonly #states = new Map<string, AutomatonState>();
@@ -41,7 +41,7 @@ export class Automaton {
     const { elements } = this;
     const all = new Set(reached);
     for (const position of all) if (elements[position]?.repeats) all.add(position + 1);
-    // Whatever could follow from before a run of anything can follow from that run too.
+    // A `*` can absorb anything, so the positions before the last `*` that was reached are redundant.
     const from = Math.max(0, ...[...all].filter((position) => elements[position] === ANY_RUN));
     const positions = [...all].filter((position) => position >= from).sort((a, b) => a - b);
     return getOrInsert(this.#states, positions.join(), () => ({

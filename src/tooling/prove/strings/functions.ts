@@ -1,3 +1,4 @@
+// Functions on symbolic strings. Each result is a new variable, which the theory checks by calling the real function.
 import { posix } from "node:path";
 import { getOrInsert } from "../../../util/caches";
 import { hostOf } from "../../../util/places";
@@ -13,7 +14,7 @@ function applying(fn: StringFunction): (argument: StringTerm) => StringTerm {
   };
 }
 
-/** A URL's host, which is empty if it has none. */
+/** The host of a URL, or the empty string if it has none. */
 export const host = applying({
   name: "host",
   apply: (url) => hostOf(url) ?? "",
@@ -26,7 +27,7 @@ export const host = applying({
   ],
 });
 
-/** A path with `.` and `..` resolved, and no final slash. */
+/** A path with `.` and `..` resolved, and no trailing slash. */
 export const resolved = applying({
   name: "resolved",
   apply: (path) => posix.normalize(`${path}/`).slice(0, -1),

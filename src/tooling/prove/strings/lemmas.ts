@@ -3,12 +3,14 @@ import { GlobSet } from "../../../util/glob";
 import { and, any, FALSE, implies, not, or, type Bool } from "../logic/formula";
 import { StringAtom, EQUAL, GLOB } from "./relations";
 
-/** The comparisons of one term with known texts, by those texts. */
+/**
+ * The comparisons of one term with constants: equalities in `names` and globs in `globs`, each keyed by its constant.
+ */
 class TermComparisons {
   readonly names = new Map<string, Bool>();
   readonly globs = new Map<string, Bool>();
 
-  /** What follows from a name or a glob of these for a glob of the others. */
+  /** The implications from these equalities and globs to the globs of `others`. */
   within(others: TermComparisons): Bool[] {
     const set = new GlobSet(others.globs.keys());
     const implied = (claim: Bool, globs: Iterable<string>): Bool[] =>
@@ -21,7 +23,7 @@ class TermComparisons {
         implies(any(members.get(glob)!), claim),
         implies(and(claim, isNamed), any(members.get(glob)!)),
       ]),
-      // A glob that matches another as a text takes in all that the other does, unless its ? stands for a *.
+      // If glob A matches the text of glob B, then A matches all that B does, unless a ? in A matched a * in B.
       ...[...this.globs].flatMap(([glob, claim]) =>
         implied(
           claim,
@@ -32,11 +34,14 @@ class TermComparisons {
   }
 }
 
-/** Tells the solver beforehand what is plain of a term's comparisons, which it would else learn one clash at a time. */
+/**
+ * Derives simple lemmas about string comparisons up front, such as that a term cannot equal two different constants. Z3
+ * would otherwise learn them one conflict at a time.
+ */
 export class Lemmas {
   readonly #terms = new Map<string, TermComparisons & { isNamed: Bool }>();
 
-  /** What it has not said before of these variables. */
+  /** The lemmas about these variables that have not been returned before. */
   about(variables: readonly Bool[]): Bool[] {
     const lemmas: Bool[] = [];
     const fresh = new Map<TermComparisons, TermComparisons>();

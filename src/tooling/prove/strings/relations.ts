@@ -1,4 +1,4 @@
-// The comparisons of texts. To the solver each is a Boolean, and `theory.ts` finds the texts.
+// Comparisons of strings. Z3 sees each as a Boolean variable, and theory.ts finds strings that fit Z3's choice.
 import { getOrInsert } from "../../../util/caches";
 import { hasWildcard, matchesGlob } from "../../../util/glob";
 import { FALSE, not, bool, TRUE, variable, type Bool } from "../logic/formula";
@@ -8,9 +8,9 @@ import { newestIn, term, stringVariable, withoutCommonEnds, type StringTerm } fr
 export interface StringRelation {
   readonly name: string;
   holds(left: string, right: string): boolean;
-  /** What the left side matches, given the right. */
+  /** The pattern that the left side must match, given a constant right side. */
   pattern(right: string): PatternElement[];
-  /** Equations that are likely to make it hold. */
+  /** Equations that are likely to make the relation hold, for when the right side is not constant. */
   guesses?(left: StringTerm, right: StringTerm): [StringTerm, StringTerm][];
 }
 
@@ -47,6 +47,7 @@ const containing = (name: string, isNegated: boolean): StringRelation => ({
 const HAS_ONE_OF = containing("has", false);
 export const HAS_OTHERS = containing("has others", true);
 
+/** One comparison of two terms: an atom of the string theory. */
 export class StringAtom {
   readonly key: string;
 
@@ -59,7 +60,7 @@ export class StringAtom {
   }
 }
 
-/** The comparison in its simplest form, or its outcome where that is plain. */
+/** The comparison in its simplest form, or its result if that is already certain. */
 export function atom(relation: StringRelation, left: StringTerm, right: StringTerm): StringAtom | boolean {
   if (left.text !== undefined && right.text !== undefined) return relation.holds(left.text, right.text);
   if (left.key === right.key) return true;

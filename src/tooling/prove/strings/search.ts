@@ -1,4 +1,4 @@
-// Finds texts that match some patterns and not others, or shows that there are none.
+// Finds strings that match some patterns and not others, or shows that there are none.
 import uniqBy from "lodash/uniqBy";
 import { acceptsCharacter, type Automaton, type AutomatonState } from "./automaton";
 import { ALPHANUMERIC } from "./relations";
@@ -6,7 +6,7 @@ import { sanitised, variablesIn, type Occurrence, type StringTerm, type StringVa
 
 const MAX_STATES = 50_000;
 
-/** No unknown stands in its term twice. */
+/** Says that a term must match a pattern, or must not. No variable may occur twice in the term. */
 export interface PatternConstraint {
   readonly term: StringTerm;
   readonly automaton: Automaton;
@@ -17,7 +17,7 @@ export type StringAssignment = Map<StringVariable, string>;
 
 const variablesOf = ({ term }: PatternConstraint): StringVariable[] => variablesIn([term]);
 
-/** One character of each kind that the patterns tell apart, the plainest first. */
+/** One character from each class that the patterns can tell apart, the most readable first. */
 function alphabetOf(constraints: readonly PatternConstraint[]): string[] {
   const elements = uniqBy(
     constraints.flatMap(({ automaton }) => automaton.elements),
@@ -33,7 +33,7 @@ function alphabetOf(constraints: readonly PatternConstraint[]): string[] {
   );
 }
 
-/** An order in which every term has its unknowns, if there is one. */
+/** An order of the variables that agrees with their order in every term, or undefined if there is none. */
 function orderOf(constraints: readonly PatternConstraint[]): StringVariable[] | undefined {
   const order: StringVariable[] = [];
   let rests = constraints.map(variablesOf);
@@ -46,28 +46,28 @@ function orderOf(constraints: readonly PatternConstraint[]): StringVariable[] | 
   return order;
 }
 
-/** An unknown's place in one term. */
+/** An occurrence of a variable in one term, with the constant text that follows it. */
 interface OccurrenceContext extends Occurrence {
   readonly follows: string;
   readonly isLast: boolean;
 }
 
 interface SearchNode {
-  /** The place in the order of the unknown that is being written. */
+  /** The index, in the order of the variables, of the variable that is being built. */
   readonly stage: number;
   readonly states: readonly AutomatonState[];
   readonly before?: SearchNode;
   readonly character?: string;
 }
 
-/** Writes the unknowns one after another, breadth first, with every pattern reading along. */
+/** Breadth-first search of the product of all the automata. It builds the variables one after another. */
 function shortest(constraints: readonly PatternConstraint[]): StringAssignment | "none" | "gave up" {
   const [order, alphabet] = [orderOf(constraints), alphabetOf(constraints)];
   if (!order) return "gave up";
   const literal = (part: unknown): string => (typeof part === "string" ? part : "");
-  const contexts = order.map((unknown): (OccurrenceContext | undefined)[] =>
+  const contexts = order.map((variable): (OccurrenceContext | undefined)[] =>
     constraints.map(({ term: { parts, occurrences } }) => {
-      const occurrence = occurrences.find((each) => each.unknown === unknown);
+      const occurrence = occurrences.find((each) => each.variable === variable);
       return (
         occurrence && {
           ...occurrence,
@@ -89,7 +89,7 @@ function shortest(constraints: readonly PatternConstraint[]): StringAssignment |
     states: constraints.map(({ automaton, term }) => automaton.after(automaton.start, literal(term.parts[0]))),
   });
 
-  // A map's iterator also reaches what is added meanwhile.
+  // Iterating over a map also visits the entries that are added meanwhile.
   for (const before of queue.values()) {
     const { stage, states } = before;
     const context = contexts[stage];
@@ -109,13 +109,13 @@ function shortest(constraints: readonly PatternConstraint[]): StringAssignment |
 }
 
 function textsOf(end: SearchNode, order: readonly StringVariable[]): StringAssignment {
-  const texts: StringAssignment = new Map(order.map((unknown) => [unknown, ""]));
+  const assignment: StringAssignment = new Map(order.map((variable) => [variable, ""]));
   for (let each: SearchNode | undefined = end; each; each = each.before)
-    if (each.character) texts.set(order[each.stage]!, each.character + texts.get(order[each.stage]!)!);
-  return texts;
+    if (each.character) assignment.set(order[each.stage]!, each.character + assignment.get(order[each.stage]!)!);
+  return assignment;
 }
 
-/** The constraint, and those of the others that share an unknown with it or with one that does. */
+/** The constraint and all the others that are connected to it through shared variables. */
 function linked<C extends PatternConstraint>(first: C, others: readonly C[]): C[] {
   const found = new Set([first]);
   for (const member of found)
@@ -125,17 +125,18 @@ function linked<C extends PatternConstraint>(first: C, others: readonly C[]): C[
 }
 
 /**
- * Most constraints are met by chance, so one joins the search only once it has been broken.
+ * Finds strings that meet all the constraints. Most are met by chance, so a constraint joins the search only once the
+ * current strings violate it.
  *
- * @param texts What to start from. It gets the solution.
- * @returns Constraints that cannot all be met, if there are some.
+ * @param texts The starting assignment. It is updated to the solution.
+ * @returns Undefined on success, or else some constraints that cannot all be met, or "gave up".
  */
 export function satisfy<C extends PatternConstraint>(
   constraints: readonly C[],
-  texts: StringAssignment,
+  assignment: StringAssignment,
 ): C[] | "gave up" | undefined {
   const active: C[] = [];
-  const textOf = (unknown: StringVariable): string => texts.get(unknown) ?? unknown.preferred;
+  const textOf = (variable: StringVariable): string => assignment.get(variable) ?? variable.preferred;
   const isBroken = ({ term, automaton, matches }: C): boolean =>
     automaton.after(automaton.start, term.read(textOf)).accepts !== matches;
   for (let broken = constraints.find(isBroken); broken; broken = constraints.find(isBroken)) {
@@ -143,7 +144,7 @@ export function satisfy<C extends PatternConstraint>(
     active.push(broken);
     const found = shortest(group);
     if (typeof found === "string") return found === "none" ? group : found;
-    for (const [unknown, text] of found) texts.set(unknown, text);
+    for (const [variable, text] of found) assignment.set(variable, text);
   }
   return undefined;
 }

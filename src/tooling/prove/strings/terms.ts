@@ -1,29 +1,37 @@
+// Symbolic strings: concatenations of constants and variables.
 import { sanitise } from "../../../core/tools/mcp-names";
 import type { Bool } from "../logic/formula";
 
 let count = 0;
 
-/** A function of texts that the search for texts calls, and cannot reason about. */
+/** A function on strings that the theory can call, but cannot reason about. */
 export interface StringFunction {
   readonly name: string;
   apply(text: string): string;
+  /** The result to use in an example where any would do. */
   readonly preferred: string;
-  /** No result has any other characters. */
+  /** If set, every result consists of these characters. */
   readonly range?: string;
-  /** Those that are best tried first. */
+  /** The characters to try first for a result. */
   readonly characters?: string;
   /** Arguments that are likely to give this result. */
   inverses(result: StringTerm): StringTerm[];
 }
 
-/** A text that is not known. */
+/** A variable that ranges over strings. */
 export class StringVariable {
   readonly id = count++;
-  /** The comparisons and the results of functions in which this is the newest unknown. They go when it does. */
+  /**
+   * Hash-consing tables of the comparisons and function results whose newest variable this is, so that they are
+   * garbage-collected with it.
+   */
   readonly claims = new Map<string, Bool>();
   readonly results = new Map<string, StringTerm>();
 
-  /** @param usual What an example has for it, unless something else is needed. */
+  /**
+   * @param preferred The variable's value in an example, unless the constraints need another.
+   * @param origin Set if the variable is the result of a function.
+   */
   constructor(
     readonly preferred: string,
     readonly origin?: { readonly fn: StringFunction; readonly argument: StringTerm },
@@ -31,8 +39,8 @@ export class StringVariable {
 }
 
 export interface Occurrence {
-  readonly unknown: StringVariable;
-  /** As in an MCP tool's name, each character that a name cannot have becomes `_`. */
+  readonly variable: StringVariable;
+  /** If true, each character that an MCP tool's name cannot have is replaced by `_`. */
   readonly isSanitised: boolean;
 }
 
@@ -41,14 +49,14 @@ type TermPart = string | Occurrence;
 export const sanitised = (text: string): string => text && sanitise(text);
 
 const keyOf = (part: TermPart): string =>
-  typeof part === "string" ? JSON.stringify(part) : `${part.isSanitised ? "~" : "$"}${part.unknown.id}`;
+  typeof part === "string" ? JSON.stringify(part) : `${part.isSanitised ? "~" : "$"}${part.variable.id}`;
 
-/** Known and unknown texts, joined. */
+/** A concatenation of constant strings and variables. */
 export class StringTerm {
   readonly parts: readonly TermPart[];
   readonly occurrences: readonly Occurrence[];
   readonly key: string;
-  /** Set if all of it is known. */
+  /** The term's value, if it has no variables. */
   readonly text: string | undefined;
 
   constructor(given: readonly TermPart[]) {
@@ -64,9 +72,9 @@ export class StringTerm {
     this.text = this.occurrences.length === 0 ? ((parts[0] as string | undefined) ?? "") : undefined;
   }
 
-  /** Set if it is one unknown and nothing else. */
+  /** The variable, if the term is exactly one variable that is not sanitised. */
   get soleVariable(): StringVariable | undefined {
-    return this.parts.length === 1 && !this.occurrences[0]?.isSanitised ? this.occurrences[0]?.unknown : undefined;
+    return this.parts.length === 1 && !this.occurrences[0]?.isSanitised ? this.occurrences[0]?.variable : undefined;
   }
 
   sanitised(): StringTerm {
@@ -75,9 +83,9 @@ export class StringTerm {
     );
   }
 
-  /** With terms in place of some of its unknowns. */
-  with(termOf: (unknown: StringVariable) => StringTerm | undefined): StringTerm {
-    const given = this.occurrences.map(({ unknown }) => termOf(unknown));
+  /** Substitutes terms for some of the variables. */
+  with(termOf: (variable: StringVariable) => StringTerm | undefined): StringTerm {
+    const given = this.occurrences.map(({ variable }) => termOf(variable));
     if (!given.some(Boolean)) return this;
     return new StringTerm(
       this.parts.flatMap((part) => {
@@ -87,9 +95,9 @@ export class StringTerm {
     );
   }
 
-  read(textOf: (unknown: StringVariable) => string): string {
-    const read = ({ unknown, isSanitised }: Occurrence): string =>
-      isSanitised ? sanitised(textOf(unknown)) : textOf(unknown);
+  read(textOf: (variable: StringVariable) => string): string {
+    const read = ({ variable, isSanitised }: Occurrence): string =>
+      isSanitised ? sanitised(textOf(variable)) : textOf(variable);
     return this.parts.map((part) => (typeof part === "string" ? part : read(part))).join("");
   }
 }
@@ -99,7 +107,7 @@ export function term(...parts: (string | StringTerm | StringVariable)[]): String
     parts.flatMap((part): readonly TermPart[] =>
       part instanceof StringTerm
         ? part.parts
-        : [part instanceof StringVariable ? { unknown: part, isSanitised: false } : part],
+        : [part instanceof StringVariable ? { variable: part, isSanitised: false } : part],
     ),
   );
 }
@@ -107,13 +115,13 @@ export function term(...parts: (string | StringTerm | StringVariable)[]): String
 export const stringVariable = (preferred: string): StringTerm => term(new StringVariable(preferred));
 
 export const variablesIn = (terms: readonly StringTerm[]): StringVariable[] =>
-  terms.flatMap(({ occurrences }) => occurrences.map(({ unknown }) => unknown));
+  terms.flatMap(({ occurrences }) => occurrences.map(({ variable }) => variable));
 
 export function newestIn(...terms: StringTerm[]): StringVariable {
   return variablesIn(terms).reduce((a, b) => (a.id > b.id ? a : b));
 }
 
-/** Two terms without what both start and end with. Undefined if that shows them to differ. */
+/** Strips the common prefix and suffix of two terms. Undefined if their constant ends already differ. */
 export function withoutCommonEnds(a: StringTerm, b: StringTerm): [StringTerm, StringTerm] | undefined {
   const units = ({ parts }: StringTerm): TermPart[] =>
     parts.flatMap((part): TermPart[] => (typeof part === "string" ? [...part] : [part]));

@@ -1,4 +1,5 @@
-// Given which comparisons hold, finds the texts. Where it says that there are none, that is a proof.
+// The theory solver for strings. Given which comparisons hold, it finds strings that fit. It is sound but incomplete: a
+// conflict that it reports is real, but it may find neither strings nor a conflict.
 import { getOrInsert } from "../../../util/caches";
 import { ANY_RUN, Automaton, oneOf, type PatternElement } from "./automaton";
 import { ALPHANUMERIC, StringAtom, atom, EQUAL, HAS_OTHERS } from "./relations";
@@ -8,17 +9,18 @@ import { term, variablesIn, type StringTerm, type StringVariable } from "./terms
 const MAX_GUESSES = 120;
 const MAX_CONFLICTS = 8;
 
+/** A comparison, with whether it must hold or must not. */
 export interface TheoryLiteral {
   readonly atom: StringAtom;
   readonly holds: boolean;
 }
 
-/** Literals that cannot all be so. */
+/** Literals that cannot all be true together. */
 interface TheoryConflict {
   readonly conflict: readonly TheoryLiteral[];
 }
 
-export type TextOf = (unknown: StringVariable) => string;
+export type TextOf = (variable: StringVariable) => string;
 
 const equation = (left: StringTerm, right: StringTerm, holds = true): TheoryLiteral => ({
   atom: new StringAtom(EQUAL, left, right),
@@ -28,7 +30,7 @@ const isEquation = (literal: TheoryLiteral): boolean => literal.holds && literal
 
 const runOf = (characters: string): PatternElement => ({ ...oneOf(characters), repeats: true });
 
-/** The unknowns that are results of functions, those inside arguments too. */
+/** The variables that are results of functions, including those nested in arguments. */
 function resultsIn(literals: readonly TheoryLiteral[]): StringVariable[] {
   const all = new Set(variablesIn(literals.flatMap(({ atom }) => [atom.left, atom.right])));
   for (const { origin } of all) for (const inner of variablesIn(origin ? [origin.argument] : [])) all.add(inner);
@@ -42,9 +44,9 @@ function rangesIn(literals: readonly TheoryLiteral[]): TheoryLiteral[] {
   });
 }
 
-/** Puts terms in place of the unknowns that equations define. A function gives one result for one argument. */
+/** Eliminates the variables that equations define. It also applies congruence: equal arguments give equal results. */
 class Substitution {
-  /** The given equations, and those that follow from them. */
+  /** The given equations, and those that follow from congruence. */
   readonly equations: TheoryLiteral[];
   readonly #terms = new Map<StringVariable, StringTerm>();
 
@@ -69,7 +71,7 @@ class Substitution {
   #define(found: StringAtom | boolean): void {
     if (typeof found === "boolean") return;
     const sides = [found.left, found.right];
-    // A function's result stays where it can, since its argument is guessed from it.
+    // Keep a function's result as a variable where possible, since its argument is guessed from it.
     if (found.left.soleVariable?.origin) sides.reverse();
     for (const [side, other] of [sides, sides.toReversed()] as [StringTerm, StringTerm][]) {
       if (side.soleVariable && !variablesIn([other]).includes(side.soleVariable))
@@ -78,8 +80,8 @@ class Substitution {
   }
 
   term(given: StringTerm): StringTerm {
-    return given.with((unknown) => {
-      const found = this.#terms.get(unknown);
+    return given.with((variable) => {
+      const found = this.#terms.get(variable);
       return found && this.term(found);
     });
   }
@@ -92,7 +94,7 @@ class Substitution {
 interface PartialSolution {
   readonly substitution: Substitution;
   readonly constraints: readonly PatternConstraint[];
-  readonly texts: StringAssignment;
+  readonly assignment: StringAssignment;
 }
 
 export class StringTheory {
@@ -102,7 +104,9 @@ export class StringTheory {
     return getOrInsert(this.#automata, key, () => new Automaton(elements()));
   }
 
-  /** Meets the literals that have a known text on their right once equations are solved. The rest are left to chance. */
+  /**
+   * Solves the literals whose right side is constant after substitution. The others are ignored here and checked later.
+   */
   #solveExactPart(literals: readonly TheoryLiteral[]): PartialSolution | TheoryConflict | undefined {
     const substitution = new Substitution(literals);
     const conflictOf = (culprits: readonly TheoryLiteral[]): TheoryConflict => ({
@@ -122,18 +126,20 @@ export class StringTheory {
       const automaton = this.#automaton(`${relation.name} ${text}`, () => relation.pattern(text));
       constraints.push({ term: left, automaton, matches: literal.holds, literal });
     }
-    const texts: StringAssignment = new Map();
+    const assignment: StringAssignment = new Map();
     constraints.sort((a, b) => Number(b.matches) - Number(a.matches));
-    const conflict = satisfy(constraints, texts);
+    const conflict = satisfy(constraints, assignment);
     if (conflict === "gave up") return undefined;
-    return conflict ? conflictOf(conflict.map(({ literal }) => literal)) : { substitution, constraints, texts };
+    return conflict ? conflictOf(conflict.map(({ literal }) => literal)) : { substitution, constraints, assignment };
   }
 
-  /** Gives each unknown its usual text where it can have that, and else one of plain characters. */
-  #beautify({ substitution, constraints, texts }: PartialSolution): TextOf {
+  /**
+   * Makes an example readable: each variable gets its preferred string if it can, and else one of ordinary characters.
+   */
+  #beautify({ substitution, constraints, assignment }: PartialSolution): TextOf {
     let kept = constraints;
-    for (const unknown of [...texts.keys()]) {
-      const { preferred, origin } = unknown;
+    for (const variable of [...assignment.keys()]) {
+      const { preferred, origin } = variable;
       const plain = origin?.fn.characters ?? `${ALPHANUMERIC}_-`;
       const niceForms = [
         this.#automaton(`${EQUAL.name} ${preferred}`, () => EQUAL.pattern(preferred)),
@@ -142,17 +148,22 @@ export class StringTheory {
         this.#automaton("ends well", () => [oneOf(".", true), ANY_RUN, oneOf(ALPHANUMERIC)]),
       ];
       for (const automaton of niceForms) {
-        const [withNiceForm, tried] = [[{ term: term(unknown), automaton, matches: true }, ...kept], new Map(texts)];
+        const [withNiceForm, tried] = [
+          [{ term: term(variable), automaton, matches: true }, ...kept],
+          new Map(assignment),
+        ];
         if (satisfy(withNiceForm, tried)) continue;
         kept = withNiceForm;
-        for (const [each, text] of tried) texts.set(each, text);
+        for (const [each, text] of tried) assignment.set(each, text);
         break;
       }
     }
-    return (unknown) => substitution.term(term(unknown)).read((each) => texts.get(each) ?? each.preferred);
+    return (variable) => substitution.term(term(variable)).read((each) => assignment.get(each) ?? each.preferred);
   }
 
-  /** What to try next, if these texts break a literal or a function. */
+  /**
+   * The extra literals to try next, if the strings violate a literal or a function. Undefined if they violate nothing.
+   */
   #guesses(literals: readonly TheoryLiteral[], textOf: TextOf): TheoryLiteral[][] | undefined {
     const pin = (side: StringTerm, holds = true): TheoryLiteral => equation(side, term(side.read(textOf)), holds);
     const wrong = resultsIn(literals).find(
@@ -176,13 +187,13 @@ export class StringTheory {
     return [...likely, ...pins].filter(isNew).map((guess) => [guess]);
   }
 
-  /** @returns Undefined if it finds neither texts nor a proof. */
+  /** Finds strings that satisfy the literals, or conflicts among them. Returns undefined if it finds neither. */
   solve(
     literals: readonly TheoryLiteral[],
   ): { readonly conflicts: TheoryConflict["conflict"][] } | { readonly textOf: TextOf } | undefined {
     const conflicts: TheoryConflict["conflict"][] = [];
     let first = this.#solveExactPart(literals);
-    // To find several at once spares turns of the solver.
+    // Finding several conflicts at once saves calls to Z3.
     for (let rest = literals; first && "conflict" in first; first = this.#solveExactPart(rest)) {
       const conflict = this.#minimiseConflict(first.conflict);
       if (conflicts.push(conflict) === MAX_CONFLICTS) break;
@@ -210,7 +221,7 @@ export class StringTheory {
     return textOf && { textOf };
   }
 
-  /** The fewer literals a clash has, the more it rules out. */
+  /** Removes the literals that a conflict does not need, since a smaller conflict rules out more assignments. */
   #minimiseConflict(conflict: readonly TheoryLiteral[]): readonly TheoryLiteral[] {
     return conflict.reduce((kept, literal) => {
       const rest = kept.filter((each) => each !== literal);

@@ -6,7 +6,9 @@ import type { Solution } from "../solution";
 
 const MAX_ITEMS = 2_000;
 
-/** The values worth trying for a key: those that its schema allows, or else those that are asked for and one more. */
+/**
+ * The values worth trying for a key: those that its schema allows, or else those that a `where` names and one other.
+ */
 function valuesOf(key: string, wheres: readonly JsonObject[], schema: JsonObject): readonly unknown[] {
   const given = isObject(schema.properties) ? (own(schema.properties, key) as JsonObject | undefined) : undefined;
   if (!given && schema.additionalProperties === false) return [];
@@ -17,11 +19,13 @@ function valuesOf(key: string, wheres: readonly JsonObject[], schema: JsonObject
   );
 }
 
-/** How many items a list or an object has of each kind that some `where` tells apart. */
+/**
+ * The size of a symbolic list or object, as one variable for each class of items that the `where` filters tell apart.
+ */
 export class ItemCounts {
   readonly #kinds: { readonly item: unknown; readonly size: Num }[];
 
-  /** @param schema Of an item. */
+  /** @param schema The schema of one item. */
   constructor(wheres: readonly JsonObject[], schema: JsonObject) {
     const keys = [...new Set(wheres.flatMap(Object.keys))];
     const objects = keys.reduce<JsonObject[]>(

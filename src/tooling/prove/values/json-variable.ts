@@ -12,12 +12,12 @@ import { ABSENT, firstOf, JSON_KINDS, type SymbolicJson, type JsonKind, type Sym
 import { every, ListVariable, type SymbolicList, type PredicateProbe } from "./lists";
 import { Approximation } from "./variables";
 
-/** What all the cells of one document share. */
+/** The options that all the variables of one symbolic document share. */
 export interface JsonVariableOptions {
   readonly probe: PredicateProbe;
-  /** Null is a value of its own, where in a step it counts as not set. */
+  /** True if null is a value of its own, as in a tool's definition. In a step, null counts as not set. */
   readonly keepsNull: boolean;
-  /** Each `where` by which a fact may count what stands under such a key. */
+  /** The `where` filters with which some fact may count the items under this key. */
   wheresAt(key: string | undefined): readonly JsonObject[];
 }
 
@@ -38,7 +38,10 @@ function textFits(text: StringTerm, schema: JsonObject): Bool {
       : TRUE;
 }
 
-/** One place in a document that may hold anything which its schema allows. Facts that share a path share a cell. */
+/**
+ * A variable that ranges over the JSON values which a schema allows. Its members are created when they are first read,
+ * so facts with the same path read the same variable.
+ */
 export class JsonVariable implements SymbolicJson {
   readonly #kinds = new Map<JsonKind, Bool>();
   readonly #text: StringTerm;
@@ -52,8 +55,8 @@ export class JsonVariable implements SymbolicJson {
   readonly items: SymbolicList;
 
   /**
-   * @param name Its key, if that is known.
-   * @param mayBeSet Its parent is there to hold it.
+   * @param name The variable's key in its parent, if the key is constant.
+   * @param mayBeSet The condition under which the parent exists and can hold this key.
    */
   constructor(
     private readonly schema: JsonObject,
@@ -102,7 +105,7 @@ export class JsonVariable implements SymbolicJson {
     return ifElse(and(this.is("array"), this.hasOnlyTexts()), where ? ZERO : this.#list.size, this.#counts().of(where));
   }
 
-  /** A key that turns out to be an earlier one has that one's cell. */
+  /** The member at a key. A symbolic key that equals an earlier key gives the same member. */
   at(key: StringTerm): SymbolicJson {
     const {
       properties = {},
@@ -113,7 +116,7 @@ export class JsonVariable implements SymbolicJson {
     if (key.text !== undefined && !listed && (others as unknown) === false) return ABSENT;
     return getOrInsert(this.#children, key.key, () => {
       const isMeant =
-        key.text === undefined ? variable("boolean", new Approximation("a key may be a place in a list")) : TRUE;
+        key.text === undefined ? variable("boolean", new Approximation("a key may be an index into a list")) : TRUE;
       const mayBeSet = or(this.is("object"), and(this.is("array"), isIndex(key), isMeant));
       const isRequired = toArray<unknown>(required).includes(key.text);
       const child = new JsonVariable(listed ?? this.#itemSchema, this.options, key.text, mayBeSet, isRequired);
@@ -122,7 +125,7 @@ export class JsonVariable implements SymbolicJson {
     }).value;
   }
 
-  /** What it holds in an example. */
+  /** The variable's value in a solution, as plain JSON. */
   concretize(solution: Solution): unknown {
     switch (JSON_KINDS.find((kind) => solution.holds(this.is(kind)))) {
       case "boolean":
@@ -164,7 +167,7 @@ export class JsonVariable implements SymbolicJson {
   }
 }
 
-/** The least that an object needs to meet the schema, as far as types and enums go. */
+/** A minimal object with the schema's required properties. Only their types, enums and minimums are respected. */
 export function requiredOf({ required, properties }: JsonObject): JsonObject {
   const sampleOf = (schema: unknown): unknown => {
     const given = isObject(schema) ? schema : {};
@@ -188,7 +191,7 @@ export function requiredOf({ required, properties }: JsonObject): JsonObject {
   );
 }
 
-/** A document that is an object, whatever else is unknown of it. */
+/** A variable that ranges over the objects which the schema allows. */
 export function symbolicDocument(schema: JsonObject, options: JsonVariableOptions): JsonVariable {
   return new JsonVariable({ ...schema, type: "object" }, options, undefined, TRUE, true);
 }

@@ -1,4 +1,4 @@
-// A JSON value that depends on unknowns. Each fact, each parameter and each place in a step is one.
+// Symbolic JSON values. Every fact, every event parameter and every part of a step is one.
 import memoize from "lodash/memoize";
 import once from "lodash/once";
 import { digest } from "../../../util/hash";
@@ -31,21 +31,21 @@ export type JsonKind = (typeof JSON_KINDS)[number];
 
 export type SymbolicString = Cases<StringTerm>;
 
-/** What is said of one kind means nothing unless it is of that kind. */
+/** An accessor for one kind, such as `number()`, is meaningful only where the value is of that kind. */
 export interface SymbolicJson {
-  /** Two with the same one are equal. */
+  /** Two values with the same identity are equal. Values with different identities may still be equal. */
   identity(): string;
-  /** It is of no kind where it is absent. */
+  /** Whether the value is of this kind. An absent value is of no kind. */
   is(kind: JsonKind): Bool;
   text(): SymbolicString;
   number(): Num;
   bool(): Bool;
-  /** The items that are texts. */
+  /** The items of a list that are strings. */
   readonly items: SymbolicList;
   hasOnlyTexts(): Bool;
   count(where: JsonObject | undefined): Num;
   at(key: StringTerm): SymbolicJson;
-  /** The values that it may be, as plain JSON. What is not known of one stands in it as `{ unknown }`. */
+  /** The possible values, as plain JSON. A part that is not constant appears as `{ unknown }`. */
   forms(): Cases<unknown>;
 }
 
@@ -88,10 +88,11 @@ export const textIs = (text: SymbolicString, wanted: string): Bool => select(tex
 export const sameText = (a: SymbolicString, b: SymbolicString): Bool =>
   select(a, (left) => select(b, (right) => equal(left, right)));
 
+/** If-then-else on symbolic values. */
 export function choose(test: Bool, then: SymbolicJson, otherwise: SymbolicJson): SymbolicJson {
   if (test.isConstant || then === otherwise) return test === FALSE ? otherwise : then;
   const pick = (formulaOf: (value: SymbolicJson) => Bool): Bool => ifElse(test, formulaOf(then), formulaOf(otherwise));
-  /** The side that cannot be of the kind has no say. */
+  /** Ignores a branch that cannot be of the kind. */
   const among = <T>(kind: JsonKind, partOf: (value: SymbolicJson) => T, join: (test: Bool, a: T, b: T) => T): T => {
     if (then.is(kind) === FALSE) return partOf(otherwise);
     return otherwise.is(kind) === FALSE ? partOf(then) : join(test, partOf(then), partOf(otherwise));
@@ -110,7 +111,7 @@ export function choose(test: Bool, then: SymbolicJson, otherwise: SymbolicJson):
   };
 }
 
-/** The first whose guard holds. */
+/** The value of the first case whose guard holds. */
 export function firstOf(cases: Cases<SymbolicJson>, otherwise = ABSENT): SymbolicJson {
   return cases.reduceRight((rest, { when, value }) => choose(when, value, rest), otherwise);
 }
@@ -168,7 +169,9 @@ export function constant(value: unknown): SymbolicJson {
   });
 }
 
-/** Exact for texts, numbers and Booleans. Two lists or objects may differ unless they are plainly the same. */
+/**
+ * Whether two values may differ. It is exact for scalars. Lists and objects may differ unless they are evidently equal.
+ */
 export function mayDiffer(a: SymbolicJson, b: SymbolicJson): Bool {
   if (a.identity() === b.identity()) return FALSE;
   const pairs = select(a.forms(), (left) =>

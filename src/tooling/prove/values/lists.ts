@@ -1,3 +1,4 @@
+// Symbolic lists of strings. A list has no fixed length: it is described by which tests some item passes.
 import once from "lodash/once";
 import { getOrInsert } from "../../../util/caches";
 import { and, any, atMost, FALSE, ifElse, implies, not, ONE, or, plus, TRUE, variable, ZERO } from "../logic/formula";
@@ -7,7 +8,7 @@ import { stringVariable, type StringTerm } from "../strings/terms";
 
 export type ItemPredicate = (item: StringTerm) => Bool;
 
-/** All that a rule can ask of a list of texts: whether some item passes a test. */
+/** A list, represented by all that a rule can ask of it: whether some item passes a test. */
 export type SymbolicList = (test: ItemPredicate) => Bool;
 
 export const NO_ITEMS: SymbolicList = () => FALSE;
@@ -26,7 +27,7 @@ export const onlyIf =
 export const has = (list: SymbolicList, wanted: StringTerm): Bool => list((item) => equal(item, wanted));
 export const every = (list: SymbolicList, test: ItemPredicate): Bool => not(list((item) => not(test(item))));
 
-/** The claim that some item of an unknown list passes a test. If one does, it is the witness. */
+/** The formula "some item of the list passes the test". If it holds, `witness` is such an item (a Skolem constant). */
 export class Existential {
   readonly claim: Bool = variable("boolean", this);
 
@@ -38,15 +39,15 @@ export class Existential {
     this.claim.definition = once(() => implies(this.claim, test(witness)));
   }
 
-  /** If no item passes this test, nor does the witness of another. */
+  /** An instance of the list axiom: if no item passes this test, then neither does the witness of another formula. */
   appliedTo(other: Existential): Bool {
     return or(this.claim, not(other.claim), not(this.test(other.witness)));
   }
 }
 
-/** Tells tests apart: two are the same if they say the same of a stand-in. */
+/** Gives predicates a key, by applying them to a placeholder. Two that give the same formula are the same predicate. */
 export class PredicateProbe {
-  /** One for each test that is inside another. */
+  /** One placeholder for each level of nested predicates. */
   readonly #placeholders: StringTerm[] = [];
   #depth = 0;
 
@@ -57,7 +58,9 @@ export class PredicateProbe {
   }
 }
 
-/** A list of any length. An example has the witnesses of the claims that hold, and no other item. */
+/**
+ * A variable that ranges over lists. In an example it holds the witnesses of the true existentials, and nothing else.
+ */
 export class ListVariable {
   readonly #claims = new Map<string, Bool>();
 
@@ -76,7 +79,10 @@ export class ListVariable {
     ));
   }
 
-  /** It has room for the witnesses of these claims. That matters only if its size is asked for. */
+  /**
+   * The constraint that the list's size is at least the number of distinct witnesses. It matters only if the size is
+   * read.
+   */
   isLongEnoughFor(claims: readonly Existential[]): Bool {
     if (!this.#size || claims.length < 2) return TRUE;
     const sorted = claims.toSorted((a, b) => a.claim.id - b.claim.id);
@@ -94,7 +100,7 @@ export class ListVariable {
           ? [claim.meaning.left, claim.meaning.right]
           : [];
       const others = sides.filter(({ occurrences }) =>
-        occurrences.every(({ unknown }) => unknown !== placeholder.soleVariable),
+        occurrences.every((each) => each.variable !== placeholder.soleVariable),
       );
       const isNamed =
         others.length === 1 && sides.some(({ soleVariable }) => soleVariable === placeholder.soleVariable);

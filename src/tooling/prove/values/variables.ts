@@ -4,18 +4,24 @@ import { stringVariable, type StringTerm } from "../strings/terms";
 import { PredicateProbe, ListVariable } from "./lists";
 
 /**
- * Something that the formula does not follow. While its variable is false, things go as they do for a tool that is
- * alone and ordinary. While it is true they may go any way, which keeps a proof sound.
+ * Marks a Boolean variable as the flag of an over-approximation: something that the prover does not model exactly, such
+ * as a schema's size. While the flag is false, things go as for a single ordinary tool. While it is true, they may go
+ * any way. Proofs leave flags free, which keeps them sound. Examples prefer false flags, so that they replay.
  */
 export class Approximation {
-  /** @param fact The derived fact that tools which are not followed may have set. */
+  /**
+   * @param reason Shown to the user if the result is `unknown`.
+   * @param fact The derived fact that untracked tools may have set, if tracking more tools would make this exact.
+   */
   constructor(
     readonly reason: string,
     readonly fact?: string,
   ) {}
 }
 
-/** The unknowns of one question. Two policies that ask under the same name get the same one. */
+/**
+ * Creates variables by name. The two policies of a diff share one pool, so the same name gives both the same variable.
+ */
 export class VariablePool {
   readonly probe = new PredicateProbe();
   readonly #known = new Map<string, unknown>();
