@@ -1,4 +1,4 @@
-// Random policies that use every operator and event, and a small world to try them in.
+// Random policies that use every operator and event, and sample steps and calls to try them on.
 import fc from "fast-check";
 import { mapValues } from "lodash";
 import { prepareCatalog } from "../../src";
@@ -30,7 +30,7 @@ const FACTS = {
   tagged: derived("boolean", false, "tool"),
   sawWriter: derived("boolean", false),
   writers: derived("number", 0),
-  seat: derived("string", "none", "tool"),
+  contest: derived("string", "none", "tool"),
   "arguments.owner": { type: "string" },
   "arguments.amount": { type: "number", default: 0 },
   "arguments.path": { type: "string", default: "/srv" },
@@ -91,8 +91,8 @@ const OF_TOOL = [
   is("tool.loaded", true),
   is("trusted", true),
 ];
-/** What these say of a tool can hang on other tools, or on a hash. */
-const OPEN = [
+/** These comparisons can depend on other tools or on a hash, so the prover over-approximates them. */
+const APPROXIMATED = [
   is("tool.id", "mcp__a.drop"),
   is("tool.name", "get*", "glob"),
   is("tool.namespace", "mcp__b"),
@@ -100,7 +100,7 @@ const OPEN = [
   is("tool.nameSymbols", "_", "doesNotContain"),
 ];
 const OF_STATE = [is("tagged", true), is("tool.exposure", "direct"), is("tool.exposure", "deferred", "notEqual")];
-const SURVEYED = [is("sawWriter", true), is("writers", 1, "greaterThan"), is("seat", ["won", "fits"], "in")];
+const SURVEYED = [is("sawWriter", true), is("writers", 1, "greaterThan"), is("contest", ["won", "fits"], "in")];
 const OF_CALL = [
   is("caller", "model"),
   is("calledTools", "b/*", "someFact:glob"),
@@ -125,10 +125,10 @@ function conditionOver(leaves: object[]) {
   })).condition;
 }
 
-/** @param isOpen It also has rules whose outcome the formula leaves open. */
-export function policies(isOpen: boolean) {
-  const early = [...OF_STEP, ...SCORED, ...OF_TOOL, ...OF_TOOL, ...(isOpen ? OPEN : [])];
-  const late = [...early, ...OF_STATE, ...(isOpen ? [...SURVEYED, ...SURVEYED] : [])];
+/** @param isApproximated If true, the policies also have rules whose outcome the prover over-approximates. */
+export function policies(isApproximated: boolean) {
+  const early = [...OF_STEP, ...SCORED, ...OF_TOOL, ...OF_TOOL, ...(isApproximated ? APPROXIMATED : [])];
+  const late = [...early, ...OF_STATE, ...(isApproximated ? [...SURVEYED, ...SURVEYED] : [])];
   const ofCalls = [...late, ...OF_CALL, ...OF_CALL, ...OF_CALL];
   const inPhase = (phase: string, leaves: object[], ...events: [string, object?][]) =>
     fc
@@ -159,8 +159,8 @@ export function policies(isOpen: boolean) {
       ["setFact", { fact: "sawWriter", value: true }],
       ["setFact", { fact: "sawWriter", value: fact("tool.readOnly") }],
       ["tally", { into: "writers" }],
-      ["claim", { into: "seat", key: fact("tool.rawName") }],
-      ["charge", { into: "seat", amount: 1, limit: fact("level") }],
+      ["claim", { into: "contest", key: fact("tool.rawName") }],
+      ["charge", { into: "contest", amount: 1, limit: fact("level") }],
     ),
     { weight: 2, arbitrary: inPhase("override", late, ...exposures, ["pin"], ["pin"]) },
     inPhase(
@@ -255,7 +255,7 @@ const SETTINGS = [
   { model: { tool_mode: "code_mode" }, config: { features: { non_prefixed_mcp_tool_names: true } } },
 ];
 
-/** Each choice of attributes, under each setting. The catalogs and the trust take turns. */
+/** Each choice of attributes, under each setting. The catalogs and the trust attribute rotate. */
 export const STEPS = ATTRIBUTES.flatMap((attributes, row) =>
   SETTINGS.map((setting, column) => ({
     ...setting,

@@ -24,8 +24,8 @@ function isValue(json: any, type: string, value: any) {
 export const runOf = (snapshot: PolicySnapshot) => new SymbolicRun(snapshot, new SymbolicInputs([snapshot.policy]));
 
 /**
- * Whether the formula lets one tool of a real plan end as it did: on its surfaces, and with every fact as the planner
- * had it, those of the step too.
+ * Whether the formula allows the outcome that one tool had in a real plan: the same surfaces, and the same value for
+ * every fact of the tool and of the step.
  */
 export function admits(solver: Solver, run: SymbolicRun, { result }: Plan, index: number) {
   const real = result.tools[index];

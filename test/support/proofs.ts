@@ -7,7 +7,7 @@ export const never = (outcome: string, ...conditions: unknown[]) => ({
   conditions: all(...conditions),
 });
 
-/** What becomes of the invariant named `claim`. */
+/** The result of proving the invariant named `claim`. */
 export async function resultOf(rules: unknown[], options: object = {}): Promise<any> {
   const { invariants } = await prove({ rules: rules as object[], ...options });
   return invariants.find(({ name }) => name === "claim");

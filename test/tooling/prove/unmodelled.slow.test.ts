@@ -53,7 +53,7 @@ describe("a reading with no model", () => {
       sameComparison: never("reachable", MCP, onSite),
       falseAndReplays: never("reachable", MCP, is("site", "none")),
       falseOnlyByItsMeaning: never("reachable", is("url", "https://b.example/"), is("site", "b.example")),
-      trueOnlyByItsMeaning: never("reachable", MCP, is("url", "https://a.example/")),
+      trueOnlyByItsMeaning: never("listed", MCP, is("url", "https://a.example/")),
     });
     expect(results).toMatchObject({
       unrelated: "proved",
@@ -76,9 +76,9 @@ describe("a reading with no model", () => {
     };
     const claims = {
       // With `beta: {}` and `fallback: true`, the first path is present and yet counts as not set.
-      notSet: never("reachable", is("hasBeta", true), is("beta", false), is("withFallback", true)),
+      notSet: never("listed", MCP, is("hasBeta", true), is("beta", false), is("withFallback", true)),
       // A text that is no URL makes `host` unknown, and an unknown fact meets both comparisons.
-      rejected: never("allowed", is("arguments.url", "x"), is("host", "a"), is("host", "b")),
+      rejected: never("allowed", MCP, is("caller", "host"), is("arguments.url", "x"), is("host", "a"), is("host", "b")),
     };
     const results = await resultsOf([], claims, facts);
     expect(results).toMatchObject({ notSet: NOT_PROVED, rejected: NOT_PROVED });
@@ -105,7 +105,7 @@ describe("an operator with no model", () => {
       unrelated: never("reachable", CRM),
       sameComparison: never("reachable", MCP, { not: atMost(3) }),
       falseAndReplays: never("reachable", MCP, is("level", 2)),
-      trueOnlyByItsMeaning: never("reachable", MCP, is("level", 4)),
+      trueOnlyByItsMeaning: never("listed", MCP, is("level", 4)),
     });
     expect(results).toMatchObject({
       unrelated: "proved",
@@ -149,7 +149,7 @@ describe("a core fact with no model", () => {
     const results = await resultsOf([deny("crm", CRM)], {
       unrelated: never("reachable", CRM),
       falseAndReplays: never("reachable", MCP, isDestructive),
-      trueOnlyByItsMeaning: never("reachable", MCP, isDestructive, is("tool.readOnly", true)),
+      trueOnlyByItsMeaning: never("listed", MCP, isDestructive, is("tool.readOnly", true)),
     });
     expect(results).toMatchObject({
       unrelated: "proved",

@@ -33,7 +33,7 @@ test.each([
     expect(entry(await (await createPlanner({ rules, ...options })).plan(step), "crm/erase").registered).toBe(true);
 });
 
-test("a deny proves nothing past its end, or outside its share", async () => {
+test("a deny proves nothing after it expires, or outside its share", async () => {
   const rules = ["portable", { facts, invariants: [never("reachable", ERASE, tenant("", "notEqual"))] }];
   const under = (scope: object) => resultOf(rules, { toggles: { scoped: [{ name: "n", ...scope, deny: ["*"] }] } });
   expect((await under(share(100))).result).toBe("proved");

@@ -9,7 +9,7 @@ const ODD = "it's \u001b[2J $(touch pwned) é";
 const facts = { "attributes.role": { type: "string" }, "arguments.amount": { type: "number" } };
 const stack = ["--rules", "portable"];
 
-test("a refutation's command shows it again, whatever its texts hold", async () => {
+test("the command printed with a counterexample replays it, whatever characters its strings hold", async () => {
   const claim = never("allowed", is("attributes.role", ODD), is("tool.key", "pay/it's"), is("arguments.amount", 9));
   const cwd = folder({
     "my rules.json": { facts, rules: [ask("a", is("arguments.amount", 5, "greaterThan"))], invariants: [claim] },
@@ -23,7 +23,7 @@ test("a refutation's command shows it again, whatever its texts hold", async () 
   expect(shown).not.toMatch(/^pwned$/m);
 });
 
-test("as JSON, with progress on stderr", async () => {
+test("prove prints JSON, with progress on stderr", async () => {
   const { code, stdout, stderr } = await cli(["prove", "portable", "--format", "json"]);
   expect([code, JSON.parse(stdout).invariants[0]]).toMatchObject([
     0,
@@ -32,7 +32,7 @@ test("as JSON, with progress on stderr", async () => {
   expect(stderr).toContain("3/3 proved");
 });
 
-test("unknown fails prove and diff --prove, and not a diff alone", async () => {
+test("an unknown result fails prove and diff --prove, but not diff --fail-on", async () => {
   const hashed = is("tool.fingerprint", "get: d.AAAAAAAAAAAAAAAAAAAAAA");
   const cwd = folder({
     "claim.json": { invariants: [never("listed", hashed)] },
