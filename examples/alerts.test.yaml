@@ -1,4 +1,4 @@
-# Each alert is quiet while all is well, and fires after the trouble that starts at minute 60.
+# Each alert must be silent at first, and fire after the problems that start at minute 60.
 rule_files: [alerts.yaml]
 tests:
   - interval: 1m

@@ -1,4 +1,4 @@
-# Prometheus alerts for the service and the gateway. docs/operators/runbook.md says what to do about each.
+# Prometheus alerts for the service and the gateway. docs/operators/runbook.md says what to do about each alert.
 # Give replicas of one policy the same job label. Check a change with: promtool test rules alerts.test.yaml
 groups:
   - name: specplan
@@ -7,7 +7,7 @@ groups:
         expr: specplan_policy_stale == 1
         for: 1m
         labels: { severity: warning }
-        annotations: { summary: "A file of the {{ $labels.part }} is bad, and its last edit is not in force." }
+        annotations: { summary: "A {{ $labels.part }} file does not load, so its last edit is not in force." }
       - alert: SpecplanReloadFailed
         expr: increase(specplan_reloads_total{result="error"}[10m]) > 0
         labels: { severity: info }

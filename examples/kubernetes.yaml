@@ -1,4 +1,4 @@
-# Not run: this manifest has not been applied to a cluster. Build an image that has specplan installed, and create:
+# Untested: this manifest has not been applied to a cluster. Build an image that has specplan installed, and create:
 #   kubectl create configmap specplan-policy --from-file=policy/
 #   kubectl create configmap specplan-toggles --from-file=toggles.json
 #   kubectl create secret generic specplan --from-literal=token=...
@@ -57,7 +57,7 @@ spec:
   ports:
     - port: 7878
 ---
-# The MCP gateway, under the same policy. Its image also needs the programs of the server list. Create:
+# The MCP gateway, under the same policy. Its image also needs the programs that the server list starts. Create:
 #   kubectl create secret generic specplan-gateway --from-file=servers.json --from-file=callers.json
 apiVersion: apps/v1
 kind: Deployment
@@ -71,7 +71,7 @@ spec:
     metadata:
       labels: { app: specplan-gateway }
     spec:
-      # With this, the pod's first process reaps what a server leaves behind.
+      # This lets the pod's first process reap the orphaned processes of MCP servers.
       shareProcessNamespace: true
       containers:
         - name: specplan
@@ -119,8 +119,8 @@ spec:
   ports:
     - { name: http, port: 7879 }
 ---
-# A caller's history is in one replica, so all of its requests must go there. A Service cannot route by a header.
-# This is Istio's way. In nginx it is: hash $http_authorization consistent;
+# Only one replica has a caller's history, so all of that caller's requests must go to the same replica.
+# A Service cannot route by a header, so this uses Istio. In nginx, use: hash $http_authorization consistent;
 apiVersion: networking.istio.io/v1
 kind: DestinationRule
 metadata:

@@ -1,4 +1,5 @@
-// Approval by elicitation, in both eras of the protocol.
+// Asks the client's user to approve a call, by MCP elicitation. Revision 2026-07-28 of the protocol changed how a
+// server asks, so there are two mechanisms: `askDuringRequest` before that revision, and `SuspendedCalls` since.
 import { randomUUID } from "node:crypto";
 import {
   inputRequired,
@@ -15,121 +16,136 @@ import { onAbort } from "../../util/io/abort";
 import { isObject } from "../../util/json";
 import type { ToolResult } from "../../providers/types";
 import { NobodyToAsk } from "../../runtime/session/pre-execution-check";
-import type { Question } from "./client-session";
+import type { ApprovalPrompt } from "./client-session";
 
-const PATIENCE_MS = 600_000;
-const MOST_WAITING = 100;
-const KEY = "approve";
+const APPROVAL_TIMEOUT_MS = 600_000;
+const MAX_SUSPENDED_CALLS = 100;
+const APPROVE_FIELD = "approve";
 
-type Request = ServerContext["mcpReq"];
+type McpRequest = ServerContext["mcpReq"];
 
-export function canAsk(capabilities: ClientCapabilities | undefined): boolean {
+/** True if the client can show a form. A client that names no elicitation mode supports forms. */
+export function supportsElicitation(capabilities: ClientCapabilities | undefined): boolean {
   const { elicitation } = capabilities ?? {};
   return !!elicitation && (!!elicitation.form || !elicitation.url);
 }
 
-export const nobody = (): Promise<never> => Promise.reject(new NobodyToAsk());
+export const cannotAsk = (): Promise<never> => Promise.reject(new NobodyToAsk());
 
-/** Some clients accept a form that has no field without showing it. */
-function formOf({ message, consent }: Question): ElicitRequestFormParams {
-  const properties = { [KEY]: { type: "boolean", title: consent, default: true } as const };
+/** The form has a checkbox, because some clients accept a form with no fields without showing it to the user. */
+function formOf({ message, checkboxLabel }: ApprovalPrompt): ElicitRequestFormParams {
+  const properties = { [APPROVE_FIELD]: { type: "boolean", title: checkboxLabel, default: true } as const };
   return { mode: "form", message, requestedSchema: { type: "object", properties } };
 }
 
 function isApproval(answer: unknown): boolean {
   if (!isObject(answer) || answer.action !== "accept") return false;
-  return !isObject(answer.content) || (answer.content[KEY] ?? true) === true;
+  return !isObject(answer.content) || (answer.content[APPROVE_FIELD] ?? true) === true;
 }
 
-/** Before revision 2026-07-28, the server sends a request of its own. */
-export async function askWithin(request: Request, question: Question): Promise<boolean> {
-  const options = { signal: question.signal, timeout: PATIENCE_MS };
-  return isApproval(await request.send({ method: "elicitation/create", params: formOf(question) }, options));
+/** Before revision 2026-07-28, the server sends its own request to the client while the client's request stays open. */
+export async function askDuringRequest(request: McpRequest, prompt: ApprovalPrompt): Promise<boolean> {
+  const options = { signal: prompt.signal, timeout: APPROVAL_TIMEOUT_MS };
+  return isApproval(await request.send({ method: "elicitation/create", params: formOf(prompt) }, options));
 }
 
-/** A call that may last for several requests. */
-export interface Rounds {
-  /** The one that waits for an answer now. */
-  readonly request: Request | undefined;
+/** A tool call in progress. A call that needs approval may span several client requests. */
+export interface ActiveCall {
+  /** The client request that is waiting for a response now. Undefined between two requests. */
+  readonly request: McpRequest | undefined;
   readonly signal: AbortSignal;
-  ask(question: Question): Promise<boolean>;
+  ask(prompt: ApprovalPrompt): Promise<boolean>;
 }
 
-type Turn = { readonly result: Promise<ToolResult> } | { readonly question: Question };
+/** How one request of a call ends: with the call's result, or with a prompt for the user. */
+type RoundResult = { readonly result: Promise<ToolResult> } | { readonly prompt: ApprovalPrompt };
 
-class Run implements Rounds {
-  request: Request | undefined;
+/** A call that pauses at each approval prompt, and resumes when the client's next request brings the answer. */
+class ResumableCall implements ActiveCall {
+  request: McpRequest | undefined;
   readonly #controller = new AbortController();
   readonly signal: AbortSignal = this.#controller.signal;
-  readonly #over: Promise<Turn>;
-  #isOver = false;
-  #onQuestion: ((turn: Turn) => void) | undefined;
-  #answer: ((isApproved: boolean) => void) | undefined;
+  readonly #finished: Promise<RoundResult>;
+  #isFinished = false;
+  #onPrompt: ((round: RoundResult) => void) | undefined;
+  #resolveApproval: ((isApproved: boolean) => void) | undefined;
 
   constructor(
-    readonly call: unknown,
-    start: (rounds: Rounds) => Promise<ToolResult>,
+    readonly nameAndArguments: unknown,
+    start: (activeCall: ActiveCall) => Promise<ToolResult>,
   ) {
     const result = Promise.resolve().then(() => start(this));
-    this.#over = Promise.allSettled([result]).then(() => ((this.#isOver = true), { result }));
+    this.#finished = Promise.allSettled([result]).then(() => ((this.#isFinished = true), { result }));
   }
 
-  /** A script that has yielded has no request left to answer with a question. */
-  ask(question: Question): Promise<boolean> {
-    if (this.#isOver) return Promise.resolve(false);
-    this.#onQuestion?.({ question });
-    return new Promise((resolve) => (this.#answer = resolve));
+  /** A script can outlive its call. No request is left to carry a prompt then, so the answer is no. */
+  ask(prompt: ApprovalPrompt): Promise<boolean> {
+    if (this.#isFinished) return Promise.resolve(false);
+    this.#onPrompt?.({ prompt });
+    return new Promise((resolve) => (this.#resolveApproval = resolve));
   }
 
   cancel(): void {
     this.#controller.abort();
   }
 
-  /** Goes on until the call ends or has a question. */
-  async turn(request: Request): Promise<Turn> {
+  /** Passes on the answer in `request`, if any, and runs the call until it finishes or needs another approval. */
+  async runRound(request: McpRequest): Promise<RoundResult> {
     this.request = request;
-    const unfollow = onAbort(request.signal, () => this.cancel());
-    const asked = new Promise<Turn>((resolve) => (this.#onQuestion = resolve));
-    this.#answer?.(isApproval(request.inputResponses?.[KEY]));
-    const turn = await Promise.race([this.#over, asked]);
-    unfollow();
+    const stopListening = onAbort(request.signal, () => this.cancel());
+    const prompted = new Promise<RoundResult>((resolve) => (this.#onPrompt = resolve));
+    this.#resolveApproval?.(isApproval(request.inputResponses?.[APPROVE_FIELD]));
+    const round = await Promise.race([this.#finished, prompted]);
+    stopListening();
     this.request = undefined;
-    return turn;
+    return round;
   }
 }
 
 /**
- * Since revision 2026-07-28, a question ends a request, and the client repeats that with the answer. The call waits
- * here in between, so that nothing of it runs twice, and an answer counts once and for what was asked alone.
+ * Since revision 2026-07-28, a prompt ends the request, and the client repeats the request with the user's answer. The
+ * call is suspended here in between. So no part of the call runs twice, and an answer counts only once, and only for
+ * the call that prompted it.
  */
-export class WaitingCalls {
-  readonly #runs = new LRUCache<string, Run>({
-    max: MOST_WAITING,
-    ttl: PATIENCE_MS,
+export class SuspendedCalls {
+  readonly #calls = new LRUCache<string, ResumableCall>({
+    max: MAX_SUSPENDED_CALLS,
+    ttl: APPROVAL_TIMEOUT_MS,
     ttlAutopurge: true,
-    dispose: (run, _, reason) => reason !== "delete" && run.cancel(),
+    dispose: (resumable, _, reason) => reason !== "delete" && resumable.cancel(),
   });
 
-  /** @param call What a repeated request must agree in. */
-  async answer(
-    request: Request,
-    call: unknown,
-    start: (rounds: Rounds) => Promise<ToolResult>,
+  /**
+   * Starts a call, or resumes the suspended call that the request names.
+   *
+   * @param nameAndArguments Must be the same in a repeated request as in the first.
+   */
+  async handle(
+    request: McpRequest,
+    nameAndArguments: unknown,
+    start: (activeCall: ActiveCall) => Promise<ToolResult>,
   ): Promise<ToolResult | InputRequiredResult> {
     const state = request.requestState<string>();
-    const run = state === undefined ? new Run(call, start) : this.#resumed(state, call);
-    const turn = await run.turn(request);
-    if ("result" in turn) return turn.result;
+    const resumable =
+      state === undefined ? new ResumableCall(nameAndArguments, start) : this.#takeSuspended(state, nameAndArguments);
+    const round = await resumable.runRound(request);
+    if ("result" in round) return round.result;
     const requestState = randomUUID();
-    this.#runs.set(requestState, run);
-    return inputRequired({ requestState, inputRequests: { [KEY]: inputRequired.elicit(formOf(turn.question)) } });
+    this.#calls.set(requestState, resumable);
+    return inputRequired({
+      requestState,
+      inputRequests: { [APPROVE_FIELD]: inputRequired.elicit(formOf(round.prompt)) },
+    });
   }
 
-  #resumed(state: string, call: unknown): Run {
-    const run = this.#runs.get(state);
-    if (!run || !isEqual(run.call, call))
-      throw new ProtocolError(ProtocolErrorCode.InvalidParams, "No such call waits for approval. It may have expired.");
-    this.#runs.delete(state);
-    return run;
+  #takeSuspended(state: string, nameAndArguments: unknown): ResumableCall {
+    const resumable = this.#calls.get(state);
+    if (!resumable || !isEqual(resumable.nameAndArguments, nameAndArguments))
+      throw new ProtocolError(
+        ProtocolErrorCode.InvalidParams,
+        "No such call is waiting for approval. It may have expired.",
+      );
+    this.#calls.delete(state);
+    return resumable;
   }
 }

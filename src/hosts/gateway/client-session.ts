@@ -1,182 +1,189 @@
 import type { Tool } from "@modelcontextprotocol/server";
+import { Mutex } from "async-mutex";
 import type { JsonObject } from "../../util/json";
 import { quote, visible } from "../../util/text";
 import { textResult } from "../../providers/outcome";
 import type { ToolResult } from "../../providers/types";
 import type { Plan } from "../../runtime/planner/plan";
 import { say, type Wording } from "../../core/policy/wording";
-import type { Origin, Telemetry } from "../http/telemetry";
+import type { RequestLogFields, Telemetry } from "../http/telemetry";
 import type { View } from "../../runtime/session/dispatcher";
-import { Line } from "../../util/line";
 import { createSession, type Session } from "../../runtime/session/session";
 import type { Approval, CallEvent, SessionOptions } from "../../runtime/session/types";
 import type { McpServers } from "../../runtime/mcp/servers";
 import type { CallProgress, LogMessage } from "../../runtime/mcp/types";
-import { carriedBy, CARRIER, listingOf } from "./listing";
-import type { Listener, LogRouter, User } from "./logs";
+import { unwrapCall, CALL_TOOL, toolListOf } from "./tool-list";
+import type { LogReceiver, LogRouter, SessionLogReceiver } from "./log-router";
 
-/** What a person is asked. */
-export interface Question {
+/** What the user sees when a call needs approval. */
+export interface ApprovalPrompt {
   readonly message: string;
-  readonly consent: string;
+  readonly checkboxLabel: string;
   readonly signal: AbortSignal;
 }
 
-/** The request that a call came in. */
-export interface Exchange extends Listener {
+/** How a running call reaches the client that made it: progress, log messages and approval prompts. */
+export interface CallChannel extends LogReceiver {
   readonly requestId: string;
   readonly signal: AbortSignal;
   readonly onProgress: ((progress: CallProgress) => void) | undefined;
-  ask(question: Question): Promise<boolean>;
+  ask(prompt: ApprovalPrompt): Promise<boolean>;
 }
 
-/** How a client is reached outside any request. */
-export interface Outlet extends Listener {
+/** Sends notifications to a client outside any request. */
+export interface ClientNotifier extends LogReceiver {
   listChanged(): void;
 }
 
-/** What all seats share. */
-export interface House extends Pick<SessionOptions, "planner" | "sandbox"> {
+/** What all client sessions of a gateway share. */
+export interface GatewayContext extends Pick<SessionOptions, "planner" | "sandbox"> {
   readonly servers: McpServers;
   readonly telemetry: Telemetry;
-  readonly logs: LogRouter;
-  /** Resolves once the servers have started, or have had their time. */
+  readonly logRouter: LogRouter;
+  /** Resolves once the MCP servers have started, or the time to wait for them is over. */
   readonly ready: Promise<void>;
-  /** Logs each of a plan's warnings that is new. */
-  noteWarnings(plan: Plan): void;
+  /** Logs the plan's warnings that have not been logged before. */
+  logNewWarnings(plan: Plan): void;
 }
 
-function questionFor({ entry, arguments: args, reason, signal }: Approval, wording: Wording): Question {
+function promptFor({ entry, arguments: args, reason, signal }: Approval, wording: Wording): ApprovalPrompt {
   const lines = JSON.stringify(args, null, 2).split("\n").map(visible);
   const parts = { name: visible(entry.key), reason: visible(reason.text), arguments: lines.join("\n") };
-  return { message: say(wording.question, parts), consent: wording.consent, signal };
+  return { message: say(wording.question, parts), checkboxLabel: wording.consent, signal };
 }
 
-/** One history at the gateway: that of an MCP session, or of a caller whose protocol has none. */
-export class Seat implements User {
-  outlet: Outlet | undefined;
+/**
+ * A client's tool list and call history. Each MCP session has one `ClientSession`. Revision 2026-07-28 of the protocol
+ * has no sessions, so there each caller has one.
+ */
+export class ClientSession implements SessionLogReceiver {
+  notifier: ClientNotifier | undefined;
   readonly #session: Session;
-  readonly #viewNow: () => Promise<View>;
-  /** Calls reach the session in the order in which they came. */
-  readonly #line = new Line();
-  readonly #called = new Set<string>();
-  /** The newest plan. */
-  #plan: Plan | undefined;
-  /** Of the newest list. */
-  #digest: string | undefined;
+  readonly #currentView: () => Promise<View>;
+  /** Plans for one request at a time, so that calls reach `#session` in the order in which they arrived. */
+  readonly #planMutex = new Mutex();
+  readonly #calledTools = new Set<string>();
+  #latestPlan: Plan | undefined;
+  /** The digest of the latest tool list, to detect a change. */
+  #listDigest: string | undefined;
 
-  /** @param caller What the log calls it. */
+  /** @param caller The caller's name in the log. */
   constructor(
-    private readonly house: House,
+    private readonly gateway: GatewayContext,
     readonly caller: string,
     step: SessionOptions["step"],
     private readonly onClose: () => void,
   ) {
-    const { planner, servers, sandbox } = house;
+    const { planner, servers, sandbox } = gateway;
     this.#session = createSession({ planner, servers, sandbox, step });
-    this.#viewNow = this.#session.follow();
+    this.#currentView = this.#session.follow();
     void this.refresh();
   }
 
   async list(requestId: string): Promise<Tool[]> {
-    const origin = { requestId, route: "tools/list" };
-    await this.house.ready;
-    const since = performance.now();
-    const { plan } = await this.#view(origin);
-    this.house.telemetry.planned(origin, plan, performance.now() - since);
-    const { tools, digest } = listingOf(plan);
-    this.#announce(digest);
+    const request = { requestId, route: "tools/list" };
+    await this.gateway.ready;
+    const start = performance.now();
+    const { plan } = await this.#planFor(request);
+    this.gateway.telemetry.recordPlan(request, plan, performance.now() - start);
+    const { tools, digest } = toolListOf(plan);
+    this.#notifyIfChanged(digest);
     return tools;
   }
 
-  /** A client may hold an old list, so its calls are judged by the plan of this moment alone. */
-  async call(name: string, args: JsonObject | undefined, exchange: Exchange): Promise<ToolResult> {
-    const { ready, servers, logs } = this.house;
+  /** The client's tool list may be out of date, so a call is judged only by the current plan. */
+  async call(name: string, args: JsonObject | undefined, channel: CallChannel): Promise<ToolResult> {
+    const { ready, servers, logRouter } = this.gateway;
     await ready;
-    const origin = { requestId: exchange.requestId, route: "tools/call" };
-    const view = await this.#view(origin);
+    const request = { requestId: channel.requestId, route: "tools/call" };
+    const view = await this.#planFor(request);
     const { wording } = view.plan.result;
-    const asLoaded = name === CARRIER;
-    const call = asLoaded ? carriedBy(args) : { name, arguments: args };
+    const asLoaded = name === CALL_TOOL;
+    const call = asLoaded ? unwrapCall(args) : { name, arguments: args };
     if (!call) return textResult(say(wording.badArguments, { name: quote(name), problems: wording.badCarrier }), true);
 
     const { result, isCut } = await this.#session.dispatch(view, call, {
       asLoaded,
-      signal: exchange.signal,
-      // The answer goes out first.
-      onCall: (event) => setImmediate(() => this.#record(origin, event)),
-      approve: (approval) => exchange.ask(questionFor(approval, wording)),
-      callServer: (entry, final, context) => {
-        // A script's calls would each count from nothing, and progress must rise.
-        const onProgress = context.caller === "model" ? exchange.onProgress : undefined;
-        return logs.during(entry.server, this, exchange, () => servers.call(entry, final, { ...context, onProgress }));
+      signal: channel.signal,
+      // Logging waits until the response has been sent.
+      onCall: (event) => setImmediate(() => this.#recordCall(request, event)),
+      approve: (approval) => channel.ask(promptFor(approval, wording)),
+      callServer: (entry, finalArguments, context) => {
+        // MCP requires progress to increase, but each call in a script would start again from zero.
+        const onProgress = context.caller === "model" ? channel.onProgress : undefined;
+        return logRouter.trackCall(entry.server, this, channel, () =>
+          servers.call(entry, finalArguments, { ...context, onProgress }),
+        );
       },
     });
-    // A client that was promised structured content takes a result without it only as an error.
-    const hasLost = isCut && result.structuredContent === undefined && this.outputSchemaOf(name);
-    return hasLost ? { ...result, isError: true } : result;
+    // For a tool with an output schema, clients accept a result with no structured content only if it is an error.
+    const lostStructuredContent = isCut && result.structuredContent === undefined && this.outputSchemaOf(name);
+    return lostStructuredContent ? { ...result, isError: true } : result;
   }
 
-  /** As the client has it. */
+  /** The tool's output schema, as the tool list gives it to the client. */
   outputSchemaOf(name: string): Tool["outputSchema"] {
-    return listingOf(this.#plan!).tools.find((tool) => tool.name === name)?.outputSchema;
+    return toolListOf(this.#latestPlan!).tools.find((tool) => tool.name === name)?.outputSchema;
   }
 
-  /** Tells the client if its list is no longer the one that it would get. */
+  /** Plans again, and notifies the client if its tool list has changed. */
   async refresh(): Promise<void> {
-    await this.house.ready;
-    const digest = await this.#view().then(
-      ({ plan }) => listingOf(plan).digest,
+    await this.gateway.ready;
+    const digest = await this.#planFor().then(
+      ({ plan }) => toolListOf(plan).digest,
       () => "no plan",
     );
-    this.#announce(digest);
+    this.#notifyIfChanged(digest);
   }
 
   log(message: LogMessage): void {
-    this.outlet?.log(message);
+    this.notifier?.log(message);
   }
 
-  /** Cancels its calls. */
+  /** Ends the session, and cancels its running calls. */
   close(): void {
-    this.outlet = undefined;
+    this.notifier = undefined;
     void this.#session.close();
     this.onClose();
   }
 
-  /** Several clients may share a seat, so all hear of a change that one has already fetched. */
-  #announce(digest: string): void {
-    const isChanged = this.#digest !== undefined && this.#digest !== digest;
-    this.#digest = digest;
-    if (isChanged) this.outlet?.listChanged();
+  /** Several clients may share a session, so this notifies even if one client has just fetched the new list. */
+  #notifyIfChanged(digest: string): void {
+    const isChanged = this.#listDigest !== undefined && this.#listDigest !== digest;
+    this.#listDigest = digest;
+    if (isChanged) this.notifier?.listChanged();
   }
 
-  /** @param origin The request that needs it. */
-  async #view(origin?: Origin): Promise<View> {
-    const { planner, telemetry } = this.house;
+  /** @param request The request that needs the plan. If given, a failure to plan is logged. */
+  async #planFor(request?: RequestLogFields): Promise<View> {
+    const { planner, telemetry } = this.gateway;
     try {
-      const view = await this.#line.join(this.#viewNow);
-      if (view.plan !== this.#plan) this.house.noteWarnings((this.#plan = view.plan));
+      const view = await this.#planMutex.runExclusive(this.#currentView);
+      if (view.plan !== this.#latestPlan) this.gateway.logNewWarnings((this.#latestPlan = view.plan));
       return view;
     } catch (error) {
-      if (origin) telemetry.planFailed(origin, planner.revision, error);
+      if (request) telemetry.recordPlanFailure(request, planner.revision, error);
       throw error;
     }
   }
 
-  #record(origin: Origin, { name, caller: by, verdict, ran, result, revision, durationMs }: CallEvent): void {
+  #recordCall(
+    request: RequestLogFields,
+    { name, caller: by, verdict, ran, result, revision, durationMs }: CallEvent,
+  ): void {
     const refused =
       verdict.decision === "deny"
-        ? this.#plan!.entries.find(({ wireName, nestedAs }) => name === wireName || name === nestedAs)
+        ? this.#latestPlan!.entries.find(({ wireName, nestedAs }) => name === wireName || name === nestedAs)
         : undefined;
     const outcome = { ran, isError: result.isError === true, ms: Math.round(durationMs * 100) / 100 };
-    this.house.telemetry.decided(origin, revision, { name: refused?.key ?? name }, verdict, {
+    this.gateway.telemetry.recordCall(request, revision, { name: refused?.key ?? name }, verdict, {
       caller: this.caller,
       by,
       ...outcome,
     });
-    // Rules may change the list by the history.
-    if (verdict.decision === "deny" || !ran || this.#called.has(verdict.entry.key)) return;
-    this.#called.add(verdict.entry.key);
+    // Rules can read `calledTools`, so the first call to a tool may change the tool list.
+    if (verdict.decision === "deny" || !ran || this.#calledTools.has(verdict.entry.key)) return;
+    this.#calledTools.add(verdict.entry.key);
     void this.refresh();
   }
 }

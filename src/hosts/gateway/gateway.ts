@@ -1,5 +1,6 @@
-// What both transports serve: the servers, the policy, and a seat for each history.
+// The part of the gateway that stdio and HTTP share: the MCP servers behind it, the policy, and the client sessions.
 import { setImmediate } from "node:timers/promises";
+import { Mutex } from "async-mutex";
 import { Gauge } from "prom-client";
 import { atMost } from "../../util/io/abort";
 import { SpecplanError } from "../../util/errors";
@@ -10,120 +11,124 @@ import { createSandbox } from "../../runtime/sandbox";
 import type { Log } from "../http/log";
 import { Telemetry } from "../http/telemetry";
 import type { Watched } from "../../runtime/planner/load/watched";
-import { Line } from "../../util/line";
 import type { Step } from "../../core/step/types";
 import { readServerList } from "../../runtime/mcp/server-list";
 import { startServers, type McpServers } from "../../runtime/mcp/servers";
 import type { Progress } from "../../runtime/mcp/types";
-import { entryReader } from "./entries";
-import { LogRouter } from "./logs";
-import { Seat, type House } from "./client-session";
-import type { Steps } from "./steps";
+import { serverEntryReader } from "./server-entries";
+import { LogRouter } from "./log-router";
+import { ClientSession, type GatewayContext } from "./client-session";
+import type { CallerSteps } from "./steps";
 
-/** A client has a limit of its own, and cancels. This one is for a client that has gone. */
-const CALL_MS = 600_000;
-const END_POLL_MS = 250;
+/** Clients have their own timeouts, and cancel a slow call. This timeout ends the calls of a client that has gone. */
+const CALL_TIMEOUT_MS = 600_000;
+const EXPIRY_POLL_MS = 250;
 
 export interface GatewayOptions {
   /** The path of the server list. */
   readonly list: string;
   readonly planner: Planner;
-  readonly steps: Watched<Steps>;
+  readonly steps: Watched<CallerSteps>;
   readonly log: Log;
   /** How long lists and calls wait for servers that are still starting. */
   readonly waitMs: number;
 }
 
-export class Gateway implements House {
+export class Gateway implements GatewayContext {
   readonly planner: Planner;
-  readonly steps: Watched<Steps>;
+  readonly steps: Watched<CallerSteps>;
   readonly telemetry: Telemetry;
   readonly servers: McpServers;
   readonly ready: Promise<void>;
   readonly sandbox = createSandbox();
-  readonly logs = new LogRouter();
-  readonly #seats = new Set<Seat>();
+  readonly logRouter = new LogRouter();
+  readonly #clientSessions = new Set<ClientSession>();
   readonly #isNewWarning = newTexts(10_000);
-  readonly #refreshes = new Line();
+  readonly #refreshMutex = new Mutex();
   #open = (): void => undefined;
-  #isRefreshDue = false;
-  readonly #ends: NodeJS.Timeout;
+  #isRefreshQueued = false;
+  readonly #expiryTimer: NodeJS.Timeout;
 
   constructor({ list, planner, steps, log, waitMs }: GatewayOptions) {
     [this.planner, this.steps] = [planner, steps];
     this.telemetry = new Telemetry(planner, log, { steps });
-    const [entries, read] = [readServerList(list), entryReader(list)];
+    const [entries, read] = [readServerList(list), serverEntryReader(list)];
     const opened = new Promise<void>((resolve) => (this.#open = resolve));
     const { servers, started } = startServers(entries, {
-      callMs: CALL_MS,
+      callMs: CALL_TIMEOUT_MS,
       read: (config) => opened.then(() => read(config)),
-      onProgress: (progress) => this.#noteServer(progress),
-      onLog: (server, message) => this.logs.deliver(server, message),
+      onProgress: (progress) => this.#onServerProgress(progress),
+      onLog: (server, message) => this.logRouter.deliver(server, message),
     });
     this.servers = servers;
     this.ready = opened.then(() => atMost(started, waitMs));
-    planner.on("reload", () => this.#refresh());
-    steps.onReload(() => this.#refresh());
-    this.#ends = this.#watchEnds();
+    planner.on("reload", () => this.#refreshToolLists());
+    steps.onReload(() => this.#refreshToolLists());
+    this.#expiryTimer = this.#watchExpiries();
     this.#addMetrics();
   }
 
-  /** A scoped toggle runs out with no change to any file. The clock may be set, so it is asked again and again. */
-  #watchEnds(): NodeJS.Timeout {
+  /** A scoped toggle expires without any file changing. This polls, since a timer would miss a jump of the clock. */
+  #watchExpiries(): NodeJS.Timeout {
     let next = this.planner.nextEnd();
     return setInterval(() => {
-      const earlier = next;
-      if ((next = this.planner.nextEnd()) !== earlier) this.#refresh();
-    }, END_POLL_MS).unref();
+      const previous = next;
+      if ((next = this.planner.nextEnd()) !== previous) this.#refreshToolLists();
+    }, EXPIRY_POLL_MS).unref();
   }
 
-  /** Starts the servers. That waits until clients can be served, so that a port which is taken starts none. */
+  /** Starts the MCP servers. Call it once clients can connect, so that no server starts if the port is taken. */
   open(): void {
     this.#open();
   }
 
-  /** @param hash That of the caller's token, if there are tokens. */
-  seat(hash: string | undefined): Seat {
+  /** @param tokenHash The hash of the caller's token. Undefined if the gateway requires no token. */
+  openClientSession(tokenHash: string | undefined): ClientSession {
     const step = (): Step => {
       const { common, callers } = this.steps.current;
-      const own = callers ? callers.get(hash!) : common;
-      if (own) return own;
+      const callerStep = callers ? callers.get(tokenHash!) : common;
+      if (callerStep) return callerStep;
       throw new SpecplanError("invalid_call", "This caller is no longer known.");
     };
-    const seat: Seat = new Seat(this, hash?.slice(0, 12) ?? "local", step, () => this.#seats.delete(seat));
-    this.#seats.add(seat);
-    return seat;
+    const session: ClientSession = new ClientSession(this, tokenHash?.slice(0, 12) ?? "local", step, () =>
+      this.#clientSessions.delete(session),
+    );
+    this.#clientSessions.add(session);
+    return session;
   }
 
-  noteWarnings({ warnings }: Plan): void {
+  logNewWarnings({ warnings }: Plan): void {
     for (const { rule, message } of warnings)
       if (this.#isNewWarning(message)) this.telemetry.log.warn({ rule }, message);
   }
 
-  /** Answers each call that is under way as cancelled. */
+  /** Cancels every running call. Each call gets a response that says so. */
   cancelCalls(): void {
-    for (const seat of this.#seats) seat.close();
+    for (const session of this.#clientSessions) session.close();
   }
 
   async close(): Promise<void> {
-    clearInterval(this.#ends);
+    clearInterval(this.#expiryTimer);
     this.cancelCalls();
     await Promise.all([this.servers.close(), this.sandbox.close()]);
   }
 
-  #noteServer(progress: Progress): void {
+  #onServerProgress(progress: Progress): void {
     if (progress.status === "starting" || progress.status === "listing") return;
     this.telemetry.log[progress.status === "failed" ? "warn" : "info"](progress, "server");
-    this.#refresh();
+    this.#refreshToolLists();
   }
 
-  /** A burst of changes costs one more round, and calls go on between two seats. */
-  #refresh(): void {
-    if (this.#isRefreshDue) return;
-    this.#isRefreshDue = true;
-    void this.#refreshes.join(async () => {
-      this.#isRefreshDue = false;
-      for (const seat of this.#seats) await seat.refresh().then(() => setImmediate());
+  /**
+   * Refreshes every client's tool list. At most one refresh waits behind the running one, however many changes come in.
+   * The loop yields after each session, so that calls are not blocked.
+   */
+  #refreshToolLists(): void {
+    if (this.#isRefreshQueued) return;
+    this.#isRefreshQueued = true;
+    void this.#refreshMutex.runExclusive(async () => {
+      this.#isRefreshQueued = false;
+      for (const session of this.#clientSessions) await session.refresh().then(() => setImmediate());
     });
   }
 

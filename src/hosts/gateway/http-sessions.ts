@@ -1,11 +1,11 @@
-// The sessions of clients on revisions before 2026-07-28.
+// MCP sessions over HTTP. Only clients on protocol revisions before 2026-07-28 have them.
 import { randomUUID } from "node:crypto";
 import { WebStandardStreamableHTTPServerTransport as Transport } from "@modelcontextprotocol/server";
 import countBy from "lodash/countBy";
 import sortBy from "lodash/sortBy";
 import { HttpError } from "../http/problems";
 import type { Gateway } from "./gateway";
-import { outletOf, serverFor } from "./protocol";
+import { notifierOf, createMcpServer } from "./mcp-server";
 
 export interface SessionLimits {
   readonly maxSessions: number;
@@ -15,34 +15,35 @@ export interface SessionLimits {
 export class HttpSession {
   readonly id: string = randomUUID();
   readonly transport = new Transport({ sessionIdGenerator: () => this.id });
-  /** The answers under way, with whether each is only a stream to listen on. */
-  readonly #open = new Set<{ readonly isStream: boolean }>();
+  /** The responses still open. `isStream` is true for a stream that only carries notifications. */
+  readonly #openResponses = new Set<{ readonly isStream: boolean }>();
   readonly #expiry: NodeJS.Timeout;
-  usedAt = 0;
+  lastUsedAt = 0;
 
-  /** @param owner The hash of the token that opened it. */
+  /** @param owner The hash of the token that opened the session. */
   constructor(
     readonly owner: string | undefined,
     idleMs: number,
   ) {
-    this.#expiry = setTimeout(() => this.#open.size === 0 && this.close(), idleMs).unref();
+    this.#expiry = setTimeout(() => this.#openResponses.size === 0 && this.close(), idleMs).unref();
   }
 
+  /** True while a request other than a notification stream is in progress. */
   get isBusy(): boolean {
-    return [...this.#open].some(({ isStream }) => !isStream);
+    return [...this.#openResponses].some(({ isStream }) => !isStream);
   }
 
-  get isAttended(): boolean {
-    return this.#open.size > 0;
+  get isConnected(): boolean {
+    return this.#openResponses.size > 0;
   }
 
-  /** It does not expire until the function that this gives is called. */
-  hold(isStream: boolean): () => void {
-    const answer = { isStream };
-    this.#open.add(answer);
+  /** Keeps the session from expiring until the returned function is called. */
+  keepAlive(isStream: boolean): () => void {
+    const response = { isStream };
+    this.#openResponses.add(response);
     return () => {
-      this.#open.delete(answer);
-      this.usedAt = performance.now();
+      this.#openResponses.delete(response);
+      this.lastUsedAt = performance.now();
       this.#expiry.refresh();
     };
   }
@@ -61,7 +62,7 @@ export class HttpSessions {
     private readonly limits: SessionLimits,
   ) {}
 
-  /** To any other token, a session does not exist. */
+  /** A session that another token opened gets the same 404 as a session that does not exist. */
   find(id: string, owner: string | undefined): HttpSession {
     const session = this.all.get(id);
     if (session && session.owner === owner) return session;
@@ -69,28 +70,31 @@ export class HttpSessions {
   }
 
   open(owner: string | undefined): HttpSession {
-    if (this.all.size >= this.limits.maxSessions) this.#makeRoom();
-    const [session, seat] = [new HttpSession(owner, this.limits.idleMs), this.gateway.seat(owner)];
-    const server = serverFor(seat, "legacy", (id) => session.transport.closeSSEStream(id));
-    seat.outlet = outletOf(server, "legacy");
+    if (this.all.size >= this.limits.maxSessions) this.#evictOne();
+    const [session, clientSession] = [
+      new HttpSession(owner, this.limits.idleMs),
+      this.gateway.openClientSession(owner),
+    ];
+    const server = createMcpServer(clientSession, "legacy", (id) => session.transport.closeSSEStream(id));
+    clientSession.notifier = notifierOf(server, "legacy");
     server.onclose = () => {
       this.all.delete(session.id);
       session.close();
-      seat.close();
+      clientSession.close();
     };
     this.all.set(session.id, session);
     void server.connect(session.transport);
     return session;
   }
 
-  /** The caller who holds the most gives one up, so that none can push another's out. */
-  #makeRoom(): void {
+  /** Closes a session of the caller who has the most, so that one caller cannot push out another's sessions. */
+  #evictOne(): void {
     const all = [...this.all.values()];
     const counts = countBy(all, "owner");
-    const most = Math.max(...Object.values(counts));
-    const spare = all.filter(({ owner, isBusy }) => counts[String(owner)] === most && !isBusy);
-    const [first] = sortBy(spare, ["isAttended", "usedAt"]);
-    if (!first) throw new HttpError(503, "busy", "The gateway has no room for another session. Try again later.");
+    const highestCount = Math.max(...Object.values(counts));
+    const evictable = all.filter(({ owner, isBusy }) => counts[String(owner)] === highestCount && !isBusy);
+    const [first] = sortBy(evictable, ["isAttended", "usedAt"]);
+    if (!first) throw new HttpError(503, "busy", "The gateway has reached its limit of sessions. Try again later.");
     first.close();
   }
 }

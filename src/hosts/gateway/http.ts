@@ -1,4 +1,4 @@
-// Streamable HTTP at /mcp.
+// Serves the gateway at /mcp, over MCP's Streamable HTTP transport.
 import type { ServerResponse } from "node:http";
 import {
   createMcpHandler,
@@ -11,47 +11,63 @@ import { Gauge } from "prom-client";
 import { getOrInsert } from "../../util/caches";
 import { SpecplanError } from "../../util/errors";
 import { isObject } from "../../util/json";
-import { checkOrigin, type accessCheck } from "../http/access";
-import { DRAIN_MS, listen, PROBES, REQUEST_ID, SAFE_HEADERS, type Address, type RunningServer } from "../http/listen";
+import { isLoopback, type AccessCheck } from "../http/access";
+import { DRAIN_MS, listen, PROBE_ROUTES, SECURITY_HEADERS, type Address, type RunningServer } from "../http/listen";
+import { HttpError } from "../http/problems";
+import { REQUEST_ID_HEADER } from "../http/request-id";
 import { addStatusRoutes, STATUS_ROUTES } from "../http/status";
 import type { Gateway } from "./gateway";
 import { HttpSessions, type SessionLimits } from "./http-sessions";
-import { serverFor } from "./protocol";
-import type { Seat } from "./client-session";
+import { createMcpServer } from "./mcp-server";
+import type { ClientSession } from "./client-session";
 
-export interface HttpOptions extends Address, SessionLimits {
-  readonly checkAccess: ReturnType<typeof accessCheck>;
-  /** For the status, which tells of every caller's policy. */
-  readonly checkOperator: ReturnType<typeof accessCheck>;
+export interface HttpGatewayOptions extends Address, SessionLimits {
+  readonly checkAccess: AccessCheck;
+  /** The check for the status routes. They show every caller's policy, so a caller's token is not enough. */
+  readonly checkOperator: AccessCheck;
 }
 
-/** What the SDK reads of a request. The token is no part of it. */
+/** Refuses cross-origin requests from browsers. A gateway on loopback accepts any page that is on loopback too. */
+function checkOrigin(host: string, { headers }: FastifyRequest): void {
+  if (headers.origin === undefined) return;
+  const origin = URL.canParse(headers.origin) ? new URL(headers.origin) : undefined;
+  if (origin && (isLoopback(host) ? isLoopback(origin.hostname) : origin.host === headers.host)) return;
+  throw new HttpError(403, "forbidden_origin", "A web page from another origin may not call this server.");
+}
+
+/** Converts a request for the MCP SDK. Only the headers that the SDK needs are copied, so it never sees the token. */
 function webRequest({ method, headers, id }: FastifyRequest, signal?: AbortSignal): Request {
-  const read = Object.entries(headers).filter(([name]) => /^(mcp-|accept$|content-type$)/.test(name));
+  const forwarded = Object.entries(headers).filter(([name]) => /^(mcp-|accept$|content-type$)/.test(name));
   return new Request("http://localhost/mcp", {
     method,
-    headers: [...(read as [string, string][]), [REQUEST_ID, id]],
+    headers: [...(forwarded as [string, string][]), [REQUEST_ID_HEADER, id]],
     signal,
   });
 }
 
-async function write({ status, headers, body }: Response, out: ServerResponse): Promise<void> {
+async function writeResponse({ status, headers, body }: Response, out: ServerResponse): Promise<void> {
   const reader = body?.getReader() as ReadableStreamDefaultReader<Uint8Array> | undefined;
   const cancel = (): void => void reader?.cancel();
   if (out.destroyed) return cancel();
-  out.once("close", cancel).writeHead(status, { ...Object.fromEntries(headers), ...SAFE_HEADERS });
-  // A quick answer goes out in one piece.
-  const slow = setTimeout(() => out.flushHeaders(), 20);
+  out.once("close", cancel).writeHead(status, { ...Object.fromEntries(headers), ...SECURITY_HEADERS });
+  // The headers wait briefly for the body, so that a fast response is sent in one piece.
+  const flushTimer = setTimeout(() => out.flushHeaders(), 20);
   for (let chunk; (chunk = (await reader?.read())?.value) && !out.writableEnded;) out.write(chunk);
-  clearTimeout(slow);
+  clearTimeout(flushTimer);
   out.end();
 }
 
-class Endpoint {
+class McpEndpoint {
   readonly sessions: HttpSessions;
-  /** For revision 2026-07-28. A caller's history never expires, or waiting would undo a rule on it. */
-  readonly #callers = new Map<string | undefined, { readonly seat: Seat; readonly handler: McpHttpHandler }>();
-  /** The answers that only wait for notices. */
+  /**
+   * One client session for each caller on revision 2026-07-28. These never expire. Otherwise a caller could escape a
+   * rule about its history just by waiting.
+   */
+  readonly #callers = new Map<
+    string | undefined,
+    { readonly clientSession: ClientSession; readonly handler: McpHttpHandler }
+  >();
+  /** The open responses that only carry notifications. */
   readonly #streams = new Set<ServerResponse>();
 
   constructor(
@@ -61,26 +77,26 @@ class Endpoint {
     this.sessions = new HttpSessions(gateway, limits);
   }
 
-  async answer(request: FastifyRequest, reply: FastifyReply, owner: string | undefined): Promise<void> {
+  async handle(request: FastifyRequest, reply: FastifyReply, owner: string | undefined): Promise<void> {
     const { body: parsedBody, method } = request;
     const out = reply.raw;
     const isStream = method === "GET" || (isObject(parsedBody) && parsedBody.method === "subscriptions/listen");
     if (isStream) this.#streams.add(out.once("close", () => this.#streams.delete(out)));
     const web = webRequest(request);
     const response = (await isLegacyRequest(web, parsedBody))
-      ? await this.#inSession(web, parsedBody, out, owner)
-      : await this.#handlerFor(owner).fetch(webRequest(request, signalOf(out)), { parsedBody });
+      ? await this.#handleInSession(web, parsedBody, out, owner)
+      : await this.#handlerFor(owner).fetch(webRequest(request, abortOnDisconnect(out)), { parsedBody });
     reply.hijack();
-    out.setHeader(REQUEST_ID, request.id);
-    await write(response, out);
+    out.setHeader(REQUEST_ID_HEADER, request.id);
+    await writeResponse(response, out);
   }
 
-  async #inSession(web: Request, parsedBody: unknown, out: ServerResponse, owner?: string): Promise<Response> {
+  async #handleInSession(web: Request, parsedBody: unknown, out: ServerResponse, owner?: string): Promise<Response> {
     const id = web.headers.get("mcp-session-id");
     if (id === null && !isInitializeRequest(parsedBody))
       throw new SpecplanError("invalid_call", "Initialize a session, and send its id as Mcp-Session-Id.");
     const session = id === null ? this.sessions.open(owner) : this.sessions.find(id, owner);
-    out.once("close", session.hold(web.method === "GET"));
+    out.once("close", session.keepAlive(web.method === "GET"));
     const response = await session.transport.handleRequest(web, { parsedBody });
     if (id === null && !response.ok) session.close();
     return response;
@@ -88,10 +104,10 @@ class Endpoint {
 
   #handlerFor(owner: string | undefined): McpHttpHandler {
     return getOrInsert(this.#callers, owner, () => {
-      const seat = this.gateway.seat(owner);
-      const handler = createMcpHandler(() => serverFor(seat, "modern"), { legacy: "reject" });
-      seat.outlet = { listChanged: () => handler.notify.toolsChanged(), log: () => undefined };
-      return { seat, handler };
+      const clientSession = this.gateway.openClientSession(owner);
+      const handler = createMcpHandler(() => createMcpServer(clientSession, "modern"), { legacy: "reject" });
+      clientSession.notifier = { listChanged: () => handler.notify.toolsChanged(), log: () => undefined };
+      return { clientSession, handler };
     }).handler;
   }
 
@@ -99,29 +115,29 @@ class Endpoint {
     for (const out of this.#streams) out.end();
   }
 
-  /** Ends all that belongs to the callers who fail a test. */
-  keepOnly(isKept: (owner: string | undefined) => boolean): void {
-    for (const session of this.sessions.all.values()) if (!isKept(session.owner)) session.close();
-    for (const [owner, { seat, handler }] of this.#callers) {
-      if (isKept(owner)) continue;
+  /** Closes the sessions of every caller for whom `shouldKeep` is false. */
+  closeCallersExcept(shouldKeep: (owner: string | undefined) => boolean): void {
+    for (const session of this.sessions.all.values()) if (!shouldKeep(session.owner)) session.close();
+    for (const [owner, { clientSession, handler }] of this.#callers) {
+      if (shouldKeep(owner)) continue;
       this.#callers.delete(owner);
-      seat.close();
+      clientSession.close();
       void handler.close();
     }
   }
 }
 
-/** With no session, a client cancels a call by leaving. */
-function signalOf(out: ServerResponse): AbortSignal {
+/** Where the protocol has no sessions, a client cancels a call by closing the connection. */
+function abortOnDisconnect(out: ServerResponse): AbortSignal {
   const controller = new AbortController();
   out.once("close", () => out.writableEnded || controller.abort());
   return controller.signal;
 }
 
-export async function serveOnHttp(gateway: Gateway, options: HttpOptions): Promise<RunningServer> {
+export async function serveOnHttp(gateway: Gateway, options: HttpGatewayOptions): Promise<RunningServer> {
   const { telemetry, steps } = gateway;
-  const endpoint = new Endpoint(gateway, options);
-  steps.onReload(() => endpoint.keepOnly((owner) => steps.current.callers?.has(owner!) ?? true));
+  const endpoint = new McpEndpoint(gateway, options);
+  steps.onReload(() => endpoint.closeCallersExcept((owner) => steps.current.callers?.has(owner!) ?? true));
   new Gauge({
     name: "specplan_sessions",
     help: "MCP sessions that are open.",
@@ -134,10 +150,13 @@ export async function serveOnHttp(gateway: Gateway, options: HttpOptions): Promi
   const server = await listen(options, {
     telemetry,
     path: "/mcp",
-    hint: "MCP is at /mcp.",
-    admit(request, route) {
+    notFoundHint: "MCP is at /mcp.",
+    checkRequest(request, route) {
       checkOrigin(options.host, request);
-      (STATUS_ROUTES.includes(route) ? options.checkOperator : options.checkAccess)(request, PROBES.includes(route));
+      (STATUS_ROUTES.includes(route) ? options.checkOperator : options.checkAccess)(
+        request,
+        PROBE_ROUTES.includes(route),
+      );
     },
     addRoutes(app) {
       addStatusRoutes(app, gateway.planner, () => ({ stepsError: steps.lastError }));
@@ -147,18 +166,18 @@ export async function serveOnHttp(gateway: Gateway, options: HttpOptions): Promi
         method: ["POST", "GET", "DELETE"],
         url: "/mcp",
         exposeHeadRoute: false,
-        handler: (request, reply) => endpoint.answer(request, reply, options.checkAccess(request, false)),
+        handler: (request, reply) => endpoint.handle(request, reply, options.checkAccess(request, false)),
       });
     },
   });
   return {
     async drain() {
-      const lastCall = setTimeout(() => gateway.cancelCalls(), DRAIN_MS - 1_000);
+      const cancelTimer = setTimeout(() => gateway.cancelCalls(), DRAIN_MS - 1_000);
       const drained = server.drain();
       endpoint.endStreams();
       await drained;
-      clearTimeout(lastCall);
-      endpoint.keepOnly(() => false);
+      clearTimeout(cancelTimer);
+      endpoint.closeCallersExcept(() => false);
     },
   };
 }

@@ -2,24 +2,24 @@ import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/s
 import { LIMITS } from "../../util/limits";
 import { printable } from "../../util/text";
 import type { Gateway } from "./gateway";
-import { outletOf, serverFor } from "./protocol";
+import { notifierOf, createMcpServer } from "./mcp-server";
 
-/** Serves the one client that has started this process. It resolves once that has gone, or `stopped` does. */
+/** Serves the client that started this process. Resolves when the client disconnects or `stopped` resolves. */
 export async function serveOnStdio(gateway: Gateway, stopped: Promise<unknown>): Promise<void> {
-  gateway.telemetry.started();
-  const seat = gateway.seat(undefined);
+  gateway.telemetry.recordStart();
+  const clientSession = gateway.openClientSession(undefined);
   const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: LIMITS.inputBytes });
   const handle = serveStdio(
     ({ era }) => {
-      const server = serverFor(seat, era);
-      seat.outlet = outletOf(server, era);
+      const server = createMcpServer(clientSession, era);
+      clientSession.notifier = notifierOf(server, era);
       return server;
     },
-    // An error's message may quote the client's.
+    // Only the error's name is logged, since its message may quote what the client sent.
     { transport, onerror: ({ name }) => gateway.telemetry.log.warn({ error: printable(name) }, "bad message") },
   );
   const { onclose } = transport;
-  const gone = new Promise<void>((resolve) => (transport.onclose = () => resolve(onclose?.())));
-  await Promise.race([gone, stopped]);
+  const disconnected = new Promise<void>((resolve) => (transport.onclose = () => resolve(onclose?.())));
+  await Promise.race([disconnected, stopped]);
   await handle.close();
 }

@@ -1,4 +1,4 @@
-// The step of each caller.
+// Reads and watches the files of `--step` and `--callers`, which give the step that the gateway plans for each caller.
 import type { Problem } from "../../util/diagnostics";
 import type { Document } from "../../util/document";
 import { InvalidPolicyError, InvalidStepError } from "../../util/errors";
@@ -10,61 +10,66 @@ import { Watched } from "../../runtime/planner/load/watched";
 import { readStep } from "../../core/step/context";
 import type { Step } from "../../core/step/types";
 
-export interface Steps {
+export interface CallerSteps {
+  /** The step from `--step`, which all callers share. */
   readonly common: Step;
-  /** By the hash of each token. Undefined if the gateway has no such file. */
+  /**
+   * Each caller's own step merged over `common`, keyed by the hash of the caller's token. Undefined without
+   * `--callers`.
+   */
   readonly callers: ReadonlyMap<string, Step> | undefined;
 }
 
 const validateCallers = validator(closed({ $schema: STRING, callers: OBJECT }, ["callers"]));
 
-function problemsOf(step: unknown, at: JsonPath): Problem[] {
+function problemsOf(step: unknown, stepPath: JsonPath): Problem[] {
   try {
     readStep(step);
     return [];
   } catch (error) {
     if (!(error instanceof InvalidStepError)) throw error;
-    return error.problems.map((problem) => ({ ...problem, path: [...at, ...problem.path] }));
+    return error.problems.map((problem) => ({ ...problem, path: [...stepPath, ...problem.path] }));
   }
 }
 
-function check(document: Document, problems: readonly Problem[]): void {
+function throwIfAny(document: Document, problems: readonly Problem[]): void {
   const diagnostics = diagnoseAll(document, problems);
   if (diagnostics.length > 0) throw new InvalidPolicyError(diagnostics);
 }
 
-/** A step that was saved for `plan` has catalogs. Here the servers are those of the list. */
+/** A step file written for `specplan plan` may contain catalogs. The gateway ignores them, and uses its server list. */
 const withoutServers = (step: unknown): Step => withoutKeys(step as JsonObject, ["mcp"]);
 
-function readCommon(file: string): Step {
+function readCommonStep(file: string): Step {
   const document = readDocument(file);
-  check(document, problemsOf(document.value, []));
+  throwIfAny(document, problemsOf(document.value, []));
   return withoutServers(document.value);
 }
 
 function readCallers(file: string, common: Step): Map<string, Step> {
   const document = readDocument(file);
-  check(document, validateCallers(document.value));
+  throwIfAny(document, validateCallers(document.value));
   const entries = Object.entries((document.value as { callers: JsonObject }).callers);
   const callers = new Map<string, Step>();
   const problems = entries.flatMap(([key, step]): Problem[] => {
     const [hash, path] = [key.toLowerCase(), ["callers", key]];
-    const message = "A caller's key is the SHA-256 of a token of its own, as 64 hex digits.";
+    const message =
+      "A caller's key must be the SHA-256 of its token, as 64 hex digits. No two callers may share a token.";
     if (!/^[\da-f]{64}$/.test(hash) || callers.has(hash))
       return [{ code: "invalid_value", path, atKey: true, message }];
-    const wrong = problemsOf(step, path);
-    if (wrong.length === 0) callers.set(hash, overlay(common, withoutServers(step)) as Step);
-    return wrong;
+    const stepProblems = problemsOf(step, path);
+    if (stepProblems.length === 0) callers.set(hash, overlay(common, withoutServers(step)) as Step);
+    return stepProblems;
   });
-  check(document, problems);
+  throwIfAny(document, problems);
   return callers;
 }
 
-export function watchSteps(stepFile: string | undefined, callersFile: string | undefined): Watched<Steps> {
+export function watchSteps(stepFile: string | undefined, callersFile: string | undefined): Watched<CallerSteps> {
   return new Watched({
     paths: () => [stepFile, callersFile].filter((file) => file !== undefined),
     read() {
-      const common = stepFile === undefined ? {} : readCommon(stepFile);
+      const common = stepFile === undefined ? {} : readCommonStep(stepFile);
       return { common, callers: callersFile === undefined ? undefined : readCallers(callersFile, common) };
     },
   });

@@ -1,3 +1,4 @@
+// Access control for the HTTP servers: bearer tokens, and protection against DNS rebinding.
 import { isIPv4 } from "node:net";
 import type { FastifyRequest } from "fastify";
 import { SpecplanError } from "../../util/errors";
@@ -9,22 +10,23 @@ export function isLoopback(host: string): boolean {
   return ["localhost", "::1", "[::1]"].includes(host.toLowerCase()) || (isIPv4(host) && host.startsWith("127."));
 }
 
-/** The SHA-256 of each token that may pass, in hex. The time to compare hashes tells nothing of a token. */
-export type Tokens = Pick<ReadonlySet<string>, "has">;
+/** The SHA-256 of each accepted token, in hex. Comparing hashes keeps timing from revealing anything of a token. */
+export type TokenHashes = Pick<ReadonlySet<string>, "has">;
 
-export const onlyToken = (token: string | undefined): Tokens | undefined =>
+export const onlyToken = (token: string | undefined): TokenHashes | undefined =>
   token ? new Set([digest(token, 64)]) : undefined;
 
 /**
- * Gives the check that every request passes. On loopback the Host header must be local too, or a web page could
- * reach the server through a name that its owner points at 127.0.0.1.
- *
- * @returns A function that gives the hash of a request's token, if it needs one.
+ * Throws an `HttpError` if the request may not pass. Returns the hash of the request's token, or undefined if the
+ * request needs no token.
  */
-export function accessCheck(
-  host: string,
-  tokens: Tokens | undefined,
-): (request: FastifyRequest, isPublic: boolean) => string | undefined {
+export type AccessCheck = (request: FastifyRequest, isPublic: boolean) => string | undefined;
+
+/**
+ * Creates the access check for a server that listens on `host`. On loopback, the Host header must be local too.
+ * Otherwise a web page could reach the server through a name that the page's owner points at 127.0.0.1.
+ */
+export function accessCheck(host: string, tokens: TokenHashes | undefined): AccessCheck {
   if (!isLoopback(host) && !tokens) {
     throw new SpecplanError(
       "invalid_call",
@@ -36,17 +38,9 @@ export function accessCheck(
       throw new HttpError(403, "forbidden_host", "The Host header must be localhost or a loopback address.");
     }
     if (!tokens || isPublic) return undefined;
-    const given = /^Bearer +(.+)$/i.exec(headers.authorization ?? "")?.[1];
-    const hash = given && digest(given, 64);
+    const token = /^Bearer +(.+)$/i.exec(headers.authorization ?? "")?.[1];
+    const hash = token && digest(token, 64);
     if (hash && tokens.has(hash)) return hash;
     throw new HttpError(401, "unauthorized", "Send the token as Authorization: Bearer TOKEN.");
   };
-}
-
-/** A browser names the page that sends a request. That page must be the server's own, or be local as the server is. */
-export function checkOrigin(host: string, { headers }: FastifyRequest): void {
-  if (headers.origin === undefined) return;
-  const origin = URL.canParse(headers.origin) ? new URL(headers.origin) : undefined;
-  if (origin && (isLoopback(host) ? isLoopback(origin.hostname) : origin.host === headers.host)) return;
-  throw new HttpError(403, "forbidden_origin", "A web page of another origin may not call this server.");
 }

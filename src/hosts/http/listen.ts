@@ -1,22 +1,15 @@
-// What the service and the gateway share as HTTP servers: limits, errors, probes, metrics and shutdown.
-import { randomUUID } from "node:crypto";
+// The HTTP server that the service and the gateway share: limits, errors, health probes, metrics and shutdown.
 import type { AddressInfo } from "node:net";
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import { printable } from "../../util/text";
 import { HttpError, problemOf } from "./problems";
+import { REQUEST_ID_HEADER, requestIdOf } from "./request-id";
 import type { Telemetry } from "./telemetry";
 
-/** Kubernetes allows 30 seconds by default. */
+/** How long shutdown waits for requests in progress. Kubernetes allows a pod 30 seconds by default. */
 export const DRAIN_MS = 20_000;
-export const PROBES = ["/healthz", "/readyz"];
-export const SAFE_HEADERS = { "x-content-type-options": "nosniff", "cache-control": "no-store" };
-
-export const REQUEST_ID = "x-request-id";
-
-/** The caller's, if it is fit for a header and a log. */
-export function requestIdOf(given: unknown): string {
-  return typeof given === "string" && /^[ -~]{1,200}$/.test(given) ? given : randomUUID();
-}
+export const PROBE_ROUTES = ["/healthz", "/readyz"];
+export const SECURITY_HEADERS = { "x-content-type-options": "nosniff", "cache-control": "no-store" };
 
 export interface Address {
   readonly host: string;
@@ -24,57 +17,61 @@ export interface Address {
   readonly maxBodyBytes: number;
 }
 
-export interface Site {
+/** What a host adds to the shared server. */
+export interface ServerDefinition {
   readonly telemetry: Telemetry;
-  /** Ends the URL that is logged. */
+  /** The path to append to the URL that is logged at start-up, such as `/mcp`. */
   readonly path?: string;
-  /** Follows "There is no such route." */
-  readonly hint: string;
-  /** It throws to refuse a request. */
-  admit(request: FastifyRequest, route: string): void;
+  /** A sentence that follows "There is no such route." in a 404 response. */
+  readonly notFoundHint: string;
+  /** Runs before every route, and throws to refuse the request. */
+  checkRequest(request: FastifyRequest, route: string): void;
   addRoutes(app: FastifyInstance): void;
 }
 
 export interface RunningServer {
-  /** Stops taking requests, and resolves once those under way are answered. */
+  /** Stops accepting requests, and resolves once the requests in progress are answered. */
   drain(): Promise<void>;
 }
 
-export async function listen({ host, port, maxBodyBytes }: Address, site: Site): Promise<RunningServer> {
-  const { log, metrics } = site.telemetry;
+export async function listen(
+  { host, port, maxBodyBytes }: Address,
+  definition: ServerDefinition,
+): Promise<RunningServer> {
+  const { log, metrics } = definition.telemetry;
   let isDraining = false;
 
-  const refuse = (error: unknown, { id: requestId }: FastifyRequest, reply: FastifyReply): void => {
+  const sendProblem = (error: unknown, { id: requestId }: FastifyRequest, reply: FastifyReply): void => {
     const problem = { ...problemOf(error), requestId };
     if (problem.status === 500)
       log.error({ requestId, stack: printable(String((error as Error).stack)) }, "unexpected error");
     if (problem.status === 401) void reply.header("www-authenticate", "Bearer");
-    void reply.code(problem.status).header(REQUEST_ID, requestId).type("application/problem+json").send(problem);
+    void reply.code(problem.status).header(REQUEST_ID_HEADER, requestId).type("application/problem+json").send(problem);
   };
-  // `__proto__` and `constructor` are ordinary names here: a body is only ever read through its own keys.
+  // `__proto__` and `constructor` are safe as keys here, because only a body's own properties are ever read.
   const app = Fastify({
     bodyLimit: maxBodyBytes,
     requestTimeout: 30_000,
     onProtoPoisoning: "ignore",
     onConstructorPoisoning: "ignore",
     return503OnClosing: false,
-    frameworkErrors: refuse,
-    genReqId: ({ headers }) => requestIdOf(headers[REQUEST_ID]),
+    frameworkErrors: sendProblem,
+    genReqId: ({ headers }) => requestIdOf(headers[REQUEST_ID_HEADER]),
   });
   app.removeContentTypeParser("text/plain");
-  app.setErrorHandler(refuse);
+  app.setErrorHandler(sendProblem);
   app.setNotFoundHandler((request, reply) =>
-    refuse(new HttpError(404, "not_found", `There is no such route. ${site.hint}`), request, reply),
+    sendProblem(new HttpError(404, "not_found", `There is no such route. ${definition.notFoundHint}`), request, reply),
   );
   app.addHook("onRequest", (request, _, done) => {
     const route = request.routeOptions.url ?? "";
-    site.admit(request, route);
+    definition.checkRequest(request, route);
     done(
       isDraining && route === "/readyz" ? new HttpError(503, "draining", "The server is shutting down.") : undefined,
     );
   });
   app.addHook("onSend", ({ id }, reply, payload, done) => {
-    void reply.headers({ ...SAFE_HEADERS, [REQUEST_ID]: id, ...(isDraining && { connection: "close" }) });
+    void reply.headers({ ...SECURITY_HEADERS, [REQUEST_ID_HEADER]: id, ...(isDraining && { connection: "close" }) });
     done(null, payload);
   });
 
@@ -83,21 +80,21 @@ export async function listen({ host, port, maxBodyBytes }: Address, site: Site):
   app.get("/metrics", async (_, reply) =>
     reply.type(metrics.registry.contentType).send(await metrics.registry.metrics()),
   );
-  site.addRoutes(app);
+  definition.addRoutes(app);
   await app.listen({ host, port });
   const authority = `${host.includes(":") ? `[${host}]` : host}:${(app.server.address() as AddressInfo).port}`;
-  site.telemetry.started(`http://${authority}${site.path ?? ""}`);
+  definition.telemetry.recordStart(`http://${authority}${definition.path ?? ""}`);
 
   return {
     async drain() {
       log.info("draining");
       isDraining = true;
       const deadline = setTimeout(() => app.server.closeAllConnections(), DRAIN_MS);
-      // An answer that had begun has promised to keep its connection.
-      const sweep = setInterval(() => app.server.closeIdleConnections(), 50);
+      // A response that began before the drain was sent as keep-alive, so its connection must be closed once idle.
+      const idleSweep = setInterval(() => app.server.closeIdleConnections(), 50);
       await app.close();
       clearTimeout(deadline);
-      clearInterval(sweep);
+      clearInterval(idleSweep);
     },
   };
 }

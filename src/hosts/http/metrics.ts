@@ -1,4 +1,5 @@
-// The Prometheus metrics. A series that appears with its first event fires no alert, so each starts at zero.
+// The Prometheus metrics. Every series starts at zero, because `increase()` misses the first event of a series that did
+// not exist before, and no alert would fire.
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { printable } from "../../util/text";
 import { DENIAL_CODES } from "../../core/plan/authorize";
@@ -22,10 +23,10 @@ export class Metrics {
     rule: [],
   });
   readonly reloads = this.#counter("reloads", 'Reloads, by result: "ok" or "error".', { result: ["ok", "error"] });
-  readonly shadow = this.#counter("shadow_steps", "Steps of the shadow's sample, by outcome.", {
+  readonly shadow = this.#counter("shadow_steps", "Steps sampled for the shadow policy, by outcome.", {
     outcome: SHADOW_OUTCOMES,
   });
-  readonly lostLines = this.#counter("log_losses", "Times that lines of the log were dropped.", {});
+  readonly logLosses = this.#counter("log_losses", "Number of times that log lines were dropped.", {});
   readonly duration = new Histogram({
     name: "specplan_plan_duration_seconds",
     help: "Time to make a plan.",
@@ -33,8 +34,8 @@ export class Metrics {
     registers: [this.registry],
   });
 
-  /** @param files Beside the policy's, by what the metrics call them. */
-  constructor(planner: Planner, files: Readonly<Record<string, Watched<unknown>>>) {
+  /** @param watchedFiles Watched files other than the policy's, keyed by their value for the label `part`. */
+  constructor(planner: Planner, watchedFiles: Readonly<Record<string, Watched<unknown>>>) {
     const registers = [this.registry];
     new Gauge({
       name: "specplan_policy_info",
@@ -49,18 +50,19 @@ export class Metrics {
     });
     new Gauge({
       name: "specplan_policy_stale",
-      help: "1 while files are bad and their last good version is in force.",
+      help: "1 while files fail to load and their last valid version is in force.",
       labelNames: ["part"],
       registers,
       collect() {
         for (const part of ["rules", "toggles"] as const)
           this.set({ part }, Number(planner.status().lastError?.failed.includes(part) ?? false));
         if (planner.shadowError !== undefined) this.set({ part: "shadow" }, Number(planner.shadowError !== null));
-        for (const [part, { lastError }] of Object.entries(files)) this.set({ part }, Number(lastError !== null));
+        for (const [part, { lastError }] of Object.entries(watchedFiles))
+          this.set({ part }, Number(lastError !== null));
       },
     });
-    this.#startRules(planner.release.policy);
-    planner.on("reload", () => this.#startRules(planner.release.policy));
+    this.#initRuleCounters(planner.release.policy);
+    planner.on("reload", () => this.#initRuleCounters(planner.release.policy));
   }
 
   #counter(name: string, help: string, labels: Readonly<Record<string, readonly string[]>>): Counter {
@@ -70,7 +72,7 @@ export class Metrics {
     return counter;
   }
 
-  #startRules({ phases }: Policy): void {
+  #initRuleCounters({ phases }: Policy): void {
     for (const { scope, rules } of phases) {
       for (const { name, event } of rules) {
         const rule = printable(name);

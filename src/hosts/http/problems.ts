@@ -1,17 +1,18 @@
+// Turns errors into "problem details" responses (RFC 9457).
 import { STATUS_CODES } from "node:http";
 import type { Diagnostic } from "../../util/diagnostics";
 import { InvalidPolicyError, InvalidStepError, messageOf, SpecplanError, type ErrorCode } from "../../util/errors";
 import { isObject, type JsonObject } from "../../util/json";
 import { printable } from "../../util/text";
 
-type HttpCode =
+type HttpErrorCode =
   "unauthorized" | "forbidden_host" | "forbidden_origin" | "not_found" | "revision_mismatch" | "draining" | "busy";
 
-/** A refusal by the server itself, not by the planner. */
+/** An error from the HTTP server itself. The planner's errors are `SpecplanError`s. */
 export class HttpError extends Error {
   constructor(
     readonly status: number,
-    readonly code: HttpCode,
+    readonly code: HttpErrorCode,
     message: string,
     readonly extra: JsonObject = {},
   ) {
@@ -19,13 +20,13 @@ export class HttpError extends Error {
   }
 }
 
-/** RFC 9457. */
+/** The body of an error response. */
 export interface ProblemJson extends JsonObject {
   readonly status: number;
   readonly code: string;
 }
 
-const STATUSES: Record<ErrorCode, number> = {
+const STATUS_BY_CODE: Record<ErrorCode, number> = {
   invalid_step: 400,
   invalid_call: 400,
   invalid_policy: 400,
@@ -35,13 +36,13 @@ const STATUSES: Record<ErrorCode, number> = {
   format_mismatch: 422,
 };
 
-export const ERROR_CODES = Object.keys(STATUSES);
+export const ERROR_CODES = Object.keys(STATUS_BY_CODE);
 
-const MOST_LISTED = 100;
+const MAX_LISTED = 100;
 
-/** One slip can repeat in every rule, so an answer lists only the first. */
+/** One typo can repeat in every rule, so a response lists only the first diagnostics, and gives the total. */
 export function firstDiagnostics(all: readonly Diagnostic[]): { diagnostics: Diagnostic[]; diagnosticCount: number } {
-  return { diagnostics: all.slice(0, MOST_LISTED), diagnosticCount: all.length };
+  return { diagnostics: all.slice(0, MAX_LISTED), diagnosticCount: all.length };
 }
 
 function problem(status: number, code: string, detail: string, extra: JsonObject = {}): ProblemJson {
@@ -54,13 +55,13 @@ export function problemOf(error: unknown): ProblemJson {
     const { rule, tool } = error as { rule?: string; tool?: string };
     const details =
       error instanceof InvalidStepError
-        ? { problems: error.problems.slice(0, MOST_LISTED) }
+        ? { problems: error.problems.slice(0, MAX_LISTED) }
         : error instanceof InvalidPolicyError
           ? firstDiagnostics(error.diagnostics)
           : { rule, tool };
-    return problem(STATUSES[error.code], error.code, error.message, details);
+    return problem(STATUS_BY_CODE[error.code], error.code, error.message, details);
   }
   const status = isObject(error) && typeof error.statusCode === "number" ? error.statusCode : 500;
-  if (status >= 500) return problem(500, "internal", "The server met an error that it did not expect.");
+  if (status >= 500) return problem(500, "internal", "The server had an unexpected error.");
   return problem(status, status === 413 ? "limit_exceeded" : "invalid_call", printable(messageOf(error)));
 }

@@ -1,4 +1,4 @@
-// What the service and the gateway tell an operator.
+// The routes that show an operator the policy in force and the shadow policy's report.
 import type { FastifyInstance } from "fastify";
 import type { Planner } from "../../runtime/planner/planner";
 import type { ReloadError } from "../../runtime/planner/load/policy-store";
@@ -7,23 +7,23 @@ import { firstDiagnostics } from "./problems";
 
 export const STATUS_ROUTES = ["/v1/policy", "/v1/shadow"];
 
-const shortened = (error: ReloadError | null): object | null =>
+const withFirstDiagnostics = (error: ReloadError | null): object | null =>
   error && { ...error, ...firstDiagnostics(error.diagnostics) };
 
-/** @param more Gives further keys of `/v1/policy`. */
-export function addStatusRoutes(app: FastifyInstance, planner: Planner, more: () => object): void {
+/** @param extraFields Returns the host's own fields for the response of `/v1/policy`. */
+export function addStatusRoutes(app: FastifyInstance, planner: Planner, extraFields: () => object): void {
   app.get("/v1/policy", () => {
     const [status, now] = [planner.status(), planner.now()];
     return {
       ...status,
-      lastError: shortened(status.lastError),
+      lastError: withFirstDiagnostics(status.lastError),
       runOut: (status.toggles.scoped ?? []).flatMap((entry) => (hasRunOut(entry, now) ? entry.name : [])),
       hasShadow: planner.shadowError !== undefined,
-      ...more(),
+      ...extraFields(),
     };
   });
   app.get("/v1/shadow", async () => {
     const report = await planner.shadowReport();
-    return { ...report, lastError: shortened(report.lastError) };
+    return { ...report, lastError: withFirstDiagnostics(report.lastError) };
   });
 }

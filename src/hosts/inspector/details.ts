@@ -1,12 +1,12 @@
-// Why one tool is where it is, and how a call to it is decided.
-import type { Details, Match, TraceStep, TriedCall } from "./answers.js";
-import { button, byId, disclosure, el, type Child } from "./dom.js";
+// The details panel: the rules that gave the selected tool its outcome, and the verdict on a trial call.
+import type { ToolDetails, ToolMatch, TraceStep, ExplainedCall } from "./responses.js";
+import { button, byId, disclosure, el, type DomChild } from "./dom.js";
 import { editTrial } from "./state.js";
 import { badges, wireNameOf } from "./tools.js";
 
-/** Events that only count or convert. They are shown as one line. */
-const BOOKKEEPING = ["tally", "shape", "claim", "charge", "setFact", "append", "offer"];
-const OUTCOMES: Record<string, string> = { failed: "not met", off: "switched off", overruled: "overruled" };
+/** Events that only count or convert. Their trace steps start collapsed. */
+const BOOKKEEPING_EVENTS = ["tally", "shape", "claim", "charge", "setFact", "append", "offer"];
+const OUTCOME_LABELS: Record<string, string> = { failed: "not met", off: "switched off", overruled: "overruled" };
 
 const json = (value: unknown): HTMLElement => el("pre", "", JSON.stringify(value ?? null, null, 2));
 const togglesIn = (step: TraceStep): string[] => [...step.toggles, ...step.causes.flatMap(togglesIn)];
@@ -20,22 +20,22 @@ function factItems({ facts, unknown = [], settings }: TraceStep): HTMLElement[] 
   ];
 }
 
-/** @param at Tells this path from others on the page. */
-function pathOf(
+/** @param listName A name for this list that is unique on the page. */
+function traceList(
   steps: readonly TraceStep[],
-  decider: string | undefined,
-  details: Details,
-  at: string,
+  decidingRule: string | undefined,
+  details: ToolDetails,
+  listName: string,
   isCause = false,
 ): HTMLElement {
   const item = (step: TraceStep, index: number): HTMLElement => {
-    const [name, decides, facts] = [`${at} ${index} ${step.rule}`, step.rule === decider, factItems(step)];
-    const outcome = [step.event.type, OUTCOMES[step.outcome]].filter(Boolean).join(", ");
-    const causes = step.causes.length > 0 && pathOf(step.causes, undefined, details, name, true);
+    const [name, decides, facts] = [`${listName} ${index} ${step.rule}`, step.rule === decidingRule, factItems(step)];
+    const outcome = [step.event.type, OUTCOME_LABELS[step.outcome]].filter(Boolean).join(", ");
+    const causes = step.causes.length > 0 && traceList(step.causes, undefined, details, name, true);
     const shown = disclosure(
       name,
       "",
-      decides || isCause || !BOOKKEEPING.includes(step.event.type),
+      decides || isCause || !BOOKKEEPING_EVENTS.includes(step.event.type),
       [el("span", "phase", `${step.phase} · ${outcome}`), el("span", "rule-name", step.rule)],
       el("p", "", step.description),
       facts.length > 0 && el("ul", "facts", ...facts),
@@ -55,19 +55,19 @@ function pathOf(
   return el("ol", "path", ...steps.map(item));
 }
 
-function toggleNotes(match: Match, { switches }: Details): Child[] {
+function toggleNotes(match: ToolMatch, { switches }: ToolDetails): DomChild[] {
   const read = new Set(match.steps.flatMap(togglesIn));
   const others = [...read].filter((toggle) => !switches.some((each) => each.toggle === toggle));
   return [
     ...switches.map(({ toggle, without }) =>
-      el("p", "toggled", `The toggle ${toggle} decides. With no such toggle: ${without}.`),
+      el("p", "toggled", `The toggle ${toggle} decides. Without it: ${without}.`),
     ),
-    ...others.map((toggle) => el("p", "toggled", `The toggle ${toggle} has a part in it.`)),
+    ...others.map((toggle) => el("p", "toggled", `The toggle ${toggle} affects this tool.`)),
   ];
 }
 
-/** A tool's way through the phases. Several tools may have one key. */
-export function detailsOf(details: Details): Child[] {
+/** Shows a tool's path through the phases. If several tools have the same key, shows each of them. */
+export function toolDetails(details: ToolDetails): DomChild[] {
   if (details.matches.length === 0) return [el("p", "empty", "This step has no such tool.")];
   return details.matches.flatMap((match, index) => [
     el("p", "names", badges(match, match.offered), match.offered && ` called as ${wireNameOf(match)}`),
@@ -77,7 +77,7 @@ export function detailsOf(details: Details): Child[] {
     (match.registered || match.listed) &&
       button("secondary", "deny", () => editTrial({ section: "deny", name: match.key, value: true }), "Try denying it"),
     match.offered && button("secondary", "call", () => byId("arguments").focus(), "Try a call"),
-    pathOf(match.steps, match.reason.rule, details, `${match.key} ${index}`),
+    traceList(match.steps, match.reason.rule, details, `${match.key} ${index}`),
     match.outcome !== null && el("p", "notice", match.outcome),
     ...match.callRules.map(({ decision, rule, description }) =>
       el("p", "", `A call may get “${decision}” from `, el("span", "rule-name", rule), `. ${description}`),
@@ -85,21 +85,22 @@ export function detailsOf(details: Details): Child[] {
   ]);
 }
 
-export function parametersOf({ parameters }: Details): Child[] {
-  return [parameters !== undefined && disclosure("parameters", "more", false, ["Its parameters"], json(parameters))];
+export function parametersSection({ parameters }: ToolDetails): DomChild[] {
+  return [parameters !== undefined && disclosure("parameters", "more", false, ["Parameter schema"], json(parameters))];
 }
 
-export function verdictOf({ verdict, steps }: TriedCall, details: Details): Child[] {
-  const { decision, code, reason, message, arguments: final } = verdict;
+export function verdictSection({ verdict, steps }: ExplainedCall, details: ToolDetails): DomChild[] {
+  const { decision, code, reason, message, arguments: finalArguments } = verdict;
   return [
     el("p", "", el("span", `badge ${decision}`, decision), code && ` ${code}`),
     el(
       "p",
       "",
-      ...(reason ? [el("span", "rule-name", reason.rule), ` ${reason.text}`] : [!code && "No rule stops it."]),
+      ...(reason ? [el("span", "rule-name", reason.rule), ` ${reason.text}`] : [!code && "No rule stops this call."]),
     ),
     message !== undefined && el("p", "", `The model is told: ${message}`),
-    final !== undefined && disclosure("final", "more", true, ["The tool would get"], json(final)),
-    steps.length > 0 && pathOf(steps, reason?.rule, details, "call"),
+    finalArguments !== undefined &&
+      disclosure("final", "more", true, ["Arguments that the tool would get"], json(finalArguments)),
+    steps.length > 0 && traceList(steps, reason?.rule, details, "call"),
   ];
 }

@@ -1,5 +1,5 @@
-import type { Policy } from "./answers.js";
-import type { State } from "./state.js";
+import type { PolicyStatus } from "./responses.js";
+import type { PageState } from "./state.js";
 
 function tool(name: string, description: string, parameters: string[], readOnly = false): object {
   const properties = Object.fromEntries(parameters.map((parameter) => [parameter, { type: "string" }]));
@@ -22,8 +22,8 @@ const mcp = {
   },
 };
 
-/** Steps to start from, by title. */
-export function examplesFor({ layers, catalogs }: Policy): Map<string, object> {
+/** The example steps that the user can choose from, by title. */
+export function examplesFor({ layers, catalogs }: PolicyStatus): Map<string, object> {
   const isPortable = layers.some(({ name }) => name === "portable");
   const base = { attributes: { role: "support" }, ...(!isPortable && { environments: [{ id: "local" }] }) };
   const named = Object.fromEntries(Object.keys(catalogs).map((name) => [name, name]));
@@ -39,7 +39,7 @@ export function examplesFor({ layers, catalogs }: Policy): Map<string, object> {
 }
 
 /** The text of the step: an example's, or the user's own. */
-export function stepOf({ policy, example, ownStep }: State): string {
+export function stepTextOf({ policy, example, ownStep }: PageState): string {
   const step = policy && examplesFor(policy).get(example);
   return step ? JSON.stringify(step, null, 2) : ownStep;
 }

@@ -1,33 +1,37 @@
-// The state in the URL's fragment, which a browser never sends. It has no token, and no arguments of a call.
-import { NO_LINK, type Link } from "./state.js";
+// Saves the page's state in the URL's fragment, which a browser never sends to a server. The link never contains the
+// token or a call's arguments.
+import { EMPTY_LINK, type LinkState } from "./state.js";
 
-/** Browsers take about twice as much. */
-const LONGEST = 1_000_000;
-const KEYS = Object.keys(NO_LINK) as (keyof Link)[];
-const NAMES: Partial<Record<keyof Link, string>> = { ownStep: "step" };
+/** Browsers accept URLs of about twice this length. */
+const MAX_FRAGMENT_LENGTH = 1_000_000;
+const KEYS = Object.keys(EMPTY_LINK) as (keyof LinkState)[];
+const PARAMETER_NAMES: Partial<Record<keyof LinkState, string>> = { ownStep: "step" };
 
-const linkOf = (read: (key: keyof Link) => string): Link =>
-  Object.fromEntries(KEYS.map((key) => [key, read(key)])) as Record<keyof Link, string>;
+const linkOf = (read: (key: keyof LinkState) => string): LinkState =>
+  Object.fromEntries(KEYS.map((key) => [key, read(key)])) as Record<keyof LinkState, string>;
 
-function fragmentOf(link: Link): string {
-  return new URLSearchParams(KEYS.filter((key) => link[key]).map((key) => [NAMES[key] ?? key, link[key]])).toString();
+function fragmentOf(link: LinkState): string {
+  return new URLSearchParams(
+    KEYS.filter((key) => link[key]).map((key) => [PARAMETER_NAMES[key] ?? key, link[key]]),
+  ).toString();
 }
 
-export const fitsLink = ({ ownStep }: Link): boolean => fragmentOf({ ...NO_LINK, ownStep }).length <= LONGEST;
+export const fitsInLink = ({ ownStep }: LinkState): boolean =>
+  fragmentOf({ ...EMPTY_LINK, ownStep }).length <= MAX_FRAGMENT_LENGTH;
 
-/** The window's own history also has what a link leaves out. */
-export function readLink(): Link {
-  const [given, own] = [new URLSearchParams(location.hash.slice(1)), history.state as Partial<Link> | null];
-  return linkOf((key) => own?.[key] ?? given.get(NAMES[key] ?? key) ?? "");
+/** Prefers `history.state` to the fragment, because the fragment leaves out a step that is too long or not selected. */
+export function readLink(): LinkState {
+  const [parameters, saved] = [new URLSearchParams(location.hash.slice(1)), history.state as Partial<LinkState> | null];
+  return linkOf((key) => saved?.[key] ?? parameters.get(PARAMETER_NAMES[key] ?? key) ?? "");
 }
 
-export function writeLink(state: Link, before: Link): void {
+export function writeLink(state: LinkState, before: LinkState): void {
   if (KEYS.every((key) => state[key] === before[key])) return;
   const link = linkOf((key) => state[key]);
-  const fragment = fragmentOf(link.example === "" && fitsLink(link) ? link : { ...link, ownStep: "" });
+  const fragment = fragmentOf(link.example === "" && fitsInLink(link) ? link : { ...link, ownStep: "" });
   try {
     history.replaceState(link, "", `#${fragment}`);
   } catch {
-    // Safari limits how often. The next change writes it.
+    // Safari limits how often a page may call `replaceState`. The next change writes the link again.
   }
 }

@@ -1,26 +1,27 @@
-// Each thing that a user does changes the state. The page, its link and its requests follow from that.
+// The inspector's entry point. Each user action only updates the state. Listeners then render the page, update the link
+// and send requests.
 import { byId } from "./dom.js";
-import { draw, TRIAL_VALUES } from "./draw.js";
+import { render, TRIAL_VALUES } from "./render.js";
 import { readLink, writeLink } from "./link.js";
-import { follow, replan, retry, signIn } from "./server.js";
-import { editTrial, NO_CALL, onUpdate, select, setOwnStep, state, update } from "./state.js";
+import { pollPolicy, replan, retry, signIn } from "./sync.js";
+import { editTrial, EMPTY_CALL, onUpdate, selectTool, setOwnStep, state, update } from "./state.js";
 import { markRows, moveInList } from "./tools.js";
 
-function onInput(id: string, take: (value: string, field: HTMLInputElement) => void): void {
+function onInput(id: string, handle: (value: string, field: HTMLInputElement) => void): void {
   const field = byId<HTMLInputElement>(id);
-  field.addEventListener("input", () => take(field.value, field));
+  field.addEventListener("input", () => handle(field.value, field));
 }
 
-function onSubmit(id: string, take: () => void): void {
+function onSubmit(id: string, handle: () => void): void {
   byId(id).addEventListener("submit", (event) => {
     event.preventDefault();
-    take();
+    handle();
   });
 }
 
 function closeDetails(): void {
   markRows(state.tool)?.focus();
-  select("");
+  selectTool("");
 }
 
 onInput("token", signIn);
@@ -36,7 +37,7 @@ onInput("filter", (filter) => update({ filter }));
 for (const key of ["arguments", "caller", "history"])
   onInput(key, (value) => update({ call: { ...state.call, [key]: value } }));
 onInput("loaded", (_, { checked }) => update({ call: { ...state.call, asLoaded: checked } }));
-onSubmit("call", () => update({ isCalling: true }));
+onSubmit("call", () => update({ showsVerdict: true }));
 
 byId("reset").addEventListener("click", () => update({ toggles: "", edits: [] }));
 byId("retry").addEventListener("click", retry);
@@ -48,10 +49,10 @@ byId("filter").addEventListener("keydown", (event) => event.key === "ArrowDown" 
 addEventListener("keydown", ({ key, target }) => {
   if (key === "Escape" && state.tool !== "" && (target as Element).closest("#details, #tools")) closeDetails();
 });
-addEventListener("hashchange", () => update({ ...readLink(), ...NO_CALL, edits: [] }));
+addEventListener("hashchange", () => update({ ...readLink(), ...EMPTY_CALL, edits: [] }));
 
-onUpdate((before) => draw(state, before));
+onUpdate((before) => render(state, before));
 onUpdate((before) => writeLink(state, before));
 onUpdate(replan);
 update(readLink());
-void follow();
+void pollPolicy();

@@ -10,8 +10,8 @@ import { checkCounts } from "../../core/step/context";
 import type { Catalog } from "../../core/step/types";
 import { Watched } from "../../runtime/planner/load/watched";
 
-/** One that cannot be prepared stays as it is, so that planning says what is wrong, and where in the step. */
-function prepared(catalog: unknown, planner: Planner): unknown {
+/** Returns an invalid catalog unchanged, so that planning reports the error with its path in the step. */
+function tryPrepare(catalog: unknown, planner: Planner): unknown {
   try {
     return planner.prepareOnce(catalog as Catalog);
   } catch {
@@ -21,22 +21,24 @@ function prepared(catalog: unknown, planner: Planner): unknown {
 
 export interface NamedCatalog {
   readonly catalog: PreparedCatalog;
-  /** Of its file's text. */
+  /** The hash of the catalog file's text. */
   readonly hash: string;
 }
 
-/** Catalogs that a step may name, in place of sending them. */
+/**
+ * The catalogs from `--mcp`. A step can refer to one by name instead of including it: `{ "mcp": { "gh": "github" } }`.
+ */
 export class NamedCatalogs extends Watched<ReadonlyMap<string, NamedCatalog>> {
   get revision(): string {
     return digest(JSON.stringify([...this.current].map(([name, { hash }]) => [name, hash])), REVISION_LENGTH);
   }
 
-  /** The step with each server that is a catalog's name replaced by that catalog, and each other one prepared. */
-  fillIn(step: unknown, planner: Planner): unknown {
+  /** Returns the step with each catalog name replaced by its catalog, and each inline catalog prepared. */
+  resolveIn(step: unknown, planner: Planner): unknown {
     if (!isObject(step) || !isObject(step.mcp)) return step;
     checkCounts(step);
     const servers = Object.entries(step.mcp).map(([server, given]) => {
-      if (typeof given !== "string") return [server, prepared(given, planner)];
+      if (typeof given !== "string") return [server, tryPrepare(given, planner)];
       if (this.current.has(given)) return [server, this.current.get(given)!.catalog];
       const message = `This server has no catalog ${quote(given)}.`;
       throw new InvalidStepError([

@@ -1,4 +1,4 @@
-// All that the inspector shows of a step, in one answer, and so of one revision.
+// The inspector's back end. One response has all that the page shows for a step, so all of it comes from one revision.
 import pick from "lodash/pick";
 import { applyEdits, type Edit } from "../../runtime/planner/toggle-edits";
 import { formatDiagnostic, type Diagnostic } from "../../util/diagnostics";
@@ -20,32 +20,38 @@ import { diagnoseToggles } from "../../core/policy/toggles/checks";
 import { itemsOf, keyOf, toggleText } from "../../core/policy/toggles/items";
 import { CALL_KEYS } from "../../core/step/schema";
 import type { NamedCatalogs } from "./catalogs";
-import { tryToggles, type Occasion, type Trial } from "./trial";
+import { tryToggles, type RequestContext, type TrialPlan } from "./trial";
 
-const MOST_PROBLEMS = 10;
-/** Each costs a plan. */
-const MOST_SWITCHES = 32;
+const MAX_PROBLEMS = 10;
+/** Testing whether a toggle decides a tool's outcome costs one plan. */
+const MAX_TOGGLES_TESTED = 32;
 
-const EDIT = closed({ section: { enum: SECTIONS }, name: STRING, value: {} }, ["section", "name"]);
-const CALL = closed({ ...pick(CALL_KEYS, "arguments", "caller", "calledTools"), asLoaded: BOOLEAN });
+const EDIT_SCHEMA = closed({ section: { enum: SECTIONS }, name: STRING, value: {} }, ["section", "name"]);
+const CALL_SCHEMA = closed({ ...pick(CALL_KEYS, "arguments", "caller", "calledTools"), asLoaded: BOOLEAN });
 
-export const INSPECTION = closed(
-  { step: STRING, toggles: STRING, edits: { type: "array", items: EDIT, maxItems: 100 }, tool: STRING, call: CALL },
+export const INSPECT_REQUEST_SCHEMA = closed(
+  {
+    step: STRING,
+    toggles: STRING,
+    edits: { type: "array", items: EDIT_SCHEMA, maxItems: 100 },
+    tool: STRING,
+    call: CALL_SCHEMA,
+  },
   ["step", "toggles"],
 );
 
-/** The step and the toggles are text as it was typed. */
-export interface Inspection {
+/** `step` and `toggles` are the text that the user typed, so that an error can give its line and column. */
+export interface InspectRequest {
   readonly step: string;
   readonly toggles: string;
-  /** To make in the toggles' text first. */
+  /** Edits to apply to the text of `toggles` before planning. */
   readonly edits?: readonly Edit[];
-  /** A key. */
+  /** The key of the tool to explain. */
   readonly tool?: string;
   readonly call?: Omit<ToolCall, "name">;
 }
 
-function trialOf({ toggles, edits = [] }: Inspection): Document {
+function trialTogglesOf({ toggles, edits = [] }: InspectRequest): Document {
   return edits.reduce(
     (document, edit) =>
       edit.value === undefined && !itemsOf(document.value).has(keyOf(edit)) ? document : applyEdits(document, [edit]),
@@ -53,52 +59,59 @@ function trialOf({ toggles, edits = [] }: Inspection): Document {
   );
 }
 
-/** Each switch in force without which the tool would end elsewhere. A trace has only the rules that held. */
-async function switchesBehind(
+/**
+ * Finds the toggles that decide a tool's outcome, by planning again without each toggle. The trace cannot show this,
+ * because it has only the rules that matched.
+ */
+async function decidingToggles(
   match: Match,
-  { planner, step, now }: Occasion,
-  release: PolicySnapshot,
+  { planner, step, now }: RequestContext,
+  snapshot: PolicySnapshot,
 ): Promise<object[]> {
-  const toggles = togglesFor(release.toggles, step as JsonObject, now);
+  const toggles = togglesFor(snapshot.toggles, step as JsonObject, now);
   const switches = SWITCHES.flatMap((kind) => Object.keys(toggles[kind]).map((name) => [kind, name] as const));
-  const found: object[] = [];
-  for (const [kind, name] of switches.slice(0, MOST_SWITCHES)) {
+  const deciding: object[] = [];
+  for (const [kind, name] of switches.slice(0, MAX_TOGGLES_TESTED)) {
     const others = { ...toggles, scoped: undefined, [kind]: withoutKeys(toggles[kind], [name]) };
-    const plan = await attempt(planner.preview(snapshotOf(release.policy, [others]), step, now));
+    const plan = await attempt(planner.preview(snapshotOf(snapshot.policy, [others]), step, now));
     if (plan instanceof SpecplanError) continue;
     const entry = plan.entries.find(({ key, source }) => key === match.key && source === match.source);
-    const [without, fate] = [entry, match.offered && match].map((each) => (each ? fateOf(each) : "not offered"));
-    if (without !== fate) found.push({ toggle: toggleText(toggles, kind, name, toggles[kind][name]), without });
+    const [without, outcome] = [entry, match.offered && match].map((each) => (each ? fateOf(each) : "not offered"));
+    if (without !== outcome) deciding.push({ toggle: toggleText(toggles, kind, name, toggles[kind][name]), without });
   }
-  return found;
+  return deciding;
 }
 
-function nameOf(entry: Entry, { caller }: Omit<ToolCall, "name">): Pick<ToolCall, "name" | "namespace"> {
+function callNameOf(entry: Entry, { caller }: Omit<ToolCall, "name">): Pick<ToolCall, "name" | "namespace"> {
   return caller === "code" && entry.nestedAs !== null
     ? { name: entry.nestedAs }
     : { name: entry.wireName, namespace: entry.wireNamespace };
 }
 
-async function detailsOf({ tool, call }: Inspection, occasion: Occasion, { plan, release }: Trial): Promise<object> {
+async function detailsOf(
+  { tool, call }: InspectRequest,
+  context: RequestContext,
+  { plan, snapshot }: TrialPlan,
+): Promise<object> {
   const matches = candidatesOf(plan.result)
     .filter(({ names }) => names.includes(tool!))
     .map((candidate) => candidate.match())
     .filter(({ key }) => key === tool);
   const main = matches.find(({ registered }) => registered) ?? matches[0];
   if (!main) return { matches, switches: [], sources: {} };
-  const explained = call && (await plan.explainCall({ ...call, ...nameOf(main, call) }));
+  const explained = call && (await plan.explainCall({ ...call, ...callNameOf(main, call) }));
   const steps = [...matches, ...(explained ? [explained] : [])].flatMap((each) => each.steps.flatMap(withCauses));
   const planned = plan.result.tools.find(({ names, status }) => names.key === tool && status === "registered");
   return {
     matches,
-    switches: await switchesBehind(main, occasion, release),
+    switches: await decidingToggles(main, context, snapshot),
     parameters: planned?.parameters,
     call: explained,
-    sources: Object.fromEntries(steps.map(({ rule }) => [rule, sourceAt(release.policy.rules.get(rule)!.place)])),
+    sources: Object.fromEntries(steps.map(({ rule }) => [rule, sourceAt(snapshot.policy.rules.get(rule)!.place)])),
   };
 }
 
-function listOf(plan: Plan): object {
+function planSummaryOf(plan: Plan): object {
   const { entries, cost, warnings, denyMatches, scoped, result } = plan;
   return {
     entries,
@@ -110,35 +123,38 @@ function listOf(plan: Plan): object {
   };
 }
 
-/** With line and column, where the mistake is in one of the texts. */
-function wordsFor(error: unknown, step: Document | undefined): string {
-  const listed = (diagnostics: readonly Diagnostic[]): string => diagnostics.map(formatDiagnostic).join("\n");
-  if (error instanceof UnreadableError) return listed([error.diagnostic]);
-  if (error instanceof InvalidPolicyError) return listed(error.diagnostics.slice(0, MOST_PROBLEMS));
+/** Describes an error for the user, with line and column if the error is in the step or the toggles. */
+function describeError(error: unknown, step: Document | undefined): string {
+  const format = (diagnostics: readonly Diagnostic[]): string => diagnostics.map(formatDiagnostic).join("\n");
+  if (error instanceof UnreadableError) return format([error.diagnostic]);
+  if (error instanceof InvalidPolicyError) return format(error.diagnostics.slice(0, MAX_PROBLEMS));
   if (error instanceof InvalidStepError)
-    return listed(error.problems.slice(0, MOST_PROBLEMS).map((problem) => step!.diagnose(problem)));
-  if (error instanceof SpecplanError) return `This step gets no plan (${error.code}). ${error.message}`;
+    return format(error.problems.slice(0, MAX_PROBLEMS).map((problem) => step!.diagnose(problem)));
+  if (error instanceof SpecplanError) return `Planning this step failed (${error.code}). ${error.message}`;
   throw error;
 }
 
-/** A mistake in what was typed is part of the answer. Nothing here is logged, counted or shadowed. */
-export async function inspect(asked: Inspection, planner: Planner, catalogs: NamedCatalogs): Promise<object> {
-  const [{ release }, now] = [planner, planner.now()];
-  const head: JsonObject = { revision: release.revision, catalogsRevision: catalogs.revision };
+/**
+ * Errors in the user's input are returned as `problem`, not thrown. Nothing here reaches the log, metrics or shadow
+ * policy.
+ */
+export async function inspect(request: InspectRequest, planner: Planner, catalogs: NamedCatalogs): Promise<object> {
+  const [snapshot, now] = [planner.release, planner.now()];
+  const common: JsonObject = { revision: snapshot.revision, catalogsRevision: catalogs.revision };
   let step: Document | undefined;
   try {
-    const toggles = trialOf(asked);
-    head.trial = { text: asked.edits?.length ? toggles.text : asked.toggles, value: toggles.value };
-    const diagnostics = diagnoseToggles(toggles, release.policy);
+    const toggles = trialTogglesOf(request);
+    common.trial = { text: request.edits?.length ? toggles.text : request.toggles, value: toggles.value };
+    const diagnostics = diagnoseToggles(toggles, snapshot.policy);
     if (diagnostics.length > 0) throw new InvalidPolicyError(diagnostics);
 
-    step = new Document("step", asked.step.trim() === "" ? "{}" : asked.step);
-    const occasion = { planner, release, now, step: catalogs.fillIn(step.value, planner) };
-    const inForce = await attempt(planner.preview(release, occasion.step, now));
-    const trial = await tryToggles(occasion, inForce, toggles.value as Toggles);
-    const details = asked.tool === undefined ? undefined : await detailsOf(asked, occasion, trial);
-    return { ...head, plan: listOf(trial.plan), changes: trial.changes, details };
+    step = new Document("step", request.step.trim() === "" ? "{}" : request.step);
+    const context = { planner, snapshot, now, step: catalogs.resolveIn(step.value, planner) };
+    const inForce = await attempt(planner.preview(snapshot, context.step, now));
+    const trial = await tryToggles(context, inForce, toggles.value as Toggles);
+    const details = request.tool === undefined ? undefined : await detailsOf(request, context, trial);
+    return { ...common, plan: planSummaryOf(trial.plan), changes: trial.changes, details };
   } catch (error) {
-    return { ...head, problem: wordsFor(error, step) };
+    return { ...common, problem: describeError(error, step) };
   }
 }

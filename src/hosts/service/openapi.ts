@@ -1,3 +1,4 @@
+// The OpenAPI document that the service serves at /openapi.json.
 import mapValues from "lodash/mapValues";
 import type { JsonObject } from "../../util/json";
 import { BOOLEAN, OBJECT, STRING, STRINGS } from "../../util/validate";
@@ -5,12 +6,12 @@ import { VERSION } from "../../util/version";
 import { TOOL_KINDS } from "../../core/policy/terms";
 import { STEP_SCHEMA } from "../../core/step/schema";
 import { APIS, EXPOSURES, SOURCES } from "../../core/step/types";
-import { QUESTIONS } from "./questions";
+import { PLAN_ROUTES } from "./plan-routes";
 
 const ref = (name: string): JsonObject => ({ $ref: `#/components/schemas/${name}` });
 const object = (properties: JsonObject): JsonObject => ({ type: "object", properties });
 const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });
-const NULLABLE = { type: ["string", "null"] };
+const NULLABLE_STRING = { type: ["string", "null"] };
 const INTEGER = { type: "integer" };
 const shadowChange = (...kinds: string[]): JsonObject =>
   object({ tool: STRING, change: { enum: kinds }, rule: STRING, count: INTEGER });
@@ -18,22 +19,22 @@ const shadowChange = (...kinds: string[]): JsonObject =>
 const SCHEMAS = {
   Step: {
     ...STEP_SCHEMA,
-    description: "A step context. A server in mcp may be the name of a catalog that the server was started with.",
+    description: "The step to plan. A value in mcp may be the name of a catalog that the service was started with.",
   },
   Entry: object({
     ...Object.fromEntries(
       ["id", "key", "namespace", "name", "rawName", "wireName", "server", "description"].map((key) => [key, STRING]),
     ),
     ...Object.fromEntries(["registered", "denied", "listed", "searchable", "loaded"].map((key) => [key, BOOLEAN])),
-    wireNamespace: NULLABLE,
+    wireNamespace: NULLABLE_STRING,
     source: { enum: SOURCES },
     kind: { enum: TOOL_KINDS },
     exposure: { enum: [...EXPOSURES, null] },
-    nestedAs: NULLABLE,
+    nestedAs: NULLABLE_STRING,
     reason: ref("Reason"),
   }),
   Reason: object({ rule: STRING, text: STRING }),
-  Warning: object({ rule: NULLABLE, tool: NULLABLE, message: STRING }),
+  Warning: object({ rule: NULLABLE_STRING, tool: NULLABLE_STRING, message: STRING }),
   Plan: object({
     revision: STRING,
     scoped: { ...STRINGS, description: "The names of the scoped toggles that applied." },
@@ -42,7 +43,7 @@ const SCHEMAS = {
     entries: listOf(ref("Entry")),
     nested: listOf(object({ name: STRING, key: STRING, description: STRING, declaration: STRING })),
     loadedTools: STRINGS,
-    servers: listOf(object({ name: STRING, status: STRING, error: NULLABLE })),
+    servers: listOf(object({ name: STRING, status: STRING, error: NULLABLE_STRING })),
     denyMatches: listOf(object({ glob: STRING, tools: STRINGS })),
     warnings: listOf(ref("Warning")),
     cost: OBJECT,
@@ -55,19 +56,19 @@ const SCHEMAS = {
     toggles: OBJECT,
     lastError: { type: ["object", "null"] },
     warnings: listOf(OBJECT),
-    runOut: { ...STRINGS, description: "The names of the scoped toggles that have run out." },
+    runOut: { ...STRINGS, description: "The names of the scoped toggles that have expired." },
     hasShadow: BOOLEAN,
     catalogs: OBJECT,
     catalogsRevision: STRING,
-    catalogsError: NULLABLE,
+    catalogsError: NULLABLE_STRING,
   }),
   ShadowReport: object({
     revision: STRING,
-    shadowRevision: NULLABLE,
+    shadowRevision: NULLABLE_STRING,
     ...Object.fromEntries(["plans", "differing", "errors", "skipped"].map((key) => [key, INTEGER])),
     changes: listOf(shadowChange("widened", "narrowed")),
     otherChanges: listOf(shadowChange("moved", "reworded")),
-    failures: listOf(object({ code: STRING, rule: NULLABLE, count: INTEGER })),
+    failures: listOf(object({ code: STRING, rule: NULLABLE_STRING, count: INTEGER })),
     isTruncated: BOOLEAN,
     lastError: { type: ["object", "null"] },
   }),
@@ -79,32 +80,42 @@ const problem = (description: string): JsonObject => ({
   content: { "application/problem+json": { schema: ref("Problem") } },
 });
 
-function get(summary: string, schema: JsonObject, type = "application/json", more: JsonObject = {}): JsonObject {
+function get(summary: string, schema: JsonObject, type = "application/json", extraFields: JsonObject = {}): JsonObject {
   return {
     get: {
       summary,
-      ...more,
+      ...extraFields,
       responses: { 200: { description: "OK", content: { [type]: { schema } } }, default: problem("An error.") },
     },
   };
 }
 
-function post(summary: string, body: JsonObject, answer: JsonObject, ...parameters: JsonObject[]): JsonObject {
-  const expects = "The revision that the caller expects.";
+function post(summary: string, body: JsonObject, response: JsonObject, ...parameters: JsonObject[]): JsonObject {
+  const expectedRevision = "The revision that the caller expects.";
   return {
     post: {
       summary,
       parameters: [
-        { name: "revision", in: "query", description: expects, schema: STRING },
-        { name: "If-Match", in: "header", description: `${expects} It may be a list, or *.`, schema: STRING },
-        { name: "X-Request-Id", in: "header", description: "It comes back, and goes in the log.", schema: STRING },
+        { name: "revision", in: "query", description: expectedRevision, schema: STRING },
+        {
+          name: "If-Match",
+          in: "header",
+          description: `${expectedRevision} The header may also be a list of revisions, or *.`,
+          schema: STRING,
+        },
+        {
+          name: "X-Request-Id",
+          in: "header",
+          description: "An id for the request. The service logs it, and returns it in the response.",
+          schema: STRING,
+        },
         ...parameters,
       ],
       requestBody: { required: true, content: { "application/json": { schema: body } } },
       responses: {
-        200: { description: "OK", content: { "application/json": { schema: answer } } },
-        409: problem("Another revision is in force."),
-        default: problem("An error, with the library's code."),
+        200: { description: "OK", content: { "application/json": { schema: response } } },
+        409: problem("The revision in force is not the expected one."),
+        default: problem("An error. Its code is the same as in the library."),
       },
     },
   };
@@ -118,22 +129,22 @@ export const OPENAPI = {
     "/v1/plan": post("Plans one step.", ref("Step"), ref("Plan"), {
       name: "fields",
       in: "query",
-      description: "The keys to answer with, beside revision, with commas between.",
+      description: "A comma-separated list of the fields to return. The field revision is always returned.",
       schema: STRING,
     }),
-    ...mapValues(QUESTIONS, ({ summary, body, answers }) =>
+    ...mapValues(PLAN_ROUTES, ({ summary, bodySchema, responseFields }) =>
       post(
         summary,
-        { ...body, properties: { ...(body.properties as JsonObject), step: ref("Step") } },
-        object({ revision: STRING, ...answers }),
+        { ...bodySchema, properties: { ...(bodySchema.properties as JsonObject), step: ref("Step") } },
+        object({ revision: STRING, ...responseFields }),
       ),
     ),
     "/v1/policy": get("The revision, layers and toggles in force, and the last reload error.", ref("Policy")),
-    "/v1/shadow": get("How the shadow's plans differ from the real ones.", ref("ShadowReport")),
+    "/v1/shadow": get("How the shadow policy's plans differ from those of the policy in force.", ref("ShadowReport")),
     "/v1/rules": get("Each rule in force, with its source.", object({ revision: STRING, rules: listOf(OBJECT) })),
     "/healthz": get("The process is alive.", OBJECT, undefined, { security: [] }),
     "/readyz": get(
-      "It can plan. A bad edit does not change that, since the last good policy stays in force.",
+      "The service is ready to plan. It stays ready after an invalid edit, since the last valid policy stays in force.",
       OBJECT,
       undefined,
       { security: [] },

@@ -5,25 +5,25 @@ import { didYouMean, suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
 import { partOf, PLAN_KEYS, type Plan, type PlanJson } from "../../runtime/planner/plan";
 
-type Field = keyof PlanJson;
+type PlanField = keyof PlanJson;
 
-/** The keys that `?fields=a,b` names, or all of them. */
-export function fieldsOf(given: string | string[] | undefined): readonly Field[] {
+/** The fields that `?fields=a,b` names, plus `revision`. With no such parameter, all fields. */
+export function fieldsOf(given: string | string[] | undefined): readonly PlanField[] {
   if (given === undefined) return PLAN_KEYS;
   const names = toArray(given).flatMap((list) => list.split(",").map((name) => name.trim()));
-  const unknown = names.find((name) => !PLAN_KEYS.includes(name as Field));
+  const unknown = names.find((name) => !PLAN_KEYS.includes(name as PlanField));
   if (unknown === undefined) return PLAN_KEYS.filter((key) => key === "revision" || names.includes(key));
-  const advice = didYouMean(suggest(unknown, PLAN_KEYS)) || ` The fields are ${PLAN_KEYS.join(", ")}.`;
-  throw new SpecplanError("invalid_call", `A plan has no field ${quote(unknown)}.${advice}`);
+  const hint = didYouMean(suggest(unknown, PLAN_KEYS)) || ` The fields are ${PLAN_KEYS.join(", ")}.`;
+  throw new SpecplanError("invalid_call", `A plan has no field ${quote(unknown)}.${hint}`);
 }
 
-/** Writes plans as JSON. */
+/** Serialises the chosen fields of a plan as JSON. */
 export class PlanWriter {
-  /** The answer that a host asks for on every turn is written once for as long as its plan is kept. */
-  readonly #requests = new WeakMap<Plan, Buffer>();
+  /** Hosts ask for `?fields=request` on every turn, so that response is cached for as long as the plan is. */
+  readonly #cachedRequests = new WeakMap<Plan, Buffer>();
 
-  write(plan: Plan, fields: readonly Field[]): Buffer {
+  write(plan: Plan, fields: readonly PlanField[]): Buffer {
     const write = (): Buffer => Buffer.from(JSON.stringify(partOf(plan, fields)));
-    return fields.join() === "revision,request" ? getOrInsert(this.#requests, plan, write) : write();
+    return fields.join() === "revision,request" ? getOrInsert(this.#cachedRequests, plan, write) : write();
   }
 }

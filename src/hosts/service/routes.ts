@@ -11,63 +11,76 @@ import { fileAndLine, sourceAt } from "../../core/policy/report";
 import { isSwitchedOn } from "../../core/policy/toggles";
 import type { Step } from "../../core/step/types";
 import type { NamedCatalogs } from "./catalogs";
-import { inspect, INSPECTION, type Inspection } from "./inspect";
-import { PROBES } from "../http/listen";
+import { inspect, INSPECT_REQUEST_SCHEMA, type InspectRequest } from "./inspect";
+import { PROBE_ROUTES } from "../http/listen";
 import { OPENAPI } from "./openapi";
 import { fieldsOf, PlanWriter } from "./plan-fields";
 import { HttpError } from "../http/problems";
-import { QUESTIONS, type Asked } from "./questions";
+import { PLAN_ROUTES, type PlannedRequest } from "./plan-routes";
 import { addStatusRoutes } from "../http/status";
 import type { Telemetry } from "../http/telemetry";
 
-export interface Service {
+export interface ServiceContext {
   readonly planner: Planner;
   readonly catalogs: NamedCatalogs;
   readonly telemetry: Telemetry;
 }
 
-const PAGE = join(__dirname, "../inspector");
-const TYPES: Readonly<Record<string, string>> = { ".html": "text/html", ".css": "text/css", ".js": "text/javascript" };
-const PAGE_FILES = new Map(
-  readdirSync(PAGE).flatMap((file) => (extname(file) in TYPES ? [[`/${file.replace("index.html", "")}`, file]] : [])),
+const INSPECTOR_FOLDER = join(__dirname, "../inspector");
+const CONTENT_TYPES: Readonly<Record<string, string>> = {
+  ".html": "text/html",
+  ".css": "text/css",
+  ".js": "text/javascript",
+};
+const INSPECTOR_FILES = new Map(
+  readdirSync(INSPECTOR_FOLDER).flatMap((file) =>
+    extname(file) in CONTENT_TYPES ? [[`/${file.replace("index.html", "")}`, file]] : [],
+  ),
 );
 
-/** Probes and the inspector's own files hold nothing of the policy, so they need no token. */
-export const PUBLIC_ROUTES = new Set([...PROBES, ...PAGE_FILES.keys()]);
+/** The health probes and the inspector's static files reveal nothing of the policy, so they need no token. */
+export const PUBLIC_ROUTES = new Set([...PROBE_ROUTES, ...INSPECTOR_FILES.keys()]);
 
+/** Throws a 409 if the body, the query or If-Match names a revision other than the one in force. */
 function checkRevision({ query, headers }: FastifyRequest, inBody: unknown, revision: string): void {
   const tags = headers["if-match"]?.split(",").map((tag) => tag.trim().replace(/^"(.*)"$/, "$1"));
-  const ofHeader = headers["if-match"]?.trim() === "*" || tags?.includes(revision) ? undefined : tags?.join(", ");
-  const other = [inBody, (query as JsonObject).revision, ofHeader].find(
+  const inHeader = headers["if-match"]?.trim() === "*" || tags?.includes(revision) ? undefined : tags?.join(", ");
+  const mismatch = [inBody, (query as JsonObject).revision, inHeader].find(
     (each) => each !== undefined && each !== revision,
   );
-  if (other !== undefined)
-    throw new HttpError(409, "revision_mismatch", `The revision in force is ${revision}, not ${quote(other)}.`, {
+  if (mismatch !== undefined)
+    throw new HttpError(409, "revision_mismatch", `The revision in force is ${revision}, not ${quote(mismatch)}.`, {
       revision,
     });
 }
 
-/** It starts the plan at once, under the revision that it has checked. */
-function ask(service: Service, request: FastifyRequest, body: JsonObject, isReal = true): Asked {
+/** Checks the revision and starts planning in the same tick, so that no reload can come between the two. */
+function startPlan(
+  service: ServiceContext,
+  request: FastifyRequest,
+  body: JsonObject,
+  isRealTraffic = true,
+): PlannedRequest {
   const { planner, catalogs, telemetry } = service;
-  const [{ release }, now, start] = [planner, planner.now(), performance.now()];
-  const origin = { requestId: request.id, route: request.routeOptions.url };
-  const failed = (error: unknown): never => {
-    telemetry.planFailed(origin, release.revision, error);
+  const [snapshot, now, start] = [planner.release, planner.now(), performance.now()];
+  const logFields = { requestId: request.id, route: request.routeOptions.url };
+  const onFailure = (error: unknown): never => {
+    telemetry.recordPlanFailure(logFields, snapshot.revision, error);
     throw error;
   };
-  const planned = (plan: Plan): Plan => {
-    telemetry.planned(origin, plan, performance.now() - start);
+  const onPlan = (plan: Plan): Plan => {
+    telemetry.recordPlan(logFields, plan, performance.now() - start);
     return plan;
   };
-  checkRevision(request, body.revision, release.revision);
+  checkRevision(request, body.revision, snapshot.revision);
   try {
-    const step = catalogs.fillIn(body.step, planner);
-    const plan = isReal ? planner.plan(step as Step) : planner.preview(release, step, now);
-    const record: Asked["record"] = (call, verdict) => telemetry.decided(origin, release.revision, call, verdict);
-    return { planner, release, step, now, plan: plan.then(planned, failed), record };
+    const step = catalogs.resolveIn(body.step, planner);
+    const plan = isRealTraffic ? planner.plan(step as Step) : planner.preview(snapshot, step, now);
+    const recordCall: PlannedRequest["recordCall"] = (call, verdict) =>
+      telemetry.recordCall(logFields, snapshot.revision, call, verdict);
+    return { planner, snapshot, step, now, plan: plan.then(onPlan, onFailure), recordCall };
   } catch (error) {
-    return failed(error);
+    return onFailure(error);
   }
 }
 
@@ -80,24 +93,24 @@ function bodyReader(schema: JsonObject): (request: FastifyRequest) => JsonObject
   };
 }
 
-export function addPlanningRoutes(app: FastifyInstance, service: Service): void {
+export function addPlanningRoutes(app: FastifyInstance, service: ServiceContext): void {
   const writer = new PlanWriter();
   app.post<{ Querystring: { fields?: string | string[] } }>("/v1/plan", async (request, reply) => {
     const fields = fieldsOf(request.query.fields);
-    const plan = await ask(service, request, { step: request.body }).plan;
+    const plan = await startPlan(service, request, { step: request.body }).plan;
     return reply.type("application/json; charset=utf-8").send(writer.write(plan, fields));
   });
-  for (const [path, question] of Object.entries(QUESTIONS)) {
-    const bodyOf = bodyReader(question.body);
+  for (const [path, route] of Object.entries(PLAN_ROUTES)) {
+    const bodyOf = bodyReader(route.bodySchema);
     app.post(path, async (request) => {
       const body = bodyOf(request);
-      const asked = ask(service, request, body, !question.isInquiry);
-      return { revision: asked.release.revision, ...(await question.answer(asked, body)) };
+      const planned = startPlan(service, request, body, !route.isDiagnostic);
+      return { revision: planned.snapshot.revision, ...(await route.handle(planned, body)) };
     });
   }
 }
 
-export function addPolicyRoutes(app: FastifyInstance, { planner, catalogs }: Service): void {
+export function addPolicyRoutes(app: FastifyInstance, { planner, catalogs }: ServiceContext): void {
   addStatusRoutes(app, planner, () => ({
     catalogs: Object.fromEntries(
       [...catalogs.current].map(([name, { catalog }]) => [name, { tools: catalog.tools.length }]),
@@ -125,13 +138,13 @@ export function addPolicyRoutes(app: FastifyInstance, { planner, catalogs }: Ser
   app.get("/openapi.json", () => OPENAPI);
 }
 
-export function addInspector(app: FastifyInstance, { planner, catalogs }: Service): void {
-  const bodyOf = bodyReader(INSPECTION);
-  app.post("/inspect", (request) => inspect(bodyOf(request) as unknown as Inspection, planner, catalogs));
+export function addInspector(app: FastifyInstance, { planner, catalogs }: ServiceContext): void {
+  const bodyOf = bodyReader(INSPECT_REQUEST_SCHEMA);
+  app.post("/inspect", (request) => inspect(bodyOf(request) as unknown as InspectRequest, planner, catalogs));
   const policy =
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
-  for (const [path, file] of PAGE_FILES) {
-    const [content, type] = [readFileSync(join(PAGE, file)), TYPES[extname(file)]];
+  for (const [path, file] of INSPECTOR_FILES) {
+    const [content, type] = [readFileSync(join(INSPECTOR_FOLDER, file)), CONTENT_TYPES[extname(file)]];
     app.get(path, (_, reply) =>
       reply.type(`${type}; charset=utf-8`).header("content-security-policy", policy).send(content),
     );

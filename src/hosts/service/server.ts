@@ -1,3 +1,4 @@
+// Starts the HTTP service of `specplan serve`.
 import type { Planner } from "../../runtime/planner/planner";
 import { accessCheck, onlyToken } from "../http/access";
 import type { NamedCatalogs } from "./catalogs";
@@ -24,8 +25,8 @@ export async function startServer({
   const telemetry = new Telemetry(planner, log, { catalogs });
   return listen(address, {
     telemetry,
-    hint: "/openapi.json lists them.",
-    admit: (request, route) => checkAccess(request, PUBLIC_ROUTES.has(route)),
+    notFoundHint: "/openapi.json lists the routes.",
+    checkRequest: (request, route) => checkAccess(request, PUBLIC_ROUTES.has(route)),
     addRoutes(app) {
       for (const add of [addPlanningRoutes, addPolicyRoutes, addInspector]) add(app, { planner, catalogs, telemetry });
     },

@@ -1,4 +1,4 @@
-// A step under toggles that are not saved.
+// Plans a step with trial toggles: toggles that apply to one request, and are not saved.
 import { SpecplanError } from "../../util/errors";
 import { changedRules } from "../../runtime/planner/compare/changed-rules";
 import { comparePlans, type Difference, type Outcome } from "../../runtime/planner/compare/plans";
@@ -7,29 +7,30 @@ import type { Planner } from "../../runtime/planner/planner";
 import { snapshotOf, type PolicySnapshot } from "../../core/policy/snapshot";
 import type { Toggles } from "../../core/policy/toggles";
 
-/** A step at one moment, under one release. */
-export interface Occasion {
+/** A step, with the time and the policy snapshot that stay fixed for the whole request. */
+export interface RequestContext {
   readonly planner: Planner;
-  readonly release: PolicySnapshot;
+  readonly snapshot: PolicySnapshot;
   readonly step: unknown;
   readonly now: number;
 }
 
-export interface Trial {
-  readonly release: PolicySnapshot;
+export interface TrialPlan {
+  readonly snapshot: PolicySnapshot;
   readonly plan: Plan;
+  /** How `plan` differs from the plan without the trial toggles. */
   readonly changes: readonly Difference[];
 }
 
-/** @param inForce It may be a failure, which the toggles mend. */
-export async function tryToggles(occasion: Occasion, inForce: Outcome, toggles: Toggles): Promise<Trial> {
-  const { planner, release: live, step, now } = occasion;
-  const release = snapshotOf(live.policy, [live.toggles, toggles]);
-  if (release.revision === live.revision) {
+/** @param inForce The plan without the trial toggles, or its error. The trial toggles may fix that error. */
+export async function tryToggles(context: RequestContext, inForce: Outcome, toggles: Toggles): Promise<TrialPlan> {
+  const { planner, snapshot: live, step, now } = context;
+  const snapshot = snapshotOf(live.policy, [live.toggles, toggles]);
+  if (snapshot.revision === live.revision) {
     if (inForce instanceof SpecplanError) throw inForce;
-    return { release, plan: inForce, changes: [] };
+    return { snapshot, plan: inForce, changes: [] };
   }
-  const plan = await planner.preview(release, step, now);
-  const changed = new Set(changedRules(live, release).map(({ rule }) => rule.name));
-  return { release, plan, changes: comparePlans(inForce, plan, changed, true) };
+  const plan = await planner.preview(snapshot, step, now);
+  const changed = new Set(changedRules(live, snapshot).map(({ rule }) => rule.name));
+  return { snapshot, plan, changes: comparePlans(inForce, plan, changed, true) };
 }

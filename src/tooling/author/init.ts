@@ -1,3 +1,4 @@
+// `specplan init`: writes a starter pack with one rule and one test.
 import { copyFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { SpecplanError } from "../../util/errors";
@@ -63,16 +64,16 @@ function starterFiles(name: string, base: string): Record<string, string> {
   };
 }
 
-/** Writes a starter pack with its own copy of the schemas, and gives the files' paths. It overwrites nothing. */
+/** Writes a starter pack with its own copy of the schemas, and returns the files' paths. It never overwrites a file. */
 export function initPack(folder: string, base: string): string[] {
   const packs = shippedPacks();
   if (!packs.includes(base))
-    throw new SpecplanError("invalid_call", `${quote(base)} is no shipped pack.${didYouMean(suggest(base, packs))}`);
+    throw new SpecplanError("invalid_call", `${quote(base)} is not a shipped pack.${didYouMean(suggest(base, packs))}`);
   const files = starterFiles(basename(resolve(folder)), base);
   const names = [...Object.keys(files), ...SCHEMAS];
-  const taken = names.find((name) => existsSync(join(folder, name)));
-  if (taken)
-    throw new SpecplanError("invalid_call", `${quote(join(folder, taken))} exists already. Nothing was written.`);
+  const existing = names.find((name) => existsSync(join(folder, name)));
+  if (existing)
+    throw new SpecplanError("invalid_call", `${quote(join(folder, existing))} already exists. Nothing was written.`);
 
   return names.map((name) => {
     const path = join(folder, name);

@@ -1,3 +1,4 @@
+// Runs one policy test: plans the test's step, and compares the plan and the verdicts with what the test expects.
 import isEqual from "lodash/isEqual";
 import { SpecplanError } from "../../util/errors";
 import { hasWildcard } from "../../util/glob";
@@ -12,52 +13,59 @@ import type { Plan } from "../../runtime/planner/plan";
 import type { Policy } from "../../core/policy/model";
 import { snapshotOf } from "../../core/policy/snapshot";
 import type { Toggles } from "../../core/policy/toggles";
-import type { Expectation, ExpectedCall, PolicyTest } from "./test-files";
+import type { PlanExpectation, ExpectedCall, PolicyTest } from "./test-files";
 
-export interface Failure {
+export interface TestFailure {
   readonly message: string;
   readonly explanation: string;
 }
 
 export interface TestResult {
   readonly test: PolicyTest;
-  readonly failures: readonly Failure[];
-  /** The names of the rules whose conditions held. */
+  readonly failures: readonly TestFailure[];
+  /** The names of the rules whose conditions matched. */
   readonly fired: ReadonlySet<string>;
 }
 
 const isRefused = (entry: Entry): boolean => !entry.registered && !entry.listed;
 
 /**
- * A name must fit a tool, so that a typo cannot pass for "refused". A glob speaks of all that it matches. A name may
- * fit the winner and the losers of one id, and then `holds` gets them together.
+ * Checks an expectation about the tool called `name`. The name must match a tool, so that a typo cannot pass as
+ * "refused". A glob applies to every tool that it matches. If several tools collide on one id, `isSatisfied` gets them
+ * as one group.
  */
-function checkName(plan: Plan, name: string, wanted: string, holds: (matches: readonly Match[]) => boolean): Failure[] {
+function checkName(
+  plan: Plan,
+  name: string,
+  expected: string,
+  isSatisfied: (matches: readonly Match[]) => boolean,
+): TestFailure[] {
   const matches = findMatches(name, plan.result);
   const ids = [...new Set(matches.map((match) => match.id))];
   if (matches.length === 0)
     return [
       {
-        message: `Expected ${quote(name)} to be ${wanted}, but there is no such tool.`,
+        message: `Expected ${quote(name)} to be ${expected}, but there is no such tool.`,
         explanation: plan.explain(name).text,
       },
     ];
   if (ids.length > 1 && !hasWildcard(name))
     return [
       {
-        message: `${quote(name)} fits several tools. Use one of: ${matches.map(({ key }) => key).join(", ")}.`,
+        message: `${quote(name)} matches several tools. Use one of: ${matches.map(({ key }) => key).join(", ")}.`,
         explanation: "",
       },
     ];
   return ids.flatMap((id) => {
     const group = matches.filter((match) => match.id === id);
     const [first] = group as [Match];
-    const message = `Expected ${first.key} to be ${wanted}, but it is ${fateOf(first)} (${first.reason.rule}).`;
-    return holds(group) ? [] : [{ message, explanation: group.map(explanationText).join("\n") }];
+    const message = `Expected ${first.key} to be ${expected}, but it is ${fateOf(first)} (${first.reason.rule}).`;
+    return isSatisfied(group) ? [] : [{ message, explanation: group.map(explanationText).join("\n") }];
   });
 }
 
-function checkOnly(plan: Plan, expect: Expectation): Failure[] {
+/** Checks `"only": true`: no tool may be on a surface unless the expectation names it there. */
+function checkOnly(plan: Plan, expect: PlanExpectation): TestFailure[] {
   return ENTRY_SURFACES.flatMap((surface) => {
     const named = new Set(
       (expect[surface] ?? []).flatMap((name) => findMatches(name, plan.result).map(({ key }) => key)),
@@ -70,11 +78,11 @@ function checkOnly(plan: Plan, expect: Expectation): Failure[] {
   });
 }
 
-function checkPlan(plan: Plan, expect: Expectation): Failure[] {
+function checkPlan(plan: Plan, expect: PlanExpectation): TestFailure[] {
   const { refused = [], exposure = {}, requestHas = [], requestLacks = [], warnings = [] } = expect;
   const refusals = isArray(refused) ? refused.map((name): [string, string?] => [name]) : Object.entries(refused);
   const request = JSON.stringify(plan.request());
-  const plain = (message: string): Failure => ({ message, explanation: "" });
+  const failure = (message: string): TestFailure => ({ message, explanation: "" });
   return [
     ...ENTRY_SURFACES.flatMap((surface) =>
       (expect[surface] ?? []).flatMap((name) =>
@@ -86,39 +94,42 @@ function checkPlan(plan: Plan, expect: Expectation): Failure[] {
         rule ? group.some((match) => isRefused(match) && match.reason.rule === rule) : group.every(isRefused),
       ),
     ),
-    ...Object.entries(exposure).flatMap(([name, wanted]) =>
-      checkName(plan, name, wanted, (group) => group.some((match) => match.exposure === wanted)),
+    ...Object.entries(exposure).flatMap(([name, expected]) =>
+      checkName(plan, name, expected, (group) => group.some((match) => match.exposure === expected)),
     ),
     ...(expect.only ? checkOnly(plan, expect) : []),
     ...requestHas
       .filter((text) => !request.includes(text))
-      .map((text) => plain(`Expected the request to hold ${quote(text)}.`)),
+      .map((text) => failure(`Expected the request to contain ${quote(text)}.`)),
     ...requestLacks
       .filter((text) => request.includes(text))
-      .map((text) => plain(`Expected the request not to hold ${quote(text)}.`)),
+      .map((text) => failure(`Expected the request not to contain ${quote(text)}.`)),
     ...warnings
       .filter((rule) => !plan.warnings.some((warning) => warning.rule === rule))
-      .map((rule) => plain(`Expected a warning from ${rule}.`)),
-    ...(expect.error ? [plain(`Expected the plan to fail with ${expect.error}, but it succeeded.`)] : []),
+      .map((rule) => failure(`Expected a warning from ${rule}.`)),
+    ...(expect.error ? [failure(`Expected the plan to fail with ${expect.error}, but it succeeded.`)] : []),
   ];
 }
 
-/** A name must fit a tool here too, unless the test expects the code `unknown`. */
+/**
+ * Describes how a verdict differs from the expected one, or returns undefined if it does not. A call to an unknown tool
+ * fails the test, unless the test expects the code `unknown`.
+ */
 function mismatchOf({ expect, rule, code, runsWith }: ExpectedCall, verdict: Verdict): string | undefined {
   const { decision, reason } = verdict;
-  const [given, final] = decision === "deny" ? [verdict.code] : [undefined, verdict.arguments];
-  if (given === "unknown" && code !== given) return `${expect}, but there is no such tool`;
+  const [actualCode, actualArguments] = decision === "deny" ? [verdict.code] : [undefined, verdict.arguments];
+  if (actualCode === "unknown" && code !== actualCode) return `${expect}, but there is no such tool`;
   if (decision !== expect) return `${expect}, but the verdict is ${decision}`;
   if (rule !== undefined && rule !== reason?.rule)
     return `${expect} by ${rule}, but ${reason?.rule ?? "no rule"} decided`;
-  if (code !== undefined && code !== given) return `the code ${code}, but it has ${given ?? "none"}`;
-  return runsWith && !isEqual(runsWith, final)
-    ? `to run with ${quote(runsWith)}, but it has ${quote(final)}`
+  if (code !== undefined && code !== actualCode) return `the code ${code}, but it has ${actualCode ?? "none"}`;
+  return runsWith && !isEqual(runsWith, actualArguments)
+    ? `to run with ${quote(runsWith)}, but it has ${quote(actualArguments)}`
     : undefined;
 }
 
-async function checkCalls(plan: Plan, calls: readonly ExpectedCall[], fired: Set<string>): Promise<Failure[]> {
-  const failures: Failure[] = [];
+async function checkCalls(plan: Plan, calls: readonly ExpectedCall[], fired: Set<string>): Promise<TestFailure[]> {
+  const failures: TestFailure[] = [];
   for (const [index, call] of calls.entries()) {
     const { verdict, steps, text } = await plan.explainCall(call);
     for (const { rule, outcome } of steps) if (outcome === "applied" || outcome === "overruled") fired.add(rule);

@@ -1,3 +1,4 @@
+// Finds, validates and reads the `*.test.json` files in which authors test a policy.
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import type { Diagnostic, Problem } from "../../util/diagnostics";
@@ -16,7 +17,7 @@ import { togglesProblems } from "../../core/policy/toggles/checks";
 import { CALL_KEYS } from "../../core/step/schema";
 import { EXPOSURES, type Exposure } from "../../core/step/types";
 
-export interface Expectation {
+export interface PlanExpectation {
   readonly listed?: readonly string[];
   readonly searchable?: readonly string[];
   readonly nested?: readonly string[];
@@ -38,62 +39,67 @@ export interface ExpectedCall extends ToolCall {
 
 export interface PolicyTest {
   readonly name: string;
-  /** `file:line` */
+  /** Where the test is written, as `file:line`. */
   readonly place: string;
   readonly step: unknown;
   readonly toggles: Toggles;
-  readonly expect: Expectation;
+  readonly expect: PlanExpectation;
   readonly calls: readonly ExpectedCall[];
 }
 
-const names = (description: string): JsonObject => ({ ...STRINGS, description });
+const nameList = (description: string): JsonObject => ({ ...STRINGS, description });
 
 export function testFileSchema(step: JsonObject = {}, toggles: JsonObject = {}): JsonObject {
   const stepOrFile = {
     type: ["object", "string"],
-    description: "A step, or the path of one. A server in mcp may be the path of a catalog.",
+    description: "A step, or the path of a step file. A value in mcp may be the path of a catalog file.",
     ...step,
   };
   const expect = closed({
-    listed: names("Tools that are in the request: any of their names, or globs."),
-    searchable: names("Tools that search finds."),
-    nested: names("Tools that code can call."),
-    only: { ...BOOLEAN, description: "And nothing else is listed, searchable or nested." },
+    listed: nameList("Tools that must be in the request. Give any of a tool's names, or a glob."),
+    searchable: nameList("Tools that search must be able to find."),
+    nested: nameList("Tools that a script must be able to call."),
+    only: { ...BOOLEAN, description: "If true, no other tool may be listed, searchable or nested." },
     refused: {
       type: ["array", "object"],
       items: STRING,
       additionalProperties: STRING,
-      description: "Tools that are not registered: a list, or each with the rule that refused it.",
+      description:
+        "Tools that must not be registered: a list, or an object that maps each tool to the rule that refuses it.",
     },
     exposure: {
       type: "object",
       additionalProperties: { enum: EXPOSURES },
-      description: "The exposure of each of these tools.",
+      description: "The expected exposure of each tool, by the tool's name.",
     },
-    requestHas: names("Texts that the request's JSON holds."),
-    requestLacks: names("Texts that it does not."),
-    warnings: names("Rules that give a warning."),
+    requestHas: nameList("Strings that the request's JSON must contain."),
+    requestLacks: nameList("Strings that the request's JSON must not contain."),
+    warnings: nameList("Rules that must give a warning."),
     error: {
       enum: ["invalid_step", "tool_collision", "policy_failure", "format_mismatch", "limit_exceeded"],
-      description: "The plan fails with this code.",
+      description: "The error code that planning must fail with.",
     },
   });
   const call = closed(
     {
       ...CALL_KEYS,
       expect: { enum: ["allow", "ask", "deny"] },
-      rule: { ...STRING, description: "The rule that decides it." },
-      code: { enum: DENIAL_CODES, description: "Why it is denied." },
-      runsWith: { ...OBJECT, description: "The arguments that the tool gets, bound ones too." },
+      rule: { ...STRING, description: "The rule that must decide the call." },
+      code: { enum: DENIAL_CODES, description: "The code that the denial must have." },
+      runsWith: { ...OBJECT, description: "The arguments that the tool must get, including bound arguments." },
     },
     ["name", "expect"],
   );
-  const calls = { type: "array", items: call, description: "Calls to the plan's tools, each with its verdict." };
+  const calls = {
+    type: "array",
+    items: call,
+    description: "Calls to the plan's tools, each with its expected verdict.",
+  };
   const test = closed({ name: STRING, step: stepOrFile, toggles, expect, calls }, ["name"]);
   return closed(
     {
       ...FILE_HEADER,
-      step: { ...stepOrFile, description: "What the steps of all the tests share." },
+      step: { ...stepOrFile, description: "The step that all tests share. Each test's own step is merged over it." },
       tests: { type: "array", items: test, minItems: 1 },
     },
     ["tests"],
@@ -102,31 +108,31 @@ export function testFileSchema(step: JsonObject = {}, toggles: JsonObject = {}):
 
 const validate = validator(testFileSchema());
 
-interface Written {
+interface TestFileJson {
   step?: unknown;
-  tests: { name: string; step?: unknown; toggles?: Toggles; expect?: Expectation; calls?: ExpectedCall[] }[];
+  tests: { name: string; step?: unknown; toggles?: Toggles; expect?: PlanExpectation; calls?: ExpectedCall[] }[];
 }
 
 function testProblems(
-  { expect = {}, calls = [], toggles = {} }: Written["tests"][number],
+  { expect = {}, calls = [], toggles = {} }: TestFileJson["tests"][number],
   index: number,
   policy: Policy,
 ): Problem[] {
   const path = ["tests", index, "expect"];
-  const claims = Object.entries({ ...expect, calls }).filter(([, value]) =>
+  const assertions = Object.entries({ ...expect, calls }).filter(([, value]) =>
     typeof value === "object" ? Object.keys(value).length > 0 : value !== false,
   );
   const problems = togglesProblems(toggles, policy).map((problem) => ({
     ...problem,
     path: ["tests", index, "toggles", ...problem.path],
   }));
-  if (claims.length === 0) {
+  if (assertions.length === 0) {
     problems.push({
       code: "empty_expectation",
       path,
       message: 'This test expects nothing, so it cannot fail. To expect no tools at all, write "only": true.',
     });
-  } else if (expect.error && claims.length > 1) {
+  } else if (expect.error && assertions.length > 1) {
     problems.push({
       code: "invalid_value",
       path,
@@ -136,14 +142,14 @@ function testProblems(
   return problems;
 }
 
-/** Reads the files that a step names, from the folder of the file that names them. */
-function inlined(step: unknown, file: string): unknown {
-  const beside = (path: string): string => (isAbsolute(path) ? path : join(dirname(file), path));
-  if (typeof step === "string") return inlined(readDocument(beside(step)).value ?? {}, beside(step));
+/** Replaces each file path in a step with that file's content. A path is relative to the file that contains it. */
+function inlineFiles(step: unknown, file: string): unknown {
+  const resolvePath = (path: string): string => (isAbsolute(path) ? path : join(dirname(file), path));
+  if (typeof step === "string") return inlineFiles(readDocument(resolvePath(step)).value ?? {}, resolvePath(step));
   if (!isObject(step) || !isObject(step.mcp)) return step;
   const servers = Object.entries(step.mcp).map(([name, server]) => [
     name,
-    typeof server === "string" ? readDocument(beside(server)).value : server,
+    typeof server === "string" ? readDocument(resolvePath(server)).value : server,
   ]);
   return { ...step, mcp: Object.fromEntries(servers) as JsonObject };
 }
@@ -153,18 +159,18 @@ export function readTests(files: readonly string[], policy: Policy): PolicyTest[
   const diagnostics: Diagnostic[] = [];
   const tests = files.flatMap((file) => {
     const document = new Sources().read(file, file, false);
-    const written = document.value as Written;
-    const newer = formatProblem(written);
-    let problems = newer ? [newer] : validate(written);
-    if (problems.length === 0) problems = written.tests.flatMap((test, index) => testProblems(test, index, policy));
+    const json = document.value as TestFileJson;
+    const versionProblem = formatProblem(json);
+    let problems = versionProblem ? [versionProblem] : validate(json);
+    if (problems.length === 0) problems = json.tests.flatMap((test, index) => testProblems(test, index, policy));
     diagnostics.push(...diagnoseAll(document, problems));
     if (problems.length > 0) return [];
-    const shared = inlined(written.step ?? {}, file);
-    return written.tests.map(({ name, step, toggles = {}, expect = {}, calls = [] }, index) => {
+    const shared = inlineFiles(json.step ?? {}, file);
+    return json.tests.map(({ name, step, toggles = {}, expect = {}, calls = [] }, index) => {
       return {
         name,
         place: `${file}:${document.locate(["tests", index]).line}`,
-        step: overlay(shared, inlined(step, file)),
+        step: overlay(shared, inlineFiles(step, file)),
         toggles,
         expect,
         calls,
@@ -175,7 +181,7 @@ export function readTests(files: readonly string[], policy: Policy): PolicyTest[
   return tests;
 }
 
-/** The tests of a pack are the `*.test.json` files under its folder. Those of a rule file stand beside it. */
+/** A pack's tests are all the `*.test.json` files under its folder. The tests of `x.json` are in `x.test.json`. */
 export function findTestFiles(path: string): string[] {
   if (path.endsWith(".test.json")) return [path];
   if (!statSync(path).isDirectory()) return [path.replace(/(\.jsonc?)?$/, ".test.json")].filter(existsSync);

@@ -1,4 +1,4 @@
-// One change to a toggles file: under a lock, validated, recorded, and written in one step.
+// Edits a toggles file: takes a lock, validates the result, records the change in the journal, and writes atomically.
 import { existsSync, rmSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout } from "node:timers/promises";
@@ -19,16 +19,18 @@ import { journalPathOf, realPathOf } from "../../runtime/planner/load/recreated-
 import { applyEdits, changesBetween, isAlwaysSafe, type Change, type Edit } from "../../runtime/planner/toggle-edits";
 import { currentUser, JOURNAL_VERSION, journalText, readJournal, type Journal, type Revisions } from "./journal";
 
-/** A lock left by a process that was killed goes stale after ten seconds, so waiting lasts longer than that. */
+/** The lock of a killed process goes stale after ten seconds, so the wait must be longer than that. */
 const LOCK_WAIT_MS = 20_000;
 
-export interface Request {
+export interface EditRequest {
   readonly action: string;
   readonly reason: string | undefined;
-  /** Without one, names cannot be checked. */
+  /** The policy to check the toggles' names against. Undefined if the rules do not load. */
   readonly policy: Policy | undefined;
   readonly dryRun: boolean;
-  /** It is called under the lock, with the journal or the reason why that does not load. */
+  /**
+   * Returns the edits to make. It is called while the lock is held. `journal` is an error if the journal does not load.
+   */
   editsFor(
     before: Document,
     journal: Journal | Error | undefined,
@@ -42,16 +44,19 @@ export interface EditResult {
   readonly edits: readonly Edit[];
   readonly changes: readonly Change[];
   readonly undoes: number | undefined;
-  /** Where the file came from, if there was none. */
+  /** What the file was created from. Undefined if the file already existed. */
   readonly madeFrom: "nothing" | "journal" | undefined;
   /** Problems that the file had already, and still has. */
   readonly remaining: readonly Diagnostic[];
-  /** Why the change is not in the journal. The kill switch does not wait for a journal to be mended. */
+  /** The error that kept the change out of the journal. A broken journal must not block the kill switch. */
   readonly unrecorded?: Error;
 }
 
-/** An edit that is always safe may go ahead in a file with other faults. No edit may add one. */
-function edited(file: string, journal: Journal | Error | undefined, request: Request): EditResult {
+/**
+ * Applies the edits in memory. An edit that is always safe, such as a new deny, is allowed in a file that already has
+ * problems. No edit may add a problem.
+ */
+function computeEdit(file: string, journal: Journal | Error | undefined, request: EditRequest): EditResult {
   const isMissing = !existsSync(file);
   if (isMissing && isError(journal)) throw journal;
   const madeFrom = !isMissing ? undefined : journal ? "journal" : "nothing";
@@ -60,19 +65,20 @@ function edited(file: string, journal: Journal | Error | undefined, request: Req
     : new Sources().read(file, file, false);
   const { edits, undoes } = request.editsFor(before, journal);
   const after = applyEdits(before, edits);
-  const known = new Set(diagnoseToggles(before, request.policy).map(({ message }) => message));
+  const existingProblems = new Set(diagnoseToggles(before, request.policy).map(({ message }) => message));
   const remaining = diagnoseToggles(after, request.policy);
-  const mayStay = edits.every(isAlwaysSafe);
+  const toleratesProblems = edits.every(isAlwaysSafe);
   if (
     remaining.some(
-      ({ code, message }) => !mayStay || !known.has(message) || code === "newer_format" || code === "duplicate_key",
+      ({ code, message }) =>
+        !toleratesProblems || !existingProblems.has(message) || code === "newer_format" || code === "duplicate_key",
     )
   )
     throw new InvalidPolicyError(remaining);
   return { before, after, edits, changes: changesBetween(before.value, after.value), undoes, madeFrom, remaining };
 }
 
-function withEntry(journal: Journal | undefined, result: EditResult, request: Request): Journal {
+function withEntry(journal: Journal | undefined, result: EditResult, request: EditRequest): Journal {
   const { before, after, changes, undoes, madeFrom } = result;
   const { entries = [], madeAt } = journal ?? {};
   const time = new Date().toISOString();
@@ -95,20 +101,23 @@ function withEntry(journal: Journal | undefined, result: EditResult, request: Re
   };
 }
 
-/** The journal goes first, so that a service which sees a new file knows that it is one. */
+/**
+ * Writes the journal before the toggles file, so that a running service can tell from the journal that the file was
+ * recreated.
+ */
 async function save(
   file: string,
   journal: Journal | Error | undefined,
   result: EditResult,
-  request: Request,
+  request: EditRequest,
 ): Promise<void> {
-  const [real, path] = [realPathOf(file), journalPathOf(file)];
-  if (isError(journal)) return writeFileAtomic(real, result.after.text);
-  // It holds a copy of the file, so it has the same readers.
-  const { mode } = statSync(real, { throwIfNoEntry: false }) ?? {};
+  const [realPath, path] = [realPathOf(file), journalPathOf(file)];
+  if (isError(journal)) return writeFileAtomic(realPath, result.after.text);
+  // The journal contains a copy of the toggles file, so it gets the same permissions.
+  const { mode } = statSync(realPath, { throwIfNoEntry: false }) ?? {};
   await writeFileAtomic(path, journalText(withEntry(journal, result, request)), { mode });
   try {
-    await writeFileAtomic(real, result.after.text);
+    await writeFileAtomic(realPath, result.after.text);
   } catch (error) {
     if (journal) await writeFileAtomic(path, journalText(journal));
     else rmSync(path);
@@ -116,8 +125,8 @@ async function save(
   }
 }
 
-/** Only another editor's lock is worth waiting for. The library's own retries would wait out any error. */
-async function lockOn(path: string): Promise<() => Promise<void>> {
+/** Retries only while another process holds the lock. The retry option of proper-lockfile would retry on any error. */
+async function acquireLock(path: string): Promise<() => Promise<void>> {
   for (const start = Date.now(); ; await setTimeout(random(20, 60))) {
     try {
       return await lock(path, { realpath: false });
@@ -129,17 +138,17 @@ async function lockOn(path: string): Promise<() => Promise<void>> {
   }
 }
 
-/** A file that has gone missing is first made again from its journal. */
-export async function editToggles(file: string, request: Request): Promise<EditResult> {
-  const release = request.dryRun ? undefined : await lockOn(realPathOf(file));
+/** Edits a toggles file. If the file is missing, it is first restored from its journal. */
+export async function editToggles(file: string, request: EditRequest): Promise<EditResult> {
+  const unlock = request.dryRun ? undefined : await acquireLock(realPathOf(file));
   try {
     const journal = attempt(readJournal, file);
-    const result = edited(file, journal, request);
-    const isNews = result.after !== result.before || result.madeFrom !== undefined || result.undoes !== undefined;
-    if (request.dryRun || !isNews) return result;
+    const result = computeEdit(file, journal, request);
+    const needsSaving = result.after !== result.before || result.madeFrom !== undefined || result.undoes !== undefined;
+    if (request.dryRun || !needsSaving) return result;
     await save(file, journal, result, request);
     return isError(journal) ? { ...result, unrecorded: journal } : result;
   } finally {
-    await release?.();
+    await unlock?.();
   }
 }

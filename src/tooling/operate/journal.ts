@@ -1,4 +1,4 @@
-// Who changed a toggles file, when and why. It lies beside the file.
+// The journal of a toggles file records who changed the file, when and why. It is stored next to the toggles file.
 import { existsSync } from "node:fs";
 import { userInfo } from "node:os";
 import attempt from "lodash/attempt";
@@ -13,14 +13,14 @@ import type { Change } from "../../runtime/planner/toggle-edits";
 
 export const JOURNAL_VERSION = 1;
 
-/** Either is unset where the files that it needs did not load. */
+/** A revision is undefined if the files needed to compute it did not load. */
 export interface Revisions {
   readonly togglesRevision?: string;
   readonly revision?: string;
 }
 
 export interface JournalEntry {
-  /** From 1. */
+  /** Entries are numbered from 1. */
   readonly id: number;
   readonly time: string;
   readonly user: string;
@@ -29,44 +29,44 @@ export interface JournalEntry {
   readonly before: Revisions;
   readonly after: Revisions;
   readonly changes: readonly Change[];
-  /** The id of the entry that it took back. */
+  /** The id of the entry that this entry undid. */
   readonly undoes?: number;
 }
 
 export interface Journal {
   readonly formatVersion: number;
-  /** When the command last made the file where there was none. */
+  /** When `specplan toggle` last created the toggles file because it was missing. */
   readonly madeAt?: string;
-  /** The file, as the last entry left it. */
+  /** The text of the toggles file after the last entry. */
   readonly text: string;
   /** Oldest first. */
   readonly entries: readonly JournalEntry[];
 }
 
-const ID = { type: "integer", minimum: 0 };
-const REVISIONS = closed({ togglesRevision: STRING, revision: STRING });
-const CHANGE = {
-  ...closed({ scope: STRING, section: { enum: SECTIONS }, name: STRING, from: {}, to: {}, index: ID }),
+const ID_SCHEMA = { type: "integer", minimum: 0 };
+const REVISIONS_SCHEMA = closed({ togglesRevision: STRING, revision: STRING });
+const CHANGE_SCHEMA = {
+  ...closed({ scope: STRING, section: { enum: SECTIONS }, name: STRING, from: {}, to: {}, index: ID_SCHEMA }),
   if: { required: ["section"] },
   then: { required: ["name"] },
   else: { required: ["scope"] },
 };
-const ENTRY = closed(
+const ENTRY_SCHEMA = closed(
   {
-    id: ID,
+    id: ID_SCHEMA,
     time: STRING,
     user: STRING,
     action: STRING,
     reason: STRING,
-    before: REVISIONS,
-    after: REVISIONS,
-    changes: { type: "array", items: CHANGE },
-    undoes: ID,
+    before: REVISIONS_SCHEMA,
+    after: REVISIONS_SCHEMA,
+    changes: { type: "array", items: CHANGE_SCHEMA },
+    undoes: ID_SCHEMA,
   },
   ["id", "time", "user", "action", "before", "after", "changes"],
 );
 const validate = validator(
-  closed({ formatVersion: ID, madeAt: STRING, text: STRING, entries: { type: "array", items: ENTRY } }, [
+  closed({ formatVersion: ID_SCHEMA, madeAt: STRING, text: STRING, entries: { type: "array", items: ENTRY_SCHEMA } }, [
     "formatVersion",
     "text",
     "entries",
@@ -74,7 +74,7 @@ const validate = validator(
 );
 
 /**
- * The journal of a toggles file, if it has one.
+ * Reads the journal of a toggles file. Returns undefined if there is no journal.
  *
  * @throws UnreadableError, InvalidPolicyError
  */
@@ -82,26 +82,26 @@ export function readJournal(file: string): Journal | undefined {
   const path = journalPathOf(file);
   if (!existsSync(path)) return undefined;
   const document = readDocument(path);
-  const newer = formatProblem(document.value, JOURNAL_VERSION);
-  const diagnostics = diagnoseAll(document, newer ? [newer] : validate(document.value));
+  const versionProblem = formatProblem(document.value, JOURNAL_VERSION);
+  const diagnostics = diagnoseAll(document, versionProblem ? [versionProblem] : validate(document.value));
   if (diagnostics.length > 0) throw new InvalidPolicyError(diagnostics);
   return document.value as Journal;
 }
 
-/** Each entry has a line of its own. */
+/** Serialises a journal, with each entry on one line. */
 export function journalText({ entries, ...head }: Journal): string {
   const lines = entries.map((entry) => `\n    ${JSON.stringify(entry)}`);
   return `${JSON.stringify(head, null, 2).slice(0, -2)},\n  "entries": [${lines.join(",")}\n  ]\n}\n`;
 }
 
-/** The last change that has not been taken back. */
+/** The latest change that has not been undone. */
 export function lastChange({ entries }: Journal): JournalEntry | undefined {
   const undone = new Set(entries.map(({ undoes }) => undoes));
   return entries.findLast(({ id, undoes, changes }) => undoes === undefined && changes.length > 0 && !undone.has(id));
 }
 
 export function currentUser(): string {
-  // A container may run as a number that has no account.
+  // In a container, the process may run under a user id that has no account.
   const account = attempt(() => userInfo().username);
   return process.env.SPECPLAN_USER || process.env.SUDO_USER || (isError(account) ? "unknown" : account);
 }

@@ -1,4 +1,4 @@
-// Asks running services whether they have a change in force.
+// Polls running services and gateways until a change to the toggles is in force, for `specplan toggle --wait`.
 import { setTimeout } from "node:timers/promises";
 import isEqual from "lodash/isEqual";
 import { messageOf, SpecplanError } from "../../util/errors";
@@ -8,18 +8,19 @@ import { itemsOf, keyOf } from "../../core/policy/toggles/items";
 import type { Change } from "../../runtime/planner/toggle-edits";
 
 const POLL_MS = 100;
-const ANSWER_MS = 5_000;
+const RESPONSE_TIMEOUT_MS = 5_000;
 
 /**
- * A replica has the change if it has the revision. It may also have more toggles files than were named, or a later
- * change too, and then it must show each item as the change left it.
+ * What a replica must report for a change to count as in force. The same `togglesRevision` is enough. The revision
+ * differs if the replica has other toggles files too, or a later change. Then its toggles must include all of
+ * `changes`.
  */
 export interface Wanted {
   readonly togglesRevision: string | undefined;
   readonly changes: readonly Change[];
 }
 
-/** The URL of a replica's status, from its own address or that of its MCP endpoint. */
+/** Returns the URL of a replica's `/v1/policy`, given the replica's base URL or its MCP endpoint. */
 export function statusUrlOf(given: string): URL {
   const url = URL.canParse(given) ? new URL(given) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
@@ -30,7 +31,7 @@ export function statusUrlOf(given: string): URL {
   return url;
 }
 
-function shows(toggles: unknown, changes: readonly Change[]): boolean {
+function includesChanges(toggles: unknown, changes: readonly Change[]): boolean {
   const items = itemsOf(toggles);
   return changes.every((change) => {
     const value = items.get(keyOf(change))?.value;
@@ -38,18 +39,23 @@ function shows(toggles: unknown, changes: readonly Change[]): boolean {
   });
 }
 
-/** Why the replica does not have the change. Undefined if it has. */
-async function lagOf(url: URL, wanted: Wanted, token: string | undefined, ms: number): Promise<string | undefined> {
+/** Returns the reason why the change is not in force at the replica, or undefined if it is in force. */
+async function whyNotInForce(
+  url: URL,
+  expected: Wanted,
+  token: string | undefined,
+  ms: number,
+): Promise<string | undefined> {
   try {
     const headers = token ? { authorization: `Bearer ${token}` } : undefined;
     const response = await fetch(url, { headers, redirect: "manual", signal: AbortSignal.timeout(ms) });
     const status: unknown = await response.json().catch(() => undefined);
-    if (response.status === 401) return "it wants its token: set SPECPLAN_TOKEN, or give --token-file";
+    if (response.status === 401) return "it requires a token: set SPECPLAN_TOKEN, or give --token-file";
     if (!isObject(status) || typeof status.togglesRevision !== "string" || !isObject(status.toggles))
-      return `it answers ${response.status}, with no status of specplan`;
+      return `it answers ${response.status}, but not with a specplan status`;
     const { togglesRevision, toggles, lastError } = status;
-    if (togglesRevision === wanted.togglesRevision) return undefined;
-    if (wanted.changes.length > 0 && shows(toggles, wanted.changes)) return undefined;
+    if (togglesRevision === expected.togglesRevision) return undefined;
+    if (expected.changes.length > 0 && includesChanges(toggles, expected.changes)) return undefined;
     const error = isObject(lastError) ? `, and its files are bad. ${abbreviate(messageOf(lastError), 400)}` : "";
     return `it has togglesRevision ${abbreviate(togglesRevision, 64)}${error}`;
   } catch (error) {
@@ -57,15 +63,22 @@ async function lagOf(url: URL, wanted: Wanted, token: string | undefined, ms: nu
   }
 }
 
-/** Resolves once the replica has the change, or the time is up. Then it gives the reason. */
+/**
+ * Resolves to undefined once the change is in force at the replica. After `timeoutMs`, resolves to the reason why not.
+ */
 export async function waitFor(
   url: URL,
-  wanted: Wanted,
+  expected: Wanted,
   token: string | undefined,
   timeoutMs: number,
 ): Promise<string | undefined> {
-  for (const end = Date.now() + timeoutMs; ; await setTimeout(POLL_MS)) {
-    const lag = await lagOf(url, wanted, token, Math.min(ANSWER_MS, Math.max(1_000, Math.ceil(end - Date.now()))));
-    if (lag === undefined || Date.now() >= end) return lag;
+  for (const deadline = Date.now() + timeoutMs; ; await setTimeout(POLL_MS)) {
+    const reason = await whyNotInForce(
+      url,
+      expected,
+      token,
+      Math.min(RESPONSE_TIMEOUT_MS, Math.max(1_000, Math.ceil(deadline - Date.now()))),
+    );
+    if (reason === undefined || Date.now() >= deadline) return reason;
   }
 }

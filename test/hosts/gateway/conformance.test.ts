@@ -1,4 +1,4 @@
-// The official suite, which needs Node 22 or later.
+// Runs the official MCP conformance suite, which needs Node 22 or later.
 import { folder } from "../../support/files";
 import { httpGateway } from "../../support/gateway";
 import { onSdk } from "../../support/mcp";
@@ -9,11 +9,11 @@ const conformance = (...args: string[]) => run(process.execPath, [SUITE, ...args
 
 const WANTED =
   /server-initialize|ping|logging-[\w-]+|tools-[\w-]+|dns-rebinding-protection|server-sse-multiple-streams/;
-/** In these a server asks the client, and a gateway serves tools only. */
+/** In these scenarios the server sends requests to the client, which the gateway does not forward. */
 const LEFT_OUT = ["tools-call-sampling", "tools-call-elicitation"];
 
 (parseInt(process.versions.node) >= 22 ? test : test.skip)(
-  "it passes the scenarios of @modelcontextprotocol/conformance",
+  "the gateway passes the scenarios of @modelcontextprotocol/conformance",
   async () => {
     const { url } = await httpGateway({ servers: { s: onSdk() } });
     const { stdout } = await conformance("list", "--server");

@@ -1,3 +1,4 @@
+// The gateway over HTTP: access control, callers, sessions and shutdown.
 import { once } from "node:events";
 import { request } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -19,7 +20,7 @@ async function send(url: string, body: unknown, headers: object = {}, method = "
   await once(response.resume(), "end");
   return { status: response.statusCode, session: { ...headers, "mcp-session-id": response.headers["mcp-session-id"] } };
 }
-const as = (token: string) => ({ authorization: `Bearer ${token}` });
+const bearer = (token: string) => ({ authorization: `Bearer ${token}` });
 const statusOf = async (...args: Parameters<typeof send>) => (await send(...args)).status;
 
 const rules = {
@@ -31,15 +32,15 @@ const rules = {
 };
 const callers = { ann: { attributes: { role: "admin" } }, gus: { attributes: { role: "guest" } } };
 
-test("hosts, origins, tokens, sizes, probes and metrics", async () => {
+test("the gateway checks each request's host, origin, token and size, and serves probes and metrics", async () => {
   const flags = ["--token-file", file("sesame\n", "token"), "--max-body", "0.01"];
   const { url, ask, join } = await httpGateway({ servers: { s: onSdk() }, flags });
-  const good = as("sesame");
+  const good = bearer("sesame");
   const cases: [object, number][] = [
     [good, 200],
     [{ ...good, origin: "http://localhost:6274" }, 200],
     [{}, 401],
-    [as(hashOf("sesame")), 401],
+    [bearer(hashOf("sesame")), 401],
     [{ ...good, host: "example.test" }, 403],
     [{ ...good, origin: "https://example.test" }, 403],
     [{ ...good, origin: "null" }, 403],
@@ -63,7 +64,7 @@ test("hosts, origins, tokens, sizes, probes and metrics", async () => {
     expect(text).toContain(line);
 });
 
-test.each(ERAS)("%s: a caller has its own step and history, and its token goes no further", async (era) => {
+test.each(ERAS)("%s: each caller has its own step and history, and its token is not forwarded to servers", async (era) => {
   const servers = { s: { url: (await onHttp(0)).url } };
   const { join, log, swap } = await httpGateway({ servers, rules, callers, step: { attributes: { site: "eu" } } });
   const [ann, again, gus] = await Promise.all(["ann", "ann", "gus"].map((token) => join({ era, token })));
@@ -86,21 +87,21 @@ test.each(ERAS)("%s: a caller has its own step and history, and its token goes n
   expect(await gus.listed()).toContain("s__erase");
 });
 
-test("a session is its token's alone, and a caller who opens too many loses only its own", async () => {
+test("only the token that opened a session can use it, and a caller who opens too many loses only its own sessions", async () => {
   const { url } = await httpGateway({ servers: {}, callers, flags: ["--max-sessions", "3"] });
-  const { session } = await send(url, INITIALIZE, as("ann"));
+  const { session } = await send(url, INITIALIZE, bearer("ann"));
   for (const method of ["POST", "DELETE"])
-    expect(await statusOf(url, method === "POST" ? PING : undefined, { ...session, ...as("gus") }, method)).toBe(404);
+    expect(await statusOf(url, method === "POST" ? PING : undefined, { ...session, ...bearer("gus") }, method)).toBe(404);
   const many = [];
-  for (let count = 0; count < 4; count++) many.push((await send(url, INITIALIZE, as("gus"))).session);
+  for (let count = 0; count < 4; count++) many.push((await send(url, INITIALIZE, bearer("gus"))).session);
   expect(await Promise.all([session, ...many].map((each) => statusOf(url, PING, each)))).toEqual([
     200, 404, 404, 200, 200,
   ]);
   expect([await statusOf(url, undefined, session, "DELETE"), await statusOf(url, PING, session)]).toEqual([200, 404]);
 });
 
-test("an idle session expires, and one whose client listens does not", async () => {
-  const { url, join, ask } = await httpGateway({ servers: {}, flags: ["--idle", "1"] });
+test("an idle session expires, unless its client has a notification stream open", async () => {
+  const { url, join, ask } = await httpGateway({ servers: {}, flags: ["--idle", "2"] });
   const { client } = await join();
   await sleep(200);
   const { session } = await send(url, INITIALIZE);
@@ -108,7 +109,7 @@ test("an idle session expires, and one whose client listens does not", async () 
   expect([await statusOf(url, PING, session), await client.ping()]).toEqual([404, {}]);
 });
 
-test("an approval counts once, for its own call and caller", async () => {
+test("an approval counts only once, and only for the call and caller that it was asked for", async () => {
   const { path, read } = ledger();
   const { join } = await httpGateway({
     servers: { s: onSdk("--ledger", path) },
@@ -134,7 +135,7 @@ test("an approval counts once, for its own call and caller", async () => {
   expect(read()).toHaveLength(1);
 });
 
-test("on SIGTERM it answers the calls under way, ends its servers and exits", async () => {
+test("on SIGTERM the gateway answers the calls in progress, stops its servers and exits", async () => {
   const { path, read } = ledger();
   const { join, child } = await httpGateway({ servers: { s: onSdk("--ledger", path) } });
   const peers = await Promise.all(ERAS.map((era) => join({ era })));

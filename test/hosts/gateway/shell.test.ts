@@ -1,3 +1,4 @@
+// The command `specplan mcp` on stdio: tool names, failing servers, call order, shutdown and start-up errors.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
@@ -11,7 +12,7 @@ import { CLI, cli } from "../../support/processes";
 const STDIO = { transport: "stdio" };
 const serving = (...tools: object[]) => ({ ...stdio("file"), args: [...stdio("file").args, file({ tools })] });
 
-test("names fit beside a client's prefix, and rules and toggles know the tools as in any plan", async () => {
+test("tool names stay short enough for a client's prefix, and tools keep the ids and keys that they have in any plan", async () => {
   const long = "list_every_open_pull_request_of_the_whole_organisation";
   const catalogs = { "a-b": [tool(long), tool("x.y"), tool("x_y"), tool("c__d")], "a-b__c": [tool("d")] };
   const servers = Object.fromEntries(Object.entries(catalogs).map(([name, tools]) => [name, serving(...tools)]));
@@ -33,7 +34,7 @@ test("names fit beside a client's prefix, and rules and toggles know the tools a
   expect(await identities("portable-gateway")).toEqual(await identities("portable"));
 });
 
-test("a server that hangs, one that fails and a tool's broken parts hold nothing else up", async () => {
+test("a hanging server, a failed server and a tool's invalid fields do not block the other tools", async () => {
   const odd = serving(
     tool("a", { title: "A", annotations: { readOnlyHint: "yes" }, outputSchema: { type: "object", $ref: "#/none" } }),
     tool("b", { inputSchema: 7 }),
@@ -51,7 +52,7 @@ test("a server that hangs, one that fails and a tool's broken parts hold nothing
   expect(log().find(({ server }) => server === "asking").error).toMatch(/^default_tools_approval_mode: /);
 });
 
-test("a large result passes whole, and one that a limit cuts is still readable by the client", async () => {
+test("a large result passes unchanged, and a truncated result is still valid for the client", async () => {
   const servers = { s: serving(tool("give", { outputSchema: { type: "object" } })) };
   const { call, listed, swap } = await gateway(STDIO, { servers });
   const text = "x".repeat(300_000);
@@ -62,7 +63,7 @@ test("a large result passes whole, and one that a limit cuts is still readable b
   expect(await call("s__give", { result })).toMatchObject({ isError: true, content: [{ text: "xxxxxxxxxx" }, {}] });
 });
 
-test("calls are judged in the order in which they came, and the history can change the list", async () => {
+test("calls are judged in the order in which they arrived, and the history can change the list", async () => {
   const rules = {
     rules: [deny("acme/quiet", all(is("tool.rawName", "send"), is("calledTools", "s/read", "contains")))],
   };
@@ -76,7 +77,7 @@ test("calls are judged in the order in which they came, and the history can chan
   expect(await listed()).not.toContain("s__send");
 });
 
-test("with no plan, nothing is listed or run", async () => {
+test("if planning fails, no tool is listed or run", async () => {
   const { path, read } = ledger();
   const rules = { facts: { "attributes.org": { type: "string" } }, rules: [deny("acme/x", is("attributes.org", "x"))] };
   const { call, listed } = await gateway(STDIO, { servers: { s: onSdk("--ledger", path) }, rules });
@@ -86,7 +87,7 @@ test("with no plan, nothing is listed or run", async () => {
 });
 
 test.each(["the end of its input", "SIGTERM"])(
-  "stdout has only the protocol, and %s ends it and its servers",
+  "stdout has only the protocol, and %s stops the gateway and its servers",
   async (how) => {
     const { env, read } = ledger();
     const list = file({ mcpServers: { s: stdio("stubborn", { env }), fails: stdio("crash") } });
@@ -108,7 +109,7 @@ test.each(["the end of its input", "SIGTERM"])(
   },
 );
 
-test("a list that holds its own gateway does not start gateways without end", async () => {
+test("a server list that contains its own gateway does not start gateways endlessly", async () => {
   const list = join(folder(), "mcp.json");
   write(list, { mcpServers: { self: { command: process.execPath, args: [CLI, "mcp", list, "--wait", "25"] } } });
   const { stderr } = await cli(["catalog", list]);

@@ -70,7 +70,7 @@ describe.each(WAYS)("$transport, $era", (way) => {
     expect([(await listed()).includes("s__erase"), read("erase")]).toEqual([false, []]);
   });
 
-  test("ask is an elicitation, for the model's call and for a script's", async () => {
+  test("the verdict ask becomes an elicitation, for calls from the model and from a script", async () => {
     const { path, read } = ledger();
     const answer = jest.fn();
     const toggles = { ask: ["s/send"], values: { toolMode: "code_mode" } };
@@ -92,7 +92,7 @@ describe.each(WAYS)("$transport, $era", (way) => {
     expect(read().map(({ say }) => say)).toEqual(["a\u202eb", "read", "send", "send"]);
   });
 
-  test("search gives definitions and changes no list, and call_tool is judged as the call that it carries", async () => {
+  test("search returns definitions without changing the list, and call_tool is judged as its inner call", async () => {
     const writes = all(is("tool.readOnly", false), is("tool.rawName", ["read", "send"], "notIn"));
     const afterReading = all(is("tool.rawName", "send"), is("calledTools", "s/read", "contains"));
     const rules = {
@@ -104,10 +104,10 @@ describe.each(WAYS)("$transport, $era", (way) => {
     };
     const [step, toggles] = [{ model: { supports_search_tool: true } }, { deny: ["s/erase"], ask: ["s/wait"] }];
     const { call, say, listed, seen, swap } = await gateway(way, { servers: { s: onSdk() }, rules, step, toggles });
-    const carry = (name: unknown, args?: unknown) => say("call_tool", { name, arguments: args });
+    const callThrough = (name: unknown, args?: unknown) => say("call_tool", { name, arguments: args });
 
     expect(await listed()).toEqual(["tool_search", "call_tool"]);
-    expect(await carry("s__send", { say: "first" })).toBe("first");
+    expect(await callThrough("s__send", { say: "first" })).toBe("first");
     const found = textOf(await call("tool_search", { query: "s__read erase", limit: 1 })).split("\n");
     expect(found.slice(1).map((line) => JSON.parse(line))).toMatchObject([
       { name: "s__read", description: "Does read.", inputSchema: { properties: { say: { type: "string" } } } },
@@ -115,15 +115,15 @@ describe.each(WAYS)("$transport, $era", (way) => {
     expect([await listed(), seen.changes]).toEqual([["tool_search", "call_tool"], 0]);
     expect(await say("s__read")).toContain("through call_tool");
 
-    expect(await carry("s__read", '{"say":"text"}')).toBe("text");
-    expect(await carry("s__send")).toBe("Not after reading.");
-    expect(await carry("s__grow")).toContain("Policy does not allow");
-    expect(await carry("s__erase")).toContain("not available");
-    expect(await carry("s__whoami")).toContain("cannot be called");
-    expect(await carry("s__read", { say: 1 })).toContain("must be of the type string");
-    expect(await say("call_tool", { name: "s__read", say: "stray" })).toContain("Give only name");
-    expect(await carry(7)).toContain("name of a tool");
+    expect(await callThrough("s__read", '{"say":"text"}')).toBe("text");
+    expect(await callThrough("s__send")).toBe("Not after reading.");
+    expect(await callThrough("s__grow")).toContain("Policy does not allow");
+    expect(await callThrough("s__erase")).toContain("not available");
+    expect(await callThrough("s__whoami")).toContain("cannot be called");
+    expect(await callThrough("s__read", { say: 1 })).toContain("must be of the type string");
+    expect(await say("call_tool", { name: "s__read", say: "extra" })).toContain("Give only name");
+    expect(await callThrough(7)).toContain("name of a tool");
     await swap("toggles", { ask: ["s/read"] });
-    expect(await carry("s__read")).toContain("does not support elicitation");
+    expect(await callThrough("s__read")).toContain("does not support elicitation");
   });
 });

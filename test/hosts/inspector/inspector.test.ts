@@ -9,7 +9,7 @@ import { later } from "../../support/sessions";
 (process.env.CHROMIUM ? describe : describe.skip)("the inspector, in Chromium", () => {
   const toggles = file("{}");
   let browser: Browser, page: Page, url: string;
-  let trouble: string[];
+  let pageProblems: string[];
   const names = (on = page) => on.locator(".tool .name").allTextContents();
   const shows = (selector: string, text: string, on = page) =>
     on.locator(selector, { hasText: text }).first().waitFor();
@@ -23,15 +23,15 @@ import { later } from "../../support/sessions";
 
   async function open(address: string, ready = ".tool") {
     const opened = await browser.newPage();
-    opened.on("pageerror", (error) => trouble.push(error.message));
-    opened.on("request", (request) => request.url().startsWith(new URL(address).origin) || trouble.push(request.url()));
+    opened.on("pageerror", (error) => pageProblems.push(error.message));
+    opened.on("request", (request) => request.url().startsWith(new URL(address).origin) || pageProblems.push(request.url()));
     await opened.goto(address);
     await opened.waitForSelector(ready);
     return opened;
   }
 
-  /** A server of its own, on files that the test changes. */
-  async function own(files: object, ...more: string[]) {
+  /** Starts a service on files that the test can change, and opens its inspector. */
+  async function openOwnService(files: object, ...more: string[]) {
     const cwd = folder({ rules: { rules: [] }, toggles: {}, "s.json": server("get", "put"), ...files });
     const args = "--rules portable --rules rules --toggles toggles --mcp s.json".split(" ");
     const running = await serve([...args, ...more], { cwd });
@@ -51,15 +51,15 @@ import { later } from "../../support/sessions";
   afterAll(() => browser.close());
 
   beforeEach(async () => {
-    trouble = [];
+    pageProblems = [];
     page = await open(url);
   });
   afterEach(async () => {
     await Promise.all(browser.contexts().map((context) => context.close()));
-    expect(trouble).toEqual([]);
+    expect(pageProblems).toEqual([]);
   });
 
-  test("it filters tools, and shows one's path with the rule's text", async () => {
+  test("the filter narrows the list, and a tool's details show its path with each rule's source", async () => {
     for (const text of ["issue ", "github/*_issue", "*_iss?e"]) {
       await page.fill("#filter", text);
       expect(await names()).toEqual(["create_issue", "get_issue"]);
@@ -76,7 +76,7 @@ import { later } from "../../support/sessions";
     expect(await names()).toEqual(["fetch"]);
   });
 
-  test("a trial has each entry once, keeps its comments, saves nothing, and clears beside a bad step", async () => {
+  test("trial toggles get no duplicates, keep their comments, are not saved, and can be cleared while the step is invalid", async () => {
     await page.fill("#toggles", "{ /* Mine. */ }");
     await page.click(".tool:has-text('fetch')");
     await page.dblclick("text=Try denying it");
@@ -106,7 +106,7 @@ import { later } from "../../support/sessions";
     expect(await page.locator("img, #injected").count()).toBe(0);
   });
 
-  test("a step is read as a file is, a mistake has its place, and a pasted step can be had back", async () => {
+  test("a step may have comments, an error has its line and column, and a replaced step can be restored", async () => {
     await fillStep('{\n  "sesion": {} }');
     expect(await page.textContent("#error")).toMatch(/^step:2:3: .*Did you mean "session"/);
     expect(await page.isVisible("#tools")).toBe(false);
@@ -125,8 +125,8 @@ import { later } from "../../support/sessions";
     expect(await page.inputValue("#step")).toBe(pasted);
   });
 
-  test("it follows toggles, rules and catalogs, and shows a broken file over the last good plan", async () => {
-    const { save, ask } = await own({});
+  test("the page follows toggles, rules and catalogs, and shows a broken file's error above the last valid plan", async () => {
+    const { save, ask } = await openOwnService({});
     await page.click(".tool:has-text('put')");
     await shows("#details .badge", "listed");
     save("toggles", { deny: ["s/put"] });
@@ -145,7 +145,7 @@ import { later } from "../../support/sessions";
     expect(await names()).toEqual(["get", "new", "put"]);
   });
 
-  test("a link has the step, trial, filter and tool, and never the token", async () => {
+  test("a link restores the step, trial toggles, filter and tool, and never contains the token", async () => {
     const locked = await serve(["--rules", "portable"], { env: { SPECPLAN_TOKEN: "sesame" } });
     page = await open(locked.url, "text=needs its token");
     expect(await focused()).toBe("token");
@@ -162,8 +162,8 @@ import { later } from "../../support/sessions";
     await page.click(".tool:has-text('got')");
     await shows("#why", "code_mode");
     const link = page.url();
-    const kept = await page.evaluate("JSON.stringify([history.state, localStorage, sessionStorage, document.cookie])");
-    expect(link + kept).not.toContain("sesame");
+    const stored = await page.evaluate("JSON.stringify([history.state, localStorage, sessionStorage, document.cookie])");
+    expect(link + stored).not.toContain("sesame");
 
     await page.reload();
     for (const each of [page, await open(link, "#token")]) {
@@ -174,15 +174,15 @@ import { later } from "../../support/sessions";
     }
   });
 
-  test("a trial mends a plan that fails", async () => {
-    await own({ rules: { rules: [rule("acme/stop", "verdict", all(), "fail", { message: "No." })] } });
+  test("trial toggles can fix a plan that fails", async () => {
+    await openOwnService({ rules: { rules: [rule("acme/stop", "verdict", all(), "fail", { message: "No." })] } });
     await shows("#error", "acme/stop");
     await page.fill("#toggles", '{ "rules": { "acme/stop": false } }');
     await shows("#changes", "no longer fails");
     expect([await names(), await page.textContent("#error")]).toEqual([["get", "put"], ""]);
   });
 
-  test("it names the toggle behind a change, explains a tool that was not offered, and shows scopes and the shadow", async () => {
+  test("the page names the toggle behind a change, explains a tool that was not offered, and shows scopes and the shadow", async () => {
     const scoped = [
       {
         name: "canary",
@@ -191,7 +191,7 @@ import { later } from "../../support/sessions";
       },
       { name: "old", until: "2020-01-01T00:00:00Z" },
     ];
-    const { ask } = await own({ toggles: { scoped }, candidate: { deny: ["s/put"] } }, "--shadow-toggles", "candidate");
+    const { ask } = await openOwnService({ toggles: { scoped }, candidate: { deny: ["s/put"] } }, "--shadow-toggles", "candidate");
     const step = {
       attributes: { tenant: "acme" },
       model: { tool_mode: "code_mode_only" },
@@ -200,9 +200,9 @@ import { later } from "../../support/sessions";
     };
     await fillStep(step);
     expect(await page.textContent("#applied")).toContain("canary");
-    expect(await page.locator("#in-force .badge").allTextContents()).toEqual(["applies", "run out"]);
+    expect(await page.locator("#in-force .badge").allTextContents()).toEqual(["applies", "expired"]);
     await page.click(".tool:has-text('get')");
-    await shows("#why", 'values.toolMode = "direct" (scoped "canary") decides. With no such toggle: nested');
+    await shows("#why", 'values.toolMode = "direct" (scoped "canary") decides. Without it: nested');
     await page.click(".absent:has-text('web_search')");
     await shows("#why", 'values.webSearch = "disabled" (scoped "canary") decides');
 
@@ -211,11 +211,11 @@ import { later } from "../../support/sessions";
     expect(await page.textContent("#shadow")).toContain("s/put narrowed");
   });
 
-  test("it tries a call with arguments and a history", async () => {
+  test("a call can be tried with arguments and a history", async () => {
     const rules = [
       denyCall("acme/late", is("calledTools", "s/get", "contains"), is("arguments.amount", 5, "greaterThan")),
     ];
-    await own({
+    await openOwnService({
       rules: { facts: { "arguments.amount": { type: "number" } }, rules },
       "s.json": server("get", taking("pay", { amount: { type: "number" } })),
     });
@@ -233,7 +233,7 @@ import { later } from "../../support/sessions";
     expect(page.url()).not.toContain("amount");
   });
 
-  test("a slow server gets a busy sign, a late answer is dropped, and one that is down a retry", async () => {
+  test("the page shows that a slow server is busy, drops a late response, and offers a retry when the server is down", async () => {
     const [held, release] = [later(), later()];
     await page.route("**/inspect", async (route) => {
       if (route.request().postData()!.includes("slow")) await (held.settle(), release);
@@ -260,7 +260,7 @@ import { later } from "../../support/sessions";
   });
 
   test.each([375, 1000, 1160, 1280])(
-    "at %i px the details are in view, a few keys away, and nothing is cut off",
+    "at %i px the details are in view and reachable by keyboard, and nothing is cut off",
     async (width) => {
       await page.setViewportSize({ width, height: 700 });
       const mcp = { a_server_with_a_long_name: numbered(150, "a_tool_with_a_name_that_is_long_"), b: numbered(3) };

@@ -1,3 +1,4 @@
+// What an operator relies on in the service: the log, metrics, request ids, the shadow policy and signals.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, existsSync, openSync, readFileSync, renameSync, rmSync } from "node:fs";
@@ -20,7 +21,7 @@ const start = (...more: string[]) => serve(["--rules", "portable", "--rules", la
 const samples = (text: string) =>
   new Map([...text.matchAll(/^(specplan\S+) (\d+)$/gm)].map(([, name, n]) => [name, +n]));
 
-test("verdicts of the gate and of call rules are logged and counted by rule, from zero", async () => {
+test("verdicts of the gate and of call rules are logged and counted by rule, with counters that start at zero", async () => {
   const { ask, log } = await start();
   const expected = {
     'specplan_call_rulings_total{decision="deny",rule="acme/gone"}': 2,
@@ -49,7 +50,7 @@ test("verdicts of the gate and of call rules are logged and counted by rule, fro
   expect(JSON.stringify(log())).not.toContain("a secret");
 });
 
-test("each answer and line has a request id, the caller's if it is fit", async () => {
+test("each response and log line has a request id, which is the caller's own if that is valid", async () => {
   const { url, log, ask } = await start();
   const idOf = async (path: string, id?: string) => {
     const headers = { "content-type": "application/json", ...(id && { "x-request-id": id }) };
@@ -72,7 +73,7 @@ test("each answer and line has a request id, the caller's if it is fit", async (
   ).toEqual([...ids.flatMap((id) => [id, id]), "bad"]);
 });
 
-test("If-Match takes * and lists", async () => {
+test("If-Match accepts * and lists of revisions", async () => {
   const { ask } = await start();
   const { revision } = (await ask("/v1/policy")).json;
   const given = ["*", `"a", "${revision}"`, `${revision},b`, '"a", "b"', '"*"', `W/"${revision}"`];
@@ -80,7 +81,7 @@ test("If-Match takes * and lists", async () => {
   expect(answers.map(({ status }) => status)).toEqual([200, 200, 200, 409, 409, 409]);
 });
 
-test("the shadow reports real steps, and no inquiry", async () => {
+test("the shadow policy samples real plans, but not those of explain or preview", async () => {
   const { ask, log } = await start("--shadow-toggles", file({ deny: ["s/get"] }));
   await ask("/v1/plan", step);
   await ask("/v1/explain", { step, tool: "get" });
@@ -96,14 +97,14 @@ test("the shadow reports real steps, and no inquiry", async () => {
   await until(() => log().some(({ news }) => news?.[0].tool === "s/get"));
 });
 
-test("a preview gives the trial's plan where the plan in force fails", async () => {
+test("a preview returns the plan under the trial toggles even if the plan in force fails", async () => {
   const { ask } = await start("--rules", layer([rule("acme/stop", "verdict", all(), "fail", { message: "No." })]));
   const { json } = await ask("/v1/preview", { step, toggles: { rules: { "acme/stop": false } } });
   expect(json).toMatchObject({ plan: { api: "responses" }, changes: [{ direction: "widened", rule: "acme/stop" }] });
   expect((await ask("/v1/preview", { step, toggles: {} })).status).toBe(422);
 });
 
-test("a catalog that is broken or gone holds up no other", async () => {
+test("a broken or missing catalog does not stop other catalogs from reloading", async () => {
   const cwd = folder({ "all/a.json": numbered(1), "all/b.json": numbered(1), "c.json": numbered(1) });
   const { ask } = await serve(["--mcp", "all", "--mcp", "c.json"], { cwd });
   const reaches = (sizes: string, error: RegExp) =>
@@ -125,7 +126,7 @@ test("a catalog that is broken or gone holds up no other", async () => {
   await reaches(",2,3", /^null$/);
 });
 
-test("a rule file that its pack does not list is warned of, at the start and when it appears", async () => {
+test("a rule file that its pack does not list causes a warning, at start-up and when the file appears", async () => {
   const unlisted = { rules: RULES };
   const pack = folder({
     "pack.json": { extends: "portable", files: ["in/listed.json"] },
@@ -154,7 +155,7 @@ test("SIGHUP reads the files again", async () => {
 });
 
 (existsSync("/dev/full") ? test : test.skip)(
-  "with a full disk under the log it answers, counts the loss, and stops",
+  "if the log's disk is full, the service still answers, counts the dropped lines, and stops cleanly",
   async () => {
     const probe = createServer().listen(0, "127.0.0.1");
     await once(probe, "listening");
@@ -177,7 +178,7 @@ test("SIGHUP reads the files again", async () => {
   },
 );
 
-test("the gateway follows scoped toggles, has a shadow and request ids, and keeps its status from callers", async () => {
+test("the gateway follows scoped toggles, has a shadow policy and request ids, and hides its status from callers", async () => {
   const { join, swap, ask, log, url } = await httpGateway({
     servers: { s: onSdk() },
     callers: { a: { attributes: { tenant: "acme" } }, g: { attributes: { tenant: "globex" } } },
@@ -194,17 +195,17 @@ test("the gateway follows scoped toggles, has a shadow and request ids, and keep
   await until(() => acme.seen.changes === 2);
   expect(await acme.listed()).toContain("s__read");
 
-  const as = (token: string) => ({ authorization: `Bearer ${token}` });
-  expect((await ask("/v1/shadow", undefined, as("operator"))).json.changes).toContainEqual(
+  const bearer = (token: string) => ({ authorization: `Bearer ${token}` });
+  expect((await ask("/v1/shadow", undefined, bearer("operator"))).json.changes).toContainEqual(
     expect.objectContaining({ tool: "s/send", change: "narrowed" }),
   );
-  expect((await ask("/v1/policy", undefined, as("operator"))).json.runOut).toEqual(["n"]);
-  for (const path of ["/v1/policy", "/v1/shadow"]) expect((await ask(path, undefined, as("a"))).status).toBe(401);
+  expect((await ask("/v1/policy", undefined, bearer("operator"))).json.runOut).toEqual(["n"]);
+  for (const path of ["/v1/policy", "/v1/shadow"]) expect((await ask(path, undefined, bearer("a"))).status).toBe(401);
 
   const response = await fetch(url, {
     method: "POST",
     headers: {
-      ...{ ...as("a"), "mcp-session-id": acme.transport.sessionId, "x-request-id": "mine" },
+      ...{ ...bearer("a"), "mcp-session-id": acme.transport.sessionId, "x-request-id": "mine" },
       ...{ "content-type": "application/json", accept: "application/json, text/event-stream" },
     },
     body: JSON.stringify({ jsonrpc: "2.0", id: "x", method: "tools/call", params: { name: "s__read" } }),
@@ -215,7 +216,7 @@ test("the gateway follows scoped toggles, has a shadow and request ids, and keep
   ]);
   await until(() => log().some(({ msg, requestId }) => msg === "call" && requestId === "mine"));
 
-  const { text } = await ask("/metrics", undefined, as("a"));
+  const { text } = await ask("/metrics", undefined, bearer("a"));
   const alerted = readFileSync(`${ROOT}/examples/alerts.yaml`, "utf8").match(/specplan_\w+/g)!;
   expect(alerted.filter((name) => !new RegExp(`^${name}[{ ]`, "m").test(text))).toEqual([]);
 });

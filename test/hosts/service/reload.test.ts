@@ -11,14 +11,14 @@ const togglesOf = (n: number) => ({ deny: [`s/t${n}`] });
 const ARGS = "--rules portable --rules rules.json --toggles toggles.json".split(" ");
 const files = () => folder({ "rules.json": { rules: rulesOf(0) }, "toggles.json": togglesOf(0) });
 
-test("under steady requests and 100 swaps, some broken, each answer is what its revision gives alone", async () => {
-  const alone = new Map<string, string>();
+test("during 100 edits, some invalid, every response equals the plan that a fresh planner gives for its revision", async () => {
+  const planByRevision = new Map<string, string>();
   const revisions: string[][] = [[], [], []];
   for (const [rules, toggles] of [0, 1, 2].flatMap((r) => [0, 1, 2].map((t) => [r, t]))) {
     const plan = await (
       await createPlanner({ rules: ["portable", layer(rulesOf(rules))], toggles: togglesOf(toggles) })
     ).plan(step);
-    alone.set((revisions[rules][toggles] = plan.revision), JSON.stringify(plan));
+    planByRevision.set((revisions[rules][toggles] = plan.revision), JSON.stringify(plan));
   }
 
   const cwd = files();
@@ -35,7 +35,7 @@ test("under steady requests and 100 swaps, some broken, each answer is what its 
     for (let swap = 0; swap < 100; swap++) {
       const part = swap % 10 < 7 ? "toggles" : "rules";
       const path = join(cwd, `${part}.json`);
-      // Each broken swap is followed by a good one of the same file.
+      // Each invalid edit is followed by a valid edit of the same file.
       const isBroken = [2, 5, 8].includes(swap % 10);
       if (!isBroken) state[part] = (state[part] + 1) % 3;
       const content = part === "rules" ? { rules: rulesOf(state.rules) } : togglesOf(state.toggles);
@@ -55,7 +55,7 @@ test("under steady requests and 100 swaps, some broken, each answer is what its 
   }
 
   expect(answers.size).toBeGreaterThan(5);
-  for (const answer of answers) expect(answer).toBe(alone.get(JSON.parse(answer).revision));
+  for (const answer of answers) expect(answer).toBe(planByRevision.get(JSON.parse(answer).revision));
   expect(log().filter(({ msg }) => msg.startsWith("reload failed")).length).toBeGreaterThanOrEqual(30);
 });
 
@@ -70,7 +70,7 @@ test("two servers follow the same files to the revision that toggle prints, and 
   expect(one.json.denyMatches).toContainEqual({ glob: "s/t5", tools: ["s/t5"] });
 });
 
-test("a bad edit shows in the status and the metrics, and the server stays ready", async () => {
+test("an invalid edit shows in the status and the metrics, and the server stays ready", async () => {
   const cwd = folder({ "rules.json": { rules: [] }, "toggles.json": {}, "s.json": numbered(1) });
   const { ask } = await serve([...ARGS, "--mcp", "s.json"], { cwd });
   write(join(cwd, "toggles.json"), { denny: [] });

@@ -32,7 +32,7 @@ test("a plan of a named catalog is the library's plan of that catalog", async ()
   );
 });
 
-test("apply merges the plan into a stored request, and warns of both", async () => {
+test("apply merges the plan into a stored request, and returns the warnings of the plan and of the merge", async () => {
   const tools = ["mine", "mcp__gh__put"].map((name) => ({ type: "function", function: { name } }));
   const chat = { ...step, provider: { api: "chat" }, model: { toolMode: "direct" } };
   const { json } = await service.ask("/v1/apply", {
@@ -58,7 +58,7 @@ test("apply merges the plan into a stored request, and warns of both", async () 
   expect((await service.ask("/v1/apply", deep)).json.code).toBe("limit_exceeded");
 });
 
-test("authorize decides a call, and its log and metrics hold no argument", async () => {
+test("authorize decides a call, and its log and metrics contain no argument", async () => {
   const echoing = rule("acme/own", "call", is("arguments.owner", "acme", "notEqual"), "deny", {
     message: "Not {{arguments.owner}}.",
   });
@@ -99,7 +99,7 @@ test("authorize decides a call, and its log and metrics hold no argument", async
   expect((await own.ask("/openapi.json")).json.paths["/v1/authorize"].post.requestBody).toBeDefined();
 });
 
-test("fields picks the keys of the answer, beside revision", async () => {
+test("?fields selects the fields of the response, which always has revision", async () => {
   const { revision, request, warnings } = (await service.ask("/v1/plan", step)).json;
   for (let turn = 0; turn < 3; turn++)
     expect((await service.ask("/v1/plan?fields=request", step)).json).toEqual({ revision, request });
@@ -110,7 +110,7 @@ test("fields picks the keys of the answer, beside revision", async () => {
   });
 });
 
-test("a catalog in the body is taken for an earlier one only if all of it is the same", async () => {
+test("an inline catalog is served from the cache only if it is identical to an earlier catalog", async () => {
   for (const type of ["string", "number", "string"]) {
     const inputSchema = { type: "object", properties: { id: { type } } };
     const { json } = await service.ask("/v1/plan?fields=request", { mcp: { s: [tool("get", { inputSchema })] } });
@@ -120,13 +120,13 @@ test("a catalog in the body is taken for an earlier one only if all of it is the
   expect(json.problems).toMatchObject([{ path: ["mcp", "s", "tools"] }]);
 });
 
-test("an answer lists the first hundred diagnostics, and counts the rest", async () => {
+test("a response lists the first hundred diagnostics, and counts the rest", async () => {
   const rules = Object.fromEntries(Array.from({ length: 150 }, (_, index) => [`no/${index}`, false]));
   const { json } = await service.ask("/v1/preview", { step, toggles: { rules } });
   expect([json.diagnostics.length, json.diagnosticCount]).toEqual([100, 150]);
 });
 
-test("explain, search and resolve", async () => {
+test("explain, search and resolve answer from the step's plan", async () => {
   const explained = await service.ask("/v1/explain", { step, tool: "put" });
   expect(explained.json.text).toContain('attributes.role = "support"');
   expect(explained.text).not.toContain("sk-secret");
@@ -182,7 +182,7 @@ test("every path of the OpenAPI document answers", async () => {
     expect([200, 400]).toContain((await service.ask(path, methods.post && {})).status);
 });
 
-test("the log has a line a plan, with no secret or control character, and the metrics count it", async () => {
+test("the log has one line per plan, with no secret or control character, and the metrics count the plan", async () => {
   await service.ask("/v1/plan", { ...step, attributes: { role: ["sk-secret"] } });
   await service.ask("/v1/plan", { ...step, mcp: { gh: server(tool("put\x9b2J")) } });
   await until(() => service.lines.at(-1)!.includes("2J"));
@@ -204,7 +204,7 @@ test("on loopback, a foreign Host is refused", async () => {
   expect([response.statusCode, JSON.parse(await text(response)).code]).toEqual([403, "forbidden_host"]);
 });
 
-test("another address needs a token, which all but the probes then ask for", async () => {
+test("a non-loopback address needs a token, which every route but the probes then requires", async () => {
   expect(await cli(["serve", "--host", "0.0.0.0", "--port", "0"])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("SPECPLAN_TOKEN"),
@@ -220,7 +220,7 @@ test("another address needs a token, which all but the probes then ask for", asy
   ]).toEqual([401, 401, 200, 200]);
 });
 
-test("on SIGTERM it answers the request under way, and exits 0", async () => {
+test("on SIGTERM the service answers the request in progress, and exits 0", async () => {
   const { url, child, lines } = await serve([]);
   const pending = request(`${url}/v1/plan`, {
     method: "POST",

@@ -15,7 +15,7 @@ const failuresOf = async (expectation: object, more = {}) =>
     )
   ).failures;
 
-test("what holds passes", async () => {
+test("a test passes if its expectations are met", async () => {
   expect(
     await failuresOf({ listed: ["*/get"], only: true, refused: { put: "toggles/deny" }, requestLacks: ["put"] }),
   ).toEqual([]);
@@ -28,10 +28,10 @@ test.each([
   [{ nested: ["a/get"] }, "Expected a/get to be nested"],
   [{ refused: ["a/putt"] }, "there is no such tool"],
   [{ refused: { "a/put": "acme/other" } }, "to be refused by acme/other"],
-  [{ listed: ["get"] }, "fits several tools"],
+  [{ listed: ["get"] }, "matches several tools"],
   [{ listed: ["a/get"], only: true }, "Expected nothing else to be listed, but b/get is."],
   [{ exposure: { "a/get": "hidden" } }, "to be hidden"],
-  [{ requestHas: ["put"] }, 'to hold "put"'],
+  [{ requestHas: ["put"] }, 'to contain "put"'],
   [{ warnings: ["acme/w"] }, "Expected a warning from acme/w."],
   [{ error: "tool_collision" }, "but it succeeded"],
 ])("%j fails", async (expectation, message) => {
@@ -50,7 +50,7 @@ test.each(["{}", '{ "listed": [] }', '{ "only": false }'])("a test that expects 
   );
 });
 
-test("a misspelt expectation, or a newer format, is an error", () => {
+test("a typo in an expectation, or a newer format version, is an error", () => {
   expect(() => read({ tests: [{ name: "t", expect: { refussed: ["a"] } }] })).toThrow('"refused"');
   expect(() => read({ formatVersion: 2, tests: [] })).toThrow("format version 2");
 });

@@ -1,4 +1,5 @@
-// The layer that `vet` writes: a rule file, and the only record of what was vetted.
+// Reads and writes the layer that `vet` generates: a rule file that denies every MCP tool that is new or has changed
+// since it was vetted. The file is the only record of what was vetted.
 import get from "lodash/get";
 import isEqual from "lodash/isEqual";
 import type { Document } from "../../../util/document";
@@ -10,9 +11,9 @@ import { fingerprintOf, instructionsHash } from "../../../core/tools/fingerprint
 import type { PreparedCatalog } from "../../../core/step/catalog";
 
 export interface VettedServer {
-  /** A hash. */
+  /** The hash of the server's instructions. */
   readonly instructions: string;
-  /** Fingerprints. */
+  /** The fingerprint of each tool. */
   readonly tools: readonly string[];
 }
 
@@ -33,12 +34,12 @@ const deny = (name: string, description: string, ...all: JsonObject[]): JsonObje
 
 function layerOf(servers: Vetted): JsonObject {
   const names = [...servers.keys()].sort(compareUtf8);
-  const ofServer = (name: string): JsonObject =>
+  const serverRule = (name: string): JsonObject =>
     deny(
       `server/${name}`,
       "It is new, or it or its server's instructions have changed, since the server was vetted.",
       compare("tool.server", "equal", name),
-      // A server that is down is judged by made-up tools, which have no fingerprint.
+      // A server that is down is planned with synthetic tools, which have no fingerprint.
       compare("tool.fingerprint", "notEqual", ""),
       {
         any: [
@@ -59,17 +60,17 @@ function layerOf(servers: Vetted): JsonObject {
         compare("tool.source", "equal", "mcp"),
         compare("tool.server", "notIn", names),
       ),
-      ...names.map(ofServer),
+      ...names.map(serverRule),
     ],
   };
 }
 
 export const layerText = (servers: Vetted): string => `${JSON.stringify(layerOf(servers), null, 2)}\n`;
 
-/** @throws SpecplanError if the file holds anything that writing it again would lose. */
+/** @throws SpecplanError if the file was edited by hand in a way that rewriting it would lose. */
 export function readLayer(document: Document): Vetted {
-  const newer = formatProblem(document.value);
-  if (newer) throw new InvalidPolicyError([document.diagnose(newer)]);
+  const versionProblem = formatProblem(document.value);
+  if (versionProblem) throw new InvalidPolicyError([document.diagnose(versionProblem)]);
   const rules: unknown = get(document.value, "rules");
   const servers = new Map<string, VettedServer>();
   for (const rule of isArray(rules) ? rules : []) {
@@ -79,9 +80,9 @@ export function readLayer(document: Document): Vetted {
     if (typeof name === "string" && typeof instructions === "string" && isStringArray(tools))
       servers.set(name, { instructions, tools });
   }
-  const meaning = (layer: unknown): unknown =>
+  const withoutDescriptions = (layer: unknown): unknown =>
     JSON.parse(JSON.stringify(layer, (key, value: unknown) => (key === "description" ? undefined : value)));
-  if (isEqual(meaning(document.value), meaning(layerOf(servers)))) return servers;
+  if (isEqual(withoutDescriptions(document.value), withoutDescriptions(layerOf(servers)))) return servers;
   throw new SpecplanError(
     "invalid_call",
     `${quote(document.file)} is not a layer as vet writes it, so it was left as it is. Keep your own rules in another file.`,

@@ -1,3 +1,4 @@
+// The report that `vet` prints: what has changed in each server since it was last vetted.
 import type { JsonObject } from "../../../util/json";
 import { plural, visible } from "../../../util/text";
 import {
@@ -11,42 +12,46 @@ import {
 import type { PreparedCatalog } from "../../../core/step/catalog";
 import type { VettedServer } from "./layer";
 
-/** A server's own words, in full. Each line is marked, so that none can pass for the report's. */
+/**
+ * Quotes a server's text in full. Each line gets a prefix, so that the server cannot imitate the report's own lines.
+ */
 function quoted(label: string, value: unknown): string[] {
   const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
   return [`    ${label}:`, ...text.split("\n").map((line) => `    | ${line}`)];
 }
 
-/** @param before The hashes of its parts as they were vetted. Undefined for a new tool. */
+/** @param before The hash of each part of the tool's definition when it was vetted. Undefined for a new tool. */
 function toolLines(name: string, definition: JsonObject, before: ReadonlyMap<string, string> | undefined): string[] {
   const parts = new Map(partsOf(definition));
-  const changed = [...parts].filter(([mark, values]) => before?.get(mark) !== hashOf(values));
-  const gone = [...(before?.keys() ?? [])].filter((mark) => !parts.has(mark));
-  const what = [...changed.map(([mark]) => partName(mark)), ...gone.map((mark) => `no more ${partName(mark)}`)];
+  const changed = [...parts].filter(([part, values]) => before?.get(part) !== hashOf(values));
+  const removed = [...(before?.keys() ?? [])].filter((part) => !parts.has(part));
+  const summary = [...changed.map(([part]) => partName(part)), ...removed.map((part) => `${partName(part)} removed`)];
   return [
-    before ? `  changed  ${name}: ${what.join(", ")}` : `  new      ${name}`,
+    before ? `  changed  ${name}: ${summary.join(", ")}` : `  new      ${name}`,
     ...changed.flatMap(([, values]) => Object.entries(values).flatMap(([path, value]) => quoted(path, value))),
   ];
 }
 
 function changesOf(before: VettedServer, catalog: PreparedCatalog): string[] {
-  const [known, read] = [new Set(before.tools), before.tools.map(readFingerprint)];
-  const hashes = new Map(read.map((tool) => [tool.rawName, tool.hashes]));
+  const [known, fingerprints] = [new Set(before.tools), before.tools.map(readFingerprint)];
+  const hashes = new Map(fingerprints.map((tool) => [tool.rawName, tool.hashes]));
   const [hash, names] = [instructionsHash(catalog.instructions), new Set(catalog.records.map(({ name }) => name))];
   const instructions =
     hash === ""
-      ? ["  changed  no more instructions"]
+      ? ["  changed  instructions removed"]
       : ["  changed  the instructions", ...quoted("instructions", catalog.instructions)];
   return [
     ...(hash === before.instructions ? [] : instructions),
     ...catalog.records.flatMap(({ name, definition }) =>
       known.has(fingerprintOf(name, definition)) ? [] : toolLines(name, definition, hashes.get(name)),
     ),
-    ...read.filter(({ rawName }) => !names.has(rawName)).map(({ rawName }) => `  removed  ${rawName}`),
+    ...fingerprints.filter(({ rawName }) => !names.has(rawName)).map(({ rawName }) => `  removed  ${rawName}`),
   ];
 }
 
-/** What differs from a server as it was vetted, with what now stands there. Each line is safe to print. */
+/**
+ * Lists what has changed since the server was vetted, with the new text. Invisible characters in each line are escaped.
+ */
 export function vetReport(
   server: string,
   before: VettedServer | undefined,

@@ -1,4 +1,4 @@
-// The parts of the server's answers that the page reads.
+// Types for the parts of the service's responses that the page reads.
 
 export interface Entry {
   id: string;
@@ -18,28 +18,28 @@ export interface Entry {
   reason: { rule: string; text: string };
 }
 
-export interface Size {
+export interface ToolSetSize {
   tools: number;
   bytes: number;
   tokens: number;
 }
 
-export interface Plan {
+export interface InspectedPlan {
   entries: Entry[];
-  /** Tools that a pack defines, and that no rule offered. */
+  /** Tools that a pack defines, but that no rule offered in this step. */
   absent: Entry[];
   scoped: string[];
   warnings: { message: string }[];
   denyMatches: { glob: string; tools: string[] }[];
   cost: {
-    listed: Size;
-    offered: Size;
+    listed: ToolSetSize;
+    offered: ToolSetSize;
     entryBytes: number[];
-    bySource: { source: string; server: string; listed: Size; offered: Size }[];
+    bySource: { source: string; server: string; listed: ToolSetSize; offered: ToolSetSize }[];
   };
 }
 
-export interface Change {
+export interface TrialChange {
   tool: string | null;
   direction: string;
   gained: string[];
@@ -63,29 +63,29 @@ export interface TraceStep {
   causes: TraceStep[];
 }
 
-export interface Match extends Entry {
+export interface ToolMatch extends Entry {
   offered: boolean;
   steps: TraceStep[];
   callRules: { rule: string; decision: string; description: string }[];
   outcome: string | null;
 }
 
-export interface TriedCall {
+export interface ExplainedCall {
   verdict: { decision: string; code?: string; message?: string; reason?: Entry["reason"]; arguments?: unknown };
   steps: TraceStep[];
 }
 
-export interface Details {
-  matches: Match[];
-  /** The toggles without which the tool would end elsewhere. */
+export interface ToolDetails {
+  matches: ToolMatch[];
+  /** The toggles that decide the tool's outcome. `without` is the outcome if that toggle were not set. */
   switches: { toggle: string; without: string }[];
   parameters?: unknown;
-  call?: TriedCall;
-  /** Each rule as it is written, by name. */
+  call?: ExplainedCall;
+  /** The JSON source of each rule, by the rule's name. */
   sources: Record<string, unknown>;
 }
 
-export interface Switches {
+export interface ToggleSet {
   features?: Record<string, unknown>;
   values?: Record<string, unknown>;
   rules?: Record<string, unknown>;
@@ -93,7 +93,7 @@ export interface Switches {
   ask?: string[];
 }
 
-export interface Scoped extends Switches {
+export interface ScopedToggleSet extends ToggleSet {
   name: string;
   where?: Record<string, unknown[]>;
   percent?: number;
@@ -102,23 +102,23 @@ export interface Scoped extends Switches {
   reason?: string;
 }
 
-/** It has a `plan` or a `problem`. */
-export interface Inspection {
+/** The response of `/inspect`. It has either `plan` or `problem`. */
+export interface InspectResponse {
   revision: string;
   catalogsRevision: string;
-  /** Unset if the trial's text is no JSON. */
-  trial?: { text: string; value: Switches | null };
+  /** The trial toggles after any edits. Undefined if their text is not valid JSON. */
+  trial?: { text: string; value: ToggleSet | null };
   problem?: string;
-  plan?: Plan;
-  changes?: Change[];
-  details?: Details;
+  plan?: InspectedPlan;
+  changes?: TrialChange[];
+  details?: ToolDetails;
 }
 
-export interface Policy {
+export interface PolicyStatus {
   revision: string;
   catalogsRevision: string;
   layers: { name: string }[];
-  toggles: Switches & { scoped?: Scoped[] };
+  toggles: ToggleSet & { scoped?: ScopedToggleSet[] };
   runOut: string[];
   hasShadow: boolean;
   lastError: { message: string } | null;

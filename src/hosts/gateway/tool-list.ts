@@ -1,0 +1,72 @@
+// Converts a plan to the response of `tools/list`.
+import { isSpecType, type Tool } from "@modelcontextprotocol/server";
+import { AjvJsonSchemaValidator } from "@modelcontextprotocol/server/validators/ajv";
+import attempt from "lodash/attempt";
+import pickBy from "lodash/pickBy";
+import { getOrInsert } from "../../util/caches";
+import { withDeadline } from "../../util/io/deadline";
+import { digest } from "../../util/hash";
+import type { JsonObject } from "../../util/json";
+import { LIMITS } from "../../util/limits";
+import type { ListedTool } from "../../providers/listed-tools";
+import type { Plan } from "../../runtime/planner/plan";
+import type { Wording } from "../../core/policy/wording";
+import type { SessionCall } from "../../runtime/session/types";
+
+/**
+ * The tool through which a client calls the tools that search has found. It is not in the plan. The gateway unwraps
+ * each call to it, so the rules see only the inner call.
+ */
+export const CALL_TOOL = "call_tool";
+
+export interface ToolList {
+  readonly tools: Tool[];
+  readonly digest: string;
+}
+
+const toolLists = new WeakMap<Plan, ToolList>();
+const compilableSchemas = new WeakMap<object, boolean>();
+
+function callToolDefinition(wording: Wording): Tool {
+  const properties = {
+    name: { type: "string", description: wording.callToolName },
+    arguments: { type: "object", description: wording.callToolArguments, additionalProperties: true },
+  };
+  return {
+    name: CALL_TOOL,
+    description: wording.callTool,
+    inputSchema: { type: "object", properties, required: ["name"], additionalProperties: false },
+  };
+}
+
+/**
+ * Returns the inner call from the arguments of `call_tool`, or undefined if they are invalid. Extra keys are invalid,
+ * because they are probably arguments that the inner tool would never receive.
+ */
+export function unwrapCall({ name, arguments: args, ...extra }: JsonObject = {}): SessionCall | undefined {
+  return typeof name === "string" && Object.keys(extra).length === 0 ? { name, arguments: args } : undefined;
+}
+
+function compiles(schema: object): boolean {
+  const compile = (): unknown => attempt(() => new AjvJsonSchemaValidator().getValidator(schema));
+  return getOrInsert(compilableSchemas, schema, () => typeof withDeadline(LIMITS.checkMs, compile) === "function");
+}
+
+/** A client rejects the whole list if one field of one tool is invalid, so invalid optional fields are left out. */
+function mcpToolOf({ name, description, inputSchema, outputSchema, annotations }: ListedTool, title: string): Tool {
+  const required = { name, description, inputSchema } as Tool;
+  const optional = { title, annotations, outputSchema: outputSchema && compiles(outputSchema) && outputSchema };
+  return { ...required, ...pickBy(optional, (field, key) => field && isSpecType.Tool({ ...required, [key]: field })) };
+}
+
+export function toolListOf(plan: Plan): ToolList {
+  return getOrInsert(toolLists, plan, () => {
+    const { tools: planned, wording } = plan.result;
+    const titles = new Map(plan.entries.map((entry, index) => [entry, planned[index]!.title]));
+    const tools = plan.tools().flatMap((listed) => {
+      const tool = mcpToolOf(listed, titles.get(listed.entry)!);
+      return listed.entry.kind === "search" ? [tool, callToolDefinition(wording)] : [tool];
+    });
+    return { tools, digest: digest(JSON.stringify(tools), 32) };
+  });
+}

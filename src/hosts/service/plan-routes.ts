@@ -1,0 +1,142 @@
+// The routes that plan a step and then use the plan: to explain a tool, to search, to judge a call, and so on.
+import omit from "lodash/omit";
+import { LimitExceededError, SpecplanError } from "../../util/errors";
+import { isDeeperThan, type JsonObject } from "../../util/json";
+import { LIMITS } from "../../util/limits";
+import { closed, OBJECT, STRING } from "../../util/validate";
+import type { SearchCall } from "../../providers/types";
+import { DENIAL_CODES, type ToolCall } from "../../core/plan/authorize";
+import { attempt } from "../../runtime/planner/compare/plans";
+import type { Plan } from "../../runtime/planner/plan";
+import type { Call } from "../../core/plan/resolve";
+import { acceptToggles } from "../../core/policy/toggles/checks";
+import { CALL_KEYS, NAME_OF_CALL } from "../../core/step/schema";
+import type { LoggedVerdict } from "../http/telemetry";
+import { tryToggles, type RequestContext } from "./trial";
+
+/** A request's context, with the plan of its step under the policy in force. */
+export interface PlannedRequest extends RequestContext {
+  readonly plan: Promise<Plan>;
+  /** Logs and counts the verdict on a call. */
+  readonly recordCall: (call: Call, verdict: LoggedVerdict) => void;
+}
+
+/** A route that plans the body's `step`, and computes its response from the plan. */
+export interface PlanRoute {
+  readonly summary: string;
+  readonly bodySchema: JsonObject;
+  /** The schema of each field of the response, other than `revision`. */
+  readonly responseFields: Readonly<Record<string, JsonObject>>;
+  /** True if people use the route to investigate. Its steps are not real traffic, so the shadow policy skips them. */
+  readonly isDiagnostic?: boolean;
+  handle(planned: PlannedRequest, body: JsonObject): Promise<object>;
+}
+
+const bodyWith = (properties: Record<string, JsonObject>, required: string[] = []): JsonObject =>
+  closed({ step: OBJECT, revision: STRING, ...properties }, ["step", ...required]);
+const ref = (name: string): JsonObject => ({ $ref: `#/components/schemas/${name}` });
+const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });
+
+const CALL_OPTIONS = omit(CALL_KEYS, "name");
+
+export const PLAN_ROUTES: Readonly<Record<string, PlanRoute>> = {
+  "/v1/apply": {
+    summary: "Merges the plan into a provider's request, and repairs the request's history and tool_choice to match.",
+    bodySchema: bodyWith({ request: OBJECT }, ["request"]),
+    responseFields: { request: OBJECT, warnings: listOf(ref("Warning")) },
+    async handle(planned, body) {
+      const plan = await planned.plan;
+      // A request contains tool schemas, so it must be allowed to nest deeper than a tool's definition.
+      if (isDeeperThan(body.request, 2 * LIMITS.depth))
+        throw new LimitExceededError("The request", 2 * LIMITS.depth, "levels of nesting");
+      const { request, warnings } = plan.apply(body.request as JsonObject);
+      return { request, warnings: [...plan.warnings, ...warnings] };
+    },
+  },
+  "/v1/explain": {
+    summary:
+      "Explains a tool's outcome in the plan. If the body has any field of a call, explains the verdict on that call.",
+    bodySchema: bodyWith({ tool: STRING, ...CALL_OPTIONS }, ["tool"]),
+    responseFields: {
+      matches: listOf(ref("Entry")),
+      suggestions: listOf(STRING),
+      verdict: OBJECT,
+      steps: listOf(OBJECT),
+      text: STRING,
+    },
+    isDiagnostic: true,
+    handle: async ({ plan }, { tool, ...rest }) =>
+      Object.keys(CALL_OPTIONS).some((key) => key in rest)
+        ? (await plan).explainCall({ ...rest, name: tool as string })
+        : (await plan).explain(tool as string),
+  },
+  "/v1/search": {
+    summary: "Searches the deferred tools by a query, or answers the model's own search call.",
+    bodySchema: bodyWith({ query: STRING, limit: { type: "integer" }, call: OBJECT }),
+    responseFields: {
+      entries: listOf(ref("Entry")),
+      leftOff: listOf(ref("Entry")),
+      unavailable: listOf(OBJECT),
+      reply: OBJECT,
+      loadedTools: listOf(STRING),
+    },
+    async handle(planned, { query, limit, call }) {
+      const plan = await planned.plan;
+      if ((query === undefined) === (call === undefined))
+        throw new SpecplanError("invalid_call", 'Give either "query" or "call".');
+      if (call !== undefined) return plan.answerSearch(call as SearchCall);
+      return {
+        entries: plan.search(query as string, { limit: limit as number | undefined }),
+        unavailable: plan.result.unavailable,
+      };
+    },
+  },
+  "/v1/authorize": {
+    summary: "Judges one call by the gate, the tool's schema and the call rules. A denial also has the status 200.",
+    bodySchema: bodyWith(CALL_KEYS, ["name"]),
+    responseFields: {
+      decision: { enum: ["allow", "ask", "deny"] },
+      entry: ref("Entry"),
+      arguments: { ...OBJECT, description: "The arguments to run the tool with. Use exactly these." },
+      code: { enum: DENIAL_CODES },
+      message: { ...STRING, description: "The text to give the model as the result of a denied call." },
+      reason: ref("Reason"),
+    },
+    async handle({ plan, recordCall }, given) {
+      const call = given as unknown as ToolCall;
+      const verdict = await (await plan).authorize(call);
+      recordCall(call, verdict);
+      return verdict;
+    },
+  },
+  "/v1/resolve": {
+    summary:
+      "Checks only that the tool may be called (the gate), for a host that sends no arguments. A refusal also has the status 200.",
+    bodySchema: bodyWith(NAME_OF_CALL, ["name"]),
+    responseFields: { ok: { type: "boolean" }, entry: ref("Entry"), code: STRING, message: STRING },
+    async handle({ plan, recordCall }, given) {
+      const call = given as unknown as Call;
+      const { resolution, reason } = (await plan).resolved(call);
+      recordCall(
+        call,
+        resolution.ok
+          ? { decision: "allow", entry: resolution.entry, arguments: {} }
+          : { decision: "deny", code: resolution.code, reason },
+      );
+      return resolution;
+    },
+  },
+  "/v1/preview": {
+    summary:
+      "Plans the step with trial toggles on top of the toggles in force, and lists what they change. Nothing is saved.",
+    bodySchema: bodyWith({ toggles: OBJECT, tool: STRING }, ["toggles"]),
+    responseFields: { plan: ref("Plan"), changes: listOf(OBJECT), explanation: OBJECT },
+    isDiagnostic: true,
+    async handle(planned, { toggles, tool }) {
+      const inForce = await attempt(planned.plan);
+      const trial = acceptToggles(toggles, planned.snapshot.policy, "trial toggles");
+      const { plan, changes } = await tryToggles(planned, inForce, trial);
+      return tool === undefined ? { plan, changes } : { explanation: plan.explain(tool as string) };
+    },
+  },
+};
