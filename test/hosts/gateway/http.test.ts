@@ -64,34 +64,42 @@ test("the gateway checks each request's host, origin, token and size, and serves
     expect(text).toContain(line);
 });
 
-test.each(ERAS)("%s: each caller has its own step and history, and its token is not forwarded to servers", async (era) => {
-  const servers = { s: { url: (await onHttp(0)).url } };
-  const { join, log, swap } = await httpGateway({ servers, rules, callers, step: { attributes: { site: "eu" } } });
-  const [ann, again, gus] = await Promise.all(["ann", "ann", "gus"].map((token) => join({ era, token })));
-  expect([(await ann.listed()).includes("s__erase"), (await gus.listed()).includes("s__erase")]).toEqual([true, false]);
-  const forged = { name: "s__erase", arguments: { attributes: callers.ann.attributes }, _meta: callers.ann };
-  expect(await gus.client.callTool(forged)).toMatchObject({ isError: true });
+test.each(ERAS)(
+  "%s: each caller has its own step and history, and its token is not forwarded to servers",
+  async (era) => {
+    const servers = { s: { url: (await onHttp(0)).url } };
+    const { join, log, swap } = await httpGateway({ servers, rules, callers, step: { attributes: { site: "eu" } } });
+    const [ann, again, gus] = await Promise.all(["ann", "ann", "gus"].map((token) => join({ era, token })));
+    expect([(await ann.listed()).includes("s__erase"), (await gus.listed()).includes("s__erase")]).toEqual([
+      true,
+      false,
+    ]);
+    const forged = { name: "s__erase", arguments: { attributes: callers.ann.attributes }, _meta: callers.ann };
+    expect(await gus.client.callTool(forged)).toMatchObject({ isError: true });
 
-  await ann.call("s__read", { say: "private" });
-  const maySend = async (peer: typeof ann) => !(await peer.call("s__send", { say: "later" })).isError;
-  expect([await maySend(ann), await maySend(gus), await maySend(again)]).toEqual([false, true, era === "legacy"]);
-  expect([ann.seen.logs, gus.seen.logs]).toEqual([["private"], []]);
-  expect(await ann.say("s__whoami")).not.toMatch(/authorization|ann/i);
-  await until(() => log().some(({ caller, rule }) => caller === hashOf("ann").slice(0, 12) && rule === "acme/quiet"));
+    await ann.call("s__read", { say: "private" });
+    const maySend = async (peer: typeof ann) => !(await peer.call("s__send", { say: "later" })).isError;
+    expect([await maySend(ann), await maySend(gus), await maySend(again)]).toEqual([false, true, era === "legacy"]);
+    expect([ann.seen.logs, gus.seen.logs]).toEqual([["private"], []]);
+    expect(await ann.say("s__whoami")).not.toMatch(/authorization|ann/i);
+    await until(() => log().some(({ caller, rule }) => caller === hashOf("ann").slice(0, 12) && rule === "acme/quiet"));
 
-  await swap("callers", "{");
-  expect(await ann.say("s__erase", { say: "still" })).toBe("still");
-  await swap("callers", callersFile({ gus: callers.ann }));
-  await expect(ann.call("s__erase")).rejects.toThrow();
-  await until(() => gus.seen.changes === 1);
-  expect(await gus.listed()).toContain("s__erase");
-});
+    await swap("callers", "{");
+    expect(await ann.say("s__erase", { say: "still" })).toBe("still");
+    await swap("callers", callersFile({ gus: callers.ann }));
+    await expect(ann.call("s__erase")).rejects.toThrow();
+    await until(() => gus.seen.changes === 1);
+    expect(await gus.listed()).toContain("s__erase");
+  },
+);
 
 test("only the token that opened a session can use it, and a caller who opens too many loses only its own sessions", async () => {
   const { url } = await httpGateway({ servers: {}, callers, flags: ["--max-sessions", "3"] });
   const { session } = await send(url, INITIALIZE, bearer("ann"));
   for (const method of ["POST", "DELETE"])
-    expect(await statusOf(url, method === "POST" ? PING : undefined, { ...session, ...bearer("gus") }, method)).toBe(404);
+    expect(await statusOf(url, method === "POST" ? PING : undefined, { ...session, ...bearer("gus") }, method)).toBe(
+      404,
+    );
   const many = [];
   for (let count = 0; count < 4; count++) many.push((await send(url, INITIALIZE, bearer("gus"))).session);
   expect(await Promise.all([session, ...many].map((each) => statusOf(url, PING, each)))).toEqual([

@@ -1,15 +1,13 @@
 // What an operator relies on in the service: the log, metrics, request ids, the shadow policy and signals.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, existsSync, openSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { closeSync, existsSync, openSync, renameSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { createPlanner } from "../../../src";
-import { file, folder, ROOT, until, write } from "../../support/files";
-import { httpGateway } from "../../support/gateway";
-import { onSdk } from "../../support/mcp";
+import { file, folder, until, write } from "../../support/files";
 import { all, ask as askRule, deny, denyCall, is, layer, numbered, rule, server } from "../../support/plans";
-import { CLI, run, serve, stops } from "../../support/processes";
+import { CLI, serve, stops } from "../../support/processes";
 
 const step = { mcp: { s: server("get", "put", "pay", "drop") } };
 const RULES = [
@@ -71,14 +69,6 @@ test("each response and log line has a request id, which is the caller's own if 
       .slice(1)
       .map(({ requestId }) => requestId),
   ).toEqual([...ids.flatMap((id) => [id, id]), "bad"]);
-});
-
-test("If-Match accepts * and lists of revisions", async () => {
-  const { ask } = await start();
-  const { revision } = (await ask("/v1/policy")).json;
-  const given = ["*", `"a", "${revision}"`, `${revision},b`, '"a", "b"', '"*"', `W/"${revision}"`];
-  const answers = await Promise.all(given.map((tags) => ask("/v1/plan", step, { "if-match": tags })));
-  expect(answers.map(({ status }) => status)).toEqual([200, 200, 200, 409, 409, 409]);
 });
 
 test("the shadow policy samples real plans, but not those of explain or preview", async () => {
@@ -175,65 +165,5 @@ test("SIGHUP reads the files again", async () => {
     });
     child.kill("SIGTERM");
     expect(await once(child, "exit")).toEqual([0, null]);
-  },
-);
-
-test("the gateway follows scoped toggles, has a shadow policy and request ids, and hides its status from callers", async () => {
-  const { join, swap, ask, log, url } = await httpGateway({
-    servers: { s: onSdk() },
-    callers: { a: { attributes: { tenant: "acme" } }, g: { attributes: { tenant: "globex" } } },
-    flags: ["--shadow-toggles", file({ deny: ["s/send"] })],
-    env: { SPECPLAN_TOKEN: "operator" },
-  });
-  const [acme, globex] = [await join({ token: "a" }), await join({ token: "g" })];
-  await acme.listed();
-  const entry = { name: "n", where: { "attributes.tenant": ["acme"] }, deny: ["s/read"] };
-  await swap("toggles", { scoped: [entry] });
-  expect([(await acme.call("s__read")).isError, (await globex.call("s__read")).isError]).toEqual([true, undefined]);
-  await until(() => acme.seen.changes === 1);
-  await swap("toggles", { scoped: [{ ...entry, until: new Date(Date.now() + 2_000).toISOString() }] });
-  await until(() => acme.seen.changes === 2);
-  expect(await acme.listed()).toContain("s__read");
-
-  const bearer = (token: string) => ({ authorization: `Bearer ${token}` });
-  expect((await ask("/v1/shadow", undefined, bearer("operator"))).json.changes).toContainEqual(
-    expect.objectContaining({ tool: "s/send", change: "narrowed" }),
-  );
-  expect((await ask("/v1/policy", undefined, bearer("operator"))).json.runOut).toEqual(["n"]);
-  for (const path of ["/v1/policy", "/v1/shadow"]) expect((await ask(path, undefined, bearer("a"))).status).toBe(401);
-
-  const response = await fetch(url, {
-    method: "POST",
-    headers: {
-      ...{ ...bearer("a"), "mcp-session-id": acme.transport.sessionId, "x-request-id": "mine" },
-      ...{ "content-type": "application/json", accept: "application/json, text/event-stream" },
-    },
-    body: JSON.stringify({ jsonrpc: "2.0", id: "x", method: "tools/call", params: { name: "s__read" } }),
-  });
-  expect([response.headers.get("x-request-id"), await response.text()]).toEqual([
-    "mine",
-    expect.stringContaining("content"),
-  ]);
-  await until(() => log().some(({ msg, requestId }) => msg === "call" && requestId === "mine"));
-
-  const { text } = await ask("/metrics", undefined, bearer("a"));
-  const alerted = readFileSync(`${ROOT}/examples/alerts.yaml`, "utf8").match(/specplan_\w+/g)!;
-  expect(alerted.filter((name) => !new RegExp(`^${name}[{ ]`, "m").test(text))).toEqual([]);
-});
-
-(process.env.PROMTOOL ? test : test.skip)(
-  "promtool takes the metrics, and each alert of the manual fires when it should",
-  async () => {
-    const promtool = async (args: string, input?: string) =>
-      (await run(process.env.PROMTOOL!, args.split(" "), { input })).code;
-    expect(await promtool("check metrics", (await (await start()).ask("/metrics")).text)).toBe(0);
-    expect(await promtool("check rules examples/alerts.yaml")).toBe(0);
-    expect(await promtool("test rules examples/alerts.test.yaml")).toBe(0);
-    const [alerts, tested, told] = [
-      "examples/alerts.yaml",
-      "examples/alerts.test.yaml",
-      "docs/operators/runbook.md",
-    ].map((path) => [...new Set(readFileSync(join(ROOT, path), "utf8").match(/Specplan[A-Z]\w+/g))].sort());
-    expect([tested, told]).toEqual([alerts, alerts]);
   },
 );

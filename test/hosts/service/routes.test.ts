@@ -173,6 +173,28 @@ test("a request may name the revision in force", async () => {
   expect((await service.ask("/v1/plan", {}, { "if-match": `"${revision}"` })).status).toBe(200);
 });
 
+test("If-Match accepts * and lists of revisions", async () => {
+  const { ask } = service;
+  const { revision } = (await ask("/v1/policy")).json;
+  const given = ["*", `"a", "${revision}"`, `${revision},b`, '"a", "b"', '"*"', `W/"${revision}"`];
+  const answers = await Promise.all(given.map((tags) => ask("/v1/plan", {}, { "if-match": tags })));
+  expect(answers.map(({ status }) => status)).toEqual([200, 200, 200, 409, 409, 409]);
+});
+
+test("the inspector's page is served, and /inspect applies edits and reports an error with its position", async () => {
+  for (const path of ["/", "/main.js", "/inspector.css"]) expect((await service.ask(path)).status).toBe(200);
+  const edits = [{ section: "deny", name: "gh/get", value: true }];
+  const { json } = await service.ask("/inspect", { step: JSON.stringify(step), toggles: "", edits, tool: "gh/get" });
+  expect(json).toMatchObject({
+    trial: { value: { deny: ["gh/get"] } },
+    changes: expect.arrayContaining([expect.objectContaining({ tool: "gh/get", lost: ["searchable"] })]),
+    details: { matches: [{ denied: true }] },
+  });
+  expect((await service.ask("/inspect", { step: '{ "sesion": {} }', toggles: "" })).json.problem).toMatch(
+    /^step:1:3: /,
+  );
+});
+
 test("every path of the OpenAPI document answers", async () => {
   const { paths } = (await service.ask("/openapi.json")).json;
   expect(Object.keys(paths)).toEqual(

@@ -24,7 +24,10 @@ import { later } from "../../support/sessions";
   async function open(address: string, ready = ".tool") {
     const opened = await browser.newPage();
     opened.on("pageerror", (error) => pageProblems.push(error.message));
-    opened.on("request", (request) => request.url().startsWith(new URL(address).origin) || pageProblems.push(request.url()));
+    opened.on(
+      "request",
+      (request) => request.url().startsWith(new URL(address).origin) || pageProblems.push(request.url()),
+    );
     await opened.goto(address);
     await opened.waitForSelector(ready);
     return opened;
@@ -162,7 +165,9 @@ import { later } from "../../support/sessions";
     await page.click(".tool:has-text('got')");
     await shows("#why", "code_mode");
     const link = page.url();
-    const stored = await page.evaluate("JSON.stringify([history.state, localStorage, sessionStorage, document.cookie])");
+    const stored = await page.evaluate(
+      "JSON.stringify([history.state, localStorage, sessionStorage, document.cookie])",
+    );
     expect(link + stored).not.toContain("sesame");
 
     await page.reload();
@@ -191,7 +196,11 @@ import { later } from "../../support/sessions";
       },
       { name: "old", until: "2020-01-01T00:00:00Z" },
     ];
-    const { ask } = await openOwnService({ toggles: { scoped }, candidate: { deny: ["s/put"] } }, "--shadow-toggles", "candidate");
+    const { ask } = await openOwnService(
+      { toggles: { scoped }, candidate: { deny: ["s/put"] } },
+      "--shadow-toggles",
+      "candidate",
+    );
     const step = {
       attributes: { tenant: "acme" },
       model: { tool_mode: "code_mode_only" },

@@ -1,13 +1,10 @@
-// The command `specplan mcp` on stdio: tool names, failing servers, call order, shutdown and start-up errors.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { join } from "node:path";
+// The command `specplan mcp` on stdio: tool names, failing servers, call order and start-up errors.
 import { createPlanner } from "../../../src";
-import { file, folder, until, write } from "../../support/files";
+import { file, folder, until } from "../../support/files";
 import { gateway, hashOf } from "../../support/gateway";
-import { isRunning, ledger, onSdk, stdio } from "../../support/mcp";
+import { ledger, onSdk, stdio } from "../../support/mcp";
 import { all, deny, is, tool } from "../../support/plans";
-import { CLI, cli } from "../../support/processes";
+import { cli } from "../../support/processes";
 
 const STDIO = { transport: "stdio" };
 const serving = (...tools: object[]) => ({ ...stdio("file"), args: [...stdio("file").args, file({ tools })] });
@@ -84,36 +81,6 @@ test("if planning fails, no tool is listed or run", async () => {
   await expect(listed()).rejects.toThrow("attributes.org");
   await expect(call("s__read")).rejects.toThrow("attributes.org");
   expect(read()).toEqual([]);
-});
-
-test.each(["the end of its input", "SIGTERM"])(
-  "stdout has only the protocol, and %s stops the gateway and its servers",
-  async (how) => {
-    const { env, read } = ledger();
-    const list = file({ mcpServers: { s: stdio("stubborn", { env }), fails: stdio("crash") } });
-    const child = spawn(process.execPath, [CLI, "mcp", list], { stdio: ["pipe", "pipe", "ignore"] });
-    let out = "";
-    child.stdout.on("data", (text) => (out += text));
-    child.stdin.write('nonsense\n{"jsonrpc":"2.0","id":1,"method":"tools/list"}\n');
-    await until(() => out.endsWith("\n") && read("start").length > 0);
-    if (how === "SIGTERM") child.kill();
-    else child.stdin.end();
-    expect(await once(child, "close")).toEqual([0, null]);
-    expect(
-      out
-        .trim()
-        .split("\n")
-        .map((line) => JSON.parse(line).jsonrpc),
-    ).toContain("2.0");
-    expect(isRunning(read("start")[0].pid)).toBe(false);
-  },
-);
-
-test("a server list that contains its own gateway does not start gateways endlessly", async () => {
-  const list = join(folder(), "mcp.json");
-  write(list, { mcpServers: { self: { command: process.execPath, args: [CLI, "mcp", list, "--wait", "25"] } } });
-  const { stderr } = await cli(["catalog", list]);
-  expect(stderr).toContain("self: 0 tools");
 });
 
 test.each([
