@@ -7,7 +7,8 @@ module.exports = {
   roots: ["<rootDir>/test", "<rootDir>/src"],
   testMatch: ["**/*.test.ts"],
   globalSetup: "<rootDir>/test/support/programs.mjs",
-  moduleNameMapper: { "^\\./prove\\.js$": "./prove" },
+  // A dynamic import names the compiled file ("./x.js"), but the tests run the source ("./x.ts").
+  moduleNameMapper: { "^(\\./(?:commands/\\w+|prove))\\.js$": "$1" },
   // Jest's default leaves one core free, which on two cores means a single worker.
   maxWorkers: "100%",
   testTimeout: 120_000,

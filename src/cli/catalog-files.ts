@@ -1,3 +1,4 @@
+// Reads the saved tool catalogs that `--mcp` names.
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { unescape } from "node:querystring";
@@ -13,12 +14,12 @@ import type { NamedCatalog } from "../hosts/service/catalogs";
 import type { Files } from "../runtime/planner/load/watched";
 import { prepareCatalog, type PreparedCatalog } from "../core/step/catalog";
 import type { Catalog } from "../core/step/types";
-import { EXIT, Findings, misuse, note } from "./output";
+import { EXIT, DiagnosticsError, misuse, note } from "./output";
 
 export const fileNameOf = (server: string): string => `${encodeURIComponent(server)}.json`;
 const serverOf = (file: string): string => unescape(basename(file, ".json"));
 
-/** The servers and files that an `--mcp` argument names: `NAME=FILE`, a file named after its server, or a folder of those. */
+/** The servers and files that an `--mcp` argument names: `NAME=FILE`, a file named after its server, or a folder of such files. */
 function pathsOf(spec: string): [server: string, file: string][] {
   const named = existsSync(spec) ? null : /^([^=]*)=(.*)$/s.exec(spec);
   if (named && !(named[1] && named[2])) throw misuse(`--mcp takes NAME=FILE, not ${quote(spec)}.`);
@@ -45,7 +46,7 @@ function catalogOf(document: Document): PreparedCatalog {
     const catalog = prepareCatalog(value as Catalog);
     if (isObject(result) && !isArray(result.tools) && catalog.status === "ready") {
       throw new InvalidStepError([
-        { code: "missing_key", path: [], message: 'This is no tools/list result: it has no "tools".' },
+        { code: "missing_key", path: [], message: 'This is not a tools/list result: it has no "tools".' },
       ]);
     }
     if (isObject(result) && result.nextCursor)
@@ -53,7 +54,7 @@ function catalogOf(document: Document): PreparedCatalog {
     return catalog;
   } catch (error) {
     throw error instanceof InvalidStepError
-      ? new Findings(
+      ? new DiagnosticsError(
           error.problems.map((problem) => document.diagnose(problem)),
           EXIT.misuse,
         )
@@ -71,7 +72,10 @@ function namedCatalog(file: string, last: NamedCatalog | undefined): NamedCatalo
   return hash === last?.hash ? last : { catalog: catalogOf(document), hash };
 }
 
-/** For a server. On a reload, a file that is bad or a folder that has gone keeps its own last catalogs, and no others. */
+/**
+ * The catalog files as `serve` watches them. If a file is invalid or a folder is missing on a reload, the servers that
+ * came from it keep their last good catalogs, and the other servers are still updated.
+ */
 export function catalogFiles(specs: readonly string[]): Files<ReadonlyMap<string, NamedCatalog>> {
   const serversOf = new Map<string, string[]>();
   return {
@@ -82,7 +86,7 @@ export function catalogFiles(specs: readonly string[]): Files<ReadonlyMap<string
       }),
     read(salvage) {
       const found = new Map<string, NamedCatalog>();
-      const orKeep = (servers: readonly string[], read: () => void): void => {
+      const readOrKeepLast = (servers: readonly string[], read: () => void): void => {
         const error = attempt(read);
         if (!isError(error)) return;
         if (!salvage) throw error;
@@ -90,16 +94,16 @@ export function catalogFiles(specs: readonly string[]): Files<ReadonlyMap<string
         for (const [server, last] of salvage.last) if (servers.includes(server)) found.set(server, last);
       };
       for (const spec of specs) {
-        orKeep(serversOf.get(spec) ?? [], () => {
+        readOrKeepLast(serversOf.get(spec) ?? [], () => {
           const pairs = pathsOf(spec);
-          // A folder that has gone would pass for a file's name.
+          // `pathsOf` takes a missing folder for a file name. Reading the path throws the right error.
           if (pairs[0]![1] === spec && !existsSync(spec)) readDocument(spec);
           serversOf.set(
             spec,
             pairs.map(([server]) => server),
           );
           for (const [server, file] of pairs) {
-            orKeep([server], () => {
+            readOrKeepLast([server], () => {
               if (found.has(server)) throw namedTwice(server);
               found.set(server, namedCatalog(file, salvage?.last.get(server)));
             });

@@ -1,3 +1,4 @@
+// What the commands print, and their exit codes.
 import { formatDiagnostic, summarise, type Diagnostic } from "../util/diagnostics";
 import { InvalidPolicyError, messageOf, SpecplanError, UnreadableError } from "../util/errors";
 import { isObject } from "../util/json";
@@ -6,8 +7,8 @@ import { printable, printableLines } from "../util/text";
 export const EXIT = { ok: 0, finding: 1, misuse: 2 } as const;
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
 
-/** Problems with their places in files, and the exit code that they call for. */
-export class Findings extends Error {
+/** Problems at known positions in files, with the exit code to end on. */
+export class DiagnosticsError extends Error {
   constructor(
     readonly diagnostics: readonly Diagnostic[],
     readonly exitCode: ExitCode,
@@ -16,11 +17,12 @@ export class Findings extends Error {
   }
 }
 
+/** An error for a wrong command line. It leads to exit code 2. */
 export function misuse(message: string): SpecplanError {
   return new SpecplanError("invalid_call", message);
 }
 
-/** A result. No control character gets past here, whoever wrote the text. */
+/** Prints a result on stdout. Control characters are escaped, since the text may come from an untrusted server. */
 export function print(text: string): void {
   process.stdout.write(`${printableLines(text)}\n`);
 }
@@ -29,17 +31,18 @@ export function printJson(value: unknown): void {
   print(JSON.stringify(value, null, 2));
 }
 
-/** A diagnostic. */
+/** Prints an error, a warning or progress on stderr, escaped as by `print`. */
 export function note(text: string): void {
   process.stderr.write(`${printableLines(text)}\n`);
 }
 
+/** Lays out rows as a text table. `rightAligned` holds column indexes. */
 export function columns(rows: readonly (readonly string[])[], rightAligned: readonly number[] = []): string {
   const cells = rows.map((row) => row.map(printable));
   const widths = (cells[0] ?? []).map((_, index) =>
     Math.min(
       60,
-      cells.reduce((most, row) => Math.max(most, row[index]!.length), 0),
+      cells.reduce((widest, row) => Math.max(widest, row[index]!.length), 0),
     ),
   );
   const pad = (cell: string, index: number): string =>
@@ -51,12 +54,12 @@ export function exitCodeFor(diagnostics: readonly Diagnostic[]): ExitCode {
   return diagnostics.some(({ code }) => code === "unreadable") ? EXIT.misuse : EXIT.finding;
 }
 
-/** Says what went wrong, with no stack trace, and gives the exit code. */
+/** Prints an error without a stack trace, and returns the exit code. */
 export function reportError(error: unknown): ExitCode {
-  if (error instanceof UnreadableError) return reportError(new Findings([error.diagnostic], EXIT.misuse));
+  if (error instanceof UnreadableError) return reportError(new DiagnosticsError([error.diagnostic], EXIT.misuse));
   if (error instanceof InvalidPolicyError)
-    return reportError(new Findings(error.diagnostics, exitCodeFor(error.diagnostics)));
-  if (error instanceof Findings) {
+    return reportError(new DiagnosticsError(error.diagnostics, exitCodeFor(error.diagnostics)));
+  if (error instanceof DiagnosticsError) {
     note(error.diagnostics.map(formatDiagnostic).join("\n"));
     return error.exitCode;
   }

@@ -8,6 +8,7 @@ const number = (value: number): string => value.toLocaleString("en-US");
 const size = ({ tools, bytes, tokens }: Size): string =>
   `${plural(tools, "tool")}, ${number(bytes)} bytes, about ${number(tokens)} tokens`;
 
+/** The default output of `plan`: a row for each tool, a row for each source, and the totals. */
 export function planTable(plan: Plan): string {
   const { entries, cost, revision, api, denyMatches } = plan;
   const tools = entries.map((entry, index) => [

@@ -1,4 +1,4 @@
-// What `serve` and `mcp` share.
+// Start-up code that the long-running commands, `serve` and `mcp`, share.
 import { once } from "node:events";
 import { MIB } from "../util/limits";
 import { Planner } from "../runtime/planner/planner";
@@ -25,17 +25,22 @@ export const addressOf = ({ host, port, maxBody }: ServingOptions): Address => (
   maxBodyBytes: Math.ceil(maxBody * MIB),
 });
 
-/** @param under Layers under both the stack in force and the shadow's. */
-export function watchingPlanner(options: Omit<ServingOptions, "port">, under: readonly string[] = []): Planner {
+/** Creates a planner that reloads on file changes. `baseLayers` go under both the live stack and the shadow's stack. */
+export function watchingPlanner(options: Omit<ServingOptions, "port">, baseLayers: readonly string[] = []): Planner {
   const { rules = [], toggles, shadowRules, shadowToggles, shadowSample: sample } = options;
   const hasShadow = shadowRules !== undefined || shadowToggles !== undefined;
   if (sample !== undefined && !hasShadow) throw misuse("--shadow-sample needs --shadow-rules or --shadow-toggles.");
-  const shadow = { rules: shadowRules && [...under, ...shadowRules], toggles: shadowToggles, sample };
-  return new Planner({ rules: [...under, ...rules], toggles, watch: true, shadow: hasShadow ? shadow : undefined });
+  const shadow = { rules: shadowRules && [...baseLayers, ...shadowRules], toggles: shadowToggles, sample };
+  return new Planner({
+    rules: [...baseLayers, ...rules],
+    toggles,
+    watch: true,
+    shadow: hasShadow ? shadow : undefined,
+  });
 }
 
 export function openLog(level: string, stream: "stdout" | "stderr"): Log {
-  // A warning that cannot be written ends a command, but must not end a server.
+  // main.ts exits if stderr cannot be written. A server must keep running instead.
   process.stderr.removeAllListeners("error").on("error", () => undefined);
   return new Log(level, stream === "stdout" ? 1 : 2);
 }

@@ -5,7 +5,7 @@ export interface PolicyOptions {
   readonly toggles?: string[];
 }
 
-/** For an author's commands: with no layer named, the pack in the current folder, if it is one. */
+/** The layers for an authoring command. If none is named and the current folder is a pack, that pack is used. */
 export function authorStack(layers: readonly string[], { rules = [] }: PolicyOptions): string[] {
   const stack = [...rules, ...layers];
   return stack.length === 0 && existsSync("pack.json") ? ["."] : stack;

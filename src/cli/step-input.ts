@@ -1,3 +1,4 @@
+// Builds the step that a command plans, from a file and from flags such as `--config` and `--mcp`.
 import type { Diagnostic, Problem } from "../util/diagnostics";
 import { Document } from "../util/document";
 import { describeProblem, InvalidStepError, LimitExceededError } from "../util/errors";
@@ -10,7 +11,7 @@ import { readToml } from "../util/io/toml";
 import { readStep } from "../core/step/context";
 import type { Api } from "../core/step/types";
 import { readCatalogs } from "./catalog-files";
-import { EXIT, Findings, misuse } from "./output";
+import { EXIT, DiagnosticsError, misuse } from "./output";
 
 export interface StepOptions {
   readonly config?: string;
@@ -22,7 +23,7 @@ export interface StepOptions {
 
 export interface StepInput {
   readonly step: unknown;
-  /** Puts an invalid step's problems at their places in the files. Other errors pass as they are. */
+  /** Adds file positions to the problems of an `InvalidStepError`. Any other error is returned unchanged. */
   locate(error: unknown): unknown;
 }
 
@@ -37,13 +38,13 @@ async function readStdin(): Promise<Document> {
   return new Document("stdin", decode(Buffer.concat(chunks), "stdin"));
 }
 
-/** A catalog is `{ "models": [...] }`, a bare list, or one entry. */
+/** A model catalog is `{ "models": [...] }`, a bare list, or one entry. */
 function pickModel(file: string, slug: unknown): unknown {
   const { value } = readDocument(file);
   const list = isObject(value) ? (value.models ?? [value]) : value;
   const models = isArray(list) ? list.filter(isObject).filter((model) => typeof model.slug === "string") : [];
   const slugs = models.map((model) => model.slug as string);
-  if (models.length === 0) throw misuse(`${quote(file)} is no model catalog: it has no entry with a "slug".`);
+  if (models.length === 0) throw misuse(`${quote(file)} is not a model catalog: it has no entry with a "slug".`);
   if (typeof slug !== "string") {
     if (models.length === 1) return models[0];
     throw misuse(`Choose a model with --model. ${file} has ${slugs.join(", ")}.`);
@@ -54,12 +55,12 @@ function pickModel(file: string, slug: unknown): unknown {
   );
 }
 
-/** Builds a step from a step file or stdin, with what the flags give laid over it. */
+/** Builds a step from a step file or stdin, and merges the flags' values over it. */
 export async function readStepInput(file: string | undefined, options: StepOptions): Promise<StepInput> {
   if (options.model !== undefined && options.models === undefined)
     throw misuse("--model picks an entry of the catalog that --models gives.");
   const document = file === undefined ? undefined : file === "-" ? await readStdin() : readDocument(file);
-  if (document?.duplicateKeys.length) throw new Findings(document.duplicateKeys, EXIT.finding);
+  if (document?.duplicateKeys.length) throw new DiagnosticsError(document.duplicateKeys, EXIT.finding);
 
   let step = document ? document.value : { environments: [{ id: "local" }] };
   if (isObject(step)) {
@@ -83,15 +84,15 @@ export async function readStepInput(file: string | undefined, options: StepOptio
     step = merged;
   }
 
-  const place = (problem: Problem): Diagnostic => {
-    const other =
+  const diagnose = (problem: Problem): Diagnostic => {
+    const flagFile =
       problem.path[0] === "config" ? options.config : problem.path[0] === "model" ? options.models : undefined;
     const message = describeProblem({ ...problem, suggestion: undefined });
-    if (document && other === undefined) return document.diagnose({ ...problem, message });
+    if (document && flagFile === undefined) return document.diagnose({ ...problem, message });
     return {
       severity: "error",
       code: problem.code,
-      file: other ?? "step",
+      file: flagFile ?? "step",
       line: 0,
       column: 0,
       message: describeProblem(problem),
@@ -100,11 +101,13 @@ export async function readStepInput(file: string | undefined, options: StepOptio
   return {
     step,
     locate: (error) =>
-      error instanceof InvalidStepError ? new Findings(error.problems.slice(0, 50).map(place), EXIT.finding) : error,
+      error instanceof InvalidStepError
+        ? new DiagnosticsError(error.problems.slice(0, 50).map(diagnose), EXIT.finding)
+        : error,
   };
 }
 
-/** Several steps, by file name. Each is checked here, where its problems can be given their places. */
+/** Reads several steps, keyed by file name. Each is validated here, while file positions are still known. */
 export async function readSteps(files: readonly string[], options: StepOptions): Promise<Map<string, unknown>> {
   const steps = new Map<string, unknown>();
   for (const file of files) {

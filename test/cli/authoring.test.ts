@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { cliInProcess } from "../support/cli";
 import { folder, ROOT } from "../support/files";
 import { deny, is, server } from "../support/plans";
-import { cli } from "../support/processes";
 
 const mcpOnly = { rules: [deny("acme/no-put", is("tool.key", "s/put"))] };
 
@@ -12,7 +12,7 @@ test.each(["portable", "codex-0.163"])(
     const cwd = folder();
     const codes = [];
     for (const command of [`init p --extends ${base}`, "check p --strict", "test p --min-coverage 100", "init p"])
-      codes.push((await cli(command.split(" "), { cwd })).code);
+      codes.push((await cliInProcess(command.split(" "), { cwd })).code);
     expect(codes).toEqual([0, 0, 0, 2]);
   },
 );
@@ -22,8 +22,8 @@ const examples = readdirSync(join(ROOT, "examples"))
   .filter((path) => existsSync(join(ROOT, path, "pack.json")));
 
 test.each(examples)("%s has no warning, and its tests fire every rule", async (path) => {
-  expect(await cli(["check", path, "--strict"])).toMatchObject({ code: 0, stderr: "" });
-  expect(await cli(["test", path, "--min-coverage", "100"])).toMatchObject({ code: 0, stderr: "" });
+  expect(await cliInProcess(["check", path, "--strict"])).toMatchObject({ code: 0, stderr: "" });
+  expect(await cliInProcess(["test", path, "--min-coverage", "100"])).toMatchObject({ code: 0, stderr: "" });
 });
 
 test("check prints every problem with its source line, and a warning fails only --strict", async () => {
@@ -31,11 +31,11 @@ test("check prints every problem with its source line, and a warning fails only 
     "bad.json": { rules: [deny("a", is("tool.kye", "x")), deny("b", is("tool.key", "x", "equals"))] },
     "broad.json": { rules: [deny("c")] },
   });
-  const { code, stdout, stderr } = await cli(["check", "bad.json"], { cwd });
+  const { code, stdout, stderr } = await cliInProcess(["check", "bad.json"], { cwd });
   expect([code, stdout]).toEqual([1, expect.stringContaining("2 errors")]);
   expect(stderr).toMatch(/^bad\.json:9:21: error: .*Did you mean "tool\.key"\?.*\n.*"fact": "tool\.kye",\n.*\^/);
-  expect((await cli(["check", "broad.json"], { cwd })).code).toBe(0);
-  expect((await cli(["check", "broad.json", "--strict"], { cwd })).code).toBe(1);
+  expect((await cliInProcess(["check", "broad.json"], { cwd })).code).toBe(0);
+  expect((await cliInProcess(["check", "broad.json", "--strict"], { cwd })).code).toBe(1);
 });
 
 test("a failing test prints the explanation, and coverage lists what never fired", async () => {
@@ -43,11 +43,13 @@ test("a failing test prints the explanation, and coverage lists what never fired
     tests: [{ name: "t", step: { mcp: { s: server(name) } }, expect: { listed: [`s/${name}`] } }],
   });
   const cwd = folder({ "r.json": mcpOnly, "r.test.json": tests("put"), "idle.test.json": tests("get") });
-  expect(await cli(["test", "--rules", "r.json"], { cwd })).toMatchObject({
+  expect(await cliInProcess(["test", "--rules", "r.json"], { cwd })).toMatchObject({
     code: 1,
     stdout: expect.stringMatching(/FAIL +t +r\.test\.json:3[^]*denied +acme\/no-put/),
   });
-  expect(await cli(["test", "idle.test.json", "--rules", "r.json", "--min-coverage", "50"], { cwd })).toMatchObject({
+  expect(
+    await cliInProcess(["test", "idle.test.json", "--rules", "r.json", "--min-coverage", "50"], { cwd }),
+  ).toMatchObject({
     code: 1,
     stdout: expect.stringMatching(/1 passed[^]*never fired +acme\/no-put/),
   });
@@ -56,7 +58,7 @@ test("a failing test prints the explanation, and coverage lists what never fired
 test("diff --fail-on widened fails only when a tool gains", async () => {
   const cwd = folder({ "r.json": mcpOnly });
   const gate = (side: string) =>
-    cli(["diff", "--rules", "portable", side, "r.json", "--fail-on", "widened", "--format", "json"], { cwd });
+    cliInProcess(["diff", "--rules", "portable", side, "r.json", "--fail-on", "widened", "--format", "json"], { cwd });
   expect((await gate("--after")).code).toBe(0);
   const { code, stdout } = await gate("--before");
   expect([code, JSON.parse(stdout).effects[0]]).toMatchObject([
@@ -66,12 +68,12 @@ test("diff --fail-on widened fails only when a tool gains", async () => {
 });
 
 test("facts lists an author's facts with the stack's", async () => {
-  const { stdout } = await cli(["facts", "--rules", "examples/read-only-by-role"]);
+  const { stdout } = await cliInProcess(["facts", "--rules", "examples/read-only-by-role"]);
   for (const text of ["attributes.role   type string", "tool.readOnly", "admission", "setExposure", "toolMode"])
     expect(stdout).toContain(text);
 });
 
 test("facts lists the named conditions, with what each means", async () => {
-  const { stdout } = await cli(["facts", "tool-is-mcp"]);
+  const { stdout } = await cliInProcess(["facts", "tool-is-mcp"]);
   expect(stdout).toBe('CONDITIONS\n  tool-is-mcp   per tool\n      tool.source equal "mcp"\n');
 });

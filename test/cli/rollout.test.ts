@@ -7,11 +7,12 @@ import { applyEdits, changesBetween, reversal } from "../../src/runtime/planner/
 import { Document } from "../../src/util/document";
 import { mergeToggles, togglesRevision } from "../../src/core/policy/toggles";
 import { RUNS } from "../properties/arbitraries";
+import { cliInProcess } from "../support/cli";
 import { file, folder, until, write } from "../support/files";
-import { cli, serve } from "../support/processes";
+import { serve } from "../support/processes";
 
 const toggle = (path: string, command: string, ...more: string[]) =>
-  cli(["toggle", ...command.split(" "), ...more, "--rules", "portable", "--toggles", path], {
+  cliInProcess(["toggle", ...command.split(" "), ...more, "--rules", "portable", "--toggles", path], {
     env: { SPECPLAN_USER: "oncall" },
   });
 const textOf = (path: string) => readFileSync(path, "utf8");
@@ -19,7 +20,7 @@ const read = (path: string) => parse(textOf(path));
 const history = async (path: string) => JSON.parse((await toggle(path, "history --format json")).stdout).entries;
 
 describe("scoped entries", () => {
-  test("the flags write one, and the same command with a higher percent changes it", async () => {
+  test("the flags create an entry, and the same command with a higher percent changes it", async () => {
     const [path, start] = [file("{}"), Date.now()];
     await toggle(path, "deny a/* --where attributes.tenant=acme,42 --for 1h30m --name incident --reason", "Why not");
     await toggle(path, "set values.toolMode code_mode --percent 5 --by attributes.tenant");
@@ -40,14 +41,14 @@ describe("scoped entries", () => {
     expect(read(path).scoped).toEqual([expect.objectContaining({ name, percent: 50 })]);
   });
 
-  test("show marks those that have run out, and prune removes only them", async () => {
+  test("show marks expired entries, and prune removes only those", async () => {
     const scoped = ["2020", "2999", "2021"].map((year) => ({
       name: year,
       until: `${year}-01-01T00:00:00Z`,
       deny: ["a"],
     }));
     const path = file({ scoped });
-    expect((await toggle(path, "show")).stdout.match(/"\d+"(?=.*\(run out\))/g)).toEqual(['"2020"', '"2021"']);
+    expect((await toggle(path, "show")).stdout.match(/"\d+"(?=.*\(expired\))/g)).toEqual(['"2020"', '"2021"']);
     await toggle(path, "prune");
     expect(read(path)).toEqual({ scoped: [scoped[1]] });
   });
@@ -71,7 +72,7 @@ describe("scoped entries", () => {
 });
 
 describe("the journal", () => {
-  test("it says who, when, why and which revisions, as text alone", async () => {
+  test("records who, when, why and the revisions, and history escapes control characters", async () => {
     const path = file("{}");
     chmodSync(path, 0o600);
     const statusOf = async () => (await createPlanner({ rules: "portable", toggles: path })).status();
@@ -94,7 +95,7 @@ describe("the journal", () => {
     expect([read(`${path}.journal`).formatVersion, statSync(`${path}.journal`).mode & 0o777]).toEqual([1, 0o600]);
   });
 
-  test("undo walks back, and keeps what was edited by hand", async () => {
+  test("undo reverts changes in reverse order, and keeps manual edits", async () => {
     const path = file('{ "values": { "toolMode": "direct" } }');
     await toggle(path, "set values.webSearch disabled");
     await toggle(path, "set values.toolMode code_mode");
@@ -111,7 +112,7 @@ describe("the journal", () => {
     );
   });
 
-  test("undo leaves its scope to a deny that was added to the entry by hand", async () => {
+  test("undo keeps an entry's scope if a deny was added to the entry by hand", async () => {
     const path = file("{}");
     await toggle(path, "deny a --where attributes.tenant=acme --name n");
     write(path, textOf(path).replace('["a"]', '["a", "b"]'));
@@ -119,7 +120,7 @@ describe("the journal", () => {
     expect(read(path)).toEqual({ scoped: [{ name: "n", where: { "attributes.tenant": ["acme"] }, deny: ["b"] }] });
   });
 
-  test("any edits, taken back, give the first revision and keep the comments", () => {
+  test("reverting any sequence of edits restores the first revision and keeps the comments", () => {
     const first = new Document(
       "t",
       '{ // One.\r\n  "deny": ["a",], /* Two. */\r\n  "scoped": [\r\n    { "name": "x", "ask": ["a"] },\r\n    { "name": "y", "rules": { "a": true } },\r\n    { "name": "z" },\r\n  ],\r\n}',
@@ -167,7 +168,7 @@ describe("the journal", () => {
     fc.assert(property, { ...RUNS, numRuns: 10 * RUNS.numRuns });
   });
 
-  test("thousands of entries go, and come back in their places, in one pass each", () => {
+  test("thousands of entries are removed, and restored in order, in one pass each", () => {
     const scoped = Array.from({ length: 3000 }, (_, at) => ({ name: `e${at}`, reason: "r", deny: [`t${at}`] }));
     const first = new Document("t", JSON.stringify({ scoped }, null, 1));
     const gone = scoped.filter((_, at) => at % 3 !== 1).map(({ name }) => ({ scope: name, value: undefined }));
@@ -178,7 +179,7 @@ describe("the journal", () => {
   });
 
   test.each(["{", '{ "formatVersion": 2 }'])(
-    "a journal that reads %s stays as it is, and stops no deny",
+    "an unreadable journal (%s) is left unchanged, and does not block a deny",
     async (text) => {
       const path = file("{}");
       write(`${path}.journal`, text);
@@ -193,7 +194,7 @@ describe("the journal", () => {
 });
 
 describe("a file that went missing", () => {
-  test("it is made again from its journal", async () => {
+  test("is recreated from its journal", async () => {
     const path = file('{ "deny": ["a"] } // Why.');
     await toggle(path, "deny b");
     rmSync(path);
@@ -202,7 +203,7 @@ describe("a file that went missing", () => {
   });
 
   test.each([false, true])(
-    "a planner keeps what the new one lacks, until it is back (journal: %s)",
+    "a planner keeps the toggles that the recreated file lacks, until they are written back (journal: %s)",
     async (hasJournal) => {
       const path = file("{}");
       if (hasJournal) await toggle(path, "ask q");
@@ -221,14 +222,14 @@ describe("a file that went missing", () => {
     },
   );
 
-  test("a folder that cannot be written in is named, with no wait for a lock", async () => {
+  test("a missing folder is reported without waiting for a lock", async () => {
     const { code, stderr } = await toggle(join(folder(), "gone", "toggles.json"), "deny a");
     expect([code, stderr]).toEqual([2, expect.stringMatching(/Cannot write in .*gone": no such file/)]);
   });
 });
 
 describe("--wait", () => {
-  test("it returns once each replica has the change, with several files, named or not", async () => {
+  test("returns once every replica has the change, whether or not the command names all their files", async () => {
     const [common, team] = [file({ deny: ["a/*"] }), file("{}")];
     const args = ["--rules", "portable", "--toggles", common, "--toggles", team];
     const replicas = [await serve(args), await serve(args)];
@@ -236,14 +237,14 @@ describe("--wait", () => {
     const denies = () =>
       Promise.all(replicas.map(async ({ ask }) => (await ask("/v1/policy")).json.toggles.deny.join()));
 
-    const { code, stdout } = await cli(["toggle", "deny", "c/*", ...args, "--edit", common, ...wait]);
+    const { code, stdout } = await cliInProcess(["toggle", "deny", "c/*", ...args, "--edit", common, ...wait]);
     expect([code, await denies()]).toEqual([0, ["a/*,c/*", "a/*,c/*"]]);
     expect(stdout).toContain(`togglesRevision ${(await replicas[0].ask("/v1/policy")).json.togglesRevision}\n`);
     expect([(await toggle(team, "deny b/*", ...wait)).code, await denies()]).toEqual([0, Array(2).fill("a/*,c/*,b/*")]);
     expect([(await toggle(team, "undo", ...wait)).code, await denies()]).toEqual([0, ["a/*,c/*", "a/*,c/*"]]);
   });
 
-  test("it fails, and names each that lags with the reason", async () => {
+  test("fails, and names each lagging replica with the reason", async () => {
     const [path, other] = [file("{}"), file("{}")];
     const [lagging, locked, gone] = await Promise.all([
       serve(["--toggles", other]),

@@ -2,14 +2,15 @@ import { lstatSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import { createPlanner } from "../../src";
+import { cliInProcess } from "../support/cli";
 import { file, folder } from "../support/files";
 import { server } from "../support/plans";
 import { cli } from "../support/processes";
 
-const toggle = (path: string, ...args: string[]) => cli(["toggle", ...args, "--toggles", path]);
+const toggle = (path: string, ...args: string[]) => cliInProcess(["toggle", ...args, "--toggles", path]);
 const textOf = (path: string) => readFileSync(path, "utf8");
 
-test("it sets, shows and unsets, keeps comments, and prints the revision that a planner has", async () => {
+test("toggle sets, shows and unsets, keeps comments, and prints the revision that a planner has", async () => {
   const path = file('// Ask first.\n{\n  "deny": [\n    "a/*", // An incident.\n    "b/*" // Another.\n  ]\n}\n');
   await toggle(path, "set", "features.view_image", "false");
   await toggle(path, "undeny", "b/*");
@@ -33,15 +34,15 @@ test.each([
   expect([code > 0, stderr, textOf(path)]).toEqual([true, expect.stringContaining(cause), "{}"]);
 });
 
-test("edits at the same time all land, through a symlink too", async () => {
+test("concurrent edits from several processes are all saved, also through a symlink", async () => {
   const [real, link] = [file("{}"), join(folder(), "link.json")];
   symlinkSync(real, link);
   const globs = ["a", "b", "c", "d", "e", "f"];
-  await Promise.all(globs.map((glob, index) => toggle(index % 2 ? real : link, "deny", glob)));
+  await Promise.all(globs.map((glob, index) => cli(["toggle", "deny", glob, "--toggles", index % 2 ? real : link])));
   expect([JSON.parse(textOf(real)).deny.sort(), lstatSync(link).isSymbolicLink()]).toEqual([globs, true]);
 });
 
-test("with catalogs it shows what will change, and warns of a glob that matches nothing", async () => {
+test("with catalogs, toggle previews the change, and warns of a glob that matches nothing", async () => {
   const path = file("{}");
   const { stdout, stderr } = await toggle(
     path,

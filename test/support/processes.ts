@@ -6,16 +6,20 @@ import { ROOT, until } from "./files";
 
 export const CLI = join(ROOT, "dist/cli/main.js");
 
-/** The loader that gives a program the newest majors of its SDKs, where this Node can run them. */
+/**
+ * The loader that gives a program the newest major versions of the SDKs, or nothing if this Node is too old for them.
+ * CI finds the slow tests to repeat on Node 24 by searching for this name.
+ */
 export const NEWEST_SDKS = parseInt(process.versions.node) >= 24 ? ["./test/support/newest-sdks.mjs"] : [];
 
-interface Options {
+export interface RunOptions {
   cwd?: string;
   input?: string;
   env?: Record<string, string>;
 }
 
-export async function run(command: string, args: string[], { cwd = ROOT, input = "", env }: Options = {}) {
+/** Runs a program to its end, and returns its exit code and output. */
+export async function run(command: string, args: string[], { cwd = ROOT, input = "", env }: RunOptions = {}) {
   const child = spawn(command, args, { cwd, env: { ...process.env, ...env } });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"] as const)
@@ -25,14 +29,15 @@ export async function run(command: string, args: string[], { cwd = ROOT, input =
   return { code, ...output };
 }
 
-export const cli = (args: string[], options?: Options) => run(process.execPath, [CLI, ...args], options);
+/** Runs the built CLI in a process of its own. `cliInProcess` in cli.ts is faster. */
+export const cli = (args: string[], options?: RunOptions) => run(process.execPath, [CLI, ...args], options);
 
-/** Each is called once the test file is done. */
+/** Clean-up functions, which are called after the last test of the file. */
 export const stops: (() => unknown)[] = [];
 afterAll(() => Promise.allSettled(stops.map((stop) => stop())));
 
 /** Starts the real service, or the gateway, on a free loopback port. */
-export async function serve(args: string[], { cwd = ROOT, env }: Options = {}, command = "serve") {
+export async function serve(args: string[], { cwd = ROOT, env }: RunOptions = {}, command = "serve") {
   const child = spawn(process.execPath, [CLI, command, "--port", "0", ...args], {
     cwd,
     env: { ...process.env, ...env },

@@ -25,7 +25,10 @@ function showProgress({ server, status, tools, error }: Progress): void {
   note(printable(`${server}: ${states[status]}`));
 }
 
-/** A failure does not replace a saved catalog, which may be the only record of what was vetted. */
+/**
+ * Saves a catalog and describes the result. A failed server never overwrites its file, which may be the only record of
+ * what was vetted.
+ */
 async function save(server: string, catalog: PreparedCatalog, folder: string): Promise<string> {
   const file = join(folder, fileNameOf(server));
   if (existsSync(file) && catalog.status === "failed") return `${file}: kept as it was`;
@@ -44,9 +47,9 @@ export async function catalog(
   const file = argument ?? config;
   if (file === undefined) throw misuse("Give the server list: a Codex config.toml, or a JSON file with mcpServers.");
   const list = readServerList(file);
-  const stray = wanted?.find((name) => !Object.hasOwn(list, name));
-  if (stray !== undefined)
-    throw misuse(`${file} has no server ${quote(stray)}.${didYouMean(suggest(stray, Object.keys(list)))}`);
+  const unknown = wanted?.find((name) => !Object.hasOwn(list, name));
+  if (unknown !== undefined)
+    throw misuse(`${file} has no server ${quote(unknown)}.${didYouMean(suggest(unknown, Object.keys(list)))}`);
   if (out !== undefined) mkdirSync(out, { recursive: true });
 
   const chosen = Object.fromEntries(Object.entries(list).filter(([name]) => wanted?.includes(name) ?? true));

@@ -7,8 +7,8 @@ import { EXIT, misuse, type ExitCode } from "../output";
 import { addressOf, openLog, reloadOnHangUp, stopSignal, watchingPlanner, type ServingOptions } from "../serving";
 import { readToken } from "../token";
 
-const PACK = "portable-gateway";
-const OF_HTTP = ["host", "tokenFile", "callers", "maxBody", "maxSessions", "idle"];
+const GATEWAY_PACK = "portable-gateway";
+const HTTP_OPTIONS = ["host", "tokenFile", "callers", "maxBody", "maxSessions", "idle"];
 
 export interface McpOptions extends Omit<ServingOptions, "port"> {
   readonly port?: number;
@@ -21,17 +21,17 @@ export interface McpOptions extends Omit<ServingOptions, "port"> {
 
 export async function mcp(list: string, options: McpOptions, command: Command): Promise<ExitCode> {
   const { port, callers, maxSessions } = options;
-  const stray = command.options.find(
+  const httpFlag = command.options.find(
     (option) =>
-      OF_HTTP.includes(option.attributeName()) && command.getOptionValueSource(option.attributeName()) === "cli",
+      HTTP_OPTIONS.includes(option.attributeName()) && command.getOptionValueSource(option.attributeName()) === "cli",
   );
-  if (port === undefined && stray) throw misuse(`${stray.long} is for HTTP. Give --port too.`);
+  if (port === undefined && httpFlag) throw misuse(`${httpFlag.long} is for HTTP. Give --port too.`);
   const address = addressOf({ ...options, port: port ?? 0 });
-  const planner = watchingPlanner(options, [PACK]);
+  const planner = watchingPlanner(options, [GATEWAY_PACK]);
   const steps = watchSteps(options.step, callers);
   const token = onlyToken(readToken(options.tokenFile));
-  const ofCallers = { has: (hash: string) => steps.current.callers!.has(hash) };
-  const checkAccess = accessCheck(address.host, callers === undefined ? token : ofCallers);
+  const callerTokens = { has: (hash: string) => steps.current.callers!.has(hash) };
+  const checkAccess = accessCheck(address.host, callers === undefined ? token : callerTokens);
   const checkOperator = accessCheck(address.host, callers === undefined ? token : (token ?? new Set()));
   const log = openLog(options.logLevel, port === undefined ? "stderr" : "stdout");
 

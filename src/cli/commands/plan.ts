@@ -21,15 +21,15 @@ export interface ExplainOptions extends PlanOptions {
   readonly called?: string[];
 }
 
-const MOST_WARNINGS = 50;
+const MAX_WARNINGS = 50;
 
 async function planFrom(file: string | undefined, options: PlanOptions): Promise<Plan> {
-  const named = APIS.find((api) => api === options.format);
-  if (named && options.api && named !== options.api)
-    throw misuse(`--format ${named} and --api ${options.api} name different APIs.`);
+  const formatApi = APIS.find((api) => api === options.format);
+  if (formatApi && options.api && formatApi !== options.api)
+    throw misuse(`--format ${formatApi} and --api ${options.api} name different APIs.`);
   const planner = new Planner({ rules: options.rules, toggles: options.toggles });
   for (const warning of planner.status().warnings) note(summarise(warning));
-  const input = await readStepInput(file, { ...options, api: named ?? options.api });
+  const input = await readStepInput(file, { ...options, api: formatApi ?? options.api });
   return planner.plan(input.step as Step).catch((error: unknown) => {
     throw input.locate(error);
   });
@@ -39,7 +39,7 @@ function readPrevious(file: string): PlanJson {
   const { value } = readDocument(file);
   if (isObject(value) && isObject(value.request) && isArray(value.entries) && value.entries.every(isObject))
     return value as unknown as PlanJson;
-  throw misuse(`${quote(file)} is no plan. Save one with --format json.`);
+  throw misuse(`${quote(file)} is not a plan. Save one with --format json.`);
 }
 
 export async function plan(file: string | undefined, options: PlanOptions): Promise<ExitCode> {
@@ -49,9 +49,9 @@ export async function plan(file: string | undefined, options: PlanOptions): Prom
   else printJson(options.format === "json" ? result : result.request());
 
   if (previous) (options.format === "table" ? print : note)(`\n${result.changesSince(previous).text}`);
-  for (const { message } of result.warnings.slice(0, MOST_WARNINGS)) note(`warning: ${message}`);
-  if (result.warnings.length > MOST_WARNINGS)
-    note(`${result.warnings.length - MOST_WARNINGS} more warnings are in --format json.`);
+  for (const { message } of result.warnings.slice(0, MAX_WARNINGS)) note(`warning: ${message}`);
+  if (result.warnings.length > MAX_WARNINGS)
+    note(`${result.warnings.length - MAX_WARNINGS} more warnings are in --format json.`);
   return EXIT.ok;
 }
 

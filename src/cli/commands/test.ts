@@ -15,7 +15,7 @@ export interface TestOptions extends PolicyOptions {
   readonly minCoverage?: number;
 }
 
-/** The author's own layers, or else the top shipped one. */
+/** The author's own layers or, if there are none, the topmost shipped pack. */
 function layersUnderTest({ layers }: Policy): readonly Layer[] {
   const own = layers.filter((layer) => !layer.shipped);
   return own.length > 0 ? own : layers.slice(-1);
@@ -29,16 +29,17 @@ function printResult({ test, failures }: TestResult): void {
   }
 }
 
-/** Gives the percentage of the rules under test that fired. */
+/** Prints the coverage, and returns the percentage of the rules under test that fired. */
 function printCoverage(policy: Policy, results: readonly TestResult[]): number {
   const layers = layersUnderTest(policy);
   const rules = [...policy.rules.values()].filter(({ place }) => layers.includes(place.layer));
-  const idle = rules.filter(({ name }) => !results.some(({ fired }) => fired.has(name)));
-  const percent = rules.length === 0 ? 100 : (100 * (rules.length - idle.length)) / rules.length;
+  const neverFired = rules.filter(({ name }) => !results.some(({ fired }) => fired.has(name)));
+  const percent = rules.length === 0 ? 100 : (100 * (rules.length - neverFired.length)) / rules.length;
   print(
-    `\nCoverage: ${rules.length - idle.length} of ${plural(rules.length, "rule")} fired (${Math.floor(percent)}%).`,
+    `\nCoverage: ${rules.length - neverFired.length} of ${plural(rules.length, "rule")} fired (${Math.floor(percent)}%).`,
   );
-  if (idle.length > 0) print(columns(idle.map(({ name, place }) => ["  never fired", name, fileAndLine(place)])));
+  if (neverFired.length > 0)
+    print(columns(neverFired.map(({ name, place }) => ["  never fired", name, fileAndLine(place)])));
   return percent;
 }
 
@@ -49,7 +50,7 @@ export async function test(paths: string[], options: TestOptions): Promise<ExitC
   const stack = authorStack(paths.filter(isLayer), options);
   const { policy, parts } = new PolicyStore(stack, options.toggles ?? []).snapshot;
 
-  // A pack's tests describe that pack, so those of a pack that is only extended do not run.
+  // Only the named layers' tests run. The tests of a pack that they extend describe that pack alone.
   const named = layersUnderTest(policy).filter(
     (layer) =>
       layer.shipped ||
@@ -71,7 +72,7 @@ export async function test(paths: string[], options: TestOptions): Promise<ExitC
   print(`\n${results.length - failed} passed, ${failed} failed.`);
 
   const { coverage, minCoverage } = options;
-  const isShort = (coverage || minCoverage !== undefined) && printCoverage(policy, results) < (minCoverage ?? 0);
-  if (isShort) note(`error: Coverage is below ${minCoverage}%.`);
-  return failed > 0 || isShort ? EXIT.finding : EXIT.ok;
+  const isBelowMinimum = (coverage || minCoverage !== undefined) && printCoverage(policy, results) < (minCoverage ?? 0);
+  if (isBelowMinimum) note(`error: Coverage is below ${minCoverage}%.`);
+  return failed > 0 || isBelowMinimum ? EXIT.finding : EXIT.ok;
 }

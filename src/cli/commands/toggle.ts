@@ -15,11 +15,11 @@ import { diagnoseToggles, togglesProblems } from "../../core/policy/toggles/chec
 import { itemsOf, keyOf } from "../../core/policy/toggles/items";
 import { EXIT, misuse, note, printJson, type ExitCode } from "../output";
 import { readStepInput, readSteps } from "../step-input";
-import { intentOf, ITEM_ACTIONS, type Intent } from "../toggle/actions";
-import { Files } from "../toggle/files";
+import { requestedEdits, ITEM_ACTIONS, type RequestedEdits } from "../toggle/actions";
+import { TogglesFiles } from "../toggle/files";
 import * as report from "../toggle/reports";
 import { SCOPE_FLAGS, type ScopeOptions } from "../toggle/scope-flags";
-import { allHave } from "../toggle/wait";
+import { waitForReplicas } from "../toggle/wait";
 import { readToken } from "../token";
 
 export interface ToggleOptions extends ScopeOptions {
@@ -35,25 +35,25 @@ export interface ToggleOptions extends ScopeOptions {
   readonly format: "text" | "json";
 }
 
-const NAMED_ACTIONS = ["scope", "drop"];
-const PLAIN_ACTIONS = ["show", "history", "undo", "prune", "restore"];
-const ACTIONS = [...ITEM_ACTIONS, ...NAMED_ACTIONS, ...PLAIN_ACTIONS];
+const ENTRY_ACTIONS = ["scope", "drop"];
+const FILE_ACTIONS = ["show", "history", "undo", "prune", "restore"];
+const ACTIONS = [...ITEM_ACTIONS, ...ENTRY_ACTIONS, ...FILE_ACTIONS];
 
 function checkUsage(action: string, args: readonly string[], options: ToggleOptions): void {
   if (!ACTIONS.includes(action))
     throw misuse(`The actions are ${ACTIONS.join(", ")}, not ${quote(action)}.${didYouMean(suggest(action, ACTIONS))}`);
-  if (NAMED_ACTIONS.includes(action) && args.length === 0)
+  if (ENTRY_ACTIONS.includes(action) && args.length === 0)
     throw misuse(`toggle ${action} needs the name of a scoped entry. toggle show lists them.`);
-  if (PLAIN_ACTIONS.includes(action) && action !== "show" && args.length > 0)
+  if (FILE_ACTIONS.includes(action) && action !== "show" && args.length > 0)
     throw misuse(`toggle ${action} takes no argument.`);
   const flag = SCOPE_FLAGS.find((each) => options[each] !== undefined);
   if (flag && !ITEM_ACTIONS.includes(action) && (action !== "scope" || flag === "name"))
     throw misuse(`toggle ${action} takes no --${flag}.`);
   if (options.edit !== undefined && !options.toggles.includes(options.edit))
-    throw misuse("--edit names one of the files that --toggles gives.");
+    throw misuse("--edit must name one of the --toggles files.");
 }
 
-function show(files: Files, { format }: ToggleOptions): Wanted {
+function show(files: TogglesFiles, { format }: ToggleOptions): Wanted {
   const document = new Sources().read(files.file, files.file, false);
   const diagnostics = diagnoseToggles(document, files.policy);
   if (togglesProblems(document.value).length > 0) throw new InvalidPolicyError(diagnostics);
@@ -65,51 +65,54 @@ function show(files: Files, { format }: ToggleOptions): Wanted {
   return { togglesRevision: revisions.togglesRevision, changes: [] };
 }
 
+/** Edits the file and prints the result. `isPartial` is true if an undo could not revert everything. */
 async function change(
   action: string,
   args: readonly string[],
   options: ToggleOptions,
-  files: Files,
+  files: TogglesFiles,
   ruleErrors: readonly Diagnostic[],
 ): Promise<Wanted & { isPartial: boolean }> {
   const [{ file, policy, revisionsOf }, { step = [], mcp, reason, dryRun = false }] = [files, options];
   const steps = await readSteps(step, { mcp });
   if (mcp && steps.size === 0) steps.set("the catalogs", (await readStepInput(undefined, { mcp })).step);
 
-  let intent: Intent = { edits: [] };
+  let requested: RequestedEdits = { edits: [] };
   const result = await editToggles(file, {
     ...{ action, reason, policy, dryRun, revisionsOf },
     editsFor(before, journal) {
-      intent = intentOf(action, args, options, policy, before, journal);
+      requested = requestedEdits(action, args, options, policy, before, journal);
       // The kill switch must work while a rule file is broken. Other toggles cannot be checked then.
-      if (!policy && !intent.edits.every(isAlwaysSafe)) throw new InvalidPolicyError(ruleErrors);
-      return { edits: intent.edits, undoes: intent.undone?.entry.id };
+      if (!policy && !requested.edits.every(isAlwaysSafe)) throw new InvalidPolicyError(ruleErrors);
+      return { edits: requested.edits, undoes: requested.undone?.entry.id };
     },
   });
   const { before, after, edits, changes } = result;
-  const isPlain = !intent.undone && edits.every(({ scope }) => scope === undefined);
+  const isUnscoped = !requested.undone && edits.every(({ scope }) => scope === undefined);
   report.printLines([
     report.headline(action, result, dryRun),
-    ...(intent.undone ? [`It takes back change ${intent.undone.entry.id}, by ${intent.undone.entry.user}:`] : []),
-    ...(isPlain ? [] : report.changeLines(changes)),
+    ...(requested.undone
+      ? [`This reverts change ${requested.undone.entry.id}, by ${requested.undone.entry.user}:`]
+      : []),
+    ...(isUnscoped ? [] : report.changeLines(changes)),
   ]);
-  for (const warning of report.warningsOf(result, intent)) note(warning);
+  for (const warning of report.warningsOf(result, requested)) note(warning);
   report.warnOfOverlaps(edits, mergeToggles(files.parts(after.value)));
   report.printRevisions(revisionsOf(after.value), policy);
   if (policy && steps.size > 0) {
-    const [was, is] = [before, after].map(({ value }) => snapshotOf(policy, files.parts(value)));
-    await report.preview(was!, is!, steps).catch((error: unknown) => {
+    const [oldSnapshot, newSnapshot] = [before, after].map(({ value }) => snapshotOf(policy, files.parts(value)));
+    await report.preview(oldSnapshot!, newSnapshot!, steps).catch((error: unknown) => {
       if (!(error instanceof SpecplanError)) throw error;
-      note(`warning: The change cannot be shown, since a step does not plan. ${messageOf(error)}`);
+      note(`warning: The change cannot be previewed, because planning a step failed. ${messageOf(error)}`);
     });
   }
-  // What the file had already must be in force too.
+  // `--wait` also checks the requested toggles that the file already had, which are not among the changes.
   const items = itemsOf(after.value);
   const asked = edits.flatMap((edit): Change[] => {
     const { value, ...place } = items.get(keyOf(edit)) ?? {};
     return value === undefined ? [] : [{ ...place, to: value }];
   });
-  const isPartial = Boolean(intent.undone?.kept.length);
+  const isPartial = Boolean(requested.undone?.kept.length);
   return { togglesRevision: revisionsOf(after.value).togglesRevision, changes: [...changes, ...asked], isPartial };
 }
 
@@ -131,10 +134,10 @@ export async function toggle(action: string, args: string[], options: ToggleOpti
     note(
       `${formatDiagnostic(diagnostics[0]!)}\nwarning: The rules do not load, so names in the toggles are not checked.`,
     );
-  const files = new Files(options.toggles, file, diagnostics.length === 0 ? policy : undefined);
+  const files = new TogglesFiles(options.toggles, file, diagnostics.length === 0 ? policy : undefined);
   const { isPartial, ...wanted } =
     action === "show"
       ? { ...show(files, options), isPartial: false }
       : await change(action, args, options, files, diagnostics);
-  return (await allHave(replicas, wanted, token, options.timeout)) && !isPartial ? EXIT.ok : EXIT.finding;
+  return (await waitForReplicas(replicas, wanted, token, options.timeout)) && !isPartial ? EXIT.ok : EXIT.finding;
 }

@@ -18,9 +18,11 @@ export interface VetOptions {
 
 export async function vet({ mcp, out, check }: VetOptions): Promise<ExitCode> {
   const catalogs = Object.entries(readCatalogs(mcp));
-  const down = catalogs.find(([, { status }]) => status !== "ready");
-  if (down)
-    throw misuse(`The catalog of ${quote(down[0])} has the status ${quote(down[1].status)}, so its tools are unknown.`);
+  const notReady = catalogs.find(([, { status }]) => status !== "ready");
+  if (notReady)
+    throw misuse(
+      `The catalog of ${quote(notReady[0])} has the status ${quote(notReady[1].status)}, so its tools are unknown.`,
+    );
   const before: Vetted = existsSync(out) ? readLayer(new Sources().read(out, out, false)) : new Map();
 
   const reports = catalogs.map(([server, catalog]) => vetReport(server, before.get(server), catalog));

@@ -1,4 +1,4 @@
-// From the words of a `toggle` command to edits.
+// Turns the arguments of a `toggle` command into edits of the toggles file.
 import isError from "lodash/isError";
 import kebabCase from "lodash/kebabCase";
 import { reversal, type Change, type Edit } from "../../runtime/planner/toggle-edits";
@@ -17,24 +17,24 @@ import { scopeOf, type ScopeOptions } from "./scope-flags";
 
 export const ITEM_ACTIONS = ["set", "unset", "deny", "undeny", "ask", "unask"];
 
-export interface Intent {
+export interface RequestedEdits {
   readonly edits: readonly Edit[];
-  /** The entry that is taken back, with those of its changes that stay. */
+  /** For `undo`: the journal entry to revert, and its changes that are kept because they were edited since. */
   readonly undone?: { readonly entry: JournalEntry; readonly kept: readonly Change[] };
 }
 
-const FLAGS = new Map([
+const BOOLEAN_WORDS = new Map([
   ["true", true],
   ["on", true],
   ["false", false],
   ["off", false],
 ]);
 
-/** What is typed is text for a string value, and JSON for any other. */
+/** Parses a value from the command line: as text if the policy declares it a string, and otherwise as JSON. */
 function valueOf(key: string, text: string, policy: Policy | undefined): unknown {
   if (key.startsWith(VALUE_PREFIX) && policy?.facts.get(key)?.type === "string") return text;
   try {
-    return FLAGS.get(text) ?? JSON.parse(text);
+    return BOOLEAN_WORDS.get(text) ?? JSON.parse(text);
   } catch {
     return text;
   }
@@ -64,30 +64,34 @@ function itemEdits(action: string, args: readonly string[], policy: Policy | und
   });
 }
 
-/** The same command with another percent or end finds the same entry, and so a canary keeps its members. */
+/**
+ * The default name of a scoped entry. It does not depend on the percentage or the expiry, so repeating a command with a
+ * higher `--percent` changes the same entry, and the steps that were in the rollout stay in it.
+ */
 function nameFor(edits: readonly Edit[], { where, by }: Partial<Scope>): string {
   const [{ section, name }] = edits as [Edit];
   const words = kebabCase(isList(section) ? `${section} ${name}` : name).slice(0, 40);
   return `${words}-${digest(JSON.stringify([edits.map(keyOf).sort(), where, by]), 6)}`;
 }
 
-/** An entry that was named keeps what the flags do not say. Any other has just their scope. */
+/** Sets a scoped entry's scope. An entry that the user named keeps the settings that no flag overrides. */
 function scopeEdit(scope: string, options: ScopeOptions, { file, value }: Document, mayBeNew: boolean): Edit {
   const present = itemsOf(value).get(keyOf({ scope }))?.value as JsonObject | undefined;
   const kept = mayBeNew && options.name === undefined ? {} : present;
   const given = scopeOf(options);
   if (!present && (!mayBeNew || Object.keys(given).length === 0)) {
-    const advice = mayBeNew ? " To make one, give --where, --percent or --for." : "";
+    const advice = mayBeNew ? " To create one, give --where, --percent or --for." : "";
     throw misuse(`${file} has no scoped entry ${quote(scope)}.${advice}`);
   }
   const settings: JsonObject = { ...kept, ...given, ...compact({ reason: present?.reason ?? options.reason }) };
   if ("percent" in settings !== "by" in settings)
     throw misuse("--percent and --by go together, as in --percent 5 --by attributes.tenant.");
   if (given.until === undefined && hasRunOut(settings as unknown as Scope, Date.now()))
-    throw misuse(`The scoped entry ${quote(scope)} has run out. Give --for or --until, or drop it first.`);
+    throw misuse(`The scoped entry ${quote(scope)} has expired. Give --for or --until, or drop it first.`);
   return { scope, value: settings };
 }
 
+/** Moves the edits into the scoped entry that the flags describe, if any. An entry left empty is removed. */
 function inScope(edits: readonly Edit[], options: ScopeOptions, before: Document): Edit[] {
   const given = scopeOf(options);
   if (options.name === undefined && Object.keys(given).length === 0) return [...edits];
@@ -95,37 +99,37 @@ function inScope(edits: readonly Edit[], options: ScopeOptions, before: Document
   const scoped = edits.map((edit) => ({ ...edit, scope }));
   if (edits[0]!.value !== undefined) return [scopeEdit(scope, options, before, true), ...scoped];
   const removed = new Set(scoped.map(keyOf));
-  const isLeft = [...itemsOf(before.value)].some(
+  const hasOtherItems = [...itemsOf(before.value)].some(
     ([key, item]) => item.scope === scope && item.section && !removed.has(key),
   );
-  return isLeft ? scoped : [...scoped, { scope, value: undefined }];
+  return hasOtherItems ? scoped : [...scoped, { scope, value: undefined }];
 }
 
-function undo({ file, value }: Document, journal: Journal | Error | undefined): Intent {
+function undo({ file, value }: Document, journal: Journal | Error | undefined): RequestedEdits {
   if (isError(journal)) throw journal;
   const entry = journal && lastChange(journal);
-  if (!entry) throw misuse(`The journal of ${file} has no change to take back.`);
+  if (!entry) throw misuse(`The journal of ${file} has no change to undo.`);
   const { edits, kept } = reversal(entry.changes, value);
   return { edits, undone: { entry, kept } };
 }
 
-function runOut({ value }: Document): Edit[] {
+function dropExpired({ value }: Document): Edit[] {
   return [...itemsOf(value).values()]
     .filter((item) => !item.section && hasRunOut(item.value as Scope, Date.now()))
     .map(({ scope }) => ({ scope, value: undefined }));
 }
 
-export function intentOf(
+export function requestedEdits(
   action: string,
   args: readonly string[],
   options: ScopeOptions,
   policy: Policy | undefined,
   before: Document,
   journal: Journal | Error | undefined,
-): Intent {
+): RequestedEdits {
   if (ITEM_ACTIONS.includes(action)) return { edits: inScope(itemEdits(action, args, policy), options, before) };
   if (action === "scope") return { edits: args.map((scope) => scopeEdit(scope, options, before, false)) };
   if (action === "drop") return { edits: args.map((scope) => ({ scope, value: undefined })) };
   if (action === "undo") return undo(before, journal);
-  return { edits: action === "prune" ? runOut(before) : [] };
+  return { edits: action === "prune" ? dropExpired(before) : [] };
 }

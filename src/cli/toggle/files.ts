@@ -10,9 +10,12 @@ import { mergeToggles, togglesRevision, type Toggles } from "../../core/policy/t
 import { diagnoseToggles, togglesProblems, usableToggles } from "../../core/policy/toggles/checks";
 import { note } from "../output";
 
-/** The service's toggles files, one of which is worked on. */
-export class Files {
-  /** What the others hold. Undefined where one cannot be read. */
+/**
+ * The toggles files that a service reads. `file` is the one being shown or edited. The methods take its content as
+ * `edited`, and combine that with the content of the other files.
+ */
+export class TogglesFiles {
+  /** The content of each other file, or undefined if the file cannot be read. */
   readonly #others: Map<string, unknown>;
 
   constructor(
@@ -29,20 +32,20 @@ export class Files {
     this.#others = new Map(names.flatMap((file) => (file === this.file ? [] : [[file, read(file)]])));
   }
 
-  #all(own: unknown): unknown[] {
-    return this.names.map((file) => (file === this.file ? own : this.#others.get(file)));
+  #all(edited: unknown): unknown[] {
+    return this.names.map((file) => (file === this.file ? edited : this.#others.get(file)));
   }
 
-  parts(own: unknown): Toggles[] {
-    return this.#all(own).map(usableToggles);
+  parts(edited: unknown): Toggles[] {
+    return this.#all(edited).map(usableToggles);
   }
 
-  readonly revisionsOf = memoize((own: unknown): Revisions => {
+  readonly revisionsOf = memoize((edited: unknown): Revisions => {
     const areValid = (policy?: Policy): boolean =>
-      this.#all(own).every((each) => !togglesProblems(each, policy).length);
+      this.#all(edited).every((each) => !togglesProblems(each, policy).length);
     if (!areValid()) return {};
     const revision =
-      this.policy && areValid(this.policy) ? snapshotOf(this.policy, this.parts(own)).revision : undefined;
-    return { togglesRevision: togglesRevision(mergeToggles(this.parts(own))), revision };
+      this.policy && areValid(this.policy) ? snapshotOf(this.policy, this.parts(edited)).revision : undefined;
+    return { togglesRevision: togglesRevision(mergeToggles(this.parts(edited))), revision };
   });
 }

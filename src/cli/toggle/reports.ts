@@ -18,7 +18,7 @@ import { itemsOf, itemText, liveItemsOf, placeText, type Item } from "../../core
 import { hasRunOut, type Scope } from "../../core/policy/toggles/scopes";
 import { aliasesOf } from "../../core/tools/spellings";
 import { note, print } from "../output";
-import type { Intent } from "./actions";
+import type { RequestedEdits } from "./actions";
 
 export const printLines = (lines: readonly string[]): void => print(lines.map(printable).join("\n"));
 
@@ -28,16 +28,16 @@ export function printRevisions({ togglesRevision, revision }: Revisions, policy:
     printLines([`revision        ${revision}   (with ${policy!.layers.map(({ name }) => name).join(", ")})`]);
 }
 
-function shown(item: Item): string {
+function itemLine(item: Item): string {
   if (item.section) return item.scope === undefined ? itemText(item) : `  ${itemText({ ...item, scope: undefined })}`;
   const scope = item.value as Scope;
-  const state = hasRunOut(scope, Date.now()) ? "   (run out)" : "";
+  const state = hasRunOut(scope, Date.now()) ? "   (expired)" : "";
   return `${itemText(item)}${state}${scope.reason === undefined ? "" : `   # ${scope.reason}`}`;
 }
 
 export function toggleLines({ scoped = [], ...common }: ActiveToggles): string[] {
   const lines = [common, ...scoped.map((entry) => ({ scoped: [entry] }))].flatMap((part) =>
-    [...itemsOf(part).values()].map(shown),
+    [...itemsOf(part).values()].map(itemLine),
   );
   return lines.length > 0 ? lines : ["No toggle is set."];
 }
@@ -65,30 +65,33 @@ export function headline(action: string, { before, after, madeFrom }: EditResult
   if (dryRun) return "A dry run: nothing was written.";
   if (madeFrom) return `${madeFrom === "journal" ? "Restored" : "Created"} ${after.file}.`;
   if (after !== before) return `Updated ${after.file}.`;
-  const idle = { prune: "has no entry that has run out", restore: "is there", undo: "stays as it is" }[action];
-  return `${after.file} ${idle ?? "has that already"}.`;
+  const noChange = { prune: "has no expired entry", restore: "already exists", undo: "is unchanged" }[action];
+  return `${after.file} ${noChange ?? "already has that setting"}.`;
 }
 
-export function warningsOf({ after, madeFrom, remaining, unrecorded }: EditResult, { undone }: Intent): string[] {
+export function warningsOf(
+  { after, madeFrom, remaining, unrecorded }: EditResult,
+  { undone }: RequestedEdits,
+): string[] {
   const warning = (applies: unknown, text: string): string[] => (applies ? [printable(`warning: ${text}`)] : []);
   return [
     ...warning(
       madeFrom === "journal",
-      `${after.file} was missing, so it starts from what its journal last recorded. Later edits by hand are not in that. To clear all toggles, save {} in it.`,
+      `${after.file} was missing, so it was recreated from its journal. Manual edits made after the last journal entry are lost. To clear all toggles, write {} to the file.`,
     ),
     ...warning(unrecorded, `The change is not recorded, since the journal does not load. ${messageOf(unrecorded)}`),
     ...(undone?.kept ?? []).flatMap((change) =>
-      warning(true, `${placeText(change)} has been edited since, and stays as it is.`),
+      warning(true, `${placeText(change)} has been edited since, so it was not reverted.`),
     ),
     ...remaining.map((diagnostic) => formatDiagnostic({ ...diagnostic, severity: "warning" })),
     ...warning(
       remaining.length > 0,
-      "If --rules names the service's own stack, the service keeps its last good toggles and adds only new deny and ask entries, until these are mended.",
+      "If --rules names the service's own stack, the service keeps its last good toggles and adds only new deny and ask entries, until these problems are fixed.",
     ),
   ];
 }
 
-/** An operator who has switched something off, or lifted a deny, believes that it is so for every step. */
+/** Warns if another entry still overrides an edit for some steps, such as a scoped deny after a global `undeny`. */
 export function warnOfOverlaps(edits: readonly Edit[], toggles: ActiveToggles): void {
   const items = [...liveItemsOf(toggles, Date.now()).values()];
   for (const edit of edits) {
@@ -96,29 +99,29 @@ export function warnOfOverlaps(edits: readonly Edit[], toggles: ActiveToggles): 
     if (!section || (isList(section) ? value !== undefined : scope !== undefined)) continue;
     const others = items.filter((item) => item.section === section && item.name === name);
     for (const item of others.filter((each) => JSON.stringify(each.value) !== JSON.stringify(value)))
-      note(printable(`warning: This still holds for ${placeText({ section, name })}: ${itemText(item)}.`));
+      note(printable(`warning: Another entry still applies to ${placeText({ section, name })}: ${itemText(item)}.`));
   }
 }
 
-/** What the change does to the given steps, now. */
+/** Prints how the change affects the given steps, and warns of globs that match none of their tools. */
 export async function preview(
-  was: PolicySnapshot,
-  is: PolicySnapshot,
+  before: PolicySnapshot,
+  after: PolicySnapshot,
   steps: ReadonlyMap<string, unknown>,
 ): Promise<void> {
-  const { effects } = await diff(was, is, { steps, derive: false });
+  const { effects } = await diff(before, after, { steps, derive: false });
   print(effectLines(effects, steps.size > 1).join("\n"));
 
   const maker = new PlanMaker();
-  const plans = await Promise.all([...steps.values()].map((step) => maker.make(is, step)));
+  const plans = await Promise.all([...steps.values()].map((step) => maker.make(after, step)));
   const tools = plans.flatMap(({ result }) => result.tools);
   const names = [
     ...tools.flatMap(aliasesOf),
     ...plans.flatMap(({ servers }) => servers.map(({ name }) => `${name}/*`)),
   ];
   for (const list of NAME_LISTS) {
-    const globs = new Set([is.toggles, ...(is.toggles.scoped ?? [])].flatMap((part) => part[list] ?? []));
-    for (const glob of unusedEntries([...globs], tools, is.policy))
+    const globs = new Set([after.toggles, ...(after.toggles.scoped ?? [])].flatMap((part) => part[list] ?? []));
+    for (const glob of unusedEntries([...globs], tools, after.policy))
       note(
         `warning: The ${list} ${quote(glob)} matches no tool in the given steps and catalogs.${didYouMean(suggest(glob, names))}`,
       );

@@ -1,3 +1,4 @@
+// Parses the flags that limit a toggle to some steps or to some time: --where, --percent, --by, --for and --until.
 import attempt from "lodash/attempt";
 import { getOrInsert } from "../../util/caches";
 import { compact } from "../../util/json";
@@ -18,19 +19,28 @@ export interface ScopeOptions {
 
 export const SCOPE_FLAGS = ["name", "where", "percent", "by", "for", "until"] as const;
 
-const UNITS: Readonly<Record<string, number>> = { s: 1_000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
-const PART = /(\d+(?:\.\d+)?)([smhdw])/g;
+const MS_PER_UNIT: Readonly<Record<string, number>> = {
+  s: 1_000,
+  m: 60_000,
+  h: 3_600_000,
+  d: 86_400_000,
+  w: 604_800_000,
+};
+const DURATION_PART = /(\d+(?:\.\d+)?)([smhdw])/g;
 
-function endAfter(duration: string): string {
-  const ms = [...duration.matchAll(PART)].reduce((sum, [, count, unit]) => sum + Number(count) * UNITS[unit!]!, 0);
+function expiryAfter(duration: string): string {
+  const ms = [...duration.matchAll(DURATION_PART)].reduce(
+    (sum, [, count, unit]) => sum + Number(count) * MS_PER_UNIT[unit!]!,
+    0,
+  );
   const end = new Date(Math.ceil((Date.now() + ms) / 1_000) * 1_000);
-  if (duration.replace(PART, "") !== "" || ms === 0 || !(end.getUTCFullYear() < 10_000))
+  if (duration.replace(DURATION_PART, "") !== "" || ms === 0 || !(end.getUTCFullYear() < 10_000))
     throw misuse(`--for takes a time such as 90s, 30m, 2h, 1h30m, 7d or 2w, not ${quote(duration)}.`);
   return end.toISOString().replace(".000Z", "Z");
 }
 
-/** Nobody can tell whether a step has 42 or "42", so both are inside. */
-function meanings(text: string): Scalar[] {
+/** The command line cannot tell the number 42 from the string "42", so `--where x=42` matches both. */
+function possibleValues(text: string): Scalar[] {
   const parsed: unknown = attempt(() => JSON.parse(text) as unknown);
   return isScalar(parsed) && String(parsed) === text ? [text, parsed] : [text];
 }
@@ -42,18 +52,18 @@ function whereOf(pairs: readonly string[]): Scope["where"] {
     const texts = list?.split(",").map((text) => text.trim());
     if (!texts || texts.includes(""))
       throw misuse(`--where takes PATH=VALUE, as in attributes.tenant=acme,globex, not ${quote(pair)}.`);
-    for (const value of texts.flatMap(meanings)) getOrInsert(where, path!, () => new Set()).add(value);
+    for (const value of texts.flatMap(possibleValues)) getOrInsert(where, path!, () => new Set()).add(value);
   }
   return sortedObject([...where].map(([path, values]) => [path, [...values]])) as Scope["where"];
 }
 
-/** What the flags say of a scope. */
+/** The parts of a scope that the flags set. */
 export function scopeOf({ where, percent, by, for: duration, until }: ScopeOptions): Partial<Scope> {
   if (hasRunOut({ name: "", until }, Date.now())) throw misuse(`--until ${quote(until)} has passed.`);
   return compact({
     where: where && whereOf(where),
     percent,
     by,
-    until: duration === undefined ? until : endAfter(duration),
+    until: duration === undefined ? until : expiryAfter(duration),
   });
 }

@@ -3,8 +3,8 @@ import { plural, printable } from "../../util/text";
 import { note } from "../output";
 import { printLines } from "./reports";
 
-/** Names each replica as it gets the change, and then those that have not. */
-export async function allHave(
+/** Prints each replica as it applies the change, then the replicas that timed out. Returns true if none did. */
+export async function waitForReplicas(
   replicas: ReadonlyMap<string, URL>,
   wanted: Wanted,
   token: string | undefined,
