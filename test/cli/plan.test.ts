@@ -76,7 +76,6 @@ test("a BOM, CRLF, comments, trailing commas and a JSON-RPC envelope do not chan
   expect(await cliInProcess(args, { cwd: folder(Object.fromEntries(saved)) })).toEqual(expected);
 });
 
-// These run in real processes, to check the exit code and the streams as a shell sees them.
 test.each([
   ["plan typo.json", 1, /typo\.json:1:3: error: .*Did you mean "session"/],
   ["plan --config quoted.toml", 1, /quoted\.toml.*shell_tool.*quotes/],
@@ -100,7 +99,7 @@ test.each([
     "cut.json": '{ "mcp": {',
     "utf16.json": Buffer.from("\uFEFF{}", "utf16le"),
   });
-  const result = await cli(command.split(" "), { cwd });
+  const result = await cliInProcess(command.split(" "), { cwd });
   expect(result).toEqual({ code, stdout: "", stderr: expect.stringMatching(cause) });
   expect(result.stderr).not.toMatch(/^\s+at /m);
 });
@@ -117,6 +116,14 @@ test.each([["plan"], ["explain", "s/*"], ["plan", "--format", "json"]])(
     for (const character of "\x1b\x9b\r\x07\u202e") expect(stdout + stderr).not.toContain(character);
   },
 );
+
+test.each([
+  ["--help", 0, { stdout: expect.stringContaining("Usage: specplan"), stderr: "" }],
+  ["plan --format chat", 1, { stdout: "", stderr: expect.stringMatching(/^error: .*format_mismatch\]\n$/) }],
+  ["plan --formt json", 2, { stdout: "", stderr: expect.stringContaining("Did you mean --format") }],
+])("the process of `specplan %s` exits %i", async (command, code, output) => {
+  expect(await cli(command.split(" "))).toEqual({ code, ...output });
+});
 
 test("a closed output pipe is not an error, and an input file may be a pipe", async () => {
   const script = `set -o pipefail; "$0" "$1" plan --mcp big.json --toggles <(echo '{}') --format json | head -c 1`;

@@ -4,7 +4,6 @@ import { createPlanner } from "../../src";
 import { cliInProcess } from "../support/cli";
 import { folder, write } from "../support/files";
 import { listed, planWith, SEARCH, server, taking, tool } from "../support/plans";
-import { cli } from "../support/processes";
 
 const get = taking("get", { a: { type: "string", description: "A." }, b: {} });
 const gh = { instructions: "Be kind.", ...server(get, "put: d.x", "old") };
@@ -28,7 +27,7 @@ describe("the layer", () => {
     listed(await planWith([pack, out], { mcp })).filter((key) => key.includes("/"));
 
   test("passes check, and allows vetted tools and the host's own tools", async () => {
-    expect(await cli(["check", out, "--strict"])).toMatchObject({ code: 0, stderr: "" });
+    expect(await cliInProcess(["check", out, "--strict"])).toMatchObject({ code: 0, stderr: "" });
     expect(await allowed({ gh, wiki }, "codex-0.163")).toHaveLength(4);
     expect(listed(await planWith(["portable", out], { dynamicTools: [tool("own")] }))).toEqual(["functions.own"]);
   });

@@ -1,3 +1,4 @@
+// Reads the recordings of Codex, and converts a plan to the same form. README.md describes that form.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
@@ -18,7 +19,7 @@ const fixtureIn = (text: string) => Number(text.match(/fixture (\d+)/)?.[1] ?? 0
 const parameterNames = ({ parameters: schema }: any) =>
   schema && { params: Object.keys(schema.properties ?? {}).sort(), required: (schema.required ?? []).toSorted() };
 
-function recorded(tool: any, step: any) {
+function toRecordedTool(tool: any, step: any) {
   const { type, name, description } = tool;
   switch (type === "custom" && name === "exec" ? "exec" : type) {
     case "web_search":
@@ -46,7 +47,7 @@ function recorded(tool: any, step: any) {
         type,
         name,
         description: isGiven ? description : undefined,
-        tools: tool.tools.map((member) => recorded(member, step)),
+        tools: tool.tools.map((member) => toRecordedTool(member, step)),
       };
     }
     default: {
@@ -60,12 +61,12 @@ function recorded(tool: any, step: any) {
   }
 }
 
-/** A plan in the form of a recording. */
+/** Converts a plan to the form of a recording's `expect`. */
 export function observe(plan: Plan, { step, expect }: any) {
   const { input = [], tools = [] } = plan.request();
   const leading = input.flatMap((item) => item.tools);
   const seen: any = {
-    tools: [...leading, ...tools].map((tool) => recorded(tool, step)),
+    tools: [...leading, ...tools].map((tool) => toRecordedTool(tool, step)),
     inInput: leading.length || undefined,
   };
   const surfaces = { nested: (entry) => entry.nestedAs, searchable: (entry) => entry.searchable && entry.id };

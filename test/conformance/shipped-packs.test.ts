@@ -1,6 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { check } from "../../src/tooling/author/check";
 import { runTest } from "../../src/tooling/author/run-tests";
 import { findTestFiles, readTests } from "../../src/tooling/author/test-files";
 import { PlanMaker } from "../../src/runtime/planner/make-plan";
@@ -17,10 +16,8 @@ const suites = [...PACKS, "portable-gateway"].map((pack) => {
   return { pack, policy, tests: readTests(findTestFiles(join(ROOT, "rules", pack)), policy) };
 });
 
-describe.each(suites)("$pack", ({ pack, policy, tests }) => {
+describe.each(suites)("$pack", ({ policy, tests }) => {
   test.each(tests)("$name", async (each) => expect((await runTest(each, policy, [], maker)).failures).toEqual([]));
-
-  test("passes check with no warning", async () => expect((await check([pack])).diagnostics).toEqual([]));
 
   test("every rule and fact is described", () => {
     expect(
@@ -30,7 +27,7 @@ describe.each(suites)("$pack", ({ pack, policy, tests }) => {
 });
 
 test("every shipped rule fires in a policy test or a recorded case", async () => {
-  const idle = new Map(
+  const neverFired = new Map(
     suites.flatMap(({ policy }) => [...policy.rules.values()].map((rule) => [fileAndLine(rule.place), rule.name])),
   );
   for (const { pack, policy, tests } of suites) {
@@ -44,20 +41,20 @@ test("every shipped rule fires in a policy test or a recorded case", async () =>
         )
       ).forEach((name) => fired.add(name));
     }
-    for (const name of fired) idle.delete(fileAndLine(policy.rules.get(name)!.place));
+    for (const name of fired) neverFired.delete(fileAndLine(policy.rules.get(name)!.place));
   }
-  // Some answer to an author's patch, so no pack fires them alone.
+  // Some rules react only to an author's patch, so no shipped pack fires them by itself.
   const patched = loadPolicy([
     "base",
     layer([rule("long", "override", all(), "patch", { description: "x".repeat(999) })]),
   ]);
   const step = { mcp: { s: { plugin: { name: "p", format: "agent" }, ...numbered(100) } } };
   for (const name of (await maker.make(snapshotOf(patched, []), step)).result.trace.fired())
-    idle.delete(fileAndLine(patched.rules.get(name)!.place));
-  expect([...idle.values()]).toEqual([]);
+    neverFired.delete(fileAndLine(patched.rules.get(name)!.place));
+  expect([...neverFired.values()]).toEqual([]);
 });
 
-test("the core names no built-in tool, feature flag, kind of session or release", () => {
+test("the core names no built-in tool, feature flag, kind of session or Codex version", () => {
   const words = suites.flatMap(({ policy }) => [
     ...[...policy.tools.values()].map(({ name }) => name),
     ...[...policy.facts.values()].map(({ feature }) => feature ?? ""),

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { folder, ROOT } from "../support/files";
 import { run } from "../support/processes";
 
-/** The import rules need no type information, so each text is linted without the rules that do. */
+/** The import rules need no type information, so the slow rules that do need it are turned off. */
 const LINT = `
   const { ESLint } = require("eslint");
   const overrideConfig = require("typescript-eslint").configs.disableTypeChecked;

@@ -1,10 +1,10 @@
-// How each API writes the things that the tests need. It is written apart from the formats.
+// The wire format of each API, as far as the tests need it. It shares no code with src/providers, which it checks.
 
 export interface Call {
   name: string;
   namespace?: string;
   args?: object;
-  /** On Responses, search is a plain function. */
+  /** On Responses: call `tool_search` as a plain function, not as the API's own search tool. */
   isFunction?: boolean;
 }
 
@@ -93,7 +93,7 @@ export const WIRE = {
   },
 };
 
-/** As a database gives it back, with its keys in another order. */
+/** A copy of a request with its keys in another order, as a database may return it. */
 export const stored = <T>(request: T): T =>
   JSON.parse(JSON.stringify(request), (_, value) =>
     value && typeof value === "object" && !Array.isArray(value)

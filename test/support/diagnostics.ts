@@ -3,8 +3,8 @@ import { check } from "../../src/tooling/author/check";
 import { folder } from "./files";
 
 /**
- * Checks a pack whose files are given as text, with ‸ before each place that should be reported.
- * It gives what was found and the marked places, both as `file:line:column`.
+ * Checks a pack whose files are given as text, with ‸ before each position that should be reported.
+ * Returns the reported positions (`places`) and the marked positions (`marks`), both as `file:line:column`.
  */
 export async function checkMarked(files: Record<string, string>, options?: object) {
   const marks = Object.entries(files).flatMap(([name, text]) =>

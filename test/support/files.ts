@@ -1,8 +1,13 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 
 export const ROOT = resolve(__dirname, "../..");
+
+/** The recipes, as paths from the root. */
+export const EXAMPLE_PACKS = readdirSync(join(ROOT, "examples"))
+  .map((name) => `examples/${name}`)
+  .filter((path) => existsSync(join(ROOT, path, "pack.json")));
 
 const scratch = mkdtempSync(join(tmpdir(), "specplan-test-"));
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
@@ -16,7 +21,7 @@ export function write(path: string, content: unknown) {
   return path;
 }
 
-/** A new folder with these files. What is not text or bytes is written as JSON. */
+/** Creates a temporary folder with the given files. Content other than text or bytes is written as JSON. */
 export function folder(files: Record<string, unknown> = {}) {
   const path = mkdtempSync(join(scratch, "f-"));
   for (const [name, content] of Object.entries(files)) write(join(path, name), content);
@@ -25,9 +30,10 @@ export function folder(files: Record<string, unknown> = {}) {
 
 export const file = (content: unknown, name = "rules.json") => join(folder({ [name]: content }), name);
 
-export async function until(test: () => unknown) {
-  for (let tries = 0; !(await test()); tries++) {
-    if (tries > 1500) throw new Error(`It never came true: ${test}`);
+/** Polls until the condition holds. It throws after about 30 seconds. */
+export async function until(condition: () => unknown) {
+  for (let tries = 0; !(await condition()); tries++) {
+    if (tries > 1500) throw new Error(`Timed out waiting for: ${condition}`);
     await new Promise((done) => setTimeout(done, 20));
   }
 }

@@ -1,3 +1,4 @@
+// Starts the real gateway, and connects the official MCP client to it.
 import { createHash } from "node:crypto";
 import { renameSync } from "node:fs";
 import { join } from "node:path";
@@ -8,7 +9,9 @@ import { folder, until, write } from "./files";
 import { names, textOf } from "./mcp";
 import { CLI, serve, stops } from "./processes";
 
+/** MCP revisions before 2026-07-28 are legacy, and later revisions are modern. */
 export const ERAS = ["legacy", "modern"] as const;
+/** Every combination of a transport and a protocol era. */
 export const WAYS = ["stdio", "HTTP"].flatMap((transport) => ERAS.map((era) => ({ transport, era })));
 
 export const hashOf = (token: string) => createHash("sha256").update(token).digest("hex");
@@ -18,7 +21,7 @@ interface Setup {
   rules?: object;
   toggles?: object;
   step?: object;
-  /** By token. */
+  /** The partial step of each caller, keyed by token. */
   callers?: Record<string, object>;
   flags?: string[];
   env?: Record<string, string>;
@@ -27,7 +30,7 @@ interface Setup {
 export interface Peer {
   era?: string;
   token?: string;
-  /** Without it, the client has no elicitation. */
+  /** Answers an elicitation. Without this function, the client does not offer elicitation. */
   answer?: (question: any) => unknown;
 }
 
@@ -37,7 +40,7 @@ export const callersFile = (callers: Record<string, object>) => ({
 
 function filesFor({ servers, rules, toggles = {}, step, callers, flags = [] }: Setup) {
   const files = Object.entries({ rules, toggles, step, callers: callers && callersFile(callers) }).filter(
-    ([, it]) => it,
+    ([, content]) => content,
   );
   const cwd = folder({ "servers.json": { mcpServers: servers }, ...Object.fromEntries(files) });
   const args = ["servers.json", "--wait", "25", ...files.flatMap(([name]) => [`--${name}`, name]), ...flags];
@@ -87,7 +90,7 @@ export async function httpGateway(setup: Setup) {
   return { ...server, join, swap: swapper(replace, server.log) };
 }
 
-/** A gateway with one client, which is the official one. */
+/** Starts a gateway on either transport, with a single client. */
 export async function gateway({ transport, ...peer }: Peer & { transport: string }, setup: Setup) {
   if (transport === "HTTP") {
     const { join, log, swap } = await httpGateway(setup);

@@ -1,5 +1,5 @@
 // A small MCP server with no SDK. Its argument says how it misbehaves, and with "http" it listens on loopback.
-// It notes its start and each request in the file that LEDGER names.
+// It logs its start and each request in the file that LEDGER names.
 import { appendFileSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { createInterface } from "node:readline";

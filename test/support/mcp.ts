@@ -7,11 +7,12 @@ import { stops } from "./processes";
 
 const node = (script: string, ...args: string[]) => ({ command: process.execPath, args: [script, ...args] });
 
-/** The server with no SDK. */
+/** The server list entry for mcp-server.mjs, which uses no SDK and can misbehave. */
 export const stdio = (mode: string, more = {}) => ({
   ...node(join(ROOT, "test/support/mcp-server.mjs"), mode),
   ...more,
 });
+/** The server list entry for sdk-server.mjs. */
 export const onSdk = (...flags: string[]) => node(join(ROOT, "test/support/sdk-server.mjs"), ...flags);
 export const fromNpm = (name: string, ...args: string[]) =>
   node(require.resolve(`@modelcontextprotocol/server-${name}/dist/index.js`), ...args);
@@ -26,7 +27,7 @@ export async function onHttp(port: number, ...flags: string[]) {
 export const names = (catalog: any): string[] => catalog.tools.map(({ name }) => name);
 export const textOf = (result: any): string => result.content.map(({ text }) => text).join("\n");
 
-/** A file in which a server notes what it has done. */
+/** A log file in which a test server records each request. */
 export function ledger() {
   const path = file("", "ledger.jsonl");
   const read = (name?: string): any[] =>
@@ -38,7 +39,7 @@ export function ledger() {
   return { path, read, env: { LEDGER: path } };
 }
 
-/** A process that nobody has reaped counts as gone. */
+/** A zombie process counts as not running. */
 export function isRunning(pid: number) {
   try {
     process.kill(pid, 0);

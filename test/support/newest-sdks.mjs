@@ -1,4 +1,4 @@
-// With `node --import`, an example gets the newest majors of its SDKs. It needs Node 24, which also strips the types.
+// With `node --import`, an example gets the newest major versions of its SDKs. This needs Node 24, which also strips the types.
 import { registerHooks } from "node:module";
 
 const NEWEST = { ai: "ai7", openai: "openai7", "@ai-sdk/openai": "@ai-sdk/openai4" };

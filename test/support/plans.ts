@@ -1,3 +1,4 @@
+// Short builders for rules, tools and plans.
 import { createPlanner, type Plan, type Planner } from "../../src";
 import { file } from "./files";
 
@@ -22,7 +23,7 @@ export const ask = (name: string, ...conditions: unknown[]) => rule(name, "call"
 export const bind = (name: string, parameter: string, value: unknown, conditions: unknown = all()) =>
   rule(name, "override", conditions, "bind", { name: parameter, value });
 
-/** A rule file. */
+/** Writes a rule file, and returns its path. */
 export const layer = (rules: unknown[], more: object = {}) => file({ ...more, rules });
 
 export const tool = (name: string, more: object = {}) => ({
@@ -31,11 +32,13 @@ export const tool = (name: string, more: object = {}) => ({
   inputSchema: { type: "object", properties: {} },
   ...more,
 });
+/** A tool with the given parameters. */
 export const taking = (name: string, properties: object, more: object = {}) =>
   tool(name, { inputSchema: { type: "object", properties, ...more } });
 export const server = (...names: (string | object)[]) => ({
   tools: names.map((name) => (typeof name === "string" ? tool(name) : name)),
 });
+/** A catalog of tools named t0, t1 and so on. */
 export const numbered = (count: number, prefix = "t") =>
   server(...Array.from({ length: count }, (_, index) => `${prefix}${index}`));
 
@@ -60,7 +63,7 @@ export const keys = (entries: readonly { key: string }[]) => entries.map(({ key 
 export const listed = (plan: Plan) => keys(plan.entries.filter((each) => each.listed));
 export const requestText = (plan: Plan) => JSON.stringify(plan.request());
 
-/** A verdict in a word or two: the decision or the denial's code, and the rule. */
+/** Summarises a verdict as its decision or denial code, followed by the rule, as in "allow" or "refused my-rule". */
 export async function verdictOn(plan: Plan, name: string, given?: unknown, more: object = {}) {
   const verdict = await plan.authorize({ name, arguments: given, ...more });
   return [verdict.decision === "deny" ? verdict.code : verdict.decision, verdict.reason?.rule].join(" ").trim();
@@ -69,6 +72,6 @@ export async function verdictOn(plan: Plan, name: string, given?: unknown, more:
 /** The error that a promise rejects with. */
 export const failure = (promise: Promise<unknown>): Promise<any> =>
   promise.then(
-    () => Promise.reject(new Error("It did not fail.")),
+    () => Promise.reject(new Error("Expected the promise to reject.")),
     (error) => error,
   );

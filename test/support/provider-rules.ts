@@ -1,4 +1,4 @@
-// What the providers are documented or reported to reject. It is written from those reports, apart from the planner.
+// The requests that providers are documented or reported to reject. These checks share no code with the planner.
 import { createHash } from "node:crypto";
 import Ajv2020 from "ajv/dist/2020";
 
@@ -17,7 +17,7 @@ type Checks = Record<string, unknown>;
 
 const list = (value: unknown): any[] => (Array.isArray(value) ? value : []);
 
-/** Each tool that a request's body defines, with its `name`, `namespace` and `schema` on top. */
+/** Each tool that a request's body defines, with `name`, `namespace` and `schema` as top-level keys. */
 export function functionsOf(api: string, body: any): any[] {
   const tools = list(body.tools);
   if (api === "chat") return tools.map((tool) => ({ ...tool.function, schema: tool.function?.parameters }));
@@ -88,10 +88,10 @@ function responses(body: any, functions: any[]): Checks {
     [...functions, ...loaded].some((tool) => (chosen.name ? tool.name === chosen.name : tool.type === chosen.type));
   return {
     "a call that lacks its namespace": input.some(({ type, name, namespace }) => {
-      const homes = [...functions, ...loaded]
+      const namespaces = [...functions, ...loaded]
         .filter((tool) => tool.name === name)
         .map((tool) => tool.namespace ?? "functions");
-      return type === "function_call" && !namespace && homes.length > 0 && !homes.includes("functions");
+      return type === "function_call" && !namespace && namespaces.length > 0 && !namespaces.includes("functions");
     }),
     "no strict": functions.some((tool) => tool.type === "function" && !("strict" in tool)),
     "deferred tools with no search": hasDeferred && !search,
@@ -124,7 +124,7 @@ function chat(body: any, functions: any[]): Checks {
   };
 }
 
-/** What a thinking block that follows these messages is signed with. */
+/** The mock signature of a thinking block that follows the given tools and messages. */
 export const signatureOf = (tools: unknown, messages: unknown) =>
   createHash("sha256")
     .update(JSON.stringify([tools ?? [], messages]))
@@ -191,7 +191,7 @@ function gemini(body: any, functions: any[]): Checks {
   };
 }
 
-/** A `model` that starts with `azure` stands for a deployment there. */
+/** Why the provider would reject a request. A `model` that starts with `azure` stands for an Azure deployment. */
 export function rejections(api: Api, body: any): string[] {
   const functions = functionsOf(api, body);
   const named = functions.filter(({ name }) => name !== undefined);

@@ -2,13 +2,15 @@ import { createPlanner, createSession, prepareCatalog, type ToolResult } from ".
 import { file, write } from "./files";
 import { server, taking, tool } from "./plans";
 
-// A worker needs the compiled files.
+// The sandbox's worker thread cannot load TypeScript, so the tests use the built files.
 export { createSandbox } from "../../dist/runtime/sandbox";
 
 export const text = (words: string) => ({ content: [{ type: "text" as const, text: words }] });
+/** The text of each block of a result. */
 export const said = ({ content }: ToolResult) => content.map((block) => block.text ?? `<${block.type}>`);
 export const refusal = (pattern: RegExp) => ({ isError: true, content: [{ text: expect.stringMatching(pattern) }] });
 
+/** A promise that the test resolves by calling its `settle`. */
 export function later<T = void>() {
   let settle!: (value: T) => void;
   return Object.assign(new Promise<T>((resolve) => (settle = resolve)), { settle });

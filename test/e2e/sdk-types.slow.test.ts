@@ -1,4 +1,5 @@
-import { mkdirSync, symlinkSync } from "node:fs";
+// Compiles programs against the package's published types.
+import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { WIRE } from "../support/apis";
 import { folder, ROOT } from "../support/files";
@@ -83,19 +84,19 @@ test("a program needs no cast for its attributes, its model, an error's details 
       attributes: { org: "acme", blocked: [] },
       dynamicTools: [{ name: "find", inputSchema: z.object({ id: z.string() }) }],
     });
-    // @ts-expect-error It lacks a key.
+    // @ts-expect-error A required attribute is missing.
     await planner.plan({ attributes: { org: "acme" } });
 
     declare const [anyObject, record, fromJson]: [object, Record<string, unknown>, { tool_mode: string }];
     [anyObject, record, fromJson, { slug: "m", context_window: 9 }] satisfies Step["model"][];
     ({} as Model).supports_search_tool satisfies boolean | null | undefined;
-    // @ts-expect-error It is no Boolean.
+    // @ts-expect-error The value is not a boolean.
     ({ model: { supports_search_tool: "yes" } }) satisfies Step;
 
     declare const error: unknown;
     if (error instanceof SpecplanError && error.code === "invalid_step") error.problems.length;
     if (error instanceof SpecplanError && error.code === "tool_collision") error.tool.length;
-    // @ts-expect-error Only some codes have it.
+    // @ts-expect-error Only some error codes have problems.
     if (error instanceof SpecplanError) error.problems;
     if (error instanceof InvalidStepError) error.problems.length;
     const rule = (known: SpecplanError) => (known.code === "policy_failure" ? known.rule : "");
@@ -122,7 +123,7 @@ test("a session takes its types from its planner, its step and its tools' valida
       step: async () => ({ provider: { api: "anthropic" }, attributes: { org: "acme" } }),
       tools: {
         typed: { inputSchema: z.object({ id: z.number() }), execute: ({ id }, { signal }) => [id.toFixed(), signal.aborted] },
-        // @ts-expect-error It is no text.
+        // @ts-expect-error The id is not a string.
         wrong: { inputSchema: z.object({ id: z.number() }), execute: ({ id }) => id.trim() },
         plain: { inputSchema: { type: "object" }, execute: async ({ name }) => name.trim() },
         bare: { execute: () => "done" },
@@ -132,8 +133,21 @@ test("a session takes its types from its planner, its step and its tools' valida
     session satisfies Session;
     session.on("call", ({ verdict }) => verdict.decision === "deny" && verdict.code);
     (await session.handle({})) satisfies Anthropic.MessageParam[];
-    // @ts-expect-error These are for Responses.
+    // @ts-expect-error The default API is Responses.
     (await createSession({ planner }).handle({})) satisfies Anthropic.MessageParam[];
-    // @ts-expect-error It lacks a key.
+    // @ts-expect-error A required attribute is missing.
     createSession({ planner, step: { attributes: {} } });
   `));
+
+test("the example agents pass the type checker, with no cast", async () => {
+  expect(await run(process.execPath, [require.resolve("typescript/bin/tsc"), "-p", "examples/agents"])).toMatchObject({
+    code: 0,
+    stdout: "",
+  });
+  const examples = readdirSync(join(ROOT, "examples/agents")).filter((name) => name.endsWith(".mts"));
+  expect(examples).toContain("setup.mts");
+  for (const example of examples) {
+    const code = readFileSync(join(ROOT, "examples/agents", example), "utf8").replace(/\/\/.*/g, "");
+    expect(code).not.toMatch(/ as |\bany\b|@ts-/);
+  }
+});

@@ -1,3 +1,4 @@
+// Bundles programs that use the package with esbuild, and runs the bundles.
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
@@ -34,9 +35,9 @@ test.each([
   ["cjs", "cjs", false],
   ["esm", "mjs", false],
   ["esm", "mjs", true],
-] as const)("one %s bundle runs with no file beside it (.%s, minified: %s)", async (format, ending, minify) => {
+] as const)("a single-file %s bundle runs by itself (.%s, minified: %s)", async (format, extension, minify) => {
   const cwd = folder();
-  const outfile = join(cwd, `app.${ending}`);
+  const outfile = join(cwd, `app.${extension}`);
   const options = { bundle: true, platform: "node", format, minify, outfile } as const;
   expect((await build({ stdin: { contents, resolveDir: ROOT }, ...options })).warnings).toEqual([]);
 
@@ -51,7 +52,7 @@ test.each([
   });
 });
 
-test("a bundle runs scripts if the sandbox is left out of it, and says so if it is not", async () => {
+test("a bundle runs scripts if the sandbox is external, and explains the problem if the sandbox is bundled", async () => {
   const contents = `
     import { createPlanner, createSession } from "specplan";
     import { createSandbox } from "specplan/sandbox";
