@@ -1,4 +1,4 @@
-// Compiles src/ into a clean dist/. The inspector is compiled apart, for the browser.
+// Compiles src/ into a clean dist/. The inspector is compiled separately, for the browser.
 import { execFileSync } from "node:child_process";
 import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -13,7 +13,8 @@ for (const file of ["index.html", "inspector.css"])
   copyFileSync(`src/hosts/inspector/${file}`, `dist/hosts/inspector/${file}`);
 chmodSync("dist/cli/main.js", 0o755);
 
-// A bundler takes the packs along in this form. They stay text, since explanations give their lines.
+// The shipped packs also go into one JSON file, which a bundler can include. Each file is kept as text, because
+// explanations cite line numbers.
 const shipped = readdirSync("rules", { recursive: true })
   .map((path) => path.replaceAll(sep, "/"))
   .filter((path) => path.endsWith(".json") && !/\.(test|schema)\.json$/.test(path))

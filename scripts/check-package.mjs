@@ -1,7 +1,8 @@
-// Installs the package outside the checkout, from a tarball and from a git URL, and uses it as a project would.
-// The git URL gives the last commit.
+// Installs the package outside the checkout, and uses it as a project would. It is installed from a tarball, with and
+// without the optional solver, and from a git URL, which installs the last commit.
+// With --no-build, the tarball takes dist/ as it is.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
@@ -9,7 +10,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
 const TSC = createRequire(import.meta.url).resolve("typescript/bin/tsc");
-const { name, version, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+const { name, version, files, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 const USE = `
 async function main() {
@@ -27,42 +28,82 @@ const IMPORTS = `import { createPlanner, createSession, prepareCatalog } from "s
 const REQUIRES = `const { createPlanner, createSession, prepareCatalog } = require("specplan"); const { createSandbox } = require("specplan/sandbox"); const { connectServers } = require("specplan/mcp");`;
 const PROGRAMS = { "esm.mjs": IMPORTS, "common.cjs": REQUIRES, "typed.mts": IMPORTS, "typed.cts": IMPORTS };
 
-function check(cwd, source) {
-  const run = (command, ...args) =>
-    execFileSync(command, args, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
+const INSTALL_ADVICE = /npm install z3-solver/;
+
+/** Creates a project with the package installed. Returns functions that run programs in the project. */
+function install(cwd, ...npmArgs) {
+  /** Returns the program's output, after checking its exit code. */
+  function run(command, args, exitCode = 0) {
+    const { status, stdout, stderr, error } = spawnSync(command, args, { cwd, encoding: "utf8" });
+    assert.ifError(error);
+    assert.equal(status, exitCode, `${command} ${args.join(" ")} exited with ${status}:\n${stdout}${stderr}`);
+    return { stdout, stderr };
+  }
   mkdirSync(cwd);
   writeFileSync(join(cwd, "package.json"), "{}");
-  run("npm", "install", "--no-audit", "--no-fund", "--loglevel=error", source);
-  for (const peer of Object.keys(peerDependencies)) assert(!existsSync(join(cwd, "node_modules", peer)), peer);
+  run("npm", ["install", "--no-audit", "--no-fund", "--prefer-offline", ...npmArgs]);
+  return {
+    run,
+    specplan: (line, exitCode) => run(join(cwd, "node_modules/.bin/specplan"), line.split(" "), exitCode),
+    write: (file, text) => writeFileSync(join(cwd, file), text),
+    has: (path) => existsSync(join(cwd, "node_modules", path)),
+  };
+}
 
-  const specplan = (...args) => run(join(cwd, "node_modules/.bin/specplan"), ...args);
-  assert.match(specplan("plan"), /exec_command +builtin +listed/);
-  specplan("init", "policy");
-  assert.match(specplan("test", "policy"), /1 passed, 0 failed/);
+/** What works in every install. It leaves a starter pack in the folder `policy`. */
+function checkBasics({ run, specplan, write, has }) {
+  for (const peer of Object.keys(peerDependencies)) assert(!has(peer), `The peer dependency ${peer} is installed.`);
+  for (const path of files) assert(has(join(name, path)), `The package lacks ${path}.`);
+
+  assert.match(specplan("plan").stdout, /exec_command +builtin +listed/);
+  specplan("init policy");
+  assert.match(specplan("test policy").stdout, /1 passed, 0 failed/);
 
   const gateway = { command: "node_modules/.bin/specplan", args: ["mcp", "none.json", "--rules", "policy"] };
-  writeFileSync(join(cwd, "none.json"), JSON.stringify({ mcpServers: {} }));
-  writeFileSync(join(cwd, "client.json"), JSON.stringify({ mcpServers: { gateway } }));
-  assert.match(specplan("catalog", "client.json"), /"status": "ready"/);
+  write("none.json", JSON.stringify({ mcpServers: {} }));
+  write("client.json", JSON.stringify({ mcpServers: { gateway } }));
+  assert.match(specplan("catalog client.json").stdout, /"status": "ready"/);
 
-  for (const [file, head] of Object.entries(PROGRAMS)) writeFileSync(join(cwd, file), head + USE);
-  const read = run(process.execPath, TSC, "--strict", "--module", "node20", "--listFiles", "typed.mts", "typed.cts");
+  for (const [file, head] of Object.entries(PROGRAMS)) write(file, head + USE);
+  const tscArgs = [TSC, "--strict", "--module", "node20", "--listFiles", "typed.mts", "typed.cts"];
   assert.doesNotMatch(
-    read,
-    /node_modules\/(openai|ai|@anthropic-ai|@modelcontextprotocol)\//,
-    "The types import an SDK.",
+    run(process.execPath, tscArgs).stdout,
+    /node_modules\/(openai|ai|@anthropic-ai|@modelcontextprotocol|z3-solver)\//,
+    "The types import an SDK or the solver.",
   );
   for (const file of Object.keys(PROGRAMS))
-    assert.equal(run(process.execPath, file.replace(/ts$/, "js")), "mcp__s__get\n42\n");
+    assert.equal(run(process.execPath, [file.replace(/ts$/, "js")]).stdout, "mcp__s__get\n42\n");
+}
+
+function checkWithSolver({ specplan }) {
+  assert.equal(specplan("check policy --strict").stderr, "");
+}
+
+function checkWithoutSolver({ specplan, write, has }) {
+  assert(!has("z3-solver"), "z3-solver is installed.");
+  assert.match(specplan("check policy --strict").stderr, INSTALL_ADVICE);
+  assert.match(specplan("prove policy", 2).stderr, INSTALL_ADVICE);
+
+  write("step.json", JSON.stringify({ mcp: { s: { tools: [{ name: "put" }] } } }));
+  write("toggles.json", JSON.stringify({ deny: ["s/put"] }));
+  assert.match(specplan("diff step.json --rules policy --after-toggles toggles.json").stdout, /narrowed[^]*s\/put/);
 }
 
 const scratch = mkdtempSync(join(tmpdir(), "specplan-package-"));
 try {
-  execFileSync("npm", ["pack", "--silent", "--pack-destination", scratch]);
-  const sources = { tarball: join(scratch, `${name}-${version}.tgz`), git: `git+${pathToFileURL(process.cwd())}` };
-  for (const [kind, source] of Object.entries(sources)) {
-    check(join(scratch, kind), source);
-    console.log(`Installed from ${kind}: the CLI, the gateway, ESM, CommonJS and TypeScript work.`);
+  const packFlags = process.argv.includes("--no-build") ? ["--ignore-scripts"] : [];
+  execFileSync("npm", ["pack", "--silent", "--pack-destination", scratch, ...packFlags]);
+  const tarball = join(scratch, `${name}-${version}.tgz`);
+  const installs = [
+    ["a tarball", [tarball], checkWithSolver],
+    ["a tarball, with --omit=optional", [tarball, "--omit=optional"], checkWithoutSolver],
+    ["git", [`git+${pathToFileURL(process.cwd())}`], checkWithSolver],
+  ];
+  for (const [index, [source, npmArgs, checkSolver]] of installs.entries()) {
+    const project = install(join(scratch, `project-${index}`), ...npmArgs);
+    checkBasics(project);
+    checkSolver(project);
+    console.log(`Installed from ${source}: the CLI, the gateway, ESM, CommonJS and TypeScript work.`);
   }
 } finally {
   rmSync(scratch, { recursive: true, force: true });
