@@ -1,20 +1,58 @@
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import ts from "typescript";
+import { createProgram } from "../../src/cli/program";
+import { OPENAPI } from "../../src/hosts/service/openapi";
+import { loadPolicy } from "../../src/runtime/planner/load/load";
+import { referenceOf } from "../../src/tooling/author/reference";
 import { folder, ROOT } from "../support/files";
 import { cli, run } from "../support/processes";
+import * as promised from "./surface";
 
 const evaluate = async (code: string) => JSON.parse((await run(process.execPath, ["-e", code])).stdout);
 
-test("no name has left the public surface", async () => {
-  const recorded: Record<string, string[]> = JSON.parse(readFileSync(join(__dirname, "surface.json"), "utf8"));
-  const current = await evaluate(
-    `import("./scripts/surface.mjs").then(({ currentSurface }) => console.log(JSON.stringify(currentSurface())))`,
-  );
-  const gone = Object.entries(recorded).flatMap(([group, names]) =>
-    names.filter((name) => !current[group]?.includes(name)).map((name) => `${group}: ${name}`),
-  );
-  expect(recorded.specplan).toContain("createPlanner");
-  expect(gone).toEqual([]);
+const namesOf = (items: readonly { name: string }[]) => items.map(({ name }) => name);
+const missing = (names: readonly string[], actual: readonly string[]) => names.filter((name) => !actual.includes(name));
+
+describe("the promised names exist:", () => {
+  const { exports } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+
+  test("subpaths", () => {
+    expect(missing(promised.SUBPATHS, Object.keys(exports))).toEqual([]);
+  });
+
+  test.each(Object.entries(promised.EXPORTS))("the exports of %s", (subpath, names) => {
+    const file = join(ROOT, exports[subpath].types);
+    // Only the main entry point has an `export *`. Following the adapters' imports would load whole SDKs.
+    const program = ts.createProgram([file], { noResolve: subpath !== ".", noLib: true, types: [] });
+    const checker = program.getTypeChecker();
+    const symbols = checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(file)!)!);
+    expect(missing(names, namesOf(symbols))).toEqual([]);
+  });
+
+  test.each(Object.entries(promised.FLAGS))("the flags of specplan %s", (name, flags) => {
+    const { options } = createProgram().commands.find((command) => command.name() === name)!;
+    const actual = options.map(({ long }) => long!);
+    expect(missing(flags, actual)).toEqual([]);
+  });
+
+  test.each(Object.entries(promised.ROUTES))("the %s routes", (method, paths) => {
+    const actual = Object.entries(OPENAPI.paths).flatMap(([path, methods]) => (method in methods ? path : []));
+    expect(missing(paths, actual)).toEqual([]);
+  });
+
+  test("events, their parameters, and operators", () => {
+    const { events, operators } = referenceOf(loadPolicy(["base"]));
+    for (const [type, parameters] of Object.entries(promised.EVENTS))
+      expect([type, missing(parameters, Object.keys(events[type].params))]).toEqual([type, []]);
+    expect(missing(promised.OPERATORS, Object.keys(operators))).toEqual([]);
+  });
+
+  test.each(Object.entries(promised.PACKS))("the names of the pack %s", (pack, kinds) => {
+    const policy = loadPolicy([pack]);
+    const actual = { ...referenceOf(policy), rules: [...policy.rules.values()], invariants: policy.invariants };
+    for (const [kind, names] of Object.entries(kinds)) expect(missing(names, namesOf(actual[kind]))).toEqual([]);
+  });
 });
 
 const POLICIES = readdirSync(join(__dirname, "stored")).filter((name) => name.startsWith("format-"));
@@ -43,12 +81,12 @@ test("importing specplan loads no server, CLI, solver, sandbox, MCP client or SD
   const loaded: string[] = await evaluate(
     `require("specplan"); console.log(JSON.stringify(Object.keys(require.cache)))`,
   );
-  const edges =
+  const heavyModules =
     /dist\/(cli|hosts|runtime\/(mcp|sandbox))\/|dist\/tooling\/(?!prove\/index)|node_modules\/(z3-solver|fastify|pino|prom-client|commander|quickjs.*|@jitl|@?langchain|@?openai|ai|@anthropic-ai|@modelcontextprotocol)\//;
   expect(loaded).toContain(join(ROOT, "dist/runtime/planner/planner.js"));
-  expect(loaded.filter((path) => edges.test(path))).toEqual([]);
+  expect(loaded.filter((path) => heavyModules.test(path))).toEqual([]);
 });
 
-test("the generated schemas, reference pages and record are up to date", async () => {
+test("the generated schemas and reference pages are up to date", async () => {
   expect(await run(process.execPath, ["scripts/generate.mjs", "--check"])).toMatchObject({ code: 0, stderr: "" });
 });

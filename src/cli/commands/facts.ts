@@ -9,7 +9,7 @@ export interface FactsOptions extends PolicyOptions {
   readonly format: "text" | "markdown" | "json";
 }
 
-/** Rows are too wide for columns, so each is a name and its details, with its meaning below. */
+/** The rows are too wide for a terminal table, so each prints as a name with its details, and its meaning below. */
 function asText({ title, header, rows }: Table): string {
   const lines = rows.flatMap(([name, ...rest]) => {
     const details = rest
@@ -32,11 +32,11 @@ export function facts(filter: string | undefined, options: FactsOptions): ExitCo
     printJson({ ...reference, values });
     return EXIT.ok;
   }
-  const fits = ([name]: readonly string[]): boolean => name!.toLowerCase().includes(filter?.toLowerCase() ?? "");
+  const matchesFilter = ([name]: readonly string[]): boolean => name!.toLowerCase().includes(filter?.toLowerCase() ?? "");
   const tables = tablesOf({ ...reference, values })
-    .map((table) => ({ ...table, rows: table.rows.filter(fits) }))
+    .map((table) => ({ ...table, rows: table.rows.filter(matchesFilter) }))
     .filter(({ rows }) => rows.length > 0);
-  if (tables.length === 0) note(`No name holds ${quote(filter)}.`);
+  if (tables.length === 0) note(`No name contains ${quote(filter)}.`);
   else
     print(
       tables

@@ -8,11 +8,13 @@ import { ConditionCompiler } from "./conditions";
 import { EVENTS } from "./events";
 import { FactTable } from "./facts";
 import { hintValues } from "./hints";
+import { isInternal } from "./internal-names";
 import { compileInvariants } from "./invariants";
 import { underAnyName } from "./locked-names";
 import { checkLocks } from "./locks";
 import { mergeLayers, type Merged, type Written } from "./merge";
 import type { Layer, PhaseDeclaration, Policy, Rule, ToolDefinition } from "./model";
+import { checkNameCollisions } from "./name-collisions";
 import { firingOnUnknownPaths } from "./operators";
 import { patternFacts, patternProblem } from "./patterns";
 import { Level, type ToolKind } from "./terms";
@@ -97,7 +99,8 @@ function compileRules(
       );
     } else if (!phaseNames.includes(phase)) {
       const isFileWide = (place.document.value as JsonObject).phase === phase;
-      report.unknown(isFileWide ? { ...place, path: ["phase"] } : within(place, "phase"), "phase", phase, phaseNames);
+      const known = phases.flatMap((each) => (isInternal(each) ? [] : each.name));
+      report.unknown(isFileWide ? { ...place, path: ["phase"] } : within(place, "phase"), "phase", phase, known);
     } else if (condition && event) {
       const reason = Object.freeze({ rule: name, text: description || `The rule says ${event.type}.` });
       const settled = EVENTS[event.type].refuses ? firingOnUnknownPaths(condition) : condition;
@@ -138,7 +141,7 @@ export function compilePolicy(layers: readonly Layer[], report: Report): Policy 
     rules: new Map(compiled.map((rule) => [rule.name, rule])),
     tools: new Map([...merged.tool].map(([id, tool]) => [id, compileTool(id, tool, table, report)])),
   };
-  return {
+  const policy = {
     ...parts,
     revision: digest(
       JSON.stringify(layers.map(({ documents }) => documents.map(({ value }) => value))),
@@ -150,4 +153,6 @@ export function compilePolicy(layers: readonly Layer[], report: Report): Policy 
     locks: checkLocks(parts, merged, report),
     invariants: compileInvariants(merged, table.facts, conditions, report),
   };
+  checkNameCollisions(merged.declarations, policy, report);
+  return policy;
 }

@@ -6,6 +6,7 @@ import { quote } from "../../util/text";
 import { missingKey, unknownKey, wrongType } from "../../util/validate";
 import { comparisonProblem, operatorProblem } from "./comparison";
 import { flatName, type FactTable } from "./facts";
+import { isInternal, publicNames } from "./internal-names";
 import type { Touch, Written } from "./merge";
 import type { Branch, Condition, NamedCondition, SourceLocation } from "./model";
 import { Level } from "./terms";
@@ -46,10 +47,12 @@ export class ConditionCompiler {
       [...this.written].map(([name, { body, place }]) => {
         const { children } = this.#named.get(name) as Branch;
         const description = typeof body.description === "string" ? body.description : "";
-        const stock = touches.findLast((touch) => touch.kind === "condition" && touch.name === name)?.before;
+        const replaced = touches.findLast((touch) => touch.kind === "condition" && touch.name === name)?.before;
+        // Replacing an internal condition is an error, and needs no warning as well.
+        const replacesPublic = replaced?.place.layer.shipped && !isInternal({ name, place: replaced.place });
         const isUnaware =
-          stock?.place.layer.shipped && !place.layer.shipped && body.replaces !== true && !isEqual(stock.body, body);
-        return [name, { description, condition: children[0]!, unawareOfStock: isUnaware ? place : undefined }];
+          replacesPublic && !place.layer.shipped && body.replaces !== true && !isEqual(replaced.body, body);
+        return [name, { description, condition: children[0]!, place, unawareOfStock: isUnaware ? place : undefined }];
       }),
     );
   }
@@ -106,7 +109,7 @@ export class ConditionCompiler {
   #reference(name: unknown, place: SourceLocation): Condition {
     if (typeof name !== "string") return this.report.add(place, wrongType([], ["string"], name)) ?? BROKEN;
     const written = this.written.get(name);
-    if (!written) return this.report.unknown(place, "condition", name, this.written.keys()) ?? BROKEN;
+    if (!written) return this.report.unknown(place, "condition", name, publicNames(this.written)) ?? BROKEN;
     if (this.#open.includes(name)) {
       const cycle = [...this.#open.slice(this.#open.indexOf(name)), name].join(" → ");
       return this.report.error(place, "condition_cycle", `A cycle of named conditions: ${cycle}.`) ?? BROKEN;

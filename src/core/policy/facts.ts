@@ -4,6 +4,7 @@ import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
 import { STEP_SCHEMA } from "../step/schema";
 import { CORE_FACTS } from "./core-facts";
+import { publicNames } from "./internal-names";
 import type { Written } from "./merge";
 import type { Fact, FactPath, SourceLocation } from "./model";
 import { READINGS, type Reading } from "./readings";
@@ -34,7 +35,7 @@ const ROOTS = {
 };
 const FLAT_NAME = /^[A-Za-z][\w-]*(\.[\w-]+)*$/;
 
-interface Declaration {
+interface FactBody {
   type?: ValueType;
   description?: string;
   enum?: Value[];
@@ -54,6 +55,18 @@ export function valueIfAbsent({ default: fallback, read = "value" }: Fact): Valu
   return fallback ?? READINGS[read].whenAbsent;
 }
 
+/** Where and how a fact is read, with the defaults filled in. `features.NAME` reads the config's flag of that name. */
+function sourceOf(name: string, { type, from, read }: FactBody): { from: readonly string[]; read: Reading } {
+  const isFeature = /^features\.[^.]+$/.test(name) && type === "boolean";
+  return { from: toArray(from ?? (isFeature ? `config.${name}` : name)), read: read ?? (isFeature ? "flag" : "value") };
+}
+
+/** The keys of a declaration that say what the fact means. Its default, enum and description do not. */
+export function meaningOf(name: string, declaration: FactBody): JsonObject {
+  const { type, derived, where, matches } = declaration;
+  return { type, derived, ...sourceOf(name, declaration), where, matches };
+}
+
 /** `$.a['b']` as `a.b`. */
 export function flatName(jsonPath: string): string {
   return (jsonPath.match(/[\w-]+/g) ?? []).join(".");
@@ -69,17 +82,7 @@ export class FactTable {
     private readonly report: Report,
   ) {
     for (const [name, fact] of Object.entries(CORE_FACTS)) this.#add({ ...fact, name, origin: "core" });
-    for (const [name, { place }] of written) {
-      if (this.facts.get(name)?.origin === "core") {
-        report.errorAtKey(
-          place,
-          "locked",
-          `${quote(name)} comes from the core, and locked rules rely on it. It cannot be redeclared.`,
-        );
-      } else {
-        this.find(name, place);
-      }
-    }
+    for (const [name, { place }] of written) this.find(name, place);
   }
 
   /** Whether the name is meant as a fact where it could be plain text. The core's facts of a call never are. */
@@ -134,8 +137,8 @@ export class FactTable {
         `JSONPath is not supported. Facts are flat: use ${quote(flatName(name))}.`,
       );
     }
-    const known = [...Object.keys(CORE_FACTS), ...this.written.keys()];
-    const samePath = [...this.written].find(([, { body }]) => toArray(body.from).includes(name))?.[0];
+    const known = [...Object.keys(CORE_FACTS), ...publicNames(this.written)];
+    const samePath = known.find((fact) => toArray(this.written.get(fact)?.body.from).includes(name));
     const suggestion = samePath ?? suggest(name, known) ?? known.find((fact) => name === `config.${fact}`);
     this.report.error(
       place,
@@ -145,7 +148,7 @@ export class FactTable {
     );
   }
 
-  #compile(name: string, declaration: Declaration, place: SourceLocation): Omit<Fact, "slot"> | undefined {
+  #compile(name: string, declaration: FactBody, place: SourceLocation): Omit<Fact, "slot"> | undefined {
     const { type, description = "", derived } = declaration;
     const invalid = (message: string): undefined => this.report.errorAtKey(place, "invalid_fact", message);
     if (type === undefined) return undefined;
@@ -169,7 +172,7 @@ export class FactTable {
     };
   }
 
-  #checkValues(declaration: Declaration, type: ValueType, place: SourceLocation): void {
+  #checkValues(declaration: FactBody, type: ValueType, place: SourceLocation): void {
     const isUnsetMark = declaration.default === "";
     const problems = [
       declaration.default === undefined
@@ -184,11 +187,11 @@ export class FactTable {
 
   #reading(
     name: string,
-    declaration: Declaration,
+    declaration: FactBody,
     place: SourceLocation,
   ): Pick<Fact, "level" | "from" | "read" | "where" | "matches" | "perCall" | "feature"> {
-    const isFeature = /^features\.[^.]+$/.test(name) && declaration.type === "boolean";
-    const { from = isFeature ? `config.${name}` : name, read = isFeature ? "flag" : "value", where } = declaration;
+    const { from, read } = sourceOf(name, declaration);
+    const { where } = declaration;
     const needed = READINGS[read].types;
     if (needed && !needed.includes(declaration.type!)) {
       this.report.error(
@@ -200,14 +203,12 @@ export class FactTable {
     if (where && read !== "count")
       this.report.errorAtKey(within(place, "where"), "invalid_fact", '"where" goes with "read": "count".');
 
-    const paths = toArray(from).map((text) =>
-      this.#path(text, declaration.from === undefined ? place : within(place, "from")),
-    );
+    const paths = from.map((text) => this.#path(text, declaration.from === undefined ? place : within(place, "from")));
     const keys = paths.flat().filter((key) => typeof key !== "string");
     const levels = [...paths.map(([root]) => ROOT_LEVELS.get(root) ?? Level.step), ...keys.map(({ level }) => level)];
     const perCall =
       paths.some(([root]) => root === ARGUMENTS_ROOT || root === HISTORY_ROOT) || keys.some((key) => key.perCall);
-    const feature = read === "flag" ? /^config\.features\.([^.{}]+)$/.exec(toArray(from)[0] ?? "")?.[1] : undefined;
+    const feature = read === "flag" ? /^config\.features\.([^.{}]+)$/.exec(from[0] ?? "")?.[1] : undefined;
     const matches =
       declaration.matches === undefined ? undefined : this.find(declaration.matches, within(place, "matches"));
     const isFixedList = matches?.type === "string[]" && matches.level === Level.step && matches.origin !== "derived";

@@ -48,6 +48,7 @@ const FACT = closed(
       STRING,
     ),
     derived: about("Rules set it: once a step (true), or for each server or tool.", { enum: [true, "server", "tool"] }),
+    replaces: about("True if this declaration is meant to redefine a shipped pack's fact of the same name.", BOOLEAN),
     capacity: about(
       "For shipped packs: the fact tracks a capacity that tools share, which diff leaves out of its proof.",
       BOOLEAN,

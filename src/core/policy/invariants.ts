@@ -14,11 +14,17 @@ interface Body {
   conditions?: JsonObject;
 }
 
-/** The changes to what the condition reads. */
+/** The facts that a condition reads, directly or through other facts. */
+export function factsNeededBy(condition: Condition, facts: ReadonlyMap<string, Fact>): Set<Fact> {
+  const needed = new Set(leavesOf(condition).flatMap(factsOf));
+  // A set's iterator also visits the items that are added during the loop.
+  for (const fact of needed) for (const behind of factsBehind(fact, facts)) needed.add(behind);
+  return needed;
+}
+
+/** The layer changes that affect a fact or a named condition which the condition reads. */
 function touchesOn(condition: Condition, touches: readonly Touch[], facts: ReadonlyMap<string, Fact>): Touch[] {
-  const read = new Set(leavesOf(condition).flatMap(factsOf));
-  // A set's iterator also reaches what is added meanwhile.
-  for (const fact of read) for (const behind of factsBehind(fact, facts)) read.add(behind);
+  const read = factsNeededBy(condition, facts);
   const conditions = namedIn(condition);
   return touches.filter(({ kind, name }) =>
     kind === "fact" ? read.has(facts.get(name)!) : kind === "condition" && conditions.includes(name),

@@ -4,6 +4,7 @@ import { isObject, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
+import { publicNames } from "./internal-names";
 import { toolId, type Layer, type SourceLocation } from "./model";
 import { fileAndLine, within, type Report } from "./report";
 import { VALUE_PREFIX } from "./terms";
@@ -30,6 +31,12 @@ export interface Touch {
 
 export const describeTouch = ({ verb, kind, name }: Touch): string => `${verb} the ${kind} ${quote(name)}`;
 
+/** One name that a file declares, whether or not a later layer replaces the declaration. */
+export interface Declaration extends Written {
+  readonly kind: "fact" | "value" | "condition" | "phase" | Listed;
+  readonly name: string;
+}
+
 export interface Merged {
   /** Values are here too, as `values.NAME`. */
   readonly fact: Map<string, Written>;
@@ -40,6 +47,8 @@ export interface Merged {
   readonly invariant: Map<string, Written>;
   readonly phases: Written[];
   readonly touches: Touch[];
+  /** In the order of the layers. Tools are left out, since any layer may redefine a tool. */
+  readonly declarations: Declaration[];
 }
 
 interface FileBody {
@@ -63,6 +72,7 @@ class Merger {
     invariant: new Map(),
     phases: [],
     touches: [],
+    declarations: [],
   };
   readonly #disabled = new Set<string>();
 
@@ -91,6 +101,8 @@ class Merger {
         if (isObject(item)) add(name, { body: item, place: within(place, key, name) });
       }
     };
+    for (const kind of ["fact", "value", "condition"] as const)
+      each(`${kind}s`, (name, written) => this.merged.declarations.push({ ...written, kind, name }));
     body.disable?.forEach((name, index) => this.#disable(name, within(place, "disable", index)));
     body.phases?.forEach((phase, index) => this.#addPhase({ body: phase, place: within(place, "phases", index) }));
     each("facts", (name, fact) => this.#declare("fact", name, fact));
@@ -141,6 +153,7 @@ class Merger {
     const name = (written.body.name as string | undefined) ?? fileAndLine(written.place);
     const before = all.get(name);
     const place = within(written.place, "name");
+    this.merged.declarations.push({ ...written, kind, name });
     if (before?.place.layer === place.layer) {
       this.report.error(
         place,
@@ -162,7 +175,7 @@ class Merger {
     const before = merged[kind].get(name);
     if (before?.body.fixed) return this.report.error(place, "locked", `No layer can switch ${quote(name)} off.`);
     if (before) merged.touches.push({ kind, name, verb: "disables", place, before });
-    else if (!this.#disabled.has(name)) return this.report.unknown(place, "rule", name, merged.rule.keys());
+    else if (!this.#disabled.has(name)) return this.report.unknown(place, "rule", name, publicNames(merged.rule));
     merged[kind].delete(name);
     this.#disabled.add(name);
   }
@@ -171,6 +184,7 @@ class Merger {
     const { phases, touches } = this.merged;
     const { name, after, before } = written.body as Record<string, string | undefined>;
     if (name === undefined) return;
+    this.merged.declarations.push({ ...written, kind: "phase", name });
     const indexOf = (wanted: string): number => phases.findIndex((phase) => phase.body.name === wanted);
     let position = indexOf(name);
     if (position < 0) position = phases.length;
@@ -187,7 +201,7 @@ class Merger {
     if (after !== undefined && before !== undefined) {
       this.report.error(written.place, "invalid_phase", 'Give "after" or "before", not both.');
     } else if (anchor !== undefined && indexOf(anchor) < 0) {
-      const known = phases.map((phase) => phase.body.name as string);
+      const known = publicNames(new Map(phases.map((phase) => [phase.body.name as string, phase])));
       this.report.unknown(within(written.place, after === undefined ? "before" : "after"), "phase", anchor, known);
     } else if (anchor !== undefined) {
       position = indexOf(anchor) + (after === undefined ? 0 : 1);

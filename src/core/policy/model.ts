@@ -173,6 +173,7 @@ export interface Invariant {
 export interface NamedCondition {
   readonly description: string;
   readonly condition: Condition;
+  readonly place: SourceLocation;
   /** Where a layer replaces a shipped pack's, with no sign that it means to. */
   readonly unawareOfStock: SourceLocation | undefined;
 }

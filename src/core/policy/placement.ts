@@ -1,6 +1,7 @@
 import { own } from "../../util/json";
 import { quote } from "../../util/text";
 import { EVENTS } from "./events";
+import { isInternal } from "./internal-names";
 import { factsOf, leavesOf, type Fact, type PhaseDeclaration, type SourceLocation, type Rule } from "./model";
 import { Level } from "./terms";
 import { isRegistration } from "./phases";
@@ -39,7 +40,9 @@ function checkEvent(rule: Rule, phase: PhaseDeclaration, phases: readonly PhaseD
   const ofCall = Object.keys(params).find((key) => own(EVENTS[type].params, key)?.ofCall);
   const place = within(rule.place, "event", "type");
   if (!phase.events.includes(type)) {
-    const homes = phases.filter((other) => other.events.includes(type)).map((other) => quote(other.name));
+    const homes = phases
+      .filter((other) => other.events.includes(type) && !isInternal(other))
+      .map((other) => quote(other.name));
     const message = `The phase ${quote(phase.name)} takes ${phase.events.join(", ")}, and not ${quote(type)}.`;
     report.error(
       place,

@@ -1,4 +1,5 @@
 import get from "lodash/get";
+import pullAll from "lodash/pullAll";
 import type { Diagnostic, DiagnosticCode, Problem } from "../../util/diagnostics";
 import type { JsonPath } from "../../util/json";
 import { suggest } from "../../util/suggest";
@@ -22,10 +23,18 @@ export function sourceAt({ document, path }: SourceLocation): unknown {
 /** Collects what is wrong with a policy, so that all of it is reported at once. */
 export class Report {
   readonly diagnostics: Diagnostic[] = [];
+  readonly #inShippedFiles: Diagnostic[] = [];
 
   /** @param problem Its path starts at `place`. */
   add(place: SourceLocation, problem: Problem): undefined {
-    this.diagnostics.push(place.document.diagnose({ ...problem, path: [...place.path, ...problem.path] }));
+    const diagnostic = place.document.diagnose({ ...problem, path: [...place.path, ...problem.path] });
+    this.diagnostics.push(diagnostic);
+    if (place.layer.shipped) this.#inShippedFiles.push(diagnostic);
+  }
+
+  /** An author cannot edit those files. Call this only when reporting the cause, in the author's own file. */
+  discardErrorsInShippedFiles(): void {
+    pullAll(this.diagnostics, this.#inShippedFiles.splice(0));
   }
 
   error(place: SourceLocation, code: DiagnosticCode, message: string, suggestion?: string): undefined {

@@ -1,10 +1,12 @@
+// The JSON Schemas that give editors completions and checks for packs, rule files, tests, toggles and steps.
 import mapValues from "lodash/mapValues";
 import type { JsonObject } from "../../util/json";
 import { closed, OBJECT, STRING, STRINGS } from "../../util/validate";
 import { EVENT_TYPES, EVENTS } from "../../core/policy/events";
 import type { Parameter } from "../../core/policy/events/definition";
 import { packSchema, ruleFileSchema, TOGGLES_SCHEMA } from "../../core/policy/file-schemas";
-import type { Policy } from "../../core/policy/model";
+import { isInternal } from "../../core/policy/internal-names";
+import type { Fact, Policy } from "../../core/policy/model";
 import { DECORATORS, OPERATORS } from "../../core/policy/operators";
 import { STEP_SCHEMA } from "../../core/step/schema";
 import { testFileSchema } from "./test-files";
@@ -12,9 +14,9 @@ import { testFileSchema } from "./test-files";
 const DIALECT = { $schema: "http://json-schema.org/draft-07/schema#" };
 const ref = (name: string): JsonObject => ({ $ref: `#/definitions/${name}` });
 
-/** Offers the known names, and allows others, since an author may declare more. */
-function completing(items: Iterable<{ readonly name: string; readonly description: string }>): JsonObject {
-  const known = new Map([...items].map(({ name, description }) => [name, description]));
+/** A string schema that suggests the public names. Any other name is valid too, since an author may declare more. */
+function nameWithCompletions(items: readonly Pick<Fact, "name" | "description" | "place">[]): JsonObject {
+  const known = new Map(items.filter((item) => !isInternal(item)).map(({ name, description }) => [name, description]));
   return {
     type: "string",
     anyOf: [...[...known].map(([name, description]) => ({ const: name, ...(description && { description }) })), STRING],
@@ -51,8 +53,8 @@ function definitionsFor(policies: readonly Policy[]): JsonObject {
     all: conditions,
     any: { ...conditions, minItems: 1 },
     not: ref("condition"),
-    condition: completing(
-      policies.flatMap((policy) => [...policy.conditions].map(([name, { description }]) => ({ name, description }))),
+    condition: nameWithCompletions(
+      policies.flatMap((policy) => [...policy.conditions].map(([name, named]) => ({ name, ...named }))),
     ),
     fact: ref("fact"),
     operator: {
@@ -64,18 +66,21 @@ function definitionsFor(policies: readonly Policy[]): JsonObject {
     value: { description: 'A literal, or { "fact": NAME }.' },
     name: STRING,
     description: STRING,
-    replaces: { type: "boolean", description: "A named condition is meant to replace the stock one of its name." },
+    replaces: {
+      type: "boolean",
+      description: "True if this named condition is meant to replace a shipped pack's condition of the same name.",
+    },
   });
   return {
     condition: { ...condition, dependencies: { fact: ["operator", "value"] } },
     event: eventSchema(),
-    fact: completing(policies.flatMap((policy) => [...policy.facts.values()])),
+    fact: nameWithCompletions(policies.flatMap((policy) => [...policy.facts.values()])),
     factValue: closed({ fact: ref("fact") }, ["fact"]),
-    phase: completing(policies.flatMap((policy) => policy.phases)),
+    phase: nameWithCompletions(policies.flatMap((policy) => policy.phases)),
   };
 }
 
-/** The JSON Schemas that editors use, by file name. Each stands alone, so it works offline. */
+/** The schemas by file name. No schema refers to another file, so each works offline. */
 export function editorSchemas(policies: readonly Policy[]): Record<string, JsonObject> {
   const definitions = definitionsFor(policies);
   const parts = { condition: ref("condition"), event: ref("event"), phase: ref("phase") };

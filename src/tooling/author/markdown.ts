@@ -1,7 +1,7 @@
 import { printable } from "../../util/text";
 import type { Table } from "./reference";
 
-/** Text that stays text in Markdown, inside a table too. */
+/** Escapes the characters that Markdown would read as markup, including a table's `|`. */
 export function markdownText(text: string): string {
   return printable(text).replace(/[\\`*[\]<>|&~@#]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, "\\$&");
 }

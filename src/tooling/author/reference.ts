@@ -1,6 +1,8 @@
+// Lists the public names that a policy declares, for `specplan facts` and the generated reference pages.
 import { EVENTS } from "../../core/policy/events";
 import type { EventKind } from "../../core/policy/events/definition";
-import { leavesOf, pathsOf, type Condition, type Fact, type Policy } from "../../core/policy/model";
+import { isInternal } from "../../core/policy/internal-names";
+import { factsOf, leavesOf, pathsOf, type Condition, type Fact, type Policy } from "../../core/policy/model";
 import { DECORATORS, OPERATORS } from "../../core/policy/operators";
 import { Level, VALUE_PREFIX, type Value } from "../../core/policy/terms";
 
@@ -17,14 +19,14 @@ export interface FactInfo {
 
 export interface ConditionInfo {
   readonly name: string;
-  /** What a phase must judge to use it. */
+  /** The condition can be used only in a phase that runs per step, server, tool or call, as given here. */
   readonly per: FactInfo["per"];
-  /** The condition in one line. Others that it uses stand by name. */
+  /** The condition as one line of text. Other named conditions appear in it by name. */
   readonly holdsIf: string;
   readonly description: string;
 }
 
-/** What a stack declares. */
+/** The public names of a policy, and the events and operators that its rules may use. */
 export interface Reference {
   readonly facts: readonly FactInfo[];
   readonly values: readonly FactInfo[];
@@ -42,53 +44,74 @@ export interface Table {
   readonly rows: readonly (readonly string[])[];
 }
 
+/** Printed in place of an internal name. */
+export const INTERNAL = "(internal)";
+
+const READING_PHRASES: Readonly<Record<string, string>> = { value: "", flag: "", present: "presence of " };
+
 function setBy(fact: Fact, policy: Policy): string {
   if (fact.origin === "core") return "the core";
   if (fact.origin === "value") return "packs and toggles";
   if (fact.origin === "derived") {
     const setters = [...policy.rules.values()].filter(({ event }) => event.writes === fact);
-    return setters.length > 0 ? `rules: ${setters.map(({ name }) => name).join(", ")}` : "no rule";
+    const names = new Set(setters.map((rule) => (isInternal(rule) ? INTERNAL : rule.name)));
+    return names.size > 0 ? `rules: ${[...names].join(", ")}` : "no rule";
   }
-  const how = { value: "", flag: "", count: "count of ", present: "presence of ", host: "host of " }[fact.read!];
-  return `${fact.level === Level.call ? "the call" : "the step"}: ${how}${pathsOf(fact).join(", else ")}${fact.matches ? `, if it matches ${fact.matches.name}` : ""}`;
+  const input = fact.level === Level.call ? "the call" : "the step";
+  const reading = READING_PHRASES[fact.read!] ?? `${fact.read} of `;
+  const matching = fact.matches ? `, if it matches ${fact.matches.name}` : "";
+  return `${input}: ${reading}${pathsOf(fact).join(", else ")}${matching}`;
 }
 
 const perOf = (level: number): FactInfo["per"] =>
   level === Level.step ? "step" : level === Level.server ? "server" : level === Level.call ? "call" : "tool";
 
-function inOneLine(condition: Condition, isPart = false): string {
-  if (condition.kind === "leaf")
-    return `${condition.fact.name} ${condition.operator} ${condition.other?.name ?? JSON.stringify(condition.value)}`;
+/** @param isOperand True inside a larger condition, where "a and b" needs parentheses. */
+function inOneLine(condition: Condition, policy: Policy, isOperand = false): string {
+  if (condition.kind === "leaf") {
+    const { fact, operator, other, value } = condition;
+    if (factsOf(condition).some(isInternal)) return INTERNAL;
+    return `${fact.name} ${operator} ${other?.name ?? JSON.stringify(value)}`;
+  }
   const { kind, name, children } = condition;
-  if (name !== undefined) return name;
-  if (kind === "not")
-    return children[0]!.kind === "leaf" ? `not (${inOneLine(children[0]!)})` : `not ${inOneLine(children[0]!, true)}`;
-  if (children.length <= 1) return children[0] ? inOneLine(children[0], isPart) : "always";
-  const text = children.map((child) => inOneLine(child, true)).join(kind === "all" ? " and " : " or ");
-  return isPart ? `(${text})` : text;
+  if (name !== undefined) return isInternal({ name, place: policy.conditions.get(name)!.place }) ? INTERNAL : name;
+  const [first] = children;
+  if (!first) return "always";
+  if (kind === "not") {
+    const text = inOneLine(first, policy, true);
+    return first.kind === "leaf" && text !== INTERNAL ? `not (${text})` : `not ${text}`;
+  }
+  if (children.length === 1) return inOneLine(first, policy, isOperand);
+  const text = children.map((child) => inOneLine(child, policy, true)).join(kind === "all" ? " and " : " or ");
+  return isOperand ? `(${text})` : text;
 }
 
 export function referenceOf(policy: Policy): Reference {
-  const infos = [...policy.facts.values()].map((fact): FactInfo => ({
-    name: fact.name,
-    type: fact.type,
-    enum: fact.enum ?? null,
-    default: fact.default ?? null,
-    per: perOf(fact.level),
-    setBy: setBy(fact, policy),
-    description: fact.description,
-  }));
+  const facts = [...policy.facts.values()]
+    .filter((fact) => !isInternal(fact))
+    .map((fact): FactInfo => ({
+      name: fact.name,
+      type: fact.type,
+      enum: fact.enum ?? null,
+      default: fact.default ?? null,
+      per: perOf(fact.level),
+      setBy: setBy(fact, policy),
+      description: fact.description,
+    }));
+  const conditions = [...policy.conditions].filter(([name, { place }]) => !isInternal({ name, place }));
   return {
-    facts: infos.filter(({ name }) => !name.startsWith(VALUE_PREFIX)),
-    values: infos
+    facts: facts.filter(({ name }) => !name.startsWith(VALUE_PREFIX)),
+    values: facts
       .filter(({ name }) => name.startsWith(VALUE_PREFIX))
       .map((info) => ({ ...info, name: info.name.slice(VALUE_PREFIX.length) })),
-    phases: policy.phases.map(({ name, scope, events, description }) => ({ name, scope, events, description })),
-    conditions: [...policy.conditions.keys()],
-    namedConditions: [...policy.conditions].map(([name, { description, condition }]) => ({
+    phases: policy.phases
+      .filter((phase) => !isInternal(phase))
+      .map(({ name, scope, events, description }) => ({ name, scope, events, description })),
+    conditions: conditions.map(([name]) => name),
+    namedConditions: conditions.map(([name, { description, condition }]) => ({
       name,
       per: perOf(Math.max(Level.step, ...leavesOf(condition).map(({ level }) => level))),
-      holdsIf: inOneLine(condition),
+      holdsIf: inOneLine(condition, policy),
       description,
     })),
     events: EVENTS,
@@ -102,16 +125,16 @@ export function referenceOf(policy: Policy): Reference {
 const typeOf = ({ type, enum: allowed }: { type: string; enum?: readonly Value[] | null }): string =>
   allowed ? `${type}: ${allowed.map((value) => JSON.stringify(value)).join(", ")}` : type;
 
-export function tablesOf({ facts, values, namedConditions, phases, events, operators }: Reference): Table[] {
-  const defaultOf = (fact: FactInfo): string =>
-    fact.default !== null
-      ? JSON.stringify(fact.default)
-      : /^the core|values\./.test(fact.setBy)
-        ? ""
-        : fact.per === "call"
-          ? "unknown"
-          : "required";
-  const parameters = ([event, { description, params }]: [string, EventKind]): string[][] => [
+function defaultOf(fact: FactInfo): string {
+  if (fact.default !== null) return JSON.stringify(fact.default);
+  // A fact that the core supplies, or that falls back on a value, is always set.
+  if (/^the core|values\./.test(fact.setBy)) return "";
+  return fact.per === "call" ? "unknown" : "required";
+}
+
+/** One row for the event, and one for each of its parameters. */
+function eventRows([event, { description, params }]: [string, EventKind]): string[][] {
+  return [
     [event, "", description],
     ...Object.entries(params).map(([name, parameter]) => [
       `${event}.${name}`,
@@ -119,6 +142,9 @@ export function tablesOf({ facts, values, namedConditions, phases, events, opera
       parameter.description,
     ]),
   ];
+}
+
+export function tablesOf({ facts, values, namedConditions, phases, events, operators }: Reference): Table[] {
   return [
     {
       title: "Facts",
@@ -147,7 +173,7 @@ export function tablesOf({ facts, values, namedConditions, phases, events, opera
     {
       title: "Events",
       header: ["Event or parameter", "Type", "Meaning"],
-      rows: Object.entries(events).flatMap(parameters),
+      rows: Object.entries(events).flatMap(eventRows),
     },
     { title: "Operators", header: ["Operator", "Meaning"], rows: Object.entries(operators) },
   ];

@@ -39,7 +39,9 @@ test("two of one name in a layer are refused", () => {
 });
 
 test("a layer that redeclares what a shipped one reads still loads, and gets no proof unless it unlocks that", async () => {
-  const facts = { "tool.visibility": { type: "string[]", default: ["model"], from: "definition.audience" } };
+  const facts = {
+    "tool.visibility": { type: "string[]", default: ["model"], from: "definition.audience", replaces: true },
+  };
   const resultWith = async (more: object) =>
     (await prove({ rules: ["portable", pack({ facts, values: { webSearch: "live" }, ...more })] })).invariants;
   expect(await resultWith({})).toMatchObject([

@@ -57,7 +57,7 @@ describe("the guardian's lock", () => {
   const weakenings = {
     "replacing the rule": { rules: [deny(GUARDIAN, is("tool.name", "nothing"))] },
     "redeclaring a fact": {
-      facts: { "session.source": { type: "string", default: "user", from: "attributes.source" } },
+      facts: { "session.source": { type: "string", default: "user", from: "attributes.source", replaces: true } },
     },
     "setting a value": { values: { reviewerTools: ["functions.apply_patch"] } },
     "redefining a condition": { conditions: { "tool-is-the-reviewers-own": all() } },

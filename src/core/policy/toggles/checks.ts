@@ -10,6 +10,7 @@ import { quote } from "../../../util/text";
 import { validator } from "../../../util/validate";
 import { Copier } from "../../step/snapshot";
 import { TOGGLES_SCHEMA } from "../file-schemas";
+import { publicNames } from "../internal-names";
 import type { Lock, Policy } from "../model";
 import { patternProblem } from "../patterns";
 import { scopeProblems } from "./scopes";
@@ -37,13 +38,14 @@ function switchProblem(policy: Policy, kind: Switch, name: string, value: unknow
   const path = [kind, name];
   const known = switchNames(policy, kind);
   if (!known.includes(name)) {
+    const candidates = kind === "rules" ? publicNames(policy.rules) : known;
     const code = kind === "rules" ? "unknown_rule" : kind === "values" ? "unknown_value" : "unknown_fact";
     return {
       code,
       path,
       atKey: true,
       message: `Unknown ${kind.slice(0, -1)} ${quote(name)}.`,
-      suggestion: suggest(name, known),
+      suggestion: suggest(name, candidates),
     };
   }
   if (kind === "rules" && policy.rules.get(name)!.fixed)
