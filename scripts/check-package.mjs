@@ -86,7 +86,7 @@ function checkWithoutSolver({ specplan, write, has }) {
 
   write("step.json", JSON.stringify({ mcp: { s: { tools: [{ name: "put" }] } } }));
   write("toggles.json", JSON.stringify({ deny: ["s/put"] }));
-  assert.match(specplan("diff step.json --rules policy --after-toggles toggles.json").stdout, /narrowed[^]*s\/put/);
+  assert.match(specplan("diff step.json --rules portable --after-toggles toggles.json").stdout, /narrowed[^]*s\/put/);
 }
 
 const scratch = mkdtempSync(join(tmpdir(), "specplan-package-"));
