@@ -1,4 +1,4 @@
-// An agent loop on Chat Completions, which many providers speak. setup.mts says how to run it.
+// An agent loop on Chat Completions, which many providers support. setup.mts says how to run it.
 import OpenAI from "openai";
 import { createSession } from "specplan";
 import { abilities, approve, model, planner, prompt, sandbox, servers } from "./setup.mjs";

@@ -19,7 +19,7 @@ for (let turn = 0; turn < 20; turn++) {
   for (const { text } of content.parts ?? []) if (text) console.log(text);
   const replies = await session.handle(response);
   if (replies.length === 0) break;
-  // The model's turn goes back whole, with its thoughtSignature.
+  // Send the model's turn back unchanged, because Gemini requires its thoughtSignature.
   contents.push(content, ...replies);
 }
 await servers.close();

@@ -17,9 +17,10 @@ export const planner = await createPlanner({
   },
 });
 
-/** The model finds the server's tools by search. */
+/** The step's `model`. It supports tool search, so the server's tools are found by search and not listed up front. */
 export const abilities = { slug: model, supports_search_tool: true };
 
+/** Asks in the terminal whether a call may run. */
 export async function approve({ entry, arguments: args, signal }: Approval): Promise<boolean> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const question = terminal.question(`Run ${entry.key} with ${JSON.stringify(args)}? (y/n) `, { signal });

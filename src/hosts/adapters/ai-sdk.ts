@@ -1,3 +1,4 @@
+// The adapter for the Vercel AI SDK.
 import { lendRequire } from "../../util/io/bundling";
 
 const takeBack = lendRequire();
@@ -14,26 +15,26 @@ import {
 import { isObject, own, type JsonObject } from "../../util/json";
 import { imagesOf, outcomeOf, textOf, type Image } from "../../providers/outcome";
 import type { Wording } from "../../core/policy/wording";
-import { isResult } from "../../runtime/session/results";
+import { isMcpResult } from "../../runtime/session/results";
 import type { Session } from "../../runtime/session/session";
-import { withImagesAfter, type Messages } from "./images";
-import { Offer, type FrameworkTool, type Run, type Shown } from "./offer";
+import { withImagesAfter, type MessageFormat } from "./images";
+import { AdapterPlan, type FrameworkTool, type RunFrameworkTool, type ShownTool } from "./adapter-plan";
 
-/** What the adapter reads of the options of `generateText`, `streamText` or `ToolLoopAgent`. */
-interface Options {
+/** The options of `generateText`, `streamText` or `ToolLoopAgent` that the adapter reads. */
+interface SdkOptions {
   readonly tools?: Readonly<Record<string, Tool>>;
   readonly activeTools?: readonly string[];
   readonly experimental_activeTools?: readonly string[];
   readonly toolApproval?: unknown;
   readonly toolsContext?: JsonObject;
-  prepareStep?(step: Step): Partial<Step> | undefined | PromiseLike<Partial<Step> | undefined>;
+  prepareStep?(step: SdkStep): Partial<SdkStep> | undefined | PromiseLike<Partial<SdkStep> | undefined>;
 }
 
-interface Step extends Pick<Options, "activeTools" | "toolsContext"> {
+interface SdkStep extends Pick<SdkOptions, "activeTools" | "toolsContext"> {
   readonly messages: ModelMessage[];
 }
 
-interface Named {
+interface NamedSdkTool {
   readonly name: string;
   readonly tool: Tool;
 }
@@ -43,8 +44,8 @@ type ModelOutput = ToolResultPart["output"];
 async function describe(
   name: string,
   tool: Tool,
-  { toolApproval, toolsContext }: Options,
-): Promise<FrameworkTool<Named>> {
+  { toolApproval, toolsContext }: SdkOptions,
+): Promise<FrameworkTool<NamedSdkTool>> {
   const native = { name, tool };
   if (!tool.execute) return { name, native, hostedAs: tool.type === "provider" ? tool.id : "client" };
   const given = tool.description as string | ((about: object) => string) | undefined;
@@ -59,6 +60,7 @@ async function describe(
   };
 }
 
+/** The final output of a tool that streams its output. Any other output is returned unchanged. */
 async function lastOf(given: unknown): Promise<unknown> {
   if (!isObject(given) || !(Symbol.asyncIterator in given)) return given;
   let last: unknown;
@@ -66,7 +68,7 @@ async function lastOf(given: unknown): Promise<unknown> {
   return last;
 }
 
-function runner(options: ToolExecutionOptions, toolsContext: JsonObject | undefined): Run<Named> {
+function runner(options: ToolExecutionOptions, toolsContext: JsonObject | undefined): RunFrameworkTool<NamedSdkTool> {
   return async ({ name, tool }, args, { signal, caller }) => {
     const checked = (await asSchema(tool.inputSchema).validate?.(args)) ?? { success: true, value: args };
     if (!checked.success) throw checked.error;
@@ -78,7 +80,7 @@ function runner(options: ToolExecutionOptions, toolsContext: JsonObject | undefi
 
 function modelOutputOf(output: unknown, wording: Wording): ModelOutput {
   if (typeof output === "string") return { type: "text", value: output };
-  if (!isResult(output)) return { type: "json", value: (output ?? null) as JSONValue };
+  if (!isMcpResult(output)) return { type: "json", value: (output ?? null) as JSONValue };
   const outcome = outcomeOf(output, wording);
   if (outcome.isError || imagesOf(outcome).length === 0)
     return { type: outcome.isError ? "error-text" : "text", value: textOf(outcome) };
@@ -90,7 +92,7 @@ function modelOutputOf(output: unknown, wording: Wording): ModelOutput {
   return { type: "content", value };
 }
 
-const MESSAGES: Messages<ModelMessage> = {
+const MESSAGE_FORMAT: MessageFormat<ModelMessage> = {
   split(message) {
     if (message.role !== "tool") return undefined;
     const byCall: [string, Image[]][] = [];
@@ -117,69 +119,81 @@ const MESSAGES: Messages<ModelMessage> = {
   }),
 };
 
-/** The SDK's form of a tool, whose calls go to the session. It checks no arguments, so that the session sees them all. */
-function gated(offer: Offer<Named>, name: string, toolsContext: JsonObject | undefined, shown?: Shown<Named>): Tool {
-  const native = shown?.own?.native.tool;
-  if (shown?.own?.hostedAs !== undefined) return native!;
+/**
+ * Builds an SDK tool whose calls go through the session. Its schema validates nothing, so the session sees every call.
+ */
+function gatedTool(
+  adapterPlan: AdapterPlan<NamedSdkTool>,
+  name: string,
+  toolsContext: JsonObject | undefined,
+  shown?: ShownTool<NamedSdkTool>,
+): Tool {
+  const native = shown?.frameworkTool?.native.tool;
+  if (shown?.frameworkTool?.hostedAs !== undefined) return native!;
   return {
     ...(native ?? { type: "dynamic" }),
     ...{ strict: undefined, deferLoading: undefined, outputSchema: undefined },
     description: shown?.description,
     inputSchema: jsonSchema(shown?.inputSchema ?? {}),
     async execute(input: unknown, options: ToolExecutionOptions) {
-      const reply = await offer.call(
+      const reply = await adapterPlan.call(
         { name, arguments: JSON.stringify(input) },
         options.abortSignal,
         runner(options, toolsContext),
       );
       if (!reply.outcome) return reply.output;
-      // To throw is the SDK's way to mark an error. The model gets the message, and the run goes on.
+      // The SDK marks a result as an error only if the tool throws. The model gets the message, and the run continues.
       if (reply.outcome.isError) throw new Error(textOf(reply.outcome), { cause: reply.error });
       return reply.result;
     },
     toModelOutput: (call: { toolCallId: string; input: unknown; output: unknown }) =>
-      native?.toModelOutput?.(call) ?? modelOutputOf(call.output, offer.wording),
+      native?.toModelOutput?.(call) ?? modelOutputOf(call.output, adapterPlan.wording),
   };
 }
 
 /**
- * The same options under a session's policy. They are for one conversation, as the session is.
+ * Returns a copy of the options with the session's policy applied. Like the session, the copy is for one conversation.
  *
  * @example
+ * const session = createSession({ planner });
  * const { text } = await generateText(await withPolicy(session, { model, tools, prompt, stopWhen: stepCountIs(20) }));
  */
 export async function withPolicy<T extends object>(session: Session, options: T): Promise<T> {
-  const { activeTools, experimental_activeTools, ...given } = options as Options;
-  // A step cannot return tools, but the SDK reads this object anew for each.
+  const { activeTools, experimental_activeTools, ...given } = options as SdkOptions;
+  // `prepareStep` cannot return tools, but the SDK reads this object again for each step, so it is updated in place.
   const tools: Record<string, Tool> = {};
 
-  async function plan(step: Pick<Step, "activeTools" | "toolsContext">): Promise<Offer<Named>> {
+  async function plan(step: Pick<SdkStep, "activeTools" | "toolsContext">): Promise<AdapterPlan<NamedSdkTool>> {
     const { activeTools: active = activeTools ?? experimental_activeTools, toolsContext = given.toolsContext } = step;
     const all = Object.entries(given.tools ?? {}).filter(([name]) => active?.includes(name) ?? true);
     const described = await Promise.all(all.map(([name, tool]) => describe(name, tool, { ...given, toolsContext })));
-    const offer = await Offer.make(session, described);
-    const define = (name: string, shown?: Shown<Named>): unknown =>
+    const adapterPlan = await AdapterPlan.create(session, described);
+    const define = (name: string, shown?: ShownTool<NamedSdkTool>): unknown =>
       Object.defineProperty(tools, name, {
-        value: gated(offer, name, toolsContext, shown),
+        value: gatedTool(adapterPlan, name, toolsContext, shown),
         enumerable: shown !== undefined,
         configurable: true,
       });
     for (const name of Object.getOwnPropertyNames(tools)) delete tools[name];
-    for (const shown of offer.shown) define(shown.name, shown);
-    // The model is not shown these. If it calls one, the gate says why it cannot, and what to do.
-    for (const name of offer.unlisted) if (!own(tools, name)) define(name);
-    return offer;
+    for (const shown of adapterPlan.shown) define(shown.name, shown);
+    // Unlisted tools are not enumerable, so the model does not see them. If it calls one, the refusal says why and what
+    // to do.
+    for (const name of adapterPlan.unlisted) if (!own(tools, name)) define(name);
+    return adapterPlan;
   }
 
-  // A call that the SDK itself has had approved runs before the first step.
+  // Plan now, because a call that was approved through the SDK runs before the first `prepareStep`.
   await plan({});
   return {
     ...given,
     tools,
-    async prepareStep(step: Step) {
+    async prepareStep(step: SdkStep) {
       const { activeTools: active, ...changes } = (await given.prepareStep?.(step)) ?? {};
-      const offer = await plan({ activeTools: active, toolsContext: changes.toolsContext ?? step.toolsContext });
-      return { ...changes, messages: withImagesAfter(changes.messages ?? step.messages, MESSAGES, offer.wording) };
+      const adapterPlan = await plan({ activeTools: active, toolsContext: changes.toolsContext ?? step.toolsContext });
+      return {
+        ...changes,
+        messages: withImagesAfter(changes.messages ?? step.messages, MESSAGE_FORMAT, adapterPlan.wording),
+      };
     },
   } as T;
 }

@@ -2,29 +2,30 @@ import { quote } from "../../util/text";
 import type { Image } from "../../providers/outcome";
 import { say, type Wording } from "../../core/policy/wording";
 
-/** How one framework writes its messages. */
-export interface Messages<Message> {
-  /** The reply without its images, and those by the id of their call. Undefined if the message is no reply. */
+/** How to read and write one framework's messages. */
+export interface MessageFormat<Message> {
+  /** Splits a tool reply into the reply without images, and its images by call id. Undefined for any other message. */
   split(message: Message): [Message, [id: string, images: Image[]][]] | undefined;
+  /** Builds a user message. */
   fromUser(parts: (string | Image)[]): Message;
 }
 
 /**
- * Some providers take only text from a tool, and a framework then sends an image as base64 text. Every one takes images
- * from the user, so they follow the last reply of their turn.
+ * Moves the images in tool replies to a user message after the turn's last reply. Some providers accept only text from
+ * a tool, and a framework would then send an image as base64 text. All providers accept images from the user.
  */
 export function withImagesAfter<Message>(
   messages: readonly Message[],
-  form: Messages<Message>,
+  format: MessageFormat<Message>,
   wording: Wording,
 ): Message[] {
   const parts: (string | Image)[] = [];
-  const held = (): Message[] => (parts.length > 0 ? [form.fromUser(parts.splice(0))] : []);
-  const mended = messages.flatMap((message) => {
-    const [reply, byCall = []] = form.split(message) ?? [];
+  const flushImages = (): Message[] => (parts.length > 0 ? [format.fromUser(parts.splice(0))] : []);
+  const rewritten = messages.flatMap((message) => {
+    const [reply, byCall = []] = format.split(message) ?? [];
     for (const [id, images] of byCall)
       if (images.length > 0) parts.push(say(wording.imagesFollow, { id: quote(id) }), ...images);
-    return reply ? [reply] : [...held(), message];
+    return reply ? [reply] : [...flushImages(), message];
   });
-  return [...mended, ...held()];
+  return [...rewritten, ...flushImages()];
 }

@@ -1,3 +1,4 @@
+// The adapter for LangChain agents.
 import { lendRequire } from "../../util/io/bundling";
 
 const takeBack = lendRequire();
@@ -12,10 +13,10 @@ import { imagesOf, textOf, type Image } from "../../providers/outcome";
 import { nameOf, searchKeyOf } from "../../providers/request-tools";
 import { say } from "../../core/policy/wording";
 import type { Session } from "../../runtime/session/session";
-import { withImagesAfter, type Messages } from "./images";
-import { Offer, type FrameworkTool, type Run, type Shown } from "./offer";
+import { withImagesAfter, type MessageFormat } from "./images";
+import { AdapterPlan, type FrameworkTool, type RunFrameworkTool, type ShownTool } from "./adapter-plan";
 
-// LangChain's types for ESM and for CommonJS do not fit each other, so the signature has neither.
+// LangChain's ESM and CommonJS types are incompatible with each other, so the public signature uses neither.
 interface Middleware {
   readonly name: string;
 }
@@ -44,18 +45,20 @@ function describe(tool: object): FrameworkTool<object> {
   };
 }
 
-/** LangChain lets no middleware put another tool in a tool's place, but every chat model binds this form. */
-function forRequest({ name, description, inputSchema, own }: Shown<object>): object {
-  return own?.hostedAs === undefined
+/**
+ * LangChain does not let middleware replace a tool object, but every chat model accepts a plain function definition.
+ */
+function forRequest({ name, description, inputSchema, frameworkTool }: ShownTool<object>): object {
+  return frameworkTool?.hostedAs === undefined
     ? { type: "function", function: { name, description, parameters: inputSchema } }
-    : own.native;
+    : frameworkTool.native;
 }
 
 const blocksOf = (parts: readonly (string | Image)[]): ContentBlock[] =>
   parts.map((part) => (typeof part === "string" ? { type: "text", text: part } : { type: "image", ...part }));
 
-/** The session's replies keep their images as an artifact, which no model is sent. */
-const MESSAGES: Messages<BaseMessage> = {
+/** Replies from the session hold their images in `artifact`, which is never sent to a model. */
+const MESSAGE_FORMAT: MessageFormat<BaseMessage> = {
   split(message) {
     if (!ToolMessage.isInstance(message)) return undefined;
     const images: unknown = isObject(message.artifact) && message.artifact.specplanImages;
@@ -64,18 +67,21 @@ const MESSAGES: Messages<BaseMessage> = {
   fromUser: (parts) => new HumanMessage({ contentBlocks: blocksOf(parts) as ContentBlock.Standard[] }),
 };
 
-/** LangGraph pauses a run, or leaves a graph, by an error that must get through. */
-const isSignal = (error: unknown): error is Error => isObject(error) && error.is_bubble_up === true;
+/** True for the errors that LangGraph throws to pause a run or leave a graph. They must be rethrown. */
+const isControlFlowError = (error: unknown): error is Error => isObject(error) && error.is_bubble_up === true;
 
 /**
- * Middleware that puts an agent under a session's policy. Put it last, so that it judges what other middleware made.
+ * Creates middleware that applies a session's policy to an agent. List it last, so that it judges the requests and
+ * calls as other middleware has changed them.
  *
- * @param source The session, or a function that gives the one of a run's conversation.
+ * @param source The session, or a function that returns the session for a run's conversation.
  * @example
+ * const session = createSession({ planner });
  * const agent = createAgent({ model, tools, middleware: [policyMiddleware(session)] });
+ * await agent.invoke({ messages: [{ role: "user", content: "Is ticket 7 open?" }] });
  */
 export function policyMiddleware(source: Session | ((runtime: Runtime) => Session | Promise<Session>)): Middleware {
-  const offers = new WeakMap<Session, Offer<object>>();
+  const lastPlans = new WeakMap<Session, AdapterPlan<object>>();
   const sessionOf = async (runtime: Runtime): Promise<Session> =>
     typeof source === "function" ? source(runtime) : source;
 
@@ -84,18 +90,18 @@ export function policyMiddleware(source: Session | ((runtime: Runtime) => Sessio
 
     async wrapModelCall(request, handler) {
       const session = await sessionOf(request.runtime);
-      const offer = await Offer.make(session, request.tools.map(describe));
-      offers.set(session, offer);
-      const messages = withImagesAfter(request.messages, MESSAGES, offer.wording);
-      return handler({ ...request, messages, tools: offer.shown.map(forRequest) as typeof request.tools });
+      const adapterPlan = await AdapterPlan.create(session, request.tools.map(describe));
+      lastPlans.set(session, adapterPlan);
+      const messages = withImagesAfter(request.messages, MESSAGE_FORMAT, adapterPlan.wording);
+      return handler({ ...request, messages, tools: adapterPlan.shown.map(forRequest) as typeof request.tools });
     },
 
     async wrapToolCall(request, handler) {
       const { toolCall, tool, runtime } = request;
       const session = await sessionOf(runtime);
-      // A run that goes on from a checkpoint starts with its calls.
-      const offer = offers.get(session) ?? (await Offer.make(session, tool ? [describe(tool)] : []));
-      const run: Run<object> = async (native, args, { caller }) => {
+      // A run that resumes from a checkpoint starts with its tool calls, before any request has been planned.
+      const adapterPlan = lastPlans.get(session) ?? (await AdapterPlan.create(session, tool ? [describe(tool)] : []));
+      const run: RunFrameworkTool<object> = async (native, args, { caller }) => {
         const { name } = native as StructuredToolInterface;
         const output = await handler({
           ...request,
@@ -103,21 +109,21 @@ export function policyMiddleware(source: Session | ((runtime: Runtime) => Sessio
           toolCall: { ...toolCall, name, args },
         });
         if (!ToolMessage.isInstance(output)) {
-          if (caller === "code") throw new Error(say(offer.wording.notFromCode, { name: quote(name) }));
+          if (caller === "code") throw new Error(say(adapterPlan.wording.notFromCode, { name: quote(name) }));
           return { output, plain: undefined };
         }
         if (caller === "code" && output.status === "error") throw new Error(output.text);
         return { output, plain: typeof output.content === "string" || caller === "code" ? output.content : undefined };
       };
 
-      const reply = await offer.call({ name: toolCall.name, arguments: toolCall.args }, runtime.signal, run);
+      const reply = await adapterPlan.call({ name: toolCall.name, arguments: toolCall.args }, runtime.signal, run);
       if (!reply.outcome) return reply.output as ToolMessage;
-      if (isSignal(reply.error)) throw reply.error;
+      if (isControlFlowError(reply.error)) throw reply.error;
       const images = imagesOf(reply.outcome);
       return new ToolMessage({
         name: toolCall.name,
         tool_call_id: toolCall.id!,
-        content: textOf(offer.inWords(reply.outcome)),
+        content: textOf(adapterPlan.withErrorText(reply.outcome)),
         status: reply.outcome.isError ? "error" : "success",
         ...(images.length > 0 && { artifact: { specplanImages: images } }),
       });

@@ -1,3 +1,4 @@
+// The adapter for the OpenAI Agents SDK.
 import { lendRequire } from "../../util/io/bundling";
 
 const takeBack = lendRequire();
@@ -8,13 +9,13 @@ import { quote } from "../../util/text";
 import { dataUrl, imagesOf, textOf, type Outcome } from "../../providers/outcome";
 import { say } from "../../core/policy/wording";
 import type { Session } from "../../runtime/session/session";
-import { Offer, type FrameworkTool, type Run, type Shown } from "./offer";
+import { AdapterPlan, type FrameworkTool, type RunFrameworkTool, type ShownTool } from "./adapter-plan";
 
-/** The session, or a function that gives the one of a run's conversation, from the run's `context`. */
-type Source<Context> = Session | ((context: Context) => Session | Promise<Session>);
+/** The session, or a function that returns the session for a run's `context`. */
+type SessionSource<Context> = Session | ((context: Context) => Session | Promise<Session>);
 
-/** What each run was shown last. */
-const offers = new WeakMap<object, Offer<Tool>>();
+/** The latest plan of each run, by its run context. */
+const lastPlans = new WeakMap<object, AdapterPlan<Tool>>();
 
 function describe(tool: Tool): FrameworkTool<Tool> {
   if (tool.type !== "function") {
@@ -36,12 +37,15 @@ function outputOf(outcome: Outcome): unknown {
   );
 }
 
-/** The SDK's form of a tool, whose calls go to the session. */
-function gated(offer: Offer<Tool>, { name, description, inputSchema, own }: Shown<Tool>): Tool {
-  if (own?.hostedAs !== undefined) return own.native;
+/** Builds an SDK tool whose calls go through the session. */
+function gatedTool(
+  adapterPlan: AdapterPlan<Tool>,
+  { name, description, inputSchema, frameworkTool }: ShownTool<Tool>,
+): Tool {
+  if (frameworkTool?.hostedAs !== undefined) return frameworkTool.native;
   const defaults = { needsApproval: () => Promise.resolve(false), isEnabled: () => Promise.resolve(true) };
   return {
-    ...((own?.native as FunctionTool | undefined) ?? defaults),
+    ...((frameworkTool?.native as FunctionTool | undefined) ?? defaults),
     type: "function",
     name,
     description,
@@ -50,28 +54,29 @@ function gated(offer: Offer<Tool>, { name, description, inputSchema, own }: Show
     deferLoading: false,
     outputSchema: undefined,
     async invoke(runContext, input, details) {
-      const run: Run<Tool> = async (native, args, { signal, caller }) => {
+      const run: RunFrameworkTool<Tool> = async (native, args, { signal, caller }) => {
         const tool = native as FunctionTool;
         if (caller === "code" && (await tool.needsApproval(runContext, args as never)))
-          throw new Error(say(offer.wording.notFromCode, { name: quote(tool.name) }));
-        // What the SDK says of the call is of exec, if a script makes it.
+          throw new Error(say(adapterPlan.wording.notFromCode, { name: quote(tool.name) }));
+        // For a script's call, `details` describes the `exec` call and not this one, so it is not passed on.
         const output = await tool.invoke(runContext, JSON.stringify(args), caller === "code" ? { signal } : details);
         return { output, plain: hasMedia(output) ? undefined : output };
       };
-      const reply = await offer.call({ name, arguments: input }, details?.signal, run);
-      return reply.outcome ? outputOf(offer.inWords(reply.outcome)) : reply.output;
+      const reply = await adapterPlan.call({ name, arguments: input }, details?.signal, run);
+      return reply.outcome ? outputOf(adapterPlan.withErrorText(reply.outcome)) : reply.output;
     },
   };
 }
 
 /**
- * A copy of the agent under a session's policy. Each agent that it hands off to needs its own.
+ * Returns a copy of the agent with the session's policy applied. Wrap each agent that it hands off to as well.
  *
  * @example
+ * const session = createSession({ planner });
  * const result = await run(withPolicy(session, agent), input, runOptions);
  */
 export function withPolicy<T extends { readonly tools: unknown; readonly handoffs: unknown }, Context = unknown>(
-  source: Source<Context>,
+  source: SessionSource<Context>,
   agent: T,
 ): T {
   const plain = agent as unknown as Agent;
@@ -79,11 +84,11 @@ export function withPolicy<T extends { readonly tools: unknown; readonly handoff
     async getAllTools(runContext, ...rest) {
       const session = typeof source === "function" ? await source(runContext.context as Context) : source;
       const all = await plain.getAllTools.call(this, runContext, ...rest);
-      // The session's search takes the place of the provider's.
+      // The session's tool search replaces the provider's.
       const tools = all.map(describe).filter(({ hostedAs }) => hostedAs !== "tool_search");
-      const offer = await Offer.make(session, tools);
-      offers.set(runContext, offer);
-      return offer.shown.map((shown) => gated(offer, shown));
+      const adapterPlan = await AdapterPlan.create(session, tools);
+      lastPlans.set(runContext, adapterPlan);
+      return adapterPlan.shown.map((shown) => gatedTool(adapterPlan, shown));
     },
     clone(config) {
       return withPolicy(source, plain.clone.call(this, config));
@@ -92,7 +97,9 @@ export function withPolicy<T extends { readonly tools: unknown; readonly handoff
   return Object.assign(Object.create(Object.getPrototypeOf(agent) as object) as T, agent, changes);
 }
 
-/** For `run` or `new Runner`. Without these, a call to a tool that the model was not shown ends the run. */
+/**
+ * Options to pass to `run` or `new Runner`. Without them, a call to a tool that the model was not shown ends the run.
+ */
 export const runOptions: {
   readonly toolNotFoundBehavior: "return_error_to_model";
   readonly toolErrorFormatter: (error: {
@@ -103,11 +110,11 @@ export const runOptions: {
 } = {
   toolNotFoundBehavior: "return_error_to_model",
   async toolErrorFormatter({ kind, toolName: name, runContext }) {
-    const offer = offers.get(runContext);
-    // The arguments are not known here, so only a call that is sure to be refused goes to the session.
-    if (kind !== "tool_not_found" || !offer?.refuses(name)) return undefined;
-    const { outcome } = await offer.call({ name });
-    return outcome && textOf(offer.inWords(outcome));
+    const adapterPlan = lastPlans.get(runContext);
+    // The arguments are not available here, so the call goes to the session only if it is certain to be refused.
+    if (kind !== "tool_not_found" || !adapterPlan?.refuses(name)) return undefined;
+    const { outcome } = await adapterPlan.call({ name });
+    return outcome && textOf(adapterPlan.withErrorText(outcome));
   },
 };
 

@@ -2,22 +2,24 @@ import isEqual from "lodash/isEqual";
 import { prepareCatalog } from "../../core/step/catalog";
 import type { Catalog } from "../../core/step/types";
 
-/** Raw names. */
+/** The tools that differ between two catalogs, by the names that their server gives them. */
 export interface CatalogChanges {
   readonly added: string[];
   readonly removed: string[];
-  /** Anything in the definition differs, a description or a hint included. */
+  /** Tools whose definition differs in any way, even in a description or a hint. */
   readonly changed: string[];
 }
 
-/** What a server offers now that it did not when its catalog was vetted. */
+/** Compares two catalogs of one server, such as the vetted catalog and the current one. */
 export function compareCatalogs(before: Catalog, after: Catalog): CatalogChanges {
   const byName = (catalog: Catalog): Map<string, object> =>
     new Map(prepareCatalog(catalog).records.map(({ name, definition }) => [name, definition]));
-  const [was, is] = [byName(before), byName(after)];
+  const [oldTools, newTools] = [byName(before), byName(after)];
   return {
-    added: [...is.keys()].filter((name) => !was.has(name)),
-    removed: [...was.keys()].filter((name) => !is.has(name)),
-    changed: [...is.keys()].filter((name) => was.has(name) && !isEqual(was.get(name), is.get(name))),
+    added: [...newTools.keys()].filter((name) => !oldTools.has(name)),
+    removed: [...oldTools.keys()].filter((name) => !newTools.has(name)),
+    changed: [...newTools.keys()].filter(
+      (name) => oldTools.has(name) && !isEqual(oldTools.get(name), newTools.get(name)),
+    ),
   };
 }

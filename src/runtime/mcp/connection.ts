@@ -1,180 +1,181 @@
-// Keeps one server connected and its catalog current, for as long as it is wanted.
-import { setTimeout as sleep } from "node:timers/promises";
-import clamp from "lodash/clamp";
-import isEqual from "lodash/isEqual";
-import partition from "lodash/partition";
+// One connection to an MCP server: a single process on stdio, or a single session on HTTP.
+import {
+  Client,
+  LOG_LEVEL_META_KEY,
+  ProtocolError,
+  ProtocolErrorCode,
+  SERVER_INFO_META_KEY,
+  type CallToolResult,
+  type RequestOptions,
+  type StandardSchemaV1,
+  type Tool,
+  type VersionNegotiationOptions,
+} from "@modelcontextprotocol/client";
 import { untilAborted } from "../../util/io/abort";
-import { messageOf } from "../../util/errors";
-import { isObject, type JsonObject } from "../../util/json";
-import { abbreviate, printable, quote } from "../../util/text";
-import { prepareCatalog, type PreparedCatalog } from "../../core/step/catalog";
-import type { McpServer } from "../../core/step/types";
-import { Link, type Deadline, type Listing } from "./link";
+import { compact, isObject, withoutKeys, type JsonObject } from "../../util/json";
+import { VERSION } from "../../util/version";
+import { perRequestHeaders, HttpTransport } from "./http-transport";
+import { readAllPages } from "./pages";
+import { ProcessTransport } from "./process-transport";
 import type { Settings } from "./settings";
 import type { CallOptions, LogMessage } from "./types";
 
-/** The wait before a restart doubles between these. */
-const [FIRST_WAIT_MS, LONGEST_WAIT_MS] = [250, 30_000];
-/** A link that has served for this long starts that wait anew. */
-const STEADY_MS = 10_000;
-/** The gap between listings doubles between these, while notices keep coming. */
-const [FIRST_GAP_MS, LONGEST_GAP_MS] = [50, 2_000];
-const NEEDS_TASKS = "It runs only as a task, and specplan's MCP client starts no tasks.";
+/** How long a stdio server may ignore the protocol version probe, before it is assumed to speak an older protocol. */
+const PROBE_MS = 2_000;
 
-/** What a connection has from the set of servers. */
-export interface Surroundings {
-  readonly startMs: number;
-  readonly callMs: number;
-  readonly onLog: ((message: LogMessage) => void) | undefined;
-  onPage(tools: number): void;
-  onCatalog(): void;
+/**
+ * A result schema that accepts anything. The SDK's own schema would reject a whole list because of one malformed tool,
+ * and drop unknown keys.
+ */
+const VERBATIM: StandardSchemaV1<unknown, JsonObject> = {
+  "~standard": {
+    version: 1,
+    vendor: "specplan",
+    validate: (value: unknown) => ({ value: isObject(value) ? value : {} }),
+  },
+};
+
+export interface RequestDeadline {
+  readonly signal: AbortSignal;
+  readonly timeout: number;
 }
 
-const field = (tool: unknown, key: string): unknown => (isObject(tool) ? tool[key] : undefined);
-
-function catalogOf({ tools: all, instructions }: Listing, settings: Settings): McpServer {
-  const [tasks, tools] = partition(
-    all.filter((tool) => settings.offers(field(tool, "name"))),
-    (tool) => field(field(tool, "execution"), "taskSupport") === "required",
-  );
-  const leftOut = tasks.map((tool) => ({ name: String(field(tool, "name")), reason: NEEDS_TASKS }));
-  return { tools, instructions, ...(leftOut.length > 0 && { leftOut }) };
+export interface ToolListing {
+  readonly tools: readonly unknown[];
+  readonly instructions: string | undefined;
 }
 
-export class Connection {
-  /** The same object for as long as nothing in it has changed. */
-  catalog: PreparedCatalog = prepareCatalog({ status: "starting" });
-  /** Resolves once it is ready or has failed for the first time. */
-  readonly started: Promise<void>;
-  readonly #closing = new AbortController();
-  /** The newest, and those that still have calls to finish. */
-  readonly #links = new Set<Link>();
-  /** The one that takes calls. */
-  #link: Link | undefined;
-  #settings!: Settings;
-  #definitions: ReadonlyMap<unknown, JsonObject> = new Map();
-  readonly #waiting: (() => void)[] = [];
+const needsNewerProtocol = (error: unknown): boolean =>
+  error instanceof ProtocolError && error.code === Number(ProtocolErrorCode.UnsupportedProtocolVersion);
+
+/** Since protocol revision 2026-07-28, a server adds its own info to each result. That is not the tool's output. */
+function withoutServerInfo({ _meta: meta = {}, ...result }: CallToolResult): JsonObject {
+  const rest = withoutKeys(meta, [SERVER_INFO_META_KEY]);
+  return Object.keys(rest).length > 0 ? { ...result, _meta: rest } : result;
+}
+
+export class ServerConnection {
+  readonly #ending = new AbortController();
+  /** Aborted when the connection is closed, its process exits or its session expires. */
+  readonly ended: AbortSignal = this.#ending.signal;
+  #client!: Client;
+  #transport: ProcessTransport | HttpTransport | undefined;
+  #isSubscribed = false;
+  #markStale = (): void => undefined;
+  #stale: Promise<void> = Promise.resolve();
+  readonly #calls = new Set<Promise<unknown>>();
 
   constructor(
-    read: () => Settings | Promise<Settings>,
-    private readonly around: Surroundings,
-  ) {
-    this.started = this.#nextState();
-    // It reports nothing before its owner holds it.
-    Promise.resolve()
-      .then(read)
-      .then((settings) => this.#keep((this.#settings = settings)))
-      .catch((error: unknown) => this.#fail(error));
+    private readonly target: Settings["target"],
+    private readonly onLog: ((message: LogMessage) => void) | undefined,
+  ) {}
+
+  get lastOutput(): string {
+    return this.#transport instanceof ProcessTransport ? this.#transport.stderr : "";
   }
 
-  /** It is sent again only if the server turned it away unread, and has the same tool in a new session. */
-  async call(name: string, args: JsonObject, options: CallOptions): Promise<JsonObject> {
-    const definition = this.#definitions.get(name);
-    for (let isFirst = true; ; isFirst = false) {
-      const isReopening = this.#link?.ended.aborted;
-      if (isReopening) await untilAborted(this.#nextState(), options.signal ?? this.#closing.signal);
-      if ((isReopening || !isFirst) && this.#link && (await options.confirm?.()) === false)
-        throw new Error("The call was not run, since a tool or the policy has changed while its server restarted.");
-      const link = this.#link;
-      this.#closing.signal.throwIfAborted();
-      if (!link) throw new Error("The call was not run, since its server is not available now.");
-      if (!this.#settings.offers(name)) throw new Error(`The server list switches ${quote(name)} off.`);
-      if (!isEqual(this.#definitions.get(name), definition))
-        throw new Error("The call was not run, since the server has restarted and changed this tool.");
-      const limit = options.timeoutMs ?? this.#settings.callMs;
-      const time = { timeout: limit ?? this.around.callMs, resetTimeoutOnProgress: limit === undefined };
-      try {
-        return await link.call({ name, inputSchema: definition?.inputSchema }, args, options, time);
-      } catch (error) {
-        if (isFirst && link.wasTurnedAway(error)) continue;
-        // Whoever gets this error finds its cause in the catalog.
-        if (link.ended.aborted && link === this.#link) await this.#nextState();
-        throw error;
-      }
+  get #isModern(): boolean {
+    return this.#client.getProtocolEra() === "modern";
+  }
+
+  /**
+   * Connects, and negotiates the protocol version. An older server may exit or fail when probed, so the legacy
+   * handshake is tried next. A slow new server may miss the probe and then refuse that handshake, so it is probed
+   * again.
+   */
+  async open(deadline: RequestDeadline): Promise<void> {
+    const timeoutMs = "command" in this.target ? Math.min(PROBE_MS, deadline.timeout / 3) : deadline.timeout / 2;
+    const connect = (how: VersionNegotiationOptions): Promise<void> => this.#connect(how, deadline);
+    await connect({ mode: "auto", probe: { timeoutMs } })
+      .catch((error: Error) => (needsNewerProtocol(error) ? Promise.reject(error) : connect({ mode: "legacy" })))
+      .catch((error: Error) => (needsNewerProtocol(error) ? connect({ mode: "auto" }) : Promise.reject(error)));
+
+    const [client, { onLog }] = [this.#client, this];
+    client.onclose = () => this.#ending.abort(new Error("The connection closed."));
+    client.setNotificationHandler("notifications/tools/list_changed", () => this.#markStale());
+    if (this.#transport instanceof HttpTransport)
+      this.#transport.onerror = (error) =>
+        this.isSessionExpiredError(error) ? this.#ending.abort(error) : this.#markStale();
+    if (!onLog) return;
+    client.setNotificationHandler("notifications/message", ({ params }) => onLog(params));
+    if (client.getServerCapabilities()?.logging && !this.#isModern) client.setLoggingLevel("debug").catch(() => null);
+  }
+
+  async #connect(versionNegotiation: VersionNegotiationOptions, { signal, timeout }: RequestDeadline): Promise<void> {
+    await this.#transport?.close();
+    for (const each of [signal, this.ended]) each.throwIfAborted();
+    this.#transport = "command" in this.target ? new ProcessTransport(this.target) : new HttpTransport(this.target);
+    this.#client = new Client({ name: "specplan", version: VERSION }, { versionNegotiation });
+    await this.#client.connect(this.#transport, { timeout });
+  }
+
+  /** Resolves when the last listing may be out of date, or the server may be down. Rejects when the connection ends. */
+  untilStale(): Promise<void> {
+    return untilAborted(this.#stale, this.ended);
+  }
+
+  /** @param onPage Receives the number of tools so far, after each page but the last. */
+  async list(deadline: RequestDeadline, onPage: (tools: number) => void): Promise<ToolListing> {
+    const client = this.#client;
+    const { tools: capability } = client.getServerCapabilities() ?? {};
+    this.#stale = new Promise((resolve) => (this.#markStale = resolve));
+    if (capability?.listChanged && this.#isModern && !this.#isSubscribed) await this.#subscribe(deadline);
+    const page = (cursor: string | undefined): Promise<JsonObject> =>
+      client.request({ method: "tools/list", params: compact({ cursor }) }, VERBATIM, deadline);
+    return { tools: capability ? await readAllPages(page, onPage) : [], instructions: client.getInstructions() };
+  }
+
+  /** Since protocol revision 2026-07-28, a server announces changes only on a stream that the client holds open. */
+  async #subscribe({ timeout }: RequestDeadline): Promise<void> {
+    const stream = await this.#client.listen({ toolsListChanged: true }, { timeout: timeout / 4 }).catch(() => null);
+    this.#isSubscribed = stream !== null;
+    if (!stream?.honoredFilter.toolsListChanged) return;
+    void stream.closed.then(() => {
+      this.#isSubscribed = false;
+      this.#markStale();
+    });
+  }
+
+  /** @param tool Since protocol revision 2026-07-28, its schema says which arguments are also sent as headers. */
+  async call(
+    tool: { readonly name: string; readonly inputSchema: unknown },
+    args: JsonObject,
+    { signal, onProgress, headers = {} }: CallOptions,
+    timeouts: Pick<RequestOptions, "timeout" | "resetTimeoutOnProgress">,
+  ): Promise<JsonObject> {
+    if ("command" in this.target && Object.keys(headers).length > 0)
+      throw new Error("The call was not run, since a server on stdio takes no headers.");
+    const params = { name: tool.name, arguments: args };
+    const options = { ...timeouts, signal, onprogress: onProgress, headers: perRequestHeaders(headers) };
+    const call = this.#isModern
+      ? this.#client
+          .callTool(
+            { ...params, ...(this.onLog && { _meta: { [LOG_LEVEL_META_KEY]: "debug" } }) },
+            { ...options, toolDefinition: tool as Tool },
+          )
+          .then(withoutServerInfo)
+      : this.#client.request({ method: "tools/call", params }, VERBATIM, options);
+    this.#calls.add(call);
+    try {
+      return await call;
+    } finally {
+      this.#calls.delete(call);
     }
+  }
+
+  /** True if the server rejected a request without processing it, because it no longer knows the session. */
+  isSessionExpiredError(error: unknown): boolean {
+    return this.#transport instanceof HttpTransport && this.#transport.isSessionExpiredError(error);
+  }
+
+  /** Closes the connection after its pending calls have finished. */
+  async closeWhenIdle(): Promise<void> {
+    await Promise.allSettled(this.#calls);
+    await this.close();
   }
 
   async close(): Promise<void> {
-    this.#closing.abort(new Error("The connection is closed."));
-    this.#publish(undefined, this.catalog);
-    await Promise.all([...this.#links].map((link) => link.close()));
-  }
-
-  /** One link after another. A session that was forgotten is no failure, and is opened again at once. */
-  async #keep({ target }: Settings): Promise<void> {
-    const { signal } = this.#closing;
-    for (let waitMs = 0; !signal.aborted;) {
-      const [link, since] = [new Link(target, this.around.onLog), performance.now()];
-      this.#links.add(link);
-      const error = await this.#serve(link).catch((cause: unknown): unknown => link.ended.reason ?? cause);
-      const hasServed = link === this.#link;
-      if (hasServed && performance.now() - since > STEADY_MS) waitMs = 0;
-      const isForgotten = hasServed && link.wasTurnedAway(error);
-      if (!isForgotten) this.#fail(error, link.lastOutput);
-
-      const retired = link.retire().then(() => this.#links.delete(link));
-      // Two processes of one server must not overlap.
-      if ("command" in target) await retired;
-      const next = clamp(2 * waitMs, FIRST_WAIT_MS, LONGEST_WAIT_MS);
-      await sleep(isForgotten ? Math.min(waitMs, FIRST_WAIT_MS) : next, undefined, { signal, ref: isForgotten });
-      waitMs = next;
-    }
-  }
-
-  /** Lists at the start, and then whenever there is a doubt. It rejects with what has ended the link. */
-  async #serve(link: Link): Promise<never> {
-    await this.#inTime(async (deadline) => {
-      await link.open(deadline);
-      await this.#twice(link, () => this.#list(link, deadline));
-    });
-    for (let gapMs = 0; ;) {
-      const since = performance.now();
-      await link.doubted();
-      gapMs = performance.now() - since > 2 * gapMs ? 0 : gapMs;
-      if (gapMs > 0) await sleep(gapMs, undefined, { signal: link.ended });
-      await this.#twice(link, () => this.#inTime((deadline) => this.#list(link, deadline)));
-      gapMs = clamp(2 * gapMs, FIRST_GAP_MS, LONGEST_GAP_MS);
-    }
-  }
-
-  #twice(link: Link, work: () => Promise<void>): Promise<void> {
-    return work().catch(() => sleep(FIRST_WAIT_MS, undefined, { signal: link.ended }).then(work));
-  }
-
-  async #inTime(work: (deadline: Deadline) => Promise<void>): Promise<void> {
-    const timeout = this.#settings.startMs ?? Math.ceil(this.around.startMs);
-    const signal = AbortSignal.timeout(timeout);
-    await untilAborted(work({ signal, timeout }), signal).catch((error: unknown) => {
-      throw signal.aborted ? new Error(`It timed out after ${timeout / 1000} s.`) : error;
-    });
-  }
-
-  async #list(link: Link, deadline: Deadline): Promise<void> {
-    const listing = await link.list(deadline, (tools) => this.around.onPage(tools));
-    link.ended.throwIfAborted();
-    this.#publish(link, prepareCatalog(catalogOf(listing, this.#settings)));
-  }
-
-  #fail(error: unknown, output = ""): void {
-    if (this.#closing.signal.aborted) return;
-    const cause = isObject(error) && isObject(error.cause) ? messageOf(error.cause) : "";
-    const why = messageOf(error) + (messageOf(error).includes(cause) ? "" : ` (${cause})`);
-    const said = output.trim().replace(/\s+/g, " ");
-    const text = printable(abbreviate(why, 300) + (said && ` Its last output: ${said}`));
-    this.#publish(undefined, prepareCatalog({ status: "failed", error: text }));
-  }
-
-  #publish(link: Link | undefined, catalog: PreparedCatalog): void {
-    this.#link = link;
-    for (const resolve of this.#waiting.splice(0)) resolve();
-    if (isEqual(catalog, this.catalog)) return;
-    this.catalog = catalog;
-    this.#definitions = new Map(catalog.tools.map((tool) => [tool.name, tool]));
-    this.around.onCatalog();
-  }
-
-  /** Resolves after the next listing or failure. */
-  #nextState(): Promise<void> {
-    return new Promise((resolve) => this.#waiting.push(resolve));
+    this.#ending.abort(new Error("The connection closed."));
+    await this.#transport?.close();
   }
 }

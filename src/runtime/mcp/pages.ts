@@ -5,15 +5,15 @@ import { isArray, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { jsonBytes } from "../../util/text";
 
-const MOST_PAGES = 1_000;
+const MAX_PAGES = 1_000;
 
 /**
- * Reads the pages of `tools/list`. An empty cursor is one like any other. But some servers end with it, and if they
- * are given it back, refuse it or start again.
+ * Reads all pages of `tools/list`. An empty string is a valid cursor. But some servers use it to mark the last page,
+ * and when it is sent back they return an error or the first page again. Both cases end the list.
  *
- * @param onPage Gets the count so far, if more are to come.
+ * @param onPage Receives the number of tools so far, after each page but the last.
  */
-export async function allPages(
+export async function readAllPages(
   read: (cursor: string | undefined) => Promise<JsonObject>,
   onPage: (tools: number) => void,
 ): Promise<readonly unknown[]> {
@@ -23,15 +23,16 @@ export async function allPages(
     const { tools, nextCursor }: JsonObject = await read(cursor).catch((error: Error) =>
       cursor === "" && error instanceof ProtocolError ? { tools: [] } : Promise.reject(error),
     );
-    if (!isArray(tools)) throw new Error("Its answer to tools/list has no list of tools.");
+    if (!isArray(tools)) throw new Error("The server's answer to tools/list has no list of tools.");
     if (cursor === "" && all.length > 0 && isEqual(tools[0], all[0])) return all;
     all = all.concat(tools);
-    if (all.length > LIMITS.serverTools) throw new LimitExceededError("Its catalog", LIMITS.serverTools, "tools");
+    if (all.length > LIMITS.serverTools)
+      throw new LimitExceededError("The server's catalog", LIMITS.serverTools, "tools");
     if (typeof nextCursor !== "string" || (nextCursor === "" && cursors.has(""))) return all;
     bytes += jsonBytes(tools);
-    if (bytes > LIMITS.inputBytes) throw new LimitExceededError("Its catalog", LIMITS.inputBytes, "bytes");
-    if (cursors.has(nextCursor) || cursors.add(nextCursor).size > MOST_PAGES)
-      throw new Error("Its pages of tools never end.");
+    if (bytes > LIMITS.inputBytes) throw new LimitExceededError("The server's catalog", LIMITS.inputBytes, "bytes");
+    if (cursors.has(nextCursor) || cursors.add(nextCursor).size > MAX_PAGES)
+      throw new Error("The server's pages of tools never end.");
     cursor = nextCursor;
     onPage(all.length);
   }

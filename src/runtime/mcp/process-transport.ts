@@ -7,17 +7,20 @@ import attempt from "lodash/attempt";
 import isError from "lodash/isError";
 import { atMost } from "../../util/io/abort";
 import { LIMITS } from "../../util/limits";
-import type { Program } from "./settings";
-
-/** Two of these fit in the four seconds that the official client gives a gateway to end. */
-const GRACE_MS = 1_500;
-/** More lines than this in one read, beside answers, are a flood. */
-const MOST_NOTICES = 100;
-const HAS_GROUPS = process.platform !== "win32";
+import type { StdioTarget } from "./settings";
 
 /**
- * A group of its own gets no Ctrl-C, and a library must not handle its host's signals. So a shell waits for the end of
- * a pipe, which comes however this process dies, and then ends the group.
+ * How long a server gets for each of two shutdown stages. Both fit in the four seconds that the official client gives a
+ * gateway to exit.
+ */
+const GRACE_MS = 1_500;
+/** A read with more lines than this, not counting responses, is treated as a flood. */
+const MAX_NOTIFICATIONS_PER_READ = 100;
+const HAS_PROCESS_GROUPS = process.platform !== "win32";
+
+/**
+ * Starts a shell that kills the server's process group when this process dies. The group does not receive Ctrl-C, and a
+ * library must not install signal handlers, so the shell waits for its stdin pipe to close instead.
  */
 function watchdogFor(group: number): ChildProcess {
   const script = 'read _; sleep 0.3; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"';
@@ -26,19 +29,19 @@ function watchdogFor(group: number): ChildProcess {
     env: getDefaultEnvironment(),
     detached: true,
   });
-  // An image may have no shell.
+  // A container image may have no shell.
   return watchdog.on("error", () => undefined);
 }
 
 /**
- * A server on stdio. The SDK's transport signals only the first process, which behind `sh -c` or `npx` is not the
- * server. This one gives each server a process group, and ends all of it.
+ * The transport to a server on stdio. The SDK's transport signals only the process that it started, which is a wrapper
+ * if the command is `sh -c` or `npx`. This transport gives each server a process group, and ends the whole group.
  */
 export class ProcessTransport implements Transport {
   onclose?: () => void;
   onerror?: (error: Error) => void;
   onmessage?: (message: JSONRPCMessage) => void;
-  /** The end of what it wrote there. By this key and `pid` the SDK knows a transport for stdio. */
+  /** The tail of the server's stderr. The SDK recognises a stdio transport by the keys `stderr` and `pid`. */
   stderr = "";
   pid: number | undefined;
   readonly #buffer = new ReadBuffer({ maxBufferSize: LIMITS.inputBytes });
@@ -46,11 +49,16 @@ export class ProcessTransport implements Transport {
   #end = (): Promise<void> => Promise.resolve();
   #ended: Promise<void> | undefined;
 
-  constructor(private readonly program: Program) {}
+  constructor(private readonly program: StdioTarget) {}
 
   async start(): Promise<void> {
     const { command, args, cwd, env } = this.program;
-    const options = { cwd, env: { ...getDefaultEnvironment(), ...env }, detached: HAS_GROUPS, windowsHide: true };
+    const options = {
+      cwd,
+      env: { ...getDefaultEnvironment(), ...env },
+      detached: HAS_PROCESS_GROUPS,
+      windowsHide: true,
+    };
     const child = (this.#child = spawn(command, args, options) as ChildProcessWithoutNullStreams);
     this.pid = child.pid;
     for (const each of [child, child.stdin, child.stdout, child.stderr])
@@ -59,7 +67,7 @@ export class ProcessTransport implements Transport {
     child.stderr.setEncoding("utf8").on("data", (text: string) => (this.stderr = (this.stderr + text).slice(-300)));
 
     const [exited, drained] = ["exit", "close"].map((event) => new Promise((done) => child.once(event, done)));
-    const watchdog = HAS_GROUPS && child.pid !== undefined ? watchdogFor(child.pid) : undefined;
+    const watchdog = HAS_PROCESS_GROUPS && child.pid !== undefined ? watchdogFor(child.pid) : undefined;
     this.#end = async () => {
       child.stdin.end();
       await atMost(Promise.race([exited, drained]), GRACE_MS);
@@ -86,26 +94,28 @@ export class ProcessTransport implements Transport {
   #signal(signal: NodeJS.Signals): void {
     const { pid } = this;
     if (pid === undefined) return;
-    // The group may be gone.
-    if (HAS_GROUPS) attempt(() => process.kill(-pid, signal));
+    // The process group may have exited already.
+    if (HAS_PROCESS_GROUPS) attempt(() => process.kill(-pid, signal));
     else if (this.#child!.exitCode === null) spawn.sync("taskkill", ["/pid", String(pid), "/t", "/f"]);
   }
 
-  /** A server that floods gets a fifth of this thread's time, and then waits at its own pipe. */
+  /**
+   * Handles a chunk of stdout. A flooding server is throttled to a fifth of this thread's time, by pausing its pipe.
+   */
   #read(chunk: Buffer): void {
     if (isError(attempt(() => this.#buffer.append(chunk)))) {
       this.stderr = `(a message of more than ${LIMITS.inputBytes} bytes)`;
       return void this.close();
     }
     const since = performance.now();
-    let answers = 0;
-    // A line that cannot be read or handled costs only itself.
+    let responses = 0;
+    // A line that cannot be parsed or handled is skipped.
     for (let message; (message = attempt(() => this.#buffer.readMessage()));) {
       if (isError(message)) continue;
-      answers += Number(!("method" in message));
+      responses += Number(!("method" in message));
       attempt((each: JSONRPCMessage) => this.onmessage?.(each), message);
     }
-    if (linesIn(chunk) - answers <= MOST_NOTICES) return;
+    if (linesIn(chunk) - responses <= MAX_NOTIFICATIONS_PER_READ) return;
     const stdout = this.#child!.stdout.pause();
     setImmediate(() => setTimeout(() => stdout.resume(), 4 * (performance.now() - since)));
   }

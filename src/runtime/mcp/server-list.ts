@@ -1,4 +1,4 @@
-// Finds the entries in the files of Codex, Claude, VS Code, Gemini CLI and Windsurf.
+// Reads the list of MCP servers from the configuration files of Codex, Claude, VS Code, Gemini CLI and Windsurf.
 import { basename, dirname, resolve } from "node:path";
 import { describeProblem, SpecplanError } from "../../util/errors";
 import { readDocument } from "../../util/io/files";
@@ -7,31 +7,31 @@ import { quote } from "../../util/text";
 import { readToml } from "../../util/io/toml";
 import { STRINGS, validator } from "../../util/validate";
 
-type Texts = Readonly<Record<string, string>>;
+type StringMap = Readonly<Record<string, string>>;
 
-/** One entry of a server list. Keys that only its owner's interface reads are ignored. */
+/** One entry of a server list. Keys that matter only to another application's user interface are ignored. */
 export interface ServerConfig {
   readonly type?: string;
   readonly command?: string;
   readonly args?: readonly string[];
   readonly cwd?: string;
-  /** Null leaves a variable out. */
+  /** Environment variables for the server. A null value omits the variable. */
   readonly env?: Readonly<Record<string, string | number | null>>;
-  /** Variables to pass on from this process. */
+  /** Environment variables to pass on from this process. */
   readonly env_vars?: readonly (string | { readonly name: string; readonly source?: string })[];
   readonly envFile?: string;
   readonly url?: string;
   readonly httpUrl?: string;
   readonly serverUrl?: string;
-  readonly headers?: Texts;
-  readonly http_headers?: Texts;
-  /** Headers whose values come from these variables. */
-  readonly env_http_headers?: Texts;
+  readonly headers?: StringMap;
+  readonly http_headers?: StringMap;
+  /** Maps each header's name to the environment variable that holds its value. */
+  readonly env_http_headers?: StringMap;
   readonly bearer_token_env_var?: string;
   readonly startup_timeout_sec?: number;
   readonly startup_timeout_ms?: number;
   readonly tool_timeout_sec?: number;
-  /** Milliseconds, for the start and for each call. */
+  /** The timeout in milliseconds, for the server's start and for each call. */
   readonly timeout?: number;
   readonly enabled?: boolean;
   readonly disabled?: boolean;
@@ -44,33 +44,33 @@ export interface ServerConfig {
 
 export type ServerList = Readonly<Record<string, ServerConfig>>;
 
-/** All that a list's file holds. */
+/** The whole content of a file that holds a server list. */
 export type ServerFile =
   | { readonly mcpServers: ServerList }
   | { readonly mcp_servers: ServerList }
   | { readonly servers: ServerList }
   | { readonly mcp: { readonly servers: ServerList } };
 
-/** What an entry's text depends on beside the environment. */
-export interface Home {
-  /** Codex fills no placeholder in. */
+/** Where a server list came from, which decides how its placeholders and paths are resolved. */
+export interface ServerListContext {
+  /** True if placeholders are not expanded, as in a Codex list. */
   readonly isLiteral: boolean;
   /** The project's folder. */
   readonly folder: string;
-  /** Its servers run in that folder. */
+  /** True for an editor's workspace list, whose servers run in `folder`. */
   readonly isWorkspace: boolean;
 }
 
-/** By entry, so that one which a program picks out of a list is still read as its owner reads it. */
-const homes = new WeakMap<object, Home>();
+/** Keyed by entry, so that an entry keeps its context when a program picks it out of its list. */
+const contexts = new WeakMap<object, ServerListContext>();
 
-export const homeOf = (config: ServerConfig): Home =>
-  homes.get(config) ?? { isLiteral: false, folder: process.cwd(), isWorkspace: false };
+export const contextOf = (config: ServerConfig): ServerListContext =>
+  contexts.get(config) ?? { isLiteral: false, folder: process.cwd(), isWorkspace: false };
 
-const EDITORS = [".vscode", ".cursor"];
+const EDITOR_FOLDERS = [".vscode", ".cursor"];
 const validateChoice = validator({ properties: { mcp: { properties: { allowed: STRINGS, excluded: STRINGS } } } });
 
-/** Gemini CLI chooses servers beside the list. */
+/** Applies Gemini CLI's `mcp.allowed` and `mcp.excluded`, which are outside the list itself. */
 function isChosen(name: string, document: JsonObject): boolean {
   const [problem] = validateChoice(document);
   if (problem) throw new SpecplanError("invalid_call", `Invalid server list: ${describeProblem(problem)}`);
@@ -83,27 +83,30 @@ function listIn(document: unknown, file?: string): ServerList | undefined {
   const { mcp_servers: codex, mcpServers, servers, mcp } = document;
   const list = codex ?? mcpServers ?? servers ?? (isObject(mcp) ? mcp.servers : undefined);
   if (!isObject(list)) return undefined;
-  const beside = file === undefined ? process.cwd() : dirname(resolve(file));
-  const isWorkspace = EDITORS.includes(basename(beside));
-  const home = { isLiteral: list === codex, folder: isWorkspace ? dirname(beside) : beside, isWorkspace };
+  const fileFolder = file === undefined ? process.cwd() : dirname(resolve(file));
+  const isWorkspace = EDITOR_FOLDERS.includes(basename(fileFolder));
+  const context = { isLiteral: list === codex, folder: isWorkspace ? dirname(fileFolder) : fileFolder, isWorkspace };
   return Object.fromEntries(
     Object.entries(list).map(([name, given]) => {
       if (!isObject(given)) return [name, given as ServerConfig];
       const config = { ...given, ...(!isChosen(name, document) && { enabled: false }) };
-      homes.set(config, home);
+      contexts.set(config, context);
       return [name, config];
     }),
   );
 }
 
-/** Reads the servers of a Codex `config.toml`, or of a JSON file with `mcpServers` or `servers`. It starts none of them. */
+/**
+ * Reads the server list of a Codex `config.toml`, or of a JSON file with `mcpServers` or `servers`. It starts no
+ * server.
+ */
 export function readServerList(file: string): ServerList {
   const list = listIn(file.endsWith(".toml") ? readToml(file) : readDocument(file).value, file);
   if (list) return list;
   throw new SpecplanError("invalid_call", `${quote(file)} has no "mcpServers" object or [mcp_servers] table.`);
 }
 
-/** A server may itself be called `servers`. */
+/** True for a server's entry. This tells a server that is named `servers` from a file's `servers` key. */
 const isEntry = (value: unknown): boolean =>
   isObject(value) && ["command", "url", "httpUrl", "serverUrl"].some((key) => typeof value[key] === "string");
 

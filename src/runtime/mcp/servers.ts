@@ -7,33 +7,36 @@ import { plural, quote } from "../../util/text";
 import { textResult } from "../../providers/outcome";
 import type { ToolResult } from "../../providers/types";
 import { prepareCatalog, type PreparedCatalog } from "../../core/step/catalog";
-import { Connection } from "./connection";
+import { ServerSupervisor } from "./supervisor";
 import { enabledServers, type ServerConfig, type ServerFile, type ServerList } from "./server-list";
 import { settingsOf, type Settings } from "./settings";
 import type { CallOptions, LogMessage, Progress } from "./types";
 
 export interface ConnectOptions {
-  /** For a server to start and list its tools, unless the list has a limit for it. The default is 30 seconds. */
+  /** The time that a server has to start and list its tools, unless its entry sets one. The default is 30 seconds. */
   readonly timeoutMs?: number;
-  /** Called as each server starts, lists, changes its tools, fails or comes back. */
+  /** Called when a server starts, lists or changes its tools, fails, or recovers. */
   readonly onProgress?: (progress: Progress) => void;
-  /** With this, servers are asked for their log messages. */
+  /** Receives the servers' log messages. Servers are asked for logs only if this is set. */
   readonly onLog?: (server: string, message: LogMessage) => void;
 }
 
 /** @internal */
 export interface StartOptions extends ConnectOptions {
-  /** For a call with no answer or progress, where nothing else sets a limit. */
+  /** The default timeout of a call, which restarts whenever the call reports progress. */
   readonly callMs?: number;
-  /** Reads an entry, or throws. */
+  /** Converts an entry to its settings. Throws if the entry is invalid. */
   readonly read?: (config: ServerConfig) => Settings | Promise<Settings>;
 }
 
 export interface McpServers {
-  /** For `step.mcp`. Read it for each step: it follows list-changed notices, and a failed server has its status in it. */
+  /**
+   * The current catalogs, for `step.mcp`. Read this property for each step, because it is updated when a server changes
+   * its tools or fails. A failed server's catalog holds its status and error.
+   */
   readonly catalogs: Record<string, PreparedCatalog>;
   /**
-   * Calls the tool of an entry that `plan.resolve` gave. Whatever goes wrong comes back as a result with `isError`.
+   * Calls the tool of a plan's entry, as returned by `plan.resolve`. A failed call gives a result with `isError`.
    *
    * @param args An object, or its JSON as a model writes it.
    */
@@ -42,42 +45,45 @@ export interface McpServers {
     args?: unknown,
     options?: CallOptions,
   ): Promise<ToolResult>;
-  /** Ends each session, and each process with all that it has started. */
+  /** Ends every HTTP session, and every server process together with its child processes. */
   close(): Promise<void>;
 }
 
-const CROWDED = `It is the largest of servers that together have more than ${plural(LIMITS.serverTools, "tool")}.`;
+const OVER_LIMIT_MESSAGE = `The servers together have more than ${plural(LIMITS.serverTools, "tool")}, and this server is among the largest.`;
 
-/** A step with too many tools would fail as a whole, so the largest servers fail in its place. */
-function withinLimit(connections: ReadonlyMap<string, Connection>, crowded: PreparedCatalog): McpServers["catalogs"] {
-  const all = [...connections].map(([name, { catalog }]) => [name, catalog] as const);
-  let room: number = LIMITS.serverTools;
+/** Marks the largest servers as failed if there are too many tools in total. Otherwise the whole step would fail. */
+function withinLimit(
+  supervisors: ReadonlyMap<string, ServerSupervisor>,
+  overLimitCatalog: PreparedCatalog,
+): McpServers["catalogs"] {
+  const all = [...supervisors].map(([name, { catalog }]) => [name, catalog] as const);
+  let capacity: number = LIMITS.serverTools;
   const over = new Set(
-    sortBy(all, ([, { records }]) => records.length).filter(([, { records }]) => (room -= records.length) < 0),
+    sortBy(all, ([, { records }]) => records.length).filter(([, { records }]) => (capacity -= records.length) < 0),
   );
-  return Object.fromEntries(all.map((each) => [each[0], over.has(each) ? crowded : each[1]]));
+  return Object.fromEntries(all.map((each) => [each[0], over.has(each) ? overLimitCatalog : each[1]]));
 }
 
-/** Starts each enabled server, side by side. `started` resolves once each is ready or has failed. @internal */
+/** Starts all enabled servers in parallel. `started` resolves when each is ready or has failed. @internal */
 export function startServers(
   list: string | ServerList | ServerFile,
   { timeoutMs = 30_000, callMs = 60_000, read = settingsOf, onProgress, onLog }: StartOptions,
 ): { servers: McpServers; started: Promise<unknown> } {
-  const crowded = prepareCatalog({ status: "failed", error: CROWDED });
+  const overLimitCatalog = prepareCatalog({ status: "failed", error: OVER_LIMIT_MESSAGE });
   let catalogs: McpServers["catalogs"] = {};
   const report = (progress: Progress): void => tell(onProgress, "onProgress", progress);
   const update = (): void => {
     const before = catalogs;
-    catalogs = withinLimit(connections, crowded);
+    catalogs = withinLimit(supervisors, overLimitCatalog);
     for (const [server, catalog] of Object.entries(catalogs)) {
       const { status, tools, error } = catalog;
       if (catalog !== before[server]) report({ server, status, tools: tools.length, ...(error && { error }) });
     }
   };
-  const connections: ReadonlyMap<string, Connection> = new Map(
+  const supervisors: ReadonlyMap<string, ServerSupervisor> = new Map(
     enabledServers(list).map(([server, config]) => [
       server,
-      new Connection(() => read(config), {
+      new ServerSupervisor(() => read(config), {
         startMs: timeoutMs,
         callMs,
         onLog: onLog && ((message) => onLog(server, message)),
@@ -93,13 +99,13 @@ export function startServers(
       return { ...catalogs };
     },
     async call({ server, rawName }, args = {}, callOptions = {}) {
-      const connection = connections.get(server);
-      if (!connection)
+      const supervisor = supervisors.get(server);
+      if (!supervisor)
         throw new SpecplanError("invalid_call", `${quote(rawName)} belongs to none of these MCP servers.`);
       try {
         const parsed: unknown = typeof args === "string" ? JSON.parse(args || "{}") : args;
         if (!isObject(parsed)) throw new Error("The arguments must be a JSON object.");
-        const result = await connection.call(rawName, parsed, callOptions);
+        const result = await supervisor.call(rawName, parsed, callOptions);
         if (!isDeeperThan(result, LIMITS.resultDepth)) return { content: [], ...result };
         throw new LimitExceededError("The call has run, but its result", LIMITS.resultDepth, "levels of nesting");
       } catch (error) {
@@ -107,20 +113,21 @@ export function startServers(
       }
     },
     async close() {
-      await Promise.all([...connections.values()].map((connection) => connection.close()));
+      await Promise.all([...supervisors.values()].map((supervisor) => supervisor.close()));
     },
   };
-  return { servers, started: Promise.all([...connections.values()].map(({ started }) => started)) };
+  return { servers, started: Promise.all([...supervisors.values()].map(({ started }) => started)) };
 }
 
 /**
- * Starts or connects to each enabled server, side by side. It resolves once each is ready or has failed, and from then
- * on brings back each that fails.
+ * Starts or connects to all enabled servers in parallel. Resolves when each is ready or has failed. From then on, a
+ * server that fails is restarted automatically.
  *
- * @param list The path of a server list, what such a file holds, or its servers alone.
+ * @param list The path of a server list, the parsed content of such a file, or just its entries by name.
  * @example
  * const servers = await connectServers("./mcp.json");
  * const plan = await planner.plan({ mcp: servers.catalogs });
+ * await servers.close();
  */
 export async function connectServers(
   list: string | ServerList | ServerFile,

@@ -1,4 +1,4 @@
-// What one entry of a server list asks for, whoever's keys it uses.
+// Converts one entry of a server list, in any supported application's format, to common settings.
 import { validateHeaderName, validateHeaderValue } from "node:http";
 import { resolve } from "node:path";
 import { parseEnv } from "node:util";
@@ -12,30 +12,30 @@ import { isObject, own, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { suggest } from "../../util/suggest";
 import { BOOLEAN, STRING, STRINGS, validator } from "../../util/validate";
-import { filledIn, variable } from "./placeholders";
-import { homeOf, type Home, type ServerConfig } from "./server-list";
+import { expandPlaceholders, environmentVariable } from "./placeholders";
+import { contextOf, type ServerListContext, type ServerConfig } from "./server-list";
 
-export interface Program {
+export interface StdioTarget {
   readonly command: string;
   readonly args: readonly string[];
   readonly cwd: string | undefined;
   readonly env: Readonly<Record<string, string>>;
 }
 
-export interface Address {
+export interface HttpTarget {
   readonly url: URL;
   readonly headers: Readonly<Record<string, string>>;
 }
 
 export interface Settings {
-  readonly target: Program | Address;
+  readonly target: StdioTarget | HttpTarget;
   readonly startMs: number | undefined;
   readonly callMs: number | undefined;
-  /** Whether the entry's filters let a tool through. */
+  /** True if the entry's include and exclude lists allow the tool with this name. */
   offers(name: unknown): boolean;
 }
 
-const ADDRESSES = ["httpUrl", "serverUrl", "url"] as const;
+const URL_KEYS = ["httpUrl", "serverUrl", "url"] as const;
 const INCLUDES = ["enabled_tools", "includeTools"] as const;
 const EXCLUDES = ["disabled_tools", "excludeTools", "disabledTools"] as const;
 const FILTERS = [...INCLUDES, ...EXCLUDES];
@@ -43,7 +43,7 @@ const FILTERS = [...INCLUDES, ...EXCLUDES];
 const each = <T>(keys: readonly string[], value: T): Record<string, T> =>
   Object.fromEntries(keys.map((key) => [key, value]));
 const KEYS = {
-  ...each(["type", "command", "cwd", "envFile", "bearer_token_env_var", ...ADDRESSES], STRING),
+  ...each(["type", "command", "cwd", "envFile", "bearer_token_env_var", ...URL_KEYS], STRING),
   ...each(["args", ...FILTERS], STRINGS),
   ...each(["headers", "http_headers", "env_http_headers"], { type: "object", additionalProperties: STRING }),
   ...each(["startup_timeout_sec", "startup_timeout_ms", "tool_timeout_sec", "timeout"], {
@@ -63,7 +63,9 @@ const KEYS = {
 };
 const validate = validator({ type: "object", properties: KEYS });
 
-/** Why a key cannot be honoured, unless its value asks for nothing. */
+/**
+ * Keys that specplan does not support, with the reason. Such a key is accepted if its value switches the feature off.
+ */
 const UNSUPPORTED = {
   ...each(
     ["oauth", "scopes", "oauth_resource", "authProviderType", "auth", "bearer_token"],
@@ -75,10 +77,10 @@ const UNSUPPORTED = {
   tcp: "specplan speaks only stdio and streamable HTTP.",
 };
 
-const asksNothing = (value: unknown): boolean =>
+const isSwitchedOff = (value: unknown): boolean =>
   value === false || value === null || value === "local" || (isObject(value) && value.enabled === false);
 
-/** To pass over a filter would offer what its owner has switched off. */
+/** True for a key that looks like a tool filter. Ignoring it would offer tools that the user has switched off. */
 function isUnknownFilter(key: string, value: unknown): boolean {
   if (key === "tools") return Array.isArray(value) && !value.includes("*");
   return (
@@ -86,20 +88,20 @@ function isUnknownFilter(key: string, value: unknown): boolean {
   );
 }
 
-function unhonoured(config: JsonObject): Problem[] {
+function unsupportedKeyProblems(config: JsonObject): Problem[] {
   const problem = (key: string, message: string): Problem[] => [{ code: "invalid_value", path: [key], message }];
   return Object.entries(config).flatMap(([key, value]) => {
     if (key === "type" && /^(sse|ws|websocket)$/.test(String(value)))
       return problem(key, `The ${String(value).toUpperCase()} transport is not supported. Use streamable HTTP.`);
-    if (Object.hasOwn(KEYS, key) || value === undefined || asksNothing(value)) return [];
+    if (Object.hasOwn(KEYS, key) || value === undefined || isSwitchedOff(value)) return [];
     if (isUnknownFilter(key, value)) return problem(key, `This filter is not known. Use ${FILTERS.join(", ")}.`);
     const why = own(UNSUPPORTED, key);
     return why ? problem(key, why) : [];
   });
 }
 
-/** Reads a key, and names it in whatever goes wrong. */
-function under<T>(key: string, read: () => T): T {
+/** Runs `read`, and prefixes the message of any error with the key. */
+function withKeyInErrors<T>(key: string, read: () => T): T {
   try {
     return read();
   } catch (cause) {
@@ -109,27 +111,27 @@ function under<T>(key: string, read: () => T): T {
 
 const isSet = (name: string): boolean => own(process.env, name) !== undefined;
 
-function programOf(command: string, config: ServerConfig, home: Home): Program {
+function stdioTargetOf(command: string, config: ServerConfig, context: ServerListContext): StdioTarget {
   const { args = [], cwd, envFile, env = {}, env_vars = [] } = config;
   const text = (key: string, given: string, isScript?: boolean): string =>
-    under(key, () => filledIn(given, home, isScript));
+    withKeyInErrors(key, () => expandPlaceholders(given, context, isScript));
   const passed = env_vars.map((item) => (typeof item === "string" ? item : item.name)).filter(isSet);
-  const saved = (path: string): object => parseEnv(readText(resolve(home.folder, path), LIMITS.toolBytes));
+  const readEnvFile = (path: string): object => parseEnv(readText(resolve(context.folder, path), LIMITS.toolBytes));
   const all = {
-    ...Object.fromEntries(passed.map((name) => [name, variable(name)])),
-    ...(envFile !== undefined && under("envFile", () => saved(filledIn(envFile, home)))),
+    ...Object.fromEntries(passed.map((name) => [name, environmentVariable(name)])),
+    ...(envFile !== undefined && withKeyInErrors("envFile", () => readEnvFile(expandPlaceholders(envFile, context)))),
     ...mapValues(env, (value, name) => (value === null ? null : text(`env.${name}`, String(value)))),
   };
   const folder = cwd === undefined ? undefined : text("cwd", cwd);
   return {
     command: text("command", command),
     args: args.map((arg, at) => text(`args[${at}]`, arg, /^-[a-z]*c$/.test(args[at - 1] ?? ""))),
-    cwd: home.isWorkspace ? resolve(home.folder, folder ?? "") : folder,
+    cwd: context.isWorkspace ? resolve(context.folder, folder ?? "") : folder,
     env: pickBy(all, (value) => value !== null),
   };
 }
 
-/** The errors of `fetch` would quote a bad header's value. */
+/** Validates headers in advance, because the error from `fetch` would quote an invalid value, which may be a secret. */
 export function checkHeaders(headers: Readonly<Record<string, string>>): void {
   for (const [name, value] of Object.entries(headers)) {
     validateHeaderName(name);
@@ -137,46 +139,53 @@ export function checkHeaders(headers: Readonly<Record<string, string>>): void {
   }
 }
 
-function addressOf(config: ServerConfig, home: Home): Address {
-  const key = ADDRESSES.find((name) => config[name] !== undefined);
-  if (!key) throw new Error('It has neither a "command" nor a "url".');
-  const url = under(key, () => new URL(filledIn(config[key]!, home)));
+function httpTargetOf(config: ServerConfig, context: ServerListContext): HttpTarget {
+  const key = URL_KEYS.find((name) => config[name] !== undefined);
+  if (!key) throw new Error('The entry has neither a "command" nor a "url".');
+  const url = withKeyInErrors(key, () => new URL(expandPlaceholders(config[key]!, context)));
   if (!/^https?:$/.test(url.protocol) || url.username || url.password)
     throw new Error(`${key}: Give an http or https address, with any credentials in a header.`);
   const { bearer_token_env_var: token } = config;
   const headers = {
     ...mapValues({ ...config.headers, ...config.http_headers }, (value, name) =>
-      under(`headers.${name}`, () => filledIn(value, home)),
+      withKeyInErrors(`headers.${name}`, () => expandPlaceholders(value, context)),
     ),
-    ...mapValues(pickBy(config.env_http_headers, isSet), (name) => variable(name)),
-    ...(token !== undefined && { Authorization: `Bearer ${under("bearer_token_env_var", () => variable(token))}` }),
+    ...mapValues(pickBy(config.env_http_headers, isSet), (name) => environmentVariable(name)),
+    ...(token !== undefined && {
+      Authorization: `Bearer ${withKeyInErrors("bearer_token_env_var", () => environmentVariable(token))}`,
+    }),
   };
   checkHeaders(headers);
   return { url, headers };
 }
 
-function delay(value: number | undefined, unit: number): number | undefined {
+function toMilliseconds(value: number | undefined, unit: number): number | undefined {
   return value && Math.min(Math.ceil(value * unit), LONGEST_DELAY_MS);
 }
 
-/** It throws if the entry is unusable, which costs that server alone. */
+/** Throws if the entry is invalid. Only that server fails as a result. */
 export function settingsOf(config: ServerConfig): Settings {
-  // The values may be secrets, so a message gives only the place.
-  const [wrong] = validate(config);
-  if (wrong) throw new Error(describeProblem({ ...wrong, message: wrong.message.replace(/, not .*/s, ".") }));
-  const [problem] = unhonoured(config as JsonObject);
+  // Values may be secrets, so the message names the key but omits the value.
+  const [schemaProblem] = validate(config);
+  if (schemaProblem)
+    throw new Error(describeProblem({ ...schemaProblem, message: schemaProblem.message.replace(/, not .*/s, ".") }));
+  const [problem] = unsupportedKeyProblems(config as JsonObject);
   if (problem) throw new Error(describeProblem(problem));
 
-  const home = homeOf(config);
-  // Cline, which these keys give away, counts seconds.
-  const both = delay(config.timeout, "autoApprove" in config || "alwaysAllow" in config ? 1000 : 1);
+  const context = contextOf(config);
+  // These two keys identify a Cline list, whose `timeout` is in seconds.
+  const sharedTimeoutMs = toMilliseconds(config.timeout, "autoApprove" in config || "alwaysAllow" in config ? 1000 : 1);
   const sets = (keys: readonly (typeof FILTERS)[number][]): Set<unknown>[] =>
     keys.flatMap((key) => (config[key] ? [new Set(config[key])] : []));
   const [includes, excludes] = [sets(INCLUDES), sets(EXCLUDES)];
   return {
-    target: config.command === undefined ? addressOf(config, home) : programOf(config.command, config, home),
-    startMs: delay(config.startup_timeout_sec, 1000) ?? delay(config.startup_timeout_ms, 1) ?? both,
-    callMs: delay(config.tool_timeout_sec, 1000) ?? both,
+    target:
+      config.command === undefined ? httpTargetOf(config, context) : stdioTargetOf(config.command, config, context),
+    startMs:
+      toMilliseconds(config.startup_timeout_sec, 1000) ??
+      toMilliseconds(config.startup_timeout_ms, 1) ??
+      sharedTimeoutMs,
+    callMs: toMilliseconds(config.tool_timeout_sec, 1000) ?? sharedTimeoutMs,
     offers: (name) => includes.every((set) => set.has(name)) && !excludes.some((set) => set.has(name)),
   };
 }

@@ -2,12 +2,12 @@
 export interface Progress {
   readonly server: string;
   readonly status: "starting" | "listing" | "ready" | "failed";
-  /** How many have been listed so far. */
+  /** How many tools have been listed so far. */
   readonly tools: number;
   readonly error?: string;
 }
 
-/** How far a call has got, as its server says. */
+/** A call's progress, as reported by its server. */
 export interface CallProgress {
   readonly progress: number;
   readonly total?: number;
@@ -22,13 +22,18 @@ export interface LogMessage {
 }
 
 export interface CallOptions {
-  /** The default is the list's limit for this server, or else a minute with no answer or progress. */
+  /** The default is the server's timeout in the list, or else a minute with no response or progress. */
   readonly timeoutMs?: number;
-  /** The server is told that the call is cancelled. */
+  /** Cancels the call, and notifies the server. */
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: CallProgress) => void;
-  /** Asked if the call has had to wait for a new session. On false it is not sent. A session gives this. */
+  /**
+   * Called if the call had to wait for a reconnection. If it resolves to false, the call is not sent. A `Session` sets
+   * this, to judge the call again.
+   */
   readonly confirm?: () => Promise<boolean>;
-  /** For this call alone, over those of the list. A server on stdio refuses the call. */
+  /**
+   * HTTP headers for this call only, which override the headers in the list. If the server is on stdio, the call fails.
+   */
   readonly headers?: Readonly<Record<string, string>>;
 }

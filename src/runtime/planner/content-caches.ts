@@ -14,15 +14,18 @@ export class ContentCaches {
   readonly #documents = new WeakMap<ToolSpec, SearchDocument>();
   readonly #specChecks = new WeakMap<ToolSpec, SchemaCheck>();
   readonly #checks = bounded<SchemaCheck>(2_048, 8 * MIB);
-  readonly #sent = bounded<PreparedCatalog>(256, 16 * MIB);
+  readonly #catalogs = bounded<PreparedCatalog>(256, 16 * MIB);
   readonly #indexes = bounded<SearchIndex>(64, 32 * MIB);
 
-  /** A catalog that was parsed from JSON, prepared once for all the times that the same JSON comes. */
+  /** Prepares a catalog that was parsed from JSON. The same JSON gets the same prepared catalog again. */
   prepareOnce(json: Catalog): PreparedCatalog {
-    return getOrInsert(this.#sent, digest(JSON.stringify(json), 64), () => prepareCatalog(json));
+    return getOrInsert(this.#catalogs, digest(JSON.stringify(json), 64), () => prepareCatalog(json));
   }
 
-  /** By content too, since a tool that is not prepared comes anew with each step. */
+  /**
+   * The compiled check of a tool's schema. It is cached by identity, and also by content, because a tool of an
+   * unprepared catalog is a new object in every step.
+   */
   schemaCheck(spec: ToolSpec): SchemaCheck {
     return getOrInsert(this.#specChecks, spec, () => {
       const json = JSON.stringify(spec.ownSchema);
@@ -30,7 +33,10 @@ export class ContentCaches {
     });
   }
 
-  /** By content, so that plans with the same searchable tools share one index and a denied tool never affects a score. */
+  /**
+   * The search index of exactly these tools. Plans with the same searchable tools share an index, and a denied tool
+   * never affects a score.
+   */
   searchIndex(tools: readonly PlannedTool[]): SearchIndex {
     const documents = tools.map((tool) => getOrInsert(this.#documents, tool.spec!, () => searchDocument(tool)));
     return getOrInsert(

@@ -7,44 +7,48 @@ import type { PreparedCatalog } from "../../core/step/catalog";
 import { readStep, type StepContext } from "../../core/step/context";
 import type { Catalog } from "../../core/step/types";
 import { ContentCaches } from "./content-caches";
-import { Plan, type Shared } from "./plan";
+import { Plan, type PlanServices } from "./plan";
 import type { Ranker } from "../../core/plan/search";
 
-/** A conversation repeats its request, and would repeat its warnings. */
-function warningOnce(): Shared["warn"] {
+/** Emits each distinct warning once. Every request of a conversation would otherwise repeat the same warnings. */
+function warnOnce(): PlanServices["warn"] {
   const isNew = newTexts(256);
   return (message) => {
     if (isNew(message)) process.emitWarning(message, "SpecplanWarning");
   };
 }
 
-/** The one way from a step to a plan. A planner has one, and so has each command that holds releases of its own. */
+/**
+ * Turns a step and a policy snapshot into a `Plan`. Each planner has a `PlanMaker`, and so does each command that loads
+ * its own snapshots.
+ */
 export class PlanMaker {
-  readonly #core: PlanEngine;
-  readonly #shared: Shared;
-  /** A result that the core has kept gets the plan that it had, with all that this has worked out since. */
+  readonly #engine: PlanEngine;
+  readonly #services: PlanServices;
+  /** When the engine returns a cached result, its `Plan` is reused too, with everything that it has computed lazily. */
   readonly #plans = new WeakMap<PlanResult, Plan>();
 
-  constructor(remembers?: boolean, ranker?: Ranker) {
-    this.#core = new PlanEngine(remembers);
-    this.#shared = { caches: new ContentCaches(), ranker, warn: warningOnce() };
+  /** @param cache False turns the engine's caches off, as `PlannerOptions.cache` does. */
+  constructor(cache?: boolean, ranker?: Ranker) {
+    this.#engine = new PlanEngine(cache);
+    this.#services = { caches: new ContentCaches(), ranker, warn: warnOnce() };
   }
 
   prepareOnce(json: Catalog): PreparedCatalog {
-    return this.#shared.caches.prepareOnce(json);
+    return this.#services.caches.prepareOnce(json);
   }
 
-  /** @param now The moment that scoped toggles are judged at. */
-  async make(release: PolicySnapshot, step: unknown, now: number = Date.now()): Promise<Plan> {
-    return this.planned(release, readStep(step), now);
+  /** @param now The time that decides which scoped toggles have expired. */
+  async make(snapshot: PolicySnapshot, step: unknown, now: number = Date.now()): Promise<Plan> {
+    return this.makeFromContext(snapshot, readStep(step), now);
   }
 
-  /** The same for a step that has been read. */
-  async planned(release: PolicySnapshot, context: StepContext, now: number): Promise<Plan> {
-    const result = await this.#core.run(
-      { ...release, toggles: togglesFor(release.toggles, context.data, now) },
+  /** Like `make`, for a step that `readStep` has already validated. */
+  async makeFromContext(snapshot: PolicySnapshot, context: StepContext, now: number): Promise<Plan> {
+    const result = await this.#engine.run(
+      { ...snapshot, toggles: togglesFor(snapshot.toggles, context.data, now) },
       context,
     );
-    return getOrInsert(this.#plans, result, () => new Plan(result, this.#shared));
+    return getOrInsert(this.#plans, result, () => new Plan(result, this.#services));
   }
 }

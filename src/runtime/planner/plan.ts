@@ -34,7 +34,7 @@ import type { ContentCaches } from "./content-caches";
 /** A plan as JSON. */
 export interface PlanJson {
   readonly revision: string;
-  /** A plan that an earlier release saved has none. */
+  /** Missing from plans that an earlier version of specplan saved. */
   readonly scoped?: readonly string[];
   readonly api: Api;
   readonly request: Wire.Requests[Api];
@@ -61,46 +61,46 @@ export const PLAN_KEYS: readonly (keyof PlanJson)[] = [
   "cost",
 ];
 
-/** What plans have in common. @internal */
-export interface Shared {
+/** The caches and functions that all plans of one planner share. @internal */
+export interface PlanServices {
   readonly caches: ContentCaches;
   readonly ranker: Ranker | undefined;
-  /** For warnings that a caller has no other way to see. */
+  /** Emits a process warning, for a problem that the caller has no other way to see. */
   warn(message: string): void;
 }
 
-/** What is known of a request once a plan for this API is in it. */
+/** The keys that a request for this API has after a plan is applied to it. */
 type WithTools<A extends Api> = A extends "gemini"
   ? Wire.GeminiRequest & { config?: Wire.GeminiRequest }
   : Pick<Wire.Requests[A], "tools">;
 
-/** The tools of one model request, and the reason for each tool's fate. It never changes. */
+/** The tools of one model request, with the reason why each is available or not. A plan is immutable. */
 export class Plan {
   readonly api: Api;
-  /** Every tool that was offered, refused ones too, in the registry's order. */
+  /** Every tool that was offered, including refused tools, in the registry's order. */
   declare readonly entries: readonly Entry[];
   declare readonly warnings: readonly Warning[];
-  /** The step's `loadedTools`, less those that have gone or been denied. */
+  /** The step's `loadedTools`, without the tools that no longer exist or are denied. */
   readonly loadedTools: readonly string[];
   readonly servers: readonly ServerState[];
   /** What each glob of the kill switch matched. */
   readonly denyMatches: readonly DenyMatch[];
-  /** A hash of the rules and toggle files that made it. */
+  /** A hash of the rules and toggle files that produced this plan. */
   readonly revision: string;
   /** The names of the scoped toggles that applied to its step. */
   readonly scoped: readonly string[];
   readonly #result: PlanResult;
-  readonly #shared: Shared;
+  readonly #services: PlanServices;
   #entries: readonly Entry[] | undefined;
   #request: object | undefined;
   #known: KnownTools | undefined;
   #byTool: ReadonlyMap<PlannedTool, Entry> | undefined;
-  #calls: Authorizer | undefined;
+  #lazyAuthorizer: Authorizer | undefined;
   #search: Search | undefined;
   #nested: readonly NestedTool[] | undefined;
   #cost: Cost | undefined;
 
-  /** These are built when they are asked for. They are still a plan's own keys, which a spread copies. */
+  /** Properties that are computed on first use. They are own enumerable getters, so that `{ ...plan }` copies them. */
   static readonly #LAZY: PropertyDescriptorMap = {
     entries: {
       enumerable: true,
@@ -117,9 +117,9 @@ export class Plan {
   };
 
   /** @internal */
-  constructor(result: PlanResult, shared: Shared) {
+  constructor(result: PlanResult, services: PlanServices) {
     this.#result = result;
-    this.#shared = shared;
+    this.#services = services;
     this.revision = result.revision;
     this.scoped = result.scoped;
     this.api = result.api;
@@ -130,32 +130,33 @@ export class Plan {
     Object.freeze(this);
   }
 
-  /** `ALL_TOOLS` for a sandbox, with declarations. */
+  /** The tools that a script can call (`ALL_TOOLS` in a sandbox), with their TypeScript declarations. */
   get nested(): readonly NestedTool[] {
     return (this.#nested ??= deepFreeze(nestedTools(this.#result)));
   }
 
-  /** Bytes and estimated tokens, listed against offered. */
+  /** The size of the listed tools and of all offered tools, in bytes and estimated tokens. */
   get cost(): Cost {
     return (this.#cost ??= costOf(this.#result));
   }
 
   /**
-   * The plan's part of a request. The list and its items are the caller's to change; the schemas in them are frozen.
+   * The part of a request that the plan provides. The caller may modify the list and its items, but the schemas in them
+   * are frozen.
    *
-   * @param api Names the API for the type checker. The wrong one is `format_mismatch`.
+   * @param api Selects the return type. If it is not the plan's API, this throws `format_mismatch`.
    */
   request<A extends Api = "responses">(api?: A): Wire.Requests[A] {
-    this.#expect(api);
-    return copyRequest(this.#written);
+    this.#assertApi(api);
+    return copyRequest(this.#cachedRequest);
   }
 
-  /** It is kept, so only a copy may leave the plan. */
-  get #written(): object {
+  /** Shared between callers, so it must be copied before it is returned. */
+  get #cachedRequest(): object {
     return (this.#request ??= FORMATS[this.api].request(this.#result));
   }
 
-  #expect(api: Api | undefined): void {
+  #assertApi(api: Api | undefined): void {
     if (api === undefined || api === this.api) return;
     throw new FormatMismatchError(
       `This plan is for the ${this.api} API, not ${quote(api)}. Names and limits depend on the API, so set provider.api in the step.`,
@@ -163,8 +164,9 @@ export class Plan {
   }
 
   /**
-   * A copy of the request with the plan's tools merged in, and with its history and `tool_choice` mended to fit them.
-   * Tools of the request that the plan knows nothing of stay. What `apply` would warn of is a process warning, once.
+   * Returns a copy of the request with the plan's tools merged in, and with its history and `tool_choice` repaired to
+   * match them. Tools in the request that the plan does not know are left in place. The warnings that `apply` would
+   * return are emitted as process warnings, once each.
    *
    * @example
    * const response = await openai.responses.create(plan.applyTo({ model, input }));
@@ -172,13 +174,13 @@ export class Plan {
   applyTo<T extends object>(request: T): T;
   applyTo<T extends object, A extends Api>(request: T, api: A): T & WithTools<A>;
   applyTo(given: object, api?: Api): object {
-    this.#expect(api);
+    this.#assertApi(api);
     const { request, warnings } = this.apply(given);
     for (const { message } of warnings) this.warn(message);
     return request;
   }
 
-  /** The same request, with warnings of what had to change in it and of what may still fail. */
+  /** Like `applyTo`, but also returns warnings about what had to change in the request and what may still fail. */
   apply<T extends object>(request: T): Applied<T> {
     return applyPlan(request, this.request(), this.#result, this.#knownTools) as Applied<T>;
   }
@@ -187,39 +189,39 @@ export class Plan {
     return (this.#known ??= new KnownTools(this.#result));
   }
 
-  /** Whether a caller's own web search is none of the policy's business. @internal */
-  get leavesSearchAlone(): boolean {
+  /** True if the policy puts no limit on a web search tool that the caller adds. @internal */
+  get allowsAnyWebSearch(): boolean {
     return leavesSearchAlone({ result: this.#result, known: this.#knownTools });
   }
 
-  /** A process warning, once for each planner. @internal */
+  /** Emits a process warning, unless this planner has already emitted the same one. @internal */
   warn(message: string): void {
-    this.#shared.warn(message);
+    this.#services.warn(message);
   }
 
-  /** The listed tools in the order of the request, for no API in particular. Hosted ones are left out. */
+  /** The listed tools in request order, in a form that is independent of the API. Hosted tools are left out. */
   tools(): ListedTool[] {
-    return listedTools(this.#written, this.#result, this.entries);
+    return listedTools(this.#cachedRequest, this.#result, this.entries);
   }
 
-  /** The calls in a response that the host is to run. */
+  /** The tool calls in a response that the host must run. */
   calls(response: object): Wire.ModelCall[] {
     return callsIn(response, this.#result);
   }
 
   /**
-   * The API's own items that answer one turn's calls, with images as images and errors marked.
+   * Converts the results of one turn's calls to the API's own reply items. Images stay images, and errors are marked.
    *
-   * @param api Names the API for the type checker. The wrong one is `format_mismatch`.
+   * @param api Selects the return type. If it is not the plan's API, this throws `format_mismatch`.
    * @example
    * messages.push(...plan.replies([{ call, result: await servers.call(entry, args) }], "anthropic"));
    */
   replies<A extends Api = "responses">(answers: readonly Wire.Answer[], api?: A): Wire.Replies[A][] {
-    this.#expect(api);
+    this.#assertApi(api);
     return repliesTo(answers, this.#result) as Wire.Replies[A][];
   }
 
-  /** A registered tool's description and schema as the model gets them, for an SDK that wants every tool up front. */
+  /** A registered tool's description and schema as the model sees them, for an SDK that needs every tool up front. */
   definitionOf(entry: Entry): { description: string; parameters: Record<string, unknown> } {
     const tool = this.#result.tools[this.entries.indexOf(entry)];
     if (tool?.status !== "registered")
@@ -227,42 +229,45 @@ export class Plan {
     return { description: describe(tool, this.#result), parameters: tool.parameters };
   }
 
-  /** Says why a tool is where it is. It takes any name that the tool goes by, a glob, or a server's name. */
+  /** Explains a tool's outcome in this plan. Accepts any of the tool's names, a glob, or a server's name. */
   explain(tool: string): Explanation {
     return explain(tool, this.#result);
   }
 
-  /** The searchable tools that best match by BM25, those that the query names first. The limit is 8, or all that it names. */
+  /**
+   * The searchable tools that best match the query by BM25. Tools that the query names come first. The default limit is
+   * 8, or the number of named tools if that is greater.
+   */
   search(query: string, options: { readonly limit?: number } = {}): Entry[] {
-    const asked = this.#searcher.query(query, options.limit);
-    return this.#best(asked, this.#searcher.matches(asked));
+    const parsed = this.#searcher.query(query, options.limit);
+    return this.#topEntries(parsed, this.#searcher.matches(parsed));
   }
 
-  /** The same by the planner's `search` function, if it has one. */
+  /** Like `search`, but ranks with the planner's `search` option if that is set. */
   async find(query: string, options: { readonly limit?: number } = {}): Promise<Entry[]> {
-    const asked = this.#searcher.query(query, options.limit);
-    return this.#best(asked, await this.#ranked(asked));
+    const parsed = this.#searcher.query(query, options.limit);
+    return this.#topEntries(parsed, await this.#ranked(parsed));
   }
 
-  #best(query: Query, matches: Matches): Entry[] {
+  #topEntries(query: Query, matches: Matches): Entry[] {
     return matches.all.slice(0, limitOf(query, matches)).map(this.#entryOf);
   }
 
   async #ranked(query: Query): Promise<Matches> {
-    const { ranker } = this.#shared;
+    const { ranker } = this.#services;
     return ranker ? this.#searcher.ranked(query, ranker, this.#entryOf) : this.#searcher.matches(query);
   }
 
   get #searcher(): Search {
     return (this.#search ??= new Search(toolsOn(this.#result, "searchable"), this.#result.wording, (tools) =>
-      this.#shared.caches.searchIndex(tools),
+      this.#services.caches.searchIndex(tools),
     ));
   }
 
   readonly #entryOf = (tool: PlannedTool): Entry =>
     (this.#byTool ??= new Map(this.#result.tools.map((each, at) => [each, this.entries[at]!]))).get(tool)!;
 
-  /** Answers the model's search call. Bad arguments get a reply that says so, not an exception. */
+  /** Answers the model's search call. Invalid arguments get an error reply, and do not throw. */
   answerSearch(call: Wire.ResponsesSearchCall): SearchAnswer<Wire.ResponsesSearchReply>;
   answerSearch(call: Wire.ResponsesFunctionCall): SearchAnswer<Wire.ResponsesFunctionReply>;
   answerSearch(call: Wire.ChatSearchCall): SearchAnswer<Wire.ChatSearchReply>;
@@ -277,26 +282,27 @@ export class Plan {
     return answerSearch(call, found, this.#result, this.#entryOf);
   }
 
-  /** The same by the planner's `search` function, if it has one. */
+  /** Like `answerSearch`, but ranks with the planner's `search` option if that is set. */
   async answerFind(given: Wire.SearchCall | Wire.ModelCall): Promise<SearchAnswer> {
     const call = readCall(given, this.#result);
-    return answerSearch(call, await this.found(call.arguments), this.#result, this.#entryOf);
+    return answerSearch(call, await this.runSearch(call.arguments), this.#result, this.#entryOf);
   }
 
-  /** What a search with these arguments finds, for no API in particular. @internal */
-  async found(args: unknown): Promise<Found> {
+  /** Runs a search with a search call's arguments. The result is independent of the API. @internal */
+  async runSearch(args: unknown): Promise<Found> {
     const question = readQuestion(args, this.#result, this.#searcher);
     return foundBy(question, question.query && (await this.#ranked(question.query)), this.#result);
   }
 
   get #authorizer(): Authorizer {
-    return (this.#calls ??= new Authorizer(this.#result, this.entries, (spec) =>
-      this.#shared.caches.schemaCheck(spec),
+    return (this.#lazyAuthorizer ??= new Authorizer(this.#result, this.entries, (spec) =>
+      this.#services.caches.schemaCheck(spec),
     ));
   }
 
   /**
-   * Decides one call: by the gate, the tool's schema and the call rules. Bad arguments get a denial, not an exception.
+   * Judges one call by the gate, the tool's schema and the call rules. Invalid arguments get a denial, and do not
+   * throw.
    *
    * @example
    * const verdict = await plan.authorize({ name: call.name, arguments: call.input });
@@ -308,34 +314,34 @@ export class Plan {
     return (await this.#authorizer.decide(call)).verdict;
   }
 
-  /** The same verdict, with each rule's line and the arguments that it read. */
+  /** Like `authorize`, but also reports each rule's source line and the arguments that it read. */
   explainCall(call: ToolCall): Promise<CallExplanation> {
     return explainCall(call, this.#authorizer, this.#result);
   }
 
   /**
-   * The gate alone: a call passes only on a surface that this plan gave the tool. Where `authorize` could stop the call
-   * by a rule, or would bind or rename an argument, this refuses with `needs_authorize`.
+   * Applies only the gate, which checks that the plan makes the tool available to this caller. If `authorize` could
+   * stop the call by a rule, or would bind or rename an argument, this refuses with `needs_authorize`.
    */
   resolve(call: Call): Resolution {
     return this.resolved(call).resolution;
   }
 
-  /** The same with its rule, for a log. @internal */
+  /** Like `resolve`, but also returns the deciding rule, for logging. @internal */
   resolved(call: Call): Resolved {
     return this.#authorizer.resolve(call);
   }
 
-  /** Whether the listed tools differ from those of an earlier plan, or of its JSON, and why. */
+  /** Reports whether the listed tools differ from those of an earlier plan (or its JSON), and why. */
   changesSince(previous: Plan | PlanJson): Churn {
-    const snapshot = (plan: Plan): Snapshot => ({
+    const summarize = (plan: Plan): Snapshot => ({
       revision: plan.revision,
       api: plan.api,
       request: plan.request(),
       entries: plan.entries,
       servers: plan.servers,
     });
-    return churnBetween(previous instanceof Plan ? snapshot(previous) : previous, snapshot(this));
+    return churnBetween(previous instanceof Plan ? summarize(previous) : previous, summarize(this));
   }
 
   /** @internal */
@@ -348,7 +354,7 @@ export class Plan {
   }
 }
 
-/** Some keys of a plan's JSON. The others are not worked out. */
+/** The given keys of a plan's JSON. The other keys are not computed. */
 export function partOf(plan: Plan, keys: readonly (keyof PlanJson)[]): Partial<PlanJson> {
   return Object.fromEntries(keys.map((key) => [key, key === "request" ? plan.request() : plan[key]]));
 }

@@ -6,40 +6,44 @@ import type { Toggles } from "../../core/policy/toggles";
 import type { Step } from "../../core/step/types";
 import type { Ranker } from "../../core/plan/search";
 
-/** Gives the toggles for one step, as from a flag service or a tenant's row. If it throws, the plan fails. */
+/** Returns the toggles for one step, for example from a feature flag service. If it throws, the plan fails. */
 export type TogglesFunction<Attributes extends object = object> = (
   step: Step<Attributes>,
 ) => Toggles | Promise<Toggles>;
 
-/** A file's path, the toggles themselves, or a function. */
+/** The path of a toggles file, a toggles object, or a function that returns one. */
 export type TogglesSource<Attributes extends object = object> = string | Toggles | TogglesFunction<Attributes>;
 
-/** A shipped pack's name, a pack's folder, a rule file's path, or an object with what such files hold. */
+/** A shipped pack's name, a pack's folder, a rule file's path, or an object with the content of such files. */
 export type LayerSource = string | object;
 
 export interface PlannerOptions<Attributes extends object = object> {
-  /** Layers, left to right. The default is `codex-0.163`. */
+  /** The layers of the policy, applied left to right. The default is `codex-0.163`. */
   readonly rules?: LayerSource | readonly LayerSource[];
-  /** In a list, later toggles win and `deny` and `ask` add up. */
+  /** If a list is given, later toggles override earlier ones, except that the `deny` and `ask` lists are combined. */
   readonly toggles?: TogglesSource<Attributes> | readonly TogglesSource<Attributes>[];
-  /** Ranks in place of BM25, for `plan.find` and `plan.answerFind`. It sees searchable tools only. */
+  /** Replaces BM25 as the ranking for `plan.find` and `plan.answerFind`. It receives only searchable tools. */
   readonly search?: Ranker;
-  /** Reload when a file changes. */
+  /** If true, the policy is reloaded when one of its files changes. */
   readonly watch?: boolean;
-  /** False runs json-rules-engine for every tool in every phase. The plans are the same, and far slower. */
+  /**
+   * If false, json-rules-engine runs for every tool in every phase. The plans are the same, but planning is far slower.
+   */
   readonly cache?: boolean;
-  /** The clock that scoped toggles run out by. It is read once a step. The default is `Date.now`. */
+  /** The clock that decides when scoped toggles expire. It is read once for each step. The default is `Date.now`. */
   readonly now?: () => number | Date;
   readonly shadow?: ShadowOptions;
 }
 
-/** A candidate policy, under which real steps are planned too. It changes no answer. */
+/**
+ * A candidate policy. Real steps are also planned under it, to report what would change. It never affects a real plan.
+ */
 export interface ShadowOptions {
-  /** A whole stack. The default is the planner's own. */
+  /** All the layers of the candidate. The default is the planner's `rules`. */
   readonly rules?: LayerSource | readonly LayerSource[];
-  /** In place of the planner's own, which are the default. */
+  /** The candidate's toggles. The default is the planner's toggles. */
   readonly toggles?: string | Toggles | readonly (string | Toggles)[];
-  /** The share of steps, from 0 to 1. The default is 1. */
+  /** The fraction of steps to plan under the candidate, from 0 to 1. The default is 1. */
   readonly sample?: number;
 }
 
@@ -55,7 +59,11 @@ export function checkPlannerOptions(options: PlannerOptions): void {
   checkOptions([...unlessFunction(["search"], options.search), ...unlessFunction(["now"], options.now)]);
 }
 
-/** @param name What diagnostics call the list. */
+/**
+ * Converts a `rules` option to a list of layers.
+ *
+ * @param name The option's name, for diagnostics.
+ */
 export function stackOf(rules: PlannerOptions["rules"], name: string): LayerSpec[] {
   return toArray<LayerSource>(rules).map((layer, index) =>
     typeof layer === "string" ? layer : inlineLayer(layer, `${name}[${index}]`),

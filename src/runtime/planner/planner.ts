@@ -18,36 +18,41 @@ import type { Catalog, Step } from "../../core/step/types";
 import { PlanMaker } from "./make-plan";
 import type { Plan } from "./plan";
 import { checkPlannerOptions, stackOf, type PlannerOptions, type TogglesSource } from "./planner-options";
-import { Tally, type ShadowEvent, type ShadowReport } from "./shadow/report";
+import { ShadowTally, type ShadowEvent, type ShadowReport } from "./shadow/report";
 import { Shadow } from "./shadow/shadow";
 
 export interface PlannerStatus {
-  /** Of the rules and the toggles together. Plans carry it. */
+  /** The revision of the rules and toggles together. Each plan has it as `revision`. */
   readonly revision: string;
   readonly rulesRevision: string;
   readonly togglesRevision: string;
   readonly layers: readonly { readonly name: string; readonly files: readonly string[] }[];
-  /** Those in force, from files and objects. */
+  /** The toggles in force, from files and objects. Those of a toggles function are not included. */
   readonly toggles: ActiveToggles;
-  /** Null once the files are good again. */
+  /** Why the last reload failed. Null once the files are valid again. */
   readonly lastError: ReloadError | null;
-  /** Of files that load, such as a rule file that its pack does not list. */
+  /** Problems that do not stop the policy from loading, such as a rule file that its pack does not list. */
   readonly warnings: readonly Diagnostic[];
 }
 
 export interface PlannerEvents {
-  /** Another revision is in force, or the files are good again. */
+  /** A new revision is in force, or the files are valid again after a failed reload. */
   reload: PlannerStatus;
+  /** A reload failed, and the last valid policy stays in force. */
   reloadError: ReloadError;
-  /** The same for the files of the shadow. */
+  /** A reload of the shadow policy's files failed. */
   shadowError: ReloadError;
-  /** A reload has brought a new one. */
+  /** A reload found a new warning. */
   warning: Diagnostic;
   /** @internal */
   shadowStep: ShadowEvent;
 }
 
-/** @typeParam Attributes The type of its steps' `attributes`. */
+/**
+ * Holds a loaded policy, and plans steps under it. Create one with `createPlanner`.
+ *
+ * @typeParam Attributes The type of `attributes` in its steps.
+ */
 export class Planner<Attributes extends object = object> {
   readonly #events = new EventEmitter();
   readonly #sources: readonly TogglesSource[];
@@ -56,7 +61,6 @@ export class Planner<Attributes extends object = object> {
   readonly #clock: () => number | Date;
   readonly #shadow: { readonly store: PolicyStore; readonly steps: Shadow } | undefined;
   readonly #stopWatching: readonly (() => void)[];
-  #basis: { readonly snapshot: PolicySnapshot; readonly until: number } | undefined;
 
   /** @internal */
   constructor(options: PlannerOptions) {
@@ -74,7 +78,7 @@ export class Planner<Attributes extends object = object> {
       const candidate = { store, hasToggles: shadow.toggles !== undefined, sample: shadow.sample ?? 1 };
       this.#shadow = { store, steps: new Shadow(candidate, (event) => this.#events.emit("shadowStep", event)) };
     }
-    // The schemas of steps and catalogs are compiled on first use, and no request should have to wait for that.
+    // The validators of steps and catalogs are compiled on first use. Use them now, so that no request waits for that.
     readStep({ mcp: { server: [] } });
     this.#stopWatching = (options.watch ? this.#stores : []).map((store) =>
       watchChanges(
@@ -98,25 +102,27 @@ export class Planner<Attributes extends object = object> {
     return this.#store.snapshot;
   }
 
-  /** While it is the same object, a step gets the same plan. Undefined where a toggles function has a say. @internal */
-  get basis(): object | undefined {
-    if (this.#hasFunctions) return undefined;
-    const [{ snapshot: release }, until] = [this.#store, this.nextEnd()];
-    if (this.#basis?.snapshot !== release || this.#basis.until !== until) this.#basis = { snapshot: release, until };
-    return this.#basis;
+  /**
+   * A step gets the same plan for as long as these values stay identical. Undefined if the planner has a toggles
+   * function, which may answer differently each time.
+   *
+   * @internal
+   */
+  cacheKey(): readonly [PolicySnapshot, nextExpiry: number] | undefined {
+    return this.#hasTogglesFunction ? undefined : [this.#store.snapshot, this.nextEnd()];
   }
 
-  get #hasFunctions(): boolean {
+  get #hasTogglesFunction(): boolean {
     return this.#store.snapshot.parts.length < this.#sources.length;
   }
 
-  /** When the next scoped entry runs out, or Infinity. @internal */
+  /** The time at which the next scoped toggle expires, or Infinity. @internal */
   nextEnd(): number {
     const { ends } = this.#store.snapshot;
     return ends.length === 0 ? Infinity : (ends[sortedLastIndex(ends, this.now())] ?? Infinity);
   }
 
-  /** With no time, nobody can say which toggles apply. @internal */
+  /** Reads the clock. Throws if it gives no valid time, since the time decides which toggles apply. @internal */
   now(): number {
     const given: unknown = attempt(this.#clock);
     const now = typeof given === "object" ? Number(given ?? NaN) : given;
@@ -125,25 +131,30 @@ export class Planner<Attributes extends object = object> {
     throw new PolicyFailureError("toggles", message);
   }
 
-  /** Plans one model request. It rejects with a `SpecplanError`, and never gives a partial plan. */
+  /** Plans one model request. On failure it rejects with a `SpecplanError`, and never returns a partial plan. */
   async plan(step: Step<Attributes> = {}): Promise<Plan> {
-    const [{ snapshot: release }, context, now] = [this.#store, readStep(step), this.now()];
-    const toggles = this.#hasFunctions ? await this.#togglesFor(step, release) : undefined;
-    const plan = await this.#maker.planned(toggles ? { ...release, toggles } : release, context, now);
-    this.#shadow?.steps.offer({ release, context, now, toggles, plan });
+    const [{ snapshot }, context, now] = [this.#store, readStep(step), this.now()];
+    const toggles = this.#hasTogglesFunction ? await this.#togglesFor(step, snapshot) : undefined;
+    const plan = await this.#maker.makeFromContext(toggles ? { ...snapshot, toggles } : snapshot, context, now);
+    this.#shadow?.steps.enqueue({ snapshot, context, now, toggles, plan });
     return plan;
   }
 
-  /** Plans a step that is no real request, under any release. @internal */
-  preview(release: PolicySnapshot, step: unknown, now: number): Promise<Plan> {
-    return this.#maker.make(release, step, now);
+  /**
+   * Plans a step under any policy snapshot. The step is not a real request, so the shadow does not see it.
+   *
+   * @internal
+   */
+  preview(snapshot: PolicySnapshot, step: unknown, now: number): Promise<Plan> {
+    return this.#maker.make(snapshot, step, now);
   }
 
-  /** Prepares a catalog that was parsed from JSON, unless the same JSON came before. @internal */
+  /** Prepares a catalog that was parsed from JSON, with a cache keyed by its content. @internal */
   prepareOnce(json: Catalog): PreparedCatalog {
     return this.#maker.prepareOnce(json);
   }
 
+  /** Calls the toggles functions for this step, and merges their results with the other toggles, in order. */
   async #togglesFor(step: Step, { policy, parts }: PolicySnapshot): Promise<ActiveToggles> {
     const fixed = parts.map((part) => withoutStale(part, policy));
     const all = this.#sources.map(async (source): Promise<Toggles> => {
@@ -167,16 +178,19 @@ export class Planner<Attributes extends object = object> {
   }
 
   status(): PlannerStatus {
-    const [{ snapshot: release, lastError }, warnings] = [this.#store, this.#warnings];
-    const { revision, togglesRevision, toggles, policy } = release;
+    const [{ snapshot, lastError }, warnings] = [this.#store, this.#warnings];
+    const { revision, togglesRevision, toggles, policy } = snapshot;
     const layers = policy.layers.map(({ name, documents }) => ({ name, files: documents.map(({ file }) => file) }));
     return { revision, rulesRevision: policy.revision, togglesRevision, layers, toggles, lastError, warnings };
   }
 
-  /** How the shadow's plans differ from the real ones. It covers each step that was planned before it was called. */
+  /**
+   * Reports how the shadow's plans differ from the real plans. It covers the steps that were planned before this call.
+   */
   async shadowReport(): Promise<ShadowReport> {
     const [live, shadow] = [this.#store, this.#shadow];
-    if (!shadow) return { revision: this.revision, shadowRevision: null, ...new Tally().report(), lastError: null };
+    if (!shadow)
+      return { revision: this.revision, shadowRevision: null, ...new ShadowTally().report(), lastError: null };
     return { ...(await shadow.steps.report(live)), lastError: shadow.store.lastError };
   }
 
@@ -185,32 +199,35 @@ export class Planner<Attributes extends object = object> {
     return this.#shadow?.store.lastError;
   }
 
-  /** Reads the files again. A bad edit does not reject: it leaves the last good policy in force, and shows in `lastError`. */
+  /**
+   * Reads the files again. If they are invalid it does not reject: the last valid policy stays in force, and
+   * `lastError` says what is wrong.
+   */
   reload(): Promise<PlannerStatus> {
     for (const store of this.#stores) this.#reload(store);
     return Promise.resolve(this.status());
   }
 
   #reload(store: PolicyStore): void {
-    const [{ snapshot: release, lastError: earlier }, warnings] = [store, this.#warnings];
+    const [{ snapshot, lastError: previousError }, warnings] = [store, this.#warnings];
     store.reload();
     const { lastError } = store;
     const isLive = store === this.#store;
-    if (isLive && (this.revision !== release.revision || (earlier && !lastError)))
+    if (isLive && (this.revision !== snapshot.revision || (previousError && !lastError)))
       this.#events.emit("reload", this.status());
     if (lastError) {
       const text = `The ${isLive ? "" : "shadow's "}last good ${lastError.failed.join(" and ")} stay in force. ${lastError.message}`;
-      this.#alert(isLive ? "reloadError" : "shadowError", lastError, text);
+      this.#emitOrWarn(isLive ? "reloadError" : "shadowError", lastError, text);
     }
     for (const warning of differenceBy(this.#warnings, warnings, summarise))
-      this.#alert("warning", warning, summarise(warning));
+      this.#emitOrWarn("warning", warning, summarise(warning));
   }
 
-  #alert<E extends keyof PlannerEvents>(event: E, detail: PlannerEvents[E], text: string): void {
+  #emitOrWarn<E extends keyof PlannerEvents>(event: E, detail: PlannerEvents[E], text: string): void {
     if (!this.#events.emit(event, detail)) process.emitWarning(text, "SpecplanWarning");
   }
 
-  /** With no listener for `reloadError`, `shadowError` or `warning`, each is a process warning. */
+  /** Adds a listener. A `reloadError`, `shadowError` or `warning` with no listener becomes a process warning. */
   on<E extends keyof PlannerEvents>(event: E, listener: (detail: PlannerEvents[E]) => void): this {
     this.#events.on(event, listener);
     return this;
@@ -230,10 +247,12 @@ export class Planner<Attributes extends object = object> {
 }
 
 /**
- * Loads and checks a policy. It rejects with `invalid_policy`, which lists every problem.
+ * Loads and validates a policy. If the policy is invalid, it rejects with an `invalid_policy` error that lists every
+ * problem.
  *
  * @example
  * const planner = await createPlanner({ rules: ["portable", "./policy"], toggles: "./toggles.json", watch: true });
+ * const github = prepareCatalog({ tools: [{ name: "get_issue", inputSchema: { type: "object" } }] });
  * const plan = await planner.plan({ provider: { api: "chat" }, mcp: { github } });
  */
 export function createPlanner<Attributes extends object = object>(

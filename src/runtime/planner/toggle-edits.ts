@@ -1,4 +1,5 @@
-// Changes to the text of a toggles file. All other text, comments too, stays as it is.
+// Edits the text of a toggles file, and computes how to undo edits. The rest of the text, including comments, is
+// preserved.
 import countBy from "lodash/countBy";
 import groupBy from "lodash/groupBy";
 import isEqual from "lodash/isEqual";
@@ -15,31 +16,35 @@ import { itemsOf, keyOf, type Item, type Place } from "../../core/policy/toggles
 import { SCOPE_KEYS } from "../../core/policy/toggles/scopes";
 import { addItems, putKey, removeIfEmpty, removeItems } from "../../util/jsonc-edit";
 
-/** An undefined `value` removes the item. That of a new scoped entry may hold its toggles too. */
+/**
+ * Sets one item of a toggles file, or removes it if `value` is undefined. The `value` of a new scoped entry may include
+ * the entry's toggles.
+ */
 export interface Edit extends Item {
-  /** Where a new scoped entry goes. The default is last. */
+  /** The position of a new scoped entry. The default is last. */
   readonly index?: number;
-  /** A list or an object that it leaves empty goes too. */
-  readonly isTidy?: boolean;
+  /** If true, a list or object that this edit leaves empty is removed too. */
+  readonly removesEmptyParent?: boolean;
 }
 
-/** What became of one item. Either side is unset where the item was not there. */
+/** How one item changed. `from` is unset if the item was added, and `to` is unset if it was removed. */
 export interface Change extends Place {
   readonly from?: unknown;
   readonly to?: unknown;
-  /** The place that a scoped entry had, if it was removed. */
+  /** The position that a scoped entry had, if it was removed. */
   readonly index?: number;
 }
 
-/** Adding to a list, removing, and changing a scope need no policy to be safe. */
+/** True for an edit that need not be checked against the policy: adding to a list, removing, or changing a scope. */
 export const isAlwaysSafe = ({ section, value }: Edit): boolean =>
   value === undefined || (section ? isList(section) : !SWITCHES.some((kind) => kind in (value as JsonObject)));
 
-/** The place of each scoped entry, by its name. */
-const placesIn = (toggles: unknown): Map<unknown, number> =>
+/** The position of each scoped entry, by its name. */
+const entryIndexes = (toggles: unknown): Map<unknown, number> =>
   new Map(partsOf(toggles).flatMap(({ part, at }) => (at.length > 0 ? [[String(part.name), at[1] as number]] : [])));
 
-function partNamed(toggles: unknown, scope: string | undefined): { part: JsonObject; at: JsonPath } | undefined {
+/** The scoped entry with this name and its JSON path, or the top level of the file if `scope` is undefined. */
+function findScope(toggles: unknown, scope: string | undefined): { part: JsonObject; at: JsonPath } | undefined {
   return partsOf(toggles).find(({ part, at }) => (at.length === 0 ? scope === undefined : part.name === scope));
 }
 
@@ -72,15 +77,15 @@ function addEntries(document: Document, edits: readonly Edit[]): string {
 
 function removeEntries(document: Document, edits: readonly Edit[]): string {
   if (edits.length === 0) return document.text;
-  const places = placesIn(document.value);
-  const unknown = edits.find(({ scope }) => !places.has(scope));
+  const indexes = entryIndexes(document.value);
+  const unknown = edits.find(({ scope }) => !indexes.has(scope));
   if (unknown) throw noSuchScope(document, unknown.scope!);
-  const gone = edits.map(({ scope }) => places.get(scope)!);
-  return removeIfEmpty(removeItems(document.text, ["scoped"], gone), ["scoped"]);
+  const removedIndexes = edits.map(({ scope }) => indexes.get(scope)!);
+  return removeIfEmpty(removeItems(document.text, ["scoped"], removedIndexes), ["scoped"]);
 }
 
 function editScope({ text, value: toggles }: Document, { scope, value }: Edit): string {
-  const [{ part, at }, settings] = [partNamed(toggles, scope)!, value as JsonObject];
+  const [{ part, at }, settings] = [findScope(toggles, scope)!, value as JsonObject];
   return SCOPE_KEYS.filter((key) => !isEqual(part[key], settings[key])).reduce(
     (edited, key) => (key in settings ? putKey(edited, at, key, settings[key]) : removeItems(edited, at, [key])),
     text,
@@ -89,7 +94,7 @@ function editScope({ text, value: toggles }: Document, { scope, value }: Edit): 
 
 function editItem(document: Document, edit: Edit): string {
   const { scope, section, name, value } = edit as Required<Edit>;
-  const { part, at } = partNamed(document.value, scope) ?? {};
+  const { part, at } = findScope(document.value, scope) ?? {};
   if (!part || !at) throw noSuchScope(document, scope);
   const empty = isList(section) ? [] : {};
   const items = part[section] ?? empty;
@@ -102,23 +107,26 @@ function editItem(document: Document, edit: Edit): string {
   if (value === undefined) {
     if (keys.length === 0) throw noSuchItem(document, edit);
     const without = removeItems(document.text, path, keys);
-    return edit.isTidy ? removeIfEmpty(without, path) : without;
+    return edit.removesEmptyParent ? removeIfEmpty(without, path) : without;
   }
   const text = items === empty ? putKey(document.text, at, section, empty) : document.text;
   if (!isList(section)) return putKey(text, path, name, value);
   return keys.length > 0 ? text : addItems(text, path, [{ value: name }]);
 }
 
-/** It gives the same document if that has the edits already. Whole entries come first and go last, all at once. */
+/**
+ * Applies edits, and returns the same document if they change nothing. Scoped entries are added before all other edits
+ * and removed after them, each in one batch.
+ */
 export function applyEdits(given: Document, edits: readonly Edit[]): Document {
   if (edits.length > 0 && !isObject(given.value)) throw new InvalidPolicyError(diagnoseToggles(given));
-  const places = placesIn(given.value);
+  const indexes = entryIndexes(given.value);
   const {
     added = [],
     others = [],
     removed = [],
   } = groupBy(edits, ({ scope, section, value }) =>
-    section ? "others" : value === undefined ? "removed" : places.has(scope) ? "others" : "added",
+    section ? "others" : value === undefined ? "removed" : indexes.has(scope) ? "others" : "added",
   );
   const withText = (document: Document, text: string): Document =>
     text === document.text ? document : new Document(document.file, text);
@@ -129,23 +137,27 @@ export function applyEdits(given: Document, edits: readonly Edit[]): Document {
   return withText(edited, removeEntries(edited, removed));
 }
 
+/** The items that differ between two versions of a toggles file. */
 export function changesBetween(before: unknown, after: unknown): Change[] {
-  const [was, is, places] = [itemsOf(before), itemsOf(after), placesIn(before)];
-  return [...new Map([...was, ...is])].flatMap(([key, { scope, section, name }]) => {
-    const [from, to] = [was.get(key)?.value, is.get(key)?.value];
-    const index = section === undefined && to === undefined ? places.get(scope) : undefined;
+  const [oldItems, newItems, indexes] = [itemsOf(before), itemsOf(after), entryIndexes(before)];
+  return [...new Map([...oldItems, ...newItems])].flatMap(([key, { scope, section, name }]) => {
+    const [from, to] = [oldItems.get(key)?.value, newItems.get(key)?.value];
+    const index = section === undefined && to === undefined ? indexes.get(scope) : undefined;
     return isEqual(from, to) ? [] : { scope, section, name, from, to, index };
   });
 }
 
-/** The toggles that some changes of one entry have removed. */
+/** Rebuilds the toggles that these changes removed from one scoped entry. */
 function removedBy(changes: readonly Change[]): JsonObject {
   return mapValues(groupBy(changes, "section"), (each, section) =>
     isList(section) ? each.map(({ name }) => name) : Object.fromEntries(each.map(({ name, from }) => [name!, from])),
   );
 }
 
-/** The edits that take changes back, and the changes that stay, since the file has been edited there since. */
+/**
+ * Returns the edits that undo these changes, and the conflicts: changes that cannot be undone, because their items have
+ * been edited again since.
+ */
 export function reversal(changes: readonly Change[], toggles: unknown): { edits: Edit[]; kept: Change[] } {
   const items = itemsOf(toggles);
   const valueAt = (place: Place): unknown => items.get(keyOf(place))?.value;
@@ -156,7 +168,7 @@ export function reversal(changes: readonly Change[], toggles: unknown): { edits:
     name,
     value: from,
     index,
-    isTidy: true,
+    removesEmptyParent: true,
   });
   const entryOf = ({ scope }: Place): string => keyOf({ scope });
   const sizes = countBy(
@@ -164,18 +176,21 @@ export function reversal(changes: readonly Change[], toggles: unknown): { edits:
     entryOf,
   );
 
-  const open = changes.filter((change) => !isEqual(valueAt(change), change.from));
-  const parts = Object.entries(groupBy(open, entryOf)).map(([entry, all]): ReturnType<typeof reversal> => {
-    const [inside, [own]] = partition(all, "section");
-    const [kept, undone] = partition(inside, isEdited);
-    const isOutOfReach = own ? isEdited(own) : all[0]!.scope !== undefined && !items.has(entry);
-    if (isOutOfReach) return { edits: [], kept: all };
-    if (!own) return { edits: undone.map(editOf), kept };
-    if (own.to === undefined)
-      return { edits: [{ ...editOf(own), value: { ...(own.from as JsonObject), ...removedBy(undone) } }], kept };
-    if (own.from !== undefined) return { edits: [own, ...undone].map(editOf), kept };
-    // What was added to a new entry since needs its scope.
-    return { edits: ((sizes[entry] ?? 0) > undone.length ? undone : [own]).map(editOf), kept };
+  const outstanding = changes.filter((change) => !isEqual(valueAt(change), change.from));
+  const parts = Object.entries(groupBy(outstanding, entryOf)).map(([entry, all]): ReturnType<typeof reversal> => {
+    const [itemChanges, [entryChange]] = partition(all, "section");
+    const [kept, undone] = partition(itemChanges, isEdited);
+    const isEntryEdited = entryChange ? isEdited(entryChange) : all[0]!.scope !== undefined && !items.has(entry);
+    if (isEntryEdited) return { edits: [], kept: all };
+    if (!entryChange) return { edits: undone.map(editOf), kept };
+    if (entryChange.to === undefined)
+      return {
+        edits: [{ ...editOf(entryChange), value: { ...(entryChange.from as JsonObject), ...removedBy(undone) } }],
+        kept,
+      };
+    if (entryChange.from !== undefined) return { edits: [entryChange, ...undone].map(editOf), kept };
+    // The change created this entry. If items were added to it later, they need its scope, so the entry stays.
+    return { edits: ((sizes[entry] ?? 0) > undone.length ? undone : [entryChange]).map(editOf), kept };
   });
   return { edits: parts.flatMap(({ edits }) => edits), kept: parts.flatMap(({ kept }) => kept) };
 }

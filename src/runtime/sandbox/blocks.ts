@@ -1,27 +1,29 @@
-// Reads what a script gives to `image`, `audio` and `content`.
+// Converts the arguments of a script's `image()`, `audio()` and `content()` to MCP content blocks.
 import { isObject } from "../../util/json";
 import { cutToLength } from "../../util/text";
 import type { ContentBlock } from "../../providers/types";
 import { ScriptError } from "./realm";
 
 const UNKNOWN_TYPE = "application/octet-stream";
-/** The limit on output counts only the data of a block. */
-const LONGEST_TYPE = 256;
+/** The output limit counts only a block's data, so the MIME type needs a limit of its own. */
+const MAX_MIME_TYPE_LENGTH = 256;
 const DETAILS: readonly unknown[] = ["auto", "low", "high", "original"];
 
-/** How each kind of image starts, in base64. One that is not what it claims would fail every later request. */
+/**
+ * The magic bytes of each image format, in base64. An image with the wrong type would fail every later model request.
+ */
 const SIGNATURES = { "image/png": "iVBORw0KGg", "image/jpeg": "/9j/", "image/gif": "R0lGOD", "image/webp": "UklGR" };
 
-/** A data URL, an object that has one, or an MCP block. */
+/** Reads media from a data URL, an object with an `image_url` or `audio_url`, or an MCP block. */
 function mediaOf(type: "image" | "audio", given: unknown): { mimeType: string; data: string } {
   const { [`${type}_url`]: url, type: stated, data, mimeType } = isObject(given) ? given : { [`${type}_url`]: given };
   const text = url ?? (stated === type ? data : undefined);
   if (typeof text === "string" && text !== "") {
-    const [head, named] = /^data:([^;,]*)[^,]*,/i.exec(text.slice(0, LONGEST_TYPE)) ?? [];
+    const [head, named] = /^data:([^;,]*)[^,]*,/i.exec(text.slice(0, MAX_MIME_TYPE_LENGTH)) ?? [];
     if (head !== undefined) return { mimeType: named || UNKNOWN_TYPE, data: text.slice(head.length) };
     if (url === undefined)
       return {
-        mimeType: typeof mimeType === "string" ? cutToLength(mimeType, LONGEST_TYPE) : UNKNOWN_TYPE,
+        mimeType: typeof mimeType === "string" ? cutToLength(mimeType, MAX_MIME_TYPE_LENGTH) : UNKNOWN_TYPE,
         data: text,
       };
   }
@@ -36,7 +38,7 @@ export function imageBlock(given: unknown, detail?: unknown): ContentBlock {
   const [mimeType] = Object.entries(SIGNATURES).find(([, start]) => data.startsWith(start)) ?? [];
   return mimeType
     ? { type: "image", mimeType, data }
-    : textBlock("(An image is left out: it is no PNG, JPEG, GIF or WebP.)");
+    : textBlock("(An image is left out: it is not a PNG, JPEG, GIF or WebP.)");
 }
 
 export const audioBlock = (given: unknown): ContentBlock => ({ type: "audio", ...mediaOf("audio", given) });

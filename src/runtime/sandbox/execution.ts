@@ -4,54 +4,55 @@ import { messageOf } from "../../util/errors";
 import { LIMITS } from "../../util/limits";
 import { abbreviate, byteLength, cutToBytes } from "../../util/text";
 import type { ContentBlock } from "../../providers/types";
-import type { Report, ToolTexts } from "./protocol";
+import type { WorkerMessage, SerializedTools } from "./protocol";
 import { ScriptError, type Handle, type Realm } from "./realm";
-import type { CallAnswer, Ending, SandboxLimits, Script } from "./types";
+import type { ScriptCallResult, ScriptEnding, SandboxLimits, Script } from "./types";
 
-const LONGEST_ERROR = 2_000;
+const MAX_ERROR_LENGTH = 2_000;
 
-/** What a function of the host does. */
-export type Body = (first: Handle, second: Handle) => Handle | void;
+/** The implementation of a global function that scripts can call. */
+export type HostFunction = (first: Handle, second: Handle) => Handle | void;
 
-type Exceeded = Extract<Ending, { status: "exceeded" }>["name"];
+type LimitName = Extract<ScriptEnding, { status: "exceeded" }>["name"];
 
 const sizeOf = (key: string, json: string | undefined): number =>
   json === undefined ? 0 : byteLength(key) + byteLength(json);
 
-/** One script in its thread, from its first line to its ending. It keeps the count for each limit but that of memory. */
+/** Runs one script inside a worker thread, from start to end. It enforces every limit except the heap size. */
 export class Execution {
-  tools!: ToolTexts;
+  tools!: SerializedTools;
   #script!: Omit<Script, "tools">;
   #module: Handle | undefined;
-  #ending: Ending | undefined;
-  #isSpent = false;
-  /** A yield that brings the model nothing new is not reported, so that a loop of them costs the host nothing. */
-  #hasNews = true;
+  #ending: ScriptEnding | undefined;
+  /** True if QuickJS itself has failed, so that the thread cannot be reused. */
+  #isCorrupted = false;
+  /** A yield with no output or call since the last yield is not reported, so a loop of yields cannot flood the host. */
+  #hasActivitySinceYield = true;
   readonly #stored = new Map<string, string>();
   readonly #timers = new Map<number, { timer: NodeJS.Timeout; callback: Handle }>();
   readonly #calls = new Map<number, { promise: QuickJSDeferredPromise; bytes: number }>();
   readonly #used = { calls: 0, timers: 0, blocks: 0, outputBytes: 0, argumentBytes: 0, storeBytes: 0, busyMs: 0 };
   #busySince = 0;
 
-  /** @param report Is told of the ending last. */
+  /** @param report Sends a message to the host. The `end` message is always the last. */
   constructor(
     private readonly realm: Realm,
     private readonly limits: SandboxLimits,
-    private readonly report: (report: Report) => void,
+    private readonly report: (report: WorkerMessage) => void,
   ) {}
 
-  start(script: Omit<Script, "tools">, tools: ToolTexts): void {
+  start(script: Omit<Script, "tools">, tools: SerializedTools): void {
     [this.#script, this.tools] = [script, tools];
     for (const [key, json] of script.store) this.#used.storeBytes += sizeOf(key, json);
-    // The host's clock stands still during an approval, and a script may not spin for that long.
+    // The host pauses its timeout during an approval, so busy time is limited here too, to stop a script that spins.
     this.realm.vm.runtime.setInterruptHandler(() => {
       if (this.#used.busyMs + performance.now() - this.#busySince > this.limits.timeoutMs) this.#exceed("timeoutMs");
       return this.#ending !== undefined;
     });
-    this.#resume(() => (this.#module = this.realm.keep(this.realm.evaluate(script.source, "module"))));
+    this.#resume(() => (this.#module = this.realm.retain(this.realm.evaluate(script.source, "module"))));
   }
 
-  answer(id: number, answer: CallAnswer): void {
+  answer(id: number, answer: ScriptCallResult): void {
     const { promise, bytes } = this.#calls.get(id) ?? {};
     if (!promise) return;
     this.#calls.delete(id);
@@ -59,19 +60,19 @@ export class Execution {
     this.#resume(() => {
       if ("error" in answer) this.realm.fromJson(JSON.stringify(answer.error)).consume(promise.reject);
       else this.realm.fromJson(answer.json).consume(promise.resolve);
-      this.realm.drop(promise);
+      this.realm.disposeRetained(promise);
     });
   }
 
-  /** Runs one step and all that follows from it, and ends the script if that was its last. */
+  /** Runs `step` and all the promise jobs that follow from it, and finishes the script if it has ended. */
   #resume(step: () => void): void {
     const { realm } = this;
     this.#busySince = performance.now();
     try {
       step();
-      // An interrupt only rejects the promise that it lands in, so a chain of them has to be stopped from here.
+      // An interrupt only rejects the current promise, so an endless chain of promises must be stopped by this loop.
       while (!this.#ending && realm.vm.runtime.hasPendingJob()) realm.unwrap(realm.vm.runtime.executePendingJobs(1));
-      if (!this.#ending) this.#look();
+      if (!this.#ending) this.#checkCompletion();
     } catch (error) {
       this.#fail(error);
     }
@@ -79,35 +80,38 @@ export class Execution {
     if (this.#ending) this.#finish(this.#ending);
   }
 
-  #look(): void {
+  #checkCompletion(): void {
     const state = this.realm.vm.getPromiseState(this.#module!);
     if (state.type !== "pending") {
-      this.realm.keep(this.realm.unwrap(state));
+      this.realm.retain(this.realm.unwrap(state));
       this.#ending = { status: "completed" };
     } else if (!this.#script.canYield && this.#calls.size + this.#timers.size === 0) {
       throw new ScriptError("It awaits a promise that nothing can settle.");
     }
   }
 
-  #finish(ending: Ending): void {
+  #finish(ending: ScriptEnding): void {
     for (const { timer } of this.#timers.values()) clearTimeout(timer);
     this.#calls.clear();
     try {
-      if (!this.#isSpent) this.realm.dispose();
+      if (!this.#isCorrupted) this.realm.dispose();
     } catch {
-      this.#isSpent = true;
+      this.#isCorrupted = true;
     }
-    this.report({ type: "end", ending: { ...ending, stored: this.#stored }, isSpent: this.#isSpent });
+    this.report({ type: "end", ending: { ...ending, stored: this.#stored }, isUnusable: this.#isCorrupted });
   }
 
-  /** Any other error than the script's is of QuickJS itself, such as a trap. */
+  /**
+   * Ends the script with an error. Anything but a `ScriptError` is a failure of QuickJS itself, such as a WebAssembly
+   * trap.
+   */
   #fail(error: unknown): void {
-    this.#isSpent ||= !(error instanceof ScriptError);
-    this.#ending ??= { status: "failed", error: abbreviate(messageOf(error), LONGEST_ERROR) };
+    this.#isCorrupted ||= !(error instanceof ScriptError);
+    this.#ending ??= { status: "failed", error: abbreviate(messageOf(error), MAX_ERROR_LENGTH) };
   }
 
-  /** A function of the host, for the script to call. Only a `ScriptError` is the script's to catch. */
-  lend(name: string, body: Body): Handle {
+  /** Wraps a host function so that the script can call it. The script can recover only from a `ScriptError`. */
+  hostFunction(name: string, body: HostFunction): Handle {
     const { vm } = this.realm;
     return vm.newFunction(name, (first = vm.undefined, second = vm.undefined): VmCallResult<Handle> => {
       try {
@@ -120,12 +124,14 @@ export class Execution {
     });
   }
 
-  /** A script that catches its own end gets no further: each global throws again, until an interrupt stops it. */
+  /**
+   * A script cannot continue by catching this error: every global throws it again, until an interrupt stops the script.
+   */
   #throwIfEnded(): void {
     if (this.#ending) throw new ScriptError("The script has ended.");
   }
 
-  #exceed(name: Exceeded): void {
+  #exceed(name: LimitName): void {
     this.#ending ??= { status: "exceeded", name, limit: this.limits[name] };
   }
 
@@ -134,8 +140,8 @@ export class Execution {
     this.#throwIfEnded();
   }
 
-  #output(bytes: number): void {
-    this.#hasNews = true;
+  #countOutput(bytes: number): void {
+    this.#hasActivitySinceYield = true;
     this.#used.outputBytes += Math.max(bytes, 1);
     if (this.#used.outputBytes > this.limits.maxOutputBytes) this.#exceed("maxOutputBytes");
     if (++this.#used.blocks > LIMITS.scriptItems)
@@ -146,32 +152,32 @@ export class Execution {
   emit(block: ContentBlock): void {
     const body = block.text ?? ("data" in block ? block.data : "");
     if (block.text === "") return;
-    const [bytes, room] = [byteLength(body), this.limits.maxOutputBytes - this.#used.outputBytes];
-    if (block.type === "text" && bytes > room && room > 0)
-      this.report({ type: "emit", block: { type: "text", text: cutToBytes(body, room) } });
-    this.#output(bytes);
+    const [bytes, capacity] = [byteLength(body), this.limits.maxOutputBytes - this.#used.outputBytes];
+    if (block.type === "text" && bytes > capacity && capacity > 0)
+      this.report({ type: "emit", block: { type: "text", text: cutToBytes(body, capacity) } });
+    this.#countOutput(bytes);
     this.report({ type: "emit", block });
   }
 
   notify(text: string): void {
-    this.#output(byteLength(text));
+    this.#countOutput(byteLength(text));
     this.report({ type: "notify", text });
   }
 
   yield(): void {
-    if (this.#hasNews) this.report({ type: "yield" });
-    this.#hasNews = false;
+    if (this.#hasActivitySinceYield) this.report({ type: "yield" });
+    this.#hasActivitySinceYield = false;
   }
 
   call(name: string, json: string | undefined): Handle {
     const [id, bytes] = [++this.#used.calls, json?.length ?? 0];
     if (id > this.limits.maxCalls) this.#exceed("maxCalls");
-    // The host holds the arguments of each call that is under way.
+    // The host holds the arguments of every pending call, so they count against the memory limit.
     if ((this.#used.argumentBytes += bytes) > this.limits.memoryBytes) this.#exceed("memoryBytes");
     this.#throwIfEnded();
-    const promise = this.realm.keep(this.realm.vm.newPromise());
+    const promise = this.realm.retain(this.realm.vm.newPromise());
     this.#calls.set(id, { promise, bytes });
-    this.#hasNews = true;
+    this.#hasActivitySinceYield = true;
     this.report({ type: "call", id, name, json });
     return promise.handle;
   }
@@ -191,12 +197,12 @@ export class Execution {
   setTimer(given: Handle, delayMs: number): number {
     if (this.#timers.size >= LIMITS.scriptItems)
       throw new ScriptError(`At most ${LIMITS.scriptItems} timers can be set at once.`);
-    const [id, callback] = [++this.#used.timers, this.realm.keep(given.dup())];
+    const [id, callback] = [++this.#used.timers, this.realm.retain(given.dup())];
     const fire = (): void => {
-      const held = this.realm.keep(callback.dup());
+      const held = this.realm.retain(callback.dup());
       this.clearTimer(id);
       this.realm.call(held).dispose();
-      this.realm.drop(held);
+      this.realm.disposeRetained(held);
     };
     const timer = setTimeout(() => this.#resume(fire), Math.min(delayMs > 0 ? delayMs : 0, LONGEST_DELAY_MS));
     this.#timers.set(id, { timer, callback });
@@ -207,6 +213,6 @@ export class Execution {
     const { timer, callback } = this.#timers.get(id) ?? {};
     this.#timers.delete(id);
     clearTimeout(timer);
-    if (callback) this.realm.drop(callback);
+    if (callback) this.realm.disposeRetained(callback);
   }
 }

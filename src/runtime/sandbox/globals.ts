@@ -1,14 +1,17 @@
-// What a script can reach.
+// Defines the globals that a script can use.
 import { isObject, toArray } from "../../util/json";
 import { audioBlock, contentBlock, imageBlock, textBlock } from "./blocks";
-import type { Body, Execution } from "./execution";
+import type { HostFunction, Execution } from "./execution";
 import type { GLOBALS } from "./protocol";
 import { ScriptError, type Handle, type Realm } from "./realm";
 
-type Name = (typeof GLOBALS)[number];
-type ValueName = "tools" | "ALL_TOOLS" | "as_settled" | "stream_settled";
+type GlobalName = (typeof GLOBALS)[number];
+type LazyGlobalName = "tools" | "ALL_TOOLS" | "as_settled" | "stream_settled";
 
-/** It runs after the script has started, so it uses no method that the script could have replaced to get at `call`. */
+/**
+ * Builds the `tools` object. This code runs after the script has started, so it uses no built-in method: the script
+ * could have replaced one to capture `call`.
+ */
 const TOOLS = `(names, call) => {
   const tools = {};
   for (let at = 0; at < names.length; at++) tools[names[at]] = (input) => call(names[at], input);
@@ -37,7 +40,7 @@ const STREAM_SETTLED = `(async function stream_settled(promises, callback) {
   for await (const outcome of ${AS_SETTLED}(promises)) await callback(outcome);
 })`;
 
-function functionsOf(realm: Realm, execution: Execution): Record<Exclude<Name, ValueName>, Body> {
+function functionsOf(realm: Realm, execution: Execution): Record<Exclude<GlobalName, LazyGlobalName>, HostFunction> {
   const { vm } = realm;
   const textOf = (value: Handle): string =>
     ["string", "number", "bigint"].includes(vm.typeof(value))
@@ -74,18 +77,18 @@ function functionsOf(realm: Realm, execution: Execution): Record<Exclude<Name, V
   };
 }
 
-/** Most scripts use few of these, so each is made when it is first read. */
-function valuesOf(realm: Realm, execution: Execution): Record<ValueName, () => Handle> {
-  const call: Body = (name, input) => {
+/** Globals that most scripts do not use. Each is created on first access. */
+function lazyValuesOf(realm: Realm, execution: Execution): Record<LazyGlobalName, () => Handle> {
+  const call: HostFunction = (name, input) => {
     const json = realm.vm.typeof(input) === "undefined" ? undefined : (realm.jsonOf(input) ?? "null");
     return execution.call(realm.stringOf(name), json);
   };
   return {
     tools: () =>
       realm.call(
-        realm.keep(realm.evaluate(TOOLS)),
-        realm.keep(realm.fromJson(execution.tools.names)),
-        realm.keep(execution.lend("call", call)),
+        realm.retain(realm.evaluate(TOOLS)),
+        realm.retain(realm.fromJson(execution.tools.names)),
+        realm.retain(execution.hostFunction("call", call)),
       ),
     ALL_TOOLS: () => realm.fromJson(execution.tools.all),
     as_settled: () => realm.evaluate(AS_SETTLED),
@@ -96,13 +99,13 @@ function valuesOf(realm: Realm, execution: Execution): Record<ValueName, () => H
 export function defineGlobals(realm: Realm, execution: Execution): void {
   const { vm } = realm;
   for (const [name, body] of Object.entries(functionsOf(realm, execution)))
-    execution.lend(name, body).consume((lent) => vm.setProp(vm.global, name, lent));
-  for (const [name, make] of Object.entries(valuesOf(realm, execution))) {
+    execution.hostFunction(name, body).consume((handle) => vm.setProp(vm.global, name, handle));
+  for (const [name, make] of Object.entries(lazyValuesOf(realm, execution))) {
     let made: Handle | undefined;
     vm.defineProp(vm.global, name, {
       configurable: true,
       enumerable: true,
-      get: () => (made ??= realm.keep(make())).dup(),
+      get: () => (made ??= realm.retain(make())).dup(),
     });
   }
 }

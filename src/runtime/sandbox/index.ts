@@ -7,7 +7,7 @@ import { checkOptions, SpecplanError } from "../../util/errors";
 import { compact } from "../../util/json";
 import { MIB } from "../../util/limits";
 import { closed, validator } from "../../util/validate";
-import { Pool } from "./pool";
+import { ThreadPool } from "./pool";
 import type { Sandbox, SandboxLimits } from "./types";
 
 export type { Sandbox };
@@ -32,17 +32,18 @@ const validateOptions = validator(
 );
 
 /**
- * A sandbox for Code Mode: QuickJS in worker threads, which start when a script needs them.
+ * Creates a sandbox for Code Mode. Scripts run in QuickJS, in worker threads that start on demand.
  *
  * @example
  * const sandbox = createSandbox({ timeoutMs: 10_000 });
  * const session = createSession({ planner, step: { model: { tool_mode: "code_mode" } }, servers, sandbox });
+ * const result = await session.call({ name: "exec", arguments: { code: "text(1 + 1)" } });
  */
 export function createSandbox(options: SandboxOptions = {}): Sandbox {
   checkOptions(validateOptions(options));
   if (IS_BUNDLED)
     throw new SpecplanError("invalid_call", 'The sandbox needs its files. Mark "specplan/sandbox" as external.');
-  return new Pool({ ...DEFAULTS, ...compact(options) });
+  return new ThreadPool({ ...DEFAULTS, ...compact(options) });
 }
 
 takeBack();

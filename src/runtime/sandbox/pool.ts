@@ -1,40 +1,40 @@
 import { onAbort } from "../../util/io/abort";
 import { messageOf } from "../../util/errors";
 import { GLOBALS } from "./protocol";
-import { Thread } from "./thread";
-import type { Ending, Sandbox, SandboxLimits, Script, ScriptHost } from "./types";
+import { SandboxThread } from "./thread";
+import type { ScriptEnding, Sandbox, SandboxLimits, Script, ScriptHost } from "./types";
 
-/** A thread that has had no script for this long gives its memory back. */
+/** A thread that has been idle for this long is closed, to free its memory. */
 const IDLE_MS = 30_000;
 
-/** Gives each script a thread to itself, and keeps those that are sound for the next ones. */
-export class Pool implements Sandbox {
+/** Runs each script in a thread of its own, and reuses healthy threads for later scripts. */
+export class ThreadPool implements Sandbox {
   readonly globals = GLOBALS;
-  readonly #busy = new Set<Thread>();
-  /** The last to have worked is the next to. */
-  readonly #idle: { readonly thread: Thread; readonly timer: NodeJS.Timeout }[] = [];
+  readonly #busy = new Set<SandboxThread>();
+  /** A stack: the most recently used thread is reused first. */
+  readonly #idle: { readonly thread: SandboxThread; readonly timer: NodeJS.Timeout }[] = [];
   readonly #waiting = new Set<() => void>();
   #isClosed = false;
 
   constructor(private readonly limits: SandboxLimits) {}
 
-  run(script: Script, host: ScriptHost): Promise<Ending> {
+  run(script: Script, host: ScriptHost): Promise<ScriptEnding> {
     if (this.#isClosed) return Promise.resolve({ status: "failed", error: "The sandbox is closed." });
     if (host.signal.aborted) return Promise.resolve({ status: "stopped" });
     if (this.#busy.size < this.limits.maxScripts) return this.#runNow(script, host);
     return new Promise((resolve) => {
       const retry = (): void => {
-        unfollow();
+        unsubscribe();
         this.#waiting.delete(retry);
         resolve(this.run(script, host));
       };
-      const unfollow = onAbort(host.signal, retry);
+      const unsubscribe = onAbort(host.signal, retry);
       this.#waiting.add(retry);
     });
   }
 
-  async #runNow(script: Script, host: ScriptHost): Promise<Ending> {
-    let thread: Thread;
+  async #runNow(script: Script, host: ScriptHost): Promise<ScriptEnding> {
+    let thread: SandboxThread;
     try {
       thread = this.#take();
     } catch (error) {
@@ -43,7 +43,7 @@ export class Pool implements Sandbox {
     this.#busy.add(thread);
     const ending = await thread.run(script, host);
     this.#busy.delete(thread);
-    if (thread.isSpent) void thread.close();
+    if (thread.isUnusable) void thread.close();
     else this.#idle.push({ thread, timer: setTimeout(() => void this.#idle.shift()!.thread.close(), IDLE_MS).unref() });
     for (const retry of this.#waiting) {
       if (this.#busy.size >= this.limits.maxScripts) break;
@@ -52,10 +52,10 @@ export class Pool implements Sandbox {
     return ending;
   }
 
-  #take(): Thread {
-    const { thread = new Thread(this.limits), timer } = this.#idle.pop() ?? {};
+  #take(): SandboxThread {
+    const { thread = new SandboxThread(this.limits), timer } = this.#idle.pop() ?? {};
     clearTimeout(timer);
-    return thread.isSpent ? this.#take() : thread;
+    return thread.isUnusable ? this.#take() : thread;
   }
 
   async close(): Promise<void> {

@@ -1,6 +1,6 @@
-// The messages between the host and a thread.
+// The messages between the host and a worker thread.
 import type { ContentBlock } from "../../providers/types";
-import type { CallAnswer, Ending, Script } from "./types";
+import type { ScriptCallResult, ScriptEnding, Script } from "./types";
 
 export const GLOBALS = [
   "tools",
@@ -21,20 +21,20 @@ export const GLOBALS = [
   "stream_settled",
 ] as const;
 
-/** A script's tools as JSON text. They are sent only if they differ from those of the thread's last script. */
-export interface ToolTexts {
+/** A script's tools as JSON text. They are sent only if they differ from the tools of the thread's previous script. */
+export interface SerializedTools {
   readonly names: string;
   readonly all: string;
 }
 
-export type Order =
-  | ({ readonly type: "run"; readonly tools: ToolTexts | undefined } & Omit<Script, "tools">)
-  | { readonly type: "answer"; readonly id: number; readonly answer: CallAnswer };
+export type HostMessage =
+  | ({ readonly type: "run"; readonly tools: SerializedTools | undefined } & Omit<Script, "tools">)
+  | { readonly type: "answer"; readonly id: number; readonly answer: ScriptCallResult };
 
-export type Report =
+export type WorkerMessage =
   | { readonly type: "ready" | "yield" }
   | { readonly type: "emit"; readonly block: ContentBlock }
   | { readonly type: "notify"; readonly text: string }
   | { readonly type: "call"; readonly id: number; readonly name: string; readonly json: string | undefined }
-  /** A thread that is spent may hold a damaged heap, and runs nothing more. */
-  | { readonly type: "end"; readonly ending: Ending; readonly isSpent: boolean };
+  /** `isUnusable` is true if the thread's heap may be corrupted, so that it must run no more scripts. */
+  | { readonly type: "end"; readonly ending: ScriptEnding; readonly isUnusable: boolean };

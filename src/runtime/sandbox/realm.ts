@@ -3,45 +3,45 @@ import { MIB } from "../../util/limits";
 
 export type Handle = QuickJSHandle;
 
-/** About 13,000 frames, as V8 allows. The module's own stack has 5 MiB. */
+/** Enough for about 13,000 frames, as in V8. The WebAssembly module's own stack has 5 MiB. */
 const STACK_BYTES = 2 * MIB;
 
-/** What QuickJS has and Codex's scripts do not. */
+/** Removes the QuickJS globals that scripts do not have in Codex. */
 const PREAMBLE = `for (const name of ["SharedArrayBuffer", "DOMException", "performance", "queueMicrotask"])
   delete globalThis[name];`;
 
-/** An error inside a script, in words. A script that catches one gets the words alone, as it does in Codex. */
+/** An error inside a script. A script that catches it receives only the message string, as in Codex. */
 export class ScriptError extends Error {}
 
 /**
- * A new QuickJS runtime, for one script. Values cross as JSON text, which shares no object and keeps a NUL.
- * Whoever is given a handle disposes of it, but for those of `keep`.
+ * A fresh QuickJS runtime for one script. Values cross the boundary as JSON text, which shares no objects and preserves
+ * NUL characters. The receiver of a handle must dispose of it, unless the handle is passed to `retain`.
  */
 export class Realm {
   readonly vm: QuickJSContext;
-  readonly #kept = new Set<{ readonly alive: boolean; dispose(): void }>();
-  /** Taken before a script can replace them. */
+  readonly #retained = new Set<{ readonly alive: boolean; dispose(): void }>();
+  /** Built-in functions, captured before the script can replace them. */
   readonly #builtIn: Readonly<Record<"stringify" | "parse" | "String", Handle>>;
 
   constructor(quickjs: QuickJSWASMModule) {
     const vm = (this.vm = quickjs.newRuntime({ maxStackSizeBytes: STACK_BYTES }).newContext());
-    const json = this.keep(vm.getProp(vm.global, "JSON"));
+    const json = this.retain(vm.getProp(vm.global, "JSON"));
     this.#builtIn = {
-      stringify: this.keep(vm.getProp(json, "stringify")),
-      parse: this.keep(vm.getProp(json, "parse")),
-      String: this.keep(vm.getProp(vm.global, "String")),
+      stringify: this.retain(vm.getProp(json, "stringify")),
+      parse: this.retain(vm.getProp(json, "parse")),
+      String: this.retain(vm.getProp(vm.global, "String")),
     };
     this.evaluate(PREAMBLE).dispose();
   }
 
-  /** It lives until it is dropped, or else as long as the realm. */
-  keep<T extends { readonly alive: boolean; dispose(): void }>(thing: T): T {
-    this.#kept.add(thing);
-    return thing;
+  /** Keeps a handle alive until `disposeRetained` is called with it, or the realm is disposed of. */
+  retain<T extends { readonly alive: boolean; dispose(): void }>(disposable: T): T {
+    this.#retained.add(disposable);
+    return disposable;
   }
 
-  drop(thing: { readonly alive: boolean; dispose(): void }): void {
-    if (this.#kept.delete(thing) && thing.alive) thing.dispose();
+  disposeRetained(disposable: { readonly alive: boolean; dispose(): void }): void {
+    if (this.#retained.delete(disposable) && disposable.alive) disposable.dispose();
   }
 
   /** @throws ScriptError */
@@ -58,7 +58,7 @@ export class Realm {
     return this.unwrap(this.vm.callFunction(callee, this.vm.undefined, args));
   }
 
-  /** Undefined for a value that JSON leaves out, such as a function. */
+  /** The value as JSON text. Undefined for a value that JSON omits, such as a function. */
   jsonOf(value: Handle): string | undefined {
     return this.call(this.#builtIn.stringify, value).consume((json) => this.#asText(json));
   }
@@ -68,7 +68,7 @@ export class Realm {
     return json === undefined ? undefined : JSON.parse(json);
   }
 
-  /** As `String` gives it. */
+  /** The result of `String(value)`. */
   stringOf(value: Handle): string {
     return this.call(this.#builtIn.String, value).consume((text) => this.read(text) as string);
   }
@@ -79,7 +79,7 @@ export class Realm {
   }
 
   dispose(): void {
-    for (const thing of this.#kept) this.drop(thing);
+    for (const disposable of this.#retained) this.disposeRetained(disposable);
     const { runtime } = this.vm;
     this.vm.dispose();
     runtime.dispose();
@@ -89,19 +89,21 @@ export class Realm {
     return this.vm.typeof(value) === "string" ? this.vm.getString(value) : undefined;
   }
 
-  /** An error with where it came from, or else the value. To read either runs the script's code, which may throw. */
+  /**
+   * Describes a thrown value, with its stack if it is an error. Converting it runs the script's code, which may throw.
+   */
   #describe(thrown: Handle): string {
     const { vm } = this;
-    const through = (callee: Handle): string | undefined => {
+    const convertWith = (callee: Handle): string | undefined => {
       const result = vm.callFunction(callee, vm.undefined, thrown);
       const text = result.error ? undefined : this.#asText(result.value);
       result.dispose();
       return text;
     };
-    const words = through(this.#builtIn.String) ?? "";
-    if (words === "[object Object]") return through(this.#builtIn.stringify) ?? words;
-    if (vm.typeof(thrown) !== "object" || words === "null") return words;
+    const text = convertWith(this.#builtIn.String) ?? "";
+    if (text === "[object Object]") return convertWith(this.#builtIn.stringify) ?? text;
+    if (vm.typeof(thrown) !== "object" || text === "null") return text;
     const stack = vm.getProp(thrown, "stack").consume((value) => this.#asText(value)) ?? "";
-    return [words, ...stack.split("\n", 5).filter((line) => line.includes("script:"))].join("\n");
+    return [text, ...stack.split("\n", 5).filter((line) => line.includes("script:"))].join("\n");
   }
 }

@@ -3,14 +3,14 @@ import { Worker } from "node:worker_threads";
 import { onAbort } from "../../util/io/abort";
 import { messageOf } from "../../util/errors";
 import { MIB } from "../../util/limits";
-import type { Order, Report, ToolTexts } from "./protocol";
-import type { Ending, OffTheClock, SandboxLimits, Script, ScriptHost } from "./types";
+import type { HostMessage, WorkerMessage, SerializedTools } from "./protocol";
+import type { ScriptEnding, WithTimeoutPaused, SandboxLimits, Script, ScriptHost } from "./types";
 
-/** For each byte of QuickJS's own stack, WebAssembly takes many of the thread's. */
+/** The thread needs a large stack, because WebAssembly uses many bytes of it for each byte of QuickJS's own stack. */
 const STACK_MIB = 64;
 
-/** Counts a script's time down. */
-class Clock {
+/** A script's timeout. It starts paused, and pauses may overlap. */
+class PausableTimeout {
   #timer: NodeJS.Timeout | undefined;
   #since = 0;
   #pauses = 1;
@@ -32,26 +32,26 @@ class Clock {
     this.leftMs -= performance.now() - this.#since;
   }
 
-  readonly off: OffTheClock = (wait) => {
+  readonly whilePaused: WithTimeoutPaused = (wait) => {
     this.pause();
     return wait().finally(() => this.resume());
   };
 }
 
-function textsOf(tools: Script["tools"]): ToolTexts {
+function serializeTools(tools: Script["tools"]): SerializedTools {
   return {
     names: JSON.stringify(tools.map(({ name }) => name)),
     all: JSON.stringify(tools.map(({ name, description }) => ({ name, description }))),
   };
 }
 
-/** The host's side of one worker. It never keeps the process alive: whoever waits for a script does that. */
-export class Thread {
-  isSpent = false;
+/** The host's side of one worker thread. It never keeps the process alive: the caller that waits for a script does. */
+export class SandboxThread {
+  isUnusable = false;
   readonly #worker: Worker;
   #isReady = false;
   #tools: Script["tools"] | undefined;
-  #listener: ((report: Report) => void) | undefined;
+  #listener: ((message: WorkerMessage) => void) | undefined;
 
   constructor(private readonly limits: SandboxLimits) {
     this.#worker = new Worker(join(__dirname, "worker.js"), {
@@ -61,60 +61,62 @@ export class Thread {
       resourceLimits: { stackSizeMb: STACK_MIB, maxOldGenerationSizeMb: 256 + (8 * limits.memoryBytes) / MIB },
     });
     this.#worker
-      .on("message", (report: Report) => this.#listener?.(report))
-      .on("error", (error) => this.#lose({ status: "failed", error: `Its thread failed: ${messageOf(error)}` }))
-      .on("exit", () => this.#lose({ status: "stopped" }))
+      .on("message", (message: WorkerMessage) => this.#listener?.(message))
+      .on("error", (error) => this.#abandon({ status: "failed", error: `Its thread failed: ${messageOf(error)}` }))
+      .on("exit", () => this.#abandon({ status: "stopped" }))
       .unref();
   }
 
-  #lose(ending: Ending): void {
-    this.isSpent = true;
-    this.#listener?.({ type: "end", ending, isSpent: true });
+  #abandon(ending: ScriptEnding): void {
+    this.isUnusable = true;
+    this.#listener?.({ type: "end", ending, isUnusable: true });
   }
 
-  #send(order: Order): void {
-    this.#worker.postMessage(order);
+  #send(message: HostMessage): void {
+    this.#worker.postMessage(message);
   }
 
-  run({ tools, ...script }: Script, host: ScriptHost): Promise<Ending> {
+  run({ tools, ...script }: Script, host: ScriptHost): Promise<ScriptEnding> {
     const { timeoutMs } = this.limits;
-    const clock = new Clock(timeoutMs, () => this.#lose({ status: "exceeded", name: "timeoutMs", limit: timeoutMs }));
-    let unfollow: (() => void) | undefined;
-    return new Promise<Ending>((resolve) => {
-      const listener = (report: Report): void => {
-        switch (report.type) {
+    const timeout = new PausableTimeout(timeoutMs, () =>
+      this.#abandon({ status: "exceeded", name: "timeoutMs", limit: timeoutMs }),
+    );
+    let unsubscribe: (() => void) | undefined;
+    return new Promise<ScriptEnding>((resolve) => {
+      const listener = (message: WorkerMessage): void => {
+        switch (message.type) {
           case "ready":
             this.#isReady = true;
-            this.#send({ type: "run", ...script, tools: tools === this.#tools ? undefined : textsOf(tools) });
+            this.#send({ type: "run", ...script, tools: tools === this.#tools ? undefined : serializeTools(tools) });
             this.#tools = tools;
-            clock.resume();
+            timeout.resume();
             return host.start();
           case "emit":
-            return host.emit(report.block);
+            return host.emit(message.block);
           case "notify":
-            return host.notify(report.text);
+            return host.notify(message.text);
           case "yield":
             return host.yield();
           case "call":
-            return void host.call(report.name, report.json, clock.off).then((answer) => {
-              // The thread may have gone on to another session's script.
-              if (this.#listener === listener) this.#send({ type: "answer", id: report.id, answer });
+            return void host.call(message.name, message.json, timeout.whilePaused).then((answer) => {
+              // By now the thread may be running another session's script, which must not get this answer.
+              if (this.#listener === listener) this.#send({ type: "answer", id: message.id, answer });
             });
           case "end":
             this.#listener = undefined;
-            this.isSpent ||= report.isSpent;
-            clock.pause();
-            return resolve(report.ending);
+            this.isUnusable ||= message.isUnusable;
+            timeout.pause();
+            return resolve(message.ending);
         }
       };
       this.#listener = listener;
       if (this.#isReady) listener({ type: "ready" });
-      unfollow = onAbort(host.signal, () => this.#lose({ status: "stopped" }));
-    }).finally(() => unfollow?.());
+      unsubscribe = onAbort(host.signal, () => this.#abandon({ status: "stopped" }));
+    }).finally(() => unsubscribe?.());
   }
 
   async close(): Promise<void> {
-    this.#lose({ status: "stopped" });
+    this.#abandon({ status: "stopped" });
     await this.#worker.terminate();
   }
 }

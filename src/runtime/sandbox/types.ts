@@ -1,50 +1,57 @@
-// All that a session knows of a sandbox.
+// The interface between a session and a sandbox.
 import type { ContentBlock } from "../../providers/types";
 
 export interface SandboxLimits {
-  /** How long one script may take, with its calls and timers, and without waits for approval. The default is a minute. */
+  /**
+   * How long one script may run, including its calls and timers but not waits for approval. The default is a minute.
+   */
   readonly timeoutMs: number;
-  /** One script's heap. The default is 64 MiB, and less than 10 MiB counts as that. */
+  /** The heap size of one script. The default is 64 MiB. A value under 10 MiB is treated as 10 MiB. */
   readonly memoryBytes: number;
-  /** The calls that one script may make. The default is 1,000. */
+  /** How many tool calls one script may make. The default is 1,000. */
   readonly maxCalls: number;
-  /** What one script may emit, images too. The default is 8 MiB. */
+  /** How much output one script may emit, including images. The default is 8 MiB. */
   readonly maxOutputBytes: number;
-  /** How many scripts run at once, each in a thread. Further ones wait. The default is 32. */
+  /** How many scripts can run at once, each in its own thread. Further scripts wait. The default is 32. */
   readonly maxScripts: number;
 }
 
-/** Stored values by their keys, each as JSON text. */
-export type Store = ReadonlyMap<string, string>;
+/** The values that scripts saved with `store()`, by key, each as JSON text. */
+export type StoredValues = ReadonlyMap<string, string>;
 
 export interface Script {
   readonly source: string;
   readonly tools: readonly { readonly name: string; readonly description: string }[];
-  readonly store: Store;
-  /** If not, it fails once it waits for something that cannot happen. */
+  readonly store: StoredValues;
+  /** If false, the script fails as soon as it awaits a promise that nothing can settle. */
   readonly canYield: boolean;
 }
 
-/** What a script's call comes to: a value as JSON text, or the words that it rejects with. */
-export type CallAnswer = { readonly json: string | undefined } | { readonly error: string };
+/** The result of a script's tool call: a value as JSON text, or the message that the call rejects with. */
+export type ScriptCallResult = { readonly json: string | undefined } | { readonly error: string };
 
-/** Runs `wait` while the script's clock stands still. */
-export type OffTheClock = <T>(wait: () => Promise<T>) => Promise<T>;
+/** Runs `wait` with the script's timeout paused. */
+export type WithTimeoutPaused = <T>(wait: () => Promise<T>) => Promise<T>;
 
-/** The one way out of a sandbox. */
+/** The callbacks through which a script reaches the host. It has no other access to the outside. */
 export interface ScriptHost {
   /** Stops the script. */
   readonly signal: AbortSignal;
-  /** It has a thread, and its time counts from now. */
+  /** Called when the script gets a thread. Its timeout starts then. */
   start(): void;
   emit(block: ContentBlock): void;
   notify(text: string): void;
   yield(): void;
-  /** @param json The argument, or undefined for none. It never rejects. */
-  call(name: string, json: string | undefined, offTheClock: OffTheClock): Promise<CallAnswer>;
+  /**
+   * Calls a tool. It never rejects.
+   *
+   * @param json The argument as JSON text, or undefined if there is none.
+   */
+  call(name: string, json: string | undefined, withTimeoutPaused: WithTimeoutPaused): Promise<ScriptCallResult>;
 }
 
-export type Ending = { readonly stored?: Store } & (
+/** How a script ended, with the values that it stored. */
+export type ScriptEnding = { readonly stored?: StoredValues } & (
   | { readonly status: "completed" | "stopped" }
   | { readonly status: "failed"; readonly error: string }
   | { readonly status: "exceeded"; readonly name: Exclude<keyof SandboxLimits, "maxScripts">; readonly limit: number }
@@ -52,10 +59,10 @@ export type Ending = { readonly stored?: Store } & (
 
 /** Runs the scripts of Code Mode. Any number of sessions can share one. */
 export interface Sandbox {
-  /** The names that a script finds, beside those of JavaScript. */
+  /** The globals that a script can use, in addition to JavaScript's own. */
   readonly globals: readonly string[];
-  /** It never rejects. @internal */
-  run(script: Script, host: ScriptHost): Promise<Ending>;
-  /** Stops all scripts and threads. A process can end without it. */
+  /** Runs a script to its end. It never rejects. @internal */
+  run(script: Script, host: ScriptHost): Promise<ScriptEnding>;
+  /** Stops all scripts and threads. The process can exit without calling this. */
   close(): Promise<void>;
 }

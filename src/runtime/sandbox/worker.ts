@@ -1,35 +1,35 @@
-// A sandbox's thread. It runs one script at a time.
+// The entry point of a sandbox's worker thread, which runs one script at a time.
 import { parentPort, workerData } from "node:worker_threads";
 import variant from "@jitl/quickjs-ng-wasmfile-release-sync";
 import { newQuickJSWASMModuleFromVariant, newVariant } from "quickjs-emscripten-core";
 import { MIB } from "../../util/limits";
 import { Execution } from "./execution";
 import { defineGlobals } from "./globals";
-import type { Order, Report, ToolTexts } from "./protocol";
+import type { HostMessage, WorkerMessage, SerializedTools } from "./protocol";
 import { Realm } from "./realm";
 import type { SandboxLimits } from "./types";
 
 declare const WebAssembly: { Memory: new (pages: { initial: number; maximum: number }) => object };
 
 const PAGE_BYTES = 65_536;
-/** The module's stack and data, and the least memory that it takes. */
-const [OWN_BYTES, LEAST_BYTES] = [6 * MIB, 16 * MIB];
+/** The size of the WebAssembly module's own stack and data, and the least memory that it accepts. */
+const [MODULE_BYTES, MIN_MEMORY_BYTES] = [6 * MIB, 16 * MIB];
 
 const limits = workerData as SandboxLimits;
-const post = (report: Report): void => parentPort!.postMessage(report);
+const post = (message: WorkerMessage): void => parentPort!.postMessage(message);
 
 /**
- * In WebAssembly, QuickJS cannot count its own heap. So the module gets all of its memory at once, which costs nothing
- * until it is used, and a wish for more ends the thread.
+ * Enforces the memory limit. QuickJS cannot measure its own heap in WebAssembly, so the module gets all its memory up
+ * front (pages cost nothing until they are used), and any attempt to grow it ends the thread.
  */
 function fixedMemory(): object {
-  const pages = Math.ceil(Math.max(limits.memoryBytes + OWN_BYTES, LEAST_BYTES) / PAGE_BYTES);
+  const pages = Math.ceil(Math.max(limits.memoryBytes + MODULE_BYTES, MIN_MEMORY_BYTES) / PAGE_BYTES);
   return Object.assign(new WebAssembly.Memory({ initial: pages, maximum: pages }), {
     grow(): never {
       post({
         type: "end",
         ending: { status: "exceeded", name: "memoryBytes", limit: limits.memoryBytes },
-        isSpent: true,
+        isUnusable: true,
       });
       process.exit();
     },
@@ -38,23 +38,23 @@ function fixedMemory(): object {
 
 async function main(): Promise<void> {
   const quickjs = await newQuickJSWASMModuleFromVariant(newVariant(variant, { wasmMemory: fixedMemory() }));
-  let tools: ToolTexts;
+  let tools: SerializedTools;
 
-  /** The next script's realm is made while the host is busy with the last one's result. */
+  /** Creates the next script's realm in advance, while the host handles the previous script's result. */
   const prepare = (): Execution => {
     const realm = new Realm(quickjs);
-    const next = new Execution(realm, limits, (report) => {
-      post(report);
-      if (report.type === "end" && !report.isSpent) execution = prepare();
+    const next = new Execution(realm, limits, (message) => {
+      post(message);
+      if (message.type === "end" && !message.isUnusable) execution = prepare();
     });
     defineGlobals(realm, next);
     return next;
   };
   let execution = prepare();
 
-  parentPort!.on("message", (order: Order) => {
-    if (order.type === "answer") execution.answer(order.id, order.answer);
-    else execution.start(order, (tools = order.tools ?? tools));
+  parentPort!.on("message", (message: HostMessage) => {
+    if (message.type === "answer") execution.answer(message.id, message.answer);
+    else execution.start(message, (tools = message.tools ?? tools));
   });
   post({ type: "ready" });
 }

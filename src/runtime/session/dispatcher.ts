@@ -1,4 +1,5 @@
-// The one path that every call takes.
+// Runs tool calls. Every call, from the model or a script, passes the pre-execution check before it reaches its tool.
+import { Mutex } from "async-mutex";
 import { onAbort, untilAborted } from "../../util/io/abort";
 import { messageOf } from "../../util/errors";
 import type { JsonObject } from "../../util/json";
@@ -10,12 +11,18 @@ import type { Verdict } from "../../core/plan/authorize";
 import type { Entry } from "../../core/plan/entries";
 import type { Plan } from "../planner/plan";
 import { say } from "../../core/policy/wording";
-import type { OffTheClock } from "../sandbox/types";
-import { clear, refused, stillHolds, type Circumstances, type Permit, type Refusal } from "./pre-execution-check";
-import { Line } from "../../util/line";
+import type { WithTimeoutPaused } from "../sandbox/types";
+import {
+  checkAndStart,
+  refused,
+  isStillPermitted,
+  type PreExecutionContext,
+  type Permit,
+  type CallRefusal,
+} from "./pre-execution-check";
 import { ownNameOf, type OwnTools } from "./own-tools";
-import { cutResult, failure, ownOutput, serversOutput, type Output } from "./results";
-import { isBuiltIn, Scripts } from "./scripts";
+import { truncateResult, errorOutput, outputFromValue, outputFromMcpResult, type ToolOutput } from "./results";
+import { isBuiltIn, ScriptRunner } from "./scripts";
 import type { Conversation } from "./state";
 import type {
   Approval,
@@ -28,43 +35,48 @@ import type {
   ToolContext,
 } from "./types";
 
-/** What a model was shown for one request. */
+/** The plan that the model was shown for one request, and a way to bring it up to date. */
 export interface View {
   readonly plan: Plan;
-  /** Plans the same step again, as things stand now. */
+  /** Plans the same step again, with the current policy, servers and history. */
   planNow(): Promise<Plan>;
 }
 
-/** Where a call comes from. */
-export interface Origin extends CallOptions {
-  /** Gives the function that runs a tool which an adapter has added to the step. */
+/** Options for one call, beyond the public `CallOptions`. */
+export interface DispatchOptions extends CallOptions {
+  /** Finds the function that runs a tool which an adapter added to the step. */
   readonly runnerOf?: (entry: Entry) => ((args: JsonObject, context: ToolContext) => Promise<unknown>) | undefined;
-  /** These two stand in for the session's own, where each call comes from a request that must hear of it. */
+  /** Replaces the session's `approve` for this call. The gateway asks the client that sent the call. */
   readonly approve?: SessionOptions["approve"];
+  /** Replaces `servers.call` for this call. The gateway forwards progress and logs to the client that sent the call. */
   readonly callServer?: NonNullable<SessionOptions["servers"]>["call"];
-  /** Hears of this call and of those that its script makes, as the session's listeners do. */
+  /** Receives the `call` event of this call, and of each call that its script makes. */
   readonly onCall?: (event: CallEvent) => void;
-  /** A searchable tool counts as loaded. */
+  /** If true, a searchable tool can be called even though no search has loaded it. */
   readonly asLoaded?: boolean;
-  /** The script that makes the call. Without one, the model does. */
-  readonly script?: { readonly line: Line; readonly offTheClock: OffTheClock };
+  /** Set if a script makes the call, and unset if the model does. Each script has its own mutex. */
+  readonly script?: { readonly mutex: Mutex; readonly withTimeoutPaused: WithTimeoutPaused };
 }
 
-type Cleared = Origin & Pick<ServerContext, "confirm">;
+/** The options of a call that has passed the pre-execution check. */
+type AllowedCallOptions = DispatchOptions & Pick<ServerContext, "confirm">;
 
-/** What came of a call. */
-export interface Done extends Output {
-  /** Of a search, for a reply in the API's own form. */
-  readonly found?: { readonly findings: Findings; readonly plan: Plan };
+/** The result of a call, whether its tool ran or it was refused. */
+export interface DispatchResult extends ToolOutput {
+  /** Set for a call to the search tool, so that the reply can use the API's own search format. */
+  readonly search?: { readonly findings: Findings; readonly plan: Plan };
+  /** What the tool, `approve` or planning threw. */
   readonly error?: unknown;
+  /** True if the result was truncated to the policy's size limit. */
   readonly isCut?: boolean;
 }
 
-export type Emit = <E extends keyof SessionEvents>(event: E, detail: SessionEvents[E]) => void;
+export type EmitSessionEvent = <E extends keyof SessionEvents>(event: E, detail: SessionEvents[E]) => void;
 
 export class Dispatcher {
-  readonly #line = new Line();
-  readonly #scripts: Scripts;
+  /** Makes the model's calls pass the pre-execution check one at a time, in order. Their tools then run in parallel. */
+  #mutex = new Mutex();
+  readonly #scripts: ScriptRunner;
 
   /** @param closing Aborted when the session is closed. */
   constructor(
@@ -72,30 +84,34 @@ export class Dispatcher {
     private readonly own: OwnTools,
     private readonly conversation: Conversation,
     private readonly closing: AbortSignal,
-    private readonly emit: Emit,
+    private readonly emit: EmitSessionEvent,
   ) {
-    this.#scripts = new Scripts(options.sandbox, conversation);
+    this.#scripts = new ScriptRunner(options.sandbox, conversation);
   }
 
-  /** It never rejects. */
-  async dispatch(view: View, call: SessionCall, given: Origin): Promise<Done> {
-    const since = performance.now();
+  /** Checks the call, runs it if allowed, and emits the `call` event. A failure is an error result, not a rejection. */
+  async dispatch(view: View, call: SessionCall, callOptions: DispatchOptions): Promise<DispatchResult> {
+    const startedAt = performance.now();
     const controller = new AbortController();
-    const unfollow = [given.signal, this.closing].map((each) => onAbort(each, () => controller.abort(each!.reason)));
-    const context: ToolContext = { signal: controller.signal, caller: given.script ? "code" : "model" };
+    const unsubscribes = [callOptions.signal, this.closing].map((signal) =>
+      onAbort(signal, () => controller.abort(signal!.reason)),
+    );
+    const context: ToolContext = { signal: controller.signal, caller: callOptions.script ? "code" : "model" };
 
     const { name, namespace, arguments: args } = call;
-    const asked = { name, namespace, arguments: args, caller: context.caller, asLoaded: given.asLoaded };
+    const toolCall = { name, namespace, arguments: args, caller: context.caller, asLoaded: callOptions.asLoaded };
 
-    let started: { plan: Plan; verdict: Verdict; running: Promise<Done> } | undefined;
-    const refusal = await this.#clear(view, asked, context, given, (verdict, plan) => {
-      this.conversation.noteCall(verdict.entry.key);
-      const confirm = async (): Promise<boolean> => stillHolds(verdict, asked, await view.planNow());
-      started = { plan, verdict, running: this.#run(view, plan, verdict, context, { ...given, confirm }) };
+    let started: { plan: Plan; verdict: Verdict; running: Promise<DispatchResult> } | undefined;
+    const refusal = await this.#checkAndStart(view, toolCall, context, callOptions, (verdict, plan) => {
+      this.conversation.recordCall(verdict.entry.key);
+      const confirm = async (): Promise<boolean> => isStillPermitted(verdict, toolCall, await view.planNow());
+      started = { plan, verdict, running: this.#run(view, plan, verdict, context, { ...callOptions, confirm }) };
     });
     const { plan, verdict } = started ?? refusal!;
-    const done: Done = started ? await started.running : { ...failure(refusal!.message), error: refusal!.error };
-    for (const each of unfollow) each();
+    const outcome: DispatchResult = started
+      ? await started.running
+      : { ...errorOutput(refusal!.message), error: refusal!.error };
+    for (const unsubscribe of unsubscribes) unsubscribe();
 
     const event: CallEvent = {
       name,
@@ -103,43 +119,46 @@ export class Dispatcher {
       caller: context.caller,
       verdict,
       ran: started !== undefined,
-      result: done.result,
-      ...(done.error !== undefined && { error: done.error }),
+      result: outcome.result,
+      ...(outcome.error !== undefined && { error: outcome.error }),
       revision: plan.revision,
-      durationMs: performance.now() - since,
+      durationMs: performance.now() - startedAt,
     };
     this.emit("call", event);
-    given.onCall?.(event);
-    return done;
+    callOptions.onCall?.(event);
+    return outcome;
   }
 
-  async #clear(
+  /** Runs the pre-execution check under the mutex. Resolves to undefined if the call has started. */
+  async #checkAndStart(
     view: View,
-    call: Parameters<typeof clear>[0],
+    call: Parameters<typeof checkAndStart>[0],
     { signal }: ToolContext,
-    { script, approve: own }: Origin,
-    start: Circumstances["start"],
-  ): Promise<Refusal | undefined> {
+    { script, approve: approveOverride }: DispatchOptions,
+    start: PreExecutionContext["start"],
+  ): Promise<CallRefusal | undefined> {
     const { conversation, options } = this;
     const approve = async (approval: Approval): Promise<unknown> => {
-      const ask = async (): Promise<unknown> => (own ? own(approval) : options.approve?.(approval));
-      if (script) return script.offTheClock(ask);
-      // A person may take long. Calls that were made with this one keep their order, and later ones go by.
-      this.#line.restart();
+      const ask = async (): Promise<unknown> =>
+        approveOverride ? approveOverride(approval) : options.approve?.(approval);
+      if (script) return script.withTimeoutPaused(ask);
+      // A person may take long to answer. Calls that are already queued keep waiting on the old mutex, in order. Later
+      // calls take a new mutex, so they do not wait for this approval.
+      this.#mutex = new Mutex();
       return ask();
     };
-    const cleared = (script?.line ?? this.#line).join(() =>
-      clear(call, {
-        seen: view.plan,
+    const checked = (script?.mutex ?? this.#mutex).runExclusive(() =>
+      checkAndStart(call, {
+        shownPlan: view.plan,
         signal,
         planNow: () => view.planNow(),
-        moment: () => ({ calledTools: conversation.calledTools, revision: options.planner.revision }),
+        stateVersion: () => ({ calledTools: conversation.calledTools, revision: options.planner.revision }),
         approve,
         start,
       }),
     );
     try {
-      return await untilAborted(cleared, signal);
+      return await untilAborted(checked, signal);
     } catch (error) {
       return signal.aborted
         ? refused(view.plan, call, "cancelled")
@@ -147,56 +166,69 @@ export class Dispatcher {
     }
   }
 
-  async #run(view: View, plan: Plan, permit: Permit, context: ToolContext, given: Cleared): Promise<Done> {
+  async #run(
+    view: View,
+    plan: Plan,
+    permit: Permit,
+    context: ToolContext,
+    callOptions: AllowedCallOptions,
+  ): Promise<DispatchResult> {
     const { entry, arguments: args } = permit;
     const { signal, caller } = context;
     const { encoding, wording } = plan.result;
-    const fitted = (done: Done): Done => {
-      const result = caller === "code" ? done.result : cutResult(done.result, plan.result);
-      return result === done.result ? done : { ...done, result, isCut: true };
+    const truncated = (outcome: DispatchResult): DispatchResult => {
+      const result = caller === "code" ? outcome.result : truncateResult(outcome.result, plan.result);
+      return result === outcome.result ? outcome : { ...outcome, result, isCut: true };
     };
     try {
-      // These two stop at a signal by themselves, and give the output so far.
-      if (isBuiltIn(entry, encoding.scriptTool)) return await this.#exec(view, args, given);
+      // `exec` and `wait` handle an abort themselves, and return the script's output so far.
+      if (isBuiltIn(entry, encoding.scriptTool)) return await this.#exec(view, args, callOptions);
       if (isBuiltIn(entry, encoding.resumeTool)) return await this.#scripts.wait(args, plan, signal);
-      return fitted(await untilAborted(this.#runTool(plan, permit, context, given), signal));
+      return truncated(await untilAborted(this.#runTool(plan, permit, context, callOptions), signal));
     } catch (error) {
-      return signal.aborted ? failure(wording.cancelled) : fitted({ ...failure(messageOf(error)), error });
+      return signal.aborted ? errorOutput(wording.cancelled) : truncated({ ...errorOutput(messageOf(error)), error });
     }
   }
 
-  async #runTool(plan: Plan, { entry, arguments: args }: Permit, context: ToolContext, given: Cleared): Promise<Done> {
+  async #runTool(
+    plan: Plan,
+    { entry, arguments: args }: Permit,
+    context: ToolContext,
+    callOptions: AllowedCallOptions,
+  ): Promise<DispatchResult> {
     const { servers, execute } = this.options;
     const { wording } = plan.result;
     if (entry.kind === "search") return this.#search(plan, args, context);
     if (entry.source === "mcp" && servers && Object.hasOwn(servers.catalogs, entry.server)) {
-      const call = given.callServer ?? servers.call.bind(servers);
-      return serversOutput(await call(entry, args, { ...context, confirm: given.confirm }));
+      const call = callOptions.callServer ?? servers.call.bind(servers);
+      return outputFromMcpResult(await call(entry, args, { ...context, confirm: callOptions.confirm }));
     }
     if (this.own.has(ownNameOf(entry))) return this.own.run(entry.rawName, args, context, wording);
-    const run = given.runnerOf?.(entry) ?? execute?.bind(undefined, entry);
-    return run ? ownOutput(await run(args, context)) : failure(say(wording.cannotRun, { name: quote(entry.wireName) }));
+    const run = callOptions.runnerOf?.(entry) ?? execute?.bind(undefined, entry);
+    return run
+      ? outputFromValue(await run(args, context))
+      : errorOutput(say(wording.cannotRun, { name: quote(entry.wireName) }));
   }
 
-  /** What a script finds is not loaded, since the model has not seen it. */
-  async #search(plan: Plan, args: JsonObject, { caller }: ToolContext): Promise<Done> {
+  /** Answers a search. Only the model's own search loads tools, because the model does not see a script's results. */
+  async #search(plan: Plan, args: JsonObject, { caller }: ToolContext): Promise<DispatchResult> {
     const { conversation } = this;
-    const findings = await plan.found(args);
-    const done = { result: textResult(findings.text, findings.isError), found: { findings, plan } };
+    const findings = await plan.runSearch(args);
+    const outcome: DispatchResult = { result: textResult(findings.text, findings.isError), search: { findings, plan } };
     if (caller === "model" && !plan.result.encoding.searchDefines)
       conversation.loadedTools = nextLoaded(conversation.loadedTools, findings, plan.result);
-    if (caller === "model" || findings.isError) return done;
+    if (caller === "model" || findings.isError) return outcome;
     const byKey = new Map(plan.nested.map(({ key, name, description }) => [key, { name, description }]));
-    return { ...done, value: { forCode: findings.hits.flatMap(({ names }) => byKey.get(names.key) ?? []) } };
+    return { ...outcome, value: { forCode: findings.hits.flatMap(({ names }) => byKey.get(names.key) ?? []) } };
   }
 
-  #exec(view: View, args: JsonObject, given: Origin): Promise<Output> {
-    const line = new Line();
+  #exec(view: View, args: JsonObject, callOptions: DispatchOptions): Promise<ToolOutput> {
+    const mutex = new Mutex();
     return this.#scripts.exec(args, {
       plan: view.plan,
-      signals: [given.signal, this.closing],
-      call: (call, signal, offTheClock) =>
-        this.dispatch(view, call, { ...given, signal, script: { line, offTheClock } }),
+      signals: [callOptions.signal, this.closing],
+      call: (call, signal, withTimeoutPaused) =>
+        this.dispatch(view, call, { ...callOptions, signal, script: { mutex, withTimeoutPaused } }),
       notify: (text) => this.emit("notify", text),
     });
   }

@@ -1,45 +1,27 @@
-// The plans of one request: the one that the model sees, and one for the moment of each call.
-import cloneDeepWith from "lodash/cloneDeepWith";
+// Builds the full step for a session, and plans it.
 import { InvalidStepError } from "../../util/errors";
-import { NONE, type JsonObject } from "../../util/json";
+import { NONE } from "../../util/json";
 import { OBJECT, validator } from "../../util/validate";
 import type { Plan } from "../planner/plan";
-import { PreparedCatalog } from "../../core/step/catalog";
 import type { Step } from "../../core/step/types";
-import { isValidator } from "../../core/step/validators";
+import { LastPlanCache } from "./last-plan";
 import type { OwnTools } from "./own-tools";
 import type { Conversation } from "./state";
 import type { SessionOptions } from "./types";
 
 const LIST = { type: "array" };
 
-/** A part of the wrong type would be lost in the merge, before the planner could refuse it. */
+/** Checks the keys that the session merges into. The merge would hide a wrong type from the planner's own check. */
 const validateMerged = validator({
   ...OBJECT,
   properties: { mcp: OBJECT, provider: OBJECT, dynamicTools: LIST, loadedTools: LIST, calledTools: LIST },
 });
 
-/** A prepared catalog cannot change. A validator's keys do not tell whether it has, so nothing matches its copy. */
-const copyOf = (value: unknown): unknown =>
-  cloneDeepWith(value, (part) => (part instanceof PreparedCatalog ? part : isValidator(part) ? NaN : undefined));
+/** Makes the plans of one model request: the plan that the model is shown, and a fresh plan before each call. */
+export class RequestPlanner {
+  readonly #lastPlan = new LastPlanCache();
 
-/** Whether a plan would read the same in both. It reads own keys alone. */
-function matches(value: unknown, copy: unknown): boolean {
-  if (value === copy) return true;
-  if (typeof value !== "object" || typeof copy !== "object" || !value || !copy) return false;
-  if (copy instanceof PreparedCatalog || Object.getPrototypeOf(value) !== Object.getPrototypeOf(copy)) return false;
-  const [keys, copied] = [Object.keys(value), Object.keys(copy)];
-  return (
-    keys.length === copied.length &&
-    keys.every((key, at) => key === copied[at] && matches((value as JsonObject)[key], (copy as JsonObject)[key]))
-  );
-}
-
-export class Planning {
-  /** The last plan for a call, with all that it was made from. */
-  #last: { readonly plan: Plan; readonly basis: readonly unknown[]; readonly given: unknown } | undefined;
-
-  /** @param adapt Changes the step, for an adapter. */
+  /** @param adapt Lets a framework adapter change the step, for example to add the framework's tools. */
   constructor(
     private readonly options: SessionOptions,
     private readonly own: OwnTools,
@@ -47,23 +29,20 @@ export class Planning {
     private readonly adapt = (step: Step): Step => step,
   ) {}
 
+  /** The plan to show to the model. */
   async forRequest(): Promise<Plan> {
     return this.#plan(await this.#step(), this.options.servers?.catalogs);
   }
 
-  /** To plan takes as long as a call to a local server, and between two calls there is seldom a change. */
+  /** The plan that a call must pass now. Little changes between two calls, so the last plan is usually reused. */
   async forCall(): Promise<Plan> {
     const { planner, servers } = this.options;
-    const given = [await this.#step(), servers?.catalogs] as const;
-    const ofPolicy = planner.basis;
-    const basis = [ofPolicy, this.conversation.loadedTools, this.conversation.calledTools];
-    const last = this.#last;
-    if (last?.basis.every((part, at) => part === basis[at]) && matches(given, last.given)) return last.plan;
-
-    const copy = ofPolicy && copyOf(given);
-    const plan = await this.#plan(...given);
-    this.#last = copy ? { plan, basis, given: copy } : undefined;
-    return plan;
+    const [step, catalogs] = [await this.#step(), servers?.catalogs];
+    const makePlan = (): Promise<Plan> => this.#plan(step, catalogs);
+    const policyKey = planner.cacheKey();
+    if (!policyKey) return makePlan();
+    const { loadedTools, calledTools } = this.conversation;
+    return this.#lastPlan.get([...policyKey, loadedTools, calledTools], [step, catalogs], makePlan);
   }
 
   #step(): Step | Promise<Step> {
@@ -71,7 +50,7 @@ export class Planning {
     return typeof step === "function" ? step() : step;
   }
 
-  /** The host's step, with all that the session adds to it. */
+  /** Plans the host's step, after adding the session's servers, tools, sandbox and history to it. */
   #plan(step: Step, catalogs: Step["mcp"]): Promise<Plan> {
     const { options, own, conversation } = this;
     const problems = validateMerged(step);

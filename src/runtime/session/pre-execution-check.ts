@@ -1,4 +1,5 @@
-// Whether a call may start: by the plan that the model saw, by approval, and by a plan of this moment.
+// The pre-execution check. A call starts only if the plan that the model saw allows it, a fresh plan still allows it,
+// and it has been approved where a rule asks for that.
 import isEqual from "lodash/isEqual";
 import { untilAborted } from "../../util/io/abort";
 import { nameOf, type DenialCode, type ToolCall, type Verdict } from "../../core/plan/authorize";
@@ -8,33 +9,39 @@ import { say, type Sentence } from "../../core/policy/wording";
 import type { Caller } from "../../core/step/types";
 import type { Approval } from "./types";
 
+/** A verdict that lets a call start: `allow`, or `ask` once it is approved. */
 export type Permit = Exclude<Verdict, { decision: "deny" }>;
 
-/** What the clearing of one call depends on. */
-export interface Circumstances {
-  readonly seen: Plan;
+/** What the check of one call needs from its session. */
+export interface PreExecutionContext {
+  /** The plan that the model was shown. */
+  readonly shownPlan: Plan;
   readonly signal: AbortSignal;
   planNow(): Promise<Plan>;
-  /** Each part is the same object or text for as long as nothing has changed. */
-  moment(): { readonly calledTools: readonly string[]; readonly revision: string };
+  /** Identifies the current history and policy. Each field stays identical (`===`) until that state changes. */
+  stateVersion(): { readonly calledTools: readonly string[]; readonly revision: string };
   approve(approval: Approval): Promise<unknown>;
-  /** Called with no wait between it and the last look at the moment. */
+  /**
+   * Starts the tool. It is called in the same tick as the last `stateVersion()` check, so nothing can change in
+   * between.
+   */
   start(permit: Permit, plan: Plan): void;
 }
 
 /** Why a call did not start. */
-export interface Refusal {
+export interface CallRefusal {
   readonly plan: Plan;
   readonly verdict: Verdict;
-  /** For the model. */
+  /** The explanation that the model gets. */
   readonly message: string;
   readonly error?: unknown;
 }
 
-/** What `approve` throws if it has no way to ask. */
+/** Thrown by `approve` when it has no way to ask a person. */
 export class NobodyToAsk extends Error {}
 
-export function refused(plan: Plan, call: ToolCall, sentence: Sentence, code: DenialCode = "refused"): Refusal {
+/** Builds a refusal whose message is one of the policy's sentences. */
+export function refused(plan: Plan, call: ToolCall, sentence: Sentence, code: DenialCode = "refused"): CallRefusal {
   const message = say(plan.result.wording[sentence], { name: nameOf(call) });
   return { plan, verdict: { decision: "deny", code, message }, message };
 }
@@ -42,10 +49,13 @@ export function refused(plan: Plan, call: ToolCall, sentence: Sentence, code: De
 const isSameTool = (a: Entry, b: Entry): boolean =>
   a.key === b.key && a.server === b.server && a.rawName === b.rawName && a.source === b.source;
 
-/** In another plan, the name that the model used may be another tool's. Undefined if the tool is gone. */
+/**
+ * Judges a call again under a newer plan. The tool is looked up by identity, because the name that the model used may
+ * belong to another tool in that plan. Resolves to undefined if the tool is gone.
+ */
 async function authorizeAgain(plan: Plan, tool: Entry, call: ToolCall): Promise<Verdict | undefined> {
-  const namesakes = plan.entries.filter((entry) => isSameTool(entry, tool));
-  const entry = namesakes.find(({ registered }) => registered) ?? namesakes[0];
+  const candidates = plan.entries.filter((entry) => isSameTool(entry, tool));
+  const entry = candidates.find(({ registered }) => registered) ?? candidates[0];
   if (!entry) return undefined;
   const nested = call.caller === "code" ? entry.nestedAs : null;
   const names =
@@ -54,46 +64,56 @@ async function authorizeAgain(plan: Plan, tool: Entry, call: ToolCall): Promise<
   return verdict.decision === "deny" || verdict.entry === entry ? verdict : undefined;
 }
 
-function differ(granted: Permit, now: Permit): boolean {
-  if (granted === now) return false;
-  const isAnotherRule = granted.reason && now.reason && granted.reason.rule !== now.reason.rule;
-  return !!isAnotherRule || !isEqual(granted.arguments, now.arguments);
+/** True if the final arguments have changed, or if both verdicts name a rule and the rules differ. */
+function permitsDiffer(granted: Permit, current: Permit): boolean {
+  if (granted === current) return false;
+  const isAnotherRule = granted.reason && current.reason && granted.reason.rule !== current.reason.rule;
+  return !!isAnotherRule || !isEqual(granted.arguments, current.arguments);
 }
 
-/** Whether a later plan still lets a call start that has been cleared. */
-export async function stillHolds(permit: Permit, call: ToolCall, plan: Plan): Promise<boolean> {
-  const now = await authorizeAgain(plan, permit.entry, call);
-  return !!now && (now.decision === "allow" || now.decision === permit.decision) && !differ(permit, now);
+/** True if a call that has passed the check is still permitted by a newer plan, with no new approval. */
+export async function isStillPermitted(permit: Permit, call: ToolCall, plan: Plan): Promise<boolean> {
+  const current = await authorizeAgain(plan, permit.entry, call);
+  return (
+    !!current &&
+    (current.decision === "allow" || current.decision === permit.decision) &&
+    !permitsDiffer(permit, current)
+  );
 }
 
-/** Starts the call, or says why not. It rejects if the signal is aborted or planning fails. */
-export async function clear(
+/**
+ * Starts the call, or resolves to the reason why it cannot start. Rejects if the signal is aborted or planning fails.
+ */
+export async function checkAndStart(
   call: ToolCall & { readonly caller: Caller },
-  around: Circumstances,
-): Promise<Refusal | undefined> {
-  const { seen, signal } = around;
-  const history = around.moment().calledTools;
-  const first = await seen.authorize({ ...call, calledTools: history });
-  if (first.decision === "deny") return { plan: seen, verdict: first, message: first.message };
+  context: PreExecutionContext,
+): Promise<CallRefusal | undefined> {
+  const { shownPlan, signal } = context;
+  const history = context.stateVersion().calledTools;
+  const firstVerdict = await shownPlan.authorize({ ...call, calledTools: history });
+  if (firstVerdict.decision === "deny")
+    return { plan: shownPlan, verdict: firstVerdict, message: firstVerdict.message };
 
-  for (let granted = first, isApproved = false; ;) {
-    const moment = around.moment();
-    const plan = await around.planNow();
-    const isAsBefore = plan === seen && moment.calledTools === history && !isApproved;
-    const now = isAsBefore
-      ? first
-      : await authorizeAgain(plan, first.entry, { ...call, calledTools: moment.calledTools });
+  // Planning and approval are asynchronous, so the policy or the history may change meanwhile. The loop judges the call
+  // again after an approval, and whenever the state version has changed.
+  for (let granted = firstVerdict, isApproved = false; ;) {
+    const stateVersion = context.stateVersion();
+    const plan = await context.planNow();
+    const isUnchanged = plan === shownPlan && stateVersion.calledTools === history && !isApproved;
+    const current = isUnchanged
+      ? firstVerdict
+      : await authorizeAgain(plan, firstVerdict.entry, { ...call, calledTools: stateVersion.calledTools });
     signal.throwIfAborted();
-    if (!now) return refused(plan, call, "denied", "denied");
-    if (now.decision === "deny") return { plan, verdict: now, message: now.message };
-    if (differ(granted, now)) return refused(plan, call, "changed");
-    if (now.decision === "ask") granted = now;
+    if (!current) return refused(plan, call, "denied", "denied");
+    if (current.decision === "deny") return { plan, verdict: current, message: current.message };
+    if (permitsDiffer(granted, current)) return refused(plan, call, "changed");
+    if (current.decision === "ask") granted = current;
 
     if (granted.decision === "ask" && !isApproved) {
       const { entry, arguments: args, reason, message } = granted;
       const approval = { entry, arguments: structuredClone(args), reason: reason!, signal, caller: call.caller };
       const { answer, error } = await untilAborted(
-        around.approve(approval).then(
+        context.approve(approval).then(
           (answer) => ({ answer, error: undefined }),
           (error: unknown) => ({ answer: false, error }),
         ),
@@ -104,9 +124,9 @@ export async function clear(
       if (error instanceof NobodyToAsk) return { ...refused(plan, call, "cannotAsk"), verdict: granted };
       return { plan, verdict: granted, error, message: message ?? refused(plan, call, "notApproved").message };
     }
-    const { calledTools, revision } = around.moment();
-    if (calledTools !== moment.calledTools || revision !== moment.revision) continue;
-    around.start(granted.decision === "ask" ? { ...granted, entry: now.entry } : now, plan);
+    const { calledTools, revision } = context.stateVersion();
+    if (calledTools !== stateVersion.calledTools || revision !== stateVersion.revision) continue;
+    context.start(granted.decision === "ask" ? { ...granted, entry: current.entry } : current, plan);
     return undefined;
   }
 }

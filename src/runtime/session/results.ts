@@ -1,4 +1,4 @@
-// What tools give, as MCP results of a size that a model can take.
+// Converts what tools return into MCP results, and truncates results that are too large for a model.
 import { compact, isArray, isObject } from "../../util/json";
 import { byteLength, cutToBytes, jsonBytes } from "../../util/text";
 import type { PlanResult } from "../../core/engine";
@@ -9,23 +9,25 @@ import { say } from "../../core/policy/wording";
 const RESULT_KEYS = ["content", "structuredContent", "isError", "_meta"];
 const BLOCK_TYPES: readonly unknown[] = ["text", "image", "audio", "resource_link", "resource"];
 
-/** What came of running a tool. */
-export interface Output {
+/** What a tool returned, in one form for the model and one for a script. */
+export interface ToolOutput {
   readonly result: ToolResult;
-  /** What a script gets, as the tool's declaration has it. Without this, the script's call rejects. */
+  /**
+   * The value that a script receives, matching the tool's declared return type. If unset, the script's call rejects.
+   */
   readonly value?: { readonly forCode: unknown };
 }
 
-export const failure = (text: string): Output => ({ result: textResult(text, true) });
+export const errorOutput = (text: string): ToolOutput => ({ result: textResult(text, true) });
 
-export function serversOutput(given: ToolResult): Output {
+export function outputFromMcpResult(given: ToolResult): ToolOutput {
   const { structuredContent, isError } = given;
   const content = isArray(given.content) ? given.content.filter((block) => isObject(block)) : [];
   return { result: { ...given, content }, value: { forCode: compact({ content, structuredContent, isError }) } };
 }
 
-/** Data may have a `content` too, and would then lose its other keys. */
-export function isResult(value: unknown): value is ToolResult {
+/** True for an MCP result. The test is strict, because plain data with a `content` key must not lose its other keys. */
+export function isMcpResult(value: unknown): value is ToolResult {
   return (
     isObject(value) &&
     isArray(value.content) &&
@@ -34,9 +36,9 @@ export function isResult(value: unknown): value is ToolResult {
   );
 }
 
-/** @param given A text, any JSON or an MCP result. */
-export function ownOutput(given: unknown): Output {
-  if (isResult(given)) return serversOutput(given);
+/** @param given A string, any JSON value, or an MCP result. */
+export function outputFromValue(given: unknown): ToolOutput {
+  if (isMcpResult(given)) return outputFromMcpResult(given);
   const text = typeof given === "string" ? given : (JSON.stringify(given) as string | undefined);
   const content = text === undefined ? [] : [{ type: "text" as const, text }];
   const structured = isObject(given) && text?.startsWith("{") && { structuredContent: JSON.parse(text) as unknown };
@@ -44,32 +46,37 @@ export function ownOutput(given: unknown): Output {
 }
 
 /**
- * The same object if it fits. Otherwise as much as does, from the start, with a note of what the model misses.
+ * Truncates a result to the policy's size limits, and appends a note that says how many bytes were left out. Returns
+ * the same object if the result fits.
  *
- * @param askedBytes The model's own limit for text, which can only lower the policy's.
+ * @param requestedBytes The limit on text that the model asked for. It can only lower the policy's limit.
  */
-export function cutResult(result: ToolResult, { encoding, wording }: PlanResult, askedBytes = Infinity): ToolResult {
+export function truncateResult(
+  result: ToolResult,
+  { encoding, wording }: PlanResult,
+  requestedBytes = Infinity,
+): ToolResult {
   const { maxResultBytes = Infinity, maxMediaBytes = Infinity } = encoding;
-  const room = { text: Math.max(0, Math.min(maxResultBytes, askedBytes)), media: maxMediaBytes };
+  const capacity = { text: Math.max(0, Math.min(maxResultBytes, requestedBytes)), media: maxMediaBytes };
   const { structuredContent, ...rest } = result;
-  const isStructureLarge = structuredContent !== undefined && jsonBytes(structuredContent) > room.text;
+  const isStructureLarge = structuredContent !== undefined && jsonBytes(structuredContent) > capacity.text;
 
-  let [total, left] = [0, 0];
+  let [total, omitted] = [0, 0];
   const content = shownBlocks(result).flatMap((block): ContentBlock[] => {
     const body = contentOf(block);
     const kind = typeof body === "string" ? "text" : "media";
     const bytes = typeof body === "string" ? byteLength(body) : body.data.length;
     total += bytes;
-    if (bytes <= room[kind]) {
-      room[kind] -= bytes;
+    if (bytes <= capacity[kind]) {
+      capacity[kind] -= bytes;
       return [block];
     }
-    const text = typeof body === "string" ? cutToBytes(body, room.text) : "";
-    if (kind === "text") room.text = 0;
-    left += bytes - byteLength(text);
+    const text = typeof body === "string" ? cutToBytes(body, capacity.text) : "";
+    if (kind === "text") capacity.text = 0;
+    omitted += bytes - byteLength(text);
     return text === "" ? [] : [{ type: "text", text }];
   });
-  if (left > 0)
-    return { ...rest, content: [...content, { type: "text", text: say(wording.resultCut, { left, total }) }] };
+  if (omitted > 0)
+    return { ...rest, content: [...content, { type: "text", text: say(wording.resultCut, { left: omitted, total }) }] };
   return isStructureLarge ? rest : result;
 }

@@ -1,4 +1,4 @@
-// `exec` and `wait`.
+// The two tools of Code Mode: `exec` starts a script, and `wait` reads more output from a script that has yielded.
 import attempt from "lodash/attempt";
 import { onAbort } from "../../util/io/abort";
 import type { JsonObject } from "../../util/json";
@@ -10,14 +10,15 @@ import type { ContentBlock } from "../../providers/types";
 import type { Entry } from "../../core/plan/entries";
 import type { Plan } from "../planner/plan";
 import { say, type Wording } from "../../core/policy/wording";
-import type { Ending, OffTheClock, Sandbox } from "../sandbox/types";
-import { Cell, type Progress } from "./cell";
-import { cutResult, failure, type Output } from "./results";
+import type { ScriptEnding, WithTimeoutPaused, Sandbox } from "../sandbox/types";
+import { RunningScript, type ScriptProgress } from "./running-script";
+import { truncateResult, errorOutput, type ToolOutput } from "./results";
 import type { Conversation } from "./state";
 import type { SessionCall } from "./types";
 
-/** As Codex counts a script's output. */
+/** Converts `max_output_tokens` to bytes, at the rate that Codex uses. */
 const BYTES_PER_TOKEN = 4;
+/** An optional first line of a script, such as `// @exec: {"yield_time_ms": 500}`. */
 const OPTIONS_LINE = /^[ \t]*\/\/ @exec:(.*)/;
 
 const COUNT = { type: ["integer", "null"], minimum: 0 };
@@ -26,22 +27,26 @@ const validateOptions = validator(closed({ yield_time_ms: COUNT, max_output_toke
 export const isBuiltIn = (entry: Entry, id: string | undefined): boolean =>
   entry.source === "builtin" && entry.id === id;
 
-const countIn = (value: unknown): number | undefined => (typeof value === "number" ? Math.max(0, value) : undefined);
+const nonNegative = (value: unknown): number | undefined =>
+  typeof value === "number" ? Math.max(0, value) : undefined;
 
 const yieldMsOf = (args: JsonObject, { result }: Plan): number =>
-  countIn(args.yield_time_ms) ?? result.encoding.yieldMs ?? Infinity;
+  nonNegative(args.yield_time_ms) ?? result.encoding.yieldMs ?? Infinity;
 
-/** What a script is started with. */
-export interface Start {
+/** What a script needs from the call that starts it. */
+export interface ScriptContext {
   /** The plan that the model saw. */
   readonly plan: Plan;
-  /** Each stops the script, also after it has yielded. */
+  /** Aborting any of these signals stops the script, even after it has yielded. */
   readonly signals: readonly (AbortSignal | undefined)[];
-  call(call: SessionCall, signal: AbortSignal, offTheClock: OffTheClock): Promise<Output>;
+  call(call: SessionCall, signal: AbortSignal, withTimeoutPaused: WithTimeoutPaused): Promise<ToolOutput>;
   notify(text: string): void;
 }
 
-/** A custom tool takes a text as it is. For any other, the JSON goes on, so that a text is not taken for JSON. */
+/**
+ * The arguments of a script's call. A string for a custom (free-text) tool is decoded. Anything else stays JSON text,
+ * so that a string argument is not parsed as JSON a second time.
+ */
 function argumentsFor(name: string, json: string | undefined, { result }: Plan): unknown {
   const isText =
     json?.startsWith('"') &&
@@ -49,88 +54,93 @@ function argumentsFor(name: string, json: string | undefined, { result }: Plan):
   return isText ? JSON.parse(json!) : json;
 }
 
-function lastWords(ending: Ending, wording: Wording): string | undefined {
+function endingMessage(ending: ScriptEnding, wording: Wording): string | undefined {
   if (ending.status === "failed") return say(wording.scriptFailed, { error: ending.error });
   if (ending.status === "exceeded") return say(wording.scriptExceeded, { name: ending.name, limit: ending.limit });
   return ending.status === "stopped" ? wording.scriptStopped : undefined;
 }
 
-/** The scripts of one session. */
-export class Scripts {
-  /** Those that have yielded, and whose end nobody has read. */
-  readonly #cells = new Map<string, Cell>();
+/** Runs the scripts of one session. */
+export class ScriptRunner {
+  /** Scripts that have yielded and whose ending has not been read yet, by `cell_id`. */
+  readonly #yielded = new Map<string, RunningScript>();
 
   constructor(
     private readonly sandbox: Sandbox | undefined,
     private readonly conversation: Conversation,
   ) {}
 
-  async exec(args: JsonObject, start: Start): Promise<Output> {
-    const { plan } = start;
+  async exec(args: JsonObject, context: ScriptContext): Promise<ToolOutput> {
+    const { plan } = context;
     const { wording, encoding } = plan.result;
-    if (!this.sandbox) return failure(wording.noSandbox);
+    if (!this.sandbox) return errorOutput(wording.noSandbox);
     const source = Object.values(args).find((value) => typeof value === "string") ?? "";
     const [line = "", json = "{}"] = OPTIONS_LINE.exec(source) ?? [];
     const options = attempt(() => JSON.parse(json) as JsonObject);
-    if (options instanceof Error || validateOptions(options).length > 0) return failure(wording.badOptions);
-    if (source.slice(line.length).trim() === "") return failure(wording.noScript);
+    if (options instanceof Error || validateOptions(options).length > 0) return errorOutput(wording.badOptions);
+    if (source.slice(line.length).trim() === "") return errorOutput(wording.noScript);
 
-    for (const [id, cell] of this.#cells) if (cell.isOver && this.#cells.size >= LIMITS.cells) this.#cells.delete(id);
-    if (this.#cells.size >= LIMITS.cells) return failure(say(wording.tooManyCells, { limit: LIMITS.cells }));
+    for (const [id, script] of this.#yielded)
+      if (script.hasEnded && this.#yielded.size >= LIMITS.cells) this.#yielded.delete(id);
+    if (this.#yielded.size >= LIMITS.cells) return errorOutput(say(wording.tooManyCells, { limit: LIMITS.cells }));
 
     const canYield = plan.entries.some((entry) => entry.listed && isBuiltIn(entry, encoding.resumeTool));
-    const cell = this.#start(this.sandbox, source, canYield, start);
-    const progress = await cell.read(canYield ? yieldMsOf(options, plan) : undefined);
+    const script = this.#start(this.sandbox, source, canYield, context);
+    const progress = await script.read(canYield ? yieldMsOf(options, plan) : undefined);
     const id = progress.ending ? "" : String(++this.conversation.cells);
-    if (id) this.#cells.set(id, cell);
+    if (id) this.#yielded.set(id, script);
     return this.#output(progress, id, options.max_output_tokens, plan);
   }
 
-  async wait(args: JsonObject, plan: Plan, signal: AbortSignal): Promise<Output> {
+  async wait(args: JsonObject, plan: Plan, signal: AbortSignal): Promise<ToolOutput> {
     const { wording } = plan.result;
     const id = String(args.cell_id);
-    const cell = this.#cells.get(id);
-    if (!cell) return failure(say(wording.unknownCell, { id: quote(id) }));
-    const unfollow = onAbort(signal, () => cell.stop());
+    const script = this.#yielded.get(id);
+    if (!script) return errorOutput(say(wording.unknownCell, { id: quote(id) }));
+    const unsubscribes = onAbort(signal, () => script.stop());
     const isStopped = args.terminate === true;
-    if (isStopped) cell.stop();
-    const progress = await cell.read(isStopped ? undefined : yieldMsOf(args, plan));
-    unfollow();
-    if (progress.ending) this.#cells.delete(id);
+    if (isStopped) script.stop();
+    const progress = await script.read(isStopped ? undefined : yieldMsOf(args, plan));
+    unsubscribes();
+    if (progress.ending) this.#yielded.delete(id);
     const { result } = this.#output(progress, id, args.max_tokens, plan);
     return { result: isStopped && progress.ending?.status === "stopped" ? { content: result.content } : result };
   }
 
-  #start(sandbox: Sandbox, source: string, canYield: boolean, start: Start): Cell {
-    const { plan } = start;
+  #start(sandbox: Sandbox, source: string, canYield: boolean, context: ScriptContext): RunningScript {
+    const { plan } = context;
     const { store } = this.conversation;
-    const cell: Cell = new Cell(
+    const script: RunningScript = new RunningScript(
       sandbox,
       { source, tools: plan.nested, store, canYield },
       {
-        notify: (text) => start.notify(text),
-        async call(name, json, offTheClock) {
+        notify: (text) => context.notify(text),
+        async call(name, json, withTimeoutPaused) {
           const call = { name, arguments: argumentsFor(name, json, plan) };
-          const { result, value } = await start.call(call, cell.signal, offTheClock);
+          const { result, value } = await context.call(call, script.signal, withTimeoutPaused);
           if (!value) return { error: textOf(outcomeOf(result, plan.result.wording)) };
           const answer = attempt(() => JSON.stringify(value.forCode));
           return answer instanceof Error ? { error: answer.message } : { json: answer };
         },
       },
     );
-    const unfollow = start.signals.map((signal) => onAbort(signal, () => cell.stop()));
-    void cell.ended.then(({ stored = [] }) => {
+    const unsubscribes = context.signals.map((signal) => onAbort(signal, () => script.stop()));
+    void script.ended.then(({ stored = [] }) => {
       for (const [key, json] of stored) store.set(key, json);
-      for (const each of unfollow) each();
+      for (const unsubscribe of unsubscribes) unsubscribe();
     });
-    return cell;
+    return script;
   }
 
-  #output({ blocks, ending }: Progress, id: string, maxTokens: unknown, { result }: Plan): Output {
+  #output({ blocks, ending }: ScriptProgress, id: string, maxTokens: unknown, { result }: Plan): ToolOutput {
     const { wording } = result;
-    const { content } = cutResult({ content: blocks }, result, (countIn(maxTokens) ?? Infinity) * BYTES_PER_TOKEN);
-    const words = ending ? lastWords(ending, wording) : say(wording.scriptYielded, { id: quote(id) });
-    const text = words ?? (content.length === 0 ? wording.noOutput : undefined);
+    const { content } = truncateResult(
+      { content: blocks },
+      result,
+      (nonNegative(maxTokens) ?? Infinity) * BYTES_PER_TOKEN,
+    );
+    const message = ending ? endingMessage(ending, wording) : say(wording.scriptYielded, { id: quote(id) });
+    const text = message ?? (content.length === 0 ? wording.noOutput : undefined);
     const last: ContentBlock[] = text === undefined ? [] : [{ type: "text", text }];
     const isError = ending !== undefined && ending.status !== "completed";
     return { result: { content: [...content, ...last], ...(isError && { isError }) } };

@@ -8,19 +8,19 @@ import type { Answer, Replies, ToolResult } from "../../providers/types";
 import type { Plan } from "../planner/plan";
 import { checkCall } from "../../core/plan/resolve";
 import type { Api, Step } from "../../core/step/types";
-import { Dispatcher, type Done, type Emit, type Origin, type View } from "./dispatcher";
+import { Dispatcher, type DispatchResult, type EmitSessionEvent, type DispatchOptions, type View } from "./dispatcher";
 import { OwnTools } from "./own-tools";
-import { Planning } from "./planning";
+import { RequestPlanner } from "./planning";
 import { Conversation, type SessionState } from "./state";
 import type { CallOptions, SessionCall, SessionEvents, SessionOptions } from "./types";
 
-const having = (...required: string[]): JsonObject => ({ ...OBJECT, required });
+const objectWith = (...required: string[]): JsonObject => ({ ...OBJECT, required });
 const validateOptions = validator(
   closed(
     {
-      planner: having("plan"),
-      servers: having("catalogs", "call"),
-      sandbox: having("run"),
+      planner: objectWith("plan"),
+      servers: objectWith("catalogs", "call"),
+      sandbox: objectWith("run"),
       ...{ step: {}, tools: {}, execute: {}, approve: {}, state: {} },
     },
     ["planner"],
@@ -28,9 +28,9 @@ const validateOptions = validator(
 );
 
 /**
- * One conversation: it plans each request, and carries out the calls that the policy allows.
+ * One conversation with a model. A session plans each request, and runs the tool calls that the policy allows.
  *
- * @typeParam A The API of its step.
+ * @typeParam A The model API that the session's step names.
  */
 export class Session<A extends Api = Api> {
   readonly #options: SessionOptions;
@@ -39,10 +39,11 @@ export class Session<A extends Api = Api> {
   readonly #dispatcher: Dispatcher;
   readonly #events = new EventEmitter();
   readonly #closing = new AbortController();
-  /** What the model saw last. */
-  #seen: View | undefined;
-  /** Stands in for that until there is one, for the calls that are made together. */
-  #standIn: Promise<View> | undefined;
+  /** The view of the latest request. */
+  #shownView: View | undefined;
+  /** The view that is being planned for calls that come before any request. Concurrent calls share it. */
+  #pendingView: Promise<View> | undefined;
+  /** The tools of the last prepared request. An API may require the next request to keep them. */
   #lastTools: readonly unknown[] = [];
 
   /** @internal */
@@ -57,10 +58,10 @@ export class Session<A extends Api = Api> {
 
   /** Plans the next request. The model's calls must pass this plan from now on. */
   async plan(): Promise<Plan> {
-    return (this.#seen = await this.show()).plan;
+    return (this.#shownView = await this.planRequest()).plan;
   }
 
-  /** Plans the next request, and gives a copy of it with the plan's tools in it. */
+  /** Plans the next request, and returns a copy of `request` that has the plan's tools. */
   async prepare<T extends object>(request: T): Promise<T> {
     const plan = await this.plan();
     const format = FORMATS[plan.api];
@@ -70,26 +71,29 @@ export class Session<A extends Api = Api> {
     return prepared;
   }
 
-  /** Carries out the calls in a response. It gives the API's own items that answer them, and none if there was no call. */
+  /**
+   * Runs the tool calls in a model's response. Returns the replies in the API's own format, to append to the
+   * conversation. The list is empty if the response has no calls.
+   */
   async handle(response: object, { signal }: CallOptions = {}): Promise<Replies[A][]> {
-    const view = this.#seen ?? (await this.#viewForCalls());
+    const view = this.#shownView ?? (await this.#implicitView());
     const answers = view.plan.calls(response).map(async (call): Promise<Answer> => {
-      const { result, found } = await this.dispatch(view, call, { signal });
-      if (!found) return { call, result };
-      return { call, reply: FORMATS[view.plan.api].searchReply(call, found.findings, found.plan.result) };
+      const { result, search } = await this.dispatch(view, call, { signal });
+      if (!search) return { call, result };
+      return { call, reply: FORMATS[view.plan.api].searchReply(call, search.findings, search.plan.result) };
     });
     return view.plan.replies<A>(await Promise.all(answers));
   }
 
   /**
-   * Carries out one call of the model's. A mistake in it, a refusal or a tool that throws gives a result with `isError`.
+   * Runs one tool call from the model. A malformed call, a refusal or a tool that throws gives a result with `isError`.
    *
    * @example
    * const result = await session.call({ name: "mcp__github__get_issue", arguments: { number: 7 } });
    */
   async call(call: SessionCall, { signal }: CallOptions = {}): Promise<ToolResult> {
     checkCall(isObject(call) ? { name: call.name, namespace: call.namespace } : call);
-    const view = this.#seen ?? (await this.#viewForCalls());
+    const view = this.#shownView ?? (await this.#implicitView());
     return (await this.dispatch(view, call, { signal })).result;
   }
 
@@ -103,60 +107,70 @@ export class Session<A extends Api = Api> {
     return this;
   }
 
-  /** For `state`. Scripts that still run are no part of it. */
+  /** The state to save, and to pass to `createSession` as `state` later. Running scripts are not included. */
   toJSON(): SessionState {
     return this.#conversation.toJSON();
   }
 
-  /** Cancels its calls and scripts, and each later call. The planner, servers and sandbox stay open for other sessions. */
+  /**
+   * Cancels running calls and scripts, and any later call. The planner, servers and sandbox stay open for other
+   * sessions.
+   */
   close(): Promise<void> {
     this.#closing.abort();
     return Promise.resolve();
   }
 
   /**
-   * Plans a request.
+   * Plans a request, and emits the `plan` event.
    *
-   * @param adapt Changes the step, for this plan and for those that its calls must pass.
+   * @param adapt Changes the step, both for this plan and for the fresh plans that its calls must pass.
    * @internal
    */
-  async show(adapt?: (step: Step) => Step): Promise<View> {
+  async planRequest(adapt?: (step: Step) => Step): Promise<View> {
     if (this.#closing.signal.aborted) throw new SpecplanError("invalid_call", "The session is closed.");
     const view = await this.#view(adapt);
     this.#emit("plan", view.plan);
     return view;
   }
 
-  /** Gives the view of each moment, for a host that cannot know what its model has seen. @internal */
+  /**
+   * Returns a function that gives an up-to-date view each time, for a host that cannot know which tools its model has
+   * seen.
+   *
+   * @internal
+   */
   follow(): () => Promise<View> {
-    const planning = new Planning(this.#options, this.#own, this.#conversation);
-    const planNow = (): Promise<Plan> => planning.forCall();
+    const requestPlanner = new RequestPlanner(this.#options, this.#own, this.#conversation);
+    const planNow = (): Promise<Plan> => requestPlanner.forCall();
     return async () => ({ plan: await planNow(), planNow });
   }
 
   /** @internal */
-  dispatch(view: View, call: SessionCall, origin: Origin): Promise<Done> {
-    return this.#dispatcher.dispatch(view, call, origin);
+  dispatch(view: View, call: SessionCall, options: DispatchOptions): Promise<DispatchResult> {
+    return this.#dispatcher.dispatch(view, call, options);
   }
 
   async #view(adapt?: (step: Step) => Step): Promise<View> {
-    const planning = new Planning(this.#options, this.#own, this.#conversation, adapt);
-    return { plan: await planning.forRequest(), planNow: () => planning.forCall() };
+    const requestPlanner = new RequestPlanner(this.#options, this.#own, this.#conversation, adapt);
+    return { plan: await requestPlanner.forRequest(), planNow: () => requestPlanner.forCall() };
   }
 
-  #viewForCalls(): Promise<View> {
-    return (this.#standIn ??= this.#view().finally(() => (this.#standIn = undefined)));
+  #implicitView(): Promise<View> {
+    return (this.#pendingView ??= this.#view().finally(() => (this.#pendingView = undefined)));
   }
 
-  /** A listener that throws costs neither the call its result nor other listeners the event. */
-  readonly #emit: Emit = (event, detail) => {
+  /**
+   * Emits an event. If a listener throws, the call still gets its result and the other listeners still get the event.
+   */
+  readonly #emit: EmitSessionEvent = (event, detail) => {
     for (const listener of this.#events.listeners(event) as ((detail: unknown) => unknown)[])
       tell(listener, event, detail);
   };
 }
 
 /**
- * Starts a conversation, or goes on with one.
+ * Starts a conversation, or resumes one from its saved `state`.
  *
  * @example
  * const session = createSession({ planner, step: { provider: { api: "anthropic" } }, servers });

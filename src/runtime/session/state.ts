@@ -6,28 +6,30 @@ import { closed, STRING, STRINGS, validator } from "../../util/validate";
 
 const FORMAT_VERSION = 1;
 
-/** A conversation's part of a session, as JSON. It has nothing of the step. */
+/** A session's saved state, as JSON. It holds no data from the step. */
 export interface SessionState {
   readonly formatVersion: number;
+  /** The keys of the tools that searches have loaded, oldest first. */
   readonly loadedTools: readonly string[];
+  /** The keys of the tools that have been called. */
   readonly calledTools: readonly string[];
-  /** What scripts have stored, each value as JSON text. */
+  /** The values that scripts saved with `store()`, each as JSON text. */
   readonly store: Readonly<Record<string, string>>;
-  /** How many scripts have yielded, so that no `cell_id` is given twice. */
+  /** How many scripts have yielded, so that no `cell_id` is used twice. */
   readonly cells: number;
 }
 
-const KEYS = { ...STRINGS, maxItems: LIMITS.tools };
-const PARTS = {
+const TOOL_KEYS = { ...STRINGS, maxItems: LIMITS.tools };
+const STATE_PROPERTIES = {
   formatVersion: { enum: [FORMAT_VERSION] },
-  loadedTools: KEYS,
-  calledTools: KEYS,
+  loadedTools: TOOL_KEYS,
+  calledTools: TOOL_KEYS,
   store: { type: "object", additionalProperties: STRING },
   cells: { type: "integer", minimum: 0 },
 };
-const validate = validator(closed({ state: closed(PARTS, Object.keys(PARTS)) }));
+const validate = validator(closed({ state: closed(STATE_PROPERTIES, Object.keys(STATE_PROPERTIES)) }));
 
-function check(state: SessionState): void {
+function checkState(state: SessionState): void {
   if (isObject(state) && state.formatVersion > FORMAT_VERSION) {
     throw new SpecplanError(
       "invalid_call",
@@ -41,24 +43,24 @@ function check(state: SessionState): void {
   );
 }
 
-/** What a session remembers. */
+/** The mutable state of a session: the in-memory form of `SessionState`. */
 export class Conversation {
-  /** Oldest first. A tool that is gone stays here, since the model still takes it for loaded if it comes back. */
+  /** Oldest first. A tool that disappears stays listed, because the model still considers it loaded if it returns. */
   loadedTools: readonly string[];
-  /** It only grows, and each change makes a new list. */
+  /** Only grows. Each change creates a new array, so comparing by identity detects a change. */
   calledTools: readonly string[];
   readonly store: Map<string, string>;
   cells: number;
 
   constructor(state?: SessionState) {
-    if (state !== undefined) check(state);
+    if (state !== undefined) checkState(state);
     this.loadedTools = [...(state?.loadedTools ?? [])];
     this.calledTools = [...(state?.calledTools ?? [])];
     this.store = new Map(Object.entries(state?.store ?? {}));
     this.cells = state?.cells ?? 0;
   }
 
-  noteCall(key: string): void {
+  recordCall(key: string): void {
     if (!this.calledTools.includes(key)) this.calledTools = [...this.calledTools, key];
   }
 

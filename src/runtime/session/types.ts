@@ -15,11 +15,16 @@ export interface ToolContext {
 }
 
 export interface ServerContext extends ToolContext {
-  /** Judges the call again, for a client that cannot send it at once. */
+  /**
+   * Judges the call again, and resolves to true if it may still run. For an MCP client that had to delay sending it.
+   */
   readonly confirm: () => Promise<boolean>;
 }
 
-/** What a validator gives. JSON Schema has no type, and with `unknown` each use of an argument would need a cast. */
+/**
+ * The output type of a validator. Plain JSON Schema has no TypeScript type, so its arguments are `any`: with `unknown`,
+ * every use would need a cast.
+ */
 type ArgumentsOf<Schema> = Schema extends { readonly "~standard": { readonly types?: { output: infer Output } } }
   ? Output
   : // eslint-disable-next-line @typescript-eslint/no-explicit-any
@@ -27,16 +32,16 @@ type ArgumentsOf<Schema> = Schema extends { readonly "~standard": { readonly typ
 
 /** A tool that runs in this process. */
 export interface OwnTool<Schema = unknown> extends Omit<DynamicFunction, "type" | "name" | "inputSchema"> {
-  /** JSON Schema, or a validator that has Standard JSON Schema, such as zod's. */
+  /** JSON Schema, or a validator that implements Standard JSON Schema, such as a zod schema. */
   readonly inputSchema?: Schema;
-  /** It may give a text, any JSON or an MCP result. What it throws goes to the model as an error. */
+  /** Returns a string, any JSON value or an MCP result. If it throws, the model gets the message as an error result. */
   execute(args: ArgumentsOf<Schema>, context: ToolContext): unknown;
 }
 
-/** A call that a rule wants approved. */
+/** A call for which a rule requires approval. */
 export interface Approval extends ToolContext {
   readonly entry: Entry;
-  /** A copy of those that the tool would get. */
+  /** A copy of the arguments that the tool would receive. */
   readonly arguments: Record<string, unknown>;
   readonly reason: Reason;
 }
@@ -51,59 +56,62 @@ export interface SessionOptions<
   Schemas = Record<string, unknown>,
 > {
   readonly planner: Planner<Attributes>;
-  /** A function is asked before each request and each call. */
+  /** The step, or a function that returns it. A function is called before each request and each tool call. */
   readonly step?:
     | SessionStep<A, NoInfer<Attributes>>
     | (() => SessionStep<A, NoInfer<Attributes>> | Promise<SessionStep<A, NoInfer<Attributes>>>);
-  /** As `connectServers` gives them. */
+  /** The MCP servers, as returned by `connectServers`. */
   readonly servers?: {
     readonly catalogs: Readonly<Record<string, Catalog>>;
     call(entry: Entry, args: Record<string, unknown>, context: ServerContext): Promise<ToolResult>;
   };
+  /** Tools that run in this process, by name. */
   readonly tools?: { readonly [Name in keyof Schemas]: OwnTool<Schemas[Name]> };
-  /** Runs any other tool of the plan, such as a pack's built-in. It may give what an own tool may. */
+  /**
+   * Runs any other tool of the plan, such as a pack's built-in tool. It returns the same values as `OwnTool.execute`.
+   */
   readonly execute?: (entry: Entry, args: Record<string, unknown>, context: ToolContext) => unknown;
-  /** Only `true` approves. Without it, each call that needs approval is refused. */
+  /** Asks a person to approve a call. Only `true` approves. If unset, every call that needs approval is refused. */
   readonly approve?: (approval: Approval) => boolean | Promise<boolean>;
-  /** From `specplan/sandbox`, for Code Mode. */
+  /** The sandbox that runs Code Mode scripts, from `specplan/sandbox`. */
   readonly sandbox?: Sandbox;
-  /** What `toJSON` gave, to go on with that conversation. */
+  /** The result of an earlier session's `toJSON()`, to resume that conversation. */
   readonly state?: SessionState;
 }
 
 export interface SessionCall {
   readonly name: string;
   readonly namespace?: string | null;
-  /** An object, or JSON text as a model writes it. For a custom tool, its text. */
+  /** An object, or JSON text as a model writes it. For a custom tool, its input text. */
   readonly arguments?: unknown;
 }
 
 export interface CallOptions {
-  /** Cancels the call. It then gives an error result at once. */
+  /** Cancels the call, which then gives an error result immediately. */
   readonly signal?: AbortSignal;
 }
 
-/** A call that is over. */
+/** Describes a call that has finished or been refused. */
 export interface CallEvent {
   readonly name: string;
   readonly namespace: string | undefined;
   readonly caller: Caller;
-  /** The last that it got. */
+  /** The call's final verdict. */
   readonly verdict: Verdict;
-  /** Whether it was started. With the decision `ask`, that is whether it was approved. */
+  /** True if the tool was started. With the decision `ask`, this tells whether the call was approved. */
   readonly ran: boolean;
   readonly result: ToolResult;
   /** What the tool, `approve` or planning threw. */
   readonly error?: unknown;
-  /** Of the policy that gave the verdict. */
+  /** The revision of the policy that gave the verdict. */
   readonly revision: string;
   readonly durationMs: number;
 }
 
 export interface SessionEvents {
   call: CallEvent;
-  /** The plan for a request. Log its warnings. */
+  /** A request has been planned. Listen to this to log the plan's warnings. */
   plan: Plan;
-  /** What a script gave to `notify`. */
+  /** The text that a script passed to `notify()`. */
   notify: string;
 }

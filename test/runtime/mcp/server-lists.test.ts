@@ -102,7 +102,7 @@ test.each([{ startup_timeout_ms: 300 }, { timeout: 300 }, { timeout: 0.3, autoAp
   "%j limits the start",
   async (limit) => {
     servers = await connectServers({ s: stdio("silent", limit) });
-    expect(servers.catalogs.s.error).toBe("It timed out after 0.3 s.");
+    expect(servers.catalogs.s.error).toBe("The server timed out after 0.3 s.");
   },
 );
 

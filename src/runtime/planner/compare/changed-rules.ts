@@ -9,7 +9,10 @@ export interface ChangedRule {
   readonly policy: Policy;
 }
 
-/** All that a rule's behaviour depends on, with its named conditions, facts, values, tools and toggles written out. */
+/**
+ * Serializes everything that a rule's behaviour depends on, including the named conditions, facts, values, tools and
+ * toggles that it refers to.
+ */
 function fingerprint(rule: Rule, { policy, toggles }: PolicySnapshot): string {
   const inScopes = (read: (entry: Switches) => unknown): unknown[] =>
     (toggles.scoped ?? []).flatMap((entry) =>
@@ -51,23 +54,25 @@ function fingerprint(rule: Rule, { policy, toggles }: PolicySnapshot): string {
   ]);
 }
 
-/** Each version of each rule that was added, removed or changed, or that now follows another rule. */
+/**
+ * The rules that were added, removed, changed or reordered. A rule that is in both policies is listed once for each.
+ */
 export function changedRules(before: PolicySnapshot, after: PolicySnapshot): ChangedRule[] {
-  const prints = (release: PolicySnapshot, other: PolicySnapshot): Map<string, string> => {
-    const ordered = release.policy.phases.flatMap((phase) =>
+  const fingerprints = (snapshot: PolicySnapshot, other: PolicySnapshot): Map<string, string> => {
+    const ordered = snapshot.policy.phases.flatMap((phase) =>
       phase.rules.filter(({ name }) => other.policy.rules.get(name)?.phase === phase.name),
     );
     return new Map(
       ordered.map((rule, index) => [
         rule.name,
-        `${ordered[index - 1]?.phase === rule.phase ? ordered[index - 1]!.name : ""} ${fingerprint(rule, release)}`,
+        `${ordered[index - 1]?.phase === rule.phase ? ordered[index - 1]!.name : ""} ${fingerprint(rule, snapshot)}`,
       ]),
     );
   };
-  const [was, is] = [prints(before, after), prints(after, before)];
+  const [oldPrints, newPrints] = [fingerprints(before, after), fingerprints(after, before)];
   return [before, after].flatMap(({ policy }) =>
     [...policy.rules.values()]
-      .filter(({ name }) => !was.has(name) || was.get(name) !== is.get(name))
+      .filter(({ name }) => !oldPrints.has(name) || oldPrints.get(name) !== newPrints.get(name))
       .map((rule) => ({ rule, policy })),
   );
 }

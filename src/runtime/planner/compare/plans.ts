@@ -1,14 +1,14 @@
-// What differs between two plans of one step.
+// Compares two plans of the same step, tool by tool.
 import { SpecplanError } from "../../../util/errors";
 import { toArray } from "../../../util/json";
 import type { PlannedTool } from "../../../core/engine";
 import type { ToolCall } from "../../../core/plan/authorize";
 import { surfacesOf, type EntrySurface } from "../../../core/plan/entries";
 import type { Plan } from "../plan";
-import { limitsOnlyIn, rulesOnlyIn, type Side as Place } from "./checks";
+import { limitsOnlyIn, rulesOnlyIn, type ToolInPlan } from "./call-restrictions";
 
 /**
- * `widened`: the model can do more. `narrowed`: less. `moved`: it reaches the same tool another way.
+ * `widened`: the model can do more. `narrowed`: it can do less. `moved`: it reaches the same tool by another path.
  * `reworded`: the tool's definition differs.
  */
 export const DIRECTIONS = ["widened", "narrowed", "moved", "reworded"] as const;
@@ -16,6 +16,7 @@ export type Direction = (typeof DIRECTIONS)[number];
 
 export type Outcome = Plan | SpecplanError;
 
+/** Resolves to the plan, or to the `SpecplanError` that planning failed with. */
 export async function attempt(plan: Promise<Plan>): Promise<Outcome> {
   try {
     return await plan;
@@ -26,38 +27,39 @@ export async function attempt(plan: Promise<Plan>): Promise<Outcome> {
 }
 
 export interface Difference {
-  /** A key, or null where it is about a lock, or the whole plan starts or stops failing. */
+  /** The tool's key. Null if the difference is about a lock, or if the whole plan starts or stops failing. */
   readonly tool: string | null;
   readonly direction: Direction;
   readonly gained: readonly EntrySurface[];
   readonly lost: readonly EntrySurface[];
-  /** Said where surfaces do not tell the story. */
+  /** Describes a difference that `gained` and `lost` do not show. Otherwise empty. */
   readonly note: string;
   readonly rule: string;
-  /** One that is decided otherwise. */
+  /** An example of a call that the two plans decide differently. */
   readonly call?: ToolCall;
 }
 
-export interface Side extends Place {
+export interface ComparedTool extends ToolInPlan {
   readonly tool: PlannedTool;
   readonly surfaces: readonly EntrySurface[];
 }
 
-export function byKey(plan: Plan): Map<string, Side> {
-  const sides = new Map<string, Side>();
+/** A plan's tools by source and key. If several tools share both, the registered tool is used. */
+export function byKey(plan: Plan): Map<string, ComparedTool> {
+  const versions = new Map<string, ComparedTool>();
   plan.result.tools.forEach((tool, index) => {
     const key = `${tool.source} ${tool.names.key}`;
-    if (!sides.has(key) || tool.status === "registered")
-      sides.set(key, { plan, index, tool, surfaces: surfacesOf(plan.entries[index]!) });
+    if (!versions.has(key) || tool.status === "registered")
+      versions.set(key, { plan, index, tool, surfaces: surfacesOf(plan.entries[index]!) });
   });
-  return sides;
+  return versions;
 }
 
-/** The changed rule that had a part in the tool's fate, on either side. */
-export function blame(sides: readonly Side[], changed: ReadonlySet<string>, otherwise?: string): string {
-  const decisive = sides.map(({ tool }) => tool.reason.rule);
+/** Picks the rule to report for a difference: preferably a changed rule that affected the tool in either plan. */
+export function blame(versions: readonly ComparedTool[], changed: ReadonlySet<string>, otherwise?: string): string {
+  const decisive = versions.map(({ tool }) => tool.reason.rule);
   const traced = (): string[] =>
-    sides
+    versions
       .flatMap(({ plan, index }) => plan.result.trace.outcomes(index))
       .filter(({ rule }) => changed.has(rule))
       .sort((a, b) => Number(a.outcome === "failed") - Number(b.outcome === "failed"))
@@ -65,8 +67,8 @@ export function blame(sides: readonly Side[], changed: ReadonlySet<string>, othe
   return decisive.find((rule) => changed.has(rule)) ?? traced()[0] ?? otherwise ?? decisive[0]!;
 }
 
-function searchesMore(was: PlannedTool, is: PlannedTool): boolean {
-  const [a, b] = [was.patch ?? {}, is.patch ?? {}];
+function searchesMore(oldTool: PlannedTool, newTool: PlannedTool): boolean {
+  const [a, b] = [oldTool.patch ?? {}, newTool.patch ?? {}];
   const moreDomains =
     a.allowedDomains !== undefined && !b.allowedDomains?.every((domain) => a.allowedDomains!.includes(domain));
   return (
@@ -76,66 +78,91 @@ function searchesMore(was: PlannedTool, is: PlannedTool): boolean {
   );
 }
 
-function sameSurfaces(was: PlannedTool, is: PlannedTool): Pick<Difference, "direction" | "note"> | undefined {
-  if (is.source === "hosted") {
-    if (searchesMore(was, is)) return { direction: "widened", note: "searches more of the web" };
-    if (searchesMore(is, was)) return { direction: "narrowed", note: "searches less of the web" };
+/** The difference, if any, of a tool that has the same surfaces in both plans. */
+function definitionDifference(
+  oldTool: PlannedTool,
+  newTool: PlannedTool,
+): Pick<Difference, "direction" | "note"> | undefined {
+  if (newTool.source === "hosted") {
+    if (searchesMore(oldTool, newTool)) return { direction: "widened", note: "searches more of the web" };
+    if (searchesMore(newTool, oldTool)) return { direction: "narrowed", note: "searches less of the web" };
   }
   const definition = ({ description, parameters, grammar, wire, patch, source }: PlannedTool): unknown[] => [
     ...[wire.namespace, wire.name, description, parameters, grammar],
     source === "hosted" && patch,
   ];
-  const before = definition(was);
-  return definition(is).every((part, at) => part === before[at] || JSON.stringify(part) === JSON.stringify(before[at]))
+  const before = definition(oldTool);
+  return definition(newTool).every(
+    (part, at) => part === before[at] || JSON.stringify(part) === JSON.stringify(before[at]),
+  )
     ? undefined
     : { direction: "reworded", note: "has another definition" };
 }
 
-/** A tool that is listed since search has loaded it is still reached through search. */
-function hasMoreWays(side: Side | undefined, than: Side | undefined): boolean {
-  const ways = (each: Side | undefined): EntrySurface[] =>
+/**
+ * True if `version` has a surface that `than` lacks. A tool that is listed only because a search loaded it does not
+ * count as listed.
+ */
+function hasExtraSurface(version: ComparedTool | undefined, than: ComparedTool | undefined): boolean {
+  const paths = (each: ComparedTool | undefined): EntrySurface[] =>
     each?.surfaces.filter((surface) => surface !== "listed" || !each.plan.entries[each.index]!.loaded) ?? [];
-  return ways(side).some((way) => !ways(than).includes(way));
+  return paths(version).some((path) => !paths(than).includes(path));
 }
 
-function differenceOf(was: Side | undefined, is: Side | undefined): Omit<Difference, "tool" | "rule"> | undefined {
-  const [before, after] = [was?.surfaces ?? [], is?.surfaces ?? []];
+function differenceOf(
+  oldTool: ComparedTool | undefined,
+  newTool: ComparedTool | undefined,
+): Omit<Difference, "tool" | "rule"> | undefined {
+  const [before, after] = [oldTool?.surfaces ?? [], newTool?.surfaces ?? []];
   const gained = after.filter((surface) => !before.includes(surface));
   const lost = before.filter((surface) => !after.includes(surface));
   if (gained.length + lost.length === 0) {
-    const change = after.length > 0 ? sameSurfaces(was!.tool, is!.tool) : undefined;
+    const change = after.length > 0 ? definitionDifference(oldTool!.tool, newTool!.tool) : undefined;
     return change && { ...change, gained, lost };
   }
-  // Search comes and goes with what is deferred, which gives the model nothing new unless a deny is behind it.
+  // The search tool appears and disappears with the deferred tools. That gives the model nothing new, unless a rule
+  // denied the search tool.
   const followsOthers =
-    (was ?? is)!.tool.kind === "search" && [was, is].every((side) => side?.tool.status !== "denied");
-  const [gains, loses] = [hasMoreWays(is, was), hasMoreWays(was, is)];
+    (oldTool ?? newTool)!.tool.kind === "search" &&
+    [oldTool, newTool].every((version) => version?.tool.status !== "denied");
+  const [gains, loses] = [hasExtraSurface(newTool, oldTool), hasExtraSurface(oldTool, newTool)];
   const direction = followsOthers || gains === loses ? "moved" : gains ? "widened" : "narrowed";
   return { direction, gained, lost, note: "" };
 }
 
-/** A difference of one tool, with its rule if that is known. */
-type Change = Omit<Difference, "tool" | "rule"> & { readonly rule?: string };
+/** A difference in one tool, with the rule that caused it if that is known. */
+type ToolDifference = Omit<Difference, "tool" | "rule"> & { readonly rule?: string };
 
-function changedChecks(was: Side | undefined, is: Side | undefined, guessesAtCalls: boolean): Change[] {
-  if (was?.tool.status !== "registered" || is?.tool.status !== "registered") return [];
-  const only = (strict: Side, lax: Side, direction: Direction, verb: string): Change[] =>
-    [...(guessesAtCalls ? rulesOnlyIn(strict, lax) : []), ...limitsOnlyIn(strict, lax)].map(({ words, rule }) => ({
-      direction,
-      gained: [],
-      lost: [],
-      note: `calls ${verb} ${words}`,
-      rule,
-    }));
-  return [...only(was, is, "widened", "no longer face"), ...only(is, was, "narrowed", "now face")];
+function restrictionDifferences(
+  oldTool: ComparedTool | undefined,
+  newTool: ComparedTool | undefined,
+  includesCallRules: boolean,
+): ToolDifference[] {
+  if (oldTool?.tool.status !== "registered" || newTool?.tool.status !== "registered") return [];
+  const only = (strict: ComparedTool, lax: ComparedTool, direction: Direction, verb: string): ToolDifference[] =>
+    [...(includesCallRules ? rulesOnlyIn(strict, lax) : []), ...limitsOnlyIn(strict, lax)].map(
+      ({ description, rule }) => ({
+        direction,
+        gained: [],
+        lost: [],
+        note: `calls ${verb} ${description}`,
+        rule,
+      }),
+    );
+  return [...only(oldTool, newTool, "widened", "no longer face"), ...only(newTool, oldTool, "narrowed", "now face")];
 }
 
-/** @param guessesAtCalls A call rule that comes or goes counts, since no call will be tried. */
+/**
+ * Lists the differences between two plans, either of which may have failed.
+ *
+ * @param changed The names of the rules that differ between the two policies.
+ * @param includesCallRules If true, an added or removed call rule is a difference. For a caller that tries no calls.
+ */
 export function comparePlans(
   before: Outcome,
   after: Outcome,
   changed: ReadonlySet<string>,
-  guessesAtCalls = false,
+  includesCallRules = false,
 ): Difference[] {
   if (before instanceof SpecplanError || after instanceof SpecplanError) {
     if (before instanceof SpecplanError && after instanceof SpecplanError) return [];
@@ -153,21 +180,28 @@ export function comparePlans(
       },
     ];
   }
-  return [...compareTools(before, after, changed, guessesAtCalls)].flat();
+  return [...compareTools(before, after, changed, includesCallRules)].flat();
 }
 
-/** The same for one tool at a time, so that a caller can pause between two. */
+/** Like `comparePlans`, but yields one tool's differences at a time, so that the caller can pause in between. */
 export function* compareTools(
   before: Plan,
   after: Plan,
   changed: ReadonlySet<string>,
-  guessesAtCalls: boolean,
+  includesCallRules: boolean,
 ): Generator<Difference[]> {
-  const [was, is] = [byKey(before), byKey(after)];
-  for (const key of new Set([...was.keys(), ...is.keys()])) {
-    const pair = [was.get(key), is.get(key)] as const;
-    const sides = pair.filter((side) => side !== undefined).reverse();
-    const found: Change[] = [...toArray(differenceOf(...pair)), ...changedChecks(...pair, guessesAtCalls)];
-    yield found.map((each) => ({ ...each, tool: sides[0]!.tool.names.key, rule: each.rule ?? blame(sides, changed) }));
+  const [oldTools, newTools] = [byKey(before), byKey(after)];
+  for (const key of new Set([...oldTools.keys(), ...newTools.keys()])) {
+    const pair = [oldTools.get(key), newTools.get(key)] as const;
+    const versions = pair.filter((version) => version !== undefined).reverse();
+    const found: ToolDifference[] = [
+      ...toArray(differenceOf(...pair)),
+      ...restrictionDifferences(...pair, includesCallRules),
+    ];
+    yield found.map((each) => ({
+      ...each,
+      tool: versions[0]!.tool.names.key,
+      rule: each.rule ?? blame(versions, changed),
+    }));
   }
 }

@@ -1,12 +1,13 @@
+// Compares the strictness of two JSON Schemas.
 import isEqual from "lodash/isEqual";
 import { isArray, isObject, own, toArray, type JsonObject } from "../../../util/json";
 import { withDeadline } from "../../../util/io/deadline";
 import { SchemaCheck } from "../../../core/tools/schema-check";
 
-/** They tell the model something, and refuse no value. */
-const NOTES = /^(description|title|default|examples|deprecated|readOnly|writeOnly|\$comment)$/;
+/** Keywords that only describe a value, and never reject one. */
+const ANNOTATION_KEYWORDS = /^(description|title|default|examples|deprecated|readOnly|writeOnly|\$comment)$/;
 
-const isWithin = (some: unknown, others: unknown): boolean =>
+const isSubset = (some: unknown, others: unknown): boolean =>
   toArray(some).every((value) => toArray(others).some((other) => isEqual(value, other)));
 
 /** The only values that the schema allows, if it lists them. */
@@ -19,26 +20,32 @@ function allPass(values: readonly unknown[], schema: JsonObject): boolean {
   return check.compiles && values.every((value) => check.problems({ value }, 0, (name) => name)?.length === 0);
 }
 
-function keeps(keyword: string, was: unknown, schema: JsonObject): boolean {
-  const is = own(schema, keyword);
-  if (isEqual(was, is) || NOTES.test(keyword)) return true;
-  if (typeof was === "number" && typeof is === "number")
-    return /^(min|exclusiveMin)/.test(keyword) ? is > was : /^(max|exclusiveMax)/.test(keyword) && is < was;
-  if (keyword === "properties" && isObject(was) && isObject(is) && !("additionalProperties" in schema))
-    return Object.entries(was).every(([name, each]) => !isLooser(own(is, name), each));
-  if (keyword === "items" && !isArray(was) && !isArray(is)) return !isLooser(is, was);
-  if (keyword === "required") return isWithin(was, is);
+/** True if `schema` certainly enforces this keyword at least as strictly as the value `baseline` does. */
+function isAtLeastAsStrict(keyword: string, baseline: unknown, schema: JsonObject): boolean {
+  const actual = own(schema, keyword);
+  if (isEqual(baseline, actual) || ANNOTATION_KEYWORDS.test(keyword)) return true;
+  if (typeof baseline === "number" && typeof actual === "number")
+    return /^(min|exclusiveMin)/.test(keyword)
+      ? actual > baseline
+      : /^(max|exclusiveMax)/.test(keyword) && actual < baseline;
+  if (keyword === "properties" && isObject(baseline) && isObject(actual) && !("additionalProperties" in schema))
+    return Object.entries(baseline).every(([name, each]) => !isLooser(own(actual, name), each));
+  if (keyword === "items" && !isArray(baseline) && !isArray(actual)) return !isLooser(actual, baseline);
+  if (keyword === "required") return isSubset(baseline, actual);
   if (keyword === "type")
-    return is !== undefined && isWithin(is, [was, isWithin("number", was) ? "integer" : []].flat());
-  return keyword === "enum" && choicesOf(schema) !== undefined && isWithin(choicesOf(schema), was);
+    return actual !== undefined && isSubset(actual, [baseline, isSubset("number", baseline) ? "integer" : []].flat());
+  return keyword === "enum" && choicesOf(schema) !== undefined && isSubset(choicesOf(schema), baseline);
 }
 
-/** Whether a schema may let through a value that another refuses. It says no only where it is sure. */
-export function isLooser(schema: unknown, than: unknown): boolean {
-  if (schema === false || than === undefined || than === true) return false;
-  if (!isObject(than)) return true;
-  const is = isObject(schema) ? schema : {};
-  if (Object.entries(than).every(([keyword, was]) => keeps(keyword, was, is))) return false;
-  const choices = choicesOf(is);
-  return !choices?.every((value) => typeof value !== "object") || !allPass(choices, than);
+/**
+ * True if `schema` may accept a value that `reference` rejects. An over-approximation: it is false only when certain.
+ */
+export function isLooser(schema: unknown, reference: unknown): boolean {
+  if (schema === false || reference === undefined || reference === true) return false;
+  if (!isObject(reference)) return true;
+  const actual = isObject(schema) ? schema : {};
+  if (Object.entries(reference).every(([keyword, baseline]) => isAtLeastAsStrict(keyword, baseline, actual)))
+    return false;
+  const choices = choicesOf(actual);
+  return !choices?.every((value) => typeof value !== "object") || !allPass(choices, reference);
 }

@@ -1,67 +1,67 @@
-// What a shadow has seen.
+// The report of how a shadow policy's plans differ from the real plans, and the counters behind it.
 import type { ReloadError } from "../load/policy-store";
 import type { Direction } from "../compare/plans";
 
-const MOST_ROWS = 5_000;
+const MAX_ROWS = 5_000;
 
-export interface ShadowChange<Change extends string = "widened" | "narrowed"> {
-  /** A key. */
+export interface ShadowChange<ChangeKind extends string = "widened" | "narrowed"> {
+  /** The tool's key. */
   readonly tool: string;
-  readonly change: Change;
+  readonly change: ChangeKind;
   readonly rule: string;
-  /** Of plans. */
+  /** The number of plans with this change. */
   readonly count: number;
 }
 
-/** It counts from the last change of either policy. */
+/** All counts restart when either policy changes. */
 export interface ShadowReport {
   /** The revision in force. */
   readonly revision: string;
-  /** The candidate's, or null if there is none. */
+  /** The candidate's revision, or null if there is no candidate. */
   readonly shadowRevision: string | null;
-  /** The steps that were planned under the candidate. */
+  /** How many steps were planned under the candidate. */
   readonly plans: number;
-  /** Of those, the ones whose plan has any change. */
+  /** How many of those steps got a different plan. */
   readonly differing: number;
-  /** Of those, the ones on which the candidate failed. */
+  /** How many of those steps the candidate failed to plan. */
   readonly errors: number;
-  /** Steps of the sample that were not planned, since too many were waiting. */
+  /** How many sampled steps were not planned, because the queue was full. */
   readonly skipped: number;
-  /** The most frequent first. */
+  /** Tools with which the model could do more or less, the most frequent change first. */
   readonly changes: readonly ShadowChange[];
-  /** Tools that the model would reach in another way, or see with another definition. */
+  /** Tools that the model would reach by another path, or see with another definition. */
   readonly otherChanges: readonly ShadowChange<"moved" | "reworded">[];
   readonly failures: readonly { readonly code: string; readonly rule: string | null; readonly count: number }[];
-  /** There were more than 5,000 rows, and later ones were left out. */
+  /** True if there were more than 5,000 rows, and the later rows were left out. */
   readonly isTruncated: boolean;
-  /** Set while the candidate's files are bad, and its last good version is used. */
+  /** Set while the candidate's files are invalid, and its last valid version is used. */
   readonly lastError: ReloadError | null;
 }
 
 export const SHADOW_OUTCOMES = ["same", "differing", "error", "skipped"] as const;
 
-/** What came of one step. */
+/** The outcome of one step under the candidate. */
 export interface ShadowEvent {
   readonly outcome: (typeof SHADOW_OUTCOMES)[number];
-  /** The rows that it has added to the report. */
-  readonly news: readonly Row[];
+  /** The rows that this step added to the report. */
+  readonly news: readonly ShadowRow[];
 }
 
-export type Row = Omit<ShadowChange<Direction>, "count"> | Omit<ShadowReport["failures"][number], "count">;
+export type ShadowRow = Omit<ShadowChange<Direction>, "count"> | Omit<ShadowReport["failures"][number], "count">;
 
-/** What has been seen under one pair of policies. */
-export class Tally {
+/** Counts outcomes and differences for one pair of live and candidate policies. */
+export class ShadowTally {
   readonly #counts = { same: 0, differing: 0, error: 0, skipped: 0 };
-  readonly #rows = new Map<string, Row & { count: number }>();
+  readonly #rows = new Map<string, ShadowRow & { count: number }>();
   #isTruncated = false;
 
-  add(outcome: ShadowEvent["outcome"], rows: ReadonlyMap<string, Row> = new Map()): ShadowEvent {
+  add(outcome: ShadowEvent["outcome"], rows: ReadonlyMap<string, ShadowRow> = new Map()): ShadowEvent {
     this.#counts[outcome]++;
-    const news: Row[] = [];
+    const news: ShadowRow[] = [];
     for (const [key, row] of rows) {
       const known = this.#rows.get(key);
       if (known) known.count++;
-      else if (this.#rows.size >= MOST_ROWS) this.#isTruncated = true;
+      else if (this.#rows.size >= MAX_ROWS) this.#isTruncated = true;
       else {
         this.#rows.set(key, { ...row, count: 1 });
         news.push(row);
@@ -88,4 +88,5 @@ export class Tally {
   }
 }
 
-export const keyed = (rows: readonly Row[]): Map<string, Row> => new Map(rows.map((row) => [JSON.stringify(row), row]));
+export const rowsByKey = (rows: readonly ShadowRow[]): Map<string, ShadowRow> =>
+  new Map(rows.map((row) => [JSON.stringify(row), row]));

@@ -1,4 +1,5 @@
-// Plans real steps again under a candidate policy, once their answers are out, and counts what differs.
+// Plans real steps again under a candidate policy, after their real plans have been returned, and counts the
+// differences.
 import { setImmediate } from "node:timers/promises";
 import { SpecplanError } from "../../../util/errors";
 import { MIB } from "../../../util/limits";
@@ -10,119 +11,132 @@ import { changedRules } from "../compare/changed-rules";
 import { compareTools } from "../compare/plans";
 import { PlanMaker } from "../make-plan";
 import type { Plan } from "../plan";
-import { keyed, Tally, type Row, type ShadowEvent, type ShadowReport } from "./report";
+import { rowsByKey, ShadowTally, type ShadowRow, type ShadowEvent, type ShadowReport } from "./report";
 
-/** What the steps that wait may hold, by an estimate from the heap. Past it, steps are skipped. */
-const MOST_WAITING_BYTES = 128 * MIB;
+/**
+ * The memory that queued steps may hold. Further steps are skipped. The two sizes below are estimates from the heap.
+ */
+const MAX_QUEUED_BYTES = 128 * MIB;
 const STEP_BYTES = 56_000;
 const TOOL_BYTES = 330;
-const TOOLS_A_TURN = 100;
+const TOOLS_PER_TICK = 100;
 
-/** Its multiples spread evenly from 0 to 1, so a sample falls in step with no pattern of the traffic. */
+/**
+ * The fractional parts of its multiples spread evenly from 0 to 1 (a low-discrepancy sequence), so sampling does not
+ * line up with any periodic pattern in the traffic.
+ */
 const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 
-/** A step that has had its answer. */
-export interface Answered {
-  readonly release: PolicySnapshot;
+/** A step with its real plan. */
+export interface PlannedStep {
+  readonly snapshot: PolicySnapshot;
   readonly context: StepContext;
   readonly now: number;
-  /** Set where a toggles function had a say. */
+  /** The merged toggles of this step. Set only if the planner has a toggles function. */
   readonly toggles: ActiveToggles | undefined;
   readonly plan: Plan;
 }
 
-/** The policy in force and the candidate, as they stand together. */
-interface Pair {
+/** The live policy and the candidate, with the counts for that combination. */
+interface PolicyPair {
   readonly live: PolicySnapshot;
-  readonly given: PolicySnapshot;
+  /** The candidate as loaded from its files. */
+  readonly loaded: PolicySnapshot;
+  /** The candidate as used for planning: `loaded`, with the live toggles if it has none of its own. */
   readonly candidate: PolicySnapshot;
-  readonly tally: Tally;
+  readonly tally: ShadowTally;
+  /** The names of the rules that differ, computed on first use. */
   changed?: ReadonlySet<string>;
 }
 
-export interface Candidate {
+export interface ShadowCandidate {
   readonly store: PolicyStore;
-  /** Without toggles of its own it has those in force, or each of these would show as a change. */
+  /** If false, the candidate uses the live toggles. Otherwise every live toggle would be reported as a change. */
   readonly hasToggles: boolean;
   readonly sample: number;
 }
 
-/** It gives way to requests after each slice of work. */
-async function rowsOf(plan: Plan, tried: Plan, pair: Pair): Promise<Map<string, Row>> {
+/** Compares two plans. It yields to the event loop regularly, so that real requests are not delayed. */
+async function differenceRows(plan: Plan, shadowPlan: Plan, pair: PolicyPair): Promise<Map<string, ShadowRow>> {
   pair.changed ??= new Set(changedRules(pair.live, pair.candidate).map(({ rule }) => rule.name));
-  const rows: Row[] = [];
+  const rows: ShadowRow[] = [];
   let tools = 0;
-  for (const differences of compareTools(plan, tried, pair.changed, true)) {
+  for (const differences of compareTools(plan, shadowPlan, pair.changed, true)) {
     rows.push(...differences.map(({ tool, direction, rule }) => ({ tool: tool!, change: direction, rule })));
-    if (tools++ % TOOLS_A_TURN === 0) await setImmediate();
+    if (tools++ % TOOLS_PER_TICK === 0) await setImmediate();
   }
-  return keyed(rows);
+  return rowsByKey(rows);
 }
 
 export class Shadow {
-  /** Its own, so that the candidate's plans push none of the real ones out of a cache. */
+  /** Separate from the planner's, so that the candidate's plans evict no real plan from a cache. */
   readonly #maker = new PlanMaker();
-  /** A conversation gets the same two plans again and again. */
-  readonly #compared = new WeakMap<Plan, { readonly tried: Plan; readonly rows: ReadonlyMap<string, Row> }>();
-  #pair: Pair | undefined;
+  /** Caches comparisons, because a conversation gets the same two plans again and again. */
+  readonly #compared = new WeakMap<
+    Plan,
+    { readonly shadowPlan: Plan; readonly rows: ReadonlyMap<string, ShadowRow> }
+  >();
+  #pair: PolicyPair | undefined;
   #steps = 0;
-  #waitingBytes = 0;
-  #last = Promise.resolve();
+  #queuedBytes = 0;
+  #queueTail = Promise.resolve();
   #isClosed = false;
 
   constructor(
-    private readonly candidate: Candidate,
+    private readonly candidate: ShadowCandidate,
     private readonly onStep: (event: ShadowEvent) => void,
   ) {}
 
-  /** It returns at once. One step is planned in each turn of the event loop, so requests that wait go first. */
-  offer(answered: Answered): void {
+  /**
+   * Queues a step, and returns immediately. One step is planned per turn of the event loop, so real requests go first.
+   */
+  enqueue(step: PlannedStep): void {
     if (this.#isClosed || (this.#steps++ * GOLDEN_RATIO) % 1 >= this.candidate.sample) return;
-    const pair = this.#pairWith(answered.release);
-    if (this.#waitingBytes >= MOST_WAITING_BYTES) return this.onStep(pair.tally.add("skipped"));
-    const bytes = STEP_BYTES + 2 * answered.context.bytes + TOOL_BYTES * answered.plan.result.tools.length;
-    this.#waitingBytes += bytes;
-    this.#last = this.#last.then(async () => {
+    const pair = this.#pairWith(step.snapshot);
+    if (this.#queuedBytes >= MAX_QUEUED_BYTES) return this.onStep(pair.tally.add("skipped"));
+    const bytes = STEP_BYTES + 2 * step.context.bytes + TOOL_BYTES * step.plan.result.tools.length;
+    this.#queuedBytes += bytes;
+    this.#queueTail = this.#queueTail.then(async () => {
       await setImmediate();
-      if (!this.#isClosed) this.onStep(await this.#try(answered, pair));
-      this.#waitingBytes -= bytes;
+      if (!this.#isClosed) this.onStep(await this.#planAndCompare(step, pair));
+      this.#queuedBytes -= bytes;
     });
   }
 
-  /** It waits for the steps that were offered before. */
+  /** Waits for the steps that are already queued, and then reports. */
   async report(live: PolicyStore): Promise<Omit<ShadowReport, "lastError">> {
-    await this.#last;
+    await this.#queueTail;
     const { live: inForce, candidate, tally } = this.#pairWith(live.snapshot);
     return { revision: inForce.revision, shadowRevision: candidate.revision, ...tally.report() };
   }
 
-  /** Drops the steps that wait. */
+  /** Drops the queued steps. */
   close(): void {
     this.#isClosed = true;
   }
 
-  #pairWith(live: PolicySnapshot): Pair {
-    const [last, given] = [this.#pair, this.candidate.store.snapshot];
-    if (last?.live === live && last.given === given) return last;
-    const candidate = this.candidate.hasToggles ? given : snapshotOf(given.policy, live.parts);
+  #pairWith(live: PolicySnapshot): PolicyPair {
+    const [last, loaded] = [this.#pair, this.candidate.store.snapshot];
+    if (last?.live === live && last.loaded === loaded) return last;
+    const candidate = this.candidate.hasToggles ? loaded : snapshotOf(loaded.policy, live.parts);
     const isSame = last?.live.revision === live.revision && last.candidate.revision === candidate.revision;
-    return (this.#pair = { live, given, candidate, tally: isSame ? last.tally : new Tally() });
+    return (this.#pair = { live, loaded, candidate, tally: isSame ? last.tally : new ShadowTally() });
   }
 
-  async #try({ context, now, toggles, plan }: Answered, pair: Pair): Promise<ShadowEvent> {
+  async #planAndCompare({ context, now, toggles, plan }: PlannedStep, pair: PolicyPair): Promise<ShadowEvent> {
     const { candidate, tally } = pair;
     try {
       const inherited = toggles && !this.candidate.hasToggles ? snapshotOf(candidate.policy, [toggles]) : candidate;
-      const tried = await this.#maker.planned(inherited, context, now);
+      const shadowPlan = await this.#maker.makeFromContext(inherited, context, now);
       const known = this.#compared.get(plan);
-      const rows = known?.tried === tried ? known.rows : await rowsOf(plan, tried, pair);
-      this.#compared.set(plan, { tried, rows });
+      const rows = known?.shadowPlan === shadowPlan ? known.rows : await differenceRows(plan, shadowPlan, pair);
+      this.#compared.set(plan, { shadowPlan, rows });
       return tally.add(rows.size > 0 ? "differing" : "same", rows);
     } catch (error) {
-      // A message may quote the step.
+      // Only the code and the rule are recorded, because the error's message may quote data from the step.
       const { code = "internal", rule = null } =
         error instanceof SpecplanError ? (error as { code: string; rule?: string }) : {};
-      return tally.add("error", keyed([{ code, rule }]));
+      return tally.add("error", rowsByKey([{ code, rule }]));
     }
   }
 }
