@@ -1,7 +1,7 @@
 // The adapter for the Vercel AI SDK.
 import { lendRequire } from "../../util/io/bundling";
 
-const takeBack = lendRequire();
+const removeGlobalRequire = lendRequire();
 
 import {
   asSchema,
@@ -198,4 +198,4 @@ export async function withPolicy<T extends object>(session: Session, options: T)
   } as T;
 }
 
-takeBack();
+removeGlobalRequire();

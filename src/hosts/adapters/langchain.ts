@@ -1,7 +1,7 @@
 // The adapter for LangChain agents.
 import { lendRequire } from "../../util/io/bundling";
 
-const takeBack = lendRequire();
+const removeGlobalRequire = lendRequire();
 
 import { HumanMessage, ToolMessage, type BaseMessage, type ContentBlock } from "@langchain/core/messages";
 import { isStructuredTool, type StructuredToolInterface } from "@langchain/core/tools";
@@ -131,4 +131,4 @@ export function policyMiddleware(source: Session | ((runtime: Runtime) => Sessio
   });
 }
 
-takeBack();
+removeGlobalRequire();

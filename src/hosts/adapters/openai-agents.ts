@@ -1,7 +1,7 @@
 // The adapter for the OpenAI Agents SDK.
 import { lendRequire } from "../../util/io/bundling";
 
-const takeBack = lendRequire();
+const removeGlobalRequire = lendRequire();
 
 import type { Agent, FunctionTool, Tool } from "@openai/agents";
 import { isObject, toArray } from "../../util/json";
@@ -118,4 +118,4 @@ export const runOptions: {
   },
 };
 
-takeBack();
+removeGlobalRequire();

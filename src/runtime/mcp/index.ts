@@ -1,6 +1,6 @@
 import { lendRequire } from "../../util/io/bundling";
 
-const takeBack = lendRequire();
+const removeGlobalRequire = lendRequire();
 
 export type { ContentBlock, ToolResult } from "../../providers/types";
 export { compareCatalogs, type CatalogChanges } from "./compare-catalogs";
@@ -8,4 +8,4 @@ export { readServerList, type ServerConfig, type ServerFile, type ServerList } f
 export { connectServers, type ConnectOptions, type McpServers } from "./servers";
 export type { CallOptions, CallProgress, LogMessage, Progress } from "./types";
 
-takeBack();
+removeGlobalRequire();

@@ -1,6 +1,6 @@
 import { IS_BUNDLED, lendRequire } from "../../util/io/bundling";
 
-const takeBack = lendRequire();
+const removeGlobalRequire = lendRequire();
 
 import { LONGEST_DELAY_MS } from "../../util/io/abort";
 import { checkOptions, SpecplanError } from "../../util/errors";
@@ -46,4 +46,4 @@ export function createSandbox(options: SandboxOptions = {}): Sandbox {
   return new ThreadPool({ ...DEFAULTS, ...compact(options) });
 }
 
-takeBack();
+removeGlobalRequire();

@@ -1,4 +1,5 @@
-// The frameworks need Node's own loader, so their cases run in a process of their own.
+// The frameworks need Node's own module loader, so each framework's tests run in a separate process. On Node 24, the AI
+// SDK's tests also run against its newest major version.
 import { NEWEST_SDKS, run } from "../../support/processes";
 
 const RUNS: [string, string[]][] = [

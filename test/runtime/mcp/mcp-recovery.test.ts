@@ -1,13 +1,12 @@
-import { spawn } from "node:child_process";
+// How the MCP client copes with servers that crash, restart or misbehave.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
 import { createPlanner, createSession } from "../../../src";
 import { connectServers, type McpServers } from "../../../src/runtime/mcp";
-import { ROOT, until } from "../../support/files";
-import { isRunning, ledger, names, onHttp, onSdk, stdio, textOf } from "../../support/mcp";
+import { until } from "../../support/files";
+import { ledger, names, onHttp, onSdk, stdio, textOf } from "../../support/mcp";
 import { portable } from "../../support/plans";
 import { stops } from "../../support/processes";
 
@@ -17,8 +16,8 @@ afterEach(() => servers?.close());
 const call = (rawName: string, args = {}, options = {}) => servers.call({ server: "s", rawName }, args, options);
 const statusIs = (status: string) => until(() => servers.catalogs.s.status === status);
 
-describe("a program", () => {
-  test("that crashes is started again, and does not get the call again", async () => {
+describe("a stdio server", () => {
+  test("that crashes is restarted, and the call is not repeated", async () => {
     const { env, read } = ledger();
     const seen: string[] = [];
     servers = await connectServers({ s: stdio("plain", { env }) }, { onProgress: ({ status }) => seen.push(status) });
@@ -30,63 +29,20 @@ describe("a program", () => {
     expect(seen).toEqual(["starting", "ready", "failed", "ready"]);
   });
 
-  test("that keeps failing waits longer each time, and is not started after close", async () => {
-    const waits: number[] = [];
-    const timers = jest.requireActual("node:timers/promises");
-    const spy = jest.spyOn(timers, "setTimeout").mockImplementation((ms: any, _, options: any) => {
-      waits.push(ms);
-      return waits.length < 9 ? Promise.resolve() : once(options.signal, "abort");
-    });
-    const { env, read } = ledger();
-    servers = await connectServers({ s: stdio("crash", { env }) });
-    await until(() => waits.length === 9);
-    const starts = read("start").length;
-    await servers.close();
-    spy.mockRestore();
-    await sleep(200);
-    expect(waits).toEqual([250, 500, 1000, 2000, 4000, 8000, 16_000, 30_000, 30_000]);
-    expect(read("start")).toHaveLength(starts);
-  });
-
-  const wrapped = (env: object) => ({
-    command: "sh",
-    args: ["-c", `"$0" "$@"; true`, process.execPath, ...stdio("stubborn").args],
-    env,
-  });
-
-  test("behind a wrapper ends on close, though it ignores the end of its input and SIGTERM", async () => {
-    const { env, read } = ledger();
-    servers = await connectServers({ s: wrapped(env) });
-    const [{ pid }] = read("start");
-    expect(isRunning(pid)).toBe(true);
-    await servers.close();
-    expect(isRunning(pid)).toBe(false);
-  });
-
-  test.each(["SIGKILL", "SIGINT"] as const)("ends when its host dies of %s", async (signal) => {
-    const { env, read } = ledger();
-    const code = `require("specplan/mcp").connectServers(${JSON.stringify({ s: wrapped(env) })}).then(() => console.log())`;
-    const host = spawn(process.execPath, ["-e", code], { cwd: ROOT });
-    await once(host.stdout, "data");
-    host.kill(signal);
-    expect(await once(host, "exit")).toEqual([null, signal]);
-    await until(() => !isRunning(read("start")[0].pid));
-  });
-
-  test("may write other lines, and a result that is nested without end costs only its call", async () => {
+  test("may write lines that are not messages, and a result that is nested too deeply fails only its call", async () => {
     servers = await connectServers({ s: stdio("noisy") });
     expect(textOf(await call("deep"))).toContain("1,000 levels");
     expect(textOf(await call("one"))).toBe("{}");
   });
 
-  test("refuses a tenant's headers, which it could not get", async () => {
+  test("refuses a call with headers, which stdio cannot carry", async () => {
     servers = await connectServers({ s: stdio("plain") });
     expect(textOf(await call("one", {}, { headers: { authorization: "x" } }))).toContain("takes no headers");
   });
 });
 
 describe("listing", () => {
-  test("is tried again once, and the catalog stays meanwhile", async () => {
+  test("is retried once, and the old catalog stays in use meanwhile", async () => {
     const seen: string[] = [];
     servers = await connectServers({ s: stdio("blip") }, { onProgress: ({ status }) => seen.push(status) });
     await call("grow");
@@ -99,28 +55,6 @@ describe("listing", () => {
     expect(names(servers.catalogs.s)).toEqual(["one", "two", "grow", "quit"]);
   });
 
-  test("is not repeated for each notice of a storm, and an unchanged catalog stays the same object", async () => {
-    const { env, read } = ledger();
-    servers = await connectServers({ s: stdio("storm", { env }) });
-    const before = servers.catalogs.s;
-    await sleep(1500);
-    expect(read("tools/list").length).toBeLessThan(10);
-    expect(servers.catalogs.s).toBe(before);
-    expect(textOf(await call("one"))).toBe("{}");
-  });
-
-  test("too many tools cost the largest servers alone", async () => {
-    const many = (count: number) => ({ ...stdio("many"), args: [...stdio("many").args, `${count}`] });
-    servers = await connectServers({ huge: many(50_000), large: many(44_992), small: many(4), s: stdio("plain") });
-    const plan = await portable("chat", { mcp: servers.catalogs });
-    expect(plan.servers).toMatchObject([
-      { name: "huge", error: expect.stringContaining("limit of 45,000 tools") },
-      { name: "large", error: expect.stringContaining("largest") },
-      { name: "s", status: "ready" },
-      { name: "small", status: "ready" },
-    ]);
-  });
-
   test("a tool that needs tasks is left out, and a saved catalog still says why", async () => {
     servers = await connectServers({ s: stdio("tasks") });
     expect(names(servers.catalogs.s)).not.toContain("one");
@@ -130,21 +64,7 @@ describe("listing", () => {
   });
 });
 
-describe("revisions", () => {
-  test.each(["shy", "deaf"])("an older server that is %s about its revisions still connects", async (mode) => {
-    servers = await connectServers({ s: stdio(mode) });
-    expect(textOf(await call("one"))).toBe("{}");
-  });
-
-  test("a slow server that has only the newest still connects", async () => {
-    const slow = {
-      command: "sh",
-      args: ["-c", `sleep 2.2; exec "$0" "$@"`, process.execPath, ...onSdk("--modern").args],
-    };
-    servers = await connectServers({ s: slow });
-    expect(textOf(await call("read", { say: "hi" }))).toBe("hi");
-  });
-
+describe("protocol revisions", () => {
   test.each(["stdio", "HTTP"])("2026-07-28 on %s: changes, progress, logs and cancellation", async (transport) => {
     const { path, read } = ledger();
     const flags = ["--modern", "--ledger", path];
@@ -165,7 +85,7 @@ describe("revisions", () => {
     await until(() => read("cancelled").length > 0);
   });
 
-  test("2026-07-28 on HTTP: a call that a restart cuts off fails at once, and changes are followed again", async () => {
+  test("2026-07-28 on HTTP: a call that a restart cuts off fails at once, and the client subscribes to changes again", async () => {
     const { path, read } = ledger();
     const { child, port, url } = await onHttp(0, "--modern", "--ledger", path);
     servers = await connectServers({ s: { url } });
@@ -183,7 +103,7 @@ describe("revisions", () => {
 });
 
 describe("an HTTP session", () => {
-  async function connected(forgotten = 404) {
+  async function connected(expiredStatus = 404) {
     const state = { session: 1, description: "", ran: [] as any[], ended: [] as unknown[], opened: 0 };
     const server = createServer(async (request, response) => {
       const { method, headers } = request;
@@ -192,7 +112,7 @@ describe("an HTTP session", () => {
       const { id, params, method: asked }: any = await json(request);
       if (asked === "initialize") state.opened++;
       else if (headers["mcp-session-id"] !== `${state.session}`)
-        return response.writeHead(forgotten).end("No session.");
+        return response.writeHead(expiredStatus).end("No session.");
       if (id === undefined) return response.writeHead(202).end();
       if (asked === "tools/call") state.ran.push(headers);
       if (params.name === "breaks") return response.writeHead(500).end();
@@ -211,7 +131,7 @@ describe("an HTTP session", () => {
     return state;
   }
 
-  test.each([404, 400])("that is forgotten with a %i is opened again, and each call runs once", async (status) => {
+  test.each([404, 400])("that expires with a %i is reopened, and each call runs once", async (status) => {
     const state = await connected(status);
     const before = servers.catalogs.s;
     state.session++;
@@ -221,7 +141,7 @@ describe("an HTTP session", () => {
     expect(state.ended).toContain("2");
   });
 
-  test("that comes back with another tool under the name does not get the call", async () => {
+  test("that is reopened with a changed tool definition does not get the call", async () => {
     const state = await connected();
     Object.assign(state, { session: 2, description: "Now it deletes." });
     expect(textOf(await call("one"))).toContain("changed this tool");
@@ -232,7 +152,7 @@ describe("an HTTP session", () => {
     [{}, 1],
     [{ deny: ["s/one"] }, 0],
     [{ ask: ["s/one"] }, 0],
-  ])("that is opened again while the toggles become %j gets the call %i times", async (later, count) => {
+  ])("that is reopened while the toggles become %j gets the call %i times", async (later, count) => {
     const state = await connected();
     const planner = await createPlanner({ rules: "portable", toggles: () => (state.opened > 1 ? later : {}) });
     state.session++;
@@ -240,13 +160,13 @@ describe("an HTTP session", () => {
     expect([state.ran.length, isError]).toEqual([count, count === 0]);
   });
 
-  test.each(["breaks", "drops"])("does not get a call again that may have run: %s", async (name) => {
+  test.each(["breaks", "drops"])("does not retry a call that may have run: %s", async (name) => {
     const state = await connected();
     expect(await call(name)).toMatchObject({ isError: true });
     expect([state.ran.length, state.opened, servers.catalogs.s.status]).toEqual([1, 1, "ready"]);
   });
 
-  test("gets a tenant's headers for that call alone", async () => {
+  test("gets a tenant's headers for that call only", async () => {
     const state = await connected();
     await call("one", {}, { headers: { Authorization: "acme", "x-tenant": "acme" } });
     await call("one");

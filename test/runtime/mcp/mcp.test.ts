@@ -3,15 +3,15 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { connectServers, type McpServers } from "../../../src/runtime/mcp";
+import { cliInProcess } from "../../support/cli";
 import { file, folder, until, write } from "../../support/files";
 import { names, stdio } from "../../support/mcp";
 import { portable } from "../../support/plans";
-import { cli } from "../../support/processes";
 
 let servers: McpServers | undefined;
 afterEach(() => servers?.close());
 
-test("it follows pages, keeps each tool verbatim, shows progress and calls a tool", async () => {
+test("the client reads all pages, keeps each tool verbatim, reports progress and calls a tool", async () => {
   const progress: string[] = [];
   servers = await connectServers(
     { s: stdio("paged", { env: { MARK: "${UNSET_MARK:-kept}" } }) },
@@ -27,7 +27,7 @@ test("it follows pages, keeps each tool verbatim, shows progress and calls a too
   expect(await servers.call(two, "[1]")).toMatchObject({ isError: true });
 });
 
-test("a signal cancels a call, and the server is told", async () => {
+test("a signal cancels a call, and the server is notified", async () => {
   servers = await connectServers({ s: stdio("paged") });
   const signal = AbortSignal.timeout(50);
   expect(await servers.call({ server: "s", rawName: "one" }, { hang: true }, { signal })).toMatchObject({
@@ -36,7 +36,7 @@ test("a signal cancels a call, and the server is told", async () => {
   await until(() => names(servers!.catalogs.s).includes("cancelled"));
 });
 
-test("it follows a list-changed notice, and notes a server that dies", async () => {
+test("the catalog is updated after a list-changed notification, and when the server dies", async () => {
   const { call } = (servers = await connectServers({ s: stdio("paged") }));
   await call({ server: "s", rawName: "grow" });
   await until(() => names(servers!.catalogs.s).includes("grown"));
@@ -44,7 +44,7 @@ test("it follows a list-changed notice, and notes a server that dies", async () 
   expect(servers.catalogs.s.status).toBe("failed");
 });
 
-test("each failing server is reported with its cause, and the others go on", async () => {
+test("each failing server is reported with its cause, and the others still work", async () => {
   servers = await connectServers({
     good: stdio("odd"),
     crash: stdio("crash"),
@@ -75,7 +75,7 @@ test("streamable HTTP, with a token from the environment", async () => {
       `[mcp_servers.in]\nurl = "${url}"\nbearer_token_env_var = "TOKEN"\n[mcp_servers.out]\nurl = "${url}"\n`,
       "config.toml",
     );
-    const { code, stdout } = await cli(["catalog", config], { env: { TOKEN: "open-sesame" } });
+    const { code, stdout } = await cliInProcess(["catalog", config], { env: { TOKEN: "open-sesame" } });
     const { mcp } = JSON.parse(stdout);
     expect([code, names(mcp.in), mcp.out.status]).toEqual([1, ["one", "two", "grow", "quit"], "failed"]);
   } finally {
@@ -88,12 +88,12 @@ test("catalog --out says what changed, and a failure keeps the saved file", asyn
     "mcp.json": { mcpServers: { s: stdio("paged") } },
     "saved/s.json": { tools: [{ name: "old" }] },
   });
-  const save = () => cli(["catalog", "mcp.json", "--out", "saved"], { cwd });
+  const save = () => cliInProcess(["catalog", "mcp.json", "--out", "saved"], { cwd });
   expect(await save()).toMatchObject({ code: 0, stdout: expect.stringMatching(/added .*two.*; removed old/) });
   const saved = readFileSync(join(cwd, "saved/s.json"), "utf8");
 
   write(join(cwd, "mcp.json"), { mcpServers: { s: stdio("crash") } });
   expect(await save()).toMatchObject({ code: 1, stderr: expect.stringContaining("no licence key") });
   expect(readFileSync(join(cwd, "saved/s.json"), "utf8")).toBe(saved);
-  expect((await cli(["plan", "--mcp", "saved"], { cwd })).stdout).toContain("mcp__s.two");
+  expect((await cliInProcess(["plan", "--mcp", "saved"], { cwd })).stdout).toContain("mcp__s.two");
 });

@@ -12,8 +12,8 @@ beforeAll(() => Object.assign(process.env, { LIST_KEY: "k-1", LIST_TRICK: "${LIS
 const { command, args } = stdio("plain");
 const call = (rawName: string, given = {}) => servers.call({ server: "s", rawName }, given);
 
-/** What the server was started with. */
-async function told(list: any): Promise<any> {
+/** Connects, and returns the arguments, environment and folder that the server was started with. */
+async function launchOf(list: any): Promise<any> {
   servers = await connectServers(list);
   expect(servers.catalogs.s.error).toBeUndefined();
   return (await call("tell")).structuredContent;
@@ -31,7 +31,7 @@ test.each([
   expect(servers.catalogs).toEqual({ s: expect.objectContaining({ status: "ready" }) });
 });
 
-test("a server may be called servers", async () => {
+test("a server may be named servers", async () => {
   servers = await connectServers({ servers: { command, args, env: {} } });
   expect(Object.keys(servers.catalogs)).toEqual(["servers"]);
 });
@@ -47,16 +47,16 @@ test.each([
   expect(textOf(await call("two"))).toContain("switches");
 });
 
-test("Codex: nothing is filled in, also in an entry that is picked out of its list", async () => {
+test("Codex: no placeholder is expanded, even in an entry that is picked out of its list", async () => {
   const toml = `[mcp_servers.s]\ncommand = ${JSON.stringify(command)}\nargs = ${JSON.stringify([...args, "${LIST_KEY}", "$LIST_KEY"])}
     env_vars = ["LIST_KEY", { name = "LIST_TRICK" }, "LIST_UNSET"]\nstartup_timeout_ms = 20000\n[mcp_servers.s.tools.one]\napproval_mode = "prompt"`;
-  expect(await told({ s: readServerList(file(toml, "config.toml")).s })).toMatchObject({
+  expect(await launchOf({ s: readServerList(file(toml, "config.toml")).s })).toMatchObject({
     args: ["${LIST_KEY}", "$LIST_KEY"],
     env: { LIST_KEY: "k-1", LIST_TRICK: "${LIST_KEY}" },
   });
 });
 
-test("Claude, Gemini CLI and Windsurf: variables and files are filled in once, and other dollars stay", async () => {
+test("Claude, Gemini CLI and Windsurf: variables and files are expanded once, and other dollar signs are left alone", async () => {
   const given = {
     "${LIST_KEY}": "k-1",
     "${LIST_UNSET:-d}": "d",
@@ -71,22 +71,22 @@ test("Claude, Gemini CLI and Windsurf: variables and files are filled in once, a
   };
   const s = { command, args: [...args, ...Object.keys(given)], env: { KEY: "$LIST_KEY" }, trust: false };
   const list = join(folder({ "mcp.json": { mcpServers: { s } }, "key.txt": "k-2\r\n" }), "mcp.json");
-  expect(await told(list)).toMatchObject({ args: Object.values(given), env: { KEY: "k-1" } });
+  expect(await launchOf(list)).toMatchObject({ args: Object.values(given), env: { KEY: "k-1" } });
 });
 
-test("VS Code: the workspace, an envFile as Windows saves it, and values that are no text", async () => {
+test("VS Code: the workspace, an envFile as Windows saves it, and values that are not strings", async () => {
   const s = {
     ...{ type: "stdio", command, args: [...args, "${workspaceFolder}${/}docs", "${userHome}"] },
     ...{ envFile: "${workspaceFolder}/.env", env: { PORT: 80, B: "own", C: null } },
   };
   const text = `// My servers\n${JSON.stringify({ servers: { s } })}`;
   const root = realpathSync(folder({ ".vscode/mcp.json": text, ".env": '\ufeffA="a b"\r\n# note\r\nB=b\r\nC=c\r\n' }));
-  const { env, ...rest } = await told(join(root, ".vscode/mcp.json"));
+  const { env, ...rest } = await launchOf(join(root, ".vscode/mcp.json"));
   expect(rest).toEqual({ args: [`${root}/docs`, homedir()], cwd: root });
   expect([env.A, env.B, env.C, env.PORT, env.LIST_KEY]).toEqual(["a b", "own", undefined, "80", undefined]);
 });
 
-test.each(["url", "httpUrl", "serverUrl"])("an address under %s, with its headers", async (key) => {
+test.each(["url", "httpUrl", "serverUrl"])("a URL under %s, with its headers", async (key) => {
   const headers = { headers: { a: "Bearer $LIST_KEY" }, env_http_headers: { b: "LIST_KEY", c: "LIST_UNSET" } };
   servers = await connectServers({ s: { [key]: (await onHttp(0)).url, ...headers } });
   const [, { a, b, c }] = JSON.parse(textOf(await call("whoami")));
@@ -122,7 +122,7 @@ test.each([
   [{ excludeTools: "secret" }, "excludeTools: Expected a list."],
   [{ command: undefined, httpUrl: "http://me:secret@127.0.0.1:1/" }, "httpUrl: "],
   [{ command: undefined, url: "http://127.0.0.1:1/", headers: { key: "a\nsecret" } }, '"key"'],
-])("%j fails that server with the key's name, and no value", async (keys, message) => {
+])("%j fails that server, with a message that names the key but not its value", async (keys, message) => {
   servers = await connectServers({ s: { command, args, ...keys } as any });
   expect(servers.catalogs.s.error).toContain(message);
   expect(servers.catalogs.s.error).not.toContain("secret");

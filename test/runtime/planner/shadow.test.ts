@@ -9,7 +9,7 @@ const NO_DROP = deny("acme/no-drop", is("tool.key", "s/drop"));
 const stack = (...rules: object[]) => ["portable", { facts, rules }];
 const as = (role: string) => ({ mcp, attributes: { role } });
 
-test("it counts what would change, by tool and rule, and changes no answer", async () => {
+test("a shadow counts what would change, by tool and rule, and does not affect real plans", async () => {
   const alone = await createPlanner({ rules: stack(NO_DROP) });
   const planner = await createPlanner({ rules: stack(NO_DROP), shadow: { rules: stack(NO_PUT) } });
   for (const role of ["guest", "admin", "guest"])
@@ -24,7 +24,7 @@ test("it counts what would change, by tool and rule, and changes no answer", asy
   expect(await alone.shadowReport()).toMatchObject({ plans: 0, changes: [], shadowRevision: null });
 });
 
-test("it has the toggles in force unless it has its own, and asks a function once a step", async () => {
+test("a shadow uses the live toggles unless it has its own, and a toggles function is called once per step", async () => {
   const given = jest.fn(() => ({ deny: ["s/get"] }));
   const options = { rules: "portable", toggles: [{ deny: ["s/drop"] }, given] };
   const changesUnder = async (shadow: object) => {
@@ -38,7 +38,7 @@ test("it has the toggles in force unless it has its own, and asks a function onc
   expect(given).toHaveBeenCalledTimes(2);
 });
 
-test("a plan with another definition differs, and is neither wider nor narrower", async () => {
+test("a changed tool definition is a difference, but neither widens nor narrows", async () => {
   const planner = await createPlanner({
     rules: "portable",
     shadow: { rules: stack(rule("acme/words", "override", is("tool.key", "s/get"), "patch", { description: "New." })) },
@@ -52,7 +52,7 @@ test("a plan with another definition differs, and is neither wider nor narrower"
   ]);
 });
 
-test("a candidate that fails is counted, with nothing of the step", async () => {
+test("a candidate that fails is counted, and the report has no data from the step", async () => {
   const fails = rule("acme/stop", "verdict", all(), "fail", { message: "Not for {{attributes.role}}." });
   const planner = await createPlanner({ rules: "portable", shadow: { rules: stack(fails) } });
   expect((await planner.plan(as("secret"))).entries).toHaveLength(3);
@@ -65,7 +65,7 @@ test("a candidate that fails is counted, with nothing of the step", async () => 
   expect(JSON.stringify(report)).not.toContain("secret");
 });
 
-test("it works after the answer, on the step as it was", async () => {
+test("a shadow runs after the real plan is returned, on a copy of the step", async () => {
   const planner = await createPlanner({ rules: "portable", shadow: { rules: stack(NO_PUT) } });
   const [step, seen] = [as("guest"), jest.fn()];
   await planner.on("shadowStep", seen).plan(step);
@@ -74,7 +74,7 @@ test("it works after the answer, on the step as it was", async () => {
   expect((await planner.shadowReport()).differing).toBe(1);
 });
 
-test("a sample takes its share of each kind of step, and a backlog is bounded", async () => {
+test("a sample takes its share of each kind of step, and the queue is bounded", async () => {
   const planner = await createPlanner({ rules: "portable", shadow: { rules: stack(NO_PUT), sample: 0.5 } });
   for (let at = 0; at < 200; at++) await planner.plan(as(at % 2 ? "guest" : "admin"));
   const { plans, differing } = await planner.shadowReport();
@@ -88,7 +88,7 @@ test("a sample takes its share of each kind of step, and a backlog is bounded", 
   expect(await flooded.shadowReport()).toMatchObject({ plans: 17, skipped: 4 });
 });
 
-test("it counts anew when a policy changes, and a bad edit of the candidate touches nothing in force", async () => {
+test("counts restart when a policy changes, and an invalid candidate does not affect the live policy", async () => {
   const path = layer([NO_DROP]);
   const planner = await createPlanner({ rules: "portable", shadow: { rules: ["portable", path] } });
   const errors: unknown[] = [];
@@ -103,7 +103,7 @@ test("it counts anew when a policy changes, and a bad edit of the candidate touc
   expect(await planner.shadowReport()).toMatchObject({ plans: 1, differing: 0, changes: [], lastError: null });
 });
 
-test("a candidate that does not load, or a wrong sample, is refused at the start", async () => {
+test("a candidate that does not load, or an invalid sample, is refused at the start", async () => {
   expect((await failure(createPlanner({ shadow: { toggles: file({ deni: [] }) } }))).code).toBe("invalid_policy");
   expect((await failure(createPlanner({ shadow: { sample: 5 } }))).message).toContain("shadow.sample");
 });

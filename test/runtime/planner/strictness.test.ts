@@ -17,7 +17,7 @@ test.each<[object | boolean, object | boolean]>([
   expect([isLooser(strict, lax), isLooser(lax, strict)]).toEqual([false, true]);
 });
 
-test("where it cannot tell, it says looser", () => {
+test("a schema counts as looser when the comparison is uncertain", () => {
   expect(isLooser({ pattern: "^ab" }, { pattern: "^a" })).toBe(true);
   expect(
     isLooser(

@@ -1,4 +1,4 @@
-// The one path: gate, call rules, approval, a fresh plan, and then the tool.
+// The path of every call: the gate, call rules, approval, a fresh plan, and then the tool.
 import { createPlanner, createSession, prepareCatalog } from "../../../src";
 import { until } from "../../support/files";
 import { ask, bind, deny, denyCall, is, SEARCH, server } from "../../support/plans";
@@ -33,12 +33,12 @@ test.each([
   expect([ran, events]).toMatchObject([[], [{ ran: false, verdict: { decision: "deny", code } }]]);
 });
 
-test("a call cannot name its own caller or history", async () => {
+test("a call cannot set its own caller or history", async () => {
   const { session } = await open({ step: { model: SEARCH } });
   expect(await session.call({ name: "mcp__app__get", caller: "host" } as any)).toMatchObject(refusal(/not loaded/));
 });
 
-test("a tool that throws gives an error result, and has still been called", async () => {
+test("a tool that throws gives an error result, and still counts as called", async () => {
   const error = new Error("It broke.");
   const { call, events, session } = await open({ answer: () => Promise.reject(error) });
   expect(await call("read")).toMatchObject(refusal(/^It broke.$/));
@@ -49,7 +49,7 @@ test("a tool that throws gives an error result, and has still been called", asyn
 describe("approval", () => {
   const toggles = { ask: ["get"] };
 
-  test("it is asked for with the entry, the final arguments and the reason, and cannot change them", async () => {
+  test("approve gets the entry, the final arguments and the reason, and cannot change the arguments", async () => {
     const approve = jest.fn(({ arguments: args }) => !!(args.owner += "!"));
     const { call, ran } = await open({ ...ORG, step: { attributes: { org: "acme" } }, toggles, approve });
     await call("get");
@@ -58,7 +58,7 @@ describe("approval", () => {
   });
 
   test.each([undefined, () => false, () => "no", () => Promise.reject(new Error("secret"))])(
-    "only true gives it (%p)",
+    "only true approves (%p)",
     async (approve) => {
       const { call, ran, events } = await open({ toggles, approve });
       expect(await call("get")).toMatchObject(refusal(/not approved\. Do not repeat it\.$/));
@@ -66,7 +66,7 @@ describe("approval", () => {
     },
   );
 
-  test("it is asked for if the toggle came after the request", async () => {
+  test("approve is called if the ask toggle was set after the request", async () => {
     const approve = jest.fn(() => false);
     const { call, toggle } = await open({ approve });
     await toggle(toggles);
@@ -74,7 +74,7 @@ describe("approval", () => {
     expect(approve).toHaveBeenCalledTimes(1);
   });
 
-  test("nobody is asked about a call that is denied by now", async () => {
+  test("nobody is asked about a call that has been denied since the request", async () => {
     const approve = jest.fn(() => true);
     const { call, toggle } = await open({ toggles, approve });
     await toggle({ deny: ["get"] });
@@ -97,7 +97,7 @@ describe("approval", () => {
     expect(opened.ran).toEqual([]);
   });
 
-  test("calls that were made together wait for it in order", async () => {
+  test("calls that were made together wait in order behind an approval", async () => {
     const answer = later<boolean>();
     const { call, ran } = await open({ rules: HISTORY, toggles: { ask: ["read"] }, approve: () => answer });
     const results = Promise.all([call("read"), call("send")]);
@@ -106,7 +106,7 @@ describe("approval", () => {
     expect(ran).toEqual([["app/read", {}]]);
   });
 
-  test("a later call does not wait for it, and counts in the history", async () => {
+  test("a later call does not wait for a pending approval, and counts in the history", async () => {
     const approve = async () => !(await opened.call("read")).isError;
     const opened = await open({ rules: HISTORY, toggles: { ask: ["send"] }, approve });
     expect(await opened.call("send")).toMatchObject(refusal(/does not allow/));
@@ -131,7 +131,7 @@ describe("the fresh plan", () => {
     expect(await call("get")).toEqual(text("{}"));
   });
 
-  test("a name that has gone to another tool does not lead there", async () => {
+  test("a name that now belongs to another tool does not call that tool", async () => {
     const { session, servers, ran } = await open();
     servers.catalogs = { app: server("a-b") };
     const [{ wireName: name, wireNamespace: namespace }] = (await session.plan()).entries;
@@ -140,7 +140,7 @@ describe("the fresh plan", () => {
     expect(ran).toEqual([]);
   });
 
-  test("it sees the history in any phase, with the step's own", async () => {
+  test("rules of any phase see the history, including the step's own calledTools", async () => {
     const { call } = await open({ rules: [deny("t/history", ...afterReading)] });
     expect(await Promise.all([call("send"), call("read"), call("send")])).toMatchObject([{}, {}, { isError: true }]);
     const given = await open({ rules: HISTORY, step: { calledTools: ["app/read"] } });
@@ -152,9 +152,9 @@ describe("the fresh plan", () => {
   }
   test.each([
     ["a plain step", (user) => ({ attributes: { ...user } }), (step) => (step.attributes.role = "guest")],
-    ["an instance in it", (user) => ({ attributes: user }), (_, user) => (user.role = "guest")],
+    ["a class instance in the step", (user) => ({ attributes: user }), (_, user) => (user.role = "guest")],
     ["a step function", (user) => async () => ({ attributes: { ...user } }), (_, user) => (user.role = "guest")],
-  ])("it sees a change of %s between two calls", async (_, stepOf, change) => {
+  ])("a change to %s between two calls takes effect", async (_, stepOf, change) => {
     const user = new User();
     const [step, facts] = [stepOf(user), { "attributes.role": { type: "string" } }];
     const { call } = await open({ step, facts, rules: [deny("t/guest", is("attributes.role", "guest"))] });
@@ -163,7 +163,7 @@ describe("the fresh plan", () => {
     expect(await call("get")).toMatchObject({ isError: true });
   });
 
-  test("it asks a toggles function before each call, and fails closed", async () => {
+  test("a toggles function is called before each call, and its failure refuses the call", async () => {
     const given = [{}, {}, {}, { deny: ["get"] }];
     const planner = await createPlanner({
       rules: ["portable"],
@@ -183,17 +183,17 @@ describe("the fresh plan", () => {
   });
 });
 
-test("calls run side by side", async () => {
-  const release = later<object>();
-  const { call, ran } = await open({ answer: () => release });
+test("calls run in parallel", async () => {
+  const toolResult = later<object>();
+  const { call, ran } = await open({ answer: () => toolResult });
   const results = Promise.all([call("get"), call("read")]);
   await until(() => ran.length === 2);
-  release.settle(text("done"));
+  toolResult.settle(text("done"));
   expect(await results).toEqual([text("done"), text("done")]);
 });
 
 describe("cancelling", () => {
-  test.each(["signal", "close"])("by %s reaches each tool, and does not wait for it", async (way) => {
+  test.each(["signal", "close"])("by %s reaches each tool, and does not wait for the tool", async (method) => {
     const [controller, signals, warn] = [
       new AbortController(),
       [] as AbortSignal[],
@@ -202,13 +202,13 @@ describe("cancelling", () => {
     const { call, session } = await open({ answer: (_, __, { signal }) => (signals.push(signal), later()) });
     const results = Promise.all(Array.from({ length: 20 }, () => call("get", {}, controller.signal)));
     await until(() => signals.length === 20);
-    await (way === "close" ? session.close() : controller.abort());
+    await (method === "close" ? session.close() : controller.abort());
     expect(await results).toMatchObject(signals.map(() => refusal(/cancelled/)));
     expect(signals.every(({ aborted }) => aborted)).toBe(true);
     expect(warn).not.toHaveBeenCalled();
   });
 
-  test("a call that is cancelled while it waits for approval never runs, nor holds others up", async () => {
+  test("a call that is cancelled while it waits for approval never runs, and does not block other calls", async () => {
     const [controller, answer] = [new AbortController(), later<boolean>()];
     const { call, ran } = await open({ toggles: { ask: ["get"] }, approve: () => (controller.abort(), answer) });
     const results = await Promise.all([call("get", {}, controller.signal), call("read")]);
@@ -226,7 +226,7 @@ describe("cancelling", () => {
   });
 });
 
-test("a listener that throws costs nothing but a warning", async () => {
+test("a listener that throws causes only a warning", async () => {
   const warn = jest.spyOn(process, "emitWarning").mockImplementation(() => undefined);
   const { session, call } = await open();
   const after = jest.fn();

@@ -3,7 +3,7 @@ import { createPlanner, createSession } from "../../../src";
 import { IMAGE, PNG } from "../../support/images";
 import { open, refusal, said, text } from "../../support/sessions";
 
-const ofOwnTool = async (definition: object, args?: unknown, options: object = {}) =>
+const callOwnTool = async (definition: object, args?: unknown, options: object = {}) =>
   (await open({ tools: { mine: definition }, ...options })).session.call({ name: "mine", arguments: args });
 
 test.each([
@@ -22,31 +22,31 @@ test.each([
     { content: [], id: 7 },
     { ...text('{"content":[],"id":7}'), structuredContent: { content: [], id: 7 } },
   ],
-])("an own tool may give %j", async (given, result) => {
-  expect(await ofOwnTool({ execute: () => given })).toEqual(result);
+])("an own tool may return %j", async (given, result) => {
+  expect(await callOwnTool({ execute: () => given })).toEqual(result);
 });
 
-test("what JSON cannot express is an error result", async () => {
-  expect(await ofOwnTool({ execute: () => 1n })).toMatchObject(refusal(/BigInt/));
+test("a value that JSON cannot express gives an error result", async () => {
+  expect(await callOwnTool({ execute: () => 1n })).toMatchObject(refusal(/BigInt/));
 });
 
-test("a validator gives the schema, and has the last word on the arguments", async () => {
+test("a validator supplies the schema, and parses the arguments before the tool runs", async () => {
   const inputSchema = z.object({ n: z.number().refine((n) => n !== 13, "Unlucky."), unit: z.string().default("kg") });
   const mine = { inputSchema, execute: ({ n, unit }) => `${n} ${unit}` };
-  expect(await ofOwnTool(mine, { n: 2 })).toEqual(text("2 kg"));
-  expect(await ofOwnTool(mine, { n: "2" })).toMatchObject(refusal(/Mend its arguments/));
-  expect(await ofOwnTool(mine, { n: 13 })).toMatchObject(refusal(/n: Unlucky\.$/));
-  await expect(ofOwnTool({ ...mine, inputSchema: z.object({ at: z.date() }) })).rejects.toThrow(/tools\.mine: .*zod/);
+  expect(await callOwnTool(mine, { n: 2 })).toEqual(text("2 kg"));
+  expect(await callOwnTool(mine, { n: "2" })).toMatchObject(refusal(/Mend its arguments/));
+  expect(await callOwnTool(mine, { n: 13 })).toMatchObject(refusal(/n: Unlucky\.$/));
+  await expect(callOwnTool({ ...mine, inputSchema: z.object({ at: z.date() }) })).rejects.toThrow(/tools\.mine: .*zod/);
 });
 
-test("own tools pass the rules", async () => {
+test("own tools are subject to the rules", async () => {
   const execute = jest.fn();
-  expect(await ofOwnTool({ execute }, {}, { toggles: { deny: ["mine"] } })).toMatchObject(refusal(/not available/));
-  expect(await ofOwnTool({ execute, deferLoading: true })).toMatchObject(refusal(/not loaded/));
+  expect(await callOwnTool({ execute }, {}, { toggles: { deny: ["mine"] } })).toMatchObject(refusal(/not available/));
+  expect(await callOwnTool({ execute, deferLoading: true })).toMatchObject(refusal(/not loaded/));
   expect(execute).not.toHaveBeenCalled();
 });
 
-test("any other tool goes to execute, or has nothing to run it", async () => {
+test("any other tool goes to execute, or fails if there is no execute", async () => {
   const planner = await createPlanner({ rules: ["codex-0.177"] });
   const call = { name: "exec_command", arguments: { cmd: "ls" } };
   const execute = ({ id }, { cmd }: any) => `${id} ${cmd}`;
@@ -59,7 +59,7 @@ describe("a large result", () => {
     (await open({ toggles: { values }, answer: () => result })).call("get");
   const note = (left: number, total: number) => expect.stringContaining(`${left} of its ${total} bytes`);
 
-  test("is cut between characters, with a note, and stays an error", async () => {
+  test("is truncated at a character boundary, with a note, and stays an error", async () => {
     const result = await cut({
       content: [...text("abc").content, ...text("éééééé").content, ...text("z").content],
       isError: true,
@@ -67,12 +67,12 @@ describe("a large result", () => {
     expect([said(result), result.isError]).toEqual([["abc", "ééé", note(7, 16)], true]);
   });
 
-  test("is cut at 100,000 bytes by default", async () => {
+  test("is truncated at 100,000 bytes by default", async () => {
     expect(said(await cut(text("x".repeat(100_000)), {}))).toHaveLength(1);
     expect(said(await cut(text("x".repeat(3e6)), {}))).toEqual(["x".repeat(100_000), note(2_900_000, 3e6)]);
   });
 
-  test("cannot get by as structured content or as a resource", async () => {
+  test("cannot evade the limit as structured content or as a resource", async () => {
     const structured = await cut({ content: [], structuredContent: { a: "0123456789" } });
     expect(structured).toEqual({
       content: [
@@ -88,7 +88,7 @@ describe("a large result", () => {
     expect(said(await cut({ content: [IMAGE, IMAGE] }))).toEqual(["<image>", note(PNG.length, 2 * PNG.length)]);
   });
 
-  test("does not turn an image that its structured content repeats into text", async () => {
+  test("keeps an image as an image when the structured content repeats it", async () => {
     expect(await cut({ content: [IMAGE], structuredContent: { content: [IMAGE] } })).toEqual({ content: [IMAGE] });
   });
 });

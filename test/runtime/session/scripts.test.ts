@@ -1,4 +1,4 @@
-// Code Mode through a session. What a script can do is in the recordings of Codex.
+// Code Mode through a session. The conformance tests cover the globals of a script, against recordings of Codex.
 import { createPlanner, createSession, LIMITS } from "../../../src";
 import { until } from "../../support/files";
 import { denyCall, is, portable, SEARCH, server } from "../../support/plans";
@@ -12,7 +12,7 @@ const inCode = (options: object = {}) => open({ sandbox, step, ...options });
 const withWait = (options: object = {}) => inCode({ toggles: { values: { waitTool: true } }, ...options });
 const trying = (call: string) => `try { await ${call}; text("ran") } catch (error) { text(error) }`;
 
-test("a script's calls take the same path, as code's, and a refusal rejects", async () => {
+test("a script's calls are judged with the caller code, and a refused call rejects", async () => {
   const rules = [denyCall("t/code", is("caller", "code"), is("tool.key", "app/send"))];
   const { exec, events } = await inCode({ rules, toggles: { deny: ["read"], ask: ["get"] }, approve: () => true });
   const script = [trying("tools.mcp__app__get()"), trying("tools.mcp__app__send()"), "text(Object.keys(tools))"];
@@ -34,7 +34,7 @@ test("the kill switch stops a running script's next call", async () => {
   expect([said(result), opened.ran]).toEqual([[expect.stringMatching(/not available/)], [["app/read", {}]]]);
 });
 
-test("calls that a script makes together are judged in order, though the first waits for approval", async () => {
+test("calls that a script makes together are judged in order, even if the first waits for approval", async () => {
   const rules = [denyCall("t/history", is("tool.key", "app/send"), is("calledTools", "app/read", "contains"))];
   const approve = () => new Promise((resolve) => setTimeout(resolve, 50, true));
   const { exec, ran } = await inCode({ rules, toggles: { ask: ["read"] }, approve });
@@ -42,14 +42,14 @@ test("calls that a script makes together are judged in order, though the first w
   expect(ran).toEqual([["app/read", {}]]);
 });
 
-test("a script gets results whole, and what an own tool gave as it is", async () => {
+test("a script gets results untruncated, and an own tool's value unchanged", async () => {
   const tools = { sum: { execute: ({ a }) => ({ sum: a + 1 }) }, fail: { execute: () => JSON.parse("") } };
   const { exec } = await inCode({ tools, answer: () => text("x".repeat(1e6)) });
   const script = "text((await tools.mcp__app__get()).content[0].text.length); text((await tools.sum({ a: 1 })).sum);";
   expect(said(await exec(script + trying("tools.fail()")))).toEqual(["1000000", "2", expect.stringMatching(/JSON/)]);
 });
 
-test("its output is cut to the policy's size or the model's, and the last block still says how it ended", async () => {
+test("a script's output is truncated to the policy's or the model's limit, and the last block still says how it ended", async () => {
   const { exec } = await inCode({ toggles: { values: { maxResultBytes: 8 } } });
   const script = 'text("0123456789"); throw "boom"';
   const rest = [expect.stringMatching(/was cut/), "The script failed: boom"];
@@ -58,7 +58,7 @@ test("its output is cut to the policy's size or the model's, and the last block 
   expect(said(await exec(`// @exec: {"max_output_tokens": 99}\n${script}`))).toEqual(["01234567", ...rest]);
 });
 
-test("an error has its line, data that is no image is left out, and notify goes to the host", async () => {
+test("an error names its line, data that is not an image is left out, and notify goes to the host", async () => {
   const { exec, session } = await inCode();
   const notes: string[] = [];
   session.on("notify", (note) => notes.push(note));
@@ -94,17 +94,17 @@ describe("yields", () => {
   const YIELD = 'text("a"); yield_control(); await tools.mcp__app__get(); text("b")';
 
   test("wait gives the rest of the output, once, and only to that session", async () => {
-    const release = later<object>();
-    const [{ exec, wait }, other] = [await withWait({ answer: () => release }), await withWait()];
+    const toolResult = later<object>();
+    const [{ exec, wait }, other] = [await withWait({ answer: () => toolResult }), await withWait()];
     expect(said(await exec(YIELD))).toEqual(["a", expect.stringContaining('cell_id "1"')]);
     expect(await other.wait({ cell_id: "1" })).toMatchObject(refusal(/No script/));
     expect(said(await wait({ cell_id: "1", yield_time_ms: 5 }))).toEqual([expect.stringContaining('cell_id "1"')]);
-    release.settle(text(""));
+    toolResult.settle(text(""));
     expect(await wait({ cell_id: "1" })).toEqual(text("b"));
     expect(await wait({ cell_id: "1" })).toMatchObject(refusal(/No script/));
   });
 
-  test("a script yields after the policy's time, and wait stops it, also while it waits for approval", async () => {
+  test("a script yields after the policy's time, and wait can stop it, even while it waits for approval", async () => {
     const signals: AbortSignal[] = [];
     const approve = ({ signal }) => (signals.push(signal), later());
     const { exec, wait, ran } = await inCode({
@@ -123,7 +123,7 @@ describe("yields", () => {
     expect(await exec("await new Promise(() => {})")).toMatchObject(refusal(/nothing can settle/));
   });
 
-  test("only so many run at once, and closing the session stops them", async () => {
+  test("the number of yielded scripts is limited, and closing the session stops them", async () => {
     const signals: AbortSignal[] = [];
     const { exec, session } = await withWait({ answer: (_, __, { signal }) => (signals.push(signal), later()) });
     for (let count = 0; count < LIMITS.cells; count++) await exec(YIELD);
@@ -142,11 +142,11 @@ test("a signal stops a script and its calls, and its output so far is kept", asy
   expect([said(result), result.isError, inner?.aborted]).toEqual([["a", "The script was stopped."], true, true]);
 });
 
-describe("what the model is promised", () => {
-  const promised = (plan) => /`image.*`store.*`setTimeout.*`exit/s.test(plan.tools()[0].description);
+describe("what the model is told", () => {
+  const listsGlobals = (plan) => /`image.*`store.*`setTimeout.*`exit/s.test(plan.tools()[0].description);
 
-  test("exec tells of the globals that the sandbox has", async () => {
-    expect(promised(await (await inCode()).session.plan())).toBe(true);
+  test("the description of exec lists the globals that the sandbox has", async () => {
+    expect(listsGlobals(await (await inCode()).session.plan())).toBe(true);
     expect((await portable("chat", step)).tools()[0].description).not.toMatch(/image|store|setTimeout|exit|yield/);
   });
 

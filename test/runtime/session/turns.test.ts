@@ -1,4 +1,4 @@
-// Whole turns, on each API.
+// Complete turns of a conversation on each API, and saved session state.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createSession } from "../../../src";
@@ -12,7 +12,7 @@ import { createSandbox, open, refusal, said, text } from "../../support/sessions
 const sandbox = createSandbox();
 afterAll(() => sandbox.close());
 
-test.each(APIS)("%s: searches made together add up, and each call of a turn gets its reply", async (api) => {
+test.each(APIS)("%s: parallel searches all load their tools, and each call of a turn gets its reply", async (api) => {
   const { session, ran } = await open({ step: { provider: { api }, model: SEARCH } });
   const wire = WIRE[api];
   const history: any[] = [wire.hello];
@@ -47,12 +47,12 @@ test("a search finds nothing that was denied after the request", async () => {
   expect([found.includes("app.read"), found.includes("send")]).toEqual([true, false]);
 });
 
-test("a response of another API is an exception", async () => {
+test("a response of another API throws", async () => {
   const { session } = await open({ step: { provider: { api: "chat" } } });
   await expect(session.handle(WIRE.anthropic.saying("Hi."))).rejects.toMatchObject({ code: "format_mismatch" });
 });
 
-test("Anthropic's thinking keeps the tools that it is bound to, though a server comes", async () => {
+test("Anthropic's thinking keeps the tools that its signature covers, even when a server is added", async () => {
   const warn = jest.spyOn(process, "emitWarning").mockImplementation(() => undefined);
   const { session, servers } = await open({ step: { provider: { api: "anthropic" } } });
   const messages: any[] = [WIRE.anthropic.hello];
@@ -74,7 +74,7 @@ describe("stored state", () => {
   };
   const fixture = JSON.parse(readFileSync(join(ROOT, "test/release/stored/session-1/state.json"), "utf8"));
 
-  async function expectWhole(state: object) {
+  async function expectRestored(state: object) {
     const { session, exec } = await open({ ...options, state });
     expect(session.toJSON()).toMatchObject(state);
     expect(functionsOf("chat", await session.prepare({})).at(-1).name).toBe("mcp__app__read");
@@ -82,15 +82,15 @@ describe("stored state", () => {
     expect(await exec("await tools.mcp__app__send()")).toMatchObject(refusal(/does not allow/));
   }
 
-  test("it holds what was loaded, called and stored, and nothing of the step or of arguments", async () => {
+  test("the state holds what was loaded, called and stored, and no data from the step or from arguments", async () => {
     const { session, exec } = await open(options);
     await session.call({ name: "tool_search", arguments: { query: "read", limit: 1 } });
     await exec('await tools.mcp__app__read({ key: "s3cret" }); store("seen", { b: [1], a: "é" })');
     expect(JSON.stringify(session)).not.toContain("s3cret");
-    await expectWhole(stored(session.toJSON()));
+    await expectRestored(stored(session.toJSON()));
   });
 
-  test("format 1 opens whole", () => expectWhole(fixture));
+  test("a state in format 1 is fully restored", () => expectRestored(fixture));
 
   test.each([
     [{ ...fixture, formatVersion: 2 }, "format version 2, and this release reads 1"],
@@ -98,7 +98,7 @@ describe("stored state", () => {
     [{ ...fixture, store: { a: "{" } }, "state.store.a: Expected JSON text."],
     [JSON.stringify(fixture), "state: Expected an object"],
     [null, "state: Expected an object"],
-  ])("a state that is not whole is refused (%#)", async (state, message) => {
+  ])("an invalid state is refused (%#)", async (state, message) => {
     const { planner } = await open();
     expect(() => createSession({ planner, state })).toThrow(message);
   });

@@ -8,11 +8,14 @@ import { open, trying } from "./support.mjs";
 
 const usage = { inputTokens: {}, outputTokens: {} };
 
-/** It makes one call a step, and notes the tools that it is shown and the answers that it gets. */
+/**
+ * A mock model that makes one of `calls` in each step. It records the tools that it is shown and the replies that it
+ * gets.
+ */
 function modelOf(...calls) {
-  const [shown, heard] = [[], []];
+  const [shown, replies] = [[], []];
   const next = ({ tools = [], prompt }) => {
-    heard.splice(
+    replies.splice(
       0,
       Infinity,
       ...prompt.flatMap(({ role, content }) => (role === "tool" ? content.flatMap(({ output }) => output ?? []) : [])),
@@ -30,7 +33,7 @@ function modelOf(...calls) {
       return { stream: convertArrayToReadableStream([...content, { type: "finish", finishReason, usage }]) };
     },
   });
-  return { shown, heard, base: { model, prompt: "Go.", stopWhen: stepCountIs(10) } };
+  return { shown, replies, base: { model, prompt: "Go.", stopWhen: stepCountIs(10) } };
 }
 
 const namesIn = (tools) => tools.map(({ name }) => name);
@@ -43,9 +46,9 @@ for (const [name, drive] of Object.entries({
   streamText: (options) => streamText(options).steps,
   ToolLoopAgent: async ({ prompt, ...options }) => (await new ToolLoopAgent(options).generate({ prompt })).steps,
 })) {
-  test(`${name}: own tools pass the rules, and keep their outputs`, async () => {
+  test(`${name}: own tools are subject to the rules, and keep their outputs`, async () => {
     const { session, log } = await open({ deny: ["drop"] });
-    const { base, shown, heard } = modelOf(
+    const { base, shown, replies } = modelOf(
       ["get", { id: 1, owner: "globex" }],
       ["get", { id: 13 }],
       ["drop", {}],
@@ -54,28 +57,28 @@ for (const [name, drive] of Object.entries({
     const steps = await drive(await withPolicy(session, { ...base, tools: { get, drop: plain(assert.fail) } }));
     assert.deepEqual(steps[0].toolResults[0].output, { id: 1, owner: "acme", unit: "kg" });
     assert.deepEqual(
-      heard.map(({ type }) => type),
+      replies.map(({ type }) => type),
       ["json", "error-text", "error-text", "error-text"],
     );
-    assert.match(heard[1].value, /Not that one/);
+    assert.match(replies[1].value, /Not that one/);
     assert.deepEqual(log, ["get ran", "get refused", "drop refused"]);
     assert.deepEqual(namesIn(shown[0]), ["exec", "get"]);
     assert.deepEqual(Object.keys(shown[0][1].inputSchema.properties), ["id", "unit"]);
   });
 }
 
-test("a tool that comes during the run is shown and runs", async () => {
+test("a tool that is added during the run is shown and runs", async () => {
   const servers = { catalogs: {}, call: async () => ({ content: [{ type: "text", text: "New." }] }) };
   const { session } = await open({}, { servers });
-  const { base, heard } = modelOf(["grow", {}], ["mcp__s__new", {}]);
+  const { base, replies } = modelOf(["grow", {}], ["mcp__s__new", {}]);
   const grow = plain(() => void (servers.catalogs = { s: [{ name: "new" }] }));
   await generateText(await withPolicy(session, { ...base, tools: { grow } }));
-  assert.deepEqual(heard[1], { type: "text", value: "New." });
+  assert.deepEqual(replies[1], { type: "text", value: "New." });
 });
 
 test("activeTools and prepareStep still hold, for scripts too", async () => {
   const { session } = await open();
-  const { base, shown, heard } = modelOf(["exec", trying("typeof tools.b")]);
+  const { base, shown, replies } = modelOf(["exec", trying("typeof tools.b")]);
   const tools = { a: plain(assert.fail), b: plain(assert.fail) };
   const prepareStep = ({ stepNumber }) => (stepNumber === 1 ? { activeTools: ["b"] } : undefined);
   await generateText(await withPolicy(session, { ...base, tools, activeTools: ["a"], prepareStep }));
@@ -83,11 +86,11 @@ test("activeTools and prepareStep still hold, for scripts too", async () => {
     ["exec", "a"],
     ["exec", "b"],
   ]);
-  assert.equal(heard[0].value, "undefined");
+  assert.equal(replies[0].value, "undefined");
 });
 
-test("a large output is cut, a stream gives its last, and toModelOutput is kept", async () => {
-  const { base, heard } = modelOf(["large", {}], ["stream", {}], ["shaped", {}]);
+test("a large output is truncated, a stream gives its last value, and toModelOutput is kept", async () => {
+  const { base, replies } = modelOf(["large", {}], ["stream", {}], ["shaped", {}]);
   const tools = {
     large: plain(() => "x".repeat(999)),
     stream: plain(async function* () {
@@ -96,17 +99,17 @@ test("a large output is cut, a stream gives its last, and toModelOutput is kept"
     shaped: plain(() => "x".repeat(999), { toModelOutput: ({ output }) => ({ type: "json", value: output.length }) }),
   };
   await generateText(await withPolicy((await open()).session, { ...base, tools }));
-  assert.match(heard[0].value, /^x{200}\n\(The result was cut/);
-  assert.deepEqual([heard[1].value, heard[2].value], ["last", 999]);
+  assert.match(replies[0].value, /^x{200}\n\(The result was cut/);
+  assert.deepEqual([replies[1].value, replies[2].value], ["last", 999]);
 });
 
-test("a script cannot go around the SDK's own approval, and the rules still hold after it", async () => {
+test("a script cannot bypass the SDK's own approval, and the rules still hold after it", async () => {
   const toggles = { deny: [] };
   const { session, log } = await open(toggles);
-  const { base, heard } = modelOf(["exec", trying("typeof tools.pay")], ["pay", {}]);
+  const { base, replies } = modelOf(["exec", trying("typeof tools.pay")], ["pay", {}]);
   const tools = { pay: plain(assert.fail, { needsApproval: true }) };
   const { content, response } = await generateText(await withPolicy(session, { ...base, tools }));
-  assert.equal(heard[0].value, "undefined");
+  assert.equal(replies[0].value, "undefined");
 
   const { approvalId } = content.find(({ type }) => type === "tool-approval-request");
   const approval = { role: "tool", content: [{ type: "tool-approval-response", approvalId, approved: true }] };
@@ -116,7 +119,7 @@ test("a script cannot go around the SDK's own approval, and the rules still hold
   assert.deepEqual(log, ["exec ran", "pay refused"]);
 });
 
-test("a tool whose calls pass no gate stays only if no rule limits it", async () => {
+test("a tool whose calls cannot be checked is listed only if no rule limits it", async () => {
   const tools = {
     web: { type: "provider", id: "openai.web_search", args: {}, inputSchema: z.object({}) },
     client: plain(undefined),
@@ -132,7 +135,7 @@ test("a tool whose calls pass no gate stays only if no rule limits it", async ()
   assert.deepEqual(await shownUnder({ deny: ["web_search"] }), ["exec", "client"]);
 });
 
-test("a provider's tool that runs in this process keeps its form, and passes the gate", async () => {
+test("a provider's tool that runs in this process keeps its form, and its calls are checked", async () => {
   const { session, log } = await open({ ask: ["bash"] });
   const { base, shown } = modelOf(["bash", {}]);
   const bash = plain(assert.fail, { type: "provider", id: "anthropic.bash_20250124", args: {} });
@@ -140,7 +143,7 @@ test("a provider's tool that runs in this process keeps its form, and passes the
   assert.deepEqual([shown[0][1].id, log], [bash.id, ["bash refused"]]);
 });
 
-test("a name that the session has too, or no session, is an error", async () => {
+test("a name collision with a tool of the session, or a missing session, is an error", async () => {
   const { session } = await open({}, { tools: { get: { execute: assert.fail } } });
   await assert.rejects(withPolicy(session, { tools: { get } }), /both have a tool "get"/);
   await assert.rejects(withPolicy({}, { tools: { get } }), /takes a session/);

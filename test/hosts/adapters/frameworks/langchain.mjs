@@ -7,7 +7,7 @@ import { policyMiddleware } from "specplan/langchain";
 import { z } from "zod";
 import { open, trying } from "./support.mjs";
 
-/** It makes one call a step, and notes the tools that it is shown. */
+/** A mock model that makes one of `calls` in each step, and records the tools that it is shown. */
 class Model extends BaseChatModel {
   constructor(...calls) {
     super({});
@@ -28,14 +28,14 @@ class Model extends BaseChatModel {
 }
 
 const input = { messages: [{ role: "user", content: "Go." }] };
-const heard = ({ messages }) => messages.filter(({ type }) => type === "tool");
+const repliesIn = ({ messages }) => messages.filter(({ type }) => type === "tool");
 const get = tool((args) => JSON.stringify(args), {
   name: "get",
   schema: z.object({ id: z.number(), owner: z.string() }),
 });
 const plain = (name, run, more) => tool(run, { name, schema: z.object({}), ...more });
 
-test("own tools pass the rules, and neither a refusal nor a failure ends the run", async () => {
+test("own tools are subject to the rules, and neither a refusal nor a failure ends the run", async () => {
   const { session, log } = await open({ deny: ["drop"] });
   const model = new Model(
     ["get", { id: 1, owner: "globex" }],
@@ -52,7 +52,7 @@ test("own tools pass the rules, and neither a refusal nor a failure ends the run
     plain("fail", () => Promise.reject(new Error("It broke."))),
     plain("large", () => "x".repeat(999)),
   ];
-  const replies = heard(await createAgent({ model, tools, middleware: [policyMiddleware(session)] }).invoke(input));
+  const replies = repliesIn(await createAgent({ model, tools, middleware: [policyMiddleware(session)] }).invoke(input));
   const expected = [
     /^{"id":1,"owner":"acme"}$/,
     /Not that one/,
@@ -79,7 +79,7 @@ test("one agent serves many conversations, each under its own session", async ()
   assert.deepEqual([sessions.a.log, sessions.b.log], [["get ran"], ["get refused"]]);
 });
 
-test("approve can pause the graph, which goes on with a new session", async () => {
+test("approve can pause the graph, which resumes with a new session", async () => {
   const [checkpointer, config] = [new MemorySaver(), { configurable: { thread_id: "t" } }];
   const invoke = async (given) => {
     const { session } = await open({ ask: ["get"] }, { approve: ({ entry }) => interrupt(entry.key) });
@@ -90,10 +90,10 @@ test("approve can pause the graph, which goes on with a new session", async () =
     );
   };
   assert.equal((await invoke(input)).__interrupt__[0].value, "functions.get");
-  assert.equal(heard(await invoke(new Command({ resume: true })))[0].text, '{"id":1,"owner":"acme"}');
+  assert.equal(repliesIn(await invoke(new Command({ resume: true })))[0].text, '{"id":1,"owner":"acme"}');
 });
 
-test("a provider's tool stays only if no rule limits it", async () => {
+test("a provider's tool is listed only if no rule limits it", async () => {
   const web = { type: "web_search_20250305", name: "web_search" };
   for (const [toggles, isShown] of [
     [{}, true],

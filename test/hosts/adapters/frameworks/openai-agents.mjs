@@ -5,7 +5,7 @@ import { runOptions, withPolicy } from "specplan/openai-agents";
 import { z } from "zod";
 import { open, trying } from "./support.mjs";
 
-/** It makes one call a step, and notes the tools that it is shown. */
+/** A mock model that makes one of `calls` in each step, and records the tools that it is shown. */
 function modelOf(...calls) {
   return {
     async getResponse({ tools, input }) {
@@ -25,7 +25,7 @@ function modelOf(...calls) {
   };
 }
 
-const heard = ({ newItems }) =>
+const repliesIn = ({ newItems }) =>
   newItems.flatMap(({ type, output }) => (type === "tool_call_output_item" ? [output] : []));
 const parameters = z.object({ id: z.number(), owner: z.string() });
 const get = tool({
@@ -36,7 +36,7 @@ const get = tool({
 });
 const plain = (name, execute, more) => tool({ name, description: "", parameters: z.object({}), execute, ...more });
 
-test("own tools pass the rules, keep their outputs and their context, and no refusal ends the run", async () => {
+test("own tools are subject to the rules, keep their outputs and their context, and no refusal ends the run", async () => {
   const { session, log } = await open({ deny: ["drop"] });
   const model = modelOf(
     ["get", { id: 1, owner: "globex" }],
@@ -56,7 +56,7 @@ test("own tools pass the rules, keep their outputs and their context, and no ref
     ...runOptions,
     context: { user: "u" },
   });
-  const [first, ...rest] = heard(result);
+  const [first, ...rest] = repliesIn(result);
   assert.deepEqual(first, { id: 1, owner: "acme", user: "u" });
   [
     /Not that one/,
@@ -75,7 +75,7 @@ test("one agent serves many conversations; its clone keeps the policy, and the o
   const clone = withPolicy(({ user }) => sessions[user].session, agent).clone({ name: "B" });
   await Promise.all(["a", "b"].map((user) => run(clone, "Go.", { ...runOptions, context: { user } })));
   assert.deepEqual([sessions.a.log, sessions.b.log], [["get ran"], ["get refused"]]);
-  assert.equal(heard(await run(agent, "Go."))[0].owner, "globex");
+  assert.equal(repliesIn(await run(agent, "Go."))[0].owner, "globex");
 });
 
 test("agents that hand off share a session", async () => {
@@ -86,7 +86,7 @@ test("agents that hand off share a session", async () => {
   assert.deepEqual(log, ["get refused"]);
 });
 
-test("a script goes around neither the SDK's approval nor a guardrail", async () => {
+test("a script bypasses neither the SDK's approval nor a guardrail", async () => {
   const model = modelOf(["exec", trying("tools.pay()")], ["exec", trying("typeof tools.guarded")], ["pay", {}]);
   const inputGuardrails = [{ name: "g", run: assert.fail }];
   const tools = [
@@ -95,12 +95,12 @@ test("a script goes around neither the SDK's approval nor a guardrail", async ()
   ];
   const agent = withPolicy((await open()).session, new Agent({ name: "A", model, tools }));
   const paused = await run(agent, "Go.", runOptions);
-  assert.deepEqual(heard(paused), ['"pay" cannot be called from code.', "undefined"]);
+  assert.deepEqual(repliesIn(paused), ['"pay" cannot be called from code.', "undefined"]);
   paused.state.approve(paused.interruptions[0]);
-  assert.equal(heard(await run(agent, paused.state, runOptions)).at(-1), "Paid.");
+  assert.equal(repliesIn(await run(agent, paused.state, runOptions)).at(-1), "Paid.");
 });
 
-test("a hosted tool stays only if no rule limits it", async () => {
+test("a hosted tool is listed only if no rule limits it", async () => {
   for (const [toggles, shown] of [
     [{}, ["exec", "web_search"]],
     [{ ask: ["web_search"] }, ["exec"]],

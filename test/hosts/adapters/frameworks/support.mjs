@@ -21,7 +21,9 @@ const LAYER = {
   ],
 };
 
-/** A session in Code Mode, where the tool `get` has its `owner` bound and refuses the id 13. It logs its calls. */
+/**
+ * Opens a Code Mode session in which the tool `get` has its `owner` bound and refuses the id 13. `log` lists its calls.
+ */
 export async function open(toggles = {}, options = {}) {
   const values = { toolMode: "code_mode", maxResultBytes: 200, ...toggles.values };
   const planner = await createPlanner({ rules: ["portable", LAYER], toggles: () => ({ ...toggles, values }) });
@@ -31,4 +33,5 @@ export async function open(toggles = {}, options = {}) {
   return { session, log };
 }
 
+/** The arguments of an `exec` call whose script prints the result of `call`, or its error. */
 export const trying = (call) => ({ code: `try { text(await ${call}) } catch (error) { text(error) }` });
