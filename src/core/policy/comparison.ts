@@ -1,3 +1,4 @@
+// Checks that a comparison's operator exists, and suits the types of its fact and value.
 import type { Problem } from "../../util/diagnostics";
 import { isArray, toArray } from "../../util/json";
 import { isAbsolutePath } from "../../util/places";
@@ -9,8 +10,8 @@ import { comparesPaths, DECORATORS, OPERATORS } from "./operators";
 import { isSwapped, patternProblem } from "./patterns";
 import { enumProblem } from "./values";
 
-/** Spellings from other rule languages. */
-const FOREIGN = new Map([
+/** Operator names from other rule languages, each with the operator to suggest. */
+const FOREIGN_OPERATORS = new Map([
   ...["eq", "==", "===", "=", "is"].map((name) => [name, "equal"] as const),
   ...["ne", "neq", "!=", "!=="].map((name) => [name, "notEqual"] as const),
   ...["matches", "match", "regex", "like", "startsWith", "endsWith"].map((name) => [name, "glob"] as const),
@@ -28,7 +29,7 @@ export function operatorProblem(operator: string): Problem | undefined {
   const known = (index: number): string[] => Object.keys(index === parts.length - 1 ? OPERATORS : DECORATORS);
   const index = parts.findIndex((part, at) => !known(at).includes(part));
   if (index < 0) return undefined;
-  const near = FOREIGN.get(parts[index]!) ?? suggest(parts[index]!, known(index));
+  const near = FOREIGN_OPERATORS.get(parts[index]!) ?? suggest(parts[index]!, known(index));
   const message = `Unknown operator ${quote(operator)}.${near ? "" : ` The operators are ${Object.keys(OPERATORS).join(", ")}.`}`;
   return {
     code: "unknown_operator",
@@ -38,7 +39,7 @@ export function operatorProblem(operator: string): Problem | undefined {
   };
 }
 
-/** The types that a value may have for the operator to mean something. There are none if the fact does not suit it. */
+/** The types that the compared value may have. The list is empty if the operator does not apply to the fact's type. */
 function valueTypes([first, ...rest]: readonly string[], fact: string): string[] {
   const item = fact.endsWith("[]") ? fact.slice(0, -2) : undefined;
   const isScalar = item === undefined && fact !== "object";
@@ -91,12 +92,12 @@ function unsuitedOperator(fact: Fact, operator: string): Problem {
 }
 
 function pathProblem(value: string | readonly string[]): Problem | undefined {
-  const stray = toArray(value).find((path) => !isAbsolutePath(path));
-  const message = `"under" takes absolute paths, which start with / and hold no backslash, and ${quote(stray)} is none.`;
-  return stray === undefined ? undefined : { code: "invalid_value", path: ["value"], message };
+  const relative = toArray(value).find((path) => !isAbsolutePath(path));
+  const message = `"under" takes absolute paths, which start with / and hold no backslash, and ${quote(relative)} is not one.`;
+  return relative === undefined ? undefined : { code: "invalid_value", path: ["value"], message };
 }
 
-/** Refuses each comparison that the library would run without complaint and get wrong. */
+/** Refuses each comparison that json-rules-engine would run without complaint and get wrong. */
 export function comparisonProblem(
   fact: Fact,
   operator: string,

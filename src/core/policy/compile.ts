@@ -47,7 +47,7 @@ function compileTool(id: string, { body, place }: Written, facts: FactTable, rep
     report.error(
       within(place, "namespaceFrom"),
       "wrong_type",
-      `A namespace comes from a string fact of the step, and ${quote(namespaceFrom.name)} is none.`,
+      `A namespace must come from a string fact of the step, and ${quote(namespaceFrom.name)} is not one.`,
     );
   }
   if (kind === "custom" && body.grammar === undefined)
@@ -103,8 +103,8 @@ function compileRules(
       report.unknown(isFileWide ? { ...place, path: ["phase"] } : within(place, "phase"), "phase", phase, known);
     } else if (condition && event) {
       const reason = Object.freeze({ rule: name, text: description || `The rule says ${event.type}.` });
-      const settled = EVENTS[event.type].refuses ? firingOnUnknownPaths(condition) : condition;
-      const judged = locked ? underAnyName(settled) : settled;
+      const failClosed = EVENTS[event.type].refuses ? firingOnUnknownPaths(condition) : condition;
+      const judged = locked ? underAnyName(failClosed) : failClosed;
       return [{ name, description, phase, priority, locked, fixed, enabled, condition, judged, event, reason, place }];
     }
     return [];
@@ -113,14 +113,14 @@ function compileRules(
   return rules;
 }
 
-/** Rules that a later layer replaced count too, since their names may have been seen. */
+/** The prefixes of MCP namespaces. Replaced rules count too, since a lock or kill switch may use the names they gave. */
 function prefixesOf({ rule, touches }: Merged): string[] {
   const versions = [...rule.values(), ...touches.flatMap(({ kind, before }) => (kind === "rule" ? before : []))];
   const given = versions.map(({ body }) => get(body, ["event", "params", "prefix"]) as unknown);
   return [...new Set([...given.filter((prefix) => typeof prefix === "string"), ""])];
 }
 
-/** Problems go to the report. The policy is fit to plan with only if there are none. */
+/** Adds every error to the report. The returned policy may be used for planning only if there are no errors. */
 export function compilePolicy(layers: readonly Layer[], report: Report): Policy {
   const merged = mergeLayers(layers, report);
   const table = new FactTable(merged.fact, report);

@@ -13,12 +13,12 @@ import { Level } from "./terms";
 import { fileAndLine, within, type Report } from "./report";
 
 const FORMS = ["all", "any", "not", "condition", "fact"] as const;
-const NOTES = ["name", "description", "replaces"];
+const ANNOTATION_KEYS = ["name", "description", "replaces"];
 
-/** Stands in for a condition that has been reported, so that checking can go on. */
+/** A placeholder for a condition that has an error, so that checking can go on. */
 const BROKEN: Branch = { kind: "all", children: [] };
 
-/** Whether the condition is as it was written, with no faulty part left out. */
+/** Whether the condition compiled without errors, and so holds no placeholder. */
 export function isSound(condition: Condition): boolean {
   return condition.kind === "leaf" || (condition !== BROKEN && condition.children.every(isSound));
 }
@@ -28,10 +28,11 @@ export function referencedFact(value: unknown): string | undefined {
   return isObject(value) && typeof value.fact === "string" && Object.keys(value).length === 1 ? value.fact : undefined;
 }
 
-/** Checks conditions, and writes the named ones out. */
+/** Checks conditions, and expands references to named conditions. */
 export class ConditionCompiler {
   readonly #named = new Map<string, Condition>();
   readonly #sizes = new Map<Condition, number>();
+  /** The named conditions that are being expanded, to detect a cycle. */
   readonly #open: string[] = [];
 
   constructor(
@@ -50,9 +51,9 @@ export class ConditionCompiler {
         const replaced = touches.findLast((touch) => touch.kind === "condition" && touch.name === name)?.before;
         // Replacing an internal condition is an error, and needs no warning as well.
         const replacesPublic = replaced?.place.layer.shipped && !isInternal({ name, place: replaced.place });
-        const isUnaware =
+        const isUnmarked =
           replacesPublic && !place.layer.shipped && body.replaces !== true && !isEqual(replaced.body, body);
-        return [name, { description, condition: children[0]!, place, unawareOfStock: isUnaware ? place : undefined }];
+        return [name, { description, condition: children[0]!, place, unawareOfStock: isUnmarked ? place : undefined }];
       }),
     );
   }
@@ -61,13 +62,13 @@ export class ConditionCompiler {
     if (!isObject(node)) return this.report.add(place, wrongType([], ["object"], node)) ?? BROKEN;
     const form = FORMS.find((key) => key in node) ?? ("operator" in node ? "fact" : undefined);
     const keys: readonly string[] = form === "fact" ? ["fact", "operator", "value"] : form ? [form] : FORMS;
-    const strays = Object.keys(node).filter((key) => !keys.includes(key) && !NOTES.includes(key) && key !== "path");
-    for (const key of strays) this.report.add(place, unknownKey([], key, keys));
+    const unknownKeys = Object.keys(node).filter((key) => !keys.includes(key) && !ANNOTATION_KEYS.includes(key) && key !== "path");
+    for (const key of unknownKeys) this.report.add(place, unknownKey([], key, keys));
     if ("path" in node) return this.#jsonPath(node, place);
 
     switch (form) {
       case undefined:
-        if (strays.length === 0)
+        if (unknownKeys.length === 0)
           this.report.error(
             place,
             "missing_key",
@@ -97,7 +98,7 @@ export class ConditionCompiler {
     );
   }
 
-  /** Named conditions that each use the last one twice would double in size, so the size is counted as they are built. */
+  /** Counts the expanded size as it grows. A chain of named conditions that each use the previous twice is exponential. */
   #branch(branch: Branch, place: SourceLocation): Branch {
     const size = branch.children.reduce((sum, child) => sum + (this.#sizes.get(child) ?? 1), 1);
     if (size > LIMITS.conditions)

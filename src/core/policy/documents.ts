@@ -1,4 +1,4 @@
-// The checks that every policy file passes, whatever it holds.
+// The checks that apply to every policy file: packs, rule files, toggles and tests.
 import type { Diagnostic, Problem } from "../../util/diagnostics";
 import { Document } from "../../util/document";
 import { LimitExceededError } from "../../util/errors";
@@ -13,7 +13,7 @@ export function policyDocument(name: string, text: string): Document {
   return document;
 }
 
-/** A newer format may mean anything, so it is the only problem reported. */
+/** A file in a newer format cannot be checked any further, so callers report only this problem. */
 export function formatProblem(value: unknown, newest = FORMAT_VERSION): Problem | undefined {
   const version = isObject(value) ? value.formatVersion : undefined;
   if (typeof version !== "number" || version <= newest) return undefined;
@@ -21,6 +21,7 @@ export function formatProblem(value: unknown, newest = FORMAT_VERSION): Problem 
   return { code: "newer_format", path: ["formatVersion"], message };
 }
 
+/** The problems as diagnostics with positions, after any duplicate keys that the parser found. */
 export function diagnoseAll(document: Document, problems: readonly Problem[]): Diagnostic[] {
   return [...document.duplicateKeys, ...problems.map((problem) => document.diagnose(problem))];
 }

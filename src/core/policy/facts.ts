@@ -1,3 +1,4 @@
+// Checks the facts that layers declare, and compiles their paths.
 import { deepFreeze, isObject, own, toArray, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { suggest } from "../../util/suggest";
@@ -12,11 +13,11 @@ import { within, type Report } from "./report";
 import { Level, VALUE_PREFIX, type Value, type ValueType } from "./terms";
 import { valueProblem } from "./values";
 
-/** A path that starts so is read from the tool as its source gave it. */
+/** A path that starts with this key is read from the tool's definition, as its source gave it. */
 export const DEFINITION_ROOT = "definition";
 export const VALUES_ROOT = "values";
 export const ARGUMENTS_ROOT = "arguments";
-/** A key of the step, to which a call may add. */
+/** The key of the step that lists earlier calls. A call may add to the list. */
 export const HISTORY_ROOT = "calledTools";
 
 const ROOT_LEVELS = new Map<unknown, Level>([
@@ -24,6 +25,7 @@ const ROOT_LEVELS = new Map<unknown, Level>([
   [ARGUMENTS_ROOT, Level.call],
 ]);
 
+/** The schema that a fact's path must fit: the step, plus the other keys that a path may start with. */
 const ROOTS = {
   ...STEP_SCHEMA,
   properties: {
@@ -50,7 +52,7 @@ interface FactBody {
 
 export const isArgument = ({ perCall, level }: Fact): boolean => perCall === true && level === Level.call;
 
-/** A fact's value where none of its paths is set. Undefined if it has none then. */
+/** A fact's value if none of its paths is set. Undefined means that the fact is required. */
 export function valueIfAbsent({ default: fallback, read = "value" }: Fact): Value | undefined {
   return fallback ?? READINGS[read].whenAbsent;
 }
@@ -72,9 +74,10 @@ export function flatName(jsonPath: string): string {
   return (jsonPath.match(/[\w-]+/g) ?? []).join(".");
 }
 
-/** The declared facts of a stack. */
+/** The facts of a stack: the core's, and those that layers declare. A fact is compiled when it is first looked up. */
 export class FactTable {
   readonly facts = new Map<string, Fact>();
+  /** The facts that are being compiled, to detect a path that depends on itself. */
   readonly #open: string[] = [];
 
   constructor(
@@ -85,12 +88,12 @@ export class FactTable {
     for (const [name, { place }] of written) this.find(name, place);
   }
 
-  /** Whether the name is meant as a fact where it could be plain text. The core's facts of a call never are. */
+  /** Whether `{{name}}` in free text refers to a fact. A core fact of a call, such as `caller`, stays plain text. */
   has(name: string): boolean {
     return this.written.has(name) || (this.facts.get(name)?.level ?? Level.call) < Level.call;
   }
 
-  /** The fact of that name. If there is none, that is reported at `place`. */
+  /** The fact with this name. If there is none, an error is reported at `place`. */
   find(name: string, place: SourceLocation): Fact | undefined {
     const written = this.written.get(name);
     if (this.facts.has(name)) return this.facts.get(name);
@@ -154,7 +157,7 @@ export class FactTable {
     if (type === undefined) return undefined;
     const isValue = place.path[0] === "values";
     if (!FLAT_NAME.test(name))
-      invalid(`${quote(name)} is no name for a fact. Use letters, digits, _ and -, with dots between the parts.`);
+      invalid(`${quote(name)} is not a valid name for a fact. Use letters, digits, _ and -, with dots between the parts.`);
     if (name.startsWith(VALUE_PREFIX) && !isValue) invalid('Declare a value under "values", not under "facts".');
     this.#checkValues(declaration, type, place);
 
@@ -173,11 +176,12 @@ export class FactTable {
   }
 
   #checkValues(declaration: FactBody, type: ValueType, place: SourceLocation): void {
-    const isUnsetMark = declaration.default === "";
+    // An empty default means "not set", so it need not be in the enum.
+    const meansUnset = declaration.default === "";
     const problems = [
       declaration.default === undefined
         ? undefined
-        : valueProblem(declaration.default, { type, enum: isUnsetMark ? undefined : declaration.enum }, ["default"]),
+        : valueProblem(declaration.default, { type, enum: meansUnset ? undefined : declaration.enum }, ["default"]),
       ...(declaration.enum ?? []).map((item, index) =>
         valueProblem(item, { type: type === "string[]" ? "string" : type }, ["enum", index]),
       ),
@@ -235,7 +239,7 @@ export class FactTable {
     const segments: string[] = text.match(/\{[^{}]*\}|[^.{}]+/g) ?? [];
     if (segments.join(".") !== text || text.startsWith("{"))
       return invalid(
-        `${quote(text)} is no path. Write keys with dots between, and a fact as one whole key: a.{tool.server}.b`,
+        `${quote(text)} is not a valid path. Write keys with dots between, and a fact as one whole key: a.{tool.server}.b`,
       );
 
     let schema: unknown = ROOTS;

@@ -1,3 +1,4 @@
+// The JSON Schemas of pack.json, rule files and toggles. Editors show the descriptions.
 import type { JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { BOOLEAN, closed, OBJECT, STRING, STRINGS } from "../../util/validate";
@@ -28,9 +29,9 @@ const TYPED = {
 const FACT = closed(
   {
     ...TYPED,
-    default: about("Its value where the step has none. A fact with no default is required.", {}),
+    default: about("The fact's value if the step has none. A fact with no default is required.", {}),
     from: about(
-      "A path into the step or a call's arguments, by default the fact's name; or several, of which the first that is set counts.",
+      "A path into the step or a call's arguments. The default is the fact's name. With a list of paths, the first that is set counts.",
       { ...ONE_OR_MORE, minItems: 1 },
     ),
     read: about(
@@ -44,10 +45,10 @@ const FACT = closed(
       OBJECT,
     ),
     matches: about(
-      "A fact of the step that holds globs. This one says whether the text at its path matches one.",
+      "The name of a fact of the step that holds globs. This fact is then true if the text at its path matches one of them.",
       STRING,
     ),
-    derived: about("Rules set it: once a step (true), or for each server or tool.", { enum: [true, "server", "tool"] }),
+    derived: about("Rules set the fact: once a step (true), or for each server or tool.", { enum: [true, "server", "tool"] }),
     replaces: about("True if this declaration is meant to redefine a shipped pack's fact of the same name.", BOOLEAN),
     capacity: about(
       "For shipped packs: the fact tracks a capacity that tools share, which diff leaves out of its proof.",
@@ -61,17 +62,17 @@ const VALUE = { if: OBJECT, then: closed({ ...TYPED, default: {} }, ["type", "de
 
 const TOOL = closed({
   source: { enum: ["builtin", "extension", "hosted"] },
-  kind: about("How it is sent. The default is a function.", { enum: TOOL_KINDS }),
-  generated: about("It is there to reach other tools.", BOOLEAN),
+  kind: about("How the tool is sent. The default is a function.", { enum: TOOL_KINDS }),
+  generated: about("True if the tool exists only to reach other tools.", BOOLEAN),
   description: STRING,
   namespaceDescription: STRING,
-  namespaceFrom: about("A fact that gives its namespace. An empty one makes it a plain tool.", STRING),
+  namespaceFrom: about("A fact that gives the tool's namespace. If the fact is empty, the tool is a plain tool.", STRING),
   inputSchema: OBJECT,
   outputSchema: OBJECT,
   grammar: about("A custom tool's Lark grammar.", STRING),
   annotations: about("MCP's hints, such as readOnlyHint.", OBJECT),
-  searchSource: about("What the search tool's list of sources calls it.", STRING),
-  keywords: about("What search indexes, in place of its texts.", STRING),
+  searchSource: about("The name of the tool's source in the search tool's list of sources.", STRING),
+  keywords: about("The words that search indexes, instead of the tool's own texts.", STRING),
 });
 
 const PHASE = closed(
@@ -79,15 +80,15 @@ const PHASE = closed(
     name: NAME,
     description: STRING,
     scope: { enum: Object.keys(SCOPES) },
-    events: about("The events that its rules may use.", { type: "array", items: { enum: EVENT_TYPES } }),
-    order: about("Facts to order the tools by. A leading - reverses one.", STRINGS),
-    after: about("The phase that it follows.", STRING),
-    before: about("The phase that it precedes.", STRING),
+    events: about("The events that the phase's rules may use.", { type: "array", items: { enum: EVENT_TYPES } }),
+    order: about("Facts to order the tools by. A leading - sorts in descending order.", STRINGS),
+    after: about("The phase that this phase follows.", STRING),
+    before: about("The phase that this phase precedes.", STRING),
   },
   ["name", "scope", "events"],
 );
 
-/** The parts whose schema depends on who asks. The loader checks them against the stack; editors get completions. */
+/** The subschemas that differ between the loader, which checks these parts itself, and editors, which complete them. */
 export interface Parts {
   readonly condition: JsonObject;
   readonly event: JsonObject;
@@ -103,7 +104,7 @@ const LOADER_PARTS: Parts = {
 function declarations({ condition }: Parts): Record<string, JsonObject> {
   const invariant = closed(
     {
-      name: about("A later layer needs unlock to replace or disable it.", NAME),
+      name: about("A later layer needs unlock to replace or disable this invariant.", NAME),
       description: STRING,
       never: about(
         "What no tool that meets the conditions ever is: on that surface, on any of the three, or callable with no approval.",
@@ -115,7 +116,7 @@ function declarations({ condition }: Parts): Record<string, JsonObject> {
   );
   return {
     facts: about("Facts that rules may read.", mapOf(FACT)),
-    values: about("Constants, read as values.NAME. An object declares one; anything else sets one.", mapOf(VALUE)),
+    values: about("Constants, read as values.NAME. An object declares a value, and anything else sets one.", mapOf(VALUE)),
     conditions: about("Conditions that rules share by name.", mapOf(condition)),
     tools: about("Tools that rules may register, by id or plain name.", mapOf(TOOL)),
     invariants: about("Claims that specplan prove checks. They change no plan.", { type: "array", items: invariant }),
@@ -139,12 +140,12 @@ export function ruleFileSchema(parts = LOADER_PARTS): JsonObject {
   const rule = closed(
     {
       name: about("A rule replaces an earlier layer's rule of the same name.", NAME),
-      description: about("Why the rule exists. It is the reason that a plan gives.", STRING),
+      description: about("Why the rule exists. A plan gives this text as its reason.", STRING),
       phase: parts.phase,
       priority: about("Events of a higher priority apply first. The default is 1.", { type: "integer" }),
-      locked: about("Toggles cannot reach it, and a later layer needs unlock.", BOOLEAN),
-      fixed: about("For shipped packs: no layer or toggle can remove it.", BOOLEAN),
-      enabled: about("False leaves it off until a toggle switches it on.", BOOLEAN),
+      locked: about("Toggles cannot change the rule or what it reads, and a later layer needs unlock to do so.", BOOLEAN),
+      fixed: about("For shipped packs: no layer or toggle can remove or replace the rule.", BOOLEAN),
+      enabled: about("False leaves the rule off until a toggle switches it on.", BOOLEAN),
       conditions: parts.condition,
       event: parts.event,
     },
@@ -159,20 +160,20 @@ const SWITCHES = {
   features: about("Feature flags, above the step's config.", mapOf(BOOLEAN)),
   values: about("Constants that the packs declare.", OBJECT),
   rules: about("Rules to switch on or off, by name.", mapOf(BOOLEAN)),
-  deny: about("The kill switch: globs of any name that a tool goes by.", GLOBS),
+  deny: about("The kill switch: globs of any of a tool's names.", GLOBS),
   ask: about("Globs like those of deny: each call to these tools needs approval.", GLOBS),
 };
 
 const SCOPED = closed(
   {
-    name: about("Plans name the entries that applied. The share of percent depends on it.", NAME),
+    name: about("A plan names the entries that applied. The name also decides which values fall within percent.", NAME),
     where: about(
-      "For each path into the step, such as attributes.tenant, the values that are inside.",
+      "For each path into the step, such as attributes.tenant, the values for which the entry applies.",
       mapOf({ type: "array", items: { type: ["string", "number", "boolean"] } }),
     ),
-    percent: about("The share of the values at by that are inside.", { type: "number", minimum: 0, maximum: 100 }),
-    by: about("The path into the step that percent goes by.", STRING),
-    until: about("When it runs out, with the zone: 2027-01-05T09:00:00Z.", STRING),
+    percent: about("The percentage of the values at the path by for which the entry applies.", { type: "number", minimum: 0, maximum: 100 }),
+    by: about("The path into the step whose value percent hashes.", STRING),
+    until: about("When the entry expires, with a time zone: 2027-01-05T09:00:00Z.", STRING),
     reason: STRING,
     ...SWITCHES,
   },

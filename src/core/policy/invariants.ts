@@ -8,7 +8,7 @@ import { firingOnUnknownPaths } from "./operators";
 import { within, type Report } from "./report";
 import { Level, type Outcome } from "./terms";
 
-interface Body {
+interface InvariantBody {
   description?: string;
   never?: Outcome;
   conditions?: JsonObject;
@@ -50,7 +50,7 @@ export function compileInvariants(
     if (touch.kind === "invariant" && isBound(touch, touch.name, touch.before.place.layer)) refuse(touch, touch.name);
 
   return [...written].flatMap(([name, { body, place }]): Invariant[] => {
-    const { description = "", never, conditions: given } = body as Body;
+    const { description = "", never, conditions: given } = body as InvariantBody;
     const condition = given && conditions.compile(given, within(place, "conditions"));
     if (!condition || !never) return [];
     for (const leaf of never === "allowed" ? [] : leavesOf(condition)) {
@@ -63,7 +63,7 @@ export function compileInvariants(
         );
     }
     const changes = touchesOn(condition, touches, facts).filter((touch) => isBound(touch, name, place.layer));
-    // A layer may be older than a shipped invariant, and must still load. Shipped values are there to be set.
+    // Only an author's invariant refuses such changes. A shipped one is marked as changed, unless a value was just set.
     if (!place.layer.shipped) for (const touch of changes) refuse(touch, name);
     const redeclared = changes.find(({ verb }) => verb !== "sets");
     const changedBy = redeclared && { what: describeTouch(redeclared), place: redeclared.place };

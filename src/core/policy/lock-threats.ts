@@ -1,4 +1,5 @@
-// What a lock cannot win against while a plan is made, and so must be refused when a stack is loaded.
+// Most conflicts with a locked rule are settled while planning: the lock wins. This file finds the rules and tool
+// definitions that a lock could not win against, so that they are refused when the stack is loaded.
 import isEqual from "lodash/isEqual";
 import { toArray } from "../../util/json";
 import { quote } from "../../util/text";
@@ -9,6 +10,7 @@ import type { Touch } from "./merge";
 import { factsReadBy, toolId, type Lock, type Policy, type Rule, type RuleEvent } from "./model";
 import { Level } from "./terms";
 
+/** The parts of a policy that are compiled before its locks are checked. */
 export type Parts = Pick<Policy, "layers" | "facts" | "phases" | "rules" | "tools">;
 
 export const offersMcp = ({ event }: Rule): boolean => event.type === "offer" && event.params.source === "mcp";
@@ -19,14 +21,14 @@ const CUTS = {
   parameters: ["schema", "dropKeywords", "schemaBytes", "toolBytes", "fileParameters"],
 };
 
-/** Whether the event may set or omit that parameter. */
+/** Whether the event may set or omit the named parameter. */
 function patches({ type, params, expressions }: RuleEvent, name: string): boolean {
   const { parameters = {}, omitParameters = [] } = params as Patch;
-  const isOpen = expressions.has("omitParameters") || "fact" in (expressions.get("parameters") ?? {});
-  return type === "patch" && (isOpen || Object.hasOwn(parameters, name) || omitParameters.includes(name));
+  const dependsOnFacts = expressions.has("omitParameters") || "fact" in (expressions.get("parameters") ?? {});
+  return type === "patch" && (dependsOnFacts || Object.hasOwn(parameters, name) || omitParameters.includes(name));
 }
 
-/** Gives a function that says what a rule of a later layer does to weaken the lock, if it does anything. */
+/** Returns a function that describes how a later layer's rule weakens the lock, or gives undefined if it does not. */
 export function threatsTo(
   { rule, facts, holdsNaming }: Lock,
   { phases, tools }: Parts,
@@ -50,12 +52,12 @@ export function threatsTo(
     // A sum, a budget or a set of claims is shared by all the rules that set its fact.
     if (writes && (facts.has(writes) || (writes === event.writes && event.type !== "setFact")))
       return `sets the fact ${quote(writes.name)}`;
-    // A lock that acts is dodged by a change before it looks. One that only checks is dodged by a change afterwards.
+    // A change before its phase evades a lock that acts on tools. A change after it evades a lock that only checks.
     const changed = isBefore !== onlyChecks ? EVENTS[type].writes.find((name) => stateRead.has(name)) : undefined;
     if (changed) return `changes the fact ${quote(changed)}`;
-    const brings = type === "offer" || (type === "register" && !toArray(params.tools).every(isOwnHelper));
-    if (brings && !isBefore && (scope === "tool" || scope === "entry"))
-      return `brings tools in after the phase ${quote(rule.phase)}`;
+    const addsTools = type === "offer" || (type === "register" && !toArray(params.tools).every(isOwnHelper));
+    if (addsTools && !isBefore && (scope === "tool" || scope === "entry"))
+      return `offers tools after the phase ${quote(rule.phase)}`;
     if (holdsNaming && offersMcp(other)) return "names MCP tools";
     if (type === "bind" && patches(event, params.name as string)) return `binds the parameter ${quote(params.name)}`;
     const cut = type === "shape" ? cuts.find((key) => key in params) : undefined;
@@ -72,7 +74,7 @@ const READ_FROM: Readonly<Record<string, string>> = {
   "tool.parameters": "inputSchema",
 };
 
-/** Whether a tool was redefined so that the lock sees it otherwise, or is one that the lock registers. */
+/** Whether a redefined tool now gives the lock other facts, or is a tool that the lock registers. */
 export function changesTool({ name: id, before }: Touch, { rule, facts }: Lock, { tools }: Parts): boolean {
   if (rule.event.type === "register")
     return toArray(rule.event.params.tools).some((name) => toolId(String(name)) === id);
@@ -85,6 +87,6 @@ export function changesTool({ name: id, before }: Touch, { rule, facts }: Lock, 
         [],
     );
   if (rule.event.type === "bind") keys.push("inputSchema");
-  // The shipped locks go by ids and keep those for themselves, so nothing else about a tool gets it past them.
+  // The shipped locks match tools by id, and protect those ids, so no other change to a tool can evade them.
   return !rule.place.layer.shipped && keys.some((key) => !isEqual(before.body[key], tools.get(id)!.body[key]));
 }

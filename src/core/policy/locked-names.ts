@@ -1,12 +1,13 @@
-// How a locked rule keeps hold of a tool that is renamed.
+// Makes a locked rule match a tool that has been renamed, for example by another prefix or by a hash.
 import { toArray } from "../../util/json";
 import { hashesIn } from "../tools/spellings";
 import { factsOf, mapLeaves, type Condition, type Fact, type Leaf } from "./model";
 
-/** The facts whose values in other steps and stacks the engine can list. */
+/** The name facts, such as `tool.id`, for which the engine can list the values that other steps and stacks give. */
 export const LISTED_NAMES = ["key", "id", "name", "namespace", "codeName", "identifier", "names"] as const;
 export type ListedName = (typeof LISTED_NAMES)[number];
 
+/** The name of the synthetic fact that lists those other values of a name fact. */
 export const elsewhere = (name: string): string => `${name} (elsewhere)`;
 
 const isListed = (fact: Fact | undefined): boolean => LISTED_NAMES.some((name) => fact?.name === `tool.${name}`);
@@ -18,7 +19,7 @@ export function followsNaming({ name }: Fact): boolean {
 
 const OPPOSITES: Readonly<Record<string, string>> = { notEqual: "equal", notIn: "in", doesNotContain: "contains" };
 
-/** The comparison as a match, or the lack of one. Undefined if it is neither. */
+/** Splits an operator into a positive match and a negation: `notIn` is `in`, negated. Undefined if it is no match. */
 function asMatch(operator: string): { operator: string; isNegated: boolean } | undefined {
   const [, nots, rest] = /^((?:not:)*)(.*)$/.exec(operator)!;
   const positive = OPPOSITES[rest!] ?? rest!;
@@ -26,7 +27,7 @@ function asMatch(operator: string): { operator: string; isNegated: boolean } | u
   return { operator: positive, isNegated: (nots!.length / "not:".length + Number(positive !== rest)) % 2 === 1 };
 }
 
-/** The same match against the names that the tool has elsewhere, if a match helps the rule to fire. */
+/** The same comparison on the tool's other names. Undefined unless a match helps the rule to fire. */
 function matchElsewhere(leaf: Leaf, wanted: boolean): Leaf | undefined {
   const match = asMatch(leaf.operator);
   if (!match || match.isNegated === wanted || isListed(leaf.fact) === isListed(leaf.other)) return undefined;
@@ -48,15 +49,15 @@ export function underAnyName(condition: Condition): Condition {
   });
 }
 
-/** Whether a rename can still make the condition fail: it names an exception, or a name with a hash in it. */
+/** Whether a rename can still make the condition fail, because it has an exception by name, or a name with a hash. */
 export function yieldsToRenaming(condition: Condition): boolean {
-  let yields = false;
+  let canMiss = false;
   mapLeaves(condition, (leaf, wanted) => {
     const literals = toArray(leaf.other ? leaf.other.default : leaf.value);
     const hasHash = literals.some((literal) => typeof literal === "string" && hashesIn(literal).length > 0);
     const readsName = factsOf(leaf).some(followsNaming);
-    yields ||= readsName && (hasHash || !matchElsewhere(leaf, wanted));
+    canMiss ||= readsName && (hasHash || !matchElsewhere(leaf, wanted));
     return leaf;
   });
-  return yields;
+  return canMiss;
 }

@@ -1,3 +1,4 @@
+// Works out what each locked rule depends on, and refuses the layers that change any of it without `unlock`.
 import { matchesGlob } from "../../util/glob";
 import { quote } from "../../util/text";
 import { VALUES_ROOT } from "./facts";
@@ -19,13 +20,14 @@ import {
 import { within, type Report } from "./report";
 import { Level } from "./terms";
 
+/** The named conditions that a condition uses, at any depth. */
 export function namedIn(condition: Condition): string[] {
   return condition.kind === "leaf"
     ? []
     : [...(condition.name ? [condition.name] : []), ...condition.children.flatMap(namedIn)];
 }
 
-/** The facts that a fact's paths go through or that it matches, and the values that they may end at or that correct it. */
+/** The facts that a fact directly depends on: in its paths, under `matches`, and the values that correct a hint. */
 export function factsBehind(fact: Fact, facts: ReadonlyMap<string, Fact>): Fact[] {
   if (isHint(fact)) return hintValues({ facts });
   const onPaths = (fact.from ?? []).flatMap((path) => {
@@ -46,7 +48,7 @@ function lockOf(rule: Rule, policy: Parts): Lock {
     if (fact.origin === "derived")
       for (const setter of policy.rules.values()) if (setter.event.writes === fact) rules.add(setter);
   };
-  // A set's iterator also reaches what is added meanwhile.
+  // A set's iterator also visits the items that are added during the loop.
   const follow = (): void => rules.forEach((member) => factsReadBy(member).forEach(visit));
   follow();
   const holdsNaming = needsNamesFixed(rule, rules, facts, policy);
@@ -56,7 +58,7 @@ function lockOf(rule: Rule, policy: Parts): Lock {
   return { rule, rules: new Set([...rules].map(({ name }) => name)), facts, conditions, holdsNaming };
 }
 
-/** A locked rule follows a renamed tool by itself, unless the name reaches it in a way that cannot be followed. */
+/** Whether the lock must protect how MCP tools are named, because `underAnyName` cannot make it match a renamed tool. */
 function needsNamesFixed(rule: Rule, rules: ReadonlySet<Rule>, facts: ReadonlySet<Fact>, policy: Parts): boolean {
   // The shipped locks make their exceptions for built-in tools alone, which keep their ids.
   if (rule.place.layer.shipped) return false;
@@ -75,6 +77,7 @@ function needsNamesFixed(rule: Rule, rules: ReadonlySet<Rule>, facts: ReadonlySe
   );
 }
 
+/** Whether a layer's change affects something that the lock depends on. */
 function concerns(touch: Touch, lock: Lock, policy: Parts): boolean {
   const reads = (name: unknown): boolean => [...lock.facts].some((fact) => fact.name === name);
   switch (touch.kind) {
@@ -95,7 +98,7 @@ function concerns(touch: Touch, lock: Lock, policy: Parts): boolean {
   }
 }
 
-/** The tool names that a locked rule spells out, itself or in the values that it compares with. */
+/** The tool names that a locked rule compares with, as literals or as the defaults of facts. */
 function namesIn({ rule }: Lock): string[] {
   return leavesOf(rule.condition)
     .filter(({ fact }) => /^tool\.(id|key|name|rawName|names)$/.test(fact.name))
@@ -103,6 +106,7 @@ function namesIn({ rule }: Lock): string[] {
     .filter((name) => typeof name === "string");
 }
 
+/** Whether `layer` is bound by the locks of `owner`. A shipped lock binds an author's layer in any position. */
 export function isAbove(layer: Layer, owner: Layer): boolean {
   return layer.index > owner.index || (owner.shipped && !layer.shipped);
 }

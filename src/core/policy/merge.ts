@@ -1,3 +1,4 @@
+// Stacks the layers' declarations by name. Nothing is compiled yet: each declaration is still the JSON of its file.
 import isEqual from "lodash/isEqual";
 import { LimitExceededError } from "../../util/errors";
 import { isObject, type JsonObject } from "../../util/json";
@@ -10,22 +11,24 @@ import { fileAndLine, within, type Report } from "./report";
 import { VALUE_PREFIX } from "./terms";
 import { valueProblem, type Typed } from "./values";
 
-/** Something as a file has it. */
+/** A declaration as its file has it, with its position. */
 export interface Written<T = JsonObject> {
   readonly body: T;
   readonly place: SourceLocation;
 }
 
-export type Declared = "fact" | "condition" | "tool";
-type Listed = "rule" | "invariant";
+/** The kinds of declaration that a file gives as an object, by name. */
+type KeyedKind = "fact" | "condition" | "tool";
+/** The kinds of declaration that a file gives as a list, each item with a `name`. */
+type ListedKind = "rule" | "invariant";
 
-/** A layer's change to what was there before it. Locks are checked against these. */
+/** A layer's change to an earlier declaration. Locks and invariants are checked against these changes. */
 export interface Touch {
-  readonly kind: Declared | Listed | "phase";
+  readonly kind: KeyedKind | ListedKind | "phase";
   readonly name: string;
   readonly verb: string;
   readonly place: SourceLocation;
-  /** What it replaced or removed. */
+  /** The declaration that was replaced or removed. */
   readonly before: Written;
 }
 
@@ -33,7 +36,7 @@ export const describeTouch = ({ verb, kind, name }: Touch): string => `${verb} t
 
 /** One name that a file declares, whether or not a later layer replaces the declaration. */
 export interface Declaration extends Written {
-  readonly kind: "fact" | "value" | "condition" | "phase" | Listed;
+  readonly kind: "fact" | "value" | "condition" | "phase" | ListedKind;
   readonly name: string;
 }
 
@@ -42,7 +45,7 @@ export interface Merged {
   readonly fact: Map<string, Written>;
   readonly condition: Map<string, Written>;
   readonly tool: Map<string, Written>;
-  /** Each has its file's phase filled in. */
+  /** A rule with no phase of its own has its file's phase filled in. */
   readonly rule: Map<string, Written>;
   readonly invariant: Map<string, Written>;
   readonly phases: Written[];
@@ -120,7 +123,7 @@ class Merger {
     );
   }
 
-  #declare(kind: Declared, name: string, written: Written): void {
+  #declare(kind: KeyedKind, name: string, written: Written): void {
     const before = this.merged[kind].get(name);
     if (before?.place.layer === written.place.layer && !isEqual(before.body, written.body)) {
       const message = `The ${kind} ${quote(name)} is declared differently at ${fileAndLine(before.place)}.`;
@@ -148,7 +151,7 @@ class Merger {
     });
   }
 
-  #addListed(kind: Listed, written: Written): void {
+  #addListed(kind: ListedKind, written: Written): void {
     const all = this.merged[kind];
     const name = (written.body.name as string | undefined) ?? fileAndLine(written.place);
     const before = all.get(name);

@@ -1,3 +1,4 @@
+// The types of a compiled policy, and small functions that walk them.
 import type { Document } from "../../util/document";
 import type { JsonObject, JsonPath } from "../../util/json";
 import type { Source } from "../step/types";
@@ -5,6 +6,7 @@ import type { EventType } from "./events";
 import type { Reading } from "./readings";
 import type { Level, Outcome, Reason, Scope, ToolKind, Value, ValueType } from "./terms";
 
+/** One pack, rule file or object in a stack. */
 export interface Layer {
   readonly name: string;
   readonly description: string;
@@ -18,20 +20,21 @@ export interface Layer {
   readonly isPack: boolean;
 }
 
-/** Where something is written. */
+/** A position in a layer's file, for messages. */
 export interface SourceLocation {
   readonly layer: Layer;
   readonly document: Document;
   readonly path: JsonPath;
 }
 
-/** A path into the step. A fact in it stands for one key. */
+/** A path into the step. A segment may be a fact, whose value is the key: `mcp.{tool.server}.status`. */
 export type FactPath = readonly (string | Fact)[];
 
 export interface Fact {
   readonly name: string;
+  /** The fact's index in the engine's arrays of values. */
   readonly slot: number;
-  /** From the core, a path into the step, a pack's constant, or set by rules. */
+  /** The fact is supplied by the core, read from a path, declared as a pack's value, or set by rules. */
   readonly origin: "core" | "step" | "value" | "derived";
   readonly type: ValueType;
   readonly description: string;
@@ -42,17 +45,18 @@ export interface Fact {
   readonly from?: readonly FactPath[];
   readonly read?: Reading;
   readonly where?: JsonObject;
-  /** It says whether the text at its path matches one of the globs in that fact. */
+  /** A fact that holds globs. If set, this fact is true when the text at its path matches one of the globs. */
   readonly matches?: Fact;
-  /** It reads arguments or `calledTools`, so a plan cannot foresee its value in a call. */
+  /** True if the fact reads arguments or `calledTools`, so that its value in a call is not known while planning. */
   readonly perCall?: boolean;
-  /** It is about the room that tools leave each other. */
+  /** True if the fact tracks a capacity that tools share, such as the number of tools in a request. */
   readonly capacity?: boolean;
-  /** The feature flag that it reads. */
+  /** The feature flag that the fact reads. */
   readonly feature?: string;
   readonly place?: SourceLocation;
 }
 
+/** One comparison of a fact with a literal or with another fact. */
 export interface Leaf {
   readonly kind: "leaf";
   readonly fact: Fact;
@@ -67,13 +71,13 @@ export interface Leaf {
 export interface Branch {
   readonly kind: "all" | "any" | "not";
   readonly children: readonly Condition[];
-  /** Set where this is a named condition, written out. */
+  /** Set if this branch is the expansion of a named condition. */
   readonly name?: string;
 }
 
 export type Condition = Leaf | Branch;
 
-/** A parameter that depends on facts. A literal stands in it as `{ literal }`. */
+/** An event parameter that depends on facts. Its constant parts are wrapped as `{ literal }`. */
 export type Expression =
   | { readonly fact: Fact }
   | { readonly literal: unknown }
@@ -90,8 +94,9 @@ export function factsIn(expression: Expression): Fact[] {
 
 export interface RuleEvent {
   readonly type: EventType;
-  /** As written. */
+  /** The parameters as the file has them. */
   readonly params: JsonObject;
+  /** The parameters that depend on facts, by name. */
   readonly expressions: ReadonlyMap<string, Expression>;
   readonly reads: readonly Fact[];
   readonly writes: Fact | undefined;
@@ -103,15 +108,18 @@ export interface Rule {
   readonly phase: string;
   readonly priority: number;
   readonly locked: boolean;
-  /** No layer or toggle can remove it. Unlike a lock, it holds nothing else. */
+  /** True if no layer or toggle can remove or replace the rule. Unlike a lock, this does not protect what it reads. */
   readonly fixed: boolean;
   readonly enabled: boolean;
-  /** As written. */
+  /** The condition as the file has it. */
   readonly condition: Condition;
-  /** What the engine is asked. It settles unknown paths, and in a locked rule a name also fits a renamed tool. */
+  /**
+   * The condition that the engine evaluates. In a rule that refuses, a comparison with an unknown file path helps the
+   * rule to fire. In a locked rule, a tool's name also matches the tool after a rename.
+   */
   readonly judged: Condition;
   readonly event: RuleEvent;
-  /** What a plan says of a tool whose fate it settles. */
+  /** The reason that a plan gives for a tool whose outcome this rule decides. */
   readonly reason: Reason;
   readonly place: SourceLocation;
 }
@@ -123,7 +131,7 @@ export interface PhaseDeclaration {
   readonly events: readonly EventType[];
   readonly level: Level;
   readonly index: number;
-  /** Events apply in this order of the tools, in place of the registry's. */
+  /** The facts that sort the tools while events apply. If empty, the tools keep the registry's order. */
   readonly order: readonly { readonly fact: Fact; readonly descending: boolean }[];
   readonly place: SourceLocation;
 }
@@ -141,7 +149,7 @@ export interface ToolDefinition {
   readonly source: Source;
   readonly kind: ToolKind;
   readonly namespaceFrom: Fact | undefined;
-  /** As written. */
+  /** The definition as the file has it. */
   readonly body: JsonObject;
   readonly place: SourceLocation;
 }
@@ -152,20 +160,20 @@ export interface Lock {
   readonly rules: ReadonlySet<string>;
   readonly facts: ReadonlySet<Fact>;
   readonly conditions: ReadonlySet<string>;
-  /** It would miss a renamed tool, so it also depends on how MCP tools are named. */
+  /** True if the rule would miss a renamed tool, so that the lock must also protect how MCP tools are named. */
   readonly holdsNaming: boolean;
 }
 
-/** The claim that no tool which meets the condition ever has an outcome. It changes no plan. */
+/** The claim that no tool which meets the condition ever has the outcome `never`. An invariant changes no plan. */
 export interface Invariant {
   readonly name: string;
   readonly description: string;
   readonly never: Outcome;
-  /** As written. */
+  /** The condition as the file has it. */
   readonly condition: Condition;
-  /** It holds on unknown paths, as that of a rule that refuses does. */
+  /** The condition that is evaluated. It treats an unknown file path as a rule that refuses does. */
   readonly judged: Condition;
-  /** How a later layer has changed what a shipped one reads, so that it no longer says what it did. */
+  /** Set if a later layer has redeclared something that a shipped invariant reads, which changes the claim. */
   readonly changedBy: { readonly what: string; readonly place: SourceLocation } | undefined;
   readonly place: SourceLocation;
 }
@@ -174,7 +182,7 @@ export interface NamedCondition {
   readonly description: string;
   readonly condition: Condition;
   readonly place: SourceLocation;
-  /** Where a layer replaces a shipped pack's, with no sign that it means to. */
+  /** Set if this condition replaces a shipped pack's condition without `"replaces": true`. */
   readonly unawareOfStock: SourceLocation | undefined;
 }
 
@@ -187,7 +195,7 @@ export interface Policy {
   readonly rules: ReadonlyMap<string, Rule>;
   readonly conditions: ReadonlyMap<string, NamedCondition>;
   readonly tools: ReadonlyMap<string, ToolDefinition>;
-  /** Each prefix that some layer gives MCP namespaces, the empty one too. */
+  /** Every prefix that some layer gives to MCP namespaces, and the empty prefix. */
   readonly prefixes: readonly string[];
   /** The facts that hold globs. */
   readonly patterns: ReadonlySet<Fact>;
@@ -199,7 +207,7 @@ export function leavesOf(condition: Condition): Leaf[] {
   return condition.kind === "leaf" ? [condition] : condition.children.flatMap(leavesOf);
 }
 
-/** @param change Is also told which outcome of the leaf helps the condition to hold. */
+/** @param change Also gets the result of the leaf that helps the whole condition to hold: false under one `not`. */
 export function mapLeaves(
   condition: Condition,
   change: (leaf: Leaf, wanted: boolean) => Condition,
@@ -221,10 +229,10 @@ export function factsReadBy(rule: Rule): Fact[] {
   return [...new Set([...leavesOf(rule.condition).flatMap(factsOf), ...rule.event.reads])];
 }
 
-/** The facts, with those that their paths go through and those that they match. */
+/** The given facts, plus the facts that are segments of their paths or that they name under `matches`. */
 export function withKeyFacts(facts: Iterable<Fact>): Set<Fact> {
   const all = new Set(facts);
-  // A set's iterator also reaches what is added meanwhile.
+  // A set's iterator also visits the items that are added during the loop.
   for (const { from = [], matches = [] } of all)
     for (const key of [from.flat(), matches].flat()) if (typeof key !== "string") all.add(key);
   return all;
@@ -235,7 +243,7 @@ export function pathsOf({ from = [] }: Fact): string[] {
   return from.map((path) => path.map((key) => (typeof key === "string" ? key : `{${key.name}}`)).join("."));
 }
 
-/** A tool's id, from its id or the name of a plain tool. */
+/** A tool's id, given its id or the name of a plain tool: `exec` becomes `functions.exec`. */
 export function toolId(written: string): string {
   return written.includes(".") ? written : `functions.${written}`;
 }

@@ -1,3 +1,4 @@
+// Finds the facts that are used as globs, and enforces the limit on a glob's length.
 import type { Problem } from "../../util/diagnostics";
 import { toArray, type JsonPath } from "../../util/json";
 import { LIMITS } from "../../util/limits";
@@ -8,7 +9,7 @@ import { hasPrefix } from "./operators";
 /** Whether the fact, and not the value, is the pattern of a `glob`. */
 export const isSwapped = (operator: string): boolean => hasPrefix(operator, "swap");
 
-/** The facts whose values some rule uses as globs. The limit on globs holds for them wherever they come from. */
+/** The facts whose values some rule uses as globs. The length limit applies to these values, whatever their source. */
 export function patternFacts(rules: readonly Rule[]): Set<Fact> {
   const compared = rules
     .flatMap(({ condition }) => leavesOf(condition))

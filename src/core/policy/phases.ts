@@ -1,3 +1,4 @@
+// Checks the declared phases and their order.
 import { quote } from "../../util/text";
 import { EVENTS, type EventType } from "./events";
 import type { FactTable } from "./facts";
@@ -6,7 +7,7 @@ import type { PhaseDeclaration } from "./model";
 import { Level, type Scope } from "./terms";
 import { within, type Report } from "./report";
 
-interface Body {
+interface PhaseBody {
   name: string;
   description?: string;
   scope?: Scope;
@@ -14,6 +15,7 @@ interface Body {
   order?: string[];
 }
 
+/** The highest level of fact that a phase of each scope can read. */
 const LEVELS: Record<Scope, Level> = {
   step: Level.step,
   server: Level.server,
@@ -32,7 +34,7 @@ export function isRegistration({ scope }: { readonly scope?: Scope }): boolean {
 export function compilePhases(declared: readonly Written[], facts: FactTable, report: Report): PhaseDeclaration[] {
   // Calls are made on the finished plan, wherever a layer puts its own phases.
   const written = declared.toSorted((a, b) => Number(a.body.scope === "call") - Number(b.body.scope === "call"));
-  const bodies = written.map(({ body }) => body as unknown as Body);
+  const bodies = written.map(({ body }) => body as unknown as PhaseBody);
   const firstOffer = bodies.findIndex(({ scope }) => scope === "offer");
   const lastShaping = bodies.findLastIndex(({ events }) => events?.includes("shape"));
 
@@ -53,7 +55,7 @@ export function compilePhases(declared: readonly Written[], facts: FactTable, re
     const laterStage = bodies.findLast((other, at) => at > index && isRegistration(other));
     if (laterStage && (events.includes("register") || events.includes("offer"))) {
       const blamed = written[bodies.indexOf(laterStage)]!.place;
-      const message = `${quote(name)} registers tools, so it must come after ${quote(laterStage.name)}, which judges them.`;
+      const message = `${quote(name)} registers tools, so it must come after ${quote(laterStage.name)}, which examines them.`;
       report.error(blamed.layer.index > place.layer.index ? blamed : place, "invalid_phase", message);
     }
     if (events.includes("configure") && firstOffer >= 0 && index > firstOffer)

@@ -1,3 +1,4 @@
+// Checks that each rule is in a phase that allows its event and has values for its facts.
 import { own } from "../../util/json";
 import { quote } from "../../util/text";
 import { EVENTS } from "./events";
@@ -7,7 +8,7 @@ import { Level } from "./terms";
 import { isRegistration } from "./phases";
 import { within, type Report } from "./report";
 
-/** Each fact that a rule reads, with the place to blame: the rule itself where a stock condition does the reading. */
+/** Each fact that a rule reads, with the position for an error. If an earlier layer's condition reads it, that is the rule. */
 function readsOf(rule: Rule): [Fact, SourceLocation][] {
   const inConditions = leavesOf(rule.condition).flatMap((leaf) =>
     factsOf(leaf).map((fact, index): [Fact, SourceLocation] => {
@@ -23,7 +24,7 @@ function readsOf(rule: Rule): [Fact, SourceLocation][] {
 
 function whyNoTool(phase: PhaseDeclaration): string {
   if (phase.scope === "step") return "runs once a step, and sees no tool";
-  if (phase.scope === "server") return "judges servers, and sees no tool";
+  if (phase.scope === "server") return "runs once for each server, and sees no tool";
   return phase.scope === "raw"
     ? 'runs before tools are named; use "tool.key" or "tool.rawName"'
     : "runs before schemas are converted";
@@ -40,14 +41,14 @@ function checkEvent(rule: Rule, phase: PhaseDeclaration, phases: readonly PhaseD
   const ofCall = Object.keys(params).find((key) => own(EVENTS[type].params, key)?.ofCall);
   const place = within(rule.place, "event", "type");
   if (!phase.events.includes(type)) {
-    const homes = phases
+    const suitable = phases
       .filter((other) => other.events.includes(type) && !isInternal(other))
       .map((other) => quote(other.name));
     const message = `The phase ${quote(phase.name)} takes ${phase.events.join(", ")}, and not ${quote(type)}.`;
     report.error(
       place,
       "event_not_in_phase",
-      homes.length > 0 ? `${message} That belongs in ${homes.join(" or ")}.` : message,
+      suitable.length > 0 ? `${message} That belongs in ${suitable.join(" or ")}.` : message,
     );
   } else if (ofCall && phase.scope !== "call") {
     const message = `${quote(type)} takes a ${quote(ofCall)} only in the phase "call".`;

@@ -6,6 +6,7 @@ import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
 import type { SourceLocation } from "./model";
 
+/** The position of a key or item inside `place`. */
 export function within(place: SourceLocation, ...keys: JsonPath): SourceLocation {
   return { ...place, path: [...place.path, ...keys] };
 }
@@ -15,12 +16,12 @@ export function fileAndLine({ document, path }: SourceLocation): string {
   return `${document.file}:${document.locate(path).line}`;
 }
 
-/** What is written there. */
+/** The JSON value at a position. */
 export function sourceAt({ document, path }: SourceLocation): unknown {
   return get(document.value, path);
 }
 
-/** Collects what is wrong with a policy, so that all of it is reported at once. */
+/** Collects the errors in a policy, so that they are all reported at once. */
 export class Report {
   readonly diagnostics: Diagnostic[] = [];
   readonly #inShippedFiles: Diagnostic[] = [];

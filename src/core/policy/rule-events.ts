@@ -48,8 +48,8 @@ export class EventCompiler {
 
   #checkKeys(type: string, kind: EventKind, params: JsonObject, place: SourceLocation): void {
     const known = Object.keys(kind.params);
-    const strays = Object.keys(params).filter((key) => !known.includes(key));
-    for (const key of strays) {
+    const unknownKeys = Object.keys(params).filter((key) => !known.includes(key));
+    for (const key of unknownKeys) {
       const suggestion = suggest(key, known);
       const choices = suggestion ? "" : ` It takes ${known.join(", ") || "none"}.`;
       this.report.errorAtKey(
@@ -59,7 +59,7 @@ export class EventCompiler {
         suggestion,
       );
     }
-    const misspelt = strays.map((key) => suggest(key, known));
+    const misspelt = unknownKeys.map((key) => suggest(key, known));
     for (const key of known) {
       if (kind.params[key]!.required && !(key in params) && !misspelt.includes(key))
         this.report.add(place, missingKey([], key));
@@ -122,7 +122,7 @@ export class EventCompiler {
     return { template: parts };
   }
 
-  /** A value that may have facts anywhere inside it. */
+  /** Compiles a JSON value that may hold `{ "fact": NAME }` or `{{NAME}}` at any depth. */
   #nested(value: unknown, place: SourceLocation): Expression {
     if (typeof value === "string") return this.#template(value, place, false);
     if (isArray(value)) return { list: value.map((item, index) => this.#nested(item, within(place, index))) };

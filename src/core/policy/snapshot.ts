@@ -5,13 +5,13 @@ import { mergeToggles, togglesRevision, type ActiveToggles, type Toggles } from 
 import { withoutStale } from "./toggles/checks";
 import { endOf } from "./toggles/scopes";
 
-/** Rules and toggles that are in force together. A plan is made under one of these from start to end. */
+/** Rules and toggles that are in force together. A plan uses one snapshot from start to end. */
 export interface PolicySnapshot {
   readonly policy: Policy;
-  /** One for each toggles file or object, in order. */
+  /** The toggles of each file or object, in order. */
   readonly parts: readonly Toggles[];
   readonly toggles: ActiveToggles;
-  /** The times at which its scoped entries run out, in order. */
+  /** The times at which the scoped entries expire, in ascending order. */
   readonly ends: readonly number[];
   readonly togglesRevision: string;
   readonly revision: string;

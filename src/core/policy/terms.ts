@@ -1,3 +1,4 @@
+// The small closed vocabularies of the policy language.
 import type { JsonObject } from "../../util/json";
 
 export const VALUE_TYPES = ["string", "number", "boolean", "string[]", "object"] as const;
@@ -11,15 +12,15 @@ export const VALUE_PREFIX = "values.";
 export const Level = { step: 0, server: 1, raw: 2, named: 3, shaped: 4, call: 5 } as const;
 export type Level = (typeof Level)[keyof typeof Level];
 
-/** What a phase judges. It settles which facts the phase's rules may read. */
+/** What a phase runs for. The scope decides which facts the phase's rules may read. */
 export const SCOPES = {
-  step: "Runs once. It reads no tool facts.",
-  server: "Runs for each MCP server. Of the tool facts it reads tool.server and what follows from it.",
-  raw: "Runs for each MCP tool before names are given out. It reads raw names and hints.",
+  step: "Runs once for the step. It cannot read tool facts.",
+  server: "Runs for each MCP server. The only tool facts that it can read are tool.server and those that depend on it.",
+  raw: "Runs for each MCP tool before tools are named. It can read raw names and hints.",
   offer: "Part of every registration: runs for each tool that is offered, whatever its source.",
   tool: "Runs for each registered tool.",
-  entry: "Runs for each tool offered so far, refused ones too.",
-  call: "Runs for one call, on the finished plan. It also reads the caller and the arguments.",
+  entry: "Runs for each tool offered so far, including refused tools.",
+  call: "Runs for one call, on the finished plan. It can also read the caller and the arguments.",
 } as const;
 export type Scope = keyof typeof SCOPES;
 
@@ -34,7 +35,7 @@ export type Outcome = (typeof OUTCOMES)[number];
 export const TOOL_KINDS = ["function", "custom", "search", "webSearch"] as const;
 export type ToolKind = (typeof TOOL_KINDS)[number];
 
-/** The rule that settled a tool's fate. */
+/** The rule that decided a tool's outcome. */
 export interface Reason {
   readonly rule: string;
   readonly text: string;

@@ -1,3 +1,4 @@
+// Checks a value against a declared type and enum.
 import type { Problem } from "../../util/diagnostics";
 import { isObject, isStringArray, NONE, toArray, type JsonPath } from "../../util/json";
 import { notInEnum, wrongType } from "../../util/validate";
@@ -6,7 +7,7 @@ import type { Value, ValueType } from "./terms";
 export interface Typed {
   readonly type: ValueType;
   readonly enum?: readonly Value[];
-  /** It may lie outside the enum, to mean "not set". */
+  /** The default may lie outside the enum, to mean "not set". */
   readonly default?: Value;
 }
 
@@ -24,7 +25,7 @@ export function hasType(value: unknown, type: ValueType): value is Value {
   return type === "object" ? isObject(value) : typeof value === type;
 }
 
-/** The first of the value's items that the enum does not allow. */
+/** A problem for the value, or its first item, that the enum does not allow. */
 export function enumProblem(value: unknown, typed: Typed, path: JsonPath): Problem | undefined {
   const { enum: allowed } = typed;
   if (!allowed) return undefined;

@@ -1,3 +1,4 @@
+// The sentences that the model is told. Their texts are values of the packs, so that a layer can reword them.
 import type { Fact, Policy } from "./model";
 import { VALUE_PREFIX, type Value } from "./terms";
 
@@ -78,7 +79,7 @@ export function wordingOf(facts: WordingFacts, read: (fact: Fact) => Value): Wor
   return Object.freeze(Object.fromEntries(facts.map(([name, fact]) => [name, read(fact)])) as Wording);
 }
 
-/** Fills each `{name}` of a sentence in. What is filled in is not looked at again. */
+/** Replaces each `{name}` in a sentence. Braces in the inserted text stay as they are. */
 export function say(sentence: string, values: Readonly<Record<string, string | number>>): string {
   return sentence.replace(/\{(\w+)\}/g, (whole, name: string) =>
     Object.hasOwn(values, name) ? String(values[name]) : whole,

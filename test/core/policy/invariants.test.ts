@@ -34,11 +34,11 @@ test.each<[object, string]>([
   expect(codes(file({ invariants: [invariant] }))).toEqual([code]);
 });
 
-test("two of one name in a layer are refused", () => {
+test("two invariants of one name in a layer are refused", () => {
   expect(codes(file({ invariants: [never("listed"), never("nested")] }))).toEqual(["duplicate_rule"]);
 });
 
-test("a layer that redeclares what a shipped one reads still loads, and gets no proof unless it unlocks that", async () => {
+test("a layer that redeclares what a shipped invariant reads still loads, but gets no proof without unlock", async () => {
   const facts = {
     "tool.visibility": { type: "string[]", default: ["model"], from: "definition.audience", replaces: true },
   };
@@ -52,7 +52,7 @@ test("a layer that redeclares what a shipped one reads still loads, and gets no 
   expect((await resultWith({ unlock: ["mcp/app-only-tools-stay-hidden"] }))[1].result).toBe("proved");
 });
 
-test("one that is false changes no plan", async () => {
+test("an invariant that is false changes no plan", async () => {
   const step = { attributes: { role: "guest" }, mcp: { a: server("get") } };
   expect((await planWith(["portable", OWNER], step)).request()).toEqual((await planWith("portable", step)).request());
 });

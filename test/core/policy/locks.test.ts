@@ -82,7 +82,7 @@ describe("a locked rule wins", () => {
   });
 });
 
-test("an exception in a lock does not stretch to a namesake", async () => {
+test("an exception in a lock does not extend to a same-named tool", async () => {
   const only = locked(deny("", is("tool.source", "mcp"), is("tool.id", ["mcp__a_b.get"], "notIn")));
   const plan = await planWith(["portable", only], { mcp: { "a-b": server("get"), a_b: server("get") } });
   expect(plan.entries.map(({ denied }) => denied)).toEqual([true, true]);
@@ -92,7 +92,7 @@ describe("what a lock cannot win against is refused, naming both rules", () => {
   const count = { facts: { writers: { type: "number", default: 0, derived: true } } };
   const late = { phases: [{ name: "late", scope: "step", events: ["offer"], after: "override" }] };
   const cases: Record<string, [string, object, object?]> = {
-    "tools that come in after its phase": [
+    "tools that are offered after its phase": [
       locked(expose("", ERASE, "hidden")),
       rule("team/x", "late", all(), "offer", { source: "mcp" }),
       late,
@@ -105,7 +105,7 @@ describe("what a lock cannot win against is refused, naming both rules", () => {
       locked(rule("", "exposure", is("tool.pinned", true), "fail")),
       rule("team/x", "override", all(), "pin"),
     ],
-    "another hand in its sum": [
+    "another rule that adds to its sum": [
       locked(rule("", "demand", ERASE, "tally", { into: "writers" }), count),
       rule("team/x", "demand", all(), "tally", { into: "writers", amount: -1 }),
     ],

@@ -22,7 +22,7 @@ test.each([
   [{ "attributes.constructor.name": ["Object"] }, { attributes: {} }, false],
   [{ ...ACME, "provider.api": ["chat"] }, { attributes: { tenant: "acme" } }, false],
   [{ ...ACME, "provider.api": ["chat"] }, { attributes: { tenant: "acme" }, provider: { api: "chat" } }, true],
-])("where %j, the step %j is inside: %s", async (where, step: any, isInside) => {
+])("where %j, the step %j matches: %s", async (where, step: any, isInside) => {
   const plan = await (await plannerOf({ scoped: [{ name: "n", where, deny: ["s/put"] }] })).plan({ ...step, mcp });
   expect([plan.scoped, plan.toJSON().scoped, entry(plan, "s/put").denied]).toEqual([
     isInside ? ["n"] : [],
@@ -48,7 +48,7 @@ test("later entries win, lists add up, and explain names the entry that decided"
   expect(await verdictOn(other, "s/get")).toBe("allow");
 });
 
-test("tenants under entries with the same effect are each told their own", async () => {
+test("each tenant's plan names its own entry, even if the entries have the same effect", async () => {
   const scoped = ["a", "b"].map((name) => ({ name, where: { "attributes.tenant": [name] }, deny: ["s/*"] }));
   const planner = await plannerOf({ scoped });
   const step = { mcp: { s: planner.prepareOnce(numbered(40)) } };
@@ -65,7 +65,7 @@ test("a later source beats an earlier one's scoped entry, and a function may giv
   expect(listed(await (await plannerOf([off, () => canary])).plan({ mcp }))).toEqual(["functions.exec"]);
 });
 
-test("a share is the same everywhere, near its size, and only grows", async () => {
+test("percent picks the same values everywhere, about as many as it says, and keeps them when it is raised", async () => {
   const membersOf = async (name: string, percent: number) => {
     const planner = await plannerOf({ scoped: [{ name, percent, by: "attributes.tenant" }] });
     const members: number[] = [];
@@ -83,7 +83,7 @@ test("a share is the same everywhere, near its size, and only grows", async () =
   expect([(await membersOf("canary", 0)).length, (await membersOf("canary", 100)).length]).toEqual([0, 400]);
 });
 
-test("an entry runs out by the clock, which is read once a step, and the revision stays", async () => {
+test("an entry expires by the clock, which is read once a step, and the revision stays", async () => {
   let time = Date.parse(END) - 1;
   const now = jest.fn(() => new Date(time));
   const planner = await plannerOf({ scoped: [{ name: "n", until: END, deny: ["s/put"] }] }, { now });
@@ -100,7 +100,7 @@ test("a clock that gives no time fails the plan", async () => {
   expect(await failure(planner.plan())).toMatchObject({ code: "policy_failure" });
 });
 
-test("a session's next call is judged anew once an entry has run out", async () => {
+test("a session's next call is judged again once an entry has expired", async () => {
   let time = 0;
   const rules = ["portable", { rules: [deny("acme/no", is("tool.rawName", "pay"))] }];
   const toggles = { scoped: [{ name: "n", until: END, rules: { "acme/no": false } }] };
@@ -133,7 +133,7 @@ test.each([
   expect(error.diagnostics[0].line).toBeGreaterThan(5);
 });
 
-test("in a bad file a scoped deny still applies, unless its scope is in doubt", async () => {
+test("in an invalid file a scoped deny still applies, unless its scope is invalid", async () => {
   const path = file({});
   const planner = (await plannerOf(path)).on("reloadError", () => undefined);
   const scoped = [
@@ -169,7 +169,7 @@ test("check warns of entries that can have no effect", async () => {
   ]);
 });
 
-test("the next end is the earliest that has not come, in whatever order the entries stand", async () => {
+test("the next expiry is the earliest in the future, whatever the order of the entries", async () => {
   let time = 0;
   const scoped = [9_000, undefined, 20_000, 9_000, 1_000].map((end, at) => ({
     name: `n${at}`,

@@ -54,7 +54,7 @@ test("the plan says what each glob matched", async () => {
   ]);
 });
 
-test("a feature toggle that no rule reads brings a warning", async () => {
+test("a feature toggle that no rule reads gives a warning", async () => {
   expect((await portable("chat", {}, { features: { view_image: false } })).warnings[0].message).toContain(
     "features.view_image changes nothing",
   );
@@ -97,7 +97,7 @@ test.each([
   });
 });
 
-test("so is a missing file, and a misspelt option", async () => {
+test("a missing file or a misspelt option is an error at the start", async () => {
   expect((await failure(createPlanner({ toggles: "no-such.json" }))).message).toContain(
     "no-such.json:1:1: error: Cannot read the file",
   );

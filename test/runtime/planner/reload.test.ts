@@ -36,7 +36,7 @@ test("a reload changes later plans, and never one that was handed out or begun",
   expect([JSON.stringify(handedOut), JSON.stringify(await begun), await tools()]).toEqual([before, before, "c"]);
 });
 
-test("the revision depends on content, not on place or comments", async () => {
+test("the revision depends on content, not on file paths or comments", async () => {
   const [one, two] = [await setUp(), await setUp({ toggles: "\ufeff{ // nothing\r\n}" })];
   expect(one.planner.revision).toBe(two.planner.revision);
 });

@@ -23,7 +23,7 @@ test("every shipped, example and starter file passes the schema that it names", 
     expect([path, errorsOf(join(dirname(path), read(path).$schema), read(path))]).toEqual([path, []]);
 });
 
-test("the schema of a rule file knows the events, the operators and the stock facts", () => {
+test("the schema of a rule file knows the events, the operators and the built-in facts", () => {
   const schema = join(ROOT, "rules/schemas/rules.schema.json");
   expect(errorsOf(schema, { rules: [deny("r", is("attributes.own", 1))] })).toEqual([]);
   expect(errorsOf(schema, { rules: [deny("r", is("tool.key", "x", "equals"))] })).not.toEqual([]);

@@ -1,6 +1,7 @@
+// The events that only decide a call. `deny` also applies to tools, so it is in tool-events.ts.
 import { param, type EventKind } from "./definition";
 
-/** What a rule can say of a call, from the strongest down. With no rule firing, the call is allowed. */
+/** The decisions that a rule can make about a call, strongest first. If no rule fires, the call is allowed. */
 export const CALL_DECISIONS = ["deny", "ask"] as const;
 
 export const MESSAGE = {
@@ -10,7 +11,7 @@ export const MESSAGE = {
   }),
 };
 
-/** It changes nothing in a plan. */
+/** An event that changes nothing in a plan. */
 export interface CallEvent extends EventKind {
   readonly on: "call";
 }

@@ -1,3 +1,4 @@
+// How an event and its parameters are described, in the three tables of events.
 import type { JsonObject } from "../../../util/json";
 import type { CoreFactName } from "../core-facts";
 import type { Scope, ToolKind, Value, ValueType } from "../terms";
@@ -9,16 +10,17 @@ export interface Parameter {
   readonly description: string;
   readonly enum?: readonly string[];
   readonly required?: true;
-  /** It cannot come from a fact. */
+  /** The value cannot come from a fact. */
   readonly literal?: true;
-  /** Each `{{name}}` in it must be a fact. In other texts, one that is none stays as it is. */
+  /** Each `{{name}}` in the text must be a fact. In other parameters, an unknown name stays as it is. */
   readonly template?: true;
+  /** The value is a list of globs, so the limit on a glob's length applies. */
   readonly globs?: true;
-  /** It means something only where the event decides a call. */
+  /** The parameter is allowed only in a phase that decides calls. */
   readonly ofCall?: true;
-  /** It means something only for a tool of this kind. */
+  /** The parameter has an effect only on a tool of this kind. */
   readonly onlyFor?: ToolKind;
-  /** It names the derived fact that the event sets. That fact has this type, and allows these values. */
+  /** The parameter names the derived fact that the event sets. The fact must have this type, and allow these values. */
   readonly sets?: { readonly type?: ValueType; readonly enum?: readonly string[]; readonly perTool?: true };
 }
 
@@ -34,7 +36,7 @@ export function param<const T extends Parameter["type"], const D extends Details
   return { type, description, ...details! };
 }
 
-interface Types {
+interface ParameterTypes {
   string: string;
   number: number;
   boolean: boolean;
@@ -49,24 +51,24 @@ type TypeOf<P extends Parameter> = P extends { readonly enum: readonly (infer Ch
   ? P["type"] extends "string[]"
     ? readonly Choice[]
     : Choice
-  : Types[P["type"]];
+  : ParameterTypes[P["type"]];
 
 /** An event's parameters, once they are checked and facts are filled in. */
 export type ValuesOf<P extends Parameters> = {
   readonly [K in keyof P as P[K] extends { required: true } ? K : never]: TypeOf<P[K]>;
 } & { readonly [K in keyof P as P[K] extends { required: true } ? never : K]?: TypeOf<P[K]> };
 
-/** All that is known of an event without running it. Checks, schemas and the reference are made from this. */
+/** The static description of an event. Load checks, editor schemas and the reference are all made from it. */
 export interface EventKind<P extends Parameters = Parameters> {
   readonly description: string;
-  /** The scopes in which a phase may allow it. */
+  /** The scopes in which a phase may allow the event. */
   readonly scopes: readonly Scope[];
   readonly params: P;
-  /** It needs at least one parameter. */
+  /** The event needs at least one parameter. */
   readonly needsOne?: true;
-  /** To fire is the safe side, so its rule does where a comparison is unknown. */
+  /** The event restricts a tool or call, so its rule fails closed: it fires if a comparison is unknown. */
   readonly refuses?: true;
-  /** The core's facts that it can change. A derived fact that it sets is named by a parameter. */
+  /** The core facts that the event can change. A derived fact that it sets is named by a parameter instead. */
   readonly writes: readonly CoreFactName[];
   readonly merge: Merge;
 }

@@ -5,6 +5,6 @@ import { TOOL_EVENTS, type ToolEvent } from "./tool-events";
 export type EventDefinition = ToolEvent | CallEvent | PlanEvent;
 export type EventType = keyof typeof TOOL_EVENTS | keyof typeof CALL_EVENTS | keyof typeof PLAN_EVENTS;
 
-/** All that a rule can do. */
+/** Every event that a rule can fire. */
 export const EVENTS: Readonly<Record<EventType, EventDefinition>> = { ...TOOL_EVENTS, ...CALL_EVENTS, ...PLAN_EVENTS };
 export const EVENT_TYPES = Object.keys(EVENTS) as EventType[];

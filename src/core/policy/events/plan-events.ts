@@ -1,3 +1,4 @@
+// The events that affect more than one tool's state: warnings, registration, request settings and derived facts.
 import sum from "lodash/sum";
 import { FormatMismatchError, PolicyFailureError, ToolCollisionError } from "../../../util/errors";
 import { printable } from "../../../util/text";
@@ -13,11 +14,11 @@ const outcomeFact = (description: string, outcomes: readonly string[]): Paramete
   param("string", description, { ...FACT_NAME, sets: { type: "string", enum: outcomes, perTool: true } });
 
 const REGISTER = {
-  tools: param("string[]", "Their ids, or the names of plain tools, in order.", { required: true, literal: true }),
-  exposure: param("string", 'Their exposure. The default is "direct".', { enum: EXPOSURES }),
-  first: param("boolean", "Put them ahead of the tools that were registered without this."),
-  evicts: param("string[]", "Globs of the ids that they evict once admitted, in order.", { globs: true }),
-  into: param("string", "A fact that becomes true if one of them is registered.", {
+  tools: param("string[]", "The tools' ids, or the names of plain tools, in order.", { required: true, literal: true }),
+  exposure: param("string", 'The exposure of the tools. The default is "direct".', { enum: EXPOSURES }),
+  first: param("boolean", "Put these tools ahead of the tools that were registered without first."),
+  evicts: param("string[]", "Globs of the ids that these tools evict once they are admitted, in order.", { globs: true }),
+  into: param("string", "A fact that becomes true if any of these tools is registered.", {
     literal: true,
     sets: { type: "boolean" },
   }),
@@ -25,15 +26,15 @@ const REGISTER = {
 
 const OFFER = {
   source: param("string", "The source.", { enum: ["mcp", "extension", "dynamic"], required: true, literal: true }),
-  sort: param("boolean", "Order them by id, not as the step gave them. MCP tools are always sorted."),
-  searchSource: param("string", "What search calls this source. MCP tools go by their server or app."),
+  sort: param("boolean", "Order the tools by id, not as the step gave them. MCP tools are always sorted."),
+  searchSource: param("string", "The name of this source in search. MCP tools use the name of their server or app."),
   prefix: param("string", "MCP: what each namespace starts with."),
   unprefixed: param("string[]", "MCP: globs of the servers that get no prefix.", { globs: true }),
   maxLength: param("number", "MCP: the longest namespace and name together, with a separator."),
   connectorServer: param("string", "MCP: the server whose tools belong to apps, named in their _meta."),
 };
 
-/** The parameters of the event that brought a tool in. */
+/** The parameters of the `register` or `offer` event that offered a tool. */
 export type OfferParams = Partial<ValuesOf<typeof REGISTER> & ValuesOf<typeof OFFER>>;
 
 const ENCODING = {
@@ -51,17 +52,17 @@ const ENCODING = {
   nativeSearch: param("boolean", "Send the search tool as the API's own kind, not as a function."),
   searchDefines: param(
     "boolean",
-    "A search that answers in words gives whole definitions. In a session it loads nothing.",
+    "A search that answers with text gives whole definitions. In a session it loads nothing.",
   ),
   customTools: param("boolean", "Send custom tools as such, not as functions of one string."),
   maxListed: param("number", "Loaded tools get listed, so a search returns no more than fit under this count."),
-  reservedTools: param("number", "The part of that count that is kept for the caller's own tools."),
+  reservedTools: param("number", "The part of the limit on tools that is reserved for the caller's own tools."),
   leavesWebSearch: param("boolean", "The policy says nothing of web search, so the caller's own stays as it is."),
-  webSearchAlone: param("boolean", "Web search cannot stand beside the caller's own functions."),
+  webSearchAlone: param("boolean", "Web search cannot be sent together with the caller's own functions."),
   maxResultBytes: param("number", "A session cuts the text of a result to this size."),
-  maxMediaBytes: param("number", "A session leaves out the images and the like that take a result past this size."),
+  maxMediaBytes: param("number", "A session leaves out the images, audio and files that take a result over this size."),
   scriptTool: param("string", "The id of the built-in tool whose calls a session runs in its sandbox."),
-  resumeTool: param("string", "The id of the one that resumes a script. A script yields only where it is listed."),
+  resumeTool: param("string", "The id of the tool that resumes a script. A script yields only if that tool is listed."),
   yieldMs: param("number", "A script yields after this long."),
   declarationLabel: param("string", "The line before a tool's TypeScript declaration."),
   blankNamespace: param("string", "The description of a namespace that has none. NAME in it is the namespace."),
@@ -71,31 +72,31 @@ export type Encoding = ValuesOf<typeof ENCODING>;
 /** What an event can do to the plan, on behalf of one rule and for one step, server or tool. */
 export interface Effects {
   readonly rule: Author;
-  /** How many targets it stands for. Only those that share the fact which it sets are taken together. */
+  /** How many servers or tools this application covers. They are batched only if they share the fact that is set. */
   readonly count: number;
   readonly settings: Edit<{ encoding: Encoding; holders: Holders | undefined }>;
   warn(text: string): void;
   /** The tools are admitted at the end of the phase. */
-  offerTools(arrival: OfferParams): void;
+  offerTools(params: OfferParams): void;
   /** The value of the fact that the event sets. */
   fact(): Value;
-  /** @returns Whether the fact now has that value. */
+  /** @returns Whether the fact now has the given value. */
   setFact(value: Value): boolean;
-  /** What the events of this kind that set this fact remember for the length of the plan. */
+  /** State that all events of this type which set this fact share during one plan, such as a budget's total. */
   memory<T extends object>(make: () => T): T;
 }
 
-/** It reaches beyond one tool's state, so it is applied for each tool in turn. */
+/** An event that affects more than one tool's state, and so is applied for each tool in turn. */
 export interface PlanEvent<P extends Parameters = Parameters> extends EventKind<P> {
   readonly on: "plan";
-  /** @returns Whether it took effect. */
+  /** @returns Whether the event took effect. */
   apply(params: ValuesOf<P>, effects: Effects): boolean;
 }
 
 const define = <P extends Parameters>(event: Omit<PlanEvent<P>, "on">): PlanEvent<P> => ({ ...event, on: "plan" });
 
-function bringIn(arrival: OfferParams, effects: Effects): boolean {
-  effects.offerTools(arrival);
+function offerTools(params: OfferParams, effects: Effects): boolean {
+  effects.offerTools(params);
   return true;
 }
 
@@ -120,7 +121,7 @@ export const PLAN_EVENTS = {
       code: param("string", 'The error\'s code. The default is "policy_failure".', {
         enum: ["policy_failure", "tool_collision", "format_mismatch"],
       }),
-      tool: param("string", "For a collision: the id or namespace at fault."),
+      tool: param("string", "For a collision: the id or namespace that collides."),
     },
     writes: [],
     merge: "first",
@@ -137,7 +138,7 @@ export const PLAN_EVENTS = {
     params: REGISTER,
     writes: [],
     merge: "all",
-    apply: bringIn,
+    apply: offerTools,
   }),
 
   offer: define({
@@ -146,7 +147,7 @@ export const PLAN_EVENTS = {
     params: OFFER,
     writes: [],
     merge: "all",
-    apply: bringIn,
+    apply: offerTools,
   }),
 
   configure: define({
@@ -168,7 +169,7 @@ export const PLAN_EVENTS = {
     scopes: ANYWHERE,
     params: {
       fact: param("string", "The fact.", { ...FACT_NAME, sets: {} }),
-      value: param("any", "Its value.", { required: true }),
+      value: param("any", "The fact's new value.", { required: true }),
     },
     writes: [],
     merge: "first",

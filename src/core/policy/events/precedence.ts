@@ -1,12 +1,15 @@
+// Decides which rule wins when two events set the same field.
 import type { Reason } from "../terms";
 
 /**
- * How two events that set the same thing come out: the first wins; a later phase wins, and within a phase the first;
- * or all apply, in order.
+ * What happens when two events set the same field:
+ * - `first`: the first event wins.
+ * - `laterPhase`: the later phase wins, and within a phase the first event.
+ * - `all`: all events apply, in order.
  */
 export type Merge = "first" | "laterPhase" | "all";
 
-/** What applying an event needs to know of its rule. */
+/** The parts of a rule that are needed to apply its event. */
 export interface Author {
   readonly name: string;
   readonly phase: string;
@@ -15,7 +18,7 @@ export interface Author {
   readonly place: { readonly layer: { readonly index: number; readonly unlock: readonly string[] } };
 }
 
-/** Whether the first rule is a lock that the second is bound by. Of two locks, the earlier layer's binds. */
+/** Whether `lock` is a locked rule that `other` may not override. Of two locked rules, the earlier layer's wins. */
 export function binds(lock: Author | undefined, other: Author | undefined): boolean {
   if (!lock?.locked || !other || other.place.layer.unlock.includes(lock.name)) return false;
   return !other.locked || isLater(other, lock);
@@ -23,13 +26,13 @@ export function binds(lock: Author | undefined, other: Author | undefined): bool
 
 export const isLater = (rule: Author, than: Author): boolean => rule.place.layer.index > than.place.layer.index;
 
-/** Whether a rule may set what `holder` has set. A lock wins whatever the order. */
-export function prevails(rule: Author, holder: Author | undefined, merge: Merge): boolean {
-  if (!holder || binds(rule, holder)) return true;
-  return !binds(holder, rule) && (merge === "all" || (merge === "laterPhase" && rule.phase !== holder.phase));
+/** Whether `rule` may set a field that `setter` has already set. A lock wins whatever the order. */
+export function prevails(rule: Author, setter: Author | undefined, merge: Merge): boolean {
+  if (!setter || binds(rule, setter)) return true;
+  return !binds(setter, rule) && (merge === "all" || (merge === "laterPhase" && rule.phase !== setter.phase));
 }
 
-/** Which rule set each field, from the latest back. */
+/** Which rule set each field, as a linked list that starts with the latest. */
 export interface Holders {
   readonly field: string;
   readonly rule: Author;
@@ -41,7 +44,7 @@ function holderOf(holders: Holders | undefined, field: string): Author | undefin
   return holders?.rule;
 }
 
-/** One rule's changes to something that remembers who set each field. */
+/** One rule's changes to a state that records which rule set each field. */
 export class Edit<State extends { holders: Holders | undefined }> {
   readonly #taken: string[] = [];
 
@@ -56,9 +59,9 @@ export class Edit<State extends { holders: Holders | undefined }> {
   }
 
   /**
-   * Makes the field this rule's, unless another rule keeps it.
+   * Records this rule as the field's setter, unless an earlier setter wins. Returns whether this rule may set it.
    *
-   * @param isVoid Whether a lock has made the holder's claim void.
+   * @param isVoid True if a lock has cancelled the earlier setter's claim.
    */
   take(field: string, isVoid = false): boolean {
     const { state, rule } = this;
@@ -68,12 +71,12 @@ export class Edit<State extends { holders: Holders | undefined }> {
     return true;
   }
 
-  /** Whether locks have since taken over all that this rule set. */
+  /** Whether locked rules have since overridden every field that this rule set. */
   isUndoneIn({ holders }: State): boolean {
     return this.#taken.length > 0 && this.#taken.every((field) => binds(holderOf(holders, field), this.rule));
   }
 
-  /** Those of the fields that this rule can take, or undefined if there are none. */
+  /** Calls `take` for each field. Returns the fields that this rule may set, or undefined if there are none. */
   takeEach<T extends object>(fields: T, prefix = ""): T | undefined {
     const taken = Object.entries(fields).filter(([key]) => this.take(prefix + key));
     return taken.length > 0 ? (Object.fromEntries(taken) as T) : undefined;

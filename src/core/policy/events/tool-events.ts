@@ -1,3 +1,4 @@
+// The events that change one tool's state, and that state.
 import pickBy from "lodash/pickBy";
 import union from "lodash/union";
 import type { JsonObject } from "../../../util/json";
@@ -25,7 +26,7 @@ const PATCH = {
   grammar: param("string", "Replaces a custom tool's Lark grammar.", { onlyFor: "custom" }),
   allowedDomains: param("string[]", "Hosted search: the only domains that it may use.", HOSTED),
   externalAccess: param("boolean", "Hosted search: it may fetch live pages.", HOSTED),
-  indexedAccess: param("boolean", "Hosted search: it keeps to indexed pages.", HOSTED),
+  indexedAccess: param("boolean", "Hosted search: it fetches only indexed pages.", HOSTED),
   location: param("object", "Hosted search: the user's country, region, city and timezone.", HOSTED),
   contextSize: param("string", "Hosted search: how much of each result the model reads.", {
     ...HOSTED,
@@ -47,22 +48,22 @@ const SHAPE = {
   inlineRefs: param("boolean", 'Repaired: write references out, for a provider that rejects "$defs".'),
   patterns: param(
     "string",
-    "Repaired: the patterns that stay. A basic one has no lookaround or Unicode property. A malformed one never stays.",
+    "Repaired: the patterns to keep. A basic pattern has no lookaround or Unicode property. A malformed pattern is never kept.",
     { enum: PATTERN_KINDS },
   ),
   parameterNames: param(
     "string",
-    "Repaired: the names of parameters that stay. A plain one has up to 64 letters, digits, _, . and -. Others are renamed.",
+    "Repaired: the parameter names to keep. A plain name has up to 64 letters, digits, _, . and -. Others are renamed.",
     { enum: NAME_KINDS },
   ),
   fileParameters: param("string[]", "Parameters that become file paths."),
   toolBytes: param("number", "A larger tool gets a schema that takes any arguments."),
   note: param("string", "A sentence to follow the description.", { template: true }),
-  descriptionBytes: param("number", "The description is cut to this."),
-  namespaceDescription: param("string", "Stands in for a blank namespace description.", { template: true }),
-  namespaceDescriptionBytes: param("number", "The namespace's description is cut to this."),
+  descriptionBytes: param("number", "The description is cut to this many bytes."),
+  namespaceDescription: param("string", "Replaces a blank namespace description.", { template: true }),
+  namespaceDescriptionBytes: param("number", "The namespace's description is cut to this many bytes."),
   typeBytes: param("number", 'A longer TypeScript type becomes "unknown".'),
-  argumentTypeBytes: param("number[]", "The largest of these raises that limit for the arguments."),
+  argumentTypeBytes: param("number[]", "The largest of these numbers raises typeBytes for the type of the arguments."),
   expandRefs: param("boolean", "Types follow references."),
   faithfulTypes: param("boolean", "Types keep constraints as comments, and the members beside a union."),
 };
@@ -76,28 +77,30 @@ const PARAGRAPH = {
     "The tool's own declaration; those of all declared tools; the MCP result types; the list of search sources.",
     { enum: SECTIONS },
   ),
-  maxBytes: param("number", "Sources: the size of the list. Names get room before descriptions."),
+  maxBytes: param("number", "Sources: the size of the list. Descriptions are cut before any name is."),
 };
 export type Paragraph = ValuesOf<typeof PARAGRAPH>;
 
 /** All that rules can change about a tool. */
 export interface ToolState extends Record<Surface, boolean> {
   status: Status;
-  /** Undefined while the rule that brought the tool in is all there is to say. */
+  /** Undefined until a rule other than the one that offered the tool decides its outcome. */
   reason: Reason | undefined;
   exposure: Exposure;
   exposedIn: string;
+  /** True if only a locked rule may still change the exposure. */
   final: boolean;
   pinned: boolean;
+  /** True if the request lists this tool after all others. */
   last: boolean;
   shape: ValuesOf<typeof SHAPE>;
   patch: Patch | undefined;
-  /** By parameter. A tool that lacks one of them is not affected by it. */
+  /** The bound values, by parameter name. A value for a parameter that the tool lacks has no effect. */
   bound: JsonObject | undefined;
   appended: readonly Paragraph[];
   holders: Holders | undefined;
   readonly isHosted: boolean;
-  /** Search has found it in this conversation. */
+  /** True if search has found the tool in this conversation. */
   readonly isLoaded: boolean;
 }
 
@@ -128,17 +131,17 @@ export function isAlive({ status }: Pick<ToolState, "status">): boolean {
   return status === "offered" || status === "registered";
 }
 
-/** It changes nothing but a tool's state, so it is applied once for all the tools that share one. */
+/** An event that changes only a tool's state, and so is applied once for all the tools that share a state. */
 export interface ToolEvent<P extends Parameters = Parameters> extends EventKind<P> {
   readonly on: "tool";
-  /** @returns Whether it took effect. If not, its changes are discarded. */
+  /** @returns Whether the event took effect. If not, its changes are discarded. */
   apply(params: ValuesOf<P>, edit: Edit<ToolState>): boolean;
   /**
-   * Splits an event that sets several things, none of which bears on another or on the rest of the state. Applying the
-   * parts comes to the same as applying it whole.
+   * Splits an event that sets several independent fields into one part for each field. Applying all the parts has the
+   * same effect as applying the whole event.
    */
   parts?(params: ValuesOf<P>): [what: string, params: ValuesOf<P>][];
-  /** Whether each tool that it changes also gets this warning. */
+  /** The warning, if any, to add for each tool that the event changes. */
   warning?(params: ValuesOf<P>, reason: Reason): string | undefined;
 }
 
@@ -159,17 +162,17 @@ const SURFACES_OF: Record<Exposure, readonly Surface[]> = {
   hidden: [],
 };
 
-/** Whether the tool's exposure has room for a surface. A tool that search has loaded may be listed. */
+/** Whether the tool's exposure allows a surface. A tool that search has loaded may be listed. */
 function suits({ exposure, isLoaded }: ToolState, surface: Surface): boolean {
   const surfaces = SURFACES_OF[exposure];
   return surfaces.includes(surface) || (surface === "listed" && isLoaded && surfaces.includes("searchable"));
 }
 
-/** Whether the rule is a lock that may change the exposure, final or not. What its own stack hid, it cannot bring back. */
+/** Whether the rule is a lock that may change even a final exposure. It can unhide a tool only if a later layer hid it. */
 function overrides(edit: Edit<ToolState>, exposure: Exposure): boolean {
   const { state, rule } = edit;
-  const holder = edit.holderOf("exposure");
-  return binds(rule, holder) && (state.exposure !== "hidden" || exposure === "hidden" || isLater(holder!, rule));
+  const setter = edit.holderOf("exposure");
+  return binds(rule, setter) && (state.exposure !== "hidden" || exposure === "hidden" || isLater(setter!, rule));
 }
 
 function refuse(status: Status, { state, rule }: Edit<ToolState>): boolean {
@@ -188,7 +191,7 @@ const OF_SCHEMA = ["tool.bytes", "tool.tokens", "tool.declarationTokens", "tool.
 export const TOOL_EVENTS = {
   deny: define({
     description:
-      "Refuses the tool for good. Its id stays reserved, so that nothing stands in for it. In the call phase, it refuses that call.",
+      "Refuses the tool for good. Its id stays reserved, so that no other tool takes its place. In the call phase, it refuses that call.",
     scopes: ["offer", "call"],
     params: MESSAGE,
     refuses: true,
@@ -210,18 +213,18 @@ export const TOOL_EVENTS = {
 
   setExposure: define({
     description:
-      "Sets the tool's exposure. A provider cannot defer or nest its own tool, so a hosted one is hidden or else listed.",
+      "Sets the tool's exposure. A provider cannot defer or nest its own tool, so a hosted tool is either hidden or listed.",
     scopes: ["offer", "tool"],
     params: {
       exposure: param("string", "The new exposure.", { enum: EXPOSURES, required: true }),
-      final: param("boolean", "No later rule can change it, unless that is locked."),
+      final: param("boolean", "No later rule can change the exposure, unless that rule is locked."),
     },
     writes: ["tool.exposure", "tool.exposedIn"],
     merge: "laterPhase",
     apply({ exposure, final = false }, edit) {
       const { state, rule } = edit;
-      const [holder, pinner] = [edit.holderOf("exposure"), state.pinned ? edit.holderOf("pin") : undefined];
-      const isSettled = state.final || (state.exposure === "hidden" && holder?.phase === rule.phase);
+      const [setter, pinner] = [edit.holderOf("exposure"), state.pinned ? edit.holderOf("pin") : undefined];
+      const isSettled = state.final || (state.exposure === "hidden" && setter?.phase === rule.phase);
       if (
         !isAlive(state) ||
         (isSettled && !overrides(edit, exposure)) ||
@@ -305,7 +308,7 @@ export const TOOL_EVENTS = {
       state.patch = {
         ...state.patch,
         ...taken,
-        // The first three settle the order of the keys.
+        // The first three spreads fix the order of the keys.
         parameters: { ...fromEarlierPhases, ...given, ...before, ...parameters },
         omitParameters: [...omitParameters.filter((name) => !isRestored(name)), ...omits],
       };
@@ -318,7 +321,7 @@ export const TOOL_EVENTS = {
     scopes: ["tool"],
     params: {
       name: param("string", "The parameter.", { required: true, literal: true }),
-      value: param("json", "Its value, whatever the model sends.", { required: true }),
+      value: param("json", "The parameter's value, whatever the model sends.", { required: true }),
     },
     writes: OF_SCHEMA,
     merge: "laterPhase",
@@ -353,8 +356,8 @@ export const TOOL_EVENTS = {
         "In the request; found by search; callable from code; declared in the code tool's description.",
         { enum: SURFACES, required: true, literal: true },
       ),
-      on: param("boolean", "False keeps it off. The default is true."),
-      last: param("boolean", "Listed: it goes after the other tools, in the order of loadedTools."),
+      on: param("boolean", "False keeps the tool off the surface. The default is true."),
+      last: param("boolean", "Listed: the tool goes after the other tools, in the order of loadedTools."),
     },
     writes: ["tool.listed", "tool.searchable", "tool.nested"],
     merge: "laterPhase",

@@ -1,4 +1,4 @@
-// Which toggles a policy takes, and what is left of those that it does not.
+// Checks toggles against a policy, and salvages the usable parts of invalid toggles.
 import pickBy from "lodash/pickBy";
 import type { Diagnostic, Problem } from "../../../util/diagnostics";
 import { Document } from "../../../util/document";
@@ -63,7 +63,7 @@ function switchProblem(policy: Policy, kind: Switch, name: string, value: unknow
   return valueProblem(value, fact, path) ?? (policy.patterns.has(fact) ? patternProblem(value, path) : undefined);
 }
 
-/** The toggles themselves and each scoped entry, with their places. They may be invalid. */
+/** The top level of the toggles and each scoped entry, with their JSON paths. The toggles may be invalid. */
 export function partsOf(value: unknown): { part: JsonObject; at: JsonPath }[] {
   if (!isObject(value)) return [];
   const entries = isArray(value.scoped) ? value.scoped : [];
@@ -95,7 +95,7 @@ function entryProblems(value: unknown): Problem[] {
     });
 }
 
-/** @param policy Without one, only the shape is checked. */
+/** @param policy Without a policy, only the shape is checked. */
 export function togglesProblems(value: unknown, policy?: Policy): Problem[] {
   const newer = formatProblem(value);
   if (newer) return [newer];
@@ -110,7 +110,7 @@ export function diagnoseToggles(document: Document, policy?: Policy): Diagnostic
 /**
  * Checks and copies toggles that came from code.
  *
- * @param name What a diagnostic calls them.
+ * @param name The name of the toggles in diagnostics.
  * @throws InvalidPolicyError
  */
 export function acceptToggles(given: unknown, policy: Policy, name: string): Toggles {
@@ -133,7 +133,7 @@ export function withoutStale(toggles: Toggles, policy: Policy): Toggles {
   return { ...fresh(toggles), scoped: toggles.scoped?.map(fresh) };
 }
 
-/** The usable `deny` and `ask` entries of toggles that are otherwise invalid. A scope that is in doubt has none. */
+/** The usable `deny` and `ask` entries of toggles that are otherwise invalid. An entry with an invalid scope is left out. */
 export function salvageLists(value: unknown): Toggles {
   const isValid = (toggles: unknown): boolean => togglesProblems(toggles).length === 0;
   const listsOf = (part: JsonObject): Switches =>
@@ -150,7 +150,7 @@ export function salvageLists(value: unknown): Toggles {
   return { ...listsOf(whole ?? {}), scoped };
 }
 
-/** As much of some toggles as can be read without a policy. */
+/** The toggles if their shape is valid, and otherwise the `deny` and `ask` entries that can be salvaged. */
 export function usableToggles(value: unknown): Toggles {
   return togglesProblems(value).length === 0 ? (value as Toggles) : salvageLists(value);
 }

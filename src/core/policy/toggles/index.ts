@@ -21,7 +21,7 @@ export interface Switches {
   readonly values?: Readonly<Record<string, Value>>;
   /** Rules to switch on or off. */
   readonly rules?: Readonly<Record<string, boolean>>;
-  /** The kill switch: globs of any name that a tool goes by. */
+  /** The kill switch: globs of any of a tool's names. */
   readonly deny?: readonly string[];
   /** Globs like those of `deny`: each call to these tools needs approval. */
   readonly ask?: readonly string[];
@@ -35,7 +35,7 @@ export interface Toggles extends Switches {
   readonly $schema?: string;
   readonly formatVersion?: number;
   readonly description?: string;
-  /** Those that apply lie above the rest, and later ones above earlier ones. */
+  /** An entry that applies overrides the unscoped toggles, and a later entry overrides an earlier one. */
   readonly scoped?: readonly ScopedToggles[];
 }
 
@@ -47,18 +47,18 @@ export type Section = Switch | NameList;
 export const isList = (section: unknown): section is NameList => NAME_LISTS.includes(section as NameList);
 
 /**
- * Valid toggles, frozen, with sorted keys. They have `ask` and `scoped` only if those have an entry, and so keep their
- * revision without.
+ * Valid toggles, frozen, with sorted keys. `ask` and `scoped` are absent when empty, because the revision is a hash of
+ * this object, and journals store revisions.
  */
 export type ActiveToggles = Required<Pick<Toggles, Switch | "deny">> & Pick<Toggles, "ask" | "scoped">;
 
-/** The entry with its keys in one order, less what is empty and the switches that later toggles set for every step. */
-function beneath(entry: ScopedToggles, later: readonly Toggles[]): ScopedToggles {
+/** The entry with sorted keys, without empty parts and without the switches that later toggles set for every step. */
+function normalizedEntry(entry: ScopedToggles, later: readonly Toggles[]): ScopedToggles {
   const parts = compact(pick(entry, "name", ...SCOPE_KEYS, ...SECTIONS));
-  const isOpen = (key: string, name: string): boolean =>
+  const isKept = (key: string, name: string): boolean =>
     key === "where" || !later.some((toggles) => sets(toggles, key as Switch, name));
   const sorted = mapValues(parts, (part: unknown, key) =>
-    isObject(part) ? sortedObject(Object.entries(part).filter(([name]) => isOpen(key, name))) : part,
+    isObject(part) ? sortedObject(Object.entries(part).filter(([name]) => isKept(key, name))) : part,
   );
   return omitBy(sorted, (part) => typeof part === "object" && isEmpty(part)) as unknown as ScopedToggles;
 }
@@ -69,7 +69,7 @@ export function mergeToggles(list: readonly Toggles[]): ActiveToggles {
     sortedObject(list.flatMap((toggles) => Object.entries(toggles[key] ?? {}))) as Record<string, T>;
   const addUp = (key: NameList): string[] => [...new Set(list.flatMap((toggles) => toggles[key] ?? []))];
   const ask = addUp("ask");
-  const entries = list.flatMap(({ scoped = [] }, at) => scoped.map((entry) => beneath(entry, list.slice(at + 1))));
+  const entries = list.flatMap(({ scoped = [] }, at) => scoped.map((entry) => normalizedEntry(entry, list.slice(at + 1))));
   const scoped = uniqBy(entries.reverse(), JSON.stringify).reverse();
   return deepFreeze({
     features: merge<boolean>("features"),
@@ -89,7 +89,7 @@ export function togglesRevision(toggles: ActiveToggles): string {
 }
 
 /**
- * The toggles of one step: each scoped entry that applies is merged in. `scoped` then has only those, with their names
+ * The toggles of one step: each scoped entry that applies is merged in. `scoped` then has only those entries, with their names
  * and what they add.
  *
  * @param now In milliseconds since 1970.
@@ -109,7 +109,7 @@ function sets(toggles: Switches, section: Section, name: string): boolean {
   return isList(section) ? (toggles[section]?.includes(name) ?? false) : Object.hasOwn(toggles[section] ?? {}, name);
 }
 
-/** Names the scoped entry from which a step's toggles have that switch or glob, if they have it from one. */
+/** ` (scoped "NAME")` if a scoped entry gave a step's toggles this switch or glob, and otherwise an empty string. */
 export function scopeNote({ scoped }: ActiveToggles, section: Section, name: string): string {
   const entry = scoped?.findLast((each) => sets(each, section, name));
   return entry ? ` (scoped ${quote(entry.name)})` : "";
@@ -131,12 +131,12 @@ export function listIn({ origin, name }: Fact): NameList | undefined {
   return origin === "core" ? NAME_LISTS.find((key) => name === `toggles.${key}`) : undefined;
 }
 
-/** The switch of a feature or a value. */
+/** The toggle that sets a fact, which must be a feature or a value. */
 export function switchOf({ feature, name }: Fact): [kind: Switch, name: string] {
   return feature === undefined ? ["values", name.slice(VALUE_PREFIX.length)] : ["features", feature];
 }
 
-/** What the toggles make of the fact, if they set it. */
+/** The value that the toggles give the fact, if they set it. */
 export function toggledValue(fact: Fact, toggles: Switches): Value | undefined {
   if (fact.feature !== undefined) return own(toggles.features ?? {}, fact.feature);
   if (fact.origin === "value") return own(toggles.values ?? {}, fact.name.slice(VALUE_PREFIX.length));

@@ -6,9 +6,9 @@ import { isList, scopeNote, SECTIONS, type ActiveToggles, type Section, type Tog
 import { partsOf } from "./checks";
 import { describeScope, hasRunOut, SCOPE_KEYS, type Scope } from "./scopes";
 
-/** A switch or a glob. With no section, it is a scoped entry's own `where`, `percent`, `by`, `until` and `reason`. */
+/** Identifies one switch or glob. With no section, it identifies a scoped entry's scope: `where`, `until` and so on. */
 export interface Place {
-  /** The name of its scoped entry. */
+  /** The name of the scoped entry, if the switch or glob is in one. */
   readonly scope?: string;
   readonly section?: Section;
   /** A feature, value or rule; or a glob. */
@@ -32,7 +32,7 @@ function switchesIn(part: JsonObject, scope: string | undefined): Item[] {
   });
 }
 
-/** By `keyOf`. A scoped entry comes before what it holds. The toggles may be invalid. */
+/** The items by `keyOf`. A scoped entry comes before its switches and globs. The toggles may be invalid. */
 export function itemsOf(toggles: unknown): Map<string, Item> {
   const items = partsOf(toggles).flatMap(({ part, at }) => {
     if (at.length === 0) return switchesIn(part, undefined);
@@ -42,7 +42,7 @@ export function itemsOf(toggles: unknown): Map<string, Item> {
   return new Map(items.map((item) => [keyOf(item), item]));
 }
 
-/** The same, less the scoped entries that have run out. */
+/** Like `itemsOf`, but without the scoped entries that have expired. */
 export function liveItemsOf(toggles: Toggles, now: number): Map<string, Item> {
   return itemsOf({ ...toggles, scoped: toggles.scoped?.filter((entry) => !hasRunOut(entry, now)) });
 }

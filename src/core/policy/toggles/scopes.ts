@@ -9,18 +9,18 @@ import { STEP_SCHEMA } from "../../step/schema";
 
 export type Scalar = string | number | boolean;
 
-/** It applies if all of its `where`, `percent` and `until` do. */
+/** The steps and the time for which a scoped entry applies. `where`, `percent` and `until` must all hold. */
 export interface Scope {
   readonly name: string;
-  /** For each path into the step, the values that are inside. A step's list of texts is inside if one of them is. */
+  /** For each path into the step, the values that match. A list of strings in the step matches if any item does. */
   readonly where?: Readonly<Record<string, readonly Scalar[]>>;
-  /** From 0 to 100: the share of the values at `by` that are inside. */
+  /** From 0 to 100: the percentage of the values at `by` that match. */
   readonly percent?: number;
-  /** A path into the step. */
+  /** The path into the step whose value `percent` hashes. */
   readonly by?: string;
   /** A time with its zone, such as `2027-01-05T09:00:00Z`. */
   readonly until?: string;
-  /** For people. */
+  /** A note for people. It has no effect. */
   readonly reason?: string;
 }
 
@@ -32,7 +32,7 @@ export function valueAt(step: JsonObject, path: string): unknown {
   return path.split(".").reduce<unknown>((value, key) => (isObject(value) ? own(value, key) : undefined), step);
 }
 
-/** Stored toggles rest on this hash: another would move tenants in and out of a canary. */
+/** Do not change this hash: stored toggles rely on it, and another would move tenants in and out of a canary. */
 export function isInShare({ name, percent }: Scope, value: unknown): boolean {
   if (!isScalar(value)) return false;
   return (100 * parseInt(digest(JSON.stringify([name, String(value)]), 12), 16)) / 16 ** 12 < percent!;
@@ -57,7 +57,7 @@ export function applies(scope: Scope, step: JsonObject, now: number): boolean {
   );
 }
 
-/** In words. */
+/** For example: `where attributes.tenant is "acme", until 2027-01-05T09:00:00Z`. */
 export function describeScope({ where = {}, percent, by, until }: Scope): string {
   const parts = [
     ...Object.entries(where).map(([path, inside]) => `where ${path} is ${inside.map(quote).join(" or ") || "nothing"}`),
@@ -67,8 +67,8 @@ export function describeScope({ where = {}, percent, by, until }: Scope): string
   return parts.join(", ") || "for every step";
 }
 
-/** These hold tools, and change within a conversation. */
-const OF_TOOLS = ["mcp", "extensionTools", "dynamicTools", "loadedTools", "calledTools"];
+/** The keys of a step that a scope may not read: they hold tools, and change within a conversation. */
+const TOOL_KEYS = ["mcp", "extensionTools", "dynamicTools", "loadedTools", "calledTools"];
 
 /** A path that no step can have would leave the entry without effect, and nobody would know. */
 function pathProblems(text: string, at: JsonPath, inside?: readonly unknown[]): Problem[] {
@@ -76,7 +76,7 @@ function pathProblems(text: string, at: JsonPath, inside?: readonly unknown[]): 
     { code: "invalid_value", path: at, atKey: inside !== undefined, message, suggestion },
   ];
   const keys = text.split(".");
-  if (OF_TOOLS.includes(keys[0]!)) return problem(`A scope cannot read ${quote(keys[0])}. A rule can.`);
+  if (TOOL_KEYS.includes(keys[0]!)) return problem(`A scope cannot read ${quote(keys[0])}. A rule can.`);
   let schema: JsonObject = STEP_SCHEMA;
   for (const [depth, key] of keys.entries()) {
     const known = schema.properties as Record<string, JsonObject> | undefined;
@@ -106,7 +106,7 @@ function isTime(text: string): boolean {
   return day !== undefined && !Number.isNaN(Date.parse(text)) && new Date(day).toISOString().startsWith(day);
 }
 
-/** What the schema of toggles cannot say of an entry. */
+/** The problems of a scoped entry that the JSON Schema of toggles cannot detect. */
 export function scopeProblems({ where, by, until }: JsonObject, at: JsonPath): Problem[] {
   const message = `Expected a time with its zone, such as "2027-01-05T09:00:00Z", not ${quote(until)}.`;
   return [

@@ -1,3 +1,4 @@
+// Reads the files of a stack of layers, and checks each against its JSON Schema.
 import { existsSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import unset from "lodash/unset";
@@ -26,9 +27,9 @@ const validateObject = validator(
   closed({ ...(packSchema().properties as Properties), ...(ruleFileSchema().properties as Properties) }),
 );
 
-/** A layer that a program gave as an object. It is kept as text, so that the program may change the object. */
+/** A layer that a program gave as an object. It is stored as text, so later changes to the object have no effect. */
 export interface InlineLayer {
-  /** What messages call it. */
+  /** The layer's name in messages, such as `rules[1]`. */
   readonly file: string;
   readonly text: string;
 }
@@ -36,7 +37,7 @@ export interface InlineLayer {
 /** A shipped pack's name, a pack's folder, a rule file, or an object. */
 export type LayerSpec = string | InlineLayer;
 
-/** What JSON would drop or write as something else could weaken a rule unseen. */
+/** A `JSON.stringify` replacer. It throws for a value that JSON would drop or alter, which could silently weaken a rule. */
 function onlyJson(key: string, value: unknown): unknown {
   const isPlain = typeof value === "object" && /Object|Array|Null/.test(Object.prototype.toString.call(value).slice(8));
   if (isPlain || ["string", "boolean", "undefined"].includes(typeof value) || Number.isFinite(value)) return value;
@@ -70,11 +71,13 @@ export class LayerReader {
   readonly layers: Layer[] = [];
   /** False if a file could not be read, so that what it declares is unknown. */
   complete = true;
+  /** The layers that have been read. A pack applies once, at its first position. */
   readonly #done = new Set<string>();
+  /** The packs whose `extends` is being followed, to detect a cycle. */
   readonly #open: { identity: string; name: string }[] = [];
   readonly #shipped = shippedPacks();
 
-  /** @param cwd What relative paths start from. */
+  /** @param cwd The folder that relative paths start from. */
   constructor(
     private readonly sources: Sources,
     private readonly report: Report,
@@ -115,7 +118,7 @@ export class LayerReader {
     if (first) this.#addLayer(first, shown, path, found);
   }
 
-  /** @param shown What the paths in it start from. */
+  /** @param shown The layer's path as messages show it. The paths in its pack.json are relative to this path. */
   #addLayer(first: Document, shown: string, path: string, { identity, isPack, shipped }: Found): void {
     const { name = basename(path, ".json"), description = "", ...manifest } = first.value as Manifest;
 

@@ -8,16 +8,16 @@ import { LayerReader, type LayerSpec } from "./layers";
 import { defaultPack } from "./shipped";
 import { Sources } from "./sources";
 
-/** With a file unread, these would mostly blame names that it declares. */
-const KNOCK_ON = /^unknown_(fact|value|phase|condition|rule|tool)$/;
+/** If a file could not be read, these errors are dropped: most would be about names that the file declares. */
+const UNKNOWN_NAME_CODES = /^unknown_(fact|value|phase|condition|rule|tool)$/;
 
 export interface LoadOptions {
   readonly sources?: Sources;
-  /** What relative paths start from. */
+  /** The folder that relative paths start from. */
   readonly cwd?: string;
 }
 
-/** Reads and checks a stack. The policy is fit to plan with only if there are no diagnostics. */
+/** Reads and checks a stack. The policy may be used for planning only if there are no diagnostics. */
 export function inspectPolicy(
   stack: readonly LayerSpec[],
   options: LoadOptions = {},
@@ -31,7 +31,7 @@ export function inspectPolicy(
   }
 
   const policy = compilePolicy(reader.layers, report);
-  return { policy, diagnostics: report.diagnostics.filter(({ code }) => reader.complete || !KNOCK_ON.test(code)) };
+  return { policy, diagnostics: report.diagnostics.filter(({ code }) => reader.complete || !UNKNOWN_NAME_CODES.test(code)) };
 }
 
 /** @throws InvalidPolicyError with every problem found. */

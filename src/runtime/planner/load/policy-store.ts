@@ -13,8 +13,8 @@ import { acceptToggles, diagnoseToggles, salvageLists } from "../../../core/poli
 import { lossProblem, madeAt } from "./recreated-toggles";
 import { jsonFilesIn, packFolders, unlistedFiles } from "./unlisted";
 
-/** Files may change while they are read, as in a ConfigMap swap. A reading that saw a change is done again. */
-const MOST_READINGS = 3;
+/** Files may change while they are read, as in a ConfigMap swap. If they did, they are read again. */
+const MAX_READ_ATTEMPTS = 3;
 
 export interface ReloadError {
   readonly code: "invalid_policy";
@@ -24,11 +24,11 @@ export interface ReloadError {
   readonly diagnostics: readonly Diagnostic[];
 }
 
-type Faults = Readonly<Record<"rules" | "toggles", readonly Diagnostic[]>>;
+type LoadErrors = Readonly<Record<"rules" | "toggles", readonly Diagnostic[]>>;
 
-function errorOf(faults: Faults): ReloadError | null {
-  const failed = (["rules", "toggles"] as const).filter((part) => faults[part].length > 0);
-  const { message, diagnostics } = new InvalidPolicyError([...faults.rules, ...faults.toggles]);
+function errorOf(errors: LoadErrors): ReloadError | null {
+  const failed = (["rules", "toggles"] as const).filter((part) => errors[part].length > 0);
+  const { message, diagnostics } = new InvalidPolicyError([...errors.rules, ...errors.toggles]);
   return failed.length > 0 ? deepFreeze({ code: "invalid_policy", message, failed, diagnostics }) : null;
 }
 
@@ -41,15 +41,15 @@ function diagnosticsOf(error: unknown, file: string): readonly Diagnostic[] {
   throw error;
 }
 
-/** Holds the release in force, and replaces it when the files change. */
+/** Holds the policy snapshot in force, and replaces it when the files change. */
 export class PolicyStore {
   snapshot: PolicySnapshot;
-  /** Null while the files are good. */
+  /** Null while the files are valid. */
   lastError: ReloadError | null = null;
-  /** Of the rules in force. */
+  /** The warnings about the rules in force. */
   warnings: readonly Diagnostic[] = [];
   readonly #cwd = process.cwd();
-  /** The `madeAt` that each toggles file had when it was last good. */
+  /** The journal's `madeAt` for each toggles file, from when the file was last valid. */
   readonly #made = new Map<string, unknown>();
   #sources = new Sources();
 
@@ -59,28 +59,28 @@ export class PolicyStore {
     private readonly toggles: readonly (string | Toggles)[],
   ) {
     const policy = this.#readRules();
-    const faults: Diagnostic[] = [];
+    const errors: Diagnostic[] = [];
     const parts = toggles.map((source) =>
       typeof source === "string"
-        ? this.#readToggles(source, policy, {}, faults)
+        ? this.#readToggles(source, policy, {}, errors)
         : acceptToggles(source, policy, "toggles"),
     );
-    if (faults.length > 0) throw new InvalidPolicyError(faults);
+    if (errors.length > 0) throw new InvalidPolicyError(errors);
     this.snapshot = snapshotOf(policy, parts);
   }
 
-  /** What the changed files hold now. It is empty if none has changed since the last reading. */
+  /** The content of the files that have changed since they were read, or an empty string if none has. */
   changes(): string {
     return this.#sources.changes();
   }
 
   reload(): void {
-    for (let reading = 1; ; reading++) {
+    for (let attempt = 1; ; attempt++) {
       this.#sources = new Sources();
-      const { release, faults } = this.#read();
-      if (reading < MOST_READINGS && this.changes() !== "") continue;
-      this.snapshot = release;
-      this.lastError = errorOf(faults);
+      const { snapshot, errors } = this.#read();
+      if (attempt < MAX_READ_ATTEMPTS && this.changes() !== "") continue;
+      this.snapshot = snapshot;
+      this.lastError = errorOf(errors);
       return;
     }
   }
@@ -92,8 +92,8 @@ export class PolicyStore {
     return policy;
   }
 
-  /** Toggles are read apart from rules, so that the kill switch works while a rule file is broken. */
-  #read(): { release: PolicySnapshot; faults: Faults } {
+  /** Toggles are read separately from rules, so that the kill switch works while a rule file is broken. */
+  #read(): { snapshot: PolicySnapshot; errors: LoadErrors } {
     let { policy } = this.snapshot;
     let rules: readonly Diagnostic[] = [];
     try {
@@ -112,25 +112,25 @@ export class PolicyStore {
       }
       return lastGood;
     });
-    return { release: snapshotOf(policy, parts), faults: { rules, toggles } };
+    return { snapshot: snapshotOf(policy, parts), errors: { rules, toggles } };
   }
 
-  /** A bad file changes nothing, except that its new `deny` and `ask` entries apply. */
-  #readToggles(file: string, policy: Policy, lastGood: Toggles, faults: Diagnostic[]): Toggles {
+  /** An invalid file changes nothing, except that its new `deny` and `ask` entries apply. */
+  #readToggles(file: string, policy: Policy, lastGood: Toggles, errors: Diagnostic[]): Toggles {
     try {
       const path = resolve(this.#cwd, file);
       const document = this.#sources.read(path, file);
       const [toggles, made] = [document.value as Toggles, madeAt(path)];
-      const isRemade = made !== undefined && made !== this.#made.get(path);
+      const isRecreated = made !== undefined && made !== this.#made.get(path);
       const diagnostics = diagnoseToggles(document, policy);
-      const loss = isRemade && diagnostics.length === 0 && lossProblem(lastGood, toggles, Date.now());
+      const loss = isRecreated && diagnostics.length === 0 && lossProblem(lastGood, toggles, Date.now());
       if (loss) diagnostics.push(document.diagnose(loss));
-      faults.push(...diagnostics);
+      errors.push(...diagnostics);
       if (diagnostics.length > 0) return mergeToggles([lastGood, salvageLists(toggles)]);
       this.#made.set(path, made);
       return toggles;
     } catch (error) {
-      faults.push(...diagnosticsOf(error, file));
+      errors.push(...diagnosticsOf(error, file));
       return lastGood;
     }
   }

@@ -1,4 +1,5 @@
-// Tells a toggles file that `specplan toggle` made in place of a lost one from a file that someone has edited.
+// If a toggles file is lost, `specplan toggle` creates a new one. This file detects that case, so that a running
+// process does not mistake the missing entries for a deliberate edit.
 import { existsSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import attempt from "lodash/attempt";
@@ -8,24 +9,24 @@ import { isObject } from "../../../util/json";
 import type { Toggles } from "../../../core/policy/toggles";
 import { itemsOf, itemText, liveItemsOf } from "../../../core/policy/toggles/items";
 
-const MOST_NAMED = 20;
+const MAX_NAMED_ITEMS = 20;
 
 export const realPathOf = (file: string): string => (existsSync(file) ? realpathSync(file) : resolve(file));
 
 export const journalPathOf = (file: string): string => `${realPathOf(file)}.journal`;
 
-/** When the command last made the file where there was none, as its journal has it. */
+/** When `specplan toggle` last created the file, according to the file's journal. */
 export function madeAt(file: string): unknown {
   const journal: unknown = attempt(() => readDocument(journalPathOf(file)).value);
   return isObject(journal) ? journal.madeAt : undefined;
 }
 
-/** The command could not know what the lost file held, so it must not lift any of that. */
-export function lossProblem(lastGood: Toggles, remade: Toggles, now: number): Problem | undefined {
-  const kept = itemsOf(remade);
+/** The command could not know what the lost file held, so a recreated file must not lift any of those toggles. */
+export function lossProblem(lastGood: Toggles, recreated: Toggles, now: number): Problem | undefined {
+  const kept = itemsOf(recreated);
   const lost = [...liveItemsOf(lastGood, now)].flatMap(([key, item]) => (kept.has(key) ? [] : itemText(item)));
   if (lost.length === 0) return undefined;
-  const named = [...lost.slice(0, MOST_NAMED), ...(lost.length > MOST_NAMED ? ["and more"] : [])].join("; ");
-  const message = `The file went missing, and was made anew without: ${named}. These stay in force. Put them back in the file before a restart; after that they can be removed as usual.`;
+  const named = [...lost.slice(0, MAX_NAMED_ITEMS), ...(lost.length > MAX_NAMED_ITEMS ? ["and more"] : [])].join("; ");
+  const message = `The file went missing, and was recreated without: ${named}. These stay in force. Put them back in the file before a restart; after that they can be removed as usual.`;
   return { code: "lost_toggles", path: [], message };
 }

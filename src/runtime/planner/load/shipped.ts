@@ -1,4 +1,4 @@
-// Where the shipped packs are: beside the code, or inside it once a bundler has taken it away from them.
+// Finds the shipped packs: in the package's rules/ folder, or embedded in the code if a bundler has packed specplan.
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { IS_BUNDLED } from "../../../util/io/bundling";
@@ -8,14 +8,15 @@ import { LIMITS } from "../../../util/limits";
 
 export const MANIFEST = "pack.json";
 
+/** A pack or rule file that exists. */
 export interface Found {
-  /** The same for every path that leads to it. */
+  /** The real path, which is the same for every path or symlink that leads to the layer. */
   readonly identity: string;
   readonly isPack: boolean;
   readonly shipped: boolean;
 }
 
-interface Shelf {
+interface ShippedFiles {
   readonly folder: string;
   packs(): string[];
   text(path: string): string;
@@ -26,7 +27,7 @@ function onDisk(path: string): Omit<Found, "shipped"> | undefined {
   return existsSync(path) ? { identity: realpathSync(path), isPack: statSync(path).isDirectory() } : undefined;
 }
 
-function besideTheCode(): Shelf {
+function filesOnDisk(): ShippedFiles {
   const folder = resolve(__dirname, "../../../../rules");
   return {
     folder,
@@ -39,7 +40,7 @@ function besideTheCode(): Shelf {
   };
 }
 
-function insideTheBundle(): Shelf {
+function filesInBundle(): ShippedFiles {
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- The build writes it, and only a bundle loads it.
   const files = require("./shipped-files.json") as Record<string, string>;
   const folder = resolve("/(specplan)/rules");
@@ -56,17 +57,17 @@ function insideTheBundle(): Shelf {
   };
 }
 
-const SHELF = IS_BUNDLED ? insideTheBundle() : besideTheCode();
+const SHIPPED = IS_BUNDLED ? filesInBundle() : filesOnDisk();
 
-export const RULES_FOLDER: string = SHELF.folder;
+export const RULES_FOLDER: string = SHIPPED.folder;
 
-export const shippedPacks = (): string[] => SHELF.packs();
+export const shippedPacks = (): string[] => SHIPPED.packs();
 
 /** The pack or rule file at an absolute path. */
-export const findLayer = (path: string): Found | undefined => SHELF.find(path);
+export const findLayer = (path: string): Found | undefined => SHIPPED.find(path);
 
 export function readShipped(path: string): Document {
-  return new Document(relative(dirname(RULES_FOLDER), path), SHELF.text(path));
+  return new Document(relative(dirname(RULES_FOLDER), path), SHIPPED.text(path));
 }
 
 export function defaultPack(): string {

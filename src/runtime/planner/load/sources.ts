@@ -27,12 +27,12 @@ export class Sources {
     return policyDocument(name, readText(path, LIMITS.policyFileBytes, name));
   }
 
-  /** @param look Gives what counts as its content. */
+  /** @param look Returns the text to compare for this path. The default is the file's content. */
   watch(path: string, look = contentOf): void {
     if (!this.#seen.has(path)) this.#seen.set(path, { before: look(path), look });
   }
 
-  /** What the changed files hold now. It is empty if none has changed. */
+  /** The paths and contents of the files that have changed, or an empty string if none has. */
   changes(): string {
     return [...this.#seen]
       .map(([path, { before, look }]) => {

@@ -1,4 +1,4 @@
-// A rule file that its pack does not list has no effect, and nothing else would say so.
+// Warns about a rule file that its pack does not list under `files`. Such a file silently has no effect.
 import { readdirSync, type Dirent } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import attempt from "lodash/attempt";
@@ -36,7 +36,7 @@ export function packFolders(policy: Policy, cwd: string): string[] {
   return ownPacks(policy).flatMap((layer) => filesOf(layer, cwd).map(dirname));
 }
 
-/** It looks beside a pack's files, and in the folders right under the pack that are no packs themselves. */
+/** Looks in the folders of a pack's files, and in the pack's direct subfolders that are not packs themselves. */
 export function unlistedFiles(policy: Policy, cwd = process.cwd()): Diagnostic[] {
   const inUse = new Set(policy.layers.flatMap((layer) => filesOf(layer, cwd)));
   return ownPacks(policy).flatMap((layer) => {

@@ -1,11 +1,11 @@
 const POLL_MS = 150;
 
 /**
- * Calls `reload` once the files have changed and then stood still for one poll, which lets a save of several files
- * finish. Files that never stand still are reloaded anyway.
+ * Polls for changes, and debounces them: `reload` is called once the files have changed and then stayed the same for
+ * one poll, which lets a save of several files finish. Files that keep changing are reloaded after a few polls anyway.
  *
- * Reading the content, and not waiting for events, works the same for renamed files, swapped symlinks and network
- * file systems, and cannot miss a change.
+ * Unlike file system events, polling works the same for renamed files, swapped symlinks and network file systems, and
+ * cannot miss a change.
  *
  * @returns A function that stops watching.
  */

@@ -5,9 +5,9 @@ import { messageOf } from "../../../util/errors";
 import { watchChanges } from "./watch";
 
 export interface Files<T> {
-  /** The files and folders whose change calls for a new reading. */
+  /** The files and folders to watch. */
   paths(): string[];
-  /** @param salvage Not at the start. A part that is bad may be reported to it, and keep its last version. */
+  /** @param salvage Given on a reload. An invalid part may be passed to `report`, and keep its version from `last`. */
   read(salvage?: { readonly last: T; report(error: unknown): void }): T;
 }
 
@@ -16,7 +16,7 @@ function stampOf(path: string): string {
   return isError(stats) ? stats.message : `${path} ${stats.ino} ${stats.size} ${stats.ctimeMs}`;
 }
 
-/** What some files hold, or last held when they were good. They may be large, so only their metadata is polled. */
+/** The last valid content of some files, reloaded on change. The files may be large, so only their metadata is polled. */
 export class Watched<T> {
   current: T;
   lastError: string | null = null;
