@@ -1,5 +1,5 @@
 import { markdownTable } from "../../tooling/author/markdown";
-import { referenceOf, tablesOf, type Table } from "../../tooling/author/reference";
+import { referenceOf, tablesOf, type ReferenceTable } from "../../tooling/author/reference";
 import { printable, quote } from "../../util/text";
 import { PolicyStore } from "../../runtime/planner/load/policy-store";
 import { EXIT, note, print, printJson, type ExitCode } from "../output";
@@ -10,7 +10,7 @@ export interface FactsOptions extends PolicyOptions {
 }
 
 /** The rows are too wide for a terminal table, so each prints as a name with its details, and its meaning below. */
-function asText({ title, header, rows }: Table): string {
+function asText({ title, header, rows }: ReferenceTable): string {
   const lines = rows.flatMap(([name, ...rest]) => {
     const details = rest
       .slice(0, -1)
@@ -32,7 +32,8 @@ export function facts(filter: string | undefined, options: FactsOptions): ExitCo
     printJson({ ...reference, values });
     return EXIT.ok;
   }
-  const matchesFilter = ([name]: readonly string[]): boolean => name!.toLowerCase().includes(filter?.toLowerCase() ?? "");
+  const matchesFilter = ([name]: readonly string[]): boolean =>
+    name!.toLowerCase().includes(filter?.toLowerCase() ?? "");
   const tables = tablesOf({ ...reference, values })
     .map((table) => ({ ...table, rows: table.rows.filter(matchesFilter) }))
     .filter(({ rows }) => rows.length > 0);

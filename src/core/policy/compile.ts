@@ -12,7 +12,7 @@ import { isInternal } from "./internal-names";
 import { compileInvariants } from "./invariants";
 import { underAnyName } from "./locked-names";
 import { checkLocks } from "./locks";
-import { mergeLayers, type Merged, type Written } from "./merge";
+import { mergeLayers, type MergedLayers, type RawDeclaration } from "./merge";
 import type { Layer, PhaseDeclaration, Policy, Rule, ToolDefinition } from "./model";
 import { checkNameCollisions } from "./name-collisions";
 import { firingOnUnknownPaths } from "./operators";
@@ -20,7 +20,7 @@ import { patternFacts, patternProblem } from "./patterns";
 import { Level, type ToolKind } from "./terms";
 import { compilePhases } from "./phases";
 import { checkPlacement } from "./placement";
-import { within, type Report } from "./report";
+import { within, type DiagnosticReport } from "./report";
 import { EventCompiler } from "./rule-events";
 
 export const REVISION_LENGTH = 16;
@@ -36,7 +36,12 @@ interface RuleBody {
   event?: JsonObject;
 }
 
-function compileTool(id: string, { body, place }: Written, facts: FactTable, report: Report): ToolDefinition {
+function compileTool(
+  id: string,
+  { body, place }: RawDeclaration,
+  facts: FactTable,
+  report: DiagnosticReport,
+): ToolDefinition {
   const { source = "builtin", kind = body.grammar === undefined ? "function" : "custom" } = body as {
     source?: Source;
     kind?: ToolKind;
@@ -68,11 +73,11 @@ function compileTool(id: string, { body, place }: Written, facts: FactTable, rep
 }
 
 function compileRules(
-  merged: Merged,
+  merged: MergedLayers,
   facts: FactTable,
   conditions: ConditionCompiler,
   phases: readonly PhaseDeclaration[],
-  report: Report,
+  report: DiagnosticReport,
 ): Rule[] {
   const events = new EventCompiler(facts, [...merged.tool.keys()], report);
   const phaseNames = phases.map(({ name }) => name);
@@ -113,15 +118,17 @@ function compileRules(
   return rules;
 }
 
-/** The prefixes of MCP namespaces. Replaced rules count too, since a lock or kill switch may use the names they gave. */
-function prefixesOf({ rule, touches }: Merged): string[] {
-  const versions = [...rule.values(), ...touches.flatMap(({ kind, before }) => (kind === "rule" ? before : []))];
+/**
+ * The prefixes of MCP namespaces. Replaced rules count too, since a lock or kill switch may use the names they gave.
+ */
+function prefixesOf({ rule, changes }: MergedLayers): string[] {
+  const versions = [...rule.values(), ...changes.flatMap(({ kind, before }) => (kind === "rule" ? before : []))];
   const given = versions.map(({ body }) => get(body, ["event", "params", "prefix"]) as unknown);
   return [...new Set([...given.filter((prefix) => typeof prefix === "string"), ""])];
 }
 
 /** Adds every error to the report. The returned policy may be used for planning only if there are no errors. */
-export function compilePolicy(layers: readonly Layer[], report: Report): Policy {
+export function compilePolicy(layers: readonly Layer[], report: DiagnosticReport): Policy {
   const merged = mergeLayers(layers, report);
   const table = new FactTable(merged.fact, report);
   const declared = compilePhases(merged.phases, table, report);
@@ -132,7 +139,7 @@ export function compilePolicy(layers: readonly Layer[], report: Report): Policy 
   const patterns = new Set([...patternFacts(compiled), ...hintValues(table), ...matched]);
   for (const fact of patterns) {
     const problem = patternProblem(fact.default, []);
-    if (problem) report.add(merged.touches.findLast(({ name }) => name === fact.name)?.place ?? fact.place!, problem);
+    if (problem) report.add(merged.changes.findLast(({ name }) => name === fact.name)?.place ?? fact.place!, problem);
   }
   const parts = {
     layers,
@@ -147,7 +154,7 @@ export function compilePolicy(layers: readonly Layer[], report: Report): Policy 
       JSON.stringify(layers.map(({ documents }) => documents.map(({ value }) => value))),
       REVISION_LENGTH,
     ),
-    conditions: conditions.named(merged.touches),
+    conditions: conditions.named(merged.changes),
     prefixes: prefixesOf(merged),
     patterns,
     locks: checkLocks(parts, merged, report),

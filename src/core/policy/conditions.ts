@@ -7,10 +7,10 @@ import { missingKey, unknownKey, wrongType } from "../../util/validate";
 import { comparisonProblem, operatorProblem } from "./comparison";
 import { flatName, type FactTable } from "./facts";
 import { isInternal, publicNames } from "./internal-names";
-import type { Touch, Written } from "./merge";
+import type { LayerChange, RawDeclaration } from "./merge";
 import type { Branch, Condition, NamedCondition, SourceLocation } from "./model";
 import { Level } from "./terms";
-import { fileAndLine, within, type Report } from "./report";
+import { fileAndLine, within, type DiagnosticReport } from "./report";
 
 const FORMS = ["all", "any", "not", "condition", "fact"] as const;
 const ANNOTATION_KEYS = ["name", "description", "replaces"];
@@ -36,19 +36,19 @@ export class ConditionCompiler {
   readonly #open: string[] = [];
 
   constructor(
-    private readonly written: ReadonlyMap<string, Written>,
+    private readonly written: ReadonlyMap<string, RawDeclaration>,
     private readonly facts: FactTable,
-    private readonly report: Report,
+    private readonly report: DiagnosticReport,
   ) {
     for (const [name, { place }] of written) this.#reference(name, place);
   }
 
-  named(touches: readonly Touch[]): Map<string, NamedCondition> {
+  named(changes: readonly LayerChange[]): Map<string, NamedCondition> {
     return new Map(
       [...this.written].map(([name, { body, place }]) => {
         const { children } = this.#named.get(name) as Branch;
         const description = typeof body.description === "string" ? body.description : "";
-        const replaced = touches.findLast((touch) => touch.kind === "condition" && touch.name === name)?.before;
+        const replaced = changes.findLast((change) => change.kind === "condition" && change.name === name)?.before;
         // Replacing an internal condition is an error, and needs no warning as well.
         const replacesPublic = replaced?.place.layer.shipped && !isInternal({ name, place: replaced.place });
         const isUnmarked =
@@ -62,7 +62,9 @@ export class ConditionCompiler {
     if (!isObject(node)) return this.report.add(place, wrongType([], ["object"], node)) ?? BROKEN;
     const form = FORMS.find((key) => key in node) ?? ("operator" in node ? "fact" : undefined);
     const keys: readonly string[] = form === "fact" ? ["fact", "operator", "value"] : form ? [form] : FORMS;
-    const unknownKeys = Object.keys(node).filter((key) => !keys.includes(key) && !ANNOTATION_KEYS.includes(key) && key !== "path");
+    const unknownKeys = Object.keys(node).filter(
+      (key) => !keys.includes(key) && !ANNOTATION_KEYS.includes(key) && key !== "path",
+    );
     for (const key of unknownKeys) this.report.add(place, unknownKey([], key, keys));
     if ("path" in node) return this.#jsonPath(node, place);
 
@@ -98,7 +100,9 @@ export class ConditionCompiler {
     );
   }
 
-  /** Counts the expanded size as it grows. A chain of named conditions that each use the previous twice is exponential. */
+  /**
+   * Counts the expanded size as it grows. A chain of named conditions that each use the previous twice is exponential.
+   */
   #branch(branch: Branch, place: SourceLocation): Branch {
     const size = branch.children.reduce((sum, child) => sum + (this.#sizes.get(child) ?? 1), 1);
     if (size > LIMITS.conditions)

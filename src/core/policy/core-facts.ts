@@ -52,7 +52,11 @@ export const CORE_FACTS = {
     "The tool's readOnlyHint is true. That is the server's own claim, which the values readOnlyTools and writingTools can correct.",
   ),
   "tool.destructive": fact("boolean", "raw", "True unless the tool is read-only or its destructiveHint is false."),
-  "tool.generated": fact("boolean", "raw", "The planner adds this tool to reach other tools, as with tool_search and exec. Exempt such tools from broad denies."),
+  "tool.generated": fact(
+    "boolean",
+    "raw",
+    "The planner adds this tool to reach other tools, as with tool_search and exec. Exempt such tools from broad denies.",
+  ),
   "tool.parameters": fact(
     "string[]",
     "raw",
@@ -101,7 +105,11 @@ export const CORE_FACTS = {
   "tool.status": fact("string", "named", "The tool's status so far.", STATUSES),
   "tool.taken": fact("boolean", "named", "A tool registered in an earlier phase has the same id."),
   "tool.loaded": fact("boolean", "named", "The tool's key is in the step's loadedTools."),
-  "tool.loadedOrder": fact("number", "named", "The tool's position in loadedTools, from 1 for the oldest, or 0 if it is not loaded."),
+  "tool.loadedOrder": fact(
+    "number",
+    "named",
+    "The tool's position in loadedTools, from 1 for the oldest, or 0 if it is not loaded.",
+  ),
   "tool.listed": fact("boolean", "named", "The tool is in the request."),
   "tool.searchable": fact("boolean", "named", "Search can find the tool."),
   "tool.nested": fact("boolean", "named", "Code can call the tool."),
@@ -117,7 +125,11 @@ export const CORE_FACTS = {
     "The description that the tool gives its namespace, unless that is blank.",
   ),
   "tool.repairs": fact("string[]", "shaped", "The repairs that the tool's schema needed."),
-  "tool.typeLosses": fact("string[]", "shaped", "The keywords of the tool's schema that a TypeScript type does not enforce."),
+  "tool.typeLosses": fact(
+    "string[]",
+    "shaped",
+    "The keywords of the tool's schema that a TypeScript type does not enforce.",
+  ),
   "tool.filtersDomains": fact("boolean", "shaped", "A patch gave the tool allowedDomains."),
   "tool.allowedDomains": fact("string[]", "shaped", "The allowedDomains that a patch gave the tool."),
 

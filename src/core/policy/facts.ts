@@ -6,10 +6,10 @@ import { quote } from "../../util/text";
 import { STEP_SCHEMA } from "../step/schema";
 import { CORE_FACTS } from "./core-facts";
 import { publicNames } from "./internal-names";
-import type { Written } from "./merge";
+import type { RawDeclaration } from "./merge";
 import type { Fact, FactPath, SourceLocation } from "./model";
 import { READINGS, type Reading } from "./readings";
-import { within, type Report } from "./report";
+import { within, type DiagnosticReport } from "./report";
 import { Level, VALUE_PREFIX, type Value, type ValueType } from "./terms";
 import { valueProblem } from "./values";
 
@@ -81,8 +81,8 @@ export class FactTable {
   readonly #open: string[] = [];
 
   constructor(
-    private readonly written: ReadonlyMap<string, Written>,
-    private readonly report: Report,
+    private readonly written: ReadonlyMap<string, RawDeclaration>,
+    private readonly report: DiagnosticReport,
   ) {
     for (const [name, fact] of Object.entries(CORE_FACTS)) this.#add({ ...fact, name, origin: "core" });
     for (const [name, { place }] of written) this.find(name, place);
@@ -157,7 +157,9 @@ export class FactTable {
     if (type === undefined) return undefined;
     const isValue = place.path[0] === "values";
     if (!FLAT_NAME.test(name))
-      invalid(`${quote(name)} is not a valid name for a fact. Use letters, digits, _ and -, with dots between the parts.`);
+      invalid(
+        `${quote(name)} is not a valid name for a fact. Use letters, digits, _ and -, with dots between the parts.`,
+      );
     if (name.startsWith(VALUE_PREFIX) && !isValue) invalid('Declare a value under "values", not under "facts".');
     this.#checkValues(declaration, type, place);
 

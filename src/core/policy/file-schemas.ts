@@ -48,7 +48,9 @@ const FACT = closed(
       "The name of a fact of the step that holds globs. This fact is then true if the text at its path matches one of them.",
       STRING,
     ),
-    derived: about("Rules set the fact: once a step (true), or for each server or tool.", { enum: [true, "server", "tool"] }),
+    derived: about("Rules set the fact: once a step (true), or for each server or tool.", {
+      enum: [true, "server", "tool"],
+    }),
     replaces: about("True if this declaration is meant to redefine a shipped pack's fact of the same name.", BOOLEAN),
     capacity: about(
       "For shipped packs: the fact tracks a capacity that tools share, which diff leaves out of its proof.",
@@ -66,7 +68,10 @@ const TOOL = closed({
   generated: about("True if the tool exists only to reach other tools.", BOOLEAN),
   description: STRING,
   namespaceDescription: STRING,
-  namespaceFrom: about("A fact that gives the tool's namespace. If the fact is empty, the tool is a plain tool.", STRING),
+  namespaceFrom: about(
+    "A fact that gives the tool's namespace. If the fact is empty, the tool is a plain tool.",
+    STRING,
+  ),
   inputSchema: OBJECT,
   outputSchema: OBJECT,
   grammar: about("A custom tool's Lark grammar.", STRING),
@@ -89,19 +94,19 @@ const PHASE = closed(
 );
 
 /** The subschemas that differ between the loader, which checks these parts itself, and editors, which complete them. */
-export interface Parts {
+export interface VariableSchemas {
   readonly condition: JsonObject;
   readonly event: JsonObject;
   readonly phase: JsonObject;
 }
 
-const LOADER_PARTS: Parts = {
+const LOADER_SCHEMAS: VariableSchemas = {
   condition: OBJECT,
   event: closed({ type: STRING, params: OBJECT }, ["type"]),
   phase: STRING,
 };
 
-function declarations({ condition }: Parts): Record<string, JsonObject> {
+function declarations({ condition }: VariableSchemas): Record<string, JsonObject> {
   const invariant = closed(
     {
       name: about("A later layer needs unlock to replace or disable this invariant.", NAME),
@@ -116,14 +121,17 @@ function declarations({ condition }: Parts): Record<string, JsonObject> {
   );
   return {
     facts: about("Facts that rules may read.", mapOf(FACT)),
-    values: about("Constants, read as values.NAME. An object declares a value, and anything else sets one.", mapOf(VALUE)),
+    values: about(
+      "Constants, read as values.NAME. An object declares a value, and anything else sets one.",
+      mapOf(VALUE),
+    ),
     conditions: about("Conditions that rules share by name.", mapOf(condition)),
     tools: about("Tools that rules may register, by id or plain name.", mapOf(TOOL)),
     invariants: about("Claims that specplan prove checks. They change no plan.", { type: "array", items: invariant }),
   };
 }
 
-export function packSchema(parts = LOADER_PARTS): JsonObject {
+export function packSchema(parts = LOADER_SCHEMAS): JsonObject {
   return closed({
     ...FILE_HEADER,
     name: NAME,
@@ -136,14 +144,17 @@ export function packSchema(parts = LOADER_PARTS): JsonObject {
   });
 }
 
-export function ruleFileSchema(parts = LOADER_PARTS): JsonObject {
+export function ruleFileSchema(parts = LOADER_SCHEMAS): JsonObject {
   const rule = closed(
     {
       name: about("A rule replaces an earlier layer's rule of the same name.", NAME),
       description: about("Why the rule exists. A plan gives this text as its reason.", STRING),
       phase: parts.phase,
       priority: about("Events of a higher priority apply first. The default is 1.", { type: "integer" }),
-      locked: about("Toggles cannot change the rule or what it reads, and a later layer needs unlock to do so.", BOOLEAN),
+      locked: about(
+        "Toggles cannot change the rule or what it reads, and a later layer needs unlock to do so.",
+        BOOLEAN,
+      ),
       fixed: about("For shipped packs: no layer or toggle can remove or replace the rule.", BOOLEAN),
       enabled: about("False leaves the rule off until a toggle switches it on.", BOOLEAN),
       conditions: parts.condition,
@@ -171,7 +182,11 @@ const SCOPED = closed(
       "For each path into the step, such as attributes.tenant, the values for which the entry applies.",
       mapOf({ type: "array", items: { type: ["string", "number", "boolean"] } }),
     ),
-    percent: about("The percentage of the values at the path by for which the entry applies.", { type: "number", minimum: 0, maximum: 100 }),
+    percent: about("The percentage of the values at the path by for which the entry applies.", {
+      type: "number",
+      minimum: 0,
+      maximum: 100,
+    }),
     by: about("The path into the step whose value percent hashes.", STRING),
     until: about("When the entry expires, with a time zone: 2027-01-05T09:00:00Z.", STRING),
     reason: STRING,

@@ -2,10 +2,10 @@ import type { JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
 import type { ConditionCompiler } from "./conditions";
 import { factsBehind, isAbove, namedIn } from "./locks";
-import { describeTouch, type Merged, type Touch } from "./merge";
+import { describeLayerChange, type MergedLayers, type LayerChange } from "./merge";
 import { factsOf, leavesOf, type Condition, type Fact, type Invariant, type Layer } from "./model";
 import { firingOnUnknownPaths } from "./operators";
-import { within, type Report } from "./report";
+import { within, type DiagnosticReport } from "./report";
 import { Level, type Outcome } from "./terms";
 
 interface InvariantBody {
@@ -23,31 +23,36 @@ export function factsNeededBy(condition: Condition, facts: ReadonlyMap<string, F
 }
 
 /** The layer changes that affect a fact or a named condition which the condition reads. */
-function touchesOn(condition: Condition, touches: readonly Touch[], facts: ReadonlyMap<string, Fact>): Touch[] {
+function changesAffecting(
+  condition: Condition,
+  changes: readonly LayerChange[],
+  facts: ReadonlyMap<string, Fact>,
+): LayerChange[] {
   const read = factsNeededBy(condition, facts);
   const conditions = namedIn(condition);
-  return touches.filter(({ kind, name }) =>
+  return changes.filter(({ kind, name }) =>
     kind === "fact" ? read.has(facts.get(name)!) : kind === "condition" && conditions.includes(name),
   );
 }
 
 /** Checks the invariants, and refuses each layer that changes what one claims without naming it under `unlock`. */
 export function compileInvariants(
-  { invariant: written, touches }: Merged,
+  { invariant: written, changes }: MergedLayers,
   facts: ReadonlyMap<string, Fact>,
   conditions: ConditionCompiler,
-  report: Report,
+  report: DiagnosticReport,
 ): Invariant[] {
-  const isBound = ({ place: { layer } }: Touch, name: string, owner: Layer): boolean =>
+  const isBound = ({ place: { layer } }: LayerChange, name: string, owner: Layer): boolean =>
     !layer.shipped && isAbove(layer, owner) && !layer.unlock.includes(name);
-  const refuse = (touch: Touch, name: string): undefined =>
+  const refuse = (change: LayerChange, name: string): undefined =>
     report.error(
-      touch.place,
+      change.place,
       "locked",
-      `This ${describeTouch(touch)}, which would change what ${quote(name)} claims. If that is meant, name the invariant under "unlock" in pack.json.`,
+      `This ${describeLayerChange(change)}, which would change what ${quote(name)} claims. If that is meant, name the invariant under "unlock" in pack.json.`,
     );
-  for (const touch of touches)
-    if (touch.kind === "invariant" && isBound(touch, touch.name, touch.before.place.layer)) refuse(touch, touch.name);
+  for (const change of changes)
+    if (change.kind === "invariant" && isBound(change, change.name, change.before.place.layer))
+      refuse(change, change.name);
 
   return [...written].flatMap(([name, { body, place }]): Invariant[] => {
     const { description = "", never, conditions: given } = body as InvariantBody;
@@ -62,11 +67,13 @@ export function compileInvariants(
           `${quote(ofCall.name)} is a fact of a call, which only an invariant with "never": "allowed" can read.`,
         );
     }
-    const changes = touchesOn(condition, touches, facts).filter((touch) => isBound(touch, name, place.layer));
+    const affecting = changesAffecting(condition, changes, facts).filter((change) =>
+      isBound(change, name, place.layer),
+    );
     // Only an author's invariant refuses such changes. A shipped one is marked as changed, unless a value was just set.
-    if (!place.layer.shipped) for (const touch of changes) refuse(touch, name);
-    const redeclared = changes.find(({ verb }) => verb !== "sets");
-    const changedBy = redeclared && { what: describeTouch(redeclared), place: redeclared.place };
+    if (!place.layer.shipped) for (const change of affecting) refuse(change, name);
+    const redeclared = affecting.find(({ verb }) => verb !== "sets");
+    const changedBy = redeclared && { what: describeLayerChange(redeclared), place: redeclared.place };
     return [{ name, description, never, condition, judged: firingOnUnknownPaths(condition), changedBy, place }];
   });
 }

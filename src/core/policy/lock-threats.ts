@@ -6,12 +6,12 @@ import { quote } from "../../util/text";
 import { EVENTS } from "./events";
 import type { Patch } from "./events/tool-events";
 import { DEFINITION_ROOT } from "./facts";
-import type { Touch } from "./merge";
+import type { LayerChange } from "./merge";
 import { factsReadBy, toolId, type Lock, type Policy, type Rule, type RuleEvent } from "./model";
 import { Level } from "./terms";
 
 /** The parts of a policy that are compiled before its locks are checked. */
-export type Parts = Pick<Policy, "layers" | "facts" | "phases" | "rules" | "tools">;
+export type PolicyParts = Pick<Policy, "layers" | "facts" | "phases" | "rules" | "tools">;
 
 export const offersMcp = ({ event }: Rule): boolean => event.type === "offer" && event.params.source === "mcp";
 
@@ -30,8 +30,8 @@ function patches({ type, params, expressions }: RuleEvent, name: string): boolea
 
 /** Returns a function that describes how a later layer's rule weakens the lock, or gives undefined if it does not. */
 export function threatsTo(
-  { rule, facts, holdsNaming }: Lock,
-  { phases, tools }: Parts,
+  { rule, facts, protectsNaming }: Lock,
+  { phases, tools }: PolicyParts,
 ): (other: Rule) => string | undefined {
   const { event, place } = rule;
   const { scope, index } = phases.find(({ name }) => name === rule.phase)!;
@@ -58,7 +58,7 @@ export function threatsTo(
     const addsTools = type === "offer" || (type === "register" && !toArray(params.tools).every(isOwnHelper));
     if (addsTools && !isBefore && (scope === "tool" || scope === "entry"))
       return `offers tools after the phase ${quote(rule.phase)}`;
-    if (holdsNaming && offersMcp(other)) return "names MCP tools";
+    if (protectsNaming && offersMcp(other)) return "names MCP tools";
     if (type === "bind" && patches(event, params.name as string)) return `binds the parameter ${quote(params.name)}`;
     const cut = type === "shape" ? cuts.find((key) => key in params) : undefined;
     return cut && `reshapes tools with ${quote(cut)}`;
@@ -75,7 +75,7 @@ const READ_FROM: Readonly<Record<string, string>> = {
 };
 
 /** Whether a redefined tool now gives the lock other facts, or is a tool that the lock registers. */
-export function changesTool({ name: id, before }: Touch, { rule, facts }: Lock, { tools }: Parts): boolean {
+export function changesTool({ name: id, before }: LayerChange, { rule, facts }: Lock, { tools }: PolicyParts): boolean {
   if (rule.event.type === "register")
     return toArray(rule.event.params.tools).some((name) => toolId(String(name)) === id);
   const keys = [...facts]

@@ -28,7 +28,7 @@ function asMatch(operator: string): { operator: string; isNegated: boolean } | u
 }
 
 /** The same comparison on the tool's other names. Undefined unless a match helps the rule to fire. */
-function matchElsewhere(leaf: Leaf, wanted: boolean): Leaf | undefined {
+function matchOtherNames(leaf: Leaf, wanted: boolean): Leaf | undefined {
   const match = asMatch(leaf.operator);
   if (!match || match.isNegated === wanted || isListed(leaf.fact) === isListed(leaf.other)) return undefined;
   const named = isListed(leaf.fact) ? leaf.fact : leaf.other!;
@@ -38,10 +38,12 @@ function matchElsewhere(leaf: Leaf, wanted: boolean): Leaf | undefined {
   return { ...leaf, ...sides, operator: some + match.operator };
 }
 
-/** The condition, with each name that helps it to hold also tried on the tool's other names. An exception stays exact. */
+/**
+ * The condition, with each name that helps it to hold also tried on the tool's other names. An exception stays exact.
+ */
 export function underAnyName(condition: Condition): Condition {
   return mapLeaves(condition, (leaf, wanted) => {
-    const other = matchElsewhere(leaf, wanted);
+    const other = matchOtherNames(leaf, wanted);
     if (!other) return leaf;
     return wanted
       ? { kind: "any", children: [leaf, other] }
@@ -50,13 +52,13 @@ export function underAnyName(condition: Condition): Condition {
 }
 
 /** Whether a rename can still make the condition fail, because it has an exception by name, or a name with a hash. */
-export function yieldsToRenaming(condition: Condition): boolean {
+export function canMissRenamedTool(condition: Condition): boolean {
   let canMiss = false;
   mapLeaves(condition, (leaf, wanted) => {
     const literals = toArray(leaf.other ? leaf.other.default : leaf.value);
     const hasHash = literals.some((literal) => typeof literal === "string" && hashesIn(literal).length > 0);
     const readsName = factsOf(leaf).some(followsNaming);
-    canMiss ||= readsName && (hasHash || !matchElsewhere(leaf, wanted));
+    canMiss ||= readsName && (hasHash || !matchOtherNames(leaf, wanted));
     return leaf;
   });
   return canMiss;

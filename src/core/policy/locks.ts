@@ -3,9 +3,9 @@ import { matchesGlob } from "../../util/glob";
 import { quote } from "../../util/text";
 import { VALUES_ROOT } from "./facts";
 import { hintValues, isHint } from "./hints";
-import { changesTool, offersMcp, threatsTo, type Parts } from "./lock-threats";
-import { followsNaming, yieldsToRenaming } from "./locked-names";
-import { describeTouch, type Merged, type Touch } from "./merge";
+import { changesTool, offersMcp, threatsTo, type PolicyParts } from "./lock-threats";
+import { followsNaming, canMissRenamedTool } from "./locked-names";
+import { describeLayerChange, type MergedLayers, type LayerChange } from "./merge";
 import {
   factsOf,
   factsReadBy,
@@ -17,7 +17,7 @@ import {
   type SourceLocation,
   type Rule,
 } from "./model";
-import { within, type Report } from "./report";
+import { within, type DiagnosticReport } from "./report";
 import { Level } from "./terms";
 
 /** The named conditions that a condition uses, at any depth. */
@@ -38,7 +38,7 @@ export function factsBehind(fact: Fact, facts: ReadonlyMap<string, Fact>): Fact[
   return fact.matches ? [...onPaths, fact.matches] : onPaths;
 }
 
-function lockOf(rule: Rule, policy: Parts): Lock {
+function lockOf(rule: Rule, policy: PolicyParts): Lock {
   const rules = new Set([rule]);
   const facts = new Set<Fact>();
   const visit = (fact: Fact): void => {
@@ -51,15 +51,17 @@ function lockOf(rule: Rule, policy: Parts): Lock {
   // A set's iterator also visits the items that are added during the loop.
   const follow = (): void => rules.forEach((member) => factsReadBy(member).forEach(visit));
   follow();
-  const holdsNaming = needsNamesFixed(rule, rules, facts, policy);
-  if (holdsNaming) for (const offer of [...policy.rules.values()].filter(offersMcp)) rules.add(offer);
+  const protectsNaming = needsNamesFixed(rule, rules, facts, policy);
+  if (protectsNaming) for (const offer of [...policy.rules.values()].filter(offersMcp)) rules.add(offer);
   follow();
   const conditions = new Set([...rules].flatMap((member) => namedIn(member.condition)));
-  return { rule, rules: new Set([...rules].map(({ name }) => name)), facts, conditions, holdsNaming };
+  return { rule, rules: new Set([...rules].map(({ name }) => name)), facts, conditions, protectsNaming };
 }
 
-/** Whether the lock must protect how MCP tools are named, because `underAnyName` cannot make it match a renamed tool. */
-function needsNamesFixed(rule: Rule, rules: ReadonlySet<Rule>, facts: ReadonlySet<Fact>, policy: Parts): boolean {
+/**
+ * Whether the lock must protect how MCP tools are named, because `underAnyName` cannot make it match a renamed tool.
+ */
+function needsNamesFixed(rule: Rule, rules: ReadonlySet<Rule>, facts: ReadonlySet<Fact>, policy: PolicyParts): boolean {
   // The shipped locks make their exceptions for built-in tools alone, which keep their ids.
   if (rule.place.layer.shipped) return false;
   const readsName = ({ condition }: Rule): boolean => leavesOf(condition).flatMap(factsOf).some(followsNaming);
@@ -70,7 +72,7 @@ function needsNamesFixed(rule: Rule, rules: ReadonlySet<Rule>, facts: ReadonlySe
     (other) => offersMcp(other) && other.event.expressions.has("prefix"),
   );
   return (
-    yieldsToRenaming(rule.condition) ||
+    canMissRenamedTool(rule.condition) ||
     (hasOpenPrefix && readsName(rule)) ||
     setters.some((setter) => factsReadBy(setter).some(followsNaming)) ||
     [...facts].some((fact) => factsBehind(fact, policy.facts).some(followsNaming))
@@ -78,22 +80,22 @@ function needsNamesFixed(rule: Rule, rules: ReadonlySet<Rule>, facts: ReadonlySe
 }
 
 /** Whether a layer's change affects something that the lock depends on. */
-function concerns(touch: Touch, lock: Lock, policy: Parts): boolean {
+function concerns(change: LayerChange, lock: Lock, policy: PolicyParts): boolean {
   const reads = (name: unknown): boolean => [...lock.facts].some((fact) => fact.name === name);
-  switch (touch.kind) {
+  switch (change.kind) {
     case "phase":
       return true;
     case "invariant":
       return false;
     case "fact":
-      return reads(touch.name) || touch.name === lock.rule.event.writes?.name;
+      return reads(change.name) || change.name === lock.rule.event.writes?.name;
     case "condition":
-      return lock.conditions.has(touch.name);
+      return lock.conditions.has(change.name);
     case "tool":
-      return changesTool(touch, lock, policy);
+      return changesTool(change, lock, policy);
     case "rule": {
-      const { params } = (touch.before.body.event ?? {}) as { params?: { fact?: unknown; into?: unknown } };
-      return lock.rules.has(touch.name) || reads(params?.fact ?? params?.into);
+      const { params } = (change.before.body.event ?? {}) as { params?: { fact?: unknown; into?: unknown } };
+      return lock.rules.has(change.name) || reads(params?.fact ?? params?.into);
     }
   }
 }
@@ -112,7 +114,11 @@ export function isAbove(layer: Layer, owner: Layer): boolean {
 }
 
 /** Refuses each layer that would weaken a locked rule without naming it under `unlock`. */
-export function checkLocks(policy: Parts, { touches, invariant }: Merged, report: Report): Lock[] {
+export function checkLocks(
+  policy: PolicyParts,
+  { changes, invariant }: MergedLayers,
+  report: DiagnosticReport,
+): Lock[] {
   const guard = (name: string, owner: Layer, place: SourceLocation, what: string): void => {
     const { layer } = place;
     if (!isAbove(layer, owner) || layer.unlock.includes(name)) return;
@@ -122,15 +128,16 @@ export function checkLocks(policy: Parts, { touches, invariant }: Merged, report
       `This ${what}, which would weaken the locked rule ${quote(name)}. If that is meant, name the rule under "unlock" in pack.json.`,
     );
   };
-  const removed = touches.filter(({ kind, before }) => kind === "rule" && before.body.locked === true);
-  for (const touch of removed) guard(touch.name, touch.before.place.layer, touch.place, describeTouch(touch));
+  const removed = changes.filter(({ kind, before }) => kind === "rule" && before.body.locked === true);
+  for (const change of removed)
+    guard(change.name, change.before.place.layer, change.place, describeLayerChange(change));
 
   const locks = [...policy.rules.values()].filter((rule) => rule.locked).map((rule) => lockOf(rule, policy));
   for (const lock of locks) {
     const protect = (place: SourceLocation, what: string): void =>
       guard(lock.rule.name, lock.rule.place.layer, place, what);
-    for (const touch of touches) {
-      if (concerns(touch, lock, policy)) protect(touch.place, describeTouch(touch));
+    for (const change of changes) {
+      if (concerns(change, lock, policy)) protect(change.place, describeLayerChange(change));
     }
     const threatFrom = threatsTo(lock, policy);
     for (const other of policy.rules.values()) {
@@ -145,7 +152,7 @@ export function checkLocks(policy: Parts, { touches, invariant }: Merged, report
     }
   }
 
-  const gone = [...removed, ...touches.filter(({ kind }) => kind === "invariant")];
+  const gone = [...removed, ...changes.filter(({ kind }) => kind === "invariant")];
   const known = [...locks.map(({ rule }) => rule.name), ...invariant.keys(), ...gone.map(({ name }) => name)];
   for (const layer of policy.layers) {
     layer.unlock.forEach((name, index) => {

@@ -7,12 +7,12 @@ import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
 import { publicNames } from "./internal-names";
 import { toolId, type Layer, type SourceLocation } from "./model";
-import { fileAndLine, within, type Report } from "./report";
+import { fileAndLine, within, type DiagnosticReport } from "./report";
 import { VALUE_PREFIX } from "./terms";
 import { valueProblem, type Typed } from "./values";
 
 /** A declaration as its file has it, with its position. */
-export interface Written<T = JsonObject> {
+export interface RawDeclaration<T = JsonObject> {
   readonly body: T;
   readonly place: SourceLocation;
 }
@@ -23,35 +23,35 @@ type KeyedKind = "fact" | "condition" | "tool";
 type ListedKind = "rule" | "invariant";
 
 /** A layer's change to an earlier declaration. Locks and invariants are checked against these changes. */
-export interface Touch {
+export interface LayerChange {
   readonly kind: KeyedKind | ListedKind | "phase";
   readonly name: string;
   readonly verb: string;
   readonly place: SourceLocation;
   /** The declaration that was replaced or removed. */
-  readonly before: Written;
+  readonly before: RawDeclaration;
 }
 
-export const describeTouch = ({ verb, kind, name }: Touch): string => `${verb} the ${kind} ${quote(name)}`;
+export const describeLayerChange = ({ verb, kind, name }: LayerChange): string => `${verb} the ${kind} ${quote(name)}`;
 
 /** One name that a file declares, whether or not a later layer replaces the declaration. */
-export interface Declaration extends Written {
+export interface NamedDeclaration extends RawDeclaration {
   readonly kind: "fact" | "value" | "condition" | "phase" | ListedKind;
   readonly name: string;
 }
 
-export interface Merged {
+export interface MergedLayers {
   /** Values are here too, as `values.NAME`. */
-  readonly fact: Map<string, Written>;
-  readonly condition: Map<string, Written>;
-  readonly tool: Map<string, Written>;
+  readonly fact: Map<string, RawDeclaration>;
+  readonly condition: Map<string, RawDeclaration>;
+  readonly tool: Map<string, RawDeclaration>;
   /** A rule with no phase of its own has its file's phase filled in. */
-  readonly rule: Map<string, Written>;
-  readonly invariant: Map<string, Written>;
-  readonly phases: Written[];
-  readonly touches: Touch[];
+  readonly rule: Map<string, RawDeclaration>;
+  readonly invariant: Map<string, RawDeclaration>;
+  readonly phases: RawDeclaration[];
+  readonly changes: LayerChange[];
   /** In the order of the layers. Tools are left out, since any layer may redefine a tool. */
-  readonly declarations: Declaration[];
+  readonly declarations: NamedDeclaration[];
 }
 
 interface FileBody {
@@ -67,19 +67,19 @@ interface FileBody {
 }
 
 class Merger {
-  readonly merged: Merged = {
+  readonly merged: MergedLayers = {
     fact: new Map(),
     condition: new Map(),
     tool: new Map(),
     rule: new Map(),
     invariant: new Map(),
     phases: [],
-    touches: [],
+    changes: [],
     declarations: [],
   };
   readonly #disabled = new Set<string>();
 
-  constructor(private readonly report: Report) {}
+  constructor(private readonly report: DiagnosticReport) {}
 
   addLayer(layer: Layer): void {
     const files = layer.documents.map((document) => ({
@@ -95,10 +95,10 @@ class Merger {
     }
   }
 
-  #addFile({ body, place }: Written<FileBody>): void {
+  #addFile({ body, place }: RawDeclaration<FileBody>): void {
     const each = (
       key: "facts" | "values" | "conditions" | "tools",
-      add: (name: string, written: Written) => void,
+      add: (name: string, written: RawDeclaration) => void,
     ): void => {
       for (const [name, item] of Object.entries(body[key] ?? {})) {
         if (isObject(item)) add(name, { body: item, place: within(place, key, name) });
@@ -123,13 +123,13 @@ class Merger {
     );
   }
 
-  #declare(kind: KeyedKind, name: string, written: Written): void {
+  #declare(kind: KeyedKind, name: string, written: RawDeclaration): void {
     const before = this.merged[kind].get(name);
     if (before?.place.layer === written.place.layer && !isEqual(before.body, written.body)) {
       const message = `The ${kind} ${quote(name)} is declared differently at ${fileAndLine(before.place)}.`;
       return this.report.errorAtKey(written.place, "duplicate_declaration", message);
     }
-    if (before) this.merged.touches.push({ kind, name, verb: "redeclares", place: written.place, before });
+    if (before) this.merged.changes.push({ kind, name, verb: "redeclares", place: written.place, before });
     this.merged[kind].set(name, written);
   }
 
@@ -144,14 +144,14 @@ class Merger {
     }
     const problem = before.body.type === undefined ? undefined : valueProblem(value, before.body as unknown as Typed);
     if (problem) return this.report.add(place, problem);
-    this.merged.touches.push({ kind: "fact", name: VALUE_PREFIX + name, verb: "sets", place, before });
+    this.merged.changes.push({ kind: "fact", name: VALUE_PREFIX + name, verb: "sets", place, before });
     this.merged.fact.set(VALUE_PREFIX + name, {
       body: { ...before.body, default: value },
       place: before.place,
     });
   }
 
-  #addListed(kind: ListedKind, written: Written): void {
+  #addListed(kind: ListedKind, written: RawDeclaration): void {
     const all = this.merged[kind];
     const name = (written.body.name as string | undefined) ?? fileAndLine(written.place);
     const before = all.get(name);
@@ -166,7 +166,7 @@ class Merger {
       all.set(`${name} (${all.size})`, written);
       return;
     }
-    if (before) this.merged.touches.push({ kind, name, verb: "replaces", place, before });
+    if (before) this.merged.changes.push({ kind, name, verb: "replaces", place, before });
     all.delete(name);
     all.set(name, written);
     if (all.size > LIMITS.rules) throw new LimitExceededError("The policy", LIMITS.rules, `${kind}s`);
@@ -177,14 +177,14 @@ class Merger {
     const kind = merged.invariant.has(name) && !merged.rule.has(name) ? "invariant" : "rule";
     const before = merged[kind].get(name);
     if (before?.body.fixed) return this.report.error(place, "locked", `No layer can switch ${quote(name)} off.`);
-    if (before) merged.touches.push({ kind, name, verb: "disables", place, before });
+    if (before) merged.changes.push({ kind, name, verb: "disables", place, before });
     else if (!this.#disabled.has(name)) return this.report.unknown(place, "rule", name, publicNames(merged.rule));
     merged[kind].delete(name);
     this.#disabled.add(name);
   }
 
-  #addPhase(written: Written): void {
-    const { phases, touches } = this.merged;
+  #addPhase(written: RawDeclaration): void {
+    const { phases, changes } = this.merged;
     const { name, after, before } = written.body as Record<string, string | undefined>;
     if (name === undefined) return;
     this.merged.declarations.push({ ...written, kind: "phase", name });
@@ -192,7 +192,7 @@ class Merger {
     let position = indexOf(name);
     if (position < 0) position = phases.length;
     else
-      touches.push({
+      changes.push({
         kind: "phase",
         name,
         verb: "redeclares",
@@ -214,7 +214,7 @@ class Merger {
 }
 
 /** Stacks the layers from left to right. */
-export function mergeLayers(layers: readonly Layer[], report: Report): Merged {
+export function mergeLayers(layers: readonly Layer[], report: DiagnosticReport): MergedLayers {
   const merger = new Merger(report);
   for (const layer of layers) merger.addLayer(layer);
   return merger.merged;

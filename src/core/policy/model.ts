@@ -4,7 +4,7 @@ import type { JsonObject, JsonPath } from "../../util/json";
 import type { Source } from "../step/types";
 import type { EventType } from "./events";
 import type { Reading } from "./readings";
-import type { Level, Outcome, Reason, Scope, ToolKind, Value, ValueType } from "./terms";
+import type { Level, Outcome, Reason, PhaseScope, ToolKind, Value, ValueType } from "./terms";
 
 /** One pack, rule file or object in a stack. */
 export interface Layer {
@@ -127,7 +127,7 @@ export interface Rule {
 export interface PhaseDeclaration {
   readonly name: string;
   readonly description: string;
-  readonly scope: Scope;
+  readonly scope: PhaseScope;
   readonly events: readonly EventType[];
   readonly level: Level;
   readonly index: number;
@@ -161,7 +161,7 @@ export interface Lock {
   readonly facts: ReadonlySet<Fact>;
   readonly conditions: ReadonlySet<string>;
   /** True if the rule would miss a renamed tool, so that the lock must also protect how MCP tools are named. */
-  readonly holdsNaming: boolean;
+  readonly protectsNaming: boolean;
 }
 
 /** The claim that no tool which meets the condition ever has the outcome `never`. An invariant changes no plan. */

@@ -6,9 +6,9 @@ import { CORE_FACTS } from "./core-facts";
 import { meaningOf } from "./facts";
 import { prefixOf } from "./internal-names";
 import { factsNeededBy } from "./invariants";
-import type { Declaration } from "./merge";
+import type { NamedDeclaration } from "./merge";
 import type { Layer, Policy } from "./model";
-import { within, type Report } from "./report";
+import { within, type DiagnosticReport } from "./report";
 
 interface NameCollision {
   readonly code: "locked" | "shadowed_name";
@@ -27,7 +27,7 @@ function unlocksFact({ unlock }: Layer, name: string, { facts, locks, invariants
 }
 
 /** A layer may repeat a shipped fact with another default, enum or description. To change more, it must say so. */
-function factCollision(own: Declaration, shipped: Declaration, policy: Policy): string | undefined {
+function factCollision(own: NamedDeclaration, shipped: NamedDeclaration, policy: Policy): string | undefined {
   const [ownMeaning, shippedMeaning] = [meaningOf(own.name, own.body), meaningOf(own.name, shipped.body)];
   const key = Object.keys(shippedMeaning).find((each) => !isEqual(ownMeaning[each], shippedMeaning[each]));
   if (key === undefined) return undefined;
@@ -38,13 +38,13 @@ function factCollision(own: Declaration, shipped: Declaration, policy: Policy): 
   return `declares the fact ${quote(own.name)} with another ${quote(key)}. Rename your fact${alternative}.`;
 }
 
-function valueCollision({ name, body }: Declaration): string {
+function valueCollision({ name, body }: NamedDeclaration): string {
   const setting = `${quote(name)}: ${JSON.stringify(body.default ?? null)}`;
   return `already declares the value ${quote(name)}. Rename your value, or set the pack's value with "values": { ${setting} }.`;
 }
 
 /** Compares an author's declaration with the shipped declaration of the same kind and name. */
-function collisionWith(own: Declaration, shipped: Declaration, policy: Policy): NameCollision | undefined {
+function collisionWith(own: NamedDeclaration, shipped: NamedDeclaration, policy: Policy): NameCollision | undefined {
   const { kind, name, body } = own;
   const pack = `The shipped pack ${quote(shipped.place.layer.name)}`;
   if (kind === "rule" && shipped.body.fixed)
@@ -61,7 +61,11 @@ function collisionWith(own: Declaration, shipped: Declaration, policy: Policy): 
   return problem === undefined ? undefined : shadowed(`${pack} ${problem}`);
 }
 
-function collisionOf(own: Declaration, shipped: Declaration | undefined, policy: Policy): NameCollision | undefined {
+function collisionOf(
+  own: NamedDeclaration,
+  shipped: NamedDeclaration | undefined,
+  policy: Policy,
+): NameCollision | undefined {
   const { kind, name } = own;
   if (kind === "fact" && Object.hasOwn(CORE_FACTS, name)) {
     const message = `The core supplies the fact ${quote(name)}, so it cannot be redeclared. Rename your fact, or remove the declaration to read the core's.`;
@@ -76,8 +80,12 @@ function collisionOf(own: Declaration, shipped: Declaration | undefined, policy:
 }
 
 /** Call this last: it removes the errors that a collision has caused in the shipped packs' own files. */
-export function checkNameCollisions(declarations: readonly Declaration[], policy: Policy, report: Report): void {
-  const idOf = ({ kind, name }: Declaration): string => `${kind} ${name}`;
+export function checkNameCollisions(
+  declarations: readonly NamedDeclaration[],
+  policy: Policy,
+  report: DiagnosticReport,
+): void {
+  const idOf = ({ kind, name }: NamedDeclaration): string => `${kind} ${name}`;
   const shipped = new Map(declarations.filter(({ place }) => place.layer.shipped).map((each) => [idOf(each), each]));
   for (const own of declarations.filter(({ place }) => !place.layer.shipped)) {
     const collision = collisionOf(own, shipped.get(idOf(own)), policy);

@@ -2,21 +2,21 @@
 import { quote } from "../../util/text";
 import { EVENTS, type EventType } from "./events";
 import type { FactTable } from "./facts";
-import type { Written } from "./merge";
+import type { RawDeclaration } from "./merge";
 import type { PhaseDeclaration } from "./model";
-import { Level, type Scope } from "./terms";
-import { within, type Report } from "./report";
+import { Level, type PhaseScope } from "./terms";
+import { within, type DiagnosticReport } from "./report";
 
 interface PhaseBody {
   name: string;
   description?: string;
-  scope?: Scope;
+  scope?: PhaseScope;
   events?: EventType[];
   order?: string[];
 }
 
 /** The highest level of fact that a phase of each scope can read. */
-const LEVELS: Record<Scope, Level> = {
+const LEVELS: Record<PhaseScope, Level> = {
   step: Level.step,
   server: Level.server,
   raw: Level.raw,
@@ -27,11 +27,15 @@ const LEVELS: Record<Scope, Level> = {
 };
 
 /** Whether the phase is part of every registration, and so runs again for each batch of tools. */
-export function isRegistration({ scope }: { readonly scope?: Scope }): boolean {
+export function isRegistration({ scope }: { readonly scope?: PhaseScope }): boolean {
   return scope === "raw" || scope === "offer";
 }
 
-export function compilePhases(declared: readonly Written[], facts: FactTable, report: Report): PhaseDeclaration[] {
+export function compilePhases(
+  declared: readonly RawDeclaration[],
+  facts: FactTable,
+  report: DiagnosticReport,
+): PhaseDeclaration[] {
   // Calls are made on the finished plan, wherever a layer puts its own phases.
   const written = declared.toSorted((a, b) => Number(a.body.scope === "call") - Number(b.body.scope === "call"));
   const bodies = written.map(({ body }) => body as unknown as PhaseBody);
@@ -42,7 +46,7 @@ export function compilePhases(declared: readonly Written[], facts: FactTable, re
     const { place } = written[index]!;
     const invalid = (message: string): undefined => report.error(place, "invalid_phase", message);
     events.forEach((event, at) => {
-      const scopes: readonly Scope[] = EVENTS[event].scopes;
+      const scopes: readonly PhaseScope[] = EVENTS[event].scopes;
       if (!scopes.includes(scope))
         report.error(
           within(place, "events", at),

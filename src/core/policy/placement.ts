@@ -6,9 +6,12 @@ import { isInternal } from "./internal-names";
 import { factsOf, leavesOf, type Fact, type PhaseDeclaration, type SourceLocation, type Rule } from "./model";
 import { Level } from "./terms";
 import { isRegistration } from "./phases";
-import { within, type Report } from "./report";
+import { within, type DiagnosticReport } from "./report";
 
-/** Each fact that a rule reads, with the position for an error. If an earlier layer's condition reads it, that is the rule. */
+/**
+ * Each fact that a rule reads, with the position for an error. If an earlier layer's condition reads it, that is the
+ * rule.
+ */
 function readsOf(rule: Rule): [Fact, SourceLocation][] {
   const inConditions = leavesOf(rule.condition).flatMap((leaf) =>
     factsOf(leaf).map((fact, index): [Fact, SourceLocation] => {
@@ -36,7 +39,12 @@ function whyUnavailable({ name, level }: Fact, phase: PhaseDeclaration): string 
     : `${quote(name)} is a tool fact, and the phase ${quote(phase.name)} ${whyNoTool(phase)}.`;
 }
 
-function checkEvent(rule: Rule, phase: PhaseDeclaration, phases: readonly PhaseDeclaration[], report: Report): void {
+function checkEvent(
+  rule: Rule,
+  phase: PhaseDeclaration,
+  phases: readonly PhaseDeclaration[],
+  report: DiagnosticReport,
+): void {
   const { type, params, writes } = rule.event;
   const ofCall = Object.keys(params).find((key) => own(EVENTS[type].params, key)?.ofCall);
   const place = within(rule.place, "event", "type");
@@ -65,7 +73,11 @@ function checkEvent(rule: Rule, phase: PhaseDeclaration, phases: readonly PhaseD
 }
 
 /** Checks that each rule's phase allows its event, and that its facts have their final values by then. */
-export function checkPlacement(rules: readonly Rule[], phases: readonly PhaseDeclaration[], report: Report): void {
+export function checkPlacement(
+  rules: readonly Rule[],
+  phases: readonly PhaseDeclaration[],
+  report: DiagnosticReport,
+): void {
   const phaseOf = (rule: Rule): PhaseDeclaration => phases.find(({ name }) => name === rule.phase)!;
   const lastSetter = new Map<Fact, Rule>();
   for (const rule of rules.toSorted((a, b) => phaseOf(a).index - phaseOf(b).index)) {

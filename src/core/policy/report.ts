@@ -22,7 +22,7 @@ export function sourceAt({ document, path }: SourceLocation): unknown {
 }
 
 /** Collects the errors in a policy, so that they are all reported at once. */
-export class Report {
+export class DiagnosticReport {
   readonly diagnostics: Diagnostic[] = [];
   readonly #inShippedFiles: Diagnostic[] = [];
 

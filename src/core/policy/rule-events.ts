@@ -4,12 +4,12 @@ import { quote } from "../../util/text";
 import { missingKey, unknownKey, wrongType } from "../../util/validate";
 import { referencedFact } from "./conditions";
 import { EVENT_TYPES, EVENTS, type EventType } from "./events";
-import type { EventKind, Parameter } from "./events/definition";
+import type { EventKind, EventParameter } from "./events/definition";
 import type { FactTable } from "./facts";
 import { factsIn, toolId, type Expression, type Fact, type SourceLocation, type RuleEvent } from "./model";
 import { patternProblem } from "./patterns";
 import { Level } from "./terms";
-import { within, type Report } from "./report";
+import { within, type DiagnosticReport } from "./report";
 import { valueProblem, type Typed } from "./values";
 
 /** Checks a rule's event against the table of events, and finds the facts that it reads and sets. */
@@ -17,7 +17,7 @@ export class EventCompiler {
   constructor(
     private readonly facts: FactTable,
     private readonly toolIds: readonly string[],
-    private readonly report: Report,
+    private readonly report: DiagnosticReport,
   ) {}
 
   compile({ type, params = {} }: { type?: string; params?: JsonObject }, place: SourceLocation): RuleEvent | undefined {
@@ -77,7 +77,7 @@ export class EventCompiler {
     });
   }
 
-  #target(name: unknown, { sets = {} }: Parameter, place: SourceLocation): Fact | undefined {
+  #target(name: unknown, { sets = {} }: EventParameter, place: SourceLocation): Fact | undefined {
     if (typeof name !== "string") return this.report.add(place, wrongType([], ["string"], name));
     const fact = this.facts.find(name, place);
     const refuse = (need: string): undefined =>
@@ -94,7 +94,7 @@ export class EventCompiler {
 
   #expression(
     value: unknown,
-    parameter: Parameter,
+    parameter: EventParameter,
     writes: Fact | undefined,
     place: SourceLocation,
   ): Expression | undefined {

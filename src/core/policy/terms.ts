@@ -8,7 +8,9 @@ export type Value = string | number | boolean | readonly string[] | JsonObject;
 /** Rules read a pack's value as the fact `values.NAME`. */
 export const VALUE_PREFIX = "values.";
 
-/** How much of a tool, or of a call to it, must be known before a fact has a value. Each level includes those before it. */
+/**
+ * How much of a tool, or of a call to it, must be known before a fact has a value. Each level includes those before it.
+ */
 export const Level = { step: 0, server: 1, raw: 2, named: 3, shaped: 4, call: 5 } as const;
 export type Level = (typeof Level)[keyof typeof Level];
 
@@ -22,7 +24,7 @@ export const SCOPES = {
   entry: "Runs for each tool offered so far, including refused tools.",
   call: "Runs for one call, on the finished plan. It can also read the caller and the arguments.",
 } as const;
-export type Scope = keyof typeof SCOPES;
+export type PhaseScope = keyof typeof SCOPES;
 
 /** The toggles that are lists of globs over tools' names. */
 export const NAME_LISTS = ["deny", "ask"] as const;

@@ -2,7 +2,7 @@
 import type { Fact, Policy } from "./model";
 import { VALUE_PREFIX, type Value } from "./terms";
 
-const SENTENCES = [
+const WORDING_KEYS = [
   "unknownTool",
   "suggestion",
   "ambiguous",
@@ -64,7 +64,7 @@ const SENTENCES = [
   "consent",
   "cannotAsk",
 ] as const;
-export type Sentence = (typeof SENTENCES)[number];
+export type Sentence = (typeof WORDING_KEYS)[number];
 
 /** What the model is told when it calls or searches. Each sentence is the value `wording.NAME` of the packs. */
 export type Wording = Readonly<Record<Sentence, string>>;
@@ -72,7 +72,7 @@ export type Wording = Readonly<Record<Sentence, string>>;
 export type WordingFacts = readonly (readonly [Sentence, Fact])[];
 
 export function wordingFacts(policy: Policy): WordingFacts {
-  return SENTENCES.map((name) => [name, policy.facts.get(`${VALUE_PREFIX}wording.${name}`)!]);
+  return WORDING_KEYS.map((name) => [name, policy.facts.get(`${VALUE_PREFIX}wording.${name}`)!]);
 }
 
 export function wordingOf(facts: WordingFacts, read: (fact: Fact) => Value): Wording {

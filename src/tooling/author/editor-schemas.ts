@@ -3,7 +3,7 @@ import mapValues from "lodash/mapValues";
 import type { JsonObject } from "../../util/json";
 import { closed, OBJECT, STRING, STRINGS } from "../../util/validate";
 import { EVENT_TYPES, EVENTS } from "../../core/policy/events";
-import type { Parameter } from "../../core/policy/events/definition";
+import type { EventParameter } from "../../core/policy/events/definition";
 import { packSchema, ruleFileSchema, TOGGLES_SCHEMA } from "../../core/policy/file-schemas";
 import { isInternal } from "../../core/policy/internal-names";
 import type { Fact, Policy } from "../../core/policy/model";
@@ -23,7 +23,7 @@ function nameWithCompletions(items: readonly Pick<Fact, "name" | "description" |
   };
 }
 
-function parameterSchema({ type, description, enum: allowed, literal, sets }: Parameter): JsonObject {
+function parameterSchema({ type, description, enum: allowed, literal, sets }: EventParameter): JsonObject {
   const orFact = (schema: JsonObject): JsonObject => ({ anyOf: [schema, ref("factValue")] });
   if (type === "any" || type === "json") return { description };
   if (sets) return { description, allOf: [ref("fact")] };

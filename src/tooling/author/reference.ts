@@ -38,7 +38,7 @@ export interface Reference {
   readonly operators: Readonly<Record<string, string>>;
 }
 
-export interface Table {
+export interface ReferenceTable {
   readonly title: string;
   readonly header: readonly string[];
   readonly rows: readonly (readonly string[])[];
@@ -144,7 +144,7 @@ function eventRows([event, { description, params }]: [string, EventKind]): strin
   ];
 }
 
-export function tablesOf({ facts, values, namedConditions, phases, events, operators }: Reference): Table[] {
+export function tablesOf({ facts, values, namedConditions, phases, events, operators }: Reference): ReferenceTable[] {
   return [
     {
       title: "Facts",

@@ -12,7 +12,7 @@ export const MESSAGE = {
 };
 
 /** An event that changes nothing in a plan. */
-export interface CallEvent extends EventKind {
+export interface CallRuleEvent extends EventKind {
   readonly on: "call";
 }
 
@@ -26,4 +26,4 @@ export const CALL_EVENTS = {
     writes: [],
     merge: "first",
   },
-} satisfies Record<string, CallEvent>;
+} satisfies Record<string, CallRuleEvent>;

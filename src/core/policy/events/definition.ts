@@ -1,10 +1,10 @@
 // How an event and its parameters are described, in the three tables of events.
 import type { JsonObject } from "../../../util/json";
 import type { CoreFactName } from "../core-facts";
-import type { Scope, ToolKind, Value, ValueType } from "../terms";
+import type { PhaseScope, ToolKind, Value, ValueType } from "../terms";
 import type { Merge } from "./precedence";
 
-export interface Parameter {
+export interface EventParameter {
   /** `any` takes the type of the fact that the event sets. */
   readonly type: ValueType | "number[]" | "any" | "json";
   readonly description: string;
@@ -24,11 +24,11 @@ export interface Parameter {
   readonly sets?: { readonly type?: ValueType; readonly enum?: readonly string[]; readonly perTool?: true };
 }
 
-export type Parameters = Readonly<Record<string, Parameter>>;
+export type EventParameters = Readonly<Record<string, EventParameter>>;
 
-type Details = Omit<Parameter, "type" | "description">;
+type Details = Omit<EventParameter, "type" | "description">;
 
-export function param<const T extends Parameter["type"], const D extends Details = object>(
+export function param<const T extends EventParameter["type"], const D extends Details = object>(
   type: T,
   description: string,
   details?: D,
@@ -47,22 +47,22 @@ interface ParameterTypes {
   json: unknown;
 }
 
-type TypeOf<P extends Parameter> = P extends { readonly enum: readonly (infer Choice)[] }
+type TypeOf<P extends EventParameter> = P extends { readonly enum: readonly (infer Choice)[] }
   ? P["type"] extends "string[]"
     ? readonly Choice[]
     : Choice
   : ParameterTypes[P["type"]];
 
 /** An event's parameters, once they are checked and facts are filled in. */
-export type ValuesOf<P extends Parameters> = {
+export type ValuesOf<P extends EventParameters> = {
   readonly [K in keyof P as P[K] extends { required: true } ? K : never]: TypeOf<P[K]>;
 } & { readonly [K in keyof P as P[K] extends { required: true } ? never : K]?: TypeOf<P[K]> };
 
 /** The static description of an event. Load checks, editor schemas and the reference are all made from it. */
-export interface EventKind<P extends Parameters = Parameters> {
+export interface EventKind<P extends EventParameters = EventParameters> {
   readonly description: string;
   /** The scopes in which a phase may allow the event. */
-  readonly scopes: readonly Scope[];
+  readonly scopes: readonly PhaseScope[];
   readonly params: P;
   /** The event needs at least one parameter. */
   readonly needsOne?: true;

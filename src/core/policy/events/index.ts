@@ -1,8 +1,8 @@
-import { CALL_EVENTS, type CallEvent } from "./call-events";
+import { CALL_EVENTS, type CallRuleEvent } from "./call-events";
 import { PLAN_EVENTS, type PlanEvent } from "./plan-events";
 import { TOOL_EVENTS, type ToolEvent } from "./tool-events";
 
-export type EventDefinition = ToolEvent | CallEvent | PlanEvent;
+export type EventDefinition = ToolEvent | CallRuleEvent | PlanEvent;
 export type EventType = keyof typeof TOOL_EVENTS | keyof typeof CALL_EVENTS | keyof typeof PLAN_EVENTS;
 
 /** Every event that a rule can fire. */

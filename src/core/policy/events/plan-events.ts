@@ -3,21 +3,23 @@ import sum from "lodash/sum";
 import { FormatMismatchError, PolicyFailureError, ToolCollisionError } from "../../../util/errors";
 import { printable } from "../../../util/text";
 import { EXPOSURES } from "../../step/types";
-import type { Scope, Value } from "../terms";
-import { param, type EventKind, type Parameter, type Parameters, type ValuesOf } from "./definition";
+import type { PhaseScope, Value } from "../terms";
+import { param, type EventKind, type EventParameter, type EventParameters, type ValuesOf } from "./definition";
 import type { Author, Edit, Holders } from "./precedence";
 
-const ANYWHERE: Scope[] = ["step", "server", "raw", "offer", "tool", "entry"];
+const ANYWHERE: PhaseScope[] = ["step", "server", "raw", "offer", "tool", "entry"];
 const FACT_NAME = { required: true, literal: true } as const;
 
-const outcomeFact = (description: string, outcomes: readonly string[]): Parameter =>
+const outcomeFact = (description: string, outcomes: readonly string[]): EventParameter =>
   param("string", description, { ...FACT_NAME, sets: { type: "string", enum: outcomes, perTool: true } });
 
 const REGISTER = {
   tools: param("string[]", "The tools' ids, or the names of plain tools, in order.", { required: true, literal: true }),
   exposure: param("string", 'The exposure of the tools. The default is "direct".', { enum: EXPOSURES }),
   first: param("boolean", "Put these tools ahead of the tools that were registered without first."),
-  evicts: param("string[]", "Globs of the ids that these tools evict once they are admitted, in order.", { globs: true }),
+  evicts: param("string[]", "Globs of the ids that these tools evict once they are admitted, in order.", {
+    globs: true,
+  }),
   into: param("string", "A fact that becomes true if any of these tools is registered.", {
     literal: true,
     sets: { type: "boolean" },
@@ -87,13 +89,13 @@ export interface Effects {
 }
 
 /** An event that affects more than one tool's state, and so is applied for each tool in turn. */
-export interface PlanEvent<P extends Parameters = Parameters> extends EventKind<P> {
+export interface PlanEvent<P extends EventParameters = EventParameters> extends EventKind<P> {
   readonly on: "plan";
   /** @returns Whether the event took effect. */
   apply(params: ValuesOf<P>, effects: Effects): boolean;
 }
 
-const define = <P extends Parameters>(event: Omit<PlanEvent<P>, "on">): PlanEvent<P> => ({ ...event, on: "plan" });
+const define = <P extends EventParameters>(event: Omit<PlanEvent<P>, "on">): PlanEvent<P> => ({ ...event, on: "plan" });
 
 function offerTools(params: OfferParams, effects: Effects): boolean {
   effects.offerTools(params);

@@ -8,14 +8,14 @@ import { EXPOSURES, type Exposure, type Source } from "../../step/types";
 import type { Status } from "../core-facts";
 import type { Reason } from "../terms";
 import { MESSAGE } from "./call-events";
-import { param, type EventKind, type Parameters, type ValuesOf } from "./definition";
+import { param, type EventKind, type EventParameters, type ValuesOf } from "./definition";
 import { binds, isLater, type Author, type Edit, type Holders } from "./precedence";
 
 export const SURFACES = ["listed", "searchable", "nested", "declared"] as const;
 export type Surface = (typeof SURFACES)[number];
 
-export const SECTIONS = ["signature", "declarations", "mcpTypes", "sources"] as const;
-export type Section = (typeof SECTIONS)[number];
+export const DESCRIPTION_SECTIONS = ["signature", "declarations", "mcpTypes", "sources"] as const;
+export type Section = (typeof DESCRIPTION_SECTIONS)[number];
 
 const HOSTED = { onlyFor: "webSearch" } as const;
 
@@ -75,7 +75,7 @@ const PARAGRAPH = {
   section: param(
     "string",
     "The tool's own declaration; those of all declared tools; the MCP result types; the list of search sources.",
-    { enum: SECTIONS },
+    { enum: DESCRIPTION_SECTIONS },
   ),
   maxBytes: param("number", "Sources: the size of the list. Descriptions are cut before any name is."),
 };
@@ -132,7 +132,7 @@ export function isAlive({ status }: Pick<ToolState, "status">): boolean {
 }
 
 /** An event that changes only a tool's state, and so is applied once for all the tools that share a state. */
-export interface ToolEvent<P extends Parameters = Parameters> extends EventKind<P> {
+export interface ToolEvent<P extends EventParameters = EventParameters> extends EventKind<P> {
   readonly on: "tool";
   /** @returns Whether the event took effect. If not, its changes are discarded. */
   apply(params: ValuesOf<P>, edit: Edit<ToolState>): boolean;
@@ -145,7 +145,7 @@ export interface ToolEvent<P extends Parameters = Parameters> extends EventKind<
   warning?(params: ValuesOf<P>, reason: Reason): string | undefined;
 }
 
-const define = <P extends Parameters>(event: Omit<ToolEvent<P>, "on">): ToolEvent<P> => ({ ...event, on: "tool" });
+const define = <P extends EventParameters>(event: Omit<ToolEvent<P>, "on">): ToolEvent<P> => ({ ...event, on: "tool" });
 
 const WHEN_PINNED: Partial<Record<Exposure, Exposure>> = {
   deferred: "direct",
@@ -168,7 +168,9 @@ function suits({ exposure, isLoaded }: ToolState, surface: Surface): boolean {
   return surfaces.includes(surface) || (surface === "listed" && isLoaded && surfaces.includes("searchable"));
 }
 
-/** Whether the rule is a lock that may change even a final exposure. It can unhide a tool only if a later layer hid it. */
+/**
+ * Whether the rule is a lock that may change even a final exposure. It can unhide a tool only if a later layer hid it.
+ */
 function overrides(edit: Edit<ToolState>, exposure: Exposure): boolean {
   const { state, rule } = edit;
   const setter = edit.holderOf("exposure");

@@ -133,7 +133,10 @@ export function withoutStale(toggles: Toggles, policy: Policy): Toggles {
   return { ...fresh(toggles), scoped: toggles.scoped?.map(fresh) };
 }
 
-/** The usable `deny` and `ask` entries of toggles that are otherwise invalid. An entry with an invalid scope is left out. */
+/**
+ * The usable `deny` and `ask` entries of toggles that are otherwise invalid. An entry with an invalid scope is left
+ * out.
+ */
 export function salvageLists(value: unknown): Toggles {
   const isValid = (toggles: unknown): boolean => togglesProblems(toggles).length === 0;
   const listsOf = (part: JsonObject): Switches =>

@@ -42,7 +42,7 @@ export interface Toggles extends Switches {
 export const SWITCHES = ["features", "values", "rules"] as const;
 export type Switch = (typeof SWITCHES)[number];
 export const SECTIONS = [...SWITCHES, ...NAME_LISTS] as const;
-export type Section = Switch | NameList;
+export type ToggleSection = Switch | NameList;
 
 export const isList = (section: unknown): section is NameList => NAME_LISTS.includes(section as NameList);
 
@@ -69,7 +69,9 @@ export function mergeToggles(list: readonly Toggles[]): ActiveToggles {
     sortedObject(list.flatMap((toggles) => Object.entries(toggles[key] ?? {}))) as Record<string, T>;
   const addUp = (key: NameList): string[] => [...new Set(list.flatMap((toggles) => toggles[key] ?? []))];
   const ask = addUp("ask");
-  const entries = list.flatMap(({ scoped = [] }, at) => scoped.map((entry) => normalizedEntry(entry, list.slice(at + 1))));
+  const entries = list.flatMap(({ scoped = [] }, at) =>
+    scoped.map((entry) => normalizedEntry(entry, list.slice(at + 1))),
+  );
   const scoped = uniqBy(entries.reverse(), JSON.stringify).reverse();
   return deepFreeze({
     features: merge<boolean>("features"),
@@ -105,12 +107,12 @@ export function togglesFor(toggles: ActiveToggles, step: JsonObject, now: number
   return applied.length === 0 ? common : { ...mergeToggles([common, ...applied]), scoped: applied };
 }
 
-function sets(toggles: Switches, section: Section, name: string): boolean {
+function sets(toggles: Switches, section: ToggleSection, name: string): boolean {
   return isList(section) ? (toggles[section]?.includes(name) ?? false) : Object.hasOwn(toggles[section] ?? {}, name);
 }
 
 /** ` (scoped "NAME")` if a scoped entry gave a step's toggles this switch or glob, and otherwise an empty string. */
-export function scopeNote({ scoped }: ActiveToggles, section: Section, name: string): string {
+export function scopeNote({ scoped }: ActiveToggles, section: ToggleSection, name: string): string {
   const entry = scoped?.findLast((each) => sets(each, section, name));
   return entry ? ` (scoped ${quote(entry.name)})` : "";
 }

@@ -2,7 +2,7 @@
 import pick from "lodash/pick";
 import { isArray, isObject, type JsonObject } from "../../../util/json";
 import { quote } from "../../../util/text";
-import { isList, scopeNote, SECTIONS, type ActiveToggles, type Section, type Toggles } from ".";
+import { isList, scopeNote, SECTIONS, type ActiveToggles, type ToggleSection, type Toggles } from ".";
 import { partsOf } from "./checks";
 import { describeScope, hasRunOut, SCOPE_KEYS, type Scope } from "./scopes";
 
@@ -10,7 +10,7 @@ import { describeScope, hasRunOut, SCOPE_KEYS, type Scope } from "./scopes";
 export interface Place {
   /** The name of the scoped entry, if the switch or glob is in one. */
   readonly scope?: string;
-  readonly section?: Section;
+  readonly section?: ToggleSection;
   /** A feature, value or rule; or a glob. */
   readonly name?: string;
 }
@@ -59,6 +59,6 @@ export function itemText(item: Item): string {
 }
 
 /** One of a step's toggles, with the scoped entry that it comes from. */
-export function toggleText(toggles: ActiveToggles, section: Section, name: string, value?: unknown): string {
+export function toggleText(toggles: ActiveToggles, section: ToggleSection, name: string, value?: unknown): string {
   return itemText({ section, name, value }) + scopeNote(toggles, section, name);
 }

@@ -13,8 +13,8 @@ import { byteLength, quote } from "../../../util/text";
 import { closed, validator } from "../../../util/validate";
 import { packSchema, ruleFileSchema } from "../../../core/policy/file-schemas";
 import type { Layer } from "../../../core/policy/model";
-import type { Report } from "../../../core/policy/report";
-import { findLayer, MANIFEST, readShipped, RULES_FOLDER, shippedPacks, type Found } from "./shipped";
+import type { DiagnosticReport } from "../../../core/policy/report";
+import { findLayer, MANIFEST, readShipped, RULES_FOLDER, shippedPacks, type FoundLayer } from "./shipped";
 import type { Sources } from "./sources";
 import { diagnoseAll, formatProblem, policyDocument } from "../../../core/policy/documents";
 
@@ -37,7 +37,9 @@ export interface InlineLayer {
 /** A shipped pack's name, a pack's folder, a rule file, or an object. */
 export type LayerSpec = string | InlineLayer;
 
-/** A `JSON.stringify` replacer. It throws for a value that JSON would drop or alter, which could silently weaken a rule. */
+/**
+ * A `JSON.stringify` replacer. It throws for a value that JSON would drop or alter, which could silently weaken a rule.
+ */
 function onlyJson(key: string, value: unknown): unknown {
   const isPlain = typeof value === "object" && /Object|Array|Null/.test(Object.prototype.toString.call(value).slice(8));
   if (isPlain || ["string", "boolean", "undefined"].includes(typeof value) || Number.isFinite(value)) return value;
@@ -64,7 +66,7 @@ interface Manifest {
 }
 
 /** The place in a pack.json that names a layer or a file. */
-type Mention = { document: Document; path: JsonPath } | undefined;
+type ManifestPosition = { document: Document; path: JsonPath } | undefined;
 
 /** Reads a stack, following `extends`. */
 export class LayerReader {
@@ -80,7 +82,7 @@ export class LayerReader {
   /** @param cwd The folder that relative paths start from. */
   constructor(
     private readonly sources: Sources,
-    private readonly report: Report,
+    private readonly report: DiagnosticReport,
     private readonly cwd: string,
   ) {}
 
@@ -90,7 +92,7 @@ export class LayerReader {
     if (first) this.#addLayer(first, ".", spec.file, { identity: spec.file, isPack: false, shipped: false });
   }
 
-  #addPath(spec: string, from: string, mention?: Mention): void {
+  #addPath(spec: string, from: string, mention?: ManifestPosition): void {
     const given = this.#shipped.includes(spec) ? join(RULES_FOLDER, spec) : isAbsolute(spec) ? spec : join(from, spec);
     const shown = basename(given) === MANIFEST ? dirname(given) : given;
     const path = resolve(this.cwd, shown);
@@ -119,7 +121,7 @@ export class LayerReader {
   }
 
   /** @param shown The layer's path as messages show it. The paths in its pack.json are relative to this path. */
-  #addLayer(first: Document, shown: string, path: string, { identity, isPack, shipped }: Found): void {
+  #addLayer(first: Document, shown: string, path: string, { identity, isPack, shipped }: FoundLayer): void {
     const { name = basename(path, ".json"), description = "", ...manifest } = first.value as Manifest;
 
     this.#open.push({ identity, name });
@@ -147,13 +149,13 @@ export class LayerReader {
     });
   }
 
-  #missing(spec: string, path: string, mention: Mention): void {
+  #missing(spec: string, path: string, mention: ManifestPosition): void {
     this.sources.watch(path);
     const message = `There is no pack or rule file ${quote(spec)}. The shipped packs are ${this.#shipped.join(", ")}.`;
     this.#fail(spec, mention, { code: "unknown_pack", message, suggestion: suggest(spec, this.#shipped) });
   }
 
-  #fail(spec: string, mention: Mention, problem: Omit<Problem, "path">): void {
+  #fail(spec: string, mention: ManifestPosition, problem: Omit<Problem, "path">): void {
     this.complete = false;
     const alone = unreadable(spec, problem.message + didYouMean(problem.suggestion)).diagnostic;
     this.report.diagnostics.push(mention?.document.diagnose({ ...problem, path: mention.path }) ?? alone);
@@ -163,7 +165,7 @@ export class LayerReader {
     file: string,
     shipped: boolean,
     validate: (value: unknown) => Problem[],
-    mention: Mention,
+    mention: ManifestPosition,
   ): Document | undefined {
     const path = resolve(this.cwd, file);
     let document: Document;

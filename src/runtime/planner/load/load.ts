@@ -1,7 +1,7 @@
 // Reads a stack of layers from disk and compiles it.
 import { compilePolicy } from "../../../core/policy/compile";
 import type { Policy } from "../../../core/policy/model";
-import { Report } from "../../../core/policy/report";
+import { DiagnosticReport } from "../../../core/policy/report";
 import type { Diagnostic } from "../../../util/diagnostics";
 import { InvalidPolicyError } from "../../../util/errors";
 import { LayerReader, type LayerSpec } from "./layers";
@@ -23,7 +23,7 @@ export function inspectPolicy(
   options: LoadOptions = {},
 ): { policy: Policy; diagnostics: Diagnostic[] } {
   const { sources = new Sources(), cwd = process.cwd() } = options;
-  const report = new Report();
+  const report = new DiagnosticReport();
   const reader = new LayerReader(sources, report, cwd);
   for (const spec of stack) reader.add(spec);
   if (!reader.layers.some((layer) => layer.shipped) && !stack.includes(defaultPack())) {
@@ -31,7 +31,10 @@ export function inspectPolicy(
   }
 
   const policy = compilePolicy(reader.layers, report);
-  return { policy, diagnostics: report.diagnostics.filter(({ code }) => reader.complete || !UNKNOWN_NAME_CODES.test(code)) };
+  return {
+    policy,
+    diagnostics: report.diagnostics.filter(({ code }) => reader.complete || !UNKNOWN_NAME_CODES.test(code)),
+  };
 }
 
 /** @throws InvalidPolicyError with every problem found. */

@@ -9,7 +9,7 @@ import { LIMITS } from "../../../util/limits";
 export const MANIFEST = "pack.json";
 
 /** A pack or rule file that exists. */
-export interface Found {
+export interface FoundLayer {
   /** The real path, which is the same for every path or symlink that leads to the layer. */
   readonly identity: string;
   readonly isPack: boolean;
@@ -20,10 +20,10 @@ interface ShippedFiles {
   readonly folder: string;
   packs(): string[];
   text(path: string): string;
-  find(path: string): Found | undefined;
+  find(path: string): FoundLayer | undefined;
 }
 
-function onDisk(path: string): Omit<Found, "shipped"> | undefined {
+function onDisk(path: string): Omit<FoundLayer, "shipped"> | undefined {
   return existsSync(path) ? { identity: realpathSync(path), isPack: statSync(path).isDirectory() } : undefined;
 }
 
@@ -64,7 +64,7 @@ export const RULES_FOLDER: string = SHIPPED.folder;
 export const shippedPacks = (): string[] => SHIPPED.packs();
 
 /** The pack or rule file at an absolute path. */
-export const findLayer = (path: string): Found | undefined => SHIPPED.find(path);
+export const findLayer = (path: string): FoundLayer | undefined => SHIPPED.find(path);
 
 export function readShipped(path: string): Document {
   return new Document(relative(dirname(RULES_FOLDER), path), SHIPPED.text(path));

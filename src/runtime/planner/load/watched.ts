@@ -16,7 +16,9 @@ function stampOf(path: string): string {
   return isError(stats) ? stats.message : `${path} ${stats.ino} ${stats.size} ${stats.ctimeMs}`;
 }
 
-/** The last valid content of some files, reloaded on change. The files may be large, so only their metadata is polled. */
+/**
+ * The last valid content of some files, reloaded on change. The files may be large, so only their metadata is polled.
+ */
 export class Watched<T> {
   current: T;
   lastError: string | null = null;
