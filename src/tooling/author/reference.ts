@@ -132,6 +132,12 @@ function defaultOf(fact: FactInfo): string {
   return fact.per === "call" ? "unknown" : "required";
 }
 
+/** A formula with internal parts says little, so the description replaces it. */
+function conditionText({ holdsIf, description }: ConditionInfo): string {
+  if (description === "") return holdsIf;
+  return holdsIf.includes(INTERNAL) ? description : `${holdsIf}. ${description}`;
+}
+
 /** One row for the event, and one for each of its parameters. */
 function eventRows([event, { description, params }]: [string, EventKind]): string[][] {
   return [
@@ -159,11 +165,7 @@ export function tablesOf({ facts, values, namedConditions, phases, events, opera
     {
       title: "Conditions",
       header: ["Condition", "Per", "Holds if"],
-      rows: namedConditions.map(({ name, per, holdsIf, description }) => [
-        name,
-        per,
-        description ? `${holdsIf}. ${description}` : holdsIf,
-      ]),
+      rows: namedConditions.map((condition) => [condition.name, condition.per, conditionText(condition)]),
     },
     {
       title: "Phases",
