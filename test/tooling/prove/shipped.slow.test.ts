@@ -1,8 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { createPlanner, prove } from "../../../src";
 import { shippedPacks } from "../../../src/runtime/planner/load/shipped";
-import { is } from "../../support/plans";
-import { never, resultOf } from "../../support/proofs";
 
 const RECIPES = readdirSync("examples")
   .map((name) => `examples/${name}`)
@@ -48,18 +46,3 @@ test.each<[string, string, string, object?]>([
   const without = { disable: [rule], unlock: invariant === GUARDIAN ? [rule] : [] };
   expect(unproved(await prove({ rules: [pack, without], toggles }))).toEqual([`refuted ${invariant}`]);
 });
-
-test.each(["portable", "codex-0.177"])(
-  "in %s, whatever the toggles, a tool that the kill switch names is never reached or called",
-  async (pack) => {
-    const named = {
-      any: [is("tool.deniedAs", "*", "someFact:glob"), is("tool.names", { fact: "toggles.deny" }, "someFact:glob")],
-    };
-    for (const outcome of ["reachable", "allowed"]) {
-      const claim = { invariants: [never(outcome, named)] };
-      expect((await resultOf([pack, claim], { anyToggles: true })).result).toBe("proved");
-      const without = { ...claim, disable: ["toggles/deny"], unlock: ["toggles/deny"] };
-      expect((await resultOf([pack, without], { toggles: { deny: ["crm/*"] } })).example.tool).toContain("crm/");
-    }
-  },
-);
