@@ -34,7 +34,7 @@ test("a validator supplies the schema, and parses the arguments before the tool 
   const inputSchema = z.object({ n: z.number().refine((n) => n !== 13, "Unlucky."), unit: z.string().default("kg") });
   const mine = { inputSchema, execute: ({ n, unit }) => `${n} ${unit}` };
   expect(await callOwnTool(mine, { n: 2 })).toEqual(text("2 kg"));
-  expect(await callOwnTool(mine, { n: "2" })).toMatchObject(refusal(/Mend its arguments/));
+  expect(await callOwnTool(mine, { n: "2" })).toMatchObject(refusal(/Fix its arguments/));
   expect(await callOwnTool(mine, { n: 13 })).toMatchObject(refusal(/n: Unlucky\.$/));
   await expect(callOwnTool({ ...mine, inputSchema: z.object({ at: z.date() }) })).rejects.toThrow(/tools\.mine: .*zod/);
 });
