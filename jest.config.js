@@ -11,6 +11,8 @@ module.exports = {
   moduleNameMapper: { "^(\\./(?:commands/\\w+|prove))\\.js$": "$1" },
   // Jest's default leaves one core free, which on two cores means a single worker.
   maxWorkers: "100%",
+  // Reading a global is slow inside Jest's sandbox. These are passed to each module as local variables instead.
+  sandboxInjectedGlobals: ["Array", "JSON", "Map", "Math", "Number", "Object", "Promise", "Set", "String", "Symbol"],
   testTimeout: 120_000,
   // Types are checked by `tsc`, on the source alone; jest only strips them.
   transform: {
