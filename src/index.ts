@@ -1,6 +1,6 @@
-import { lendRequire } from "./util/io/bundling";
+import { installGlobalRequire } from "./util/io/bundling";
 
-const takeBack = lendRequire();
+const removeGlobalRequire = installGlobalRequire();
 
 export { prove, type ProveOptions } from "./tooling/prove";
 export type { Counterexample, InvariantResult, Proofs } from "./tooling/prove/types";
@@ -19,16 +19,16 @@ export { SpecplanError } from "./util/specplan-error";
 export type { CallRule, DenyMatch, ServerState, TraceStep, Warning } from "./core/engine";
 export type { Applied } from "./providers/apply";
 export type * from "./providers/types";
-export type { SearchAnswer } from "./providers/answer-search";
+export type { SearchAnswer } from "./runtime/planner/search/answer-search";
 export type { DenialCode, ToolCall, Verdict } from "./core/plan/authorize";
 export type { Churn, ToolChange } from "./providers/churn";
 export type { Cost, Size, Sizes } from "./providers/cost";
 export type { Entry } from "./core/plan/entries";
-export type { Explanation } from "./core/plan/explain";
-export type { CallExplanation } from "./core/plan/explain-call";
+export type { Explanation } from "./runtime/planner/explain/explain-tool";
+export type { CallExplanation } from "./runtime/planner/explain/explain-call";
 export type { ListedTool } from "./providers/listed-tools";
-export type { Match } from "./core/plan/match";
-export type { NestedTool } from "./core/plan/nested";
+export type { Match } from "./runtime/planner/explain/find-tools";
+export type { NestedTool } from "./runtime/planner/nested-tools";
 export type { Plan, PlanJson } from "./runtime/planner/plan";
 export { createPlanner, type Planner, type PlannerEvents, type PlannerStatus } from "./runtime/planner/planner";
 export type {
@@ -39,7 +39,7 @@ export type {
   TogglesSource,
 } from "./runtime/planner/planner-options";
 export type { Call, RefusalCode, Resolution } from "./core/plan/resolve";
-export type { Ranker } from "./core/plan/search";
+export type { Ranker } from "./runtime/planner/search/tool-search";
 export type { ShadowChange, ShadowReport } from "./runtime/planner/shadow/report";
 export type { ReloadError } from "./runtime/planner/load/policy-store";
 export type { Reason } from "./core/policy/terms";
@@ -57,7 +57,7 @@ export type {
   ServerContext,
   ToolContext,
 } from "./runtime/session/types";
-export { MCP_RESULT_TYPES } from "./core/tools/typescript";
+export { MCP_RESULT_TYPES } from "./core/tools/schema/to-typescript";
 export { prepareCatalog, type PreparedCatalog } from "./core/step/catalog";
 export type {
   Api,
@@ -75,4 +75,4 @@ export type {
   Step,
 } from "./core/step/types";
 
-takeBack();
+removeGlobalRequire();

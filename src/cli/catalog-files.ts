@@ -4,17 +4,17 @@ import { basename, join } from "node:path";
 import { unescape } from "node:querystring";
 import attempt from "lodash/attempt";
 import isError from "lodash/isError";
-import type { Document } from "../util/document";
+import type { JsonDocument } from "../util/document";
 import { InvalidStepError } from "../util/errors";
 import { readDocument } from "../util/io/files";
 import { digest } from "../util/hash";
 import { isArray, isObject } from "../util/json";
 import { quote } from "../util/text";
 import type { NamedCatalog } from "../hosts/service/catalogs";
-import type { Files } from "../runtime/planner/load/watched";
+import type { WatchedSource } from "../runtime/planner/load/watched";
 import { prepareCatalog, type PreparedCatalog } from "../core/step/catalog";
 import type { Catalog } from "../core/step/types";
-import { EXIT, DiagnosticsError, misuse, note } from "./output";
+import { EXIT, DiagnosticsError, usageError, note } from "./output";
 
 export const fileNameOf = (server: string): string => `${encodeURIComponent(server)}.json`;
 const serverOf = (file: string): string => unescape(basename(file, ".json"));
@@ -22,15 +22,15 @@ const serverOf = (file: string): string => unescape(basename(file, ".json"));
 /** The servers and files that an `--mcp` argument names: `NAME=FILE`, a file named after its server, or a folder of such files. */
 function pathsOf(spec: string): [server: string, file: string][] {
   const named = existsSync(spec) ? null : /^([^=]*)=(.*)$/s.exec(spec);
-  if (named && !(named[1] && named[2])) throw misuse(`--mcp takes NAME=FILE, not ${quote(spec)}.`);
+  if (named && !(named[1] && named[2])) throw usageError(`--mcp takes NAME=FILE, not ${quote(spec)}.`);
   if (named) return [[named[1]!, named[2]!]];
   if (!statSync(spec, { throwIfNoEntry: false })?.isDirectory()) return [[serverOf(spec), spec]];
   const files = readdirSync(spec).filter((name) => name.endsWith(".json") && !name.startsWith("."));
-  if (files.length === 0) throw misuse(`The folder ${quote(spec)} has no .json file.`);
+  if (files.length === 0) throw usageError(`The folder ${quote(spec)} has no .json file.`);
   return files.map((name) => [serverOf(name), join(spec, name)]);
 }
 
-const namedTwice = (server: string): Error => misuse(`--mcp names the server ${quote(server)} twice.`);
+const namedTwice = (server: string): Error => usageError(`--mcp names the server ${quote(server)} twice.`);
 
 function catalogPaths(specs: readonly string[]): [server: string, file: string][] {
   const pairs = specs.flatMap(pathsOf);
@@ -39,7 +39,7 @@ function catalogPaths(specs: readonly string[]): [server: string, file: string][
   return pairs;
 }
 
-function catalogOf(document: Document): PreparedCatalog {
+function catalogOf(document: JsonDocument): PreparedCatalog {
   const { value, file } = document;
   const result = isObject(value) && isObject(value.result) ? value.result : value;
   try {
@@ -56,7 +56,7 @@ function catalogOf(document: Document): PreparedCatalog {
     throw error instanceof InvalidStepError
       ? new DiagnosticsError(
           error.problems.map((problem) => document.diagnose(problem)),
-          EXIT.misuse,
+          EXIT.usage,
         )
       : error;
   }
@@ -76,7 +76,7 @@ function namedCatalog(file: string, last: NamedCatalog | undefined): NamedCatalo
  * The catalog files as `serve` watches them. If a file is invalid or a folder is missing on a reload, the servers that
  * came from it keep their last good catalogs, and the other servers are still updated.
  */
-export function catalogFiles(specs: readonly string[]): Files<ReadonlyMap<string, NamedCatalog>> {
+export function catalogFiles(specs: readonly string[]): WatchedSource<ReadonlyMap<string, NamedCatalog>> {
   const serversOf = new Map<string, string[]>();
   return {
     paths: () =>

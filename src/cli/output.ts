@@ -4,7 +4,7 @@ import { InvalidPolicyError, messageOf, SpecplanError, UnreadableError } from ".
 import { isObject } from "../util/json";
 import { printable, printableLines } from "../util/text";
 
-export const EXIT = { ok: 0, finding: 1, misuse: 2 } as const;
+export const EXIT = { ok: 0, finding: 1, usage: 2 } as const;
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
 
 /** Problems at known positions in files, with the exit code to end on. */
@@ -18,7 +18,7 @@ export class DiagnosticsError extends Error {
 }
 
 /** An error for a wrong command line. It leads to exit code 2. */
-export function misuse(message: string): SpecplanError {
+export function usageError(message: string): SpecplanError {
   return new SpecplanError("invalid_call", message);
 }
 
@@ -51,12 +51,12 @@ export function columns(rows: readonly (readonly string[])[], rightAligned: read
 }
 
 export function exitCodeFor(diagnostics: readonly Diagnostic[]): ExitCode {
-  return diagnostics.some(({ code }) => code === "unreadable") ? EXIT.misuse : EXIT.finding;
+  return diagnostics.some(({ code }) => code === "unreadable") ? EXIT.usage : EXIT.finding;
 }
 
 /** Prints an error without a stack trace, and returns the exit code. */
 export function reportError(error: unknown): ExitCode {
-  if (error instanceof UnreadableError) return reportError(new DiagnosticsError([error.diagnostic], EXIT.misuse));
+  if (error instanceof UnreadableError) return reportError(new DiagnosticsError([error.diagnostic], EXIT.usage));
   if (error instanceof InvalidPolicyError)
     return reportError(new DiagnosticsError(error.diagnostics, exitCodeFor(error.diagnostics)));
   if (error instanceof DiagnosticsError) {
@@ -65,8 +65,8 @@ export function reportError(error: unknown): ExitCode {
   }
   if (error instanceof SpecplanError) {
     note(`error: ${error.message}${error.code === "invalid_call" ? "" : ` [${error.code}]`}`);
-    return error.code === "invalid_call" ? EXIT.misuse : EXIT.finding;
+    return error.code === "invalid_call" ? EXIT.usage : EXIT.finding;
   }
   note(`error: ${printable(messageOf(error))}`);
-  return isObject(error) && "syscall" in error ? EXIT.misuse : EXIT.finding;
+  return isObject(error) && "syscall" in error ? EXIT.usage : EXIT.finding;
 }

@@ -1,6 +1,6 @@
 import { jsonBytes, plural, printable, quote } from "../util/text";
 import type { Size } from "../providers/cost";
-import { fateOf } from "../core/plan/entries";
+import { placementOf } from "../core/plan/entries";
 import type { Plan } from "../runtime/planner/plan";
 import { columns } from "./output";
 
@@ -14,7 +14,7 @@ export function planTable(plan: Plan): string {
   const tools = entries.map((entry, index) => [
     entry.id.replace(/^functions\./, ""),
     entry.server ? `mcp ${entry.server}` : entry.source,
-    entry.denied ? "denied" : fateOf(entry),
+    entry.denied ? "denied" : placementOf(entry),
     number(cost.entryBytes[index]!),
     entry.reason.rule,
   ]);

@@ -276,7 +276,7 @@ export async function runProgram(args: readonly string[]): Promise<ExitCode> {
     return exitCode;
   } catch (error) {
     // Commander throws after it has printed the help, the version or a usage error.
-    if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.misuse;
+    if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.usage;
     return reportError(error);
   }
 }

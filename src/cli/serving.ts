@@ -2,10 +2,10 @@
 import { once } from "node:events";
 import { MIB } from "../util/limits";
 import { Planner } from "../runtime/planner/planner";
-import type { Address } from "../hosts/http/listen";
+import type { ListenOptions } from "../hosts/http/listen";
 import { Log } from "../hosts/http/log";
 import type { Watched } from "../runtime/planner/load/watched";
-import { misuse } from "./output";
+import { usageError } from "./output";
 import type { PolicyOptions } from "./stack";
 
 export interface ServingOptions extends PolicyOptions {
@@ -19,7 +19,7 @@ export interface ServingOptions extends PolicyOptions {
   readonly logLevel: string;
 }
 
-export const addressOf = ({ host, port, maxBody }: ServingOptions): Address => ({
+export const addressOf = ({ host, port, maxBody }: ServingOptions): ListenOptions => ({
   host,
   port,
   maxBodyBytes: Math.ceil(maxBody * MIB),
@@ -29,7 +29,7 @@ export const addressOf = ({ host, port, maxBody }: ServingOptions): Address => (
 export function watchingPlanner(options: Omit<ServingOptions, "port">, baseLayers: readonly string[] = []): Planner {
   const { rules = [], toggles, shadowRules, shadowToggles, shadowSample: sample } = options;
   const hasShadow = shadowRules !== undefined || shadowToggles !== undefined;
-  if (sample !== undefined && !hasShadow) throw misuse("--shadow-sample needs --shadow-rules or --shadow-toggles.");
+  if (sample !== undefined && !hasShadow) throw usageError("--shadow-sample needs --shadow-rules or --shadow-toggles.");
   const shadow = { rules: shadowRules && [...baseLayers, ...shadowRules], toggles: shadowToggles, sample };
   return new Planner({
     rules: [...baseLayers, ...rules],

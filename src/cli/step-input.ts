@@ -1,6 +1,6 @@
 // Builds the step that a command plans, from a file and from flags such as `--config` and `--mcp`.
 import type { Diagnostic, Problem } from "../util/diagnostics";
-import { Document } from "../util/document";
+import { JsonDocument } from "../util/document";
 import { describeProblem, InvalidStepError, LimitExceededError } from "../util/errors";
 import { decode, readDocument } from "../util/io/files";
 import { isArray, isObject, overlay, type JsonObject } from "../util/json";
@@ -11,7 +11,7 @@ import { readToml } from "../util/io/toml";
 import { readStep } from "../core/step/context";
 import type { Api } from "../core/step/types";
 import { readCatalogs } from "./catalog-files";
-import { EXIT, DiagnosticsError, misuse } from "./output";
+import { EXIT, DiagnosticsError, usageError } from "./output";
 
 export interface StepOptions {
   readonly config?: string;
@@ -27,7 +27,7 @@ export interface StepInput {
   locate(error: unknown): unknown;
 }
 
-async function readStdin(): Promise<Document> {
+async function readStdin(): Promise<JsonDocument> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
@@ -35,7 +35,7 @@ async function readStdin(): Promise<Document> {
       throw new LimitExceededError("The step", LIMITS.inputBytes, "bytes");
     chunks.push(chunk);
   }
-  return new Document("stdin", decode(Buffer.concat(chunks), "stdin"));
+  return new JsonDocument("stdin", decode(Buffer.concat(chunks), "stdin"));
 }
 
 /** A model catalog is `{ "models": [...] }`, a bare list, or one entry. */
@@ -44,13 +44,13 @@ function pickModel(file: string, slug: unknown): unknown {
   const list = isObject(value) ? (value.models ?? [value]) : value;
   const models = isArray(list) ? list.filter(isObject).filter((model) => typeof model.slug === "string") : [];
   const slugs = models.map((model) => model.slug as string);
-  if (models.length === 0) throw misuse(`${quote(file)} is not a model catalog: it has no entry with a "slug".`);
+  if (models.length === 0) throw usageError(`${quote(file)} is not a model catalog: it has no entry with a "slug".`);
   if (typeof slug !== "string") {
     if (models.length === 1) return models[0];
-    throw misuse(`Choose a model with --model. ${file} has ${slugs.join(", ")}.`);
+    throw usageError(`Choose a model with --model. ${file} has ${slugs.join(", ")}.`);
   }
   if (slugs.includes(slug)) return models[slugs.indexOf(slug)];
-  throw misuse(
+  throw usageError(
     `${file} has no model ${quote(slug)}.${didYouMean(suggest(slug, slugs)) || ` It has ${slugs.join(", ")}.`}`,
   );
 }
@@ -58,7 +58,7 @@ function pickModel(file: string, slug: unknown): unknown {
 /** Builds a step from a step file or stdin, and merges the flags' values over it. */
 export async function readStepInput(file: string | undefined, options: StepOptions): Promise<StepInput> {
   if (options.model !== undefined && options.models === undefined)
-    throw misuse("--model picks an entry of the catalog that --models gives.");
+    throw usageError("--model picks an entry of the catalog that --models gives.");
   const document = file === undefined ? undefined : file === "-" ? await readStdin() : readDocument(file);
   if (document?.duplicateKeys.length) throw new DiagnosticsError(document.duplicateKeys, EXIT.finding);
 

@@ -2,11 +2,11 @@
 import { compact, isArray, isObject, type JsonObject } from "../util/json";
 import { toolsOn, type PlannedTool, type PlanResult } from "../core/engine";
 import { say, type Wording } from "../core/policy/wording";
-import { describe } from "../core/plan/describe";
+import { renderDescription } from "../core/plan/describe";
 import { listedInOrder, locationOf, type ProviderFormat, type MergeContext } from "./format";
 import { definedBy, mapAt, stillChosen, withoutDeferral, withoutChoice, withValidNames } from "./repair-request";
-import type { Outcome } from "./outcome";
-import { listOf, nameOf, withToolList } from "./request-tools";
+import type { ToolOutput } from "./tool-output";
+import { listOf, requestToolName, withToolList } from "./request-tools";
 import { blocksOf, keptForThinking, warnOfChangedHistory, withLastTools } from "./thinking";
 import type {
   AnthropicFunction,
@@ -19,7 +19,11 @@ import type {
 } from "./types";
 
 function asFunction(tool: PlannedTool, result: PlanResult): AnthropicFunction {
-  return { name: tool.wire.name, description: describe(tool, result), input_schema: tool.parameters as ObjectSchema };
+  return {
+    name: tool.wire.name,
+    description: renderDescription(tool, result),
+    input_schema: tool.parameters as ObjectSchema,
+  };
 }
 
 function webSearch(tool: PlannedTool): AnthropicWebSearch {
@@ -63,13 +67,13 @@ function repairMessage(message: JsonObject, isDefined: (name: unknown) => boolea
       const found = mapAt(content, "tool_references", dropIfStale);
       return found === content ? block : { ...block, content: found };
     }
-    const changed = isObject(tool) && tool.type === "tool_reference" ? tool.name : nameOf(addedBy(block)[0]);
+    const changed = isObject(tool) && tool.type === "tool_reference" ? tool.name : requestToolName(addedBy(block)[0]);
     return changed === undefined || isDefined(changed) ? block : [];
   };
   return withPlaceholderIfEmptied(message, mapAt(message, "content", repairBlock));
 }
 
-function asReply({ id }: ModelCall, { parts, isError }: Outcome, wording: Wording): AnthropicToolReply {
+function asReply({ id }: ModelCall, { parts, isError }: ToolOutput, wording: Wording): AnthropicToolReply {
   const content = parts.map((part): AnthropicToolReply["content"][number] =>
     typeof part === "string"
       ? { type: "text", text: part }
@@ -129,7 +133,7 @@ export const anthropic: ProviderFormat<AnthropicRequest, Replies["anthropic"]> =
 
   readCall: (item) =>
     typeof item.id === "string" && "input" in item
-      ? { id: item.id, name: nameOf(item) ?? "", namespace: undefined, arguments: item.input }
+      ? { id: item.id, name: requestToolName(item) ?? "", namespace: undefined, arguments: item.input }
       : undefined,
 
   searchReply({ id }, { hits, text, isError }, result) {

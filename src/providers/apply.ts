@@ -9,7 +9,7 @@ import type { PlanResult, Warning } from "../core/engine";
 import { FORMATS } from ".";
 import { listedInOrder, type ProviderFormat, type MergeContext } from "./format";
 import type { KnownTools } from "./known-tools";
-import { toolsInRequest, isWebSearch, markApplied, nameOf } from "./request-tools";
+import { toolsInRequest, isWebSearch, markApplied, requestToolName } from "./request-tools";
 import { callersSearches, leavesSearchAlone, mergedSearches } from "./web-search";
 
 /** The caller's request with a plan merged into it. */
@@ -37,7 +37,7 @@ function applyOnce(given: JsonObject, planned: JsonObject, result: PlanResult, k
   const format = FORMATS[result.api];
   const messages = new Set<string>();
   const sent = format.readTools(given);
-  const earlier = new Set(toolsInRequest(given, format).map(({ tool }) => nameOf(tool)));
+  const earlier = new Set(toolsInRequest(given, format).map(({ tool }) => requestToolName(tool)));
   const merge: MergeContext = {
     result,
     planned,

@@ -3,17 +3,17 @@ import { compact, isArray, isObject, withoutKeys, type JsonObject } from "../uti
 import { quote } from "../util/text";
 import type { PlannedTool, PlanResult } from "../core/engine";
 import { say, type Wording } from "../core/policy/wording";
-import { describe } from "../core/plan/describe";
+import { renderDescription } from "../core/plan/describe";
 import { listedInOrder, locationOf, type AnsweredCall, type ProviderFormat, type MergeContext } from "./format";
 import { definedBy, mapAt, stillChosen, withoutChoice, withValidNames } from "./repair-request";
-import { dataUrl, imagesOf, textOf, withErrorInWords } from "./outcome";
-import { bodyOf, listOf, nameOf, withToolList } from "./request-tools";
+import { dataUrl, imagesOf, textOf, withErrorText } from "./tool-output";
+import { bodyOf, listOf, requestToolName, withToolList } from "./request-tools";
 import type { ChatImages, ChatRequest, ChatSearchReply, ChatTool, ModelCall, Replies } from "./types";
 
 function asFunction(tool: PlannedTool, result: PlanResult): ChatTool {
   return {
     type: "function",
-    function: { name: tool.wire.name, description: describe(tool, result), parameters: tool.parameters },
+    function: { name: tool.wire.name, description: renderDescription(tool, result), parameters: tool.parameters },
   };
 }
 
@@ -99,7 +99,7 @@ export const chat: ProviderFormat<ChatRequest, Replies["chat"]> = {
     if (!isArray(tools)) return withoutChoice(request, ["tool_choice", "parallel_tool_calls"], merge);
     if (!isObject(choice)) return request;
     const isDefined = definedBy(tools, merge);
-    return { ...request, tool_choice: repairToolChoice(choice, (tool) => isDefined(nameOf(tool)), merge) };
+    return { ...request, tool_choice: repairToolChoice(choice, (tool) => isDefined(requestToolName(tool)), merge) };
   },
 
   callsIn({ choices }) {
@@ -111,7 +111,12 @@ export const chat: ProviderFormat<ChatRequest, Replies["chat"]> = {
   readCall(item) {
     const body = bodyOf(item);
     if (typeof item.id !== "string" || body === item) return undefined;
-    return { id: item.id, name: nameOf(item) ?? "", namespace: undefined, arguments: body.arguments ?? body.input };
+    return {
+      id: item.id,
+      name: requestToolName(item) ?? "",
+      namespace: undefined,
+      arguments: body.arguments ?? body.input,
+    };
   },
 
   searchReply: (call, { text }) => textReply(call, text),
@@ -121,7 +126,7 @@ export const chat: ProviderFormat<ChatRequest, Replies["chat"]> = {
     const replies = answers.map((answer) =>
       "reply" in answer
         ? (answer.reply as ChatSearchReply)
-        : textReply(answer.call, textOf(withErrorInWords(answer.outcome, wording))),
+        : textReply(answer.call, textOf(withErrorText(answer.outcome, wording))),
     );
     return content.length > 0 ? [...replies, { role: "user", content }] : replies;
   },

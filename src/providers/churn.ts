@@ -4,12 +4,12 @@ import { printable, quote } from "../util/text";
 import type { ServerState } from "../core/engine";
 import { FORMATS } from ".";
 import { bodyOf, toolsInRequest, isWebSearch, qualifiedRequestName } from "./request-tools";
-import { spelt } from "../core/tools/spellings";
+import { qualifiedName } from "../core/tools/names/spellings";
 import type { Api } from "../core/step/types";
-import { fateOf, type Entry } from "../core/plan/entries";
+import { placementOf, type Entry } from "../core/plan/entries";
 
 /** The fields of a plan's JSON that the comparison reads. */
-export interface Snapshot {
+export interface ComparablePlan {
   readonly revision: string;
   readonly api: Api;
   readonly request: object;
@@ -35,9 +35,9 @@ export interface Churn {
 }
 
 /** Each listed tool's definition by key, in the order of the request. */
-function definitions({ api, request, entries }: Snapshot): Map<string, JsonObject> {
+function definitions({ api, request, entries }: ComparablePlan): Map<string, JsonObject> {
   const listed = entries.filter((entry) => entry.listed);
-  const keys = new Map(listed.map((entry) => [spelt(entry.wireNamespace, entry.wireName), entry.key]));
+  const keys = new Map(listed.map((entry) => [qualifiedName(entry.wireNamespace, entry.wireName), entry.key]));
   const hosted = listed.find((entry) => entry.source === "hosted")?.key;
   const found = new Map<string, JsonObject>();
   for (const defined of toolsInRequest(request as JsonObject, FORMATS[api] ?? FORMATS.responses)) {
@@ -49,19 +49,19 @@ function definitions({ api, request, entries }: Snapshot): Map<string, JsonObjec
 }
 
 function whyAdded(now: Entry, before: Entry | undefined): string {
-  return before ? `It was ${fateOf(before)}. ${now.reason.text} (${now.reason.rule})` : "It is newly offered.";
+  return before ? `It was ${placementOf(before)}. ${now.reason.text} (${now.reason.rule})` : "It is newly offered.";
 }
 
 function whyRemoved(before: Entry, now: Entry | undefined, servers: readonly ServerState[]): string {
-  if (now) return `It is now ${fateOf(now)}. ${now.reason.text} (${now.reason.rule})`;
+  if (now) return `It is now ${placementOf(now)}. ${now.reason.text} (${now.reason.rule})`;
   const status = servers.find(({ name }) => name === before.server)?.status;
   if (status === "ready" || before.server === "") return "It is no longer offered.";
   return `Its server ${quote(before.server)} ${status === undefined ? "is gone" : status === "failed" ? "failed" : "is starting"}.`;
 }
 
-export function churnBetween(previous: Snapshot, current: Snapshot): Churn {
+export function churnBetween(previous: ComparablePlan, current: ComparablePlan): Churn {
   const [oldDefinitions, newDefinitions] = [definitions(previous), definitions(current)];
-  const byKey = ({ entries }: Snapshot): Map<string, Entry> =>
+  const byKey = ({ entries }: ComparablePlan): Map<string, Entry> =>
     new Map(entries.toSorted((a, b) => Number(a.registered) - Number(b.registered)).map((entry) => [entry.key, entry]));
   const [before, now] = [byKey(previous), byKey(current)];
   const shared = [...newDefinitions.keys()].filter((key) => oldDefinitions.has(key));

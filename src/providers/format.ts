@@ -4,12 +4,12 @@ import { isArray, isObject, type JsonObject } from "../util/json";
 import type { PlannedTool, PlanResult } from "../core/engine";
 import type { Wording } from "../core/policy/wording";
 import type { KnownTools } from "./known-tools";
-import type { Outcome } from "./outcome";
+import type { ToolOutput } from "./tool-output";
 import { schemaOf } from "./request-tools";
 import type { ModelCall, SearchReply, UserLocation } from "./types";
 
 /** The result of a tool search, from which a format writes its reply. */
-export interface Findings {
+export interface SearchResult {
   readonly hits: readonly PlannedTool[];
   /** The hits and any unavailable servers, described as text. */
   readonly text: string;
@@ -18,7 +18,7 @@ export interface Findings {
 
 /** A call with the tool's output or, for a tool search, with its finished reply. */
 export type AnsweredCall = { readonly call: ModelCall } & (
-  { readonly outcome: Outcome } | { readonly reply: SearchReply }
+  { readonly outcome: ToolOutput } | { readonly reply: SearchReply }
 );
 
 /** The context for merging one plan into one request. */
@@ -58,7 +58,7 @@ export interface ProviderFormat<Request = object, Reply = object> {
   /** Parses one call. Undefined if the call is not in this API's format. */
   readCall(item: JsonObject): Omit<ModelCall, "item"> | undefined;
 
-  searchReply(call: ModelCall, searchResult: Findings, result: PlanResult): SearchReply;
+  searchReply(call: ModelCall, searchResult: SearchResult, result: PlanResult): SearchReply;
   /** The conversation items that answer one turn's calls. `answers` is never empty. */
   replies(answers: readonly AnsweredCall[], wording: Wording): Reply[];
 }

@@ -3,11 +3,11 @@ import camelCase from "lodash/camelCase";
 import mapKeys from "lodash/mapKeys";
 import { isArray, isObject, toArray, withoutKeys, type JsonObject } from "../util/json";
 import type { PlannedTool, PlanResult } from "../core/engine";
-import { describe } from "../core/plan/describe";
+import { renderDescription } from "../core/plan/describe";
 import { listedInOrder, type ProviderFormat } from "./format";
 import { definedBy, mapAt, mapName, stillChosen, validName, withoutChoice } from "./repair-request";
-import { imagesOf, textOf } from "./outcome";
-import { isWebSearch, listOf, nameOf, withToolList } from "./request-tools";
+import { imagesOf, textOf } from "./tool-output";
+import { isWebSearch, listOf, requestToolName, withToolList } from "./request-tools";
 import type { GeminiFunction, GeminiReply, GeminiRequest, ModelCall, Replies } from "./types";
 
 const SEARCH_BESIDE_FUNCTIONS = { includeServerSideToolInvocations: true };
@@ -18,7 +18,7 @@ const VALID_NAME = /^[A-Za-z_][\w.:-]{0,63}$/;
 const NAMED_PARTS = ["functionCall", "functionResponse", "function_call", "function_response"];
 
 function asFunction(tool: PlannedTool, result: PlanResult): GeminiFunction {
-  return { name: tool.wire.name, description: describe(tool, result), parametersJsonSchema: tool.parameters };
+  return { name: tool.wire.name, description: renderDescription(tool, result), parametersJsonSchema: tool.parameters };
 }
 
 /** The API also accepts every key in snake case, so keys are normalised before they are read. */
@@ -47,7 +47,7 @@ function withToolConfig(config: JsonObject, toolConfig: JsonObject): JsonObject 
 
 /** True for the SDK's `CallableTool`. The SDK asks that object for its functions, and runs them itself. */
 const isCallable = (tool: unknown): boolean => isObject(tool) && typeof tool.callTool === "function";
-const isDeclaration = (tool: unknown): boolean => nameOf(tool) !== undefined && !isCallable(tool);
+const isDeclaration = (tool: unknown): boolean => requestToolName(tool) !== undefined && !isCallable(tool);
 
 function readTools(request: JsonObject): unknown[] {
   return toArray(configOf(request).tools ?? undefined).flatMap((tool) => {

@@ -1,11 +1,11 @@
 import isEqual from "lodash/isEqual";
 import type { JsonObject } from "../util/json";
 import type { PlannedTool, PlanResult, ServerState } from "../core/engine";
-import { PLAIN_NAMESPACE } from "../core/tools/names";
-import { normaliseSeparators } from "../core/tools/separators";
-import { hashesIn, spelt, qualifiedWireName, toolNames, withoutHashes } from "../core/tools/spellings";
-import { flatName, sanitiseWireName } from "../core/tools/wire-names";
-import { bodyOf, filterTools, nameOf, schemaOf, wasApplied, type RequestTool } from "./request-tools";
+import { PLAIN_NAMESPACE } from "../core/tools/names/canonical-names";
+import { normaliseSeparators } from "../core/tools/names/separators";
+import { hashesIn, qualifiedName, qualifiedWireName, toolNames, withoutHashes } from "../core/tools/names/spellings";
+import { flatName, sanitiseWireName } from "../core/tools/names/wire-names";
+import { bodyOf, filterTools, requestToolName, schemaOf, wasApplied, type RequestTool } from "./request-tools";
 
 /** How many characters of the description must match, to tell a pack's tool from a caller's same-named tool. */
 const DESCRIPTION_PREFIX_LENGTH = 60;
@@ -14,7 +14,9 @@ const DESCRIPTION_PREFIX_LENGTH = 60;
 function wireNamesOf(tool: PlannedTool): string[] {
   const { names } = tool;
   const inOtherPlans = [names, ...(names.unhashed ? [names.unhashed] : [])].flatMap(({ namespace, name }) =>
-    namespace === PLAIN_NAMESPACE ? [] : [spelt(namespace, name), sanitiseWireName(flatName({ namespace, name }))],
+    namespace === PLAIN_NAMESPACE
+      ? []
+      : [qualifiedName(namespace, name), sanitiseWireName(flatName({ namespace, name }))],
   );
   return [qualifiedWireName(tool), ...inOtherPlans];
 }
@@ -42,7 +44,7 @@ export class KnownTools {
     const called = (): PlannedTool[] => this.result.tools.filter(({ source }) => source !== "hosted");
     const names = (this.#names ??= new Set(called().flatMap(wireNamesOf)));
     const namespaces = (this.#namespaces ??= new Set(called().map(({ wire }) => wire.namespace)));
-    const full = spelt(namespace, name);
+    const full = qualifiedName(namespace, name);
     if (names.has(full) || names.has(withoutHashes(full)) || this.#absentServer(full)) return true;
     return full !== name && namespaces.has(namespace);
   }
@@ -50,8 +52,10 @@ export class KnownTools {
   /** True if the policy controls this tool of the request. */
   has({ tool, namespace }: RequestTool): boolean {
     if (wasApplied(namespace ?? tool)) return true;
-    const name = nameOf(tool);
-    return name !== undefined && (this.hasName(name, nameOf(namespace)) || this.#isUnoffered(name, bodyOf(tool)));
+    const name = requestToolName(tool);
+    return (
+      name !== undefined && (this.hasName(name, requestToolName(namespace)) || this.#isUnoffered(name, bodyOf(tool)))
+    );
   }
 
   /** Filters a list down to the caller's own tools, which the policy does not control. */

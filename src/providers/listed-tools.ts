@@ -3,11 +3,11 @@ import countBy from "lodash/countBy";
 import { compact, type JsonObject } from "../util/json";
 import type { PlanResult } from "../core/engine";
 import { FORMATS } from ".";
-import { describe } from "../core/plan/describe";
+import { renderDescription } from "../core/plan/describe";
 import { toolsInRequest, qualifiedRequestName } from "./request-tools";
 import type { ObjectSchema } from "./types";
-import { qualifiedWireName } from "../core/tools/spellings";
-import { flatName } from "../core/tools/wire-names";
+import { qualifiedWireName } from "../core/tools/names/spellings";
+import { flatName } from "../core/tools/names/wire-names";
 import type { Entry } from "../core/plan/entries";
 
 /** A listed tool, independent of any API's format. */
@@ -39,7 +39,7 @@ export function listedTools(request: object, result: PlanResult, entries: readon
     const flat = flatName(tool.wire);
     return compact({
       name: counts[flat] === 1 ? flat : qualifiedWireName(tool),
-      description: describe(tool, result),
+      description: renderDescription(tool, result),
       inputSchema: tool.parameters as ObjectSchema,
       outputSchema: tool.spec?.outputSchema,
       annotations: tool.annotations,

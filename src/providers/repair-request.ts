@@ -2,9 +2,9 @@
 import { SpecplanError } from "../util/errors";
 import { isArray, isObject, withoutKeys, type JsonObject } from "../util/json";
 import { quote } from "../util/text";
-import { withValidStart, sanitiseWireName } from "../core/tools/wire-names";
+import { withValidStart, sanitiseWireName } from "../core/tools/names/wire-names";
 import type { MergeContext } from "./format";
-import { flattenNamespaces, nameOf } from "./request-tools";
+import { flattenNamespaces, requestToolName } from "./request-tools";
 
 const DEFAULT_MAX_NAME_LENGTH = 64;
 
@@ -66,7 +66,7 @@ export function definedBy(
   hasUnnamed = false,
 ): (name: unknown) => boolean {
   const names = new Set<unknown>(
-    flattenNamespaces(tools).flatMap(({ tool, namespace }) => [nameOf(tool), nameOf(namespace)]),
+    flattenNamespaces(tools).flatMap(({ tool, namespace }) => [requestToolName(tool), requestToolName(namespace)]),
   );
   return (name) =>
     typeof name === "string" && (names.has(name) || (hasUnnamed && !name.startsWith("mcp__") && !known.hasName(name)));
@@ -94,7 +94,7 @@ export function stillChosen<T>(
   key: string,
   merge: MergeContext,
 ): T[] {
-  const label = (tool: T): unknown => (isObject(tool) ? (nameOf(tool) ?? tool.type) : tool);
+  const label = (tool: T): unknown => (isObject(tool) ? (requestToolName(tool) ?? tool.type) : tool);
   const [kept, lost] = [chosen.filter(isDefined), chosen.filter((tool) => !isDefined(tool)).map(label)];
   if (lost.length === 0) return kept;
   // A choice names a tool without its namespace.

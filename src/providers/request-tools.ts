@@ -1,6 +1,6 @@
 // Reads and edits the tools in a request that a caller built or stored, on any API. Their shape is not trusted.
 import { isArray, isObject, NONE, withoutKeys, type JsonObject } from "../util/json";
-import { spelt } from "../core/tools/spellings";
+import { qualifiedName } from "../core/tools/names/spellings";
 
 export const listOf = (value: unknown): readonly unknown[] => (isArray(value) ? value : NONE);
 
@@ -14,7 +14,7 @@ export const schemaOf = (body: JsonObject): unknown =>
   body.parameters ?? body.input_schema ?? body.parametersJsonSchema;
 
 /** A tool's name. The native search tool of Responses has no name, so its type is used. */
-export function nameOf(tool: unknown): string | undefined {
+export function requestToolName(tool: unknown): string | undefined {
   const name = isObject(tool) ? (bodyOf(tool).name ?? (tool.type === "tool_search" && tool.type)) : undefined;
   return typeof name === "string" ? name : undefined;
 }
@@ -25,11 +25,12 @@ const WEB_SEARCH_KEYS = [
   ...["enterpriseWebSearch", "exaAiSearch", "parallelAiSearch"],
 ];
 
-export const searchKeyOf = (tool: JsonObject): string | undefined => WEB_SEARCH_KEYS.find((key) => isObject(tool[key]));
+export const webSearchKeyOf = (tool: JsonObject): string | undefined =>
+  WEB_SEARCH_KEYS.find((key) => isObject(tool[key]));
 
 export function isWebSearch(tool: unknown): tool is JsonObject {
   if (!isObject(tool)) return false;
-  return typeof tool.type === "string" ? tool.type.startsWith("web_search") : searchKeyOf(tool) !== undefined;
+  return typeof tool.type === "string" ? tool.type.startsWith("web_search") : webSearchKeyOf(tool) !== undefined;
 }
 
 /** One tool of a request. */
@@ -41,7 +42,7 @@ export interface RequestTool {
 
 /** The tool's qualified name. It equals `qualifiedWireName` of the corresponding planned tool. */
 export const qualifiedRequestName = ({ tool, namespace }: RequestTool): string =>
-  spelt(nameOf(namespace), nameOf(tool) ?? "");
+  qualifiedName(requestToolName(namespace), requestToolName(tool) ?? "");
 
 /** The tools as a flat list, with each namespace replaced by its members. */
 export function flattenNamespaces(tools: readonly unknown[], namespace?: JsonObject): RequestTool[] {
@@ -88,7 +89,7 @@ type Marked = { [APPLIED]?: readonly JsonObject[] };
 
 /** The object that carries the mark. Formats rebuild the wrapper of a web search, so its options object is marked. */
 function markedPart(item: JsonObject): Marked {
-  const key = "name" in item || "type" in item ? undefined : searchKeyOf(item);
+  const key = "name" in item || "type" in item ? undefined : webSearchKeyOf(item);
   return key === undefined ? item : (item[key] as JsonObject);
 }
 

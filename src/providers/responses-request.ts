@@ -3,8 +3,8 @@ import { digest } from "../util/hash";
 import { compact } from "../util/json";
 import { compareUtf8 } from "../util/text";
 import type { PlannedTool, PlanResult } from "../core/engine";
-import { PLAIN_NAMESPACE } from "../core/tools/names";
-import { capDescription, describe, takesText } from "../core/plan/describe";
+import { PLAIN_NAMESPACE } from "../core/tools/names/canonical-names";
+import { capDescription, renderDescription, takesText } from "../core/plan/describe";
 import { listedInOrder, locationOf } from "./format";
 import type {
   ResponsesCustom,
@@ -19,7 +19,7 @@ type NamespaceMember = ResponsesFunction | ResponsesCustom;
 
 function defineMember(tool: PlannedTool, result: PlanResult, deferred = false): NamespaceMember {
   const { name } = tool.wire;
-  const description = describe(tool, result);
+  const description = renderDescription(tool, result);
   if (takesText(tool, result)) {
     return {
       type: "custom",
@@ -54,7 +54,7 @@ export function define(tool: PlannedTool, result: PlanResult): ResponsesTool {
   return {
     type: "tool_search",
     execution: "client",
-    description: describe(tool, result),
+    description: renderDescription(tool, result),
     parameters: tool.parameters,
   };
 }

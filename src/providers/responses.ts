@@ -3,11 +3,11 @@ import once from "lodash/once";
 import { SpecplanError } from "../util/errors";
 import { isArray, isObject, type JsonObject } from "../util/json";
 import { toolsOn } from "../core/engine";
-import { PLAIN_NAMESPACE } from "../core/tools/names";
-import { qualifiedWireName } from "../core/tools/spellings";
+import { PLAIN_NAMESPACE } from "../core/tools/names/canonical-names";
+import { qualifiedWireName } from "../core/tools/names/spellings";
 import type { ProviderFormat, MergeContext } from "./format";
 import { definedBy, mapAt, stillChosen, withoutDeferral, withoutChoice, withValidNames } from "./repair-request";
-import { dataUrl, imagesOf, textOf, withErrorInWords, type Outcome } from "./outcome";
+import { dataUrl, imagesOf, textOf, withErrorText, type ToolOutput } from "./tool-output";
 import {
   filterTools,
   flattenNamespaces,
@@ -15,7 +15,7 @@ import {
   isWebSearch,
   listOf,
   markApplied,
-  nameOf,
+  requestToolName,
   qualifiedRequestName,
   wasApplied,
   withToolList,
@@ -69,7 +69,7 @@ function searchHitFilter(
   const defined = new Set(flattenNamespaces(tools).map(qualifiedRequestName));
   const hasOwnSearch = tools.some((tool) => isToolSearch(tool) && !wasApplied(tool) && tool.execution === "client");
   return ({ execution }, each) => {
-    if (searchable.has(qualifiedRequestName(each)) || nameOf(each.tool) === undefined) return true;
+    if (searchable.has(qualifiedRequestName(each)) || requestToolName(each.tool) === undefined) return true;
     return !known.has(each) && (defined.has(qualifiedRequestName(each)) || (execution !== "server" && hasOwnSearch));
   };
 }
@@ -106,7 +106,7 @@ function withNamespaces(request: JsonObject): JsonObject {
   const namespacesByName = once(() => {
     const byName = new Map<unknown, string>();
     for (const { tool, namespace } of flattenNamespaces(callableIn(request))) {
-      const namespaceName = nameOf(namespace) ?? PLAIN_NAMESPACE;
+      const namespaceName = requestToolName(namespace) ?? PLAIN_NAMESPACE;
       if (namespaceName === PLAIN_NAMESPACE || !byName.has(tool.name)) byName.set(tool.name, namespaceName);
     }
     return byName;
@@ -122,7 +122,7 @@ function repairToolChoice(choice: JsonObject, tools: readonly unknown[], merge: 
   const [hasName, search] = [definedBy(tools, merge), tools.find(isWebSearch)];
   const isDefined = (tool: unknown): boolean => {
     if (isWebSearch(tool)) return search !== undefined;
-    return nameOf(tool) === undefined || (tool as JsonObject).type === "mcp" || hasName(nameOf(tool));
+    return requestToolName(tool) === undefined || (tool as JsonObject).type === "mcp" || hasName(requestToolName(tool));
   };
   const isList = choice.type === "allowed_tools";
   const kept = stillChosen(isList ? listOf(choice.tools) : [choice], isDefined, "tool_choice", merge).map((tool) =>
@@ -135,7 +135,7 @@ function searchOutput({ id }: ModelCall, tools: ResponsesSearchReply["tools"]): 
   return { type: "tool_search_output", call_id: id!, execution: "client", status: "completed", tools };
 }
 
-function asReply(call: ModelCall, outcome: Outcome): Replies["responses"] {
+function asReply(call: ModelCall, outcome: ToolOutput): Replies["responses"] {
   if (typeOf(call) === "tool_search_call") return searchOutput(call, []);
   const parts = outcome.parts.map((part) =>
     typeof part === "string"
@@ -188,7 +188,7 @@ export const responses: ProviderFormat<ResponsesRequest, Replies["responses"]> =
     if (typeof id !== "string") return undefined;
     return {
       id,
-      name: type === "tool_search_call" ? "tool_search" : (nameOf(item) ?? ""),
+      name: type === "tool_search_call" ? "tool_search" : (requestToolName(item) ?? ""),
       namespace: typeof namespace === "string" ? namespace : undefined,
       arguments: item.arguments ?? item.input,
     };
@@ -203,6 +203,6 @@ export const responses: ProviderFormat<ResponsesRequest, Replies["responses"]> =
     answers.map((answer) =>
       "reply" in answer
         ? (answer.reply as Replies["responses"])
-        : asReply(answer.call, withErrorInWords(answer.outcome, wording)),
+        : asReply(answer.call, withErrorText(answer.outcome, wording)),
     ),
 };

@@ -6,7 +6,7 @@ import { isObject, withoutKeys, type JsonObject } from "../util/json";
 import { quote } from "../util/text";
 import { toolsOn, type PlannedTool } from "../core/engine";
 import type { MergeContext } from "./format";
-import { listOf, nameOf, wasApplied } from "./request-tools";
+import { listOf, requestToolName, wasApplied } from "./request-tools";
 
 const REMEDY =
   'Set thinking.block_binding.prefix_mismatch_behavior to "drop_block" (beta thinking-binding-controls-2026-08-01), or start a new conversation.';
@@ -28,7 +28,7 @@ function formatNames(tools: readonly unknown[]): string {
   return (
     tools
       .slice(0, MAX_NAMES_SHOWN)
-      .map((tool) => quote(nameOf(tool)))
+      .map((tool) => quote(requestToolName(tool)))
       .join(", ") + more
   );
 }
@@ -72,8 +72,11 @@ function neededBy(request: JsonObject, { result }: MergeContext): Set<unknown> {
 export function withLastTools(request: JsonObject, lastTools: readonly unknown[]): JsonObject {
   if (lastThinkingIndex(request) < 0) return request;
   const given = listOf(request.tools);
-  const names = new Set(given.map(nameOf));
-  return { ...request, tools: [...given, ...lastTools.filter((tool) => wasApplied(tool) && !names.has(nameOf(tool)))] };
+  const names = new Set(given.map(requestToolName));
+  return {
+    ...request,
+    tools: [...given, ...lastTools.filter((tool) => wasApplied(tool) && !names.has(requestToolName(tool)))],
+  };
 }
 
 /**

@@ -4,7 +4,7 @@ import { isArray, isObject } from "../util/json";
 import type { PlanResult } from "../core/engine";
 import { FORMATS } from ".";
 import type { AnsweredCall } from "./format";
-import { outcomeOf, textResult } from "./outcome";
+import { toolOutputOf, textResult } from "./tool-output";
 import type { Answer, ModelCall } from "./types";
 
 /** @param given A call in the API's own format, or a `ModelCall` from `callsIn`. */
@@ -29,7 +29,7 @@ function readAnswer(answer: Answer, result: PlanResult): AnsweredCall {
   if (!isObject(reply) && typeof outcome !== "string" && !isObject(outcome))
     throw new SpecplanError("invalid_call", 'An answer has a "call", and its "result", "error" or "reply".');
   const call = readCall(answer.call, result);
-  return reply ? { call, reply } : { call, outcome: outcomeOf(outcome!, result.wording) };
+  return reply ? { call, reply } : { call, outcome: toolOutputOf(outcome!, result.wording) };
 }
 
 export function repliesTo(answers: readonly Answer[], result: PlanResult): object[] {

@@ -1,7 +1,7 @@
 // Merges a web search in the caller's request with the plan's web search, so that the limits of both apply.
 import { compact, isObject, isStringArray, type JsonObject } from "../util/json";
 import type { MergeContext } from "./format";
-import { markApplied, replacedBy, searchKeyOf } from "./request-tools";
+import { markApplied, replacedBy, webSearchKeyOf } from "./request-tools";
 
 const CONTEXT_SIZES: readonly unknown[] = ["low", "medium", "high"];
 
@@ -53,7 +53,7 @@ function narrowed(own: JsonObject, planned: JsonObject): JsonObject | undefined 
 }
 
 function narrowedTool(own: JsonObject, planned: JsonObject): JsonObject | undefined {
-  const [key, plannedKey] = [searchKeyOf(own), searchKeyOf(planned)];
+  const [key, plannedKey] = [webSearchKeyOf(own), webSearchKeyOf(planned)];
   if (key === undefined || plannedKey === undefined) return narrowed(own, planned);
   const options = narrowed(own[key] as JsonObject, planned[plannedKey] as JsonObject);
   return options && { [key]: options };

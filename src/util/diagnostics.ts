@@ -54,7 +54,7 @@ export interface Problem {
   suggestion?: string;
 }
 
-export interface SourceLocation {
+export interface LineAndColumn {
   file: string;
   /** Starts at 1. It is 0 if only the file is known. */
   line: number;
@@ -62,7 +62,7 @@ export interface SourceLocation {
 }
 
 /** A problem with its position in a file. `message` ends with the suggestion, if there is one. */
-export interface Diagnostic extends SourceLocation {
+export interface Diagnostic extends LineAndColumn {
   severity: "error" | "warning";
   code: DiagnosticCode;
   message: string;

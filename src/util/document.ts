@@ -1,7 +1,7 @@
 import { findNodeAtLocation, parseTree, printParseErrorCode, visit, type Node } from "#jsonc-parser";
 import lowerCase from "lodash/lowerCase";
 import sortedLastIndex from "lodash/sortedLastIndex";
-import type { Diagnostic, DiagnosticCode, SourceLocation, Problem } from "./diagnostics";
+import type { Diagnostic, DiagnosticCode, LineAndColumn, Problem } from "./diagnostics";
 import { UnreadableError } from "./errors";
 import type { JsonPath } from "./json";
 import { scanJsonc } from "./jsonc";
@@ -13,7 +13,7 @@ import { quote } from "./text";
 const EXCERPT_RADIUS = 200;
 
 /** A parsed JSON file that can report the line and column of each value. It allows comments and trailing commas. */
-export class Document {
+export class JsonDocument {
   readonly value: unknown;
   readonly depth: number;
   /** Keys that appear twice in one object. `JSON.parse` silently keeps the last, so callers decide if that is safe. */
@@ -34,12 +34,12 @@ export class Document {
       throw new UnreadableError(this.#syntaxError());
     }
     this.duplicateKeys = repeatedKeys.map(({ key, offset }) =>
-      this.#diagnosticAt(offset, "duplicate_key", `The key ${quote(key)} stands twice in this object.`),
+      this.#diagnosticAt(offset, "duplicate_key", `The key ${quote(key)} appears twice in this object.`),
     );
   }
 
   /** The position of the value at `path` or, if there is none, of its nearest ancestor. */
-  locate(path: JsonPath, atKey = false): SourceLocation {
+  locate(path: JsonPath, atKey = false): LineAndColumn {
     return this.#position(this.#offset(path, atKey));
   }
 
@@ -63,7 +63,7 @@ export class Document {
     return 0;
   }
 
-  #position(offset: number): SourceLocation {
+  #position(offset: number): LineAndColumn {
     this.#lineStarts ??= [0, ...Array.from(this.text.matchAll(/\r\n?|\n/g), (end) => end.index + end[0].length)];
     const line = sortedLastIndex(this.#lineStarts, offset);
     return { file: this.file, line, column: offset - this.#lineStarts[line - 1]! + 1 };

@@ -43,7 +43,7 @@ export function wrongType(path: JsonPath, types: readonly string[], value: unkno
 }
 
 /** A problem if an optional value is not a function, which JSON Schema cannot check. */
-export function unlessFunction(path: JsonPath, value: unknown): Problem[] {
+export function checkOptionalFunction(path: JsonPath, value: unknown): Problem[] {
   return value === undefined || typeof value === "function" ? [] : [wrongType(path, ["function"], value)];
 }
 

@@ -56,7 +56,7 @@ export function catalogs(count, folder) {
   return JSON.parse(JSON.stringify(mcp));
 }
 
-/** Steps repeat after six turns, but for a tenant that no stock rule reads, and a model's name that matches no glob. */
+/** Steps repeat after six turns, but for a tenant that no built-in rule reads, and a model's name that matches no glob. */
 export function stepFor(turn, mcp, model = {}) {
   return {
     model: { slug: `model-${turn}`, ...model },

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { parse } from "jsonc-parser";
 import { createPlanner } from "../../src";
 import { applyEdits, changesBetween, reversal } from "../../src/runtime/planner/toggle-edits";
-import { Document } from "../../src/util/document";
+import { JsonDocument } from "../../src/util/document";
 import { mergeToggles, togglesRevision } from "../../src/core/policy/toggles";
 import { RUNS } from "../properties/arbitraries";
 import { cliInProcess } from "../support/cli";
@@ -121,7 +121,7 @@ describe("the journal", () => {
   });
 
   test("reverting any sequence of edits restores the first revision and keeps the comments", () => {
-    const first = new Document(
+    const first = new JsonDocument(
       "t",
       '{ // One.\r\n  "deny": ["a",], /* Two. */\r\n  "scoped": [\r\n    { "name": "x", "ask": ["a"] },\r\n    { "name": "y", "rules": { "a": true } },\r\n    { "name": "z" },\r\n  ],\r\n}',
     );
@@ -135,7 +135,7 @@ describe("the journal", () => {
     const drops = fc
       .subarray(["x", "y", "z", "new"])
       .map((names) => names.map((scope) => ({ scope, value: undefined })));
-    const revisionOf = ({ value }: Document) => togglesRevision(mergeToggles([value as object]));
+    const revisionOf = ({ value }: JsonDocument) => togglesRevision(mergeToggles([value as object]));
     const property = fc.property(
       fc.array(
         fc.oneof(
@@ -155,12 +155,12 @@ describe("the journal", () => {
         }
         let now = documents.at(-1)!;
         for (let at = documents.length - 1; at > 0; at--) {
-          const { edits: back, kept } = reversal(
+          const { edits: back, conflicts } = reversal(
             changesBetween(documents[at - 1].value, documents[at].value),
             now.value,
           );
           now = applyEdits(now, back);
-          expect([kept, revisionOf(now)]).toEqual([[], revisionOf(documents[at - 1])]);
+          expect([conflicts, revisionOf(now)]).toEqual([[], revisionOf(documents[at - 1])]);
         }
         expect(now.text).toMatch(/One\.[^]*Two\./);
       },
@@ -170,7 +170,7 @@ describe("the journal", () => {
 
   test("thousands of entries are removed, and restored in order, in one pass each", () => {
     const scoped = Array.from({ length: 3000 }, (_, at) => ({ name: `e${at}`, reason: "r", deny: [`t${at}`] }));
-    const first = new Document("t", JSON.stringify({ scoped }, null, 1));
+    const first = new JsonDocument("t", JSON.stringify({ scoped }, null, 1));
     const gone = scoped.filter((_, at) => at % 3 !== 1).map(({ name }) => ({ scope: name, value: undefined }));
     const pruned = applyEdits(first, gone);
     expect(pruned.value).toEqual({ scoped: scoped.filter((_, at) => at % 3 === 1) });

@@ -49,7 +49,7 @@ test.each([false, true])(
       fc.asyncProperty(withClaims, fc.option(anyRule), async ({ rules }, other) => {
         const changed = [...rules.slice(1), ...(other ? [{ ...other, name: "r0" }] : [])];
         const [before, after] = [await plannerOf({ rules }), await plannerOf({ rules: changed })];
-        const { proofs } = await diff(before.release, after.release);
+        const { proofs } = await diff(before.snapshot, after.snapshot);
         const kinds = ["widened", "narrowed"] as const;
         for (const kind of kinds) {
           count(`${isApproximated ? "approximated" : "exact"} diff ${proofs[kind].result}`);

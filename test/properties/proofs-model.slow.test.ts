@@ -13,7 +13,7 @@ test("the formula allows the real planner's outcome for each step and tool", () 
       async ({ rules }, steps) => {
         const planner = await createPlanner({ rules: stackOf({ rules }), toggles: { deny: ["b/dr*"] }, cache: false });
         await Solver.use(60_000, async (solver) => {
-          const run = runOf(planner.release);
+          const run = runOf(planner.snapshot);
           for (const step of steps) {
             const plan = await planOrNot(planner, step);
             for (const [index, { key }] of plan?.entries.entries() ?? []) {

@@ -31,7 +31,7 @@ test.each([false, true])(
         }));
         const planner = await plannerOf({ ...content, rules: [...content.rules, ...readers] });
         const proved = [];
-        for (const invariant of planner.release.policy.invariants.filter(({ name }) => name.startsWith("claim"))) {
+        for (const invariant of planner.snapshot.policy.invariants.filter(({ name }) => name.startsWith("claim"))) {
           const found: any = invariants.find(({ name }) => name === invariant.name);
           count(`${isApproximated ? "approximated" : "exact"} ${found.result}`);
           if (found.result === "refuted") {

@@ -94,14 +94,16 @@ export const PACKS = {
     phases: words(`settings modes servers wire selection eligibility admission shaping budgets registration builtins
       sources census hosted exposure override code-mode code-mode-helpers demand tool-search nesting surfaces
       descriptions collisions audit verdict call`),
-    rules: words(`guardian/reviewer-tools-only mcp/disabled toggles/ask toggles/deny`),
+    rules: words(
+      `exposure/mcp-direct guardian/reviewer-tools-only listing/direct mcp/disabled toggles/ask toggles/deny`,
+    ),
     invariants: words(`guardian/gets-only-its-own-tools mcp/app-only-tools-stay-hidden
       web-search/disabled-is-not-listed`),
   },
   portable: {
     facts: words(`provider.reserved_tools provider.tool_search sandbox.globals`),
-    values: words(`chat.maxDescriptionLength chat.maxTools gemini.modelsWithWebSearchAlone responses.maxTools
-      tokenBudget tokenBudgetForSearch`),
+    values: words(`chat.maxDescriptionLength chat.maxTools chat.modelsWithoutWebSearch
+      gemini.modelsWithWebSearchAlone responses.maxTools tokenBudget tokenBudgetForSearch`),
     rules: words(`web-search/no-domain-filter`),
   },
   "portable-gateway": { values: words(`gateway.maxNameLength`) },

@@ -7,12 +7,12 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { folder, until, write } from "./files";
 import { names, textOf } from "./mcp";
-import { CLI, serve, stops } from "./processes";
+import { CLI, serve, cleanups } from "./processes";
 
 /** MCP revisions before 2026-07-28 are legacy, and later revisions are modern. */
 export const ERAS = ["legacy", "modern"] as const;
 /** Every combination of a transport and a protocol era. */
-export const WAYS = ["stdio", "HTTP"].flatMap((transport) => ERAS.map((era) => ({ transport, era })));
+export const CONNECTIONS = ["stdio", "HTTP"].flatMap((transport) => ERAS.map((era) => ({ transport, era })));
 
 export const hashOf = (token: string) => createHash("sha256").update(token).digest("hex");
 
@@ -60,7 +60,7 @@ async function connect(transport: any, { era = "legacy", answer }: Peer) {
   );
   if (answer) client.setRequestHandler("elicitation/create", ({ params }) => answer(params) as any);
   client.setNotificationHandler("notifications/message", ({ params }) => void seen.logs.push(params.data));
-  stops.push(() => client.close());
+  cleanups.push(() => client.close());
   await client.connect(transport);
   const call = (name: string, args = {}, options = {}): Promise<any> =>
     client.callTool(

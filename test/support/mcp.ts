@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { file, ROOT } from "./files";
-import { stops } from "./processes";
+import { cleanups } from "./processes";
 
 const node = (script: string, ...args: string[]) => ({ command: process.execPath, args: [script, ...args] });
 
@@ -19,7 +19,7 @@ export const fromNpm = (name: string, ...args: string[]) =>
 
 export async function onHttp(port: number, ...flags: string[]) {
   const child = spawn(process.execPath, onSdk("--http", `${port}`, ...flags).args);
-  stops.push(() => child.kill("SIGKILL"));
+  cleanups.push(() => child.kill("SIGKILL"));
   const taken = parseInt(String(await once(child.stdout, "data")));
   return { child, port: taken, url: `http://127.0.0.1:${taken}/mcp` };
 }
@@ -28,7 +28,7 @@ export const names = (catalog: any): string[] => catalog.tools.map(({ name }) =>
 export const textOf = (result: any): string => result.content.map(({ text }) => text).join("\n");
 
 /** A log file in which a test server records each request. */
-export function ledger() {
+export function requestLog() {
   const path = file("", "ledger.jsonl");
   const read = (name?: string): any[] =>
     readFileSync(path, "utf8")

@@ -33,8 +33,8 @@ export async function run(command: string, args: string[], { cwd = ROOT, input =
 export const cli = (args: string[], options?: RunOptions) => run(process.execPath, [CLI, ...args], options);
 
 /** Clean-up functions, which are called after the last test of the file. */
-export const stops: (() => unknown)[] = [];
-afterAll(() => Promise.allSettled(stops.map((stop) => stop())));
+export const cleanups: (() => unknown)[] = [];
+afterAll(() => Promise.allSettled(cleanups.map((stop) => stop())));
 
 /** Starts the real service, or the gateway, on a free loopback port. */
 export async function serve(args: string[], { cwd = ROOT, env }: RunOptions = {}, command = "serve") {
@@ -43,7 +43,7 @@ export async function serve(args: string[], { cwd = ROOT, env }: RunOptions = {}
     env: { ...process.env, ...env },
     stdio: ["ignore", "pipe", "inherit"],
   });
-  stops.push(() => child.kill("SIGKILL"));
+  cleanups.push(() => child.kill("SIGKILL"));
   const lines: string[] = [];
   createInterface({ input: child.stdout }).on("line", (line) => lines.push(line));
   await until(() => lines.length > 0 || child.exitCode !== null);

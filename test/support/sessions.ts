@@ -11,7 +11,7 @@ export const said = ({ content }: ToolResult) => content.map((block) => block.te
 export const refusal = (pattern: RegExp) => ({ isError: true, content: [{ text: expect.stringMatching(pattern) }] });
 
 /** A promise that the test resolves by calling its `settle`. */
-export function later<T = void>() {
+export function deferred<T = void>() {
   let settle!: (value: T) => void;
   return Object.assign(new Promise<T>((resolve) => (settle = resolve)), { settle });
 }

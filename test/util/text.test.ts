@@ -1,4 +1,4 @@
-import { Document } from "../../src/util/document";
+import { JsonDocument } from "../../src/util/document";
 import { matchesAny, matchesGlob } from "../../src/util/glob";
 import { compareUtf8, cutToBytes, printable } from "../../src/util/text";
 
@@ -35,7 +35,7 @@ test("control characters are written as escapes", () =>
   expect(printable("a\x1b[2J\u009b\u202eb")).toBe("a\\u001b[2J\\u009b\\u202eb"));
 
 test("a document may have comments and trailing commas, but not inside strings", () => {
-  expect(new Document("f", '{ // one\r\n "a": ["//x,]", /* two */ 2, ], }').value).toEqual({ a: ["//x,]", 2] });
+  expect(new JsonDocument("f", '{ // one\r\n "a": ["//x,]", /* two */ 2, ], }').value).toEqual({ a: ["//x,]", 2] });
 });
 
 test.each([
@@ -43,5 +43,5 @@ test.each([
   ["", "f:1:1: error: It is empty"],
   ['{ "a": [1', "the text ends early"],
 ])("the syntax error in %j gives its position and cause", (text, message) =>
-  expect(() => new Document("f", text)).toThrow(message),
+  expect(() => new JsonDocument("f", text)).toThrow(message),
 );

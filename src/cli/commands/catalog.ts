@@ -6,7 +6,7 @@ import { plural, printable, quote } from "../../util/text";
 import { compareCatalogs, connectServers, readServerList, type Progress } from "../../runtime/mcp";
 import type { PreparedCatalog } from "../../core/step/catalog";
 import { fileNameOf, readCatalogs } from "../catalog-files";
-import { EXIT, misuse, note, print, printJson, type ExitCode } from "../output";
+import { EXIT, usageError, note, print, printJson, type ExitCode } from "../output";
 
 export interface CatalogOptions {
   readonly config?: string;
@@ -45,11 +45,12 @@ export async function catalog(
   { config, server: wanted, out, timeout }: CatalogOptions,
 ): Promise<ExitCode> {
   const file = argument ?? config;
-  if (file === undefined) throw misuse("Give the server list: a Codex config.toml, or a JSON file with mcpServers.");
+  if (file === undefined)
+    throw usageError("Give the server list: a Codex config.toml, or a JSON file with mcpServers.");
   const list = readServerList(file);
   const unknown = wanted?.find((name) => !Object.hasOwn(list, name));
   if (unknown !== undefined)
-    throw misuse(`${file} has no server ${quote(unknown)}.${didYouMean(suggest(unknown, Object.keys(list)))}`);
+    throw usageError(`${file} has no server ${quote(unknown)}.${didYouMean(suggest(unknown, Object.keys(list)))}`);
   if (out !== undefined) mkdirSync(out, { recursive: true });
 
   const chosen = Object.fromEntries(Object.entries(list).filter(([name]) => wanted?.includes(name) ?? true));

@@ -2,7 +2,7 @@ import { diff as compare, type ChangeKind } from "../../tooling/author/diff/diff
 import { diffMarkdown, diffText } from "../../tooling/author/diff/report";
 import { PolicyStore } from "../../runtime/planner/load/policy-store";
 import { readCatalogs } from "../catalog-files";
-import { EXIT, misuse, note, print, printJson, type ExitCode } from "../output";
+import { EXIT, usageError, note, print, printJson, type ExitCode } from "../output";
 import type { PolicyOptions } from "../stack";
 import { readSteps } from "../step-input";
 
@@ -35,9 +35,9 @@ export async function diff(files: string[], options: DiffCommandOptions): Promis
     format,
   } = options;
   if ([before, after, beforeToggles, afterToggles].flat().length === 0)
-    throw misuse("Say what to compare: --before and --after, or --before-toggles and --after-toggles.");
-  if (!derive && files.length === 0) throw misuse("With --no-derive, give at least one step.");
-  if (!derive && prove) throw misuse("--prove needs the solver, which --no-derive leaves out.");
+    throw usageError("Say what to compare: --before and --after, or --before-toggles and --after-toggles.");
+  if (!derive && files.length === 0) throw usageError("With --no-derive, give at least one step.");
+  if (!derive && prove) throw usageError("--prove needs the solver, which --no-derive leaves out.");
   const was = new PolicyStore([...rules, ...before], [...toggles, ...beforeToggles]).snapshot;
   const is = new PolicyStore([...rules, ...after], [...toggles, ...afterToggles]).snapshot;
   const report = await compare(was, is, {
@@ -53,7 +53,7 @@ export async function diff(files: string[], options: DiffCommandOptions): Promis
   const result = failOn && report.proofs[failOn].result;
   // A gate must not pass merely because nothing looked for the changes that would fail it.
   if (report.skipped && result === "unknown")
-    throw misuse(
+    throw usageError(
       prove
         ? "--prove needs the solver."
         : "--fail-on needs the solver. To judge only the given steps, add --no-derive.",

@@ -2,8 +2,8 @@ import type { Command } from "commander";
 import { Gateway } from "../../hosts/gateway/gateway";
 import { serveOnStdio } from "../../hosts/gateway/stdio";
 import { watchSteps } from "../../hosts/gateway/steps";
-import { accessCheck, onlyToken } from "../../hosts/http/access";
-import { EXIT, misuse, type ExitCode } from "../output";
+import { accessCheck, hashesOfToken } from "../../hosts/http/access";
+import { EXIT, usageError, type ExitCode } from "../output";
 import { addressOf, openLog, reloadOnHangUp, stopSignal, watchingPlanner, type ServingOptions } from "../serving";
 import { readToken } from "../token";
 
@@ -25,11 +25,11 @@ export async function mcp(list: string, options: McpOptions, command: Command): 
     (option) =>
       HTTP_OPTIONS.includes(option.attributeName()) && command.getOptionValueSource(option.attributeName()) === "cli",
   );
-  if (port === undefined && httpFlag) throw misuse(`${httpFlag.long} is for HTTP. Give --port too.`);
+  if (port === undefined && httpFlag) throw usageError(`${httpFlag.long} is for HTTP. Give --port too.`);
   const address = addressOf({ ...options, port: port ?? 0 });
   const planner = watchingPlanner(options, [GATEWAY_PACK]);
   const steps = watchSteps(options.step, callers);
-  const token = onlyToken(readToken(options.tokenFile));
+  const token = hashesOfToken(readToken(options.tokenFile));
   const callerTokens = { has: (hash: string) => steps.current.callers!.has(hash) };
   const checkAccess = accessCheck(address.host, callers === undefined ? token : callerTokens);
   const checkOperator = accessCheck(address.host, callers === undefined ? token : (token ?? new Set()));

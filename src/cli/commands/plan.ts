@@ -5,7 +5,7 @@ import { quote } from "../../util/text";
 import type { Plan, PlanJson } from "../../runtime/planner/plan";
 import { Planner } from "../../runtime/planner/planner";
 import { APIS, type Api, type Caller, type Step } from "../../core/step/types";
-import { EXIT, misuse, note, print, printJson, type ExitCode } from "../output";
+import { EXIT, usageError, note, print, printJson, type ExitCode } from "../output";
 import { planTable } from "../plan-table";
 import type { PolicyOptions } from "../stack";
 import { readStepInput, type StepOptions } from "../step-input";
@@ -26,7 +26,7 @@ const MAX_WARNINGS = 50;
 async function planFrom(file: string | undefined, options: PlanOptions): Promise<Plan> {
   const formatApi = APIS.find((api) => api === options.format);
   if (formatApi && options.api && formatApi !== options.api)
-    throw misuse(`--format ${formatApi} and --api ${options.api} name different APIs.`);
+    throw usageError(`--format ${formatApi} and --api ${options.api} name different APIs.`);
   const planner = new Planner({ rules: options.rules, toggles: options.toggles });
   for (const warning of planner.status().warnings) note(summarise(warning));
   const input = await readStepInput(file, { ...options, api: formatApi ?? options.api });
@@ -39,7 +39,7 @@ function readPrevious(file: string): PlanJson {
   const { value } = readDocument(file);
   if (isObject(value) && isObject(value.request) && isArray(value.entries) && value.entries.every(isObject))
     return value as unknown as PlanJson;
-  throw misuse(`${quote(file)} is not a plan. Save one with --format json.`);
+  throw usageError(`${quote(file)} is not a plan. Save one with --format json.`);
 }
 
 export async function plan(file: string | undefined, options: PlanOptions): Promise<ExitCode> {

@@ -2,7 +2,7 @@ import { proveSnapshot } from "../../tooling/prove/prove";
 import type { Counterexample, InvariantResult } from "../../tooling/prove/types";
 import { printable } from "../../util/text";
 import { PolicyStore } from "../../runtime/planner/load/policy-store";
-import { spelt } from "../../core/tools/spellings";
+import { qualifiedName } from "../../core/tools/names/spellings";
 import { EXIT, note, print, printJson, type ExitCode } from "../output";
 import { authorStack, type PolicyOptions } from "../stack";
 
@@ -40,7 +40,7 @@ function commandsFor(
       : []),
     ...(call?.calledTools ?? []).map((key) => ["--called", key]),
   ];
-  const name = call ? spelt(call.namespace, call.name) : tool;
+  const name = call ? qualifiedName(call.namespace, call.name) : tool;
   const words = name.startsWith("-") ? [...flags.flat(), "--", name, "-"] : [name, "-", ...flags.flat()];
   const write = (value: unknown): string => `printf %s ${shellWord(jsonOf(value))}`;
   return [

@@ -22,7 +22,7 @@ function layersUnderTest({ layers }: Policy): readonly Layer[] {
 }
 
 function printResult({ test, failures }: TestResult): void {
-  print(printable(failures.length === 0 ? `ok    ${test.name}` : `FAIL  ${test.name}   ${test.place}`));
+  print(printable(failures.length === 0 ? `ok    ${test.name}` : `FAIL  ${test.name}   ${test.location}`));
   for (const { message, explanation } of failures) {
     print(`      ${printable(message)}`);
     if (explanation) print(explanation.replace(/^/gm, "        "));

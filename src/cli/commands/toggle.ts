@@ -1,19 +1,19 @@
 import { existsSync } from "node:fs";
-import { isAlwaysSafe, type Change } from "../../runtime/planner/toggle-edits";
-import { editToggles } from "../../tooling/operate/file";
+import { isAlwaysSafe, type ToggleChange } from "../../runtime/planner/toggle-edits";
+import { editToggles } from "../../tooling/operate/edit-toggles";
 import { readJournal } from "../../tooling/operate/journal";
-import { statusUrlOf, type Wanted } from "../../tooling/operate/replicas";
+import { statusUrlOf, type ExpectedToggles } from "../../tooling/operate/replicas";
 import { formatDiagnostic, type Diagnostic } from "../../util/diagnostics";
 import { InvalidPolicyError, messageOf, SpecplanError } from "../../util/errors";
 import { didYouMean, suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
 import { inspectPolicy } from "../../runtime/planner/load/load";
-import { Sources } from "../../runtime/planner/load/sources";
+import { PolicyFiles } from "../../runtime/planner/load/sources";
 import { snapshotOf } from "../../core/policy/snapshot";
 import { mergeToggles } from "../../core/policy/toggles";
 import { diagnoseToggles, togglesProblems } from "../../core/policy/toggles/checks";
 import { itemsOf, keyOf } from "../../core/policy/toggles/items";
-import { EXIT, misuse, note, printJson, type ExitCode } from "../output";
+import { EXIT, usageError, note, printJson, type ExitCode } from "../output";
 import { readStepInput, readSteps } from "../step-input";
 import { requestedEdits, ITEM_ACTIONS, type RequestedEdits } from "../toggle/actions";
 import { TogglesFiles } from "../toggle/files";
@@ -41,20 +41,22 @@ const ACTIONS = [...ITEM_ACTIONS, ...ENTRY_ACTIONS, ...FILE_ACTIONS];
 
 function checkUsage(action: string, args: readonly string[], options: ToggleOptions): void {
   if (!ACTIONS.includes(action))
-    throw misuse(`The actions are ${ACTIONS.join(", ")}, not ${quote(action)}.${didYouMean(suggest(action, ACTIONS))}`);
+    throw usageError(
+      `The actions are ${ACTIONS.join(", ")}, not ${quote(action)}.${didYouMean(suggest(action, ACTIONS))}`,
+    );
   if (ENTRY_ACTIONS.includes(action) && args.length === 0)
-    throw misuse(`toggle ${action} needs the name of a scoped entry. toggle show lists them.`);
+    throw usageError(`toggle ${action} needs the name of a scoped entry. toggle show lists them.`);
   if (FILE_ACTIONS.includes(action) && action !== "show" && args.length > 0)
-    throw misuse(`toggle ${action} takes no argument.`);
+    throw usageError(`toggle ${action} takes no argument.`);
   const flag = SCOPE_FLAGS.find((each) => options[each] !== undefined);
   if (flag && !ITEM_ACTIONS.includes(action) && (action !== "scope" || flag === "name"))
-    throw misuse(`toggle ${action} takes no --${flag}.`);
+    throw usageError(`toggle ${action} takes no --${flag}.`);
   if (options.edit !== undefined && !options.toggles.includes(options.edit))
-    throw misuse("--edit must name one of the --toggles files.");
+    throw usageError("--edit must name one of the --toggles files.");
 }
 
-function show(files: TogglesFiles, { format }: ToggleOptions): Wanted {
-  const document = new Sources().read(files.file, files.file, false);
+function show(files: TogglesFiles, { format }: ToggleOptions): ExpectedToggles {
+  const document = new PolicyFiles().read(files.file, files.file, false);
   const diagnostics = diagnoseToggles(document, files.policy);
   if (togglesProblems(document.value).length > 0) throw new InvalidPolicyError(diagnostics);
   const [toggles, revisions] = [mergeToggles(files.parts(document.value)), files.revisionsOf(document.value)];
@@ -72,7 +74,7 @@ async function change(
   options: ToggleOptions,
   files: TogglesFiles,
   ruleErrors: readonly Diagnostic[],
-): Promise<Wanted & { isPartial: boolean }> {
+): Promise<ExpectedToggles & { isPartial: boolean }> {
   const [{ file, policy, revisionsOf }, { step = [], mcp, reason, dryRun = false }] = [files, options];
   const steps = await readSteps(step, { mcp });
   if (mcp && steps.size === 0) steps.set("the catalogs", (await readStepInput(undefined, { mcp })).step);
@@ -108,11 +110,11 @@ async function change(
   }
   // `--wait` also checks the requested toggles that the file already had, which are not among the changes.
   const items = itemsOf(after.value);
-  const asked = edits.flatMap((edit): Change[] => {
+  const asked = edits.flatMap((edit): ToggleChange[] => {
     const { value, ...place } = items.get(keyOf(edit)) ?? {};
     return value === undefined ? [] : [{ ...place, to: value }];
   });
-  const isPartial = Boolean(requested.undone?.kept.length);
+  const isPartial = Boolean(requested.undone?.conflicts.length);
   return { togglesRevision: revisionsOf(after.value).togglesRevision, changes: [...changes, ...asked], isPartial };
 }
 
@@ -120,7 +122,7 @@ export async function toggle(action: string, args: string[], options: ToggleOpti
   checkUsage(action, args, options);
   const file = options.edit ?? options.toggles.at(-1)!;
   if (![...ITEM_ACTIONS, "show"].includes(action) && !existsSync(file) && !readJournal(file))
-    throw misuse(`There is no file ${file}, and no journal of it.`);
+    throw usageError(`There is no file ${file}, and no journal of it.`);
   if (action === "history") {
     const journal = readJournal(file);
     if (options.format === "json") printJson({ entries: journal?.entries ?? [] });

@@ -1,14 +1,14 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { layerText, readLayer, vetted, type Vetted } from "../../tooling/author/vet/layer";
+import { layerText, readLayer, vettedServerOf, type VettedServers } from "../../tooling/author/vet/layer";
 import { vetReport } from "../../tooling/author/vet/report";
 import { LimitExceededError } from "../../util/errors";
 import { LIMITS } from "../../util/limits";
 import { byteLength, printable, quote } from "../../util/text";
-import { Sources } from "../../runtime/planner/load/sources";
+import { PolicyFiles } from "../../runtime/planner/load/sources";
 import { readCatalogs } from "../catalog-files";
-import { EXIT, misuse, print, type ExitCode } from "../output";
+import { EXIT, usageError, print, type ExitCode } from "../output";
 
 export interface VetOptions {
   readonly mcp: string[];
@@ -20,10 +20,10 @@ export async function vet({ mcp, out, check }: VetOptions): Promise<ExitCode> {
   const catalogs = Object.entries(readCatalogs(mcp));
   const notReady = catalogs.find(([, { status }]) => status !== "ready");
   if (notReady)
-    throw misuse(
+    throw usageError(
       `The catalog of ${quote(notReady[0])} has the status ${quote(notReady[1].status)}, so its tools are unknown.`,
     );
-  const before: Vetted = existsSync(out) ? readLayer(new Sources().read(out, out, false)) : new Map();
+  const before: VettedServers = existsSync(out) ? readLayer(new PolicyFiles().read(out, out, false)) : new Map();
 
   const reports = catalogs.map(([server, catalog]) => vetReport(server, before.get(server), catalog));
   for (const { lines } of reports) print(lines.join("\n"));
@@ -40,7 +40,7 @@ export async function vet({ mcp, out, check }: VetOptions): Promise<ExitCode> {
   }
 
   const text = layerText(
-    new Map([...before, ...catalogs.map(([server, catalog]) => [server, vetted(catalog)] as const)]),
+    new Map([...before, ...catalogs.map(([server, catalog]) => [server, vettedServerOf(catalog)] as const)]),
   );
   if (byteLength(text) > LIMITS.policyFileBytes)
     throw new LimitExceededError("The layer", LIMITS.policyFileBytes, "bytes");

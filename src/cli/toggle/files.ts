@@ -1,10 +1,10 @@
 import attempt from "lodash/attempt";
 import isError from "lodash/isError";
 import memoize from "lodash/memoize";
-import type { Revisions } from "../../tooling/operate/journal";
+import type { JournalRevisions } from "../../tooling/operate/journal";
 import { printable } from "../../util/text";
 import type { Policy } from "../../core/policy/model";
-import { Sources } from "../../runtime/planner/load/sources";
+import { PolicyFiles } from "../../runtime/planner/load/sources";
 import { snapshotOf } from "../../core/policy/snapshot";
 import { mergeToggles, togglesRevision, type Toggles } from "../../core/policy/toggles";
 import { diagnoseToggles, togglesProblems, usableToggles } from "../../core/policy/toggles/checks";
@@ -24,7 +24,7 @@ export class TogglesFiles {
     readonly policy: Policy | undefined,
   ) {
     const read = (file: string): unknown => {
-      const document = attempt(() => new Sources().read(file, file, false));
+      const document = attempt(() => new PolicyFiles().read(file, file, false));
       const [problem] = isError(document) ? [document] : diagnoseToggles(document, policy);
       if (problem) note(printable(`warning: ${file} does not load. ${problem.message}`));
       return isError(document) ? undefined : document.value;
@@ -40,7 +40,7 @@ export class TogglesFiles {
     return this.#all(edited).map(usableToggles);
   }
 
-  readonly revisionsOf = memoize((edited: unknown): Revisions => {
+  readonly revisionsOf = memoize((edited: unknown): JournalRevisions => {
     const areValid = (policy?: Policy): boolean =>
       this.#all(edited).every((each) => !togglesProblems(each, policy).length);
     if (!areValid()) return {};

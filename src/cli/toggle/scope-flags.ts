@@ -3,9 +3,9 @@ import attempt from "lodash/attempt";
 import { getOrInsert } from "../../util/caches";
 import { compact } from "../../util/json";
 import { quote } from "../../util/text";
-import { sortedObject } from "../../core/tools/sorted";
-import { hasRunOut, isScalar, type Scalar, type Scope } from "../../core/policy/toggles/scopes";
-import { misuse } from "../output";
+import { sortedObject } from "../../util/sorted-keys";
+import { hasExpired, isScalar, type Scalar, type ToggleScope } from "../../core/policy/toggles/scopes";
+import { usageError } from "../output";
 
 export interface ScopeOptions {
   readonly name?: string;
@@ -35,7 +35,7 @@ function expiryAfter(duration: string): string {
   );
   const end = new Date(Math.ceil((Date.now() + ms) / 1_000) * 1_000);
   if (duration.replace(DURATION_PART, "") !== "" || ms === 0 || !(end.getUTCFullYear() < 10_000))
-    throw misuse(`--for takes a time such as 90s, 30m, 2h, 1h30m, 7d or 2w, not ${quote(duration)}.`);
+    throw usageError(`--for takes a time such as 90s, 30m, 2h, 1h30m, 7d or 2w, not ${quote(duration)}.`);
   return end.toISOString().replace(".000Z", "Z");
 }
 
@@ -45,21 +45,21 @@ function possibleValues(text: string): Scalar[] {
   return isScalar(parsed) && String(parsed) === text ? [text, parsed] : [text];
 }
 
-function whereOf(pairs: readonly string[]): Scope["where"] {
+function whereOf(pairs: readonly string[]): ToggleScope["where"] {
   const where = new Map<string, Set<Scalar>>();
   for (const pair of pairs) {
     const [, path, list] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
     const texts = list?.split(",").map((text) => text.trim());
     if (!texts || texts.includes(""))
-      throw misuse(`--where takes PATH=VALUE, as in attributes.tenant=acme,globex, not ${quote(pair)}.`);
+      throw usageError(`--where takes PATH=VALUE, as in attributes.tenant=acme,globex, not ${quote(pair)}.`);
     for (const value of texts.flatMap(possibleValues)) getOrInsert(where, path!, () => new Set()).add(value);
   }
-  return sortedObject([...where].map(([path, values]) => [path, [...values]])) as Scope["where"];
+  return sortedObject([...where].map(([path, values]) => [path, [...values]])) as ToggleScope["where"];
 }
 
 /** The parts of a scope that the flags set. */
-export function scopeOf({ where, percent, by, for: duration, until }: ScopeOptions): Partial<Scope> {
-  if (hasRunOut({ name: "", until }, Date.now())) throw misuse(`--until ${quote(until)} has passed.`);
+export function scopeOf({ where, percent, by, for: duration, until }: ScopeOptions): Partial<ToggleScope> {
+  if (hasExpired({ name: "", until }, Date.now())) throw usageError(`--until ${quote(until)} has passed.`);
   return compact({
     where: where && whereOf(where),
     percent,

@@ -1,4 +1,4 @@
-import { waitFor, type Wanted } from "../../tooling/operate/replicas";
+import { waitForReplica, type ExpectedToggles } from "../../tooling/operate/replicas";
 import { plural, printable } from "../../util/text";
 import { note } from "../output";
 import { printLines } from "./reports";
@@ -6,13 +6,13 @@ import { printLines } from "./reports";
 /** Prints each replica as it applies the change, then the replicas that timed out. Returns true if none did. */
 export async function waitForReplicas(
   replicas: ReadonlyMap<string, URL>,
-  wanted: Wanted,
+  wanted: ExpectedToggles,
   token: string | undefined,
   seconds: number,
 ): Promise<boolean> {
   const lags = await Promise.all(
     [...replicas].map(async ([name, url]) => {
-      const lag = await waitFor(url, wanted, token, seconds * 1_000);
+      const lag = await waitForReplica(url, wanted, token, seconds * 1_000);
       if (lag === undefined) printLines([`In force at ${name}.`]);
       return lag === undefined ? [] : [printable(`  ${name}: ${lag}`)];
     }),

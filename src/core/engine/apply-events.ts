@@ -3,7 +3,7 @@
 import type { JsonObject } from "../../util/json";
 import { EVENTS } from "../policy/events";
 import { PLAN_EVENTS, type PlanEvent } from "../policy/events/plan-events";
-import { Edit } from "../policy/events/precedence";
+import { RuleEdit } from "../policy/events/precedence";
 import type { Rule } from "../policy/model";
 import { Level } from "../policy/terms";
 import { isSwitchedOn } from "../policy/toggles";
@@ -61,7 +61,7 @@ function applyToClass(
   }
 
   const pending: PendingEvent[] = [];
-  const edits: [RuleRun, Edit<TracedState>][] = [];
+  const edits: [RuleRun, RuleEdit<TracedState>][] = [];
   for (const run of runs) {
     const { rule } = run;
     if (run.outcome !== "applied") continue;
@@ -81,7 +81,7 @@ function applyToClass(
     // Loading has checked that an event which changes a tool stands in a phase that judges tools.
     if (event.on === "call") continue;
     const params = ruleParams.for(member, draft.facts) as Parameters<typeof event.apply>[0];
-    const edit = new Edit(withChanges(eqClass.state!), rule, event.merge);
+    const edit = new RuleEdit(withChanges(eqClass.state!), rule, event.merge);
     if (!event.apply(params, edit)) {
       run.outcome = "overruled";
       continue;

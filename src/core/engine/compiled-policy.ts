@@ -14,7 +14,7 @@ import { initialFactsOf, type FactStore, type InitialFacts } from "./facts/fact-
 import { partiallyEvaluate } from "./evaluate/conditions";
 import { TypoFinder } from "./facts/typos";
 import { RuleParams } from "./params";
-import { definedTool, type NamedTool } from "./tools/source-tool";
+import { definedTool, type NamedSourceTool } from "./tools/source-tool";
 import { STEP } from "./tools/offered-tool";
 import type { Evaluator } from "./evaluate/evaluator";
 import { factsUsedBy, StepKey } from "./caches/step-key";
@@ -36,7 +36,7 @@ export class CompiledPolicy {
   readonly wording: WordingFacts;
   readonly #params = new Map<Rule, RuleParams>();
   /** The tools that packs define, by definition and then by namespace. */
-  readonly #tools = new Map<ToolDefinition, SmallCache<NamedTool>>();
+  readonly #tools = new Map<ToolDefinition, SmallCache<NamedSourceTool>>();
 
   constructor(
     policy: Policy,
@@ -67,9 +67,9 @@ export class CompiledPolicy {
     return getOrInsert(this.#params, rule, () => new RuleParams(rule));
   }
 
-  definedTool(defined: ToolDefinition, facts: FactStore): NamedTool {
+  definedTool(defined: ToolDefinition, facts: FactStore): NamedSourceTool {
     const namespace = defined.namespaceFrom ? (facts.read(defined.namespaceFrom, STEP) as string) : defined.namespace;
-    const known = getOrInsert(this.#tools, defined, () => new SmallCache<NamedTool>());
+    const known = getOrInsert(this.#tools, defined, () => new SmallCache<NamedSourceTool>());
     return getOrInsert(known, namespace, () => definedTool(defined, namespace));
   }
 }

@@ -1,8 +1,8 @@
 import isEqual from "lodash/isEqual";
 import { getOrInsert } from "../../util/caches";
 import { EVENTS } from "../policy/events";
-import type { OfferParams, Effects, Encoding } from "../policy/events/plan-events";
-import { Edit, prevails, type Holders, type Merge } from "../policy/events/precedence";
+import type { OfferParams, PlanEffects, Encoding } from "../policy/events/plan-events";
+import { RuleEdit, prevails, type FieldSetters, type MergeStrategy } from "../policy/events/precedence";
 import type { Fact, Policy, Rule } from "../policy/model";
 import { Level, type Value } from "../policy/terms";
 import type { ActiveToggles } from "../policy/toggles";
@@ -15,7 +15,7 @@ import { STEP, OfferedTool, type RuleRun, type OfferBatch, type RuleTarget } fro
 export class PlanDraft {
   readonly registry = new Registry(this);
   readonly warnings: { rule: string | null; tool: string | null; text: string }[] = [];
-  readonly settings: { encoding: Encoding; holders: Holders | undefined } = { encoding: {}, holders: undefined };
+  readonly settings: { encoding: Encoding; setters: FieldSetters | undefined } = { encoding: {}, setters: undefined };
   /** The running state of `charge` and `claim` events, by event type and the fact that the event sets. */
   readonly eventMemory = new Map<string, object>();
   /** For each derived fact of the step: the rule that set the fact, and the target that the rule held for. */
@@ -51,7 +51,7 @@ export class PlanDraft {
   }
 
   /** Sets the fact that the rule's event names. @returns Whether the fact now has the value. */
-  setFact(run: RuleRun, target: RuleTarget, value: Value, merge: Merge): boolean {
+  setFact(run: RuleRun, target: RuleTarget, value: Value, merge: MergeStrategy): boolean {
     const { rule } = run;
     const fact = rule.event.writes!;
     const setter = this.facts.setterOf(fact, target);
@@ -65,11 +65,11 @@ export class PlanDraft {
 }
 
 /** The interface through which one rule's event changes the draft. `target` is set before each application. */
-export class DraftEffects implements Effects {
+export class DraftEffects implements PlanEffects {
   readonly rule: Rule;
   target = STEP;
   count = 1;
-  readonly #merge: Merge;
+  readonly #merge: MergeStrategy;
   #memory: object | undefined;
 
   constructor(
@@ -80,8 +80,8 @@ export class DraftEffects implements Effects {
     this.#merge = EVENTS[run.rule.event.type].merge;
   }
 
-  get settings(): Effects["settings"] {
-    return new Edit(this.draft.settings, this.rule, this.#merge);
+  get settings(): PlanEffects["settings"] {
+    return new RuleEdit(this.draft.settings, this.rule, this.#merge);
   }
 
   warn(text: string): void {

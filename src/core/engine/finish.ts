@@ -3,7 +3,7 @@ import once from "lodash/once";
 import { deepFreeze, NONE } from "../../util/json";
 import { printable } from "../../util/text";
 import { wordingOf } from "../policy/wording";
-import type { Named } from "../tools/spellings";
+import type { NamedTool } from "../tools/names/spellings";
 import { byRow } from "./caches/columns";
 import type { CompiledPolicy } from "./compiled-policy";
 import type { PlanDraft } from "./draft";
@@ -35,7 +35,7 @@ function converterFor({ state, members }: EquivalenceClass, draft: PlanDraft): (
     ...state,
     ruleRuns: undefined,
     before: undefined,
-    holders: undefined,
+    setters: undefined,
     bound: state!.bound && Object.keys(state!.bound),
   };
   const deny = state!.status === "registered" ? [] : [toggles.deny, toggles.scoped];
@@ -117,7 +117,8 @@ export function finish(
         })),
       ),
     ),
-    wouldStop: (tool: Named) => facts.toolContext.wouldName("deny", tool) || facts.toolContext.wouldName("ask", tool),
+    wouldStop: (tool: NamedTool) =>
+      facts.toolContext.wouldName("deny", tool) || facts.toolContext.wouldName("ask", tool),
     calls,
     trace: new Tracer(draft, compiled),
   });

@@ -3,7 +3,7 @@ import { PolicyFailureError } from "../../util/errors";
 import { isArray, type JsonObject } from "../../util/json";
 import { EVENTS } from "../policy/events";
 import { factsIn, type Expression, type Fact, type Rule } from "../policy/model";
-import { enumProblem, type Typed } from "../policy/values";
+import { enumProblem, type TypeDeclaration } from "../policy/values";
 import { byRow } from "./caches/columns";
 import { readerOf, type FactStore } from "./facts/fact-store";
 import { UNKNOWN } from "./evaluate/conditions";
@@ -34,7 +34,7 @@ function fillerOf(expression: Expression): Filler<unknown> {
 interface DynamicParam {
   readonly key: string;
   readonly fill: Filler<unknown>;
-  readonly typed: Typed | undefined;
+  readonly typed: TypeDeclaration | undefined;
   readonly differs: boolean;
   readonly reads: readonly Fact[];
   /** The key of the parameter's column in a catalog set. */

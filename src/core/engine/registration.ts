@@ -5,8 +5,8 @@ import { PolicyFailureError } from "../../util/errors";
 import { compareUtf8 } from "../../util/text";
 import { isAlive } from "../policy/events/tool-events";
 import { toolId, type Phase } from "../policy/model";
-import { namesOf, PLAIN_NAMESPACE, type Names } from "../tools/names";
-import { assignWireNames } from "../tools/wire-names";
+import { canonicalNames, PLAIN_NAMESPACE, type CanonicalNames } from "../tools/names/canonical-names";
+import { assignWireNames } from "../tools/names/wire-names";
 import type { CatalogSet } from "./caches/catalog-set";
 import { byRow } from "./caches/columns";
 import type { CompiledPolicy } from "./compiled-policy";
@@ -35,7 +35,7 @@ function checkedLimit(limit: number, rule: string): number {
 }
 
 export class Registration {
-  #wireOwners: Map<string, Names | null> | undefined;
+  #wireOwners: Map<string, CanonicalNames | null> | undefined;
   readonly #loadedOrder: ReadonlyMap<string, number>;
 
   constructor(
@@ -178,10 +178,10 @@ export class Registration {
     const { maxNameLength, reservedNames = [] } = settings.encoding;
     const { flatten = false, namesByServer = false, startsPlainly = false } = settings.encoding;
     if (maxNameLength === undefined) return;
-    this.#wireOwners ??= new Map<string, Names | null>([
+    this.#wireOwners ??= new Map<string, CanonicalNames | null>([
       ...[...policy.tools.values()]
         .filter(({ namespace }) => namespace === PLAIN_NAMESPACE)
-        .map(({ namespace, name }) => [name, namesOf(namespace, name)] as const),
+        .map(({ namespace, name }) => [name, canonicalNames(namespace, name)] as const),
       ...reservedNames.map((name) => [name, null] as const),
     ]);
     const called = tools.filter((tool) => tool.origin.source !== "hosted");

@@ -1,6 +1,6 @@
 // The types of the engine's output.
 import type { JsonObject } from "../../util/json";
-import type { Status } from "../policy/core-facts";
+import type { ToolStatus } from "../policy/core-facts";
 import type { EventType } from "../policy/events";
 import type { CALL_DECISIONS } from "../policy/events/call-events";
 import type { Encoding } from "../policy/events/plan-events";
@@ -8,10 +8,10 @@ import type { Paragraph, Patch, Surface } from "../policy/events/tool-events";
 import type { Fact } from "../policy/model";
 import type { Reason, ToolKind, Value } from "../policy/terms";
 import type { Wording } from "../policy/wording";
-import type { Searchable } from "../tools/search-index";
-import type { Named, ToolNames } from "../tools/spellings";
+import type { Searchable } from "../tools/searchable";
+import type { NamedTool, ToolNames } from "../tools/names/spellings";
 import type { ToolSpec } from "../tools/tool-spec";
-import type { WireName } from "../tools/wire-names";
+import type { WireName } from "../tools/names/wire-names";
 import type { Api, Caller, Exposure, ServerStatus, Source } from "../step/types";
 
 /** A tool that was offered, with its outcome. A tool that is not registered is on no surface. */
@@ -20,7 +20,7 @@ export interface PlannedTool extends Searchable, Readonly<Record<Surface, boolea
   readonly wire: WireName;
   readonly source: Source;
   readonly kind: ToolKind;
-  readonly status: Status;
+  readonly status: ToolStatus;
   readonly exposure: Exposure;
   readonly reason: Reason;
   /** Why the tool was left out, if the core did that and not a rule. */
@@ -178,7 +178,7 @@ export interface PlanResult {
   readonly loadedTools: readonly string[];
   readonly warnings: () => readonly Warning[];
   /** Whether the `deny` or `ask` toggle would name a tool that the plan does not have. */
-  readonly wouldStop: (tool: Named) => boolean;
+  readonly wouldStop: (tool: NamedTool) => boolean;
   readonly calls: CallPhase;
   readonly trace: Trace;
 }

@@ -4,7 +4,7 @@ import { formatPath, isArray, isObject, type JsonObject } from "../../util/json"
 import { LIMITS } from "../../util/limits";
 import { abbreviate, byteLength, printable, quote } from "../../util/text";
 import { say, type Wording } from "../policy/wording";
-import type { ParameterRenames } from "../tools/rename-parameters";
+import type { ParameterRenames } from "../tools/schema/rename-parameters";
 
 /** The arguments are invalid. The message tells the model what to fix. */
 export class InvalidArgumentsError extends Error {}

@@ -19,9 +19,9 @@ import type { CallFacts, CallConstraints, CallEvaluation, PlannedTool, PlanResul
 import { takesText } from "./describe";
 import type { Reason } from "../policy/terms";
 import { say } from "../policy/wording";
-import { propertiesOf } from "../tools/parameters";
-import type { SchemaCheck } from "../tools/schema-check";
-import { spelt } from "../tools/spellings";
+import { propertiesOf } from "../tools/schema/parameters";
+import type { SchemaCheck } from "../tools/schema/check-arguments";
+import { qualifiedName } from "../tools/names/spellings";
 import type { ToolSpec } from "../tools/tool-spec";
 import type { Caller } from "../step/types";
 import { InvalidArgumentsError, KeyCaseCheck, readArguments, withOriginalNames } from "./arguments";
@@ -70,7 +70,7 @@ export interface TracedVerdict {
   readonly judged?: Pick<ValidatedCall, "entry" | "index"> & Pick<CallEvaluation, "steps">;
 }
 
-export interface Resolved {
+export interface ResolutionWithReason {
   readonly resolution: Resolution;
   /** For a refusal: the rule that denied the tool, or the first call rule that could stop the call. */
   readonly reason?: Reason;
@@ -84,7 +84,7 @@ interface ArgumentConstraints extends CallConstraints {
 }
 
 /** The called name in quotes, for a message to the model. */
-export const nameOf = ({ namespace, name }: Call): string => quote(spelt(namespace, name));
+export const quotedCallName = ({ namespace, name }: Call): string => quote(qualifiedName(namespace, name));
 
 /** Decides the calls to one plan's tools. */
 export class Authorizer {
@@ -115,7 +115,7 @@ export class Authorizer {
    * Decides a call by its name alone, for a host that does not pass the arguments. If the arguments matter (a call rule
    * could fire, or a parameter is bound or renamed), the call is refused as `needs_authorize`.
    */
-  resolve(call: Call): Resolved {
+  resolve(call: Call): ResolutionWithReason {
     const gateResult = this.#gate.pass(call);
     if (!gateResult.ok)
       return {
@@ -126,7 +126,7 @@ export class Authorizer {
     const isRenamed = this.result.tools[gateResult.index]!.spec!.renames !== undefined;
     if (!isJudged && !isRenamed && Object.keys(bound).length === 0)
       return { resolution: { ok: true, entry: gateResult.entry } };
-    const message = say(this.result.wording.needsAuthorize, { name: nameOf(call) });
+    const message = say(this.result.wording.needsAuthorize, { name: quotedCallName(call) });
     const [first] = isJudged ? this.result.calls.rules(gateResult.index) : [];
     const reason = first && { rule: first.rule, text: first.description };
     return { resolution: { ok: false, code: "needs_authorize", message }, reason };
@@ -160,7 +160,7 @@ export class Authorizer {
       return { entry, index, caller, calledTools, arguments: this.#finalArguments(call.arguments, index, caller) };
     } catch (error) {
       if (!(error instanceof InvalidArgumentsError)) throw error;
-      const message = say(this.result.wording.badArguments, { name: nameOf(call), problems: error.message });
+      const message = say(this.result.wording.badArguments, { name: quotedCallName(call), problems: error.message });
       return { decision: "deny", code: "invalid_arguments", message };
     }
   }
@@ -212,7 +212,7 @@ export class Authorizer {
     return {
       decision,
       code: "refused",
-      message: message || say(this.result.wording.refused, { name: nameOf(call) }),
+      message: message || say(this.result.wording.refused, { name: quotedCallName(call) }),
       reason,
     };
   }

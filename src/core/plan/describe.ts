@@ -2,11 +2,11 @@
 // Some paragraphs are generated from the rest of the plan, such as Code Mode's list of declarations.
 import { abbreviate, byteLength, compareUtf8, cutToBytes } from "../../util/text";
 import { toolsOn, type PlannedTool, type PlanResult, type ServerState } from "../engine";
-import type { Paragraph, Section } from "../policy/events/tool-events";
+import type { Paragraph, DescriptionSection } from "../policy/events/tool-events";
 import { say } from "../policy/wording";
-import { PLAIN_NAMESPACE } from "../tools/names";
-import { joinParagraphs, signature, withParagraphs } from "../tools/paragraphs";
-import { fencedTypeScript, MCP_RESULT_TYPES } from "../tools/typescript";
+import { PLAIN_NAMESPACE } from "../tools/names/canonical-names";
+import { joinParagraphs, signatureMarkdown, withParagraphs } from "../tools/paragraphs";
+import { fencedTypeScript, MCP_RESULT_TYPES } from "../tools/schema/to-typescript";
 
 /** Tells the model that a server is starting or has failed. The error is left out: it may contain paths or secrets. */
 export function unavailableStatusText({ status }: ServerState, { wording }: PlanResult): string {
@@ -38,7 +38,7 @@ function declarationsSection(result: PlanResult): string {
     const heading = `### \`${identifier}\`${identifier === codeName ? "" : ` (\`${codeName}\`)`}`;
     text = joinParagraphs(
       text,
-      `${heading}\n${joinParagraphs(description.trim(), signature(tool.spec!, result.encoding.declarationLabel))}`,
+      `${heading}\n${joinParagraphs(description.trim(), signatureMarkdown(tool.spec!, result.encoding.declarationLabel))}`,
     );
   }
   return text;
@@ -65,8 +65,8 @@ function sourcesSection(result: PlanResult, maxBytes: number): string {
   return lines.join("\n");
 }
 
-const SECTIONS: Record<Section, (tool: PlannedTool, result: PlanResult, paragraph: Paragraph) => string> = {
-  signature: ({ spec }, { encoding }) => signature(spec!, encoding.declarationLabel),
+const SECTIONS: Record<DescriptionSection, (tool: PlannedTool, result: PlanResult, paragraph: Paragraph) => string> = {
+  signature: ({ spec }, { encoding }) => signatureMarkdown(spec!, encoding.declarationLabel),
   declarations: (_, result) => declarationsSection(result),
   mcpTypes: () => fencedTypeScript(MCP_RESULT_TYPES),
   sources: (_, result, { maxBytes = Infinity }) => sourcesSection(result, maxBytes),
@@ -78,7 +78,7 @@ export function capDescription(text: string, { encoding }: PlanResult): string {
 }
 
 /** A tool's full description, including the paragraphs that rules appended. */
-export function describe(tool: PlannedTool, result: PlanResult): string {
+export function renderDescription(tool: PlannedTool, result: PlanResult): string {
   const whole =
     tool.fullDescription ??
     withParagraphs(

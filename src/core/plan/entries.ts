@@ -75,7 +75,7 @@ export function surfacesOf({ listed, searchable, nestedAs }: Entry): EntrySurfac
 }
 
 /** The plan's outcome for a tool in a few words, such as "listed, nested" or "not registered". */
-export function fateOf(entry: Entry): string {
+export function placementOf(entry: Entry): string {
   if (surfacesOf(entry).length > 0) return surfacesOf(entry).join(", ");
   if (!entry.registered) return "not registered";
   return entry.exposure === "hidden" ? "hidden" : "on no surface";

@@ -21,8 +21,8 @@ import type { PlanResult } from "../engine";
 import { unavailableStatusText } from "./describe";
 import type { Reason } from "../policy/terms";
 import { say } from "../policy/wording";
-import { normaliseSeparators, mayReferToServer } from "../tools/separators";
-import { spellingsOf, spelt } from "../tools/spellings";
+import { normaliseSeparators, mayReferToServer } from "../tools/names/separators";
+import { spellingsOf, qualifiedName } from "../tools/names/spellings";
 import { CALLERS, type Caller } from "../step/types";
 import type { Entry } from "./entries";
 
@@ -50,7 +50,7 @@ export type GateResult =
   | { readonly ok: true; readonly entry: Entry; readonly index: number }
   | { readonly ok: false; readonly code: GateCode; readonly message: string; readonly reason?: Reason };
 
-const wireNameOf = (entry: Entry): string => spelt(entry.wireNamespace, entry.wireName);
+const wireNameOf = (entry: Entry): string => qualifiedName(entry.wireNamespace, entry.wireName);
 
 function refuse(code: GateCode, message: string, advice?: string | false): GateResult {
   return { ok: false, code, message: advice ? `${message} ${advice}` : message };
@@ -106,7 +106,7 @@ export class Gate {
   pass(call: Call): GateResult {
     checkCall(call);
     const { name, namespace, caller = "model" } = call;
-    const asked = spelt(namespace, name);
+    const asked = qualifiedName(namespace, name);
     const exact = (caller === "code" ? this.#byIdentifier.get(asked) : undefined) ?? this.#byWireName.get(asked);
     const candidates = exact ?? this.#findByOtherName(asked);
     if (candidates.length === 0) return this.#refuseUnknown(asked, caller);

@@ -1,7 +1,7 @@
 // Checks that a comparison's operator exists, and suits the types of its fact and value.
 import type { Problem } from "../../util/diagnostics";
 import { isArray, toArray } from "../../util/json";
-import { isAbsolutePath } from "../../util/places";
+import { isAbsolutePath } from "../../util/paths-and-hosts";
 import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
 import { wrongType } from "../../util/validate";

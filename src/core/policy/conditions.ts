@@ -19,8 +19,8 @@ const ANNOTATION_KEYS = ["name", "description", "replaces"];
 const BROKEN: Branch = { kind: "all", children: [] };
 
 /** Whether the condition compiled without errors, and so holds no placeholder. */
-export function isSound(condition: Condition): boolean {
-  return condition.kind === "leaf" || (condition !== BROKEN && condition.children.every(isSound));
+export function isValidCondition(condition: Condition): boolean {
+  return condition.kind === "leaf" || (condition !== BROKEN && condition.children.every(isValidCondition));
 }
 
 /** The name in `{ "fact": NAME }`. */
@@ -53,7 +53,10 @@ export class ConditionCompiler {
         const replacesPublic = replaced?.place.layer.shipped && !isInternal({ name, place: replaced.place });
         const isUnmarked =
           replacesPublic && !place.layer.shipped && body.replaces !== true && !isEqual(replaced.body, body);
-        return [name, { description, condition: children[0]!, place, unawareOfStock: isUnmarked ? place : undefined }];
+        return [
+          name,
+          { description, condition: children[0]!, place, unmarkedReplacement: isUnmarked ? place : undefined },
+        ];
       }),
     );
   }

@@ -21,7 +21,7 @@ const fact = (
 });
 
 export const STATUSES = ["offered", "registered", "denied", "dropped"] as const;
-export type Status = (typeof STATUSES)[number];
+export type ToolStatus = (typeof STATUSES)[number];
 
 /** The facts that the core supplies. Each always has a value: a string that does not apply is empty. */
 export const CORE_FACTS = {

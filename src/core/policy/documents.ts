@@ -1,14 +1,14 @@
 // The checks that apply to every policy file: packs, rule files, toggles and tests.
 import type { Diagnostic, Problem } from "../../util/diagnostics";
-import { Document } from "../../util/document";
+import { JsonDocument } from "../../util/document";
 import { LimitExceededError } from "../../util/errors";
 import { isObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { FORMAT_VERSION } from "./file-schemas";
 
 /** @throws UnreadableError, LimitExceededError */
-export function policyDocument(name: string, text: string): Document {
-  const document = new Document(name, text);
+export function policyDocument(name: string, text: string): JsonDocument {
+  const document = new JsonDocument(name, text);
   if (document.depth > LIMITS.depth) throw new LimitExceededError(name, LIMITS.depth, "levels of nesting");
   return document;
 }
@@ -22,6 +22,6 @@ export function formatProblem(value: unknown, newest = FORMAT_VERSION): Problem 
 }
 
 /** The problems as diagnostics with positions, after any duplicate keys that the parser found. */
-export function diagnoseAll(document: Document, problems: readonly Problem[]): Diagnostic[] {
+export function diagnoseAll(document: JsonDocument, problems: readonly Problem[]): Diagnostic[] {
   return [...document.duplicateKeys, ...problems.map((problem) => document.diagnose(problem))];
 }

@@ -6,11 +6,11 @@ import { describeLayerChange, type MergedLayers, type LayerChange } from "./merg
 import { factsOf, leavesOf, type Condition, type Fact, type Invariant, type Layer } from "./model";
 import { firingOnUnknownPaths } from "./operators";
 import { within, type DiagnosticReport } from "./report";
-import { Level, type Outcome } from "./terms";
+import { Level, type InvariantOutcome } from "./terms";
 
 interface InvariantBody {
   description?: string;
-  never?: Outcome;
+  never?: InvariantOutcome;
   conditions?: JsonObject;
 }
 

@@ -1,6 +1,6 @@
 // Makes a locked rule match a tool that has been renamed, for example by another prefix or by a hash.
 import { toArray } from "../../util/json";
-import { hashesIn } from "../tools/spellings";
+import { hashesIn } from "../tools/names/spellings";
 import { factsOf, mapLeaves, type Condition, type Fact, type Leaf } from "./model";
 
 /** The name facts, such as `tool.id`, for which the engine can list the values that other steps and stacks give. */
@@ -8,7 +8,7 @@ export const LISTED_NAMES = ["key", "id", "name", "namespace", "codeName", "iden
 export type ListedName = (typeof LISTED_NAMES)[number];
 
 /** The name of the synthetic fact that lists those other values of a name fact. */
-export const elsewhere = (name: string): string => `${name} (elsewhere)`;
+export const otherNamesFact = (name: string): string => `${name} (elsewhere)`;
 
 const isListed = (fact: Fact | undefined): boolean => LISTED_NAMES.some((name) => fact?.name === `tool.${name}`);
 
@@ -32,7 +32,7 @@ function matchOtherNames(leaf: Leaf, wanted: boolean): Leaf | undefined {
   const match = asMatch(leaf.operator);
   if (!match || match.isNegated === wanted || isListed(leaf.fact) === isListed(leaf.other)) return undefined;
   const named = isListed(leaf.fact) ? leaf.fact : leaf.other!;
-  const list: Fact = { ...named, name: elsewhere(named.name), type: "string[]" };
+  const list: Fact = { ...named, name: otherNamesFact(named.name), type: "string[]" };
   const some = named.type === "string[]" ? "" : named === leaf.fact ? "someFact:" : "someValue:";
   const sides = named === leaf.fact ? { fact: list } : { other: list, value: { fact: list.name } };
   return { ...leaf, ...sides, operator: some + match.operator };

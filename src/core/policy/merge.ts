@@ -9,7 +9,7 @@ import { publicNames } from "./internal-names";
 import { toolId, type Layer, type SourceLocation } from "./model";
 import { fileAndLine, within, type DiagnosticReport } from "./report";
 import { VALUE_PREFIX } from "./terms";
-import { valueProblem, type Typed } from "./values";
+import { valueProblem, type TypeDeclaration } from "./values";
 
 /** A declaration as its file has it, with its position. */
 export interface RawDeclaration<T = JsonObject> {
@@ -142,7 +142,8 @@ class Merger {
       const message = `Unknown value ${quote(name)}. To declare one, give it a "type" and a "default".`;
       return this.report.errorAtKey(place, "unknown_value", message, suggest(name, known));
     }
-    const problem = before.body.type === undefined ? undefined : valueProblem(value, before.body as unknown as Typed);
+    const problem =
+      before.body.type === undefined ? undefined : valueProblem(value, before.body as unknown as TypeDeclaration);
     if (problem) return this.report.add(place, problem);
     this.merged.changes.push({ kind: "fact", name: VALUE_PREFIX + name, verb: "sets", place, before });
     this.merged.fact.set(VALUE_PREFIX + name, {

@@ -1,10 +1,10 @@
 // The types of a compiled policy, and small functions that walk them.
-import type { Document } from "../../util/document";
+import type { JsonDocument } from "../../util/document";
 import type { JsonObject, JsonPath } from "../../util/json";
 import type { Source } from "../step/types";
 import type { EventType } from "./events";
 import type { Reading } from "./readings";
-import type { Level, Outcome, Reason, PhaseScope, ToolKind, Value, ValueType } from "./terms";
+import type { Level, InvariantOutcome, Reason, PhaseScope, ToolKind, Value, ValueType } from "./terms";
 
 /** One pack, rule file or object in a stack. */
 export interface Layer {
@@ -16,14 +16,14 @@ export interface Layer {
   readonly shipped: boolean;
   readonly unlock: readonly string[];
   /** `pack.json` first, if there is one. */
-  readonly documents: readonly Document[];
+  readonly documents: readonly JsonDocument[];
   readonly isPack: boolean;
 }
 
 /** A position in a layer's file, for messages. */
 export interface SourceLocation {
   readonly layer: Layer;
-  readonly document: Document;
+  readonly document: JsonDocument;
   readonly path: JsonPath;
 }
 
@@ -168,7 +168,7 @@ export interface Lock {
 export interface Invariant {
   readonly name: string;
   readonly description: string;
-  readonly never: Outcome;
+  readonly never: InvariantOutcome;
   /** The condition as the file has it. */
   readonly condition: Condition;
   /** The condition that is evaluated. It treats an unknown file path as a rule that refuses does. */
@@ -183,7 +183,7 @@ export interface NamedCondition {
   readonly condition: Condition;
   readonly place: SourceLocation;
   /** Set if this condition replaces a shipped pack's condition without `"replaces": true`. */
-  readonly unawareOfStock: SourceLocation | undefined;
+  readonly unmarkedReplacement: SourceLocation | undefined;
 }
 
 /** A stack of layers, merged and checked. */

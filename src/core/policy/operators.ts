@@ -2,7 +2,7 @@
 import { Engine } from "json-rules-engine";
 import { InvalidStepError } from "../../util/errors";
 import { matchesAny } from "../../util/glob";
-import { isUnder } from "../../util/places";
+import { isUnder } from "../../util/paths-and-hosts";
 import { quote } from "../../util/text";
 import { mapLeaves, type Condition } from "./model";
 

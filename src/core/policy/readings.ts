@@ -3,13 +3,13 @@
 import type { Problem } from "../../util/diagnostics";
 import { InvalidStepError } from "../../util/errors";
 import { isArray, isObject, own, toArray, type JsonObject } from "../../util/json";
-import { hostOf } from "../../util/places";
+import { hostOf } from "../../util/paths-and-hosts";
 import { wrongType } from "../../util/validate";
 import type { Value, ValueType } from "./terms";
-import { valueProblem, type Typed } from "./values";
+import { valueProblem, type TypeDeclaration } from "./values";
 
 /** The part of a fact's declaration that a reading uses. */
-export interface ReadOptions extends Typed {
+export interface ReadOptions extends TypeDeclaration {
   readonly where?: JsonObject;
 }
 
@@ -33,7 +33,7 @@ export function rejectStep(problem: Problem): never {
   throw new InvalidStepError([problem]);
 }
 
-function checked(value: unknown, fact: Typed, path: readonly string[]): Value {
+function checked(value: unknown, fact: TypeDeclaration, path: readonly string[]): Value {
   const problem = valueProblem(value, fact, path);
   return problem ? rejectStep(problem) : (value as Value);
 }

@@ -10,7 +10,7 @@ import { factsIn, toolId, type Expression, type Fact, type SourceLocation, type 
 import { patternProblem } from "./patterns";
 import { Level } from "./terms";
 import { within, type DiagnosticReport } from "./report";
-import { valueProblem, type Typed } from "./values";
+import { valueProblem, type TypeDeclaration } from "./values";
 
 /** Checks a rule's event against the table of events, and finds the facts that it reads and sets. */
 export class EventCompiler {
@@ -135,7 +135,7 @@ export class EventCompiler {
     return { entries: Object.entries(value).map(([key, item]) => [key, this.#nested(item, within(place, key))]) };
   }
 
-  #typed(value: unknown, typed: Typed, mayBeFact: boolean, place: SourceLocation): Expression | undefined {
+  #typed(value: unknown, typed: TypeDeclaration, mayBeFact: boolean, place: SourceLocation): Expression | undefined {
     const name = mayBeFact ? referencedFact(value) : undefined;
     if (name === undefined) {
       const problem = valueProblem(value, typed);

@@ -3,7 +3,7 @@ import { REVISION_LENGTH } from "./compile";
 import type { Policy } from "./model";
 import { mergeToggles, togglesRevision, type ActiveToggles, type Toggles } from "./toggles";
 import { withoutStale } from "./toggles/checks";
-import { endOf } from "./toggles/scopes";
+import { expiryOf } from "./toggles/scopes";
 
 /** Rules and toggles that are in force together. A plan uses one snapshot from start to end. */
 export interface PolicySnapshot {
@@ -12,7 +12,7 @@ export interface PolicySnapshot {
   readonly parts: readonly Toggles[];
   readonly toggles: ActiveToggles;
   /** The times at which the scoped entries expire, in ascending order. */
-  readonly ends: readonly number[];
+  readonly expiries: readonly number[];
   readonly togglesRevision: string;
   readonly revision: string;
 }
@@ -24,8 +24,8 @@ export function snapshotOf(policy: Policy, parts: readonly Toggles[]): PolicySna
     policy,
     parts,
     toggles,
-    ends: (toggles.scoped ?? [])
-      .map(endOf)
+    expiries: (toggles.scoped ?? [])
+      .map(expiryOf)
       .filter(Number.isFinite)
       .sort((a, b) => a - b),
     togglesRevision: ofToggles,

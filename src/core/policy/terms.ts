@@ -32,7 +32,7 @@ export type NameList = (typeof NAME_LISTS)[number];
 
 /** What an invariant may say that a tool never is. */
 export const OUTCOMES = ["listed", "searchable", "nested", "reachable", "allowed"] as const;
-export type Outcome = (typeof OUTCOMES)[number];
+export type InvariantOutcome = (typeof OUTCOMES)[number];
 
 export const TOOL_KINDS = ["function", "custom", "search", "webSearch"] as const;
 export type ToolKind = (typeof TOOL_KINDS)[number];

@@ -4,7 +4,7 @@ import { isObject, isStringArray, NONE, toArray, type JsonPath } from "../../uti
 import { notInEnum, wrongType } from "../../util/validate";
 import type { Value, ValueType } from "./terms";
 
-export interface Typed {
+export interface TypeDeclaration {
   readonly type: ValueType;
   readonly enum?: readonly Value[];
   /** The default may lie outside the enum, to mean "not set". */
@@ -26,7 +26,7 @@ export function hasType(value: unknown, type: ValueType): value is Value {
 }
 
 /** A problem for the value, or its first item, that the enum does not allow. */
-export function enumProblem(value: unknown, typed: Typed, path: JsonPath): Problem | undefined {
+export function enumProblem(value: unknown, typed: TypeDeclaration, path: JsonPath): Problem | undefined {
   const { enum: allowed } = typed;
   if (!allowed) return undefined;
   const items = toArray(value);
@@ -34,6 +34,6 @@ export function enumProblem(value: unknown, typed: Typed, path: JsonPath): Probl
   return index < 0 ? undefined : notInEnum(Array.isArray(value) ? [...path, index] : path, allowed, items[index]);
 }
 
-export function valueProblem(value: unknown, typed: Typed, path: JsonPath = []): Problem | undefined {
+export function valueProblem(value: unknown, typed: TypeDeclaration, path: JsonPath = []): Problem | undefined {
   return hasType(value, typed.type) ? enumProblem(value, typed, path) : wrongType(path, [typed.type], value);
 }

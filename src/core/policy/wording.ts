@@ -64,12 +64,12 @@ const WORDING_KEYS = [
   "consent",
   "cannotAsk",
 ] as const;
-export type Sentence = (typeof WORDING_KEYS)[number];
+export type WordingKey = (typeof WORDING_KEYS)[number];
 
 /** What the model is told when it calls or searches. Each sentence is the value `wording.NAME` of the packs. */
-export type Wording = Readonly<Record<Sentence, string>>;
+export type Wording = Readonly<Record<WordingKey, string>>;
 
-export type WordingFacts = readonly (readonly [Sentence, Fact])[];
+export type WordingFacts = readonly (readonly [WordingKey, Fact])[];
 
 export function wordingFacts(policy: Policy): WordingFacts {
   return WORDING_KEYS.map((name) => [name, policy.facts.get(`${VALUE_PREFIX}wording.${name}`)!]);

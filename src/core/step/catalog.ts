@@ -7,7 +7,7 @@ import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
 import { unknownKey, validator } from "../../util/validate";
 import { SERVER_SCHEMA } from "./schema";
-import { Copier, recordTool, unusableRecord, type ToolRecord } from "./snapshot";
+import { FrozenCopier, recordTool, unusableRecord, type ToolRecord } from "./frozen-copy";
 import type { Catalog, McpServer, ServerStatus } from "./types";
 
 const validateServer = validator(SERVER_SCHEMA);
@@ -60,7 +60,7 @@ export class PreparedCatalog implements McpServer {
   readonly #bytes: number;
 
   /** @internal */
-  constructor(catalog: unknown, path: JsonPath, copier: Copier) {
+  constructor(catalog: unknown, path: JsonPath, copier: FrozenCopier) {
     const { tools = [], instructions, plugin, status, error, leftOut } = unwrap(catalog, path);
     if (tools.length > LIMITS.tools) throw new LimitExceededError("The catalog", LIMITS.tools, "tools");
     const before = copier.size;
@@ -97,5 +97,5 @@ export class PreparedCatalog implements McpServer {
  */
 export function prepareCatalog(catalog: Catalog | PreparedCatalog): PreparedCatalog {
   if (catalog instanceof PreparedCatalog) return catalog;
-  return new PreparedCatalog(catalog, [], new Copier("The catalog", LIMITS.inputBytes));
+  return new PreparedCatalog(catalog, [], new FrozenCopier("The catalog", LIMITS.inputBytes));
 }

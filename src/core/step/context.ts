@@ -7,7 +7,7 @@ import { compareUtf8 } from "../../util/text";
 import { validator } from "../../util/validate";
 import { PreparedCatalog } from "./catalog";
 import { STEP_SCHEMA } from "./schema";
-import { Copier, recordTool, type ToolRecord } from "./snapshot";
+import { FrozenCopier, recordTool, type ToolRecord } from "./frozen-copy";
 import type { Api, DynamicFunction, Exposure, Step } from "./types";
 
 /** A tool that the host supplies and runs: one of the step's `extensionTools` or `dynamicTools`. */
@@ -78,7 +78,7 @@ export function readStep(input: unknown): StepContext {
   if (problems.length > 0) throw new InvalidStepError(problems);
 
   const { mcp = {}, extensionTools = [], dynamicTools = [], ...rest } = input as Step;
-  const copier = new Copier("The step", LIMITS.inputBytes);
+  const copier = new FrozenCopier("The step", LIMITS.inputBytes);
   const data = copier.copy(rest) as JsonObject;
   const servers = new Map<string, PreparedCatalog>();
   for (const [name, catalog] of Object.entries(mcp).sort(([a], [b]) => compareUtf8(a, b))) {

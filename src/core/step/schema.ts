@@ -8,7 +8,7 @@ const SANDBOX = { enum: ["managed", "external", "disabled"] };
 const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });
 
 /** The keys that all host tools share. Schemas are not validated here: a bad schema skips one tool, not the step. */
-export const SUPPLIED = {
+export const HOST_TOOL_KEYS = {
   description: STRING,
   inputSchema: {},
   outputSchema: {},
@@ -16,7 +16,7 @@ export const SUPPLIED = {
   exposure: { enum: EXPOSURES },
 };
 export const DYNAMIC_FUNCTION = closed(
-  { type: { enum: ["function"] }, name: NAME, ...SUPPLIED, deferLoading: BOOLEAN },
+  { type: { enum: ["function"] }, name: NAME, ...HOST_TOOL_KEYS, deferLoading: BOOLEAN },
   ["name"],
 );
 const NAMESPACE = closed({ type: STRING, name: STRING, description: STRING, tools: listOf(DYNAMIC_FUNCTION) }, [
@@ -25,7 +25,7 @@ const NAMESPACE = closed({ type: STRING, name: STRING, description: STRING, tool
 ]);
 
 export const EXTENSION_TOOL = closed(
-  { namespace: STRING, namespaceDescription: STRING, name: NAME, ...SUPPLIED, grammar: STRING },
+  { namespace: STRING, namespaceDescription: STRING, name: NAME, ...HOST_TOOL_KEYS, grammar: STRING },
   ["name"],
 );
 
@@ -61,7 +61,7 @@ export const STEP_SCHEMA = closed({
     depth: { type: "integer", minimum: 0 },
     sandbox: SANDBOX,
   }),
-  sandbox: closed({ globals: { ...STRINGS, description: "The names that a script of Code Mode finds." } }),
+  sandbox: closed({ globals: { ...STRINGS, description: "The global names that a Code Mode script can use." } }),
   environments: listOf(
     closed({ id: STRING, remote: BOOLEAN, ready: BOOLEAN, allowLoginShell: BOOLEAN, sandbox: SANDBOX }),
   ),
@@ -97,15 +97,15 @@ export const STEP_SCHEMA = closed({
   attributes: { ...OBJECT, description: "The embedder's own facts." },
 });
 
-export const NAME_OF_CALL = {
-  name: { ...STRING, description: "The tool, by any name that the gate takes." },
+export const CALL_NAME_KEYS = {
+  name: { ...STRING, description: "The tool, by any of its names." },
   namespace: { type: ["string", "null"] },
   caller: { enum: CALLERS },
 };
 
 /** The keys of a call. Arguments are not validated here: invalid arguments are a denial, not an error. */
 export const CALL_KEYS = {
-  ...NAME_OF_CALL,
+  ...CALL_NAME_KEYS,
   arguments: { description: "An object, or JSON text as a model writes it." },
-  calledTools: { ...STRINGS, description: "Keys of the tools that have run, beside those in the step." },
+  calledTools: { ...STRINGS, description: "Keys of the tools that have run, in addition to those in the step." },
 };

@@ -10,22 +10,22 @@ export class UnusableValidatorError extends Error {}
 type SchemaDirection = "input" | "output";
 
 /** The part of the Standard Schema interface that specplan uses. */
-export interface Validator {
+export interface StandardValidator {
   readonly "~standard"?: {
     readonly vendor?: string;
     readonly jsonSchema?: Partial<Record<SchemaDirection, (options: { target: string }) => unknown>>;
-    validate?(value: unknown): Validated | Promise<Validated>;
+    validate?(value: unknown): StandardValidationResult | Promise<StandardValidationResult>;
   };
 }
 
-export interface Validated {
+export interface StandardValidationResult {
   readonly value?: unknown;
   readonly issues?: readonly { readonly message: string; readonly path?: readonly unknown[] }[];
 }
 
 const isPlainObject = (value: object): boolean => Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null;
 
-export function isValidator(value: unknown): value is Validator {
+export function isValidator(value: unknown): value is StandardValidator {
   if ((typeof value !== "object" && typeof value !== "function") || value === null) return false;
   const { "~standard": standard, safeParse, validate } = value as Record<string, JsonObject | undefined>;
   if (typeof safeParse === "function" || typeof validate === "function") return true;
@@ -36,18 +36,18 @@ export function isValidator(value: unknown): value is Validator {
   return !isPlainObject(value) || Object.keys(value).includes("~standard");
 }
 
-const libraryOf = (validator: Validator): string =>
+const libraryOf = (validator: StandardValidator): string =>
   quote(validator["~standard"]?.vendor ?? (validator.constructor as { name?: string } | undefined)?.name);
 
 /** @throws UnusableValidatorError */
-export function rejectNestedValidator(validator: Validator): never {
+export function rejectNestedValidator(validator: StandardValidator): never {
   throw new UnusableValidatorError(
     `It has a validator of ${libraryOf(validator)} inside a schema. Give the whole schema as one validator, or as JSON Schema.`,
   );
 }
 
 /** @throws UnusableValidatorError */
-export function asJsonSchema(validator: Validator, direction: SchemaDirection): unknown {
+export function asJsonSchema(validator: StandardValidator, direction: SchemaDirection): unknown {
   const converter = validator["~standard"]?.jsonSchema;
   const subject = `Its ${direction} schema is a validator of ${libraryOf(validator)}`;
   if (typeof converter?.[direction] !== "function")

@@ -3,7 +3,7 @@
 import get from "lodash/get";
 import { digest } from "../../util/hash";
 import { isObject, type JsonObject } from "../../util/json";
-import { sortedObject } from "./sorted";
+import { sortedObject } from "../../util/sorted-keys";
 
 /** The parts that are hashed separately: each part's letter in a fingerprint, and its paths in the definition. */
 const PARTS = {
@@ -14,17 +14,17 @@ const PARTS = {
 };
 
 /** Hashes a JSON value, ignoring the order of keys. At 132 bits, a server cannot construct a collision. */
-export function hashOf(value: unknown): string {
+export function hashJson(value: unknown): string {
   const json = JSON.stringify(value, (_, item: unknown) =>
     isObject(item) ? sortedObject(Object.entries(item)) : item,
   );
   return digest(json, 22, "sha256", "base64url");
 }
 
-export const instructionsHash = (instructions: string): string => instructions.trim() && hashOf(instructions.trim());
+export const instructionsHash = (instructions: string): string => instructions.trim() && hashJson(instructions.trim());
 
 /** The parts that a definition has, each as its letter and the values at its paths. */
-export function partsOf(definition: JsonObject): [mark: string, values: JsonObject][] {
+export function fingerprintParts(definition: JsonObject): [mark: string, values: JsonObject][] {
   return Object.entries(PARTS).flatMap(([letter, paths]) => {
     const found = paths
       .map((path) => [path, get(definition, path.split("."))] as const)
@@ -35,7 +35,10 @@ export function partsOf(definition: JsonObject): [mark: string, values: JsonObje
 
 /** A tool's fingerprint, such as `get_issue: d.HASH i.HASH`. */
 export function fingerprintOf(rawName: string, definition: JsonObject): string {
-  return [`${rawName}:`, ...partsOf(definition).map(([letter, values]) => `${letter}.${hashOf(values)}`)].join(" ");
+  return [
+    `${rawName}:`,
+    ...fingerprintParts(definition).map(([letter, values]) => `${letter}.${hashJson(values)}`),
+  ].join(" ");
 }
 
 /** Splits a fingerprint into the tool's name and the hash for each part's letter. */
@@ -49,4 +52,4 @@ export function readFingerprint(fingerprint: string): { rawName: string; hashes:
 }
 
 /** The name of a part for reports: `i` gives `inputSchema`. */
-export const partName = (letter: string): string => get(PARTS, [letter, 0], letter) as string;
+export const fingerprintPartName = (letter: string): string => get(PARTS, [letter, 0], letter) as string;

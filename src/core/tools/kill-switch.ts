@@ -6,8 +6,8 @@
 import { getOrInsert } from "../../util/caches";
 import { GlobSet, hasWildcard } from "../../util/glob";
 import { NONE } from "../../util/json";
-import { normaliseGlobSeparators, normaliseSeparators, mayReferToServer, type Servers } from "./separators";
-import { hasCallPrefix, hashesIn, type KnownNames, type Spellings } from "./spellings";
+import { normaliseGlobSeparators, normaliseSeparators, mayReferToServer, type ServerNames } from "./names/separators";
+import { hasCallPrefix, hashesIn, type PossibleNames, type Spellings } from "./names/spellings";
 
 /** Finds the entries that match one of a tool's names with the separators as written. */
 class ExactMatcher {
@@ -27,7 +27,7 @@ class ExactMatcher {
       for (const hash of hashesIn(entry)) getOrInsert(this.#byHash, hash, () => []).push(entry);
   }
 
-  entriesFor(possibleNames: KnownNames): Set<string> {
+  entriesFor(possibleNames: PossibleNames): Set<string> {
     const found = this.bySpelling(possibleNames.spellings);
     if (this.#byHash.size > 0) for (const entry of this.#withHashes(possibleNames)) found.add(entry);
     return found;
@@ -40,7 +40,7 @@ class ExactMatcher {
     return found;
   }
 
-  #withHashes({ hashes, spellings, tool }: KnownNames): string[] {
+  #withHashes({ hashes, spellings, tool }: PossibleNames): string[] {
     const entriesWith = (hash: string): string[] => this.#byHash.get(hash) ?? [];
     // The hash was either appended to the namespace or replaced its end, so try the entry with each change undone.
     const matchesWithout = (entry: string, hash: string): boolean => {
@@ -69,7 +69,7 @@ class NormalisedMatcher {
     this.#exact = new ExactMatcher([...this.#globs.keys()]);
   }
 
-  entriesFor(possibleNames: KnownNames): string[] {
+  entriesFor(possibleNames: PossibleNames): string[] {
     const found: string[] = [];
     if (this.#names.size > 0)
       for (const name of possibleNames.normalisedNames) found.push(...(this.#names.get(name) ?? NONE));
@@ -92,7 +92,7 @@ export class KillSwitch {
   /** @param servers The names of the step's servers. */
   constructor(
     entries: readonly string[],
-    private readonly servers: Servers = new Set(),
+    private readonly servers: ServerNames = new Set(),
   ) {
     this.#positions = new Map(entries.map((entry, position) => [entry, position]));
     this.#exact = new ExactMatcher(entries);
@@ -105,7 +105,7 @@ export class KillSwitch {
    *
    * @param peers Returns the tools that were offered with this tool. The array is a cache key, so return the same one.
    */
-  entriesFor(possibleNames: KnownNames, peers: () => readonly KnownNames[] = () => NONE): readonly string[] {
+  entriesFor(possibleNames: PossibleNames, peers: () => readonly PossibleNames[] = () => NONE): readonly string[] {
     const found = this.#exact.entriesFor(possibleNames);
     const { key, server } = possibleNames.tool.names;
     for (const entry of this.#normalised.entriesFor(possibleNames)) {
@@ -123,7 +123,7 @@ export class KillSwitch {
       : Object.freeze([...found].sort((a, b) => this.#positions.get(a)! - this.#positions.get(b)!));
   }
 
-  #exactMatchesAmong(tools: readonly KnownNames[]): Map<string, ExactMatches> {
+  #exactMatchesAmong(tools: readonly PossibleNames[]): Map<string, ExactMatches> {
     return getOrInsert(this.#exactMatches, tools, () => {
       const byEntry = new Map<string, ExactMatches>();
       const none = (): ExactMatches => ({

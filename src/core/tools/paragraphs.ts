@@ -6,7 +6,7 @@ export const joinParagraphs = (first: string, second: string): string =>
   first === "" || second === "" ? first + second : `${first}\n\n${second}`;
 
 /** A tool's TypeScript declaration as Markdown. */
-export function signature({ declaration: { block } }: ToolSpec, label: string | undefined): string {
+export function signatureMarkdown({ declaration: { block } }: ToolSpec, label: string | undefined): string {
   return label ? `${label}\n${block}` : block;
 }
 

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../util/json";
-import type { ToolNames } from "./spellings";
+import type { ToolNames } from "./names/spellings";
 
 /** The fields of a tool that search indexes. */
 export interface Searchable {

@@ -4,17 +4,17 @@ import { getOrInsert, SmallCache } from "../../util/caches";
 import { deepFreeze, isObject, toArray, type JsonObject } from "../../util/json";
 import { SharedText } from "../../util/shared-text";
 import { cutToBytes, describeValue, jsonBytes } from "../../util/text";
-import { compactSchema } from "./compact-schema";
-import type { Names } from "./names";
-import { propertiesOf, withoutParameters } from "./parameters";
-import { reduceSchema } from "./reduce-schema";
-import type { ParameterRenames } from "./rename-parameters";
-import { repairSchema, type RepairedSchema, type ProviderSchemaSupport } from "./repair-schema";
-import { UnusableSchema } from "./schema-refs";
-import { fencedTypeScript, renderDeclaration, renderType } from "./typescript";
+import { compactSchema } from "./schema/compact";
+import type { CanonicalNames } from "./names/canonical-names";
+import { propertiesOf, withoutParameters } from "./schema/parameters";
+import { reduceSchema } from "./schema/reduce";
+import type { ParameterRenames } from "./schema/rename-parameters";
+import { repairSchema, type RepairedSchema, type ProviderSchemaSupport } from "./schema/repair";
+import { UnusableSchemaError } from "./schema/refs";
+import { fencedTypeScript, renderDeclaration, renderType } from "./schema/to-typescript";
 
 /** A tool's definition as it was offered, before any conversion. */
-export interface Draft {
+export interface OfferedDefinition {
   readonly description: string;
   readonly namespaceDescription: SharedText;
   readonly inputSchema: unknown;
@@ -26,7 +26,7 @@ export interface Draft {
 }
 
 /** How to convert an offered definition. These are the parameters of the `shape` event, which documents each one. */
-export interface Shape extends ProviderSchemaSupport {
+export interface ShapeOptions extends ProviderSchemaSupport {
   readonly schema?: "verbatim" | "reduced" | "repaired";
   readonly rootProperties?: boolean;
   readonly dropKeywords?: readonly string[];
@@ -86,12 +86,12 @@ function withFilePaths(schema: JsonObject, names: readonly string[]): JsonObject
   return { ...schema, properties: Object.fromEntries(properties) };
 }
 
-function ownSchema(input: unknown, { fileParameters }: Shape): JsonObject {
-  if (!isObject(input)) throw new UnusableSchema(`it is ${describeValue(input)}, where an object belongs`);
+function ownSchema(input: unknown, { fileParameters }: ShapeOptions): JsonObject {
+  if (!isObject(input)) throw new UnusableSchemaError(`it is ${describeValue(input)}, where an object belongs`);
   return fileParameters?.length ? withFilePaths(input, fileParameters) : input;
 }
 
-function convertSchema(schema: JsonObject, shape: Shape): RepairedSchema {
+function convertSchema(schema: JsonObject, shape: ShapeOptions): RepairedSchema {
   if (shape.rootProperties && (schema.properties ?? null) === null) schema = { ...schema, properties: {} };
   if (shape.schema === "repaired") return repairSchema(schema, shape.inlineRefs ?? false, shape);
   if (shape.schema !== "reduced") return { schema, repairs: [] };
@@ -122,9 +122,9 @@ export class ToolSpec {
 
   /** @throws UnusableSchemaError */
   constructor(
-    private readonly offered: Draft,
-    private readonly names: Names,
-    private readonly shape: Shape,
+    private readonly offered: OfferedDefinition,
+    private readonly names: CanonicalNames,
+    private readonly shape: ShapeOptions,
   ) {
     this.ownSchema = ownSchema(offered.inputSchema ?? {}, shape);
     const { schema, repairs, renames } = convertSchema(this.ownSchema, shape);

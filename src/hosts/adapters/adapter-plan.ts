@@ -3,11 +3,11 @@
 import { SpecplanError } from "../../util/errors";
 import { compact, type JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
-import { outcomeOf, withErrorInWords, type Outcome } from "../../providers/outcome";
+import { toolOutputOf, withErrorText, type ToolOutput } from "../../providers/tool-output";
 import type { ToolResult } from "../../providers/types";
 import type { ListedTool } from "../../providers/listed-tools";
 import type { Wording } from "../../core/policy/wording";
-import type { View } from "../../runtime/session/dispatcher";
+import type { PlanView } from "../../runtime/session/dispatcher";
 import { ownNameOf } from "../../runtime/session/own-tools";
 import type { Session } from "../../runtime/session/session";
 import type { SessionCall, ToolContext } from "../../runtime/session/types";
@@ -45,7 +45,7 @@ export interface FrameworkOutput {
 /** The unchanged output of a framework's tool, or else a result from the session, such as a refusal. */
 export type AdapterReply =
   | { readonly output: unknown; readonly outcome?: undefined }
-  | { readonly result: ToolResult; readonly outcome: Outcome; readonly error: unknown };
+  | { readonly result: ToolResult; readonly outcome: ToolOutput; readonly error: unknown };
 
 const isWebSearch = (type: string): boolean => /(web|google)_?search/i.test(type);
 
@@ -78,7 +78,7 @@ export class AdapterPlan<Native> {
 
   private constructor(
     private readonly session: Session,
-    private readonly view: View,
+    private readonly view: PlanView,
     tools: readonly FrameworkTool<Native>[],
   ) {
     // If two tools have the same name, the plan uses the first.
@@ -127,7 +127,7 @@ export class AdapterPlan<Native> {
   /** Sends a call through the session. `run` runs the tool if it is one of the framework's own. */
   async call(call: SessionCall, signal?: AbortSignal, run?: RunFrameworkTool<Native>): Promise<AdapterReply> {
     let direct: FrameworkOutput | undefined;
-    const { result, error, isCut } = await this.session.dispatch(this.view, call, {
+    const { result, error, isTruncated } = await this.session.dispatch(this.view, call, {
       signal,
       runnerOf: (entry) => {
         const tool = this.#frameworkTools.get(ownNameOf(entry));
@@ -139,12 +139,12 @@ export class AdapterPlan<Native> {
         };
       },
     });
-    if (direct && !isCut && error === undefined) return { output: direct.output };
-    return { result, outcome: outcomeOf(result, this.wording), error };
+    if (direct && !isTruncated && error === undefined) return { output: direct.output };
+    return { result, outcome: toolOutputOf(result, this.wording), error };
   }
 
   /** Marks an error in the result's text, for a framework whose error flag does not reach every model. */
-  withErrorText(outcome: Outcome): Outcome {
-    return withErrorInWords(outcome, this.wording);
+  withErrorText(outcome: ToolOutput): ToolOutput {
+    return withErrorText(outcome, this.wording);
   }
 }

@@ -1,7 +1,7 @@
 // The adapter for the Vercel AI SDK.
-import { lendRequire } from "../../util/io/bundling";
+import { installGlobalRequire } from "../../util/io/bundling";
 
-const removeGlobalRequire = lendRequire();
+const removeGlobalRequire = installGlobalRequire();
 
 import {
   asSchema,
@@ -13,7 +13,7 @@ import {
   type ToolResultPart,
 } from "ai";
 import { isObject, own, type JsonObject } from "../../util/json";
-import { imagesOf, outcomeOf, textOf, type Image } from "../../providers/outcome";
+import { imagesOf, toolOutputOf, textOf, type OutputImage } from "../../providers/tool-output";
 import type { Wording } from "../../core/policy/wording";
 import { isMcpResult } from "../../runtime/session/results";
 import type { Session } from "../../runtime/session/session";
@@ -81,7 +81,7 @@ function runner(options: ToolExecutionOptions, toolsContext: JsonObject | undefi
 function modelOutputOf(output: unknown, wording: Wording): ModelOutput {
   if (typeof output === "string") return { type: "text", value: output };
   if (!isMcpResult(output)) return { type: "json", value: (output ?? null) as JSONValue };
-  const outcome = outcomeOf(output, wording);
+  const outcome = toolOutputOf(output, wording);
   if (outcome.isError || imagesOf(outcome).length === 0)
     return { type: outcome.isError ? "error-text" : "text", value: textOf(outcome) };
   const value = outcome.parts.map((part) =>
@@ -95,13 +95,13 @@ function modelOutputOf(output: unknown, wording: Wording): ModelOutput {
 const MESSAGE_FORMAT: MessageFormat<ModelMessage> = {
   split(message) {
     if (message.role !== "tool") return undefined;
-    const byCall: [string, Image[]][] = [];
+    const byCall: [string, OutputImage[]][] = [];
     const content = message.content.map((part) => {
       if (part.type !== "tool-result" || part.output.type !== "content") return part;
       const { value } = part.output;
       const texts = value.flatMap((item) => (item.type === "text" ? item.text : []));
       const images = value.flatMap((item) =>
-        item.type === "image-data" ? ({ mimeType: item.mediaType, data: item.data } as Image) : [],
+        item.type === "image-data" ? ({ mimeType: item.mediaType, data: item.data } as OutputImage) : [],
       );
       if (images.length === 0 || texts.length + images.length < value.length) return part;
       byCall.push([part.toolCallId, images]);

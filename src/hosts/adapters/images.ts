@@ -1,13 +1,13 @@
 import { quote } from "../../util/text";
-import type { Image } from "../../providers/outcome";
+import type { OutputImage } from "../../providers/tool-output";
 import { say, type Wording } from "../../core/policy/wording";
 
 /** How to read and write one framework's messages. */
 export interface MessageFormat<Message> {
   /** Splits a tool reply into the reply without images, and its images by call id. Undefined for any other message. */
-  split(message: Message): [Message, [id: string, images: Image[]][]] | undefined;
+  split(message: Message): [Message, [id: string, images: OutputImage[]][]] | undefined;
   /** Builds a user message. */
-  fromUser(parts: (string | Image)[]): Message;
+  fromUser(parts: (string | OutputImage)[]): Message;
 }
 
 /**
@@ -19,7 +19,7 @@ export function withImagesAfter<Message>(
   format: MessageFormat<Message>,
   wording: Wording,
 ): Message[] {
-  const parts: (string | Image)[] = [];
+  const parts: (string | OutputImage)[] = [];
   const flushImages = (): Message[] => (parts.length > 0 ? [format.fromUser(parts.splice(0))] : []);
   const rewritten = messages.flatMap((message) => {
     const [reply, byCall = []] = format.split(message) ?? [];

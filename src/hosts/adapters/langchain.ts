@@ -1,7 +1,7 @@
 // The adapter for LangChain agents.
-import { lendRequire } from "../../util/io/bundling";
+import { installGlobalRequire } from "../../util/io/bundling";
 
-const removeGlobalRequire = lendRequire();
+const removeGlobalRequire = installGlobalRequire();
 
 import { HumanMessage, ToolMessage, type BaseMessage, type ContentBlock } from "@langchain/core/messages";
 import { isStructuredTool, type StructuredToolInterface } from "@langchain/core/tools";
@@ -9,8 +9,8 @@ import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { createMiddleware } from "langchain";
 import { isArray, isObject, type JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
-import { imagesOf, textOf, type Image } from "../../providers/outcome";
-import { nameOf, searchKeyOf } from "../../providers/request-tools";
+import { imagesOf, textOf, type OutputImage } from "../../providers/tool-output";
+import { requestToolName, webSearchKeyOf } from "../../providers/request-tools";
 import { say } from "../../core/policy/wording";
 import type { Session } from "../../runtime/session/session";
 import { withImagesAfter, type MessageFormat } from "./images";
@@ -28,8 +28,8 @@ interface Runtime {
 
 function describe(tool: object): FrameworkTool<object> {
   if (!isStructuredTool(tool as StructuredToolInterface)) {
-    const { type = searchKeyOf(tool as JsonObject) ?? Object.keys(tool)[0] } = tool as JsonObject;
-    return { name: nameOf(tool) ?? String(type), native: tool, hostedAs: String(type) };
+    const { type = webSearchKeyOf(tool as JsonObject) ?? Object.keys(tool)[0] } = tool as JsonObject;
+    return { name: requestToolName(tool) ?? String(type), native: tool, hostedAs: String(type) };
   }
   const { name, description, schema, returnDirect, metadata } = tool as StructuredToolInterface & {
     metadata?: JsonObject;
@@ -54,7 +54,7 @@ function forRequest({ name, description, inputSchema, frameworkTool }: ShownTool
     : frameworkTool.native;
 }
 
-const blocksOf = (parts: readonly (string | Image)[]): ContentBlock[] =>
+const blocksOf = (parts: readonly (string | OutputImage)[]): ContentBlock[] =>
   parts.map((part) => (typeof part === "string" ? { type: "text", text: part } : { type: "image", ...part }));
 
 /** Replies from the session hold their images in `artifact`, which is never sent to a model. */
@@ -62,7 +62,7 @@ const MESSAGE_FORMAT: MessageFormat<BaseMessage> = {
   split(message) {
     if (!ToolMessage.isInstance(message)) return undefined;
     const images: unknown = isObject(message.artifact) && message.artifact.specplanImages;
-    return [message, isArray(images) ? [[message.tool_call_id, images as Image[]]] : []];
+    return [message, isArray(images) ? [[message.tool_call_id, images as OutputImage[]]] : []];
   },
   fromUser: (parts) => new HumanMessage({ contentBlocks: blocksOf(parts) as ContentBlock.Standard[] }),
 };

@@ -1,12 +1,12 @@
 // The adapter for the OpenAI Agents SDK.
-import { lendRequire } from "../../util/io/bundling";
+import { installGlobalRequire } from "../../util/io/bundling";
 
-const removeGlobalRequire = lendRequire();
+const removeGlobalRequire = installGlobalRequire();
 
 import type { Agent, FunctionTool, Tool } from "@openai/agents";
 import { isObject, toArray } from "../../util/json";
 import { quote } from "../../util/text";
-import { dataUrl, imagesOf, textOf, type Outcome } from "../../providers/outcome";
+import { dataUrl, imagesOf, textOf, type ToolOutput } from "../../providers/tool-output";
 import { say } from "../../core/policy/wording";
 import type { Session } from "../../runtime/session/session";
 import { AdapterPlan, type FrameworkTool, type RunFrameworkTool, type ShownTool } from "./adapter-plan";
@@ -30,7 +30,7 @@ function describe(tool: Tool): FrameworkTool<Tool> {
 const hasMedia = (output: unknown): boolean =>
   toArray(output).some((item) => isObject(item) && (item.type === "image" || item.type === "file"));
 
-function outputOf(outcome: Outcome): unknown {
+function outputOf(outcome: ToolOutput): unknown {
   if (imagesOf(outcome).length === 0) return textOf(outcome);
   return outcome.parts.map((part) =>
     typeof part === "string" ? { type: "text", text: part } : { type: "image", image: dataUrl(part) },

@@ -15,7 +15,7 @@ import { LRUCache } from "lru-cache";
 import { onAbort } from "../../util/io/abort";
 import { isObject } from "../../util/json";
 import type { ToolResult } from "../../providers/types";
-import { NobodyToAsk } from "../../runtime/session/pre-execution-check";
+import { NoApproverError } from "../../runtime/session/pre-execution-check";
 import type { ApprovalPrompt } from "./client-session";
 
 const APPROVAL_TIMEOUT_MS = 600_000;
@@ -30,7 +30,7 @@ export function supportsElicitation(capabilities: ClientCapabilities | undefined
   return !!elicitation && (!!elicitation.form || !elicitation.url);
 }
 
-export const cannotAsk = (): Promise<never> => Promise.reject(new NobodyToAsk());
+export const cannotAsk = (): Promise<never> => Promise.reject(new NoApproverError());
 
 /** The form has a checkbox, because some clients accept a form with no fields without showing it to the user. */
 function formOf({ message, checkboxLabel }: ApprovalPrompt): ElicitRequestFormParams {

@@ -2,12 +2,12 @@ import type { Tool } from "@modelcontextprotocol/server";
 import { Mutex } from "async-mutex";
 import type { JsonObject } from "../../util/json";
 import { quote, visible } from "../../util/text";
-import { textResult } from "../../providers/outcome";
+import { textResult } from "../../providers/tool-output";
 import type { ToolResult } from "../../providers/types";
 import type { Plan } from "../../runtime/planner/plan";
 import { say, type Wording } from "../../core/policy/wording";
 import type { RequestLogFields, Telemetry } from "../http/telemetry";
-import type { View } from "../../runtime/session/dispatcher";
+import type { PlanView } from "../../runtime/session/dispatcher";
 import { createSession, type Session } from "../../runtime/session/session";
 import type { Approval, CallEvent, SessionOptions } from "../../runtime/session/types";
 import type { McpServers } from "../../runtime/mcp/servers";
@@ -59,7 +59,7 @@ function promptFor({ entry, arguments: args, reason, signal }: Approval, wording
 export class ClientSession implements SessionLogReceiver {
   notifier: ClientNotifier | undefined;
   readonly #session: Session;
-  readonly #currentView: () => Promise<View>;
+  readonly #currentView: () => Promise<PlanView>;
   /** Plans for one request at a time, so that calls reach `#session` in the order in which they arrived. */
   readonly #planMutex = new Mutex();
   readonly #calledTools = new Set<string>();
@@ -76,7 +76,7 @@ export class ClientSession implements SessionLogReceiver {
   ) {
     const { planner, servers, sandbox } = gateway;
     this.#session = createSession({ planner, servers, sandbox, step });
-    this.#currentView = this.#session.follow();
+    this.#currentView = this.#session.viewSource();
     void this.refresh();
   }
 
@@ -102,7 +102,7 @@ export class ClientSession implements SessionLogReceiver {
     const call = asLoaded ? unwrapCall(args) : { name, arguments: args };
     if (!call) return textResult(say(wording.badArguments, { name: quote(name), problems: wording.badCarrier }), true);
 
-    const { result, isCut } = await this.#session.dispatch(view, call, {
+    const { result, isTruncated } = await this.#session.dispatch(view, call, {
       asLoaded,
       signal: channel.signal,
       // Logging waits until the response has been sent.
@@ -117,7 +117,7 @@ export class ClientSession implements SessionLogReceiver {
       },
     });
     // For a tool with an output schema, clients accept a result with no structured content only if it is an error.
-    const lostStructuredContent = isCut && result.structuredContent === undefined && this.outputSchemaOf(name);
+    const lostStructuredContent = isTruncated && result.structuredContent === undefined && this.outputSchemaOf(name);
     return lostStructuredContent ? { ...result, isError: true } : result;
   }
 
@@ -155,7 +155,7 @@ export class ClientSession implements SessionLogReceiver {
   }
 
   /** @param request The request that needs the plan. If given, a failure to plan is logged. */
-  async #planFor(request?: RequestLogFields): Promise<View> {
+  async #planFor(request?: RequestLogFields): Promise<PlanView> {
     const { planner, telemetry } = this.gateway;
     try {
       const view = await this.#planMutex.runExclusive(this.#currentView);

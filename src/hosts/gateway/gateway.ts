@@ -2,9 +2,9 @@
 import { setImmediate } from "node:timers/promises";
 import { Mutex } from "async-mutex";
 import { Gauge } from "prom-client";
-import { atMost } from "../../util/io/abort";
+import { waitAtMost } from "../../util/io/abort";
 import { SpecplanError } from "../../util/errors";
-import { newTexts } from "../../util/repeats";
+import { createRepeatFilter } from "../../util/repeat-filter";
 import type { Plan } from "../../runtime/planner/plan";
 import type { Planner } from "../../runtime/planner/planner";
 import { createSandbox } from "../../runtime/sandbox";
@@ -43,7 +43,7 @@ export class Gateway implements GatewayContext {
   readonly sandbox = createSandbox();
   readonly logRouter = new LogRouter();
   readonly #clientSessions = new Set<ClientSession>();
-  readonly #isNewWarning = newTexts(10_000);
+  readonly #isNewWarning = createRepeatFilter(10_000);
   readonly #refreshMutex = new Mutex();
   #open = (): void => undefined;
   #isRefreshQueued = false;
@@ -61,7 +61,7 @@ export class Gateway implements GatewayContext {
       onLog: (server, message) => this.logRouter.deliver(server, message),
     });
     this.servers = servers;
-    this.ready = opened.then(() => atMost(started, waitMs));
+    this.ready = opened.then(() => waitAtMost(started, waitMs));
     planner.on("reload", () => this.#refreshToolLists());
     steps.onReload(() => this.#refreshToolLists());
     this.#expiryTimer = this.#watchExpiries();
@@ -70,10 +70,10 @@ export class Gateway implements GatewayContext {
 
   /** A scoped toggle expires without any file changing. This polls, since a timer would miss a jump of the clock. */
   #watchExpiries(): NodeJS.Timeout {
-    let next = this.planner.nextEnd();
+    let next = this.planner.nextExpiry();
     return setInterval(() => {
       const previous = next;
-      if ((next = this.planner.nextEnd()) !== previous) this.#refreshToolLists();
+      if ((next = this.planner.nextExpiry()) !== previous) this.#refreshToolLists();
     }, EXPIRY_POLL_MS).unref();
   }
 

@@ -12,7 +12,14 @@ import { getOrInsert } from "../../util/caches";
 import { SpecplanError } from "../../util/errors";
 import { isObject } from "../../util/json";
 import { isLoopback, type AccessCheck } from "../http/access";
-import { DRAIN_MS, listen, PROBE_ROUTES, SECURITY_HEADERS, type Address, type RunningServer } from "../http/listen";
+import {
+  DRAIN_MS,
+  listen,
+  PROBE_ROUTES,
+  SECURITY_HEADERS,
+  type ListenOptions,
+  type RunningServer,
+} from "../http/listen";
 import { HttpError } from "../http/problems";
 import { REQUEST_ID_HEADER } from "../http/request-id";
 import { addStatusRoutes, STATUS_ROUTES } from "../http/status";
@@ -21,7 +28,7 @@ import { HttpSessions, type SessionLimits } from "./http-sessions";
 import { createMcpServer } from "./mcp-server";
 import type { ClientSession } from "./client-session";
 
-export interface HttpGatewayOptions extends Address, SessionLimits {
+export interface HttpGatewayOptions extends ListenOptions, SessionLimits {
   readonly checkAccess: AccessCheck;
   /** The check for the status routes. They show every caller's policy, so a caller's token is not enough. */
   readonly checkOperator: AccessCheck;

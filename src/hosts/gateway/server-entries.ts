@@ -6,7 +6,7 @@ import { digest } from "../../util/hash";
 import { formatPath, isArray, isObject, type JsonObject, type JsonPath } from "../../util/json";
 import { quote } from "../../util/text";
 import type { ServerConfig } from "../../runtime/mcp/server-list";
-import { settingsOf, type Settings } from "../../runtime/mcp/settings";
+import { settingsOf, type ServerSettings } from "../../runtime/mcp/settings";
 
 /** The environment variable with a hash of the server list of each gateway among this process's ancestors. */
 const ANCESTORS_VARIABLE = "SPECPLAN_GATEWAYS";
@@ -32,7 +32,7 @@ function unsupportedRestriction({
 /**
  * @throws SpecplanError if a gateway with this same server list started this process, which would repeat without end.
  */
-export function serverEntryReader(file: string): (config: ServerConfig) => Settings {
+export function serverEntryReader(file: string): (config: ServerConfig) => ServerSettings {
   const [ancestors = "", listHash] = [process.env[ANCESTORS_VARIABLE], digest(realpathSync(file), 16)];
   if (ancestors.includes(listHash))
     throw new SpecplanError("invalid_call", `${quote(file)} lists its own gateway. Keep that entry in another file.`);

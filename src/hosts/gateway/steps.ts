@@ -1,6 +1,6 @@
 // Reads and watches the files of `--step` and `--callers`, which give the step that the gateway plans for each caller.
 import type { Problem } from "../../util/diagnostics";
-import type { Document } from "../../util/document";
+import type { JsonDocument } from "../../util/document";
 import { InvalidPolicyError, InvalidStepError } from "../../util/errors";
 import { readDocument } from "../../util/io/files";
 import { overlay, withoutKeys, type JsonObject, type JsonPath } from "../../util/json";
@@ -32,7 +32,7 @@ function problemsOf(step: unknown, stepPath: JsonPath): Problem[] {
   }
 }
 
-function throwIfAny(document: Document, problems: readonly Problem[]): void {
+function throwIfAny(document: JsonDocument, problems: readonly Problem[]): void {
   const diagnostics = diagnoseAll(document, problems);
   if (diagnostics.length > 0) throw new InvalidPolicyError(diagnostics);
 }

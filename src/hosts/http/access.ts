@@ -13,7 +13,7 @@ export function isLoopback(host: string): boolean {
 /** The SHA-256 of each accepted token, in hex. Comparing hashes keeps timing from revealing anything of a token. */
 export type TokenHashes = Pick<ReadonlySet<string>, "has">;
 
-export const onlyToken = (token: string | undefined): TokenHashes | undefined =>
+export const hashesOfToken = (token: string | undefined): TokenHashes | undefined =>
   token ? new Set([digest(token, 64)]) : undefined;
 
 /**

@@ -11,7 +11,7 @@ export const DRAIN_MS = 20_000;
 export const PROBE_ROUTES = ["/healthz", "/readyz"];
 export const SECURITY_HEADERS = { "x-content-type-options": "nosniff", "cache-control": "no-store" };
 
-export interface Address {
+export interface ListenOptions {
   readonly host: string;
   readonly port: number;
   readonly maxBodyBytes: number;
@@ -35,7 +35,7 @@ export interface RunningServer {
 }
 
 export async function listen(
-  { host, port, maxBodyBytes }: Address,
+  { host, port, maxBodyBytes }: ListenOptions,
   definition: ServerDefinition,
 ): Promise<RunningServer> {
   const { log, metrics } = definition.telemetry;

@@ -61,8 +61,8 @@ export class Metrics {
           this.set({ part }, Number(lastError !== null));
       },
     });
-    this.#initRuleCounters(planner.release.policy);
-    planner.on("reload", () => this.#initRuleCounters(planner.release.policy));
+    this.#initRuleCounters(planner.snapshot.policy);
+    planner.on("reload", () => this.#initRuleCounters(planner.snapshot.policy));
   }
 
   #counter(name: string, help: string, labels: Readonly<Record<string, readonly string[]>>): Counter {

@@ -2,7 +2,7 @@
 import type { FastifyInstance } from "fastify";
 import type { Planner } from "../../runtime/planner/planner";
 import type { ReloadError } from "../../runtime/planner/load/policy-store";
-import { hasRunOut } from "../../core/policy/toggles/scopes";
+import { hasExpired } from "../../core/policy/toggles/scopes";
 import { firstDiagnostics } from "./problems";
 
 export const STATUS_ROUTES = ["/v1/policy", "/v1/shadow"];
@@ -17,7 +17,7 @@ export function addStatusRoutes(app: FastifyInstance, planner: Planner, extraFie
     return {
       ...status,
       lastError: withFirstDiagnostics(status.lastError),
-      runOut: (status.toggles.scoped ?? []).flatMap((entry) => (hasRunOut(entry, now) ? entry.name : [])),
+      runOut: (status.toggles.scoped ?? []).flatMap((entry) => (hasExpired(entry, now) ? entry.name : [])),
       hasShadow: planner.shadowError !== undefined,
       ...extraFields(),
     };

@@ -50,9 +50,9 @@ export class Telemetry {
     );
     planner.on("shadowError", ({ diagnostics }) => this.#recordReloadFailure(["shadow"], diagnostics.map(summarise)));
     planner.on("warning", this.#logWarning);
-    planner.on("shadowStep", ({ outcome, news }) => {
+    planner.on("shadowStep", ({ outcome, newRows }) => {
       metrics.shadow.inc({ outcome });
-      const rows = news.slice(0, MAX_LOGGED_TOOLS).map((row) => mapValues(row, (text) => text && printable(text)));
+      const rows = newRows.slice(0, MAX_LOGGED_TOOLS).map((row) => mapValues(row, (text) => text && printable(text)));
       if (rows.length > 0) log.info({ news: rows }, "the shadow differs");
     });
     for (const [part, watched] of Object.entries(watchedFiles))

@@ -1,15 +1,15 @@
 // The inspector's back end. One response has all that the page shows for a step, so all of it comes from one revision.
 import pick from "lodash/pick";
-import { applyEdits, type Edit } from "../../runtime/planner/toggle-edits";
+import { applyEdits, type ToggleEdit } from "../../runtime/planner/toggle-edits";
 import { formatDiagnostic, type Diagnostic } from "../../util/diagnostics";
-import { Document } from "../../util/document";
+import { JsonDocument } from "../../util/document";
 import { InvalidPolicyError, InvalidStepError, SpecplanError, UnreadableError } from "../../util/errors";
 import { withoutKeys, type JsonObject } from "../../util/json";
 import { BOOLEAN, closed, STRING } from "../../util/validate";
 import type { ToolCall } from "../../core/plan/authorize";
-import { attempt } from "../../runtime/planner/compare/plans";
-import { entryOf, fateOf, type Entry } from "../../core/plan/entries";
-import { candidatesOf, withCauses, type Match } from "../../core/plan/match";
+import { planOrError } from "../../runtime/planner/compare/plans";
+import { entryOf, placementOf, type Entry } from "../../core/plan/entries";
+import { candidatesOf, withCauses, type Match } from "../../runtime/planner/explain/find-tools";
 import type { Plan } from "../../runtime/planner/plan";
 import type { Planner } from "../../runtime/planner/planner";
 import { sourceAt } from "../../core/policy/report";
@@ -45,13 +45,13 @@ export interface InspectRequest {
   readonly step: string;
   readonly toggles: string;
   /** Edits to apply to the text of `toggles` before planning. */
-  readonly edits?: readonly Edit[];
+  readonly edits?: readonly ToggleEdit[];
   /** The key of the tool to explain. */
   readonly tool?: string;
   readonly call?: Omit<ToolCall, "name">;
 }
 
-function trialTogglesOf({ toggles, edits = [] }: InspectRequest): Document {
+function trialTogglesOf({ toggles, edits = [] }: InspectRequest): JsonDocument {
   return edits.reduce(
     (document, edit) =>
       edit.value === undefined && !itemsOf(document.value).has(keyOf(edit)) ? document : applyEdits(document, [edit]),
@@ -73,10 +73,12 @@ async function decidingToggles(
   const deciding: object[] = [];
   for (const [kind, name] of switches.slice(0, MAX_TOGGLES_TESTED)) {
     const others = { ...toggles, scoped: undefined, [kind]: withoutKeys(toggles[kind], [name]) };
-    const plan = await attempt(planner.preview(snapshotOf(snapshot.policy, [others]), step, now));
+    const plan = await planOrError(planner.preview(snapshotOf(snapshot.policy, [others]), step, now));
     if (plan instanceof SpecplanError) continue;
     const entry = plan.entries.find(({ key, source }) => key === match.key && source === match.source);
-    const [without, outcome] = [entry, match.offered && match].map((each) => (each ? fateOf(each) : "not offered"));
+    const [without, outcome] = [entry, match.offered && match].map((each) =>
+      each ? placementOf(each) : "not offered",
+    );
     if (without !== outcome) deciding.push({ toggle: toggleText(toggles, kind, name, toggles[kind][name]), without });
   }
   return deciding;
@@ -124,7 +126,7 @@ function planSummaryOf(plan: Plan): object {
 }
 
 /** Describes an error for the user, with line and column if the error is in the step or the toggles. */
-function describeError(error: unknown, step: Document | undefined): string {
+function describeError(error: unknown, step: JsonDocument | undefined): string {
   const format = (diagnostics: readonly Diagnostic[]): string => diagnostics.map(formatDiagnostic).join("\n");
   if (error instanceof UnreadableError) return format([error.diagnostic]);
   if (error instanceof InvalidPolicyError) return format(error.diagnostics.slice(0, MAX_PROBLEMS));
@@ -139,18 +141,18 @@ function describeError(error: unknown, step: Document | undefined): string {
  * policy.
  */
 export async function inspect(request: InspectRequest, planner: Planner, catalogs: NamedCatalogs): Promise<object> {
-  const [snapshot, now] = [planner.release, planner.now()];
+  const [snapshot, now] = [planner.snapshot, planner.now()];
   const common: JsonObject = { revision: snapshot.revision, catalogsRevision: catalogs.revision };
-  let step: Document | undefined;
+  let step: JsonDocument | undefined;
   try {
     const toggles = trialTogglesOf(request);
     common.trial = { text: request.edits?.length ? toggles.text : request.toggles, value: toggles.value };
     const diagnostics = diagnoseToggles(toggles, snapshot.policy);
     if (diagnostics.length > 0) throw new InvalidPolicyError(diagnostics);
 
-    step = new Document("step", request.step.trim() === "" ? "{}" : request.step);
+    step = new JsonDocument("step", request.step.trim() === "" ? "{}" : request.step);
     const context = { planner, snapshot, now, step: catalogs.resolveIn(step.value, planner) };
-    const inForce = await attempt(planner.preview(snapshot, context.step, now));
+    const inForce = await planOrError(planner.preview(snapshot, context.step, now));
     const trial = await tryToggles(context, inForce, toggles.value as Toggles);
     const details = request.tool === undefined ? undefined : await detailsOf(request, context, trial);
     return { ...common, plan: planSummaryOf(trial.plan), changes: trial.changes, details };

@@ -3,7 +3,7 @@ import { SpecplanError } from "../../util/errors";
 import { toArray } from "../../util/json";
 import { didYouMean, suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
-import { partOf, PLAN_KEYS, type Plan, type PlanJson } from "../../runtime/planner/plan";
+import { pickPlanJson, PLAN_KEYS, type Plan, type PlanJson } from "../../runtime/planner/plan";
 
 type PlanField = keyof PlanJson;
 
@@ -23,7 +23,7 @@ export class PlanWriter {
   readonly #cachedRequests = new WeakMap<Plan, Buffer>();
 
   write(plan: Plan, fields: readonly PlanField[]): Buffer {
-    const write = (): Buffer => Buffer.from(JSON.stringify(partOf(plan, fields)));
+    const write = (): Buffer => Buffer.from(JSON.stringify(pickPlanJson(plan, fields)));
     return fields.join() === "revision,request" ? getOrInsert(this.#cachedRequests, plan, write) : write();
   }
 }

@@ -6,11 +6,11 @@ import { LIMITS } from "../../util/limits";
 import { closed, OBJECT, STRING } from "../../util/validate";
 import type { SearchCall } from "../../providers/types";
 import { DENIAL_CODES, type ToolCall } from "../../core/plan/authorize";
-import { attempt } from "../../runtime/planner/compare/plans";
+import { planOrError } from "../../runtime/planner/compare/plans";
 import type { Plan } from "../../runtime/planner/plan";
 import type { Call } from "../../core/plan/resolve";
 import { acceptToggles } from "../../core/policy/toggles/checks";
-import { CALL_KEYS, NAME_OF_CALL } from "../../core/step/schema";
+import { CALL_KEYS, CALL_NAME_KEYS } from "../../core/step/schema";
 import type { LoggedVerdict } from "../http/telemetry";
 import { tryToggles, type RequestContext } from "./trial";
 
@@ -112,11 +112,11 @@ export const PLAN_ROUTES: Readonly<Record<string, PlanRoute>> = {
   "/v1/resolve": {
     summary:
       "Checks only that the tool may be called (the gate), for a host that sends no arguments. A refusal also has the status 200.",
-    bodySchema: bodyWith(NAME_OF_CALL, ["name"]),
+    bodySchema: bodyWith(CALL_NAME_KEYS, ["name"]),
     responseFields: { ok: { type: "boolean" }, entry: ref("Entry"), code: STRING, message: STRING },
     async handle({ plan, recordCall }, given) {
       const call = given as unknown as Call;
-      const { resolution, reason } = (await plan).resolved(call);
+      const { resolution, reason } = (await plan).resolveWithReason(call);
       recordCall(
         call,
         resolution.ok
@@ -133,7 +133,7 @@ export const PLAN_ROUTES: Readonly<Record<string, PlanRoute>> = {
     responseFields: { plan: ref("Plan"), changes: listOf(OBJECT), explanation: OBJECT },
     isDiagnostic: true,
     async handle(planned, { toggles, tool }) {
-      const inForce = await attempt(planned.plan);
+      const inForce = await planOrError(planned.plan);
       const trial = acceptToggles(toggles, planned.snapshot.policy, "trial toggles");
       const { plan, changes } = await tryToggles(planned, inForce, trial);
       return tool === undefined ? { plan, changes } : { explanation: plan.explain(tool as string) };

@@ -62,7 +62,7 @@ function startPlan(
   isRealTraffic = true,
 ): PlannedRequest {
   const { planner, catalogs, telemetry } = service;
-  const [snapshot, now, start] = [planner.release, planner.now(), performance.now()];
+  const [snapshot, now, start] = [planner.snapshot, planner.now(), performance.now()];
   const logFields = { requestId: request.id, route: request.routeOptions.url };
   const onFailure = (error: unknown): never => {
     telemetry.recordPlanFailure(logFields, snapshot.revision, error);
@@ -119,7 +119,7 @@ export function addPolicyRoutes(app: FastifyInstance, { planner, catalogs }: Ser
     catalogsError: catalogs.lastError,
   }));
   app.get("/v1/rules", () => {
-    const { revision, policy, toggles } = planner.release;
+    const { revision, policy, toggles } = planner.snapshot;
     const rules = policy.phases
       .flatMap((phase) => phase.rules)
       .map((rule) => {

@@ -1,13 +1,13 @@
 // Starts the HTTP service of `specplan serve`.
 import type { Planner } from "../../runtime/planner/planner";
-import { accessCheck, onlyToken } from "../http/access";
+import { accessCheck, hashesOfToken } from "../http/access";
 import type { NamedCatalogs } from "./catalogs";
-import { listen, type Address, type RunningServer } from "../http/listen";
+import { listen, type ListenOptions, type RunningServer } from "../http/listen";
 import type { Log } from "../http/log";
 import { addInspector, addPlanningRoutes, addPolicyRoutes, PUBLIC_ROUTES } from "./routes";
 import { Telemetry } from "../http/telemetry";
 
-export interface ServerOptions extends Address {
+export interface ServerOptions extends ListenOptions {
   readonly planner: Planner;
   readonly catalogs: NamedCatalogs;
   readonly log: Log;
@@ -21,7 +21,7 @@ export async function startServer({
   token,
   ...address
 }: ServerOptions): Promise<RunningServer> {
-  const checkAccess = accessCheck(address.host, onlyToken(token));
+  const checkAccess = accessCheck(address.host, hashesOfToken(token));
   const telemetry = new Telemetry(planner, log, { catalogs });
   return listen(address, {
     telemetry,

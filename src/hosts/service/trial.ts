@@ -1,7 +1,7 @@
 // Plans a step with trial toggles: toggles that apply to one request, and are not saved.
 import { SpecplanError } from "../../util/errors";
 import { changedRules } from "../../runtime/planner/compare/changed-rules";
-import { comparePlans, type Difference, type Outcome } from "../../runtime/planner/compare/plans";
+import { comparePlans, type PlanDifference, type PlanOrError } from "../../runtime/planner/compare/plans";
 import type { Plan } from "../../runtime/planner/plan";
 import type { Planner } from "../../runtime/planner/planner";
 import { snapshotOf, type PolicySnapshot } from "../../core/policy/snapshot";
@@ -19,11 +19,11 @@ export interface TrialPlan {
   readonly snapshot: PolicySnapshot;
   readonly plan: Plan;
   /** How `plan` differs from the plan without the trial toggles. */
-  readonly changes: readonly Difference[];
+  readonly changes: readonly PlanDifference[];
 }
 
 /** @param inForce The plan without the trial toggles, or its error. The trial toggles may fix that error. */
-export async function tryToggles(context: RequestContext, inForce: Outcome, toggles: Toggles): Promise<TrialPlan> {
+export async function tryToggles(context: RequestContext, inForce: PlanOrError, toggles: Toggles): Promise<TrialPlan> {
   const { planner, snapshot: live, step, now } = context;
   const snapshot = snapshotOf(live.policy, [live.toggles, toggles]);
   if (snapshot.revision === live.revision) {

@@ -17,7 +17,7 @@ import { VERSION } from "../../util/version";
 import { perRequestHeaders, HttpTransport } from "./http-transport";
 import { readAllPages } from "./pages";
 import { ProcessTransport } from "./process-transport";
-import type { Settings } from "./settings";
+import type { ServerSettings } from "./settings";
 import type { CallOptions, LogMessage } from "./types";
 
 /** How long a stdio server may ignore the protocol version probe, before it is assumed to speak an older protocol. */
@@ -66,7 +66,7 @@ export class ServerConnection {
   readonly #calls = new Set<Promise<unknown>>();
 
   constructor(
-    private readonly target: Settings["target"],
+    private readonly target: ServerSettings["target"],
     private readonly onLog: ((message: LogMessage) => void) | undefined,
   ) {}
 

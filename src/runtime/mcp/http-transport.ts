@@ -8,7 +8,7 @@ import {
   type TransportSendOptions,
 } from "@modelcontextprotocol/client";
 import mapKeys from "lodash/mapKeys";
-import { atMost, onAbort } from "../../util/io/abort";
+import { waitAtMost, onAbort } from "../../util/io/abort";
 import { checkHeaders, type HttpTarget } from "./settings";
 
 const TERMINATE_TIMEOUT_MS = 2_000;
@@ -71,6 +71,6 @@ export class HttpTransport extends StreamableHTTPClientTransport {
   }
 
   override close(): Promise<void> {
-    return (this.#ended ??= atMost(this.terminateSession(), TERMINATE_TIMEOUT_MS).then(() => super.close()));
+    return (this.#ended ??= waitAtMost(this.terminateSession(), TERMINATE_TIMEOUT_MS).then(() => super.close()));
   }
 }

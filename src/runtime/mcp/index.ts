@@ -1,6 +1,6 @@
-import { lendRequire } from "../../util/io/bundling";
+import { installGlobalRequire } from "../../util/io/bundling";
 
-const removeGlobalRequire = lendRequire();
+const removeGlobalRequire = installGlobalRequire();
 
 export type { ContentBlock, ToolResult } from "../../providers/types";
 export { compareCatalogs, type CatalogChanges } from "./compare-catalogs";

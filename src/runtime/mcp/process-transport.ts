@@ -5,7 +5,7 @@ import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import spawn from "cross-spawn";
 import attempt from "lodash/attempt";
 import isError from "lodash/isError";
-import { atMost } from "../../util/io/abort";
+import { waitAtMost } from "../../util/io/abort";
 import { LIMITS } from "../../util/limits";
 import type { StdioTarget } from "./settings";
 
@@ -70,11 +70,11 @@ export class ProcessTransport implements Transport {
     const watchdog = HAS_PROCESS_GROUPS && child.pid !== undefined ? watchdogFor(child.pid) : undefined;
     this.#end = async () => {
       child.stdin.end();
-      await atMost(Promise.race([exited, drained]), GRACE_MS);
+      await waitAtMost(Promise.race([exited, drained]), GRACE_MS);
       this.#signal("SIGTERM");
-      await atMost(drained, GRACE_MS);
+      await waitAtMost(drained, GRACE_MS);
       this.#signal("SIGKILL");
-      await atMost(drained, GRACE_MS / 5);
+      await waitAtMost(drained, GRACE_MS / 5);
       for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
       watchdog?.kill();
     };

@@ -2,14 +2,14 @@ import sortBy from "lodash/sortBy";
 import { LimitExceededError, messageOf, SpecplanError } from "../../util/errors";
 import { isDeeperThan, isObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
-import { tell } from "../../util/listeners";
+import { notifyListener } from "../../util/listeners";
 import { plural, quote } from "../../util/text";
-import { textResult } from "../../providers/outcome";
+import { textResult } from "../../providers/tool-output";
 import type { ToolResult } from "../../providers/types";
 import { prepareCatalog, type PreparedCatalog } from "../../core/step/catalog";
 import { ServerSupervisor } from "./supervisor";
 import { enabledServers, type ServerConfig, type ServerFile, type ServerList } from "./server-list";
-import { settingsOf, type Settings } from "./settings";
+import { settingsOf, type ServerSettings } from "./settings";
 import type { CallOptions, LogMessage, Progress } from "./types";
 
 export interface ConnectOptions {
@@ -26,7 +26,7 @@ export interface StartOptions extends ConnectOptions {
   /** The default timeout of a call, which restarts whenever the call reports progress. */
   readonly callMs?: number;
   /** Converts an entry to its settings. Throws if the entry is invalid. */
-  readonly read?: (config: ServerConfig) => Settings | Promise<Settings>;
+  readonly read?: (config: ServerConfig) => ServerSettings | Promise<ServerSettings>;
 }
 
 export interface McpServers {
@@ -71,7 +71,7 @@ export function startServers(
 ): { servers: McpServers; started: Promise<unknown> } {
   const overLimitCatalog = prepareCatalog({ status: "failed", error: OVER_LIMIT_MESSAGE });
   let catalogs: McpServers["catalogs"] = {};
-  const report = (progress: Progress): void => tell(onProgress, "onProgress", progress);
+  const report = (progress: Progress): void => notifyListener(onProgress, "onProgress", progress);
   const update = (): void => {
     const before = catalogs;
     catalogs = withinLimit(supervisors, overLimitCatalog);

@@ -27,7 +27,7 @@ export interface HttpTarget {
   readonly headers: Readonly<Record<string, string>>;
 }
 
-export interface Settings {
+export interface ServerSettings {
   readonly target: StdioTarget | HttpTarget;
   readonly startMs: number | undefined;
   readonly callMs: number | undefined;
@@ -164,7 +164,7 @@ function toMilliseconds(value: number | undefined, unit: number): number | undef
 }
 
 /** Throws if the entry is invalid. Only that server fails as a result. */
-export function settingsOf(config: ServerConfig): Settings {
+export function settingsOf(config: ServerConfig): ServerSettings {
   // Values may be secrets, so the message names the key but omits the value.
   const [schemaProblem] = validate(config);
   if (schemaProblem)

@@ -10,7 +10,7 @@ import { abbreviate, printable, quote } from "../../util/text";
 import { prepareCatalog, type PreparedCatalog } from "../../core/step/catalog";
 import type { McpServer } from "../../core/step/types";
 import { ServerConnection, type RequestDeadline, type ToolListing } from "./connection";
-import type { Settings } from "./settings";
+import type { ServerSettings } from "./settings";
 import type { CallOptions, LogMessage } from "./types";
 
 /** The bounds of the backoff before a restart, which doubles each time. */
@@ -32,7 +32,7 @@ export interface SupervisorContext {
 
 const field = (tool: unknown, key: string): unknown => (isObject(tool) ? tool[key] : undefined);
 
-function catalogOf({ tools: all, instructions }: ToolListing, settings: Settings): McpServer {
+function catalogOf({ tools: all, instructions }: ToolListing, settings: ServerSettings): McpServer {
   const [tasks, tools] = partition(
     all.filter((tool) => settings.offers(field(tool, "name"))),
     (tool) => field(field(tool, "execution"), "taskSupport") === "required",
@@ -51,12 +51,12 @@ export class ServerSupervisor {
   readonly #connections = new Set<ServerConnection>();
   /** The connection that takes new calls. Undefined while the server is down. */
   #active: ServerConnection | undefined;
-  #settings!: Settings;
+  #settings!: ServerSettings;
   #definitions: ReadonlyMap<unknown, JsonObject> = new Map();
   readonly #waiting: (() => void)[] = [];
 
   constructor(
-    read: () => Settings | Promise<Settings>,
+    read: () => ServerSettings | Promise<ServerSettings>,
     private readonly context: SupervisorContext,
   ) {
     this.started = this.#nextState();
@@ -106,7 +106,7 @@ export class ServerSupervisor {
   /**
    * Opens a new connection whenever the last one ends. An expired session is not a failure, and is reopened promptly.
    */
-  async #keepConnected({ target }: Settings): Promise<void> {
+  async #keepConnected({ target }: ServerSettings): Promise<void> {
     const { signal } = this.#closing;
     for (let backoffMs = 0; !signal.aborted;) {
       const [connection, since] = [new ServerConnection(target, this.context.onLog), performance.now()];

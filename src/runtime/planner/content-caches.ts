@@ -1,8 +1,8 @@
 import type { PlannedTool } from "../../core/engine";
 import { prepareCatalog, type PreparedCatalog } from "../../core/step/catalog";
 import type { Catalog } from "../../core/step/types";
-import { SchemaCheck } from "../../core/tools/schema-check";
-import { SearchIndex, searchDocument, type SearchDocument } from "../../core/tools/search-index";
+import { SchemaCheck } from "../../core/tools/schema/check-arguments";
+import { SearchIndex, searchDocument, type SearchDocument } from "./search/search-index";
 import type { ToolSpec } from "../../core/tools/tool-spec";
 import { bounded, getOrInsert } from "../../util/caches";
 import { digest } from "../../util/hash";

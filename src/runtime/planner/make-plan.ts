@@ -1,5 +1,5 @@
 import { getOrInsert } from "../../util/caches";
-import { newTexts } from "../../util/repeats";
+import { createRepeatFilter } from "../../util/repeat-filter";
 import { PlanEngine, type PlanResult } from "../../core/engine";
 import type { PolicySnapshot } from "../../core/policy/snapshot";
 import { togglesFor } from "../../core/policy/toggles";
@@ -8,11 +8,11 @@ import { readStep, type StepContext } from "../../core/step/context";
 import type { Catalog } from "../../core/step/types";
 import { ContentCaches } from "./content-caches";
 import { Plan, type PlanServices } from "./plan";
-import type { Ranker } from "../../core/plan/search";
+import type { Ranker } from "./search/tool-search";
 
 /** Emits each distinct warning once. Every request of a conversation would otherwise repeat the same warnings. */
 function warnOnce(): PlanServices["warn"] {
-  const isNew = newTexts(256);
+  const isNew = createRepeatFilter(256);
   return (message) => {
     if (isNew(message)) process.emitWarning(message, "SpecplanWarning");
   };

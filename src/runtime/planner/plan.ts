@@ -11,23 +11,29 @@ import {
 } from "../../core/engine";
 import { FORMATS } from "../../providers";
 import { applyPlan, type Applied } from "../../providers/apply";
-import { describe } from "../../core/plan/describe";
+import { renderDescription } from "../../core/plan/describe";
 import { copyRequest } from "../../providers/format";
 import { KnownTools } from "../../providers/known-tools";
 import type * as Wire from "../../providers/types";
 import { leavesSearchAlone } from "../../providers/web-search";
 import type { Api } from "../../core/step/types";
-import { answerSearch, foundBy, readQuestion, type Found, type SearchAnswer } from "../../providers/answer-search";
-import { Authorizer, type Resolved, type ToolCall, type Verdict } from "../../core/plan/authorize";
-import { churnBetween, type Churn, type Snapshot } from "../../providers/churn";
+import {
+  answerSearch,
+  limitMatches,
+  parseSearch,
+  type LimitedSearchResult,
+  type SearchAnswer,
+} from "./search/answer-search";
+import { Authorizer, type ResolutionWithReason, type ToolCall, type Verdict } from "../../core/plan/authorize";
+import { churnBetween, type Churn, type ComparablePlan } from "../../providers/churn";
 import { costOf, type Cost } from "../../providers/cost";
 import { entryOf, type Entry } from "../../core/plan/entries";
-import { explain, type Explanation } from "../../core/plan/explain";
-import { explainCall, type CallExplanation } from "../../core/plan/explain-call";
+import { explain, type Explanation } from "./explain/explain-tool";
+import { explainCall, type CallExplanation } from "./explain/explain-call";
 import { listedTools, type ListedTool } from "../../providers/listed-tools";
-import { nestedTools, type NestedTool } from "../../core/plan/nested";
+import { nestedTools, type NestedTool } from "./nested-tools";
 import type { Call, Resolution } from "../../core/plan/resolve";
-import { limitOf, Search, type Matches, type Query, type Ranker } from "../../core/plan/search";
+import { resultLimit, ToolSearch, type SearchMatches, type SearchQuery, type Ranker } from "./search/tool-search";
 import { callsIn, readCall, repliesTo } from "../../providers/turn";
 import type { ContentCaches } from "./content-caches";
 
@@ -96,7 +102,7 @@ export class Plan {
   #known: KnownTools | undefined;
   #byTool: ReadonlyMap<PlannedTool, Entry> | undefined;
   #lazyAuthorizer: Authorizer | undefined;
-  #search: Search | undefined;
+  #search: ToolSearch | undefined;
   #nested: readonly NestedTool[] | undefined;
   #cost: Cost | undefined;
 
@@ -226,7 +232,7 @@ export class Plan {
     const tool = this.#result.tools[this.entries.indexOf(entry)];
     if (tool?.status !== "registered")
       throw new SpecplanError("invalid_call", "definitionOf takes a registered entry of this plan.");
-    return { description: describe(tool, this.#result), parameters: tool.parameters };
+    return { description: renderDescription(tool, this.#result), parameters: tool.parameters };
   }
 
   /** Explains a tool's outcome in this plan. Accepts any of the tool's names, a glob, or a server's name. */
@@ -249,17 +255,17 @@ export class Plan {
     return this.#topEntries(parsed, await this.#ranked(parsed));
   }
 
-  #topEntries(query: Query, matches: Matches): Entry[] {
-    return matches.all.slice(0, limitOf(query, matches)).map(this.#entryOf);
+  #topEntries(query: SearchQuery, matches: SearchMatches): Entry[] {
+    return matches.all.slice(0, resultLimit(query, matches)).map(this.#entryOf);
   }
 
-  async #ranked(query: Query): Promise<Matches> {
+  async #ranked(query: SearchQuery): Promise<SearchMatches> {
     const { ranker } = this.#services;
     return ranker ? this.#searcher.ranked(query, ranker, this.#entryOf) : this.#searcher.matches(query);
   }
 
-  get #searcher(): Search {
-    return (this.#search ??= new Search(toolsOn(this.#result, "searchable"), this.#result.wording, (tools) =>
+  get #searcher(): ToolSearch {
+    return (this.#search ??= new ToolSearch(toolsOn(this.#result, "searchable"), this.#result.wording, (tools) =>
       this.#services.caches.searchIndex(tools),
     ));
   }
@@ -277,8 +283,8 @@ export class Plan {
   answerSearch(call: Wire.SearchCall): SearchAnswer;
   answerSearch(given: Wire.SearchCall | Wire.ModelCall): SearchAnswer {
     const call = readCall(given, this.#result);
-    const question = readQuestion(call.arguments, this.#result, this.#searcher);
-    const found = foundBy(question, question.query && this.#searcher.matches(question.query), this.#result);
+    const question = parseSearch(call.arguments, this.#result, this.#searcher);
+    const found = limitMatches(question, question.query && this.#searcher.matches(question.query), this.#result);
     return answerSearch(call, found, this.#result, this.#entryOf);
   }
 
@@ -289,9 +295,9 @@ export class Plan {
   }
 
   /** Runs a search with a search call's arguments. The result is independent of the API. @internal */
-  async runSearch(args: unknown): Promise<Found> {
-    const question = readQuestion(args, this.#result, this.#searcher);
-    return foundBy(question, question.query && (await this.#ranked(question.query)), this.#result);
+  async runSearch(args: unknown): Promise<LimitedSearchResult> {
+    const question = parseSearch(args, this.#result, this.#searcher);
+    return limitMatches(question, question.query && (await this.#ranked(question.query)), this.#result);
   }
 
   get #authorizer(): Authorizer {
@@ -324,17 +330,17 @@ export class Plan {
    * stop the call by a rule, or would bind or rename an argument, this refuses with `needs_authorize`.
    */
   resolve(call: Call): Resolution {
-    return this.resolved(call).resolution;
+    return this.resolveWithReason(call).resolution;
   }
 
   /** Like `resolve`, but also returns the deciding rule, for logging. @internal */
-  resolved(call: Call): Resolved {
+  resolveWithReason(call: Call): ResolutionWithReason {
     return this.#authorizer.resolve(call);
   }
 
   /** Reports whether the listed tools differ from those of an earlier plan (or its JSON), and why. */
   changesSince(previous: Plan | PlanJson): Churn {
-    const summarize = (plan: Plan): Snapshot => ({
+    const summarize = (plan: Plan): ComparablePlan => ({
       revision: plan.revision,
       api: plan.api,
       request: plan.request(),
@@ -350,11 +356,11 @@ export class Plan {
   }
 
   toJSON(): PlanJson {
-    return partOf(this, PLAN_KEYS) as PlanJson;
+    return pickPlanJson(this, PLAN_KEYS) as PlanJson;
   }
 }
 
 /** The given keys of a plan's JSON. The other keys are not computed. */
-export function partOf(plan: Plan, keys: readonly (keyof PlanJson)[]): Partial<PlanJson> {
+export function pickPlanJson(plan: Plan, keys: readonly (keyof PlanJson)[]): Partial<PlanJson> {
   return Object.fromEntries(keys.map((key) => [key, key === "request" ? plan.request() : plan[key]]));
 }

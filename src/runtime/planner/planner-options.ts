@@ -1,10 +1,10 @@
 import { checkOptions } from "../../util/errors";
 import { toArray } from "../../util/json";
-import { BOOLEAN, closed, unlessFunction, validator } from "../../util/validate";
+import { BOOLEAN, closed, checkOptionalFunction, validator } from "../../util/validate";
 import { inlineLayer, type LayerSpec } from "./load/layers";
 import type { Toggles } from "../../core/policy/toggles";
 import type { Step } from "../../core/step/types";
-import type { Ranker } from "../../core/plan/search";
+import type { Ranker } from "./search/tool-search";
 
 /** Returns the toggles for one step, for example from a feature flag service. If it throws, the plan fails. */
 export type TogglesFunction<Attributes extends object = object> = (
@@ -56,7 +56,7 @@ const validate = validator(
 /** @throws SpecplanError */
 export function checkPlannerOptions(options: PlannerOptions): void {
   checkOptions(validate(options));
-  checkOptions([...unlessFunction(["search"], options.search), ...unlessFunction(["now"], options.now)]);
+  checkOptions([...checkOptionalFunction(["search"], options.search), ...checkOptionalFunction(["now"], options.now)]);
 }
 
 /**

@@ -98,7 +98,7 @@ export class Planner<Attributes extends object = object> {
   }
 
   /** @internal */
-  get release(): PolicySnapshot {
+  get snapshot(): PolicySnapshot {
     return this.#store.snapshot;
   }
 
@@ -109,7 +109,7 @@ export class Planner<Attributes extends object = object> {
    * @internal
    */
   cacheKey(): readonly [PolicySnapshot, nextExpiry: number] | undefined {
-    return this.#hasTogglesFunction ? undefined : [this.#store.snapshot, this.nextEnd()];
+    return this.#hasTogglesFunction ? undefined : [this.#store.snapshot, this.nextExpiry()];
   }
 
   get #hasTogglesFunction(): boolean {
@@ -117,9 +117,9 @@ export class Planner<Attributes extends object = object> {
   }
 
   /** The time at which the next scoped toggle expires, or Infinity. @internal */
-  nextEnd(): number {
-    const { ends } = this.#store.snapshot;
-    return ends.length === 0 ? Infinity : (ends[sortedLastIndex(ends, this.now())] ?? Infinity);
+  nextExpiry(): number {
+    const { expiries } = this.#store.snapshot;
+    return expiries.length === 0 ? Infinity : (expiries[sortedLastIndex(expiries, this.now())] ?? Infinity);
   }
 
   /** Reads the clock. Throws if it gives no valid time, since the time decides which toggles apply. @internal */

@@ -5,14 +5,14 @@ import groupBy from "lodash/groupBy";
 import isEqual from "lodash/isEqual";
 import mapValues from "lodash/mapValues";
 import partition from "lodash/partition";
-import { Document } from "../../util/document";
+import { JsonDocument } from "../../util/document";
 import { InvalidPolicyError, SpecplanError } from "../../util/errors";
 import { isArray, isObject, type JsonObject, type JsonPath } from "../../util/json";
 import { didYouMean, suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
 import { isList, SWITCHES } from "../../core/policy/toggles";
 import { diagnoseToggles, partsOf } from "../../core/policy/toggles/checks";
-import { itemsOf, keyOf, type Item, type Place } from "../../core/policy/toggles/items";
+import { itemsOf, keyOf, type ToggleItem, type ToggleAddress } from "../../core/policy/toggles/items";
 import { SCOPE_KEYS } from "../../core/policy/toggles/scopes";
 import { addItems, putKey, removeIfEmpty, removeItems } from "../../util/jsonc-edit";
 
@@ -20,7 +20,7 @@ import { addItems, putKey, removeIfEmpty, removeItems } from "../../util/jsonc-e
  * Sets one item of a toggles file, or removes it if `value` is undefined. The `value` of a new scoped entry may include
  * the entry's toggles.
  */
-export interface Edit extends Item {
+export interface ToggleEdit extends ToggleItem {
   /** The position of a new scoped entry. The default is last. */
   readonly index?: number;
   /** If true, a list or object that this edit leaves empty is removed too. */
@@ -28,7 +28,7 @@ export interface Edit extends Item {
 }
 
 /** How one item changed. `from` is unset if the item was added, and `to` is unset if it was removed. */
-export interface Change extends Place {
+export interface ToggleChange extends ToggleAddress {
   readonly from?: unknown;
   readonly to?: unknown;
   /** The position that a scoped entry had, if it was removed. */
@@ -36,7 +36,7 @@ export interface Change extends Place {
 }
 
 /** True for an edit that need not be checked against the policy: adding to a list, removing, or changing a scope. */
-export const isAlwaysSafe = ({ section, value }: Edit): boolean =>
+export const isAlwaysSafe = ({ section, value }: ToggleEdit): boolean =>
   value === undefined || (section ? isList(section) : !SWITCHES.some((kind) => kind in (value as JsonObject)));
 
 /** The position of each scoped entry, by its name. */
@@ -48,13 +48,13 @@ function findScope(toggles: unknown, scope: string | undefined): { part: JsonObj
   return partsOf(toggles).find(({ part, at }) => (at.length === 0 ? scope === undefined : part.name === scope));
 }
 
-function noSuchScope({ file, value }: Document, scope: string): SpecplanError {
+function noSuchScope({ file, value }: JsonDocument, scope: string): SpecplanError {
   const names = [...itemsOf(value).values()].flatMap((item) => item.scope ?? []);
   const message = `${file} has no scoped entry ${quote(scope)}.${didYouMean(suggest(scope, names))}`;
   return new SpecplanError("invalid_call", message);
 }
 
-function noSuchItem({ file, value }: Document, { scope, section, name }: Place): SpecplanError {
+function noSuchItem({ file, value }: JsonDocument, { scope, section, name }: ToggleAddress): SpecplanError {
   const items = [...itemsOf(value).values()].filter((item) => item.section === section);
   const elsewhere = items.find((item) => item.name === name);
   const names = items.flatMap((item) => (item.scope === scope ? item.name! : []));
@@ -67,7 +67,7 @@ function noSuchItem({ file, value }: Document, { scope, section, name }: Place):
   return new SpecplanError("invalid_call", `${file} has no ${quote(name)} under ${quote(section)}${within}.${advice}`);
 }
 
-function addEntries(document: Document, edits: readonly Edit[]): string {
+function addEntries(document: JsonDocument, edits: readonly ToggleEdit[]): string {
   const { text, value: toggles } = document as { text: string; value: JsonObject };
   if (edits.length === 0) return text;
   if ("scoped" in toggles && !isArray(toggles.scoped)) throw new InvalidPolicyError(diagnoseToggles(document));
@@ -75,7 +75,7 @@ function addEntries(document: Document, edits: readonly Edit[]): string {
   return addItems("scoped" in toggles ? text : putKey(text, [], "scoped", [], true), ["scoped"], entries);
 }
 
-function removeEntries(document: Document, edits: readonly Edit[]): string {
+function removeEntries(document: JsonDocument, edits: readonly ToggleEdit[]): string {
   if (edits.length === 0) return document.text;
   const indexes = entryIndexes(document.value);
   const unknown = edits.find(({ scope }) => !indexes.has(scope));
@@ -84,7 +84,7 @@ function removeEntries(document: Document, edits: readonly Edit[]): string {
   return removeIfEmpty(removeItems(document.text, ["scoped"], removedIndexes), ["scoped"]);
 }
 
-function editScope({ text, value: toggles }: Document, { scope, value }: Edit): string {
+function editScope({ text, value: toggles }: JsonDocument, { scope, value }: ToggleEdit): string {
   const [{ part, at }, settings] = [findScope(toggles, scope)!, value as JsonObject];
   return SCOPE_KEYS.filter((key) => !isEqual(part[key], settings[key])).reduce(
     (edited, key) => (key in settings ? putKey(edited, at, key, settings[key]) : removeItems(edited, at, [key])),
@@ -92,8 +92,8 @@ function editScope({ text, value: toggles }: Document, { scope, value }: Edit): 
   );
 }
 
-function editItem(document: Document, edit: Edit): string {
-  const { scope, section, name, value } = edit as Required<Edit>;
+function editItem(document: JsonDocument, edit: ToggleEdit): string {
+  const { scope, section, name, value } = edit as Required<ToggleEdit>;
   const { part, at } = findScope(document.value, scope) ?? {};
   if (!part || !at) throw noSuchScope(document, scope);
   const empty = isList(section) ? [] : {};
@@ -118,7 +118,7 @@ function editItem(document: Document, edit: Edit): string {
  * Applies edits, and returns the same document if they change nothing. Scoped entries are added before all other edits
  * and removed after them, each in one batch.
  */
-export function applyEdits(given: Document, edits: readonly Edit[]): Document {
+export function applyEdits(given: JsonDocument, edits: readonly ToggleEdit[]): JsonDocument {
   if (edits.length > 0 && !isObject(given.value)) throw new InvalidPolicyError(diagnoseToggles(given));
   const indexes = entryIndexes(given.value);
   const {
@@ -128,8 +128,8 @@ export function applyEdits(given: Document, edits: readonly Edit[]): Document {
   } = groupBy(edits, ({ scope, section, value }) =>
     section ? "others" : value === undefined ? "removed" : indexes.has(scope) ? "others" : "added",
   );
-  const withText = (document: Document, text: string): Document =>
-    text === document.text ? document : new Document(document.file, text);
+  const withText = (document: JsonDocument, text: string): JsonDocument =>
+    text === document.text ? document : new JsonDocument(document.file, text);
   const edited = others.reduce(
     (document, edit) => withText(document, (edit.section ? editItem : editScope)(document, edit)),
     withText(given, addEntries(given, added)),
@@ -138,7 +138,7 @@ export function applyEdits(given: Document, edits: readonly Edit[]): Document {
 }
 
 /** The items that differ between two versions of a toggles file. */
-export function changesBetween(before: unknown, after: unknown): Change[] {
+export function changesBetween(before: unknown, after: unknown): ToggleChange[] {
   const [oldItems, newItems, indexes] = [itemsOf(before), itemsOf(after), entryIndexes(before)];
   return [...new Map([...oldItems, ...newItems])].flatMap(([key, { scope, section, name }]) => {
     const [from, to] = [oldItems.get(key)?.value, newItems.get(key)?.value];
@@ -148,7 +148,7 @@ export function changesBetween(before: unknown, after: unknown): Change[] {
 }
 
 /** Rebuilds the toggles that these changes removed from one scoped entry. */
-function removedBy(changes: readonly Change[]): JsonObject {
+function removedBy(changes: readonly ToggleChange[]): JsonObject {
   return mapValues(groupBy(changes, "section"), (each, section) =>
     isList(section) ? each.map(({ name }) => name) : Object.fromEntries(each.map(({ name, from }) => [name!, from])),
   );
@@ -158,11 +158,14 @@ function removedBy(changes: readonly Change[]): JsonObject {
  * Returns the edits that undo these changes, and the conflicts: changes that cannot be undone, because their items have
  * been edited again since.
  */
-export function reversal(changes: readonly Change[], toggles: unknown): { edits: Edit[]; kept: Change[] } {
+export function reversal(
+  changes: readonly ToggleChange[],
+  toggles: unknown,
+): { edits: ToggleEdit[]; conflicts: ToggleChange[] } {
   const items = itemsOf(toggles);
-  const valueAt = (place: Place): unknown => items.get(keyOf(place))?.value;
-  const isEdited = (change: Change): boolean => !isEqual(valueAt(change), change.to);
-  const editOf = ({ scope, section, name, from, index }: Change): Edit => ({
+  const valueAt = (place: ToggleAddress): unknown => items.get(keyOf(place))?.value;
+  const isEdited = (change: ToggleChange): boolean => !isEqual(valueAt(change), change.to);
+  const editOf = ({ scope, section, name, from, index }: ToggleChange): ToggleEdit => ({
     scope,
     section,
     name,
@@ -170,7 +173,7 @@ export function reversal(changes: readonly Change[], toggles: unknown): { edits:
     index,
     removesEmptyParent: true,
   });
-  const entryOf = ({ scope }: Place): string => keyOf({ scope });
+  const entryOf = ({ scope }: ToggleAddress): string => keyOf({ scope });
   const sizes = countBy(
     [...items.values()].filter(({ section }) => section),
     entryOf,
@@ -179,18 +182,18 @@ export function reversal(changes: readonly Change[], toggles: unknown): { edits:
   const outstanding = changes.filter((change) => !isEqual(valueAt(change), change.from));
   const parts = Object.entries(groupBy(outstanding, entryOf)).map(([entry, all]): ReturnType<typeof reversal> => {
     const [itemChanges, [entryChange]] = partition(all, "section");
-    const [kept, undone] = partition(itemChanges, isEdited);
+    const [conflicts, undone] = partition(itemChanges, isEdited);
     const isEntryEdited = entryChange ? isEdited(entryChange) : all[0]!.scope !== undefined && !items.has(entry);
-    if (isEntryEdited) return { edits: [], kept: all };
-    if (!entryChange) return { edits: undone.map(editOf), kept };
+    if (isEntryEdited) return { edits: [], conflicts: all };
+    if (!entryChange) return { edits: undone.map(editOf), conflicts };
     if (entryChange.to === undefined)
       return {
         edits: [{ ...editOf(entryChange), value: { ...(entryChange.from as JsonObject), ...removedBy(undone) } }],
-        kept,
+        conflicts,
       };
-    if (entryChange.from !== undefined) return { edits: [entryChange, ...undone].map(editOf), kept };
+    if (entryChange.from !== undefined) return { edits: [entryChange, ...undone].map(editOf), conflicts };
     // The change created this entry. If items were added to it later, they need its scope, so the entry stays.
-    return { edits: ((sizes[entry] ?? 0) > undone.length ? undone : [entryChange]).map(editOf), kept };
+    return { edits: ((sizes[entry] ?? 0) > undone.length ? undone : [entryChange]).map(editOf), conflicts };
   });
-  return { edits: parts.flatMap(({ edits }) => edits), kept: parts.flatMap(({ kept }) => kept) };
+  return { edits: parts.flatMap(({ edits }) => edits), conflicts: parts.flatMap(({ conflicts }) => conflicts) };
 }

@@ -1,6 +1,6 @@
-import { IS_BUNDLED, lendRequire } from "../../util/io/bundling";
+import { IS_BUNDLED, installGlobalRequire } from "../../util/io/bundling";
 
-const removeGlobalRequire = lendRequire();
+const removeGlobalRequire = installGlobalRequire();
 
 import { LONGEST_DELAY_MS } from "../../util/io/abort";
 import { checkOptions, SpecplanError } from "../../util/errors";

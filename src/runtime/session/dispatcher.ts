@@ -4,9 +4,9 @@ import { onAbort, untilAborted } from "../../util/io/abort";
 import { messageOf } from "../../util/errors";
 import type { JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
-import type { Findings } from "../../providers/format";
-import { textResult } from "../../providers/outcome";
-import { nextLoaded } from "../../providers/answer-search";
+import type { SearchResult } from "../../providers/format";
+import { textResult } from "../../providers/tool-output";
+import { nextLoaded } from "../planner/search/answer-search";
 import type { Verdict } from "../../core/plan/authorize";
 import type { Entry } from "../../core/plan/entries";
 import type { Plan } from "../planner/plan";
@@ -21,7 +21,7 @@ import {
   type CallRefusal,
 } from "./pre-execution-check";
 import { ownNameOf, type OwnTools } from "./own-tools";
-import { truncateResult, errorOutput, outputFromValue, outputFromMcpResult, type ToolOutput } from "./results";
+import { truncateResult, errorOutput, outputFromValue, outputFromMcpResult, type ExecutionResult } from "./results";
 import { isBuiltIn, ScriptRunner } from "./scripts";
 import type { Conversation } from "./state";
 import type {
@@ -36,7 +36,7 @@ import type {
 } from "./types";
 
 /** The plan that the model was shown for one request, and a way to bring it up to date. */
-export interface View {
+export interface PlanView {
   readonly plan: Plan;
   /** Plans the same step again, with the current policy, servers and history. */
   planNow(): Promise<Plan>;
@@ -62,13 +62,13 @@ export interface DispatchOptions extends CallOptions {
 type AllowedCallOptions = DispatchOptions & Pick<ServerContext, "confirm">;
 
 /** The result of a call, whether its tool ran or it was refused. */
-export interface DispatchResult extends ToolOutput {
+export interface DispatchResult extends ExecutionResult {
   /** Set for a call to the search tool, so that the reply can use the API's own search format. */
-  readonly search?: { readonly findings: Findings; readonly plan: Plan };
+  readonly search?: { readonly findings: SearchResult; readonly plan: Plan };
   /** What the tool, `approve` or planning threw. */
   readonly error?: unknown;
   /** True if the result was truncated to the policy's size limit. */
-  readonly isCut?: boolean;
+  readonly isTruncated?: boolean;
 }
 
 export type EmitSessionEvent = <E extends keyof SessionEvents>(event: E, detail: SessionEvents[E]) => void;
@@ -90,7 +90,7 @@ export class Dispatcher {
   }
 
   /** Checks the call, runs it if allowed, and emits the `call` event. A failure is an error result, not a rejection. */
-  async dispatch(view: View, call: SessionCall, callOptions: DispatchOptions): Promise<DispatchResult> {
+  async dispatch(view: PlanView, call: SessionCall, callOptions: DispatchOptions): Promise<DispatchResult> {
     const startedAt = performance.now();
     const controller = new AbortController();
     const unsubscribes = [callOptions.signal, this.closing].map((signal) =>
@@ -131,7 +131,7 @@ export class Dispatcher {
 
   /** Runs the pre-execution check under the mutex. Resolves to undefined if the call has started. */
   async #checkAndStart(
-    view: View,
+    view: PlanView,
     call: Parameters<typeof checkAndStart>[0],
     { signal }: ToolContext,
     { script, approve: approveOverride }: DispatchOptions,
@@ -167,7 +167,7 @@ export class Dispatcher {
   }
 
   async #run(
-    view: View,
+    view: PlanView,
     plan: Plan,
     permit: Permit,
     context: ToolContext,
@@ -178,7 +178,7 @@ export class Dispatcher {
     const { encoding, wording } = plan.result;
     const truncated = (outcome: DispatchResult): DispatchResult => {
       const result = caller === "code" ? outcome.result : truncateResult(outcome.result, plan.result);
-      return result === outcome.result ? outcome : { ...outcome, result, isCut: true };
+      return result === outcome.result ? outcome : { ...outcome, result, isTruncated: true };
     };
     try {
       // `exec` and `wait` handle an abort themselves, and return the script's output so far.
@@ -222,7 +222,7 @@ export class Dispatcher {
     return { ...outcome, value: { forCode: findings.hits.flatMap(({ names }) => byKey.get(names.key) ?? []) } };
   }
 
-  #exec(view: View, args: JsonObject, callOptions: DispatchOptions): Promise<ToolOutput> {
+  #exec(view: PlanView, args: JsonObject, callOptions: DispatchOptions): Promise<ExecutionResult> {
     const mutex = new Mutex();
     return this.#scripts.exec(args, {
       plan: view.plan,

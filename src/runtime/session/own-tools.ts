@@ -2,18 +2,18 @@ import { checkOptions } from "../../util/errors";
 import { formatPath, isObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { quote } from "../../util/text";
-import { BOOLEAN, closed, unlessFunction, validator } from "../../util/validate";
+import { BOOLEAN, closed, checkOptionalFunction, validator } from "../../util/validate";
 import type { Entry } from "../../core/plan/entries";
 import { say, type Wording } from "../../core/policy/wording";
-import { PLAIN_NAMESPACE } from "../../core/tools/names";
-import { SUPPLIED } from "../../core/step/schema";
-import { Copier, recordTool } from "../../core/step/snapshot";
+import { PLAIN_NAMESPACE } from "../../core/tools/names/canonical-names";
+import { HOST_TOOL_KEYS } from "../../core/step/schema";
+import { FrozenCopier, recordTool } from "../../core/step/frozen-copy";
 import type { DynamicFunction } from "../../core/step/types";
-import type { Validated, Validator } from "../../core/step/validators";
-import { errorOutput, outputFromValue, type ToolOutput } from "./results";
+import type { StandardValidationResult, StandardValidator } from "../../core/step/validators";
+import { errorOutput, outputFromValue, type ExecutionResult } from "./results";
 import type { OwnTool, ToolContext } from "./types";
 
-const TOOL = closed({ ...SUPPLIED, deferLoading: BOOLEAN, execute: {} }, ["execute"]);
+const TOOL = closed({ ...HOST_TOOL_KEYS, deferLoading: BOOLEAN, execute: {} }, ["execute"]);
 const validate = validator(closed({ tools: { type: "object", additionalProperties: TOOL } }));
 
 /** The name that the host gave this entry's tool. Undefined unless it is a dynamic tool with no namespace. */
@@ -28,10 +28,10 @@ export class OwnTools {
 
   constructor(tools: Readonly<Record<string, OwnTool>> = {}) {
     checkOptions(validate({ tools }));
-    const sizeBudget = new Copier("The list of tools", LIMITS.inputBytes);
+    const sizeBudget = new FrozenCopier("The list of tools", LIMITS.inputBytes);
     this.#byName = new Map(Object.entries(tools));
     this.definitions = Object.entries(tools).map(([name, tool], index) => {
-      checkOptions(unlessFunction(["tools", name, "execute"], (tool as { execute: unknown }).execute));
+      checkOptions(checkOptionalFunction(["tools", name, "execute"], (tool as { execute: unknown }).execute));
       const { definition, problem } = recordTool({ ...tool, name }, index, sizeBudget);
       checkOptions(problem ? [{ code: "invalid_value", path: ["tools", name], message: problem }] : []);
       return definition as unknown as DynamicFunction;
@@ -46,10 +46,12 @@ export class OwnTools {
    * Runs a tool. If it has a validator (such as a zod schema), the arguments are parsed with it first: a validator may
    * check more than its JSON Schema says, and `execute` is typed to receive the validator's output.
    */
-  async run(name: string, args: unknown, context: ToolContext, wording: Wording): Promise<ToolOutput> {
+  async run(name: string, args: unknown, context: ToolContext, wording: Wording): Promise<ExecutionResult> {
     const tool = this.#byName.get(name)!;
-    const standard = (tool.inputSchema as Validator | undefined)?.["~standard"];
-    const { value, issues } = standard?.validate ? await standard.validate(args) : ({ value: args } as Validated);
+    const standard = (tool.inputSchema as StandardValidator | undefined)?.["~standard"];
+    const { value, issues } = standard?.validate
+      ? await standard.validate(args)
+      : ({ value: args } as StandardValidationResult);
     if (!issues) return outputFromValue(await tool.execute(value as Record<string, unknown>, context));
     const problems = issues.map(({ path = [], message }) => {
       const where = formatPath(path.map((part) => (isObject(part) ? part.key : part) as string));

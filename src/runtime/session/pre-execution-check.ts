@@ -2,10 +2,10 @@
 // and it has been approved where a rule asks for that.
 import isEqual from "lodash/isEqual";
 import { untilAborted } from "../../util/io/abort";
-import { nameOf, type DenialCode, type ToolCall, type Verdict } from "../../core/plan/authorize";
+import { quotedCallName, type DenialCode, type ToolCall, type Verdict } from "../../core/plan/authorize";
 import type { Entry } from "../../core/plan/entries";
 import type { Plan } from "../planner/plan";
-import { say, type Sentence } from "../../core/policy/wording";
+import { say, type WordingKey } from "../../core/policy/wording";
 import type { Caller } from "../../core/step/types";
 import type { Approval } from "./types";
 
@@ -38,11 +38,11 @@ export interface CallRefusal {
 }
 
 /** Thrown by `approve` when it has no way to ask a person. */
-export class NobodyToAsk extends Error {}
+export class NoApproverError extends Error {}
 
 /** Builds a refusal whose message is one of the policy's sentences. */
-export function refused(plan: Plan, call: ToolCall, sentence: Sentence, code: DenialCode = "refused"): CallRefusal {
-  const message = say(plan.result.wording[sentence], { name: nameOf(call) });
+export function refused(plan: Plan, call: ToolCall, sentence: WordingKey, code: DenialCode = "refused"): CallRefusal {
+  const message = say(plan.result.wording[sentence], { name: quotedCallName(call) });
   return { plan, verdict: { decision: "deny", code, message }, message };
 }
 
@@ -121,7 +121,7 @@ export async function checkAndStart(
       );
       isApproved = answer === true;
       if (isApproved) continue;
-      if (error instanceof NobodyToAsk) return { ...refused(plan, call, "cannotAsk"), verdict: granted };
+      if (error instanceof NoApproverError) return { ...refused(plan, call, "cannotAsk"), verdict: granted };
       return { plan, verdict: granted, error, message: message ?? refused(plan, call, "notApproved").message };
     }
     const { calledTools, revision } = context.stateVersion();

@@ -2,7 +2,7 @@
 import { compact, isArray, isObject } from "../../util/json";
 import { byteLength, cutToBytes, jsonBytes } from "../../util/text";
 import type { PlanResult } from "../../core/engine";
-import { contentOf, shownBlocks, textResult } from "../../providers/outcome";
+import { contentOf, shownBlocks, textResult } from "../../providers/tool-output";
 import type { ContentBlock, ToolResult } from "../../providers/types";
 import { say } from "../../core/policy/wording";
 
@@ -10,7 +10,7 @@ const RESULT_KEYS = ["content", "structuredContent", "isError", "_meta"];
 const BLOCK_TYPES: readonly unknown[] = ["text", "image", "audio", "resource_link", "resource"];
 
 /** What a tool returned, in one form for the model and one for a script. */
-export interface ToolOutput {
+export interface ExecutionResult {
   readonly result: ToolResult;
   /**
    * The value that a script receives, matching the tool's declared return type. If unset, the script's call rejects.
@@ -18,9 +18,9 @@ export interface ToolOutput {
   readonly value?: { readonly forCode: unknown };
 }
 
-export const errorOutput = (text: string): ToolOutput => ({ result: textResult(text, true) });
+export const errorOutput = (text: string): ExecutionResult => ({ result: textResult(text, true) });
 
-export function outputFromMcpResult(given: ToolResult): ToolOutput {
+export function outputFromMcpResult(given: ToolResult): ExecutionResult {
   const { structuredContent, isError } = given;
   const content = isArray(given.content) ? given.content.filter((block) => isObject(block)) : [];
   return { result: { ...given, content }, value: { forCode: compact({ content, structuredContent, isError }) } };
@@ -37,7 +37,7 @@ export function isMcpResult(value: unknown): value is ToolResult {
 }
 
 /** @param given A string, any JSON value, or an MCP result. */
-export function outputFromValue(given: unknown): ToolOutput {
+export function outputFromValue(given: unknown): ExecutionResult {
   if (isMcpResult(given)) return outputFromMcpResult(given);
   const text = typeof given === "string" ? given : (JSON.stringify(given) as string | undefined);
   const content = text === undefined ? [] : [{ type: "text" as const, text }];

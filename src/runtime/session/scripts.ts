@@ -5,14 +5,14 @@ import type { JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { quote } from "../../util/text";
 import { closed, validator } from "../../util/validate";
-import { outcomeOf, textOf } from "../../providers/outcome";
+import { toolOutputOf, textOf } from "../../providers/tool-output";
 import type { ContentBlock } from "../../providers/types";
 import type { Entry } from "../../core/plan/entries";
 import type { Plan } from "../planner/plan";
 import { say, type Wording } from "../../core/policy/wording";
 import type { ScriptEnding, WithTimeoutPaused, Sandbox } from "../sandbox/types";
 import { RunningScript, type ScriptProgress } from "./running-script";
-import { truncateResult, errorOutput, type ToolOutput } from "./results";
+import { truncateResult, errorOutput, type ExecutionResult } from "./results";
 import type { Conversation } from "./state";
 import type { SessionCall } from "./types";
 
@@ -39,7 +39,7 @@ export interface ScriptContext {
   readonly plan: Plan;
   /** Aborting any of these signals stops the script, even after it has yielded. */
   readonly signals: readonly (AbortSignal | undefined)[];
-  call(call: SessionCall, signal: AbortSignal, withTimeoutPaused: WithTimeoutPaused): Promise<ToolOutput>;
+  call(call: SessionCall, signal: AbortSignal, withTimeoutPaused: WithTimeoutPaused): Promise<ExecutionResult>;
   notify(text: string): void;
 }
 
@@ -70,7 +70,7 @@ export class ScriptRunner {
     private readonly conversation: Conversation,
   ) {}
 
-  async exec(args: JsonObject, context: ScriptContext): Promise<ToolOutput> {
+  async exec(args: JsonObject, context: ScriptContext): Promise<ExecutionResult> {
     const { plan } = context;
     const { wording, encoding } = plan.result;
     if (!this.sandbox) return errorOutput(wording.noSandbox);
@@ -92,7 +92,7 @@ export class ScriptRunner {
     return this.#output(progress, id, options.max_output_tokens, plan);
   }
 
-  async wait(args: JsonObject, plan: Plan, signal: AbortSignal): Promise<ToolOutput> {
+  async wait(args: JsonObject, plan: Plan, signal: AbortSignal): Promise<ExecutionResult> {
     const { wording } = plan.result;
     const id = String(args.cell_id);
     const script = this.#yielded.get(id);
@@ -118,7 +118,7 @@ export class ScriptRunner {
         async call(name, json, withTimeoutPaused) {
           const call = { name, arguments: argumentsFor(name, json, plan) };
           const { result, value } = await context.call(call, script.signal, withTimeoutPaused);
-          if (!value) return { error: textOf(outcomeOf(result, plan.result.wording)) };
+          if (!value) return { error: textOf(toolOutputOf(result, plan.result.wording)) };
           const answer = attempt(() => JSON.stringify(value.forCode));
           return answer instanceof Error ? { error: answer.message } : { json: answer };
         },
@@ -132,7 +132,7 @@ export class ScriptRunner {
     return script;
   }
 
-  #output({ blocks, ending }: ScriptProgress, id: string, maxTokens: unknown, { result }: Plan): ToolOutput {
+  #output({ blocks, ending }: ScriptProgress, id: string, maxTokens: unknown, { result }: Plan): ExecutionResult {
     const { wording } = result;
     const { content } = truncateResult(
       { content: blocks },

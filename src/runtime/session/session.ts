@@ -1,14 +1,20 @@
 import { EventEmitter } from "node:events";
 import { checkOptions, SpecplanError } from "../../util/errors";
 import { isObject, type JsonObject } from "../../util/json";
-import { tell } from "../../util/listeners";
-import { closed, OBJECT, unlessFunction, validator } from "../../util/validate";
+import { notifyListener } from "../../util/listeners";
+import { closed, OBJECT, checkOptionalFunction, validator } from "../../util/validate";
 import { FORMATS } from "../../providers";
 import type { Answer, Replies, ToolResult } from "../../providers/types";
 import type { Plan } from "../planner/plan";
 import { checkCall } from "../../core/plan/resolve";
 import type { Api, Step } from "../../core/step/types";
-import { Dispatcher, type DispatchResult, type EmitSessionEvent, type DispatchOptions, type View } from "./dispatcher";
+import {
+  Dispatcher,
+  type DispatchResult,
+  type EmitSessionEvent,
+  type DispatchOptions,
+  type PlanView,
+} from "./dispatcher";
 import { OwnTools } from "./own-tools";
 import { RequestPlanner } from "./planning";
 import { Conversation, type SessionState } from "./state";
@@ -40,16 +46,19 @@ export class Session<A extends Api = Api> {
   readonly #events = new EventEmitter();
   readonly #closing = new AbortController();
   /** The view of the latest request. */
-  #shownView: View | undefined;
+  #shownView: PlanView | undefined;
   /** The view that is being planned for calls that come before any request. Concurrent calls share it. */
-  #pendingView: Promise<View> | undefined;
+  #pendingView: Promise<PlanView> | undefined;
   /** The tools of the last prepared request. An API may require the next request to keep them. */
   #lastTools: readonly unknown[] = [];
 
   /** @internal */
   constructor(options: SessionOptions) {
     checkOptions(validateOptions(options));
-    checkOptions([...unlessFunction(["approve"], options.approve), ...unlessFunction(["execute"], options.execute)]);
+    checkOptions([
+      ...checkOptionalFunction(["approve"], options.approve),
+      ...checkOptionalFunction(["execute"], options.execute),
+    ]);
     this.#options = { ...options };
     this.#own = new OwnTools(options.tools);
     this.#conversation = new Conversation(options.state);
@@ -127,7 +136,7 @@ export class Session<A extends Api = Api> {
    * @param adapt Changes the step, both for this plan and for the fresh plans that its calls must pass.
    * @internal
    */
-  async planRequest(adapt?: (step: Step) => Step): Promise<View> {
+  async planRequest(adapt?: (step: Step) => Step): Promise<PlanView> {
     if (this.#closing.signal.aborted) throw new SpecplanError("invalid_call", "The session is closed.");
     const view = await this.#view(adapt);
     this.#emit("plan", view.plan);
@@ -140,23 +149,23 @@ export class Session<A extends Api = Api> {
    *
    * @internal
    */
-  follow(): () => Promise<View> {
+  viewSource(): () => Promise<PlanView> {
     const requestPlanner = new RequestPlanner(this.#options, this.#own, this.#conversation);
     const planNow = (): Promise<Plan> => requestPlanner.forCall();
     return async () => ({ plan: await planNow(), planNow });
   }
 
   /** @internal */
-  dispatch(view: View, call: SessionCall, options: DispatchOptions): Promise<DispatchResult> {
+  dispatch(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<DispatchResult> {
     return this.#dispatcher.dispatch(view, call, options);
   }
 
-  async #view(adapt?: (step: Step) => Step): Promise<View> {
+  async #view(adapt?: (step: Step) => Step): Promise<PlanView> {
     const requestPlanner = new RequestPlanner(this.#options, this.#own, this.#conversation, adapt);
     return { plan: await requestPlanner.forRequest(), planNow: () => requestPlanner.forCall() };
   }
 
-  #implicitView(): Promise<View> {
+  #implicitView(): Promise<PlanView> {
     return (this.#pendingView ??= this.#view().finally(() => (this.#pendingView = undefined)));
   }
 
@@ -165,7 +174,7 @@ export class Session<A extends Api = Api> {
    */
   readonly #emit: EmitSessionEvent = (event, detail) => {
     for (const listener of this.#events.listeners(event) as ((detail: unknown) => unknown)[])
-      tell(listener, event, detail);
+      notifyListener(listener, event, detail);
   };
 }
 

@@ -3,7 +3,7 @@ import type { Diagnostic } from "../../util/diagnostics";
 import { isObject, isStringArray } from "../../util/json";
 import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
-import { atBest, evaluate, type PlanResult } from "../../core/engine";
+import { partiallyEvaluate, evaluate, type PlanResult } from "../../core/engine";
 import { ARGUMENTS_ROOT } from "../../core/policy/facts";
 import {
   factsOf,
@@ -16,7 +16,7 @@ import {
 } from "../../core/policy/model";
 import { within } from "../../core/policy/report";
 import { Level } from "../../core/policy/terms";
-import { propertiesOf } from "../../core/tools/parameters";
+import { propertiesOf } from "../../core/tools/schema/parameters";
 import { isNameFact, literalsOf } from "./name-checks";
 
 /** A place where a rule names a tool's parameter. A fact with several paths has several names, and any may match. */
@@ -71,7 +71,7 @@ export async function unmatchedArguments(
     isObject(params.parameters) ? Object.keys(params.parameters) : [],
   );
   let open = mentionsIn(rule).filter(({ names }) => !names.some((name) => patched.includes(name)));
-  const condition = atBest(rule.condition, (leaf) => !picksTools(leaf));
+  const condition = partiallyEvaluate(rule.condition, (leaf) => !picksTools(leaf));
   const known = new Set<string>();
   let matches = 0;
   for (const [index, tool] of tools.entries()) {

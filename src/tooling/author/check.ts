@@ -1,23 +1,23 @@
 // What `specplan check` does: it collects the errors of loading a policy, and adds warnings of likely mistakes.
 import pick from "lodash/pick";
 import { sortDiagnostics, type Diagnostic, type DiagnosticCode } from "../../util/diagnostics";
-import type { Document } from "../../util/document";
+import type { JsonDocument } from "../../util/document";
 import { toArray, type JsonObject } from "../../util/json";
 import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
 import { definedTools, type PlanResult } from "../../core/engine";
 import { PlanMaker } from "../../runtime/planner/make-plan";
-import { isSound } from "../../core/policy/conditions";
+import { isValidCondition } from "../../core/policy/conditions";
 import { inspectPolicy, loadPolicy } from "../../runtime/planner/load/load";
 import type { NamedCondition, SourceLocation, Policy } from "../../core/policy/model";
-import { Sources } from "../../runtime/planner/load/sources";
+import { PolicyFiles } from "../../runtime/planner/load/sources";
 import { snapshotOf } from "../../core/policy/snapshot";
 import { NAME_LISTS } from "../../core/policy/terms";
 import type { Toggles } from "../../core/policy/toggles";
 import { diagnoseToggles, partsOf, salvageLists, togglesProblems } from "../../core/policy/toggles/checks";
-import { hasRunOut } from "../../core/policy/toggles/scopes";
+import { hasExpired } from "../../core/policy/toggles/scopes";
 import { unlistedFiles } from "../../runtime/planner/load/unlisted";
-import { aliasesOf, type Named } from "../../core/tools/spellings";
+import { aliasesOf, type NamedTool } from "../../core/tools/names/spellings";
 import { unmatchedArguments } from "./argument-checks";
 import { unmatchedNames, unusedEntries } from "./name-checks";
 import { solverWarnings } from "./never-fires";
@@ -39,7 +39,7 @@ export interface CheckReport {
 /**
  * Warns if a layer replaces a built-in named condition without saying so, since that also changes the shipped rules.
  */
-function replacementWarnings(name: string, { unawareOfStock: place }: NamedCondition): Diagnostic[] {
+function replacementWarnings(name: string, { unmarkedReplacement: place }: NamedCondition): Diagnostic[] {
   const message = `This replaces the built-in condition ${quote(name)}, for the shipped rules too. Rename yours, or add "replaces": true to it if that is meant.`;
   return place
     ? [place.document.diagnose({ code: "shadowed_name", path: place.path, atKey: true, message }, "warning")]
@@ -56,7 +56,7 @@ async function planned(catalogs: JsonObject, policy: Policy): Promise<PlanResult
   return (await new PlanMaker().make(snapshotOf(shipped, []), step)).result;
 }
 
-function unmatchedToggles(document: Document, tools: readonly Named[], policy: Policy): Diagnostic[] {
+function unmatchedToggles(document: JsonDocument, tools: readonly NamedTool[], policy: Policy): Diagnostic[] {
   const names = tools.flatMap(aliasesOf);
   return partsOf(document.value).flatMap(({ part, at }) =>
     NAME_LISTS.flatMap((list) => {
@@ -75,12 +75,12 @@ function unmatchedToggles(document: Document, tools: readonly Named[], policy: P
 }
 
 /** Warns of scoped entries that can no longer apply to any step. */
-function inactiveScopeWarnings(document: Document): Diagnostic[] {
+function inactiveScopeWarnings(document: JsonDocument): Diagnostic[] {
   const { scoped = [] } = togglesProblems(document.value).length === 0 ? (document.value as Toggles) : {};
   return scoped.flatMap((entry, index) => {
     const warning = (code: DiagnosticCode, key: string, text: string): Diagnostic =>
       document.diagnose({ code, path: ["scoped", index, key], message: `${quote(entry.name)} ${text}` }, "warning");
-    if (hasRunOut(entry, Date.now())) return warning("run_out", "until", "has expired. toggle prune removes it.");
+    if (hasExpired(entry, Date.now())) return warning("run_out", "until", "has expired. toggle prune removes it.");
     const isEmpty = Object.values(entry.where ?? {}).some((inside) => inside.length === 0);
     return isEmpty ? warning("matches_nothing", "where", "has an empty list, so it applies to no step.") : [];
   });
@@ -89,7 +89,7 @@ function inactiveScopeWarnings(document: Document): Diagnostic[] {
 /** Finds the errors and warnings of a stack and its toggles. The errors are the same that loading the stack gives. */
 export async function check(stack: readonly string[], options: CheckOptions = {}): Promise<CheckReport> {
   const { policy, diagnostics: errors } = inspectPolicy(stack);
-  const toggles = (options.toggles ?? []).map((file) => new Sources().read(file, file));
+  const toggles = (options.toggles ?? []).map((file) => new PolicyFiles().read(file, file));
   const diagnostics = [
     ...errors,
     ...toggles.flatMap((document) => diagnoseToggles(document, errors.length === 0 ? policy : undefined)),
@@ -101,7 +101,8 @@ export async function check(stack: readonly string[], options: CheckOptions = {}
   const isChecked = ({ layer }: SourceLocation): boolean => !layer.shipped || own.length === 0;
   for (const rule of [...policy.rules.values()].filter(({ place }) => isChecked(place))) {
     if (tools) diagnostics.push(...unmatchedNames(rule, tools));
-    if (result && isSound(rule.condition)) diagnostics.push(...(await unmatchedArguments(rule, policy, result)));
+    if (result && isValidCondition(rule.condition))
+      diagnostics.push(...(await unmatchedArguments(rule, policy, result)));
   }
   const { warnings, skipped } = await solverWarnings(policy, errors);
   diagnostics.push(

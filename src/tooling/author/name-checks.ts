@@ -7,7 +7,7 @@ import { quote } from "../../util/text";
 import { leavesOf, type Fact, type Leaf, type Policy, type Rule } from "../../core/policy/model";
 import type { Value } from "../../core/policy/terms";
 import { KillSwitch } from "../../core/tools/kill-switch";
-import { aliasesOf, KnownNames, type Named, type ToolNames } from "../../core/tools/spellings";
+import { aliasesOf, PossibleNames, type NamedTool, type ToolNames } from "../../core/tools/names/spellings";
 
 export const isNameFact = ({ name }: Fact): boolean =>
   /^tool\.(key|id|name|rawName|namespace|server|names|codeName|identifier)$/.test(name);
@@ -19,14 +19,14 @@ export function literalsOf({ value, other }: Leaf): Value[] {
   return [...toArray(other ? other.default : value)].filter((item) => typeof item !== "object") as Value[];
 }
 
-function namesBy({ name }: Fact, tool: Named): string[] {
+function namesBy({ name }: Fact, tool: NamedTool): string[] {
   return name === "tool.names"
     ? aliasesOf(tool)
     : [tool.names[name.slice("tool.".length) as keyof ToolNames] as string];
 }
 
 /** Warns of each name and glob in a condition that matches none of the tools. */
-export function unmatchedNames({ condition }: Pick<Rule, "condition">, tools: readonly Named[]): Diagnostic[] {
+export function unmatchedNames({ condition }: Pick<Rule, "condition">, tools: readonly NamedTool[]): Diagnostic[] {
   return leavesOf(condition)
     .filter((leaf) => isNameFact(leaf.fact) && !leaf.place.layer.shipped)
     .flatMap((leaf) => {
@@ -46,8 +46,8 @@ export function unmatchedNames({ condition }: Pick<Rule, "condition">, tools: re
 }
 
 /** The entries of a `deny` or `ask` toggle that match none of the tools. */
-export function unusedEntries(entries: readonly string[], tools: readonly Named[], { prefixes }: Policy): string[] {
+export function unusedEntries(entries: readonly string[], tools: readonly NamedTool[], { prefixes }: Policy): string[] {
   const globs = new KillSwitch(entries);
-  const used = new Set(tools.flatMap((tool) => globs.entriesFor(new KnownNames(tool, prefixes))));
+  const used = new Set(tools.flatMap((tool) => globs.entriesFor(new PossibleNames(tool, prefixes))));
   return entries.filter((entry) => !used.has(entry));
 }

@@ -5,10 +5,10 @@ import { hasWildcard } from "../../util/glob";
 import { isArray } from "../../util/json";
 import { quote } from "../../util/text";
 import type { Verdict } from "../../core/plan/authorize";
-import { ENTRY_SURFACES, fateOf, surfacesOf, type Entry } from "../../core/plan/entries";
-import { explanationText } from "../../core/plan/explain-text";
+import { ENTRY_SURFACES, placementOf, surfacesOf, type Entry } from "../../core/plan/entries";
+import { explanationText } from "../../runtime/planner/explain/explain-text";
 import { PlanMaker } from "../../runtime/planner/make-plan";
-import { findMatches, type Match } from "../../core/plan/match";
+import { findMatches, type Match } from "../../runtime/planner/explain/find-tools";
 import type { Plan } from "../../runtime/planner/plan";
 import type { Policy } from "../../core/policy/model";
 import { snapshotOf } from "../../core/policy/snapshot";
@@ -59,7 +59,7 @@ function checkName(
   return ids.flatMap((id) => {
     const group = matches.filter((match) => match.id === id);
     const [first] = group as [Match];
-    const message = `Expected ${first.key} to be ${expected}, but it is ${fateOf(first)} (${first.reason.rule}).`;
+    const message = `Expected ${first.key} to be ${expected}, but it is ${placementOf(first)} (${first.reason.rule}).`;
     return isSatisfied(group) ? [] : [{ message, explanation: group.map(explanationText).join("\n") }];
   });
 }

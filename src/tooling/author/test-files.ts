@@ -10,7 +10,7 @@ import { BOOLEAN, closed, OBJECT, STRING, STRINGS, validator } from "../../util/
 import { DENIAL_CODES, type DenialCode, type ToolCall, type Verdict } from "../../core/plan/authorize";
 import { FILE_HEADER } from "../../core/policy/file-schemas";
 import type { Policy } from "../../core/policy/model";
-import { Sources } from "../../runtime/planner/load/sources";
+import { PolicyFiles } from "../../runtime/planner/load/sources";
 import { diagnoseAll, formatProblem } from "../../core/policy/documents";
 import type { Toggles } from "../../core/policy/toggles";
 import { togglesProblems } from "../../core/policy/toggles/checks";
@@ -40,7 +40,7 @@ export interface ExpectedCall extends ToolCall {
 export interface PolicyTest {
   readonly name: string;
   /** Where the test is written, as `file:line`. */
-  readonly place: string;
+  readonly location: string;
   readonly step: unknown;
   readonly toggles: Toggles;
   readonly expect: PlanExpectation;
@@ -158,7 +158,7 @@ function inlineFiles(step: unknown, file: string): unknown {
 export function readTests(files: readonly string[], policy: Policy): PolicyTest[] {
   const diagnostics: Diagnostic[] = [];
   const tests = files.flatMap((file) => {
-    const document = new Sources().read(file, file, false);
+    const document = new PolicyFiles().read(file, file, false);
     const json = document.value as TestFileJson;
     const versionProblem = formatProblem(json);
     let problems = versionProblem ? [versionProblem] : validate(json);
@@ -169,7 +169,7 @@ export function readTests(files: readonly string[], policy: Policy): PolicyTest[
     return json.tests.map(({ name, step, toggles = {}, expect = {}, calls = [] }, index) => {
       return {
         name,
-        place: `${file}:${document.locate(["tests", index]).line}`,
+        location: `${file}:${document.locate(["tests", index]).line}`,
         step: overlay(shared, inlineFiles(step, file)),
         toggles,
         expect,

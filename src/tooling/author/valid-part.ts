@@ -1,12 +1,12 @@
 import type { Diagnostic } from "../../util/diagnostics";
-import { isSound } from "../../core/policy/conditions";
+import { isValidCondition } from "../../core/policy/conditions";
 import { EVENTS } from "../../core/policy/events";
 import { factsReadBy, type Phase, type Policy, type Rule, type RuleEvent } from "../../core/policy/model";
 
 const NO_OP_EVENT: RuleEvent = { type: "warn", params: {}, expressions: new Map(), reads: [], writes: undefined };
 
 const canBeJudged = (rule: Rule, phase: Phase): boolean =>
-  isSound(rule.condition) && factsReadBy(rule).every(({ level }) => level <= phase.level);
+  isValidCondition(rule.condition) && factsReadBy(rule).every(({ level }) => level <= phase.level);
 
 function canBeApplied({ event: { type, params, writes } }: Rule, { events }: Phase): boolean {
   const setsFact = Object.keys(params).some((key) => EVENTS[type].params[key]?.sets);
@@ -24,7 +24,7 @@ export function validPart(policy: Policy, errors: readonly Diagnostic[]): Policy
     rule.place.layer.shipped
       ? canBeJudged(rule, phase) && canBeApplied(rule, phase)
       : rule.event.type !== "register" && rule.event.type !== "offer";
-  if (errors.some(({ code }) => code === "invalid_fact" || code === "invalid_phase")) return undefined;
+  if (errors.some(({ code }) => ["invalid_fact", "invalid_phase", "shadowed_name"].includes(code))) return undefined;
   if (!policy.phases.every((phase) => phase.rules.every((rule) => isReliable(rule, phase)))) return undefined;
 
   const own = [...policy.rules.values()].filter(({ place }) => !place.layer.shipped);

@@ -9,12 +9,12 @@ import { closed, STRING, validator } from "../../util/validate";
 import { diagnoseAll, formatProblem } from "../../core/policy/documents";
 import { SECTIONS } from "../../core/policy/toggles";
 import { journalPathOf } from "../../runtime/planner/load/recreated-toggles";
-import type { Change } from "../../runtime/planner/toggle-edits";
+import type { ToggleChange } from "../../runtime/planner/toggle-edits";
 
 export const JOURNAL_VERSION = 1;
 
 /** A revision is undefined if the files needed to compute it did not load. */
-export interface Revisions {
+export interface JournalRevisions {
   readonly togglesRevision?: string;
   readonly revision?: string;
 }
@@ -26,9 +26,9 @@ export interface JournalEntry {
   readonly user: string;
   readonly action: string;
   readonly reason?: string;
-  readonly before: Revisions;
-  readonly after: Revisions;
-  readonly changes: readonly Change[];
+  readonly before: JournalRevisions;
+  readonly after: JournalRevisions;
+  readonly changes: readonly ToggleChange[];
   /** The id of the entry that this entry undid. */
   readonly undoes?: number;
 }

@@ -5,7 +5,7 @@ import { messageOf, SpecplanError } from "../../util/errors";
 import { isObject } from "../../util/json";
 import { abbreviate, quote } from "../../util/text";
 import { itemsOf, keyOf } from "../../core/policy/toggles/items";
-import type { Change } from "../../runtime/planner/toggle-edits";
+import type { ToggleChange } from "../../runtime/planner/toggle-edits";
 
 const POLL_MS = 100;
 const RESPONSE_TIMEOUT_MS = 5_000;
@@ -15,9 +15,9 @@ const RESPONSE_TIMEOUT_MS = 5_000;
  * differs if the replica has other toggles files too, or a later change. Then its toggles must include all of
  * `changes`.
  */
-export interface Wanted {
+export interface ExpectedToggles {
   readonly togglesRevision: string | undefined;
-  readonly changes: readonly Change[];
+  readonly changes: readonly ToggleChange[];
 }
 
 /** Returns the URL of a replica's `/v1/policy`, given the replica's base URL or its MCP endpoint. */
@@ -31,7 +31,7 @@ export function statusUrlOf(given: string): URL {
   return url;
 }
 
-function includesChanges(toggles: unknown, changes: readonly Change[]): boolean {
+function includesChanges(toggles: unknown, changes: readonly ToggleChange[]): boolean {
   const items = itemsOf(toggles);
   return changes.every((change) => {
     const value = items.get(keyOf(change))?.value;
@@ -42,7 +42,7 @@ function includesChanges(toggles: unknown, changes: readonly Change[]): boolean 
 /** Returns the reason why the change is not in force at the replica, or undefined if it is in force. */
 async function whyNotInForce(
   url: URL,
-  expected: Wanted,
+  expected: ExpectedToggles,
   token: string | undefined,
   ms: number,
 ): Promise<string | undefined> {
@@ -66,9 +66,9 @@ async function whyNotInForce(
 /**
  * Resolves to undefined once the change is in force at the replica. After `timeoutMs`, resolves to the reason why not.
  */
-export async function waitFor(
+export async function waitForReplica(
   url: URL,
-  expected: Wanted,
+  expected: ExpectedToggles,
   token: string | undefined,
   timeoutMs: number,
 ): Promise<string | undefined> {

@@ -5,7 +5,7 @@
 // invariant. If there are none, the invariant is proved. Whatever is not modelled exactly is over-approximated, so
 // proofs stay sound but a solution may be spurious. examples.ts therefore replays each solution on the real planner.
 import { checkOptions } from "../../util/errors";
-import { BOOLEAN, closed, unlessFunction, validator } from "../../util/validate";
+import { BOOLEAN, closed, checkOptionalFunction, validator } from "../../util/validate";
 import { createPlanner } from "../../runtime/planner/planner";
 import type { LayerSource } from "../../runtime/planner/planner-options";
 import type { Toggles } from "../../core/policy/toggles";
@@ -39,7 +39,7 @@ const validateOptions = validator(
  */
 export async function prove(options: ProveOptions = {}): Promise<Proofs> {
   checkOptions(validateOptions(options));
-  checkOptions(unlessFunction(["onResult"], options.onResult));
-  const { release } = await createPlanner({ rules: options.rules, toggles: options.toggles });
-  return (await import("./prove.js")).proveSnapshot(release, options);
+  checkOptions(checkOptionalFunction(["onResult"], options.onResult));
+  const { snapshot } = await createPlanner({ rules: options.rules, toggles: options.toggles });
+  return (await import("./prove.js")).proveSnapshot(snapshot, options);
 }

@@ -4,7 +4,7 @@ import pickBy from "lodash/pickBy";
 import { getOrInsert } from "../../util/caches";
 import { SpecplanError } from "../../util/errors";
 import type { JsonObject } from "../../util/json";
-import { attempt } from "../../runtime/planner/compare/plans";
+import { planOrError } from "../../runtime/planner/compare/plans";
 import { PlanMaker } from "../../runtime/planner/make-plan";
 import type { Invariant } from "../../core/policy/model";
 import { fileAndLine } from "../../core/policy/report";
@@ -129,7 +129,7 @@ class Prover {
     const now = draft.inputs.scopes.timeOf(solution);
     const toggles = draft.toggles.concretize(solution);
     // This uses a new planner, since a cached plan may belong to a step that differs in facts which no rule reads.
-    const plan = await attempt(new PlanMaker().make(snapshotOf(this.snapshot.policy, [toggles]), step, now));
+    const plan = await planOrError(new PlanMaker().make(snapshotOf(this.snapshot.policy, [toggles]), step, now));
     if (plan instanceof SpecplanError) return undefined;
     const key = solution.text(solution.case(tool.origin.key));
     for (const [index, planned] of plan.result.tools.entries()) {

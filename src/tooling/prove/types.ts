@@ -1,5 +1,5 @@
 import type { ToolCall } from "../../core/plan/authorize";
-import type { Outcome } from "../../core/policy/terms";
+import type { InvariantOutcome } from "../../core/policy/terms";
 import type { Toggles } from "../../core/policy/toggles";
 import type { Step } from "../../core/step/types";
 
@@ -31,7 +31,7 @@ export type ProofOutcome =
 export type InvariantResult = ProofOutcome & {
   readonly name: string;
   readonly description: string;
-  readonly never: Outcome;
+  readonly never: InvariantOutcome;
 };
 
 export interface Proofs {

@@ -32,7 +32,7 @@ export function untilAborted<T>(work: T | Promise<T>, signal: AbortSignal): Prom
 }
 
 /** Waits until `work` resolves or rejects, or until `ms` milliseconds have passed. */
-export async function atMost(work: unknown, ms: number): Promise<void> {
+export async function waitAtMost(work: unknown, ms: number): Promise<void> {
   let timer: NodeJS.Timeout | undefined;
   await Promise.race([Promise.allSettled([work]), new Promise((resolve) => (timer = setTimeout(resolve, ms)))]);
   clearTimeout(timer);

@@ -9,7 +9,7 @@ export const IS_BUNDLED: boolean = (module.filename as string | undefined) === u
  *
  * @returns A function that removes the global again.
  */
-export function lendRequire(): () => void {
+export function installGlobalRequire(): () => void {
   if (!IS_BUNDLED || "require" in globalThis) return () => undefined;
   Object.assign(globalThis, { require: (name: string) => process.getBuiltinModule(name) });
   return () => void Reflect.deleteProperty(globalThis, "require");

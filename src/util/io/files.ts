@@ -1,7 +1,7 @@
 // Reads text and JSON files, with size limits and readable errors.
 import { readFileSync, statSync } from "node:fs";
 import { getSystemErrorMap } from "node:util";
-import { Document } from "../document";
+import { JsonDocument } from "../document";
 import { LIMITS } from "../limits";
 import { LimitExceededError, messageOf, UnreadableError } from "../errors";
 
@@ -36,6 +36,6 @@ export function readText(path: string, maxBytes: number, name = path): string {
 }
 
 /** Reads a step, catalog or other JSON data file. */
-export function readDocument(path: string): Document {
-  return new Document(path, readText(path, LIMITS.inputBytes));
+export function readDocument(path: string): JsonDocument {
+  return new JsonDocument(path, readText(path, LIMITS.inputBytes));
 }

@@ -123,7 +123,7 @@ test("a patch lifts no byte budget, even for a tool whose exposure is final", as
 });
 
 test("a layer that charges plugins its own way loses no tool to the second count", async () => {
-  const params = { into: "tool.pluginBudget", amount: 1, limit: 1000 };
+  const params = { into: "base.tool.pluginBudgetFit", amount: 1, limit: 1000 };
   const own = layer([
     rule("budgets/charge", "budgets", { condition: "tool-is-from-an-agent-plugin" }, "charge", params),
   ]);

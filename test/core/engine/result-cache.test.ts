@@ -60,7 +60,7 @@ test("tenants who share one prepared catalog and differ in another each get thei
   expect(plans.map((plan) => entry(plan, "a-b/t1").namespace === "mcp__a_b")).toEqual([true, true, false]);
 });
 
-test("disabling a tool gives its namesake the plain name back", async () => {
+test("disabling a tool gives the plain name back to the tool that collided with it", async () => {
   const planner = await createPlanner({ rules });
   const mcp = { s: prepareCatalog(server("x-y", "x_y")) };
   const nameWithout = async (...disabled_tools: string[]) =>

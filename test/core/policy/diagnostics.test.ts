@@ -116,7 +116,7 @@ test.each([
   [
     "duplicate_key",
     declaring('"phase": "admission",\n‸"phase": "override"'),
-    'The key "phase" stands twice in this object.',
+    'The key "phase" appears twice in this object.',
   ],
   [
     "duplicate_declaration",

@@ -176,6 +176,6 @@ test("the next expiry is the earliest in the future, whatever the order of the e
     ...(end && { until: new Date(end).toISOString() }),
   }));
   const planner = await plannerOf({ scoped }, { now: () => time });
-  const nextAt = (now: number) => ((time = now), planner.nextEnd());
+  const nextAt = (now: number) => ((time = now), planner.nextExpiry());
   expect([999, 1_000, 8_999, 9_000, 20_000, 0].map(nextAt)).toEqual([1_000, 9_000, 9_000, 20_000, Infinity, 1_000]);
 });

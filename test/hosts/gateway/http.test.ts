@@ -4,7 +4,7 @@ import { request } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { file, until } from "../../support/files";
 import { callersFile, ERAS, hashOf, httpGateway } from "../../support/gateway";
-import { isRunning, ledger, onHttp, onSdk } from "../../support/mcp";
+import { isRunning, requestLog, onHttp, onSdk } from "../../support/mcp";
 import { all, deny, is, rule } from "../../support/plans";
 
 const INITIALIZE = {
@@ -118,7 +118,7 @@ test("an idle session expires, unless its client has a notification stream open"
 });
 
 test("an approval counts only once, and only for the call and caller that it was asked for", async () => {
-  const { path, read } = ledger();
+  const { path, read } = requestLog();
   const { join } = await httpGateway({
     servers: { s: onSdk("--ledger", path) },
     callers,
@@ -144,7 +144,7 @@ test("an approval counts only once, and only for the call and caller that it was
 });
 
 test("on SIGTERM the gateway answers the calls in progress, stops its servers and exits", async () => {
-  const { path, read } = ledger();
+  const { path, read } = requestLog();
   const { join, child } = await httpGateway({ servers: { s: onSdk("--ledger", path) } });
   const peers = await Promise.all(ERAS.map((era) => join({ era })));
   const controller = new AbortController();

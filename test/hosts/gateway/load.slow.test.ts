@@ -1,13 +1,13 @@
 // A load test: no call is lost, repeated or misrouted while a server crashes and the policy changes.
 import { until } from "../../support/files";
 import { ERAS, httpGateway } from "../../support/gateway";
-import { ledger, onSdk, textOf } from "../../support/mcp";
+import { requestLog, onSdk, textOf } from "../../support/mcp";
 import { all, is, rule } from "../../support/plans";
 
 const CLIENTS = 50;
 
 test("a server is killed and the toggles are swapped under 50 busy clients", async () => {
-  const [crashing, steady] = [ledger(), ledger()];
+  const [crashing, steady] = [requestLog(), requestLog()];
   const tokens = Array.from({ length: CLIENTS }, (_, index) => `caller-${index}`);
   const afterReading = all(is("tool.rawName", "send"), is("calledTools", "steady/read", "contains"));
   const { join, swap } = await httpGateway({

@@ -2,10 +2,10 @@
 import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import { folder, until } from "../../support/files";
-import { gateway, WAYS } from "../../support/gateway";
+import { gateway, CONNECTIONS } from "../../support/gateway";
 import { fromNpm } from "../../support/mcp";
 
-describe.each(WAYS)("$transport, $era", (way) => {
+describe.each(CONNECTIONS)("$transport, $era", (way) => {
   test("tools and results pass through, and a denied tool is neither listed nor run", async () => {
     const root = realpathSync(folder({ "note.txt": "Buy milk." }));
     const memory = { ...fromNpm("memory"), env: { MEMORY_FILE_PATH: join(root, "memory.jsonl") } };

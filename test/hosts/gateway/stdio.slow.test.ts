@@ -3,13 +3,13 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { file, folder, until, write } from "../../support/files";
-import { isRunning, ledger, stdio } from "../../support/mcp";
+import { isRunning, requestLog, stdio } from "../../support/mcp";
 import { CLI, cli } from "../../support/processes";
 
 test.each(["the end of its input", "SIGTERM"])(
   "stdout has only the protocol, and %s stops the gateway and its servers",
   async (how) => {
-    const { env, read } = ledger();
+    const { env, read } = requestLog();
     const list = file({ mcpServers: { s: stdio("stubborn", { env }), fails: stdio("crash") } });
     const child = spawn(process.execPath, [CLI, "mcp", list], { stdio: ["pipe", "pipe", "ignore"] });
     let out = "";

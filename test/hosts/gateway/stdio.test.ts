@@ -2,7 +2,7 @@
 import { createPlanner } from "../../../src";
 import { file, folder, until } from "../../support/files";
 import { gateway, hashOf } from "../../support/gateway";
-import { ledger, onSdk, stdio } from "../../support/mcp";
+import { requestLog, onSdk, stdio } from "../../support/mcp";
 import { all, deny, is, tool } from "../../support/plans";
 import { cli } from "../../support/processes";
 
@@ -75,7 +75,7 @@ test("calls are judged in the order in which they arrived, and the history can c
 });
 
 test("if planning fails, no tool is listed or run", async () => {
-  const { path, read } = ledger();
+  const { path, read } = requestLog();
   const rules = { facts: { "attributes.org": { type: "string" } }, rules: [deny("acme/x", is("attributes.org", "x"))] };
   const { call, listed } = await gateway(STDIO, { servers: { s: onSdk("--ledger", path) }, rules });
   await expect(listed()).rejects.toThrow("attributes.org");
@@ -92,7 +92,7 @@ test.each([
   [["list.json", "--port", "0", "--callers", "typo.json"], 'Did you mean "attributes"', 1],
   [["list.json", "--step", "good.json"], 'Unknown key "callers"', 1],
 ])("mcp %j says what is wrong, and starts no server", async (args, message, code) => {
-  const { env, read } = ledger();
+  const { env, read } = requestLog();
   const cwd = folder({
     "list.json": { mcpServers: { s: stdio("plain", { env }) } },
     "good.json": { callers: {} },

@@ -1,18 +1,19 @@
 // Cases that the gateway must pass on each transport and in each era of the protocol. They run the official client
 // against the real command, with a mock server behind it.
 import { until } from "../../support/files";
-import { gateway, WAYS } from "../../support/gateway";
-import { ledger, onSdk, textOf } from "../../support/mcp";
+import { gateway, CONNECTIONS } from "../../support/gateway";
+import { requestLog, onSdk, textOf } from "../../support/mcp";
 import { all, is, rule } from "../../support/plans";
 
 /** The quick tier covers each transport and each era once. The slow tier has the other two combinations. */
-export const isQuick = ({ transport, era }: (typeof WAYS)[number]) => (transport === "stdio") === (era === "legacy");
+export const isQuick = ({ transport, era }: (typeof CONNECTIONS)[number]) =>
+  (transport === "stdio") === (era === "legacy");
 
 const ACCEPT = { action: "accept" };
 
-export function transportCases(way: (typeof WAYS)[number]) {
+export function transportCases(way: (typeof CONNECTIONS)[number]) {
   test("progress, logs and cancellation pass through, and a changed list is announced", async () => {
-    const { path, read } = ledger();
+    const { path, read } = requestLog();
     const { call, seen, listed, swap } = await gateway(way, { servers: { s: onSdk("--ledger", path) } });
     const onprogress = jest.fn();
     await listed();
@@ -39,7 +40,7 @@ export function transportCases(way: (typeof WAYS)[number]) {
   });
 
   test("the verdict ask becomes an elicitation, for calls from the model and from a script", async () => {
-    const { path, read } = ledger();
+    const { path, read } = requestLog();
     const answer = jest.fn();
     const toggles = { ask: ["s/send"], values: { toolMode: "code_mode" } };
     const { call, say, swap } = await gateway({ ...way, answer }, { servers: { s: onSdk("--ledger", path) }, toggles });

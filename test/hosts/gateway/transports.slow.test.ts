@@ -1,4 +1,4 @@
-import { WAYS } from "../../support/gateway";
+import { CONNECTIONS } from "../../support/gateway";
 import { isQuick, transportCases } from "./transport-cases";
 
-describe.each(WAYS.filter((way) => !isQuick(way)))("$transport, $era", (way) => transportCases(way));
+describe.each(CONNECTIONS.filter((way) => !isQuick(way)))("$transport, $era", (way) => transportCases(way));

@@ -1,4 +1,4 @@
-import { WAYS } from "../../support/gateway";
+import { CONNECTIONS } from "../../support/gateway";
 import { isQuick, transportCases } from "./transport-cases";
 
-describe.each(WAYS.filter(isQuick))("$transport, $era", (way) => transportCases(way));
+describe.each(CONNECTIONS.filter(isQuick))("$transport, $era", (way) => transportCases(way));

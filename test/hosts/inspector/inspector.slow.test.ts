@@ -4,7 +4,7 @@ import type { Browser, Page } from "playwright-core";
 import { file, folder, until, write } from "../../support/files";
 import { all, deny, denyCall, is, numbered, rule, server, taking, tool } from "../../support/plans";
 import { serve } from "../../support/processes";
-import { later } from "../../support/sessions";
+import { deferred } from "../../support/sessions";
 
 (process.env.CHROMIUM ? describe : describe.skip)("the inspector, in Chromium", () => {
   const toggles = file("{}");
@@ -243,7 +243,7 @@ import { later } from "../../support/sessions";
   });
 
   test("the page shows that a slow server is busy, drops a late response, and offers a retry when the server is down", async () => {
-    const [held, release] = [later(), later()];
+    const [held, release] = [deferred(), deferred()];
     await page.route("**/inspect", async (route) => {
       if (route.request().postData()!.includes("slow")) await (held.settle(), release);
       await route.continue();

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { createPlanner } from "../../../src";
 import { file, folder, until, write } from "../../support/files";
 import { all, ask as askRule, deny, denyCall, is, layer, numbered, rule, server } from "../../support/plans";
-import { CLI, serve, stops } from "../../support/processes";
+import { CLI, serve, cleanups } from "../../support/processes";
 
 const step = { mcp: { s: server("get", "put", "pay", "drop") } };
 const RULES = [
@@ -153,7 +153,7 @@ test("SIGHUP reads the files again", async () => {
     await once(probe.close(), "close");
     const full = openSync("/dev/full", "w");
     const child = spawn(process.execPath, [CLI, "serve", "--port", `${port}`], { stdio: ["ignore", full, full] });
-    stops.push(() => child.kill("SIGKILL"));
+    cleanups.push(() => child.kill("SIGKILL"));
     closeSync(full);
     const get = (path: string, init?: object) => fetch(`http://127.0.0.1:${port}${path}`, init);
     await until(() => get("/healthz").catch(() => false));

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connectServers, type McpServers } from "../../../src/runtime/mcp";
 import { ROOT, until } from "../../support/files";
-import { isRunning, ledger, onSdk, stdio, textOf } from "../../support/mcp";
+import { isRunning, requestLog, onSdk, stdio, textOf } from "../../support/mcp";
 import { portable } from "../../support/plans";
 
 let servers: McpServers;
@@ -20,7 +20,7 @@ describe("a stdio server", () => {
       waits.push(ms);
       return waits.length < 9 ? Promise.resolve() : once(options.signal, "abort");
     });
-    const { env, read } = ledger();
+    const { env, read } = requestLog();
     servers = await connectServers({ s: stdio("crash", { env }) });
     await until(() => waits.length === 9);
     const starts = read("start").length;
@@ -38,7 +38,7 @@ describe("a stdio server", () => {
   });
 
   test("behind a wrapper ends on close, even if it ignores EOF and SIGTERM", async () => {
-    const { env, read } = ledger();
+    const { env, read } = requestLog();
     servers = await connectServers({ s: wrapped(env) });
     const [{ pid }] = read("start");
     expect(isRunning(pid)).toBe(true);
@@ -47,7 +47,7 @@ describe("a stdio server", () => {
   });
 
   test.each(["SIGKILL", "SIGINT"] as const)("ends when its host dies of %s", async (signal) => {
-    const { env, read } = ledger();
+    const { env, read } = requestLog();
     const code = `require("specplan/mcp").connectServers(${JSON.stringify({ s: wrapped(env) })}).then(() => console.log())`;
     const host = spawn(process.execPath, ["-e", code], { cwd: ROOT });
     await once(host.stdout, "data");
@@ -59,7 +59,7 @@ describe("a stdio server", () => {
 
 describe("listing", () => {
   test("is not repeated for each notification in a flood, and an unchanged catalog stays the same object", async () => {
-    const { env, read } = ledger();
+    const { env, read } = requestLog();
     servers = await connectServers({ s: stdio("storm", { env }) });
     const before = servers.catalogs.s;
     await sleep(1500);

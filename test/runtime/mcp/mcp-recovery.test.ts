@@ -6,9 +6,9 @@ import { json } from "node:stream/consumers";
 import { createPlanner, createSession } from "../../../src";
 import { connectServers, type McpServers } from "../../../src/runtime/mcp";
 import { until } from "../../support/files";
-import { ledger, names, onHttp, onSdk, stdio, textOf } from "../../support/mcp";
+import { requestLog, names, onHttp, onSdk, stdio, textOf } from "../../support/mcp";
 import { portable } from "../../support/plans";
-import { stops } from "../../support/processes";
+import { cleanups } from "../../support/processes";
 
 let servers: McpServers;
 afterEach(() => servers?.close());
@@ -18,7 +18,7 @@ const statusIs = (status: string) => until(() => servers.catalogs.s.status === s
 
 describe("a stdio server", () => {
   test("that crashes is restarted, and the call is not repeated", async () => {
-    const { env, read } = ledger();
+    const { env, read } = requestLog();
     const seen: string[] = [];
     servers = await connectServers({ s: stdio("plain", { env }) }, { onProgress: ({ status }) => seen.push(status) });
     expect(await call("quit")).toMatchObject({ isError: true });
@@ -66,7 +66,7 @@ describe("listing", () => {
 
 describe("protocol revisions", () => {
   test.each(["stdio", "HTTP"])("2026-07-28 on %s: changes, progress, logs and cancellation", async (transport) => {
-    const { path, read } = ledger();
+    const { path, read } = requestLog();
     const flags = ["--modern", "--ledger", path];
     const s = transport === "stdio" ? onSdk(...flags) : { url: (await onHttp(0, ...flags)).url };
     const [onLog, onProgress] = [jest.fn(), jest.fn()];
@@ -86,7 +86,7 @@ describe("protocol revisions", () => {
   });
 
   test("2026-07-28 on HTTP: a call that a restart cuts off fails at once, and the client subscribes to changes again", async () => {
-    const { path, read } = ledger();
+    const { path, read } = requestLog();
     const { child, port, url } = await onHttp(0, "--modern", "--ledger", path);
     servers = await connectServers({ s: { url } });
     const waiting = call("wait");
@@ -125,7 +125,7 @@ describe("an HTTP session", () => {
       response.end(JSON.stringify({ jsonrpc: "2.0", id, result }));
     });
     await once(server.listen(0, "127.0.0.1"), "listening");
-    stops.push(() => server.close().closeAllConnections());
+    cleanups.push(() => server.close().closeAllConnections());
     const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`;
     servers = await connectServers({ s: { url, headers: { Authorization: "shared", "x-team": "ops" } } });
     return state;

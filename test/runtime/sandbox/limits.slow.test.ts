@@ -1,6 +1,6 @@
 // Scripts that take long to reach a limit of the sandbox, or that try to evade one.
 import { run } from "../../support/processes";
-import { later, refusal, text } from "../../support/sessions";
+import { deferred, refusal, text } from "../../support/sessions";
 import { expectStopped, MEMORY, openWithLimits, TIME } from "./support";
 
 test.each([
@@ -32,8 +32,8 @@ test("a result that is larger than the heap ends the script", async () => {
 
 test("the timeout counts waiting for a tool but not for approval, unless the script spins meanwhile", async () => {
   const approve = ({ entry }) =>
-    entry.rawName === "get" ? new Promise((done) => setTimeout(done, 900, true)) : later();
-  const answer = ({ rawName }) => (rawName === "read" ? later() : undefined);
+    entry.rawName === "get" ? new Promise((done) => setTimeout(done, 900, true)) : deferred();
+  const answer = ({ rawName }) => (rawName === "read" ? deferred() : undefined);
   const { exec } = await openWithLimits(TIME, { toggles: { ask: ["get", "send"] }, approve, answer });
   expect(await exec("await tools.mcp__app__read()")).toMatchObject(refusal(/timeoutMs/));
   expect(await exec("await tools.mcp__app__get(); text(1)")).toEqual(text("1"));

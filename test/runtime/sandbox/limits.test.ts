@@ -1,6 +1,6 @@
 // The sandbox's limits and isolation. limits.slow.test.ts has more ways to exceed each limit.
 import { until } from "../../support/files";
-import { createSandbox, later, refusal, said, text } from "../../support/sessions";
+import { createSandbox, deferred, refusal, said, text } from "../../support/sessions";
 import { expectStopped, MEMORY, openWithLimits, TIME } from "./support";
 
 test.each([
@@ -37,7 +37,7 @@ test("a script that spins blocks neither the host nor another script", async () 
 });
 
 test("scripts past maxScripts are queued, and leave the queue when they are cancelled", async () => {
-  const [toolResult, controller] = [later<object>(), new AbortController()];
+  const [toolResult, controller] = [deferred<object>(), new AbortController()];
   const { exec, ran } = await openWithLimits({ maxScripts: 1 }, { answer: () => toolResult });
   const script = (n: number) => `await tools.mcp__app__get({ n: ${n} }); text(${n})`;
   const results = [exec(script(1)), exec(script(2), controller.signal), exec(script(3))];
@@ -49,8 +49,8 @@ test("scripts past maxScripts are queued, and leave the queue when they are canc
 });
 
 test("a script sees no data from the host, or from another session on the same thread", async () => {
-  const toolResult = later<object>();
-  const answer = ({ rawName }) => (rawName === "get" ? toolResult : (toolResult.settle(text("theirs")), later()));
+  const toolResult = deferred<object>();
+  const answer = ({ rawName }) => (rawName === "get" ? toolResult : (toolResult.settle(text("theirs")), deferred()));
   const { exec, another } = await openWithLimits({ maxScripts: 1, ...TIME }, { answer });
   await exec('store("k", 1); globalThis.leak = Object.prototype.leak = ALL_TOOLS[0].leak = 1; tools.mcp__app__get();');
   const other = await another();

@@ -2,7 +2,7 @@
 import { createPlanner, createSession, prepareCatalog } from "../../../src";
 import { until } from "../../support/files";
 import { ask, bind, deny, denyCall, is, SEARCH, server } from "../../support/plans";
-import { later, open, refusal, said, text } from "../../support/sessions";
+import { deferred, open, refusal, said, text } from "../../support/sessions";
 
 const ORG = {
   facts: { "attributes.org": { type: "string" } },
@@ -98,7 +98,7 @@ describe("approval", () => {
   });
 
   test("calls that were made together wait in order behind an approval", async () => {
-    const answer = later<boolean>();
+    const answer = deferred<boolean>();
     const { call, ran } = await open({ rules: HISTORY, toggles: { ask: ["read"] }, approve: () => answer });
     const results = Promise.all([call("read"), call("send")]);
     setTimeout(() => answer.settle(true), 20);
@@ -184,7 +184,7 @@ describe("the fresh plan", () => {
 });
 
 test("calls run in parallel", async () => {
-  const toolResult = later<object>();
+  const toolResult = deferred<object>();
   const { call, ran } = await open({ answer: () => toolResult });
   const results = Promise.all([call("get"), call("read")]);
   await until(() => ran.length === 2);
@@ -199,7 +199,7 @@ describe("cancelling", () => {
       [] as AbortSignal[],
       jest.spyOn(process, "emitWarning"),
     ];
-    const { call, session } = await open({ answer: (_, __, { signal }) => (signals.push(signal), later()) });
+    const { call, session } = await open({ answer: (_, __, { signal }) => (signals.push(signal), deferred()) });
     const results = Promise.all(Array.from({ length: 20 }, () => call("get", {}, controller.signal)));
     await until(() => signals.length === 20);
     await (method === "close" ? session.close() : controller.abort());
@@ -209,7 +209,7 @@ describe("cancelling", () => {
   });
 
   test("a call that is cancelled while it waits for approval never runs, and does not block other calls", async () => {
-    const [controller, answer] = [new AbortController(), later<boolean>()];
+    const [controller, answer] = [new AbortController(), deferred<boolean>()];
     const { call, ran } = await open({ toggles: { ask: ["get"] }, approve: () => (controller.abort(), answer) });
     const results = await Promise.all([call("get", {}, controller.signal), call("read")]);
     answer.settle(true);

@@ -2,7 +2,7 @@
 import { createPlanner, createSession, LIMITS } from "../../../src";
 import { until } from "../../support/files";
 import { denyCall, is, portable, SEARCH, server } from "../../support/plans";
-import { createSandbox, later, open, refusal, said, text } from "../../support/sessions";
+import { createSandbox, deferred, open, refusal, said, text } from "../../support/sessions";
 
 const sandbox = createSandbox();
 afterAll(() => sandbox.close());
@@ -94,7 +94,7 @@ describe("yields", () => {
   const YIELD = 'text("a"); yield_control(); await tools.mcp__app__get(); text("b")';
 
   test("wait gives the rest of the output, once, and only to that session", async () => {
-    const toolResult = later<object>();
+    const toolResult = deferred<object>();
     const [{ exec, wait }, other] = [await withWait({ answer: () => toolResult }), await withWait()];
     expect(said(await exec(YIELD))).toEqual(["a", expect.stringContaining('cell_id "1"')]);
     expect(await other.wait({ cell_id: "1" })).toMatchObject(refusal(/No script/));
@@ -106,7 +106,7 @@ describe("yields", () => {
 
   test("a script yields after the policy's time, and wait can stop it, even while it waits for approval", async () => {
     const signals: AbortSignal[] = [];
-    const approve = ({ signal }) => (signals.push(signal), later());
+    const approve = ({ signal }) => (signals.push(signal), deferred());
     const { exec, wait, ran } = await inCode({
       toggles: { ask: ["get"], values: { waitTool: true, execYieldMs: 5 } },
       approve,
@@ -125,7 +125,7 @@ describe("yields", () => {
 
   test("the number of yielded scripts is limited, and closing the session stops them", async () => {
     const signals: AbortSignal[] = [];
-    const { exec, session } = await withWait({ answer: (_, __, { signal }) => (signals.push(signal), later()) });
+    const { exec, session } = await withWait({ answer: (_, __, { signal }) => (signals.push(signal), deferred()) });
     for (let count = 0; count < LIMITS.cells; count++) await exec(YIELD);
     expect(await exec(YIELD)).toMatchObject(refusal(/8 scripts are still running/));
     await until(() => signals.length === LIMITS.cells);
@@ -137,7 +137,7 @@ describe("yields", () => {
 test("a signal stops a script and its calls, and its output so far is kept", async () => {
   const controller = new AbortController();
   let inner: AbortSignal | undefined;
-  const { exec } = await inCode({ answer: (_, __, { signal }) => ((inner = signal), controller.abort(), later()) });
+  const { exec } = await inCode({ answer: (_, __, { signal }) => ((inner = signal), controller.abort(), deferred()) });
   const result = await exec('text("a"); tools.mcp__app__get(); for (;;);', controller.signal);
   expect([said(result), result.isError, inner?.aborted]).toEqual([["a", "The script was stopped."], true, true]);
 });

@@ -13,7 +13,7 @@ test.each(Object.keys(RELEASES))(
     await Solver.use(60_000, async (solver) => {
       for (let turn = 0; turn < Math.ceil(RUNS.numRuns / 10); turn++) {
         const { id, step } = cases[((RUNS.seed + turn) * 7919) % cases.length];
-        const [plan, run] = [await planner.plan(step), runOf(planner.release)];
+        const [plan, run] = [await planner.plan(step), runOf(planner.snapshot)];
         solver.reset();
         for (const index of new Set([
           turn % plan.entries.length,

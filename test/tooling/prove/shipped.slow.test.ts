@@ -15,7 +15,7 @@ test.each(shippedPacks())("the invariants of %s are proved", async (pack) => {
 });
 
 test.each(RECIPES)("%s has an invariant that is proved with its rules, and refuted without them", async (recipe) => {
-  const { policy } = (await createPlanner({ rules: recipe })).release;
+  const { policy } = (await createPlanner({ rules: recipe })).snapshot;
   const own = <T extends { place: any }>(items: Iterable<T>) => [...items].filter(({ place }) => !place.layer.shipped);
   expect(unproved(await prove({ rules: recipe }))).toEqual([]);
   const [{ name }] = own(policy.invariants);

@@ -1,5 +1,5 @@
 import { MIB } from "../../../util/limits";
-import { newTexts } from "../../../util/repeats";
+import { createRepeatFilter } from "../../../util/repeat-filter";
 import type { PlanResult } from "../result";
 import { bounded } from "../../../util/caches";
 import type { CatalogSet } from "./catalog-set";
@@ -20,7 +20,7 @@ interface CachedResult {
 export class ResultCache {
   readonly #latest = bounded<CachedResult>(2, 128 * MIB);
   readonly #repeated = bounded<CachedResult>(512, 128 * MIB);
-  readonly #isNew = newTexts(4_096);
+  readonly #isNew = createRepeatFilter(4_096);
 
   get(set: CatalogSet, key: string): PlanResult | undefined {
     const slot = `${set.id} ${key}`;

@@ -4,8 +4,8 @@ import { NONE } from "../../../util/json";
 import type { NameList } from "../../policy/terms";
 import type { ActiveToggles } from "../../policy/toggles";
 import { KillSwitch } from "../../tools/kill-switch";
-import type { Servers } from "../../tools/separators";
-import { KnownNames, type Named } from "../../tools/spellings";
+import type { ServerNames } from "../../tools/names/separators";
+import { PossibleNames, type NamedTool } from "../../tools/names/spellings";
 import type { Caller } from "../../step/types";
 import type { OfferBatch, OfferedTool } from "../tools/offered-tool";
 
@@ -22,14 +22,14 @@ export class ToolFactContext {
   #hintsKey: string | undefined;
   #hintGlobs: readonly GlobSet[] | undefined;
   readonly #lists: Partial<Record<NameList, ToggleList>> = {};
-  #peers: Map<OfferBatch["tools"], KnownNames[]> | undefined;
+  #peers: Map<OfferBatch["tools"], PossibleNames[]> | undefined;
 
   /** @param hints The hint corrections: the globs of the tools that only read, and of the tools that write. */
   constructor(
     readonly prefixes: readonly string[],
     readonly toggles: ActiveToggles,
     private readonly hints: readonly (readonly string[])[],
-    private readonly servers: Servers,
+    private readonly servers: ServerNames,
   ) {}
 
   /** A cache key for the hint corrections. The key is empty if there are none. */
@@ -48,16 +48,20 @@ export class ToolFactContext {
   entries(list: NameList, tool: OfferedTool): readonly string[] {
     if (!this.toggles[list]?.length) return NONE;
     const { globs, found } = this.#list(list);
-    const known = ({ named, wire }: OfferedTool): KnownNames => named.knownNames(wire, this.prefixes);
+    const known = ({ named, wire }: OfferedTool): PossibleNames => named.knownNames(wire, this.prefixes);
     const { tools } = tool.batch;
-    const peers = (): KnownNames[] =>
-      getOrInsert((this.#peers ??= new Map<OfferBatch["tools"], KnownNames[]>()), tools, () => tools?.map(known) ?? []);
+    const peers = (): PossibleNames[] =>
+      getOrInsert(
+        (this.#peers ??= new Map<OfferBatch["tools"], PossibleNames[]>()),
+        tools,
+        () => tools?.map(known) ?? [],
+      );
     return (found[tool.index] ??= globs.entriesFor(known(tool), peers));
   }
 
   /** Whether the `deny` or `ask` toggle would match a tool that the plan does not have. */
-  wouldName(list: NameList, tool: Named): boolean {
-    return this.#list(list).globs.entriesFor(new KnownNames(tool, this.prefixes)).length > 0;
+  wouldName(list: NameList, tool: NamedTool): boolean {
+    return this.#list(list).globs.entriesFor(new PossibleNames(tool, this.prefixes)).length > 0;
   }
 
   #list(list: NameList): ToggleList {

@@ -2,10 +2,10 @@
 import { NONE } from "../../../util/json";
 import { jsonBytes, tokensIn } from "../../../util/text";
 import type { CoreFactName } from "../../policy/core-facts";
-import { elsewhere, LISTED_NAMES, type ListedName } from "../../policy/locked-names";
+import { otherNamesFact, LISTED_NAMES, type ListedName } from "../../policy/locked-names";
 import type { Fact } from "../../policy/model";
 import { Level, type Value } from "../../policy/terms";
-import { aliasesOf } from "../../tools/spellings";
+import { aliasesOf } from "../../tools/names/spellings";
 import type { ToolFactContext } from "./tool-fact-context";
 import type { OfferedTool } from "../tools/offered-tool";
 
@@ -91,7 +91,7 @@ export function cacheKeyOf({ name, level }: Fact, tool: OfferedTool, { toggles }
 function valuesElsewhere(part: ListedName, tool: OfferedTool, prefixes: readonly string[]): readonly string[] {
   // An MCP tool's key never changes, and may be read before the tool is named.
   if (part === "key") return tool.origin.declared ? [tool.origin.declared.id] : NONE;
-  const others = tool.named.knownNames(tool.wire, prefixes).elsewhere;
+  const others = tool.named.knownNames(tool.wire, prefixes).inOtherPlans;
   return part === "names"
     ? others.flatMap(({ id, name, codeName }) => [id, name, codeName])
     : others.map((names) => names[part]);
@@ -100,7 +100,7 @@ function valuesElsewhere(part: ListedName, tool: OfferedTool, prefixes: readonly
 /** For locked rules: the names that the same tool has in other steps and under other packs. */
 export const FACTS_ELSEWHERE = Object.fromEntries(
   LISTED_NAMES.map((part): [string, ToolFactReader] => [
-    elsewhere(`tool.${part}`),
+    otherNamesFact(`tool.${part}`),
     (tool, { prefixes }) => valuesElsewhere(part, tool, prefixes),
   ]),
 );

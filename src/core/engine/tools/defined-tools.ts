@@ -3,14 +3,14 @@ import { hintValues } from "../../policy/hints";
 import type { Fact, Policy } from "../../policy/model";
 import type { Value } from "../../policy/terms";
 import { NO_TOGGLES } from "../../policy/toggles";
-import type { Named } from "../../tools/spellings";
+import type { NamedTool } from "../../tools/names/spellings";
 import { definedTool } from "./source-tool";
 import { ToolFactContext } from "../facts/tool-fact-context";
 import { OfferedTool } from "./offered-tool";
 import { TOOL_FACTS } from "../facts/tool-facts";
 
 /** A tool that a pack defines, as admission would see it in any step. */
-export interface DefinedTool extends Named {
+export interface DefinedTool extends NamedTool {
   /** Reads one of the core's tool facts. */
   read(fact: Fact): Value;
 }

@@ -1,9 +1,15 @@
 // Names the tools of a step's MCP servers together, since two tools may compete for one name.
 import { matchesAny } from "../../../util/glob";
-import { assignMcpNames, compareSeeds, nameSeed, type McpName, type NameSeed } from "../../tools/mcp-names";
-import { isSameName, namesOf } from "../../tools/names";
+import {
+  assignMcpNames,
+  compareProposedNames,
+  proposeMcpName,
+  type McpName,
+  type ProposedMcpName,
+} from "../../tools/names/mcp-names";
+import { isSameName, canonicalNames } from "../../tools/names/canonical-names";
 import { Columns } from "../caches/columns";
-import type { NamedTool, SourceTool } from "./source-tool";
+import type { NamedSourceTool, SourceTool } from "./source-tool";
 
 export interface NamingRules {
   readonly prefix: string;
@@ -16,9 +22,9 @@ export interface Naming {
   readonly tools: readonly {
     /** The position in the list that `nameTogether` was given. */
     readonly index: number;
-    readonly named: NamedTool;
-    readonly names: NamedTool["names"];
-    readonly wire: NamedTool["wire"];
+    readonly named: NamedSourceTool;
+    readonly names: NamedSourceTool["names"];
+    readonly wire: NamedSourceTool["wire"];
     /** True if the server listed the same tool before. */
     readonly isRepeat: boolean;
   }[];
@@ -27,21 +33,23 @@ export interface Naming {
   readonly isIndependent: boolean;
 }
 
-function seedOf({ server, rawName, connector }: SourceTool, { prefix, unprefixed }: NamingRules): NameSeed {
-  return nameSeed(server, rawName, matchesAny(server, unprefixed) ? "" : prefix, connector);
+function seedOf({ server, rawName, connector }: SourceTool, { prefix, unprefixed }: NamingRules): ProposedMcpName {
+  return proposeMcpName(server, rawName, matchesAny(server, unprefixed) ? "" : prefix, connector);
 }
 
-function underName(tool: SourceTool, given: McpName, seed: NameSeed, { prefix }: NamingRules): NamedTool {
-  const usual = seed.namespace.startsWith(prefix) ? seed : nameSeed(tool.server, tool.rawName, prefix, tool.connector);
+function underName(tool: SourceTool, given: McpName, seed: ProposedMcpName, { prefix }: NamingRules): NamedSourceTool {
+  const usual = seed.namespace.startsWith(prefix)
+    ? seed
+    : proposeMcpName(tool.server, tool.rawName, prefix, tool.connector);
   return tool.named(
     given.namespace,
     given.name,
-    isSameName(usual, given) ? undefined : namesOf(usual.namespace, usual.name),
+    isSameName(usual, given) ? undefined : canonicalNames(usual.namespace, usual.name),
   );
 }
 
 /** Names a tool as if there were no other. This is for a tool that was dropped before names were assigned. */
-export function nameAlone(tool: SourceTool, rules: NamingRules): NamedTool {
+export function nameAlone(tool: SourceTool, rules: NamingRules): NamedSourceTool {
   const seed = seedOf(tool, rules);
   return underName(tool, seed, seed, rules);
 }
@@ -50,11 +58,11 @@ export function nameAlone(tool: SourceTool, rules: NamingRules): NamedTool {
 export function nameTogether(tools: readonly SourceTool[], indexes: readonly number[], rules: NamingRules): Naming {
   const sorted = indexes
     .map((index) => ({ index, seed: seedOf(tools[index]!, rules) }))
-    .sort((a, b) => compareSeeds(a.seed, b.seed));
+    .sort((a, b) => compareProposedNames(a.seed, b.seed));
   const repeats = sorted.map(({ seed }, at) => seed.toolId === sorted[at - 1]?.seed.toolId);
   const seeds = sorted.filter((_, at) => !repeats[at]).map(({ seed }) => seed);
   const names = assignMcpNames(seeds, rules.maxLength);
-  const isAsIfAlone = (seed: NameSeed, at: number): boolean =>
+  const isAsIfAlone = (seed: ProposedMcpName, at: number): boolean =>
     isSameName(seed, names[at]!) || isSameName(assignMcpNames([seed], rules.maxLength)[0], names[at]!);
   let position = -1;
   return {

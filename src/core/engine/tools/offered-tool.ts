@@ -2,18 +2,18 @@
 import { PolicyFailureError } from "../../../util/errors";
 import { NONE, type JsonObject } from "../../../util/json";
 import type { OfferParams } from "../../policy/events/plan-events";
-import { firstState, isAlive, type ToolState } from "../../policy/events/tool-events";
+import { initialToolState, isAlive, type ToolState } from "../../policy/events/tool-events";
 import type { Fact, Rule } from "../../policy/model";
 import type { Reason, Value } from "../../policy/terms";
-import { UnusableSchema } from "../../tools/schema-refs";
-import type { ToolNames } from "../../tools/spellings";
+import { UnusableSchemaError } from "../../tools/schema/refs";
+import type { ToolNames } from "../../tools/names/spellings";
 import type { ToolSpec } from "../../tools/tool-spec";
-import type { WireName } from "../../tools/wire-names";
+import type { WireName } from "../../tools/names/wire-names";
 import type { Caller } from "../../step/types";
 import type { Columns, ColumnRow } from "../caches/columns";
 import type { ConditionResult } from "../evaluate/conditions";
 import type { TraceStep } from "../result";
-import type { NamedTool, SourceTool } from "./source-tool";
+import type { NamedSourceTool, SourceTool } from "./source-tool";
 
 /** The outcome of one rule for one target, or for one class of targets. */
 export interface RuleRun {
@@ -42,7 +42,7 @@ export interface TracedState extends ToolState {
 
 export function initialClass({ source, exposure }: SourceTool, { params }: OfferBatch): EquivalenceClass {
   return new EquivalenceClass({
-    ...firstState(source, params.exposure ?? exposure),
+    ...initialToolState(source, params.exposure ?? exposure),
     isTaken: false,
     ruleRuns: [],
     before: undefined,
@@ -97,7 +97,7 @@ export const STEP: RuleTarget = new RuleTarget();
 /** A tool that a rule has offered, while one plan is being made. */
 export class OfferedTool extends RuleTarget implements ColumnRow {
   /** `named`, `names` and `wire` are set when names are assigned. No rule can read them earlier. */
-  named: NamedTool = undefined!;
+  named: NamedSourceTool = undefined!;
   names: ToolNames = undefined!;
   wire: WireName = undefined!;
   /** A key for the naming rules that produced `wire`. */
@@ -122,7 +122,7 @@ export class OfferedTool extends RuleTarget implements ColumnRow {
   }
 
   /** A tool outside any plan. */
-  static outsidePlan(named: NamedTool, offeredBy: RuleRun): OfferedTool {
+  static outsidePlan(named: NamedSourceTool, offeredBy: RuleRun): OfferedTool {
     const batch = { offeredBy, params: {} };
     return new OfferedTool(named.origin, batch, initialClass(named.origin, batch), STEP, 0).name(named);
   }
@@ -140,7 +140,7 @@ export class OfferedTool extends RuleTarget implements ColumnRow {
     this.eqClass = new EquivalenceClass(withChanges(this.state, changes));
   }
 
-  name(named: NamedTool, names = named.names, wire = named.wire): this {
+  name(named: NamedSourceTool, names = named.names, wire = named.wire): this {
     this.named = named;
     this.names = names;
     this.wire = wire;
@@ -167,7 +167,7 @@ export class OfferedTool extends RuleTarget implements ColumnRow {
     try {
       return converted.edited({ ...patch, omitParameters: [...(patch?.omitParameters ?? []), ...bound] });
     } catch (error) {
-      if (!(error instanceof UnusableSchema)) throw error;
+      if (!(error instanceof UnusableSchemaError)) throw error;
       throw new PolicyFailureError(
         "patch",
         `The patched schema of ${this.origin.key} cannot be used: ${error.message}.`,

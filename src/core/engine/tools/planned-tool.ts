@@ -1,7 +1,7 @@
 import { deepFreeze, isObject, NONE, type JsonObject } from "../../../util/json";
 import type { Encoding } from "../../policy/events/plan-events";
 import type { Reason } from "../../policy/terms";
-import { signature, withParagraphs } from "../../tools/paragraphs";
+import { signatureMarkdown, withParagraphs } from "../../tools/paragraphs";
 import type { ToolSpec } from "../../tools/tool-spec";
 import type { PlannedTool } from "../result";
 import type { OfferedTool } from "./offered-tool";
@@ -42,7 +42,7 @@ export function plannedTool(
       ? withParagraphs(
           description,
           state.appended,
-          ({ section }) => section && signature(spec!, encoding.declarationLabel),
+          ({ section }) => section && signatureMarkdown(spec!, encoding.declarationLabel),
         )
       : undefined,
     parameters: parametersOf(tool, spec),

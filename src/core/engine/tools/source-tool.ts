@@ -6,15 +6,20 @@ import { SharedText } from "../../../util/shared-text";
 import type { ToolDefinition } from "../../policy/model";
 import type { ToolKind } from "../../policy/terms";
 import { fingerprintOf, instructionsHash } from "../../tools/fingerprint";
-import { NO_APP, type Connector } from "../../tools/mcp-names";
-import { namesOf, PLAIN_NAMESPACE, type Names } from "../../tools/names";
-import { parameterNames } from "../../tools/parameters";
-import { UnusableSchema } from "../../tools/schema-refs";
-import { KnownNames, toolNames, type SourceNames, type ToolNames } from "../../tools/spellings";
-import { ToolSpec, type Draft, type Shape } from "../../tools/tool-spec";
-import { wishOf, type WireName, type WireRules, type Wish } from "../../tools/wire-names";
+import { NO_APP, type Connector } from "../../tools/names/mcp-names";
+import { canonicalNames, PLAIN_NAMESPACE, type CanonicalNames } from "../../tools/names/canonical-names";
+import { parameterNames } from "../../tools/schema/parameters";
+import { UnusableSchemaError } from "../../tools/schema/refs";
+import { PossibleNames, toolNames, type SourceNames, type ToolNames } from "../../tools/names/spellings";
+import { ToolSpec, type OfferedDefinition, type ShapeOptions } from "../../tools/tool-spec";
+import {
+  preferredWireName,
+  type WireName,
+  type WireNameRules,
+  type PreferredWireName,
+} from "../../tools/names/wire-names";
 import type { HostTool } from "../../step/context";
-import type { ToolRecord } from "../../step/snapshot";
+import type { ToolRecord } from "../../step/frozen-copy";
 import type { Exposure, Source } from "../../step/types";
 
 const textOf = (value: unknown): string => (typeof value === "string" ? value : "");
@@ -38,7 +43,7 @@ interface ToolProvenance {
 }
 
 /** A tool as its source gives it. The object depends on no step, so its caches last as long as its catalog or pack. */
-export class SourceTool implements Draft, SourceNames {
+export class SourceTool implements OfferedDefinition, SourceNames {
   readonly source: Source;
   readonly kind: ToolKind;
   readonly key: string;
@@ -60,9 +65,9 @@ export class SourceTool implements Draft, SourceNames {
   readonly generated: boolean;
   readonly connector: Connector | undefined;
   readonly app: Connector | undefined;
-  readonly declared: Names | undefined;
+  readonly declared: CanonicalNames | undefined;
   readonly serverFingerprint: ToolProvenance["serverFingerprint"];
-  readonly #named = new SmallCache<NamedTool>();
+  readonly #named = new SmallCache<NamedSourceTool>();
   #parameters: readonly string[] | undefined;
   #fingerprint: string | undefined;
 
@@ -90,7 +95,7 @@ export class SourceTool implements Draft, SourceNames {
     this.generated = origin.defined?.body.generated === true;
     this.connector = origin.connector;
     this.app = origin.connector ?? (this.wrapsResult ? claimedApp(definition) : undefined);
-    this.declared = origin.defined && namesOf(origin.defined.namespace, name);
+    this.declared = origin.defined && canonicalNames(origin.defined.namespace, name);
   }
 
   get parameters(): readonly string[] {
@@ -102,19 +107,19 @@ export class SourceTool implements Draft, SourceNames {
   }
 
   /** @param namespace Empty for a plain tool. */
-  named(namespace: string, name: string, unhashed?: Names): NamedTool {
-    const make = (): NamedTool => new NamedTool(this, toolNames(this, namespace, name, unhashed));
+  named(namespace: string, name: string, unhashed?: CanonicalNames): NamedSourceTool {
+    const make = (): NamedSourceTool => new NamedSourceTool(this, toolNames(this, namespace, name, unhashed));
     return getOrInsert(this.#named, `${namespace}.${name} ${unhashed?.id ?? ""}`, make);
   }
 }
 
 /** A source tool under its final names, with the cached work that depends on those names. */
-export class NamedTool {
+export class NamedSourceTool {
   /** The name that the model uses, unless the provider needs another. */
   readonly wire: WireName;
   readonly #specs = new SmallCache<ToolSpec | string>();
-  readonly #wishes = new SmallCache<Wish>();
-  #known: SmallCache<KnownNames> | undefined;
+  readonly #wishes = new SmallCache<PreferredWireName>();
+  #known: SmallCache<PossibleNames> | undefined;
 
   constructor(
     readonly origin: SourceTool,
@@ -124,24 +129,24 @@ export class NamedTool {
   }
 
   /** The wire name that the tool gets if no other tool competes for it. @param key A cache key for `rules`. */
-  wish(rules: WireRules, key: string): Wish {
-    return getOrInsert(this.#wishes, key, () => wishOf(this.names, rules));
+  wish(rules: WireNameRules, key: string): PreferredWireName {
+    return getOrInsert(this.#wishes, key, () => preferredWireName(this.names, rules));
   }
 
-  knownNames(wire: WireName, prefixes: readonly string[]): KnownNames {
-    const make = (): KnownNames => new KnownNames({ names: this.names, wire }, prefixes);
+  knownNames(wire: WireName, prefixes: readonly string[]): PossibleNames {
+    const make = (): PossibleNames => new PossibleNames({ names: this.names, wire }, prefixes);
     return getOrInsert((this.#known ??= new SmallCache()), `${wire.namespace} ${wire.name} ${prefixes.join()}`, make);
   }
 
   /**
    * The converted definition, or a sentence on why the tool cannot be converted. @param key A cache key for `shape`.
    */
-  spec(shape: Shape, key: string): ToolSpec | string {
+  spec(shape: ShapeOptions, key: string): ToolSpec | string {
     return getOrInsert(this.#specs, key, () => {
       try {
         return this.origin.problem ?? new ToolSpec(this.origin, this.names, shape);
       } catch (error) {
-        if (error instanceof UnusableSchema) return `Its input schema cannot be used: ${error.message}.`;
+        if (error instanceof UnusableSchemaError) return `Its input schema cannot be used: ${error.message}.`;
         throw error;
       }
     });
@@ -175,13 +180,13 @@ export function mcpTools(
   });
 }
 
-export function hostTool(tool: HostTool, source: Source): NamedTool {
+export function hostTool(tool: HostTool, source: Source): NamedSourceTool {
   const { namespace, name, namespaceDescription, exposure } = tool;
   const key = `${namespace || PLAIN_NAMESPACE}.${name}`;
   return new SourceTool(tool, { source, key, namespaceDescription, exposure }).named(namespace, name);
 }
 
-export function definedTool(defined: ToolDefinition, namespace: string): NamedTool {
+export function definedTool(defined: ToolDefinition, namespace: string): NamedSourceTool {
   const { name, body, source } = defined;
   const key = `${namespace || PLAIN_NAMESPACE}.${name}`;
   const origin = { source, key, namespaceDescription: new SharedText(textOf(body.namespaceDescription)), defined };

@@ -2,7 +2,7 @@
 import type { JsonObject } from "../../../util/json";
 import type { CoreFactName } from "../core-facts";
 import type { PhaseScope, ToolKind, Value, ValueType } from "../terms";
-import type { Merge } from "./precedence";
+import type { MergeStrategy } from "./precedence";
 
 export interface EventParameter {
   /** `any` takes the type of the fact that the event sets. */
@@ -70,5 +70,5 @@ export interface EventKind<P extends EventParameters = EventParameters> {
   readonly refuses?: true;
   /** The core facts that the event can change. A derived fact that it sets is named by a parameter instead. */
   readonly writes: readonly CoreFactName[];
-  readonly merge: Merge;
+  readonly merge: MergeStrategy;
 }

@@ -5,7 +5,7 @@ import { printable } from "../../../util/text";
 import { EXPOSURES } from "../../step/types";
 import type { PhaseScope, Value } from "../terms";
 import { param, type EventKind, type EventParameter, type EventParameters, type ValuesOf } from "./definition";
-import type { Author, Edit, Holders } from "./precedence";
+import type { EventRule, RuleEdit, FieldSetters } from "./precedence";
 
 const ANYWHERE: PhaseScope[] = ["step", "server", "raw", "offer", "tool", "entry"];
 const FACT_NAME = { required: true, literal: true } as const;
@@ -72,11 +72,11 @@ const ENCODING = {
 export type Encoding = ValuesOf<typeof ENCODING>;
 
 /** What an event can do to the plan, on behalf of one rule and for one step, server or tool. */
-export interface Effects {
-  readonly rule: Author;
+export interface PlanEffects {
+  readonly rule: EventRule;
   /** How many servers or tools this application covers. They are batched only if they share the fact that is set. */
   readonly count: number;
-  readonly settings: Edit<{ encoding: Encoding; holders: Holders | undefined }>;
+  readonly settings: RuleEdit<{ encoding: Encoding; setters: FieldSetters | undefined }>;
   warn(text: string): void;
   /** The tools are admitted at the end of the phase. */
   offerTools(params: OfferParams): void;
@@ -92,12 +92,12 @@ export interface Effects {
 export interface PlanEvent<P extends EventParameters = EventParameters> extends EventKind<P> {
   readonly on: "plan";
   /** @returns Whether the event took effect. */
-  apply(params: ValuesOf<P>, effects: Effects): boolean;
+  apply(params: ValuesOf<P>, effects: PlanEffects): boolean;
 }
 
 const define = <P extends EventParameters>(event: Omit<PlanEvent<P>, "on">): PlanEvent<P> => ({ ...event, on: "plan" });
 
-function offerTools(params: OfferParams, effects: Effects): boolean {
+function offerTools(params: OfferParams, effects: PlanEffects): boolean {
   effects.offerTools(params);
   return true;
 }

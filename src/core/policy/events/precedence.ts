@@ -7,10 +7,10 @@ import type { Reason } from "../terms";
  * - `laterPhase`: the later phase wins, and within a phase the first event.
  * - `all`: all events apply, in order.
  */
-export type Merge = "first" | "laterPhase" | "all";
+export type MergeStrategy = "first" | "laterPhase" | "all";
 
 /** The parts of a rule that are needed to apply its event. */
-export interface Author {
+export interface EventRule {
   readonly name: string;
   readonly phase: string;
   readonly locked: boolean;
@@ -19,43 +19,43 @@ export interface Author {
 }
 
 /** Whether `lock` is a locked rule that `other` may not override. Of two locked rules, the earlier layer's wins. */
-export function binds(lock: Author | undefined, other: Author | undefined): boolean {
+export function binds(lock: EventRule | undefined, other: EventRule | undefined): boolean {
   if (!lock?.locked || !other || other.place.layer.unlock.includes(lock.name)) return false;
   return !other.locked || isLater(other, lock);
 }
 
-export const isLater = (rule: Author, than: Author): boolean => rule.place.layer.index > than.place.layer.index;
+export const isLater = (rule: EventRule, than: EventRule): boolean => rule.place.layer.index > than.place.layer.index;
 
 /** Whether `rule` may set a field that `setter` has already set. A lock wins whatever the order. */
-export function prevails(rule: Author, setter: Author | undefined, merge: Merge): boolean {
+export function prevails(rule: EventRule, setter: EventRule | undefined, merge: MergeStrategy): boolean {
   if (!setter || binds(rule, setter)) return true;
   return !binds(setter, rule) && (merge === "all" || (merge === "laterPhase" && rule.phase !== setter.phase));
 }
 
 /** Which rule set each field, as a linked list that starts with the latest. */
-export interface Holders {
+export interface FieldSetters {
   readonly field: string;
-  readonly rule: Author;
-  readonly earlier: Holders | undefined;
+  readonly rule: EventRule;
+  readonly earlier: FieldSetters | undefined;
 }
 
-function holderOf(holders: Holders | undefined, field: string): Author | undefined {
-  while (holders && holders.field !== field) holders = holders.earlier;
-  return holders?.rule;
+function setterOf(setters: FieldSetters | undefined, field: string): EventRule | undefined {
+  while (setters && setters.field !== field) setters = setters.earlier;
+  return setters?.rule;
 }
 
 /** One rule's changes to a state that records which rule set each field. */
-export class Edit<State extends { holders: Holders | undefined }> {
+export class RuleEdit<State extends { setters: FieldSetters | undefined }> {
   readonly #taken: string[] = [];
 
   constructor(
     readonly state: State,
-    readonly rule: Author,
-    private readonly merge: Merge,
+    readonly rule: EventRule,
+    private readonly merge: MergeStrategy,
   ) {}
 
-  holderOf(field: string): Author | undefined {
-    return holderOf(this.state.holders, field);
+  setterOf(field: string): EventRule | undefined {
+    return setterOf(this.state.setters, field);
   }
 
   /**
@@ -65,15 +65,15 @@ export class Edit<State extends { holders: Holders | undefined }> {
    */
   take(field: string, isVoid = false): boolean {
     const { state, rule } = this;
-    if (!isVoid && !prevails(rule, this.holderOf(field), this.merge)) return false;
-    state.holders = { field, rule, earlier: state.holders };
+    if (!isVoid && !prevails(rule, this.setterOf(field), this.merge)) return false;
+    state.setters = { field, rule, earlier: state.setters };
     this.#taken.push(field);
     return true;
   }
 
   /** Whether locked rules have since overridden every field that this rule set. */
-  isUndoneIn({ holders }: State): boolean {
-    return this.#taken.length > 0 && this.#taken.every((field) => binds(holderOf(holders, field), this.rule));
+  isUndoneIn({ setters }: State): boolean {
+    return this.#taken.length > 0 && this.#taken.every((field) => binds(setterOf(setters, field), this.rule));
   }
 
   /** Calls `take` for each field. Returns the fields that this rule may set, or undefined if there are none. */

@@ -2,20 +2,20 @@
 import pickBy from "lodash/pickBy";
 import union from "lodash/union";
 import type { JsonObject } from "../../../util/json";
-import { NAME_KINDS } from "../../tools/rename-parameters";
-import { PATTERN_KINDS } from "../../tools/schema-patterns";
+import { PARAMETER_NAME_KINDS } from "../../tools/schema/rename-parameters";
+import { PATTERN_KINDS } from "../../tools/schema/patterns";
 import { EXPOSURES, type Exposure, type Source } from "../../step/types";
-import type { Status } from "../core-facts";
+import type { ToolStatus } from "../core-facts";
 import type { Reason } from "../terms";
 import { MESSAGE } from "./call-events";
 import { param, type EventKind, type EventParameters, type ValuesOf } from "./definition";
-import { binds, isLater, type Author, type Edit, type Holders } from "./precedence";
+import { binds, isLater, type EventRule, type RuleEdit, type FieldSetters } from "./precedence";
 
 export const SURFACES = ["listed", "searchable", "nested", "declared"] as const;
 export type Surface = (typeof SURFACES)[number];
 
 export const DESCRIPTION_SECTIONS = ["signature", "declarations", "mcpTypes", "sources"] as const;
-export type Section = (typeof DESCRIPTION_SECTIONS)[number];
+export type DescriptionSection = (typeof DESCRIPTION_SECTIONS)[number];
 
 const HOSTED = { onlyFor: "webSearch" } as const;
 
@@ -54,7 +54,7 @@ const SHAPE = {
   parameterNames: param(
     "string",
     "Repaired: the parameter names to keep. A plain name has up to 64 letters, digits, _, . and -. Others are renamed.",
-    { enum: NAME_KINDS },
+    { enum: PARAMETER_NAME_KINDS },
   ),
   fileParameters: param("string[]", "Parameters that become file paths."),
   toolBytes: param("number", "A larger tool gets a schema that takes any arguments."),
@@ -83,7 +83,7 @@ export type Paragraph = ValuesOf<typeof PARAGRAPH>;
 
 /** All that rules can change about a tool. */
 export interface ToolState extends Record<Surface, boolean> {
-  status: Status;
+  status: ToolStatus;
   /** Undefined until a rule other than the one that offered the tool decides its outcome. */
   reason: Reason | undefined;
   exposure: Exposure;
@@ -98,13 +98,13 @@ export interface ToolState extends Record<Surface, boolean> {
   /** The bound values, by parameter name. A value for a parameter that the tool lacks has no effect. */
   bound: JsonObject | undefined;
   appended: readonly Paragraph[];
-  holders: Holders | undefined;
+  setters: FieldSetters | undefined;
   readonly isHosted: boolean;
   /** True if search has found the tool in this conversation. */
   readonly isLoaded: boolean;
 }
 
-export function firstState(source: Source, exposure: Exposure): ToolState {
+export function initialToolState(source: Source, exposure: Exposure): ToolState {
   return {
     status: "offered",
     reason: undefined,
@@ -121,7 +121,7 @@ export function firstState(source: Source, exposure: Exposure): ToolState {
     patch: undefined,
     bound: undefined,
     appended: [],
-    holders: undefined,
+    setters: undefined,
     isHosted: source === "hosted",
     isLoaded: false,
   };
@@ -135,7 +135,7 @@ export function isAlive({ status }: Pick<ToolState, "status">): boolean {
 export interface ToolEvent<P extends EventParameters = EventParameters> extends EventKind<P> {
   readonly on: "tool";
   /** @returns Whether the event took effect. If not, its changes are discarded. */
-  apply(params: ValuesOf<P>, edit: Edit<ToolState>): boolean;
+  apply(params: ValuesOf<P>, edit: RuleEdit<ToolState>): boolean;
   /**
    * Splits an event that sets several independent fields into one part for each field. Applying all the parts has the
    * same effect as applying the whole event.
@@ -171,13 +171,13 @@ function suits({ exposure, isLoaded }: ToolState, surface: Surface): boolean {
 /**
  * Whether the rule is a lock that may change even a final exposure. It can unhide a tool only if a later layer hid it.
  */
-function overrides(edit: Edit<ToolState>, exposure: Exposure): boolean {
+function overrides(edit: RuleEdit<ToolState>, exposure: Exposure): boolean {
   const { state, rule } = edit;
-  const setter = edit.holderOf("exposure");
+  const setter = edit.setterOf("exposure");
   return binds(rule, setter) && (state.exposure !== "hidden" || exposure === "hidden" || isLater(setter!, rule));
 }
 
-function refuse(status: Status, { state, rule }: Edit<ToolState>): boolean {
+function refuse(status: ToolStatus, { state, rule }: RuleEdit<ToolState>): boolean {
   if (!isAlive(state)) return false;
   state.status = status;
   state.reason = rule.reason;
@@ -225,7 +225,7 @@ export const TOOL_EVENTS = {
     merge: "laterPhase",
     apply({ exposure, final = false }, edit) {
       const { state, rule } = edit;
-      const [setter, pinner] = [edit.holderOf("exposure"), state.pinned ? edit.holderOf("pin") : undefined];
+      const [setter, pinner] = [edit.setterOf("exposure"), state.pinned ? edit.setterOf("pin") : undefined];
       const isSettled = state.final || (state.exposure === "hidden" && setter?.phase === rule.phase);
       if (
         !isAlive(state) ||
@@ -263,7 +263,7 @@ export const TOOL_EVENTS = {
           : "direct"
         : (WHEN_PINNED[state.exposure] ?? state.exposure);
       if (!isAlive(state) || ((state.final || isHidden) && !overrides(edit, exposure))) return false;
-      if (exposure !== state.exposure && binds(edit.holderOf("exposure"), rule)) return false;
+      if (exposure !== state.exposure && binds(edit.setterOf("exposure"), rule)) return false;
       if (isHidden) edit.take("exposure");
       edit.take("pin");
       state.pinned = true;
@@ -300,13 +300,13 @@ export const TOOL_EVENTS = {
     apply({ parameters: given = {}, omitParameters: omitted = [], ...fields }, edit) {
       const { state, rule } = edit;
       const { parameters: before = {}, omitParameters = [] } = state.patch ?? {};
-      const fromEarlierPhases = pickBy(before, (_, name) => edit.holderOf(`parameters.${name}`)!.phase !== rule.phase);
+      const fromEarlierPhases = pickBy(before, (_, name) => edit.setterOf(`parameters.${name}`)!.phase !== rule.phase);
       const [taken, parameters] = [edit.takeEach(fields), edit.takeEach(given, "parameters.")];
       // Leaving a parameter out beats setting it, unless a lock sets it.
-      const omits = omitted.filter((name) => !binds(edit.holderOf(`parameters.${name}`), rule));
+      const omits = omitted.filter((name) => !binds(edit.setterOf(`parameters.${name}`), rule));
       for (const name of omits) edit.take(`omit.${name}`);
       const isRestored = (name: string): boolean =>
-        Object.hasOwn(parameters ?? {}, name) && binds(rule, edit.holderOf(`omit.${name}`));
+        Object.hasOwn(parameters ?? {}, name) && binds(rule, edit.setterOf(`omit.${name}`));
       state.patch = {
         ...state.patch,
         ...taken,
@@ -365,13 +365,13 @@ export const TOOL_EVENTS = {
     merge: "laterPhase",
     apply({ surface, on = true, last = false }, edit) {
       const { state, rule } = edit;
-      const [exposer, pinner] = [edit.holderOf("exposure"), surface === "listed" ? edit.holderOf("pin") : undefined];
+      const [exposer, pinner] = [edit.setterOf("exposure"), surface === "listed" ? edit.setterOf("pin") : undefined];
       // A lock on the exposure also keeps later layers from taking the tool off the surfaces that go with it.
-      const mayNotRemove = (other: Author | undefined): boolean =>
+      const mayNotRemove = (other: EventRule | undefined): boolean =>
         suits(state, surface) && [exposer, pinner].some((lock) => binds(lock, other) && isLater(other!, lock!));
       const undoesLock = on ? !suits(state, surface) && binds(exposer, rule) : mayNotRemove(rule);
       if (!isAlive(state) || (on && state.exposure === "hidden") || undoesLock) return false;
-      if (!edit.take(surface, on && !state[surface] && mayNotRemove(edit.holderOf(surface)))) return false;
+      if (!edit.take(surface, on && !state[surface] && mayNotRemove(edit.setterOf(surface)))) return false;
       state[surface] = on;
       state.last ||= last;
       if (!on || last) state.reason = rule.reason;

@@ -1,14 +1,14 @@
 // Checks toggles against a policy, and salvages the usable parts of invalid toggles.
 import pickBy from "lodash/pickBy";
 import type { Diagnostic, Problem } from "../../../util/diagnostics";
-import { Document } from "../../../util/document";
+import { JsonDocument } from "../../../util/document";
 import { InvalidPolicyError } from "../../../util/errors";
 import { isArray, isObject, withoutKeys, type JsonObject, type JsonPath } from "../../../util/json";
 import { LIMITS } from "../../../util/limits";
 import { suggest } from "../../../util/suggest";
 import { quote } from "../../../util/text";
 import { validator } from "../../../util/validate";
-import { Copier } from "../../step/snapshot";
+import { FrozenCopier } from "../../step/frozen-copy";
 import { TOGGLES_SCHEMA } from "../file-schemas";
 import { publicNames } from "../internal-names";
 import type { Lock, Policy } from "../model";
@@ -16,12 +16,12 @@ import { patternProblem } from "../patterns";
 import { scopeProblems } from "./scopes";
 import { diagnoseAll, formatProblem } from "../documents";
 import { NAME_LISTS, VALUE_PREFIX } from "../terms";
-import { SECTIONS, SWITCHES, switchNames, type ScopedToggles, type Switch, type Switches, type Toggles } from ".";
+import { SECTIONS, SWITCHES, switchNames, type ScopedToggles, type SwitchKind, type Switches, type Toggles } from ".";
 import { valueProblem } from "../values";
 
 const validateShape = validator(TOGGLES_SCHEMA);
 
-function lockOn(policy: Policy, kind: Switch, name: string): Lock | undefined {
+function lockOn(policy: Policy, kind: SwitchKind, name: string): Lock | undefined {
   if (kind === "rules") return policy.locks.find((lock) => lock.rules.has(name));
   return policy.locks.find((lock) =>
     [...lock.facts].some((fact) => (kind === "features" ? fact.feature === name : fact.name === VALUE_PREFIX + name)),
@@ -29,12 +29,12 @@ function lockOn(policy: Policy, kind: Switch, name: string): Lock | undefined {
 }
 
 /** The names that toggles may set. */
-export function openSwitches(policy: Policy, kind: Switch): string[] {
+export function openSwitches(policy: Policy, kind: SwitchKind): string[] {
   const isFixed = (name: string): boolean => kind === "rules" && policy.rules.get(name)!.fixed;
   return switchNames(policy, kind).filter((name) => !isFixed(name) && !lockOn(policy, kind, name));
 }
 
-function switchProblem(policy: Policy, kind: Switch, name: string, value: unknown): Problem | undefined {
+function switchProblem(policy: Policy, kind: SwitchKind, name: string, value: unknown): Problem | undefined {
   const path = [kind, name];
   const known = switchNames(policy, kind);
   if (!known.includes(name)) {
@@ -103,7 +103,7 @@ export function togglesProblems(value: unknown, policy?: Policy): Problem[] {
   return [...validateShape(value), ...entryProblems(value), ...stale];
 }
 
-export function diagnoseToggles(document: Document, policy?: Policy): Diagnostic[] {
+export function diagnoseToggles(document: JsonDocument, policy?: Policy): Diagnostic[] {
   return diagnoseAll(document, togglesProblems(document.value, policy));
 }
 
@@ -114,9 +114,9 @@ export function diagnoseToggles(document: Document, policy?: Policy): Diagnostic
  * @throws InvalidPolicyError
  */
 export function acceptToggles(given: unknown, policy: Policy, name: string): Toggles {
-  const value = new Copier(name, LIMITS.policyFileBytes).copy(given);
+  const value = new FrozenCopier(name, LIMITS.policyFileBytes).copy(given);
   if (togglesProblems(value, policy).length === 0) return value as Toggles;
-  throw new InvalidPolicyError(diagnoseToggles(new Document(name, JSON.stringify(value ?? null, null, 2)), policy));
+  throw new InvalidPolicyError(diagnoseToggles(new JsonDocument(name, JSON.stringify(value ?? null, null, 2)), policy));
 }
 
 /** Leaves out the entries that this policy would refuse, such as a rule that has since been renamed or locked. */

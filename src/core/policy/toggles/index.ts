@@ -7,10 +7,10 @@ import uniqBy from "lodash/uniqBy";
 import { digest } from "../../../util/hash";
 import { compact, deepFreeze, isObject, own, type JsonObject } from "../../../util/json";
 import { quote } from "../../../util/text";
-import { sortedObject } from "../../tools/sorted";
+import { sortedObject } from "../../../util/sorted-keys";
 import { REVISION_LENGTH } from "../compile";
 import type { Fact, Policy, Rule } from "../model";
-import { applies, SCOPE_KEYS, type Scope } from "./scopes";
+import { applies, SCOPE_KEYS, type ToggleScope } from "./scopes";
 import { NAME_LISTS, VALUE_PREFIX, type NameList, type Value } from "../terms";
 
 /** What toggles set, for every step or in a scope. */
@@ -28,7 +28,7 @@ export interface Switches {
 }
 
 /** Toggles that apply to some steps, or for some time. */
-export interface ScopedToggles extends Scope, Switches {}
+export interface ScopedToggles extends ToggleScope, Switches {}
 
 /** The operator's switches, applied above all layers. */
 export interface Toggles extends Switches {
@@ -40,9 +40,9 @@ export interface Toggles extends Switches {
 }
 
 export const SWITCHES = ["features", "values", "rules"] as const;
-export type Switch = (typeof SWITCHES)[number];
+export type SwitchKind = (typeof SWITCHES)[number];
 export const SECTIONS = [...SWITCHES, ...NAME_LISTS] as const;
-export type ToggleSection = Switch | NameList;
+export type ToggleSection = SwitchKind | NameList;
 
 export const isList = (section: unknown): section is NameList => NAME_LISTS.includes(section as NameList);
 
@@ -50,13 +50,13 @@ export const isList = (section: unknown): section is NameList => NAME_LISTS.incl
  * Valid toggles, frozen, with sorted keys. `ask` and `scoped` are absent when empty, because the revision is a hash of
  * this object, and journals store revisions.
  */
-export type ActiveToggles = Required<Pick<Toggles, Switch | "deny">> & Pick<Toggles, "ask" | "scoped">;
+export type ActiveToggles = Required<Pick<Toggles, SwitchKind | "deny">> & Pick<Toggles, "ask" | "scoped">;
 
 /** The entry with sorted keys, without empty parts and without the switches that later toggles set for every step. */
 function normalizedEntry(entry: ScopedToggles, later: readonly Toggles[]): ScopedToggles {
   const parts = compact(pick(entry, "name", ...SCOPE_KEYS, ...SECTIONS));
   const isKept = (key: string, name: string): boolean =>
-    key === "where" || !later.some((toggles) => sets(toggles, key as Switch, name));
+    key === "where" || !later.some((toggles) => sets(toggles, key as SwitchKind, name));
   const sorted = mapValues(parts, (part: unknown, key) =>
     isObject(part) ? sortedObject(Object.entries(part).filter(([name]) => isKept(key, name))) : part,
   );
@@ -65,7 +65,7 @@ function normalizedEntry(entry: ScopedToggles, later: readonly Toggles[]): Scope
 
 /** Later toggles win over earlier ones, scoped or not, and `deny` and `ask` add up. */
 export function mergeToggles(list: readonly Toggles[]): ActiveToggles {
-  const merge = <T>(key: Switch): Record<string, T> =>
+  const merge = <T>(key: SwitchKind): Record<string, T> =>
     sortedObject(list.flatMap((toggles) => Object.entries(toggles[key] ?? {}))) as Record<string, T>;
   const addUp = (key: NameList): string[] => [...new Set(list.flatMap((toggles) => toggles[key] ?? []))];
   const ask = addUp("ask");
@@ -121,7 +121,7 @@ export function isSwitchedOn(rule: Rule, toggles: ActiveToggles): boolean {
   return own(toggles.rules, rule.name) ?? rule.enabled;
 }
 
-export function switchNames(policy: Policy, kind: Switch): string[] {
+export function switchNames(policy: Policy, kind: SwitchKind): string[] {
   if (kind === "rules") return [...policy.rules.keys()];
   const facts = [...policy.facts.values()];
   if (kind === "features") return facts.flatMap((fact) => fact.feature ?? []);
@@ -134,7 +134,7 @@ export function listIn({ origin, name }: Fact): NameList | undefined {
 }
 
 /** The toggle that sets a fact, which must be a feature or a value. */
-export function switchOf({ feature, name }: Fact): [kind: Switch, name: string] {
+export function switchOf({ feature, name }: Fact): [kind: SwitchKind, name: string] {
   return feature === undefined ? ["values", name.slice(VALUE_PREFIX.length)] : ["features", feature];
 }
 

@@ -4,10 +4,10 @@ import { isArray, isObject, type JsonObject } from "../../../util/json";
 import { quote } from "../../../util/text";
 import { isList, scopeNote, SECTIONS, type ActiveToggles, type ToggleSection, type Toggles } from ".";
 import { partsOf } from "./checks";
-import { describeScope, hasRunOut, SCOPE_KEYS, type Scope } from "./scopes";
+import { describeScope, hasExpired, SCOPE_KEYS, type ToggleScope } from "./scopes";
 
 /** Identifies one switch or glob. With no section, it identifies a scoped entry's scope: `where`, `until` and so on. */
-export interface Place {
+export interface ToggleAddress {
   /** The name of the scoped entry, if the switch or glob is in one. */
   readonly scope?: string;
   readonly section?: ToggleSection;
@@ -15,14 +15,14 @@ export interface Place {
   readonly name?: string;
 }
 
-export interface Item extends Place {
+export interface ToggleItem extends ToggleAddress {
   /** True for a glob. */
   readonly value: unknown;
 }
 
-export const keyOf = ({ scope, section, name }: Place): string => JSON.stringify([scope, section, name]);
+export const keyOf = ({ scope, section, name }: ToggleAddress): string => JSON.stringify([scope, section, name]);
 
-function switchesIn(part: JsonObject, scope: string | undefined): Item[] {
+function switchesIn(part: JsonObject, scope: string | undefined): ToggleItem[] {
   return SECTIONS.flatMap((section) => {
     const given = part[section];
     const pairs = isList(section)
@@ -33,7 +33,7 @@ function switchesIn(part: JsonObject, scope: string | undefined): Item[] {
 }
 
 /** The items by `keyOf`. A scoped entry comes before its switches and globs. The toggles may be invalid. */
-export function itemsOf(toggles: unknown): Map<string, Item> {
+export function itemsOf(toggles: unknown): Map<string, ToggleItem> {
   const items = partsOf(toggles).flatMap(({ part, at }) => {
     if (at.length === 0) return switchesIn(part, undefined);
     const scope = String(part.name);
@@ -43,19 +43,19 @@ export function itemsOf(toggles: unknown): Map<string, Item> {
 }
 
 /** Like `itemsOf`, but without the scoped entries that have expired. */
-export function liveItemsOf(toggles: Toggles, now: number): Map<string, Item> {
-  return itemsOf({ ...toggles, scoped: toggles.scoped?.filter((entry) => !hasRunOut(entry, now)) });
+export function liveItemsOf(toggles: Toggles, now: number): Map<string, ToggleItem> {
+  return itemsOf({ ...toggles, scoped: toggles.scoped?.filter((entry) => !hasExpired(entry, now)) });
 }
 
-export function placeText({ scope, section, name }: Place): string {
+export function addressText({ scope, section, name }: ToggleAddress): string {
   const within = scope === undefined ? [] : [`scoped ${quote(scope)}`];
   const own = section === undefined ? [] : [isList(section) ? `${section} ${quote(name)}` : `${section}.${name}`];
   return [...within, ...own].join(": ");
 }
 
-export function itemText(item: Item): string {
-  if (item.section === undefined) return `${placeText(item)} ${describeScope(item.value as Scope)}`;
-  return isList(item.section) ? placeText(item) : `${placeText(item)} = ${quote(item.value)}`;
+export function itemText(item: ToggleItem): string {
+  if (item.section === undefined) return `${addressText(item)} ${describeScope(item.value as ToggleScope)}`;
+  return isList(item.section) ? addressText(item) : `${addressText(item)} = ${quote(item.value)}`;
 }
 
 /** One of a step's toggles, with the scoped entry that it comes from. */

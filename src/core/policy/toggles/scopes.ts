@@ -10,7 +10,7 @@ import { STEP_SCHEMA } from "../../step/schema";
 export type Scalar = string | number | boolean;
 
 /** The steps and the time for which a scoped entry applies. `where`, `percent` and `until` must all hold. */
-export interface Scope {
+export interface ToggleScope {
   readonly name: string;
   /** For each path into the step, the values that match. A list of strings in the step matches if any item does. */
   readonly where?: Readonly<Record<string, readonly Scalar[]>>;
@@ -33,17 +33,17 @@ export function valueAt(step: JsonObject, path: string): unknown {
 }
 
 /** Do not change this hash: stored toggles rely on it, and another would move tenants in and out of a canary. */
-export function isInShare({ name, percent }: Scope, value: unknown): boolean {
+export function isInShare({ name, percent }: ToggleScope, value: unknown): boolean {
   if (!isScalar(value)) return false;
   return (100 * parseInt(digest(JSON.stringify([name, String(value)]), 12), 16)) / 16 ** 12 < percent!;
 }
 
-export const endOf = ({ until }: Scope): number => (until === undefined ? Infinity : Date.parse(until));
+export const expiryOf = ({ until }: ToggleScope): number => (until === undefined ? Infinity : Date.parse(until));
 
 /** @param now In milliseconds since 1970. */
-export const hasRunOut = (scope: Scope, now: number): boolean => now >= endOf(scope);
+export const hasExpired = (scope: ToggleScope, now: number): boolean => now >= expiryOf(scope);
 
-export function applies(scope: Scope, step: JsonObject, now: number): boolean {
+export function applies(scope: ToggleScope, step: JsonObject, now: number): boolean {
   const isInside = ([path, inside]: [string, readonly unknown[]]): boolean => {
     const value = valueAt(step, path);
     return isArray(value)
@@ -52,13 +52,13 @@ export function applies(scope: Scope, step: JsonObject, now: number): boolean {
   };
   return (
     Object.entries(scope.where ?? {}).every(isInside) &&
-    !hasRunOut(scope, now) &&
+    !hasExpired(scope, now) &&
     (scope.by === undefined || isInShare(scope, valueAt(step, scope.by)))
   );
 }
 
 /** For example: `where attributes.tenant is "acme", until 2027-01-05T09:00:00Z`. */
-export function describeScope({ where = {}, percent, by, until }: Scope): string {
+export function describeScope({ where = {}, percent, by, until }: ToggleScope): string {
   const parts = [
     ...Object.entries(where).map(([path, inside]) => `where ${path} is ${inside.map(quote).join(" or ") || "nothing"}`),
     ...(by === undefined ? [] : [`for ${percent}% by ${by}`]),

@@ -3,7 +3,7 @@ import differenceBy from "lodash/differenceBy";
 import isEqual from "lodash/isEqual";
 import { own, type JsonObject } from "../../../util/json";
 import { quote } from "../../../util/text";
-import { propertiesOf } from "../../../core/tools/parameters";
+import { propertiesOf } from "../../../core/tools/schema/parameters";
 import { isLooser } from "./strictness";
 import type { Plan } from "../plan";
 

@@ -14,10 +14,10 @@ import { limitsOnlyIn, rulesOnlyIn, type ToolInPlan } from "./call-restrictions"
 export const DIRECTIONS = ["widened", "narrowed", "moved", "reworded"] as const;
 export type Direction = (typeof DIRECTIONS)[number];
 
-export type Outcome = Plan | SpecplanError;
+export type PlanOrError = Plan | SpecplanError;
 
 /** Resolves to the plan, or to the `SpecplanError` that planning failed with. */
-export async function attempt(plan: Promise<Plan>): Promise<Outcome> {
+export async function planOrError(plan: Promise<Plan>): Promise<PlanOrError> {
   try {
     return await plan;
   } catch (error) {
@@ -26,7 +26,7 @@ export async function attempt(plan: Promise<Plan>): Promise<Outcome> {
   }
 }
 
-export interface Difference {
+export interface PlanDifference {
   /** The tool's key. Null if the difference is about a lock, or if the whole plan starts or stops failing. */
   readonly tool: string | null;
   readonly direction: Direction;
@@ -45,7 +45,7 @@ export interface ComparedTool extends ToolInPlan {
 }
 
 /** A plan's tools by source and key. If several tools share both, the registered tool is used. */
-export function byKey(plan: Plan): Map<string, ComparedTool> {
+export function toolsByKey(plan: Plan): Map<string, ComparedTool> {
   const versions = new Map<string, ComparedTool>();
   plan.result.tools.forEach((tool, index) => {
     const key = `${tool.source} ${tool.names.key}`;
@@ -56,7 +56,11 @@ export function byKey(plan: Plan): Map<string, ComparedTool> {
 }
 
 /** Picks the rule to report for a difference: preferably a changed rule that affected the tool in either plan. */
-export function blame(versions: readonly ComparedTool[], changed: ReadonlySet<string>, otherwise?: string): string {
+export function responsibleRule(
+  versions: readonly ComparedTool[],
+  changed: ReadonlySet<string>,
+  otherwise?: string,
+): string {
   const decisive = versions.map(({ tool }) => tool.reason.rule);
   const traced = (): string[] =>
     versions
@@ -82,7 +86,7 @@ function searchesMore(oldTool: PlannedTool, newTool: PlannedTool): boolean {
 function definitionDifference(
   oldTool: PlannedTool,
   newTool: PlannedTool,
-): Pick<Difference, "direction" | "note"> | undefined {
+): Pick<PlanDifference, "direction" | "note"> | undefined {
   if (newTool.source === "hosted") {
     if (searchesMore(oldTool, newTool)) return { direction: "widened", note: "searches more of the web" };
     if (searchesMore(newTool, oldTool)) return { direction: "narrowed", note: "searches less of the web" };
@@ -112,7 +116,7 @@ function hasExtraSurface(version: ComparedTool | undefined, than: ComparedTool |
 function differenceOf(
   oldTool: ComparedTool | undefined,
   newTool: ComparedTool | undefined,
-): Omit<Difference, "tool" | "rule"> | undefined {
+): Omit<PlanDifference, "tool" | "rule"> | undefined {
   const [before, after] = [oldTool?.surfaces ?? [], newTool?.surfaces ?? []];
   const gained = after.filter((surface) => !before.includes(surface));
   const lost = before.filter((surface) => !after.includes(surface));
@@ -131,7 +135,7 @@ function differenceOf(
 }
 
 /** A difference in one tool, with the rule that caused it if that is known. */
-type ToolDifference = Omit<Difference, "tool" | "rule"> & { readonly rule?: string };
+type ToolDifference = Omit<PlanDifference, "tool" | "rule"> & { readonly rule?: string };
 
 function restrictionDifferences(
   oldTool: ComparedTool | undefined,
@@ -159,11 +163,11 @@ function restrictionDifferences(
  * @param includesCallRules If true, an added or removed call rule is a difference. For a caller that tries no calls.
  */
 export function comparePlans(
-  before: Outcome,
-  after: Outcome,
+  before: PlanOrError,
+  after: PlanOrError,
   changed: ReadonlySet<string>,
   includesCallRules = false,
-): Difference[] {
+): PlanDifference[] {
   if (before instanceof SpecplanError || after instanceof SpecplanError) {
     if (before instanceof SpecplanError && after instanceof SpecplanError) return [];
     const error = (after instanceof SpecplanError ? after : before) as SpecplanError & { rule?: string };
@@ -189,8 +193,8 @@ export function* compareTools(
   after: Plan,
   changed: ReadonlySet<string>,
   includesCallRules: boolean,
-): Generator<Difference[]> {
-  const [oldTools, newTools] = [byKey(before), byKey(after)];
+): Generator<PlanDifference[]> {
+  const [oldTools, newTools] = [toolsByKey(before), toolsByKey(after)];
   for (const key of new Set([...oldTools.keys(), ...newTools.keys()])) {
     const pair = [oldTools.get(key), newTools.get(key)] as const;
     const versions = pair.filter((version) => version !== undefined).reverse();
@@ -201,7 +205,7 @@ export function* compareTools(
     yield found.map((each) => ({
       ...each,
       tool: versions[0]!.tool.names.key,
-      rule: each.rule ?? blame(versions, changed),
+      rule: each.rule ?? responsibleRule(versions, changed),
     }));
   }
 }

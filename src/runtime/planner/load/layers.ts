@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import unset from "lodash/unset";
 import type { Problem } from "../../../util/diagnostics";
-import type { Document } from "../../../util/document";
+import type { JsonDocument } from "../../../util/document";
 import { LimitExceededError, messageOf, SpecplanError, UnreadableError } from "../../../util/errors";
 import { unreadable } from "../../../util/io/files";
 import { isObject, toArray, type JsonObject, type JsonPath } from "../../../util/json";
@@ -15,7 +15,7 @@ import { packSchema, ruleFileSchema } from "../../../core/policy/file-schemas";
 import type { Layer } from "../../../core/policy/model";
 import type { DiagnosticReport } from "../../../core/policy/report";
 import { findLayer, MANIFEST, readShipped, RULES_FOLDER, shippedPacks, type FoundLayer } from "./shipped";
-import type { Sources } from "./sources";
+import type { PolicyFiles } from "./sources";
 import { diagnoseAll, formatProblem, policyDocument } from "../../../core/policy/documents";
 
 type Properties = Record<string, JsonObject>;
@@ -66,7 +66,7 @@ interface Manifest {
 }
 
 /** The place in a pack.json that names a layer or a file. */
-type ManifestPosition = { document: Document; path: JsonPath } | undefined;
+type ManifestPosition = { document: JsonDocument; path: JsonPath } | undefined;
 
 /** Reads a stack, following `extends`. */
 export class LayerReader {
@@ -81,7 +81,7 @@ export class LayerReader {
 
   /** @param cwd The folder that relative paths start from. */
   constructor(
-    private readonly sources: Sources,
+    private readonly sources: PolicyFiles,
     private readonly report: DiagnosticReport,
     private readonly cwd: string,
   ) {}
@@ -121,7 +121,7 @@ export class LayerReader {
   }
 
   /** @param shown The layer's path as messages show it. The paths in its pack.json are relative to this path. */
-  #addLayer(first: Document, shown: string, path: string, { identity, isPack, shipped }: FoundLayer): void {
+  #addLayer(first: JsonDocument, shown: string, path: string, { identity, isPack, shipped }: FoundLayer): void {
     const { name = basename(path, ".json"), description = "", ...manifest } = first.value as Manifest;
 
     this.#open.push({ identity, name });
@@ -166,9 +166,9 @@ export class LayerReader {
     shipped: boolean,
     validate: (value: unknown) => Problem[],
     mention: ManifestPosition,
-  ): Document | undefined {
+  ): JsonDocument | undefined {
     const path = resolve(this.cwd, file);
-    let document: Document;
+    let document: JsonDocument;
     try {
       document = shipped ? readShipped(path) : this.sources.read(path, file);
     } catch (error) {
@@ -184,7 +184,7 @@ export class LayerReader {
   }
 
   /** Values that fail the schema are reported and then removed, so that the rest of the file can still be checked. */
-  #checked(document: Document, validate: (value: unknown) => Problem[]): Document | undefined {
+  #checked(document: JsonDocument, validate: (value: unknown) => Problem[]): JsonDocument | undefined {
     const newer = formatProblem(document.value);
     const problems = newer ? [newer] : validate(document.value);
     this.report.diagnostics.push(...diagnoseAll(document, problems));

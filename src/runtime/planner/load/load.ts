@@ -6,13 +6,13 @@ import type { Diagnostic } from "../../../util/diagnostics";
 import { InvalidPolicyError } from "../../../util/errors";
 import { LayerReader, type LayerSpec } from "./layers";
 import { defaultPack } from "./shipped";
-import { Sources } from "./sources";
+import { PolicyFiles } from "./sources";
 
 /** If a file could not be read, these errors are dropped: most would be about names that the file declares. */
 const UNKNOWN_NAME_CODES = /^unknown_(fact|value|phase|condition|rule|tool)$/;
 
 export interface LoadOptions {
-  readonly sources?: Sources;
+  readonly sources?: PolicyFiles;
   /** The folder that relative paths start from. */
   readonly cwd?: string;
 }
@@ -22,7 +22,7 @@ export function inspectPolicy(
   stack: readonly LayerSpec[],
   options: LoadOptions = {},
 ): { policy: Policy; diagnostics: Diagnostic[] } {
-  const { sources = new Sources(), cwd = process.cwd() } = options;
+  const { sources = new PolicyFiles(), cwd = process.cwd() } = options;
   const report = new DiagnosticReport();
   const reader = new LayerReader(sources, report, cwd);
   for (const spec of stack) reader.add(spec);

@@ -7,7 +7,7 @@ import type { LayerSpec } from "./layers";
 import { loadPolicy } from "./load";
 import type { Policy } from "../../../core/policy/model";
 import { snapshotOf, type PolicySnapshot } from "../../../core/policy/snapshot";
-import { Sources } from "./sources";
+import { PolicyFiles } from "./sources";
 import { mergeToggles, type Toggles } from "../../../core/policy/toggles";
 import { acceptToggles, diagnoseToggles, salvageLists } from "../../../core/policy/toggles/checks";
 import { lossProblem, madeAt } from "./recreated-toggles";
@@ -51,7 +51,7 @@ export class PolicyStore {
   readonly #cwd = process.cwd();
   /** The journal's `madeAt` for each toggles file, from when the file was last valid. */
   readonly #made = new Map<string, unknown>();
-  #sources = new Sources();
+  #sources = new PolicyFiles();
 
   /** @throws InvalidPolicyError, LimitExceededError. At the start there is nothing good to fall back on. */
   constructor(
@@ -76,7 +76,7 @@ export class PolicyStore {
 
   reload(): void {
     for (let attempt = 1; ; attempt++) {
-      this.#sources = new Sources();
+      this.#sources = new PolicyFiles();
       const { snapshot, errors } = this.#read();
       if (attempt < MAX_READ_ATTEMPTS && this.changes() !== "") continue;
       this.snapshot = snapshot;

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { IS_BUNDLED } from "../../../util/io/bundling";
-import { Document } from "../../../util/document";
+import { JsonDocument } from "../../../util/document";
 import { readText } from "../../../util/io/files";
 import { LIMITS } from "../../../util/limits";
 
@@ -66,8 +66,8 @@ export const shippedPacks = (): string[] => SHIPPED.packs();
 /** The pack or rule file at an absolute path. */
 export const findLayer = (path: string): FoundLayer | undefined => SHIPPED.find(path);
 
-export function readShipped(path: string): Document {
-  return new Document(relative(dirname(RULES_FOLDER), path), SHIPPED.text(path));
+export function readShipped(path: string): JsonDocument {
+  return new JsonDocument(relative(dirname(RULES_FOLDER), path), SHIPPED.text(path));
 }
 
 export function defaultPack(): string {

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { policyDocument } from "../../../core/policy/documents";
-import type { Document } from "../../../util/document";
+import type { JsonDocument } from "../../../util/document";
 import { messageOf } from "../../../util/errors";
 import { readText } from "../../../util/io/files";
 import { LIMITS } from "../../../util/limits";
@@ -18,11 +18,11 @@ function contentOf(path: string): string {
  * Reads policy files and remembers what each held, or that it was missing. Changes are found by reading them again
  * through the same paths, which sees a replaced file or a swapped symlink just as it sees an edit.
  */
-export class Sources {
+export class PolicyFiles {
   readonly #seen = new Map<string, { readonly before: string; readonly look: (path: string) => string }>();
 
   /** @throws UnreadableError, LimitExceededError */
-  read(path: string, name: string, watch = true): Document {
+  read(path: string, name: string, watch = true): JsonDocument {
     if (watch) this.watch(path);
     return policyDocument(name, readText(path, LIMITS.policyFileBytes, name));
   }

@@ -4,7 +4,7 @@ import { dirname, join, relative, resolve } from "node:path";
 import attempt from "lodash/attempt";
 import isError from "lodash/isError";
 import type { Diagnostic } from "../../../util/diagnostics";
-import { Document } from "../../../util/document";
+import { JsonDocument } from "../../../util/document";
 import { readText } from "../../../util/io/files";
 import { isArray, isObject } from "../../../util/json";
 import { LIMITS } from "../../../util/limits";
@@ -23,7 +23,7 @@ export const jsonFilesIn = (folder: string): string[] =>
 function holdsRules(path: string): boolean {
   const value: unknown = attempt(() => {
     const text = readText(path, LIMITS.policyFileBytes);
-    return text.includes('"rules"') && new Document(path, text).value;
+    return text.includes('"rules"') && new JsonDocument(path, text).value;
   });
   return isObject(value) && isArray(value.rules);
 }

@@ -4,7 +4,7 @@ import isError from "lodash/isError";
 import { messageOf } from "../../../util/errors";
 import { watchChanges } from "./watch";
 
-export interface Files<T> {
+export interface WatchedSource<T> {
   /** The files and folders to watch. */
   paths(): string[];
   /** @param salvage Given on a reload. An invalid part may be passed to `report`, and keep its version from `last`. */
@@ -25,7 +25,7 @@ export class Watched<T> {
   readonly #listeners: ((error: string | null) => void)[] = [];
   #seen: string;
 
-  constructor(private readonly files: Files<T>) {
+  constructor(private readonly files: WatchedSource<T>) {
     this.#seen = this.#stamp();
     this.current = files.read();
     watchChanges(

@@ -44,7 +44,7 @@ export const SHADOW_OUTCOMES = ["same", "differing", "error", "skipped"] as cons
 export interface ShadowEvent {
   readonly outcome: (typeof SHADOW_OUTCOMES)[number];
   /** The rows that this step added to the report. */
-  readonly news: readonly ShadowRow[];
+  readonly newRows: readonly ShadowRow[];
 }
 
 export type ShadowRow = Omit<ShadowChange<Direction>, "count"> | Omit<ShadowReport["failures"][number], "count">;
@@ -57,17 +57,17 @@ export class ShadowTally {
 
   add(outcome: ShadowEvent["outcome"], rows: ReadonlyMap<string, ShadowRow> = new Map()): ShadowEvent {
     this.#counts[outcome]++;
-    const news: ShadowRow[] = [];
+    const newRows: ShadowRow[] = [];
     for (const [key, row] of rows) {
       const known = this.#rows.get(key);
       if (known) known.count++;
       else if (this.#rows.size >= MAX_ROWS) this.#isTruncated = true;
       else {
         this.#rows.set(key, { ...row, count: 1 });
-        news.push(row);
+        newRows.push(row);
       }
     }
-    return { outcome, news };
+    return { outcome, newRows };
   }
 
   report(): Omit<ShadowReport, "revision" | "shadowRevision" | "lastError"> {

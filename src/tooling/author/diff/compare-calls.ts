@@ -5,7 +5,13 @@ import type { PredictedDifference } from "../../prove/compare";
 import { SpecplanError } from "../../../util/errors";
 import type { PlannedTool } from "../../../core/engine";
 import type { ToolCall, Verdict } from "../../../core/plan/authorize";
-import { blame, byKey, type Difference, type Direction, type Outcome } from "../../../runtime/planner/compare/plans";
+import {
+  responsibleRule,
+  toolsByKey,
+  type PlanDifference,
+  type Direction,
+  type PlanOrError,
+} from "../../../runtime/planner/compare/plans";
 import type { Plan } from "../../../runtime/planner/plan";
 import { GATE_CODES } from "../../../core/plan/resolve";
 import { CALLERS, type Caller } from "../../../core/step/types";
@@ -61,14 +67,14 @@ function betterCall(
 
 /** The differences between the verdicts that two plans give on one call, for each caller. */
 export async function compareCalls(
-  before: Outcome,
-  after: Outcome,
+  before: PlanOrError,
+  after: PlanOrError,
   calls: NonNullable<PredictedDifference["calls"]>,
   changed: ReadonlySet<string>,
-): Promise<Difference[]> {
+): Promise<PlanDifference[]> {
   if (before instanceof SpecplanError || after instanceof SpecplanError) return [];
   const sides = [before, after].map((plan) =>
-    [...byKey(plan).values()].find(({ tool }) => tool.names.key === calls.key),
+    [...toolsByKey(plan).values()].find(({ tool }) => tool.names.key === calls.key),
   );
   const [was, is] = await Promise.all(
     sides.map(async (side, at) => {
@@ -84,7 +90,7 @@ export async function compareCalls(
     const { call } = direction === "widened" ? to : from;
     const note = `${call.caller === "host" ? "the host's calls" : "calls"} move from ${from.verdict.decision} to ${to.verdict.decision}`;
     const rules = [from, to].flatMap(({ verdict }) => verdict.reason?.rule ?? []);
-    const rule = rules.find((each) => changed.has(each)) ?? blame(compact(sides), changed, rules[0]);
+    const rule = rules.find((each) => changed.has(each)) ?? responsibleRule(compact(sides), changed, rules[0]);
     return { tool: calls.key, direction: direction as Direction, gained: [], lost: [], note, rule, call };
   });
 }

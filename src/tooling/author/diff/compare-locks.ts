@@ -1,5 +1,5 @@
 import type { Policy } from "../../../core/policy/model";
-import type { Difference } from "../../../runtime/planner/compare/plans";
+import type { PlanDifference } from "../../../runtime/planner/compare/plans";
 
 /** The name of each locked rule, with the number of layers that unlock it. */
 function locksOf({ locks, layers }: Policy): Map<string, number> {
@@ -12,9 +12,9 @@ function locksOf({ locks, layers }: Policy): Map<string, number> {
  * Compares the locks of two policies directly, since a lock affects no plan until a layer or a toggle conflicts with
  * it.
  */
-export function compareLocks(before: Policy, after: Policy): Difference[] {
+export function compareLocks(before: Policy, after: Policy): PlanDifference[] {
   const [was, is] = [locksOf(before), locksOf(after)];
-  const difference = (rule: string, direction: Difference["direction"], note: string): Difference[] => [
+  const difference = (rule: string, direction: PlanDifference["direction"], note: string): PlanDifference[] => [
     { tool: null, direction, gained: [], lost: [], note, rule },
   ];
   return [...before.rules.keys()].flatMap((rule) => {

@@ -14,12 +14,12 @@ import { SpecplanError } from "../../../util/errors";
 import type { JsonObject } from "../../../util/json";
 import { changedRules } from "../../../runtime/planner/compare/changed-rules";
 import {
-  attempt,
+  planOrError,
   comparePlans,
   DIRECTIONS,
-  type Difference,
+  type PlanDifference,
   type Direction,
-  type Outcome,
+  type PlanOrError,
 } from "../../../runtime/planner/compare/plans";
 import { PlanMaker } from "../../../runtime/planner/make-plan";
 import { factsReadBy, withKeyFacts } from "../../../core/policy/model";
@@ -30,7 +30,7 @@ import { compareCalls } from "./compare-calls";
 import { compareLocks } from "./compare-locks";
 
 /** A group of tools that change in the same way because of the same rule. */
-export interface DiffEffect extends Omit<Difference, "tool"> {
+export interface DiffEffect extends Omit<PlanDifference, "tool"> {
   readonly tools: string[];
   /** A step that shows the change, or the name of a given step that does. A change to a lock has no example. */
   readonly example?: JsonObject | string;
@@ -75,7 +75,7 @@ export interface DiffOptions {
   readonly timeoutMs?: number;
 }
 
-const identityOf = ({ direction, gained, lost, note, rule }: Difference): string =>
+const identityOf = ({ direction, gained, lost, note, rule }: PlanDifference): string =>
   JSON.stringify([direction, gained, lost, note, rule]);
 
 /** Plans steps under both snapshots, and collects the differences. */
@@ -92,11 +92,11 @@ class DifferenceLog implements DifferenceRecorder {
     private readonly changed: ReadonlySet<string>,
   ) {}
 
-  async plan(step: unknown, now = Date.now()): Promise<[Outcome, Outcome]> {
+  async plan(step: unknown, now = Date.now()): Promise<[PlanOrError, PlanOrError]> {
     const [before, after] = this.snapshots;
-    const outcomes: [Outcome, Outcome] = [
-      await attempt(this.#maker.make(before, step, now)),
-      await attempt(this.#maker.make(after, step, now)),
+    const outcomes: [PlanOrError, PlanOrError] = [
+      await planOrError(this.#maker.make(before, step, now)),
+      await planOrError(this.#maker.make(after, step, now)),
     ];
     for (const outcome of outcomes) {
       const fired =
@@ -106,7 +106,7 @@ class DifferenceLog implements DifferenceRecorder {
     return outcomes;
   }
 
-  record(differences: readonly Difference[], example?: DiffEffect["example"], now?: number): void {
+  record(differences: readonly PlanDifference[], example?: DiffEffect["example"], now?: number): void {
     for (const difference of differences) {
       const { tool, ...rest } = difference;
       const { tools } = getOrInsert(this.effects, identityOf(difference), (): DiffEffect => ({

@@ -2,7 +2,7 @@
 // since it was vetted. The file is the only record of what was vetted.
 import get from "lodash/get";
 import isEqual from "lodash/isEqual";
-import type { Document } from "../../../util/document";
+import type { JsonDocument } from "../../../util/document";
 import { InvalidPolicyError, SpecplanError } from "../../../util/errors";
 import { isArray, isStringArray, type JsonObject } from "../../../util/json";
 import { compareUtf8, quote } from "../../../util/text";
@@ -17,9 +17,9 @@ export interface VettedServer {
   readonly tools: readonly string[];
 }
 
-export type Vetted = ReadonlyMap<string, VettedServer>;
+export type VettedServers = ReadonlyMap<string, VettedServer>;
 
-export function vetted({ instructions, records }: PreparedCatalog): VettedServer {
+export function vettedServerOf({ instructions, records }: PreparedCatalog): VettedServer {
   const tools = new Set(records.map(({ name, definition }) => fingerprintOf(name, definition)));
   return { instructions: instructionsHash(instructions), tools: [...tools].sort(compareUtf8) };
 }
@@ -32,7 +32,7 @@ const deny = (name: string, description: string, ...all: JsonObject[]): JsonObje
   event: { type: "deny" },
 });
 
-function layerOf(servers: Vetted): JsonObject {
+function layerOf(servers: VettedServers): JsonObject {
   const names = [...servers.keys()].sort(compareUtf8);
   const serverRule = (name: string): JsonObject =>
     deny(
@@ -65,10 +65,10 @@ function layerOf(servers: Vetted): JsonObject {
   };
 }
 
-export const layerText = (servers: Vetted): string => `${JSON.stringify(layerOf(servers), null, 2)}\n`;
+export const layerText = (servers: VettedServers): string => `${JSON.stringify(layerOf(servers), null, 2)}\n`;
 
 /** @throws SpecplanError if the file was edited by hand in a way that rewriting it would lose. */
-export function readLayer(document: Document): Vetted {
+export function readLayer(document: JsonDocument): VettedServers {
   const versionProblem = formatProblem(document.value);
   if (versionProblem) throw new InvalidPolicyError([document.diagnose(versionProblem)]);
   const rules: unknown = get(document.value, "rules");

@@ -3,10 +3,10 @@ import type { JsonObject } from "../../../util/json";
 import { plural, visible } from "../../../util/text";
 import {
   fingerprintOf,
-  hashOf,
+  hashJson,
   instructionsHash,
-  partName,
-  partsOf,
+  fingerprintPartName,
+  fingerprintParts,
   readFingerprint,
 } from "../../../core/tools/fingerprint";
 import type { PreparedCatalog } from "../../../core/step/catalog";
@@ -22,10 +22,13 @@ function quoted(label: string, value: unknown): string[] {
 
 /** @param before The hash of each part of the tool's definition when it was vetted. Undefined for a new tool. */
 function toolLines(name: string, definition: JsonObject, before: ReadonlyMap<string, string> | undefined): string[] {
-  const parts = new Map(partsOf(definition));
-  const changed = [...parts].filter(([part, values]) => before?.get(part) !== hashOf(values));
+  const parts = new Map(fingerprintParts(definition));
+  const changed = [...parts].filter(([part, values]) => before?.get(part) !== hashJson(values));
   const removed = [...(before?.keys() ?? [])].filter((part) => !parts.has(part));
-  const summary = [...changed.map(([part]) => partName(part)), ...removed.map((part) => `${partName(part)} removed`)];
+  const summary = [
+    ...changed.map(([part]) => fingerprintPartName(part)),
+    ...removed.map((part) => `${fingerprintPartName(part)} removed`),
+  ];
   return [
     before ? `  changed  ${name}: ${summary.join(", ")}` : `  new      ${name}`,
     ...changed.flatMap(([, values]) => Object.entries(values).flatMap(([path, value]) => quoted(path, value))),

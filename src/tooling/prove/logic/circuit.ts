@@ -2,8 +2,8 @@
 import { compute, fold, type Bool, type Formula } from "./formula";
 
 /** One subformula in a circuit, with its value under the current assignment. */
-class Gate {
-  readonly parents: Gate[] = [];
+class CircuitGate {
+  readonly parents: CircuitGate[] = [];
   value = 0;
   /** A measure of how much an example must contain to give the gate that value. */
   cost = 0;
@@ -11,14 +11,14 @@ class Gate {
 
   constructor(
     readonly formula: Formula,
-    readonly parts: readonly Gate[],
+    readonly parts: readonly CircuitGate[],
     readonly index: number,
   ) {
     for (const part of parts) part.parents.push(this);
   }
 
   /** The inputs that determine the gate's value. Where any one of several would do, this is the cheapest. */
-  get justification(): readonly Gate[] {
+  get justification(): readonly CircuitGate[] {
     const { formula, parts, value } = this;
     if (formula.operation === "if") return [parts[0]!, parts[parts[0]!.value ? 1 : 2]!];
     if (formula.operation !== "and" || value) return parts;
@@ -26,14 +26,14 @@ class Gate {
   }
 }
 
-const valueOf = ({ value }: Gate): number => value;
+const valueOf = ({ value }: CircuitGate): number => value;
 
 /** The asserted formulas and all their subformulas, evaluated under one assignment of the variables. */
 export class Circuit {
   readonly variables: Formula[] = [];
   /** In topological order: a gate comes after its inputs. */
-  readonly #gates: Gate[] = [];
-  readonly #byFormula = new Map<Formula, Gate>();
+  readonly #gates: CircuitGate[] = [];
+  readonly #byFormula = new Map<Formula, CircuitGate>();
 
   /**
    * Adds a formula that must stay true.
@@ -45,7 +45,7 @@ export class Circuit {
     const root = fold(claim, this.#byFormula, (formula) => {
       if (formula.operation === "variable") this.variables.push(formula);
       this.#gates.push(
-        new Gate(
+        new CircuitGate(
           formula,
           formula.parts.map((part) => this.#byFormula.get(part)!),
           this.#gates.length,
@@ -95,8 +95,8 @@ export class Circuit {
   /**
    * Sets a variable and propagates the change. Undoes it and returns false if an asserted formula would become false.
    */
-  #try(variable: Gate, value: number, isDirty: Uint8Array): boolean {
-    const before = new Map<Gate, number>();
+  #try(variable: CircuitGate, value: number, isDirty: Uint8Array): boolean {
+    const before = new Map<CircuitGate, number>();
     for (let index = variable.index; index >= 0; index = isDirty.indexOf(1, index)) {
       const gate = this.#gates[index]!;
       const next = gate === variable ? value : compute(gate.formula, gate.parts, valueOf);
@@ -118,7 +118,7 @@ export class Circuit {
    * Returns a function that lists the variables which determine a formula's value. It lists each variable only once.
    */
   justifier(): (claim: Bool) => Formula[] {
-    const seen = new Set<Gate>();
+    const seen = new Set<CircuitGate>();
     return (claim) => {
       const found: Formula[] = [];
       for (const stack = [this.#byFormula.get(claim)!]; stack.length > 0;) {

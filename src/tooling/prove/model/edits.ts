@@ -2,7 +2,7 @@ import mapValues from "lodash/mapValues";
 import { getOrInsert } from "../../../util/caches";
 import { digest } from "../../../util/hash";
 import type { JsonObject } from "../../../util/json";
-import { firstState, type ToolEvent } from "../../../core/policy/events/tool-events";
+import { initialToolState, type ToolEvent } from "../../../core/policy/events/tool-events";
 import type { Rule } from "../../../core/policy/model";
 import { whenever } from "../logic/cases";
 import { and, any, FALSE, or, xor, type Bool } from "../logic/formula";
@@ -68,7 +68,7 @@ export class SymbolicEdits {
           ? params.parameters?.at(term(rest!))
           : params[head === "bound" ? "value" : (rest ?? head)];
       const part = getOrInsert(this.#parts, name, () => ({
-        state: new SymbolicToolState(firstState("mcp", "direct")),
+        state: new SymbolicToolState(initialToolState("mcp", "direct")),
         value: ABSENT,
         sources: [],
       }));

@@ -35,7 +35,7 @@ import { onlyIf } from "../values/lists";
 import type { SymbolicDraft } from "./draft";
 import { readDefinition, readFound, walk, type SymbolicLookup } from "./read-path";
 import type { SymbolicTarget } from "./tool";
-import { symbolsOf, TOOL_FACT_MODELS, type ToolFactContext } from "./tool-facts";
+import { symbolsOf, TOOL_FACT_MODELS, type ToolModelContext } from "./tool-facts";
 import { anyValueOf, noModelFlag } from "./unconstrained";
 
 export const STEP: SymbolicTarget = { id: "step", exists: TRUE };
@@ -99,7 +99,7 @@ function unconstrainedFact({ name, type }: Fact, { inputs }: SymbolicDraft): Sym
   };
 }
 
-export class SymbolicFacts implements ToolFactContext {
+export class SymbolicFacts implements ToolModelContext {
   readonly #known = new Map<unknown, Map<Fact, SymbolicFactValue>>();
   readonly #isCapacityFact = new Map<Fact, boolean>();
 

@@ -1,5 +1,5 @@
 // Models core/tools/names.ts and core/engine/tools/mcp-naming.ts.
-import { PLAIN_NAMESPACE } from "../../../core/tools/names";
+import { PLAIN_NAMESPACE } from "../../../core/tools/names/canonical-names";
 import { always, either, flatMapCases, mapCases, type Cases } from "../logic/cases";
 import { and, not, or, type Bool } from "../logic/formula";
 import { identifier } from "../strings/functions";

@@ -3,7 +3,7 @@
 import { toArray } from "../../../util/json";
 import type { Fact } from "../../../core/policy/model";
 import type { Reading } from "../../../core/policy/readings";
-import type { Typed } from "../../../core/policy/values";
+import type { TypeDeclaration } from "../../../core/policy/values";
 import { mapCases, select } from "../logic/cases";
 import {
   and,
@@ -64,7 +64,7 @@ export function walk(root: SymbolicJson, keys: readonly StringTerm[]): SymbolicL
   return { value, isSet: isThere, isMalformed: any(errors) };
 }
 
-export function fitsEnum(value: SymbolicJson, { type, enum: allowed, default: usual }: Typed): Bool {
+export function fitsEnum(value: SymbolicJson, { type, enum: allowed, default: usual }: TypeDeclaration): Bool {
   if (!allowed) return TRUE;
   const choices = [...allowed, ...(type === "string[]" ? [] : toArray(usual))];
   const isChoice = (text: StringTerm): Bool => keyIs(text, ...choices.filter((choice) => typeof choice === "string"));
@@ -80,7 +80,7 @@ export function fitsEnum(value: SymbolicJson, { type, enum: allowed, default: us
  *
  * @param skipsOthers If true, a list of strings may also hold other items, which are skipped.
  */
-function fits(value: SymbolicJson, fact: Typed, skipsOthers: boolean): Bool {
+function fits(value: SymbolicJson, fact: TypeDeclaration, skipsOthers: boolean): Bool {
   const { type } = fact;
   const hasType =
     type === "string[]" ? and(value.is("array"), skipsOthers ? TRUE : value.hasOnlyTexts()) : value.is(type);

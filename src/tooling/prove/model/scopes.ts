@@ -2,7 +2,14 @@
 import groupBy from "lodash/groupBy";
 import { getOrInsert } from "../../../util/caches";
 import { overlay, type JsonObject } from "../../../util/json";
-import { endOf, isInShare, isScalar, valueAt, type Scalar, type Scope } from "../../../core/policy/toggles/scopes";
+import {
+  expiryOf,
+  isInShare,
+  isScalar,
+  valueAt,
+  type Scalar,
+  type ToggleScope,
+} from "../../../core/policy/toggles/scopes";
 import { all, and, any, atMost, less, number, or, sameNumber, bool, TRUE, variable, xor } from "../logic/formula";
 import type { Bool, Num } from "../logic/formula";
 import type { Solution } from "../solution";
@@ -31,11 +38,11 @@ export class SymbolicScopes {
   readonly #ends = new Set<number>();
   /** The hash of each entry. A share holds the ranks from 100 downwards, so a rank left at 0 is in no partial share. */
   readonly #ranks = new Map<string, Num>();
-  readonly #shares: { readonly scope: Scope; readonly isMember: Bool }[] = [];
+  readonly #shares: { readonly scope: ToggleScope; readonly isMember: Bool }[] = [];
 
   constructor(private readonly step: SymbolicJson) {}
 
-  applies(scope: Scope): Bool {
+  applies(scope: ToggleScope): Bool {
     const inside = Object.entries(scope.where ?? {}).map(([path, values]) => isOneOf(this.#at(path), values));
     return all([...inside, this.#isLive(scope), this.#isMember(scope)]);
   }
@@ -46,13 +53,13 @@ export class SymbolicScopes {
     return path.split(".").reduce(child, this.step);
   }
 
-  #isLive(scope: Scope): Bool {
+  #isLive(scope: ToggleScope): Bool {
     if (scope.until === undefined) return TRUE;
-    this.#ends.add(endOf(scope));
-    return less(this.#now, number(endOf(scope)));
+    this.#ends.add(expiryOf(scope));
+    return less(this.#now, number(expiryOf(scope)));
   }
 
-  #isMember(scope: Scope): Bool {
+  #isMember(scope: ToggleScope): Bool {
     const { name, by, percent = 0 } = scope;
     if (by === undefined) return TRUE;
     const value = this.#at(by);

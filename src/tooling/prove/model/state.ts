@@ -2,14 +2,14 @@
 // that the code reads. So a new tool event needs no model of its own.
 import { getOrInsert } from "../../../util/caches";
 import type { JsonObject } from "../../../util/json";
-import { Edit, type Author } from "../../../core/policy/events/precedence";
+import { RuleEdit, type EventRule } from "../../../core/policy/events/precedence";
 import type { ToolEvent, ToolState } from "../../../core/policy/events/tool-events";
 import { always, merged, select, type Cases } from "../logic/cases";
 import { and, any, not, or, bool, type Bool } from "../logic/formula";
 import { representativeOf } from "./slot";
 
 /** These fields only record how a state came about. No event or fact reads them. */
-const HISTORY_FIELDS = new Set(["reason", "holders"]);
+const HISTORY_FIELDS = new Set(["reason", "setters"]);
 
 const setterField = (field: string): string => `setter of ${field}`;
 
@@ -23,20 +23,20 @@ interface PathEffect {
   readonly took: readonly string[];
 }
 
-export interface PendingEvent {
+export interface GuardedEvent {
   readonly event: ToolEvent;
   readonly params: JsonObject;
-  readonly rule: Author;
+  readonly rule: EventRule;
   readonly fires: Bool;
   /** Called for each field that the rule may take over, with the condition under which it does. */
   readonly onTake?: (field: string, when: Bool) => void;
 }
 
-class RecordingEdit extends Edit<ToolState> {
+class RecordingEdit extends RuleEdit<ToolState> {
   readonly took: string[] = [];
 
-  override holderOf(field: string): Author | undefined {
-    return Reflect.get(this.state, setterField(field)) as Author | undefined;
+  override setterOf(field: string): EventRule | undefined {
+    return Reflect.get(this.state, setterField(field)) as EventRule | undefined;
   }
 
   override take(field: string, isVoid?: boolean): boolean {
@@ -50,7 +50,7 @@ class RecordingEdit extends Edit<ToolState> {
 export class SymbolicToolState {
   readonly #fields = new Map<string, Cases<unknown>>();
   readonly #objects = new Map<string, unknown>();
-  readonly #waiting: PendingEvent[] = [];
+  readonly #waiting: GuardedEvent[] = [];
 
   constructor(private readonly first: ToolState) {}
 
@@ -65,7 +65,7 @@ export class SymbolicToolState {
   }
 
   /** Queues an event. Repeating the previous event changes nothing more, so the two are merged into one. */
-  change(change: PendingEvent): void {
+  change(change: GuardedEvent): void {
     const [last, rule] = [this.#waiting.at(-1), representativeOf(change.rule)];
     const isRepeat =
       !change.onTake &&
@@ -84,7 +84,7 @@ export class SymbolicToolState {
    * Runs the event with the chosen field values. If it reads another field that has several cases, it forks on that
    * field.
    */
-  #explore(change: PendingEvent, chosen: ReadonlyMap<string, unknown>): ExecutionTree {
+  #explore(change: GuardedEvent, chosen: ReadonlyMap<string, unknown>): ExecutionTree {
     const writes = new Map<string, unknown>();
     let fork: string | undefined;
     const state = new Proxy({} as ToolState, {
@@ -117,7 +117,7 @@ export class SymbolicToolState {
     return isData ? getOrInsert(this.#objects, JSON.stringify(value), () => value) : value;
   }
 
-  #apply(change: PendingEvent): void {
+  #apply(change: GuardedEvent): void {
     const tree = this.#explore(change, new Map());
     const leavesOf = (each: ExecutionTree): PathEffect[] =>
       "writes" in each ? [each] : each.flatMap(({ value }) => leavesOf(value));

@@ -10,7 +10,7 @@ import {
   switchOf,
   type ActiveToggles,
   type ScopedToggles,
-  type Switch,
+  type SwitchKind,
 } from "../../../core/policy/toggles";
 import { openSwitches } from "../../../core/policy/toggles/checks";
 import { and, any, type Bool } from "../logic/formula";
@@ -23,7 +23,7 @@ import type { SymbolicScopes } from "./scopes";
 
 /** A schema of all the toggles that the policy would accept. */
 function schemaOf({ policy }: PolicySnapshot): JsonObject {
-  const section = (kind: Switch, schema: (name: string) => JsonObject): JsonObject =>
+  const section = (kind: SwitchKind, schema: (name: string) => JsonObject): JsonObject =>
     closed(Object.fromEntries(openSwitches(policy, kind).map((name) => [name, schema(name)])));
   const ofValue = (name: string): JsonObject => {
     const { type, enum: allowed, default: usual } = policy.facts.get(VALUE_PREFIX + name)!;
@@ -52,7 +52,7 @@ export class SymbolicToggles {
     this.#more = jsonOptions && symbolicDocument(schemaOf(snapshot), jsonOptions);
   }
 
-  #get(kind: Switch, name: string): SymbolicJson {
+  #get(kind: SwitchKind, name: string): SymbolicJson {
     const given = this.#scoped.reduce(
       (below, { entry, applies }) => {
         const value = own<unknown>(entry[kind] ?? {}, name);
@@ -73,7 +73,7 @@ export class SymbolicToggles {
   }
 
   /** The names of one kind that the toggles set. */
-  names(kind: Switch): SymbolicList {
+  names(kind: SwitchKind): SymbolicList {
     const names = switchNames(this.snapshot.policy, kind);
     return (test) => any(names.map((name) => and(test(term(name)), isSet(this.#get(kind, name)))));
   }

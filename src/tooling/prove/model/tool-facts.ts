@@ -3,12 +3,12 @@ import groupBy from "lodash/groupBy";
 import { tokensIn } from "../../../util/text";
 import type { CoreFactName } from "../../../core/policy/core-facts";
 import { hintValues } from "../../../core/policy/hints";
-import { elsewhere, LISTED_NAMES, type ListedName } from "../../../core/policy/locked-names";
+import { otherNamesFact, LISTED_NAMES, type ListedName } from "../../../core/policy/locked-names";
 import type { Fact } from "../../../core/policy/model";
 import type { NameList } from "../../../core/policy/terms";
 import { KillSwitch } from "../../../core/tools/kill-switch";
-import { PLAIN_NAMESPACE } from "../../../core/tools/names";
-import { KnownNames } from "../../../core/tools/spellings";
+import { PLAIN_NAMESPACE } from "../../../core/tools/names/canonical-names";
+import { PossibleNames } from "../../../core/tools/names/spellings";
 import { always, either, flatMapCases, mapCases, select, type Cases } from "../logic/cases";
 import { and, any, FALSE, ifElse, not, number, ONE, or, plus, bool, ZERO, type Bool } from "../logic/formula";
 import { trimmed } from "../strings/functions";
@@ -34,12 +34,12 @@ import { anyName, hasNonEmptyNames, named, unhashedNameOf, NAME_FORMS, type Symb
 import type { SymbolicTool } from "./tool";
 
 /** What the models of core facts need from the run. */
-export interface ToolFactContext {
+export interface ToolModelContext {
   readonly draft: SymbolicDraft;
   valueOf(fact: Fact): SymbolicJson;
 }
 
-type ToolFactModel = (tool: SymbolicTool, plan: ToolFactContext) => SymbolicJson;
+type ToolFactModel = (tool: SymbolicTool, plan: ToolModelContext) => SymbolicJson;
 
 const ASCII = String.fromCharCode(...Array.from({ length: 95 }, (_, at) => at + 32));
 const SYMBOLS = [...ASCII].filter((character) => !ALPHANUMERIC.includes(character));
@@ -67,7 +67,7 @@ export function symbolsOf(text: StringTerm, { variables }: SymbolicDraft): Symbo
   };
 }
 
-function isReadOnly({ origin }: SymbolicTool, plan: ToolFactContext): Bool {
+function isReadOnly({ origin }: SymbolicTool, plan: ToolModelContext): Bool {
   const [reads = FALSE, writes = FALSE] = hintValues(plan.draft.policy).map((fact) =>
     select(origin.key, (key) => plan.valueOf(fact).items((pattern) => glob(key, pattern))),
   );
@@ -91,7 +91,7 @@ function mayHaveMore(tool: SymbolicTool, what: string, reason: string, { variabl
   return onlyIf(variables.approximation(name, reason), variables.list(name).some);
 }
 
-function aliasesOf(tool: SymbolicTool, { draft }: ToolFactContext): SymbolicList {
+function aliasesOf(tool: SymbolicTool, { draft }: ToolModelContext): SymbolicList {
   const { origin, suppliedMcp, batch } = tool;
   const own = itemsOf(
     origin.key,
@@ -119,12 +119,12 @@ function aliasesOf(tool: SymbolicTool, { draft }: ToolFactContext): SymbolicList
 }
 
 /** The entries of the `deny` or `ask` toggle that match the tool. */
-function entriesFor(list: NameList, tool: SymbolicTool, plan: ToolFactContext): SymbolicJson {
+function entriesFor(list: NameList, tool: SymbolicTool, plan: ToolModelContext): SymbolicJson {
   const { toggles, variables, policy } = plan.draft;
   const [aliases, fixed] = [aliasesOf(tool, plan), fixedNames(tool)];
   const names = (entry: StringTerm): Bool => {
     if (fixed && entry.text !== undefined) {
-      const fits = new KillSwitch([entry.text]).entriesFor(new KnownNames(fixed, policy.prefixes)).length > 0;
+      const fits = new KillSwitch([entry.text]).entriesFor(new PossibleNames(fixed, policy.prefixes)).length > 0;
       // What an entry with a slash means depends on the step's servers.
       if (!fits || !entry.text.includes("/")) return bool(fits);
     }
@@ -279,7 +279,7 @@ export const TOOL_FACT_MODELS: Record<string, ToolFactModel> = {
   ...CORE_FACTS,
   ...Object.fromEntries(
     LISTED_NAMES.map((part): [string, ToolFactModel] => [
-      elsewhere(`tool.${part}`),
+      otherNamesFact(`tool.${part}`),
       (tool, { draft }) => ofList(valuesElsewhere(part, tool, draft)),
     ]),
   ),

@@ -1,6 +1,6 @@
 import { getOrInsert } from "../../../util/caches";
 import type { DefinedTool } from "../../../core/engine";
-import { firstState, isAlive, type Surface } from "../../../core/policy/events/tool-events";
+import { initialToolState, isAlive, type Surface } from "../../../core/policy/events/tool-events";
 import type { Rule, ToolDefinition } from "../../../core/policy/model";
 import type { Caller, Source } from "../../../core/step/types";
 import { always, either, flatMapCases, whenever, type Cases } from "../logic/cases";
@@ -68,7 +68,7 @@ export class SymbolicTool implements SymbolicTarget {
     this.id = origin.id;
     this.exists = and(origin.exists, batch.fires);
     this.suppliedMcp = origin.source === "mcp" ? origin.supplied : undefined;
-    this.state = new SymbolicToolState(firstState(origin.source, "direct"));
+    this.state = new SymbolicToolState(initialToolState(origin.source, "direct"));
     this.edits = new SymbolicEdits(origin.id, variables);
   }
 

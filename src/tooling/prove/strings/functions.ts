@@ -1,8 +1,8 @@
 // Functions on symbolic strings. Each result is a new variable, which the theory checks by calling the real function.
 import { posix } from "node:path";
 import { getOrInsert } from "../../../util/caches";
-import { hostOf } from "../../../util/places";
-import { namesOf, PLAIN_NAMESPACE } from "../../../core/tools/names";
+import { hostOf } from "../../../util/paths-and-hosts";
+import { canonicalNames, PLAIN_NAMESPACE } from "../../../core/tools/names/canonical-names";
 import { ALPHANUMERIC, DIGITS, LOWER_CASE } from "./relations";
 import { newestIn, term, StringVariable, stringVariable, type StringTerm, type StringFunction } from "./terms";
 
@@ -42,7 +42,7 @@ export const resolved = applying({
 
 export const identifier = applying({
   name: "identifier",
-  apply: (codeName) => namesOf(PLAIN_NAMESPACE, codeName).identifier,
+  apply: (codeName) => canonicalNames(PLAIN_NAMESPACE, codeName).identifier,
   preferred: "tool",
   range: `${ALPHANUMERIC}_$`,
   inverses: (result) => [result],

@@ -1,5 +1,5 @@
 // Symbolic strings: concatenations of constants and variables.
-import { sanitise } from "../../../core/tools/mcp-names";
+import { sanitiseMcpName } from "../../../core/tools/names/mcp-names";
 import type { Bool } from "../logic/formula";
 
 let count = 0;
@@ -46,7 +46,7 @@ export interface Occurrence {
 
 type TermPart = string | Occurrence;
 
-export const sanitised = (text: string): string => text && sanitise(text);
+export const sanitised = (text: string): string => text && sanitiseMcpName(text);
 
 const keyOf = (part: TermPart): string =>
   typeof part === "string" ? JSON.stringify(part) : `${part.isSanitised ? "~" : "$"}${part.variable.id}`;

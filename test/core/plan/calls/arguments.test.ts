@@ -21,7 +21,7 @@ async function problemsOf(inputSchema: unknown, given: unknown, ...rest: [string
   const verdict = await (await planOf(inputSchema, ...rest)).authorize({ name: "s/t", arguments: given });
   if (verdict.decision !== "deny") return "";
   expect(verdict.code).toBe("invalid_arguments");
-  return verdict.message.replace('"s/t" was not run. Mend its arguments, and call it again. ', "");
+  return verdict.message.replace('"s/t" was not run. Fix its arguments, and call it again. ', "");
 }
 
 const cyclic: any = {};

@@ -1,0 +1,84 @@
+// Lists and removes a schema's top-level parameters, including those declared under a root `$ref` or composition.
+import mapValues from "lodash/mapValues";
+import { getOrInsert } from "../../../util/caches";
+import { isArray, isObject, put, withoutKeys, type JsonObject } from "../../../util/json";
+import { COMPOSITIONS, unusedName, refPath, resolveRef } from "./refs";
+
+export function propertiesOf(schema: JsonObject): JsonObject {
+  return isObject(schema.properties) ? schema.properties : {};
+}
+
+const listAt = (node: JsonObject, keyword: string): readonly unknown[] => (isArray(node[keyword]) ? node[keyword] : []);
+const targetOf = ({ $ref: ref }: JsonObject, root: unknown): unknown =>
+  typeof ref === "string" ? resolveRef(root, ref) : undefined;
+
+/** The root, and each schema that it reaches by `$ref` or composition. All of them describe the arguments object. */
+function rootSchemas(root: unknown): JsonObject[] {
+  const parts = new Set([root].filter(isObject));
+  // Iterating a Set also visits the items that are added during the loop.
+  for (const part of parts)
+    for (const next of [targetOf(part, root), ...COMPOSITIONS.flatMap((keyword) => listAt(part, keyword))])
+      if (isObject(next)) parts.add(next);
+  return [...parts];
+}
+
+function namesIn(part: JsonObject): string[] {
+  return [...Object.keys(propertiesOf(part)), ...listAt(part, "required").filter((name) => typeof name === "string")];
+}
+
+export function parameterNames(schema: unknown): string[] {
+  return [...new Set(rootSchemas(schema).flatMap(namesIn))];
+}
+
+/** Copies into `$defs` each named parameter that a `$ref` points into, so that the parameter can be removed safely. */
+function withReferencedParametersCopied(root: JsonObject, names: readonly string[]): JsonObject {
+  const definitionNames = new Map<string, string>();
+  const taken = isObject(root.$defs) ? root.$defs : {};
+  const redirect = (key: string, value: unknown): unknown => {
+    const [table, name = ""] = (key === "$ref" && typeof value === "string" && refPath(value)) || [];
+    if (table !== "properties" || !names.includes(name) || !Object.hasOwn(propertiesOf(root), name)) return value;
+    const definitionName = getOrInsert(definitionNames, name, () =>
+      unusedName(`Parameter${definitionNames.size + 1}`, taken),
+    );
+    return ["#", "$defs", definitionName, ...(value as string).split("/").slice(3)].join("/");
+  };
+  const copy = JSON.parse(JSON.stringify(root, redirect)) as JsonObject;
+  if (definitionNames.size === 0) return root;
+  const parts = [...definitionNames].map(([name, definitionName]): [string, unknown] => [
+    definitionName,
+    propertiesOf(copy)[name],
+  ]);
+  return { ...copy, $defs: { ...(isObject(copy.$defs) && copy.$defs), ...Object.fromEntries(parts) } };
+}
+
+/** Removes the named parameters from a schema, wherever its root declares or requires them. */
+export function withoutParameters(given: JsonObject, names: readonly string[]): JsonObject {
+  const root = withReferencedParametersCopied(given, names);
+  const isRemoved = (name: unknown): boolean => names.includes(name as string);
+  const withoutRemoved = (list: unknown): unknown => (isArray(list) ? list.filter((name) => !isRemoved(name)) : list);
+  const affectsBranches = rootSchemas(root).slice(1).flatMap(namesIn).some(isRemoved);
+  const definitions = { ...(isObject(root.$defs) && root.$defs) };
+  // A definition that the root refers to may also describe a parameter's value, so only a copy of it is edited.
+  const copies = new Map<unknown, string>();
+  const copyOf = (target: unknown): string =>
+    `#/$defs/${getOrInsert(copies, target, () => unusedName(`Arguments${copies.size + 1}`, definitions))}`;
+
+  const strip = (node: unknown): unknown => {
+    if (!isObject(node)) return node;
+    const { oneOf, ...part } = mapValues(node, (value, keyword) => {
+      if (keyword === "required") return withoutRemoved(value);
+      if (keyword === "then" || keyword === "else") return strip(value);
+      if (keyword === "properties" && isObject(value)) return withoutKeys(value, names);
+      if (/^dependen(cies|tRequired)$/.test(keyword) && isObject(value)) return mapValues(value, withoutRemoved);
+      if (!affectsBranches) return value;
+      if (keyword === "$ref" && isObject(targetOf(node, root))) return copyOf(targetOf(node, root));
+      return COMPOSITIONS.some((each) => each === keyword) && isArray(value) ? value.map(strip) : value;
+    });
+    if (oneOf === undefined) return part;
+    // A removed parameter may have been what told the branches apart, so `oneOf` becomes `anyOf`.
+    return affectsBranches ? { ...part, allOf: [...listAt(part, "allOf"), { anyOf: oneOf }] } : { ...part, oneOf };
+  };
+  const stripped = strip(root) as JsonObject;
+  for (const [target, name] of copies) put(definitions, name, strip(target));
+  return copies.size > 0 ? { ...stripped, $defs: definitions } : stripped;
+}

@@ -1,0 +1,130 @@
+// Formats the explanation of a tool or a call as text for a terminal.
+import uniqBy from "lodash/uniqBy";
+import { printable, quote } from "../../../util/text";
+import type { CallRule, ServerState, TraceStep } from "../../../core/engine";
+import type { Verdict } from "../../../core/plan/authorize";
+import { placementOf } from "../../../core/plan/entries";
+import { withCauses, type Match } from "./find-tools";
+
+const LABEL_WIDTH = 10;
+const OUTCOMES = { overruled: "overruled", off: "off", failed: "not met" };
+
+/** Indents the lines, and puts the label in the margin of the first. Empty lines are dropped. */
+function labelledBlock(label: string, lines: readonly string[]): string[] {
+  return lines
+    .filter((line) => line !== "")
+    .map((line, index) => printable(`  ${`${index === 0 ? label : ""} `.padEnd(LABEL_WIDTH)}${line}`));
+}
+
+function factsLine({ facts, unknown = [] }: TraceStep): string {
+  const known = Object.entries(facts).map(([name, value]) => `${name} = ${quote(value)}`);
+  return [...known, ...unknown.map((name) => `${name} is unknown`)].join(", ");
+}
+
+function ruleLines({ rule, file, line, description }: TraceStep | CallRule): string[] {
+  return [`${rule}   ${file}:${line}`, description];
+}
+
+const ruleBlock = (step: TraceStep): string[] => labelledBlock(labelOf(step)!, [...ruleLines(step), factsLine(step)]);
+const toggleBlock = (steps: readonly TraceStep[]): string[] =>
+  labelledBlock("toggle", [...new Set(steps.flatMap(withCauses).flatMap((step) => step.toggles))]);
+
+/** A trace step's margin label. Undefined for bookkeeping events, such as counts, which the text leaves out. */
+function labelOf({ event: { type, params }, outcome }: TraceStep): string | undefined {
+  const labels: Partial<Record<typeof type, string>> = {
+    deny: "denied",
+    ask: "ask",
+    drop: "dropped",
+    setExposure: "exposure",
+    pin: "pinned",
+    patch: "patched",
+    bind: "bound",
+    warn: "warning",
+    register: "added",
+    setSurface:
+      params.on === false ? "kept off" : params.surface === "searchable" ? "search" : (params.surface as string),
+  };
+  return labels[type] && (outcome === "applied" ? labels[type] : OUTCOMES[outcome]);
+}
+
+/** Says which earlier rule set, or did not set, a fact that the deciding rule read. */
+function causeLine(step: TraceStep): string {
+  const { fact = step.event.params.into } = step.event.params;
+  const how =
+    step.outcome === "applied"
+      ? "is set by"
+      : step.outcome === "off"
+        ? "is not set by the switched-off"
+        : "is not set by";
+  const facts = factsLine(step);
+  return `${fact as string} ${how} ${step.rule}${facts && `: ${facts}`}`;
+}
+
+/** Says where the tool came from. */
+function sourceText({ source, server, rawName, offered }: Match): string {
+  if (!offered) return "by no rule: a pack defines it";
+  if (source === "mcp") return `MCP server ${quote(server)}, as ${rawName}`;
+  return {
+    builtin: "built in",
+    hosted: "hosted by the provider",
+    extension: "an extension",
+    dynamic: "the client, as a dynamic tool",
+  }[source];
+}
+
+export function explanationText(match: Match): string {
+  const shown = match.steps.filter((step) => labelOf(step) !== undefined);
+  const decisive = shown.filter((step) => step.rule === match.reason.rule || step.outcome === "failed");
+  const causes = uniqBy(
+    decisive.flatMap((step) => step.causes.flatMap(withCauses)),
+    "rule",
+  );
+  // A tool is usually missing because of a setting, so the text for a missing tool names the settings involved.
+  const settings = Object.assign(
+    {},
+    ...(match.registered || match.listed ? [] : decisive.map((step) => step.settings)),
+  ) as Record<string, string>;
+  return [
+    printable(
+      `${match.id}   ${placementOf(match)}${match.exposure && match.exposure !== "hidden" ? ` (${match.exposure})` : ""}`,
+    ),
+    ...labelledBlock("offered", [sourceText(match)]),
+    ...shown.flatMap(ruleBlock),
+    ...match.callRules.flatMap((rule) => labelledBlock(`may ${rule.decision}`, ruleLines(rule))),
+    ...labelledBlock("left out", [match.outcome === null ? "" : `${match.outcome} (${match.reason.rule})`]),
+    ...labelledBlock("where", causes.map(causeLine)),
+    ...labelledBlock(
+      "config",
+      Object.entries(settings).map(([fact, path]) => `${fact} is ${path}`),
+    ),
+    ...toggleBlock(match.steps),
+  ].join("\n");
+}
+
+export function callText(name: string, verdict: Verdict, steps: readonly TraceStep[], schemaCompiles = true): string {
+  const { decision, message, reason } = verdict;
+  return [
+    printable(`${name}   ${decision}${decision === "deny" ? ` (${verdict.code})` : ""}`),
+    ...labelledBlock(
+      "schema",
+      schemaCompiles ? [] : ["It does not compile, so the arguments were not checked against it."],
+    ),
+    ...steps.flatMap(ruleBlock),
+    ...labelledBlock("rule", [reason && steps.length === 0 ? `${reason.text} (${reason.rule})` : ""]),
+    ...toggleBlock(steps),
+    ...labelledBlock("message", [message ?? ""]),
+  ].join("\n");
+}
+
+export function noMatchText(query: string, near: readonly string[], servers: readonly ServerState[]): string {
+  const down = servers.filter(({ status }) => status !== "ready");
+  return [
+    `No tool that was offered, or that a pack defines, is called ${quote(query)}.${near.length > 0 ? ` Did you mean ${near.map(quote).join(" or ")}?` : ""}`,
+    ...down.map(
+      ({ name, status, error }) =>
+        `The MCP server ${quote(name)} ${status === "failed" ? "failed" : "is still starting"}, so its tools are unknown${error === null ? "." : `: ${error}`}`,
+    ),
+  ]
+    .map(printable)
+    .join("\n");
+}

@@ -1,0 +1,18 @@
+// Objects with sorted keys, so that the same data always serialises to the same bytes.
+import { put, type JsonObject } from "./json";
+import { compareUtf8 } from "./text";
+
+export function sortedKeys(object: JsonObject): string[] {
+  return Object.keys(object).sort(compareUtf8);
+}
+
+/** A copy with sorted keys and each value converted. JavaScript itself still puts integer-like keys first. */
+export function mapSorted(object: JsonObject, convert: (value: unknown) => unknown): JsonObject {
+  const result: JsonObject = {};
+  for (const key of sortedKeys(object)) put(result, key, convert(object[key]));
+  return result;
+}
+
+export function sortedObject(entries: Iterable<[string, unknown]>): JsonObject {
+  return mapSorted(Object.fromEntries(entries), (value) => value);
+}
