@@ -1,7 +1,7 @@
-import { jsonBytes, plural, printable, quote } from "../util/text";
-import type { Size } from "../providers/cost";
 import { placementOf } from "../core/plan/entries";
+import type { Size } from "../providers/cost";
 import type { Plan } from "../runtime/planner/plan";
+import { jsonBytes, plural, printable, quote } from "../util/text";
 import { columns } from "./output";
 
 const number = (value: number): string => value.toLocaleString("en-US");

@@ -1,8 +1,8 @@
 // The commands and their flags. The code of each command is in commands/.
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import { APIS, CALLERS } from "../core/step/types";
 import { printableLines } from "../util/text";
 import { VERSION } from "../util/version";
-import { APIS, CALLERS } from "../core/step/types";
 import { EXIT, reportError, type ExitCode } from "./output";
 
 const repeated = (flags: string, description: string): Option =>

@@ -1,10 +1,10 @@
 // Start-up code that the long-running commands, `serve` and `mcp`, share.
 import { once } from "node:events";
-import { MIB } from "../util/limits";
-import { Planner } from "../runtime/planner/planner";
 import type { ListenOptions } from "../hosts/http/listen";
 import { Log } from "../hosts/http/log";
 import type { Watched } from "../runtime/planner/load/watched";
+import { Planner } from "../runtime/planner/planner";
+import { MIB } from "../util/limits";
 import { usageError } from "./output";
 import type { PolicyOptions } from "./stack";
 

@@ -1,15 +1,15 @@
 // Builds the step that a command plans, from a file and from flags such as `--config` and `--mcp`.
+import { readStep } from "../core/step/context";
+import type { Api } from "../core/step/types";
 import type { Diagnostic, Problem } from "../util/diagnostics";
 import { JsonDocument } from "../util/document";
 import { describeProblem, InvalidStepError, LimitExceededError } from "../util/errors";
 import { decode, readDocument } from "../util/io/files";
+import { readToml } from "../util/io/toml";
 import { isArray, isObject, overlay, type JsonObject } from "../util/json";
 import { LIMITS } from "../util/limits";
 import { didYouMean, suggest } from "../util/suggest";
 import { quote } from "../util/text";
-import { readToml } from "../util/io/toml";
-import { readStep } from "../core/step/context";
-import type { Api } from "../core/step/types";
 import { readCatalogs } from "./catalog-files";
 import { EXIT, DiagnosticsError, usageError } from "./output";
 

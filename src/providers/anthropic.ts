@@ -1,13 +1,13 @@
 // Anthropic's Messages API.
-import { compact, isArray, isObject, type JsonObject } from "../util/json";
 import { toolsOn, type PlannedTool, type PlanResult } from "../core/engine";
-import { say, type Wording } from "../core/policy/wording";
 import { renderDescription } from "../core/plan/describe";
+import { say, type Wording } from "../core/policy/wording";
+import { compact, isArray, isObject, type JsonObject } from "../util/json";
 import { listedInOrder, locationOf, type ProviderFormat, type MergeContext } from "./format";
 import { definedBy, mapAt, stillChosen, withoutDeferral, withoutChoice, withValidNames } from "./repair-request";
-import type { ToolOutput } from "./tool-output";
 import { listOf, requestToolName, withToolList } from "./request-tools";
 import { blocksOf, keptForThinking, warnOfChangedHistory, withLastTools } from "./thinking";
+import type { ToolOutput } from "./tool-output";
 import type {
   AnthropicFunction,
   AnthropicRequest,

@@ -2,10 +2,10 @@
 //
 // The plan's tools replace those of any earlier plan, and the caller's own tools stay. The history and `tool_choice`
 // are then repaired, so that they refer to no tool that is gone.
+import type { PlanResult, Warning } from "../core/engine";
 import { FormatMismatchError, LimitExceededError, SpecplanError } from "../util/errors";
 import { isObject, type JsonObject } from "../util/json";
 import { printable } from "../util/text";
-import type { PlanResult, Warning } from "../core/engine";
 import { FORMATS } from ".";
 import { listedInOrder, type ProviderFormat, type MergeContext } from "./format";
 import type { KnownTools } from "./known-tools";

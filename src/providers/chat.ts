@@ -1,13 +1,13 @@
 // OpenAI's Chat Completions API.
+import type { PlannedTool, PlanResult } from "../core/engine";
+import { renderDescription } from "../core/plan/describe";
+import { say, type Wording } from "../core/policy/wording";
 import { compact, isArray, isObject, withoutKeys, type JsonObject } from "../util/json";
 import { quote } from "../util/text";
-import type { PlannedTool, PlanResult } from "../core/engine";
-import { say, type Wording } from "../core/policy/wording";
-import { renderDescription } from "../core/plan/describe";
 import { listedInOrder, locationOf, type AnsweredCall, type ProviderFormat, type MergeContext } from "./format";
 import { definedBy, mapAt, stillChosen, withoutChoice, withValidNames } from "./repair-request";
-import { dataUrl, imagesOf, textOf, withErrorText } from "./tool-output";
 import { bodyOf, listOf, requestToolName, withToolList } from "./request-tools";
+import { dataUrl, imagesOf, textOf, withErrorText } from "./tool-output";
 import type { ChatImages, ChatRequest, ChatSearchReply, ChatTool, ModelCall, Replies } from "./types";
 
 function asFunction(tool: PlannedTool, result: PlanResult): ChatTool {

@@ -1,12 +1,12 @@
 // Compares the listed tools of two plans, and says why each one changed. This is `plan.changesSince`.
+import type { ServerState } from "../core/engine";
+import { placementOf, type Entry } from "../core/plan/entries";
+import type { Api } from "../core/step/types";
+import { qualifiedName } from "../core/tools/names/spellings";
 import type { JsonObject } from "../util/json";
 import { printable, quote } from "../util/text";
-import type { ServerState } from "../core/engine";
 import { FORMATS } from ".";
 import { bodyOf, toolsInRequest, isWebSearch, qualifiedRequestName } from "./request-tools";
-import { qualifiedName } from "../core/tools/names/spellings";
-import type { Api } from "../core/step/types";
-import { placementOf, type Entry } from "../core/plan/entries";
 
 /** The fields of a plan's JSON that the comparison reads. */
 export interface ComparablePlan {

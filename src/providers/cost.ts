@@ -1,10 +1,10 @@
 // Measures how many bytes and tokens a plan's tool definitions take up in a request.
+import type { PlannedTool, PlanResult } from "../core/engine";
+import type { Source } from "../core/step/types";
 import { getOrInsert } from "../util/caches";
 import { deepFreeze } from "../util/json";
 import { jsonBytes, tokensIn } from "../util/text";
-import type { PlannedTool, PlanResult } from "../core/engine";
 import { FORMATS } from ".";
-import type { Source } from "../core/step/types";
 
 export interface Size {
   readonly tools: number;

@@ -1,11 +1,11 @@
 // The interface that each provider API implements, and helpers that the implementations share.
 import mapValues from "lodash/mapValues";
-import { isArray, isObject, type JsonObject } from "../util/json";
 import type { PlannedTool, PlanResult } from "../core/engine";
 import type { Wording } from "../core/policy/wording";
+import { isArray, isObject, type JsonObject } from "../util/json";
 import type { KnownTools } from "./known-tools";
-import type { ToolOutput } from "./tool-output";
 import { schemaOf } from "./request-tools";
+import type { ToolOutput } from "./tool-output";
 import type { ModelCall, SearchReply, UserLocation } from "./types";
 
 /** The result of a tool search, from which a format writes its reply. */

@@ -1,13 +1,13 @@
 // Google's Gemini API: both the `generateContent` body and the parameters of the `@google/genai` SDK.
 import camelCase from "lodash/camelCase";
 import mapKeys from "lodash/mapKeys";
-import { isArray, isObject, toArray, withoutKeys, type JsonObject } from "../util/json";
 import type { PlannedTool, PlanResult } from "../core/engine";
 import { renderDescription } from "../core/plan/describe";
+import { isArray, isObject, toArray, withoutKeys, type JsonObject } from "../util/json";
 import { listedInOrder, type ProviderFormat } from "./format";
 import { definedBy, mapAt, mapName, stillChosen, validName, withoutChoice } from "./repair-request";
-import { imagesOf, textOf } from "./tool-output";
 import { isWebSearch, listOf, requestToolName, withToolList } from "./request-tools";
+import { imagesOf, textOf } from "./tool-output";
 import type { GeminiFunction, GeminiReply, GeminiRequest, ModelCall, Replies } from "./types";
 
 const SEARCH_BESIDE_FUNCTIONS = { includeServerSideToolInvocations: true };

@@ -1,10 +1,10 @@
 import isEqual from "lodash/isEqual";
-import type { JsonObject } from "../util/json";
 import type { PlannedTool, PlanResult, ServerState } from "../core/engine";
 import { PLAIN_NAMESPACE } from "../core/tools/names/canonical-names";
 import { normaliseSeparators } from "../core/tools/names/separators";
 import { hashesIn, qualifiedName, qualifiedWireName, toolNames, withoutHashes } from "../core/tools/names/spellings";
 import { flatName, sanitiseWireName } from "../core/tools/names/wire-names";
+import type { JsonObject } from "../util/json";
 import { bodyOf, filterTools, requestToolName, schemaOf, wasApplied, type RequestTool } from "./request-tools";
 
 /** How many characters of the description must match, to tell a pack's tool from a caller's same-named tool. */

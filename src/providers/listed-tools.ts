@@ -1,14 +1,14 @@
 // The plan's listed tools in a form that belongs to no API, for framework adapters and the gateway.
 import countBy from "lodash/countBy";
-import { compact, type JsonObject } from "../util/json";
 import type { PlanResult } from "../core/engine";
-import { FORMATS } from ".";
 import { renderDescription } from "../core/plan/describe";
-import { toolsInRequest, qualifiedRequestName } from "./request-tools";
-import type { ObjectSchema } from "./types";
+import type { Entry } from "../core/plan/entries";
 import { qualifiedWireName } from "../core/tools/names/spellings";
 import { flatName } from "../core/tools/names/wire-names";
-import type { Entry } from "../core/plan/entries";
+import { compact, type JsonObject } from "../util/json";
+import { FORMATS } from ".";
+import { toolsInRequest, qualifiedRequestName } from "./request-tools";
+import type { ObjectSchema } from "./types";
 
 /** A listed tool, independent of any API's format. */
 export interface ListedTool {

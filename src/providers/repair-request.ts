@@ -1,8 +1,8 @@
 // Helpers that the formats share to repair the history and the tool choice of a caller's request.
+import { withValidStart, sanitiseWireName } from "../core/tools/names/wire-names";
 import { SpecplanError } from "../util/errors";
 import { isArray, isObject, withoutKeys, type JsonObject } from "../util/json";
 import { quote } from "../util/text";
-import { withValidStart, sanitiseWireName } from "../core/tools/names/wire-names";
 import type { MergeContext } from "./format";
 import { flattenNamespaces, requestToolName } from "./request-tools";
 

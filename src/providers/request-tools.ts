@@ -1,6 +1,6 @@
 // Reads and edits the tools in a request that a caller built or stored, on any API. Their shape is not trusted.
-import { isArray, isObject, NONE, withoutKeys, type JsonObject } from "../util/json";
 import { qualifiedName } from "../core/tools/names/spellings";
+import { isArray, isObject, NONE, withoutKeys, type JsonObject } from "../util/json";
 
 export const listOf = (value: unknown): readonly unknown[] => (isArray(value) ? value : NONE);
 

@@ -1,10 +1,10 @@
 // Writes a plan's tools in the format of OpenAI's Responses API.
+import type { PlannedTool, PlanResult } from "../core/engine";
+import { capDescription, renderDescription, takesText } from "../core/plan/describe";
+import { PLAIN_NAMESPACE } from "../core/tools/names/canonical-names";
 import { digest } from "../util/hash";
 import { compact } from "../util/json";
 import { compareUtf8 } from "../util/text";
-import type { PlannedTool, PlanResult } from "../core/engine";
-import { PLAIN_NAMESPACE } from "../core/tools/names/canonical-names";
-import { capDescription, renderDescription, takesText } from "../core/plan/describe";
 import { listedInOrder, locationOf } from "./format";
 import type {
   ResponsesCustom,

@@ -1,13 +1,12 @@
 // OpenAI's Responses API. responses-request.ts writes the plan's tools, and this file does the rest.
 import once from "lodash/once";
-import { SpecplanError } from "../util/errors";
-import { isArray, isObject, type JsonObject } from "../util/json";
 import { toolsOn } from "../core/engine";
 import { PLAIN_NAMESPACE } from "../core/tools/names/canonical-names";
 import { qualifiedWireName } from "../core/tools/names/spellings";
+import { SpecplanError } from "../util/errors";
+import { isArray, isObject, type JsonObject } from "../util/json";
 import type { ProviderFormat, MergeContext } from "./format";
 import { definedBy, mapAt, stillChosen, withoutDeferral, withoutChoice, withValidNames } from "./repair-request";
-import { dataUrl, imagesOf, textOf, withErrorText, type ToolOutput } from "./tool-output";
 import {
   filterTools,
   flattenNamespaces,
@@ -22,6 +21,7 @@ import {
   type RequestTool,
 } from "./request-tools";
 import { define, defineSearchHits, itemId, request } from "./responses-request";
+import { dataUrl, imagesOf, textOf, withErrorText, type ToolOutput } from "./tool-output";
 import type { ModelCall, Replies, ResponsesRequest, ResponsesSearchReply } from "./types";
 import { leavesSearchAlone } from "./web-search";
 

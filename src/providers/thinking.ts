@@ -2,9 +2,9 @@
 // change. This module keeps a request's tools unchanged where the policy allows that, and warns where it does not.
 import get from "lodash/get";
 import isEqual from "lodash/isEqual";
+import { toolsOn, type PlannedTool } from "../core/engine";
 import { isObject, withoutKeys, type JsonObject } from "../util/json";
 import { quote } from "../util/text";
-import { toolsOn, type PlannedTool } from "../core/engine";
 import type { MergeContext } from "./format";
 import { listOf, requestToolName, wasApplied } from "./request-tools";
 

@@ -1,7 +1,7 @@
 // Converts a tool's MCP result into the texts and images that every provider API can carry.
+import { say, type Wording } from "../core/policy/wording";
 import { isArray, isObject, type JsonObject } from "../util/json";
 import { quote } from "../util/text";
-import { say, type Wording } from "../core/policy/wording";
 import type { ContentBlock, ImageType, ToolResult } from "./types";
 
 const IMAGE_TYPES: readonly unknown[] = ["image/png", "image/jpeg", "image/gif", "image/webp"] satisfies ImageType[];

@@ -1,7 +1,7 @@
 // Reads the tool calls in a model's response, and writes the replies to them, on any API.
+import type { PlanResult } from "../core/engine";
 import { FormatMismatchError, SpecplanError } from "../util/errors";
 import { isArray, isObject } from "../util/json";
-import type { PlanResult } from "../core/engine";
 import { FORMATS } from ".";
 import type { AnsweredCall } from "./format";
 import { toolOutputOf, textResult } from "./tool-output";

@@ -2,11 +2,11 @@ import { LRUCache } from "lru-cache";
 
 const SMALL = 6;
 
-/** A cache of the few values that were used last, light enough to have one for each tool. */
+/** An LRU cache of six values. It is small enough that each tool can have its own. */
 export class SmallCache<V> {
   #key: string | undefined;
   #value: V | undefined;
-  /** Those before the latest, the most recently used first. */
+  /** The earlier entries, the most recently used first. */
   #older: readonly (readonly [string, V])[] | undefined;
 
   get(key: string): V | undefined {
@@ -26,7 +26,7 @@ export class SmallCache<V> {
   }
 }
 
-/** The value under `key`, which is made on first use. */
+/** The value under `key`. If the map has none, `make` creates the value and the map stores it. */
 export function getOrInsert<K, V>(
   map: { get(key: K): V | undefined; set(key: K, value: NoInfer<V>): unknown },
   key: K,
@@ -37,7 +37,7 @@ export function getOrInsert<K, V>(
   return value;
 }
 
-/** A cache of at most `max` values and `maxSize` bytes. A value that is larger than that is kept alone. */
+/** An LRU cache of at most `max` values and `maxSize` bytes. A value over `maxSize` is cached alone. */
 export function bounded<V extends { readonly bytes: number }>(
   max: number,
   maxSize: number,

@@ -3,8 +3,8 @@ import { getOrInsert } from "./caches";
 export const hasWildcard = (text: string): boolean => /[*?]/.test(text);
 
 /**
- * Matches `text` against a pattern in which `?` is one character and `*` is any run of them, `/` and `.` included.
- * It only ever goes back to the latest `*`, so the time is at most the product of the two lengths.
+ * Matches `text` against a pattern in which `?` is one character and `*` is any run of characters, `/` and `.`
+ * included. The matcher backtracks only to the latest `*`, so the time is at most the product of the two lengths.
  */
 export function matchesGlob(text: string, pattern: string): boolean {
   let at = 0;
@@ -31,53 +31,56 @@ export function matchesGlob(text: string, pattern: string): boolean {
   return next === pattern.length;
 }
 
-/** One pattern or a list of them. An empty list matches nothing. */
+/** Matches one pattern, or any of a list. An empty list matches nothing. */
 export function matchesAny(text: string, patterns: string | readonly string[]): boolean {
   if (typeof patterns === "string") return matchesGlob(text, patterns);
   return patterns.some((pattern) => matchesGlob(text, pattern));
 }
 
-/** Globs by the literal text at one of their ends. */
-class ByEnd {
+/** An index of globs by their literal prefix, or by their literal suffix. */
+class AffixIndex {
   readonly #globs = new Map<string, string[]>();
   readonly #lengths = new Set<number>();
 
-  constructor(private readonly endOf: (text: string, length: number) => string) {}
+  constructor(private readonly affixOf: (text: string, length: number) => string) {}
 
-  add(end: string, glob: string): void {
-    getOrInsert(this.#globs, end, () => []).push(glob);
-    this.#lengths.add(end.length);
+  add(affix: string, glob: string): void {
+    getOrInsert(this.#globs, affix, () => []).push(glob);
+    this.#lengths.add(affix.length);
   }
 
   collect(text: string, found: Set<string>): void {
     for (const length of this.#lengths) {
-      const globs = length <= text.length ? this.#globs.get(this.endOf(text, length)) : undefined;
+      const globs = length <= text.length ? this.#globs.get(this.affixOf(text, length)) : undefined;
       if (globs) for (const glob of globs) if (matchesGlob(text, glob)) found.add(glob);
     }
   }
 }
 
-/** Many globs. A text is compared only with those that start or end as it does, and those that are open at both ends. */
+/**
+ * An index of many globs. A text is compared only with the globs that share its prefix or suffix, and with globs that
+ * have a wildcard at both ends.
+ */
 export class GlobSet {
   readonly #exact = new Set<string>();
-  readonly #byHead = new ByEnd((text, length) => text.slice(0, length));
-  readonly #byTail = new ByEnd((text, length) => text.slice(text.length - length));
+  readonly #byPrefix = new AffixIndex((text, length) => text.slice(0, length));
+  readonly #bySuffix = new AffixIndex((text, length) => text.slice(text.length - length));
 
   constructor(globs: Iterable<string>) {
     for (const glob of globs) {
       const parts = glob.split(/[*?]/);
-      const [head, tail] = [parts[0]!, parts.at(-1)!];
+      const [prefix, suffix] = [parts[0]!, parts.at(-1)!];
       if (parts.length === 1) this.#exact.add(glob);
-      else if (head.length >= tail.length) this.#byHead.add(head, glob);
-      else this.#byTail.add(tail, glob);
+      else if (prefix.length >= suffix.length) this.#byPrefix.add(prefix, glob);
+      else this.#bySuffix.add(suffix, glob);
     }
   }
 
   /** Adds the globs that match the text to `found`. */
   matching(text: string, found = new Set<string>()): Set<string> {
     if (this.#exact.has(text)) found.add(text);
-    this.#byHead.collect(text, found);
-    this.#byTail.collect(text, found);
+    this.#byPrefix.collect(text, found);
+    this.#bySuffix.collect(text, found);
     return found;
   }
 }

@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { runTest } from "../../src/tooling/author/run-tests";
-import { findTestFiles, readTests } from "../../src/tooling/author/test-files";
-import { PlanMaker } from "../../src/runtime/planner/make-plan";
-import { loadPolicy } from "../../src/runtime/planner/load/load";
 import { fileAndLine } from "../../src/core/policy/report";
 import { snapshotOf } from "../../src/core/policy/snapshot";
+import { loadPolicy } from "../../src/runtime/planner/load/load";
+import { PlanMaker } from "../../src/runtime/planner/make-plan";
+import { runTest } from "../../src/tooling/author/run-tests";
+import { findTestFiles, readTests } from "../../src/tooling/author/test-files";
 import { ROOT } from "../support/files";
 import { all, layer, numbered, PACKS, rule } from "../support/plans";
 import { casesOf, RELEASES } from "./observe";

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { mapValues } from "lodash";
 import { createPlanner, prepareCatalog, type Planner } from "../../src";
-import { matchesAny } from "../../src/util/glob";
 import { indexedComparator } from "../../src/core/engine/evaluate/cached/list-operators";
 import { createEngine } from "../../src/core/policy/operators";
+import { matchesAny } from "../../src/util/glob";
 import { all, APIS, is, layer, numbered, rule, server, tool } from "../support/plans";
 import { RUNS } from "./arbitraries";
 

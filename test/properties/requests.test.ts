@@ -1,7 +1,7 @@
 import Ajv07 from "ajv";
-import Ajv04 from "ajv-draft-04";
 import Ajv2019 from "ajv/dist/2019";
 import Ajv2020 from "ajv/dist/2020";
+import Ajv04 from "ajv-draft-04";
 import fc from "fast-check";
 import { createPlanner } from "../../src";
 import { stored, WIRE } from "../support/apis";

@@ -1,3 +1,6 @@
+import type { Plan } from "../../src";
+import type { PolicySnapshot } from "../../src/core/policy/snapshot";
+import { Level } from "../../src/core/policy/terms";
 import { and, FALSE, not, number, sameNumber, bool, TRUE, xor } from "../../src/tooling/prove/logic/formula";
 import { SymbolicInputs } from "../../src/tooling/prove/model/inputs";
 import { SymbolicRun } from "../../src/tooling/prove/model/run";
@@ -5,9 +8,6 @@ import type { Solver } from "../../src/tooling/prove/solver";
 import { term } from "../../src/tooling/prove/strings/terms";
 import { constant, textIs } from "../../src/tooling/prove/values/json";
 import { every, has } from "../../src/tooling/prove/values/lists";
-import type { Plan } from "../../src";
-import type { PolicySnapshot } from "../../src/core/policy/snapshot";
-import { Level } from "../../src/core/policy/terms";
 
 function isValue(json: any, type: string, value: any) {
   if (type === "string") return textIs(json.text(), value);

@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
+import type { PreparedCatalog } from "../../core/step/catalog";
+import { compareCatalogs, connectServers, readServerList, type Progress } from "../../runtime/mcp";
 import { didYouMean, suggest } from "../../util/suggest";
 import { plural, printable, quote } from "../../util/text";
-import { compareCatalogs, connectServers, readServerList, type Progress } from "../../runtime/mcp";
-import type { PreparedCatalog } from "../../core/step/catalog";
 import { fileNameOf, readCatalogs } from "../catalog-files";
 import { EXIT, usageError, note, print, printJson, type ExitCode } from "../output";
 

@@ -1,6 +1,6 @@
+import { PolicyStore } from "../../runtime/planner/load/policy-store";
 import { diff as compare, type ChangeKind } from "../../tooling/author/diff/diff";
 import { diffMarkdown, diffText } from "../../tooling/author/diff/report";
-import { PolicyStore } from "../../runtime/planner/load/policy-store";
 import { readCatalogs } from "../catalog-files";
 import { EXIT, usageError, note, print, printJson, type ExitCode } from "../output";
 import type { PolicyOptions } from "../stack";

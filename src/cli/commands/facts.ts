@@ -1,7 +1,7 @@
+import { PolicyStore } from "../../runtime/planner/load/policy-store";
 import { markdownTable } from "../../tooling/author/markdown";
 import { referenceOf, tablesOf, type ReferenceTable } from "../../tooling/author/reference";
 import { printable, quote } from "../../util/text";
-import { PolicyStore } from "../../runtime/planner/load/policy-store";
 import { EXIT, note, print, printJson, type ExitCode } from "../output";
 import { authorStack, type PolicyOptions } from "../stack";
 

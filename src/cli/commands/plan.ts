@@ -1,10 +1,10 @@
+import { APIS, type Api, type Caller, type Step } from "../../core/step/types";
+import type { Plan, PlanJson } from "../../runtime/planner/plan";
+import { Planner } from "../../runtime/planner/planner";
 import { summarise } from "../../util/diagnostics";
 import { readDocument } from "../../util/io/files";
 import { isArray, isObject } from "../../util/json";
 import { quote } from "../../util/text";
-import type { Plan, PlanJson } from "../../runtime/planner/plan";
-import { Planner } from "../../runtime/planner/planner";
-import { APIS, type Api, type Caller, type Step } from "../../core/step/types";
 import { EXIT, usageError, note, print, printJson, type ExitCode } from "../output";
 import { planTable } from "../plan-table";
 import type { PolicyOptions } from "../stack";

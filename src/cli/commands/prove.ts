@@ -1,8 +1,8 @@
+import { qualifiedName } from "../../core/tools/names/spellings";
+import { PolicyStore } from "../../runtime/planner/load/policy-store";
 import { proveSnapshot } from "../../tooling/prove/prove";
 import type { Counterexample, InvariantResult } from "../../tooling/prove/types";
 import { printable } from "../../util/text";
-import { PolicyStore } from "../../runtime/planner/load/policy-store";
-import { qualifiedName } from "../../core/tools/names/spellings";
 import { EXIT, note, print, printJson, type ExitCode } from "../output";
 import { authorStack, type PolicyOptions } from "../stack";
 

@@ -1,12 +1,12 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
-import { runTest, type TestResult } from "../../tooling/author/run-tests";
-import { findTestFiles, readTests } from "../../tooling/author/test-files";
-import { plural, printable } from "../../util/text";
-import { PlanMaker } from "../../runtime/planner/make-plan";
 import type { Layer, Policy } from "../../core/policy/model";
 import { fileAndLine } from "../../core/policy/report";
 import { PolicyStore } from "../../runtime/planner/load/policy-store";
+import { PlanMaker } from "../../runtime/planner/make-plan";
+import { runTest, type TestResult } from "../../tooling/author/run-tests";
+import { findTestFiles, readTests } from "../../tooling/author/test-files";
+import { plural, printable } from "../../util/text";
 import { columns, EXIT, note, print, type ExitCode } from "../output";
 import { authorStack, type PolicyOptions } from "../stack";
 

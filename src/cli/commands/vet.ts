@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import writeFileAtomic from "write-file-atomic";
+import { PolicyFiles } from "../../runtime/planner/load/sources";
 import { layerText, readLayer, vettedServerOf, type VettedServers } from "../../tooling/author/vet/layer";
 import { vetReport } from "../../tooling/author/vet/report";
 import { LimitExceededError } from "../../util/errors";
 import { LIMITS } from "../../util/limits";
 import { byteLength, printable, quote } from "../../util/text";
-import { PolicyFiles } from "../../runtime/planner/load/sources";
 import { readCatalogs } from "../catalog-files";
 import { EXIT, usageError, print, type ExitCode } from "../output";
 

@@ -1,17 +1,17 @@
 // Turns the arguments of a `toggle` command into edits of the toggles file.
 import isError from "lodash/isError";
 import kebabCase from "lodash/kebabCase";
+import type { Policy } from "../../core/policy/model";
+import { VALUE_PREFIX } from "../../core/policy/terms";
+import { isList, SWITCHES } from "../../core/policy/toggles";
+import { itemsOf, keyOf } from "../../core/policy/toggles/items";
+import { hasExpired, type ToggleScope } from "../../core/policy/toggles/scopes";
 import { reversal, type ToggleChange, type ToggleEdit } from "../../runtime/planner/toggle-edits";
 import { lastChange, type Journal, type JournalEntry } from "../../tooling/operate/journal";
 import type { JsonDocument } from "../../util/document";
 import { digest } from "../../util/hash";
 import { compact, type JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
-import type { Policy } from "../../core/policy/model";
-import { VALUE_PREFIX } from "../../core/policy/terms";
-import { isList, SWITCHES } from "../../core/policy/toggles";
-import { itemsOf, keyOf } from "../../core/policy/toggles/items";
-import { hasExpired, type ToggleScope } from "../../core/policy/toggles/scopes";
 import { usageError } from "../output";
 import { scopeOf, type ScopeOptions } from "./scope-flags";
 

@@ -1,13 +1,13 @@
 import attempt from "lodash/attempt";
 import isError from "lodash/isError";
 import memoize from "lodash/memoize";
-import type { JournalRevisions } from "../../tooling/operate/journal";
-import { printable } from "../../util/text";
 import type { Policy } from "../../core/policy/model";
-import { PolicyFiles } from "../../runtime/planner/load/sources";
 import { snapshotOf } from "../../core/policy/snapshot";
 import { mergeToggles, togglesRevision, type Toggles } from "../../core/policy/toggles";
 import { diagnoseToggles, togglesProblems, usableToggles } from "../../core/policy/toggles/checks";
+import { PolicyFiles } from "../../runtime/planner/load/sources";
+import type { JournalRevisions } from "../../tooling/operate/journal";
+import { printable } from "../../util/text";
 import { note } from "../output";
 
 /**

@@ -1,15 +1,4 @@
 // What `toggle` prints.
-import { diff } from "../../tooling/author/diff/diff";
-import { effectLines } from "../../tooling/author/diff/report";
-import { unusedEntries } from "../../tooling/author/name-checks";
-import type { ToggleChange, ToggleEdit } from "../../runtime/planner/toggle-edits";
-import type { EditResult } from "../../tooling/operate/edit-toggles";
-import type { Journal, JournalEntry, JournalRevisions } from "../../tooling/operate/journal";
-import { formatDiagnostic } from "../../util/diagnostics";
-import { messageOf } from "../../util/errors";
-import { didYouMean, suggest } from "../../util/suggest";
-import { printable, quote } from "../../util/text";
-import { PlanMaker } from "../../runtime/planner/make-plan";
 import type { Policy } from "../../core/policy/model";
 import type { PolicySnapshot } from "../../core/policy/snapshot";
 import { NAME_LISTS } from "../../core/policy/terms";
@@ -17,6 +6,17 @@ import { isList, type ActiveToggles } from "../../core/policy/toggles";
 import { itemsOf, itemText, liveItemsOf, addressText, type ToggleItem } from "../../core/policy/toggles/items";
 import { hasExpired, type ToggleScope } from "../../core/policy/toggles/scopes";
 import { aliasesOf } from "../../core/tools/names/spellings";
+import { PlanMaker } from "../../runtime/planner/make-plan";
+import type { ToggleChange, ToggleEdit } from "../../runtime/planner/toggle-edits";
+import { diff } from "../../tooling/author/diff/diff";
+import { effectLines } from "../../tooling/author/diff/report";
+import { unusedEntries } from "../../tooling/author/name-checks";
+import type { EditResult } from "../../tooling/operate/edit-toggles";
+import type { Journal, JournalEntry, JournalRevisions } from "../../tooling/operate/journal";
+import { formatDiagnostic } from "../../util/diagnostics";
+import { messageOf } from "../../util/errors";
+import { didYouMean, suggest } from "../../util/suggest";
+import { printable, quote } from "../../util/text";
 import { note, print } from "../output";
 import type { RequestedEdits } from "./actions";
 

@@ -1,10 +1,10 @@
 // Parses the flags that limit a toggle to some steps or to some time: --where, --percent, --by, --for and --until.
 import attempt from "lodash/attempt";
+import { hasExpired, isScalar, type Scalar, type ToggleScope } from "../../core/policy/toggles/scopes";
 import { getOrInsert } from "../../util/caches";
 import { compact } from "../../util/json";
-import { quote } from "../../util/text";
 import { sortedObject } from "../../util/sorted-keys";
-import { hasExpired, isScalar, type Scalar, type ToggleScope } from "../../core/policy/toggles/scopes";
+import { quote } from "../../util/text";
 import { usageError } from "../output";
 
 export interface ScopeOptions {

@@ -8,9 +8,8 @@ import type { Rule } from "../policy/model";
 import { Level } from "../policy/terms";
 import { isSwitchedOn } from "../policy/toggles";
 import type { CompiledPolicy } from "./compiled-policy";
-import type { EvaluatedRules, PhaseResults } from "./evaluate/evaluator";
-import { byFirstMember, type Partition } from "./tools/partition";
 import { DraftEffects, type PlanDraft } from "./draft";
+import type { EvaluatedRules, PhaseResults } from "./evaluate/evaluator";
 import {
   withChanges,
   SyntheticTool,
@@ -19,6 +18,7 @@ import {
   type RuleTarget,
   type EquivalenceClass,
 } from "./tools/offered-tool";
+import { byFirstMember, type Partition } from "./tools/partition";
 
 /** An event that changes the plan, and is still to be applied for each member of a class. */
 interface PendingEvent {
@@ -78,7 +78,7 @@ function applyToClass(
       );
       continue;
     }
-    // Loading has checked that an event which changes a tool stands in a phase that judges tools.
+    // A call event has no effect on a plan. What is left changes a tool, so the loader has put it in a phase of tools.
     if (event.on === "call") continue;
     const params = ruleParams.for(member, draft.facts) as Parameters<typeof event.apply>[0];
     const edit = new RuleEdit(withChanges(eqClass.state!), rule, event.merge);
@@ -109,7 +109,7 @@ function applyPending(
   targets: readonly RuleTarget[],
 ): void {
   for (let start = 0, end = 0; start < targets.length; start = end) {
-    const { eqClass: eqClass, serverIndex } = targets[start]!;
+    const { eqClass, serverIndex } = targets[start]!;
     while (targets[end]?.eqClass === eqClass && targets[end]!.serverIndex === serverIndex) end++;
     const [pending = [], last] = [pendingOf.get(eqClass), eqClass.state];
     const perMember = pending.filter(({ isShared }) => !isShared);

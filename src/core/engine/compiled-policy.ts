@@ -10,14 +10,14 @@ import {
 } from "../policy/model";
 import { wordingFacts, type WordingFacts } from "../policy/wording";
 import { CALLERS, type Caller } from "../step/types";
-import { initialFactsOf, type FactStore, type InitialFacts } from "./facts/fact-store";
+import { factsUsedBy, StepKey } from "./caches/step-key";
 import { partiallyEvaluate } from "./evaluate/conditions";
+import type { Evaluator } from "./evaluate/evaluator";
+import { initialFactsOf, type FactStore, type InitialFacts } from "./facts/fact-store";
 import { TypoFinder } from "./facts/typos";
 import { RuleParams } from "./params";
-import { definedTool, type NamedSourceTool } from "./tools/source-tool";
 import { STEP } from "./tools/offered-tool";
-import type { Evaluator } from "./evaluate/evaluator";
-import { factsUsedBy, StepKey } from "./caches/step-key";
+import { definedTool, type NamedSourceTool } from "./tools/source-tool";
 
 /** What is computed once for a policy, and used by every step. It is released with the policy. */
 export class CompiledPolicy {

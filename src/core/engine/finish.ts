@@ -7,11 +7,11 @@ import type { NamedTool } from "../tools/names/spellings";
 import { byRow } from "./caches/columns";
 import type { CompiledPolicy } from "./compiled-policy";
 import type { PlanDraft } from "./draft";
-import { plannedTool } from "./tools/planned-tool";
 import type { CallPhase, DenyMatch, PlannedTool, PlanResult } from "./result";
 import { STEP, type EquivalenceClass, type OfferedTool, type TracedState } from "./tools/offered-tool";
-import { Tracer } from "./trace/tracer";
+import { plannedTool } from "./tools/planned-tool";
 import { withToggle } from "./trace/trace-step";
+import { Tracer } from "./trace/tracer";
 
 const LARGE_CLASS = 16;
 

@@ -5,11 +5,11 @@ import { EVENTS } from "../policy/events";
 import { factsIn, type Expression, type Fact, type Rule } from "../policy/model";
 import { enumProblem, type TypeDeclaration } from "../policy/values";
 import { byRow } from "./caches/columns";
-import { readerOf, type FactStore } from "./facts/fact-store";
 import { UNKNOWN } from "./evaluate/conditions";
+import { readerOf, type FactStore } from "./facts/fact-store";
+import { cacheKeyOf } from "./facts/tool-facts";
 import { isFixed, Variance, varianceOf } from "./facts/variance";
 import { OfferedTool, type RuleTarget } from "./tools/offered-tool";
-import { cacheKeyOf } from "./facts/tool-facts";
 
 function asText(value: unknown): string {
   if (value === UNKNOWN) return "?";

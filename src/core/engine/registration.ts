@@ -10,12 +10,9 @@ import { assignWireNames } from "../tools/names/wire-names";
 import type { CatalogSet } from "./caches/catalog-set";
 import { byRow } from "./caches/columns";
 import type { CompiledPolicy } from "./compiled-policy";
-import { Partition } from "./tools/partition";
 import type { PlanDraft } from "./draft";
-import { nameAlone, type Naming } from "./tools/mcp-naming";
 import { runPhase } from "./phase";
-import type { ServerAccess } from "./tools/server-access";
-import { hostTool, type SourceTool } from "./tools/source-tool";
+import { nameAlone, type Naming } from "./tools/mcp-naming";
 import {
   withChanges,
   initialClass,
@@ -25,6 +22,9 @@ import {
   type OfferBatch,
   type RuleTarget,
 } from "./tools/offered-tool";
+import { Partition } from "./tools/partition";
+import type { ServerAccess } from "./tools/server-access";
+import { hostTool, type SourceTool } from "./tools/source-tool";
 
 /** A shorter limit leaves no space for the hashes that keep names distinct. */
 export const SHORTEST_NAME_LIMIT = 20;
@@ -122,7 +122,7 @@ export class Registration {
     const { classes: judged } = await this.#runPhases(this.compiled.registration.beforeNaming, new Partition(tools));
 
     const leftOut = judged
-      .flatMap(({ state, members }) => (isAlive(state!) ? [] : members.map(({ position: position }) => position)))
+      .flatMap(({ state, members }) => (isAlive(state!) ? [] : members.map(({ position }) => position)))
       .sort((a, b) => a - b);
     const unselected = leftOut
       .map((position) => tools[position]!)

@@ -1,6 +1,6 @@
 import { hasWildcard, matchesGlob } from "../../util/glob";
-import { Partition } from "./tools/partition";
 import { withChanges, type OfferedTool } from "./tools/offered-tool";
+import { Partition } from "./tools/partition";
 
 /** How the registry reports the tools that it refuses. */
 export interface RegistryEvents {

@@ -8,11 +8,11 @@ import type { Paragraph, Patch, Surface } from "../policy/events/tool-events";
 import type { Fact } from "../policy/model";
 import type { Reason, ToolKind, Value } from "../policy/terms";
 import type { Wording } from "../policy/wording";
-import type { Searchable } from "../tools/searchable";
-import type { NamedTool, ToolNames } from "../tools/names/spellings";
-import type { ToolSpec } from "../tools/tool-spec";
-import type { WireName } from "../tools/names/wire-names";
 import type { Api, Caller, Exposure, ServerStatus, Source } from "../step/types";
+import type { NamedTool, ToolNames } from "../tools/names/spellings";
+import type { WireName } from "../tools/names/wire-names";
+import type { Searchable } from "../tools/searchable";
+import type { ToolSpec } from "../tools/tool-spec";
 
 /** A tool that was offered, with its outcome. A tool that is not registered is on no surface. */
 export interface PlannedTool extends Searchable, Readonly<Record<Surface, boolean>> {

@@ -16,15 +16,15 @@ import { isStringArray, NONE, withoutKeys, type JsonObject } from "../../util/js
 import { LIMITS } from "../../util/limits";
 import { abbreviate, quote } from "../../util/text";
 import type { CallFacts, CallConstraints, CallEvaluation, PlannedTool, PlanResult, CallDecision } from "../engine";
-import { takesText } from "./describe";
 import type { Reason } from "../policy/terms";
 import { say } from "../policy/wording";
-import { propertiesOf } from "../tools/schema/parameters";
-import type { SchemaCheck } from "../tools/schema/check-arguments";
-import { qualifiedName } from "../tools/names/spellings";
-import type { ToolSpec } from "../tools/tool-spec";
 import type { Caller } from "../step/types";
+import { qualifiedName } from "../tools/names/spellings";
+import type { SchemaCheck } from "../tools/schema/check-arguments";
+import { propertiesOf } from "../tools/schema/parameters";
+import type { ToolSpec } from "../tools/tool-spec";
 import { InvalidArgumentsError, KeyCaseCheck, readArguments, withOriginalNames } from "./arguments";
+import { takesText } from "./describe";
 import type { Entry } from "./entries";
 import { Gate, GATE_CODES, type Call, type Resolution } from "./resolve";
 

@@ -18,12 +18,12 @@ import { isObject } from "../../util/json";
 import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
 import type { PlanResult } from "../engine";
-import { unavailableStatusText } from "./describe";
 import type { Reason } from "../policy/terms";
 import { say } from "../policy/wording";
+import { CALLERS, type Caller } from "../step/types";
 import { normaliseSeparators, mayReferToServer } from "../tools/names/separators";
 import { spellingsOf, qualifiedName } from "../tools/names/spellings";
-import { CALLERS, type Caller } from "../step/types";
+import { unavailableStatusText } from "./describe";
 import type { Entry } from "./entries";
 
 /** The name that was called, and who called it. */

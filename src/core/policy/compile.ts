@@ -17,11 +17,11 @@ import type { Layer, PhaseDeclaration, Policy, Rule, ToolDefinition } from "./mo
 import { checkNameCollisions } from "./name-collisions";
 import { firingOnUnknownPaths } from "./operators";
 import { patternFacts, patternProblem } from "./patterns";
-import { Level, type ToolKind } from "./terms";
 import { compilePhases } from "./phases";
 import { checkPlacement } from "./placement";
 import { within, type DiagnosticReport } from "./report";
 import { EventCompiler } from "./rule-events";
+import { Level, type ToolKind } from "./terms";
 
 export const REVISION_LENGTH = 16;
 

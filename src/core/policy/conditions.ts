@@ -9,8 +9,8 @@ import { flatName, type FactTable } from "./facts";
 import { isInternal, publicNames } from "./internal-names";
 import type { LayerChange, RawDeclaration } from "./merge";
 import type { Branch, Condition, NamedCondition, SourceLocation } from "./model";
-import { Level } from "./terms";
 import { fileAndLine, within, type DiagnosticReport } from "./report";
+import { Level } from "./terms";
 
 const FORMS = ["all", "any", "not", "condition", "fact"] as const;
 const ANNOTATION_KEYS = ["name", "description", "replaces"];

@@ -4,8 +4,8 @@ import { EVENTS, type EventType } from "./events";
 import type { FactTable } from "./facts";
 import type { RawDeclaration } from "./merge";
 import type { PhaseDeclaration } from "./model";
-import { Level, type PhaseScope } from "./terms";
 import { within, type DiagnosticReport } from "./report";
+import { Level, type PhaseScope } from "./terms";
 
 interface PhaseBody {
   name: string;

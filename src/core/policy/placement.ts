@@ -4,9 +4,9 @@ import { quote } from "../../util/text";
 import { EVENTS } from "./events";
 import { isInternal } from "./internal-names";
 import { factsOf, leavesOf, type Fact, type PhaseDeclaration, type SourceLocation, type Rule } from "./model";
-import { Level } from "./terms";
 import { isRegistration } from "./phases";
 import { within, type DiagnosticReport } from "./report";
+import { Level } from "./terms";
 
 /**
  * Each fact that a rule reads, with the position for an error. If an earlier layer's condition reads it, that is the

@@ -8,8 +8,8 @@ import type { EventKind, EventParameter } from "./events/definition";
 import type { FactTable } from "./facts";
 import { factsIn, toolId, type Expression, type Fact, type SourceLocation, type RuleEvent } from "./model";
 import { patternProblem } from "./patterns";
-import { Level } from "./terms";
 import { within, type DiagnosticReport } from "./report";
+import { Level } from "./terms";
 import { valueProblem, type TypeDeclaration } from "./values";
 
 /** Checks a rule's event against the table of events, and finds the facts that it reads and sets. */

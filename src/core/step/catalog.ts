@@ -6,8 +6,8 @@ import { LIMITS } from "../../util/limits";
 import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
 import { unknownKey, validator } from "../../util/validate";
-import { SERVER_SCHEMA } from "./schema";
 import { FrozenCopier, recordTool, unusableRecord, type ToolRecord } from "./frozen-copy";
+import { SERVER_SCHEMA } from "./schema";
 import type { Catalog, McpServer, ServerStatus } from "./types";
 
 const validateServer = validator(SERVER_SCHEMA);

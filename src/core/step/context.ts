@@ -6,8 +6,8 @@ import { SharedText } from "../../util/shared-text";
 import { compareUtf8 } from "../../util/text";
 import { validator } from "../../util/validate";
 import { PreparedCatalog } from "./catalog";
-import { STEP_SCHEMA } from "./schema";
 import { FrozenCopier, recordTool, type ToolRecord } from "./frozen-copy";
+import { STEP_SCHEMA } from "./schema";
 import type { Api, DynamicFunction, Exposure, Step } from "./types";
 
 /** A tool that the host supplies and runs: one of the step's `extensionTools` or `dynamicTools`. */

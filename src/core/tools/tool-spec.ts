@@ -4,13 +4,13 @@ import { getOrInsert, SmallCache } from "../../util/caches";
 import { deepFreeze, isObject, toArray, type JsonObject } from "../../util/json";
 import { SharedText } from "../../util/shared-text";
 import { cutToBytes, describeValue, jsonBytes } from "../../util/text";
-import { compactSchema } from "./schema/compact";
 import type { CanonicalNames } from "./names/canonical-names";
+import { compactSchema } from "./schema/compact";
 import { propertiesOf, withoutParameters } from "./schema/parameters";
 import { reduceSchema } from "./schema/reduce";
+import { UnusableSchemaError } from "./schema/refs";
 import type { ParameterRenames } from "./schema/rename-parameters";
 import { repairSchema, type RepairedSchema, type ProviderSchemaSupport } from "./schema/repair";
-import { UnusableSchemaError } from "./schema/refs";
 import { fencedTypeScript, renderDeclaration, renderType } from "./schema/to-typescript";
 
 /** A tool's definition as it was offered, before any conversion. */

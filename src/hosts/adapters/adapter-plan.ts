@@ -1,17 +1,17 @@
 // The logic that all framework adapters share. A framework accepts only plain function tools, and has tools of its own
 // that the policy must cover too.
-import { SpecplanError } from "../../util/errors";
-import { compact, type JsonObject } from "../../util/json";
-import { quote } from "../../util/text";
+import type { Wording } from "../../core/policy/wording";
+import type { DynamicFunction, Step } from "../../core/step/types";
+import type { ListedTool } from "../../providers/listed-tools";
 import { toolOutputOf, withErrorText, type ToolOutput } from "../../providers/tool-output";
 import type { ToolResult } from "../../providers/types";
-import type { ListedTool } from "../../providers/listed-tools";
-import type { Wording } from "../../core/policy/wording";
 import type { PlanView } from "../../runtime/session/dispatcher";
 import { ownNameOf } from "../../runtime/session/own-tools";
 import type { Session } from "../../runtime/session/session";
 import type { SessionCall, ToolContext } from "../../runtime/session/types";
-import type { DynamicFunction, Step } from "../../core/step/types";
+import { SpecplanError } from "../../util/errors";
+import { compact, type JsonObject } from "../../util/json";
+import { quote } from "../../util/text";
 
 /** One of the agent's own tools, as defined in its framework. */
 export interface FrameworkTool<Native> extends Omit<DynamicFunction, "type" | "exposure"> {

@@ -12,13 +12,13 @@ import {
   type ToolExecutionOptions,
   type ToolResultPart,
 } from "ai";
-import { isObject, own, type JsonObject } from "../../util/json";
-import { imagesOf, toolOutputOf, textOf, type OutputImage } from "../../providers/tool-output";
 import type { Wording } from "../../core/policy/wording";
+import { imagesOf, toolOutputOf, textOf, type OutputImage } from "../../providers/tool-output";
 import { isMcpResult } from "../../runtime/session/results";
 import type { Session } from "../../runtime/session/session";
-import { withImagesAfter, type MessageFormat } from "./images";
+import { isObject, own, type JsonObject } from "../../util/json";
 import { AdapterPlan, type FrameworkTool, type RunFrameworkTool, type ShownTool } from "./adapter-plan";
+import { withImagesAfter, type MessageFormat } from "./images";
 
 /** The options of `generateText`, `streamText` or `ToolLoopAgent` that the adapter reads. */
 interface SdkOptions {

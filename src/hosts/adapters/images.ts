@@ -1,6 +1,6 @@
-import { quote } from "../../util/text";
-import type { OutputImage } from "../../providers/tool-output";
 import { say, type Wording } from "../../core/policy/wording";
+import type { OutputImage } from "../../providers/tool-output";
+import { quote } from "../../util/text";
 
 /** How to read and write one framework's messages. */
 export interface MessageFormat<Message> {

@@ -7,14 +7,14 @@ import { HumanMessage, ToolMessage, type BaseMessage, type ContentBlock } from "
 import { isStructuredTool, type StructuredToolInterface } from "@langchain/core/tools";
 import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { createMiddleware } from "langchain";
+import { say } from "../../core/policy/wording";
+import { requestToolName, webSearchKeyOf } from "../../providers/request-tools";
+import { imagesOf, textOf, type OutputImage } from "../../providers/tool-output";
+import type { Session } from "../../runtime/session/session";
 import { isArray, isObject, type JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
-import { imagesOf, textOf, type OutputImage } from "../../providers/tool-output";
-import { requestToolName, webSearchKeyOf } from "../../providers/request-tools";
-import { say } from "../../core/policy/wording";
-import type { Session } from "../../runtime/session/session";
-import { withImagesAfter, type MessageFormat } from "./images";
 import { AdapterPlan, type FrameworkTool, type RunFrameworkTool, type ShownTool } from "./adapter-plan";
+import { withImagesAfter, type MessageFormat } from "./images";
 
 // LangChain's ESM and CommonJS types are incompatible with each other, so the public signature uses neither.
 interface Middleware {

@@ -4,11 +4,11 @@ import { installGlobalRequire } from "../../util/io/bundling";
 const removeGlobalRequire = installGlobalRequire();
 
 import type { Agent, FunctionTool, Tool } from "@openai/agents";
+import { say } from "../../core/policy/wording";
+import { dataUrl, imagesOf, textOf, type ToolOutput } from "../../providers/tool-output";
+import type { Session } from "../../runtime/session/session";
 import { isObject, toArray } from "../../util/json";
 import { quote } from "../../util/text";
-import { dataUrl, imagesOf, textOf, type ToolOutput } from "../../providers/tool-output";
-import { say } from "../../core/policy/wording";
-import type { Session } from "../../runtime/session/session";
 import { AdapterPlan, type FrameworkTool, type RunFrameworkTool, type ShownTool } from "./adapter-plan";
 
 /** The session, or a function that returns the session for a run's `context`. */

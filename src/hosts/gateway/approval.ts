@@ -12,10 +12,10 @@ import {
 } from "@modelcontextprotocol/server";
 import isEqual from "lodash/isEqual";
 import { LRUCache } from "lru-cache";
-import { onAbort } from "../../util/io/abort";
-import { isObject } from "../../util/json";
 import type { ToolResult } from "../../providers/types";
 import { NoApproverError } from "../../runtime/session/pre-execution-check";
+import { onAbort } from "../../util/io/abort";
+import { isObject } from "../../util/json";
 import type { ApprovalPrompt } from "./client-session";
 
 const APPROVAL_TIMEOUT_MS = 600_000;

@@ -1,19 +1,19 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import { Mutex } from "async-mutex";
-import type { JsonObject } from "../../util/json";
-import { quote, visible } from "../../util/text";
+import { say, type Wording } from "../../core/policy/wording";
 import { textResult } from "../../providers/tool-output";
 import type { ToolResult } from "../../providers/types";
+import type { McpServers } from "../../runtime/mcp/servers";
+import type { CallProgress, LogMessage } from "../../runtime/mcp/types";
 import type { Plan } from "../../runtime/planner/plan";
-import { say, type Wording } from "../../core/policy/wording";
-import type { RequestLogFields, Telemetry } from "../http/telemetry";
 import type { PlanView } from "../../runtime/session/dispatcher";
 import { createSession, type Session } from "../../runtime/session/session";
 import type { Approval, CallEvent, SessionOptions } from "../../runtime/session/types";
-import type { McpServers } from "../../runtime/mcp/servers";
-import type { CallProgress, LogMessage } from "../../runtime/mcp/types";
-import { unwrapCall, CALL_TOOL, toolListOf } from "./tool-list";
+import type { JsonObject } from "../../util/json";
+import { quote, visible } from "../../util/text";
+import type { RequestLogFields, Telemetry } from "../http/telemetry";
 import type { LogReceiver, LogRouter, SessionLogReceiver } from "./log-router";
+import { unwrapCall, CALL_TOOL, toolListOf } from "./tool-list";
 
 /** What the user sees when a call needs approval. */
 export interface ApprovalPrompt {

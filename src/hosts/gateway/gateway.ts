@@ -2,22 +2,22 @@
 import { setImmediate } from "node:timers/promises";
 import { Mutex } from "async-mutex";
 import { Gauge } from "prom-client";
-import { waitAtMost } from "../../util/io/abort";
-import { SpecplanError } from "../../util/errors";
-import { createRepeatFilter } from "../../util/repeat-filter";
-import type { Plan } from "../../runtime/planner/plan";
-import type { Planner } from "../../runtime/planner/planner";
-import { createSandbox } from "../../runtime/sandbox";
-import type { Log } from "../http/log";
-import { Telemetry } from "../http/telemetry";
-import type { Watched } from "../../runtime/planner/load/watched";
 import type { Step } from "../../core/step/types";
 import { readServerList } from "../../runtime/mcp/server-list";
 import { startServers, type McpServers } from "../../runtime/mcp/servers";
 import type { Progress } from "../../runtime/mcp/types";
-import { serverEntryReader } from "./server-entries";
-import { LogRouter } from "./log-router";
+import type { Watched } from "../../runtime/planner/load/watched";
+import type { Plan } from "../../runtime/planner/plan";
+import type { Planner } from "../../runtime/planner/planner";
+import { createSandbox } from "../../runtime/sandbox";
+import { SpecplanError } from "../../util/errors";
+import { waitAtMost } from "../../util/io/abort";
+import { createRepeatFilter } from "../../util/repeat-filter";
+import type { Log } from "../http/log";
+import { Telemetry } from "../http/telemetry";
 import { ClientSession, type GatewayContext } from "./client-session";
+import { LogRouter } from "./log-router";
+import { serverEntryReader } from "./server-entries";
 import type { CallerSteps } from "./steps";
 
 /** Clients have their own timeouts, and cancel a slow call. This timeout ends the calls of a client that has gone. */

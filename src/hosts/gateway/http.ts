@@ -23,10 +23,10 @@ import {
 import { HttpError } from "../http/problems";
 import { REQUEST_ID_HEADER } from "../http/request-id";
 import { addStatusRoutes, STATUS_ROUTES } from "../http/status";
+import type { ClientSession } from "./client-session";
 import type { Gateway } from "./gateway";
 import { HttpSessions, type SessionLimits } from "./http-sessions";
 import { createMcpServer } from "./mcp-server";
-import type { ClientSession } from "./client-session";
 
 export interface HttpGatewayOptions extends ListenOptions, SessionLimits {
   readonly checkAccess: AccessCheck;

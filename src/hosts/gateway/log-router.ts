@@ -1,5 +1,5 @@
-import { getOrInsert } from "../../util/caches";
 import type { LogMessage } from "../../runtime/mcp/types";
+import { getOrInsert } from "../../util/caches";
 
 export interface LogReceiver {
   log(message: LogMessage): void;

@@ -8,10 +8,10 @@ import {
   type RequestId,
   type ServerContext,
 } from "@modelcontextprotocol/server";
+import type { ToolResult } from "../../providers/types";
 import { getOrInsert } from "../../util/caches";
 import type { JsonObject } from "../../util/json";
 import { VERSION } from "../../util/version";
-import type { ToolResult } from "../../providers/types";
 import { REQUEST_ID_HEADER, requestIdOf } from "../http/request-id";
 import { askDuringRequest, supportsElicitation, cannotAsk, SuspendedCalls, type ActiveCall } from "./approval";
 import type { CallChannel, ClientNotifier, ClientSession } from "./client-session";

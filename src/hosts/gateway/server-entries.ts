@@ -1,12 +1,12 @@
 // Reads the entries of a gateway's server list. It adds two checks to the library's reader: for settings that a gateway
 // cannot enforce, and for a gateway that would start itself.
 import { realpathSync } from "node:fs";
+import type { ServerConfig } from "../../runtime/mcp/server-list";
+import { settingsOf, type ServerSettings } from "../../runtime/mcp/settings";
 import { SpecplanError } from "../../util/errors";
 import { digest } from "../../util/hash";
 import { formatPath, isArray, isObject, type JsonObject, type JsonPath } from "../../util/json";
 import { quote } from "../../util/text";
-import type { ServerConfig } from "../../runtime/mcp/server-list";
-import { settingsOf, type ServerSettings } from "../../runtime/mcp/settings";
 
 /** The environment variable with a hash of the server list of each gateway among this process's ancestors. */
 const ANCESTORS_VARIABLE = "SPECPLAN_GATEWAYS";

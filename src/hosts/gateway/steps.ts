@@ -1,14 +1,14 @@
 // Reads and watches the files of `--step` and `--callers`, which give the step that the gateway plans for each caller.
+import { diagnoseAll } from "../../core/policy/documents";
+import { readStep } from "../../core/step/context";
+import type { Step } from "../../core/step/types";
+import { Watched } from "../../runtime/planner/load/watched";
 import type { Problem } from "../../util/diagnostics";
 import type { JsonDocument } from "../../util/document";
 import { InvalidPolicyError, InvalidStepError } from "../../util/errors";
 import { readDocument } from "../../util/io/files";
 import { overlay, withoutKeys, type JsonObject, type JsonPath } from "../../util/json";
 import { closed, OBJECT, STRING, validator } from "../../util/validate";
-import { diagnoseAll } from "../../core/policy/documents";
-import { Watched } from "../../runtime/planner/load/watched";
-import { readStep } from "../../core/step/context";
-import type { Step } from "../../core/step/types";
 
 export interface CallerSteps {
   /** The step from `--step`, which all callers share. */

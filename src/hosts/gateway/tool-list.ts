@@ -3,15 +3,15 @@ import { isSpecType, type Tool } from "@modelcontextprotocol/server";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/server/validators/ajv";
 import attempt from "lodash/attempt";
 import pickBy from "lodash/pickBy";
-import { getOrInsert } from "../../util/caches";
-import { withDeadline } from "../../util/io/deadline";
-import { digest } from "../../util/hash";
-import type { JsonObject } from "../../util/json";
-import { LIMITS } from "../../util/limits";
+import type { Wording } from "../../core/policy/wording";
 import type { ListedTool } from "../../providers/listed-tools";
 import type { Plan } from "../../runtime/planner/plan";
-import type { Wording } from "../../core/policy/wording";
 import type { SessionCall } from "../../runtime/session/types";
+import { getOrInsert } from "../../util/caches";
+import { digest } from "../../util/hash";
+import { withDeadline } from "../../util/io/deadline";
+import type { JsonObject } from "../../util/json";
+import { LIMITS } from "../../util/limits";
 
 /**
  * The tool through which a client calls the tools that search has found. It is not in the plan. The gateway unwraps

@@ -1,13 +1,13 @@
 // The Prometheus metrics. Every series starts at zero, because `increase()` misses the first event of a series that did
 // not exist before, and no alert would fire.
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import { printable } from "../../util/text";
 import { DENIAL_CODES } from "../../core/plan/authorize";
+import type { Policy } from "../../core/policy/model";
+import type { Watched } from "../../runtime/planner/load/watched";
 import type { Planner } from "../../runtime/planner/planner";
 import { SHADOW_OUTCOMES } from "../../runtime/planner/shadow/report";
-import type { Policy } from "../../core/policy/model";
+import { printable } from "../../util/text";
 import { ERROR_CODES } from "./problems";
-import type { Watched } from "../../runtime/planner/load/watched";
 
 export class Metrics {
   readonly registry = new Registry();

@@ -1,8 +1,8 @@
 // The routes that show an operator the policy in force and the shadow policy's report.
 import type { FastifyInstance } from "fastify";
-import type { Planner } from "../../runtime/planner/planner";
-import type { ReloadError } from "../../runtime/planner/load/policy-store";
 import { hasExpired } from "../../core/policy/toggles/scopes";
+import type { ReloadError } from "../../runtime/planner/load/policy-store";
+import type { Planner } from "../../runtime/planner/planner";
 import { firstDiagnostics } from "./problems";
 
 export const STATUS_ROUTES = ["/v1/policy", "/v1/shadow"];

@@ -1,16 +1,16 @@
 import mapValues from "lodash/mapValues";
 import type { Logger } from "pino";
-import { summarise, type Diagnostic } from "../../util/diagnostics";
-import { printable } from "../../util/text";
 import type { Verdict } from "../../core/plan/authorize";
-import type { Plan } from "../../runtime/planner/plan";
-import type { Planner } from "../../runtime/planner/planner";
 import type { Call, RefusalCode } from "../../core/plan/resolve";
 import type { Reason } from "../../core/policy/terms";
+import type { Watched } from "../../runtime/planner/load/watched";
+import type { Plan } from "../../runtime/planner/plan";
+import type { Planner } from "../../runtime/planner/planner";
+import { summarise, type Diagnostic } from "../../util/diagnostics";
+import { printable } from "../../util/text";
 import type { Log } from "./log";
 import { Metrics } from "./metrics";
 import { problemOf } from "./problems";
-import type { Watched } from "../../runtime/planner/load/watched";
 
 const MAX_LOGGED_TOOLS = 200;
 const MAX_LOGGED_PROBLEMS = 20;

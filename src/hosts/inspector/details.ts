@@ -1,6 +1,6 @@
 // The details panel: the rules that gave the selected tool its outcome, and the verdict on a trial call.
-import type { ToolDetails, ToolMatch, TraceStep, ExplainedCall } from "./responses.js";
 import { button, byId, disclosure, el, type DomChild } from "./dom.js";
+import type { ToolDetails, ToolMatch, TraceStep, ExplainedCall } from "./responses.js";
 import { editTrial } from "./state.js";
 import { badges, wireNameOf } from "./tools.js";
 

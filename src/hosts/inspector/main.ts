@@ -1,10 +1,10 @@
 // The inspector's entry point. Each user action only updates the state. Listeners then render the page, update the link
 // and send requests.
 import { byId } from "./dom.js";
-import { render, TRIAL_VALUES } from "./render.js";
 import { readLink, writeLink } from "./link.js";
-import { pollPolicy, replan, retry, signIn } from "./sync.js";
+import { render, TRIAL_VALUES } from "./render.js";
 import { editTrial, EMPTY_CALL, onUpdate, selectTool, setOwnStep, state, update } from "./state.js";
+import { pollPolicy, replan, retry, signIn } from "./sync.js";
 import { markRows, moveInList } from "./tools.js";
 
 function onInput(id: string, handle: (value: string, field: HTMLInputElement) => void): void {

@@ -1,6 +1,6 @@
 // Shows the policy in force: its toggles, any files that failed to load, and the shadow policy's report.
-import type { PolicyStatus, ScopedToggleSet, ShadowReport, ToggleSet } from "./responses.js";
 import { el, formatNumber, type DomChild } from "./dom.js";
+import type { PolicyStatus, ScopedToggleSet, ShadowReport, ToggleSet } from "./responses.js";
 
 const MAX_ROWS = 50;
 

@@ -1,10 +1,10 @@
 // Renders the whole page from the state.
-import type { TrialChange, InspectedPlan } from "./responses.js";
 import { toolDetails, parametersSection, verdictSection } from "./details.js";
 import { byId, formatBytes, el, formatNumber, renderIfChanged, setValue, renderText, type DomChild } from "./dom.js";
 import { examplesFor, stepTextOf } from "./examples.js";
 import { fitsInLink } from "./link.js";
 import { shadowReport, loadProblemsText, togglesInForce } from "./policy.js";
+import type { TrialChange, InspectedPlan } from "./responses.js";
 import type { PageState } from "./state.js";
 import { changeMark, markRows, tiles, toolSections } from "./tools.js";
 

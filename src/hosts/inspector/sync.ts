@@ -1,6 +1,6 @@
 // Keeps the page's state in sync with the service: polls the policy, and requests a new plan when an input changes.
-import type { InspectResponse, PolicyStatus, ShadowReport } from "./responses.js";
 import { examplesFor, stepTextOf } from "./examples.js";
+import type { InspectResponse, PolicyStatus, ShadowReport } from "./responses.js";
 import { state, update, type InspectRequest, type PageState, type RequestFailure } from "./state.js";
 
 const POLL_MS = 1_000;

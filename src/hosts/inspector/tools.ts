@@ -1,6 +1,6 @@
 // The tool list, and the tiles above it, which count the tools on each surface and filter the list.
-import type { TrialChange, Entry, InspectedPlan } from "./responses.js";
 import { button, formatBytes, el, fill, formatNumber, type DomChild } from "./dom.js";
+import type { TrialChange, Entry, InspectedPlan } from "./responses.js";
 import { selectTool, update, type PageState } from "./state.js";
 
 const SURFACES = ["listed", "searchable", "nested", "unreachable", "refused"];

@@ -1,14 +1,14 @@
-import { InvalidStepError } from "../../util/errors";
-import { digest } from "../../util/hash";
-import { isObject } from "../../util/json";
-import { suggest } from "../../util/suggest";
-import { quote } from "../../util/text";
-import type { Planner } from "../../runtime/planner/planner";
 import { REVISION_LENGTH } from "../../core/policy/compile";
 import type { PreparedCatalog } from "../../core/step/catalog";
 import { checkCounts } from "../../core/step/context";
 import type { Catalog } from "../../core/step/types";
 import { Watched } from "../../runtime/planner/load/watched";
+import type { Planner } from "../../runtime/planner/planner";
+import { InvalidStepError } from "../../util/errors";
+import { digest } from "../../util/hash";
+import { isObject } from "../../util/json";
+import { suggest } from "../../util/suggest";
+import { quote } from "../../util/text";
 
 /** Returns an invalid catalog unchanged, so that planning reports the error with its path in the step. */
 function tryPrepare(catalog: unknown, planner: Planner): unknown {

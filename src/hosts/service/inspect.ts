@@ -1,24 +1,24 @@
 // The inspector's back end. One response has all that the page shows for a step, so all of it comes from one revision.
 import pick from "lodash/pick";
+import type { ToolCall } from "../../core/plan/authorize";
+import { entryOf, placementOf, type Entry } from "../../core/plan/entries";
+import { policyDocument } from "../../core/policy/documents";
+import { sourceAt } from "../../core/policy/report";
+import { snapshotOf, type PolicySnapshot } from "../../core/policy/snapshot";
+import { SECTIONS, SWITCHES, togglesFor, type Toggles } from "../../core/policy/toggles";
+import { diagnoseToggles } from "../../core/policy/toggles/checks";
+import { itemsOf, keyOf, toggleText } from "../../core/policy/toggles/items";
+import { CALL_KEYS } from "../../core/step/schema";
+import { planOrError } from "../../runtime/planner/compare/plans";
+import { candidatesOf, withCauses, type Match } from "../../runtime/planner/explain/find-tools";
+import type { Plan } from "../../runtime/planner/plan";
+import type { Planner } from "../../runtime/planner/planner";
 import { applyEdits, type ToggleEdit } from "../../runtime/planner/toggle-edits";
 import { formatDiagnostic, type Diagnostic } from "../../util/diagnostics";
 import { JsonDocument } from "../../util/document";
 import { InvalidPolicyError, InvalidStepError, SpecplanError, UnreadableError } from "../../util/errors";
 import { withoutKeys, type JsonObject } from "../../util/json";
 import { BOOLEAN, closed, STRING } from "../../util/validate";
-import type { ToolCall } from "../../core/plan/authorize";
-import { planOrError } from "../../runtime/planner/compare/plans";
-import { entryOf, placementOf, type Entry } from "../../core/plan/entries";
-import { candidatesOf, withCauses, type Match } from "../../runtime/planner/explain/find-tools";
-import type { Plan } from "../../runtime/planner/plan";
-import type { Planner } from "../../runtime/planner/planner";
-import { sourceAt } from "../../core/policy/report";
-import { policyDocument } from "../../core/policy/documents";
-import { snapshotOf, type PolicySnapshot } from "../../core/policy/snapshot";
-import { SECTIONS, SWITCHES, togglesFor, type Toggles } from "../../core/policy/toggles";
-import { diagnoseToggles } from "../../core/policy/toggles/checks";
-import { itemsOf, keyOf, toggleText } from "../../core/policy/toggles/items";
-import { CALL_KEYS } from "../../core/step/schema";
 import type { NamedCatalogs } from "./catalogs";
 import { tryToggles, type RequestContext, type TrialPlan } from "./trial";
 

@@ -1,11 +1,11 @@
 // The OpenAPI document that the service serves at /openapi.json.
 import mapValues from "lodash/mapValues";
-import type { JsonObject } from "../../util/json";
-import { BOOLEAN, OBJECT, STRING, STRINGS } from "../../util/validate";
-import { VERSION } from "../../util/version";
 import { TOOL_KINDS } from "../../core/policy/terms";
 import { STEP_SCHEMA } from "../../core/step/schema";
 import { APIS, EXPOSURES, SOURCES } from "../../core/step/types";
+import type { JsonObject } from "../../util/json";
+import { BOOLEAN, OBJECT, STRING, STRINGS } from "../../util/validate";
+import { VERSION } from "../../util/version";
 import { PLAN_ROUTES } from "./plan-routes";
 
 const ref = (name: string): JsonObject => ({ $ref: `#/components/schemas/${name}` });

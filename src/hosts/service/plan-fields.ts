@@ -1,9 +1,9 @@
+import { pickPlanJson, PLAN_KEYS, type Plan, type PlanJson } from "../../runtime/planner/plan";
 import { getOrInsert } from "../../util/caches";
 import { SpecplanError } from "../../util/errors";
 import { toArray } from "../../util/json";
 import { didYouMean, suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
-import { pickPlanJson, PLAN_KEYS, type Plan, type PlanJson } from "../../runtime/planner/plan";
 
 type PlanField = keyof PlanJson;
 

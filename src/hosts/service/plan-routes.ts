@@ -1,16 +1,16 @@
 // The routes that plan a step and then use the plan: to explain a tool, to search, to judge a call, and so on.
 import omit from "lodash/omit";
+import { DENIAL_CODES, type ToolCall } from "../../core/plan/authorize";
+import type { Call } from "../../core/plan/resolve";
+import { acceptToggles } from "../../core/policy/toggles/checks";
+import { CALL_KEYS, CALL_NAME_KEYS } from "../../core/step/schema";
+import type { SearchCall } from "../../providers/types";
+import { planOrError } from "../../runtime/planner/compare/plans";
+import type { Plan } from "../../runtime/planner/plan";
 import { LimitExceededError, SpecplanError } from "../../util/errors";
 import { isDeeperThan, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { closed, OBJECT, STRING } from "../../util/validate";
-import type { SearchCall } from "../../providers/types";
-import { DENIAL_CODES, type ToolCall } from "../../core/plan/authorize";
-import { planOrError } from "../../runtime/planner/compare/plans";
-import type { Plan } from "../../runtime/planner/plan";
-import type { Call } from "../../core/plan/resolve";
-import { acceptToggles } from "../../core/policy/toggles/checks";
-import { CALL_KEYS, CALL_NAME_KEYS } from "../../core/step/schema";
 import type { LoggedVerdict } from "../http/telemetry";
 import { tryToggles, type RequestContext } from "./trial";
 

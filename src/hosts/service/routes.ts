@@ -1,24 +1,24 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { extname, join } from "node:path";
 import type { FastifyInstance, FastifyRequest } from "fastify";
+import { fileAndLine, sourceAt } from "../../core/policy/report";
+import { isSwitchedOn } from "../../core/policy/toggles";
+import type { Step } from "../../core/step/types";
+import type { Plan } from "../../runtime/planner/plan";
+import type { Planner } from "../../runtime/planner/planner";
 import { describeProblem, SpecplanError } from "../../util/errors";
 import type { JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
 import { validator } from "../../util/validate";
-import type { Plan } from "../../runtime/planner/plan";
-import type { Planner } from "../../runtime/planner/planner";
-import { fileAndLine, sourceAt } from "../../core/policy/report";
-import { isSwitchedOn } from "../../core/policy/toggles";
-import type { Step } from "../../core/step/types";
-import type { NamedCatalogs } from "./catalogs";
-import { inspect, INSPECT_REQUEST_SCHEMA, type InspectRequest } from "./inspect";
 import { PROBE_ROUTES } from "../http/listen";
-import { OPENAPI } from "./openapi";
-import { fieldsOf, PlanWriter } from "./plan-fields";
 import { HttpError } from "../http/problems";
-import { PLAN_ROUTES, type PlannedRequest } from "./plan-routes";
 import { addStatusRoutes } from "../http/status";
 import type { Telemetry } from "../http/telemetry";
+import type { NamedCatalogs } from "./catalogs";
+import { inspect, INSPECT_REQUEST_SCHEMA, type InspectRequest } from "./inspect";
+import { OPENAPI } from "./openapi";
+import { fieldsOf, PlanWriter } from "./plan-fields";
+import { PLAN_ROUTES, type PlannedRequest } from "./plan-routes";
 
 export interface ServiceContext {
   readonly planner: Planner;

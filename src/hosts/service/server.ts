@@ -1,11 +1,11 @@
 // Starts the HTTP service of `specplan serve`.
 import type { Planner } from "../../runtime/planner/planner";
 import { accessCheck, hashesOfToken } from "../http/access";
-import type { NamedCatalogs } from "./catalogs";
 import { listen, type ListenOptions, type RunningServer } from "../http/listen";
 import type { Log } from "../http/log";
-import { addInspector, addPlanningRoutes, addPolicyRoutes, PUBLIC_ROUTES } from "./routes";
 import { Telemetry } from "../http/telemetry";
+import type { NamedCatalogs } from "./catalogs";
+import { addInspector, addPlanningRoutes, addPolicyRoutes, PUBLIC_ROUTES } from "./routes";
 
 export interface ServerOptions extends ListenOptions {
   readonly planner: Planner;

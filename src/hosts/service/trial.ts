@@ -1,11 +1,11 @@
 // Plans a step with trial toggles: toggles that apply to one request, and are not saved.
-import { SpecplanError } from "../../util/errors";
+import { snapshotOf, type PolicySnapshot } from "../../core/policy/snapshot";
+import type { Toggles } from "../../core/policy/toggles";
 import { changedRules } from "../../runtime/planner/compare/changed-rules";
 import { comparePlans, type PlanDifference, type PlanOrError } from "../../runtime/planner/compare/plans";
 import type { Plan } from "../../runtime/planner/plan";
 import type { Planner } from "../../runtime/planner/planner";
-import { snapshotOf, type PolicySnapshot } from "../../core/policy/snapshot";
-import type { Toggles } from "../../core/policy/toggles";
+import { SpecplanError } from "../../util/errors";
 
 /** A step, with the time and the policy snapshot that stay fixed for the whole request. */
 export interface RequestContext {

@@ -2,9 +2,9 @@
 import { basename, dirname, resolve } from "node:path";
 import { describeProblem, SpecplanError } from "../../util/errors";
 import { readDocument } from "../../util/io/files";
+import { readToml } from "../../util/io/toml";
 import { isObject, type JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
-import { readToml } from "../../util/io/toml";
 import { STRINGS, validator } from "../../util/validate";
 
 type StringMap = Readonly<Record<string, string>>;

@@ -1,15 +1,15 @@
 import sortBy from "lodash/sortBy";
+import { prepareCatalog, type PreparedCatalog } from "../../core/step/catalog";
+import { textResult } from "../../providers/tool-output";
+import type { ToolResult } from "../../providers/types";
 import { LimitExceededError, messageOf, SpecplanError } from "../../util/errors";
 import { isDeeperThan, isObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { notifyListener } from "../../util/listeners";
 import { plural, quote } from "../../util/text";
-import { textResult } from "../../providers/tool-output";
-import type { ToolResult } from "../../providers/types";
-import { prepareCatalog, type PreparedCatalog } from "../../core/step/catalog";
-import { ServerSupervisor } from "./supervisor";
 import { enabledServers, type ServerConfig, type ServerFile, type ServerList } from "./server-list";
 import { settingsOf, type ServerSettings } from "./settings";
+import { ServerSupervisor } from "./supervisor";
 import type { CallOptions, LogMessage, Progress } from "./types";
 
 export interface ConnectOptions {

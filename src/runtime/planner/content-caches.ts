@@ -2,12 +2,12 @@ import type { PlannedTool } from "../../core/engine";
 import { prepareCatalog, type PreparedCatalog } from "../../core/step/catalog";
 import type { Catalog } from "../../core/step/types";
 import { SchemaCheck } from "../../core/tools/schema/check-arguments";
-import { SearchIndex, searchDocument, type SearchDocument } from "./search/search-index";
 import type { ToolSpec } from "../../core/tools/tool-spec";
 import { bounded, getOrInsert } from "../../util/caches";
 import { digest } from "../../util/hash";
 import { withDeadline } from "../../util/io/deadline";
 import { MIB } from "../../util/limits";
+import { SearchIndex, searchDocument, type SearchDocument } from "./search/search-index";
 
 /** Prepared catalogs, compiled schemas and search indexes, each cached under a hash of its content. */
 export class ContentCaches {

@@ -1,11 +1,11 @@
-import { getOrInsert } from "../../util/caches";
-import { createRepeatFilter } from "../../util/repeat-filter";
 import { PlanEngine, type PlanResult } from "../../core/engine";
 import type { PolicySnapshot } from "../../core/policy/snapshot";
 import { togglesFor } from "../../core/policy/toggles";
 import type { PreparedCatalog } from "../../core/step/catalog";
 import { readStep, type StepContext } from "../../core/step/context";
 import type { Catalog } from "../../core/step/types";
+import { getOrInsert } from "../../util/caches";
+import { createRepeatFilter } from "../../util/repeat-filter";
 import { ContentCaches } from "./content-caches";
 import { Plan, type PlanServices } from "./plan";
 import type { Ranker } from "./search/tool-search";

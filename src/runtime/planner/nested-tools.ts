@@ -1,8 +1,8 @@
 // Lists the tools that Code Mode scripts can call, with their documentation.
-import { LIMITS } from "../../util/limits";
-import { compareUtf8 } from "../../util/text";
 import { toolsOn, type PlanResult } from "../../core/engine";
 import { joinParagraphs, signatureMarkdown } from "../../core/tools/paragraphs";
+import { LIMITS } from "../../util/limits";
+import { compareUtf8 } from "../../util/text";
 
 /** One member of `ALL_TOOLS` in the host's sandbox. */
 export interface NestedTool {

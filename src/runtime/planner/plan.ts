@@ -1,6 +1,3 @@
-import { FormatMismatchError, SpecplanError } from "../../util/errors";
-import { deepFreeze } from "../../util/json";
-import { quote } from "../../util/text";
 import {
   toolsOn,
   type DenyMatch,
@@ -9,14 +6,28 @@ import {
   type ServerState,
   type Warning,
 } from "../../core/engine";
+import { Authorizer, type ResolutionWithReason, type ToolCall, type Verdict } from "../../core/plan/authorize";
+import { renderDescription } from "../../core/plan/describe";
+import { entryOf, type Entry } from "../../core/plan/entries";
+import type { Call, Resolution } from "../../core/plan/resolve";
+import type { Api } from "../../core/step/types";
 import { FORMATS } from "../../providers";
 import { applyPlan, type Applied } from "../../providers/apply";
-import { renderDescription } from "../../core/plan/describe";
+import { churnBetween, type Churn, type ComparablePlan } from "../../providers/churn";
+import { costOf, type Cost } from "../../providers/cost";
 import { copyRequest } from "../../providers/format";
 import { KnownTools } from "../../providers/known-tools";
+import { listedTools, type ListedTool } from "../../providers/listed-tools";
+import { callsIn, readCall, repliesTo } from "../../providers/turn";
 import type * as Wire from "../../providers/types";
 import { leavesSearchAlone } from "../../providers/web-search";
-import type { Api } from "../../core/step/types";
+import { FormatMismatchError, SpecplanError } from "../../util/errors";
+import { deepFreeze } from "../../util/json";
+import { quote } from "../../util/text";
+import type { ContentCaches } from "./content-caches";
+import { explainCall, type CallExplanation } from "./explain/explain-call";
+import { explain, type Explanation } from "./explain/explain-tool";
+import { nestedTools, type NestedTool } from "./nested-tools";
 import {
   answerSearch,
   limitMatches,
@@ -24,18 +35,7 @@ import {
   type LimitedSearchResult,
   type SearchAnswer,
 } from "./search/answer-search";
-import { Authorizer, type ResolutionWithReason, type ToolCall, type Verdict } from "../../core/plan/authorize";
-import { churnBetween, type Churn, type ComparablePlan } from "../../providers/churn";
-import { costOf, type Cost } from "../../providers/cost";
-import { entryOf, type Entry } from "../../core/plan/entries";
-import { explain, type Explanation } from "./explain/explain-tool";
-import { explainCall, type CallExplanation } from "./explain/explain-call";
-import { listedTools, type ListedTool } from "../../providers/listed-tools";
-import { nestedTools, type NestedTool } from "./nested-tools";
-import type { Call, Resolution } from "../../core/plan/resolve";
 import { resultLimit, ToolSearch, type SearchMatches, type SearchQuery, type Ranker } from "./search/tool-search";
-import { callsIn, readCall, repliesTo } from "../../providers/turn";
-import type { ContentCaches } from "./content-caches";
 
 /** A plan as JSON. */
 export interface PlanJson {

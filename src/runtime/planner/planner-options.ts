@@ -1,9 +1,9 @@
+import type { Toggles } from "../../core/policy/toggles";
+import type { Step } from "../../core/step/types";
 import { checkOptions } from "../../util/errors";
 import { toArray } from "../../util/json";
 import { BOOLEAN, closed, checkOptionalFunction, validator } from "../../util/validate";
 import { inlineLayer, type LayerSpec } from "./load/layers";
-import type { Toggles } from "../../core/policy/toggles";
-import type { Step } from "../../core/step/types";
 import type { Ranker } from "./search/tool-search";
 
 /** Returns the toggles for one step, for example from a feature flag service. If it throws, the plan fails. */

@@ -5,16 +5,16 @@ import groupBy from "lodash/groupBy";
 import isEqual from "lodash/isEqual";
 import mapValues from "lodash/mapValues";
 import partition from "lodash/partition";
-import { JsonDocument } from "../../util/document";
-import { InvalidPolicyError, SpecplanError } from "../../util/errors";
-import { isArray, isObject, type JsonObject, type JsonPath } from "../../util/json";
-import { didYouMean, suggest } from "../../util/suggest";
-import { quote } from "../../util/text";
 import { isList, SWITCHES } from "../../core/policy/toggles";
 import { diagnoseToggles, partsOf } from "../../core/policy/toggles/checks";
 import { itemsOf, keyOf, type ToggleItem, type ToggleAddress } from "../../core/policy/toggles/items";
 import { SCOPE_KEYS } from "../../core/policy/toggles/scopes";
+import { JsonDocument } from "../../util/document";
+import { InvalidPolicyError, SpecplanError } from "../../util/errors";
+import { isArray, isObject, type JsonObject, type JsonPath } from "../../util/json";
 import { addItems, putKey, removeIfEmpty, removeItems } from "../../util/jsonc-edit";
+import { didYouMean, suggest } from "../../util/suggest";
+import { quote } from "../../util/text";
 
 /**
  * Sets one item of a toggles file, or removes it if `value` is undefined. The `value` of a new scoped entry may include

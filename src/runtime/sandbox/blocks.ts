@@ -1,7 +1,7 @@
 // Converts the arguments of a script's `image()`, `audio()` and `content()` to MCP content blocks.
+import type { ContentBlock } from "../../providers/types";
 import { isObject } from "../../util/json";
 import { cutToLength } from "../../util/text";
-import type { ContentBlock } from "../../providers/types";
 import { ScriptError } from "./realm";
 
 const UNKNOWN_TYPE = "application/octet-stream";

@@ -1,9 +1,9 @@
 import type { QuickJSDeferredPromise, VmCallResult } from "quickjs-emscripten-core";
-import { LONGEST_DELAY_MS } from "../../util/io/abort";
+import type { ContentBlock } from "../../providers/types";
 import { messageOf } from "../../util/errors";
+import { LONGEST_DELAY_MS } from "../../util/io/abort";
 import { LIMITS } from "../../util/limits";
 import { abbreviate, byteLength, cutToBytes } from "../../util/text";
-import type { ContentBlock } from "../../providers/types";
 import type { WorkerMessage, SerializedTools } from "./protocol";
 import { ScriptError, type Handle, type Realm } from "./realm";
 import type { ScriptCallResult, ScriptEnding, SandboxLimits, Script } from "./types";

@@ -2,8 +2,8 @@ import { IS_BUNDLED, installGlobalRequire } from "../../util/io/bundling";
 
 const removeGlobalRequire = installGlobalRequire();
 
-import { LONGEST_DELAY_MS } from "../../util/io/abort";
 import { checkOptions, SpecplanError } from "../../util/errors";
+import { LONGEST_DELAY_MS } from "../../util/io/abort";
 import { compact } from "../../util/json";
 import { MIB } from "../../util/limits";
 import { closed, validator } from "../../util/validate";

@@ -1,5 +1,5 @@
-import { onAbort } from "../../util/io/abort";
 import { messageOf } from "../../util/errors";
+import { onAbort } from "../../util/io/abort";
 import { GLOBALS } from "./protocol";
 import { SandboxThread } from "./thread";
 import type { ScriptEnding, Sandbox, SandboxLimits, Script, ScriptHost } from "./types";

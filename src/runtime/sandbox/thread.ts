@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { Worker } from "node:worker_threads";
-import { onAbort } from "../../util/io/abort";
 import { messageOf } from "../../util/errors";
+import { onAbort } from "../../util/io/abort";
 import { MIB } from "../../util/limits";
 import type { HostMessage, WorkerMessage, SerializedTools } from "./protocol";
 import type { ScriptEnding, WithTimeoutPaused, SandboxLimits, Script, ScriptHost } from "./types";

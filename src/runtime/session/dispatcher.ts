@@ -1,17 +1,18 @@
 // Runs tool calls. Every call, from the model or a script, passes the pre-execution check before it reaches its tool.
 import { Mutex } from "async-mutex";
-import { onAbort, untilAborted } from "../../util/io/abort";
-import { messageOf } from "../../util/errors";
-import type { JsonObject } from "../../util/json";
-import { quote } from "../../util/text";
-import type { SearchResult } from "../../providers/format";
-import { textResult } from "../../providers/tool-output";
-import { nextLoaded } from "../planner/search/answer-search";
 import type { Verdict } from "../../core/plan/authorize";
 import type { Entry } from "../../core/plan/entries";
-import type { Plan } from "../planner/plan";
 import { say } from "../../core/policy/wording";
+import type { SearchResult } from "../../providers/format";
+import { textResult } from "../../providers/tool-output";
+import { messageOf } from "../../util/errors";
+import { onAbort, untilAborted } from "../../util/io/abort";
+import type { JsonObject } from "../../util/json";
+import { quote } from "../../util/text";
+import type { Plan } from "../planner/plan";
+import { nextLoaded } from "../planner/search/answer-search";
 import type { WithTimeoutPaused } from "../sandbox/types";
+import { ownNameOf, type OwnTools } from "./own-tools";
 import {
   checkAndStart,
   refused,
@@ -20,7 +21,6 @@ import {
   type Permit,
   type CallRefusal,
 } from "./pre-execution-check";
-import { ownNameOf, type OwnTools } from "./own-tools";
 import { truncateResult, errorOutput, outputFromValue, outputFromMcpResult, type ExecutionResult } from "./results";
 import { isBuiltIn, ScriptRunner } from "./scripts";
 import type { Conversation } from "./state";

@@ -4,9 +4,9 @@
 // for a catalog that is not prepared. That costs from 30 µs a call to several milliseconds, which a script or the
 // gateway would pay on every call. Comparing the step with a copy of the last step is far cheaper.
 import cloneDeepWith from "lodash/cloneDeepWith";
-import type { JsonObject } from "../../util/json";
 import { PreparedCatalog } from "../../core/step/catalog";
 import { isValidator } from "../../core/step/validators";
+import type { JsonObject } from "../../util/json";
 import type { Plan } from "../planner/plan";
 
 /**

@@ -1,15 +1,15 @@
+import type { Entry } from "../../core/plan/entries";
+import { say, type Wording } from "../../core/policy/wording";
+import { FrozenCopier, recordTool } from "../../core/step/frozen-copy";
+import { HOST_TOOL_KEYS } from "../../core/step/schema";
+import type { DynamicFunction } from "../../core/step/types";
+import type { StandardValidationResult, StandardValidator } from "../../core/step/validators";
+import { PLAIN_NAMESPACE } from "../../core/tools/names/canonical-names";
 import { checkOptions } from "../../util/errors";
 import { formatPath, isObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { quote } from "../../util/text";
 import { BOOLEAN, closed, checkOptionalFunction, validator } from "../../util/validate";
-import type { Entry } from "../../core/plan/entries";
-import { say, type Wording } from "../../core/policy/wording";
-import { PLAIN_NAMESPACE } from "../../core/tools/names/canonical-names";
-import { HOST_TOOL_KEYS } from "../../core/step/schema";
-import { FrozenCopier, recordTool } from "../../core/step/frozen-copy";
-import type { DynamicFunction } from "../../core/step/types";
-import type { StandardValidationResult, StandardValidator } from "../../core/step/validators";
 import { errorOutput, outputFromValue, type ExecutionResult } from "./results";
 import type { OwnTool, ToolContext } from "./types";
 

@@ -1,9 +1,9 @@
 // Builds the full step for a session, and plans it.
+import type { Step } from "../../core/step/types";
 import { InvalidStepError } from "../../util/errors";
 import { NONE } from "../../util/json";
 import { OBJECT, validator } from "../../util/validate";
 import type { Plan } from "../planner/plan";
-import type { Step } from "../../core/step/types";
 import { LastPlanCache } from "./last-plan";
 import type { OwnTools } from "./own-tools";
 import type { Conversation } from "./state";

@@ -1,12 +1,12 @@
 // The pre-execution check. A call starts only if the plan that the model saw allows it, a fresh plan still allows it,
 // and it has been approved where a rule asks for that.
 import isEqual from "lodash/isEqual";
-import { untilAborted } from "../../util/io/abort";
 import { quotedCallName, type DenialCode, type ToolCall, type Verdict } from "../../core/plan/authorize";
 import type { Entry } from "../../core/plan/entries";
-import type { Plan } from "../planner/plan";
 import { say, type WordingKey } from "../../core/policy/wording";
 import type { Caller } from "../../core/step/types";
+import { untilAborted } from "../../util/io/abort";
+import type { Plan } from "../planner/plan";
 import type { Approval } from "./types";
 
 /** A verdict that lets a call start: `allow`, or `ask` once it is approved. */

@@ -1,10 +1,10 @@
 // Converts what tools return into MCP results, and truncates results that are too large for a model.
-import { compact, isArray, isObject } from "../../util/json";
-import { byteLength, cutToBytes, jsonBytes } from "../../util/text";
 import type { PlanResult } from "../../core/engine";
+import { say } from "../../core/policy/wording";
 import { contentOf, shownBlocks, textResult } from "../../providers/tool-output";
 import type { ContentBlock, ToolResult } from "../../providers/types";
-import { say } from "../../core/policy/wording";
+import { compact, isArray, isObject } from "../../util/json";
+import { byteLength, cutToBytes, jsonBytes } from "../../util/text";
 
 const RESULT_KEYS = ["content", "structuredContent", "isError", "_meta"];
 const BLOCK_TYPES: readonly unknown[] = ["text", "image", "audio", "resource_link", "resource"];

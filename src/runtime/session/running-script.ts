@@ -1,5 +1,5 @@
-import { LONGEST_DELAY_MS } from "../../util/io/abort";
 import type { ContentBlock } from "../../providers/types";
+import { LONGEST_DELAY_MS } from "../../util/io/abort";
 import type { ScriptEnding, Sandbox, Script, ScriptHost } from "../sandbox/types";
 
 /** The output that a script has emitted since the last read. `ending` is undefined while the script still runs. */

@@ -1,18 +1,18 @@
 // The two tools of Code Mode: `exec` starts a script, and `wait` reads more output from a script that has yielded.
 import attempt from "lodash/attempt";
+import type { Entry } from "../../core/plan/entries";
+import { say, type Wording } from "../../core/policy/wording";
+import { toolOutputOf, textOf } from "../../providers/tool-output";
+import type { ContentBlock } from "../../providers/types";
 import { onAbort } from "../../util/io/abort";
 import type { JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { quote } from "../../util/text";
 import { closed, validator } from "../../util/validate";
-import { toolOutputOf, textOf } from "../../providers/tool-output";
-import type { ContentBlock } from "../../providers/types";
-import type { Entry } from "../../core/plan/entries";
 import type { Plan } from "../planner/plan";
-import { say, type Wording } from "../../core/policy/wording";
 import type { ScriptEnding, WithTimeoutPaused, Sandbox } from "../sandbox/types";
-import { RunningScript, type ScriptProgress } from "./running-script";
 import { truncateResult, errorOutput, type ExecutionResult } from "./results";
+import { RunningScript, type ScriptProgress } from "./running-script";
 import type { Conversation } from "./state";
 import type { SessionCall } from "./types";
 

@@ -1,13 +1,13 @@
 import { EventEmitter } from "node:events";
+import { checkCall } from "../../core/plan/resolve";
+import type { Api, Step } from "../../core/step/types";
+import { FORMATS } from "../../providers";
+import type { Answer, Replies, ToolResult } from "../../providers/types";
 import { checkOptions, SpecplanError } from "../../util/errors";
 import { isObject, type JsonObject } from "../../util/json";
 import { notifyListener } from "../../util/listeners";
 import { closed, OBJECT, checkOptionalFunction, validator } from "../../util/validate";
-import { FORMATS } from "../../providers";
-import type { Answer, Replies, ToolResult } from "../../providers/types";
 import type { Plan } from "../planner/plan";
-import { checkCall } from "../../core/plan/resolve";
-import type { Api, Step } from "../../core/step/types";
 import {
   Dispatcher,
   type DispatchResult,

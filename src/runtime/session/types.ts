@@ -1,11 +1,11 @@
-import type { ToolResult } from "../../providers/types";
 import type { Verdict } from "../../core/plan/authorize";
 import type { Entry } from "../../core/plan/entries";
+import type { Reason } from "../../core/policy/terms";
+import type { Api, Caller, Catalog, DynamicFunction, Step } from "../../core/step/types";
+import type { ToolResult } from "../../providers/types";
 import type { Plan } from "../planner/plan";
 import type { Planner } from "../planner/planner";
-import type { Reason } from "../../core/policy/terms";
 import type { Sandbox } from "../sandbox/types";
-import type { Api, Caller, Catalog, DynamicFunction, Step } from "../../core/step/types";
 import type { SessionState } from "./state";
 
 export interface ToolContext {

@@ -1,8 +1,4 @@
 // The warnings of `check` about parameter names that match nothing in the given catalogs.
-import type { Diagnostic } from "../../util/diagnostics";
-import { isObject, isStringArray } from "../../util/json";
-import { suggest } from "../../util/suggest";
-import { quote } from "../../util/text";
 import { partiallyEvaluate, evaluate, type PlanResult } from "../../core/engine";
 import { ARGUMENTS_ROOT } from "../../core/policy/facts";
 import {
@@ -17,6 +13,10 @@ import {
 import { within } from "../../core/policy/report";
 import { Level } from "../../core/policy/terms";
 import { propertiesOf } from "../../core/tools/schema/parameters";
+import type { Diagnostic } from "../../util/diagnostics";
+import { isObject, isStringArray } from "../../util/json";
+import { suggest } from "../../util/suggest";
+import { quote } from "../../util/text";
 import { isNameFact, literalsOf } from "./name-checks";
 
 /** A place where a rule names a tool's parameter. A fact with several paths has several names, and any may match. */

@@ -1,7 +1,5 @@
 // The JSON Schemas that give editors completions and checks for packs, rule files, tests, toggles and steps.
 import mapValues from "lodash/mapValues";
-import type { JsonObject } from "../../util/json";
-import { closed, OBJECT, STRING, STRINGS } from "../../util/validate";
 import { EVENT_TYPES, EVENTS } from "../../core/policy/events";
 import type { EventParameter } from "../../core/policy/events/definition";
 import { packSchema, ruleFileSchema, TOGGLES_SCHEMA } from "../../core/policy/file-schemas";
@@ -9,6 +7,8 @@ import { isInternal } from "../../core/policy/internal-names";
 import type { Fact, Policy } from "../../core/policy/model";
 import { DECORATORS, OPERATORS } from "../../core/policy/operators";
 import { STEP_SCHEMA } from "../../core/step/schema";
+import type { JsonObject } from "../../util/json";
+import { closed, OBJECT, STRING, STRINGS } from "../../util/validate";
 import { testFileSchema } from "./test-files";
 
 const DIALECT = { $schema: "http://json-schema.org/draft-07/schema#" };

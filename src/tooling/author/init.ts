@@ -1,10 +1,10 @@
 // `specplan init`: writes a starter pack with one rule and one test.
 import { copyFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { RULES_FOLDER, shippedPacks } from "../../runtime/planner/load/shipped";
 import { SpecplanError } from "../../util/errors";
 import { didYouMean, suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
-import { RULES_FOLDER, shippedPacks } from "../../runtime/planner/load/shipped";
 
 const SCHEMAS = ["pack", "rules", "tests"].map((kind) => `schemas/${kind}.schema.json`);
 

@@ -1,13 +1,13 @@
 // The warnings of `check` about tool names and globs that match no known tool.
+import { leavesOf, type Fact, type Leaf, type Policy, type Rule } from "../../core/policy/model";
+import type { Value } from "../../core/policy/terms";
+import { KillSwitch } from "../../core/tools/kill-switch";
+import { aliasesOf, PossibleNames, type NamedTool, type ToolNames } from "../../core/tools/names/spellings";
 import type { Diagnostic } from "../../util/diagnostics";
 import { hasWildcard, matchesGlob } from "../../util/glob";
 import { isArray, toArray } from "../../util/json";
 import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
-import { leavesOf, type Fact, type Leaf, type Policy, type Rule } from "../../core/policy/model";
-import type { Value } from "../../core/policy/terms";
-import { KillSwitch } from "../../core/tools/kill-switch";
-import { aliasesOf, PossibleNames, type NamedTool, type ToolNames } from "../../core/tools/names/spellings";
 
 export const isNameFact = ({ name }: Fact): boolean =>
   /^tool\.(key|id|name|rawName|namespace|server|names|codeName|identifier)$/.test(name);

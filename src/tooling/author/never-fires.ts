@@ -1,13 +1,13 @@
 // The warnings of `check` that need the solver: `never_fires` and `broad_deny`.
-import { FiringAnalysis } from "../prove/firing";
-import { isSolverInstalled, SOLVER_MISSING } from "../prove/logic/z3-package";
-import type { Diagnostic, DiagnosticCode } from "../../util/diagnostics";
-import type { JsonPath } from "../../util/json";
-import { quote } from "../../util/text";
 import { EVENTS } from "../../core/policy/events";
 import { ARGUMENTS_ROOT, valueIfAbsent } from "../../core/policy/facts";
 import { factsReadBy, leavesOf, type Leaf, type SourceLocation, type Policy, type Rule } from "../../core/policy/model";
 import type { ToolKind } from "../../core/policy/terms";
+import type { Diagnostic, DiagnosticCode } from "../../util/diagnostics";
+import type { JsonPath } from "../../util/json";
+import { quote } from "../../util/text";
+import { FiringAnalysis } from "../prove/firing";
+import { isSolverInstalled, SOLVER_MISSING } from "../prove/logic/z3-package";
 import { isGlob, isNameFact, literalsOf } from "./name-checks";
 import { validPart } from "./valid-part";
 

@@ -1,18 +1,18 @@
 // Runs one policy test: plans the test's step, and compares the plan and the verdicts with what the test expects.
 import isEqual from "lodash/isEqual";
+import type { Verdict } from "../../core/plan/authorize";
+import { ENTRY_SURFACES, placementOf, surfacesOf, type Entry } from "../../core/plan/entries";
+import type { Policy } from "../../core/policy/model";
+import { snapshotOf } from "../../core/policy/snapshot";
+import type { Toggles } from "../../core/policy/toggles";
+import { explanationText } from "../../runtime/planner/explain/explain-text";
+import { findMatches, type Match } from "../../runtime/planner/explain/find-tools";
+import { PlanMaker } from "../../runtime/planner/make-plan";
+import type { Plan } from "../../runtime/planner/plan";
 import { SpecplanError } from "../../util/errors";
 import { hasWildcard } from "../../util/glob";
 import { isArray } from "../../util/json";
 import { quote } from "../../util/text";
-import type { Verdict } from "../../core/plan/authorize";
-import { ENTRY_SURFACES, placementOf, surfacesOf, type Entry } from "../../core/plan/entries";
-import { explanationText } from "../../runtime/planner/explain/explain-text";
-import { PlanMaker } from "../../runtime/planner/make-plan";
-import { findMatches, type Match } from "../../runtime/planner/explain/find-tools";
-import type { Plan } from "../../runtime/planner/plan";
-import type { Policy } from "../../core/policy/model";
-import { snapshotOf } from "../../core/policy/snapshot";
-import type { Toggles } from "../../core/policy/toggles";
 import type { PlanExpectation, ExpectedCall, PolicyTest } from "./test-files";
 
 export interface TestFailure {

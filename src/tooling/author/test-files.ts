@@ -1,21 +1,21 @@
 // Finds, validates and reads the `*.test.json` files in which authors test a policy.
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
+import { DENIAL_CODES, type DenialCode, type ToolCall, type Verdict } from "../../core/plan/authorize";
+import { diagnoseAll, formatProblem } from "../../core/policy/documents";
+import { FILE_HEADER } from "../../core/policy/file-schemas";
+import type { Policy } from "../../core/policy/model";
+import type { Toggles } from "../../core/policy/toggles";
+import { togglesProblems } from "../../core/policy/toggles/checks";
+import { CALL_KEYS } from "../../core/step/schema";
+import { EXPOSURES, type Exposure } from "../../core/step/types";
+import { PolicyFiles } from "../../runtime/planner/load/sources";
 import type { Diagnostic, Problem } from "../../util/diagnostics";
 import { InvalidPolicyError } from "../../util/errors";
 import { readDocument } from "../../util/io/files";
 import { isObject, overlay, type JsonObject } from "../../util/json";
 import { compareUtf8 } from "../../util/text";
 import { BOOLEAN, closed, OBJECT, STRING, STRINGS, validator } from "../../util/validate";
-import { DENIAL_CODES, type DenialCode, type ToolCall, type Verdict } from "../../core/plan/authorize";
-import { FILE_HEADER } from "../../core/policy/file-schemas";
-import type { Policy } from "../../core/policy/model";
-import { PolicyFiles } from "../../runtime/planner/load/sources";
-import { diagnoseAll, formatProblem } from "../../core/policy/documents";
-import type { Toggles } from "../../core/policy/toggles";
-import { togglesProblems } from "../../core/policy/toggles/checks";
-import { CALL_KEYS } from "../../core/step/schema";
-import { EXPOSURES, type Exposure } from "../../core/step/types";
 
 export interface PlanExpectation {
   readonly listed?: readonly string[];

@@ -1,7 +1,7 @@
-import type { Diagnostic } from "../../util/diagnostics";
 import { isValidCondition } from "../../core/policy/conditions";
 import { EVENTS } from "../../core/policy/events";
 import { factsReadBy, type Phase, type Policy, type Rule, type RuleEvent } from "../../core/policy/model";
+import type { Diagnostic } from "../../util/diagnostics";
 
 const NO_OP_EVENT: RuleEvent = { type: "warn", params: {}, expressions: new Map(), reads: [], writes: undefined };
 

@@ -7,15 +7,10 @@ import isError from "lodash/isError";
 import random from "lodash/random";
 import { lock } from "proper-lockfile";
 import writeFileAtomic from "write-file-atomic";
-import type { Diagnostic } from "../../util/diagnostics";
-import { JsonDocument } from "../../util/document";
-import { InvalidPolicyError, SpecplanError } from "../../util/errors";
-import { causeOf } from "../../util/io/files";
-import { quote } from "../../util/text";
 import type { Policy } from "../../core/policy/model";
-import { PolicyFiles } from "../../runtime/planner/load/sources";
 import { diagnoseToggles } from "../../core/policy/toggles/checks";
 import { journalPathOf, realPathOf } from "../../runtime/planner/load/recreated-toggles";
+import { PolicyFiles } from "../../runtime/planner/load/sources";
 import {
   applyEdits,
   changesBetween,
@@ -23,6 +18,11 @@ import {
   type ToggleChange,
   type ToggleEdit,
 } from "../../runtime/planner/toggle-edits";
+import type { Diagnostic } from "../../util/diagnostics";
+import { JsonDocument } from "../../util/document";
+import { InvalidPolicyError, SpecplanError } from "../../util/errors";
+import { causeOf } from "../../util/io/files";
+import { quote } from "../../util/text";
 import { currentUser, JOURNAL_VERSION, journalText, readJournal, type Journal, type JournalRevisions } from "./journal";
 
 /** The lock of a killed process goes stale after ten seconds, so the wait must be longer than that. */

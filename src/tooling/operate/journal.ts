@@ -3,13 +3,13 @@ import { existsSync } from "node:fs";
 import { userInfo } from "node:os";
 import attempt from "lodash/attempt";
 import isError from "lodash/isError";
-import { InvalidPolicyError } from "../../util/errors";
-import { readDocument } from "../../util/io/files";
-import { closed, STRING, validator } from "../../util/validate";
 import { diagnoseAll, formatProblem } from "../../core/policy/documents";
 import { SECTIONS } from "../../core/policy/toggles";
 import { journalPathOf } from "../../runtime/planner/load/recreated-toggles";
 import type { ToggleChange } from "../../runtime/planner/toggle-edits";
+import { InvalidPolicyError } from "../../util/errors";
+import { readDocument } from "../../util/io/files";
+import { closed, STRING, validator } from "../../util/validate";
 
 export const JOURNAL_VERSION = 1;
 

@@ -1,11 +1,11 @@
 // Polls running services and gateways until a change to the toggles is in force, for `specplan toggle --wait`.
 import { setTimeout } from "node:timers/promises";
 import isEqual from "lodash/isEqual";
+import { itemsOf, keyOf } from "../../core/policy/toggles/items";
+import type { ToggleChange } from "../../runtime/planner/toggle-edits";
 import { messageOf, SpecplanError } from "../../util/errors";
 import { isObject } from "../../util/json";
 import { abbreviate, quote } from "../../util/text";
-import { itemsOf, keyOf } from "../../core/policy/toggles/items";
-import type { ToggleChange } from "../../runtime/planner/toggle-edits";
 
 const POLL_MS = 100;
 const RESPONSE_TIMEOUT_MS = 5_000;

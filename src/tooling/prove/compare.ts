@@ -1,19 +1,19 @@
 // Searches for steps on which two policy snapshots differ, or proves that there are none.
 import partition from "lodash/partition";
-import { getOrInsert } from "../../util/caches";
-import type { JsonObject } from "../../util/json";
 import type { PlannedTool } from "../../core/engine";
 import type { ToolCall } from "../../core/plan/authorize";
-import { DIRECTIONS, type Direction } from "../../runtime/planner/compare/plans";
 import type { PolicySnapshot } from "../../core/policy/snapshot";
 import type { Caller } from "../../core/step/types";
-import { solveWithRefinement, type SolverAnswer } from "./refinement";
+import { DIRECTIONS, type Direction } from "../../runtime/planner/compare/plans";
+import { getOrInsert } from "../../util/caches";
+import type { JsonObject } from "../../util/json";
 import { RunComparison, type DifferenceGoal } from "./differences";
 import { callOf, findExample, directStepsOf, type ReplayStep } from "./examples";
 import { all, and, any, not, type Bool } from "./logic/formula";
 import { SolverTimeout } from "./logic/z3";
 import { SymbolicInputs } from "./model/inputs";
 import { SymbolicRun } from "./model/run";
+import { solveWithRefinement, type SolverAnswer } from "./refinement";
 import type { Solution } from "./solution";
 import { Solver } from "./solver";
 import { textIs } from "./values/json";

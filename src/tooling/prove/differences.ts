@@ -2,11 +2,11 @@
 import groupBy from "lodash/groupBy";
 import memoize from "lodash/memoize";
 import union from "lodash/union";
-import type { Direction } from "../../runtime/planner/compare/plans";
 import { ENTRY_SURFACES, type EntrySurface } from "../../core/plan/entries";
 import { factsReadBy, pathsOf, type Fact, type Rule } from "../../core/policy/model";
-import { isLooser } from "../../runtime/planner/compare/strictness";
 import { CALLERS, type Caller } from "../../core/step/types";
+import type { Direction } from "../../runtime/planner/compare/plans";
+import { isLooser } from "../../runtime/planner/compare/strictness";
 import { select } from "./logic/cases";
 import { all, and, any, FALSE, not, or, bool, TRUE, xor, type Bool } from "./logic/formula";
 import { isBound } from "./model/call-phase";

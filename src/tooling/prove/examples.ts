@@ -1,8 +1,8 @@
 // Turns the solver's solutions into concrete steps and calls, and replays them on the real planner.
-import { isObject, overlay, own, type JsonObject } from "../../util/json";
 import type { PlannedTool } from "../../core/engine";
 import type { ToolCall } from "../../core/plan/authorize";
 import type { Caller } from "../../core/step/types";
+import { isObject, overlay, own, type JsonObject } from "../../util/json";
 import { not } from "./logic/formula";
 import { withTools, type SymbolicInputs } from "./model/inputs";
 import type { Solution } from "./solution";

@@ -4,11 +4,11 @@
 // values (values/, strings/), so that one run covers every step. solver.ts then searches for inputs that break an
 // invariant. If there are none, the invariant is proved. Whatever is not modelled exactly is over-approximated, so
 // proofs stay sound but a solution may be spurious. examples.ts therefore replays each solution on the real planner.
-import { checkOptions } from "../../util/errors";
-import { BOOLEAN, closed, checkOptionalFunction, validator } from "../../util/validate";
+import type { Toggles } from "../../core/policy/toggles";
 import { createPlanner } from "../../runtime/planner/planner";
 import type { LayerSource } from "../../runtime/planner/planner-options";
-import type { Toggles } from "../../core/policy/toggles";
+import { checkOptions } from "../../util/errors";
+import { BOOLEAN, closed, checkOptionalFunction, validator } from "../../util/validate";
 import type { ProofOptions, Proofs } from "./types";
 
 export interface ProveOptions extends ProofOptions {

@@ -1,5 +1,5 @@
-import { SolverTimeout } from "./logic/z3";
 import { UnknownReasons } from "./examples";
+import { SolverTimeout } from "./logic/z3";
 import type { Solver } from "./solver";
 
 export const DEFAULT_TIMEOUT_MS = 60_000;

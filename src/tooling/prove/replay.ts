@@ -1,11 +1,11 @@
 // Checks an invariant against a real plan. A result of `refuted` depends on this alone, and never on the model.
-import { NONE } from "../../util/json";
 import { evaluate } from "../../core/engine";
 import type { ToolCall } from "../../core/plan/authorize";
 import { surfacesOf } from "../../core/plan/entries";
-import type { Plan } from "../../runtime/planner/plan";
 import type { Fact, Invariant } from "../../core/policy/model";
 import type { Value } from "../../core/policy/terms";
+import type { Plan } from "../../runtime/planner/plan";
+import { NONE } from "../../util/json";
 
 /**
  * Whether the tool at this index of the plan violates the invariant.

@@ -2,8 +2,8 @@
 import { readFileSync, statSync } from "node:fs";
 import { getSystemErrorMap } from "node:util";
 import { JsonDocument } from "../document";
-import { LIMITS } from "../limits";
 import { LimitExceededError, messageOf, UnreadableError } from "../errors";
+import { LIMITS } from "../limits";
 
 export function unreadable(file: string, message: string): UnreadableError {
   return new UnreadableError({ severity: "error", code: "unreadable", file, line: 1, column: 1, message });

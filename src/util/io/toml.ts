@@ -1,8 +1,8 @@
 import { parse, TomlError } from "smol-toml";
 import { UnreadableError } from "../errors";
-import { readText } from "./files";
 import type { JsonObject } from "../json";
 import { LIMITS } from "../limits";
+import { readText } from "./files";
 
 /** Reads a TOML file. A syntax error does not quote the source line, since a config file may contain secrets. */
 export function readToml(file: string): JsonObject {

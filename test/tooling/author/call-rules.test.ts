@@ -1,8 +1,8 @@
+import { loadPolicy } from "../../../src/runtime/planner/load/load";
+import { PolicyStore } from "../../../src/runtime/planner/load/policy-store";
 import { diff } from "../../../src/tooling/author/diff/diff";
 import { runTest } from "../../../src/tooling/author/run-tests";
 import { readTests } from "../../../src/tooling/author/test-files";
-import { loadPolicy } from "../../../src/runtime/planner/load/load";
-import { PolicyStore } from "../../../src/runtime/planner/load/policy-store";
 import { file, folder } from "../../support/files";
 import {
   all,

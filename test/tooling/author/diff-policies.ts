@@ -1,6 +1,6 @@
 // Small policies for the tests of diff.
-import { diff } from "../../../src/tooling/author/diff/diff";
 import { PolicyStore } from "../../../src/runtime/planner/load/policy-store";
+import { diff } from "../../../src/tooling/author/diff/diff";
 import { file as written } from "../../support/files";
 import { all, deny, is, layer, rule } from "../../support/plans";
 

@@ -1,6 +1,6 @@
+import { loadPolicy } from "../../../src/runtime/planner/load/load";
 import { runTest } from "../../../src/tooling/author/run-tests";
 import { readTests } from "../../../src/tooling/author/test-files";
-import { loadPolicy } from "../../../src/runtime/planner/load/load";
 import { file } from "../../support/files";
 import { server } from "../../support/plans";
 

@@ -1,6 +1,6 @@
 import { createPlanner } from "../../../src";
-import { diff } from "../../../src/tooling/author/diff/diff";
 import { PolicyStore } from "../../../src/runtime/planner/load/policy-store";
+import { diff } from "../../../src/tooling/author/diff/diff";
 import { deny, entry, is } from "../../support/plans";
 import { never, resultOf } from "../../support/proofs";
 

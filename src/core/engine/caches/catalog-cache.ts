@@ -1,8 +1,8 @@
 import { getOrInsert, SmallCache } from "../../../util/caches";
+import { bounded } from "../../../util/caches";
 import { MIB } from "../../../util/limits";
 import type { PreparedCatalog } from "../../step/catalog";
 import { mcpTools, type SourceTool } from "../tools/source-tool";
-import { bounded } from "../../../util/caches";
 import { CatalogSet, type ServerCatalogs } from "./catalog-set";
 import { ResultCache } from "./result-cache";
 

@@ -1,7 +1,7 @@
+import { bounded } from "../../../util/caches";
 import { MIB } from "../../../util/limits";
 import { createRepeatFilter } from "../../../util/repeat-filter";
 import type { PlanResult } from "../result";
-import { bounded } from "../../../util/caches";
 import type { CatalogSet } from "./catalog-set";
 
 /** About how many bytes a result holds for each tool, beside the catalog's own. */

@@ -16,10 +16,10 @@ import { toggledValue, type ActiveToggles } from "../../policy/toggles";
 import { EMPTY } from "../../policy/values";
 import type { StepContext } from "../../step/context";
 import { UNKNOWN } from "../evaluate/conditions";
+import { STEP, RuleTarget, EquivalenceClass, type OfferedTool } from "../tools/offered-tool";
 import { isLongList } from "./long-list";
 import { missingFact, readDefinition, valueFrom, walk } from "./read-path";
 import { ToolFactContext } from "./tool-fact-context";
-import { STEP, RuleTarget, EquivalenceClass, type OfferedTool } from "../tools/offered-tool";
 import { TOOL_FACTS } from "./tool-facts";
 
 /** The index of a target's value among the values of one fact. */

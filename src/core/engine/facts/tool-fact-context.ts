@@ -3,10 +3,10 @@ import { GlobSet } from "../../../util/glob";
 import { NONE } from "../../../util/json";
 import type { NameList } from "../../policy/terms";
 import type { ActiveToggles } from "../../policy/toggles";
+import type { Caller } from "../../step/types";
 import { KillSwitch } from "../../tools/kill-switch";
 import type { ServerNames } from "../../tools/names/separators";
 import { PossibleNames, type NamedTool } from "../../tools/names/spellings";
-import type { Caller } from "../../step/types";
 import type { OfferBatch, OfferedTool } from "../tools/offered-tool";
 
 interface ToggleList {

@@ -6,8 +6,8 @@ import { otherNamesFact, LISTED_NAMES, type ListedName } from "../../policy/lock
 import type { Fact } from "../../policy/model";
 import { Level, type Value } from "../../policy/terms";
 import { aliasesOf } from "../../tools/names/spellings";
-import type { ToolFactContext } from "./tool-fact-context";
 import type { OfferedTool } from "../tools/offered-tool";
+import type { ToolFactContext } from "./tool-fact-context";
 
 type ToolFactReader = (tool: OfferedTool, context: ToolFactContext) => Value;
 

@@ -4,10 +4,10 @@ import type { Fact, Policy } from "../../policy/model";
 import type { Value } from "../../policy/terms";
 import { NO_TOGGLES } from "../../policy/toggles";
 import type { NamedTool } from "../../tools/names/spellings";
-import { definedTool } from "./source-tool";
 import { ToolFactContext } from "../facts/tool-fact-context";
-import { OfferedTool } from "./offered-tool";
 import { TOOL_FACTS } from "../facts/tool-facts";
+import { OfferedTool } from "./offered-tool";
+import { definedTool } from "./source-tool";
 
 /** A tool that a pack defines, as admission would see it in any step. */
 export interface DefinedTool extends NamedTool {

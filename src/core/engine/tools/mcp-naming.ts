@@ -1,5 +1,6 @@
 // Names the tools of a step's MCP servers together, since two tools may compete for one name.
 import { matchesAny } from "../../../util/glob";
+import { isSameName, canonicalNames } from "../../tools/names/canonical-names";
 import {
   assignMcpNames,
   compareProposedNames,
@@ -7,7 +8,6 @@ import {
   type McpName,
   type ProposedMcpName,
 } from "../../tools/names/mcp-names";
-import { isSameName, canonicalNames } from "../../tools/names/canonical-names";
 import { Columns } from "../caches/columns";
 import type { NamedSourceTool, SourceTool } from "./source-tool";
 

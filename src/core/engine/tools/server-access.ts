@@ -7,11 +7,9 @@ import { own } from "../../../util/json";
 import type { Phase } from "../../policy/model";
 import { Level } from "../../policy/terms";
 import type { CompiledPolicy } from "../compiled-policy";
-import { Partition } from "./partition";
 import type { PlanDraft } from "../draft";
-import { nameAlone, type NamingRules } from "./mcp-naming";
 import { runPhase } from "../phase";
-import { mcpTools } from "./source-tool";
+import { nameAlone, type NamingRules } from "./mcp-naming";
 import {
   initialClass,
   SyntheticTool,
@@ -21,6 +19,8 @@ import {
   type RuleTarget,
   type OfferedTool,
 } from "./offered-tool";
+import { Partition } from "./partition";
+import { mcpTools } from "./source-tool";
 
 const MAX_SYNTHETIC_TOOLS = 8;
 

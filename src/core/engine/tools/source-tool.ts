@@ -5,22 +5,22 @@ import { isObject, type JsonObject } from "../../../util/json";
 import { SharedText } from "../../../util/shared-text";
 import type { ToolDefinition } from "../../policy/model";
 import type { ToolKind } from "../../policy/terms";
+import type { HostTool } from "../../step/context";
+import type { ToolRecord } from "../../step/frozen-copy";
+import type { Exposure, Source } from "../../step/types";
 import { fingerprintOf, instructionsHash } from "../../tools/fingerprint";
-import { NO_APP, type Connector } from "../../tools/names/mcp-names";
 import { canonicalNames, PLAIN_NAMESPACE, type CanonicalNames } from "../../tools/names/canonical-names";
-import { parameterNames } from "../../tools/schema/parameters";
-import { UnusableSchemaError } from "../../tools/schema/refs";
+import { NO_APP, type Connector } from "../../tools/names/mcp-names";
 import { PossibleNames, toolNames, type SourceNames, type ToolNames } from "../../tools/names/spellings";
-import { ToolSpec, type OfferedDefinition, type ShapeOptions } from "../../tools/tool-spec";
 import {
   preferredWireName,
   type WireName,
   type WireNameRules,
   type PreferredWireName,
 } from "../../tools/names/wire-names";
-import type { HostTool } from "../../step/context";
-import type { ToolRecord } from "../../step/frozen-copy";
-import type { Exposure, Source } from "../../step/types";
+import { parameterNames } from "../../tools/schema/parameters";
+import { UnusableSchemaError } from "../../tools/schema/refs";
+import { ToolSpec, type OfferedDefinition, type ShapeOptions } from "../../tools/tool-spec";
 
 const textOf = (value: unknown): string => (typeof value === "string" ? value : "");
 

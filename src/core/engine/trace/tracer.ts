@@ -3,9 +3,9 @@ import { toolId, type Fact } from "../../policy/model";
 import type { Value } from "../../policy/terms";
 import type { CompiledPolicy } from "../compiled-policy";
 import type { PlanDraft } from "../draft";
-import { plannedTool } from "../tools/planned-tool";
 import type { RuleOutcome, Trace, TraceStep } from "../result";
 import { STEP, OfferedTool, type RuleRun, type TracedState } from "../tools/offered-tool";
+import { plannedTool } from "../tools/planned-tool";
 import { traceStep } from "./trace-step";
 
 /** The states that the phases left the tool in, oldest first. */

@@ -2,9 +2,9 @@
 import pickBy from "lodash/pickBy";
 import union from "lodash/union";
 import type { JsonObject } from "../../../util/json";
-import { PARAMETER_NAME_KINDS } from "../../tools/schema/rename-parameters";
-import { PATTERN_KINDS } from "../../tools/schema/patterns";
 import { EXPOSURES, type Exposure, type Source } from "../../step/types";
+import { PATTERN_KINDS } from "../../tools/schema/patterns";
+import { PARAMETER_NAME_KINDS } from "../../tools/schema/rename-parameters";
 import type { ToolStatus } from "../core-facts";
 import type { Reason } from "../terms";
 import { MESSAGE } from "./call-events";

@@ -9,15 +9,15 @@ import { suggest } from "../../../util/suggest";
 import { quote } from "../../../util/text";
 import { validator } from "../../../util/validate";
 import { FrozenCopier } from "../../step/frozen-copy";
+import { diagnoseAll, formatProblem } from "../documents";
 import { TOGGLES_SCHEMA } from "../file-schemas";
 import { publicNames } from "../internal-names";
 import type { Lock, Policy } from "../model";
 import { patternProblem } from "../patterns";
-import { scopeProblems } from "./scopes";
-import { diagnoseAll, formatProblem } from "../documents";
 import { NAME_LISTS, VALUE_PREFIX } from "../terms";
-import { SECTIONS, SWITCHES, switchNames, type ScopedToggles, type SwitchKind, type Switches, type Toggles } from ".";
 import { valueProblem } from "../values";
+import { SECTIONS, SWITCHES, switchNames, type ScopedToggles, type SwitchKind, type Switches, type Toggles } from ".";
+import { scopeProblems } from "./scopes";
 
 const validateShape = validator(TOGGLES_SCHEMA);
 

@@ -6,12 +6,12 @@ import pick from "lodash/pick";
 import uniqBy from "lodash/uniqBy";
 import { digest } from "../../../util/hash";
 import { compact, deepFreeze, isObject, own, type JsonObject } from "../../../util/json";
-import { quote } from "../../../util/text";
 import { sortedObject } from "../../../util/sorted-keys";
+import { quote } from "../../../util/text";
 import { REVISION_LENGTH } from "../compile";
 import type { Fact, Policy, Rule } from "../model";
-import { applies, SCOPE_KEYS, type ToggleScope } from "./scopes";
 import { NAME_LISTS, VALUE_PREFIX, type NameList, type Value } from "../terms";
+import { applies, SCOPE_KEYS, type ToggleScope } from "./scopes";
 
 /** What toggles set, for every step or in a scope. */
 export interface Switches {

@@ -1,8 +1,8 @@
 // The spellings of a tool are all the names that may refer to it, such as `github/get_issue`, `mcp__github.get_issue`
 // and `mcp__github__get_issue`. The call gate, the kill switch and locks all match names through this module.
 import uniqBy from "lodash/uniqBy";
-import { mcpHashInput, hashSuffix, proposeMcpName, NO_APP, type Connector, type ProposedMcpName } from "./mcp-names";
 import { canonicalNames, PLAIN_NAMESPACE, type CanonicalNames } from "./canonical-names";
+import { mcpHashInput, hashSuffix, proposeMcpName, NO_APP, type Connector, type ProposedMcpName } from "./mcp-names";
 import { normaliseGlobSeparators, normaliseSeparators } from "./separators";
 import { withValidStart, collisionHashInput, flatName, sanitiseWireName, type WireName } from "./wire-names";
 

@@ -1,7 +1,7 @@
 // A wire name is a tool's name in the request to the provider. Providers restrict its characters and length, and most
 // have no namespaces, so it may differ from the tool's canonical name.
-import { HASH_LENGTH, hashSuffix } from "./mcp-names";
 import { isSameName, PLAIN_NAMESPACE, type CanonicalNames } from "./canonical-names";
+import { HASH_LENGTH, hashSuffix } from "./mcp-names";
 
 /** The name that the model calls a tool by. */
 export interface WireName {

@@ -1,9 +1,9 @@
 // Validates a call's arguments against the tool's own schema with Ajv, and describes the problems for the model. The
 // schema comes from a server and is not trusted, so validation that could be slow runs under a deadline.
 import Ajv07, { type ErrorObject, type Options, type ValidateFunction } from "ajv";
-import Ajv04 from "ajv-draft-04";
 import Ajv2019 from "ajv/dist/2019";
 import Ajv2020 from "ajv/dist/2020";
+import Ajv04 from "ajv-draft-04";
 import attempt from "lodash/attempt";
 import { formatPath, toArray, withoutKeys, type JsonObject } from "../../../util/json";
 import { LIMITS, MIB } from "../../../util/limits";

@@ -1,8 +1,8 @@
 // Shrinks a reduced schema (reduce.ts) to a byte limit, as Codex does, by removing detail in several passes.
 import { isObject, withoutKeys, type JsonObject } from "../../../util/json";
+import { mapSorted } from "../../../util/sorted-keys";
 import { jsonBytes } from "../../../util/text";
 import { COMPOSITIONS, definitionOf, DEFINITION_TABLES } from "./refs";
-import { mapSorted } from "../../../util/sorted-keys";
 
 const COLLAPSE_DEPTH = 3;
 const NESTING_KEYWORDS = ["$ref", "properties", "items", "additionalProperties", ...COMPOSITIONS];

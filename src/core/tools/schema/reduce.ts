@@ -1,8 +1,8 @@
 // The `reduced` schema mode, which reproduces what Codex sends. repair.ts is the mode that keeps constraints.
 import { isArray, isObject, isStringArray, toArray, type JsonObject } from "../../../util/json";
+import { mapSorted, sortedObject } from "../../../util/sorted-keys";
 import { describeValue } from "../../../util/text";
 import { COMPOSITIONS, reachableDefinitions, DEFINITION_TABLES, UnusableSchemaError } from "./refs";
-import { mapSorted, sortedObject } from "../../../util/sorted-keys";
 
 export const JSON_TYPES: ReadonlySet<unknown> = new Set([
   "string",

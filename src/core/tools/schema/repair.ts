@@ -10,14 +10,14 @@
 import { getOrInsert } from "../../../util/caches";
 import { isArray, isObject, put, toArray, type JsonObject } from "../../../util/json";
 import { quote } from "../../../util/text";
-import { mergeRoot } from "./merge-root";
-import { JSON_TYPES } from "./reduce";
-import { renameParameters, type ParameterNameKind, type ParameterRenames } from "./rename-parameters";
 import { mapSubschemas, KEYWORD_CHECKS } from "./keywords";
-import { withInlinedRefs, withDefinitions, type RefLink } from "./ref-links";
+import { mergeRoot } from "./merge-root";
 import { sendablePattern, type PatternKind } from "./patterns";
-import { DEFINITION_TABLES, UnusableSchemaError } from "./refs";
+import { JSON_TYPES } from "./reduce";
+import { withInlinedRefs, withDefinitions, type RefLink } from "./ref-links";
 import { RefResolver } from "./ref-resolver";
+import { DEFINITION_TABLES, UnusableSchemaError } from "./refs";
+import { renameParameters, type ParameterNameKind, type ParameterRenames } from "./rename-parameters";
 import { dialectOf, upgradeNode, type Dialect } from "./upgrade";
 
 /** Keywords that only support references. They are dropped, because every reference is rebuilt at the end. */

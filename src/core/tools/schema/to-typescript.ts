@@ -1,8 +1,8 @@
 // Renders a JSON Schema as a TypeScript type, for the tool declarations that Code Mode shows the model.
 import { isArray, isObject, toArray, type JsonObject } from "../../../util/json";
+import { sortedKeys } from "../../../util/sorted-keys";
 import { byteLength, printable } from "../../../util/text";
 import { resolveRef } from "./refs";
-import { sortedKeys } from "../../../util/sorted-keys";
 
 const MAX_REFS = 32;
 const MAX_REF_DEPTH = 2;

@@ -1,11 +1,11 @@
 // Finds the restrictions on a tool's calls that one plan has and another plan lacks.
 import differenceBy from "lodash/differenceBy";
 import isEqual from "lodash/isEqual";
+import { propertiesOf } from "../../../core/tools/schema/parameters";
 import { own, type JsonObject } from "../../../util/json";
 import { quote } from "../../../util/text";
-import { propertiesOf } from "../../../core/tools/schema/parameters";
-import { isLooser } from "./strictness";
 import type { Plan } from "../plan";
+import { isLooser } from "./strictness";
 
 /** One tool in one plan. */
 export interface ToolInPlan {

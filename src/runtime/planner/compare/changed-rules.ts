@@ -1,8 +1,8 @@
-import { own } from "../../../util/json";
 import { factsBehind } from "../../../core/policy/locks";
 import { pathsOf, toolId, type Condition, type Fact, type Policy, type Rule } from "../../../core/policy/model";
 import type { PolicySnapshot } from "../../../core/policy/snapshot";
 import { isSwitchedOn, toggledValue, type Switches } from "../../../core/policy/toggles";
+import { own } from "../../../util/json";
 
 export interface ChangedRule {
   readonly rule: Rule;

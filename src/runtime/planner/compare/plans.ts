@@ -1,9 +1,9 @@
 // Compares two plans of the same step, tool by tool.
-import { SpecplanError } from "../../../util/errors";
-import { toArray } from "../../../util/json";
 import type { PlannedTool } from "../../../core/engine";
 import type { ToolCall } from "../../../core/plan/authorize";
 import { surfacesOf, type EntrySurface } from "../../../core/plan/entries";
+import { SpecplanError } from "../../../util/errors";
+import { toArray } from "../../../util/json";
 import type { Plan } from "../plan";
 import { limitsOnlyIn, rulesOnlyIn, type ToolInPlan } from "./call-restrictions";
 

@@ -1,8 +1,8 @@
 // Compares the strictness of two JSON Schemas.
 import isEqual from "lodash/isEqual";
-import { isArray, isObject, own, toArray, type JsonObject } from "../../../util/json";
-import { withDeadline } from "../../../util/io/deadline";
 import { SchemaCheck } from "../../../core/tools/schema/check-arguments";
+import { withDeadline } from "../../../util/io/deadline";
+import { isArray, isObject, own, toArray, type JsonObject } from "../../../util/json";
 
 /** Keywords that only describe a value, and never reject one. */
 const ANNOTATION_KEYWORDS = /^(description|title|default|examples|deprecated|readOnly|writeOnly|\$comment)$/;

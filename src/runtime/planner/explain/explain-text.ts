@@ -1,9 +1,9 @@
 // Formats the explanation of a tool or a call as text for a terminal.
 import uniqBy from "lodash/uniqBy";
-import { printable, quote } from "../../../util/text";
 import type { CallRule, ServerState, TraceStep } from "../../../core/engine";
 import type { Verdict } from "../../../core/plan/authorize";
 import { placementOf } from "../../../core/plan/entries";
+import { printable, quote } from "../../../util/text";
 import { withCauses, type Match } from "./find-tools";
 
 const LABEL_WIDTH = 10;

@@ -1,9 +1,9 @@
 // Explains why a tool is, or is not, in a plan. This is `plan.explain` and `specplan explain`.
+import type { PlanResult } from "../../../core/engine";
 import { SpecplanError } from "../../../util/errors";
 import { LIMITS } from "../../../util/limits";
 import { suggestions } from "../../../util/suggest";
 import { quote } from "../../../util/text";
-import type { PlanResult } from "../../../core/engine";
 import { explanationText, noMatchText } from "./explain-text";
 import { candidatesOf, selectCandidates, type Match } from "./find-tools";
 

@@ -1,8 +1,8 @@
 // Finds the tools of a plan that a name or glob refers to, each with the trace of the rules that acted on it.
-import { matchesGlob } from "../../../util/glob";
 import type { CallRule, PlannedTool, PlanResult, TraceStep } from "../../../core/engine";
-import { aliasesOf } from "../../../core/tools/names/spellings";
 import { entryOf, type Entry } from "../../../core/plan/entries";
+import { aliasesOf } from "../../../core/tools/names/spellings";
+import { matchesGlob } from "../../../util/glob";
 
 /** A tool's entry, with the trace of the rules that acted on it in each phase. */
 export interface Match extends Entry {

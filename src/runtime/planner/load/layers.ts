@@ -2,6 +2,10 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import unset from "lodash/unset";
+import { diagnoseAll, formatProblem, policyDocument } from "../../../core/policy/documents";
+import { packSchema, ruleFileSchema } from "../../../core/policy/file-schemas";
+import type { Layer } from "../../../core/policy/model";
+import type { DiagnosticReport } from "../../../core/policy/report";
 import type { Problem } from "../../../util/diagnostics";
 import type { JsonDocument } from "../../../util/document";
 import { LimitExceededError, messageOf, SpecplanError, UnreadableError } from "../../../util/errors";
@@ -11,12 +15,8 @@ import { LIMITS } from "../../../util/limits";
 import { didYouMean, suggest } from "../../../util/suggest";
 import { byteLength, quote } from "../../../util/text";
 import { closed, validator } from "../../../util/validate";
-import { packSchema, ruleFileSchema } from "../../../core/policy/file-schemas";
-import type { Layer } from "../../../core/policy/model";
-import type { DiagnosticReport } from "../../../core/policy/report";
 import { findLayer, MANIFEST, readShipped, RULES_FOLDER, shippedPacks, type FoundLayer } from "./shipped";
 import type { PolicyFiles } from "./sources";
-import { diagnoseAll, formatProblem, policyDocument } from "../../../core/policy/documents";
 
 type Properties = Record<string, JsonObject>;
 

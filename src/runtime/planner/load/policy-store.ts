@@ -1,16 +1,16 @@
 import { resolve } from "node:path";
+import type { Policy } from "../../../core/policy/model";
+import { snapshotOf, type PolicySnapshot } from "../../../core/policy/snapshot";
+import { mergeToggles, type Toggles } from "../../../core/policy/toggles";
+import { acceptToggles, diagnoseToggles, salvageLists } from "../../../core/policy/toggles/checks";
 import type { Diagnostic } from "../../../util/diagnostics";
 import { InvalidPolicyError, LimitExceededError, messageOf, UnreadableError } from "../../../util/errors";
 import { unreadable } from "../../../util/io/files";
 import { deepFreeze, isObject } from "../../../util/json";
 import type { LayerSpec } from "./layers";
 import { loadPolicy } from "./load";
-import type { Policy } from "../../../core/policy/model";
-import { snapshotOf, type PolicySnapshot } from "../../../core/policy/snapshot";
-import { PolicyFiles } from "./sources";
-import { mergeToggles, type Toggles } from "../../../core/policy/toggles";
-import { acceptToggles, diagnoseToggles, salvageLists } from "../../../core/policy/toggles/checks";
 import { lossProblem, madeAt } from "./recreated-toggles";
+import { PolicyFiles } from "./sources";
 import { jsonFilesIn, packFolders, unlistedFiles } from "./unlisted";
 
 /** Files may change while they are read, as in a ConfigMap swap. If they did, they are read again. */

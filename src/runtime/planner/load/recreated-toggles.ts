@@ -3,11 +3,11 @@
 import { existsSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import attempt from "lodash/attempt";
+import type { Toggles } from "../../../core/policy/toggles";
+import { itemsOf, itemText, liveItemsOf } from "../../../core/policy/toggles/items";
 import type { Problem } from "../../../util/diagnostics";
 import { readDocument } from "../../../util/io/files";
 import { isObject } from "../../../util/json";
-import type { Toggles } from "../../../core/policy/toggles";
-import { itemsOf, itemText, liveItemsOf } from "../../../core/policy/toggles/items";
 
 const MAX_NAMED_ITEMS = 20;
 

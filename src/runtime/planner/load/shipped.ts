@@ -1,8 +1,8 @@
 // Finds the shipped packs: in the package's rules/ folder, or embedded in the code if a bundler has packed specplan.
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
-import { IS_BUNDLED } from "../../../util/io/bundling";
 import { JsonDocument } from "../../../util/document";
+import { IS_BUNDLED } from "../../../util/io/bundling";
 import { readText } from "../../../util/io/files";
 import { LIMITS } from "../../../util/limits";
 

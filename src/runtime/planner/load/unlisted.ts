@@ -3,13 +3,13 @@ import { readdirSync, type Dirent } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import attempt from "lodash/attempt";
 import isError from "lodash/isError";
+import type { Layer, Policy } from "../../../core/policy/model";
 import type { Diagnostic } from "../../../util/diagnostics";
 import { JsonDocument } from "../../../util/document";
 import { readText } from "../../../util/io/files";
 import { isArray, isObject } from "../../../util/json";
 import { LIMITS } from "../../../util/limits";
 import { quote } from "../../../util/text";
-import type { Layer, Policy } from "../../../core/policy/model";
 
 function entriesIn(folder: string): Dirent[] {
   const entries = attempt(() => readdirSync(folder, { withFileTypes: true }));

@@ -1,15 +1,15 @@
 // Answers the model's call to the tool search: reads its arguments, limits the matches, and writes the API's reply.
+import { toolsOn, type PlannedTool, type PlanResult, type ServerState } from "../../../core/engine";
+import { renderDescription, unavailableStatusText } from "../../../core/plan/describe";
+import type { Entry } from "../../../core/plan/entries";
+import { say } from "../../../core/policy/wording";
+import { qualifiedWireName } from "../../../core/tools/names/spellings";
+import { FORMATS } from "../../../providers";
+import type { SearchResult } from "../../../providers/format";
+import type { ModelCall, SearchReply } from "../../../providers/types";
 import { SpecplanError } from "../../../util/errors";
 import { isObject, type JsonObject } from "../../../util/json";
 import { abbreviate, quote } from "../../../util/text";
-import { toolsOn, type PlannedTool, type PlanResult, type ServerState } from "../../../core/engine";
-import { FORMATS } from "../../../providers";
-import { renderDescription, unavailableStatusText } from "../../../core/plan/describe";
-import type { SearchResult } from "../../../providers/format";
-import type { ModelCall, SearchReply } from "../../../providers/types";
-import { say } from "../../../core/policy/wording";
-import { qualifiedWireName } from "../../../core/tools/names/spellings";
-import type { Entry } from "../../../core/plan/entries";
 import { resultLimit, type SearchMatches, type SearchQuery, type ToolSearch } from "./tool-search";
 
 /** The answer to one tool search. */

@@ -1,12 +1,12 @@
 // The full-text index behind tool search: which of a tool's texts are indexed, and how matches are ranked.
 import sumBy from "lodash/sumBy";
 import MiniSearch from "minisearch";
+import { propertiesOf } from "../../../core/tools/schema/parameters";
+import type { Searchable } from "../../../core/tools/searchable";
 import { digest } from "../../../util/hash";
 import { isObject, toArray } from "../../../util/json";
-import { propertiesOf } from "../../../core/tools/schema/parameters";
-import { termsOf } from "./tokenizer";
-import type { Searchable } from "../../../core/tools/searchable";
 import { sortedKeys } from "../../../util/sorted-keys";
+import { termsOf } from "./tokenizer";
 
 const MAX_TEXT_LENGTH = 8_000;
 const MAX_DETAIL_LENGTH = 2_000;

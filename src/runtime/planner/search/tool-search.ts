@@ -1,14 +1,14 @@
 // Tool search: finds the searchable tools of a plan that match the model's query. Tools that the query names come
 // first, and the rest are ranked by BM25 or by the embedder's own ranker.
+import type { PlannedTool } from "../../../core/engine";
+import type { Entry } from "../../../core/plan/entries";
+import { say, type Wording } from "../../../core/policy/wording";
+import { aliasesOf } from "../../../core/tools/names/spellings";
 import { getOrInsert } from "../../../util/caches";
 import { messageOf, PolicyFailureError, SpecplanError } from "../../../util/errors";
 import { isArray } from "../../../util/json";
 import { LIMITS } from "../../../util/limits";
-import type { PlannedTool } from "../../../core/engine";
-import { say, type Wording } from "../../../core/policy/wording";
 import type { SearchIndex } from "./search-index";
-import { aliasesOf } from "../../../core/tools/names/spellings";
-import type { Entry } from "../../../core/plan/entries";
 
 const DEFAULT_LIMIT = 8;
 

@@ -1,6 +1,6 @@
 // The report of how a shadow policy's plans differ from the real plans, and the counters behind it.
-import type { ReloadError } from "../load/policy-store";
 import type { Direction } from "../compare/plans";
+import type { ReloadError } from "../load/policy-store";
 
 const MAX_ROWS = 5_000;
 

@@ -1,14 +1,14 @@
 // Plans real steps again under a candidate policy, after their real plans have been returned, and counts the
 // differences.
 import { setImmediate } from "node:timers/promises";
-import { SpecplanError } from "../../../util/errors";
-import { MIB } from "../../../util/limits";
-import type { PolicyStore } from "../load/policy-store";
 import { snapshotOf, type PolicySnapshot } from "../../../core/policy/snapshot";
 import type { ActiveToggles } from "../../../core/policy/toggles";
 import type { StepContext } from "../../../core/step/context";
+import { SpecplanError } from "../../../util/errors";
+import { MIB } from "../../../util/limits";
 import { changedRules } from "../compare/changed-rules";
 import { compareTools } from "../compare/plans";
+import type { PolicyStore } from "../load/policy-store";
 import { PlanMaker } from "../make-plan";
 import type { Plan } from "../plan";
 import { rowsByKey, ShadowTally, type ShadowRow, type ShadowEvent, type ShadowReport } from "./report";

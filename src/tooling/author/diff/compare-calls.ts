@@ -1,10 +1,10 @@
 // Compares the verdicts that two plans give on the same call.
 import compact from "lodash/compact";
 import maxBy from "lodash/maxBy";
-import type { PredictedDifference } from "../../prove/compare";
-import { SpecplanError } from "../../../util/errors";
 import type { PlannedTool } from "../../../core/engine";
 import type { ToolCall, Verdict } from "../../../core/plan/authorize";
+import { GATE_CODES } from "../../../core/plan/resolve";
+import { CALLERS, type Caller } from "../../../core/step/types";
 import {
   responsibleRule,
   toolsByKey,
@@ -13,8 +13,8 @@ import {
   type PlanOrError,
 } from "../../../runtime/planner/compare/plans";
 import type { Plan } from "../../../runtime/planner/plan";
-import { GATE_CODES } from "../../../core/plan/resolve";
-import { CALLERS, type Caller } from "../../../core/step/types";
+import { SpecplanError } from "../../../util/errors";
+import type { PredictedDifference } from "../../prove/compare";
 
 interface JudgedCall {
   readonly call: ToolCall;

@@ -1,17 +1,10 @@
 // What `specplan diff` does: it plans steps under two policy snapshots and reports the differences. The steps are those
 // that the user gives and those that the solver finds.
 import omit from "lodash/omit";
-import { DEFAULT_TIMEOUT_MS } from "../../prove/refinement";
-import {
-  compareSnapshots,
-  type PredictedDifference,
-  type ComparisonResult,
-  type DifferenceRecorder,
-} from "../../prove/compare";
-import { isSolverInstalled, SOLVER_MISSING } from "../../prove/logic/z3-package";
-import { getOrInsert } from "../../../util/caches";
-import { SpecplanError } from "../../../util/errors";
-import type { JsonObject } from "../../../util/json";
+import { factsReadBy, withKeyFacts } from "../../../core/policy/model";
+import type { PolicySnapshot } from "../../../core/policy/snapshot";
+import { prepareCatalog } from "../../../core/step/catalog";
+import type { Catalog } from "../../../core/step/types";
 import { changedRules } from "../../../runtime/planner/compare/changed-rules";
 import {
   planOrError,
@@ -22,10 +15,17 @@ import {
   type PlanOrError,
 } from "../../../runtime/planner/compare/plans";
 import { PlanMaker } from "../../../runtime/planner/make-plan";
-import { factsReadBy, withKeyFacts } from "../../../core/policy/model";
-import type { PolicySnapshot } from "../../../core/policy/snapshot";
-import { prepareCatalog } from "../../../core/step/catalog";
-import type { Catalog } from "../../../core/step/types";
+import { getOrInsert } from "../../../util/caches";
+import { SpecplanError } from "../../../util/errors";
+import type { JsonObject } from "../../../util/json";
+import {
+  compareSnapshots,
+  type PredictedDifference,
+  type ComparisonResult,
+  type DifferenceRecorder,
+} from "../../prove/compare";
+import { isSolverInstalled, SOLVER_MISSING } from "../../prove/logic/z3-package";
+import { DEFAULT_TIMEOUT_MS } from "../../prove/refinement";
 import { compareCalls } from "./compare-calls";
 import { compareLocks } from "./compare-locks";
 

@@ -2,13 +2,13 @@
 // since it was vetted. The file is the only record of what was vetted.
 import get from "lodash/get";
 import isEqual from "lodash/isEqual";
+import { formatProblem } from "../../../core/policy/documents";
+import type { PreparedCatalog } from "../../../core/step/catalog";
+import { fingerprintOf, instructionsHash } from "../../../core/tools/fingerprint";
 import type { JsonDocument } from "../../../util/document";
 import { InvalidPolicyError, SpecplanError } from "../../../util/errors";
 import { isArray, isStringArray, type JsonObject } from "../../../util/json";
 import { compareUtf8, quote } from "../../../util/text";
-import { formatProblem } from "../../../core/policy/documents";
-import { fingerprintOf, instructionsHash } from "../../../core/tools/fingerprint";
-import type { PreparedCatalog } from "../../../core/step/catalog";
 
 export interface VettedServer {
   /** The hash of the server's instructions. */

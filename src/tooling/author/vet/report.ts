@@ -1,6 +1,5 @@
 // The report that `vet` prints: what has changed in each server since it was last vetted.
-import type { JsonObject } from "../../../util/json";
-import { plural, visible } from "../../../util/text";
+import type { PreparedCatalog } from "../../../core/step/catalog";
 import {
   fingerprintOf,
   hashJson,
@@ -9,7 +8,8 @@ import {
   fingerprintParts,
   readFingerprint,
 } from "../../../core/tools/fingerprint";
-import type { PreparedCatalog } from "../../../core/step/catalog";
+import type { JsonObject } from "../../../util/json";
+import { plural, visible } from "../../../util/text";
 import type { VettedServer } from "./layer";
 
 /**

@@ -1,15 +1,15 @@
 // Models core/engine/call-phase.ts, with the gate of core/plan/resolve.ts and the arguments of core/plan/authorize.ts.
-import { getOrInsert } from "../../../util/caches";
 import { HISTORY_ROOT } from "../../../core/policy/facts";
 import { factsOf, type Rule } from "../../../core/policy/model";
 import { CALLERS, type Caller } from "../../../core/step/types";
+import { getOrInsert } from "../../../util/caches";
 import { and, any, FALSE, not, or, bool, TRUE, type Bool } from "../logic/formula";
 import { equal } from "../strings/relations";
 import { term, type StringTerm } from "../strings/terms";
 import { ABSENT, choose, firstOf, isSet, isTrue, ofKind, ofList, type SymbolicJson } from "../values/json";
 import { joined, onlyIf } from "../values/lists";
-import type { SymbolicFacts } from "./facts";
 import { SymbolicEvaluator } from "./conditions";
+import type { SymbolicFacts } from "./facts";
 import { evaluateRules } from "./phase";
 import type { SymbolicTarget, SymbolicTool } from "./tool";
 

@@ -1,8 +1,8 @@
 // Models core/engine/evaluate/conditions.ts.
-import { getOrInsert } from "../../../util/caches";
-import { isArray } from "../../../util/json";
 import { factsOf, leavesOf, type Condition, type Fact, type Leaf } from "../../../core/policy/model";
 import { comparesPaths } from "../../../core/policy/operators";
+import { getOrInsert } from "../../../util/caches";
+import { isArray } from "../../../util/json";
 import { always, select, type Cases } from "../logic/cases";
 import { all, and, any, FALSE, ifElse, not, number, or, bool, TRUE, type Bool } from "../logic/formula";
 import { term } from "../strings/terms";

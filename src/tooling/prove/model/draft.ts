@@ -1,8 +1,8 @@
-import { getOrInsert } from "../../../util/caches";
 import type { Encoding } from "../../../core/policy/events/plan-events";
 import type { Fact, Policy, Rule } from "../../../core/policy/model";
 import type { PolicySnapshot } from "../../../core/policy/snapshot";
 import { Level } from "../../../core/policy/terms";
+import { getOrInsert } from "../../../util/caches";
 import { FALSE, type Bool } from "../logic/formula";
 import { constant } from "../values/json";
 import type { VariablePool } from "../values/variables";

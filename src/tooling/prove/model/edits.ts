@@ -1,9 +1,9 @@
 import mapValues from "lodash/mapValues";
+import { initialToolState, type ToolEvent } from "../../../core/policy/events/tool-events";
+import type { Rule } from "../../../core/policy/model";
 import { getOrInsert } from "../../../util/caches";
 import { digest } from "../../../util/hash";
 import type { JsonObject } from "../../../util/json";
-import { initialToolState, type ToolEvent } from "../../../core/policy/events/tool-events";
-import type { Rule } from "../../../core/policy/model";
 import { whenever } from "../logic/cases";
 import { and, any, FALSE, or, xor, type Bool } from "../logic/formula";
 import { term } from "../strings/terms";

@@ -1,6 +1,4 @@
 // Models core/engine/facts/fact-store.ts: the symbolic value of each fact, for each target.
-import { getOrInsert } from "../../../util/caches";
-import { own } from "../../../util/json";
 import type { CoreFactName } from "../../../core/policy/core-facts";
 import { EVENTS } from "../../../core/policy/events";
 import {
@@ -14,6 +12,8 @@ import {
 import { withKeyFacts, type Fact, type FactPath } from "../../../core/policy/model";
 import { Level } from "../../../core/policy/terms";
 import { EMPTY } from "../../../core/policy/values";
+import { getOrInsert } from "../../../util/caches";
+import { own } from "../../../util/json";
 import { always, combined, either, select } from "../logic/cases";
 import { all, and, any, FALSE, OpenDisjunction, not, or, bool, TRUE, variable, type Bool } from "../logic/formula";
 import { equal, glob } from "../strings/relations";

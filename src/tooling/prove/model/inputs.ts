@@ -3,17 +3,17 @@
 // A step may have any number of tools, but a run tracks only one arbitrary tool from each source, besides the tools
 // that packs define. What the untracked tools do is over-approximated.
 import once from "lodash/once";
-import { isObject, overlay, own, toArray, type JsonObject } from "../../../util/json";
-import { STRING, STRINGS } from "../../../util/validate";
 import type { Policy } from "../../../core/policy/model";
 import { DYNAMIC_FUNCTION, EXTENSION_TOOL, SERVER_SCHEMA, STEP_SCHEMA } from "../../../core/step/schema";
+import { isObject, overlay, own, toArray, type JsonObject } from "../../../util/json";
+import { STRING, STRINGS } from "../../../util/validate";
 import { always } from "../logic/cases";
 import { implies, not, variable, type Bool, type Num } from "../logic/formula";
 import type { Solution } from "../solution";
 import { equal } from "../strings/relations";
 import { term, stringVariable, type StringTerm } from "../strings/terms";
-import { symbolicDocument, type JsonVariable, type JsonVariableOptions } from "../values/json-variable";
 import { constant, orElse, type SymbolicString } from "../values/json";
+import { symbolicDocument, type JsonVariable, type JsonVariableOptions } from "../values/json-variable";
 import type { ListVariable } from "../values/lists";
 import { VariablePool } from "../values/variables";
 import { SymbolicScopes } from "./scopes";

@@ -1,17 +1,17 @@
 // Models core/engine/phase.ts and core/engine/apply-events.ts.
-import { getOrInsert } from "../../../util/caches";
-import type { JsonObject } from "../../../util/json";
 import { EVENTS } from "../../../core/policy/events";
 import type { PLAN_EVENTS } from "../../../core/policy/events/plan-events";
 import type { ToolEvent } from "../../../core/policy/events/tool-events";
 import type { Phase, Rule } from "../../../core/policy/model";
+import { getOrInsert } from "../../../util/caches";
+import type { JsonObject } from "../../../util/json";
 import { always, casesOf, combined, mapCases, type Cases } from "../logic/cases";
 import { and, FALSE, type Bool } from "../logic/formula";
 import { textIs } from "../values/json";
+import { SymbolicEvaluator } from "./conditions";
 import type { RuleFiring } from "./draft";
 import type { SymbolicParams } from "./edits";
 import type { SymbolicFacts } from "./facts";
-import { SymbolicEvaluator } from "./conditions";
 import { paramsOf } from "./params";
 import { approximateIfMixed, PLAN_EVENT_MODELS, type RuleAction } from "./plan-events";
 import type { SymbolicTarget, SymbolicTool } from "./tool";

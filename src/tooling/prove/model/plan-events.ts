@@ -1,19 +1,19 @@
 // Models core/policy/events/plan-events.ts. These events reach beyond one tool, so each model also over-approximates
 // what the untracked tools may do.
 import uniqBy from "lodash/uniqBy";
-import { digest } from "../../../util/hash";
-import { quote } from "../../../util/text";
 import { EVENTS } from "../../../core/policy/events";
 import type { Encoding, PLAN_EVENTS } from "../../../core/policy/events/plan-events";
 import type { Fact, Phase, Rule } from "../../../core/policy/model";
 import { Level } from "../../../core/policy/terms";
+import { digest } from "../../../util/hash";
+import { quote } from "../../../util/text";
 import { and, any, atMost, FALSE, ifElse, not, ONE, or, plus, sameNumber, TRUE, xor, ZERO } from "../logic/formula";
 import type { Bool, Num } from "../logic/formula";
 import { term } from "../strings/terms";
 import { ABSENT, choose, constant, ofNumber, type SymbolicJson } from "../values/json";
+import { SymbolicEvaluator } from "./conditions";
 import type { SymbolicParams } from "./edits";
 import { STEP, type SymbolicFacts } from "./facts";
-import { SymbolicEvaluator } from "./conditions";
 import type { SymbolicSlot } from "./slot";
 import type { SymbolicTarget } from "./tool";
 import { anyValueOf } from "./unconstrained";

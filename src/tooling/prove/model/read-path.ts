@@ -1,9 +1,9 @@
 // Models core/engine/facts/read-path.ts and core/policy/readings.ts. Where those throw, this gives the condition under
 // which they would.
-import { toArray } from "../../../util/json";
 import type { Fact } from "../../../core/policy/model";
 import type { Reading } from "../../../core/policy/readings";
 import type { TypeDeclaration } from "../../../core/policy/values";
+import { toArray } from "../../../util/json";
 import { mapCases, select } from "../logic/cases";
 import {
   and,
@@ -23,7 +23,6 @@ import {
 import { host } from "../strings/functions";
 import { equal } from "../strings/relations";
 import { term, type StringTerm } from "../strings/terms";
-import { isIndex } from "../values/json-variable";
 import {
   ABSENT,
   choose,
@@ -35,6 +34,7 @@ import {
   ofBoolean,
   type SymbolicJson,
 } from "../values/json";
+import { isIndex } from "../values/json-variable";
 import { every } from "../values/lists";
 import type { SymbolicInputs } from "./inputs";
 import { anyValueOf, noModelFlag, readOptionsKey } from "./unconstrained";

@@ -1,9 +1,9 @@
 // Models core/engine/registration.ts and core/engine/registry.ts.
 import { definedTools, SHORTEST_NAME_LIMIT } from "../../../core/engine";
 import { toolId, type Phase } from "../../../core/policy/model";
+import { EXPOSURES } from "../../../core/step/types";
 import { PLAIN_NAMESPACE } from "../../../core/tools/names/canonical-names";
 import { parameterNames } from "../../../core/tools/schema/parameters";
-import { EXPOSURES } from "../../../core/step/types";
 import { always, casesOf, either, flatMapCases, mapCases, merged, select } from "../logic/cases";
 import { and, any, FALSE, implies, less, not, number, or, TRUE, type Bool } from "../logic/formula";
 import { glob } from "../strings/relations";

@@ -8,8 +8,8 @@ import { SymbolicCallPhase } from "./call-phase";
 import { SymbolicDraft, type RuleFiring, type RunOptions } from "./draft";
 import { SymbolicFacts, STEP } from "./facts";
 import type { SymbolicInputs } from "./inputs";
-import { SymbolicRegistration } from "./registration";
 import { runPhase } from "./phase";
+import { SymbolicRegistration } from "./registration";
 import type { SymbolicTool } from "./tool";
 
 /** The symbolic execution of one policy snapshot, which describes its plan for every step. */

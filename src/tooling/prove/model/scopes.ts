@@ -1,7 +1,5 @@
 // Models core/policy/toggles/scopes.ts. The current time is a free variable, and so is the hash behind a `percent`.
 import groupBy from "lodash/groupBy";
-import { getOrInsert } from "../../../util/caches";
-import { overlay, type JsonObject } from "../../../util/json";
 import {
   expiryOf,
   isInShare,
@@ -10,6 +8,8 @@ import {
   type Scalar,
   type ToggleScope,
 } from "../../../core/policy/toggles/scopes";
+import { getOrInsert } from "../../../util/caches";
+import { overlay, type JsonObject } from "../../../util/json";
 import { all, and, any, atMost, less, number, or, sameNumber, bool, TRUE, variable, xor } from "../logic/formula";
 import type { Bool, Num } from "../logic/formula";
 import type { Solution } from "../solution";

@@ -1,5 +1,5 @@
-import { getOrInsert } from "../../../util/caches";
 import { prevails, type EventRule, type MergeStrategy } from "../../../core/policy/events/precedence";
+import { getOrInsert } from "../../../util/caches";
 import { always, either, whenever, type Cases } from "../logic/cases";
 import { and, type Bool } from "../logic/formula";
 import { choose, type SymbolicJson } from "../values/json";

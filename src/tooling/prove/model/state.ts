@@ -1,9 +1,9 @@
 // Executes the engine's own tool events symbolically: it runs an event's code once for each combination of the fields
 // that the code reads. So a new tool event needs no model of its own.
-import { getOrInsert } from "../../../util/caches";
-import type { JsonObject } from "../../../util/json";
 import { RuleEdit, type EventRule } from "../../../core/policy/events/precedence";
 import type { ToolEvent, ToolState } from "../../../core/policy/events/tool-events";
+import { getOrInsert } from "../../../util/caches";
+import type { JsonObject } from "../../../util/json";
 import { always, merged, select, type Cases } from "../logic/cases";
 import { and, any, not, or, bool, type Bool } from "../logic/formula";
 import { representativeOf } from "./slot";

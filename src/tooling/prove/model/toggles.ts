@@ -1,5 +1,3 @@
-import { own, type JsonObject } from "../../../util/json";
-import { BOOLEAN, closed, STRINGS } from "../../../util/validate";
 import { TOGGLES_SCHEMA } from "../../../core/policy/file-schemas";
 import type { Fact, Rule } from "../../../core/policy/model";
 import type { PolicySnapshot } from "../../../core/policy/snapshot";
@@ -13,11 +11,13 @@ import {
   type SwitchKind,
 } from "../../../core/policy/toggles";
 import { openSwitches } from "../../../core/policy/toggles/checks";
+import { own, type JsonObject } from "../../../util/json";
+import { BOOLEAN, closed, STRINGS } from "../../../util/validate";
 import { and, any, type Bool } from "../logic/formula";
 import type { Solution } from "../solution";
 import { term } from "../strings/terms";
-import { symbolicDocument, type JsonVariable, type JsonVariableOptions } from "../values/json-variable";
 import { ABSENT, choose, constant, isSet, orElse, type SymbolicJson } from "../values/json";
+import { symbolicDocument, type JsonVariable, type JsonVariableOptions } from "../values/json-variable";
 import { joined, onlyIf, type SymbolicList } from "../values/lists";
 import type { SymbolicScopes } from "./scopes";
 

@@ -1,6 +1,5 @@
 // Models core/engine/facts/tool-facts.ts.
 import groupBy from "lodash/groupBy";
-import { tokensIn } from "../../../util/text";
 import type { CoreFactName } from "../../../core/policy/core-facts";
 import { hintValues } from "../../../core/policy/hints";
 import { otherNamesFact, LISTED_NAMES, type ListedName } from "../../../core/policy/locked-names";
@@ -9,6 +8,7 @@ import type { NameList } from "../../../core/policy/terms";
 import { KillSwitch } from "../../../core/tools/kill-switch";
 import { PLAIN_NAMESPACE } from "../../../core/tools/names/canonical-names";
 import { PossibleNames } from "../../../core/tools/names/spellings";
+import { tokensIn } from "../../../util/text";
 import { always, either, flatMapCases, mapCases, select, type Cases } from "../logic/cases";
 import { and, any, FALSE, ifElse, not, number, ONE, or, plus, bool, ZERO, type Bool } from "../logic/formula";
 import { trimmed } from "../strings/functions";

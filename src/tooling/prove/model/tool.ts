@@ -1,8 +1,8 @@
-import { getOrInsert } from "../../../util/caches";
 import type { DefinedTool } from "../../../core/engine";
 import { initialToolState, isAlive, type Surface } from "../../../core/policy/events/tool-events";
 import type { Rule, ToolDefinition } from "../../../core/policy/model";
 import type { Caller, Source } from "../../../core/step/types";
+import { getOrInsert } from "../../../util/caches";
 import { always, either, flatMapCases, whenever, type Cases } from "../logic/cases";
 import { and, FALSE, or, bool, type Bool } from "../logic/formula";
 import { term, type StringTerm } from "../strings/terms";

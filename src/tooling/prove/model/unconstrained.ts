@@ -1,12 +1,12 @@
 // Stands for whatever the prover has no model for. Allowing every result keeps proofs sound, so a new way to read a
 // fact, a new operator or a new core fact needs no code in the prover until an invariant depends on its meaning.
-import { quote } from "../../../util/text";
 import type { Fact } from "../../../core/policy/model";
 import type { ValueType } from "../../../core/policy/terms";
+import { quote } from "../../../util/text";
 import { variable, type Bool } from "../logic/formula";
 import { term } from "../strings/terms";
-import { symbolicDocument } from "../values/json-variable";
 import type { SymbolicJson } from "../values/json";
+import { symbolicDocument } from "../values/json-variable";
 import { Approximation } from "../values/variables";
 import type { SymbolicInputs } from "./inputs";
 

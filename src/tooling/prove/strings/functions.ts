@@ -1,8 +1,8 @@
 // Functions on symbolic strings. Each result is a new variable, which the theory checks by calling the real function.
 import { posix } from "node:path";
+import { canonicalNames, PLAIN_NAMESPACE } from "../../../core/tools/names/canonical-names";
 import { getOrInsert } from "../../../util/caches";
 import { hostOf } from "../../../util/paths-and-hosts";
-import { canonicalNames, PLAIN_NAMESPACE } from "../../../core/tools/names/canonical-names";
 import { ALPHANUMERIC, DIGITS, LOWER_CASE } from "./relations";
 import { newestIn, term, StringVariable, stringVariable, type StringTerm, type StringFunction } from "./terms";
 

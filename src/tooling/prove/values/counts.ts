@@ -1,6 +1,6 @@
 import uniqBy from "lodash/uniqBy";
-import { isObject, own, toArray, type JsonObject } from "../../../util/json";
 import { isCounted } from "../../../core/policy/readings";
+import { isObject, own, toArray, type JsonObject } from "../../../util/json";
 import { plus, variable, ZERO, type Num } from "../logic/formula";
 import type { Solution } from "../solution";
 

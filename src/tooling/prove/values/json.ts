@@ -1,9 +1,9 @@
 // Symbolic JSON values. Every fact, every event parameter and every part of a step is one.
 import memoize from "lodash/memoize";
 import once from "lodash/once";
+import { isCounted } from "../../../core/policy/readings";
 import { digest } from "../../../util/hash";
 import { isArray, isObject, isStringArray, type JsonObject } from "../../../util/json";
-import { isCounted } from "../../../core/policy/readings";
 import { always, either, select, type Cases } from "../logic/cases";
 import {
   all,

@@ -1,5 +1,5 @@
-import { assignMcpNames, compareProposedNames, proposeMcpName } from "../../../../src/core/tools/names/mcp-names";
 import { canonicalNames } from "../../../../src/core/tools/names/canonical-names";
+import { assignMcpNames, compareProposedNames, proposeMcpName } from "../../../../src/core/tools/names/mcp-names";
 
 function named(tools: string[][], limit = 128) {
   const proposals = tools.map(([server, name]) => proposeMcpName(server, name, "mcp__")).sort(compareProposedNames);

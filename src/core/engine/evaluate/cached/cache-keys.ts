@@ -6,12 +6,12 @@ import { SpecplanError } from "../../../../util/errors";
 import type { Leaf, Phase } from "../../../policy/model";
 import type { Comparator } from "../../../policy/operators";
 import { Level } from "../../../policy/terms";
+import { byRow } from "../../caches/columns";
 import { readerOf, type FactStore, type FactReader } from "../../facts/fact-store";
-import { UNKNOWN } from "../conditions";
+import { cacheKeyOf } from "../../facts/tool-facts";
 import { isFixed, Variance, varianceOf } from "../../facts/variance";
 import { OfferedTool, type RuleTarget } from "../../tools/offered-tool";
-import { cacheKeyOf } from "../../facts/tool-facts";
-import { byRow } from "../../caches/columns";
+import { UNKNOWN } from "../conditions";
 import { indexedComparator } from "./list-operators";
 
 /** The part of a key for one or more comparisons. The part is empty if they all fail, as most do. */

@@ -3,9 +3,9 @@ import { LRUCache } from "lru-cache";
 import { getOrInsert } from "../../../../util/caches";
 import { leavesOf, type Condition, type Leaf, type Phase, type Rule } from "../../../policy/model";
 import type { FactStore } from "../../facts/fact-store";
-import { partiallyEvaluate, evaluate, orThrow, type ConditionResult } from "../conditions";
 import { Variance, varianceOfLeaf } from "../../facts/variance";
 import type { RuleTarget } from "../../tools/offered-tool";
+import { partiallyEvaluate, evaluate, orThrow, type ConditionResult } from "../conditions";
 import type { EvaluatedRules } from "../evaluator";
 import { Comparisons, keyOf, type KeyPart } from "./cache-keys";
 
