@@ -17,7 +17,7 @@ test.each<[unknown, string, string, object?]>([
   [rule("r", "admission", onGh, "deny", { message: "No." }), "unknown_parameter", 'only in the phase "call"'],
   [denyCall("r", is("arguments.repo", "a")), "unknown_fact", "arguments.repo"],
   [denyCall("r", is("caller", "modle")), "not_in_enum", '"model"'],
-  [denyCall("r", is("arguments.path", ["/a", "srv"], "under")), "invalid_value", '"srv" is none'],
+  [denyCall("r", is("arguments.path", ["/a", "srv"], "under")), "invalid_value", '"srv" is not one'],
   [denyCall("r", is("calledTools", "/a", "under")), "wrong_type", "someFact:under"],
   [{ ...OWN, fixed: true }, "unknown_key", '"locked"'],
   [OWN, "wrong_type", '"string" or "string[]"', { h: { type: "number", from: "arguments.url", read: "host" } }],

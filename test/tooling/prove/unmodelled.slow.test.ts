@@ -161,7 +161,7 @@ describe("a core fact with no model", () => {
   test("is never taken to be equal on both sides of a diff, since it may depend on the policy", async () => {
     removeModel(TOOL_FACT_MODELS, "tool.destructive");
     const rules = [deny("d", MCP, is("tool.destructive", true))];
-    const trusting = { rules, values: { readOnlyTools: { type: "string[]", default: ["crm/*"] } } };
+    const trusting = { rules, values: { readOnlyTools: ["crm/*"] } };
     expect(await diffOf({ rules }, trusting)).not.toBe("proved");
   });
 });
