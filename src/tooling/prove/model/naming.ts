@@ -1,4 +1,4 @@
-// Models core/tools/names.ts and core/engine/tools/mcp-naming.ts.
+// Models core/tools/names/ and core/engine/tools/mcp-naming.ts.
 import { PLAIN_NAMESPACE } from "../../../core/tools/names/canonical-names";
 import { always, either, flatMapCases, mapCases, type Cases } from "../logic/cases";
 import { and, not, or, type Bool } from "../logic/formula";
