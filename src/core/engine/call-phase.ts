@@ -30,8 +30,7 @@ export class CallJudge implements CallPhase {
   }
 
   /**
-   * Runs after the last planning phase. The provider runs a hosted tool itself, so specplan never sees its calls. Such
-   * a tool is judged now, with its arguments unknown.
+   * Finds, for each tool and caller, the call rules that could still match. Call this after the last planning phase.
    */
   async findResidualRules(): Promise<void> {
     const { policy, toggles, facts, registry } = this.#draft;
@@ -47,6 +46,13 @@ export class CallJudge implements CallPhase {
       }
     }
     facts.toolContext.caller = "model";
+  }
+
+  /**
+   * The provider runs a hosted tool itself, so specplan never sees its calls. Each hosted tool is therefore judged while
+   * planning, with its arguments unknown, and is dropped if a call rule fires. Call this after `findResidualRules`.
+   */
+  async judgeHostedTools(): Promise<void> {
     for (const tool of this.#residual.get("model")!.keys()) {
       if (tool.state.isHosted && tool.state.listed) await this.#judgeHosted(tool);
     }

@@ -47,6 +47,7 @@ async function runPhases(
   }
   const calls = new CallJudge(draft, compiled);
   await calls.findResidualRules();
+  await calls.judgeHostedTools();
   return finish(draft, compiled, revision, calls, await access.reportableServers());
 }
 

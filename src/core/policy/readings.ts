@@ -1,4 +1,4 @@
-// The ways to read a fact from what stands at its path: the key `read` of a fact's declaration.
+// The ways to read a fact from the value at its path: the key `read` of a fact's declaration.
 // A new way is one entry in READINGS. The loader, the editor schemas, the engine and the prover all follow this table.
 import type { Problem } from "../../util/diagnostics";
 import { InvalidStepError } from "../../util/errors";
@@ -21,7 +21,7 @@ export interface ReadingDefinition {
   /** The fact's value when no path is set and the fact has no default. Undefined makes the fact required. */
   readonly whenAbsent?: Value;
   /**
-   * @param found What stands at the path. It is never undefined or null.
+   * @param found The value at the path, which is never undefined or null.
    * @param path For error messages.
    * @returns Undefined if the path counts as not set.
    * @throws InvalidStepError if `found` has the wrong form.

@@ -25,9 +25,9 @@ export function walk(root: unknown, keys: readonly string[]): unknown {
 }
 
 /**
- * A fact's value, from what stands at one of its paths.
+ * Turns the value that was found at one of a fact's paths into the fact's value.
  *
- * @throws InvalidStepError if that has the wrong type.
+ * @throws InvalidStepError if the found value has the wrong type.
  */
 export function valueFrom(found: unknown, keys: readonly string[], fact: Fact): Value | undefined {
   return found === undefined ? undefined : READINGS[fact.read!].read(found, fact, keys);

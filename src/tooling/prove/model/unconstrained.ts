@@ -1,5 +1,6 @@
-// Stands for whatever the prover has no model for. Allowing every result keeps proofs sound, so a new way to read a
-// fact, a new operator or a new core fact needs no code in the prover until an invariant depends on its meaning.
+// Unconstrained values, for anything that the prover has no model for. Allowing every result keeps proofs sound, so a
+// new way to read a fact, a new operator or a new core fact needs no code in the prover until an invariant depends on
+// its meaning.
 import type { Fact } from "../../../core/policy/model";
 import type { ValueType } from "../../../core/policy/terms";
 import { quote } from "../../../util/text";
