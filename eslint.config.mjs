@@ -9,7 +9,7 @@ const LAYERS = [
   ["tooling/author", "tooling/operate", "hosts/service", "hosts/inspector", "hosts/gateway", "hosts/adapters"],
   ["tooling/prove", "hosts/http"],
   ["runtime/session", "runtime/mcp"],
-  ["runtime/planner", "runtime/sandbox"],
+  ["runtime/planner", "runtime/sandbox", "runtime/store"],
   ["providers"],
   ["core/plan"],
   ["core/engine"],
