@@ -21,6 +21,10 @@ export interface SandboxLimits {
 export type StoredValues = ReadonlyMap<string, string>;
 
 export interface Script {
+  /** Identifies the script's conversation among all that share the sandbox. */
+  readonly conversation: string;
+  /** The tenant or caller that the conversation belongs to, if it is known. */
+  readonly requester?: string;
   readonly source: string;
   readonly tools: readonly { readonly name: string; readonly description: string }[];
   /** The names of the tools that the model can call and a script cannot. */

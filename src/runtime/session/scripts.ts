@@ -1,4 +1,5 @@
 // The two tools of Code Mode: `exec` starts a script, and `wait` reads more output from a script that has yielded.
+import { randomUUID } from "node:crypto";
 import attempt from "lodash/attempt";
 import countBy from "lodash/countBy";
 import pick from "lodash/pick";
@@ -80,6 +81,7 @@ function endingMessage(ending: ScriptEnding, wording: Wording): string | undefin
 export class ScriptRunner {
   /** Scripts that have yielded and whose ending has not been read yet, by `cell_id`. */
   readonly #yielded = new Map<string, RunningScript>();
+  readonly #id = randomUUID();
 
   constructor(
     private readonly sandbox: Sandbox | undefined,
@@ -132,7 +134,7 @@ export class ScriptRunner {
     const wording = pick(plan.result.wording, "unknownTool", "suggestion", "notFromCode", "useDirect");
     const script: RunningScript = new RunningScript(
       sandbox,
-      { source, tools: plan.nested, directTools, wording, store, canYield },
+      { conversation: this.#id, source, tools: plan.nested, directTools, wording, store, canYield },
       {
         notify: (text) => context.notify(text),
         async call(name, json, withTimeoutPaused) {
