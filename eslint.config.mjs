@@ -74,4 +74,5 @@ export default defineConfig(
   FOLDERS.map(importRules),
   pureCore,
   { files: ["test/**"], rules: { "@typescript-eslint/no-explicit-any": "off" } },
+  { files: ["**/*.cjs"], rules: { "@typescript-eslint/no-require-imports": "off" } },
 );

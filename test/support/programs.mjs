@@ -7,6 +7,7 @@ const PROGRAMS = [
   { variable: "CHROMIUM", names: ["chromium", "chromium-browser", "google-chrome"], tests: "the browser tests" },
   { variable: "PROMTOOL", names: ["promtool"], tests: "the tests of the alerts" },
   { variable: "CURL", names: ["curl"], tests: "the test of the runbook" },
+  { variable: "VALKEY", names: ["valkey-server", "redis-server"], tests: "the tests of the Valkey store" },
 ];
 
 export default function findPrograms() {
