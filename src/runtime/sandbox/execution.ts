@@ -20,7 +20,7 @@ type LimitName = Extract<ScriptEnding, { status: "exceeded" }>["name"];
 const sizeOf = (key: string, json: string | undefined): number =>
   json === undefined ? 0 : byteLength(key) + byteLength(json);
 
-/** Runs one script inside a worker thread, from start to end. It enforces every limit except the heap size. */
+/** Runs one script inside a worker thread. It enforces the limits on calls, output and stored values. */
 export class Execution {
   tools!: SerializedTools;
   #script!: Omit<Script, "tools">;
@@ -33,8 +33,9 @@ export class Execution {
   readonly #stored = new Map<string, string>();
   readonly #timers = new Map<number, { timer: NodeJS.Timeout; callback: Handle }>();
   readonly #calls: ScriptCalls;
-  readonly #used = { calls: 0, timers: 0, blocks: 0, outputBytes: 0, storeBytes: 0, busyMs: 0 };
-  #busySince = 0;
+  readonly #used = { calls: 0, timers: 0, blocks: 0, outputBytes: 0, storeBytes: 0 };
+  /** Set while the script is suspended: the timers and answers that it will handle when it resumes. */
+  #deferred: (() => void)[] | undefined;
 
   /** @param report Sends a message to the host. The `end` message is always the last. */
   constructor(
@@ -48,16 +49,32 @@ export class Execution {
   start(script: Omit<Script, "tools">, tools: SerializedTools): void {
     [this.#script, this.tools] = [script, tools];
     for (const [key, json] of script.store) this.#used.storeBytes += sizeOf(key, json);
-    // The host pauses its timeout during an approval, so busy time is limited here too, to stop a script that spins.
-    this.realm.vm.runtime.setInterruptHandler(() => {
-      if (this.#used.busyMs + performance.now() - this.#busySince > this.limits.timeoutMs) this.#exceed("timeoutMs");
-      return this.#ending !== undefined;
-    });
-    this.#resume(() => (this.#module = this.realm.retain(this.realm.evaluate(script.source, "module"))));
+    this.realm.vm.runtime.setInterruptHandler(() => this.#ending !== undefined);
+    this.#advance(() => (this.#module = this.realm.retain(this.realm.evaluate(script.source, "module"))));
   }
 
   answer(id: number, answer: ScriptCallResult): void {
-    if (!this.#ending && this.#calls.isPending(id)) this.#resume(() => this.#calls.settle(id, answer));
+    if (this.#calls.isPending(id)) this.#handle(() => this.#calls.settle(id, answer));
+  }
+
+  suspend(): void {
+    // If no script has started, the message was meant for the previous script, which ended first.
+    if (!this.#module) return;
+    this.#deferred = [];
+    this.report({ type: "suspended" });
+  }
+
+  resume(): void {
+    const steps = this.#deferred ?? [];
+    this.#deferred = undefined;
+    for (const step of steps) this.#handle(step);
+  }
+
+  /** Handles a timer or an answer, or defers it while the script is suspended. */
+  #handle(step: () => void): void {
+    if (this.#ending) return;
+    if (!this.#deferred) this.#advance(step);
+    else if (this.#deferred.push(step) === 1) this.report({ type: "wake" });
   }
 
   explainMissingTool(name: string): string {
@@ -67,9 +84,8 @@ export class Execution {
   }
 
   /** Runs `step` and all the promise jobs that follow from it, and finishes the script if it has ended. */
-  #resume(step: () => void): void {
+  #advance(step: () => void): void {
     const { realm } = this;
-    this.#busySince = performance.now();
     try {
       step();
       // An interrupt only rejects the current promise, so an endless chain of promises must be stopped by this loop.
@@ -78,7 +94,6 @@ export class Execution {
     } catch (error) {
       this.#fail(error);
     }
-    this.#used.busyMs += performance.now() - this.#busySince;
     if (this.#ending) this.#finish(this.#ending);
   }
 
@@ -210,12 +225,14 @@ export class Execution {
       throw new ScriptError(`At most ${LIMITS.scriptItems} timers can be set at once.`);
     const [id, callback] = [++this.#used.timers, this.realm.retain(given.dup())];
     const fire = (): void => {
+      // A step that was deferred along with this timer may have cleared it.
+      if (!this.#timers.has(id)) return;
       const held = this.realm.retain(callback.dup());
       this.clearTimer(id);
       this.realm.call(held).dispose();
       this.realm.disposeRetained(held);
     };
-    const timer = setTimeout(() => this.#resume(fire), Math.min(delayMs > 0 ? delayMs : 0, LONGEST_DELAY_MS));
+    const timer = setTimeout(() => this.#handle(fire), Math.min(delayMs > 0 ? delayMs : 0, LONGEST_DELAY_MS));
     this.#timers.set(id, { timer, callback });
     return id;
   }

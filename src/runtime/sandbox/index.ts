@@ -19,6 +19,7 @@ const DEFAULTS: SandboxLimits = {
   maxCalls: 1_000,
   maxOutputBytes: 8 * MIB,
   maxScripts: 32,
+  maxWaitingScripts: 64,
 };
 
 const validateOptions = validator(
@@ -28,6 +29,7 @@ const validateOptions = validator(
     maxCalls: { type: "integer", minimum: 0 },
     maxOutputBytes: { type: "integer", minimum: 0 },
     maxScripts: { type: "integer", minimum: 1 },
+    maxWaitingScripts: { type: "integer", minimum: 1 },
   }),
 );
 
@@ -43,7 +45,8 @@ export function createSandbox(options: SandboxOptions = {}): Sandbox {
   checkOptions(validateOptions(options));
   if (IS_BUNDLED)
     throw new SpecplanError("invalid_call", 'The sandbox needs its files. Mark "specplan/sandbox" as external.');
-  return new ThreadPool({ ...DEFAULTS, ...compact(options) });
+  const maxWaitingScripts = Math.max(DEFAULTS.maxWaitingScripts, 2 * (options.maxScripts ?? 0));
+  return new ThreadPool({ ...DEFAULTS, maxWaitingScripts, ...compact(options) });
 }
 
 removeGlobalRequire();

@@ -29,10 +29,14 @@ export interface SerializedTools {
 
 export type HostMessage =
   | ({ readonly type: "run"; readonly tools: SerializedTools | undefined } & Omit<Script, "tools">)
-  | { readonly type: "answer"; readonly id: number; readonly answer: ScriptCallResult };
+  | { readonly type: "answer"; readonly id: number; readonly answer: ScriptCallResult }
+  | { readonly type: "suspend" }
+  | { readonly type: "resume" };
 
 export type WorkerMessage =
   | { readonly type: "ready" | "yield" }
+  /** `suspended` confirms `suspend`. `wake` says that the suspended script has a timer or an answer to handle. */
+  | { readonly type: "suspended" | "wake" }
   | { readonly type: "emit"; readonly block: ContentBlock }
   | { readonly type: "notify"; readonly text: string }
   | { readonly type: "call"; readonly id: number; readonly name: string; readonly json: string | undefined }

@@ -4,38 +4,37 @@ import { messageOf } from "../../util/errors";
 import { onAbort } from "../../util/io/abort";
 import { MIB } from "../../util/limits";
 import type { HostMessage, WorkerMessage, SerializedTools } from "./protocol";
-import type { LeftCall, ScriptEnding, WithTimeoutPaused, SandboxLimits, Script, ScriptHost } from "./types";
+import type { ScriptSlots } from "./script-slots";
+import { PausableTimeout, Suspension } from "./suspension";
+import type { LeftCall, ScriptCallResult, ScriptEnding, SandboxLimits, Script, ScriptHost } from "./types";
 
 /** The thread needs a large stack, because WebAssembly uses many bytes of it for each byte of QuickJS's own stack. */
 const STACK_MIB = 64;
 
-/** A script's timeout. It starts paused, and pauses may overlap. */
-class PausableTimeout {
-  #timer: NodeJS.Timeout | undefined;
-  #since = 0;
-  #pauses = 1;
+const TOO_MANY_WAITING =
+  "The call needs approval and did not run, because too many scripts are already waiting for approval. " +
+  "Try again when some of those approvals have been answered.";
 
-  constructor(
-    private leftMs: number,
-    private readonly expire: () => void,
-  ) {}
-
-  resume(): void {
-    if (--this.#pauses > 0) return;
-    this.#since = performance.now();
-    this.#timer = setTimeout(this.expire, Math.max(this.leftMs, 0)).unref();
-  }
-
-  pause(): void {
-    if (this.#pauses++ > 0) return;
-    clearTimeout(this.#timer);
-    this.leftMs -= performance.now() - this.#since;
-  }
-
-  readonly whilePaused: WithTimeoutPaused = (wait) => {
-    this.pause();
-    return wait().finally(() => this.resume());
-  };
+/** Makes a script's call. A call that needs approval is refused if the script may not wait. */
+async function makeCall(
+  host: ScriptHost,
+  name: string,
+  json: string | undefined,
+  suspension: Suspension,
+): Promise<ScriptCallResult> {
+  let refusal: ScriptCallResult | undefined;
+  const answer = await host.call(name, json, async (wait) => {
+    if (!suspension.tryBeginWait()) {
+      refusal = { error: TOO_MANY_WAITING };
+      throw new Error(TOO_MANY_WAITING);
+    }
+    try {
+      return await wait();
+    } finally {
+      suspension.endWait();
+    }
+  });
+  return refusal ?? answer;
 }
 
 function serializeTools(tools: Script["tools"]): SerializedTools {
@@ -76,11 +75,12 @@ export class SandboxThread {
     this.#worker.postMessage(message);
   }
 
-  run({ tools, ...script }: Script, host: ScriptHost): Promise<ScriptEnding> {
+  run({ tools, ...script }: Script, host: ScriptHost, slots: ScriptSlots): Promise<ScriptEnding> {
     const { timeoutMs } = this.limits;
     const timeout = new PausableTimeout(timeoutMs, () =>
       this.#abandon({ status: "exceeded", name: "timeoutMs", limit: timeoutMs }),
     );
+    const suspension = new Suspension(slots, timeout, (message) => this.#send(message));
     const underWay = new Map<number, LeftCall>();
     let unsubscribe: (() => void) | undefined;
     return new Promise<ScriptEnding>((resolve) => {
@@ -98,9 +98,13 @@ export class SandboxThread {
             return host.notify(message.text);
           case "yield":
             return host.yield();
+          case "suspended":
+            return suspension.confirm();
+          case "wake":
+            return suspension.wake();
           case "call":
             underWay.set(message.id, { name: message.name });
-            return void host.call(message.name, message.json, timeout.whilePaused).then((answer) => {
+            return void makeCall(host, message.name, message.json, suspension).then((answer) => {
               underWay.delete(message.id);
               // By now the thread may be running another session's script, which must not get this answer.
               if (this.#listener === listener) this.#send({ type: "answer", id: message.id, answer });
@@ -108,7 +112,7 @@ export class SandboxThread {
           case "end":
             this.#listener = undefined;
             this.isUnusable ||= message.isUnusable;
-            timeout.pause();
+            suspension.end();
             // A thread that is ended from outside cannot say which calls its script left.
             return resolve({ leftCalls: [...underWay.values()], ...message.ending });
         }

@@ -13,8 +13,16 @@ export interface SandboxLimits {
   readonly maxCalls: number;
   /** How much output one script may emit, including images. The default is 8 MiB. */
   readonly maxOutputBytes: number;
-  /** How many scripts can run at once, each in its own thread. Further scripts wait. The default is 32. */
+  /**
+   * How many scripts can run at once. Further scripts are queued. The last free slot is kept for a conversation and
+   * requester with no running script. The default is 32.
+   */
   readonly maxScripts: number;
+  /**
+   * How many scripts can wait for approval, besides those that run. Past that, a script's call that needs approval is
+   * refused. The default is 64, or twice `maxScripts` if that is more.
+   */
+  readonly maxWaitingScripts: number;
 }
 
 /** The values that scripts saved with `store()`, by key, each as JSON text. */
@@ -50,14 +58,18 @@ export interface LeftCall {
   readonly error?: string;
 }
 
-/** Runs `wait` with the script's timeout paused. */
+/**
+ * Runs `wait`, which waits for a person. While the script has nothing else to do, its timeout is paused and another
+ * script can run in its place. If too many scripts wait already, this rejects without calling `wait`. The host must
+ * then not run the call, and the sandbox tells the script why.
+ */
 export type WithTimeoutPaused = <T>(wait: () => Promise<T>) => Promise<T>;
 
 /** The callbacks through which a script reaches the host. It has no other access to the outside. */
 export interface ScriptHost {
   /** Stops the script. */
   readonly signal: AbortSignal;
-  /** Called when the script gets a thread. Its timeout starts then. */
+  /** Called when the script starts. Its timeout starts then. */
   start(): void;
   emit(block: ContentBlock): void;
   notify(text: string): void;
@@ -74,7 +86,11 @@ export interface ScriptHost {
 export type ScriptEnding = { readonly stored?: StoredValues; readonly leftCalls?: readonly LeftCall[] } & (
   | { readonly status: "completed" | "stopped" }
   | { readonly status: "failed"; readonly error: string }
-  | { readonly status: "exceeded"; readonly name: Exclude<keyof SandboxLimits, "maxScripts">; readonly limit: number }
+  | {
+      readonly status: "exceeded";
+      readonly name: Exclude<keyof SandboxLimits, "maxScripts" | "maxWaitingScripts">;
+      readonly limit: number;
+    }
 );
 
 /** Runs the scripts of Code Mode. Any number of sessions can share one. */

@@ -54,6 +54,8 @@ async function main(): Promise<void> {
 
   parentPort!.on("message", (message: HostMessage) => {
     if (message.type === "answer") execution.answer(message.id, message.answer);
+    else if (message.type === "suspend") execution.suspend();
+    else if (message.type === "resume") execution.resume();
     else execution.start(message, (tools = message.tools ?? tools));
   });
   post({ type: "ready" });
