@@ -11,11 +11,13 @@ export {
   InvalidStepError,
   LimitExceededError,
   PolicyFailureError,
+  StoreError,
   ToolCollisionError,
   type ErrorCode,
 } from "./util/errors";
 export { LIMITS } from "./util/limits";
-export { SpecplanError } from "./util/specplan-error";
+export { ApprovalPendingError } from "./runtime/store/approvals";
+export { SpecplanError } from "./specplan-error";
 export type { CallRule, DenyMatch, ServerState, TraceStep, Warning } from "./core/engine";
 export type { Applied } from "./providers/apply";
 export type * from "./providers/types";
@@ -45,7 +47,9 @@ export type { ReloadError } from "./runtime/planner/load/policy-store";
 export type { Reason } from "./core/policy/terms";
 export type { ScopedToggles, Toggles } from "./core/policy/toggles";
 export { createSession, type Session } from "./runtime/session/session";
-export type { SessionState } from "./runtime/session/state";
+export type { Admission, AllowedCall, CallOutcome, DeniedCall, WaitingCall } from "./runtime/session/host-calls";
+export type { SessionState } from "./runtime/store/session-state";
+export type { StoredApproval } from "./runtime/store/types";
 export type {
   Approval,
   CallEvent,

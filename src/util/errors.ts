@@ -1,4 +1,4 @@
-// The errors that specplan throws. specplan-error.ts has the form of the base class that the package exports.
+// The errors that specplan throws. src/specplan-error.ts has the form of the base class that the package exports.
 import attempt from "lodash/attempt";
 import { sortDiagnostics, summarise, type Diagnostic, type Problem } from "./diagnostics";
 import { formatPath, isArray, isObject, type JsonObject } from "./json";
@@ -13,7 +13,13 @@ export type ErrorCode =
   | "tool_collision"
   | "policy_failure"
   | "format_mismatch"
-  | "limit_exceeded";
+  | "limit_exceeded"
+  | "approval_pending"
+  | "unknown_approval"
+  | "already_decided"
+  | "own_approval"
+  | "store_unavailable"
+  | "store_damaged";
 
 /** The base of every error that specplan throws on purpose. Branch on `code`. */
 export class SpecplanError extends Error {
@@ -105,6 +111,15 @@ export class LimitExceededError extends SpecplanError {
   constructor(subject: string, limit: number, unit: string, remedy?: string) {
     const message = `${subject} is over the limit of ${limit.toLocaleString("en-US")} ${unit}.`;
     super("limit_exceeded", printable(remedy ? `${message} ${remedy}` : message));
+  }
+}
+
+/** The conversation store cannot be reached or written, or holds a record that cannot be read. */
+export class StoreError extends SpecplanError {
+  declare readonly code: "store_unavailable" | "store_damaged";
+
+  constructor(code: StoreError["code"], message: string, options?: { cause?: unknown }) {
+    super(code, printable(message), options);
   }
 }
 

@@ -40,8 +40,12 @@ export const LIMITS = Object.freeze({
   pathLength: 4_096,
   /** Size of the namespace descriptions that a plan's nested tools repeat. Above it, each appears only once. */
   repeatedBytes: 8 * MIB,
-  /** Size of the values that the scripts of one session have stored. */
+  /** Size of the values that the scripts of one conversation have stored. */
   storeBytes: 4 * MIB,
+  /** Length of the id of a conversation or a call, and of the name of a requester or an approver. */
+  idLength: 4_096,
+  /** Stored approvals of one conversation that have not been used and have not expired. */
+  approvals: 100,
   /** Output blocks of one script, and timers that one script has pending. */
   scriptItems: 10_000,
   /** Scripts of one session that have yielded and are still running. */

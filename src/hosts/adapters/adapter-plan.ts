@@ -7,7 +7,7 @@ import type { ListedTool } from "../../providers/listed-tools";
 import { isWebToolType } from "../../providers/request-tools";
 import { toolOutputOf, withErrorText, type ToolOutput } from "../../providers/tool-output";
 import type { ToolResult } from "../../providers/types";
-import type { PlanView } from "../../runtime/session/dispatcher";
+import type { PlanView } from "../../runtime/session/judge";
 import { ownNameOf } from "../../runtime/session/own-tools";
 import type { Session } from "../../runtime/session/session";
 import type { SessionCall, ToolContext } from "../../runtime/session/types";

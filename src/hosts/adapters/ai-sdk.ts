@@ -145,7 +145,7 @@ function gatedTool(
     async execute(input: unknown, options: ToolExecutionOptions) {
       const reply = await adapterPlan.call(
         // A string would be read as JSON text a second time.
-        { name, arguments: isObject(input) ? input : JSON.stringify(input) },
+        { id: options.toolCallId, name, arguments: isObject(input) ? input : JSON.stringify(input) },
         options.abortSignal,
         runner(options, toolsContext),
       );

@@ -145,7 +145,7 @@ export function policyMiddleware(source: Session | ((runtime: Runtime) => Sessio
 
       const cutOff = isCutOff(toolCall.id, (request.state as typeof request.state | undefined)?.messages);
       const reply = await adapterPlan.call(
-        { name: toolCall.name, arguments: toolCall.args, cutOff },
+        { id: toolCall.id, name: toolCall.name, arguments: toolCall.args, cutOff },
         runtime.signal,
         callOf,
       );

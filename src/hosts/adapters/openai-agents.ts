@@ -81,7 +81,11 @@ function gatedTool(
         };
       };
       const cutOff = details?.toolCall?.status === "incomplete";
-      const reply = await adapterPlan.call({ name, arguments: input, cutOff }, details?.signal, callOf);
+      const reply = await adapterPlan.call(
+        { id: details?.toolCall?.callId, name, arguments: input, cutOff },
+        details?.signal,
+        callOf,
+      );
       return reply.outcome ? outputOf(adapterPlan.withErrorText(reply.outcome)) : writable(reply.output);
     },
   };

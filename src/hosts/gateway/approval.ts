@@ -13,7 +13,6 @@ import {
 import isEqual from "lodash/isEqual";
 import { LRUCache } from "lru-cache";
 import type { ToolResult } from "../../providers/types";
-import { NoApproverError } from "../../runtime/session/pre-execution-check";
 import { onAbort } from "../../util/io/abort";
 import { isObject } from "../../util/json";
 import type { ApprovalPrompt } from "./client-session";
@@ -30,7 +29,7 @@ export function supportsElicitation(capabilities: ClientCapabilities | undefined
   return !!elicitation && (!!elicitation.form || !elicitation.url);
 }
 
-export const cannotAsk = (): Promise<never> => Promise.reject(new NoApproverError());
+export const cannotAsk = (): Promise<boolean> => Promise.resolve(false);
 
 /** The form has a checkbox, because some clients accept a form with no fields without showing it to the user. */
 function formOf({ message, checkboxLabel }: ApprovalPrompt): ElicitRequestFormParams {

@@ -6,7 +6,7 @@ import type { ToolResult } from "../../providers/types";
 import type { McpServers } from "../../runtime/mcp/servers";
 import type { CallProgress, LogMessage } from "../../runtime/mcp/types";
 import type { Plan } from "../../runtime/planner/plan";
-import type { PlanView } from "../../runtime/session/dispatcher";
+import type { PlanView } from "../../runtime/session/judge";
 import { createSession, type Session } from "../../runtime/session/session";
 import type { Approval, CallEvent, SessionOptions } from "../../runtime/session/types";
 import type { JsonObject } from "../../util/json";

@@ -34,6 +34,12 @@ const STATUS_BY_CODE: Record<ErrorCode, number> = {
   tool_collision: 422,
   policy_failure: 422,
   format_mismatch: 422,
+  approval_pending: 409,
+  unknown_approval: 404,
+  already_decided: 409,
+  own_approval: 403,
+  store_unavailable: 503,
+  store_damaged: 500,
 };
 
 export const ERROR_CODES = Object.keys(STATUS_BY_CODE);

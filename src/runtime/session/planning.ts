@@ -4,9 +4,9 @@ import { InvalidStepError } from "../../util/errors";
 import { NONE } from "../../util/json";
 import { OBJECT, validator } from "../../util/validate";
 import type { Plan } from "../planner/plan";
+import type { Conversation } from "../store/conversation";
 import { LastPlanCache } from "./last-plan";
 import type { OwnTools } from "./own-tools";
-import type { Conversation } from "./state";
 import type { SessionOptions } from "./types";
 
 const LIST = { type: "array" };

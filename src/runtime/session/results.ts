@@ -18,12 +18,9 @@ export interface ExecutionResult {
    * The value that a script receives, matching the tool's declared return type. If unset, the script's call rejects.
    */
   readonly value?: { readonly forCode: unknown };
-  /** True if the call was answered without starting its tool, so it stays out of the history. */
-  readonly neverStarted?: boolean;
 }
 
 export const errorOutput = (text: string): ExecutionResult => ({ result: textResult(text, true) });
-export const errorBeforeStart = (text: string): ExecutionResult => ({ ...errorOutput(text), neverStarted: true });
 
 export function outputFromMcpResult(given: ToolResult): ExecutionResult {
   const { structuredContent, isError } = given;

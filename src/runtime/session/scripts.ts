@@ -1,8 +1,9 @@
 // The two tools of Code Mode: `exec` starts a script, and `wait` reads more output from a script that has yielded.
-import { randomUUID } from "node:crypto";
 import attempt from "lodash/attempt";
 import countBy from "lodash/countBy";
 import pick from "lodash/pick";
+import stubFalse from "lodash/stubFalse";
+import stubTrue from "lodash/stubTrue";
 import type { Entry } from "../../core/plan/entries";
 import { say, type Wording } from "../../core/policy/wording";
 import { toolOutputOf, textOf } from "../../providers/tool-output";
@@ -14,11 +15,11 @@ import { abbreviate, quote } from "../../util/text";
 import { toJsonText } from "../../util/to-json";
 import { closed, validator } from "../../util/validate";
 import type { Plan } from "../planner/plan";
-import type { ScriptEnding, WithTimeoutPaused, Sandbox } from "../sandbox/types";
-import { errorBeforeStart, truncateResult, type ExecutionResult } from "./results";
+import type { ScriptEnding, WithTimeoutPaused, Sandbox, Script } from "../sandbox/types";
+import type { Conversation } from "../store/conversation";
+import { errorOutput, truncateResult, type ExecutionResult } from "./results";
 import { RunningScript, type ScriptProgress } from "./running-script";
-import type { Conversation } from "./state";
-import type { SessionCall } from "./types";
+import type { SessionCall, SessionOptions } from "./types";
 
 /** Converts `max_output_tokens` to bytes, at the rate that Codex uses. */
 const BYTES_PER_TOKEN = 4;
@@ -38,10 +39,16 @@ const nonNegative = (value: unknown): number | undefined =>
 const yieldMsOf = (args: JsonObject, { result }: Plan): number =>
   nonNegative(args.yield_time_ms) ?? result.encoding.yieldMs ?? Infinity;
 
-/** What a script needs from the call that starts it. */
-export interface ScriptContext {
+/** What `exec` and `wait` need from their call. */
+export interface ScriptToolContext {
   /** The plan that the model saw. */
   readonly plan: Plan;
+  /** Takes the call out of the history, because it has started nothing. */
+  withdraw(): void;
+}
+
+/** What a script needs from the call that starts it. */
+export interface ScriptContext extends ScriptToolContext {
   /** Aborting any of these signals stops the script, even after it has yielded. */
   readonly signals: readonly (AbortSignal | undefined)[];
   call(call: SessionCall, signal: AbortSignal, withTimeoutPaused: WithTimeoutPaused): Promise<ExecutionResult>;
@@ -77,64 +84,90 @@ function endingMessage(ending: ScriptEnding, wording: Wording): string | undefin
   return ending.status === "stopped" ? wording.scriptStopped : undefined;
 }
 
+function notStarted(context: ScriptToolContext, message: string): ExecutionResult {
+  context.withdraw();
+  return errorOutput(message);
+}
+
 /** Runs the scripts of one session. */
 export class ScriptRunner {
   /** Scripts that have yielded and whose ending has not been read yet, by `cell_id`. */
   readonly #yielded = new Map<string, RunningScript>();
-  readonly #id = randomUUID();
+  /** Resolves when a script has ended: to true, or to false if the values that it stored could not be saved. */
+  readonly #areValuesSaved = new WeakMap<RunningScript, Promise<boolean>>();
 
   constructor(
-    private readonly sandbox: Sandbox | undefined,
+    private readonly options: Pick<SessionOptions, "sandbox" | "requester">,
     private readonly conversation: Conversation,
   ) {}
 
   async exec(args: JsonObject, context: ScriptContext): Promise<ExecutionResult> {
     const { plan } = context;
     const { wording, encoding } = plan.result;
-    if (!this.sandbox) return errorBeforeStart(wording.noSandbox);
+    const { sandbox } = this.options;
+    if (!sandbox) return notStarted(context, wording.noSandbox);
     const source = Object.values(args).find((value) => typeof value === "string") ?? "";
     const [line = "", json = "{}"] = OPTIONS_LINE.exec(source) ?? [];
     const options = attempt(() => JSON.parse(json) as JsonObject);
-    if (options instanceof Error || validateOptions(options).length > 0) return errorBeforeStart(wording.badOptions);
-    if (source.slice(line.length).trim() === "") return errorBeforeStart(wording.noScript);
+    if (options instanceof Error || validateOptions(options).length > 0) return notStarted(context, wording.badOptions);
+    if (source.slice(line.length).trim() === "") return notStarted(context, wording.noScript);
 
     for (const [id, script] of this.#yielded)
       if (script.hasEnded && this.#yielded.size >= LIMITS.cells) this.#yielded.delete(id);
-    if (this.#yielded.size >= LIMITS.cells) return errorBeforeStart(say(wording.tooManyCells, { limit: LIMITS.cells }));
+    if (this.#yielded.size >= LIMITS.cells)
+      return notStarted(context, say(wording.tooManyCells, { limit: LIMITS.cells }));
 
     const canYield = plan.entries.some((entry) => entry.listed && isBuiltIn(entry, encoding.resumeTool));
-    const script = this.#start(this.sandbox, source, canYield, context);
+    const store = new Map(await this.conversation.syncScriptValues());
+    const script = this.#start(sandbox, { source, canYield, store }, context);
     const progress = await script.read(canYield ? yieldMsOf(options, plan) : undefined);
-    const id = progress.ending ? "" : String(++this.conversation.cells);
-    if (id) this.#yielded.set(id, script);
-    return this.#output(progress, id, options.max_output_tokens, plan);
+    const id = progress.ending ? "" : await this.#keep(script);
+    return this.#output(script, progress, id, options.max_output_tokens, plan);
   }
 
-  async wait(args: JsonObject, plan: Plan, signal: AbortSignal): Promise<ExecutionResult> {
+  async wait(args: JsonObject, context: ScriptToolContext, signal: AbortSignal): Promise<ExecutionResult> {
+    const { plan } = context;
     const { wording } = plan.result;
     const id = String(args.cell_id);
     const script = this.#yielded.get(id);
-    if (!script) return errorBeforeStart(say(wording.unknownCell, { id: quote(id) }));
+    if (!script) return notStarted(context, say(wording.unknownCell, { id: quote(id) }));
     const unsubscribes = onAbort(signal, () => script.stop());
     const isStopped = args.terminate === true;
     if (isStopped) script.stop();
     const progress = await script.read(isStopped ? undefined : yieldMsOf(args, plan));
     unsubscribes();
     if (progress.ending) this.#yielded.delete(id);
-    const { result } = this.#output(progress, id, args.max_tokens, plan);
+    const { result } = await this.#output(script, progress, id, args.max_tokens, plan);
     return { result: isStopped && progress.ending?.status === "stopped" ? { content: result.content } : result };
   }
 
-  #start(sandbox: Sandbox, source: string, canYield: boolean, context: ScriptContext): RunningScript {
+  /** Gives a script that has yielded its `cell_id`. Without one, the model could never stop the script. */
+  async #keep(script: RunningScript): Promise<string> {
+    try {
+      const id = String(await this.conversation.nextCell());
+      this.#yielded.set(id, script);
+      return id;
+    } catch (error) {
+      script.stop();
+      throw error;
+    }
+  }
+
+  #start(
+    sandbox: Sandbox,
+    given: Pick<Script, "source" | "canYield" | "store">,
+    context: ScriptContext,
+  ): RunningScript {
     const { plan } = context;
-    const { store } = this.conversation;
+    const { conversation } = this;
+    const { requester } = this.options;
     const directTools = plan.entries
       .filter(({ listed, nestedAs }) => listed && nestedAs === null)
       .map(({ wireName }) => wireName);
     const wording = pick(plan.result.wording, "unknownTool", "suggestion", "notFromCode", "useDirect");
     const script: RunningScript = new RunningScript(
       sandbox,
-      { conversation: this.#id, source, tools: plan.nested, directTools, wording, store, canYield },
+      { ...given, conversation: conversation.id, requester, tools: plan.nested, directTools, wording },
       {
         notify: (text) => context.notify(text),
         async call(name, json, withTimeoutPaused) {
@@ -148,26 +181,34 @@ export class ScriptRunner {
       },
     );
     const unsubscribes = context.signals.map((signal) => onAbort(signal, () => script.stop()));
-    void script.ended.then(({ stored = [] }) => {
-      for (const [key, json] of stored) store.set(key, json);
+    const saved = script.ended.then(async ({ stored }) => {
       for (const unsubscribe of unsubscribes) unsubscribe();
+      if (stored?.size) await conversation.syncScriptValues(stored);
     });
+    this.#areValuesSaved.set(script, saved.then(stubTrue, stubFalse));
     return script;
   }
 
-  #output({ blocks, ending }: ScriptProgress, id: string, maxTokens: unknown, { result }: Plan): ExecutionResult {
+  async #output(
+    script: RunningScript,
+    { blocks, ending }: ScriptProgress,
+    id: string,
+    maxTokens: unknown,
+    { result }: Plan,
+  ): Promise<ExecutionResult> {
     const { wording } = result;
+    const hasLostValues = ending !== undefined && !(await this.#areValuesSaved.get(script));
     const { content } = truncateResult(
       { content: blocks },
       result,
       (nonNegative(maxTokens) ?? Infinity) * BYTES_PER_TOKEN,
     );
     const messages = ending
-      ? [endingMessage(ending, wording), leftCallsMessage(ending, wording)]
+      ? [endingMessage(ending, wording), leftCallsMessage(ending, wording), hasLostValues && wording.storeFailed]
       : [say(wording.scriptYielded, { id: quote(id) })];
     const text = messages.filter(Boolean).join("\n") || (content.length === 0 ? wording.noOutput : "");
     const last: ContentBlock[] = text === "" ? [] : [{ type: "text", text }];
-    const isError = ending !== undefined && ending.status !== "completed";
+    const isError = hasLostValues || (ending !== undefined && ending.status !== "completed");
     return { result: { content: [...content, ...last], ...(isError && { isError }) } };
   }
 }

@@ -1,38 +1,41 @@
+import { randomUUID } from "node:crypto";
 import { EventEmitter } from "node:events";
+import type { Verdict } from "../../core/plan/authorize";
 import { checkCall } from "../../core/plan/resolve";
 import type { Api, Step } from "../../core/step/types";
 import { FORMATS } from "../../providers";
 import { stopOf } from "../../providers/turn";
-import type { Answer, Replies, Stop, ToolResult } from "../../providers/types";
-import { checkOptions, SpecplanError } from "../../util/errors";
+import type { Answer, ModelCall, Replies, Stop, ToolResult } from "../../providers/types";
+import { SpecplanError, StoreError } from "../../util/errors";
+import { digest } from "../../util/hash";
 import { isObject, type JsonObject } from "../../util/json";
 import { notifyListener } from "../../util/listeners";
-import { closed, OBJECT, checkOptionalFunction, validator } from "../../util/validate";
+import { canonicalJson } from "../../util/sorted-keys";
 import type { Plan } from "../planner/plan";
-import {
-  Dispatcher,
-  type DispatchResult,
-  type EmitSessionEvent,
-  type DispatchOptions,
-  type PlanView,
-} from "./dispatcher";
+import { MemoryBackend } from "../store/backends/memory";
+import type { Conversation } from "../store/conversation";
+import type { SessionState } from "../store/session-state";
+import { MAX_TTL_MS, Store } from "../store/store";
+import type { DispatchOptions } from "./active-call";
+import { Dispatcher, type DispatchResult, type EmitSessionEvent } from "./dispatcher";
+import { checkCompletion, type Admission, type AllowedCall, type CallOutcome } from "./host-calls";
+import type { PlanView } from "./judge";
+import { checkSessionOptions } from "./options";
 import { OwnTools } from "./own-tools";
 import { RequestPlanner } from "./planning";
-import { Conversation, type SessionState } from "./state";
 import type { CallOptions, SessionCall, SessionEvents, SessionOptions } from "./types";
 
-const objectWith = (...required: string[]): JsonObject => ({ ...OBJECT, required });
-const validateOptions = validator(
-  closed(
-    {
-      planner: objectWith("plan"),
-      servers: objectWith("catalogs", "call"),
-      sandbox: objectWith("run"),
-      ...{ step: {}, tools: {}, execute: {}, approve: {}, state: {} },
-    },
-    ["planner"],
-  ),
-);
+function checkSessionCall(call: SessionCall): void {
+  checkCall(isObject(call) ? { name: call.name, namespace: call.namespace } : call);
+  if (typeof (call.id ?? "") !== "string") throw new SpecplanError("invalid_call", `A call's "id" is a string.`);
+}
+
+/** A hash that is the same for a response and for its copy in another process. */
+function fingerprintOf(response: object, calls: readonly ModelCall[]): string {
+  const { id, responseId } = response as JsonObject;
+  const contents = calls.map((call) => [call.id, call.namespace, call.name, call.arguments]);
+  return digest(canonicalJson([id ?? responseId, contents]), 64);
+}
 
 /**
  * One conversation with a model. A session plans each request, and runs the tool calls that the policy allows.
@@ -42,7 +45,8 @@ const validateOptions = validator(
 export class Session<A extends Api = Api> {
   readonly #options: SessionOptions;
   readonly #own: OwnTools;
-  readonly #conversation: Conversation;
+  /** @internal */
+  readonly conversation: Conversation;
   readonly #dispatcher: Dispatcher;
   readonly #events = new EventEmitter();
   readonly #closing = new AbortController();
@@ -55,17 +59,21 @@ export class Session<A extends Api = Api> {
   /** The tools of the last prepared request. An API may require the next request to keep them. */
   #lastTools: readonly unknown[] = [];
 
-  /** @internal */
-  constructor(options: SessionOptions) {
-    checkOptions(validateOptions(options));
-    checkOptions([
-      ...checkOptionalFunction(["approve"], options.approve),
-      ...checkOptionalFunction(["execute"], options.execute),
-    ]);
+  /**
+   * @param idleMs Replaces the store's idle time for this conversation.
+   * @internal
+   */
+  constructor(options: SessionOptions, idleMs?: number) {
+    checkSessionOptions(options);
+    const { id = randomUUID(), requester, state } = options;
+    const store = options.store ?? new Store(new MemoryBackend(), { idleMs: MAX_TTL_MS });
     this.#options = { ...options };
     this.#own = new OwnTools(options.tools);
-    this.#conversation = new Conversation(options.state);
-    this.#dispatcher = new Dispatcher(this.#options, this.#own, this.#conversation, this.#closing.signal, this.#emit);
+    this.conversation = store.conversation(id, { requester, state, idleMs });
+    this.#dispatcher = new Dispatcher(
+      { options: this.#options, own: this.#own, conversation: this.conversation, closing: this.#closing.signal },
+      this.#emit,
+    );
   }
 
   /** Plans the next request. The model's calls must pass this plan from now on. */
@@ -87,15 +95,21 @@ export class Session<A extends Api = Api> {
    * Runs the tool calls in a model's response. Returns the replies in the API's own format, to append to the
    * conversation. The list is empty if the response has no calls. Pass the whole response: its stop reason tells
    * whether a call was cut off, and such a call gets an error reply and does not run.
+   *
+   * @throws SpecplanError with the code `approval_pending`, if `approve` is `"later"` and a call waits. No call has then
+   *   started. Once the error's `approvals` are decided, any process can handle the same response again.
    */
   async handle(response: object, { signal }: CallOptions = {}): Promise<Replies[A][]> {
     const view = this.#shownView ?? (await this.#implicitView());
-    const answers = view.plan.calls(response).map(async (call): Promise<Answer> => {
-      const { result, search } = await this.dispatch(view, call, { signal });
+    const calls = view.plan.calls(response);
+    const fingerprint = (): string => fingerprintOf(response, calls);
+    const results = await this.#dispatcher.dispatchResponse(view, calls, fingerprint, { signal });
+    const answers = results.map(({ result, search }, at): Answer => {
+      const call = calls[at]!;
       if (!search) return { call, result };
       return { call, reply: FORMATS[view.plan.api].searchReply(call, search.findings, search.plan.result) };
     });
-    return view.plan.replies<A>(await Promise.all(answers));
+    return view.plan.replies<A>(answers);
   }
 
   /** Why the agent loop ends with this response. Undefined if the loop must send another request. */
@@ -111,9 +125,39 @@ export class Session<A extends Api = Api> {
    * const result = await session.call({ name: "mcp__github__get_issue", arguments: { number: 7 } });
    */
   async call(call: SessionCall, { signal }: CallOptions = {}): Promise<ToolResult> {
-    checkCall(isObject(call) ? { name: call.name, namespace: call.namespace } : call);
+    checkSessionCall(call);
     const view = this.#shownView ?? (await this.#implicitView());
     return (await this.dispatch(view, call, { signal })).result;
+  }
+
+  /**
+   * Judges a call and records it in one atomic step, for a host that runs the tool itself.
+   *
+   * @example
+   * const admission = await session.admit({ id: "call_1", name: "refund", arguments: { amount: 20 } });
+   * if (admission.decision !== "allow") return admission.message;
+   * return session.complete(admission, { result: await refund(admission.arguments) });
+   */
+  async admit(call: SessionCall, { signal }: CallOptions = {}): Promise<Admission> {
+    checkSessionCall(call);
+    return this.admitIn(this.#shownView ?? (await this.#implicitView()), call, { signal });
+  }
+
+  /**
+   * Ends a call that `admit` allowed, in any session of the conversation, and returns the result to give to the model.
+   *
+   * @throws SpecplanError if the call is not open, or the store fails.
+   */
+  async complete(call: AllowedCall, outcome: CallOutcome): Promise<ToolResult> {
+    checkCompletion(call, outcome);
+    const { plan } = this.#shownView ?? (await this.#implicitView());
+    return (await this.#dispatcher.complete(plan, call, outcome)).result;
+  }
+
+  /** The policy's verdict on a call, with the conversation's history. It records nothing, and asks for no approval. */
+  async judge(call: SessionCall): Promise<Verdict> {
+    checkSessionCall(call);
+    return this.#dispatcher.judge(this.#shownView ?? (await this.#implicitView()), call);
   }
 
   on<E extends keyof SessionEvents>(event: E, listener: (detail: SessionEvents[E]) => void): this {
@@ -126,9 +170,12 @@ export class Session<A extends Api = Api> {
     return this;
   }
 
-  /** The state to save, and to pass to `createSession` as `state` later. Running scripts are not included. */
+  /**
+   * The conversation as of this session's latest request or call, to pass to `createSession` as `state` later. Running
+   * scripts and stored approvals are not included.
+   */
   toJSON(): SessionState {
-    return this.#conversation.toJSON();
+    return this.conversation.toJSON();
   }
 
   /**
@@ -148,6 +195,8 @@ export class Session<A extends Api = Api> {
    */
   async planRequest(adapt?: (step: Step) => Step): Promise<PlanView> {
     if (this.#closing.signal.aborted) throw new SpecplanError("invalid_call", "The session is closed.");
+    // This reads the history too, so that `toJSON` is complete after any request.
+    await this.conversation.syncScriptValues();
     const view = await this.#view(adapt);
     this.#emit("plan", view.plan);
     return view;
@@ -160,9 +209,12 @@ export class Session<A extends Api = Api> {
    * @internal
    */
   viewSource(): () => Promise<PlanView> {
-    const requestPlanner = new RequestPlanner(this.#options, this.#own, this.#conversation);
+    const requestPlanner = new RequestPlanner(this.#options, this.#own, this.conversation);
     const planNow = (): Promise<Plan> => requestPlanner.forCall();
-    return async () => ({ plan: await planNow(), planNow });
+    return async () => {
+      await this.#tryRefresh();
+      return { plan: await planNow(), planNow };
+    };
   }
 
   /** @internal */
@@ -170,15 +222,29 @@ export class Session<A extends Api = Api> {
     return this.#dispatcher.dispatch(view, call, options);
   }
 
+  /** @internal */
+  admitIn(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<Admission> {
+    return this.#dispatcher.admit(view, call, options);
+  }
+
+  /** A call needs a plan even if the store is down, so that the call can be refused with a result. */
+  async #tryRefresh(): Promise<void> {
+    await this.conversation.refresh(false).catch((error: unknown) => {
+      if (!(error instanceof StoreError)) throw error;
+    });
+  }
+
   async #view(adapt?: (step: Step) => Step): Promise<PlanView> {
-    const requestPlanner = new RequestPlanner(this.#options, this.#own, this.#conversation, adapt);
+    const requestPlanner = new RequestPlanner(this.#options, this.#own, this.conversation, adapt);
     const plan = await requestPlanner.forRequest();
     this.#api = plan.api;
     return { plan, planNow: () => requestPlanner.forCall() };
   }
 
   #implicitView(): Promise<PlanView> {
-    return (this.#pendingView ??= this.#view().finally(() => (this.#pendingView = undefined)));
+    return (this.#pendingView ??= this.#tryRefresh()
+      .then(() => this.#view())
+      .finally(() => (this.#pendingView = undefined)));
   }
 
   /**
@@ -191,7 +257,7 @@ export class Session<A extends Api = Api> {
 }
 
 /**
- * Starts a conversation, or resumes one from its saved `state`.
+ * Starts a conversation, or resumes one from a `store` or a saved `state`.
  *
  * @example
  * const session = createSession({ planner, step: { provider: { api: "anthropic" } }, servers });

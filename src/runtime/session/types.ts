@@ -6,9 +6,13 @@ import type { ToolResult } from "../../providers/types";
 import type { Plan } from "../planner/plan";
 import type { Planner } from "../planner/planner";
 import type { Sandbox } from "../sandbox/types";
-import type { SessionState } from "./state";
+import type { SessionState } from "../store/session-state";
+import type { Store } from "../store/store";
+import type { StoredApproval } from "../store/types";
 
 export interface ToolContext {
+  /** The id that the model gave the call, or else a random id. The calls of a script are `ID/1`, `ID/2` and so on. */
+  readonly callId: string;
   /** Aborted if the call is cancelled, its script ends or its session is closed. */
   readonly signal: AbortSignal;
   readonly caller: Caller;
@@ -79,15 +83,26 @@ export interface SessionOptions<
    * Runs any other tool of the plan, such as a pack's built-in tool. It returns the same values as `OwnTool.execute`.
    */
   readonly execute?: (entry: Entry, args: Record<string, unknown>, context: ToolContext) => unknown;
-  /** Asks a person to approve a call. Only `true` approves. If unset, every call that needs approval is refused. */
-  readonly approve?: (approval: Approval) => boolean | Promise<boolean>;
+  /**
+   * A function asks a person while the call waits, and only `true` approves. `"later"` keeps the approval in `store`,
+   * for `store.decide`. If unset, every call that needs approval is refused.
+   */
+  readonly approve?: ((approval: Approval) => boolean | Promise<boolean>) | "later";
   /** The sandbox that runs Code Mode scripts, from `specplan/sandbox`. */
   readonly sandbox?: Sandbox;
-  /** The result of an earlier session's `toJSON()`, to resume that conversation. */
+  /** Keeps the conversation, from `specplan/store`. If unset, the conversation is kept in this session's memory. */
+  readonly store?: Store;
+  /** The conversation's id in `store`. Sessions with the same id share their history and approvals. */
+  readonly id?: string;
+  /** The user or tenant for whom the calls are made. A stored approval names the requester, who cannot approve it. */
+  readonly requester?: string;
+  /** The result of an earlier session's `toJSON()`, to resume that conversation. It is added to what `store` holds. */
   readonly state?: SessionState;
 }
 
 export interface SessionCall {
+  /** The id that the model gave the call. The tool, `approve` and the `call` event get it as `callId`. */
+  readonly id?: string;
   readonly name: string;
   readonly namespace?: string | null;
   /** An object, or JSON text as a model writes it. For a custom tool, its input text. */
@@ -103,15 +118,20 @@ export interface CallOptions {
 
 /** Describes a call that has finished or been refused. */
 export interface CallEvent {
+  /** The conversation's id. */
+  readonly conversation: string;
+  readonly callId: string;
   readonly name: string;
   readonly namespace: string | undefined;
   readonly caller: Caller;
   /** The call's final verdict. */
   readonly verdict: Verdict;
+  /** The stored approval that the call has used or waits for, or that was rejected. It says who decided. */
+  readonly approval?: StoredApproval;
   /** True if the tool was started, or may have been. Exactly these calls enter `calledTools`. */
   readonly ran: boolean;
   readonly result: ToolResult;
-  /** What the tool, `approve` or planning threw. */
+  /** What the tool, `approve`, planning or the store threw. */
   readonly error?: unknown;
   /** The revision of the policy that gave the verdict. */
   readonly revision: string;

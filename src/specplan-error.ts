@@ -1,4 +1,5 @@
 // The public form of `SpecplanError`: one class for `instanceof`, and a union type that narrows on `code`.
+import type { ApprovalPendingError } from "./runtime/store/approvals";
 import {
   SpecplanError as BaseError,
   type ErrorCode,
@@ -7,8 +8,9 @@ import {
   type InvalidStepError,
   type LimitExceededError,
   type PolicyFailureError,
+  type StoreError,
   type ToolCollisionError,
-} from "./errors";
+} from "./util/errors";
 
 /**
  * Every error that specplan throws on purpose.
@@ -23,7 +25,13 @@ export type SpecplanError =
   | ToolCollisionError
   | PolicyFailureError
   | FormatMismatchError
-  | LimitExceededError;
+  | LimitExceededError
+  | ApprovalPendingError
+  | (BaseError & { readonly code: "unknown_approval" })
+  | (BaseError & { readonly code: "already_decided" })
+  | (BaseError & { readonly code: "own_approval" })
+  | (StoreError & { readonly code: "store_unavailable" })
+  | (StoreError & { readonly code: "store_damaged" });
 
 interface SpecplanErrorClass {
   new <Code extends ErrorCode>(

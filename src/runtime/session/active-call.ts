@@ -1,0 +1,98 @@
+import { randomUUID } from "node:crypto";
+import type { Mutex } from "async-mutex";
+import type { ToolCall } from "../../core/plan/authorize";
+import type { Entry } from "../../core/plan/entries";
+import { Parsing } from "../../core/plan/parsing";
+import type { Caller } from "../../core/step/types";
+import { onAbort, untilAborted } from "../../util/io/abort";
+import type { WithTimeoutPaused } from "../sandbox/types";
+import type { Booking, Conversation } from "../store/conversation";
+import type { Approver } from "../store/types";
+import type { AdmissionRequest } from "./admission";
+import type { PlanView } from "./judge";
+import type { OwnTools, ToolRunner } from "./own-tools";
+import type { Approval, CallEvent, CallOptions, SessionCall, SessionOptions, ToolContext } from "./types";
+
+/** Options for one call, beyond the public `CallOptions`. */
+export interface DispatchOptions extends CallOptions {
+  /** Finds the runner of a tool which an adapter added to the step. It is called at most once for each call. */
+  readonly runnerOf?: (entry: Entry, caller: Caller) => ToolRunner | undefined;
+  /** Replaces the session's `approve` for this call, with a function or with the approver of a stored approval. */
+  readonly approve?: ((approval: Approval) => boolean | Promise<boolean>) | Approver;
+  /** Replaces `servers.call` for this call. The gateway forwards progress and logs to the client that sent the call. */
+  readonly callServer?: NonNullable<SessionOptions["servers"]>["call"];
+  /** Receives the `call` event of this call, and of each call that its script makes. */
+  readonly onCall?: (event: CallEvent) => void;
+  /** If true, a searchable tool can be called even though no search has loaded it. */
+  readonly asLoaded?: boolean;
+  /** Set if a script makes the call, and unset if the model does. Each script has its own mutex. */
+  readonly script?: { readonly mutex: Mutex; readonly withTimeoutPaused: WithTimeoutPaused };
+}
+
+/** What the calls of one session share. */
+export interface SessionContext {
+  readonly options: Omit<SessionOptions, "tools">;
+  readonly own: OwnTools;
+  readonly conversation: Conversation;
+  /** Aborted when the session is closed. */
+  readonly closing: AbortSignal;
+}
+
+/** The runner of a tool of this process, and its validator's part in one call. */
+interface LocalTool {
+  readonly runner?: ToolRunner;
+  readonly parsing?: Parsing;
+}
+
+/** One call, from its arrival in a session to its result. */
+export class ActiveCall implements AdmissionRequest {
+  readonly startedAt: number = performance.now();
+  readonly call: ToolCall;
+  readonly context: ToolContext;
+  /** The call's entry in the history, while it has one. */
+  booking: Booking | undefined;
+  /** Resolves once a withdrawn call has left the history. */
+  withdrawal: Promise<void> | undefined;
+  #localTool: LocalTool | undefined;
+  readonly #unsubscribes: readonly (() => void)[];
+
+  constructor(
+    private readonly session: SessionContext,
+    readonly view: PlanView,
+    { id, name, namespace, arguments: args, cutOff }: SessionCall,
+    readonly options: DispatchOptions,
+    readonly approve: AdmissionRequest["approve"],
+    readonly staysOpen = false,
+  ) {
+    const controller = new AbortController();
+    this.#unsubscribes = [options.signal, session.closing].map((signal) =>
+      onAbort(signal, () => controller.abort(signal!.reason)),
+    );
+    const caller = options.script ? "code" : "model";
+    this.context = { callId: id || randomUUID(), signal: controller.signal, caller };
+    const parsingOf = (entry: Entry): Parsing | undefined => this.localToolOf(entry).parsing;
+    this.call = { name, namespace, arguments: args, cutOff, caller, asLoaded: options.asLoaded, parsingOf };
+  }
+
+  localToolOf(entry: Entry): LocalTool {
+    if (this.#localTool) return this.#localTool;
+    const { caller, signal } = this.context;
+    const runner = this.session.own.runnerOf(entry) ?? this.options.runnerOf?.(entry, caller);
+    const parser = runner?.parser;
+    // A validator may take any time, and a cancelled call must not hold up the calls behind it.
+    const parsing =
+      parser && new Parsing({ schema: parser.schema, parse: (args) => untilAborted(parser.parse(args), signal) });
+    return (this.#localTool = { runner, parsing });
+  }
+
+  /** Takes the call out of the history. If the store fails, the call stays there, like any call that may have run. */
+  withdraw(): void {
+    if (this.booking) this.withdrawal = this.session.conversation.withdraw(this.booking).catch(() => undefined);
+    this.booking = undefined;
+  }
+
+  /** Stops listening for cancellation. */
+  release(): void {
+    for (const unsubscribe of this.#unsubscribes) unsubscribe();
+  }
+}

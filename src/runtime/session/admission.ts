@@ -1,0 +1,169 @@
+// Admission, the first half of every call's path: judge the call, get its approval, and book it in the conversation.
+//
+//   call ─▶ judge ─▶ book ─▶ the tool starts
+//             ▲        │
+//             └────────┘  again, if a person has just approved, or the history or the policy has changed meanwhile
+//
+// No lock is held while a call is judged. Instead, `book` succeeds only if the history is still the one that was judged.
+import isEqual from "lodash/isEqual";
+import once from "lodash/once";
+import { quotedCallName, type ToolCall } from "../../core/plan/authorize";
+import { say } from "../../core/policy/wording";
+import { StoreError } from "../../util/errors";
+import { digest } from "../../util/hash";
+import { untilAborted } from "../../util/io/abort";
+import { NONE } from "../../util/json";
+import { LIMITS } from "../../util/limits";
+import { canonicalJson } from "../../util/sorted-keys";
+import type { Plan } from "../planner/plan";
+import { coversRules, type PermittedCall } from "../store/approvals";
+import type { Booking, Conversation } from "../store/conversation";
+import type { Approver, StoredApproval } from "../store/types";
+import { isRefusal, judge, refused, type CallRefusal, type Judgement, type Permit, type PlanView } from "./judge";
+import type { Approval, ToolContext } from "./types";
+
+/** Gets a person's answer while the call waits in this process. Only `true` approves. */
+export type AskFunction = (approval: Approval) => Promise<unknown>;
+
+/** A call that asks to start. */
+export interface AdmissionRequest {
+  readonly view: PlanView;
+  readonly call: ToolCall;
+  readonly context: ToolContext;
+  /** How the verdict `ask` is answered: by a function, or through a stored approval. */
+  readonly approve: AskFunction | Approver;
+  /** True if the host runs the tool itself, and may complete the call in another process. */
+  readonly staysOpen?: boolean;
+}
+
+/** A call that is in the history, and must start now. */
+export interface AdmittedCall extends Judgement<Permit> {
+  readonly booking: Booking;
+}
+
+/** What the store needs to know of a call. */
+export function permittedCallOf({ call, context, approve }: AdmissionRequest, permit: Permit): PermittedCall {
+  const { entry, arguments: args, reasons = NONE } = permit;
+  const fingerprint = once(() => {
+    const json = canonicalJson(args);
+    // A validator may give a value that JSON cannot describe. Only the arguments as sent tell two such calls apart.
+    const sent = isEqual(JSON.parse(json), args) ? null : call.arguments;
+    return digest(canonicalJson([entry.source, entry.server, entry.rawName, json, sent]), 64);
+  });
+  const approver = typeof approve === "string" ? approve : undefined;
+  return { callId: context.callId, tool: entry.key, arguments: args, reasons, approver, fingerprint };
+}
+
+/** The refusal of a call whose admission was cancelled, or threw. */
+export function refusalAfter(error: unknown, { view, call, context }: AdmissionRequest): CallRefusal {
+  if (context.signal.aborted) return refused(view.plan, call, "cancelled");
+  if (!(error instanceof StoreError)) return { ...refused(view.plan, call, "notJudged"), error };
+  return { ...refused(view.plan, call, error.code === "store_damaged" ? "storeDamaged" : "storeUnavailable"), error };
+}
+
+/** The refusal of a call that a person has not approved. */
+function notApproved({ plan, verdict }: Judgement<Permit>, call: ToolCall): CallRefusal {
+  return { plan, verdict, message: verdict.message ?? refused(plan, call, "notApproved").message };
+}
+
+/** The refusal of a call whose stored approval is pending or rejected, or could not be requested. */
+function notYetApproved(judged: Judgement<Permit>, call: ToolCall, approval: StoredApproval | undefined): CallRefusal {
+  if (approval?.status === "rejected") return { ...notApproved(judged, call), approval };
+  const { wording } = judged.plan.result;
+  const name = quotedCallName(call);
+  if (!approval) return { ...judged, message: say(wording.tooManyApprovals, { name, limit: LIMITS.approvals }) };
+  return { ...judged, approval, message: say(wording.awaitsApproval, { name, id: approval.id }) };
+}
+
+/** Resolves to undefined if the person approves. */
+async function askPerson(
+  ask: AskFunction,
+  judged: Judgement<Permit>,
+  { call, context }: AdmissionRequest,
+): Promise<CallRefusal | undefined> {
+  const { entry, arguments: args, reason, reasons } = judged.verdict;
+  const approval = { ...context, entry, arguments: structuredClone(args), reason: reason!, reasons: [...reasons!] };
+  try {
+    return (await untilAborted(ask(approval), context.signal)) === true ? undefined : notApproved(judged, call);
+  } catch (error) {
+    context.signal.throwIfAborted();
+    return { ...notApproved(judged, call), error };
+  }
+}
+
+/** Admits the calls of one conversation. */
+export class Admitter {
+  constructor(
+    private readonly conversation: Conversation,
+    private readonly planner: Pick<Plan, "revision">,
+  ) {}
+
+  /**
+   * Resolves to the admitted call, or to the reason why the call cannot start. Rejects if the signal is aborted, or if
+   * planning or the store fails.
+   *
+   * @param granted The verdict of a call that was admitted, and then withdrawn because it had to wait. The call is
+   *   admitted again only if it needs no further approval.
+   */
+  async admit(request: AdmissionRequest, granted?: Permit): Promise<AdmittedCall | CallRefusal> {
+    const { conversation, planner } = this;
+    const { view, call, context, approve, staysOpen = false } = request;
+    context.signal.throwIfAborted();
+    await conversation.refresh();
+    let usedApproval: StoredApproval | undefined;
+    for (let earlier = granted; ;) {
+      const [{ calledTools }, { revision }] = [conversation, planner];
+      const judged = await judge({ ...call, calledTools }, view, earlier);
+      context.signal.throwIfAborted();
+      if (isRefusal(judged)) return judged;
+      const { plan, verdict } = judged;
+      if (granted && !coversRules(granted.reasons ?? NONE, verdict.reasons ?? NONE))
+        return refused(plan, call, "changed");
+      earlier = verdict;
+      if (planner.revision !== revision) continue;
+
+      const permitted = permittedCallOf(request, granted ? { ...verdict, reasons: NONE } : verdict);
+      const booked = await conversation.book(permitted, calledTools, staysOpen);
+      if (booked.status === "stale") continue;
+      if (booked.status === "booked") {
+        const { booking } = booked;
+        usedApproval ??= booked.approval?.status === "used" ? booked.approval : undefined;
+        if (planner.revision === revision && !context.signal.aborted)
+          return { plan, verdict, booking, approval: usedApproval };
+        await (staysOpen
+          ? conversation.closeCall(booking.callId, booking.tool, false)
+          : conversation.withdraw(booking));
+        if (verdict.decision === "ask") granted = verdict;
+        continue;
+      }
+      if (booked.approval || typeof approve === "string") return notYetApproved(judged, call, booked.approval);
+      const refusal = await askPerson(approve, judged, request);
+      if (refusal) return refusal;
+      granted = verdict;
+      await conversation.refresh();
+    }
+  }
+
+  /**
+   * Holds back a whole response while any of its calls waits for a stored approval. Each call is judged as if the calls
+   * before it had started, so that all approvals are requested at once. No call is booked here.
+   *
+   * @param fingerprint Identifies the response.
+   */
+  async claimResponse(
+    fingerprint: string,
+    requests: readonly AdmissionRequest[],
+  ): ReturnType<Conversation["claimResponse"]> {
+    await this.conversation.refresh();
+    const history = new Set(this.conversation.calledTools);
+    const permitted: PermittedCall[] = [];
+    for (const request of requests) {
+      const judged = await judge({ ...request.call, calledTools: [...history] }, request.view);
+      request.context.signal.throwIfAborted();
+      if (isRefusal(judged)) continue;
+      permitted.push(permittedCallOf(request, judged.verdict));
+      history.add(judged.verdict.entry.key);
+    }
+    return this.conversation.claimResponse(fingerprint, permitted);
+  }
+}

@@ -1,0 +1,88 @@
+// Judges a session's call, and records nothing. A call is permitted only if the plan that the model saw permits it, and a
+// fresh plan still does.
+import isEqual from "lodash/isEqual";
+import unionBy from "lodash/unionBy";
+import { quotedCallName, type DenialCode, type ToolCall, type Verdict } from "../../core/plan/authorize";
+import type { Entry } from "../../core/plan/entries";
+import { say, type WordingKey } from "../../core/policy/wording";
+import type { Plan } from "../planner/plan";
+import type { StoredApproval } from "../store/types";
+
+/** The plan that the model was shown for one request, and a way to bring it up to date. */
+export interface PlanView {
+  readonly plan: Plan;
+  /** Plans the same step again, with the current policy, servers and history. */
+  planNow(): Promise<Plan>;
+}
+
+/** A verdict that lets a call start: `allow`, or `ask` once it is approved. */
+export type Permit = Exclude<Verdict, { decision: "deny" }>;
+
+/** A verdict on a call, with the plan that gave it. */
+export interface Judgement<V extends Verdict = Verdict> {
+  readonly plan: Plan;
+  readonly verdict: V;
+  /** The stored approval that the call has used, or that keeps the call from starting. */
+  readonly approval?: StoredApproval;
+}
+
+/** Why a call does not start. */
+export interface CallRefusal extends Judgement {
+  /** The explanation that the model gets. */
+  readonly message: string;
+  readonly error?: unknown;
+}
+
+export const isRefusal = (judgement: Judgement): judgement is CallRefusal => "message" in judgement;
+
+/** Builds a refusal whose message is one of the policy's sentences. */
+export function refused(plan: Plan, call: ToolCall, sentence: WordingKey, code: DenialCode = "refused"): CallRefusal {
+  const message = say(plan.result.wording[sentence], { name: quotedCallName(call) });
+  return { plan, verdict: { decision: "deny", code, message }, message };
+}
+
+const judgementOf = (plan: Plan, verdict: Verdict): Judgement<Permit> | CallRefusal =>
+  verdict.decision === "deny" ? { plan, verdict, message: verdict.message } : { plan, verdict };
+
+const isSameTool = (a: Entry, b: Entry): boolean =>
+  a.key === b.key && a.server === b.server && a.rawName === b.rawName && a.source === b.source;
+
+/**
+ * Judges a call again under a newer plan. The tool is looked up by identity, because the name that the model used may
+ * belong to another tool in that plan. Resolves to undefined if the tool is gone.
+ */
+async function authorizeAgain(plan: Plan, tool: Entry, call: ToolCall): Promise<Verdict | undefined> {
+  const candidates = plan.entries.filter((entry) => isSameTool(entry, tool));
+  const entry = candidates.find(({ registered }) => registered) ?? candidates[0];
+  if (!entry) return undefined;
+  const nested = call.caller === "code" ? entry.nestedAs : null;
+  const names =
+    nested === null ? { name: entry.wireName, namespace: entry.wireNamespace } : { name: nested, namespace: null };
+  const verdict = await plan.authorize({ ...call, ...names });
+  return verdict.decision === "deny" || verdict.entry === entry ? verdict : undefined;
+}
+
+/**
+ * Rejects if planning fails.
+ *
+ * @param call The call, with the history to judge it on.
+ * @param earlier The call's last verdict, if it has been judged before. A rule that asked then still asks.
+ */
+export async function judge(
+  call: ToolCall,
+  view: PlanView,
+  earlier?: Permit,
+): Promise<Judgement<Permit> | CallRefusal> {
+  const first = earlier ?? (await view.plan.authorize(call));
+  if (first.decision === "deny") return judgementOf(view.plan, first);
+  const plan = await view.planNow();
+  if (plan === view.plan && !earlier) return { plan, verdict: first };
+
+  const current = await authorizeAgain(plan, first.entry, call);
+  if (!current) return refused(plan, call, "denied", "denied");
+  if (current.decision === "deny") return judgementOf(plan, current);
+  if (!isEqual(first.arguments, current.arguments)) return refused(plan, call, "changed");
+  if (first.decision === "allow") return { plan, verdict: current };
+  const asking = current.decision === "ask" ? current : { ...first, entry: current.entry };
+  return { plan, verdict: { ...asking, reasons: unionBy(current.reasons, first.reasons, "rule") } };
+}

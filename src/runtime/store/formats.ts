@@ -1,0 +1,122 @@
+// The records that a conversation keeps in the store. Users' stores hold these, so a change needs a migration.
+import { quote } from "../../util/text";
+import { closed, OBJECT, STRING, STRINGS } from "../../util/validate";
+import { RecordType, type RecordRef } from "./records";
+import { APPROVAL_STATUSES, type StoredApproval } from "./types";
+
+const COUNT = { type: "integer", minimum: 0 };
+/** Milliseconds since 1970, within the range of a `Date`. */
+const TIME = { type: "number", minimum: 0, maximum: 8.64e15 };
+const listOf = (items: Record<string, unknown>): Record<string, unknown> => ({ type: "array", items });
+const tupleOf = (...items: object[]): Record<string, unknown> => ({
+  type: "array",
+  items,
+  minItems: items.length,
+  additionalItems: false,
+});
+
+/** A conversation's reference to an approval that may still decide a call. */
+export interface ApprovalLink {
+  readonly id: string;
+  readonly tool: string;
+  /** A hash of the tool and its final arguments. */
+  readonly fingerprint: string;
+  readonly expiresAt: number;
+}
+
+/** What each call reads and writes. Its size grows with the number of different tools, and not of calls. */
+export interface ConversationRecord {
+  id: string;
+  createdAt: number;
+  usedAt: number;
+  expiresAt: number;
+  /** The key of each tool that has been called, with the number of its calls. */
+  calls: readonly (readonly [tool: string, count: number])[];
+  /** Oldest first. A tool that disappears stays listed, because the model still considers it loaded if it returns. */
+  loadedTools: readonly string[];
+  /** How many scripts have yielded, so that no `cell_id` is used twice. */
+  cells: number;
+  approvals: readonly ApprovalLink[];
+}
+
+const LINK = { id: STRING, tool: STRING, fingerprint: STRING, expiresAt: TIME };
+
+export const CONVERSATIONS = new RecordType<ConversationRecord>("conversation", {
+  id: STRING,
+  createdAt: TIME,
+  usedAt: TIME,
+  expiresAt: TIME,
+  calls: listOf(tupleOf(STRING, COUNT)),
+  loadedTools: STRINGS,
+  cells: COUNT,
+  approvals: listOf(closed(LINK, Object.keys(LINK))),
+});
+
+/** The values that scripts saved with `store()`, each as JSON text. They can be large, so they have their own record. */
+export interface ScriptValuesRecord {
+  /** The `createdAt` of the conversation. A later conversation with the same id does not inherit the record. */
+  readonly conversationCreatedAt: number;
+  readonly savedAt: number;
+  readonly values: readonly (readonly [key: string, json: string])[];
+}
+
+const SCRIPT_VALUES = new RecordType<ScriptValuesRecord>("values", {
+  conversationCreatedAt: TIME,
+  savedAt: TIME,
+  values: listOf(tupleOf(STRING, STRING)),
+});
+
+/** A call that a host runs itself: `admit` has allowed the call, and `complete` has not been called yet. */
+export interface OpenCallRecord {
+  readonly conversationCreatedAt: number;
+  readonly admittedAt: number;
+  /** How many open calls to the tool have this id. A model may use an id again. */
+  readonly count: number;
+}
+
+const OPEN_CALLS = new RecordType<OpenCallRecord>("call", {
+  conversationCreatedAt: TIME,
+  admittedAt: TIME,
+  count: COUNT,
+});
+
+/** A model's response with a call that needed a stored approval. Only the process that claims it starts its calls. */
+export interface ResponseRecord {
+  readonly status: "waiting" | "claimed";
+}
+
+const RESPONSES = new RecordType<ResponseRecord>("response", { status: { enum: ["waiting", "claimed"] } });
+
+export const APPROVALS = new RecordType<StoredApproval>(
+  "approval",
+  {
+    id: STRING,
+    conversation: STRING,
+    callId: STRING,
+    tool: STRING,
+    arguments: OBJECT,
+    reasons: listOf({ ...OBJECT, properties: { rule: STRING, text: STRING }, required: ["rule", "text"] }),
+    requester: STRING,
+    approver: { enum: ["operator", "client"] },
+    status: { enum: APPROVAL_STATUSES },
+    createdAt: STRING,
+    expiresAt: STRING,
+    decidedBy: STRING,
+    decidedAt: STRING,
+  },
+  ["requester", "decidedBy", "decidedAt"],
+);
+
+export const conversationRef = (id: string): RecordRef<ConversationRecord> =>
+  CONVERSATIONS.ref(`the conversation ${quote(id)}`, id);
+
+export const scriptValuesRef = (conversation: string): RecordRef<ScriptValuesRecord> =>
+  SCRIPT_VALUES.ref(`the script values of the conversation ${quote(conversation)}`, conversation);
+
+export const openCallRef = (conversation: string, callId: string, tool: string): RecordRef<OpenCallRecord> =>
+  OPEN_CALLS.ref(`the call ${quote(callId)}`, conversation, callId, tool);
+
+export const responseRef = (conversation: string, fingerprint: string): RecordRef<ResponseRecord> =>
+  RESPONSES.ref(`a response in the conversation ${quote(conversation)}`, conversation, fingerprint);
+
+export const approvalRef = (id: string): RecordRef<StoredApproval> => APPROVALS.ref(`the approval ${quote(id)}`, id);
