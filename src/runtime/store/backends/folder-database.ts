@@ -21,7 +21,7 @@ import {
 
 const FORMAT_VERSION = 1;
 /** How long SQLite may block the event loop on a lock. A writer needs a moment for readers to finish. */
-const BLOCKING_WAIT_MS = 3;
+const BLOCKING_WAIT_MS = 1;
 /** A transaction removes this many expired entries more than it writes, so removal keeps up at a constant cost. */
 const EXTRA_REMOVALS = 8;
 const HASH_DIGITS = 32;
@@ -45,7 +45,7 @@ const SCHEMA = `
   );
   CREATE INDEX entries_by_expiry ON entries (expires_at);`;
 
-// The casts keep a damaged column from failing in the driver, before its checksum is compared.
+// The cast keeps a damaged column from failing in the driver, before its checksum is compared.
 const SELECT_ENTRY = "SELECT key, CAST(expires_at AS REAL) AS expiresAt, checksum, value FROM entries";
 const QUERIES = {
   entry: `${SELECT_ENTRY} WHERE key = ?`,

@@ -2,10 +2,10 @@
 import { chmodSync, closeSync, fchmodSync, fsyncSync, lstatSync, mkdirSync, openSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 
-export const DATABASE_FILE = "store.db";
+export const DATABASE_FILE = "specplan.db";
 export const JOURNAL_FILE = `${DATABASE_FILE}-journal`;
 /** An empty file, made once the database has its tables. It tells a lost or emptied database from a new database. */
-export const MARKER_FILE = "store.initialized";
+export const MARKER_FILE = "specplan.initialized";
 
 const PRIVATE_FOLDER = 0o700;
 const PRIVATE_FILE = 0o600;
@@ -66,7 +66,8 @@ export function createFile(path: string): void {
  * by a group, or by everyone in the pod. A shared temporary folder differs from such a volume by its sticky bit.
  */
 export function checkFolder(folder: string): void {
-  const stats = statSync(folder);
+  const stats = statSync(folder, { throwIfNoEntry: false });
+  if (!stats) throw new Error("The folder is missing. Put it back, or restart to begin with an empty store.");
   if (!stats.isDirectory()) throw new Error("The path is a file, not a folder.");
   const uid = currentUid();
   if (uid === undefined) return;

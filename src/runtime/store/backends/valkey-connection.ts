@@ -53,7 +53,8 @@ export class ValkeyConnection {
   readonly ready: Promise<void>;
   /** Why the connection ended. Undefined while it is open. */
   failure: Error | undefined;
-  timedOut = false;
+  /** When the connection ended because the server was silent, by `performance.now()`. */
+  timedOutAt = -Infinity;
   readonly #client: Valkey;
   /** The function that rejects each request in flight. */
   readonly #pending = new Set<(error: Error) => void>();
@@ -107,7 +108,7 @@ export class ValkeyConnection {
     this.#client.disconnect();
   }
 
-  /** The client's own handshake ignores some failures. For one, it stays in database 0 if `SELECT` fails. */
+  /** The client's own handshake ignores some failures. For example, it stays in database 0 if `SELECT` fails. */
   async #handshake({ username, password, database }: ValkeyAddress): Promise<void> {
     await this.request((client) => client.connect());
     // Only the watchdog keeps the process alive, while a request is in flight.
@@ -130,7 +131,7 @@ export class ValkeyConnection {
       silentMs = bytesRead === this.#client.stream?.bytesRead ? silentMs + TICK_MS : 0;
       bytesRead = this.#client.stream?.bytesRead;
       if (silentMs < TIMEOUT_MS) return;
-      this.timedOut = true;
+      this.timedOutAt = performance.now();
       this.close(new Error(`The server did not answer within ${TIMEOUT_MS / 1000} seconds.`));
     }, TICK_MS);
   }

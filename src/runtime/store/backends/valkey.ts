@@ -11,7 +11,8 @@ import { parseAddress, ValkeyConnection, type ValkeyAddress } from "./valkey-con
 const KEY_PREFIX = "specplan:";
 const SCAN_COUNT = 1_000;
 const PARALLEL_READS = 50;
-/** After a timeout, an operation waits only this long for a new connection. */
+/** For `OUTAGE_MS` after a timeout, an operation waits only `PROBE_WAIT_MS` for a new connection. */
+const OUTAGE_MS = 5_000;
 const PROBE_WAIT_MS = 100;
 
 // Each key has three arguments: the expected value, the new value and the lifetime. A value follows a "=", and an empty
@@ -123,7 +124,8 @@ export class ValkeyBackend implements StoreBackend {
   #connect(address: ValkeyAddress): ValkeyConnection {
     const previous = this.#connection;
     if (previous && !previous.failure) return previous;
-    this.#outage = previous?.timedOut ? { error: previous.failure!, nextWaitAt: 0 } : undefined;
+    const isOutage = previous?.failure && performance.now() - previous.timedOutAt < OUTAGE_MS;
+    this.#outage = isOutage ? { error: previous.failure!, nextWaitAt: 0 } : undefined;
     const connection = (this.#connection = new ValkeyConnection(address));
     connection.ready.then(
       () => (this.#outage = undefined),
