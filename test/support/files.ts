@@ -12,6 +12,9 @@ export const EXAMPLE_PACKS = readdirSync(join(ROOT, "examples"))
 const scratch = mkdtempSync(join(tmpdir(), "specplan-test-"));
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
+// The default store is in the user's state directory, which no test may touch.
+process.env.XDG_STATE_HOME = join(scratch, "state");
+
 export function write(path: string, content: unknown) {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { ROOT, until } from "./files";
+import { folder, ROOT, until } from "./files";
 
 export const CLI = join(ROOT, "dist/cli/main.js");
 
@@ -36,11 +36,11 @@ export const cli = (args: string[], options?: RunOptions) => run(process.execPat
 export const cleanups: (() => unknown)[] = [];
 afterAll(() => Promise.allSettled(cleanups.map((stop) => stop())));
 
-/** Starts the real service, or the gateway, on a free loopback port. */
+/** Starts the real service, or the gateway, on a free loopback port. Its default store is a new one. */
 export async function serve(args: string[], { cwd = ROOT, env }: RunOptions = {}, command = "serve") {
   const child = spawn(process.execPath, [CLI, command, "--port", "0", ...args], {
     cwd,
-    env: { ...process.env, ...env },
+    env: { ...process.env, XDG_STATE_HOME: folder(), ...env },
     stdio: ["ignore", "pipe", "inherit"],
   });
   cleanups.push(() => child.kill("SIGKILL"));
