@@ -5,7 +5,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
-import { StoreError } from "./store-error";
+import { StoreError } from "../../../util/errors";
 import { digest } from "../../../util/hash";
 import type { StoreWrite } from "../backend";
 import {

@@ -2,8 +2,7 @@
 import { resolve } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { Mutex } from "async-mutex";
-import { messageOf } from "../../../util/errors";
-import { StoreError } from "./store-error";
+import { messageOf, StoreError } from "../../../util/errors";
 import type { StoreBackend, StoreWrite } from "../backend";
 import { damaged, FolderDatabase } from "./folder-database";
 

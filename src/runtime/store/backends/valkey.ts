@@ -3,8 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { setTimeout } from "node:timers/promises";
 import type Valkey from "iovalkey";
 import chunk from "lodash/chunk";
-import { messageOf } from "../../../util/errors";
-import { StoreError } from "./store-error";
+import { messageOf, StoreError } from "../../../util/errors";
 import type { StoreBackend, StoreWrite } from "../backend";
 import { parseAddress, ValkeyConnection, type ValkeyAddress } from "./valkey-connection";
 

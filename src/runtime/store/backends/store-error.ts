@@ -1,8 +1,0 @@
-export class StoreError extends Error {
-  constructor(
-    readonly code: "store_damaged",
-    message: string,
-  ) {
-    super(message);
-  }
-}
