@@ -39,6 +39,12 @@ const stepOptions = (): Option[] => [
   choice("--api <api>", "the API to plan for", APIS),
 ];
 
+const store = (): Option =>
+  new Option(
+    "--store <location>",
+    "the conversation store: a folder or a redis:// URL; the default is specplan in the user's state directory",
+  ).env("SPECPLAN_STORE");
+
 const port = (description: string): Option => number("--port <number>", description, 0, 65535);
 const servingOptions = (): Option[] => [
   repeated("--shadow-rules <layer>", "also plan live steps under this stack, and report the differences"),
@@ -46,6 +52,8 @@ const servingOptions = (): Option[] => [
   number("--shadow-sample <share>", "the share of steps that the shadow plans, from 0 to 1", 0, 1),
   new Option("--host <address>", "the address to listen on; a non-loopback address needs a token").default("127.0.0.1"),
   new Option("--token-file <file>", "a file with the bearer token; or set SPECPLAN_TOKEN"),
+  store(),
+  number("--approval-ttl <seconds>", "a stored approval expires after this long", 0.001, 31_536_000).default(86_400),
   number("--max-body <MiB>", "the maximum size of a request", 0.001, 128).default(16),
   choice("--log-level <level>", "the lowest level to log; info logs each plan and call", [
     "info",
@@ -248,6 +256,10 @@ export function createProgram(onExit?: (exitCode: ExitCode) => void): Command {
       rules(),
       toggles(),
       new Option("--step <file>", "the step that rules read, such as its attributes"),
+      choice("--approve <mode>", "client asks the client's user if possible; later always stores an approval", [
+        "client",
+        "later",
+      ]).default("client"),
       number("--wait <seconds>", "how long clients wait for servers that are still starting", 0, 3600).default(5),
       port("serve streamable HTTP at /mcp on this port; 0 picks a free port"),
       new Option("--callers <file>", "maps the SHA-256 of each caller's token to a partial step").conflicts(

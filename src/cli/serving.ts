@@ -7,8 +7,9 @@ import { Planner } from "../runtime/planner/planner";
 import { MIB } from "../util/limits";
 import { usageError } from "./output";
 import type { PolicyOptions } from "./stack";
+import type { StoreFlags } from "./store";
 
-export interface ServingOptions extends PolicyOptions {
+export interface ServingOptions extends PolicyOptions, StoreFlags {
   readonly shadowRules?: string[];
   readonly shadowToggles?: string[];
   readonly shadowSample?: number;

@@ -26,6 +26,9 @@ export class Metrics {
   readonly shadow = this.#counter("shadow_steps", "Steps sampled for the shadow policy, by outcome.", {
     outcome: SHADOW_OUTCOMES,
   });
+  readonly storeErrors = this.#counter("store_errors", "Failures of the conversation store, by the error's code.", {
+    code: ["store_unavailable", "store_damaged"],
+  });
   readonly logLosses = this.#counter("log_losses", "Number of times that log lines were dropped.", {});
   readonly duration = new Histogram({
     name: "specplan_plan_duration_seconds",

@@ -6,7 +6,10 @@ import type { Reason } from "../../core/policy/terms";
 import type { Watched } from "../../runtime/planner/load/watched";
 import type { Plan } from "../../runtime/planner/plan";
 import type { Planner } from "../../runtime/planner/planner";
+import type { CallEvent } from "../../runtime/session/types";
+import type { Store } from "../../runtime/store/store";
 import { summarise, type Diagnostic } from "../../util/diagnostics";
+import { StoreError } from "../../util/errors";
 import { toArray } from "../../util/json";
 import { printable } from "../../util/text";
 import type { Log } from "./log";
@@ -15,6 +18,8 @@ import { problemOf } from "./problems";
 
 const MAX_LOGGED_TOOLS = 200;
 const MAX_LOGGED_PROBLEMS = 20;
+/** A store that is down fails every call, so each kind of failure is logged at most this often. */
+const STORE_LOG_INTERVAL_MS = 10_000;
 
 /** The fields that tie a log line to its request. */
 export interface RequestLogFields {
@@ -33,6 +38,7 @@ export type LoggedVerdict =
 export class Telemetry {
   readonly log: Logger;
   readonly metrics: Metrics;
+  readonly #storeErrorLoggedAt = new Map<StoreError["code"], number>();
 
   /** @param watchedFiles Watched files other than the policy's, keyed by their name in the log and the metrics. */
   constructor(
@@ -120,6 +126,37 @@ export class Telemetry {
     this.metrics.calls.inc({ outcome: code ?? decision });
     for (const each of rules ?? toArray(rule)) this.metrics.rulings.inc({ decision, rule: each });
     this.log.info({ ...request, revision, tool, caller, decision, code, rule, rules, ...extraFields }, "call");
+  }
+
+  /** Records a session's call as `recordCall` does, with its conversation, its approval and any failure of the store. */
+  recordCallEvent(request: RequestLogFields, event: CallEvent, extraFields = {}): void {
+    const { conversation, callId, approval } = event;
+    this.recordStoreError(event.error);
+    this.recordCall(request, event.revision, event, event.verdict, {
+      conversation: printable(conversation),
+      callId: printable(callId),
+      approval: approval?.id,
+      decidedBy: approval?.decidedBy && printable(approval.decidedBy),
+      ...extraFields,
+    });
+  }
+
+  /** Counts and logs a `StoreError`. Any other value is ignored. */
+  recordStoreError(error: unknown): void {
+    if (!(error instanceof StoreError)) return;
+    const [{ code, message }, now] = [error, performance.now()];
+    this.metrics.storeErrors.inc({ code });
+    if (now - (this.#storeErrorLoggedAt.get(code) ?? -Infinity) < STORE_LOG_INTERVAL_MS) return;
+    this.#storeErrorLoggedAt.set(code, now);
+    this.log.error({ code, cause: message }, "the store failed");
+  }
+
+  /** Logs whether the store can be read. It never rejects. */
+  checkStore(store: Store): Promise<void> {
+    return store.check().then(
+      () => this.log.info("the store is available"),
+      (error: unknown) => this.recordStoreError(error),
+    );
   }
 
   /** An error's message may quote the step, so only its code is logged. */
