@@ -169,6 +169,21 @@ describe("damage", () => {
     expect([...outcomes].sort()).toEqual(["read a secret", "refused"]);
   });
 
+  (process.platform === "linux" ? test : test.skip)("no file stays open after failures or after close", async () => {
+    const { path, backend } = await filled();
+    const openFiles = () =>
+      filesIn("/proc/self/fd").filter((link) => fs.existsSync(link) && fs.readlinkSync(link).startsWith(path));
+    expect(openFiles()).toHaveLength(1);
+    await backend.close();
+    expect(openFiles()).toEqual([]);
+    const original = fs.readFileSync(join(path, DATABASE_FILE));
+    for (const bytes of [replace("a secret", "a poster")(original), Buffer.from(original).fill(7, 8192), "garbage"]) {
+      fs.writeFileSync(join(path, DATABASE_FILE), bytes);
+      await expect(backend.get("history")).rejects.toMatchObject(DAMAGED);
+      expect(openFiles()).toEqual([]);
+    }
+  });
+
   test("a deleted database is not created again", async () => {
     const { path, backend } = await filled();
     fs.rmSync(join(path, DATABASE_FILE));
@@ -230,10 +245,10 @@ describe("many processes", () => {
     const { path, backend } = await filled();
     const holder = sqliteOf(path);
     holder.exec("BEGIN EXCLUSIVE");
-    const waiting = backend.commit([put("a", "1")]);
+    const waiting = Promise.all([backend.commit([put("a", "1")]), open(path).get("history")]);
     await setTimeout(50);
     holder.exec("COMMIT");
-    expect(await waiting).toBe(true);
+    expect(await waiting).toEqual([true, "read a secret"]);
 
     holder.exec("BEGIN EXCLUSIVE");
     // If each of these waited in turn, the test would time out.

@@ -5,6 +5,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
+import attempt from "lodash/attempt";
 import { StoreError } from "../../../util/errors";
 import { digest } from "../../../util/hash";
 import type { StoreWrite } from "../backend";
@@ -27,23 +28,23 @@ const EXTRA_REMOVALS = 8;
 const HASH_DIGITS = 32;
 
 const SETTINGS = `
-  PRAGMA journal_mode = TRUNCATE;
-  PRAGMA synchronous = FULL;
-  PRAGMA secure_delete = ON;
+  PRAGMA disk.journal_mode = TRUNCATE;
+  PRAGMA disk.synchronous = FULL;
+  PRAGMA disk.secure_delete = ON;
   PRAGMA cell_size_check = ON;`;
 
 // SQLite has no checksums. `checksum` detects a damaged entry, and the index on `key_hash` detects an entry that damage
 // has hidden from the index on `key`.
 const SCHEMA = `
-  CREATE TABLE store (format INTEGER NOT NULL, id TEXT NOT NULL);
-  CREATE TABLE entries (
+  CREATE TABLE disk.store (format INTEGER NOT NULL, id TEXT NOT NULL);
+  CREATE TABLE disk.entries (
     key TEXT NOT NULL UNIQUE,
     key_hash TEXT NOT NULL UNIQUE,
     expires_at INTEGER NOT NULL,
     checksum TEXT NOT NULL,
     value TEXT NOT NULL
   );
-  CREATE INDEX entries_by_expiry ON entries (expires_at);`;
+  CREATE INDEX disk.entries_by_expiry ON entries (expires_at);`;
 
 // The cast keeps a damaged column from failing in the driver, before its checksum is compared.
 const SELECT_ENTRY = "SELECT key, CAST(expires_at AS REAL) AS expiresAt, checksum, value FROM entries";
@@ -104,8 +105,11 @@ export class FolderDatabase {
     if (inode === undefined) throw damaged(folder, `${DATABASE_FILE} is missing`);
     this.#inode = inode;
 
-    this.#sqlite = new DatabaseSync(join(folder, DATABASE_FILE), { timeout: BLOCKING_WAIT_MS });
+    // The file is attached so that `close` can detach it. The driver would keep a main database's file open until every
+    // prepared statement had been garbage collected.
+    this.#sqlite = new DatabaseSync(":memory:", { timeout: BLOCKING_WAIT_MS });
     try {
+      this.#sqlite.prepare("ATTACH ? AS disk").run(join(folder, DATABASE_FILE));
       this.#sqlite.exec(SETTINGS);
       if (mayCreate) this.#transaction("BEGIN EXCLUSIVE", () => this.#createTables());
       this.storeId = this.#checkStore(storeId);
@@ -158,6 +162,8 @@ export class FolderDatabase {
   }
 
   close(): void {
+    // This fails if the file was never attached.
+    attempt(() => this.#sqlite.exec("DETACH disk"));
     this.#sqlite.close();
   }
 
@@ -193,7 +199,7 @@ export class FolderDatabase {
   }
 
   #createTables(): void {
-    if (this.#sqlite.prepare("SELECT 1 FROM sqlite_schema").get()) return;
+    if (this.#sqlite.prepare("SELECT 1 FROM disk.sqlite_schema").get()) return;
     this.#sqlite.exec(SCHEMA);
     this.#sqlite.prepare("INSERT INTO store VALUES (?, ?)").run(FORMAT_VERSION, randomUUID());
   }
