@@ -45,6 +45,8 @@ const WORDING_KEYS = [
   "notApproved",
   "changed",
   "awaitsApproval",
+  "awaitsUser",
+  "nowApproved",
   "tooManyApprovals",
   "alreadyHandled",
   "notJudged",
