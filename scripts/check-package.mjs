@@ -22,10 +22,19 @@ async function main() {
   const step = { mcp: { s }, model: { tool_mode: "code_mode" } };
   const session = createSession({ planner, step, sandbox: createSandbox(), tools: { twice: { execute: ({ n }) => 2 * n } } });
   console.log((await session.call({ name: "exec", arguments: "text(await tools.twice({ n: 21 }))" })).content[0].text);
+  for (const place of ["state", "state", "redis://"]) {
+    const store = await openStore(place).catch((error) => console.log(/The URL must/.test(error.message) || error));
+    if (!store) continue;
+    const [before] = (await store.conversations()).conversations;
+    await createSession({ planner, store, id: "chat", tools: { ping: { execute: () => "pong" } } }).call({ name: "ping" });
+    console.log(before?.calls);
+    if (before) await store.endConversation("chat");
+    await store.close();
+  }
 }
 void main();`;
-const IMPORTS = `import { createPlanner, createSession, prepareCatalog } from "specplan"; import { createSandbox } from "specplan/sandbox"; import { connectServers } from "specplan/mcp";`;
-const REQUIRES = `const { createPlanner, createSession, prepareCatalog } = require("specplan"); const { createSandbox } = require("specplan/sandbox"); const { connectServers } = require("specplan/mcp");`;
+const IMPORTS = `import { createPlanner, createSession, prepareCatalog } from "specplan"; import { createSandbox } from "specplan/sandbox"; import { connectServers } from "specplan/mcp"; import { openStore } from "specplan/store";`;
+const REQUIRES = `const { createPlanner, createSession, prepareCatalog } = require("specplan"); const { createSandbox } = require("specplan/sandbox"); const { connectServers } = require("specplan/mcp"); const { openStore } = require("specplan/store");`;
 const PROGRAMS = { "esm.mjs": IMPORTS, "common.cjs": REQUIRES, "typed.mts": IMPORTS, "typed.cts": IMPORTS };
 
 const INSTALL_ADVICE = /npm install z3-solver/;
@@ -68,11 +77,11 @@ function checkBasics({ run, specplan, write, has }) {
   const tscArgs = [TSC, "--strict", "--module", "node20", "--listFiles", "typed.mts", "typed.cts"];
   assert.doesNotMatch(
     run(process.execPath, tscArgs).stdout,
-    /node_modules\/(openai|ai|@anthropic-ai|@modelcontextprotocol|z3-solver)\//,
-    "The types import an SDK or the solver.",
+    /node_modules\/(openai|ai|@anthropic-ai|@modelcontextprotocol|z3-solver|iovalkey|@photostructure)\//,
+    "The types import an SDK, the solver or a database driver.",
   );
   for (const file of Object.keys(PROGRAMS))
-    assert.equal(run(process.execPath, [file.replace(/ts$/, "js")]).stdout, "mcp__s__get\n42\n");
+    assert.equal(run(process.execPath, [file.replace(/ts$/, "js")]).stdout, "mcp__s__get\n42\nundefined\n1\ntrue\n");
 }
 
 function checkWithSolver({ specplan }) {
@@ -103,7 +112,7 @@ try {
     const project = install(join(scratch, `project-${index}`), ...npmArgs);
     checkBasics(project);
     checkSolver(project);
-    console.log(`Installed from ${source}: the CLI, the gateway, ESM, CommonJS and TypeScript work.`);
+    console.log(`Installed from ${source}: the CLI, the gateway, the store, ESM, CommonJS and TypeScript work.`);
   }
 } finally {
   rmSync(scratch, { recursive: true, force: true });

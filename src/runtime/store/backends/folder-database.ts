@@ -26,6 +26,7 @@ const BLOCKING_WAIT_MS = 1;
 /** A transaction removes this many expired entries more than it writes, so removal keeps up at a constant cost. */
 const EXTRA_REMOVALS = 8;
 const HASH_DIGITS = 32;
+const MAX_KEY_LENGTH = 200;
 
 const SETTINGS = `
   PRAGMA disk.journal_mode = TRUNCATE;
@@ -132,7 +133,7 @@ export class FolderDatabase {
     return this.#checkedTransaction("BEGIN", () => this.#valueAt(key, Date.now()));
   }
 
-  /** The values of the keys that start with `prefix` and follow `afterKey`. A page ends once it has `size` characters. */
+  /** The values of the keys that start with `prefix` and follow `afterKey`, up to about `size` characters. */
   page(prefix: string, afterKey: string | undefined, size: number): EntryPage {
     return this.#checkedTransaction("BEGIN", () => {
       const now = Date.now();
@@ -142,7 +143,7 @@ export class FolderDatabase {
       for (let length = 0; length < size;) {
         const entry = this.#statement("nextEntry").get(lastKey, `${prefix}\x7f`) as StoredEntry | undefined;
         if (!entry) return { values };
-        if (!isIntact(entry) || entry.key <= lastKey) throw damaged(this.#folder, "an entry fails its checksum");
+        if (!isIntact(entry) || entry.key <= lastKey) throw this.#damagedEntry(entry.key);
         if (entry.expiresAt > now) values.push(entry.value);
         length += entry.key.length + entry.checksum.length + entry.value.length;
         lastKey = entry.key;
@@ -151,7 +152,7 @@ export class FolderDatabase {
     });
   }
 
-  /** Applies the commits in order, in one transaction. Each gives false on a conflict, or an error for a damaged entry. */
+  /** Applies the commits in order, in one transaction. A damaged entry fails only the commits that name it. */
   commitAll(commits: readonly (readonly StoreWrite[])[]): (boolean | StoreError)[] {
     return this.#checkedTransaction("BEGIN EXCLUSIVE", () => {
       const now = Date.now();
@@ -186,8 +187,12 @@ export class FolderDatabase {
   #valueAt(key: string, now: number): string | undefined {
     const entry = this.#statement("entry").get(key) as StoredEntry | undefined;
     if (entry ? !isIntact(entry) : this.#statement("hasHash").get(digest(key, HASH_DIGITS)))
-      throw damaged(this.#folder, `the entry ${key} fails its checksum`);
+      throw this.#damagedEntry(key);
     return entry && entry.expiresAt > now ? entry.value : undefined;
+  }
+
+  #damagedEntry(key: string): StoreError {
+    return damaged(this.#folder, `the entry ${String(key).slice(0, MAX_KEY_LENGTH)} fails its checksum`);
   }
 
   /** A damaged entry stays, because its expiry time may be what is damaged. */

@@ -83,7 +83,7 @@ function foreignOwner(subject: string, uid: number | bigint): string {
 }
 
 /**
- * Refuses a file that is not the user's own, and makes the file private again if a copy or a mount has widened its mode.
+ * Refuses a file that is not the user's own, and makes the file private again if its mode has been widened.
  *
  * @returns The file's device and inode, or undefined if the file is missing.
  */

@@ -23,7 +23,7 @@ const SQLITE = {
   CONSTRAINT: 19,
   NOTADB: 26,
 };
-/** The statements are fixed, so a general error or a failed constraint means that the tables are not as they were made. */
+/** The statements are fixed, so a general error or a failed constraint means that the tables have changed. */
 const DAMAGE_CODES = new Set([SQLITE.ERROR, SQLITE.CORRUPT, SQLITE.CONSTRAINT, SQLITE.NOTADB]);
 const ADVICE = new Map([
   [SQLITE.BUSY, "Another process has held the lock for too long, and may be suspended."],

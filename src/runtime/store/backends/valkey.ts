@@ -33,6 +33,9 @@ return 1`;
 
 const toArgument = (value: string | undefined): string => (value === undefined ? "" : `=${value}`);
 
+const notText = (subject: string): StoreError =>
+  new StoreError("store_damaged", `The store is damaged: ${subject} does not hold text.`);
+
 export class ValkeyBackend implements StoreBackend {
   readonly #address: ValkeyAddress | undefined;
   #connection: ValkeyConnection | undefined;
@@ -45,9 +48,9 @@ export class ValkeyBackend implements StoreBackend {
   }
 
   async get(key: string): Promise<string | undefined> {
-    const bytes = await this.#run((client) => client.getBuffer(KEY_PREFIX + key));
-    if (bytes && !isUtf8(bytes))
-      throw new StoreError("store_damaged", `The key ${KEY_PREFIX}${key} does not hold text.`);
+    const name = KEY_PREFIX + key;
+    const bytes = await this.#run((client) => client.getBuffer(name), `the key ${name}`);
+    if (bytes && !isUtf8(bytes)) throw notText(`the key ${name}`);
     return bytes?.toString();
   }
 
@@ -85,7 +88,8 @@ export class ValkeyBackend implements StoreBackend {
     this.#connection?.close(new Error("The store was closed."));
   }
 
-  async #run<T>(send: (client: Valkey) => Promise<T>): Promise<T> {
+  /** @param subject Names the key in the error for a key of the wrong type. */
+  async #run<T>(send: (client: Valkey) => Promise<T>, subject = "a key"): Promise<T> {
     const address = this.#address;
     if (!address)
       throw new Error(
@@ -96,7 +100,7 @@ export class ValkeyBackend implements StoreBackend {
     try {
       return await operation;
     } catch (error) {
-      throw explain(error, address);
+      throw /\bWRONGTYPE\b/.test(messageOf(error)) ? notText(subject) : explain(error, address);
     } finally {
       this.#operations.delete(operation);
     }
@@ -139,10 +143,5 @@ function explain(error: unknown, { host, port, password }: ValkeyAddress): Error
   const server = `${host.includes(":") ? `[${host}]` : host}:${port}`;
   // A server that does not know a command repeats the start of its arguments.
   const cause = messageOf(error).replace(/, with args beginning with.*| script: \w+, on @user_script.*/s, "");
-  if (/\bWRONGTYPE\b/.test(cause))
-    return new StoreError(
-      "store_damaged",
-      `The store at ${server} is damaged: one of its keys does not hold a string.`,
-    );
   return new Error(`${server}: ${password ? cause.replaceAll(password, "***") : cause}`);
 }
