@@ -61,7 +61,9 @@ export function overlay(base: unknown, top: unknown): unknown {
 
 /** Leaves out the keys whose value is undefined. */
 export function compact<T extends object>(object: T): T {
-  return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;
+  const result: JsonObject = {};
+  for (const key of Object.keys(object)) if (object[key as keyof T] !== undefined) put(result, key, object[key as keyof T]);
+  return result as T;
 }
 
 /**

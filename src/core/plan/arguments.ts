@@ -46,8 +46,8 @@ export function inexactNumbersIn(json: string): Set<number> {
  */
 function exactnessTest(given: unknown): (value: number) => boolean {
   if (typeof given !== "string") return (value) => Math.abs(value) >= MIN_EXPONENT_FORM && isRound(String(value));
-  const inexact = inexactNumbersIn(given);
-  return (value) => !inexact.has(value);
+  let inexact: Set<number> | undefined;
+  return (value) => !(inexact ??= inexactNumbersIn(given)).has(value);
 }
 
 /**

@@ -184,15 +184,15 @@ export class Gate {
   /** Stages 2 and 3: whether the tool is registered, and on a surface that the caller can reach. */
   #checkAccess(entry: Entry, asked: string, { caller = "model", asLoaded }: Call): GateResult {
     const { wording, encoding } = this.result;
-    const name = quote(asked);
+    const about = (sentence: string): string => say(sentence, { name: quote(asked) });
     const passed = { ok: true, entry, index: this.#toolIndexes.get(entry)! } as const;
-    if (entry.listed && !entry.registered) return refuse("wrong_surface", say(wording.hosted, { name }));
+    if (entry.listed && !entry.registered) return refuse("wrong_surface", about(wording.hosted));
     if (!entry.registered)
-      return { ok: false, code: "denied", message: say(wording.denied, { name }), reason: entry.reason };
+      return { ok: false, code: "denied", message: about(wording.denied), reason: entry.reason };
     if (caller === "host") return passed;
     if (caller === "code") {
       if (entry.nestedAs !== null) return passed;
-      return refuse("wrong_surface", say(wording.notFromCode, { name }), entry.listed && wording.useDirect);
+      return refuse("wrong_surface", about(wording.notFromCode), entry.listed && wording.useDirect);
     }
     // On an API that must list loaded tools, a loaded tool that did not fit in the request counts as not loaded.
     if (entry.listed || (entry.loaded && encoding.maxListed === undefined)) return passed;
@@ -201,12 +201,12 @@ export class Gate {
     if (search)
       return refuse(
         "not_loaded",
-        say(wording.notLoaded, { name, search: search.wireName, query: quote(wireNameOf(entry)) }),
+        say(wording.notLoaded, { name: quote(asked), search: search.wireName, query: quote(wireNameOf(entry)) }),
       );
     const identifier = entry.nestedAs;
     return refuse(
       "wrong_surface",
-      say(wording.notDirect, { name }),
+      about(wording.notDirect),
       identifier !== null && say(wording.useCode, { identifier }),
     );
   }

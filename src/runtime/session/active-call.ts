@@ -54,6 +54,7 @@ export class ActiveCall implements AdmissionRequest {
   /** Resolves once a withdrawn call has left the history. */
   withdrawal: Promise<void> | undefined;
   #localTool: LocalTool | undefined;
+  #onCancel: ((reason: unknown) => void) | undefined;
   readonly #unsubscribes: readonly (() => void)[];
 
   constructor(
@@ -66,7 +67,10 @@ export class ActiveCall implements AdmissionRequest {
   ) {
     const controller = new AbortController();
     this.#unsubscribes = [options.signal, session.closing].map((signal) =>
-      onAbort(signal, () => controller.abort(signal!.reason)),
+      onAbort(signal, () => {
+        controller.abort(signal!.reason);
+        this.#onCancel?.(controller.signal.reason);
+      }),
     );
     const caller = options.script ? "code" : "model";
     this.context = { callId: id || randomUUID(), signal: controller.signal, caller };
@@ -83,6 +87,18 @@ export class ActiveCall implements AdmissionRequest {
     const parsing =
       parser && new Parsing({ schema: parser.schema, parse: (args) => untilAborted(parser.parse(args), signal) });
     return (this.#localTool = { runner, parsing });
+  }
+
+  /**
+   * Settles as `work` does, or rejects as soon as the call is cancelled. A call waits for one thing at a time, so this
+   * needs no listener on the signal, which would cost a tenth of the whole call.
+   */
+  untilCancelled<T>(work: Promise<T>): Promise<T> {
+    return new Promise<T>((resolve, reject) => {
+      this.#onCancel = reject;
+      work.then(resolve, reject);
+      this.context.signal.throwIfAborted();
+    });
   }
 
   /** Takes the call out of the history. If the store fails, the call stays there, like any call that may have run. */

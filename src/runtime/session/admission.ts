@@ -4,10 +4,12 @@
 //             ▲        │
 //             └────────┘  again, if a person has just approved, or the history or the policy has changed meanwhile
 //
-// No lock is held while a call is judged. Instead, `book` succeeds only if the history is still the one that was judged.
+// A call is judged on the history that this process last saw, with no lock held. `book` succeeds only if the store still
+// has that history, and a refusal stands only once a read has confirmed it.
 import isEqual from "lodash/isEqual";
 import once from "lodash/once";
 import { quotedCallName, type ToolCall } from "../../core/plan/authorize";
+import type { Reason } from "../../core/policy/terms";
 import { say } from "../../core/policy/wording";
 import { StoreError } from "../../util/errors";
 import { digest } from "../../util/hash";
@@ -33,7 +35,7 @@ export interface AdmissionRequest {
   /** How the verdict `ask` is answered: by a function, or through a stored approval. */
   readonly approve: AskFunction | Approver;
   /** True if the host runs the tool itself, and may complete the call in another process. */
-  readonly staysOpen?: boolean;
+  readonly staysOpen: boolean;
 }
 
 /** A call that is in the history, and must start now. */
@@ -41,9 +43,10 @@ export interface AdmittedCall extends Judgement<Permit> {
   readonly booking: Booking;
 }
 
-/** What the store needs to know of a call. */
-export function permittedCallOf({ call, context, approve }: AdmissionRequest, permit: Permit): PermittedCall {
-  const { entry, arguments: args, reasons = NONE } = permit;
+/** @param reasons The rules whose approval the call still needs. */
+function permittedCallOf(request: AdmissionRequest, permit: Permit, reasons: readonly Reason[]): PermittedCall {
+  const { call, context, approve } = request;
+  const { entry, arguments: args } = permit;
   const fingerprint = once(() => {
     const json = canonicalJson(args);
     // A validator may give a value that JSON cannot describe. Only the arguments as sent tell two such calls apart.
@@ -107,40 +110,37 @@ export class Admitter {
    */
   async admit(request: AdmissionRequest, granted?: Permit): Promise<AdmittedCall | CallRefusal> {
     const { conversation, planner } = this;
-    const { view, call, context, approve, staysOpen = false } = request;
-    context.signal.throwIfAborted();
-    await conversation.refresh();
+    const { view, call, context, approve, staysOpen } = request;
     let usedApproval: StoredApproval | undefined;
-    for (let earlier = granted; ;) {
-      const [{ calledTools }, { revision }] = [conversation, planner];
-      const judged = await judge({ ...call, calledTools }, view, earlier);
+    for (;;) {
+      const [{ calledTools, loadedTools }, { revision }] = [conversation, planner];
       context.signal.throwIfAborted();
-      if (isRefusal(judged)) return judged;
+      const judged = await judge(call, calledTools, view, granted);
+      context.signal.throwIfAborted();
+      if (isRefusal(judged)) {
+        await conversation.refresh();
+        if (conversation.calledTools === calledTools && conversation.loadedTools === loadedTools) return judged;
+        continue;
+      }
       const { plan, verdict } = judged;
-      if (granted && !coversRules(granted.reasons ?? NONE, verdict.reasons ?? NONE))
-        return refused(plan, call, "changed");
-      earlier = verdict;
-      if (planner.revision !== revision) continue;
+      const asking = verdict.reasons ?? NONE;
+      if (granted && !coversRules(granted.reasons ?? NONE, asking)) return refused(plan, call, "changed");
 
-      const permitted = permittedCallOf(request, granted ? { ...verdict, reasons: NONE } : verdict);
+      const permitted = permittedCallOf(request, verdict, granted ? NONE : asking);
       const booked = await conversation.book(permitted, calledTools, staysOpen);
       if (booked.status === "stale") continue;
       if (booked.status === "booked") {
-        const { booking } = booked;
-        usedApproval ??= booked.approval?.status === "used" ? booked.approval : undefined;
+        const { booking, approval } = booked;
+        if (approval?.status === "used") usedApproval = approval;
         if (planner.revision === revision && !context.signal.aborted)
           return { plan, verdict, booking, approval: usedApproval };
-        await (staysOpen
-          ? conversation.closeCall(booking.callId, booking.tool, false)
-          : conversation.withdraw(booking));
-        if (verdict.decision === "ask") granted = verdict;
-        continue;
+        await (staysOpen ? conversation.closeCall(booking.callId, booking.tool, false) : conversation.withdraw(booking));
+      } else {
+        if (booked.approval || typeof approve === "string") return notYetApproved(judged, call, booked.approval);
+        const refusal = await askPerson(approve, judged, request);
+        if (refusal) return refusal;
       }
-      if (booked.approval || typeof approve === "string") return notYetApproved(judged, call, booked.approval);
-      const refusal = await askPerson(approve, judged, request);
-      if (refusal) return refusal;
-      granted = verdict;
-      await conversation.refresh();
+      if (verdict.decision === "ask") granted = verdict;
     }
   }
 
@@ -158,10 +158,10 @@ export class Admitter {
     const history = new Set(this.conversation.calledTools);
     const permitted: PermittedCall[] = [];
     for (const request of requests) {
-      const judged = await judge({ ...request.call, calledTools: [...history] }, request.view);
+      const judged = await judge(request.call, [...history], request.view);
       request.context.signal.throwIfAborted();
       if (isRefusal(judged)) continue;
-      permitted.push(permittedCallOf(request, judged.verdict));
+      permitted.push(permittedCallOf(request, judged.verdict, judged.verdict.reasons ?? NONE));
       history.add(judged.verdict.entry.key);
     }
     return this.conversation.claimResponse(fingerprint, permitted);

@@ -3,7 +3,6 @@
 import { Mutex } from "async-mutex";
 import type { Verdict } from "../../core/plan/authorize";
 import { SpecplanError } from "../../util/errors";
-import { untilAborted } from "../../util/io/abort";
 import { quote } from "../../util/text";
 import type { Plan } from "../planner/plan";
 import { ApprovalPendingError } from "../store/approvals";
@@ -72,7 +71,7 @@ export class Dispatcher {
     if (typeof all[0]?.approve === "string") {
       let claim: Awaited<ReturnType<Admitter["claimResponse"]>>;
       try {
-        claim = await untilAborted(this.#admitter.claimResponse(fingerprint(), all), all[0].context.signal);
+        claim = await all[0].untilCancelled(this.#admitter.claimResponse(fingerprint(), all));
       } catch (error) {
         return refuseAll((active) => refusalAfter(error, active));
       }
@@ -91,7 +90,7 @@ export class Dispatcher {
     await conversation.refresh(false);
     const active = this.#begin(view, call, {});
     try {
-      return (await judge({ ...active.call, calledTools: conversation.calledTools }, view)).verdict;
+      return (await judge(active.call, conversation.calledTools, view)).verdict;
     } finally {
       active.release();
     }
@@ -160,7 +159,7 @@ export class Dispatcher {
       return outcome;
     });
     try {
-      return await untilAborted(decided, active.context.signal);
+      return await active.untilCancelled(decided);
     } catch (error) {
       return admitted ?? refusalAfter(error, active);
     }
@@ -193,7 +192,7 @@ export class Dispatcher {
     const result = isExempt ? output.result : truncateResult(output.result, plan.result);
     const { error } = output;
     const conversation = this.session.conversation.id;
-    const event: CallEvent = { ...summary, conversation, result, ...(error !== undefined && { error }) };
+    const event: CallEvent = { conversation, result, ...summary, ...(error !== undefined && { error }) };
     this.emit("call", event);
     onCall?.(event);
     return result === output.result ? output : { ...output, result, isTruncated: true };

@@ -4,7 +4,6 @@ import { say } from "../../core/policy/wording";
 import type { SearchResult } from "../../providers/format";
 import { textResult } from "../../providers/tool-output";
 import { messageOf, StoreError } from "../../util/errors";
-import { untilAborted } from "../../util/io/abort";
 import type { JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
 import type { Plan } from "../planner/plan";
@@ -53,7 +52,7 @@ export class Executor {
     try {
       const isExec = isBuiltIn(verdict.entry, encoding.scriptTool);
       if (!isExec && !isBuiltIn(verdict.entry, encoding.resumeTool))
-        return await untilAborted(this.#runTool(active, admitted), signal);
+        return await active.untilCancelled(this.#runTool(active, admitted));
       // `exec` and `wait` handle an abort themselves, and return the script's output so far.
       const output = await (isExec
         ? this.#exec(active, verdict.arguments)
@@ -92,7 +91,8 @@ export class Executor {
       if (!isRefusal(again)) active.booking = again.booking;
       return !isRefusal(again);
     };
-    const result = await send(verdict.entry, verdict.arguments, { ...active.context, confirm, onUnsent });
+    const { callId, signal, caller } = active.context;
+    const result = await send(verdict.entry, verdict.arguments, { callId, signal, caller, confirm, onUnsent });
     // A client may have sent the call again without `confirm`.
     if (!result.isError) active.booking ??= await this.session.conversation.bookUnjudged(booking);
     return outputFromMcpResult(result);

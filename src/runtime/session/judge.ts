@@ -65,14 +65,16 @@ async function authorizeAgain(plan: Plan, tool: Entry, call: ToolCall): Promise<
 /**
  * Rejects if planning fails.
  *
- * @param call The call, with the history to judge it on.
- * @param earlier The call's last verdict, if it has been judged before. A rule that asked then still asks.
+ * @param earlier The verdict under which the call was approved or admitted, if it was. It stands in for the verdict of
+ *   the plan that the model saw. A rule that asks in either verdict asks in the result.
  */
 export async function judge(
-  call: ToolCall,
+  given: ToolCall,
+  calledTools: readonly string[],
   view: PlanView,
   earlier?: Permit,
 ): Promise<Judgement<Permit> | CallRefusal> {
+  const call = { calledTools, ...given };
   const first = earlier ?? (await view.plan.authorize(call));
   if (first.decision === "deny") return judgementOf(view.plan, first);
   const plan = await view.planNow();

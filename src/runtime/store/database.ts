@@ -25,17 +25,18 @@ export class Transaction {
 
   /** True if the record exists, even if it is damaged. */
   async has({ key }: RecordRef<unknown>): Promise<boolean> {
-    try {
-      if (!this.#texts.has(key)) this.#texts.set(key, await this.backend.get(key));
-    } catch (error) {
-      throw asStoreError(error);
-    }
-    return this.#texts.get(key) !== undefined;
+    return (await this.get({ key, decode: () => true })) ?? false;
   }
 
   /** The record as it was before this transaction. */
-  async get<T>(ref: RecordRef<T>): Promise<T | undefined> {
-    return (await this.has(ref)) ? ref.decode(this.#texts.get(ref.key)!) : undefined;
+  async get<T>(ref: Pick<RecordRef<T>, "key" | "decode">): Promise<T | undefined> {
+    try {
+      if (!this.#texts.has(ref.key)) this.#texts.set(ref.key, await this.backend.get(ref.key));
+    } catch (error) {
+      throw asStoreError(error);
+    }
+    const text = this.#texts.get(ref.key);
+    return text === undefined ? undefined : ref.decode(text);
   }
 
   set<T>(ref: RecordRef<T>, value: T, ttlMs: number): void {
