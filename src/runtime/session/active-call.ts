@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import type { Mutex } from "async-mutex";
 import type { ToolCall } from "../../core/plan/authorize";
 import type { Entry } from "../../core/plan/entries";
 import { Parsing } from "../../core/plan/parsing";
 import type { Caller } from "../../core/step/types";
 import { onAbort, untilAborted } from "../../util/io/abort";
+import type { Queue } from "../../util/queue";
 import type { WithTimeoutPaused } from "../sandbox/types";
 import type { Booking, Conversation } from "../store/conversation";
 import type { Approver } from "../store/types";
@@ -25,8 +25,8 @@ export interface DispatchOptions extends CallOptions {
   readonly onCall?: (event: CallEvent) => void;
   /** If true, a searchable tool can be called even though no search has loaded it. */
   readonly asLoaded?: boolean;
-  /** Set if a script makes the call, and unset if the model does. Each script has its own mutex. */
-  readonly script?: { readonly mutex: Mutex; readonly withTimeoutPaused: WithTimeoutPaused };
+  /** Set if a script makes the call, and unset if the model does. Each script has its own queue. */
+  readonly script?: { readonly queue: Queue; readonly withTimeoutPaused: WithTimeoutPaused };
 }
 
 /** What the calls of one session share. */

@@ -1,8 +1,8 @@
 // The path of every call, from the model or a script: admit it, run its tool, and complete it. A host that runs tools
 // itself calls `admit` and `complete`, and `dispatch` puts the session's own executor between the same two steps.
-import { Mutex } from "async-mutex";
 import type { Verdict } from "../../core/plan/authorize";
 import { SpecplanError } from "../../util/errors";
+import { Queue } from "../../util/queue";
 import { quote } from "../../util/text";
 import type { Plan } from "../planner/plan";
 import { ApprovalPendingError } from "../store/approvals";
@@ -33,7 +33,7 @@ const outputOfRefusal = ({ message, error }: CallRefusal): CallOutput => ({
 
 export class Dispatcher {
   /** Admits the model's calls one at a time, in order. Their tools then run in parallel. */
-  #mutex = new Mutex();
+  #queue = new Queue();
   readonly #admitter: Admitter;
   readonly #executor: Executor;
 
@@ -132,9 +132,9 @@ export class Dispatcher {
     return (approval) => {
       const ask = async (): Promise<unknown> => approve?.(approval);
       if (script) return script.withTimeoutPaused(ask);
-      // A person may take long to answer. Calls that are already queued keep waiting on the old mutex, in order. Later
-      // calls take a new mutex, so they do not wait for this approval.
-      this.#mutex = new Mutex();
+      // A person may take long to answer. Calls that are already in the queue keep waiting there, in order. Later calls
+      // take a new queue, so they do not wait for this approval.
+      this.#queue = new Queue();
       return ask();
     };
   }
@@ -148,10 +148,13 @@ export class Dispatcher {
     return this.#finish(active, outcome, output);
   }
 
-  /** @param start Starts the tool. It is called under the mutex, so a call that is withdrawn at once affects no other. */
+  /**
+   * @param start Starts the tool, before the next call is admitted. So a call that is withdrawn at once affects no
+   * other.
+   */
   async #admit(active: ActiveCall, start?: (admitted: AdmittedCall) => unknown): Promise<AdmittedCall | CallRefusal> {
     let admitted: AdmittedCall | undefined;
-    const decided = (active.options.script?.mutex ?? this.#mutex).runExclusive(async () => {
+    const decided = (active.options.script?.queue ?? this.#queue).run(async () => {
       const outcome = await this.#admitter.admit(active);
       if (isRefusal(outcome)) return outcome;
       active.booking = outcome.booking;

@@ -1,10 +1,10 @@
 // Runs an admitted call: on an MCP server, in this process, as a search, or as a script.
-import { Mutex } from "async-mutex";
 import { say } from "../../core/policy/wording";
 import type { SearchResult } from "../../providers/format";
 import { textResult } from "../../providers/tool-output";
 import { messageOf, StoreError } from "../../util/errors";
 import type { JsonObject } from "../../util/json";
+import { Queue } from "../../util/queue";
 import { quote } from "../../util/text";
 import type { Plan } from "../planner/plan";
 import { nextLoaded } from "../planner/search/answer-search";
@@ -113,7 +113,7 @@ export class Executor {
 
   #exec(active: ActiveCall, args: JsonObject): Promise<ExecutionResult> {
     const { view, options, context } = active;
-    const mutex = new Mutex();
+    const queue = new Queue();
     let calls = 0;
     return this.#scripts.exec(args, {
       plan: view.plan,
@@ -123,7 +123,7 @@ export class Executor {
         this.callbacks.dispatch(
           view,
           { ...call, id: `${context.callId}/${++calls}` },
-          { ...options, signal, script: { mutex, withTimeoutPaused } },
+          { ...options, signal, script: { queue, withTimeoutPaused } },
         ),
       notify: (text) => this.callbacks.notify(text),
     });
