@@ -62,7 +62,8 @@ export function overlay(base: unknown, top: unknown): unknown {
 /** Leaves out the keys whose value is undefined. */
 export function compact<T extends object>(object: T): T {
   const result: JsonObject = {};
-  for (const key of Object.keys(object)) if (object[key as keyof T] !== undefined) put(result, key, object[key as keyof T]);
+  for (const key of Object.keys(object))
+    if (object[key as keyof T] !== undefined) put(result, key, object[key as keyof T]);
   return result as T;
 }
 

@@ -187,8 +187,7 @@ export class Gate {
     const about = (sentence: string): string => say(sentence, { name: quote(asked) });
     const passed = { ok: true, entry, index: this.#toolIndexes.get(entry)! } as const;
     if (entry.listed && !entry.registered) return refuse("wrong_surface", about(wording.hosted));
-    if (!entry.registered)
-      return { ok: false, code: "denied", message: about(wording.denied), reason: entry.reason };
+    if (!entry.registered) return { ok: false, code: "denied", message: about(wording.denied), reason: entry.reason };
     if (caller === "host") return passed;
     if (caller === "code") {
       if (entry.nestedAs !== null) return passed;

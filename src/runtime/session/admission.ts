@@ -134,7 +134,9 @@ export class Admitter {
         if (approval?.status === "used") usedApproval = approval;
         if (planner.revision === revision && !context.signal.aborted)
           return { plan, verdict, booking, approval: usedApproval };
-        await (staysOpen ? conversation.closeCall(booking.callId, booking.tool, false) : conversation.withdraw(booking));
+        await (staysOpen
+          ? conversation.closeCall(booking.callId, booking.tool, false)
+          : conversation.withdraw(booking));
       } else {
         if (booked.approval || typeof approve === "string") return notYetApproved(judged, call, booked.approval);
         const refusal = await askPerson(approve, judged, request);

@@ -1,5 +1,6 @@
 // The path of every call, from the model or a script: admit it, run its tool, and complete it. A host that runs tools
 // itself calls `admit` and `complete`, and `dispatch` puts the session's own executor between the same two steps.
+import isNil from "lodash/isNil";
 import type { Verdict } from "../../core/plan/authorize";
 import { SpecplanError } from "../../util/errors";
 import { Queue } from "../../util/queue";
@@ -109,7 +110,7 @@ export class Dispatcher {
   async complete(plan: Plan, call: AllowedCall, outcome: CallOutcome): Promise<DispatchResult> {
     const { callId, name, namespace, entry, approval, revision } = call;
     const ran = outcome.ran ?? true;
-    const output = "error" in outcome ? outputFromError(outcome.error) : outputFromValue(outcome.result);
+    const output = isNil(outcome.error) ? outputFromValue(outcome.result) : outputFromError(outcome.error);
     const open = await this.session.conversation.closeCall(callId, entry.key, ran);
     if (!open) {
       throw new SpecplanError(

@@ -55,10 +55,13 @@ export interface DeniedCall extends AdmissionFields {
 export type Admission = AllowedCall | WaitingCall | DeniedCall;
 
 /** What came of an allowed call: the tool's `result`, or the `error` that it threw. */
-export type CallOutcome = ({ readonly result: unknown } | { readonly error: unknown; readonly result?: undefined }) & {
+export interface CallOutcome {
+  /** A string, any JSON value or an MCP result. */
+  readonly result?: unknown;
+  readonly error?: unknown;
   /** False if the tool certainly did not start. The call then leaves the history. */
   readonly ran?: boolean;
-};
+}
 
 export function admissionOf({ call, context }: AdmissionRequest, outcome: AdmittedCall | CallRefusal): Admission {
   const { plan, approval } = outcome;
