@@ -17,8 +17,10 @@ import type { Approval, CallEvent, CallOptions, SessionCall, SessionOptions, Too
 export interface DispatchOptions extends CallOptions {
   /** Finds the runner of a tool which an adapter added to the step. It is called at most once for each call. */
   readonly runnerOf?: (entry: Entry, caller: Caller) => ToolRunner | undefined;
-  /** Replaces the session's `approve` for this call, with a function or with the approver of a stored approval. */
-  readonly approve?: ((approval: Approval) => boolean | Promise<boolean>) | Approver;
+  /** Replaces the session's `approve` for this call. `AdmissionRequest` describes the choices. */
+  readonly approve?: ((approval: Approval) => boolean | Promise<boolean>) | Approver | "nobody";
+  /** Who made the call, if a host runs its own scripts. The default is the model. */
+  readonly caller?: Caller;
   /** Replaces `servers.call` for this call. The gateway forwards progress and logs to the client that sent the call. */
   readonly callServer?: NonNullable<SessionOptions["servers"]>["call"];
   /** Receives the `call` event of this call, and of each call that its script makes. */
@@ -72,7 +74,7 @@ export class ActiveCall implements AdmissionRequest {
         this.#onCancel?.(controller.signal.reason);
       }),
     );
-    const caller = options.script ? "code" : "model";
+    const caller = options.caller ?? "model";
     this.context = { callId: id || randomUUID(), signal: controller.signal, caller };
     const parsingOf = (entry: Entry): Parsing | undefined => this.localToolOf(entry).parsing;
     this.call = { name, namespace, arguments: args, cutOff, caller, asLoaded: options.asLoaded, parsingOf };

@@ -32,8 +32,8 @@ export interface AdmissionRequest {
   readonly view: PlanView;
   readonly call: ToolCall;
   readonly context: ToolContext;
-  /** How the verdict `ask` is answered: by a function, or through a stored approval. */
-  readonly approve: AskFunction | Approver;
+  /** Who answers the verdict `ask`: a function, the approver of a stored approval, or nobody. */
+  readonly approve: AskFunction | Approver | "nobody";
   /** True if the host runs the tool itself, and may complete the call in another process. */
   readonly staysOpen: boolean;
 }
@@ -53,7 +53,7 @@ function permittedCallOf(request: AdmissionRequest, permit: Permit, reasons: rea
     const sent = isEqual(JSON.parse(json), args) ? null : call.arguments;
     return digest(canonicalJson([entry.source, entry.server, entry.rawName, json, sent]), 64);
   });
-  const approver = typeof approve === "string" ? approve : undefined;
+  const approver = typeof approve === "string" && approve !== "nobody" ? approve : undefined;
   return { callId: context.callId, tool: entry.key, arguments: args, reasons, approver, fingerprint };
 }
 
@@ -70,12 +70,22 @@ function notApproved({ plan, verdict }: Judgement<Permit>, call: ToolCall): Call
 }
 
 /** The refusal of a call whose stored approval is pending or rejected, or could not be requested. */
-function notYetApproved(judged: Judgement<Permit>, call: ToolCall, approval: StoredApproval | undefined): CallRefusal {
+function notYetApproved(
+  judged: Judgement<Permit>,
+  { call, approve }: AdmissionRequest,
+  approval: StoredApproval | undefined,
+): CallRefusal {
   if (approval?.status === "rejected") return { ...notApproved(judged, call), approval };
-  const { wording } = judged.plan.result;
+  const { cannotAsk, tooManyApprovals, awaitsUser, awaitsApproval } = judged.plan.result.wording;
   const name = quotedCallName(call);
-  if (!approval) return { ...judged, message: say(wording.tooManyApprovals, { name, limit: LIMITS.approvals }) };
-  return { ...judged, approval, message: say(wording.awaitsApproval, { name, id: approval.id }) };
+  if (!approval) {
+    const sentence = approve === "nobody" ? cannotAsk : tooManyApprovals;
+    return { ...judged, message: say(sentence, { name, limit: LIMITS.approvals }) };
+  }
+  // Whoever knows the id of a client's approval can answer for the client's user, so the model must not see it.
+  const message =
+    approval.approver === "client" ? say(awaitsUser, { name }) : say(awaitsApproval, { name, id: approval.id });
+  return { ...judged, approval, message };
 }
 
 /** Resolves to undefined if the person approves. */
@@ -138,7 +148,7 @@ export class Admitter {
           ? conversation.closeCall(booking.callId, booking.tool, false)
           : conversation.withdraw(booking));
       } else {
-        if (booked.approval || typeof approve === "string") return notYetApproved(judged, call, booked.approval);
+        if (booked.approval || typeof approve === "string") return notYetApproved(judged, request, booked.approval);
         const refusal = await askPerson(approve, judged, request);
         if (refusal) return refusal;
       }

@@ -10,7 +10,14 @@ import { ApprovalPendingError } from "../store/approvals";
 import { ActiveCall, type DispatchOptions, type SessionContext } from "./active-call";
 import { Admitter, refusalAfter, type AdmissionRequest, type AdmittedCall } from "./admission";
 import { Executor, outputFromError, type CallOutput } from "./executor";
-import { admissionOf, verdictOf, type Admission, type AllowedCall, type CallOutcome } from "./host-calls";
+import {
+  admissionOf,
+  checkCompletion,
+  verdictOf,
+  type Admission,
+  type AllowedCall,
+  type CallOutcome,
+} from "./host-calls";
 import { isRefusal, judge, refused, type CallRefusal, type Judgement, type PlanView } from "./judge";
 import { errorOutput, outputFromValue, truncateResult } from "./results";
 import type { CallEvent, SessionCall, SessionEvents } from "./types";
@@ -108,7 +115,8 @@ export class Dispatcher {
 
   /** Completes a call that `admit` allowed, in this process or another. Rejects if the store fails. */
   async complete(plan: Plan, call: AllowedCall, outcome: CallOutcome): Promise<DispatchResult> {
-    const { callId, name, namespace, entry, approval, revision } = call;
+    checkCompletion(call, outcome);
+    const { callId, name, namespace, caller, entry, approval, revision } = call;
     const ran = outcome.ran ?? true;
     const output = isNil(outcome.error) ? outputFromValue(outcome.result) : outputFromError(outcome.error);
     const open = await this.session.conversation.closeCall(callId, entry.key, ran);
@@ -119,8 +127,8 @@ export class Dispatcher {
       );
     }
     const durationMs = Math.max(0, Date.now() - open.admittedAt);
-    const summary = { callId, name, namespace, verdict: verdictOf(call), ran, revision, durationMs };
-    return this.#complete({ ...summary, caller: "model", ...(approval && { approval }) }, output, plan);
+    const summary = { callId, name, namespace, caller, verdict: verdictOf(call), ran, revision, durationMs };
+    return this.#complete({ ...summary, ...(approval && { approval }) }, output, plan);
   }
 
   #begin(view: PlanView, call: SessionCall, options: DispatchOptions, staysOpen = false): ActiveCall {

@@ -3,6 +3,7 @@
 import type { DenialCode } from "../../core/plan/authorize";
 import type { Entry } from "../../core/plan/entries";
 import type { Reason } from "../../core/policy/terms";
+import { CALLERS, type Caller } from "../../core/step/types";
 import { describeProblem, SpecplanError } from "../../util/errors";
 import { compact } from "../../util/json";
 import { BOOLEAN, closed, OBJECT, STRING, validator } from "../../util/validate";
@@ -15,6 +16,7 @@ interface AdmissionFields {
   readonly callId: string;
   readonly name: string;
   readonly namespace?: string;
+  readonly caller: Caller;
   /** The revision of the policy that gave the verdict. */
   readonly revision: string;
 }
@@ -65,8 +67,9 @@ export interface CallOutcome {
 
 export function admissionOf({ call, context }: AdmissionRequest, outcome: AdmittedCall | CallRefusal): Admission {
   const { plan, approval } = outcome;
-  const fields = { callId: context.callId, name: call.name, namespace: call.namespace ?? undefined };
-  const common = { ...fields, revision: plan.revision, approval };
+  const { callId, caller } = context;
+  const namespace = call.namespace ?? undefined;
+  const common = { callId, name: call.name, namespace, caller, revision: plan.revision, approval };
   if (!isRefusal(outcome)) {
     const { entry, arguments: args, reasons } = outcome.verdict;
     return compact({ decision: "allow", ...common, entry, arguments: args, reasons });
@@ -92,13 +95,14 @@ const validateCompletion = validator(
           decision: { enum: ["allow"] },
           callId: STRING,
           name: STRING,
+          caller: { enum: CALLERS },
           revision: STRING,
           entry: { ...OBJECT, properties: { key: STRING }, required: ["key"] },
           arguments: OBJECT,
           reasons: { type: "array", items: OBJECT },
           approval: OBJECT,
         },
-        required: ["decision", "callId", "name", "revision", "entry", "arguments"],
+        required: ["decision", "callId", "name", "caller", "revision", "entry", "arguments"],
       },
       outcome: closed({ result: {}, error: {}, ran: BOOLEAN }),
     },

@@ -17,6 +17,17 @@ const validateMerged = validator({
   properties: { mcp: OBJECT, provider: OBJECT, dynamicTools: LIST, loadedTools: LIST, calledTools: LIST },
 });
 
+/** Adds the conversation's history to a host's step. @throws InvalidStepError */
+export function withHistory(step: Step, conversation: Conversation): Step {
+  const problems = validateMerged(step);
+  if (problems.length > 0) throw new InvalidStepError(problems);
+  return {
+    ...step,
+    loadedTools: [...(step.loadedTools ?? NONE), ...conversation.loadedTools],
+    calledTools: [...new Set([...(step.calledTools ?? NONE), ...conversation.calledTools])],
+  };
+}
+
 /** Makes the plans of one model request: the plan that the model is shown, and a fresh plan before each call. */
 export class RequestPlanner {
   readonly #lastPlan = new LastPlanCache();
@@ -53,16 +64,12 @@ export class RequestPlanner {
   /** Plans the host's step, after adding the session's servers, tools, sandbox and history to it. */
   #plan(step: Step, catalogs: Step["mcp"]): Promise<Plan> {
     const { options, own, conversation } = this;
-    const problems = validateMerged(step);
-    if (problems.length > 0) throw new InvalidStepError(problems);
     return options.planner.plan(
       this.adapt({
-        ...step,
+        ...withHistory(step, conversation),
         sandbox: { globals: options.sandbox?.globals ?? NONE },
         mcp: { ...step.mcp, ...catalogs },
         dynamicTools: [...own.definitions, ...(step.dynamicTools ?? NONE)],
-        loadedTools: [...(step.loadedTools ?? NONE), ...conversation.loadedTools],
-        calledTools: [...new Set([...(step.calledTools ?? NONE), ...conversation.calledTools])],
       }),
     );
   }

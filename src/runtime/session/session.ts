@@ -18,7 +18,7 @@ import type { SessionState } from "../store/session-state";
 import { MAX_TTL_MS, Store } from "../store/store";
 import type { DispatchOptions } from "./active-call";
 import { Dispatcher, type DispatchResult, type EmitSessionEvent } from "./dispatcher";
-import { checkCompletion, type Admission, type AllowedCall, type CallOutcome } from "./host-calls";
+import type { Admission, AllowedCall, CallOutcome } from "./host-calls";
 import type { PlanView } from "./judge";
 import { checkSessionOptions } from "./options";
 import { OwnTools } from "./own-tools";
@@ -149,9 +149,7 @@ export class Session<A extends Api = Api> {
    * @throws SpecplanError if the call is not open, or the store fails.
    */
   async complete(call: AllowedCall, outcome: CallOutcome): Promise<ToolResult> {
-    checkCompletion(call, outcome);
-    const { plan } = this.#shownView ?? (await this.#implicitView());
-    return (await this.#dispatcher.complete(plan, call, outcome)).result;
+    return this.completeIn(this.#shownView ?? (await this.#implicitView()), call, outcome);
   }
 
   /** The policy's verdict on a call, with the conversation's history. It records nothing, and asks for no approval. */
@@ -225,6 +223,11 @@ export class Session<A extends Api = Api> {
   /** @internal */
   admitIn(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<Admission> {
     return this.#dispatcher.admit(view, call, options);
+  }
+
+  /** @internal */
+  async completeIn({ plan }: PlanView, call: AllowedCall, outcome: CallOutcome): Promise<ToolResult> {
+    return (await this.#dispatcher.complete(plan, call, outcome)).result;
   }
 
   /** A call needs a plan even if the store is down, so that the call can be refused with a result. */

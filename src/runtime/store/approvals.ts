@@ -111,9 +111,9 @@ export class ConversationApprovals {
     return this.#close(approval, approval.status === "approved" ? "used" : "cancelled");
   }
 
-  /** Notes that the model is being told of a rejection. A client's user may be asked again at once. */
-  reportRejection({ id, approver }: StoredApproval): void {
-    const end = Date.now() + (approver === "client" ? 0 : REJECTION_MS);
+  /** Notes that the model is being told of a rejection. */
+  reportRejection({ id }: StoredApproval): void {
+    const end = Date.now() + REJECTION_MS;
     this.record.approvals = this.record.approvals.map((link) =>
       link.id === id ? { ...link, expiresAt: Math.min(link.expiresAt, end) } : link,
     );

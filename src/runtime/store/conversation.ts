@@ -164,7 +164,11 @@ export class Conversation {
   answerForClient(approvalId: string, decision: ApprovalDecision): Promise<StoredApproval> {
     const isOwn = ({ approver, conversation }: StoredApproval): boolean =>
       approver === "client" && conversation === this.id;
-    return this.#update((_, transaction) => decideApproval(transaction, approvalId, decision, isOwn));
+    return this.#update((record, transaction) => {
+      // The client that declines does not make its call again, and its user may be asked about a later call at once.
+      if (!decision.approved) record.approvals = record.approvals.filter(({ id }) => id !== approvalId);
+      return decideApproval(transaction, approvalId, decision, isOwn);
+    });
   }
 
   changeLoadedTools(change: (loadedTools: readonly string[]) => readonly string[]): Promise<void> {

@@ -33,7 +33,7 @@ export async function openStore(location: string | StoreBackend, options?: Store
       `openStore takes a folder, a URL, or a backend with the methods ${BACKEND_METHODS.join(", ")}.`,
     );
   }
-  const store = new Store(typeof location === "string" ? await backendAt(location) : location, options);
+  const store = new Store(typeof location === "string" ? backendAt(location) : location, options);
   try {
     await store.check();
   } catch (error) {

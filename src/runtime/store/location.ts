@@ -1,31 +1,39 @@
-// Picks the backend that a location names. A backend's library is loaded only if it is used.
+// Picks the backend that a location names.
 import { resolve } from "node:path";
 import { SpecplanError } from "../../util/errors";
-import { quote } from "../../util/text";
+import { installGlobalRequire } from "../../util/io/bundling";
 import type { StoreBackend } from "./backend";
 import { MemoryBackend } from "./backends/memory";
 
 const MEMORY = "memory:";
-const VALKEY_SCHEMES = ["redis", "rediss", "valkey", "valkeys"];
-/** At least two letters, so that a Windows drive is no scheme. */
-const SCHEME = /^([a-z][a-z\d+.-]+):\/\//i;
+const VALKEY_URL = /^(redis|valkey)s?:\/\//i;
+/** Another URL, or a mistyped one: it has a scheme or a password. A Windows drive has one letter, and is neither. */
+const URL_LIKE = /^[a-z][a-z\d+.-]+:|^[^/\\]*(\/\/)?[^/\\:]*:[^/\\]+@/i;
+
+/** Loads a backend's library only if it is used. `import()` would fail in a program that runs under Jest. */
+function load<Module>(requireModule: () => unknown): Module {
+  const removeGlobalRequire = installGlobalRequire();
+  try {
+    return requireModule() as Module;
+  } finally {
+    removeGlobalRequire();
+  }
+}
+
+/* eslint-disable @typescript-eslint/no-require-imports */
+const folderModule = (): typeof import("./backends/folder") => load(() => require("./backends/folder"));
+const valkeyModule = (): typeof import("./backends/valkey") => load(() => require("./backends/valkey"));
+/* eslint-enable @typescript-eslint/no-require-imports */
 
 /** The backend opens its files or its connection on first use. */
-export async function backendAt(location: string): Promise<StoreBackend> {
-  if (location === MEMORY) return new MemoryBackend();
-  const scheme = SCHEME.exec(location.trim())?.[1]!.toLowerCase();
-  if (scheme === undefined && location.trim() !== "") {
-    const { FolderBackend } = await import("./backends/folder.js");
-    return new FolderBackend(resolve(location));
-  }
-  if (scheme !== undefined && VALKEY_SCHEMES.includes(scheme)) {
-    const { ValkeyBackend } = await import("./backends/valkey.js");
-    return new ValkeyBackend(location.trim());
-  }
-  // The rest of a URL may hold a password.
-  const given = scheme === undefined ? "empty" : `a ${quote(`${scheme}://`)} URL`;
+export function backendAt(location: string): StoreBackend {
+  const trimmed = location.trim();
+  if (trimmed === MEMORY) return new MemoryBackend();
+  if (VALKEY_URL.test(trimmed)) return new (valkeyModule().ValkeyBackend)(trimmed);
+  if (trimmed !== "" && !URL_LIKE.test(trimmed)) return new (folderModule().FolderBackend)(resolve(location));
+  // The location is not quoted, because it may hold a password.
   throw new SpecplanError(
     "invalid_call",
-    `The store's location is ${given}. Give a folder, a redis:// or rediss:// URL, or "${MEMORY}".`,
+    `The store's location must be a folder, a URL that starts with redis:// or rediss://, or "${MEMORY}".`,
   );
 }

@@ -228,7 +228,7 @@ describe("a response", () => {
     expect((await failure(handle())).approvals).toEqual([approvals[0]]);
     await store.decide(approvals[0].id, NO);
     const contents = (await handle()).map(({ content }: any) => content);
-    expect(contents).toEqual([expect.stringMatching(/not approved/), "Done.", "Done."]);
+    expect(contents).toEqual(["Done.", expect.stringMatching(/not approved/), "Done."]);
     expect(names()).toEqual(["refund", "read"]);
   });
 

@@ -234,9 +234,12 @@ test.each([
 });
 
 test.each([
-  [undefined, /takes a folder, a URL, or a backend/],
-  ["", /location is empty/],
-  ["postgres://user:secret@db/app", /^The store's location is a "postgres:\/\/" URL\. [^@]*$/],
-])("the location %j is refused", async (location, message) => {
-  await expect(openStore(location as string)).rejects.toThrow(message);
+  undefined,
+  "",
+  "postgres://user:secret@db/app",
+  "redis:/:secret@db",
+  "redis//u:secret@db",
+  ":secret@db:6379",
+])("the location %j is refused, and not quoted", async (location) => {
+  await expect(openStore(location as string)).rejects.toThrow(/^(?!.*secret).*a folder, a URL/);
 });
