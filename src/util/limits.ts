@@ -42,7 +42,7 @@ export const LIMITS = Object.freeze({
   repeatedBytes: 8 * MIB,
   /** Size of the values that the scripts of one conversation have stored. */
   storeBytes: 4 * MIB,
-  /** Length of the id of a conversation or a call, and of the name of a requester or an approver. */
+  /** Length of the id of a conversation, and of the name of a requester or an approver. */
   idLength: 4_096,
   /** Stored approvals of one conversation that have not been used and have not expired. */
   approvals: 100,

@@ -77,3 +77,21 @@ test("a bundle runs scripts if the sandbox is external, and explains the problem
   expect(await runWithout("specplan/sandbox")).toEqual({ code: 0, stdout: "42\n", stderr: "" });
   expect((await runWithout()).stderr).toContain('SpecplanError: The sandbox needs its files. Mark "specplan/sandbox"');
 });
+
+test("a bundle keeps a conversation in a folder if the database's addon is external", async () => {
+  const contents = `
+    import { createPlanner, createSession } from "specplan";
+    import { openStore } from "specplan/store";
+    async function main() {
+      const [planner, store] = [await createPlanner({ rules: ["portable"] }), await openStore("state")];
+      await createSession({ planner, store, id: "a", tools: { read: { execute() {} } } }).call({ name: "read" });
+      console.log((await store.conversations()).conversations[0].calls);
+    }
+    void main();`;
+  const cwd = folder();
+  symlinkSync(join(ROOT, "node_modules"), join(cwd, "node_modules"));
+  const options = { bundle: true, platform: "node", external: ["@photostructure/sqlite"] } as const;
+  await build({ stdin: { contents, resolveDir: ROOT }, outfile: join(cwd, "app.cjs"), ...options });
+  for (const stdout of ["1\n", "2\n"])
+    expect(await run(process.execPath, ["app.cjs"], { cwd })).toEqual({ code: 0, stdout, stderr: "" });
+});

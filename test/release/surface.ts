@@ -2,7 +2,9 @@
 // Removing a name is a breaking change, and needs an entry in CHANGELOG.md.
 const words = (text: string): string[] => text.trim().split(/\s+/);
 
-export const SUBPATHS = words(`. ./ai-sdk ./langchain ./mcp ./openai-agents ./sandbox ./rules/* ./package.json`);
+export const SUBPATHS = words(
+  `. ./ai-sdk ./langchain ./mcp ./openai-agents ./sandbox ./store ./rules/* ./package.json`,
+);
 
 export const EXPORTS = {
   ".": words(`Answer AnthropicFunction AnthropicRequest AnthropicSearchCall AnthropicSearchReply AnthropicToolReply
@@ -20,10 +22,13 @@ export const EXPORTS = {
     ServerState ServerStatus Session SessionCall SessionEvents SessionOptions SessionState ShadowChange
     ShadowOptions ShadowReport Size Sizes Source SpecplanError Step Stop Toggles TogglesFunction TogglesSource
     ToolCall ToolChange ToolCollisionError ToolContext ToolResult TraceStep UserLocation Verdict Warning
+    Admission AllowedCall ApprovalPendingError CallOutcome DeniedCall StoreError StoredApproval WaitingCall
     createPlanner createSession formatDiagnostic prepareCatalog prove`),
   "./mcp": words(`CallOptions CallProgress CatalogChanges ConnectOptions ContentBlock LogMessage McpServers Progress
     ServerConfig ServerFile ServerList ToolResult compareCatalogs connectServers readServerList`),
   "./sandbox": words(`Sandbox SandboxOptions createSandbox`),
+  "./store": words(`ApprovalDecision ConversationSummary Store StoreBackend StoreOptions StoreWrite StoredApproval
+    openStore`),
   "./ai-sdk": words(`withPolicy`),
   "./langchain": words(`policyMiddleware`),
   "./openai-agents": words(`runOptions withPolicy`),

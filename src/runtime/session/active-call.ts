@@ -75,7 +75,7 @@ export class ActiveCall implements AdmissionRequest {
       }),
     );
     const caller = options.caller ?? "model";
-    this.context = { callId: id || randomUUID(), signal: controller.signal, caller };
+    this.context = { callId: id ? String(id) : randomUUID(), signal: controller.signal, caller };
     const parsingOf = (entry: Entry): Parsing | undefined => this.localToolOf(entry).parsing;
     this.call = { name, namespace, arguments: args, cutOff, caller, asLoaded: options.asLoaded, parsingOf };
   }

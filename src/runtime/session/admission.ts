@@ -4,8 +4,8 @@
 //             ▲        │
 //             └────────┘  again, if a person has just approved, or the history or the policy has changed meanwhile
 //
-// A call is judged on the history that this process last saw, with no lock held. `book` succeeds only if the store still
-// has that history, and a refusal stands only once a read has confirmed it.
+// A call is judged on the history that this process last saw, with no lock held. `book` succeeds only if the store
+// still has that history, and a refusal stands only once a read has confirmed it.
 import isEqual from "lodash/isEqual";
 import once from "lodash/once";
 import { quotedCallName, type ToolCall } from "../../core/plan/authorize";

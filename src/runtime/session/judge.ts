@@ -1,5 +1,5 @@
-// Judges a session's call, and records nothing. A call is permitted only if the plan that the model saw permits it, and a
-// fresh plan still does.
+// Judges a session's call, and records nothing. A call is permitted only if the plan that the model saw permits it, and
+// a fresh plan still does.
 import isEqual from "lodash/isEqual";
 import unionBy from "lodash/unionBy";
 import { quotedCallName, type DenialCode, type ToolCall, type Verdict } from "../../core/plan/authorize";

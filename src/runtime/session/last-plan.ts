@@ -10,8 +10,8 @@ import type { JsonObject } from "../../util/json";
 import type { Plan } from "../planner/plan";
 
 /**
- * A deep copy for `matchesCopy`. A prepared catalog is immutable, so it is shared. A schema validator can change with no
- * change to its keys, so it is copied as NaN, which matches nothing.
+ * A deep copy for `matchesCopy`. A prepared catalog is immutable, so it is shared. A schema validator can change with
+ * no change to its keys, so it is copied as NaN, which matches nothing.
  */
 const copyOf = (value: unknown): unknown =>
   cloneDeepWith(value, (part) => (part instanceof PreparedCatalog ? part : isValidator(part) ? NaN : undefined));

@@ -25,10 +25,8 @@ import { OwnTools } from "./own-tools";
 import { RequestPlanner } from "./planning";
 import type { CallOptions, SessionCall, SessionEvents, SessionOptions } from "./types";
 
-function checkSessionCall(call: SessionCall): void {
+const checkSessionCall = (call: SessionCall): void =>
   checkCall(isObject(call) ? { name: call.name, namespace: call.namespace } : call);
-  if (typeof (call.id ?? "") !== "string") throw new SpecplanError("invalid_call", `A call's "id" is a string.`);
-}
 
 /** A hash that is the same for a response and for its copy in another process. */
 function fingerprintOf(response: object, calls: readonly ModelCall[]): string {
@@ -96,8 +94,8 @@ export class Session<A extends Api = Api> {
    * conversation. The list is empty if the response has no calls. Pass the whole response: its stop reason tells
    * whether a call was cut off, and such a call gets an error reply and does not run.
    *
-   * @throws SpecplanError with the code `approval_pending`, if `approve` is `"later"` and a call waits. No call has then
-   *   started. Once the error's `approvals` are decided, any process can handle the same response again.
+   * @throws SpecplanError with the code `approval_pending`, if `approve` is `"later"` and a call waits. No call has
+   *   then started. Once the error's `approvals` are decided, any process can handle the same response again.
    */
   async handle(response: object, { signal }: CallOptions = {}): Promise<Replies[A][]> {
     const view = this.#shownView ?? (await this.#implicitView());

@@ -86,7 +86,9 @@ export class Conversation {
     this.#ref = conversationRef(id);
   }
 
-  /** Brings `calledTools` and `loadedTools` up to date. Unless `isUse` is false, this also keeps the conversation alive. */
+  /**
+   * Brings `calledTools` and `loadedTools` up to date. Unless `isUse` is false, this also keeps the conversation alive.
+   */
   refresh(isUse = true): Promise<void> {
     return this.#update(() => undefined, isUse);
   }
@@ -138,8 +140,8 @@ export class Conversation {
   }
 
   /**
-   * Decides whether the calls of a model's response may start. If any must wait, this stores their approvals and resolves
-   * to them. A response that has needed approval is `claimed` once, and is `taken` ever after.
+   * Decides whether the calls of a model's response may start. If any must wait, this stores their approvals and
+   * resolves to them. A response that has needed approval is `claimed` once, and is `taken` ever after.
    */
   claimResponse(fingerprint: string, calls: readonly PermittedCall[]): Promise<"claimed" | "taken" | StoredApproval[]> {
     const ref = responseRef(this.id, fingerprint);
@@ -160,7 +162,9 @@ export class Conversation {
     });
   }
 
-  /** Records the answer of the client's user. It counts only for an approval that was put to this conversation's client. */
+  /**
+   * Records the answer of the client's user. It counts only for an approval that was put to this conversation's client.
+   */
   answerForClient(approvalId: string, decision: ApprovalDecision): Promise<StoredApproval> {
     const isOwn = ({ approver, conversation }: StoredApproval): boolean =>
       approver === "client" && conversation === this.id;

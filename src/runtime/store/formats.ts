@@ -52,7 +52,9 @@ export const CONVERSATIONS = new RecordType<ConversationRecord>("conversation", 
   approvals: listOf(closed(LINK, Object.keys(LINK))),
 });
 
-/** The values that scripts saved with `store()`, each as JSON text. They can be large, so they have their own record. */
+/**
+ * The values that scripts saved with `store()`, each as JSON text. They can be large, so they have their own record.
+ */
 export interface ScriptValuesRecord {
   /** The `createdAt` of the conversation. A later conversation with the same id does not inherit the record. */
   readonly conversationCreatedAt: number;

@@ -7,8 +7,8 @@ import type { Reason } from "../../core/policy/terms";
 export type Approver = "operator" | "client";
 
 /**
- * An approval is `used` once its call has been admitted. It is `cancelled` if it no longer fits its call, because another
- * rule has begun to ask, or because the call has run with no need of approval.
+ * An approval is `used` once its call has been admitted. It is `cancelled` if it no longer fits its call, because
+ * another rule has begun to ask, or because the call has run with no need of approval.
  */
 export const APPROVAL_STATUSES = ["pending", "approved", "rejected", "used", "cancelled"] as const;
 
