@@ -138,8 +138,9 @@ export class Dispatcher {
   #approveOf({ approve: override, script }: DispatchOptions): AdmissionRequest["approve"] {
     const approve = override ?? this.session.options.approve;
     if (typeof approve === "string") return approve === "later" ? "operator" : approve;
+    if (!approve) return () => Promise.resolve(false);
     return (approval) => {
-      const ask = async (): Promise<unknown> => approve?.(approval);
+      const ask = async (): Promise<unknown> => approve(approval);
       if (script) return script.withTimeoutPaused(ask);
       // A person may take long to answer. Calls that are already in the queue keep waiting there, in order. Later calls
       // take a new queue, so they do not wait for this approval.
