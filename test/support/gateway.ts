@@ -30,6 +30,8 @@ interface Setup {
 export interface Peer {
   era?: string;
   token?: string;
+  /** The value of the header Specplan-Conversation. */
+  conversation?: string;
   /** Answers an elicitation. Without this function, the client does not offer elicitation. */
   answer?: (question: any) => unknown;
 }
@@ -80,14 +82,36 @@ const swapper =
     await until(() => reloads() > before);
   };
 
+function httpTransport(url: string, { token, conversation }: Peer, send?: typeof fetch) {
+  const headers = {
+    ...(token && { authorization: `Bearer ${token}` }),
+    ...(conversation !== undefined && { "specplan-conversation": conversation }),
+  };
+  return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers }, fetch: send });
+}
+
 export async function httpGateway(setup: Setup) {
   const { cwd, args, replace } = filesFor(setup);
   const server = await serve(args, { cwd, env: setup.env }, "mcp");
-  const join = (peer: Peer = {}) => {
-    const headers = peer.token ? { authorization: `Bearer ${peer.token}` } : {};
-    return connect(new StreamableHTTPClientTransport(new URL(server.url), { requestInit: { headers } }), peer);
-  };
+  const join = (peer: Peer = {}) => connect(httpTransport(server.url, peer), peer);
   return { ...server, join, swap: swapper(replace, server.log) };
+}
+
+/** Starts two gateways on one store. Each client's requests alternate between them. */
+export async function replicatedGateway(setup: Setup, store = folder()) {
+  const start = () => httpGateway({ ...setup, flags: ["--store", store, ...(setup.flags ?? [])] });
+  const replicas = await Promise.all([start(), start()]);
+  const join = (peer: Peer = {}) => {
+    let turn = 0;
+    const alternate: typeof fetch = (_, init) => fetch(replicas[turn++ % 2].url, init);
+    return connect(httpTransport(replicas[0].url, peer, alternate), peer);
+  };
+  /** Kills both gateways, and starts new ones. */
+  const restart = async () => {
+    for (const { child } of replicas) child.kill("SIGKILL");
+    replicas.splice(0, 2, ...(await Promise.all([start(), start()])));
+  };
+  return { replicas, store, join, restart, log: () => replicas.flatMap(({ log }) => log()) };
 }
 
 /** Starts a gateway on either transport, with a single client. */
@@ -101,6 +125,7 @@ export async function gateway({ transport, ...peer }: Peer & { transport: string
     command: process.execPath,
     args: [CLI, "mcp", ...args],
     cwd,
+    env: { XDG_STATE_HOME: folder(), ...setup.env },
     stderr: "pipe",
   });
   const lines: any[] = [];

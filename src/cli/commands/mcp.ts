@@ -3,8 +3,11 @@ import { Gateway } from "../../hosts/gateway/gateway";
 import { serveOnStdio } from "../../hosts/gateway/stdio";
 import { watchSteps } from "../../hosts/gateway/steps";
 import { accessCheck, hashesOfToken } from "../../hosts/http/access";
+import { MemoryBackend } from "../../runtime/store/backends/memory";
+import { MAX_TTL_MS, Store } from "../../runtime/store/store";
 import { EXIT, usageError, type ExitCode } from "../output";
 import { addressOf, openLog, reloadOnHangUp, stopSignal, watchingPlanner, type ServingOptions } from "../serving";
+import { createStore } from "../store";
 import { readToken } from "../token";
 
 const GATEWAY_PACK = "portable-gateway";
@@ -17,6 +20,7 @@ export interface McpOptions extends Omit<ServingOptions, "port"> {
   readonly wait: number;
   readonly maxSessions: number;
   readonly idle: number;
+  readonly approve: "client" | "later";
 }
 
 export async function mcp(list: string, options: McpOptions, command: Command): Promise<ExitCode> {
@@ -26,6 +30,11 @@ export async function mcp(list: string, options: McpOptions, command: Command): 
       HTTP_OPTIONS.includes(option.attributeName()) && command.getOptionValueSource(option.attributeName()) === "cli",
   );
   if (port === undefined && httpFlag) throw usageError(`${httpFlag.long} is for HTTP. Give --port too.`);
+  const isStoreGiven = options.store !== undefined;
+  // On stdio, the default folder is within reach of the agent's shell, so the agent could approve its own calls there.
+  const approvers = { client: options.approve === "client", operator: port !== undefined || isStoreGiven };
+  if (!approvers.client && !approvers.operator)
+    throw usageError("On stdio, --approve later needs --store. Give a store that the agent cannot write to.");
   const address = addressOf({ ...options, port: port ?? 0 });
   const planner = watchingPlanner(options, [GATEWAY_PACK]);
   const steps = watchSteps(options.step, callers);
@@ -37,11 +46,17 @@ export async function mcp(list: string, options: McpOptions, command: Command): 
 
   const stopped = stopSignal();
   reloadOnHangUp(planner, steps, log);
-  const gateway = new Gateway({ list, planner, steps, log, waitMs: options.wait * 1000 });
+  const store = await createStore(options);
+  const gateway = new Gateway({ list, planner, steps, store, approvers, log, waitMs: options.wait * 1000 });
+  const open = (): void => {
+    gateway.open();
+    if (isStoreGiven) void gateway.telemetry.checkStore(store);
+  };
   try {
     if (port === undefined) {
-      gateway.open();
-      await serveOnStdio(gateway, stopped);
+      open();
+      const ownStore = isStoreGiven ? undefined : new Store(new MemoryBackend(), { idleMs: MAX_TTL_MS });
+      await serveOnStdio(gateway, stopped, ownStore);
     } else {
       const { serveOnHttp } = await import("../../hosts/gateway/http.js");
       const server = await serveOnHttp(gateway, {
@@ -51,12 +66,13 @@ export async function mcp(list: string, options: McpOptions, command: Command): 
         maxSessions,
         idleMs: options.idle * 1000,
       });
-      gateway.open();
+      open();
       await stopped;
       await server.drain();
     }
   } finally {
     await Promise.all([gateway.close(), planner.close()]);
+    await store.close();
   }
   return EXIT.ok;
 }

@@ -1,151 +1,125 @@
 import type { Tool } from "@modelcontextprotocol/server";
-import { Mutex } from "async-mutex";
-import { say, type Wording } from "../../core/policy/wording";
-import { textResult } from "../../providers/tool-output";
-import type { ToolResult } from "../../providers/types";
-import type { McpServers } from "../../runtime/mcp/servers";
-import type { CallProgress, LogMessage } from "../../runtime/mcp/types";
-import type { Plan } from "../../runtime/planner/plan";
-import type { PlanView } from "../../runtime/session/judge";
-import { createSession, type Session } from "../../runtime/session/session";
-import type { Approval, CallEvent, SessionOptions } from "../../runtime/session/types";
-import type { JsonObject } from "../../util/json";
-import { quote, visible } from "../../util/text";
-import type { RequestLogFields, Telemetry } from "../http/telemetry";
-import type { LogReceiver, LogRouter, SessionLogReceiver } from "./log-router";
-import { unwrapCall, CALL_TOOL, toolListOf } from "./tool-list";
+import type { LogMessage } from "../../runtime/mcp/types";
+import type { SessionOptions } from "../../runtime/session/types";
+import { ClientConversation, type ClientConversationOptions } from "./client-conversation";
+import type { GatewayContext } from "./context";
+import { conversationId, type ConversationKey } from "./conversation-names";
+import { KeyedPool } from "./keyed-pool";
+import type { LogReceiver, SessionLogReceiver } from "./log-router";
+import { toolListOf } from "./tool-list";
 
-/** What the user sees when a call needs approval. */
-export interface ApprovalPrompt {
-  readonly message: string;
-  readonly checkboxLabel: string;
-  readonly signal: AbortSignal;
-}
-
-/** How a running call reaches the client that made it: progress, log messages and approval prompts. */
-export interface CallChannel extends LogReceiver {
-  readonly requestId: string;
-  readonly signal: AbortSignal;
-  readonly onProgress: ((progress: CallProgress) => void) | undefined;
-  ask(prompt: ApprovalPrompt): Promise<boolean>;
-}
+const MAX_IDLE_CONVERSATIONS = 16;
 
 /** Sends notifications to a client outside any request. */
 export interface ClientNotifier extends LogReceiver {
   listChanged(): void;
 }
 
-/** What all client sessions of a gateway share. */
-export interface GatewayContext extends Pick<SessionOptions, "planner" | "sandbox"> {
-  readonly servers: McpServers;
-  readonly telemetry: Telemetry;
-  readonly logRouter: LogRouter;
-  /** Resolves once the MCP servers have started, or the time to wait for them is over. */
-  readonly ready: Promise<void>;
-  /** Logs the plan's warnings that have not been logged before. */
-  logNewWarnings(plan: Plan): void;
+/** A conversation of a client's caller. It is in the gateway's store, unless `store` is given. */
+interface ConversationPlace extends Partial<Pick<ClientConversationOptions, "store" | "idleMs" | "checkEmptyHistory">> {
+  readonly key: ConversationKey;
 }
 
-function promptFor({ entry, arguments: args, reasons, signal }: Approval, wording: Wording): ApprovalPrompt {
-  const lines = JSON.stringify(args, null, 2).split("\n").map(visible);
-  const reason = reasons.map(({ text }) => visible(text)).join("\n");
-  const parts = { name: visible(entry.key), reason, arguments: lines.join("\n") };
-  return { message: say(wording.question, parts), checkboxLabel: wording.consent, signal };
+export interface ClientSessionOptions {
+  /** The hash of the caller's token. Undefined if the gateway requires no token. */
+  readonly tokenHash: string | undefined;
+  /** The conversation of the calls that name none. */
+  readonly unnamed: ConversationPlace;
+  /** The conversation's name in the client's first request. */
+  readonly name?: string;
 }
 
 /**
- * A client's tool list and call history. Each MCP session has one `ClientSession`. Revision 2026-07-28 of the protocol
- * has no sessions, so there each caller has one.
+ * One client, as this process sees it: a stdio connection, an MCP session, or a caller on revision 2026-07-28. It finds
+ * each request's conversation, and tells the client when its tool list changes.
  */
 export class ClientSession implements SessionLogReceiver {
   notifier: ClientNotifier | undefined;
-  readonly #session: Session;
-  readonly #currentView: () => Promise<PlanView>;
-  /** Plans for one request at a time, so that calls reach `#session` in the order in which they arrived. */
-  readonly #planMutex = new Mutex();
-  readonly #calledTools = new Set<string>();
-  #latestPlan: Plan | undefined;
-  /** The digest of the latest tool list, to detect a change. */
+  /** The caller's name in the log, and in stored approvals. */
+  readonly caller: string;
+  readonly unnamed: ClientConversation;
+  readonly #named = new KeyedPool<ClientConversation>(MAX_IDLE_CONVERSATIONS);
+  /** The conversation that is listed for a request that names none. */
+  #followedName: string | undefined;
+  /** The conversation whose tool list the client has, and the digest of that list, to detect a change. */
+  #listedName: string | undefined;
   #listDigest: string | undefined;
+  #isClosed = false;
 
-  /** @param caller The caller's name in the log. */
   constructor(
     private readonly gateway: GatewayContext,
-    readonly caller: string,
-    step: SessionOptions["step"],
+    private readonly options: ClientSessionOptions,
+    private readonly step: SessionOptions["step"],
     private readonly onClose: () => void,
   ) {
-    const { planner, servers, sandbox } = gateway;
-    this.#session = createSession({ planner, servers, sandbox, step });
-    this.#currentView = this.#session.viewSource();
+    this.caller = options.tokenHash?.slice(0, 12) ?? "local";
+    this.unnamed = this.#open(undefined, options.unnamed);
+    this.#listedName = options.name;
     void this.refresh();
   }
 
-  async list(requestId: string): Promise<Tool[]> {
+  /** Requests that overlap get the same object, which keeps their calls in order. */
+  async inConversation<T>(
+    name: string | undefined,
+    work: (conversation: ClientConversation) => Promise<T>,
+  ): Promise<T> {
+    if (name === undefined) return work(this.unnamed);
+    const [conversation, release] = this.#named.acquire(name, () => this.#open(name, { key: `named/${name}` }));
+    return work(conversation).finally(release);
+  }
+
+  async list(requestId: string, name = this.#followedName): Promise<Tool[]> {
     const request = { requestId, route: "tools/list" };
     await this.gateway.ready;
     const start = performance.now();
-    const { plan } = await this.#planFor(request);
+    const { plan } = await this.inConversation(name, (conversation) => conversation.view(request));
     this.gateway.telemetry.recordPlan(request, plan, performance.now() - start);
     const { tools, digest } = toolListOf(plan);
+    if (name !== this.#listedName) [this.#listedName, this.#listDigest] = [name, undefined];
     this.#notifyIfChanged(digest);
     return tools;
   }
 
-  /** The client's tool list may be out of date, so a call is judged only by the current plan. */
-  async call(name: string, args: JsonObject | undefined, channel: CallChannel): Promise<ToolResult> {
-    const { ready, servers, logRouter } = this.gateway;
-    await ready;
-    const request = { requestId: channel.requestId, route: "tools/call" };
-    const view = await this.#planFor(request);
-    const { wording } = view.plan.result;
-    const asLoaded = name === CALL_TOOL;
-    const call = asLoaded ? unwrapCall(args) : { name, arguments: args };
-    if (!call) return textResult(say(wording.badArguments, { name: quote(name), problems: wording.badCarrier }), true);
-
-    const { result, isTruncated } = await this.#session.dispatch(view, call, {
-      asLoaded,
-      signal: channel.signal,
-      // Logging waits until the response has been sent.
-      onCall: (event) => setImmediate(() => this.#recordCall(request, event)),
-      approve: (approval) => channel.ask(promptFor(approval, wording)),
-      callServer: (entry, finalArguments, context) => {
-        // MCP requires progress to increase, but each call in a script would start again from zero.
-        const onProgress = context.caller === "model" ? channel.onProgress : undefined;
-        return logRouter.trackCall(entry.server, this, channel, () =>
-          servers.call(entry, finalArguments, { ...context, onProgress }),
-        );
-      },
-    });
-    // For a tool with an output schema, clients accept a result with no structured content only if it is an error.
-    const lostStructuredContent = isTruncated && result.structuredContent === undefined && this.outputSchemaOf(name);
-    return lostStructuredContent ? { ...result, isError: true } : result;
-  }
-
-  /** The tool's output schema, as the tool list gives it to the client. */
-  outputSchemaOf(name: string): Tool["outputSchema"] {
-    return toolListOf(this.#latestPlan!).tools.find((tool) => tool.name === name)?.outputSchema;
+  /** Lists this conversation's tools from now on, for a client that names its conversation only in calls, as Codex does. */
+  follow(name: string): void {
+    if (name === this.#followedName) return;
+    this.#followedName = this.#listedName = name;
+    void this.refresh();
   }
 
   /** Plans again, and notifies the client if its tool list has changed. */
   async refresh(): Promise<void> {
-    await this.gateway.ready;
-    const digest = await this.#planFor().then(
+    const name = this.#listedName;
+    const digest = await this.inConversation(name, (conversation) => conversation.view()).then(
       ({ plan }) => toolListOf(plan).digest,
       () => "no plan",
     );
-    this.#notifyIfChanged(digest);
+    if (name === this.#listedName) this.#notifyIfChanged(digest);
   }
 
   log(message: LogMessage): void {
     this.notifier?.log(message);
   }
 
-  /** Ends the session, and cancels its running calls. */
+  /** Cancels the client's running calls, and any later call. Its conversations stay in the store. */
   close(): void {
+    this.#isClosed = true;
     this.notifier = undefined;
-    void this.#session.close();
+    for (const { session } of [this.unnamed, ...this.#named.remove(() => true)]) void session.close();
     this.onClose();
+  }
+
+  #open(name: string | undefined, { key, ...place }: ConversationPlace): ClientConversation {
+    const conversation = new ClientConversation(this.gateway, {
+      ...place,
+      id: conversationId(this.options.tokenHash, key),
+      store: place.store ?? this.gateway.store,
+      step: this.step,
+      client: this,
+      onNewTool: () => name === this.#listedName && void this.refresh(),
+    });
+    if (this.#isClosed) void conversation.session.close();
+    return conversation;
   }
 
   /** Several clients may share a session, so this notifies even if one client has just fetched the new list. */
@@ -153,38 +127,5 @@ export class ClientSession implements SessionLogReceiver {
     const isChanged = this.#listDigest !== undefined && this.#listDigest !== digest;
     this.#listDigest = digest;
     if (isChanged) this.notifier?.listChanged();
-  }
-
-  /** @param request The request that needs the plan. If given, a failure to plan is logged. */
-  async #planFor(request?: RequestLogFields): Promise<PlanView> {
-    const { planner, telemetry } = this.gateway;
-    try {
-      const view = await this.#planMutex.runExclusive(this.#currentView);
-      if (view.plan !== this.#latestPlan) this.gateway.logNewWarnings((this.#latestPlan = view.plan));
-      return view;
-    } catch (error) {
-      if (request) telemetry.recordPlanFailure(request, planner.revision, error);
-      throw error;
-    }
-  }
-
-  #recordCall(
-    request: RequestLogFields,
-    { name, caller: by, verdict, ran, result, revision, durationMs }: CallEvent,
-  ): void {
-    const refused =
-      verdict.decision === "deny"
-        ? this.#latestPlan!.entries.find(({ wireName, nestedAs }) => name === wireName || name === nestedAs)
-        : undefined;
-    const outcome = { ran, isError: result.isError === true, ms: Math.round(durationMs * 100) / 100 };
-    this.gateway.telemetry.recordCall(request, revision, { name: refused?.key ?? name }, verdict, {
-      caller: this.caller,
-      by,
-      ...outcome,
-    });
-    // Rules can read `calledTools`, so the first call to a tool may change the tool list.
-    if (verdict.decision === "deny" || !ran || this.#calledTools.has(verdict.entry.key)) return;
-    this.#calledTools.add(verdict.entry.key);
-    void this.refresh();
   }
 }

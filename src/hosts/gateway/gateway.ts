@@ -1,4 +1,4 @@
-// The part of the gateway that stdio and HTTP share: the MCP servers behind it, the policy, and the client sessions.
+// The part of the gateway that stdio and HTTP share: the MCP servers behind it, the policy, the store and the clients.
 import { setImmediate } from "node:timers/promises";
 import { Mutex } from "async-mutex";
 import { Gauge } from "prom-client";
@@ -10,12 +10,14 @@ import type { Watched } from "../../runtime/planner/load/watched";
 import type { Plan } from "../../runtime/planner/plan";
 import type { Planner } from "../../runtime/planner/planner";
 import { createSandbox } from "../../runtime/sandbox";
+import type { Store } from "../../runtime/store/store";
 import { SpecplanError } from "../../util/errors";
 import { waitAtMost } from "../../util/io/abort";
 import { createRepeatFilter } from "../../util/repeat-filter";
 import type { Log } from "../http/log";
 import { Telemetry } from "../http/telemetry";
-import { ClientSession, type GatewayContext } from "./client-session";
+import { ClientSession, type ClientSessionOptions } from "./client-session";
+import type { Approvers, GatewayContext } from "./context";
 import { LogRouter } from "./log-router";
 import { serverEntryReader } from "./server-entries";
 import type { CallerSteps } from "./steps";
@@ -29,6 +31,8 @@ export interface GatewayOptions {
   readonly list: string;
   readonly planner: Planner;
   readonly steps: Watched<CallerSteps>;
+  readonly store: Store;
+  readonly approvers: Approvers;
   readonly log: Log;
   /** How long lists and calls wait for servers that are still starting. */
   readonly waitMs: number;
@@ -37,6 +41,8 @@ export interface GatewayOptions {
 export class Gateway implements GatewayContext {
   readonly planner: Planner;
   readonly steps: Watched<CallerSteps>;
+  readonly store: Store;
+  readonly approvers: Approvers;
   readonly telemetry: Telemetry;
   readonly servers: McpServers;
   readonly ready: Promise<void>;
@@ -49,8 +55,8 @@ export class Gateway implements GatewayContext {
   #isRefreshQueued = false;
   readonly #expiryTimer: NodeJS.Timeout;
 
-  constructor({ list, planner, steps, log, waitMs }: GatewayOptions) {
-    [this.planner, this.steps] = [planner, steps];
+  constructor({ list, planner, steps, store, approvers, log, waitMs }: GatewayOptions) {
+    [this.planner, this.steps, this.store, this.approvers] = [planner, steps, store, approvers];
     this.telemetry = new Telemetry(planner, log, { steps });
     const [entries, read] = [readServerList(list), serverEntryReader(list)];
     const opened = new Promise<void>((resolve) => (this.#open = resolve));
@@ -82,17 +88,14 @@ export class Gateway implements GatewayContext {
     this.#open();
   }
 
-  /** @param tokenHash The hash of the caller's token. Undefined if the gateway requires no token. */
-  openClientSession(tokenHash: string | undefined): ClientSession {
+  openClientSession(options: ClientSessionOptions): ClientSession {
     const step = (): Step => {
       const { common, callers } = this.steps.current;
-      const callerStep = callers ? callers.get(tokenHash!) : common;
+      const callerStep = callers ? callers.get(options.tokenHash!) : common;
       if (callerStep) return callerStep;
       throw new SpecplanError("invalid_call", "This caller is no longer known.");
     };
-    const session: ClientSession = new ClientSession(this, tokenHash?.slice(0, 12) ?? "local", step, () =>
-      this.#clientSessions.delete(session),
-    );
+    const session: ClientSession = new ClientSession(this, options, step, () => this.#clientSessions.delete(session));
     this.#clientSessions.add(session);
     return session;
   }

@@ -1,57 +1,43 @@
-// MCP sessions over HTTP. Only clients on protocol revisions before 2026-07-28 have them.
+// MCP sessions over HTTP. Only clients on protocol revisions before 2026-07-28 have them. A session is a record in the
+// store, and each replica keeps a bounded number of the sessions that it has served.
 import { randomUUID } from "node:crypto";
-import { WebStandardStreamableHTTPServerTransport as Transport } from "@modelcontextprotocol/server";
+import type { ServerResponse } from "node:http";
+import {
+  isInitializeRequest,
+  LATEST_PROTOCOL_VERSION,
+  SUPPORTED_PROTOCOL_VERSIONS,
+} from "@modelcontextprotocol/server";
 import countBy from "lodash/countBy";
 import sortBy from "lodash/sortBy";
+import { SpecplanError } from "../../util/errors";
 import { HttpError } from "../http/problems";
+import { supportsElicitation } from "./approval";
 import type { Gateway } from "./gateway";
-import { notifierOf, createMcpServer } from "./mcp-server";
+import { HttpSession, noSuchSession } from "./http-session";
+import { StoredSession, type SessionRecord } from "./stored-session";
+
+const SESSION_ID = /^[\da-f-]{36}$/;
 
 export interface SessionLimits {
   readonly maxSessions: number;
   readonly idleMs: number;
 }
 
-export class HttpSession {
-  readonly id: string = randomUUID();
-  readonly transport = new Transport({ sessionIdGenerator: () => this.id });
-  /** The responses still open. `isStream` is true for a stream that only carries notifications. */
-  readonly #openResponses = new Set<{ readonly isStream: boolean }>();
-  readonly #expiry: NodeJS.Timeout;
-  lastUsedAt = 0;
+/** A request to /mcp. */
+export interface McpHttpRequest {
+  readonly web: Request;
+  readonly parsedBody: unknown;
+  readonly out: ServerResponse;
+  /** The hash of the caller's token. */
+  readonly owner: string | undefined;
+  /** The conversation's name in the request's header. */
+  readonly name: string | undefined;
+}
 
-  /** @param owner The hash of the token that opened the session. */
-  constructor(
-    readonly owner: string | undefined,
-    idleMs: number,
-  ) {
-    this.#expiry = setTimeout(() => this.#openResponses.size === 0 && this.close(), idleMs).unref();
-  }
-
-  /** True while a request other than a notification stream is in progress. */
-  get isBusy(): boolean {
-    return [...this.#openResponses].some(({ isStream }) => !isStream);
-  }
-
-  get isConnected(): boolean {
-    return this.#openResponses.size > 0;
-  }
-
-  /** Keeps the session from expiring until the returned function is called. */
-  keepAlive(isStream: boolean): () => void {
-    const response = { isStream };
-    this.#openResponses.add(response);
-    return () => {
-      this.#openResponses.delete(response);
-      this.lastUsedAt = performance.now();
-      this.#expiry.refresh();
-    };
-  }
-
-  close(): void {
-    clearTimeout(this.#expiry);
-    void this.transport.close();
-  }
+/** Calls `listener` when the response closes, or at once if it has closed. */
+export function onClose(out: ServerResponse, listener: () => void): void {
+  if (out.closed) listener();
+  else out.once("close", listener);
 }
 
 export class HttpSessions {
@@ -62,39 +48,90 @@ export class HttpSessions {
     private readonly limits: SessionLimits,
   ) {}
 
-  /** A session that another token opened gets the same 404 as a session that does not exist. */
-  find(id: string, owner: string | undefined): HttpSession {
-    const session = this.all.get(id);
-    if (session && session.owner === owner) return session;
-    throw new HttpError(404, "not_found", "There is no such session. Initialize a new one.");
+  async handle(request: McpHttpRequest): Promise<Response> {
+    const { web, parsedBody, out, owner } = request;
+    const id = web.headers.get("mcp-session-id");
+    if (id === null) return this.#initialize(request);
+    if (!SESSION_ID.test(id)) throw noSuchSession();
+    const held = this.#held(id, owner);
+    const session = held ?? (await this.#restore(id, request));
+    onClose(out, session.keepAlive(web.method === "GET"));
+    await held?.check();
+    return session.handle(web, parsedBody);
   }
 
-  open(owner: string | undefined): HttpSession {
-    if (this.all.size >= this.limits.maxSessions) this.#evictOne();
-    const [session, clientSession] = [
-      new HttpSession(owner, this.limits.idleMs),
-      this.gateway.openClientSession(owner),
-    ];
-    const server = createMcpServer(clientSession, "legacy", (id) => session.transport.closeSSEStream(id));
-    clientSession.notifier = notifierOf(server, "legacy");
-    server.onclose = () => {
-      this.all.delete(session.id);
-      session.close();
-      clientSession.close();
-    };
-    this.all.set(session.id, session);
-    void server.connect(session.transport);
+  /** A session that another token opened gets the same 404 as a session that does not exist. */
+  #held(id: string, owner: string | undefined): HttpSession | undefined {
+    const session = this.all.get(id);
+    return session?.stored.owner === owner ? session : undefined;
+  }
+
+  async #initialize(request: McpHttpRequest): Promise<Response> {
+    const { web, parsedBody, out, owner, name } = request;
+    if (!isInitializeRequest(parsedBody))
+      throw new SpecplanError("invalid_call", "Initialize a session, and send its id as Mcp-Session-Id.");
+    const { protocolVersion, capabilities } = parsedBody.params;
+    const record = this.#newRecord(protocolVersion, supportsElicitation(capabilities));
+    const evicted = this.#makeRoom();
+    const session = this.#hold(new StoredSession(this.gateway.store, owner, randomUUID()), record, true, name);
+    onClose(out, session.keepAlive(false));
+    // To end the evicted session everywhere keeps the number of sessions in the store bounded too.
+    await evicted?.stored.end().catch((error: unknown) => this.gateway.telemetry.recordStoreError(error));
+    const response = await session.handle(web, parsedBody);
+    if (response.ok) await session.check();
+    else session.close();
+    return response;
+  }
+
+  async #restore(id: string, { out, owner, name }: McpHttpRequest): Promise<HttpSession> {
+    const stored = new StoredSession(this.gateway.store, owner, id);
+    let record: SessionRecord | undefined;
+    try {
+      record = await stored.read();
+    } catch (error) {
+      // A 404 would make the client start again with no history. So a temporary copy answers this one request.
+      this.gateway.telemetry.recordStoreError(error);
+      record = this.#newRecord(LATEST_PROTOCOL_VERSION, false);
+      const temporary = new HttpSession(this.gateway, { stored, record, isNew: false, name });
+      onClose(out, () => temporary.close());
+      return temporary;
+    }
+    if (!record) throw noSuchSession();
+    const restoredMeanwhile = this.#held(id, owner);
+    if (restoredMeanwhile) return restoredMeanwhile;
+    this.#makeRoom();
+    return this.#hold(stored, record, false, name);
+  }
+
+  #newRecord(requestedVersion: string, canElicit: boolean): SessionRecord {
+    const protocolVersion = SUPPORTED_PROTOCOL_VERSIONS.includes(requestedVersion)
+      ? requestedVersion
+      : LATEST_PROTOCOL_VERSION;
+    return { protocolVersion, canElicit, idleMs: this.limits.idleMs, savedAt: Date.now() };
+  }
+
+  #hold(stored: StoredSession, record: SessionRecord, isNew: boolean, name: string | undefined): HttpSession {
+    const session = new HttpSession(this.gateway, {
+      stored,
+      record,
+      isNew,
+      name,
+      onClose: () => this.all.delete(stored.id),
+    });
+    this.all.set(stored.id, session);
     return session;
   }
 
-  /** Closes a session of the caller who has the most, so that one caller cannot push out another's sessions. */
-  #evictOne(): void {
+  /** At the limit, drops a session of the caller who has the most, so that one caller cannot push out another's. */
+  #makeRoom(): HttpSession | undefined {
+    if (this.all.size < this.limits.maxSessions) return undefined;
     const all = [...this.all.values()];
-    const counts = countBy(all, "owner");
+    const counts = countBy(all, "stored.owner");
     const highestCount = Math.max(...Object.values(counts));
-    const evictable = all.filter(({ owner, isBusy }) => counts[String(owner)] === highestCount && !isBusy);
-    const [first] = sortBy(evictable, ["isAttended", "usedAt"]);
+    const evictable = all.filter(({ stored, isBusy }) => counts[String(stored.owner)] === highestCount && !isBusy);
+    const [first] = sortBy(evictable, ["isConnected", "lastUsedAt"]);
     if (!first) throw new HttpError(503, "busy", "The gateway has reached its limit of sessions. Try again later.");
     first.close();
+    return first;
   }
 }

@@ -1,15 +1,8 @@
 // Serves the gateway at /mcp, over MCP's Streamable HTTP transport.
 import type { ServerResponse } from "node:http";
-import {
-  createMcpHandler,
-  isInitializeRequest,
-  isLegacyRequest,
-  type McpHttpHandler,
-} from "@modelcontextprotocol/server";
+import { isLegacyRequest } from "@modelcontextprotocol/server";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { Gauge } from "prom-client";
-import { getOrInsert } from "../../util/caches";
-import { SpecplanError } from "../../util/errors";
 import { isObject } from "../../util/json";
 import { parseUrl } from "../../util/url";
 import { isLoopback, type AccessCheck } from "../http/access";
@@ -24,10 +17,10 @@ import {
 import { HttpError } from "../http/problems";
 import { REQUEST_ID_HEADER } from "../http/request-id";
 import { addStatusRoutes, STATUS_ROUTES } from "../http/status";
-import type { ClientSession } from "./client-session";
+import { CONVERSATION_HEADER, readConversationName } from "./conversation-names";
 import type { Gateway } from "./gateway";
+import { HttpCallers } from "./http-callers";
 import { HttpSessions, type SessionLimits } from "./http-sessions";
-import { createMcpServer } from "./mcp-server";
 
 export interface HttpGatewayOptions extends ListenOptions, SessionLimits {
   readonly checkAccess: AccessCheck;
@@ -45,7 +38,9 @@ function checkOrigin(host: string, { headers }: FastifyRequest): void {
 
 /** Converts a request for the MCP SDK. Only the headers that the SDK needs are copied, so it never sees the token. */
 function webRequest({ method, headers, id }: FastifyRequest, signal?: AbortSignal): Request {
-  const forwarded = Object.entries(headers).filter(([name]) => /^(mcp-|accept$|content-type$)/.test(name));
+  const forwarded = Object.entries(headers).filter(
+    ([name]) => name === CONVERSATION_HEADER || /^(mcp-|accept$|content-type$)/.test(name),
+  );
   return new Request("http://localhost/mcp", {
     method,
     headers: [...(forwarded as [string, string][]), [REQUEST_ID_HEADER, id]],
@@ -67,71 +62,38 @@ async function writeResponse({ status, headers, body }: Response, out: ServerRes
 
 class McpEndpoint {
   readonly sessions: HttpSessions;
-  /**
-   * One client session for each caller on revision 2026-07-28. These never expire. Otherwise a caller could escape a
-   * rule about its history just by waiting.
-   */
-  readonly #callers = new Map<
-    string | undefined,
-    { readonly clientSession: ClientSession; readonly handler: McpHttpHandler }
-  >();
+  readonly #callers: HttpCallers;
   /** The open responses that only carry notifications. */
   readonly #streams = new Set<ServerResponse>();
 
-  constructor(
-    private readonly gateway: Gateway,
-    limits: SessionLimits,
-  ) {
+  constructor(gateway: Gateway, limits: SessionLimits) {
     this.sessions = new HttpSessions(gateway, limits);
+    this.#callers = new HttpCallers(gateway);
   }
 
   async handle(request: FastifyRequest, reply: FastifyReply, owner: string | undefined): Promise<void> {
     const { body: parsedBody, method } = request;
     const out = reply.raw;
+    const mcpRequest = { parsedBody, out, owner, name: readConversationName(request.headers[CONVERSATION_HEADER]) };
     const isStream = method === "GET" || (isObject(parsedBody) && parsedBody.method === "subscriptions/listen");
     if (isStream) this.#streams.add(out.once("close", () => this.#streams.delete(out)));
     const web = webRequest(request);
     const response = (await isLegacyRequest(web, parsedBody))
-      ? await this.#handleInSession(web, parsedBody, out, owner)
-      : await this.#handlerFor(owner).fetch(webRequest(request, abortOnDisconnect(out)), { parsedBody });
+      ? await this.sessions.handle({ ...mcpRequest, web })
+      : await this.#callers.handle({ ...mcpRequest, web: webRequest(request, abortOnDisconnect(out)) }, isStream);
     reply.hijack();
     out.setHeader(REQUEST_ID_HEADER, request.id);
     await writeResponse(response, out);
-  }
-
-  async #handleInSession(web: Request, parsedBody: unknown, out: ServerResponse, owner?: string): Promise<Response> {
-    const id = web.headers.get("mcp-session-id");
-    if (id === null && !isInitializeRequest(parsedBody))
-      throw new SpecplanError("invalid_call", "Initialize a session, and send its id as Mcp-Session-Id.");
-    const session = id === null ? this.sessions.open(owner) : this.sessions.find(id, owner);
-    out.once("close", session.keepAlive(web.method === "GET"));
-    const response = await session.transport.handleRequest(web, { parsedBody });
-    if (id === null && !response.ok) session.close();
-    return response;
-  }
-
-  #handlerFor(owner: string | undefined): McpHttpHandler {
-    return getOrInsert(this.#callers, owner, () => {
-      const clientSession = this.gateway.openClientSession(owner);
-      const handler = createMcpHandler(() => createMcpServer(clientSession, "modern"), { legacy: "reject" });
-      clientSession.notifier = { listChanged: () => handler.notify.toolsChanged(), log: () => undefined };
-      return { clientSession, handler };
-    }).handler;
   }
 
   endStreams(): void {
     for (const out of this.#streams) out.end();
   }
 
-  /** Closes the sessions of every caller for whom `shouldKeep` is false. */
+  /** Disconnects every caller for whom `shouldKeep` is false. Its sessions and conversations stay in the store. */
   closeCallersExcept(shouldKeep: (owner: string | undefined) => boolean): void {
-    for (const session of this.sessions.all.values()) if (!shouldKeep(session.owner)) session.close();
-    for (const [owner, { clientSession, handler }] of this.#callers) {
-      if (shouldKeep(owner)) continue;
-      this.#callers.delete(owner);
-      clientSession.close();
-      void handler.close();
-    }
+    for (const session of this.sessions.all.values()) if (!shouldKeep(session.stored.owner)) session.close();
+    this.#callers.closeExcept(shouldKeep);
   }
 }
 
@@ -148,7 +110,7 @@ export async function serveOnHttp(gateway: Gateway, options: HttpGatewayOptions)
   steps.onReload(() => endpoint.closeCallersExcept((owner) => steps.current.callers?.has(owner!) ?? true));
   new Gauge({
     name: "specplan_sessions",
-    help: "MCP sessions that are open.",
+    help: "MCP sessions that this replica holds.",
     registers: [telemetry.metrics.registry],
     collect() {
       this.set(endpoint.sessions.all.size);

@@ -1,74 +1,105 @@
 // Exposes a client session as a `Server` of the official MCP SDK.
 import {
   CLIENT_CAPABILITIES_META_KEY,
+  isInputRequiredResult,
+  ProtocolError,
+  ProtocolErrorCode,
   Server,
   type CallToolResult,
   type ClientCapabilities,
   type ProtocolEra,
-  type RequestId,
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import type { ToolResult } from "../../providers/types";
-import { getOrInsert } from "../../util/caches";
+import { messageOf } from "../../util/errors";
 import type { JsonObject } from "../../util/json";
 import { VERSION } from "../../util/version";
 import { REQUEST_ID_HEADER, requestIdOf } from "../http/request-id";
-import { askDuringRequest, supportsElicitation, cannotAsk, SuspendedCalls, type ActiveCall } from "./approval";
-import type { CallChannel, ClientNotifier, ClientSession } from "./client-session";
+import { ANSWER_TIMEOUT_MS, isApproval, supportsElicitation, type AskUser } from "./approval";
+import { ApprovalRound } from "./approval-rounds";
+import type { ClientCall } from "./client-conversation";
+import type { ClientNotifier, ClientSession } from "./client-session";
+import { CONVERSATION_HEADER, readConversationName } from "./conversation-names";
 
-const suspendedCalls = new WeakMap<ClientSession, SuspendedCalls>();
+/** The keys of `_meta` in which Claude Code and Codex send the id that the model gave a call. */
+const CALL_ID_KEYS = ["claudecode/toolUseId", "callId"];
+const MAX_CALL_ID_LENGTH = 256;
+
+export type McpRequest = ServerContext["mcpReq"];
+
+/** What a transport adds to the handling of calls. */
+export interface CallHooks {
+  /** Called when a call has named its conversation in `_meta`. */
+  onNamedCall?(name: string): void;
+  /** Runs a call of a client before revision 2026-07-28. By default, the SDK's own request asks the client's user. */
+  runLegacyCall?(request: McpRequest, run: (ask: AskUser) => Promise<ToolResult>): Promise<ToolResult>;
+}
 
 /** Sending a notification fails if the client has disconnected, which is not an error. */
-const ignoreFailure = (notification: Promise<void> | undefined): void => void notification?.catch(() => undefined);
+export const ignoreFailure = (notification: Promise<void>): void => void notification.catch(() => undefined);
 
 /** The request's id for the log. On stdio there are no headers, so the JSON-RPC id is used. */
 const idOf = ({ http, mcpReq }: ServerContext): string =>
   requestIdOf(http?.req?.headers.get(REQUEST_ID_HEADER) ?? String(mcpReq.id));
 
-function channelOf(requestId: string, activeCall: ActiveCall, canElicit: boolean): CallChannel {
-  const progressToken = (): unknown => activeCall.request?._meta?.progressToken;
-  const onProgress: CallChannel["onProgress"] = (progress) => {
-    const params = { ...progress, progressToken: progressToken() };
-    if (params.progressToken !== undefined)
-      ignoreFailure(activeCall.request!.notify({ method: "notifications/progress", params }));
-  };
+const nameInHeader = ({ http }: ServerContext): string | undefined =>
+  http?.req?.headers.get(CONVERSATION_HEADER) ?? undefined;
+
+function conversationNameOf(context: ServerContext): string | undefined {
+  try {
+    return readConversationName(nameInHeader(context) ?? context.mcpReq._meta?.sessionId);
+  } catch (error) {
+    throw new ProtocolError(ProtocolErrorCode.InvalidParams, messageOf(error));
+  }
+}
+
+const isCallId = (value: unknown): value is string =>
+  typeof value === "string" && value !== "" && value.length <= MAX_CALL_ID_LENGTH;
+
+function clientCallOf(name: string, args: JsonObject | undefined, context: ServerContext): ClientCall {
+  const request = context.mcpReq;
+  const progressToken = request._meta?.progressToken;
+  const onProgress: ClientCall["onProgress"] = (progress) =>
+    ignoreFailure(request.notify({ method: "notifications/progress", params: { ...progress, progressToken } }));
   return {
-    requestId,
-    signal: activeCall.signal,
-    onProgress: progressToken() === undefined ? undefined : onProgress,
-    log: ({ level, data, logger }) => ignoreFailure(activeCall.request?.log(level, data, logger)),
-    ask: canElicit ? (prompt) => activeCall.ask(prompt) : cannotAsk,
+    name,
+    arguments: args,
+    id: CALL_ID_KEYS.map((key) => request._meta?.[key]).find(isCallId),
+    requestId: idOf(context),
+    signal: request.signal,
+    onProgress: progressToken === undefined ? undefined : onProgress,
+    log: ({ level, data, logger }) => ignoreFailure(request.log(level, data, logger)),
   };
 }
 
-/** @param onCancel Called when the client has cancelled a call. Such a call gets no response. */
-export function createMcpServer(
-  clientSession: ClientSession,
-  era: ProtocolEra,
-  onCancel?: (id: RequestId) => void,
-): Server {
+function askThroughSdk(request: McpRequest): AskUser {
+  return async (params, signal) =>
+    isApproval(await request.send({ method: "elicitation/create", params }, { signal, timeout: ANSWER_TIMEOUT_MS }));
+}
+
+export function createMcpServer(clientSession: ClientSession, era: ProtocolEra, hooks: CallHooks = {}): Server {
   const capabilities = { tools: { listChanged: true }, logging: {} };
   const server = new Server({ name: "specplan", version: VERSION }, { capabilities });
-  server.setRequestHandler("tools/list", async (_, context) => ({ tools: await clientSession.list(idOf(context)) }));
-  server.setRequestHandler("tools/call", async ({ params: { name, arguments: args } }, context) => {
+  server.setRequestHandler("tools/list", async (_, context) => ({
+    tools: await clientSession.list(idOf(context), conversationNameOf(context)),
+  }));
+  server.setRequestHandler("tools/call", ({ params }, context) => {
     const request = context.mcpReq;
+    const call = clientCallOf(params.name, params.arguments, context);
+    const name = conversationNameOf(context);
+    if (name !== undefined && nameInHeader(context) === undefined) hooks.onNamedCall?.(name);
     const declared = (request.envelope as JsonObject | undefined)?.[CLIENT_CAPABILITIES_META_KEY];
     const canElicit = supportsElicitation(
       era === "modern" ? (declared as ClientCapabilities) : server.getClientCapabilities(),
     );
-    const start = async (activeCall: ActiveCall): Promise<ToolResult> => {
-      const result = await clientSession.call(name, args, channelOf(idOf(context), activeCall, canElicit));
-      return server.projectCallToolResult(result as CallToolResult, clientSession.outputSchemaOf(name));
-    };
-    if (era === "modern")
-      return getOrInsert(suspendedCalls, clientSession, () => new SuspendedCalls()).handle(
-        request,
-        [name, args],
-        start,
-      ) as Promise<CallToolResult>;
-    const result = await start({ request, signal: request.signal, ask: (prompt) => askDuringRequest(request, prompt) });
-    if (request.signal.aborted) onCancel?.(request.id);
-    return result as CallToolResult;
+    return clientSession.inConversation(name, async (conversation) => {
+      const run = (ask: AskUser): Promise<ToolResult> => conversation.call(call, { ask: canElicit ? ask : undefined });
+      const result = await (era === "modern"
+        ? new ApprovalRound(conversation, call, canElicit ? "client" : undefined).handle(request)
+        : (hooks.runLegacyCall?.(request, run) ?? run(askThroughSdk(request))));
+      if (isInputRequiredResult(result)) return result;
+      return server.projectCallToolResult(result as CallToolResult, conversation.outputSchemaOf(call.name));
+    });
   });
   return server;
 }

@@ -52,9 +52,21 @@ export function transportCases(way: (typeof CONNECTIONS)[number]) {
     expect(await say("s__send", { say: "a\u202eb" })).toBe("a\u202eb");
     expect(answer.mock.lastCall[0].message).toMatch(/s\/send.*operator.*"say": "a\\u202eb"/s);
 
-    const code = `for (const name of ["read", "send", "send"]) text((await tools["mcp__s__" + name]({ say: name })).content[0].text)`;
-    expect(await say("exec", { code })).toBe("read\nsend\nsend");
+    const script = (...names: string[]) => ({
+      code: `for (const name of ${JSON.stringify(names)}) text((await tools["mcp__s__" + name]({ say: name })).content[0].text)`,
+    });
+    if (way.era === "legacy") expect(await say("exec", script("read", "send", "send"))).toBe("read\nsend\nsend");
+    else {
+      // The script has started a call, so it is not run again. The approval is left for the model's next call.
+      const told = await say("exec", script("read", "send", "send"));
+      expect(told).toMatch(/^read\n.*needs the user's approval.*has now approved/s);
+      expect(told).not.toMatch(/[\da-f]{8}-/);
+      expect([await say("s__send", { say: "send" }), answer.mock.calls.length]).toEqual(["send", 5]);
+      expect(await say("exec", script("send"))).toBe("send");
+    }
     expect(answer).toHaveBeenCalledTimes(6);
+    answer.mockReturnValueOnce({ action: "decline" });
+    expect(await say("exec", script("send"))).toContain("not approved");
 
     answer.mockImplementation(() => swap("toggles", { deny: ["s/send"] }).then(() => ACCEPT));
     expect(await call("s__send", { say: "late" })).toMatchObject({ isError: true });
@@ -102,6 +114,8 @@ export function transportCases(way: (typeof CONNECTIONS)[number]) {
     expect(await say("call_tool", { name: "s__read", say: "extra" })).toContain("Give only name");
     expect(await callThrough(7)).toContain("name of a tool");
     await swap("toggles", { ask: ["s/read"] });
-    expect(await callThrough("s__read")).toContain("does not support elicitation");
+    expect(await callThrough("s__read")).toContain(
+      way.transport === "stdio" ? "does not support elicitation" : "waits for a person's approval",
+    );
   });
 }

@@ -1,0 +1,147 @@
+// Approval on revision 2026-07-28. A call that needs approval stores it, and its request ends in `input_required`. The
+// client repeats the request with its user's answer, on any replica. No call waits in this process meanwhile.
+import { inputRequired, type InputRequiredResult, type ServerContext } from "@modelcontextprotocol/server";
+import uniqBy from "lodash/uniqBy";
+import { say, type Wording } from "../../core/policy/wording";
+import type { ContentBlock, ToolResult } from "../../providers/types";
+import type { CallEvent } from "../../runtime/session/types";
+import type { StoredApproval } from "../../runtime/store/types";
+import { SpecplanError, StoreError } from "../../util/errors";
+import { digest } from "../../util/hash";
+import { canonicalJson } from "../../util/sorted-keys";
+import { printable, quote } from "../../util/text";
+import { APPROVE_FIELD, formOf, isApproval } from "./approval";
+import type { ClientCall, ClientConversation } from "./client-conversation";
+import { issueState, parseState, redeemState, type AskedCall, type RequestState } from "./request-state";
+
+const DECIDED_BY = "the client's user";
+
+type RoundResult = ToolResult | InputRequiredResult;
+type WaitingCall = CallEvent & { readonly approval: StoredApproval };
+
+const isWaiting = (event: CallEvent): event is WaitingCall =>
+  event.approval?.approver === "client" && event.approval.status === "pending";
+
+const inputKey = (at: number): string => (at === 0 ? APPROVE_FIELD : `${APPROVE_FIELD}_${at + 1}`);
+
+const questionOf = ({ tool, arguments: args, reasons }: StoredApproval): string =>
+  digest(canonicalJson([tool, args, reasons]), 32);
+
+function askedCallOf({ approval, name, verdict }: WaitingCall, wording: Wording): AskedCall {
+  const refusal = verdict.message ?? say(wording.notApproved, { name: quote(name) });
+  return { approvalId: approval.id, name, question: questionOf(approval), refusal };
+}
+
+/** The result of a request that does not run again: its script's output, if any, and a sentence on each call. */
+function finalResult({ output = [] }: RequestState, sentences: readonly string[]): ToolResult {
+  const last: ContentBlock = { type: "text", text: sentences.join("\n") };
+  return { content: [...output, last], isError: true };
+}
+
+/** One `tools/call` request of a client that can ask its user. */
+export class ApprovalRound {
+  constructor(
+    private readonly conversation: ClientConversation,
+    private readonly call: ClientCall,
+    private readonly ask: "client" | undefined,
+  ) {}
+
+  async handle(request: ServerContext["mcpReq"]): Promise<RoundResult> {
+    const text = request.requestState<string>();
+    if (text === undefined) return this.#run();
+    const state = parseState(text);
+    const answers = state.asked.map((_, at) => isApproval(request.inputResponses?.[inputKey(at)]));
+    const recorded: boolean[] = [];
+    try {
+      await redeemState(this.conversation, this.call, text);
+      for (const [at, { approvalId }] of state.asked.entries())
+        recorded.push(await this.#record(approvalId, answers[at]!));
+    } catch (error) {
+      return this.#storeFailed(error, state);
+    }
+    // A declined call is never dispatched again, because by now the policy or another approval might let it run.
+    if (state.canRepeat && answers.every(Boolean))
+      return state.output ? this.#run({ isRepeatedScript: true }) : this.#runApproved(state, recorded[0]!);
+    const { nowApproved } = await this.#wording();
+    const sentenceOf = ({ name, refusal }: AskedCall, at: number): string =>
+      answers[at] ? say(nowApproved, { name: quote(name) }) : refusal;
+    return finalResult(state, state.asked.map(sentenceOf));
+  }
+
+  /**
+   * Equal calls that wait at the same time share an approval, which only the first answer decides. The user has approved
+   * each of the other calls too, so their answers go to the new approvals that they then need.
+   */
+  #runApproved(state: RequestState, isRecorded: boolean): Promise<RoundResult> {
+    return this.#run(isRecorded ? {} : { approved: state });
+  }
+
+  /** @param approved The state of an approving answer that no approval has taken yet. */
+  async #run({
+    isRepeatedScript = false,
+    approved,
+  }: { isRepeatedScript?: boolean; approved?: RequestState } = {}): Promise<RoundResult> {
+    const events: WaitingCall[] = [];
+    let hasStartedTool = false;
+    const result = await this.conversation.call(this.call, {
+      ask: this.ask,
+      onSend: () => (hasStartedTool = true),
+      onCall: (event) => {
+        if (isWaiting(event)) events.push(event);
+        hasStartedTool ||= event.ran && event.caller === "code";
+      },
+    });
+    const waiting = uniqBy(events, ({ approval }) => approval.id);
+    const [first] = waiting;
+    if (!first) return result;
+
+    const wording = await this.#wording();
+    const asked = waiting.map((event) => askedCallOf(event, wording));
+    // A script is repeated only once, because its arguments may differ each time, and then it would ask without end.
+    const state: RequestState =
+      first.caller === "model"
+        ? { asked, canRepeat: true }
+        : { asked, output: result.content, canRepeat: !hasStartedTool && !isRepeatedScript };
+    try {
+      if (!state.output && asked[0]!.question === approved?.asked[0]!.question)
+        return await this.#runApproved(approved, await this.#record(first.approval.id, true));
+      const requestState = await issueState(this.conversation, this.call, state);
+      const forms = waiting.map(
+        ({ approval }, at) => [inputKey(at), inputRequired.elicit(formOf(approval, wording))] as const,
+      );
+      return inputRequired({ requestState, inputRequests: Object.fromEntries(forms) });
+    } catch (error) {
+      return this.#storeFailed(error, state);
+    }
+  }
+
+  /** Resolves to false if the approval no longer waits for an answer. */
+  async #record(approval: string, approved: boolean): Promise<boolean> {
+    const { session, caller, gateway } = this.conversation;
+    const { conversation } = session;
+    const fields = { requestId: this.call.requestId, caller, conversation: printable(conversation.id) };
+    try {
+      await conversation.answerForClient(approval, { approved, by: DECIDED_BY });
+    } catch (error) {
+      if (error instanceof SpecplanError && ["already_decided", "unknown_approval"].includes(error.code)) return false;
+      throw error;
+    }
+    gateway.telemetry.log.info({ ...fields, approval, approved, decidedBy: DECIDED_BY }, "approval decided");
+    return true;
+  }
+
+  /** Throws any error but a `StoreError` again. */
+  async #storeFailed(error: unknown, state: RequestState): Promise<ToolResult> {
+    if (!(error instanceof StoreError)) throw error;
+    this.conversation.gateway.telemetry.recordStoreError(error);
+    const sentence = (await this.#wording())[error.code === "store_damaged" ? "storeDamaged" : "storeUnavailable"];
+    return finalResult(
+      state,
+      state.asked.map(({ name }) => say(sentence, { name: quote(name) })),
+    );
+  }
+
+  async #wording(): Promise<Wording> {
+    return (await this.conversation.view()).plan.result.wording;
+  }
+}

@@ -1,0 +1,162 @@
+import type { Tool } from "@modelcontextprotocol/server";
+import { Mutex } from "async-mutex";
+import { say, type Wording } from "../../core/policy/wording";
+import { textResult } from "../../providers/tool-output";
+import type { ToolResult } from "../../providers/types";
+import type { CallProgress } from "../../runtime/mcp/types";
+import type { Plan } from "../../runtime/planner/plan";
+import type { DispatchOptions } from "../../runtime/session/active-call";
+import type { PlanView } from "../../runtime/session/judge";
+import { Session } from "../../runtime/session/session";
+import type { CallEvent, SessionOptions } from "../../runtime/session/types";
+import type { Store } from "../../runtime/store/store";
+import type { JsonObject } from "../../util/json";
+import { quote } from "../../util/text";
+import type { RequestLogFields } from "../http/telemetry";
+import { formOf, type AskUser } from "./approval";
+import type { GatewayContext } from "./context";
+import type { LogReceiver, SessionLogReceiver } from "./log-router";
+import { CALL_TOOL, toolListOf, unwrapCall } from "./tool-list";
+
+/** A `tools/call` request, and the way back to its client for progress and log messages. */
+export interface ClientCall extends LogReceiver {
+  readonly name: string;
+  readonly arguments: JsonObject | undefined;
+  /** The id that the client's model gave the call, if the client passes it on. */
+  readonly id: string | undefined;
+  readonly requestId: string;
+  readonly signal: AbortSignal;
+  readonly onProgress: ((progress: CallProgress) => void) | undefined;
+}
+
+export interface ClientCallOptions {
+  /** How the client's user is asked: by a function, or in the response. Undefined if the client cannot ask. */
+  readonly ask: AskUser | "client" | undefined;
+  /** Receives the event of the call, and of each call that its script makes. */
+  readonly onCall?: (event: CallEvent) => void;
+  /** Called before a call is sent to its server. A script can end before such a call has its event. */
+  readonly onSend?: () => void;
+}
+
+export interface ClientConversationOptions {
+  readonly id: string;
+  readonly store: Store;
+  readonly step: SessionOptions["step"];
+  readonly client: SessionLogReceiver;
+  /** Replaces the store's idle time. */
+  readonly idleMs?: number;
+  /** Called when a call finds no history. If it rejects, the call is refused. */
+  readonly checkEmptyHistory?: () => Promise<void>;
+  /** Called after the first call to a tool. Rules can read `calledTools`, so the tool list may have changed. */
+  readonly onNewTool: () => void;
+}
+
+/** Lists and calls tools in one conversation, for one client. The history is in the store, and not in this object. */
+export class ClientConversation {
+  readonly session: Session;
+  readonly store: Store;
+  /** The caller's name in the log. */
+  readonly caller: string;
+  readonly #currentView: () => Promise<PlanView>;
+  /** Plans for one request at a time, so that calls reach the session in the order in which they arrived. */
+  readonly #planMutex = new Mutex();
+  readonly #calledTools = new Set<string>();
+  #latestPlan: Plan | undefined;
+
+  constructor(
+    readonly gateway: GatewayContext,
+    private readonly options: ClientConversationOptions,
+  ) {
+    const { planner, servers, sandbox } = gateway;
+    const { id, store, step, client, idleMs } = options;
+    [this.store, this.caller] = [store, client.caller];
+    this.session = new Session({ planner, servers, sandbox, step, store, id, requester: client.caller }, idleMs);
+    this.#currentView = this.session.viewSource();
+  }
+
+  /** @param request The request that needs the plan. If given, a failure to plan is logged. */
+  async view(request?: RequestLogFields): Promise<PlanView> {
+    const { ready, planner, telemetry } = this.gateway;
+    await ready;
+    try {
+      const view = await this.#planMutex.runExclusive(this.#currentView);
+      if (view.plan !== this.#latestPlan) this.gateway.logNewWarnings((this.#latestPlan = view.plan));
+      return view;
+    } catch (error) {
+      if (request) telemetry.recordPlanFailure(request, planner.revision, error);
+      throw error;
+    }
+  }
+
+  /** The client's tool list may be out of date, so a call is judged only by the current plan. */
+  async call(clientCall: ClientCall, { ask, onCall, onSend }: ClientCallOptions): Promise<ToolResult> {
+    const { servers, logRouter } = this.gateway;
+    const { name, arguments: args, id, requestId, signal } = clientCall;
+    const request = { requestId, route: "tools/call" };
+    const view = await this.view(request);
+    const { wording } = view.plan.result;
+    const asLoaded = name === CALL_TOOL;
+    const call = asLoaded ? unwrapCall(args) : { name, arguments: args };
+    if (!call) return textResult(say(wording.badArguments, { name: quote(name), problems: wording.badCarrier }), true);
+
+    const options: DispatchOptions = {
+      asLoaded,
+      signal,
+      approve: this.#approveOf(ask, wording),
+      onCall: (event) => {
+        onCall?.(event);
+        // Logging waits until the response has been sent.
+        setImmediate(() => this.#recordCall(request, event));
+      },
+      callServer: (entry, finalArguments, context) => {
+        onSend?.();
+        // MCP requires progress to increase, but each call in a script would start again from zero.
+        const onProgress = context.caller === "model" ? clientCall.onProgress : undefined;
+        return logRouter.trackCall(entry.server, this.options.client, clientCall, () =>
+          servers.call(entry, finalArguments, { ...context, onProgress }),
+        );
+      },
+    };
+    const { result, isTruncated } = await this.session.dispatch(this.#checked(view), { ...call, id }, options);
+    // For a tool with an output schema, clients accept a result with no structured content only if it is an error.
+    const lostStructuredContent = isTruncated && result.structuredContent === undefined && this.outputSchemaOf(name);
+    return lostStructuredContent ? { ...result, isError: true } : result;
+  }
+
+  /** The tool's output schema, as the tool list gives it to the client. */
+  outputSchemaOf(name: string): Tool["outputSchema"] {
+    return this.#latestPlan && toolListOf(this.#latestPlan).tools.find((tool) => tool.name === name)?.outputSchema;
+  }
+
+  #approveOf(ask: ClientCallOptions["ask"], wording: Wording): DispatchOptions["approve"] {
+    const { approvers } = this.gateway;
+    if (!ask || !approvers.client) return approvers.operator ? "operator" : "nobody";
+    if (ask === "client") return ask;
+    return (approval) => ask(formOf({ ...approval, tool: approval.entry.key }, wording), approval.signal);
+  }
+
+  /** The session calls `planNow` after it has read the history that it judges a call on. */
+  #checked(view: PlanView): PlanView {
+    const { checkEmptyHistory } = this.options;
+    if (!checkEmptyHistory) return view;
+    const planNow = async (): Promise<Plan> => {
+      if (this.session.conversation.calledTools.length === 0) await checkEmptyHistory();
+      return view.planNow();
+    };
+    return { plan: view.plan, planNow };
+  }
+
+  #recordCall(request: RequestLogFields, event: CallEvent): void {
+    const { name, caller: by, verdict, ran, result, durationMs } = event;
+    const refused =
+      verdict.decision === "deny"
+        ? this.#latestPlan!.entries.find(({ wireName, nestedAs }) => name === wireName || name === nestedAs)
+        : undefined;
+    const outcome = { ran, isError: result.isError === true, ms: Math.round(durationMs * 100) / 100 };
+    const fields = { caller: this.caller, by, ...outcome };
+    this.gateway.telemetry.recordCallEvent(request, refused ? { ...event, name: refused.key } : event, fields);
+    if (verdict.decision === "deny" || !ran || this.#calledTools.has(verdict.entry.key)) return;
+    this.#calledTools.add(verdict.entry.key);
+    this.options.onNewTool();
+  }
+}

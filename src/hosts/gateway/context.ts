@@ -1,0 +1,25 @@
+import type { McpServers } from "../../runtime/mcp/servers";
+import type { Plan } from "../../runtime/planner/plan";
+import type { SessionOptions } from "../../runtime/session/types";
+import type { Store } from "../../runtime/store/store";
+import type { Telemetry } from "../http/telemetry";
+import type { LogRouter } from "./log-router";
+
+/** Who may be asked to approve a call. If both may, a client that supports elicitation is asked. */
+export interface Approvers {
+  readonly client: boolean;
+  readonly operator: boolean;
+}
+
+/** What all clients of a gateway share. */
+export interface GatewayContext extends Pick<SessionOptions, "planner" | "sandbox"> {
+  readonly servers: McpServers;
+  readonly store: Store;
+  readonly approvers: Approvers;
+  readonly telemetry: Telemetry;
+  readonly logRouter: LogRouter;
+  /** Resolves once the MCP servers have started, or the time to wait for them is over. */
+  readonly ready: Promise<void>;
+  /** Logs the plan's warnings that have not been logged before. */
+  logNewWarnings(plan: Plan): void;
+}

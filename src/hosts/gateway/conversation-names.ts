@@ -1,0 +1,29 @@
+// How a client names a conversation, and the ids that the gateway's conversations have in the store.
+import { SpecplanError } from "../../util/errors";
+
+export const CONVERSATION_HEADER = "specplan-conversation";
+const MAX_NAME_LENGTH = 2_048;
+/** Enough hex digits of a token's hash that nobody can find a second token with the same ones. */
+const OWNER_DIGITS = 24;
+
+/** Which of a caller's conversations is meant. Only the text after `named/` is the client's own choice. */
+export type ConversationKey = `named/${string}` | `session/${string}` | `stdio/${string}` | "default";
+
+/** @param tokenHash The hash of the caller's token. Undefined if the gateway requires no token. */
+export function conversationId(tokenHash: string | undefined, key: ConversationKey): string {
+  return `${tokenHash?.slice(0, OWNER_DIGITS) ?? "local"}/${key}`;
+}
+
+/**
+ * The name that a client has sent, or undefined if it has sent none.
+ *
+ * @throws SpecplanError if the name is invalid. To ignore the name would give the request another history.
+ */
+export function readConversationName(given: unknown): string | undefined {
+  if (given === undefined || given === null) return undefined;
+  if (typeof given === "string" && given.trim() !== "" && given.length <= MAX_NAME_LENGTH) return given;
+  throw new SpecplanError(
+    "invalid_call",
+    `A conversation's name, in Specplan-Conversation or _meta.sessionId, must be text that is not blank, of at most ${MAX_NAME_LENGTH} characters.`,
+  );
+}

@@ -1,0 +1,197 @@
+// This replica's copy of an MCP session: the SDK's server and transport, kept in step with the session's record.
+import {
+  isSpecType,
+  WebStandardStreamableHTTPServerTransport as Transport,
+  type RequestId,
+} from "@modelcontextprotocol/server";
+import type { ToolResult } from "../../providers/types";
+import { StoreError } from "../../util/errors";
+import { isObject, toArray, type JsonObject } from "../../util/json";
+import { VERSION } from "../../util/version";
+import { HttpError } from "../http/problems";
+import type { AskUser } from "./approval";
+import type { ClientSession } from "./client-session";
+import type { Gateway } from "./gateway";
+import { createMcpServer, notifierOf, type McpRequest } from "./mcp-server";
+import { Relay } from "./relay";
+import { repeat } from "./repeat";
+import { lifetimesOf, type SessionRecord, type StoredSession } from "./stored-session";
+
+/** How often a replica looks for what other replicas have done, on behalf of a client that is connected to it. */
+export const POLL_MS = 2_000;
+
+export const noSuchSession = (): HttpError =>
+  new HttpError(404, "not_found", "There is no such session. Initialize a new one.");
+
+export interface HttpSessionOptions {
+  readonly stored: StoredSession;
+  readonly record: SessionRecord;
+  /** True if the client has yet to initialize the session. Otherwise the session is restored from `record`. */
+  readonly isNew: boolean;
+  /** The conversation's name in the request that brings the session to this replica. */
+  readonly name: string | undefined;
+  readonly onClose?: () => void;
+}
+
+export class HttpSession {
+  readonly stored: StoredSession;
+  lastUsedAt: number = performance.now();
+  readonly #transport = new Transport({ sessionIdGenerator: () => this.stored.id });
+  readonly #client: ClientSession;
+  readonly #relay: Relay;
+  /** The responses still open. `isStream` is true for a stream that only carries notifications. */
+  readonly #openResponses = new Set<{ readonly isStream: boolean }>();
+  readonly #lifetimes: ReturnType<typeof lifetimesOf>;
+  /** The record of a new session, until it has been saved. A session can be initialized while the store is down. */
+  #unsaved: SessionRecord | undefined;
+  #isRenewing = false;
+  #logLevel: string | undefined;
+  #followedName: string | undefined;
+  /** Resolves once the SDK's server has caught up with the record. */
+  #restored: Promise<unknown>;
+
+  constructor(
+    private readonly gateway: Gateway,
+    { stored, record, isNew, name, onClose }: HttpSessionOptions,
+  ) {
+    this.stored = stored;
+    this.#lifetimes = lifetimesOf(record.idleMs);
+    this.#relay = new Relay(gateway.store.database, stored.conversationId, this.#transport);
+    // An empty history is also what a session leaves behind when another replica ends it.
+    const checkEmptyHistory = (): Promise<void> => this.#sync();
+    const unnamed = { key: `session/${stored.id}`, idleMs: this.#lifetimes.conversationMs, checkEmptyHistory } as const;
+    this.#client = gateway.openClientSession({ tokenHash: stored.owner, unnamed, name });
+    const server = createMcpServer(this.#client, "legacy", {
+      onNamedCall: (named) => this.#follow(named),
+      runLegacyCall: (request, run) => this.#runCall(request, run),
+    });
+    this.#client.notifier = notifierOf(server, "legacy");
+    const stopPolling = repeat(Math.min(POLL_MS, this.#lifetimes.renewalMs), () => this.#poll());
+    server.onclose = () => {
+      stopPolling();
+      this.#client.close();
+      onClose?.();
+    };
+    this.#restored = server.connect(this.#transport);
+    if (isNew) this.#unsaved = record;
+    else this.#restore(record);
+  }
+
+  /** True while a request other than a notification stream is in progress. */
+  get isBusy(): boolean {
+    return [...this.#openResponses].some(({ isStream }) => !isStream);
+  }
+
+  get isConnected(): boolean {
+    return this.#openResponses.size > 0;
+  }
+
+  /** Keeps the session from expiring until the returned function is called. */
+  keepAlive(isStream: boolean): () => void {
+    const response = { isStream };
+    this.#openResponses.add(response);
+    return () => {
+      this.#openResponses.delete(response);
+      this.lastUsedAt = performance.now();
+    };
+  }
+
+  /** Rejects with a 404 if the session has ended. While the store is down that is unknown, and the session goes on. */
+  async check(): Promise<void> {
+    await this.#sync().catch((error: unknown) => this.#tolerate(error));
+  }
+
+  async handle(request: Request, parsedBody: unknown): Promise<Response> {
+    await this.#restored;
+    if (request.method === "DELETE") await this.stored.end();
+    for (const message of toArray(parsedBody)) {
+      if (isObject(message) && message.method === "logging/setLevel" && isSpecType.SetLevelRequest(message))
+        await this.#save({ logLevel: message.params.level }).catch((error: unknown) => this.#tolerate(error));
+      await this.#relay.forward(message);
+    }
+    return this.#transport.handleRequest(request, { parsedBody });
+  }
+
+  /** Drops this replica's copy, and cancels its calls. The session stays in the store. */
+  close(): void {
+    void this.#transport.close();
+  }
+
+  async #runCall(request: McpRequest, run: (ask: AskUser) => Promise<ToolResult>): Promise<ToolResult> {
+    const stopListening = this.#relay.acceptCancellation(request.id);
+    const result = await run((form, signal) => this.#relay.ask(request.id, form, signal)).finally(stopListening);
+    // A cancelled call gets no response, so nothing else would end its stream.
+    if (request.signal.aborted) this.#transport.closeSSEStream(request.id);
+    return result;
+  }
+
+  /** Rejects if the session has ended, or the store fails. */
+  async #sync(): Promise<void> {
+    if (this.#unsaved) return this.#save({});
+    const record = await this.stored.read();
+    if (record) return this.#apply(record);
+    this.close();
+    throw noSuchSession();
+  }
+
+  #restore(record: SessionRecord): void {
+    const { protocolVersion, canElicit } = record;
+    const [capabilities, clientInfo] = [canElicit ? { elicitation: {} } : {}, { name: "specplan", version: VERSION }];
+    this.#replay("initialize", { protocolVersion, capabilities, clientInfo });
+    this.#apply(record);
+  }
+
+  /** Takes over what the client has set through other replicas, and postpones the session's end if that is due. */
+  #apply({ logLevel, followedName, savedAt }: SessionRecord): void {
+    if (logLevel !== this.#logLevel) this.#replay("logging/setLevel", { level: (this.#logLevel = logLevel) });
+    if (followedName !== undefined) this.#client.follow((this.#followedName = followedName));
+    if (this.#isRenewing || Date.now() - savedAt < this.#lifetimes.renewalMs) return;
+    this.#isRenewing = true;
+    void this.#saveInBackground({}).then(() => (this.#isRenewing = false));
+  }
+
+  /** The SDK cannot be given a session's state, so the request that set the state is repeated. */
+  #replay(method: string, params: JsonObject): void {
+    const headers = {
+      accept: "application/json, text/event-stream",
+      "content-type": "application/json",
+      "mcp-session-id": this.stored.id,
+    };
+    const id: RequestId = `specplan/${method}`;
+    this.#restored = this.#restored.then(async () => {
+      const request = new Request("http://localhost/mcp", { method: "POST", headers });
+      await (
+        await this.#transport.handleRequest(request, { parsedBody: { jsonrpc: "2.0", id, method, params } })
+      ).text();
+    });
+  }
+
+  #follow(name: string): void {
+    if (name === this.#followedName) return;
+    this.#client.follow((this.#followedName = name));
+    void this.#saveInBackground({ followedName: name });
+  }
+
+  /** Saving postpones the session's end, so its history and its scripts' values are renewed first. */
+  async #save(changes: Partial<SessionRecord>): Promise<void> {
+    await this.#client.unnamed.session.conversation.syncScriptValues();
+    await this.stored.save(changes, this.#unsaved);
+    this.#unsaved = undefined;
+  }
+
+  #saveInBackground(changes: Partial<SessionRecord>): Promise<void> {
+    return this.#save(changes).catch((error: unknown) => this.gateway.telemetry.recordStoreError(error));
+  }
+
+  #tolerate(error: unknown): void {
+    if (!(error instanceof StoreError)) throw error;
+    this.gateway.telemetry.recordStoreError(error);
+  }
+
+  async #poll(): Promise<void> {
+    const { sessionMs, renewalMs } = this.#lifetimes;
+    if (!this.isConnected && performance.now() - this.lastUsedAt > sessionMs + renewalMs) return this.close();
+    if (this.isConnected || this.#unsaved) await this.check();
+    if ([...this.#openResponses].some(({ isStream }) => isStream)) await this.#client.refresh();
+  }
+}

@@ -1,0 +1,83 @@
+// Since revision 2026-07-28, a question ends the request, and the client repeats the request with the user's answer and
+// the `requestState` that it was given. The store keeps only a hash of each state, until the state is used. So a state
+// counts once, unaltered, and only for the conversation and the request that it was made for.
+import { randomUUID } from "node:crypto";
+import { ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
+import attempt from "lodash/attempt";
+import type { ContentBlock } from "../../providers/types";
+import { RecordType, type RecordRef } from "../../runtime/store/records";
+import { canonicalJson } from "../../util/sorted-keys";
+import { BOOLEAN, closed, OBJECT, STRING, validator } from "../../util/validate";
+import { ANSWER_TIMEOUT_MS } from "./approval";
+import type { ClientCall, ClientConversation } from "./client-conversation";
+
+/** A call that the client's user is asked about. */
+export interface AskedCall {
+  readonly approvalId: string;
+  /** The name that the model or its script called. */
+  readonly name: string;
+  /** A hash of what the user is shown. */
+  readonly question: string;
+  /** What the model is told if the user declines. */
+  readonly refusal: string;
+}
+
+export interface RequestState {
+  readonly asked: readonly AskedCall[];
+  /** The output of the script that made the calls. Undefined if the request's own call needs approval. */
+  readonly output?: readonly ContentBlock[];
+  /** True if the request can run again from the start, once every call is approved. */
+  readonly canRepeat: boolean;
+}
+
+const UNUSED_STATES = new RecordType<Record<never, never>>("request-state", {});
+const ASKED_CALL = { approvalId: STRING, name: STRING, question: STRING, refusal: STRING };
+const validate = validator(
+  closed(
+    {
+      nonce: STRING,
+      asked: { type: "array", items: closed(ASKED_CALL, Object.keys(ASKED_CALL)), minItems: 1 },
+      output: { type: "array", items: OBJECT },
+      canRepeat: BOOLEAN,
+    },
+    ["asked", "canRepeat"],
+  ),
+);
+
+const noSuchCall = (): Error =>
+  new ProtocolError(ProtocolErrorCode.InvalidParams, "No such call is waiting for approval. It may have expired.");
+
+function refOf({ session }: ClientConversation, call: ClientCall, text: string): RecordRef<Record<never, never>> {
+  const request = canonicalJson([call.name, call.arguments ?? {}]);
+  return UNUSED_STATES.ref("a request that waits for approval", session.conversation.id, request, text);
+}
+
+/** Resolves to the text that the client must send back. */
+export async function issueState(
+  conversation: ClientConversation,
+  call: ClientCall,
+  state: RequestState,
+): Promise<string> {
+  const text = JSON.stringify({ nonce: randomUUID(), ...state });
+  const ref = refOf(conversation, call, text);
+  await conversation.store.database.transact(ref.key, (transaction) =>
+    Promise.resolve(transaction.set(ref, {}, ANSWER_TIMEOUT_MS)),
+  );
+  return text;
+}
+
+/** The result is the client's claim, until `redeemState` has accepted the text. */
+export function parseState(text: string): RequestState {
+  const state = attempt(() => JSON.parse(text) as RequestState);
+  if (state instanceof Error || validate(state).length > 0) throw noSuchCall();
+  return state;
+}
+
+/** Uses a state up. Rejects if the state was not issued for this request, has expired, or has been used. */
+export function redeemState(conversation: ClientConversation, call: ClientCall, text: string): Promise<void> {
+  const ref = refOf(conversation, call, text);
+  return conversation.store.database.transact(ref.key, async (transaction) => {
+    if (!(await transaction.has(ref))) throw noSuchCall();
+    transaction.delete(ref);
+  });
+}

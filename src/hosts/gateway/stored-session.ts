@@ -1,0 +1,85 @@
+// What the store keeps of an MCP session, so that any replica can serve the session.
+import { RecordType, type RecordRef } from "../../runtime/store/records";
+import type { Store } from "../../runtime/store/store";
+import { BOOLEAN, STRING } from "../../util/validate";
+import { conversationId } from "./conversation-names";
+
+export interface SessionRecord {
+  readonly protocolVersion: string;
+  readonly canElicit: boolean;
+  /** The `--idle` of the replica that opened the session. */
+  readonly idleMs: number;
+  readonly savedAt: number;
+  readonly logLevel?: string;
+  /** The conversation that the client last named in a call's `_meta`. */
+  readonly followedName?: string;
+}
+
+const NUMBER = { type: "number", minimum: 0 };
+const SESSIONS = new RecordType<SessionRecord>(
+  "mcp-session",
+  {
+    protocolVersion: STRING,
+    canElicit: BOOLEAN,
+    idleMs: NUMBER,
+    savedAt: NUMBER,
+    logLevel: STRING,
+    followedName: STRING,
+  },
+  ["logLevel", "followedName"],
+);
+
+/** The times that follow from a session's idle time. A session that is in use is saved again only now and then. */
+export function lifetimesOf(idleMs: number): { renewalMs: number; sessionMs: number; conversationMs: number } {
+  const renewalMs = Math.max(50, idleMs / 20);
+  const sessionMs = idleMs + 2 * renewalMs;
+  // The history must outlive the session, or a valid session id could find a clean history.
+  return { renewalMs, sessionMs, conversationMs: 2 * sessionMs + 60_000 };
+}
+
+/** A session's place in the store. The place depends on the owner, so no other token can find the session. */
+export class StoredSession {
+  /** The id of the session's own conversation. */
+  readonly conversationId: string;
+  readonly #ref: RecordRef<SessionRecord>;
+
+  /** @param owner The hash of the token that opened the session. */
+  constructor(
+    private readonly store: Store,
+    readonly owner: string | undefined,
+    readonly id: string,
+  ) {
+    this.conversationId = conversationId(owner, `session/${id}`);
+    this.#ref = SESSIONS.ref("an MCP session", this.conversationId);
+  }
+
+  /** Undefined if the session has ended. */
+  read(): Promise<SessionRecord | undefined> {
+    return this.store.database.get(this.#ref);
+  }
+
+  /**
+   * Changes the record, and postpones the session's end. A session that has ended stays so.
+   *
+   * @param initial The record of a session that has not been saved yet.
+   */
+  save(changes: Partial<SessionRecord>, initial?: SessionRecord): Promise<void> {
+    return this.store.database.transact(this.#ref.key, async (transaction) => {
+      const record = (await transaction.get(this.#ref)) ?? initial;
+      if (record)
+        transaction.set(
+          this.#ref,
+          { ...record, ...changes, savedAt: Date.now() },
+          lifetimesOf(record.idleMs).sessionMs,
+        );
+    });
+  }
+
+  /** Ends the session on every replica, and only then deletes its history. */
+  async end(): Promise<void> {
+    await this.store.database.transact(this.#ref.key, async (transaction) => {
+      if (await transaction.has(this.#ref)) transaction.delete(this.#ref);
+    });
+    await this.store.endConversation(this.conversationId);
+  }
+}
