@@ -1,6 +1,6 @@
 // What the commands print, and their exit codes.
 import { formatDiagnostic, summarise, type Diagnostic } from "../util/diagnostics";
-import { InvalidPolicyError, messageOf, SpecplanError, UnreadableError } from "../util/errors";
+import { InvalidPolicyError, messageOf, SpecplanError, StoreError, UnreadableError } from "../util/errors";
 import { isObject } from "../util/json";
 import { printable, printableLines } from "../util/text";
 
@@ -65,7 +65,7 @@ export function reportError(error: unknown): ExitCode {
   }
   if (error instanceof SpecplanError) {
     note(`error: ${error.message}${error.code === "invalid_call" ? "" : ` [${error.code}]`}`);
-    return error.code === "invalid_call" ? EXIT.usage : EXIT.finding;
+    return error.code === "invalid_call" || error instanceof StoreError ? EXIT.usage : EXIT.finding;
   }
   note(`error: ${printable(messageOf(error))}`);
   return isObject(error) && "syscall" in error ? EXIT.usage : EXIT.finding;

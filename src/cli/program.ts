@@ -94,8 +94,14 @@ export function createProgram(onExit?: (exitCode: ExitCode) => void): Command {
       "\nExit codes: 0 success; 1 a problem was found or a plan failed; 2 wrong usage or unreadable input.",
     );
 
-  const add = (usage: string, description: string, options: Option[], load: () => Promise<CommandHandler>): Command => {
-    const command = program.command(usage).description(description);
+  const add = (
+    usage: string,
+    description: string,
+    options: Option[],
+    load: () => Promise<CommandHandler>,
+    parent = program,
+  ): Command => {
+    const command = parent.command(usage).description(description);
     for (const option of options) command.addOption(option);
     return command.action(async (...args: unknown[]) => {
       const handler = await load();
@@ -246,7 +252,17 @@ export function createProgram(onExit?: (exitCode: ExitCode) => void): Command {
   add(
     "serve",
     "Serve plans and the inspector over HTTP, and reload when a file changes.",
-    [rules(), toggles(), mcp(), port("the port to listen on; 0 picks a free port").default(7878), ...servingOptions()],
+    [
+      rules(),
+      toggles(),
+      mcp(),
+      port("the port to listen on; 0 picks a free port").default(7878),
+      ...servingOptions(),
+      new Option(
+        "--operator-token-file <file>",
+        "a file with the token that may decide approvals; or set SPECPLAN_OPERATOR_TOKEN",
+      ),
+    ],
     async () => (await import("./commands/serve.js")).serve,
   );
   add(
@@ -278,6 +294,41 @@ export function createProgram(onExit?: (exitCode: ExitCode) => void): Command {
     ],
     async () => (await import("./commands/mcp.js")).mcp,
   );
+
+  const approvals = add(
+    "approvals",
+    "List the calls that wait for approval, or decide one.",
+    [store(), format("text", "json")],
+    async () => (await import("./commands/approvals.js")).list,
+  ).configureHelp({ showGlobalOptions: true });
+  add(
+    "show <id>",
+    "Show an approval in any status, and who decided it.",
+    [],
+    async () => (await import("./commands/approvals.js")).show,
+    approvals,
+  );
+  for (const [usage, description] of [
+    ["approve <id>", "Approve a call. It runs once, when it is made again."],
+    ["reject <id>", "Reject a call."],
+  ] as const) {
+    const by = new Option("--by <name>", "who decides; the default is your user name");
+    add(usage, description, [by], async () => (await import("./commands/approvals.js")).decide, approvals);
+  }
+
+  const conversations = add(
+    "conversations",
+    "List the stored conversations, or end one.",
+    [store(), format("text", "json")],
+    async () => (await import("./commands/conversations.js")).list,
+  ).configureHelp({ showGlobalOptions: true });
+  add(
+    "end <id>",
+    "Delete a conversation's history and unused approvals. Put -- before an id that looks like a flag.",
+    [],
+    async () => (await import("./commands/conversations.js")).end,
+    conversations,
+  ).allowUnknownOption();
   return program;
 }
 

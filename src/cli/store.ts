@@ -1,15 +1,23 @@
 // The conversation store that a command's flags name.
+import { readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { isAbsolute, join } from "node:path";
+import { isAbsolute, join, resolve } from "node:path";
 import attempt from "lodash/attempt";
 import type { StoreBackend } from "../runtime/store/backend";
+import { DATABASE_FILE, MARKER_FILE } from "../runtime/store/backends/folder-files";
+import { MemoryBackend } from "../runtime/store/backends/memory";
 import { backendAt } from "../runtime/store/location";
 import { Store } from "../runtime/store/store";
+import { usageError } from "./output";
 
 export interface StoreFlags {
   /** From `--store`, or else SPECPLAN_STORE. If undefined, the default folder is used. */
   readonly store?: string;
   readonly approvalTtl?: number;
+}
+
+export interface StoreCommandOptions extends StoreFlags {
+  readonly format: "text" | "json";
 }
 
 const STATE_DIRECTORY_IN_HOME: Partial<Record<NodeJS.Platform, string>> = {
@@ -18,7 +26,7 @@ const STATE_DIRECTORY_IN_HOME: Partial<Record<NodeJS.Platform, string>> = {
 };
 
 /** Undefined if the user has no home folder, as in some containers. */
-export function defaultFolder(): string | undefined {
+function defaultFolder(): string | undefined {
   const home = attempt(homedir);
   const directory = [
     process.env.XDG_STATE_HOME,
@@ -44,4 +52,27 @@ const NO_HOME: StoreBackend = {
 export async function createStore({ store: location = defaultFolder(), approvalTtl }: StoreFlags): Promise<Store> {
   const backend = location === undefined ? NO_HOME : await backendAt(location);
   return new Store(backend, { approvalMs: approvalTtl && Math.ceil(approvalTtl * 1000) });
+}
+
+/** The names in a folder, or undefined if the folder does not exist. */
+const namesIn = (folder: string): string[] | undefined =>
+  statSync(folder, { throwIfNoEntry: false }) && readdirSync(folder);
+
+/** Opens a store for one command, and never creates one: a mistyped folder must not pass for an empty store. */
+export async function withExistingStore<T>(flags: StoreFlags, use: (store: Store) => Promise<T>): Promise<T> {
+  const location = flags.store ?? defaultFolder();
+  let store = await createStore(flags);
+  if (location !== undefined && !location.includes("://")) {
+    const names = namesIn(location);
+    if (!names?.includes(DATABASE_FILE) && !names?.includes(MARKER_FILE)) {
+      const isUnused = flags.store === undefined || names?.length === 0;
+      if (!isUnused) throw usageError(`There is no store in ${resolve(location)}.`);
+      store = new Store(new MemoryBackend());
+    }
+  }
+  try {
+    return await use(store);
+  } finally {
+    await store.close();
+  }
 }

@@ -22,8 +22,9 @@ import type { Diagnostic } from "../../util/diagnostics";
 import { JsonDocument } from "../../util/document";
 import { InvalidPolicyError, SpecplanError } from "../../util/errors";
 import { causeOf } from "../../util/io/files";
+import { currentUser } from "../../util/io/user";
 import { quote } from "../../util/text";
-import { currentUser, JOURNAL_VERSION, journalText, readJournal, type Journal, type JournalRevisions } from "./journal";
+import { JOURNAL_VERSION, journalText, readJournal, type Journal, type JournalRevisions } from "./journal";
 
 /** The lock of a killed process goes stale after ten seconds, so the wait must be longer than that. */
 const LOCK_WAIT_MS = 20_000;

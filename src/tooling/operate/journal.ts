@@ -1,8 +1,5 @@
 // The journal of a toggles file records who changed the file, when and why. It is stored next to the toggles file.
 import { existsSync } from "node:fs";
-import { userInfo } from "node:os";
-import attempt from "lodash/attempt";
-import isError from "lodash/isError";
 import { diagnoseAll, formatProblem } from "../../core/policy/documents";
 import { SECTIONS } from "../../core/policy/toggles";
 import { journalPathOf } from "../../runtime/planner/load/recreated-toggles";
@@ -98,10 +95,4 @@ export function journalText({ entries, ...head }: Journal): string {
 export function lastChange({ entries }: Journal): JournalEntry | undefined {
   const undone = new Set(entries.map(({ undoes }) => undoes));
   return entries.findLast(({ id, undoes, changes }) => undoes === undefined && changes.length > 0 && !undone.has(id));
-}
-
-export function currentUser(): string {
-  // In a container, the process may run under a user id that has no account.
-  const account = attempt(() => userInfo().username);
-  return process.env.SPECPLAN_USER || process.env.SUDO_USER || (isError(account) ? "unknown" : account);
 }
