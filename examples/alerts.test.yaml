@@ -14,6 +14,7 @@ tests:
       - { series: 'specplan_call_rulings_total{job="j",decision="deny",rule="r"}', values: 0x59 0+50x20 }
       - { series: 'specplan_shadow_steps_total{job="j",outcome="error"}', values: 0x59 1x20 }
       - { series: 'specplan_log_losses_total{job="j"}', values: 0x59 1x20 }
+      - { series: 'specplan_store_errors_total{job="j",code="store_unavailable"}', values: 0x59 1x20 }
       - { series: 'specplan_server_up{job="j",server="s"}', values: 1x59 0x20 }
       - { series: 'specplan_plan_duration_seconds_bucket{job="j",le="0.25"}', values: 0+50x59 2950x20 }
       - { series: 'specplan_plan_duration_seconds_bucket{job="j",le="1"}', values: 0+50x80 }
@@ -31,5 +32,6 @@ tests:
           - { labels: '{alertname="SpecplanRulingsJump"}', value: 1 }
           - { labels: '{alertname="SpecplanShadowFails"}', value: 1 }
           - { labels: '{alertname="SpecplanLogLosesLines"}', value: 1 }
+          - { labels: '{alertname="SpecplanStoreFails"}', value: 1 }
           - { labels: '{alertname="SpecplanServerDown"}', value: 1 }
           - { labels: '{alertname="SpecplanPlansSlow"}', value: 1 }

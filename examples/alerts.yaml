@@ -34,6 +34,10 @@ groups:
       - alert: SpecplanLogLosesLines
         expr: increase(specplan_log_losses_total[10m]) > 0
         labels: { severity: warning }
+      - alert: SpecplanStoreFails
+        expr: sum by (job, code) (increase(specplan_store_errors_total[5m])) > 0
+        labels: { severity: critical }
+        annotations: { summary: "The conversation store fails with {{ $labels.code }}, so calls are refused." }
       - alert: SpecplanServerDown
         expr: specplan_server_up == 0
         for: 2m

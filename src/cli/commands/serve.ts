@@ -3,23 +3,36 @@ import { startServer } from "../../hosts/service/server";
 import { catalogFiles } from "../catalog-files";
 import { EXIT, type ExitCode } from "../output";
 import { addressOf, openLog, reloadOnHangUp, stopSignal, watchingPlanner, type ServingOptions } from "../serving";
+import { createStore } from "../store";
 import { readToken } from "../token";
 
 export interface ServeOptions extends ServingOptions {
   readonly mcp?: string[];
+  readonly operatorTokenFile?: string;
 }
 
 export async function serve({ mcp = [], ...options }: ServeOptions): Promise<ExitCode> {
   const token = readToken(options.tokenFile);
+  const operatorToken = readToken(options.operatorTokenFile, "SPECPLAN_OPERATOR_TOKEN");
+  const [store, checksStore] = [await createStore(options), options.store !== undefined];
   const planner = watchingPlanner(options);
   const catalogs = new NamedCatalogs(catalogFiles(mcp));
   const log = openLog(options.logLevel, "stdout");
 
   const stopped = stopSignal();
   reloadOnHangUp(planner, catalogs, log);
-  const server = await startServer({ planner, catalogs, log, token, ...addressOf(options) });
+  const server = await startServer({
+    planner,
+    catalogs,
+    store,
+    checksStore,
+    log,
+    token,
+    operatorToken,
+    ...addressOf(options),
+  });
   await stopped;
   await server.drain();
-  await planner.close();
+  await Promise.all([planner.close(), store.close()]);
   return EXIT.ok;
 }

@@ -50,6 +50,12 @@ function exactnessTest(given: unknown): (value: number) => boolean {
   return (value) => !(inexact ??= inexactNumbersIn(given)).has(value);
 }
 
+/** True if a value that was parsed from JSON holds a number that parsing may have rounded. */
+export function hasInexactNumber(value: unknown): boolean {
+  if (typeof value === "number") return isLarge(value) && !exactnessTest(value)(value);
+  return typeof value === "object" && value !== null && Object.values(value).some(hasInexactNumber);
+}
+
 /**
  * Copies the arguments as plain JSON, so that the caller cannot change them between the verdict and the tool's run.
  *

@@ -4,6 +4,7 @@ import type { FastifyRequest } from "fastify";
 import { SpecplanError } from "../../util/errors";
 import { digest } from "../../util/hash";
 import { quote } from "../../util/text";
+import { parseUrl } from "../../util/url";
 import { HttpError } from "./problems";
 
 export function isLoopback(host: string): boolean {
@@ -26,7 +27,7 @@ export type AccessCheck = (request: FastifyRequest, isPublic: boolean) => string
  * Creates the access check for a server that listens on `host`. On loopback, the Host header must be local too.
  * Otherwise a web page could reach the server through a name that the page's owner points at 127.0.0.1.
  */
-export function accessCheck(host: string, tokens: TokenHashes | undefined): AccessCheck {
+export function accessCheck(host: string, tokens: TokenHashes | undefined, tokenName = "token"): AccessCheck {
   if (!isLoopback(host) && !tokens) {
     throw new SpecplanError(
       "invalid_call",
@@ -41,6 +42,14 @@ export function accessCheck(host: string, tokens: TokenHashes | undefined): Acce
     const token = /^Bearer +(.+)$/i.exec(headers.authorization ?? "")?.[1];
     const hash = token && digest(token, 64);
     if (hash && tokens.has(hash)) return hash;
-    throw new HttpError(401, "unauthorized", "Send the token as Authorization: Bearer TOKEN.");
+    throw new HttpError(401, "unauthorized", `Send the ${tokenName} as Authorization: Bearer TOKEN.`);
   };
+}
+
+/** Refuses cross-origin requests from browsers. A server on loopback accepts any page that is on loopback too. */
+export function checkOrigin(host: string, { headers }: FastifyRequest): void {
+  if (headers.origin === undefined) return;
+  const origin = parseUrl(headers.origin);
+  if (origin && (isLoopback(host) ? isLoopback(origin.hostname) : origin.host === headers.host)) return;
+  throw new HttpError(403, "forbidden_origin", "A web page from another origin may not call this server.");
 }

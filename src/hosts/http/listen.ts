@@ -43,7 +43,8 @@ export async function listen(
 
   const sendProblem = (error: unknown, { id: requestId }: FastifyRequest, reply: FastifyReply): void => {
     const problem = { ...problemOf(error), requestId };
-    if (problem.status === 500)
+    definition.telemetry.recordStoreError(error);
+    if (problem.code === "internal")
       log.error({ requestId, stack: printable(String((error as Error).stack)) }, "unexpected error");
     if (problem.status === 401) void reply.header("www-authenticate", "Bearer");
     void reply.code(problem.status).header(REQUEST_ID_HEADER, requestId).type("application/problem+json").send(problem);

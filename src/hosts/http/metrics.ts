@@ -6,13 +6,23 @@ import type { Policy } from "../../core/policy/model";
 import type { Watched } from "../../runtime/planner/load/watched";
 import type { Planner } from "../../runtime/planner/planner";
 import { SHADOW_OUTCOMES } from "../../runtime/planner/shadow/report";
+import type { ErrorCode } from "../../util/errors";
 import { printable } from "../../util/text";
-import { ERROR_CODES } from "./problems";
+
+const PLAN_ERROR_CODES: readonly ErrorCode[] = [
+  "invalid_step",
+  "invalid_call",
+  "invalid_policy",
+  "limit_exceeded",
+  "tool_collision",
+  "policy_failure",
+  "format_mismatch",
+];
 
 export class Metrics {
   readonly registry = new Registry();
   readonly plans = this.#counter("plans", 'Plans, by outcome: "ok" or the error\'s code.', {
-    outcome: ["ok", ...ERROR_CODES, "internal"],
+    outcome: ["ok", ...PLAN_ERROR_CODES, "internal"],
   });
   readonly denies = this.#counter("denied_tools", "Tools denied, by rule.", { rule: [] });
   readonly calls = this.#counter("calls", 'Calls, by outcome: "allow", "ask" or the denial\'s code.', {

@@ -6,7 +6,14 @@ import { isObject, type JsonObject } from "../../util/json";
 import { printable } from "../../util/text";
 
 type HttpErrorCode =
-  "unauthorized" | "forbidden_host" | "forbidden_origin" | "not_found" | "revision_mismatch" | "draining" | "busy";
+  | "unauthorized"
+  | "forbidden_host"
+  | "forbidden_origin"
+  | "no_operator_token"
+  | "not_found"
+  | "revision_mismatch"
+  | "draining"
+  | "busy";
 
 /** An error from the HTTP server itself. The planner's errors are `SpecplanError`s. */
 export class HttpError extends Error {
@@ -41,8 +48,6 @@ const STATUS_BY_CODE: Record<ErrorCode, number> = {
   store_unavailable: 503,
   store_damaged: 500,
 };
-
-export const ERROR_CODES = Object.keys(STATUS_BY_CODE);
 
 const MAX_LISTED = 100;
 

@@ -25,6 +25,7 @@ const STORE_LOG_INTERVAL_MS = 10_000;
 export interface RequestLogFields {
   readonly requestId: string | undefined;
   readonly route?: string;
+  readonly conversation?: string;
 }
 
 /** The verdict on a call, or a refusal by the gate, which checks only the tool's name. */
@@ -129,7 +130,11 @@ export class Telemetry {
   }
 
   /** Records a session's call as `recordCall` does, with its conversation, its approval and any failure of the store. */
-  recordCallEvent(request: RequestLogFields, event: CallEvent, extraFields = {}): void {
+  recordCallEvent(
+    request: RequestLogFields,
+    event: Omit<CallEvent, "namespace" | "ran" | "result" | "durationMs">,
+    extraFields = {},
+  ): void {
     const { conversation, callId, approval } = event;
     this.recordStoreError(event.error);
     this.recordCall(request, event.revision, event, event.verdict, {
@@ -139,6 +144,13 @@ export class Telemetry {
       decidedBy: approval?.decidedBy && printable(approval.decidedBy),
       ...extraFields,
     });
+  }
+
+  /** Logs the end of a call that a host has run. The call was counted when it was admitted. */
+  recordCompletion(request: RequestLogFields, { callId, verdict, ran, result, durationMs: ms }: CallEvent): void {
+    const tool = verdict.decision === "deny" ? undefined : printable(verdict.entry.key);
+    const isError = result.isError === true;
+    this.log.info({ ...request, callId: printable(callId), tool, ran, isError, ms }, "call completed");
   }
 
   /** Counts and logs a `StoreError`. Any other value is ignored. */

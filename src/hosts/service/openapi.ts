@@ -3,14 +3,17 @@ import mapValues from "lodash/mapValues";
 import { TOOL_KINDS } from "../../core/policy/terms";
 import { STEP_SCHEMA } from "../../core/step/schema";
 import { APIS, EXPOSURES, SOURCES } from "../../core/step/types";
+import { APPROVAL_STATUSES } from "../../runtime/store/types";
 import type { JsonObject } from "../../util/json";
 import { BOOLEAN, OBJECT, STRING, STRINGS } from "../../util/validate";
 import { VERSION } from "../../util/version";
+import { CALL_ROUTES } from "./call-routes";
+import { OPERATOR_ROUTES, PAGE } from "./operator-routes";
 import { PLAN_ROUTES } from "./plan-routes";
+import { CONVERSATION_ID, listOf, ref } from "./schemas";
 
-const ref = (name: string): JsonObject => ({ $ref: `#/components/schemas/${name}` });
 const object = (properties: JsonObject): JsonObject => ({ type: "object", properties });
-const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });
+const TIME = { ...STRING, format: "date-time" };
 const NULLABLE_STRING = { type: ["string", "null"] };
 const INTEGER = { type: "integer" };
 const shadowChange = (...kinds: string[]): JsonObject =>
@@ -72,6 +75,26 @@ const SCHEMAS = {
     isTruncated: BOOLEAN,
     lastError: { type: ["object", "null"] },
   }),
+  Approval: object({
+    ...Object.fromEntries(
+      ["id", "conversation", "callId", "tool", "requester", "decidedBy"].map((key) => [key, STRING]),
+    ),
+    arguments: { ...OBJECT, description: "The final arguments. They come from a model, so show them as plain text." },
+    reasons: listOf(ref("Reason")),
+    approver: { enum: ["operator", "client"] },
+    status: { enum: APPROVAL_STATUSES },
+    createdAt: TIME,
+    expiresAt: TIME,
+    decidedAt: TIME,
+  }),
+  Conversation: object({
+    id: STRING,
+    createdAt: TIME,
+    usedAt: TIME,
+    expiresAt: TIME,
+    calls: INTEGER,
+    calledTools: STRINGS,
+  }),
   Problem: object({ type: STRING, title: STRING, status: INTEGER, code: STRING, detail: STRING, requestId: STRING }),
 };
 
@@ -121,24 +144,59 @@ function post(summary: string, body: JsonObject, response: JsonObject, ...parame
   };
 }
 
+const ID_PARAMETER = { name: "id", in: "path", required: true, schema: STRING };
+const PAGE_PARAMETERS = [
+  {
+    name: "limit",
+    in: "query",
+    description: "The most items to return. A page of large items has fewer.",
+    schema: { ...INTEGER, minimum: 1, maximum: PAGE.maxItems, default: PAGE.defaultItems },
+  },
+  { name: "offset", in: "query", description: "How many items to skip.", schema: { ...INTEGER, minimum: 0 } },
+];
+
+function operatorPaths(): JsonObject {
+  const paths: Record<string, JsonObject> = {};
+  for (const { method, url, summary, isList, bodySchema, responseSchema } of OPERATOR_ROUTES) {
+    (paths[url.replace(":id", "{id}")] ??= {})[method.toLowerCase()] = {
+      summary,
+      security: [{ operator: [] }],
+      parameters: isList ? PAGE_PARAMETERS : url.includes(":id") ? [ID_PARAMETER] : [],
+      requestBody: bodySchema && { required: true, content: { "application/json": { schema: bodySchema } } },
+      responses: {
+        200: { description: "OK", content: { "application/json": { schema: responseSchema } } },
+        default: problem("An error."),
+      },
+    };
+  }
+  return paths;
+}
+
 export const OPENAPI = {
   openapi: "3.1.0",
   info: { title: "specplan", version: VERSION },
   security: [{}, { bearer: [] }],
   paths: {
-    "/v1/plan": post("Plans one step.", ref("Step"), ref("Plan"), {
-      name: "fields",
-      in: "query",
-      description: "A comma-separated list of the fields to return. The field revision is always returned.",
-      schema: STRING,
-    }),
-    ...mapValues(PLAN_ROUTES, ({ summary, bodySchema, responseFields }) =>
+    "/v1/plan": post(
+      "Plans one step.",
+      ref("Step"),
+      ref("Plan"),
+      {
+        name: "fields",
+        in: "query",
+        description: "A comma-separated list of the fields to return. The field revision is always returned.",
+        schema: STRING,
+      },
+      { name: "conversation", in: "query", description: CONVERSATION_ID.description, schema: STRING },
+    ),
+    ...mapValues({ ...PLAN_ROUTES, ...CALL_ROUTES }, ({ summary, bodySchema, responseFields }) =>
       post(
         summary,
         { ...bodySchema, properties: { ...(bodySchema.properties as JsonObject), step: ref("Step") } },
         object({ revision: STRING, ...responseFields }),
       ),
     ),
+    ...operatorPaths(),
     "/v1/policy": get("The revision, layers and toggles in force, and the last reload error.", ref("Policy")),
     "/v1/shadow": get("How the shadow policy's plans differ from those of the policy in force.", ref("ShadowReport")),
     "/v1/rules": get("Each rule in force, with its source.", object({ revision: STRING, rules: listOf(OBJECT) })),
@@ -152,5 +210,11 @@ export const OPENAPI = {
     "/metrics": get("Prometheus metrics.", STRING, "text/plain"),
     "/openapi.json": get("This document.", OBJECT),
   },
-  components: { schemas: SCHEMAS, securitySchemes: { bearer: { type: "http", scheme: "bearer" } } },
+  components: {
+    schemas: SCHEMAS,
+    securitySchemes: {
+      bearer: { type: "http", scheme: "bearer" },
+      operator: { type: "http", scheme: "bearer", description: "The operator's token." },
+    },
+  },
 };

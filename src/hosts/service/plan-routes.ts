@@ -6,36 +6,23 @@ import { acceptToggles } from "../../core/policy/toggles/checks";
 import { CALL_KEYS, CALL_NAME_KEYS } from "../../core/step/schema";
 import type { SearchCall } from "../../providers/types";
 import { planOrError } from "../../runtime/planner/compare/plans";
-import type { Plan } from "../../runtime/planner/plan";
+import { nextLoaded } from "../../runtime/planner/search/answer-search";
 import { LimitExceededError, SpecplanError } from "../../util/errors";
 import { isDeeperThan, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
-import { closed, OBJECT, STRING } from "../../util/validate";
-import type { LoggedVerdict } from "../http/telemetry";
-import { tryToggles, type RequestContext } from "./trial";
-
-/** A request's context, with the plan of its step under the policy in force. */
-export interface PlannedRequest extends RequestContext {
-  readonly plan: Promise<Plan>;
-  /** Logs and counts the verdict on a call. */
-  readonly recordCall: (call: Call, verdict: LoggedVerdict) => void;
-}
+import { OBJECT, STRING } from "../../util/validate";
+import type { PlannedRequest, PlanningOptions } from "./planned-request";
+import { bodyWith, listOf, ref } from "./schemas";
+import { tryToggles } from "./trial";
 
 /** A route that plans the body's `step`, and computes its response from the plan. */
-export interface PlanRoute {
+export interface PlanRoute extends PlanningOptions {
   readonly summary: string;
   readonly bodySchema: JsonObject;
   /** The schema of each field of the response, other than `revision`. */
   readonly responseFields: Readonly<Record<string, JsonObject>>;
-  /** True if people use the route to investigate. Its steps are not real traffic, so the shadow policy skips them. */
-  readonly isDiagnostic?: boolean;
   handle(planned: PlannedRequest, body: JsonObject): Promise<object>;
 }
-
-const bodyWith = (properties: Record<string, JsonObject>, required: string[] = []): JsonObject =>
-  closed({ step: OBJECT, revision: STRING, ...properties }, ["step", ...required]);
-const ref = (name: string): JsonObject => ({ $ref: `#/components/schemas/${name}` });
-const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });
 
 const CALL_OPTIONS = omit(CALL_KEYS, "name");
 
@@ -84,7 +71,13 @@ export const PLAN_ROUTES: Readonly<Record<string, PlanRoute>> = {
       const plan = await planned.plan;
       if ((query === undefined) === (call === undefined))
         throw new SpecplanError("invalid_call", 'Give either "query" or "call".');
-      if (call !== undefined) return plan.answerSearch(call as SearchCall);
+      if (call !== undefined) {
+        const answer = plan.answerSearch(call as SearchCall);
+        const hits = answer.entries.map((entry) => plan.result.tools[plan.entries.indexOf(entry)]!);
+        if (hits.length > 0)
+          await planned.session?.conversation.changeLoadedTools((loaded) => nextLoaded(loaded, { hits }, plan.result));
+        return answer;
+      }
       return {
         entries: plan.search(query as string, { limit: limit as number | undefined }),
         unavailable: plan.result.unavailable,
@@ -92,7 +85,8 @@ export const PLAN_ROUTES: Readonly<Record<string, PlanRoute>> = {
     },
   },
   "/v1/authorize": {
-    summary: "Judges one call by the gate, the tool's schema and the call rules. A denial also has the status 200.",
+    summary:
+      "Judges one call by the gate, the tool's schema and the call rules, and records nothing. A denial also has the status 200.",
     bodySchema: bodyWith(CALL_KEYS, ["name"]),
     responseFields: {
       decision: { enum: ["allow", "ask", "deny"] },
@@ -106,10 +100,10 @@ export const PLAN_ROUTES: Readonly<Record<string, PlanRoute>> = {
         description: "With `ask`: every rule that requires approval. Show them all to the person who decides.",
       },
     },
-    async handle({ plan, recordCall }, given) {
+    async handle({ plan, snapshot, telemetry, logFields }, given) {
       const call = given as unknown as ToolCall;
       const verdict = await (await plan).authorize(call);
-      recordCall(call, verdict);
+      telemetry.recordCall(logFields, snapshot.revision, call, verdict);
       return verdict;
     },
   },
@@ -118,10 +112,12 @@ export const PLAN_ROUTES: Readonly<Record<string, PlanRoute>> = {
       "Checks only that the tool may be called (the gate), for a host that sends no arguments. A refusal also has the status 200.",
     bodySchema: bodyWith(CALL_NAME_KEYS, ["name"]),
     responseFields: { ok: { type: "boolean" }, entry: ref("Entry"), code: STRING, message: STRING },
-    async handle({ plan, recordCall }, given) {
+    async handle({ plan, snapshot, telemetry, logFields }, given) {
       const call = given as unknown as Call;
       const { resolution, reason } = (await plan).resolveWithReason(call);
-      recordCall(
+      telemetry.recordCall(
+        logFields,
+        snapshot.revision,
         call,
         resolution.ok
           ? { decision: "allow", entry: resolution.entry, arguments: {} }

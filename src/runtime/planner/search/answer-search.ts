@@ -70,7 +70,11 @@ function resultText(hits: readonly PlannedTool[], leftOff: readonly PlannedTool[
  * The loaded tools after a search. A tool that is found again keeps its position, which preserves the prompt cache. If
  * the list is over capacity, the tool moves to the end instead, since the oldest tools are dropped first.
  */
-export function nextLoaded(before: readonly string[], { hits }: SearchResult, result: PlanResult): string[] {
+export function nextLoaded(
+  before: readonly string[],
+  { hits }: Pick<SearchResult, "hits">,
+  result: PlanResult,
+): string[] {
   const found = hits.map((tool) => tool.names.key);
   const all = [...new Set([...before, ...found])];
   return all.length <= loadedCapacity(result) ? all : [...before.filter((key) => !found.includes(key)), ...found];

@@ -1,0 +1,98 @@
+// The routes on either side of a tool that the host runs. They only translate to a session's `admit` and `complete`.
+import omit from "lodash/omit";
+import { hasInexactNumber } from "../../core/plan/arguments";
+import { DENIAL_CODES } from "../../core/plan/authorize";
+import { CALL_KEYS } from "../../core/step/schema";
+import type { Caller } from "../../core/step/types";
+import { verdictOf, type AllowedCall, type CallOutcome } from "../../runtime/session/host-calls";
+import type { CallEvent, SessionCall } from "../../runtime/session/types";
+import { ID } from "../../runtime/store/store";
+import { LimitExceededError, SpecplanError, StoreError } from "../../util/errors";
+import { isDeeperThan, type JsonObject } from "../../util/json";
+import { LIMITS } from "../../util/limits";
+import { BOOLEAN, OBJECT, STRING } from "../../util/validate";
+import type { PlanRoute } from "./plan-routes";
+import { bodyWith, listOf, ref } from "./schemas";
+
+/** A host with fixed record types sends both `result` and `error`, so null counts as absent. */
+function outcomeOf({ result = null, error = null, ran }: JsonObject): CallOutcome {
+  if (result !== null && error !== null)
+    throw new SpecplanError("invalid_call", 'Give either "result" or "error", and not both.');
+  if (isDeeperThan(result ?? error, LIMITS.resultDepth))
+    throw new LimitExceededError("The result", LIMITS.resultDepth, "levels of nesting");
+  if (hasInexactNumber(result ?? error)) {
+    throw new SpecplanError(
+      "invalid_call",
+      "The result holds a number with more digits than can be passed on exactly. Send the result as JSON text.",
+    );
+  }
+  return { ...(error === null ? { result } : { error }), ran: ran as boolean | undefined };
+}
+
+export const CALL_ROUTES: Readonly<Record<string, PlanRoute>> = {
+  "/v1/admit": {
+    summary:
+      "Judges a call and records it in its conversation, in one atomic step. Run the tool only if the decision is allow.",
+    bodySchema: bodyWith(
+      {
+        id: { ...ID, description: "The id that the model gave the call. The default is a random id." },
+        ...omit(CALL_KEYS, "calledTools"),
+        requester: { ...ID, description: "The user for whom the call is made, who cannot approve it." },
+      },
+      ["conversation", "name"],
+    ),
+    responseFields: {
+      decision: {
+        enum: ["allow", "ask", "deny"],
+        description: "With `ask`, a stored approval waits. Admit the same call again to learn the decision.",
+      },
+      callId: STRING,
+      name: STRING,
+      namespace: STRING,
+      caller: { enum: ["code"] },
+      entry: ref("Entry"),
+      arguments: { ...OBJECT, description: "The arguments to run the tool with. Use exactly these." },
+      code: { enum: DENIAL_CODES },
+      message: { ...STRING, description: "The text to give the model as the result of a call that does not run." },
+      reason: ref("Reason"),
+      reasons: { ...listOf(ref("Reason")), description: "With `allow`: the rules whose approval has been given." },
+      approval: ref("Approval"),
+    },
+    plansWithoutStore: true,
+    async handle({ plan, planNow, session, telemetry, logFields }, body) {
+      const [call, caller] = [body as unknown as SessionCall, (body.caller ?? "model") as Caller];
+      let refusal: CallEvent | undefined;
+      const onCall = (event: CallEvent): unknown => (refusal = event);
+      const admission = await session!.admitIn({ plan: await plan, planNow }, call, { caller, onCall });
+      // Planning again can fail as the first plan can, and then gives the same error response.
+      if (refusal?.error instanceof Error && !(refusal.error instanceof StoreError)) throw refusal.error;
+      const admitted = admission.decision === "allow";
+      const event = admitted
+        ? { ...admission, conversation: session!.conversation.id, caller, verdict: verdictOf(admission) }
+        : refusal!;
+      telemetry.recordCallEvent(logFields, event, { admitted });
+      return admission;
+    },
+  },
+  "/v1/complete": {
+    summary: "Ends a call that /v1/admit allowed, on any replica, and returns the result to give to the model.",
+    bodySchema: bodyWith(
+      {
+        call: { ...OBJECT, description: "The response of /v1/admit." },
+        result: { description: "What the tool returned: text, any JSON value or an MCP result." },
+        error: { description: "The message of a tool that failed." },
+        ran: {
+          ...BOOLEAN,
+          description: "False if the tool certainly did not start. The call then leaves the history.",
+        },
+      },
+      ["conversation", "call"],
+    ),
+    responseFields: { result: { ...OBJECT, description: "An MCP result, with `content` and perhaps `isError`." } },
+    async handle({ plan, planNow, session, telemetry, logFields }, body) {
+      const view = { plan: await plan, planNow };
+      session!.on("call", (event) => telemetry.recordCompletion(logFields, event));
+      return { result: await session!.completeIn(view, body.call as AllowedCall, outcomeOf(body)) };
+    },
+  },
+};

@@ -1,0 +1,114 @@
+// Plans the step of one request, with the history of the conversation that the request names, if any.
+import type { FastifyRequest } from "fastify";
+import type { Step } from "../../core/step/types";
+import type { Plan } from "../../runtime/planner/plan";
+import type { Planner } from "../../runtime/planner/planner";
+import { withHistory } from "../../runtime/session/planning";
+import { Session } from "../../runtime/session/session";
+import type { Store } from "../../runtime/store/store";
+import { StoreError } from "../../util/errors";
+import type { JsonObject } from "../../util/json";
+import { printable, quote } from "../../util/text";
+import { HttpError } from "../http/problems";
+import type { RequestLogFields, Telemetry } from "../http/telemetry";
+import type { NamedCatalogs } from "./catalogs";
+import type { RequestContext } from "./trial";
+
+export interface ServiceContext {
+  readonly planner: Planner;
+  readonly catalogs: NamedCatalogs;
+  readonly store: Store;
+  readonly telemetry: Telemetry;
+}
+
+export interface PlanningOptions {
+  /** True if people use the route to investigate. Its steps are not real traffic, so the shadow policy skips them. */
+  readonly isDiagnostic?: boolean;
+  /** True if the route needs a plan even while the store fails, so that it can answer with a denial. */
+  readonly plansWithoutStore?: boolean;
+}
+
+/** A request's context, with the plan of its step under the policy in force. */
+export interface PlannedRequest extends RequestContext {
+  readonly plan: Promise<Plan>;
+  /** The same plan, unless the policy or the conversation has changed since. */
+  readonly planNow: () => Promise<Plan>;
+  /** A session in the request's `conversation`. It lasts for this request only. */
+  readonly session: Session | undefined;
+  readonly telemetry: Telemetry;
+  readonly logFields: RequestLogFields;
+}
+
+/** Throws a 409 if the body, the query or If-Match names a revision other than the one in force. */
+function checkRevision({ query, headers }: FastifyRequest, inBody: unknown, revision: string): void {
+  const tags = headers["if-match"]?.split(",").map((tag) => tag.trim().replace(/^"(.*)"$/, "$1"));
+  const inHeader = headers["if-match"]?.trim() === "*" || tags?.includes(revision) ? undefined : tags?.join(", ");
+  const mismatch = [inBody, (query as JsonObject).revision, inHeader].find(
+    (each) => each !== undefined && each !== revision,
+  );
+  if (mismatch !== undefined)
+    throw new HttpError(409, "revision_mismatch", `The revision in force is ${revision}, not ${quote(mismatch)}.`, {
+      revision,
+    });
+}
+
+async function openSession(
+  { planner, store }: ServiceContext,
+  body: JsonObject,
+  { isDiagnostic, plansWithoutStore }: PlanningOptions,
+): Promise<Session> {
+  const { conversation: id, requester } = body as { conversation: string; requester?: string };
+  const session = new Session({ planner, store, id, requester, approve: "later" });
+  await session.conversation.refresh(!isDiagnostic).catch((error: unknown) => {
+    if (!(plansWithoutStore && error instanceof StoreError)) throw error;
+  });
+  return session;
+}
+
+/** Checks the revision and starts planning in the same tick, so that no reload can come between the two. */
+export async function startPlan(
+  service: ServiceContext,
+  request: FastifyRequest,
+  body: JsonObject,
+  options: PlanningOptions = {},
+): Promise<PlannedRequest> {
+  const session = body.conversation === undefined ? undefined : await openSession(service, body, options);
+  const conversation = session?.conversation;
+  const { planner, catalogs, telemetry } = service;
+  const [snapshot, now, start] = [planner.snapshot, planner.now(), performance.now()];
+  const logFields = {
+    requestId: request.id,
+    route: request.routeOptions.url,
+    conversation: conversation && printable(conversation.id),
+  };
+  const onFailure = (error: unknown): never => {
+    telemetry.recordPlanFailure(logFields, snapshot.revision, error);
+    throw error;
+  };
+  const onPlan = (plan: Plan): Plan => {
+    telemetry.recordPlan(logFields, plan, performance.now() - start);
+    return plan;
+  };
+  const cacheKey = (): unknown[] => [
+    planner.snapshot,
+    planner.nextExpiry(),
+    conversation?.calledTools,
+    conversation?.loadedTools,
+  ];
+  checkRevision(request, body.revision, snapshot.revision);
+  try {
+    const given = catalogs.resolveIn(body.step, planner) as Step;
+    const stepNow = (): Step => (conversation ? withHistory(given, conversation) : given);
+    const [step, key] = [stepNow(), cacheKey()];
+    const planning = options.isDiagnostic ? planner.preview(snapshot, step, now) : planner.plan(step);
+    const plan = planning.then(onPlan, onFailure);
+    const planNow = (): Promise<Plan> => {
+      if (cacheKey().every((part, at) => part === key[at])) return plan;
+      checkRevision(request, body.revision, planner.revision);
+      return planner.preview(planner.snapshot, stepNow(), planner.now());
+    };
+    return { planner, snapshot, step, now, plan, planNow, session, telemetry, logFields };
+  } catch (error) {
+    return onFailure(error);
+  }
+}

@@ -1,0 +1,28 @@
+// Building blocks for the JSON Schemas of requests and responses.
+import { ID } from "../../runtime/store/store";
+import { describeProblem, SpecplanError } from "../../util/errors";
+import type { JsonObject } from "../../util/json";
+import { closed, OBJECT, STRING, validator } from "../../util/validate";
+
+/** Refers to a schema in the OpenAPI document. */
+export const ref = (name: string): JsonObject => ({ $ref: `#/components/schemas/${name}` });
+export const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });
+
+export const CONVERSATION_ID = {
+  ...ID,
+  description: "The id of a stored conversation. Its history and loaded tools are added to the step.",
+};
+
+/** The body of a route that plans a step. */
+export const bodyWith = (properties: Record<string, JsonObject>, required: string[] = []): JsonObject =>
+  closed({ step: OBJECT, revision: STRING, conversation: CONVERSATION_ID, ...properties }, ["step", ...required]);
+
+/** Returns a function that gives back a valid body or query, and throws for any other. */
+export function readerOf(part: "body" | "query", schema: JsonObject): (value: unknown) => JsonObject {
+  const validate = validator(schema);
+  return (value) => {
+    const [problem] = validate(value);
+    if (problem) throw new SpecplanError("invalid_call", `Invalid ${part}: ${describeProblem(problem)}`);
+    return value as JsonObject;
+  };
+}
