@@ -23,7 +23,7 @@ const step = {
 const args = "--rules portable --rules rules.json --mcp gh.json --max-body 0.1".split(" ");
 
 let service: Awaited<ReturnType<typeof serve>>;
-beforeAll(async () => (service = await serve(args, { cwd })));
+beforeAll(async () => (service = await serve(args, { cwd, env: { SPECPLAN_OPERATOR_TOKEN: "boss" } })));
 
 test("a plan of a named catalog is the library's plan of that catalog", async () => {
   const planner = await createPlanner({ rules: ["portable", `${cwd}/rules.json`] });
@@ -223,8 +223,9 @@ test("every path of the OpenAPI document answers", async () => {
   expect(Object.keys(paths)).toEqual(
     expect.arrayContaining(["/v1/plan", "/v1/policy", "/healthz", "/readyz", "/metrics"]),
   );
+  const headers = { authorization: "Bearer boss" };
   for (const [path, methods] of Object.entries<any>(paths))
-    expect([200, 400]).toContain((await service.ask(path, methods.post && {})).status);
+    expect([200, 400]).toContain((await service.ask(path, methods.post && {}, headers)).status);
 });
 
 test("the log has one line per plan, with no secret or control character, and the metrics count the plan", async () => {
