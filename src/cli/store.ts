@@ -49,8 +49,8 @@ const NO_HOME: StoreBackend = {
 };
 
 /** Does no I/O, so a server starts while its store is down. A folder is made when it is first used. */
-export async function createStore({ store: location = defaultFolder(), approvalTtl }: StoreFlags): Promise<Store> {
-  const backend = location === undefined ? NO_HOME : await backendAt(location);
+export function createStore({ store: location = defaultFolder(), approvalTtl }: StoreFlags): Store {
+  const backend = location === undefined ? NO_HOME : backendAt(location);
   return new Store(backend, { approvalMs: approvalTtl && Math.ceil(approvalTtl * 1000) });
 }
 
@@ -61,7 +61,7 @@ const namesIn = (folder: string): string[] | undefined =>
 /** Opens a store for one command, and never creates one: a mistyped folder must not pass for an empty store. */
 export async function withExistingStore<T>(flags: StoreFlags, use: (store: Store) => Promise<T>): Promise<T> {
   const location = flags.store ?? defaultFolder();
-  let store = await createStore(flags);
+  let store = createStore(flags);
   if (location !== undefined && !location.includes("://")) {
     const names = namesIn(location);
     if (!names?.includes(DATABASE_FILE) && !names?.includes(MARKER_FILE)) {

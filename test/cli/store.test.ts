@@ -11,7 +11,7 @@ import { ask, is, layer } from "../support/plans";
 import { cleanups, cli, CLI, run, serve } from "../support/processes";
 import { freePort } from "../support/valkey.cjs";
 
-const rules = layer(["acme/one", "acme/two"].map((name) => ask(name, is("tool.key", "pay"))));
+const rules = layer(["acme/one", "acme/two"].map((name) => ask(name, is("tool.key", "functions.pay"))));
 
 async function setUp(location = folder()) {
   const [store, planner] = [await openStore(location), await createPlanner({ rules: ["portable", rules] })];
@@ -72,12 +72,15 @@ test("an approver sees every reason and all of the arguments, with nothing hidde
 });
 
 test.each([["plain"], ["-dash"], ["--", "--store"], ["--", "-V"], ["../a b\n"]])(
-  "conversations end %j %j",
+  "conversations end takes any id (%#)",
   async (...args) => {
     const [{ admit, command }, id] = [await setUp(), args.at(-1)!];
     await admit(id, "read");
     const list = async () => JSON.parse((await command("conversations", "--format", "json")).stdout);
-    expect(await list()).toMatchObject({ conversations: [{ id, calls: 1, calledTools: ["read"] }], damaged: 0 });
+    expect(await list()).toMatchObject({
+      conversations: [{ id, calls: 1, calledTools: ["functions.read"] }],
+      damaged: 0,
+    });
     expect((await command("conversations", "end", ...args)).code).toBe(0);
     expect((await list()).conversations).toEqual([]);
     expect((await command("conversations", "end", ...args)).code).toBe(1);

@@ -14,7 +14,7 @@ export interface ServeOptions extends ServingOptions {
 export async function serve({ mcp = [], ...options }: ServeOptions): Promise<ExitCode> {
   const token = readToken(options.tokenFile);
   const operatorToken = readToken(options.operatorTokenFile, "SPECPLAN_OPERATOR_TOKEN");
-  const [store, checksStore] = [await createStore(options), options.store !== undefined];
+  const [store, checksStore] = [createStore(options), options.store !== undefined];
   const planner = watchingPlanner(options);
   const catalogs = new NamedCatalogs(catalogFiles(mcp));
   const log = openLog(options.logLevel, "stdout");

@@ -49,7 +49,7 @@ export const CALL_ROUTES: Readonly<Record<string, PlanRoute>> = {
       callId: STRING,
       name: STRING,
       namespace: STRING,
-      caller: { enum: ["code"] },
+      caller: CALL_KEYS.caller,
       entry: ref("Entry"),
       arguments: { ...OBJECT, description: "The arguments to run the tool with. Use exactly these." },
       code: { enum: DENIAL_CODES },
@@ -68,7 +68,7 @@ export const CALL_ROUTES: Readonly<Record<string, PlanRoute>> = {
       if (refusal?.error instanceof Error && !(refusal.error instanceof StoreError)) throw refusal.error;
       const admitted = admission.decision === "allow";
       const event = admitted
-        ? { ...admission, conversation: session!.conversation.id, caller, verdict: verdictOf(admission) }
+        ? { ...admission, conversation: session!.conversation.id, verdict: verdictOf(admission) }
         : refusal!;
       telemetry.recordCallEvent(logFields, event, { admitted });
       return admission;

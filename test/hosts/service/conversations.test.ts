@@ -14,7 +14,7 @@ type Service = Awaited<ReturnType<typeof serve>>;
 const rules = layer([
   denyCall("acme/no-leak", is("tool.key", "s/send"), is("calledTools", "s/read", "contains")),
   denyCall("acme/once", is("tool.key", "s/once"), is("calledTools", "s/once", "contains")),
-  denyCall("acme/no-scripts", is("tool.key", "s/pay"), is("call.caller", "code")),
+  denyCall("acme/no-scripts", is("tool.key", "s/pay"), is("caller", "code")),
   ask("acme/sure", is("tool.key", "s/pay")),
 ]);
 const step = { mcp: { s: server("read", "send", "pay", "once") } };
@@ -129,8 +129,8 @@ test("the tools that a search loads are kept in the conversation", async () => {
   expect((await admit(a, "search", "mcp__s__t7", { step: large })).decision).toBe("allow");
 });
 
-test("a host's own sandbox and caller count, and a script's result is not truncated", async () => {
-  const scripted = { step: { ...step, model: { toolMode: "code_mode" }, sandbox: { globals: ["text"] } } };
+test("a call from the host's own script is judged as such, and its result is not truncated", async () => {
+  const scripted = { step: { ...step, model: { tool_mode: "code_mode" }, sandbox: { globals: ["text"] } } };
   const fromCode = (name: string) => admit(a, "code", `mcp__s__${name}`, { ...scripted, caller: "code" });
   expect((await fromCode("pay")).reason.rule).toBe("acme/no-scripts");
   const result = "x".repeat(2_000_000);
