@@ -60,7 +60,7 @@ export const CALL_ROUTES: Readonly<Record<string, PlanRoute>> = {
     },
     plansWithoutStore: true,
     async handle({ plan, planNow, session, telemetry, logFields }, body) {
-      const [call, caller] = [body as unknown as SessionCall, (body.caller ?? "model") as Caller];
+      const { caller, ...call } = body as unknown as SessionCall & { caller?: Caller };
       let refusal: CallEvent | undefined;
       const onCall = (event: CallEvent): unknown => (refusal = event);
       const admission = await session!.admitIn({ plan: await plan, planNow }, call, { caller, onCall });

@@ -129,10 +129,12 @@ test("the tools that a search loads are kept in the conversation", async () => {
   expect((await admit(a, "search", "mcp__s__t7", { step: large })).decision).toBe("allow");
 });
 
-test("a call from the host's own script is judged as such, and its result is not truncated", async () => {
-  const scripted = { step: { ...step, model: { tool_mode: "code_mode" }, sandbox: { globals: ["text"] } } };
+test("a host's own sandbox and caller count, and a script's result is not truncated", async () => {
+  const scripted = { step: { ...step, model: { tool_mode: "code_mode" }, sandbox: { globals: ["tools", "text"] } } };
   const fromCode = (name: string) => admit(a, "code", `mcp__s__${name}`, { ...scripted, caller: "code" });
   expect((await fromCode("pay")).reason.rule).toBe("acme/no-scripts");
+  const noSandbox = { step: { ...scripted.step, sandbox: { globals: [] } }, caller: "code" };
+  expect((await admit(a, "code", "mcp__s__read", noSandbox)).decision).toBe("deny");
   const result = "x".repeat(2_000_000);
   const textOf = async (call: unknown) =>
     (await complete(b, "code", call, { ...scripted, result })).json.result.content[0].text;
