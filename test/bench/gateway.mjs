@@ -25,7 +25,7 @@ async function connected(transport, mode = "legacy") {
 }
 
 function overStdio(program) {
-  const transport = new StdioClientTransport({ ...program, stderr: "pipe" });
+  const transport = new StdioClientTransport({ ...program, env: { ...process.env, ...program.env }, stderr: "pipe" });
   transport.stderr.resume();
   return connected(transport);
 }
@@ -87,18 +87,24 @@ export async function gateway(folder) {
 
   const upstream = await started(node("../support/sdk-server.mjs", "--http", "0"));
   const url = `http://127.0.0.1:${parseInt(upstream.line)}/mcp`;
-  const server = await started(front({ url }, "--port", "0"));
-  for (const [label, mode] of [
-    ["2025-11-25", "legacy"],
-    ["2026-07-28", "auto"],
+  for (const [store, flags] of [
+    ["the store in memory", ["--store", "memory:"]],
+    ["the default store, a folder", []],
   ]) {
-    const overHttp = (address) => connected(new StreamableHTTPClientTransport(new URL(address)), mode);
-    await compare(
-      `HTTP, revision ${label}`,
-      [await overHttp(JSON.parse(server.line).url), await overHttp(url)],
-      "test_simple_text",
-      {},
-    );
+    const server = await started(front({ url }, "--port", "0", ...flags));
+    for (const [revision, mode] of [
+      ["2025-11-25", "legacy"],
+      ["2026-07-28", "auto"],
+    ]) {
+      const overHttp = (address) => connected(new StreamableHTTPClientTransport(new URL(address)), mode);
+      await compare(
+        `HTTP, revision ${revision}, ${store}`,
+        [await overHttp(JSON.parse(server.line).url), await overHttp(url)],
+        "test_simple_text",
+        {},
+      );
+    }
+    await server.stop();
   }
-  await Promise.all([server.stop(), upstream.stop()]);
+  await upstream.stop();
 }

@@ -47,6 +47,12 @@ export function report(work, measured, ratio, { most, least } = {}) {
 const folder = mkdtempSync(join(tmpdir(), "specplan-bench-"));
 process.on("exit", () => rmSync(folder, { recursive: true }));
 
+// The programs that the benchmark starts must not use the user's own store.
+process.env.XDG_STATE_HOME = join(folder, "state");
+delete process.env.SPECPLAN_STORE;
+
+export const newFolder = () => mkdtempSync(join(folder, "folder-"));
+
 export function saved(name, value) {
   writeFileSync(join(folder, name), JSON.stringify(value));
   return join(folder, name);

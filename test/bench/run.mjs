@@ -10,6 +10,7 @@ import { cold, server, startUp } from "./processes.mjs";
 import { proofs } from "./proofs.mjs";
 import { reload } from "./reload.mjs";
 import { script, sessionCall, sessionMemory } from "./sessions.mjs";
+import { storeCall, storeScale } from "./stores.mjs";
 
 const PARTS = {
   newSteps,
@@ -20,6 +21,8 @@ const PARTS = {
   engines,
   authorize,
   sessionCall,
+  storeCall,
+  storeScale,
   script,
   sessionMemory,
   gateway,
