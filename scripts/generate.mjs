@@ -76,10 +76,14 @@ function languagePage() {
 
 function commandsPage() {
   const help = (command) => command.configureOutput({ getOutHelpWidth: () => 116 }).helpInformation();
+  const section = (heading, command) => `${heading}\n\n\`\`\`text\n${help(command)}\`\`\``;
   return page(
     "Commands",
     "This page lists every `specplan` command with its flags, as `specplan COMMAND --help` prints them.",
-    ...createProgram().commands.map((command) => `## ${command.name()}\n\n\`\`\`text\n${help(command)}\`\`\``),
+    ...createProgram().commands.flatMap((command) => [
+      section(`## ${command.name()}`, command),
+      ...command.commands.map((each) => section(`### ${command.name()} ${each.name()}`, each)),
+    ]),
   );
 }
 

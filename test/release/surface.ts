@@ -35,8 +35,10 @@ export const EXPORTS = {
 };
 
 export const FLAGS = {
+  approvals: words(`--format --store`),
   catalog: words(`--config --out --server --timeout`),
   check: words(`--format --mcp --rules --strict --toggles`),
+  conversations: words(`--format --store`),
   diff: words(`--after --after-toggles --before --before-toggles --fail-on --format --mcp --no-derive --prove --rules
     --timeout --toggles`),
   explain: words(`--api --arguments --called --caller --config --format --mcp --model --models --no-lookup --rules
@@ -44,12 +46,12 @@ export const FLAGS = {
   facts: words(`--format --rules --toggles`),
   init: words(`--extends`),
   mcp: words(`--callers --host --idle --log-level --max-body --max-sessions --port --rules --shadow-rules --shadow-sample
-    --shadow-toggles --step --toggles --token-file --wait`),
+    --shadow-toggles --step --toggles --token-file --wait --approval-ttl --approve --store`),
   plan: words(`--api --config --format --mcp --model --models --previous --rules --toggles`),
   prove: words(`--any-toggles --format --rules --timeout --toggles`),
   serve:
     words(`--host --log-level --max-body --mcp --port --rules --shadow-rules --shadow-sample --shadow-toggles --toggles
-    --token-file`),
+    --token-file --approval-ttl --operator-token-file --store`),
   test: words(`--coverage --min-coverage --rules --toggles`),
   toggle: words(`--by --dry-run --edit --for --format --mcp --name --percent --reason --rules --step --timeout --toggles
     --token-file --until --wait --where`),
@@ -57,8 +59,10 @@ export const FLAGS = {
 };
 
 export const ROUTES = {
-  get: words(`/healthz /readyz /metrics /openapi.json /v1/policy /v1/rules /v1/shadow`),
-  post: words(`/v1/apply /v1/authorize /v1/explain /v1/plan /v1/preview /v1/resolve /v1/search`),
+  get: words(`/healthz /readyz /metrics /openapi.json /v1/policy /v1/rules /v1/shadow /v1/approvals
+    /v1/approvals/{id} /v1/conversations`),
+  post: words(`/v1/apply /v1/authorize /v1/explain /v1/plan /v1/preview /v1/resolve /v1/search /v1/admit
+    /v1/complete /v1/approvals/{id} /v1/conversations/end`),
 };
 
 /** Each event, with its promised parameters. */
