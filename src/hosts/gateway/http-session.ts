@@ -1,9 +1,5 @@
 // This replica's copy of an MCP session: the SDK's server and transport, kept in step with the session's record.
-import {
-  isSpecType,
-  WebStandardStreamableHTTPServerTransport as Transport,
-  type RequestId,
-} from "@modelcontextprotocol/server";
+import { isSpecType, WebStandardStreamableHTTPServerTransport as Transport } from "@modelcontextprotocol/server";
 import type { ToolResult } from "../../providers/types";
 import { StoreError } from "../../util/errors";
 import { isObject, toArray, type JsonObject } from "../../util/json";
@@ -19,6 +15,8 @@ import { lifetimesOf, type SessionRecord, type StoredSession } from "./stored-se
 
 /** How often a replica looks for what other replicas have done, on behalf of a client that is connected to it. */
 export const POLL_MS = 2_000;
+/** How often it checks that a session with no open request still exists, so that ended sessions take up no room. */
+const IDLE_POLL_MS = 30_000;
 
 export const noSuchSession = (): HttpError =>
   new HttpError(404, "not_found", "There is no such session. Initialize a new one.");
@@ -35,7 +33,7 @@ export interface HttpSessionOptions {
 
 export class HttpSession {
   readonly stored: StoredSession;
-  lastUsedAt: number = performance.now();
+  lastUsedAt: number = Date.now();
   readonly #transport = new Transport({ sessionIdGenerator: () => this.stored.id });
   readonly #client: ClientSession;
   readonly #relay: Relay;
@@ -45,6 +43,7 @@ export class HttpSession {
   /** The record of a new session, until it has been saved. A session can be initialized while the store is down. */
   #unsaved: SessionRecord | undefined;
   #isRenewing = false;
+  #polledAt = 0;
   #logLevel: string | undefined;
   #followedName: string | undefined;
   /** Resolves once the SDK's server has caught up with the record. */
@@ -92,7 +91,7 @@ export class HttpSession {
     this.#openResponses.add(response);
     return () => {
       this.#openResponses.delete(response);
-      this.lastUsedAt = performance.now();
+      this.lastUsedAt = Date.now();
     };
   }
 
@@ -115,6 +114,12 @@ export class HttpSession {
   /** Drops this replica's copy, and cancels its calls. The session stays in the store. */
   close(): void {
     void this.#transport.close();
+  }
+
+  async endUnlessUsedElsewhere(): Promise<void> {
+    const usedHereAt = this.isConnected ? Infinity : this.lastUsedAt;
+    const record = await this.stored.read();
+    if (record && record.savedAt <= usedHereAt) await this.stored.end();
   }
 
   async #runCall(request: McpRequest, run: (ask: AskUser) => Promise<ToolResult>): Promise<ToolResult> {
@@ -157,7 +162,7 @@ export class HttpSession {
       "content-type": "application/json",
       "mcp-session-id": this.stored.id,
     };
-    const id: RequestId = `specplan/${method}`;
+    const id = `specplan/${method}`;
     this.#restored = this.#restored.then(async () => {
       const request = new Request("http://localhost/mcp", { method: "POST", headers });
       await (
@@ -190,8 +195,13 @@ export class HttpSession {
 
   async #poll(): Promise<void> {
     const { sessionMs, renewalMs } = this.#lifetimes;
-    if (!this.isConnected && performance.now() - this.lastUsedAt > sessionMs + renewalMs) return this.close();
+    const now = Date.now();
+    if (!this.isConnected && now - this.lastUsedAt > sessionMs + renewalMs) return this.close();
     if (this.isConnected || this.#unsaved) await this.check();
+    else if (now - Math.max(this.lastUsedAt, this.#polledAt) > IDLE_POLL_MS) {
+      this.#polledAt = now;
+      if (!(await this.stored.read())) this.close();
+    }
     if ([...this.#openResponses].some(({ isStream }) => isStream)) await this.#client.refresh();
   }
 }

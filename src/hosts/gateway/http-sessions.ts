@@ -76,7 +76,7 @@ export class HttpSessions {
     const session = this.#hold(new StoredSession(this.gateway.store, owner, randomUUID()), record, true, name);
     onClose(out, session.keepAlive(false));
     // To end the evicted session everywhere keeps the number of sessions in the store bounded too.
-    await evicted?.stored.end().catch((error: unknown) => this.gateway.telemetry.recordStoreError(error));
+    await evicted?.endUnlessUsedElsewhere().catch((error: unknown) => this.gateway.telemetry.recordStoreError(error));
     const response = await session.handle(web, parsedBody);
     if (response.ok) await session.check();
     else session.close();

@@ -86,6 +86,7 @@ test("if planning fails, no tool is listed or run", async () => {
 test.each([
   [["none.json"], "Cannot read the file", 2],
   [["list.json", "--callers", "good.json"], "--callers is for HTTP", 2],
+  [["list.json", "--approve", "later"], "--approve later needs --store", 2],
   [["list.json", "--port", "0", "--host", "0.0.0.0"], "not loopback", 2],
   [["list.json", "--port", "0", "--callers", "good.json", "--token-file", "t"], "cannot be used with", 2],
   [["list.json", "--port", "0", "--callers", "token.json"], "SHA-256", 1],
