@@ -2,6 +2,12 @@
 #   kubectl create configmap specplan-policy --from-file=policy/
 #   kubectl create configmap specplan-toggles --from-file=toggles.json
 #   kubectl create secret generic specplan --from-literal=token=...
+#   PASSWORD=$(openssl rand -hex 32)
+#   kubectl create secret generic specplan-store \
+#     --from-literal=url="redis://default:$PASSWORD@specplan-store:6379" \
+#     --from-literal=password.conf="requirepass $PASSWORD"
+# All replicas keep their conversations and approvals in one Valkey, so no Service needs affinity. To decide approvals:
+#   kubectl exec deploy/specplan-gateway -- specplan approvals
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -22,6 +28,9 @@ spec:
             - name: SPECPLAN_TOKEN
               valueFrom:
                 secretKeyRef: { name: specplan, key: token }
+            - name: SPECPLAN_STORE
+              valueFrom:
+                secretKeyRef: { name: specplan-store, key: url }
           ports:
             - containerPort: 7878
           # A large plan or a reload can keep the process busy for longer than the default of one second.
@@ -78,11 +87,14 @@ spec:
           image: your-specplan-image
           command: [specplan, mcp, /etc/gateway/servers.json, --host, 0.0.0.0, --port, "7879"]
           args: [--callers, /etc/gateway/callers.json, --rules, /etc/policy, --toggles, /etc/toggles/toggles.json]
-          # The operator's token, for /v1/policy and /v1/shadow.
           env:
+            # The operator's token, for /v1/policy and /v1/shadow.
             - name: SPECPLAN_TOKEN
               valueFrom:
                 secretKeyRef: { name: specplan, key: token }
+            - name: SPECPLAN_STORE
+              valueFrom:
+                secretKeyRef: { name: specplan-store, key: url }
           ports:
             - containerPort: 7879
           startupProbe:
@@ -119,14 +131,53 @@ spec:
   ports:
     - { name: http, port: 7879 }
 ---
-# Only one replica has a caller's history, so all of that caller's requests must go to the same replica.
-# A Service cannot route by a header, so this uses Istio. In nginx, use: hash $http_authorization consistent;
-apiVersion: networking.istio.io/v1
-kind: DestinationRule
+# The store. While it is down, calls are refused. Whoever can write to it can approve calls and erase history.
+apiVersion: apps/v1
+kind: StatefulSet
 metadata:
-  name: specplan-gateway
+  name: specplan-store
 spec:
-  host: specplan-gateway
-  trafficPolicy:
-    loadBalancer:
-      consistentHash: { httpHeaderName: authorization }
+  serviceName: specplan-store
+  replicas: 1
+  selector:
+    matchLabels: { app: specplan-store }
+  template:
+    metadata:
+      labels: { app: specplan-store }
+    spec:
+      securityContext: { runAsUser: 999, runAsGroup: 999, fsGroup: 999 }
+      containers:
+        - name: valkey
+          image: valkey/valkey:8
+          command: [valkey-server, /etc/valkey/password.conf, --dir, /data]
+          # Valkey must lose nothing that it has acknowledged, and must refuse writes rather than evict keys.
+          args: [--appendonly, "yes", --appendfsync, always, --maxmemory, 512mb, --maxmemory-policy, noeviction]
+          ports:
+            - containerPort: 6379
+          readinessProbe:
+            tcpSocket: { port: 6379 }
+          resources:
+            requests: { memory: 1Gi }
+          volumeMounts:
+            - { name: data, mountPath: /data }
+            - { name: password, mountPath: /etc/valkey }
+      volumes:
+        - name: password
+          secret:
+            secretName: specplan-store
+            items: [{ key: password.conf, path: password.conf }]
+  volumeClaimTemplates:
+    - metadata: { name: data }
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests: { storage: 4Gi }
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: specplan-store
+spec:
+  selector: { app: specplan-store }
+  ports:
+    - port: 6379

@@ -46,7 +46,7 @@ export async function mcp(list: string, options: McpOptions, command: Command): 
 
   const stopped = stopSignal();
   reloadOnHangUp(planner, steps, log);
-  const store = await createStore(options);
+  const store = createStore(options);
   const gateway = new Gateway({ list, planner, steps, store, approvers, log, waitMs: options.wait * 1000 });
   const open = (): void => {
     gateway.open();
