@@ -19,6 +19,16 @@ const DECIDED_BY = "the client's user";
 type RoundResult = ToolResult | InputRequiredResult;
 type WaitingCall = CallEvent & { readonly approval: StoredApproval };
 
+interface RunOptions {
+  /** True if the request's script has run before. */
+  readonly isRepeat?: boolean;
+  /**
+   * Equal calls that wait at the same time share an approval, which only the first answer decides. If the user has
+   * approved this call too, that answer goes to the new approval that the call then needs.
+   */
+  readonly unrecordedApproval?: AskedCall;
+}
+
 const isWaiting = (event: CallEvent): event is WaitingCall =>
   event.approval?.approver === "client" && event.approval.status === "pending";
 
@@ -38,7 +48,7 @@ function finalResult({ output = [] }: RequestState, sentences: readonly string[]
   return { content: [...output, last], isError: true };
 }
 
-/** One `tools/call` request of a client that can ask its user. */
+/** One `tools/call` request on revision 2026-07-28. */
 export class ApprovalRound {
   constructor(
     private readonly conversation: ClientConversation,
@@ -61,26 +71,14 @@ export class ApprovalRound {
     }
     // A declined call is never dispatched again, because by now the policy or another approval might let it run.
     if (state.canRepeat && answers.every(Boolean))
-      return state.output ? this.#run({ isRepeatedScript: true }) : this.#runApproved(state, recorded[0]!);
+      return this.#run({ isRepeat: !!state.output, unrecordedApproval: recorded[0] ? undefined : state.asked[0] });
     const { nowApproved } = await this.#wording();
     const sentenceOf = ({ name, refusal }: AskedCall, at: number): string =>
       answers[at] ? say(nowApproved, { name: quote(name) }) : refusal;
     return finalResult(state, state.asked.map(sentenceOf));
   }
 
-  /**
-   * Equal calls that wait at the same time share an approval, which only the first answer decides. The user has approved
-   * each of the other calls too, so their answers go to the new approvals that they then need.
-   */
-  #runApproved(state: RequestState, isRecorded: boolean): Promise<RoundResult> {
-    return this.#run(isRecorded ? {} : { approved: state });
-  }
-
-  /** @param approved The state of an approving answer that no approval has taken yet. */
-  async #run({
-    isRepeatedScript = false,
-    approved,
-  }: { isRepeatedScript?: boolean; approved?: RequestState } = {}): Promise<RoundResult> {
+  async #run({ isRepeat = false, unrecordedApproval }: RunOptions = {}): Promise<RoundResult> {
     const events: WaitingCall[] = [];
     let hasStartedTool = false;
     const result = await this.conversation.call(this.call, {
@@ -101,10 +99,12 @@ export class ApprovalRound {
     const state: RequestState =
       first.caller === "model"
         ? { asked, canRepeat: true }
-        : { asked, output: result.content, canRepeat: !hasStartedTool && !isRepeatedScript };
+        : { asked, output: result.content, canRepeat: !hasStartedTool && !isRepeat };
     try {
-      if (!state.output && asked[0]!.question === approved?.asked[0]!.question)
-        return await this.#runApproved(approved, await this.#record(first.approval.id, true));
+      if (!state.output && asked[0]!.question === unrecordedApproval?.question) {
+        const isRecorded = await this.#record(first.approval.id, true);
+        return await this.#run(isRecorded ? {} : { unrecordedApproval });
+      }
       const requestState = await issueState(this.conversation, this.call, state);
       const forms = waiting.map(
         ({ approval }, at) => [inputKey(at), inputRequired.elicit(formOf(approval, wording))] as const,

@@ -4,8 +4,7 @@ import { isLegacyRequest } from "@modelcontextprotocol/server";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { Gauge } from "prom-client";
 import { isObject } from "../../util/json";
-import { parseUrl } from "../../util/url";
-import { isLoopback, type AccessCheck } from "../http/access";
+import { checkOrigin, type AccessCheck } from "../http/access";
 import {
   DRAIN_MS,
   listen,
@@ -14,7 +13,6 @@ import {
   type ListenOptions,
   type RunningServer,
 } from "../http/listen";
-import { HttpError } from "../http/problems";
 import { REQUEST_ID_HEADER } from "../http/request-id";
 import { addStatusRoutes, STATUS_ROUTES } from "../http/status";
 import { CONVERSATION_HEADER, readConversationName } from "./conversation-names";
@@ -26,14 +24,6 @@ export interface HttpGatewayOptions extends ListenOptions, SessionLimits {
   readonly checkAccess: AccessCheck;
   /** The check for the status routes. They show every caller's policy, so a caller's token is not enough. */
   readonly checkOperator: AccessCheck;
-}
-
-/** Refuses cross-origin requests from browsers. A gateway on loopback accepts any page that is on loopback too. */
-function checkOrigin(host: string, { headers }: FastifyRequest): void {
-  if (headers.origin === undefined) return;
-  const origin = parseUrl(headers.origin);
-  if (origin && (isLoopback(host) ? isLoopback(origin.hostname) : origin.host === headers.host)) return;
-  throw new HttpError(403, "forbidden_origin", "A web page from another origin may not call this server.");
 }
 
 /** Converts a request for the MCP SDK. Only the headers that the SDK needs are copied, so it never sees the token. */
