@@ -90,7 +90,7 @@ export class Conversation {
    * Brings `calledTools` and `loadedTools` up to date. Unless `isUse` is false, this also keeps the conversation alive.
    */
   refresh(isUse = true): Promise<void> {
-    return this.#update(() => undefined, isUse);
+    return this.#update(() => undefined, { isUse });
   }
 
   /**
@@ -100,7 +100,7 @@ export class Conversation {
    * @param staysOpen True if `closeCall` will be called for it, perhaps in another process.
    */
   book(call: PermittedCall, judgedOn: readonly string[], staysOpen: boolean): Promise<BookingResult> {
-    return this.#update(async (record, transaction): Promise<BookingResult> => {
+    const edit = async (record: ConversationRecord, transaction: Transaction): Promise<BookingResult> => {
       if (!hasTools(record.calls, judgedOn)) return { status: "stale" };
       let approval: StoredApproval | undefined;
       if (call.reasons.length > 0 || record.approvals.length > 0) {
@@ -113,7 +113,8 @@ export class Conversation {
       const booking = addCall(record, call);
       if (staysOpen) await this.#openCall(transaction, booking);
       return { status: "booked", booking, approval };
-    });
+    };
+    return this.#update(edit, { expectsWrite: true });
   }
 
   /** Adds a call that has already run to the history. */
@@ -129,14 +130,15 @@ export class Conversation {
   /** Ends a call that was booked as open, and withdraws it unless it `ran`. Resolves to undefined if it is not open. */
   closeCall(callId: string, tool: string, ran: boolean): Promise<OpenCallRecord | undefined> {
     const ref = openCallRef(this.id, callId, tool);
-    return this.#update(async (record, transaction) => {
+    const edit = async (record: ConversationRecord, transaction: Transaction): Promise<OpenCallRecord | undefined> => {
       const open = await transaction.get(ref);
       if (!open) return undefined;
       if (open.count > 1) transaction.set(ref, { ...open, count: open.count - 1 }, this.settings.idleMs);
       else transaction.delete(ref);
       if (!ran) removeCall(record, { ...open, callId, tool });
       return open;
-    });
+    };
+    return this.#update(edit, { expectsWrite: true });
   }
 
   /**
@@ -201,15 +203,20 @@ export class Conversation {
     };
   }
 
-  /** Lets `edit` assign to the fields of a copy of the record, and saves the copy if anything has changed. */
+  /**
+   * Lets `edit` assign to the fields of a copy of the record, and saves the copy if anything has changed.
+   *
+   * With `expectsWrite` the record is not read first, because the commit checks it anyway.
+   */
   async #update<R>(
     edit: (record: ConversationRecord, transaction: Transaction) => R | Promise<R>,
-    isUse = true,
+    { isUse = true, expectsWrite = false } = {},
   ): Promise<R> {
     const { id, settings } = this;
     let record!: ConversationRecord;
     const result = await this.database.transact(id, async (transaction) => {
       const now = Date.now();
+      if (expectsWrite) transaction.assumeUnchanged(this.#ref);
       const before = (await transaction.get(this.#ref)) ?? emptyRecord(id, now);
       record = { ...before };
       if (this.#state) await this.#addState(this.#state, record, transaction);
@@ -257,6 +264,7 @@ export class Conversation {
 
   async #openCall(transaction: Transaction, { callId, tool, conversationCreatedAt }: Booking): Promise<void> {
     const ref = openCallRef(this.id, callId, tool);
+    transaction.assumeUnchanged(ref);
     const earlier = await transaction.get(ref);
     const count = 1 + (earlier?.conversationCreatedAt === conversationCreatedAt ? earlier.count : 0);
     transaction.set(ref, { conversationCreatedAt, admittedAt: Date.now(), count }, this.settings.idleMs);

@@ -20,8 +20,25 @@ function asStoreError(cause: unknown): StoreError {
 export class Transaction {
   readonly writes: StoreWrite[] = [];
   readonly #texts = new Map<string, string | undefined>();
+  readonly #assumedKeys: string[] = [];
 
-  constructor(private readonly backend: StoreBackend) {}
+  /** @param mayAssume False in a repeated attempt, which reads every record. */
+  constructor(
+    private readonly backend: StoreBackend,
+    private readonly mayAssume = false,
+  ) {}
+
+  /** False if the transaction has assumed a record's value, and has no write whose commit would check that value. */
+  get isVerifiable(): boolean {
+    return this.#assumedKeys.every((key) => this.writes.some((write) => write.key === key));
+  }
+
+  /** Saves the read of a record that is about to be written: the first attempt takes it to be as it was last seen. */
+  assumeUnchanged({ key, lastText }: RecordRef<unknown>): void {
+    if (!this.mayAssume) return;
+    this.#texts.set(key, lastText);
+    this.#assumedKeys.push(key);
+  }
 
   /** True if the record exists, even if it is damaged. */
   async has({ key }: RecordRef<unknown>): Promise<boolean> {
@@ -104,14 +121,15 @@ export class Database {
 
   async #run<R>(work: (transaction: Transaction) => Promise<R>): Promise<R> {
     for (let attempts = 1; attempts <= MAX_ATTEMPTS; attempts++) {
-      const transaction = new Transaction(this.#openBackend);
+      const transaction = new Transaction(this.#openBackend, attempts === 1);
       const result = await work(transaction);
+      if (!transaction.isVerifiable) continue;
       try {
         if (transaction.writes.length === 0 || (await this.#openBackend.commit(transaction.writes))) return result;
       } catch (error) {
         throw asStoreError(error);
       }
-      if (attempts > 1) await setTimeout(Math.random() * Math.min(attempts, MAX_BACKOFF_MS));
+      if (attempts > 2) await setTimeout(Math.random() * Math.min(attempts, MAX_BACKOFF_MS));
     }
     throw unavailable("other processes keep changing the same record.");
   }

@@ -49,7 +49,7 @@ export class RecordType<T> {
 
 /** One record's place in the store. Values are shared between readers, and must not be changed. */
 export class RecordRef<T> {
-  /** A conversation reads its record twice in each call, and nearly always finds the text that it last wrote. */
+  /** A conversation nearly always finds the text that it last wrote, and need not parse it again. */
   #last: { readonly text: string; readonly value: T } | undefined;
 
   constructor(
@@ -57,6 +57,11 @@ export class RecordRef<T> {
     readonly key: string,
     private readonly subject: string,
   ) {}
+
+  /** The text that this object last decoded or encoded. The store may hold another by now. */
+  get lastText(): string | undefined {
+    return this.#last?.text;
+  }
 
   decode(text: string): T {
     if (this.#last?.text !== text) this.#last = { text, value: this.type.decode(text, this.subject) };

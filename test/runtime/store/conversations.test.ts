@@ -91,11 +91,11 @@ describe("a kill switch or a cancellation during the write", () => {
 });
 
 describe("a store that fails", () => {
-  test.each(["get", "commit"])("on %s refuses calls, until it works again", async (failing) => {
+  test.each([[["get", "commit"]], [["commit"]]])("on %j refuses calls, until it works again", async (failing) => {
     const { session, intercept, ran, events } = await deployment();
     const [used, fresh] = [await session(), await session()];
     await used.call({ name: "read" });
-    intercept((method) => method === failing && Promise.reject(new Error("No route to db-7.")));
+    intercept((method) => failing.includes(method) && Promise.reject(new Error("No route to db-7.")));
     for (const each of [used, fresh]) {
       const result = await each.call({ name: "read" });
       expect(result).toMatchObject(refusal(/conversation store is not available/));
