@@ -1,9 +1,11 @@
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import ts from "typescript";
+import { createPlanner, createSession } from "../../src";
 import { createProgram } from "../../src/cli/program";
 import { OPENAPI } from "../../src/hosts/service/openapi";
 import { loadPolicy } from "../../src/runtime/planner/load/load";
+import { openStore } from "../../src/runtime/store";
 import { referenceOf } from "../../src/tooling/author/reference";
 import { folder, ROOT } from "../support/files";
 import { cli, run } from "../support/processes";
@@ -77,16 +79,42 @@ test("scoped toggles and their journal, as saved in version 1, still work", asyn
     expect(await toggle("undo")).toContain(`togglesRevision ${entries[at].before.togglesRevision}`);
 });
 
-test("importing specplan loads no server, CLI, solver, sandbox, MCP client or SDK", async () => {
+test("importing specplan loads no server, CLI, solver, sandbox, database, MCP client or SDK", async () => {
   const loaded: string[] = await evaluate(
     `require("specplan"); console.log(JSON.stringify(Object.keys(require.cache)))`,
   );
   const heavyModules =
-    /dist\/(cli|hosts|runtime\/(mcp|sandbox))\/|dist\/tooling\/(?!prove\/index)|node_modules\/(z3-solver|fastify|pino|prom-client|commander|quickjs.*|@jitl|@?langchain|@?openai|ai|@anthropic-ai|@modelcontextprotocol)\//;
+    /dist\/(cli|hosts|runtime\/(mcp|sandbox))\/|dist\/tooling\/(?!prove\/index)|node_modules\/(z3-solver|fastify|pino|prom-client|commander|quickjs.*|@jitl|iovalkey|@photostructure|@?langchain|@?openai|ai|@anthropic-ai|@modelcontextprotocol)\//;
   expect(loaded).toContain(join(ROOT, "dist/runtime/planner/planner.js"));
   expect(loaded.filter((path) => heavyModules.test(path))).toEqual([]);
 });
 
 test("the generated schemas and reference pages are up to date", async () => {
   expect(await run(process.execPath, ["scripts/generate.mjs", "--check"])).toMatchObject({ code: 0, stderr: "" });
+});
+
+test("a store in a folder, as saved in version 1, opens whole", async () => {
+  const cwd = folder();
+  cpSync(join(__dirname, "stored/store-1"), cwd, { recursive: true });
+  const saved = (path: string) => JSON.parse(readFileSync(join(__dirname, "stored", path), "utf8"));
+  const store = await openStore(join(cwd, "state"));
+  const session = createSession({
+    planner: await createPlanner({ rules: ["portable"], toggles: { ask: ["refund"] } }),
+    step: { provider: { api: "chat" } },
+    tools: { refund: { execute: () => "Refunded." } },
+    ...{ store, id: "acme/é", approve: "later" as const },
+  });
+  await session.plan();
+  const state = saved("session-1/state.json");
+  expect(session.toJSON()).toEqual({
+    ...state,
+    calledTools: [...state.calledTools, "functions.refund", "functions.read"],
+  });
+
+  expect(await store.approvals()).toMatchObject([{ arguments: { amount: 4 }, requester: "user-7" }]);
+  const admit = async (amount: number) => (await session.admit({ name: "refund", arguments: { amount } })).decision;
+  expect([await admit(2), await admit(3), await admit(4)]).toEqual(["allow", "deny", "ask"]);
+  expect(JSON.stringify(await session.handle(saved("store-1/response.json")))).toContain("already handled");
+  expect(await session.complete(saved("store-1/admission.json"), { result: "Read." })).not.toHaveProperty("isError");
+  await store.close();
 });

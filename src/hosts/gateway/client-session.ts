@@ -80,7 +80,9 @@ export class ClientSession implements SessionLogReceiver {
     return tools;
   }
 
-  /** Lists this conversation's tools from now on, for a client that names its conversation only in calls, as Codex does. */
+  /**
+   * Lists this conversation's tools from now on, for a client that names its conversation only in calls, as Codex does.
+   */
   follow(name: string): void {
     if (name === this.#followedName) return;
     this.#followedName = this.#listedName = name;

@@ -1,6 +1,8 @@
 import { LRUCache } from "lru-cache";
 
-/** Shares one object for each key. An object is kept while it is in use, and then among a bounded number of idle ones. */
+/**
+ * Shares one object for each key. An object is kept while it is in use, and then among a bounded number of idle ones.
+ */
 export class KeyedPool<V extends object> {
   readonly #inUse = new Map<string, { readonly value: V; users: number }>();
   readonly #idle: LRUCache<string, V>;

@@ -1,5 +1,5 @@
-// In an MCP session, a client's answer to an elicitation and its cancellation of a call each come in a new request. That
-// request may reach another replica than the one that runs the call, and then the store passes the message on.
+// In an MCP session, a client's answer to an elicitation and its cancellation of a call each come in a new request.
+// That request may reach another replica than the one that runs the call, and then the store passes the message on.
 import { randomUUID } from "node:crypto";
 import {
   isJSONRPCNotification,
@@ -43,7 +43,9 @@ export class Relay {
     private readonly transport: Transport,
   ) {}
 
-  /** Passes a message from the client on to its call, if it is an answer or a cancellation. Rejects if the store fails. */
+  /**
+   * Passes a message from the client on to its call, if it is an answer or a cancellation. Rejects if the store fails.
+   */
   async forward(message: unknown): Promise<void> {
     if (!isObject(message)) return;
     if (message.method === undefined && isJSONRPCResponse(message))

@@ -1,6 +1,6 @@
 /**
- * Runs `work` after each pause of `ms`, until the returned function is called. Runs never overlap, so they do not pile up
- * while the store is slow. If a run fails, the next run tries again.
+ * Runs `work` after each pause of `ms`, until the returned function is called. Runs never overlap, so they do not pile
+ * up while the store is slow. If a run fails, the next run tries again.
  */
 export function repeat(ms: number, work: () => Promise<unknown>): () => void {
   let isStopped = false;

@@ -129,7 +129,9 @@ export class Telemetry {
     this.log.info({ ...request, revision, tool, caller, decision, code, rule, rules, ...extraFields }, "call");
   }
 
-  /** Records a session's call as `recordCall` does, with its conversation, its approval and any failure of the store. */
+  /**
+   * Records a session's call as `recordCall` does, with its conversation, its approval and any failure of the store.
+   */
   recordCallEvent(
     request: RequestLogFields,
     event: Omit<CallEvent, "namespace" | "ran" | "result" | "durationMs">,
