@@ -26,23 +26,24 @@ async function sessionFactory() {
   return (store, id) => createSession({ planner, servers, store, id });
 }
 
-/** The ways to make a call. Each takes a function that makes a session, and returns a function that makes one call. */
+async function admitAndComplete(session, tool) {
+  const admission = await session.admit(callTo(tool));
+  assert.equal(admission.decision, "allow");
+  assert(!(await session.complete(admission, { result: RESULT })).isError);
+}
+
+async function planned(session) {
+  await session.plan();
+  return session;
+}
+
+/** The ways to make a call. Each takes a function that makes a session, and gives a function that makes one call. */
 const PATHS = {
-  "session.call"(newSession) {
-    const session = newSession();
-    return (tool) => succeeds(session, tool);
-  },
-  "admit and complete"(newSession) {
-    const session = newSession();
-    return async (tool) => {
-      const admission = await session.admit(callTo(tool));
-      assert.equal(admission.decision, "allow");
-      assert(!(await session.complete(admission, { result: RESULT })).isError);
-    };
-  },
+  "session.call": async (newSession) => succeeds.bind(null, await planned(newSession())),
+  "admit and complete": async (newSession) => admitAndComplete.bind(null, await planned(newSession())),
+  "admit and complete, with no plan before": (newSession) => admitAndComplete.bind(null, newSession()),
   "a new session, its plan and a call": (newSession) => async (tool) => {
-    const session = newSession();
-    await session.plan();
+    const session = await planned(newSession());
     await succeeds(session, tool);
     await session.close();
   },
@@ -59,7 +60,8 @@ export async function storeCall() {
     const database = await start();
     const stores = [await openStore(database.location), await openStore("memory:")];
     for (const [path, callerOf] of Object.entries(PATHS)) {
-      const jobs = [...stores.map((store) => callerOf(() => sessionIn(store, path))), database.readAndWrite];
+      const callers = await Promise.all(stores.map((store) => callerOf(() => sessionIn(store, path))));
+      const jobs = [...callers, database.readAndWrite];
       for (const job of jobs) await warmUp(job);
       const rounds = jobs.map((job) => () => repeat(CALLS, job));
       const [stored, inMemory, bare] = await sideBySide(rounds, TIMING);
@@ -87,7 +89,7 @@ async function addConversations(store, count) {
 export async function storeScale() {
   const sessionIn = await sessionFactory();
   const afterCalls = async (store, id, calls) => {
-    const session = sessionIn(store, id);
+    const session = await planned(sessionIn(store, id));
     await repeat(calls, (tool) => succeeds(session, tool));
     return session;
   };

@@ -7,6 +7,7 @@ import { onHttp, requestLog, textOf } from "../../support/mcp";
 import { onCall } from "../../support/plans";
 
 export const DENIED = "No sending after reading.";
+export const ONCE_ONLY = "test_simple_text";
 export const TOKENS = Array.from({ length: 500 }, (_, at) => `token-${at}`);
 
 /** Gives a whole number below `limit`. */
@@ -32,14 +33,15 @@ function isAnswer(body: unknown): boolean {
 export type Cluster = Awaited<ReturnType<typeof startCluster>>;
 export type ClusterClient = Awaited<ReturnType<Cluster["connect"]>>;
 
-/** The server's tools are `read`, `send` and `erase`. `send` is denied after `read`, and `erase` needs approval. */
+/** The policy denies `send` after `read`, asks about `erase`, and allows `ONCE_ONLY` once in a conversation. */
 export async function startCluster(location: string, random: Random) {
   const ledger = requestLog();
   const upstream = await onHttp(0, "--ledger", ledger.path);
   const noSend = onCall("acme/no-send", { "tool.rawName": "send", calledTools: { contains: "s/read" } });
+  const noRepeat = onCall("acme/once", { "tool.rawName": ONCE_ONLY, calledTools: { contains: `s/${ONCE_ONLY}` } });
   const setup = {
     servers: { s: { url: upstream.url } },
-    rules: { rules: [{ ...noSend, event: { type: "deny", params: { message: DENIED } } }] },
+    rules: { rules: [{ ...noSend, event: { type: "deny", params: { message: DENIED } } }, noRepeat] },
     toggles: { ask: ["s/erase"] },
     callers: Object.fromEntries(TOKENS.map((token) => [token, {}])),
     flags: ["--store", location, "--max-sessions", "100000"],

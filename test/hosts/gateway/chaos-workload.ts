@@ -6,7 +6,7 @@ import times from "lodash/times";
 import type { Store } from "../../../src/runtime/store";
 import { until } from "../../support/files";
 import { ERAS } from "../../support/gateway";
-import { DENIED, TOKENS, type Cluster, type ClusterClient, type Random, type Reply } from "./chaos-cluster";
+import { DENIED, ONCE_ONLY, TOKENS, type Cluster, type ClusterClient, type Random, type Reply } from "./chaos-cluster";
 
 const WORKERS = 8;
 const OPERATOR = "a manager";
@@ -22,7 +22,7 @@ interface Conversation {
   hasRead: boolean;
 }
 
-/** `say` is the call's argument, which the server logs. Only repeats of one `erase` share it. */
+/** `say` is the call's argument, which the server logs. Only the repeats of a call to `erase` or `ONCE_ONLY` share it. */
 interface Call extends Reply {
   conversation: Conversation;
   tool: string;
@@ -89,7 +89,7 @@ export class Workload {
       sentAfterRead: wrong(({ tool, isAfterRead }, runs) => tool === "send" && isAfterRead && runs > 0),
       ranMoreThanApproved: wrong(({ tool, say }, runs) => tool === "erase" && runs > (approvals[say] ?? 0)),
       ranTwice: wrong(({ tool }, runs) => tool !== "erase" && runs > 1),
-      refusedButRan: wrong((call, runs) => call.tool !== "erase" && isRefusal(call) && runs > 0),
+      refusedButRan: wrong((call, runs) => ["read", "send"].includes(call.tool) && isRefusal(call) && runs > 0),
       acknowledgedButNeverRan: wrong(({ status }, runs) => status === "ran" && runs === 0),
       deniedWithNoRead: wrong(({ text, conversation }) => text === DENIED && !conversation.mayHaveRead),
     }).toEqual({
@@ -150,6 +150,7 @@ export class Workload {
     if (!conversation) return;
     const send = () => this.#call(conversation, "send");
     await send();
+    await Promise.all(times(3, () => this.#call(conversation, ONCE_ONLY, `${conversation.id} once`)));
     if (random(4) > 0) {
       await Promise.all([this.#read(conversation), send()]);
       await Promise.all([send(), send()]);

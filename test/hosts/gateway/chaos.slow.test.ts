@@ -35,7 +35,7 @@ async function underLoad(location: string, seed: number, injectFaults: (trial: T
   afterTest.push(
     () => store.close(),
     cluster.stop,
-    () => workload.stop(),
+    () => Promise.allSettled([workload.stop()]),
   );
 
   await workload.progress(40);
