@@ -77,6 +77,9 @@ export class Workload {
   /** Checks everything, once the workers have stopped and the cluster is healthy. Resolves to what was counted. */
   async audit(): Promise<Record<string, number>> {
     await this.cluster.replayAnswers();
+    // An MCP session that began while the store was down may never have been saved. A named conversation goes on without
+    // that session, so its modern client checks it. An unnamed conversation's session must have survived.
+    for (const conversation of this.#conversations) conversation.clients = conversation.clients.slice(-1);
     await this.#expectHistoryKept();
     await this.#expectApprovalsKept();
 
