@@ -70,7 +70,7 @@ export async function startCluster(location: string, random: Random) {
 
   async function connect({ era, token, conversation, answer }: Peer) {
     let pending = new AbortController();
-    // The SDK would wait for its timeout if a response broke off, or if its answer to an elicitation was lost.
+    // The SDK would wait for its timeout if a response broke off or was empty, or if its answer to an elicitation was lost.
     const giveUp = (reason: unknown) => {
       const calls = pending;
       pending = new AbortController();
@@ -86,7 +86,8 @@ export async function startCluster(location: string, random: Random) {
       try {
         const response = await send(init);
         if (isReplayed && !response.ok) giveUp(new Error(`The answer got the status ${response.status}.`));
-        response.clone().text().catch(giveUp);
+        const body = response.clone().text();
+        body.then((text) => response.status === 200 && !text && giveUp(new Error("The response is empty.")), giveUp);
         return response;
       } catch (error) {
         if (!init.signal?.aborted) giveUp(error);
