@@ -27,6 +27,7 @@ export type SpecplanError =
   | FormatMismatchError
   | LimitExceededError
   | ApprovalPendingError
+  | (BaseError & { readonly code: "already_handled" })
   | (BaseError & { readonly code: "unknown_approval" })
   | (BaseError & { readonly code: "already_decided" })
   | (BaseError & { readonly code: "own_approval" })

@@ -15,6 +15,7 @@ export type ErrorCode =
   | "format_mismatch"
   | "limit_exceeded"
   | "approval_pending"
+  | "already_handled"
   | "unknown_approval"
   | "already_decided"
   | "own_approval"

@@ -1,8 +1,7 @@
 import type { Command } from "commander";
+import { unknownApproval } from "../../runtime/store/approvals";
 import type { StoredApproval } from "../../runtime/store/types";
-import { SpecplanError } from "../../util/errors";
 import { currentUser } from "../../util/io/user";
-import { quote } from "../../util/text";
 import { EXIT, print, type ExitCode } from "../output";
 import { withExistingStore, type StoreCommandOptions } from "../store";
 import { approvalText, printJsonList, visibleJson } from "../store-reports";
@@ -24,7 +23,7 @@ export async function show(id: string, _: unknown, command: Command): Promise<Ex
   const options = command.optsWithGlobals<StoreCommandOptions>();
   const approval = await withExistingStore(options, (store) => store.approval(id));
   if (approval) return printApproval(approval, options);
-  throw new SpecplanError("unknown_approval", `There is no approval ${quote(id)}. It may have expired.`);
+  throw unknownApproval(id);
 }
 
 /** Runs `approve` or `reject`. */

@@ -121,7 +121,7 @@ export class ApprovalRound {
     const { conversation } = session;
     const fields = { requestId: this.call.requestId, caller, conversation: printable(conversation.id) };
     try {
-      await conversation.answerForClient(approval, { approved, by: DECIDED_BY });
+      await conversation.decide(approval, "client", { approved, by: DECIDED_BY });
     } catch (error) {
       if (error instanceof SpecplanError && ["already_decided", "unknown_approval"].includes(error.code)) return false;
       throw error;

@@ -70,7 +70,10 @@ export class ClientConversation {
     const { planner, servers, sandbox } = gateway;
     const { id, store, step, client, idleMs } = options;
     [this.store, this.caller] = [store, client.caller];
-    this.session = new Session({ planner, servers, sandbox, step, store, id, requester: client.caller }, idleMs);
+    this.session = new Session(
+      { planner, servers, sandbox, step, store, id, requester: client.caller },
+      { idleMs, hasOperator: gateway.approvers.operator },
+    );
     this.#currentView = this.session.viewSource();
   }
 
@@ -129,8 +132,7 @@ export class ClientConversation {
   }
 
   #approveOf(ask: ClientCallOptions["ask"], wording: Wording): DispatchOptions["approve"] {
-    const { approvers } = this.gateway;
-    if (!ask || !approvers.client) return approvers.operator ? "operator" : "nobody";
+    if (!ask || !this.gateway.approvers.client) return "operator";
     if (ask === "client") return ask;
     return (approval) => ask(formOf({ ...approval, tool: approval.entry.key }, wording), approval.signal);
   }

@@ -179,7 +179,7 @@ export class HttpSession {
 
   /** Saving postpones the session's end, so its history and its scripts' values are renewed first. */
   async #save(changes: Partial<SessionRecord>): Promise<void> {
-    await this.#client.unnamed.session.conversation.syncScriptValues();
+    await this.#client.unnamed.session.conversation.load();
     await this.stored.save(changes, this.#unsaved);
     this.#unsaved = undefined;
   }

@@ -42,6 +42,7 @@ const STATUS_BY_CODE: Record<ErrorCode, number> = {
   policy_failure: 422,
   format_mismatch: 422,
   approval_pending: 409,
+  already_handled: 409,
   unknown_approval: 404,
   already_decided: 409,
   own_approval: 403,

@@ -46,6 +46,7 @@ export const CALL_ROUTES: Readonly<Record<string, PlanRoute>> = {
         enum: ["allow", "ask", "deny"],
         description: "With `ask`, a stored approval waits. Admit the same call again to learn the decision.",
       },
+      admissionId: { ...STRING, description: "With `allow`: identifies this admission to /v1/complete." },
       callId: STRING,
       name: STRING,
       namespace: STRING,

@@ -1,5 +1,6 @@
 // The routes that only the operator's token may use: deciding approvals, and ending conversations.
 import type { FastifyInstance, FastifyRequest } from "fastify";
+import { unknownApproval } from "../../runtime/store/approvals";
 import { ID } from "../../runtime/store/store";
 import type { ApprovalDecision } from "../../runtime/store/types";
 import { SpecplanError } from "../../util/errors";
@@ -32,13 +33,22 @@ function wholeNumber(name: string, given: unknown, min: number, max: number): nu
 }
 
 /** The part of a list that the query asks for. The page ends early once it is large, and never cuts an item. */
-function pageOf<T>(all: readonly T[], { query }: FastifyRequest): T[] {
+async function pageOf<Key, Item>(
+  all: readonly Key[],
+  { query }: FastifyRequest,
+  read: (key: Key) => Item | Promise<Item | undefined>,
+): Promise<Item[]> {
   const { limit = PAGE.defaultItems, offset = 0 } = readPageQuery(query);
   const start = wholeNumber("offset", offset, 0, Number.MAX_SAFE_INTEGER);
-  const items = all.slice(start, start + wholeNumber("limit", limit, 1, PAGE.maxItems));
+  const items: Item[] = [];
   let bytes = 0;
-  const last = items.findIndex((item) => (bytes += jsonBytes(item)) >= PAGE.maxBytes);
-  return last < 0 ? items : items.slice(0, last + 1);
+  for (const key of all.slice(start, start + wholeNumber("limit", limit, 1, PAGE.maxItems))) {
+    const item = await read(key);
+    if (item === undefined) continue;
+    items.push(item);
+    if ((bytes += jsonBytes(item)) >= PAGE.maxBytes) break;
+  }
+  return items;
 }
 
 const idOf = ({ params }: FastifyRequest): string => (params as { id: string }).id;
@@ -53,8 +63,8 @@ export const OPERATOR_ROUTES: readonly OperatorRoute[] = [
     isList: true,
     responseSchema: { type: "object", properties: { approvals: listOf(ref("Approval")), total: TOTAL } },
     async handle({ store }, request) {
-      const all = await store.approvals();
-      return { approvals: pageOf(all, request), total: all.length };
+      const ids = await store.approvalIds();
+      return { approvals: await pageOf(ids, request, (id) => store.approval(id)), total: ids.length };
     },
   },
   {
@@ -65,7 +75,7 @@ export const OPERATOR_ROUTES: readonly OperatorRoute[] = [
     async handle({ store }, request) {
       const approval = await store.approval(idOf(request));
       if (approval) return approval;
-      throw new SpecplanError("unknown_approval", `There is no approval ${quote(idOf(request))}. It may have expired.`);
+      throw unknownApproval(idOf(request));
     },
   },
   {
@@ -97,7 +107,11 @@ export const OPERATOR_ROUTES: readonly OperatorRoute[] = [
     },
     async handle({ store }, request) {
       const { conversations, damaged } = await store.conversations();
-      return { conversations: pageOf(conversations, request), total: conversations.length, damaged };
+      return {
+        conversations: await pageOf(conversations, request, (each) => each),
+        total: conversations.length,
+        damaged,
+      };
     },
   },
   {

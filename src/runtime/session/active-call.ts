@@ -6,7 +6,8 @@ import type { Caller } from "../../core/step/types";
 import { onAbort, untilAborted } from "../../util/io/abort";
 import type { Queue } from "../../util/queue";
 import type { WithTimeoutPaused } from "../sandbox/types";
-import type { Booking, Conversation } from "../store/conversation";
+import type { Conversation } from "../store/conversation";
+import type { Booking } from "../store/formats";
 import type { Approver } from "../store/types";
 import type { AdmissionRequest } from "./admission";
 import type { PlanView } from "./judge";
@@ -18,7 +19,7 @@ export interface DispatchOptions extends CallOptions {
   /** Finds the runner of a tool which an adapter added to the step. It is called at most once for each call. */
   readonly runnerOf?: (entry: Entry, caller: Caller) => ToolRunner | undefined;
   /** Replaces the session's `approve` for this call. `AdmissionRequest` describes the choices. */
-  readonly approve?: ((approval: Approval) => boolean | Promise<boolean>) | Approver | "nobody";
+  readonly approve?: ((approval: Approval) => boolean | Promise<boolean>) | Approver;
   /** Who made the call, if a host runs its own scripts. The default is the model. */
   readonly caller?: Caller;
   /** Replaces `servers.call` for this call. The gateway forwards progress and logs to the client that sent the call. */
@@ -65,7 +66,7 @@ export class ActiveCall implements AdmissionRequest {
     { id, name, namespace, arguments: args, cutOff }: SessionCall,
     readonly options: DispatchOptions,
     readonly approve: AdmissionRequest["approve"],
-    readonly staysOpen = false,
+    readonly admissionId: string | undefined,
   ) {
     const controller = new AbortController();
     this.#unsubscribes = [options.signal, session.closing].map((signal) =>

@@ -9,7 +9,6 @@
 import isEqual from "lodash/isEqual";
 import once from "lodash/once";
 import { quotedCallName, type ToolCall } from "../../core/plan/authorize";
-import type { Reason } from "../../core/policy/terms";
 import { say } from "../../core/policy/wording";
 import { StoreError } from "../../util/errors";
 import { digest } from "../../util/hash";
@@ -19,7 +18,8 @@ import { LIMITS } from "../../util/limits";
 import { canonicalJson } from "../../util/sorted-keys";
 import type { Plan } from "../planner/plan";
 import { coversRules, type PermittedCall } from "../store/approvals";
-import type { Booking, Conversation } from "../store/conversation";
+import type { Conversation } from "../store/conversation";
+import type { Booking } from "../store/formats";
 import type { Approver, StoredApproval } from "../store/types";
 import { isRefusal, judge, refused, type CallRefusal, type Judgement, type Permit, type PlanView } from "./judge";
 import type { Approval, ToolContext } from "./types";
@@ -32,10 +32,10 @@ export interface AdmissionRequest {
   readonly view: PlanView;
   readonly call: ToolCall;
   readonly context: ToolContext;
-  /** Who answers the verdict `ask`: a function, the approver of a stored approval, or nobody. */
-  readonly approve: AskFunction | Approver | "nobody";
-  /** True if the host runs the tool itself, and may complete the call in another process. */
-  readonly staysOpen: boolean;
+  /** Who answers the verdict `ask`: a function, or the approver of a stored approval. */
+  readonly approve: AskFunction | Approver;
+  /** Set if the host runs the tool itself. The call then stays open under this id, until it is completed. */
+  readonly admissionId: string | undefined;
 }
 
 /** A call that is in the history, and must start now. */
@@ -43,17 +43,16 @@ export interface AdmittedCall extends Judgement<Permit> {
   readonly booking: Booking;
 }
 
-/** @param reasons The rules whose approval the call still needs. */
-function permittedCallOf(request: AdmissionRequest, permit: Permit, reasons: readonly Reason[]): PermittedCall {
-  const { call, context, approve } = request;
-  const { entry, arguments: args } = permit;
+/** What the store needs to know of a call. */
+export function permittedCallOf({ call, context, approve }: AdmissionRequest, permit: Permit): PermittedCall {
+  const { entry, arguments: args, reasons = NONE } = permit;
   const fingerprint = once(() => {
     const json = canonicalJson(args);
     // A validator may give a value that JSON cannot describe. Only the arguments as sent tell two such calls apart.
     const sent = isEqual(JSON.parse(json), args) ? null : call.arguments;
     return digest(canonicalJson([entry.source, entry.server, entry.rawName, json, sent]), 64);
   });
-  const approver = typeof approve === "string" && approve !== "nobody" ? approve : undefined;
+  const approver = typeof approve === "string" ? approve : undefined;
   return { callId: context.callId, tool: entry.key, arguments: args, reasons, approver, fingerprint };
 }
 
@@ -69,23 +68,19 @@ function notApproved({ plan, verdict }: Judgement<Permit>, call: ToolCall): Call
   return { plan, verdict, message: verdict.message ?? refused(plan, call, "notApproved").message };
 }
 
-/** The refusal of a call whose stored approval is pending or rejected, or could not be requested. */
-function notYetApproved(
-  judged: Judgement<Permit>,
-  { call, approve }: AdmissionRequest,
-  approval: StoredApproval | undefined,
-): CallRefusal {
-  if (approval?.status === "rejected") return { ...notApproved(judged, call), approval };
-  const { cannotAsk, tooManyApprovals, awaitsUser, awaitsApproval } = judged.plan.result.wording;
-  const name = quotedCallName(call);
-  if (!approval) {
-    const sentence = approve === "nobody" ? cannotAsk : tooManyApprovals;
-    return { ...judged, message: say(sentence, { name, limit: LIMITS.approvals }) };
-  }
-  // Whoever knows the id of a client's approval can answer for the client's user, so the model must not see it.
-  const message =
-    approval.approver === "client" ? say(awaitsUser, { name }) : say(awaitsApproval, { name, id: approval.id });
-  return { ...judged, approval, message };
+/** The refusal of a call whose stored approval is pending or rejected. */
+export function heldBack(judged: Judgement<Permit>, call: ToolCall, approval: StoredApproval): CallRefusal {
+  if (approval.status === "rejected") return { ...notApproved(judged, call), approval };
+  const { awaitsUser, awaitsApproval } = judged.plan.result.wording;
+  const sentence = approval.approver === "client" ? awaitsUser : awaitsApproval;
+  return { ...judged, approval, message: say(sentence, { name: quotedCallName(call), id: approval.id }) };
+}
+
+/** The refusal of a call for which no approval could be stored. */
+function notRequested(judged: Judgement<Permit>, call: ToolCall, hasApprover: boolean): CallRefusal {
+  const { cannotAsk, tooManyApprovals } = judged.plan.result.wording;
+  const values = { name: quotedCallName(call), limit: LIMITS.approvals };
+  return { ...judged, message: say(hasApprover ? tooManyApprovals : cannotAsk, values) };
 }
 
 /** Resolves to undefined if the person approves. */
@@ -120,7 +115,7 @@ export class Admitter {
    */
   async admit(request: AdmissionRequest, granted?: Permit): Promise<AdmittedCall | CallRefusal> {
     const { conversation, planner } = this;
-    const { view, call, context, approve, staysOpen } = request;
+    const { view, call, context, approve, admissionId } = request;
     let usedApproval: StoredApproval | undefined;
     for (;;) {
       const [{ calledTools, loadedTools }, { revision }] = [conversation, planner];
@@ -133,49 +128,27 @@ export class Admitter {
         continue;
       }
       const { plan, verdict } = judged;
-      const asking = verdict.reasons ?? NONE;
-      if (granted && !coversRules(granted.reasons ?? NONE, asking)) return refused(plan, call, "changed");
+      if (granted && !coversRules(granted.reasons ?? NONE, verdict.reasons ?? NONE))
+        return refused(plan, call, "changed");
 
-      const permitted = permittedCallOf(request, verdict, granted ? NONE : asking);
-      const booked = await conversation.book(permitted, calledTools, staysOpen);
+      const permitted = permittedCallOf(request, granted ? { ...verdict, reasons: NONE } : verdict);
+      const booked = await conversation.book(permitted, calledTools, admissionId);
       if (booked.status === "stale") continue;
       if (booked.status === "booked") {
         const { booking, approval } = booked;
         if (approval?.status === "used") usedApproval = approval;
         if (planner.revision === revision && !context.signal.aborted)
           return { plan, verdict, booking, approval: usedApproval };
-        await (staysOpen
-          ? conversation.closeCall(booking.callId, booking.tool, false)
-          : conversation.withdraw(booking));
+        if (admissionId) await conversation.closeCall(admissionId);
+        await conversation.withdraw(booking);
       } else {
-        if (booked.approval || typeof approve === "string") return notYetApproved(judged, request, booked.approval);
+        if (booked.approval) return heldBack(judged, call, booked.approval);
+        if (typeof approve === "string")
+          return notRequested(judged, call, approve === "client" || conversation.settings.hasOperator);
         const refusal = await askPerson(approve, judged, request);
         if (refusal) return refusal;
       }
       if (verdict.decision === "ask") granted = verdict;
     }
-  }
-
-  /**
-   * Holds back a whole response while any of its calls waits for a stored approval. Each call is judged as if the calls
-   * before it had started, so that all approvals are requested at once. No call is booked here.
-   *
-   * @param fingerprint Identifies the response.
-   */
-  async claimResponse(
-    fingerprint: string,
-    requests: readonly AdmissionRequest[],
-  ): ReturnType<Conversation["claimResponse"]> {
-    await this.conversation.refresh();
-    const history = new Set(this.conversation.calledTools);
-    const permitted: PermittedCall[] = [];
-    for (const request of requests) {
-      const judged = await judge(request.call, [...history], request.view);
-      request.context.signal.throwIfAborted();
-      if (isRefusal(judged)) continue;
-      permitted.push(permittedCallOf(request, judged.verdict, judged.verdict.reasons ?? NONE));
-      history.add(judged.verdict.entry.key);
-    }
-    return this.conversation.claimResponse(fingerprint, permitted);
   }
 }

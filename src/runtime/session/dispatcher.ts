@@ -1,8 +1,10 @@
 // The path of every call, from the model or a script: admit it, run its tool, and complete it. A host that runs tools
 // itself calls `admit` and `complete`, and `dispatch` puts the session's own executor between the same two steps.
+import { randomUUID } from "node:crypto";
 import isNil from "lodash/isNil";
+import noop from "lodash/noop";
 import type { Verdict } from "../../core/plan/authorize";
-import { SpecplanError } from "../../util/errors";
+import { SpecplanError, StoreError } from "../../util/errors";
 import { Queue } from "../../util/queue";
 import { quote } from "../../util/text";
 import type { Plan } from "../planner/plan";
@@ -19,6 +21,7 @@ import {
   type CallOutcome,
 } from "./host-calls";
 import { isRefusal, judge, refused, type CallRefusal, type Judgement, type PlanView } from "./judge";
+import { claimResponse, type ClaimOutcome } from "./response-claim";
 import { errorOutput, outputFromValue, truncateResult } from "./results";
 import type { CallEvent, SessionCall, SessionEvents } from "./types";
 
@@ -62,7 +65,7 @@ export class Dispatcher {
   }
 
   /**
-   * Dispatches the calls of one response. With stored approvals, none of them starts while one waits.
+   * Dispatches the calls of one response. With a store, none of them starts while one waits for a stored approval.
    *
    * @param fingerprint Identifies the response.
    * @throws ApprovalPendingError
@@ -73,23 +76,41 @@ export class Dispatcher {
     fingerprint: () => string,
     options: DispatchOptions,
   ): Promise<DispatchResult[]> {
+    const { conversation } = this.session;
     const all = calls.map((call) => this.#begin(view, call, options));
+    const dispatchAll = (): Promise<DispatchResult[]> => Promise.all(all.map((active) => this.#dispatch(active)));
     const refuseAll = (refusalOf: (active: ActiveCall) => CallRefusal): DispatchResult[] =>
       all.map((active) => this.#refuse(active, refusalOf(active)));
-    if (typeof all[0]?.approve === "string") {
-      let claim: Awaited<ReturnType<Admitter["claimResponse"]>>;
-      try {
-        claim = await all[0].untilCancelled(this.#admitter.claimResponse(fingerprint(), all));
-      } catch (error) {
-        return refuseAll((active) => refusalAfter(error, active));
-      }
-      if (claim === "taken") return refuseAll(({ call }) => refused(view.plan, call, "alreadyHandled"));
-      if (claim !== "claimed") {
-        for (const active of all) active.release();
-        throw new ApprovalPendingError(claim);
-      }
+    const [first] = all;
+    if (!first || !this.session.options.store) return dispatchAll();
+
+    const id = fingerprint();
+    const claiming = claimResponse(conversation, id, all);
+    // A request that starts no call lets another request resume the response. If the store fails, the claim stays.
+    const release = (): Promise<void> =>
+      claiming
+        .then((claim) => (claim.status === "claimed" ? conversation.releaseResponse(id, claim) : undefined))
+        .catch(noop);
+    let claim: ClaimOutcome<ActiveCall>;
+    try {
+      claim = await first.untilCancelled(claiming);
+    } catch (error) {
+      void release();
+      return refuseAll((active) => refusalAfter(error, active));
     }
-    return Promise.all(all.map((active) => this.#dispatch(active)));
+    if (claim.status === "taken") {
+      const error = new SpecplanError("already_handled", "Another request has resumed this response.");
+      return refuseAll(({ call }) => ({ ...refused(view.plan, call, "alreadyHandled"), error }));
+    }
+    if (claim.status === "waiting") {
+      for (const active of all) active.release();
+      for (const [active, refusal] of claim.waiting) this.#refuse(active, refusal);
+      throw new ApprovalPendingError(claim.waiting.map(([, { approval }]) => approval!));
+    }
+    const results = await dispatchAll();
+    const wasInterrupted = first.context.signal.aborted || results.some(({ error }) => error instanceof StoreError);
+    if (wasInterrupted && all.every(({ booking }) => !booking)) void release();
+    return results;
   }
 
   /** The verdict that the call would get now. Rejects if planning or the store fails. */
@@ -106,7 +127,7 @@ export class Dispatcher {
 
   /** Admits a call whose tool the host runs. */
   async admit(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<Admission> {
-    const active = this.#begin(view, call, options, true);
+    const active = this.#begin(view, call, options, randomUUID());
     const outcome = await this.#admit(active);
     if (isRefusal(outcome)) this.#refuse(active, outcome);
     else active.release();
@@ -116,23 +137,26 @@ export class Dispatcher {
   /** Completes a call that `admit` allowed, in this process or another. Rejects if the store fails. */
   async complete(plan: Plan, call: AllowedCall, outcome: CallOutcome): Promise<DispatchResult> {
     checkCompletion(call, outcome);
-    const { callId, name, namespace, caller, entry, approval, revision } = call;
+    const { conversation } = this.session;
+    const { admissionId, callId, name, namespace, caller, approval, revision } = call;
     const ran = outcome.ran ?? true;
     const output = isNil(outcome.error) ? outputFromValue(outcome.result) : outputFromError(outcome.error);
-    const open = await this.session.conversation.closeCall(callId, entry.key, ran);
-    if (!open) {
+    const booking = await conversation.closeCall(admissionId);
+    if (!booking) {
       throw new SpecplanError(
         "invalid_call",
         `The call ${quote(callId)} was not admitted in this conversation, or is already complete.`,
       );
     }
-    const durationMs = Math.max(0, Date.now() - open.admittedAt);
+    // If the store fails now, the call stays in the history, like any call that may have run.
+    if (!ran) await conversation.withdraw(booking).catch(noop);
+    const durationMs = Math.max(0, Date.now() - booking.bookedAt);
     const summary = { callId, name, namespace, caller, verdict: verdictOf(call), ran, revision, durationMs };
     return this.#complete({ ...summary, ...(approval && { approval }) }, output, plan);
   }
 
-  #begin(view: PlanView, call: SessionCall, options: DispatchOptions, staysOpen = false): ActiveCall {
-    return new ActiveCall(this.session, view, call, options, this.#approveOf(options), staysOpen);
+  #begin(view: PlanView, call: SessionCall, options: DispatchOptions, admissionId?: string): ActiveCall {
+    return new ActiveCall(this.session, view, call, options, this.#approveOf(options), admissionId);
   }
 
   #approveOf({ approve: override, script }: DispatchOptions): AdmissionRequest["approve"] {
@@ -168,6 +192,8 @@ export class Dispatcher {
       const outcome = await this.#admitter.admit(active);
       if (isRefusal(outcome)) return outcome;
       active.booking = outcome.booking;
+      if (active.context.signal.aborted) active.withdraw();
+      active.context.signal.throwIfAborted();
       start?.((admitted = outcome));
       return outcome;
     });

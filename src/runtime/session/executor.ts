@@ -81,7 +81,7 @@ export class Executor {
   /** A call that waits for its server is out of the history, until `confirm` admits it again. */
   async #callServer(
     active: ActiveCall,
-    { verdict, booking }: AdmittedCall,
+    { verdict }: AdmittedCall,
     send: NonNullable<DispatchOptions["callServer"]>,
   ): Promise<CallOutput> {
     const onUnsent = (): void => active.withdraw();
@@ -94,7 +94,7 @@ export class Executor {
     const { callId, signal, caller } = active.context;
     const result = await send(verdict.entry, verdict.arguments, { callId, signal, caller, confirm, onUnsent });
     // A client may have sent the call again without `confirm`.
-    if (!result.isError) active.booking ??= await this.session.conversation.bookUnjudged(booking);
+    if (!result.isError) active.booking ??= await this.session.conversation.bookUnjudged(verdict.entry.key);
     return outputFromMcpResult(result);
   }
 

@@ -24,6 +24,8 @@ interface AdmissionFields {
 /** The call is in the history. Run its tool now, and then pass this object to `complete`. */
 export interface AllowedCall extends AdmissionFields {
   readonly decision: "allow";
+  /** Unique to this admission, unlike `callId`, which a model may use again. */
+  readonly admissionId: string;
   readonly entry: Entry;
   /** The final arguments. Run the tool with exactly these. */
   readonly arguments: Record<string, unknown>;
@@ -65,14 +67,15 @@ export interface CallOutcome {
   readonly ran?: boolean;
 }
 
-export function admissionOf({ call, context }: AdmissionRequest, outcome: AdmittedCall | CallRefusal): Admission {
+export function admissionOf(request: AdmissionRequest, outcome: AdmittedCall | CallRefusal): Admission {
+  const { call, context, admissionId } = request;
   const { plan, approval } = outcome;
   const { callId, caller } = context;
   const namespace = call.namespace ?? undefined;
   const common = { callId, name: call.name, namespace, caller, revision: plan.revision, approval };
   if (!isRefusal(outcome)) {
     const { entry, arguments: args, reasons } = outcome.verdict;
-    return compact({ decision: "allow", ...common, entry, arguments: args, reasons });
+    return compact({ decision: "allow", ...common, admissionId: admissionId!, entry, arguments: args, reasons });
   }
   const { verdict, message } = outcome;
   if (approval?.status === "pending") return compact({ decision: "ask", ...common, message, approval });
@@ -93,6 +96,7 @@ const validateCompletion = validator(
         ...OBJECT,
         properties: {
           decision: { enum: ["allow"] },
+          admissionId: STRING,
           callId: STRING,
           name: STRING,
           caller: { enum: CALLERS },
@@ -102,7 +106,7 @@ const validateCompletion = validator(
           reasons: { type: "array", items: OBJECT },
           approval: OBJECT,
         },
-        required: ["decision", "callId", "name", "caller", "revision", "entry", "arguments"],
+        required: ["decision", "admissionId", "callId", "name", "caller", "revision", "entry", "arguments"],
       },
       outcome: closed({ result: {}, error: {}, ran: BOOLEAN }),
     },

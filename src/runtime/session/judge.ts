@@ -11,8 +11,8 @@ import type { StoredApproval } from "../store/types";
 /** The plan that the model was shown for one request, and a way to bring it up to date. */
 export interface PlanView {
   readonly plan: Plan;
-  /** Plans the same step again, with the current policy, servers and history. */
-  planNow(): Promise<Plan>;
+  /** Plans the same step again, with the current policy and servers. The default history is the conversation's. */
+  planNow(calledTools?: readonly string[]): Promise<Plan>;
 }
 
 /** A verdict that lets a call start: `allow`, or `ask` once it is approved. */
@@ -77,7 +77,7 @@ export async function judge(
   const call = { calledTools, ...given };
   const first = earlier ?? (await view.plan.authorize(call));
   if (first.decision === "deny") return judgementOf(view.plan, first);
-  const plan = await view.planNow();
+  const plan = await view.planNow(calledTools);
   if (plan === view.plan && !earlier) return { plan, verdict: first };
 
   const current = await authorizeAgain(plan, first.entry, call);

@@ -17,14 +17,16 @@ const validateMerged = validator({
   properties: { mcp: OBJECT, provider: OBJECT, dynamicTools: LIST, loadedTools: LIST, calledTools: LIST },
 });
 
+type History = Pick<Conversation, "loadedTools" | "calledTools">;
+
 /** Adds the conversation's history to a host's step. @throws InvalidStepError */
-export function withHistory(step: Step, conversation: Conversation): Step {
+export function withHistory(step: Step, history: History): Step {
   const problems = validateMerged(step);
   if (problems.length > 0) throw new InvalidStepError(problems);
   return {
     ...step,
-    loadedTools: [...(step.loadedTools ?? NONE), ...conversation.loadedTools],
-    calledTools: [...new Set([...(step.calledTools ?? NONE), ...conversation.calledTools])],
+    loadedTools: [...(step.loadedTools ?? NONE), ...history.loadedTools],
+    calledTools: [...new Set([...(step.calledTools ?? NONE), ...history.calledTools])],
   };
 }
 
@@ -42,17 +44,17 @@ export class RequestPlanner {
 
   /** The plan to show to the model. */
   async forRequest(): Promise<Plan> {
-    return this.#plan(await this.#step(), this.options.servers?.catalogs);
+    return this.#plan(await this.#step(), this.options.servers?.catalogs, this.conversation);
   }
 
   /** The plan that a call must pass now. Little changes between two calls, so the last plan is usually reused. */
-  async forCall(): Promise<Plan> {
+  async forCall(calledTools = this.conversation.calledTools): Promise<Plan> {
     const { planner, servers } = this.options;
     const [step, catalogs] = [await this.#step(), servers?.catalogs];
-    const makePlan = (): Promise<Plan> => this.#plan(step, catalogs);
+    const { loadedTools } = this.conversation;
+    const makePlan = (): Promise<Plan> => this.#plan(step, catalogs, { loadedTools, calledTools });
     const policyKey = planner.cacheKey();
     if (!policyKey) return makePlan();
-    const { loadedTools, calledTools } = this.conversation;
     return this.#lastPlan.get([...policyKey, loadedTools, calledTools], [step, catalogs], makePlan);
   }
 
@@ -62,11 +64,11 @@ export class RequestPlanner {
   }
 
   /** Plans the host's step, after adding the session's servers, tools, sandbox and history to it. */
-  #plan(step: Step, catalogs: Step["mcp"]): Promise<Plan> {
-    const { options, own, conversation } = this;
+  #plan(step: Step, catalogs: Step["mcp"], history: History): Promise<Plan> {
+    const { options, own } = this;
     return options.planner.plan(
       this.adapt({
-        ...withHistory(step, conversation),
+        ...withHistory(step, history),
         sandbox: { globals: options.sandbox?.globals ?? NONE },
         mcp: { ...step.mcp, ...catalogs },
         dynamicTools: [...own.definitions, ...(step.dynamicTools ?? NONE)],

@@ -118,7 +118,7 @@ export class ScriptRunner {
       return notStarted(context, say(wording.tooManyCells, { limit: LIMITS.cells }));
 
     const canYield = plan.entries.some((entry) => entry.listed && isBuiltIn(entry, encoding.resumeTool));
-    const store = new Map(await this.conversation.syncScriptValues());
+    const store = new Map(await this.conversation.load());
     const script = this.#start(sandbox, { source, canYield, store }, context);
     const progress = await script.read(canYield ? yieldMsOf(options, plan) : undefined);
     const id = progress.ending ? "" : await this.#keep(script);
@@ -183,7 +183,7 @@ export class ScriptRunner {
     const unsubscribes = context.signals.map((signal) => onAbort(signal, () => script.stop()));
     const saved = script.ended.then(async ({ stored }) => {
       for (const unsubscribe of unsubscribes) unsubscribe();
-      if (stored?.size) await conversation.syncScriptValues(stored);
+      if (stored?.size) await conversation.saveScriptValues([...stored]);
     });
     this.#areValuesSaved.set(script, saved.then(stubTrue, stubFalse));
     return script;

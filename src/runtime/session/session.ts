@@ -1,19 +1,21 @@
 import { randomUUID } from "node:crypto";
 import { EventEmitter } from "node:events";
+import noop from "lodash/noop";
 import type { Verdict } from "../../core/plan/authorize";
 import { checkCall } from "../../core/plan/resolve";
 import type { Api, Step } from "../../core/step/types";
 import { FORMATS } from "../../providers";
 import { stopOf } from "../../providers/turn";
 import type { Answer, ModelCall, Replies, Stop, ToolResult } from "../../providers/types";
-import { SpecplanError, StoreError } from "../../util/errors";
+import { SpecplanError } from "../../util/errors";
 import { digest } from "../../util/hash";
+import { untilAborted } from "../../util/io/abort";
 import { isObject, type JsonObject } from "../../util/json";
 import { notifyListener } from "../../util/listeners";
 import { canonicalJson } from "../../util/sorted-keys";
 import type { Plan } from "../planner/plan";
 import { MemoryBackend } from "../store/backends/memory";
-import type { Conversation } from "../store/conversation";
+import type { Conversation, ConversationSettings } from "../store/conversation";
 import type { SessionState } from "../store/session-state";
 import { MAX_TTL_MS, Store } from "../store/store";
 import type { DispatchOptions } from "./active-call";
@@ -50,7 +52,8 @@ export class Session<A extends Api = Api> {
   readonly #closing = new AbortController();
   /** The view of the latest request. */
   #shownView: PlanView | undefined;
-  /** The view that is being planned for calls that come before any request. Concurrent calls share it. */
+  /** Calls that come before any request need a view too. Concurrent calls share its read of the store, and its plan. */
+  #pendingLoad: Promise<unknown> | undefined;
   #pendingView: Promise<PlanView> | undefined;
   /** The API of the latest plan. */
   #api: Api | undefined;
@@ -58,16 +61,16 @@ export class Session<A extends Api = Api> {
   #lastTools: readonly unknown[] = [];
 
   /**
-   * @param idleMs Replaces the store's idle time for this conversation.
+   * @param settings Replace the store's own settings for this conversation.
    * @internal
    */
-  constructor(options: SessionOptions, idleMs?: number) {
+  constructor(options: SessionOptions, settings?: Partial<Pick<ConversationSettings, "idleMs" | "hasOperator">>) {
     checkSessionOptions(options);
     const { id = randomUUID(), requester, state } = options;
     const store = options.store ?? new Store(new MemoryBackend(), { idleMs: MAX_TTL_MS });
     this.#options = { ...options };
     this.#own = new OwnTools(options.tools);
-    this.conversation = store.conversation(id, { requester, state, idleMs });
+    this.conversation = store.conversation(id, { requester, state, ...settings });
     this.#dispatcher = new Dispatcher(
       { options: this.#options, own: this.#own, conversation: this.conversation, closing: this.#closing.signal },
       this.#emit,
@@ -98,7 +101,7 @@ export class Session<A extends Api = Api> {
    *   then started. Once the error's `approvals` are decided, any process can handle the same response again.
    */
   async handle(response: object, { signal }: CallOptions = {}): Promise<Replies[A][]> {
-    const view = this.#shownView ?? (await this.#implicitView());
+    const view = this.#shownView ?? (await this.#implicitView(signal));
     const calls = view.plan.calls(response);
     const fingerprint = (): string => fingerprintOf(response, calls);
     const results = await this.#dispatcher.dispatchResponse(view, calls, fingerprint, { signal });
@@ -124,7 +127,7 @@ export class Session<A extends Api = Api> {
    */
   async call(call: SessionCall, { signal }: CallOptions = {}): Promise<ToolResult> {
     checkSessionCall(call);
-    const view = this.#shownView ?? (await this.#implicitView());
+    const view = this.#shownView ?? (await this.#implicitView(signal));
     return (await this.dispatch(view, call, { signal })).result;
   }
 
@@ -133,12 +136,12 @@ export class Session<A extends Api = Api> {
    *
    * @example
    * const admission = await session.admit({ id: "call_1", name: "refund", arguments: { amount: 20 } });
-   * if (admission.decision !== "allow") return admission.message;
-   * return session.complete(admission, { result: await refund(admission.arguments) });
+   * if (admission.decision !== "allow") throw new Error(admission.message);
+   * const result = await session.complete(admission, { result: await refund(admission.arguments) });
    */
   async admit(call: SessionCall, { signal }: CallOptions = {}): Promise<Admission> {
     checkSessionCall(call);
-    return this.admitIn(this.#shownView ?? (await this.#implicitView()), call, { signal });
+    return this.admitIn(this.#shownView ?? (await this.#implicitView(signal)), call, { signal });
   }
 
   /**
@@ -191,8 +194,7 @@ export class Session<A extends Api = Api> {
    */
   async planRequest(adapt?: (step: Step) => Step): Promise<PlanView> {
     if (this.#closing.signal.aborted) throw new SpecplanError("invalid_call", "The session is closed.");
-    // This reads the history too, so that `toJSON` is complete after any request.
-    await this.conversation.syncScriptValues();
+    await this.conversation.load();
     const view = await this.#view(adapt);
     this.#emit("plan", view.plan);
     return view;
@@ -206,9 +208,10 @@ export class Session<A extends Api = Api> {
    */
   viewSource(): () => Promise<PlanView> {
     const requestPlanner = new RequestPlanner(this.#options, this.#own, this.conversation);
-    const planNow = (): Promise<Plan> => requestPlanner.forCall();
+    const planNow: PlanView["planNow"] = (calledTools) => requestPlanner.forCall(calledTools);
     return async () => {
-      await this.#tryRefresh();
+      // If the store is down, admission refuses the call.
+      await this.conversation.refresh(false).catch(noop);
       return { plan: await planNow(), planNow };
     };
   }
@@ -228,24 +231,21 @@ export class Session<A extends Api = Api> {
     return (await this.#dispatcher.complete(plan, call, outcome)).result;
   }
 
-  /** A call needs a plan even if the store is down, so that the call can be refused with a result. */
-  async #tryRefresh(): Promise<void> {
-    await this.conversation.refresh(false).catch((error: unknown) => {
-      if (!(error instanceof StoreError)) throw error;
-    });
-  }
-
   async #view(adapt?: (step: Step) => Step): Promise<PlanView> {
     const requestPlanner = new RequestPlanner(this.#options, this.#own, this.conversation, adapt);
     const plan = await requestPlanner.forRequest();
     this.#api = plan.api;
-    return { plan, planNow: () => requestPlanner.forCall() };
+    return { plan, planNow: (calledTools) => requestPlanner.forCall(calledTools) };
   }
 
-  #implicitView(): Promise<PlanView> {
-    return (this.#pendingView ??= this.#tryRefresh()
-      .then(() => this.#view())
-      .finally(() => (this.#pendingView = undefined)));
+  /**
+   * If the store fails or the call is cancelled, admission refuses the call, which still needs a plan for its reply.
+   */
+  async #implicitView(signal?: AbortSignal): Promise<PlanView> {
+    this.#pendingLoad ??= this.conversation.load(false).finally(() => (this.#pendingLoad = undefined));
+    const loading = untilAborted(this.#pendingLoad, this.#closing.signal);
+    await (signal ? untilAborted(loading, signal) : loading).catch(noop);
+    return (this.#pendingView ??= this.#view().finally(() => (this.#pendingView = undefined)));
   }
 
   /**

@@ -1,20 +1,20 @@
 // The life of a stored approval: a call requests it, a person decides it, and the same call uses it, once.
 import { randomUUID } from "node:crypto";
-import minBy from "lodash/minBy";
+import sortBy from "lodash/sortBy";
 import type { Reason } from "../../core/policy/terms";
 import { SpecplanError } from "../../util/errors";
 import { compact } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { plural, quote } from "../../util/text";
 import type { Transaction } from "./database";
-import { approvalRef, type ConversationRecord } from "./formats";
+import { approvalRef, type ApprovalLink, type ConversationRecord } from "./formats";
 import type { ApprovalDecision, Approver, StoredApproval } from "./types";
 
 /** A client's user answers at once, or not at all. */
 const CLIENT_APPROVAL_MS = 600_000;
 /** After the model has been told of a rejection, the same call is refused for this long, and does not ask again. */
 const REJECTION_MS = 600_000;
-/** If equal calls have several approvals, the next call takes the first of these. */
+/** If several approvals fit a call equally well, the call takes the first of these. */
 const PRECEDENCE: readonly StoredApproval["status"][] = ["approved", "pending", "rejected"];
 
 /** `session.handle` has started none of a response's calls, because some of them wait for approval. */
@@ -55,30 +55,18 @@ function save(transaction: Transaction, approval: StoredApproval): StoredApprova
   return approval;
 }
 
-/**
- * Records a person's decision.
- *
- * @param isVisible False for an approval that this person must not learn of.
- */
-export async function decideApproval(
-  transaction: Transaction,
-  id: string,
-  { approved, by }: ApprovalDecision,
-  isVisible: (approval: StoredApproval) => boolean,
-): Promise<StoredApproval> {
-  const approval = await transaction.get(approvalRef(id));
-  if (!isLive(approval) || !isVisible(approval))
-    throw new SpecplanError("unknown_approval", `There is no approval ${quote(id)}. It may have expired.`);
-  const { status, decidedBy, approver, requester } = approval;
-  if (status !== "pending") {
-    const who = decidedBy === undefined ? "" : ` It was decided by ${quote(decidedBy)}.`;
-    throw new SpecplanError("already_decided", `The approval ${quote(id)} is already ${status}.${who}`);
-  }
-  const isRequester = by.trim().toLowerCase() === requester?.trim().toLowerCase();
-  if (approved && approver === "operator" && isRequester)
-    throw new SpecplanError("own_approval", `${quote(by)} requested this call, so someone else must approve it.`);
-  const decidedAt = new Date().toISOString();
-  return save(transaction, { ...approval, status: approved ? "approved" : "rejected", decidedBy: by, decidedAt });
+export const unknownApproval = (id: string): SpecplanError =>
+  new SpecplanError("unknown_approval", `There is no approval ${quote(id)}. It may have expired.`);
+
+/** True if an operator's decision would be, or was, that of the person for whom the call is made. */
+const isOwn = ({ approver }: StoredApproval, by: string | undefined, requester: string | undefined): boolean =>
+  approver === "operator" && by !== undefined && by.trim().toLowerCase() === requester?.trim().toLowerCase();
+
+export interface ApprovalSettings {
+  readonly requester: string | undefined;
+  readonly approvalMs: number;
+  /** False if the agent itself may be able to act as an operator. No operator's approval is then requested or used. */
+  readonly hasOperator: boolean;
 }
 
 /** The approvals of one conversation, within one transaction. It edits the links in the conversation's record. */
@@ -89,21 +77,72 @@ export class ConversationApprovals {
   constructor(
     private readonly transaction: Transaction,
     private readonly record: ConversationRecord,
-    private readonly settings: { readonly requester: string | undefined; readonly approvalMs: number },
+    private readonly settings: ApprovalSettings,
   ) {
     const now = Date.now();
     if (record.approvals.some(({ expiresAt }) => expiresAt <= now))
       record.approvals = record.approvals.filter(({ expiresAt }) => expiresAt > now);
   }
 
+  /** The approval that decides this call, if it has one. */
+  async find(call: PermittedCall): Promise<StoredApproval | undefined> {
+    const links = this.record.approvals.filter(
+      ({ id, tool, fingerprint }) => tool === call.tool && !this.#taken.has(id) && fingerprint === call.fingerprint(),
+    );
+    const found: StoredApproval[] = [];
+    for (const { id } of links) {
+      const approval = await this.transaction.get(approvalRef(id));
+      if (!isLive(approval) || !this.#appliesTo(call, approval)) continue;
+      if (approval.status === "rejected" || coversRules(approval.reasons, call.reasons)) found.push(approval);
+      else this.#close(approval, "cancelled");
+    }
+    // An operator's approval comes first, so that a caller cannot get around it by offering to ask its own user.
+    return sortBy(found, [
+      ({ approver }) => approver !== "operator",
+      ({ callId }) => callId !== call.callId,
+      ({ status }) => PRECEDENCE.indexOf(status),
+    ])[0];
+  }
+
   /**
-   * The approval that decides this call. If the call needs one and has none, this requests it from the call's approver.
-   * The result is undefined if there is no approver, or if the conversation is at its limit of approvals.
+   * Like `find`, but requests an approval if the call needs one and has none. The result is still undefined if there is
+   * nobody to ask, or if the conversation is at its limit of approvals.
    */
-  async forCall(call: PermittedCall): Promise<StoredApproval | undefined> {
-    const approval = (await this.#find(call)) ?? this.#request(call);
+  async findOrRequest(call: PermittedCall): Promise<StoredApproval | undefined> {
+    const approval = (await this.find(call)) ?? this.#request(call);
     if (approval) this.#taken.add(approval.id);
     return approval;
+  }
+
+  /** Leaves out the approvals that another response has reserved. */
+  skipReserved(): void {
+    for (const { id, mark } of this.record.approvals) if (mark === "reserved") this.#taken.add(id);
+  }
+
+  /** Sets or clears the reservation of each granted approval in the list. */
+  reserve(approvals: readonly (StoredApproval | undefined)[], isReserved: boolean): void {
+    for (const approval of approvals)
+      if (approval?.status === "approved")
+        this.#editLink(approval.id, (link) => ({ ...link, mark: isReserved ? "reserved" : undefined }));
+  }
+
+  /** Records a person's decision. Only an approval that was put to this approver, in this conversation, exists here. */
+  async decide(id: string, approver: Approver, { approved, by }: ApprovalDecision): Promise<StoredApproval> {
+    const approval = await this.transaction.get(approvalRef(id));
+    if (!isLive(approval) || approval.approver !== approver || approval.conversation !== this.record.id)
+      throw unknownApproval(id);
+    const { status, decidedBy, requester } = approval;
+    if (status !== "pending") {
+      const who = decidedBy === undefined ? "" : ` It was decided by ${quote(decidedBy)}.`;
+      throw new SpecplanError("already_decided", `The approval ${quote(id)} is already ${status}.${who}`);
+    }
+    if (!this.record.approvals.some((link) => link.id === id)) throw unknownApproval(id);
+    if (approved && isOwn(approval, by, requester))
+      throw new SpecplanError("own_approval", `${quote(by)} requested this call, so someone else must approve it.`);
+    // A client whose user declines does not make its call again, and the user may be asked about a later call at once.
+    if (!approved) this.#editLink(id, (link) => (approver === "client" ? undefined : { ...link, mark: "rejected" }));
+    const decision = { status: approved ? "approved" : "rejected", decidedBy: by } as const;
+    return save(this.transaction, { ...approval, ...decision, decidedAt: new Date().toISOString() });
   }
 
   /** Closes an approval whose call is about to start, so that no other call can use it. */
@@ -113,32 +152,26 @@ export class ConversationApprovals {
 
   /** Notes that the model is being told of a rejection. */
   reportRejection({ id }: StoredApproval): void {
-    const end = Date.now() + REJECTION_MS;
-    this.record.approvals = this.record.approvals.map((link) =>
-      link.id === id ? { ...link, expiresAt: Math.min(link.expiresAt, end) } : link,
-    );
+    this.#editLink(id, (link) => ({ ...link, expiresAt: Math.min(link.expiresAt, Date.now() + REJECTION_MS) }));
   }
 
-  async #find(call: PermittedCall): Promise<StoredApproval | undefined> {
-    const links = this.record.approvals.filter(
-      ({ id, tool, fingerprint }) => tool === call.tool && !this.#taken.has(id) && fingerprint === call.fingerprint(),
-    );
-    const found: StoredApproval[] = [];
-    for (const { id } of links) {
-      const approval = await this.transaction.get(approvalRef(id));
-      if (!isLive(approval) || !PRECEDENCE.includes(approval.status)) continue;
-      // An operator's approval holds for every client, so a caller cannot get around it by offering to ask its user.
-      if (approval.approver === "client" && call.approver !== "client") continue;
-      if (approval.status === "rejected" || coversRules(approval.reasons, call.reasons)) found.push(approval);
-      else this.#close(approval, "cancelled");
-    }
-    return minBy(found, ({ status }) => PRECEDENCE.indexOf(status));
+  #appliesTo(call: PermittedCall, approval: StoredApproval): boolean {
+    const { requester, hasOperator } = this.settings;
+    const { approver, status, decidedBy } = approval;
+    if (!PRECEDENCE.includes(status)) return false;
+    if (status === "approved" && isOwn(approval, decidedBy, requester)) return false;
+    return approver === "operator" ? hasOperator : call.approver === approver;
   }
 
   #request(call: PermittedCall): StoredApproval | undefined {
     const { record, settings } = this;
     const { callId, tool, reasons, approver } = call;
-    if (reasons.length === 0 || !approver || record.approvals.length >= LIMITS.approvals) return undefined;
+    if (reasons.length === 0 || !approver || (approver === "operator" && !settings.hasOperator)) return undefined;
+    if (record.approvals.length >= LIMITS.approvals) {
+      const oldestRejected = record.approvals.find(({ mark }) => mark === "rejected");
+      if (!oldestRejected) return undefined;
+      this.#editLink(oldestRejected.id, () => undefined);
+    }
     const [id, now] = [randomUUID(), Date.now()];
     const expiresAt = now + (approver === "client" ? CLIENT_APPROVAL_MS : settings.approvalMs);
     record.approvals = [...record.approvals, { id, tool, fingerprint: call.fingerprint(), expiresAt }];
@@ -158,7 +191,12 @@ export class ConversationApprovals {
   }
 
   #close(approval: StoredApproval, status: "used" | "cancelled"): StoredApproval {
-    this.record.approvals = this.record.approvals.filter(({ id }) => id !== approval.id);
+    this.#editLink(approval.id, () => undefined);
     return save(this.transaction, { ...approval, status });
+  }
+
+  /** @param edit Gives the new link, or undefined to remove the link. */
+  #editLink(id: string, edit: (link: ApprovalLink) => ApprovalLink | undefined): void {
+    this.record.approvals = this.record.approvals.flatMap((link) => (link.id === id ? (edit(link) ?? []) : link));
   }
 }

@@ -1,37 +1,27 @@
 // One conversation in a store. Each method is one transaction, so any number of processes can share the conversation.
 import { NONE } from "../../util/json";
-import { ConversationApprovals, decideApproval, type PermittedCall } from "./approvals";
+import { ConversationApprovals, type ApprovalSettings, type PermittedCall } from "./approvals";
 import type { Database, Transaction } from "./database";
 import {
   conversationRef,
   openCallRef,
   responseRef,
   scriptValuesRef,
+  type Booking,
   type ConversationRecord,
-  type OpenCallRecord,
   type ScriptValuesRecord,
 } from "./formats";
 import type { RecordRef } from "./records";
 import { checkState, STATE_VERSION, type SessionState } from "./session-state";
-import type { ApprovalDecision, StoredApproval } from "./types";
+import type { ApprovalDecision, Approver, StoredApproval } from "./types";
 
 /** A use that changes nothing still postpones the conversation's end, but only this often within the idle time. */
 const RENEWALS_PER_IDLE_TIME = 100;
 
-export interface ConversationSettings {
-  readonly requester: string | undefined;
+export interface ConversationSettings extends ApprovalSettings {
   readonly idleMs: number;
-  readonly approvalMs: number;
   /** A saved state to add to the conversation. */
   readonly state: SessionState | undefined;
-}
-
-/** A call's entry in the history. A call is booked before it starts, and withdrawn if it then does not start. */
-export interface Booking {
-  readonly callId: string;
-  readonly tool: string;
-  /** Tells the conversation from a later one with the same id, whose history a withdrawal must not touch. */
-  readonly conversationCreatedAt: number;
 }
 
 /**
@@ -42,6 +32,17 @@ export type BookingResult =
   | { readonly status: "booked"; readonly booking: Booking; readonly approval: StoredApproval | undefined }
   | { readonly status: "unapproved"; readonly approval: StoredApproval | undefined }
   | { readonly status: "stale" };
+
+/**
+ * - `waiting`: some calls wait for approval, so none may start.
+ * - `claimed`: the calls may start.
+ * - `taken`: another request has claimed the response.
+ */
+export interface ResponseClaim {
+  readonly status: "waiting" | "claimed" | "taken";
+  /** The approval of each call, if it has one. */
+  readonly approvals: readonly (StoredApproval | undefined)[];
+}
 
 type Calls = ConversationRecord["calls"];
 type ScriptValues = ScriptValuesRecord["values"];
@@ -75,7 +76,7 @@ export class Conversation {
   constructor(
     private readonly database: Database,
     readonly id: string,
-    private readonly settings: ConversationSettings,
+    readonly settings: ConversationSettings,
   ) {
     if (settings.state !== undefined) checkState(settings.state);
     const state = (this.#state = structuredClone(settings.state));
@@ -93,88 +94,93 @@ export class Conversation {
     return this.#update(() => undefined, { isUse });
   }
 
+  /** Like `refresh`, but also reads the values that scripts have saved, and resolves to them. */
+  load(isUse = true): Promise<ScriptValues> {
+    return this.saveScriptValues(NONE, isUse);
+  }
+
   /**
    * Adds a call to the history, and uses up its approval, in one atomic step.
    *
    * @param judgedOn The history that the call was judged on.
-   * @param staysOpen True if `closeCall` will be called for it, perhaps in another process.
+   * @param admissionId If given, the call stays open under this id until `closeCall`.
    */
-  book(call: PermittedCall, judgedOn: readonly string[], staysOpen: boolean): Promise<BookingResult> {
+  book(call: PermittedCall, judgedOn: readonly string[], admissionId?: string): Promise<BookingResult> {
     const edit = async (record: ConversationRecord, transaction: Transaction): Promise<BookingResult> => {
       if (!hasTools(record.calls, judgedOn)) return { status: "stale" };
       let approval: StoredApproval | undefined;
       if (call.reasons.length > 0 || record.approvals.length > 0) {
         const approvals = new ConversationApprovals(transaction, record, this.settings);
-        approval = await approvals.forCall(call);
+        approval = await approvals.findOrRequest(call);
         if (approval?.status === "rejected") approvals.reportRejection(approval);
-        if (mustWait(call, approval) || approval?.status === "rejected") return { status: "unapproved", approval };
+        if (needsApproval(call, approval) || approval?.status === "rejected") return { status: "unapproved", approval };
         approval &&= approvals.use(approval);
       }
-      const booking = addCall(record, call);
-      if (staysOpen) await this.#openCall(transaction, booking);
+      const booking = addCall(record, call.tool);
+      if (admissionId) transaction.set(openCallRef(this.id, admissionId), booking, this.settings.idleMs);
       return { status: "booked", booking, approval };
     };
     return this.#update(edit, { expectsWrite: true });
   }
 
   /** Adds a call that has already run to the history. */
-  bookUnjudged(call: Pick<Booking, "callId" | "tool">): Promise<Booking> {
-    return this.#update((record) => addCall(record, call));
+  bookUnjudged(tool: string): Promise<Booking> {
+    return this.#update((record) => addCall(record, tool));
   }
 
   /** Takes a call that did not start out of the history. Its approval stays used. */
-  withdraw(booking: Booking): Promise<void> {
-    return this.#update((record) => removeCall(record, booking));
+  withdraw({ tool, conversationCreatedAt }: Booking): Promise<void> {
+    return this.#update((record) => {
+      if (conversationCreatedAt === record.createdAt) record.calls = counted(record.calls, tool, -1);
+    });
   }
 
-  /** Ends a call that was booked as open, and withdraws it unless it `ran`. Resolves to undefined if it is not open. */
-  closeCall(callId: string, tool: string, ran: boolean): Promise<OpenCallRecord | undefined> {
-    const ref = openCallRef(this.id, callId, tool);
-    const edit = async (record: ConversationRecord, transaction: Transaction): Promise<OpenCallRecord | undefined> => {
-      const open = await transaction.get(ref);
-      if (!open) return undefined;
-      if (open.count > 1) transaction.set(ref, { ...open, count: open.count - 1 }, this.settings.idleMs);
-      else transaction.delete(ref);
-      if (!ran) removeCall(record, { ...open, callId, tool });
-      return open;
-    };
-    return this.#update(edit, { expectsWrite: true });
+  /** Ends an open call. Resolves to undefined if there is none with this id. */
+  closeCall(admissionId: string): Promise<Booking | undefined> {
+    const ref = openCallRef(this.id, admissionId);
+    return this.database.transact(this.id, async (transaction) => {
+      const booking = await transaction.get(ref);
+      if (booking) transaction.delete(ref);
+      return booking;
+    });
   }
 
   /**
-   * Decides whether the calls of a model's response may start. If any must wait, this stores their approvals and
-   * resolves to them. A response that has needed approval is `claimed` once, and is `taken` ever after.
+   * Decides whether the calls of a model's response may start, and requests the approvals that they need. A response
+   * that has needed approval can be claimed only once.
    */
-  claimResponse(fingerprint: string, calls: readonly PermittedCall[]): Promise<"claimed" | "taken" | StoredApproval[]> {
-    const ref = responseRef(this.id, fingerprint);
-    return this.#update(async (record, transaction) => {
+  claimResponse(fingerprint: string, calls: readonly PermittedCall[]): Promise<ResponseClaim> {
+    return this.#withApprovals(async (approvals, record, transaction): Promise<ResponseClaim> => {
+      const ref = responseRef(record, fingerprint);
       const response = await transaction.get(ref);
-      if (response?.status === "claimed") return "taken";
-      const approvals = new ConversationApprovals(transaction, record, this.settings);
-      const pending: StoredApproval[] = [];
-      let needsClaim = response !== undefined;
-      for (const call of calls) {
-        const approval = await approvals.forCall(call);
-        if (approval?.status === "pending" && mustWait(call, approval)) pending.push(approval);
-        needsClaim ||= approval !== undefined;
-      }
-      const ttlMs = Math.max(this.settings.idleMs, this.settings.approvalMs);
-      if (needsClaim) transaction.set(ref, { status: pending.length > 0 ? "waiting" : "claimed" }, ttlMs);
-      return pending.length > 0 ? pending : "claimed";
+      if (response?.status === "claimed") return { status: "taken", approvals: NONE };
+      approvals.skipReserved();
+      const found: (StoredApproval | undefined)[] = [];
+      for (const call of calls) found.push(await approvals.findOrRequest(call));
+      const status = calls.some((call, at) => mustWait(call, found[at])) ? "waiting" : "claimed";
+      if (status === "claimed") approvals.reserve(found, true);
+      if (response || calls.some((call, at) => found[at] ?? (call.approver && call.reasons.length > 0)))
+        transaction.set(ref, { status }, this.#responseTtlMs);
+      return { status, approvals: found };
     });
   }
 
-  /**
-   * Records the answer of the client's user. It counts only for an approval that was put to this conversation's client.
-   */
-  answerForClient(approvalId: string, decision: ApprovalDecision): Promise<StoredApproval> {
-    const isOwn = ({ approver, conversation }: StoredApproval): boolean =>
-      approver === "client" && conversation === this.id;
-    return this.#update((record, transaction) => {
-      // The client that declines does not make its call again, and its user may be asked about a later call at once.
-      if (!decision.approved) record.approvals = record.approvals.filter(({ id }) => id !== approvalId);
-      return decideApproval(transaction, approvalId, decision, isOwn);
+  /** Undoes a claim, after which none of the response's calls has started. */
+  releaseResponse(fingerprint: string, claim: ResponseClaim): Promise<void> {
+    return this.#withApprovals(async (approvals, record, transaction) => {
+      const ref = responseRef(record, fingerprint);
+      if (await transaction.get(ref)) transaction.set(ref, { status: "waiting" }, this.#responseTtlMs);
+      approvals.reserve(claim.approvals, false);
     });
+  }
+
+  findApproval(call: PermittedCall): Promise<StoredApproval | undefined> {
+    return this.#withApprovals((approvals) => approvals.find(call));
+  }
+
+  /** @throws SpecplanError with the code `unknown_approval`, `already_decided` or `own_approval`. */
+  decide(approvalId: string, approver: Approver, decision: ApprovalDecision): Promise<StoredApproval> {
+    return this.#withApprovals((approvals) => approvals.decide(approvalId, approver, decision));
   }
 
   changeLoadedTools(change: (loadedTools: readonly string[]) => readonly string[]): Promise<void> {
@@ -186,10 +192,11 @@ export class Conversation {
     return this.#update((record) => ++record.cells);
   }
 
-  /** Saves the given values of scripts, if any, and resolves to all of them. */
-  async syncScriptValues(added: Iterable<readonly [string, string]> = NONE): Promise<ScriptValues> {
-    this.#scriptValues = await this.#update((record, transaction) => this.#addScriptValues(record, transaction, added));
-    return this.#scriptValues;
+  /** Resolves to all values of the conversation's scripts, with these added. */
+  async saveScriptValues(added: ScriptValues, isUse = true): Promise<ScriptValues> {
+    const edit = (record: ConversationRecord, transaction: Transaction): Promise<ScriptValues> =>
+      this.#addScriptValues(record, transaction, added);
+    return (this.#scriptValues = await this.#update(edit, { isUse }));
   }
 
   /** The conversation as of the latest transaction. */
@@ -244,48 +251,66 @@ export class Conversation {
   }
 
   async #addScriptValues(
-    { createdAt }: ConversationRecord,
+    record: ConversationRecord,
     transaction: Transaction,
-    added: Iterable<readonly [string, string]>,
+    added: ScriptValues,
   ): Promise<ScriptValues> {
+    const ofState = Object.entries(this.#state?.store ?? {});
+    if (!record.hasScriptValues && ofState.length + added.length === 0) return NONE;
     const ref = (this.#lazyValuesRef ??= scriptValuesRef(this.id));
     const saved = await transaction.get(ref);
-    const stored = saved?.conversationCreatedAt === createdAt ? saved.values : NONE;
-    const values = [...new Map([...Object.entries(this.#state?.store ?? {}), ...stored, ...added])];
+    // An earlier conversation with this id may have left its values behind.
+    const stored = (record.hasScriptValues && saved?.values) || NONE;
+    const values = [...new Map([...ofState, ...stored, ...added])];
     const isChanged = values.some(([key, json], at) => stored[at]?.[0] !== key || stored[at][1] !== json);
-    if (isChanged || (stored.length > 0 && this.#isRenewalDue(saved!.savedAt)))
-      transaction.set(ref, { conversationCreatedAt: createdAt, savedAt: Date.now(), values }, this.settings.idleMs);
+    if (isChanged || (stored.length > 0 && this.#isRenewalDue(saved!.savedAt))) {
+      record.hasScriptValues = true;
+      transaction.set(ref, { savedAt: Date.now(), values }, this.settings.idleMs);
+    }
     return values;
+  }
+
+  #withApprovals<R>(
+    edit: (approvals: ConversationApprovals, record: ConversationRecord, transaction: Transaction) => Promise<R>,
+  ): Promise<R> {
+    return this.#update((record, transaction) =>
+      edit(new ConversationApprovals(transaction, record, this.settings), record, transaction),
+    );
+  }
+
+  get #responseTtlMs(): number {
+    return Math.max(this.settings.idleMs, this.settings.approvalMs);
   }
 
   #isRenewalDue(savedAt: number): boolean {
     return Date.now() - savedAt > this.settings.idleMs / RENEWALS_PER_IDLE_TIME;
   }
-
-  async #openCall(transaction: Transaction, { callId, tool, conversationCreatedAt }: Booking): Promise<void> {
-    const ref = openCallRef(this.id, callId, tool);
-    transaction.assumeUnchanged(ref);
-    const earlier = await transaction.get(ref);
-    const count = 1 + (earlier?.conversationCreatedAt === conversationCreatedAt ? earlier.count : 0);
-    transaction.set(ref, { conversationCreatedAt, admittedAt: Date.now(), count }, this.settings.idleMs);
-  }
 }
 
-const mustWait = ({ reasons }: PermittedCall, approval: StoredApproval | undefined): boolean =>
+const needsApproval = ({ reasons }: PermittedCall, approval: StoredApproval | undefined): boolean =>
   reasons.length > 0 && approval?.status !== "approved";
 
+export const mustWait = (call: PermittedCall, approval: StoredApproval | undefined): boolean =>
+  call.reasons.length > 0 && approval?.status === "pending";
+
 function emptyRecord(id: string, now: number): ConversationRecord {
-  return { id, createdAt: now, usedAt: now, expiresAt: now, calls: NONE, loadedTools: NONE, cells: 0, approvals: NONE };
+  return {
+    id,
+    createdAt: now,
+    usedAt: now,
+    expiresAt: now,
+    calls: NONE,
+    loadedTools: NONE,
+    cells: 0,
+    hasScriptValues: false,
+    approvals: NONE,
+  };
 }
 
 const isEdited = (a: ConversationRecord, b: ConversationRecord): boolean =>
   a.calls !== b.calls || a.loadedTools !== b.loadedTools || a.cells !== b.cells || a.approvals !== b.approvals;
 
-function addCall(record: ConversationRecord, { callId, tool }: Pick<Booking, "callId" | "tool">): Booking {
+function addCall(record: ConversationRecord, tool: string): Booking {
   record.calls = counted(record.calls, tool, 1);
-  return { callId, tool, conversationCreatedAt: record.createdAt };
-}
-
-function removeCall(record: ConversationRecord, { tool, conversationCreatedAt }: Booking): void {
-  if (conversationCreatedAt === record.createdAt) record.calls = counted(record.calls, tool, -1);
+  return { tool, bookedAt: Date.now(), conversationCreatedAt: record.createdAt };
 }

@@ -48,7 +48,7 @@ export class Transaction {
   /** The record as it was before this transaction. */
   async get<T>(ref: Pick<RecordRef<T>, "key" | "decode">): Promise<T | undefined> {
     try {
-      if (!this.#texts.has(ref.key)) this.#texts.set(ref.key, await this.backend.get(ref.key));
+      if (!this.#texts.has(ref.key)) this.#texts.set(ref.key, (await this.backend.get(ref.key)) ?? undefined);
     } catch (error) {
       throw asStoreError(error);
     }
@@ -125,7 +125,10 @@ export class Database {
       const result = await work(transaction);
       if (!transaction.isVerifiable) continue;
       try {
-        if (transaction.writes.length === 0 || (await this.#openBackend.commit(transaction.writes))) return result;
+        const isSaved: unknown =
+          transaction.writes.length === 0 || (await this.#openBackend.commit(transaction.writes));
+        if (isSaved === true) return result;
+        if (isSaved !== false) throw new Error("The backend's commit must resolve to true or false.");
       } catch (error) {
         throw asStoreError(error);
       }

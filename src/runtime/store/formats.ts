@@ -1,6 +1,6 @@
 // The records that a conversation keeps in the store. Users' stores hold these, so a change needs a migration.
 import { quote } from "../../util/text";
-import { closed, OBJECT, STRING, STRINGS } from "../../util/validate";
+import { BOOLEAN, closed, OBJECT, STRING, STRINGS } from "../../util/validate";
 import { RecordType, type RecordRef } from "./records";
 import { APPROVAL_STATUSES, type StoredApproval } from "./types";
 
@@ -22,6 +22,8 @@ export interface ApprovalLink {
   /** A hash of the tool and its final arguments. */
   readonly fingerprint: string;
   readonly expiresAt: number;
+  /** `reserved`: a response that is being resumed counts on this approval, so no other response may. */
+  readonly mark?: "rejected" | "reserved";
 }
 
 /** What each call reads and writes. Its size grows with the number of different tools, and not of calls. */
@@ -36,6 +38,7 @@ export interface ConversationRecord {
   loadedTools: readonly string[];
   /** How many scripts have yielded, so that no `cell_id` is used twice. */
   cells: number;
+  hasScriptValues: boolean;
   approvals: readonly ApprovalLink[];
 }
 
@@ -49,38 +52,33 @@ export const CONVERSATIONS = new RecordType<ConversationRecord>("conversation", 
   calls: listOf(tupleOf(STRING, COUNT)),
   loadedTools: STRINGS,
   cells: COUNT,
-  approvals: listOf(closed(LINK, Object.keys(LINK))),
+  hasScriptValues: BOOLEAN,
+  approvals: listOf(closed({ ...LINK, mark: { enum: ["rejected", "reserved"] } }, Object.keys(LINK))),
 });
 
 /**
  * The values that scripts saved with `store()`, each as JSON text. They can be large, so they have their own record.
  */
 export interface ScriptValuesRecord {
-  /** The `createdAt` of the conversation. A later conversation with the same id does not inherit the record. */
-  readonly conversationCreatedAt: number;
   readonly savedAt: number;
   readonly values: readonly (readonly [key: string, json: string])[];
 }
 
 const SCRIPT_VALUES = new RecordType<ScriptValuesRecord>("values", {
-  conversationCreatedAt: TIME,
   savedAt: TIME,
   values: listOf(tupleOf(STRING, STRING)),
 });
 
-/** A call that a host runs itself: `admit` has allowed the call, and `complete` has not been called yet. */
-export interface OpenCallRecord {
+/** A call's entry in the history. A call is booked before it starts, and withdrawn if it then does not start. */
+export interface Booking {
+  readonly tool: string;
+  readonly bookedAt: number;
+  /** Tells the conversation from a later one with the same id, whose history a withdrawal must not touch. */
   readonly conversationCreatedAt: number;
-  readonly admittedAt: number;
-  /** How many open calls to the tool have this id. A model may use an id again. */
-  readonly count: number;
 }
 
-const OPEN_CALLS = new RecordType<OpenCallRecord>("call", {
-  conversationCreatedAt: TIME,
-  admittedAt: TIME,
-  count: COUNT,
-});
+/** The calls that a host runs itself, between `admit` and `complete`. */
+const OPEN_CALLS = new RecordType<Booking>("call", { tool: STRING, bookedAt: TIME, conversationCreatedAt: TIME });
 
 /** A model's response with a call that needed a stored approval. Only the process that claims it starts its calls. */
 export interface ResponseRecord {
@@ -115,10 +113,10 @@ export const conversationRef = (id: string): RecordRef<ConversationRecord> =>
 export const scriptValuesRef = (conversation: string): RecordRef<ScriptValuesRecord> =>
   SCRIPT_VALUES.ref(`the script values of the conversation ${quote(conversation)}`, conversation);
 
-export const openCallRef = (conversation: string, callId: string, tool: string): RecordRef<OpenCallRecord> =>
-  OPEN_CALLS.ref(`the call ${quote(callId)}`, conversation, callId, tool);
+export const openCallRef = (conversation: string, admissionId: string): RecordRef<Booking> =>
+  OPEN_CALLS.ref(`a call in the conversation ${quote(conversation)}`, conversation, admissionId);
 
-export const responseRef = (conversation: string, fingerprint: string): RecordRef<ResponseRecord> =>
-  RESPONSES.ref(`a response in the conversation ${quote(conversation)}`, conversation, fingerprint);
+export const responseRef = ({ id, createdAt }: ConversationRecord, fingerprint: string): RecordRef<ResponseRecord> =>
+  RESPONSES.ref(`a response in the conversation ${quote(id)}`, id, String(createdAt), fingerprint);
 
 export const approvalRef = (id: string): RecordRef<StoredApproval> => APPROVALS.ref(`the approval ${quote(id)}`, id);

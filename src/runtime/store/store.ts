@@ -4,7 +4,7 @@ import { checkOptions, StoreError } from "../../util/errors";
 import { compact } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { BOOLEAN, closed, STRING, validator } from "../../util/validate";
-import { decideApproval, isLive } from "./approvals";
+import { isLive, unknownApproval } from "./approvals";
 import type { StoreBackend } from "./backend";
 import { Conversation, type ConversationSettings } from "./conversation";
 import { Database } from "./database";
@@ -61,11 +61,12 @@ export class Store {
 
   /** The approvals that wait for `decide`, oldest first. */
   async approvals(): Promise<StoredApproval[]> {
-    const pending: StoredApproval[] = [];
-    for await (const each of this.database.list(APPROVALS))
-      if (!(each instanceof Error) && isLive(each) && each.status === "pending" && each.approver === "operator")
-        pending.push(each);
-    return sortBy(pending, ["createdAt", "id"]);
+    return this.#pending((approval) => approval);
+  }
+
+  /** The ids of `approvals()`, for a host that cannot hold the arguments of them all at once. @internal */
+  async approvalIds(): Promise<string[]> {
+    return (await this.#pending(({ id, createdAt }) => ({ id, createdAt }))).map(({ id }) => id);
   }
 
   /** One approval, in any status, with who decided it. Undefined if there is none, or it has expired. */
@@ -85,8 +86,9 @@ export class Store {
    */
   async decide(id: string, decision: ApprovalDecision): Promise<StoredApproval> {
     checkOptions([...validateId({ id }), ...validateDecision(decision)]);
-    const isForOperator = ({ approver }: StoredApproval): boolean => approver === "operator";
-    return this.database.transact(id, (transaction) => decideApproval(transaction, id, decision, isForOperator));
+    const approval = await this.approval(id);
+    if (!approval) throw unknownApproval(id);
+    return this.conversation(approval.conversation, {}).decide(id, "operator", decision);
   }
 
   /** The conversations, the most recently used first, and the number of records that are damaged. */
@@ -131,7 +133,17 @@ export class Store {
 
   /** @internal */
   conversation(id: string, settings: Partial<ConversationSettings>): Conversation {
-    const { requester, state, idleMs = this.#options.idleMs } = settings;
-    return new Conversation(this.database, id, { ...this.#options, requester, state, idleMs });
+    const { requester, state, idleMs = this.#options.idleMs, hasOperator = true } = settings;
+    return new Conversation(this.database, id, { ...this.#options, requester, state, idleMs, hasOperator });
+  }
+
+  async #pending<T extends Pick<StoredApproval, "id" | "createdAt">>(
+    keep: (approval: StoredApproval) => T,
+  ): Promise<T[]> {
+    const pending: T[] = [];
+    for await (const each of this.database.list(APPROVALS))
+      if (!(each instanceof Error) && isLive(each) && each.status === "pending" && each.approver === "operator")
+        pending.push(keep(each));
+    return sortBy(pending, ["createdAt", "id"]);
   }
 }

@@ -39,6 +39,7 @@ test("a call that did not run leaves the history, and takes no other call with i
   const unsent = { error: "The server is down.", ran: false };
   const [first, second] = [await read(), await read()];
   await caller.complete(first, unsent);
+  await expect(caller.complete(first, unsent)).rejects.toThrow(/already complete/);
   expect((await caller.judge({ name: "send" })).decision).toBe("deny");
   await caller.complete(second, unsent);
   expect((await caller.judge({ name: "send" })).decision).toBe("allow");

@@ -1,6 +1,7 @@
 // Approvals that wait in the store: `approve: "later"`, `store.approvals()` and `store.decide()`.
 import { z } from "zod";
-import { LIMITS } from "../../../src";
+import { createPlanner, LIMITS } from "../../../src";
+import { Session } from "../../../src/runtime/session/session";
 import { WIRE } from "../../support/apis";
 import { APIS, failure, onCall } from "../../support/plans";
 import { createSandbox, refusal, said, text } from "../../support/sessions";
@@ -148,11 +149,47 @@ describe("one call", () => {
     expect(await (await session({ sandbox })).call(exec)).toMatchObject(DONE);
   });
 
-  test("past the conversation's limit is refused", async () => {
+  test("past the conversation's limit is refused, until an approval is rejected", async () => {
     const { call, store } = await waiting();
     for (let amount = 1; amount < LIMITS.approvals; amount++) await call(refund(-amount));
     expect(await call(refund(0))).toMatchObject(refusal(/100 other calls/));
-    expect(await store.approvals()).toHaveLength(LIMITS.approvals);
+    const approvals = await store.approvals();
+    expect(approvals).toHaveLength(LIMITS.approvals);
+    await store.decide(approvals[0].id, NO);
+    expect(await call(refund(0))).toMatchObject(WAITS);
+  });
+});
+
+describe("in the gateway's modes", () => {
+  /** Makes the refund in a session with these internal settings, and returns its event. */
+  async function refundAs(opened: any, approve: "client" | "operator", hasOperator = true) {
+    const { planner, store } = opened;
+    const tools = { refund: { execute: () => "Done." } };
+    const session = new Session({ planner, store, tools, id: "chat" }, { hasOperator });
+    let event: any;
+    await session.dispatch(await session.planRequest(), refund(), { approve, onCall: (each) => (event = each) });
+    return { ...event, conversation: session.conversation };
+  }
+
+  test("a conversation with no operator does not use an operator's approval", async () => {
+    const opened = await waiting();
+    await opened.store.decide(opened.id, YES);
+    expect((await refundAs(opened, "operator", false)).result).toMatchObject(refusal(/cannot ask/));
+    expect(await refundAs(opened, "client", false)).toMatchObject({ ran: false, approval: { approver: "client" } });
+  });
+
+  test("the client's user cannot overrule an operator, nor can either decide the other's approval", async () => {
+    const opened = await deployment();
+    const [{ approval: ofClient, conversation }, { approval: ofOperator }] = [
+      await refundAs(opened, "client"),
+      await refundAs(opened, "operator"),
+    ];
+    await expect(opened.store.decide(ofClient.id, YES)).rejects.toMatchObject({ code: "unknown_approval" });
+    await expect(conversation.decide(ofOperator.id, "client", YES)).rejects.toMatchObject({ code: "unknown_approval" });
+    await conversation.decide(ofClient.id, "client", YES);
+    expect((await refundAs(opened, "client")).result).toMatchObject(WAITS);
+    await opened.store.decide(ofOperator.id, NO);
+    expect((await refundAs(opened, "client")).result).toMatchObject(REJECTED);
   });
 });
 
@@ -170,6 +207,12 @@ describe("decide", () => {
     const { store, id } = await waiting({}, { requester: "user-7" });
     await expect(store.decide(id, { approved: true, by: " User-7" })).rejects.toMatchObject({ code: "own_approval" });
     expect(await store.decide(id, { approved: false, by: "user-7" })).toMatchObject({ status: "rejected" });
+  });
+
+  test("by another user of the conversation does not let that user's own call run", async () => {
+    const { store, id, call } = await waiting({}, { requester: "user-7" });
+    await store.decide(id, { approved: true, by: "user-8" });
+    expect([await call(refund(), { requester: "user-8" }), await call()]).toMatchObject([WAITS, DONE]);
   });
 
   test.each([[{ approved: "false", by: "x" }], [{ approved: true }], [{ approved: true, by: " " }], [true]])(
@@ -203,8 +246,8 @@ describe("a response", () => {
   async function held(api: string, calls: object[], options?: object) {
     const opened = await deployment(options);
     const response = WIRE[api].response(calls);
-    const handle = async () =>
-      (await opened.session({ step: { provider: { api } } })).handle(JSON.parse(JSON.stringify(response)));
+    const handle = async ({ signal, given = response, ...more }: any = {}) =>
+      (await opened.session({ step: { provider: { api } }, ...more })).handle(structuredClone(given), { signal });
     const error = await failure(handle());
     expect([error.code, opened.ran]).toEqual(["approval_pending", []]);
     return { ...opened, handle, approvals: error.approvals, names: () => opened.ran.map(([name]) => name) };
@@ -228,7 +271,7 @@ describe("a response", () => {
     expect((await failure(handle())).approvals).toEqual([approvals[0]]);
     await store.decide(approvals[0].id, NO);
     const contents = (await handle()).map(({ content }: any) => content);
-    expect(contents).toEqual(["Done.", expect.stringMatching(/not approved/), "Done."]);
+    expect(contents).toEqual([expect.stringMatching(/not approved/), "Done.", "Done."]);
     expect(names()).toEqual(["refund", "read"]);
   });
 
@@ -243,6 +286,70 @@ describe("a response", () => {
     await toggle({ deny: ["refund"] });
     await Promise.all([handle(), handle()]);
     expect(names()).toEqual(["read"]);
+  });
+
+  test("reports each call that waits, and tells a request that comes too late", async () => {
+    const { handle, approvals, store, events } = await held("chat", [READ, REFUND]);
+    expect(events).toMatchObject([{ name: "refund", ran: false, approval: approvals[0] }]);
+    await store.decide(approvals[0].id, YES);
+    await handle();
+    await handle();
+    expect(events.at(-1)).toMatchObject({ ran: false, error: { code: "already_handled" } });
+  });
+
+  test.each([undefined, () => true])("is held and claimed by a session whose approve is %p too", async (approve) => {
+    const { handle, approvals, store, names } = await held("chat", [READ, REFUND]);
+    expect((await failure(handle({ approve }))).approvals).toEqual(approvals);
+    await store.decide(approvals[0].id, YES);
+    await handle({ approve });
+    await handle({ approve });
+    expect(names()).toEqual(["read", "refund"]);
+  });
+
+  test("waits again if a rejection makes a later call need approval", async () => {
+    const unverified = { "tool.name": "send", calledTools: { doesNotContain: "functions.refund" } };
+    const rules = [onCall("t/ask", unverified, "ask")];
+    const { handle, approvals, store, names } = await held("chat", [REFUND, { name: "send" }, READ], { rules });
+    await store.decide(approvals[0].id, NO);
+    expect([(await failure(handle())).approvals, names()]).toMatchObject([[{ tool: "functions.send" }], []]);
+  });
+
+  test("waits if its earlier call changes the plan of a later call", async () => {
+    const toggles = ({ calledTools }: any) => ({ ask: calledTools.includes("functions.read") ? ["send"] : [] });
+    const planner = await createPlanner({ rules: ["portable"], toggles });
+    const { session, ran } = await deployment();
+    const caller = await session({ planner, step: { provider: { api: "chat" } } });
+    const error = await failure(caller.handle(WIRE.chat.response([READ, { name: "send" }])));
+    expect([error.code, ran]).toEqual(["approval_pending", []]);
+  });
+
+  test.each([1, 2, 3])("waits if a racing response takes the approval that they share (seed %i)", async (seed) => {
+    const { handle, approvals, store, names, intercept } = await held("chat", [REFUND, READ]);
+    const given = WIRE.chat.response([REFUND, { name: "send" }], "d");
+    expect((await failure(handle({ given }))).approvals).toEqual(approvals);
+    await store.decide(approvals[0].id, YES);
+    intercept(jitter(seed));
+    const outcomes = await Promise.allSettled([handle(), handle({ given })]);
+    expect(outcomes.map(({ status }) => status).sort()).toEqual(["fulfilled", "rejected"]);
+    expect(names()).toHaveLength(2);
+  });
+
+  test.each(["abort", "failure"])("can be resumed again if an %s starts none of its calls", async (kind) => {
+    const { handle, approvals, store, names, intercept } = await held("chat", [READ, REFUND]);
+    await store.decide(approvals[0].id, YES);
+    const controller = new AbortController();
+    intercept((method, writes) => {
+      if (method !== "commit") return;
+      const isClaim = writes.some(({ key }) => key.startsWith("response:"));
+      if (kind === "abort") controller.abort();
+      else if (!isClaim) throw new Error("Busy.");
+    });
+    await handle({ signal: controller.signal });
+    await new Promise(setImmediate);
+    intercept();
+    expect(names()).toEqual([]);
+    await handle();
+    expect(names()).toEqual(["read", "refund"]);
   });
 
   test("is refused while the store is down, and can be resumed later", async () => {

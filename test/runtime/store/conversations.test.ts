@@ -70,6 +70,7 @@ describe("history", () => {
 
     const later = await session(options);
     expect(said(await later.call({ name: "weather" }))).toEqual(["Rain."]);
+    expect(later.toJSON().store).toEqual({ a: '"a"', b: '"b"' });
     expect(said(await later.call(exec('text(load("a") + load("b"))')))).toEqual(["ab"]);
   });
 });
@@ -118,6 +119,13 @@ describe("a store that fails", () => {
     intercept(() => Promise.reject(new Error("Down.")));
     await expect(first.plan()).rejects.toMatchObject({ code: "store_unavailable" });
     await expect(session()).rejects.toMatchObject({ code: "store_unavailable" });
+  });
+
+  test("and hangs does not hold up a call that is cancelled", async () => {
+    const { session, intercept } = await deployment();
+    const [caller, controller] = [await session(), new AbortController()];
+    intercept(() => (controller.abort(), new Promise(() => {})));
+    expect(await caller.call({ name: "read" }, controller)).toMatchObject(refusal(/cancelled/));
   });
 
   test("tells the model if a script's values were not saved", async () => {
