@@ -54,12 +54,18 @@ export function createStore({ store: location = defaultFolder(), approvalTtl }: 
   return new Store(backend, { approvalMs: approvalTtl && Math.ceil(approvalTtl * 1000) });
 }
 
+/** No other process can open a store in memory. */
+export const isInMemory = ({ store }: StoreFlags): boolean =>
+  store !== undefined && backendAt(store) instanceof MemoryBackend;
+
 /** The names in a folder, or undefined if the folder does not exist. */
 const namesIn = (folder: string): string[] | undefined =>
   statSync(folder, { throwIfNoEntry: false }) && readdirSync(folder);
 
 /** Opens a store for one command, and never creates one: a mistyped folder must not pass for an empty store. */
 export async function withExistingStore<T>(flags: StoreFlags, use: (store: Store) => Promise<T>): Promise<T> {
+  if (isInMemory(flags))
+    throw usageError("A store in memory is private to its process. Give the server a folder or a redis:// URL.");
   const location = flags.store ?? defaultFolder();
   let store = createStore(flags);
   if (location !== undefined && !location.includes("://")) {

@@ -104,8 +104,13 @@ test("a damaged conversation is reported, hides no other, and can be ended", asy
 
 test.each(["approvals", "conversations"])("%s creates no store, and refuses a folder that is not one", async (name) => {
   const [empty, other] = [folder(), folder({ "notes.txt": "" })];
-  for (const location of [join(empty, "typo"), other, join(other, "notes.txt"), "memory:", ""])
+  for (const location of [join(empty, "typo"), other, join(other, "notes.txt"), ""])
     expect(await cliInProcess([name, "--store", location], { cwd: empty })).toMatchObject({ code: 2, stdout: "" });
+  expect(await cliInProcess([name, "--store", "memory:"])).toEqual({
+    code: 2,
+    stdout: "",
+    stderr: expect.stringContaining("private to its process"),
+  });
   for (const flags of [[], ["--store", empty]]) {
     const { code, stdout } = await cliInProcess([name, "--format", "json", ...flags], {
       env: { XDG_STATE_HOME: empty },

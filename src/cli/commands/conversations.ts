@@ -9,7 +9,9 @@ export async function list(options: StoreCommandOptions): Promise<ExitCode> {
   if (options.format === "json") printJsonList("conversations", conversations, { damaged });
   else print(conversations.length > 0 ? conversationsText(conversations) : "No conversation is listed.");
   if (damaged === 0) return EXIT.ok;
-  note(`error: ${plural(damaged, "damaged conversation")} cannot be listed. The log names each when it is used.`);
+  note(
+    `error: ${plural(damaged, "damaged conversation")} cannot be listed. The log names each when it refuses a call.`,
+  );
   return EXIT.finding;
 }
 

@@ -7,7 +7,7 @@ import { MemoryBackend } from "../../runtime/store/backends/memory";
 import { MAX_TTL_MS, Store } from "../../runtime/store/store";
 import { EXIT, usageError, type ExitCode } from "../output";
 import { addressOf, openLog, reloadOnHangUp, stopSignal, watchingPlanner, type ServingOptions } from "../serving";
-import { createStore } from "../store";
+import { createStore, isInMemory } from "../store";
 import { readToken } from "../token";
 
 const GATEWAY_PACK = "portable-gateway";
@@ -32,9 +32,10 @@ export async function mcp(list: string, options: McpOptions, command: Command): 
   if (port === undefined && httpFlag) throw usageError(`${httpFlag.long} is for HTTP. Give --port too.`);
   const isStoreGiven = options.store !== undefined;
   // On stdio, the default folder is within reach of the agent's shell, so the agent could approve its own calls there.
-  const approvers = { client: options.approve === "client", operator: port !== undefined || isStoreGiven };
-  if (!approvers.client && !approvers.operator)
-    throw usageError("On stdio, --approve later needs --store. Give a store that the agent cannot write to.");
+  const operator = (port !== undefined || isStoreGiven) && !isInMemory(options);
+  const approvers = { client: options.approve === "client", operator };
+  if (!approvers.client && !operator)
+    throw usageError("--approve later needs --store with a folder or a redis:// URL that the agent cannot write to.");
   const address = addressOf({ ...options, port: port ?? 0 });
   const planner = watchingPlanner(options, [GATEWAY_PACK]);
   const steps = watchSteps(options.step, callers);

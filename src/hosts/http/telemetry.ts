@@ -144,6 +144,7 @@ export class Telemetry {
       callId: printable(callId),
       approval: approval?.id,
       decidedBy: approval?.decidedBy && printable(approval.decidedBy),
+      storeError: event.error instanceof StoreError ? event.error.code : undefined,
       ...extraFields,
     });
   }

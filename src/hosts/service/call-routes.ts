@@ -12,9 +12,8 @@ import { isDeeperThan, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { BOOLEAN, OBJECT, STRING } from "../../util/validate";
 import type { PlanRoute } from "./plan-routes";
-import { bodyWith, listOf, ref } from "./schemas";
+import { bodyWith, listOf, ref, withoutNulls } from "./schemas";
 
-/** A host with fixed record types sends both `result` and `error`, so null counts as absent. */
 function outcomeOf({ result = null, error = null, ran }: JsonObject): CallOutcome {
   if (result !== null && error !== null)
     throw new SpecplanError("invalid_call", 'Give either "result" or "error", and not both.');
@@ -60,6 +59,7 @@ export const CALL_ROUTES: Readonly<Record<string, PlanRoute>> = {
       approval: ref("Approval"),
     },
     plansWithoutStore: true,
+    ignoresNulls: true,
     async handle({ plan, planNow, session, telemetry, logFields }, body) {
       const { caller, ...call } = body as unknown as SessionCall & { caller?: Caller };
       let refusal: CallEvent | undefined;
@@ -90,10 +90,11 @@ export const CALL_ROUTES: Readonly<Record<string, PlanRoute>> = {
       ["conversation", "call"],
     ),
     responseFields: { result: { ...OBJECT, description: "An MCP result, with `content` and perhaps `isError`." } },
+    ignoresNulls: true,
     async handle({ plan, planNow, session, telemetry, logFields }, body) {
       const view = { plan: await plan, planNow };
       session!.on("call", (event) => telemetry.recordCompletion(logFields, event));
-      return { result: await session!.completeIn(view, body.call as AllowedCall, outcomeOf(body)) };
+      return { result: await session!.completeIn(view, withoutNulls(body.call) as AllowedCall, outcomeOf(body)) };
     },
   },
 };

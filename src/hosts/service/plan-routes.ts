@@ -19,6 +19,8 @@ import { tryToggles } from "./trial";
 export interface PlanRoute extends PlanningOptions {
   readonly summary: string;
   readonly bodySchema: JsonObject;
+  /** True if a null field of the body counts as absent. A host with fixed record types sends every field. */
+  readonly ignoresNulls?: boolean;
   /** The schema of each field of the response, other than `revision`. */
   readonly responseFields: Readonly<Record<string, JsonObject>>;
   handle(planned: PlannedRequest, body: JsonObject): Promise<object>;

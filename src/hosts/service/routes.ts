@@ -14,7 +14,7 @@ import { OPENAPI } from "./openapi";
 import { fieldsOf, PlanWriter } from "./plan-fields";
 import { PLAN_ROUTES } from "./plan-routes";
 import { startPlan, type ServiceContext } from "./planned-request";
-import { CONVERSATION_ID, readerOf } from "./schemas";
+import { CONVERSATION_ID, readerOf, withoutNulls } from "./schemas";
 
 const INSPECTOR_FOLDER = join(__dirname, "../inspector");
 const CONTENT_TYPES: Readonly<Record<string, string>> = {
@@ -50,7 +50,7 @@ export function addPlanningRoutes(app: FastifyInstance, service: ServiceContext)
           "invalid_call",
           'Give "conversation" in the body. Only /v1/plan takes it in the query.',
         );
-      const body = readBody(request.body);
+      const body = readBody(route.ignoresNulls ? withoutNulls(request.body) : request.body);
       const planned = await startPlan(service, request, body, route);
       return { revision: planned.snapshot.revision, ...(await route.handle(planned, body)) };
     });

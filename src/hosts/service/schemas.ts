@@ -1,7 +1,8 @@
 // Building blocks for the JSON Schemas of requests and responses.
+import omitBy from "lodash/omitBy";
 import { ID } from "../../runtime/store/store";
 import { describeProblem, SpecplanError } from "../../util/errors";
-import type { JsonObject } from "../../util/json";
+import { isObject, type JsonObject } from "../../util/json";
 import { closed, OBJECT, STRING, validator } from "../../util/validate";
 
 /** Refers to a schema in the OpenAPI document. */
@@ -16,6 +17,10 @@ export const CONVERSATION_ID = {
 /** The body of a route that plans a step. */
 export const bodyWith = (properties: Record<string, JsonObject>, required: string[] = []): JsonObject =>
   closed({ step: OBJECT, revision: STRING, conversation: CONVERSATION_ID, ...properties }, ["step", ...required]);
+
+/** Drops an object's own fields that are null, and leaves nested values as they are. */
+export const withoutNulls = (value: unknown): unknown =>
+  isObject(value) ? omitBy(value, (field) => field === null) : value;
 
 /** Returns a function that gives back a valid body or query, and throws for any other. */
 export function readerOf(part: "body" | "query", schema: JsonObject): (value: unknown) => JsonObject {

@@ -56,6 +56,16 @@ describe("two services on one folder", () => {
     expect((await admit(a, "shared", "send")).decision).toBe("deny");
   });
 
+  test("a null field counts as absent, but a null argument stays", async () => {
+    const nulls = { id: null, namespace: null, caller: null, requester: null, revision: null };
+    const call = await admit(a, "nulls", "read", { ...nulls, arguments: { n: null } });
+    expect(call).toMatchObject({ decision: "allow", arguments: { n: null } });
+    const outcome = { result: "text", error: null, ran: null };
+    expect((await complete(b, "nulls", { ...call, namespace: null, approval: null }, outcome)).status).toBe(200);
+    expect((await admit(a, "nulls", "read", { arguments: null })).decision).toBe("allow");
+    expect((await admit(a, "nulls", "read", { conversation: null })).code).toBe("invalid_call");
+  });
+
   test("a failed call stays in the history, and a call that did not run leaves it", async () => {
     const failed = await complete(a, "failed", await admit(a, "failed", "read"), { error: "Timed out." });
     expect(failed.json.result).toEqual({ content: [{ type: "text", text: "Timed out." }], isError: true });
@@ -300,6 +310,7 @@ describe("when the store fails", () => {
     expect((await admit(a, "bad", "read")).decision).toBe("deny");
     expect((await a.ask("/v1/plan?conversation=bad", step)).json).toMatchObject({ status: 500, code: "store_damaged" });
     await until(() => linesOf(a, "the store failed").some(({ cause }) => cause.includes('"bad"')));
+    await until(() => linesOf(a, "call", "bad").some(({ storeError }) => storeError === "store_damaged"));
     expect((await a.ask("/v1/conversations", undefined, OPERATOR)).json.damaged).toBe(1);
     await a.ask("/v1/conversations/end", { id: "bad" }, OPERATOR);
     expect((await admit(a, "bad", "read")).decision).toBe("allow");
