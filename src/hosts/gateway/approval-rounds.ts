@@ -7,8 +7,6 @@ import type { ContentBlock, ToolResult } from "../../providers/types";
 import type { CallEvent } from "../../runtime/session/types";
 import type { StoredApproval } from "../../runtime/store/types";
 import { SpecplanError, StoreError } from "../../util/errors";
-import { digest } from "../../util/hash";
-import { canonicalJson } from "../../util/sorted-keys";
 import { printable, quote } from "../../util/text";
 import { APPROVE_FIELD, formOf, isApproval } from "./approval";
 import type { ClientCall, ClientConversation } from "./client-conversation";
@@ -19,27 +17,14 @@ const DECIDED_BY = "the client's user";
 type RoundResult = ToolResult | InputRequiredResult;
 type WaitingCall = CallEvent & { readonly approval: StoredApproval };
 
-interface RunOptions {
-  /** True if the request's script has run before. */
-  readonly isRepeat?: boolean;
-  /**
-   * Equal calls that wait at the same time share an approval, which only the first answer decides. If the user has
-   * approved this call too, that answer goes to the new approval that the call then needs.
-   */
-  readonly unrecordedApproval?: AskedCall;
-}
-
 const isWaiting = (event: CallEvent): event is WaitingCall =>
   event.approval?.approver === "client" && event.approval.status === "pending";
 
 const inputKey = (at: number): string => (at === 0 ? APPROVE_FIELD : `${APPROVE_FIELD}_${at + 1}`);
 
-const questionOf = ({ tool, arguments: args, reasons }: StoredApproval): string =>
-  digest(canonicalJson([tool, args, reasons]), 32);
-
 function askedCallOf({ approval, name, verdict }: WaitingCall, wording: Wording): AskedCall {
   const refusal = verdict.message ?? say(wording.notApproved, { name: quote(name) });
-  return { approvalId: approval.id, name, question: questionOf(approval), refusal };
+  return { approvalId: approval.id, name, refusal };
 }
 
 /** The result of a request that does not run again: its script's output, if any, and a sentence on each call. */
@@ -58,27 +43,25 @@ export class ApprovalRound {
 
   async handle(request: ServerContext["mcpReq"]): Promise<RoundResult> {
     const text = request.requestState<string>();
-    if (text === undefined) return this.#run();
+    if (text === undefined) return this.#run(false);
     const state = parseState(text);
     const answers = state.asked.map((_, at) => isApproval(request.inputResponses?.[inputKey(at)]));
-    const recorded: boolean[] = [];
     try {
       await redeemState(this.conversation, this.call, text);
-      for (const [at, { approvalId }] of state.asked.entries())
-        recorded.push(await this.#record(approvalId, answers[at]!));
+      for (const [at, { approvalId }] of state.asked.entries()) await this.#record(approvalId, answers[at]!);
     } catch (error) {
       return this.#storeFailed(error, state);
     }
     // A declined call is never dispatched again, because by now the policy or another approval might let it run.
-    if (state.canRepeat && answers.every(Boolean))
-      return this.#run({ isRepeat: !!state.output, unrecordedApproval: recorded[0] ? undefined : state.asked[0] });
+    if (state.canRepeat && answers.every(Boolean)) return this.#run(true);
     const { nowApproved } = await this.#wording();
     const sentenceOf = ({ name, refusal }: AskedCall, at: number): string =>
       answers[at] ? say(nowApproved, { name: quote(name) }) : refusal;
     return finalResult(state, state.asked.map(sentenceOf));
   }
 
-  async #run({ isRepeat = false, unrecordedApproval }: RunOptions = {}): Promise<RoundResult> {
+  /** @param isRepeat True if the request has run before. */
+  async #run(isRepeat: boolean): Promise<RoundResult> {
     const events: WaitingCall[] = [];
     let hasStartedTool = false;
     const result = await this.conversation.call(this.call, {
@@ -101,10 +84,6 @@ export class ApprovalRound {
         ? { asked, canRepeat: true }
         : { asked, output: result.content, canRepeat: !hasStartedTool && !isRepeat };
     try {
-      if (!state.output && asked[0]!.question === unrecordedApproval?.question) {
-        const isRecorded = await this.#record(first.approval.id, true);
-        return await this.#run(isRecorded ? {} : { unrecordedApproval });
-      }
       const requestState = await issueState(this.conversation, this.call, state);
       const forms = waiting.map(
         ({ approval }, at) => [inputKey(at), inputRequired.elicit(formOf(approval, wording))] as const,
@@ -115,19 +94,21 @@ export class ApprovalRound {
     }
   }
 
-  /** Resolves to false if the approval no longer waits for an answer. */
-  async #record(approval: string, approved: boolean): Promise<boolean> {
+  /**
+   * The answer is dropped if an equal call's answer has decided the approval, or if the conversation has ended. The
+   * call then asks again when it is dispatched.
+   */
+  async #record(approval: string, approved: boolean): Promise<void> {
     const { session, caller, gateway } = this.conversation;
     const { conversation } = session;
     const fields = { requestId: this.call.requestId, caller, conversation: printable(conversation.id) };
     try {
       await conversation.decide(approval, "client", { approved, by: DECIDED_BY });
     } catch (error) {
-      if (error instanceof SpecplanError && ["already_decided", "unknown_approval"].includes(error.code)) return false;
+      if (error instanceof SpecplanError && ["already_decided", "unknown_approval"].includes(error.code)) return;
       throw error;
     }
     gateway.telemetry.log.info({ ...fields, approval, approved, decidedBy: DECIDED_BY }, "approval decided");
-    return true;
   }
 
   /** Throws any error but a `StoreError` again. */

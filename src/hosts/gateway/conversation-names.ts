@@ -1,4 +1,5 @@
 // How a client names a conversation, and the ids that the gateway's conversations have in the store.
+import { isUtf8 } from "node:buffer";
 import { SpecplanError } from "../../util/errors";
 
 export const CONVERSATION_HEADER = "specplan-conversation";
@@ -26,4 +27,12 @@ export function readConversationName(given: unknown): string | undefined {
     "invalid_call",
     `A conversation's name, in Specplan-Conversation or _meta.sessionId, must be text that is not blank, of at most ${MAX_NAME_LENGTH} characters.`,
   );
+}
+
+/** Node gives a header's value with one character for each byte. Decoded, a name is the same as in `_meta`. */
+export function readConversationHeader(value: unknown): string | undefined {
+  if (typeof value !== "string") return undefined;
+  const bytes = Buffer.from(value, "latin1");
+  if (isUtf8(bytes)) return readConversationName(bytes.toString());
+  throw new SpecplanError("invalid_call", "A conversation's name in Specplan-Conversation must be valid UTF-8.");
 }

@@ -3,8 +3,7 @@
 import { createMcpHandler, type McpHttpHandler } from "@modelcontextprotocol/server";
 import type { ClientSession } from "./client-session";
 import type { Gateway } from "./gateway";
-import { POLL_MS } from "./http-session";
-import { onClose, type McpHttpRequest } from "./http-sessions";
+import { onClose, POLL_MS, type McpHttpRequest } from "./http-request";
 import { KeyedPool } from "./keyed-pool";
 import { createMcpServer } from "./mcp-server";
 import { repeat } from "./repeat";

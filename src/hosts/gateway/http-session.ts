@@ -1,25 +1,32 @@
 // This replica's copy of an MCP session: the SDK's server and transport, kept in step with the session's record.
-import { isSpecType, WebStandardStreamableHTTPServerTransport as Transport } from "@modelcontextprotocol/server";
+import {
+  isSpecType,
+  type JSONRPCMessage,
+  type SetLevelRequest,
+  WebStandardStreamableHTTPServerTransport as Transport,
+} from "@modelcontextprotocol/server";
 import type { ToolResult } from "../../providers/types";
 import { StoreError } from "../../util/errors";
-import { isObject, toArray, type JsonObject } from "../../util/json";
+import { toArray, type JsonObject } from "../../util/json";
 import { VERSION } from "../../util/version";
 import { HttpError } from "../http/problems";
 import type { AskUser } from "./approval";
 import type { ClientSession } from "./client-session";
 import type { Gateway } from "./gateway";
+import { POLL_MS } from "./http-request";
 import { createMcpServer, notifierOf, type McpRequest } from "./mcp-server";
 import { Relay } from "./relay";
 import { repeat } from "./repeat";
 import { lifetimesOf, type SessionRecord, type StoredSession } from "./stored-session";
 
-/** How often a replica looks for what other replicas have done, on behalf of a client that is connected to it. */
-export const POLL_MS = 2_000;
-/** How often it checks that a session with no open request still exists, so that ended sessions take up no room. */
+/** How often a replica checks that a session with no open request still exists, so that ended ones take up no room. */
 const IDLE_POLL_MS = 30_000;
 
 export const noSuchSession = (): HttpError =>
   new HttpError(404, "not_found", "There is no such session. Initialize a new one.");
+
+const isSetLevel = (message: JSONRPCMessage): message is JSONRPCMessage & SetLevelRequest =>
+  "method" in message && message.method === "logging/setLevel" && isSpecType.SetLevelRequest(message);
 
 export interface HttpSessionOptions {
   readonly stored: StoredSession;
@@ -100,26 +107,22 @@ export class HttpSession {
     await this.#sync().catch((error: unknown) => this.#tolerate(error));
   }
 
+  /** The transport validates the request first, so that a request that it refuses changes nothing in the store. */
   async handle(request: Request, parsedBody: unknown): Promise<Response> {
     await this.#restored;
+    const response = await this.#transport.handleRequest(request, { parsedBody });
+    if (!response.ok) return response;
     if (request.method === "DELETE") await this.stored.end();
-    for (const message of toArray(parsedBody)) {
-      if (isObject(message) && message.method === "logging/setLevel" && isSpecType.SetLevelRequest(message))
-        await this.#save({ logLevel: message.params.level }).catch((error: unknown) => this.#tolerate(error));
-      await this.#relay.forward(message);
-    }
-    return this.#transport.handleRequest(request, { parsedBody });
+    const messages = toArray(parsedBody) as JSONRPCMessage[];
+    for (const message of messages) await this.#relay.forward(message);
+    const logLevel = messages.findLast(isSetLevel)?.params.level;
+    if (logLevel) await this.#save({ logLevel }).catch((error: unknown) => this.#tolerate(error));
+    return response;
   }
 
   /** Drops this replica's copy, and cancels its calls. The session stays in the store. */
   close(): void {
     void this.#transport.close();
-  }
-
-  async endUnlessUsedElsewhere(): Promise<void> {
-    const usedHereAt = this.isConnected ? Infinity : this.lastUsedAt;
-    const record = await this.stored.read();
-    if (record && record.savedAt <= usedHereAt) await this.stored.end();
   }
 
   async #runCall(request: McpRequest, run: (ask: AskUser) => Promise<ToolResult>): Promise<ToolResult> {

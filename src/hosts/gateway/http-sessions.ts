@@ -1,7 +1,6 @@
 // MCP sessions over HTTP. Only clients on protocol revisions before 2026-07-28 have them. A session is a record in the
 // store, and each replica keeps a bounded number of the sessions that it has served.
 import { randomUUID } from "node:crypto";
-import type { ServerResponse } from "node:http";
 import {
   isInitializeRequest,
   LATEST_PROTOCOL_VERSION,
@@ -13,31 +12,13 @@ import { SpecplanError } from "../../util/errors";
 import { HttpError } from "../http/problems";
 import { supportsElicitation } from "./approval";
 import type { Gateway } from "./gateway";
+import { onClose, UUID, type McpHttpRequest } from "./http-request";
 import { HttpSession, noSuchSession } from "./http-session";
 import { StoredSession, type SessionRecord } from "./stored-session";
-
-const SESSION_ID = /^[\da-f-]{36}$/;
 
 export interface SessionLimits {
   readonly maxSessions: number;
   readonly idleMs: number;
-}
-
-/** A request to /mcp. */
-export interface McpHttpRequest {
-  readonly web: Request;
-  readonly parsedBody: unknown;
-  readonly out: ServerResponse;
-  /** The hash of the caller's token. */
-  readonly owner: string | undefined;
-  /** The conversation's name in the request's header. */
-  readonly name: string | undefined;
-}
-
-/** Calls `listener` when the response closes, or at once if it has closed. */
-export function onClose(out: ServerResponse, listener: () => void): void {
-  if (out.closed) listener();
-  else out.once("close", listener);
 }
 
 export class HttpSessions {
@@ -52,7 +33,7 @@ export class HttpSessions {
     const { web, parsedBody, out, owner } = request;
     const id = web.headers.get("mcp-session-id");
     if (id === null) return this.#initialize(request);
-    if (!SESSION_ID.test(id)) throw noSuchSession();
+    if (!UUID.test(id)) throw noSuchSession();
     const held = this.#held(id, owner);
     const session = held ?? (await this.#restore(id, request));
     onClose(out, session.keepAlive(web.method === "GET"));
@@ -72,14 +53,17 @@ export class HttpSessions {
       throw new SpecplanError("invalid_call", "Initialize a session, and send its id as Mcp-Session-Id.");
     const { protocolVersion, capabilities } = parsedBody.params;
     const record = this.#newRecord(protocolVersion, supportsElicitation(capabilities));
-    const evicted = this.#makeRoom();
-    const session = this.#hold(new StoredSession(this.gateway.store, owner, randomUUID()), record, true, name);
+    const stored = new StoredSession(this.gateway.store, owner, randomUUID());
+    const session = this.#open(stored, record, true, name);
     onClose(out, session.keepAlive(false));
-    // To end the evicted session everywhere keeps the number of sessions in the store bounded too.
-    await evicted?.endUnlessUsedElsewhere().catch((error: unknown) => this.gateway.telemetry.recordStoreError(error));
     const response = await session.handle(web, parsedBody);
-    if (response.ok) await session.check();
-    else session.close();
+    if (!response.ok) {
+      session.close();
+      return response;
+    }
+    const evicted = this.#hold(session);
+    await evicted?.stored.endUnlessRestored().catch((error: unknown) => this.gateway.telemetry.recordStoreError(error));
+    await session.check();
     return response;
   }
 
@@ -87,7 +71,7 @@ export class HttpSessions {
     const stored = new StoredSession(this.gateway.store, owner, id);
     let record: SessionRecord | undefined;
     try {
-      record = await stored.read();
+      record = await stored.restore();
     } catch (error) {
       // A 404 would make the client start again with no history. So a temporary copy answers this one request.
       this.gateway.telemetry.recordStoreError(error);
@@ -99,8 +83,9 @@ export class HttpSessions {
     if (!record) throw noSuchSession();
     const restoredMeanwhile = this.#held(id, owner);
     if (restoredMeanwhile) return restoredMeanwhile;
-    this.#makeRoom();
-    return this.#hold(stored, record, false, name);
+    const session = this.#open(stored, record, false, name);
+    this.#hold(session);
+    return session;
   }
 
   #newRecord(requestedVersion: string, canElicit: boolean): SessionRecord {
@@ -110,28 +95,29 @@ export class HttpSessions {
     return { protocolVersion, canElicit, idleMs: this.limits.idleMs, savedAt: Date.now() };
   }
 
-  #hold(stored: StoredSession, record: SessionRecord, isNew: boolean, name: string | undefined): HttpSession {
-    const session = new HttpSession(this.gateway, {
-      stored,
-      record,
-      isNew,
-      name,
-      onClose: () => this.all.delete(stored.id),
-    });
-    this.all.set(stored.id, session);
-    return session;
+  #open(stored: StoredSession, record: SessionRecord, isNew: boolean, name: string | undefined): HttpSession {
+    return new HttpSession(this.gateway, { stored, record, isNew, name, onClose: () => this.all.delete(stored.id) });
   }
 
-  /** At the limit, drops a session of the caller who has the most, so that one caller cannot push out another's. */
-  #makeRoom(): HttpSession | undefined {
-    if (this.all.size < this.limits.maxSessions) return undefined;
+  /** Returns the session that was dropped to make room, if any. With no room, this closes `session` and throws. */
+  #hold(session: HttpSession): HttpSession | undefined {
+    const isFull = this.all.size >= this.limits.maxSessions;
+    const evicted = isFull ? this.#nextToEvict() : undefined;
+    if (isFull && !evicted) {
+      session.close();
+      throw new HttpError(503, "busy", "The gateway has reached its limit of sessions. Try again later.");
+    }
+    evicted?.close();
+    this.all.set(session.stored.id, session);
+    return evicted;
+  }
+
+  /** A session of the caller who has the most, so that one caller cannot push out another's. */
+  #nextToEvict(): HttpSession | undefined {
     const all = [...this.all.values()];
     const counts = countBy(all, "stored.owner");
     const highestCount = Math.max(...Object.values(counts));
     const evictable = all.filter(({ stored, isBusy }) => counts[String(stored.owner)] === highestCount && !isBusy);
-    const [first] = sortBy(evictable, ["isConnected", "lastUsedAt"]);
-    if (!first) throw new HttpError(503, "busy", "The gateway has reached its limit of sessions. Try again later.");
-    first.close();
-    return first;
+    return sortBy(evictable, ["isConnected", "lastUsedAt"])[0];
   }
 }

@@ -15,7 +15,7 @@ import {
 } from "../http/listen";
 import { REQUEST_ID_HEADER } from "../http/request-id";
 import { addStatusRoutes, STATUS_ROUTES } from "../http/status";
-import { CONVERSATION_HEADER, readConversationName } from "./conversation-names";
+import { CONVERSATION_HEADER, readConversationHeader } from "./conversation-names";
 import type { Gateway } from "./gateway";
 import { HttpCallers } from "./http-callers";
 import { HttpSessions, type SessionLimits } from "./http-sessions";
@@ -64,7 +64,7 @@ class McpEndpoint {
   async handle(request: FastifyRequest, reply: FastifyReply, owner: string | undefined): Promise<void> {
     const { body: parsedBody, method } = request;
     const out = reply.raw;
-    const mcpRequest = { parsedBody, out, owner, name: readConversationName(request.headers[CONVERSATION_HEADER]) };
+    const mcpRequest = { parsedBody, out, owner, name: readConversationHeader(request.headers[CONVERSATION_HEADER]) };
     const isStream = method === "GET" || (isObject(parsedBody) && parsedBody.method === "subscriptions/listen");
     if (isStream) this.#streams.add(out.once("close", () => this.#streams.delete(out)));
     const web = webRequest(request);

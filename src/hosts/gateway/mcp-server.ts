@@ -19,7 +19,7 @@ import { ANSWER_TIMEOUT_MS, isApproval, supportsElicitation, type AskUser } from
 import { ApprovalRound } from "./approval-rounds";
 import type { ClientCall } from "./client-conversation";
 import type { ClientNotifier, ClientSession } from "./client-session";
-import { CONVERSATION_HEADER, readConversationName } from "./conversation-names";
+import { CONVERSATION_HEADER, readConversationHeader, readConversationName } from "./conversation-names";
 
 /** The keys of `_meta` in which Claude Code and Codex send the id that the model gave a call. */
 const CALL_ID_KEYS = ["claudecode/toolUseId", "callId"];
@@ -43,11 +43,11 @@ const idOf = ({ http, mcpReq }: ServerContext): string =>
   requestIdOf(http?.req?.headers.get(REQUEST_ID_HEADER) ?? String(mcpReq.id));
 
 const nameInHeader = ({ http }: ServerContext): string | undefined =>
-  http?.req?.headers.get(CONVERSATION_HEADER) ?? undefined;
+  readConversationHeader(http?.req?.headers.get(CONVERSATION_HEADER));
 
 function conversationNameOf(context: ServerContext): string | undefined {
   try {
-    return readConversationName(nameInHeader(context) ?? context.mcpReq._meta?.sessionId);
+    return nameInHeader(context) ?? readConversationName(context.mcpReq._meta?.sessionId);
   } catch (error) {
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, messageOf(error));
   }

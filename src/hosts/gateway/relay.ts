@@ -1,19 +1,13 @@
 // In an MCP session, a client's answer to an elicitation and its cancellation of a call each come in a new request.
 // That request may reach another replica than the one that runs the call, and then the store passes the message on.
 import { randomUUID } from "node:crypto";
-import {
-  isJSONRPCNotification,
-  isJSONRPCResponse,
-  type ElicitRequestFormParams,
-  type RequestId,
-  type Transport,
-} from "@modelcontextprotocol/server";
+import type { ElicitRequestFormParams, JSONRPCMessage, RequestId, Transport } from "@modelcontextprotocol/server";
 import type { Database } from "../../runtime/store/database";
 import { RecordType, type RecordRef } from "../../runtime/store/records";
 import { untilAborted } from "../../util/io/abort";
-import { isObject } from "../../util/json";
 import { BOOLEAN } from "../../util/validate";
 import { ANSWER_TIMEOUT_MS, isApproval } from "./approval";
+import { UUID } from "./http-request";
 import { repeat } from "./repeat";
 
 const CANCELLED = "notifications/cancelled";
@@ -44,14 +38,14 @@ export class Relay {
   ) {}
 
   /**
-   * Passes a message from the client on to its call, if it is an answer or a cancellation. Rejects if the store fails.
+   * Passes a message from the client on to its call, if it is a cancellation, or an answer with an id that `ask` can
+   * have issued. Rejects if the store fails.
    */
-  async forward(message: unknown): Promise<void> {
-    if (!isObject(message)) return;
-    if (message.method === undefined && isJSONRPCResponse(message))
+  async forward(message: JSONRPCMessage): Promise<void> {
+    if ("method" in message) {
+      if (message.method === CANCELLED) await this.#post("cancel", message.params?.requestId, { approved: false });
+    } else if (typeof message.id === "string" && UUID.test(message.id))
       await this.#post("answer", message.id, { approved: "result" in message && isApproval(message.result) });
-    else if (message.method === CANCELLED && isJSONRPCNotification(message))
-      await this.#post("cancel", message.params?.requestId, { approved: false });
   }
 
   /** Lets the client cancel a request through any replica, until the returned function is called. */

@@ -16,8 +16,6 @@ export interface AskedCall {
   readonly approvalId: string;
   /** The name that the model or its script called. */
   readonly name: string;
-  /** A hash of what the user is shown. */
-  readonly question: string;
   /** What the model is told if the user declines. */
   readonly refusal: string;
 }
@@ -31,7 +29,7 @@ export interface RequestState {
 }
 
 const UNUSED_STATES = new RecordType<Record<never, never>>("request-state", {});
-const ASKED_CALL = { approvalId: STRING, name: STRING, question: STRING, refusal: STRING };
+const ASKED_CALL = { approvalId: STRING, name: STRING, refusal: STRING };
 const validate = validator(
   closed(
     {

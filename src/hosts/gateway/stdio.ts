@@ -29,4 +29,10 @@ export async function serveOnStdio(gateway: Gateway, stopped: Promise<unknown>, 
   const disconnected = new Promise<void>((resolve) => (transport.onclose = () => resolve(onclose?.())));
   await Promise.race([disconnected, stopped]);
   await handle.close();
+  clientSession.close();
+  // No later process can reach the unnamed conversation, or use its approvals.
+  const { store, session } = clientSession.unnamed;
+  await store
+    .endConversation(session.conversation.id)
+    .catch((error: unknown) => gateway.telemetry.recordStoreError(error));
 }

@@ -13,6 +13,8 @@ export interface SessionRecord {
   readonly logLevel?: string;
   /** The conversation that the client last named in a call's `_meta`. */
   readonly followedName?: string;
+  /** True once a replica has restored the session. Until then, only the replica that opened it has a copy. */
+  readonly isRestored?: boolean;
 }
 
 const NUMBER = { type: "number", minimum: 0 };
@@ -25,8 +27,9 @@ const SESSIONS = new RecordType<SessionRecord>(
     savedAt: NUMBER,
     logLevel: STRING,
     followedName: STRING,
+    isRestored: BOOLEAN,
   },
-  ["logLevel", "followedName"],
+  ["logLevel", "followedName", "isRestored"],
 );
 
 /** The times that follow from a session's idle time. A session that is in use is saved again only now and then. */
@@ -58,6 +61,18 @@ export class StoredSession {
     return this.store.database.get(this.#ref);
   }
 
+  /** Reads the record for a replica that has no copy of the session. This does not postpone the session's end. */
+  restore(): Promise<SessionRecord | undefined> {
+    return this.store.database.transact(this.#ref.key, async (transaction) => {
+      const record = await transaction.get(this.#ref);
+      if (record && !record.isRestored) {
+        const endsAt = record.savedAt + lifetimesOf(record.idleMs).sessionMs;
+        transaction.set(this.#ref, { ...record, isRestored: true }, endsAt - Date.now());
+      }
+      return record;
+    });
+  }
+
   /**
    * Changes the record, and postpones the session's end. A session that has ended stays so.
    *
@@ -81,5 +96,16 @@ export class StoredSession {
       if (await transaction.has(this.#ref)) transaction.delete(this.#ref);
     });
     await this.store.endConversation(this.conversationId);
+  }
+
+  /** Ends an evicted session. A restored session may be in use elsewhere, and is left to expire. */
+  async endUnlessRestored(): Promise<void> {
+    const isEnded = await this.store.database.transact(this.#ref.key, async (transaction) => {
+      const record = await transaction.get(this.#ref);
+      if (!record || record.isRestored) return false;
+      transaction.delete(this.#ref);
+      return true;
+    });
+    if (isEnded) await this.store.endConversation(this.conversationId);
   }
 }

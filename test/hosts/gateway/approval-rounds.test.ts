@@ -1,15 +1,19 @@
 // Approval on revision 2026-07-28, one request at a time.
+import { folder } from "../../support/files";
 import { httpGateway } from "../../support/gateway";
 import { requestLog, onSdk, textOf } from "../../support/mcp";
+import { cli } from "../../support/processes";
 
 const [YES, NO] = ["accept", "decline"].map((action) => ({ approve: { action } }));
 const values = { toolMode: "code_mode" };
 
 async function start() {
   const { path, read } = requestLog();
+  const store = folder();
   const { join, swap } = await httpGateway({
     servers: { s: onSdk("--ledger", path) },
     toggles: { ask: ["s/send"], values },
+    flags: ["--store", store],
   });
   const { client } = await join({ era: "modern", answer: () => null });
   const round = (name: string, args: object, more = {}): Promise<any> =>
@@ -23,22 +27,38 @@ async function start() {
     const answer = (inputResponses?: object, more = {}) => round(name, args, { requestState, inputResponses, ...more });
     return Object.assign(answer, { requestState });
   };
-  return { round, asked, swap, ran: () => read().map(({ say }) => say) };
+  return { round, asked, swap, store, ran: () => read().map(({ say }) => say) };
 }
 
-test("each of two equal calls follows its own answer, and a declined call never runs", async () => {
+test("one answer runs one of two equal calls, and a declined call never runs", async () => {
   const { asked, swap, ran } = await start();
-  for (const [say, answers] of Object.entries({ a: [YES, YES], b: [YES, NO], c: [NO, YES], d: [NO, undefined] })) {
+  const [declined, asksAgain] = [expect.stringContaining("not approved"), "asks again"];
+  const cases = [
+    { say: "a", answers: [YES, YES], told: ["a", asksAgain] },
+    { say: "b", answers: [YES, NO], told: ["b", declined] },
+    { say: "c", answers: [NO, YES], told: [declined, asksAgain] },
+    { say: "d", answers: [NO, undefined], told: [declined, declined] },
+  ];
+  for (const { say, answers, told } of cases) {
     const calls = [await asked("s__send", { say }), await asked("s__send", { say })];
-    for (const [at, answer] of calls.entries())
-      expect(textOf(await answer(answers[at]))).toEqual(
-        answers[at] === YES ? say : expect.stringContaining("not approved"),
-      );
+    for (const [at, answer] of calls.entries()) {
+      const result = await answer(answers[at]);
+      expect(result.requestState ? asksAgain : textOf(result)).toEqual(told[at]);
+    }
   }
   const late = [await asked("s__send", { say: "e" }), await asked("exec", { code: "await tools.mcp__s__send({})" })];
   await swap("toggles", { values });
   for (const answer of late) expect(textOf(await answer(NO))).toContain("not approved");
-  expect(ran()).toEqual(["a", "a", "b", "c"]);
+  expect(ran()).toEqual(["a", "b"]);
+});
+
+test("an answer to a question from before the conversation was ended asks again", async () => {
+  const { round, asked, store, ran } = await start();
+  const answer = await asked("s__send", { say: "a" });
+  expect((await cli(["conversations", "end", "local/default", "--store", store])).code).toBe(0);
+  const { requestState } = await answer(YES);
+  expect([requestState, ran()]).toEqual([expect.any(String), []]);
+  expect(textOf(await round("s__send", { say: "a" }, { requestState, inputResponses: YES }))).toBe("a");
 });
 
 test("a state that is altered, or sent in another conversation, runs nothing", async () => {

@@ -3,6 +3,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join as joinPath } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { KeyedPool } from "../../../src/hosts/gateway/keyed-pool";
+import { openStore } from "../../../src/runtime/store";
 import { file, folder, until } from "../../support/files";
 import { ERAS, gateway, httpGateway } from "../../support/gateway";
 import { requestLog, onSdk, textOf } from "../../support/mcp";
@@ -54,6 +55,7 @@ test("an invalid name is an error, and the header comes before _meta", async () 
   }
   for (const name of ["", "x".repeat(2_049)])
     expect((await ask("/mcp", {}, { "specplan-conversation": name })).json.detail).toContain("A conversation's name");
+  expect((await ask("/mcp", {}, { "specplan-conversation": "\xff" })).json.detail).toContain("UTF-8");
   expect(read()).toEqual([]);
 
   const named = await join({ conversation: "one" });
@@ -61,6 +63,26 @@ test("an invalid name is an error, and the header comes before _meta", async () 
   const plain = await join();
   expect((await callAs(plain, "s__send", { sessionId: "one" })).isError).toBe(true);
   expect((await callAs(plain, "s__send", { sessionId: "two" })).isError).toBeUndefined();
+});
+
+test.each(ERAS)("%s: a name that is not ASCII is the same in the header as in _meta", async (era) => {
+  const { join } = await httpGateway({ servers, rules });
+  const sessionId = "чат voilà";
+  await callAs(await join({ era }), "s__read", { sessionId });
+  const named = await join({ era, conversation: Buffer.from(sessionId).toString("latin1") });
+  expect((await named.call("s__send")).isError).toBe(true);
+});
+
+test("a stdio process ends its own conversation and approvals when it exits, and no named one", async () => {
+  const location = folder();
+  const peer = await gateway(STDIO, { servers, toggles: { ask: ["s/send"] }, flags: ["--store", location] });
+  for (const _meta of [{}, { sessionId: "one" }]) await callAs(peer, "s__send", _meta);
+  const store = await openStore(location);
+  expect(await store.approvals()).toHaveLength(2);
+  await peer.client.close();
+  const left = [await store.approvals(), (await store.conversations()).conversations];
+  await store.close();
+  expect(left).toMatchObject([[{ conversation: "local/named/one" }], [{ id: "local/named/one" }]]);
 });
 
 test("a session that stays connected past its idle time keeps its history", async () => {
@@ -98,6 +120,7 @@ test("on stdio, a client with no elicitation gets a stored approval only with --
   const code = "await tools.mcp__s__send({})";
   for (const [flags, told] of [
     [[], "does not support elicitation"],
+    [["--store", "memory:"], "does not support elicitation"],
     [["--store", folder()], "waits for a person's approval"],
   ] as [string[], string][]) {
     const peer = await gateway(STDIO, { servers, toggles, flags });

@@ -2,7 +2,8 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { file, until } from "../../support/files";
+import { FolderBackend } from "../../../src/runtime/store/backends/folder";
+import { file, folder, until } from "../../support/files";
 import { callersFile, ERAS, hashOf, httpGateway } from "../../support/gateway";
 import { isRunning, requestLog, onHttp, onSdk } from "../../support/mcp";
 import { all, deny, is, rule } from "../../support/plans";
@@ -106,6 +107,32 @@ test("only the token that opened a session can use it, and a caller who opens to
     200, 404, 404, 200, 200,
   ]);
   expect([await statusOf(url, undefined, session, "DELETE"), await statusOf(url, PING, session)]).toEqual([200, 404]);
+});
+
+test("a refused request and a stray answer store nothing, and end no session", async () => {
+  const store = folder();
+  const { url } = await httpGateway({ servers: {}, flags: ["--store", store, "--max-sessions", "1"] });
+  const { session } = await send(url, INITIALIZE);
+  const records = async () => {
+    const [backend, texts] = [new FolderBackend(store), [] as string[]];
+    for await (const text of backend.list("")) texts.push(text);
+    await backend.close();
+    return texts;
+  };
+  const before = await records();
+  const answer = (id: unknown) => ({ jsonrpc: "2.0", id, result: {} });
+  const oddVersion = { ...session, "mcp-protocol-version": "2025-01-01" };
+  const cases: [number, unknown, object, string?][] = [
+    [400, Array.from({ length: 101 }, () => answer(crypto.randomUUID())), session],
+    [202, [answer(7), answer("7")], session],
+    [400, { ...PING, method: "logging/setLevel", params: { level: "error" } }, oddVersion],
+    [400, { jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: 1 } }, oddVersion],
+    [400, undefined, oddVersion, "DELETE"],
+    [406, INITIALIZE, { accept: "text/html" }],
+    [200, PING, session],
+  ];
+  for (const [status, ...sent] of cases) expect([sent, await statusOf(url, ...sent)]).toEqual([sent, status]);
+  expect([before.length, await records()]).toEqual([1, before]);
 });
 
 test("an idle session expires, unless its client has a notification stream open", async () => {

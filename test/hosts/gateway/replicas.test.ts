@@ -1,5 +1,4 @@
 // Two gateway processes on one folder. Each client's requests alternate between them.
-import { setTimeout as sleep } from "node:timers/promises";
 import { openStore } from "../../../src/runtime/store";
 import { until } from "../../support/files";
 import { ERAS, hashOf, replicatedGateway } from "../../support/gateway";
@@ -94,17 +93,17 @@ test("in an MCP session, a cancellation, a log level and the session's end reach
 });
 
 test("a replica at its limit of sessions does not end a session that is in use on another replica", async () => {
-  const flags = ["--max-sessions", "1", "--idle", "20"];
-  const { replicas } = await replicatedGateway({ servers: { s: onSdk() }, rules, flags });
-  const { call, transport } = await replicas[0].join();
-  await call("s__read");
-  const headers = { "mcp-session-id": transport.sessionId, accept: "application/json, text/event-stream" };
-  const send = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "s__send" } };
-  expect((await replicas[1].ask("/mcp", send, headers)).text).toContain("not available");
-  // The first replica renews the session meanwhile, because the client is connected to it.
-  await sleep(3_000);
-  await replicas[1].join();
-  expect(textOf(await call("s__send"))).toContain("not available");
+  const { replicas } = await replicatedGateway({ servers: { s: onSdk() }, rules, flags: ["--max-sessions", "1"] });
+  for (const evicting of replicas) {
+    const { call, transport } = await replicas[0].join();
+    await call("s__read");
+    const headers = { "mcp-session-id": transport.sessionId, accept: "application/json, text/event-stream" };
+    const send = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "s__send" } };
+    expect((await replicas[1].ask("/mcp", send, headers)).text).toContain("not available");
+    await (await evicting.join()).client.close();
+    for (const { ask } of replicas) expect((await ask("/mcp", send, headers)).text).toContain("not available");
+    await transport.close();
+  }
 });
 
 test.each([

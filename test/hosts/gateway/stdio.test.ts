@@ -87,6 +87,7 @@ test.each([
   [["none.json"], "Cannot read the file", 2],
   [["list.json", "--callers", "good.json"], "--callers is for HTTP", 2],
   [["list.json", "--approve", "later"], "--approve later needs --store", 2],
+  [["list.json", "--port", "0", "--approve", "later", "--store", "memory:"], "--approve later needs --store", 2],
   [["list.json", "--port", "0", "--host", "0.0.0.0"], "not loopback", 2],
   [["list.json", "--port", "0", "--callers", "good.json", "--token-file", "t"], "cannot be used with", 2],
   [["list.json", "--port", "0", "--callers", "token.json"], "SHA-256", 1],
