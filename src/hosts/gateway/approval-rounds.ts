@@ -94,10 +94,7 @@ export class ApprovalRound {
     }
   }
 
-  /**
-   * The answer is dropped if an equal call's answer has decided the approval, or if the conversation has ended. The
-   * call then asks again when it is dispatched.
-   */
+  /** The answer is dropped if its approval has ended. The call then asks again when it is dispatched. */
   async #record(approval: string, approved: boolean): Promise<void> {
     const { session, caller, gateway } = this.conversation;
     const { conversation } = session;

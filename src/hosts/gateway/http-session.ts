@@ -49,6 +49,7 @@ export class HttpSession {
   readonly #lifetimes: ReturnType<typeof lifetimesOf>;
   /** The record of a new session, until it has been saved. A session can be initialized while the store is down. */
   #unsaved: SessionRecord | undefined;
+  #hasEnded = false;
   #isRenewing = false;
   #polledAt = 0;
   #logLevel: string | undefined;
@@ -99,6 +100,7 @@ export class HttpSession {
     return () => {
       this.#openResponses.delete(response);
       this.lastUsedAt = Date.now();
+      if (this.#hasEnded && !this.isBusy) this.close();
     };
   }
 
@@ -138,7 +140,10 @@ export class HttpSession {
     if (this.#unsaved) return this.#save({});
     const record = await this.stored.read();
     if (record) return this.#apply(record);
-    this.close();
+    // To close the transport now would drop the responses that are open, and their client would wait for them.
+    this.#hasEnded = true;
+    this.#client.close();
+    if (!this.isBusy) this.close();
     throw noSuchSession();
   }
 

@@ -140,7 +140,7 @@ export class ConversationApprovals {
     if (approved && isOwn(approval, by, requester))
       throw new SpecplanError("own_approval", `${quote(by)} requested this call, so someone else must approve it.`);
     // A client whose user declines does not make its call again, and the user may be asked about a later call at once.
-    if (!approved) this.#editLink(id, (link) => (approver === "client" ? undefined : { ...link, mark: "rejected" }));
+    if (!approved) this.#editLink(id, (link) => (approver === "client" ? undefined : { ...link, mark: "evictable" }));
     const decision = { status: approved ? "approved" : "rejected", decidedBy: by } as const;
     return save(this.transaction, { ...approval, ...decision, decidedAt: new Date().toISOString() });
   }
@@ -160,7 +160,9 @@ export class ConversationApprovals {
     const { approver, status, decidedBy } = approval;
     if (!PRECEDENCE.includes(status)) return false;
     if (status === "approved" && isOwn(approval, decidedBy, requester)) return false;
-    return approver === "operator" ? hasOperator : call.approver === approver;
+    if (approver === "operator") return hasOperator;
+    // A client's user answers for each call, so equal calls do not share a question.
+    return call.approver === approver && status !== "pending";
   }
 
   #request(call: PermittedCall): StoredApproval | undefined {
@@ -168,13 +170,14 @@ export class ConversationApprovals {
     const { callId, tool, reasons, approver } = call;
     if (reasons.length === 0 || !approver || (approver === "operator" && !settings.hasOperator)) return undefined;
     if (record.approvals.length >= LIMITS.approvals) {
-      const oldestRejected = record.approvals.find(({ mark }) => mark === "rejected");
-      if (!oldestRejected) return undefined;
-      this.#editLink(oldestRejected.id, () => undefined);
+      const oldest = record.approvals.find(({ mark }) => mark === "evictable");
+      if (!oldest) return undefined;
+      this.#editLink(oldest.id, () => undefined);
     }
     const [id, now] = [randomUUID(), Date.now()];
     const expiresAt = now + (approver === "client" ? CLIENT_APPROVAL_MS : settings.approvalMs);
-    record.approvals = [...record.approvals, { id, tool, fingerprint: call.fingerprint(), expiresAt }];
+    const mark = approver === "client" ? "evictable" : undefined;
+    record.approvals = [...record.approvals, { id, tool, fingerprint: call.fingerprint(), expiresAt, mark }];
     return save(this.transaction, {
       id,
       conversation: record.id,

@@ -22,8 +22,13 @@ export interface ApprovalLink {
   /** A hash of the tool and its final arguments. */
   readonly fingerprint: string;
   readonly expiresAt: number;
-  /** `reserved`: a response that is being resumed counts on this approval, so no other response may. */
-  readonly mark?: "rejected" | "reserved";
+  /**
+   * - `evictable`: at the conversation's limit, a new approval takes this one's place. It is rejected, or is a question
+   * to
+   *   a client, which may never answer.
+   * - `reserved`: a response that is being resumed counts on this approval, so no other response may.
+   */
+  readonly mark?: "evictable" | "reserved";
 }
 
 /** What each call reads and writes. Its size grows with the number of different tools, and not of calls. */
@@ -53,7 +58,7 @@ export const CONVERSATIONS = new RecordType<ConversationRecord>("conversation", 
   loadedTools: STRINGS,
   cells: COUNT,
   hasScriptValues: BOOLEAN,
-  approvals: listOf(closed({ ...LINK, mark: { enum: ["rejected", "reserved"] } }, Object.keys(LINK))),
+  approvals: listOf(closed({ ...LINK, mark: { enum: ["evictable", "reserved"] } }, Object.keys(LINK))),
 });
 
 /**

@@ -30,26 +30,19 @@ async function start() {
   return { round, asked, swap, store, ran: () => read().map(({ say }) => say) };
 }
 
-test("one answer runs one of two equal calls, and a declined call never runs", async () => {
+test("each of two equal calls follows its own answer, and a declined call never runs", async () => {
   const { asked, swap, ran } = await start();
-  const [declined, asksAgain] = [expect.stringContaining("not approved"), "asks again"];
-  const cases = [
-    { say: "a", answers: [YES, YES], told: ["a", asksAgain] },
-    { say: "b", answers: [YES, NO], told: ["b", declined] },
-    { say: "c", answers: [NO, YES], told: [declined, asksAgain] },
-    { say: "d", answers: [NO, undefined], told: [declined, declined] },
-  ];
-  for (const { say, answers, told } of cases) {
+  for (const [say, answers] of Object.entries({ a: [YES, YES], b: [YES, NO], c: [NO, YES], d: [NO, undefined] })) {
     const calls = [await asked("s__send", { say }), await asked("s__send", { say })];
-    for (const [at, answer] of calls.entries()) {
-      const result = await answer(answers[at]);
-      expect(result.requestState ? asksAgain : textOf(result)).toEqual(told[at]);
-    }
+    for (const [at, answer] of calls.entries())
+      expect(textOf(await answer(answers[at]))).toEqual(
+        answers[at] === YES ? say : expect.stringContaining("not approved"),
+      );
   }
   const late = [await asked("s__send", { say: "e" }), await asked("exec", { code: "await tools.mcp__s__send({})" })];
   await swap("toggles", { values });
   for (const answer of late) expect(textOf(await answer(NO))).toContain("not approved");
-  expect(ran()).toEqual(["a", "b"]);
+  expect(ran()).toEqual(["a", "a", "b", "c"]);
 });
 
 test("an answer to a question from before the conversation was ended asks again", async () => {

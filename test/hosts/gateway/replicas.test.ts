@@ -92,6 +92,18 @@ test("in an MCP session, a cancellation, a log level and the session's end reach
     expect((await ask("/mcp", { jsonrpc: "2.0", id: 1, method: "ping" }, headers)).status).toBe(404);
 });
 
+test("a call gets a response if another replica ends its session", async () => {
+  const { path, read } = requestLog();
+  const { replicas } = await replicatedGateway({ servers: { s: onSdk("--ledger", path) } });
+  const { transport } = await replicas[0].join();
+  const headers = { "mcp-session-id": transport.sessionId, accept: "application/json, text/event-stream" };
+  const wait = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "s__wait" } };
+  const waiting = replicas[1].ask("/mcp", wait, headers);
+  await until(() => read("wait").length === 1);
+  await transport.terminateSession();
+  expect((await waiting).text).toContain("The call was cancelled.");
+});
+
 test("a replica at its limit of sessions does not end a session that is in use on another replica", async () => {
   const { replicas } = await replicatedGateway({ servers: { s: onSdk() }, rules, flags: ["--max-sessions", "1"] });
   for (const evicting of replicas) {

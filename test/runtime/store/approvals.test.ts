@@ -178,6 +178,12 @@ describe("in the gateway's modes", () => {
     expect(await refundAs(opened, "client", false)).toMatchObject({ ran: false, approval: { approver: "client" } });
   });
 
+  test("questions that a client never answers do not keep it from being asked again", async () => {
+    const opened = await deployment();
+    for (let asked = 0; asked < LIMITS.approvals; asked++) await refundAs(opened, "client");
+    expect((await refundAs(opened, "client")).approval).toMatchObject({ status: "pending" });
+  });
+
   test("the client's user cannot overrule an operator, nor can either decide the other's approval", async () => {
     const opened = await deployment();
     const [{ approval: ofClient, conversation }, { approval: ofOperator }] = [
