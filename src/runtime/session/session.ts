@@ -55,8 +55,8 @@ export class Session<A extends Api = Api> {
   /** Calls that come before any request need a view too. Concurrent calls share its read of the store, and its plan. */
   #pendingLoad: Promise<unknown> | undefined;
   #pendingView: Promise<PlanView> | undefined;
-  /** The API of the latest plan. */
-  #api: Api | undefined;
+  /** The view that was planned last, for a request or for a call. */
+  #latestView: PlanView | undefined;
   /** The tools of the last prepared request. An API may require the next request to keep them. */
   #lastTools: readonly unknown[] = [];
 
@@ -115,8 +115,8 @@ export class Session<A extends Api = Api> {
 
   /** Why the agent loop ends with this response. Undefined if the loop must send another request. */
   stopOf(response: object): Stop | undefined {
-    if (!this.#api) throw new SpecplanError("invalid_call", "Call stopOf after prepare or handle.");
-    return stopOf(response, this.#api);
+    if (!this.#latestView) throw new SpecplanError("invalid_call", "Call stopOf after prepare or handle.");
+    return stopOf(response, this.#latestView.plan.api);
   }
 
   /**
@@ -150,7 +150,7 @@ export class Session<A extends Api = Api> {
    * @throws SpecplanError if the call is not open, or the store fails.
    */
   async complete(call: AllowedCall, outcome: CallOutcome): Promise<ToolResult> {
-    return this.completeIn(this.#shownView ?? (await this.#implicitView()), call, outcome);
+    return this.completeIn(this.#latestView ?? (await this.#implicitView()), call, outcome);
   }
 
   /** The policy's verdict on a call, with the conversation's history. It records nothing, and asks for no approval. */
@@ -234,8 +234,7 @@ export class Session<A extends Api = Api> {
   async #view(adapt?: (step: Step) => Step): Promise<PlanView> {
     const requestPlanner = new RequestPlanner(this.#options, this.#own, this.conversation, adapt);
     const plan = await requestPlanner.forRequest();
-    this.#api = plan.api;
-    return { plan, planNow: (calledTools) => requestPlanner.forCall(calledTools) };
+    return (this.#latestView = { plan, planNow: (calledTools) => requestPlanner.forCall(calledTools) });
   }
 
   /**
