@@ -122,3 +122,4 @@ export const STRING = { type: "string" };
 export const BOOLEAN = { type: "boolean" };
 export const OBJECT = { type: "object" };
 export const STRINGS = { type: "array", items: STRING };
+export const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });

@@ -3,8 +3,7 @@ import { Gateway } from "../../hosts/gateway/gateway";
 import { serveOnStdio } from "../../hosts/gateway/stdio";
 import { watchSteps } from "../../hosts/gateway/steps";
 import { accessCheck, hashesOfToken } from "../../hosts/http/access";
-import { MemoryBackend } from "../../runtime/store/backends/memory";
-import { MAX_TTL_MS, Store } from "../../runtime/store/store";
+import { createPrivateStore } from "../../runtime/store/store";
 import { EXIT, usageError, type ExitCode } from "../output";
 import { addressOf, openLog, reloadOnHangUp, stopSignal, watchingPlanner, type ServingOptions } from "../serving";
 import { createStore, isInMemory } from "../store";
@@ -56,7 +55,7 @@ export async function mcp(list: string, options: McpOptions, command: Command): 
   try {
     if (port === undefined) {
       open();
-      const ownStore = isStoreGiven ? undefined : new Store(new MemoryBackend(), { idleMs: MAX_TTL_MS });
+      const ownStore = isStoreGiven ? undefined : createPrivateStore();
       await serveOnStdio(gateway, stopped, ownStore);
     } else {
       const { serveOnHttp } = await import("../../hosts/gateway/http.js");

@@ -1,11 +1,9 @@
 // JSON Schemas for a step and for a call. types.ts declares the same step as TypeScript types.
-import type { JsonObject } from "../../util/json";
-import { BOOLEAN, closed, OBJECT, STRING, STRINGS } from "../../util/validate";
+import { BOOLEAN, closed, listOf, OBJECT, STRING, STRINGS } from "../../util/validate";
 import { APIS, CALLERS, EXPOSURES, SERVER_STATUSES } from "./types";
 
 const NAME = { type: "string", minLength: 1 };
 const SANDBOX = { enum: ["managed", "external", "disabled"] };
-const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });
 
 /** The keys that all host tools share. Schemas are not validated here: a bad schema skips one tool, not the step. */
 export const HOST_TOOL_KEYS = {

@@ -4,6 +4,7 @@ import { inputRequired, type InputRequiredResult, type ServerContext } from "@mo
 import uniqBy from "lodash/uniqBy";
 import { say, type Wording } from "../../core/policy/wording";
 import type { ContentBlock, ToolResult } from "../../providers/types";
+import { storeFailureSentence } from "../../runtime/session/admission";
 import type { CallEvent } from "../../runtime/session/types";
 import type { StoredApproval } from "../../runtime/store/types";
 import { SpecplanError, StoreError } from "../../util/errors";
@@ -112,7 +113,7 @@ export class ApprovalRound {
   async #storeFailed(error: unknown, state: RequestState): Promise<ToolResult> {
     if (!(error instanceof StoreError)) throw error;
     this.conversation.gateway.telemetry.recordStoreError(error);
-    const sentence = (await this.#wording())[error.code === "store_damaged" ? "storeDamaged" : "storeUnavailable"];
+    const sentence = (await this.#wording())[storeFailureSentence(error)];
     return finalResult(
       state,
       state.asked.map(({ name }) => say(sentence, { name: quote(name) })),

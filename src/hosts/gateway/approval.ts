@@ -5,8 +5,6 @@ import type { StoredApproval } from "../../runtime/store/types";
 import { isObject } from "../../util/json";
 import { visible } from "../../util/text";
 
-/** How long a client's user has to answer. */
-export const ANSWER_TIMEOUT_MS = 600_000;
 export const APPROVE_FIELD = "approve";
 
 /** Before revision 2026-07-28, the server sends its own request to the client while the client's request stays open. */

@@ -11,11 +11,12 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import type { ToolResult } from "../../providers/types";
+import { CLIENT_APPROVAL_MS } from "../../runtime/store/approvals";
 import { messageOf } from "../../util/errors";
 import type { JsonObject } from "../../util/json";
 import { VERSION } from "../../util/version";
 import { REQUEST_ID_HEADER, requestIdOf } from "../http/request-id";
-import { ANSWER_TIMEOUT_MS, isApproval, supportsElicitation, type AskUser } from "./approval";
+import { isApproval, supportsElicitation, type AskUser } from "./approval";
 import { ApprovalRound } from "./approval-rounds";
 import type { ClientCall } from "./client-conversation";
 import type { ClientNotifier, ClientSession } from "./client-session";
@@ -36,7 +37,7 @@ export interface CallHooks {
 }
 
 /** Sending a notification fails if the client has disconnected, which is not an error. */
-export const ignoreFailure = (notification: Promise<void>): void => void notification.catch(() => undefined);
+const ignoreFailure = (notification: Promise<void>): void => void notification.catch(() => undefined);
 
 /** The request's id for the log. On stdio there are no headers, so the JSON-RPC id is used. */
 const idOf = ({ http, mcpReq }: ServerContext): string =>
@@ -74,7 +75,7 @@ function clientCallOf(name: string, args: JsonObject | undefined, context: Serve
 
 function askThroughSdk(request: McpRequest): AskUser {
   return async (params, signal) =>
-    isApproval(await request.send({ method: "elicitation/create", params }, { signal, timeout: ANSWER_TIMEOUT_MS }));
+    isApproval(await request.send({ method: "elicitation/create", params }, { signal, timeout: CLIENT_APPROVAL_MS }));
 }
 
 export function createMcpServer(clientSession: ClientSession, era: ProtocolEra, hooks: CallHooks = {}): Server {

@@ -2,11 +2,12 @@
 // That request may reach another replica than the one that runs the call, and then the store passes the message on.
 import { randomUUID } from "node:crypto";
 import type { ElicitRequestFormParams, JSONRPCMessage, RequestId, Transport } from "@modelcontextprotocol/server";
+import { CLIENT_APPROVAL_MS } from "../../runtime/store/approvals";
 import type { Database } from "../../runtime/store/database";
 import { RecordType, type RecordRef } from "../../runtime/store/records";
 import { untilAborted } from "../../util/io/abort";
 import { BOOLEAN } from "../../util/validate";
-import { ANSWER_TIMEOUT_MS, isApproval } from "./approval";
+import { isApproval } from "./approval";
 import { UUID } from "./http-request";
 import { repeat } from "./repeat";
 
@@ -14,7 +15,7 @@ const CANCELLED = "notifications/cancelled";
 
 /** A call that ends within its first poll interval costs the store nothing. */
 const TOPICS = {
-  answer: { pollMs: 250, ttlMs: ANSWER_TIMEOUT_MS },
+  answer: { pollMs: 250, ttlMs: CLIENT_APPROVAL_MS },
   cancel: { pollMs: 1_000, ttlMs: 10_000 },
 };
 type Topic = keyof typeof TOPICS;
@@ -61,7 +62,7 @@ export class Relay {
     let settle!: (message: RelayedMessage | undefined) => void;
     const answered = new Promise<RelayedMessage | undefined>((resolve) => (settle = resolve));
     const stopReceiving = this.#receive("answer", id, settle);
-    const timer = setTimeout(() => settle(undefined), ANSWER_TIMEOUT_MS);
+    const timer = setTimeout(() => settle(undefined), CLIENT_APPROVAL_MS);
     let answer: RelayedMessage | undefined;
     try {
       await this.transport.send({ jsonrpc: "2.0", id, method: "elicitation/create", params }, { relatedRequestId });

@@ -5,10 +5,10 @@ import { randomUUID } from "node:crypto";
 import { ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
 import attempt from "lodash/attempt";
 import type { ContentBlock } from "../../providers/types";
+import { CLIENT_APPROVAL_MS } from "../../runtime/store/approvals";
 import { RecordType, type RecordRef } from "../../runtime/store/records";
 import { canonicalJson } from "../../util/sorted-keys";
 import { BOOLEAN, closed, OBJECT, STRING, validator } from "../../util/validate";
-import { ANSWER_TIMEOUT_MS } from "./approval";
 import type { ClientCall, ClientConversation } from "./client-conversation";
 
 /** A call that the client's user is asked about. */
@@ -59,7 +59,7 @@ export async function issueState(
   const text = JSON.stringify({ nonce: randomUUID(), ...state });
   const ref = refOf(conversation, call, text);
   await conversation.store.database.transact(ref.key, (transaction) =>
-    Promise.resolve(transaction.set(ref, {}, ANSWER_TIMEOUT_MS)),
+    Promise.resolve(transaction.set(ref, {}, CLIENT_APPROVAL_MS)),
   );
   return text;
 }

@@ -10,9 +10,9 @@ import { ID } from "../../runtime/store/store";
 import { LimitExceededError, SpecplanError, StoreError } from "../../util/errors";
 import { isDeeperThan, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
-import { BOOLEAN, OBJECT, STRING } from "../../util/validate";
+import { BOOLEAN, listOf, OBJECT, STRING } from "../../util/validate";
 import type { PlanRoute } from "./plan-routes";
-import { bodyWith, listOf, ref, withoutNulls } from "./schemas";
+import { bodyWith, ref, withoutNulls } from "./schemas";
 
 function outcomeOf({ result = null, error = null, ran }: JsonObject): CallOutcome {
   if (result !== null && error !== null)

@@ -5,12 +5,12 @@ import { STEP_SCHEMA } from "../../core/step/schema";
 import { APIS, EXPOSURES, SOURCES } from "../../core/step/types";
 import { APPROVAL_STATUSES } from "../../runtime/store/types";
 import type { JsonObject } from "../../util/json";
-import { BOOLEAN, OBJECT, STRING, STRINGS } from "../../util/validate";
+import { BOOLEAN, listOf, OBJECT, STRING, STRINGS } from "../../util/validate";
 import { VERSION } from "../../util/version";
 import { CALL_ROUTES } from "./call-routes";
 import { OPERATOR_ROUTES, PAGE } from "./operator-routes";
 import { PLAN_ROUTES } from "./plan-routes";
-import { CONVERSATION_ID, listOf, ref } from "./schemas";
+import { CONVERSATION_ID, ref } from "./schemas";
 
 const object = (properties: JsonObject): JsonObject => ({ type: "object", properties });
 const TIME = { ...STRING, format: "date-time" };

@@ -7,10 +7,10 @@ import { SpecplanError } from "../../util/errors";
 import type { JsonObject } from "../../util/json";
 import { MIB } from "../../util/limits";
 import { jsonBytes, printable, quote } from "../../util/text";
-import { BOOLEAN, closed, STRING } from "../../util/validate";
+import { BOOLEAN, closed, listOf, STRING } from "../../util/validate";
 import { HttpError } from "../http/problems";
 import type { ServiceContext } from "./planned-request";
-import { listOf, readerOf, ref } from "./schemas";
+import { readerOf, ref } from "./schemas";
 
 export const PAGE = { defaultItems: 100, maxItems: 1000, maxBytes: 16 * MIB };
 

@@ -10,9 +10,9 @@ import { nextLoaded } from "../../runtime/planner/search/answer-search";
 import { LimitExceededError, SpecplanError } from "../../util/errors";
 import { isDeeperThan, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
-import { OBJECT, STRING } from "../../util/validate";
+import { listOf, OBJECT, STRING } from "../../util/validate";
 import type { PlannedRequest, PlanningOptions } from "./planned-request";
-import { bodyWith, listOf, ref } from "./schemas";
+import { bodyWith, ref } from "./schemas";
 import { tryToggles } from "./trial";
 
 /** A route that plans the body's `step`, and computes its response from the plan. */

@@ -7,7 +7,6 @@ import { closed, OBJECT, STRING, validator } from "../../util/validate";
 
 /** Refers to a schema in the OpenAPI document. */
 export const ref = (name: string): JsonObject => ({ $ref: `#/components/schemas/${name}` });
-export const listOf = (items: JsonObject): JsonObject => ({ type: "array", items });
 
 export const CONVERSATION_ID = {
   ...ID,

@@ -9,7 +9,7 @@
 import isEqual from "lodash/isEqual";
 import once from "lodash/once";
 import { quotedCallName, type ToolCall } from "../../core/plan/authorize";
-import { say } from "../../core/policy/wording";
+import { say, type WordingKey } from "../../core/policy/wording";
 import { StoreError } from "../../util/errors";
 import { digest } from "../../util/hash";
 import { untilAborted } from "../../util/io/abort";
@@ -56,11 +56,15 @@ export function permittedCallOf({ call, context, approve }: AdmissionRequest, pe
   return { callId: context.callId, tool: entry.key, arguments: args, reasons, approver, fingerprint };
 }
 
+/** The policy's sentence that tells the model why a call was refused when the store failed. */
+export const storeFailureSentence = ({ code }: StoreError): WordingKey =>
+  code === "store_damaged" ? "storeDamaged" : "storeUnavailable";
+
 /** The refusal of a call whose admission was cancelled, or threw. */
 export function refusalAfter(error: unknown, { view, call, context }: AdmissionRequest): CallRefusal {
   if (context.signal.aborted) return refused(view.plan, call, "cancelled");
   if (!(error instanceof StoreError)) return { ...refused(view.plan, call, "notJudged"), error };
-  return { ...refused(view.plan, call, error.code === "store_damaged" ? "storeDamaged" : "storeUnavailable"), error };
+  return { ...refused(view.plan, call, storeFailureSentence(error)), error };
 }
 
 /** The refusal of a call that a person has not approved. */

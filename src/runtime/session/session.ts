@@ -14,10 +14,9 @@ import { isObject, type JsonObject } from "../../util/json";
 import { notifyListener } from "../../util/listeners";
 import { canonicalJson } from "../../util/sorted-keys";
 import type { Plan } from "../planner/plan";
-import { MemoryBackend } from "../store/backends/memory";
 import type { Conversation, ConversationSettings } from "../store/conversation";
 import type { SessionState } from "../store/session-state";
-import { MAX_TTL_MS, Store } from "../store/store";
+import { createPrivateStore } from "../store/store";
 import type { DispatchOptions } from "./active-call";
 import { Dispatcher, type DispatchResult, type EmitSessionEvent } from "./dispatcher";
 import type { Admission, AllowedCall, CallOutcome } from "./host-calls";
@@ -67,7 +66,7 @@ export class Session<A extends Api = Api> {
   constructor(options: SessionOptions, settings?: Partial<Pick<ConversationSettings, "idleMs" | "hasOperator">>) {
     checkSessionOptions(options);
     const { id = randomUUID(), requester, state } = options;
-    const store = options.store ?? new Store(new MemoryBackend(), { idleMs: MAX_TTL_MS });
+    const store = options.store ?? createPrivateStore();
     this.#options = { ...options };
     this.#own = new OwnTools(options.tools);
     this.conversation = store.conversation(id, { requester, state, ...settings });

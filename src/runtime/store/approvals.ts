@@ -10,8 +10,8 @@ import type { Transaction } from "./database";
 import { approvalRef, type ApprovalLink, type ConversationRecord } from "./formats";
 import type { ApprovalDecision, Approver, StoredApproval } from "./types";
 
-/** A client's user answers at once, or not at all. */
-const CLIENT_APPROVAL_MS = 600_000;
+/** How long a client's user has to answer. */
+export const CLIENT_APPROVAL_MS = 600_000;
 /** After the model has been told of a rejection, the same call is refused for this long, and does not ask again. */
 const REJECTION_MS = 600_000;
 /** If several approvals fit a call equally well, the call takes the first of these. */

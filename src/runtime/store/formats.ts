@@ -1,13 +1,12 @@
 // The records that a conversation keeps in the store. Users' stores hold these, so a change needs a migration.
 import { quote } from "../../util/text";
-import { BOOLEAN, closed, OBJECT, STRING, STRINGS } from "../../util/validate";
+import { BOOLEAN, closed, listOf, OBJECT, STRING, STRINGS } from "../../util/validate";
 import { RecordType, type RecordRef } from "./records";
 import { APPROVAL_STATUSES, type StoredApproval } from "./types";
 
 const COUNT = { type: "integer", minimum: 0 };
 /** Milliseconds since 1970, within the range of a `Date`. */
 const TIME = { type: "number", minimum: 0, maximum: 8.64e15 };
-const listOf = (items: Record<string, unknown>): Record<string, unknown> => ({ type: "array", items });
 const tupleOf = (...items: object[]): Record<string, unknown> => ({
   type: "array",
   items,

@@ -6,6 +6,7 @@ import { LIMITS } from "../../util/limits";
 import { BOOLEAN, closed, STRING, validator } from "../../util/validate";
 import { isLive, unknownApproval } from "./approvals";
 import type { StoreBackend } from "./backend";
+import { MemoryBackend } from "./backends/memory";
 import { Conversation, type ConversationSettings } from "./conversation";
 import { Database } from "./database";
 import {
@@ -20,7 +21,7 @@ import type { ApprovalDecision, ConversationSummary, StoredApproval, StoreOption
 
 const DAY_MS = 86_400_000;
 /** The longest time that a record can be kept: a hundred years. */
-export const MAX_TTL_MS = 36_500 * DAY_MS;
+const MAX_TTL_MS = 36_500 * DAY_MS;
 const DEFAULTS: Required<StoreOptions> = { idleMs: 30 * DAY_MS, approvalMs: DAY_MS };
 
 /** The schema of an id, or of a person's name. */
@@ -147,3 +148,6 @@ export class Store {
     return sortBy(pending, ["createdAt", "id"]);
   }
 }
+
+/** A store in memory whose conversations last as long as the store does. @internal */
+export const createPrivateStore = (): Store => new Store(new MemoryBackend(), { idleMs: MAX_TTL_MS });

@@ -6,6 +6,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
 import attempt from "lodash/attempt";
+import { getOrInsert } from "../../../util/caches";
 import { StoreError } from "../../../util/errors";
 import { digest } from "../../../util/hash";
 import type { StoreWrite } from "../backend";
@@ -248,8 +249,6 @@ export class FolderDatabase {
   }
 
   #statement(name: keyof typeof QUERIES): StatementSyncInstance {
-    let statement = this.#statements.get(name);
-    if (!statement) this.#statements.set(name, (statement = this.#sqlite.prepare(QUERIES[name])));
-    return statement;
+    return getOrInsert(this.#statements, name, () => this.#sqlite.prepare(QUERIES[name]));
   }
 }
