@@ -19,7 +19,7 @@ import { Relay } from "./relay";
 import { repeat } from "./repeat";
 import { lifetimesOf, type SessionRecord, type StoredSession } from "./stored-session";
 
-/** How often a replica checks that a session with no open request still exists, so that ended ones take up no room. */
+/** How often a replica checks that an idle session still exists. An ended session must not count towards the limit. */
 const IDLE_POLL_MS = 30_000;
 
 export const noSuchSession = (): HttpError =>

@@ -99,7 +99,7 @@ export class HttpSessions {
     return new HttpSession(this.gateway, { stored, record, isNew, name, onClose: () => this.all.delete(stored.id) });
   }
 
-  /** Returns the session that was dropped to make room, if any. With no room, this closes `session` and throws. */
+  /** Adds a session, and returns the session that it evicted. If none can be evicted, closes `session` and throws. */
   #hold(session: HttpSession): HttpSession | undefined {
     const isFull = this.all.size >= this.limits.maxSessions;
     const evicted = isFull ? this.#nextToEvict() : undefined;

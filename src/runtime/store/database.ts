@@ -33,7 +33,7 @@ export class Transaction {
     return this.#assumedKeys.every((key) => this.writes.some((write) => write.key === key));
   }
 
-  /** Saves the read of a record that is about to be written: the first attempt takes it to be as it was last seen. */
+  /** Skips the read of a record that is about to be written. The first attempt uses the value that was last seen. */
   assumeUnchanged({ key, lastText }: RecordRef<unknown>): void {
     if (!this.mayAssume) return;
     this.#texts.set(key, lastText);

@@ -22,9 +22,8 @@ export interface ApprovalLink {
   readonly fingerprint: string;
   readonly expiresAt: number;
   /**
-   * - `evictable`: at the conversation's limit, a new approval takes this one's place. It is rejected, or is a question
-   * to
-   *   a client, which may never answer.
+   * - `evictable`: a new approval may replace this approval when the conversation is at its limit. Rejected approvals
+   *   have this mark, and so do questions to a client, which may never answer.
    * - `reserved`: a response that is being resumed counts on this approval, so no other response may.
    */
   readonly mark?: "evictable" | "reserved";

@@ -1,5 +1,4 @@
-// A record is a typed value in the store. It is saved as JSON text with a format version, and validated when it is
-// read.
+// A record is a typed value in the store. It is saved as JSON text with a format version, and validated when read.
 import attempt from "lodash/attempt";
 import type { Problem } from "../../util/diagnostics";
 import { describeProblem, StoreError } from "../../util/errors";

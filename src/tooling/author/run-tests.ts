@@ -168,8 +168,8 @@ function unusedToggles({ toggles }: PolicyTest, { result }: Plan, policy: Policy
 }
 
 /**
- * Plans the test's step. The tools' names are known only from a plan, so a history with other names than keys needs
- * two.
+ * Plans the test's step. If the step's history names a tool by anything but its key, a first plan finds that key, and
+ * the step is planned again.
  */
 async function planWithKeys(step: JsonObject, make: (step: unknown) => Promise<Plan>): Promise<[Plan, TypedHistory]> {
   const plan = await make(step);
