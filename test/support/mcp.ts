@@ -39,11 +39,20 @@ export function requestLog() {
   return { path, read, env: { LEDGER: path } };
 }
 
-/** A zombie process counts as not running. */
+/** The flag in /proc/PID/stat that Linux sets when a process starts to exit. A zombie keeps the flag. */
+const PF_EXITING = 0x4;
+
+/**
+ * A process that has started to exit counts as not running. Its state cannot tell: Linux closes the pipes of a killed
+ * process before it changes the state to zombie.
+ */
 export function isRunning(pid: number) {
   try {
     process.kill(pid, 0);
-    return process.platform !== "linux" || !/\) Z/.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+    if (process.platform !== "linux") return true;
+    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
+    const flags = Number(stat.slice(stat.lastIndexOf(") ") + 2).split(" ")[6]);
+    return (flags & PF_EXITING) === 0;
   } catch {
     return false;
   }
