@@ -1,18 +1,20 @@
-// The frameworks need Node's own module loader, so each framework's tests run in a separate process. On Node 24, the AI
-// SDK's tests also run against its newest major version.
+// The frameworks need Node's own module loader, so each file in frameworks/ runs in a separate process. On Node 24, the
+// AI SDK's files also run against its newest major version.
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { NEWEST_SDKS, run } from "../../support/processes";
 
-const RUNS: [string, string[]][] = [
-  ["ai-sdk", []],
-  ["langchain", []],
-  ["openai-agents", []],
-  ...NEWEST_SDKS.map((loader): [string, string[]] => ["ai-sdk", ["--import", loader]]),
-];
+const FOLDER = join(__dirname, "frameworks");
+const FILES = readdirSync(FOLDER).filter((name) => name.endsWith(".mjs") && !name.includes("support"));
 
-test.each(RUNS)("the adapter for %s %j", async (name, flags) => {
+const RUNS = FILES.flatMap((name): [string, string[]][] => {
+  const loaders = name.startsWith("ai-sdk") ? NEWEST_SDKS : [];
+  return [[name, []], ...loaders.map((loader): [string, string[]] => [name, ["--import", loader]])];
+});
+
+test.each(RUNS)("%s %j", async (name, flags) => {
   const env = { OPENAI_AGENTS_DISABLE_TRACING: "1", LANGSMITH_TRACING: "false" };
-  const args = [...flags, "--test-reporter=tap", `test/hosts/adapters/frameworks/${name}.mjs`];
-  const { code, stdout } = await run(process.execPath, args, { env });
+  const { code, stdout } = await run(process.execPath, [...flags, "--test-reporter=tap", join(FOLDER, name)], { env });
   expect(stdout).toMatch(/^# pass [1-9]\d*\n# fail 0$/m);
   expect(code).toBe(0);
 });
