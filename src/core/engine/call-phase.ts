@@ -5,7 +5,7 @@ import difference from "lodash/difference";
 import { NONE, withoutKeys } from "../../util/json";
 import { CALL_DECISIONS } from "../policy/events/call-events";
 import { ARGUMENTS_ROOT, HISTORY_ROOT } from "../policy/facts";
-import type { Fact, Rule } from "../policy/model";
+import { leavesOf, type Fact, type Leaf, type Rule } from "../policy/model";
 import type { Value } from "../policy/terms";
 import { isSwitchedOn } from "../policy/toggles";
 import type { Caller } from "../step/types";
@@ -14,6 +14,7 @@ import { constrainedPaths } from "../tools/schema/patch-schemas";
 import { argumentPathsOf } from "./argument-paths";
 import type { CompiledPolicy } from "./compiled-policy";
 import type { PlanDraft } from "./draft";
+import { evaluate, partiallyEvaluate } from "./evaluate/conditions";
 import type { CallFacts, CallRule, CallPhase, CallConstraints, CallEvaluation, CallDecision } from "./result";
 import type { RuleRun, OfferedTool, SyntheticTool } from "./tools/offered-tool";
 import { Partition } from "./tools/partition";
@@ -98,10 +99,32 @@ export class CallJudge implements CallPhase {
     return tool.inCall({ caller, data: { [ARGUMENTS_ROOT]: given, ...history }, values: new Map() });
   }
 
-  /** Evaluates the rules. Of the rules that hold, a `deny` overrules an `ask`. */
-  async #runRules(rules: readonly Rule[], target: OfferedTool): Promise<RuleRun[]> {
+  /** The comparisons whose outcome depends on whether the call's unconfirmed tools have run. */
+  async #leavesInDoubt(rules: readonly Rule[], tool: OfferedTool, call: CallFacts): Promise<Set<Leaf>> {
+    const leaves = rules.flatMap(({ judged }) => leavesOf(judged));
+    const [without, withAll] = await Promise.all(
+      [call.calledTools, [...call.calledTools, ...call.unconfirmedTools!]].map((calledTools) => {
+        const target = this.#inCall(tool, { ...call, calledTools });
+        return evaluate(leaves, (fact) => this.#draft.facts.read(fact, target));
+      }),
+    );
+    return new Set(leaves.filter((_, at) => without![at]!.holds !== withAll![at]!.holds));
+  }
+
+  /**
+   * Evaluates the rules. Of the rules that hold, a `deny` overrules an `ask`.
+   *
+   * @param inDoubt Comparisons with an unknown outcome, which help their rules to fire.
+   */
+  async #runRules(rules: readonly Rule[], target: OfferedTool, inDoubt?: ReadonlySet<Leaf>): Promise<RuleRun[]> {
     const { evaluator, calls } = this.#compiled;
-    const results = await evaluator.evaluateRules(calls, rules, target, this.#draft.facts);
+    const { facts } = this.#draft;
+    const results = await (inDoubt?.size
+      ? evaluate(
+          rules.map(({ judged }) => partiallyEvaluate(judged, (leaf) => inDoubt.has(leaf))),
+          (fact) => facts.read(fact, target),
+        )
+      : evaluator.evaluateRules(calls, rules, target, facts));
     const fired = rules.filter((_, at) => results[at]!.holds);
     const strongest = CALL_DECISIONS.find((decision) => fired.some((rule) => decisionOf(rule) === decision));
     return rules.map((rule, at) => ({
@@ -130,9 +153,18 @@ export class CallJudge implements CallPhase {
     const rules = this.#rulesFor(this.#tool(index), call.caller);
     if (rules.length === 0) return { outcome: undefined, steps: () => [] };
     const target = this.#inCall(this.#tool(index), call);
-    const ruleRuns = await this.#runRules(rules, target);
+    const inDoubt = call.unconfirmedTools?.length
+      ? await this.#leavesInDoubt(rules, this.#tool(index), call)
+      : undefined;
+    const ruleRuns = await this.#runRules(rules, target, inDoubt);
+    const decision = this.#decide(ruleRuns, target);
+    const isInDoubt =
+      inDoubt &&
+      ruleRuns.some(
+        ({ rule, outcome }) => outcome === "applied" && leavesOf(rule.judged).some((leaf) => inDoubt.has(leaf)),
+      );
     return {
-      outcome: this.#decide(ruleRuns, target),
+      outcome: decision && isInDoubt ? { ...decision, isInDoubt } : decision,
       steps: () => ruleRuns.map((run) => traceStep(this.#draft, run, target)),
     };
   }

@@ -1,4 +1,5 @@
 import { getOrInsert, SmallCache } from "../../util/caches";
+import { HISTORY_ROOT } from "../policy/facts";
 import {
   factsOf,
   type Fact,
@@ -31,6 +32,7 @@ export class CompiledPolicy {
   /** The callers that the call rules can tell apart. If no rule reads `caller`, only the model is listed. */
   readonly callers: readonly Caller[];
   readonly factsRead: ReadonlySet<Fact>;
+  readonly readsHistory: boolean;
   readonly initialFacts: InitialFacts;
   readonly stepKey: StepKey;
   readonly typos: TypoFinder;
@@ -45,6 +47,7 @@ export class CompiledPolicy {
     readonly evaluator: Evaluator,
   ) {
     this.factsRead = factsUsedBy(policy);
+    this.readsHistory = [...this.factsRead].some(({ from }) => from?.some(([root]) => root === HISTORY_ROOT));
     this.initialFacts = initialFactsOf(policy);
     this.stepKey = new StepKey(this.factsRead, policy);
     this.typos = new TypoFinder(policy, this.factsRead);

@@ -7,6 +7,7 @@ import type { NamedTool } from "../tools/names/spellings";
 import { byRow } from "./caches/columns";
 import type { CompiledPolicy } from "./compiled-policy";
 import type { PlanDraft } from "./draft";
+import { namesInRules } from "./names-in-rules";
 import type { CallPhase, DenyMatch, PlannedTool, PlanResult, SearchRefusal, SearchVerdict } from "./result";
 import { STEP, type EquivalenceClass, type OfferedTool, type TracedState } from "./tools/offered-tool";
 import { plannedTool } from "./tools/planned-tool";
@@ -131,6 +132,8 @@ export function finish(
     ),
     wouldStop: (tool: NamedTool) =>
       facts.toolContext.wouldName("deny", tool) || facts.toolContext.wouldName("ask", tool),
+    readsHistory: compiled.readsHistory,
+    namesInRules: once(() => namesInRules(draft)),
     webSearch: once(() => search ?? searchVerdict(tools)),
     calls,
     trace: new Tracer(draft, compiled),

@@ -143,6 +143,8 @@ export interface CallFacts {
   readonly arguments: JsonObject;
   /** The tools that have run, in addition to the step's `calledTools`. */
   readonly calledTools: readonly string[];
+  /** The tools that may have run too. They can make a rule fire, and never keep a rule from firing. */
+  readonly unconfirmedTools?: readonly string[];
 }
 
 /** The decision of the strongest rules that fired. */
@@ -152,6 +154,8 @@ export interface CallDecision {
   readonly reasons: readonly Reason[];
   /** The first rule's message for the model. */
   readonly message: string | undefined;
+  /** True if a rule that fired depends on whether an unconfirmed tool has run. */
+  readonly isInDoubt?: boolean;
 }
 
 export interface CallEvaluation {
@@ -183,6 +187,14 @@ export interface SearchRefusal {
 /** What the policy does to any web search in a request. `allowed` has the options that the rules have set. */
 export type SearchVerdict = { readonly allowed: PlannedTool } | (SearchRefusal & { readonly allowed?: undefined });
 
+/** How the policy may pick out a tool or a parameter that the step does not list. */
+export interface NamesInRules {
+  /** The names and globs in the toggles, and those that rules compare with a fact of a tool. */
+  readonly names: readonly string[];
+  /** True if a rule that is not shipped looks for a regular expression in a fact of a tool. */
+  readonly hasRegex: boolean;
+}
+
 /** All that the engine gives for one step. It never changes. */
 export interface PlanResult {
   readonly revision: string;
@@ -202,6 +214,9 @@ export interface PlanResult {
   readonly warnings: () => readonly Warning[];
   /** Whether the `deny` or `ask` toggle would name a tool that the plan does not have. */
   readonly wouldStop: (tool: NamedTool) => boolean;
+  /** True if some rule reads `calledTools`. */
+  readonly readsHistory: boolean;
+  readonly namesInRules: () => NamesInRules;
   /** The verdict holds for the caller's own web search too, even if the plan lists none. */
   readonly webSearch: () => SearchVerdict;
   readonly calls: CallPhase;

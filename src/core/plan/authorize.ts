@@ -42,6 +42,10 @@ export interface ToolCall extends Call {
   readonly arguments?: unknown;
   /** Keys of the tools that have already run, in addition to the step's `calledTools`. */
   readonly calledTools?: readonly string[];
+  /** Keys of tools that may have run, though the history lacks them. @internal */
+  readonly unconfirmedTools?: readonly string[];
+  /** True if a framework has validated the arguments, and `parsingOf` gives its output. Stage 2 is skipped. @internal */
+  readonly isParsed?: boolean;
   /** Gives the validator's part in this call, once the gate has found the tool. @internal */
   readonly parsingOf?: (entry: Entry) => Parsing | undefined;
 }
@@ -166,7 +170,7 @@ export class Authorizer {
   /** Stages 1 and 2: the gate and the arguments. Returns a denial, or the call as the call rules will see it. */
   #validate(call: ToolCall): ValidatedCall | Verdict {
     const gateResult = this.#gate.pass(call);
-    const { caller = "model", calledTools = NONE } = call;
+    const { caller = "model", calledTools = NONE, unconfirmedTools } = call;
     if (!isStringArray(calledTools) || calledTools.length > LIMITS.tools)
       throw new SpecplanError("invalid_call", `"calledTools" is a list of at most ${LIMITS.tools} keys of tools.`);
     if (!gateResult.ok) {
@@ -175,7 +179,8 @@ export class Authorizer {
     }
     const { entry, index } = gateResult;
     try {
-      return { entry, index, caller, calledTools, arguments: this.#finalArguments(call.arguments, index, caller) };
+      const args = call.isParsed ? {} : this.#finalArguments(call.arguments, index, caller);
+      return { entry, index, caller, calledTools, unconfirmedTools, arguments: args };
     } catch (error) {
       return this.#denialFor(error, index, call);
     }
@@ -186,7 +191,11 @@ export class Authorizer {
     const { index, caller, arguments: given } = validated;
     const constraints = this.#constraintsOf(index, caller);
     try {
+      // The framework has parsed by the tool's own schema, so the policy must not have edited that schema.
+      if (call.isParsed && constraints.dropped.length + constraints.patched.length > 0)
+        throw new ParsingRefusal("changed");
       const { view, toRecheck } = await parsing.apply(given, constraints);
+      if (call.isParsed && (constraints.isJudged || constraints.paths.length > 0)) this.#checkView(view, constraints);
       if (!isEmpty(toRecheck)) {
         const changed = { ...given, ...toRecheck };
         this.#checkSchema(changed, jsonBytes(changed), index, caller);
@@ -195,6 +204,14 @@ export class Authorizer {
     } catch (error) {
       return this.#denialFor(error, index, call);
     }
+  }
+
+  /** The checks of stage 2 that rules rely on, for arguments that have skipped it. @throws InvalidArgumentsError */
+  #checkView(view: JsonObject, { keys }: ArgumentConstraints): void {
+    const { wording } = this.result;
+    if (jsonBytes(view) > LIMITS.argumentBytes)
+      throw new InvalidArgumentsError(say(wording.tooLarge, { limit: LIMITS.argumentBytes }));
+    keys.check(view, wording);
   }
 
   /** The denial for an error of stage 2 or 3. Any other error is rethrown. */
@@ -276,15 +293,12 @@ export class Authorizer {
   /** Stage 4: turns the winning call rule's decision, if any rule fired, into a verdict. */
   #verdict(ruleDecision: CallDecision | undefined, { entry, arguments: final }: ValidatedCall, call: Call): Verdict {
     if (!ruleDecision) return { decision: "allow", entry, arguments: final };
-    const { decision, reasons } = ruleDecision;
+    const { decision, reasons, isInDoubt } = ruleDecision;
     const [reason] = reasons;
     const message = ruleDecision.message && abbreviate(ruleDecision.message, MAX_MESSAGE_LENGTH);
     if (decision === "ask") return { decision, entry, arguments: final, reason, reasons, ...(message && { message }) };
-    return {
-      decision,
-      code: "refused",
-      message: message || say(this.result.wording.refused, { name: quotedCallName(call) }),
-      reason,
-    };
+    const { refused, historyUnknown } = this.result.wording;
+    const refusal = message || say(refused, { name: quotedCallName(call) });
+    return { decision, code: "refused", message: isInDoubt ? `${refusal} ${historyUnknown}` : refusal, reason };
   }
 }

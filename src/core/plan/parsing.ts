@@ -152,6 +152,8 @@ function isDefault(name: string, value: unknown, schema: JsonObject, sent: JsonO
 export class Parsing {
   /** What the tool must get, as of the latest `apply`. */
   output: unknown;
+  /** True once `apply` has succeeded. */
+  hasOutput = false;
   #first: { readonly json: string; readonly output: Promise<unknown> } | undefined;
 
   constructor(private readonly parser: ArgumentParser) {}
@@ -183,6 +185,7 @@ export class Parsing {
       (name) => isFree(name) && !omitted.includes(name) && isComparable(name) && !isEqual(view[name], args[name]),
     );
     this.output = output;
+    this.hasOutput = true;
     return { view, toRecheck: Object.fromEntries(changed.map((name) => [name, view[name]])) };
   }
 }

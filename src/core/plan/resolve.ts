@@ -20,7 +20,7 @@ import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
 import type { PlanResult } from "../engine";
 import type { Reason } from "../policy/terms";
-import { say } from "../policy/wording";
+import { say, type WordingKey } from "../policy/wording";
 import { CALLERS, type Caller } from "../step/types";
 import { normaliseSeparators, mayReferToServer } from "../tools/names/separators";
 import { spellingsOf, qualifiedName } from "../tools/names/spellings";
@@ -37,6 +37,10 @@ export interface Call {
   readonly cutOff?: boolean;
   /** If true, a searchable tool passes even though search has not loaded it. @internal */
   readonly asLoaded?: boolean;
+  /** Picks the tool, if the caller knows it by a name that the plan did not give it. @internal */
+  readonly isTool?: (entry: Entry) => boolean;
+  /** Gives the sentence that refuses this tool, if the host keeps it from the caller. @internal */
+  readonly barOf?: (entry: Entry) => WordingKey | undefined;
 }
 
 export const GATE_CODES = ["unknown", "not_loaded", "wrong_surface", "denied"] as const;
@@ -112,7 +116,9 @@ export class Gate {
     const { name, namespace, caller = "model" } = call;
     const asked = qualifiedName(namespace, name);
     if (call.cutOff) return refuse("invalid_arguments", say(this.result.wording.cutOff, { name: quote(asked) }));
-    const exact = (caller === "code" ? this.#byIdentifier.get(asked) : undefined) ?? this.#byWireName.get(asked);
+    const exact = call.isTool
+      ? this.entries.filter(call.isTool)
+      : ((caller === "code" ? this.#byIdentifier.get(asked) : undefined) ?? this.#byWireName.get(asked));
     const candidates = exact ?? this.#findByOtherName(asked);
     if (candidates.length === 0) return this.#refuseUnknown(asked, caller);
     if (!exact && new Set(candidates.map((entry) => entry.id)).size > 1) {
@@ -182,12 +188,14 @@ export class Gate {
   }
 
   /** Stages 2 and 3: whether the tool is registered, and on a surface that the caller can reach. */
-  #checkAccess(entry: Entry, asked: string, { caller = "model", asLoaded }: Call): GateResult {
+  #checkAccess(entry: Entry, asked: string, { caller = "model", asLoaded, barOf }: Call): GateResult {
     const { wording, encoding } = this.result;
     const about = (sentence: string): string => say(sentence, { name: quote(asked) });
     const passed = { ok: true, entry, index: this.#toolIndexes.get(entry)! } as const;
     if (entry.listed && !entry.registered) return refuse("wrong_surface", about(wording.hosted));
     if (!entry.registered) return { ok: false, code: "denied", message: about(wording.denied), reason: entry.reason };
+    const bar = barOf?.(entry);
+    if (bar) return refuse("wrong_surface", about(wording[bar]));
     if (caller === "host") return passed;
     if (caller === "code") {
       if (entry.nestedAs !== null) return passed;

@@ -49,6 +49,7 @@ const WORDING_KEYS = [
   "nowApproved",
   "tooManyApprovals",
   "alreadyHandled",
+  "historyUnknown",
   "notJudged",
   "storeUnavailable",
   "storeDamaged",

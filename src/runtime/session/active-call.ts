@@ -2,22 +2,36 @@ import { randomUUID } from "node:crypto";
 import type { ToolCall } from "../../core/plan/authorize";
 import type { Entry } from "../../core/plan/entries";
 import { Parsing } from "../../core/plan/parsing";
+import type { WordingKey } from "../../core/policy/wording";
 import type { Caller } from "../../core/step/types";
 import { onAbort, untilAborted } from "../../util/io/abort";
 import type { Queue } from "../../util/queue";
 import type { WithTimeoutPaused } from "../sandbox/types";
 import type { Conversation } from "../store/conversation";
 import type { Booking } from "../store/formats";
+import type { Resumption } from "../store/pauses";
 import type { Approver } from "../store/types";
 import type { AdmissionRequest } from "./admission";
+import type { EarlyApprovals } from "./early-approvals";
 import type { PlanView } from "./judge";
 import type { OwnTools, ToolRunner } from "./own-tools";
 import type { Approval, CallEvent, CallOptions, SessionCall, SessionOptions, ToolContext } from "./types";
+
+/** What an adapter knows about one call of the model. None of it applies to the calls of a script. */
+export interface FrameworkFacts extends Pick<ToolCall, "isTool" | "isParsed"> {
+  /** Set if the framework had paused the call. */
+  readonly resumption?: Resumption;
+  /** The answers that `approve` gave before the framework started the call. */
+  readonly earlyApprovals?: EarlyApprovals;
+}
 
 /** Options for one call, beyond the public `CallOptions`. */
 export interface DispatchOptions extends CallOptions {
   /** Finds the runner of a tool which an adapter added to the step. It is called at most once for each call. */
   readonly runnerOf?: (entry: Entry, caller: Caller) => ToolRunner | undefined;
+  /** Gives the sentence that refuses a tool which an adapter keeps from this caller. */
+  readonly barOf?: (entry: Entry, caller: Caller) => WordingKey | undefined;
+  readonly framework?: FrameworkFacts;
   /** Replaces the session's `approve` for this call. `AdmissionRequest` describes the choices. */
   readonly approve?: ((approval: Approval) => boolean | Promise<boolean>) | Approver;
   /** Who made the call, if a host runs its own scripts. The default is the model. */
@@ -78,7 +92,20 @@ export class ActiveCall implements AdmissionRequest {
     const caller = options.caller ?? "model";
     this.context = { callId: id ? String(id) : randomUUID(), signal: controller.signal, caller };
     const parsingOf = (entry: Entry): Parsing | undefined => this.localToolOf(entry).parsing;
-    this.call = { name, namespace, arguments: args, cutOff, caller, asLoaded: options.asLoaded, parsingOf };
+    const { asLoaded, framework } = options;
+    const barOf = options.barOf && ((entry: Entry): WordingKey | undefined => options.barOf!(entry, caller));
+    const { isTool, isParsed } = framework ?? {};
+    this.call = { name, namespace, arguments: args, cutOff, caller, asLoaded, parsingOf, barOf, isTool, isParsed };
+  }
+
+  get resumption(): Resumption | undefined {
+    return this.options.framework?.resumption;
+  }
+
+  /** The validator's output, once the call has been judged that far. */
+  get parsed(): { readonly value: unknown } | undefined {
+    const parsing = this.#localTool?.parsing;
+    return parsing?.hasOutput ? { value: parsing.output } : undefined;
   }
 
   localToolOf(entry: Entry): LocalTool {

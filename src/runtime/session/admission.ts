@@ -6,6 +6,7 @@
 //
 // A call is judged on the history that this process last saw, with no lock held. `book` succeeds only if the store
 // still has that history, and a refusal stands only once a read has confirmed it.
+import { randomUUID } from "node:crypto";
 import isEqual from "lodash/isEqual";
 import once from "lodash/once";
 import { quotedCallName, type ToolCall } from "../../core/plan/authorize";
@@ -20,6 +21,7 @@ import type { Plan } from "../planner/plan";
 import { coversRules, type PermittedCall } from "../store/approvals";
 import type { Conversation } from "../store/conversation";
 import type { Booking } from "../store/formats";
+import type { Resumption } from "../store/pauses";
 import type { Approver, StoredApproval } from "../store/types";
 import { isRefusal, judge, refused, type CallRefusal, type Judgement, type Permit, type PlanView } from "./judge";
 import type { Approval, ToolContext } from "./types";
@@ -36,6 +38,8 @@ export interface AdmissionRequest {
   readonly approve: AskFunction | Approver;
   /** Set if the host runs the tool itself. The call then stays open under this id, until it is completed. */
   readonly admissionId: string | undefined;
+  /** Set if a framework had paused the call. */
+  readonly resumption?: Resumption;
 }
 
 /** A call that is in the history, and must start now. */
@@ -49,7 +53,8 @@ export function permittedCallOf({ call, context, approve }: AdmissionRequest, pe
   const fingerprint = once(() => {
     const json = canonicalJson(args);
     // A validator may give a value that JSON cannot describe. Only the arguments as sent tell two such calls apart.
-    const sent = isEqual(JSON.parse(json), args) ? null : call.arguments;
+    // If a framework has kept those, the call equals no other.
+    const sent = isEqual(JSON.parse(json), args) ? null : (call.arguments ?? (call.isParsed && randomUUID()));
     return digest(canonicalJson([entry.source, entry.server, entry.rawName, json, sent]), 64);
   });
   const approver = typeof approve === "string" ? approve : undefined;
@@ -87,14 +92,18 @@ function notRequested(judged: Judgement<Permit>, call: ToolCall, hasApprover: bo
   return { ...judged, message: say(hasApprover ? tooManyApprovals : cannotAsk, values) };
 }
 
+/** What the `approve` function is asked. */
+export function questionOf({ entry, arguments: args, reason, reasons }: Permit, context: ToolContext): Approval {
+  return { ...context, entry, arguments: structuredClone(args), reason: reason!, reasons: [...reasons!] };
+}
+
 /** Resolves to undefined if the person approves. */
 async function askPerson(
   ask: AskFunction,
   judged: Judgement<Permit>,
   { call, context }: AdmissionRequest,
 ): Promise<CallRefusal | undefined> {
-  const { entry, arguments: args, reason, reasons } = judged.verdict;
-  const approval = { ...context, entry, arguments: structuredClone(args), reason: reason!, reasons: [...reasons!] };
+  const approval = questionOf(judged.verdict, context);
   try {
     return (await untilAborted(ask(approval), context.signal)) === true ? undefined : notApproved(judged, call);
   } catch (error) {
@@ -121,6 +130,8 @@ export class Admitter {
     const { conversation, planner } = this;
     const { view, call, context, approve, admissionId } = request;
     let usedApproval: StoredApproval | undefined;
+    // A pause ends with the call's first booking.
+    let resumption = granted ? undefined : request.resumption;
     for (;;) {
       const [{ calledTools, loadedTools }, { revision }] = [conversation, planner];
       context.signal.throwIfAborted();
@@ -136,10 +147,12 @@ export class Admitter {
         return refused(plan, call, "changed");
 
       const permitted = permittedCallOf(request, granted ? { ...verdict, reasons: NONE } : verdict);
-      const booked = await conversation.book(permitted, calledTools, admissionId);
+      const booked = await conversation.book(permitted, calledTools, admissionId, resumption);
       if (booked.status === "stale") continue;
+      if (booked.status === "alreadyHandled" || booked.status === "changed") return refused(plan, call, booked.status);
       if (booked.status === "booked") {
         const { booking, approval } = booked;
+        resumption = undefined;
         if (approval?.status === "used") usedApproval = approval;
         if (planner.revision === revision && !context.signal.aborted)
           return { plan, verdict, booking, approval: usedApproval };

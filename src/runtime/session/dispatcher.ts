@@ -5,12 +5,15 @@ import isNil from "lodash/isNil";
 import noop from "lodash/noop";
 import type { Verdict } from "../../core/plan/authorize";
 import { SpecplanError, StoreError } from "../../util/errors";
+import type { JsonObject } from "../../util/json";
 import { Queue } from "../../util/queue";
 import { quote } from "../../util/text";
 import type { Plan } from "../planner/plan";
 import { ApprovalPendingError } from "../store/approvals";
+import type { StoredApproval } from "../store/types";
 import { ActiveCall, type DispatchOptions, type SessionContext } from "./active-call";
 import { Admitter, refusalAfter, type AdmissionRequest, type AdmittedCall } from "./admission";
+import type { EarlyApprovals } from "./early-approvals";
 import { Executor, outputFromError, type CallOutput } from "./executor";
 import {
   admissionOf,
@@ -31,6 +34,16 @@ export interface DispatchResult extends CallOutput {
   readonly isTruncated?: boolean;
 }
 
+/** An admitted call whose tool a framework runs in this process. */
+export interface StartedCall {
+  /** What the tool must get. */
+  readonly input: unknown;
+  /** `input` as JSON. */
+  readonly arguments: JsonObject;
+  /** Never rejects. */
+  complete(outcome: CallOutcome): Promise<DispatchResult>;
+}
+
 export type EmitSessionEvent = <E extends keyof SessionEvents>(event: E, detail: SessionEvents[E]) => void;
 
 /** The fields of a `call` event that do not come from the call's output. */
@@ -41,6 +54,9 @@ const outputOfRefusal = ({ message, error }: CallRefusal): CallOutput => ({
   error,
   isWithinLimit: true,
 });
+
+const outputOfOutcome = ({ result, error }: CallOutcome): CallOutput =>
+  isNil(error) ? outputFromValue(result) : outputFromError(error);
 
 export class Dispatcher {
   /** Admits the model's calls one at a time, in order. Their tools then run in parallel. */
@@ -134,13 +150,53 @@ export class Dispatcher {
     return admissionOf(active, outcome);
   }
 
+  /** Like `admit`, for a call that ends in this process. So the store need not keep the call open. */
+  async start(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<StartedCall | DispatchResult> {
+    const active = this.#begin(view, call, options);
+    const admitted = await this.#admit(active);
+    if (isRefusal(admitted)) return this.#refuse(active, admitted);
+    active.release();
+    const { arguments: args } = admitted.verdict;
+    return {
+      input: active.parsed ? active.parsed.value : args,
+      arguments: args,
+      complete: async (outcome) => {
+        if (outcome.ran === false) active.withdraw();
+        await active.withdrawal;
+        return this.#finish(active, admitted, outputOfOutcome(outcome));
+      },
+    };
+  }
+
+  /** What the call's tool would get, whatever the call rules say. Undefined if the call cannot get that far. */
+  async parse(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<ActiveCall["parsed"]> {
+    const active = this.#begin(view, call, options);
+    await view.plan.authorize(active.call).finally(() => active.release());
+    return active.parsed;
+  }
+
+  /** Seeks a call's approval before the call is admitted. Resolves to the stored approval that the call waits for. */
+  async seekApproval(
+    view: PlanView,
+    call: SessionCall,
+    options: DispatchOptions,
+    early: EarlyApprovals,
+  ): Promise<StoredApproval | undefined> {
+    const active = this.#begin(view, call, options);
+    // Admission meets the same failure, and refuses the call.
+    const waiting = await active.untilCancelled(early.seek(active)).catch(() => undefined);
+    if (waiting) this.#refuse(active, waiting);
+    else active.release();
+    return waiting?.approval;
+  }
+
   /** Completes a call that `admit` allowed, in this process or another. Rejects if the store fails. */
   async complete(plan: Plan, call: AllowedCall, outcome: CallOutcome): Promise<DispatchResult> {
     checkCompletion(call, outcome);
     const { conversation } = this.session;
     const { admissionId, callId, name, namespace, caller, approval, revision } = call;
     const ran = outcome.ran ?? true;
-    const output = isNil(outcome.error) ? outputFromValue(outcome.result) : outputFromError(outcome.error);
+    const output = outputOfOutcome(outcome);
     const booking = await conversation.closeCall(admissionId);
     if (!booking) {
       throw new SpecplanError(
@@ -159,11 +215,13 @@ export class Dispatcher {
     return new ActiveCall(this.session, view, call, options, this.#approveOf(options), admissionId);
   }
 
-  #approveOf({ approve: override, script }: DispatchOptions): AdmissionRequest["approve"] {
+  #approveOf({ approve: override, script, framework }: DispatchOptions): AdmissionRequest["approve"] {
     const approve = override ?? this.session.options.approve;
     if (typeof approve === "string") return approve === "later" ? "operator" : approve;
     if (!approve) return () => Promise.resolve(false);
     return (approval) => {
+      const earlyAnswer = framework?.earlyApprovals?.takeAnswer(approval);
+      if (earlyAnswer) return earlyAnswer;
       const ask = async (): Promise<unknown> => approve(approval);
       if (script) return script.withTimeoutPaused(ask);
       // A person may take long to answer. Calls that are already in the queue keep waiting there, in order. Later calls

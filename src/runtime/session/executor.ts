@@ -123,7 +123,7 @@ export class Executor {
         this.callbacks.dispatch(
           view,
           { ...call, id: `${context.callId}/${++calls}` },
-          { ...options, signal, caller: "code", script: { queue, withTimeoutPaused } },
+          { ...options, framework: undefined, signal, caller: "code", script: { queue, withTimeoutPaused } },
         ),
       notify: (text) => this.callbacks.notify(text),
     });

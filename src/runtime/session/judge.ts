@@ -1,5 +1,6 @@
 // Judges a session's call, and records nothing. A call is permitted only if the plan that the model saw permits it, and
 // a fresh plan still does.
+import difference from "lodash/difference";
 import isEqual from "lodash/isEqual";
 import unionBy from "lodash/unionBy";
 import { quotedCallName, type DenialCode, type ToolCall, type Verdict } from "../../core/plan/authorize";
@@ -11,6 +12,8 @@ import type { StoredApproval } from "../store/types";
 /** The plan that the model was shown for one request, and a way to bring it up to date. */
 export interface PlanView {
   readonly plan: Plan;
+  /** Keys of tools that may have run, though the history lacks them. They can stop a call, and never permit a call. */
+  readonly unconfirmedTools?: ReadonlySet<string>;
   /** Plans the same step again, with the current policy and servers. The default history is the conversation's. */
   planNow(calledTools?: readonly string[]): Promise<Plan>;
 }
@@ -68,7 +71,31 @@ async function authorizeAgain(plan: Plan, tool: Entry, call: ToolCall): Promise<
  * @param earlier The verdict under which the call was approved or admitted, if it was. It stands in for the verdict of
  *   the plan that the model saw. A rule that asks in either verdict asks in the result.
  */
-export async function judge(
+export function judge(
+  call: ToolCall,
+  calledTools: readonly string[],
+  view: PlanView,
+  earlier?: Permit,
+): Promise<Judgement<Permit> | CallRefusal> {
+  return (view.unconfirmedTools?.size ? judgeInDoubt : judgeOn)(call, calledTools, view, earlier);
+}
+
+/** Call rules deal with unconfirmed tools themselves. For the rules that plan, the call must pass a second plan. */
+async function judgeInDoubt(
+  call: ToolCall,
+  calledTools: readonly string[],
+  view: PlanView,
+  earlier?: Permit,
+): Promise<Judgement<Permit> | CallRefusal> {
+  const unconfirmedTools = difference([...view.unconfirmedTools!], calledTools);
+  const known = await judgeOn({ ...call, unconfirmedTools }, calledTools, view, earlier);
+  if (isRefusal(known) || unconfirmedTools.length === 0 || !known.plan.result.readsHistory) return known;
+  const possible = await judgeOn(call, [...calledTools, ...unconfirmedTools], view, known.verdict);
+  if (!isRefusal(possible)) return possible;
+  return { ...possible, message: `${possible.message} ${possible.plan.result.wording.historyUnknown}` };
+}
+
+async function judgeOn(
   given: ToolCall,
   calledTools: readonly string[],
   view: PlanView,

@@ -47,6 +47,8 @@ export class Session<A extends Api = Api> {
   /** @internal */
   readonly conversation: Conversation;
   readonly #dispatcher: Dispatcher;
+  /** Keys of tools that a framework's messages show as called, though the history lacked them. @internal */
+  readonly unconfirmedTools = new Set<string>();
   readonly #events = new EventEmitter();
   readonly #closing = new AbortController();
   /** The view of the latest request. */
@@ -215,6 +217,21 @@ export class Session<A extends Api = Api> {
     };
   }
 
+  /** Plans a step that no model is shown, to learn what the policy would decide. @internal */
+  probe(adapt: (step: Step) => Step, calledTools: readonly string[]): Promise<Plan> {
+    return new RequestPlanner(this.#options, this.#own, this.conversation, adapt).forCall(calledTools);
+  }
+
+  /** @internal */
+  get options(): SessionOptions {
+    return this.#options;
+  }
+
+  /** @internal */
+  get dispatcher(): Dispatcher {
+    return this.#dispatcher;
+  }
+
   /** @internal */
   dispatch(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<DispatchResult> {
     return this.#dispatcher.dispatch(view, call, options);
@@ -233,7 +250,8 @@ export class Session<A extends Api = Api> {
   async #view(adapt?: (step: Step) => Step): Promise<PlanView> {
     const requestPlanner = new RequestPlanner(this.#options, this.#own, this.conversation, adapt);
     const plan = await requestPlanner.forRequest();
-    return (this.#latestView = { plan, planNow: (calledTools) => requestPlanner.forCall(calledTools) });
+    const planNow: PlanView["planNow"] = (calledTools) => requestPlanner.forCall(calledTools);
+    return (this.#latestView = { plan, planNow, unconfirmedTools: this.unconfirmedTools });
   }
 
   /**

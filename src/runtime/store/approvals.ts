@@ -114,6 +114,11 @@ export class ConversationApprovals {
     return approval;
   }
 
+  /** Leaves out approvals that other calls wait for. */
+  skip(ids: Iterable<string>): void {
+    for (const id of ids) this.#taken.add(id);
+  }
+
   /** Leaves out the approvals that another response has reserved. */
   skipReserved(): void {
     for (const { id, mark } of this.record.approvals) if (mark === "reserved") this.#taken.add(id);
@@ -148,6 +153,11 @@ export class ConversationApprovals {
   /** Closes an approval whose call is about to start, so that no other call can use it. */
   use(approval: StoredApproval): StoredApproval {
     return this.#close(approval, approval.status === "approved" ? "used" : "cancelled");
+  }
+
+  /** Closes an approval whose call will not be made. */
+  cancel(approval: StoredApproval): void {
+    if (approval.status === "pending" || approval.status === "approved") this.#close(approval, "cancelled");
   }
 
   /** Notes that the model is being told of a rejection. */

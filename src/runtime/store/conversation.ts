@@ -11,6 +11,7 @@ import {
   type ConversationRecord,
   type ScriptValuesRecord,
 } from "./formats";
+import { CallPause, type Resumption, type ResumptionFault } from "./pauses";
 import type { RecordRef } from "./records";
 import { checkState, STATE_VERSION, type SessionState } from "./session-state";
 import type { ApprovalDecision, Approver, StoredApproval } from "./types";
@@ -27,11 +28,13 @@ export interface ConversationSettings extends ApprovalSettings {
 /**
  * - `stale`: the history has changed since the call was judged.
  * - `unapproved`: the call may not start. Its approval is pending or rejected, or none was stored.
+ * - `alreadyHandled`, `changed`: a paused call may not resume, as `ResumptionFault` says.
  */
 export type BookingResult =
   | { readonly status: "booked"; readonly booking: Booking; readonly approval: StoredApproval | undefined }
   | { readonly status: "unapproved"; readonly approval: StoredApproval | undefined }
-  | { readonly status: "stale" };
+  | { readonly status: "stale" }
+  | { [Fault in ResumptionFault]: { readonly status: Fault } }[ResumptionFault];
 
 /**
  * - `waiting`: some calls wait for approval, so none may start.
@@ -104,18 +107,29 @@ export class Conversation {
    *
    * @param judgedOn The history that the call was judged on.
    * @param admissionId If given, the call stays open under this id until `closeCall`.
+   * @param resumption Set if a framework had paused the call. The same step then ends the pause.
    */
-  book(call: PermittedCall, judgedOn: readonly string[], admissionId?: string): Promise<BookingResult> {
+  book(
+    call: PermittedCall,
+    judgedOn: readonly string[],
+    admissionId?: string,
+    resumption?: Resumption,
+  ): Promise<BookingResult> {
     const edit = async (record: ConversationRecord, transaction: Transaction): Promise<BookingResult> => {
       if (!hasTools(record.calls, judgedOn)) return { status: "stale" };
+      const pause = resumption && (await CallPause.read(transaction, record, this.settings, call.callId));
+      const fault = pause?.faultOf(call);
+      if (fault) return { status: fault };
       let approval: StoredApproval | undefined;
       if (call.reasons.length > 0 || record.approvals.length > 0) {
         const approvals = new ConversationApprovals(transaction, record, this.settings);
         approval = await approvals.findOrRequest(call);
+        if (pause) approval = pause.afterYes(approval, resumption);
         if (approval?.status === "rejected") approvals.reportRejection(approval);
         if (needsApproval(call, approval) || approval?.status === "rejected") return { status: "unapproved", approval };
         approval &&= approvals.use(approval);
       }
+      pause?.end();
       const booking = addCall(record, call.tool);
       if (admissionId) transaction.set(openCallRef(this.id, admissionId), booking, this.settings.idleMs);
       return { status: "booked", booking, approval };
@@ -172,6 +186,13 @@ export class Conversation {
       if (await transaction.get(ref)) transaction.set(ref, { status: "waiting" }, this.#responseTtlMs);
       approvals.reserve(claim.approvals, false);
     });
+  }
+
+  /** Runs `edit` on what the store knows of a call id's pause. */
+  withPause<R>(callId: string, edit: (pause: CallPause) => R | Promise<R>): Promise<R> {
+    return this.#update(async (record, transaction) =>
+      edit(await CallPause.read(transaction, record, this.settings, callId)),
+    );
   }
 
   findApproval(call: PermittedCall): Promise<StoredApproval | undefined> {

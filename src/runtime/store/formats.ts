@@ -90,6 +90,18 @@ export interface ResponseRecord {
 
 const RESPONSES = new RecordType<ResponseRecord>("response", { status: { enum: ["waiting", "claimed"] } });
 
+/** A call at which a framework's run has paused, to wait for a stored approval. */
+export interface PauseRecord {
+  /** The approval's id. */
+  readonly approval: string;
+  /** As in `ApprovalLink`. */
+  readonly fingerprint: string;
+  /** True once the call has started, or the framework's user has declined it. */
+  readonly isOver: boolean;
+}
+
+const PAUSES = new RecordType<PauseRecord>("pause", { approval: STRING, fingerprint: STRING, isOver: BOOLEAN });
+
 export const APPROVALS = new RecordType<StoredApproval>(
   "approval",
   {
@@ -121,5 +133,8 @@ export const openCallRef = (conversation: string, admissionId: string): RecordRe
 
 export const responseRef = ({ id, createdAt }: ConversationRecord, fingerprint: string): RecordRef<ResponseRecord> =>
   RESPONSES.ref(`a response in the conversation ${quote(id)}`, id, String(createdAt), fingerprint);
+
+export const pauseRef = ({ id, createdAt }: ConversationRecord, callId: string): RecordRef<PauseRecord> =>
+  PAUSES.ref(`a paused call in the conversation ${quote(id)}`, id, String(createdAt), callId);
 
 export const approvalRef = (id: string): RecordRef<StoredApproval> => APPROVALS.ref(`the approval ${quote(id)}`, id);

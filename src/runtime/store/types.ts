@@ -8,7 +8,7 @@ export type Approver = "operator" | "client";
 
 /**
  * An approval is `used` once its call has been admitted. It is `cancelled` if it no longer fits its call, because
- * another rule has begun to ask, or because the call has run with no need of approval.
+ * another rule has begun to ask, the call has run with no need of approval, or a framework's user has declined it.
  */
 export const APPROVAL_STATUSES = ["pending", "approved", "rejected", "used", "cancelled"] as const;
 

@@ -1,0 +1,63 @@
+// A framework's messages may show calls that the session's history lacks, as when each request has a new session and no
+// store. Messages may come from a browser, so such a call does not enter the history. Its tool becomes *unconfirmed*:
+// it can make a rule fire, and never keeps a rule from firing.
+import type { Entry } from "../../../core/plan/entries";
+import { textOf, withErrorText } from "../../../providers/tool-output";
+import type { Plan } from "../../../runtime/planner/plan";
+import { isBuiltIn } from "../../../runtime/session/scripts";
+import type { Session } from "../../../runtime/session/session";
+import { NONE } from "../../../util/json";
+import { keyOf, type FrameworkTools } from "./framework-tools";
+import type { EarlierCall } from "./types";
+
+/** The sessions that have seen a request's messages. */
+const started = new WeakSet<Session>();
+
+/** The keys that a name may stand for, if the plan has no such tool. It may be another agent's, or a lost server's. */
+function possibleKeys({ name, server }: EarlierCall): string[] {
+  if (server !== undefined) return [keyOf({ name, server })];
+  const [, mcpServer, rawName] = /^mcp__(.+?)__(.+)$/.exec(name) ?? [];
+  return [keyOf({ name }), name, ...(rawName ? [keyOf({ name: rawName, server: mcpServer })] : [])];
+}
+
+/** Adds to the session's unconfirmed tools. @param calledTools The history that `plan` was made with. */
+export function noteEarlierCalls(
+  session: Session,
+  plan: Plan,
+  tools: FrameworkTools<unknown>,
+  calls: readonly EarlierCall[],
+  calledTools: readonly string[],
+): void {
+  const { store, state } = session.options;
+  // A call with an error may have been refused, so its absence from a history that was kept shows no loss.
+  const isHistoryKept = started.has(session) || store !== undefined || state !== undefined;
+  started.add(session);
+  if (calls.length === 0) return;
+
+  const errorMark = textOf(withErrorText({ parts: ["\0"], isError: true }, plan.result.wording)).split("\0")[0];
+  const hasFailed = ({ isError, text }: EarlierCall): boolean =>
+    !!isError || (!!errorMark && !!text?.startsWith(errorMark));
+  const known = new Set(calledTools);
+  const knownOnServers = new Set([...known].map((key) => key.slice(key.indexOf("/") + 1)));
+  const entries = new Map(plan.entries.toReversed().map((entry) => [tools.of(entry)?.name ?? entry.wireName, entry]));
+  const innerKeysOf = (entry: Entry): readonly string[] =>
+    isBuiltIn(entry, plan.result.encoding.scriptTool)
+      ? plan.nested.map(({ key }) => key)
+      : (tools.of(entry)?.innerKeys ?? NONE);
+
+  const seen = new Set<string>();
+  for (const call of calls) {
+    if (isHistoryKept && hasFailed(call)) continue;
+    const entry = call.server === undefined ? entries.get(call.name) : undefined;
+    const keys = entry ? [entry.key] : possibleKeys(call);
+    const isOtherAgents = !entry && call.server === undefined && knownOnServers.has(call.name);
+    if (isOtherAgents || keys.some((key) => known.has(key)) || seen.has(keys[0]!)) continue;
+    seen.add(keys[0]!);
+    for (const key of [...keys, ...(entry ? innerKeysOf(entry) : NONE)]) session.unconfirmedTools.add(key);
+  }
+  if (seen.size > 0 && plan.result.readsHistory) {
+    plan.warn(
+      'The messages show tool calls that are not in the session\'s history, and the policy reads that history. Calls that depend on it are refused. Give the session a "store" and the conversation\'s "id".',
+    );
+  }
+}

@@ -1,0 +1,108 @@
+// The calls of some tools never reach an adapter: the provider runs them, or a browser does. Such a tool is sent to the
+// model only if the policy could not limit any call to it.
+import chunk from "lodash/chunk";
+import isEmpty from "lodash/isEmpty";
+import uniq from "lodash/uniq";
+import type { Step } from "../../../core/step/types";
+import { isWebToolType } from "../../../providers/request-tools";
+import type { Plan } from "../../../runtime/planner/plan";
+import type { Session } from "../../../runtime/session/session";
+import { LIMITS } from "../../../util/limits";
+import { quote } from "../../../util/text";
+import { keyOf, type FrameworkTools } from "./framework-tools";
+import type { FrameworkTool } from "./types";
+
+/** Stands for a tool that no rule names. */
+const ANY_NAME = "any-other-tool";
+/** Well below any provider's limit on tools, which would fail a plan. */
+const TOOLS_PER_PLAN = 50;
+
+/** The keys of the plan's tools to which the policy allows every call, unchanged. */
+function unlimitedKeys({ result: { tools, calls } }: Plan): Set<string> {
+  const unlimited = tools.filter(
+    ({ status, exposure, patch }, index) =>
+      status === "registered" &&
+      exposure !== "hidden" &&
+      isEmpty(patch?.parameters) &&
+      isEmpty(patch?.omitParameters) &&
+      !calls.isBound(index) &&
+      !calls.constraints(index, "model").isJudged,
+  );
+  return new Set(unlimited.map(({ names }) => names.key));
+}
+
+/** Names that a glob or a tool's name in the policy may match on a server, such as `delete_x` for `github/delete_*`. */
+function rawNamesFor(pattern: string): string[] {
+  const name = pattern.replace(/[*?]/g, "x");
+  const starts = [0, ...Array.from(name.matchAll(/[/.:_]/g), ({ index }) => index + 1)];
+  return name.length > LIMITS.nameLength ? [] : starts.map((start) => name.slice(start)).filter(Boolean);
+}
+
+/** Decides on the ungated tools of one model request. */
+export class UngatedTools {
+  constructor(
+    private readonly session: Session,
+    private readonly plan: Plan,
+    private readonly tools: FrameworkTools<unknown>,
+  ) {}
+
+  /** The framework's ungated tools that must be left out. */
+  async limited(candidates: readonly FrameworkTool<unknown>[]): Promise<FrameworkTool<unknown>[]> {
+    if (candidates.length === 0) return [];
+    const plans = [this.plan, ...(await this.#plansInDoubt(this.tools.addTo))];
+    const [keys, allowsWeb] = [plans.map(unlimitedKeys), plans.every(({ allowsAnyWebSearch }) => allowsAnyWebSearch)];
+    const limited = candidates.filter(
+      (tool) => !keys.every((each) => each.has(keyOf(tool))) || (isWebToolType(tool.hostedAs!) && !allowsWeb),
+    );
+    for (const { name } of limited) this.#warn(quote(name));
+    return limited;
+  }
+
+  /**
+   * The tools of a server that the provider connects to, and that may be sent. Their hints and schemas are unknown, so
+   * each is planned with no hints, and with every parameter that the policy names.
+   *
+   * @param allowed The tools that the developer has listed. If undefined, the server may have any tool.
+   */
+  async ofServer(server: string, allowed: readonly string[] | undefined): Promise<readonly string[] | "all"> {
+    const withTools =
+      (names: readonly string[], inputSchema?: object) =>
+      (step: Step): Step => ({
+        ...this.tools.addTo(step),
+        dynamicTools: [],
+        mcp: { [server]: names.map((name) => ({ name, inputSchema })) },
+      });
+    const { names, hasRegex } = (await this.#probe(withTools([ANY_NAME]))).result.namesInRules();
+    const candidates = uniq(allowed ?? [ANY_NAME, ...names.flatMap(rawNamesFor)]);
+    const properties = Object.fromEntries(names.map((name) => [name.replace(/[*?]/g, "x"), {}]));
+    const limited = new Set<string>();
+    for (const some of chunk(candidates, TOOLS_PER_PLAN)) {
+      const adapt = withTools(some, { type: "object", properties });
+      for (const keys of [await this.#probe(adapt), ...(await this.#plansInDoubt(adapt))].map(unlimitedKeys))
+        for (const name of some) if (!keys.has(keyOf({ name, server }))) limited.add(name);
+    }
+    if (allowed) {
+      for (const name of limited) this.#warn(quote(keyOf({ name, server })));
+      return allowed.filter((name) => !limited.has(name));
+    }
+    if (!hasRegex && limited.size === 0) return "all";
+    this.#warn(`The hosted MCP server ${quote(server)}`, " List its allowed tools, to keep those that have no limit.");
+    return [];
+  }
+
+  #probe(adapt: (step: Step) => Step, unconfirmed: Iterable<string> = []): Promise<Plan> {
+    return this.session.probe(adapt, [...this.session.conversation.calledTools, ...unconfirmed]);
+  }
+
+  /** The plan as it would be if the unconfirmed tools had run, where that could matter. */
+  async #plansInDoubt(adapt: (step: Step) => Step): Promise<Plan[]> {
+    const { unconfirmedTools } = this.session;
+    return unconfirmedTools.size > 0 && this.plan.result.readsHistory
+      ? [await this.#probe(adapt, unconfirmedTools)]
+      : [];
+  }
+
+  #warn(subject: string, advice = ""): void {
+    this.plan.warn(`${subject} was left out: the policy limits it, but specplan cannot check its calls.${advice}`);
+  }
+}
