@@ -27,7 +27,7 @@ export function namesInRules({ policy, toggles, facts }: PlanDraft): NamesInRule
     }
   };
   const rules = [...policy.rules.values()];
-  const leaves = rules.flatMap(({ judged }) => leavesOf(judged)).filter((leaf) => factsOf(leaf).some(isOfTool));
+  const leaves = rules.flatMap(({ condition }) => leavesOf(condition)).filter((leaf) => factsOf(leaf).some(isOfTool));
   const ownLeaves = leaves.filter(({ place }) => !place.layer.shipped);
   const edits = rules.filter(({ event }) => event.type === "bind" || event.type === "patch");
   const compared = [...leaves.flatMap(factsOf), ...edits.flatMap(({ event }) => event.reads)];

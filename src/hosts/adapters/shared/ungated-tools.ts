@@ -31,10 +31,14 @@ function unlimitedKeys({ result: { tools, calls } }: Plan): Set<string> {
   return new Set(unlimited.map(({ names }) => names.key));
 }
 
+/** Matches a name that says where its tool comes from, such as `jira/delete`. No server gives a tool such a name. */
+const QUALIFIED_NAME = /^(?:[^/]+\/|functions\.|hosted\.|mcp__)/;
+
 /** Names that a glob or a tool's name in the policy may match on a server, such as `delete_x` for `github/delete_*`. */
 function rawNamesFor(pattern: string): string[] {
   const name = pattern.replace(/[*?]/g, "x");
-  const starts = [0, ...Array.from(name.matchAll(/[/.:_]/g), ({ index }) => index + 1)];
+  const starts = Array.from(name.matchAll(/[/.:_]/g), ({ index }) => index + 1);
+  if (!QUALIFIED_NAME.test(name)) starts.push(0);
   return name.length > LIMITS.nameLength ? [] : starts.map((start) => name.slice(start)).filter(Boolean);
 }
 
