@@ -112,6 +112,7 @@ test("a store in a folder, as saved in version 1, opens whole", async () => {
   });
 
   expect(await store.approvals()).toMatchObject([{ arguments: { amount: 4 }, requester: "user-7" }]);
+  expect(await session.conversation.withPause("paused_1", ({ record }) => record)).toMatchObject({ isOver: false });
   const admit = async (amount: number) => (await session.admit({ name: "refund", arguments: { amount } })).decision;
   expect([await admit(2), await admit(3), await admit(4)]).toEqual(["allow", "deny", "ask"]);
   expect(JSON.stringify(await session.handle(saved("store-1/response.json")))).toContain("already handled");
