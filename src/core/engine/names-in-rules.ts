@@ -2,6 +2,7 @@
 // a tool for each of these names, to learn whether the policy could limit any tool of that server.
 import { SpecplanError } from "../../util/errors";
 import { toArray } from "../../util/json";
+import { HISTORY_ROOT } from "../policy/facts";
 import { factsOf, leavesOf, type Fact, type Rule } from "../policy/model";
 import { baseOf } from "../policy/operators";
 import { Level } from "../policy/terms";
@@ -10,6 +11,11 @@ import type { NamesInRules } from "./result";
 import { STEP } from "./tools/offered-tool";
 
 const isOfTool = ({ level, perCall }: Fact): boolean => level > Level.server || perCall === true;
+const isOfHistory = ({ from }: Fact): boolean => from?.some(([root]) => root === HISTORY_ROOT) === true;
+
+const distinctTexts = (values: unknown[]): string[] => [
+  ...new Set(values.flatMap(toArray).filter((value) => typeof value === "string")),
+];
 
 /** The parameters that the rule binds, omits or patches. */
 function editedParameters({ event: { type, params } }: Rule): unknown[] {
@@ -26,8 +32,14 @@ export function namesInRules({ policy, toggles, facts }: PlanDraft): NamesInRule
       throw error;
     }
   };
+  const textsOf = (compared: readonly Fact[]): unknown[] =>
+    [...new Set(compared.flatMap((fact) => [fact, fact.matches ?? []].flat()))]
+      .filter((fact) => !isOfTool(fact) && fact.type.startsWith("string"))
+      .flatMap(valuesOf);
   const rules = [...policy.rules.values()];
-  const leaves = rules.flatMap(({ condition }) => leavesOf(condition)).filter((leaf) => factsOf(leaf).some(isOfTool));
+  const allLeaves = rules.flatMap(({ condition }) => leavesOf(condition));
+  const leaves = allLeaves.filter((leaf) => factsOf(leaf).some(isOfTool));
+  const historyLeaves = allLeaves.filter((leaf) => factsOf(leaf).some(isOfHistory));
   const ownLeaves = leaves.filter(({ place }) => !place.layer.shipped);
   const edits = rules.filter(({ event }) => event.type === "bind" || event.type === "patch");
   const compared = [...leaves.flatMap(factsOf), ...edits.flatMap(({ event }) => event.reads)];
@@ -36,12 +48,11 @@ export function namesInRules({ policy, toggles, facts }: PlanDraft): NamesInRule
     ...(toggles.ask ?? []),
     ...ownLeaves.map(({ value }) => value),
     ...edits.flatMap(editedParameters),
-    ...[...new Set(compared.flatMap((fact) => [fact, fact.matches ?? []].flat()))]
-      .filter((fact) => !isOfTool(fact) && fact.type.startsWith("string"))
-      .flatMap(valuesOf),
-  ].flatMap(toArray);
+    ...textsOf(compared),
+  ];
   return {
-    names: [...new Set(names.filter((name) => typeof name === "string"))],
+    names: distinctTexts(names),
+    inHistory: distinctTexts(historyLeaves.flatMap((leaf) => [leaf.value, ...textsOf(factsOf(leaf))])),
     hasRegex: ownLeaves.some(({ fact, operator }) => !fact.perCall && baseOf(operator) === "regex"),
   };
 }

@@ -191,6 +191,8 @@ export type SearchVerdict = { readonly allowed: PlannedTool } | (SearchRefusal &
 export interface NamesInRules {
   /** The names and globs in the toggles, and those that rules compare with a fact of a tool. */
   readonly names: readonly string[];
+  /** The keys and globs that rules compare with the history. */
+  readonly inHistory: readonly string[];
   /** True if a rule that is not shipped looks for a regular expression in a fact of a tool. */
   readonly hasRegex: boolean;
 }

@@ -9,7 +9,7 @@ import type { Session } from "../../../runtime/session/session";
 import { SpecplanError } from "../../../util/errors";
 import { NONE } from "../../../util/json";
 import { AdapterCalls, type CallContext } from "./adapter-calls";
-import { noteEarlierCalls } from "./earlier-calls";
+import { noteEarlierCalls, noteHiddenHistory, startRequest } from "./earlier-calls";
 import { FrameworkTools, keyOf } from "./framework-tools";
 import { activeTest, shownTools } from "./shown-tools";
 import type { AdapterRequest, ShownTool } from "./types";
@@ -31,6 +31,7 @@ export class AdapterPlan<Native> extends AdapterCalls<Native> {
     context: CallContext<Native>,
     readonly shown: readonly ShownTool<Native>[],
     private readonly ungated: UngatedTools,
+    private readonly isHistoryKept: boolean,
   ) {
     super(context);
     this.#shownByName = new Map(shown.map((tool) => [tool.name, tool]));
@@ -46,7 +47,8 @@ export class AdapterPlan<Native> extends AdapterCalls<Native> {
     });
     const { plan } = view;
     tools.checkKeysIn(plan);
-    noteEarlierCalls(session, plan, tools, request.earlierCalls ?? NONE, calledTools ?? NONE);
+    const history = { calledTools: calledTools ?? NONE, isHistoryKept: startRequest(session) };
+    noteEarlierCalls(session, plan, tools, request.earlierCalls ?? NONE, history);
 
     const isActive = activeTest(plan, tools, request.isActive);
     const listed = shownTools(plan, tools).filter(({ entry }) => isActive(entry));
@@ -55,7 +57,7 @@ export class AdapterPlan<Native> extends AdapterCalls<Native> {
       listed.flatMap(({ frameworkTool }) => (frameworkTool?.hostedAs === undefined ? [] : frameworkTool)),
     );
     const shown = listed.filter(({ frameworkTool }) => !frameworkTool || !limited.includes(frameworkTool));
-    return new AdapterPlan({ session, view, request, tools, isActive }, shown, ungated);
+    return new AdapterPlan({ session, view, request, tools, isActive }, shown, ungated, history.isHistoryKept);
   }
 
   get wording(): Wording {
@@ -109,6 +111,23 @@ export class AdapterPlan<Native> extends AdapterCalls<Native> {
     const { session, tools } = this.context;
     const tool = call.server === undefined ? tools.named(call.name) : undefined;
     await session.conversation.bookUnjudged(keyOf(tool ?? call));
+  }
+
+  /**
+   * Says that ungated tools may run without a response that the adapter can read. They become unconfirmed.
+   *
+   * @param names The tools' names. If undefined, the server may have any tool.
+   */
+  noteUnwatched(names: readonly string[] | undefined, server?: string): void {
+    this.ungated.noteUnwatched(names, server);
+  }
+
+  /**
+   * Says that the conversation may have had calls which the messages do not show. It has an effect only on the plan of
+   * a session's first request, and only if the session has no store and no saved state.
+   */
+  noteHiddenHistory(): void {
+    if (!this.isHistoryKept) noteHiddenHistory(this.context.session, this.context.view.plan);
   }
 
   /** Marks an error in the result's text, for a framework whose error flag does not reach every model. */

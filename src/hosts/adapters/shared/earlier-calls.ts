@@ -10,6 +10,9 @@ import { NONE } from "../../../util/json";
 import { keyOf, type FrameworkTools } from "./framework-tools";
 import type { EarlierCall } from "./types";
 
+const ADVICE =
+  'and the policy reads that history. Calls that depend on it are refused. Give the session a "store" and the conversation\'s "id".';
+
 /** The sessions that have seen a request's messages. */
 const started = new WeakSet<Session>();
 
@@ -20,18 +23,30 @@ function possibleKeys({ name, server }: EarlierCall): string[] {
   return [keyOf({ name }), name, ...(rawName ? [keyOf({ name: rawName, server: mcpServer })] : [])];
 }
 
-/** Adds to the session's unconfirmed tools. @param calledTools The history that `plan` was made with. */
+/** False only for the first request of a session that has no store and no saved state. */
+export function startRequest(session: Session): boolean {
+  const { store, state } = session.options;
+  const isHistoryKept = started.has(session) || store !== undefined || state !== undefined;
+  started.add(session);
+  return isHistoryKept;
+}
+
+/** Makes every tool unconfirmed that the plan has, or that a rule looks for in the history. A glob matches itself. */
+export function noteHiddenHistory({ unconfirmedTools }: Session, plan: Plan): void {
+  if (!plan.result.readsHistory) return;
+  for (const key of [...plan.entries.map(({ key }) => key), ...plan.result.namesInRules().inHistory])
+    unconfirmedTools.add(key);
+  plan.warn(`The conversation may have had tool calls that are not in the session's history, ${ADVICE}`);
+}
+
+/** Adds to the session's unconfirmed tools. `calledTools` is the history that `plan` was made with. */
 export function noteEarlierCalls(
   session: Session,
   plan: Plan,
   tools: FrameworkTools<unknown>,
   calls: readonly EarlierCall[],
-  calledTools: readonly string[],
+  { calledTools, isHistoryKept }: { calledTools: readonly string[]; isHistoryKept: boolean },
 ): void {
-  const { store, state } = session.options;
-  // A call with an error may have been refused, so its absence from a history that was kept shows no loss.
-  const isHistoryKept = started.has(session) || store !== undefined || state !== undefined;
-  started.add(session);
   if (calls.length === 0) return;
 
   const errorMark = textOf(withErrorText({ parts: ["\0"], isError: true }, plan.result.wording)).split("\0")[0];
@@ -47,6 +62,7 @@ export function noteEarlierCalls(
 
   const seen = new Set<string>();
   for (const call of calls) {
+    // A call with an error may have been refused, so its absence from a history that was kept shows no loss.
     if (isHistoryKept && hasFailed(call)) continue;
     const entry = call.server === undefined ? entries.get(call.name) : undefined;
     const keys = entry ? [entry.key] : possibleKeys(call);
@@ -55,9 +71,6 @@ export function noteEarlierCalls(
     seen.add(keys[0]!);
     for (const key of [...keys, ...(entry ? innerKeysOf(entry) : NONE)]) session.unconfirmedTools.add(key);
   }
-  if (seen.size > 0 && plan.result.readsHistory) {
-    plan.warn(
-      'The messages show tool calls that are not in the session\'s history, and the policy reads that history. Calls that depend on it are refused. Give the session a "store" and the conversation\'s "id".',
-    );
-  }
+  if (seen.size > 0 && plan.result.readsHistory)
+    plan.warn(`The messages show tool calls that are not in the session's history, ${ADVICE}`);
 }

@@ -94,6 +94,17 @@ export class UngatedTools {
     return [];
   }
 
+  noteUnwatched(names: readonly string[] | undefined, server: string | undefined): void {
+    const { readsHistory, namesInRules } = this.plan.result;
+    // An unconfirmed tool is kept even if no rule reads the history yet, because the policy may be reloaded.
+    for (const name of names ?? [ANY_NAME, ...namesInRules().inHistory.flatMap(rawNamesFor)])
+      this.session.unconfirmedTools.add(keyOf({ name, server }));
+    if (!readsHistory) return;
+    this.plan.warn(
+      `specplan cannot see the calls to ${quote(server ?? names!.join())}, so a call that depends on them is refused. Give the agent a model object instead of a model's name.`,
+    );
+  }
+
   #probe(adapt: (step: Step) => Step, unconfirmed: Iterable<string> = []): Promise<Plan> {
     return this.session.probe(adapt, [...this.session.conversation.calledTools, ...unconfirmed]);
   }

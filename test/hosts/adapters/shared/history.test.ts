@@ -80,3 +80,25 @@ test("a hosted tool is left out if a lost call would deny it", async () => {
   const shownAfter = async (calls) => shownNames((await after(calls, [afterRead("upload")], NO_STORE, { tools })).plan);
   expect([await shownAfter([]), await shownAfter([{ name: "read" }])]).toEqual([["read", "upload"], ["read"]]);
 });
+
+test.each([
+  ["a new session", NO_STORE, NAMES_STORE],
+  ["a session with a store", {}, "ran"],
+])("a hidden history may hold any call, even to another agent's tool, for %s", async (_, options, expected) => {
+  const rule = onCall("t/files", { "tool.name": "send", calledTools: { "someFact:glob": "files/read_*" } });
+  const { plan, call } = await after([], [rule], options);
+  plan.noteHiddenHistory();
+  expect([await call("send"), await call("read")]).toEqual([expected, "ran"]);
+});
+
+test.each([
+  [undefined, "docs", NAMES_STORE],
+  [["read_page"], "docs", NAMES_STORE],
+  [["search"], "docs", "ran"],
+  [undefined, "wiki", "ran"],
+])("the unwatched tools %j of %s may have run", async (names, server, expected) => {
+  const rule = onCall("t/docs", { "tool.name": "send", calledTools: { "someFact:glob": "docs/read_*" } });
+  const { plan, call } = await after([], [rule], {});
+  plan.noteUnwatched(names, server);
+  expect(await call("send")).toEqual(expected);
+});
