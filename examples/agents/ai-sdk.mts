@@ -2,13 +2,14 @@
 import { openai } from "@ai-sdk/openai";
 import { generateText, stepCountIs, tool } from "ai";
 import { createSession } from "specplan";
-import { withPolicy } from "specplan/ai-sdk";
+import { withHints, withPolicy } from "specplan/ai-sdk";
 import { z } from "zod";
 import { abilities, approve, MAX_TURNS, model, planner, prompt, report, sandbox, servers } from "./setup.mjs";
 
 const inputSchema = z.object({ id: z.number() });
+const getTicket = tool({ description: "Reads a ticket.", inputSchema, execute: ({ id }) => `Ticket ${id} is open.` });
 const tools = {
-  get_ticket: tool({ description: "Reads a ticket.", inputSchema, execute: ({ id }) => `Ticket ${id} is open.` }),
+  get_ticket: withHints(getTicket, { readOnlyHint: true }),
   close_ticket: tool({ description: "Closes a ticket.", inputSchema, execute: ({ id }) => `Closed ${id}.` }),
 };
 

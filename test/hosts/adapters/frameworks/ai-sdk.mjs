@@ -1,153 +1,116 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { generateText, stepCountIs, streamText, tool, ToolLoopAgent } from "ai";
-import { convertArrayToReadableStream, MockLanguageModelV3 } from "ai/test";
-import { withPolicy } from "specplan/ai-sdk";
+import { convertToModelMessages, generateText, jsonSchema, tool, ToolLoopAgent } from "ai";
+import { withHints, withPolicy } from "specplan/ai-sdk";
 import { z } from "zod";
+import { AI_7, callPart, DRIVERS, mailServer, modelOf, noSendingAfter, plain, sessionWith } from "./ai-sdk-support.mjs";
 import { checkValidator, open, trying } from "./support.mjs";
 
-const usage = { inputTokens: {}, outputTokens: {} };
-
-/**
- * A mock model that makes one of `calls` in each step. It records the tools that it is shown and the replies that it
- * gets.
- */
-function modelOf(...calls) {
-  const [shown, replies] = [[], []];
-  const next = ({ tools = [], prompt }) => {
-    replies.splice(
-      0,
-      Infinity,
-      ...prompt.flatMap(({ role, content }) => (role === "tool" ? content.flatMap(({ output }) => output ?? []) : [])),
-    );
-    const [toolName, input] = calls[shown.push(tools) - 1] ?? [];
-    const content = toolName
-      ? [{ type: "tool-call", toolCallId: `c${shown.length}`, toolName, input: JSON.stringify(input) }]
-      : [];
-    return { content, finishReason: { unified: toolName ? "tool-calls" : "stop" }, usage, warnings: [] };
-  };
-  const model = new MockLanguageModelV3({
-    doGenerate: async (request) => next(request),
-    async doStream(request) {
-      const { content, finishReason } = next(request);
-      return { stream: convertArrayToReadableStream([...content, { type: "finish", finishReason, usage }]) };
-    },
-  });
-  return { shown, replies, base: { model, prompt: "Go.", stopWhen: stepCountIs(10) } };
-}
-
-const namesIn = (tools) => tools.map(({ name }) => name);
+const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 const inputSchema = z.object({ id: z.number(), owner: z.string(), unit: z.string().default("kg") });
 const get = tool({ inputSchema, execute: (args) => args });
-const plain = (execute, more) => tool({ inputSchema: z.object({}), execute, ...more });
 
-for (const [name, drive] of Object.entries({
-  generateText: async (options) => (await generateText(options)).steps,
-  streamText: (options) => streamText(options).steps,
-  ToolLoopAgent: async ({ prompt, ...options }) => (await new ToolLoopAgent(options).generate({ prompt })).steps,
-})) {
+for (const [name, drive] of Object.entries(DRIVERS)) {
   test(`${name}: own tools are subject to the rules, and keep their outputs`, async () => {
     const { session, log } = await open({ deny: ["drop"] });
-    const { base, shown, replies } = modelOf(
-      ["get", { id: 1, owner: "globex" }],
-      ["get", { id: 13 }],
-      ["drop", {}],
-      ["nope", {}],
-    );
-    const steps = await drive(await withPolicy(session, { ...base, tools: { get, drop: plain(assert.fail) } }));
+    const { base, shown, requests, replies } = modelOf(["get", { id: 1 }], ["get", { id: 13 }], ["drop"], ["nope"]);
+    const tools = { get, drop: plain(assert.fail) };
+    const { steps, messages } = await drive(await withPolicy(session, { ...base, tools }));
     assert.deepEqual(steps[0].toolResults[0].output, { id: 1, owner: "acme", unit: "kg" });
+    assert.deepEqual(messages[0].content[0].input, { id: 1 });
     assert.deepEqual(
       replies.map(({ type }) => type),
       ["json", "error-text", "error-text", "error-text"],
     );
     assert.match(replies[1].value, /Not that one/);
     assert.deepEqual(log, ["get ran", "get refused", "drop refused"]);
-    assert.deepEqual(namesIn(shown[0]), ["exec", "get"]);
-    assert.deepEqual(Object.keys(shown[0][1].inputSchema.properties), ["id", "unit"]);
+    assert.deepEqual(shown[0], ["get", "exec"]);
+    assert.deepEqual(Object.keys(requests[0].tools[0].inputSchema.properties), ["id", "unit"]);
+  });
+
+  test(`${name}: a large output is cut for the model`, async () => {
+    const large = "x".repeat(999);
+    const { base, replies } = modelOf(["large"], ["stream"], ["shaped"], ["typed"]);
+    const tools = {
+      large: plain(() => large),
+      stream: plain(async function* () {
+        yield* ["early", large];
+      }),
+      shaped: plain(() => ({ large }), { toModelOutput: ({ output }) => ({ type: "text", value: output.large }) }),
+      typed: plain(() => ({ large }), { outputSchema: z.object({ large: z.string() }) }),
+    };
+    const { steps } = await drive(await withPolicy((await open()).session, { ...base, tools }));
+    assert.equal(replies.filter(({ value }) => /^.{200}\n\(The result was cut/.test(value)).length, 4);
+    assert.deepEqual(
+      steps.slice(0, 4).map(({ toolResults }) => toolResults[0].output),
+      [replies[0].value, replies[1].value, { large }, { large }],
+    );
+  });
+
+  test(`${name}: activeTools and prepareStep hold for the session's tools too`, async () => {
+    const { servers, ran } = mailServer();
+    const { base, shown } = modelOf(["mcp__mail__send"], ["a"]);
+    const tools = { a: plain(assert.fail), b: plain(assert.fail) };
+    const prepareStep = ({ stepNumber }) => (stepNumber === 1 ? { activeTools: ["b", "mcp__mail__read"] } : undefined);
+    await drive(await withPolicy(await sessionWith({ servers }), { ...base, tools, activeTools: ["a"], prepareStep }));
+    assert.deepEqual([shown, ran], [[["a"], ["b", "mcp__mail__read"], ["a"]], []]);
+  });
+
+  test(`${name}: a call in the messages counts for a rule on history`, async () => {
+    const tools = { read: plain(() => "Secret."), send: plain(assert.fail) };
+    const run = async (prompt, call) => {
+      const { base, replies } = modelOf(call);
+      const session = await sessionWith({ rules: [noSendingAfter("functions.read")] });
+      // The prompt is added afterwards, as it is for an agent.
+      const { messages } = await drive({ ...(await withPolicy(session, { ...base, tools })), prompt });
+      return { messages, replies };
+    };
+    const { messages } = await run("Go.", ["read"]);
+    const { replies } = await run([...messages, { role: "user", content: "Go on." }], ["send"]);
+    assert.match(replies[1].value, /store|Policy/);
+  });
+
+  test(`${name}: a call that the token limit cut off does not run`, async () => {
+    const { session, log } = await open();
+    const { base } = modelOf({ content: [callPart("c", "drop")], reason: "length" });
+    const { steps } = await drive(await withPolicy(session, { ...base, tools: { drop: plain(assert.fail) } }));
+    assert.deepEqual([steps[0].toolCalls.length, log], [1, []]);
   });
 }
 
 test("a tool that is added during the run is shown and runs", async () => {
   const servers = { catalogs: {}, call: async () => ({ content: [{ type: "text", text: "New." }] }) };
   const { session } = await open({}, { servers });
-  const { base, replies } = modelOf(["grow", {}], ["mcp__s__new", {}]);
+  const { base, replies } = modelOf(["grow"], ["mcp__s__new"]);
   const grow = plain(() => void (servers.catalogs = { s: [{ name: "new" }] }));
   await generateText(await withPolicy(session, { ...base, tools: { grow } }));
   assert.deepEqual(replies[1], { type: "text", value: "New." });
 });
 
-test("activeTools and prepareStep still hold, for scripts too", async () => {
-  const { session } = await open();
-  const { base, shown, replies } = modelOf(["exec", trying("typeof tools.b")]);
-  const tools = { a: plain(assert.fail), b: plain(assert.fail) };
-  const prepareStep = ({ stepNumber }) => (stepNumber === 1 ? { activeTools: ["b"] } : undefined);
-  await generateText(await withPolicy(session, { ...base, tools, activeTools: ["a"], prepareStep }));
-  assert.deepEqual(shown.map(namesIn), [
-    ["exec", "a"],
-    ["exec", "b"],
-  ]);
-  assert.equal(replies[0].value, "undefined");
-});
-
-test("a large output is truncated, a stream gives its last value, and toModelOutput is kept", async () => {
-  const { base, replies } = modelOf(["large", {}], ["stream", {}], ["shaped", {}]);
+test("a script reaches only the tools that are active and that the SDK does not guard", async () => {
+  const names = ["free", "inactive", "held", "shaped"];
+  const { base, replies } = modelOf(...names.map((name) => ["exec", trying(`typeof tools.${name}`)]));
   const tools = {
-    large: plain(() => "x".repeat(999)),
-    stream: plain(async function* () {
-      yield* ["early", "last"];
-    }),
-    shaped: plain(() => "x".repeat(999), { toModelOutput: ({ output }) => ({ type: "json", value: output.length }) }),
+    free: plain(assert.fail),
+    inactive: plain(assert.fail),
+    held: plain(assert.fail, { needsApproval: true }),
+    shaped: plain(assert.fail, { toModelOutput: assert.fail }),
   };
-  await generateText(await withPolicy((await open()).session, { ...base, tools }));
-  assert.match(replies[0].value, /^x{200}\n\(The result was cut/);
-  assert.deepEqual([replies[1].value, replies[2].value], ["last", 999]);
+  const experimental_prepareStep = () => ({ activeTools: ["exec", "free", "held", "shaped"] });
+  await generateText(await withPolicy((await open()).session, { ...base, tools, experimental_prepareStep }));
+  assert.deepEqual(
+    replies.map(({ value }) => value),
+    ["function", "undefined", "undefined", "undefined"],
+  );
 });
 
-test("a script cannot bypass the SDK's own approval, and the rules still hold after it", async () => {
-  const toggles = { deny: [] };
-  const { session, log } = await open(toggles);
-  const { base, replies } = modelOf(["exec", trying("typeof tools.pay")], ["pay", {}]);
-  const tools = { pay: plain(assert.fail, { needsApproval: true }) };
-  const { content, response } = await generateText(await withPolicy(session, { ...base, tools }));
-  assert.equal(replies[0].value, "undefined");
-
-  const { approvalId } = content.find(({ type }) => type === "tool-approval-request");
-  const approval = { role: "tool", content: [{ type: "tool-approval-response", approvalId, approved: true }] };
-  const options = await withPolicy(session, { model: base.model, messages: [...response.messages, approval], tools });
-  toggles.deny.push("pay");
-  await generateText(options);
-  assert.deepEqual(log, ["exec ran", "pay refused"]);
-});
-
-test("a tool whose calls cannot be checked is listed only if no rule limits it", async () => {
-  const tools = {
-    web: { type: "provider", id: "openai.web_search", args: {}, inputSchema: z.object({}) },
-    fetch: { type: "provider", id: "anthropic.web_fetch_20250910", args: {}, inputSchema: z.object({}) },
-    client: plain(undefined),
-  };
-  const shownUnder = async (toggles) => {
-    const { base, shown } = modelOf();
-    await generateText(await withPolicy((await open(toggles)).session, { ...base, tools }));
-    return namesIn(shown[0]);
-  };
-  assert.deepEqual(await shownUnder({ values: { toolMode: "code_mode_only" } }), ["exec", "client", "fetch", "web"]);
-  assert.deepEqual(await shownUnder({ deny: ["web", "fetch"], ask: ["client"] }), ["exec"]);
-  assert.deepEqual(await shownUnder({ values: { webSearch: "disabled" } }), ["exec", "client"]);
-  assert.deepEqual(await shownUnder({ deny: ["web_search"] }), ["exec", "client"]);
-});
-
-test("a provider's tool that runs in this process keeps its form, and its calls are checked", async () => {
-  const { session, log } = await open({ ask: ["bash"] });
-  const { base, shown } = modelOf(["bash", {}]);
-  const bash = plain(assert.fail, { type: "provider", id: "anthropic.bash_20250124", args: {} });
-  await generateText(await withPolicy(session, { ...base, tools: { bash } }));
-  assert.deepEqual([shown[0][1].id, log], [bash.id, ["bash refused"]]);
-});
-
-test("a name collision with a tool of the session, or a missing session, is an error", async () => {
-  const { session } = await open({}, { tools: { get: { execute: assert.fail } } });
-  await assert.rejects(withPolicy(session, { tools: { get } }), /both have a tool "get"/);
-  await assert.rejects(withPolicy({}, { tools: { get } }), /takes a session/);
+test("a script does not reach a tool that toolApproval names, and passes a tool its context", AI_7, async () => {
+  const { servers, ran } = mailServer();
+  const { base, replies } = modelOf(["exec", trying("tools.mcp__mail__send({})")], ["exec", trying("tools.who({})")]);
+  const who = plain((_, { context }) => context.user, { contextSchema: z.object({ user: z.string().trim() }) });
+  const more = { toolApproval: { mcp__mail__send: "user-approval" }, toolsContext: { who: { user: " Ann " } } };
+  await generateText(await withPolicy((await open({}, { servers })).session, { ...base, tools: { who }, ...more }));
+  assert.deepEqual([ran, replies[1].value], [[], "Ann"]);
 });
 
 test("the rules judge the validator's output, which the tool gets", () =>
@@ -156,29 +119,168 @@ test("the rules judge the validator's output, which the tool gets", () =>
     await generateText(await withPolicy(session, { ...modelOf(...calls).base, tools }));
   }));
 
-test("a call that the token limit cut off does not run", async () => {
-  const { session, log } = await open();
-  const content = [{ type: "tool-call", toolCallId: "c", toolName: "drop", input: "{}" }];
-  const finishReason = { unified: "length" };
-  const model = new MockLanguageModelV3({
-    doGenerate: async () => ({ content, finishReason, usage, warnings: [] }),
-    doStream: async () => ({
-      stream: convertArrayToReadableStream([...content, { type: "finish", finishReason, usage }]),
-    }),
-  });
-  const options = () => withPolicy(session, { model, prompt: "Go.", tools: { drop: plain(() => "Dropped.") } });
-  assert.equal((await generateText(await options())).toolCalls.length, 1);
-  assert.equal((await streamText(await options()).toolCalls).length, 1);
-  assert.deepEqual(log, []);
+test("an input that the SDK has not parsed goes through the tool's validator", async () => {
+  const double = tool({ inputSchema: z.object({ n: z.number().transform((n) => n * 2) }), execute: ({ n }) => n });
+  const { base, replies } = modelOf(["double", { n: 2 }]);
+  const options = await withPolicy(await sessionWith(), { ...base, tools: { double } });
+  assert.equal(await options.tools.double.execute({ n: 2 }, { toolCallId: "direct", messages: [] }), 4);
+  await generateText(options);
+  assert.equal(replies[0].value, 4);
 });
 
-test("an output that is not JSON reaches the model as JSON", async () => {
-  const { base, replies } = modelOf(["odd", {}]);
-  await generateText(
-    await withPolicy((await open()).session, {
-      ...base,
-      tools: { odd: plain(() => ({ id: 7n, m: new Map([["a", 1]]) })) },
+test("the hooks of a tool with a bound parameter see what the tool gets, and its examples fit its schema", async () => {
+  const seen = [];
+  const hooks = {
+    inputExamples: [{ input: { id: 2, owner: "globex" } }],
+    onInputAvailable: ({ input }) => void seen.push(input),
+    needsApproval: (input) => !seen.push(input),
+    toModelOutput: ({ input }) => ({ type: "json", value: seen.push(input) }),
+  };
+  const { base, requests } = modelOf(["get", { id: 1 }]);
+  await generateText(await withPolicy((await open()).session, { ...base, tools: { get: { ...get, ...hooks } } }));
+  assert.deepEqual(seen, Array(3).fill({ id: 1, owner: "acme", unit: "kg" }));
+  assert.deepEqual(requests[0].tools[0].inputExamples, [{ input: { id: 2 } }]);
+});
+
+test("an input is refined once, after its defaults and before the rules", AI_7, async () => {
+  const { session, log } = await open();
+  const { base, replies } = modelOf(["get", { id: 1 }], ["get", { id: 11 }]);
+  const experimental_refineToolInput = { get: (input) => ({ ...input, id: input.id + input.unit.length }) };
+  await generateText(await withPolicy(session, { ...base, tools: { get }, experimental_refineToolInput }));
+  assert.deepEqual([replies[0].value.id, log], [3, ["get ran", "get refused"]]);
+});
+
+test("a tool that throws, also in the middle of its stream, gives the call no result", async () => {
+  const session = await sessionWith();
+  const error = new Error("Down.");
+  const errors = [];
+  session.on("call", (call) => errors.push(call.error));
+  const tools = {
+    once: plain(() => Promise.reject(error)),
+    stream: plain(async function* () {
+      yield "early";
+      throw error;
     }),
+  };
+  await generateText(await withPolicy(session, { ...modelOf(["once"], ["stream"]).base, tools }));
+  assert.deepEqual(errors, [error, error]);
+});
+
+test("a tool choice that forces a hidden tool is repaired", async () => {
+  const tools = { send: plain(assert.fail), read: plain(() => "Read.") };
+  const requestWith = async (more, ...calls) => {
+    const { base, requests } = modelOf(...calls);
+    const session = await sessionWith({ toggles: { deny: ["send"] } });
+    await generateText(await withPolicy(session, { ...base, stopWhen: undefined, tools, ...more }));
+    return requests[0];
+  };
+  const force = (toolName) => ({ toolChoice: { type: "tool", toolName } });
+  const allow = (...toolNames) => ({ providerOptions: { openai: { allowedTools: { toolNames } } } });
+  for (const more of [force("send"), { prepareStep: () => force("send") }, allow("send")])
+    assert.deepEqual((await requestWith(more)).toolChoice, { type: "none" });
+  assert.deepEqual((await requestWith(force("read"), ["read"])).toolChoice, force("read").toolChoice);
+  assert.deepEqual((await requestWith(allow("send", "read"))).providerOptions, allow("read").providerOptions);
+  assert.notEqual((await requestWith({ toolChoice: "required", activeTools: ["send"] })).toolChoice?.type, "required");
+});
+
+test("prepareCall gets the agent's own settings, and the tools that it returns pass the policy", async () => {
+  const { base, shown } = modelOf(["drop"]);
+  const tools = { get };
+  const prepareCall = (call) => {
+    assert.deepEqual([call.tools, call.activeTools, "prepareStep" in call], [tools, ["get"], false]);
+    return { ...call, tools: { keep: plain(assert.fail), drop: plain(assert.fail) }, activeTools: undefined };
+  };
+  const session = await sessionWith({ toggles: { deny: ["drop"] } });
+  const settings = await withPolicy(session, { model: base.model, tools, activeTools: ["get"], prepareCall });
+  await new ToolLoopAgent(settings).generate({ prompt: "Go." });
+  assert.deepEqual(shown[0], ["keep"]);
+});
+
+test("two runs of one agent at once keep their own tools", async () => {
+  const mocks = { a: modelOf(["b"], ["a"]), b: modelOf(["b"], ["a"]) };
+  const tools = { a: plain(() => "A."), b: plain(() => "B.") };
+  const prepareCall = ({ options, ...call }) => ({ ...call, model: mocks[options].base.model, activeTools: [options] });
+  const agent = new ToolLoopAgent(await withPolicy(await sessionWith(), { tools, prepareCall }));
+  await Promise.all(["a", "b"].map((options) => agent.generate({ prompt: "Go.", options })));
+  assert.deepEqual(
+    [mocks.a, mocks.b].map(({ replies }) => replies.map(({ type }) => type)),
+    [
+      ["error-text", "text"],
+      ["text", "error-text"],
+    ],
   );
-  assert.equal(JSON.stringify(replies[0].value), '{"id":"7","m":{"a":1}}');
+});
+
+test("options serve one run at a time, and their tools cannot be replaced", async () => {
+  const options = await withPolicy(await sessionWith(), { ...modelOf().base, tools: { get } });
+  const [first, second] = await Promise.allSettled([generateText(options), generateText(options)]);
+  assert.match(first.reason.message, /Another run has started/);
+  assert.equal(second.status, "fulfilled");
+  await generateText(options);
+  await assert.rejects(generateText({ ...options, tools: { other: get } }), /"other" is not in the plan/);
+});
+
+test("the session's search loads a deferred tool", async () => {
+  const { base, shown, replies } = modelOf(["tool_search", { query: "weather" }], ["weather"]);
+  const tools = { weather: plain(() => "Sunny.", { description: "The weather.", deferLoading: true }) };
+  await generateText(await withPolicy(await sessionWith(), { ...base, tools }));
+  assert.deepEqual([shown[0], shown[1], replies[1].value], [["tool_search"], ["tool_search", "weather"], "Sunny."]);
+});
+
+test("a tool that ai 7's search or a caller tool reaches passes the policy", AI_7, async () => {
+  const { experimental_toolCaller: toolCaller, toolSearch } = await import("ai");
+  const { base, replies } = modelOf(["find", { query: "drop" }], ["relay"]);
+  const bind = (inner) => plain((_, options) => inner.get.execute({ id: 13 }, { ...options, toolCallId: "inner" }));
+  const tools = {
+    get,
+    find: toolSearch(),
+    drop: plain(assert.fail, { deferLoading: true }),
+    relay: toolCaller(plain(assert.fail), { type: "local", bind }),
+  };
+  const { session, log } = await open({ deny: ["drop"] });
+  await generateText(await withPolicy(session, { ...base, tools, experimental_toolCallers: { get: ["relay"] } }));
+  assert.deepEqual([replies[0].value, log], [{ tools: [] }, ["get refused", "relay ran"]]);
+});
+
+test("rules read the hints of an own tool", async () => {
+  const when = { "tool.readOnly": true };
+  const session = await sessionWith({ rules: [{ name: "t/r", phase: "admission", when, event: { type: "deny" } }] });
+  const tools = { read: withHints(plain(assert.fail), { readOnlyHint: true }), write: plain(assert.fail) };
+  assert.deepEqual(Object.keys((await withPolicy(session, { tools })).tools), ["write"]);
+});
+
+test("the images of a session's tool follow its result in a user message", async () => {
+  const shot = { execute: () => ({ content: [{ type: "image", data: PNG, mimeType: "image/png" }] }) };
+  const { base, requests } = modelOf(["shot"]);
+  await generateText(await withPolicy(await sessionWith({ tools: { shot } }), base));
+  const { role, content } = requests[1].prompt.at(-1);
+  assert.deepEqual([role, content.at(-1).mediaType], ["user", "image/png"]);
+});
+
+test("the returned tools render the earlier outputs of a hidden or inactive tool", async () => {
+  const shaped = plain(assert.fail, { toModelOutput: () => ({ type: "text", value: "Masked." }) });
+  const session = await sessionWith({ toggles: { deny: ["a"] } });
+  const { tools } = await withPolicy(session, { tools: { a: shaped, b: shaped }, activeTools: ["a"] });
+  const done = { state: "output-available", input: {}, output: "Secret." };
+  const parts = ["a", "b"].map((name) => ({ type: `tool-${name}`, toolCallId: name, ...done }));
+  const [, { content }] = await convertToModelMessages([{ role: "assistant", parts }], { tools });
+  assert.deepEqual(
+    content.map(({ output }) => output.value),
+    ["Masked.", "Masked."],
+  );
+});
+
+test("the rules get arguments that fit the schema of a tool with no validator", async () => {
+  const { session, log } = await open();
+  const schema = jsonSchema({ type: "object", properties: { id: { type: "number" } } });
+  const tools = { get: tool({ inputSchema: schema, execute: assert.fail }) };
+  await generateText(await withPolicy(session, { ...modelOf(["get", { id: [13] }]).base, tools }));
+  assert.deepEqual(log, ["get refused"]);
+});
+
+test("a name collision, a missing session or an unknown option is an error", async () => {
+  const { session } = await open({}, { tools: { get: { execute: assert.fail } } });
+  await assert.rejects(withPolicy(session, { tools: { get } }), /both have a tool "get"/);
+  await assert.rejects(withPolicy({}, { tools: { get } }), /takes a session/);
+  await assert.rejects(withPolicy(session, {}, { userApprove: true }), /userApprove/);
 });

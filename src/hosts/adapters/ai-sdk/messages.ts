@@ -1,0 +1,84 @@
+// Reads the SDK's messages. They may come from a browser, so nothing in them is trusted.
+import type { ModelMessage } from "ai";
+import type { OutputImage } from "../../../providers/tool-output";
+import { isArray } from "../../../util/json";
+import type { MessageFormat } from "../images";
+import type { EarlierCall } from "../shared/types";
+import { hostedServerCallOf } from "./hosted-servers";
+import type { Prompt } from "./sdk-types";
+
+type Part = Exclude<ModelMessage["content"], string>[number];
+
+/** The user's answer to an approval request. */
+export interface ApprovalAnswer {
+  readonly callId: string;
+  readonly name: string | undefined;
+  readonly approved: boolean;
+}
+
+export function messagesOf({ messages, prompt }: Prompt): readonly ModelMessage[] {
+  const list = messages ?? prompt;
+  return isArray(list) ? list : [];
+}
+
+const partsOf = (messages: readonly ModelMessage[]): Part[] =>
+  messages.flatMap<Part>(({ content }) => (isArray(content) ? content : []));
+
+/** The calls whose results the messages show. */
+export function earlierCallsIn(messages: readonly ModelMessage[]): EarlierCall[] {
+  return partsOf(messages).flatMap((part) => {
+    if (part.type !== "tool-result") return [];
+    const { toolName, output, providerOptions } = part;
+    const call = hostedServerCallOf(toolName, providerOptions, "value" in output ? output.value : undefined);
+    return { ...(call ?? { name: toolName }), isError: !["text", "json", "content"].includes(output.type) };
+  });
+}
+
+/** The answers that the SDK acts on when a run starts: for each call, the first answer in the last message. */
+export function approvalAnswersIn(messages: readonly ModelMessage[]): ApprovalAnswer[] {
+  const last = partsOf(messages.slice(-1));
+  const responses = last.filter((part) => part.type === "tool-approval-response");
+  if (responses.length === 0) return [];
+  const parts = partsOf(messages);
+  const requests = parts.filter((part) => part.type === "tool-approval-request");
+  const calls = parts.filter((part) => part.type === "tool-call");
+  const answers = new Map<string, ApprovalAnswer>();
+  for (const { approvalId, approved } of responses) {
+    const callId = requests.findLast((request) => request.approvalId === approvalId)?.toolCallId;
+    if (callId === undefined || answers.has(callId)) continue;
+    const hasResult = last.some((part) => part.type === "tool-result" && part.toolCallId === callId);
+    const name = calls.findLast(({ toolCallId }) => toolCallId === callId)?.toolName;
+    if (!approved || !hasResult) answers.set(callId, { callId, name, approved });
+  }
+  return [...answers.values()];
+}
+
+/** @param isOwn True for the name of one of the agent's own tools, whose images stay where the tool put them. */
+export function messageFormat(isOwn: (name: string) => boolean): MessageFormat<ModelMessage> {
+  return {
+    split(message) {
+      if (message.role !== "tool") return undefined;
+      const byCall: [string, OutputImage[]][] = [];
+      const content = message.content.map((part) => {
+        if (part.type !== "tool-result" || part.output.type !== "content" || isOwn(part.toolName)) return part;
+        const { value } = part.output;
+        const texts = value.flatMap((item) => (item.type === "text" ? item.text : []));
+        const images = value.flatMap((item) =>
+          item.type === "image-data" ? ({ mimeType: item.mediaType, data: item.data } as OutputImage) : [],
+        );
+        if (images.length === 0 || texts.length + images.length < value.length) return part;
+        byCall.push([part.toolCallId, images]);
+        return { ...part, output: { type: "text" as const, value: texts.join("\n") } };
+      });
+      return [{ ...message, content }, byCall];
+    },
+    fromUser: (parts) => ({
+      role: "user",
+      content: parts.map((part) =>
+        typeof part === "string"
+          ? { type: "text", text: part }
+          : { type: "file", data: part.data, mediaType: part.mimeType },
+      ),
+    }),
+  };
+}

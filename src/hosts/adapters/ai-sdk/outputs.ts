@@ -1,0 +1,56 @@
+// Converts between the outputs of tools and the results that the session judges.
+import type { JSONValue } from "ai";
+import type { Wording } from "../../../core/policy/wording";
+import { imagesOf, textOf, textResult, toolOutputOf, type ToolOutput } from "../../../providers/tool-output";
+import { isMcpResult } from "../../../runtime/session/results";
+import { isObject } from "../../../util/json";
+import { toJsonText } from "../../../util/to-json";
+import type { ModelOutput } from "./sdk-types";
+
+export const isAsyncIterable = (value: unknown): value is AsyncIterable<unknown> =>
+  isObject(value) && Symbol.asyncIterator in value;
+
+/** The final output of a tool that streams its output. Any other output is returned unchanged. */
+export async function finalOutputOf(given: unknown): Promise<unknown> {
+  if (!isAsyncIterable(given)) return given;
+  let last: unknown;
+  for await (const item of given) last = item;
+  return last;
+}
+
+/** What the model gets for the output of a session's tool. The output may have come back from a browser. */
+export function modelOutputOf(output: unknown, wording: Wording): ModelOutput {
+  if (!isMcpResult(output)) return { type: "json", value: (output ?? null) as JSONValue };
+  const outcome = toolOutputOf(output, wording);
+  if (outcome.isError || imagesOf(outcome).length === 0)
+    return { type: outcome.isError ? "error-text" : "text", value: textOf(outcome) };
+  const value = outcome.parts.map((part) =>
+    typeof part === "string"
+      ? { type: "text" as const, text: part }
+      : { type: "image-data" as const, data: part.data, mediaType: part.mimeType },
+  );
+  return { type: "content", value };
+}
+
+const isFailure = ({ type }: ModelOutput): boolean => !["text", "json", "content"].includes(type);
+
+function textIn(rendered: ModelOutput): string {
+  if (rendered.type === "execution-denied") return rendered.reason ?? "";
+  if (rendered.type === "content")
+    return rendered.value.flatMap((item) => (item.type === "text" ? item.text : [])).join("\n");
+  return typeof rendered.value === "string" ? rendered.value : (toJsonText(rendered.value) ?? "");
+}
+
+/** The text or JSON that the model reads of an output, which the tool's own `toModelOutput` has rendered. */
+export function resultOf(rendered: ModelOutput, output: unknown): unknown {
+  // The SDK's MCP client renders a server's error as ordinary content.
+  if (isFailure(rendered) || (isMcpResult(output) && output.isError)) return textResult(textIn(rendered), true);
+  return rendered.type === "json" ? rendered.value : textIn(rendered);
+}
+
+/** A rendered output with the text that the policy gives it. Its media stay. */
+export function withTextOf(replacement: ToolOutput, rendered: ModelOutput | undefined): ModelOutput {
+  const text = textOf(replacement);
+  if (rendered?.type !== "content") return { type: replacement.isError ? "error-text" : "text", value: text };
+  return { ...rendered, value: [{ type: "text", text }, ...rendered.value.filter(({ type }) => type !== "text")] };
+}

@@ -1,0 +1,173 @@
+// One run of the SDK's loop, which gets a new plan before each step.
+import mapValues from "lodash/mapValues";
+import type { ModelMessage } from "ai";
+import type { Session } from "../../../runtime/session/session";
+import { SpecplanError } from "../../../util/errors";
+import { compact } from "../../../util/json";
+import { quote } from "../../../util/text";
+import { withImagesAfter } from "../images";
+import { AdapterPlan } from "../shared/adapter-plan";
+import type { AdapterOptions } from "../shared/options";
+import type { EarlierCall } from "../shared/types";
+import { withChanges } from "./agent-tool";
+import { describeTool, hasToolApproval } from "./describe";
+import { approvalAnswersIn, earlierCallsIn, messageFormat, messagesOf } from "./messages";
+import { observedModel } from "./model";
+import type { CallOptions, SdkTool, Settings, StepSettings, StepStart, ToolApproval } from "./sdk-types";
+import { Step } from "./step";
+
+export class Run {
+  /** `prepareStep` cannot return tools, but the SDK reads this object again for each step, so it is updated in place. */
+  readonly #tools: Record<string, SdkTool> = {};
+  #step!: Step;
+  /** Undefined until the run's messages are known. */
+  #earlierCalls: EarlierCall[] | undefined;
+  /** The SDK's list of steps in the run that last started with these options. */
+  #steps: StepStart["steps"];
+
+  private constructor(
+    private readonly session: Session,
+    private readonly settings: Settings,
+    private readonly adapterOptions: AdapterOptions | undefined,
+  ) {}
+
+  /** The settings to replace, so that a run with `settings` is under the session's policy. */
+  static async overridesFor(session: Session, settings: Settings, adapterOptions?: AdapterOptions): Promise<Settings> {
+    const { activeTools = settings.experimental_activeTools, prepareStep = settings.experimental_prepareStep } =
+      settings;
+    const run = new Run(session, { ...settings, activeTools, prepareStep }, adapterOptions);
+    await run.#begin(messagesOf(settings));
+    return run.#overrides();
+  }
+
+  #overrides(): Settings {
+    const { toolApproval, experimental_refineToolInput: refiners, onStart, experimental_onStart } = this.settings;
+    const start: Settings["onStart"] = async (event) => {
+      // The caller may have added the messages after `withPolicy`.
+      const messages = messagesOf(event);
+      if (event.tools === this.#tools && approvalAnswersIn(messages).length > 0) {
+        // The SDK ignores this callback's errors. After one, no tool is left to run, and the first step plans again.
+        this.#clearTools();
+        await this.#begin(messages);
+      }
+      await (onStart ?? experimental_onStart)?.(event);
+    };
+    return {
+      tools: this.#tools,
+      // The plan applies these. The SDK's filter would drop the tools that are not enumerable.
+      activeTools: undefined,
+      experimental_activeTools: undefined,
+      prepareStep: (step) => this.#prepareStep(step),
+      ...(onStart ? { onStart: start } : { experimental_onStart: start }),
+      ...(toolApproval && { toolApproval: this.#withPolicyCheck(toolApproval) }),
+      ...(refiners && {
+        // The session refines the input of an edited tool, after the validator has run.
+        experimental_refineToolInput: mapValues(
+          refiners,
+          (refine, name) => (input: unknown) => (!refine || this.#step.calls.isEdited(name) ? input : refine(input)),
+        ),
+      }),
+    };
+  }
+
+  /** In ai 7, `toolApproval` takes the place of a tool's `needsApproval`, so it must ask the policy too. */
+  #withPolicyCheck(toolApproval: ToolApproval): ToolApproval {
+    if (typeof toolApproval === "function") {
+      return (query) => {
+        const { toolCall, messages } = query;
+        const { toolName, toolCallId, input } = toolCall;
+        return this.#step.calls.check(toolName, input, { toolCallId, messages }, (value) =>
+          toolApproval({ ...query, toolCall: { ...toolCall, input: value } }),
+        );
+      };
+    }
+    return mapValues(toolApproval, (status, name) => {
+      if (!status) return status;
+      return (input: unknown, options: CallOptions) =>
+        this.#step.calls.check(name, input, options, (value) =>
+          typeof status === "function" ? status(value, options) : status,
+        );
+    });
+  }
+
+  #clearTools(): void {
+    for (const name of Object.getOwnPropertyNames(this.#tools)) delete this.#tools[name];
+  }
+
+  #addTool(name: string, value: SdkTool, enumerable: boolean): void {
+    Object.defineProperty(this.#tools, name, { value, enumerable, configurable: true });
+  }
+
+  async #plan(settings: Settings): Promise<Step> {
+    const isActive = (name: string): boolean => settings.activeTools?.includes(name) ?? true;
+    const active = Object.entries(settings.tools ?? {}).filter(([name]) => isActive(name));
+    const plan = await AdapterPlan.create(this.session, {
+      ...this.adapterOptions,
+      tools: await Promise.all(active.map(([name, tool]) => describeTool(name, tool, settings))),
+      earlierCalls: this.#earlierCalls,
+      isActive,
+      isGuarded: (name) => hasToolApproval(settings, name),
+    });
+    return Step.create(plan, settings);
+  }
+
+  #use(step: Step): void {
+    this.#step = step;
+    this.#clearTools();
+    for (const [name, tool] of step.shown) this.#addTool(name, tool, true);
+    for (const [name, tool] of step.unlisted) this.#addTool(name, tool, false);
+  }
+
+  /** Plans for the calls that the messages approve, which the SDK runs before the first step. */
+  async #begin(messages: readonly ModelMessage[]): Promise<void> {
+    const { settings } = this;
+    const answers = approvalAnswersIn(messages);
+    // `prepareStep` may have made an approved call's tool active.
+    const approved = answers.flatMap(({ name, approved }) => (approved && name !== undefined ? name : []));
+    const activeTools = settings.activeTools && [...settings.activeTools, ...approved];
+    if (messages.length > 0) this.#earlierCalls = earlierCallsIn(messages);
+    const step = await this.#plan({ ...settings, activeTools });
+    for (const { callId } of answers.filter(({ approved }) => !approved)) await step.plan.decline(callId);
+    this.#use(step);
+
+    // The SDK reads the inactive tools too: to set up its tool search, and to validate and render UI messages.
+    for (const [name, tool] of Object.entries(settings.tools ?? {})) {
+      if (!activeTools || activeTools.includes(name)) continue;
+      const execute = (): Promise<never> =>
+        Promise.reject(new SpecplanError("invalid_call", `The tool ${quote(name)} is not active.`));
+      this.#addTool(name, withChanges(tool, { execute }), true);
+    }
+  }
+
+  #checkIsLatest({ steps }: StepStart): void {
+    if (steps === this.#steps) return;
+    const problem = "Another run has started with the same options.";
+    throw new SpecplanError("invalid_call", `${problem} Call withPolicy once for each run, or use a ToolLoopAgent.`);
+  }
+
+  async #prepareStep(start: StepStart): Promise<StepSettings> {
+    const { settings } = this;
+    if (!start.stepNumber) {
+      this.#steps = start.steps;
+      this.#earlierCalls = earlierCallsIn(start.messages ?? []);
+    }
+    const { activeTools, ...changes } = compact({ ...(await settings.prepareStep?.(start)) });
+    const current = { ...settings, ...compact({ ...start, activeTools }), ...changes };
+    const step = await this.#plan(current);
+    this.#checkIsLatest(start);
+    this.#use(step);
+
+    const format = messageFormat((name) => Object.hasOwn(settings.tools ?? {}, name));
+    const model =
+      current.model &&
+      observedModel(current.model, {
+        prepareRequest: (request) => step.prepareRequest(request),
+        readPart: (part) => {
+          this.#checkIsLatest(start);
+          return step.readPart(part);
+        },
+      });
+    const messages = withImagesAfter(current.messages ?? [], format, step.plan.wording);
+    return { ...changes, model, messages, toolChoice: step.toolChoice };
+  }
+}
