@@ -1,0 +1,50 @@
+// Tools that the provider runs. The policy can only leave them out, and count the calls that a response reports.
+import type { AgentInputItem, HostedTool, Tool } from "@openai/agents";
+import { isArray, isObject } from "../../../util/json";
+import { hostedTypeOf } from "./describe";
+import type { Plan } from "./types";
+
+export const isHostedServer = (tool: Tool): tool is HostedTool => hostedTypeOf(tool) === "mcp";
+
+/** The SDK's tool search. It only loads tools, and each of those passes the policy. */
+export const isSearch = (tool: Tool): tool is HostedTool => hostedTypeOf(tool) === "tool_search";
+
+function serverOf({ providerData }: HostedTool): { server: string; filter: unknown; names: string[] | undefined } {
+  const { server_label: label, allowed_tools: filter } = providerData as Record<string, unknown>;
+  const names = isObject(filter) ? filter.tool_names : filter;
+  return { server: String(label), filter, names: isArray(names) ? (names as string[]) : undefined };
+}
+
+/** For a model whose responses the adapter cannot watch: any hosted tool that is sent may run. */
+export function noteUnwatched(plan: Plan, tools: readonly Tool[]): void {
+  for (const tool of tools) {
+    const { names, server } = isHostedServer(tool) ? serverOf(tool) : { names: [tool.name], server: undefined };
+    if (hostedTypeOf(tool) !== undefined && !isSearch(tool)) plan.noteUnwatched(names, server);
+  }
+}
+
+/** The server with only the tools that the policy allows. Undefined if it allows none. */
+export async function narrowedServer(plan: Plan, tool: HostedTool): Promise<HostedTool | undefined> {
+  const { server, filter, names } = serverOf(tool);
+  const allowed = await plan.hostedServerTools(server, names);
+  if (allowed === "all" || allowed.length === names?.length) return tool;
+  if (allowed.length === 0) return undefined;
+  const narrowed = { ...(isObject(filter) && filter), tool_names: allowed };
+  return { ...tool, providerData: { ...tool.providerData, allowed_tools: narrowed } };
+}
+
+/** The calls of hosted tools that an item reports. The item names a tool's type, and not the name that rules use. */
+export function hostedCallsIn(item: AgentInputItem, tools: readonly Tool[]): { name: string; server?: string }[] {
+  const ofType = (type: string): { name: string }[] =>
+    tools.filter((tool) => hostedTypeOf(tool)?.startsWith(type)).map(({ name }) => ({ name }));
+  if (item.type === "shell_call") return ofType("shell");
+  if (item.type === "program") return ofType("programmatic_tool_calling");
+  if (item.type !== "hosted_tool_call") return [];
+
+  const { type = item.name, name, server_label: server } = (item.providerData ?? {}) as Record<string, string>;
+  if (type === "mcp_call") return [{ name: name ?? item.name, server }];
+  if (type.startsWith("mcp_")) return [];
+  const toolType = type.replace(/_call$/, "");
+  const known = ofType(toolType);
+  return known.length > 0 ? known : [{ name: toolType }];
+}

@@ -1,0 +1,147 @@
+// One model request of one agent in one run: its plan, and the tools and handoffs that the model gets.
+import { AsyncLocalStorage } from "node:async_hooks";
+import type { Agent, AgentOutputItem, Handoff, ModelRequest, ModelSettings, RunContext, Tool } from "@openai/agents";
+import { AdapterPlan } from "../shared/adapter-plan";
+import { checkAgentTools } from "./agent-tools";
+import { describe } from "./describe";
+import { earlierCallsIn, hidesItsKeys } from "./earlier-calls";
+import { hostedCallsIn, isSearch, noteUnwatched } from "./hosted-tools";
+import { ModelCalls, type ModelWatcher } from "./model";
+import { textOfReply } from "./outputs";
+import { Run } from "./run";
+import { sdkOfAgent } from "./sdk";
+import { choicesFor, repairedSettings } from "./tool-choice";
+import { gatedTool, plannedTools, refusingTools, toolList } from "./tool-list";
+import type { Gate, Policy } from "./types";
+
+/** The SDK reads an agent's model and settings without saying for which run, and runs may share the agent. */
+const currentTurn = new AsyncLocalStorage<Turn>();
+
+interface Prepared {
+  readonly gate: Gate;
+  readonly natives: readonly Tool[];
+  readonly tools: Tool[];
+}
+
+export class Turn implements ModelWatcher {
+  /** Set once the SDK has asked for the tools. */
+  hasListedTools = false;
+  #preparing: Promise<Prepared> | undefined;
+  #prepared: Prepared | undefined;
+  readonly #run: Run;
+  readonly #calls = new ModelCalls();
+  #handoffs = { offered: [] as string[], shown: [] as string[] };
+
+  /**
+   * @param agent The wrapped agent.
+   * @param plain The agent that was wrapped.
+   */
+  constructor(
+    readonly agent: Agent,
+    private readonly plain: Agent,
+    private readonly policy: Policy,
+    readonly runContext: RunContext,
+  ) {
+    this.#run = Run.of(policy.source, runContext);
+  }
+
+  static current(): Turn | undefined {
+    return currentTurn.getStore();
+  }
+
+  /** Makes this the current turn of the calling run. The caller must be the run's loop, with no `await` between. */
+  enter(): this {
+    currentTurn.enterWith(this);
+    if (!this.#run.input) this.#run.noteHiddenHistory();
+    return this;
+  }
+
+  async tools(...rest: unknown[]): Promise<Tool[]> {
+    this.hasListedTools = true;
+    return (await this.#prepare(rest)).tools;
+  }
+
+  /**
+   * The tools for a caller other than the run's loop. `RunState.fromString` looks up each call of a paused response
+   * among them, and fails if the policy has hidden the call's tool since then.
+   */
+  async toolsForSavedRun(): Promise<Tool[]> {
+    const { gate, natives, tools } = await this.#prepare([]);
+    const mayHavePaused = gate.plan.pauses || this.runContext.usage.requests > 0;
+    return mayHavePaused ? [...tools, ...refusingTools(gate, natives)] : tools;
+  }
+
+  async handoffs(offered: Handoff[]): Promise<Handoff[]> {
+    if (offered.length === 0) return offered;
+    const { plan } = (await this.#prepare([])).gate;
+    const shown = offered.filter(({ toolName }) => !plan.stops(toolName));
+    const namesOf = (handoffs: Handoff[]): string[] => handoffs.map(({ toolName }) => toolName);
+    this.#handoffs = { offered: namesOf(offered), shown: namesOf(shown) };
+    return shown;
+  }
+
+  repaired(settings: ModelSettings): ModelSettings {
+    if (!this.#prepared) return settings;
+    const { natives, tools, gate } = this.#prepared;
+    const offered = [...natives.flatMap(choicesFor), ...this.#handoffs.offered, ...gate.plan.unlisted];
+    return repairedSettings(settings, offered, [...tools.flatMap(choicesFor), ...this.#handoffs.shown]);
+  }
+
+  onRequest(request: ModelRequest): ModelRequest {
+    // The provider keeps the earlier items of such a conversation.
+    if (request.previousResponseId ?? request.conversationId) this.#run.noteHiddenHistory();
+    const modelSettings = this.repaired(request.modelSettings);
+    return modelSettings === request.modelSettings ? request : { ...request, modelSettings };
+  }
+
+  async onResponse(output: readonly AgentOutputItem[], isTruncated: boolean): Promise<void> {
+    const { gate, tools } = await this.#prepare([]);
+    this.#calls.read(output, isTruncated);
+    for (const call of output.flatMap((item) => hostedCallsIn(item, tools))) await gate.plan.recordHosted(call);
+  }
+
+  /** The policy's refusal of a call to a tool that it has hidden. Undefined for any other name. */
+  async refusalOf(name: string, id: string | undefined): Promise<string | undefined> {
+    const { plan } = (await this.#prepare([])).gate;
+    return plan.unlisted.includes(name) ? textOfReply(plan, await plan.dispatch({ id, name })) : undefined;
+  }
+
+  #prepare(rest: unknown[]): Promise<Prepared> {
+    return (this.#preparing ??= (async () => {
+      const natives = await this.plain.getAllTools.call(this.agent, this.runContext, ...(rest as []));
+      const gate = await this.#gateFor(natives);
+      await this.#run.declineRejected(this.runContext);
+      const tools = await toolList(gate, natives, (found) => this.#gateFound(natives, found));
+      if (typeof this.agent.model !== "object") noteUnwatched(gate.plan, tools);
+      return (this.#prepared = { gate, natives, tools });
+    })());
+  }
+
+  async #gateFor(natives: readonly Tool[]): Promise<Gate> {
+    const { runContext, policy } = this;
+    const run = this.#run;
+    const sdk = await sdkOfAgent(this.plain);
+    await checkAgentTools(this.agent, natives);
+    const input = run.input ?? [];
+    const earlierCalls = earlierCallsIn(input, natives);
+    const surroundings = { agent: this.agent, sdk, runContext, hasSearch: natives.some(isSearch) };
+    const plan = await AdapterPlan.create(await run.session(), {
+      tools: await Promise.all(plannedTools(natives).map((tool) => describe(tool, surroundings))),
+      earlierCalls,
+      userApproves: policy.userApproves,
+    });
+    run.onPlan(plan);
+    const known = [...natives, ...this.agent.tools];
+    const isCompacted = input.some(({ type }) => type === "compaction");
+    if (isCompacted || earlierCalls.some((call) => hidesItsKeys(call, known, plan))) run.noteHiddenHistory();
+    return { plan, run, sdk, calls: this.#calls };
+  }
+
+  /** Tools that the program's own search has found need a plan that knows them. */
+  async #gateFound(natives: readonly Tool[], found: readonly Tool[]): Promise<Tool[]> {
+    const gate = await this.#gateFor([...natives, ...found]);
+    const tools = (await Promise.all(found.map((tool) => gatedTool(gate, tool)))).filter((tool) => tool !== undefined);
+    if (typeof this.agent.model !== "object") noteUnwatched(gate.plan, tools);
+    return tools;
+  }
+}
