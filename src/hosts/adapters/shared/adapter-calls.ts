@@ -116,6 +116,7 @@ export class AdapterCalls<Native> {
       { id, name, arguments: args, cutOff },
       {
         signal,
+        approve: call.approve,
         framework,
         barOf: (entry, caller) => this.#barOf(entry, caller, name, scripts),
         runnerOf: (entry, caller) => {

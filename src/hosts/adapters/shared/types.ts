@@ -4,7 +4,7 @@ import type { ArgumentParser } from "../../../core/plan/parsing";
 import type { ToolOutput } from "../../../providers/tool-output";
 import type { ToolResult } from "../../../providers/types";
 import type { CallOutcome } from "../../../runtime/session/host-calls";
-import type { ToolContext } from "../../../runtime/session/types";
+import type { Approval, ToolContext } from "../../../runtime/session/types";
 import type { JsonObject } from "../../../util/json";
 import type { AdapterOptions } from "./options";
 
@@ -79,6 +79,8 @@ export interface FrameworkCall {
   readonly cutOff?: boolean;
   /** True if the framework had paused the call, and its user has said yes. */
   readonly isResumed?: boolean;
+  /** Replaces the session's `approve` for this call, and for the calls of its script. */
+  readonly approve?: (approval: Approval) => Promise<boolean>;
 }
 
 /** A result that comes from the session: a refusal, a session tool's result, or a result that the policy changed. */
