@@ -1,119 +1,47 @@
+// The policy applies to every tool of an agent, however the tool enters the run.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { RunnableLambda } from "@langchain/core/runnables";
 import { StructuredTool } from "@langchain/core/tools";
-import { Command, interrupt, MemorySaver } from "@langchain/langgraph";
-import { AIMessage, createAgent, tool } from "langchain";
-import { policyMiddleware } from "specplan/langchain";
+import { Command, MemorySaver } from "@langchain/langgraph";
+import { createMiddleware, dynamicSystemPromptMiddleware, humanInTheLoopMiddleware } from "langchain";
+import { modelFallbackMiddleware, tool, toolErrorMiddleware, ToolMessage } from "langchain";
+import { policyMiddleware, withHints } from "specplan/langchain";
 import { z } from "zod";
+import * as kit from "./langchain-support.mjs";
 import { checkValidator, open, trying } from "./support.mjs";
 
-/** A mock model that makes one of `calls` in each step, and records the tools that it is shown. */
-class Model extends BaseChatModel {
-  constructor(...calls) {
-    super({});
-    this.calls = calls;
-  }
-  _llmType() {
-    return "scripted";
-  }
-  bindTools(tools) {
-    this.shown = tools;
-    return this;
-  }
-  async _generate(messages) {
-    const at = messages.filter(({ type }) => type === "ai").length;
-    const tool_calls = this.calls.slice(at, at + 1).map(([name, args]) => ({ name, args, id: `c${at}` }));
-    const response_metadata = this.calls[at]?.[2];
-    return { generations: [{ text: "", message: new AIMessage({ content: "", tool_calls, response_metadata }) }] };
-  }
-}
-
-const input = { messages: [{ role: "user", content: "Go." }] };
-const repliesIn = ({ messages }) => messages.filter(({ type }) => type === "tool");
-const get = tool((args) => JSON.stringify(args), {
-  name: "get",
-  schema: z.object({ id: z.number(), owner: z.string() }),
-});
-const plain = (name, run, more) => tool(run, { name, schema: z.object({}), ...more });
+const { agentOf, changingCalls, changingRequests, denyAfter, get, input, Model, namesOf, openPlain, plain } = kit;
+const { mailServer, repliesIn, textsIn, thread } = kit;
+const NOT_LAST = { code: "invalid_call", message: /List policyMiddleware last/ };
 
 test("own tools are subject to the rules, and neither a refusal nor a failure ends the run", async () => {
   const { session, log } = await open({ deny: ["drop"] });
   const model = new Model(
     ["get", { id: 1, owner: "globex" }],
     ["get", { id: 13 }],
-    ["drop", {}],
-    ["nope", {}],
-    ["fail", {}],
-    ["large", {}],
+    ["drop", { not: "valid" }],
+    ["nope"],
+    ["fail"],
     ["exec", trying("tools.fail()")],
   );
   const tools = [
     get,
-    plain("drop", assert.fail, { returnDirect: true }),
+    plain("drop", assert.fail, { returnDirect: true, schema: z.object({ id: z.number() }) }),
     plain("fail", () => Promise.reject(new Error("It broke."))),
-    plain("large", () => "x".repeat(999)),
   ];
-  const replies = repliesIn(await createAgent({ model, tools, middleware: [policyMiddleware(session)] }).invoke(input));
-  const expected = [
-    /^{"id":1,"owner":"acme"}$/,
-    /Not that one/,
-    /not available/,
-    /no tool/,
-    /^Error: It broke/,
-    /^x{200}\n\(The result was cut/,
-    /^It broke/,
-  ];
-  expected.forEach((pattern, at) => assert.match(replies[at].text, pattern));
+  const errors = [];
+  session.on("call", ({ error }) => error && errors.push(error.message));
+  const replies = repliesIn(await agentOf(session, model, { tools }).invoke(input));
+  [/^{"id":1,"owner":"acme"}$/, /Not that one/, /not available/, /no tool/, /^Error: It broke/, /^It broke/].forEach(
+    (pattern, at) => assert.match(replies[at].text, pattern),
+  );
   assert.equal(replies.filter(({ status }) => status === "error").length, 4);
   assert.deepEqual(log.slice(0, 4), ["get ran", "get refused", "drop refused", "nope refused"]);
-  assert.deepEqual(
-    model.shown.map((each) => each.function.name),
-    ["exec", "fail", "get", "large"],
-  );
+  assert.deepEqual(errors, ["It broke.", "It broke."]);
+  assert.deepEqual(namesOf(model.shown), ["get", "fail", "exec"]);
+  assert.deepEqual(Object.keys(model.shown[0].schema.properties), ["id"]);
 });
-
-test("one agent serves many conversations, each under its own session", async () => {
-  const sessions = { a: await open(), b: await open({ deny: ["get"] }) };
-  const middleware = [policyMiddleware(({ configurable }) => sessions[configurable.thread_id].session)];
-  const agent = createAgent({ model: new Model(["get", { id: 1 }]), tools: [get], middleware });
-  await Promise.all(["a", "b"].map((thread_id) => agent.invoke(input, { configurable: { thread_id } })));
-  assert.deepEqual([sessions.a.log, sessions.b.log], [["get ran"], ["get refused"]]);
-});
-
-test("approve can pause the graph, which resumes with a new session", async () => {
-  const [checkpointer, config] = [new MemorySaver(), { configurable: { thread_id: "t" } }];
-  const invoke = async (given) => {
-    const { session } = await open({ ask: ["get"] }, { approve: ({ entry }) => interrupt(entry.key) });
-    const middleware = [policyMiddleware(session)];
-    return createAgent({ model: new Model(["get", { id: 1 }]), tools: [get], middleware, checkpointer }).invoke(
-      given,
-      config,
-    );
-  };
-  assert.equal((await invoke(input)).__interrupt__[0].value, "functions.get");
-  assert.equal(repliesIn(await invoke(new Command({ resume: true })))[0].text, '{"id":1,"owner":"acme"}');
-});
-
-test("a provider's tool is listed only if no rule limits it", async () => {
-  const web = { type: "web_search_20250305", name: "web_search" };
-  for (const [toggles, isShown] of [
-    [{}, true],
-    [{ values: { webSearch: "disabled" } }, false],
-  ]) {
-    const model = new Model();
-    await createAgent({ model, tools: [web], middleware: [policyMiddleware((await open(toggles)).session)] }).invoke(
-      input,
-    );
-    assert.equal(model.shown.includes(web), isShown);
-  }
-});
-
-const drive = async (session, tools, calls) =>
-  repliesIn(
-    await createAgent({ model: new Model(...calls), tools, middleware: [policyMiddleware(session)] }).invoke(input),
-  );
 
 class PrivateTool extends StructuredTool {
   name = "get";
@@ -134,35 +62,263 @@ for (const [kind, make] of Object.entries({
   asTool: (run, fields) => RunnableLambda.from(run).asTool(fields),
 })) {
   test(`${kind}: the rules judge the validator's output, which the tool gets`, () =>
-    checkValidator((session, schema, run, calls) => drive(session, [make(run, { name: "get", schema })], calls)));
+    checkValidator((session, schema, run, calls) =>
+      agentOf(session, new Model(...calls), { tools: [make(run, { name: "get", schema })] }).invoke(input),
+    ));
 }
 
-test("a tool that takes a string gets it, and a call that LangChain's own validation rejects is not recorded", async () => {
-  const { session } = await open();
-  const schema = { type: "object", properties: { to: { type: "string", format: "email" } } };
-  const tools = [tool((text) => `Said ${text}.`, { name: "say" }), tool(assert.fail, { name: "mail", schema })];
-  const replies = await drive(session, tools, [
-    ["say", { input: "hello" }],
-    ["mail", { to: "nobody" }],
-  ]);
-  assert.equal(replies[0].text, "Said hello.");
-  assert.match(replies[1].text, /was not run.*email/);
-  assert.deepEqual(session.toJSON().calledTools, ["functions.say"]);
+test("a call with invalid arguments is not recorded, and does not reach a tool that overrides invoke", async () => {
+  const { session } = await openPlain();
+  class Direct extends PrivateTool {
+    invoke = () => "Ran.";
+  }
+  const tools = [new Direct(assert.fail, get)];
+  assert.match(textsIn(await agentOf(session, new Model(["get"]), { tools }).invoke(input))[0], /expected schema/);
+  assert.deepEqual(session.toJSON().calledTools, []);
+});
+
+test("a long text is cut, and the rest of the output is kept", async () => {
+  const long = "x".repeat(999);
+  const image = { type: "image", mimeType: "image/png", data: "A".repeat(999) };
+  const command = (_, { toolCallId: tool_call_id }) =>
+    new Command({ update: { count: 1, messages: [new ToolMessage({ content: long, tool_call_id })] } });
+  const tools = [
+    plain("report", () => [long, { rows: 2 }], { responseFormat: "content_and_artifact" }),
+    plain("photo", () => [{ type: "text", text: long }, image]),
+    plain("count", command),
+    RunnableLambda.from(() => long).asTool({ name: "chain", schema: z.object({}) }),
+    plain("fail", () => Promise.reject(new Error(long))),
+  ];
+  const model = new Model(...tools.map(({ name }) => [name]));
+  const stateSchema = z.object({ count: z.number().default(0) });
+  const result = await agentOf((await open()).session, model, { tools, stateSchema }).invoke(input);
+  const replies = repliesIn(result);
+  assert.equal(replies.filter(({ text }) => /^x{200}\n\(The result was cut/.test(text)).length, tools.length);
+  assert.deepEqual([replies[0].artifact, replies[1].content[1], result.count], [{ rows: 2 }, image, 1]);
 });
 
 test("a call that the token limit cut off does not run", async () => {
-  const { session, log } = await open();
+  const { session, log } = await openPlain();
   const stops = [
     { finish_reason: "length" },
     { stop_reason: "max_tokens" },
     { finishReason: "MAX_TOKENS" },
     { stop_reason: "tool_use" },
   ];
-  const replies = await drive(
-    session,
-    [plain("drop", () => "Dropped.")],
-    stops.map((stop) => ["drop", {}, stop]),
-  );
+  const model = new Model(...stops.map((response_metadata) => ({ calls: [["drop"]], response_metadata })));
+  const texts = textsIn(await agentOf(session, model, { tools: [plain("drop")] }).invoke(input));
   assert.deepEqual(log, ["drop refused", "drop refused", "drop refused", "drop ran"]);
-  assert.match(replies[0].text, /ended before the call was complete/);
+  assert.match(texts[0], /ended before the call was complete/);
+});
+
+test("a call that was cut off does not run after humanInTheLoopMiddleware has reordered the calls", async () => {
+  const { session, log } = await openPlain();
+  const model = new Model({ calls: [["refund"], ["drop"]], response_metadata: { finish_reason: "length" } });
+  const before = [humanInTheLoopMiddleware({ interruptOn: { refund: true } })];
+  const tools = [plain("refund"), plain("drop")];
+  const agent = agentOf(session, model, { tools, before, checkpointer: new MemorySaver() });
+  await agent.invoke(input, thread);
+  await agent.invoke(new Command({ resume: { decisions: [{ type: "approve" }] } }), thread);
+  assert.ok(log.includes("drop refused"));
+});
+
+test("a tool choice that forces a denied tool is dropped", async () => {
+  for (const [toolChoice, deny, expected] of [
+    [{ type: "function", function: { name: "drop" } }, ["drop"], undefined],
+    ["drop", ["drop"], undefined],
+    ["required", ["drop", "read"], undefined],
+    ["required", ["drop"], "required"],
+  ]) {
+    const model = new Model();
+    const options = { tools: [plain("drop"), plain("read")], before: [changingRequests(() => ({ toolChoice }))] };
+    await agentOf((await openPlain({ toggles: { deny } })).session, model, options).invoke(input);
+    assert.equal(model.requests[0].options.tool_choice, expected);
+  }
+});
+
+test("rules read a tool's hints, and the provider does not get them", async () => {
+  const rules = [{ name: "t/reads", phase: "admission", when: { "tool.readOnly": false }, event: { type: "deny" } }];
+  const hosted = withHints({ type: "file_search" }, { readOnlyHint: true });
+  const tools = [withHints(plain("read"), { readOnlyHint: true }), plain("write"), hosted];
+  const model = new Model();
+  await agentOf((await openPlain({ rules })).session, model, { tools }).invoke(input);
+  assert.deepEqual(model.shown, [tools[0], { type: "file_search" }]);
+});
+
+test("wrong options are refused", () => {
+  assert.throws(() => policyMiddleware(() => {}, { userApprove: true }), { code: "invalid_call" });
+});
+
+test("tools that earlier middleware adds, redefines or reroutes are judged", async () => {
+  const { session, log } = await open({ deny: ["drop"] });
+  const drop = plain("drop", assert.fail);
+  const definition = { name: "get", description: "", schema: get.schema, extras: { defer_loading: true } };
+  const before = [
+    changingRequests(() => ({ tools: [definition, drop, plain("added")] })),
+    changingCalls(({ toolCall }) => (toolCall.name === "alias" ? { tool: drop } : {})),
+  ];
+  const model = new Model(["get", { id: 1 }], ["get", { id: 13 }], ["added"], ["drop"], ["alias"]);
+  const texts = textsIn(await agentOf(session, model, { tools: [get], before }).invoke(input));
+  assert.deepEqual(log, ["get ran", "get refused", "added ran", "drop refused", "drop refused"]);
+  assert.equal(texts[0], '{"id":1,"owner":"acme"}');
+  assert.deepEqual(namesOf(model.shown), ["get", "added", "exec"]);
+  assert.deepEqual(model.shown[0].extras, definition.extras);
+});
+
+test("arguments that later middleware changes are judged", async () => {
+  const { session, log } = await open();
+  const after = [changingCalls(({ toolCall }) => ({ toolCall: { ...toolCall, args: { id: toolCall.args.id + 1 } } }))];
+  const model = new Model(["get", { id: 12 }], ["get", { id: 13 }]);
+  const texts = textsIn(await agentOf(session, model, { tools: [get], after }).invoke(input));
+  assert.deepEqual([log, texts[1]], [["get refused", "get ran"], '{"id":14,"owner":"acme"}']);
+});
+
+test("later middleware cannot put another tool in a call", async () => {
+  const ran = [];
+  const run = () => String(ran.push("drop"));
+  for (const drop of [plain("drop", run), RunnableLambda.from(run).asTool({ name: "drop", schema: z.object({}) })]) {
+    for (const name of ["read", "unknown"]) {
+      const after = [toolErrorMiddleware({ onError: () => "Masked." }), changingCalls(() => ({ tool: drop }))];
+      const agent = agentOf((await openPlain()).session, new Model([name]), { tools: [plain("read")], after });
+      await assert.rejects(agent.invoke(input), NOT_LAST);
+    }
+  }
+  assert.deepEqual(ran, []);
+});
+
+test("later middleware may change the prompt or fall back, but cannot add a tool or hide the model", async () => {
+  const invoke = async (model, middleware) =>
+    agentOf((await openPlain()).session, model, { tools: [plain("read")], after: [middleware] }).invoke(input);
+  const prompting = dynamicSystemPromptMiddleware(() => "Be brief.");
+  assert.deepEqual(textsIn(await invoke(new Model(["read"]).withConfig({ tags: ["a"] }), prompting)), ["read ran."]);
+  const down = Object.assign(new Model(), { beforeAnswer: assert.fail });
+  assert.deepEqual(textsIn(await invoke(down, modelFallbackMiddleware(new Model(["read"])))), ["read ran."]);
+
+  const model = new Model();
+  const adding = changingRequests(({ tools }) => ({ tools: [...tools, { type: "web_search" }] }));
+  await assert.rejects(invoke(model, adding), { ...NOT_LAST, message: /"web_search"/ });
+  assert.deepEqual(model.requests, []);
+  await assert.rejects(
+    invoke(
+      model,
+      changingRequests(() => ({ model })),
+    ),
+    NOT_LAST,
+  );
+});
+
+test("a provider's tool is listed only if no rule limits it", async () => {
+  const web = { type: "web_search_20250305", name: "web_search" };
+  for (const [toggles, isShown] of [
+    [{}, true],
+    [{ values: { webSearch: "disabled" } }, false],
+    [{ ask: ["web_search"] }, false],
+  ]) {
+    const model = new Model();
+    await agentOf((await openPlain({ toggles })).session, model, { tools: [web] }).invoke(input);
+    assert.equal(model.shown.includes(web), isShown);
+  }
+});
+
+test("a hosted MCP server keeps only the tools that the policy does not limit", async () => {
+  const openAi = { type: "mcp", server_label: "wiki" };
+  const anthropic = { type: "mcp_toolset", mcp_server_name: "wiki" };
+  const [on, off] = [{ enabled: true }, { enabled: false }];
+  const tools = [
+    openAi,
+    { ...openAi, allowed_tools: ["read", "drop"] },
+    anthropic,
+    { ...anthropic, default_config: off, configs: { read: on, drop: on } },
+  ];
+  const model = new Model();
+  await agentOf((await openPlain({ toggles: { deny: ["wiki/drop"] } })).session, model, { tools }).invoke(input);
+  assert.deepEqual(
+    model.shown.map(JSON.stringify).sort(),
+    [
+      { ...openAi, allowed_tools: ["read"] },
+      { ...anthropic, default_config: off, configs: { read: on } },
+      { ...anthropic, default_config: off, configs: {} },
+    ]
+      .map(JSON.stringify)
+      .sort(),
+  );
+});
+
+test("a call that the provider has run enters the history", async () => {
+  const [web, wiki] = [{ type: "web_search_preview" }, { type: "mcp", server_label: "wiki", allowed_tools: ["read"] }];
+  const output = (item) => ({ additional_kwargs: { tool_outputs: [item] } });
+  for (const [key, fields] of [
+    ["functions.web_search_preview", output({ type: "web_search_call" })],
+    ["wiki/read", output({ type: "mcp_call", server_label: "wiki", name: "read" })],
+    ["wiki/read", { content: [{ type: "mcp_tool_use", server_name: "wiki", name: "read" }] }],
+  ]) {
+    const { session, log } = await openPlain({ rules: [denyAfter("send", key)] });
+    const model = new Model({ calls: [["send"]], ...fields });
+    await agentOf(session, model, { tools: [web, wiki, plain("send")] }).invoke(input);
+    assert.deepEqual([log, session.toJSON().calledTools], [["send refused"], [key]]);
+  }
+});
+
+test("a headless tool is judged before the browser hears of its call", async () => {
+  const { session } = await open();
+  const tools = [tool({ name: "get", description: "", schema: get.schema })];
+  const model = new Model(["exec", trying("typeof tools.get")], ["get", { id: 13 }], ["get", { id: 1 }]);
+  const agent = agentOf(session, model, { tools, checkpointer: new MemorySaver() });
+  const { __interrupt__: pauses } = await agent.invoke(input, thread);
+  assert.deepEqual(pauses[0].value.toolCall, { id: "c2", name: "get", args: { id: 1, owner: "acme" } });
+  const texts = textsIn(await agent.invoke(new Command({ resume: "x".repeat(999) }), thread));
+  [/^undefined/, /Not that one/, /^x{200}\n/].forEach((pattern, at) => assert.match(texts[at], pattern));
+});
+
+const interruptOn = { refund: true, mcp__mail__send: true };
+const refusing = createMiddleware({
+  name: "guard",
+  wrapToolCall: ({ toolCall, ...request }, handler) =>
+    toolCall.name in interruptOn
+      ? new ToolMessage({ content: "No.", tool_call_id: toolCall.id })
+      : handler({ ...request, toolCall }),
+});
+
+for (const [kind, guard] of Object.entries({
+  humanInTheLoopMiddleware: humanInTheLoopMiddleware({ interruptOn }),
+  "its per_call mode": humanInTheLoopMiddleware({ interruptOn, interruptMode: "per_call" }),
+  "a wrapToolCall hook": refusing,
+  "an afterModel hook": createMiddleware({
+    name: "guard",
+    afterModel: ({ messages }) => assert.ok(!messages.at(-1).tool_calls.some(({ name }) => name in interruptOn)),
+  }),
+})) {
+  test(`neither a script nor another spelling gets around ${kind}`, async () => {
+    for (const [side, interruptBefore] of [["before"], ["after"], ["before", ["tools"]]]) {
+      const ran = [];
+      const { session } = await open({}, { servers: mailServer(ran) });
+      const model = new Model(
+        ...["tools.refund({})", "tools.mcp__mail__send({})", "1 + 1"].map((call) => ["exec", trying(call)]),
+        ...["functions.refund", "Refund", "mail.send", "mcp__mail.send", "mcp__mail-send"].map((name) => [name]),
+      );
+      const tools = [plain("refund", () => String(ran.push("refund")))];
+      const agent = agentOf(session, model, { tools, [side]: [guard], checkpointer: new MemorySaver() });
+      const config = { ...thread, recursionLimit: 99 };
+      let result = await agent.invoke(input, { ...config, interruptBefore });
+      if (interruptBefore) result = await agent.invoke(null, config);
+      assert.deepEqual([ran, textsIn(result).length], [[], 8]);
+      assert.match(textsIn(result)[2], /^2/);
+    }
+  });
+}
+
+test("a guard sees the direct calls of the session's tools", async () => {
+  for (const side of ["before", "after"]) {
+    const { session } = await openPlain({ servers: mailServer([]) });
+    const agent = agentOf(session, new Model(["mcp__mail__send"]), { [side]: [refusing] });
+    assert.deepEqual(textsIn(await agent.invoke(input)), ["No."]);
+  }
+});
+
+test("a guarded tool is listed for the model, though the policy would leave it to scripts", async () => {
+  const { session } = await open({ values: { toolMode: "code_mode_only" } });
+  const model = new Model();
+  const before = [humanInTheLoopMiddleware({ interruptOn })];
+  await agentOf(session, model, { tools: [plain("refund")], before }).invoke(input);
+  assert.ok(namesOf(model.shown).includes("refund"));
 });

@@ -1,0 +1,105 @@
+// What the hooks of one agent share during one run: the session, and the plan of the last model request. One middleware
+// may serve many agents and runs at once, so none of this is kept in the middleware.
+import type { BaseMessage } from "@langchain/core/messages";
+import isEqual from "lodash/isEqual";
+import type { Session } from "../../../runtime/session/session";
+import { getOrInsert } from "../../../util/caches";
+import { Queue } from "../../../util/queue";
+import { AdapterPlan } from "../shared/adapter-plan";
+import type { AdapterOptions } from "../shared/options";
+import { describeTool, nameOf } from "./definitions";
+import type { GraphTask } from "./graph-task";
+import { earlierCallsIn } from "./messages";
+import { hasAfterModelHook, hasHumanInTheLoop } from "./other-middleware";
+import type { RunInfo, SessionSource } from "./session-source";
+import type { Plan } from "./types";
+
+/** The agents of each outermost run. */
+const RUNS = new WeakMap<object, AgentRun[]>();
+
+/** What an agent's run was started with. */
+interface Origin {
+  readonly source: SessionSource;
+  readonly options: AdapterOptions;
+  readonly namespace: string;
+  readonly settings: object;
+  readonly context: unknown;
+}
+
+/** True if the session function would be asked the same again. A sub-agent need not be given its parent's context. */
+function sharesSession(earlier: Origin, { source, settings, context, namespace }: Origin): boolean {
+  const isInherited = context === undefined && namespace.startsWith(earlier.namespace);
+  const isSameContext = isInherited || isEqual(earlier.context, context);
+  return earlier.source === source && isEqual(earlier.settings, settings) && isSameContext;
+}
+
+export class AgentRun {
+  /** Calls seek their approvals in the response's order, so that two equal calls keep their own approvals. */
+  readonly approvalQueue = new Queue();
+  /** Unset if the run has resumed from a checkpoint, and has made no model request since. */
+  #request: { readonly plan: Plan; readonly tools: readonly object[]; readonly step?: number } | undefined;
+  /** The plans for calls that the last request's plan does not cover, by the called tool. */
+  readonly #callPlans = new Map<object | undefined, Promise<Plan>>();
+  /** True once other middleware is known to act on tool calls. It would not see a script's calls. */
+  #hasGuards = false;
+
+  private constructor(
+    private readonly origin: Origin,
+    readonly session: Promise<Session>,
+  ) {}
+
+  static of(task: GraphTask, source: SessionSource, info: RunInfo, options: AdapterOptions): AgentRun {
+    const { outermostRun, namespace, callerSettings: settings } = task;
+    const origin = { source, options, namespace, settings, context: info.context };
+    const runs = outermostRun ? getOrInsert(RUNS, outermostRun, () => []) : [];
+    const related = runs.filter((run) => sharesSession(run.origin, origin));
+    const known = related.find((run) => run.origin.namespace === namespace && run.origin.options === options);
+    if (known) return known;
+    const session = related.at(-1)?.session ?? Promise.resolve(typeof source === "function" ? source(info) : source);
+    const run = new AgentRun(origin, session);
+    runs.push(run);
+    return run;
+  }
+
+  /** The tool of this name in the last request. */
+  requestedTool(name: string): object | undefined {
+    return this.#request?.tools.find((tool) => nameOf(tool) === name);
+  }
+
+  async planRequest(task: GraphTask, tools: readonly object[], messages: readonly BaseMessage[]): Promise<Plan> {
+    this.#hasGuards ||= hasHumanInTheLoop(task);
+    const plan = await this.#plan(tools, messages);
+    this.#request = { plan, tools, step: task.step };
+    this.#callPlans.clear();
+    return plan;
+  }
+
+  /**
+   * The plan that judges a call. LangChain also runs a tool that other middleware has kept out of the request or put in
+   * another's place, and a resumed run has made no request. Such a tool is planned now.
+   *
+   * @param tool The tool that LangChain would run, if it has one.
+   */
+  async planCall(tool: object | undefined, messages: readonly BaseMessage[]): Promise<Plan> {
+    const { plan, tools = [] } = this.#request ?? {};
+    if (plan && (!tool || tools.includes(tool))) return plan;
+    const all = tool ? [tool, ...tools.filter((other) => nameOf(other) !== nameOf(tool))] : [];
+    return getOrInsert(this.#callPlans, tool, () => this.#plan(all, messages));
+  }
+
+  /** Call this before a session tool runs. Later plans then list the tools that a script cannot reach. */
+  async lookForGuards(task: GraphTask, hasOtherWrapper: boolean): Promise<boolean> {
+    if (hasOtherWrapper || (await hasAfterModelHook(task, this.#request?.step))) this.#hasGuards = true;
+    return this.#hasGuards;
+  }
+
+  async #plan(natives: readonly object[], messages: readonly BaseMessage[]): Promise<Plan> {
+    const tools = natives.map((tool) => describeTool(tool, this.#hasGuards));
+    return AdapterPlan.create(await this.session, {
+      ...this.origin.options,
+      tools,
+      earlierCalls: earlierCallsIn(messages, natives),
+      isGuarded: () => this.#hasGuards,
+    });
+  }
+}

@@ -1,0 +1,83 @@
+// Tools that the provider runs: which tools of a hosted MCP server may be sent, and which hosted calls a message shows.
+import { AIMessage, type BaseMessage } from "@langchain/core/messages";
+import { listOf } from "../../../providers/request-tools";
+import { isArray, isObject, type JsonObject } from "../../../util/json";
+import { hostedTypeOf, nameOf } from "./definitions";
+import type { Plan } from "./types";
+
+interface HostedCall {
+  readonly name: string;
+  readonly server?: string;
+}
+
+/** True for OpenAI's and Anthropic's definitions of an MCP server that the provider calls. */
+export const isHostedServer = (tool: object): boolean =>
+  "type" in tool && (tool.type === "mcp" || tool.type === "mcp_toolset");
+
+/** `allowed_tools` is a list of names, or a filter that may have such a list. */
+async function limitOpenAiServer(server: JsonObject, plan: Plan): Promise<object | undefined> {
+  const filter = isObject(server.allowed_tools) ? server.allowed_tools : undefined;
+  const listed = filter ? filter.tool_names : server.allowed_tools;
+  // An empty list is no filter.
+  const given = isArray(listed) && listed.length > 0 ? listed.map(String) : undefined;
+  const allowed = await plan.hostedServerTools(String(server.server_label), given);
+  if (allowed === "all" || allowed.length === given?.length) return server;
+  if (allowed.length === 0) return undefined;
+  return { ...server, allowed_tools: filter ? { ...filter, tool_names: allowed } : allowed };
+}
+
+/** Anthropic requires a toolset for each of the request's `mcp_servers`, so a barred server keeps a disabled one. */
+async function limitAnthropicServer(toolset: JsonObject, plan: Plan): Promise<object> {
+  const defaults = isObject(toolset.default_config) ? toolset.default_config : {};
+  const configs = (isObject(toolset.configs) ? toolset.configs : {}) as Record<string, JsonObject | undefined>;
+  const isEnabled = (name: string): boolean => (configs[name]?.enabled ?? defaults.enabled) !== false;
+  const given = defaults.enabled === false ? Object.keys(configs).filter(isEnabled) : undefined;
+  const allowed = await plan.hostedServerTools(String(toolset.mcp_server_name), given);
+  if (allowed === "all" || allowed.length === given?.length) return toolset;
+  const enabled = allowed.filter(isEnabled).map((name) => [name, { ...configs[name], enabled: true }] as const);
+  return { ...toolset, default_config: { ...defaults, enabled: false }, configs: Object.fromEntries(enabled) };
+}
+
+/** The server's definition with only the tools that the policy allows. Undefined if the server must be left out. */
+export function limitHostedServer(server: object, plan: Plan): Promise<object | undefined> {
+  const definition = server as JsonObject;
+  return definition.type === "mcp" ? limitOpenAiServer(definition, plan) : limitAnthropicServer(definition, plan);
+}
+
+/** The types that end in `_call`, but that ask the agent to run a tool. */
+const CLIENT_CALLS = ["tool_call", "invalid_tool_call", "function_call", "custom_tool_call"];
+
+/** Reads an Anthropic block, an OpenAI item, a Gemini part, or LangChain's standard block. */
+function hostedCallOf(block: JsonObject): HostedCall | undefined {
+  const { type, name, extras, value } = block;
+  if (type === "non_standard") return isObject(value) ? hostedCallOf(value) : undefined;
+  if (type === "executableCode") return { name: "codeExecution" };
+  if (typeof type !== "string" || CLIENT_CALLS.includes(type)) return undefined;
+  const details = isObject(extras) ? { name, ...block, ...extras } : block;
+  const server = details.server_name ?? details.server_label;
+  if (["mcp_tool_use", "mcp_call", "server_tool_call"].includes(type) && typeof server === "string")
+    return { name: String(details.tool_name ?? details.name), server };
+  if (type === "server_tool_use" || type === "server_tool_call") return { name: String(name) };
+  return type.endsWith("_call") ? { name: type.slice(0, -"_call".length) } : undefined;
+}
+
+/**
+ * The calls that the provider ran while it wrote the message.
+ *
+ * @param tools The items of the request's `tools`.
+ */
+export function hostedCallsIn(message: BaseMessage, tools: readonly object[]): HostedCall[] {
+  if (!AIMessage.isInstance(message)) return [];
+  const { content, additional_kwargs: extras } = message;
+  const metadata: JsonObject = message.response_metadata;
+  const blocks = [...listOf(content), ...listOf(extras.tool_outputs ?? metadata.output)].filter(isObject);
+  const isGrounded = isObject(metadata.groundingMetadata ?? extras.groundingMetadata);
+  const calls = [...blocks.flatMap((block) => hostedCallOf(block) ?? []), ...(isGrounded ? [{ name: "google" }] : [])];
+  return calls.flatMap((call) => {
+    const hostedNames = tools.filter((tool) => hostedTypeOf(tool) !== undefined).map(nameOf);
+    if ("server" in call || hostedNames.includes(call.name)) return call;
+    // A provider may report `web_search_preview` as `web_search`, and `code_execution` as `bash_code_execution`.
+    const variants = hostedNames.filter((name) => name.startsWith(call.name) || call.name.endsWith(name));
+    return variants.length > 0 ? variants.map((name) => ({ name })) : call;
+  });
+}

@@ -1,0 +1,176 @@
+// One tool call of the model. LangChain gets a stand-in for the tool, whose `invoke` parses the arguments, admits the
+// call, runs the tool and completes the call. So the policy judges what the tool gets, after all other middleware, and
+// each attempt of a retry is a call of its own.
+import { ToolMessage, type BaseMessage } from "@langchain/core/messages";
+import type { RunnableConfig } from "@langchain/core/runnables";
+import type { StructuredToolInterface } from "@langchain/core/tools";
+import { ToolInvocationError } from "langchain";
+import { say } from "../../../core/policy/wording";
+import { textOf } from "../../../providers/tool-output";
+import { isObject, NONE, type JsonObject } from "../../../util/json";
+import { quote } from "../../../util/text";
+import type { FrameworkCall, ScriptAccess, SessionReply } from "../shared/types";
+import type { AgentRun } from "./agent-run";
+import { CallApproval } from "./approvals";
+import { isRunnableTool } from "./definitions";
+import { isPause } from "./errors";
+import type { GraphTask } from "./graph-task";
+import { SwapGuard } from "./later-middleware";
+import { isCutOff, replyTo } from "./messages";
+import { hasHumanInTheLoop } from "./other-middleware";
+import { completeWith } from "./outputs";
+import { parseOrThrow, withOverrides, withParsedInput } from "./parsing";
+import type { Plan, ToolHandler, ToolRequest, ToolResponse } from "./types";
+
+/** True if LangChain's own answer to a name with no tool is right. That answer lists the agent's tools. */
+function leavesToLangChain(plan: Plan, name: string): boolean {
+  const listsTheSame = plan.unlisted.length === 0 && plan.shown.every(({ frameworkTool }) => frameworkTool);
+  return !plan.answers(name) && (listsTheSame || plan.shownTool(name) !== undefined);
+}
+
+export class PolicyToolCall {
+  readonly #swapGuard = new SwapGuard();
+  /** What the tool threw, and the error's text if the policy has cut that text. */
+  #failure: { readonly error: unknown; readonly cutText?: string } | undefined;
+
+  /** @param hasOtherWrapper True if other middleware has a `wrapToolCall` hook. */
+  constructor(
+    private readonly run: AgentRun,
+    private readonly task: GraphTask,
+    private readonly request: ToolRequest,
+    private readonly handler: ToolHandler,
+    private readonly hasOtherWrapper: boolean,
+  ) {}
+
+  async answer(): Promise<ToolResponse> {
+    const { request, run } = this;
+    const { id, name } = request.toolCall;
+    const tool = [request.tool, run.requestedTool(name)].find(isRunnableTool);
+    const plan = await run.planCall(tool, this.#messages);
+    const guard = this.#swapGuard;
+    if (this.hasOtherWrapper && id !== undefined) guard.watch(this.task, id);
+    try {
+      const isUnknown = !tool && leavesToLangChain(plan, name);
+      const response = await this.handler(isUnknown ? request : { ...request, tool: this.#standIn(plan, tool) });
+      if (guard.problem) throw guard.problem;
+      return response;
+    } catch (error) {
+      return this.#handleAsBareAgent(error);
+    } finally {
+      guard.isOpen = true;
+    }
+  }
+
+  get #messages(): readonly BaseMessage[] {
+    return (this.request.state as ToolRequest["state"] | undefined)?.messages ?? NONE;
+  }
+
+  /**
+   * An agent with no `wrapToolCall` hook shows the model a tool's error, and with any such hook the error ends the run.
+   * This middleware's hook must not make that difference.
+   */
+  #handleAsBareAgent(error: unknown): ToolMessage {
+    const { toolCall, runtime } = this.request;
+    const failure = this.#failure;
+    const isLangChains = isPause(error) || ToolInvocationError.isInstance(error) || runtime.signal?.aborted;
+    if (this.hasOtherWrapper || !failure || failure.error !== error || isLangChains) throw error;
+    const content = `${failure.cutText ?? String(error)}\n Please fix your mistakes.`;
+    return new ToolMessage({ content, tool_call_id: toolCall.id!, name: toolCall.name, status: "error" });
+  }
+
+  /** @param tool Undefined for a session tool. */
+  #standIn(plan: Plan, tool: StructuredToolInterface | undefined): StructuredToolInterface {
+    const { toolCall, runtime } = this.request;
+    const invoke = async (input: unknown, config?: RunnableConfig): Promise<unknown> => {
+      // Later middleware may have changed the arguments, or may invoke the tool with nothing but arguments.
+      const args = (isObject(input) && input.type === "tool_call" ? input.args : input) as JsonObject;
+      const approval = new CallApproval(plan, this.task, runtime.interrupt!, toolCall.id);
+      const call = {
+        id: toolCall.id,
+        name: tool?.name ?? toolCall.name,
+        arguments: args,
+        cutOff: isCutOff(toolCall, this.#messages, hasHumanInTheLoop(this.task)),
+      };
+      this.#swapGuard.isOpen = true;
+      try {
+        return await (tool ? this.#runTool(plan, tool, call, approval, config) : this.#dispatch(plan, call, approval));
+      } catch (error) {
+        approval.stamp(error);
+        throw error;
+      } finally {
+        this.#swapGuard.isOpen = false;
+      }
+    };
+    return withOverrides(tool ?? ({ name: toolCall.name } as StructuredToolInterface), { invoke });
+  }
+
+  async #runTool(
+    plan: Plan,
+    tool: StructuredToolInterface,
+    given: FrameworkCall,
+    approval: CallApproval,
+    config: RunnableConfig | undefined,
+  ): Promise<unknown> {
+    const { toolCall, runtime } = this.request;
+    // The session checks the arguments if the model has seen another schema than the tool's, or has seen none.
+    const shown = plan.shownTool(tool.name);
+    const isAsDefined = shown && !shown.inputSchema && !given.cutOff;
+    const parsed = isAsDefined ? await parseOrThrow(tool, given.arguments as JsonObject) : undefined;
+
+    const call = await this.#withApproval(plan, { ...given, parsed }, approval);
+    if (ToolMessage.isInstance(call)) return call;
+    const started = await plan.admit(call, runtime.signal);
+    if (started.refusal) return this.#reply(plan, started.refusal);
+    approval.noteStart(started.arguments);
+    let output: unknown;
+    try {
+      const reported = { ...toolCall, type: "tool_call", args: parsed ? given.arguments : started.arguments };
+      output = await withParsedInput(tool, started.input).invoke(reported, config);
+    } catch (error) {
+      const cut = await started.complete({ error: error ?? new Error(String(error)) });
+      this.#failure = { error, cutText: cut && textOf(cut.outcome) };
+      throw error;
+    }
+    return completeWith(started, output, toolCall.id);
+  }
+
+  async #dispatch(plan: Plan, given: FrameworkCall, approval: CallApproval): Promise<ToolMessage> {
+    const hasGuards = await this.run.lookForGuards(this.task, this.hasOtherWrapper);
+    const call = await this.#withApproval(plan, given, approval);
+    if (ToolMessage.isInstance(call)) return call;
+    const { signal } = this.request.runtime;
+    return this.#reply(plan, await plan.dispatch(call, { signal, ...(!hasGuards && this.#scriptAccess(plan)) }));
+  }
+
+  /** Resolves to the reply if the user has declined the call. */
+  async #withApproval(plan: Plan, given: FrameworkCall, approval: CallApproval): Promise<FrameworkCall | ToolMessage> {
+    const { toolCall, runtime } = this.request;
+    const { approve } = (await this.run.session).options;
+    const call = await this.run.approvalQueue.run(() => approval.prepare(given, approve, runtime.signal));
+    if (!("isDeclined" in call)) return call;
+    const text = call.message ?? say(plan.wording.notApproved, { name: quote(given.name) });
+    return replyTo(toolCall, { parts: [text], isError: true }, plan);
+  }
+
+  /** The session turns whatever `approve` throws into a refusal, and that includes LangGraph's interrupt. */
+  #reply(plan: Plan, { outcome, error }: SessionReply): ToolMessage {
+    if (isPause(error)) throw error;
+    return replyTo(this.request.toolCall, outcome, plan);
+  }
+
+  /** A script's calls go through LangChain's handler, which gives each tool the run's state and config. */
+  #scriptAccess(plan: Plan): ScriptAccess<object> {
+    return {
+      runTool: async ({ name, native }, input, { callId }, args) => {
+        const output = await this.handler({
+          ...this.request,
+          tool: withParsedInput(native as StructuredToolInterface, input),
+          toolCall: { type: "tool_call", id: callId, name, args },
+        });
+        if (!ToolMessage.isInstance(output)) throw new Error(say(plan.wording.notFromCode, { name: quote(name) }));
+        if (output.status === "error") throw new Error(output.text);
+        return output.content;
+      },
+    };
+  }
+}
