@@ -9,7 +9,7 @@ import { AdapterPlan } from "../shared/adapter-plan";
 import type { AdapterOptions } from "../shared/options";
 import { describeTool, nameOf } from "./definitions";
 import type { GraphTask } from "./graph-task";
-import { earlierCallsIn } from "./messages";
+import { earlierCallsIn, isSummary } from "./messages";
 import { hasAfterModelHook, hasHumanInTheLoop } from "./other-middleware";
 import type { RunInfo, SessionSource } from "./session-source";
 import type { Plan } from "./types";
@@ -34,13 +34,12 @@ function sharesSession(earlier: Origin, { source, settings, context, namespace }
 }
 
 export class AgentRun {
-  /** Calls seek their approvals in the response's order, so that two equal calls keep their own approvals. */
-  readonly approvalQueue = new Queue();
+  /** Keeps a response's calls in their order until the session has them, though each call is a task of its own. */
+  readonly queue = new Queue();
   /** Unset if the run has resumed from a checkpoint, and has made no model request since. */
   #request: { readonly plan: Plan; readonly tools: readonly object[]; readonly step?: number } | undefined;
   /** The plans for calls that the last request's plan does not cover, by the called tool. */
   readonly #callPlans = new Map<object | undefined, Promise<Plan>>();
-  /** True once other middleware is known to act on tool calls. It would not see a script's calls. */
   #hasGuards = false;
 
   private constructor(
@@ -59,6 +58,11 @@ export class AgentRun {
     const run = new AgentRun(origin, session);
     runs.push(run);
     return run;
+  }
+
+  /** True once other middleware is known to act on tool calls. That middleware would not see a script's calls. */
+  get hasGuards(): boolean {
+    return this.#hasGuards;
   }
 
   /** The tool of this name in the last request. */
@@ -88,18 +92,19 @@ export class AgentRun {
   }
 
   /** Call this before a session tool runs. Later plans then list the tools that a script cannot reach. */
-  async lookForGuards(task: GraphTask, hasOtherWrapper: boolean): Promise<boolean> {
+  async lookForGuards(task: GraphTask, hasOtherWrapper: boolean): Promise<void> {
     if (hasOtherWrapper || (await hasAfterModelHook(task, this.#request?.step))) this.#hasGuards = true;
-    return this.#hasGuards;
   }
 
   async #plan(natives: readonly object[], messages: readonly BaseMessage[]): Promise<Plan> {
     const tools = natives.map((tool) => describeTool(tool, this.#hasGuards));
-    return AdapterPlan.create(await this.session, {
+    const plan = await AdapterPlan.create(await this.session, {
       ...this.origin.options,
       tools,
       earlierCalls: earlierCallsIn(messages, natives),
       isGuarded: () => this.#hasGuards,
     });
+    if (messages.some(isSummary)) plan.noteHiddenHistory();
+    return plan;
   }
 }

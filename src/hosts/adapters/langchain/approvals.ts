@@ -1,11 +1,13 @@
 // Approvals that pause the graph. LangGraph resumes a task by running it again from the top, and its calls to
 // `interrupt` then return the resume values by position. A value does not say which question it answers. So each
 // interrupt that leaves a call carries a mark, which LangGraph saves in the checkpoint and no resume value can change.
+import { say } from "../../../core/policy/wording";
 import type { Approval, SessionOptions } from "../../../runtime/session/types";
 import type { StoredApproval } from "../../../runtime/store/types";
 import { digest } from "../../../util/hash";
 import { isArray, isObject, type JsonObject } from "../../../util/json";
 import { canonicalJson } from "../../../util/sorted-keys";
+import { quote } from "../../../util/text";
 import type { FrameworkCall } from "../shared/types";
 import type { GraphTask } from "./graph-task";
 import type { Plan } from "./types";
@@ -28,9 +30,14 @@ interface Marked {
   readonly specplan?: Readonly<Record<string, Mark>>;
 }
 
-/** The user's "no" to a paused call. */
+/** A paused call that must not resume. */
 export interface Declined {
-  readonly isDeclined: true;
+  /** The text for the model. */
+  readonly refusal: string;
+}
+
+interface Answer {
+  readonly isYes: boolean;
   readonly message?: string;
 }
 
@@ -46,12 +53,13 @@ function reviewRequest(name: string, { id, arguments: args, reasons }: StoredApp
 }
 
 /** Undefined unless the value is one yes or one no. Every paused call gets a value that names no interrupt. */
-function answerIn(value: unknown): true | Declined | undefined {
-  if (typeof value === "boolean") return value || { isDeclined: true };
+function answerIn(value: unknown): Answer | undefined {
+  if (typeof value === "boolean") return { isYes: value };
   const [decision, ...others] = isObject(value) && isArray(value.decisions) ? value.decisions : [];
   if (!isObject(decision) || others.length > 0) return undefined;
   const message = typeof decision.message === "string" ? decision.message : undefined;
-  return decision.type === "reject" ? { isDeclined: true, message } : decision.type === "approve" || undefined;
+  if (decision.type === "reject") return { isYes: false, message };
+  return decision.type === "approve" ? { isYes: true } : undefined;
 }
 
 /** The approval of one attempt at one call. */
@@ -78,8 +86,13 @@ export class CallApproval {
       this.#wasAsked = true;
       return { ...call, approve: ({ arguments: args }) => Promise.resolve(digestOf(args) === saved.subject) };
     }
-    if (typeof approve === "function") return { ...call, approve: (question) => this.#ask(approve, question, saved) };
-    return this.task.canPause && call.id !== undefined ? this.#pauseIfPending(call, call.id, saved, signal) : call;
+    if (approve === "later")
+      return this.task.canPause && call.id !== undefined ? this.#pauseIfPending(call, call.id, saved, signal) : call;
+    const asking = { ...call, approve: (question: Approval) => this.#ask(approve, question, saved) };
+    if (!saved) return asking;
+    // Only `approve` can read the resume value. If the policy no longer asks, that value may have been a no.
+    await this.plan.seekApproval(asking, signal);
+    return this.#wasAsked ? asking : { refusal: say(this.plan.wording.changed, { name: quote(call.name) }) };
   }
 
   /** The tool starts now. If the tool itself pauses, its approval holds when the tool goes on with these arguments. */
@@ -137,11 +150,11 @@ export class CallApproval {
     // The store may have a newer pause under this id, since a model can use an id again.
     const isAnswered = saved && task.hasResumeValue && (await plan.pauseOf(id))?.approval === saved.subject;
     const answer = isAnswered ? answerIn(this.interrupt()) : undefined;
-    if (answer && answer !== true) {
+    if (answer?.isYes === false) {
       await plan.decline(id);
-      return answer;
+      return { refusal: answer.message ?? say(plan.wording.notApproved, { name: quote(given.name) }) };
     }
-    const call = { ...given, isResumed: answer };
+    const call = { ...given, isResumed: answer?.isYes };
     const pending = await plan.seekApproval(call, signal);
     this.#wasAsked = saved !== undefined;
     // `interrupt` throws once it has returned every value that is left, and none of those can answer this pause.

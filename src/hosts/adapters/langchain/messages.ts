@@ -24,6 +24,10 @@ export function earlierCallsIn(messages: readonly BaseMessage[], tools: readonly
   });
 }
 
+/** True for the message with which `summarizationMiddleware` has replaced earlier messages, and their calls. */
+export const isSummary = (message: BaseMessage): boolean =>
+  isObject(message.additional_kwargs) && message.additional_kwargs.lc_source === "summarization";
+
 /** Each LangChain model passes on its provider's stop reason, under one of these keys of `response_metadata`. */
 const STOP_REASON_KEYS = ["finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason", "status"];
 const EARLY_STOPS: StopReasons = {

@@ -49,6 +49,8 @@ export async function requestModel(
   const history = [...request.state.messages, ...request.messages];
   const ownTools = request.tools.filter((tool) => !isHostedServer(tool));
   const plan = await run.planRequest(task, ownTools, history);
+  // OpenAI can keep a conversation's earlier calls itself.
+  if (request.modelSettings?.previous_response_id) plan.noteHiddenHistory();
   const tools = await listTools(request.tools, plan);
   const response = await sendUnchanged(handler, {
     ...request,

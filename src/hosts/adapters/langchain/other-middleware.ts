@@ -1,5 +1,6 @@
 // Finds out whether the agent has other middleware that acts on tool calls. LangChain does not give a middleware the
 // agent's list, so each function reads a trace that other middleware leaves. Each answers true if it cannot tell.
+import pick from "lodash/pick";
 import type { GraphTask } from "./graph-task";
 
 /**
@@ -9,7 +10,7 @@ import type { GraphTask } from "./graph-task";
  * @param hook The running hook, which must not have awaited anything yet.
  */
 export function hasOtherToolWrapper(hook: (...parameters: never[]) => unknown): boolean {
-  const original = Object.getOwnPropertyDescriptors(Error);
+  const original = pick(Error, "stackTraceLimit", "prepareStackTrace");
   const trace: { stack?: unknown } = {};
   try {
     Reflect.set(Error, "stackTraceLimit", 2);
@@ -17,8 +18,8 @@ export function hasOtherToolWrapper(hook: (...parameters: never[]) => unknown): 
     Error.captureStackTrace(trace, hook);
     return trace.stack !== "runTool";
   } finally {
-    Reflect.set(Error, "stackTraceLimit", original.stackTraceLimit.value);
-    Reflect.set(Error, "prepareStackTrace", original.prepareStackTrace?.value);
+    Reflect.set(Error, "stackTraceLimit", original.stackTraceLimit);
+    Reflect.set(Error, "prepareStackTrace", original.prepareStackTrace);
   }
 }
 

@@ -4,14 +4,13 @@
 import { ToolMessage, type BaseMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { StructuredToolInterface } from "@langchain/core/tools";
-import { ToolInvocationError } from "langchain";
 import { say } from "../../../core/policy/wording";
 import { textOf } from "../../../providers/tool-output";
 import { isObject, NONE, type JsonObject } from "../../../util/json";
 import { quote } from "../../../util/text";
 import type { FrameworkCall, ScriptAccess, SessionReply } from "../shared/types";
 import type { AgentRun } from "./agent-run";
-import { CallApproval } from "./approvals";
+import { CallApproval, type Declined } from "./approvals";
 import { isRunnableTool } from "./definitions";
 import { isPause } from "./errors";
 import type { GraphTask } from "./graph-task";
@@ -21,6 +20,16 @@ import { hasHumanInTheLoop } from "./other-middleware";
 import { completeWith } from "./outputs";
 import { parseOrThrow, withOverrides, withParsedInput } from "./parsing";
 import type { Plan, ToolHandler, ToolRequest, ToolResponse } from "./types";
+
+/** One invocation of the stand-in. */
+interface Attempt {
+  readonly plan: Plan;
+  /** Undefined for a session tool, and for a name with no tool. */
+  readonly tool: StructuredToolInterface | undefined;
+  readonly args: JsonObject;
+  readonly approval: CallApproval;
+  readonly signal: AbortSignal | undefined;
+}
 
 /** True if LangChain's own answer to a name with no tool is right. That answer lists the agent's tools. */
 function leavesToLangChain(plan: Plan, name: string): boolean {
@@ -72,28 +81,21 @@ export class PolicyToolCall {
   #handleAsBareAgent(error: unknown): ToolMessage {
     const { toolCall, runtime } = this.request;
     const failure = this.#failure;
-    const isLangChains = isPause(error) || ToolInvocationError.isInstance(error) || runtime.signal?.aborted;
-    if (this.hasOtherWrapper || !failure || failure.error !== error || isLangChains) throw error;
+    const endsRun = this.hasOtherWrapper || isPause(error) || runtime.signal?.aborted;
+    if (endsRun || !failure || failure.error !== error) throw error;
     const content = `${failure.cutText ?? String(error)}\n Please fix your mistakes.`;
     return new ToolMessage({ content, tool_call_id: toolCall.id!, name: toolCall.name, status: "error" });
   }
 
-  /** @param tool Undefined for a session tool. */
   #standIn(plan: Plan, tool: StructuredToolInterface | undefined): StructuredToolInterface {
     const { toolCall, runtime } = this.request;
     const invoke = async (input: unknown, config?: RunnableConfig): Promise<unknown> => {
       // Later middleware may have changed the arguments, or may invoke the tool with nothing but arguments.
       const args = (isObject(input) && input.type === "tool_call" ? input.args : input) as JsonObject;
       const approval = new CallApproval(plan, this.task, runtime.interrupt!, toolCall.id);
-      const call = {
-        id: toolCall.id,
-        name: tool?.name ?? toolCall.name,
-        arguments: args,
-        cutOff: isCutOff(toolCall, this.#messages, hasHumanInTheLoop(this.task)),
-      };
       this.#swapGuard.isOpen = true;
       try {
-        return await (tool ? this.#runTool(plan, tool, call, approval, config) : this.#dispatch(plan, call, approval));
+        return await this.#attempt({ plan, tool, args, approval, signal: config?.signal ?? runtime.signal }, config);
       } catch (error) {
         approval.stamp(error);
         throw error;
@@ -104,52 +106,49 @@ export class PolicyToolCall {
     return withOverrides(tool ?? ({ name: toolCall.name } as StructuredToolInterface), { invoke });
   }
 
-  async #runTool(
-    plan: Plan,
-    tool: StructuredToolInterface,
-    given: FrameworkCall,
-    approval: CallApproval,
-    config: RunnableConfig | undefined,
-  ): Promise<unknown> {
-    const { toolCall, runtime } = this.request;
+  /** Resolves to the call as the session must get it. */
+  async #prepare({ plan, tool, args, approval, signal }: Attempt): Promise<FrameworkCall | Declined> {
+    const { run, task } = this;
+    const { toolCall } = this.request;
+    const cutOff = isCutOff(toolCall, this.#messages, hasHumanInTheLoop(task));
+    const name = tool?.name ?? toolCall.name;
+    if (!tool) await run.lookForGuards(task, this.hasOtherWrapper);
     // The session checks the arguments if the model has seen another schema than the tool's, or has seen none.
-    const shown = plan.shownTool(tool.name);
-    const isAsDefined = shown && !shown.inputSchema && !given.cutOff;
-    const parsed = isAsDefined ? await parseOrThrow(tool, given.arguments as JsonObject) : undefined;
+    const shown = plan.shownTool(name);
+    const isAsDefined = tool && shown && !shown.inputSchema && !cutOff;
+    const parsed = isAsDefined
+      ? await parseOrThrow(tool, args).catch((error: unknown) => this.#fail(error))
+      : undefined;
+    const { approve } = (await run.session).options;
+    return approval.prepare({ id: toolCall.id, name, arguments: args, parsed, cutOff }, approve, signal);
+  }
 
-    const call = await this.#withApproval(plan, { ...given, parsed }, approval);
-    if (ToolMessage.isInstance(call)) return call;
-    const started = await plan.admit(call, runtime.signal);
+  async #attempt(attempt: Attempt, config: RunnableConfig | undefined): Promise<unknown> {
+    const { plan, tool, args, approval, signal } = attempt;
+    const { toolCall } = this.request;
+    const call = await this.run.queue.run(() => this.#prepare(attempt));
+    if ("refusal" in call) return replyTo(toolCall, { parts: [call.refusal], isError: true }, plan);
+    if (!tool) {
+      const scripts = this.run.hasGuards ? {} : this.#scriptAccess(plan);
+      return this.#reply(plan, await plan.dispatch(call, { signal, ...scripts }));
+    }
+    const started = await plan.admit(call, signal);
     if (started.refusal) return this.#reply(plan, started.refusal);
     approval.noteStart(started.arguments);
     let output: unknown;
     try {
-      const reported = { ...toolCall, type: "tool_call", args: parsed ? given.arguments : started.arguments };
+      const reported = { ...toolCall, type: "tool_call", args: call.parsed ? args : started.arguments };
       output = await withParsedInput(tool, started.input).invoke(reported, config);
     } catch (error) {
-      const cut = await started.complete({ error: error ?? new Error(String(error)) });
-      this.#failure = { error, cutText: cut && textOf(cut.outcome) };
-      throw error;
+      this.#fail(error, await started.complete({ error: error ?? new Error(String(error)) }));
     }
     return completeWith(started, output, toolCall.id);
   }
 
-  async #dispatch(plan: Plan, given: FrameworkCall, approval: CallApproval): Promise<ToolMessage> {
-    const hasGuards = await this.run.lookForGuards(this.task, this.hasOtherWrapper);
-    const call = await this.#withApproval(plan, given, approval);
-    if (ToolMessage.isInstance(call)) return call;
-    const { signal } = this.request.runtime;
-    return this.#reply(plan, await plan.dispatch(call, { signal, ...(!hasGuards && this.#scriptAccess(plan)) }));
-  }
-
-  /** Resolves to the reply if the user has declined the call. */
-  async #withApproval(plan: Plan, given: FrameworkCall, approval: CallApproval): Promise<FrameworkCall | ToolMessage> {
-    const { toolCall, runtime } = this.request;
-    const { approve } = (await this.run.session).options;
-    const call = await this.run.approvalQueue.run(() => approval.prepare(given, approve, runtime.signal));
-    if (!("isDeclined" in call)) return call;
-    const text = call.message ?? say(plan.wording.notApproved, { name: quote(given.name) });
-    return replyTo(toolCall, { parts: [text], isError: true }, plan);
+  /** Rethrows the tool's error. @param cut The error as a result, if the policy has cut its text. */
+  #fail(error: unknown, cut?: SessionReply): never {
+    this.#failure = { error, cutText: cut && textOf(cut.outcome) };
+    throw error;
   }
 
   /** The session turns whatever `approve` throws into a refusal, and that includes LangGraph's interrupt. */

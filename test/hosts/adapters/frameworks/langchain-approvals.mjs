@@ -20,10 +20,10 @@ const bindAccount = {
 async function backend({ turns = [["refund", { amount: 5 }]], approve = "later", run, ...options } = {}) {
   const [store, checkpointer, ran] = [await openStore("memory:"), new MemorySaver(), []];
   const refund = tool(run ?? ((args) => (ran.push(args), "Refunded.")), { name: "refund", schema });
-  const send = async (given, { account = "a", config = thread } = {}) => {
+  const send = async (given, { account = "a", config = thread, ask = ["refund", "mail/send"] } = {}) => {
     const { session } = await openPlain({
       ...{ store, id: "chat", approve, servers: mailServer(ran), step: { attributes: { account } } },
-      ...{ rules: [bindAccount], toggles: { ask: ["refund", "mail/send"] } },
+      ...{ rules: [bindAccount], toggles: { ask } },
     });
     return agentOf(session, new Model(...turns), { tools: [refund], checkpointer, ...options }).invoke(given, config);
   };
@@ -143,6 +143,23 @@ test("approve can call interrupt, and its answer holds only for the arguments th
     assert.equal(textsIn(await resume(true, { account })).length, 1);
     assert.deepEqual(ran, expected);
   }
+});
+
+test("a no holds, though the policy has stopped asking meanwhile", async () => {
+  for (const approve of ["later", () => interrupt("May I?")]) {
+    const { start, resume, ran } = await backend({ approve });
+    await start();
+    assert.match(textsIn(await resume(false, { ask: [] }))[0], /^Error/);
+    assert.deepEqual(ran, []);
+  }
+});
+
+test("approve can pause more than once, also for a session's tool", async () => {
+  const approve = () => interrupt("First?") && interrupt("Second?");
+  const { start, resume, ran } = await backend({ approve, turns: [["mcp__mail__send"]] });
+  await start();
+  assert.deepEqual([(await resume(true)).__interrupt__[0].value, ran], ["Second?", []]);
+  assert.deepEqual(textsIn(await resume(true)), ["Sent."]);
 });
 
 for (const [mode, options] of Object.entries({

@@ -1,11 +1,13 @@
 // Sessions, plans and history across runs, agents and checkpoints.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { Command, MemorySaver, MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
-import { createAgent, humanInTheLoopMiddleware } from "langchain";
+import { createAgent, humanInTheLoopMiddleware, summarizationMiddleware } from "langchain";
 import { SpecplanError } from "specplan";
 import { policyMiddleware } from "specplan/langchain";
 import { openStore } from "specplan/store";
+import { z } from "zod";
 import * as kit from "./langchain-support.mjs";
 import { open, trying } from "./support.mjs";
 
@@ -132,4 +134,20 @@ test("a store keeps the history across requests, and its error keeps its code", 
     const error = await invoke("read", options).catch((thrown) => thrown);
     assert.deepEqual([error instanceof SpecplanError, error.code], [true, "store_unavailable"]);
   }
+});
+
+test("with no store, a summary of earlier messages does not give an empty history", async () => {
+  const { messages } = await agentOf(undefined, new Model(["read"]), { tools }).invoke(input);
+  const before = [summarizationMiddleware({ model: new Model(), trigger: { messages: 5 }, keep: { messages: 1 } })];
+  const { session, log } = await openPlain({ rules });
+  const agent = agentOf(session, new Model(["send"]), { tools, before });
+  const result = await agent.invoke({ messages: [...messages, ...input.messages] });
+  assert.deepEqual([log, textsIn(result).length], [["send refused"], 1]);
+});
+
+test("a response's calls are judged in their order, however long a validator takes", async () => {
+  const { session, log } = await openPlain({ rules });
+  const slow = plain("read", undefined, { schema: z.object({}).refine(() => setTimeout(20, true)) });
+  await agentOf(session, new Model({ calls: [["read"], ["send"]] }), { tools: [slow, tools[1]] }).invoke(input);
+  assert.deepEqual(log.toSorted(), ["read ran", "send refused"]);
 });
