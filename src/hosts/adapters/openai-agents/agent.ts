@@ -55,6 +55,8 @@ function onEvent({ source }: Policy, event: unknown, args: unknown[]): void {
 
 function createWrapped(policy: Policy, plain: Agent): Agent {
   const agent = Object.create(plain) as Agent;
+  // The SDK knows a sandbox agent by a symbol that must be the agent's own property.
+  for (const symbol of Object.getOwnPropertySymbols(plain)) Reflect.set(agent, symbol, Reflect.get(plain, symbol));
   const assigned: Partial<Agent> = {};
   const turnNow = (): Turn | undefined => (Turn.current()?.agent === agent ? Turn.current() : undefined);
 

@@ -12,11 +12,12 @@ export async function mustPause(plan: Plan, call: FrameworkCall): Promise<boolea
 /**
  * True if the SDK has a yes for the call. After `alwaysApprove` it has a yes for every later call too, but a yes decides
  * an approval only for a call that the policy has paused.
- *
- * @param toolName The SDK's name for the tool.
  */
 export function isResumed(plan: Plan, runContext: RunContext, toolName: string, callId: string | undefined): boolean {
-  return plan.pauses && callId !== undefined && runContext.isToolApproved({ toolName, callId }) === true;
+  if (!plan.pauses || callId === undefined) return false;
+  // `isToolApproved` would need the SDK's private key for a deferred tool, or for a tool in a namespace.
+  const approved = runContext.toJSON().approvals[toolName]?.approved;
+  return isArray(approved) ? approved.includes(callId) : approved === true;
 }
 
 /** The ids of the calls that `state.reject` has named. For `alwaysReject` the SDK keeps an id only with a message. */

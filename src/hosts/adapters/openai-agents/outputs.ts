@@ -1,15 +1,19 @@
 // Converts between the outputs of the SDK's tools and the session's results.
+import { isAnyArrayBuffer } from "node:util/types";
 import { dataUrl, imagesOf, textOf } from "../../../providers/tool-output";
 import { isObject, toArray } from "../../../util/json";
 import { toJson } from "../../../util/to-json";
 import type { SessionReply, StartedCall } from "../shared/types";
 import type { Plan } from "./types";
 
-const isMedia = (item: unknown): boolean => isObject(item) && (item.type === "image" || item.type === "file");
+const isMedia = (item: unknown): boolean =>
+  ArrayBuffer.isView(item) ||
+  isAnyArrayBuffer(item) ||
+  (isObject(item) && (item.type === "image" || item.type === "file"));
 const isText = (item: unknown): item is { text: string } =>
   isObject(item) && item.type === "text" && typeof item.text === "string";
 
-/** The text or JSON that the model gets for a tool's output. Undefined for media, which the SDK renders. */
+/** The text or JSON that the model gets for a tool's output. Undefined for media and bytes, which the SDK renders. */
 export function resultOf(output: unknown): unknown {
   const items = toArray(output);
   if (items.some(isMedia)) return undefined;

@@ -1,11 +1,11 @@
 // Builds the list of tools that the SDK gets from a plan.
 import type { HostedTool, Tool } from "@openai/agents";
+import { getOrInsert } from "../../../util/caches";
 import { toArray } from "../../../util/json";
-import type { ShownTool } from "../shared/types";
 import { hostedTypeOf, nameOf } from "./describe";
 import { gateFunctionTool } from "./function-tools";
 import { isHostedServer, isSearch, narrowedServer } from "./hosted-tools";
-import { isLocalTool, LocalToolGate } from "./local-tools";
+import { isLocalTool, LocalToolGate, type LocalTool } from "./local-tools";
 import { sessionTool } from "./session-tools";
 import type { Gate } from "./types";
 
@@ -24,12 +24,9 @@ export function plannedTools(tools: readonly Tool[]): Tool[] {
   return [...byName.values()];
 }
 
-async function gated(gate: Gate, native: Tool, shown: ShownTool<Tool>): Promise<Tool> {
-  if (native.type === "function") return gateFunctionTool(gate, native, shown);
-  if (!isLocalTool(native)) return native;
-  const local = gate.run.localTools.get(native) ?? new LocalToolGate(native, gate.plan);
-  gate.run.localTools.set(native, local);
-  local.plan = gate.plan;
+function gatedLocalTool({ run, plan }: Gate, native: LocalTool): LocalTool {
+  const local = getOrInsert(run.localTools, native, () => new LocalToolGate(native, plan));
+  local.plan = plan;
   return local.tool;
 }
 
@@ -37,7 +34,9 @@ async function gated(gate: Gate, native: Tool, shown: ShownTool<Tool>): Promise<
 export async function gatedTool(gate: Gate, native: Tool): Promise<Tool | undefined> {
   if (isHostedServer(native)) return narrowedServer(gate.plan, native);
   const shown = gate.plan.shownTool(nameOf(native));
-  return shown && gated(gate, native, shown);
+  if (!shown) return undefined;
+  if (native.type === "function") return gateFunctionTool(gate, native, shown);
+  return isLocalTool(native) ? gatedLocalTool(gate, native) : native;
 }
 
 /** Runs the program's own search, and passes each tool that the search finds through `gateFound`. */
@@ -86,12 +85,13 @@ export async function toolList(
   return list;
 }
 
-/** A tool that gives the policy's refusal, for each function that the policy hides. */
+/** For each tool that the policy hides and this process runs, a tool that only gives the policy's refusal. */
 export function refusingTools(gate: Gate, natives: readonly Tool[]): Tool[] {
-  return gate.plan.unlisted.flatMap((name) => {
+  return gate.plan.unlisted.flatMap((name): Tool | Tool[] => {
     const native = natives.find((tool) => nameOf(tool) === name);
     if (!native) return sessionTool(gate, { name });
+    if (native.type !== "function") return isLocalTool(native) ? gatedLocalTool(gate, native) : [];
     const { invoke, needsApproval } = sessionTool(gate, { name });
-    return native.type === "function" ? { ...native, invoke, needsApproval, outputSchema: undefined } : [];
+    return { ...native, invoke, needsApproval, outputSchema: undefined };
   });
 }

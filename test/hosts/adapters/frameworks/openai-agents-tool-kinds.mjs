@@ -8,10 +8,14 @@ import {
   fileSearchTool,
   hostedMcpTool,
   Runner,
+  RunState,
   shellTool,
+  toolNamespace,
   toolSearchTool,
   webSearchTool,
 } from "@openai/agents";
+import { SandboxAgent, shell } from "@openai/agents/sandbox";
+import { UnixLocalSandboxClient } from "@openai/agents/sandbox/local";
 import { withPolicy } from "specplan/openai-agents";
 import { openStore } from "specplan/store";
 import {
@@ -220,4 +224,58 @@ test("a computer call is judged with all of its actions, on one computer for the
   await finish(agent, state);
   assert.deepEqual(done, ["create", "move", "screenshot", "move", "wait", "screenshot", true]);
   assert.deepEqual(log, ["computer ran", "computer refused", "computer refused", "computer ran"]);
+});
+
+const SEARCH = {
+  type: "tool_search_call",
+  id: "s",
+  arguments: { paths: ["pay"] },
+  providerData: { call_id: "s", execution: "client" },
+};
+const BANK = {
+  name: "bank",
+  listTools: async () => [{ name: "pay", inputSchema: { type: "object", properties: {} } }],
+  callTool: async () => [{ type: "text", text: "Paid." }],
+};
+
+for (const [key, config, steps] of [
+  [
+    "crm.pay",
+    { tools: toolNamespace({ name: "crm", description: "CRM.", tools: [plain("pay")] }) },
+    [call("pay", {}, { namespace: "crm" })],
+  ],
+  [
+    "functions.pay",
+    { tools: [toolSearchTool({ execution: "client" }), plain("pay", undefined, { deferLoading: true })] },
+    [SEARCH, call("pay", {}, { namespace: "pay" })],
+  ],
+  ["bank/pay", { mcpServers: [BANK] }, [call("pay")]],
+  ["functions.shell", { tools: [shellTool({ shell: shellOf([]) })] }, [shellCall("one")]],
+]) {
+  test(`a paused call to ${key} resumes in a restored run, unless the tool is denied by then`, async () => {
+    for (const deny of [[], [key]]) {
+      const [stored, model] = [await later(), modelOf(...steps)];
+      const [first, second] = [
+        await sessionWith({ toggles: { ask: [key] }, ...stored }),
+        await sessionWith({ toggles: { ask: [key], deny }, ...stored }),
+      ];
+      const agentOf = ({ session }) =>
+        withPolicy(session, new Agent({ name: "A", model, ...config }), { userApproves: true });
+      const [paused, agent] = [await finish(agentOf(first)), agentOf(second)];
+      const state = await RunState.fromString(agent, paused.state.toString());
+      state.approve(state.getInterruptions()[0], { alwaysApprove: true });
+      assert.equal((await finish(agent, state)).finalOutput, "Done.");
+      assert.match(second.log.join(), deny.length > 0 ? /^\S+ refused$/ : /^\S+ ran$/);
+    }
+  });
+}
+
+test("the tools that a sandbox agent gets from its capabilities pass the policy", async () => {
+  const facts = { "arguments.cmd": { type: "string" } };
+  const { session, log } = await sessionWith({ facts, rules: [denyWhen({ "arguments.cmd": "echo two" })] });
+  const model = modelOf(...["echo one", "echo two"].map((cmd) => call("exec_command", { cmd })));
+  const agent = withPolicy(session, new SandboxAgent({ name: "A", model, capabilities: [shell()] }));
+  const result = await finish(agent, "Go.", { sandbox: { client: new UnixLocalSandboxClient() } });
+  assert.match(repliesIn(result)[0], /one/);
+  assert.deepEqual(log, ["exec_command ran", "exec_command refused"]);
 });

@@ -65,11 +65,14 @@ for (const stream of [false, true]) {
         plain("masked", fail, { errorFunction: () => "Try later." }),
         plain("slow", never, { timeoutMs: 1 }),
         plain("typed", () => ({ ok: true }), { outputSchema }),
+        plain("bytes", () => new Uint8Array(500_000)),
         ...toolNamespace({ name: "crm", description: "Customers.", tools: [plain("find")] }),
       ];
       const calls = [["find"], ["find", { page: "x" }], ["find", "{"], ["loose", { a: 1 }], ["masked"], ["slow"]];
       const model = modelOf(
-        ...[...calls, ["typed"], ["nothing"]].map(([name, args], at) => call(name, args, { callId: `c${at}` })),
+        ...[...calls, ["typed"], ["bytes"], ["nothing"]].map(([name, args], at) =>
+          call(name, args, { callId: `c${at}` }),
+        ),
         call("find", {}, { callId: "last", namespace: "crm" }),
       );
       const agent = new Agent({ name: "A", model, tools, modelSettings: { toolChoice: "find" } });
