@@ -10,8 +10,8 @@ export async function mustPause(plan: Plan, call: FrameworkCall): Promise<boolea
 }
 
 /**
- * True if the SDK has a yes for the call. After `alwaysApprove` it has a yes for every later call too, but a yes decides
- * an approval only for a call that the policy has paused.
+ * True if the SDK has a yes for the call. After `alwaysApprove` it has a yes for every later call too, but a yes
+ * decides an approval only for a call that the policy has paused.
  */
 export function isResumed(plan: Plan, runContext: RunContext, toolName: string, callId: string | undefined): boolean {
   if (!plan.pauses || callId === undefined) return false;

@@ -29,7 +29,7 @@ function noteError(result: unknown): void {
   if (isArray(content)) for (const output of [content, ...content.filter(isObject)]) errorOutputs.add(output);
 }
 
-/** A server that adds its tools to `listed`. Only a filter sees the tools both when they are fetched and when cached. */
+/** A server that adds its tools to `listed`. Only a filter sees both fetched and cached tools. */
 function observed(server: MCPServer, agent: Agent, listed: McpOrigin[]): MCPServer {
   const passes: MCPToolFilterCallable = async (context, tool) => {
     if (typeof server.toolFilter === "function") return server.toolFilter({ ...context, agent }, tool);

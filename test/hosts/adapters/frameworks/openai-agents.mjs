@@ -316,6 +316,7 @@ test("an SDK that lacks an internal function is refused", () => {
     require.cache[require.resolve("@openai/agents-core/utils/internal")] = { loaded: true, exports: {
       ...require("@openai/agents-core/utils/internal"), setFunctionToolPreparedInput: undefined } };
     const agent = new Agent({ name: "A", model: {} });
-    run(require("specplan/openai-agents").withPolicy(() => {}, agent), "Go.").catch(({ message }) => console.log(message));`;
+    const { withPolicy } = require("specplan/openai-agents");
+    run(withPolicy(() => {}, agent), "Go.").catch(({ message }) => console.log(message));`;
   assert.match(String(execFileSync(process.execPath, ["-e", program])), /version 0.20 or later/);
 });
