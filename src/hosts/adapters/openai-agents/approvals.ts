@@ -9,16 +9,16 @@ export async function mustPause(plan: Plan, call: FrameworkCall): Promise<boolea
   return plan.pauses && (await plan.seekApproval(call)) !== undefined;
 }
 
-/**
- * True if the SDK has a yes for the call. After `alwaysApprove` it has a yes for every later call too, but a yes
- * decides an approval only for a call that the policy has paused.
- */
-export function isResumed(plan: Plan, runContext: RunContext, toolName: string, callId: string | undefined): boolean {
-  if (!plan.pauses || callId === undefined) return false;
+/** True if the SDK has a yes for the call. After `alwaysApprove` it has a yes for every later call too. */
+export function hasYes(runContext: RunContext, toolName: string, callId: string | undefined): boolean {
   // `isToolApproved` would need the SDK's private key for a deferred tool, or for a tool in a namespace.
   const approved = runContext.toJSON().approvals[toolName]?.approved;
-  return isArray(approved) ? approved.includes(callId) : approved === true;
+  return callId !== undefined && (isArray(approved) ? approved.includes(callId) : approved === true);
 }
+
+/** A yes decides an approval only for a call that the policy has paused, so a standing yes is harmless. */
+export const isResumed = (plan: Plan, runContext: RunContext, toolName: string, callId: string | undefined): boolean =>
+  plan.pauses && hasYes(runContext, toolName, callId);
 
 /** The ids of the calls that `state.reject` has named. For `alwaysReject` the SDK keeps an id only with a message. */
 export function rejectedCalls(runContext: RunContext): string[] {

@@ -4,7 +4,7 @@ import type { FunctionTool, RunContext, Tool } from "@openai/agents";
 import { toJson } from "../../../util/to-json";
 import type { FrameworkCall, ShownTool } from "../shared/types";
 import { isAgentTool } from "./agent-tools";
-import { isResumed, mustPause } from "./approvals";
+import { hasYes, isResumed, mustPause } from "./approvals";
 import { invokeParsed, parseInput, type Invocation, type ParseResult } from "./invocation";
 import { isMcpError } from "./mcp-servers";
 import { completingErrors, errorOf, outputOf, resultOf, textOfReply } from "./outputs";
@@ -44,7 +44,11 @@ class FunctionToolGate {
       },
       inputGuardrails: inputGuardrails?.map((guardrail) => ({
         ...guardrail,
-        run: async (data) => guardrail.run({ ...data, toolCall: await this.#withFinalArguments(data.toolCall) }),
+        run: (data) =>
+          this.gate.calls.checking(
+            data.toolCall.callId,
+            this.#withFinalArguments(data.toolCall).then((toolCall) => guardrail.run({ ...data, toolCall })),
+          ),
       })),
       outputGuardrails: outputGuardrails?.map((guardrail) => ({
         ...guardrail,
@@ -67,7 +71,7 @@ class FunctionToolGate {
     const { native, gate } = this;
     const mayPause = gate.plan.pauses && !gate.calls.areAllMalformed(this.shown.name);
     if (!mayPause && !this.sdk.hasDynamicFunctionToolApprovalPolicy(native)) return native.needsApproval;
-    return (...args) => this.#needsApproval(...args);
+    return (runContext, sent, id) => gate.calls.checking(id, this.#needsApproval(runContext, sent, id));
   }
 
   #ownOutput({ toolCall, output }: { toolCall: { callId: string }; output: unknown }): unknown {
@@ -94,27 +98,33 @@ class FunctionToolGate {
   }
 
   async #needsApproval(runContext: RunContext, sent: unknown, id?: string): Promise<boolean> {
-    const { plan } = this.gate;
     const { call, parsed } = this.#callOf(id, JSON.stringify(sent));
-    const waits = parsed?.success !== false && (await mustPause(plan, call));
-    let input = sent;
-    if (this.sdk.hasDynamicFunctionToolApprovalPolicy(this.native)) {
-      const final = parsed ? call.parsed : await plan.parse(call);
-      if (final) input = this.sdk.getFunctionToolApprovalInput(final.value);
-    }
-    return (await this.native.needsApproval(runContext, input as never, id)) || waits;
+    const waits = parsed?.success !== false && (await mustPause(this.gate.plan, call));
+    return (await this.#ownCheck(runContext, call, parsed)) || waits;
+  }
+
+  /** Runs the tool's own `needsApproval` with what the tool would get. */
+  async #ownCheck(runContext: RunContext, call: FrameworkCall, parsed: ParseResult | undefined): Promise<boolean> {
+    const { sdk, native, gate } = this;
+    const isDynamic = sdk.hasDynamicFunctionToolApprovalPolicy(native);
+    const final = isDynamic && (parsed ? call.parsed : await gate.plan.parse(call));
+    const input: unknown = final ? sdk.getFunctionToolApprovalInput(final.value) : JSON.parse(call.arguments as string);
+    return native.needsApproval(runContext, input as never, call.id);
   }
 
   async #invoke(runContext: RunContext, input: string, details: CallDetails | undefined): Promise<unknown> {
-    const { plan } = this.gate;
+    const { plan, calls, isRestored } = this.gate;
     const id = details?.toolCall?.callId;
     const { call, parsed } = this.#callOf(id, input);
     this.#parsed.delete(id);
     // The SDK reports invalid arguments in its own way, and does not run the tool.
     if (parsed?.success === false) return (await this.#run(runContext, input, parsed, details)).output;
+    // The SDK repeats a tool's own check when it resumes a saved run, so that the check can still throw.
+    if (isRestored && hasYes(runContext, call.name, id)) await this.#ownCheck(runContext, call, parsed);
     const continued = await this.#continuedInput(call, details);
     if (continued) return (await this.#run(runContext, input, { success: true, ...continued }, details)).output;
 
+    await calls.afterEarlierCalls(id);
     const started = await plan.admit(
       {
         ...call,

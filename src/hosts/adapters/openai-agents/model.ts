@@ -1,44 +1,12 @@
 // Watches the agent's model, which is the only place where the SDK shows an agent its requests and responses. An agent
 // that only names its model cannot be watched, because the runner looks that model up in private.
-import type {
-  AgentOutputItem,
-  FunctionCallItem,
-  Model,
-  ModelRequest,
-  ModelResponse,
-  StreamEvent,
-} from "@openai/agents";
-import attempt from "lodash/attempt";
-import isPlainObject from "lodash/isPlainObject";
+import type { AgentOutputItem, Model, ModelRequest, ModelResponse, StreamEvent } from "@openai/agents";
 import { isObject, toArray } from "../../../util/json";
-import { qualifiedName } from "./describe";
 
 export interface ModelWatcher {
   onRequest(request: ModelRequest): ModelRequest;
   /** @param isTruncated True if the token limit ended the response. */
   onResponse(output: readonly AgentOutputItem[], isTruncated: boolean): Promise<void>;
-}
-
-/** What one response shows about its function calls, beyond what the SDK passes to a tool. */
-export class ModelCalls {
-  #calls: FunctionCallItem[] = [];
-  #isTruncated = false;
-
-  read(output: readonly AgentOutputItem[], isTruncated: boolean): void {
-    this.#calls = output.filter((item) => item.type === "function_call");
-    this.#isTruncated = isTruncated;
-  }
-
-  isCutOff(id: string | undefined): boolean {
-    const call = this.#calls.find(({ callId }) => callId === id);
-    return call !== undefined && (call.status === "incomplete" || (this.#isTruncated && call === this.#calls.at(-1)));
-  }
-
-  /** True if the response calls this tool, and never with a JSON object as the arguments. */
-  areAllMalformed(toolName: string): boolean {
-    const calls = this.#calls.filter(({ name, namespace }) => qualifiedName(name, namespace) === toolName);
-    return calls.length > 0 && !calls.some((call) => isPlainObject(attempt(JSON.parse, call.arguments)));
-  }
 }
 
 /** True for a response or chunk of Chat Completions that the token limit ended. Its calls have no such status. */

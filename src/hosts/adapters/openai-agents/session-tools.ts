@@ -54,11 +54,13 @@ export function sessionTool(
     parameters: inputSchema as FunctionTool["parameters"],
     get needsApproval(): FunctionTool["needsApproval"] {
       if (!plan.pauses || calls.areAllMalformed(name)) return plain.needsApproval;
-      return (_runContext, args, id) => mustPause(plan, { id, name, arguments: args, cutOff: calls.isCutOff(id) });
+      return (_runContext, args, id) =>
+        calls.checking(id, mustPause(plan, { id, name, arguments: args, cutOff: calls.isCutOff(id) }));
     },
     async invoke(runContext, input, details) {
       const id = details?.toolCall?.callId;
       const cutOff = calls.isCutOff(id) || details?.toolCall?.status === "incomplete";
+      await calls.afterEarlierCalls(id);
       const reply = await plan.dispatch(
         { id, name, arguments: input, cutOff, isResumed: isResumed(plan, runContext, name, id) },
         {

@@ -6,7 +6,8 @@ import { checkAgentTools } from "./agent-tools";
 import { describe } from "./describe";
 import { earlierCallsIn, hidesItsKeys } from "./earlier-calls";
 import { hostedCallsIn, isSearch, noteUnwatched } from "./hosted-tools";
-import { ModelCalls, type ModelWatcher } from "./model";
+import type { ModelWatcher } from "./model";
+import { ModelCalls } from "./model-calls";
 import { textOfReply } from "./outputs";
 import { Run } from "./run";
 import { sdkOfAgent } from "./sdk";
@@ -26,6 +27,7 @@ interface Prepared {
 export class Turn implements ModelWatcher {
   /** Set once the SDK has asked for the tools. */
   hasListedTools = false;
+  #isRestored = false;
   #preparing: Promise<Prepared> | undefined;
   #prepared: Prepared | undefined;
   readonly #run: Run;
@@ -66,6 +68,7 @@ export class Turn implements ModelWatcher {
    * among them, and fails if the policy has hidden the call's tool since then.
    */
   async toolsForSavedRun(): Promise<Tool[]> {
+    this.#isRestored = true;
     const { gate, natives, tools } = await this.#prepare([]);
     const mayHavePaused = gate.plan.pauses || this.runContext.usage.requests > 0;
     return mayHavePaused ? [...tools, ...refusingTools(gate, natives)] : tools;
@@ -134,7 +137,7 @@ export class Turn implements ModelWatcher {
     const known = [...natives, ...this.agent.tools];
     const isCompacted = input.some(({ type }) => type === "compaction");
     if (isCompacted || earlierCalls.some((call) => hidesItsKeys(call, known, plan))) run.noteHiddenHistory();
-    return { plan, run, sdk, calls: this.#calls };
+    return { plan, run, sdk, calls: this.#calls, isRestored: this.#isRestored };
   }
 
   /** Tools that the program's own search has found need a plan that knows them. */

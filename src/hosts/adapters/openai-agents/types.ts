@@ -2,7 +2,7 @@ import type { Tool } from "@openai/agents";
 import type { Session } from "../../../runtime/session/session";
 import type { AdapterPlan } from "../shared/adapter-plan";
 import type { AdapterOptions } from "../shared/options";
-import type { ModelCalls } from "./model";
+import type { ModelCalls } from "./model-calls";
 import type { Run } from "./run";
 import type { Sdk } from "./sdk";
 
@@ -22,4 +22,6 @@ export interface Gate {
   readonly run: Run;
   readonly sdk: Sdk;
   readonly calls: ModelCalls;
+  /** True if the tool serves the paused response of a saved run. */
+  readonly isRestored: boolean;
 }

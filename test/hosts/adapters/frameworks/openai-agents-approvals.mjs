@@ -125,3 +125,17 @@ test("two equal calls of one response need two approvals", async () => {
   await resume(paused);
   assert.deepEqual([approvals.length, paid], [2, [5, 5]]);
 });
+
+test("a tool's own check can still stop an approved call in a restored run", async () => {
+  const { session } = await sessionWith();
+  const agentWith = (needsApproval) =>
+    withPolicy(
+      session,
+      new Agent({ name: "A", model: modelOf(pay()), tools: [plain("pay", assert.fail, { needsApproval })] }),
+    );
+  const paused = await finish(agentWith(() => true));
+  const agent = agentWith(() => Promise.reject(new Error("The account is closed.")));
+  const state = await RunState.fromString(agent, paused.state.toString());
+  state.approve(state.getInterruptions()[0]);
+  await assert.rejects(finish(agent, state), /The account is closed/);
+});

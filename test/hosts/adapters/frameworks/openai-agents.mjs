@@ -8,7 +8,17 @@ import { setTimeout } from "node:timers/promises";
 import { Agent, OpenAIChatCompletionsModel, run, Runner, tool, toolNamespace } from "@openai/agents";
 import { runOptions, withHints, withPolicy } from "specplan/openai-agents";
 import { z } from "zod";
-import { call, denyWhen, finish, modelOf, plain, repliesIn, runWith, sessionWith } from "./openai-agents-support.mjs";
+import {
+  call,
+  denyWhen,
+  finish,
+  modelOf,
+  noSendingAfter,
+  plain,
+  repliesIn,
+  runWith,
+  sessionWith,
+} from "./openai-agents-support.mjs";
 import { checkValidator, open, trying } from "./support.mjs";
 
 const parameters = z.object({ id: z.number(), owner: z.string(), page: z.number().optional() });
@@ -319,4 +329,22 @@ test("an SDK that lacks an internal function is refused", () => {
     const { withPolicy } = require("specplan/openai-agents");
     run(withPolicy(() => {}, agent), "Go.").catch(({ message }) => console.log(message));`;
   assert.match(String(execFileSync(process.execPath, ["-e", program])), /version 0.20 or later/);
+});
+
+test("the calls of a response are judged in their order, however long their checks take", async () => {
+  const guardrailOf = (output) => ({ name: "slow", run: () => setTimeout(5, output) });
+  const reject = { behavior: { type: "rejectContent", message: "No." } };
+  for (const [checks, expected] of [
+    [{ needsApproval: () => setTimeout(5, false), inputGuardrails: [allow, allow].map(guardrailOf) }, ["read"]],
+    [{ inputGuardrails: [guardrailOf(allow)] }, ["read"]],
+    [{ inputGuardrails: [guardrailOf(reject)] }, ["send"]],
+    [{ needsApproval: () => setTimeout(5, true) }, ["send"]],
+  ]) {
+    const ran = [];
+    const send = { execute: () => ran.push("send") };
+    const { session } = await sessionWith({ rules: [noSendingAfter("functions.read")], tools: { send } });
+    const tools = [plain("read", () => ran.push("read"), checks)];
+    await runWith(session, { model: modelOf([call("read"), call("send")]), tools });
+    assert.deepEqual(ran, expected);
+  }
 });
