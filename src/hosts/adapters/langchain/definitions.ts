@@ -23,6 +23,10 @@ export function hostedTypeOf(tool: object): string | undefined {
 export const nameOf = (tool: object): string =>
   isRunnableTool(tool) ? tool.name : (requestToolName(tool) ?? hostedTypeOf(tool) ?? "");
 
+/** By default LangChain describes a zod schema's output, in which a parameter with a default is required. */
+const inputSchemaOf = ({ schema }: Pick<StructuredToolInterface, "schema">): unknown =>
+  toJsonSchema(schema, { io: "input" });
+
 /** @param hasGuards True if other middleware acts on tool calls. */
 export function describeTool(tool: object, hasGuards: boolean): FrameworkTool<object> {
   const common = { native: tool, name: nameOf(tool), annotations: hintsOf(tool) };
@@ -30,7 +34,7 @@ export function describeTool(tool: object, hasGuards: boolean): FrameworkTool<ob
   if (hostedAs !== undefined) return { ...common, hostedAs };
   if (!isRunnableTool(tool)) {
     const body = bodyOf(tool as JsonObject);
-    const inputSchema = isLangChainTool(tool) ? toJsonSchema(tool.schema) : schemaOf(body);
+    const inputSchema = isLangChainTool(tool) ? inputSchemaOf(tool) : schemaOf(body);
     return { ...common, description: body.description as string | undefined, inputSchema, isGuarded: true };
   }
   // A headless tool pauses the run until a browser has answered, and a script cannot pause.
@@ -38,7 +42,7 @@ export function describeTool(tool: object, hasGuards: boolean): FrameworkTool<ob
   return {
     ...common,
     description: tool.description,
-    inputSchema: toJsonSchema(tool.schema),
+    inputSchema: inputSchemaOf(tool),
     isGuarded: hasGuards || tool.returnDirect || isHeadless,
     parse: (args) => parseArguments(tool, args),
   };

@@ -45,17 +45,39 @@ function baseOf(tool: object): Pick<StructuredToolInterface, "call"> {
   return "call" in parent ? baseOf(parent) : (tool as StructuredToolInterface);
 }
 
+/**
+ * LangChain knows its parsing error by class, and a program may have loaded another copy of that class than this file
+ * has. So the tool's own parser throws the error, with the tool's function out of reach.
+ */
+async function throwParsingError(tool: StructuredToolInterface, args: JsonObject, cause: unknown): Promise<void> {
+  if ("_call" in tool) {
+    // A refinement may have effects, so a zod schema does not run again. This object passes for a schema of zod 3.
+    const failing = {
+      _def: { typeName: "ZodAny" },
+      parseAsync: (): never => {
+        throw cause;
+      },
+    };
+    const schema = isInteropZodSchema(tool.schema) ? failing : tool.schema;
+    await baseOf(tool).call.call(withOverrides(tool, { schema, _call: () => [null, null] }), args);
+  } else if (isRunnableToolLike(tool)) {
+    // This error says nothing about the arguments, and a call with none fails before any refinement.
+    await (tool as unknown as AsTool).bound.bound.first.invoke({ type: "tool_call" });
+  }
+}
+
 /** Rejects with LangChain's own error if the arguments are invalid. Undefined if the session must decide. */
 export async function parseOrThrow(
   tool: StructuredToolInterface,
   args: JsonObject,
 ): Promise<{ readonly value: unknown } | undefined> {
-  const parsed = await parseArguments(tool, args).catch(() => undefined);
-  if (parsed && !parsed.issues) return { value: parsed.value };
-  // LangChain knows its error by class, and a program may have loaded another copy of that class than this file has. So
-  // the tool's own parser throws the error, with the tool's function out of reach.
-  if ("_call" in tool) await baseOf(tool).call.call(withOverrides(tool, { _call: () => [null, null] }), args);
-  else if (isRunnableToolLike(tool))
-    await (tool as unknown as AsTool).bound.bound.first.invoke({ type: "tool_call", args });
+  let cause: unknown;
+  try {
+    const { value, issues } = await parseArguments(tool, args);
+    if (!issues) return { value };
+  } catch (error) {
+    cause = error;
+  }
+  await throwParsingError(tool, args, cause);
   return undefined;
 }

@@ -66,6 +66,18 @@ test("invalid arguments and unknown tools get LangChain's own errors", async () 
   }
 });
 
+test("a validator that rejects a call runs once", async () => {
+  let count = 0;
+  const schema = z.object({}).refine(() => ++count < 0, "Never.");
+  const tools = [
+    plain("tool", assert.fail, { schema }),
+    RunnableLambda.from(assert.fail).asTool({ name: "chain", schema }),
+  ];
+  const { messages } = await compare([["tool"], ["chain"]], () => ({ tools }));
+  assert.match(messages[2].content, /Never/);
+  assert.equal(count, 4);
+});
+
 test("optional, defaulted and undeclared arguments reach the tool as LangChain parses them", async () => {
   const schema = z.object({ page: z.number().optional(), limit: z.number().default(5) });
   const tools = [tool((args) => args, { name: "find", schema }), tool((text) => `Said ${text}.`, { name: "say" })];

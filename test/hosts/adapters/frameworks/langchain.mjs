@@ -43,6 +43,14 @@ test("own tools are subject to the rules, and neither a refusal nor a failure en
   assert.deepEqual(Object.keys(model.shown[0].schema.properties), ["id"]);
 });
 
+test("a parameter with a default stays optional where another is bound, and in a script", async () => {
+  const tools = [
+    tool(({ unit }) => unit, { name: "get", schema: get.schema.extend({ unit: z.string().default("kg") }) }),
+  ];
+  const model = new Model(["get", { id: 1 }], ["exec", trying("tools.get({ id: 1 })")]);
+  assert.deepEqual(textsIn(await agentOf((await open()).session, model, { tools }).invoke(input)), ["kg", "kg"]);
+});
+
 class PrivateTool extends StructuredTool {
   name = "get";
   description = "";
