@@ -47,7 +47,7 @@ export class AdapterPlan<Native> extends AdapterCalls<Native> {
     });
     const { plan } = view;
     tools.checkKeysIn(plan);
-    const history = { calledTools: calledTools ?? NONE, isHistoryKept: startRequest(session) };
+    const history = { calledTools: calledTools ?? NONE, isHistoryKept: startRequest(session, request) };
     noteEarlierCalls(session, plan, tools, request.earlierCalls ?? NONE, history);
 
     const isActive = activeTest(plan, tools, request.isActive);

@@ -8,7 +8,7 @@ import { isBuiltIn } from "../../../runtime/session/scripts";
 import type { Session } from "../../../runtime/session/session";
 import { NONE } from "../../../util/json";
 import { keyOf, type FrameworkTools } from "./framework-tools";
-import type { EarlierCall } from "./types";
+import type { AdapterRequest, EarlierCall } from "./types";
 
 const ADVICE =
   'and the policy reads that history. Calls that depend on it are refused. Give the session a "store" and the conversation\'s "id".';
@@ -24,10 +24,10 @@ function possibleKeys({ name, server }: EarlierCall): string[] {
 }
 
 /** False only for the first request of a session that has no store and no saved state. */
-export function startRequest(session: Session): boolean {
+export function startRequest(session: Session, { earlierCalls }: AdapterRequest<unknown>): boolean {
   const { store, state } = session.options;
   const isHistoryKept = started.has(session) || store !== undefined || state !== undefined;
-  started.add(session);
+  if (earlierCalls) started.add(session);
   return isHistoryKept;
 }
 

@@ -49,6 +49,7 @@ export interface EarlierCall {
 /** One model request of one agent. */
 export interface AdapterRequest<Native> extends AdapterOptions {
   readonly tools: readonly FrameworkTool<Native>[];
+  /** Undefined if the messages are not known yet, as when an agent is set up. */
   readonly earlierCalls?: readonly EarlierCall[];
   /** False hides a session tool, and refuses its calls. */
   readonly isActive?: (name: string) => boolean;
