@@ -1,16 +1,24 @@
 // The calls of one step, from the SDK's approval check until they are executed.
+import attempt from "lodash/attempt";
+import isError from "lodash/isError";
 import { textOf } from "../../../providers/tool-output";
+import { SpecplanError } from "../../../util/errors";
 import { isObject } from "../../../util/json";
-import type { FrameworkCall, SessionReply } from "../shared/types";
-import { approvalAnswersIn } from "./messages";
-import type { ApprovalStatus, CallOptions, Plan } from "./sdk-types";
+import { quote } from "../../../util/text";
+import type { FrameworkCall, SessionReply, StartedCall } from "../shared/types";
+import { approvalAnswersIn, type ApprovalAnswer } from "./messages";
+import type { ApprovalStatus, CallOptions, CallStart, Plan } from "./sdk-types";
+
+/** An admitted call, or the error that refuses the call. */
+export type Admission = StartedCall | Error;
 
 const ASK_USER = "user-approval";
 
 const typeOf = (status: ApprovalStatus): string | undefined => (typeof status === "string" ? status : status?.type);
 
-const isApproved = ({ toolCallId, messages = [] }: CallOptions): boolean =>
-  approvalAnswersIn(messages).some(({ callId, approved }) => approved && callId === toolCallId);
+/** The yes that the messages give to the call. */
+const approvalOf = ({ toolCallId, messages = [] }: CallOptions): ApprovalAnswer | undefined =>
+  approvalAnswersIn(messages).find(({ callId, approved }) => approved && callId === toolCallId);
 
 /** The SDK marks a result as an error only if the tool throws. The model gets the message, and the run continues. */
 export const errorOf = ({ outcome, error }: SessionReply): Error => new Error(textOf(outcome), { cause: error });
@@ -20,16 +28,27 @@ interface CheckedCall {
   readonly name: string;
   readonly id: string;
   readonly input: unknown;
+  /** The input before the tool's validator, if known. */
+  readonly sent: unknown;
   /** The policy had paused the call, and the messages say yes. */
   readonly isResumed: boolean;
   /** The policy or the agent's own check has the call wait for a person. */
   isHeld?: boolean;
   /** The agent's own check could not be made, because the policy refused the arguments. */
   isUnchecked?: boolean;
+  readonly earlyAdmissions: Admission[];
 }
 
 export class Calls {
+  /**
+   * Finds a step's calls by its list of messages, which no other step has. In ai 7, all runs of a `ToolLoopAgent` share
+   * one `onToolExecutionStart`.
+   */
+  static readonly #ofMessages = new WeakMap<object, Calls>();
+
   readonly #checked: CheckedCall[] = [];
+  /** The JSON text of each call in the response, by call id. */
+  readonly #sent = new Map<string, string>();
   readonly #pauses: Promise<string | undefined>[] = [];
   readonly #recorded = new Set<string>();
   #isCutOff = false;
@@ -38,6 +57,32 @@ export class Calls {
     readonly plan: Plan,
     private signal: AbortSignal | undefined,
   ) {}
+
+  /**
+   * Admits a call just before the SDK executes it. `execute` can then start the tool at once, and so can tell the SDK
+   * whether the tool streams its output.
+   */
+  static async admitEarly({ toolCall: { toolName, toolCallId, input }, messages }: CallStart): Promise<void> {
+    const calls = Calls.#ofMessages.get(messages);
+    const tool = calls?.plan.shownTool(toolName)?.frameworkTool;
+    if (!calls || !tool || tool.hostedAs !== undefined) return;
+    const options = { toolCallId, abortSignal: calls.signal };
+    calls.#find(toolName, input, options)?.earlyAdmissions.push(await calls.admit(toolName, input, options));
+  }
+
+  takeEarlyAdmission(name: string, input: unknown, options: CallOptions): Admission | undefined {
+    return this.#find(name, input, options)?.earlyAdmissions.shift();
+  }
+
+  /** Admits a call to one of the agent's own tools. */
+  async admit(name: string, input: unknown, options: CallOptions): Promise<Admission> {
+    const started = await this.plan.admit(this.callOf(name, input, options), options.abortSignal);
+    if (started.refusal) return errorOf(started.refusal);
+    if (!this.#find(name, input, options)?.isUnchecked) return started;
+    const error = new SpecplanError("invalid_call", `${quote(name)} was not checked for approval. Call it again.`);
+    await started.complete({ error, ran: false });
+    return error;
+  }
 
   /** True if the policy has edited the schema of one of the agent's tools. The session then parses its calls. */
   isEdited(name: string): boolean {
@@ -53,7 +98,9 @@ export class Calls {
   callOf(name: string, input: unknown, options: CallOptions): FrameworkCall {
     const checked = this.#find(name, input, options);
     const call = { id: options.toolCallId, name, isResumed: checked?.isResumed, cutOff: this.#isCutOff };
-    if (checked && !this.plan.answers(name) && !this.isEdited(name)) return { ...call, parsed: { value: input } };
+    const tool = this.plan.shownTool(name)?.frameworkTool;
+    if (checked && tool && !this.isEdited(name))
+      return { ...call, parsed: { value: input }, arguments: tool.parse && checked.sent };
     // A string would be read as JSON text a second time.
     return { ...call, arguments: isObject(input) ? input : JSON.stringify(input) };
   }
@@ -70,9 +117,12 @@ export class Calls {
     ownCheck?: (input: unknown) => ApprovalStatus | PromiseLike<ApprovalStatus>,
   ): Promise<ApprovalStatus> {
     const { plan } = this;
-    const [id, wasApproved] = [options.toolCallId, isApproved(options)];
-    const isResumed = wasApproved && plan.pauses && (await plan.pauseOf(id)) !== undefined;
-    const checked: CheckedCall = { name, id, input, isResumed };
+    const [id, approval] = [options.toolCallId, approvalOf(options)];
+    const isResumed = !!approval && plan.pauses && (await plan.pauseOf(id)) !== undefined;
+    const sent = approval ? approval.sent : this.#sentOf(id);
+    const checked: CheckedCall = { name, id, input, sent, isResumed, earlyAdmissions: [] };
+    // A resumed call has the caller's own list of messages, which other runs may have too.
+    if (!approval && options.messages) Calls.#ofMessages.set(options.messages, this);
     this.#checked.push(checked);
     const call = this.callOf(name, input, options);
 
@@ -82,7 +132,7 @@ export class Calls {
     if (typeOf(status) === "denied") return status;
     const isHeldByAgent = typeOf(status) === ASK_USER;
 
-    if (wasApproved) {
+    if (approval) {
       checked.isHeld = isResumed || isHeldByAgent;
       if (checked.isHeld) await plan.seekApproval(call, this.signal);
     } else if (plan.pauses || !isHeldByAgent) {
@@ -111,14 +161,9 @@ export class Calls {
     return (await pause) !== undefined;
   }
 
-  /** True if the call has not passed the agent's own approval check. */
-  isUnchecked(name: string, input: unknown, options: CallOptions): boolean {
-    return !!this.#find(name, input, options)?.isUnchecked;
-  }
-
   /** True if the messages approve a call for which nothing asks. ai 7 would run such a call, which no model made. */
   isUnrequested(name: string, input: unknown, options: CallOptions): boolean {
-    return isApproved(options) && !this.#find(name, input, options)?.isHeld;
+    return !!approvalOf(options) && !this.#find(name, input, options)?.isHeld;
   }
 
   /** Adds a call that the provider or the client runs to the history, once. */
@@ -133,6 +178,16 @@ export class Calls {
   beginResponse(signal: AbortSignal | undefined): void {
     this.signal = signal;
     this.#isCutOff = false;
+  }
+
+  /** Notes a call's input as the model sent it. It identifies a call whose parsed input JSON cannot describe. */
+  noteSent(id: string, text: string): void {
+    this.#sent.set(id, text);
+  }
+
+  #sentOf(id: string): unknown {
+    const sent = attempt((): unknown => JSON.parse(this.#sent.get(id) ?? ""));
+    return isError(sent) ? undefined : sent;
   }
 
   /** Notes that the response is incomplete. A stream shows this only after its calls have asked for approval. */

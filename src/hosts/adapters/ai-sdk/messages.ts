@@ -14,6 +14,8 @@ export interface ApprovalAnswer {
   readonly callId: string;
   readonly name: string | undefined;
   readonly approved: boolean;
+  /** The input before the tool's validator, if the two differ. The SDK checks that it gives the call's input. */
+  readonly sent: unknown;
 }
 
 export function messagesOf({ messages, prompt }: Prompt): readonly ModelMessage[] {
@@ -44,11 +46,12 @@ export function approvalAnswersIn(messages: readonly ModelMessage[]): ApprovalAn
   const calls = parts.filter((part) => part.type === "tool-call");
   const answers = new Map<string, ApprovalAnswer>();
   for (const { approvalId, approved } of responses) {
-    const callId = requests.findLast((request) => request.approvalId === approvalId)?.toolCallId;
-    if (callId === undefined || answers.has(callId)) continue;
+    const request = requests.findLast((each) => each.approvalId === approvalId);
+    if (!request || answers.has(request.toolCallId)) continue;
+    const { toolCallId: callId, inputSchemaInput: sent } = request;
     const hasResult = last.some((part) => part.type === "tool-result" && part.toolCallId === callId);
     const name = calls.findLast(({ toolCallId }) => toolCallId === callId)?.toolName;
-    if (!approved || !hasResult) answers.set(callId, { callId, name, approved });
+    if (!approved || !hasResult) answers.set(callId, { callId, name, approved, sent });
   }
   return [...answers.values()];
 }

@@ -18,9 +18,13 @@ export async function finalOutputOf(given: unknown): Promise<unknown> {
   return last;
 }
 
+/** How the SDK renders the output of a tool that has no `toModelOutput`. */
+export const defaultOutputOf = (output: unknown): ModelOutput =>
+  typeof output === "string" ? { type: "text", value: output } : { type: "json", value: (output ?? null) as JSONValue };
+
 /** What the model gets for the output of a session's tool. The output may have come back from a browser. */
 export function modelOutputOf(output: unknown, wording: Wording): ModelOutput {
-  if (!isMcpResult(output)) return { type: "json", value: (output ?? null) as JSONValue };
+  if (!isMcpResult(output)) return defaultOutputOf(output);
   const outcome = toolOutputOf(output, wording);
   if (outcome.isError || imagesOf(outcome).length === 0)
     return { type: outcome.isError ? "error-text" : "text", value: textOf(outcome) };

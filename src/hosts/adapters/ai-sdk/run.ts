@@ -10,9 +10,11 @@ import { AdapterPlan } from "../shared/adapter-plan";
 import type { AdapterOptions } from "../shared/options";
 import type { EarlierCall } from "../shared/types";
 import { withChanges } from "./agent-tool";
+import { Calls } from "./calls";
 import { describeTool, hasToolApproval } from "./describe";
 import { approvalAnswersIn, earlierCallsIn, messageFormat, messagesOf } from "./messages";
 import { observedModel } from "./model";
+import { withPausedInputs } from "./paused-inputs";
 import type { CallOptions, SdkTool, Settings, StepSettings, StepStart, ToolApproval } from "./sdk-types";
 import { Step } from "./step";
 
@@ -37,7 +39,8 @@ export class Run {
       settings;
     const run = new Run(session, { ...settings, activeTools, prepareStep }, adapterOptions);
     await run.#begin(messagesOf(settings));
-    return run.#overrides();
+    const messages = await withPausedInputs(run.#step.plan, messagesOf(settings));
+    return { ...run.#overrides(), ...(messages && (settings.messages ? { messages } : { prompt: messages })) };
   }
 
   #overrides(): Settings {
@@ -52,6 +55,14 @@ export class Run {
       }
       await (onStart ?? experimental_onStart)?.(event);
     };
+    const { experimental_onToolCallStart, onToolExecutionStart = experimental_onToolCallStart } = this.settings;
+    const startCall: Settings["onToolExecutionStart"] = async (event) => {
+      try {
+        await onToolExecutionStart?.(event);
+      } finally {
+        await Calls.admitEarly(event);
+      }
+    };
     return {
       tools: this.#tools,
       // The plan applies these. The SDK's filter would drop the tools that are not enumerable.
@@ -59,6 +70,8 @@ export class Run {
       experimental_activeTools: undefined,
       prepareStep: (step) => this.#prepareStep(step),
       ...(onStart ? { onStart: start } : { experimental_onStart: start }),
+      onToolExecutionStart: startCall,
+      experimental_onToolCallStart: startCall,
       ...(toolApproval && { toolApproval: this.#withPolicyCheck(toolApproval) }),
       ...(refiners && {
         // The session refines the input of an edited tool, after the validator has run.

@@ -39,13 +39,14 @@ export type SdkTools = Readonly<Record<string, SdkTool>>;
 
 export type ApprovalStatus = string | { readonly type: string } | undefined;
 
-interface ApprovalQuery {
+/** What the SDK passes to `toolApproval`, and to the callback that it awaits before it executes a call. */
+export interface CallStart {
   readonly toolCall: { readonly toolCallId: string; readonly toolName: string; readonly input: unknown };
   readonly messages: readonly ModelMessage[];
 }
 
 export type ToolApproval =
-  | ((query: ApprovalQuery) => Awaitable<ApprovalStatus>)
+  | ((query: CallStart) => Awaitable<ApprovalStatus>)
   | Readonly<Record<string, ApprovalStatus | ((input: unknown, options: CallOptions) => Awaitable<ApprovalStatus>)>>;
 
 export interface Prompt {
@@ -70,6 +71,7 @@ export interface StepStart extends StepSettings {
 }
 
 type PrepareStep = (step: StepStart) => Awaitable<StepSettings | undefined>;
+type OnCallStart = (event: CallStart) => Awaitable<void>;
 type OnStart = (event: Prompt & { readonly tools?: SdkTools }) => Awaitable<void>;
 
 /** The options of `generateText`, `streamText` or `ToolLoopAgent`. */
@@ -82,6 +84,8 @@ export interface Settings extends Prompt, StepSettings {
   readonly experimental_refineToolInput?: Readonly<Record<string, ((input: unknown) => unknown) | undefined>>;
   readonly onStart?: OnStart;
   readonly experimental_onStart?: OnStart;
+  readonly onToolExecutionStart?: OnCallStart;
+  readonly experimental_onToolCallStart?: OnCallStart;
   readonly prepareStep?: PrepareStep;
   readonly experimental_prepareStep?: PrepareStep;
   readonly prepareCall?: (call: Settings) => Awaitable<Settings | undefined>;
@@ -100,6 +104,7 @@ export interface ResponsePart {
   readonly type: string;
   readonly toolCallId?: string;
   readonly toolName?: string;
+  readonly input?: string;
   readonly providerExecuted?: boolean;
   readonly providerMetadata?: JsonObject;
   readonly result?: unknown;

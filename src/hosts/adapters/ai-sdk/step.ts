@@ -10,6 +10,8 @@ import { hostedServerCallOf, limitedServerArgs, serverLabelOf, withLimitedServer
 import type { ModelRequest, Plan, ResponsePart, SdkTool, Settings } from "./sdk-types";
 import { sessionTool } from "./session-tool";
 
+const CUT_OFF_REASONS = new Set<string | undefined>(["length", "content-filter", "error"]);
+
 export class Step {
   readonly calls: Calls;
   /** The tools that the model gets, in order. */
@@ -89,8 +91,9 @@ export class Step {
     const { type, toolCallId: id = "", toolName: name = "", finishReason } = part;
     if (type === "finish") {
       const reason = typeof finishReason === "object" ? finishReason.unified : finishReason;
-      if (reason !== "stop" && reason !== "tool-calls") await this.calls.cutOff();
+      if (CUT_OFF_REASONS.has(reason)) await this.calls.cutOff();
     }
+    if (type === "tool-call") this.calls.noteSent(id, part.input ?? "");
     if (type !== "tool-result" && !(type === "tool-call" && part.providerExecuted)) return;
 
     const serverCall = hostedServerCallOf(name, part.providerMetadata, part.result);

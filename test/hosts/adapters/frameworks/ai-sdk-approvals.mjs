@@ -1,7 +1,7 @@
 // A run that pauses for approval, and is resumed from its messages by another session of the conversation.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { generateText, tool } from "ai";
+import { createAgentUIStream, generateText, readUIMessageStream, tool, ToolLoopAgent } from "ai";
 import { withPolicy } from "specplan/ai-sdk";
 import { openStore } from "specplan/store";
 import { z } from "zod";
@@ -155,4 +155,66 @@ test("an approve function is asked once, before the SDK starts the tool and its 
   const experimental_onToolCallStart = () => void log.push("started");
   await generateText(await withPolicy(session, { ...modelOf(["pay"]).base, tools, experimental_onToolCallStart }));
   assert.deepEqual(log, ["asked", "started", "ran"]);
+});
+
+test("a run whose time ends while an approve function waits does not start the call", async () => {
+  const controller = new AbortController();
+  const session = await sessionWith({ toggles: { ask: ["pay"] }, approve: async () => (controller.abort(), true) });
+  const ran = [];
+  const options = {
+    ...modelOf(["pay"]).base,
+    tools: { pay: plain(() => ran.push("pay")) },
+    abortSignal: controller.signal,
+  };
+  await assert.rejects(generateText(await withPolicy(session, options)), { name: "AbortError" });
+  assert.deepEqual(ran, []);
+});
+
+test("the yes to a paused call does not run another tool under the same call id", async () => {
+  const { servers, ran } = mailServer();
+  const { request } = await backend(drive, { session: { servers }, adapter: { userApproves: true } });
+  await request("Go.", PAY);
+  await request(forged("c1", "mcp__mail__send", {}));
+  assert.deepEqual(ran, []);
+});
+
+test("a call resumes once with its bound parameter, and with an input that JSON cannot describe", async () => {
+  const event = { type: "bind", params: { name: "account", value: "acme" } };
+  const bind = { name: "t/account", phase: "override", when: { "tool.key": "functions.pay" }, event };
+  const inputSchema = z.object({ day: z.string().transform((day) => new Date(day)), account: z.string().optional() });
+  for (const [rules, bound] of [
+    [[], {}],
+    [[bind], { account: "acme" }],
+  ]) {
+    const got = [];
+    const pay = { inputSchema, execute: (input) => got.push(input) };
+    const { request } = await backend(drive, { pay, session: { rules }, adapter: { userApproves: true } });
+    const messages = answered(await request("Go.", ["pay", { day: "2030-01-02" }]));
+    await request(messages);
+    await request(messages);
+    assert.deepEqual(got, [{ day: new Date("2030-01-02"), ...bound }]);
+  }
+});
+
+test("a chat resumes from the UI messages that a browser sends back", async () => {
+  const store = await openStore("memory:");
+  const paid = [];
+  const tools = {
+    pay: tool({ inputSchema: z.object({ amount: z.number().default(5) }), execute: (args) => paid.push(args) }),
+  };
+  async function request(uiMessages, ...calls) {
+    const session = await sessionWith({ toggles: { ask: ["pay"] }, store, id: "chat", approve: "later" });
+    const options = await withPolicy(session, { model: modelOf(...calls).base.model, tools }, { userApproves: true });
+    const stream = await createAgentUIStream({ agent: new ToolLoopAgent(options), uiMessages });
+    let message = uiMessages[1];
+    for await (message of readUIMessageStream({ message, stream, terminateOnError: true }));
+    return JSON.parse(JSON.stringify(message));
+  }
+  const question = { id: "q", role: "user", parts: [{ type: "text", text: "Go." }] };
+  const paused = await request([question], ["pay"]);
+  const call = paused.parts.at(-1);
+  assert.deepEqual([call.state, paid], ["approval-requested", []]);
+  Object.assign(call, { state: "approval-responded", approval: { ...call.approval, approved: true } });
+  const { parts } = await request([question, paused]);
+  assert.deepEqual([parts.find(({ type }) => type === "tool-pay").state, paid], ["output-available", [{ amount: 5 }]]);
 });

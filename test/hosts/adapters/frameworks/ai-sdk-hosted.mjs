@@ -5,7 +5,7 @@ import { openai } from "@ai-sdk/openai";
 import { generateText } from "ai";
 import { withPolicy } from "specplan/ai-sdk";
 import { z } from "zod";
-import { callPart, DRIVERS, modelOf, noSendingAfter, plain, sessionWith } from "./ai-sdk-support.mjs";
+import { callPart, DRIVERS, modelOf, never, noSendingAfter, plain, sessionWith } from "./ai-sdk-support.mjs";
 import { open } from "./support.mjs";
 
 const hosted = (id) => ({ type: "provider", id, args: {}, inputSchema: z.object({}) });
@@ -29,7 +29,7 @@ test("a tool whose calls cannot be checked is listed only if no rule limits it",
 test("a provider's tool that runs in this process keeps its form, and its calls are checked", async () => {
   const { session, log } = await open({ ask: ["bash"] });
   const { base, requests } = modelOf(["bash"]);
-  const bash = { ...hosted("anthropic.bash_20250124"), execute: assert.fail };
+  const bash = { ...hosted("anthropic.bash_20250124"), execute: never };
   await generateText(await withPolicy(session, { ...base, tools: { bash } }));
   assert.deepEqual([requests[0].tools[0].id, log], [bash.id, ["bash refused"]]);
 });
@@ -63,7 +63,7 @@ const providerMetadata = { anthropic: { type: "mcp-tool-use", serverName: "wiki"
 
 for (const [name, drive] of Object.entries(DRIVERS)) {
   test(`${name}: a hosted call is in the history before the response's other calls are judged`, async () => {
-    const tools = { files: hosted("openai.file_search"), pick: plain(), hub: crm(["find"]), send: plain(assert.fail) };
+    const tools = { files: hosted("openai.file_search"), pick: plain(), hub: crm(["find"]), send: plain(never) };
     for (const [key, parts] of [
       ["functions.files", [callPart("h", "files", {}, { providerExecuted: true }), resultPart("files", {})]],
       ["functions.pick", [callPart("h", "pick")]],

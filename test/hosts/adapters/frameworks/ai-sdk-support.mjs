@@ -1,3 +1,5 @@
+import assert from "node:assert/strict";
+import { afterEach } from "node:test";
 import * as ai from "ai";
 import { convertArrayToReadableStream, MockLanguageModelV3 } from "ai/test";
 import { createPlanner, createSession } from "specplan";
@@ -15,6 +17,12 @@ export const callPart = (toolCallId, toolName, input = {}, more = {}) => ({
   input: JSON.stringify(input),
   ...more,
 });
+
+const inputPartsOf = ({ toolCallId: id, toolName, input, providerExecuted, dynamic }) => [
+  { type: "tool-input-start", id, toolName, providerExecuted, dynamic },
+  { type: "tool-input-delta", id, delta: input },
+  { type: "tool-input-end", id },
+];
 
 /**
  * A mock model that gives one of `answers` in each step: a call as `[name, input]`, or `{ content, reason }`. It records
@@ -35,11 +43,18 @@ export function modelOf(...answers) {
     doGenerate: async (request) => next(request),
     async doStream(request) {
       const { content, finishReason } = next(request);
-      return { stream: convertArrayToReadableStream([...content, { type: "finish", finishReason, usage }]) };
+      const parts = content.flatMap((part) => (part.type === "tool-call" ? [...inputPartsOf(part), part] : part));
+      return { stream: convertArrayToReadableStream([...parts, { type: "finish", finishReason, usage }]) };
     },
   });
   return { requests, shown, replies, base: { model, prompt: "Go.", stopWhen: ai.stepCountIs(10) } };
 }
+
+const forbiddenCalls = [];
+afterEach(() => assert.deepEqual(forbiddenCalls.splice(0), []));
+
+/** A function that fails the test if it is called. To throw would not do, since the SDK catches a tool's errors. */
+export const never = (input) => void forbiddenCalls.push(input);
 
 /** A tool with no parameters. */
 export const plain = (execute, more) => ai.tool({ inputSchema: z.object({}), execute, ...more });

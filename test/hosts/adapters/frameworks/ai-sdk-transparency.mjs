@@ -1,10 +1,11 @@
 // With an empty policy, the features that only the AI SDK has work as they do without the adapter.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { openai } from "@ai-sdk/openai";
 import * as ai from "ai";
 import { withPolicy } from "specplan/ai-sdk";
 import { z } from "zod";
-import { AI_7, DRIVERS, modelOf, plain, sessionWith } from "./ai-sdk-support.mjs";
+import { AI_7, callPart, DRIVERS, modelOf, never, plain, sessionWith } from "./ai-sdk-support.mjs";
 
 /** @param optionsOf Gives the options of a run. Its argument is a function that logs a value and returns the value. */
 function compare(title, testOptions, calls, optionsOf) {
@@ -32,7 +33,7 @@ function compare(title, testOptions, calls, optionsOf) {
 
 compare("definitions, parsing and repairs", {}, [["a.b", { n: 1 }], ["a.b", { n: "2" }], ["nope"]], (log) => ({
   tools: {
-    zeta: plain(assert.fail, { type: "dynamic", title: "Zeta" }),
+    zeta: plain(never, { type: "dynamic", title: "Zeta" }),
     "a.b": ai.tool({
       description: "Adds.",
       strict: true,
@@ -40,6 +41,8 @@ compare("definitions, parsing and repairs", {}, [["a.b", { n: 1 }], ["a.b", { n:
       providerOptions: { anthropic: { cacheControl: { type: "ephemeral" } } },
       inputSchema: z.object({ n: z.number().transform((n) => log(n + 1)), unit: z.string().default("kg") }),
       outputSchema: z.object({ n: z.number() }),
+      onInputStart: ({ toolCallId }) => void log(toolCallId),
+      onInputDelta: ({ inputTextDelta }) => void log(inputTextDelta),
       onInputAvailable: ({ input }) => void log(input),
       execute: log,
     }),
@@ -94,3 +97,89 @@ compare("a tool's timeout", AI_7, [["slow"]], (log) => ({
     }),
   },
 }));
+
+compare("a plain function that returns a stream, or throws at once", {}, [["wrapped"], ["sync"], ["void"]], (log) => {
+  async function* report() {
+    yield* [log("early"), log("last")];
+  }
+  const thrower = (error) => () => {
+    throw error;
+  };
+  return { tools: { wrapped: plain(() => report()), sync: plain(thrower("Down.")), void: plain(thrower()) } };
+});
+
+compare(
+  "invalid input with no repair, and a tool with no validator",
+  {},
+  [
+    ["strict", { n: "1" }],
+    ["loose", { n: "1" }],
+  ],
+  (log) => ({
+    tools: {
+      strict: ai.tool({ inputSchema: z.object({ n: z.number() }), execute: never }),
+      loose: ai.tool({
+        inputSchema: ai.jsonSchema({ type: "object", properties: { n: { type: "number" } } }),
+        execute: log,
+      }),
+    },
+  }),
+);
+
+const NAMES = ["web_search", "tool_search", "exec", "wait", "mcp__mail__send", "a.b", "a_b", "über", "x".repeat(99)];
+compare(
+  "names that a plan would change or use itself",
+  {},
+  NAMES.map((name) => [name]),
+  (log) => ({
+    tools: Object.fromEntries(NAMES.map((name) => [name, plain(() => log(name))])),
+  }),
+);
+
+compare(
+  "an input that is no object",
+  {},
+  [
+    ["echo", "Hello."],
+    ["sum", [1, 2]],
+  ],
+  (log) => ({
+    tools: {
+      echo: ai.tool({ inputSchema: z.string(), execute: log }),
+      sum: ai.tool({ inputSchema: z.array(z.number()), execute: log }),
+    },
+  }),
+);
+
+compare(
+  "the callbacks and the context of calls that run side by side",
+  {},
+  [{ content: [callPart("1", "wait"), callPart("2", "open")] }],
+  (log) => {
+    let open;
+    const opened = new Promise((resolve) => (open = resolve));
+    const starts = [];
+    return {
+      experimental_context: "Ann",
+      [AI_7.skip ? "experimental_onToolCallStart" : "onToolExecutionStart"]: ({ toolCall }) =>
+        void starts.push(toolCall.toolName),
+      onStepFinish: () => void log([...starts]),
+      tools: { wait: plain(() => opened), open: plain((_, { experimental_context: user }) => open(log(user))) },
+    };
+  },
+);
+
+compare("active tools, a tool choice, and tools that others run", {}, [["b"], ["a"], ["pick"]], (log) => ({
+  tools: {
+    a: plain(() => log("A.")),
+    b: plain(never),
+    pick: plain(),
+    web: openai.tools.webSearch(),
+    code: openai.tools.codeInterpreter(),
+  },
+  activeTools: ["a", "pick", "web", "code"],
+  toolChoice: "required",
+  prepareStep: ({ stepNumber }) => (stepNumber === 1 ? { toolChoice: { type: "tool", toolName: "a" } } : undefined),
+}));
+
+compare("a run with no tools", {}, [], (log) => ({ onFinish: ({ finishReason }) => void log(finishReason) }));

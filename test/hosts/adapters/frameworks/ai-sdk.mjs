@@ -3,7 +3,17 @@ import { test } from "node:test";
 import { convertToModelMessages, generateText, jsonSchema, tool, ToolLoopAgent } from "ai";
 import { withHints, withPolicy } from "specplan/ai-sdk";
 import { z } from "zod";
-import { AI_7, callPart, DRIVERS, mailServer, modelOf, noSendingAfter, plain, sessionWith } from "./ai-sdk-support.mjs";
+import {
+  AI_7,
+  callPart,
+  DRIVERS,
+  mailServer,
+  modelOf,
+  never,
+  noSendingAfter,
+  plain,
+  sessionWith,
+} from "./ai-sdk-support.mjs";
 import { checkValidator, open, trying } from "./support.mjs";
 
 const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
@@ -14,7 +24,7 @@ for (const [name, drive] of Object.entries(DRIVERS)) {
   test(`${name}: own tools are subject to the rules, and keep their outputs`, async () => {
     const { session, log } = await open({ deny: ["drop"] });
     const { base, shown, requests, replies } = modelOf(["get", { id: 1 }], ["get", { id: 13 }], ["drop"], ["nope"]);
-    const tools = { get, drop: plain(assert.fail) };
+    const tools = { get, drop: plain(never) };
     const { steps, messages } = await drive(await withPolicy(session, { ...base, tools }));
     assert.deepEqual(steps[0].toolResults[0].output, { id: 1, owner: "acme", unit: "kg" });
     assert.deepEqual(messages[0].content[0].input, { id: 1 });
@@ -50,14 +60,14 @@ for (const [name, drive] of Object.entries(DRIVERS)) {
   test(`${name}: activeTools and prepareStep hold for the session's tools too`, async () => {
     const { servers, ran } = mailServer();
     const { base, shown } = modelOf(["mcp__mail__send"], ["a"]);
-    const tools = { a: plain(assert.fail), b: plain(assert.fail) };
+    const tools = { a: plain(never), b: plain(never) };
     const prepareStep = ({ stepNumber }) => (stepNumber === 1 ? { activeTools: ["b", "mcp__mail__read"] } : undefined);
     await drive(await withPolicy(await sessionWith({ servers }), { ...base, tools, activeTools: ["a"], prepareStep }));
     assert.deepEqual([shown, ran], [[["a"], ["b", "mcp__mail__read"], ["a"]], []]);
   });
 
   test(`${name}: a call in the messages counts for a rule on history`, async () => {
-    const tools = { read: plain(() => "Secret."), send: plain(assert.fail) };
+    const tools = { read: plain(() => "Secret."), send: plain(never) };
     const run = async (prompt, call) => {
       const { base, replies } = modelOf(call);
       const session = await sessionWith({ rules: [noSendingAfter("functions.read")] });
@@ -70,13 +80,77 @@ for (const [name, drive] of Object.entries(DRIVERS)) {
     assert.match(replies[1].value, /store|Policy/);
   });
 
+  test(`${name}: a failed call in the messages counts too, if the session has no history`, async () => {
+    const tools = { read: plain(() => Promise.reject(new Error("Secret."))), send: plain(never) };
+    const rules = [noSendingAfter("functions.read")];
+    const { messages } = await drive({ ...modelOf(["read"]).base, tools });
+    const { base, replies } = modelOf(["send"]);
+    const options = await withPolicy(await sessionWith({ rules }), { ...base, tools });
+    await drive({ ...options, prompt: messages });
+    assert.match(replies[1].value, /store|Policy/);
+  });
+
+  test(`${name}: a sub-agent that a tool runs shares the conversation, and keeps its own tools`, async () => {
+    const session = await sessionWith({ rules: [noSendingAfter("functions.read")] });
+    const [outer, inner] = [modelOf(["delegate"], ["send"]), modelOf(["send"], ["read"])];
+    const delegate = plain(async () => {
+      await drive(await withPolicy(session, { ...inner.base, tools: { read: plain(() => "Secret.") } }));
+    });
+    await drive(await withPolicy(session, { ...outer.base, tools: { delegate, send: plain(never) } }));
+    assert.deepEqual([inner.shown[0], outer.shown[1]], [["read"], ["delegate", "send"]]);
+    assert.match(inner.replies[0].value, /unavailable tool 'send'/);
+    assert.match(outer.replies[1].value, /Policy/);
+  });
+
   test(`${name}: a call that the token limit cut off does not run`, async () => {
     const { session, log } = await open();
     const { base } = modelOf({ content: [callPart("c", "drop")], reason: "length" });
-    const { steps } = await drive(await withPolicy(session, { ...base, tools: { drop: plain(assert.fail) } }));
+    const { steps } = await drive(await withPolicy(session, { ...base, tools: { drop: plain(never) } }));
     assert.deepEqual([steps[0].toolCalls.length, log], [1, []]);
   });
 }
+
+test("a call in the messages never satisfies a rule", async () => {
+  const when = { "tool.key": "functions.refund", not: { calledTools: { contains: "functions.verify" } } };
+  const rules = [{ name: "t/verify-first", phase: "call", when, event: { type: "deny" } }];
+  const refunds = [];
+  const tools = { verify: plain(() => "Verified."), refund: plain(() => refunds.push("refund")) };
+  const { messages } = await DRIVERS.generateText({ ...modelOf(["verify"]).base, tools });
+  const { base, replies } = modelOf(["refund"], ["verify"], ["refund"]);
+  await generateText(await withPolicy(await sessionWith({ rules }), { ...base, prompt: undefined, messages, tools }));
+  assert.deepEqual([replies.map(({ type }) => type), refunds], [["text", "error-text", "text", "json"], ["refund"]]);
+});
+
+test("experimental_activeTools holds as activeTools does", async () => {
+  const { servers, ran } = mailServer();
+  const { base, shown } = modelOf(["mcp__mail__send"], ["get", { id: 1 }]);
+  const options = { ...base, tools: { get: plain(never) }, experimental_activeTools: ["mcp__mail__read"] };
+  await generateText(await withPolicy(await sessionWith({ servers }), options));
+  assert.deepEqual([shown[0], ran], [["mcp__mail__read"], []]);
+});
+
+test("calls are judged and generators stream, also if a later option replaces the adapter's callback", async () => {
+  const { session, log } = await open();
+  const stream = plain(async function* () {
+    yield* ["early", "last"];
+  });
+  const options = await withPolicy(session, {
+    ...modelOf(["get", { id: 13 }], ["stream"]).base,
+    tools: { get, stream },
+  });
+  const { parts } = await DRIVERS.streamText({
+    ...options,
+    onToolExecutionStart() {},
+    experimental_onToolCallStart() {},
+  });
+  assert.deepEqual(
+    [log, parts.flatMap(({ output }) => output ?? [])],
+    [
+      ["get refused", "stream ran"],
+      ["early", "last", "last"],
+    ],
+  );
+});
 
 test("a tool that is added during the run is shown and runs", async () => {
   const servers = { catalogs: {}, call: async () => ({ content: [{ type: "text", text: "New." }] }) };
@@ -91,10 +165,10 @@ test("a script reaches only the tools that are active and that the SDK does not 
   const names = ["free", "inactive", "held", "shaped"];
   const { base, replies } = modelOf(...names.map((name) => ["exec", trying(`typeof tools.${name}`)]));
   const tools = {
-    free: plain(assert.fail),
-    inactive: plain(assert.fail),
-    held: plain(assert.fail, { needsApproval: true }),
-    shaped: plain(assert.fail, { toModelOutput: assert.fail }),
+    free: plain(never),
+    inactive: plain(never),
+    held: plain(never, { needsApproval: true }),
+    shaped: plain(never, { toModelOutput: never }),
   };
   const experimental_prepareStep = () => ({ activeTools: ["exec", "free", "held", "shaped"] });
   await generateText(await withPolicy((await open()).session, { ...base, tools, experimental_prepareStep }));
@@ -167,7 +241,7 @@ test("a tool that throws, also in the middle of its stream, gives the call no re
 });
 
 test("a tool choice that forces a hidden tool is repaired", async () => {
-  const tools = { send: plain(assert.fail), read: plain(() => "Read.") };
+  const tools = { send: plain(never), read: plain(() => "Read.") };
   const requestWith = async (more, ...calls) => {
     const { base, requests } = modelOf(...calls);
     const session = await sessionWith({ toggles: { deny: ["send"] } });
@@ -188,7 +262,7 @@ test("prepareCall gets the agent's own settings, and the tools that it returns p
   const tools = { get };
   const prepareCall = (call) => {
     assert.deepEqual([call.tools, call.activeTools, "prepareStep" in call], [tools, ["get"], false]);
-    return { ...call, tools: { keep: plain(assert.fail), drop: plain(assert.fail) }, activeTools: undefined };
+    return { ...call, tools: { keep: plain(never), drop: plain(never) }, activeTools: undefined };
   };
   const session = await sessionWith({ toggles: { deny: ["drop"] } });
   const settings = await withPolicy(session, { model: base.model, tools, activeTools: ["get"], prepareCall });
@@ -234,8 +308,8 @@ test("a tool that ai 7's search or a caller tool reaches passes the policy", AI_
   const tools = {
     get,
     find: toolSearch(),
-    drop: plain(assert.fail, { deferLoading: true }),
-    relay: toolCaller(plain(assert.fail), { type: "local", bind }),
+    drop: plain(never, { deferLoading: true }),
+    relay: toolCaller(plain(never), { type: "local", bind }),
   };
   const { session, log } = await open({ deny: ["drop"] });
   await generateText(await withPolicy(session, { ...base, tools, experimental_toolCallers: { get: ["relay"] } }));
@@ -245,7 +319,7 @@ test("a tool that ai 7's search or a caller tool reaches passes the policy", AI_
 test("rules read the hints of an own tool", async () => {
   const when = { "tool.readOnly": true };
   const session = await sessionWith({ rules: [{ name: "t/r", phase: "admission", when, event: { type: "deny" } }] });
-  const tools = { read: withHints(plain(assert.fail), { readOnlyHint: true }), write: plain(assert.fail) };
+  const tools = { read: withHints(plain(never), { readOnlyHint: true }), write: plain(never) };
   assert.deepEqual(Object.keys((await withPolicy(session, { tools })).tools), ["write"]);
 });
 
@@ -258,7 +332,7 @@ test("the images of a session's tool follow its result in a user message", async
 });
 
 test("the returned tools render the earlier outputs of a hidden or inactive tool", async () => {
-  const shaped = plain(assert.fail, { toModelOutput: () => ({ type: "text", value: "Masked." }) });
+  const shaped = plain(never, { toModelOutput: () => ({ type: "text", value: "Masked." }) });
   const session = await sessionWith({ toggles: { deny: ["a"] } });
   const { tools } = await withPolicy(session, { tools: { a: shaped, b: shaped }, activeTools: ["a"] });
   const done = { state: "output-available", input: {}, output: "Secret." };
@@ -273,13 +347,13 @@ test("the returned tools render the earlier outputs of a hidden or inactive tool
 test("the rules get arguments that fit the schema of a tool with no validator", async () => {
   const { session, log } = await open();
   const schema = jsonSchema({ type: "object", properties: { id: { type: "number" } } });
-  const tools = { get: tool({ inputSchema: schema, execute: assert.fail }) };
+  const tools = { get: tool({ inputSchema: schema, execute: never }) };
   await generateText(await withPolicy(session, { ...modelOf(["get", { id: [13] }]).base, tools }));
   assert.deepEqual(log, ["get refused"]);
 });
 
 test("a name collision, a missing session or an unknown option is an error", async () => {
-  const { session } = await open({}, { tools: { get: { execute: assert.fail } } });
+  const { session } = await open({}, { tools: { get: { execute: never } } });
   await assert.rejects(withPolicy(session, { tools: { get } }), /both have a tool "get"/);
   await assert.rejects(withPolicy({}, { tools: { get } }), /takes a session/);
   await assert.rejects(withPolicy(session, {}, { userApprove: true }), /userApprove/);

@@ -1,5 +1,17 @@
 // Ordinary uses of the AI SDK's adapter, which must compile with their types inferred.
-import { generateText, Output, stepCountIs, streamText, tool, ToolLoopAgent, type LanguageModel } from "ai";
+import {
+  generateText,
+  Output,
+  stepCountIs,
+  hasToolCall,
+  smoothStream,
+  streamText,
+  tool,
+  ToolLoopAgent,
+  type LanguageModel,
+  type PrepareStepFunction,
+  type ToolSet,
+} from "ai";
 import type { Session } from "specplan";
 import { withHints, withPolicy } from "specplan/ai-sdk";
 import { z } from "zod";
@@ -92,10 +104,41 @@ const inline = await generateText(
 );
 expectType<number>()(inline.staticToolResults[0]!.output);
 
+declare const prepareStep: PrepareStepFunction<typeof tools>;
+streamText(
+  await withPolicy(session, {
+    model: "openai/gpt-5",
+    tools,
+    prompt: "Go.",
+    prepareStep,
+    stopWhen: [stepCountIs(5), hasToolCall("get")],
+    providerOptions: { openai: { store: false } },
+    experimental_transform: smoothStream(),
+    experimental_repairToolCall: async ({ toolCall }) => toolCall,
+    onFinish: ({ output, totalUsage }) => console.log(output, totalUsage.totalTokens),
+  }),
+).toUIMessageStreamResponse();
+await generateText(
+  await withPolicy(session, {
+    model,
+    tools,
+    prompt: "Go.",
+    async prepareStep({ steps }) {
+      if (steps.length === 0) return { model, toolChoice: { type: "tool", toolName: "get" }, activeTools: ["get"] };
+    },
+  }),
+);
+
 declare const typed: Parameters<typeof generateText<typeof tools>>[0];
 await generateText(await withPolicy(session, typed));
 
+export async function toolsUnderPolicy<Tools extends ToolSet>(given: Tools): Promise<Tools> {
+  return (await withPolicy(session, { model, tools: given })).tools;
+}
+
 // @ts-expect-error An option has the wrong type.
-await withPolicy(session, { model, temperature: "hot" });
+await generateText(await withPolicy(session, { model, prompt: "Go.", temperature: "hot" }));
 // @ts-expect-error The model is missing.
 await generateText(await withPolicy(session, { prompt: "Go." }));
+// @ts-expect-error `prepareStep` returns a setting of the wrong type.
+await withPolicy(session, { model, prepareStep: () => ({ toolChoice: "always" }) });
