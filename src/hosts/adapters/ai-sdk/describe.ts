@@ -41,7 +41,7 @@ function isGuarded(name: string, tool: SdkTool, settings: Settings): boolean {
 
 function descriptionOf(name: string, { description }: SdkTool, settings: Settings): string | undefined {
   if (typeof description !== "function") return description;
-  // Before the first step the context may be missing. If the function still throws in a step, the SDK reports the error.
+  // Before the first step the context may be missing. If the function throws in a step too, the SDK reports that.
   const { toolsContext = {}, experimental_sandbox } = settings;
   const text = attempt(() => description({ context: own(toolsContext, name), experimental_sandbox }));
   return typeof text === "string" ? text : undefined;

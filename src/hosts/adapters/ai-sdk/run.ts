@@ -16,16 +16,18 @@ import { approvalAnswersIn, earlierCallsIn, messageFormat, messagesOf } from "./
 import { observedModel } from "./model";
 import { withPausedInputs } from "./paused-inputs";
 import type { CallOptions, SdkTool, Settings, StepSettings, StepStart, ToolApproval } from "./sdk-types";
-import { Step } from "./step";
+import { replacedTools, Step } from "./step";
 
 export class Run {
-  /** `prepareStep` cannot return tools, but the SDK reads this object again for each step, so it is updated in place. */
+  /** Updated in place: `prepareStep` cannot return tools, but the SDK reads this object again for each step. */
   readonly #tools: Record<string, SdkTool> = {};
   #step!: Step;
   /** Undefined until the run's messages are known. */
   #earlierCalls: EarlierCall[] | undefined;
   /** The SDK's list of steps in the run that last started with these options. */
   #steps: StepStart["steps"];
+  /** True if that run got other tools, whose calls would not pass the policy. */
+  #hasOtherTools = false;
 
   private constructor(
     private readonly session: Session,
@@ -46,9 +48,10 @@ export class Run {
   #overrides(): Settings {
     const { toolApproval, experimental_refineToolInput: refiners, onStart, experimental_onStart } = this.settings;
     const start: Settings["onStart"] = async (event) => {
+      this.#hasOtherTools = event.tools !== this.#tools;
       // The caller may have added the messages after `withPolicy`.
       const messages = messagesOf(event);
-      if (event.tools === this.#tools && approvalAnswersIn(messages).length > 0) {
+      if (!this.#hasOtherTools && approvalAnswersIn(messages).length > 0) {
         // The SDK ignores this callback's errors. After one, no tool is left to run, and the first step plans again.
         this.#clearTools();
         await this.#begin(messages);
@@ -160,6 +163,7 @@ export class Run {
 
   async #prepareStep(start: StepStart): Promise<StepSettings> {
     const { settings } = this;
+    if (this.#hasOtherTools) throw replacedTools();
     if (!start.stepNumber) {
       this.#steps = start.steps;
       this.#earlierCalls = earlierCallsIn(start.messages ?? []);

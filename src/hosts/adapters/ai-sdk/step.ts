@@ -2,7 +2,6 @@
 import mapValues from "lodash/mapValues";
 import { SpecplanError } from "../../../util/errors";
 import { isObject, isStringArray, own, withoutKeys, type JsonObject } from "../../../util/json";
-import { quote } from "../../../util/text";
 import { agentTool } from "./agent-tool";
 import { Calls } from "./calls";
 import { hasOwnSearch } from "./describe";
@@ -11,6 +10,9 @@ import type { ModelRequest, Plan, ResponsePart, SdkTool, Settings } from "./sdk-
 import { sessionTool } from "./session-tool";
 
 const CUT_OFF_REASONS = new Set<string | undefined>(["length", "content-filter", "error"]);
+
+export const replacedTools = (): SpecplanError =>
+  new SpecplanError("invalid_call", "The run has other tools than withPolicy returned. Pass all tools to withPolicy.");
 
 export class Step {
   readonly calls: Calls;
@@ -60,11 +62,7 @@ export class Step {
 
   /** Applies the plan to the provider's options, which can add MCP servers and can hold a tool choice. */
   async prepareRequest(request: ModelRequest): Promise<ModelRequest> {
-    const stranger = request.tools?.find(({ name }) => !this.shown.has(name));
-    if (stranger) {
-      const problem = `The tool ${quote(stranger.name)} is not in the plan.`;
-      throw new SpecplanError("invalid_call", `${problem} Do not replace the tools that withPolicy returns.`);
-    }
+    if (request.tools?.some(({ name }) => !this.shown.has(name))) throw replacedTools();
     this.calls.beginResponse(request.abortSignal);
     if (!request.providerOptions) return request;
 

@@ -25,8 +25,8 @@ const inputPartsOf = ({ toolCallId: id, toolName, input, providerExecuted, dynam
 ];
 
 /**
- * A mock model that gives one of `answers` in each step: a call as `[name, input]`, or `{ content, reason }`. It records
- * its requests, the names of the tools that it is shown, and the replies in its last prompt.
+ * A mock model that gives one of `answers` in each step: a call as `[name, input]`, or `{ content, reason }`. It
+ * records its requests, the names of the tools that it is shown, and the replies in its last prompt.
  */
 export function modelOf(...answers) {
   const [requests, shown, replies] = [[], [], []];

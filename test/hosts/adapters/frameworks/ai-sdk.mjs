@@ -291,7 +291,12 @@ test("options serve one run at a time, and their tools cannot be replaced", asyn
   assert.match(first.reason.message, /Another run has started/);
   assert.equal(second.status, "fulfilled");
   await generateText(options);
-  await assert.rejects(generateText({ ...options, tools: { other: get } }), /"other" is not in the plan/);
+  await assert.rejects(generateText({ ...options, tools: { get } }), /has other tools/);
+  await generateText(options);
+  await assert.rejects(
+    generateText({ ...options, tools: { other: get }, experimental_onStart() {} }),
+    /has other tools/,
+  );
 });
 
 test("the session's search loads a deferred tool", async () => {
