@@ -65,16 +65,15 @@ export async function toolList(
     return others.length > 0 ? [...known, ...(await gateNew(others))] : known;
   };
 
-  const hasSearch = natives.some(isSearch);
   const own: Tool[] = [];
   for (const native of natives) {
     const tool = isSearch(native) ? gatedSearch(gate, native, gateFound) : await gatedTool(gate, native);
     byNative.set(native, tool);
-    if (tool && (hasSearch || native.type !== "function" || !native.deferLoading)) own.push(tool);
+    if (tool && !gate.plan.shownTool(nameOf(native))?.entry.loaded) own.push(tool);
   }
   const added = gate.plan.shown.flatMap(({ frameworkTool, ...shown }) => {
     if (!frameworkTool) return sessionTool(gate, shown);
-    return frameworkTool.deferLoading ? byNative.get(frameworkTool.native)! : [];
+    return shown.entry.loaded ? byNative.get(frameworkTool.native)! : [];
   });
 
   // The API rejects a hosted search that has nothing to load.
