@@ -130,7 +130,7 @@ export class Turn implements ModelWatcher {
     const surroundings = { agent: this.agent, sdk, runContext, hasSearch: natives.some(isSearch) };
     const plan = await AdapterPlan.create(await run.session(), {
       tools: await Promise.all(plannedTools(natives).map((tool) => describe(tool, surroundings))),
-      earlierCalls,
+      earlierCalls: run.input && earlierCalls,
       userApproves: policy.userApproves,
     });
     run.onPlan(plan);

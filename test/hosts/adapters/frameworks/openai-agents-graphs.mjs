@@ -192,3 +192,10 @@ test("after a hand-back, the calls of an agent with another session still stop a
   await finish(a);
   assert.deepEqual([one.log, other.log], [["send refused"], ["read ran"]]);
 });
+
+test("listing an agent's tools does not make a new session's history count as known", async () => {
+  const { session } = await sessionWith({ rules });
+  const agent = withPolicy(session, new Agent({ name: "A", model: modelOf(call("send")), tools }));
+  await agent.getAllTools(new RunContext());
+  assert.match(repliesIn(await finish(agent, "Go on.", { previousResponseId: "r1" }))[0], /`store`/);
+});
