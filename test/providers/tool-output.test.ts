@@ -1,5 +1,5 @@
 // What a model reads of a result. Every API and adapter builds its reply from these parts.
-import { withImagesAfter } from "../../src/hosts/adapters/images";
+import { withImagesAfter } from "../../src/hosts/adapters/shared/images";
 import { toolOutputOf } from "../../src/providers/tool-output";
 import { IMAGE, PNG } from "../support/images";
 import { portable } from "../support/plans";

@@ -29,9 +29,9 @@ export const EXPORTS = {
   "./sandbox": words(`Sandbox SandboxOptions createSandbox`),
   "./store": words(`ApprovalDecision ConversationSummary Store StoreBackend StoreOptions StoreWrite StoredApproval
     openStore`),
-  "./ai-sdk": words(`withPolicy`),
-  "./langchain": words(`policyMiddleware`),
-  "./openai-agents": words(`runOptions withPolicy`),
+  "./ai-sdk": words(`WithPolicy withHints withPolicy`),
+  "./langchain": words(`policyMiddleware withHints`),
+  "./openai-agents": words(`runOptions withHints withPolicy`),
 };
 
 export const FLAGS = {

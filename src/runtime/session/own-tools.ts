@@ -15,7 +15,7 @@ const TOOL = closed({ ...HOST_TOOL_KEYS, deferLoading: BOOLEAN, execute: {} }, [
 const validate = validator(closed({ tools: { type: "object", additionalProperties: TOOL } }));
 
 /** The name that the host gave this entry's tool. Undefined unless it is a dynamic tool with no namespace. */
-export const ownNameOf = ({ source, namespace, rawName }: Entry): string | undefined =>
+const ownNameOf = ({ source, namespace, rawName }: Entry): string | undefined =>
   source === "dynamic" && namespace === PLAIN_NAMESPACE ? rawName : undefined;
 
 /** Runs a tool of this process. */

@@ -2,7 +2,7 @@
 import type { ModelMessage } from "ai";
 import type { OutputImage } from "../../../providers/tool-output";
 import { isArray } from "../../../util/json";
-import type { MessageFormat } from "../images";
+import type { MessageFormat } from "../shared/images";
 import type { EarlierCall } from "../shared/types";
 import { hostedServerCallOf } from "./hosted-servers";
 import type { Prompt } from "./sdk-types";

@@ -5,7 +5,7 @@ import type { Session } from "../../../runtime/session/session";
 import { SpecplanError } from "../../../util/errors";
 import { compact } from "../../../util/json";
 import { quote } from "../../../util/text";
-import { withImagesAfter } from "../images";
+import { withImagesAfter } from "../shared/images";
 import { AdapterPlan } from "../shared/adapter-plan";
 import type { AdapterOptions } from "../shared/options";
 import type { EarlierCall } from "../shared/types";

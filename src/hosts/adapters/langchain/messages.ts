@@ -4,7 +4,7 @@ import type { ToolCall } from "@langchain/core/messages/tool";
 import { cutsOff, endingOf, type StopReasons } from "../../../providers/endings";
 import { imagesOf, textOf, type OutputImage, type ToolOutput } from "../../../providers/tool-output";
 import { isArray, isObject, type JsonObject } from "../../../util/json";
-import type { MessageFormat } from "../images";
+import type { MessageFormat } from "../shared/images";
 import type { EarlierCall } from "../shared/types";
 import { hostedCallsIn } from "./hosted";
 import type { Plan } from "./types";

@@ -2,7 +2,7 @@
 import type { BaseMessage } from "@langchain/core/messages";
 import { listOf, requestToolName } from "../../../providers/request-tools";
 import { isObject } from "../../../util/json";
-import { withImagesAfter } from "../images";
+import { withImagesAfter } from "../shared/images";
 import type { AgentRun } from "./agent-run";
 import { definitionOf, nameOf, withoutHints } from "./definitions";
 import type { GraphTask } from "./graph-task";

@@ -1,6 +1,6 @@
-import { say, type Wording } from "../../core/policy/wording";
-import { partOf, type OutputImage } from "../../providers/tool-output";
-import { quote } from "../../util/text";
+import { say, type Wording } from "../../../core/policy/wording";
+import { partOf, type OutputImage } from "../../../providers/tool-output";
+import { quote } from "../../../util/text";
 
 /** How to read and write one framework's messages. */
 export interface MessageFormat<Message> {
