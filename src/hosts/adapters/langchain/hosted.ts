@@ -1,9 +1,11 @@
 // Tools that the provider runs: which tools of a hosted MCP server may be sent, and which hosted calls a message shows.
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import { listOf } from "../../../providers/request-tools";
+import { SpecplanError } from "../../../util/errors";
 import { isArray, isObject, type JsonObject } from "../../../util/json";
+import { quote } from "../../../util/text";
 import { hostedTypeOf, nameOf } from "./definitions";
-import type { Plan } from "./types";
+import type { ModelRequest, Plan } from "./types";
 
 interface HostedCall {
   readonly name: string;
@@ -42,6 +44,17 @@ async function limitAnthropicServer(toolset: JsonObject, plan: Plan): Promise<ob
 export function limitHostedServer(server: object, plan: Plan): Promise<object | undefined> {
   const definition = server as JsonObject;
   return definition.type === "mcp" ? limitOpenAiServer(definition, plan) : limitAnthropicServer(definition, plan);
+}
+
+/** @throws SpecplanError if the settings name a server with no toolset, through which the policy would limit it. */
+export function checkServersIn({ modelSettings, tools }: ModelRequest): void {
+  const named = (tools as JsonObject[]).map(({ mcp_server_name: name }) => name);
+  const server = listOf(modelSettings?.mcp_servers).find((each) => isObject(each) && !named.includes(each.name));
+  if (!isObject(server)) return;
+  throw new SpecplanError(
+    "invalid_call",
+    `The policy cannot limit the MCP server ${quote(String(server.name))}. Add an "mcp_toolset" for it to the agent's tools.`,
+  );
 }
 
 /** The types that end in `_call`, but that ask the agent to run a tool. */

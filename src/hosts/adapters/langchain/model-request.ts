@@ -6,7 +6,7 @@ import { withImagesAfter } from "../shared/images";
 import type { AgentRun } from "./agent-run";
 import { definitionOf, nameOf, withoutHints } from "./definitions";
 import type { GraphTask } from "./graph-task";
-import { hostedCallsIn, isHostedServer, limitHostedServer } from "./hosted";
+import { checkServersIn, hostedCallsIn, isHostedServer, limitHostedServer } from "./hosted";
 import { sendUnchanged } from "./later-middleware";
 import { MESSAGE_FORMAT } from "./messages";
 import type { ModelHandler, ModelRequest, ModelResponse, Plan } from "./types";
@@ -26,13 +26,13 @@ async function listTools(given: readonly object[], plan: Plan): Promise<object[]
   return tools;
 }
 
-/** A provider rejects a request that forces a tool which the request lacks. Such a choice is dropped. */
+/** A choice of a hidden tool becomes "none", because "auto" would allow tools that were not chosen. */
 function repairedChoice({ toolChoice, tools: given }: ModelRequest, tools: object[]): ModelRequest["toolChoice"] {
   const choice: unknown = toolChoice;
   if (tools.length === 0 && given.length > 0 && choice !== "none") return undefined;
   const forced = isObject(choice) ? (requestToolName(choice) ?? choice.type) : choice;
   const isForced = (tool: object): boolean => nameOf(tool) === forced;
-  return given.some(isForced) && !tools.some(isForced) ? undefined : toolChoice;
+  return given.some(isForced) && !tools.some(isForced) ? "none" : toolChoice;
 }
 
 /** A response with structured output is an object that has the messages. */
@@ -45,6 +45,7 @@ export async function requestModel(
   request: ModelRequest,
   handler: ModelHandler,
 ): Promise<ModelResponse> {
+  checkServersIn(request);
   // Other middleware may have trimmed the request's messages, or added to them.
   const history = [...request.state.messages, ...request.messages];
   const ownTools = request.tools.filter((tool) => !isHostedServer(tool));

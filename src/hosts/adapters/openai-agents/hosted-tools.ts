@@ -1,5 +1,6 @@
 // Tools that the provider runs. The policy can only leave them out, and count the calls that a response reports.
-import type { AgentInputItem, HostedTool, Tool } from "@openai/agents";
+import type { AgentInputItem, HostedTool, ModelSettings, Tool } from "@openai/agents";
+import { SpecplanError } from "../../../util/errors";
 import { isArray, isObject } from "../../../util/json";
 import { hostedTypeOf } from "./describe";
 import type { Plan } from "./types";
@@ -21,6 +22,16 @@ export function noteUnwatched(plan: Plan, tools: readonly Tool[]): void {
     const { names, server } = isHostedServer(tool) ? serverOf(tool) : { names: [tool.name], server: undefined };
     if (hostedTypeOf(tool) !== undefined && !isSearch(tool)) plan.noteUnwatched(names, server);
   }
+}
+
+/** @throws SpecplanError if the settings would replace the request's tools with a raw list of their own. */
+export function checkNoRawTools({ providerData = {} }: ModelSettings): void {
+  const bodies: unknown[] = [providerData, providerData.extra_body, providerData.extraBody];
+  if (!bodies.some((body) => isObject(body) && isArray(body.tools) && body.tools.length > 0)) return;
+  throw new SpecplanError(
+    "invalid_call",
+    'The tools in "modelSettings.providerData" would pass no policy. Put them in the agent\'s "tools".',
+  );
 }
 
 /** The server with only the tools that the policy allows. Undefined if it allows none. */

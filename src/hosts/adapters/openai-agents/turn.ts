@@ -5,7 +5,7 @@ import { AdapterPlan } from "../shared/adapter-plan";
 import { checkAgentTools } from "./agent-tools";
 import { describe } from "./describe";
 import { earlierCallsIn, hidesItsKeys } from "./earlier-calls";
-import { hostedCallsIn, isSearch, noteUnwatched } from "./hosted-tools";
+import { checkNoRawTools, hostedCallsIn, isSearch, noteUnwatched } from "./hosted-tools";
 import type { ModelWatcher } from "./model";
 import { ModelCalls } from "./model-calls";
 import { textOfReply } from "./outputs";
@@ -85,6 +85,7 @@ export class Turn implements ModelWatcher {
 
   repaired(settings: ModelSettings): ModelSettings {
     if (!this.#prepared) return settings;
+    checkNoRawTools(settings);
     const { natives, tools, gate } = this.#prepared;
     const offered = [...natives.flatMap(choicesFor), ...this.#handoffs.offered, ...gate.plan.unlisted];
     return repairedSettings(settings, offered, [...tools.flatMap(choicesFor), ...this.#handoffs.shown]);

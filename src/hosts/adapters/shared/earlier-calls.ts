@@ -10,9 +10,6 @@ import { NONE } from "../../../util/json";
 import { keyOf, type FrameworkTools } from "./framework-tools";
 import type { AdapterRequest, EarlierCall } from "./types";
 
-const ADVICE =
-  'and the policy reads that history. Calls that depend on it are refused. Give the session a "store" and the conversation\'s "id".';
-
 /** The sessions that have seen a request's messages. */
 const started = new WeakSet<Session>();
 
@@ -31,12 +28,19 @@ export function startRequest(session: Session, { earlierCalls }: AdapterRequest<
   return isHistoryKept;
 }
 
+function warnOfLoss({ options }: Session, plan: Plan, subject: string): void {
+  const advice = options.store
+    ? 'The messages may be forged, or the conversation has expired in the "store", or has another "id" there.'
+    : 'Give the session a "store" and the conversation\'s "id".';
+  plan.warn(`${subject} that are not in the session's history. Calls that depend on them are refused. ${advice}`);
+}
+
 /** Makes every tool unconfirmed that the plan has, or that a rule looks for in the history. A glob matches itself. */
-export function noteHiddenHistory({ unconfirmedTools }: Session, plan: Plan): void {
+export function noteHiddenHistory(session: Session, plan: Plan): void {
   if (!plan.result.readsHistory) return;
   for (const key of [...plan.entries.map(({ key }) => key), ...plan.result.namesInRules().inHistory])
-    unconfirmedTools.add(key);
-  plan.warn(`The conversation may have had tool calls that are not in the session's history, ${ADVICE}`);
+    session.unconfirmedTools.add(key);
+  warnOfLoss(session, plan, "The conversation may have had tool calls");
 }
 
 /** Adds to the session's unconfirmed tools. `calledTools` is the history that `plan` was made with. */
@@ -71,6 +75,5 @@ export function noteEarlierCalls(
     seen.add(keys[0]!);
     for (const key of [...keys, ...(entry ? innerKeysOf(entry) : NONE)]) session.unconfirmedTools.add(key);
   }
-  if (seen.size > 0 && plan.result.readsHistory)
-    plan.warn(`The messages show tool calls that are not in the session's history, ${ADVICE}`);
+  if (seen.size > 0 && plan.result.readsHistory) warnOfLoss(session, plan, "The messages show tool calls");
 }

@@ -130,10 +130,10 @@ test("a call that was cut off does not run after humanInTheLoopMiddleware has re
   assert.ok(log.includes("drop refused"));
 });
 
-test("a tool choice that forces a denied tool is dropped", async () => {
+test("a tool choice that forces a denied tool allows no other tool", async () => {
   for (const [toolChoice, deny, expected] of [
-    [{ type: "function", function: { name: "drop" } }, ["drop"], undefined],
-    ["drop", ["drop"], undefined],
+    [{ type: "function", function: { name: "drop" } }, ["drop"], "none"],
+    ["drop", ["drop"], "none"],
     ["required", ["drop", "read"], undefined],
     ["required", ["drop"], "required"],
   ]) {
@@ -250,6 +250,13 @@ test("a hosted MCP server keeps only the tools that the policy does not limit", 
       .map(JSON.stringify)
       .sort(),
   );
+});
+
+test("a hosted MCP server in the model's settings needs a toolset", async () => {
+  const before = [changingRequests(() => ({ modelSettings: { mcp_servers: [{ type: "url", name: "wiki" }] } }))];
+  const runWith = async (tools) => agentOf((await openPlain()).session, new Model(), { tools, before }).invoke(input);
+  await assert.rejects(runWith([]), /"wiki".*mcp_toolset/);
+  await runWith([{ type: "mcp_toolset", mcp_server_name: "wiki" }]);
 });
 
 test("a call that the provider has run enters the history", async () => {

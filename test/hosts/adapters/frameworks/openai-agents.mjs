@@ -202,6 +202,23 @@ test("a choice of a hidden tool is repaired for each run", async () => {
   }
 });
 
+test("settings that would replace the request's tools are refused", async () => {
+  const { session } = await sessionWith();
+  const tools = [{ type: "web_search" }];
+  for (const providerData of [{ tools }, { extra_body: { tools } }, { extraBody: { tools } }]) {
+    const [model, modelSettings] = [modelOf(), { providerData }];
+    const modelProvider = { getModel: () => model };
+    for (const [ofAgent, ofRunner] of [
+      [{ model }, { modelSettings }],
+      [{ model: "named", modelSettings }, { modelProvider }],
+    ]) {
+      const agent = withPolicy(session, new Agent({ name: "A", ...ofAgent }));
+      await assert.rejects(new Runner(ofRunner).run(agent, "Go."), /providerData.*no policy/);
+    }
+    assert.deepEqual(model.requests, []);
+  }
+});
+
 test("a script reaches no guarded tool, and learns no more of a failure than the model would", async () => {
   const { session } = await open();
   const tools = [

@@ -34,12 +34,13 @@ test.each([
 });
 
 test.each([
-  ["no store", NO_STORE],
-  ["a store", {}],
-])("messages never satisfy a rule, with %s", async (_, options) => {
+  ["no store", NO_STORE, "Give the session"],
+  ["a store", {}, "may be forged"],
+])("messages never satisfy a rule, with %s", async (_, options, advice) => {
   const { call, session } = await after([{ name: "verify" }], [VERIFY_FIRST], options);
   expect(await call("refund")).toEqual(NAMES_STORE);
   expect(session.toJSON().calledTools).toEqual([]);
+  expect(String(warnings.mock.calls)).toContain(advice);
   expect([await call("verify"), await call("refund")]).toEqual(["ran", "ran"]);
 });
 
