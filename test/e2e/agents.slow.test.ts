@@ -18,7 +18,12 @@ const EXAMPLES = {
   langchain: "anthropic",
   "openai-agents": "responses",
 };
-const FRAMEWORKS = ["ai-sdk", "langchain", "openai-agents"];
+/** The examples that use a framework, and how each framework reports invalid arguments. */
+const FRAMEWORKS = {
+  "ai-sdk": "Invalid input for tool",
+  langchain: "did not match expected schema",
+  "openai-agents": "An error occurred while running the tool",
+};
 const IMAGES = {
   responses: `"image_url":"data:image/png;base64,${PNG}"`,
   chat: `"image_url":{"url":"data:image/png;base64,${PNG}"`,
@@ -34,7 +39,7 @@ const CASES = [
 test.each(CASES)(
   "%s searches, calls, shows an image, refuses, asks and runs a script (%s)",
   async (example, loader) => {
-    const [api, hasOwnTools] = [EXAMPLES[example], FRAMEWORKS.includes(example)];
+    const [api, hasOwnTools] = [EXAMPLES[example], example in FRAMEWORKS];
     const files = folder({ "a.txt": "b.txt", "b.txt": "The code is 4711.", "dot.png": Buffer.from(PNG, "base64") });
     const [a, call] = [join(files, "a.txt"), (name, args) => ({ call: `mcp__files__${name}`, args })];
     const script = `
@@ -43,7 +48,7 @@ test.each(CASES)(
     const ownTurns: [ModelTurn, string][] = [
       [{ search: "get_ticket" }, "get_ticket"],
       [{ call: "get_ticket", args: { id: 7 } }, "Ticket 7 is open."],
-      [{ call: "get_ticket", args: { id: "7" } }, "Fix its arguments"],
+      [{ call: "get_ticket", args: { id: "7" } }, FRAMEWORKS[example]],
       [{ call: "close_ticket", args: { id: 7 } }, "is not available"],
       [
         { script: "text([await tools.get_ticket({ id: 8 }), typeof tools.close_ticket].join())" },

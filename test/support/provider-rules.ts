@@ -48,7 +48,8 @@ const ajv = new Ajv2020({ strict: false, validateFormats: false, code: { optimiz
 
 function isValidSchema(schema: object) {
   try {
-    return !!ajv.compile(schema);
+    // The frameworks declare draft 7 in every schema, and providers ignore that.
+    return !!ajv.compile({ ...schema, $schema: undefined });
   } catch {
     return false;
   } finally {

@@ -43,10 +43,7 @@ for (const scenario of TRANSPARENCY) {
       scenario.check({ ...bare, ...last, ...bare.requests.at(-1) });
     });
     const adapted = await observe(scenario, () => createSession({ planner: emptyPolicy }));
-    await t.test("the validators run as often", { todo: driver.validatorLimitIn?.(scenario) }, () =>
-      assert.equal(adapted.validations, bare.validations),
-    );
-    assert.deepEqual({ ...adapted, validations: bare.validations }, bare);
+    assert.deepEqual(adapted, { ...bare, validations: bare.validations - (driver.unusedValidations?.(scenario) ?? 0) });
   });
 }
 

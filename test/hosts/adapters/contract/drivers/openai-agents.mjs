@@ -5,8 +5,8 @@ import { runOptions, withHints, withPolicy } from "specplan/openai-agents";
 export const lacks = ["tool retries", "call repair", "streamed outputs"];
 
 // The SDK validates a rejected call once more, and discards the result. It finds the validator through the tool's
-// `invoke`, which an adapter must replace.
-export const validatorLimitIn = ({ next }) => next?.answer === false && "A rejected call is not validated again.";
+// `invoke`, which an adapter must replace. So that validation does not happen under the adapter.
+export const unusedValidations = ({ next }) => (next?.answer === false ? 1 : 0);
 
 const DONE = {
   type: "message",
