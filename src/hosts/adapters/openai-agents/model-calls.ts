@@ -1,24 +1,25 @@
-// What one response shows about its function calls, beyond what the SDK passes to a tool. Nothing is known of a
-// response if the adapter cannot watch the model.
+// What one response shows about its function calls, beyond what the SDK passes to a tool.
 import { setImmediate } from "node:timers/promises";
-import type { AgentOutputItem, FunctionCallItem } from "@openai/agents";
+import type { FunctionCallItem, ModelResponse } from "@openai/agents";
 import attempt from "lodash/attempt";
 import isPlainObject from "lodash/isPlainObject";
 import { qualifiedName } from "./describe";
+import { isTruncated } from "./model";
 
 export class ModelCalls {
-  #calls: FunctionCallItem[] = [];
-  #isTruncated = false;
+  /** Gives undefined until the model has answered, and for the paused response of a saved run. */
+  response: () => ModelResponse | undefined = () => undefined;
+  isTruncatedStream = false;
   readonly #checks: { readonly position: number; readonly done: Promise<unknown> }[] = [];
 
-  read(output: readonly AgentOutputItem[], isTruncated: boolean): void {
-    this.#calls = output.filter((item) => item.type === "function_call");
-    this.#isTruncated = isTruncated;
+  get #calls(): FunctionCallItem[] {
+    return this.response()?.output.filter((item) => item.type === "function_call") ?? [];
   }
 
   isCutOff(id: string | undefined): boolean {
     const call = this.#calls.find(({ callId }) => callId === id);
-    return call !== undefined && (call.status === "incomplete" || (this.#isTruncated && call === this.#calls.at(-1)));
+    const hitLimit = this.isTruncatedStream || isTruncated(this.response()?.providerData);
+    return call !== undefined && (call.status === "incomplete" || (hitLimit && call === this.#calls.at(-1)));
   }
 
   /** True if the response calls this tool, and never with a JSON object as the arguments. */

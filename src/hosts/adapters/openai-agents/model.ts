@@ -1,16 +1,16 @@
-// Watches the agent's model, which is the only place where the SDK shows an agent its requests and responses. An agent
-// that only names its model cannot be watched, because the runner looks that model up in private.
+// Watches the agent's model, which is the only place where the adapter can change a request or await a response. An
+// agent that only names its model cannot be watched, because the runner looks that model up in private.
 import type { AgentOutputItem, Model, ModelRequest, ModelResponse, StreamEvent } from "@openai/agents";
 import { isObject, toArray } from "../../../util/json";
 
 export interface ModelWatcher {
   onRequest(request: ModelRequest): ModelRequest;
-  /** @param isTruncated True if the token limit ended the response. */
-  onResponse(output: readonly AgentOutputItem[], isTruncated: boolean): Promise<void>;
+  /** @param isTruncatedStream True if the token limit ended a stream, whose final response does not say so. */
+  onResponse(output: readonly AgentOutputItem[], isTruncatedStream: boolean): Promise<void>;
 }
 
 /** True for a response or chunk of Chat Completions that the token limit ended. Its calls have no such status. */
-function isTruncated(raw: unknown): boolean {
+export function isTruncated(raw: unknown): boolean {
   const [choice] = isObject(raw) ? toArray(raw.choices) : [];
   return isObject(choice) && choice.finish_reason === "length";
 }
@@ -18,7 +18,7 @@ function isTruncated(raw: unknown): boolean {
 export function watchedModel(model: Model, watcher: ModelWatcher): Model {
   async function getResponse(request: ModelRequest): Promise<ModelResponse> {
     const response = await model.getResponse(watcher.onRequest(request));
-    await watcher.onResponse(response.output, isTruncated(response.providerData));
+    await watcher.onResponse(response.output, false);
     return response;
   }
 

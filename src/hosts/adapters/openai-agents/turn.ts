@@ -10,6 +10,7 @@ import type { ModelWatcher } from "./model";
 import { ModelCalls } from "./model-calls";
 import { textOfReply } from "./outputs";
 import { Run } from "./run";
+import { observeStates, type State } from "./run-states";
 import { sdkOfAgent } from "./sdk";
 import { choicesFor, repairedSettings } from "./tool-choice";
 import { gatedTool, plannedTools, refusingTools, toolList } from "./tool-list";
@@ -17,6 +18,8 @@ import type { Gate, Policy } from "./types";
 
 /** The SDK reads an agent's model and settings without saying for which run, and runs may share the agent. */
 const currentTurn = new AsyncLocalStorage<Turn>();
+
+const reportState = (state: State): void => currentTurn.getStore()?.onState(state);
 
 interface Prepared {
   readonly gate: Gate;
@@ -28,6 +31,7 @@ export class Turn implements ModelWatcher {
   /** Set once the SDK has asked for the tools. */
   hasListedTools = false;
   #isRestored = false;
+  #state: State | undefined;
   #preparing: Promise<Prepared> | undefined;
   #prepared: Prepared | undefined;
   readonly #run: Run;
@@ -91,6 +95,15 @@ export class Turn implements ModelWatcher {
     return repairedSettings(settings, offered, [...tools.flatMap(choicesFor), ...this.#handoffs.shown]);
   }
 
+  /** The first state that a turn sees is its own. A later state may belong to a nested run. */
+  onState(state: State): void {
+    if (this.#state || state._context !== this.runContext) return;
+    this.#state = state;
+    if (state._previousResponseId ?? state._conversationId) this.#run.noteHiddenHistory();
+    const earlier = state._lastTurnResponse;
+    this.#calls.response = () => (state._lastTurnResponse === earlier ? undefined : state._lastTurnResponse);
+  }
+
   onRequest(request: ModelRequest): ModelRequest {
     // The provider keeps the earlier items of such a conversation.
     if (request.previousResponseId ?? request.conversationId) this.#run.noteHiddenHistory();
@@ -98,9 +111,9 @@ export class Turn implements ModelWatcher {
     return modelSettings === request.modelSettings ? request : { ...request, modelSettings };
   }
 
-  async onResponse(output: readonly AgentOutputItem[], isTruncated: boolean): Promise<void> {
+  async onResponse(output: readonly AgentOutputItem[], isTruncatedStream: boolean): Promise<void> {
     const { gate, tools } = await this.#prepare([]);
-    this.#calls.read(output, isTruncated);
+    this.#calls.isTruncatedStream = isTruncatedStream;
     for (const call of output.flatMap((item) => hostedCallsIn(item, tools))) await gate.plan.recordHosted(call);
   }
 
@@ -125,6 +138,7 @@ export class Turn implements ModelWatcher {
     const { runContext, policy } = this;
     const run = this.#run;
     const sdk = await sdkOfAgent(this.plain);
+    observeStates(sdk, reportState);
     await checkAgentTools(this.agent, natives);
     const input = run.input ?? [];
     const earlierCalls = earlierCallsIn(input, natives);

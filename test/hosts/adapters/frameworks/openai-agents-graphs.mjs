@@ -11,6 +11,7 @@ import {
   noSendingAfter,
   plain,
   repliesIn,
+  runNamed,
   runWith,
   sessionWith,
 } from "./openai-agents-support.mjs";
@@ -136,6 +137,18 @@ test("a history that the provider keeps counts as unknown, unless the session ha
   for (const options of [{ previousResponseId: "r1" }, { conversationId: "c1" }]) {
     assert.match(await sendAfter("Go on.", options), /^Error: .*`store`/);
     assert.equal(await sendAfter("Go on.", options, { store: await openStore("memory:"), id: "chat" }), "Ran.");
+  }
+});
+
+test("a history that the provider keeps is noticed with a named model, and only in its own run", async () => {
+  const send = async (options) => {
+    const { session, log } = await sessionWith({ rules });
+    await runNamed(session, { model: modelOf(call("send")), tools }, options);
+    return log[0];
+  };
+  for (const stream of [false, true]) {
+    const runs = [{ previousResponseId: "r1" }, {}, { conversationId: "c1" }].map((kept) => send({ ...kept, stream }));
+    assert.deepEqual(await Promise.all(runs), ["send refused", "send ran", "send refused"]);
   }
 });
 

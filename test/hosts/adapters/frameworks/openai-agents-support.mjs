@@ -1,4 +1,4 @@
-import { Agent, run, tool, Usage } from "@openai/agents";
+import { Agent, run, Runner, tool, Usage } from "@openai/agents";
 import { createPlanner, createSession } from "specplan";
 import { runOptions, withPolicy } from "specplan/openai-agents";
 import { z } from "zod";
@@ -59,6 +59,15 @@ export const noSendingAfter = (key) => denyWhen({ "tool.key": "functions.send", 
 /** Runs an agent to its end, streamed if the options say so. */
 export async function finish(agent, input = "Go.", options = {}) {
   const result = await run(agent, input, { ...runOptions, maxTurns: 20, ...options });
+  await result.completed;
+  return result;
+}
+
+/** Like `runWith`, but the agent only names its model, and the runner looks the model up. */
+export async function runNamed(session, { model, ...config }, options) {
+  const runner = new Runner({ ...runOptions, modelProvider: { getModel: () => model } });
+  const agent = withPolicy(session, new Agent({ name: "A", model: "mock", ...config }));
+  const result = await runner.run(agent, "Go.", options);
   await result.completed;
   return result;
 }

@@ -16,6 +16,7 @@ import {
   noSendingAfter,
   plain,
   repliesIn,
+  runNamed,
   runWith,
   sessionWith,
 } from "./openai-agents-support.mjs";
@@ -284,7 +285,11 @@ test("a call that the token limit cut off does not run", async () => {
     type: "function",
     function: { name: "drop", arguments: "{}" },
   }));
-  for (const stream of [false, true]) {
+  for (const [start, stream] of [
+    [runWith, false],
+    [runWith, true],
+    [runNamed, false],
+  ]) {
     const answers = [
       [{ tool_calls: calls }, "length"],
       [{ content: "Done." }, "stop"],
@@ -295,9 +300,9 @@ test("a call that the token limit cut off does not run", async () => {
       return stream ? Readable.from([response]) : response;
     };
     const chatModel = new OpenAIChatCompletionsModel({ chat: { completions: { create } } }, "mock");
-    assert.equal(repliesIn(await runWith(session, { model: chatModel, tools }, { stream }))[0], "Ran.");
+    assert.equal(repliesIn(await start(session, { model: chatModel, tools }, { stream }))[0], "Ran.");
   }
-  assert.deepEqual(log.toSorted(), ["drop ran", "drop ran", "drop refused", "drop refused", "drop refused"]);
+  assert.deepEqual(log.toSorted(), [...Array(3).fill("drop ran"), ...Array(4).fill("drop refused")]);
 });
 
 test("an empty policy changes no approval, guardrail or end of a run", async () => {
@@ -357,11 +362,13 @@ test("the calls of a response are judged in their order, however long their chec
     [{ inputGuardrails: [guardrailOf(reject)] }, ["send"]],
     [{ needsApproval: () => setTimeout(5, true) }, ["send"]],
   ]) {
-    const ran = [];
-    const send = { execute: () => ran.push("send") };
-    const { session } = await sessionWith({ rules: [noSendingAfter("functions.read")], tools: { send } });
-    const tools = [plain("read", () => ran.push("read"), checks)];
-    await runWith(session, { model: modelOf([call("read"), call("send")]), tools });
-    assert.deepEqual(ran, expected);
+    for (const start of [runWith, runNamed]) {
+      const ran = [];
+      const send = { execute: () => ran.push("send") };
+      const { session } = await sessionWith({ rules: [noSendingAfter("functions.read")], tools: { send } });
+      const tools = [plain("read", () => ran.push("read"), checks)];
+      await start(session, { model: modelOf([call("read"), call("send")]), tools });
+      assert.deepEqual(ran, expected);
+    }
   }
 });
