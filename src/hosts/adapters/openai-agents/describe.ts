@@ -39,11 +39,15 @@ interface Surroundings {
   readonly hasSearch: boolean;
 }
 
+/** True if the SDK may end the run with this tool's output. A script would pass that output to the model instead. */
+export const mayEndRun = ({ toolUseBehavior: behavior }: Agent, name: string): boolean =>
+  typeof behavior === "function" || (typeof behavior === "object" && behavior.stopAtToolNames.includes(name));
+
 /** True if the SDK checks each call or output of the tool, may pause inside the tool, or ends the run after it. */
 async function isGuarded(sdk: Sdk, tool: FunctionTool, { agent, runContext }: Surroundings): Promise<boolean> {
   if (tool.inputGuardrails?.length || tool.outputGuardrails?.length || isAgentTool(tool)) return true;
-  const stopsAt = typeof agent.toolUseBehavior === "object" ? agent.toolUseBehavior.stopAtToolNames : [];
-  if (stopsAt.includes(tool.name) || stopsAt.includes(nameOf(tool))) return true;
+  if (tool.allowedCallers?.includes("programmatic") === false) return true;
+  if (mayEndRun(agent, tool.name) || mayEndRun(agent, nameOf(tool))) return true;
   return !sdk.hasDynamicFunctionToolApprovalPolicy(tool) && tool.needsApproval(runContext, {} as never);
 }
 

@@ -1,9 +1,11 @@
 // One model request of one agent in one run: its plan, and the tools and handoffs that the model gets.
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { Agent, AgentOutputItem, Handoff, ModelRequest, ModelSettings, RunContext, Tool } from "@openai/agents";
+import { SpecplanError } from "../../../util/errors";
+import { quote } from "../../../util/text";
 import { AdapterPlan } from "../shared/adapter-plan";
 import { checkAgentTools } from "./agent-tools";
-import { describe } from "./describe";
+import { describe, mayEndRun } from "./describe";
 import { earlierCallsIn, hidesItsKeys } from "./earlier-calls";
 import { checkNoRawTools, hostedCallsIn, isSearch, noteUnwatched } from "./hosted-tools";
 import type { ModelWatcher } from "./model";
@@ -84,7 +86,21 @@ export class Turn implements ModelWatcher {
     const shown = offered.filter(({ toolName }) => !plan.stops(toolName));
     const namesOf = (handoffs: Handoff[]): string[] => handoffs.map(({ toolName }) => toolName);
     this.#handoffs = { offered: namesOf(offered), shown: namesOf(shown) };
+    // `offered` holds copies that belong to this turn.
+    for (const handoff of shown) {
+      const { toolName, onInvokeHandoff } = handoff;
+      handoff.onInvokeHandoff = async (...args) => {
+        await this.#checkHandoff(toolName);
+        return onInvokeHandoff(...args);
+      };
+    }
     return shown;
+  }
+
+  /** A toggle may have changed since the request. The SDK cannot refuse a handoff and go on, so the run ends. */
+  async #checkHandoff(name: string): Promise<void> {
+    const { plan } = await this.#gateFor((await this.#prepare([])).natives);
+    if (plan.stops(name)) throw new SpecplanError("invalid_call", `A toggle has stopped the handoff ${quote(name)}.`);
   }
 
   repaired(settings: ModelSettings): ModelSettings {
@@ -146,6 +162,7 @@ export class Turn implements ModelWatcher {
     const plan = await AdapterPlan.create(await run.session(), {
       tools: await Promise.all(plannedTools(natives).map((tool) => describe(tool, surroundings))),
       earlierCalls: run.input && earlierCalls,
+      isGuarded: (name) => mayEndRun(this.agent, name),
       userApproves: policy.userApproves,
     });
     run.onPlan(plan);

@@ -4,6 +4,7 @@ import { test } from "node:test";
 import { Agent, handoff, MemorySession, RunContext, RunState } from "@openai/agents";
 import { withPolicy } from "specplan/openai-agents";
 import { openStore } from "specplan/store";
+import { z } from "zod";
 import {
   call,
   finish,
@@ -45,6 +46,13 @@ test("a toggle hides a handoff", async () => {
   await runWith(session, { model, handoffs, modelSettings: { toolChoice: "transfer_to_B" } });
   const [request] = model.requests;
   assert.deepEqual([request.handoffs[0].toolName, request.modelSettings.toolChoice], ["transfer_to_C", "none"]);
+});
+
+test("a toggle stops a handoff that the model has already been shown", async () => {
+  const model = modelOf(call("transfer_to_B"));
+  const { session } = await sessionWith({ toggles: () => ({ deny: model.requests.length ? ["transfer_to_B"] : [] }) });
+  const handoffs = [handoff(new Agent({ name: "B", model }), { onHandoff: assert.fail, inputType: z.object({}) })];
+  await assert.rejects(runWith(session, { model, handoffs }), /stopped the handoff "transfer_to_B"/);
 });
 
 test("a clone keeps the policy, the original has none, and a second policy is refused", async () => {

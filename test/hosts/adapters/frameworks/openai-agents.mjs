@@ -229,6 +229,7 @@ test("a script reaches no guarded tool, and learns no more of a failure than the
       needsApproval: (_run, { n }) => n > 9,
     }),
     plain("last", assert.fail),
+    plain("direct", assert.fail, { allowedCallers: ["direct"] }),
     plain("guarded", assert.fail, { outputGuardrails: [{ name: "g", run: assert.fail }] }),
     withPolicy(session, new Agent({ name: "helper" })).asTool({}),
     plain("masked", fail, { errorFunction: () => "Try later." }),
@@ -263,6 +264,26 @@ for (const [build, sdk] of Object.entries({
       await sdk.run(withPolicy(session, new sdk.Agent({ name: "A", model, tools })), "Go.", runOptions);
     }));
 }
+
+test("a script reaches no tool whose output may end the run, be it the agent's or the session's", async () => {
+  for (const toolUseBehavior of [{ stopAtToolNames: ["own", "shared"] }, () => ({ isFinalOutput: false })]) {
+    const { session, log } = await open(
+      {},
+      {
+        tools: { shared: { execute: () => "Ran." } },
+      },
+    );
+    const model = modelOf(
+      ...["tools.own()", "tools.shared()"].map((script) => call("exec", { code: `await ${script}` })),
+    );
+    const replies = repliesIn(await runWith(session, { model, tools: [plain("own")], toolUseBehavior }));
+    for (const reply of replies) assert.match(reply, /cannot be called from code/);
+    assert.deepEqual(
+      log.filter((line) => line.endsWith("ran")),
+      ["exec ran", "exec ran"],
+    );
+  }
+});
 
 test("an agent from a copy of the SDK that specplan cannot load is refused", async () => {
   const agent = new Agent({ name: "A", model: modelOf() });
