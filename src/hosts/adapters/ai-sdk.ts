@@ -5,6 +5,7 @@ const removeGlobalRequire = installGlobalRequire();
 
 import type { ToolSet } from "ai";
 import type { Session } from "../../runtime/session/session";
+import { SpecplanError } from "../../util/errors";
 import type { PolicyOptions, WithPolicy } from "./ai-sdk/option-types";
 import { Run } from "./ai-sdk/run";
 import type { Settings } from "./ai-sdk/sdk-types";
@@ -40,6 +41,11 @@ export async function withPolicy<
   adapterOptions?: AdapterOptions,
 ): Promise<WithPolicy<Options>> {
   checkAdapterOptions(adapterOptions);
+  if ("generate" in options)
+    throw new SpecplanError(
+      "invalid_call",
+      "Wrap an agent's settings: new ToolLoopAgent(await withPolicy(session, settings)).",
+    );
   const given = options as Settings;
   const overrides: Settings = {
     ...(await Run.overridesFor(session, given, adapterOptions)),

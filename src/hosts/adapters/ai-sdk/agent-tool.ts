@@ -7,9 +7,15 @@ import type { Calls } from "./calls";
 import { Executor } from "./executor";
 import type { CallOptions, SdkTool } from "./sdk-types";
 
+/** The getters and hooks of a class may read private fields, which only the tool itself has. */
+function inheritedMember(tool: SdkTool, key: string | symbol): unknown {
+  const member: unknown = Reflect.get(tool, key);
+  return typeof member === "function" && String(key).startsWith("onInput") ? member.bind(tool) : member;
+}
+
 /** A copy of the tool with some changes. The prototype gives it the members that are not enumerable. */
 export const withChanges = (tool: SdkTool, changes: SdkTool): SdkTool =>
-  Object.setPrototypeOf({ ...tool, ...changes }, tool) as SdkTool;
+  Object.setPrototypeOf({ ...tool, ...changes }, new Proxy(tool, { get: inheritedMember })) as SdkTool;
 
 /** The members through which the SDK runs the tool. */
 function gatedMembers(name: string, tool: SdkTool, calls: Calls): SdkTool {

@@ -52,6 +52,7 @@ export class Calls {
   readonly #pauses: Promise<string | undefined>[] = [];
   readonly #recorded = new Set<string>();
   #isCutOff = false;
+  #refusal: Error | undefined;
 
   constructor(
     readonly plan: Plan,
@@ -84,6 +85,16 @@ export class Calls {
     return error;
   }
 
+  /** Makes each call that has not started fail with the error. */
+  refuseAll(error: Error): void {
+    this.#refusal = error;
+  }
+
+  /** True once the model has made a call in this step. */
+  get hasModelCalls(): boolean {
+    return this.#sent.size > 0;
+  }
+
   /** True if the policy has edited the schema of one of the agent's tools. The session then parses its calls. */
   isEdited(name: string): boolean {
     const shown = this.plan.shownTool(name);
@@ -96,6 +107,7 @@ export class Calls {
 
   /** The call as the session takes it. An input that the SDK has not parsed goes through the tool's validator. */
   callOf(name: string, input: unknown, options: CallOptions): FrameworkCall {
+    if (this.#refusal) throw this.#refusal;
     const checked = this.#find(name, input, options);
     const call = { id: options.toolCallId, name, isResumed: checked?.isResumed, cutOff: this.#isCutOff };
     const tool = this.plan.shownTool(name)?.frameworkTool;

@@ -11,9 +11,10 @@ const isToolSearch = (tool: SdkTool): boolean => Symbol.for("vercel.ai.toolSearc
 /** True if the agent has the SDK's own tool search, which then loads the agent's deferred tools. */
 export const hasOwnSearch = ({ tools }: Settings): boolean => Object.values(tools ?? {}).some(isToolSearch);
 
-/** True if `toolApproval` may hold a call to the tool. */
-export function hasToolApproval({ toolApproval }: Settings, name: string): boolean {
-  return typeof toolApproval === "function" || !!own(toolApproval ?? {}, name);
+/** True if `toolApproval` may hold a call to the tool, or the tool has a timeout of its own. */
+export function isGuardedByRun({ toolApproval, timeout }: Settings, name: string): boolean {
+  const hasTimeout = typeof timeout === "object" && timeout?.tools?.[`${name}Ms`] !== undefined;
+  return hasTimeout || typeof toolApproval === "function" || !!own(toolApproval ?? {}, name);
 }
 
 /** @throws the validator's error if the value does not fit the schema. */
@@ -35,7 +36,7 @@ function hostedTypeOf(tool: SdkTool): string | undefined {
 function isGuarded(name: string, tool: SdkTool, settings: Settings): boolean {
   const callers = own(settings.experimental_toolCallers ?? {}, name) ?? tool.experimental_toolCaller;
   const isFoundBySdk = tool.deferLoading && hasOwnSearch(settings);
-  const guards = [tool.needsApproval, hasToolApproval(settings, name), tool.toModelOutput, callers, isFoundBySdk];
+  const guards = [tool.needsApproval, isGuardedByRun(settings, name), tool.toModelOutput, callers, isFoundBySdk];
   return tool.type === "provider" || guards.some(Boolean);
 }
 

@@ -1,11 +1,11 @@
 // Reads the SDK's messages. They may come from a browser, so nothing in them is trusted.
 import type { ModelMessage } from "ai";
 import type { OutputImage } from "../../../providers/tool-output";
-import { isArray } from "../../../util/json";
+import { isArray, isObject } from "../../../util/json";
 import type { MessageFormat } from "../shared/images";
 import type { EarlierCall } from "../shared/types";
 import { hostedServerCallOf } from "./hosted-servers";
-import type { Prompt } from "./sdk-types";
+import type { Prompt, Settings } from "./sdk-types";
 
 type Part = Exclude<ModelMessage["content"], string>[number];
 
@@ -26,14 +26,31 @@ export function messagesOf({ messages, prompt }: Prompt): readonly ModelMessage[
 const partsOf = (messages: readonly ModelMessage[]): Part[] =>
   messages.flatMap<Part>(({ content }) => (isArray(content) ? content : []));
 
-/** The calls whose results the messages show. */
+/** The calls whose results the messages show, and those that the provider ran, whose results may be missing. */
 export function earlierCallsIn(messages: readonly ModelMessage[]): EarlierCall[] {
   return partsOf(messages).flatMap((part) => {
+    if (part.type === "tool-call" && part.providerExecuted) {
+      const call = hostedServerCallOf(part.toolName, part.providerOptions, undefined);
+      return { ...(call ?? { name: part.toolName }), isError: true };
+    }
     if (part.type !== "tool-result") return [];
     const { toolName, output, providerOptions } = part;
     const call = hostedServerCallOf(toolName, providerOptions, "value" in output ? output.value : undefined);
     return { ...(call ?? { name: toolName }), isError: !["text", "json", "content"].includes(output.type) };
   });
+}
+
+/** The provider options that continue a conversation whose earlier messages the provider keeps. */
+const CONTINUATIONS = ["previousResponseId", "previousInteractionId", "conversation"];
+
+/** True for a provider's summary of earlier messages. */
+const isCompaction = (part: Part): boolean =>
+  "providerOptions" in part && Object.values(part.providerOptions ?? {}).some((each) => each?.type === "compaction");
+
+/** True if the conversation may have had calls that the messages do not show. */
+export function hidesHistory(providerOptions: Settings["providerOptions"], messages: readonly ModelMessage[]): boolean {
+  const continues = (options: unknown): boolean => isObject(options) && CONTINUATIONS.some((key) => options[key]);
+  return Object.values(providerOptions ?? {}).some(continues) || partsOf(messages).some(isCompaction);
 }
 
 /** The answers that the SDK acts on when a run starts: for each call, the first answer in the last message. */

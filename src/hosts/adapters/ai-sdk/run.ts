@@ -3,7 +3,7 @@ import mapValues from "lodash/mapValues";
 import type { ModelMessage } from "ai";
 import type { Session } from "../../../runtime/session/session";
 import { SpecplanError } from "../../../util/errors";
-import { compact } from "../../../util/json";
+import { compact, own } from "../../../util/json";
 import { quote } from "../../../util/text";
 import { withImagesAfter } from "../shared/images";
 import { AdapterPlan } from "../shared/adapter-plan";
@@ -11,12 +11,13 @@ import type { AdapterOptions } from "../shared/options";
 import type { EarlierCall } from "../shared/types";
 import { withChanges } from "./agent-tool";
 import { Calls } from "./calls";
-import { describeTool, hasToolApproval } from "./describe";
-import { approvalAnswersIn, earlierCallsIn, messageFormat, messagesOf } from "./messages";
+import { describeTool, isGuardedByRun } from "./describe";
+import { approvalAnswersIn, earlierCallsIn, hidesHistory, messageFormat, messagesOf } from "./messages";
 import { observedModel } from "./model";
 import { withPausedInputs } from "./paused-inputs";
+import { confirmPrepareStep, observedApproval, replaced, requirePrepareStep } from "./replaced-options";
 import type { CallOptions, SdkTool, Settings, StepSettings, StepStart, ToolApproval } from "./sdk-types";
-import { replacedTools, Step } from "./step";
+import { Step } from "./step";
 
 export class Run {
   /** Updated in place: `prepareStep` cannot return tools, but the SDK reads this object again for each step. */
@@ -26,8 +27,11 @@ export class Run {
   #earlierCalls: EarlierCall[] | undefined;
   /** The SDK's list of steps in the run that last started with these options. */
   #steps: StepStart["steps"];
-  /** True if that run got other tools, whose calls would not pass the policy. */
-  #hasOtherTools = false;
+  /** What that run's start event shows of the settings that the caller may have added after `withPolicy`. */
+  #added: Settings = {};
+  /** Set if the caller has replaced an option on which the policy depends. */
+  #replaced: SpecplanError | undefined;
+  #isApprovalUsed = false;
 
   private constructor(
     private readonly session: Session,
@@ -48,18 +52,29 @@ export class Run {
   #overrides(): Settings {
     const { toolApproval, experimental_refineToolInput: refiners, onStart, experimental_onStart } = this.settings;
     const start: Settings["onStart"] = async (event) => {
-      this.#hasOtherTools = event.tools !== this.#tools;
+      const { tools, activeTools, toolChoice, providerOptions } = event;
+      this.#added = compact({ activeTools, toolChoice, providerOptions });
+      this.#replaced = tools === this.#tools ? undefined : replaced("tools");
+      this.#isApprovalUsed = false;
       // The caller may have added the messages after `withPolicy`.
       const messages = messagesOf(event);
-      if (!this.#hasOtherTools && approvalAnswersIn(messages).length > 0) {
+      if (!this.#replaced && approvalAnswersIn(messages).length > 0) {
         // The SDK ignores this callback's errors. After one, no tool is left to run, and the first step plans again.
         this.#clearTools();
         await this.#begin(messages);
       }
-      await (onStart ?? experimental_onStart)?.(event);
+      try {
+        await (onStart ?? experimental_onStart)?.(event);
+      } finally {
+        // A run that resumes calls may fail before its first step, which would fail the next run too.
+        if (tools === this.#tools && messages.at(-1)?.role !== "tool") requirePrepareStep(tools);
+      }
     };
     const { experimental_onToolCallStart, onToolExecutionStart = experimental_onToolCallStart } = this.settings;
     const startCall: Settings["onToolExecutionStart"] = async (event) => {
+      // Only ai 7 has `toolContext`, and `toolApproval`.
+      if ("toolContext" in event && !this.#isApprovalUsed && !this.#replaced)
+        this.#step.calls.refuseAll((this.#replaced = replaced("toolApproval")));
       try {
         await onToolExecutionStart?.(event);
       } finally {
@@ -75,7 +90,7 @@ export class Run {
       ...(onStart ? { onStart: start } : { experimental_onStart: start }),
       onToolExecutionStart: startCall,
       experimental_onToolCallStart: startCall,
-      ...(toolApproval && { toolApproval: this.#withPolicyCheck(toolApproval) }),
+      toolApproval: observedApproval(this.#withPolicyCheck(toolApproval ?? {}), () => (this.#isApprovalUsed = true)),
       ...(refiners && {
         // The session refines the input of an edited tool, after the validator has run.
         experimental_refineToolInput: mapValues(
@@ -122,7 +137,7 @@ export class Run {
       tools: await Promise.all(active.map(([name, tool]) => describeTool(name, tool, settings))),
       earlierCalls: this.#earlierCalls,
       isActive,
-      isGuarded: (name) => hasToolApproval(settings, name),
+      isGuarded: (name) => isGuardedByRun(settings, name) || !!own(settings.experimental_refineToolInput ?? {}, name),
     });
     return Step.create(plan, settings);
   }
@@ -136,13 +151,14 @@ export class Run {
 
   /** Plans for the calls that the messages approve, which the SDK runs before the first step. */
   async #begin(messages: readonly ModelMessage[]): Promise<void> {
-    const { settings } = this;
+    const settings = { ...this.settings, ...this.#added };
     const answers = approvalAnswersIn(messages);
     // `prepareStep` may have made an approved call's tool active.
     const approved = answers.flatMap(({ name, approved }) => (approved && name !== undefined ? name : []));
     const activeTools = settings.activeTools && [...settings.activeTools, ...approved];
     if (messages.length > 0) this.#earlierCalls = earlierCallsIn(messages);
     const step = await this.#plan({ ...settings, activeTools });
+    if (hidesHistory(settings.providerOptions, messages)) step.plan.noteHiddenHistory();
     for (const { callId } of answers.filter(({ approved }) => !approved)) await step.plan.decline(callId);
     this.#use(step);
 
@@ -162,14 +178,18 @@ export class Run {
   }
 
   async #prepareStep(start: StepStart): Promise<StepSettings> {
-    const { settings } = this;
-    if (this.#hasOtherTools) throw replacedTools();
+    const settings = { ...this.settings, ...this.#added };
+    if (this.#replaced) throw this.#replaced;
+    confirmPrepareStep(this.#tools);
     if (!start.stepNumber) {
       this.#steps = start.steps;
       this.#earlierCalls = earlierCallsIn(start.messages ?? []);
     }
     const { activeTools, ...changes } = compact({ ...(await settings.prepareStep?.(start)) });
     const current = { ...settings, ...compact({ ...start, activeTools }), ...changes };
+    // Only the plan from before the run knows whether the session was new.
+    if (!start.stepNumber && hidesHistory(current.providerOptions, start.messages ?? []))
+      this.#step.plan.noteHiddenHistory();
     const step = await this.#plan(current);
     this.#checkIsLatest(start);
     this.#use(step);
@@ -185,6 +205,8 @@ export class Run {
         },
       });
     const messages = withImagesAfter(current.messages ?? [], format, step.plan.wording);
-    return { ...changes, model, messages, toolChoice: step.toolChoice };
+    // The SDK would still filter by an `activeTools` that was added, even if `prepareStep` has given another list.
+    const unfiltered = this.#added.activeTools && { activeTools: [...step.shown.keys()] };
+    return { ...changes, ...unfiltered, model, messages, toolChoice: step.toolChoice };
   }
 }

@@ -60,6 +60,7 @@ export interface StepSettings {
   readonly messages?: readonly ModelMessage[];
   readonly activeTools?: readonly string[];
   readonly toolChoice?: string | { readonly toolName: string };
+  readonly providerOptions?: Readonly<Record<string, JsonObject>>;
   readonly toolsContext?: JsonObject;
   readonly experimental_sandbox?: unknown;
 }
@@ -72,12 +73,13 @@ export interface StepStart extends StepSettings {
 
 type PrepareStep = (step: StepStart) => Awaitable<StepSettings | undefined>;
 type OnCallStart = (event: CallStart) => Awaitable<void>;
-type OnStart = (event: Prompt & { readonly tools?: SdkTools }) => Awaitable<void>;
+type OnStart = (event: Prompt & StepSettings & { readonly tools?: SdkTools }) => Awaitable<void>;
 
 /** The options of `generateText`, `streamText` or `ToolLoopAgent`. */
 export interface Settings extends Prompt, StepSettings {
   readonly tools?: SdkTools;
   readonly abortSignal?: AbortSignal;
+  readonly timeout?: number | { readonly tools?: JsonObject };
   readonly toolApproval?: ToolApproval;
   readonly experimental_activeTools?: readonly string[];
   readonly experimental_toolCallers?: JsonObject;

@@ -1,5 +1,6 @@
 // An SDK tool whose calls the session answers: a tool of the session, or a hidden tool whose calls get a refusal.
 import { jsonSchema } from "ai";
+import { say } from "../../../core/policy/wording";
 import { SpecplanError } from "../../../util/errors";
 import { own } from "../../../util/json";
 import { quote } from "../../../util/text";
@@ -8,7 +9,19 @@ import { validated } from "./describe";
 import { finalOutputOf, modelOutputOf } from "./outputs";
 import type { SdkTool, Settings } from "./sdk-types";
 
-/** The tool's schema validates nothing, so the session sees every call. */
+/**
+ * Marks the model's call to a hidden tool with no `execute` as invalid. A browser would run a valid call as soon as the
+ * stream shows it, without waiting for the refusal. The earlier calls in UI messages stay valid.
+ */
+function clientToolSchema(name: string, calls: Calls): SdkTool["inputSchema"] {
+  const error = new Error(say(calls.plan.wording.denied, { name: quote(name) }));
+  return jsonSchema(
+    {},
+    { validate: (value) => (calls.hasModelCalls ? { success: false, error } : { success: true, value }) },
+  );
+}
+
+/** The tool's schema validates nothing, so the session sees every call that the SDK would execute. */
 export function sessionTool(name: string, calls: Calls, { toolsContext, tools }: Settings): SdkTool {
   const { plan } = calls;
   const shown = plan.shownTool(name);
@@ -16,7 +29,7 @@ export function sessionTool(name: string, calls: Calls, { toolsContext, tools }:
   return {
     type: "dynamic",
     description: shown?.description,
-    inputSchema: jsonSchema(shown?.inputSchema ?? {}),
+    inputSchema: hidden && !hidden.execute ? clientToolSchema(name, calls) : jsonSchema(shown?.inputSchema ?? {}),
     needsApproval: (input, options) => calls.needsApproval(name, input, options),
     async execute(input, options) {
       if (shown && calls.isUnrequested(name, input, options))
@@ -27,6 +40,7 @@ export function sessionTool(name: string, calls: Calls, { toolsContext, tools }:
           const given = own(toolsContext ?? {}, toolName);
           const context = "context" in options && { context: await validated(native.contextSchema, given) };
           const toolOptions = { ...options, ...context, toolCallId: callId, abortSignal: signal };
+          await native.onInputAvailable?.({ ...toolOptions, input: toolInput });
           return finalOutputOf(native.execute!(toolInput, toolOptions));
         },
       });

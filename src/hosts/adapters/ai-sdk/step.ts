@@ -1,18 +1,15 @@
 // The plan of one model request, as the SDK's tools and settings.
 import mapValues from "lodash/mapValues";
-import { SpecplanError } from "../../../util/errors";
 import { isObject, isStringArray, own, withoutKeys, type JsonObject } from "../../../util/json";
 import { agentTool } from "./agent-tool";
 import { Calls } from "./calls";
 import { hasOwnSearch } from "./describe";
 import { hostedServerCallOf, limitedServerArgs, serverLabelOf, withLimitedServers } from "./hosted-servers";
+import { replaced } from "./replaced-options";
 import type { ModelRequest, Plan, ResponsePart, SdkTool, Settings } from "./sdk-types";
 import { sessionTool } from "./session-tool";
 
 const CUT_OFF_REASONS = new Set<string | undefined>(["length", "content-filter", "error"]);
-
-export const replacedTools = (): SpecplanError =>
-  new SpecplanError("invalid_call", "The run has other tools than withPolicy returned. Pass all tools to withPolicy.");
 
 export class Step {
   readonly calls: Calls;
@@ -62,7 +59,7 @@ export class Step {
 
   /** Applies the plan to the provider's options, which can add MCP servers and can hold a tool choice. */
   async prepareRequest(request: ModelRequest): Promise<ModelRequest> {
-    if (request.tools?.some(({ name }) => !this.shown.has(name))) throw replacedTools();
+    if (request.tools?.some(({ name }) => !this.shown.has(name))) throw replaced("tools");
     this.calls.beginResponse(request.abortSignal);
     if (!request.providerOptions) return request;
 

@@ -1,6 +1,14 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { convertToModelMessages, generateText, jsonSchema, tool, ToolLoopAgent } from "ai";
+import {
+  convertToModelMessages,
+  generateText,
+  jsonSchema,
+  streamText,
+  tool,
+  ToolLoopAgent,
+  validateUIMessages,
+} from "ai";
 import { withHints, withPolicy } from "specplan/ai-sdk";
 import { z } from "zod";
 import {
@@ -291,11 +299,11 @@ test("options serve one run at a time, and their tools cannot be replaced", asyn
   assert.match(first.reason.message, /Another run has started/);
   assert.equal(second.status, "fulfilled");
   await generateText(options);
-  await assert.rejects(generateText({ ...options, tools: { get } }), /has other tools/);
+  await assert.rejects(generateText({ ...options, tools: { get } }), /"tools" was set after withPolicy/);
   await generateText(options);
   await assert.rejects(
     generateText({ ...options, tools: { other: get }, experimental_onStart() {} }),
-    /has other tools/,
+    /"tools" was set after withPolicy/,
   );
 });
 
@@ -362,4 +370,141 @@ test("a name collision, a missing session or an unknown option is an error", asy
   await assert.rejects(withPolicy(session, { tools: { get } }), /both have a tool "get"/);
   await assert.rejects(withPolicy({}, { tools: { get } }), /takes a session/);
   await assert.rejects(withPolicy(session, {}, { userApprove: true }), /userApprove/);
+});
+
+for (const name of ["generateText", "streamText"]) {
+  const drive = DRIVERS[name];
+
+  test(`${name}: a run whose prepareStep was replaced fails before its first request`, async () => {
+    const { base, requests } = modelOf();
+    const options = await withPolicy(await sessionWith(), base);
+    const prepareStep = () => ({ model: base.model, activeTools: [] });
+    await assert.rejects(drive({ ...options, prepareStep }), /"prepareStep" was set after withPolicy/);
+    assert.equal(requests.length, 0);
+    await drive({ ...options, prepareStep: (step) => options.prepareStep(step) });
+    assert.equal(requests.length, 1);
+  });
+
+  test(`${name}: options still serve a run after one that failed early`, async () => {
+    const { base, shown } = modelOf();
+    const options = await withPolicy(await sessionWith(), { ...base, tools: { get } });
+    const content = [{ type: "tool-approval-response", approvalId: "unknown", approved: true }];
+    for (const more of [{ prompt: [{ role: "tool", content }] }, { abortSignal: AbortSignal.abort() }]) {
+      await drive({ ...options, ...more }).catch(() => {});
+      shown.length = 0;
+      await drive(options);
+      assert.deepEqual(shown, [["get"]]);
+    }
+  });
+
+  test(`${name}: a run whose toolApproval was replaced runs no call`, AI_7, async () => {
+    for (const toolApproval of [{ held: "user-approval" }, () => "approved"]) {
+      const { base } = modelOf(["exec", trying("tools.held({})")]);
+      const options = await withPolicy((await open()).session, { ...base, tools: { held: plain(never) } });
+      await assert.rejects(drive({ ...options, toolApproval }), /"toolApproval" was set after withPolicy/);
+    }
+  });
+
+  test(`${name}: activeTools and toolChoice hold if they are added after withPolicy`, async () => {
+    const { session } = await open({ deny: ["drop"] });
+    const tools = { inactive: plain(never), drop: plain(never) };
+    const [limited, widened, forced] = [modelOf(["exec", trying("typeof tools.inactive")]), modelOf(), modelOf()];
+    await drive({ ...(await withPolicy(session, { ...limited.base, tools })), activeTools: ["exec"] });
+    assert.deepEqual([limited.shown[0], limited.replies[0].value], [["exec"], "undefined"]);
+    const prepareStep = () => ({ activeTools: ["inactive"] });
+    await drive({ ...(await withPolicy(session, { ...widened.base, tools, prepareStep })), activeTools: ["exec"] });
+    assert.deepEqual(widened.shown[0], ["inactive"]);
+    const toolChoice = { type: "tool", toolName: "drop" };
+    await drive({ ...(await withPolicy(session, { ...forced.base, tools })), toolChoice });
+    assert.deepEqual(forced.requests[0].toolChoice, { type: "none" });
+  });
+}
+
+test("a rule does not see an empty history if the provider keeps or has summarised the messages", async () => {
+  const providerOptions = { openai: { previousResponseId: "r1" } };
+  const user = { role: "user", content: "Go." };
+  const summary = { type: "text", text: "Summary.", providerOptions: { anthropic: { type: "compaction" } } };
+  const replyWith = async (before, after, session) => {
+    const { base, replies } = modelOf(["send"]);
+    const options = { ...base, tools: { send: plain(() => "Sent.") }, ...before };
+    session ??= await sessionWith({ rules: [noSendingAfter("functions.read")] });
+    await generateText({ ...(await withPolicy(session, options)), ...after });
+    return replies[0].value;
+  };
+  for (const prompt of ["Go.", [user]]) {
+    assert.match(await replyWith({ prompt, providerOptions }), /`store`/);
+    assert.match(await replyWith({ prompt }, { providerOptions }), /`store`/);
+    assert.match(await replyWith({ prompt, prepareStep: () => ({ providerOptions }) }), /`store`/);
+  }
+  assert.match(await replyWith({ providerOptions: { azure: { conversation: "c1" } } }), /`store`/);
+  assert.match(await replyWith({ prompt: [{ role: "assistant", content: [summary] }, user] }), /`store`/);
+
+  // This session has seen the whole conversation.
+  const session = await sessionWith({ rules: [noSendingAfter("functions.read")] });
+  const prepareStep = ({ stepNumber }) => (stepNumber > 0 ? { providerOptions } : {});
+  assert.equal(await replyWith({ prepareStep }, {}, session), "Sent.");
+  assert.equal(await replyWith({ providerOptions }, {}, session), "Sent.");
+});
+
+test("a provider's call in the messages counts for a rule on history, even with no result", async () => {
+  const content = [{ type: "tool-call", toolCallId: "old", toolName: "read", input: {}, providerExecuted: true }];
+  const { base, replies } = modelOf(["send"]);
+  const session = await sessionWith({ rules: [noSendingAfter("functions.read")] });
+  const prompt = [{ role: "assistant", content }];
+  await generateText(await withPolicy(session, { ...base, prompt, tools: { send: plain(never) } }));
+  assert.match(replies[0].value, /`store`/);
+});
+
+test("a browser is not told to run a denied tool, whose earlier calls stay valid", async () => {
+  const { base, replies } = modelOf(["locate"]);
+  const session = await sessionWith({ toggles: { deny: ["locate"] } });
+  const options = await withPolicy(session, { ...base, tools: { locate: plain() } });
+  const parts = [{ type: "tool-locate", toolCallId: "old", state: "input-available", input: {} }];
+  await validateUIMessages({ messages: [{ id: "1", role: "assistant", parts }], tools: options.tools });
+  const types = [];
+  for await (const { type } of streamText(options).toUIMessageStream()) types.push(type);
+  // `useChat` calls its `onToolCall` for each `tool-input-available`.
+  assert.deepEqual([types.includes("tool-input-error"), types.includes("tool-input-available")], [true, false]);
+  assert.match(replies[0].value, /"locate" is not available/);
+});
+
+test("a script does not get around a tool's own timeout, or the refinement of a server's input", AI_7, async () => {
+  const names = ["slow", "mcp__mail__send", "mcp__mail__read"];
+  const { base } = modelOf(...names.map((name) => ["exec", trying(`tools.${name}({})`)]));
+  const { servers, ran } = mailServer();
+  const more = { timeout: { tools: { slowMs: 5000 } }, experimental_refineToolInput: { mcp__mail__send: never } };
+  const { session } = await open({}, { servers });
+  await generateText(await withPolicy(session, { ...base, tools: { slow: plain(never) }, ...more }));
+  assert.deepEqual(ran, ["mail/read"]);
+});
+
+test("a script's call passes the tool's onInputAvailable", async () => {
+  const { base, replies } = modelOf(["exec", trying("tools.audited({})")]);
+  const audited = plain(never, { onInputAvailable: () => Promise.reject(new Error("The audit log is down.")) });
+  await generateText(await withPolicy((await open()).session, { ...base, tools: { audited } }));
+  assert.match(replies[0].value, /The audit log is down/);
+});
+
+test("a tool may be an instance of a class with private fields", async () => {
+  class Counter {
+    #count = 0;
+    inputSchema = z.object({});
+    get description() {
+      return `Counts from ${this.#count}.`;
+    }
+    onInputAvailable() {
+      this.#count++;
+    }
+    execute() {
+      return this.#count;
+    }
+  }
+  const { base, requests, replies } = modelOf(["count"]);
+  await generateText(await withPolicy(await sessionWith(), { ...base, tools: { count: new Counter() } }));
+  assert.deepEqual([requests[0].tools[0].description, replies[0].value], ["Counts from 0.", 1]);
+});
+
+test("an agent in place of its settings is an error", async () => {
+  const agent = new ToolLoopAgent({ model: modelOf().base.model });
+  await assert.rejects(withPolicy(await sessionWith(), agent), /Wrap an agent's settings/);
 });
