@@ -65,6 +65,14 @@ export class AgentRun {
     return this.#hasGuards;
   }
 
+  get options(): AdapterOptions {
+    return this.origin.options;
+  }
+
+  noteGuard(): void {
+    this.#hasGuards = true;
+  }
+
   /** The tool of this name in the last request. */
   requestedTool(name: string): object | undefined {
     return this.#request?.tools.find((tool) => nameOf(tool) === name);

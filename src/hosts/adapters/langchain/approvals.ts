@@ -8,6 +8,7 @@ import { digest } from "../../../util/hash";
 import { isArray, isObject, type JsonObject } from "../../../util/json";
 import { canonicalJson } from "../../../util/sorted-keys";
 import { quote } from "../../../util/text";
+import type { AdapterOptions } from "../shared/options";
 import type { FrameworkCall } from "../shared/types";
 import type { GraphTask } from "./graph-task";
 import type { Plan } from "./types";
@@ -23,6 +24,8 @@ interface Mark {
   readonly subject: string;
   /** How many resume values the task had used before this stage. */
   readonly position: number;
+  /** True if the run may hold a resume value that the task has not seen. */
+  readonly followsPause?: boolean;
 }
 
 /** An interrupt's marks, by task and call. A sub-agent's interrupt also passes through its parent's call. */
@@ -40,6 +43,10 @@ interface Answer {
   readonly isYes: boolean;
   readonly message?: string;
 }
+
+const RESUME_BY_ID =
+  "The run has paused again, because its resume value may be left over from an earlier pause. " +
+  "Name the interrupt, as in new Command({ resume: { [pause.id]: true } }).";
 
 const digestOf = (value: unknown): string => digest(canonicalJson(value), 32);
 
@@ -72,6 +79,7 @@ export class CallApproval {
     private readonly task: GraphTask,
     private readonly interrupt: (value?: unknown) => unknown,
     private readonly callId: string | undefined,
+    private readonly options: AdapterOptions,
   ) {}
 
   /** Resolves to the call as the session must get it. Rejects with LangGraph's interrupt if the run must pause. */
@@ -149,19 +157,22 @@ export class CallApproval {
     const { plan, task } = this;
     // The store may have a newer pause under this id, since a model can use an id again.
     const isAnswered = saved && task.hasResumeValue && (await plan.pauseOf(id))?.approval === saved.subject;
+    const isDoubtful = isAnswered && this.options.userApproves && task.mayBeLeftOver(saved.followsPause ?? false);
     const answer = isAnswered ? answerIn(this.interrupt()) : undefined;
     if (answer?.isYes === false) {
       await plan.decline(id);
       return { refusal: answer.message ?? say(plan.wording.notApproved, { name: quote(given.name) }) };
     }
-    const call = { ...given, isResumed: answer?.isYes };
+    const call = { ...given, isResumed: answer?.isYes && !isDoubtful };
     const pending = await plan.seekApproval(call, signal);
     this.#wasAsked = saved !== undefined;
+    if (!pending) return call;
+    if (isDoubtful && answer) process.emitWarning(RESUME_BY_ID, "SpecplanWarning");
+    const followsPause = this.options.userApproves && (await task.followsPause());
     // `interrupt` throws once it has returned every value that is left, and none of those can answer this pause.
-    while (pending) {
-      this.#mark = { stage: "stored", subject: pending.id, position: task.interruptCount };
+    for (;;) {
+      this.#mark = { stage: "stored", subject: pending.id, position: task.interruptCount, followsPause };
       this.interrupt(reviewRequest(call.name, pending));
     }
-    return call;
   }
 }

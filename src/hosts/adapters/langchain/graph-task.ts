@@ -3,6 +3,7 @@
 import type { CallbackHandlerMethods } from "@langchain/core/callbacks/base";
 import { mergeConfigs, type RunnableConfig } from "@langchain/core/runnables";
 import { AsyncLocalStorageProviderSingleton } from "@langchain/core/singletons";
+import isEqual from "lodash/isEqual";
 import pickBy from "lodash/pickBy";
 import { isObject, type JsonObject } from "../../../util/json";
 
@@ -84,6 +85,24 @@ export class GraphTask {
     return this.interruptCount < scratchpad.resume.length || (scratchpad.nullResume !== undefined && !valuesById);
   }
 
+  /**
+   * True if the next call to `interrupt` returns a value that may have been sent for an earlier pause. LangGraph keeps a
+   * value that names no interrupt until the outermost graph's step ends, and offers that value to each later run.
+   *
+   * @param followsPause What `followsPause` gave when the task last paused.
+   */
+  mayBeLeftOver(followsPause: boolean): boolean {
+    const { resume = [], nullResume } = this.#configurable.__pregel_scratchpad ?? {};
+    if (this.interruptCount < resume.length) return false;
+    return followsPause || resume.some((used) => isEqual(used, nullResume));
+  }
+
+  /** True in a nested graph, whose tasks have not seen every resume value, if the outermost step has paused before. */
+  async followsPause(): Promise<boolean> {
+    const saved = this.namespace === "" ? undefined : await this.#savedCheckpoint("");
+    return saved?.pendingWrites?.some(([, channel]) => ["__interrupt__", "__resume__"].includes(channel)) ?? false;
+  }
+
   hasNode(name: string): boolean {
     try {
       // Each node has a channel that triggers it. An empty channel reads as null, and an unknown channel throws.
@@ -93,7 +112,7 @@ export class GraphTask {
     }
   }
 
-  /** Adds callbacks to every tool that the task starts from now on. */
+  /** Adds callbacks to every tool and model that the task starts from now on. */
   listen(handler: CallbackHandlerMethods): void {
     const { callbacks } = this.#config;
     this.#config.callbacks = mergeConfigs({ callbacks }, { callbacks: [handler] }).callbacks;
@@ -113,11 +132,11 @@ export class GraphTask {
       .flatMap(([, , interrupts]) => interrupts);
   }
 
-  async #savedCheckpoint(): Promise<SavedCheckpoint | undefined> {
+  async #savedCheckpoint(namespace = this.namespace): Promise<SavedCheckpoint | undefined> {
     const { __pregel_checkpointer: checkpointer, thread_id, checkpoint_map: ids } = this.#configurable;
     if (!checkpointer) return undefined;
     return checkpointer.getTuple({
-      configurable: { thread_id, checkpoint_ns: this.namespace, checkpoint_id: ids?.[this.namespace] },
+      configurable: { thread_id, checkpoint_ns: namespace, checkpoint_id: ids?.[namespace] },
     });
   }
 }

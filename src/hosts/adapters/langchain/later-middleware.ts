@@ -3,6 +3,7 @@
 import type { CallbackHandlerMethods } from "@langchain/core/callbacks/base";
 import { isObject } from "../../../util/json";
 import { quote } from "../../../util/text";
+import { callersOf } from "./callers";
 import { nameOf } from "./definitions";
 import { notLast } from "./errors";
 import type { GraphTask } from "./graph-task";
@@ -23,33 +24,68 @@ function watched<Model extends object>(model: Model, check: (tools: readonly obj
   });
 }
 
+/** A copy of the list, which calls `onRead` whenever LangChain's function of this name spreads the copy. */
+function watchedList<Item>(items: readonly Item[], reader: string, onRead: (items: Item[]) => void): Item[] {
+  const copy = [...items];
+  const iterate = (): Iterator<Item> => {
+    if (callersOf(iterate)[0] === reader) onRead(copy);
+    return copy.values();
+  };
+  return Object.defineProperty(copy, Symbol.iterator, { value: iterate });
+}
+
 /** LangChain appends a function for each schema of `responseFormat`. A call to such a function runs no tool. */
 const isPlainFunction = (tool: object): boolean => "type" in tool && tool.type === "function";
 
-/** Sends the request, and makes sure that later middleware adds no tool to it. */
-export async function sendUnchanged(handler: ModelHandler, request: ModelRequest): Promise<ModelResponse> {
-  const { state, model, ...rest } = request;
-  const seen: { hasLaterMiddleware?: true; areToolsChecked?: true; problem?: Error } = {};
-  const check = (tools: readonly object[]): void => {
-    seen.areToolsChecked = true;
-    const added = tools.filter((tool) => !(request.tools as object[]).includes(tool));
+/**
+ * Sends the request, and makes sure that later middleware adds no tool to it. The tools that are finally bound show
+ * through the request's model or through its list of tools, so later middleware may replace either of the two.
+ *
+ * @param onRemoval Called if later middleware has taken a tool out of the request.
+ */
+export async function sendUnchanged(
+  task: GraphTask,
+  handler: ModelHandler,
+  request: ModelRequest,
+  onRemoval: () => void,
+): Promise<ModelResponse> {
+  const { state, model, tools, messages, ...rest } = request;
+  const planned = new Set<object>(tools);
+  const seen: { hasLaterMiddleware?: true; hasModelRun?: true; problem?: Error } = {};
+  let [checks, checksAtLastSend] = [0, 0];
+  const unchecked = (): Error => notLast("has replaced both the model and the tools, so the policy cannot see them");
+  const check = (bound: readonly object[]): void => {
+    checks++;
+    const added = bound.filter((tool) => !planned.has(tool));
     const tool = added.find((each) => !request.responseFormat || !isPlainFunction(each));
     if (tool) throw (seen.problem = notLast(`has added or changed the tool ${quote(nameOf(tool))}`));
+    if (bound.length - added.length < planned.size) onRemoval();
+  };
+  const beforeSend = (): void => {
+    if (checks === checksAtLastSend) throw (seen.problem = unchecked());
+    checksAtLastSend = checks;
   };
   const response = await handler({
     // LangChain copies the whole request for the next middleware. With none left, it never reads `state`.
     get state() {
       seen.hasLaterMiddleware = true;
+      task.listen(Object.assign({ handleChatModelStart: () => (seen.hasModelRun = true) }, { awaitHandlers: true }));
       return state;
     },
     get model() {
       return seen.hasLaterMiddleware ? watched(model, check) : model;
     },
+    get tools() {
+      return seen.hasLaterMiddleware ? watchedList(tools, "#bindTools", check) : tools;
+    },
+    get messages() {
+      return seen.hasLaterMiddleware ? watchedList(messages, "baseHandler", beforeSend) : messages;
+    },
     ...rest,
   });
   if (seen.problem) throw seen.problem;
-  if (seen.hasLaterMiddleware && !seen.areToolsChecked)
-    throw notLast("has replaced the model, so the policy cannot see which tools are sent");
+  // Later middleware has replaced the messages too. If no model has run, the answer came from a cache or the like.
+  if (seen.hasModelRun && checks === 0) throw unchecked();
   return response;
 }
 

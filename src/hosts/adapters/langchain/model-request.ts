@@ -53,12 +53,13 @@ export async function requestModel(
   // OpenAI can keep a conversation's earlier calls itself.
   if (request.modelSettings?.previous_response_id) plan.noteHiddenHistory();
   const tools = await listTools(request.tools, plan);
-  const response = await sendUnchanged(handler, {
+  const planned = {
     ...request,
     messages: withImagesAfter(request.messages, MESSAGE_FORMAT, plan.wording),
     tools: tools as ModelRequest["tools"],
     toolChoice: repairedChoice(request, tools),
-  });
+  };
+  const response = await sendUnchanged(task, handler, planned, () => run.noteGuard());
   for (const call of messagesOf(response).flatMap((message) => hostedCallsIn(message, tools)))
     await plan.recordHosted(call);
   return response;

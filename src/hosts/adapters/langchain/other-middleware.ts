@@ -1,6 +1,6 @@
 // Finds out whether the agent has other middleware that acts on tool calls. LangChain does not give a middleware the
 // agent's list, so each function reads a trace that other middleware leaves. Each answers true if it cannot tell.
-import pick from "lodash/pick";
+import { callersOf } from "./callers";
 import type { GraphTask } from "./graph-task";
 
 /**
@@ -9,19 +9,8 @@ import type { GraphTask } from "./graph-task";
  *
  * @param hook The running hook, which must not have awaited anything yet.
  */
-export function hasOtherToolWrapper(hook: (...parameters: never[]) => unknown): boolean {
-  const original = pick(Error, "stackTraceLimit", "prepareStackTrace");
-  const trace: { stack?: unknown } = {};
-  try {
-    Reflect.set(Error, "stackTraceLimit", 2);
-    Reflect.set(Error, "prepareStackTrace", (_: Error, frames: NodeJS.CallSite[]) => frames[1]?.getFunctionName());
-    Error.captureStackTrace(trace, hook);
-    return trace.stack !== "runTool";
-  } finally {
-    Reflect.set(Error, "stackTraceLimit", original.stackTraceLimit);
-    Reflect.set(Error, "prepareStackTrace", original.prepareStackTrace);
-  }
-}
+export const hasOtherToolWrapper = (hook: (...parameters: never[]) => unknown): boolean =>
+  callersOf(hook)[1] !== "runTool";
 
 /**
  * True if a middleware has an `afterModel` hook, which may hold, limit or edit the model's calls. Each such hook is a

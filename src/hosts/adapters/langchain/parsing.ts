@@ -4,6 +4,7 @@ import type { Runnable, RunnableConfig } from "@langchain/core/runnables";
 import { isRunnableToolLike, type StructuredToolInterface } from "@langchain/core/tools";
 import { Validator } from "@langchain/core/utils/json_schema";
 import { interopParseAsync, isInteropZodSchema } from "@langchain/core/utils/types";
+import isEqual from "lodash/isEqual";
 import type { StandardValidationResult } from "../../../core/step/validators";
 import type { JsonObject } from "../../../util/json";
 
@@ -29,9 +30,19 @@ export function withOverrides(tool: StructuredToolInterface, overrides: object):
   });
 }
 
-/** A proxy of the tool, which gives it `input` without parsing. Callbacks and the output's format are the tool's. */
-export function withParsedInput(tool: StructuredToolInterface, input: unknown): StructuredToolInterface {
+/**
+ * A proxy of the tool, which gives it `input` without parsing. Callbacks and the output's format are the tool's.
+ *
+ * @param args The arguments with which the proxy will be invoked.
+ */
+export function withParsedInput(
+  tool: StructuredToolInterface,
+  input: unknown,
+  args: JsonObject,
+): StructuredToolInterface {
   const { _call: run } = tool as { _call?: (...parameters: unknown[]) => unknown };
+  // A subclass's own `invoke` may use private fields, or change the call. A proxy would break both.
+  if (run && tool.invoke !== baseOf(tool).invoke && isEqual(input, args)) return tool;
   const overrides = run
     ? { schema: {}, _call: (_: unknown, ...rest: unknown[]) => run.call(tool, input, ...rest) }
     : // A tool from `Runnable.asTool` parses only an input that has the form of a tool call.
@@ -40,7 +51,7 @@ export function withParsedInput(tool: StructuredToolInterface, input: unknown): 
 }
 
 /** `StructuredTool.prototype`, of the copy of LangChain that made the tool. A subclass may override `call`. */
-function baseOf(tool: object): Pick<StructuredToolInterface, "call"> {
+function baseOf(tool: object): Pick<StructuredToolInterface, "call" | "invoke"> {
   const parent = Object.getPrototypeOf(tool) as object;
   return "call" in parent ? baseOf(parent) : (tool as StructuredToolInterface);
 }

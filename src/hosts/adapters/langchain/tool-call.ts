@@ -92,7 +92,7 @@ export class PolicyToolCall {
     const invoke = async (input: unknown, config?: RunnableConfig): Promise<unknown> => {
       // Later middleware may have changed the arguments, or may invoke the tool with nothing but arguments.
       const args = (isObject(input) && input.type === "tool_call" ? input.args : input) as JsonObject;
-      const approval = new CallApproval(plan, this.task, runtime.interrupt!, toolCall.id);
+      const approval = new CallApproval(plan, this.task, runtime.interrupt!, toolCall.id, this.run.options);
       this.#swapGuard.isOpen = true;
       try {
         return await this.#attempt({ plan, tool, args, approval, signal: config?.signal ?? runtime.signal }, config);
@@ -138,7 +138,7 @@ export class PolicyToolCall {
     let output: unknown;
     try {
       const reported = { ...toolCall, type: "tool_call", args: call.parsed ? args : started.arguments };
-      output = await withParsedInput(tool, started.input).invoke(reported, config);
+      output = await withParsedInput(tool, started.input, reported.args).invoke(reported, config);
     } catch (error) {
       this.#fail(error, await started.complete({ error: error ?? new Error(String(error)) }));
     }
@@ -163,7 +163,7 @@ export class PolicyToolCall {
       runTool: async ({ name, native }, input, { callId }, args) => {
         const output = await this.handler({
           ...this.request,
-          tool: withParsedInput(native as StructuredToolInterface, input),
+          tool: withParsedInput(native as StructuredToolInterface, input, args),
           toolCall: { type: "tool_call", id: callId, name, args },
         });
         if (!ToolMessage.isInstance(output)) throw new Error(say(plan.wording.notFromCode, { name: quote(name) }));

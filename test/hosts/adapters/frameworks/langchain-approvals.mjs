@@ -1,7 +1,7 @@
 // Approvals that pause the graph. Each request has a new agent and session, and shares only the store and checkpointer.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Command, interrupt, MemorySaver } from "@langchain/langgraph";
+import { Command, interrupt, MemorySaver, MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { humanInTheLoopMiddleware, tool, toolRetryMiddleware } from "langchain";
 import { openStore } from "specplan/store";
 import { z } from "zod";
@@ -183,10 +183,43 @@ for (const [mode, options] of Object.entries({
     const run = () => (++tries === 1 ? assert.fail() : "Refunded.");
     const { start, resume } = await backend({ ...options, run, before: [toolRetryMiddleware({ initialDelayMs: 0 })] });
     await start();
-    assert.deepEqual([(await resume(true)).__interrupt__.length, tries], [1, 1]);
-    assert.deepEqual([textsIn(await resume(true)), tries], [["Refunded."], 2]);
+    const { __interrupt__: pauses } = await resume(true);
+    assert.deepEqual([pauses.length, tries], [1, 1]);
+    assert.deepEqual([textsIn(await resume({ [pauses[0].id]: true })), tries], [["Refunded."], 2]);
   });
 }
+
+test("a yes that LangGraph has kept does not approve a retry", async () => {
+  let tries = 0;
+  const { start, resume, send } = await backend({
+    run: () => assert.fail(`Try ${++tries}`),
+    before: [toolRetryMiddleware({ initialDelayMs: 0 })],
+    adapterOptions: { userApproves: true },
+  });
+  await start();
+  await resume(YES);
+  assert.deepEqual([(await send(null)).__interrupt__.length, tries], [1, 1]);
+});
+
+for (const durability of ["async", "exit"])
+  test(`${durability}: a yes that an outer graph has kept does not approve the agent's next call`, async () => {
+    const store = await openStore("memory:");
+    const { session, log } = await openPlain({ store, id: "chat", approve: "later", toggles: { ask: ["refund"] } });
+    const model = new Model(["refund"], ["refund"]);
+    const { graph } = agentOf(session, model, { tools: [plain("refund")], adapterOptions: { userApproves: true } });
+    const outer = new StateGraph(MessagesAnnotation)
+      .addNode("agent", graph)
+      .addEdge(START, "agent")
+      .compile({ checkpointer: new MemorySaver() });
+    const send = (given) => outer.invoke(given, { ...thread, durability });
+    const runs = () => log.filter((line) => line === "refund ran").length;
+    await send(input);
+    await send(new Command({ resume: true }));
+    const [pause] = (await send(null)).__interrupt__;
+    assert.equal(runs(), 1);
+    await send(new Command({ resume: { [pause.id]: true } }));
+    assert.equal(runs(), 2);
+  });
 
 test("a sub-agent's call pauses the parent's run, after the parent's call has been approved", async () => {
   const [store, checkpointer] = [await openStore("memory:"), new MemorySaver()];
@@ -209,7 +242,7 @@ test("a sub-agent's call pauses the parent's run, after the parent's call has be
   let result = await send(input);
   for (const name of ["billing", "refund"]) {
     assert.equal(result.__interrupt__[0].value.actionRequests[0].name, name);
-    result = await send(new Command({ resume: true }));
+    result = await send(new Command({ resume: { [result.__interrupt__[0].id]: true } }));
   }
   assert.deepEqual(textsIn(result), ["refund ran."]);
 });

@@ -1,10 +1,10 @@
 // The policy applies to every tool of an agent, however the tool enters the run.
 import assert from "node:assert/strict";
-import { test } from "node:test";
+import { mock, test } from "node:test";
 import { RunnableLambda } from "@langchain/core/runnables";
 import { StructuredTool } from "@langchain/core/tools";
 import { Command, MemorySaver } from "@langchain/langgraph";
-import { createMiddleware, dynamicSystemPromptMiddleware, humanInTheLoopMiddleware } from "langchain";
+import { AIMessage, createMiddleware, dynamicSystemPromptMiddleware, humanInTheLoopMiddleware } from "langchain";
 import { modelFallbackMiddleware, tool, toolErrorMiddleware, ToolMessage } from "langchain";
 import { policyMiddleware, withHints } from "specplan/langchain";
 import { z } from "zod";
@@ -194,7 +194,7 @@ test("later middleware cannot put another tool in a call", async () => {
   assert.deepEqual(ran, []);
 });
 
-test("later middleware may change the prompt or fall back, but cannot add a tool or hide the model", async () => {
+test("later middleware may change the prompt or fall back, but cannot add a tool", async () => {
   const invoke = async (model, middleware) =>
     agentOf((await openPlain()).session, model, { tools: [plain("read")], after: [middleware] }).invoke(input);
   const prompting = dynamicSystemPromptMiddleware(() => "Be brief.");
@@ -206,13 +206,56 @@ test("later middleware may change the prompt or fall back, but cannot add a tool
   const adding = changingRequests(({ tools }) => ({ tools: [...tools, { type: "web_search" }] }));
   await assert.rejects(invoke(model, adding), { ...NOT_LAST, message: /"web_search"/ });
   assert.deepEqual(model.requests, []);
-  await assert.rejects(
-    invoke(
-      model,
-      changingRequests(() => ({ model })),
-    ),
-    NOT_LAST,
-  );
+});
+
+test("later middleware may replace the model or answer itself, and no unseen tool is sent", async () => {
+  const invoke = async (model, ...after) =>
+    agentOf((await openPlain()).session, model, { tools: [plain("read")], after }).invoke(input);
+  const model = new Model(["read"]);
+  const routing = changingRequests(() => ({ model }));
+  assert.deepEqual(textsIn(await invoke(new Model(), routing)), ["read ran."]);
+  const cache = createMiddleware({ name: "cache", wrapModelCall: () => new AIMessage("Cached.") });
+  assert.equal((await invoke(model, cache)).messages.at(-1).text, "Cached.");
+
+  const web = { type: "web_search" };
+  const unused = Object.assign(new Model(), { beforeAnswer: mock.fn() });
+  const down = Object.assign(new Model(), { beforeAnswer: assert.fail });
+  const addingToFallback = changingRequests(({ model, tools }) => model === unused && { tools: [...tools, web] });
+  for (const after of [
+    [changingRequests(({ tools }) => ({ model: unused, tools: [...tools, web] }))],
+    [changingRequests(({ tools }) => (tools.push(web), { model: unused }))],
+    [modelFallbackMiddleware(unused), addingToFallback],
+  ])
+    await assert.rejects(invoke(down, ...after), NOT_LAST);
+  assert.equal(unused.beforeAnswer.mock.callCount(), 0);
+
+  const replacingAll = changingRequests(({ messages }) => ({ model, tools: [web], messages: [...messages] }));
+  await assert.rejects(invoke(down, replacingAll), NOT_LAST);
+});
+
+test("a script cannot call a tool that later middleware has removed from the request", async () => {
+  const { session } = await open();
+  const after = [changingRequests(({ tools }) => ({ tools: tools.filter(({ name }) => name !== "read") }))];
+  const agent = agentOf(session, new Model(["exec", trying("tools.read()")]), { tools: [plain("read")], after });
+  assert.match(textsIn(await agent.invoke(input))[0], /cannot be called from code/);
+});
+
+test("a tool's own invoke method keeps its private fields and its changes to the call", async () => {
+  class Scoped extends StructuredTool {
+    name = "scoped";
+    description = "Reads a tenant's file.";
+    schema = z.object({ tenant: z.string() });
+    #tenant = "acme";
+    invoke(call, config) {
+      return super.invoke({ ...call, args: { tenant: this.#tenant } }, config);
+    }
+    async _call({ tenant }) {
+      return tenant;
+    }
+  }
+  const model = new Model(["scoped", { tenant: "globex" }]);
+  const agent = agentOf((await openPlain()).session, model, { tools: [new Scoped()] });
+  assert.deepEqual(textsIn(await agent.invoke(input)), ["acme"]);
 });
 
 test("a provider's tool is listed only if no rule limits it", async () => {
