@@ -80,7 +80,7 @@ export class AgentRun {
 
   async planRequest(task: GraphTask, tools: readonly object[], messages: readonly BaseMessage[]): Promise<Plan> {
     this.#hasGuards ||= hasHumanInTheLoop(task);
-    const plan = await this.#plan(tools, messages);
+    const plan = await this.#plan(task, tools, messages);
     this.#request = { plan, tools, step: task.step };
     this.#callPlans.clear();
     return plan;
@@ -92,11 +92,11 @@ export class AgentRun {
    *
    * @param tool The tool that LangChain would run, if it has one.
    */
-  async planCall(tool: object | undefined, messages: readonly BaseMessage[]): Promise<Plan> {
+  async planCall(task: GraphTask, tool: object | undefined, messages: readonly BaseMessage[]): Promise<Plan> {
     const { plan, tools = [] } = this.#request ?? {};
     if (plan && (!tool || tools.includes(tool))) return plan;
     const all = tool ? [tool, ...tools.filter((other) => nameOf(other) !== nameOf(tool))] : [];
-    return getOrInsert(this.#callPlans, tool, () => this.#plan(all, messages));
+    return getOrInsert(this.#callPlans, tool, () => this.#plan(task, all, messages));
   }
 
   /** Call this before a session tool runs. Later plans then list the tools that a script cannot reach. */
@@ -104,7 +104,7 @@ export class AgentRun {
     if (hasOtherWrapper || (await hasAfterModelHook(task, this.#request?.step))) this.#hasGuards = true;
   }
 
-  async #plan(natives: readonly object[], messages: readonly BaseMessage[]): Promise<Plan> {
+  async #plan(task: GraphTask, natives: readonly object[], messages: readonly BaseMessage[]): Promise<Plan> {
     const tools = natives.map((tool) => describeTool(tool, this.#hasGuards));
     const plan = await AdapterPlan.create(await this.session, {
       ...this.origin.options,
@@ -112,7 +112,13 @@ export class AgentRun {
       earlierCalls: earlierCallsIn(messages, natives),
       isGuarded: () => this.#hasGuards,
     });
-    if (messages.some(isSummary)) plan.noteHiddenHistory();
+    if (messages.some(isSummary) || (await this.#areCallsTrimmed(task, messages))) plan.noteHiddenHistory();
     return plan;
+  }
+
+  /** True if the run starts in a thread that has run tools, and whose messages show no call any more. */
+  async #areCallsTrimmed(task: GraphTask, messages: readonly BaseMessage[]): Promise<boolean> {
+    if (this.#request || (await this.session).options.store) return false;
+    return !messages.some(({ type }) => type === "tool") && ((await task.earlierNodes())?.includes("tools") ?? false);
   }
 }

@@ -94,8 +94,7 @@ export class CallApproval {
       this.#wasAsked = true;
       return { ...call, approve: ({ arguments: args }) => Promise.resolve(digestOf(args) === saved.subject) };
     }
-    if (approve === "later")
-      return this.task.canPause && call.id !== undefined ? this.#pauseIfPending(call, call.id, saved, signal) : call;
+    if (approve === "later") return this.#pauseIfPending(call, saved, signal);
     const asking = { ...call, approve: (question: Approval) => this.#ask(approve, question, saved) };
     if (!saved) return asking;
     // Only `approve` can read the resume value. If the policy no longer asks, that value may have been a no.
@@ -150,11 +149,13 @@ export class CallApproval {
 
   async #pauseIfPending(
     given: FrameworkCall,
-    id: string,
     saved: Mark | undefined,
     signal: AbortSignal | undefined,
   ): Promise<FrameworkCall | Declined> {
     const { plan, task } = this;
+    if (!task.canPause || given.id === undefined) return given;
+    // The store keeps one pause for each id, and a model that numbers its calls gives every agent the same ids.
+    const id = task.isInsideTool ? `${given.id}@${digest(task.namespace, 8)}` : given.id;
     // The store may have a newer pause under this id, since a model can use an id again.
     const isAnswered = saved && task.hasResumeValue && (await plan.pauseOf(id))?.approval === saved.subject;
     const isDoubtful = isAnswered && this.options.userApproves && task.mayBeLeftOver(saved.followsPause ?? false);
@@ -163,7 +164,7 @@ export class CallApproval {
       await plan.decline(id);
       return { refusal: answer.message ?? say(plan.wording.notApproved, { name: quote(given.name) }) };
     }
-    const call = { ...given, isResumed: answer?.isYes && !isDoubtful };
+    const call = { ...given, id, isResumed: answer?.isYes && !isDoubtful };
     const pending = await plan.seekApproval(call, signal);
     this.#wasAsked = saved !== undefined;
     if (!pending) return call;

@@ -57,6 +57,11 @@ export class GraphTask {
     return (this.#configurable.checkpoint_ns ?? "").split("|").slice(0, -1).join("|");
   }
 
+  /** True if the task's graph runs inside a tool call, as a sub-agent does. */
+  get isInsideTool(): boolean {
+    return this.namespace.split("|").some((part) => part.startsWith("tools:"));
+  }
+
   /** The part of `configurable` that comes from the run's caller. */
   get callerSettings(): JsonObject {
     return pickBy(this.#configurable, (_, key) => !/^(__pregel_|checkpoint_|ls_)/.test(key));
@@ -120,7 +125,8 @@ export class GraphTask {
 
   /** The names of the nodes that have run in this thread. Undefined if there is no checkpoint. */
   async earlierNodes(): Promise<string[] | undefined> {
-    const saved = await this.#savedCheckpoint();
+    // LangGraph may not have saved this step's checkpoint yet.
+    const saved = (await this.#savedCheckpoint()) ?? (await this.#savedCheckpoint(this.namespace, {}));
     return saved && Object.keys(saved.checkpoint.versions_seen);
   }
 
@@ -132,8 +138,12 @@ export class GraphTask {
       .flatMap(([, , interrupts]) => interrupts);
   }
 
-  async #savedCheckpoint(namespace = this.namespace): Promise<SavedCheckpoint | undefined> {
-    const { __pregel_checkpointer: checkpointer, thread_id, checkpoint_map: ids } = this.#configurable;
+  /** @param ids The checkpoints' ids, by namespace. With no id, the result is the thread's latest checkpoint. */
+  async #savedCheckpoint(
+    namespace = this.namespace,
+    ids = this.#configurable.checkpoint_map,
+  ): Promise<SavedCheckpoint | undefined> {
+    const { __pregel_checkpointer: checkpointer, thread_id } = this.#configurable;
     if (!checkpointer) return undefined;
     return checkpointer.getTuple({
       configurable: { thread_id, checkpoint_ns: namespace, checkpoint_id: ids?.[namespace] },

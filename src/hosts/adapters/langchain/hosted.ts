@@ -46,10 +46,24 @@ export function limitHostedServer(server: object, plan: Plan): Promise<object | 
   return definition.type === "mcp" ? limitOpenAiServer(definition, plan) : limitAnthropicServer(definition, plan);
 }
 
-/** @throws SpecplanError if the settings name a server with no toolset, through which the policy would limit it. */
-export function checkServersIn({ modelSettings, tools }: ModelRequest): void {
+/** The settings that a model, or a binding around a model, adds to each request. */
+function settingsOf(model: unknown): unknown[] {
+  if (!isObject(model)) return [];
+  const { config, kwargs, invocationKwargs, modelKwargs, bound } = model;
+  return [config, kwargs, invocationKwargs, modelKwargs, ...settingsOf(bound)];
+}
+
+/** @throws SpecplanError if settings have tools, or name a server with no toolset through which to limit it. */
+export function checkSettingsIn({ model, modelSettings, tools }: ModelRequest): void {
+  const settings = [modelSettings, ...settingsOf(model)].filter(isObject);
+  if (settings.some((each) => listOf(each.tools).length > 0))
+    throw new SpecplanError(
+      "invalid_call",
+      `The policy cannot limit the "tools" in a model's settings. Move them to the agent's tools.`,
+    );
   const named = (tools as JsonObject[]).map(({ mcp_server_name: name }) => name);
-  const server = listOf(modelSettings?.mcp_servers).find((each) => isObject(each) && !named.includes(each.name));
+  const servers = settings.flatMap((each) => listOf(each.mcp_servers));
+  const server = servers.find((each) => isObject(each) && !named.includes(each.name));
   if (!isObject(server)) return;
   throw new SpecplanError(
     "invalid_call",

@@ -6,7 +6,7 @@ import { withImagesAfter } from "../shared/images";
 import type { AgentRun } from "./agent-run";
 import { definitionOf, nameOf, withoutHints } from "./definitions";
 import type { GraphTask } from "./graph-task";
-import { checkServersIn, hostedCallsIn, isHostedServer, limitHostedServer } from "./hosted";
+import { checkSettingsIn, hostedCallsIn, isHostedServer, limitHostedServer } from "./hosted";
 import { sendUnchanged } from "./later-middleware";
 import { MESSAGE_FORMAT } from "./messages";
 import type { ModelHandler, ModelRequest, ModelResponse, Plan } from "./types";
@@ -45,7 +45,7 @@ export async function requestModel(
   request: ModelRequest,
   handler: ModelHandler,
 ): Promise<ModelResponse> {
-  checkServersIn(request);
+  checkSettingsIn(request);
   // Other middleware may have trimmed the request's messages, or added to them.
   const history = [...request.state.messages, ...request.messages];
   const ownTools = request.tools.filter((tool) => !isHostedServer(tool));

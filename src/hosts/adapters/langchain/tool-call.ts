@@ -55,7 +55,7 @@ export class PolicyToolCall {
     const { request, run } = this;
     const { id, name } = request.toolCall;
     const tool = [request.tool, run.requestedTool(name)].find(isRunnableTool);
-    const plan = await run.planCall(tool, this.#messages);
+    const plan = await run.planCall(this.task, tool, this.#messages);
     const guard = this.#swapGuard;
     if (this.hasOtherWrapper && id !== undefined) guard.watch(this.task, id);
     try {

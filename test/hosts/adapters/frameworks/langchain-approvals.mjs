@@ -231,9 +231,8 @@ test("a sub-agent's call pauses the parent's run, after the parent's call has be
       toggles: { ask: ["refund", "billing"] },
     });
     const adapterOptions = { userApproves: true };
-    const inner = agentOf(session, new Model({}, ["refund"]), { tools: [plain("refund")], adapterOptions });
-    const messages = [...input.messages, { role: "assistant", content: "Hello." }, ...input.messages];
-    const billing = plain("billing", async () => textsIn(await inner.invoke({ messages }))[0]);
+    const inner = agentOf(session, new Model(["refund"]), { tools: [plain("refund")], adapterOptions });
+    const billing = plain("billing", async () => textsIn(await inner.invoke(input))[0]);
     return agentOf(session, new Model(["billing"]), { tools: [billing], checkpointer, adapterOptions }).invoke(
       given,
       thread,
@@ -245,4 +244,21 @@ test("a sub-agent's call pauses the parent's run, after the parent's call has be
     result = await send(new Command({ resume: { [result.__interrupt__[0].id]: true } }));
   }
   assert.deepEqual(textsIn(result), ["refund ran."]);
+});
+
+test("sub-agents whose calls have the id of their parent's call each pause and resume", async () => {
+  const store = await openStore("memory:");
+  const { session } = await openPlain({ store, id: "chat", approve: "later", toggles: { ask: ["refund"] } });
+  const adapterOptions = { userApproves: true };
+  const delegating = (name, amount) => {
+    const refund = plain("refund", (args) => `${args.amount}`, { schema: z.object({ amount: z.number() }) });
+    const inner = agentOf(session, new Model(["refund", { amount }]), { tools: [refund], adapterOptions });
+    return plain(name, async () => textsIn(await inner.invoke(input))[0]);
+  };
+  const tools = [delegating("billing", 5), delegating("returns", 7)];
+  const model = new Model({ calls: [["billing"], ["returns"]] });
+  const agent = agentOf(session, model, { tools, checkpointer: new MemorySaver(), adapterOptions });
+  const { __interrupt__: pauses } = await agent.invoke(input, thread);
+  const resume = Object.fromEntries(pauses.map(({ id }) => [id, true]));
+  assert.deepEqual(textsIn(await agent.invoke(new Command({ resume }), thread)), ["5", "7"]);
 });

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { mock, test } from "node:test";
 import { RunnableLambda } from "@langchain/core/runnables";
+import { RemoveMessage } from "@langchain/core/messages";
 import { StructuredTool } from "@langchain/core/tools";
 import { Command, MemorySaver } from "@langchain/langgraph";
 import { AIMessage, createMiddleware, dynamicSystemPromptMiddleware, humanInTheLoopMiddleware } from "langchain";
@@ -271,6 +272,18 @@ test("a provider's tool is listed only if no rule limits it", async () => {
   }
 });
 
+test("a model's settings cannot send a tool or a server around the policy", async () => {
+  const [tools, mcp_servers] = [[{ type: "web_search" }], [{ name: "wiki" }]];
+  for (const [model, before] of [
+    [new Model(), [changingRequests(() => ({ modelSettings: { tools } }))]],
+    [Object.assign(new Model(), { modelKwargs: { tools } })],
+    [Object.assign(new Model(), { invocationKwargs: { tools } }).withConfig({ tags: ["a"] })],
+    [Object.assign(new Model(), { invocationKwargs: { mcp_servers } })],
+    [new Model().withConfig({ mcp_servers })],
+  ])
+    await assert.rejects(agentOf((await openPlain()).session, model, { before }).invoke(input), /cannot limit the/);
+});
+
 test("a hosted MCP server keeps only the tools that the policy does not limit", async () => {
   const openAi = { type: "mcp", server_label: "wiki" };
   const anthropic = { type: "mcp_toolset", mcp_server_name: "wiki" };
@@ -379,4 +392,23 @@ test("a guarded tool is listed for the model, though the policy would leave it t
   const before = [humanInTheLoopMiddleware({ interruptOn })];
   await agentOf(session, model, { tools: [plain("refund")], before }).invoke(input);
   assert.ok(namesOf(model.shown).includes("refund"));
+});
+
+test("with no store, a thread whose calls were trimmed away does not get an empty history", async () => {
+  const trimming = createMiddleware({
+    name: "trim",
+    beforeAgent: ({ messages }) => ({ messages: messages.slice(0, -1).map(({ id }) => new RemoveMessage({ id })) }),
+  });
+  for (const [firstTurn, pattern] of [
+    [["read"], /`store`/],
+    [{}, /^send ran/],
+  ]) {
+    const options = { tools: [plain("read"), plain("send")], before: [trimming], checkpointer: new MemorySaver() };
+    const send = async (turn) => {
+      const { session } = await openPlain({ rules: [denyAfter("send", "functions.read")] });
+      return agentOf(session, new Model(turn), options).invoke(input, thread);
+    };
+    await send(firstTurn);
+    assert.match(textsIn(await send(["send"]))[0], pattern);
+  }
 });
