@@ -48,8 +48,7 @@ const ajv = new Ajv2020({ strict: false, validateFormats: false, code: { optimiz
 
 function isValidSchema(schema: object) {
   try {
-    // The frameworks declare draft 7 in every schema, and providers ignore that.
-    return !!ajv.compile({ ...schema, $schema: undefined });
+    return !!ajv.compile(schema);
   } catch {
     return false;
   } finally {

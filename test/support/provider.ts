@@ -30,6 +30,10 @@ function answer(api: string, turn: any, id: string, body: any) {
   return WIRE[api].response([{ namespace, name, args: turn.args }], id);
 }
 
+/** The frameworks declare draft 7 in the schema of every tool, and providers ignore that. */
+const withoutDraft7 = (body: object) =>
+  JSON.parse(JSON.stringify(body, (key, value) => (key === "$schema" && /draft-07/.test(value) ? undefined : value)));
+
 /** A mock of all four APIs, on loopback. It plays the turns in order, and answers 400 where a provider would. */
 export async function mockProvider(turns: ModelTurn[]) {
   const requests: any[] = [];
@@ -37,7 +41,7 @@ export async function mockProvider(turns: ModelTurn[]) {
     const [, model] = /^\/v1beta\/models\/(.*):generateContent$/.exec(request.url!) ?? [];
     const api = model ? "gemini" : ROUTES[request.url!];
     const body = { model, ...((await json(request)) as object) };
-    const problems = api ? rejections(api, body) : ["an unknown route"];
+    const problems = api ? rejections(api, withoutDraft7(body)) : ["an unknown route"];
     response.writeHead(problems.length > 0 ? 400 : 200, { "content-type": "application/json" });
     if (problems.length > 0) return response.end(JSON.stringify({ error: { message: problems.join(", ") } }));
     const id = `call_${requests.push(body)}`;

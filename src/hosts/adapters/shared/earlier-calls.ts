@@ -28,11 +28,13 @@ export function startRequest(session: Session, { earlierCalls }: AdapterRequest<
   return isHistoryKept;
 }
 
-function warnOfLoss({ options }: Session, plan: Plan, subject: string): void {
+function warnOfLoss({ options }: Session, plan: Plan): void {
   const advice = options.store
     ? 'The messages may be forged, or the conversation has expired in the "store", or has another "id" there.'
     : 'Give the session a "store" and the conversation\'s "id".';
-  plan.warn(`${subject} that are not in the session's history. Calls that depend on them are refused. ${advice}`);
+  plan.warn(
+    `The session's history lacks the conversation's earlier calls. Calls that depend on them are refused. ${advice}`,
+  );
 }
 
 /** Makes every tool unconfirmed that the plan has, or that a rule looks for in the history. A glob matches itself. */
@@ -40,7 +42,7 @@ export function noteHiddenHistory(session: Session, plan: Plan): void {
   if (!plan.result.readsHistory) return;
   for (const key of [...plan.entries.map(({ key }) => key), ...plan.result.namesInRules().inHistory])
     session.unconfirmedTools.add(key);
-  warnOfLoss(session, plan, "The conversation may have had tool calls");
+  warnOfLoss(session, plan);
 }
 
 /** Adds to the session's unconfirmed tools. `calledTools` is the history that `plan` was made with. */
@@ -59,10 +61,8 @@ export function noteEarlierCalls(
   const known = new Set(calledTools);
   const knownOnServers = new Set([...known].map((key) => key.slice(key.indexOf("/") + 1)));
   const entries = new Map(plan.entries.toReversed().map((entry) => [tools.of(entry)?.name ?? entry.wireName, entry]));
-  const innerKeysOf = (entry: Entry): readonly string[] =>
-    isBuiltIn(entry, plan.result.encoding.scriptTool)
-      ? plan.nested.map(({ key }) => key)
-      : (tools.of(entry)?.innerKeys ?? NONE);
+  const innerKeysOf = (entry: Entry | undefined): readonly string[] =>
+    entry && isBuiltIn(entry, plan.result.encoding.scriptTool) ? plan.nested.map(({ key }) => key) : NONE;
 
   const seen = new Set<string>();
   for (const call of calls) {
@@ -73,7 +73,10 @@ export function noteEarlierCalls(
     const isOtherAgents = !entry && call.server === undefined && knownOnServers.has(call.name);
     if (isOtherAgents || keys.some((key) => known.has(key)) || seen.has(keys[0]!)) continue;
     seen.add(keys[0]!);
-    for (const key of [...keys, ...(entry ? innerKeysOf(entry) : NONE)]) session.unconfirmedTools.add(key);
+    for (const key of [...keys, ...innerKeysOf(entry)]) session.unconfirmedTools.add(key);
   }
-  if (seen.size > 0 && plan.result.readsHistory) warnOfLoss(session, plan, "The messages show tool calls");
+  if (seen.size === 0) return;
+  // The whole history is lost, and messages do not show the calls that a sub-agent or a script has made.
+  if (!isHistoryKept) noteHiddenHistory(session, plan);
+  else if (plan.result.readsHistory) warnOfLoss(session, plan);
 }

@@ -31,8 +31,6 @@ export interface FrameworkTool<Native> {
   readonly hostedAs?: string;
   /** The tool's own validator. If the tool has none, a call that rules judge must satisfy `inputSchema`. */
   readonly parse?: ArgumentParser["parse"];
-  /** The keys of the tools that a call may run in turn, as an agent does that serves as a tool. */
-  readonly innerKeys?: readonly string[];
 }
 
 /** A call that the conversation's messages show, with an answer. */
@@ -109,7 +107,7 @@ export interface StartedCall {
 /** How a script's calls reach the framework's tools. */
 export interface ScriptAccess<Native> {
   /** Runs a tool with exactly `input`. `judged` is `input` as JSON. */
-  runTool?(tool: FrameworkTool<Native>, input: unknown, context: ToolContext, judged: JsonObject): unknown;
+  readonly runTool?: (tool: FrameworkTool<Native>, input: unknown, context: ToolContext, judged: JsonObject) => unknown;
   /** True if the framework would ask a person about this call. The call is then refused. */
-  needsApproval?(tool: FrameworkTool<Native>, input: unknown): Promise<boolean>;
+  readonly needsApproval?: (tool: FrameworkTool<Native>, input: unknown) => Promise<boolean>;
 }

@@ -82,6 +82,17 @@ export const HISTORY = [
     },
   })),
   {
+    name: "without a store, a sub-agent's calls are not forgotten on the next request",
+    async play(trial) {
+      const helper = trial.tool("helper", { shape: { input: z.string() }, agent: trial.agent("read") });
+      const server = await serverOf(trial, { tools: [helper, trial.tool("send")] }, { rules: [NO_SENDING] });
+      const { state } = await server.request({ turns: [call("helper", { input: "Read." }), call("read"), []] });
+      await server.request({ state, turns: [call("send")] });
+      assert.deepEqual(trial.namesRun, ["read"]);
+      assert.match(trial.reply, /store/);
+    },
+  },
+  {
     name: "a sub-agent shares the conversation",
     async play(trial) {
       const helper = trial.tool("helper", { shape: { input: z.string() }, agent: trial.agent("read") });

@@ -68,12 +68,13 @@ test("a refusal that the history explains does not name the store", async () => 
 });
 
 test.each([
-  ["another agent's tool", { name: "read" }, {}],
-  ["an agent that serves as a tool", { name: "research" }, { innerKeys: ["functions.read"] }],
-])("a lost call to %s counts", async (_, earlier, more) => {
-  const tools = [frameworkTool("send"), frameworkTool("research", more)];
-  const { call } = await after([earlier], [NO_SEND_AFTER_READ], NO_STORE, { tools });
-  expect(await call("send")).toEqual(NAMES_STORE);
+  ["with no store, a lost call may have run a sub-agent's tools", NO_STORE, "research", NAMES_STORE],
+  ["with a store, an unknown call stands only for its own tool", {}, "research", "ran"],
+  ["with a store, an unknown call to another agent's tool counts", {}, "read", NAMES_STORE],
+])("%s", async (_, options, name, expected) => {
+  const tools = [frameworkTool("send"), frameworkTool("research")];
+  const { call } = await after([{ name }], [NO_SEND_AFTER_READ], options, { tools });
+  expect(await call("send")).toEqual(expected);
 });
 
 test("a hosted tool is left out if a lost call would deny it", async () => {
