@@ -69,6 +69,7 @@ export class Conversation {
   /** As of the latest transaction. Each list stays identical (`===`) until its content changes. */
   calledTools: readonly string[];
   loadedTools: readonly string[];
+  #isWhole: boolean | undefined;
   #cells: number;
   #scriptValues: ScriptValues;
   /** The saved state, until it has been added to the store. */
@@ -140,6 +141,15 @@ export class Conversation {
   /** Adds a call that has already run to the history. */
   bookUnjudged(tool: string): Promise<Booking> {
     return this.#update((record) => addCall(record, tool));
+  }
+
+  /**
+   * True if the store has had the conversation from its start. The first answer is saved, and stays.
+   *
+   * @param hasUnknownCalls True if the conversation's messages show a call that the history lacks.
+   */
+  async isWhole(hasUnknownCalls: boolean): Promise<boolean> {
+    return this.#isWhole ?? this.#update((record) => (record.isWhole ??= !hasUnknownCalls));
   }
 
   /** Takes a call that did not start out of the history. Its approval stays used. */
@@ -260,6 +270,7 @@ export class Conversation {
     if (!hasTools(record.calls, this.calledTools)) this.calledTools = record.calls.map(([tool]) => tool);
     if (!isSameList(record.loadedTools, this.loadedTools)) this.loadedTools = record.loadedTools;
     this.#cells = record.cells;
+    this.#isWhole = record.isWhole;
     return result;
   }
 
@@ -329,7 +340,11 @@ function emptyRecord(id: string, now: number): ConversationRecord {
 }
 
 const isEdited = (a: ConversationRecord, b: ConversationRecord): boolean =>
-  a.calls !== b.calls || a.loadedTools !== b.loadedTools || a.cells !== b.cells || a.approvals !== b.approvals;
+  a.calls !== b.calls ||
+  a.loadedTools !== b.loadedTools ||
+  a.cells !== b.cells ||
+  a.approvals !== b.approvals ||
+  a.isWhole !== b.isWhole;
 
 function addCall(record: ConversationRecord, tool: string): Booking {
   record.calls = counted(record.calls, tool, 1);

@@ -43,21 +43,28 @@ export interface ConversationRecord {
   cells: number;
   hasScriptValues: boolean;
   approvals: readonly ApprovalLink[];
+  /** True if `calls` had every call in the first messages that an adapter saw. Unset until an adapter has seen any. */
+  isWhole?: boolean;
 }
 
 const LINK = { id: STRING, tool: STRING, fingerprint: STRING, expiresAt: TIME };
 
-export const CONVERSATIONS = new RecordType<ConversationRecord>("conversation", {
-  id: STRING,
-  createdAt: TIME,
-  usedAt: TIME,
-  expiresAt: TIME,
-  calls: listOf(tupleOf(STRING, COUNT)),
-  loadedTools: STRINGS,
-  cells: COUNT,
-  hasScriptValues: BOOLEAN,
-  approvals: listOf(closed({ ...LINK, mark: { enum: ["evictable", "reserved"] } }, Object.keys(LINK))),
-});
+export const CONVERSATIONS = new RecordType<ConversationRecord>(
+  "conversation",
+  {
+    id: STRING,
+    createdAt: TIME,
+    usedAt: TIME,
+    expiresAt: TIME,
+    calls: listOf(tupleOf(STRING, COUNT)),
+    loadedTools: STRINGS,
+    cells: COUNT,
+    hasScriptValues: BOOLEAN,
+    approvals: listOf(closed({ ...LINK, mark: { enum: ["evictable", "reserved"] } }, Object.keys(LINK))),
+    isWhole: BOOLEAN,
+  },
+  ["isWhole"],
+);
 
 /**
  * The values that scripts saved with `store()`, each as JSON text. They can be large, so they have their own record.

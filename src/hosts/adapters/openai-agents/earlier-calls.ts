@@ -2,11 +2,9 @@
 import type { AgentInputItem, FunctionCallResultItem, Tool } from "@openai/agents";
 import { isObject, toArray } from "../../../util/json";
 import type { EarlierCall } from "../shared/types";
-import { isAgentTool } from "./agent-tools";
-import { nameOf, qualifiedName } from "./describe";
+import { qualifiedName } from "./describe";
 import { hostedCallsIn } from "./hosted-tools";
 import { DEFAULT_ERROR_TEXT } from "./invocation";
-import type { Plan } from "./types";
 
 /** The SDK's own texts for a call that did not run. */
 const NOT_RUN = /^(Tool execution was not approved\.|Tool '.*' not found\.|An error occurred while parsing tool .*)$/;
@@ -34,14 +32,4 @@ export function earlierCallsIn(items: readonly AgentInputItem[], tools: readonly
     const isError = item.status === "incomplete" || NOT_RUN.test(text) || text === DEFAULT_ERROR_TEXT;
     return [{ name: qualifiedName(name, namespace), text, isError }];
   });
-}
-
-/**
- * True if the name of a call does not say which tools ran. An agent that served as a tool made calls of its own, and
- * another agent's tool may belong to any MCP server.
- */
-export function hidesItsKeys({ name, server, text = "" }: EarlierCall, tools: readonly Tool[], plan: Plan): boolean {
-  if (server !== undefined || NOT_RUN.test(text)) return false;
-  const tool = tools.find((each) => nameOf(each) === name);
-  return tool ? isAgentTool(tool) : !plan.shownTool(name) && !plan.unlisted.includes(name);
 }

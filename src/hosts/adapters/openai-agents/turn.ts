@@ -6,7 +6,7 @@ import { quote } from "../../../util/text";
 import { AdapterPlan } from "../shared/adapter-plan";
 import { checkAgentTools } from "./agent-tools";
 import { describe, mayEndRun } from "./describe";
-import { earlierCallsIn, hidesItsKeys } from "./earlier-calls";
+import { earlierCallsIn } from "./earlier-calls";
 import { checkNoRawTools, hostedCallsIn, isSearch, noteUnwatched } from "./hosted-tools";
 import type { ModelWatcher } from "./model";
 import { ModelCalls } from "./model-calls";
@@ -156,19 +156,15 @@ export class Turn implements ModelWatcher {
     const sdk = await sdkOfAgent(this.plain);
     observeStates(sdk, reportState);
     await checkAgentTools(this.agent, natives);
-    const input = run.input ?? [];
-    const earlierCalls = earlierCallsIn(input, natives);
     const surroundings = { agent: this.agent, sdk, runContext, hasSearch: natives.some(isSearch) };
     const plan = await AdapterPlan.create(await run.session(), {
       tools: await Promise.all(plannedTools(natives).map((tool) => describe(tool, surroundings))),
-      earlierCalls: run.input && earlierCalls,
+      earlierCalls: run.input && earlierCallsIn(run.input, natives),
       isGuarded: (name) => mayEndRun(this.agent, name),
       userApproves: policy.userApproves,
     });
     run.onPlan(plan);
-    const known = [...natives, ...this.agent.tools];
-    const isCompacted = input.some(({ type }) => type === "compaction");
-    if (isCompacted || earlierCalls.some((call) => hidesItsKeys(call, known, plan))) run.noteHiddenHistory();
+    if (run.input?.some(({ type }) => type === "compaction")) run.noteHiddenHistory();
     return { plan, run, sdk, calls: this.#calls, isRestored: this.#isRestored };
   }
 

@@ -11,7 +11,7 @@ import { NONE } from "../../../util/json";
 import { AdapterCalls, type CallContext } from "./adapter-calls";
 import { noteEarlierCalls, noteHiddenHistory, startRequest } from "./earlier-calls";
 import { FrameworkTools, keyOf } from "./framework-tools";
-import { activeTest, shownTools } from "./shown-tools";
+import { activeTest, shownTools, warnOfUnreachable } from "./shown-tools";
 import type { AdapterRequest, ShownTool } from "./types";
 import { UngatedTools } from "./ungated-tools";
 
@@ -47,8 +47,9 @@ export class AdapterPlan<Native> extends AdapterCalls<Native> {
     });
     const { plan } = view;
     tools.checkKeysIn(plan);
+    warnOfUnreachable(plan, tools, request);
     const history = { calledTools: calledTools ?? NONE, isHistoryKept: startRequest(session, request) };
-    noteEarlierCalls(session, plan, tools, request.earlierCalls ?? NONE, history);
+    if (request.earlierCalls) await noteEarlierCalls(session, plan, tools, request.earlierCalls, history);
 
     const isActive = activeTest(plan, tools, request.isActive);
     const listed = shownTools(plan, tools).filter(({ entry }) => isActive(entry));

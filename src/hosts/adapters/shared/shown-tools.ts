@@ -5,8 +5,9 @@ import sortBy from "lodash/sortBy";
 import type { Entry } from "../../../core/plan/entries";
 import type { Plan } from "../../../runtime/planner/plan";
 import { isBuiltIn } from "../../../runtime/session/scripts";
+import { quote } from "../../../util/text";
 import { sharedName, type FrameworkTools } from "./framework-tools";
-import type { ShownTool } from "./types";
+import type { AdapterRequest, ShownTool } from "./types";
 
 /** Says which tools the framework has left active. Search and `exec` stay while they lead to an active tool. */
 export function activeTest(
@@ -24,6 +25,22 @@ export function activeTest(
     const runsScripts = isBuiltIn(entry, scriptTool) || isBuiltIn(entry, resumeTool);
     return runsScripts && leadsToActive(({ nestedAs, listed }) => nestedAs !== null && !listed);
   };
+}
+
+/** Warns if the plan leaves a tool to scripts alone, and the framework's guard keeps scripts from that tool. */
+export function warnOfUnreachable(
+  plan: Plan,
+  tools: FrameworkTools<unknown>,
+  { isGuarded }: AdapterRequest<unknown>,
+): void {
+  const hasSearch = plan.entries.some(({ kind, listed }) => kind === "search" && listed);
+  const unreachable = plan.entries
+    .filter(({ nestedAs, listed, searchable }) => nestedAs !== null && !listed && !(searchable && hasSearch))
+    .find((entry) => tools.of(entry)?.isGuarded ?? isGuarded?.(entry.wireName));
+  if (!unreachable) return;
+  plan.warn(
+    `Nothing can call ${quote(unreachable.key)}: the policy offers it only to scripts, and the framework guards its calls. Set "toolMode" to "code_mode", or remove the guard.`,
+  );
 }
 
 /** The listed tools: the framework's in its own order, then the session's, and last those that search has loaded. */

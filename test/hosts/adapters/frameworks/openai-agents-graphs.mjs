@@ -176,7 +176,7 @@ test("the history of a restored run counts as unknown in a new session", async (
   }
 });
 
-test("an earlier call that does not name its tools makes the history of a new session unknown", async () => {
+test("an earlier call or a compaction makes the history of a new session unknown, and a handoff does not", async () => {
   const answered = (name, output) => [
     call(name, {}, { callId: "c" }),
     { type: "function_call_result", callId: "c", name, status: "completed", output },
@@ -184,7 +184,6 @@ test("an earlier call that does not name its tools makes the history of a new se
   const sendAfterFiles = (input) => sendAfter(input, {}, { rules: [noSendingAfter("files/open")] });
   assert.match(await sendAfterFiles(answered("open", "Text.")), /`store`/);
   assert.match(await sendAfterFiles([{ type: "compaction", encrypted_content: "x" }]), /`store`/);
-  assert.equal(await sendAfterFiles(answered("read", "Text.")), "Ran.");
   assert.equal(await sendAfterFiles(answered("transfer_to_A", '{"assistant":"A"}')), "Ran.");
 });
 

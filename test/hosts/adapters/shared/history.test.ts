@@ -77,6 +77,18 @@ test.each([
   expect(await call("send")).toEqual(expected);
 });
 
+test.each([
+  ["trusts a store that has had the conversation from its start", [], {}, "ran"],
+  ["still doubts a hosted call, which the store may have missed", [], { hostedAs: "read" }, NAMES_STORE],
+  ["keeps doubting a store that got the conversation later", [{ name: "read" }], {}, NAMES_STORE],
+])("a later request %s", async (_, firstCalls, more, expected) => {
+  const { session } = await deployment({ rules: [NO_SEND_AFTER_READ] });
+  const tools = [frameworkTool("send"), frameworkTool("read", more)];
+  await adapterPlan(await session({ tools: {} }), { tools, earlierCalls: firstCalls });
+  const plan = await adapterPlan(await session({ tools: {} }), { tools, earlierCalls: [{ name: "read" }] });
+  expect(await attempt(plan, parsedCall("send"))).toEqual(expected);
+});
+
 test("a hosted tool is left out if a lost call would deny it", async () => {
   const tools = [frameworkTool("read"), frameworkTool("upload", { hostedAs: "upload" })];
   const shownAfter = async (calls) => shownNames((await after(calls, [afterRead("upload")], NO_STORE, { tools })).plan);

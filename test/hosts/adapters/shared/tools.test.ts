@@ -108,6 +108,15 @@ describe("a call that would get around the framework", () => {
     expect(ran).toEqual([["app/send", {}]]);
   });
 
+  test.each([
+    ["code_mode", 0],
+    ["code_mode_only", 1],
+  ])("in %s, guarded session tools get %i warnings that nothing can call them", async (toolMode, count) => {
+    await planned([], { sandbox, toggles: { values: { toolMode } } }, { isGuarded: () => true });
+    const warnings = jest.mocked(process.emitWarning).mock.calls;
+    expect(warnings.filter(([text]) => /Nothing can call "app\//.test(String(text)))).toHaveLength(count);
+  });
+
   test("an inactive session tool is hidden and refused", async () => {
     const { plan, ran } = await planned([pay()], {}, { isActive: (name) => name === "mcp__app__read" });
     expect(shownNames(plan)).toEqual(["pay", "mcp__app__read"]);
