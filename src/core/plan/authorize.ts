@@ -44,7 +44,7 @@ export interface ToolCall extends Call {
   readonly calledTools?: readonly string[];
   /** Keys of tools that may have run, though the history lacks them. @internal */
   readonly unconfirmedTools?: readonly string[];
-  /** True if a framework has validated the arguments, and `parsingOf` gives its output. Stage 2 is skipped. @internal */
+  /** True skips stage 2: a framework has validated the arguments, and `parsingOf` gives its output. @internal */
   readonly isParsed?: boolean;
   /** Gives the validator's part in this call, once the gate has found the tool. @internal */
   readonly parsingOf?: (entry: Entry) => Parsing | undefined;

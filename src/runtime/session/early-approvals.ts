@@ -13,7 +13,7 @@ import type { Approval } from "./types";
 /** The approvals of one response's calls. */
 export class EarlyApprovals {
   readonly #queue = new Queue();
-  /** The keys of the calls that are about to start, by call id. Each call is judged as if those before it had started. */
+  /** The tools of the calls that are about to start, by call id. A call is judged as if earlier calls had started. */
   readonly #starting = new Map<string, string>();
   /** The stored approval of each call, by call id. Two equal calls need two approvals. */
   readonly #stored = new Map<string, string>();

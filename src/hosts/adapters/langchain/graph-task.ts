@@ -91,8 +91,8 @@ export class GraphTask {
   }
 
   /**
-   * True if the next call to `interrupt` returns a value that may have been sent for an earlier pause. LangGraph keeps a
-   * value that names no interrupt until the outermost graph's step ends, and offers that value to each later run.
+   * True if the next call to `interrupt` returns a value that may have been sent for an earlier pause. LangGraph keeps
+   * a value that names no interrupt until the outermost graph's step ends, and offers that value to each later run.
    *
    * @param followsPause What `followsPause` gave when the task last paused.
    */

@@ -127,7 +127,7 @@ export class AdapterCalls<Native> {
     ];
   }
 
-  /** Rules count on arguments that fit the tool's schema, and the framework checks none if the tool has no validator. */
+  /** Rules need arguments that fit the schema, and the framework checks none if the tool has no validator. */
   #needsSchemaCheck(tool: FrameworkTool<Native>): boolean {
     if (tool.parse) return false;
     const { view, tools } = this.context;
@@ -135,7 +135,7 @@ export class AdapterCalls<Native> {
     return index >= 0 && view.plan.result.calls.constraints(index, "model").isJudged;
   }
 
-  /** Refuses a call that would get around the framework, which knows each tool by one name and sees no script's calls. */
+  /** Refuses a call that would bypass the framework, which knows a tool by one name and sees no script's calls. */
   #barOf(entry: Entry, caller: Caller, calledName: string, { runTool }: ScriptAccess<Native>): WordingKey | undefined {
     const { tools, request, isActive } = this.context;
     if (!isActive(entry)) return "denied";

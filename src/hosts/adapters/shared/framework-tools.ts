@@ -90,7 +90,7 @@ export class FrameworkTools<Native> {
     };
   };
 
-  /** @throws SpecplanError if the policy calls a server's or namespace's tool `functions.NAME`, and so would miss it. */
+  /** @throws SpecplanError if the policy would miss a server's or namespace's tool, by calling it `functions.NAME`. */
   checkKeysIn(plan: Plan): void {
     const misnamed = this.all.find((tool) => {
       if (tool.server === undefined && tool.namespace === undefined) return false;
