@@ -5,12 +5,12 @@ import mapValues from "lodash/mapValues";
 import { SpecplanError } from "../../../util/errors";
 import { quote } from "../../../util/text";
 import { markAsWrapped } from "./agent-tools";
-import { onToolStart, type LocalCall } from "./local-tools";
+import { onToolStart } from "./local-tools";
 import { listMcpTools } from "./mcp-servers";
 import { watchedModel } from "./model";
 import { Run } from "./run";
 import { Turn } from "./turn";
-import type { Policy } from "./types";
+import type { LocalCall, Policy } from "./types";
 
 /** The policy of each wrapped agent. */
 const policies = new WeakMap<Agent, Policy>();

@@ -3,8 +3,8 @@ import type { Computer, ComputerTool, RunContext } from "@openai/agents";
 import isEqual from "lodash/isEqual";
 import type { StartedCall } from "../shared/types";
 import { mustPause } from "./approvals";
-import type { LocalToolGate } from "./local-tools";
 import { completingErrors } from "./outputs";
+import type { LocalGate } from "./types";
 
 const METHODS = new Set<unknown>("click doubleClick drag keypress move screenshot scroll type wait".split(" "));
 
@@ -12,7 +12,7 @@ const METHODS = new Set<unknown>("click doubleClick drag keypress move screensho
 const BLANK_SCREEN = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==";
 
 /** Undefined if the call is refused. */
-async function admitCurrentCall(gate: LocalToolGate): Promise<StartedCall | undefined> {
+async function admitCurrentCall(gate: LocalGate): Promise<StartedCall | undefined> {
   const { action, actions } = gate.current?.call ?? {};
   const args = { actions: actions?.length ? actions : action ? [action] : [] };
   const started = await gate.admit(args);
@@ -24,7 +24,7 @@ async function admitCurrentCall(gate: LocalToolGate): Promise<StartedCall | unde
 }
 
 /** Admits a call before its first action, and completes it after the screenshot. */
-function gated(computer: Computer, gate: LocalToolGate): Computer {
+function gated(computer: Computer, gate: LocalGate): Computer {
   let admitted: { current: unknown; started: Promise<StartedCall | undefined> } | undefined;
   return new Proxy(computer, {
     get(_computer, key) {
@@ -45,7 +45,7 @@ function gated(computer: Computer, gate: LocalToolGate): Computer {
 }
 
 /** The SDK checks each action of a call separately, in one tick. The policy judges the call's actions together. */
-function pausingCheck(gate: LocalToolGate): (action: object, id: string | undefined) => Promise<boolean> {
+function pausingCheck(gate: LocalGate): (action: object, id: string | undefined) => Promise<boolean> {
   let batch: { actions: object[]; waits: Promise<boolean> } | undefined;
   return (action, id) => {
     const actions = batch?.actions ?? [];
@@ -61,7 +61,7 @@ function pausingCheck(gate: LocalToolGate): (action: object, id: string | undefi
   };
 }
 
-export function gatedComputer(native: ComputerTool, gate: LocalToolGate): ComputerTool {
+export function gatedComputer(native: ComputerTool, gate: LocalGate): ComputerTool {
   const source = native.computer;
   const provider = typeof source === "function" ? { create: source } : "screenshot" in source ? undefined : source;
   const originals = new WeakMap<Computer, Computer>();

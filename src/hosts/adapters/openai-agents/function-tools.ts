@@ -10,7 +10,7 @@ import { isMcpError } from "./mcp-servers";
 import { completingErrors, errorOf, outputOf, resultOf, textOfReply } from "./outputs";
 import { sdkOfTool, type CallDetails, type Sdk } from "./sdk";
 import { editedDefinition } from "./strict-schemas";
-import type { Gate } from "./types";
+import type { Gate } from "./gate";
 
 const REFUSED = Symbol("refused");
 

@@ -17,7 +17,7 @@ import type { FrameworkCall, StartedCall } from "../shared/types";
 import { isResumed, mustPause } from "./approvals";
 import { gatedComputer } from "./computer";
 import { completingErrors, textOfReply } from "./outputs";
-import type { Plan } from "./types";
+import type { LocalCall, LocalGate, Plan } from "./types";
 
 export type LocalTool = ShellTool | ApplyPatchTool | ComputerTool;
 
@@ -34,14 +34,6 @@ export const LOCAL_SCHEMAS: Readonly<Record<LocalTool["type"], JsonObject>> = {
   computer: objectOf({ actions: { type: "array", items: { type: "object" } } }),
 };
 
-/** A call as the SDK's event `agent_tool_start` gives it. */
-export interface LocalCall {
-  readonly callId?: string;
-  readonly status?: string;
-  readonly action?: object;
-  readonly actions?: readonly object[];
-}
-
 const gates = new WeakMap<object, LocalToolGate>();
 
 /** A shell, editor or computer does not get the call's id, so its gate takes the call from the SDK's event. */
@@ -51,10 +43,10 @@ export function onToolStart(runContext: RunContext, tool: object, call: LocalCal
 }
 
 /** Gates one tool in one run. The SDK runs such a tool's calls one after the other. */
-export class LocalToolGate {
+export class LocalToolGate implements LocalGate {
   /** The tool to give to the SDK. */
   readonly tool: LocalTool;
-  current: { readonly runContext: RunContext; readonly call: LocalCall } | undefined;
+  current: LocalGate["current"];
 
   /** @param plan The plan of the latest turn that showed the tool. */
   constructor(
@@ -73,7 +65,6 @@ export class LocalToolGate {
     return this.plan.shownTool(call.name)?.inputSchema ? call : { ...call, parsed: { value: args } };
   }
 
-  /** Admits the current call. A string is the text of a refusal. */
   async admit(args: object): Promise<StartedCall | string> {
     const { runContext, call } = this.current ?? {};
     const started = await this.plan.admit({

@@ -8,7 +8,7 @@ import { DEFAULT_ERROR_TEXT, invokeParsed } from "./invocation";
 import { isMcpError } from "./mcp-servers";
 import { errorOf, outputOf, resultOf } from "./outputs";
 import { sdkOfTool } from "./sdk";
-import type { Gate } from "./types";
+import type { Gate } from "./gate";
 
 const NO_PARAMETERS = { type: "object" as const, properties: {}, required: [], additionalProperties: true as const };
 

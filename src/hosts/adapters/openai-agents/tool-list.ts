@@ -7,7 +7,7 @@ import { gateFunctionTool } from "./function-tools";
 import { isHostedServer, isSearch, narrowedServer } from "./hosted-tools";
 import { isLocalTool, LocalToolGate, type LocalTool } from "./local-tools";
 import { sessionTool } from "./session-tools";
-import type { Gate } from "./types";
+import type { Gate } from "./gate";
 
 const isDeferred = (tool: Tool): boolean =>
   tool.type === "function"

@@ -7,6 +7,7 @@ import { AdapterPlan } from "../shared/adapter-plan";
 import { checkAgentTools } from "./agent-tools";
 import { describe, mayEndRun } from "./describe";
 import { earlierCallsIn } from "./earlier-calls";
+import type { Gate } from "./gate";
 import { checkNoRawTools, hostedCallsIn, isSearch, noteUnwatched } from "./hosted-tools";
 import type { ModelWatcher } from "./model";
 import { ModelCalls } from "./model-calls";
@@ -16,7 +17,7 @@ import { observeStates, type State } from "./run-states";
 import { sdkOfAgent } from "./sdk";
 import { choicesFor, repairedSettings } from "./tool-choice";
 import { gatedTool, plannedTools, refusingTools, toolList } from "./tool-list";
-import type { Gate, Policy } from "./types";
+import type { Policy } from "./types";
 
 /** The SDK reads an agent's model and settings without saying for which run, and runs may share the agent. */
 const currentTurn = new AsyncLocalStorage<Turn>();

@@ -1,10 +1,8 @@
-import type { Tool } from "@openai/agents";
+import type { RunContext, Tool } from "@openai/agents";
 import type { Session } from "../../../runtime/session/session";
 import type { AdapterPlan } from "../shared/adapter-plan";
 import type { AdapterOptions } from "../shared/options";
-import type { ModelCalls } from "./model-calls";
-import type { Run } from "./run";
-import type { Sdk } from "./sdk";
+import type { FrameworkCall, StartedCall } from "../shared/types";
 
 /** The session, or a function that returns the session for a run's `context`. */
 export type SessionSource<Context = unknown> = Session | ((context: Context) => Session | Promise<Session>);
@@ -16,12 +14,20 @@ export interface Policy extends AdapterOptions {
 
 export type Plan = AdapterPlan<Tool>;
 
-/** What a tool needs in order to send its calls through the policy. */
-export interface Gate {
+/** A call as the SDK's event `agent_tool_start` gives it. */
+export interface LocalCall {
+  readonly callId?: string;
+  readonly status?: string;
+  readonly action?: object;
+  readonly actions?: readonly object[];
+}
+
+/** Sends the calls of one shell, patch or computer tool through the policy. */
+export interface LocalGate {
   readonly plan: Plan;
-  readonly run: Run;
-  readonly sdk: Sdk;
-  readonly calls: ModelCalls;
-  /** True if the tool serves the paused response of a saved run. */
-  readonly isRestored: boolean;
+  /** The call that the SDK has started last. */
+  readonly current: { readonly runContext: RunContext; readonly call: LocalCall } | undefined;
+  callOf(id: string | undefined, args: object): FrameworkCall;
+  /** Admits the current call. A string is the text of a refusal. */
+  admit(args: object): Promise<StartedCall | string>;
 }
