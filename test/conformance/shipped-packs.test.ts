@@ -72,7 +72,9 @@ test("the core names no built-in tool, feature flag, kind of session or Codex ve
   );
   const found = files.flatMap((path) => {
     const code = readFileSync(join(ROOT, "src", path), "utf8").replace(/\/\*[\s\S]*?\*\/|^\s*\/\/.*$/gm, "");
-    return banned.filter((word) => code.includes(word)).map((word) => `${path}: ${word}`);
+    // OpenAI Agents has a type of tool that is also called apply_patch.
+    const sdkType = path.startsWith("hosts/adapters/openai-agents/") && "apply_patch";
+    return banned.filter((word) => word !== sdkType && code.includes(word)).map((word) => `${path}: ${word}`);
   });
   expect(found).toEqual([]);
 });

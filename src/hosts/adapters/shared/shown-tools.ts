@@ -39,7 +39,7 @@ export function warnOfUnreachable(
     .find((entry) => tools.of(entry)?.isGuarded ?? isGuarded?.(entry.wireName));
   if (!unreachable) return;
   plan.warn(
-    `Nothing can call ${quote(unreachable.key)}: the policy offers it only to scripts, and the framework guards its calls. Set "toolMode" to "code_mode", or remove the guard.`,
+    `Nothing can call ${quote(unreachable.key)}: the policy offers it only to scripts, and the framework guards its calls. Choose a "toolMode" that lists tools too, or remove the guard.`,
   );
 }
 
