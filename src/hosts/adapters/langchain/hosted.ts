@@ -2,8 +2,9 @@
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import { listOf } from "../../../providers/request-tools";
 import { SpecplanError } from "../../../util/errors";
-import { isArray, isObject, type JsonObject } from "../../../util/json";
+import { isObject, type JsonObject } from "../../../util/json";
 import { quote } from "../../../util/text";
+import { limitOpenAiServer } from "../shared/openai-mcp";
 import { hostedTypeOf, nameOf } from "./definitions";
 import type { ModelRequest, Plan } from "./types";
 
@@ -16,19 +17,7 @@ interface HostedCall {
 export const isHostedServer = (tool: object): boolean =>
   "type" in tool && (tool.type === "mcp" || tool.type === "mcp_toolset");
 
-/** `allowed_tools` is a list of names, or a filter that may have such a list. */
-async function limitOpenAiServer(server: JsonObject, plan: Plan): Promise<object | undefined> {
-  const filter = isObject(server.allowed_tools) ? server.allowed_tools : undefined;
-  const listed = filter ? filter.tool_names : server.allowed_tools;
-  // An empty list is no filter.
-  const given = isArray(listed) && listed.length > 0 ? listed.map(String) : undefined;
-  const allowed = await plan.hostedServerTools(String(server.server_label), given);
-  if (allowed === "all" || allowed.length === given?.length) return server;
-  if (allowed.length === 0) return undefined;
-  return { ...server, allowed_tools: filter ? { ...filter, tool_names: allowed } : allowed };
-}
-
-/** Anthropic requires a toolset for each of the request's `mcp_servers`, so a barred server keeps a disabled one. */
+/** Anthropic requires a toolset for each of the request's `mcp_servers`, so a denied server keeps a disabled one. */
 async function limitAnthropicServer(toolset: JsonObject, plan: Plan): Promise<object> {
   const defaults = isObject(toolset.default_config) ? toolset.default_config : {};
   const configs = (isObject(toolset.configs) ? toolset.configs : {}) as Record<string, JsonObject | undefined>;

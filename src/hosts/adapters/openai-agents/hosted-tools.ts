@@ -2,6 +2,7 @@
 import type { AgentInputItem, HostedTool, ModelSettings, Tool } from "@openai/agents";
 import { SpecplanError } from "../../../util/errors";
 import { isArray, isObject } from "../../../util/json";
+import { allowedToolsOf, limitOpenAiServer } from "../shared/openai-mcp";
 import { hostedTypeOf } from "./describe";
 import type { Plan } from "./types";
 
@@ -10,17 +11,12 @@ export const isHostedServer = (tool: Tool): tool is HostedTool => hostedTypeOf(t
 /** The SDK's tool search. It only loads tools, and each of those passes the policy. */
 export const isSearch = (tool: Tool): tool is HostedTool => hostedTypeOf(tool) === "tool_search";
 
-function serverOf({ providerData }: HostedTool): { server: string; filter: unknown; names: string[] | undefined } {
-  const { server_label: label, allowed_tools: filter } = providerData as Record<string, unknown>;
-  const names = isObject(filter) ? filter.tool_names : filter;
-  return { server: String(label), filter, names: isArray(names) ? (names as string[]) : undefined };
-}
-
 /** For a model whose responses the adapter cannot watch: any hosted tool that is sent may run. */
 export function noteUnwatched(plan: Plan, tools: readonly Tool[]): void {
   for (const tool of tools) {
-    const { names, server } = isHostedServer(tool) ? serverOf(tool) : { names: [tool.name], server: undefined };
-    if (hostedTypeOf(tool) !== undefined && !isSearch(tool)) plan.noteUnwatched(names, server);
+    if (isHostedServer(tool))
+      plan.noteUnwatched(allowedToolsOf(tool.providerData!), String(tool.providerData!.server_label));
+    else if (hostedTypeOf(tool) !== undefined && !isSearch(tool)) plan.noteUnwatched([tool.name]);
   }
 }
 
@@ -36,12 +32,8 @@ export function checkNoRawTools({ providerData = {} }: ModelSettings): void {
 
 /** The server with only the tools that the policy allows. Undefined if it allows none. */
 export async function narrowedServer(plan: Plan, tool: HostedTool): Promise<HostedTool | undefined> {
-  const { server, filter, names } = serverOf(tool);
-  const allowed = await plan.hostedServerTools(server, names);
-  if (allowed === "all" || allowed.length === names?.length) return tool;
-  if (allowed.length === 0) return undefined;
-  const narrowed = { ...(isObject(filter) && filter), tool_names: allowed };
-  return { ...tool, providerData: { ...tool.providerData, allowed_tools: narrowed } };
+  const providerData = await limitOpenAiServer(tool.providerData!, plan);
+  return providerData === tool.providerData ? tool : providerData && { ...tool, providerData };
 }
 
 /** The calls of hosted tools that an item reports. The item names a tool's type, and not the name that rules use. */

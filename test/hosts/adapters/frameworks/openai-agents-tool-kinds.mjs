@@ -34,6 +34,17 @@ const hostedServer = (serverLabel, allowedTools) => hostedMcpTool({ serverLabel,
 const hostedCall = (type, more) => ({ type: "hosted_tool_call", name: type, providerData: { type, ...more } });
 const later = async () => ({ store: await openStore("memory:"), id: "chat", approve: "later" });
 
+test("an empty list of allowed tools does not get a denied hosted server sent", async () => {
+  for (const [deny, sent] of [
+    [[], 1],
+    [["github/*"], 0],
+  ]) {
+    const model = modelOf();
+    await runWith((await sessionWith({ toggles: { deny } })).session, { model, tools: [hostedServer("github", [])] });
+    assert.equal(model.shown.length, sent);
+  }
+});
+
 test("the tools of the agent's own MCP server have their server, name and hints", async () => {
   const inputSchema = { type: "object", properties: {} };
   const readOnly = (name) => ({ name, inputSchema, annotations: { readOnlyHint: true } });
