@@ -1,5 +1,5 @@
 import { getOrInsert, SmallCache } from "../../util/caches";
-import { HISTORY_ROOT } from "../policy/facts";
+import { isHistoryFact } from "../policy/facts";
 import {
   factsOf,
   type Fact,
@@ -47,7 +47,7 @@ export class CompiledPolicy {
     readonly evaluator: Evaluator,
   ) {
     this.factsRead = factsUsedBy(policy);
-    this.readsHistory = [...this.factsRead].some(({ from }) => from?.some(([root]) => root === HISTORY_ROOT));
+    this.readsHistory = [...this.factsRead].some(isHistoryFact);
     this.initialFacts = initialFactsOf(policy);
     this.stepKey = new StepKey(this.factsRead, policy);
     this.typos = new TypoFinder(policy, this.factsRead);

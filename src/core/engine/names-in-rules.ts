@@ -2,7 +2,7 @@
 // a tool for each of these names, to learn whether the policy could limit any tool of that server.
 import { SpecplanError } from "../../util/errors";
 import { toArray } from "../../util/json";
-import { HISTORY_ROOT } from "../policy/facts";
+import { isHistoryFact } from "../policy/facts";
 import { factsOf, leavesOf, type Fact, type Rule } from "../policy/model";
 import { baseOf } from "../policy/operators";
 import { Level } from "../policy/terms";
@@ -11,7 +11,6 @@ import type { NamesInRules } from "./result";
 import { STEP } from "./tools/offered-tool";
 
 const isOfTool = ({ level, perCall }: Fact): boolean => level > Level.server || perCall === true;
-const isOfHistory = ({ from }: Fact): boolean => from?.some(([root]) => root === HISTORY_ROOT) === true;
 
 const distinctTexts = (values: unknown[]): string[] => [
   ...new Set(values.flatMap(toArray).filter((value) => typeof value === "string")),
@@ -39,7 +38,7 @@ export function namesInRules({ policy, toggles, facts }: PlanDraft): NamesInRule
   const rules = [...policy.rules.values()];
   const allLeaves = rules.flatMap(({ condition }) => leavesOf(condition));
   const leaves = allLeaves.filter((leaf) => factsOf(leaf).some(isOfTool));
-  const historyLeaves = allLeaves.filter((leaf) => factsOf(leaf).some(isOfHistory));
+  const historyLeaves = allLeaves.filter((leaf) => factsOf(leaf).some(isHistoryFact));
   const ownLeaves = leaves.filter(({ place }) => !place.layer.shipped);
   const edits = rules.filter(({ event }) => event.type === "bind" || event.type === "patch");
   const compared = [...leaves.flatMap(factsOf), ...edits.flatMap(({ event }) => event.reads)];

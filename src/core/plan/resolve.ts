@@ -40,7 +40,7 @@ export interface Call {
   /** Picks the tool, if the caller knows it by a name that the plan did not give it. @internal */
   readonly isTool?: (entry: Entry) => boolean;
   /** Gives the sentence that refuses this tool, if the host keeps it from the caller. @internal */
-  readonly barOf?: (entry: Entry) => WordingKey | undefined;
+  readonly refusalSentenceOf?: (entry: Entry) => WordingKey | undefined;
 }
 
 export const GATE_CODES = ["unknown", "not_loaded", "wrong_surface", "denied"] as const;
@@ -188,14 +188,14 @@ export class Gate {
   }
 
   /** Stages 2 and 3: whether the tool is registered, and on a surface that the caller can reach. */
-  #checkAccess(entry: Entry, asked: string, { caller = "model", asLoaded, barOf }: Call): GateResult {
+  #checkAccess(entry: Entry, asked: string, { caller = "model", asLoaded, refusalSentenceOf }: Call): GateResult {
     const { wording, encoding } = this.result;
     const about = (sentence: string): string => say(sentence, { name: quote(asked) });
     const passed = { ok: true, entry, index: this.#toolIndexes.get(entry)! } as const;
     if (entry.listed && !entry.registered) return refuse("wrong_surface", about(wording.hosted));
     if (!entry.registered) return { ok: false, code: "denied", message: about(wording.denied), reason: entry.reason };
-    const bar = barOf?.(entry);
-    if (bar) return refuse("wrong_surface", about(wording[bar]));
+    const sentenceKey = refusalSentenceOf?.(entry);
+    if (sentenceKey) return refuse("wrong_surface", about(wording[sentenceKey]));
     if (caller === "host") return passed;
     if (caller === "code") {
       if (entry.nestedAs !== null) return passed;

@@ -20,6 +20,8 @@ export const ARGUMENTS_ROOT = "arguments";
 /** The key of the step that lists earlier calls. A call may add to the list. */
 export const HISTORY_ROOT = "calledTools";
 
+export const isHistoryFact = ({ from }: Fact): boolean => from?.some(([root]) => root === HISTORY_ROOT) === true;
+
 const ROOT_LEVELS = new Map<unknown, Level>([
   [DEFINITION_ROOT, Level.raw],
   [ARGUMENTS_ROOT, Level.call],

@@ -18,7 +18,7 @@ import type { OwnTools, ToolRunner } from "./own-tools";
 import type { Approval, CallEvent, CallOptions, SessionCall, SessionOptions, ToolContext } from "./types";
 
 /** What an adapter knows about one call of the model. None of it applies to the calls of a script. */
-export interface FrameworkFacts extends Pick<ToolCall, "isTool" | "isParsed"> {
+export interface FrameworkCallOptions extends Pick<ToolCall, "isTool" | "isParsed"> {
   /** Set if the framework had paused the call. */
   readonly resumption?: Resumption;
   /** The answers that `approve` gave before the framework started the call. */
@@ -30,8 +30,8 @@ export interface DispatchOptions extends CallOptions {
   /** Finds the runner of a tool which an adapter added to the step. It is called at most once for each call. */
   readonly runnerOf?: (entry: Entry, caller: Caller) => ToolRunner | undefined;
   /** Gives the sentence that refuses a tool which an adapter keeps from this caller. */
-  readonly barOf?: (entry: Entry, caller: Caller) => WordingKey | undefined;
-  readonly framework?: FrameworkFacts;
+  readonly refusalSentenceOf?: (entry: Entry, caller: Caller) => WordingKey | undefined;
+  readonly framework?: FrameworkCallOptions;
   /** Replaces the session's `approve` for this call. `AdmissionRequest` describes the choices. */
   readonly approve?: ((approval: Approval) => boolean | Promise<boolean>) | Approver;
   /** Who made the call, if a host runs its own scripts. The default is the model. */
@@ -93,9 +93,22 @@ export class ActiveCall implements AdmissionRequest {
     this.context = { callId: id ? String(id) : randomUUID(), signal: controller.signal, caller };
     const parsingOf = (entry: Entry): Parsing | undefined => this.localToolOf(entry).parsing;
     const { asLoaded, framework } = options;
-    const barOf = options.barOf && ((entry: Entry): WordingKey | undefined => options.barOf!(entry, caller));
+    const refusalSentenceOf =
+      options.refusalSentenceOf &&
+      ((entry: Entry): WordingKey | undefined => options.refusalSentenceOf!(entry, caller));
     const { isTool, isParsed } = framework ?? {};
-    this.call = { name, namespace, arguments: args, cutOff, caller, asLoaded, parsingOf, barOf, isTool, isParsed };
+    this.call = {
+      name,
+      namespace,
+      arguments: args,
+      cutOff,
+      caller,
+      asLoaded,
+      parsingOf,
+      refusalSentenceOf,
+      isTool,
+      isParsed,
+    };
   }
 
   get resumption(): Resumption | undefined {

@@ -53,7 +53,7 @@ export function permittedCallOf({ call, context, approve }: AdmissionRequest, pe
   const fingerprint = once(() => {
     const json = canonicalJson(args);
     // A validator may give a value that JSON cannot describe. Only the arguments as sent tell two such calls apart.
-    // If a framework has kept those, the call equals no other.
+    // If the framework has not passed on the arguments as sent, the call equals no other.
     const sent = isEqual(JSON.parse(json), args) ? null : (call.arguments ?? (call.isParsed && randomUUID()));
     return digest(canonicalJson([entry.source, entry.server, entry.rawName, json, sent]), 64);
   });

@@ -35,7 +35,7 @@ export interface DispatchResult extends CallOutput {
 }
 
 /** An admitted call whose tool a framework runs in this process. */
-export interface StartedCall {
+export interface RunningCall {
   /** What the tool must get. */
   readonly input: unknown;
   /** `input` as JSON. */
@@ -151,7 +151,7 @@ export class Dispatcher {
   }
 
   /** Like `admit`, for a call that ends in this process. So the store need not keep the call open. */
-  async start(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<StartedCall | DispatchResult> {
+  async start(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<RunningCall | DispatchResult> {
     const active = this.#begin(view, call, options);
     const admitted = await this.#admit(active);
     if (isRefusal(admitted)) return this.#refuse(active, admitted);

@@ -47,7 +47,7 @@ export class Session<A extends Api = Api> {
   /** @internal */
   readonly conversation: Conversation;
   readonly #dispatcher: Dispatcher;
-  /** Keys of tools that a framework's messages show as called, though the history lacked them. @internal */
+  /** Keys of tools that may have run, though the history lacks them. Adapters add to the set. @internal */
   readonly unconfirmedTools = new Set<string>();
   readonly #events = new EventEmitter();
   readonly #closing = new AbortController();

@@ -118,7 +118,7 @@ export class Conversation {
   ): Promise<BookingResult> {
     const edit = async (record: ConversationRecord, transaction: Transaction): Promise<BookingResult> => {
       if (!hasTools(record.calls, judgedOn)) return { status: "stale" };
-      const pause = resumption && (await CallPause.read(transaction, record, this.settings, call.callId));
+      const pause = resumption && (await this.#readPause(call.callId, record, transaction));
       const fault = pause?.faultOf(call);
       if (fault) return { status: fault };
       let approval: StoredApproval | undefined;
@@ -184,7 +184,7 @@ export class Conversation {
       const status = calls.some((call, at) => mustWait(call, found[at])) ? "waiting" : "claimed";
       if (status === "claimed") approvals.reserve(found, true);
       if (response || calls.some((call, at) => found[at] ?? (call.approver && call.reasons.length > 0)))
-        transaction.set(ref, { status }, this.#responseTtlMs);
+        transaction.set(ref, { status }, this.#pauseTtlMs);
       return { status, approvals: found };
     });
   }
@@ -193,16 +193,14 @@ export class Conversation {
   releaseResponse(fingerprint: string, claim: ResponseClaim): Promise<void> {
     return this.#withApprovals(async (approvals, record, transaction) => {
       const ref = responseRef(record, fingerprint);
-      if (await transaction.get(ref)) transaction.set(ref, { status: "waiting" }, this.#responseTtlMs);
+      if (await transaction.get(ref)) transaction.set(ref, { status: "waiting" }, this.#pauseTtlMs);
       approvals.reserve(claim.approvals, false);
     });
   }
 
   /** Runs `edit` on what the store knows of a call id's pause. */
   withPause<R>(callId: string, edit: (pause: CallPause) => R | Promise<R>): Promise<R> {
-    return this.#update(async (record, transaction) =>
-      edit(await CallPause.read(transaction, record, this.settings, callId)),
-    );
+    return this.#update(async (record, transaction) => edit(await this.#readPause(callId, record, transaction)));
   }
 
   findApproval(call: PermittedCall): Promise<StoredApproval | undefined> {
@@ -310,7 +308,12 @@ export class Conversation {
     );
   }
 
-  get #responseTtlMs(): number {
+  #readPause(callId: string, record: ConversationRecord, transaction: Transaction): Promise<CallPause> {
+    return CallPause.read(transaction, record, this.settings, this.#pauseTtlMs, callId);
+  }
+
+  /** How long the store remembers that a response or a call has paused. */
+  get #pauseTtlMs(): number {
     return Math.max(this.settings.idleMs, this.settings.approvalMs);
   }
 

@@ -21,16 +21,13 @@ export interface Resumption {
  */
 export type ResumptionFault = "alreadyHandled" | "changed";
 
-interface PauseSettings extends ApprovalSettings {
-  readonly idleMs: number;
-}
-
 /** The latest pause of one call id, if it had any, within one transaction. */
 export class CallPause {
   private constructor(
     private readonly transaction: Transaction,
     private readonly conversation: ConversationRecord,
-    private readonly settings: PauseSettings,
+    private readonly settings: ApprovalSettings,
+    private readonly ttlMs: number,
     private readonly ref: RecordRef<PauseRecord>,
     readonly record: PauseRecord | undefined,
     private readonly approval: StoredApproval | undefined,
@@ -39,13 +36,14 @@ export class CallPause {
   static async read(
     transaction: Transaction,
     conversation: ConversationRecord,
-    settings: PauseSettings,
+    settings: ApprovalSettings,
+    ttlMs: number,
     callId: string,
   ): Promise<CallPause> {
     const ref = pauseRef(conversation, callId);
     const record = await transaction.get(ref);
     const approval = record && (await transaction.get(approvalRef(record.approval)));
-    return new CallPause(transaction, conversation, settings, ref, record, approval);
+    return new CallPause(transaction, conversation, settings, ttlMs, ref, record, approval);
   }
 
   faultOf(call: PermittedCall): ResumptionFault | undefined {
@@ -103,6 +101,6 @@ export class CallPause {
   }
 
   #save(record: PauseRecord): void {
-    this.transaction.set(this.ref, record, Math.max(this.settings.idleMs, this.settings.approvalMs));
+    this.transaction.set(this.ref, record, this.ttlMs);
   }
 }

@@ -118,7 +118,7 @@ export class AdapterCalls<Native> {
         signal,
         approve: call.approve,
         framework,
-        barOf: (entry, caller) => this.#barOf(entry, caller, name, scripts),
+        refusalSentenceOf: (entry, caller) => this.#refusalSentenceOf(entry, caller, name, scripts),
         runnerOf: (entry, caller) => {
           const called = tools.of(entry);
           return called && (caller === "code" ? scriptRunner(called, scripts) : this.#modelRunner(called, call));
@@ -136,7 +136,12 @@ export class AdapterCalls<Native> {
   }
 
   /** Refuses a call that would bypass the framework, which knows a tool by one name and sees no script's calls. */
-  #barOf(entry: Entry, caller: Caller, calledName: string, { runTool }: ScriptAccess<Native>): WordingKey | undefined {
+  #refusalSentenceOf(
+    entry: Entry,
+    caller: Caller,
+    calledName: string,
+    { runTool }: ScriptAccess<Native>,
+  ): WordingKey | undefined {
     const { tools, request, isActive } = this.context;
     if (!isActive(entry)) return "denied";
     const tool = tools.of(entry);

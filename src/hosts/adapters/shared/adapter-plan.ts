@@ -11,7 +11,7 @@ import { NONE } from "../../../util/json";
 import { AdapterCalls, type CallContext } from "./adapter-calls";
 import { noteEarlierCalls, noteHiddenHistory, startRequest } from "./earlier-calls";
 import { FrameworkTools, keyOf } from "./framework-tools";
-import { activeTest, shownTools, warnOfUnreachable } from "./shown-tools";
+import { activeFilter, shownTools, warnOfUnreachable } from "./shown-tools";
 import type { AdapterRequest, ShownTool } from "./types";
 import { UngatedTools } from "./ungated-tools";
 
@@ -51,7 +51,7 @@ export class AdapterPlan<Native> extends AdapterCalls<Native> {
     const history = { calledTools: calledTools ?? NONE, isHistoryKept: startRequest(session, request) };
     if (request.earlierCalls) await noteEarlierCalls(session, plan, tools, request.earlierCalls, history);
 
-    const isActive = activeTest(plan, tools, request.isActive);
+    const isActive = activeFilter(plan, tools, request.isActive);
     const listed = shownTools(plan, tools).filter(({ entry }) => isActive(entry));
     const ungated = new UngatedTools(session, plan, tools);
     const limited = await ungated.limited(

@@ -10,7 +10,7 @@ import { sharedName, type FrameworkTools } from "./framework-tools";
 import type { AdapterRequest, ShownTool } from "./types";
 
 /** Says which tools the framework has left active. Search and `exec` stay while they lead to an active tool. */
-export function activeTest(
+export function activeFilter(
   plan: Plan,
   tools: FrameworkTools<unknown>,
   isActive: (name: string) => boolean = () => true,
