@@ -118,8 +118,9 @@ export class ValkeyBackend implements StoreBackend {
     try {
       return await connection.request(send);
     } catch (error) {
-      // After a failover, the host name may lead to the new primary.
-      if (/\b(READONLY|MASTERDOWN|REDIRECT|NOAUTH)\b/.test(messageOf(error))) connection.close(error as Error);
+      // After a failover, the host name may lead to the new primary. A socket may be dead before it says so.
+      if (/\b(READONLY|MASTERDOWN|REDIRECT|NOAUTH|Stream isn't writeable)\b/.test(messageOf(error)))
+        connection.close(error as Error);
       throw error;
     }
   }
