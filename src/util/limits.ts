@@ -42,6 +42,10 @@ export const LIMITS = Object.freeze({
   repeatedBytes: 8 * MIB,
   /** Size of the values that the scripts of one conversation have stored. */
   storeBytes: 4 * MIB,
+  /** Size of all that the history facts of one conversation have stored, with the user's words. */
+  historyBytes: 4 * MIB,
+  /** Size of one stored value of a history fact, and of the user's words in one conversation. */
+  historyValueBytes: MIB / 4,
   /** Length of the id of a conversation, and of the name of a requester or an approver. */
   idLength: 4_096,
   /** Stored approvals of one conversation that have not been used and have not expired. */

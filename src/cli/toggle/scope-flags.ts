@@ -2,6 +2,7 @@
 import attempt from "lodash/attempt";
 import { hasExpired, isScalar, type Scalar, type ToggleScope } from "../../core/policy/toggles/scopes";
 import { getOrInsert } from "../../util/caches";
+import { DURATION_EXAMPLES, parseDuration } from "../../util/duration";
 import { compact } from "../../util/json";
 import { sortedObject } from "../../util/sorted-keys";
 import { quote } from "../../util/text";
@@ -19,23 +20,11 @@ export interface ScopeOptions {
 
 export const SCOPE_FLAGS = ["name", "where", "percent", "by", "for", "until"] as const;
 
-const MS_PER_UNIT: Readonly<Record<string, number>> = {
-  s: 1_000,
-  m: 60_000,
-  h: 3_600_000,
-  d: 86_400_000,
-  w: 604_800_000,
-};
-const DURATION_PART = /(\d+(?:\.\d+)?)([smhdw])/g;
-
 function expiryAfter(duration: string): string {
-  const ms = [...duration.matchAll(DURATION_PART)].reduce(
-    (sum, [, count, unit]) => sum + Number(count) * MS_PER_UNIT[unit!]!,
-    0,
-  );
+  const ms = parseDuration(duration) ?? NaN;
   const end = new Date(Math.ceil((Date.now() + ms) / 1_000) * 1_000);
-  if (duration.replace(DURATION_PART, "") !== "" || ms === 0 || !(end.getUTCFullYear() < 10_000))
-    throw usageError(`--for takes a time such as 90s, 30m, 2h, 1h30m, 7d or 2w, not ${quote(duration)}.`);
+  if (!(end.getUTCFullYear() < 10_000))
+    throw usageError(`--for takes a time such as ${DURATION_EXAMPLES}, not ${quote(duration)}.`);
   return end.toISOString().replace(".000Z", "Z");
 }
 

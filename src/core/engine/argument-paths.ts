@@ -1,20 +1,27 @@
 // Lists the keys of a call's arguments that rules look at, so that the same key in another letter case can be refused.
 import { toArray } from "../../util/json";
-import { ARGUMENTS_ROOT } from "../policy/facts";
-import { EVERY_ITEM, factsReadBy, leavesOf, withKeyFacts, type Fact, type Rule } from "../policy/model";
+import { ARGUMENTS_ROOT } from "../policy/fact-declaration";
+import { EVERY_ITEM, factsReadBy, leavesOf, withInputs, type Fact, type Rule } from "../policy/model";
 import { READINGS } from "../policy/readings";
 import type { Value } from "../policy/terms";
 import { readsParameters } from "../policy/undeclared-arguments";
 import type { ArgumentPath } from "./result";
 
-/** @param read Gives the value of a fact that does not depend on the call. */
-export function argumentPathsOf(rules: readonly Rule[], read: (fact: Fact) => Value): ArgumentPath[] {
+/**
+ * @param inputs The facts that history facts read from each call.
+ * @param read Gives the value of a fact that does not depend on the call.
+ */
+export function argumentPathsOf(
+  rules: readonly Rule[],
+  inputs: readonly Fact[],
+  read: (fact: Fact) => Value,
+): ArgumentPath[] {
   const keyOf = (segment: string | Fact): string | null => {
     if (typeof segment === "string") return segment === EVERY_ITEM ? null : segment;
     // A key that comes from the call itself could be any key.
     return segment.perCall ? null : (read(segment) as string);
   };
-  const ofFacts = [...withKeyFacts(rules.flatMap(factsReadBy))].flatMap((fact) =>
+  const ofFacts = [...withInputs([...rules.flatMap(factsReadBy), ...inputs])].flatMap((fact) =>
     (fact.from ?? []).flatMap(([root, ...segments]) => {
       if (root !== ARGUMENTS_ROOT) return [];
       const keys = segments.map(keyOf);

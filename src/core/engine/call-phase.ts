@@ -1,87 +1,90 @@
-// The call phase. Planning ends by partially evaluating the call rules: arguments and history are not known yet, so
-// each tool keeps the rules that could still match. A call is then judged by those residual rules alone.
+// The call phase. A call is judged by its tool's residual rules alone.
 import attempt from "lodash/attempt";
 import difference from "lodash/difference";
-import { NONE, withoutKeys } from "../../util/json";
+import isEqual from "lodash/isEqual";
+import { NONE, toArray, withoutKeys } from "../../util/json";
 import { CALL_DECISIONS } from "../policy/events/call-events";
-import { ARGUMENTS_ROOT, HISTORY_ROOT } from "../policy/facts";
-import { leavesOf, type Fact, type Leaf, type Rule } from "../policy/model";
+import type { Fact, Rule } from "../policy/model";
 import type { Value } from "../policy/terms";
-import { isSwitchedOn } from "../policy/toggles";
 import type { Caller } from "../step/types";
 import { defaultsOf } from "../tools/schema/parameters";
 import { constrainedPaths } from "../tools/schema/patch-schemas";
 import { argumentPathsOf } from "./argument-paths";
+import { CallEvaluator } from "./call-evaluator";
 import type { CompiledPolicy } from "./compiled-policy";
 import type { PlanDraft } from "./draft";
-import { evaluate, partiallyEvaluate } from "./evaluate/conditions";
+import type { ConditionResult } from "./evaluate/conditions";
+import type { AddedLabel, CallEffects } from "./history/types";
+import { ResidualCallRules, type ToolRules } from "./residual-call-rules";
 import type { CallFacts, CallRule, CallPhase, CallConstraints, CallEvaluation, CallDecision } from "./result";
+import { ResultJudge } from "./result-phase";
 import type { RuleRun, OfferedTool, SyntheticTool } from "./tools/offered-tool";
 import { Partition } from "./tools/partition";
 import { traceStep, ruleLocation, withToggle } from "./trace/trace-step";
 
-const decisionOf = ({ event }: Rule): CallDecision["decision"] => event.type as CallDecision["decision"];
+const NOT_JUDGED: CallEvaluation = { outcome: undefined, steps: () => [] };
+
+/** Of the rules that hold, a `deny` overrules all others. */
+function ruleRunsOf(rules: readonly Rule[], results: readonly ConditionResult[]): RuleRun[] {
+  const isDenied = rules.some(({ event }, at) => event.type === "deny" && results[at]!.holds);
+  return rules.map((rule, at) => ({
+    rule,
+    result: results[at]!,
+    outcome: !results[at]!.holds ? "failed" : isDenied && rule.event.type !== "deny" ? "overruled" : "applied",
+  }));
+}
+
+/** All that must stay the same for a call's verdict to stand. */
+const essenceOf = ({ outcome, effects }: CallEvaluation): unknown => [outcome?.reasons, effects?.labels];
 
 /** Judges calls against a finished plan. */
 export class CallJudge implements CallPhase {
+  readonly results: ResultJudge;
   readonly #draft: PlanDraft;
   readonly #compiled: CompiledPolicy;
-  /** The residual rules, by caller and tool. A caller that no rule tells apart gets the model's rules. */
-  readonly #residual = new Map<Caller, Map<OfferedTool, readonly Rule[]>>();
+  readonly #residual: ResidualCallRules;
+  readonly #evaluator: CallEvaluator;
 
   constructor(draft: PlanDraft, compiled: CompiledPolicy) {
     this.#draft = draft;
     this.#compiled = compiled;
+    this.#residual = new ResidualCallRules(draft, compiled);
+    this.#evaluator = new CallEvaluator(draft, compiled, this.#residual);
+    this.results = new ResultJudge(draft, compiled, this.#residual, this.#evaluator);
+  }
+
+  /** Call this after the last planning phase. */
+  findResidualRules(): Promise<void> {
+    return this.#residual.find();
   }
 
   /**
-   * Finds, for each tool and caller, the call rules that could still match. Call this after the last planning phase.
-   */
-  async findResidualRules(): Promise<void> {
-    const { facts, registry } = this.#draft;
-    for (const caller of this.#compiled.callers) {
-      facts.toolContext.caller = caller;
-      this.#residual.set(caller, await this.#residualRules(registry.partition));
-    }
-    facts.toolContext.caller = "model";
-  }
-
-  async #residualRules(tools: Partition): Promise<Map<OfferedTool, readonly Rule[]>> {
-    const { policy, toggles, facts } = this.#draft;
-    const { evaluator, partialCalls } = this.#compiled;
-    const byTool = new Map<OfferedTool, readonly Rule[]>();
-    for (const [{ members }, possible] of await evaluator.evaluatePhase(partialCalls, tools, facts)) {
-      const rules = possible.flatMap(({ rule }) => (isSwitchedOn(rule, toggles) ? policy.rules.get(rule.name)! : []));
-      for (const tool of members as OfferedTool[]) byTool.set(tool, rules);
-    }
-    return byTool;
-  }
-
-  /**
-   * The provider runs a hosted tool itself, so specplan never sees its calls. Each hosted tool is therefore judged
-   * while planning, with its arguments unknown, and is dropped if a call rule fires. Call this after
-   * `findResidualRules`.
+   * The provider runs a hosted tool itself, so specplan never sees its calls or results. Each hosted tool is therefore
+   * judged while planning, with those unknown, and is dropped if a rule fires. Call this after `findResidualRules`.
    */
   async judgeHostedTools(): Promise<void> {
-    for (const [tool, rules] of this.#residual.get("model")!) {
+    for (const [tool, rules] of this.#residual.ofModel) {
       if (tool.state.isHosted && (await this.#dropsHosted(tool, rules))) this.#draft.registry.regroup();
     }
   }
 
   /** Judges a hosted tool that is not in the registry, in the same way. */
   async judgeSynthetic(tool: SyntheticTool): Promise<void> {
-    const rules = (await this.#residualRules(new Partition([tool]))).get(tool);
+    const rules = (await this.#residual.evaluate(new Partition([tool]))).get(tool);
     if (rules) await this.#dropsHosted(tool, rules);
   }
 
   /** Drops a listed tool if one of the rules fires. @returns Whether the tool was dropped. */
-  async #dropsHosted(tool: OfferedTool, rules: readonly Rule[]): Promise<boolean> {
+  async #dropsHosted(tool: OfferedTool, { call, result }: ToolRules): Promise<boolean> {
     if (!tool.state.listed) return false;
-    const ruleRuns = (await this.#runRules(rules, tool)).filter(({ outcome }) => outcome !== "failed");
-    const reason = this.#decide(ruleRuns, tool)?.reasons[0];
+    const rules = [...call, ...result];
+    const all = ruleRunsOf(rules, await this.#evaluator.evaluateOn(tool, rules));
+    const ruleRuns = all.filter(({ outcome }) => outcome !== "failed");
+    const reason = this.#decide(ruleRuns, tool)?.reasons[0] ?? ruleRuns[0]?.rule.reason;
     if (!reason) return false;
     tool.change({ ruleRuns, before: tool.state });
-    this.#draft.refuse(tool, reason.rule, `The provider runs it, so its calls cannot be judged. ${reason.text}`);
+    const unseen = result.some(({ name }) => name === reason.rule) ? "results" : "calls";
+    this.#draft.refuse(tool, reason.rule, `The provider runs it, so its ${unseen} cannot be judged. ${reason.text}`);
     return true;
   }
 
@@ -90,87 +93,58 @@ export class CallJudge implements CallPhase {
   }
 
   #rulesFor(tool: OfferedTool, caller: Caller): readonly Rule[] {
-    return (this.#residual.get(caller) ?? this.#residual.get("model"))!.get(tool) ?? NONE;
-  }
-
-  #inCall(tool: OfferedTool, { caller, arguments: given, calledTools }: CallFacts): OfferedTool {
-    const ofStep = (this.#draft.context.data[HISTORY_ROOT] ?? NONE) as readonly string[];
-    const history = calledTools.length > 0 && { [HISTORY_ROOT]: [...new Set([...ofStep, ...calledTools])] };
-    return tool.inCall({ caller, data: { [ARGUMENTS_ROOT]: given, ...history }, values: new Map() });
-  }
-
-  /** The comparisons whose outcome depends on whether the call's unconfirmed tools have run. */
-  async #leavesInDoubt(rules: readonly Rule[], tool: OfferedTool, call: CallFacts): Promise<Set<Leaf>> {
-    const leaves = rules.flatMap(({ judged }) => leavesOf(judged));
-    const [without, withAll] = await Promise.all(
-      [call.calledTools, [...call.calledTools, ...call.unconfirmedTools!]].map((calledTools) => {
-        const target = this.#inCall(tool, { ...call, calledTools });
-        return evaluate(leaves, (fact) => this.#draft.facts.read(fact, target));
-      }),
-    );
-    return new Set(leaves.filter((_, at) => without![at]!.holds !== withAll![at]!.holds));
-  }
-
-  /**
-   * Evaluates the rules. Of the rules that hold, a `deny` overrules an `ask`.
-   *
-   * @param inDoubt Comparisons with an unknown outcome, which help their rules to fire.
-   */
-  async #runRules(rules: readonly Rule[], target: OfferedTool, inDoubt?: ReadonlySet<Leaf>): Promise<RuleRun[]> {
-    const { evaluator, calls } = this.#compiled;
-    const { facts } = this.#draft;
-    const results = await (inDoubt?.size
-      ? evaluate(
-          rules.map(({ judged }) => partiallyEvaluate(judged, (leaf) => inDoubt.has(leaf))),
-          (fact) => facts.read(fact, target),
-        )
-      : evaluator.evaluateRules(calls, rules, target, facts));
-    const fired = rules.filter((_, at) => results[at]!.holds);
-    const strongest = CALL_DECISIONS.find((decision) => fired.some((rule) => decisionOf(rule) === decision));
-    return rules.map((rule, at) => ({
-      rule,
-      result: results[at]!,
-      outcome: !results[at]!.holds ? "failed" : decisionOf(rule) === strongest ? "applied" : "overruled",
-    }));
+    return tool.isAlive ? this.#residual.of(tool, caller).call : NONE;
   }
 
   #decide(ruleRuns: readonly RuleRun[], target: OfferedTool): CallDecision | undefined {
     const { facts } = this.#draft;
     const applied = ruleRuns.flatMap(({ rule, outcome }) => (outcome === "applied" ? rule : []));
-    const [rule] = applied;
-    if (!rule) return undefined;
+    const decision = CALL_DECISIONS.find((each) => applied.some(({ event }) => event.type === each));
+    if (!decision) return undefined;
+    const deciding = applied.filter(({ event }) => event.type === decision);
     // If the message names a missing fact, the message is left out and the decision stands.
-    const message = attempt(() => this.#compiled.paramsOf(rule).for(target, facts).message as string | undefined);
+    const message = attempt(() => this.#compiled.paramsOf(deciding[0]!).for(target, facts).message);
     const askEntries = facts.toolContext.entries("ask", target);
     return {
-      decision: decisionOf(rule),
-      reasons: applied.map(({ reason }) => withToggle(reason, "ask", askEntries, this.#draft)),
+      decision,
+      reasons: deciding.map(({ reason }) => withToggle(reason, "ask", askEntries, this.#draft)),
       message: typeof message === "string" ? message : undefined,
     };
   }
 
   async judge(index: number, call: CallFacts): Promise<CallEvaluation> {
-    const rules = this.#rulesFor(this.#tool(index), call.caller);
-    if (rules.length === 0) return { outcome: undefined, steps: () => [] };
-    const target = this.#inCall(this.#tool(index), call);
-    const inDoubt = call.unconfirmedTools?.length
-      ? await this.#leavesInDoubt(rules, this.#tool(index), call)
-      : undefined;
-    const ruleRuns = await this.#runRules(rules, target, inDoubt);
+    const tool = this.#tool(index);
+    const rules = this.#rulesFor(tool, call.caller);
+    const isTracked = call.history !== undefined && !this.#compiled.tracked.isEmpty;
+    if (rules.length === 0 && !isTracked) return NOT_JUDGED;
+
+    const evaluated = await this.#evaluator.evaluate(tool, rules, call);
+    const { target } = evaluated;
+    const ruleRuns = ruleRunsOf(rules, evaluated.results);
     const decision = this.#decide(ruleRuns, target);
-    const isInDoubt =
-      inDoubt &&
-      ruleRuns.some(
-        ({ rule, outcome }) => outcome === "applied" && leavesOf(rule.judged).some((leaf) => inDoubt.has(leaf)),
-      );
-    return {
+    const isInDoubt = ruleRuns.some(({ rule, outcome }) => outcome === "applied" && evaluated.dependsOnLostCalls(rule));
+    const evaluation: CallEvaluation = {
       outcome: decision && isInDoubt ? { ...decision, isInDoubt } : decision,
+      effects: isTracked ? this.#effectsOf(target, call, evaluated.labels) : undefined,
+      recheck: evaluated.hasReadHistory
+        ? async (history) => isEqual(essenceOf(await this.judge(index, { ...call, history })), essenceOf(evaluation))
+        : undefined,
       steps: () => ruleRuns.map((run) => traceStep(this.#draft, run, target)),
     };
+    return evaluation;
+  }
+
+  #effectsOf(target: OfferedTool, call: CallFacts, labels: readonly AddedLabel[]): CallEffects | undefined {
+    const { tracked } = this.#compiled;
+    const { key } = target.names;
+    const trackers = tracked.trackersFor(key);
+    if (trackers.length === 0) return undefined;
+    const amounts = this.#evaluator.cellsOf(target).amounts(tracked.definitionsFor(key));
+    return { trackers, amounts, labels, mayHaveRun: this.#evaluator.possibleTools(call).includes(key) };
   }
 
   read(index: number, call: CallFacts, fact: Fact): Value {
-    return this.#draft.facts.read(fact, this.#inCall(this.#tool(index), call));
+    return this.#draft.facts.read(fact, this.#evaluator.targetOf(this.#tool(index), call));
   }
 
   isBound(index: number): boolean {
@@ -180,15 +154,17 @@ export class CallJudge implements CallPhase {
 
   rules(index: number): CallRule[] {
     const tool = this.#tool(index);
-    const rules = tool.isRegistered ? this.#compiled.callers.flatMap((caller) => this.#rulesFor(tool, caller)) : [];
-    return [...new Set(rules)].map((rule) => ({ ...ruleLocation(rule), decision: decisionOf(rule) }));
+    const rules = tool.isRegistered ? this.#residual.allOf(tool) : [];
+    return rules.map((rule) => ({ ...ruleLocation(rule), decision: rule.event.type as CallRule["decision"] }));
   }
 
   constraints(index: number, caller: Caller): CallConstraints {
     const tool = this.#tool(index);
-    const rules = this.#rulesFor(tool, caller);
+    const { call, result } = tool.isAlive ? this.#residual.of(tool, caller) : { call: NONE, result: NONE };
+    const definitions = this.#compiled.tracked.definitionsFor(tool.names.key);
+    const inputs = definitions.flatMap(({ value, same, per }) => [...toArray(value), ...same, ...toArray(per)]);
     const { bound = {}, patch } = tool.state;
-    const target = this.#inCall(tool, { caller, arguments: {}, calledTools: NONE });
+    const target = this.#evaluator.targetOf(tool, { caller, arguments: {}, calledTools: NONE });
     return {
       parameters: tool.parameters,
       bound: Object.fromEntries(tool.bound.map((name) => [name, bound[name]])),
@@ -198,9 +174,9 @@ export class CallJudge implements CallPhase {
         tool.origin.inputSchema,
         difference(Object.keys(patch?.parameters ?? {}), patch?.omitParameters ?? []),
       ),
-      isJudged: rules.length > 0,
+      isJudged: call.length + result.length + definitions.length > 0,
       paths: [
-        ...argumentPathsOf(rules, (key) => this.#draft.facts.read(key, target)),
+        ...argumentPathsOf([...call, ...result], inputs, (key) => this.#draft.facts.read(key, target)),
         ...[...Object.keys(bound), ...(patch?.omitParameters ?? [])].map((name) => [name]),
         ...constrainedPaths({ properties: patch?.parameters }),
       ],

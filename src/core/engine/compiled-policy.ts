@@ -1,7 +1,10 @@
 import { getOrInsert, SmallCache } from "../../util/caches";
-import { isHistoryFact } from "../policy/facts";
+import { readsCalledTools, readsLabels } from "../policy/facts";
+import { isTotal } from "../policy/history-facts";
 import {
   factsOf,
+  factsReadBy,
+  withInputs,
   type Fact,
   type Leaf,
   type Phase,
@@ -9,7 +12,9 @@ import {
   type Rule,
   type ToolDefinition,
 } from "../policy/model";
-import { assumingUndeclaredKeys } from "../policy/undeclared-arguments";
+import { firingWhenUnknown } from "../policy/operators";
+import { runsPerCall } from "../policy/terms";
+import { assumingUndeclaredKeys, firingOnUndeclaredKeys } from "../policy/undeclared-arguments";
 import { wordingFacts, type WordingFacts } from "../policy/wording";
 import { CALLERS, type Caller } from "../step/types";
 import { factsUsedBy, StepKey } from "./caches/step-key";
@@ -17,26 +22,43 @@ import { partiallyEvaluate } from "./evaluate/conditions";
 import type { Evaluator } from "./evaluate/evaluator";
 import { initialFactsOf, type FactStore, type InitialFacts } from "./facts/fact-store";
 import { TypoFinder } from "./facts/typos";
+import { labelOf, TrackedFacts } from "./history/tracked-facts";
 import { RuleParams } from "./params";
 import { STEP } from "./tools/offered-tool";
 import { definedTool, type NamedSourceTool } from "./tools/source-tool";
+
+/** True for a fact whose value depends on what the store keeps for history facts, labels or the user's words. */
+const needsStore = (fact: Fact): boolean => !!fact.history || !!fact.notFrom?.user || readsLabels(fact);
+
+/** A rule that holds unless the given rule certainly holds. */
+function opposite(rule: Rule): Rule {
+  return { ...rule, judged: firingWhenUnknown(firingOnUndeclaredKeys({ kind: "not", children: [rule.condition] })) };
+}
 
 /** What is computed once for a policy, and used by every step. It is released with the policy. */
 export class CompiledPolicy {
   /** The phases of registration, which every offered tool passes through. */
   readonly registration: Readonly<Record<"beforeNaming" | "beforeConversion" | "afterConversion", readonly Phase[]>>;
-  /** All the call rules as one phase. */
+  /** All the call rules and result rules, as one phase. */
   readonly calls: Phase;
-  /** The call rules, partially evaluated: the arguments and `calledTools` are not known while planning. */
+  readonly resultRules: ReadonlySet<Rule>;
+  /** The rules of `calls`, and the opposite of each rule that adds a label. */
+  readonly evaluatedPerCall: Phase;
+  /** The rules of `calls`, partially evaluated: arguments, history and results are not known while planning. */
   readonly partialCalls: Phase;
   /** The callers that the call rules can tell apart. If no rule reads `caller`, only the model is listed. */
   readonly callers: readonly Caller[];
   readonly factsRead: ReadonlySet<Fact>;
   readonly readsHistory: boolean;
+  /** True if a rule or a history fact has to see results. */
+  readonly readsResults: boolean;
+  readonly tracked: TrackedFacts;
   readonly initialFacts: InitialFacts;
   readonly stepKey: StepKey;
   readonly typos: TypoFinder;
   readonly wording: WordingFacts;
+  readonly #opposites: ReadonlyMap<Rule, Rule>;
+  readonly #storedFacts: ReadonlyMap<Rule, readonly Fact[]>;
   readonly #params = new Map<Rule, RuleParams>();
   /** The tools that packs define, by definition and then by namespace. */
   readonly #tools = new Map<ToolDefinition, SmallCache<NamedSourceTool>>();
@@ -47,13 +69,24 @@ export class CompiledPolicy {
     readonly evaluator: Evaluator,
   ) {
     this.factsRead = factsUsedBy(policy);
-    this.readsHistory = [...this.factsRead].some(isHistoryFact);
+    this.readsHistory = [...this.factsRead].some(
+      (fact) => readsCalledTools(fact) || !!fact.history || readsLabels(fact),
+    );
+    this.tracked = new TrackedFacts(policy);
     this.initialFacts = initialFactsOf(policy);
     this.stepKey = new StepKey(this.factsRead, policy);
     this.typos = new TypoFinder(policy, this.factsRead);
     this.wording = wordingFacts(policy);
-    const ofCalls = policy.phases.filter(({ scope }) => scope === "call");
+    const ofCalls = policy.phases.filter(({ scope }) => runsPerCall(scope));
     this.calls = { ...ofCalls[0]!, rules: ofCalls.flatMap(({ rules }) => rules) };
+    this.resultRules = new Set(ofCalls.flatMap(({ scope, rules }) => (scope === "result" ? rules : [])));
+    this.readsResults = this.resultRules.size > 0 || !this.tracked.facts.every(({ history }) => isTotal(history!));
+    const labelling = this.calls.rules.filter((rule) => labelOf(rule) !== undefined);
+    this.#opposites = new Map(labelling.map((rule) => [rule, opposite(rule)]));
+    this.evaluatedPerCall = { ...this.calls, rules: [...this.calls.rules, ...this.#opposites.values()] };
+    this.#storedFacts = new Map(
+      this.calls.rules.map((rule) => [rule, [...withInputs(factsReadBy(rule))].filter(needsStore)]),
+    );
     const isUnknown = (leaf: Leaf): boolean => factsOf(leaf).some(({ perCall }) => perCall);
     const rules = this.calls.rules.map((rule) => ({
       ...rule,
@@ -68,6 +101,16 @@ export class CompiledPolicy {
       beforeConversion: offer.slice(0, shaped),
       afterConversion: offer.slice(shaped),
     };
+  }
+
+  /** For a rule that adds a label: a rule that holds unless the label certainly applies. */
+  oppositeOf(rule: Rule): Rule {
+    return this.#opposites.get(rule)!;
+  }
+
+  /** The facts that these call rules or result rules need the store for. */
+  historyReadBy(rules: readonly Rule[]): Fact[] {
+    return [...new Set(rules.flatMap((rule) => this.#storedFacts.get(rule)!))];
   }
 
   paramsOf(rule: Rule): RuleParams {

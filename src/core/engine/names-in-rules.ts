@@ -2,7 +2,7 @@
 // a tool for each of these names, to learn whether the policy could limit any tool of that server.
 import { SpecplanError } from "../../util/errors";
 import { toArray } from "../../util/json";
-import { isHistoryFact } from "../policy/facts";
+import { readsCalledTools } from "../policy/facts";
 import { factsOf, leavesOf, type Fact, type Rule } from "../policy/model";
 import { baseOf } from "../policy/operators";
 import { Level } from "../policy/terms";
@@ -38,11 +38,13 @@ export function namesInRules({ policy, toggles, facts }: PlanDraft): NamesInRule
   const rules = [...policy.rules.values()];
   const allLeaves = rules.flatMap(({ condition }) => leavesOf(condition));
   const leaves = allLeaves.filter((leaf) => factsOf(leaf).some(isOfTool));
-  const historyLeaves = allLeaves.filter((leaf) => factsOf(leaf).some(isHistoryFact));
+  const historyLeaves = allLeaves.filter((leaf) => factsOf(leaf).some(readsCalledTools));
   const ownLeaves = leaves.filter(({ place }) => !place.layer.shipped);
   const edits = rules.filter(({ event }) => event.type === "bind" || event.type === "patch");
   const compared = [...leaves.flatMap(factsOf), ...edits.flatMap(({ event }) => event.reads)];
+  const tracked = [...policy.facts.values()].flatMap(({ history }) => history?.calls ?? []);
   const names = [
+    ...tracked,
     ...toggles.deny,
     ...(toggles.ask ?? []),
     ...ownLeaves.map(({ value }) => value),
@@ -51,7 +53,7 @@ export function namesInRules({ policy, toggles, facts }: PlanDraft): NamesInRule
   ];
   return {
     names: distinctTexts(names),
-    inHistory: distinctTexts(historyLeaves.flatMap((leaf) => [leaf.value, ...textsOf(factsOf(leaf))])),
+    inHistory: distinctTexts([...historyLeaves.flatMap((leaf) => [leaf.value, ...textsOf(factsOf(leaf))]), ...tracked]),
     hasRegex: ownLeaves.some(({ fact, operator }) => !fact.perCall && baseOf(operator) === "regex"),
   };
 }

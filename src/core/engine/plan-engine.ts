@@ -5,13 +5,15 @@
 //    events of those rules change the draft of the plan (apply-events.ts).
 // 3. Tools that a phase offers go through registration into the registry (registration.ts).
 // 4. The rules judge what the plan lacks: servers that are down, and the caller's own web search (tools/).
-// 5. The draft becomes an immutable result (finish.ts), which can also judge calls (call-phase.ts).
+// 5. The draft becomes an immutable result (finish.ts), which can also judge calls (call-phase.ts) and their results
+//    (result-phase.ts).
 //
 // Nothing here uses a file, the network or a clock, so the same input always gives the same result.
 import { getOrInsert } from "../../util/caches";
 import type { Policy } from "../policy/model";
 import { isRegistration } from "../policy/phases";
 import type { PolicySnapshot } from "../policy/snapshot";
+import { runsPerCall } from "../policy/terms";
 import type { StepContext } from "../step/context";
 import { CatalogCache } from "./caches/catalog-cache";
 import type { CatalogSet } from "./caches/catalog-set";
@@ -47,8 +49,8 @@ async function runPhases(
   const registration = new Registration(draft, compiled, catalogs, access);
   const [step, servers] = [new Partition([new RuleTarget()]), new Partition(draft.facts.servers)];
   for (const phase of draft.policy.phases) {
-    // Registration runs its own phases whenever tools are offered, and call phases run when a call is made.
-    if (isRegistration(phase) || phase.scope === "call") continue;
+    // Registration runs its own phases whenever tools are offered, and call and result phases run for each call.
+    if (isRegistration(phase) || runsPerCall(phase.scope)) continue;
     const targets = phase.scope === "step" ? step : phase.scope === "server" ? servers : draft.registry.partition;
     await runPhase(phase, targets, draft, compiled);
     if (draft.pendingOffers.length > 0) await registration.register(draft.pendingOffers.splice(0));

@@ -2,17 +2,19 @@
 import type { JsonObject } from "../../util/json";
 import type { ToolStatus } from "../policy/core-facts";
 import type { EventType } from "../policy/events";
-import type { CALL_DECISIONS } from "../policy/events/call-events";
+import type { CALL_DECISIONS, CALL_EVENTS } from "../policy/events/call-events";
 import type { Encoding } from "../policy/events/plan-events";
 import type { Paragraph, Patch, Surface } from "../policy/events/tool-events";
 import type { Fact } from "../policy/model";
 import type { Reason, ToolKind, Value } from "../policy/terms";
 import type { Wording } from "../policy/wording";
+import type { Redaction } from "../redaction/redactor";
 import type { Api, Caller, Exposure, ServerStatus, Source } from "../step/types";
 import type { NamedTool, ToolNames } from "../tools/names/spellings";
 import type { WireName } from "../tools/names/wire-names";
 import type { Searchable } from "../tools/searchable";
 import type { ToolSpec } from "../tools/tool-spec";
+import type { CallEffects, History, Recheck, ResultEffects } from "./history/types";
 
 /** A tool that was offered, with its outcome. A tool that is not registered is on no surface. */
 export interface PlannedTool extends Searchable, Readonly<Record<Surface, boolean>> {
@@ -83,8 +85,10 @@ export interface TraceStep {
   readonly outcome: "applied" | "overruled" | "off" | "failed";
   /** The facts that decided, with their values in this plan. */
   readonly facts: Readonly<Record<string, Value>>;
-  /** The arguments that the rule read, and that are unknown. */
+  /** The facts of the call that the rule read, and that are unknown. */
   readonly unknown?: readonly string[];
+  /** For each fact that reads earlier calls or has `notFrom`: how its value came about, or why it is unknown. */
+  readonly notes?: Readonly<Record<string, string>>;
   /** The config key behind each fact, where the fact's name does not show the key. */
   readonly settings: Readonly<Record<string, string>>;
   /** The toggles that affected the outcome, such as `features.NAME = false`. */
@@ -109,9 +113,10 @@ export interface Trace {
   fired(): Set<string>;
 }
 
-/** A call rule, with where it is written. */
+/** A call rule or a result rule, with where it is written. */
 export interface CallRule extends Pick<TraceStep, "rule" | "description" | "file" | "line"> {
-  readonly decision: CallDecision["decision"];
+  /** The rule's event. */
+  readonly decision: CallDecision["decision"] | keyof typeof CALL_EVENTS;
 }
 
 /** The keys that lead to a value inside a call's arguments. `null` stands for any key or index. */
@@ -131,7 +136,7 @@ export interface CallConstraints {
   readonly spec: ToolSpec | undefined;
   /** The default that the tool's own schema declares for each patched parameter. A call that omits one gets it. */
   readonly patchedDefaults: JsonObject;
-  /** True if a call rule could fire. */
+  /** True if a call rule or a result rule could fire, or a history fact reads the call. */
   readonly isJudged: boolean;
   /** Each path into the arguments that such a rule reads, or that a rule binds, omits or patches. */
   readonly paths: readonly ArgumentPath[];
@@ -145,6 +150,18 @@ export interface CallFacts {
   readonly calledTools: readonly string[];
   /** The tools that may have run too. They can make a rule fire, and never keep a rule from firing. */
   readonly unconfirmedTools?: readonly string[];
+  /** The conversation's history. Without it, history facts and labels are unknown, and the user has said nothing. */
+  readonly history?: History;
+  /** Set in the result phase. */
+  readonly result?: ResultFacts;
+}
+
+/** A result, as rules read it. */
+export interface ResultFacts {
+  readonly text: string;
+  readonly isError: boolean;
+  /** The structured content, or else the text parsed as JSON. Undefined if there is neither. */
+  readonly data: unknown;
 }
 
 /** The decision of the strongest rules that fired. */
@@ -161,16 +178,56 @@ export interface CallDecision {
 export interface CallEvaluation {
   /** Undefined if no rule fired. */
   readonly outcome: CallDecision | undefined;
+  /** What the call adds to the history if it starts, beside its tool's key. */
+  readonly effects?: CallEffects;
+  /** Set if the rules have read the history. */
+  readonly recheck?: Recheck;
   /** The outcome of each rule that could fire. */
   readonly steps: () => TraceStep[];
 }
 
+/** Identifies a tool across plans, because a result may come under a later plan than its call. */
+export interface ToolIdentity {
+  readonly key: string;
+  readonly source: Source;
+}
+
+export interface ResultEvaluation {
+  readonly redactions: readonly Redaction[];
+  /** Set if a rule withholds the result. */
+  readonly withheld: { readonly message: string | undefined } | undefined;
+  /** Each rule that fired. */
+  readonly reasons: readonly Reason[];
+  readonly effects: ResultEffects;
+  /** The outcome of each rule that could fire. */
+  readonly steps: () => TraceStep[];
+}
+
+/** The most that the result rules could do to any result of one tool. */
+export interface PossibleChanges {
+  readonly redactions: readonly Redaction[];
+  readonly mayWithhold: boolean;
+}
+
+/** The result phase of a finished plan. */
+export interface ResultPhase {
+  /** False if the policy has no result rule, and no fact that reads earlier results. */
+  readonly isNeeded: boolean;
+  /** True if the tool was offered in this plan, even if it was refused. */
+  knows(tool: ToolIdentity): boolean;
+  /** Rejects if the plan lacks the tool, a rule cannot be evaluated, or the history cannot be read. */
+  judge(tool: ToolIdentity, call: CallFacts & { readonly result: ResultFacts }): Promise<ResultEvaluation>;
+  /** For output that comes before or beside a result, such as progress. The default is any caller. */
+  possibleChanges(tool: ToolIdentity, caller?: Caller): PossibleChanges;
+}
+
 /** The call phase of a finished plan. `index` is a position in `PlanResult.tools`. */
 export interface CallPhase {
+  readonly results: ResultPhase;
   constraints(index: number, caller: Caller): CallConstraints;
   /** False if no rule binds an argument of the tool. */
   isBound(index: number): boolean;
-  /** The rules that could fire for some call. */
+  /** The call rules and result rules that could fire for some call. */
   rules(index: number): CallRule[];
   judge(index: number, call: CallFacts): Promise<CallEvaluation>;
   /** A fact as the rules of that call read it. */
@@ -216,7 +273,7 @@ export interface PlanResult {
   readonly warnings: () => readonly Warning[];
   /** Whether the `deny` or `ask` toggle would name a tool that the plan does not have. */
   readonly wouldStop: (tool: NamedTool) => boolean;
-  /** True if some rule reads `calledTools`. */
+  /** True if the policy reads `calledTools`, labels or a history fact. */
   readonly readsHistory: boolean;
   readonly namesInRules: () => NamesInRules;
   /** The verdict holds for the caller's own web search too, even if the plan lists none. */

@@ -18,7 +18,15 @@ import { SpecplanError } from "../../util/errors";
 import { isStringArray, NONE, toArray, withoutKeys, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { abbreviate, jsonBytes, quote } from "../../util/text";
-import type { CallFacts, CallConstraints, CallEvaluation, PlannedTool, PlanResult, CallDecision } from "../engine";
+import type {
+  CallFacts,
+  CallConstraints,
+  CallEvaluation,
+  History,
+  PlannedTool,
+  PlanResult,
+  CallDecision,
+} from "../engine";
 import type { Reason } from "../policy/terms";
 import { say } from "../policy/wording";
 import type { Caller } from "../step/types";
@@ -44,6 +52,8 @@ export interface ToolCall extends Call {
   readonly calledTools?: readonly string[];
   /** Keys of tools that may have run, though the history lacks them. @internal */
   readonly unconfirmedTools?: readonly string[];
+  /** The conversation's history. Without it, history facts and labels are unknown. @internal */
+  readonly history?: History;
   /** True skips stage 2: a framework has validated the arguments, and `parsingOf` gives its output. @internal */
   readonly isParsed?: boolean;
   /** Gives the validator's part in this call, once the gate has found the tool. @internal */
@@ -76,8 +86,8 @@ interface ValidatedCall extends CallFacts {
   readonly index: number;
 }
 
-/** A verdict, with what is needed to explain it. */
-export interface TracedVerdict {
+/** A verdict, with what is needed to book the call and to explain the verdict. */
+export interface TracedVerdict extends Pick<CallEvaluation, "effects" | "recheck"> {
   readonly verdict: Verdict;
   /** The tool and the trace of its rules. Absent if the call was denied before the call rules ran. */
   readonly judged?: Pick<ValidatedCall, "entry" | "index"> & Pick<CallEvaluation, "steps">;
@@ -163,14 +173,14 @@ export class Authorizer {
     if (parsing) validated = await this.#parse(parsing, validated, call);
     if ("decision" in validated) return { verdict: validated };
     const { entry, index } = validated;
-    const { outcome: ruleDecision, steps } = await this.result.calls.judge(index, validated);
-    return { verdict: this.#verdict(ruleDecision, validated, call), judged: { entry, index, steps } };
+    const { outcome: ruleDecision, steps, effects, recheck } = await this.result.calls.judge(index, validated);
+    return { verdict: this.#verdict(ruleDecision, validated, call), effects, recheck, judged: { entry, index, steps } };
   }
 
   /** Stages 1 and 2: the gate and the arguments. Returns a denial, or the call as the call rules will see it. */
   #validate(call: ToolCall): ValidatedCall | Verdict {
     const gateResult = this.#gate.pass(call);
-    const { caller = "model", calledTools = NONE, unconfirmedTools } = call;
+    const { caller = "model", calledTools = NONE, unconfirmedTools, history } = call;
     if (!isStringArray(calledTools) || calledTools.length > LIMITS.tools)
       throw new SpecplanError("invalid_call", `"calledTools" is a list of at most ${LIMITS.tools} keys of tools.`);
     if (!gateResult.ok) {
@@ -180,7 +190,7 @@ export class Authorizer {
     const { entry, index } = gateResult;
     try {
       const args = call.isParsed ? {} : this.#finalArguments(call.arguments, index, caller);
-      return { entry, index, caller, calledTools, unconfirmedTools, arguments: args };
+      return { entry, index, caller, calledTools, unconfirmedTools, history, arguments: args };
     } catch (error) {
       return this.#denialFor(error, index, call);
     }

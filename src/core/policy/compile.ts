@@ -21,7 +21,7 @@ import { compilePhases } from "./phases";
 import { checkPlacement } from "./placement";
 import { within, type DiagnosticReport } from "./report";
 import { EventCompiler } from "./rule-events";
-import { Level, type ToolKind } from "./terms";
+import { Level, runsPerCall, type ToolKind } from "./terms";
 import { firingOnUndeclaredKeys } from "./undeclared-arguments";
 
 export const REVISION_LENGTH = 16;
@@ -108,7 +108,7 @@ function compileRules(
       report.unknown(isFileWide ? { ...place, path: ["phase"] } : within(place, "phase"), "phase", phase, known);
     } else if (own && event) {
       const reason = Object.freeze({ rule: name, text: description || `The rule says ${event.type}.` });
-      const isCallRule = phases.some((each) => each.name === phase && each.scope === "call");
+      const isCallRule = phases.some((each) => each.name === phase && runsPerCall(each.scope));
       const inCall = isCallRule ? firingOnUndeclaredKeys(own.condition) : own.condition;
       const byAnyName = locked ? underAnyName(inCall) : inCall;
       const judged = EVENTS[event.type].refuses ? firingWhenUnknown(byAnyName) : byAnyName;
@@ -162,6 +162,7 @@ export function compilePolicy(layers: readonly Layer[], report: DiagnosticReport
     prefixes: prefixesOf(merged),
     patterns,
     regexes,
+    needsUserWords: [...table.facts.values()].some(({ notFrom }) => notFrom?.user),
     locks: checkLocks(parts, merged, report),
     invariants,
   };

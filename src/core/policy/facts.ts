@@ -3,8 +3,20 @@ import { deepFreeze, isArray, isObject, NONE, own, toArray, type JsonObject } fr
 import { LIMITS } from "../../util/limits";
 import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
+import { closed } from "../../util/validate";
 import { STEP_SCHEMA } from "../step/schema";
 import { CORE_FACTS } from "./core-facts";
+import {
+  ARGUMENTS_ROOT,
+  CALLED_TOOLS_ROOT,
+  CONVERSATION_ROOT,
+  DEFINITION_ROOT,
+  RESULT_ROOT,
+  USER,
+  VALUES_ROOT,
+  type FactBody,
+} from "./fact-declaration";
+import { compileHistory, HISTORY_KEYS, type InputFacts } from "./history-facts";
 import { publicNames } from "./internal-names";
 import type { RawDeclaration } from "./merge";
 import { EVERY_ITEM, type Fact, type FactPath, type SourceLocation } from "./model";
@@ -13,18 +25,16 @@ import { within, type DiagnosticReport } from "./report";
 import { Level, VALUE_PREFIX, type Value, type ValueType } from "./terms";
 import { valueProblem } from "./values";
 
-/** A path that starts with this key is read from the tool's definition, as its source gave it. */
-export const DEFINITION_ROOT = "definition";
-export const VALUES_ROOT = "values";
-export const ARGUMENTS_ROOT = "arguments";
-/** The key of the step that lists earlier calls. A call may add to the list. */
-export const HISTORY_ROOT = "calledTools";
+const startsWith = ({ from }: Fact, key: string): boolean => from?.some(([root]) => root === key) === true;
 
-export const isHistoryFact = ({ from }: Fact): boolean => from?.some(([root]) => root === HISTORY_ROOT) === true;
+export const readsCalledTools = (fact: Fact): boolean => startsWith(fact, CALLED_TOOLS_ROOT);
+export const readsLabels = (fact: Fact): boolean => startsWith(fact, CONVERSATION_ROOT);
 
 const ROOT_LEVELS = new Map<unknown, Level>([
   [DEFINITION_ROOT, Level.raw],
   [ARGUMENTS_ROOT, Level.call],
+  [CONVERSATION_ROOT, Level.call],
+  [RESULT_ROOT, Level.result],
 ]);
 
 /** The schema that a fact's path must fit: the step, plus the other keys that a path may start with. */
@@ -35,25 +45,14 @@ const ROOTS = {
     [DEFINITION_ROOT]: {},
     [VALUES_ROOT]: {},
     [ARGUMENTS_ROOT]: {},
+    [CONVERSATION_ROOT]: closed({ labels: {} }),
+    [RESULT_ROOT]: {},
   },
 };
 const FLAT_NAME = /^[A-Za-z][\w-]*(\.[\w-]+)*$/;
 
-interface FactBody {
-  type?: ValueType;
-  description?: string;
-  enum?: Value[];
-  default?: Value;
-  from?: string | string[];
-  gather?: string | string[];
-  read?: Reading;
-  where?: JsonObject;
-  matches?: string;
-  derived?: true | "server" | "tool";
-  capacity?: boolean;
-}
-
-export const isArgument = ({ perCall, level }: Fact): boolean => perCall === true && level === Level.call;
+/** True for a fact that has no value while planning, such as an argument, a count of earlier calls or a result. */
+export const isCallInput = ({ perCall, level }: Fact): boolean => perCall === true && level >= Level.call;
 
 /** A fact's value if none of its paths is set. Undefined means that the fact is required. */
 export function valueIfAbsent({ default: fallback, gather, read = "value" }: Fact): Value | undefined {
@@ -71,8 +70,9 @@ function sourceOf(name: string, { type, from, gather, read }: FactBody): { from:
 
 /** The keys of a declaration that say what the fact means. Its default, enum and description do not. */
 export function meaningOf(name: string, declaration: FactBody): JsonObject {
-  const { type, derived, gather, where, matches } = declaration;
-  return { type, derived, ...sourceOf(name, declaration), gather: gather !== undefined, where, matches };
+  const { type, derived, gather, where, matches, calls, notFrom } = declaration;
+  const ofHistory = { calls, notFrom, ...Object.fromEntries(HISTORY_KEYS.map((key) => [key, declaration[key]])) };
+  return { type, derived, ...sourceOf(name, declaration), gather: gather !== undefined, where, matches, ...ofHistory };
 }
 
 /** The name in `{ "fact": NAME }`. */
@@ -115,7 +115,7 @@ export class FactTable {
     this.#open.push(name);
     const fact = this.#compile(name, written.body, written.place);
     this.#open.pop();
-    if (fact) this.#add(fact);
+    if (fact) this.#add(this.#withNotFrom(fact, written.body, written.place));
     return this.facts.get(name);
   }
 
@@ -137,6 +137,8 @@ export class FactTable {
       read,
       where,
       matches,
+      history: fact.history,
+      notFrom: fact.notFrom,
       perCall,
       capacity: fact.capacity,
       feature,
@@ -177,6 +179,16 @@ export class FactTable {
 
     const fact = { name, type, description, enum: declaration.enum, default: deepFreeze(declaration.default), place };
     if (isValue) return { ...fact, origin: "value", level: Level.step };
+    if (declaration.calls !== undefined) {
+      if ((derived ?? declaration.matches) !== undefined)
+        invalid('A fact with "calls" takes no "derived" or "matches".');
+      const history = compileHistory(name, declaration, place, this.#inputFacts, this.report);
+      return { ...fact, origin: "history", level: Level.call, perCall: true, history };
+    }
+    for (const key of HISTORY_KEYS.filter((each) => declaration[each] !== undefined)) {
+      const message = `${quote(key)} goes with "calls", which names the tools whose calls the fact reads.`;
+      this.report.errorAtKey(within(place, key), "invalid_fact", message);
+    }
     if (derived === undefined) return { ...fact, origin: "step", ...this.#reading(name, declaration, place) };
     if (fact.default === undefined) invalid('A derived fact needs a "default", for when no rule sets it.');
     if (
@@ -190,6 +202,38 @@ export class FactTable {
       capacity: declaration.capacity,
       level: derived === true ? Level.step : derived === "server" ? Level.server : Level.raw,
     };
+  }
+
+  get #inputFacts(): InputFacts {
+    return {
+      declared: (name, place) => (this.written.has(name) || this.facts.has(name) ? this.find(name, place) : undefined),
+      unnamed: (name, body, place) => {
+        const reading = this.#reading(name, body, place);
+        const level = Math.max(reading.level, Level.call) as Level;
+        const declared = { name, type: body.type!, description: "", enum: body.enum, default: body.default, place };
+        return { ...declared, ...reading, slot: -1, origin: "step", level, perCall: true };
+      },
+    };
+  }
+
+  /** Where a value came from is known only during a call. */
+  #withNotFrom(fact: Omit<Fact, "slot">, { notFrom }: FactBody, place: SourceLocation): Omit<Fact, "slot"> {
+    if (notFrom === undefined) return fact;
+    const ofKey = within(place, "notFrom");
+    if (fact.type !== "string[]" || fact.origin === "derived") {
+      const message =
+        '"notFrom" leaves values out of a list. Give the fact the type "string[]", and "gather" its paths.';
+      this.report.errorAtKey(ofKey, "invalid_fact", message);
+    }
+    const facts = toArray(notFrom).flatMap((name, index) => {
+      const here = isArray(notFrom) ? within(ofKey, index) : ofKey;
+      const found = name === USER ? undefined : this.find(name, here);
+      if (found && ((found.type !== "string" && found.type !== "string[]") || found.origin === "derived"))
+        this.report.error(here, "wrong_type", `"notFrom" takes "user", and facts of text that no rule sets.`);
+      return found ?? [];
+    });
+    const level = Math.max(Level.call, fact.level, ...facts.map((each) => each.level)) as Level;
+    return { ...fact, level, perCall: true, notFrom: { user: toArray(notFrom).includes(USER), facts } };
   }
 
   #checkValues(declaration: FactBody, type: ValueType, place: SourceLocation): void {
@@ -228,7 +272,8 @@ export class FactTable {
     const keys = paths.flat().filter((key) => typeof key !== "string");
     const levels = [...paths.map(([root]) => ROOT_LEVELS.get(root) ?? Level.step), ...keys.map(({ level }) => level)];
     const perCall =
-      paths.some(([root]) => root === ARGUMENTS_ROOT || root === HISTORY_ROOT) || keys.some((key) => key.perCall);
+      paths.some(([root]) => root === CALLED_TOOLS_ROOT || (ROOT_LEVELS.get(root) ?? Level.step) >= Level.call) ||
+      keys.some((key) => key.perCall);
     const feature = read === "flag" ? /^config\.features\.([^.{}]+)$/.exec(from[0] ?? "")?.[1] : undefined;
     const matches =
       declaration.matches === undefined ? undefined : this.find(declaration.matches, within(place, "matches"));

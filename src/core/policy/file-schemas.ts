@@ -31,7 +31,7 @@ const FACT = closed(
     ...TYPED,
     default: about("The fact's value if the step has none. A fact with no default is required.", {}),
     from: about(
-      "A path into the step or a call's arguments. The default is the fact's name. With a list of paths, the first that is set counts.",
+      "A path into the step, a call's arguments or a result. The default is the fact's name. With a list of paths, the first that is set counts.",
       { ...ONE_OR_MORE, minItems: 1 },
     ),
     gather: about(
@@ -51,6 +51,18 @@ const FACT = closed(
     matches: about(
       "The name of a fact of the step that holds globs. This fact is then true if the text at its path matches one of them.",
       STRING,
+    ),
+    calls: about(
+      "Globs of tool keys. The fact reads the earlier calls to those tools: their number, their sum, the latest successful result (from), or all successful results (gather).",
+      { ...ONE_OR_MORE, minItems: 1 },
+    ),
+    sum: about("With calls: the number to add up, such as arguments.amount. The call being judged counts too.", NAME),
+    same: about("With calls: read only the calls that have the same values of these arguments.", ONE_OR_MORE),
+    per: about("With a count or a sum: count across all conversations with this value, such as attributes.user.", NAME),
+    within: about("With calls: read only the calls of this last period, such as 30m, 1h or 7d.", STRING),
+    notFrom: about(
+      "Leaves out of a list the values that are in the user's own messages (user), or in the named facts.",
+      { ...ONE_OR_MORE, minItems: 1 },
     ),
     derived: about("Rules set the fact: once a step (true), or for each server or tool.", {
       enum: [true, "server", "tool"],

@@ -58,14 +58,13 @@ export function compileInvariants(
     const own = conditions.compileOwn(body, place);
     if (!own || !never) return [];
     const { condition } = own;
-    for (const leaf of never === "allowed" ? [] : leavesOf(condition)) {
-      const ofCall = factsOf(leaf).find(({ level }) => level === Level.call);
-      if (ofCall)
-        report.error(
-          leaf.place,
-          "fact_not_in_phase",
-          `${quote(ofCall.name)} is a fact of a call, which only an invariant with "never": "allowed" can read.`,
-        );
+    for (const leaf of leavesOf(condition)) {
+      const late = factsOf(leaf).find(({ level }) => level > (never === "allowed" ? Level.call : Level.shaped));
+      const why =
+        late?.level === Level.result
+          ? "a result, which no invariant can read"
+          : 'a call, which only an invariant with "never": "allowed" can read';
+      if (late) report.error(leaf.place, "fact_not_in_phase", `${quote(late.name)} is a fact of ${why}.`);
     }
     const affecting = changesAffecting(condition, changes, facts).filter((change) =>
       isBound(change, name, place.layer),

@@ -5,7 +5,7 @@ import { toArray } from "../../util/json";
 import { quote } from "../../util/text";
 import { EVENTS } from "./events";
 import type { Patch } from "./events/tool-events";
-import { DEFINITION_ROOT } from "./facts";
+import { DEFINITION_ROOT } from "./fact-declaration";
 import type { LayerChange } from "./merge";
 import { factsReadBy, toolId, type Lock, type Policy, type Rule, type RuleEvent } from "./model";
 import { Level } from "./terms";

@@ -1,7 +1,7 @@
 // Works out what each locked rule depends on, and refuses the layers that change any of it without `unlock`.
 import { matchesGlob } from "../../util/glob";
 import { quote } from "../../util/text";
-import { VALUES_ROOT } from "./facts";
+import { VALUES_ROOT } from "./fact-declaration";
 import { hintValues, isHint } from "./hints";
 import { changesTool, offersMcp, threatsTo, type PolicyParts } from "./lock-threats";
 import { followsNaming, canMissRenamedTool } from "./locked-names";
@@ -9,6 +9,7 @@ import { describeLayerChange, type MergedLayers, type LayerChange } from "./merg
 import {
   factsOf,
   factsReadBy,
+  inputsOf,
   leavesOf,
   type Condition,
   type Fact,
@@ -27,15 +28,14 @@ export function namedIn(condition: Condition): string[] {
     : [...(condition.name ? [condition.name] : []), ...condition.children.flatMap(namedIn)];
 }
 
-/** The facts that a fact directly depends on: in its paths, under `matches`, and the values that correct a hint. */
+/** The facts that a fact directly depends on: its inputs, the values that it reads, and those that correct a hint. */
 export function factsBehind(fact: Fact, facts: ReadonlyMap<string, Fact>): Fact[] {
   if (isHint(fact)) return hintValues({ facts });
-  const onPaths = (fact.from ?? []).flatMap((path) => {
+  const values = (fact.from ?? []).flatMap((path) => {
     const pattern = path.map((key) => (typeof key === "string" ? key : "*")).join(".");
-    const values = path[0] === VALUES_ROOT ? [...facts.values()].filter(({ name }) => matchesGlob(name, pattern)) : [];
-    return [...path.filter((key) => typeof key !== "string"), ...values];
+    return path[0] === VALUES_ROOT ? [...facts.values()].filter(({ name }) => matchesGlob(name, pattern)) : [];
   });
-  return fact.matches ? [...onPaths, fact.matches] : onPaths;
+  return [...inputsOf(fact), ...values];
 }
 
 function lockOf(rule: Rule, policy: PolicyParts): Lock {

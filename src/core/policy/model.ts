@@ -39,8 +39,8 @@ export interface Fact {
   readonly name: string;
   /** The fact's index in the engine's arrays of values. */
   readonly slot: number;
-  /** The fact is supplied by the core, read from a path, declared as a pack's value, or set by rules. */
-  readonly origin: "core" | "step" | "value" | "derived";
+  /** The fact is supplied by the core, read from a path, a pack's value, set by rules, or read from earlier calls. */
+  readonly origin: "core" | "step" | "value" | "derived" | "history";
   readonly type: ValueType;
   readonly description: string;
   readonly level: Level;
@@ -54,13 +54,33 @@ export interface Fact {
   readonly where?: JsonObject;
   /** A fact that holds globs. If set, this fact is true when the text at its path matches one of the globs. */
   readonly matches?: Fact;
-  /** True if the fact reads arguments or `calledTools`, so that its value in a call is not known while planning. */
+  /** Set for a history fact, which has no paths of its own. */
+  readonly history?: HistoryDefinition;
+  /** The origins whose values are left out of the list: the user's messages, and other facts. */
+  readonly notFrom?: { readonly user: boolean; readonly facts: readonly Fact[] };
+  /** True if the fact reads a call, its result or earlier calls, so that its value is not known while planning. */
   readonly perCall?: boolean;
   /** True if the fact tracks a capacity that tools share, such as the number of tools in a request. */
   readonly capacity?: boolean;
   /** The feature flag that the fact reads. */
   readonly feature?: string;
   readonly place?: SourceLocation;
+}
+
+/** What a history fact reads. Its input facts are read from each call, and need not be among the policy's facts. */
+export interface HistoryDefinition {
+  /** A hash of the definition. The store keeps the fact's data under this id, so a renamed fact keeps its data. */
+  readonly id: string;
+  readonly kind: "count" | "sum" | "latest" | "gather";
+  /** Globs of the keys of the tools whose calls the fact reads. */
+  readonly calls: readonly string[];
+  /** The input that gives a call's amount, or the value that is stored from its result. A count has none. */
+  readonly value: Fact | undefined;
+  /** Only calls that have the same values of these inputs are read. */
+  readonly same: readonly Fact[];
+  /** If set, the calls of all conversations that have the same value of this input are read. */
+  readonly per: Fact | undefined;
+  readonly withinMs: number | undefined;
 }
 
 /** One comparison of a fact with a literal or with another fact. */
@@ -215,6 +235,8 @@ export interface Policy {
   readonly patterns: ReadonlySet<Fact>;
   /** The facts that hold regular expressions. */
   readonly regexes: ReadonlySet<Fact>;
+  /** True if some fact has `notFrom` with `user`. */
+  readonly needsUserWords: boolean;
   readonly locks: readonly Lock[];
   readonly invariants: readonly Invariant[];
 }
@@ -245,12 +267,17 @@ export function factsReadBy(rule: Rule): Fact[] {
   return [...new Set([...leavesOf(rule.condition).flatMap(factsOf), ...rule.event.reads])];
 }
 
-/** The given facts, plus the facts that are segments of their paths or that they name under `matches`. */
-export function withKeyFacts(facts: Iterable<Fact>): Set<Fact> {
+/** The facts that a fact's declaration uses: as keys of its paths, under `matches` or `notFrom`, or as inputs. */
+export function inputsOf({ from = [], matches, notFrom, history }: Fact): Fact[] {
+  const used = [...from.flat(), matches, ...(notFrom?.facts ?? []), history?.value, history?.per];
+  return [...used, ...(history?.same ?? [])].filter((each) => typeof each === "object");
+}
+
+/** The given facts, plus their inputs at any depth. */
+export function withInputs(facts: Iterable<Fact>): Set<Fact> {
   const all = new Set(facts);
   // A set's iterator also visits the items that are added during the loop.
-  for (const { from = [], matches = [] } of all)
-    for (const key of [from.flat(), matches].flat()) if (typeof key !== "string") all.add(key);
+  for (const fact of all) for (const input of inputsOf(fact)) all.add(input);
   return all;
 }
 

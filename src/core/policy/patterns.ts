@@ -20,7 +20,7 @@ export function patternProblem(value: unknown, path: JsonPath): Problem | undefi
   return hasLongPattern(value) ? { code: "invalid_value", path, message } : undefined;
 }
 
-function regexProblem(value: unknown, path: JsonPath): Problem | undefined {
+export function regexProblem(value: unknown, path: JsonPath): Problem | undefined {
   for (const [index, pattern] of toArray(value).entries()) {
     const why = typeof pattern === "string" ? whyInvalidRegex(pattern) : undefined;
     // In JSON, "\b" is a backspace. The pattern would be valid, and would never be found.

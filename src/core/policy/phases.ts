@@ -5,7 +5,7 @@ import type { FactTable } from "./facts";
 import type { RawDeclaration } from "./merge";
 import type { PhaseDeclaration } from "./model";
 import { within, type DiagnosticReport } from "./report";
-import { Level, type PhaseScope } from "./terms";
+import { Level, runsPerCall, type PhaseScope } from "./terms";
 
 interface PhaseBody {
   name: string;
@@ -24,6 +24,7 @@ const LEVELS: Record<PhaseScope, Level> = {
   tool: Level.shaped,
   entry: Level.shaped,
   call: Level.call,
+  result: Level.result,
 };
 
 /** Whether the phase is part of every registration, and so runs again for each batch of tools. */
@@ -37,7 +38,7 @@ export function compilePhases(
   report: DiagnosticReport,
 ): PhaseDeclaration[] {
   // Calls are made on the finished plan, wherever a layer puts its own phases.
-  const written = declared.toSorted((a, b) => Number(a.body.scope === "call") - Number(b.body.scope === "call"));
+  const written = declared.toSorted((a, b) => Number(runsPerCall(a.body.scope)) - Number(runsPerCall(b.body.scope)));
   const bodies = written.map(({ body }) => body as unknown as PhaseBody);
   const firstOffer = bodies.findIndex(({ scope }) => scope === "offer");
   const lastShaping = bodies.findLastIndex(({ events }) => events?.includes("shape"));

@@ -34,6 +34,8 @@ function whyNoTool(phase: PhaseDeclaration): string {
 }
 
 function whyUnavailable({ name, level }: Fact, phase: PhaseDeclaration): string {
+  if (level === Level.result)
+    return `${quote(name)} is a fact of a result, and the phase ${quote(phase.name)} runs before the tool does. Use the phase "result". To read an earlier call's result, give the fact "calls".`;
   return level === Level.call
     ? `${quote(name)} is a fact of a call, and the phase ${quote(phase.name)} runs before any is made. Use the phase "call".`
     : `${quote(name)} is a tool fact, and the phase ${quote(phase.name)} ${whyNoTool(phase)}.`;

@@ -59,6 +59,14 @@ export function whereProblem(where: JsonObject, read: string): Problem | undefin
 
 const TABLE = {
   value: { description: "the value itself", read: checked },
+  text: {
+    description: "a string, number or boolean as text, such as an id of either type",
+    types: ["string", "string[]"],
+    read(found, fact, path) {
+      const text = (item: unknown): unknown => (typeof item === "object" ? item : `${item as string}`);
+      return checked(isArray(found) ? found.map(text) : text(found), fact, path);
+    },
+  },
   flag: {
     description: "true or { enabled: true }",
     types: ["boolean"],

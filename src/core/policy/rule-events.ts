@@ -7,7 +7,7 @@ import { EVENT_TYPES, EVENTS, type EventType } from "./events";
 import type { EventKind, EventParameter } from "./events/definition";
 import { referencedFact, type FactTable } from "./facts";
 import { factsIn, toolId, type Expression, type Fact, type SourceLocation, type RuleEvent } from "./model";
-import { patternProblem } from "./patterns";
+import { patternProblem, regexProblem } from "./patterns";
 import { within, type DiagnosticReport } from "./report";
 import { Level } from "./terms";
 import { valueProblem, type TypeDeclaration } from "./values";
@@ -120,7 +120,7 @@ export class EventCompiler {
         list: value.flatMap((item, index) => this.#typed(item, { type: "number" }, true, within(place, index)) ?? []),
       };
     }
-    const problem = parameter.globs && patternProblem(value, []);
+    const problem = parameter.regex ? regexProblem(value, []) : parameter.globs && patternProblem(value, []);
     if (problem) return this.report.add(place, problem);
     if (template && typeof value === "string") return this.#template(value, place, true);
     return this.#typed(value, { type, enum: parameter.enum }, !literal, place);

@@ -59,6 +59,8 @@ const WORDING_KEYS = [
   "repeatedId",
   "cannotRun",
   "resultCut",
+  "resultWithheld",
+  "resultNotJudged",
   "noSandbox",
   "noScript",
   "badOptions",

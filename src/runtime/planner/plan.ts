@@ -6,7 +6,13 @@ import {
   type ServerState,
   type Warning,
 } from "../../core/engine";
-import { Authorizer, type ResolutionWithReason, type ToolCall, type Verdict } from "../../core/plan/authorize";
+import {
+  Authorizer,
+  type ResolutionWithReason,
+  type ToolCall,
+  type TracedVerdict,
+  type Verdict,
+} from "../../core/plan/authorize";
 import { renderDescription } from "../../core/plan/describe";
 import { entryOf, type Entry } from "../../core/plan/entries";
 import type { Call, Resolution } from "../../core/plan/resolve";
@@ -318,6 +324,11 @@ export class Plan {
    */
   async authorize(call: ToolCall): Promise<Verdict> {
     return (await this.#authorizer.decide(call)).verdict;
+  }
+
+  /** Like `authorize`, but also says what the call adds to its conversation's history. @internal */
+  decide(call: ToolCall): Promise<TracedVerdict> {
+    return this.#authorizer.decide(call);
   }
 
   /** Like `authorize`, but also reports each rule's source line and the arguments that it read. */

@@ -104,6 +104,7 @@ export class ActiveCall implements AdmissionRequest {
       cutOff,
       caller,
       asLoaded,
+      history: session.conversation.history,
       parsingOf,
       refusalSentenceOf,
       isTool,

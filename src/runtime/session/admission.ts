@@ -5,10 +5,12 @@
 //             └────────┘  again, if a person has just approved, or the history or the policy has changed meanwhile
 //
 // A call is judged on the history that this process last saw, with no lock held. `book` succeeds only if the store
-// still has that history, and a refusal stands only once a read has confirmed it.
+// still has that history's tools, and the rules still decide the same on its counts, sums and labels. A refusal stands
+// only once a read has confirmed it.
 import { randomUUID } from "node:crypto";
 import isEqual from "lodash/isEqual";
 import once from "lodash/once";
+import union from "lodash/union";
 import { quotedCallName, type ToolCall } from "../../core/plan/authorize";
 import { say, type WordingKey } from "../../core/policy/wording";
 import { StoreError } from "../../util/errors";
@@ -19,7 +21,7 @@ import { LIMITS } from "../../util/limits";
 import { canonicalJson } from "../../util/sorted-keys";
 import type { Plan } from "../planner/plan";
 import { coversRules, type PermittedCall } from "../store/approvals";
-import type { Conversation } from "../store/conversation";
+import type { Conversation, StartingCall } from "../store/conversation";
 import type { Booking } from "../store/formats";
 import type { Resumption } from "../store/pauses";
 import type { Approver, StoredApproval } from "../store/types";
@@ -45,11 +47,16 @@ export interface AdmissionRequest {
 /** A call that is in the history, and must start now. */
 export interface AdmittedCall extends Judgement<Permit> {
   readonly booking: Booking;
+  /** The planner's revision when the call was admitted. */
+  readonly policyRevision: string;
 }
 
 /** What the store needs to know of a call. */
-export function permittedCallOf({ call, context, approve }: AdmissionRequest, permit: Permit): PermittedCall {
-  const { entry, arguments: args, reasons = NONE } = permit;
+export function permittedCallOf(
+  { call, context, approve }: AdmissionRequest,
+  { verdict, effects }: Judgement<Permit>,
+): PermittedCall {
+  const { entry, arguments: args, reasons = NONE } = verdict;
   const fingerprint = once(() => {
     const json = canonicalJson(args);
     // A validator may give a value that JSON cannot describe. Only the arguments as sent tell two such calls apart.
@@ -58,7 +65,19 @@ export function permittedCallOf({ call, context, approve }: AdmissionRequest, pe
     return digest(canonicalJson([entry.source, entry.server, entry.rawName, json, sent]), 64);
   });
   const approver = typeof approve === "string" ? approve : undefined;
-  return { callId: context.callId, tool: entry.key, arguments: args, reasons, approver, fingerprint };
+  return { callId: context.callId, tool: entry.key, arguments: args, reasons, approver, effects, fingerprint };
+}
+
+/** Judges a call as if other calls had started before it. */
+export function judgeAfter(
+  starting: readonly StartingCall[],
+  { call, view }: AdmissionRequest,
+  conversation: Conversation,
+): Promise<Judgement<Permit> | CallRefusal> {
+  const { calledTools } = conversation;
+  const added = starting.map(({ tool }) => tool).filter((tool) => !calledTools.includes(tool));
+  const history = conversation.historyAfter([...starting]);
+  return judge({ ...call, history }, added.length > 0 ? union(calledTools, added) : calledTools, view);
 }
 
 /** The policy's sentence that tells the model why a call was refused when the store failed. */
@@ -142,12 +161,12 @@ export class Admitter {
         if (conversation.calledTools === calledTools && conversation.loadedTools === loadedTools) return judged;
         continue;
       }
-      const { plan, verdict } = judged;
+      const { plan, verdict, effects, rechecks = NONE } = judged;
       if (granted && !coversRules(granted.reasons ?? NONE, verdict.reasons ?? NONE))
         return refused(plan, call, "changed");
 
-      const permitted = permittedCallOf(request, granted ? { ...verdict, reasons: NONE } : verdict);
-      const booked = await conversation.book(permitted, calledTools, admissionId, resumption);
+      const permitted = { ...permittedCallOf(request, judged), ...(granted && { reasons: NONE }) };
+      const booked = await conversation.book(permitted, { calledTools, rechecks }, admissionId, resumption);
       if (booked.status === "stale") continue;
       if (booked.status === "alreadyHandled" || booked.status === "changed") return refused(plan, call, booked.status);
       if (booked.status === "booked") {
@@ -155,7 +174,7 @@ export class Admitter {
         resumption = undefined;
         if (approval?.status === "used") usedApproval = approval;
         if (planner.revision === revision && !context.signal.aborted)
-          return { plan, verdict, booking, approval: usedApproval };
+          return { plan, verdict, effects, booking, approval: usedApproval, policyRevision: revision };
         if (admissionId) await conversation.closeCall(admissionId);
         await conversation.withdraw(booking);
       } else {

@@ -8,11 +8,11 @@ import { SpecplanError, StoreError } from "../../util/errors";
 import type { JsonObject } from "../../util/json";
 import { Queue } from "../../util/queue";
 import { quote } from "../../util/text";
-import type { Plan } from "../planner/plan";
 import { ApprovalPendingError } from "../store/approvals";
 import type { StoredApproval } from "../store/types";
 import { ActiveCall, type DispatchOptions, type SessionContext } from "./active-call";
 import { Admitter, refusalAfter, type AdmissionRequest, type AdmittedCall } from "./admission";
+import { Completer, type CompletedOutput } from "./completion";
 import type { EarlyApprovals } from "./early-approvals";
 import { Executor, outputFromError, type CallOutput } from "./executor";
 import {
@@ -25,14 +25,11 @@ import {
 } from "./host-calls";
 import { isRefusal, judge, refused, type CallRefusal, type Judgement, type PlanView } from "./judge";
 import { claimResponse, type ClaimOutcome } from "./response-claim";
-import { errorOutput, outputFromValue, truncateResult } from "./results";
+import { outputFromValue, ownErrorOutput } from "./results";
 import type { CallEvent, SessionCall, SessionEvents } from "./types";
 
 /** The result of a call, whether its tool ran or it was refused. */
-export interface DispatchResult extends CallOutput {
-  /** True if the result was truncated to the policy's size limit. */
-  readonly isTruncated?: boolean;
-}
+export type DispatchResult = CompletedOutput;
 
 /** An admitted call whose tool a framework runs in this process. */
 export interface RunningCall {
@@ -47,13 +44,7 @@ export interface RunningCall {
 export type EmitSessionEvent = <E extends keyof SessionEvents>(event: E, detail: SessionEvents[E]) => void;
 
 /** The fields of a `call` event that do not come from the call's output. */
-type CallSummary = Omit<CallEvent, "conversation" | "result" | "error">;
-
-const outputOfRefusal = ({ message, error }: CallRefusal): CallOutput => ({
-  ...errorOutput(message),
-  error,
-  isWithinLimit: true,
-});
+type CallSummary = Omit<CallEvent, "conversation" | "result" | "error" | "resultRules" | "withheld">;
 
 const outputOfOutcome = ({ result, error }: CallOutcome): CallOutput =>
   isNil(error) ? outputFromValue(result) : outputFromError(error);
@@ -63,12 +54,14 @@ export class Dispatcher {
   #queue = new Queue();
   readonly #admitter: Admitter;
   readonly #executor: Executor;
+  readonly #completer: Completer;
 
   constructor(
     private readonly session: SessionContext,
     private readonly emit: EmitSessionEvent,
   ) {
     this.#admitter = new Admitter(session.conversation, session.options.planner);
+    this.#completer = new Completer(session.conversation);
     this.#executor = new Executor(session, this.#admitter, {
       dispatch: (view, call, options) => this.dispatch(view, call, options),
       notify: (text) => emit("notify", text),
@@ -171,7 +164,7 @@ export class Dispatcher {
   /** What the call's tool would get, whatever the call rules say. Undefined if the call cannot get that far. */
   async parse(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<ActiveCall["parsed"]> {
     const active = this.#begin(view, call, options);
-    await view.plan.authorize(active.call).finally(() => active.release());
+    await view.plan.authorize({ ...active.call, history: undefined }).finally(() => active.release());
     return active.parsed;
   }
 
@@ -191,9 +184,9 @@ export class Dispatcher {
   }
 
   /** Completes a call that `admit` allowed, in this process or another. Rejects if the store fails. */
-  async complete(plan: Plan, call: AllowedCall, outcome: CallOutcome): Promise<DispatchResult> {
+  async complete(view: PlanView, call: AllowedCall, outcome: CallOutcome): Promise<DispatchResult> {
     checkCompletion(call, outcome);
-    const { conversation } = this.session;
+    const { conversation, options } = this.session;
     const { admissionId, callId, name, namespace, caller, approval, revision } = call;
     const ran = outcome.ran ?? true;
     const output = outputOfOutcome(outcome);
@@ -207,8 +200,22 @@ export class Dispatcher {
     // If the store fails now, the call stays in the history, like any call that may have run.
     if (!ran) await conversation.withdraw(booking).catch(noop);
     const durationMs = Math.max(0, Date.now() - booking.bookedAt);
-    const summary = { callId, name, namespace, caller, verdict: verdictOf(call), ran, revision, durationMs };
-    return this.#complete({ ...summary, ...(approval && { approval }) }, output, plan);
+    const [{ plan }, verdict] = [view, verdictOf(call)];
+    // The view may be older than the call, so it serves only if the policy is the same, and has no use for results.
+    const isPlanCurrent = plan.revision === options.planner.revision && !plan.result.calls.results.isNeeded;
+    const ended = { view, plan, isPlanCurrent, verdict, caller, booking: ran ? booking : undefined };
+    const summary = {
+      callId,
+      name,
+      namespace,
+      caller,
+      verdict,
+      ran,
+      revision,
+      durationMs,
+      ...(approval && { approval }),
+    };
+    return this.#emitCall(summary, await this.#completer.complete(output, ended));
   }
 
   #begin(view: PlanView, call: SessionCall, options: DispatchOptions, admissionId?: string): ActiveCall {
@@ -248,6 +255,7 @@ export class Dispatcher {
     let admitted: AdmittedCall | undefined;
     const decided = (active.options.script?.queue ?? this.#queue).run(async () => {
       const outcome = await this.#admitter.admit(active);
+      active.options.framework?.earlyApprovals?.settle(active.context.callId);
       if (isRefusal(outcome)) return outcome;
       active.booking = outcome.booking;
       if (active.context.signal.aborted) active.withdraw();
@@ -263,12 +271,21 @@ export class Dispatcher {
   }
 
   #refuse(active: ActiveCall, refusal: CallRefusal): DispatchResult {
-    return this.#finish(active, refusal, outputOfRefusal(refusal));
+    active.release();
+    return this.#report(active, refusal, { ...ownErrorOutput(refusal.message), error: refusal.error });
   }
 
-  #finish(active: ActiveCall, { plan, verdict, approval }: Judgement, output: CallOutput): DispatchResult {
-    const { call, context, options } = active;
+  async #finish(active: ActiveCall, admitted: AdmittedCall, output: CallOutput): Promise<DispatchResult> {
+    const { view, booking, context } = active;
+    const { plan, verdict, policyRevision } = admitted;
     active.release();
+    const isPlanCurrent = this.session.options.planner.revision === policyRevision;
+    const ended = { view, plan, isPlanCurrent, verdict, caller: context.caller, booking };
+    return this.#report(active, admitted, await this.#completer.complete(output, ended));
+  }
+
+  #report(active: ActiveCall, { plan, verdict, approval }: Judgement, output: DispatchResult): DispatchResult {
+    const { call, context, options } = active;
     const summary: CallSummary = {
       callId: context.callId,
       name: call.name,
@@ -280,18 +297,21 @@ export class Dispatcher {
       revision: plan.revision,
       durationMs: performance.now() - active.startedAt,
     };
-    return this.#complete(summary, output, plan, options.onCall);
+    return this.#emitCall(summary, output, options.onCall);
   }
 
-  /** The second half of every call's path: applies the policy to the output, and emits the `call` event. */
-  #complete(summary: CallSummary, output: CallOutput, plan: Plan, onCall?: DispatchOptions["onCall"]): DispatchResult {
-    const isExempt = output.isWithinLimit || summary.caller === "code";
-    const result = isExempt ? output.result : truncateResult(output.result, plan.result);
-    const { error } = output;
-    const conversation = this.session.conversation.id;
-    const event: CallEvent = { conversation, result, ...summary, ...(error !== undefined && { error }) };
+  #emitCall(summary: CallSummary, output: DispatchResult, onCall?: DispatchOptions["onCall"]): DispatchResult {
+    const { result, error, resultRules, isWithheld } = output;
+    const event: CallEvent = {
+      conversation: this.session.conversation.id,
+      result,
+      ...summary,
+      ...(error !== undefined && { error }),
+      ...(resultRules?.length && { resultRules }),
+      ...(isWithheld && { withheld: true }),
+    };
     this.emit("call", event);
     onCall?.(event);
-    return result === output.result ? output : { ...output, result, isTruncated: true };
+    return output;
   }
 }

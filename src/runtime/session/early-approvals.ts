@@ -1,20 +1,26 @@
 // A framework decides whether to pause before it starts a call, and times the call once it has started. So an adapter
 // seeks a call's approval early. No call is booked here: each call is then admitted as usual.
 import isEqual from "lodash/isEqual";
-import union from "lodash/union";
 import { untilAborted } from "../../util/io/abort";
 import { Queue } from "../../util/queue";
 import { coversRules } from "../store/approvals";
-import type { Conversation } from "../store/conversation";
-import { heldBack, permittedCallOf, questionOf, type AdmissionRequest, type AskFunction } from "./admission";
-import { isRefusal, judge, type CallRefusal, type Permit } from "./judge";
+import type { Conversation, StartingCall } from "../store/conversation";
+import {
+  heldBack,
+  judgeAfter,
+  permittedCallOf,
+  questionOf,
+  type AdmissionRequest,
+  type AskFunction,
+} from "./admission";
+import { isRefusal, type CallRefusal, type Permit } from "./judge";
 import type { Approval } from "./types";
 
 /** The approvals of one response's calls. */
 export class EarlyApprovals {
   readonly #queue = new Queue();
-  /** The tools of the calls that are about to start, by call id. A call is judged as if earlier calls had started. */
-  readonly #starting = new Map<string, string>();
+  /** The calls that are about to start, by call id. A call is judged as if earlier calls had started. */
+  readonly #starting = new Map<string, StartingCall>();
   /** The stored approval of each call, by call id. Two equal calls need two approvals. */
   readonly #stored = new Map<string, string>();
   readonly #answers = new Map<string, { readonly question: Approval; readonly answer: Promise<unknown> }>();
@@ -25,16 +31,16 @@ export class EarlyApprovals {
   seek(request: AdmissionRequest): Promise<CallRefusal | undefined> {
     return this.#queue.run(async () => {
       const { conversation } = this;
-      const { call, view, context, approve, resumption } = request;
+      const { call, context, approve, resumption } = request;
       this.#starting.delete(context.callId);
       this.#stored.delete(context.callId);
       await conversation.refresh();
-      const judged = await judge(call, union(conversation.calledTools, [...this.#starting.values()]), view);
+      const judged = await judgeAfter([...this.#starting.values()], request, conversation);
       context.signal.throwIfAborted();
       const permit = isRefusal(judged) ? undefined : judged;
       let willStart = permit?.verdict.decision === "allow";
       if (typeof approve === "string") {
-        const permitted = permit && permittedCallOf(request, permit.verdict);
+        const permitted = permit && permittedCallOf(request, permit);
         const approval = await conversation.withPause(context.callId, (pause) =>
           pause.start(permitted, this.#stored.values(), resumption),
         );
@@ -44,9 +50,14 @@ export class EarlyApprovals {
       } else if (permit && !willStart) {
         willStart = await this.#ask(approve, permit.verdict, request);
       }
-      if (willStart) this.#starting.set(context.callId, permit!.verdict.entry.key);
+      if (willStart) this.#starting.set(context.callId, permittedCallOf(request, permit!));
       return undefined;
     });
+  }
+
+  /** Notes that a call has been admitted or refused, so that later calls do not count it twice. */
+  settle(callId: string): void {
+    this.#starting.delete(callId);
   }
 
   /** The early answer to this question, if it has one. An answer counts once. */

@@ -11,7 +11,7 @@ import { nextLoaded } from "../planner/search/answer-search";
 import type { ActiveCall, DispatchOptions, SessionContext } from "./active-call";
 import { refusalAfter, type AdmittedCall, type Admitter } from "./admission";
 import { isRefusal, type PlanView } from "./judge";
-import { errorOutput, outputFromValue, outputFromMcpResult, type ExecutionResult } from "./results";
+import { errorOutput, outputFromValue, outputFromMcpResult, ownErrorOutput, type ExecutionResult } from "./results";
 import { isBuiltIn, ScriptRunner } from "./scripts";
 import type { SessionCall } from "./types";
 
@@ -21,8 +21,6 @@ export interface CallOutput extends ExecutionResult {
   readonly search?: { readonly findings: SearchResult; readonly plan: Plan };
   /** What the tool, `approve`, planning or the store threw. */
   readonly error?: unknown;
-  /** True if the result is the session's own text, or a script's output, which is already within the size limit. */
-  readonly isWithinLimit?: boolean;
 }
 
 /** What a script needs from its session. */
@@ -54,13 +52,12 @@ export class Executor {
       if (!isExec && !isBuiltIn(verdict.entry, encoding.resumeTool))
         return await active.untilCancelled(this.#runTool(active, admitted));
       // `exec` and `wait` handle an abort themselves, and return the script's output so far.
-      const output = await (isExec
+      return await (isExec
         ? this.#exec(active, verdict.arguments)
         : this.#scripts.wait(verdict.arguments, { plan, withdraw: () => active.withdraw() }, signal));
-      return { ...output, isWithinLimit: true };
     } catch (error) {
-      if (signal.aborted) return { ...errorOutput(wording.cancelled), isWithinLimit: true };
-      return error instanceof StoreError ? { ...errorOutput(wording.storeFailed), error } : outputFromError(error);
+      if (signal.aborted) return ownErrorOutput(wording.cancelled);
+      return error instanceof StoreError ? { ...ownErrorOutput(wording.storeFailed), error } : outputFromError(error);
     }
   }
 
@@ -75,13 +72,13 @@ export class Executor {
     if (runner) return outputFromValue(await runner.run(parsing ? parsing.output : args, context, args));
     if (execute) return outputFromValue(await execute(entry, args, context));
     active.withdraw();
-    return errorOutput(say(admitted.plan.result.wording.cannotRun, { name: quote(entry.wireName) }));
+    return ownErrorOutput(say(admitted.plan.result.wording.cannotRun, { name: quote(entry.wireName) }));
   }
 
   /** A call that waits for its server is out of the history, until `confirm` admits it again. */
   async #callServer(
     active: ActiveCall,
-    { verdict }: AdmittedCall,
+    { verdict, effects }: AdmittedCall,
     send: NonNullable<DispatchOptions["callServer"]>,
   ): Promise<CallOutput> {
     const onUnsent = (): void => active.withdraw();
@@ -94,7 +91,8 @@ export class Executor {
     const { callId, signal, caller } = active.context;
     const result = await send(verdict.entry, verdict.arguments, { callId, signal, caller, confirm, onUnsent });
     // A client may have sent the call again without `confirm`.
-    if (!result.isError) active.booking ??= await this.session.conversation.bookUnjudged(verdict.entry.key);
+    if (!result.isError)
+      active.booking ??= await this.session.conversation.bookUnjudged({ tool: verdict.entry.key, effects });
     return outputFromMcpResult(result);
   }
 
@@ -108,7 +106,7 @@ export class Executor {
     const output: CallOutput = { result: textResult(findings.text, findings.isError), search: { findings, plan } };
     if (caller === "model" || findings.isError) return output;
     const byKey = new Map(plan.nested.map(({ key, name, description }) => [key, { name, description }]));
-    return { ...output, value: { forCode: findings.hits.flatMap(({ names }) => byKey.get(names.key) ?? []) } };
+    return { ...output, ...outputFromValue(findings.hits.flatMap(({ names }) => byKey.get(names.key) ?? [])) };
   }
 
   #exec(active: ActiveCall, args: JsonObject): Promise<ExecutionResult> {

@@ -3,9 +3,17 @@
 import difference from "lodash/difference";
 import isEqual from "lodash/isEqual";
 import unionBy from "lodash/unionBy";
-import { quotedCallName, type DenialCode, type ToolCall, type Verdict } from "../../core/plan/authorize";
+import type { CallEffects, Recheck } from "../../core/engine";
+import {
+  quotedCallName,
+  type DenialCode,
+  type ToolCall,
+  type TracedVerdict,
+  type Verdict,
+} from "../../core/plan/authorize";
 import type { Entry } from "../../core/plan/entries";
 import { say, type WordingKey } from "../../core/policy/wording";
+import { toArray } from "../../util/json";
 import type { Plan } from "../planner/plan";
 import type { StoredApproval } from "../store/types";
 
@@ -27,6 +35,10 @@ export interface Judgement<V extends Verdict = Verdict> {
   readonly verdict: V;
   /** The stored approval that the call has used, or that keeps the call from starting. */
   readonly approval?: StoredApproval;
+  /** What a permitted call adds to history facts and labels. */
+  readonly effects?: CallEffects;
+  /** What must still hold when a permitted call is booked. */
+  readonly rechecks?: readonly Recheck[];
 }
 
 /** Why a call does not start. */
@@ -44,8 +56,11 @@ export function refused(plan: Plan, call: ToolCall, sentence: WordingKey, code: 
   return { plan, verdict: { decision: "deny", code, message }, message };
 }
 
-const judgementOf = (plan: Plan, verdict: Verdict): Judgement<Permit> | CallRefusal =>
-  verdict.decision === "deny" ? { plan, verdict, message: verdict.message } : { plan, verdict };
+const refusalOf = (plan: Plan, verdict: Exclude<Verdict, Permit>): CallRefusal => ({
+  plan,
+  verdict,
+  message: verdict.message,
+});
 
 const isSameTool = (a: Entry, b: Entry): boolean =>
   a.key === b.key && a.server === b.server && a.rawName === b.rawName && a.source === b.source;
@@ -54,15 +69,15 @@ const isSameTool = (a: Entry, b: Entry): boolean =>
  * Judges a call again under a newer plan. The tool is looked up by identity, because the name that the model used may
  * belong to another tool in that plan. Resolves to undefined if the tool is gone.
  */
-async function authorizeAgain(plan: Plan, tool: Entry, call: ToolCall): Promise<Verdict | undefined> {
+async function authorizeAgain(plan: Plan, tool: Entry, call: ToolCall): Promise<TracedVerdict | undefined> {
   const candidates = plan.entries.filter((entry) => isSameTool(entry, tool));
   const entry = candidates.find(({ registered }) => registered) ?? candidates[0];
   if (!entry) return undefined;
   const nested = call.caller === "code" ? entry.nestedAs : null;
   const names =
     nested === null ? { name: entry.wireName, namespace: entry.wireNamespace } : { name: nested, namespace: null };
-  const verdict = await plan.authorize({ ...call, ...names });
-  return verdict.decision === "deny" || verdict.entry === entry ? verdict : undefined;
+  const decided = await plan.decide({ ...call, ...names });
+  return decided.verdict.decision === "deny" || decided.verdict.entry === entry ? decided : undefined;
 }
 
 /**
@@ -91,7 +106,8 @@ async function judgeInDoubt(
   const known = await judgeOn({ ...call, unconfirmedTools }, calledTools, view, earlier);
   if (isRefusal(known) || unconfirmedTools.length === 0 || !known.plan.result.readsHistory) return known;
   const possible = await judgeOn(call, [...calledTools, ...unconfirmedTools], view, known.verdict);
-  if (!isRefusal(possible)) return possible;
+  if (!isRefusal(possible))
+    return { ...possible, effects: known.effects, rechecks: [...known.rechecks!, ...possible.rechecks!] };
   return { ...possible, message: `${possible.message} ${possible.plan.result.wording.historyUnknown}` };
 }
 
@@ -102,16 +118,20 @@ async function judgeOn(
   earlier?: Permit,
 ): Promise<Judgement<Permit> | CallRefusal> {
   const call = { calledTools, ...given };
-  const first = earlier ?? (await view.plan.authorize(call));
-  if (first.decision === "deny") return judgementOf(view.plan, first);
+  const shown: TracedVerdict = earlier ? { verdict: earlier } : await view.plan.decide(call);
+  const first = shown.verdict;
+  if (first.decision === "deny") return refusalOf(view.plan, first);
   const plan = await view.planNow(calledTools);
-  if (plan === view.plan && !earlier) return { plan, verdict: first };
+  if (plan === view.plan && !earlier)
+    return { plan, verdict: first, effects: shown.effects, rechecks: toArray(shown.recheck) };
 
-  const current = await authorizeAgain(plan, first.entry, call);
-  if (!current) return refused(plan, call, "denied", "denied");
-  if (current.decision === "deny") return judgementOf(plan, current);
+  const again = await authorizeAgain(plan, first.entry, call);
+  if (!again) return refused(plan, call, "denied", "denied");
+  const current = again.verdict;
+  if (current.decision === "deny") return refusalOf(plan, current);
   if (!isEqual(first.arguments, current.arguments)) return refused(plan, call, "changed");
-  if (first.decision === "allow") return { plan, verdict: current };
+  const judged = { plan, effects: again.effects, rechecks: [...toArray(shown.recheck), ...toArray(again.recheck)] };
+  if (first.decision === "allow") return { ...judged, verdict: current };
   const asking = current.decision === "ask" ? current : { ...first, entry: current.entry };
-  return { plan, verdict: { ...asking, reasons: unionBy(current.reasons, first.reasons, "rule") } };
+  return { ...judged, verdict: { ...asking, reasons: unionBy(current.reasons, first.reasons, "rule") } };
 }

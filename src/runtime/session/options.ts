@@ -1,6 +1,6 @@
 import { checkOptions, SpecplanError } from "../../util/errors";
 import type { JsonObject } from "../../util/json";
-import { closed, OBJECT, checkOptionalFunction, notInEnum, validator } from "../../util/validate";
+import { BOOLEAN, closed, OBJECT, checkOptionalFunction, notInEnum, validator } from "../../util/validate";
 import { ID } from "../store/store";
 import type { SessionOptions } from "./types";
 
@@ -11,6 +11,7 @@ const validate = validator(
       planner: objectWith("plan"),
       servers: objectWith("catalogs", "call"),
       sandbox: objectWith("run"),
+      readUserMessages: BOOLEAN,
       ...{ step: {}, tools: {}, execute: {}, approve: {}, store: {}, id: ID, requester: ID, state: {} },
     },
     ["planner"],

@@ -2,8 +2,8 @@
 // the approvals are decided, only one request may start them. That request *claims* the response.
 import type { PermittedCall } from "../store/approvals";
 import { mustWait, type Conversation, type ResponseClaim } from "../store/conversation";
-import { heldBack, permittedCallOf, type AdmissionRequest } from "./admission";
-import { isRefusal, judge, type CallRefusal, type Judgement, type Permit } from "./judge";
+import { heldBack, judgeAfter, permittedCallOf, type AdmissionRequest } from "./admission";
+import { isRefusal, type CallRefusal, type Judgement, type Permit } from "./judge";
 
 export interface ClaimOutcome<Request> extends ResponseClaim {
   /** The calls that wait for approval. */
@@ -22,17 +22,17 @@ export async function claimResponse<Request extends AdmissionRequest>(
   requests: readonly Request[],
 ): Promise<ClaimOutcome<Request>> {
   await conversation.refresh();
-  let history = conversation.calledTools;
+  const starting: PermittedCall[] = [];
   const permitted: { request: Request; judged: Judgement<Permit>; call: PermittedCall }[] = [];
   for (const request of requests) {
-    const judged = await judge(request.call, history, request.view);
+    const judged = await judgeAfter(starting, request, conversation);
     request.context.signal.throwIfAborted();
     if (isRefusal(judged)) continue;
-    const call = permittedCallOf(request, judged.verdict);
+    const call = permittedCallOf(request, judged);
     permitted.push({ request, judged, call });
-    if (history.includes(call.tool)) continue;
+    if (!call.effects && conversation.calledTools.includes(call.tool)) continue;
     const isRejected = call.reasons.length > 0 && (await conversation.findApproval(call))?.status === "rejected";
-    if (!isRejected) history = [...history, call.tool];
+    if (!isRejected) starting.push(call);
   }
   const calls = permitted.map(({ call }) => call);
   const claim = await conversation.claimResponse(fingerprint, calls);

@@ -4,28 +4,45 @@ import type { PlanResult } from "../../core/engine";
 import { say } from "../../core/policy/wording";
 import { contentOf, shownBlocks, textResult } from "../../providers/tool-output";
 import type { ContentBlock, ToolResult } from "../../providers/types";
-import { compact, isArray, isObject } from "../../util/json";
+import { isArray, isObject } from "../../util/json";
 import { byteLength, cutToBytes } from "../../util/text";
 import { toJson, toJsonText } from "../../util/to-json";
 
 const RESULT_KEYS = ["content", "structuredContent", "isError", "_meta"];
 const BLOCK_TYPES: readonly unknown[] = ["text", "image", "audio", "resource_link", "resource"];
 
-/** What a tool returned, in one form for the model and one for a script. */
+/** What a tool returned. `result` is the only copy of the data, so whatever the policy masks there is masked for all. */
 export interface ExecutionResult {
   readonly result: ToolResult;
   /**
-   * The value that a script receives, matching the tool's declared return type. If unset, the script's call rejects.
+   * What a script gets, to match the tool's declared return type: the MCP result, its text, or the value whose JSON is
+   * that text. If unset, the script's call rejects.
    */
-  readonly value?: { readonly forCode: unknown };
+  readonly scriptValue?: "mcp" | "text" | "json";
+  /** True if the result is a message of the session, with no data from a tool. Rules and size limits skip it. */
+  readonly isOwnText?: boolean;
+  /** The limit on text that the model asked for. */
+  readonly requestedBytes?: number;
+  /** How many blocks at the end say how a script stands. They are never truncated. */
+  readonly noteCount?: number;
 }
 
 export const errorOutput = (text: string): ExecutionResult => ({ result: textResult(text, true) });
 
+/** An error result whose text is the session's own. */
+export const ownErrorOutput = (text: string): ExecutionResult => ({ ...errorOutput(text), isOwnText: true });
+
+/** The value that a script gets from a call, as JSON text. Undefined if the script's call rejects. */
+export function valueForScript({ result, scriptValue }: ExecutionResult): { json: string | undefined } | undefined {
+  const { content, structuredContent, isError } = result;
+  if (scriptValue === "mcp") return { json: toJsonText({ content, structuredContent, isError }) };
+  const text = content[0]?.text;
+  return scriptValue && { json: scriptValue === "text" ? JSON.stringify(text) : text };
+}
+
 export function outputFromMcpResult(given: ToolResult): ExecutionResult {
-  const { structuredContent, isError } = given;
   const content = isArray(given.content) ? given.content.filter((block) => isObject(block)) : [];
-  return { result: { ...given, content }, value: { forCode: compact({ content, structuredContent, isError }) } };
+  return { result: { ...given, content }, scriptValue: "mcp" };
 }
 
 /** True for an MCP result. The test is strict, because plain data with a `content` key must not lose its other keys. */
@@ -44,7 +61,8 @@ export function outputFromValue(given: unknown): ExecutionResult {
   if (isMcpResult(json)) return outputFromMcpResult(json);
   const text = typeof given === "string" ? given : (JSON.stringify(json) as string | undefined);
   const content = text === undefined ? [] : [{ type: "text" as const, text }];
-  return { result: { content, ...(isObject(json) && { structuredContent: json }) }, value: { forCode: json } };
+  const scriptValue = typeof given === "string" ? "text" : "json";
+  return { result: { content, ...(isObject(json) && { structuredContent: json }) }, scriptValue };
 }
 
 const bytesOf = (body: ReturnType<typeof contentOf>): number =>

@@ -12,12 +12,11 @@ import { onAbort } from "../../util/io/abort";
 import { isObject, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { abbreviate, quote } from "../../util/text";
-import { toJsonText } from "../../util/to-json";
 import { closed, validator } from "../../util/validate";
 import type { Plan } from "../planner/plan";
 import type { ScriptEnding, WithTimeoutPaused, Sandbox, Script } from "../sandbox/types";
 import type { Conversation } from "../store/conversation";
-import { errorOutput, truncateResult, type ExecutionResult } from "./results";
+import { ownErrorOutput, valueForScript, type ExecutionResult } from "./results";
 import { RunningScript, type ScriptProgress } from "./running-script";
 import type { SessionCall, SessionOptions } from "./types";
 
@@ -86,7 +85,7 @@ function endingMessage(ending: ScriptEnding, wording: Wording): string | undefin
 
 function notStarted(context: ScriptToolContext, message: string): ExecutionResult {
   context.withdraw();
-  return errorOutput(message);
+  return ownErrorOutput(message);
 }
 
 /** Runs the scripts of one session. */
@@ -137,8 +136,9 @@ export class ScriptRunner {
     const progress = await script.read(isStopped ? undefined : yieldMsOf(args, plan));
     unsubscribes();
     if (progress.ending) this.#yielded.delete(id);
-    const { result } = await this.#output(script, progress, id, args.max_tokens, plan);
-    return { result: isStopped && progress.ending?.status === "stopped" ? { content: result.content } : result };
+    const output = await this.#output(script, progress, id, args.max_tokens, plan);
+    const wasAskedToStop = isStopped && progress.ending?.status === "stopped";
+    return wasAskedToStop ? { ...output, result: { content: output.result.content } } : output;
   }
 
   /** Gives a script that has yielded its `cell_id`. Without one, the model could never stop the script. */
@@ -172,9 +172,10 @@ export class ScriptRunner {
         notify: (text) => context.notify(text),
         async call(name, json, withTimeoutPaused) {
           const call = { name, arguments: argumentsFor(name, json, plan) };
-          const { result, value } = await context.call(call, script.signal, withTimeoutPaused);
+          const output = await context.call(call, script.signal, withTimeoutPaused);
+          const [{ result }, value] = [output, valueForScript(output)];
           return {
-            value: value && { json: toJsonText(value.forCode) },
+            value,
             error: result.isError || !value ? textOf(toolOutputOf(result, plan.result.wording)) : undefined,
           };
         },
@@ -198,17 +199,16 @@ export class ScriptRunner {
   ): Promise<ExecutionResult> {
     const { wording } = result;
     const hasLostValues = ending !== undefined && !(await this.#areValuesSaved.get(script));
-    const { content } = truncateResult(
-      { content: blocks },
-      result,
-      (nonNegative(maxTokens) ?? Infinity) * BYTES_PER_TOKEN,
-    );
     const messages = ending
       ? [endingMessage(ending, wording), leftCallsMessage(ending, wording), hasLostValues && wording.storeFailed]
       : [say(wording.scriptYielded, { id: quote(id) })];
-    const text = messages.filter(Boolean).join("\n") || (content.length === 0 ? wording.noOutput : "");
+    const text = messages.filter(Boolean).join("\n") || (blocks.length === 0 ? wording.noOutput : "");
     const last: ContentBlock[] = text === "" ? [] : [{ type: "text", text }];
     const isError = hasLostValues || (ending !== undefined && ending.status !== "completed");
-    return { result: { content: [...content, ...last], ...(isError && { isError }) } };
+    return {
+      result: { content: [...blocks, ...last], ...(isError && { isError }) },
+      requestedBytes: (nonNegative(maxTokens) ?? Infinity) * BYTES_PER_TOKEN,
+      noteCount: last.length,
+    };
   }
 }

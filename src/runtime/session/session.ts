@@ -10,7 +10,7 @@ import type { Answer, ModelCall, Replies, Stop, ToolResult } from "../../provide
 import { SpecplanError } from "../../util/errors";
 import { digest } from "../../util/hash";
 import { untilAborted } from "../../util/io/abort";
-import { isObject, type JsonObject } from "../../util/json";
+import { isObject, isStringArray, toArray, type JsonObject } from "../../util/json";
 import { notifyListener } from "../../util/listeners";
 import { canonicalJson } from "../../util/sorted-keys";
 import type { Plan } from "../planner/plan";
@@ -25,6 +25,7 @@ import { checkSessionOptions } from "./options";
 import { OwnTools } from "./own-tools";
 import { RequestPlanner } from "./planning";
 import type { CallOptions, SessionCall, SessionEvents, SessionOptions } from "./types";
+import { newUserMessages, type UserMessages } from "./user-words";
 
 const checkSessionCall = (call: SessionCall): void =>
   checkCall(isObject(call) ? { name: call.name, namespace: call.namespace } : call);
@@ -68,7 +69,7 @@ export class Session<A extends Api = Api> {
   constructor(options: SessionOptions, settings?: Partial<Pick<ConversationSettings, "idleMs" | "hasOperator">>) {
     checkSessionOptions(options);
     const { id = randomUUID(), requester, state } = options;
-    const store = options.store ?? createPrivateStore();
+    const store = options.store ?? createPrivateStore(options.planner);
     this.#options = { ...options };
     this.#own = new OwnTools(options.tools);
     this.conversation = store.conversation(id, { requester, state, ...settings });
@@ -91,6 +92,33 @@ export class Session<A extends Api = Api> {
     const prepared = plan.applyTo(continued) as T & JsonObject;
     this.#lastTools = [...format.readTools(prepared)];
     return prepared;
+  }
+
+  /**
+   * Adds text that the user has written to the conversation's user words, which `notFrom` reads. `prepare` and the
+   * adapters do this themselves. The text is stored only if the policy has such a fact.
+   *
+   * @example
+   * await session.addUserWords("Send the report to bob@example.com.");
+   */
+  async addUserWords(words: string | readonly string[]): Promise<void> {
+    const texts = toArray(words);
+    if (words === undefined || !isStringArray(texts))
+      throw new SpecplanError("invalid_call", "addUserWords takes a string, or a list of strings.");
+    if (this.#options.planner.snapshot.policy.needsUserWords) await this.conversation.addUserWords(() => texts);
+  }
+
+  /**
+   * Takes the user's words from the messages of a top-level request.
+   *
+   * @param read Is called only if the words are needed.
+   * @internal
+   */
+  async noteUserMessages(read: () => UserMessages): Promise<void> {
+    const { planner, readUserMessages = true } = this.#options;
+    if (!readUserMessages || !planner.snapshot.policy.needsUserWords) return;
+    const messages = read();
+    if (messages.texts.length > 0) await this.conversation.addUserWords((known) => newUserMessages(messages, known));
   }
 
   /**
@@ -175,7 +203,7 @@ export class Session<A extends Api = Api> {
    * scripts and stored approvals are not included.
    */
   toJSON(): SessionState {
-    return this.conversation.toJSON();
+    return this.conversation.toJSON(this.#options.store === undefined);
   }
 
   /**
@@ -243,8 +271,8 @@ export class Session<A extends Api = Api> {
   }
 
   /** @internal */
-  async completeIn({ plan }: PlanView, call: AllowedCall, outcome: CallOutcome): Promise<ToolResult> {
-    return (await this.#dispatcher.complete(plan, call, outcome)).result;
+  async completeIn(view: PlanView, call: AllowedCall, outcome: CallOutcome): Promise<ToolResult> {
+    return (await this.#dispatcher.complete(view, call, outcome)).result;
   }
 
   async #view(adapt?: (step: Step) => Step): Promise<PlanView> {

@@ -96,6 +96,11 @@ export interface SessionOptions<
   readonly id?: string;
   /** The user or tenant for whom the calls are made. A stored approval names the requester, who cannot approve it. */
   readonly requester?: string;
+  /**
+   * False keeps `prepare` and the adapters from taking the user's words from a request's messages. Set it if your host
+   * writes messages in the user's role, and give the user's own words to `addUserWords`. The default is true.
+   */
+  readonly readUserMessages?: boolean;
   /** The result of an earlier session's `toJSON()`, to resume that conversation. It is added to what `store` holds. */
   readonly state?: SessionState;
 }
@@ -130,8 +135,16 @@ export interface CallEvent {
   readonly approval?: StoredApproval;
   /** True if the tool was started, or may have been. Exactly these calls enter `calledTools`. */
   readonly ran: boolean;
+  /** The result as the caller gets it, after the result rules. */
   readonly result: ToolResult;
-  /** What the tool, `approve`, planning or the store threw. */
+  /** The result rules that fired, if any did. */
+  readonly resultRules?: readonly Reason[];
+  /** True if the result is only a message in place of the tool's output. */
+  readonly withheld?: true;
+  /**
+   * What the tool, `approve`, planning or the store threw. If a rule redacts or withholds the tool's result, this is a
+   * new `Error`, with only the message that the model gets.
+   */
   readonly error?: unknown;
   /** The revision of the policy that gave the verdict. */
   readonly revision: string;

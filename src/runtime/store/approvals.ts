@@ -1,6 +1,7 @@
 // The life of a stored approval: a call requests it, a person decides it, and the same call uses it, once.
 import { randomUUID } from "node:crypto";
 import sortBy from "lodash/sortBy";
+import type { CallEffects } from "../../core/engine";
 import type { Reason } from "../../core/policy/terms";
 import { SpecplanError } from "../../util/errors";
 import { compact } from "../../util/json";
@@ -39,6 +40,8 @@ export interface PermittedCall {
   readonly reasons: readonly Reason[];
   /** Who is asked, if the call needs an approval and has none. If undefined, no approval is stored. */
   readonly approver: Approver | undefined;
+  /** What the call adds to history facts and labels. */
+  readonly effects?: CallEffects;
   /** A hash that is equal only for calls to the same tool with the same final arguments. */
   fingerprint(): string;
 }

@@ -1,4 +1,5 @@
 // One conversation in a store. Each method is one transaction, so any number of processes can share the conversation.
+import type { CallEffects, History, Recheck, ResultEffects, Tracker } from "../../core/engine";
 import { NONE } from "../../util/json";
 import { ConversationApprovals, type ApprovalSettings, type PermittedCall } from "./approvals";
 import type { Database, Transaction } from "./database";
@@ -11,6 +12,10 @@ import {
   type ConversationRecord,
   type ScriptValuesRecord,
 } from "./formats";
+import type { SavedHistory } from "./history/formats";
+import { StoredHistory } from "./history/history";
+import { PageRefs } from "./history/pages";
+import { calledToolsIn } from "./history/tool-calls";
 import { CallPause, type Resumption, type ResumptionFault } from "./pauses";
 import type { RecordRef } from "./records";
 import { checkState, STATE_VERSION, type SessionState } from "./session-state";
@@ -47,19 +52,18 @@ export interface ResponseClaim {
   readonly approvals: readonly (StoredApproval | undefined)[];
 }
 
-type Calls = ConversationRecord["calls"];
-type ScriptValues = ScriptValuesRecord["values"];
-
-/** Changes a tool's number of calls. A tool with no calls leaves the history. */
-function counted(calls: Calls, tool: string, change: 1 | -1): Calls {
-  const at = calls.findIndex(([key]) => key === tool);
-  const count = (calls[at]?.[1] ?? 0) + change;
-  if (at < 0) return count > 0 ? [...calls, [tool, count]] : calls;
-  return count > 0 ? calls.with(at, [tool, count]) : calls.toSpliced(at, 1);
+/** The history that a call was judged on. */
+export interface JudgedOn {
+  readonly calledTools: readonly string[];
+  /** One for each evaluation of rules that has read history facts, labels or the user's words. */
+  readonly rechecks: readonly Recheck[];
 }
 
-const hasTools = (calls: Calls, tools: readonly string[]): boolean =>
-  calls.length === tools.length && calls.every(([key], at) => key === tools[at]);
+/** A call that is about to be booked. */
+export type StartingCall = Pick<PermittedCall, "tool" | "effects">;
+
+type Edit<R> = (record: ConversationRecord, transaction: Transaction, history: StoredHistory) => R | Promise<R>;
+type ScriptValues = ScriptValuesRecord["values"];
 
 const isSameList = (a: readonly string[], b: readonly string[]): boolean =>
   a === b || (a.length === b.length && a.every((item, at) => item === b[at]));
@@ -69,12 +73,15 @@ export class Conversation {
   /** As of the latest transaction. Each list stays identical (`===`) until its content changes. */
   calledTools: readonly string[];
   loadedTools: readonly string[];
-  #isWhole: boolean | undefined;
-  #cells: number;
+  /** Reads the store each time that it is asked. */
+  readonly history: History = this.historyAfter(NONE);
+  /** The record as of the latest transaction. */
+  #record: ConversationRecord | undefined;
   #scriptValues: ScriptValues;
   /** The saved state, until it has been added to the store. */
   #state: SessionState | undefined;
   readonly #ref: RecordRef<ConversationRecord>;
+  readonly #pageRefs: PageRefs;
   #lazyValuesRef: RecordRef<ScriptValuesRecord> | undefined;
 
   constructor(
@@ -86,9 +93,9 @@ export class Conversation {
     const state = (this.#state = structuredClone(settings.state));
     this.calledTools = state?.calledTools ?? NONE;
     this.loadedTools = state?.loadedTools ?? NONE;
-    this.#cells = state?.cells ?? 0;
     this.#scriptValues = Object.entries(state?.store ?? {});
     this.#ref = conversationRef(id);
+    this.#pageRefs = new PageRefs(id);
   }
 
   /**
@@ -103,21 +110,36 @@ export class Conversation {
     return this.saveScriptValues(NONE, isUse);
   }
 
+  /** The history as it would be if these calls had started. */
+  historyAfter(calls: readonly StartingCall[]): History {
+    return {
+      read: (query) =>
+        this.#update(
+          async (_, __, current) => {
+            const history = calls.length > 0 ? current.fork() : current;
+            for (const { tool, effects } of calls) await history.book(tool, effects);
+            return history.read(query);
+          },
+          { isUse: false },
+        ),
+    };
+  }
+
   /**
    * Adds a call to the history, and uses up its approval, in one atomic step.
    *
-   * @param judgedOn The history that the call was judged on.
    * @param admissionId If given, the call stays open under this id until `closeCall`.
    * @param resumption Set if a framework had paused the call. The same step then ends the pause.
    */
   book(
     call: PermittedCall,
-    judgedOn: readonly string[],
+    { calledTools, rechecks }: JudgedOn,
     admissionId?: string,
     resumption?: Resumption,
   ): Promise<BookingResult> {
-    const edit = async (record: ConversationRecord, transaction: Transaction): Promise<BookingResult> => {
-      if (!hasTools(record.calls, judgedOn)) return { status: "stale" };
+    const edit: Edit<BookingResult> = async (record, transaction, history) => {
+      if (!isSameList(calledToolsIn(record.calls), calledTools)) return { status: "stale" };
+      for (const recheck of rechecks) if (!(await recheck(history))) return { status: "stale" };
       const pause = resumption && (await this.#readPause(call.callId, record, transaction));
       const fault = pause?.faultOf(call);
       if (fault) return { status: fault };
@@ -131,16 +153,32 @@ export class Conversation {
         approval &&= approvals.use(approval);
       }
       pause?.end();
-      const booking = addCall(record, call.tool);
+      const booking = await addCall(record, history, call);
       if (admissionId) transaction.set(openCallRef(this.id, admissionId), booking, this.settings.idleMs);
       return { status: "booked", booking, approval };
     };
-    return this.#update(edit, { expectsWrite: true });
+    // A record that is only assumed may list pages that do not exist.
+    const expectsWrite = !call.effects && rechecks.length === 0 && !this.#record?.history;
+    return this.database.exclusively(sharedKeysOf(call.effects), () => this.#update(edit, { expectsWrite }));
   }
 
   /** Adds a call that has already run to the history. */
-  bookUnjudged(tool: string): Promise<Booking> {
-    return this.#update((record) => addCall(record, tool));
+  bookUnjudged(call: StartingCall): Promise<Booking> {
+    return this.#update((record, _, history) => addCall(record, history, call));
+  }
+
+  /**
+   * Adds what a call's result has shown.
+   *
+   * @param missedBy The trackers that saw the call start, and that the policy has lost since.
+   */
+  addResult(effects: ResultEffects, missedBy: readonly Tracker[]): Promise<void> {
+    return this.#update((_, __, history) => history.addResult(effects, missedBy));
+  }
+
+  /** @param select Gives the user's messages to add. It is told which messages the history already has. */
+  addUserWords(select: (known: readonly string[]) => readonly string[]): Promise<void> {
+    return this.#update((_, __, history) => history.addUserWords(select));
   }
 
   /**
@@ -149,13 +187,13 @@ export class Conversation {
    * @param hasUnknownCalls True if the conversation's messages show a call that the history lacks.
    */
   async isWhole(hasUnknownCalls: boolean): Promise<boolean> {
-    return this.#isWhole ?? this.#update((record) => (record.isWhole ??= !hasUnknownCalls));
+    return this.#record?.isWhole ?? this.#update((record) => (record.isWhole ??= !hasUnknownCalls));
   }
 
   /** Takes a call that did not start out of the history. Its approval stays used. */
-  withdraw({ tool, conversationCreatedAt }: Booking): Promise<void> {
-    return this.#update((record) => {
-      if (conversationCreatedAt === record.createdAt) record.calls = counted(record.calls, tool, -1);
+  withdraw({ tool, bookedAt, conversationCreatedAt, effects }: Booking): Promise<void> {
+    return this.#update(async (record, _, history) => {
+      if (conversationCreatedAt === record.createdAt) await history.withdraw(tool, bookedAt, effects);
     });
   }
 
@@ -228,15 +266,28 @@ export class Conversation {
     return (this.#scriptValues = await this.#update(edit, { isUse }));
   }
 
-  /** The conversation as of the latest transaction. */
-  toJSON(): SessionState {
+  /**
+   * The conversation as of the latest transaction.
+   *
+   * @param isOnlyWriter True if no other object writes this conversation. Only then does this one know every page.
+   */
+  toJSON(isOnlyWriter = false): SessionState {
+    const history = isOnlyWriter ? structuredClone(this.#state?.history ?? this.#savedHistory()) : undefined;
     return {
-      formatVersion: STATE_VERSION,
+      formatVersion: history ? STATE_VERSION : 1,
       loadedTools: [...this.loadedTools],
       calledTools: [...this.calledTools],
       store: Object.fromEntries(this.#scriptValues),
-      cells: this.#cells,
+      cells: (this.#record ?? this.#state)?.cells ?? 0,
+      ...(history && { history }),
     };
+  }
+
+  #savedHistory(): SavedHistory | undefined {
+    if (!this.#record?.history) return undefined;
+    const { coverage, labels, pages } = this.#record.history;
+    const cells = pages.flatMap((page) => Object.entries(this.#pageRefs.at(page).lastValue!.cells));
+    return { calls: this.#record.calls, coverage, labels, cells: Object.fromEntries(cells) };
   }
 
   /**
@@ -244,10 +295,7 @@ export class Conversation {
    *
    * With `expectsWrite` the record is not read first, because the commit checks it anyway.
    */
-  async #update<R>(
-    edit: (record: ConversationRecord, transaction: Transaction) => R | Promise<R>,
-    { isUse = true, expectsWrite = false } = {},
-  ): Promise<R> {
+  async #update<R>(edit: Edit<R>, { isUse = true, expectsWrite = false } = {}): Promise<R> {
     const { id, settings } = this;
     let record!: ConversationRecord;
     const result = await this.database.transact(id, async (transaction) => {
@@ -255,26 +303,33 @@ export class Conversation {
       if (expectsWrite) transaction.assumeUnchanged(this.#ref);
       const before = (await transaction.get(this.#ref)) ?? emptyRecord(id, now);
       record = { ...before };
-      if (this.#state) await this.#addState(this.#state, record, transaction);
-      const result = await edit(record, transaction);
+      const history = new StoredHistory(transaction, record, this.#pageRefs, now);
+      if (this.#state) await this.#addState(this.#state, record, transaction, history);
+      const result = await edit(record, transaction, history);
       if (isEdited(record, before) || transaction.writes.length > 0 || (isUse && this.#isRenewalDue(before.usedAt))) {
         record.usedAt = now;
         record.expiresAt = Math.max(now + settings.idleMs, ...record.approvals.map(({ expiresAt }) => expiresAt));
+        if (history.needsSaving) await history.save(record.expiresAt, settings.idleMs);
         transaction.set(this.#ref, record, record.expiresAt - now);
       }
       return result;
     });
     this.#state = undefined;
-    if (!hasTools(record.calls, this.calledTools)) this.calledTools = record.calls.map(([tool]) => tool);
+    const calledTools = calledToolsIn(record.calls);
+    if (!isSameList(calledTools, this.calledTools)) this.calledTools = calledTools;
     if (!isSameList(record.loadedTools, this.loadedTools)) this.loadedTools = record.loadedTools;
-    this.#cells = record.cells;
-    this.#isWhole = record.isWhole;
+    this.#record = record;
     return result;
   }
 
   /** Adds only what the record lacks, so that an old state never undoes newer history. */
-  async #addState(state: SessionState, record: ConversationRecord, transaction: Transaction): Promise<void> {
-    record.calls = [...new Map([...state.calledTools.map((tool) => [tool, 1] as const), ...record.calls])];
+  async #addState(
+    state: SessionState,
+    record: ConversationRecord,
+    transaction: Transaction,
+    history: StoredHistory,
+  ): Promise<void> {
+    await history.addSaved(state.calledTools, state.history);
     record.loadedTools = [...new Set([...state.loadedTools, ...record.loadedTools])];
     record.cells = Math.max(state.cells, record.cells);
     await this.#addScriptValues(record, transaction, NONE);
@@ -344,12 +399,16 @@ function emptyRecord(id: string, now: number): ConversationRecord {
 
 const isEdited = (a: ConversationRecord, b: ConversationRecord): boolean =>
   a.calls !== b.calls ||
+  a.history !== b.history ||
   a.loadedTools !== b.loadedTools ||
   a.cells !== b.cells ||
   a.approvals !== b.approvals ||
   a.isWhole !== b.isWhole;
 
-function addCall(record: ConversationRecord, tool: string): Booking {
-  record.calls = counted(record.calls, tool, 1);
-  return { tool, bookedAt: Date.now(), conversationCreatedAt: record.createdAt };
+async function addCall(record: ConversationRecord, history: StoredHistory, call: StartingCall): Promise<Booking> {
+  const effects = await history.book(call.tool, call.effects);
+  return { tool: call.tool, bookedAt: history.now, conversationCreatedAt: record.createdAt, effects };
 }
+
+const sharedKeysOf = (effects: CallEffects | undefined): readonly string[] =>
+  effects?.amounts.flatMap(({ cell }) => (cell.isShared ? cell.key : [])) ?? NONE;

@@ -99,8 +99,21 @@ export class Database {
    * @param queue Transactions of this process with the same name run in order, and so never conflict.
    */
   transact<R>(queue: string, work: (transaction: Transaction) => Promise<R>): Promise<R> {
+    return this.#enqueue(`transaction ${queue}`, () => this.#run(work));
+  }
+
+  /**
+   * Runs `job` when no other job of this process has one of these names. Transactions in different queues that write
+   * the same record use this, so that they do not keep overtaking each other.
+   */
+  exclusively<R>(names: readonly string[], job: () => Promise<R>): Promise<R> {
+    const [first, ...others] = [...new Set(names)].sort();
+    return first === undefined ? job() : this.#enqueue(`job ${first}`, () => this.exclusively(others, job));
+  }
+
+  #enqueue<R>(queue: string, job: () => Promise<R>): Promise<R> {
     const previous = this.#queues.get(queue);
-    const result = previous ? previous.then(() => this.#run(work)) : this.#run(work);
+    const result = previous ? previous.then(job) : job();
     const leave = (): unknown => this.#queues.get(queue) === end && this.#queues.delete(queue);
     const end: Promise<unknown> = result.then(leave, leave);
     this.#queues.set(queue, end);

@@ -1,18 +1,11 @@
 // The records that a conversation keeps in the store. Users' stores hold these, so a change needs a migration.
+import type { CallEffects } from "../../core/engine";
 import { quote } from "../../util/text";
 import { BOOLEAN, closed, listOf, OBJECT, STRING, STRINGS } from "../../util/validate";
+import { CALL_EFFECTS, HISTORY_SUMMARY, TOOL_CALLS, type HistorySummary, type ToolCalls } from "./history/formats";
 import { RecordType, type RecordRef } from "./records";
+import { COUNT, TIME, tupleOf } from "./schemas";
 import { APPROVAL_STATUSES, type StoredApproval } from "./types";
-
-const COUNT = { type: "integer", minimum: 0 };
-/** Milliseconds since 1970, within the range of a `Date`. */
-const TIME = { type: "number", minimum: 0, maximum: 8.64e15 };
-const tupleOf = (...items: object[]): Record<string, unknown> => ({
-  type: "array",
-  items,
-  minItems: items.length,
-  additionalItems: false,
-});
 
 /** A conversation's reference to an approval that may still decide a call. */
 export interface ApprovalLink {
@@ -35,8 +28,9 @@ export interface ConversationRecord {
   createdAt: number;
   usedAt: number;
   expiresAt: number;
-  /** The key of each tool that has been called, with the number of its calls. */
-  calls: readonly (readonly [tool: string, count: number])[];
+  calls: ToolCalls;
+  /** Set once a history fact, a label or the user's words have been stored. */
+  history?: HistorySummary;
   /** Oldest first. A tool that disappears stays listed, because the model still considers it loaded if it returns. */
   loadedTools: readonly string[];
   /** How many scripts have yielded, so that no `cell_id` is used twice. */
@@ -56,14 +50,15 @@ export const CONVERSATIONS = new RecordType<ConversationRecord>(
     createdAt: TIME,
     usedAt: TIME,
     expiresAt: TIME,
-    calls: listOf(tupleOf(STRING, COUNT)),
+    calls: TOOL_CALLS,
+    history: HISTORY_SUMMARY,
     loadedTools: STRINGS,
     cells: COUNT,
     hasScriptValues: BOOLEAN,
     approvals: listOf(closed({ ...LINK, mark: { enum: ["evictable", "reserved"] } }, Object.keys(LINK))),
     isWhole: BOOLEAN,
   },
-  ["isWhole"],
+  ["history", "isWhole"],
 );
 
 /**
@@ -85,10 +80,16 @@ export interface Booking {
   readonly bookedAt: number;
   /** Tells the conversation from a later one with the same id, whose history a withdrawal must not touch. */
   readonly conversationCreatedAt: number;
+  /** What the call has added to history facts and labels. */
+  readonly effects?: CallEffects;
 }
 
 /** The calls that a host runs itself, between `admit` and `complete`. */
-const OPEN_CALLS = new RecordType<Booking>("call", { tool: STRING, bookedAt: TIME, conversationCreatedAt: TIME });
+const OPEN_CALLS = new RecordType<Booking>(
+  "call",
+  { tool: STRING, bookedAt: TIME, conversationCreatedAt: TIME, effects: CALL_EFFECTS },
+  ["effects"],
+);
 
 /** A model's response with a call that needed a stored approval. Only the process that claims it starts its calls. */
 export interface ResponseRecord {

@@ -8,6 +8,9 @@ import { closed, validator } from "../../util/validate";
 
 const FORMAT_VERSION = 1;
 
+/** The longest time that a record can be kept: a hundred years. */
+export const MAX_TTL_MS = 36_500 * 86_400_000;
+
 /** A kind of record, such as a conversation. All of its keys start with the same prefix. */
 export class RecordType<T> {
   readonly prefix: string;
@@ -60,6 +63,11 @@ export class RecordRef<T> {
   /** The text that this object last decoded or encoded. The store may hold another by now. */
   get lastText(): string | undefined {
     return this.#last?.text;
+  }
+
+  /** The value of `lastText`. */
+  get lastValue(): T | undefined {
+    return this.#last?.value;
   }
 
   decode(text: string): T {

@@ -4,10 +4,12 @@ import { checkOptions, SpecplanError } from "../../util/errors";
 import { isObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { closed, STRING, STRINGS, validator } from "../../util/validate";
+import { SAVED_HISTORY, type SavedHistory } from "./history/formats";
 
-export const STATE_VERSION = 1;
+/** Version 2 adds `history`. A state with no `history` is written as version 1, which older releases can read. */
+export const STATE_VERSION = 2;
 
-/** A session's saved state, as JSON. It holds no data from the step. */
+/** A session's saved state, as JSON. */
 export interface SessionState {
   readonly formatVersion: number;
   /** The keys of the tools that searches have loaded, oldest first. */
@@ -18,17 +20,21 @@ export interface SessionState {
   readonly store: Readonly<Record<string, string>>;
   /** How many scripts have yielded, so that no `cell_id` is used twice. */
   readonly cells: number;
+  /** What history facts, labels and `notFrom` need. A session with a store leaves that in the store. */
+  readonly history?: SavedHistory;
 }
 
 const TOOL_KEYS = { ...STRINGS, maxItems: LIMITS.tools };
 const STATE_PROPERTIES = {
-  formatVersion: { enum: [STATE_VERSION] },
+  formatVersion: { enum: [1, STATE_VERSION] },
   loadedTools: TOOL_KEYS,
   calledTools: TOOL_KEYS,
   store: { type: "object", additionalProperties: STRING },
   cells: { type: "integer", minimum: 0 },
 };
-const validate = validator(closed({ state: closed(STATE_PROPERTIES, Object.keys(STATE_PROPERTIES)) }));
+const validate = validator(
+  closed({ state: closed({ ...STATE_PROPERTIES, history: SAVED_HISTORY }, Object.keys(STATE_PROPERTIES)) }),
+);
 
 export function checkState(state: SessionState): void {
   if (isObject(state) && state.formatVersion > STATE_VERSION) {

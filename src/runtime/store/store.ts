@@ -1,5 +1,7 @@
+import range from "lodash/range";
 import sortBy from "lodash/sortBy";
 import sumBy from "lodash/sumBy";
+import { getOrInsert } from "../../util/caches";
 import { checkOptions, StoreError } from "../../util/errors";
 import { compact } from "../../util/json";
 import { LIMITS } from "../../util/limits";
@@ -17,11 +19,12 @@ import {
   scriptValuesRef,
   type ConversationRecord,
 } from "./formats";
+import { PAGE_COUNT, pageRef, SHARED_CELLS } from "./history/formats";
+import { calledToolsIn } from "./history/tool-calls";
+import { MAX_TTL_MS } from "./records";
 import type { ApprovalDecision, ConversationSummary, StoredApproval, StoreOptions } from "./types";
 
 const DAY_MS = 86_400_000;
-/** The longest time that a record can be kept: a hundred years. */
-const MAX_TTL_MS = 36_500 * DAY_MS;
 const DEFAULTS: Required<StoreOptions> = { idleMs: 30 * DAY_MS, approvalMs: DAY_MS };
 
 /** The schema of an id, or of a person's name. */
@@ -40,7 +43,7 @@ function summaryOf({ id, createdAt, usedAt, expiresAt, calls }: ConversationReco
     usedAt: isoTime(usedAt),
     expiresAt: isoTime(expiresAt),
     calls: sumBy(calls, ([, count]) => count),
-    calledTools: calls.map(([tool]) => tool),
+    calledTools: calledToolsIn(calls),
   };
 }
 
@@ -116,7 +119,8 @@ export class Store {
         if (!(error instanceof StoreError)) throw error;
       });
       const approvals = (record?.approvals ?? []).map((link) => approvalRef(link.id));
-      for (const each of [ref, scriptValuesRef(id), ...approvals])
+      const pages = (record ? (record.history?.pages ?? []) : range(PAGE_COUNT)).map((page) => pageRef(id, page));
+      for (const each of [ref, scriptValuesRef(id), ...approvals, ...pages])
         if (await transaction.has(each)) transaction.delete(each);
       return true;
     });
@@ -149,5 +153,15 @@ export class Store {
   }
 }
 
-/** A store in memory whose conversations last as long as the store does. @internal */
-export const createPrivateStore = (): Store => new Store(new MemoryBackend(), { idleMs: MAX_TTL_MS });
+const sharedTotals = new WeakMap<object, MemoryBackend>();
+
+/**
+ * A store in memory whose conversations last as long as the store does.
+ *
+ * @param owner Stores with the same owner share the totals of the facts that have `per`.
+ * @internal
+ */
+export function createPrivateStore(owner?: object): Store {
+  const backend = owner && getOrInsert(sharedTotals, owner, () => new MemoryBackend());
+  return new Store(new MemoryBackend(backend && { prefix: SHARED_CELLS.prefix, backend }), { idleMs: MAX_TTL_MS });
+}

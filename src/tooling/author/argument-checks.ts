@@ -1,12 +1,12 @@
 // The warnings of `check` about arguments that match nothing in the given catalogs.
 import { partiallyEvaluate, evaluate, type PlanResult } from "../../core/engine";
 import { isValidCondition } from "../../core/policy/conditions";
-import { ARGUMENTS_ROOT } from "../../core/policy/facts";
+import { ARGUMENTS_ROOT } from "../../core/policy/fact-declaration";
 import {
   EVERY_ITEM,
   factsOf,
   leavesOf,
-  withKeyFacts,
+  withInputs,
   type Fact,
   type Invariant,
   type Leaf,
@@ -135,7 +135,7 @@ export async function unmatchedArguments(
   );
   const owners = all.flatMap((owner) => {
     const leaves = leavesOf(owner.condition);
-    const facts = [...withKeyFacts([...leaves.flatMap(factsOf), ...("event" in owner ? owner.event.reads : [])])];
+    const facts = [...withInputs([...leaves.flatMap(factsOf), ...("event" in owner ? owner.event.reads : [])])];
     const mentions = [
       ...leaves.flatMap((leaf) => mentionsInLeaf(leaf, policy)),
       ...("event" in owner ? mentionsInEvent(owner) : []),

@@ -1,5 +1,5 @@
 // Checks a fact that reads arguments against the schemas of the tools whose calls it is read for.
-import { ARGUMENTS_ROOT } from "../../core/policy/facts";
+import { ARGUMENTS_ROOT } from "../../core/policy/fact-declaration";
 import { EVERY_ITEM, pathsOf, type Fact, type FactPath } from "../../core/policy/model";
 import type { Problem } from "../../util/diagnostics";
 import { toArray } from "../../util/json";

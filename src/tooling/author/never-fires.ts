@@ -1,6 +1,7 @@
 // The warnings of `check` that need the solver: `never_fires` and `broad_deny`.
 import { EVENTS } from "../../core/policy/events";
-import { ARGUMENTS_ROOT, valueIfAbsent } from "../../core/policy/facts";
+import { ARGUMENTS_ROOT } from "../../core/policy/fact-declaration";
+import { valueIfAbsent } from "../../core/policy/facts";
 import { factsReadBy, leavesOf, type Leaf, type SourceLocation, type Policy, type Rule } from "../../core/policy/model";
 import type { ToolKind } from "../../core/policy/terms";
 import type { Diagnostic, DiagnosticCode } from "../../util/diagnostics";

@@ -5,7 +5,7 @@ import {
   factsOf,
   leavesOf,
   mapLeaves,
-  withKeyFacts,
+  withInputs,
   type Condition,
   type Fact,
   type Invariant,
@@ -51,7 +51,7 @@ export class FiringAnalysis {
 
   /** Assumes that the condition's own facts can be read. Other reasons for a step to be invalid are ignored. */
   async #isSatisfiable(goal: Bool, condition: Condition): Promise<boolean> {
-    const read = new Set<unknown>(withKeyFacts(leavesOf(condition).flatMap(factsOf)));
+    const read = new Set<unknown>(withInputs(leavesOf(condition).flatMap(factsOf)));
     const isValid = not(any(this.run.draft.failures.flatMap(({ when, cause }) => (read.has(cause) ? when : []))));
     this.solver.restartClock();
     try {

@@ -1,7 +1,7 @@
 // Finds the values that can never match the fact that they are compared with, such as a host with a port. The form of
 // the value is enough to tell, so this needs no solver and no catalog.
 import { isIPv6 } from "node:net";
-import { HISTORY_ROOT } from "../../core/policy/facts";
+import { CALLED_TOOLS_ROOT } from "../../core/policy/fact-declaration";
 import { toolId, type Fact, type Leaf, type Policy } from "../../core/policy/model";
 import type { Diagnostic } from "../../util/diagnostics";
 import type { JsonDocument } from "../../util/document";
@@ -28,7 +28,7 @@ export const GLOBS_ONLY = 'Only the operator "glob" reads * and ?.';
 /** Whether each value of the fact is a tool's key: `tool.key`, or a fact that reads `calledTools` or `loadedTools`. */
 export function holdsToolKeys({ name, origin, from, read, type }: Fact): boolean {
   if (origin === "core") return name === "tool.key";
-  const readsKeys = from?.every(([root]) => root === HISTORY_ROOT || root === "loadedTools") ?? false;
+  const readsKeys = from?.every(([root]) => root === CALLED_TOOLS_ROOT || root === "loadedTools") ?? false;
   return readsKeys && read === "value" && type.startsWith("string");
 }
 

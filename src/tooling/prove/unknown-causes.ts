@@ -1,5 +1,5 @@
 // Each thing that can leave a proof `unknown`, with the step that an author can take about it.
-import { factsOf, EVERY_ITEM, withKeyFacts, type Fact, type Leaf, type Rule } from "../../core/policy/model";
+import { factsOf, EVERY_ITEM, withInputs, type Fact, type Leaf, type Rule } from "../../core/policy/model";
 import { baseOf, isPartial } from "../../core/policy/operators";
 import { quote } from "../../util/text";
 
@@ -19,7 +19,7 @@ export interface UnknownCause {
 const readsFact =
   (test: (fact: Fact) => boolean) =>
   (leaf: Leaf): boolean =>
-    [...withKeyFacts(factsOf(leaf))].some(test);
+    [...withInputs(factsOf(leaf))].some(test);
 const reads = (...names: string[]): ((leaf: Leaf) => boolean) => readsFact(({ name }) => names.includes(name));
 const patches =
   (...keys: string[]) =>

@@ -1,7 +1,7 @@
 // Finds out whether an invariant is vacuous: nothing could meet its conditions, so it would hold under any policy.
 import uniqBy from "lodash/uniqBy";
-import { HISTORY_ROOT } from "../../core/policy/facts";
-import { factsOf, leavesOf, withKeyFacts, type Invariant, type Leaf, type Policy } from "../../core/policy/model";
+import { CALLED_TOOLS_ROOT } from "../../core/policy/fact-declaration";
+import { factsOf, leavesOf, withInputs, type Invariant, type Leaf, type Policy } from "../../core/policy/model";
 import { fileAndLine } from "../../core/policy/report";
 import { snapshotOf, type PolicySnapshot } from "../../core/policy/snapshot";
 import { CALLERS } from "../../core/step/types";
@@ -84,10 +84,10 @@ function formulaOf(
     new Map(mistaken.map((fact) => [fact, orElse(toggles.value(fact), constant(fact.default))])),
   );
   facts.readStep(inputs.servers);
-  const read = new Set<unknown>(withKeyFacts(leavesOf(condition).flatMap(factsOf)));
+  const read = new Set<unknown>(withInputs(leavesOf(condition).flatMap(factsOf)));
   const isValid = not(any(draft.failures.flatMap(({ when, cause }) => (read.has(cause) ? when : []))));
 
-  const call = { ...sentArguments(inputs), history: inputs.history.at(term(HISTORY_ROOT)) };
+  const call = { ...sentArguments(inputs), history: inputs.history.at(term(CALLED_TOOLS_ROOT)) };
   const targets = new SymbolicRegistration(facts).everyTool().flatMap((tool): SymbolicTarget[] => {
     const { id, exists, suppliedMcp, origin } = tool;
     if (never !== "allowed" || origin.source === "hosted") return [tool];

@@ -93,7 +93,7 @@ describe("stored state", () => {
   test("a state in format 1 is fully restored", () => expectRestored(fixture));
 
   test.each([
-    [{ ...fixture, formatVersion: 2 }, "format version 2, and this release reads 1"],
+    [{ ...fixture, formatVersion: 3 }, "format version 3, and this release reads 2"],
     [{ ...fixture, calledTools: undefined }, 'The key "calledTools" is missing'],
     [{ ...fixture, store: { a: "{" } }, "state.store.a: Expected JSON text."],
     [JSON.stringify(fixture), "state: Expected an object"],

@@ -1,16 +1,17 @@
 import { digest } from "../../../util/hash";
 import { own, type JsonObject } from "../../../util/json";
-import { DEFINITION_ROOT, VALUES_ROOT } from "../../policy/facts";
-import { EVERY_ITEM, factsReadBy, withKeyFacts, type Fact, type FactPath, type Policy } from "../../policy/model";
+import { DEFINITION_ROOT, VALUES_ROOT } from "../../policy/fact-declaration";
+import { EVERY_ITEM, factsReadBy, withInputs, type Fact, type FactPath, type Policy } from "../../policy/model";
 import { Level } from "../../policy/terms";
 import type { ActiveToggles } from "../../policy/toggles";
 import type { StepContext, HostTool } from "../../step/context";
 import type { FactStore } from "../facts/fact-store";
 import { STEP } from "../tools/offered-tool";
 
-/** The facts that rules, phases and tool definitions read, and the facts that their paths use as keys. */
-export function factsUsedBy({ rules, phases, tools }: Policy): Set<Fact> {
-  return withKeyFacts([
+/** The facts that rules, phases and tool definitions read, the history facts, and the inputs of all those. */
+export function factsUsedBy({ facts, rules, phases, tools }: Policy): Set<Fact> {
+  return withInputs([
+    ...[...facts.values()].filter(({ history }) => history),
     ...[...rules.values()].flatMap(factsReadBy),
     ...phases.flatMap(({ order }) => order.map(({ fact }) => fact)),
     ...[...tools.values()].flatMap(({ namespaceFrom }) => namespaceFrom ?? []),
@@ -49,7 +50,7 @@ export class StepKey {
 
   constructor(used: ReadonlySet<Fact>, { facts }: Policy) {
     // A server's facts are validated whether or not a rule reads them. A call reads `calledTools` again.
-    const ofTools = [...facts.values()].filter(
+    const ofTools = [...new Set([...facts.values(), ...used])].filter(
       (fact) => fact.level === Level.server || ((fact.level > Level.server || fact.perCall) && used.has(fact)),
     );
     const paths = ofTools.flatMap(({ from = [] }) => from);

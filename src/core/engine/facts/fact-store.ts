@@ -1,5 +1,5 @@
 // The values of the facts in one plan. A fact comes from a path in the step, from a pack's value, from the core
-// (tool-facts.ts), or from a rule that sets it.
+// (tool-facts.ts), from a rule that sets it, or from a conversation's history.
 import { getOrInsert } from "../../../util/caches";
 import type { Problem } from "../../../util/diagnostics";
 import { InvalidStepError, LimitExceededError, SpecplanError } from "../../../util/errors";
@@ -7,7 +7,8 @@ import { matchesAny } from "../../../util/glob";
 import { own, type JsonObject } from "../../../util/json";
 import { LIMITS } from "../../../util/limits";
 import { quote } from "../../../util/text";
-import { DEFINITION_ROOT, isArgument, valueIfAbsent, VALUES_ROOT } from "../../policy/facts";
+import { DEFINITION_ROOT, isOfWholeResult, RESULT_ROOT, VALUES_ROOT } from "../../policy/fact-declaration";
+import { isCallInput, valueIfAbsent } from "../../policy/facts";
 import { hintValues } from "../../policy/hints";
 import { EVERY_ITEM, type Fact, type FactPath, type Policy, type Rule } from "../../policy/model";
 import { hasLongPattern } from "../../policy/patterns";
@@ -16,6 +17,7 @@ import { toggledValue, type ActiveToggles } from "../../policy/toggles";
 import { EMPTY } from "../../policy/values";
 import type { StepContext } from "../../step/context";
 import { UNKNOWN } from "../evaluate/conditions";
+import { traceOrigins } from "../history/origins";
 import { STEP, RuleTarget, EquivalenceClass, type OfferedTool } from "../tools/offered-tool";
 import { isLongList } from "./long-list";
 import { readItems } from "./read-items";
@@ -33,7 +35,7 @@ export type FactReader = (target: RuleTarget, facts: FactStore) => Value;
 
 export function readerOf(fact: Fact): FactReader {
   if (!fact.perCall || fact.origin === "core") return planReaderOf(fact);
-  const planned = isArgument(fact) ? () => UNKNOWN : planReaderOf(fact);
+  const planned = isCallInput(fact) ? () => UNKNOWN : planReaderOf(fact);
   return (target, facts) => (target.call ? facts.readInCall(fact, target) : planned(target, facts));
 }
 
@@ -148,12 +150,20 @@ export class FactStore {
   readInCall(fact: Fact, target: RuleTarget): Value {
     return getOrInsert(target.call!.values, fact, () => {
       try {
-        return this.fromPaths(fact, target);
+        const found = fact.history ? (target.call!.stored?.get(fact)?.value ?? UNKNOWN) : this.fromPaths(fact, target);
+        return fact.notFrom && found !== UNKNOWN ? this.#withoutOrigins(fact, found as string[], target) : found;
       } catch (error) {
         if (error instanceof SpecplanError) return UNKNOWN;
         throw error;
       }
     });
+  }
+
+  #withoutOrigins(fact: Fact, values: readonly string[], target: RuleTarget): Value {
+    const call = target.call!;
+    const traced = traceOrigins(fact, values, call.userWords, (origin) => this.read(origin, target));
+    (call.origins ??= new Map()).set(fact, traced);
+    return traced.value;
   }
 
   setterOf(fact: Fact, target: RuleTarget): Rule | undefined {
@@ -230,7 +240,9 @@ export class FactStore {
   }
 
   /** The object that holds a path's first key: the call if it has that key, or else the step. */
-  #dataFor(root: string, { call }: RuleTarget): JsonObject {
+  #dataFor(keys: readonly string[], { call }: RuleTarget): JsonObject {
+    const root = keys[0]!;
+    if (root === RESULT_ROOT) return { [root]: isOfWholeResult(keys) ? call?.result : call?.result?.data };
     return call && Object.hasOwn(call.data, root) ? call.data : this.context.data;
   }
 
@@ -247,7 +259,7 @@ export class FactStore {
         : readItems(
             root === DEFINITION_ROOT
               ? (target as OfferedTool).origin.definition
-              : own(this.#dataFor(root, target), root),
+              : own(this.#dataFor(keys, target), root),
             path,
             keys,
             fact,
@@ -259,7 +271,7 @@ export class FactStore {
     if (keys[0] === DEFINITION_ROOT)
       return this.#checkPatterns(fact, readDefinition((target as OfferedTool).origin.definition, keys, fact));
     const isPackValue = keys[0] === VALUES_ROOT;
-    const found = isPackValue ? this.#packValue(keys) : walk(this.#dataFor(keys[0]!, target), keys);
+    const found = isPackValue ? this.#packValue(keys) : walk(this.#dataFor(keys, target), keys);
     const checked =
       isLongList(found) && fact.read === "value"
         ? getOrInsert(this.#checkedLists, fact, () => new WeakSet())

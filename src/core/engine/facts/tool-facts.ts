@@ -4,7 +4,7 @@ import { NONE, type JsonObject } from "../../../util/json";
 import { jsonBytes, tokensIn } from "../../../util/text";
 import type { CoreFactName } from "../../policy/core-facts";
 import { limitsWebAccess } from "../../policy/events/tool-events";
-import { ARGUMENTS_ROOT } from "../../policy/facts";
+import { ARGUMENTS_ROOT } from "../../policy/fact-declaration";
 import { otherNamesFact, LISTED_NAMES, type ListedName } from "../../policy/locked-names";
 import type { Fact } from "../../policy/model";
 import { Level, type Value } from "../../policy/terms";

@@ -38,7 +38,7 @@ export class TypoFinder {
   readonly #root = new KeyTree();
 
   constructor({ facts }: Policy, used: ReadonlySet<Fact>) {
-    for (const fact of facts.values()) {
+    for (const fact of new Set([...facts.values(), ...used])) {
       for (const path of (fact.from ?? []).filter(([root]) => OPEN_PARTS.includes(root))) {
         let keys = this.#root;
         for (const key of path) {

@@ -1,4 +1,4 @@
-import { DEFINITION_ROOT } from "../../policy/facts";
+import { DEFINITION_ROOT } from "../../policy/fact-declaration";
 import { factsOf, type Fact, type Leaf } from "../../policy/model";
 import { Level } from "../../policy/terms";
 import { FACTS_ELSEWHERE, FIXED_FACTS, CLASS_FACTS } from "./tool-facts";

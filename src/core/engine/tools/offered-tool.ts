@@ -15,7 +15,10 @@ import { UnusableSchemaError } from "../../tools/schema/refs";
 import type { DefinitionEdits, ToolSpec } from "../../tools/tool-spec";
 import type { Columns, ColumnRow } from "../caches/columns";
 import type { ConditionResult } from "../evaluate/conditions";
-import type { TraceStep } from "../result";
+import type { HistoryValue } from "../history/cells";
+import type { TracedOrigins } from "../history/origins";
+import type { UserWords } from "../history/types";
+import type { ResultFacts, TraceStep } from "../result";
 import type { NamedSourceTool, SourceTool } from "./source-tool";
 
 /** The outcome of one rule for one target, or for one class of targets. */
@@ -71,8 +74,14 @@ export class EquivalenceClass {
 /** A call while it is being judged. Nothing keeps a reference to it afterwards. */
 export interface CallInProgress {
   readonly caller: Caller;
-  /** What the paths of facts read in place of the step's keys: `arguments`, and the complete `calledTools`. */
+  /** What the paths of facts read in place of the step's keys: `arguments`, `calledTools` and `conversation`. */
   readonly data: JsonObject;
+  readonly result: ResultFacts | undefined;
+  /** The history facts that the rules read. Any other history fact is unknown. */
+  readonly stored?: ReadonlyMap<Fact, HistoryValue>;
+  readonly userWords?: UserWords;
+  /** How `notFrom` has applied to each fact that was read, for explanations. */
+  origins?: Map<Fact, TracedOrigins>;
   readonly values: Map<Fact, Value>;
 }
 

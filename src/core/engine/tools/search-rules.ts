@@ -1,6 +1,6 @@
 // Finds the part of a policy that decides about web search. callers-search.ts runs only that part.
 import { EVENTS } from "../../policy/events";
-import { isArgument } from "../../policy/facts";
+import { isCallInput } from "../../policy/facts";
 import { hintValues } from "../../policy/hints";
 import {
   factsOf,
@@ -13,7 +13,7 @@ import {
   type Rule,
   type ToolDefinition,
 } from "../../policy/model";
-import { Level, VALUE_PREFIX } from "../../policy/terms";
+import { Level, runsPerCall, VALUE_PREFIX } from "../../policy/terms";
 import { evaluate, partiallyEvaluate } from "../evaluate/conditions";
 import { isFixed } from "../facts/variance";
 import { definedTools } from "./defined-tools";
@@ -70,7 +70,7 @@ async function rulesAbout(search: ToolDefinition, policy: Policy): Promise<Set<R
   const isUnknown = (leaf: Leaf): boolean => !factsOf(leaf).every(isKnown);
   const rules = policy.phases.flatMap(({ scope, rules }) => {
     // Registration and calls run all of their rules, and any of those may fail to read a fact.
-    if (scope === "offer" || scope === "call") return rules;
+    if (scope === "offer" || runsPerCall(scope)) return rules;
     return scope === "tool" || scope === "entry" ? rules.filter(decidesTool) : [];
   });
   const results = await evaluate(
@@ -82,7 +82,7 @@ async function rulesAbout(search: ToolDefinition, policy: Policy): Promise<Set<R
 
 function inputsOf(rules: readonly Rule[], policy: Policy): Fact[] | undefined {
   const read = [...new Set([...rules.flatMap(factsReadBy), ...hintValues(policy)])].filter(
-    (fact) => !isArgument(fact) && (fact.origin !== "core" || fact.level === Level.step),
+    (fact) => !isCallInput(fact) && (fact.origin !== "core" || fact.level === Level.step),
   );
   const isLookedUp = (fact: Fact): boolean => fact.level > Level.server && fact.origin === "step" && !isFixed(fact);
   return read.some(isLookedUp) ? undefined : read.filter(({ level }) => level <= Level.server);

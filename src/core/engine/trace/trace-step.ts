@@ -5,7 +5,7 @@ import partition from "lodash/partition";
 import reject from "lodash/reject";
 import { own } from "../../../util/json";
 import { printable, quote } from "../../../util/text";
-import { isArgument } from "../../policy/facts";
+import { isCallInput } from "../../policy/facts";
 import { factsOf, factsReadBy, pathsOf, type Fact, type Rule } from "../../policy/model";
 import { Level, type NameList, type Reason, type Value } from "../../policy/terms";
 import { listIn, scopeNote, switchOf, toggledValue } from "../../policy/toggles";
@@ -15,6 +15,7 @@ import type { PlanDraft } from "../draft";
 import { UNKNOWN } from "../evaluate/conditions";
 import type { TraceStep } from "../result";
 import { STEP, OfferedTool, type RuleRun, type RuleTarget } from "../tools/offered-tool";
+import { notesOn } from "./history-notes";
 
 const DEEPEST_CAUSE = 4;
 
@@ -74,7 +75,7 @@ export function traceStep(
   const read = new Set([
     ...result.deciding.flatMap(factsOf),
     ...(outcome === "failed" ? [] : rule.event.reads.filter(isReadable)),
-    ...factsReadBy(rule).filter(isArgument),
+    ...factsReadBy(rule).filter(isCallInput),
   ]);
   // The parameters as called are worth showing only if the call adds to the declared parameters.
   const isRedundant = (fact: Fact): boolean =>
@@ -86,6 +87,7 @@ export function traceStep(
     if (list) return (valueOf(fact) as string[]).map((glob) => toggleText(toggles, list, glob));
     return toggledValue(fact, toggles) === undefined ? [] : toggleText(toggles, ...switchOf(fact), valueOf(fact));
   });
+  const notes = target.call ? notesOn([...read], target.call) : {};
   return {
     phase: rule.phase,
     ...ruleLocation(rule),
@@ -93,6 +95,7 @@ export function traceStep(
     outcome,
     facts: Object.fromEntries(deciding.map((fact) => [fact.name, valueOf(fact)])),
     ...(unknown.length > 0 && { unknown: unknown.map(({ name }) => name) }),
+    ...(Object.keys(notes).length > 0 && { notes }),
     settings: Object.fromEntries(deciding.flatMap(settingOf)),
     toggles: [
       ...(switched === undefined || outcome === "failed" ? [] : [toggleText(toggles, "rules", rule.name, switched)]),

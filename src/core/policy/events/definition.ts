@@ -16,6 +16,8 @@ export interface EventParameter {
   readonly template?: true;
   /** The value is a list of globs, so the limit on a glob's length applies. */
   readonly globs?: true;
+  /** The value is a regular expression. */
+  readonly regex?: true;
   /** The parameter is allowed only in a phase that decides calls. */
   readonly ofCall?: true;
   /** The parameter has an effect only on a tool of this kind. */

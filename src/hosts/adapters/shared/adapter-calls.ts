@@ -79,7 +79,9 @@ export class AdapterCalls<Native> {
       ...started,
       complete: async (outcome) => {
         const completed = await started.complete(outcome);
-        return completed.isTruncated ? this.#replyOf(completed) : undefined;
+        return completed.isTruncated || completed.isRedacted || completed.isWithheld
+          ? this.#replyOf(completed)
+          : undefined;
       },
     };
   }

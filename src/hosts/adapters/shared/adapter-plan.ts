@@ -111,7 +111,7 @@ export class AdapterPlan<Native> extends AdapterCalls<Native> {
   async recordHosted(call: { readonly name: string; readonly server?: string }): Promise<void> {
     const { session, tools } = this.context;
     const tool = call.server === undefined ? tools.named(call.name) : undefined;
-    await session.conversation.bookUnjudged(keyOf(tool ?? call));
+    await session.conversation.bookUnjudged({ tool: keyOf(tool ?? call) });
   }
 
   /**

@@ -21,11 +21,15 @@ function factsLine({ facts, unknown = [] }: TraceStep): string {
   return [...known, ...unknown.map((name) => `${name} is unknown`)].join(", ");
 }
 
+const noteLines = ({ notes = {} }: TraceStep): string[] =>
+  Object.entries(notes).map(([name, note]) => `${name}: ${note}`);
+
 function ruleLines({ rule, file, line, description }: TraceStep | CallRule): string[] {
   return [`${rule}   ${file}:${line}`, description];
 }
 
-const ruleBlock = (step: TraceStep): string[] => labelledBlock(labelOf(step)!, [...ruleLines(step), factsLine(step)]);
+const ruleBlock = (step: TraceStep): string[] =>
+  labelledBlock(labelOf(step)!, [...ruleLines(step), factsLine(step), ...noteLines(step)]);
 const toggleBlock = (steps: readonly TraceStep[]): string[] =>
   labelledBlock("toggle", [...new Set(steps.flatMap(withCauses).flatMap((step) => step.toggles))]);
 
@@ -34,6 +38,9 @@ function labelOf({ event: { type, params }, outcome }: TraceStep): string | unde
   const labels: Partial<Record<typeof type, string>> = {
     deny: "denied",
     ask: "ask",
+    label: "label",
+    redact: "redacted",
+    withhold: "withheld",
     drop: "dropped",
     setExposure: "exposure",
     pin: "pinned",

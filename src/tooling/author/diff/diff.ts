@@ -1,7 +1,7 @@
 // What `specplan diff` does: it plans steps under two policy snapshots and reports the differences. The steps are those
 // that the user gives and those that the solver finds.
 import omit from "lodash/omit";
-import { factsReadBy, withKeyFacts } from "../../../core/policy/model";
+import { factsReadBy, withInputs } from "../../../core/policy/model";
 import type { PolicySnapshot } from "../../../core/policy/snapshot";
 import { prepareCatalog } from "../../../core/step/catalog";
 import type { Catalog } from "../../../core/step/types";
@@ -198,7 +198,7 @@ export async function diff(
   }
   log.record(compareLocks(before.policy, after.policy));
 
-  const read = withKeyFacts(changed.flatMap(({ rule }) => factsReadBy(rule)));
+  const read = withInputs(changed.flatMap(({ rule }) => factsReadBy(rule)));
   const facts = [...new Set([...read].flatMap(({ name, origin }) => (origin === "step" ? name : [])))].sort();
   return {
     effects: [...log.effects.values()].sort(

@@ -1,5 +1,5 @@
 // Models the final arguments of core/plan/authorize.ts. Of a schema, only a pack's list of keys is modelled.
-import { ARGUMENTS_ROOT } from "../../../core/policy/facts";
+import { ARGUMENTS_ROOT } from "../../../core/policy/fact-declaration";
 import { isClosed } from "../../../core/tools/schema/read-keywords";
 import { and, any, FALSE, ifElse, not, or, TRUE, type Bool } from "../logic/formula";
 import { equal } from "../strings/relations";

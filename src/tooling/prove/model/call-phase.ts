@@ -1,5 +1,5 @@
 // Models core/engine/call-phase.ts, with the gate of core/plan/resolve.ts.
-import { HISTORY_ROOT } from "../../../core/policy/facts";
+import { CALLED_TOOLS_ROOT } from "../../../core/policy/fact-declaration";
 import { factsOf, type Rule } from "../../../core/policy/model";
 import { CALLERS, type Caller } from "../../../core/step/types";
 import { getOrInsert } from "../../../util/caches";
@@ -95,7 +95,7 @@ export class SymbolicCallPhase {
   #history(): SymbolicJson {
     const { step, history, variables } = this.facts.draft.inputs;
     return variables.shared("history", () => {
-      const [ofStep, ofCall] = [step, history].map((each) => each.at(term(HISTORY_ROOT))) as [
+      const [ofStep, ofCall] = [step, history].map((each) => each.at(term(CALLED_TOOLS_ROOT))) as [
         SymbolicJson,
         SymbolicJson,
       ];

@@ -1,15 +1,9 @@
 // Models core/engine/facts/fact-store.ts: the symbolic value of each fact, for each target.
 import type { CoreFactName } from "../../../core/policy/core-facts";
 import { EVENTS } from "../../../core/policy/events";
-import {
-  ARGUMENTS_ROOT,
-  DEFINITION_ROOT,
-  HISTORY_ROOT,
-  isArgument,
-  valueIfAbsent,
-  VALUES_ROOT,
-} from "../../../core/policy/facts";
-import { EVERY_ITEM, factsReadBy, withKeyFacts, type Fact, type FactPath } from "../../../core/policy/model";
+import { ARGUMENTS_ROOT, DEFINITION_ROOT, CALLED_TOOLS_ROOT, VALUES_ROOT } from "../../../core/policy/fact-declaration";
+import { isCallInput, valueIfAbsent } from "../../../core/policy/facts";
+import { EVERY_ITEM, factsReadBy, withInputs, type Fact, type FactPath } from "../../../core/policy/model";
 import { Level } from "../../../core/policy/terms";
 import { PARAMETERS_AS_CALLED } from "../../../core/policy/undeclared-arguments";
 import { EMPTY } from "../../../core/policy/values";
@@ -157,7 +151,7 @@ export class SymbolicFacts implements ToolModelContext {
         own(CORE_FACTS, fact.name)?.(target, draft) ?? own(TOOL_FACT_MODELS, fact.name)?.(target.tool!, this);
       return value ? readable(value) : unconstrainedFact(fact, draft);
     }
-    if (isArgument(fact) && !target.call) return { value: constant(EMPTY[fact.type]), isUnreadable: TRUE };
+    if (isCallInput(fact) && !target.call) return { value: constant(EMPTY[fact.type]), isUnreadable: TRUE };
     const reading = this.#reading(fact, target);
     return fact.level <= Level.server && !(fact.perCall && target.call) ? readable(reading.value) : reading;
   }
@@ -193,7 +187,7 @@ export class SymbolicFacts implements ToolModelContext {
       isOfCall || fact.level > Level.server ? target : fact.level === Level.server ? target.suppliedMcp : undefined;
     const known = getOrInsert(this.#known, owner, () => new Map<Fact, SymbolicFactValue>());
     const changes = (): boolean =>
-      [...withKeyFacts([fact])].some((each) => CHANGING.has(each.name) || isUnmodelled(each));
+      [...withInputs([fact])].some((each) => CHANGING.has(each.name) || isUnmodelled(each));
     if (known.has(fact) && (fact.level <= Level.server || !changes())) return known.get(fact)!;
     const toggled = fact.level <= Level.server ? this.draft.toggles.value(fact) : constant(undefined);
     const reader = isOfCall ? target : { ...target, call: undefined };
@@ -266,7 +260,7 @@ export class SymbolicFacts implements ToolModelContext {
   /** The object that holds a path's first key: the call if it has that key, or else the step. */
   #dataFor(root: string | undefined, { call }: SymbolicTarget): SymbolicJson {
     const ofCall =
-      call && (root === ARGUMENTS_ROOT ? call.arguments : root === HISTORY_ROOT ? call.history : undefined);
+      call && (root === ARGUMENTS_ROOT ? call.arguments : root === CALLED_TOOLS_ROOT ? call.history : undefined);
     return ofCall ? ofMembers("object", [[root!, ofCall]]) : this.draft.inputs.step;
   }
 

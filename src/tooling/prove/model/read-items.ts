@@ -1,5 +1,5 @@
 // Models core/engine/facts/read-items.ts: a path with a `*`, or one of the paths that a fact gathers.
-import { DEFINITION_ROOT } from "../../../core/policy/facts";
+import { DEFINITION_ROOT } from "../../../core/policy/fact-declaration";
 import { EVERY_ITEM, type Fact, type FactPath } from "../../../core/policy/model";
 import { digest } from "../../../util/hash";
 import { always, select } from "../logic/cases";

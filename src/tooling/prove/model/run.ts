@@ -2,6 +2,7 @@
 // and an arbitrary tool from each source.
 import type { Rule } from "../../../core/policy/model";
 import { isRegistration } from "../../../core/policy/phases";
+import { runsPerCall } from "../../../core/policy/terms";
 import type { PolicySnapshot } from "../../../core/policy/snapshot";
 import { all, any, not, type Bool } from "../logic/formula";
 import { SymbolicCallPhase } from "./call-phase";
@@ -25,7 +26,7 @@ export class SymbolicRun {
     facts.readStep(servers);
     const registration = new SymbolicRegistration(facts);
     for (const phase of draft.policy.phases) {
-      if (isRegistration(phase) || phase.scope === "call") continue;
+      if (isRegistration(phase) || runsPerCall(phase.scope)) continue;
       runPhase(phase, phase.scope === "step" ? [STEP] : phase.scope === "server" ? servers : draft.tools, facts);
       if (draft.waiting.length > 0) registration.register(draft.waiting.splice(0), phase);
     }

@@ -1,0 +1,92 @@
+// Decides where a value came from, for `notFrom`: from the user's own messages, or from another fact.
+import { getOrInsert } from "../../../util/caches";
+import { toArray } from "../../../util/json";
+import { USER } from "../../policy/fact-declaration";
+import type { Fact } from "../../policy/model";
+import type { Value } from "../../policy/terms";
+import { UNKNOWN } from "../evaluate/conditions";
+import type { UserWords } from "./types";
+
+/** A shorter value is likely to be in a message by chance. */
+const MIN_USER_LENGTH = 3;
+
+const LETTER = String.raw`[\p{L}\p{N}\p{M}]`;
+const JOINER = "[._+@/-]";
+/** Letters and digits, with any joiners between them: `bob@example.com` is one token, and holds no other. */
+const TOKEN = new RegExp(`${LETTER}+(?:${JOINER}+${LETTER}+)*`, "gu");
+const WEB_PREFIX = /^(?:https?:\/\/)?(?:www\.)?/;
+const WEB_PREFIX_IN_TEXT = new RegExp(
+  String.raw`(?<!${LETTER}|${JOINER})(?:https?://(?:www\.)?|www\.)(?=${LETTER})`,
+  "gu",
+);
+/** Stands at both ends of each token, so that a search for a text finds it only as whole tokens. */
+const EDGE = "\0";
+/** Stands between messages, so that no value spans two. */
+const BREAK = "\x01";
+
+const folded = (text: string): string => text.normalize("NFKC").toLowerCase();
+
+/** The form in which values are compared. */
+const comparable = (value: string): string => folded(value).trim().replace(WEB_PREFIX, "").replace(/\/$/, "");
+
+const withEdges = (text: string): string => text.replace(TOKEN, `${EDGE}$&${EDGE}`);
+
+// To prepare a long list or a long text costs a hundred times as much as the rest of a call. The store gives the same
+// object until its content changes.
+const preparedLists = new WeakMap<object, ReadonlySet<string>>();
+const preparedWords = new WeakMap<object, string>();
+
+function setOf(values: Value): ReadonlySet<string> {
+  const prepare = (): Set<string> => new Set(toArray(values as string | readonly string[]).map(comparable));
+  return typeof values === "object" ? getOrInsert(preparedLists, values, prepare) : prepare();
+}
+
+function searchableText({ messages }: UserWords): string {
+  const prepare = (message: string): string =>
+    withEdges(folded(message).replaceAll(EDGE, BREAK).replace(WEB_PREFIX_IN_TEXT, ""));
+  return getOrInsert(preparedWords, messages, () => messages.map(prepare).join(BREAK));
+}
+
+/** @param isHost True if the value is a host name, which also counts where it starts a URL. */
+function isInWords(value: string, words: UserWords, isHost: boolean): boolean {
+  const text = searchableText(words);
+  if (value.length < MIN_USER_LENGTH || value.length > text.length) return false;
+  if (value.includes(EDGE) || value.includes(BREAK)) return false;
+  return text.includes(withEdges(value)) || (isHost && text.includes(`${EDGE}${value}/`));
+}
+
+export interface TracedOrigins {
+  /** The values that came from none of the origins. Unknown if one of them could have come from an unknown origin. */
+  readonly value: Value;
+  /** The values before any was left out. */
+  readonly found: readonly string[];
+  /** The origin of each value that was left out: `user`, or a fact's name. */
+  readonly origins: ReadonlyMap<string, string>;
+  readonly unknownOrigins: readonly string[];
+}
+
+/** Applies a fact's `notFrom` to the values that the fact has found. */
+export function traceOrigins(
+  { notFrom, read: reading, history }: Fact,
+  values: readonly string[],
+  words: UserWords | undefined,
+  read: (fact: Fact) => Value,
+): TracedOrigins {
+  const userWords = notFrom!.user ? words : undefined;
+  const isHost = (history?.value?.read ?? reading) === "host";
+  const known = notFrom!.facts.flatMap((fact) => (read(fact) === UNKNOWN ? [] : [[fact, setOf(read(fact))] as const]));
+  const origins = new Map<string, string>();
+  for (const value of new Set(values)) {
+    const text = comparable(value);
+    const ofFact = text === "" ? undefined : known.find(([, set]) => set.has(text))?.[0].name;
+    const origin = userWords && isInWords(text, userWords, isHost) ? USER : ofFact;
+    if (origin !== undefined) origins.set(value, origin);
+  }
+  const left = values.filter((value) => !origins.has(value));
+  const unknownOrigins = [
+    ...(userWords?.hasGaps ? [USER] : []),
+    ...notFrom!.facts.flatMap((fact) => (read(fact) === UNKNOWN ? fact.name : [])),
+  ];
+  const value = left.length > 0 && unknownOrigins.length > 0 ? UNKNOWN : left;
+  return { value, found: values, origins, unknownOrigins };
+}
