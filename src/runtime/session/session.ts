@@ -7,6 +7,7 @@ import type { Api, Step } from "../../core/step/types";
 import { FORMATS } from "../../providers";
 import { stopOf } from "../../providers/turn";
 import type { Answer, ModelCall, Replies, Stop, ToolResult } from "../../providers/types";
+import { userMessagesIn, type UserMessages } from "../../providers/user-messages";
 import { SpecplanError } from "../../util/errors";
 import { digest } from "../../util/hash";
 import { untilAborted } from "../../util/io/abort";
@@ -25,7 +26,7 @@ import { checkSessionOptions } from "./options";
 import { OwnTools } from "./own-tools";
 import { RequestPlanner } from "./planning";
 import type { CallOptions, SessionCall, SessionEvents, SessionOptions } from "./types";
-import { newUserMessages, type UserMessages } from "./user-words";
+import { newUserMessages } from "./user-words";
 
 const checkSessionCall = (call: SessionCall): void =>
   checkCall(isObject(call) ? { name: call.name, namespace: call.namespace } : call);
@@ -84,12 +85,13 @@ export class Session<A extends Api = Api> {
     return (this.#shownView = await this.planRequest()).plan;
   }
 
-  /** Plans the next request, and returns a copy of `request` that has the plan's tools. */
+  /** Plans the next request, and returns a copy of `request` that has the plan's tools. Notes the user's words. */
   async prepare<T extends object>(request: T): Promise<T> {
     const plan = await this.plan();
     const format = FORMATS[plan.api];
     const continued = (isObject(request) && format.continued?.(request, this.#lastTools)) || request;
     const prepared = plan.applyTo(continued) as T & JsonObject;
+    await this.noteUserMessages(() => userMessagesIn(request as JsonObject, plan.api));
     this.#lastTools = [...format.readTools(prepared)];
     return prepared;
   }

@@ -2,14 +2,7 @@
 //
 // A host that shortens a conversation puts a summary in the user's role, in place of the earlier messages. A summary
 // repeats what tools have returned, so it must not count. A message counts only where the user could have added it.
-
-/** What a request's messages hold in the user's role. Tool results and other added messages are already left out. */
-export interface UserMessages {
-  /** The text of each message, oldest first. */
-  readonly texts: readonly string[];
-  /** True if the last of `texts` is also the request's last message. */
-  readonly endsRequest: boolean;
-}
+import type { UserMessages } from "../../providers/user-messages";
 
 /**
  * The messages to add to the user's words.
