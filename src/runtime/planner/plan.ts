@@ -31,7 +31,7 @@ import { FormatMismatchError, SpecplanError } from "../../util/errors";
 import { deepFreeze } from "../../util/json";
 import { quote } from "../../util/text";
 import type { ContentCaches } from "./content-caches";
-import { explainCall, type CallExplanation } from "./explain/explain-call";
+import { explainVerdict, type CallExplanation } from "./explain/explain-call";
 import { explain, type Explanation } from "./explain/explain-tool";
 import { nestedTools, type NestedTool } from "./nested-tools";
 import {
@@ -332,8 +332,9 @@ export class Plan {
   }
 
   /** Like `authorize`, but also reports each rule's source line and the arguments that it read. */
-  explainCall(call: ToolCall): Promise<CallExplanation> {
-    return explainCall(call, this.#authorizer, this.#result);
+  async explainCall(call: ToolCall): Promise<CallExplanation> {
+    const decided = await this.#authorizer.decide(call);
+    return explainVerdict(call.name, decided, this.#result);
   }
 
   /**

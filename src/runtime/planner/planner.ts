@@ -62,16 +62,20 @@ export class Planner<Attributes extends object = object> {
   readonly #shadow: { readonly store: PolicyStore; readonly steps: Shadow } | undefined;
   readonly #stopWatching: readonly (() => void)[];
 
-  /** @internal */
-  constructor(options: PlannerOptions) {
+  /**
+   * @param loaded Replaces the rules and toggles of `options`, for a command that has already loaded its policy.
+   * @internal
+   */
+  constructor(options: PlannerOptions, loaded?: { readonly snapshot: PolicySnapshot; readonly maker: PlanMaker }) {
     checkPlannerOptions(options);
     const { rules, shadow } = options;
     this.#sources = [...toArray(options.toggles)];
     this.#store = new PolicyStore(
       stackOf(rules, "rules"),
       this.#sources.filter((source) => typeof source !== "function"),
+      loaded?.snapshot,
     );
-    this.#maker = new PlanMaker(options.cache, options.search);
+    this.#maker = loaded?.maker ?? new PlanMaker(options.cache, options.search);
     this.#clock = options.now ?? (() => Date.now());
     if (shadow) {
       const store = new PolicyStore(stackOf(shadow.rules ?? rules, "shadow.rules"), toArray(shadow.toggles));

@@ -35,6 +35,8 @@ export interface CompletedOutput extends CallOutput {
   readonly redactor?: Redactor;
   /** The result rules that fired. */
   readonly resultRules?: readonly Reason[];
+  /** The outcome of each result rule that could fire. It quotes the result as the tool gave it. */
+  readonly resultSteps?: ResultEvaluation["steps"];
 }
 
 /** A call that was admitted, and whose output has come. */
@@ -114,7 +116,7 @@ export class Completer {
       completed = withheld(output, `${plan.result.wording.resultWithheld} ${detail}`.trim());
     } else completed = redactor ? redacted(output, redactor) : output;
     if (booking) await this.#store(evaluation, booking);
-    return { ...truncated(completed, caller, plan), resultRules };
+    return { ...truncated(completed, caller, plan), resultRules, resultSteps: evaluation?.steps };
   }
 
   /** The current plan, unless the tool has gone from it, or there is none. */

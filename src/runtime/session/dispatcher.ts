@@ -8,6 +8,7 @@ import { SpecplanError, StoreError } from "../../util/errors";
 import type { JsonObject } from "../../util/json";
 import { Queue } from "../../util/queue";
 import { quote } from "../../util/text";
+import { explainVerdict, type CallExplanation } from "../planner/explain/explain-call";
 import { ApprovalPendingError } from "../store/approvals";
 import type { StoredApproval } from "../store/types";
 import { ActiveCall, type DispatchOptions, type SessionContext } from "./active-call";
@@ -124,11 +125,21 @@ export class Dispatcher {
 
   /** The verdict that the call would get now. Rejects if planning or the store fails. */
   async judge(view: PlanView, call: SessionCall): Promise<Verdict> {
+    return (await this.#judgeNow(view, call, {})).verdict;
+  }
+
+  /** Like `judge`, with the rules that decided. */
+  async explain(view: PlanView, call: SessionCall, options: DispatchOptions = {}): Promise<CallExplanation> {
+    const judgement = await this.#judgeNow(view, call, options);
+    return explainVerdict(call.name, judgement, judgement.plan.result);
+  }
+
+  async #judgeNow(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<Judgement> {
     const { conversation } = this.session;
     await conversation.refresh(false);
-    const active = this.#begin(view, call, {});
+    const active = this.#begin(view, call, options);
     try {
-      return (await judge(active.call, conversation.calledTools, view)).verdict;
+      return await judge(active.call, conversation.calledTools, view);
     } finally {
       active.release();
     }

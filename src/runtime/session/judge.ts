@@ -39,6 +39,8 @@ export interface Judgement<V extends Verdict = Verdict> {
   readonly effects?: CallEffects;
   /** What must still hold when a permitted call is booked. */
   readonly rechecks?: readonly Recheck[];
+  /** The trace of the call rules in `plan`, if they have run. */
+  readonly judged?: TracedVerdict["judged"];
 }
 
 /** Why a call does not start. */
@@ -120,17 +122,18 @@ async function judgeOn(
   const call = { calledTools, ...given };
   const shown: TracedVerdict = earlier ? { verdict: earlier } : await view.plan.decide(call);
   const first = shown.verdict;
-  if (first.decision === "deny") return refusalOf(view.plan, first);
+  if (first.decision === "deny") return { ...refusalOf(view.plan, first), judged: shown.judged };
   const plan = await view.planNow(calledTools);
   if (plan === view.plan && !earlier)
-    return { plan, verdict: first, effects: shown.effects, rechecks: toArray(shown.recheck) };
+    return { plan, verdict: first, effects: shown.effects, rechecks: toArray(shown.recheck), judged: shown.judged };
 
   const again = await authorizeAgain(plan, first.entry, call);
   if (!again) return refused(plan, call, "denied", "denied");
   const current = again.verdict;
-  if (current.decision === "deny") return refusalOf(plan, current);
+  if (current.decision === "deny") return { ...refusalOf(plan, current), judged: again.judged };
   if (!isEqual(first.arguments, current.arguments)) return refused(plan, call, "changed");
-  const judged = { plan, effects: again.effects, rechecks: [...toArray(shown.recheck), ...toArray(again.recheck)] };
+  const rechecks = [...toArray(shown.recheck), ...toArray(again.recheck)];
+  const judged = { plan, effects: again.effects, rechecks, judged: again.judged };
   if (first.decision === "allow") return { ...judged, verdict: current };
   const asking = current.decision === "ask" ? current : { ...first, entry: current.entry };
   return { ...judged, verdict: { ...asking, reasons: unionBy(current.reasons, first.reasons, "rule") } };

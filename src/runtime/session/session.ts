@@ -14,6 +14,7 @@ import { untilAborted } from "../../util/io/abort";
 import { isObject, isStringArray, toArray, type JsonObject } from "../../util/json";
 import { notifyListener } from "../../util/listeners";
 import { canonicalJson } from "../../util/sorted-keys";
+import type { CallExplanation } from "../planner/explain/explain-call";
 import type { Plan } from "../planner/plan";
 import type { Conversation, ConversationSettings } from "../store/conversation";
 import type { SessionState } from "../store/session-state";
@@ -67,7 +68,10 @@ export class Session<A extends Api = Api> {
    * @param settings Replace the store's own settings for this conversation.
    * @internal
    */
-  constructor(options: SessionOptions, settings?: Partial<Pick<ConversationSettings, "idleMs" | "hasOperator">>) {
+  constructor(
+    options: SessionOptions,
+    settings?: Partial<Pick<ConversationSettings, "idleMs" | "hasOperator" | "now">>,
+  ) {
     checkSessionOptions(options);
     const { id = randomUUID(), requester, state } = options;
     const store = options.store ?? createPrivateStore(options.planner);
@@ -188,6 +192,17 @@ export class Session<A extends Api = Api> {
   async judge(call: SessionCall): Promise<Verdict> {
     checkSessionCall(call);
     return this.#dispatcher.judge(this.#shownView ?? (await this.#implicitView()), call);
+  }
+
+  /**
+   * Like `judge`, but also says why: each rule's source line, and the arguments, counts, sums and origins that it read.
+   *
+   * @example
+   * console.log((await session.explain({ name: "refund", arguments: { amount: 900 } })).text);
+   */
+  async explain(call: SessionCall): Promise<CallExplanation> {
+    checkSessionCall(call);
+    return this.#dispatcher.explain(this.#shownView ?? (await this.#implicitView()), call);
   }
 
   on<E extends keyof SessionEvents>(event: E, listener: (detail: SessionEvents[E]) => void): this {

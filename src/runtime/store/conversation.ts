@@ -28,6 +28,8 @@ export interface ConversationSettings extends ApprovalSettings {
   readonly idleMs: number;
   /** A saved state to add to the conversation. */
   readonly state: SessionState | undefined;
+  /** The clock of the history. Policy tests replace it. */
+  readonly now: () => number;
 }
 
 /**
@@ -299,7 +301,7 @@ export class Conversation {
     const { id, settings } = this;
     let record!: ConversationRecord;
     const result = await this.database.transact(id, async (transaction) => {
-      const now = Date.now();
+      const now = settings.now();
       if (expectsWrite) transaction.assumeUnchanged(this.#ref);
       const before = (await transaction.get(this.#ref)) ?? emptyRecord(id, now);
       record = { ...before };
@@ -350,7 +352,7 @@ export class Conversation {
     const isChanged = values.some(([key, json], at) => stored[at]?.[0] !== key || stored[at][1] !== json);
     if (isChanged || (stored.length > 0 && this.#isRenewalDue(saved!.savedAt))) {
       record.hasScriptValues = true;
-      transaction.set(ref, { savedAt: Date.now(), values }, this.settings.idleMs);
+      transaction.set(ref, { savedAt: this.settings.now(), values }, this.settings.idleMs);
     }
     return values;
   }
@@ -373,7 +375,7 @@ export class Conversation {
   }
 
   #isRenewalDue(savedAt: number): boolean {
-    return Date.now() - savedAt > this.settings.idleMs / RENEWALS_PER_IDLE_TIME;
+    return this.settings.now() - savedAt > this.settings.idleMs / RENEWALS_PER_IDLE_TIME;
   }
 }
 

@@ -138,8 +138,8 @@ export class Store {
 
   /** @internal */
   conversation(id: string, settings: Partial<ConversationSettings>): Conversation {
-    const { requester, state, idleMs = this.#options.idleMs, hasOperator = true } = settings;
-    return new Conversation(this.database, id, { ...this.#options, requester, state, idleMs, hasOperator });
+    const { requester, state, idleMs = this.#options.idleMs, hasOperator = true, now = () => Date.now() } = settings;
+    return new Conversation(this.database, id, { ...this.#options, requester, state, idleMs, hasOperator, now });
   }
 
   async #pending<T extends Pick<StoredApproval, "id" | "createdAt">>(

@@ -1,6 +1,6 @@
 // Explains the verdict on one call: which rules were tried, and the values that they read.
 import type { PlanResult, TraceStep } from "../../../core/engine";
-import type { Authorizer, ToolCall, Verdict } from "../../../core/plan/authorize";
+import type { TracedVerdict, Verdict } from "../../../core/plan/authorize";
 import { callText } from "./explain-text";
 
 /** Why a call got its verdict. It contains the arguments that rules read, so do not log it if those may be secret. */
@@ -14,13 +14,13 @@ export interface CallExplanation {
   readonly text: string;
 }
 
-export async function explainCall(
-  call: ToolCall,
-  authorizer: Authorizer,
+/** @param name The name that the tool was called by. */
+export function explainVerdict(
+  name: string,
+  { verdict, judged }: TracedVerdict,
   { trace }: PlanResult,
-): Promise<CallExplanation> {
-  const { verdict, judged } = await authorizer.decide(call);
-  if (!judged) return { verdict, steps: [], text: callText(call.name, verdict, []) };
+): CallExplanation {
+  if (!judged) return { verdict, steps: [], text: callText(name, verdict, []) };
   const steps = [...trace.steps(judged.index).filter(({ event }) => event.type === "bind"), ...judged.steps()];
   return { verdict, steps, text: callText(judged.entry.id, verdict, steps) };
 }

@@ -119,6 +119,16 @@ export function callText(name: string, verdict: Verdict, steps: readonly TraceSt
   ].join("\n");
 }
 
+/** @param shown What the model gets. */
+export function resultText(outcome: string, steps: readonly TraceStep[], shown: string): string {
+  return [
+    `result   ${outcome}`,
+    ...steps.flatMap(ruleBlock),
+    ...toggleBlock(steps),
+    ...labelledBlock("gets", shown.split("\n")),
+  ].join("\n");
+}
+
 export function noMatchText(query: string, near: readonly string[], servers: readonly ServerState[]): string {
   const down = servers.filter(({ status }) => status !== "ready");
   return [

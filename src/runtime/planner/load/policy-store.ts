@@ -53,20 +53,28 @@ export class PolicyStore {
   readonly #made = new Map<string, unknown>();
   #sources = new PolicyFiles();
 
-  /** @throws InvalidPolicyError, LimitExceededError. At the start there is nothing good to fall back on. */
+  /**
+   * @param loaded The snapshot to start with. If it is given, no file is read.
+   * @throws InvalidPolicyError, LimitExceededError. At the start there is nothing good to fall back on.
+   */
   constructor(
     private readonly stack: readonly LayerSpec[],
     private readonly toggles: readonly (string | Toggles)[],
+    loaded?: PolicySnapshot,
   ) {
+    this.snapshot = loaded ?? this.#readAll();
+  }
+
+  #readAll(): PolicySnapshot {
     const policy = this.#readRules();
     const errors: Diagnostic[] = [];
-    const parts = toggles.map((source) =>
+    const parts = this.toggles.map((source) =>
       typeof source === "string"
         ? this.#readToggles(source, policy, {}, errors)
         : acceptToggles(source, policy, "toggles"),
     );
     if (errors.length > 0) throw new InvalidPolicyError(errors);
-    this.snapshot = snapshotOf(policy, parts);
+    return snapshotOf(policy, parts);
   }
 
   /** The content of the files that have changed since they were read, or an empty string if none has. */
