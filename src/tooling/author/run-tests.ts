@@ -1,7 +1,6 @@
 // Runs one policy test: plans the test's step, and compares the plan and the verdicts with what the test expects.
 import isEqual from "lodash/isEqual";
 import { definedTools } from "../../core/engine";
-import type { Verdict } from "../../core/plan/authorize";
 import { ENTRY_SURFACES, placementOf, surfacesOf, type Entry } from "../../core/plan/entries";
 import type { Policy } from "../../core/policy/model";
 import { snapshotOf } from "../../core/policy/snapshot";
@@ -11,18 +10,17 @@ import { explanationText } from "../../runtime/planner/explain/explain-text";
 import { findMatches, type Match } from "../../runtime/planner/explain/find-tools";
 import { PlanMaker } from "../../runtime/planner/make-plan";
 import type { Plan } from "../../runtime/planner/plan";
+import { createPrivateStore } from "../../runtime/store/store";
 import { SpecplanError } from "../../util/errors";
 import { hasWildcard } from "../../util/glob";
-import { isArray, isStringArray, type JsonObject } from "../../util/json";
+import { isArray } from "../../util/json";
 import { quote } from "../../util/text";
+import { checkVerdict, type ExpectedCall } from "./expected-calls";
 import { unusedEntries } from "./name-checks";
-import type { PlanExpectation, ExpectedCall, PolicyTest } from "./test-files";
-import { HISTORY_KEYS, TypedHistory } from "./typed-history";
-
-export interface TestFailure {
-  readonly message: string;
-  readonly explanation: string;
-}
+import { runConversation } from "./run-conversation";
+import type { PlanExpectation, PolicyTest } from "./test-files";
+import { TestFindings, type TestFailure } from "./test-findings";
+import { TypedHistory } from "./typed-history";
 
 export interface TestResult {
   readonly test: PolicyTest;
@@ -117,43 +115,11 @@ function checkPlan(plan: Plan, expect: PlanExpectation): TestFailure[] {
   ];
 }
 
-/**
- * Describes how a verdict differs from the expected one, or returns undefined if it does not. A call to an unknown tool
- * fails the test, unless the test expects the code `unknown`.
- */
-function mismatchOf({ expect, rule, code, runsWith }: ExpectedCall, verdict: Verdict): string | undefined {
-  const { decision, reason } = verdict;
-  const [actualCode, actualArguments] = decision === "deny" ? [verdict.code] : [undefined, verdict.arguments];
-  if (actualCode === "unknown" && code !== actualCode) return `${expect}, but there is no such tool`;
-  if (decision !== expect) return `${expect}, but the verdict is ${decision}`;
-  const deciding = decision === "ask" ? verdict.reasons!.map((each) => each.rule) : reason ? [reason.rule] : [];
-  if (rule !== undefined && !deciding.includes(rule))
-    return `${expect} by ${rule}, but ${deciding.join(" and ") || "no rule"} decided`;
-  if (code !== undefined && code !== actualCode) return `the code ${code}, but it has ${actualCode ?? "none"}`;
-  return runsWith && !isEqual(runsWith, actualArguments)
-    ? `to run with ${quote(runsWith)}, but it has ${quote(actualArguments)}`
-    : undefined;
-}
-
-async function checkCalls(
-  plan: Plan,
-  calls: readonly ExpectedCall[],
-  fired: Set<string>,
-): Promise<Pick<TestResult, "failures" | "warnings">> {
-  const failures: TestFailure[] = [];
-  const warnings: string[] = [];
-  for (const [index, call] of calls.entries()) {
-    const { verdict, steps, text } = await plan.explainCall(call);
-    for (const { rule, outcome } of steps) if (outcome === "applied" || outcome === "overruled") fired.add(rule);
-    const mismatch = mismatchOf(call, verdict);
-    if (mismatch)
-      failures.push({ message: `Call ${index + 1}, to ${call.name}: expected ${mismatch}.`, explanation: text });
-    else if (verdict.decision === "deny" && verdict.code === "invalid_arguments" && call.code === undefined)
-      warnings.push(
-        `Call ${index + 1}, to ${call.name}, reached no call rule. If that is meant, add "code": "invalid_arguments". ${verdict.message}`,
-      );
-  }
-  return { failures, warnings };
+/** Judges each call as the first call of an empty conversation. */
+async function checkCalls(plan: Plan, calls: readonly ExpectedCall[], findings: TestFindings): Promise<void> {
+  const { history } = createPrivateStore().conversation("test", {});
+  for (const [index, call] of calls.entries())
+    checkVerdict(`Call ${index + 1}, to ${call.name}`, call, await plan.explainCall({ ...call, history }), findings);
 }
 
 /** Warns of each `deny` and `ask` entry of the test's own toggles that matches no tool. */
@@ -167,57 +133,35 @@ function unusedToggles({ toggles }: PolicyTest, { result }: Plan, policy: Policy
   return unused.map((entry) => `toggles: ${quote(entry)} matches no tool.`);
 }
 
-/**
- * Plans the test's step. If the step's history names a tool by anything but its key, a first plan finds that key, and
- * the step is planned again.
- */
-async function planWithKeys(step: JsonObject, make: (step: unknown) => Promise<Plan>): Promise<[Plan, TypedHistory]> {
-  const plan = await make(step);
-  const history = new TypedHistory(plan);
-  const resolved = { ...step };
-  for (const key of HISTORY_KEYS) if (isStringArray(step[key])) resolved[key] = history.keysOf(step[key], key);
-  return [isEqual(resolved, step) ? plan : await make(resolved), history];
-}
-
 export async function runTest(
   test: PolicyTest,
   policy: Policy,
   toggles: readonly Toggles[] = [],
   maker = new PlanMaker(),
 ): Promise<TestResult> {
-  let plan: Plan;
-  let history: TypedHistory;
+  const findings = new TestFindings();
+  const { failures, warnings, fired } = findings;
   try {
     const snapshot = snapshotOf(policy, [...toggles, test.toggles]);
-    [plan, history] = await planWithKeys(test.step as JsonObject, (step) => maker.make(snapshot, step));
+    const make = (step: unknown): Promise<Plan> => maker.make(snapshot, step);
+    const typed = new TypedHistory(await make(test.step));
+    // If the step's history names a tool by anything but its key, the step is planned again with that key.
+    const step = typed.stepWithKeys(test.step);
+    const plan = isEqual(step, test.step) ? typed.plan : await make(step);
+    findings.addPlan(plan);
+    const calls = test.calls.map((call, index) => ({
+      ...call,
+      calledTools: typed.keysOf(call.calledTools ?? [], `calledTools of call ${index + 1}`),
+    }));
+    findings.addNameProblems(typed);
+    failures.push(...checkPlan(plan, test.expect));
+    await checkCalls(plan, calls, findings);
+    if (test.conversation.length > 0) await runConversation(test, { snapshot, maker }, findings);
+    warnings.push(...unusedToggles(test, plan, policy));
   } catch (error) {
     if (!(error instanceof SpecplanError)) throw error;
-    const failures =
-      error.code === test.expect.error
-        ? []
-        : [{ message: `The plan failed with ${error.code}.`, explanation: error.message }];
-    return {
-      test,
-      failures,
-      warnings: [],
-      fired: new Set("rule" in error && typeof error.rule === "string" ? [error.rule] : []),
-    };
+    if (error.code !== test.expect.error) findings.fail(`The plan failed with ${error.code}.`, error.message);
+    if ("rule" in error && typeof error.rule === "string") fired.add(error.rule);
   }
-  const fired = plan.result.trace.fired();
-  const calls = test.calls.map((call, index) => ({
-    ...call,
-    calledTools: history.keysOf(call.calledTools ?? [], `calledTools of call ${index + 1}`),
-  }));
-  const ofCalls = await checkCalls(plan, calls, fired);
-  const failures = [
-    ...Array.from(history.errors, (message) => ({ message, explanation: "" })),
-    ...checkPlan(plan, test.expect),
-    ...ofCalls.failures,
-  ];
-  return {
-    test,
-    failures,
-    warnings: [...history.warnings, ...ofCalls.warnings, ...unusedToggles(test, plan, policy)],
-    fired,
-  };
+  return { test, failures, warnings: [...new Set(warnings)], fired };
 }

@@ -1,13 +1,11 @@
 // Finds, validates and reads the `*.test.json` files in which authors test a policy.
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
-import { DENIAL_CODES, type DenialCode, type ToolCall, type Verdict } from "../../core/plan/authorize";
 import { diagnoseAll, formatProblem } from "../../core/policy/documents";
 import { FILE_HEADER } from "../../core/policy/file-schemas";
 import type { Policy } from "../../core/policy/model";
 import type { Toggles } from "../../core/policy/toggles";
 import { togglesProblems } from "../../core/policy/toggles/checks";
-import { CALL_KEYS } from "../../core/step/schema";
 import { EXPOSURES, type Exposure } from "../../core/step/types";
 import { PolicyFiles } from "../../runtime/planner/load/sources";
 import type { Diagnostic, Problem } from "../../util/diagnostics";
@@ -15,7 +13,9 @@ import { InvalidPolicyError } from "../../util/errors";
 import { readDocument } from "../../util/io/files";
 import { isObject, overlay, type JsonObject } from "../../util/json";
 import { compareUtf8 } from "../../util/text";
-import { BOOLEAN, closed, OBJECT, STRING, STRINGS, validator } from "../../util/validate";
+import { BOOLEAN, closed, STRING, STRINGS, validator } from "../../util/validate";
+import { CALL_SCHEMA, type ExpectedCall } from "./expected-calls";
+import { turnProblems, turnSchema, type Turn } from "./turns";
 
 export interface PlanExpectation {
   readonly listed?: readonly string[];
@@ -30,13 +30,6 @@ export interface PlanExpectation {
   readonly error?: string;
 }
 
-export interface ExpectedCall extends ToolCall {
-  readonly expect: Verdict["decision"];
-  readonly rule?: string;
-  readonly code?: DenialCode;
-  readonly runsWith?: JsonObject;
-}
-
 export interface PolicyTest {
   readonly name: string;
   /** Where the test is written, as `file:line`. */
@@ -45,6 +38,8 @@ export interface PolicyTest {
   readonly toggles: Toggles;
   readonly expect: PlanExpectation;
   readonly calls: readonly ExpectedCall[];
+  /** The `step` of a turn is whole: the test's step, with the turn's own merged over it. */
+  readonly conversation: readonly Turn[];
 }
 
 const nameList = (description: string): JsonObject => ({ ...STRINGS, description });
@@ -80,22 +75,17 @@ export function testFileSchema(step: JsonObject = {}, toggles: JsonObject = {}):
       description: "The error code that planning must fail with.",
     },
   });
-  const call = closed(
-    {
-      ...CALL_KEYS,
-      expect: { enum: ["allow", "ask", "deny"] },
-      rule: { ...STRING, description: "The rule that must deny the call, or one of the rules that ask." },
-      code: { enum: DENIAL_CODES, description: "The code that the denial must have." },
-      runsWith: { ...OBJECT, description: "The arguments that the tool must get, including bound arguments." },
-    },
-    ["name", "expect"],
-  );
   const calls = {
     type: "array",
-    items: call,
-    description: "Calls to the plan's tools, each with its expected verdict.",
+    items: CALL_SCHEMA,
+    description: "Calls to the plan's tools, each with its expected verdict. Each is the first call of a conversation.",
   };
-  const test = closed({ name: STRING, step: stepOrFile, toggles, expect, calls }, ["name"]);
+  const conversation = {
+    type: "array",
+    items: turnSchema(stepOrFile),
+    description: "The user's messages, and calls with their results. The turns run in order, and share a history.",
+  };
+  const test = closed({ name: STRING, step: stepOrFile, toggles, expect, calls, conversation }, ["name"]);
   return closed(
     {
       ...FILE_HEADER,
@@ -110,22 +100,31 @@ const validate = validator(testFileSchema());
 
 interface TestFileJson {
   step?: unknown;
-  tests: { name: string; step?: unknown; toggles?: Toggles; expect?: PlanExpectation; calls?: ExpectedCall[] }[];
+  tests: {
+    name: string;
+    step?: unknown;
+    toggles?: Toggles;
+    expect?: PlanExpectation;
+    calls?: ExpectedCall[];
+    conversation?: Turn[];
+  }[];
 }
 
 function testProblems(
-  { expect = {}, calls = [], toggles = {} }: TestFileJson["tests"][number],
+  { expect = {}, calls = [], conversation = [], toggles = {} }: TestFileJson["tests"][number],
   index: number,
   policy: Policy,
 ): Problem[] {
   const path = ["tests", index, "expect"];
-  const assertions = Object.entries({ ...expect, calls }).filter(([, value]) =>
+  const callTurns = conversation.filter((turn) => "name" in turn);
+  const assertions = Object.entries({ ...expect, calls, callTurns }).filter(([, value]) =>
     typeof value === "object" ? Object.keys(value).length > 0 : value !== false,
   );
-  const problems = togglesProblems(toggles, policy).map((problem) => ({
+  const problems: Problem[] = togglesProblems(toggles, policy).map((problem) => ({
     ...problem,
     path: ["tests", index, "toggles", ...problem.path],
   }));
+  problems.push(...conversation.flatMap((turn, at) => turnProblems(turn, ["tests", index, "conversation", at])));
   if (assertions.length === 0) {
     problems.push({
       code: "empty_expectation",
@@ -166,14 +165,18 @@ export function readTests(files: readonly string[], policy: Policy): PolicyTest[
     diagnostics.push(...diagnoseAll(document, problems));
     if (problems.length > 0) return [];
     const shared = inlineFiles(json.step ?? {}, file);
-    return json.tests.map(({ name, step, toggles = {}, expect = {}, calls = [] }, index) => {
+    return json.tests.map(({ name, step, toggles = {}, expect = {}, calls = [], conversation = [] }, index) => {
+      const whole = overlay(shared, inlineFiles(step, file));
       return {
         name,
         location: `${file}:${document.locate(["tests", index]).line}`,
-        step: overlay(shared, inlineFiles(step, file)),
+        step: whole,
         toggles,
         expect,
         calls,
+        conversation: conversation.map((turn) =>
+          "newConversation" in turn ? { ...turn, step: overlay(whole, inlineFiles(turn.step, file)) } : turn,
+        ),
       };
     });
   });

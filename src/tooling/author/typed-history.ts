@@ -3,6 +3,7 @@ import once from "lodash/once";
 import { policyOf } from "../../runtime/planner/make-plan";
 import type { Plan } from "../../runtime/planner/plan";
 import { typedNameResolver } from "../../runtime/planner/typed-names";
+import { isStringArray, type JsonObject } from "../../util/json";
 import { didYouMean, suggest } from "../../util/suggest";
 import { holdsToolKeys, keyMismatch } from "../prove/impossible-values";
 import { allComparedTexts } from "../prove/written-values";
@@ -21,7 +22,14 @@ export class TypedHistory {
   /** The names and patterns that the policy compares with keys. */
   readonly #mentioned = once(() => allComparedTexts(policyOf(this.plan), []).filter(({ fact }) => holdsToolKeys(fact)));
 
-  constructor(private readonly plan: Plan) {}
+  constructor(readonly plan: Plan) {}
+
+  /** The plan's step, with a key in place of each name in its history. */
+  stepWithKeys(step: unknown): JsonObject {
+    const resolved = { ...(step as JsonObject) };
+    for (const key of HISTORY_KEYS) if (isStringArray(resolved[key])) resolved[key] = this.keysOf(resolved[key], key);
+    return resolved;
+  }
 
   /**
    * The key of each name. A name that does not resolve stays as it is.
