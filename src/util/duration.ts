@@ -15,3 +15,9 @@ export function parseDuration(text: string): number | undefined {
   const ms = parts.reduce((sum, [, count, unit]) => sum + Number(count) * MS_PER_UNIT[unit!]!, 0);
   return ms > 0 && parts.map(([part]) => part).join("") === text ? ms : undefined;
 }
+
+/** A time in the largest unit that fits exactly, such as `90m`. */
+export function formatDuration(ms: number): string {
+  const [unit, size] = Object.entries(MS_PER_UNIT).findLast(([, each]) => ms % each === 0) ?? ["s", MS_PER_UNIT.s!];
+  return `${ms / size}${unit}`;
+}

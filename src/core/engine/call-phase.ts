@@ -155,7 +155,11 @@ export class CallJudge implements CallPhase {
   rules(index: number): CallRule[] {
     const tool = this.#tool(index);
     const rules = tool.isRegistered ? this.#residual.allOf(tool) : [];
-    return rules.map((rule) => ({ ...ruleLocation(rule), decision: rule.event.type as CallRule["decision"] }));
+    return rules.map((rule) => ({
+      ...ruleLocation(rule),
+      decision: rule.event.type as CallRule["decision"],
+      params: rule.event.params,
+    }));
   }
 
   constraints(index: number, caller: Caller): CallConstraints {

@@ -117,6 +117,8 @@ export interface Trace {
 export interface CallRule extends Pick<TraceStep, "rule" | "description" | "file" | "line"> {
   /** The rule's event. */
   readonly decision: CallDecision["decision"] | keyof typeof CALL_EVENTS;
+  /** The event's parameters, as the file has them. */
+  readonly params: TraceStep["event"]["params"];
 }
 
 /** The keys that lead to a value inside a call's arguments. `null` stands for any key or index. */

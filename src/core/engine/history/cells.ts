@@ -1,5 +1,6 @@
 // Connects one call to the cells of the history: which cell a fact reads, and what the call or its result adds.
 import Big from "big.js";
+import { formatDuration } from "../../../util/duration";
 import { digest } from "../../../util/hash";
 import { matchesAny } from "../../../util/glob";
 import { NONE, toArray } from "../../../util/json";
@@ -116,8 +117,9 @@ export class CallCells {
     };
   }
 
-  #scopeText({ same, per }: HistoryDefinition): string {
+  #scopeText({ same, per, withinMs }: HistoryDefinition): string {
     const inputs = [...same, ...toArray(per)].map((input) => `${input.name} = ${quote(this.read(input))}`);
-    return inputs.length > 0 ? ` with ${inputs.join(" and ")}` : "";
+    const window = withinMs === undefined ? "" : ` in the last ${formatDuration(withinMs)}`;
+    return `${inputs.length > 0 ? ` with ${inputs.join(" and ")}` : ""}${window}`;
   }
 }
