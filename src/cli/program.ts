@@ -129,9 +129,13 @@ export function createProgram(onExit?: (exitCode: ExitCode) => void): Command {
       choice("--caller <caller>", "who makes the call", CALLERS),
       repeated("--called <tool>", "any name of a tool that was called earlier; may be repeated"),
       new Option("--no-lookup", "take each --called as a key, also if no tool in the step has it"),
+      repeated("--user <text>", "a message that the user wrote before the call; may be repeated"),
+      new Option("--result <json|text>", "also explain the result rules, as if the tool returned this"),
+      new Option("--conversation <id>", "judge the call in this stored conversation, which is not changed"),
+      new Option("--store <location>", "the store to read; with --conversation, the default is that of other commands"),
       format("text", "table", "json", ...APIS),
     ],
-    async () => (await import("./commands/plan.js")).explain,
+    async () => (await import("./commands/explain.js")).explain,
   );
   add(
     "init <folder>",

@@ -20,6 +20,8 @@ export interface StoreCommandOptions extends StoreFlags {
   readonly format: "text" | "json";
 }
 
+type WrapBackend = (backend: StoreBackend) => StoreBackend;
+
 const STATE_DIRECTORY_IN_HOME: Partial<Record<NodeJS.Platform, string>> = {
   darwin: "Library/Application Support",
   win32: "AppData/Local",
@@ -49,9 +51,9 @@ const NO_HOME: StoreBackend = {
 };
 
 /** Does no I/O, so a server starts while its store is down. A folder is made when it is first used. */
-export function createStore({ store: location = defaultFolder(), approvalTtl }: StoreFlags): Store {
+export function createStore({ store: location = defaultFolder(), approvalTtl }: StoreFlags, wrap?: WrapBackend): Store {
   const backend = location === undefined ? NO_HOME : backendAt(location);
-  return new Store(backend, { approvalMs: approvalTtl && Math.ceil(approvalTtl * 1000) });
+  return new Store(wrap?.(backend) ?? backend, { approvalMs: approvalTtl && Math.ceil(approvalTtl * 1000) });
 }
 
 /** No other process can open a store in memory. */
@@ -63,11 +65,15 @@ const namesIn = (folder: string): string[] | undefined =>
   statSync(folder, { throwIfNoEntry: false }) && readdirSync(folder);
 
 /** Opens a store for one command, and never creates one: a mistyped folder must not pass for an empty store. */
-export async function withExistingStore<T>(flags: StoreFlags, use: (store: Store) => Promise<T>): Promise<T> {
+export async function withExistingStore<T>(
+  flags: StoreFlags,
+  use: (store: Store) => Promise<T>,
+  wrap?: WrapBackend,
+): Promise<T> {
   if (isInMemory(flags))
     throw usageError("A store in memory is private to its process. Give the server a folder or a redis:// URL.");
   const location = flags.store ?? defaultFolder();
-  let store = createStore(flags);
+  let store = createStore(flags, wrap);
   if (location !== undefined && !location.includes("://")) {
     const names = namesIn(location);
     if (!names?.includes(DATABASE_FILE) && !names?.includes(MARKER_FILE)) {

@@ -41,6 +41,7 @@ export type DiagnosticCode =
   | "matches_nothing"
   | "unfilled_template"
   | "pattern_syntax"
+  | "quotes_result"
   | "shadowed_name"
   | "unlisted_file"
   | "run_out"

@@ -1,9 +1,9 @@
 import once from "lodash/once";
-import { APIS, type Api, type Caller, type Step } from "../../core/step/types";
+import { APIS, type Api, type Step } from "../../core/step/types";
 import type { Plan, PlanJson } from "../../runtime/planner/plan";
 import { Planner } from "../../runtime/planner/planner";
 import { typedNameResolver } from "../../runtime/planner/typed-names";
-import { HISTORY_KEYS, TypedHistory } from "../../tooling/author/typed-history";
+import { HISTORY_KEYS } from "../../tooling/author/typed-history";
 import { summarise } from "../../util/diagnostics";
 import { readDocument } from "../../util/io/files";
 import { isArray, isObject } from "../../util/json";
@@ -16,13 +16,6 @@ import { readStepInput, type StepOptions } from "../step-input";
 export interface PlanOptions extends PolicyOptions, StepOptions {
   readonly format: "table" | "text" | "json" | Api;
   readonly previous?: string;
-}
-
-export interface ExplainOptions extends PlanOptions {
-  readonly arguments?: string;
-  readonly caller?: Caller;
-  readonly called?: string[];
-  readonly lookup: boolean;
 }
 
 const MAX_WARNINGS = 50;
@@ -39,7 +32,13 @@ function historyWarnings(step: Step, { result }: Plan): string[] {
   );
 }
 
-async function planFrom(file: string | undefined, options: PlanOptions): Promise<Plan> {
+export interface PlannedStep {
+  readonly planner: Planner;
+  readonly step: Step;
+  readonly plan: Plan;
+}
+
+export async function planFrom(file: string | undefined, options: PlanOptions): Promise<PlannedStep> {
   const formatApi = APIS.find((api) => api === options.format);
   if (formatApi && options.api && formatApi !== options.api)
     throw usageError(`--format ${formatApi} and --api ${options.api} name different APIs.`);
@@ -50,7 +49,7 @@ async function planFrom(file: string | undefined, options: PlanOptions): Promise
     throw input.locate(error);
   });
   for (const warning of historyWarnings(input.step as Step, planned)) note(`warning: ${warning}`);
-  return planned;
+  return { planner, step: input.step as Step, plan: planned };
 }
 
 function readPrevious(file: string): PlanJson {
@@ -62,7 +61,7 @@ function readPrevious(file: string): PlanJson {
 
 export async function plan(file: string | undefined, options: PlanOptions): Promise<ExitCode> {
   const previous = options.previous === undefined ? undefined : readPrevious(options.previous);
-  const result = await planFrom(file, options);
+  const { plan: result } = await planFrom(file, options);
   if (options.format === "table") print(planTable(result));
   else printJson(options.format === "json" ? result : result.request());
 
@@ -71,24 +70,4 @@ export async function plan(file: string | undefined, options: PlanOptions): Prom
   if (result.warnings.length > MAX_WARNINGS)
     note(`${result.warnings.length - MAX_WARNINGS} more warnings are in --format json.`);
   return EXIT.ok;
-}
-
-export async function explain(tool: string, file: string | undefined, options: ExplainOptions): Promise<ExitCode> {
-  const { arguments: given, caller, called, lookup, format } = options;
-  const planned = await planFrom(file, options);
-  const history = new TypedHistory(planned);
-  const calledTools = called && lookup ? history.keysOf(called, "--called") : called;
-  for (const error of history.errors) note(`error: ${error}`);
-  for (const warning of history.warnings) note(`warning: ${warning}`);
-  const explanation =
-    (given ?? caller ?? calledTools) === undefined
-      ? planned.explain(tool)
-      : await planned.explainCall({ name: tool, arguments: given, caller, calledTools });
-  if (format === "json") printJson(explanation);
-  else print(explanation.text);
-  const isUnknown =
-    "matches" in explanation
-      ? explanation.matches.length === 0
-      : "code" in explanation.verdict && explanation.verdict.code === "unknown";
-  return isUnknown || history.errors.size > 0 ? EXIT.finding : EXIT.ok;
 }

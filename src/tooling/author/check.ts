@@ -23,10 +23,14 @@ import { quote } from "../../util/text";
 import { asImpossible, diagnoseImpossible } from "../prove/impossible-values";
 import { allComparedTexts, type ComparedText } from "../prove/written-values";
 import { unmatchedArguments } from "./argument-checks";
+import { calledNames, notFromWarnings } from "./history-checks";
+import { labelWarnings } from "./label-checks";
 import { nameCheck, unusedEntries } from "./name-checks";
 import { solverWarnings } from "./never-fires";
 import { patternSyntaxWarning } from "./pattern-checks";
+import { resultEventWarnings } from "./result-checks";
 import { unfilledTemplates } from "./template-checks";
+import { positionOf } from "./warnings";
 
 export interface CheckOptions {
   /** Toggles files. */
@@ -73,7 +77,8 @@ function unmatchedTexts(policy: Policy, toggles: readonly JsonDocument[], tools?
     if (!impossible) return unmatched ?? patternSyntaxWarning(compared);
     return unmatched?.suggestion || (unmatched && !impossible.suggestion) ? unmatched : diagnoseImpossible(impossible);
   };
-  const byPlace = groupBy(allComparedTexts(policy, toggles), ({ document, path }) => [document.file, ...path].join());
+  const texts = [...allComparedTexts(policy, toggles), ...calledNames(policy)];
+  const byPlace = groupBy(texts, ({ document, path }) => [document.file, ...path].join());
   return Object.values(byPlace).flatMap((uses) => {
     const byFact = Object.values(groupBy(uses, ({ fact }) => fact.name));
     const warnings = byFact.map((ofFact) => ofFact.map(warningOf).find(Boolean));
@@ -83,8 +88,7 @@ function unmatchedTexts(policy: Policy, toggles: readonly JsonDocument[], tools?
 
 /** One mistake can fail several checks. Keeps the first warning at each position that has no diagnostic yet. */
 function oneForEachPosition(warnings: readonly Diagnostic[], reported: readonly Diagnostic[]): Diagnostic[] {
-  const position = ({ file, line, column }: Diagnostic): string => `${file}:${line}:${column}`;
-  return differenceBy(uniqBy(warnings, position), reported, position);
+  return differenceBy(uniqBy(warnings, positionOf), reported, positionOf);
 }
 
 function unmatchedToggles(document: JsonDocument, tools: readonly NamedTool[], policy: Policy): Diagnostic[] {
@@ -136,7 +140,12 @@ export async function check(stack: readonly string[], options: CheckOptions = {}
   diagnostics.push(
     ...warnings,
     ...oneForEachPosition(
-      [...unfilledTemplates(policy, toggles), ...unmatchedTexts(policy, toggles, tools)],
+      [
+        ...unfilledTemplates(policy, toggles),
+        ...unmatchedTexts(policy, toggles, tools),
+        ...labelWarnings(policy, toggles),
+        ...resultEventWarnings(policy),
+      ],
       diagnostics,
     ),
     ...unlistedFiles(policy),
@@ -144,5 +153,6 @@ export async function check(stack: readonly string[], options: CheckOptions = {}
     ...[...policy.conditions].flatMap(([name, condition]) => replacementWarnings(name, condition)),
     ...(tools ? toggles.flatMap((document) => unmatchedToggles(document, tools, policy)) : []),
   );
+  diagnostics.push(...oneForEachPosition(notFromWarnings(policy, diagnostics), diagnostics));
   return { policy, diagnostics: sortDiagnostics(diagnostics), skipped };
 }

@@ -50,7 +50,9 @@ export function nameCheck(tools: readonly NamedTool[]): (compared: ComparedText)
     const isName = (isNameFact(fact) || holdsToolKeys(fact)) && text !== "" && syntax !== "folder";
     if (!isName || matchesSome(compared, namesOf(fact))) return undefined;
     const meant = tools.find((tool) => aliasesOf(tool).includes(text));
-    const suggestion = meant && fact.name !== "tool.names" ? namesBy(fact, meant)[0] : suggest(text, namesOf(fact));
+    const ofServers = syntax === "glob" && text.endsWith("/*") ? tools.map(({ names }) => `${names.server}/*`) : [];
+    const suggestion =
+      meant && fact.name !== "tool.names" ? namesBy(fact, meant)[0] : suggest(text, [...namesOf(fact), ...ofServers]);
     const hint = syntax === "literal" && hasWildcard(text) ? ` ${GLOBS_ONLY}` : "";
     const message = `${quote(text)} matches the ${isNameFact(fact) ? fact.name : "key"} of no tool in the packs or the given catalogs.${hint}`;
     return document.diagnose({ code: "matches_nothing", path, message, suggestion }, "warning");

@@ -23,7 +23,12 @@ const MISTAKES: Readonly<Record<ComparedText["syntax"], readonly (readonly [form
   folder: [],
 };
 
-export function patternSyntaxWarning({ text, syntax, document, path }: ComparedText): Diagnostic | undefined {
+export function patternSyntaxWarning({
+  text,
+  syntax,
+  document,
+  path,
+}: Omit<ComparedText, "fact">): Diagnostic | undefined {
   const advice = MISTAKES[syntax].find(([form]) => form.test(text))?.[1];
   const message = `${quote(text)} will not match what it seems to. ${advice}`;
   return advice === undefined ? undefined : document.diagnose({ code: "pattern_syntax", path, message }, "warning");

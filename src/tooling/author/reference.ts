@@ -1,10 +1,23 @@
 // Lists the public names that a policy declares, for `specplan facts` and the generated reference pages.
 import { EVENTS } from "../../core/policy/events";
 import type { EventKind } from "../../core/policy/events/definition";
+import { ARGUMENTS_ROOT, CONVERSATION_ROOT, RESULT_ROOT } from "../../core/policy/fact-declaration";
+import { readsLabels, valueIfAbsent } from "../../core/policy/facts";
+import { isTotal } from "../../core/policy/history-facts";
 import { isInternal } from "../../core/policy/internal-names";
-import { factsOf, leavesOf, pathsOf, type Condition, type Fact, type Policy } from "../../core/policy/model";
+import {
+  factsOf,
+  leavesOf,
+  pathsOf,
+  type Condition,
+  type Fact,
+  type HistoryDefinition,
+  type Policy,
+} from "../../core/policy/model";
 import { DECORATORS, OPERATORS } from "../../core/policy/operators";
 import { Level, VALUE_PREFIX, type Value } from "../../core/policy/terms";
+import { formatDuration } from "../../util/duration";
+import { NONE } from "../../util/json";
 
 export interface FactInfo {
   readonly name: string;
@@ -12,14 +25,14 @@ export interface FactInfo {
   readonly enum: readonly Value[] | null;
   /** Null for a fact that is required, or that the core supplies. */
   readonly default: Value | null;
-  readonly per: "step" | "server" | "tool" | "call";
+  readonly per: "step" | "server" | "tool" | "call" | "result";
   readonly setBy: string;
   readonly description: string;
 }
 
 export interface ConditionInfo {
   readonly name: string;
-  /** The condition can be used only in a phase that runs per step, server, tool or call, as given here. */
+  /** The condition can be used only in a phase that runs per step, server, tool, call or result, as given here. */
   readonly per: FactInfo["per"];
   /** The condition as one line of text. Other named conditions appear in it by name. */
   readonly holdsIf: string;
@@ -49,6 +62,46 @@ export const INTERNAL = "(internal)";
 
 const READING_PHRASES: Readonly<Record<string, string>> = { value: "", flag: "", present: "presence of " };
 
+const PER_LEVEL = new Map<number, FactInfo["per"]>([
+  [Level.step, "step"],
+  [Level.server, "server"],
+  [Level.call, "call"],
+  [Level.result, "result"],
+]);
+
+const INPUT_NAMES = new Map<unknown, string>([
+  [RESULT_ROOT, "the result"],
+  [CONVERSATION_ROOT, "the conversation"],
+  [ARGUMENTS_ROOT, "the call"],
+]);
+
+function pathsText(fact: Fact): string {
+  const reading = READING_PHRASES[fact.read!] ?? `${fact.read} of `;
+  return `${reading}${pathsOf(fact).join(fact.gather ? ", and " : ", else ")}`;
+}
+
+function historyText({ kind, calls, value, same, per, withinMs }: HistoryDefinition): string {
+  const what = {
+    count: () => "the number of calls",
+    sum: () => `the sum of ${value!.name} over the calls`,
+    latest: () => `${pathsText(value!)}, from the latest successful call`,
+    gather: () => `${pathsText(value!)}, from all successful calls`,
+  }[kind]();
+  return [
+    `the history: ${what} to ${calls.join(" or ")}`,
+    same.length > 0 && `with the same ${same.map(({ name }) => name).join(" and ")}`,
+    per && `in all conversations with the same ${per.name}`,
+    withinMs && `within ${formatDuration(withinMs)}`,
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+function notFromText({ notFrom }: Fact): string {
+  const origins = [...(notFrom?.user ? ["the user's words"] : []), ...(notFrom?.facts ?? []).map(({ name }) => name)];
+  return origins.length > 0 ? `, without the values from ${origins.join(" or ")}` : "";
+}
+
 function setBy(fact: Fact, policy: Policy): string {
   if (fact.origin === "core") return "the core";
   if (fact.origin === "value") return "packs and toggles";
@@ -57,14 +110,13 @@ function setBy(fact: Fact, policy: Policy): string {
     const names = new Set(setters.map((rule) => (isInternal(rule) ? INTERNAL : rule.name)));
     return names.size > 0 ? `rules: ${[...names].join(", ")}` : "no rule";
   }
-  const input = fact.level === Level.call ? "the call" : "the step";
-  const reading = READING_PHRASES[fact.read!] ?? `${fact.read} of `;
+  if (fact.history) return historyText(fact.history);
+  const input = [...INPUT_NAMES].find(([root]) => fact.from!.some(([first]) => first === root))?.[1] ?? "the step";
   const matching = fact.matches ? `, if it matches ${fact.matches.name}` : "";
-  return `${input}: ${reading}${pathsOf(fact).join(fact.gather ? ", and " : ", else ")}${matching}`;
+  return `${input}: ${pathsText(fact)}${matching}`;
 }
 
-const perOf = (level: number): FactInfo["per"] =>
-  level === Level.step ? "step" : level === Level.server ? "server" : level === Level.call ? "call" : "tool";
+const perOf = (level: number): FactInfo["per"] => PER_LEVEL.get(level) ?? "tool";
 
 /** @param isOperand True inside a larger condition, where "a and b" needs parentheses. */
 function inOneLine(condition: Condition, policy: Policy, isOperand = false): string {
@@ -86,6 +138,13 @@ function inOneLine(condition: Condition, policy: Policy, isOperand = false): str
   return isOperand ? `(${text})` : text;
 }
 
+/** A fact's value if nothing gives it another: a count starts at zero, and a list of gathered values is empty. */
+function defaultValueOf(fact: Fact): Value | undefined {
+  const { history } = fact;
+  if (history) return fact.default ?? (isTotal(history) ? 0 : history.kind === "gather" ? NONE : undefined);
+  return readsLabels(fact) ? NONE : fact.origin === "step" ? valueIfAbsent(fact) : fact.default;
+}
+
 export function referenceOf(policy: Policy): Reference {
   const facts = [...policy.facts.values()]
     .filter((fact) => !isInternal(fact))
@@ -93,9 +152,9 @@ export function referenceOf(policy: Policy): Reference {
       name: fact.name,
       type: fact.type,
       enum: fact.enum ?? null,
-      default: fact.default ?? null,
+      default: defaultValueOf(fact) ?? null,
       per: perOf(fact.level),
-      setBy: setBy(fact, policy),
+      setBy: setBy(fact, policy) + notFromText(fact),
       description: fact.description,
     }));
   const conditions = [...policy.conditions].filter(([name, { place }]) => !isInternal({ name, place }));
@@ -128,8 +187,8 @@ const typeOf = ({ type, enum: allowed }: { type: string; enum?: readonly Value[]
 function defaultOf(fact: FactInfo): string {
   if (fact.default !== null) return JSON.stringify(fact.default);
   // A fact that the core supplies, or that falls back on a value, is always set.
-  if (/^the core|values\./.test(fact.setBy)) return "";
-  return fact.per === "call" ? "unknown" : "required";
+  if (/^the core|^the step: .*values\.|^the result: result\.(text|isError)$/.test(fact.setBy)) return "";
+  return fact.per === "call" || fact.per === "result" ? "unknown" : "required";
 }
 
 /** A formula with internal parts says little, so the description replaces it. */

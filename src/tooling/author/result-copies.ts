@@ -2,7 +2,7 @@
 import attempt from "lodash/attempt";
 import { contentOf } from "../../providers/tool-output";
 import type { ToolResult } from "../../providers/types";
-import { isArray, isObject } from "../../util/json";
+import { isArray, isObject, withoutKeys } from "../../util/json";
 
 /** Each key and value as text. JSON inside a string is read too, since its escapes could hide a text. */
 function textsIn(value: unknown): string[] {
@@ -17,15 +17,15 @@ function textsIn(value: unknown): string[] {
 function dataOf(block: unknown): unknown[] {
   if (!isObject(block)) return [];
   const content = contentOf(block);
-  const { type: _, resource, ...fields } = block;
+  const { resource } = block;
+  const fields = withoutKeys(block, ["type", "resource"]);
   const body = typeof content === "string" ? content : Buffer.from(content.data, "base64").toString();
   return [body, ...Object.values(fields), ...Object.values(isObject(resource) ? resource : {})];
 }
 
-export function resultContains(
-  { content, structuredContent, isError: _, ...others }: ToolResult,
-  text: string,
-): boolean {
+export function resultContains(result: ToolResult, text: string): boolean {
+  const { content, structuredContent } = result;
+  const others = withoutKeys({ ...result }, ["content", "structuredContent", "isError"]);
   const copies = [content.map(dataOf), JSON.stringify(structuredContent), Object.values(others)];
   return textsIn(copies).some((copy) => copy.includes(text));
 }

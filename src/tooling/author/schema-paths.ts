@@ -13,11 +13,13 @@ export type JsonType = (typeof JSON_TYPES)[number];
 const typeOf = (value: unknown): JsonType =>
   (value === null ? "null" : isArray(value) ? "array" : typeof value) as JsonType;
 
-/** One place in a tool's input schema. */
+/** One place in a tool's input schema or output schema. */
 export class SchemaNode {
+  /** @param isOutput True for an output schema. If its root declares no keys, a result may have any. */
   constructor(
     private readonly root: unknown,
     private readonly schema: unknown = root,
+    private readonly isOutput = false,
   ) {}
 
   /** The schema, and each schema that it reaches by `$ref`, composition or a conditional. */
@@ -54,7 +56,7 @@ export class SchemaNode {
    * The same goes for the arguments as a whole, or one tool with no parameters would excuse every misspelt path.
    */
   #otherKeys(): unknown[] {
-    const isRoot = this.schema === this.root;
+    const isRoot = this.schema === this.root && !this.isOutput;
     const isFreeForm = (part: JsonObject): boolean =>
       !isRoot && part.type === "object" && !["properties", "$ref", ...COMPOSITIONS].some((key) => key in part);
     const stated = this.#parts.flatMap((part) => [
@@ -90,6 +92,17 @@ export class SchemaNode {
     ];
   }
 
+  /** The keys that a value here may have at any depth. Undefined if some object may have undeclared keys. */
+  get nestedKeys(): string[] | undefined {
+    const nodes = new Map<unknown, SchemaNode>([[this.schema, this]]);
+    // A map's iterator also visits the entries that are added during the loop.
+    for (const node of nodes.values()) {
+      if (node.types.includes("object") && node.#otherKeys().some((schema) => schema !== false)) return undefined;
+      for (const child of node.children(undefined)) if (!nodes.has(child.schema)) nodes.set(child.schema, child);
+    }
+    return union([...nodes.values()].flatMap(({ keys }) => keys));
+  }
+
   /** The strings that the schema lists for this place. Other strings may be possible too. */
   get choices(): string[] {
     return this.#parts.flatMap((part) => choicesOf(part) ?? []).filter((choice) => typeof choice === "string");
@@ -105,7 +118,9 @@ export class SchemaNode {
   }
 
   #nodes(schemas: readonly unknown[]): SchemaNode[] {
-    return [...new Set(schemas)].flatMap((schema) => (schema === false ? [] : new SchemaNode(this.root, schema)));
+    return [...new Set(schemas)].flatMap((schema) =>
+      schema === false ? [] : new SchemaNode(this.root, schema, this.isOutput),
+    );
   }
 
   /**

@@ -7,6 +7,7 @@ import { isStringArray, type JsonObject } from "../../util/json";
 import { didYouMean, suggest } from "../../util/suggest";
 import { holdsToolKeys, keyMismatch } from "../prove/impossible-values";
 import { allComparedTexts } from "../prove/written-values";
+import { calledNames } from "./history-checks";
 import { matchesName } from "./name-checks";
 
 /** The keys of a step that list tools' keys. */
@@ -20,7 +21,10 @@ export class TypedHistory {
   readonly warnings = new Set<string>();
   readonly #resolver = once(() => typedNameResolver(this.plan.result));
   /** The names and patterns that the policy compares with keys. */
-  readonly #mentioned = once(() => allComparedTexts(policyOf(this.plan), []).filter(({ fact }) => holdsToolKeys(fact)));
+  readonly #mentioned = once(() => {
+    const policy = policyOf(this.plan);
+    return [...allComparedTexts(policy, []), ...calledNames(policy)].filter(({ fact }) => holdsToolKeys(fact));
+  });
 
   constructor(readonly plan: Plan) {}
 

@@ -11,9 +11,10 @@ const OUTCOMES = { overruled: "overruled", off: "off", failed: "not met" };
 
 /** Indents the lines, and puts the label in the margin of the first. Empty lines are dropped. */
 function labelledBlock(label: string, lines: readonly string[]): string[] {
+  const width = Math.max(LABEL_WIDTH, label.length + 1);
   return lines
     .filter((line) => line !== "")
-    .map((line, index) => printable(`  ${`${index === 0 ? label : ""} `.padEnd(LABEL_WIDTH)}${line}`));
+    .map((line, index) => printable(`  ${(index === 0 ? label : "").padEnd(width)}${line}`));
 }
 
 function factsLine({ facts, unknown = [] }: TraceStep): string {
@@ -28,8 +29,23 @@ function ruleLines({ rule, file, line, description }: TraceStep | CallRule): str
   return [`${rule}   ${file}:${line}`, description];
 }
 
+/** Says what a `label` or `redact` event adds or masks. Empty for other events, whose names say all. */
+function effectLine({ type, params }: TraceStep["event"]): string {
+  if (type === "label") return `adds the label ${quote(params.name)}`;
+  const parts = Object.entries(type === "redact" ? params : {}).map(([key, value]) => `the ${key} ${quote(value)}`);
+  return parts.length > 0 ? `masks ${parts.join(" and ")}` : "";
+}
+
+const possibleRuleBlock = (rule: CallRule): string[] =>
+  labelledBlock(`may ${rule.decision}`, [...ruleLines(rule), effectLine({ type: rule.decision, params: rule.params })]);
+
 const ruleBlock = (step: TraceStep): string[] =>
-  labelledBlock(labelOf(step)!, [...ruleLines(step), factsLine(step), ...noteLines(step)]);
+  labelledBlock(labelOf(step)!, [
+    ...ruleLines(step),
+    factsLine(step),
+    ...noteLines(step),
+    step.outcome === "applied" ? effectLine(step.event) : "",
+  ]);
 const toggleBlock = (steps: readonly TraceStep[]): string[] =>
   labelledBlock("toggle", [...new Set(steps.flatMap(withCauses).flatMap((step) => step.toggles))]);
 
@@ -38,7 +54,7 @@ function labelOf({ event: { type, params }, outcome }: TraceStep): string | unde
   const labels: Partial<Record<typeof type, string>> = {
     deny: "denied",
     ask: "ask",
-    label: "label",
+    label: "labelled",
     redact: "redacted",
     withhold: "withheld",
     drop: "dropped",
@@ -97,7 +113,7 @@ export function explanationText(match: Match): string {
     ),
     ...labelledBlock("offered", [sourceText(match)]),
     ...shown.flatMap(ruleBlock),
-    ...match.callRules.flatMap((rule) => labelledBlock(`may ${rule.decision}`, ruleLines(rule))),
+    ...match.callRules.flatMap(possibleRuleBlock),
     ...labelledBlock("left out", [match.outcome === null ? "" : `${match.outcome} (${match.reason.rule})`]),
     ...labelledBlock("where", causes.map(causeLine)),
     ...labelledBlock(
@@ -125,7 +141,7 @@ export function resultText(outcome: string, steps: readonly TraceStep[], shown: 
     `result   ${outcome}`,
     ...steps.flatMap(ruleBlock),
     ...toggleBlock(steps),
-    ...labelledBlock("gets", shown.split("\n")),
+    ...labelledBlock("output", shown.split("\n")),
   ].join("\n");
 }
 

@@ -9,7 +9,7 @@ export interface Match extends Entry {
   /** False for a tool that a pack defines but no rule registered. */
   readonly offered: boolean;
   readonly steps: readonly TraceStep[];
-  /** The call rules that could stop a call to this tool. */
+  /** The call rules and result rules that could fire for this tool. */
   readonly callRules: readonly CallRule[];
   /** Why the engine itself left the tool out, such as a duplicate id or an unusable schema. Otherwise null. */
   readonly outcome: string | null;

@@ -1,11 +1,13 @@
-// Checks a fact that reads arguments against the schemas of the tools whose calls it is read for.
-import { ARGUMENTS_ROOT } from "../../core/policy/fact-declaration";
+// Checks a fact that reads arguments or results against the schemas of the tools whose calls it is read for.
 import { EVERY_ITEM, pathsOf, type Fact, type FactPath } from "../../core/policy/model";
 import type { Problem } from "../../util/diagnostics";
 import { toArray } from "../../util/json";
 import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
-import { SchemaNode } from "./schema-paths";
+import { schemasAt, type CatalogTool } from "./catalog-tools";
+import { SchemaNode, type JsonType } from "./schema-paths";
+
+const TEXT_TYPES: readonly JsonType[] = ["string", "number", "boolean"];
 
 /** A key that comes from a fact could be any key. */
 const keyOf = (segment: FactPath[number]): string | undefined =>
@@ -14,19 +16,23 @@ const keyOf = (segment: FactPath[number]): string | undefined =>
 const follow = (nodes: readonly SchemaNode[], segments: FactPath): readonly SchemaNode[] =>
   segments.reduce<readonly SchemaNode[]>((found, segment) => SchemaNode.step(found, keyOf(segment)), nodes);
 
-/** The places in the tools' schemas that a path into `arguments` leads to. */
-export const placesOf = (path: FactPath, tools: readonly SchemaNode[]): readonly SchemaNode[] =>
-  follow(tools, path.slice(1));
+/** The places in the tools' schemas that a path leads to. Undefined if the schemas do not tell. */
+export function placesOf(path: FactPath, tools: readonly CatalogTool[]): readonly SchemaNode[] | undefined {
+  const schemas = schemasAt(path, tools);
+  return schemas && follow(schemas, path.slice(1));
+}
 
 const keysIn = (nodes: readonly SchemaNode[]): string[] => nodes.flatMap(({ keys }) => keys);
 
 function canRead({ type, read, gather }: Fact, path: FactPath, { types, items }: SchemaNode): boolean {
   if (read === "count") return types.includes("array") || types.includes("object");
   if (read === "flag") return types.includes("boolean") || types.includes("object");
-  if (read !== "value" && read !== "host") return true;
-  if (type !== "string[]") return types.includes(type);
+  if (read !== "value" && read !== "host" && read !== "text") return true;
+  const fits = (found: JsonType): boolean =>
+    read === "text" ? TEXT_TYPES.includes(found) : found === (type === "string[]" ? "string" : type);
+  if (type !== "string[]") return types.some(fits);
   const takesOne = gather || path.includes(EVERY_ITEM);
-  return (takesOne && types.includes("string")) || items.some((item) => item.types.includes("string"));
+  return (takesOne && types.some(fits)) || items.some((item) => item.types.some(fits));
 }
 
 function describe({ types, items }: SchemaNode): string[] {
@@ -38,9 +44,10 @@ function describe({ types, items }: SchemaNode): string[] {
 }
 
 /** The path with its first wrong key corrected: a near miss is respelt, and a list gets a `*`. */
-function correctedPath(path: FactPath, text: string, tools: readonly SchemaNode[]): string | undefined {
-  const at = path.findIndex((_, index) => placesOf(path.slice(0, index + 1), tools).length === 0);
-  const [key, parents] = [keyOf(path[at]!), placesOf(path.slice(0, at), tools)];
+function correctedPath(path: FactPath, text: string, tools: readonly CatalogTool[]): string | undefined {
+  const upTo = (end: number): readonly SchemaNode[] => follow(schemasAt(path, tools)!, path.slice(1, end));
+  const at = path.findIndex((_, index) => upTo(index + 1).length === 0);
+  const [key, parents] = [keyOf(path[at]!), upTo(at)];
   if (key === undefined || path.some((segment) => typeof segment !== "string")) return undefined;
   const ofItems = keysIn(parents.flatMap(({ items }) => items));
   const inItem = ofItems.includes(key) ? key : suggest(key, ofItems);
@@ -81,20 +88,16 @@ function whereProblems({ where = {} }: Fact, places: readonly SchemaNode[]): Omi
  * Finds the paths of a fact that no tool has, or that lead to a type which the fact cannot read. The paths of the
  * problems start at the fact's declaration.
  *
- * @param tools The input schemas of the tools that the fact is read for.
- * @param isChecked False for a parameter whose schema is not known, since a rule patches it.
+ * @param tools The tools that the fact is read for.
+ * @param need Says what the fact needs at its paths, in place of its type.
  */
 export function factProblems(
   fact: Fact,
-  tools: readonly SchemaNode[],
-  isChecked: (parameter: string) => boolean,
+  tools: readonly CatalogTool[],
+  need = `${quote(fact.name)} is ${fact.read === "count" ? "a count" : fact.type}`,
 ): Omit<Problem, "code">[] {
   const texts = pathsOf(fact);
-  const paths = fact.from!.map((path, index) => {
-    const isKnown =
-      path[0] === ARGUMENTS_ROOT && (keyOf(path[1] ?? EVERY_ITEM) === undefined || isChecked(path[1] as string));
-    return { path, index, places: isKnown ? placesOf(path, tools) : undefined };
-  });
+  const paths = fact.from!.map((path, index) => ({ path, index, places: placesOf(path, tools) }));
   // If one path fits, the others may be meant for servers whose catalogs are not given.
   const hasAlternative = paths.some(({ places }) => places?.length !== 0);
   const ofPaths = paths.flatMap(({ path, index, places }) => {
@@ -108,15 +111,12 @@ export function factProblems(
       return hasAlternative && !isTypo ? [] : { path: at, message, suggestion };
     }
     const found = [...new Set(places.flatMap(describe))].join(" or ") || "null";
-    const [wanted, keys] = [
-      fact.read === "count" ? "a count" : fact.type,
-      keysIn(places.flatMap(({ items }) => items)),
-    ];
+    const keys = keysIn(places.flatMap(({ items }) => items));
     const hint =
       keys.length > 0 ? ` To read a key of each item, write a path such as ${quote(`${text}.*.${keys[0]}`)}.` : "";
     return {
       path: at,
-      message: `${quote(fact.name)} is ${wanted}, but ${quote(text)} is ${found} in each tool that it is read for.${hint}`,
+      message: `${need}, but ${quote(text)} is ${found} in each tool that it is read for.${hint}`,
     };
   });
   const isCountable = ofPaths.length === 0 && paths.every(({ places }) => places);
