@@ -68,6 +68,9 @@ class ConversationRun {
     findings.addPlan(judged.plan);
     if (!checkVerdict(label, turn, judged.explanation, findings)) return false;
 
+    const { verdict } = judged.explanation;
+    if (verdict.decision !== "deny" && verdict.entry.kind === "search" && (turn.result ?? turn.error) !== undefined)
+      findings.fail(`${label}: a search gives its own result, so the turn takes no "result" or "error".`);
     const mismatches: string[] = [];
     const explanations = [judged.explanation.text];
     if (turn.expect === "allow" || (turn.expect === "ask" && turn.approved)) {

@@ -128,6 +128,8 @@ test("a search turn loads the tools that it finds", async () => {
     call("refund", "allow"),
   ];
   expect((await runTest(read({ conversation })[0], shipped)).failures).toEqual([]);
+  const withResult = read({ conversation: [{ ...conversation[1], result: "a" }] })[0];
+  expect((await runTest(withResult, shipped)).failures[0].message).toContain("a search gives its own result");
 });
 
 test("result rules and label rules count for coverage", async () => {
