@@ -49,7 +49,7 @@ export interface EndedCall {
   readonly verdict: Permit;
   readonly caller: Caller;
   /** Undefined if the tool did not start. */
-  readonly booking: Booking | undefined;
+  readonly booking: Pick<Booking, "effects"> | undefined;
 }
 
 /** A thrown error may hold the tool's data in any property, so only its name and its masked message are passed on. */
@@ -71,7 +71,7 @@ function withheld({ result, error, scriptValue }: CallOutput, message: string): 
 function redacted(output: CallOutput, redactor: Redactor): CompletedOutput {
   const result = redactResult(output.result, redactor);
   const error = output.error === undefined ? undefined : maskedError(output.error, redactor);
-  return { ...output, result, error, redactor, isRedacted: result !== output.result };
+  return { ...output, result, wholeResult: undefined, error, redactor, isRedacted: result !== output.result };
 }
 
 /** Truncates a result for the model. A script gets whole results. */
@@ -131,7 +131,11 @@ export class Completer {
     return results.isNeeded && !results.knows(verdict.entry) && hasOwnRules ? plan : current;
   }
 
-  #evaluate({ result }: CallOutput, { view, verdict, caller }: EndedCall, plan: Plan): Promise<ResultEvaluation> {
+  #evaluate(
+    { result, wholeResult }: CallOutput,
+    { view, verdict, caller }: EndedCall,
+    plan: Plan,
+  ): Promise<ResultEvaluation> {
     const { calledTools, history } = this.conversation;
     return plan.result.calls.results.judge(verdict.entry, {
       caller,
@@ -139,11 +143,11 @@ export class Completer {
       calledTools,
       unconfirmedTools: [...(view.unconfirmedTools ?? NONE)],
       history,
-      result: resultFactsOf(result),
+      result: resultFactsOf(wholeResult?.() ?? result),
     });
   }
 
-  async #store(evaluation: ResultEvaluation | undefined, booking: Booking): Promise<void> {
+  async #store(evaluation: ResultEvaluation | undefined, booking: Pick<Booking, "effects">): Promise<void> {
     const effects = evaluation?.effects ?? { trackers: NONE, values: NONE, labels: NONE };
     const expecting = booking.effects?.trackers.filter(({ readsResults }) => readsResults);
     const missedBy = differenceBy(expecting, effects.trackers, "id");

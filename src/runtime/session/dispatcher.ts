@@ -24,7 +24,7 @@ import {
   type AllowedCall,
   type CallOutcome,
 } from "./host-calls";
-import { isRefusal, judge, refused, type CallRefusal, type Judgement, type PlanView } from "./judge";
+import { isRefusal, judge, refused, type CallRefusal, type Judgement, type Permit, type PlanView } from "./judge";
 import { claimResponse, type ClaimOutcome } from "./response-claim";
 import { outputFromValue, ownErrorOutput } from "./results";
 import type { CallEvent, SessionCall, SessionEvents } from "./types";
@@ -38,8 +38,10 @@ export interface RunningCall {
   readonly input: unknown;
   /** `input` as JSON. */
   readonly arguments: JsonObject;
+  /** The plan and the verdict that admitted the call, and the call's entry in the history. */
+  readonly admitted: AdmittedCall;
   /** Never rejects. */
-  complete(outcome: CallOutcome): Promise<DispatchResult>;
+  complete(outcome: CallOutcome & Pick<CallOutput, "wholeResult">): Promise<DispatchResult>;
 }
 
 export type EmitSessionEvent = <E extends keyof SessionEvents>(event: E, detail: SessionEvents[E]) => void;
@@ -164,12 +166,24 @@ export class Dispatcher {
     return {
       input: active.parsed ? active.parsed.value : args,
       arguments: args,
+      admitted,
       complete: async (outcome) => {
         if (outcome.ran === false) active.withdraw();
         await active.withdrawal;
-        return this.#finish(active, admitted, outputOfOutcome(outcome));
+        return this.#finish(active, admitted, { ...outputOfOutcome(outcome), wholeResult: outcome.wholeResult });
       },
     };
+  }
+
+  /** Applies the result rules to a further output of a call that was completed when it paused. Emits no event. */
+  async completeAgain(
+    view: PlanView,
+    verdict: Permit,
+    outcome: Parameters<RunningCall["complete"]>[0],
+  ): Promise<DispatchResult> {
+    const output = { ...outputOfOutcome(outcome), wholeResult: outcome.wholeResult };
+    const ended = { view, plan: view.plan, isPlanCurrent: false, verdict, booking: {} };
+    return this.#completer.complete(output, { ...ended, caller: "model" });
   }
 
   /** What the call's tool would get, whatever the call rules say. Undefined if the call cannot get that far. */

@@ -10,6 +10,7 @@ import type { Plan } from "../planner/plan";
 import { nextLoaded } from "../planner/search/answer-search";
 import type { ActiveCall, DispatchOptions, SessionContext } from "./active-call";
 import { refusalAfter, type AdmittedCall, type Admitter } from "./admission";
+import { runAsTool } from "./inside-tool";
 import { isRefusal, type PlanView } from "./judge";
 import { errorOutput, outputFromValue, outputFromMcpResult, ownErrorOutput, type ExecutionResult } from "./results";
 import { isBuiltIn, ScriptRunner } from "./scripts";
@@ -69,10 +70,15 @@ export class Executor {
     if (entry.source === "mcp" && servers && Object.hasOwn(servers.catalogs, entry.server))
       return this.#callServer(active, admitted, options.callServer ?? servers.call.bind(servers));
     const { runner, parsing } = active.localToolOf(entry);
-    if (runner) return outputFromValue(await runner.run(parsing ? parsing.output : args, context, args));
-    if (execute) return outputFromValue(await execute(entry, args, context));
+    if (runner) return this.#asTool(() => runner.run(parsing ? parsing.output : args, context, args));
+    if (execute) return outputFromValue(await this.#asTool(() => execute(entry, args, context)));
     active.withdraw();
     return ownErrorOutput(say(admitted.plan.result.wording.cannotRun, { name: quote(entry.wireName) }));
+  }
+
+  /** Tracking an asynchronous context slows every promise, so only a policy that reads the user's words pays for it. */
+  #asTool<T>(run: () => T): T {
+    return this.session.options.planner.snapshot.policy.needsUserWords ? runAsTool(run) : run();
   }
 
   /** A call that waits for its server is out of the history, until `confirm` admits it again. */

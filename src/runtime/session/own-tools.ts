@@ -9,6 +9,7 @@ import { checkOptions } from "../../util/errors";
 import type { JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { BOOLEAN, closed, checkOptionalFunction, validator } from "../../util/validate";
+import { outputFromValue, type ExecutionResult } from "./results";
 import type { OwnTool, ToolContext } from "./types";
 
 const TOOL = closed({ ...HOST_TOOL_KEYS, deferLoading: BOOLEAN, execute: {} }, ["execute"]);
@@ -26,14 +27,14 @@ export interface ToolRunner {
    * @param input The validator's output, or with no validator the final arguments.
    * @param judged The verdict's arguments, which are `input` as JSON.
    */
-  run(input: unknown, context: ToolContext, judged: JsonObject): unknown;
+  run(input: unknown, context: ToolContext, judged: JsonObject): Promise<ExecutionResult>;
 }
 
 function runnerOf(tool: OwnTool, { inputSchema }: DynamicFunction): ToolRunner {
   const standard = (tool.inputSchema as StandardValidator | undefined)?.["~standard"];
   return {
     parser: standard?.validate && { schema: inputSchema as JsonObject, parse: (args) => standard.validate!(args) },
-    run: (input, context) => tool.execute(input as JsonObject, context),
+    run: async (input, context) => outputFromValue(await tool.execute(input as JsonObject, context)),
   };
 }
 

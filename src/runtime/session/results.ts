@@ -19,6 +19,8 @@ export interface ExecutionResult {
    * that text. If unset, the script's call rejects.
    */
   readonly scriptValue?: "mcp" | "text" | "json";
+  /** The result as rules read it, if a framework keeps more of the output than `result`, and masks that part itself. */
+  readonly wholeResult?: () => ToolResult;
   /** True if the result is a message of the session, with no data from a tool. Rules and size limits skip it. */
   readonly isOwnText?: boolean;
   /** The limit on text that the model asked for. */

@@ -22,6 +22,7 @@ import { createPrivateStore } from "../store/store";
 import type { DispatchOptions } from "./active-call";
 import { Dispatcher, type DispatchResult, type EmitSessionEvent } from "./dispatcher";
 import type { Admission, AllowedCall, CallOutcome } from "./host-calls";
+import { isInsideTool } from "./inside-tool";
 import type { PlanView } from "./judge";
 import { checkSessionOptions } from "./options";
 import { OwnTools } from "./own-tools";
@@ -121,10 +122,15 @@ export class Session<A extends Api = Api> {
    * @internal
    */
   async noteUserMessages(read: () => UserMessages): Promise<void> {
-    const { planner, readUserMessages = true } = this.#options;
-    if (!readUserMessages || !planner.snapshot.policy.needsUserWords) return;
+    if (!this.readsUserMessages) return;
     const messages = read();
     if (messages.texts.length > 0) await this.conversation.addUserWords((known) => newUserMessages(messages, known));
+  }
+
+  /** False if the user's words are not needed, or if a request that is made now is a sub-agent's. @internal */
+  get readsUserMessages(): boolean {
+    const { planner, readUserMessages = true } = this.#options;
+    return readUserMessages && planner.snapshot.policy.needsUserWords && !isInsideTool();
   }
 
   /**

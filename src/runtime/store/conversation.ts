@@ -199,6 +199,13 @@ export class Conversation {
     });
   }
 
+  /** Keeps a booked call open under this id, until `closeCall`. */
+  openCall(admissionId: string, booking: Booking): Promise<void> {
+    return this.#update((_, transaction) =>
+      transaction.set(openCallRef(this.id, admissionId), booking, this.#pauseTtlMs),
+    );
+  }
+
   /** Ends an open call. Resolves to undefined if there is none with this id. */
   closeCall(admissionId: string): Promise<Booking | undefined> {
     const ref = openCallRef(this.id, admissionId);

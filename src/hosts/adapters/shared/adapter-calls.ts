@@ -185,7 +185,7 @@ function scriptRunner<Native>(tool: FrameworkTool<Native>, scripts: ScriptAccess
     async run(input, context, judged) {
       const output = await scripts.runTool!(tool, input, context, judged);
       // A script expects an MCP result from a server's tool.
-      return tool.server === undefined ? output : outputFromValue(output).result;
+      return outputFromValue(tool.server === undefined ? output : outputFromValue(output).result);
     },
   };
 }
