@@ -4,6 +4,7 @@ import { parseArgs } from "node:util";
 import { authorize } from "./calls.mjs";
 import { engines } from "./engines.mjs";
 import { gateway } from "./gateway.mjs";
+import { historyCall, historyScale } from "./history.mjs";
 import { scoped, shadow } from "./operating.mjs";
 import { first, manyRules, newSteps, scale, seenSteps, tenants } from "./planning.mjs";
 import { cold, server, startUp } from "./processes.mjs";
@@ -23,6 +24,8 @@ const PARTS = {
   sessionCall,
   storeCall,
   storeScale,
+  historyCall,
+  historyScale,
   script,
   sessionMemory,
   gateway,

@@ -80,7 +80,7 @@ export async function storeCall() {
 /** Gives each of `count` conversations a call. It books the calls directly and in parallel, which saves minutes. */
 async function addConversations(store, count) {
   const parallel = Math.min(count, 2_000);
-  const book = (id) => store.conversation(`chat-${id}`, {}).bookUnjudged("app/tool_0");
+  const book = (id) => store.conversation(`chat-${id}`, {}).bookUnjudged({ tool: "app/tool_0" });
   await repeat(count / parallel, (batch) =>
     Promise.all(Array.from({ length: parallel }, (_, at) => book(batch * parallel + at))),
   );

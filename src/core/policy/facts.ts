@@ -114,8 +114,8 @@ export class FactTable {
     }
     this.#open.push(name);
     const fact = this.#compile(name, written.body, written.place);
-    this.#open.pop();
     if (fact) this.#add(this.#withNotFrom(fact, written.body, written.place));
+    this.#open.pop();
     return this.facts.get(name);
   }
 

@@ -64,6 +64,8 @@ export class Session<A extends Api = Api> {
   #latestView: PlanView | undefined;
   /** The tools of the last prepared request. An API may require the next request to keep them. */
   #lastTools: readonly unknown[] = [];
+  /** True from a response with calls until a request that answers them. It is not the user's turn meanwhile. */
+  #awaitsReplies = false;
 
   /**
    * @param settings Replace the store's own settings for this conversation.
@@ -96,7 +98,11 @@ export class Session<A extends Api = Api> {
     const format = FORMATS[plan.api];
     const continued = (isObject(request) && format.continued?.(request, this.#lastTools)) || request;
     const prepared = plan.applyTo(continued) as T & JsonObject;
-    await this.noteUserMessages(() => userMessagesIn(request as JsonObject, plan.api));
+    await this.noteUserMessages(() => {
+      const { texts, endsRequest } = userMessagesIn(request as JsonObject, plan.api);
+      this.#awaitsReplies &&= endsRequest;
+      return { texts, endsRequest: endsRequest && !this.#awaitsReplies };
+    });
     this.#lastTools = [...format.readTools(prepared)];
     return prepared;
   }
@@ -144,6 +150,7 @@ export class Session<A extends Api = Api> {
   async handle(response: object, { signal }: CallOptions = {}): Promise<Replies[A][]> {
     const view = this.#shownView ?? (await this.#implicitView(signal));
     const calls = view.plan.calls(response);
+    this.#awaitsReplies = calls.length > 0;
     const fingerprint = (): string => fingerprintOf(response, calls);
     const results = await this.#dispatcher.dispatchResponse(view, calls, fingerprint, { signal });
     const answers = results.map(({ result, search }, at): Answer => {

@@ -84,6 +84,14 @@ describe("prepare", () => {
     expect(await peek({ to: [ANN, EVE] })).toBe(EVE);
   });
 
+  test("does not count a summary that takes the place of a response's replies", async () => {
+    const { session, peek } = await open();
+    await session.prepare({ input: ANN });
+    await session.handle({ output: [{ type: "function_call", call_id: "1", name: "mcp__app__get", arguments: "{}" }] });
+    await session.prepare({ input: EVE });
+    expect(await peek({ to: [ANN, EVE] })).toBe(EVE);
+  });
+
   test("keeps the words of earlier requests, for every process", async () => {
     const policy = await open();
     await policy.session.prepare({ input: ANN });

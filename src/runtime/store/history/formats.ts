@@ -10,10 +10,10 @@ import { COUNT, TIME, tupleOf } from "../schemas";
 
 export const PAGE_COUNT = 256;
 
-/** Each tool that has been booked, with the number of its calls and the time of the latest. */
-export type ToolCalls = readonly (readonly [tool: string, count: number, calledAt: number])[];
+/** Each tool that has been booked, with the number of its calls and the time of the latest if that is known. */
+export type ToolCalls = readonly (readonly [tool: string, count: number, calledAt?: number])[];
 
-export const TOOL_CALLS = listOf(tupleOf(STRING, COUNT, TIME));
+export const TOOL_CALLS = listOf({ ...tupleOf(STRING, COUNT, TIME), minItems: 2 });
 
 /** How many calls a tracker has accounted for, how many of those it has missed, and when the last of those was. */
 export type Coverage = readonly [tracker: string, seen: number, missed: number, missedAt: number];

@@ -44,6 +44,7 @@ type Place = Pick<CellAddress, "key" | "isShared" | "withinMs">;
 
 /** The fields of a conversation's record that hold its history. */
 export interface HistoryFields {
+  readonly usedAt: number;
   calls: ToolCalls;
   /** Unset while the policy has needed nothing but `calls`. */
   history?: HistorySummary;
@@ -224,7 +225,7 @@ export class StoredHistory implements History {
   /** The tracker's coverage, with the calls that were made since it last saw one counted as missed. */
   #coverageOf({ id, calls: globs }: Tracker): Coverage {
     const [, seen, missed, missedAt] = this.#summary.coverage.find(([each]) => each === id) ?? [id, 0, 0, 0];
-    const { count, calledAt } = callsMatching(this.record.calls, globs);
+    const { count, calledAt } = callsMatching(this.record.calls, globs, this.record.usedAt);
     return [id, count, missed + Math.abs(count - seen), count === seen ? missedAt : calledAt];
   }
 
