@@ -21,7 +21,8 @@ function compile(pattern: string): RE2JS | string {
   }
 }
 
-function programOf(pattern: string): RE2JS | string {
+/** The compiled pattern, or a clause that says why the pattern cannot be used. */
+export function programOf(pattern: string): RE2JS | string {
   if (pattern.length > LIMITS.patternLength) return `it is longer than ${LIMITS.patternLength} characters`;
   return getOrInsert(programs, pattern, () => compile(pattern));
 }

@@ -1,0 +1,46 @@
+// Finds the credentials in URLs, and those that follow `Bearer` or `Basic`.
+import { isMask, SECRET_MASK, type Finder } from "../masks";
+import { isSecretValue } from "../secret-names";
+
+const HOST = String.raw`[\w-]{1,63}[.:][\w.:-]{1,128}[/?,;]`;
+/** In `host:8080/a@b` the digits are a port. A password may hold `@` and `/`, because many are not escaped. */
+const PASSWORD = String.raw`[^\s/:"<>[]{0,256}:(?!\d{1,5}[/?#,])((?:(?!:\/\/)[^\s"<>@]){1,2048}(?:@(?!${HOST})[^\s"<>@]{0,64}){0,8})@`;
+const WEBHOOK = String.raw`(?:hooks\.slack\.com\/(?:services|workflows|triggers)|discord(?:app)?\.com\/api\/webhooks)\/([\w/-]{20,256})`;
+const IN_URL = new RegExp(String.raw`:\/\/(?:${PASSWORD}|${WEBHOOK})`, "g");
+/** The connection strings of Go's MySQL driver and of Oracle's JDBC driver. */
+const IN_DSN = /@(?:(?=tcp\(|unix\()(?<=\w:([^\s:]{1,128})@)|(?<=:thin:\w{1,64}\/([^\s@]{1,128})@))/g;
+
+export const findUrlPasswords: Finder = (text, edits) => {
+  if (text.length < 8) return;
+  const hasAt = text.includes("@");
+  if (!hasAt && !text.includes("hooks")) return;
+  for (const search of hasAt ? [IN_URL, IN_DSN] : [IN_URL]) {
+    search.lastIndex = 0;
+    for (let found; (found = search.exec(text));) {
+      const secret = (found[1] ?? found[2])!;
+      const end = search.lastIndex - Number(found[0].endsWith("@"));
+      if (!isMask(secret) && isSecretValue("password", secret))
+        edits.push({ start: end - secret.length, end, mask: SECRET_MASK });
+    }
+  }
+};
+
+const AFTER_SCHEME = /(?:[Bb]earer|BEARER|([Bb]asic|BASIC))(?: {1,4}|%20)([\w.~+/-]{6}[\w.~+/-]*=*)/g;
+
+/** "Bearer tokens" and "Basic authentication" are only words. */
+function isCredential(value: string, isBasic: boolean): boolean {
+  if (isBasic) return /^[ -9;-~]*:[ -~\xa0-\ufffc]*$/.test(Buffer.from(value, "base64").toString());
+  return value.length >= 24 || /\d|[a-z][A-Z].*[a-z][A-Z]/.test(value);
+}
+
+export const findAuthorizations: Finder = (text, edits) => {
+  if (text.length < 12) return;
+  AFTER_SCHEME.lastIndex = 0;
+  for (let found; (found = AFTER_SCHEME.exec(text));) {
+    const start = AFTER_SCHEME.lastIndex - found[2]!.length;
+    const value = found[2]!.endsWith(".") ? found[2]!.slice(0, -1) : found[2]!;
+    if (isCredential(value, found[1] !== undefined))
+      edits.push({ start, end: start + value.length, mask: SECRET_MASK });
+    else AFTER_SCHEME.lastIndex = Math.max(start, AFTER_SCHEME.lastIndex - "Bearer".length);
+  }
+};

@@ -1,0 +1,69 @@
+// Finds the keys and tokens that have a recognisable form.
+import { SECRET_MASK, type Finder } from "../masks";
+import { asciiTable, runEnd, runStart } from "./runs";
+
+const ALNUM = "[A-Za-z0-9]";
+const URL_SAFE = String.raw`[\w-]`;
+/** A name such as `sk-learn-model-selection` has no digit or capital near its start. */
+const RANDOM = String.raw`(?=[a-z_-]{0,40}[A-Z\d])`;
+
+/** At least `count` characters. Unlike `{count,}`, this form needs no stack, however long the match is. */
+const least = (count: number, characters: string): string => `${characters}{${count}}${characters}*`;
+
+/** The lengths are minimums, so a token that was cut off, or a longer form of a later day, is still found. */
+const FORMATS: Readonly<Record<string, string>> = {
+  aws: `(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?!${ALNUM})`,
+  github: `gh[pousr]_${least(16, ALNUM)}|github_pat_${least(20, "\\w")}`,
+  gitlab: `gl(?:pat|dt|rt|rtr|cbt|ptt|ft|imt|agent|oas|soat|ffct|wt)-${least(16, URL_SAFE)}(?:\\.\\w\\w\\.\\w+)?`,
+  openAiAndAnthropic: `sk-(?:(?:ant|proj|svcacct|admin)-${least(12, URL_SAFE)}|(?:[a-z\\d]{1,8}-){0,2}${RANDOM}${ALNUM}{20}${URL_SAFE}*)`,
+  slack: `(?:xoxe\\.)?(?:xox[a-z]|xapp)-\\d${least(9, URL_SAFE)}`,
+  stripe: `[sr]k_(?:live|test|prod)_${least(10, ALNUM)}|whsec_${least(20, "[A-Za-z0-9+/=]")}`,
+  google: `AIza${least(30, URL_SAFE)}|ya29\\.${least(20, "[\\w.-]")}|GOCSPX-${least(20, URL_SAFE)}`,
+  npm: `npm_${least(30, ALNUM)}`,
+  pypi: `pypi-Ag${least(30, URL_SAFE)}`,
+  huggingFace: `hf_${least(30, ALNUM)}`,
+  groq: `gsk_${least(40, ALNUM)}`,
+  xai: `xai-${least(40, ALNUM)}`,
+  sendGrid: `SG\\.${URL_SAFE}{16,32}\\.${least(16, URL_SAFE)}`,
+  twilio: `SK[\\da-f]{32}(?!${ALNUM})`,
+  shopify: `shp(?:at|ca|pa|ss)_${least(32, ALNUM)}`,
+  digitalOcean: `do[opr]_v1_${least(40, ALNUM)}`,
+  docker: `dckr_[op]at_${least(20, URL_SAFE)}`,
+  linear: `lin_(?:api|oauth)_${least(30, ALNUM)}`,
+  notion: `ntn_${least(30, ALNUM)}`,
+  atlassian: `ATATT3${least(30, "[\\w=-]")}`,
+  vault: `hv[sbr]\\.${least(24, URL_SAFE)}`,
+  databricks: `dapi[\\da-f]{32}(?:-\\d)?`,
+  supabase: `sbp_${least(40, ALNUM)}|sb_secret_${least(20, URL_SAFE)}`,
+  grafana: `glsa_${least(32, "\\w")}`,
+  age: `AGE-SECRET-KEY-1${least(40, ALNUM)}`,
+  // A header without a dot after it is only some JSON in base64.
+  jwt: `eyJ(?:(?![_-]eyJ)${URL_SAFE}){8,8192}(?:\\.{1,2}${URL_SAFE}+){1,4}`,
+};
+
+/** A token may follow a percent escape, as in `%20`, or a terminal's colour code. */
+const TOKEN = new RegExp(`(?<=^|[^A-Za-z0-9]|%[\\dA-F]{2}|[[;]\\d\\d?m)(?:${Object.values(FORMATS).join("|")})`, "y");
+/** Matches the start of every format, and is much faster to search for. */
+const START =
+  /A[KSBC][IC]|gh[pousr]_|github_|gl[a-z]{2,5}[-_]|[sr]k[-_]|xox|xapp|whsec|AIz|ya29|GOC|npm_|pypi-|hf_|gsk_|xai-|SG\.|SK|shp|do[opr]_|dckr|lin_|ntn_|ATA|hv[sbr]\.|dapi|sbp?_|AGE|eyJ/g;
+
+/** Every token starts in a run of these characters that has at least this length. */
+const CHARACTERS = asciiTable(/[\w.-]/);
+const MIN_LENGTH = 15;
+
+export const findTokens: Finder = (text, edits) => {
+  let at = 0;
+  for (let start; (start = runStart(CHARACTERS, MIN_LENGTH, text, at)) >= 0;) {
+    at = runEnd(CHARACTERS, text, start + MIN_LENGTH);
+    const run = text.slice(start, at);
+    START.lastIndex = 0;
+    for (let found; (found = START.exec(run));) {
+      TOKEN.lastIndex = start + found.index;
+      if (TOKEN.test(text)) {
+        edits.push({ start: start + found.index, end: TOKEN.lastIndex, mask: SECRET_MASK });
+        START.lastIndex = TOKEN.lastIndex - start;
+        at = Math.max(at, TOKEN.lastIndex);
+      } else START.lastIndex = found.index + 1;
+    }
+  }
+};
