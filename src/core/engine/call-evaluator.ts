@@ -6,9 +6,9 @@ import union from "lodash/union";
 import { NONE } from "../../util/json";
 import { ARGUMENTS_ROOT, CALLED_TOOLS_ROOT, CONVERSATION_ROOT } from "../policy/fact-declaration";
 import { readsLabels } from "../policy/facts";
-import { leavesOf, type Fact, type Leaf, type Rule } from "../policy/model";
+import { leavesOf, withInputs, type Fact, type Leaf, type Rule } from "../policy/model";
 import type { Value } from "../policy/terms";
-import type { CompiledPolicy } from "./compiled-policy";
+import { needsStore, type CompiledPolicy } from "./compiled-policy";
 import type { PlanDraft } from "./draft";
 import { evaluate, partiallyEvaluate, type ConditionResult } from "./evaluate/conditions";
 import { CallCells, unknownBecause, type HistoryValue } from "./history/cells";
@@ -88,6 +88,12 @@ export class CallEvaluator {
         (leavesOf(rule.judged).some((leaf) => inDoubt!.has(leaf)) ||
           this.compiled.historyReadBy([rule]).some((fact) => known.stored?.get(fact)?.isLost)),
     };
+  }
+
+  async readAll(tool: OfferedTool, call: CallFacts, facts: readonly Fact[]): Promise<Map<Fact, Value>> {
+    const needed = call.history ? [...withInputs(facts)].filter(needsStore) : NONE;
+    const target = this.targetOf(tool, call, needed.length > 0 ? await this.#readHistory(tool, needed, call) : {});
+    return new Map(facts.map((fact) => [fact, this.draft.facts.read(fact, target)]));
   }
 
   /** @param inDoubt Comparisons with an unknown outcome, which help their rules to fire. */

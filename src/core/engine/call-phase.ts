@@ -147,6 +147,10 @@ export class CallJudge implements CallPhase {
     return this.#draft.facts.read(fact, this.#evaluator.targetOf(this.#tool(index), call));
   }
 
+  readAll(index: number, call: CallFacts, facts: readonly Fact[]): Promise<Map<Fact, Value>> {
+    return this.#evaluator.readAll(this.#tool(index), call, facts);
+  }
+
   isBound(index: number): boolean {
     const tool = this.#tool(index);
     return tool.state.bound !== undefined && (tool.takesUndeclaredKeys || tool.bound.length > 0);

@@ -28,7 +28,7 @@ import { STEP } from "./tools/offered-tool";
 import { definedTool, type NamedSourceTool } from "./tools/source-tool";
 
 /** True for a fact whose value depends on what the store keeps for history facts, labels or the user's words. */
-const needsStore = (fact: Fact): boolean => !!fact.history || !!fact.notFrom?.user || readsLabels(fact);
+export const needsStore = (fact: Fact): boolean => !!fact.history || !!fact.notFrom?.user || readsLabels(fact);
 
 /** A rule that holds unless the given rule certainly holds. */
 function opposite(rule: Rule): Rule {

@@ -1,5 +1,6 @@
 // The engine's interface to the rest of specplan. To read the engine itself, start at plan-engine.ts.
-export { evaluate, partiallyEvaluate } from "./evaluate/conditions";
+export { evaluate, partiallyEvaluate, UNKNOWN } from "./evaluate/conditions";
+export { comparable } from "./history/origins";
 export type * from "./history/types";
 export { PlanEngine } from "./plan-engine";
 export { SHORTEST_NAME_LIMIT } from "./registration";

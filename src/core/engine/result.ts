@@ -234,6 +234,8 @@ export interface CallPhase {
   judge(index: number, call: CallFacts): Promise<CallEvaluation>;
   /** A fact as the rules of that call read it. */
   read(index: number, call: CallFacts, fact: Fact): Value;
+  /** Like `read`, for several facts, which may need the call's history. A label in doubt is left out. */
+  readAll(index: number, call: CallFacts, facts: readonly Fact[]): Promise<Map<Fact, Value>>;
 }
 
 /** Why a request may have no web search. */

@@ -27,7 +27,7 @@ const BREAK = "\x01";
 const folded = (text: string): string => text.normalize("NFKC").toLowerCase();
 
 /** The form in which values are compared. */
-const comparable = (value: string): string => folded(value).trim().replace(WEB_PREFIX, "").replace(/\/$/, "");
+export const comparable = (value: string): string => folded(value).trim().replace(WEB_PREFIX, "").replace(/\/$/, "");
 
 const withEdges = (text: string): string => text.replace(TOKEN, `${EDGE}$&${EDGE}`);
 
