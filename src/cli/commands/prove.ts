@@ -1,4 +1,5 @@
 import countBy from "lodash/countBy";
+import pick from "lodash/pick";
 import { qualifiedName } from "../../core/tools/names/spellings";
 import { PolicyStore } from "../../runtime/planner/load/policy-store";
 import { proveSnapshot } from "../../tooling/prove/prove";
@@ -60,7 +61,9 @@ function linesOf(found: InvariantResult, stack: readonly string[], files: readon
   if (found.result === "proved") return head;
   if (found.result !== "refuted") return [...head, ...found.reason.split(/ (?=Cause: )/).map((line) => `  ${line}`)];
   const { example, explanation, description, never } = found;
-  const parts = Object.entries({ step: example.step, call: example.call, at: example.at, toggles: example.toggles });
+  const parts = Object.entries(pick(example, "step", "call", "history", "at", "toggles"));
+  // `explain` takes no values of history facts, so its verdict could differ.
+  const again = example.history ? [] : ["To see it again:", ...commandsFor(example, stack, files)];
   return [
     ...head,
     ...(description ? [`  claim    ${description}`] : []),
@@ -69,9 +72,7 @@ function linesOf(found: InvariantResult, stack: readonly string[], files: readon
     "",
     ...explanation.split("\n").map((line) => line && `  ${line}`),
     "",
-    "  To see it again:",
-    ...commandsFor(example, stack, files).map((command) => `  ${command}`),
-    "",
+    ...(again.length > 0 ? [...again.map((line) => `  ${line}`), ""] : []),
   ];
 }
 

@@ -1,6 +1,7 @@
 import { quote } from "../../util/text";
 import type { ConditionCompiler } from "./conditions";
-import { factsBehind, isAbove, namedIn } from "./locks";
+import { factsBehind, namedIn } from "./dependencies";
+import { isAbove } from "./locks";
 import { describeLayerChange, type MergedLayers, type LayerChange } from "./merge";
 import { factsOf, leavesOf, type Condition, type Fact, type Invariant, type Layer } from "./model";
 import { firingWhenUnknown } from "./operators";

@@ -1,17 +1,14 @@
 // Works out what each locked rule depends on, and refuses the layers that change any of it without `unlock`.
 import { matchesGlob } from "../../util/glob";
 import { quote } from "../../util/text";
-import { VALUES_ROOT } from "./fact-declaration";
-import { hintValues, isHint } from "./hints";
+import { dependenciesOf, factsBehind, namedIn } from "./dependencies";
 import { changesTool, offersMcp, threatsTo, type PolicyParts } from "./lock-threats";
 import { followsNaming, canMissRenamedTool } from "./locked-names";
 import { describeLayerChange, type MergedLayers, type LayerChange } from "./merge";
 import {
   factsOf,
   factsReadBy,
-  inputsOf,
   leavesOf,
-  type Condition,
   type Fact,
   type Layer,
   type Lock,
@@ -21,39 +18,11 @@ import {
 import { within, type DiagnosticReport } from "./report";
 import { Level } from "./terms";
 
-/** The named conditions that a condition uses, at any depth. */
-export function namedIn(condition: Condition): string[] {
-  return condition.kind === "leaf"
-    ? []
-    : [...(condition.name ? [condition.name] : []), ...condition.children.flatMap(namedIn)];
-}
-
-/** The facts that a fact directly depends on: its inputs, the values that it reads, and those that correct a hint. */
-export function factsBehind(fact: Fact, facts: ReadonlyMap<string, Fact>): Fact[] {
-  if (isHint(fact)) return hintValues({ facts });
-  const values = (fact.from ?? []).flatMap((path) => {
-    const pattern = path.map((key) => (typeof key === "string" ? key : "*")).join(".");
-    return path[0] === VALUES_ROOT ? [...facts.values()].filter(({ name }) => matchesGlob(name, pattern)) : [];
-  });
-  return [...inputsOf(fact), ...values];
-}
-
 function lockOf(rule: Rule, policy: PolicyParts): Lock {
-  const rules = new Set([rule]);
-  const facts = new Set<Fact>();
-  const visit = (fact: Fact): void => {
-    if (facts.has(fact)) return;
-    facts.add(fact);
-    factsBehind(fact, policy.facts).forEach(visit);
-    if (fact.origin === "derived")
-      for (const setter of policy.rules.values()) if (setter.event.writes === fact) rules.add(setter);
-  };
-  // A set's iterator also visits the items that are added during the loop.
-  const follow = (): void => rules.forEach((member) => factsReadBy(member).forEach(visit));
-  follow();
-  const protectsNaming = needsNamesFixed(rule, rules, facts, policy);
-  if (protectsNaming) for (const offer of [...policy.rules.values()].filter(offersMcp)) rules.add(offer);
-  follow();
+  const direct = dependenciesOf([], [rule], policy);
+  const protectsNaming = needsNamesFixed(rule, direct.rules, direct.facts, policy);
+  const offers = protectsNaming ? [...policy.rules.values()].filter(offersMcp) : [];
+  const { rules, facts } = dependenciesOf([], [...direct.rules, ...offers], policy);
   const conditions = new Set([...rules].flatMap((member) => namedIn(member.condition)));
   return { rule, rules: new Set([...rules].map(({ name }) => name)), facts, conditions, protectsNaming };
 }

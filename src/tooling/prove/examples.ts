@@ -67,7 +67,7 @@ export function callOf(
   inputs: SymbolicInputs,
   solution: Solution,
 ): ToolCall {
-  const history = inputs.history.concretize(solution);
+  const history = inputs.history.calledTools.concretize(solution);
   const calledTools = isObject(history) ? (own(history, "calledTools") as string[] | undefined) : undefined;
   return {
     ...(caller === "code"

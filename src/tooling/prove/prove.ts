@@ -1,7 +1,7 @@
 // Proves or refutes invariants. An invariant is proved if the formula for "some tool violates it" is unsatisfiable.
 import isEmpty from "lodash/isEmpty";
 import pickBy from "lodash/pickBy";
-import { leavesOf, type Invariant } from "../../core/policy/model";
+import { factsOf, leavesOf, type Invariant } from "../../core/policy/model";
 import { fileAndLine } from "../../core/policy/report";
 import { snapshotOf, type PolicySnapshot } from "../../core/policy/snapshot";
 import { togglesFor } from "../../core/policy/toggles";
@@ -11,14 +11,15 @@ import { PlanMaker } from "../../runtime/planner/make-plan";
 import { getOrInsert } from "../../util/caches";
 import { SpecplanError } from "../../util/errors";
 import type { JsonObject } from "../../util/json";
+import { describeHistory, historyOf } from "./example-history";
 import { callOf, findExample } from "./examples";
-import { and, any, FALSE, not, type Bool } from "./logic/formula";
+import { and, any, FALSE, not, or, type Bool } from "./logic/formula";
 import { SymbolicEvaluator } from "./model/conditions";
 import { SymbolicInputs } from "./model/inputs";
 import { SymbolicRun } from "./model/run";
 import type { SymbolicTool } from "./model/tool";
 import { solveWithRefinement, DEFAULT_TIMEOUT_MS } from "./refinement";
-import { violates } from "./replay";
+import { callFactsOf, violates } from "./replay";
 import type { Solution } from "./solution";
 import { Solver } from "./solver";
 import type { ProofOutcome, InvariantResult, ProofOptions, Proofs } from "./types";
@@ -52,7 +53,8 @@ function violationsOf({ never, judged }: Invariant, { subjects, calls, facts }: 
       const when = outcome === FALSE ? FALSE : and(outcome, evaluator.holds(judged));
       if (when === FALSE) return [];
       const whenRegistered = and(tool.has("registered"), not(verdictOn?.isStopped ?? FALSE), evaluator.holds(judged));
-      return { tool, caller, when, whenRegistered, usesOnlyKnownFacts: not(evaluator.hasUnknownComparison(judged)) };
+      const usesOnlyKnownFacts = not(or(evaluator.hasUnknownComparison(judged), facts.draft.inputs.history.isAbsent));
+      return { tool, caller, when, whenRegistered, usesOnlyKnownFacts };
     }),
   );
 }
@@ -155,22 +157,26 @@ class Prover {
     const key = solution.text(solution.case(tool.origin.key));
     for (const [index, planned] of plan.result.tools.entries()) {
       if (planned.names.key !== key) continue;
-      const call =
+      const sent =
         invariant.never === "allowed" && planned.source !== "hosted"
           ? callOf(planned, caller, draft.inputs, solution)
           : undefined;
+      const call = sent && { ...sent, history: historyOf(draft, solution) };
+      const verdict = call && (await plan.authorize({ ...call, asLoaded: true }));
       if (!(await violates(invariant, plan, index, call))) {
-        const verdict = call && (await plan.authorize({ ...call, asLoaded: true }));
         if (verdict?.decision === "deny" && verdict.code === "invalid_arguments")
           note(invalidArguments(verdict.message));
         continue;
       }
       // With the scoped toggles resolved, the example replays at any time.
       const inForce = pickBy(togglesFor(toggles, step, now ?? 0), (part, key) => key !== "scoped" && !isEmpty(part));
+      const claimed = leavesOf(invariant.condition).flatMap(factsOf);
+      const history = call && (await describeHistory(plan, index, callFactsOf(call, verdict!), claimed));
       const example = {
         step,
         tool: key,
-        ...(call && { call }),
+        ...(sent && { call: sent }),
+        ...(history && { history }),
         ...((this.anyToggles || now !== undefined) && { toggles: inForce }),
         ...(now !== undefined && { at: new Date(now).toISOString() }),
       };

@@ -1,7 +1,17 @@
 import type { ToolCall } from "../../core/plan/authorize";
-import type { InvariantOutcome } from "../../core/policy/terms";
+import type { InvariantOutcome, Value } from "../../core/policy/terms";
 import type { Toggles } from "../../core/policy/toggles";
 import type { Step } from "../../core/step/types";
+
+/** The state of the conversation in which an example's call is made. Null stands for a value that is unknown. */
+export interface ExampleHistory {
+  /** The facts with `calls` or `notFrom`, as rules read them. A count or a sum includes the call. */
+  readonly facts: Readonly<Record<string, Value | null>>;
+  readonly labels?: readonly string[] | null;
+  /** The labels that were added only because a fact was unknown. */
+  readonly labelsInDoubt?: readonly string[];
+  readonly userMessages?: readonly string[];
+}
 
 /** An input that violates an invariant. It has been replayed on the real planner. */
 export interface Counterexample {
@@ -10,6 +20,8 @@ export interface Counterexample {
   readonly tool: string;
   /** The call that is allowed. Set for an invariant about `allowed`, unless the tool is hosted. */
   readonly call?: ToolCall;
+  /** Set if the invariant or the call's rules read a history fact, `notFrom` or the labels. */
+  readonly history?: ExampleHistory;
   /**
    * Set with `anyToggles` or with `at`: all the toggles in force for the step. Use them in place of the given toggles.
    */

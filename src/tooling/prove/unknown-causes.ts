@@ -129,6 +129,21 @@ export const CAUSES = {
     advice: 'Add whole numbers, such as cents or a fact that is read as "count".',
     isRule: ({ event }) => event.type === "tally",
   },
+  sumOfItems: {
+    reason: "the prover does not add up the numbers in a list",
+    advice: "Compare the same sum in the rule and in the invariant.",
+    isLeaf: readsFact(({ history }) => history?.kind === "sum"),
+  },
+  itemsAsText: {
+    reason: "the prover cannot tell which texts the numbers in a list give",
+    advice: 'Compare a fact with "read": "text" in both the rule and the invariant.',
+    isLeaf: readsFact(({ read, type }) => read === "text" && type === "string[]"),
+  },
+  origins: {
+    reason: 'the prover cannot tell which spellings of a value "notFrom" takes to be equal',
+    advice: 'Compare a fact with the same "notFrom" in both the rule and the invariant.',
+    isLeaf: readsFact(({ notFrom }) => notFrom !== undefined),
+  },
   host: {
     reason: "the prover cannot tell what a pattern on a URL implies about its host",
     advice: 'Compare a fact with "read": "host" in both the rule and the invariant.',
@@ -154,6 +169,12 @@ export const CAUSES = {
 
 /** What may be at fault if an example that needs no approximation does not replay, and the replay does not say why. */
 export const SUSPECTS: readonly UnknownCause[] = [
+  CAUSES.origins,
+  {
+    reason: "the prover cannot tell which text a number gives",
+    advice: CAUSES.itemsAsText.advice,
+    isLeaf: readsFact(({ read, slot }) => read === "text" && slot >= 0),
+  },
   {
     reason: "a fingerprint is a hash, and the prover cannot make a tool that has a given one",
     advice: `${USE_SAME} Or select the tools by tool.key.`,

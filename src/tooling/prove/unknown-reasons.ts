@@ -18,6 +18,7 @@ function causesAmong(atoms: readonly StringAtom[]): UnknownCause[] {
   const patterns = atoms.filter(({ relation }) => relation === GLOB || relation === REGEX);
   const causes = [
     functions.includes("host") && CAUSES.host,
+    functions.includes("comparable") && CAUSES.origins,
     functions.includes("resolved") && CAUSES.folder,
     patterns.some(({ right }) => right.text === undefined) && CAUSES.openPattern,
   ].filter((cause) => cause !== false);

@@ -1,6 +1,9 @@
 // Finds out whether an invariant is vacuous: nothing could meet its conditions, so it would hold under any policy.
 import uniqBy from "lodash/uniqBy";
 import { CALLED_TOOLS_ROOT } from "../../core/policy/fact-declaration";
+import { readsLabels } from "../../core/policy/facts";
+import { isTotal } from "../../core/policy/history-facts";
+import { labelNames } from "../../core/policy/label-roles";
 import { factsOf, leavesOf, withInputs, type Invariant, type Leaf, type Policy } from "../../core/policy/model";
 import { fileAndLine } from "../../core/policy/report";
 import { snapshotOf, type PolicySnapshot } from "../../core/policy/snapshot";
@@ -53,6 +56,8 @@ function describeConflict(leaves: readonly Leaf[], policy: Policy): string {
       `${fact.name} ${operator} ${other?.name ?? quote(value)} (${fileAndLine(place)})`,
   );
   const notes = [...new Set(leaves.flatMap(factsOf))].flatMap((fact) => {
+    if (readsLabels(fact)) return `The labels that rules add are ${quote(labelNames(policy))}.`;
+    if (fact.history && isTotal(fact.history)) return `${quote(fact.name)} includes the call that is being judged.`;
     const setters = fact.origin === "derived" ? constantSettersOf(fact, policy.rules) : undefined;
     if (!setters) return [];
     if (setters.length === 0) return `No rule changes ${quote(fact.name)} from its default.`;
@@ -87,13 +92,25 @@ function formulaOf(
   const read = new Set<unknown>(withInputs(leavesOf(condition).flatMap(factsOf)));
   const isValid = not(any(draft.failures.flatMap(({ when, cause }) => (read.has(cause) ? when : []))));
 
-  const call = { ...sentArguments(inputs), history: inputs.history.at(term(CALLED_TOOLS_ROOT)) };
+  const { history } = inputs;
+  const call = {
+    ...sentArguments(inputs),
+    calledTools: history.calledTools.at(term(CALLED_TOOLS_ROOT)),
+    labels: history.certainLabels(),
+  };
   const targets = new SymbolicRegistration(facts).everyTool().flatMap((tool): SymbolicTarget[] => {
     const { id, exists, suppliedMcp, origin } = tool;
     if (never !== "allowed" || origin.source === "hosted") return [tool];
     return CALLERS.map((caller) => ({ id, exists, suppliedMcp, tool, call: { ...call, caller } }));
   });
-  return (isOpen) => all([any(targets.map((target) => facts.meets(judged, target, isOpen))), isValid, ...draft.axioms]);
+  return (isOpen) =>
+    all([
+      any(targets.map((target) => facts.meets(judged, target, isOpen))),
+      isValid,
+      not(history.isAbsent),
+      ...draft.axioms,
+      ...history.axioms,
+    ]);
 }
 
 /**

@@ -1,16 +1,17 @@
-import { factsBehind } from "../../../core/policy/locks";
+import { dependenciesOf, factsBehind } from "../../../core/policy/dependencies";
 import {
   pathsOf,
   toolId,
   type Branch,
   type Condition,
   type Fact,
+  type HistoryDefinition,
   type Policy,
   type Rule,
 } from "../../../core/policy/model";
 import type { PolicySnapshot } from "../../../core/policy/snapshot";
 import { isSwitchedOn, toggledValue, type Switches } from "../../../core/policy/toggles";
-import { own } from "../../../util/json";
+import { own, toArray } from "../../../util/json";
 
 export interface ChangedRule {
   readonly rule: Rule;
@@ -25,27 +26,36 @@ function partsOf({ children }: Branch, kind: Branch["kind"]): Condition[] {
   });
 }
 
+function inScopes({ toggles }: PolicySnapshot, read: (entry: Switches) => unknown): unknown[] {
+  return (toggles.scoped ?? []).flatMap((entry) =>
+    read(entry) === undefined ? [] : [[entry.name, entry.where, entry.percent, entry.by, entry.until, read(entry)]],
+  );
+}
+
+function factFingerprint(fact: Fact, snapshot: PolicySnapshot): unknown {
+  return [
+    fact.name,
+    fact.type,
+    fact.default,
+    fact.enum,
+    fact.gather ? { gather: pathsOf(fact).sort() } : pathsOf(fact),
+    fact.read,
+    fact.where,
+    fact.history?.id,
+    fact.notFrom?.user,
+    toggledValue(fact, snapshot.toggles),
+    inScopes(snapshot, (entry) => toggledValue(fact, entry)),
+    factsBehind(fact, snapshot.policy.facts).map((behind) => factFingerprint(behind, snapshot)),
+  ];
+}
+
 /**
  * Serializes everything that a rule's behaviour depends on, including the named conditions, facts, values, tools and
  * toggles that it refers to.
  */
-function fingerprint(rule: Rule, { policy, toggles }: PolicySnapshot): string {
-  const inScopes = (read: (entry: Switches) => unknown): unknown[] =>
-    (toggles.scoped ?? []).flatMap((entry) =>
-      read(entry) === undefined ? [] : [[entry.name, entry.where, entry.percent, entry.by, entry.until, read(entry)]],
-    );
-  const fact = (each: Fact): unknown => [
-    each.name,
-    each.type,
-    each.default,
-    each.enum,
-    each.gather ? { gather: pathsOf(each).sort() } : pathsOf(each),
-    each.read,
-    each.where,
-    toggledValue(each, toggles),
-    inScopes((entry) => toggledValue(each, entry)),
-    factsBehind(each, policy.facts).map(fact),
-  ];
+function fingerprint(rule: Rule, snapshot: PolicySnapshot): string {
+  const { policy, toggles } = snapshot;
+  const fact = (each: Fact): unknown => factFingerprint(each, snapshot);
   // The same comparisons may be grouped and ordered in many ways, as when a condition is rewritten with `when`.
   const condition = (each: Condition): string => {
     if (each.kind === "leaf")
@@ -63,13 +73,30 @@ function fingerprint(rule: Rule, { policy, toggles }: PolicySnapshot): string {
     phase.place.layer.shipped,
     phase.order.map((key) => [fact(key.fact), key.descending]),
     isSwitchedOn(rule, toggles),
-    inScopes(({ rules = {} }) => own(rules, rule.name)),
+    inScopes(snapshot, ({ rules = {} }) => own(rules, rule.name)),
     condition(rule.condition),
     type,
     params,
     reads.map(fact),
     writes && fact(writes),
     tools,
+  ]);
+}
+
+/**
+ * Serializes what a history fact depends on beside its definition: the values, derived facts and rules behind its
+ * inputs. Two facts read the same history only if this key is equal too.
+ */
+export function historyInputsKey({ value, same, per }: HistoryDefinition, snapshot: PolicySnapshot): string {
+  const { policy } = snapshot;
+  const behind = [...toArray(value), ...same, ...toArray(per)].flatMap((input) =>
+    input.origin === "step" ? factsBehind(input, policy.facts) : input,
+  );
+  return JSON.stringify([
+    // A string is the same key whether it is read as text or as a value.
+    per?.read !== "text" && per?.read !== "value" ? [per?.read, per?.where] : [undefined, undefined],
+    behind.map((fact) => factFingerprint(fact, snapshot)),
+    [...dependenciesOf(behind, [], policy).rules].map((rule) => fingerprint(rule, snapshot)),
   ]);
 }
 

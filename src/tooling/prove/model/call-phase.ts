@@ -1,4 +1,5 @@
-// Models core/engine/call-phase.ts, with the gate of core/plan/resolve.ts.
+// Models core/engine/call-phase.ts and result-phase.ts, with the gate of core/plan/resolve.ts.
+import { CALL_DECISIONS } from "../../../core/policy/events/call-events";
 import { CALLED_TOOLS_ROOT } from "../../../core/policy/fact-declaration";
 import { factsOf, type Rule } from "../../../core/policy/model";
 import { CALLERS, type Caller } from "../../../core/step/types";
@@ -13,33 +14,49 @@ import type { SymbolicFacts } from "./facts";
 import { evaluateRules } from "./phase";
 import type { SymbolicTarget, SymbolicTool } from "./tool";
 
-/** The verdict of the call rules on a symbolic call by one caller. */
-export interface SymbolicVerdict {
+/** The rules of one phase, evaluated on a symbolic call or on its result. */
+export interface SymbolicEvaluation {
   readonly target: SymbolicTarget;
+  /** Each rule that may fire, with the condition under which it does. */
+  readonly fired: readonly { readonly rule: Rule; readonly holds: Bool }[];
+}
+
+/** The verdict of the call rules on a symbolic call by one caller. */
+export interface SymbolicVerdict extends SymbolicEvaluation {
   readonly isDenied: Bool;
   /** The call is denied or needs approval. */
   readonly isStopped: Bool;
+  /** The result rules on the call's result. */
+  readonly result: SymbolicEvaluation;
 }
 
+/** Whether a rule with one of these events fires. */
+export const fires = ({ fired }: SymbolicEvaluation, ...types: readonly string[]): Bool =>
+  any(fired.flatMap(({ rule, holds }) => (types.includes(rule.event.type) ? holds : [])));
+
 export class SymbolicCallPhase {
-  readonly #rules: readonly Rule[];
+  readonly #rules: Readonly<Record<"call" | "result", readonly Rule[]>>;
   readonly #verdicts = new Map<SymbolicTool, Map<Caller, SymbolicVerdict>>();
 
   /**
    * Runs after the last planning phase. The provider runs a hosted tool without asking, so such a tool is judged now,
-   * with its arguments unknown.
+   * with its arguments and its result unknown, and is dropped if any rule fires.
    */
   constructor(private readonly facts: SymbolicFacts) {
     const { policy, tools } = facts.draft;
-    this.#rules = policy.phases.flatMap(({ scope, rules }) => (scope === "call" ? rules : []));
+    const rulesOf = (wanted: string): Rule[] =>
+      policy.phases.flatMap(({ scope, rules }) => (scope === wanted ? rules : []));
+    this.#rules = { call: rulesOf("call"), result: rulesOf("result") };
     for (const tool of tools) {
       for (const { target } of CALLERS.map((caller) => this.verdictOn(tool, caller))) {
         const partialEvaluator = new SymbolicEvaluator(facts, target, (leaf) =>
           factsOf(leaf).some(({ perCall }) => perCall),
         );
-        evaluateRules(this.#rules, target, tool.isAlive, facts, partialEvaluator);
+        evaluateRules(Object.values(this.#rules).flat(), target, tool.isAlive, facts, partialEvaluator);
       }
-      if (tool.origin.source === "hosted") tool.refuse(and(tool.flag("listed"), this.#evaluate(tool).isStopped));
+      if (tool.origin.source !== "hosted") continue;
+      const { fired, result } = this.verdictOn(tool, "model");
+      tool.refuse(and(tool.flag("listed"), any([...fired, ...result.fired].map(({ holds }) => holds))));
     }
   }
 
@@ -50,8 +67,22 @@ export class SymbolicCallPhase {
       caller,
       () => {
         const { id, exists, suppliedMcp, origin } = tool;
-        const call = { caller, ...finalArguments(tool, this.facts.draft.inputs), history: this.#history() };
-        return this.#evaluate(origin.source === "hosted" ? tool : { id, exists, suppliedMcp, tool, call });
+        const { inputs } = this.facts.draft;
+        const given = { caller, ...finalArguments(tool, inputs), calledTools: this.#calledTools() };
+        const targetOf = (result?: SymbolicJson): SymbolicTarget => {
+          if (origin.source === "hosted") return tool;
+          const having = (labels: SymbolicJson): SymbolicTarget => ({
+            id,
+            exists,
+            suppliedMcp,
+            tool,
+            call: { ...given, labels, result },
+          });
+          return { ...having(inputs.history.certainLabels()), withAllLabels: having(inputs.history.possibleLabels()) };
+        };
+        const call = this.#evaluate(this.#rules.call, targetOf());
+        const result = this.#evaluate(this.#rules.result, targetOf(inputs.result));
+        return { ...call, isDenied: fires(call, "deny"), isStopped: fires(call, ...CALL_DECISIONS), result };
       },
     );
   }
@@ -72,30 +103,25 @@ export class SymbolicCallPhase {
     return or(tool.isOn("listed"), and(tool.isOn("searchable"), or(isLoaded, asLoaded)));
   }
 
-  #evaluate(target: SymbolicTarget): SymbolicVerdict {
+  #evaluate(rules: readonly Rule[], target: SymbolicTarget): SymbolicEvaluation {
     const { draft } = this.facts;
     const evaluator = new SymbolicEvaluator(this.facts, target);
-    const firings = this.#rules.map((rule) => {
-      const holds = and(evaluator.holds(rule.judged), draft.toggles.isOn(rule));
-      if (holds !== FALSE)
-        getOrInsert(draft.firings, rule, () => []).push({
-          target,
-          holds,
-          fires: and(target.tool!.has("registered"), holds),
-        });
-      return { holds, denies: rule.event.type === "deny" };
-    });
-    return {
-      target,
-      isDenied: any(firings.map(({ holds, denies }) => (denies ? holds : FALSE))),
-      isStopped: any(firings.map(({ holds }) => holds)),
-    };
+    const fired = rules
+      .map((rule) => ({ rule, holds: and(evaluator.holds(rule.judged), draft.toggles.isOn(rule)) }))
+      .filter(({ holds }) => holds !== FALSE);
+    for (const { rule, holds } of fired)
+      getOrInsert(draft.firings, rule, () => []).push({
+        target,
+        holds,
+        fires: and(target.tool!.has("registered"), holds),
+      });
+    return { target, fired };
   }
 
-  #history(): SymbolicJson {
+  #calledTools(): SymbolicJson {
     const { step, history, variables } = this.facts.draft.inputs;
-    return variables.shared("history", () => {
-      const [ofStep, ofCall] = [step, history].map((each) => each.at(term(CALLED_TOOLS_ROOT))) as [
+    return variables.shared("called tools", () => {
+      const [ofStep, ofCall] = [step, history.calledTools].map((each) => each.at(term(CALLED_TOOLS_ROOT))) as [
         SymbolicJson,
         SymbolicJson,
       ];

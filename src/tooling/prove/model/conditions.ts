@@ -1,10 +1,11 @@
 // Models core/engine/evaluate/conditions.ts.
+import { dependsOnLabels } from "../../../core/policy/label-roles";
 import { factsOf, leavesOf, type Condition, type Fact, type Leaf } from "../../../core/policy/model";
 import { isPartial } from "../../../core/policy/operators";
 import { getOrInsert } from "../../../util/caches";
 import { isArray } from "../../../util/json";
 import { always, select, type Cases } from "../logic/cases";
-import { all, and, any, FALSE, ifElse, not, number, or, bool, TRUE, type Bool } from "../logic/formula";
+import { all, and, any, FALSE, ifElse, not, number, or, bool, TRUE, xor, type Bool } from "../logic/formula";
 import { term } from "../strings/terms";
 import { CAUSES } from "../unknown-causes";
 import { isUnmodelled, type SymbolicFacts } from "./facts";
@@ -52,8 +53,16 @@ export class SymbolicEvaluator {
     return select(this.#operand(fact), (a) => select(right, (b) => compare(a, b)));
   }
 
-  /** Whether the comparison cannot be made: a fact is unreadable, an operand is not valid, or the operator fails. */
+  /** Whether the comparison cannot be made, or its outcome depends on a label that is in doubt. */
   #isUnknown(leaf: Leaf): Bool {
+    const { withAllLabels } = this.target;
+    if (!withAllLabels || !dependsOnLabels(factsOf(leaf))) return this.#cannotCompare(leaf);
+    const outcome = or(this.#cannotCompare(leaf), this.#compare(leaf, leaf.operator));
+    return or(this.#cannotCompare(leaf), xor(outcome, new SymbolicEvaluator(this.facts, withAllLabels).holds(leaf)));
+  }
+
+  /** Whether a fact is unreadable, an operand is not valid, or the operator fails. */
+  #cannotCompare(leaf: Leaf): Bool {
     const unread = any(factsOf(leaf).map((fact) => this.facts.read(fact, this.target).isUnreadable));
     if (!comparison(leaf.operator)) return or(unread, this.#unconstrained(leaf, "fails"));
     if (!isPartial(leaf.operator)) return unread;
@@ -91,7 +100,7 @@ export class SymbolicEvaluator {
     const mayFail = (leaf: Leaf): boolean =>
       isPartial(leaf.operator) ||
       !comparison(leaf.operator) ||
-      factsOf(leaf).some((fact) => fact.origin === "step" || isUnmodelled(fact));
+      factsOf(leaf).some((fact) => fact.origin === "step" || fact.origin === "history" || isUnmodelled(fact));
     return any(
       leavesOf(condition).map((leaf) => (mayFail(leaf) && !this.isOpen?.(leaf) ? this.#isUnknown(leaf) : FALSE)),
     );

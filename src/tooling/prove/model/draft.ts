@@ -63,7 +63,7 @@ export class SymbolicDraft {
   readonly #slots = new Map<unknown, Map<string, SymbolicSlot>>();
 
   constructor(
-    snapshot: PolicySnapshot,
+    readonly snapshot: PolicySnapshot,
     readonly inputs: SymbolicInputs,
     private readonly options: RunOptions,
   ) {

@@ -1,7 +1,15 @@
 // Models core/engine/facts/fact-store.ts: the symbolic value of each fact, for each target.
 import type { CoreFactName } from "../../../core/policy/core-facts";
 import { EVENTS } from "../../../core/policy/events";
-import { ARGUMENTS_ROOT, DEFINITION_ROOT, CALLED_TOOLS_ROOT, VALUES_ROOT } from "../../../core/policy/fact-declaration";
+import {
+  ARGUMENTS_ROOT,
+  DEFINITION_ROOT,
+  CALLED_TOOLS_ROOT,
+  CONVERSATION_ROOT,
+  isOfWholeResult,
+  RESULT_ROOT,
+  VALUES_ROOT,
+} from "../../../core/policy/fact-declaration";
 import { isCallInput, valueIfAbsent } from "../../../core/policy/facts";
 import { EVERY_ITEM, factsReadBy, withInputs, type Fact, type FactPath } from "../../../core/policy/model";
 import { Level } from "../../../core/policy/terms";
@@ -15,6 +23,7 @@ import { equal, glob } from "../strings/relations";
 import { term, type StringTerm } from "../strings/terms";
 import { otherTools } from "../unknown-causes";
 import {
+  ABSENT,
   choose,
   constant,
   firstOf,
@@ -29,6 +38,7 @@ import {
 } from "../values/json";
 import { joined, NO_ITEMS, onlyIf } from "../values/lists";
 import type { SymbolicDraft } from "./draft";
+import { readHistoryFact, withoutOrigins, type CallReader, type SymbolicFactValue } from "./history-facts";
 import { readItems } from "./read-items";
 import { readDefinition, readFound, walk, type SymbolicLookup } from "./read-path";
 import type { SymbolicTarget } from "./tool";
@@ -36,12 +46,6 @@ import { symbolsOf, TOOL_FACT_MODELS, type ToolModelContext } from "./tool-facts
 import { anyValueOf, noModelFlag } from "./unconstrained";
 
 export const STEP: SymbolicTarget = { id: "step", exists: TRUE };
-
-export interface SymbolicFactValue {
-  readonly value: SymbolicJson;
-  /** The fact is missing or malformed. In a call that makes it unknown, and elsewhere it is an error. */
-  readonly isUnreadable: Bool;
-}
 
 const readable = (value: SymbolicJson): SymbolicFactValue => ({ value, isUnreadable: FALSE });
 
@@ -191,6 +195,7 @@ export class SymbolicFacts implements ToolModelContext {
     if (known.has(fact) && (fact.level <= Level.server || !changes())) return known.get(fact)!;
     const toggled = fact.level <= Level.server ? this.draft.toggles.value(fact) : constant(undefined);
     const reader = isOfCall ? target : { ...target, call: undefined };
+    if (fact.history || fact.notFrom) return known.set(fact, this.#fromHistory(fact, target)).get(fact)!;
     const { value, isMissing, isMalformed } = this.#fromPaths(fact, reader);
     const isRead = not(isSet(toggled));
     const isMistyped = fact.enum ? this.#fromPaths({ ...fact, enum: undefined }, reader).isMalformed : isMalformed;
@@ -199,6 +204,17 @@ export class SymbolicFacts implements ToolModelContext {
     const reading = { value: orElse(toggled, value), isUnreadable: and(isRead, or(isMissing, isMalformed)) };
     known.set(fact, reading);
     return reading;
+  }
+
+  /** Reads a fact with `calls` or `notFrom`, in a call. */
+  #fromHistory(fact: Fact, target: SymbolicTarget): SymbolicFactValue {
+    const reader: CallReader = { draft: this.draft, target, read: (input) => this.read(input, target) };
+    const ofPaths = (): SymbolicFactValue => {
+      const { value, isMissing, isMalformed } = this.#fromPaths(fact, target);
+      return { value, isUnreadable: or(isMissing, isMalformed) };
+    };
+    const found = fact.history ? readHistoryFact(fact, reader) : ofPaths();
+    return fact.notFrom ? withoutOrigins(fact, found, reader) : found;
   }
 
   #fromPaths(fact: Fact, target: SymbolicTarget): { value: SymbolicJson; isMissing: Bool; isMalformed: Bool } {
@@ -258,10 +274,25 @@ export class SymbolicFacts implements ToolModelContext {
   }
 
   /** The object that holds a path's first key: the call if it has that key, or else the step. */
-  #dataFor(root: string | undefined, { call }: SymbolicTarget): SymbolicJson {
-    const ofCall =
-      call && (root === ARGUMENTS_ROOT ? call.arguments : root === CALLED_TOOLS_ROOT ? call.history : undefined);
-    return ofCall ? ofMembers("object", [[root!, ofCall]]) : this.draft.inputs.step;
+  #dataFor(keys: readonly StringTerm[], { call }: SymbolicTarget): SymbolicJson {
+    const { step, history } = this.draft.inputs;
+    const root = keys[0]!.text!;
+    const holding = (value: SymbolicJson): SymbolicJson => ofMembers("object", [[root, value]]);
+    if (!call) return step;
+    switch (root) {
+      case ARGUMENTS_ROOT:
+        return holding(call.arguments);
+      case CALLED_TOOLS_ROOT:
+        return holding(call.calledTools);
+      case CONVERSATION_ROOT:
+        return holding(choose(history.isAbsent, ABSENT, ofMembers("object", [["labels", call.labels]])));
+      case RESULT_ROOT: {
+        const { result = ABSENT } = call;
+        return holding(isOfWholeResult(keys.map(({ text }) => text)) ? result : result.at(term("data")));
+      }
+      default:
+        return step;
+    }
   }
 
   #atPath(keys: readonly StringTerm[], fact: Fact, target: SymbolicTarget): SymbolicLookup {
@@ -269,7 +300,7 @@ export class SymbolicFacts implements ToolModelContext {
     const root = keys[0]!.text;
     if (root === DEFINITION_ROOT) return readDefinition(target.tool!.origin.definition, keys.slice(1), fact, inputs);
     return readFound(
-      root === VALUES_ROOT ? this.#valueAt(keys) : walk(this.#dataFor(root, target), keys),
+      root === VALUES_ROOT ? this.#valueAt(keys) : walk(this.#dataFor(keys, target), keys),
       fact,
       inputs,
     );
@@ -279,8 +310,7 @@ export class SymbolicFacts implements ToolModelContext {
     const { inputs } = this.draft;
     const root = keys[0]!;
     if (root.text === VALUES_ROOT) return readItems(this.#valueAt(keys).value, [VALUES_ROOT], [root], fact, inputs);
-    const value =
-      root.text === DEFINITION_ROOT ? target.tool!.origin.definition : this.#dataFor(root.text, target).at(root);
+    const value = root.text === DEFINITION_ROOT ? target.tool!.origin.definition : this.#dataFor(keys, target).at(root);
     return readItems(value, path, keys, fact, inputs);
   }
 

@@ -6,7 +6,7 @@ import once from "lodash/once";
 import { EVERY_ITEM, type FactPath, type Policy } from "../../../core/policy/model";
 import { DYNAMIC_FUNCTION, EXTENSION_TOOL, SERVER_SCHEMA, STEP_SCHEMA } from "../../../core/step/schema";
 import { isObject, overlay, own, toArray, type JsonObject } from "../../../util/json";
-import { STRING, STRINGS } from "../../../util/validate";
+import { BOOLEAN, STRING } from "../../../util/validate";
 import { always } from "../logic/cases";
 import { implies, not, variable, type Bool, type Num } from "../logic/formula";
 import type { Solution } from "../solution";
@@ -16,6 +16,7 @@ import { constant, orElse, type SymbolicString } from "../values/json";
 import { symbolicDocument, type JsonVariable, type JsonVariableOptions } from "../values/json-variable";
 import type { ListVariable } from "../values/lists";
 import { VariablePool } from "../values/variables";
+import { SymbolicHistory } from "./history";
 import { SymbolicScopes } from "./scopes";
 
 const SUPPLIED_SOURCES = ["mcp", "extension", "dynamic"] as const;
@@ -27,6 +28,8 @@ const DEFINITIONS: Record<SuppliedSource, JsonObject> = {
   extension: EXTENSION_TOOL,
   dynamic: DYNAMIC_FUNCTION,
 };
+
+const RESULT = { properties: { text: STRING, isError: BOOLEAN, data: {} }, required: ["text", "isError"] };
 
 /** A tracked tool that stands for any tool which a step may supply from one source. */
 export class SuppliedTool {
@@ -109,8 +112,9 @@ export class SymbolicInputs {
   readonly arguments: JsonVariable;
   /** Keys that the arguments have. A key that is not set in `arguments` has the value null. */
   readonly argumentKeys = this.variables.list("argument keys", "argument");
-  /** The `calledTools` that a call adds to those of the step. */
-  readonly history: JsonVariable;
+  readonly history: SymbolicHistory;
+  /** A call's result. `data` is its structured content. */
+  readonly result: JsonVariable;
   readonly tools: readonly SuppliedTool[];
 
   /**
@@ -135,7 +139,8 @@ export class SymbolicInputs {
     this.step = symbolicDocument(overlay(STEP_SCHEMA, { properties: { mcp } }) as JsonObject, this.jsonOptions);
     this.scopes = new SymbolicScopes(this.step);
     this.arguments = symbolicDocument({}, this.jsonOptions);
-    this.history = symbolicDocument({ properties: { calledTools: STRINGS } }, this.jsonOptions);
+    this.history = new SymbolicHistory(policies, this.jsonOptions);
+    this.result = symbolicDocument(RESULT, this.jsonOptions);
     const ranks = Array.from({ length: 1 + refinedFacts.size * policies.length }, (_, rank) => rank);
     const ofTools = { ...this.jsonOptions, keepsNull: true };
     this.tools = ranks.flatMap((rank) =>

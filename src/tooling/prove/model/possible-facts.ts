@@ -1,5 +1,7 @@
 // The values that facts could have if no rule and no toggle restricted them. The phases are not run, so a tool that a
 // rule denies or never offers is still there, and no argument is bound.
+import { readsLabels } from "../../../core/policy/facts";
+import { isTotal } from "../../../core/policy/history-facts";
 import { factsOf, leavesOf, type Condition, type Fact, type Leaf, type Rule } from "../../../core/policy/model";
 import { Level } from "../../../core/policy/terms";
 import { PARAMETERS_AS_CALLED } from "../../../core/policy/undeclared-arguments";
@@ -12,7 +14,8 @@ import { term, type StringTerm } from "../strings/terms";
 import { choose, constant, firstOf, ofList, ofText, type SymbolicJson } from "../values/json";
 import { SymbolicEvaluator } from "./conditions";
 import type { SymbolicDraft } from "./draft";
-import { SymbolicFacts, type SymbolicFactValue } from "./facts";
+import { SymbolicFacts } from "./facts";
+import type { SymbolicFactValue } from "./history-facts";
 import { comparison } from "./operators";
 import { fitsEnum } from "./read-path";
 import type { SymbolicTarget } from "./tool";
@@ -60,6 +63,8 @@ export class PossibleFacts extends SymbolicFacts {
     if (fact.origin === "derived") return this.#derivedValue(fact, target.tool ?? target);
     if (isChangeable(fact)) return this.#free(fact, TRUE);
     const { value, isUnreadable } = super.read(fact, target);
+    // Where a total or the labels are unknown, they still have one of the values that they can have when known.
+    if (target.call && (readsLabels(fact) || (fact.history && isTotal(fact.history)))) return value;
     return isUnreadable === FALSE ? value : choose(isUnreadable, this.#free(fact, isUnreadable), value);
   }
 

@@ -8,7 +8,7 @@ import { term, type StringTerm } from "../strings/terms";
 import { ofList, ofText, type SymbolicJson } from "../values/json";
 import { joined, NO_ITEMS, onlyIf, type SymbolicList } from "../values/lists";
 import type { SymbolicInputs } from "./inputs";
-import { childAt, isPresent, readFound, type SymbolicLookup } from "./read-path";
+import { asText, childAt, isPresent, readFound, type SymbolicLookup } from "./read-path";
 import { readOptionsKey } from "./unconstrained";
 
 /** The strings that a path leads to, before they are read. */
@@ -34,7 +34,13 @@ function textsIn(value: SymbolicJson): FoundTexts {
   };
 }
 
-function textsAt(root: SymbolicJson, path: FactPath, keys: readonly StringTerm[], inputs: SymbolicInputs): FoundTexts {
+function textsAt(
+  root: SymbolicJson,
+  path: FactPath,
+  keys: readonly StringTerm[],
+  fact: Fact,
+  inputs: SymbolicInputs,
+): FoundTexts {
   const child = (value: SymbolicJson, route: readonly StringTerm[], depth: number): FoundTexts => {
     const found = childAt(value, route, depth);
     const inner = found.isSet === FALSE ? NOTHING : visit(found.value, depth + 1);
@@ -46,7 +52,7 @@ function textsAt(root: SymbolicJson, path: FactPath, keys: readonly StringTerm[]
   };
 
   const visit = (value: SymbolicJson, depth: number): FoundTexts => {
-    if (depth === keys.length) return textsIn(value);
+    if (depth === keys.length) return textsIn(fact.read === "text" ? asText(value, inputs) : value);
     if (path[depth] !== EVERY_ITEM) return child(value, keys, depth);
     const [isSet, hasMembers] = [isPresent(value), or(value.is("array"), value.is("object"))];
     const [isLast, ownTexts] = [depth === keys.length - 1, onlyIf(value.is("array"), value.items)];
@@ -86,7 +92,7 @@ export function readItems(
   fact: Fact,
   inputs: SymbolicInputs,
 ): SymbolicLookup {
-  const { texts, isSet, isMalformed } = textsAt(root, path, keys, inputs);
+  const { texts, isSet, isMalformed } = textsAt(root, path, keys, fact, inputs);
   const ofItem: Fact = { ...fact, type: "string", default: undefined };
   const read = (text: StringTerm): SymbolicLookup =>
     readFound({ value: ofText(always(text)), isSet: TRUE, isMalformed: FALSE }, ofItem, inputs);

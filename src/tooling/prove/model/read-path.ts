@@ -4,7 +4,7 @@ import type { Fact } from "../../../core/policy/model";
 import type { Reading } from "../../../core/policy/readings";
 import type { TypeDeclaration } from "../../../core/policy/values";
 import { toArray } from "../../../util/json";
-import { mapCases, select } from "../logic/cases";
+import { always, casesOf, mapCases, select } from "../logic/cases";
 import {
   and,
   any,
@@ -23,6 +23,7 @@ import {
 import { host } from "../strings/functions";
 import { equal } from "../strings/relations";
 import { term, type StringTerm } from "../strings/terms";
+import { CAUSES } from "../unknown-causes";
 import {
   ABSENT,
   choose,
@@ -35,9 +36,8 @@ import {
   type SymbolicJson,
 } from "../values/json";
 import { isIndex } from "../values/json-variable";
-import { every } from "../values/lists";
-import type { SymbolicInputs } from "./inputs";
-import { anyValueOf, noModelFlag, readOptionsKey } from "./unconstrained";
+import { every, joined, onlyIf } from "../values/lists";
+import { anyValueOf, noModelFlag, readOptionsKey, type VariableSource } from "./unconstrained";
 
 /** The value found at a path, or the fact's value that is read from it. */
 export interface SymbolicLookup {
@@ -110,16 +110,41 @@ interface ReadOutcome {
   readonly isValid: Bool;
 }
 
-type ReadingModel = (found: SymbolicJson, fact: Fact, skipsOthers: boolean) => ReadOutcome;
+type ReadingModel = (found: SymbolicJson, fact: Fact, skipsOthers: boolean, inputs: VariableSource) => ReadOutcome;
 
-const readValue: ReadingModel = (found, fact, skipsOthers) => ({
+const readValue = (found: SymbolicJson, fact: Fact, skipsOthers: boolean): ReadOutcome => ({
   value: found,
   isValid: fits(found, fact, skipsOthers),
 });
 
+/** The value with each number or boolean as text, whether it is the value itself or an item of a list. */
+export function asText(found: SymbolicJson, { variables }: VariableSource): SymbolicJson {
+  const ofNumber = (): SymbolicJson => ofText(always(variables.text(`number as text ${found.number().key}`, "0")));
+  const ofTruth = (): SymbolicJson => ofText(mapCases(casesOf(found.bool()), (each) => term(`${each}`)));
+  const ofItems = (): SymbolicJson => {
+    const name = `items as text ${found.identity()}`;
+    const areScalars = and(not(found.hasOnlyTexts(true)), variables.approximation(name, CAUSES.itemsAsText));
+    const items = joined(found.items, onlyIf(areScalars, variables.list(name, "0").some));
+    // The list may also hold null, which only some facts accept.
+    const hasOnlyTexts = (orNull?: boolean): Bool => (orNull ? TRUE : variables.variable(name));
+    return choose(areScalars, { ...ofList(items, () => name), hasOnlyTexts }, found);
+  };
+  const conversions = [
+    ["number", ofNumber],
+    ["boolean", ofTruth],
+    ["array", ofItems],
+  ] as const;
+  return conversions.reduce(
+    (rest, [kind, convert]) => (found.is(kind) === FALSE ? rest : choose(found.is(kind), convert(), rest)),
+    found,
+  );
+}
+
 /** The prover's models of the entries of `READINGS`. A reading that has none here is unconstrained. */
 export const READING_MODELS: Partial<Record<Reading, ReadingModel>> = {
   value: readValue,
+  text: (found, fact, skipsOthers, inputs) =>
+    readValue(skipsOthers && fact.type === "string[]" ? found : asText(found, inputs), fact, skipsOthers),
   present: () => ({ value: constant(true), isValid: TRUE }),
   count: (found, { where }) => ({
     value: ofNumber(found.count(where)),
@@ -147,7 +172,7 @@ export const READING_MODELS: Partial<Record<Reading, ReadingModel>> = {
  * A reading with no model is an uninterpreted function: it may give any value, reject its input or count it as not set,
  * but it does the same for the same input and options. Examples first try the input itself as the result.
  */
-function readUnconstrained(found: SymbolicJson, fact: Fact, skipsOthers: boolean, inputs: SymbolicInputs): ReadOutcome {
+function readUnconstrained(found: SymbolicJson, fact: Fact, skipsOthers: boolean, inputs: VariableSource): ReadOutcome {
   return inputs.variables.shared(`reading ${readOptionsKey(fact)} ${skipsOthers} ${found.identity()}`, () => {
     const isFree = noModelFlag("reading", fact.read!);
     const guess = readValue(found, fact, skipsOthers);
@@ -162,7 +187,7 @@ function readUnconstrained(found: SymbolicJson, fact: Fact, skipsOthers: boolean
 export function readFound(
   found: SymbolicLookup,
   fact: Fact,
-  inputs: SymbolicInputs,
+  inputs: VariableSource,
   skipsOthers = false,
 ): SymbolicLookup {
   if (found.isSet === FALSE) return { ...found, value: ABSENT };
@@ -177,7 +202,7 @@ export function readDefinition(
   definition: SymbolicJson,
   keys: readonly StringTerm[],
   fact: Fact,
-  inputs: SymbolicInputs,
+  inputs: VariableSource,
 ): SymbolicLookup {
   let [value, isThere] = [definition, TRUE];
   for (const key of keys) [value, isThere] = [value.at(key), and(isThere, value.is("object"))];

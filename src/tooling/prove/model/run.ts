@@ -48,7 +48,7 @@ export class SymbolicRun {
 
   /** The constraints that hold in every step. Read this last, since reading a fact may add to them. */
   get axioms(): Bool {
-    return all(this.draft.axioms);
+    return all([...this.draft.axioms, ...this.draft.inputs.history.axioms]);
   }
 
   /** The step is valid, and no tracked tool makes the plan fail. */

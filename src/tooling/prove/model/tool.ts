@@ -26,8 +26,14 @@ export interface SymbolicTarget {
     readonly caller: Caller;
     readonly arguments: SymbolicJson;
     readonly keys: SymbolicList;
-    readonly history: SymbolicJson;
+    readonly calledTools: SymbolicJson;
+    /** The labels that are certain. */
+    readonly labels: SymbolicJson;
+    /** Set in the result phase. */
+    readonly result?: SymbolicJson;
   };
+  /** The same call, as if each label in doubt were certain. */
+  readonly withAllLabels?: SymbolicTarget;
 }
 
 /** One `register` or `offer` event. Its tools are registered at the end of the phase. */

@@ -7,12 +7,17 @@ import { variable, type Bool } from "../logic/formula";
 import { term } from "../strings/terms";
 import { noModel } from "../unknown-causes";
 import type { SymbolicJson } from "../values/json";
-import { symbolicDocument } from "../values/json-variable";
-import { Approximation } from "../values/variables";
-import type { SymbolicInputs } from "./inputs";
+import { symbolicDocument, type JsonVariableOptions } from "../values/json-variable";
+import { Approximation, type VariablePool } from "../values/variables";
+
+/** What is needed to make new variables. */
+export interface VariableSource {
+  readonly variables: VariablePool;
+  readonly jsonOptions: JsonVariableOptions;
+}
 
 /** A new symbolic value that may be any value of the type. */
-export function anyValueOf(type: ValueType, { jsonOptions }: SymbolicInputs): SymbolicJson {
+export function anyValueOf(type: ValueType, { jsonOptions }: VariableSource): SymbolicJson {
   const value = type === "string[]" ? { type: "array", items: { type: "string" } } : { type };
   return symbolicDocument({ properties: { value }, required: ["value"] }, jsonOptions).at(term("value"));
 }

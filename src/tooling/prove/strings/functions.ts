@@ -1,5 +1,6 @@
 // Functions on symbolic strings. Each result is a new variable, which the theory checks by calling the real function.
 import { posix } from "node:path";
+import { comparable as comparableText } from "../../../core/engine";
 import { canonicalNames, PLAIN_NAMESPACE } from "../../../core/tools/names/canonical-names";
 import { getOrInsert } from "../../../util/caches";
 import { hostOf } from "../../../util/paths-and-hosts";
@@ -50,6 +51,15 @@ export const identifier = applying({
   preferred: "tool",
   range: "^[\\w$]*$",
   inverses: (result) => [result],
+});
+
+/** The form in which `notFrom` compares values. */
+export const comparable = applying({
+  name: "comparable",
+  apply: comparableText,
+  preferred: "some_value",
+  characters: `${LOWER_CASE}${DIGITS}_-`,
+  inverses: (result) => [result, term(result, " "), term("https://", result)],
 });
 
 export const trimmed = applying({
