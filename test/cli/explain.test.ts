@@ -45,8 +45,12 @@ test("--user gives the user's words", async () => {
 test("--result shows the result rules, and what the model gets", async () => {
   const { stdout } = await paying({ amount: 1 }, "--result", '{"pin":"4711","ok":true}');
   expect(stdout).toMatch(/\nresult {3}redacted\n[^]*masks the fields \["pin"\][^]*output {4}\{"pin":".*","ok":true\}/);
+  expect(stdout.split("\n  output")[1]).not.toContain("4711");
   const withheld = JSON.parse((await paying({ amount: 1 }, "--result", "TOP", "--format", "json")).stdout).result;
-  expect(withheld).toMatchObject({ withheld: true, result: { content: [{ text: expect.stringMatching(/Classified/) }] } });
+  expect(withheld).toMatchObject({
+    withheld: true,
+    result: { content: [{ text: expect.stringMatching(/Classified/) }] },
+  });
   expect((await paying({ amount: 101 }, "--result", "a")).stderr).toContain("no result rule runs");
 });
 
@@ -85,7 +89,11 @@ test("facts says where each fact comes from", async () => {
       0,
       "the history: the sum of arguments.amount over the calls to shop/pay, in all conversations with the same attributes.user, within 90m",
     ],
-    status: ["call", null, "the history: result.status, from the latest successful call to shop/get, with the same arguments.id"],
+    status: [
+      "call",
+      null,
+      "the history: result.status, from the latest successful call to shop/get, with the same arguments.id",
+    ],
     strangers: ["call", [], "the call: arguments.to, without the values from the user's words"],
     "result.text": ["result", null, "the result: result.text"],
     "conversation.labels": ["call", [], "the conversation: conversation.labels"],

@@ -52,3 +52,25 @@ test("check passes valid call rules, and warns of an ask that matches nothing", 
   });
   expect(diagnostics).toMatchObject([{ code: "matches_nothing", message: expect.stringContaining('"gj/*"') }]);
 });
+
+test("the solver accepts history facts and result rules, and finds the rules that cannot work", async () => {
+  const history = {
+    count: { type: "number", calls: "*", per: "attributes.user", within: "1h" },
+    state: { type: "string", calls: "gh/get", same: "owner", from: "result.state" },
+    strangers: { type: "string[]", gather: "arguments.owner", notFrom: ["user", "state"] },
+  };
+  const rules = [
+    denyCall("rate", onGh, is("count", 20, "greaterThan")),
+    denyCall("stranger", is("strangers", "", "someFact:notEqual")),
+    ask("closed", is("state", "open", "notEqual"), is("conversation.labels", "seen", "contains")),
+    rule("mark", "result", onGh, "label", { name: "seen" }),
+    rule("mask", "result", is("result.isError", true), "redact", { kinds: ["secret"] }),
+    rule("never", "result", { all: [onGh, is("tool.server", "fs")] }, "withhold"),
+    denyCall("broad", is("count", 50, "greaterThan")),
+  ];
+  const { diagnostics } = await check(["portable", layer(rules, { facts: history })], { catalogs: { mcp } });
+  expect(diagnostics).toMatchObject([
+    { code: "never_fires", message: expect.stringContaining('"never"') },
+    { code: "broad_deny", message: expect.stringContaining('"broad"') },
+  ]);
+});
