@@ -139,7 +139,8 @@ export function compilePolicy(layers: readonly Layer[], report: DiagnosticReport
   const ordered = compiled.toSorted((a, b) => b.priority - a.priority || b.place.layer.index - a.place.layer.index);
   const matched = [...table.facts.values()].flatMap(({ matches }) => matches ?? []);
   const patterns = new Set([...patternFacts(compiled), ...hintValues(table), ...matched]);
-  const invariants = compileInvariants(merged, table.facts, conditions, report);
+  const rules = new Map(compiled.map((rule) => [rule.name, rule]));
+  const invariants = compileInvariants(merged, { facts: table.facts, rules }, conditions, report);
   const regexes = new Set(comparedPatterns([...compiled, ...invariants], "regex"));
   for (const fact of new Set([...patterns, ...regexes])) {
     const problem = patternProblemIn({ patterns, regexes }, fact, fact.default, []);
@@ -149,7 +150,7 @@ export function compilePolicy(layers: readonly Layer[], report: DiagnosticReport
     layers,
     facts: table.facts,
     phases: declared.map((phase) => ({ ...phase, rules: ordered.filter((rule) => rule.phase === phase.name) })),
-    rules: new Map(compiled.map((rule) => [rule.name, rule])),
+    rules,
     tools: new Map([...merged.tool].map(([id, tool]) => [id, compileTool(id, tool, table, report)])),
   };
   const policy = {

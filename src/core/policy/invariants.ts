@@ -1,11 +1,24 @@
+import union from "lodash/union";
 import { quote } from "../../util/text";
 import type { ConditionCompiler } from "./conditions";
 import { factsBehind, namedIn } from "./dependencies";
+import { readsLabels } from "./facts";
+import { changesProtected, protectedFor, redirectedInputs, threatToHistory } from "./history-threats";
 import { isAbove } from "./locks";
 import { describeLayerChange, type MergedLayers, type LayerChange } from "./merge";
-import { factsOf, leavesOf, type Condition, type Fact, type Invariant, type Layer } from "./model";
+import {
+  factsOf,
+  leavesOf,
+  type Condition,
+  type Fact,
+  type Invariant,
+  type Layer,
+  type Policy,
+  type Protected,
+  type SourceLocation,
+} from "./model";
 import { firingWhenUnknown } from "./operators";
-import type { DiagnosticReport } from "./report";
+import { within, type DiagnosticReport } from "./report";
 import { Level, type InvariantOutcome } from "./terms";
 import { firingOnUndeclaredKeys } from "./undeclared-arguments";
 
@@ -35,24 +48,46 @@ function changesAffecting(
   );
 }
 
+/** A declaration that changes what an invariant claims. */
+interface Conflict {
+  readonly what: string;
+  readonly place: SourceLocation;
+}
+
+const conflictOf = (change: LayerChange): Conflict => ({ what: describeLayerChange(change), place: change.place });
+
+/** The new rules and facts that would change what the history says to an invariant. */
+function additionsAffecting(history: Protected, policy: Pick<Policy, "rules">): Conflict[] {
+  const ofRules = [...policy.rules.values()].flatMap((rule) => {
+    const threat = threatToHistory(rule, history, policy);
+    return threat ? { what: `rule, ${quote(rule.name)}, ${threat}`, place: within(rule.place, "event") } : [];
+  });
+  const ofFacts = redirectedInputs(history).map(({ name, place }) => ({
+    what: `declares the fact ${quote(name)}`,
+    place: place!,
+  }));
+  return [...ofRules, ...ofFacts];
+}
+
 /** Checks the invariants, and refuses each layer that changes what one claims without naming it under `unlock`. */
 export function compileInvariants(
   { invariant: written, changes }: MergedLayers,
-  facts: ReadonlyMap<string, Fact>,
+  policy: Pick<Policy, "facts" | "rules">,
   conditions: ConditionCompiler,
   report: DiagnosticReport,
 ): Invariant[] {
-  const isBound = ({ place: { layer } }: LayerChange, name: string, owner: Layer): boolean =>
+  const { facts } = policy;
+  const isBound = ({ place: { layer } }: Pick<Conflict, "place">, name: string, owner: Layer): boolean =>
     !layer.shipped && isAbove(layer, owner) && !layer.unlock.includes(name);
-  const refuse = (change: LayerChange, name: string): undefined =>
+  const refuse = ({ what, place }: Conflict, name: string): undefined =>
     report.error(
-      change.place,
+      place,
       "locked",
-      `This ${describeLayerChange(change)}, which would change what ${quote(name)} claims. If that is meant, name the invariant under "unlock" in pack.json.`,
+      `This ${what}, which would change what ${quote(name)} claims. If that is meant, name the invariant under "unlock" in pack.json.`,
     );
   for (const change of changes)
     if (change.kind === "invariant" && isBound(change, change.name, change.before.place.layer))
-      refuse(change, change.name);
+      refuse(conflictOf(change), change.name);
 
   return [...written].flatMap(([name, { body, place }]): Invariant[] => {
     const { description = "", never } = body as InvariantBody;
@@ -67,14 +102,21 @@ export function compileInvariants(
           : 'a call, which only an invariant with "never": "allowed" can read';
       if (late) report.error(leaf.place, "fact_not_in_phase", `${quote(late.name)} is a fact of ${why}.`);
     }
+    const judged = firingWhenUnknown(never === "allowed" ? firingOnUndeclaredKeys(condition) : condition);
+    const fromHistory = [...factsNeededBy(condition, facts)].filter(
+      (fact) => fact.history ?? fact.notFrom ?? readsLabels(fact),
+    );
+    const history = protectedFor({ judged }, { facts: fromHistory }, policy, changes);
     const affecting = changesAffecting(condition, changes, facts).filter((change) =>
       isBound(change, name, place.layer),
     );
     // Only an author's invariant refuses such changes. A shipped one is marked as changed, unless a value was just set.
-    if (!place.layer.shipped) for (const change of affecting) refuse(change, name);
+    const ofHistory = changes.filter((change) => changesProtected(change, history));
+    const conflicts = [...union(affecting, ofHistory).map(conflictOf), ...additionsAffecting(history, policy)];
+    for (const conflict of place.layer.shipped ? [] : conflicts)
+      if (isBound(conflict, name, place.layer)) refuse(conflict, name);
     const redeclared = affecting.find(({ verb }) => verb !== "sets");
-    const changedBy = redeclared && { what: describeLayerChange(redeclared), place: redeclared.place };
-    const judged = firingWhenUnknown(never === "allowed" ? firingOnUndeclaredKeys(condition) : condition);
-    return [{ name, description, never, ...own, judged, changedBy, place }];
+    const changedBy = redeclared && conflictOf(redeclared);
+    return [{ name, description, never, ...own, judged, history, changedBy, place }];
   });
 }

@@ -6,6 +6,7 @@ import { quote } from "../../util/text";
 import { EVENTS } from "./events";
 import type { Patch } from "./events/tool-events";
 import { DEFINITION_ROOT } from "./fact-declaration";
+import { revealingFact, threatToHistory } from "./history-threats";
 import type { LayerChange } from "./merge";
 import { factsReadBy, toolId, type Lock, type Policy, type Rule, type RuleEvent } from "./model";
 import { Level } from "./terms";
@@ -29,10 +30,8 @@ function patches({ type, params, expressions }: RuleEvent, name: string): boolea
 }
 
 /** Returns a function that describes how a later layer's rule weakens the lock, or gives undefined if it does not. */
-export function threatsTo(
-  { rule, facts, protectsNaming }: Lock,
-  { phases, tools }: PolicyParts,
-): (other: Rule) => string | undefined {
+export function threatsTo(lock: Lock, policy: PolicyParts): (other: Rule) => string | undefined {
+  const [{ rule, protectsNaming }, { phases, tools }] = [lock, policy];
   const { event, place } = rule;
   const { scope, index } = phases.find(({ name }) => name === rule.phase)!;
   const earlier = new Set(phases.slice(0, index).map(({ name }) => name));
@@ -49,9 +48,12 @@ export function threatsTo(
   return (other) => {
     const { type, params, writes } = other.event;
     const isBefore = earlier.has(other.phase);
+    const ofHistory = threatToHistory(other, lock, policy);
+    if (ofHistory) return ofHistory;
+    const revealing = revealingFact(other, rule);
+    if (revealing) return `shows ${quote(revealing.name)} in its message`;
     // A sum, a budget or a set of claims is shared by all the rules that set its fact.
-    if (writes && (facts.has(writes) || (writes === event.writes && event.type !== "setFact")))
-      return `sets the fact ${quote(writes.name)}`;
+    if (writes && writes === event.writes && event.type !== "setFact") return `sets the fact ${quote(writes.name)}`;
     // A change before its phase evades a lock that acts on tools. A change after it evades a lock that only checks.
     const changed = isBefore !== onlyChecks ? EVENTS[type].writes.find((name) => stateRead.has(name)) : undefined;
     if (changed) return `changes the fact ${quote(changed)}`;

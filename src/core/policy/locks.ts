@@ -1,7 +1,8 @@
 // Works out what each locked rule depends on, and refuses the layers that change any of it without `unlock`.
 import { matchesGlob } from "../../util/glob";
 import { quote } from "../../util/text";
-import { dependenciesOf, factsBehind, namedIn } from "./dependencies";
+import { factsBehind } from "./dependencies";
+import { changesProtected, protectedFor, redirectedInputs } from "./history-threats";
 import { changesTool, offersMcp, threatsTo, type PolicyParts } from "./lock-threats";
 import { followsNaming, canMissRenamedTool } from "./locked-names";
 import { describeLayerChange, type MergedLayers, type LayerChange } from "./merge";
@@ -9,34 +10,36 @@ import {
   factsOf,
   factsReadBy,
   leavesOf,
-  type Fact,
   type Layer,
   type Lock,
+  type Protected,
   type SourceLocation,
   type Rule,
 } from "./model";
 import { within, type DiagnosticReport } from "./report";
 import { Level } from "./terms";
 
-function lockOf(rule: Rule, policy: PolicyParts): Lock {
-  const direct = dependenciesOf([], [rule], policy);
-  const protectsNaming = needsNamesFixed(rule, direct.rules, direct.facts, policy);
-  const offers = protectsNaming ? [...policy.rules.values()].filter(offersMcp) : [];
-  const { rules, facts } = dependenciesOf([], [...direct.rules, ...offers], policy);
-  const conditions = new Set([...rules].flatMap((member) => namedIn(member.condition)));
-  return { rule, rules: new Set([...rules].map(({ name }) => name)), facts, conditions, protectsNaming };
+function lockOf(rule: Rule, policy: PolicyParts, changes: readonly LayerChange[]): Lock {
+  const direct = protectedFor(rule, { rules: [rule] }, policy, changes);
+  const protectsNaming = needsNamesFixed(rule, direct, policy);
+  const offers = [...policy.rules.values()].filter(offersMcp);
+  return {
+    ...(protectsNaming ? protectedFor(rule, { rules: [rule, ...offers] }, policy, changes) : direct),
+    rule,
+    protectsNaming,
+  };
 }
 
 /**
  * Whether the lock must protect how MCP tools are named, because `underAnyName` cannot make it match a renamed tool.
  */
-function needsNamesFixed(rule: Rule, rules: ReadonlySet<Rule>, facts: ReadonlySet<Fact>, policy: PolicyParts): boolean {
+function needsNamesFixed(rule: Rule, { rules, facts }: Protected, policy: PolicyParts): boolean {
   // The shipped locks make their exceptions for built-in tools alone, which keep their ids.
   if (rule.place.layer.shipped) return false;
   const readsName = ({ condition }: Rule): boolean => leavesOf(condition).flatMap(factsOf).some(followsNaming);
-  const setters = [...rules].filter(
-    (other) => other !== rule && (!other.place.layer.shipped || other.event.writes!.level > Level.step),
-  );
+  const setters = [...rules]
+    .map((name) => policy.rules.get(name)!)
+    .filter((other) => other !== rule && (!other.place.layer.shipped || other.event.writes?.level !== Level.step));
   const hasOpenPrefix = [...policy.rules.values()].some(
     (other) => offersMcp(other) && other.event.expressions.has("prefix"),
   );
@@ -50,23 +53,9 @@ function needsNamesFixed(rule: Rule, rules: ReadonlySet<Rule>, facts: ReadonlySe
 
 /** Whether a layer's change affects something that the lock depends on. */
 function concerns(change: LayerChange, lock: Lock, policy: PolicyParts): boolean {
-  const reads = (name: unknown): boolean => [...lock.facts].some((fact) => fact.name === name);
-  switch (change.kind) {
-    case "phase":
-      return true;
-    case "invariant":
-      return false;
-    case "fact":
-      return reads(change.name) || change.name === lock.rule.event.writes?.name;
-    case "condition":
-      return lock.conditions.has(change.name);
-    case "tool":
-      return changesTool(change, lock, policy);
-    case "rule": {
-      const { params } = (change.before.body.event ?? {}) as { params?: { fact?: unknown; into?: unknown } };
-      return lock.rules.has(change.name) || reads(params?.fact ?? params?.into);
-    }
-  }
+  if (change.kind === "phase") return true;
+  if (change.kind === "tool") return changesTool(change, lock, policy);
+  return changesProtected(change, lock) || (change.kind === "fact" && change.name === lock.rule.event.writes?.name);
 }
 
 /** The tool names that a locked rule compares with, as literals or as the defaults of facts. */
@@ -101,13 +90,14 @@ export function checkLocks(
   for (const change of removed)
     guard(change.name, change.before.place.layer, change.place, describeLayerChange(change));
 
-  const locks = [...policy.rules.values()].filter((rule) => rule.locked).map((rule) => lockOf(rule, policy));
+  const locks = [...policy.rules.values()].filter((rule) => rule.locked).map((rule) => lockOf(rule, policy, changes));
   for (const lock of locks) {
     const protect = (place: SourceLocation, what: string): void =>
       guard(lock.rule.name, lock.rule.place.layer, place, what);
     for (const change of changes) {
       if (concerns(change, lock, policy)) protect(change.place, describeLayerChange(change));
     }
+    for (const { name, place } of redirectedInputs(lock)) protect(place!, `declares the fact ${quote(name)}`);
     const threatFrom = threatsTo(lock, policy);
     for (const other of policy.rules.values()) {
       const what = isAbove(other.place.layer, lock.rule.place.layer) && threatFrom(other);

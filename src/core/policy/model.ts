@@ -186,12 +186,19 @@ export interface ToolDefinition {
   readonly place: SourceLocation;
 }
 
-/** What a locked rule depends on, directly or through the rules that set its facts. */
-export interface Lock {
-  readonly rule: Rule;
+/** The declarations that later layers and toggles may not change. */
+export interface Protected {
   readonly rules: ReadonlySet<string>;
   readonly facts: ReadonlySet<Fact>;
   readonly conditions: ReadonlySet<string>;
+  readonly labels: ReadonlySet<string>;
+  /** The labels that could permit a call, so that no later rule may add them. */
+  readonly permittingLabels: ReadonlySet<string>;
+}
+
+/** What a locked rule depends on, directly or through the rules that set its facts or add its labels. */
+export interface Lock extends Protected {
+  readonly rule: Rule;
   /** True if the rule would miss a renamed tool, so that the lock must also protect how MCP tools are named. */
   readonly protectsNaming: boolean;
 }
@@ -207,6 +214,8 @@ export interface Invariant {
   readonly conditionPlace: SourceLocation;
   /** The condition that is evaluated. It treats what is unknown as a rule that refuses does. */
   readonly judged: Condition;
+  /** All that decides the history facts, the facts with `notFrom` and the labels that the condition reads. */
+  readonly history: Protected;
   /** Set if a later layer has redeclared something that a shipped invariant reads, which changes the claim. */
   readonly changedBy: { readonly what: string; readonly place: SourceLocation } | undefined;
   readonly place: SourceLocation;

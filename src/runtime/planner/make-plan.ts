@@ -19,10 +19,13 @@ function warnOnce(): PlanServices["warn"] {
   };
 }
 
-const policies = new WeakMap<Plan, Policy>();
+const snapshots = new WeakMap<Plan, PolicySnapshot>();
+
+/** The snapshot that the plan was made under, with the toggles that applied to its step. */
+export const snapshotUsedBy = (plan: Plan): PolicySnapshot => snapshots.get(plan)!;
 
 /** The policy that the plan was made under. */
-export const policyOf = (plan: Plan): Policy => policies.get(plan)!;
+export const policyOf = (plan: Plan): Policy => snapshotUsedBy(plan).policy;
 
 /**
  * Turns a step and a policy snapshot into a `Plan`. Each planner has a `PlanMaker`, and so does each command that loads
@@ -51,13 +54,11 @@ export class PlanMaker {
 
   /** Like `make`, for a step that `readStep` has already validated. */
   async makeFromContext(snapshot: PolicySnapshot, context: StepContext, now: number): Promise<Plan> {
-    const result = await this.#engine.run(
-      { ...snapshot, toggles: togglesFor(snapshot.toggles, context.data, now) },
-      context,
-    );
+    const ofStep = { ...snapshot, toggles: togglesFor(snapshot.toggles, context.data, now) };
+    const result = await this.#engine.run(ofStep, context);
     return getOrInsert(this.#plans, result, () => {
       const plan = new Plan(result, this.#services);
-      policies.set(plan, snapshot.policy);
+      snapshots.set(plan, ofStep);
       return plan;
     });
   }

@@ -1,6 +1,6 @@
 // Searches for steps on which two policy snapshots differ, or proves that there are none.
 import partition from "lodash/partition";
-import type { PlannedTool } from "../../core/engine";
+import type { History, PlannedTool, ResultFacts } from "../../core/engine";
 import type { ToolCall } from "../../core/plan/authorize";
 import type { PolicySnapshot } from "../../core/policy/snapshot";
 import type { Caller } from "../../core/step/types";
@@ -8,6 +8,7 @@ import { DIRECTIONS, type Direction } from "../../runtime/planner/compare/plans"
 import { getOrInsert } from "../../util/caches";
 import type { JsonObject } from "../../util/json";
 import { RunComparison, type DifferenceGoal } from "./differences";
+import { historyOf } from "./example-history";
 import { callOf, findExample, directStepsOf, type ReplayStep } from "./examples";
 import { all, and, any, not, type Bool } from "./logic/formula";
 import { SolverTimeout } from "./logic/z3";
@@ -15,7 +16,7 @@ import { SymbolicInputs } from "./model/inputs";
 import { SymbolicRun } from "./model/run";
 import { solveWithRefinement, type SolverAnswer } from "./refinement";
 import type { Solution } from "./solution";
-import { Solver } from "./solver";
+import { Solver, type SolverQuery } from "./solver";
 import { textIs } from "./values/json";
 
 /** The search leaves a goal once this many examples in a row have shown nothing new. */
@@ -24,14 +25,24 @@ const MAX_REPEATS = 3;
 /** The limit for each direction. More examples would take long to find, and longer to read. */
 const MAX_EXAMPLES = 40;
 
+export interface PredictedCalls {
+  /** The key of the tool to call. */
+  readonly key: string;
+  /** The conversation's history, as each of the two policies reads it. */
+  readonly histories: readonly (History | undefined)[];
+  /** Set if the difference shows only once the call has started. */
+  readonly result?: ResultFacts;
+  callOf(tool: PlannedTool, caller: Caller): ToolCall;
+}
+
 /** A step on which the solver expects the two snapshots to differ. Only a replay on the real planner confirms it. */
 export interface PredictedDifference {
   readonly direction: Direction;
   readonly step: JsonObject;
   /** The time at which to plan the step. Set only if a scoped toggle expires. */
   readonly now: number | undefined;
-  /** Set for a difference in calls: the key of the tool to call, and the call that each caller would make. */
-  readonly calls?: { readonly key: string; callOf(tool: PlannedTool, caller: Caller): ToolCall };
+  /** Set for a difference in calls or in their results. */
+  readonly calls?: PredictedCalls;
 }
 
 /** Replays predictions on the real planner, and records the differences that it sees. */
@@ -82,15 +93,28 @@ class DifferenceSearch {
     return comparison.goals(direction).filter((goal) => !isSideEffect(goal));
   }
 
+  #query({ assumptions, inputs }: RunComparison, ...goals: Bool[]): SolverQuery {
+    const query = this.solver.query(assumptions, ...goals);
+    for (const isKnown of inputs.history.knownParts) query.prefer(isKnown);
+    return query;
+  }
+
   #replayer(
-    { inputs }: RunComparison,
+    { inputs, before, after }: RunComparison,
     direction: Direction,
     { kind, tool }: DifferenceGoal,
   ): ReplayStep<{ isNew: boolean }> {
     return (step, solution) => {
-      const key = kind === "call" ? solution.text(solution.case(tool!.origin.key)) : undefined;
-      const calls: PredictedDifference["calls"] =
-        key === undefined ? key : { key, callOf: (planned, caller) => callOf(planned, caller, inputs, solution) };
+      const needsResult = kind === "result" || kind === "label";
+      const calls: PredictedCalls | undefined =
+        kind === "call" || needsResult
+          ? {
+              key: solution.text(solution.case(tool!.origin.key)),
+              histories: [before, after].map(({ draft }) => historyOf(draft, solution)),
+              result: needsResult ? (inputs.result.concretize(solution) as ResultFacts) : undefined,
+              callOf: (planned, caller) => callOf(planned, caller, inputs, solution),
+            }
+          : undefined;
       return this.recorder.replay({ direction, step, now: inputs.scopes.timeOf(solution), calls });
     };
   }
@@ -117,10 +141,7 @@ class DifferenceSearch {
       for (const [at, goal] of goals.entries()) {
         // Most differences show in the first goal. If there is none, a single query rules out all the other goals.
         if (at === 1 && !(await this.solver.isSatisfiable(comparison.assumptions, anyOf(goals.slice(1))))) break;
-        const [query, replay] = [
-          this.solver.query(comparison.assumptions, goal.when),
-          this.#replayer(comparison, direction, goal),
-        ];
+        const [query, replay] = [this.#query(comparison, goal.when), this.#replayer(comparison, direction, goal)];
         if (await findExample(query, comparison.inputs, replay, reasons)) return true;
       }
       return undefined;
@@ -142,7 +163,7 @@ class DifferenceSearch {
 
   /** Finds an example for each tool that a pack defines and that changes in a step which needs no approximation. */
   async #listByTool(comparison: RunComparison, direction: Direction, goals: readonly DifferenceGoal[]): Promise<void> {
-    const query = this.solver.query(comparison.assumptions);
+    const query = this.#query(comparison);
     let open = goals.map((goal) => ({ ...goal, when: and(goal.when, textIs(goal.tool!.nameAs("id"), goal.tool!.id)) }));
     while ((open = open.filter(({ tool }) => !this.recorder.has(direction, tool!.id))).length > 0) {
       query.require(anyOf(open));
@@ -167,7 +188,7 @@ class DifferenceSearch {
       // A rule that removes a tool also stops the host's calls to that tool, which is not worth a second example.
       const causes = getOrInsert(explained, goal.kind === "call" ? "surface" : goal.kind, () => []);
       const without = (rules: readonly string[]): Bool => not(all(rules.map((rule) => effects.get(rule)!)));
-      const query = this.solver.query(comparison.assumptions, goal.when, ...causes.map(without));
+      const query = this.#query(comparison, goal.when, ...causes.map(without));
       for (let repeats = 0; repeats < MAX_REPEATS;) {
         const solution = await query.next();
         const shown = solution && (await this.#replaySolution(comparison, direction, goal, solution));

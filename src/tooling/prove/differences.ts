@@ -3,6 +3,7 @@ import groupBy from "lodash/groupBy";
 import memoize from "lodash/memoize";
 import union from "lodash/union";
 import { ENTRY_SURFACES, type EntrySurface } from "../../core/plan/entries";
+import type { LabelRoles } from "../../core/policy/label-roles";
 import { factsReadBy, pathsOf, type Fact, type Rule } from "../../core/policy/model";
 import { CALLERS, type Caller } from "../../core/step/types";
 import type { Direction } from "../../runtime/planner/compare/plans";
@@ -15,6 +16,7 @@ import { READING_MODELS } from "./model/read-path";
 import type { SymbolicRun } from "./model/run";
 import type { SymbolicTool } from "./model/tool";
 import { readOptionsKey } from "./model/unconstrained";
+import { resultWidenings, rolesIn } from "./result-differences";
 import { term } from "./strings/terms";
 import {
   ABSENT,
@@ -202,11 +204,14 @@ function isReworded(was: SymbolicTool, is: SymbolicTool, runs: readonly Symbolic
 }
 
 /** The ways in which `is` may allow more than `was`, by kind. Swapping the arguments gives the narrowings. */
-function widenings(was: ToolUnderPolicy, is: ToolUnderPolicy): Record<string, Bool> {
+function widenings(was: ToolUnderPolicy, is: ToolUnderPolicy, roles: LabelRoles): Record<string, Bool> {
   const [gained, isSearch] = [and(gains(was, is), not(gains(is, was))), isSearchSideEffect(was, is)];
   const isHosted = is.tools.some(({ origin }) => origin.source === "hosted");
   const names = union(...[...was.tools, ...is.tools].map(({ edits }) => edits.parameters));
+  const ofResults = was.tools.flatMap((a) => is.tools.map((b) => resultWidenings([was.run, is.run], [a, b], roles)));
   const ofCalls = {
+    result: any(ofResults.map(({ result }) => result)),
+    label: any(ofResults.map(({ label }) => label)),
     open: inBoth(was, is, openPatchDiffers),
     ...Object.fromEntries(
       names.map((name) => [`parameter ${name}`, inBoth(was, is, (a, b) => loosensParameter(a, b, name))]),
@@ -276,13 +281,14 @@ export class RunComparison {
     const [from, to] = direction === "narrowed" ? [this.after, this.before] : [this.before, this.after];
     const isSideways = direction === "moved" || direction === "reworded";
     const subjects = [...to.subjects, ...from.subjects];
+    const roles = rolesIn(from);
     const ofTools = [...new Set(subjects.map(({ id }) => id))].flatMap((id) => {
       const toolUnder = (run: SymbolicRun): ToolUnderPolicy => ({
         run,
         tools: run.subjects.filter((tool) => tool.id === id),
       });
       const [was, is] = [toolUnder(from), toolUnder(to)];
-      const changes = Object.entries(isSideways ? sidewaysChanges(direction, was, is) : widenings(was, is));
+      const changes = Object.entries(isSideways ? sidewaysChanges(direction, was, is) : widenings(was, is, roles));
       return changes.map(([kind, when]) => ({ kind, tool: subjects.find((tool) => tool.id === id)!, when }));
     });
     const bothSucceed = and(from.succeeds, to.succeeds);

@@ -13,7 +13,7 @@ import { SpecplanError } from "../../util/errors";
 import type { JsonObject } from "../../util/json";
 import { describeHistory, historyOf } from "./example-history";
 import { callOf, findExample } from "./examples";
-import { and, any, FALSE, not, or, type Bool } from "./logic/formula";
+import { and, any, FALSE, not, type Bool } from "./logic/formula";
 import { SymbolicEvaluator } from "./model/conditions";
 import { SymbolicInputs } from "./model/inputs";
 import { SymbolicRun } from "./model/run";
@@ -53,7 +53,7 @@ function violationsOf({ never, judged }: Invariant, { subjects, calls, facts }: 
       const when = outcome === FALSE ? FALSE : and(outcome, evaluator.holds(judged));
       if (when === FALSE) return [];
       const whenRegistered = and(tool.has("registered"), not(verdictOn?.isStopped ?? FALSE), evaluator.holds(judged));
-      const usesOnlyKnownFacts = not(or(evaluator.hasUnknownComparison(judged), facts.draft.inputs.history.isAbsent));
+      const usesOnlyKnownFacts = not(evaluator.hasUnknownComparison(judged));
       return { tool, caller, when, whenRegistered, usesOnlyKnownFacts };
     }),
   );
@@ -131,7 +131,9 @@ class Prover {
     for (const violation of [...withKnownFacts, ...others]) {
       const replay = (step: JsonObject, solution: Solution): Promise<Refutation | undefined> =>
         this.#replay(invariant, violation, run, step, solution, reasons);
-      const found = await findExample(solver.query(...assumptions, violation.when), run.draft.inputs, replay, reasons);
+      const query = solver.query(...assumptions, violation.when);
+      for (const isKnown of run.draft.inputs.history.knownParts) query.prefer(isKnown);
+      const found = await findExample(query, run.draft.inputs, replay, reasons);
       if (found) return found.shown;
     }
     return undefined;

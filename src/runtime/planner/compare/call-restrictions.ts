@@ -1,29 +1,12 @@
 // Finds the restrictions on a tool's calls that one plan has and another plan lacks.
 import isEqual from "lodash/isEqual";
-import once from "lodash/once";
 import union from "lodash/union";
-import { factsReadBy, type Fact, type Rule } from "../../../core/policy/model";
-import { Level } from "../../../core/policy/terms";
+import { CALL_DECISIONS } from "../../../core/policy/events/call-events";
 import { own, type JsonObject } from "../../../util/json";
 import { quote } from "../../../util/text";
 import { policyOf } from "../make-plan";
-import type { Plan } from "../plan";
-import { implies, residualOf, type Residual } from "./residual-conditions";
+import { isCoveredBy, residualRulesOf, type CallRestriction, type ToolInPlan } from "./residual-rules";
 import { acceptsAll, isLooser, schemaOfParameter } from "./strictness";
-
-/** One tool in one plan. */
-export interface ToolInPlan {
-  readonly plan: Plan;
-  readonly index: number;
-}
-
-/** A restriction that only one of two plans puts on a tool's calls. */
-export interface CallRestriction {
-  readonly description: string;
-  readonly rule?: string;
-  /** True if the restriction is a bind of a key that the tool does not declare. */
-  readonly isUndeclared?: boolean;
-}
 
 /** What the tool can get for one parameter. `tooling/prove/differences.ts` has the same four kinds as formulas. */
 interface ParameterLimit {
@@ -96,23 +79,6 @@ export function limitsOnlyIn(strict: ToolInPlan, lax: ToolInPlan, changed: Reado
   });
 }
 
-/** True if other rules can change the fact, as they do a tool's exposure or name. */
-const followsOtherRules = ({ origin, level }: Fact): boolean =>
-  origin === "derived" || (origin === "core" && level > Level.raw && level < Level.call);
-
-/** A call rule that could fire for a tool, with what is left of its condition for that tool. */
-interface ResidualRule {
-  readonly rule: Rule;
-  readonly residual: () => Residual;
-}
-
-function residualRulesOf({ plan, index }: ToolInPlan): ResidualRule[] {
-  return plan.result.calls.rules(index).map(({ rule: name }) => {
-    const rule = policyOf(plan).rules.get(name)!;
-    return { rule, residual: once(() => residualOf(rule.judged, plan.result, index)) };
-  });
-}
-
 /**
  * The call rules of `strict` that may stop a call which `lax` treats more permissively. It evaluates no call, so it is
  * an over-approximation: a changed rule counts, unless the rules of `lax` evidently stop the same calls.
@@ -120,14 +86,12 @@ function residualRulesOf({ plan, index }: ToolInPlan): ResidualRule[] {
  * @param changed The names of the rules that differ between the two policies.
  */
 export function rulesOnlyIn(strict: ToolInPlan, lax: ToolInPlan, changed: ReadonlySet<string>): CallRestriction[] {
-  const laxRules = residualRulesOf(lax);
-  return residualRulesOf(strict).flatMap(({ rule, residual }) => {
-    const decision = rule.event.type;
-    const asStrong = laxRules.filter(({ rule: { event } }) => event.type === decision || event.type === "deny");
-    const isKept = asStrong.some((other) => other.rule.name === rule.name);
-    const isSame = !changed.has(rule.name) && !factsReadBy(rule).some(followsOtherRules);
-    if (isKept && isSame) return [];
-    if (implies(residual(), { kind: "any", parts: asStrong.map((other) => other.residual()) })) return [];
-    return { description: `${isKept ? "that version of " : ""}a rule that may ${decision}`, rule: rule.name };
+  const laxRules = residualRulesOf(lax, ...CALL_DECISIONS);
+  return residualRulesOf(strict, ...CALL_DECISIONS).flatMap((each) => {
+    const { name, event } = each.rule;
+    const asStrong = laxRules.filter(({ rule }) => rule.event.type === event.type || rule.event.type === "deny");
+    if (isCoveredBy(each, asStrong, changed)) return [];
+    const isKept = asStrong.some(({ rule }) => rule.name === name);
+    return { description: `${isKept ? "that version of " : ""}a rule that may ${event.type}`, rule: name };
   });
 }

@@ -7,7 +7,9 @@ import { surfacesOf, type EntrySurface } from "../../../core/plan/entries";
 import { SpecplanError } from "../../../util/errors";
 import { toArray } from "../../../util/json";
 import type { Plan } from "../plan";
-import { limitsOnlyIn, rulesOnlyIn, type CallRestriction, type ToolInPlan } from "./call-restrictions";
+import { limitsOnlyIn, rulesOnlyIn } from "./call-restrictions";
+import type { CallRestriction, ToolInPlan } from "./residual-rules";
+import { hiddenOnlyIn, labelsOnlyIn } from "./result-restrictions";
 
 /**
  * `widened`: the model can do more. `narrowed`: it can do less. `moved`: it reaches the same tool by another path.
@@ -146,16 +148,17 @@ function restrictionDifferences(
   includesCallRules: boolean,
 ): ToolDifference[] {
   if (oldTool?.tool.status !== "registered" || newTool?.tool.status !== "registered") return [];
+  const finders = [...(includesCallRules ? [rulesOnlyIn, hiddenOnlyIn, labelsOnlyIn] : []), limitsOnlyIn];
   const only = (strict: ComparedTool, lax: ComparedTool, direction: Direction, verb: string): ToolDifference[] =>
-    [...(includesCallRules ? rulesOnlyIn(strict, lax, changed) : []), ...limitsOnlyIn(strict, lax, changed)].map(
-      ({ description, ...rest }) => ({
+    finders
+      .flatMap((find) => find(strict, lax, changed))
+      .map(({ description, ...rest }) => ({
         direction,
         gained: [],
         lost: [],
         note: `calls ${verb} ${description}`,
         ...rest,
-      }),
-    );
+      }));
   return [...only(oldTool, newTool, "widened", "no longer face"), ...only(newTool, oldTool, "narrowed", "now face")];
 }
 
@@ -163,8 +166,8 @@ function restrictionDifferences(
  * Lists the differences between two plans, either of which may have failed.
  *
  * @param changed The names of the rules that differ between the two policies.
- * @param includesCallRules If true, a call rule that may stop other calls is a difference. For a caller that tries no
- * calls.
+ * @param includesCallRules If true, a call rule or a result rule that may act on other calls is a difference. For a
+ * caller that tries no calls.
  */
 export function comparePlans(
   before: PlanOrError,

@@ -2,13 +2,17 @@
 // one plan, which leaves only the comparisons that depend on the call.
 import attempt from "lodash/attempt";
 import isEqual from "lodash/isEqual";
-import type { PlanResult } from "../../../core/engine";
+import { factsBehind } from "../../../core/policy/dependencies";
+import { VALUES_ROOT } from "../../../core/policy/fact-declaration";
 import { valueIfAbsent } from "../../../core/policy/facts";
 import { factsOf, type Condition, type Fact, type Leaf } from "../../../core/policy/model";
 import { baseOf, comparator, hasPrefix } from "../../../core/policy/operators";
 import { Level } from "../../../core/policy/terms";
 import { getOrInsert } from "../../../util/caches";
 import { isObject, NONE, toArray } from "../../../util/json";
+import { policyOf, snapshotUsedBy } from "../make-plan";
+import type { Plan } from "../plan";
+import { historyInputsKey } from "./changed-rules";
 
 /** A comparison that depends on the call. `holds` is false if it stands under a negation. */
 interface OpenComparison {
@@ -24,25 +28,43 @@ export type Residual = OpenComparison | { readonly kind: "all" | "any"; readonly
 
 const constant = (holds: boolean): Residual => ({ kind: holds ? "all" : "any", parts: [] });
 
-const dependsOnCall = ({ perCall, level }: Fact): boolean => perCall === true || level === Level.call;
+const dependsOnCall = ({ perCall, level }: Fact): boolean => perCall === true || level >= Level.call;
 
-/** Partially evaluates the condition of a call rule for the tool at `index`. */
-export function residualOf(condition: Condition, { calls }: PlanResult, index: number): Residual {
-  const read = (fact: Fact): unknown =>
-    attempt(() => calls.read(index, { caller: "model", arguments: {}, calledTools: NONE }, fact));
-  /** A fact's value or, if that depends on the call, how the fact is read. A fact's name does not matter. */
-  const sideOf = (fact: Fact): unknown => {
-    if (!dependsOnCall(fact)) return read(fact);
-    if (!fact.from) return { core: fact.name };
-    const paths = fact.from.map((path) =>
-      JSON.stringify(path.map((key) => (isObject(key) ? [sideOf(key as Fact)] : key))),
-    );
-    const { type, gather, where } = fact;
-    const ifAbsent = valueIfAbsent(fact);
-    return { type, gather, where, ifAbsent, read: fact.read, enum: fact.enum, paths: gather ? paths.sort() : paths };
+/** A fact's value for the tool at `index` or, if that depends on the call, how the fact is read. Names do not matter. */
+export function sideOf(fact: Fact, plan: Plan, index: number): unknown {
+  const inner = (each: Fact): unknown => sideOf(each, plan, index);
+  if (!dependsOnCall(fact))
+    return attempt(() => plan.result.calls.read(index, { caller: "model", arguments: {}, calledTools: NONE }, fact));
+  const { type, gather, where, history, notFrom, from } = fact;
+  const origins = notFrom && [notFrom.user, ...notFrom.facts.map((each) => JSON.stringify(inner(each))).sort()];
+  if (history) {
+    const inputs = historyInputsKey(history, snapshotUsedBy(plan));
+    return { history: history.id, inputs, ifAbsent: fact.default, origins };
+  }
+  if (!from) return { core: fact.name };
+  const paths = from.map((path) => {
+    const keys = path.map((key) => (typeof key === "string" ? key : [inner(key)]));
+    // A path into the pack's values reads what the two policies may have set differently.
+    const values = path[0] === VALUES_ROOT ? factsBehind({ ...fact, notFrom: undefined }, policyOf(plan).facts) : [];
+    return JSON.stringify([keys, values.map((each) => [each.name, inner(each)])]);
+  });
+  const ifAbsent = valueIfAbsent(fact);
+  return {
+    type,
+    gather,
+    where,
+    ifAbsent,
+    origins,
+    read: fact.read,
+    enum: fact.enum,
+    paths: gather ? paths.sort() : paths,
   };
+}
+
+/** Partially evaluates the condition of a call rule or a result rule for the tool at `index`. */
+export function residualOf(condition: Condition, plan: Plan, index: number): Residual {
   const ofLeaf = (leaf: Leaf, wanted: boolean): Residual => {
-    const [fact, value] = [sideOf(leaf.fact), leaf.other ? sideOf(leaf.other) : leaf.value];
+    const [fact, value] = [sideOf(leaf.fact, plan, index), leaf.other ? sideOf(leaf.other, plan, index) : leaf.value];
     if (factsOf(leaf).some(dependsOnCall)) return openComparison(fact, leaf.operator, value, wanted);
     // A fact that cannot be read helps the rule to fire.
     return constant(isObject(fact) || isObject(value) || comparator(leaf.operator).evaluate(fact, value) === wanted);

@@ -26,11 +26,11 @@ import {
 } from "../../prove/compare";
 import { isSolverInstalled, SOLVER_MISSING } from "../../prove/logic/z3-package";
 import { DEFAULT_TIMEOUT_MS } from "../../prove/refinement";
-import { compareCalls } from "./compare-calls";
+import { compareCalls, type CallDifference } from "./compare-calls";
 import { compareLocks } from "./compare-locks";
 
 /** A group of tools that change in the same way because of the same rule. */
-export interface DiffEffect extends Omit<PlanDifference, "tool"> {
+export interface DiffEffect extends Omit<CallDifference, "tool"> {
   readonly tools: string[];
   /** A step that shows the change, or the name of a given step that does. A change to a lock has no example. */
   readonly example?: JsonObject | string;
@@ -106,7 +106,7 @@ class DifferenceLog implements DifferenceRecorder {
     return outcomes;
   }
 
-  record(differences: readonly PlanDifference[], example?: DiffEffect["example"], now?: number): void {
+  record(differences: readonly CallDifference[], example?: DiffEffect["example"], now?: number): void {
     for (const difference of differences) {
       const { tool, ...rest } = difference;
       const { tools } = getOrInsert(this.effects, identityOf(difference), (): DiffEffect => ({

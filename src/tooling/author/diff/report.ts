@@ -23,9 +23,9 @@ function headline({ gained, lost, note, rule }: DiffEffect): string {
 const subject = ({ tools, example }: DiffEffect): string =>
   some(tools) || (example === undefined ? "any that it holds" : "the whole plan");
 
-/** The example step, time and call that show the effect, each with its label. */
-function evidenceOf({ example, at, call }: DiffEffect): [label: string, text: string][] {
-  return Object.entries({ example, at, call }).flatMap(([label, part]): [string, string][] =>
+/** The parts of the example that shows the effect, each with its label. */
+function evidenceOf({ example, at, call, history, result }: DiffEffect): [label: string, text: string][] {
+  return Object.entries({ example, at, call, history, result }).flatMap(([label, part]): [string, string][] =>
     part === undefined ? [] : [[label, typeof part === "string" ? part : JSON.stringify(part)]],
   );
 }

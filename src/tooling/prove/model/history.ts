@@ -97,6 +97,12 @@ export class SymbolicHistory {
     return ofList((test) => any([...this.labels].map(([name, label]) => and(label[state], test(term(name))))));
   }
 
+  /** That each cell which the formula has read is known. An example is clearer if these hold. */
+  get knownParts(): Bool[] {
+    const isRead = this.#cells.size + this.labels.size > 0;
+    return isRead ? [this.isAbsent, ...[...this.#cells.values()].map(({ isUnknown }) => isUnknown)].map(not) : [];
+  }
+
   /** The cell of a history fact, if the formula has read it. */
   findCell(definition: HistoryDefinition, snapshot: PolicySnapshot): SymbolicCell | undefined {
     return this.#cells.get(definition.id + historyInputsKey(definition, snapshot));

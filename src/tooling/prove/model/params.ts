@@ -11,7 +11,7 @@ import type { SymbolicFacts } from "./facts";
 import { fitsEnum } from "./read-path";
 import type { SymbolicTarget } from "./tool";
 
-function fill(expression: Expression, target: SymbolicTarget, facts: SymbolicFacts): SymbolicJson {
+export function fill(expression: Expression, target: SymbolicTarget, facts: SymbolicFacts): SymbolicJson {
   const inner = (each: Expression): SymbolicJson => fill(each, target, facts);
   if ("fact" in expression) return facts.read(expression.fact, target).value;
   if ("literal" in expression) return constant(expression.literal);

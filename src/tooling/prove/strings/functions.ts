@@ -62,6 +62,14 @@ export const comparable = applying({
   inverses: (result) => [result, term(result, " "), term("https://", result)],
 });
 
+export const lowerCased = applying({
+  name: "lower case",
+  apply: (text) => text.toLowerCase(),
+  preferred: "field",
+  characters: `${LOWER_CASE}${DIGITS}_-`,
+  inverses: (result) => [result],
+});
+
 export const trimmed = applying({
   name: "trimmed",
   apply: (text) => text.trim(),
