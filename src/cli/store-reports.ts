@@ -45,6 +45,9 @@ export function approvalText(approval: StoredApproval): string {
 }
 
 export function conversationsText(conversations: readonly ConversationSummary[]): string {
-  const rows = conversations.map(({ id, usedAt, expiresAt, calls }) => [usedAt, expiresAt, String(calls), label(id)]);
-  return columns([["LAST USED", "EXPIRES", "CALLS", "ID"], ...rows], [2]);
+  const hasLabels = conversations.some(({ labels }) => labels.length > 0);
+  const rows = conversations.map(({ id, usedAt, expiresAt, calls, labels }) => {
+    return [usedAt, expiresAt, String(calls), label(id), labels.map(label).join(", ")];
+  });
+  return columns([["LAST USED", "EXPIRES", "CALLS", "ID", hasLabels ? "LABELS" : ""], ...rows], [2]);
 }

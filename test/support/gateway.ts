@@ -51,7 +51,7 @@ function filesFor({ servers, rules, toggles = {}, step, callers, flags = [] }: S
 }
 
 async function connect(transport: any, { era = "legacy", answer }: Peer) {
-  const seen = { changes: 0, logs: [] as unknown[] };
+  const seen = { changes: 0, logs: [] as unknown[], loggers: [] as unknown[] };
   const client = new Client(
     { name: "test", version: "1" },
     {
@@ -61,7 +61,10 @@ async function connect(transport: any, { era = "legacy", answer }: Peer) {
     },
   );
   if (answer) client.setRequestHandler("elicitation/create", ({ params }) => answer(params) as any);
-  client.setNotificationHandler("notifications/message", ({ params }) => void seen.logs.push(params.data));
+  client.setNotificationHandler("notifications/message", ({ params }) => {
+    seen.logs.push(params.data);
+    seen.loggers.push(params.logger);
+  });
   cleanups.push(() => client.close());
   await client.connect(transport);
   const call = (name: string, args = {}, options = {}): Promise<any> =>

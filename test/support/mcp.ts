@@ -14,6 +14,9 @@ export const stdio = (mode: string, more = {}) => ({
 });
 /** The server list entry for sdk-server.mjs. */
 export const onSdk = (...flags: string[]) => node(join(ROOT, "test/support/sdk-server.mjs"), ...flags);
+/** The server list entry for talking-server.mjs, given each tool's output schema. */
+export const talking = (outputSchemas: Record<string, object | null>, era = "modern") =>
+  node(join(ROOT, "test/support/talking-server.mjs"), JSON.stringify(outputSchemas), era);
 export const fromNpm = (name: string, ...args: string[]) =>
   node(require.resolve(`@modelcontextprotocol/server-${name}/dist/index.js`), ...args);
 

@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import { Gateway } from "../../hosts/gateway/gateway";
+import { createProcessStore } from "../../hosts/gateway/process-store";
 import { serveOnStdio } from "../../hosts/gateway/stdio";
 import { watchSteps } from "../../hosts/gateway/steps";
 import { accessCheck, hashesOfToken } from "../../hosts/http/access";
-import { createPrivateStore } from "../../runtime/store/store";
+import type { Store } from "../../runtime/store/store";
 import { EXIT, usageError, type ExitCode } from "../output";
 import { addressOf, openLog, reloadOnHangUp, stopSignal, watchingPlanner, type ServingOptions } from "../serving";
 import { createStore, isInMemory } from "../store";
@@ -46,7 +47,11 @@ export async function mcp(list: string, options: McpOptions, command: Command): 
 
   const stopped = stopSignal();
   reloadOnHangUp(planner, steps, log);
-  const store = createStore(options);
+  let ownStore: Store | undefined;
+  const store = createStore(options, (backend) => {
+    if (port === undefined && !isStoreGiven) ownStore = createProcessStore(backend);
+    return backend;
+  });
   const gateway = new Gateway({ list, planner, steps, store, approvers, log, waitMs: options.wait * 1000 });
   const open = (): void => {
     gateway.open();
@@ -55,7 +60,6 @@ export async function mcp(list: string, options: McpOptions, command: Command): 
   try {
     if (port === undefined) {
       open();
-      const ownStore = isStoreGiven ? undefined : createPrivateStore();
       await serveOnStdio(gateway, stopped, ownStore);
     } else {
       const { serveOnHttp } = await import("../../hosts/gateway/http.js");

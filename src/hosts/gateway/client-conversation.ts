@@ -16,7 +16,7 @@ import type { RequestLogFields } from "../http/telemetry";
 import { formOf, type AskUser } from "./approval";
 import type { GatewayContext } from "./context";
 import type { LogReceiver, SessionLogReceiver } from "./log-router";
-import { CALL_TOOL, toolListOf, unwrapCall } from "./tool-list";
+import { CALL_TOOL, hasOutputSchema, toolListOf, unwrapCall } from "./tool-list";
 
 /** A `tools/call` request, and the way back to its client for progress and log messages. */
 export interface ClientCall extends LogReceiver {
@@ -102,11 +102,14 @@ export class ClientConversation {
     const call = asLoaded ? unwrapCall(args) : { name, arguments: args };
     if (!call) return textResult(say(wording.badArguments, { name: quote(name), problems: wording.badCarrier }), true);
 
+    const planNow = (): Promise<Plan> => view.planNow();
+    let calledKey: string | undefined;
     const options: DispatchOptions = {
       asLoaded,
       signal,
       approve: this.#approveOf(ask, wording),
       onCall: (event) => {
+        if (event.caller === "model" && event.verdict.decision !== "deny") calledKey = event.verdict.entry.key;
         onCall?.(event);
         // Logging waits until the response has been sent.
         setImmediate(() => this.#recordCall(request, event));
@@ -115,15 +118,17 @@ export class ClientConversation {
         onSend?.();
         // MCP requires progress to increase, but each call in a script would start again from zero.
         const onProgress = context.caller === "model" ? clientCall.onProgress : undefined;
-        return logRouter.trackCall(entry.server, this.options.client, clientCall, () =>
-          servers.call(entry, finalArguments, { ...context, onProgress }),
+        const routed = { entry, session: this.options.client, request: clientCall, onProgress, planNow };
+        return logRouter.trackCall(routed, (masked) =>
+          servers.call(entry, finalArguments, { ...context, onProgress: masked }),
         );
       },
     };
-    const { result, isTruncated } = await this.session.dispatch(this.#checked(view), { ...call, id }, options);
+    const output = await this.session.dispatch(this.#checked(view), { ...call, id }, options);
+    const { result, isTruncated, isRedacted, isWithheld } = output;
     // For a tool with an output schema, clients accept a result with no structured content only if it is an error.
-    const lostStructuredContent = isTruncated && result.structuredContent === undefined && this.outputSchemaOf(name);
-    return lostStructuredContent ? { ...result, isError: true } : result;
+    const lostStructuredContent = (isTruncated || isRedacted || isWithheld) && result.structuredContent === undefined;
+    return lostStructuredContent && hasOutputSchema(view.plan, calledKey) ? { ...result, isError: true } : result;
   }
 
   /** The tool's output schema, as the tool list gives it to the client. */
@@ -155,8 +160,9 @@ export class ClientConversation {
         ? this.#latestPlan!.entries.find(({ wireName, nestedAs }) => name === wireName || name === nestedAs)
         : undefined;
     const outcome = { ran, isError: result.isError === true, ms: Math.round(durationMs * 100) / 100 };
-    const fields = { caller: this.caller, by, ...outcome };
-    this.gateway.telemetry.recordCallEvent(request, refused ? { ...event, name: refused.key } : event, fields);
+    const { telemetry } = this.gateway;
+    const fields = { caller: this.caller, by, ...outcome, ...telemetry.countResult(event) };
+    telemetry.recordCallEvent(request, refused ? { ...event, name: refused.key } : event, fields);
     if (verdict.decision === "deny" || !ran || this.#calledTools.has(verdict.entry.key)) return;
     this.#calledTools.add(verdict.entry.key);
     this.options.onNewTool();

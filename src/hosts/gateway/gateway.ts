@@ -3,6 +3,7 @@ import { setImmediate } from "node:timers/promises";
 import { Mutex } from "async-mutex";
 import { Gauge } from "prom-client";
 import type { Step } from "../../core/step/types";
+import type { ServerFailure } from "../../runtime/mcp/failure";
 import { readServerList } from "../../runtime/mcp/server-list";
 import { startServers, type McpServers } from "../../runtime/mcp/servers";
 import type { Progress } from "../../runtime/mcp/types";
@@ -20,6 +21,7 @@ import { ClientSession, type ClientSessionOptions } from "./client-session";
 import type { Approvers, GatewayContext } from "./context";
 import { LogRouter } from "./log-router";
 import { serverEntryReader } from "./server-entries";
+import { ServerStateLog } from "./server-states";
 import type { CallerSteps } from "./steps";
 
 /** Clients have their own timeouts, and cancel a slow call. This timeout ends the calls of a client that has gone. */
@@ -47,7 +49,8 @@ export class Gateway implements GatewayContext {
   readonly servers: McpServers;
   readonly ready: Promise<void>;
   readonly sandbox = createSandbox();
-  readonly logRouter = new LogRouter();
+  readonly logRouter: LogRouter;
+  readonly #stateLog: ServerStateLog;
   readonly #clientSessions = new Set<ClientSession>();
   readonly #isNewWarning = createRepeatFilter(10_000);
   readonly #refreshMutex = new Mutex();
@@ -58,12 +61,14 @@ export class Gateway implements GatewayContext {
   constructor({ list, planner, steps, store, approvers, log, waitMs }: GatewayOptions) {
     [this.planner, this.steps, this.store, this.approvers] = [planner, steps, store, approvers];
     this.telemetry = new Telemetry(planner, log, { steps });
+    this.logRouter = new LogRouter(planner);
+    this.#stateLog = new ServerStateLog(this, steps);
     const [entries, read] = [readServerList(list), serverEntryReader(list)];
     const opened = new Promise<void>((resolve) => (this.#open = resolve));
     const { servers, started } = startServers(entries, {
       callMs: CALL_TIMEOUT_MS,
       read: (config) => opened.then(() => read(config)),
-      onProgress: (progress) => this.#onServerProgress(progress),
+      onState: (progress, failure) => this.#onServerState(progress, failure),
       onLog: (server, message) => this.logRouter.deliver(server, message),
     });
     this.servers = servers;
@@ -116,9 +121,9 @@ export class Gateway implements GatewayContext {
     await Promise.all([this.servers.close(), this.sandbox.close()]);
   }
 
-  #onServerProgress(progress: Progress): void {
-    if (progress.status === "starting" || progress.status === "listing") return;
-    this.telemetry.log[progress.status === "failed" ? "warn" : "info"](progress, "server");
+  #onServerState(progress: Progress, failure: ServerFailure | undefined): void {
+    if (progress.status === "starting") return;
+    this.#stateLog.record(progress, failure);
     this.#refreshToolLists();
   }
 

@@ -1,5 +1,19 @@
-import type { LogMessage } from "../../runtime/mcp/types";
+import noop from "lodash/noop";
+import type { PlanResult } from "../../core/engine";
+import type { Entry } from "../../core/plan/entries";
+import type { CallProgress, LogMessage } from "../../runtime/mcp/types";
+import type { Plan } from "../../runtime/planner/plan";
+import type { Planner } from "../../runtime/planner/planner";
 import { getOrInsert } from "../../util/caches";
+import {
+  changesResults,
+  combined,
+  maskedLogMessage,
+  maskedProgress,
+  serverMasking,
+  toolMasking,
+  type Masking,
+} from "./server-output";
 
 export interface LogReceiver {
   log(message: LogMessage): void;
@@ -10,45 +24,75 @@ export interface SessionLogReceiver extends LogReceiver {
   readonly caller: string;
 }
 
+type ProgressListener = (progress: CallProgress) => void;
+
+/** A call that is sent to a server. */
+export interface RoutedCall {
+  readonly entry: Entry;
+  readonly session: SessionLogReceiver;
+  readonly request: LogReceiver;
+  readonly onProgress: ProgressListener | undefined;
+  /** The plan of the call's conversation, under the policy in force. */
+  readonly planNow: () => Promise<Plan>;
+}
+
 /** Who has called one MCP server. */
 interface ServerUsage {
   readonly firstCaller: string;
   /** The only session that has called the server. Undefined once a second session has. */
   onlySession: SessionLogReceiver | undefined;
   hasSeveralCallers: boolean;
-  readonly runningCalls: Set<{ readonly session: SessionLogReceiver; readonly request: LogReceiver }>;
+  readonly runningCalls: Set<RoutedCall>;
+  /** Each tool that has been called, by key. The plan may have lost the tool since. */
+  readonly calledTools: Map<string, Entry>;
+  /** `planNow` of the latest call. */
+  planNow: RoutedCall["planNow"];
+  /** Resolves once the notifications that wait for a plan have been sent. Undefined if none waits. */
+  sending: Promise<void> | undefined;
 }
 
 /**
- * Decides which client receives an MCP server's log message. MCP does not tie a message to a call, and a message may
- * quote any earlier call. So messages are dropped once a second caller has used the server, and while they could belong
- * to either of two sessions.
+ * Passes an MCP server's log messages and progress on to clients, after the result rules.
+ *
+ * MCP does not tie a log message to a call, and a message may quote any earlier call. So messages are dropped once a
+ * second caller has used the server, and while they could belong to either of two sessions.
  */
 export class LogRouter {
   readonly #usageByServer = new Map<string, ServerUsage>();
 
-  /** Runs a call, and records that `session` is using `server` meanwhile. */
-  async trackCall<T>(
-    server: string,
-    session: SessionLogReceiver,
-    request: LogReceiver,
-    runCall: () => Promise<T>,
-  ): Promise<T> {
-    const { caller } = session;
-    const usage = getOrInsert(this.#usageByServer, server, (): ServerUsage => ({
-      firstCaller: caller,
+  constructor(private readonly planner: Planner) {}
+
+  /** The tools of the server that this process has called. */
+  calledTools(server: string): Entry[] {
+    return [...(this.#usageByServer.get(server)?.calledTools.values() ?? [])];
+  }
+
+  /** Runs a call, and records that its session is using its server meanwhile. */
+  async trackCall<T>(call: RoutedCall, runCall: (onProgress: ProgressListener | undefined) => Promise<T>): Promise<T> {
+    const { entry, session, planNow, onProgress } = call;
+    const usage = getOrInsert(this.#usageByServer, entry.server, (): ServerUsage => ({
+      firstCaller: session.caller,
       onlySession: session,
       hasSeveralCallers: false,
       runningCalls: new Set(),
+      calledTools: new Map(),
+      planNow,
+      sending: undefined,
     }));
-    usage.hasSeveralCallers ||= usage.firstCaller !== caller;
+    usage.hasSeveralCallers ||= usage.firstCaller !== session.caller;
     if (usage.onlySession !== session) usage.onlySession = undefined;
-    const call = { session, request };
+    usage.calledTools.set(entry.key, entry);
+    usage.planNow = planNow;
     usage.runningCalls.add(call);
+    const maskingIn = (result: PlanResult): Masking => toolMasking(result, entry, "model");
+    const passOn: ProgressListener = (progress) =>
+      this.#send(usage, planNow, maskingIn, (masking) => onProgress!(maskedProgress(progress, masking)));
     try {
-      return await runCall();
+      return await runCall(onProgress && passOn);
     } finally {
       usage.runningCalls.delete(call);
+      // A client ignores a request's notifications once it has the response.
+      if (usage.sending) await usage.sending;
     }
   }
 
@@ -56,6 +100,33 @@ export class LogRouter {
     const usage = this.#usageByServer.get(server);
     if (!usage || usage.hasSeveralCallers) return;
     const [first, ...others] = usage.runningCalls;
-    if (others.every(({ session }) => session === first!.session)) (first?.request ?? usage.onlySession)?.log(message);
+    const receiver = first?.request ?? usage.onlySession;
+    if (!receiver || others.some(({ session }) => session !== first!.session)) return;
+    // During a call, a tool that has never been called has no result that the message could quote.
+    const maskingIn = (result: PlanResult): Masking =>
+      combined([
+        serverMasking(result, server, !first),
+        ...this.calledTools(server).map((entry) => toolMasking(result, entry)),
+      ]);
+    this.#send(usage, (first ?? usage).planNow, maskingIn, (masking) => {
+      const masked = maskedLogMessage(message, masking);
+      if (masked) receiver.log(masked);
+    });
+  }
+
+  /** Sends a server's notifications in order. If planning fails, the text is dropped. */
+  #send(
+    usage: ServerUsage,
+    planNow: RoutedCall["planNow"],
+    maskingIn: (result: PlanResult) => Masking,
+    send: (masking: Masking) => void,
+  ): void {
+    if (!usage.sending && !changesResults(this.planner)) return send([]);
+    const sending: Promise<void> = Promise.resolve(usage.sending)
+      .then(async () => maskingIn((await planNow()).result))
+      .then(send, () => send(undefined))
+      .catch(noop)
+      .then(() => void (usage.sending === sending && (usage.sending = undefined)));
+    usage.sending = sending;
   }
 }

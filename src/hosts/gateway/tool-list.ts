@@ -3,8 +3,10 @@ import { isSpecType, type Tool } from "@modelcontextprotocol/server";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/server/validators/ajv";
 import attempt from "lodash/attempt";
 import pickBy from "lodash/pickBy";
+import type { PlannedTool, PlanResult } from "../../core/engine";
 import type { Wording } from "../../core/policy/wording";
 import type { ListedTool } from "../../providers/listed-tools";
+import { outputSchemaAfterRules } from "../../runtime/planner/output-schemas";
 import type { Plan } from "../../runtime/planner/plan";
 import type { SessionCall } from "../../runtime/session/types";
 import { getOrInsert } from "../../util/caches";
@@ -53,18 +55,29 @@ function compiles(schema: object): boolean {
 }
 
 /** A client rejects the whole list if one field of one tool is invalid, so invalid optional fields are left out. */
-function mcpToolOf({ name, description, inputSchema, outputSchema, annotations }: ListedTool, title: string): Tool {
+function mcpToolOf(listed: ListedTool, tool: PlannedTool, result: PlanResult): Tool {
+  const { name, description, inputSchema, outputSchema: given, annotations } = listed;
+  const outputSchema = given && compiles(given) ? outputSchemaAfterRules(tool, result) : undefined;
   const required = { name, description, inputSchema } as Tool;
-  const optional = { title, annotations, outputSchema: outputSchema && compiles(outputSchema) && outputSchema };
+  const optional = {
+    title: tool.title,
+    annotations,
+    outputSchema: outputSchema && compiles(outputSchema) && outputSchema,
+  };
   return { ...required, ...pickBy(optional, (field, key) => field && isSpecType.Tool({ ...required, [key]: field })) };
+}
+
+/** True if a client may know an output schema of the tool with this key, from its list or from a search. */
+export function hasOutputSchema({ result }: Plan, key: string | undefined): boolean {
+  return result.tools.some(({ names, spec }) => names.key === key && spec?.outputSchema !== undefined);
 }
 
 export function toolListOf(plan: Plan): ToolList {
   return getOrInsert(toolLists, plan, () => {
     const { tools: planned, wording } = plan.result;
-    const titles = new Map(plan.entries.map((entry, index) => [entry, planned[index]!.title]));
+    const byEntry = new Map(plan.entries.map((entry, index) => [entry, planned[index]!]));
     const tools = plan.tools().flatMap((listed) => {
-      const tool = mcpToolOf(listed, titles.get(listed.entry)!);
+      const tool = mcpToolOf(listed, byEntry.get(listed.entry)!, plan.result);
       return listed.entry.kind === "search" ? [tool, callToolDefinition(wording)] : [tool];
     });
     return { tools, digest: digest(JSON.stringify(tools), 32) };

@@ -32,6 +32,12 @@ export class Metrics {
     decision: [],
     rule: [],
   });
+  readonly resultRulings = this.#counter("result_rulings", "Results that a result rule fired for, by rule.", {
+    rule: [],
+  });
+  readonly withheld = this.#counter("withheld_results", 'Results withheld, by cause: "rule" or "failure".', {
+    cause: ["rule", "failure"],
+  });
   readonly reloads = this.#counter("reloads", 'Reloads, by result: "ok" or "error".', { result: ["ok", "error"] });
   readonly shadow = this.#counter("shadow_steps", "Steps sampled for the shadow policy, by outcome.", {
     outcome: SHADOW_OUTCOMES,
@@ -89,6 +95,7 @@ export class Metrics {
     for (const { scope, rules } of phases) {
       for (const { name, event } of rules) {
         const rule = printable(name);
+        if (scope === "result") this.resultRulings.inc({ rule }, 0);
         if (event.type === "deny" && scope !== "call") this.denies.inc({ rule }, 0);
         if (["deny", "drop", "ask"].includes(event.type))
           this.rulings.inc({ decision: event.type === "ask" ? "ask" : "deny", rule }, 0);

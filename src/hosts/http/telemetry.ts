@@ -14,7 +14,7 @@ import { toArray } from "../../util/json";
 import { printable } from "../../util/text";
 import type { Log } from "./log";
 import { Metrics } from "./metrics";
-import { problemOf } from "./problems";
+import { problemOf, type ProblemJson } from "./problems";
 
 const MAX_LOGGED_TOOLS = 200;
 const MAX_LOGGED_PROBLEMS = 20;
@@ -32,9 +32,14 @@ export interface RequestLogFields {
 export type LoggedVerdict =
   Verdict | { readonly decision: "deny"; readonly code: RefusalCode; readonly reason?: Reason };
 
+/** Why a result was withheld, if no rule withheld it: the rules could not be evaluated, or the store failed. */
+export function resultFailureOf({ withheld, resultRules, error }: CallEvent): ProblemJson | undefined {
+  return withheld && !resultRules ? problemOf(error) : undefined;
+}
+
 /**
  * Writes the decision log and updates the metrics. Tool names are the only part of a step that either one contains, and
- * neither contains a call's arguments.
+ * neither contains a call's arguments or result.
  */
 export class Telemetry {
   readonly log: Logger;
@@ -150,10 +155,24 @@ export class Telemetry {
   }
 
   /** Logs the end of a call that a host has run. The call was counted when it was admitted. */
-  recordCompletion(request: RequestLogFields, { callId, verdict, ran, result, durationMs: ms }: CallEvent): void {
+  recordCompletion(request: RequestLogFields, event: CallEvent): void {
+    const { callId, verdict, ran, result, durationMs: ms } = event;
+    this.recordStoreError(event.error);
     const tool = verdict.decision === "deny" ? undefined : printable(verdict.entry.key);
     const isError = result.isError === true;
-    this.log.info({ ...request, callId: printable(callId), tool, ran, isError, ms }, "call completed");
+    const fields = { callId: printable(callId), tool, ran, isError, ms, ...this.countResult(event) };
+    this.log.info({ ...request, ...fields }, "call completed");
+  }
+
+  /** Counts what the result rules did to a call's result. Returns the fields that say so in the call's log line. */
+  countResult(event: CallEvent): object | undefined {
+    const { resultRules: reasons, withheld } = event;
+    if (!reasons && !withheld) return undefined;
+    const [resultRules, failure] = [reasons?.map(({ rule }) => printable(rule)), resultFailureOf(event)];
+    for (const rule of resultRules ?? []) this.metrics.resultRulings.inc({ rule });
+    if (withheld) this.metrics.withheld.inc({ cause: failure ? "failure" : "rule" });
+    // The failure's message may quote the result.
+    return { resultRules, withheld, resultError: failure?.code };
   }
 
   /** Counts and logs a `StoreError`. Any other value is ignored. */

@@ -7,16 +7,23 @@ import { badges, wireNameOf } from "./tools.js";
 /** Events that only count or convert. Their trace steps start collapsed. */
 const BOOKKEEPING_EVENTS = ["tally", "shape", "claim", "charge", "setFact", "append", "offer"];
 const OUTCOME_LABELS: Record<string, string> = { failed: "not met", off: "switched off", overruled: "overruled" };
+/** Introduces a rule that does not decide a call. */
+const EFFECT_PHRASES: Record<string, string> = {
+  label: "A call may add a label to its conversation, by ",
+  redact: "Parts of a result may be masked by ",
+  withhold: "A result may be withheld by ",
+};
 
 const json = (value: unknown): HTMLElement => el("pre", "", JSON.stringify(value ?? null, null, 2));
 const togglesIn = (step: TraceStep): string[] => [...step.toggles, ...step.causes.flatMap(togglesIn)];
 
-function factItems({ facts, unknown = [], settings }: TraceStep): HTMLElement[] {
+function factItems({ facts, unknown = [], notes = {}, settings }: TraceStep): HTMLElement[] {
   return [
     ...Object.entries(facts).map(([name, value]) =>
       el("li", "", `${name} = `, el("b", "", JSON.stringify(value)), settings[name] && ` (config: ${settings[name]})`),
     ),
     ...unknown.map((name) => el("li", "", `${name} is unknown`)),
+    ...Object.entries(notes).map(([name, note]) => el("li", "", `${name}: ${note}`)),
   ];
 }
 
@@ -84,7 +91,13 @@ export function toolDetails(details: ToolDetails): DomChild[] {
     traceList(match.steps, [match.reason.rule], details, `${match.key} ${index}`),
     match.outcome !== null && el("p", "notice", match.outcome),
     ...match.callRules.map(({ decision, rule, description }) =>
-      el("p", "", `A call may get “${decision}” from `, el("span", "rule-name", rule), `. ${description}`),
+      el(
+        "p",
+        "",
+        EFFECT_PHRASES[decision] ?? `A call may get “${decision}” from `,
+        el("span", "rule-name", rule),
+        `. ${description}`,
+      ),
     ),
   ]);
 }

@@ -34,7 +34,7 @@ onInput("toggles", (toggles) => update({ toggles, edits: [] }));
 for (const name of TRIAL_VALUES)
   onInput(name, (value) => editTrial({ section: "values", name, value: value || undefined }));
 onInput("filter", (filter) => update({ filter }));
-for (const key of ["arguments", "caller", "history"])
+for (const key of ["arguments", "caller", "history", "conversation"])
   onInput(key, (value) => update({ call: { ...state.call, [key]: value } }));
 onInput("loaded", (_, { checked }) => update({ call: { ...state.call, asLoaded: checked } }));
 onSubmit("call", () => update({ showsVerdict: true }));

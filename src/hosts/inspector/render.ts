@@ -115,7 +115,7 @@ function renderDetails({ tool, shown, call, showsVerdict }: PageState): void {
     "loaded-field",
     details?.matches.some(({ searchable }) => searchable),
   );
-  for (const key of ["arguments", "caller", "history"] as const) setValue(key, call[key]);
+  for (const key of ["arguments", "caller", "history", "conversation"] as const) setValue(key, call[key]);
   byId<HTMLInputElement>("loaded").checked = call.asLoaded;
   renderIfChanged("parameters", [details], () => (details ? parametersSection(details) : []));
   renderIfChanged("verdict", [details, showsVerdict], () =>

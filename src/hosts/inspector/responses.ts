@@ -58,6 +58,8 @@ export interface TraceStep {
   outcome: string;
   facts: Record<string, unknown>;
   unknown?: string[];
+  /** How a history fact got its value, or where the values of a fact came from. */
+  notes?: Record<string, string>;
   settings: Record<string, string>;
   toggles: string[];
   causes: TraceStep[];
@@ -71,7 +73,7 @@ export interface ToolMatch extends Entry {
 }
 
 export interface ExplainedCall {
-  /** What is wrong with the names in the typed history. */
+  /** What the user should know about the history that the call was tried on. */
   notes: string[];
   verdict: {
     decision: string;

@@ -19,6 +19,7 @@ export interface CallForm {
   readonly arguments: string;
   readonly caller: string;
   readonly history: string;
+  readonly conversation: string;
   readonly asLoaded: boolean;
 }
 
@@ -35,6 +36,7 @@ export interface InspectRequest {
   readonly edits: readonly TrialEdit[];
   readonly tool: string | undefined;
   readonly call: object | undefined;
+  readonly conversation: string | undefined;
 }
 
 /** Why a request to the server failed. */
@@ -66,7 +68,7 @@ export interface PageState extends LinkState {
 
 export const EMPTY_LINK: LinkState = { example: "", ownStep: "", toggles: "", filter: "", tile: "", tool: "" };
 export const EMPTY_CALL = {
-  call: { arguments: "{}", caller: "model", history: "", asLoaded: true },
+  call: { arguments: "{}", caller: "model", history: "", conversation: "", asLoaded: true },
   showsVerdict: false,
 };
 

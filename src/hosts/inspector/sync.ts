@@ -83,7 +83,9 @@ function inspectRequestOf(current: PageState): InspectRequest {
   const { arguments: given, caller, history, asLoaded } = current.call;
   const call = { arguments: given, caller, asLoaded, calledTools: history.split(/[\s,]+/).filter(Boolean) };
   const { toggles, edits, tool, showsVerdict } = current;
-  return { step: stepTextOf(current), toggles, edits, tool: tool || undefined, call: showsVerdict ? call : undefined };
+  const conversation = (showsVerdict && current.call.conversation) || undefined;
+  const step = stepTextOf(current);
+  return { step, toggles, edits, tool: tool || undefined, call: showsVerdict ? call : undefined, conversation };
 }
 
 const [plans, polls, reports] = [new LatestOnlyRunner(), new LatestOnlyRunner(), new LatestOnlyRunner()];

@@ -11,6 +11,7 @@ import { LimitExceededError, SpecplanError, StoreError } from "../../util/errors
 import { isDeeperThan, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { BOOLEAN, listOf, OBJECT, STRING } from "../../util/validate";
+import { resultFailureOf } from "../http/telemetry";
 import type { PlanRoute } from "./plan-routes";
 import { bodyWith, ref, withoutNulls } from "./schemas";
 
@@ -89,12 +90,25 @@ export const CALL_ROUTES: Readonly<Record<string, PlanRoute>> = {
       },
       ["conversation", "call"],
     ),
-    responseFields: { result: { ...OBJECT, description: "An MCP result, with `content` and perhaps `isError`." } },
+    responseFields: {
+      result: {
+        ...OBJECT,
+        description: "An MCP result, with `content` and perhaps `isError`. Give the model nothing else of the output.",
+      },
+      resultRules: { ...listOf(ref("Reason")), description: "The result rules that fired, if any did." },
+      withheld: { ...BOOLEAN, description: "True if `result` is only a message in place of the tool's output." },
+      problem: {
+        ...ref("Problem"),
+        description: "Why the result is withheld, if the result rules could not be evaluated or the store failed.",
+      },
+    },
     ignoresNulls: true,
     async handle({ plan, planNow, session, telemetry, logFields }, body) {
       const view = { plan: await plan, planNow };
-      session!.on("call", (event) => telemetry.recordCompletion(logFields, event));
-      return { result: await session!.completeIn(view, withoutNulls(body.call) as AllowedCall, outcomeOf(body)) };
+      let event!: CallEvent;
+      session!.on("call", (each) => telemetry.recordCompletion(logFields, (event = each)));
+      const result = await session!.completeIn(view, withoutNulls(body.call) as AllowedCall, outcomeOf(body));
+      return { result, resultRules: event.resultRules, withheld: event.withheld, problem: resultFailureOf(event) };
     },
   },
 };

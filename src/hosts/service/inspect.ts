@@ -9,24 +9,32 @@ import { SECTIONS, SWITCHES, togglesFor, type Toggles } from "../../core/policy/
 import { diagnoseToggles } from "../../core/policy/toggles/checks";
 import { itemsOf, keyOf, toggleText } from "../../core/policy/toggles/items";
 import { CALL_KEYS } from "../../core/step/schema";
+import type { Step } from "../../core/step/types";
 import { planOrError } from "../../runtime/planner/compare/plans";
 import { candidatesOf, withCauses, type Match } from "../../runtime/planner/explain/find-tools";
 import type { CallExplanation } from "../../runtime/planner/explain/explain-call";
 import type { Plan } from "../../runtime/planner/plan";
-import type { Planner } from "../../runtime/planner/planner";
 import { applyEdits, type ToggleEdit } from "../../runtime/planner/toggle-edits";
 import { typedNameResolver } from "../../runtime/planner/typed-names";
+import { withHistory } from "../../runtime/session/planning";
+import type { Conversation } from "../../runtime/store/conversation";
+import { createPrivateStore } from "../../runtime/store/store";
 import { formatDiagnostic, type Diagnostic } from "../../util/diagnostics";
 import { JsonDocument } from "../../util/document";
-import { InvalidPolicyError, InvalidStepError, SpecplanError, UnreadableError } from "../../util/errors";
+import { InvalidPolicyError, InvalidStepError, SpecplanError, StoreError, UnreadableError } from "../../util/errors";
 import { withoutKeys, type JsonObject } from "../../util/json";
+import { quote } from "../../util/text";
 import { BOOLEAN, closed, STRING } from "../../util/validate";
-import type { NamedCatalogs } from "./catalogs";
+import type { ServiceContext } from "./planned-request";
+import { CONVERSATION_ID } from "./schemas";
 import { tryToggles, type RequestContext, type TrialPlan } from "./trial";
 
 const MAX_PROBLEMS = 10;
 /** Testing whether a toggle decides a tool's outcome costs one plan. */
 const MAX_TOGGLES_TESTED = 32;
+
+const NO_CONVERSATION =
+  "The call is tried in a new conversation, with no earlier calls, results or user words. Name a conversation to use its history.";
 
 const EDIT_SCHEMA = closed({ section: { enum: SECTIONS }, name: STRING, value: {} }, ["section", "name"]);
 const CALL_SCHEMA = closed({ ...pick(CALL_KEYS, "arguments", "caller", "calledTools"), asLoaded: BOOLEAN });
@@ -38,6 +46,7 @@ export const INSPECT_REQUEST_SCHEMA = closed(
     edits: { type: "array", items: EDIT_SCHEMA, maxItems: 100 },
     tool: STRING,
     call: CALL_SCHEMA,
+    conversation: CONVERSATION_ID,
   },
   ["step", "toggles"],
 );
@@ -51,6 +60,8 @@ export interface InspectRequest {
   /** The key of the tool to explain. */
   readonly tool?: string;
   readonly call?: Omit<ToolCall, "name">;
+  /** The id of a stored conversation, which is only read. The default is an empty conversation. */
+  readonly conversation?: string;
 }
 
 function trialTogglesOf({ toggles, edits = [] }: InspectRequest): JsonDocument {
@@ -97,6 +108,7 @@ async function explainTypedCall(
   plan: Plan,
   entry: Entry,
   call: Omit<ToolCall, "name">,
+  conversation: Conversation | undefined,
 ): Promise<CallExplanation & { notes: string[] }> {
   const resolve = typedNameResolver(plan.result);
   const notes: string[] = [];
@@ -106,13 +118,19 @@ async function explainTypedCall(
     notes.push(typed.message);
     return name;
   });
-  return { ...(await plan.explainCall({ ...call, calledTools, ...callNameOf(entry, call) })), notes };
+  const { history } = conversation ?? createPrivateStore().conversation("", {});
+  const explained = await plan.explainCall({ ...call, calledTools, history, ...callNameOf(entry, call) });
+  if (conversation?.calledTools.length === 0) notes.push(`The conversation ${quote(conversation.id)} has no calls.`);
+  if (!conversation && explained.steps.some((step) => Object.keys(step.notes ?? {}).length > 0))
+    notes.push(NO_CONVERSATION);
+  return { ...explained, notes };
 }
 
 async function detailsOf(
   { tool, call }: InspectRequest,
   context: RequestContext,
   { plan, snapshot }: TrialPlan,
+  conversation: Conversation | undefined,
 ): Promise<object> {
   const matches = candidatesOf(plan.result)
     .filter(({ names }) => names.includes(tool!))
@@ -120,7 +138,7 @@ async function detailsOf(
     .filter(({ key }) => key === tool);
   const main = matches.find(({ registered }) => registered) ?? matches[0];
   if (!main) return { matches, switches: [], sources: {} };
-  const explained = call && (await explainTypedCall(plan, main, call));
+  const explained = call && (await explainTypedCall(plan, main, call, conversation));
   const steps = [...matches, ...(explained ? [explained] : [])].flatMap((each) => each.steps.flatMap(withCauses));
   const planned = plan.result.tools.find(({ names, status }) => names.key === tool && status === "registered");
   return {
@@ -151,6 +169,7 @@ function describeError(error: unknown, step: JsonDocument | undefined): string {
   if (error instanceof InvalidPolicyError) return format(error.diagnostics.slice(0, MAX_PROBLEMS));
   if (error instanceof InvalidStepError)
     return format(error.problems.slice(0, MAX_PROBLEMS).map((problem) => step!.diagnose(problem)));
+  if (error instanceof StoreError) return error.message;
   if (error instanceof SpecplanError) return `Planning this step failed (${error.code}). ${error.message}`;
   throw error;
 }
@@ -159,7 +178,7 @@ function describeError(error: unknown, step: JsonDocument | undefined): string {
  * Errors in the user's input are returned as `problem`, not thrown. Nothing here reaches the log, metrics or shadow
  * policy.
  */
-export async function inspect(request: InspectRequest, planner: Planner, catalogs: NamedCatalogs): Promise<object> {
+export async function inspect(request: InspectRequest, { planner, catalogs, store }: ServiceContext): Promise<object> {
   const [snapshot, now] = [planner.snapshot, planner.now()];
   const common: JsonObject = { revision: snapshot.revision, catalogsRevision: catalogs.revision };
   let step: JsonDocument | undefined;
@@ -170,10 +189,13 @@ export async function inspect(request: InspectRequest, planner: Planner, catalog
     if (diagnostics.length > 0) throw new InvalidPolicyError(diagnostics);
 
     step = new JsonDocument("step", request.step.trim() === "" ? "{}" : request.step);
-    const context = { planner, snapshot, now, step: catalogs.resolveIn(step.value, planner) };
+    const given = catalogs.resolveIn(step.value, planner) as Step;
+    const conversation = request.conversation === undefined ? undefined : store.conversation(request.conversation, {});
+    await conversation?.refresh(false);
+    const context = { planner, snapshot, now, step: conversation ? withHistory(given, conversation) : given };
     const inForce = await planOrError(planner.preview(snapshot, context.step, now));
     const trial = await tryToggles(context, inForce, toggles.value as Toggles);
-    const details = request.tool === undefined ? undefined : await detailsOf(request, context, trial);
+    const details = request.tool === undefined ? undefined : await detailsOf(request, context, trial, conversation);
     return { ...common, plan: planSummaryOf(trial.plan), changes: trial.changes, details };
   } catch (error) {
     return { ...common, problem: describeError(error, step) };

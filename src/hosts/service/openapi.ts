@@ -94,6 +94,7 @@ const SCHEMAS = {
     expiresAt: TIME,
     calls: INTEGER,
     calledTools: STRINGS,
+    labels: STRINGS,
   }),
   Problem: object({ type: STRING, title: STRING, status: INTEGER, code: STRING, detail: STRING, requestId: STRING }),
 };

@@ -5,12 +5,13 @@ import type { Call } from "../../core/plan/resolve";
 import { acceptToggles } from "../../core/policy/toggles/checks";
 import { CALL_KEYS, CALL_NAME_KEYS } from "../../core/step/schema";
 import type { SearchCall } from "../../providers/types";
+import { userMessagesIn } from "../../providers/user-messages";
 import { planOrError } from "../../runtime/planner/compare/plans";
 import { nextLoaded } from "../../runtime/planner/search/answer-search";
 import { LimitExceededError, SpecplanError } from "../../util/errors";
 import { isDeeperThan, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
-import { listOf, OBJECT, STRING } from "../../util/validate";
+import { BOOLEAN, listOf, OBJECT, STRING } from "../../util/validate";
 import type { PlannedRequest, PlanningOptions } from "./planned-request";
 import { bodyWith, ref } from "./schemas";
 import { tryToggles } from "./trial";
@@ -31,7 +32,17 @@ const CALL_OPTIONS = omit(CALL_KEYS, "name");
 export const PLAN_ROUTES: Readonly<Record<string, PlanRoute>> = {
   "/v1/apply": {
     summary: "Merges the plan into a provider's request, and repairs the request's history and tool_choice to match.",
-    bodySchema: bodyWith({ request: OBJECT }, ["request"]),
+    bodySchema: bodyWith(
+      {
+        request: OBJECT,
+        readUserMessages: {
+          ...BOOLEAN,
+          description:
+            "With `conversation`, the user's words are taken from the request's messages. False turns that off, as a sub-agent's request needs.",
+        },
+      },
+      ["request"],
+    ),
     responseFields: { request: OBJECT, warnings: listOf(ref("Warning")) },
     async handle(planned, body) {
       const plan = await planned.plan;
@@ -39,6 +50,7 @@ export const PLAN_ROUTES: Readonly<Record<string, PlanRoute>> = {
       if (isDeeperThan(body.request, 2 * LIMITS.depth))
         throw new LimitExceededError("The request", 2 * LIMITS.depth, "levels of nesting");
       const { request, warnings } = plan.apply(body.request as JsonObject);
+      await planned.session?.noteUserMessages(() => userMessagesIn(body.request as JsonObject, plan.api));
       return { request, warnings: [...plan.warnings, ...warnings] };
     },
   },
@@ -54,9 +66,10 @@ export const PLAN_ROUTES: Readonly<Record<string, PlanRoute>> = {
       text: STRING,
     },
     isDiagnostic: true,
-    handle: async ({ plan }, { tool, ...rest }) =>
+    recordsNothing: true,
+    handle: async ({ plan, history }, { tool, ...rest }) =>
       Object.keys(CALL_OPTIONS).some((key) => key in rest)
-        ? (await plan).explainCall({ ...rest, name: tool as string })
+        ? (await plan).explainCall({ ...rest, name: tool as string, history })
         : (await plan).explain(tool as string),
   },
   "/v1/search": {
@@ -102,8 +115,9 @@ export const PLAN_ROUTES: Readonly<Record<string, PlanRoute>> = {
         description: "With `ask`: every rule that requires approval. Show them all to the person who decides.",
       },
     },
-    async handle({ plan, snapshot, telemetry, logFields }, given) {
-      const call = given as unknown as ToolCall;
+    recordsNothing: true,
+    async handle({ plan, history, snapshot, telemetry, logFields }, given) {
+      const call = { ...given, history } as unknown as ToolCall;
       const verdict = await (await plan).authorize(call);
       telemetry.recordCall(logFields, snapshot.revision, call, verdict);
       return verdict;
@@ -114,6 +128,7 @@ export const PLAN_ROUTES: Readonly<Record<string, PlanRoute>> = {
       "Checks only that the tool may be called (the gate), for a host that sends no arguments. A refusal also has the status 200.",
     bodySchema: bodyWith(CALL_NAME_KEYS, ["name"]),
     responseFields: { ok: { type: "boolean" }, entry: ref("Entry"), code: STRING, message: STRING },
+    recordsNothing: true,
     async handle({ plan, snapshot, telemetry, logFields }, given) {
       const call = given as unknown as Call;
       const { resolution, reason } = (await plan).resolveWithReason(call);
@@ -134,6 +149,7 @@ export const PLAN_ROUTES: Readonly<Record<string, PlanRoute>> = {
     bodySchema: bodyWith({ toggles: OBJECT, tool: STRING }, ["toggles"]),
     responseFields: { plan: ref("Plan"), changes: listOf(OBJECT), explanation: OBJECT },
     isDiagnostic: true,
+    recordsNothing: true,
     async handle(planned, { toggles, tool }) {
       const inForce = await planOrError(planned.plan);
       const trial = acceptToggles(toggles, planned.snapshot.policy, "trial toggles");

@@ -1,13 +1,14 @@
 // Plans the step of one request, with the history of the conversation that the request names, if any.
 import type { FastifyRequest } from "fastify";
+import type { History } from "../../core/engine";
 import type { Step } from "../../core/step/types";
 import type { Plan } from "../../runtime/planner/plan";
 import type { Planner } from "../../runtime/planner/planner";
 import { withHistory } from "../../runtime/session/planning";
 import { Session } from "../../runtime/session/session";
 import type { Store } from "../../runtime/store/store";
-import { StoreError } from "../../util/errors";
-import type { JsonObject } from "../../util/json";
+import { SpecplanError, StoreError } from "../../util/errors";
+import { toArray, type JsonObject } from "../../util/json";
 import { printable, quote } from "../../util/text";
 import { HttpError } from "../http/problems";
 import type { RequestLogFields, Telemetry } from "../http/telemetry";
@@ -24,6 +25,8 @@ export interface ServiceContext {
 export interface PlanningOptions {
   /** True if people use the route to investigate. Its steps are not real traffic, so the shadow policy skips them. */
   readonly isDiagnostic?: boolean;
+  /** True if the route changes no conversation. The body's `userWords` then count for this request only. */
+  readonly recordsNothing?: boolean;
   /** True if the route needs a plan even while the store fails, so that it can answer with a denial. */
   readonly plansWithoutStore?: boolean;
 }
@@ -35,8 +38,18 @@ export interface PlannedRequest extends RequestContext {
   readonly planNow: () => Promise<Plan>;
   /** A session in the request's `conversation`. It lasts for this request only. */
   readonly session: Session | undefined;
+  /** The history of the request's `conversation`, for judging a call without recording it. */
+  readonly history: History | undefined;
   readonly telemetry: Telemetry;
   readonly logFields: RequestLogFields;
+}
+
+/** The fields of a body that are about its conversation. */
+interface ConversationFields {
+  readonly conversation: string;
+  readonly requester?: string;
+  readonly readUserMessages?: boolean;
+  readonly userWords?: string | readonly string[];
 }
 
 /** Throws a 409 if the body, the query or If-Match names a revision other than the one in force. */
@@ -55,14 +68,29 @@ function checkRevision({ query, headers }: FastifyRequest, inBody: unknown, revi
 async function openSession(
   { planner, store }: ServiceContext,
   body: JsonObject,
-  { isDiagnostic, plansWithoutStore }: PlanningOptions,
+  { isDiagnostic, recordsNothing, plansWithoutStore }: PlanningOptions,
 ): Promise<Session> {
-  const { conversation: id, requester } = body as { conversation: string; requester?: string };
-  const session = new Session({ planner, store, id, requester, approve: "later" });
-  await session.conversation.refresh(!isDiagnostic).catch((error: unknown) => {
+  const { conversation: id, requester, readUserMessages, userWords } = body as unknown as ConversationFields;
+  const session = new Session({ planner, store, id, requester, readUserMessages, approve: "later" });
+  try {
+    await session.conversation.refresh(!isDiagnostic);
+    if (userWords !== undefined && !recordsNothing) await session.addUserWords(userWords);
+  } catch (error) {
     if (!(plansWithoutStore && error instanceof StoreError)) throw error;
-  });
+  }
   return session;
+}
+
+/** The history as it would be if the user had also written these messages. */
+function withUserWords(history: History, added: readonly string[]): History {
+  if (added.length === 0) return history;
+  return {
+    async read(query) {
+      const answer = await history.read(query);
+      const { userWords: stored } = answer;
+      return { ...answer, userWords: stored && { ...stored, messages: [...stored.messages, ...added] } };
+    },
+  };
 }
 
 /** Checks the revision and starts planning in the same tick, so that no reload can come between the two. */
@@ -72,8 +100,11 @@ export async function startPlan(
   body: JsonObject,
   options: PlanningOptions = {},
 ): Promise<PlannedRequest> {
+  if (body.userWords !== undefined && body.conversation === undefined)
+    throw new SpecplanError("invalid_call", '"userWords" needs a "conversation".');
   const session = body.conversation === undefined ? undefined : await openSession(service, body, options);
   const conversation = session?.conversation;
+  const history = conversation && withUserWords(conversation.history, toArray(body.userWords as string | undefined));
   const { planner, catalogs, telemetry } = service;
   const [snapshot, now, start] = [planner.snapshot, planner.now(), performance.now()];
   const logFields = {
@@ -107,7 +138,7 @@ export async function startPlan(
       checkRevision(request, body.revision, planner.revision);
       return planner.preview(planner.snapshot, stepNow(), planner.now());
     };
-    return { planner, snapshot, step, now, plan, planNow, session, telemetry, logFields };
+    return { planner, snapshot, step, now, plan, planNow, session, history, telemetry, logFields };
   } catch (error) {
     return onFailure(error);
   }

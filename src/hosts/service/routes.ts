@@ -85,9 +85,9 @@ export function addPolicyRoutes(app: FastifyInstance, { planner, catalogs }: Ser
   app.get("/openapi.json", () => OPENAPI);
 }
 
-export function addInspector(app: FastifyInstance, { planner, catalogs }: ServiceContext): void {
+export function addInspector(app: FastifyInstance, service: ServiceContext): void {
   const readBody = readerOf("body", INSPECT_REQUEST_SCHEMA);
-  app.post("/inspect", ({ body }) => inspect(readBody(body) as unknown as InspectRequest, planner, catalogs));
+  app.post("/inspect", ({ body }) => inspect(readBody(body) as unknown as InspectRequest, service));
   const policy =
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
   for (const [path, file] of INSPECTOR_FILES) {

@@ -13,9 +13,18 @@ export const CONVERSATION_ID = {
   description: "The id of a stored conversation. Its history and loaded tools are added to the step.",
 };
 
+const USER_WORDS = {
+  type: ["string", "array"],
+  items: STRING,
+  description: "Text that the user has written in this conversation, for facts with notFrom. It needs `conversation`.",
+};
+
 /** The body of a route that plans a step. */
 export const bodyWith = (properties: Record<string, JsonObject>, required: string[] = []): JsonObject =>
-  closed({ step: OBJECT, revision: STRING, conversation: CONVERSATION_ID, ...properties }, ["step", ...required]);
+  closed({ step: OBJECT, revision: STRING, conversation: CONVERSATION_ID, userWords: USER_WORDS, ...properties }, [
+    "step",
+    ...required,
+  ]);
 
 /** Drops an object's own fields that are null, and leaves nested values as they are. */
 export const withoutNulls = (value: unknown): unknown =>

@@ -16,6 +16,8 @@ import type { StdioTarget } from "./settings";
 const GRACE_MS = 1_500;
 /** A read with more lines than this, not counting responses, is treated as a flood. */
 const MAX_NOTIFICATIONS_PER_READ = 100;
+/** Far more of stderr is kept than an error shows, so that redaction sees the start of a long secret. */
+const KEPT_STDERR_LENGTH = 65_536;
 const HAS_PROCESS_GROUPS = process.platform !== "win32";
 
 /**
@@ -41,10 +43,12 @@ export class ProcessTransport implements Transport {
   onclose?: () => void;
   onerror?: (error: Error) => void;
   onmessage?: (message: JSONRPCMessage) => void;
-  /** The tail of the server's stderr. The SDK recognises a stdio transport by the keys `stderr` and `pid`. */
+  /** The last lines of the server's stderr. The SDK recognises a stdio transport by the keys `stderr` and `pid`. */
   stderr = "";
   pid: number | undefined;
   readonly #buffer = new ReadBuffer({ maxBufferSize: LIMITS.inputBytes });
+  /** True while the rest of a line that was too long to keep is still coming. */
+  #skipsLine = false;
   #child: ChildProcessWithoutNullStreams | undefined;
   #end = (): Promise<void> => Promise.resolve();
   #ended: Promise<void> | undefined;
@@ -64,7 +68,7 @@ export class ProcessTransport implements Transport {
     for (const each of [child, child.stdin, child.stdout, child.stderr])
       each.on("error", (error: Error) => this.onerror?.(error));
     child.stdout.on("data", (chunk: Buffer) => this.#read(chunk));
-    child.stderr.setEncoding("utf8").on("data", (text: string) => (this.stderr = (this.stderr + text).slice(-300)));
+    child.stderr.setEncoding("utf8").on("data", (text: string) => this.#keepStderr(text));
 
     const [exited, drained] = ["exit", "close"].map((event) => new Promise((done) => child.once(event, done)));
     const watchdog = HAS_PROCESS_GROUPS && child.pid !== undefined ? watchdogFor(child.pid) : undefined;
@@ -89,6 +93,15 @@ export class ProcessTransport implements Transport {
 
   close(): Promise<void> {
     return (this.#ended ??= this.#end().then(() => this.onclose?.()));
+  }
+
+  /** Keeps only whole lines, because redaction cannot recognise a value that has lost its start. */
+  #keepStderr(text: string): void {
+    const all = this.stderr + text;
+    if (!this.#skipsLine && all.length <= 2 * KEPT_STDERR_LENGTH) return void (this.stderr = all);
+    const lineEnd = all.indexOf("\n", this.#skipsLine ? 0 : all.length - KEPT_STDERR_LENGTH);
+    this.#skipsLine = lineEnd < 0;
+    this.stderr = this.#skipsLine ? "" : all.slice(lineEnd + 1);
   }
 
   #signal(signal: NodeJS.Signals): void {

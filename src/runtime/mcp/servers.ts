@@ -8,6 +8,7 @@ import { isDeeperThan, isObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { notifyListener } from "../../util/listeners";
 import { plural, quote } from "../../util/text";
+import type { ServerFailure } from "./failure";
 import { enabledServers, type ServerConfig, type ServerFile, type ServerList } from "./server-list";
 import { settingsOf, type ServerSettings } from "./settings";
 import { ServerSupervisor } from "./supervisor";
@@ -26,6 +27,8 @@ export interface ConnectOptions {
 export interface StartOptions extends ConnectOptions {
   /** The default timeout of a call, which restarts whenever the call reports progress. */
   readonly callMs?: number;
+  /** Called when a server's catalog changes. If the server has failed, it also gets the failure in full. */
+  readonly onState?: (progress: Progress, failure: ServerFailure | undefined) => void;
   /** Converts an entry to its settings. Throws if the entry is invalid. */
   readonly read?: (config: ServerConfig) => ServerSettings | Promise<ServerSettings>;
 }
@@ -68,7 +71,7 @@ function withinLimit(
 /** Starts all enabled servers in parallel. `started` resolves when each is ready or has failed. @internal */
 export function startServers(
   list: string | ServerList | ServerFile,
-  { timeoutMs = 30_000, callMs = 60_000, read = settingsOf, onProgress, onLog }: StartOptions,
+  { timeoutMs = 30_000, callMs = 60_000, read = settingsOf, onProgress, onState, onLog }: StartOptions,
 ): { servers: McpServers; started: Promise<unknown> } {
   const overLimitCatalog = prepareCatalog({ status: "failed", error: OVER_LIMIT_MESSAGE });
   let catalogs: McpServers["catalogs"] = {};
@@ -78,7 +81,10 @@ export function startServers(
     catalogs = withinLimit(supervisors, overLimitCatalog);
     for (const [server, catalog] of Object.entries(catalogs)) {
       const { status, tools, error } = catalog;
-      if (catalog !== before[server]) report({ server, status, tools: tools.length, ...(error && { error }) });
+      if (catalog === before[server]) continue;
+      const progress = { server, status, tools: tools.length, ...(error && { error }) };
+      report(progress);
+      onState?.(progress, error && catalog !== overLimitCatalog ? supervisors.get(server)!.failure : undefined);
     }
   };
   const supervisors: ReadonlyMap<string, ServerSupervisor> = new Map(

@@ -5,11 +5,11 @@ import isEqual from "lodash/isEqual";
 import partition from "lodash/partition";
 import { prepareCatalog, type PreparedCatalog } from "../../core/step/catalog";
 import type { McpServer } from "../../core/step/types";
-import { messageOf } from "../../util/errors";
 import { untilAborted } from "../../util/io/abort";
 import { isObject, type JsonObject } from "../../util/json";
-import { abbreviate, printable, quote } from "../../util/text";
+import { quote } from "../../util/text";
 import { ServerConnection, type RequestDeadline, type ToolListing } from "./connection";
+import { describeFailure, failureOf, type ServerFailure } from "./failure";
 import type { ServerSettings } from "./settings";
 import type { CallOptions, LogMessage } from "./types";
 
@@ -50,6 +50,8 @@ function catalogOf({ tools: all, instructions }: ToolListing, settings: ServerSe
 export class ServerSupervisor {
   /** The server's current catalog. It stays the same object until its content changes. */
   catalog: PreparedCatalog = prepareCatalog({ status: "starting" });
+  /** The latest failure, which the catalog of a failed server describes in short. */
+  failure: ServerFailure | undefined;
   /** Resolves when the server is ready, or has failed for the first time. */
   readonly started: Promise<void>;
   readonly #closing = new AbortController();
@@ -189,11 +191,8 @@ export class ServerSupervisor {
 
   #fail(error: unknown, output = ""): void {
     if (this.#closing.signal.aborted) return;
-    const cause = isObject(error) && isObject(error.cause) ? messageOf(error.cause) : "";
-    const reason = messageOf(error) + (messageOf(error).includes(cause) ? "" : ` (${cause})`);
-    const lastOutput = output.trim().replace(/\s+/g, " ");
-    const text = printable(abbreviate(reason, 300) + (lastOutput && ` Its last output: ${lastOutput}`));
-    this.#publish(undefined, prepareCatalog({ status: "failed", error: text }));
+    this.failure = failureOf(error, output);
+    this.#publish(undefined, prepareCatalog({ status: "failed", error: describeFailure(this.failure) }));
   }
 
   #publish(connection: ServerConnection | undefined, catalog: PreparedCatalog): void {

@@ -36,7 +36,7 @@ const validateDecision = validator(closed({ approved: BOOLEAN, by: { ...ID, patt
 
 const isoTime = (time: number): string => new Date(time).toISOString();
 
-function summaryOf({ id, createdAt, usedAt, expiresAt, calls }: ConversationRecord): ConversationSummary {
+function summaryOf({ id, createdAt, usedAt, expiresAt, calls, history }: ConversationRecord): ConversationSummary {
   return {
     id,
     createdAt: isoTime(createdAt),
@@ -44,6 +44,7 @@ function summaryOf({ id, createdAt, usedAt, expiresAt, calls }: ConversationReco
     expiresAt: isoTime(expiresAt),
     calls: sumBy(calls, ([, count]) => count),
     calledTools: calledToolsIn(calls),
+    labels: history?.labels.map(([name]) => name).sort() ?? [],
   };
 }
 

@@ -52,6 +52,8 @@ export interface ConversationSummary {
   /** How many calls have started. */
   readonly calls: number;
   readonly calledTools: readonly string[];
+  /** The names that `label` rules have added. */
+  readonly labels: readonly string[];
 }
 
 export interface StoreOptions {

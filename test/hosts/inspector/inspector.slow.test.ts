@@ -242,6 +242,27 @@ import { deferred } from "../../support/sessions";
     expect(page.url()).not.toContain("amount");
   });
 
+  test("result rules are worded as such, and a count is explained in a new or a named conversation", async () => {
+    const rules = [
+      denyCall("acme/once", is("payments", 1, "greaterThan")),
+      rule("acme/mask", "result", all(), "redact", { kinds: ["card"] }),
+    ];
+    await openOwnService({
+      rules: { facts: { payments: { type: "number", calls: "s/pay" } }, rules },
+      "s.json": server("pay"),
+    });
+    const data = { step: { mcp: { s: server("pay") } }, conversation: "chat-7", name: "pay" };
+    await page.request.post(new URL("/v1/admit", page.url()).href, { data });
+    await page.click(".tool:has-text('pay')");
+    await shows("#why", "Parts of a result may be masked by acme/mask");
+    await page.click("text=Decide the call");
+    await shows("#verdict .badge", "allow");
+    await shows("#verdict", "in a new conversation");
+    await page.fill("#conversation", "chat-7");
+    await shows("#verdict .badge", "deny");
+    expect(await page.textContent("#verdict")).toMatch(/payments = 2payments: /);
+  });
+
   test("the page shows that a slow server is busy, drops a late response, and offers a retry when the server is down", async () => {
     const [held, release] = [deferred(), deferred()];
     await page.route("**/inspect", async (route) => {

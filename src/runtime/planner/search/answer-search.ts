@@ -10,6 +10,7 @@ import type { ModelCall, SearchReply } from "../../../providers/types";
 import { SpecplanError } from "../../../util/errors";
 import { isObject, type JsonObject } from "../../../util/json";
 import { abbreviate, quote } from "../../../util/text";
+import { outputSchemaAfterRules } from "../output-schemas";
 import { resultLimit, type SearchMatches, type SearchQuery, type ToolSearch } from "./tool-search";
 
 /** The answer to one tool search. */
@@ -45,11 +46,11 @@ function loadedCapacity(result: PlanResult): number {
 }
 
 function lineFor(tool: PlannedTool, result: PlanResult): string {
-  const { title, parameters: inputSchema, spec, annotations } = tool;
+  const { title, parameters: inputSchema, annotations } = tool;
   const name = qualifiedWireName(tool);
   if (!result.encoding.searchDefines)
     return `- ${name}: ${abbreviate(tool.description.replace(/\s+/g, " ").trim(), 200)}`;
-  const [description, { outputSchema }] = [renderDescription(tool, result), spec!];
+  const [description, outputSchema] = [renderDescription(tool, result), outputSchemaAfterRules(tool, result)];
   return JSON.stringify({ name, title: title || undefined, description, inputSchema, outputSchema, annotations });
 }
 
