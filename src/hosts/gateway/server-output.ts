@@ -1,8 +1,10 @@
 // Applies result rules to what a server says outside a result: progress, log messages and stderr. A rule cannot be
 // evaluated without a result. So every redaction that could fire is applied, and text that could be withheld is dropped.
+import isString from "lodash/isString";
 import type { PlannedTool, PlanResult } from "../../core/engine";
 import type { Entry } from "../../core/plan/entries";
 import { Redactor, type Redaction } from "../../core/redaction/redactor";
+import type { ServerFailure } from "../../runtime/mcp/failure";
 import type { CallProgress, LogMessage } from "../../runtime/mcp/types";
 import { possibleRedactions } from "../../runtime/planner/output-schemas";
 import type { Planner } from "../../runtime/planner/planner";
@@ -58,16 +60,16 @@ export function maskedProgress(given: CallProgress, masking: Masking): CallProgr
 /** Undefined if the message must be dropped. */
 export function maskedLogMessage(given: LogMessage, masking: Masking): LogMessage | undefined {
   if (!masking?.length) return masking && given;
-  const [{ level, logger, data }, redactor] = [given, new Redactor(masking)];
-  return compact({ level, logger: logger && redactor.text(logger), data: redactor.json([data])[0] });
+  const { level, logger, data } = given;
+  const redactor = new Redactor(masking).withCopiesFrom(data, isString(data) ? [data] : []);
+  return compact({
+    level,
+    logger: logger && redactor.text(logger),
+    data: isString(data) ? redactor.text(data) : redactor.json(data),
+  });
 }
 
-/** A server may write one JSON value on each line, or a secret over several lines. */
-export function maskedLines(text: string, redactions: readonly Redaction[]): string {
-  const redactor = new Redactor(redactions);
-  return redactor
-    .text(text)
-    .split("\n")
-    .map((line) => redactor.text(line))
-    .join("\n");
+export function maskedFailure({ reason, output }: ServerFailure, redactions: readonly Redaction[]): ServerFailure {
+  const redactor = new Redactor(redactions).withCopiesFrom(undefined, [reason, output]);
+  return { reason: redactor.text(reason), output: redactor.text(output) };
 }

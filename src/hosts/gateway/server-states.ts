@@ -5,7 +5,7 @@ import type { Progress } from "../../runtime/mcp/types";
 import type { Watched } from "../../runtime/planner/load/watched";
 import { Queue } from "../../util/queue";
 import type { GatewayContext } from "./context";
-import { changesResults, combined, maskedLines, serverMasking, toolMasking, type Masking } from "./server-output";
+import { changesResults, combined, maskedFailure, serverMasking, toolMasking, type Masking } from "./server-output";
 import type { CallerSteps } from "./steps";
 
 const LEFT_OUT = "The error is left out, because a result rule could withhold what the server has said.";
@@ -39,13 +39,13 @@ export class ServerStateLog {
   }
 
   /** All callers share the server and the log, so the rules of each caller apply. */
-  async #describe(server: string, { reason, output }: ServerFailure): Promise<string> {
+  async #describe(server: string, failure: ServerFailure): Promise<string> {
     const { common, callers } = this.steps.current;
     const maskings: Masking[] = [];
     for (const step of callers?.size ? callers.values() : [common]) maskings.push(await this.#maskingFor(server, step));
     const masking = combined(maskings);
     if (!masking) return LEFT_OUT;
-    return describeFailure({ reason: maskedLines(reason, masking), output: maskedLines(output, masking) });
+    return describeFailure(maskedFailure(failure, masking));
   }
 
   async #maskingFor(server: string, step: Step): Promise<Masking> {

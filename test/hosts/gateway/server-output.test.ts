@@ -33,6 +33,18 @@ test("a denied tool does not bring the rules of other servers to its server's lo
   expect(seen.logs).toEqual(["Later."]);
 });
 
+test("if the call decides what is masked, the tool has no output schema, and its progress has no text", async () => {
+  const facts = { "arguments.hide": { type: "string[]" } };
+  const rules = { facts, rules: [mask(all(), { fields: { fact: "arguments.hide" } })] };
+  const crm = talking({ get: { type: "object", properties: { pay: { type: "number" } } } });
+  const { client, call } = await gateway(STDIO, { servers: { crm }, rules });
+  expect((await client.listTools()).tools[0]).not.toHaveProperty("outputSchema");
+  const onprogress = jest.fn();
+  const args = { hide: ["pay"], data: { pay: 9 }, progress: { progress: 1, message: "pay: 9" } };
+  expect((await call("crm__get", args, { onprogress })).structuredContent).toEqual({ pay: "[redacted]" });
+  expect(onprogress.mock.calls).toEqual([[{ progress: 1 }]]);
+});
+
 test("the stderr of a dead server is redacted before it is cut, or left out of the log", async () => {
   const rules = [mask(all(), { pattern: "BEGIN[^.]*END|licence", fields: ["ssn"] }), withhold];
   const servers = { crm: server, long: server, hr: server, broken: stdio("crash") };

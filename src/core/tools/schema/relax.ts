@@ -41,12 +41,15 @@ class Relaxer {
   readonly #names = new Map<unknown, string>();
   /** A number may be a card, match a pattern, or repeat a value that is masked under another key. */
   readonly #masksNumbers: boolean;
+  /** A key whose value is masked, if the redactions mask any value for its key. */
+  readonly #maskedName: string;
 
   constructor(
     private readonly root: JsonObject,
     redactions: readonly Redaction[],
   ) {
     [this.#redactor, this.#refs] = [new Redactor(redactions), new RefResolver(root)];
+    this.#maskedName = redactions.flatMap(({ fields = [] }) => fields)[0] ?? "password";
     this.#masksNumbers = redactions.some(
       ({ kinds = [], pattern, fields = [] }) =>
         pattern !== undefined || fields.length > 0 || kinds.some((kind) => kind !== "email"),
@@ -126,12 +129,14 @@ class Relaxer {
 
   /** False if the key may be renamed, or another key may be renamed to this key. */
   #keepsKey(key: string): boolean {
-    return !MASKED_KEY.test(key) && Object.hasOwn(this.#redactor.json({ [key]: null }), key);
+    // The data may repeat the key as a value that is masked for its name, and then the key is masked as a copy.
+    const redactor = this.#redactor.withCopiesFrom({ [this.#maskedName]: key }, []);
+    return !MASKED_KEY.test(key) && Object.hasOwn(redactor.json({ [key]: null }), key);
   }
 
   #masksValueOf(key: string): boolean {
     const masked = this.#redactor.json(SAMPLES.map((sample) => ({ [key]: sample })));
-    return masked.some((each, at) => typeof each[key] === "string" && each[key] !== SAMPLES[at]);
+    return masked.flatMap(Object.values).some((value, at) => isString(value) && value !== SAMPLES[at]);
   }
 }
 
