@@ -46,7 +46,7 @@ export function serverMasking(result: PlanResult, server: string, canWithhold: b
   const isOfServer = ({ source, names, status }: PlannedTool): boolean =>
     source === "mcp" && names.server === server && status === "registered";
   // A server may log thousands of messages under one plan.
-  const cache = getOrInsert(ofServers, result, () => new Map());
+  const cache = getOrInsert(ofServers, result, () => new Map<string, Masking>());
   return getOrInsert(cache, `${canWithhold} ${server}`, () => combined(result.tools.filter(isOfServer).map(maskingOf)));
 }
 
