@@ -227,7 +227,9 @@ export class FactTable {
     }
     const facts = toArray(notFrom).flatMap((name, index) => {
       const here = isArray(notFrom) ? within(ofKey, index) : ofKey;
-      const found = name === USER ? undefined : this.find(name, here);
+      if (name === USER) return [];
+      const isTypo = !this.written.has(name) && suggest(name, [USER]) !== undefined;
+      const found = isTypo ? this.report.unknown(here, "fact", name, [USER]) : this.find(name, here);
       if (found && ((found.type !== "string" && found.type !== "string[]") || found.origin === "derived"))
         this.report.error(here, "wrong_type", `"notFrom" takes "user", and facts of text that no rule sets.`);
       return found ?? [];

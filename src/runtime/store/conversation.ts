@@ -14,7 +14,7 @@ import {
 } from "./formats";
 import type { SavedHistory } from "./history/formats";
 import { StoredHistory } from "./history/history";
-import { PageRefs } from "./history/pages";
+import { PageRefs, pagesIn } from "./history/pages";
 import { calledToolsIn } from "./history/tool-calls";
 import { CallPause, type Resumption, type ResumptionFault } from "./pauses";
 import type { RecordRef } from "./records";
@@ -294,9 +294,9 @@ export class Conversation {
 
   #savedHistory(): SavedHistory | undefined {
     if (!this.#record?.history) return undefined;
-    const { coverage, labels, pages } = this.#record.history;
-    const cells = pages.flatMap((page) => Object.entries(this.#pageRefs.at(page).lastValue!.cells));
-    return { calls: this.#record.calls, coverage, labels, cells: Object.fromEntries(cells) };
+    const { calls, history } = this.#record;
+    const cells = pagesIn(history).flatMap((page) => this.#pageRefs.at(page).lastValue!.cells);
+    return { calls, coverage: history.coverage, labels: history.labels, cells };
   }
 
   /**

@@ -20,6 +20,7 @@ import {
   type ConversationRecord,
 } from "./formats";
 import { PAGE_COUNT, pageRef, SHARED_CELLS } from "./history/formats";
+import { pagesIn } from "./history/pages";
 import { calledToolsIn } from "./history/tool-calls";
 import { MAX_TTL_MS } from "./records";
 import type { ApprovalDecision, ConversationSummary, StoredApproval, StoreOptions } from "./types";
@@ -120,7 +121,7 @@ export class Store {
         if (!(error instanceof StoreError)) throw error;
       });
       const approvals = (record?.approvals ?? []).map((link) => approvalRef(link.id));
-      const pages = (record ? (record.history?.pages ?? []) : range(PAGE_COUNT)).map((page) => pageRef(id, page));
+      const pages = (record ? pagesIn(record.history) : range(PAGE_COUNT)).map((page) => pageRef(id, page));
       for (const each of [ref, scriptValuesRef(id), ...approvals, ...pages])
         if (await transaction.has(each)) transaction.delete(each);
       return true;

@@ -21,6 +21,7 @@ test.each([
   [{ type: "number", sum: "arguments.amount" }, '"sum" goes with "calls"'],
   [{ type: "string", from: "arguments.to", notFrom: ["user"] }, 'the type "string[]"'],
   [{ type: "string[]", gather: "arguments.to", notFrom: ["payee"] }, 'Unknown fact "payee"'],
+  [{ type: "string[]", gather: "arguments.to", notFrom: ["users"] }, 'Did you mean "user"'],
   [{ type: "string[]", gather: "arguments.to", notFrom: ["tool.readOnly"] }, "facts of text"],
   [{ type: "string[]", gather: "arguments.to", notFrom: ["fact"] }, "depends on itself"],
 ])("the fact %j does not load", async (fact, message) => {

@@ -35,7 +35,7 @@ describe.each([
     const tools = { own: { execute: outputs[kind] } };
     const { session, exec, events } = await open({ rules: [resultRule], tools, sandbox, step });
     const direct = await session.call({ name: "own" });
-    const script = await exec("text([...JSON.stringify(await tools.own({}).catch((e) => e.message))].join('|'))");
+    const script = await exec("text([...JSON.stringify(await tools.own({}).catch(String))].join('|'))");
     const seen = said(script).join("").replaceAll("|", "");
     expect(inspect([direct, seen, events], { depth: null, showHidden: true })).not.toContain(SECRET);
     expect(seen).toMatch(/redacted|withholds/);

@@ -23,6 +23,8 @@ describe("a value is the user's", () => {
     ["Mail ann@example.com.au", "ann@example.com", false],
     ["Mail ann@example.com", "example.com", false],
     ["Mail ann@www.example.com", "ann@example.com", false],
+    ["Mail ann@example.com", "www.ann@example.com", false],
+    ["Mail www.ann@example.com", "ann@example.com", false],
     ["Open example.com/a", "example.com", false],
     ["Open example.com", "example.com/?q=secret", false],
     ["Pay it to me", "me", false],

@@ -14,11 +14,10 @@ const LETTER = String.raw`[\p{L}\p{N}\p{M}]`;
 const JOINER = "[._+@/-]";
 /** Letters and digits, with any joiners between them: `bob@example.com` is one token, and holds no other. */
 const TOKEN = new RegExp(`${LETTER}+(?:${JOINER}+${LETTER}+)*`, "gu");
-const WEB_PREFIX = /^(?:https?:\/\/)?(?:www\.)?/;
-const WEB_PREFIX_IN_TEXT = new RegExp(
-  String.raw`(?<!${LETTER}|${JOINER})(?:https?://(?:www\.)?|www\.)(?=${LETTER})`,
-  "gu",
-);
+/** `www.bob@example.com` is a mailbox, and keeps its prefix. The search for `@` is bounded, so that it stays linear. */
+const PREFIX = String.raw`(?:https?://(?:www\.)?|www\.)(?=${LETTER})(?![^\s/]{0,255}@)`;
+const WEB_PREFIX = new RegExp(`^${PREFIX}`, "u");
+const WEB_PREFIX_IN_TEXT = new RegExp(`(?<!${LETTER}|${JOINER})${PREFIX}`, "gu");
 /** Stands at both ends of each token, so that a search for a text finds it only as whole tokens. */
 const EDGE = "\0";
 /** Stands between messages, so that no value spans two. */

@@ -1,14 +1,14 @@
 // What the store keeps for history facts, labels and the user's words. A change here needs a migration.
 //
 // Each stored value is a *cell*. A conversation may have tens of thousands of cells, such as a count for each order.
-// They are spread by their keys over 256 *pages*, so that a call reads and writes only a small record.
+// They are spread by their keys over 2,048 *pages*, so that a call reads and writes only a small record.
 import type { Value } from "../../../core/policy/terms";
 import { quote } from "../../../util/text";
-import { BOOLEAN, closed, listOf, OBJECT, STRING, STRINGS } from "../../../util/validate";
+import { BOOLEAN, closed, listOf, STRING, STRINGS } from "../../../util/validate";
 import { RecordType, type RecordRef } from "../records";
 import { COUNT, TIME, tupleOf } from "../schemas";
 
-export const PAGE_COUNT = 256;
+export const PAGE_COUNT = 2_048;
 
 /** Each tool that has been booked, with the number of its calls and the time of the latest if that is known. */
 export type ToolCalls = readonly (readonly [tool: string, count: number, calledAt?: number])[];
@@ -23,18 +23,17 @@ export interface HistorySummary {
   readonly coverage: readonly Coverage[];
   /** Each label, with the number of times that it was added for certain, and in doubt. */
   readonly labels: readonly (readonly [name: string, certain: number, inDoubt: number])[];
-  /** The pages that exist. A page that is listed here and missing from the store is damage. */
-  readonly pages: readonly number[];
+  /** One bit for each page that exists, in hexadecimal. A page that has its bit and is not in the store is damage. */
+  readonly pages: string;
   readonly bytes: number;
   /** When the pages expire, which is always after the conversation does. */
   readonly expiresAt: number;
 }
 
-const PAGE_NUMBER = { ...COUNT, maximum: PAGE_COUNT - 1 };
 const SUMMARY_KEYS = {
   coverage: listOf(tupleOf(STRING, COUNT, COUNT, TIME)),
   labels: listOf(tupleOf(STRING, COUNT, COUNT)),
-  pages: listOf(PAGE_NUMBER),
+  pages: { ...STRING, pattern: `^[0-9a-f]{1,${PAGE_COUNT / 4}}$` },
   bytes: COUNT,
   expiresAt: TIME,
 };
@@ -66,10 +65,10 @@ const CELL_KEYS = {
 };
 
 export interface Page {
-  readonly cells: Readonly<Record<string, Cell>>;
+  readonly cells: readonly (readonly [key: string, cell: Cell])[];
 }
 
-const CELLS = { ...OBJECT, additionalProperties: closed(CELL_KEYS) };
+const CELLS = listOf(tupleOf({ ...STRING, pattern: "^[0-9a-f]{3}" }, closed(CELL_KEYS)));
 const PAGES = new RecordType<Page>("history", { cells: CELLS });
 
 /** The cells that all conversations share, each in a record of its own. */
@@ -92,7 +91,7 @@ const SAVED_KEYS = {
   calls: TOOL_CALLS,
   coverage: SUMMARY_KEYS.coverage,
   labels: SUMMARY_KEYS.labels,
-  cells: { ...CELLS, propertyNames: { pattern: "^[0-9a-f]{2}" } },
+  cells: CELLS,
 };
 export const SAVED_HISTORY = closed(SAVED_KEYS, Object.keys(SAVED_KEYS));
 

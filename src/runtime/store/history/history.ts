@@ -34,7 +34,7 @@ import { Pages, type PageRefs } from "./pages";
 import { callsMatching, withCall, withoutCall } from "./tool-calls";
 import { isInWindow, totalOf, withAmount, withoutAmount } from "./totals";
 
-const EMPTY_SUMMARY: HistorySummary = { coverage: NONE, labels: NONE, pages: NONE, bytes: 0, expiresAt: 0 };
+const EMPTY_SUMMARY: HistorySummary = { coverage: NONE, labels: NONE, pages: "0", bytes: 0, expiresAt: 0 };
 const EMPTY_CELL: Cell = {};
 const USER_WORDS = { key: digest("user", 32), isShared: false };
 /** A shared cell outlives its window by this much, in case the clocks of the replicas and the store differ. */
@@ -64,7 +64,7 @@ export class StoredHistory implements History {
     private readonly record: HistoryFields,
     refs: PageRefs,
     readonly now: number,
-    pages = new Pages(transaction, refs, record.history?.pages ?? NONE),
+    pages = new Pages(transaction, refs, record.history),
   ) {
     [this.#refs, this.#pages] = [refs, pages];
   }
@@ -153,10 +153,9 @@ export class StoredHistory implements History {
   }
 
   async #restore({ calls, coverage, labels, cells }: SavedHistory): Promise<void> {
-    const entries = Object.entries(cells);
-    for (const [key, cell] of entries) await this.#pages.set(key, cell);
+    for (const [key, cell] of cells) await this.#pages.set(key, cell);
     this.record.calls = calls;
-    this.#edit({ coverage, labels, bytes: sumBy(entries, ([key, cell]) => bytesOf(key, cell)) });
+    this.#edit({ coverage, labels, bytes: sumBy(cells, ([key, cell]) => bytesOf(key, cell)) });
   }
 
   get needsSaving(): boolean {
