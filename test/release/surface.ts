@@ -42,7 +42,7 @@ export const FLAGS = {
   diff: words(`--after --after-toggles --before --before-toggles --fail-on --format --mcp --no-derive --prove --rules
     --timeout --toggles`),
   explain: words(`--api --arguments --called --caller --config --format --mcp --model --models --no-lookup --rules
-    --toggles`),
+    --toggles --conversation --result --store --user`),
   facts: words(`--format --rules --toggles`),
   init: words(`--extends`),
   mcp: words(`--callers --host --idle --log-level --max-body --max-sessions --port --rules --shadow-rules --shadow-sample
@@ -76,10 +76,12 @@ export const EVENTS = {
   deny: words(`message`),
   drop: words(`warn`),
   fail: words(`message code tool`),
+  label: words(`name`),
   offer: words(`source prefix`),
   patch: words(`description parameters omitParameters grammar allowedDomains externalAccess indexedAccess location
     contextSize contentTypes`),
   pin: [],
+  redact: words(`kinds pattern fields`),
   register: words(`tools exposure first evicts into`),
   setExposure: words(`exposure final`),
   setFact: words(`fact value`),
@@ -87,6 +89,7 @@ export const EVENTS = {
   shape: words(`note namespaceDescription`),
   tally: words(`into amount`),
   warn: words(`message`),
+  withhold: words(`message`),
 };
 
 export const OPERATORS = words(`equal notEqual in notIn contains doesNotContain lessThan lessThanInclusive greaterThan
@@ -98,12 +101,12 @@ export const PACKS = {
     facts: words(`caller calledTools config.web_search model.slug model.supports_search_tool model.tool_mode
       provider.api provider.web_search toolMode tool.destructive tool.filtersDomains tool.fingerprint tool.generated
       tool.id tool.key tool.name tool.openWorld tool.parameters tool.rawName tool.readOnly tool.server
-      tool.serverFingerprint tool.source`),
+      tool.serverFingerprint tool.source conversation.labels result.isError result.text`),
     values: words(`defaultWebSearch execYieldMs maxMediaBytes maxResultBytes readOnlyTools toolMode waitTool webSearch
       writingTools`),
     phases: words(`settings modes servers wire selection eligibility admission shaping budgets registration builtins
       sources census hosted exposure override code-mode code-mode-helpers demand tool-search nesting surfaces
-      descriptions collisions audit verdict call`),
+      descriptions collisions audit verdict call result`),
     rules: words(
       `exposure/mcp-direct guardian/reviewer-tools-only listing/direct mcp/disabled toggles/ask toggles/deny`,
     ),

@@ -104,11 +104,15 @@ export class FactTable {
     return this.written.has(name) || (this.facts.get(name)?.level ?? Level.call) < Level.call;
   }
 
-  /** The fact with this name. If there is none, an error is reported at `place`. */
-  find(name: string, place: SourceLocation): Fact | undefined {
+  /**
+   * The fact with this name. If there is none, an error is reported at `place`.
+   *
+   * @param keywords Other words that are valid at this place, which the error may suggest.
+   */
+  find(name: string, place: SourceLocation, keywords: readonly string[] = NONE): Fact | undefined {
     const written = this.written.get(name);
     if (this.facts.has(name)) return this.facts.get(name);
-    if (!written) return this.#unknown(name, place);
+    if (!written) return this.#unknown(name, place, keywords);
     if (this.#open.includes(name) || this.#open.length > LIMITS.depth) {
       return this.report.error(place, "invalid_fact", `The path of ${quote(name)} depends on itself.`);
     }
@@ -146,7 +150,7 @@ export class FactTable {
     });
   }
 
-  #unknown(name: string, place: SourceLocation): undefined {
+  #unknown(name: string, place: SourceLocation, keywords: readonly string[] = NONE): undefined {
     if (name.startsWith("$")) {
       return this.report.error(
         place,
@@ -156,7 +160,8 @@ export class FactTable {
     }
     const known = [...Object.keys(CORE_FACTS), ...publicNames(this.written)];
     const samePath = known.find((fact) => toArray(this.written.get(fact)?.body.from).includes(name));
-    const suggestion = samePath ?? suggest(name, known) ?? known.find((fact) => name === `config.${fact}`);
+    const suggestion =
+      samePath ?? suggest(name, [...keywords, ...known]) ?? known.find((fact) => name === `config.${fact}`);
     this.report.error(
       place,
       "unknown_fact",
@@ -228,8 +233,7 @@ export class FactTable {
     const facts = toArray(notFrom).flatMap((name, index) => {
       const here = isArray(notFrom) ? within(ofKey, index) : ofKey;
       if (name === USER) return [];
-      const isTypo = !this.written.has(name) && suggest(name, [USER]) !== undefined;
-      const found = isTypo ? this.report.unknown(here, "fact", name, [USER]) : this.find(name, here);
+      const found = this.find(name, here, [USER]);
       if (found && ((found.type !== "string" && found.type !== "string[]") || found.origin === "derived"))
         this.report.error(here, "wrong_type", `"notFrom" takes "user", and facts of text that no rule sets.`);
       return found ?? [];
