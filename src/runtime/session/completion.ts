@@ -4,12 +4,13 @@
 //
 // If the rules cannot be evaluated, or the store fails, the result is withheld.
 import differenceBy from "lodash/differenceBy";
+import noop from "lodash/noop";
 import type { ResultEvaluation } from "../../core/engine";
 import type { Reason } from "../../core/policy/terms";
 import { Redactor } from "../../core/redaction/redactor";
 import type { Caller } from "../../core/step/types";
 import { textResult } from "../../providers/tool-output";
-import { messageOf } from "../../util/errors";
+import { messageOf, StoreError } from "../../util/errors";
 import { NONE } from "../../util/json";
 import { abbreviate } from "../../util/text";
 import type { Plan } from "../planner/plan";
@@ -96,10 +97,11 @@ export class Completer {
     // A search gives tool definitions from the plan, which are not a tool's data.
     const isExempt = output.isOwnText || output.search || (isPlanCurrent && !plan.result.calls.results.isNeeded);
     if (isExempt) return truncated(output, caller, plan);
-    return this.#applyRules(output, call).catch((error: unknown) => ({
-      ...withheld(output, plan.result.wording.resultNotJudged),
-      error,
-    }));
+    return this.#applyRules(output, call).catch(async (error: unknown) => {
+      // What an earlier result has shown may no longer hold.
+      if (call.booking && !(error instanceof StoreError)) await this.#store(undefined, call.booking).catch(noop);
+      return { ...withheld(output, plan.result.wording.resultNotJudged), error };
+    });
   }
 
   async #applyRules(output: CallOutput, call: EndedCall): Promise<CompletedOutput> {

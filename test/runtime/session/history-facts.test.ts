@@ -235,6 +235,15 @@ describe("facts of earlier results", () => {
     }
   });
 
+  test("are unknown after a result whose rules could not be evaluated", async () => {
+    const policy = policyOf(STATUS, rule("result", {}, "redact", { pattern: { fact: "arguments.mask" } }));
+    const { call, peek } = await shop({ ...policy, facts: { fact: STATUS, "arguments.mask": { type: "string" } } });
+    await call("get", { id: 1, mask: "x", result: { status: "new" } });
+    expect(await peek({ id: 1 })).toBe("new");
+    await call("get", { id: 1, result: { status: "sent" } });
+    expect(await peek({ id: 1 })).toBe("?");
+  });
+
   test("are unknown past the limit on a conversation", async () => {
     const { call, peek, stored } = await shop(policyOf(STATUS));
     const status = "x".repeat(LIMITS.historyValueBytes - 100);
