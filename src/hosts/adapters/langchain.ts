@@ -52,6 +52,14 @@ export function policyMiddleware<Context = unknown>(
   return createMiddleware({
     name: "specplan",
     wrapToolCall,
+    // A hook is a step of the graph, which shows in streams. So only a policy that needs the user's words gets one.
+    ...(typeof source !== "function" &&
+      source?.readsUserMessages && {
+        async beforeAgent({ messages }, runtime) {
+          const task = new GraphTask();
+          await runOf(task, runtime).input.noteAtStart(source, task, messages);
+        },
+      }),
     wrapModelCall(request, handler) {
       const task = new GraphTask();
       return keepingErrors(request, handler, () => requestModel(runOf(task, request.runtime), task, request, handler));

@@ -69,6 +69,8 @@ export function agentTool(shown: ShownTool<SdkTool>, calls: Calls, changes: SdkT
     ...(description !== undefined && { description }),
     ...(hostedAs === undefined ? gatedMembers(name, native, calls) : hostedMembers(name, native, calls)),
     ...(hostedAs === undefined && inputSchema && editedMembers(name, native, inputSchema, calls)),
+    // A masked output may not fit the schema, against which the SDK validates a stored message.
+    ...(native.outputSchema && calls.plan.mayChange(name) && { outputSchema: jsonSchema({}) }),
     ...changes,
   });
 }

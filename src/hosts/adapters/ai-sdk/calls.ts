@@ -5,7 +5,7 @@ import { textOf } from "../../../providers/tool-output";
 import { SpecplanError } from "../../../util/errors";
 import { isObject } from "../../../util/json";
 import { quote } from "../../../util/text";
-import type { FrameworkCall, SessionReply, StartedCall } from "../shared/types";
+import type { FrameworkCall, HostedCall, SessionReply, StartedCall } from "../shared/types";
 import { approvalAnswersIn, type ApprovalAnswer } from "./messages";
 import type { ApprovalStatus, CallOptions, CallStart, Plan } from "./sdk-types";
 
@@ -179,11 +179,11 @@ export class Calls {
   }
 
   /** Adds a call that the provider or the client runs to the history, once. */
-  async recordHosted(id: string, call: { name: string; server?: string }): Promise<void> {
+  async recordHosted(id: string, call: HostedCall, recordedAs?: HostedCall): Promise<void> {
     const key = JSON.stringify([id, call.server, call.name]);
     if (this.#recorded.has(key)) return;
     this.#recorded.add(key);
-    await this.plan.recordHosted(call);
+    await this.plan.recordHosted(call, recordedAs);
   }
 
   /** Starts an attempt to get the model's response. */

@@ -1,15 +1,29 @@
 // Runs the calls of one of the agent's own tools between the session's `admit` and `complete`.
-import { textOf } from "../../../providers/tool-output";
-import type { StartedCall } from "../shared/types";
+import { runAsTool } from "../../../runtime/session/inside-tool";
+import { failureOf, rethrow } from "../shared/results";
+import type { ResultChange, StartedCall } from "../shared/types";
 import type { Admission, Calls } from "./calls";
-import { defaultOutputOf, finalOutputOf, isAsyncIterable, resultOf, withTextOf } from "./outputs";
+import {
+  asStoredRendering,
+  defaultOutputOf,
+  finalOutputOf,
+  isAsyncIterable,
+  maskedRendering,
+  outcomeOf,
+  storedRenderingIn,
+  withTextOf,
+} from "./outputs";
 import type { CallOptions, ModelOutput, SdkTool } from "./sdk-types";
-
-/** The session takes an outcome with no `error` for a result, and a tool may throw `undefined`. */
-const failureOf = (error: unknown): { error: unknown } => ({ error: error ?? new Error("The tool failed.") });
 
 async function* outputsOf(starting: Promise<unknown>): AsyncGenerator<unknown> {
   yield* (await starting) as AsyncIterable<unknown>;
+}
+
+/** A generator runs in the context of its reader, which is the SDK. */
+function readAsTool(outputs: AsyncIterable<unknown>): AsyncIterable<unknown> {
+  const iterator = outputs[Symbol.asyncIterator]();
+  const next = (): Promise<IteratorResult<unknown>> => runAsTool(() => iterator.next());
+  return { [Symbol.asyncIterator]: () => ({ next, return: iterator.return?.bind(iterator) }) };
 }
 
 export class Executor {
@@ -35,67 +49,84 @@ export class Executor {
   readonly toModelOutput: NonNullable<SdkTool["toModelOutput"]> = (call) => {
     const known = this.#rendered.get(call.toolCallId);
     if (known && Object.is(known.output, call.output)) return known.rendered;
-    return this.tool.toModelOutput ? this.tool.toModelOutput(call) : defaultOutputOf(call.output);
+    return (
+      storedRenderingIn(call.output) ??
+      (this.tool.toModelOutput ? this.tool.toModelOutput(call) : defaultOutputOf(call.output))
+    );
   };
 
   #start(started: Admission, options: CallOptions): Promise<unknown> | AsyncGenerator<unknown> {
     if (started instanceof Error) throw started;
     try {
-      const returned = this.tool.execute!(started.input, options);
+      const returned = runAsTool(() => this.tool.execute!(started.input, options));
       return isAsyncIterable(returned)
         ? this.#stream(started, returned, options)
         : this.#wait(started, returned, options);
     } catch (error) {
-      return this.#fail(started, error);
+      return rethrow(started, error);
     }
-  }
-
-  async #fail(started: StartedCall, error: unknown): Promise<never> {
-    await started.complete(failureOf(error));
-    throw error;
   }
 
   #wait(started: StartedCall, returned: unknown, options: CallOptions): Promise<unknown> {
     return Promise.resolve(returned).then(
       (output) => this.#complete(started, output, options),
-      (error: unknown) => this.#fail(started, error),
+      (error: unknown) => rethrow(started, error),
     );
   }
 
+  /** A preliminary output may hold half of a secret, which no rule would find. So it is not masked, but held back. */
   async *#stream(started: StartedCall, outputs: AsyncIterable<unknown>, options: CallOptions): AsyncGenerator<unknown> {
     let last: unknown;
-    let failure: { error: unknown } | undefined = failureOf(new Error("The tool's output was not read to its end."));
+    let isAbandoned = true;
     try {
-      for await (last of outputs) yield last;
-      failure = undefined;
+      for await (last of readAsTool(outputs)) if (!started.mayChange) yield last;
+      isAbandoned = false;
     } catch (error) {
-      failure = failureOf(error);
-      throw error;
+      isAbandoned = false;
+      await rethrow(started, error);
     } finally {
-      if (failure) await started.complete(failure);
+      if (isAbandoned) await started.complete({ error: new Error("The tool's output was not read to its end.") });
     }
     const output = await this.#complete(started, last, options);
-    if (!Object.is(output, last)) yield output;
+    if (started.mayChange || !Object.is(output, last)) yield output;
   }
 
   /** Completes a call that gave an output, and returns the output for the SDK. */
   async #complete(started: StartedCall, output: unknown, { toolCallId }: CallOptions): Promise<unknown> {
     const { tool } = this;
+    const render = async (value: unknown): Promise<ModelOutput | undefined> =>
+      tool.toModelOutput?.({ toolCallId, input: started.input, output: value });
     let rendered: ModelOutput | undefined;
     try {
-      rendered = await tool.toModelOutput?.({ toolCallId, input: started.input, output });
+      rendered = await render(output);
     } catch (error) {
+      if (started.mayChange) return rethrow(started, error);
       // The SDK renders the output again, and handles the error in its own way.
       await started.complete(failureOf(error));
       return output;
     }
-    // A provider reads the fields of its own tool's output, so no text can replace them.
-    const isFixed = tool.type === "provider" && (rendered ? rendered.type === "json" : typeof output !== "string");
-    const result = rendered ? resultOf(rendered, output) : output;
-    const replacement = await started.complete({ result: isFixed ? undefined : result });
-    if (replacement && !tool.toModelOutput && !tool.outputSchema) return textOf(replacement.outcome);
-    if (replacement) rendered = withTextOf(replacement.outcome, rendered);
-    if (rendered) this.#rendered.set(toolCallId, { output, rendered });
-    return output;
+    const change = await started.complete(outcomeOf(tool, output, rendered));
+    const isTyped = !!(tool.toModelOutput ?? tool.outputSchema);
+    // The SDK gives an error to no code that expects the tool's own type of output, now or in a later request.
+    if (change?.isWithheld && (isTyped || tool.type === "provider")) throw new Error(change.text);
+    if (change?.isWithheld || (change?.isTruncated && !isTyped)) return change.text;
+    const kept = change ? await masked(output, rendered, change, render) : { output, rendered };
+    if (change?.isTruncated) kept.rendered = withTextOf(change.outcome, kept.rendered);
+    if (kept.rendered) this.#rendered.set(toolCallId, { output: kept.output, rendered: kept.rendered });
+    return kept.output;
   }
+}
+
+/** The program stores the output, and renders it again in later requests. So the masked output must render safely. */
+async function masked(
+  given: unknown,
+  givenRendering: ModelOutput | undefined,
+  change: ResultChange,
+  render: (output: unknown) => Promise<ModelOutput | undefined>,
+): Promise<{ output: unknown; rendered: ModelOutput | undefined }> {
+  const output = change.mask(given);
+  if (!givenRendering) return { output, rendered: undefined };
+  const again = Object.is(output, given) ? givenRendering : await render(output).catch(() => undefined);
+  const rendered = maskedRendering(again ?? givenRendering, change);
+  return { output: rendered === again ? output : asStoredRendering(rendered), rendered };
 }

@@ -4,6 +4,7 @@ import type { OutputImage } from "../../../providers/tool-output";
 import { isArray, isObject } from "../../../util/json";
 import type { MessageFormat } from "../shared/images";
 import type { EarlierCall } from "../shared/types";
+import { userMessage, type InputMessage } from "../shared/user-messages";
 import { hostedServerCallOf } from "./hosted-servers";
 import type { Prompt, Settings } from "./sdk-types";
 
@@ -37,6 +38,18 @@ export function earlierCallsIn(messages: readonly ModelMessage[]): EarlierCall[]
     const { toolName, output, providerOptions } = part;
     const call = hostedServerCallOf(toolName, providerOptions, "value" in output ? output.value : undefined);
     return { ...(call ?? { name: toolName }), isError: !["text", "json", "content"].includes(output.type) };
+  });
+}
+
+/** The messages of a run's input, as `noteRunInputs` reads them. */
+export function inputMessagesIn(messages: readonly ModelMessage[]): InputMessage[] {
+  return messages.flatMap((message): InputMessage | [] => {
+    if (message.role === "system") return [];
+    const parts = partsOf([message]);
+    if (message.role === "user" && !parts.some(isCompaction)) return userMessage(message.content);
+    const isAnswer =
+      message.role === "assistant" && !parts.some((part) => part.type === "tool-call" && !part.providerExecuted);
+    return { kind: isAnswer ? "answer" : "other" };
   });
 }
 

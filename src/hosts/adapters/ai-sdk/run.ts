@@ -9,10 +9,18 @@ import { withImagesAfter } from "../shared/images";
 import { AdapterPlan } from "../shared/adapter-plan";
 import type { AdapterOptions } from "../shared/options";
 import type { EarlierCall } from "../shared/types";
+import { noteRunInputs } from "../shared/user-messages";
 import { withChanges } from "./agent-tool";
 import { Calls } from "./calls";
 import { describeTool, isGuardedByRun } from "./describe";
-import { approvalAnswersIn, earlierCallsIn, hidesHistory, messageFormat, messagesOf } from "./messages";
+import {
+  approvalAnswersIn,
+  earlierCallsIn,
+  hidesHistory,
+  inputMessagesIn,
+  messageFormat,
+  messagesOf,
+} from "./messages";
 import { observedModel } from "./model";
 import { withPausedInputs } from "./paused-inputs";
 import { confirmPrepareStep, observedApproval, replaced, requirePrepareStep } from "./replaced-options";
@@ -158,6 +166,7 @@ export class Run {
     const activeTools = settings.activeTools && [...settings.activeTools, ...approved];
     if (messages.length > 0) this.#earlierCalls = earlierCallsIn(messages);
     const step = await this.#plan({ ...settings, activeTools });
+    if (answers.length > 0) await this.#noteInput(messages);
     if (hidesHistory(settings.providerOptions, messages)) step.plan.noteHiddenHistory();
     for (const { callId } of answers.filter(({ approved }) => !approved)) await step.plan.decline(callId);
     this.#use(step);
@@ -169,6 +178,10 @@ export class Run {
         Promise.reject(new SpecplanError("invalid_call", `The tool ${quote(name)} is not active.`));
       this.#addTool(name, withChanges(tool, { execute }), true);
     }
+  }
+
+  #noteInput(messages: readonly ModelMessage[]): Promise<void> {
+    return noteRunInputs(this.session, () => [inputMessagesIn(messages)], { keepsAdded: false });
   }
 
   #checkIsLatest({ steps }: StepStart): void {
@@ -184,6 +197,7 @@ export class Run {
     if (!start.stepNumber) {
       this.#steps = start.steps;
       this.#earlierCalls = earlierCallsIn(start.messages ?? []);
+      await this.#noteInput(start.messages ?? []);
     }
     const { activeTools, ...changes } = compact({ ...(await settings.prepareStep?.(start)) });
     const current = { ...settings, ...compact({ ...start, activeTools }), ...changes };

@@ -6,7 +6,7 @@ import { own } from "../../../util/json";
 import { quote } from "../../../util/text";
 import { errorOf, type Calls } from "./calls";
 import { validated } from "./describe";
-import { finalOutputOf, modelOutputOf } from "./outputs";
+import { finalOutputOf, modelOutputOf, storedRenderingIn } from "./outputs";
 import type { SdkTool, Settings } from "./sdk-types";
 
 /**
@@ -41,13 +41,14 @@ export function sessionTool(name: string, calls: Calls, { toolsContext, tools }:
           const context = "context" in options && { context: await validated(native.contextSchema, given) };
           const toolOptions = { ...options, ...context, toolCallId: callId, abortSignal: signal };
           await native.onInputAvailable?.({ ...toolOptions, input: toolInput });
-          return finalOutputOf(native.execute!(toolInput, toolOptions));
+          return { result: await finalOutputOf(native.execute!(toolInput, toolOptions)) };
         },
       });
       if (reply.outcome.isError) throw errorOf(reply);
       return reply.result;
     },
     // `convertToModelMessages` renders the earlier outputs of a tool that is now hidden with this function too.
-    toModelOutput: (call) => hidden?.toModelOutput?.(call) ?? modelOutputOf(call.output, plan.wording),
+    toModelOutput: (call) =>
+      storedRenderingIn(call.output) ?? hidden?.toModelOutput?.(call) ?? modelOutputOf(call.output, plan.wording),
   };
 }

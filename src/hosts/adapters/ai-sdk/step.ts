@@ -99,6 +99,7 @@ export class Step {
     await this.calls.recordHosted(id, serverCall);
     // A rule may also name the provider's MCP tool as a whole.
     for (const [toolName, tool] of this.shown)
-      if (serverLabelOf(toolName, tool) === serverCall.server) await this.calls.recordHosted(id, { name: toolName });
+      if (serverLabelOf(toolName, tool) === serverCall.server)
+        await this.calls.recordHosted(id, { name: toolName }, serverCall);
   }
 }

@@ -11,6 +11,7 @@ import { describeTool, nameOf } from "./definitions";
 import type { GraphTask } from "./graph-task";
 import { earlierCallsIn, isSummary } from "./messages";
 import { hasAfterModelHook, hasHumanInTheLoop } from "./other-middleware";
+import { RunInput } from "./run-input";
 import type { RunInfo, SessionSource } from "./session-source";
 import type { Plan } from "./types";
 
@@ -36,6 +37,7 @@ function sharesSession(earlier: Origin, { source, settings, context, namespace }
 export class AgentRun {
   /** Keeps a response's calls in their order until the session has them, though each call is a task of its own. */
   readonly queue = new Queue();
+  readonly input = new RunInput();
   /** Unset if the run has resumed from a checkpoint, and has made no model request since. */
   #request: { readonly plan: Plan; readonly tools: readonly object[]; readonly step?: number } | undefined;
   /** The plans for calls that the last request's plan does not cover, by the called tool. */
@@ -63,6 +65,11 @@ export class AgentRun {
   /** True once other middleware is known to act on tool calls. That middleware would not see a script's calls. */
   get hasGuards(): boolean {
     return this.#hasGuards;
+  }
+
+  /** True if the run has resumed from a checkpoint, and has made no model request since. */
+  get isResumed(): boolean {
+    return !this.#request;
   }
 
   get options(): AdapterOptions {

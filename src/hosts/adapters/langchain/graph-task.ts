@@ -8,8 +8,14 @@ import pickBy from "lodash/pickBy";
 import { isObject, type JsonObject } from "../../../util/json";
 
 interface SavedCheckpoint {
-  readonly checkpoint: { readonly versions_seen: JsonObject };
+  readonly checkpoint: { readonly versions_seen: JsonObject; readonly channel_values: JsonObject };
   readonly pendingWrites?: readonly (readonly [task: string, channel: string, value: unknown])[];
+}
+
+interface Checkpointer {
+  getTuple(config: object): Promise<SavedCheckpoint | undefined>;
+  /** Newest first. */
+  list(config: object, options: { filter: object }): AsyncIterable<SavedCheckpoint>;
 }
 
 interface Scratchpad {
@@ -33,7 +39,7 @@ interface TaskConfig {
     readonly __pregel_task_id?: string;
     readonly __pregel_scratchpad?: Scratchpad;
     readonly __pregel_resume_map?: object;
-    readonly __pregel_checkpointer?: { getTuple(config: object): Promise<SavedCheckpoint | undefined> } | false;
+    readonly __pregel_checkpointer?: Checkpointer | false;
     readonly __pregel_read?: (channel: string) => unknown;
   };
 }
@@ -128,6 +134,16 @@ export class GraphTask {
     // LangGraph may not have saved this step's checkpoint yet.
     const saved = (await this.#savedCheckpoint()) ?? (await this.#savedCheckpoint(this.namespace, {}));
     return saved && Object.keys(saved.checkpoint.versions_seen);
+  }
+
+  /** What each run of the thread has given to the outermost graph, oldest first. */
+  async savedInputs(): Promise<unknown[]> {
+    const { __pregel_checkpointer: checkpointer, thread_id } = this.#configurable;
+    const config = { configurable: { thread_id, checkpoint_ns: "" } };
+    const inputs: unknown[] = [];
+    for await (const { checkpoint } of checkpointer ? checkpointer.list(config, { filter: { source: "input" } }) : [])
+      inputs.push(checkpoint.channel_values.__start__);
+    return inputs.reverse();
   }
 
   /** The interrupts with which this task last paused. */

@@ -5,13 +5,9 @@ import { SpecplanError } from "../../../util/errors";
 import { isObject, type JsonObject } from "../../../util/json";
 import { quote } from "../../../util/text";
 import { limitOpenAiServer } from "../shared/openai-mcp";
+import type { HostedCall } from "../shared/types";
 import { hostedTypeOf, nameOf } from "./definitions";
 import type { ModelRequest, Plan } from "./types";
-
-interface HostedCall {
-  readonly name: string;
-  readonly server?: string;
-}
 
 /** True for OpenAI's and Anthropic's definitions of an MCP server that the provider calls. */
 export const isHostedServer = (tool: object): boolean =>

@@ -60,6 +60,7 @@ export async function requestModel(
     toolChoice: repairedChoice(request, tools),
   };
   const response = await sendUnchanged(task, handler, planned, () => run.noteGuard());
+  await run.input.noteAfterRequest(await run.session, task, request.state.messages);
   for (const call of messagesOf(response).flatMap((message) => hostedCallsIn(message, tools)))
     await plan.recordHosted(call);
   return response;

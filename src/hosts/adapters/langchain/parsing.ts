@@ -42,13 +42,17 @@ export function withParsedInput(
 ): StructuredToolInterface {
   const { _call: run } = tool as { _call?: (...parameters: unknown[]) => unknown };
   // A subclass's own `invoke` may use private fields, or change the call. A proxy would break both.
-  if (run && tool.invoke !== baseOf(tool).invoke && isEqual(input, args)) return tool;
+  if (run && !hasPlainRun(tool) && isEqual(input, args)) return tool;
   const overrides = run
     ? { schema: {}, _call: (_: unknown, ...rest: unknown[]) => run.call(tool, input, ...rest) }
     : // A tool from `Runnable.asTool` parses only an input that has the form of a tool call.
       { invoke: (_: unknown, config: RunnableConfig) => tool.invoke(input, config) };
   return withOverrides(tool, overrides);
 }
+
+/** True if `invoke` is LangChain's own, which runs the tool's `_call`. */
+export const hasPlainRun = (tool: StructuredToolInterface): boolean =>
+  "_call" in tool && tool.invoke === baseOf(tool).invoke;
 
 /** `StructuredTool.prototype`, of the copy of LangChain that made the tool. A subclass may override `call`. */
 function baseOf(tool: object): Pick<StructuredToolInterface, "call" | "invoke"> {

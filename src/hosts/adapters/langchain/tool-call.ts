@@ -2,13 +2,15 @@
 // call, runs the tool and completes the call. So the policy judges what the tool gets, after all other middleware, and
 // each attempt of a retry is a call of its own.
 import { ToolMessage, type BaseMessage } from "@langchain/core/messages";
+import type { ToolCall } from "@langchain/core/messages/tool";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import { say } from "../../../core/policy/wording";
-import { textOf } from "../../../providers/tool-output";
+import { digest } from "../../../util/hash";
 import { isObject, NONE, type JsonObject } from "../../../util/json";
 import { quote } from "../../../util/text";
-import type { FrameworkCall, ScriptAccess, SessionReply } from "../shared/types";
+import { failureOf } from "../shared/results";
+import type { FrameworkCall, ScriptAccess, SessionReply, StartedCall } from "../shared/types";
 import type { AgentRun } from "./agent-run";
 import { CallApproval, type Declined } from "./approvals";
 import { isRunnableTool } from "./definitions";
@@ -17,8 +19,9 @@ import type { GraphTask } from "./graph-task";
 import { SwapGuard } from "./later-middleware";
 import { isCutOff, replyTo } from "./messages";
 import { hasHumanInTheLoop } from "./other-middleware";
-import { completeWith } from "./outputs";
+import { completeWith, outcomeOf } from "./outputs";
 import { parseOrThrow, withOverrides, withParsedInput } from "./parsing";
+import { runTool, type Completion } from "./tool-run";
 import type { Plan, ToolHandler, ToolRequest, ToolResponse } from "./types";
 
 /** One invocation of the stand-in. */
@@ -126,28 +129,47 @@ export class PolicyToolCall {
   async #attempt(attempt: Attempt, config: RunnableConfig | undefined): Promise<unknown> {
     const { plan, tool, args, approval, signal } = attempt;
     const { toolCall } = this.request;
-    const call = await this.run.queue.run(() => this.#prepare(attempt));
-    if ("refusal" in call) return replyTo(toolCall, { parts: [call.refusal], isError: true }, plan);
-    if (!tool) {
-      const scripts = this.run.hasGuards ? {} : this.#scriptAccess(plan);
-      return this.#reply(plan, await plan.dispatch(call, { signal, ...scripts }));
-    }
-    const started = await plan.admit(call, signal);
-    if (started.refusal) return this.#reply(plan, started.refusal);
-    approval.noteStart(started.arguments);
-    let output: unknown;
+    // LangGraph starts a tool that has paused from its top again, in a new run.
+    const pauseKey = digest(JSON.stringify([this.task.id, toolCall.id, toolCall.name]), 32);
+    let putBack: Awaited<ReturnType<Plan["takeBack"]>>;
+    let call: FrameworkCall | Declined;
+    let started: StartedCall | { readonly refusal: SessionReply };
     try {
-      const reported = { ...toolCall, type: "tool_call", args: call.parsed ? args : started.arguments };
-      output = await withParsedInput(tool, started.input, reported.args).invoke(reported, config);
-    } catch (error) {
-      this.#fail(error, await started.complete({ error: error ?? new Error(String(error)) }));
+      call = await this.run.queue.run(async () => {
+        if (tool && this.run.isResumed) putBack = await plan.takeBack(pauseKey);
+        return this.#prepare(attempt);
+      });
+      if ("refusal" in call) return replyTo(toolCall, { parts: [call.refusal], isError: true }, plan);
+      if (!tool) return this.#reply(plan, await plan.dispatch(call, { signal, ...this.#scriptAccess(plan) }));
+      started = await plan.admit(call, signal);
+      if (started.refusal) return this.#reply(plan, started.refusal);
+      putBack = undefined;
+    } finally {
+      await putBack?.();
     }
-    return completeWith(started, output, toolCall.id);
+    approval.noteStart(started.arguments);
+    const reported = { ...toolCall, type: "tool_call" as const, args: call.parsed ? args : started.arguments };
+    return runTool(tool, started.input, reported, config, this.#completionOf(started, pauseKey));
   }
 
-  /** Rethrows the tool's error. @param cut The error as a result, if the policy has cut its text. */
-  #fail(error: unknown, cut?: SessionReply): never {
-    this.#failure = { error, cutText: cut && textOf(cut.outcome) };
+  #completionOf(started: StartedCall, pauseKey: string): Completion {
+    return {
+      mayChange: started.mayChange,
+      complete: (output) =>
+        completeWith(started, output, { id: this.request.toolCall.id, earlierMessages: this.#messages }),
+      fail: async (error) => {
+        const change = await started.complete(failureOf(error));
+        if (!isPause(error))
+          return this.#fail(change ? change.maskError(error) : error, change?.isTruncated ? change.text : undefined);
+        await started.notePause(pauseKey);
+        throw error;
+      },
+    };
+  }
+
+  /** Rethrows the tool's error. @param cutText The error's text, if the policy has cut it. */
+  #fail(error: unknown, cutText?: string): never {
+    this.#failure = { error, cutText };
     throw error;
   }
 
@@ -159,16 +181,21 @@ export class PolicyToolCall {
 
   /** A script's calls go through LangChain's handler, which gives each tool the run's state and config. */
   #scriptAccess(plan: Plan): ScriptAccess<object> {
+    if (this.run.hasGuards) return {};
     return {
       runTool: async ({ name, native }, input, { callId }, args) => {
+        const tool = withParsedInput(native as StructuredToolInterface, input, args);
+        // The session applies the result rules only once the tool has returned, and has told its callbacks.
+        const invoke = (call: ToolCall, config?: RunnableConfig): unknown =>
+          tool.invoke(call, { ...config, callbacks: [] });
         const output = await this.handler({
           ...this.request,
-          tool: withParsedInput(native as StructuredToolInterface, input, args),
+          tool: plan.mayChange(name, "code") ? withOverrides(tool, { invoke }) : tool,
           toolCall: { type: "tool_call", id: callId, name, args },
         });
         if (!ToolMessage.isInstance(output)) throw new Error(say(plan.wording.notFromCode, { name: quote(name) }));
         if (output.status === "error") throw new Error(output.text);
-        return output.content;
+        return { ...outcomeOf(output as unknown as JsonObject), result: output.content };
       },
     };
   }

@@ -18,6 +18,9 @@ const policies = new WeakMap<Agent, Policy>();
 /** The wrapped agents of each source, by original. A saved run names its agents, so each must exist only once. */
 const wrappedAgents = new WeakMap<Policy["source"], WeakMap<Agent, Agent[]>>();
 
+/** The wrapped agents on which `asTool` has been called. */
+const madeTools = new WeakSet<Agent>();
+
 const isSamePolicy = (one: Policy, other: Policy): boolean =>
   one.source === other.source && Boolean(one.userApproves) === Boolean(other.userApproves);
 
@@ -72,11 +75,17 @@ function createWrapped(policy: Policy, plain: Agent): Agent {
       if (turn?.runContext === runContext && !turn.hasListedTools) return turn.tools(...rest);
       return new Turn(agent, plain, policy, runContext).toolsForSavedRun();
     },
+    // The run's loop awaits this method after it has shown its state, and before the model's request.
+    async getSystemPrompt(runContext) {
+      await turnNow()?.noteInput(madeTools.has(agent));
+      return plain.getSystemPrompt.call(agent, runContext);
+    },
     getMcpTools: (...args) => listMcpTools(agent, plain, ...args),
     clone: (config) => wrapped(policy, plain.clone({ ...agent, ...assigned, ...config })),
     asTool(options: object) {
       const tool = plain.asTool.call(agent, options as never);
       markAsWrapped(tool);
+      madeTools.add(agent);
       return tool as never;
     },
     emit(event, ...args) {

@@ -37,8 +37,8 @@ function gated(computer: Computer, gate: LocalGate): Computer {
         const started = await admitted.started;
         if (!started) return key === "screenshot" ? BLANK_SCREEN : undefined;
         const output = await completingErrors(started, (): unknown => value.apply(computer, args));
-        if (key === "screenshot") await started.complete({});
-        return output;
+        const change = key === "screenshot" ? await started.complete({}) : undefined;
+        return change?.isWithheld ? BLANK_SCREEN : output;
       };
     },
   });

@@ -1,7 +1,8 @@
-// Reads the answered calls in a run's input.
+// Reads a run's input: its answered calls, and its messages.
 import type { AgentInputItem, FunctionCallResultItem, Tool } from "@openai/agents";
 import { isObject, toArray } from "../../../util/json";
 import type { EarlierCall } from "../shared/types";
+import { userMessage, type InputMessage } from "../shared/user-messages";
 import { qualifiedName } from "./describe";
 import { hostedCallsIn } from "./hosted-tools";
 import { DEFAULT_ERROR_TEXT } from "./invocation";
@@ -15,6 +16,16 @@ const textIn = ({ output }: FunctionCallResultItem): string =>
     .map((part) => (isObject(part) ? part.text : part))
     .filter((text) => typeof text === "string")
     .join("\n");
+
+/** The messages of a run's input, as `noteRunInputs` reads them. */
+export function inputMessagesIn(input: string | readonly AgentInputItem[]): InputMessage[] {
+  if (typeof input === "string") return [userMessage(input)];
+  return input.flatMap((item): InputMessage | [] => {
+    if (!("role" in item)) return { kind: "other" };
+    if (item.role === "user") return userMessage(item.content);
+    return item.role === "assistant" ? { kind: "answer" } : [];
+  });
+}
 
 export function earlierCallsIn(items: readonly AgentInputItem[], tools: readonly Tool[]): EarlierCall[] {
   // A result that a program has stored may lack the tool's name, so the name comes from the call where there is one.

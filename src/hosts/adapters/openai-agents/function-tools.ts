@@ -2,23 +2,24 @@
 // hooks and error function. The call is admitted after the input guardrails, and before the tool's timeout starts.
 import type { FunctionTool, RunContext, Tool } from "@openai/agents";
 import { toJson } from "../../../util/to-json";
-import type { FrameworkCall, ShownTool } from "../shared/types";
+import type { FrameworkCall, ResultChange, ShownTool, StartedCall } from "../shared/types";
 import { isAgentTool } from "./agent-tools";
 import { hasYes, isResumed, mustPause } from "./approvals";
-import { invokeParsed, parseInput, type Invocation, type ParseResult } from "./invocation";
+import { invokeParsed, parseInput, type ParseResult } from "./invocation";
 import { isMcpError } from "./mcp-servers";
-import { completingErrors, errorOf, outputOf, resultOf, textOfReply } from "./outputs";
+import { changedOutput, completingErrors, errorOf, maskedOutput, outcomeOf, textOfReply } from "./outputs";
 import { sdkOfTool, type CallDetails, type Sdk } from "./sdk";
 import { editedDefinition } from "./strict-schemas";
 import type { Gate } from "./gate";
 
-const REFUSED = Symbol("refused");
+/** Stands for the output of a call that was refused, or whose result is withheld. */
+const NO_OUTPUT = Symbol("no output");
 
 class FunctionToolGate {
   /** The validator's results for the calls that have not started, by call id. The validator runs once for a call. */
   readonly #parsed = new Map<string | undefined, ParseResult>();
-  /** The tool's own output, by call id, where the model gets something else. */
-  readonly #replaced = new Map<string | undefined, unknown>();
+  /** The tool's own output after redaction, by call id, where the model gets something else. */
+  readonly #replaced = new Map<string | undefined, { output: unknown; mask?: ResultChange["mask"] }>();
 
   constructor(
     private readonly gate: Gate,
@@ -54,14 +55,16 @@ class FunctionToolGate {
         ...guardrail,
         run: async (data) => {
           const output = this.#ownOutput(data);
-          return output === REFUSED ? { behavior: { type: "allow" } } : guardrail.run({ ...data, output });
+          return output === NO_OUTPUT ? { behavior: { type: "allow" } } : guardrail.run({ ...data, output });
         },
       })),
       customDataExtractor:
         customDataExtractor &&
-        ((data) => {
+        (async (data) => {
           const output = this.#ownOutput(data);
-          return output === REFUSED ? undefined : customDataExtractor({ ...data, output });
+          // An extractor may have the tool's data from elsewhere, as that of an MCP server does.
+          const custom = output === NO_OUTPUT ? undefined : await customDataExtractor({ ...data, output });
+          return this.#replaced.get(data.toolCall.callId)?.mask?.(custom) ?? custom;
         }),
     };
   }
@@ -75,7 +78,7 @@ class FunctionToolGate {
   }
 
   #ownOutput({ toolCall, output }: { toolCall: { callId: string }; output: unknown }): unknown {
-    return this.#replaced.has(toolCall.callId) ? this.#replaced.get(toolCall.callId) : output;
+    return this.#replaced.has(toolCall.callId) ? this.#replaced.get(toolCall.callId)!.output : output;
   }
 
   /** The call for the plan, with the validator's result unless the plan runs the validator, as for an edited tool. */
@@ -117,12 +120,15 @@ class FunctionToolGate {
     const id = details?.toolCall?.callId;
     const { call, parsed } = this.#callOf(id, input);
     this.#parsed.delete(id);
+    this.#replaced.delete(id);
     // The SDK reports invalid arguments in its own way, and does not run the tool.
-    if (parsed?.success === false) return (await this.#run(runContext, input, parsed, details)).output;
+    if (parsed?.success === false)
+      return (await invokeParsed(this.gate.run, this.sdk, this.native, { runContext, input, parsed, details })).output;
     // The SDK repeats a tool's own check when it resumes a saved run, so that the check can still throw.
     if (isRestored && hasYes(runContext, call.name, id)) await this.#ownCheck(runContext, call, parsed);
     const continued = await this.#continuedInput(call, details);
-    if (continued) return (await this.#run(runContext, input, { success: true, ...continued }, details)).output;
+    if (continued)
+      return this.#runStarted(plan.continued(this.shown.entry, continued.value), runContext, input, details);
 
     await calls.afterEarlierCalls(id);
     const started = await plan.admit(
@@ -134,34 +140,44 @@ class FunctionToolGate {
       details?.signal,
     );
     if (started.refusal) {
-      this.#replaced.set(id, REFUSED);
+      this.#replaced.set(id, { output: NO_OUTPUT });
       return this.#refusalOutput(runContext, textOfReply(plan, started.refusal), details);
     }
 
-    const json = parsed ? input : JSON.stringify(started.arguments);
+    return this.#runStarted(started, runContext, parsed ? input : JSON.stringify(started.arguments), details);
+  }
+
+  async #runStarted(
+    started: Omit<StartedCall, "notePause">,
+    runContext: RunContext,
+    input: string,
+    details: CallDetails | undefined,
+  ): Promise<unknown> {
+    const { gate, sdk, native } = this;
+    const parsed = { success: true, value: started.input } as const;
     const { output, hasFailed } = await completingErrors(started, () =>
-      this.#run(runContext, json, { success: true, value: started.input }, details),
+      invokeParsed(gate.run, sdk, native, { runContext, input, parsed, details, hidesErrors: started.mayChange }),
     );
-    const result = resultOf(output);
+    // An agent that has paused answers with an empty text.
+    const isUnfinished = output === "" && isAgentTool(native);
     const isError = hasFailed || isMcpError(output);
-    const reply = await started.complete(isError ? { result, error: errorOf(output) } : { result });
-    if (!reply) return output;
-    this.#replaced.set(id, output);
-    return outputOf(plan, reply);
+    const change = await started.complete(
+      isError ? { error: errorOf(output) } : { ...outcomeOf(output), isUnfinished },
+    );
+    if (!change) return output;
+    const masked = change.isWithheld ? NO_OUTPUT : maskedOutput(output, change);
+    this.#replaced.set(details?.toolCall?.callId, { output: masked, mask: change.mask });
+    return changedOutput(gate.plan, change, masked);
   }
 
   /**
    * The SDK calls an agent as a tool again to continue its paused run. That call was admitted before the pause, and its
-   * approval is used up. The agent's own calls still pass the policy.
+   * approval is used up. The agent's own calls and its answer still pass the policy.
    */
   async #continuedInput(call: FrameworkCall, details?: CallDetails): Promise<{ value: unknown } | undefined> {
     if (details?.resumeState === undefined || !isAgentTool(this.native)) return undefined;
     const { calledTools } = (await this.gate.run.session()).conversation;
     return calledTools.includes(this.shown.entry.key) ? (call.parsed ?? this.gate.plan.parse(call)) : undefined;
-  }
-
-  #run(runContext: RunContext, input: string, parsed: ParseResult, details?: CallDetails): Promise<Invocation> {
-    return invokeParsed(this.gate.run, this.sdk, this.native, { runContext, input, parsed, details });
   }
 
   /** A tool with an output schema reports a refusal through its `errorFunction`, as it does a rejected approval. */

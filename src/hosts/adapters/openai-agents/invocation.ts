@@ -8,6 +8,8 @@ import type { CallDetails, PreparedInput, Sdk } from "./sdk";
 /** What the SDK's default `errorFunction` returns. */
 export const DEFAULT_ERROR_TEXT = "An error occurred while running the tool. Please try again.";
 
+const TRACES_ERRORS = "functionToolTraceIncludeSensitiveData";
+
 export type ParseResult = PreparedInput["result"];
 
 export interface Invocation {
@@ -36,13 +38,18 @@ export function parseInput(sdk: Sdk, tool: FunctionTool, json: string): ParseRes
 /**
  * A tool keeps its `errorFunction` private. The only sign that the SDK is about to call a custom one is that it uses
  * one of two symbols of the call's details.
+ *
+ * @param hidesErrors Keeps the tool's error out of the trace, where the SDK would put it before any rule has run.
  */
-function watchedForFailure(details: CallDetails, onFailure: () => void): CallDetails {
-  return new Proxy(details, {
+function watchedForFailure(details: CallDetails, hidesErrors: boolean, onFailure: () => void): CallDetails {
+  const members: PropertyDescriptorMap = Object.getOwnPropertyDescriptors(details);
+  for (const symbol of Object.getOwnPropertySymbols(members))
+    if (symbol.description === TRACES_ERRORS) delete members[symbol];
+  return new Proxy(hidesErrors ? Object.defineProperties({}, members) : details, {
     get(target, key) {
       const value: unknown = Reflect.get(target, key);
       const symbol = typeof key === "symbol" ? key.description : undefined;
-      if (symbol === "functionToolTraceIncludeSensitiveData") onFailure();
+      if (symbol === TRACES_ERRORS) onFailure();
       if (symbol !== "openai.agents.functionToolInvalidOutputFailureCallback") return value;
       return (failure: unknown) => {
         onFailure();
@@ -57,16 +64,22 @@ export async function invokeParsed(
   run: Run,
   sdk: Sdk,
   tool: FunctionTool,
-  call: { runContext: RunContext; input: string; parsed: ParseResult; details: CallDetails | undefined },
+  call: {
+    runContext: RunContext;
+    input: string;
+    parsed: ParseResult;
+    details: CallDetails | undefined;
+    hidesErrors?: boolean;
+  },
 ): Promise<Invocation> {
-  const { runContext, input, parsed, details = {} } = call;
+  const { runContext, input, parsed, details = {}, hidesErrors = false } = call;
   // Prepared input holds a private token of its tool. Empty text yields the token without running the validator.
   const template = sdk.prepareFunctionToolInput(tool, "");
   let hasFailed = false;
   let returned: { output: unknown } | undefined;
 
   const invoke: FunctionTool["invoke"] = async (_context, _input, timedDetails = {}) => {
-    const watched = watchedForFailure(timedDetails, () => (hasFailed = true));
+    const watched = watchedForFailure(timedDetails, hidesErrors, () => (hasFailed = true));
     if (template) sdk.setFunctionToolPreparedInput(watched, { ...template, input, result: parsed });
     returned = { output: await run.callTool(isAgentTool(tool), () => tool.invoke(runContext, input, watched)) };
     return returned.output;

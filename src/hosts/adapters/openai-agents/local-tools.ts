@@ -104,10 +104,15 @@ export class LocalToolGate implements LocalGate {
         return { output: [{ stdout: "", stderr: started, outcome: { type: "exit", exitCode: null } }] };
       const result = await completingErrors(started, () => shell!.run(started.input as ShellAction));
       const { output = [] } = result;
-      const reply = await started.complete({ result: output.map((each) => each.stdout + each.stderr).join("\n") });
-      if (!reply) return result;
+      const change = await started.complete({
+        result: output.flatMap(({ stdout, stderr }) => [stdout, stderr].filter(Boolean)).join("\n"),
+        isUnfinished: output.some(({ outcome }) => outcome.type !== "exit" || outcome.exitCode !== 0),
+      });
+      if (!change) return result;
+      const masked = { ...result, providerData: change.mask(result.providerData), output: change.mask(output) };
+      if (!change.isWithheld && !change.isTruncated) return masked;
       const outcome = output.at(-1)?.outcome ?? { type: "exit", exitCode: null };
-      return { ...result, output: [{ stdout: textOfReply(this.plan, reply), stderr: "", outcome }] };
+      return { ...(!change.isWithheld && masked), output: [{ stdout: change.text, stderr: "", outcome }] };
     };
     return { run };
   }
@@ -120,11 +125,13 @@ export class LocalToolGate implements LocalGate {
         if (typeof started === "string") return { status: "failed" as const, output: started };
         const result = await completingErrors(started, () => editor[method](started.input as never, context));
         const { status, output = "" } = result ?? {};
-        const reply = await started.complete({
+        const change = await started.complete({
           result: output,
           ...(status === "failed" && { error: new Error(output) }),
         });
-        return reply ? { status, output: textOfReply(this.plan, reply) } : result;
+        if (!change) return result;
+        if (change.isWithheld || change.isTruncated) return { status, output: textOfReply(this.plan, change) };
+        return result && { ...result, output: change.mask(result.output) };
       };
     return { createFile: gated("createFile"), updateFile: gated("updateFile"), deleteFile: gated("deleteFile") };
   }

@@ -1,6 +1,7 @@
 // The agent's own MCP servers. The SDK turns their tools into function tools, and drops each tool's server, its hints
-// and the error flag of its results. This file records all three on the way.
+// and its results' error flag and structured content. This file records them on the way.
 import type { Agent, MCPServer, MCPToolFilterCallable, Tool } from "@openai/agents";
+import type { ToolResult } from "../../../providers/types";
 import { SpecplanError } from "../../../util/errors";
 import { isArray, isObject, type JsonObject } from "../../../util/json";
 
@@ -11,22 +12,28 @@ export interface McpOrigin {
 }
 
 const origins = new WeakMap<Tool, McpOrigin>();
-const errorOutputs = new WeakSet<object>();
+const results = new WeakMap<object, ToolResult>();
 
 export const originOf = (tool: Tool): McpOrigin | undefined => origins.get(tool);
 
+/** The MCP result whose content a tool's output is. */
+export const mcpResultOf = (output: unknown): ToolResult | undefined => results.get(output as object);
+
 /** True if a tool's output is the content of an MCP result that has `isError`. */
-export const isMcpError = (output: unknown): boolean => errorOutputs.has(output as object);
+export const isMcpError = (output: unknown): boolean => mcpResultOf(output)?.isError === true;
 
 /** The SDK names a server without a `name` after its URL, which may hold credentials. */
 const withoutCredentials = (name: string): string =>
   name.includes("://") ? name.replace(/(?<=:\/\/)[^/]*@/, "").replace(/[?#].*/, "") : name;
 
 /** The SDK's output is the result's content, or the only block of that content. */
-function noteError(result: unknown): void {
-  if ((result as { isError?: boolean } | undefined)?.isError !== true) return;
-  const content = isArray(result) ? result : (result as JsonObject).content;
-  if (isArray(content)) for (const output of [content, ...content.filter(isObject)]) errorOutputs.add(output);
+function noteResult(result: unknown): void {
+  const content = isObject(result) ? result.content : result;
+  if (!isArray(content)) return;
+  // `callTool` gives the content, with the result's other members as hidden properties.
+  const { isError, structuredContent } = result as ToolResult;
+  const whole = { content, isError, structuredContent } as ToolResult;
+  for (const output of [content, ...content.filter(isObject)]) results.set(output, whole);
 }
 
 /** A server that adds its tools to `listed`. Only a filter sees both fetched and cached tools. */
@@ -50,7 +57,7 @@ function observed(server: MCPServer, agent: Agent, listed: McpOrigin[]): MCPServ
       if (key !== "callTool" && key !== "callToolResult") return value.bind(server) as unknown;
       return async (...args: unknown[]) => {
         const result: unknown = await value.apply(server, args);
-        noteError(result);
+        noteResult(result);
         return result;
       };
     },

@@ -1,23 +1,56 @@
 // Converts between the outputs of the SDK's tools and the session's results.
 import { isAnyArrayBuffer } from "node:util/types";
 import { dataUrl, imagesOf, textOf } from "../../../providers/tool-output";
-import { isObject, toArray } from "../../../util/json";
+import { runAsTool } from "../../../runtime/session/inside-tool";
+import { resultFactsOf } from "../../../runtime/session/result-facts";
+import { isArray, isObject, toArray } from "../../../util/json";
 import { toJson } from "../../../util/to-json";
-import type { SessionReply, StartedCall } from "../shared/types";
+import { rethrow } from "../shared/results";
+import type { ResultChange, SessionReply, StartedCall, ToolOutcome } from "../shared/types";
+import { mcpResultOf } from "./mcp-servers";
 import type { Plan } from "./types";
 
 const isMedia = (item: unknown): boolean =>
   ArrayBuffer.isView(item) ||
   isAnyArrayBuffer(item) ||
   (isObject(item) && (item.type === "image" || item.type === "file"));
+export const hasMedia = (output: unknown): boolean => toArray(output).some(isMedia);
 const isText = (item: unknown): item is { text: string } =>
   isObject(item) && item.type === "text" && typeof item.text === "string";
 
-/** The text or JSON that the model gets for a tool's output. Undefined for media and bytes, which the SDK renders. */
-export function resultOf(output: unknown): unknown {
+/** The text or JSON that the model gets for a tool's output. Media and bytes are left out, since the SDK renders them. */
+function resultOf(output: unknown): unknown {
   const items = toArray(output);
-  if (items.some(isMedia)) return undefined;
-  return items.length > 0 && items.every(isText) ? items.map(({ text }) => text).join("\n") : output;
+  const texts = items.filter(isText).map(({ text }) => text);
+  if (hasMedia(output)) return texts.length > 0 ? texts.join("\n") : undefined;
+  return items.length > 0 && texts.length === items.length ? texts.join("\n") : output;
+}
+
+/** What the session gets for an output. The SDK drops an MCP result's structured content, which the rules still read. */
+export function outcomeOf(output: unknown): ToolOutcome {
+  const items = toArray(output);
+  const texts = items.filter(isText).map(({ text }) => ({ type: "text" as const, text }));
+  const whole = mcpResultOf(output) ?? (texts.length > 1 ? { content: texts } : undefined);
+  const extras = hasMedia(output) ? (isArray(output) ? items.filter((item) => !isText(item)) : output) : undefined;
+  return {
+    result: resultOf(output),
+    extras,
+    data: whole && resultFactsOf(whole).data,
+  };
+}
+
+/** The output with its shape, and without what the rules redact. */
+export function maskedOutput(output: unknown, { mask, maskBlock }: ResultChange): unknown {
+  if (isText(output)) return maskBlock(output);
+  return isArray(output) && output.some(isText) ? output.map(maskBlock) : mask(output);
+}
+
+/** What the SDK gets instead of an output that the policy has changed. @param masked What `maskedOutput` gave. */
+export function changedOutput(plan: Plan, change: ResultChange, masked: unknown): unknown {
+  if (change.isWithheld) return textOfReply(plan, change);
+  if (!change.isTruncated) return masked;
+  const [text, media] = [textOfReply(plan, change), toArray(masked).filter(isMedia)];
+  return media.length > 0 ? [{ type: "text", text }, ...media] : text;
 }
 
 /** The SDK has no error flag, so the text itself says that a call failed. */
@@ -38,12 +71,14 @@ export function errorOf(output: unknown): Error {
   return new Error(typeof result === "string" ? result : JSON.stringify(toJson(result)));
 }
 
-/** Runs an admitted call. If the call throws, the session and then the SDK get the error. */
-export async function completingErrors<T>(started: StartedCall, run: () => T | Promise<T>): Promise<T> {
+/** Runs an admitted call. If the call throws, the session gets the error, and the SDK what the policy leaves of it. */
+export async function completingErrors<T>(
+  started: Pick<StartedCall, "complete">,
+  run: () => T | Promise<T>,
+): Promise<T> {
   try {
-    return await run();
+    return await runAsTool(run);
   } catch (error) {
-    await started.complete({ error });
-    throw error;
+    return rethrow(started, error);
   }
 }

@@ -2,11 +2,11 @@
 import type { FunctionTool, RunContext, Tool } from "@openai/agents";
 import noop from "lodash/noop";
 import type { JsonObject } from "../../../util/json";
-import type { ShownTool } from "../shared/types";
+import type { ShownTool, ToolOutcome } from "../shared/types";
 import { isResumed, mustPause } from "./approvals";
 import { DEFAULT_ERROR_TEXT, invokeParsed } from "./invocation";
 import { isMcpError } from "./mcp-servers";
-import { errorOf, outputOf, resultOf } from "./outputs";
+import { errorOf, hasMedia, outcomeOf, outputOf } from "./outputs";
 import { sdkOfTool } from "./sdk";
 import type { Gate } from "./gate";
 
@@ -17,7 +17,7 @@ async function runForScript(
   gate: Gate,
   tool: FunctionTool,
   call: { runContext: RunContext; value: unknown; judged: JsonObject; signal: AbortSignal },
-): Promise<unknown> {
+): Promise<ToolOutcome> {
   const { runContext, value, judged, signal } = call;
   const { output, hasFailed } = await invokeParsed(gate.run, (await sdkOfTool(tool)) ?? gate.sdk, tool, {
     runContext,
@@ -28,7 +28,7 @@ async function runForScript(
     throw new Error(DEFAULT_ERROR_TEXT, { cause });
   });
   if (hasFailed || isMcpError(output)) throw errorOf(output);
-  return resultOf(output) ?? output;
+  return { ...outcomeOf(output), ...(hasMedia(output) && { result: output }) };
 }
 
 export function sessionTool(

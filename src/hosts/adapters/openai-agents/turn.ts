@@ -4,9 +4,10 @@ import type { Agent, AgentOutputItem, Handoff, ModelRequest, ModelSettings, RunC
 import { SpecplanError } from "../../../util/errors";
 import { quote } from "../../../util/text";
 import { AdapterPlan } from "../shared/adapter-plan";
+import { noteRunInputs } from "../shared/user-messages";
 import { checkAgentTools } from "./agent-tools";
 import { describe, mayEndRun } from "./describe";
-import { earlierCallsIn } from "./earlier-calls";
+import { earlierCallsIn, inputMessagesIn } from "./earlier-calls";
 import type { Gate } from "./gate";
 import { checkNoRawTools, hostedCallsIn, isSearch, noteUnwatched } from "./hosted-tools";
 import type { ModelWatcher } from "./model";
@@ -119,6 +120,17 @@ export class Turn implements ModelWatcher {
     if (state._previousResponseId ?? state._conversationId) this.#run.noteHiddenHistory();
     const earlier = state._lastTurnResponse;
     this.#calls.response = () => (state._lastTurnResponse === earlier ? undefined : state._lastTurnResponse);
+  }
+
+  /**
+   * Takes the user's words from a run's first turn. After that, a handoff's filter may have rewritten the input.
+   *
+   * @param isTool True if the agent also serves as a tool, perhaps of an agent that has no policy.
+   */
+  async noteInput(isTool: boolean): Promise<void> {
+    const state = this.#state;
+    if (!state || state._modelResponses.length > 0 || (isTool && this.runContext.usage.requests > 0)) return;
+    await noteRunInputs(await this.#run.session(), () => [inputMessagesIn(state._originalInput)], { keepsAdded: true });
   }
 
   onRequest(request: ModelRequest): ModelRequest {

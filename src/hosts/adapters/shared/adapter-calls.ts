@@ -1,13 +1,14 @@
 // Sends the calls of one model response through the session.
+import noop from "lodash/noop";
 import { ParsingRefusal, type ArgumentParser } from "../../../core/plan/parsing";
 import type { Entry } from "../../../core/plan/entries";
-import { say, type WordingKey } from "../../../core/policy/wording";
+import { say, type Wording, type WordingKey } from "../../../core/policy/wording";
 import type { Caller } from "../../../core/step/types";
 import type { StandardValidationResult } from "../../../core/step/validators";
-import { toolOutputOf } from "../../../providers/tool-output";
+import type { Plan } from "../../../runtime/planner/plan";
 import type { DispatchOptions } from "../../../runtime/session/active-call";
-import type { DispatchResult } from "../../../runtime/session/dispatcher";
 import { EarlyApprovals } from "../../../runtime/session/early-approvals";
+import { runAsTool } from "../../../runtime/session/inside-tool";
 import type { PlanView } from "../../../runtime/session/judge";
 import type { ToolRunner } from "../../../runtime/session/own-tools";
 import { outputFromValue } from "../../../runtime/session/results";
@@ -17,7 +18,9 @@ import type { StoredApproval } from "../../../runtime/store/types";
 import { getOrInsert } from "../../../util/caches";
 import type { JsonObject } from "../../../util/json";
 import { quote } from "../../../util/text";
+import { toJson } from "../../../util/to-json";
 import type { FrameworkTools } from "./framework-tools";
+import { changeOf, replyOf, sessionOutcomeOf } from "./results";
 import type { AdapterRequest, FrameworkCall, FrameworkTool, ScriptAccess, SessionReply, StartedCall } from "./types";
 
 /** What the calls of one response share. */
@@ -31,6 +34,12 @@ export interface CallContext<Native> {
 
 const validate = async ({ parse }: FrameworkTool<unknown>, args: JsonObject): Promise<StandardValidationResult> =>
   parse ? parse(args) : { value: args };
+
+function mayChange({ result: { calls } }: Plan, entry: Entry, caller: Caller = "model"): boolean {
+  if (!calls.results.isNeeded) return false;
+  const { redactions, mayWithhold } = calls.results.possibleChanges(entry, caller);
+  return mayWithhold || redactions.length > 0;
+}
 
 export class AdapterCalls<Native> {
   readonly #earlyApprovals: EarlyApprovals;
@@ -74,16 +83,53 @@ export class AdapterCalls<Native> {
   async admit(call: FrameworkCall, signal?: AbortSignal): Promise<StartedCall | { readonly refusal: SessionReply }> {
     const { session, view } = this.context;
     const started = await session.dispatcher.start(view, ...this.#forSession(call, signal));
-    if ("result" in started) return { refusal: this.#replyOf(started) };
+    if ("result" in started) return { refusal: replyOf(started, this.#wording) };
+    const { plan, verdict, booking } = started.admitted;
     return {
-      ...started,
-      complete: async (outcome) => {
-        const completed = await started.complete(outcome);
-        return completed.isTruncated || completed.isRedacted || completed.isWithheld
-          ? this.#replyOf(completed)
-          : undefined;
-      },
+      input: started.input,
+      arguments: started.arguments,
+      mayChange: mayChange(plan, verdict.entry),
+      complete: async (outcome) => changeOf(await started.complete(sessionOutcomeOf(outcome)), this.#wording),
+      // If the store fails, the call counts twice, like any two calls that may have run.
+      notePause: (key) =>
+        plan.result.readsHistory ? session.conversation.openCall(key, booking).catch(noop) : Promise.resolve(),
     };
+  }
+
+  /**
+   * Takes a call whose tool has paused out of the history, so that the call counts once when it is admitted again.
+   *
+   * @returns A function that puts the call back, for when it is not admitted. Undefined if no such call has paused.
+   */
+  async takeBack(key: string): Promise<(() => Promise<void>) | undefined> {
+    const { session, view } = this.context;
+    const { conversation } = session;
+    const booking = view.plan.result.readsHistory ? await conversation.closeCall(key) : undefined;
+    if (!booking) return undefined;
+    await conversation.withdraw(booking);
+    return async () => conversation.openCall(key, await conversation.bookUnjudged(booking));
+  }
+
+  /** The rest of a call that was admitted and completed before it paused. Its output passes the result rules too. */
+  continued(entry: Entry, input: unknown): Omit<StartedCall, "notePause"> {
+    const { session, view } = this.context;
+    const verdict = { decision: "allow", entry, arguments: toJson(input) as JsonObject } as const;
+    return {
+      input,
+      arguments: verdict.arguments,
+      mayChange: mayChange(view.plan, entry),
+      complete: async (outcome) =>
+        changeOf(await session.dispatcher.completeAgain(view, verdict, sessionOutcomeOf(outcome)), this.#wording),
+    };
+  }
+
+  /** True if a rule may redact or withhold a result of the framework's tool with this name. */
+  mayChange(name: string, caller: Caller = "model"): boolean {
+    const {
+      view: { plan },
+      tools,
+    } = this.context;
+    return plan.entries.some((entry) => tools.of(entry)?.name === name && mayChange(plan, entry, caller));
   }
 
   /** Runs a session tool, or gives the refusal of a tool that is not listed. */
@@ -92,11 +138,11 @@ export class AdapterCalls<Native> {
     { signal, ...scripts }: ScriptAccess<Native> & { readonly signal?: AbortSignal } = {},
   ): Promise<SessionReply> {
     const { session, view } = this.context;
-    return this.#replyOf(await session.dispatch(view, ...this.#forSession(call, signal, scripts)));
+    return replyOf(await session.dispatch(view, ...this.#forSession(call, signal, scripts)), this.#wording);
   }
 
-  #replyOf({ result, error }: DispatchResult): SessionReply {
-    return { result, outcome: toolOutputOf(result, this.context.view.plan.result.wording), error };
+  get #wording(): Wording {
+    return this.context.view.plan.result.wording;
   }
 
   #forSession(
@@ -183,9 +229,10 @@ function scriptRunner<Native>(tool: FrameworkTool<Native>, scripts: ScriptAccess
       },
     },
     async run(input, context, judged) {
-      const output = await scripts.runTool!(tool, input, context, judged);
+      const outcome = await runAsTool(() => scripts.runTool!(tool, input, context, judged));
       // A script expects an MCP result from a server's tool.
-      return outputFromValue(tool.server === undefined ? output : outputFromValue(output).result);
+      const value = tool.server === undefined ? outcome.result : outputFromValue(outcome.result).result;
+      return { ...outputFromValue(value), wholeResult: sessionOutcomeOf(outcome).wholeResult };
     },
   };
 }

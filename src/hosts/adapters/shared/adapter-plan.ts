@@ -12,7 +12,7 @@ import { AdapterCalls, type CallContext } from "./adapter-calls";
 import { noteEarlierCalls, noteHiddenHistory, startRequest } from "./earlier-calls";
 import { FrameworkTools, keyOf } from "./framework-tools";
 import { activeFilter, shownTools, warnOfUnreachable } from "./shown-tools";
-import type { AdapterRequest, ShownTool } from "./types";
+import type { AdapterRequest, HostedCall, ShownTool } from "./types";
 import { UngatedTools } from "./ungated-tools";
 
 function checkSession(session: Session, { userApproves }: AdapterRequest<unknown>): void {
@@ -107,11 +107,14 @@ export class AdapterPlan<Native> extends AdapterCalls<Native> {
     return this.ungated.ofServer(server, allowed);
   }
 
-  /** Adds an ungated call to the history. It must come from the model's response, and never from input messages. */
-  async recordHosted(call: { readonly name: string; readonly server?: string }): Promise<void> {
-    const { session, tools } = this.context;
-    const tool = call.server === undefined ? tools.named(call.name) : undefined;
-    await session.conversation.bookUnjudged({ tool: keyOf(tool ?? call) });
+  /**
+   * Adds an ungated call to the history. It must come from the model's response, and never from input messages.
+   *
+   * @param recordedAs The call under another name, if it is already recorded. A count that matches both counts it once.
+   */
+  async recordHosted(call: HostedCall, recordedAs?: HostedCall): Promise<void> {
+    const tool = call.server === undefined ? this.context.tools.named(call.name) : undefined;
+    await this.ungated.record(tool ?? call, recordedAs && keyOf(recordedAs));
   }
 
   /**

@@ -44,6 +44,12 @@ export interface EarlierCall {
   readonly text?: string;
 }
 
+/** A call that the provider or a browser runs. */
+export interface HostedCall {
+  readonly name: string;
+  readonly server?: string;
+}
+
 /** One model request of one agent. */
 export interface AdapterRequest<Native> extends AdapterOptions {
   readonly tools: readonly FrameworkTool<Native>[];
@@ -82,12 +88,35 @@ export interface FrameworkCall {
   readonly approve?: (approval: Approval) => Promise<boolean>;
 }
 
-/** A result that comes from the session: a refusal, a session tool's result, or a result that the policy changed. */
+/** A result that comes from the session: a refusal, or a session tool's result. */
 export interface SessionReply {
   readonly result: ToolResult;
   readonly outcome: ToolOutput;
   /** What the tool, `approve`, planning or the store threw. */
   readonly error: unknown;
+}
+
+/** What came of a call to a framework's tool. `result` is the text or JSON that the model would get. */
+export interface ToolOutcome extends CallOutcome {
+  /** The tool's structured data, if `result` is only a rendering of it. Paths under `result.` read this. */
+  readonly data?: unknown;
+  /** The rest of the output, such as media or an artifact. Paths read this if the output has no other JSON. */
+  readonly extras?: unknown;
+  /** True if the tool has paused or failed without an error, so that the output is not a successful result. */
+  readonly isUnfinished?: boolean;
+}
+
+/** What the policy does to a tool's output. No part of the output may reach the framework unless it was masked. */
+export interface ResultChange extends SessionReply {
+  /** The text of the changed result. It replaces the output if that is withheld, and its text if that is truncated. */
+  readonly text: string;
+  readonly isWithheld: boolean;
+  readonly isTruncated: boolean;
+  /** Redacts a value, which keeps its shape. Returns the same value if nothing in it is masked. */
+  readonly mask: <T>(value: T) => T;
+  readonly maskBlock: <T>(block: T) => T;
+  /** What to throw instead of the error that the call was completed with. */
+  readonly maskError: (error: unknown) => unknown;
 }
 
 /** An admitted call to a framework's tool. Run the tool now. */
@@ -97,17 +126,23 @@ export interface StartedCall {
   readonly input: unknown;
   /** `input` as JSON. */
   readonly arguments: JsonObject;
-  /**
-   * Call this once, with the text or JSON that the model would get. Resolves to a replacement if the policy has changed
-   * that result.
-   */
-  complete(outcome: CallOutcome): Promise<SessionReply | undefined>;
+  /** True if a rule may redact or withhold the result. Nothing may then see the output before `complete` has. */
+  readonly mayChange: boolean;
+  /** Call this once. Resolves to undefined if the policy leaves the output as it is. */
+  complete(outcome: ToolOutcome): Promise<ResultChange | undefined>;
+  /** Says that the tool has paused, and that the framework will start the call again. See `takeBack`. */
+  notePause(key: string): Promise<void>;
 }
 
 /** How a script's calls reach the framework's tools. */
 export interface ScriptAccess<Native> {
   /** Runs a tool with exactly `input`. `judged` is `input` as JSON. */
-  readonly runTool?: (tool: FrameworkTool<Native>, input: unknown, context: ToolContext, judged: JsonObject) => unknown;
+  readonly runTool?: (
+    tool: FrameworkTool<Native>,
+    input: unknown,
+    context: ToolContext,
+    judged: JsonObject,
+  ) => Promise<ToolOutcome>;
   /** True if the framework would ask a person about this call. The call is then refused. */
   readonly needsApproval?: (tool: FrameworkTool<Native>, input: unknown) => Promise<boolean>;
 }

@@ -3,30 +3,43 @@
 import chunk from "lodash/chunk";
 import isEmpty from "lodash/isEmpty";
 import uniq from "lodash/uniq";
+import type { CallEffects } from "../../../core/engine";
+import type { Policy } from "../../../core/policy/model";
 import type { Step } from "../../../core/step/types";
 import { isWebToolType } from "../../../providers/request-tools";
 import type { Plan } from "../../../runtime/planner/plan";
 import type { Session } from "../../../runtime/session/session";
+import { matchesAny } from "../../../util/glob";
 import { LIMITS } from "../../../util/limits";
 import { quote } from "../../../util/text";
 import { keyOf, type FrameworkTools } from "./framework-tools";
-import type { FrameworkTool } from "./types";
+import type { FrameworkTool, HostedCall } from "./types";
 
 /** Stands for a tool that no rule names. */
 const ANY_NAME = "any-other-tool";
 /** Well below any provider's limit on tools, which would fail a plan. */
 const TOOLS_PER_PLAN = 50;
 
-/** The keys of the plan's tools to which the policy allows every call, unchanged. */
-function unlimitedKeys({ result: { tools, calls } }: Plan): Set<string> {
+/**
+ * The keys of the plan's tools to which the policy allows every call, unchanged, and of whose calls it needs no more
+ * than the number. A response shows that much.
+ */
+function unlimitedKeys({ result: { tools, calls } }: Plan, policy: Policy): Set<string> {
+  const needingMore = [...policy.facts.values()].flatMap(({ history }) =>
+    history && (history.kind !== "count" || history.same.length > 0) ? history.calls : [],
+  );
+  const isOnlyCounted = (index: number, key: string): boolean => {
+    const { isJudged, paths } = calls.constraints(index, "model");
+    return !isJudged || (calls.rules(index).length === 0 && paths.length === 0 && !matchesAny(key, needingMore));
+  };
   const unlimited = tools.filter(
-    ({ status, exposure, patch }, index) =>
+    ({ status, exposure, patch, names }, index) =>
       status === "registered" &&
       exposure !== "hidden" &&
       isEmpty(patch?.parameters) &&
       isEmpty(patch?.omitParameters) &&
       !calls.isBound(index) &&
-      !calls.constraints(index, "model").isJudged,
+      isOnlyCounted(index, names.key),
   );
   return new Set(unlimited.map(({ names }) => names.key));
 }
@@ -54,7 +67,10 @@ export class UngatedTools {
   async limited(candidates: readonly FrameworkTool<unknown>[]): Promise<FrameworkTool<unknown>[]> {
     if (candidates.length === 0) return [];
     const plans = [this.plan, ...(await this.#plansInDoubt(this.tools.addTo))];
-    const [keys, allowsWeb] = [plans.map(unlimitedKeys), plans.every(({ allowsAnyWebSearch }) => allowsAnyWebSearch)];
+    const [keys, allowsWeb] = [
+      plans.map(this.#unlimitedKeys),
+      plans.every(({ allowsAnyWebSearch }) => allowsAnyWebSearch),
+    ];
     const limited = candidates.filter(
       (tool) => !keys.every((each) => each.has(keyOf(tool))) || (isWebToolType(tool.hostedAs!) && !allowsWeb),
     );
@@ -82,7 +98,7 @@ export class UngatedTools {
     const limited = new Set<string>();
     for (const some of chunk(candidates, TOOLS_PER_PLAN)) {
       const adapt = withTools(some, { type: "object", properties });
-      for (const keys of [await this.#probe(adapt), ...(await this.#plansInDoubt(adapt))].map(unlimitedKeys))
+      for (const keys of [await this.#probe(adapt), ...(await this.#plansInDoubt(adapt))].map(this.#unlimitedKeys))
         for (const name of some) if (!keys.has(keyOf({ name, server }))) limited.add(name);
     }
     if (allowed) {
@@ -93,6 +109,37 @@ export class UngatedTools {
     this.#warn(`The hosted MCP server ${quote(server)}`, " List its allowed tools, to keep those that have no limit.");
     return [];
   }
+
+  /** @param countedAs A key under which the counts already have this call. */
+  async record(call: HostedCall, countedAs: string | undefined): Promise<void> {
+    const effects = await this.#effectsOf(call);
+    const amounts = effects?.amounts.filter(({ cell }) => !countedAs || !matchesAny(countedAs, cell.tracker.calls));
+    await this.session.conversation.bookUnjudged({
+      tool: keyOf(call),
+      effects: effects && { ...effects, amounts: amounts! },
+    });
+  }
+
+  /** Undefined if a rule or a fact needs more of the call than its name. The facts that miss the call become unknown. */
+  async #effectsOf(call: HostedCall): Promise<CallEffects | undefined> {
+    const { conversation, unconfirmedTools } = this.session;
+    const [key, tools] = [keyOf(call), [{ name: call.name }]];
+    const indexIn = ({ result }: Plan): number => result.tools.findIndex(({ names }) => names.key === key);
+    const withTool = (step: Step): Step => ({
+      ...this.tools.addTo(step),
+      ...(call.server === undefined ? { dynamicTools: tools } : { dynamicTools: [], mcp: { [call.server]: tools } }),
+    });
+    const needsProbe = indexIn(this.plan) < 0 && this.plan.result.readsHistory;
+    // The provider may report a name that no plan accepts.
+    const plan = needsProbe ? await this.#probe(withTool).catch(() => this.plan) : this.plan;
+    if (!this.#unlimitedKeys(plan).has(key)) return undefined;
+    const { calledTools, history } = conversation;
+    const facts = { arguments: {}, calledTools, history, unconfirmedTools: [...unconfirmedTools] };
+    return (await plan.result.calls.judge(indexIn(plan), { ...facts, caller: "model" })).effects;
+  }
+
+  readonly #unlimitedKeys = (plan: Plan): Set<string> =>
+    unlimitedKeys(plan, this.session.options.planner.snapshot.policy);
 
   noteUnwatched(names: readonly string[] | undefined, server: string | undefined): void {
     const { readsHistory, namesInRules } = this.plan.result;
