@@ -18,7 +18,7 @@ import type { Conversation } from "../store/conversation";
 import type { Booking } from "../store/formats";
 import type { CallOutput } from "./executor";
 import type { Permit, PlanView } from "./judge";
-import { redactResult } from "./redact-result";
+import { redactResult, withCopiesIn } from "./redact-result";
 import { resultFactsOf } from "./result-facts";
 import { truncateResult } from "./results";
 
@@ -69,7 +69,10 @@ function withheld({ result, error, scriptValue }: CallOutput, message: string): 
   };
 }
 
-function redacted(output: CallOutput, redactor: Redactor): CompletedOutput {
+function redacted(output: CallOutput, given: Redactor): CompletedOutput {
+  // The result may repeat the value of a field that only the rest of the output names.
+  const whole = output.wholeResult?.();
+  const redactor = whole ? withCopiesIn(whole, given) : given;
   const result = redactResult(output.result, redactor);
   const error = output.error === undefined ? undefined : maskedError(output.error, redactor);
   return { ...output, result, wholeResult: undefined, error, redactor, isRedacted: result !== output.result };

@@ -91,9 +91,13 @@ function bodiesOf({ content }: ToolResult, key: "text" | "blob"): string[] {
   return bodies.filter((body) => typeof body === "string");
 }
 
+/** A redactor that also masks the copies of each value that the result holds under a masked key. */
+export const withCopiesIn = (result: ToolResult, redactor: Redactor): Redactor =>
+  redactor.withCopiesFrom(result.structuredContent, bodiesOf(result, "text"));
+
 /** Returns the same object if nothing in it is masked. The content blocks keep their number and order. */
 export function redactResult(result: ToolResult, given: Redactor): ToolResult {
-  const redactor = given.withCopiesFrom(result.structuredContent, bodiesOf(result, "text"));
+  const redactor = withCopiesIn(result, given);
   // Structured content may repeat a blob, with nothing to say that the string is base64.
   const blobs = result.structuredContent === undefined ? [] : bodiesOf(result, "blob");
   const changed = blobs.map((each) => [each, blob(each, redactor) as string] as const).filter(([a, b]) => a !== b);
