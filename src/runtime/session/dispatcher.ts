@@ -279,8 +279,8 @@ export class Dispatcher {
   async #admit(active: ActiveCall, start?: (admitted: AdmittedCall) => unknown): Promise<AdmittedCall | CallRefusal> {
     let admitted: AdmittedCall | undefined;
     const decided = (active.options.script?.queue ?? this.#queue).run(async () => {
-      const outcome = await this.#admitter.admit(active);
-      active.options.framework?.earlyApprovals?.settle(active.context.callId);
+      const admit = (): Promise<AdmittedCall | CallRefusal> => this.#admitter.admit(active);
+      const outcome = await (active.options.framework?.earlyApprovals?.admit(active.context.callId, admit) ?? admit());
       if (isRefusal(outcome)) return outcome;
       active.booking = outcome.booking;
       if (active.context.signal.aborted) active.withdraw();

@@ -19,6 +19,8 @@ import type { Approval } from "./types";
 /** The approvals of one response's calls. */
 export class EarlyApprovals {
   readonly #queue = new Queue();
+  /** Keeps a call from moving from `#starting` to the history while another call is judged on both. */
+  readonly #judging = new Queue();
   /** The calls that are about to start, by call id. A call is judged as if earlier calls had started. */
   readonly #starting = new Map<string, StartingCall>();
   /** The stored approval of each call, by call id. Two equal calls need two approvals. */
@@ -34,8 +36,10 @@ export class EarlyApprovals {
       const { call, context, approve, resumption } = request;
       this.#starting.delete(context.callId);
       this.#stored.delete(context.callId);
-      await conversation.refresh();
-      const judged = await judgeAfter([...this.#starting.values()], request, conversation);
+      const judged = await this.#judging.run(async () => {
+        await conversation.refresh();
+        return judgeAfter([...this.#starting.values()], request, conversation);
+      });
       context.signal.throwIfAborted();
       const permit = isRefusal(judged) ? undefined : judged;
       let willStart = permit?.verdict.decision === "allow";
@@ -55,9 +59,10 @@ export class EarlyApprovals {
     });
   }
 
-  /** Notes that a call has been admitted or refused, so that later calls do not count it twice. */
-  settle(callId: string): void {
-    this.#starting.delete(callId);
+  /** Runs a call's admission. A call that was about to start is then in the history, or refused, and counts only once. */
+  admit<T>(callId: string, admission: () => Promise<T>): Promise<T> {
+    if (!this.#starting.has(callId)) return admission();
+    return this.#judging.run(() => admission().finally(() => this.#starting.delete(callId)));
   }
 
   /** The early answer to this question, if it has one. An answer counts once. */
