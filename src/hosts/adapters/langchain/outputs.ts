@@ -108,7 +108,10 @@ async function completeCommand(started: StartedCall, command: JsonObject, call: 
     if (key === "messages") return [[key, toArray(value).flatMap(changedMessage)]];
     return change.isWithheld ? [] : [[key, Object.values(change.mask({ [key]: value }))[0]]];
   });
-  return Object.assign(clone(command), {
+  // A copy would keep the old update under a symbol.
+  return new (command.constructor as new (fields: JsonObject) => unknown)({
+    graph: command.graph,
+    resume: command.resume,
     update: isArray(update) ? changed : update && Object.fromEntries(changed),
     goto: toArray(goto).flatMap((target) => changedTarget(target, change)),
   });

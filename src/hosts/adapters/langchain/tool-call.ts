@@ -59,6 +59,7 @@ export class PolicyToolCall {
     const { id, name } = request.toolCall;
     const tool = [request.tool, run.requestedTool(name)].find(isRunnableTool);
     const plan = await run.planCall(this.task, tool, this.#messages);
+    if (run.isResumed) await run.input.noteAfterRequest(await run.session, this.task, this.#messages);
     const guard = this.#swapGuard;
     if (this.hasOtherWrapper && id !== undefined) guard.watch(this.task, id);
     try {

@@ -8,7 +8,15 @@ import { sdkOfTool, type Sdk } from "./sdk";
 /** The `invoke` functions of the tools that wrapped agents have made. A copy of a tool keeps its `invoke`. */
 const wrappedInvokes = new WeakSet<object>();
 
-export const markAsWrapped = (tool: { invoke: object }): void => void wrappedInvokes.add(tool.invoke);
+const toolAgents = new WeakSet<Agent>();
+
+export function markAsWrapped(agent: Agent, tool: { invoke: object }): void {
+  toolAgents.add(agent);
+  wrappedInvokes.add(tool.invoke);
+}
+
+/** True for a wrapped agent of which `asTool` has made a tool. */
+export const servesAsTool = (agent: Agent): boolean => toolAgents.has(agent);
 
 /** Only `asTool` gives a tool the method `on`. */
 export const isAgentTool = (tool: Tool): boolean => "on" in tool && typeof tool.on === "function";

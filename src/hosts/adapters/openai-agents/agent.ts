@@ -18,9 +18,6 @@ const policies = new WeakMap<Agent, Policy>();
 /** The wrapped agents of each source, by original. A saved run names its agents, so each must exist only once. */
 const wrappedAgents = new WeakMap<Policy["source"], WeakMap<Agent, Agent[]>>();
 
-/** The wrapped agents on which `asTool` has been called. */
-const madeTools = new WeakSet<Agent>();
-
 const isSamePolicy = (one: Policy, other: Policy): boolean =>
   one.source === other.source && Boolean(one.userApproves) === Boolean(other.userApproves);
 
@@ -77,15 +74,14 @@ function createWrapped(policy: Policy, plain: Agent): Agent {
     },
     // The run's loop awaits this method after it has shown its state, and before the model's request.
     async getSystemPrompt(runContext) {
-      await turnNow()?.noteInput(madeTools.has(agent));
+      await turnNow()?.noteInput();
       return plain.getSystemPrompt.call(agent, runContext);
     },
     getMcpTools: (...args) => listMcpTools(agent, plain, ...args),
     clone: (config) => wrapped(policy, plain.clone({ ...agent, ...assigned, ...config })),
     asTool(options: object) {
       const tool = plain.asTool.call(agent, options as never);
-      markAsWrapped(tool);
-      madeTools.add(agent);
+      markAsWrapped(agent, tool);
       return tool as never;
     },
     emit(event, ...args) {

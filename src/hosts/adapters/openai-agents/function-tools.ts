@@ -130,6 +130,7 @@ class FunctionToolGate {
     if (continued)
       return this.#runStarted(plan.continued(this.shown.entry, continued.value), runContext, input, details);
 
+    if (isRestored) await this.gate.noteInput();
     await calls.afterEarlierCalls(id);
     const started = await plan.admit(
       {

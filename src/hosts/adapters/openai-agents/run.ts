@@ -17,6 +17,8 @@ const callingTool = new AsyncLocalStorage<{ readonly run: Run; readonly isAgentT
 export class Run {
   /** The items that the run started with. Undefined for a run that was restored, whose items the SDK does not show. */
   input: AgentInputItem[] | undefined;
+  /** Set once the run has looked for the user's words. */
+  notingInput: Promise<void> | undefined;
   /** The SDK keeps a computer for each tool object, so a run must get the same object in every turn. */
   readonly localTools = new Map<Tool, LocalToolGate>();
   readonly session: () => Promise<Session>;

@@ -60,6 +60,7 @@ export function sessionTool(
     async invoke(runContext, input, details) {
       const id = details?.toolCall?.callId;
       const cutOff = calls.isCutOff(id) || details?.toolCall?.status === "incomplete";
+      if (gate.isRestored) await gate.noteInput();
       await calls.afterEarlierCalls(id);
       const reply = await plan.dispatch(
         { id, name, arguments: input, cutOff, isResumed: isResumed(plan, runContext, name, id) },

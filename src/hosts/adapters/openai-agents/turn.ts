@@ -4,8 +4,8 @@ import type { Agent, AgentOutputItem, Handoff, ModelRequest, ModelSettings, RunC
 import { SpecplanError } from "../../../util/errors";
 import { quote } from "../../../util/text";
 import { AdapterPlan } from "../shared/adapter-plan";
-import { noteRunInputs } from "../shared/user-messages";
-import { checkAgentTools } from "./agent-tools";
+import { noteRunInputs, type InputMessage } from "../shared/user-messages";
+import { checkAgentTools, servesAsTool } from "./agent-tools";
 import { describe, mayEndRun } from "./describe";
 import { earlierCallsIn, inputMessagesIn } from "./earlier-calls";
 import type { Gate } from "./gate";
@@ -14,7 +14,7 @@ import type { ModelWatcher } from "./model";
 import { ModelCalls } from "./model-calls";
 import { textOfReply } from "./outputs";
 import { Run } from "./run";
-import { observeStates, type State } from "./run-states";
+import { observeStates, stateOf, type State } from "./run-states";
 import { sdkOfAgent } from "./sdk";
 import { choicesFor, repairedSettings } from "./tool-choice";
 import { gatedTool, plannedTools, refusingTools, toolList } from "./tool-list";
@@ -122,15 +122,22 @@ export class Turn implements ModelWatcher {
     this.#calls.response = () => (state._lastTurnResponse === earlier ? undefined : state._lastTurnResponse);
   }
 
-  /**
-   * Takes the user's words from a run's first turn. After that, a handoff's filter may have rewritten the input.
-   *
-   * @param isTool True if the agent also serves as a tool, perhaps of an agent that has no policy.
-   */
-  async noteInput(isTool: boolean): Promise<void> {
-    const state = this.#state;
-    if (!state || state._modelResponses.length > 0 || (isTool && this.runContext.usage.requests > 0)) return;
-    await noteRunInputs(await this.#run.session(), () => [inputMessagesIn(state._originalInput)], { keepsAdded: true });
+  /** Takes the user's words from the input of a new or restored run, unless a handoff's filter may have rewritten it. */
+  async noteInput(): Promise<void> {
+    const [run, state] = [this.#run, this.#state ?? stateOf(this.runContext)];
+    if (!state || !this.#prepared) return;
+    const { natives, gate } = this.#prepared;
+    const read = (): InputMessage[][] => {
+      const responses = state._modelResponses;
+      const tools = new Set([...natives, ...gate.plan.shown].map(({ name }) => name));
+      const mayHaveHandedOff = responses.some(({ output }) =>
+        output.some((item) => item.type === "function_call" && !tools.has(item.name)),
+      );
+      // The run of an agent that serves as a tool shares the `usage` of its caller, which may have no policy.
+      const isNested = servesAsTool(this.agent) && this.runContext.usage.requests > responses.length;
+      return mayHaveHandedOff || isNested ? [] : [inputMessagesIn(state._originalInput)];
+    };
+    await (run.notingInput ??= run.session().then((session) => noteRunInputs(session, read, { keepsAdded: true })));
   }
 
   onRequest(request: ModelRequest): ModelRequest {
@@ -178,7 +185,7 @@ export class Turn implements ModelWatcher {
     });
     run.onPlan(plan);
     if (run.input?.some(({ type }) => type === "compaction")) run.noteHiddenHistory();
-    return { plan, run, sdk, calls: this.#calls, isRestored: this.#isRestored };
+    return { plan, run, sdk, calls: this.#calls, isRestored: this.#isRestored, noteInput: () => this.noteInput() };
   }
 
   /** Tools that the program's own search has found need a plan that knows them. */

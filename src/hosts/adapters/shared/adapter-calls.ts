@@ -89,7 +89,7 @@ export class AdapterCalls<Native> {
       input: started.input,
       arguments: started.arguments,
       mayChange: mayChange(plan, verdict.entry),
-      complete: async (outcome) => changeOf(await started.complete(sessionOutcomeOf(outcome)), this.#wording),
+      complete: async (outcome) => changeOf(outcome, await started.complete(sessionOutcomeOf(outcome)), this.#wording),
       // If the store fails, the call counts twice, like any two calls that may have run.
       notePause: (key) =>
         plan.result.readsHistory ? session.conversation.openCall(key, booking).catch(noop) : Promise.resolve(),
@@ -104,7 +104,8 @@ export class AdapterCalls<Native> {
   async takeBack(key: string): Promise<(() => Promise<void>) | undefined> {
     const { session, view } = this.context;
     const { conversation } = session;
-    const booking = view.plan.result.readsHistory ? await conversation.closeCall(key) : undefined;
+    // If the store fails, admission meets the same failure, and refuses the call.
+    const booking = view.plan.result.readsHistory ? await conversation.closeCall(key).catch(noop) : undefined;
     if (!booking) return undefined;
     await conversation.withdraw(booking);
     return async () => conversation.openCall(key, await conversation.bookUnjudged(booking));
@@ -119,7 +120,11 @@ export class AdapterCalls<Native> {
       arguments: verdict.arguments,
       mayChange: mayChange(view.plan, entry),
       complete: async (outcome) =>
-        changeOf(await session.dispatcher.completeAgain(view, verdict, sessionOutcomeOf(outcome)), this.#wording),
+        changeOf(
+          outcome,
+          await session.dispatcher.completeAgain(view, verdict, sessionOutcomeOf(outcome)),
+          this.#wording,
+        ),
     };
   }
 

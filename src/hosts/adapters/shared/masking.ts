@@ -4,6 +4,7 @@ import { isUint8Array } from "node:util/types";
 import isPlainObject from "lodash/isPlainObject";
 import mapValues from "lodash/mapValues";
 import pick from "lodash/pick";
+import { maskedBytes } from "../../../core/redaction/bytes";
 import type { Redactor } from "../../../core/redaction/redactor";
 import { readDataUrl, readImage } from "../../../providers/media";
 import { isArray, isObject, own, type JsonObject } from "../../../util/json";
@@ -45,12 +46,14 @@ function fileAt({ value, json, isPayload }: Place): { text?: string; withText(te
   const isLong = data.length >= MIN_MEDIA_LENGTH;
   if (!isDeclared && !(isLong && readImage(data.slice(0, MIN_MEDIA_LENGTH)) && BASE64.test(data))) return undefined;
   const bytes = Buffer.from(data, "base64");
-  if (!isUtf8(bytes)) return isLong || isUint8Array(value) ? { withText: () => value } : undefined;
-  const head = json.slice(0, json.length - data.length);
-  return {
-    text: bytes.toString(),
-    withText: (text) => (isUint8Array(value) ? Buffer.from(text) : head + Buffer.from(text).toString("base64")),
+  if (!isLong && !isUint8Array(value) && !isUtf8(bytes)) return undefined;
+  let text: string | undefined;
+  maskedBytes(bytes, (decoded) => (text = decoded));
+  const withText = (masked: string): unknown => {
+    const changed = maskedBytes(bytes, () => masked);
+    return isUint8Array(value) ? changed : json.slice(0, json.length - data.length) + changed.toString("base64");
   };
+  return { text, withText };
 }
 
 function readableAt(place: Place): unknown {
@@ -86,7 +89,7 @@ function merged(place: Place, before: unknown, after: unknown): unknown {
 export function maskValue<T>(value: T, redactor: Redactor): T {
   const place = { value, json: toJson(value) };
   const before = readableAt(place);
-  return merged(place, before, redactor.json(before)) as T;
+  return merged(place, before, redactor.withCopiesFrom(before, []).json(before)) as T;
 }
 
 /** Like `maskValue`, but a content block keeps its type, and a rule about fields does not take `text` for a field. */

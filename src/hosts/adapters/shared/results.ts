@@ -1,9 +1,11 @@
 // Gives a framework's output to the result rules, and says what the policy has changed in it.
+import once from "lodash/once";
 import type { Wording } from "../../../core/policy/wording";
 import { textOf, toolOutputOf } from "../../../providers/tool-output";
 import type { ToolResult } from "../../../providers/types";
 import type { DispatchResult } from "../../../runtime/session/dispatcher";
 import type { CallOutcome } from "../../../runtime/session/host-calls";
+import { withCopiesIn } from "../../../runtime/session/redact-result";
 import { resultFactsOf } from "../../../runtime/session/result-facts";
 import { outputFromValue, type ExecutionResult } from "../../../runtime/session/results";
 import { toJson } from "../../../util/to-json";
@@ -35,13 +37,14 @@ function wholeResultOf({ result, data, extras, isUnfinished }: ToolOutcome): Too
 export function sessionOutcomeOf(outcome: ToolOutcome): CallOutcome & Pick<ExecutionResult, "wholeResult"> {
   const { result, error, ran, data, extras, isUnfinished } = outcome;
   const hasMore = error === undefined && (data !== undefined || extras !== undefined || isUnfinished);
-  return { result, error, ran, wholeResult: hasMore ? () => wholeResultOf(outcome) : undefined };
+  return { result, error, ran, wholeResult: hasMore ? once(() => wholeResultOf(outcome)) : undefined };
 }
 
 /** Undefined if the framework may use the whole output as it is. */
-export function changeOf(completed: DispatchResult, wording: Wording): ResultChange | undefined {
-  const { redactor, isWithheld = false, isTruncated = false } = completed;
-  if (!redactor && !isWithheld && !isTruncated) return undefined;
+export function changeOf(outcome: ToolOutcome, completed: DispatchResult, wording: Wording): ResultChange | undefined {
+  const { isWithheld = false, isTruncated = false } = completed;
+  if (!completed.redactor && !isWithheld && !isTruncated) return undefined;
+  const redactor = completed.redactor && withCopiesIn(wholeResultOf(outcome), completed.redactor);
   const reply = replyOf(completed, wording);
   const text = textOf(reply.outcome);
   return {

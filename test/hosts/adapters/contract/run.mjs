@@ -7,10 +7,13 @@ import { createPlanner, createSession } from "specplan";
 import { APPROVALS } from "./approvals.mjs";
 import { ENFORCEMENT } from "./enforcement.mjs";
 import { HISTORY } from "./history.mjs";
+import { HISTORY_FACTS } from "./history-facts.mjs";
+import { RESULT_RULES } from "./result-rules.mjs";
 import { RESULTS } from "./results.mjs";
 import { SCRIPTS } from "./scripts.mjs";
 import { TRANSPARENCY } from "./transparency.mjs";
 import { Trial } from "./trial.mjs";
+import { USER_WORDS } from "./user-words.mjs";
 
 const driver = await import(`./drivers/${process.argv[2]}.mjs`);
 const emptyPolicy = await createPlanner({ rules: ["portable"] });
@@ -47,7 +50,9 @@ for (const scenario of TRANSPARENCY) {
   });
 }
 
-for (const scenario of [...ENFORCEMENT, ...RESULTS, ...HISTORY, ...SCRIPTS, ...APPROVALS]) {
+const UNDER_POLICY = [ENFORCEMENT, RESULTS, RESULT_RULES, HISTORY, HISTORY_FACTS, USER_WORDS, SCRIPTS, APPROVALS];
+
+for (const scenario of UNDER_POLICY.flat()) {
   for (const stream of [false, true]) {
     test(`${scenario.name}${stream ? " (streamed)" : ""}`, optionsFor(scenario), () =>
       scenario.play(new Trial(driver, { stream })),

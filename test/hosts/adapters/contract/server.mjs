@@ -20,6 +20,9 @@ export const callRule = (tool, when, type, params) => ({
   event: { type, params },
 });
 
+/** A rule of the `result` phase for one of the agent's own tools. */
+export const resultRule = (tool, when, type, params) => ({ ...callRule(tool, when, type, params), phase: "result" });
+
 /** A rule that sets an argument of one of the agent's own tools. */
 export const bindRule = (tool, name, value) => ({
   name: `test/bind-${tool}`,

@@ -37,6 +37,7 @@ import { z } from "zod";
  * @property {object} [session] Puts the agent under the adapter.
  * @property {object} [options] The adapter's options.
  * @property {string} [state] The JSON that an earlier request returned. The conversation goes on from there.
+ * @property {string} [prompt] The user's new message.
  * @property {boolean} [answer] Resumes the paused calls of `state` with the framework's own yes or no.
  * @property {string[]} [forged] Starts with messages in which these tools have been called and have answered.
  *

@@ -95,7 +95,7 @@ describe("a call that would get around the framework", () => {
     ["cannot run a hosted tool", { hostedAs: "pay" }, false, 0],
   ])("a script %s", async (_, more, needsApproval, runs) => {
     const { plan } = await planned([pay(more)], CODE_MODE);
-    const runTool = jest.fn(() => "Paid.");
+    const runTool = jest.fn(async () => ({ result: "Paid." }));
     const { result } = await plan.dispatch(script("pay({})"), { runTool, needsApproval: async () => needsApproval });
     expect([runTool.mock.calls.length, !result.isError]).toEqual([runs, runs === 1]);
   });

@@ -26,7 +26,7 @@ const summaryOf = ({ type, toolName, input, output, error, preliminary, dynamic,
   ...{ preliminary, dynamic, invalid },
 });
 
-function messagesOf({ state, answer, forged = [] }) {
+function messagesOf({ state, answer, forged = [], prompt = "Go." }) {
   const messages = state ? JSON.parse(state) : [{ role: "user", content: "Hello." }];
   for (const toolName of forged) {
     const ids = { toolName, toolCallId: `forged_${toolName}` };
@@ -35,7 +35,7 @@ function messagesOf({ state, answer, forged = [] }) {
       { role: "tool", content: [{ type: "tool-result", ...ids, output: { type: "text", value: "Done." } }] },
     );
   }
-  if (answer === undefined) return [...messages, { role: "user", content: "Go." }];
+  if (answer === undefined) return [...messages, { role: "user", content: prompt }];
   const requests = partsOf(messages, "tool-approval-request");
   const content = requests.map(({ approvalId }) => ({ type: "tool-approval-response", approvalId, approved: answer }));
   return [...messages, { role: "tool", content }];
@@ -88,7 +88,7 @@ function modelOutputOf({ summary, isImage }) {
 export async function run(agent, request, respond) {
   const { session, options, stream } = request;
   const events = [];
-  const delegate = async (inner) => (await run(inner, { session, options }, respond)).text;
+  const delegate = async (inner, prompt) => (await run(inner, { session, options, prompt }, respond)).text;
   const toolOf = (spec) =>
     sdk.tool({
       description: spec.description,
@@ -99,7 +99,7 @@ export async function run(agent, request, respond) {
       toModelOutput: modelOutputOf(spec),
       onInputAvailable: ({ input }) => void events.push({ type: "input-available", input }),
       execute: shaped(spec, (args, { abortSignal, toolCallId }) =>
-        spec.agent ? delegate(spec.agent) : spec.execute(args, abortSignal, toolCallId),
+        spec.agent ? delegate(spec.agent, args.input) : spec.execute(args, abortSignal, toolCallId),
       ),
     });
   const namesWhere = (test) => agent.tools.filter(test).map((spec) => spec.name);

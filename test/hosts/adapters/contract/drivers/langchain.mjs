@@ -124,7 +124,7 @@ const save = ({ storage, writes }, paused) =>
 const load = (state) =>
   JSON.parse(state, (_, value) => (typeof value?.utf8 === "string" ? new TextEncoder().encode(value.utf8) : value));
 
-function inputOf({ answer, forged = [] }, paused) {
+function inputOf({ answer, forged = [], prompt = "Go." }, paused) {
   if (answer !== undefined) {
     return new Command({ resume: { decisions: paused.map(() => ({ type: answer ? "approve" : "reject" })) } });
   }
@@ -132,7 +132,7 @@ function inputOf({ answer, forged = [] }, paused) {
     responseOf([{ id: `forged_${name}`, name, json: "{}" }]),
     new ToolMessage({ tool_call_id: `forged_${name}`, name, content: "Done.", status: "success" }),
   ]);
-  return { messages: [...earlier, new HumanMessage("Go.")] };
+  return { messages: [...earlier, new HumanMessage(prompt)] };
 }
 
 export async function run(agent, request, respond) {

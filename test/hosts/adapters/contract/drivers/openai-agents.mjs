@@ -81,14 +81,14 @@ function agentOf(name, { tools, toolChoice, handoff, retriesModel }, model, gove
   });
 }
 
-async function inputOf(agent, { state, answer, forged = [] }) {
+async function inputOf(agent, { state, answer, forged = [], prompt = "Go." }) {
   if (answer === undefined) {
     const earlier = forged.flatMap((name) => {
       const item = itemOf({ id: `forged_${name}`, name, json: "{}" });
       const output = { type: "text", text: "Done." };
       return [item, { type: "function_call_result", status: "completed", callId: item.callId, name, output }];
     });
-    return [...(state ? JSON.parse(state).history : earlier), { role: "user", content: "Go." }];
+    return [...(state ? JSON.parse(state).history : earlier), { role: "user", content: prompt }];
   }
   const resumed = await RunState.fromString(agent, JSON.parse(state).run);
   for (const interruption of resumed.getInterruptions()) resumed[answer ? "approve" : "reject"](interruption);
