@@ -26,9 +26,9 @@ export function stringOf(literal: string): string {
  * @param edits In order, and not overlapping.
  */
 export function addEscaped(written: string, offset: number, edits: readonly Edit[], into: Edit[]): void {
-  let shift = 0;
   ESCAPE.lastIndex = 0;
-  let hasEscape = ESCAPE.test(written);
+  let hasEscape = written.includes("\\") && ESCAPE.test(written);
+  let shift = 0;
   const positionOf = (index: number): number => {
     for (; hasEscape; hasEscape = ESCAPE.test(written)) {
       const end = ESCAPE.lastIndex;

@@ -1,7 +1,10 @@
 // Finds the JSON in a text, and masks it token by token, so that every other byte stays as it was written.
+import { getOrInsert } from "../../util/caches";
+import { codeAt } from "./code-at";
 import { addEscaped, stringOf } from "./escapes";
+import { asciiTable, runEnd } from "./finders/runs";
 import { isMask, KeyNames, MASK, type Edit, type Span } from "./masks";
-import { Members, type Scanner } from "./members";
+import { Members, type KeyInfo, type Scanner } from "./members";
 
 const [QUOTE, COMMA, COLON, BACKSLASH, OPEN_LIST, OPEN_OBJECT] = [0x22, 0x2c, 0x3a, 0x5c, 0x5b, 0x7b];
 /** In ASCII, each closing bracket comes two places after its opening bracket. */
@@ -9,25 +12,32 @@ const closerOf = (opener: number): number => opener + 2;
 
 /** In a sentence, `[12]` is not JSON. A list of numbers, or a string, counts only at the start of a line. */
 const OPENING = /[{["](?:(?<=\{)\s*"|(?<=\[)\s*["{[]|(?<=(?:^|\n)[ \t]{0,8}[["]))/g;
+const DIGITS = asciiTable(/\d/);
 const SCALAR = /-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
+const QUOTED_MASK = `"${MASK}"`;
+const MAX_GUESSED_LENGTH = 64;
 const LINE_END = /[ \t\r]*(?:\n|$)/y;
 
-/** Where a key is written, with its quotes, and what to mask in the key. */
-interface MaskedKey extends Span {
-  readonly key: string;
-  readonly edits: readonly Edit[];
+interface Key {
+  /** With its quotes and escapes. */
+  readonly written: string;
+  readonly name: string;
+  readonly info: KeyInfo;
+  /** The key that followed this one last time. */
+  next: Key | undefined;
 }
 
 /** An object or a list that is being read. */
 interface Frame {
   readonly closer: number;
   readonly members: Members;
-  maskedKeys: MaskedKey[] | undefined;
+  maskedKeys: { readonly start: number; readonly key: Key }[] | undefined;
   /** The keys that already look masked. */
   keptKeys: string[] | undefined;
 }
 
 class Reader {
+  readonly #length: number;
   #at = 0;
   /** The end of the last member that was read whole. */
   #readTo = 0;
@@ -35,12 +45,16 @@ class Reader {
   #backslash = -1;
   #lineBreak = -1;
   #hasEscapes = false;
+  #keys: Map<string, Key> | undefined;
+  #lastKey: Key | undefined;
 
   constructor(
     private readonly text: string,
     private readonly scanner: Scanner,
     private readonly edits: Edit[],
-  ) {}
+  ) {
+    this.#length = text.length;
+  }
 
   regions(): Span[] {
     const regions: Span[] = [];
@@ -49,7 +63,7 @@ class Reader {
       const start = OPENING.exec(this.text)?.index;
       if (start === undefined) return regions;
       this.#at = this.#readTo = start;
-      if (this.text.charCodeAt(start) === QUOTE) this.#readLoneString();
+      if (codeAt(this.text, start) === QUOTE) this.#readLoneString();
       else this.#readContainer();
       if (this.#readTo > start) regions.push({ start, end: this.#readTo });
       this.#at = Math.max(this.#at, start + 1);
@@ -58,8 +72,8 @@ class Reader {
 
   /** Skips white space, and returns the next character's code, or -1 at the end. */
   #peek(): number {
-    for (const { text } = this; this.#at < text.length; this.#at++) {
-      const code = text.charCodeAt(this.#at);
+    for (; this.#at < this.#length; this.#at++) {
+      const code = codeAt(this.text, this.#at);
       if (code > 0x20) return code;
     }
     return -1;
@@ -67,19 +81,20 @@ class Reader {
 
   #indexOf(character: string, from: number): number {
     const index = this.text.indexOf(character, from);
-    return index < 0 ? this.text.length : index;
+    return index < 0 ? this.#length : index;
   }
 
   /** Moves past the string that opens here. False if the string is not closed on its line. */
   #skipString(): boolean {
-    const [text, open] = [this.text, this.#at];
+    const { text } = this;
+    const open = this.#at;
     if (this.#backslash < open) this.#backslash = this.#indexOf("\\", open);
     if (this.#lineBreak < open) this.#lineBreak = this.#indexOf("\n", open);
     let close = this.#indexOf('"', open + 1);
     this.#hasEscapes = this.#backslash < close;
     while (this.#hasEscapes && close < this.#lineBreak) {
       let before = close - 1;
-      while (text.charCodeAt(before) === BACKSLASH) before--;
+      while (codeAt(text, before) === BACKSLASH) before--;
       if ((close - before) % 2 === 1) break;
       close = this.#indexOf('"', close + 1);
     }
@@ -87,8 +102,38 @@ class Reader {
     return close < this.#lineBreak;
   }
 
+  /** Moves past a number, `true`, `false` or `null`. False if there is none. */
+  #skipScalar(): boolean {
+    let end = runEnd(DIGITS, this.text, this.#at);
+    // Most are integers before a comma, which need no regular expression.
+    if (end === this.#at || end === this.#length || codeAt(this.text, end) !== COMMA) {
+      SCALAR.lastIndex = this.#at;
+      if (!SCALAR.test(this.text)) return false;
+      end = SCALAR.lastIndex;
+    }
+    this.#at = end;
+    return true;
+  }
+
   #stringAt(start: number, end: number): string {
     return this.#hasEscapes ? stringOf(this.text.slice(start, end)) : this.text.slice(start + 1, end - 1);
+  }
+
+  /** Records repeat their keys in the same order, so the next key can usually be guessed. */
+  #readKey(): Key | undefined {
+    const start = this.#at;
+    let key = this.#lastKey?.next;
+    if (key && this.text.slice(start, start + key.written.length) === key.written) this.#at += key.written.length;
+    else {
+      if (!this.#skipString()) return undefined;
+      const written = this.text.slice(start, this.#at);
+      key = getOrInsert((this.#keys ??= new Map<string, Key>()), written, () => {
+        const name = this.#stringAt(start, this.#at);
+        return { written, name, info: this.scanner.key(name), next: undefined };
+      });
+      if (this.#lastKey && written.length <= MAX_GUESSED_LENGTH) this.#lastKey.next = key;
+    }
+    return (this.#lastKey = key);
   }
 
   #addInString(start: number, end: number, edits: readonly Edit[]): void {
@@ -105,7 +150,7 @@ class Reader {
     } else this.#at = start;
   }
 
-  /** Reads up to the container's end, or to the first thing that is not JSON. It uses no stack, however deep it goes. */
+  /** Reads up to the container's end, or to the first thing that is not JSON. It does not recurse. */
   #readContainer(): void {
     const { text, scanner } = this;
     const frames: Frame[] = [];
@@ -116,17 +161,19 @@ class Reader {
       if (frame?.closer === closerOf(OPEN_OBJECT)) {
         if (this.#peek() !== QUOTE) break;
         const start = this.#at;
-        if (!this.#skipString()) break;
-        const end = this.#at;
-        if (this.#peek() !== COLON) break;
+        const key = this.#readKey();
+        if (!key || this.#peek() !== COLON) break;
         this.#at++;
         if (hiddenStart < 0) {
-          const name = this.#stringAt(start, end);
-          const info = scanner.key(name);
+          const { name, info } = key;
           frame.members.enter(info);
-          if (info.edits.length > 0) (frame.maskedKeys ??= []).push({ start, end, key: name, edits: info.edits });
+          if (info.edits.length > 0) (frame.maskedKeys ??= []).push({ start, key });
           else if (info.looksMasked) (frame.keptKeys ??= []).push(name);
-          if (info.isField) [hiddenStart, hiddenDepth] = [(this.#peek(), this.#at), frames.length];
+          if (info.isField) {
+            this.#peek();
+            hiddenStart = this.#at;
+            hiddenDepth = frames.length;
+          }
         }
       }
 
@@ -141,9 +188,8 @@ class Reader {
         frames.pop();
         frame = frames.at(-1);
       } else {
-        SCALAR.lastIndex = start;
-        if (code === QUOTE ? !this.#skipString() : !SCALAR.test(text)) break;
-        const end = code === QUOTE ? this.#at : (this.#at = SCALAR.lastIndex);
+        if (!(code === QUOTE ? this.#skipString() : this.#skipScalar())) break;
+        const end = this.#at;
         // Only what follows shows that this was a whole token, and that its quotes were a pair.
         const next = this.#peek();
         if (next !== COMMA && next !== frame!.closer && (next !== -1 || code !== QUOTE)) break;
@@ -154,8 +200,8 @@ class Reader {
       // A value has ended, and so may the containers around it.
       for (;;) {
         if (hiddenStart >= 0 && frames.length === hiddenDepth) {
-          if (text.charCodeAt(hiddenStart) !== QUOTE || !isMask(text.slice(hiddenStart + 1, this.#at - 1)))
-            this.edits.push({ start: hiddenStart, end: this.#at, mask: `"${MASK}"` });
+          if (codeAt(text, hiddenStart) !== QUOTE || !isMask(text.slice(hiddenStart + 1, this.#at - 1)))
+            this.edits.push({ start: hiddenStart, end: this.#at, mask: QUOTED_MASK });
           hiddenStart = -1;
         }
         if (hiddenStart < 0) this.#readTo = this.#at;
@@ -172,16 +218,18 @@ class Reader {
   }
 
   #maskScalar(start: number, end: number, members: Members): void {
-    const code = this.text.charCodeAt(start);
+    const code = codeAt(this.text, start);
     if (code === QUOTE) return this.#addInString(start, end, members.string(this.#stringAt(start, end)));
-    const mask = code <= 0x39 && members.number(this.text.slice(start, end));
+    const isNumber = code <= 0x39;
+    const mask = isNumber && members.number(this.text.slice(start, end));
     if (mask) this.edits.push({ start, end, mask: `"${mask}"` });
   }
 
   #maskKeys({ maskedKeys, keptKeys = [] }: Frame): void {
     if (!maskedKeys) return;
     const names = new KeyNames(keptKeys);
-    for (const { start, end, key, edits } of maskedKeys) this.#addInString(start, end, names.numbered(key, edits));
+    for (const { start, key } of maskedKeys)
+      this.#addInString(start, start + key.written.length, names.numbered(key.name, key.info.edits));
   }
 }
 

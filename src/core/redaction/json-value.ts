@@ -7,7 +7,7 @@ import { edited, isMask, KeyNames, MASK } from "./masks";
 import { Members, type Scanner } from "./members";
 
 /** From this depth on, the walk looks for cycles. */
-const SHALLOW = 16;
+export const SHALLOW = 16;
 
 export function isPlain(value: object): boolean {
   const prototype: unknown = Object.getPrototypeOf(value);
@@ -70,8 +70,11 @@ class Walk {
   #object(object: JsonObject, members: Members, depth: number): JsonObject {
     let copy: JsonObject | undefined;
     let hasMaskedKey = false;
-    for (const key of Object.keys(object)) {
-      const [item, info] = [object[key], this.scanner.key(key)];
+    // `for…in` reads an object's values much faster than a loop over `Object.keys` does.
+    for (const key in object) {
+      if (!Object.prototype.hasOwnProperty.call(object, key)) continue;
+      const item = object[key];
+      const info = this.scanner.key(key);
       members.enter(info);
       hasMaskedKey ||= info.edits.length > 0;
       const isHidden = info.isField && item !== undefined && !(typeof item === "string" && isMask(item));

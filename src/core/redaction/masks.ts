@@ -26,7 +26,11 @@ export type Finder = (text: string, edits: Edit[]) => void;
 
 /** Sorts the edits, and joins those that overlap. A joined edit has the mask of its first and longest part. */
 export function merged(edits: Edit[]): Edit[] {
-  if (edits.length < 2) return edits;
+  let apart = 1;
+  while (apart < edits.length && edits[apart - 1]!.end <= edits[apart]!.start) apart++;
+  if (apart >= edits.length) return edits;
+  // `sort` is slow to start, and most strings have few edits.
+  if (edits.length === 2 && edits[1]!.end <= edits[0]!.start) return edits.reverse();
   const result: Edit[] = [];
   let last: Edit | undefined;
   for (const edit of edits.sort((a, b) => a.start - b.start || b.end - a.end)) {

@@ -1,28 +1,69 @@
 // Collects the values that are masked because of their keys, so that their copies elsewhere can be masked too.
 import attempt from "lodash/attempt";
+import type { JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { toJson } from "../../util/to-json";
 import { unescaped } from "./escapes";
-import { isPlain } from "./json-value";
+import { Copies } from "./finders/copies";
+import { isPlain, SHALLOW } from "./json-value";
 import { isMask, MASK, SECRET_MASK, type Edit, type Finder } from "./masks";
 import type { Scanner } from "./members";
 import { isSecretValue } from "./secret-names";
 
+/** The finders of copies, for the strings and numbers of JSON, and for a whole text outside its JSON. */
+export interface CopyFinders {
+  readonly inStrings: readonly Finder[];
+  readonly inNumbers: readonly Finder[];
+  readonly inProse: readonly Finder[];
+}
+
+const PLAIN_WORD = /^[a-z_]+$/;
+/** A shorter number may be equal to another key's number by chance. */
+const MIN_NUMBER_LENGTH = 9;
+
+const findersOf = (masks: ReadonlyMap<string, string>): Finder[] => {
+  if (masks.size === 0) return [];
+  const copies = new Copies(masks);
+  return [(text, edits) => copies.find(text, edits)];
+};
+
+const onlyIf = (test: (text: string) => boolean, finders: readonly Finder[]): Finder[] =>
+  finders.map((find) => (text, edits) => (test(text) ? find(text, edits) : undefined));
+
 export class NamedValues {
-  /** The mask of each value. */
-  readonly masks = new Map<string, string>();
-  /** The deep objects that have been read, outside and inside the values of fields. */
-  readonly #seen = [new Set<object>(), new Set<object>()] as const;
+  // The mask of each value. The likelier a value is to occur by chance, the fewer places it is masked in.
+  readonly #anywhere = new Map<string, string>();
+  readonly #inSentences = new Map<string, string>();
+  readonly #inProse = new Map<string, string>();
+  readonly #ancestors = new Set<object>();
 
   constructor(private readonly scanner: Scanner) {}
 
-  #add(value: string, mask: string): void {
-    const trimmed = value.trim();
-    // A single character says little, and is in every text.
-    if (trimmed.length > 1 && !isMask(trimmed)) this.masks.set(trimmed, mask);
+  get isEmpty(): boolean {
+    return this.#anywhere.size + this.#inSentences.size + this.#inProse.size === 0;
   }
 
-  /** @param isHidden True inside the value of a field. */
+  finders(): CopyFinders {
+    const [anywhere, inSentences] = [findersOf(this.#anywhere), findersOf(this.#inSentences)];
+    return {
+      inStrings: [...anywhere, ...onlyIf((text) => text.includes(" "), inSentences)],
+      inNumbers: onlyIf((text) => text.length >= MIN_NUMBER_LENGTH, anywhere),
+      inProse: [...anywhere, ...inSentences, ...findersOf(this.#inProse)],
+    };
+  }
+
+  #add(written: string, mask: string): void {
+    const value = written.trim();
+    // A single character says little, and is in every text.
+    if (value.length < 2 || isMask(value)) return;
+    if (value.length >= 6 && !PLAIN_WORD.test(value)) this.#anywhere.set(value, mask);
+    else (value.length > 2 ? this.#inSentences : this.#inProse).set(value, mask);
+  }
+
+  /**
+   * @param isHidden True inside the value of a field.
+   * @throws if the value has a cycle, or a getter that throws.
+   */
   addData(value: unknown, isHidden = false, depth = 0): void {
     if (typeof value !== "object") {
       if (isHidden && (typeof value === "string" || typeof value === "number" || typeof value === "bigint"))
@@ -31,19 +72,18 @@ export class NamedValues {
     }
     if (value === null || depth > LIMITS.resultDepth) return;
     if (!isPlain(value)) return this.addData(toJson(value), isHidden, depth + 1);
-    // A cycle soon gets this deep, and most data does not.
-    if (depth > 4) {
-      const seen = this.#seen[isHidden ? 1 : 0];
-      if (seen.has(value)) return;
-      seen.add(value);
-    }
+    const isDeep = depth >= SHALLOW;
+    if (isDeep && this.#ancestors.has(value)) throw new RangeError("The value is not a JSON tree.");
+    if (isDeep) this.#ancestors.add(value);
     if (Array.isArray(value)) for (const item of value) this.addData(item, isHidden, depth + 1);
     else
-      for (const key of Object.keys(value)) {
-        const [item, { isField, secret }] = [Reflect.get(value, key) as unknown, this.scanner.key(key)];
+      for (const key in value) {
+        const item = (value as JsonObject)[key];
+        const { isField, secret } = this.scanner.key(key);
         if (secret && !isField && typeof item === "string" && isSecretValue(secret, item)) this.#add(item, SECRET_MASK);
         else this.addData(item, isHidden || isField, depth + 1);
       }
+    if (isDeep) this.#ancestors.delete(value);
   }
 
   /** @param finders Each finds the values of some keys. */

@@ -6,9 +6,9 @@ import { NONE } from "../../util/json";
 import { programOf } from "../../util/regex";
 import { toJson } from "../../util/to-json";
 import type { RedactionKind } from "../policy/terms";
+import { CLUES } from "./clues";
 import { fieldFinder, findSecretAssignments } from "./finders/assignments";
 import { findCards } from "./finders/cards";
-import { Copies } from "./finders/copies";
 import { findAuthorizations, findUrlPasswords } from "./finders/credentials";
 import { findEmails } from "./finders/emails";
 import { PatternSearch } from "./finders/pattern";
@@ -16,8 +16,8 @@ import { findPrivateKeys } from "./finders/private-keys";
 import { findTokens } from "./finders/tokens";
 import { maskedValue } from "./json-value";
 import { edited, type Finder } from "./masks";
-import { NamedValues } from "./named-values";
-import { TextScanner, type Targets } from "./text-scanner";
+import { NamedValues, type CopyFinders } from "./named-values";
+import { TextScanner, type Search, type Targets } from "./text-scanner";
 
 /** The parameters of one `redact` event. */
 export interface Redaction {
@@ -26,40 +26,39 @@ export interface Redaction {
   readonly fields?: readonly string[];
 }
 
-const FINDERS: Readonly<Record<RedactionKind, readonly Finder[]>> = {
-  secret: [findTokens, findPrivateKeys, findUrlPasswords, findAuthorizations, findSecretAssignments],
-  email: [findEmails],
-  card: [findCards],
+const SEARCHES: Readonly<Record<RedactionKind, readonly Search[]>> = {
+  secret: [
+    { find: findTokens, clues: undefined },
+    { find: findPrivateKeys, clues: CLUES.privateKey },
+    { find: findUrlPasswords, clues: CLUES.atSign | CLUES.webhook },
+    { find: findAuthorizations, clues: CLUES.scheme },
+    { find: findSecretAssignments, clues: CLUES.assignment },
+  ],
+  email: [{ find: findEmails, clues: CLUES.atSign | CLUES.escapedAtSign }],
+  card: [{ find: findCards, clues: CLUES.card }],
 };
+
+const always = (find: Finder): Search => ({ find, clues: undefined });
 
 const JSON_NUMBER = /^\s*(-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)\s*$/;
 
 /** A search keeps the automaton that it has built, for as long as its pattern stays compiled. */
-const searches = new WeakMap<RE2JS, PatternSearch>();
+const patternSearches = new WeakMap<RE2JS, PatternSearch>();
 
 function patternFinder(pattern: string): Finder {
   const program = programOf(pattern);
   if (typeof program === "string")
     throw new SpecplanError("invalid_policy", `The pattern of a redaction is not valid: ${program}.`);
-  const search = getOrInsert(searches, program, () => new PatternSearch(program));
+  const search = getOrInsert(patternSearches, program, () => new PatternSearch(program));
   return (text, edits) => search.find(text, edits);
 }
-
-function copyFinders(masks: ReadonlyMap<string, string>): Finder[] {
-  if (masks.size === 0) return [];
-  const copies = new Copies(masks);
-  return [(text, edits) => copies.find(text, edits)];
-}
-
-/** A short value or a plain word may be equal to another key's value by chance. */
-const isDistinctive = (value: string): boolean => value.length >= 6 && !/^[a-z_]+$/.test(value);
 
 export class Redactor {
   #targets: Targets;
   /** The finders of the values that have a key's name before them. */
   readonly #byName: readonly Finder[];
-  /** The finders for a whole text, outside its JSON. */
-  #proseFinders: readonly Finder[];
+  /** The searches for a whole text, outside its JSON. */
+  #proseSearches: readonly Search[];
 
   /** @throws SpecplanError if a pattern is not valid. */
   constructor(redactions: readonly Redaction[]) {
@@ -68,11 +67,16 @@ export class Redactor {
     const patterns = [...new Set(redactions.flatMap((each) => each.pattern ?? NONE))].map(patternFinder);
     const named = [...fields].filter((field) => field !== "");
     const byField = named.length > 0 ? [fieldFinder(named)] : [];
-    const byKind = Object.entries(FINDERS).flatMap(([kind, each]) => (kinds.has(kind as RedactionKind) ? each : NONE));
+    const byKind = Object.entries(SEARCHES).flatMap(([kind, each]) => (kinds.has(kind as RedactionKind) ? each : NONE));
     const [findsSecrets, findsCards] = [kinds.has("secret"), kinds.has("card")];
-    const finders = (this.#proseFinders = [...byField, ...byKind, ...patterns]);
+    const searches = [
+      ...byField.map((find) => ({ find, clues: CLUES.assignment })),
+      ...byKind,
+      ...patterns.map(always),
+    ];
+    this.#proseSearches = searches;
     const numberFinders = findsCards ? [findCards, ...patterns] : patterns;
-    this.#targets = { finders, numberFinders, fields, findsSecrets, findsCards };
+    this.#targets = { searches, numberFinders, fields, findsSecrets, findsCards };
     this.#byName = findsSecrets ? [findSecretAssignments, ...byField] : byField;
   }
 
@@ -80,8 +84,8 @@ export class Redactor {
   text(text: string): string {
     const scanner = new TextScanner(this.#targets);
     const number = JSON_NUMBER.exec(text)?.[1];
-    if (number === undefined) return edited(text, scanner.string(text, this.#proseFinders));
-    const mask = scanner.number(number) ?? scanner.string(number, this.#proseFinders)[0]?.mask;
+    if (number === undefined) return edited(text, scanner.string(text, this.#proseSearches));
+    const mask = scanner.number(number) ?? scanner.string(number, this.#proseSearches)[0]?.mask;
     return mask ? text.replace(number, `"${mask}"`) : text;
   }
 
@@ -90,15 +94,16 @@ export class Redactor {
     return maskedValue(value, new TextScanner(this.#targets)) as T;
   }
 
-  #adding(everywhere: readonly Finder[], inProse: readonly Finder[]): Redactor {
-    const { finders, numberFinders } = this.#targets;
+  #adding(finders: Partial<CopyFinders>): Redactor {
+    const { inStrings = NONE, inNumbers = NONE, inProse = inStrings } = finders;
+    const { searches, numberFinders } = this.#targets;
     const redactor = new Redactor([]);
     redactor.#targets = {
       ...this.#targets,
-      finders: [...finders, ...everywhere],
-      numberFinders: [...numberFinders, ...everywhere],
+      searches: [...searches, ...inStrings.map(always)],
+      numberFinders: [...numberFinders, ...inNumbers],
     };
-    redactor.#proseFinders = [...this.#proseFinders, ...everywhere, ...inProse];
+    redactor.#proseSearches = [...this.#proseSearches, ...inProse.map(always)];
     return redactor;
   }
 
@@ -108,24 +113,19 @@ export class Redactor {
       const mask = replacements.get(text);
       if (mask) edits.push({ start: 0, end: text.length, mask });
     };
-    return replacements.size > 0 ? this.#adding([replace], NONE) : this;
+    return replacements.size > 0 ? this.#adding({ inStrings: [replace] }) : this;
   }
 
-  /** A redactor that also masks the copies of each value that is masked, in the data or the texts, for its key's name. */
+  /** A redactor that also masks the copies of each value in `data` or `texts` that is masked for its key. */
   withCopiesFrom(data: unknown, texts: readonly string[]): Redactor {
     if (this.#byName.length === 0) return this;
-    const values = new NamedValues(new TextScanner({ ...this.#targets, finders: NONE }));
+    const values = new NamedValues(new TextScanner({ ...this.#targets, searches: NONE }));
     try {
       values.addData(data);
     } catch {
-      // A getter threw.
       values.addData(toJson(data));
     }
     for (const text of texts) values.addText(text, this.#byName);
-    if (values.masks.size === 0) return this;
-
-    const [distinctive, others] = [new Map<string, string>(), new Map<string, string>()];
-    for (const [value, mask] of values.masks) (isDistinctive(value) ? distinctive : others).set(value, mask);
-    return this.#adding(copyFinders(distinctive), copyFinders(others));
+    return values.isEmpty ? this : this.#adding(values.finders());
   }
 }

@@ -2,16 +2,29 @@
 
 /** Every secret's name ends in one of these words. */
 export const LAST_WORDS =
-  "pass(?:word|wd|phrase)?|pwd|secret|token|keys?|key[_-]?base|auth|authorization|cookie|credentials?|sig|signature";
+  "pass(?:words?|wd|phrase|word[_-]?(?:hash|confirmation))?|pwd|secret(?:[_-]?(?:string|value|key[_-]?base))?|token|" +
+  "keys?|auth(?:orization)?|cookie|credentials?|sig(?:nature)?";
 
-const PASSWORD = /(?:pass(?:word|wd|phrase)|pwd|(?:db|smtp|mail|admin|user|redis|mysql|pg|ftp|root|auth)pass)$/;
-const KEY =
-  /(?:(?:api|access|secret|private|account|signing|encryption|master|license|subscription|auth|app|role|hmac|shared)keys?|secretkeybase|.secret|(?:access|refresh|auth|api|session|bearer|bot|private|security|id)token|amzsignature|googsignature)$/;
+/** Matches a name that ends in one of the words. `|` separates the words. */
+const endingIn = (...words: string[]): RegExp => new RegExp(`(?:${words.join("|")})$`);
+
+const PASSWORD = endingIn(
+  "password(?:s|hash|confirmation)?|passwd|passphrase|pwd",
+  "(?:db|smtp|mail|admin|user|redis|mysql|pg|ftp|root|auth)pass",
+);
+const KEY = endingIn(
+  "(?:api|access|secret|private|account|signing|encryption|master|license|subscription|auth|app|role|hmac|shared)keys?",
+  "(?:access|refresh|auth|api|session|bearer|bot|private|security|id)token",
+  ".secret|secret(?:keybase|string|value)|(?:amz|goog)signature",
+);
 const HEADER = /^(?:proxy|http|x)?authorization$|^(?:set|http)?cookie$/;
-const VAGUE = /token$|^secret$|credentials?$|^auth$|^sig$/;
+const VAGUE = /token$|^secret$|credentials?$|^(?:auth|sig|pass)$/;
 /** Tokens that grant no access, and that a model needs for its next call. */
-const CURSOR =
-  /(?:next|prev|previous|page|paging|pagination|continuation|continue|cursor|sync|delta|skip|resume|progress|start|starting|end|forward|backward|scroll|change|idempotency|request|cancellation|max|min|per|first|last|[bep]os|pad|unk|stop)token$/;
+const CURSOR = endingIn(
+  "(?:next|prev|previous|page|paging|pagination|continuation|continue|cursor|sync|delta|skip|resume|scroll)token",
+  "(?:start|starting|end|forward|backward|change|progress|idempotency|request|cancellation)token",
+  "(?:max|min|per|first|last|[be]os|pad|unk|stop)token",
+);
 
 /** `vague` is a name such as `token`, which ordinary text and data also use for other things. */
 export type SecretName = "password" | "key" | "header" | "vague";
@@ -19,6 +32,7 @@ export type SecretName = "password" | "key" | "header" | "vague";
 export function secretNameOf(name: string): SecretName | undefined {
   const letters = name
     .slice(-64)
+    .replaceAll("[redacted:secret", "mask")
     .toLowerCase()
     .replace(/[^a-z]/g, "");
   if (PASSWORD.test(letters)) return "password";
@@ -28,13 +42,17 @@ export function secretNameOf(name: string): SecretName | undefined {
 }
 
 /** A reference to a secret that is kept elsewhere, or a blank: `${TOKEN}`, `$TOKEN`, `{{key}}`, `<your key>`, `***`. */
-export const PLACEHOLDER = String.raw`\$\{\{?[\w. ]{1,64}\}\}?|\$[A-Z][A-Z_]{2,64}|\{\{[\w. ]{1,64}\}\}|<[A-Za-z _-]{1,64}>|\*{1,64}|\.\.\.|…`;
-const NO_SECRET = new RegExp(`^(?:${PLACEHOLDER}|)$`);
-/** A package's version, an ordinary word, or a short number. */
-const ORDINARY = /^(?:[~^>=]{0,2}\d+\.\d+\.\d+(?:-[\w.]+)?|[A-Za-z][a-z]{0,10}|[A-Z]{1,6}|[\d.]{1,5}|same-origin)$/;
+export const PLACEHOLDER =
+  String.raw`\$\([\w ./-]{1,64}\)|\$\{\{?[\w. ]{1,64}\}\}?|\$[A-Z][A-Z_]{2,64}|` +
+  String.raw`\{\{[\w. ]{1,64}\}\}|<[A-Za-z _-]{1,64}>|\*{1,64}|\.\.\.|…`;
+const NO_SECRET = new RegExp(`^(?:(?:Bearer |Basic )?(?:${PLACEHOLDER})|)$`);
+/** A package may be named `auth-token`. */
+const VERSION = /^[~^>=]{0,2}\d+\.\d+\.\d+(?:-[\w.]+)?$/;
+const ORDINARY = /^(?:[A-Za-z]{1,5}|[\d.]{1,5}|same-origin|include)$/;
 
 /** Whether a string or a number under a secret's name is masked. */
 export function isSecretValue(name: SecretName, value: string): boolean {
   if (value.length > 80) return true;
-  return !NO_SECRET.test(value) && (name === "password" || name === "key" || !ORDINARY.test(value));
+  if (NO_SECRET.test(value)) return false;
+  return name === "password" || (!VERSION.test(value) && (name === "key" || !ORDINARY.test(value)));
 }

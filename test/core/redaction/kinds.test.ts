@@ -51,6 +51,9 @@ describe("secret", () => {
     "<password>«hunter2»</password>",
     "private_key: |\n  «abc\n  def»\nname: a",
     "GITHUB_TOKEN=«abc»",
+    "secret: «swordfish»\nname: a",
+    '{ SecretString: "«abc»", pass: "«hunter2»" }',
+    'Call input("Password: ") and set password="«hunter2»"',
   ])("finds %j", (example) => check("secret", example));
 
   test("finds the values of JSON keys, and keeps what describes a secret", () => {
@@ -131,8 +134,9 @@ test.each([
   "http://localhost:8080/users/@ann",
   "sk-learn-model-selection-guide task-0123456789abcdefghijklmn",
   "Bearer tokens and Basic authentication",
-  "The token: a unit of text. Keep the secret: it matters.",
+  "The token: smallest unit of text. Keep the secret: it matters.",
   "password: string; token = getToken(); apiKey: process.env.KEY, password == other",
+  'const token = readToken(file); "auth-token": "^6.0.0", "Authorization": "Bearer ${TOKEN}"',
   "PWD=/home/ann TOKEN=$TOKEN password=&a=1 primary_key=id",
   "-----BEGIN PUBLIC KEY-----\n" + random(64),
 ])("leaves %j alone", (text) => expect(all.text(text)).toBe(text));

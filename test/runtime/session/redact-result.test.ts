@@ -54,6 +54,14 @@ test("masks the copies of a field's value", () => {
   expect(masked(expected, redaction)).toBe(expected);
 });
 
+test("masks a short value's copies in sentences, and not where another key has the same value", () => {
+  const result = (pin: unknown, role: string) => ({
+    content: [],
+    structuredContent: { pin, role, note: `The PIN is ${pin}, ${role}.`, room: "4821", count: 4821, owner: "admin" },
+  });
+  expect(masked(result(4821, "admin"), { fields: ["pin", "role"] })).toEqual(result(MASK, MASK));
+});
+
 test("masks the copies of a secret that only its key gives away", () => {
   const result = (password: string) => ({
     content: [text(`Log in with ${password}.`)],

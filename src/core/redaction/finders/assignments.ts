@@ -20,22 +20,29 @@ interface Assignment {
   readonly start: number;
 }
 
-/** The search starts at the separator and looks back for the key, which is much faster than a search for the key. */
+/** Matches one of the keys, and then a separator. */
 function searchFor(keys: string): RegExp {
-  const closing = String.raw`(?:["'\x60]\]?|\]|\*\*)?[ \t]{0,40}`;
-  return new RegExp(String.raw`[:=>](?<=(${keys})(${closing}).)(?:(?<=:)(?:=|\*\*(?= ))|(?<==)>)?`, "gi");
+  const closing = String.raw`(?:["'\x60]\]?|\]|\*\*)?`;
+  return new RegExp(String.raw`(${keys})(${closing}[ \t]{0,40})(?::(?:=|\*\*(?= ))?|=>?|>)`, "gi");
 }
+
+/** The words of a mask are no keys. */
+const isInMask = (text: string, at: number): boolean =>
+  text[at - 1] === ":" ? text.endsWith("[redacted:", at) : text[at - 1] === "[" && text.startsWith("redacted", at);
 
 function forEachAssignment(text: string, search: RegExp, edits: Edit[], editOf: EditOf): void {
   search.lastIndex = 0;
   for (let found; (found = search.exec(text));) {
-    const [sign, closing] = [found.index, found[2]!];
+    const keyStart = found.index;
+    const closing = found[2]!;
+    const keyEnd = keyStart + found[1]!.length;
+    const sign = keyEnd + closing.length;
     // `==` compares, `::` qualifies a name, and `://` is in a URL.
     if (text[sign + 1] === text[sign] || text.startsWith("://", sign)) continue;
-    const keyEnd = sign - closing.length;
+    if (isInMask(text, keyStart)) continue;
     const quote = closing[0] === '"' || closing[0] === "'" ? closing[0] : "";
     const start = runEnd(SPACES, text, search.lastIndex);
-    const edit = editOf(text, { keyStart: keyEnd - found[1]!.length, keyEnd, quote, sign, start });
+    const edit = editOf(text, { keyStart, keyEnd, quote, sign, start });
     if (!edit) continue;
     search.lastIndex = Math.max(search.lastIndex, edit.end);
     if (edit.end > edit.start) edits.push(edit);
@@ -61,6 +68,15 @@ const OPENING_QUOTE = /[bru]?["'`]/y;
 const YAML_BLOCK = /(?:[|>][+-]?)?\r?(?=\n|$)/y;
 const ONLY_MASK = new RegExp(String.raw`${ANY_MASK}(?![\w[])`, "y");
 
+const QUOTE_BEFORE = /(?<=(?<![\w"'`])(["'`])(?:\w[\w ]{0,40})?)/y;
+
+/** True for the second quote in `input("Password: ")`, which opens no value. */
+function closesQuote(text: string, { keyStart, quote, start }: Assignment): boolean {
+  if (quote || /[^\s),;]/.test(text[start + 1] ?? "")) return false;
+  QUOTE_BEFORE.lastIndex = keyStart;
+  return QUOTE_BEFORE.exec(text)?.[1] === text[start];
+}
+
 /** The content of the XML element whose start tag ends at `sign`. */
 function elementValue(text: string, { keyStart, keyEnd, sign }: Assignment): Span | undefined {
   if (text[keyStart - 1] !== "<" || keyEnd !== sign) return undefined;
@@ -74,7 +90,7 @@ function valueOf(text: string, assignment: Assignment, reach: Reach): Span | und
   const { keyStart, quote, sign, start } = assignment;
   if (text[sign] === ">") return elementValue(text, assignment);
   const afterQuote = matchEnd(OPENING_QUOTE, text, start);
-  if (afterQuote >= 0) return quotedValue(text, afterQuote - 1);
+  if (afterQuote >= 0) return closesQuote(text, assignment) ? undefined : quotedValue(text, afterQuote - 1);
   if (matchEnd(YAML_BLOCK, text, start) >= 0) {
     const indent = text[sign] === ":" ? indentOf(text, keyStart - quote.length) : -1;
     return indent < 0 ? undefined : indentedBlock(text, start, indent);
@@ -88,18 +104,17 @@ function valueOf(text: string, assignment: Assignment, reach: Reach): Span | und
 
 /** After a key in quotes, as in a Python dict, a value that had no quotes gets them. */
 function editOf(text: string, { quote, start: valueStart }: Assignment, { start, end }: Span, mask: string): Edit {
-  if (matchEnd(ONLY_MASK, text, start) === end) return { start: end, end, mask };
+  if (text[start] === "[" && matchEnd(ONLY_MASK, text, start) === end) return { start: end, end, mask };
   return { start, end, mask: start === valueStart ? quote + mask + quote : mask };
 }
 
 /** @param fields The keys whose values are masked. An underscore in a key also matches a space or a dash. */
 export function fieldFinder(fields: readonly string[]): Finder {
   const keys = fields.map((field) => escapeRegExp(field).replaceAll("_", "[_ -]"));
-  const search = searchFor(String.raw`(?<!\w)(?:${keys.join("|")})`);
+  const search = searchFor(keys.map((key, index) => String.raw`${key}(?<!\w[^]{${fields[index]!.length}})`).join("|"));
   const fieldEdit: EditOf = (text, assignment) => {
     const { keyStart, sign, start } = assignment;
     const isTight = text[sign] === "=" && start === sign + 1 && indentOf(text, keyStart) < 0;
-    if (text.startsWith("[redacted", keyStart - 1) || text.startsWith("[redacted:", keyStart - 10)) return undefined;
     const value = valueOf(text, assignment, isTight ? "word" : "line");
     return value && editOf(text, assignment, value, MASK);
   };
@@ -108,18 +123,24 @@ export function fieldFinder(fields: readonly string[]): Finder {
 
 const SECRET_SEARCH = searchFor(`(?:${LAST_WORDS})\\d{0,2}`);
 const SCHEME = /(?:Bearer|Basic|Token|Bot|Digest|Negotiate|ApiKey) +/iy;
+const CONSTANT = "true|false|True|False|null|None|nil|undefined|[Ss]tring|str|number|boolean";
 /** What source code and schemas put after such a name: a constant, a type, a call, or a variable's member. */
 const CODE = new RegExp(
-  String.raw`(?:true|false|True|False|null|None|nil|undefined|[Ss]tring|str|number|boolean|${PLACEHOLDER})(?![^\s,;)}\]|"'\x60])` +
-    String.raw`|(?:await|new) |(?:process\.env|os\.environ|this|self|env|config|settings|options|args|req|request)[.[]` +
+  String.raw`(?:${CONSTANT}|${PLACEHOLDER})(?![^\s,;)}\]|"'\x60])|(?:await|new) ` +
+    String.raw`|(?:process\.env|os\.environ|this|self|env|config|settings|options|args|req|request)[.[]` +
     String.raw`|[A-Za-z_.]{3,60}\((?:[)"'\n]|[a-z_.]{1,40}[,)])|\{\s|\{["'}]|\[["'{\]\s]`,
   "y",
 );
+/** A password may have brackets, but a key does not. */
+const EXPRESSION = /[A-Za-z_.]{0,60}\((?!\w*['"]\w)/y;
+const SENTENCE = /[A-Z]?[a-z]{1,14}[,.]? [A-Za-z]+[ .,]/y;
 const FIRST_WORD = /[^\s,;)}\]"'`]{0,81}/y;
 
 /** Judges a value without quotes by its start, so that a value which is left alone has cost little to read. */
 function isBareSecret(text: string, name: SecretName, start: number): boolean {
   if (matchEnd(CODE, text, start) >= 0) return false;
+  if (name !== "password" && matchEnd(EXPRESSION, text, start) >= 0) return false;
+  if (name === "vague" && matchEnd(SENTENCE, text, start) >= 0) return false;
   const word = text.slice(start, matchEnd(FIRST_WORD, text, start));
   return word === "" ? name !== "vague" : isSecretValue(name, word.replace(/[.:!?]$/, ""));
 }
@@ -155,6 +176,4 @@ const secretEdit: EditOf = (text, found) => {
 /** A header's value has spaces and `name="value"` pairs, and may stand inside the quotes of a command. */
 const HEADER_VALUE = /[^\r\n"'`]*(?:(?<==)"[^\r\n"]*"[^\r\n"'`]*){0,32}/y;
 
-export const findSecretAssignments: Finder = (text, edits) => {
-  if (text.length > 4) forEachAssignment(text, SECRET_SEARCH, edits, secretEdit);
-};
+export const findSecretAssignments: Finder = (text, edits) => forEachAssignment(text, SECRET_SEARCH, edits, secretEdit);

@@ -2,8 +2,9 @@
 import creditCardType from "credit-card-type";
 import passesLuhn from "fast-luhn";
 import once from "lodash/once";
+import { codeAt } from "../code-at";
 import { CARD_MASK, type Finder } from "../masks";
-import { asciiTable, isIn, runEnd } from "./runs";
+import { asciiTable, isIn, isMember, runEnd } from "./runs";
 
 const MIN_DIGITS = 13;
 const MAX_DIGITS = 19;
@@ -29,39 +30,54 @@ const lengthsByPrefix = once(() => {
   return table.fill(0, 0, 2_000);
 });
 
-const lengthsAt = (text: string, start: number): number => lengthsByPrefix()[Number(text.slice(start, start + 4))]!;
+function lengthsAt(text: string, start: number): number {
+  let prefix = 0;
+  for (let at = start; at < start + 4; at++) prefix = prefix * 10 + codeAt(text, at) - 0x30;
+  return lengthsByPrefix()[prefix]!;
+}
+
+/** Where the next group of digits starts, or -1. */
+function nextGroup(text: string, end: number): number {
+  if (isIn(DIGITS, text, end + 1) && (text[end] === " " || text[end] === "-")) return end + 1;
+  SEPARATORS.lastIndex = end;
+  return SEPARATORS.test(text) ? SEPARATORS.lastIndex : -1;
+}
 
 /** The end of the longest card number that starts with these digits, or -1. An expiry date may follow the number. */
 function endOfCard(text: string, start: number, firstEnd: number): number {
   const lengths = lengthsAt(text, start);
-  let [digits, end, found] = [text.slice(start, firstEnd), firstEnd, -1];
+  if (lengths === 0) return -1;
+  let digits = text.slice(start, firstEnd);
+  let end = firstEnd;
+  let found = -1;
   // A card is written in one piece, or in groups of four to six digits with a last group that may be shorter.
-  for (let size = digits.length; lengths !== 0 && digits.length <= MAX_DIGITS;) {
+  for (let size = digits.length; digits.length <= MAX_DIGITS;) {
     if ((lengths >> digits.length) & 1 && !isIn(LETTERS, text, end) && passesLuhn(digits)) found = end;
-    SEPARATORS.lastIndex = end;
-    if (size < 4 || size > 6 || !SEPARATORS.test(text)) break;
-    end = runEnd(DIGITS, text, SEPARATORS.lastIndex);
-    size = end - SEPARATORS.lastIndex;
+    const group = size < 4 || size > 6 ? -1 : nextGroup(text, end);
+    if (group < 0) break;
+    end = runEnd(DIGITS, text, group);
+    size = end - group;
     if (size > 7) break;
-    digits += text.slice(end - size, end);
+    digits += text.slice(group, end);
   }
   return found;
 }
 
 /** True for digits inside a hash or an id, or after a decimal point. A card may follow `%20`, or `%B` on a stripe. */
 function continuesWord(text: string, start: number): boolean {
+  if (start === 0) return false;
   if (isIn(LETTERS, text, start - 1)) return text[start - 2] !== "%" && text[start - 3] !== "%";
   return text[start - 1] === "." && isIn(DIGITS, text, start - 2);
 }
 
 export const findCards: Finder = (text, edits) => {
   // A card starts with four digits, so the search can look at every fourth character.
-  for (let at = 3; at + MIN_DIGITS - 4 < text.length; at += 4) {
-    if (!isIn(DIGITS, text, at)) continue;
+  for (let at = 3, last = text.length - (MIN_DIGITS - 3); at <= last; at += 4) {
+    if (!isMember(DIGITS, codeAt(text, at))) continue;
     let start = at;
     while (isIn(DIGITS, text, start - 1)) start--;
     at = runEnd(DIGITS, text, at);
-    if (text[start - 1] === "%") start += 2;
+    if (start > 0 && text[start - 1] === "%") start += 2;
     const size = at - start;
     if (size < 4 || (size > 6 && size < MIN_DIGITS) || size > MAX_DIGITS || continuesWord(text, start)) continue;
     const end = endOfCard(text, start, at);

@@ -3,15 +3,17 @@ import { isMask, SECRET_MASK, type Finder } from "../masks";
 import { isSecretValue } from "../secret-names";
 
 const HOST = String.raw`[\w-]{1,63}[.:][\w.:-]{1,128}[/?,;]`;
-/** In `host:8080/a@b` the digits are a port. A password may hold `@` and `/`, because many are not escaped. */
-const PASSWORD = String.raw`[^\s/:"<>[]{0,256}:(?!\d{1,5}[/?#,])((?:(?!:\/\/)[^\s"<>@]){1,2048}(?:@(?!${HOST})[^\s"<>@]{0,64}){0,8})@`;
-const WEBHOOK = String.raw`(?:hooks\.slack\.com\/(?:services|workflows|triggers)|discord(?:app)?\.com\/api\/webhooks)\/([\w/-]{20,256})`;
-const IN_URL = new RegExp(String.raw`:\/\/(?:${PASSWORD}|${WEBHOOK})`, "g");
+/** A password may hold `@` and `/`, because many are not escaped. */
+const PASSWORD = String.raw`(?:(?!:\/\/)[^\s"<>@]){1,2048}(?:@(?!${HOST})[^\s"<>@]{0,64}){0,8}`;
+/** In `host:8080/a@b` the digits are a port. */
+const USER = String.raw`[^\s/:"<>[]{0,256}:(?!\d{1,5}[/?#,])`;
+const WEBHOOK = String.raw`hooks\.slack\.com\/(?:services|workflows|triggers)|discord(?:app)?\.com\/api\/webhooks`;
+const IN_URL = new RegExp(String.raw`:\/\/(?:${USER}(${PASSWORD})@|(?:${WEBHOOK})\/([\w/-]{20,256}))`, "g");
 /** The connection strings of Go's MySQL driver and of Oracle's JDBC driver. */
 const IN_DSN = /@(?:(?=tcp\(|unix\()(?<=\w:([^\s:]{1,128})@)|(?<=:thin:\w{1,64}\/([^\s@]{1,128})@))/g;
 
 export const findUrlPasswords: Finder = (text, edits) => {
-  if (text.length < 8) return;
+  if (!text.includes(":")) return;
   const hasAt = text.includes("@");
   if (!hasAt && !text.includes("hooks")) return;
   for (const search of hasAt ? [IN_URL, IN_DSN] : [IN_URL]) {
@@ -34,7 +36,6 @@ function isCredential(value: string, isBasic: boolean): boolean {
 }
 
 export const findAuthorizations: Finder = (text, edits) => {
-  if (text.length < 12) return;
   AFTER_SCHEME.lastIndex = 0;
   for (let found; (found = AFTER_SCHEME.exec(text));) {
     const start = AFTER_SCHEME.lastIndex - found[2]!.length;

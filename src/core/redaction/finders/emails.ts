@@ -11,7 +11,9 @@ const LOCAL = String.raw`${WORD}[${LETTERS}\d_.%+'-]*|[${UNSPACED}]{1,16}|"[\w .
 const ESCAPED_LOCAL = String.raw`(?<!%|%[\dA-Fa-f])(?:[\w.+-]|%2[Bb]){1,64}`;
 const LABEL = String.raw`[${LETTERS}${UNSPACED}\d_-]{1,63}`;
 /** Not `react@18.2.0-rc.next`, and not `logo@2x.png`. */
-const DOMAIN = String.raw`(?!\d+\.\d+\.\d|[\d.]{1,4}x\.(?:png|jpe?g|gif|webp|svg|avif))(?:${LABEL}\.){1,10}(?:xn--[a-z\d-]{1,59}|[${LETTERS}]{2,24}|[${UNSPACED}]{2,4})|\[[\d.]{7,15}\]`;
+const NO_DOMAIN = String.raw`\d+\.\d+\.\d|[\d.]{1,4}x\.(?:png|jpe?g|gif|webp|svg|avif)`;
+const TOP_LEVEL = String.raw`xn--[a-z\d-]{1,59}|[${LETTERS}]{2,24}|[${UNSPACED}]{2,4}`;
+const DOMAIN = String.raw`(?!${NO_DOMAIN})(?:${LABEL}\.){1,10}(?:${TOP_LEVEL})|\[[\d.]{7,15}\]`;
 
 const ADDRESS = new RegExp(`@(?=(${DOMAIN}))(?<=(${LOCAL})@)`, "y");
 const ESCAPED_ADDRESS = new RegExp(`%40(?=(${DOMAIN}))(?<=(${ESCAPED_LOCAL})%40)`, "y");
@@ -24,7 +26,8 @@ function finderOf(sign: string, address: RegExp): Finder {
       if (!found) continue;
       const end = at + sign.length + found[1]!.length;
       // `git@github.com:acme/site` is a repository.
-      if (found[2] !== "git") edits.push({ start: at - found[2]!.length, end, mask: EMAIL_MASK });
+      if (found[2] !== "git" || !/[:/]/.test(text[end] ?? ""))
+        edits.push({ start: at - found[2]!.length, end, mask: EMAIL_MASK });
     }
   };
 }
@@ -32,7 +35,6 @@ function finderOf(sign: string, address: RegExp): Finder {
 const [findPlain, findEscaped] = [finderOf("@", ADDRESS), finderOf("%40", ESCAPED_ADDRESS)];
 
 export const findEmails: Finder = (text, edits) => {
-  if (text.length < 6) return;
   findPlain(text, edits);
   findEscaped(text, edits);
 };

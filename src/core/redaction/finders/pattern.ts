@@ -5,6 +5,7 @@
 // instructions can still lead to a match. A forward pass then takes the preferred branch among those, and never fails.
 import type { RE2JS } from "re2js";
 import { getOrInsert } from "../../../util/caches";
+import { codeAt } from "../code-at";
 import { MASK, type Edit } from "../masks";
 
 /** An instruction of re2js. That library's version is pinned, and a property test compares the two searches. */
@@ -154,7 +155,7 @@ export class PatternSearch {
     const canStart = this.#canStart;
     let hasStart = 0;
     while (at > limit) {
-      let rune = text.charCodeAt(at - 1);
+      let rune = codeAt(text, at - 1);
       if (rune >= 0xdc00 && at > 1 && text.codePointAt(at - 2)! > 0xffff) rune = text.codePointAt(at - 2)!;
       let before = rune < 128 ? ascii[id * 128 + rune]! : (this.#others.get(rune * 4_096 + id) ?? 0);
       if (before === 0) {
@@ -213,7 +214,7 @@ export class PatternSearch {
         if (at === known) continue;
         [start, pc] = [at, this.#start];
       }
-      const before = at === 0 ? EDGE : kindOf(text.charCodeAt(at - 1));
+      const before = at === 0 ? EDGE : kindOf(codeAt(text, at - 1));
       const key = (pc * 4_096 + ids[at]!) * 4 + before;
       let next = this.#steps.get(key);
       if (next === undefined) {

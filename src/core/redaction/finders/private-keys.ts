@@ -28,7 +28,7 @@ function startOfBody(text: string, from: number, limit: number): number {
 }
 
 export const findPrivateKeys: Finder = (text, edits) => {
-  if (text.length < 20 || !text.includes("PRIVATE KEY")) return;
+  if (!text.includes("PRIVATE KEY")) return;
   const markers = [...text.matchAll(MARKER)];
   let end = 0;
   for (let index = 0; index < markers.length; index++) {

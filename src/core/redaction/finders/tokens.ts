@@ -15,7 +15,9 @@ const FORMATS: Readonly<Record<string, string>> = {
   aws: `(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?!${ALNUM})`,
   github: `gh[pousr]_${least(16, ALNUM)}|github_pat_${least(20, "\\w")}`,
   gitlab: `gl(?:pat|dt|rt|rtr|cbt|ptt|ft|imt|agent|oas|soat|ffct|wt)-${least(16, URL_SAFE)}(?:\\.\\w\\w\\.\\w+)?`,
-  openAiAndAnthropic: `sk-(?:(?:ant|proj|svcacct|admin)-${least(12, URL_SAFE)}|(?:[a-z\\d]{1,8}-){0,2}${RANDOM}${ALNUM}{20}${URL_SAFE}*)`,
+  anthropic: `sk-ant-${least(12, URL_SAFE)}`,
+  openAi: `sk-(?:proj|svcacct|admin)-${least(12, URL_SAFE)}`,
+  otherModelApis: `sk-(?:[a-z\\d]{1,8}-){0,2}${RANDOM}${least(20, ALNUM)}${URL_SAFE}*`,
   slack: `(?:xoxe\\.)?(?:xox[a-z]|xapp)-\\d${least(9, URL_SAFE)}`,
   stripe: `[sr]k_(?:live|test|prod)_${least(10, ALNUM)}|whsec_${least(20, "[A-Za-z0-9+/=]")}`,
   google: `AIza${least(30, URL_SAFE)}|ya29\\.${least(20, "[\\w.-]")}|GOCSPX-${least(20, URL_SAFE)}`,
@@ -44,17 +46,24 @@ const FORMATS: Readonly<Record<string, string>> = {
 /** A token may follow a percent escape, as in `%20`, or a terminal's colour code. */
 const TOKEN = new RegExp(`(?<=^|[^A-Za-z0-9]|%[\\dA-F]{2}|[[;]\\d\\d?m)(?:${Object.values(FORMATS).join("|")})`, "y");
 /** Matches the start of every format, and is much faster to search for. */
-const START =
-  /A[KSBC][IC]|gh[pousr]_|github_|gl[a-z]{2,5}[-_]|[sr]k[-_]|xox|xapp|whsec|AIz|ya29|GOC|npm_|pypi-|hf_|gsk_|xai-|SG\.|SK|shp|do[opr]_|dckr|lin_|ntn_|ATA|hv[sbr]\.|dapi|sbp?_|AGE|eyJ/g;
+const START = new RegExp(
+  String.raw`A[KSBC][IC]|gh[pousr]_|github_|gl[a-z]{2,5}[-_]|[sr]k[-_]|xox|xapp|whsec|AIz|ya29|GOC|npm_|pypi-|hf_|` +
+    String.raw`gsk_|xai-|SG\.|SK|shp|do[opr]_|dckr|lin_|ntn_|ATA|hv[sbr]\.|dapi|sbp?_|AGE|eyJ`,
+  "g",
+);
 
 /** Every token starts in a run of these characters that has at least this length. */
 const CHARACTERS = asciiTable(/[\w.-]/);
 const MIN_LENGTH = 15;
+/** Most such runs are UUIDs and hashes, which hold no token. */
+const HEX = asciiTable(/[\da-f-]/);
 
 export const findTokens: Finder = (text, edits) => {
   let at = 0;
   for (let start; (start = runStart(CHARACTERS, MIN_LENGTH, text, at)) >= 0;) {
-    at = runEnd(CHARACTERS, text, start + MIN_LENGTH);
+    const hexEnd = runEnd(HEX, text, start);
+    at = runEnd(CHARACTERS, text, Math.max(hexEnd, start + MIN_LENGTH));
+    if (at === hexEnd) continue;
     const run = text.slice(start, at);
     START.lastIndex = 0;
     for (let found; (found = START.exec(run));) {
@@ -62,7 +71,9 @@ export const findTokens: Finder = (text, edits) => {
       if (TOKEN.test(text)) {
         edits.push({ start: start + found.index, end: TOKEN.lastIndex, mask: SECRET_MASK });
         START.lastIndex = TOKEN.lastIndex - start;
-        at = Math.max(at, TOKEN.lastIndex);
+        if (TOKEN.lastIndex < at) continue;
+        at = TOKEN.lastIndex;
+        break;
       } else START.lastIndex = found.index + 1;
     }
   }
