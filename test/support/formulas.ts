@@ -9,7 +9,7 @@ import { term } from "../../src/tooling/prove/strings/terms";
 import { constant, textIs } from "../../src/tooling/prove/values/json";
 import { every, has } from "../../src/tooling/prove/values/lists";
 
-function isValue(json: any, type: string, value: any) {
+export function isValue(json: any, type: string, value: any) {
   if (type === "string") return textIs(json.text(), value);
   if (type === "number") return sameNumber(json.number(), number(value));
   if (type === "boolean") return not(xor(json.bool(), bool(value)));

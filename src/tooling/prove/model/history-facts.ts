@@ -61,12 +61,7 @@ export function readHistoryFact(fact: Fact, reader: CallReader): SymbolicFactVal
   const { draft, target } = reader;
   const definition = fact.history!;
   const { kind, calls, same, per } = definition;
-  const { calledTools, result } = target.call!;
-  const cell = draft.inputs.history.cellOf(
-    definition,
-    draft.snapshot,
-    onlyIf(calledTools.is("array"), calledTools.items),
-  );
+  const cell = draft.inputs.history.cellOf(definition, draft.snapshot);
   const isUnknown = or(
     cell.isUnknown,
     ...[...same, ...toArray(per)].map((input) => reader.read(input).isUnreadable),
@@ -77,7 +72,7 @@ export function readHistoryFact(fact: Fact, reader: CallReader): SymbolicFactVal
     return { value, isUnreadable: or(isUnknown, not(isSet(value))) };
   }
   // By the time of its result, the cell already counts the call.
-  const includesCall = result
+  const includesCall = target.call!.result
     ? FALSE
     : select(target.tool!.origin.key, (key) => any(calls.map((pattern) => glob(key, term(pattern)))));
   const own = includesCall === FALSE ? { amount: ZERO, isUnknown: FALSE } : amountOf(definition, reader);

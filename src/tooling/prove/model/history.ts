@@ -3,6 +3,7 @@
 // The prover does not follow a conversation call by call. It takes any history, except those that contradict the
 // definitions of the facts.
 import once from "lodash/once";
+import { CALLED_TOOLS_ROOT } from "../../../core/policy/fact-declaration";
 import { isTotal } from "../../../core/policy/history-facts";
 import { labelNames } from "../../../core/policy/label-roles";
 import { pathsOf, type Fact, type HistoryDefinition, type Policy } from "../../../core/policy/model";
@@ -17,7 +18,7 @@ import { glob } from "../strings/relations";
 import { term } from "../strings/terms";
 import { ofList, type SymbolicJson } from "../values/json";
 import { symbolicDocument, type JsonVariable, type JsonVariableOptions } from "../values/json-variable";
-import { ListVariable, type SymbolicList } from "../values/lists";
+import { joined, ListVariable, onlyIf } from "../values/lists";
 import { fitsEnum } from "./read-path";
 
 /** The stored value that one history fact reads. */
@@ -80,6 +81,7 @@ export class SymbolicHistory {
 
   constructor(
     policies: readonly Policy[],
+    private readonly step: SymbolicJson,
     private readonly options: JsonVariableOptions,
   ) {
     this.calledTools = symbolicDocument({ properties: { calledTools: STRINGS } }, options);
@@ -108,12 +110,8 @@ export class SymbolicHistory {
     return this.#cells.get(definition.id + historyInputsKey(definition, snapshot));
   }
 
-  /**
-   * Facts share a cell if their definitions are equal, whatever their names, and in either policy of a diff.
-   *
-   * @param calledTools The tools that have run, which the cell must agree with.
-   */
-  cellOf(definition: HistoryDefinition, snapshot: PolicySnapshot, calledTools: SymbolicList): SymbolicCell {
+  /** Facts share a cell if their definitions are equal, whatever their names, and in either policy of a diff. */
+  cellOf(definition: HistoryDefinition, snapshot: PolicySnapshot): SymbolicCell {
     const inputsKey = historyInputsKey(definition, snapshot);
     return getOrInsert(this.#cells, definition.id + inputsKey, () => {
       const { kind, value: input } = definition;
@@ -127,15 +125,17 @@ export class SymbolicHistory {
       };
       const others = [...this.#cells.values()];
       this.axioms.push(
-        ...this.#constraintsOn(cell, calledTools),
+        ...this.#constraintsOn(cell),
         ...others.flatMap((other) => [...relation(cell, other), ...relation(other, cell)]),
       );
       return cell;
     });
   }
 
-  #constraintsOn(cell: SymbolicCell, calledTools: SymbolicList): Bool[] {
+  #constraintsOn(cell: SymbolicCell): Bool[] {
     const { kind, calls, value: input, same, per, withinMs } = cell.definition;
+    const lists = [this.step, this.calledTools].map((each) => each.at(term(CALLED_TOOLS_ROOT)));
+    const calledTools = joined(...lists.map((list) => onlyIf(list.is("array"), list.items)));
     const hasRun = calledTools((key) => any(calls.map((pattern) => glob(key, term(pattern)))));
     if (!isTotal(cell.definition)) {
       const hasResult = storedValue(cell).is(input!.type === "string[]" ? "array" : input!.type);

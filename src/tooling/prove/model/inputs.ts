@@ -139,7 +139,7 @@ export class SymbolicInputs {
     this.step = symbolicDocument(overlay(STEP_SCHEMA, { properties: { mcp } }) as JsonObject, this.jsonOptions);
     this.scopes = new SymbolicScopes(this.step);
     this.arguments = symbolicDocument({}, this.jsonOptions);
-    this.history = new SymbolicHistory(policies, this.jsonOptions);
+    this.history = new SymbolicHistory(policies, this.step, this.jsonOptions);
     this.result = symbolicDocument(RESULT, this.jsonOptions);
     const ranks = Array.from({ length: 1 + refinedFacts.size * policies.length }, (_, rank) => rank);
     const ofTools = { ...this.jsonOptions, keepsNull: true };
