@@ -86,13 +86,14 @@ export async function redaction() {
 
   let worst = { ratio: 0 };
   for (const unit of HOSTILE) {
-    const jobs = [1_600_000, 400_000].map((length) => {
+    const jobs = [1_600_000, 100_000].map((length) => {
       const result = text(unit.repeat(length / unit.length));
       return () => redactResult(result, new Redactor([KINDS, { pattern: "a*b|a" }]));
     });
     const times = await sideBySide(jobs, { rounds: 3, warmUp: 1 });
     if (times[0] / times[1] > worst.ratio) worst = { ratio: times[0] / times[1], times };
   }
-  const work = `Redacting 1.6 MB of hostile text, against 400 kB: the worst of ${HOSTILE.length} texts`;
-  report(work, worst.times.map(ms).join(" / "), worst.ratio, { most: 8 });
+  const work = `Redacting 1.6 MB of hostile text, against 100 kB: the worst of ${HOSTILE.length} texts`;
+  // Linear time gives 16, and quadratic time 256. Garbage collection makes a large text cost more for each byte.
+  report(work, worst.times.map(ms).join(" / "), worst.ratio, { most: 64 });
 }
