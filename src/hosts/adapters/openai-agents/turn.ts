@@ -181,6 +181,7 @@ export class Turn implements ModelWatcher {
       tools: await Promise.all(plannedTools(natives).map((tool) => describe(tool, surroundings))),
       earlierCalls: run.input && earlierCallsIn(run.input, natives),
       isGuarded: (name) => mayEndRun(this.agent, name),
+      isUnwatched: typeof this.agent.model !== "object",
       userApproves: policy.userApproves,
     });
     run.onPlan(plan);

@@ -53,7 +53,7 @@ export class AdapterPlan<Native> extends AdapterCalls<Native> {
 
     const isActive = activeFilter(plan, tools, request.isActive);
     const listed = shownTools(plan, tools).filter(({ entry }) => isActive(entry));
-    const ungated = new UngatedTools(session, plan, tools);
+    const ungated = new UngatedTools(session, plan, tools, request.isUnwatched ?? false);
     const limited = await ungated.limited(
       listed.flatMap(({ frameworkTool }) => (frameworkTool?.hostedAs === undefined ? [] : frameworkTool)),
     );

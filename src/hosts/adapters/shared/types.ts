@@ -55,6 +55,8 @@ export interface AdapterRequest<Native> extends AdapterOptions {
   readonly tools: readonly FrameworkTool<Native>[];
   /** Undefined if the messages are not known yet, as when an agent is set up. */
   readonly earlierCalls?: readonly EarlierCall[];
+  /** True if the adapter cannot read the responses, and so cannot count the calls that the provider runs. */
+  readonly isUnwatched?: boolean;
   /** False hides a session tool, and refuses its calls. */
   readonly isActive?: (name: string) => boolean;
   /** True if the framework guards a session tool. Only the model can then call it, and only by this name. */

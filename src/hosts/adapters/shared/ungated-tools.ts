@@ -22,11 +22,11 @@ const TOOLS_PER_PLAN = 50;
 
 /**
  * The keys of the plan's tools to which the policy allows every call, unchanged, and of whose calls it needs no more
- * than the number. A response shows that much.
+ * than the number. A response shows that much, if the adapter can read it.
  */
-function unlimitedKeys({ result: { tools, calls } }: Plan, policy: Policy): Set<string> {
+function unlimitedKeys({ result: { tools, calls } }: Plan, policy: Policy, isUnwatched: boolean): Set<string> {
   const needingMore = [...policy.facts.values()].flatMap(({ history }) =>
-    history && (history.kind !== "count" || history.same.length > 0) ? history.calls : [],
+    history && (isUnwatched || history.kind !== "count" || history.same.length > 0) ? history.calls : [],
   );
   const isOnlyCounted = (index: number, key: string): boolean => {
     const { isJudged, paths } = calls.constraints(index, "model");
@@ -61,6 +61,7 @@ export class UngatedTools {
     private readonly session: Session,
     private readonly plan: Plan,
     private readonly tools: FrameworkTools<unknown>,
+    private readonly isUnwatched: boolean,
   ) {}
 
   /** The framework's ungated tools that must be left out. */
@@ -139,7 +140,7 @@ export class UngatedTools {
   }
 
   readonly #unlimitedKeys = (plan: Plan): Set<string> =>
-    unlimitedKeys(plan, this.session.options.planner.snapshot.policy);
+    unlimitedKeys(plan, this.session.options.planner.snapshot.policy, this.isUnwatched);
 
   noteUnwatched(names: readonly string[] | undefined, server: string | undefined): void {
     const { readsHistory, namesInRules } = this.plan.result;

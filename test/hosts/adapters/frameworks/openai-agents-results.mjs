@@ -16,7 +16,7 @@ import {
 } from "@openai/agents";
 import { withPolicy } from "specplan/openai-agents";
 import { z } from "zod";
-import { call, finish, modelOf, plain, repliesIn, runWith } from "./openai-agents-support.mjs";
+import { call, finish, modelOf, plain, repliesIn, runNamed, runWith } from "./openai-agents-support.mjs";
 import {
   ANN,
   assertNoLeak,
@@ -207,6 +207,13 @@ test("a hosted call counts towards a rate limit, and puts no label in doubt", as
   ]);
   await runWith(session, { model, tools: [codeInterpreterTool(), send, plain("read")] });
   assert.deepEqual([model.shown.length, ran], [3, ["a", "b"]]);
+});
+
+test("a hosted tool is left out if a fact counts it, and the adapter cannot see its calls", async () => {
+  const { session, ran } = await sessionUnder(RATE_LIMIT);
+  const model = modelOf(sending("a"));
+  await runNamed(session, { model, tools: [codeInterpreterTool(), send] });
+  assert.deepEqual([model.shown, ran], [["send"], ["a"]]);
 });
 
 test("a hosted tool is left out if a result rule could fire for it", async () => {
