@@ -59,7 +59,7 @@ export class EarlyApprovals {
     });
   }
 
-  /** Runs a call's admission. A call that was about to start is then in the history, or refused, and counts only once. */
+  /** Runs a call's admission. A call that was about to start is then booked or refused, and counts only once. */
   admit<T>(callId: string, admission: () => Promise<T>): Promise<T> {
     if (!this.#starting.has(callId)) return admission();
     return this.#judging.run(() => admission().finally(() => this.#starting.delete(callId)));

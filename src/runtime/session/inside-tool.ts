@@ -1,4 +1,4 @@
-// Tells whether code runs inside a tool call. An agent that starts there has its prompt from a model, not from the user.
+// Tells whether code runs inside a tool call. An agent that starts there has its prompt from a model.
 import { AsyncLocalStorage } from "node:async_hooks";
 
 const storage = new AsyncLocalStorage<true>();

@@ -19,7 +19,7 @@ export interface ExecutionResult {
    * that text. If unset, the script's call rejects.
    */
   readonly scriptValue?: "mcp" | "text" | "json";
-  /** The result as rules read it, if a framework keeps more of the output than `result`, and masks that part itself. */
+  /** The result as rules read it, if an adapter keeps more of the output than `result`, and masks that part. */
   readonly wholeResult?: () => ToolResult;
   /** True if the result is a message of the session, with no data from a tool. Rules and size limits skip it. */
   readonly isOwnText?: boolean;

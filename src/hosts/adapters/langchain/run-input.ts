@@ -35,7 +35,7 @@ export class RunInput {
     await this.#note(session, () => Promise.resolve([messages]));
   }
 
-  /** Call this once the model has answered. LangGraph saves a run's input in the background, and has had time by then. */
+  /** Call this once the model has answered. By then LangGraph has had time to save the run's input. */
   async noteAfterRequest(session: Session, task: GraphTask, messages: readonly unknown[]): Promise<void> {
     if (this.#isNoted || task.isInsideTool) return;
     await this.#note(session, async () => {

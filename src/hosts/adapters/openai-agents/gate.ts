@@ -11,6 +11,6 @@ export interface Gate {
   readonly calls: ModelCalls;
   /** True if the tool serves the paused response of a saved run. */
   readonly isRestored: boolean;
-  /** Takes the user's words from the run's input. A restored run starts its paused calls before any turn has done so. */
+  /** Takes the user's words from the run's input. A restored run starts its paused calls before any turn. */
   readonly noteInput: () => Promise<void>;
 }

@@ -109,7 +109,11 @@ export class LocalToolGate implements LocalGate {
         isUnfinished: output.some(({ outcome }) => outcome.type !== "exit" || outcome.exitCode !== 0),
       });
       if (!change) return result;
-      const masked = { ...result, providerData: change.mask(result.providerData), output: output.map(({ outcome, ...rest }) => ({ ...change.mask(rest), outcome })) };
+      const masked = {
+        ...result,
+        providerData: change.mask(result.providerData),
+        output: output.map(({ outcome, ...rest }) => ({ ...change.mask(rest), outcome })),
+      };
       if (!change.isWithheld && !change.isTruncated) return masked;
       const outcome = output.at(-1)?.outcome ?? { type: "exit", exitCode: null };
       return { ...(!change.isWithheld && masked), output: [{ stdout: change.text, stderr: "", outcome }] };

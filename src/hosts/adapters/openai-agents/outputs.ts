@@ -18,7 +18,7 @@ export const hasMedia = (output: unknown): boolean => toArray(output).some(isMed
 const isText = (item: unknown): item is { text: string } =>
   isObject(item) && item.type === "text" && typeof item.text === "string";
 
-/** The text or JSON that the model gets for a tool's output. Media and bytes are left out, since the SDK renders them. */
+/** The text or JSON that the model gets for a tool's output. The SDK renders media and bytes, which are left out. */
 function resultOf(output: unknown): unknown {
   const items = toArray(output);
   const texts = items.filter(isText).map(({ text }) => text);
@@ -26,7 +26,7 @@ function resultOf(output: unknown): unknown {
   return items.length > 0 && texts.length === items.length ? texts.join("\n") : output;
 }
 
-/** What the session gets for an output. The SDK drops an MCP result's structured content, which the rules still read. */
+/** What the session gets for an output. The rules also read the structured content that the SDK drops. */
 export function outcomeOf(output: unknown): ToolOutcome {
   const items = toArray(output);
   const texts = items.filter(isText).map(({ text }) => ({ type: "text" as const, text }));

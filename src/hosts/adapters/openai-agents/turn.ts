@@ -122,7 +122,7 @@ export class Turn implements ModelWatcher {
     this.#calls.response = () => (state._lastTurnResponse === earlier ? undefined : state._lastTurnResponse);
   }
 
-  /** Takes the user's words from the input of a new or restored run, unless a handoff's filter may have rewritten it. */
+  /** Takes the user's words from the input of a new or restored run, unless a handoff may have rewritten it. */
   async noteInput(): Promise<void> {
     const [run, state] = [this.#run, this.#state ?? stateOf(this.runContext)];
     if (!state || !this.#prepared) return;

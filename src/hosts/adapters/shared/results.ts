@@ -28,7 +28,7 @@ function wholeResultOf({ result, data, extras, isUnfinished }: ToolOutcome): Too
   const structured = toJson(data) ?? resultFactsOf(shown).data ?? others;
   return {
     content,
-    structuredContent: structured as ToolResult["structuredContent"],
+    structuredContent: structured,
     isError: isUnfinished || shown.isError,
   };
 }

@@ -121,7 +121,7 @@ export class UngatedTools {
     });
   }
 
-  /** Undefined if a rule or a fact needs more of the call than its name. The facts that miss the call become unknown. */
+  /** Undefined if a rule or a fact needs more of the call than its name. Such a fact then becomes unknown. */
   async #effectsOf(call: HostedCall): Promise<CallEffects | undefined> {
     const { conversation, unconfirmedTools } = this.session;
     const [key, tools] = [keyOf(call), [{ name: call.name }]];
