@@ -13,6 +13,7 @@ const LAYERS = [
   ["providers"],
   ["core/plan"],
   ["core/engine"],
+  ["core/redaction"],
   ["core/policy"],
   ["core/step"],
   ["core/tools"],

@@ -9,6 +9,7 @@ import { scoped, shadow } from "./operating.mjs";
 import { first, manyRules, newSteps, scale, seenSteps, tenants } from "./planning.mjs";
 import { cold, server, startUp } from "./processes.mjs";
 import { proofs } from "./proofs.mjs";
+import { redaction } from "./redaction.mjs";
 import { reload } from "./reload.mjs";
 import { script, sessionCall, sessionMemory } from "./sessions.mjs";
 import { storeCall, storeScale } from "./stores.mjs";
@@ -26,6 +27,7 @@ const PARTS = {
   storeScale,
   historyCall,
   historyScale,
+  redaction,
   script,
   sessionMemory,
   gateway,

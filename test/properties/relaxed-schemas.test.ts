@@ -2,7 +2,7 @@
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/client/validators/ajv";
 import fc from "fast-check";
 import { Redactor, type Redaction } from "../../src/core/redaction/redactor";
-import { relaxSchema } from "../../src/core/tools/schema/relax";
+import { relaxSchema } from "../../src/core/redaction/relax-schema";
 import { redactResult } from "../../src/runtime/session/redact-result";
 import { RUNS, some } from "./arbitraries";
 import { DRAFTS } from "./schemas";

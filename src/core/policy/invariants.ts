@@ -117,6 +117,6 @@ export function compileInvariants(
       if (isBound(conflict, name, place.layer)) refuse(conflict, name);
     const redeclared = affecting.find(({ verb }) => verb !== "sets");
     const changedBy = redeclared && conflictOf(redeclared);
-    return [{ name, description, never, ...own, judged, history, changedBy, place }];
+    return [{ name, description, never, ...own, judged, changedBy, place }];
   });
 }

@@ -214,8 +214,6 @@ export interface Invariant {
   readonly conditionPlace: SourceLocation;
   /** The condition that is evaluated. It treats what is unknown as a rule that refuses does. */
   readonly judged: Condition;
-  /** All that decides the history facts, the facts with `notFrom` and the labels that the condition reads. */
-  readonly history: Protected;
   /** Set if a later layer has redeclared something that a shipped invariant reads, which changes the claim. */
   readonly changedBy: { readonly what: string; readonly place: SourceLocation } | undefined;
   readonly place: SourceLocation;

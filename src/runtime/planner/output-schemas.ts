@@ -1,9 +1,9 @@
 // What result rules may do to a tool's output, and the output schema that still holds afterwards.
 import type { PlannedTool, PlanResult } from "../../core/engine";
 import type { Redaction } from "../../core/redaction/redactor";
-import { relaxSchema } from "../../core/tools/schema/relax";
 import { getOrInsert, SmallCache } from "../../util/caches";
 import { NONE, type JsonObject } from "../../util/json";
+import { relaxSchemaModule } from "./redaction";
 
 /** Plans share a relaxed schema, because the gateway lists the tools of each new plan, and compiles each new schema. */
 const relaxedSchemas = new WeakMap<JsonObject, SmallCache<JsonObject>>();
@@ -23,5 +23,5 @@ export function outputSchemaAfterRules(tool: PlannedTool, result: PlanResult): J
   if (!schema || !redactions) return undefined;
   if (redactions.length === 0) return schema;
   const cache = getOrInsert(relaxedSchemas, schema, () => new SmallCache());
-  return getOrInsert(cache, JSON.stringify(redactions), () => relaxSchema(schema, redactions));
+  return getOrInsert(cache, JSON.stringify(redactions), () => relaxSchemaModule().relaxSchema(schema, redactions));
 }

@@ -7,13 +7,14 @@ import differenceBy from "lodash/differenceBy";
 import noop from "lodash/noop";
 import type { ResultEvaluation } from "../../core/engine";
 import type { Reason } from "../../core/policy/terms";
-import { Redactor } from "../../core/redaction/redactor";
+import type { Redactor } from "../../core/redaction/redactor";
 import type { Caller } from "../../core/step/types";
 import { textResult } from "../../providers/tool-output";
 import { messageOf, StoreError } from "../../util/errors";
 import { NONE } from "../../util/json";
 import { abbreviate } from "../../util/text";
 import type { Plan } from "../planner/plan";
+import { redactorModule } from "../planner/redaction";
 import type { Conversation } from "../store/conversation";
 import type { Booking } from "../store/formats";
 import type { CallOutput } from "./executor";
@@ -112,7 +113,7 @@ export class Completer {
     const plan = await this.#planFor(call);
     const evaluation = plan.result.calls.results.isNeeded ? await this.#evaluate(output, call, plan) : undefined;
     const { redactions = NONE, reasons: resultRules = NONE } = evaluation ?? {};
-    const redactor = redactions.length > 0 ? new Redactor(redactions) : undefined;
+    const redactor = redactions.length > 0 ? new (redactorModule().Redactor)(redactions) : undefined;
     let completed: CompletedOutput;
     // If the tool did not start, the output says why, and the model must not be told that the tool ran.
     if (evaluation?.withheld && booking) {

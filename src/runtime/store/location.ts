@@ -1,7 +1,7 @@
 // Picks the backend that a location names.
 import { resolve } from "node:path";
 import { SpecplanError } from "../../util/errors";
-import { installGlobalRequire } from "../../util/io/bundling";
+import { lazyModule } from "../../util/io/bundling";
 import type { StoreBackend } from "./backend";
 import { MemoryBackend } from "./backends/memory";
 
@@ -10,19 +10,10 @@ const VALKEY_URL = /^(redis|valkey)s?:\/\//i;
 /** Another URL, or a mistyped one: it has a scheme or a password. A Windows drive has one letter, and is neither. */
 const URL_LIKE = /^[a-z][a-z\d+.-]+:|^[^/\\]*(\/\/)?[^/\\:]*:[^/\\]+@/i;
 
-/** Loads a backend's library only if it is used. `import()` would fail in a program that runs under Jest. */
-function load<Module>(requireModule: () => unknown): Module {
-  const removeGlobalRequire = installGlobalRequire();
-  try {
-    return requireModule() as Module;
-  } finally {
-    removeGlobalRequire();
-  }
-}
-
+// A backend's library is loaded only if it is used.
 /* eslint-disable @typescript-eslint/no-require-imports */
-const folderModule = (): typeof import("./backends/folder") => load(() => require("./backends/folder"));
-const valkeyModule = (): typeof import("./backends/valkey") => load(() => require("./backends/valkey"));
+const folderModule = lazyModule<typeof import("./backends/folder")>(() => require("./backends/folder"));
+const valkeyModule = lazyModule<typeof import("./backends/valkey")>(() => require("./backends/valkey"));
 /* eslint-enable @typescript-eslint/no-require-imports */
 
 /** The backend opens its files or its connection on first use. */

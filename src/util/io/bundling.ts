@@ -14,3 +14,17 @@ export function installGlobalRequire(): () => void {
   Object.assign(globalThis, { require: (name: string) => process.getBuiltinModule(name) });
   return () => void Reflect.deleteProperty(globalThis, "require");
 }
+
+/** Gives a function that loads a module on first use. `import()` would fail in a program that runs under Jest. */
+export function lazyModule<Module>(requireModule: () => unknown): () => Module {
+  let loaded: Module | undefined;
+  return () => {
+    if (loaded) return loaded;
+    const removeGlobalRequire = installGlobalRequire();
+    try {
+      return (loaded = requireModule() as Module);
+    } finally {
+      removeGlobalRequire();
+    }
+  };
+}

@@ -80,8 +80,8 @@ describe.each([
   });
 
   test.each([{ rules: { taint: false } }, { values: { sources: [] } }, { values: { trusted: ["eve"] } }])(
-    "refuses the toggle %j",
-    async (toggles) => expect(await refusals(guard, {}, toggles)).toEqual(REFUSED),
+    "refuses the toggle %j only if it is a lock",
+    async (toggles) => expect(await refusals(guard, {}, toggles)).toEqual("rules" in guard ? REFUSED : []),
   );
 
   test("accepts a restricting label, plain declarations of its inputs, and unrelated toggles", async () => {

@@ -12,7 +12,7 @@ import { FrozenCopier } from "../../step/frozen-copy";
 import { diagnoseAll, formatProblem } from "../documents";
 import { TOGGLES_SCHEMA } from "../file-schemas";
 import { publicNames } from "../internal-names";
-import type { Fact, Policy, Protected } from "../model";
+import type { Lock, Policy } from "../model";
 import { patternProblemIn } from "../patterns";
 import { NAME_LISTS, VALUE_PREFIX } from "../terms";
 import { valueProblem } from "../values";
@@ -21,16 +21,11 @@ import { scopeProblems } from "./scopes";
 
 const validateShape = validator(TOGGLES_SCHEMA);
 
-/** Describes the locked rule or the invariant that keeps toggles from setting this switch, if there is one. */
-function lockOn({ locks, invariants }: Policy, kind: SwitchKind, name: string): string | undefined {
-  const isSwitch = (fact: Fact): boolean =>
-    kind === "features" ? fact.feature === name : fact.name === VALUE_PREFIX + name;
-  const protects = ({ rules, facts }: Protected): boolean =>
-    kind === "rules" ? rules.has(name) : [...facts].some(isSwitch);
-  const lock = locks.find(protects);
-  if (lock) return `the locked rule ${quote(lock.rule.name)} or what it reads`;
-  const invariant = invariants.find(({ history }) => protects(history));
-  return invariant && `what decides the history that the invariant ${quote(invariant.name)} reads`;
+function lockOn(policy: Policy, kind: SwitchKind, name: string): Lock | undefined {
+  if (kind === "rules") return policy.locks.find((lock) => lock.rules.has(name));
+  return policy.locks.find((lock) =>
+    [...lock.facts].some((fact) => (kind === "features" ? fact.feature === name : fact.name === VALUE_PREFIX + name)),
+  );
 }
 
 /** The names that toggles may set. */
@@ -61,7 +56,7 @@ function switchProblem(policy: Policy, kind: SwitchKind, name: string, value: un
       code: "locked",
       path,
       atKey: true,
-      message: `Toggles cannot reach ${lock}.`,
+      message: `Toggles cannot reach the locked rule ${quote(lock.rule.name)} or what it reads.`,
     };
   if (kind !== "values") return undefined;
   const fact = policy.facts.get(VALUE_PREFIX + name)!;

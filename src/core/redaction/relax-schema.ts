@@ -5,10 +5,10 @@
 // a masked value can fit a second branch of a `oneOf`.
 import isNumber from "lodash/isNumber";
 import isString from "lodash/isString";
-import { getOrInsert } from "../../../util/caches";
-import { compact, isArray, isObject, isStringArray, toArray, type JsonObject } from "../../../util/json";
-import { Redactor, type Redaction } from "../../redaction/redactor";
-import { RefResolver } from "./ref-resolver";
+import { getOrInsert } from "../../util/caches";
+import { compact, isArray, isObject, isStringArray, toArray, type JsonObject } from "../../util/json";
+import { Redactor, type Redaction } from "./redactor";
+import { RefResolver } from "../tools/schema/ref-resolver";
 
 /** The keywords that are copied. Each is an annotation, or is about a type that redaction never produces. */
 const KEPT_KEYWORDS: ReadonlySet<string> = new Set([
