@@ -1,10 +1,8 @@
-// Checks the facts that layers declare, and compiles their paths.
-import { deepFreeze, isArray, isObject, NONE, own, toArray, type JsonObject } from "../../util/json";
+// Checks and compiles the facts that layers declare.
+import { deepFreeze, isArray, isObject, NONE, toArray, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
-import { closed } from "../../util/validate";
-import { STEP_SCHEMA } from "../step/schema";
 import { CORE_FACTS } from "./core-facts";
 import {
   ARGUMENTS_ROOT,
@@ -13,13 +11,13 @@ import {
   DEFINITION_ROOT,
   RESULT_ROOT,
   USER,
-  VALUES_ROOT,
   type FactBody,
 } from "./fact-declaration";
+import { compilePaths, refuseJsonPath } from "./fact-paths";
 import { compileHistory, HISTORY_KEYS, type InputFacts } from "./history-facts";
 import { publicNames } from "./internal-names";
 import type { RawDeclaration } from "./merge";
-import { EVERY_ITEM, type Fact, type FactPath, type SourceLocation } from "./model";
+import type { Fact, SourceLocation } from "./model";
 import { READINGS, whereProblem, type Reading } from "./readings";
 import { within, type DiagnosticReport } from "./report";
 import { Level, VALUE_PREFIX, type Value, type ValueType } from "./terms";
@@ -37,18 +35,6 @@ const ROOT_LEVELS = new Map<unknown, Level>([
   [RESULT_ROOT, Level.result],
 ]);
 
-/** The schema that a fact's path must fit: the step, plus the other keys that a path may start with. */
-const ROOTS = {
-  ...STEP_SCHEMA,
-  properties: {
-    ...(STEP_SCHEMA.properties as JsonObject),
-    [DEFINITION_ROOT]: {},
-    [VALUES_ROOT]: {},
-    [ARGUMENTS_ROOT]: {},
-    [CONVERSATION_ROOT]: closed({ labels: {} }),
-    [RESULT_ROOT]: {},
-  },
-};
 const FLAT_NAME = /^[A-Za-z][\w-]*(\.[\w-]+)*$/;
 
 /** True for a fact that has no value while planning, such as an argument, a count of earlier calls or a result. */
@@ -78,11 +64,6 @@ export function meaningOf(name: string, declaration: FactBody): JsonObject {
 /** The name in `{ "fact": NAME }`. */
 export function referencedFact(value: unknown): string | undefined {
   return isObject(value) && typeof value.fact === "string" && Object.keys(value).length === 1 ? value.fact : undefined;
-}
-
-/** `$.a['b']` as `a.b`. */
-export function flatName(jsonPath: string): string {
-  return (jsonPath.match(/[\w-]+/g) ?? []).join(".");
 }
 
 /** The facts of a stack: the core's, and those that layers declare. A fact is compiled when it is first looked up. */
@@ -151,13 +132,7 @@ export class FactTable {
   }
 
   #unknown(name: string, place: SourceLocation, keywords: readonly string[] = NONE): undefined {
-    if (name.startsWith("$")) {
-      return this.report.error(
-        place,
-        "json_path",
-        `JSONPath is not supported. Facts are flat: use ${quote(flatName(name))}.`,
-      );
-    }
+    if (name.startsWith("$")) return refuseJsonPath(name, place, this.report);
     const known = [...Object.keys(CORE_FACTS), ...publicNames(this.written)];
     const samePath = known.find((fact) => toArray(this.written.get(fact)?.body.from).includes(name));
     const suggestion =
@@ -274,7 +249,7 @@ export class FactTable {
     const ofWhere = where && whereProblem(where, read);
     if (ofWhere) this.report.add(within(place, "where"), ofWhere);
 
-    const paths = this.#paths(from, declaration, place);
+    const paths = compilePaths(from, declaration, place, (key, at) => this.find(key, at), this.report);
     const keys = paths.flat().filter((key) => typeof key !== "string");
     const levels = [...paths.map(([root]) => ROOT_LEVELS.get(root) ?? Level.step), ...keys.map(({ level }) => level)];
     const perCall =
@@ -291,52 +266,5 @@ export class FactTable {
     }
     const level = Math.max(Level.step, ...levels) as Level;
     return { level, from: paths, gather: declaration.gather !== undefined, read, where, matches, perCall, feature };
-  }
-
-  #paths(texts: readonly string[], { type, from, gather }: FactBody, place: SourceLocation): FactPath[] {
-    const written = gather ?? from;
-    const ofList = written === undefined ? { ...place, atKey: true } : within(place, gather ? "gather" : "from");
-    const paths = texts.map((text, index) => this.#path(text, isArray(written) ? within(ofList, index) : ofList));
-    if (gather && from)
-      this.report.errorAtKey(within(place, "from"), "invalid_fact", 'Give "from" or "gather", not both.');
-    if (type !== "string[]" && (gather || paths.flat().includes(EVERY_ITEM))) {
-      const cause = gather ? '"gather"' : 'A path with "*"';
-      this.report.error(within(place, "type"), "wrong_type", `${cause} gives a list, so the type must be "string[]".`);
-    }
-    return paths;
-  }
-
-  #path(text: string, place: SourceLocation): FactPath {
-    const invalid = (message: string, suggestion?: string): FactPath => {
-      this.report.error(place, "invalid_fact", message, suggestion);
-      return [];
-    };
-    if (text.startsWith("$")) return this.#unknown(text, place) ?? [];
-    const segments: string[] = text.match(/\{[^{}]*\}|[^.{}]+/g) ?? [];
-    if (segments.join(".") !== text || text.startsWith("{"))
-      return invalid(
-        `${quote(text)} is not a valid path. Write keys with dots between, and a fact as one whole key: a.{tool.server}.b`,
-      );
-    if (segments.some((key) => key !== EVERY_ITEM && key.includes(EVERY_ITEM)))
-      return invalid(`In ${quote(text)}, "*" must be a whole key, as in arguments.edits.*.path.`);
-    if (segments[0] === VALUES_ROOT && segments.includes(EVERY_ITEM))
-      return invalid('A path into "values" must name one value.');
-
-    let schema: unknown = ROOTS;
-    for (const [index, key] of segments.entries()) {
-      if (!isObject(schema) || schema.additionalProperties !== false || key.startsWith("{")) break;
-      const keys = schema.properties as JsonObject;
-      schema = own(keys, key);
-      if (schema) continue;
-      const near = suggest(key, Object.keys(keys));
-      const message = `A step has no ${quote(segments.slice(0, index + 1).join("."))}. Your own facts go under "attributes".`;
-      return invalid(message, near && segments.with(index, near).join("."));
-    }
-    return segments.map((key) => {
-      const fact = key.startsWith("{") ? this.find(key.slice(1, -1), place) : undefined;
-      if (fact && (fact.type !== "string" || fact.origin === "derived"))
-        invalid(`A fact in a path must be a string that no rule sets, and ${quote(fact.name)} is not.`);
-      return fact ?? key;
-    });
   }
 }

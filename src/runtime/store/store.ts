@@ -9,7 +9,7 @@ import { BOOLEAN, closed, STRING, validator } from "../../util/validate";
 import { isLive, unknownApproval } from "./approvals";
 import type { StoreBackend } from "./backend";
 import { MemoryBackend } from "./backends/memory";
-import { Conversation, type ConversationSettings } from "./conversation";
+import { Conversation } from "./conversation";
 import { Database } from "./database";
 import {
   approvalRef,
@@ -23,6 +23,7 @@ import { PAGE_COUNT, pageRef, SHARED_CELLS } from "./history/formats";
 import { pagesIn } from "./history/pages";
 import { calledToolsIn } from "./history/tool-calls";
 import { MAX_TTL_MS } from "./records";
+import type { ConversationSettings } from "./stored-conversation";
 import type { ApprovalDecision, ConversationSummary, StoredApproval, StoreOptions } from "./types";
 
 const DAY_MS = 86_400_000;
