@@ -17,6 +17,10 @@ describe("a value is the user's", () => {
     ["Open https://www.example.com/", "example.com", true],
     ["Open example.com/a", "http://www.example.com/a/", true],
     ["Call +15550100", "+15550100", true],
+    ["React with :-) please", ":-)", true],
+    ["React with :-) please", ":-(", false],
+    ["Ann Day, Bo Lee and Ann Lee", "Ann Lee", true],
+    ["Lee, then Ann Day and Ann Fox", "Ann Lee", false],
     ["Mail joann@example.com", "ann@example.com", false],
     ["Mail jo.ann@example.com", "ann@example.com", false],
     ["Mail jo__ann@example.com", "ann@example.com", false],
@@ -33,6 +37,27 @@ describe("a value is the user's", () => {
     const { session, peek } = await open();
     await session.addUserWords(words);
     expect(await peek({ to })).toBe(isUsers ? "" : to);
+  });
+
+  test("among thousands of values and a long message", async () => {
+    const { session, peek } = await open();
+    const to = Array.from({ length: 5_000 }, (_, index) => `user${index}@example.com`);
+    await session.addUserWords(to.join(", "));
+    expect(await peek({ to: [...to, EVE] })).toBe(EVE);
+  });
+
+  test("or else unknown, if a repetitive message makes the search too long", async () => {
+    const { session, peek } = await open();
+    await session.addUserWords("a ".repeat(100_000));
+    expect([await peek({ to: "a a" }), await peek({ to: `${"a ".repeat(1_000)}, a` })]).toEqual(["", "?"]);
+  });
+
+  test("with a run of combining marks, which is normalised in short pieces", async () => {
+    const { session, peek } = await open();
+    const [above, beside] = ["\u0300", "\u0315"];
+    const [mixed, sorted] = [`a${(beside + above).repeat(40)}`, `a${above.repeat(40)}${beside.repeat(40)}`];
+    await session.addUserWords(`Ask ${mixed} now`);
+    expect([await peek({ to: mixed }), await peek({ to: sorted })]).toEqual(["", sorted]);
   });
 
   test("not if it spans two messages", async () => {
