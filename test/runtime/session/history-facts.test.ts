@@ -52,6 +52,15 @@ describe("counts and sums", () => {
     expect(await peek()).toBe("5");
   });
 
+  test.each([
+    ["STRASSE", "straße"],
+    ["STRAẞE", "strasse"],
+    ["ΟΔΟΣ", "οδοσ"],
+  ])("count %s and %s together", async (first, second) => {
+    const { runs } = await shop(policyOf({ ...COUNT, same: ["id"] }, above(1)));
+    expect([await runs("pay", { id: first }), await runs("pay", { id: second })]).toEqual([true, false]);
+  });
+
   test("compare `same` as trimmed text in any case, and are unknown without a value", async () => {
     const { runs } = await shop(policyOf({ ...COUNT, same: ["id"] }, above(1)));
     const ids = ["A7", " a7 ", 7, "7", "b", undefined, ["c"]];

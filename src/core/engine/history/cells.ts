@@ -28,6 +28,9 @@ export interface HistoryValue {
   readonly isLost?: boolean;
 }
 
+/** Lower case alone keeps some spellings apart, such as `ß` and `SS`, or the two forms of the Greek sigma. */
+const withoutCase = (text: string): string => text.toLowerCase().toUpperCase().toLowerCase();
+
 export const unknownBecause = (note: string): HistoryValue => ({ value: UNKNOWN, note });
 
 export class CallCells {
@@ -45,7 +48,7 @@ export class CallCells {
     // A total errs towards counting two spellings together, and a result towards keeping them apart.
     const ofSame = same
       .map((input) => (this.read(input) as string).trim())
-      .map((text) => (isTotal(definition) ? text.toLowerCase() : text));
+      .map((text) => (isTotal(definition) ? withoutCase(text) : text));
     const key = digest(JSON.stringify([id, ofSame, per && `${this.read(per) as string | number}`]), KEY_LENGTH);
     return { key, kind, tracker: trackerOf(definition), withinMs, isShared: per !== undefined };
   }
