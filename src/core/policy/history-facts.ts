@@ -15,6 +15,7 @@ export const HISTORY_KEYS = ["sum", "same", "per", "within"] as const;
 
 const ID_LENGTH = 16;
 const LONGEST_WINDOW = "366d";
+const ROOTS_OF_PATHS = 'With "calls", each path starts with "result." or "arguments.".';
 
 /** How the definition finds the facts that it reads from each call. */
 export interface InputFacts {
@@ -33,6 +34,11 @@ export const isTotal = ({ kind }: Pick<HistoryDefinition, "kind">): boolean => k
 
 /** All that decides which value an input gives. */
 const inputMeaning = (fact: Fact): unknown[] => [fact.from ? pathsOf(fact) : fact.name, fact.default];
+
+/** True of a key that lacks the root of its path, such as `amount` for `arguments.amount`. */
+const isBareName = (path: string): boolean => /^[\w-]+$/.test(path) && path !== RESULT_ROOT && path !== ARGUMENTS_ROOT;
+
+const didYouMean = (root: string, key: string): string => `Did you mean ${quote(`${root}.${key}`)}?`;
 
 class HistoryCompiler {
   constructor(
@@ -81,6 +87,8 @@ class HistoryCompiler {
     if (sum === undefined) return undefined;
     const place = within(this.place, "sum");
     const declared = this.inputs.declared(sum, place);
+    if (!declared && isBareName(sum))
+      return this.#invalid("sum", `"sum" takes a path or a fact's name. ${didYouMean(ARGUMENTS_ROOT, sum)}`);
     const fact = declared ?? { ...this.inputs.unnamed(sum, { type: "string[]" }, place), type: "number" as const };
     if (fact.type !== "number" || fact.history || fact.level > Level.call)
       this.#invalid("sum", `"sum" adds up a number that is known before a call starts, such as "arguments.amount".`);
@@ -88,19 +96,26 @@ class HistoryCompiler {
   }
 
   /** The fact that is read from each successful call, and stored. */
-  #recordedValue(name: string): Fact {
+  #recordedValue(name: string): Fact | undefined {
     const { type, from, gather, read, where, enum: allowed } = this.body;
+    const key = gather ? "gather" : "from";
+    const bare = toArray(gather ?? from).find(isBareName);
+    if (bare !== undefined) return this.#invalid(key, `${ROOTS_OF_PATHS} ${didYouMean(RESULT_ROOT, bare)}`);
     const body = { type, from, gather, read, where, enum: allowed, default: gather ? undefined : this.body.default };
     const fact = this.inputs.unnamed(name, body, this.place);
     if (fact.from!.some(([root]) => root !== undefined && root !== RESULT_ROOT && root !== ARGUMENTS_ROOT))
-      this.#invalid(gather ? "gather" : "from", 'With "calls", each path starts with "result." or "arguments.".');
+      this.#invalid(key, ROOTS_OF_PATHS);
     return fact;
   }
 
   #same(): Fact[] {
     const { same } = this.body;
     const place = within(this.place, "same");
-    const facts = toArray(same).map((argument, index) => {
+    const facts = toArray(same).flatMap((argument, index) => {
+      if (argument.split(".").includes("*")) {
+        this.#invalid("same", `"same" compares single values, so ${quote(argument)} cannot have a "*".`);
+        return [];
+      }
       const path = argument.startsWith(`${ARGUMENTS_ROOT}.`) ? argument : `${ARGUMENTS_ROOT}.${argument}`;
       return this.inputs.unnamed(path, { type: "string", read: "text" }, isArray(same) ? within(place, index) : place);
     });
