@@ -35,11 +35,6 @@ export const isTotal = ({ kind }: Pick<HistoryDefinition, "kind">): boolean => k
 /** All that decides which value an input gives. */
 const inputMeaning = (fact: Fact): unknown[] => [fact.from ? pathsOf(fact) : fact.name, fact.default];
 
-/** True of a key that lacks the root of its path, such as `amount` for `arguments.amount`. */
-const isBareName = (path: string): boolean => /^[\w-]+$/.test(path) && path !== RESULT_ROOT && path !== ARGUMENTS_ROOT;
-
-const didYouMean = (root: string, key: string): string => `Did you mean ${quote(`${root}.${key}`)}?`;
-
 class HistoryCompiler {
   constructor(
     private readonly body: FactBody,
@@ -72,6 +67,14 @@ class HistoryCompiler {
     return this.report.errorAtKey(within(this.place, key), "invalid_fact", message);
   }
 
+  /** Reports a key that lacks the root of its path, such as `amount`, and gives the path that was probably meant. */
+  #withRoot(key: string, path: string, root: string, message: string): string {
+    if (!/^[\w-]+$/.test(path) || path === RESULT_ROOT || path === ARGUMENTS_ROOT) return path;
+    const meant = `${root}.${path}`;
+    this.#invalid(key, `${message} Did you mean ${quote(meant)}?`);
+    return meant;
+  }
+
   #checkTotal(): void {
     if (this.body.type !== "number") {
       const message = 'A count or a "sum" has the type "number". To read earlier results, add "from" or "gather".';
@@ -87,20 +90,21 @@ class HistoryCompiler {
     if (sum === undefined) return undefined;
     const place = within(this.place, "sum");
     const declared = this.inputs.declared(sum, place);
-    if (!declared && isBareName(sum))
-      return this.#invalid("sum", `"sum" takes a path or a fact's name. ${didYouMean(ARGUMENTS_ROOT, sum)}`);
-    const fact = declared ?? { ...this.inputs.unnamed(sum, { type: "string[]" }, place), type: "number" as const };
+    const path = declared ? sum : this.#withRoot("sum", sum, ARGUMENTS_ROOT, `"sum" takes a path or a fact's name.`);
+    const fact = declared ?? { ...this.inputs.unnamed(path, { type: "string[]" }, place), type: "number" as const };
     if (fact.type !== "number" || fact.history || fact.level > Level.call)
       this.#invalid("sum", `"sum" adds up a number that is known before a call starts, such as "arguments.amount".`);
     return fact;
   }
 
   /** The fact that is read from each successful call, and stored. */
-  #recordedValue(name: string): Fact | undefined {
-    const { type, from, gather, read, where, enum: allowed } = this.body;
-    const key = gather ? "gather" : "from";
-    const bare = toArray(gather ?? from).find(isBareName);
-    if (bare !== undefined) return this.#invalid(key, `${ROOTS_OF_PATHS} ${didYouMean(RESULT_ROOT, bare)}`);
+  #recordedValue(name: string): Fact {
+    const { type, read, where, enum: allowed } = this.body;
+    const key = this.body.gather ? "gather" : "from";
+    const rooted = (path: string): string => this.#withRoot(key, path, RESULT_ROOT, ROOTS_OF_PATHS);
+    const [from, gather] = [this.body.from, this.body.gather].map((paths) =>
+      typeof paths === "string" ? rooted(paths) : paths?.map(rooted),
+    );
     const body = { type, from, gather, read, where, enum: allowed, default: gather ? undefined : this.body.default };
     const fact = this.inputs.unnamed(name, body, this.place);
     if (fact.from!.some(([root]) => root !== undefined && root !== RESULT_ROOT && root !== ARGUMENTS_ROOT))

@@ -14,7 +14,12 @@ const order = object({
 const catalogs = {
   mcp: {
     shop: server(
-      taking("refund", { order_id: NUMBER, amount: NUMBER, note: TEXT, lines: { type: "array", items: object({ price: NUMBER }) } }),
+      taking("refund", {
+        order_id: NUMBER,
+        amount: NUMBER,
+        note: TEXT,
+        lines: { type: "array", items: object({ price: NUMBER }) },
+      }),
       { ...taking("get", { order_id: TEXT }), outputSchema: order },
       { ...taking("raw", {}), outputSchema: { type: "object" } },
       taking("send", { to: TEXT }),
@@ -62,7 +67,11 @@ test.each<[string, object, string?]>([
   ['"f" is string, but "result.total" is a number', latest("‸result.total")],
   ["No tool", fact("string[]", { calls: "shop/get", gather: ["‸result.payees.iban"] }), "result.payees.*.iban"],
   ['do not allow "pendng"', readBy(latest("result.status"), "call", "refund", { f: "‸pendng" }), "pending"],
-  ['has "result.totl"', readBy(fact("number", { from: "‸result.totl" }), "result", "get", { f: 1 }, "withhold"), "result.total"],
+  [
+    'has "result.totl"',
+    readBy(fact("number", { from: "‸result.totl" }), "result", "get", { f: 1 }, "withhold"),
+    "result.total",
+  ],
   ['has the key "ibn"', redact("get", { fields: ["total", "‸ibn"] }), "iban"],
   ["no slashes", redact("get", { pattern: "‸/secret/i" })],
   ["gives the model result.text", withhold("‸It said {{result.text}}.")],
@@ -80,7 +89,9 @@ test.each([
   [{ calls: "‸bank/list", gather: "result.*.iban" }, 'its "calls" match no tool'],
   [{ calls: "shop/get", gather: "‸result.other" }, "none of its paths fits"],
 ])("notFrom names a fact that is always empty: %j", async (payees, why) => {
-  const { diagnostics, places, marks } = await check(strangers(["user", "‸payees"], { payees: { type: "string[]", ...payees } }));
+  const { diagnostics, places, marks } = await check(
+    strangers(["user", "‸payees"], { payees: { type: "string[]", ...payees } }),
+  );
   expect(diagnostics[0].message).toContain(`No value can come from "payees": ${why}`);
   expect(places).toEqual(marks);
 });
@@ -104,6 +115,14 @@ test.each<[string, object]>([
 ])("%s gets no warning", async (_, policy) => {
   expect((await check(policy)).diagnostics).toEqual([]);
 });
+
+test.each([{ sum: "amount" }, { from: "total" }, { gather: ["to"], type: "string[]" }, { same: ["lines.*.id"] }])(
+  "the wrong path in %j gives one error",
+  async (more) => {
+    const { diagnostics } = await check(total(more));
+    expect(diagnostics.filter(({ severity }) => severity === "error")).toHaveLength(1);
+  },
+);
 
 test.each([{ calls: 7 }, { sum: "$.a" }, { same: ["a..b"] }, { per: "tool.key", sum: "f" }, { notFrom: ["nope"] }])(
   "the invalid declaration %j is an error",
