@@ -7,7 +7,7 @@ import { codeAt } from "./code-at";
 const classes: RegExp[] = [];
 let firstBits = 0;
 
-/** Returns the bit that stands for the whole sequence. All clues together may have 31 classes. */
+/** Returns the bit that stands for the whole sequence. All clues together may have 32 classes. */
 function clue(...sequence: RegExp[]): number {
   firstBits |= 1 << classes.length;
   return 1 << (classes.push(...sequence) - 1);
@@ -15,14 +15,18 @@ function clue(...sequence: RegExp[]): number {
 
 export const CLUES = {
   atSign: clue(/@/),
-  escapedAtSign: clue(/%/, /4/),
-  assignment: clue(/[:=>]/),
+  escapedAtSign: clue(/%/),
+  assignment: clue(/[:=>|(]/),
+  /** The header of a table does not end in a full stop. */
+  header: clue(/[^.]/, /\n/),
+  /** The end of `password`, `token`, `secret` or `key`, before a value with no sign. */
+  secretInSentence: clue(/[wock]/i, /[oker]/i, /[rey]/i, /[dnt _]/i),
   jsonOrEscape: clue(/["[\\]/),
   /** The end of `Bearer` or `Basic`. */
   scheme: clue(/a/i, /[rs]/i, /[ei]/i, /[rc]/i, /[ %]/),
   privateKey: clue(/K/, /E/, /Y/),
-  webhook: clue(/o/, /k/, /s/),
-  card: clue(...Array<RegExp>(4).fill(/\d/), ...Array<RegExp>(9).fill(/[\d \x80-]/)),
+  webhook: clue(/k/, /s/),
+  card: clue(...Array<RegExp>(4).fill(/\d/), ...Array<RegExp>(8).fill(/[\d .\x80-]/)),
 } as const;
 
 /** In a longer text some clue is nearly always found, and the finders' own searches are faster. */

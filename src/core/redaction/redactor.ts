@@ -32,7 +32,7 @@ const SEARCHES: Readonly<Record<RedactionKind, readonly Search[]>> = {
     { find: findPrivateKeys, clues: CLUES.privateKey },
     { find: findUrlPasswords, clues: CLUES.atSign | CLUES.webhook },
     { find: findAuthorizations, clues: CLUES.scheme },
-    { find: findSecretAssignments, clues: CLUES.assignment },
+    { find: findSecretAssignments, clues: CLUES.assignment | CLUES.header | CLUES.secretInSentence },
   ],
   email: [{ find: findEmails, clues: CLUES.atSign | CLUES.escapedAtSign }],
   card: [{ find: findCards, clues: CLUES.card }],
@@ -70,7 +70,7 @@ export class Redactor {
     const byKind = Object.entries(SEARCHES).flatMap(([kind, each]) => (kinds.has(kind as RedactionKind) ? each : NONE));
     const [findsSecrets, findsCards] = [kinds.has("secret"), kinds.has("card")];
     const searches = [
-      ...byField.map((find) => ({ find, clues: CLUES.assignment })),
+      ...byField.map((find) => ({ find, clues: CLUES.assignment | CLUES.header })),
       ...byKind,
       ...patterns.map(always),
     ];

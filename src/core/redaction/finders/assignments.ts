@@ -1,8 +1,10 @@
-// Finds the values of named keys in text that is not JSON: `key: value`, `key=value`, `'key': value`, `<key>value<`.
+// Finds the values of named keys in text that is not JSON: `key: value`, `key=value`, `'key': value`, `<key>value<`,
+// and the forms that have more between the key and its value, such as `--key value` and the column of a table.
 import escapeRegExp from "lodash/escapeRegExp";
 import { ANY_MASK, MASK, SECRET_MASK, type Edit, type Finder, type Span } from "../masks";
 import { isSecretValue, LAST_WORDS, PLACEHOLDER, secretNameOf, type SecretName } from "../secret-names";
 import { asciiTable, isIn, runEnd } from "./runs";
+import { findInTable, type CellMask, type MaskUnder } from "./tables";
 import { endOfBareValue, indentedBlock, quotedValue, type Reach } from "./value-extent";
 
 const SPACES = asciiTable(/[ \t]/);
@@ -20,28 +22,61 @@ interface Assignment {
   readonly start: number;
 }
 
-/** Matches one of the keys, and then a separator. */
+/** Matches one of the keys, and then a separator or the end of the word. */
 function searchFor(keys: string): RegExp {
   const closing = String.raw`(?:["'\x60]\]?|\]|\*\*)?`;
-  return new RegExp(String.raw`(${keys})(${closing}[ \t]{0,40})(?::(?:=|\*\*(?= ))?|=>?|>)`, "gi");
+  return new RegExp(String.raw`(${keys})(?!\w)(?:(${closing}[ \t]{0,40})(?::(?:=|\*\*(?= ))?|=>?|>))?`, "gi");
 }
 
 /** The words of a mask are no keys. */
 const isInMask = (text: string, at: number): boolean =>
   text[at - 1] === ":" ? text.endsWith("[redacted:", at) : text[at - 1] === "[" && text.startsWith("redacted", at);
 
-function forEachAssignment(text: string, search: RegExp, edits: Edit[], editOf: EditOf): void {
+/** What may come after a key, up to the sign before its value. */
+const LATER_SIGN = new RegExp(
+  [
+    // `name: key` and then `value: …`, in YAML, XML or code.
+    String.raw`(?<=\b(?:name|key)["']? ?[:=] ?["']?[\w.-]{1,64})["']?,?\s{1,80}["']?value["']? ?[:=]`,
+    // `Key (unit): …`
+    String.raw` [([][\w*$€£ ]{1,24}[)\]]:`,
+    // `<key type="text">…`
+    String.raw`(?<=<[\w:.-]{1,64}) [^<>]{1,300}(?<!\/)>`,
+    // `define("key", "…")`
+    String.raw`(?<=(?:define|set\w{0,20}|put)\( ?["'][\w.-]{1,64})["'],(?= ?["'])`,
+  ].join("|"),
+  "iy",
+);
+const CELL_END = /["*`]{0,2} {0,200}(?:[,;\t|│\r\n]|$)/y;
+
+/** How to find and mask the values of some keys. */
+interface Keys {
+  readonly search: RegExp;
+  readonly editOf: EditOf;
+  readonly maskUnder: MaskUnder;
+  /** Finds a value that follows its key with no sign. */
+  readonly inSentence?: (text: string, keyStart: number, keyEnd: number) => Edit | undefined;
+}
+
+function findValues(text: string, { search, editOf, maskUnder, inSentence }: Keys, edits: Edit[]): void {
   search.lastIndex = 0;
-  for (let found; (found = search.exec(text));) {
+  for (let found, tableEnd = 0; (found = search.exec(text));) {
     const keyStart = found.index;
-    const closing = found[2]!;
+    const closing = found[2] ?? "";
     const keyEnd = keyStart + found[1]!.length;
-    const sign = keyEnd + closing.length;
+    const afterSign = found[2] === undefined ? matchEnd(LATER_SIGN, text, keyEnd) : search.lastIndex;
+    if (afterSign < 0) {
+      const edit = inSentence?.(text, keyStart, keyEnd);
+      if (edit) edits.push(edit);
+      else if (keyStart >= tableEnd && matchEnd(CELL_END, text, keyEnd) >= 0)
+        tableEnd = findInTable(text, keyStart, maskUnder, edits);
+      continue;
+    }
+    const sign = found[2] === undefined ? afterSign - 1 : keyEnd + closing.length;
     // `==` compares, `::` qualifies a name, and `://` is in a URL.
     if (text[sign + 1] === text[sign] || text.startsWith("://", sign)) continue;
     if (isInMask(text, keyStart)) continue;
     const quote = closing[0] === '"' || closing[0] === "'" ? closing[0] : "";
-    const start = runEnd(SPACES, text, search.lastIndex);
+    const start = runEnd(SPACES, text, afterSign);
     const edit = editOf(text, { keyStart, keyEnd, quote, sign, start });
     if (!edit) continue;
     search.lastIndex = Math.max(search.lastIndex, edit.end);
@@ -77,12 +112,17 @@ function closesQuote(text: string, { keyStart, quote, start }: Assignment): bool
   return QUOTE_BEFORE.exec(text)?.[1] === text[start];
 }
 
+const TAG_START = /(?<=<((?:[\w.-]{1,32}:)?))/y;
+
 /** The content of the XML element whose start tag ends at `sign`. */
 function elementValue(text: string, { keyStart, keyEnd, sign }: Assignment): Span | undefined {
-  if (text[keyStart - 1] !== "<" || keyEnd !== sign) return undefined;
+  TAG_START.lastIndex = keyStart;
+  const prefix = TAG_START.exec(text)?.[1];
+  if (prefix === undefined) return undefined;
+  const endTag = `</${prefix}${text.slice(keyStart, keyEnd)}>`;
   const isNested = /^\s*<[^/]/.test(text.slice(sign + 1, sign + 80));
-  const end = text.indexOf(isNested ? `</${text.slice(keyStart, keyEnd)}>` : "<", sign);
-  if (!isNested && !text.startsWith(`</${text.slice(keyStart, keyEnd)}>`, end)) return undefined;
+  const end = text.indexOf(isNested ? endTag : "<", sign);
+  if (!isNested && !text.startsWith(endTag, end)) return undefined;
   return { start: sign + 1, end: end < 0 ? text.length : end };
 }
 
@@ -118,10 +158,12 @@ export function fieldFinder(fields: readonly string[]): Finder {
     const value = valueOf(text, assignment, isTight ? "word" : "line");
     return value && editOf(text, assignment, value, MASK);
   };
-  return (text, edits) => forEachAssignment(text, search, edits, fieldEdit);
+  const heading = new RegExp(String.raw`(?:^|\.)(?:${keys.join("|")})$`, "i");
+  const maskUnder: MaskUnder = (name) => (heading.test(name) ? () => MASK : undefined);
+  const all: Keys = { search, editOf: fieldEdit, maskUnder };
+  return (text, edits) => findValues(text, all, edits);
 }
 
-const SECRET_SEARCH = searchFor(`(?:${LAST_WORDS})\\d{0,2}`);
 const SCHEME = /(?:Bearer|Basic|Token|Bot|Digest|Negotiate|ApiKey) +/iy;
 const CONSTANT = "true|false|True|False|null|None|nil|undefined|[Ss]tring|str|number|boolean";
 /** What source code and schemas put after such a name: a constant, a type, a call, or a variable's member. */
@@ -134,24 +176,34 @@ const CODE = new RegExp(
 /** A password may have brackets, but a key does not. */
 const EXPRESSION = /[A-Za-z_.]{0,60}\((?!\w*['"]\w)/y;
 const SENTENCE = /[A-Z]?[a-z]{1,14}[,.]? [A-Za-z]+[ .,]/y;
+/** What a form or an error message says about a secret. */
+const ADVICE =
+  /(?:must|should|cannot|is|click|please|enter) [a-z]+ [a-z]|(?:expired|invalid|missing|required)\.?\r?(?:\n|$)/iy;
 const FIRST_WORD = /[^\s,;)}\]"'`]{0,81}/y;
 
 /** Judges a value without quotes by its start, so that a value which is left alone has cost little to read. */
 function isBareSecret(text: string, name: SecretName, start: number): boolean {
-  if (matchEnd(CODE, text, start) >= 0) return false;
+  if (matchEnd(CODE, text, start) >= 0 || (text[start - 1] === " " && matchEnd(ADVICE, text, start) >= 0)) return false;
   if (name !== "password" && matchEnd(EXPRESSION, text, start) >= 0) return false;
   if (name === "vague" && matchEnd(SENTENCE, text, start) >= 0) return false;
   const word = text.slice(start, matchEnd(FIRST_WORD, text, start));
   return word === "" ? name !== "vague" : isSecretValue(name, word.replace(/[.:!?]$/, ""));
 }
 
-const secretEdit: EditOf = (text, found) => {
-  const { keyEnd, sign } = found;
-  let { keyStart, start } = found;
+/** The whole name whose last word has been found. */
+function nameAt(text: string, wordStart: number, keyEnd: number): { key: string; name: SecretName | undefined } {
+  let keyStart = wordStart;
   while (keyEnd - keyStart < 64 && isIn(NAME, text, keyStart - 1)) keyStart--;
   const key = text.slice(keyStart, keyEnd);
   // In "API key: …", the name is two words.
-  let name = secretNameOf(/^key$/i.test(key) ? text.slice(Math.max(0, keyStart - 16), keyEnd) : key);
+  return { key, name: secretNameOf(/^key$/i.test(key) ? text.slice(Math.max(0, keyStart - 16), keyEnd) : key) };
+}
+
+const secretEdit: EditOf = (text, found) => {
+  const { keyEnd, sign } = found;
+  const { key, name: given } = nameAt(text, found.keyStart, keyEnd);
+  const keyStart = keyEnd - key.length;
+  let [name, start] = [given, found.start];
   if (!name || (/^(?:OLD)?PWD$/.test(key) && text[start] === "/")) return undefined;
   const isTight = text[sign] === "=" && start === sign + 1;
   const afterScheme = matchEnd(SCHEME, text, start);
@@ -162,7 +214,7 @@ const secretEdit: EditOf = (text, found) => {
   const isBare = text[sign] !== ">" && matchEnd(OPENING_QUOTE, text, start) < 0;
   if (isBare && !isBareSecret(text, name, start)) return undefined;
 
-  const hasSpaces = name === "password" && !isTight && indentOf(text, keyStart) >= 0;
+  const hasSpaces = name === "password" && indentOf(text, keyStart) >= 0;
   const assignment = { keyStart, keyEnd, quote: found.quote, sign, start };
   const value =
     isBare && (name === "header" || /^digest/i.test(text.slice(found.start, start)))
@@ -176,4 +228,36 @@ const secretEdit: EditOf = (text, found) => {
 /** A header's value has spaces and `name="value"` pairs, and may stand inside the quotes of a command. */
 const HEADER_VALUE = /[^\r\n"'`]*(?:(?<==)"[^\r\n"]*"[^\r\n"'`]*){0,32}/y;
 
-export const findSecretAssignments: Finder = (text, edits) => forEachAssignment(text, SECRET_SEARCH, edits, secretEdit);
+/** The next word, if it has a small letter and a digit, and is no path, URL, call or assignment. */
+const MIXED_WORD = new RegExp(
+  String.raw` (?:(?:is|was):? )?["'\x60]?(?![-./~$[(<{]|\w{1,64}(?::\/\/|[(]|=[^\s=]))` +
+    String.raw`(?=[^\s\d]{0,64}\d)(?=[^\sa-z]{0,64}[a-z])([^\s"'\x60]{6,2048}[^\s"'\x60.,;:)])`,
+  "y",
+);
+
+/** In `--password hunter2` and "the password is hunter2", only its look tells the value from a word. */
+function secretInSentence(text: string, keyStart: number, keyEnd: number): Edit | undefined {
+  MIXED_WORD.lastIndex = keyEnd;
+  const value = MIXED_WORD.exec(text)?.[1];
+  if (value === undefined || value.includes("[redacted")) return undefined;
+  const { name } = nameAt(text, keyStart, keyEnd);
+  if (!name || name === "header" || (name !== "password" && value.length < 16)) return undefined;
+  return { start: MIXED_WORD.lastIndex - value.length, end: MIXED_WORD.lastIndex, mask: SECRET_MASK };
+}
+
+function secretUnder(heading: string): CellMask | undefined {
+  const name = secretNameOf(heading);
+  if (!name) return undefined;
+  // A table in a manual gives a name's type or meaning.
+  const describes = (value: string): boolean => matchEnd(CODE, value, 0) >= 0 || /^[A-Z][a-z]* [a-z]+ \w/.test(value);
+  return (value) => (isSecretValue(name, value) && !describes(value) ? SECRET_MASK : undefined);
+}
+
+const SECRETS: Keys = {
+  search: searchFor(LAST_WORDS),
+  editOf: secretEdit,
+  maskUnder: secretUnder,
+  inSentence: secretInSentence,
+};
+
+export const findSecretAssignments: Finder = (text, edits) => findValues(text, SECRETS, edits);

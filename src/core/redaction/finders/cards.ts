@@ -36,8 +36,9 @@ function lengthsAt(text: string, start: number): number {
   return lengthsByPrefix()[prefix]!;
 }
 
-/** Where the next group of digits starts, or -1. */
-function nextGroup(text: string, end: number): number {
+/** Where the next group of digits starts, or -1. Dots do not mix with other separators, as they do in decimals. */
+function nextGroup(text: string, end: number, isDotted: boolean): number {
+  if (isDotted) return text[end] === "." && isIn(DIGITS, text, end + 1) ? end + 1 : -1;
   if (isIn(DIGITS, text, end + 1) && (text[end] === " " || text[end] === "-")) return end + 1;
   SEPARATORS.lastIndex = end;
   return SEPARATORS.test(text) ? SEPARATORS.lastIndex : -1;
@@ -53,7 +54,7 @@ function endOfCard(text: string, start: number, firstEnd: number): number {
   // A card is written in one piece, or in groups of four to six digits with a last group that may be shorter.
   for (let size = digits.length; digits.length <= MAX_DIGITS;) {
     if ((lengths >> digits.length) & 1 && !isIn(LETTERS, text, end) && passesLuhn(digits)) found = end;
-    const group = size < 4 || size > 6 ? -1 : nextGroup(text, end);
+    const group = size < 4 || size > 6 ? -1 : nextGroup(text, end, text[firstEnd] === ".");
     if (group < 0) break;
     end = runEnd(DIGITS, text, group);
     size = end - group;

@@ -1,5 +1,5 @@
 // Finds the credentials in URLs, and those that follow `Bearer` or `Basic`.
-import { isMask, SECRET_MASK, type Finder } from "../masks";
+import { isMask, SECRET_MASK, type Edit, type Finder } from "../masks";
 import { isSecretValue } from "../secret-names";
 
 const HOST = String.raw`[\w-]{1,63}[.:][\w.:-]{1,128}[/?,;]`;
@@ -10,20 +10,25 @@ const USER = String.raw`[^\s/:"<>[]{0,256}:(?!\d{1,5}[/?#,])`;
 const WEBHOOK = String.raw`hooks\.slack\.com\/(?:services|workflows|triggers)|discord(?:app)?\.com\/api\/webhooks`;
 const IN_URL = new RegExp(String.raw`:\/\/(?:${USER}(${PASSWORD})@|(?:${WEBHOOK})\/([\w/-]{20,256}))`, "g");
 /** The connection strings of Go's MySQL driver and of Oracle's JDBC driver. */
-const IN_DSN = /@(?:(?=tcp\(|unix\()(?<=\w:([^\s:]{1,128})@)|(?<=:thin:\w{1,64}\/([^\s@]{1,128})@))/g;
+const IN_DSN = /@(?:(?=tcp\(|unix\()(?<=\w:([^\s:]{1,128})@)|(?<=:thin:\w{1,64}\/([^\s@]{1,128})@))/y;
+
+function addPassword(found: RegExpExecArray, edits: Edit[]): void {
+  const secret = (found[1] ?? found[2])!;
+  const end = found.index + found[0].length - Number(found[0].endsWith("@"));
+  if (!isMask(secret) && isSecretValue("password", secret))
+    edits.push({ start: end - secret.length, end, mask: SECRET_MASK });
+}
 
 export const findUrlPasswords: Finder = (text, edits) => {
   if (!text.includes(":")) return;
   const hasAt = text.includes("@");
   if (!hasAt && !text.includes("hooks")) return;
-  for (const search of hasAt ? [IN_URL, IN_DSN] : [IN_URL]) {
-    search.lastIndex = 0;
-    for (let found; (found = search.exec(text));) {
-      const secret = (found[1] ?? found[2])!;
-      const end = search.lastIndex - Number(found[0].endsWith("@"));
-      if (!isMask(secret) && isSecretValue("password", secret))
-        edits.push({ start: end - secret.length, end, mask: SECRET_MASK });
-    }
+  IN_URL.lastIndex = 0;
+  for (let found; (found = IN_URL.exec(text));) addPassword(found, edits);
+  for (let at = text.indexOf("@"); at >= 0; at = text.indexOf("@", at + 1)) {
+    IN_DSN.lastIndex = at;
+    const found = IN_DSN.exec(text);
+    if (found) addPassword(found, edits);
   }
 };
 

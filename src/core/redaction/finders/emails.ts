@@ -6,7 +6,9 @@ const LETTERS = String.raw`A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u0dff\u1e00-\u1fff`;
 const UNSPACED = String.raw`\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af`;
 
 const WORD = String.raw`[${LETTERS}\d_]`;
-const LOCAL = String.raw`${WORD}[${LETTERS}\d_.%+'-]*|[${UNSPACED}]{1,16}|"[\w .]{1,64}"`;
+/** Markdown may write an underscore as `\_`. */
+const SPACED_LOCAL = String.raw`(?:${WORD}{1,64}\\(?=_)){0,4}${WORD}[${LETTERS}\d_.%+'’-]*`;
+const LOCAL = String.raw`(?:\w[\w.]{0,63})?[${UNSPACED}]{1,16}\d{0,4}|${SPACED_LOCAL}|"[\w .]{1,64}"`;
 /** In a URL's query, an address starts after the last escape of a separator. */
 const ESCAPED_LOCAL = String.raw`(?<!%|%[\dA-Fa-f])(?:[\w.+-]|%2[Bb]){1,64}`;
 const LABEL = String.raw`[${LETTERS}${UNSPACED}\d_-]{1,63}`;

@@ -3,6 +3,7 @@ import type { Span } from "../masks";
 import { asciiTable, isIn, runEnd } from "./runs";
 
 const WORD = asciiTable(/\w/);
+const IN_PASSWORD = asciiTable(/[\w!#$%*+=?@^~-]/);
 const PLAIN = asciiTable(/[\w.@/+%$-]/);
 const INDENT = asciiTable(/[ \t]/);
 
@@ -57,7 +58,8 @@ export function endOfBareValue(text: string, start: number, reach: Reach): numbe
     if (character === undefined || character === "\n" || character === "\r") return at;
     const isSpace = character === " " || character === "\t";
     if (isSpace && reach === "word" && depth === 0) return at;
-    const endsWord = !isIn(WORD, text, at + 1);
+    // A password may hold a bracket or a quote.
+    const endsWord = !isIn(IN_PASSWORD, text, at + 1);
     if ("[{(".includes(character)) depth++;
     else if (depth > 0) depth -= Number("]})".includes(character));
     else if ("]})\"'`".includes(character) && endsWord && at > start) return at;
@@ -66,6 +68,7 @@ export function endOfBareValue(text: string, start: number, reach: Reach): numbe
     else if (isSpace || ",;&|".includes(character)) {
       NEXT_KEY.lastIndex = at;
       if (at > start && NEXT_KEY.test(text)) return at;
+      if (isSpace && text.startsWith("# ", at + 1)) return at;
       if (reach === "word" && ",;".includes(character) && (text[at + 1] ?? " ").trim() === "") return at;
     }
   }
