@@ -165,7 +165,10 @@ export class Admitter {
       if (granted && !coversRules(granted.reasons ?? NONE, verdict.reasons ?? NONE))
         return refused(plan, call, "changed");
 
-      const permitted = { ...permittedCallOf(request, judged), ...(granted && { reasons: NONE }) };
+      const permitted = permittedCallOf(
+        request,
+        granted ? { ...judged, verdict: { ...verdict, reasons: NONE } } : judged,
+      );
       const booked = await conversation.book(permitted, { calledTools, rechecks }, admissionId, resumption);
       if (booked.status === "stale") continue;
       if (booked.status === "alreadyHandled" || booked.status === "changed") return refused(plan, call, booked.status);

@@ -13,6 +13,7 @@ import { textResult } from "../../providers/tool-output";
 import { messageOf, StoreError } from "../../util/errors";
 import { NONE } from "../../util/json";
 import { abbreviate } from "../../util/text";
+import { toJson } from "../../util/to-json";
 import type { Plan } from "../planner/plan";
 import { redactorModule } from "../planner/redaction";
 import type { Conversation } from "../store/conversation";
@@ -71,9 +72,10 @@ function withheld({ result, error, scriptValue }: CallOutput, message: string): 
 }
 
 function redacted(output: CallOutput, given: Redactor): CompletedOutput {
-  // The result may repeat the value of a field that only the rest of the output names.
+  // The result may repeat the value of a field that only the rest of the output names, or a thrown error.
   const whole = output.wholeResult?.();
-  const redactor = whole ? withCopiesIn(whole, given) : given;
+  const ofWhole = whole ? withCopiesIn(whole, given) : given;
+  const redactor = output.error === undefined ? ofWhole : ofWhole.withCopiesFrom(toJson(output.error), NONE);
   const result = redactResult(output.result, redactor);
   const error = output.error === undefined ? undefined : maskedError(output.error, redactor);
   return { ...output, result, wholeResult: undefined, error, redactor, isRedacted: result !== output.result };

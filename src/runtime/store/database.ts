@@ -107,8 +107,9 @@ export class Database {
    * the same record use this, so that they do not keep overtaking each other.
    */
   exclusively<R>(names: readonly string[], job: () => Promise<R>): Promise<R> {
+    if (names.length === 0) return job();
     const [first, ...others] = [...new Set(names)].sort();
-    return first === undefined ? job() : this.#enqueue(`job ${first}`, () => this.exclusively(others, job));
+    return this.#enqueue(`job ${first}`, () => this.exclusively(others, job));
   }
 
   #enqueue<R>(queue: string, job: () => Promise<R>): Promise<R> {

@@ -11,7 +11,7 @@ test("masks every copy of the data", () => {
     content: [
       { ...text(`To ${email}`), annotations: { audience: ["user"], by: email }, _meta: { [email]: 1 }, extra: [email] },
       { type: "resource", resource: { uri: `mailto:${email}`, text: JSON.stringify({ email }) } },
-      { type: "resource", resource: { uri: "file:///a", blob: btoa(`\xe9 ${email}`) } },
+      { type: "resource", resource: { uri: "file:///a", blob: Buffer.from(`é ${email}`).toString("base64") } },
       { type: "resource_link", uri: `crm://people/${email}`, name: email, description: email },
       { type: "image", data: "AAAA", mimeType: "image/png", _meta: { email } },
     ],

@@ -43,9 +43,25 @@ describe.each([
   });
 });
 
+test("a thrown message loses the copy of a field that the error has", async () => {
+  const tools = {
+    own: { execute: () => Promise.reject(Object.assign(new Error("No 123456789."), { ssn: 123456789 })) },
+  };
+  const { session, events } = await open({ rules: [rule("result", {}, "redact", { fields: ["ssn"] })], tools });
+  expect([...said(await session.call({ name: "own" })), events[0].error.message]).toEqual([
+    "No [redacted].",
+    "No [redacted].",
+  ]);
+});
+
 test("a result is redacted before it is cut, and so is a script's output", async () => {
   const toggles = { values: { maxResultBytes: 10 } };
-  const { call, exec } = await open({ rules: [MASKING], toggles, sandbox, step: { model: { tool_mode: "code_mode" } } });
+  const { call, exec } = await open({
+    rules: [MASKING],
+    toggles,
+    sandbox,
+    step: { model: { tool_mode: "code_mode" } },
+  });
   for (const result of [await call("read", { result: text(`ab ${SECRET}`) }), await exec(`text("ab ${SECRET}")`)])
     expect(said(result)).toEqual(["ab [redact", expect.stringContaining("was cut")]);
 });
