@@ -1,4 +1,5 @@
-// What a locked rule or an invariant needs of the history, and the declarations of later layers that would get around it.
+// What a locked rule or an invariant needs of the history, and the declarations of later layers that would get around
+// it.
 import get from "lodash/get";
 import { hasWildcard } from "../../util/glob";
 import { toArray } from "../../util/json";

@@ -18,7 +18,9 @@ class SplitBackend implements StoreBackend {
     return (isShared(key) ? this.shared : this.#own).get(key);
   }
 
-  /** Only one conversation writes here, and its transactions run in order. So a record that is checked stays as it is. */
+  /**
+   * Only one conversation writes here, and its transactions run in order. So a record that is checked stays as it is.
+   */
   async commit(writes: readonly StoreWrite[]): Promise<boolean> {
     const [shared, own] = partition(writes, ({ key }) => isShared(key));
     if (shared.length > 0) {

@@ -1,5 +1,6 @@
 // Applies result rules to what a server says outside a result: progress, log messages and stderr. A rule cannot be
-// evaluated without a result. So every redaction that could fire is applied, and text that could be withheld is dropped.
+// evaluated without a result. So every redaction that could fire is applied, and text that could be withheld is
+// dropped.
 import isString from "lodash/isString";
 import type { PlannedTool, PlanResult } from "../../core/engine";
 import type { Entry } from "../../core/plan/entries";

@@ -11,7 +11,9 @@ import { toJson, toJsonText } from "../../util/to-json";
 const RESULT_KEYS = ["content", "structuredContent", "isError", "_meta"];
 const BLOCK_TYPES: readonly unknown[] = ["text", "image", "audio", "resource_link", "resource"];
 
-/** What a tool returned. `result` is the only copy of the data, so whatever the policy masks there is masked for all. */
+/**
+ * What a tool returned. `result` is the only copy of the data, so whatever the policy masks there is masked for all.
+ */
 export interface ExecutionResult {
   readonly result: ToolResult;
   /**

@@ -40,7 +40,9 @@ export class CallCells {
     private readonly read: (fact: Fact) => Value,
   ) {}
 
-  /** The cell that the call reads and adds to. If an input of `same` or `per` has no value, gives that input instead. */
+  /**
+   * The cell that the call reads and adds to. If an input of `same` or `per` has no value, gives that input instead.
+   */
   addressOf(definition: HistoryDefinition): CellAddress | { readonly missing: Fact } {
     const { id, kind, same, per, withinMs } = definition;
     const missing = [...same, ...toArray(per)].find((input) => this.#lacks(input, input === per));

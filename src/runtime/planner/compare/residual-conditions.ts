@@ -30,7 +30,9 @@ const constant = (holds: boolean): Residual => ({ kind: holds ? "all" : "any", p
 
 const dependsOnCall = ({ perCall, level }: Fact): boolean => perCall === true || level >= Level.call;
 
-/** A fact's value for the tool at `index` or, if that depends on the call, how the fact is read. Names do not matter. */
+/**
+ * A fact's value for the tool at `index` or, if that depends on the call, how the fact is read. Names do not matter.
+ */
 export function sideOf(fact: Fact, plan: Plan, index: number): unknown {
   const inner = (each: Fact): unknown => sideOf(each, plan, index);
   if (!dependsOnCall(fact))
