@@ -1,4 +1,4 @@
-import { createPlanner, createSession } from "../../src";
+import { createPlanner, createSession, prepareCatalog } from "../../src";
 import { openStore, type StoreBackend } from "../../src/runtime/store";
 import { MemoryBackend } from "../../src/runtime/store/backends/memory";
 import { file, write } from "./files";
@@ -35,7 +35,7 @@ export async function shop(policy: object, storeOptions: object = {}) {
   const [ran, events]: any[][] = [[], []];
   const tools = ["pay", "get", "send", "peek"].map((name) => ({ name, inputSchema: { type: "object" } }));
   const servers = {
-    catalogs: { app: { tools } },
+    catalogs: { app: prepareCatalog({ tools }) },
     async call(entry, args) {
       ran.push([entry.rawName, args]);
       if (args.result?.content) return args.result;

@@ -74,7 +74,7 @@ export class CompiledPolicy {
     );
     this.tracked = new TrackedFacts(policy);
     this.initialFacts = initialFactsOf(policy);
-    this.stepKey = new StepKey(this.factsRead, policy);
+    this.stepKey = new StepKey(this.factsRead, policy, !this.tracked.isEmpty);
     this.typos = new TypoFinder(policy, this.factsRead);
     this.wording = wordingFacts(policy);
     const ofCalls = policy.phases.filter(({ scope }) => runsPerCall(scope));

@@ -317,6 +317,29 @@ describe("a history with gaps", () => {
   });
 });
 
+test.each([
+  ["a count", policyOf(COUNT), "?", "0"],
+  [
+    "a label",
+    {
+      rules: [
+        rule("call", { "tool.rawName": "pay" }, "label", { name: "paid" }),
+        denying("peek", { "conversation.labels": { contains: "paid" } }),
+      ],
+    },
+    expect.stringMatching(/not allow/),
+    '"Done."',
+  ],
+])(
+  "%s does not take the calledTools of another conversation from a cached plan",
+  async (_, layer, withCall, without) => {
+    const policy = await shop(layer);
+    const peek = async (calledTools: string[]) =>
+      (await policy.open({ id: String(Math.random()), step: { calledTools } })).peek();
+    for (let turn = 0; turn < 3; turn++) expect([await peek(["app/pay"]), await peek([])]).toEqual([withCall, without]);
+  },
+);
+
 describe("the stored history", () => {
   test("lasts as long as its conversation is used", async () => {
     const { call, runs } = await shop(policyOf({ ...COUNT, same: ["id"] }, above(1)), { idleMs: HOUR });

@@ -1,6 +1,6 @@
 import { digest } from "../../../util/hash";
 import { own, type JsonObject } from "../../../util/json";
-import { DEFINITION_ROOT, VALUES_ROOT } from "../../policy/fact-declaration";
+import { CALLED_TOOLS_ROOT, DEFINITION_ROOT, VALUES_ROOT } from "../../policy/fact-declaration";
 import { EVERY_ITEM, factsReadBy, withInputs, type Fact, type FactPath, type Policy } from "../../policy/model";
 import { Level } from "../../policy/terms";
 import type { ActiveToggles } from "../../policy/toggles";
@@ -48,12 +48,13 @@ export class StepKey {
   readonly #ofStep: readonly Fact[];
   readonly #paths: readonly FactPath[];
 
-  constructor(used: ReadonlySet<Fact>, { facts }: Policy) {
+  /** @param tracksCalls True if history facts or labels check the step's `calledTools` for calls that they lack. */
+  constructor(used: ReadonlySet<Fact>, { facts }: Policy, tracksCalls: boolean) {
     // A server's facts are validated whether or not a rule reads them. A call reads `calledTools` again.
     const ofTools = [...new Set([...facts.values(), ...used])].filter(
       (fact) => fact.level === Level.server || ((fact.level > Level.server || fact.perCall) && used.has(fact)),
     );
-    const paths = ofTools.flatMap(({ from = [] }) => from);
+    const paths = [...ofTools.flatMap(({ from = [] }) => from), ...(tracksCalls ? [[CALLED_TOOLS_ROOT]] : [])];
     const keys = paths.flat().filter((key) => typeof key !== "string");
     this.#ofStep = [...new Set([...used, ...keys])].filter(
       ({ origin, level }) => origin === "step" && level === Level.step,
