@@ -22,8 +22,10 @@ test.each(RECIPES)("%s has invariants that are proved with its rules, and refute
   expect(unproved(await prove({ rules: recipe }))).toEqual([]);
   const refuted = own(policy.invariants).map(({ name }) => `refuted ${name}`);
   expect(refuted).not.toEqual([]);
+  // The rules that add labels stay, because they are part of what an invariant claims.
+  const enforcing = own(policy.rules.values()).filter(({ event }) => event.type !== "label");
   // A `register` rule only adds a tool, so it stays enabled and loses its condition instead.
-  const rules = own(policy.rules.values()).map(({ name, phase, event: { type, params } }) => {
+  const rules = enforcing.map(({ name, phase, event: { type, params } }) => {
     return { name, phase, conditions: { all: [] }, event: { type, params }, enabled: type === "register" };
   });
   expect(unproved(await prove({ rules: [recipe, { rules }] }))).toEqual(refuted);
