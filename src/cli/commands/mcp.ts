@@ -1,10 +1,9 @@
 import type { Command } from "commander";
 import { Gateway } from "../../hosts/gateway/gateway";
-import { createProcessStore } from "../../hosts/gateway/process-store";
 import { serveOnStdio } from "../../hosts/gateway/stdio";
 import { watchSteps } from "../../hosts/gateway/steps";
 import { accessCheck, hashesOfToken } from "../../hosts/http/access";
-import type { Store } from "../../runtime/store/store";
+import { createPrivateStore, type Store } from "../../runtime/store/store";
 import { EXIT, usageError, type ExitCode } from "../output";
 import { addressOf, openLog, reloadOnHangUp, stopSignal, watchingPlanner, type ServingOptions } from "../serving";
 import { createStore, isInMemory } from "../store";
@@ -49,7 +48,7 @@ export async function mcp(list: string, options: McpOptions, command: Command): 
   reloadOnHangUp(planner, steps, log);
   let ownStore: Store | undefined;
   const store = createStore(options, (backend) => {
-    if (port === undefined && !isStoreGiven) ownStore = createProcessStore(backend);
+    if (port === undefined && !isStoreGiven) ownStore = createPrivateStore(backend);
     return backend;
   });
   const gateway = new Gateway({ list, planner, steps, store, approvers, log, waitMs: options.wait * 1000 });

@@ -42,7 +42,7 @@ import { ParsingRefusal, type OutputConstraints, type Parsing } from "./parsing"
 import { Gate, GATE_CODES, type Call, type Resolution } from "./resolve";
 
 /** A rule's message may quote an argument of any size, so messages are cut to this length. */
-const MAX_MESSAGE_LENGTH = 4_000;
+export const MAX_MESSAGE_LENGTH = 4_000;
 
 /** A call to authorize: the tool's name, its arguments, and the conversation's history. */
 export interface ToolCall extends Call {

@@ -6,6 +6,7 @@
 import differenceBy from "lodash/differenceBy";
 import noop from "lodash/noop";
 import type { ResultEvaluation } from "../../core/engine";
+import { MAX_MESSAGE_LENGTH } from "../../core/plan/authorize";
 import type { Reason } from "../../core/policy/terms";
 import type { Redactor } from "../../core/redaction/redactor";
 import type { Caller } from "../../core/step/types";
@@ -23,8 +24,6 @@ import type { Permit, PlanView } from "./judge";
 import { redactResult, withCopiesIn } from "./redact-result";
 import { resultFactsOf } from "./result-facts";
 import { truncateResult } from "./results";
-
-const MAX_MESSAGE_LENGTH = 4_000;
 
 /** A call's output, once the policy has been applied to it. */
 export interface CompletedOutput extends CallOutput {

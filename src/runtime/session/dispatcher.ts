@@ -29,9 +29,6 @@ import { claimResponse, type ClaimOutcome } from "./response-claim";
 import { outputFromValue, ownErrorOutput } from "./results";
 import type { CallEvent, SessionCall, SessionEvents } from "./types";
 
-/** The result of a call, whether its tool ran or it was refused. */
-export type DispatchResult = CompletedOutput;
-
 /** An admitted call whose tool a framework runs in this process. */
 export interface RunningCall {
   /** What the tool must get. */
@@ -41,7 +38,7 @@ export interface RunningCall {
   /** The plan and the verdict that admitted the call, and the call's entry in the history. */
   readonly admitted: AdmittedCall;
   /** Never rejects. */
-  complete(outcome: CallOutcome & Pick<CallOutput, "wholeResult">): Promise<DispatchResult>;
+  complete(outcome: CallOutcome & Pick<CallOutput, "wholeResult">): Promise<CompletedOutput>;
 }
 
 export type EmitSessionEvent = <E extends keyof SessionEvents>(event: E, detail: SessionEvents[E]) => void;
@@ -72,7 +69,7 @@ export class Dispatcher {
   }
 
   /** Admits the call, runs it, and completes it. A failure is an error result, not a rejection. */
-  dispatch(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<DispatchResult> {
+  dispatch(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<CompletedOutput> {
     return this.#dispatch(this.#begin(view, call, options));
   }
 
@@ -87,11 +84,11 @@ export class Dispatcher {
     calls: readonly SessionCall[],
     fingerprint: () => string,
     options: DispatchOptions,
-  ): Promise<DispatchResult[]> {
+  ): Promise<CompletedOutput[]> {
     const { conversation } = this.session;
     const all = calls.map((call) => this.#begin(view, call, options));
-    const dispatchAll = (): Promise<DispatchResult[]> => Promise.all(all.map((active) => this.#dispatch(active)));
-    const refuseAll = (refusalOf: (active: ActiveCall) => CallRefusal): DispatchResult[] =>
+    const dispatchAll = (): Promise<CompletedOutput[]> => Promise.all(all.map((active) => this.#dispatch(active)));
+    const refuseAll = (refusalOf: (active: ActiveCall) => CallRefusal): CompletedOutput[] =>
       all.map((active) => this.#refuse(active, refusalOf(active)));
     const [first] = all;
     if (!first || !this.session.options.store) return dispatchAll();
@@ -157,7 +154,7 @@ export class Dispatcher {
   }
 
   /** Like `admit`, for a call that ends in this process. So the store need not keep the call open. */
-  async start(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<RunningCall | DispatchResult> {
+  async start(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<RunningCall | CompletedOutput> {
     const active = this.#begin(view, call, options);
     const admitted = await this.#admit(active);
     if (isRefusal(admitted)) return this.#refuse(active, admitted);
@@ -180,7 +177,7 @@ export class Dispatcher {
     view: PlanView,
     verdict: Permit,
     outcome: Parameters<RunningCall["complete"]>[0],
-  ): Promise<DispatchResult> {
+  ): Promise<CompletedOutput> {
     const output = { ...outputOfOutcome(outcome), wholeResult: outcome.wholeResult };
     const ended = { view, plan: view.plan, isPlanCurrent: false, verdict, booking: {} };
     return this.#completer.complete(output, { ...ended, caller: "model" });
@@ -209,7 +206,7 @@ export class Dispatcher {
   }
 
   /** Completes a call that `admit` allowed, in this process or another. Rejects if the store fails. */
-  async complete(view: PlanView, call: AllowedCall, outcome: CallOutcome): Promise<DispatchResult> {
+  async complete(view: PlanView, call: AllowedCall, outcome: CallOutcome): Promise<CompletedOutput> {
     checkCompletion(call, outcome);
     const { conversation, options } = this.session;
     const { admissionId, callId, name, namespace, caller, approval, revision } = call;
@@ -263,7 +260,7 @@ export class Dispatcher {
     };
   }
 
-  async #dispatch(active: ActiveCall): Promise<DispatchResult> {
+  async #dispatch(active: ActiveCall): Promise<CompletedOutput> {
     let running: Promise<CallOutput> | undefined;
     const outcome = await this.#admit(active, (admitted) => (running = this.#executor.run(active, admitted)));
     if (isRefusal(outcome)) return this.#refuse(active, outcome);
@@ -295,12 +292,12 @@ export class Dispatcher {
     }
   }
 
-  #refuse(active: ActiveCall, refusal: CallRefusal): DispatchResult {
+  #refuse(active: ActiveCall, refusal: CallRefusal): CompletedOutput {
     active.release();
     return this.#report(active, refusal, { ...ownErrorOutput(refusal.message), error: refusal.error });
   }
 
-  async #finish(active: ActiveCall, admitted: AdmittedCall, output: CallOutput): Promise<DispatchResult> {
+  async #finish(active: ActiveCall, admitted: AdmittedCall, output: CallOutput): Promise<CompletedOutput> {
     const { view, booking, context } = active;
     const { plan, verdict, policyRevision } = admitted;
     active.release();
@@ -309,7 +306,7 @@ export class Dispatcher {
     return this.#report(active, admitted, await this.#completer.complete(output, ended));
   }
 
-  #report(active: ActiveCall, { plan, verdict, approval }: Judgement, output: DispatchResult): DispatchResult {
+  #report(active: ActiveCall, { plan, verdict, approval }: Judgement, output: CompletedOutput): CompletedOutput {
     const { call, context, options } = active;
     const summary: CallSummary = {
       callId: context.callId,
@@ -325,7 +322,7 @@ export class Dispatcher {
     return this.#emitCall(summary, output, options.onCall);
   }
 
-  #emitCall(summary: CallSummary, output: DispatchResult, onCall?: DispatchOptions["onCall"]): DispatchResult {
+  #emitCall(summary: CallSummary, output: CompletedOutput, onCall?: DispatchOptions["onCall"]): CompletedOutput {
     const { result, error, resultRules, isWithheld } = output;
     const event: CallEvent = {
       conversation: this.session.conversation.id,

@@ -133,8 +133,8 @@ async function judgeOn(
   if (current.decision === "deny") return { ...refusalOf(plan, current), judged: again.judged };
   if (!isEqual(first.arguments, current.arguments)) return refused(plan, call, "changed");
   const rechecks = [...toArray(shown.recheck), ...toArray(again.recheck)];
-  const judged = { plan, effects: again.effects, rechecks, judged: again.judged };
-  if (first.decision === "allow") return { ...judged, verdict: current };
+  const underPlan = { plan, effects: again.effects, rechecks, judged: again.judged };
+  if (first.decision === "allow") return { ...underPlan, verdict: current };
   const asking = current.decision === "ask" ? current : { ...first, entry: current.entry };
-  return { ...judged, verdict: { ...asking, reasons: unionBy(current.reasons, first.reasons, "rule") } };
+  return { ...underPlan, verdict: { ...asking, reasons: unionBy(current.reasons, first.reasons, "rule") } };
 }

@@ -18,10 +18,11 @@ import type { CallExplanation } from "../planner/explain/explain-call";
 import type { Plan } from "../planner/plan";
 import type { Conversation } from "../store/conversation";
 import type { SessionState } from "../store/session-state";
-import { createPrivateStore } from "../store/store";
+import { createPrivateStore, totalsInMemory } from "../store/store";
 import type { ConversationSettings } from "../store/stored-conversation";
 import type { DispatchOptions } from "./active-call";
-import { Dispatcher, type DispatchResult, type EmitSessionEvent } from "./dispatcher";
+import type { CompletedOutput } from "./completion";
+import { Dispatcher, type EmitSessionEvent } from "./dispatcher";
 import type { Admission, AllowedCall, CallOutcome } from "./host-calls";
 import { isInsideTool } from "./inside-tool";
 import type { PlanView } from "./judge";
@@ -78,7 +79,7 @@ export class Session<A extends Api = Api> {
   ) {
     checkSessionOptions(options);
     const { id = randomUUID(), requester, state } = options;
-    const store = options.store ?? createPrivateStore(options.planner);
+    const store = options.store ?? createPrivateStore(totalsInMemory(options.planner));
     this.#options = { ...options };
     this.#own = new OwnTools(options.tools);
     this.conversation = store.conversation(id, { requester, state, ...settings });
@@ -292,7 +293,7 @@ export class Session<A extends Api = Api> {
   }
 
   /** @internal */
-  dispatch(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<DispatchResult> {
+  dispatch(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<CompletedOutput> {
     return this.#dispatcher.dispatch(view, call, options);
   }
 

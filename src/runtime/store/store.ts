@@ -9,6 +9,7 @@ import { BOOLEAN, closed, STRING, validator } from "../../util/validate";
 import { isLive, unknownApproval } from "./approvals";
 import type { StoreBackend } from "./backend";
 import { MemoryBackend } from "./backends/memory";
+import { SplitBackend } from "./backends/split";
 import { Conversation } from "./conversation";
 import { Database } from "./database";
 import {
@@ -19,7 +20,7 @@ import {
   scriptValuesRef,
   type ConversationRecord,
 } from "./formats";
-import { PAGE_COUNT, pageRef, SHARED_CELLS } from "./history/formats";
+import { PAGE_COUNT, pageRef } from "./history/formats";
 import { pagesIn } from "./history/pages";
 import { calledToolsIn } from "./history/tool-calls";
 import { MAX_TTL_MS } from "./records";
@@ -156,15 +157,18 @@ export class Store {
   }
 }
 
-const sharedTotals = new WeakMap<object, MemoryBackend>();
-
 /**
  * A store in memory whose conversations last as long as the store does.
  *
- * @param owner Stores with the same owner share the totals of the facts that have `per`.
+ * @param totals Keeps the totals of the facts that have `per`, which other stores may then share.
  * @internal
  */
-export function createPrivateStore(owner?: object): Store {
-  const backend = owner && getOrInsert(sharedTotals, owner, () => new MemoryBackend());
-  return new Store(new MemoryBackend(backend && { prefix: SHARED_CELLS.prefix, backend }), { idleMs: MAX_TTL_MS });
+export function createPrivateStore(totals?: StoreBackend): Store {
+  return new Store(totals ? new SplitBackend(totals) : new MemoryBackend(), { idleMs: MAX_TTL_MS });
 }
+
+const totalsByPlanner = new WeakMap<object, StoreBackend>();
+
+/** Where the sessions of one planner that have no store share their totals. @internal */
+export const totalsInMemory = (planner: object): StoreBackend =>
+  getOrInsert(totalsByPlanner, planner, () => new MemoryBackend());

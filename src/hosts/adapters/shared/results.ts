@@ -3,7 +3,7 @@ import once from "lodash/once";
 import type { Wording } from "../../../core/policy/wording";
 import { textOf, toolOutputOf } from "../../../providers/tool-output";
 import type { ToolResult } from "../../../providers/types";
-import type { DispatchResult } from "../../../runtime/session/dispatcher";
+import type { CompletedOutput } from "../../../runtime/session/completion";
 import type { CallOutcome } from "../../../runtime/session/host-calls";
 import { withCopiesIn } from "../../../runtime/session/redact-result";
 import { resultFactsOf } from "../../../runtime/session/result-facts";
@@ -12,7 +12,7 @@ import { toJson } from "../../../util/to-json";
 import { isClean, maskBlock, maskValue, readable } from "./masking";
 import type { ResultChange, SessionReply, StartedCall, ToolOutcome } from "./types";
 
-export const replyOf = ({ result, error }: DispatchResult, wording: Wording): SessionReply => ({
+export const replyOf = ({ result, error }: CompletedOutput, wording: Wording): SessionReply => ({
   result,
   outcome: toolOutputOf(result, wording),
   error,
@@ -41,7 +41,7 @@ export function sessionOutcomeOf(outcome: ToolOutcome): CallOutcome & Pick<Execu
 }
 
 /** Undefined if the framework may use the whole output as it is. */
-export function changeOf(outcome: ToolOutcome, completed: DispatchResult, wording: Wording): ResultChange | undefined {
+export function changeOf(outcome: ToolOutcome, completed: CompletedOutput, wording: Wording): ResultChange | undefined {
   const { isWithheld = false, isTruncated = false } = completed;
   if (!completed.redactor && !isWithheld && !isTruncated) return undefined;
   const redactor = completed.redactor && withCopiesIn(wholeResultOf(outcome), completed.redactor);

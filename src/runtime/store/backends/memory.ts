@@ -3,18 +3,10 @@ import type { StoreBackend, StoreWrite } from "../backend";
 
 const MIN_SWEEP_SIZE = 1_024;
 
-/** The keys that a backend keeps in another backend, which it shares. */
-interface SharedKeys {
-  readonly prefix: string;
-  readonly backend: MemoryBackend;
-}
-
 export class MemoryBackend implements StoreBackend {
   readonly #entries = new Map<string, { readonly value: string; readonly expiresAt: number }>();
   /** Expired entries are removed whenever the map has doubled, which keeps the cost of a write constant on average. */
   #sweepSize = MIN_SWEEP_SIZE;
-
-  constructor(private readonly shared?: SharedKeys) {}
 
   get(key: string): Promise<string | undefined> {
     return Promise.resolve(this.#valueAt(key, Date.now()));
@@ -24,11 +16,10 @@ export class MemoryBackend implements StoreBackend {
     const now = Date.now();
     if (writes.some(({ key, expected }) => this.#valueAt(key, now) !== expected)) return Promise.resolve(false);
     for (const { key, value, ttlMs } of writes) {
-      const owner = this.#ownerOf(key);
-      if (value === undefined) owner.#entries.delete(key);
-      else owner.#entries.set(key, { value, expiresAt: now + ttlMs });
-      if (owner.#entries.size >= owner.#sweepSize) owner.#sweep(now);
+      if (value === undefined) this.#entries.delete(key);
+      else this.#entries.set(key, { value, expiresAt: now + ttlMs });
     }
+    if (this.#entries.size >= this.#sweepSize) this.#sweep(now);
     return Promise.resolve(true);
   }
 
@@ -43,12 +34,8 @@ export class MemoryBackend implements StoreBackend {
     return Promise.resolve();
   }
 
-  #ownerOf(key: string): MemoryBackend {
-    return this.shared && key.startsWith(this.shared.prefix) ? this.shared.backend : this;
-  }
-
   #valueAt(key: string, now: number): string | undefined {
-    const entry = this.#ownerOf(key).#entries.get(key);
+    const entry = this.#entries.get(key);
     return entry && entry.expiresAt > now ? entry.value : undefined;
   }
 

@@ -11,7 +11,7 @@ import { NONE } from "../../../util/json";
 import { quote } from "../../../util/text";
 
 /** What one plan does with a call that starts, and with its result. */
-export interface CallOutcome {
+export interface OutcomeUnderPlan {
   readonly version: ComparedTool;
   readonly isWithheld: boolean;
   readonly masked: readonly string[];
@@ -28,7 +28,11 @@ export interface LostRestriction {
   readonly rules: readonly Rule[];
 }
 
-export async function outcomeOf(version: ComparedTool, call: CallFacts, result: ResultFacts): Promise<CallOutcome> {
+export async function outcomeOf(
+  version: ComparedTool,
+  call: CallFacts,
+  result: ResultFacts,
+): Promise<OutcomeUnderPlan> {
   const { plan, index, tool } = version;
   const { calls } = plan.result;
   const started = await calls.judge(index, call);
@@ -49,7 +53,7 @@ export async function outcomeOf(version: ComparedTool, call: CallFacts, result: 
   };
 }
 
-function lostHiding(strict: CallOutcome, lax: CallOutcome): LostRestriction[] {
+function lostHiding(strict: OutcomeUnderPlan, lax: OutcomeUnderPlan): LostRestriction[] {
   const lost = difference(strict.masked, lax.masked).join(", ");
   if (strict.version.tool.kind === "search" || lax.isWithheld || (!strict.isWithheld && lost === "")) return [];
   const [type, what] = strict.isWithheld ? ["withhold", "withheld"] : ["redact", `redacted for ${lost}`];
@@ -58,13 +62,13 @@ function lostHiding(strict: CallOutcome, lax: CallOutcome): LostRestriction[] {
 }
 
 /** Whether `more` adds the label where `less` adds it later, less certainly, or not at all. */
-function addsMore(more: CallOutcome, less: CallOutcome, label: string): boolean {
+function addsMore(more: OutcomeUnderPlan, less: OutcomeUnderPlan, label: string): boolean {
   const rankIn = (labels: readonly AddedLabel[]): number =>
     Math.max(0, ...labels.map(({ name, isCertain }) => (name === label ? 1 + Number(isCertain) : 0)));
   return more.labels.some((labels, at) => rankIn(labels) > rankIn(less.labels[at]!));
 }
 
-function changedLabels(strict: CallOutcome, lax: CallOutcome): LostRestriction[] {
+function changedLabels(strict: OutcomeUnderPlan, lax: OutcomeUnderPlan): LostRestriction[] {
   const [policy, other] = [policyOf(strict.version.plan), policyOf(lax.version.plan)];
   const { restricting, permitting } = labelRoles(labelReadersOf(policy), policy, labelNames(policy, other));
   const describe = (label: string, role: string, widened: string, narrowed: string): LostRestriction => ({
@@ -83,6 +87,6 @@ function changedLabels(strict: CallOutcome, lax: CallOutcome): LostRestriction[]
 }
 
 /** All that `strict` holds back and `lax` does not, in this result or in later calls. */
-export function lostRestrictions(strict: CallOutcome, lax: CallOutcome): LostRestriction[] {
+export function lostRestrictions(strict: OutcomeUnderPlan, lax: OutcomeUnderPlan): LostRestriction[] {
   return [...lostHiding(strict, lax), ...changedLabels(strict, lax)];
 }

@@ -1,15 +1,13 @@
-// The store of a stdio gateway's own conversation, if no store is given. The conversation ends with the process, so it
-// stays in memory. The totals of facts with `per` must outlast the process, so they go to the gateway's store.
+// A backend for one conversation that ends with its process. The conversation stays in memory. The totals of facts with
+// `per` count across conversations, so they go to a backend that is shared.
 import partition from "lodash/partition";
-import type { StoreBackend, StoreWrite } from "../../runtime/store/backend";
-import { MemoryBackend } from "../../runtime/store/backends/memory";
-import { SHARED_CELLS } from "../../runtime/store/history/formats";
-import { MAX_TTL_MS } from "../../runtime/store/records";
-import { Store } from "../../runtime/store/store";
+import type { StoreBackend, StoreWrite } from "../backend";
+import { SHARED_CELLS } from "../history/formats";
+import { MemoryBackend } from "./memory";
 
 const isShared = (key: string): boolean => key.startsWith(SHARED_CELLS.prefix);
 
-class SplitBackend implements StoreBackend {
+export class SplitBackend implements StoreBackend {
   readonly #own = new MemoryBackend();
 
   constructor(private readonly shared: StoreBackend) {}
@@ -37,9 +35,4 @@ class SplitBackend implements StoreBackend {
   close(): Promise<void> {
     return this.#own.close();
   }
-}
-
-/** @param shared The backend of the gateway's store. It is not used unless the policy has a fact with `per`. */
-export function createProcessStore(shared: StoreBackend): Store {
-  return new Store(new SplitBackend(shared), { idleMs: MAX_TTL_MS });
 }
