@@ -6,7 +6,15 @@ import tseslint from "typescript-eslint";
 /** Imports run one way. A folder of `src/` may import from the rows below its own, and from no other folder. */
 const LAYERS = [
   ["cli"],
-  ["tooling/author", "tooling/operate", "hosts/service", "hosts/inspector", "hosts/gateway", "hosts/adapters"],
+  [
+    "tooling/author",
+    "tooling/operate",
+    "hosts/service",
+    "hosts/inspector",
+    "hosts/gateway",
+    "hosts/adapters",
+    "hosts/hook",
+  ],
   ["tooling/prove", "hosts/http"],
   ["runtime/session", "runtime/mcp"],
   ["runtime/planner", "runtime/sandbox", "runtime/store"],
