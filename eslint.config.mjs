@@ -23,7 +23,7 @@ const LAYERS = [
   ["core/engine"],
   ["core/redaction"],
   ["core/policy"],
-  ["core/step"],
+  ["core/step", "core/shell"],
   ["core/tools"],
   ["util"],
 ];
