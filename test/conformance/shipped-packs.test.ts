@@ -11,7 +11,7 @@ import { all, layer, numbered, PACKS, rule } from "../support/plans";
 import { casesOf, RELEASES } from "./observe";
 
 const maker = new PlanMaker();
-const suites = [...PACKS, "portable-gateway"].map((pack) => {
+const suites = [...PACKS, "portable-gateway", "coding-agent"].map((pack) => {
   const policy = loadPolicy([pack]);
   return { pack, policy, tests: readTests(findTestFiles(join(ROOT, "rules", pack)), policy) };
 });

@@ -10,7 +10,7 @@ import { checkMarked } from "../../support/diagnostics";
 import { file, folder, ROOT } from "../../support/files";
 import { all, deny, entry, failure, is, layer, listed, numbered, planWith, rule, server } from "../../support/plans";
 
-const INTERNAL_NAME = /\b(base|portable|portable-gateway|codex-0\.\d+)\.[a-z]/;
+const INTERNAL_NAME = /\b(base|portable|portable-gateway|coding-agent|codex-0\.\d+)\.[a-z]/;
 const pack = (manifest: object, rules: object[] = []) =>
   folder({ "pack.json": { files: ["rules.json"], ...manifest }, "rules.json": { rules } });
 const errorsOf = (...stack: string[]) => inspectPolicy(stack).diagnostics;
