@@ -23,6 +23,7 @@ const LAYERS = [
   ["core/engine"],
   ["core/redaction"],
   ["core/policy"],
+  ["core/actions"],
   ["core/step", "core/shell"],
   ["core/tools"],
   ["util"],

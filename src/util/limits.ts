@@ -38,6 +38,10 @@ export const LIMITS = Object.freeze({
   linearCheckMs: 1_000,
   /** Length of a path that the `under` operator compares. A longer path is unknown. */
   pathLength: 4_096,
+  /** Files that are looked up to resolve one call's paths. Past it, the paths of the call's action are unknown. */
+  fileLookups: 20_000,
+  /** Entries of folders that are read to expand one call's globs. */
+  folderEntries: 50_000,
   /** Size of the namespace descriptions that a plan's nested tools repeat. Above it, each appears only once. */
   repeatedBytes: 8 * MIB,
   /** Size of the values that the scripts of one conversation have stored. */

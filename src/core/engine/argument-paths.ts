@@ -1,11 +1,24 @@
 // Lists the keys of a call's arguments that rules look at, so that the same key in another letter case can be refused.
 import { toArray } from "../../util/json";
+import { parametersIn } from "../actions/action";
 import { ARGUMENTS_ROOT } from "../policy/fact-declaration";
+import { readsAction } from "../policy/facts";
 import { EVERY_ITEM, factsReadBy, leavesOf, withInputs, type Fact, type Rule } from "../policy/model";
 import { READINGS } from "../policy/readings";
 import type { Value } from "../policy/terms";
 import { readsParameters } from "../policy/undeclared-arguments";
 import type { ArgumentPath } from "./result";
+import type { OfferedTool } from "./tools/offered-tool";
+import { actionDefinitionOf } from "./tools/tool-action";
+
+/** The parameters that the tool's action comes from, if a rule or an input of a history fact reads the action. */
+export function actionPathsOf(tool: OfferedTool, rules: readonly Rule[], inputs: readonly Fact[]): ArgumentPath[] {
+  if (![...withInputs([...rules.flatMap(factsReadBy), ...inputs])].some(readsAction)) return [];
+  return [undefined, ...rules.filter(({ locked }) => locked)]
+    .flatMap((lock) => actionDefinitionOf(tool, lock) ?? [])
+    .flatMap(parametersIn)
+    .map((name) => [name]);
+}
 
 /**
  * @param inputs The facts that history facts read from each call.

@@ -4,7 +4,15 @@
 // outcome depends on that part is unknown, so it can make a rule fire, and never keeps a rule from firing.
 import union from "lodash/union";
 import { NONE } from "../../util/json";
-import { ARGUMENTS_ROOT, CALLED_TOOLS_ROOT, CONVERSATION_ROOT } from "../policy/fact-declaration";
+import { actionOf } from "../actions/action";
+import type { ActionDefinition } from "../actions/types";
+import {
+  ACTION_ROOT,
+  ARGUMENTS_ROOT,
+  CALLED_TOOLS_ROOT,
+  CONVERSATION_ROOT,
+  WORKSPACE_ROOT,
+} from "../policy/fact-declaration";
 import { readsLabels } from "../policy/facts";
 import { leavesOf, withInputs, type Fact, type Leaf, type Rule } from "../policy/model";
 import type { Value } from "../policy/terms";
@@ -17,6 +25,7 @@ import type { AddedLabel, CellAddress, HistoryAnswer } from "./history/types";
 import type { ResidualCallRules } from "./residual-call-rules";
 import type { CallFacts } from "./result";
 import type { CallInProgress, OfferedTool } from "./tools/offered-tool";
+import { actionDefinitionOf } from "./tools/tool-action";
 
 /** What the history has said about one call. */
 interface KnownHistory extends Pick<CallInProgress, "stored" | "userWords"> {
@@ -28,6 +37,8 @@ interface KnownHistory extends Pick<CallInProgress, "stored" | "userWords"> {
 export interface EvaluatedCall {
   /** The tool, with the call's facts. */
   readonly target: OfferedTool;
+  /** The target that a rule's outcome came from. It differs from `target` only in its action. */
+  readonly targetOf: (rule: Rule) => OfferedTool;
   /** One result for each rule. */
   readonly results: readonly ConditionResult[];
   readonly labels: readonly AddedLabel[];
@@ -44,14 +55,29 @@ export class CallEvaluator {
     private readonly residual: ResidualCallRules,
   ) {}
 
-  /** The tool as the target of a call's rules. Without `known`, all that the store keeps is unknown. */
-  targetOf(tool: OfferedTool, call: CallFacts, { labels, stored, userWords }: KnownHistory = {}): OfferedTool {
+  /**
+   * The tool as the target of a call's rules. Without `known`, all that the store keeps is unknown.
+   *
+   * @param lock If given, the action is the one that this locked rule's own stack gives.
+   */
+  targetOf(
+    tool: OfferedTool,
+    call: CallFacts,
+    { labels, stored, userWords }: KnownHistory = {},
+    lock?: Rule,
+  ): OfferedTool {
     const data = {
       [ARGUMENTS_ROOT]: call.arguments,
+      ...(this.compiled.readsAction && { [ACTION_ROOT]: this.#actionOf(actionDefinitionOf(tool, lock), call) }),
       ...(call.calledTools.length > 0 && { [CALLED_TOOLS_ROOT]: this.#calledTools(call) }),
       ...(labels && { [CONVERSATION_ROOT]: { labels } }),
     };
     return tool.inCall({ caller: call.caller, data, result: call.result, stored, userWords, values: new Map() });
+  }
+
+  /** Without a definition, the action is not an object, which makes each of its facts unknown. */
+  #actionOf(definition: ActionDefinition | undefined, { arguments: args, files }: CallFacts): unknown {
+    return definition ? actionOf(definition, args, this.draft.context.data[WORKSPACE_ROOT] ?? {}, files) : false;
   }
 
   cellsOf(target: OfferedTool): CallCells {
@@ -75,11 +101,25 @@ export class CallEvaluator {
     const inDoubt = hasDoubts ? await this.#leavesInDoubt(rules, tool, call, known) : undefined;
     const results = await this.evaluateOn(target, rules, inDoubt);
 
+    // A later layer may classify a tool in its own way. A lock then judges the call both ways, and fires on either.
+    const targets = new Map<Rule, OfferedTool>();
+    for (const lock of this.compiled.locksOnActions) {
+      const at = rules.indexOf(lock);
+      if (at < 0 || results[at]!.holds || actionDefinitionOf(tool, lock) === actionDefinitionOf(tool)) continue;
+      const ofLock = this.targetOf(tool, call, known, lock);
+      const doubts = hasDoubts ? await this.#leavesInDoubt([lock], tool, call, known, lock) : undefined;
+      const [result] = await this.evaluateOn(ofLock, [lock], doubts);
+      if (!result!.holds) continue;
+      results[at] = result!;
+      targets.set(lock, ofLock);
+    }
+
     const labelling = rules.filter((rule, at) => results[at]!.holds && labelOf(rule) !== undefined);
     const opposites = labelling.map((rule) => this.compiled.oppositeOf(rule));
     const mayFail = opposites.length > 0 ? await this.evaluateOn(target, opposites, inDoubt) : NONE;
     return {
       target,
+      targetOf: (rule) => targets.get(rule) ?? target,
       results,
       labels: labelling.map((rule, at) => ({ name: labelOf(rule)!, isCertain: !mayFail[at]!.holds })),
       hasReadHistory: needed.length > 0,
@@ -145,13 +185,14 @@ export class CallEvaluator {
     tool: OfferedTool,
     call: CallFacts,
     known: KnownHistory,
+    lock?: Rule,
   ): Promise<Set<Leaf>> {
     const opposites = rules.flatMap((rule) => (labelOf(rule) === undefined ? [] : this.compiled.oppositeOf(rule)));
     const leaves = [...rules, ...opposites].flatMap(({ judged }) => leavesOf(judged));
     const labels = known.labels && union(known.labels, known.labelsInDoubt);
     const targets = [
-      this.targetOf(tool, call, known),
-      this.targetOf(tool, { ...call, calledTools: this.possibleTools(call) }, { ...known, labels }),
+      this.targetOf(tool, call, known, lock),
+      this.targetOf(tool, { ...call, calledTools: this.possibleTools(call) }, { ...known, labels }, lock),
     ];
     const [without, withAll] = await Promise.all(
       targets.map((target) => evaluate(leaves, (fact): Value => this.draft.facts.read(fact, target))),

@@ -9,7 +9,7 @@ import type { Value } from "../policy/terms";
 import type { Caller } from "../step/types";
 import { defaultsOf } from "../tools/schema/parameters";
 import { constrainedPaths } from "../tools/schema/patch-schemas";
-import { argumentPathsOf } from "./argument-paths";
+import { actionPathsOf, argumentPathsOf } from "./argument-paths";
 import { CallEvaluator } from "./call-evaluator";
 import type { CompiledPolicy } from "./compiled-policy";
 import type { PlanDraft } from "./draft";
@@ -80,7 +80,7 @@ export class CallJudge implements CallPhase {
     const rules = [...call, ...result];
     const all = ruleRunsOf(rules, await this.#evaluator.evaluateOn(tool, rules));
     const ruleRuns = all.filter(({ outcome }) => outcome !== "failed");
-    const reason = this.#decide(ruleRuns, tool)?.reasons[0] ?? ruleRuns[0]?.rule.reason;
+    const reason = this.#decide(ruleRuns, () => tool)?.reasons[0] ?? ruleRuns[0]?.rule.reason;
     if (!reason) return false;
     tool.change({ ruleRuns, before: tool.state });
     const unseen = result.some(({ name }) => name === reason.rule) ? "results" : "calls";
@@ -96,12 +96,13 @@ export class CallJudge implements CallPhase {
     return tool.isAlive ? this.#residual.of(tool, caller).call : NONE;
   }
 
-  #decide(ruleRuns: readonly RuleRun[], target: OfferedTool): CallDecision | undefined {
+  #decide(ruleRuns: readonly RuleRun[], targetOf: (rule: Rule) => OfferedTool): CallDecision | undefined {
     const { facts } = this.#draft;
     const applied = ruleRuns.flatMap(({ rule, outcome }) => (outcome === "applied" ? rule : []));
     const decision = CALL_DECISIONS.find((each) => applied.some(({ event }) => event.type === each));
     if (!decision) return undefined;
     const deciding = applied.filter(({ event }) => event.type === decision);
+    const target = targetOf(deciding[0]!);
     // If the message names a missing fact, the message is left out and the decision stands.
     const message = attempt(() => this.#compiled.paramsOf(deciding[0]!).for(target, facts).message);
     const askEntries = facts.toolContext.entries("ask", target);
@@ -119,9 +120,9 @@ export class CallJudge implements CallPhase {
     if (rules.length === 0 && !isTracked) return NOT_JUDGED;
 
     const evaluated = await this.#evaluator.evaluate(tool, rules, call);
-    const { target } = evaluated;
+    const { target, targetOf } = evaluated;
     const ruleRuns = ruleRunsOf(rules, evaluated.results);
-    const decision = this.#decide(ruleRuns, target);
+    const decision = this.#decide(ruleRuns, targetOf);
     const isInDoubt = ruleRuns.some(({ rule, outcome }) => outcome === "applied" && evaluated.dependsOnLostCalls(rule));
     const evaluation: CallEvaluation = {
       outcome: decision && isInDoubt ? { ...decision, isInDoubt } : decision,
@@ -129,7 +130,7 @@ export class CallJudge implements CallPhase {
       recheck: evaluated.hasReadHistory
         ? async (history) => isEqual(essenceOf(await this.judge(index, { ...call, history })), essenceOf(evaluation))
         : undefined,
-      steps: () => ruleRuns.map((run) => traceStep(this.#draft, run, target)),
+      steps: () => ruleRuns.map((run) => traceStep(this.#draft, run, targetOf(run.rule))),
     };
     return evaluation;
   }
@@ -185,6 +186,7 @@ export class CallJudge implements CallPhase {
       isJudged: call.length + result.length + definitions.length > 0,
       paths: [
         ...argumentPathsOf([...call, ...result], inputs, (key) => this.#draft.facts.read(key, target)),
+        ...actionPathsOf(tool, [...call, ...result], inputs),
         ...[...Object.keys(bound), ...(patch?.omitParameters ?? [])].map((name) => [name]),
         ...constrainedPaths({ properties: patch?.parameters }),
       ],

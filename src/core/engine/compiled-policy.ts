@@ -1,5 +1,5 @@
 import { getOrInsert, SmallCache } from "../../util/caches";
-import { readsCalledTools, readsLabels } from "../policy/facts";
+import { readsAction, readsCalledTools, readsLabels } from "../policy/facts";
 import { isTotal } from "../policy/history-facts";
 import {
   factsOf,
@@ -50,6 +50,9 @@ export class CompiledPolicy {
   readonly callers: readonly Caller[];
   readonly factsRead: ReadonlySet<Fact>;
   readonly readsHistory: boolean;
+  readonly readsAction: boolean;
+  /** The locked call rules and result rules that read an action. */
+  readonly locksOnActions: ReadonlySet<Rule>;
   /** True if a rule or a history fact has to see results. */
   readonly readsResults: boolean;
   readonly tracked: TrackedFacts;
@@ -72,6 +75,7 @@ export class CompiledPolicy {
     this.readsHistory = [...this.factsRead].some(
       (fact) => readsCalledTools(fact) || !!fact.history || readsLabels(fact),
     );
+    this.readsAction = [...this.factsRead].some(readsAction);
     this.tracked = new TrackedFacts(policy);
     this.initialFacts = initialFactsOf(policy);
     this.stepKey = new StepKey(this.factsRead, policy, !this.tracked.isEmpty);
@@ -81,6 +85,9 @@ export class CompiledPolicy {
     this.calls = { ...ofCalls[0]!, rules: ofCalls.flatMap(({ rules }) => rules) };
     this.resultRules = new Set(ofCalls.flatMap(({ scope, rules }) => (scope === "result" ? rules : [])));
     this.readsResults = this.resultRules.size > 0 || !this.tracked.facts.every(({ history }) => isTotal(history!));
+    this.locksOnActions = new Set(
+      this.calls.rules.filter((rule) => rule.locked && [...withInputs(factsReadBy(rule))].some(readsAction)),
+    );
     const labelling = this.calls.rules.filter((rule) => labelOf(rule) !== undefined);
     this.#opposites = new Map(labelling.map((rule) => [rule, opposite(rule)]));
     this.evaluatedPerCall = { ...this.calls, rules: [...this.calls.rules, ...this.#opposites.values()] };

@@ -44,11 +44,12 @@ export class ResultJudge implements ResultPhase {
     const tool = this.#find(identity);
     if (!tool) throw new PolicyFailureError("result", `The step has no tool ${quote(identity.key)}.`);
     const rules = this.residual.of(tool, call.caller).result;
-    const { target, results, labels } = await evaluator.evaluate(tool, rules, call);
+    const { target, targetOf, results, labels } = await evaluator.evaluate(tool, rules, call);
     const fired = rules.filter((_, at) => orThrow(results[at]!).holds);
     const [withholding] = ofType(fired, "withhold");
     // If the message names a missing fact, the message is left out and the decision stands.
-    const message = withholding && attempt(() => compiled.paramsOf(withholding).for(target, draft.facts).message);
+    const message =
+      withholding && attempt(() => compiled.paramsOf(withholding).for(targetOf(withholding), draft.facts).message);
 
     const definitions = call.result.isError ? NONE : compiled.tracked.definitionsFor(identity.key);
     const values = evaluator.cellsOf(target).values(definitions, withholding !== undefined);
@@ -59,12 +60,14 @@ export class ResultJudge implements ResultPhase {
           ? "overruled"
           : "applied";
     return {
-      redactions: ofType(fired, "redact").map((rule) => this.#redactionOf(rule, target)),
+      redactions: ofType(fired, "redact").map((rule) => this.#redactionOf(rule, targetOf(rule))),
       withheld: withholding && { message: typeof message === "string" ? message : undefined },
       reasons: fired.map(({ reason }) => reason),
       effects: { trackers: compiled.tracked.trackersFor(identity.key), values, labels },
       steps: () =>
-        rules.map((rule, at) => traceStep(draft, { rule, result: results[at]!, outcome: outcomeOf(rule) }, target)),
+        rules.map((rule, at) =>
+          traceStep(draft, { rule, result: results[at]!, outcome: outcomeOf(rule) }, targetOf(rule)),
+        ),
     };
   }
 

@@ -1,5 +1,6 @@
 // The types of the engine's output.
 import type { JsonObject } from "../../util/json";
+import type { FileSystem } from "../actions/types";
 import type { ToolStatus } from "../policy/core-facts";
 import type { EventType } from "../policy/events";
 import type { CALL_DECISIONS, CALL_EVENTS } from "../policy/events/call-events";
@@ -154,6 +155,8 @@ export interface CallFacts {
   readonly unconfirmedTools?: readonly string[];
   /** The conversation's history. Without it, history facts and labels are unknown, and the user has said nothing. */
   readonly history?: History;
+  /** Without it, the paths of the action are resolved as text. */
+  readonly files?: FileSystem;
   /** Set in the result phase. */
   readonly result?: ResultFacts;
 }

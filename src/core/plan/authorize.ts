@@ -18,6 +18,7 @@ import { SpecplanError } from "../../util/errors";
 import { isStringArray, NONE, toArray, withoutKeys, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { abbreviate, jsonBytes, quote } from "../../util/text";
+import type { FileSystem } from "../actions/types";
 import type {
   CallFacts,
   CallConstraints,
@@ -54,6 +55,8 @@ export interface ToolCall extends Call {
   readonly unconfirmedTools?: readonly string[];
   /** The conversation's history. Without it, history facts and labels are unknown. @internal */
   readonly history?: History;
+  /** Follows the symlinks and globs in the paths of the call's action. @internal */
+  readonly files?: FileSystem;
   /** True skips stage 2: a framework has validated the arguments, and `parsingOf` gives its output. @internal */
   readonly isParsed?: boolean;
   /** Gives the validator's part in this call, once the gate has found the tool. @internal */
@@ -180,7 +183,7 @@ export class Authorizer {
   /** Stages 1 and 2: the gate and the arguments. Returns a denial, or the call as the call rules will see it. */
   #validate(call: ToolCall): ValidatedCall | Verdict {
     const gateResult = this.#gate.pass(call);
-    const { caller = "model", calledTools = NONE, unconfirmedTools, history } = call;
+    const { caller = "model", calledTools = NONE, unconfirmedTools, history, files } = call;
     if (!isStringArray(calledTools) || calledTools.length > LIMITS.tools)
       throw new SpecplanError("invalid_call", `"calledTools" is a list of at most ${LIMITS.tools} keys of tools.`);
     if (!gateResult.ok) {
@@ -190,7 +193,7 @@ export class Authorizer {
     const { entry, index } = gateResult;
     try {
       const args = call.isParsed ? {} : this.#finalArguments(call.arguments, index, caller);
-      return { entry, index, caller, calledTools, unconfirmedTools, history, arguments: args };
+      return { entry, index, caller, calledTools, unconfirmedTools, history, files, arguments: args };
     } catch (error) {
       return this.#denialFor(error, index, call);
     }

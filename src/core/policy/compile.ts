@@ -140,7 +140,8 @@ export function compilePolicy(layers: readonly Layer[], report: DiagnosticReport
   const matched = [...table.facts.values()].flatMap(({ matches }) => matches ?? []);
   const patterns = new Set([...patternFacts(compiled), ...hintValues(table), ...matched]);
   const rules = new Map(compiled.map((rule) => [rule.name, rule]));
-  const invariants = compileInvariants(merged, { facts: table.facts, rules }, conditions, report);
+  const phases = declared.map((phase) => ({ ...phase, rules: ordered.filter((rule) => rule.phase === phase.name) }));
+  const invariants = compileInvariants(merged, { facts: table.facts, phases, rules }, conditions, report);
   const regexes = new Set(comparedPatterns([...compiled, ...invariants], "regex"));
   for (const fact of new Set([...patterns, ...regexes])) {
     const problem = patternProblemIn({ patterns, regexes }, fact, fact.default, []);
@@ -149,7 +150,7 @@ export function compilePolicy(layers: readonly Layer[], report: DiagnosticReport
   const parts = {
     layers,
     facts: table.facts,
-    phases: declared.map((phase) => ({ ...phase, rules: ordered.filter((rule) => rule.phase === phase.name) })),
+    phases,
     rules,
     tools: new Map([...merged.tool].map(([id, tool]) => [id, compileTool(id, tool, table, report)])),
   };

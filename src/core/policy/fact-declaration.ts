@@ -7,6 +7,10 @@ import type { Value, ValueType } from "./terms";
 export const DEFINITION_ROOT = "definition";
 export const VALUES_ROOT = "values";
 export const ARGUMENTS_ROOT = "arguments";
+/** What a call does, as the tool's `setAction` reads the arguments. */
+export const ACTION_ROOT = "action";
+/** The key of the step that an action's paths are resolved in. */
+export const WORKSPACE_ROOT = "workspace";
 /** The key of the step that lists earlier calls. A call may add to the list. */
 export const CALLED_TOOLS_ROOT = "calledTools";
 /** `result.text`, `result.isError`, or a path into the result's data. */

@@ -3,8 +3,10 @@ import { isArray, isObject, own, type JsonObject } from "../../util/json";
 import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
 import { closed } from "../../util/validate";
+import { ACTION_KEYS } from "../actions/types";
 import { STEP_SCHEMA } from "../step/schema";
 import {
+  ACTION_ROOT,
   ARGUMENTS_ROOT,
   CONVERSATION_ROOT,
   DEFINITION_ROOT,
@@ -23,6 +25,7 @@ const ROOTS = {
     [DEFINITION_ROOT]: {},
     [VALUES_ROOT]: {},
     [ARGUMENTS_ROOT]: {},
+    [ACTION_ROOT]: closed(Object.fromEntries(ACTION_KEYS.map((key) => [key, {}]))),
     [CONVERSATION_ROOT]: closed({ labels: {} }),
     [RESULT_ROOT]: {},
   },

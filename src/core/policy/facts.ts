@@ -5,6 +5,7 @@ import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
 import { CORE_FACTS } from "./core-facts";
 import {
+  ACTION_ROOT,
   ARGUMENTS_ROOT,
   CALLED_TOOLS_ROOT,
   CONVERSATION_ROOT,
@@ -26,11 +27,13 @@ import { valueProblem } from "./values";
 const startsWith = ({ from }: Fact, key: string): boolean => from?.some(([root]) => root === key) === true;
 
 export const readsCalledTools = (fact: Fact): boolean => startsWith(fact, CALLED_TOOLS_ROOT);
+export const readsAction = (fact: Fact): boolean => startsWith(fact, ACTION_ROOT);
 export const readsLabels = (fact: Fact): boolean => startsWith(fact, CONVERSATION_ROOT);
 
 const ROOT_LEVELS = new Map<unknown, Level>([
   [DEFINITION_ROOT, Level.raw],
   [ARGUMENTS_ROOT, Level.call],
+  [ACTION_ROOT, Level.call],
   [CONVERSATION_ROOT, Level.call],
   [RESULT_ROOT, Level.result],
 ]);

@@ -4,7 +4,7 @@ import { DURATION_EXAMPLES, parseDuration } from "../../util/duration";
 import { digest } from "../../util/hash";
 import { isArray, toArray } from "../../util/json";
 import { quote } from "../../util/text";
-import { ARGUMENTS_ROOT, RESULT_ROOT, type FactBody } from "./fact-declaration";
+import { ACTION_ROOT, ARGUMENTS_ROOT, RESULT_ROOT, type FactBody } from "./fact-declaration";
 import { pathsOf, type Fact, type HistoryDefinition, type SourceLocation } from "./model";
 import { patternProblem } from "./patterns";
 import { within, type DiagnosticReport } from "./report";
@@ -15,7 +15,10 @@ export const HISTORY_KEYS = ["sum", "same", "per", "within"] as const;
 
 const ID_LENGTH = 16;
 const LONGEST_WINDOW = "366d";
-const ROOTS_OF_PATHS = 'With "calls", each path starts with "result." or "arguments.".';
+const CALL_ROOTS: readonly unknown[] = [RESULT_ROOT, ARGUMENTS_ROOT, ACTION_ROOT];
+/** In `same`, any other name is an argument. */
+const SINGLE_VALUES_OF_ACTION = [`${ACTION_ROOT}.kind`, `${ACTION_ROOT}.command`];
+const ROOTS_OF_PATHS = 'With "calls", each path starts with "result.", "arguments." or "action.".';
 
 /** How the definition finds the facts that it reads from each call. */
 export interface InputFacts {
@@ -107,7 +110,7 @@ class HistoryCompiler {
     );
     const body = { type, from, gather, read, where, enum: allowed, default: gather ? undefined : this.body.default };
     const fact = this.inputs.unnamed(name, body, this.place);
-    if (fact.from!.some(([root]) => root !== undefined && root !== RESULT_ROOT && root !== ARGUMENTS_ROOT))
+    if (fact.from!.some(([root]) => root !== undefined && !CALL_ROOTS.includes(root)))
       this.#invalid(key, ROOTS_OF_PATHS);
     return fact;
   }
@@ -120,7 +123,8 @@ class HistoryCompiler {
         this.#invalid("same", `"same" compares single values, so ${quote(argument)} cannot have a "*".`);
         return [];
       }
-      const path = argument.startsWith(`${ARGUMENTS_ROOT}.`) ? argument : `${ARGUMENTS_ROOT}.${argument}`;
+      const hasRoot = argument.startsWith(`${ARGUMENTS_ROOT}.`) || SINGLE_VALUES_OF_ACTION.includes(argument);
+      const path = hasRoot ? argument : `${ARGUMENTS_ROOT}.${argument}`;
       return this.inputs.unnamed(path, { type: "string", read: "text" }, isArray(same) ? within(place, index) : place);
     });
     return facts.sort((a, b) => (a.name < b.name ? -1 : 1));

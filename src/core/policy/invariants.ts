@@ -4,10 +4,10 @@ import type { ConditionCompiler } from "./conditions";
 import { factsBehind, namedIn } from "./dependencies";
 import { readsLabels } from "./facts";
 import { changesProtected, protectedFor, redirectedInputs, threatToHistory } from "./history-threats";
-import { isAbove } from "./locks";
 import { describeLayerChange, type MergedLayers, type LayerChange } from "./merge";
 import {
   factsOf,
+  isAbove,
   leavesOf,
   type Condition,
   type Fact,
@@ -57,7 +57,7 @@ interface Conflict {
 const conflictOf = (change: LayerChange): Conflict => ({ what: describeLayerChange(change), place: change.place });
 
 /** The new rules and facts that would change what the history says to an invariant. */
-function additionsAffecting(history: Protected, policy: Pick<Policy, "rules">): Conflict[] {
+function additionsAffecting(history: Protected, policy: Pick<Policy, "phases" | "rules">): Conflict[] {
   const ofRules = [...policy.rules.values()].flatMap((rule) => {
     const threat = threatToHistory(rule, history, policy);
     return threat ? { what: `rule, ${quote(rule.name)}, ${threat}`, place: within(rule.place, "event") } : [];
@@ -72,7 +72,7 @@ function additionsAffecting(history: Protected, policy: Pick<Policy, "rules">): 
 /** Checks the invariants, and refuses each layer that changes what one claims without naming it under `unlock`. */
 export function compileInvariants(
   { invariant: written, changes }: MergedLayers,
-  policy: Pick<Policy, "facts" | "rules">,
+  policy: Pick<Policy, "facts" | "phases" | "rules">,
   conditions: ConditionCompiler,
   report: DiagnosticReport,
 ): Invariant[] {
@@ -106,7 +106,7 @@ export function compileInvariants(
     const fromHistory = [...factsNeededBy(condition, facts)].filter(
       (fact) => fact.history ?? fact.notFrom ?? readsLabels(fact),
     );
-    const history = protectedFor({ judged }, { facts: fromHistory }, policy, changes);
+    const history = protectedFor({ judged }, place.layer, { facts: fromHistory }, policy, changes);
     const affecting = changesAffecting(condition, changes, facts).filter((change) =>
       isBound(change, name, place.layer),
     );

@@ -9,6 +9,7 @@ import { describeLayerChange, type MergedLayers, type LayerChange } from "./merg
 import {
   factsOf,
   factsReadBy,
+  isAbove,
   leavesOf,
   type Layer,
   type Lock,
@@ -20,11 +21,11 @@ import { within, type DiagnosticReport } from "./report";
 import { Level } from "./terms";
 
 function lockOf(rule: Rule, policy: PolicyParts, changes: readonly LayerChange[]): Lock {
-  const direct = protectedFor(rule, { rules: [rule] }, policy, changes);
+  const direct = protectedFor(rule, rule.place.layer, { rules: [rule] }, policy, changes);
   const protectsNaming = needsNamesFixed(rule, direct, policy);
   const offers = [...policy.rules.values()].filter(offersMcp);
   return {
-    ...(protectsNaming ? protectedFor(rule, { rules: [rule, ...offers] }, policy, changes) : direct),
+    ...(protectsNaming ? protectedFor(rule, rule.place.layer, { rules: [rule, ...offers] }, policy, changes) : direct),
     rule,
     protectsNaming,
   };
@@ -64,11 +65,6 @@ function namesIn({ rule }: Lock): string[] {
     .filter(({ fact }) => /^tool\.(id|key|name|rawName|names)$/.test(fact.name))
     .flatMap(({ value, other }) => [other ? other.default : value].flat())
     .filter((name) => typeof name === "string");
-}
-
-/** Whether `layer` is bound by the locks of `owner`. A shipped lock binds an author's layer in any position. */
-export function isAbove(layer: Layer, owner: Layer): boolean {
-  return layer.index > owner.index || (owner.shipped && !layer.shipped);
 }
 
 /** Refuses each layer that would weaken a locked rule without naming it under `unlock`. */

@@ -188,6 +188,8 @@ export interface ToolDefinition {
 
 /** The declarations that later layers and toggles may not change. */
 export interface Protected {
+  /** The layer that has the locked rule or the invariant. */
+  readonly owner: Layer;
   readonly rules: ReadonlySet<string>;
   readonly facts: ReadonlySet<Fact>;
   readonly conditions: ReadonlySet<string>;
@@ -246,6 +248,11 @@ export interface Policy {
   readonly needsUserWords: boolean;
   readonly locks: readonly Lock[];
   readonly invariants: readonly Invariant[];
+}
+
+/** Whether `layer` is bound by the locks of `owner`. A shipped lock binds an author's layer in any position. */
+export function isAbove(layer: Layer, owner: Layer): boolean {
+  return layer.index > owner.index || (owner.shipped && !layer.shipped);
 }
 
 export function leavesOf(condition: Condition): Leaf[] {

@@ -122,6 +122,7 @@ export class EventCompiler {
     }
     const problem = parameter.regex ? regexProblem(value, []) : parameter.globs && patternProblem(value, []);
     if (problem) return this.report.add(place, problem);
+    if (parameter.oneOrMore && typeof value === "string") return { literal: value };
     if (template && typeof value === "string") return this.#template(value, place, true);
     return this.#typed(value, { type, enum: parameter.enum }, !literal, place);
   }

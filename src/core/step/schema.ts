@@ -3,6 +3,7 @@ import { BOOLEAN, closed, listOf, OBJECT, STRING, STRINGS } from "../../util/val
 import { APIS, CALLERS, EXPOSURES, SERVER_STATUSES } from "./types";
 
 const NAME = { type: "string", minLength: 1 };
+const ABSOLUTE_PATH = { type: "string", pattern: "^(/|[A-Za-z]:|\\\\)" };
 const SANDBOX = { enum: ["managed", "external", "disabled"] };
 
 /** The keys that all host tools share. Schemas are not validated here: a bad schema skips one tool, not the step. */
@@ -63,6 +64,13 @@ export const STEP_SCHEMA = closed({
   environments: listOf(
     closed({ id: STRING, remote: BOOLEAN, ready: BOOLEAN, allowLoginShell: BOOLEAN, sandbox: SANDBOX }),
   ),
+  workspace: closed({
+    project: { ...ABSOLUTE_PATH, description: "The folder that the conversation started in." },
+    cwd: { ...ABSOLUTE_PATH, description: "The folder that a call's relative paths start from." },
+    home: { ...ABSOLUTE_PATH, description: "The user's home folder." },
+    policyPaths: { ...listOf(ABSOLUTE_PATH), description: "The files and folders that put the policy in force." },
+    statePaths: { ...listOf(ABSOLUTE_PATH), description: "The files and folders of the store and the log." },
+  }),
   platform: closed({ conpty: BOOLEAN }),
   auth: closed({ mode: { enum: ["apiKey", "chatgpt"] }, plan: STRING }),
   installCandidates: closed(

@@ -82,6 +82,19 @@ export interface Environment {
   readonly sandbox?: SandboxMode;
 }
 
+/** Where an agent works on files. Every path is absolute, and should have no symlink in it. */
+export interface Workspace {
+  /** The folder that the conversation started in. */
+  readonly project?: string;
+  /** The folder that a call's relative paths start from. */
+  readonly cwd?: string;
+  readonly home?: string;
+  /** The files and folders that put the policy in force, such as its rules and the client's settings. */
+  readonly policyPaths?: readonly string[];
+  /** The files and folders of the store and the log. */
+  readonly statePaths?: readonly string[];
+}
+
 /** Any string or null. Editors still suggest the `Known` values. */
 type OneOf<Known extends string> = Known | (string & Record<never, never>) | null;
 
@@ -130,6 +143,7 @@ export interface Step<Attributes extends object = object> {
     readonly globals?: readonly string[];
   };
   readonly environments?: readonly Environment[];
+  readonly workspace?: Workspace;
   readonly platform?: { readonly conpty?: boolean };
   readonly auth?: { readonly mode?: "apiKey" | "chatgpt"; readonly plan?: string };
   readonly installCandidates?: {

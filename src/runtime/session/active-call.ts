@@ -105,6 +105,7 @@ export class ActiveCall implements AdmissionRequest {
       caller,
       asLoaded,
       history: session.conversation.history,
+      files: session.options.files,
       parsingOf,
       refusalSentenceOf,
       isTool,

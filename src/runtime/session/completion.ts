@@ -5,6 +5,7 @@
 // If the rules cannot be evaluated, or the store fails, the result is withheld.
 import differenceBy from "lodash/differenceBy";
 import noop from "lodash/noop";
+import type { FileSystem } from "../../core/actions/types";
 import type { ResultEvaluation } from "../../core/engine";
 import { MAX_MESSAGE_LENGTH } from "../../core/plan/authorize";
 import type { Reason } from "../../core/policy/terms";
@@ -94,7 +95,10 @@ function truncated(output: CompletedOutput, caller: Caller, plan: Plan): Complet
 
 /** Completes the calls of one conversation. */
 export class Completer {
-  constructor(private readonly conversation: Conversation) {}
+  constructor(
+    private readonly conversation: Conversation,
+    private readonly files: FileSystem | undefined,
+  ) {}
 
   /** Never rejects. */
   complete(output: CallOutput, call: EndedCall): CompletedOutput | Promise<CompletedOutput> {
@@ -150,6 +154,7 @@ export class Completer {
       calledTools,
       unconfirmedTools: [...(view.unconfirmedTools ?? NONE)],
       history,
+      files: this.files,
       result: resultFactsOf(wholeResult?.() ?? result),
     });
   }

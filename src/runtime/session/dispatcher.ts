@@ -61,7 +61,7 @@ export class Dispatcher {
     private readonly emit: EmitSessionEvent,
   ) {
     this.#admitter = new Admitter(session.conversation, session.options.planner);
-    this.#completer = new Completer(session.conversation);
+    this.#completer = new Completer(session.conversation, session.options.files);
     this.#executor = new Executor(session, this.#admitter, {
       dispatch: (view, call, options) => this.dispatch(view, call, options),
       notify: (text) => emit("notify", text),

@@ -12,7 +12,7 @@ const validate = validator(
       servers: objectWith("catalogs", "call"),
       sandbox: objectWith("run"),
       readUserMessages: BOOLEAN,
-      ...{ step: {}, tools: {}, execute: {}, approve: {}, store: {}, id: ID, requester: ID, state: {} },
+      ...{ step: {}, tools: {}, execute: {}, approve: {}, store: {}, id: ID, requester: ID, state: {}, files: {} },
     },
     ["planner"],
   ),

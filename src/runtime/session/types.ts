@@ -1,3 +1,4 @@
+import type { FileSystem } from "../../core/actions/types";
 import type { Verdict } from "../../core/plan/authorize";
 import type { Entry } from "../../core/plan/entries";
 import type { Reason } from "../../core/policy/terms";
@@ -103,6 +104,8 @@ export interface SessionOptions<
   readonly readUserMessages?: boolean;
   /** The result of an earlier session's `toJSON()`, to resume that conversation. It is added to what `store` holds. */
   readonly state?: SessionState;
+  /** Follows the symlinks and globs in the paths of actions. Without it, paths are resolved as text. @internal */
+  readonly files?: FileSystem;
 }
 
 export interface SessionCall {

@@ -23,13 +23,14 @@ function nameWithCompletions(items: readonly Pick<Fact, "name" | "description" |
   };
 }
 
-function parameterSchema({ type, description, enum: allowed, literal, sets }: EventParameter): JsonObject {
+function parameterSchema({ type, description, enum: allowed, literal, oneOrMore, sets }: EventParameter): JsonObject {
   const orFact = (schema: JsonObject): JsonObject => ({ anyOf: [schema, ref("factValue")] });
   if (type === "any" || type === "json") return { description };
   if (sets) return { description, allOf: [ref("fact")] };
   if (type === "number[]") return { description, type: "array", items: orFact({ type: "number" }) };
   const item = allowed ? { enum: allowed } : STRING;
   const schema = type === "string[]" ? { ...STRINGS, items: item } : type === "string" ? item : { type };
+  if (oneOrMore) return { description, anyOf: [item, schema] };
   return { description, ...(literal ? schema : orFact(schema)) };
 }
 

@@ -1,7 +1,7 @@
 // Lists the public names that a policy declares, for `specplan facts` and the generated reference pages.
 import { EVENTS } from "../../core/policy/events";
 import type { EventKind } from "../../core/policy/events/definition";
-import { ARGUMENTS_ROOT, CONVERSATION_ROOT, RESULT_ROOT } from "../../core/policy/fact-declaration";
+import { ACTION_ROOT, ARGUMENTS_ROOT, CONVERSATION_ROOT, RESULT_ROOT } from "../../core/policy/fact-declaration";
 import { readsLabels, valueIfAbsent } from "../../core/policy/facts";
 import { isTotal } from "../../core/policy/history-facts";
 import { isInternal } from "../../core/policy/internal-names";
@@ -73,6 +73,7 @@ const INPUT_NAMES = new Map<unknown, string>([
   [RESULT_ROOT, "the result"],
   [CONVERSATION_ROOT, "the conversation"],
   [ARGUMENTS_ROOT, "the call"],
+  [ACTION_ROOT, "the call"],
 ]);
 
 function pathsText(fact: Fact): string {

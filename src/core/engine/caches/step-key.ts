@@ -1,6 +1,7 @@
 import { digest } from "../../../util/hash";
 import { own, type JsonObject } from "../../../util/json";
-import { CALLED_TOOLS_ROOT, DEFINITION_ROOT, VALUES_ROOT } from "../../policy/fact-declaration";
+import { CALLED_TOOLS_ROOT, DEFINITION_ROOT, VALUES_ROOT, WORKSPACE_ROOT } from "../../policy/fact-declaration";
+import { readsAction } from "../../policy/facts";
 import { EVERY_ITEM, factsReadBy, withInputs, type Fact, type FactPath, type Policy } from "../../policy/model";
 import { Level } from "../../policy/terms";
 import type { ActiveToggles } from "../../policy/toggles";
@@ -55,6 +56,7 @@ export class StepKey {
       (fact) => fact.level === Level.server || ((fact.level > Level.server || fact.perCall) && used.has(fact)),
     );
     const paths = [...ofTools.flatMap(({ from = [] }) => from), ...(tracksCalls ? [[CALLED_TOOLS_ROOT]] : [])];
+    if (ofTools.some(readsAction)) paths.push([WORKSPACE_ROOT]);
     const keys = paths.flat().filter((key) => typeof key !== "string");
     this.#ofStep = [...new Set([...used, ...keys])].filter(
       ({ origin, level }) => origin === "step" && level === Level.step,

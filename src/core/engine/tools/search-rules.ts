@@ -60,7 +60,7 @@ function withDependents(fact: Fact, phases: readonly Phase[]): Set<Fact | undefi
 /** False for an event that does nothing to a synthetic tool, such as `tally`, or only to its description. */
 function decidesTool({ event: { type, writes } }: Rule): boolean {
   if (type === "setFact") return writes!.level === Level.raw;
-  return type === "fail" || (EVENTS[type].on === "tool" && type !== "append");
+  return type === "fail" || (EVENTS[type].on === "tool" && type !== "append" && type !== "setAction");
 }
 
 /** The rules about tools and calls that could change the outcome of the search in some step. */

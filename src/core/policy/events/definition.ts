@@ -12,6 +12,8 @@ export interface EventParameter {
   readonly required?: true;
   /** The value cannot come from a fact. */
   readonly literal?: true;
+  /** A list of one string may be written as that string. */
+  readonly oneOrMore?: true;
   /** Each `{{name}}` in the text must be a fact. In other parameters, an unknown name stays as it is. */
   readonly template?: true;
   /** The value is a list of globs, so the limit on a glob's length applies. */

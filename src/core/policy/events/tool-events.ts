@@ -2,6 +2,7 @@
 import pickBy from "lodash/pickBy";
 import union from "lodash/union";
 import type { JsonObject } from "../../../util/json";
+import { ACTION_KINDS } from "../../actions/types";
 import { EXPOSURES, type Exposure, type Source } from "../../step/types";
 import { PATTERN_KINDS } from "../../tools/schema/patterns";
 import { PARAMETER_NAME_KINDS } from "../../tools/schema/rename-parameters";
@@ -84,6 +85,21 @@ const PARAGRAPH = {
   maxBytes: param("number", "Sources: the size of the list. Descriptions are cut before any name is."),
 };
 export type Paragraph = ValuesOf<typeof PARAGRAPH>;
+
+const PARAMETER_NAMES = { literal: true, oneOrMore: true } as const;
+
+const ACTION = {
+  kind: param("string", "The value of action.kind.", { enum: ACTION_KINDS, required: true, literal: true }),
+  script: param("string[]", "The parameter that holds a shell script.", PARAMETER_NAMES),
+  interpreter: param("string", 'The command that runs a script of another shell, such as "powershell -Command".', {
+    literal: true,
+  }),
+  directory: param("string[]", "The parameter that holds the folder which relative paths start from.", PARAMETER_NAMES),
+  paths: param("string[]", "The parameters that hold paths.", PARAMETER_NAMES),
+  writes: param("string[]", "The parameters that hold paths which the call writes.", PARAMETER_NAMES),
+  patch: param("string[]", "The parameters that hold a patch in Codex's format.", PARAMETER_NAMES),
+  urls: param("string[]", "The parameters that hold a URL, or text with URLs in it.", PARAMETER_NAMES),
+};
 
 /** All that rules can change about a tool. */
 export interface ToolState extends Record<Surface, boolean> {
@@ -337,6 +353,16 @@ export const TOOL_EVENTS = {
       edit.state.bound = { ...edit.state.bound, [name]: value };
       return edit.take(`bound.${name}`);
     },
+  }),
+
+  setAction: define({
+    description: "Says what the tool's calls do, for the facts that read the path root action.",
+    scopes: ["tool"],
+    params: ACTION,
+    writes: [],
+    merge: "laterPhase",
+    // The parameters are literal, so the engine reads them from the rule.
+    apply: (_, edit) => edit.take("action"),
   }),
 
   shape: define({
