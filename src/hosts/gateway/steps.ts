@@ -1,13 +1,10 @@
 // Reads and watches the files of `--step` and `--callers`, which give the step that the gateway plans for each caller.
-import { diagnoseAll } from "../../core/policy/documents";
-import { readStep } from "../../core/step/context";
 import type { Step } from "../../core/step/types";
+import { problemsOfStep, readStepFile, throwIfAny } from "../../runtime/planner/load/step-file";
 import { Watched } from "../../runtime/planner/load/watched";
 import type { Problem } from "../../util/diagnostics";
-import type { JsonDocument } from "../../util/document";
-import { InvalidPolicyError, InvalidStepError } from "../../util/errors";
 import { readDocument } from "../../util/io/files";
-import { overlay, withoutKeys, type JsonObject, type JsonPath } from "../../util/json";
+import { overlay, withoutKeys, type JsonObject } from "../../util/json";
 import { closed, OBJECT, STRING, validator } from "../../util/validate";
 
 export interface CallerSteps {
@@ -22,29 +19,8 @@ export interface CallerSteps {
 
 const validateCallers = validator(closed({ $schema: STRING, callers: OBJECT }, ["callers"]));
 
-function problemsOf(step: unknown, stepPath: JsonPath): Problem[] {
-  try {
-    readStep(step);
-    return [];
-  } catch (error) {
-    if (!(error instanceof InvalidStepError)) throw error;
-    return error.problems.map((problem) => ({ ...problem, path: [...stepPath, ...problem.path] }));
-  }
-}
-
-function throwIfAny(document: JsonDocument, problems: readonly Problem[]): void {
-  const diagnostics = diagnoseAll(document, problems);
-  if (diagnostics.length > 0) throw new InvalidPolicyError(diagnostics);
-}
-
 /** A step file written for `specplan plan` may contain catalogs. The gateway ignores them, and uses its server list. */
 const withoutServers = (step: unknown): Step => withoutKeys(step as JsonObject, ["mcp"]);
-
-function readCommonStep(file: string): Step {
-  const document = readDocument(file);
-  throwIfAny(document, problemsOf(document.value, []));
-  return withoutServers(document.value);
-}
 
 function readCallers(file: string, common: Step): Map<string, Step> {
   const document = readDocument(file);
@@ -57,7 +33,7 @@ function readCallers(file: string, common: Step): Map<string, Step> {
       "A caller's key must be the SHA-256 of its token, as 64 hex digits. No two callers may share a token.";
     if (!/^[\da-f]{64}$/.test(hash) || callers.has(hash))
       return [{ code: "invalid_value", path, atKey: true, message }];
-    const stepProblems = problemsOf(step, path);
+    const stepProblems = problemsOfStep(step, path);
     if (stepProblems.length === 0) callers.set(hash, overlay(common, withoutServers(step)) as Step);
     return stepProblems;
   });
@@ -69,7 +45,7 @@ export function watchSteps(stepFile: string | undefined, callersFile: string | u
   return new Watched({
     paths: () => [stepFile, callersFile].filter((file) => file !== undefined),
     read() {
-      const common = stepFile === undefined ? {} : readCommonStep(stepFile);
+      const common = stepFile === undefined ? {} : withoutServers(readStepFile(stepFile));
       return { common, callers: callersFile === undefined ? undefined : readCallers(callersFile, common) };
     },
   });

@@ -101,6 +101,11 @@ export class Planner<Attributes extends object = object> {
     return this.#store.snapshot.revision;
   }
 
+  /** True if a file of the policy has changed since it was read. @internal */
+  get isOutdated(): boolean {
+    return this.#store.changes() !== "";
+  }
+
   /** @internal */
   get snapshot(): PolicySnapshot {
     return this.#store.snapshot;

@@ -42,6 +42,10 @@ export interface DispatchOptions extends CallOptions {
   readonly onCall?: (event: CallEvent) => void;
   /** If true, a searchable tool can be called even though no search has loaded it. */
   readonly asLoaded?: boolean;
+  /** The id under which `admit` keeps the call open, for a host that cannot pass a random id on to `complete`. */
+  readonly admissionId?: string;
+  /** True if a gateway behind the host adds the call to the totals that conversations share, so the host must not. */
+  readonly skipsSharedTotals?: boolean;
   /** Set if a script makes the call, and unset if the model does. Each script has its own queue. */
   readonly script?: { readonly queue: Queue; readonly withTimeoutPaused: WithTimeoutPaused };
 }
@@ -111,6 +115,10 @@ export class ActiveCall implements AdmissionRequest {
       isTool,
       isParsed,
     };
+  }
+
+  get skipsSharedTotals(): boolean | undefined {
+    return this.options.skipsSharedTotals;
   }
 
   get resumption(): Resumption | undefined {

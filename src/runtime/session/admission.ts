@@ -42,6 +42,8 @@ export interface AdmissionRequest {
   readonly admissionId: string | undefined;
   /** Set if a framework had paused the call. */
   readonly resumption?: Resumption;
+  /** As in `DispatchOptions`. */
+  readonly skipsSharedTotals?: boolean;
 }
 
 /** A call that is in the history, and must start now. */
@@ -53,9 +55,11 @@ export interface AdmittedCall extends Judgement<Permit> {
 
 /** What the store needs to know of a call. */
 export function permittedCallOf(
-  { call, context, approve }: AdmissionRequest,
-  { verdict, effects }: Judgement<Permit>,
+  { call, context, approve, skipsSharedTotals }: AdmissionRequest,
+  { verdict, effects: all }: Judgement<Permit>,
 ): PermittedCall {
+  const effects =
+    all && skipsSharedTotals ? { ...all, amounts: all.amounts.filter(({ cell }) => !cell.isShared) } : all;
   const { entry, arguments: args, reasons = NONE } = verdict;
   const fingerprint = once(() => {
     const json = canonicalJson(args);

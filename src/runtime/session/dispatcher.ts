@@ -123,8 +123,8 @@ export class Dispatcher {
   }
 
   /** The verdict that the call would get now. Rejects if planning or the store fails. */
-  async judge(view: PlanView, call: SessionCall): Promise<Verdict> {
-    return (await this.#judgeNow(view, call, {})).verdict;
+  async judge(view: PlanView, call: SessionCall, options: DispatchOptions = {}): Promise<Verdict> {
+    return (await this.#judgeNow(view, call, options)).verdict;
   }
 
   /** Like `judge`, with the rules that decided. */
@@ -146,7 +146,7 @@ export class Dispatcher {
 
   /** Admits a call whose tool the host runs. */
   async admit(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<Admission> {
-    const active = this.#begin(view, call, options, randomUUID());
+    const active = this.#begin(view, call, options, options.admissionId ?? randomUUID());
     const outcome = await this.#admit(active);
     if (isRefusal(outcome)) this.#refuse(active, outcome);
     else active.release();

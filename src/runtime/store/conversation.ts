@@ -126,6 +126,11 @@ export class Conversation extends StoredConversation {
     return this.record?.isWhole ?? this.update((record) => (record.isWhole ??= !hasUnknownCalls));
   }
 
+  /** The folder that the conversation started in. The first `candidate` is saved, and stays. */
+  project(candidate: string): Promise<string> {
+    return this.update((record) => (record.project ??= candidate));
+  }
+
   /** Takes a call that did not start out of the history. Its approval stays used. */
   withdraw({ tool, bookedAt, conversationCreatedAt, effects }: Booking): Promise<void> {
     return this.update(async (record, _, history) => {

@@ -39,6 +39,8 @@ export interface ConversationRecord {
   approvals: readonly ApprovalLink[];
   /** True if `calls` had every call in the first messages that an adapter saw. Unset until an adapter has seen any. */
   isWhole?: boolean;
+  /** The folder that a coding agent's conversation started in. */
+  project?: string;
 }
 
 const LINK = { id: STRING, tool: STRING, fingerprint: STRING, expiresAt: TIME };
@@ -57,8 +59,9 @@ export const CONVERSATIONS = new RecordType<ConversationRecord>(
     hasScriptValues: BOOLEAN,
     approvals: listOf(closed({ ...LINK, mark: { enum: ["evictable", "reserved"] } }, Object.keys(LINK))),
     isWhole: BOOLEAN,
+    project: STRING,
   },
-  ["history", "isWhole"],
+  ["history", "isWhole", "project"],
 );
 
 /**

@@ -188,4 +188,5 @@ const isEdited = (a: ConversationRecord, b: ConversationRecord): boolean =>
   a.loadedTools !== b.loadedTools ||
   a.cells !== b.cells ||
   a.approvals !== b.approvals ||
-  a.isWhole !== b.isWhole;
+  a.isWhole !== b.isWhole ||
+  a.project !== b.project;

@@ -1,0 +1,46 @@
+// Gemini CLI.
+import pick from "lodash/pick";
+import { isObject, toArray, withoutKeys } from "../../../util/json";
+import { blocking, specificTo, type Client } from "./client";
+
+/** Gemini CLI adds this parameter to each tool, to order parallel calls. It is not an argument of the tool. */
+const ORDERING = "wait_for_previous";
+/** After this line, a prompt holds the files that the user has named with `@`. */
+const ATTACHMENTS = "--- Content from referenced files ---";
+const [OPENING, CLOSING] = ["<untrusted_context>\n", "\n</untrusted_context>"];
+
+const unwrapped = (text: string): string =>
+  text.startsWith(OPENING) && text.endsWith(CLOSING) ? text.slice(OPENING.length, -CLOSING.length) : text;
+
+/** The texts in what the model gets, which is a string, a part or a list of parts. */
+function textsOf(output: unknown): string[] {
+  const parts = toArray(isObject(output) ? output.llmContent : output);
+  return parts.map((part) => (isObject(part) ? part.text : part)).filter((text) => typeof text === "string");
+}
+
+export const gemini: Client = {
+  projectOf: ({ cwd }) => cwd,
+
+  userWordsOf: ({ prompt }) => (prompt as string).split(ATTACHMENTS, 1)[0]!,
+
+  mcpNameOf({ mcp_context: context }) {
+    if (!isObject(context)) return undefined;
+    return { server: String(context.server_name), tool: String(context.tool_name), config: context };
+  },
+
+  argumentsOf: ({ tool_input }) => withoutKeys(tool_input, [ORDERING]),
+
+  resultOf: ({ tool_response: output }) => ({
+    content: textsOf(output).map((text) => ({ type: "text", text: unwrapped(text) })),
+    isError: isObject(output) && !!output.error,
+  }),
+
+  withArguments: (event, args) => specificTo(event, { tool_input: { ...args, ...pick(event.tool_input, ORDERING) } }),
+
+  // The prompt shows `systemMessage`, and not `reason`.
+  ask: (question) => ({ decision: "ask", reason: question, systemMessage: question }),
+
+  // A redacted output keeps the tag that tells the model not to trust it.
+  replaceOutput: ({ tool_response: output }, { text, redactor }) =>
+    blocking(redactor ? redactor.text(textsOf(output).join("\n")) : text),
+};
