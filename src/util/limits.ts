@@ -42,6 +42,12 @@ export const LIMITS = Object.freeze({
   fileLookups: 20_000,
   /** Entries of folders that are read to expand one call's globs. */
   folderEntries: 50_000,
+  /** Length of a shell script, plus that of the scripts inside it, as after `sh -c`. A longer script is unknown. */
+  shellLength: MIB / 2,
+  /** Words of a shell script, after brace expansion. A wrapped command's words count once more for each wrapper. */
+  shellWords: 50_000,
+  /** Nesting of a shell script's compound commands, expansions, braces and wrappers. */
+  shellDepth: 64,
   /** Size of the namespace descriptions that a plan's nested tools repeat. Above it, each appears only once. */
   repeatedBytes: 8 * MIB,
   /** Size of the values that the scripts of one conversation have stored. */

@@ -69,6 +69,9 @@ function valueTypes([first, ...rest]: readonly string[], fact: string): string[]
     case "glob":
     case "regex":
     case "under":
+    case "runs":
+    case "visiblyRuns":
+    case "runsOnly":
       return fact === "string" ? ["string", "string[]"] : [];
     default:
       return fact === "number" ? ["number"] : [];

@@ -5,9 +5,10 @@ import { matchesAny } from "../../util/glob";
 import { isUnder } from "../../util/paths-and-hosts";
 import { findsRegex } from "../../util/regex";
 import { quote } from "../../util/text";
+import { runs, runsOnly } from "../shell/compare";
 import { mapLeaves, type Condition } from "./model";
 
-/** The operators of json-rules-engine, and those that specplan adds: `glob`, `regex` and `under`. */
+/** The operators of json-rules-engine, and from `glob` on, those that specplan adds. */
 export const OPERATORS = {
   equal: "The fact is the value.",
   notEqual: "The fact is not the value.",
@@ -23,6 +24,10 @@ export const OPERATORS = {
   regex: "A regular expression, or one of a list, is found in the fact. The syntax is RE2's: (?i) ignores case.",
   under:
     "The fact, an absolute path, is a folder or lies inside it, or inside one of a list, once . and .. are resolved. It cannot see symlinks.",
+  runs: "The fact, a shell script, could run a command that fits a pattern such as `git push --force`, or one of a list.",
+  visiblyRuns: "The same as `runs`, but false where `runs` is unknown.",
+  runsOnly:
+    "Each command of the fact, a shell script, starts with one of the patterns. The script sets no variable, defines no function and redirects into no file.",
 } as const;
 
 /** Prefixes that change an operator, as in `someFact:glob`. */
@@ -61,6 +66,14 @@ const PARTIAL_OPERATORS: Readonly<Record<string, PartialOperator>> = {
     compare: findsRegex,
     whyUnknown: (text, patterns) => `${patterns} is found in ${text}, and needs valid regular expressions for that`,
   },
+  runs: {
+    compare: (script, patterns) => runs(script, patterns).outcome,
+    whyUnknown: (script, patterns) => `${script} runs ${patterns}, and needs a script that can be read for that`,
+  },
+  runsOnly: {
+    compare: (script, patterns) => runsOnly(script, patterns).outcome,
+    whyUnknown: (script, patterns) => `${script} runs only ${patterns}, and needs a script that can be read for that`,
+  },
 };
 
 export const isPartial = (operator: string): boolean => Object.hasOwn(PARTIAL_OPERATORS, baseOf(operator));
@@ -80,6 +93,7 @@ export function firingWhenUnknown(condition: Condition): Condition {
 export function createEngine(): Engine {
   const engine = new Engine();
   engine.addOperator<string, Texts>("glob", matchesAny);
+  engine.addOperator<string, Texts>("visiblyRuns", (script, patterns) => runs(script, patterns).outcome === true);
   for (const [name, operator] of Object.entries(PARTIAL_OPERATORS)) {
     // A rule that refuses nothing has no safe outcome for an unknown comparison, so the step is invalid.
     const reject = (fact: string, value: Texts): never => {

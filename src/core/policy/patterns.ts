@@ -1,9 +1,10 @@
-// Finds the facts that are used as globs or regular expressions, and checks such patterns.
+// Finds the facts that are used as globs, regular expressions or patterns of commands, and checks such patterns.
 import type { Problem } from "../../util/diagnostics";
 import { isArray, toArray, type JsonPath } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { whyInvalidRegex } from "../../util/regex";
 import { printable, quote } from "../../util/text";
+import { commandPattern } from "../shell/command-pattern";
 import { EVENTS } from "./events";
 import { factsIn, leavesOf, type Condition, type Fact, type Policy, type Rule } from "./model";
 import { baseOf, hasPrefix } from "./operators";
@@ -32,8 +33,24 @@ export function regexProblem(value: unknown, path: JsonPath): Problem | undefine
   return undefined;
 }
 
+function commandPatternProblem(value: unknown, path: JsonPath): Problem | undefined {
+  for (const [index, pattern] of toArray(value).entries()) {
+    const why = typeof pattern === "string" ? commandPattern(pattern) : undefined;
+    if (typeof why !== "string") continue;
+    const message = `${quote(pattern)} is not a pattern of a command, such as "git push --force": ${why}.`;
+    return { code: "invalid_value", path: isArray(value) ? [...path, index] : path, message };
+  }
+  return undefined;
+}
+
 /** The check of a pattern or a list of patterns, by the operator that takes them. */
-export const PATTERN_CHECKS = { glob: patternProblem, regex: regexProblem };
+export const PATTERN_CHECKS = {
+  glob: patternProblem,
+  regex: regexProblem,
+  runs: commandPatternProblem,
+  visiblyRuns: commandPatternProblem,
+  runsOnly: commandPatternProblem,
+};
 type PatternSyntax = keyof typeof PATTERN_CHECKS;
 
 export function patternSyntaxOf(operator: string): PatternSyntax | undefined {

@@ -1,0 +1,85 @@
+// Brace expansion, as bash does it: `a{b,c}` gives `ab ac`, and `{1..3}` gives `1 2 3`.
+import type { Budget } from "./budget";
+import type { WordPart } from "./script";
+
+type Parts = readonly WordPart[];
+
+const SEQUENCE = /^(?:([-+]?\d+)\.\.([-+]?\d+)|([a-zA-Z])\.\.([a-zA-Z]))(?:\.\.([-+]?\d+))?$/;
+
+const bare = (part: WordPart | undefined): string => (part?.kind === "text" && !part.isQuoted ? part.text : "");
+const unquoted = (text: string): WordPart => ({ kind: "text", text, isQuoted: false });
+const lengthOf = (parts: Parts): number =>
+  parts.reduce((sum, part) => sum + (part.kind === "text" ? part.text.length || 1 : 1), 0);
+
+function sequence(text: string, budget: Budget): Parts[] | undefined {
+  const [, from, to, fromLetter, toLetter, by] = SEQUENCE.exec(text) ?? [];
+  if (from === undefined && fromLetter === undefined) return undefined;
+  const first = fromLetter?.charCodeAt(0) ?? Number(from);
+  const last = toLetter?.charCodeAt(0) ?? Number(to);
+  if (![first, last, Number(by ?? 1)].every(Number.isSafeInteger)) return undefined;
+  const step = (Math.abs(Number(by ?? 1)) || 1) * (last < first ? -1 : 1);
+  const count = Math.floor((last - first) / step) + 1;
+  const width = [from, to].some((end) => /^-?0\d/.test(end ?? "")) ? Math.max(from!.length, to!.length) : 0;
+  budget.spendLength(count * (width || 1));
+  return Array.from({ length: count }, (_, index) => {
+    const value = first + index * step;
+    const sign = value < 0 ? "-" : "";
+    const digits = `${Math.abs(value)}`.padStart(width - sign.length, "0");
+    return [unquoted(fromLetter ? String.fromCharCode(value) : sign + digits)];
+  });
+}
+
+/** What the brace at `open` stands for, and where the brace closes. Undefined if the brace is plain text. */
+function groupAt(tokens: Parts, open: number, budget: Budget): { choices: Parts[]; close: number } | undefined {
+  if (bare(tokens[open]) !== "{" || (open === 0 && bare(tokens[1]) === "}")) return undefined;
+  const range = bare(tokens[open + 2]) === "}" ? sequence(bare(tokens[open + 1]), budget) : undefined;
+  if (range) return { choices: range, close: open + 2 };
+  const cuts = [open];
+  for (let at = open + 1, level = 0; at < tokens.length; at++) {
+    budget.spendLength(1);
+    const token = bare(tokens[at]);
+    if (token === "{") level++;
+    else if (token === "}" && level > 0) level--;
+    else if (token === "," && level === 0) cuts.push(at);
+    else if (token === "}" && cuts.length > 1) {
+      const items = cuts.map((cut, index) => tokens.slice(cut + 1, cuts[index + 1] ?? at));
+      return { choices: items.flatMap((item) => expand(item, budget)), close: at };
+    }
+  }
+  return undefined;
+}
+
+function expand(tokens: Parts, budget: Budget): Parts[] {
+  for (let open = 0; open < tokens.length; open++) {
+    const group = bare(tokens[open]) === "{" && budget.nested(() => groupAt(tokens, open, budget));
+    if (!group) continue;
+    const tails = budget.nested(() => expand(tokens.slice(group.close + 1), budget));
+    return group.choices.flatMap((choice) =>
+      tails.map((tail) => {
+        const parts = [...tokens.slice(0, open), ...choice, ...tail];
+        budget.spendLength(lengthOf(parts) || 1);
+        return parts;
+      }),
+    );
+  }
+  return [tokens];
+}
+
+/** The parts of each word that the braces give. */
+export function expandBraces(parts: Parts, budget: Budget): Parts[] {
+  if (!parts.some((part) => bare(part).includes("{"))) return [parts];
+  const tokens = parts.flatMap(
+    (part) =>
+      bare(part)
+        .match(/[{},]|[^{},]+/g)
+        ?.map(unquoted) ?? part,
+  );
+  const words = expand(tokens, budget);
+  if (words[0] === tokens) return [parts];
+  // Bash expands the results again, so `{$,}X` reads a variable, and `{Z..a}` holds a backtick.
+  const startsExpansion = (part: WordPart, at: number, all: Parts): boolean =>
+    at < all.length - 1 && /[$`\\]$/.test(bare(part));
+  return words
+    .filter((word) => word.length > 0)
+    .map((word) => (word.some(startsExpansion) ? [{ kind: "computed", source: "", isQuoted: false }] : word));
+}

@@ -1,0 +1,88 @@
+// The comparisons behind the operators `runs` and `runsOnly`.
+import { toArray } from "../../util/json";
+import { commandPattern, type CommandPattern } from "./command-pattern";
+import { fits, gives } from "./fit";
+import { readScript } from "./read-script";
+import type { Command, ScriptStep, Unknown } from "./script";
+import { canonicalName } from "./step-list";
+import { endsOf, sourceOf } from "./words";
+
+type Patterns = string | readonly string[];
+
+/** An outcome, with its evidence. `cause` is a clause about the script, and `source` the part of the script it names. */
+export interface Finding extends Partial<Unknown> {
+  /** Undefined if the outcome is unknown. */
+  readonly outcome: boolean | undefined;
+}
+
+const INVALID: Finding = { outcome: undefined, cause: "a pattern that it is compared with is not valid" };
+
+function compiled(patterns: Patterns): { valid: CommandPattern[]; hasInvalid: boolean } {
+  const all = toArray(patterns).map(commandPattern);
+  const valid = all.filter((pattern) => typeof pattern !== "string");
+  return { valid, hasInvalid: valid.length < all.length };
+}
+
+/** Whether the script could run a command that fits one of the patterns. */
+export function runs(text: string, patterns: Patterns): Finding {
+  const { valid, hasInvalid } = compiled(patterns);
+  if (valid.length === 0) return hasInvalid ? INVALID : { outcome: false };
+  const { commands, unknown } = readScript(text);
+  let possible: Command | undefined;
+  for (const command of commands) {
+    const name = canonicalName(command.program ?? "");
+    for (const pattern of valid) {
+      const outcome = pattern.program === name && fits(command.words.slice(1), pattern);
+      if (outcome) return { outcome, cause: "it runs", source: sourceOf(command.words) };
+      if (outcome === undefined) possible ??= command;
+    }
+  }
+  if (unknown) return { outcome: undefined, ...unknown };
+  if (possible) return { outcome: undefined, cause: UNCLEAR_WORD, source: sourceOf(possible.words) };
+  return hasInvalid ? INVALID : { outcome: false };
+}
+
+const UNCLEAR_WORD = "a word that is computed or abbreviated could change what a command does";
+
+function startsWith({ words }: Command, pattern: CommandPattern): boolean | undefined {
+  for (const [at, text] of pattern.words.entries()) {
+    const outcome = at < words.length && gives(words[at]!, text);
+    if (!outcome) return outcome;
+  }
+  return true;
+}
+
+/** Why `runsOnly` does not certainly allow the step. */
+function objectionTo(step: ScriptStep, patterns: readonly CommandPattern[]): Finding | undefined {
+  if (step.kind === "function") return { outcome: false, cause: "it defines a function", source: step.name };
+  if (step.kind === "assignment") return { outcome: false, cause: "it sets a variable", source: step.source };
+  if (step.kind === "command") {
+    const outcomes = patterns.map((pattern) => startsWith(step, pattern));
+    if (outcomes.includes(true)) return undefined;
+    const source = sourceOf(step.words);
+    if (outcomes.includes(undefined)) return { outcome: undefined, cause: UNCLEAR_WORD, source };
+    return { outcome: false, cause: "it runs a command that is not listed", source };
+  }
+  const { mode, target, source } = step;
+  if (mode === "text" || target.text === "/dev/null") return undefined;
+  if (mode === "write") return { outcome: false, cause: "it redirects into a file", source };
+  // Bash opens a network connection for such a path.
+  const { start } = endsOf(target);
+  if (/^\/dev\/(tcp|udp)\//.test(start)) return { outcome: false, cause: "it opens a connection", source };
+  const isComputed = target.parts.some(({ kind }) => kind === "variable" || kind === "computed");
+  const couldConnect = isComputed && ["/dev/tcp/", "/dev/udp/"].some((path) => start !== "/" && path.startsWith(start));
+  return couldConnect ? { outcome: undefined, cause: "a redirection's file is computed", source } : undefined;
+}
+
+/** Whether every command certainly starts with one of the patterns, and the script does nothing but run commands. */
+export function runsOnly(text: string, patterns: Patterns): Finding {
+  const { valid, hasInvalid } = compiled(patterns);
+  const { steps, unknown } = readScript(text);
+  let doubt: Finding | undefined = unknown && { outcome: undefined, ...unknown };
+  for (const step of steps) {
+    const objection = objectionTo(step, valid);
+    if (objection?.outcome === false) return hasInvalid && step.kind === "command" ? INVALID : objection;
+    doubt ??= objection;
+  }
+  return doubt ?? { outcome: true };
+}

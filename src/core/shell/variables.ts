@@ -1,0 +1,60 @@
+// Finds the variables that a command sets, and the ways in which a variable can hide a command.
+import { CODE_VARIABLES, SETTERS } from "./programs";
+import type { Assignment, Command, ScriptStep, Unknown, Word } from "./script";
+import { couldBeOption, dropText, FOLDER_VARIABLES, isFolder, leadingText, literalWord, textWith } from "./words";
+
+export type Setting = Pick<Assignment, "name" | "values" | "source">;
+
+/** Reads `NAME=VALUE` or `NAME`. */
+export function settingIn(word: Word): Setting {
+  const text = leadingText(word);
+  const [name] = /^[^=[+]*/.exec(text)!;
+  const values = text[name.length] === "=" && !word.splits ? [dropText(word, name.length + 1)] : undefined;
+  return { name: name === text && word.text === undefined ? undefined : name, values, source: word.source };
+}
+
+/** What a command such as `export` or `read` sets. A word that might be a name counts as one. */
+export function settingsOf({ program = "", words: [, ...words] }: Command): Setting[] {
+  if (!Object.hasOwn(SETTERS, program)) return [];
+  const { option, fallback } = SETTERS[program]!;
+  if (option) {
+    const [first, second] = words;
+    if (first?.text === undefined)
+      return first && couldBeOption(first) ? [{ ...settingIn(first), name: undefined }] : [];
+    const name = first.text === option ? second : first.text.startsWith(option) && dropText(first, option.length);
+    return name ? [settingIn(name)] : [];
+  }
+  const settings = words.filter(({ text }) => !/^[-+]/.test(text ?? "")).map(settingIn);
+  if (!fallback) return settings;
+  return [...settings, settingIn(literalWord(fallback))].map((setting) => ({ ...setting, values: undefined }));
+}
+
+/** Text such as `a[$(rm x)]`. Bash runs the command when it takes the text as a number, a variable's name or an array. */
+const HIDDEN_COMMAND = /\w\[[^[\]]*(\$\(|`)|^\w+\+?=\(.*(\$\(|`)/s;
+
+export const hidesCommand = (text: string): boolean => HIDDEN_COMMAND.test(text);
+
+function wordsOf(step: ScriptStep): readonly Word[] {
+  if (step.kind === "command") return step.words;
+  if (step.kind === "assignment") return step.values ?? [];
+  return step.kind === "redirection" && !step.target.text?.includes("\n") ? [step.target] : [];
+}
+
+/** `hasArithmetic` says whether the script evaluates any text as a number or a name, other than through a command. */
+export function hiddenByVariables(steps: readonly ScriptStep[], hasArithmetic: boolean): Unknown | undefined {
+  const assignments = steps.filter((step) => step.kind === "assignment");
+  const code = assignments.find(({ name }) => CODE_VARIABLES.test(name ?? ""));
+  if (code) return { cause: "it sets a variable that holds commands", source: code.source };
+
+  const words = steps.flatMap(wordsOf);
+  const isPath = (value: Word): boolean => /^\/\S*$/.test(value.text ?? "");
+  const moved = assignments.find(({ name, values }) => FOLDER_VARIABLES.has(name ?? "") && !values?.every(isPath));
+  if (moved && words.some(({ parts }) => parts.some(isFolder)))
+    return { cause: "it sets a variable that its paths depend on", source: moved.source };
+
+  const testsName = (step: ScriptStep): boolean =>
+    step.kind === "command" && /^(test|\[)$/.test(step.program ?? "") && step.words.some(({ text }) => text === "-v");
+  if (!hasArithmetic && assignments.length === 0 && !steps.some(testsName)) return undefined;
+  const hiding = words.find((word) => hidesCommand(textWith(word, () => "_")));
+  return hiding && { cause: "an array's subscript could run a command", source: hiding.source };
+}
