@@ -1,6 +1,7 @@
 // The commands and their flags. The code of each command is in commands/.
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { APIS, CALLERS } from "../core/step/types";
+import { CLIENT_NAMES } from "../hosts/hook/reply";
 import { printableLines } from "../util/text";
 import { VERSION } from "../util/version";
 import { EXIT, reportError, type ExitCode } from "./output";
@@ -62,6 +63,15 @@ const servingOptions = (): Option[] => [
     "silent",
   ]).default("info"),
 ];
+
+const hookFlags = (): Option[] => [
+  repeated("--rules <layer>", "a layer over the pack coding-agent; repeat it to stack layers"),
+  toggles(),
+  new Option("--step <file>", "the step that rules read, such as its attributes"),
+  store(),
+];
+
+const HOOK_CLIENTS = { claude: "Claude Code", codex: "Codex", gemini: "Gemini CLI" };
 
 const TOGGLE_ACTIONS = `
 Actions:
@@ -297,6 +307,19 @@ export function createProgram(onExit?: (exitCode: ExitCode) => void): Command {
       ...servingOptions(),
     ],
     async () => (await import("./commands/mcp.js")).mcp,
+  );
+
+  const hook = program.command("hook").description("Enforce the policy on a coding agent's own tools.");
+  for (const client of CLIENT_NAMES) {
+    const description = `Answer one hook event of ${HOOK_CLIENTS[client]}, read from stdin. Any failure exits with 2.`;
+    add(client, description, hookFlags(), async () => (await import("./commands/hook.js")).answer, hook);
+  }
+  add(
+    "log",
+    "Show the hook's latest decisions and their reasons, oldest first.",
+    [number("--limit <count>", "how many decisions to show", 1, 100_000).default(20), format("text", "json")],
+    async () => (await import("./commands/hook.js")).log,
+    hook,
   );
 
   const approvals = add(

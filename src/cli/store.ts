@@ -1,14 +1,13 @@
 // The conversation store that a command's flags name.
 import { readdirSync, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { isAbsolute, join, resolve } from "node:path";
-import attempt from "lodash/attempt";
+import { resolve } from "node:path";
 import type { StoreBackend } from "../runtime/store/backend";
 import { DATABASE_FILE, MARKER_FILE } from "../runtime/store/backends/folder-files";
 import { MemoryBackend } from "../runtime/store/backends/memory";
 import { backendAt } from "../runtime/store/location";
 import { Store } from "../runtime/store/store";
 import { usageError } from "./output";
+import { defaultStoreFolder } from "./state-folder";
 
 export interface StoreFlags {
   /** From `--store`, or else SPECPLAN_STORE. If undefined, the default folder is used. */
@@ -20,23 +19,7 @@ export interface StoreCommandOptions extends StoreFlags {
   readonly format: "text" | "json";
 }
 
-type WrapBackend = (backend: StoreBackend) => StoreBackend;
-
-const STATE_DIRECTORY_IN_HOME: Partial<Record<NodeJS.Platform, string>> = {
-  darwin: "Library/Application Support",
-  win32: "AppData/Local",
-};
-
-/** Undefined if the user has no home folder, as in some containers. */
-function defaultFolder(): string | undefined {
-  const home = attempt(homedir);
-  const directory = [
-    process.env.XDG_STATE_HOME,
-    process.platform === "win32" ? process.env.LOCALAPPDATA : undefined,
-    home instanceof Error ? undefined : join(home, STATE_DIRECTORY_IN_HOME[process.platform] ?? ".local/state"),
-  ].find((path) => path !== undefined && isAbsolute(path));
-  return directory && join(directory, "specplan");
-}
+export type WrapBackend = (backend: StoreBackend) => StoreBackend;
 
 function failWithoutHome(): never {
   throw new Error("This user has no home folder for the default store. Give --store, or set XDG_STATE_HOME.");
@@ -51,7 +34,10 @@ const NO_HOME: StoreBackend = {
 };
 
 /** Does no I/O, so a server starts while its store is down. A folder is made when it is first used. */
-export function createStore({ store: location = defaultFolder(), approvalTtl }: StoreFlags, wrap?: WrapBackend): Store {
+export function createStore(
+  { store: location = defaultStoreFolder(), approvalTtl }: StoreFlags,
+  wrap?: WrapBackend,
+): Store {
   const backend = location === undefined ? NO_HOME : backendAt(location);
   return new Store(wrap?.(backend) ?? backend, { approvalMs: approvalTtl && Math.ceil(approvalTtl * 1000) });
 }
@@ -72,7 +58,7 @@ export async function withExistingStore<T>(
 ): Promise<T> {
   if (isInMemory(flags))
     throw usageError("A store in memory is private to its process. Give the server a folder or a redis:// URL.");
-  const location = flags.store ?? defaultFolder();
+  const location = flags.store ?? defaultStoreFolder();
   let store = createStore(flags, wrap);
   if (location !== undefined && !location.includes("://")) {
     const names = namesIn(location);

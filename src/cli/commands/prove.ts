@@ -5,7 +5,7 @@ import { PolicyStore } from "../../runtime/planner/load/policy-store";
 import { proveSnapshot } from "../../tooling/prove/prove";
 import type { Counterexample, InvariantResult } from "../../tooling/prove/types";
 import { printable } from "../../util/text";
-import { EXIT, note, print, printJson, type ExitCode } from "../output";
+import { EXIT, note, print, printJson, shellWord, type ExitCode } from "../output";
 import { authorStack, type PolicyOptions } from "../stack";
 
 export interface ProveCommandOptions extends PolicyOptions {
@@ -13,9 +13,6 @@ export interface ProveCommandOptions extends PolicyOptions {
   readonly timeout: number;
   readonly format: "text" | "json";
 }
-
-/** Quotes the text, where needed, so that a POSIX shell reads it as one word. */
-const shellWord = (text: string): string => (/^[\w./:@=+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
 /** JSON with everything but printable ASCII escaped, so that it is safe to print in a terminal. */
 const jsonOf = (value: unknown): string =>

@@ -4,11 +4,10 @@ import { SpecplanError } from "../../util/errors";
 import { lazyModule } from "../../util/io/bundling";
 import type { StoreBackend } from "./backend";
 import { MemoryBackend } from "./backends/memory";
+import { isFolderLocation } from "./folder-location";
 
 const MEMORY = "memory:";
 const VALKEY_URL = /^(redis|valkey)s?:\/\//i;
-/** Another URL, or a mistyped one: it has a scheme or a password. A Windows drive has one letter, and is neither. */
-const URL_LIKE = /^[a-z][a-z\d+.-]+:|^[^/\\]*(\/\/)?[^/\\:]*:[^/\\]+@/i;
 
 // A backend's library is loaded only if it is used.
 /* eslint-disable @typescript-eslint/no-require-imports */
@@ -21,7 +20,7 @@ export function backendAt(location: string): StoreBackend {
   const trimmed = location.trim();
   if (trimmed === MEMORY) return new MemoryBackend();
   if (VALKEY_URL.test(trimmed)) return new (valkeyModule().ValkeyBackend)(trimmed);
-  if (trimmed !== "" && !URL_LIKE.test(trimmed)) return new (folderModule().FolderBackend)(resolve(location));
+  if (isFolderLocation(location)) return new (folderModule().FolderBackend)(resolve(location));
   // The location is not quoted, because it may hold a password.
   throw new SpecplanError(
     "invalid_call",

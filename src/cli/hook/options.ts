@@ -1,0 +1,38 @@
+import { join } from "node:path";
+import type { HookOptions } from "../../hosts/hook/hook";
+import { settingsFiles } from "../../hosts/hook/install/settings-files";
+import { DATABASE_FILE, JOURNAL_FILE, MARKER_FILE } from "../../runtime/store/backends/folder-files";
+import { isFolderLocation } from "../../runtime/store/folder-location";
+import { shellWord, usageError } from "../output";
+import { defaultStoreFolder, hookFolder } from "../state-folder";
+import { createStore, isInMemory, type WrapBackend } from "../store";
+import { PACKAGE_FOLDER, type HookConfiguration } from "./configuration";
+
+function storePaths({ store, isStoreFolderShared }: HookConfiguration): string[] {
+  if (store === undefined || !isFolderLocation(store)) return [];
+  return isStoreFolderShared ? [DATABASE_FILE, JOURNAL_FILE, MARKER_FILE].map((name) => join(store, name)) : [store];
+}
+
+/** The model reads these flags, so a URL with a user, a password or parameters is left for the user to fill in. */
+function storeFlags({ store }: HookConfiguration): string {
+  if (store === undefined || store === defaultStoreFolder()) return "";
+  return ` --store ${isFolderLocation(store) || !/[@?]/.test(store) ? shellWord(store) : "URL"}`;
+}
+
+/** The options of a `Hook`, as in `hookOptions(configurationOf(client, flags))`. */
+export function hookOptions(configuration: HookConfiguration, wrap?: WrapBackend): HookOptions {
+  const { client, rules, toggles, step, logFile, socketFolders } = configuration;
+  if (isInMemory(configuration))
+    throw usageError("A store in memory would lose the history between events. Give a folder or a redis:// URL.");
+  return {
+    client,
+    rules,
+    toggles,
+    step,
+    store: createStore(configuration, wrap),
+    storeFlags: storeFlags(configuration),
+    logFile,
+    policyPaths: [...["dist", "rules"].map((name) => join(PACKAGE_FOLDER, name)), ...settingsFiles(client)],
+    statePaths: [...storePaths(configuration), hookFolder() ?? [], ...socketFolders].flat(),
+  };
+}
