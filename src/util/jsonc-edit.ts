@@ -93,6 +93,36 @@ export function addItems(text: string, path: JsonPath, items: readonly { value: 
   return applySplices(text, [...within, ...insertLast(text, list, last)]);
 }
 
+/**
+ * Adds a last item to the list at `path` or, with `key`, a member to the object. The value takes several lines, with
+ * the text's own indentation and line breaks. `removeItems` gives the old text back.
+ */
+export function appendBlock(text: string, path: JsonPath, value: unknown, key?: string): string {
+  const parent = nodeAt(text, path)!;
+  const last = parent.children!.at(-1);
+  const end = text.slice(0, endOf(parent) - 1).trimEnd().length;
+  const lineBreak = /\r?\n/.exec(text)?.[0] ?? "\n";
+  const unit = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
+  const indentAt = (at: number): string => /^[ \t]*/.exec(text.slice(text.lastIndexOf("\n", at) + 1, at))![0];
+  const isMultiline = text.slice(end, endOf(parent)).includes("\n");
+  const ownLine = last && lineStartBefore(text, last);
+  const lineStart = isMultiline ? (ownLine ?? lineBreak + indentAt(parent.offset) + unit) : lineBreak + indentAt(end);
+  const member = (key === undefined ? "" : `${JSON.stringify(key)}: `) + JSON.stringify(value, null, unit);
+  const block = (isMultiline ? lineStart : last ? " " : "") + member.replaceAll("\n", lineStart);
+  if (!last) return applySplices(text, [[end, end, block]]);
+  if (commaAfter(text, last) !== undefined) return applySplices(text, [[end, end, `${block},`]]);
+  return applySplices(text, [
+    [endOf(last), endOf(last), ","],
+    [end, end, block],
+  ]);
+}
+
+/** The text of the value at `path`. */
+export function sourceAt(text: string, path: JsonPath): string {
+  const node = nodeAt(text, path)!;
+  return text.slice(node.offset, endOf(node));
+}
+
 /** Removes the list or object at `path` if it contains nothing, not even a comment. */
 export function removeIfEmpty(text: string, path: JsonPath): string {
   const node = nodeAt(text, path)!;

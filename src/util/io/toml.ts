@@ -4,10 +4,12 @@ import type { JsonObject } from "../json";
 import { LIMITS } from "../limits";
 import { readText } from "./files";
 
-/** Reads a TOML file. A syntax error does not quote the source line, since a config file may contain secrets. */
-export function readToml(file: string): JsonObject {
+export const readToml = (file: string): JsonObject => parseToml(file, readText(file, LIMITS.policyFileBytes));
+
+/** A syntax error does not quote the source line, since a config file may contain secrets. */
+export function parseToml(file: string, text: string): JsonObject {
   try {
-    return parse(readText(file, LIMITS.policyFileBytes), { integersAsBigInt: "asNeeded" });
+    return parse(text, { integersAsBigInt: "asNeeded" });
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     const { line, column, message } = error;

@@ -1,0 +1,95 @@
+// `specplan hook install`, `uninstall` and `status`.
+import { join } from "node:path";
+import { decisionText, readDecisions } from "../../hosts/hook/decision-log";
+import type { CommandFlags } from "../../hosts/hook/install/command";
+import { installHook, uninstallHook, type HookTarget } from "../../hosts/hook/install/install";
+import { CLIENT_TITLES } from "../../hosts/hook/install/installations";
+import type { HookProblem } from "../../hosts/hook/install/obstacles/obstacle";
+import { hookStatus, type InstallationStatus } from "../../hosts/hook/install/status";
+import { HOOK_PACK } from "../../hosts/hook/policy";
+import type { ClientName } from "../../hosts/hook/reply";
+import { configurationOf, PACKAGE_FOLDER, type HookFlags } from "../hook/configuration";
+import { hookOptions } from "../hook/options";
+import { EXIT, print, printJson, type ExitCode } from "../output";
+import { hookLogFile } from "../state-folder";
+
+export interface HookInstallOptions extends HookFlags {
+  readonly project?: boolean;
+  readonly managed?: boolean;
+  readonly format?: "text" | "json";
+}
+
+const DECISIONS_SHOWN = 5;
+
+/** What no setting of the client lets a hook do. */
+const GAPS: Readonly<Record<ClientName, string>> = {
+  claude: "The output of a failed call cannot be changed. --bare and --safe-mode skip all but managed hooks.",
+  codex: "The hook does not see text that is typed into a running command.",
+  gemini: "No hook runs with --acp, or in a folder that is not trusted.",
+};
+
+const targetOf = (client: ClientName, { project, managed }: HookInstallOptions): HookTarget => ({
+  client,
+  scope: managed ? "managed" : project ? "project" : "user",
+  project: process.cwd(),
+});
+
+const withLists = ({ rules = [], toggles = [], step, store }: HookFlags): CommandFlags => ({
+  rules,
+  toggles,
+  step,
+  store,
+});
+
+const problemText = ({ message, remedy }: HookProblem): string =>
+  `- ${`${message}\n${remedy}`.replaceAll("\n", "\n  ")}`;
+
+export async function install(client: ClientName, options: HookInstallOptions): Promise<ExitCode> {
+  // This throws for flags that the hook would refuse at each event.
+  await hookOptions(configurationOf(client, options)).store.close();
+  const { file, change, needs } = await installHook(targetOf(client, options), withLists(options));
+  const done = { added: "Added the hook to", replaced: "Replaced the hook in", none: "The hook is already in" };
+  print(`${done[change]} ${file}.`);
+  if (options.project) print("The hook names this machine's paths, so do not commit it for others to use.");
+  if (needs.length > 0) print(["Still needed:", ...needs.map(problemText)].join("\n"));
+  print(`Restart ${CLIENT_TITLES[client]} if it is running. To check the hook, run "specplan hook status ${client}".`);
+  return EXIT.ok;
+}
+
+export async function uninstall(client: ClientName, options: HookInstallOptions): Promise<ExitCode> {
+  const { file, wasInstalled, remaining } = await uninstallHook(targetOf(client, options));
+  print(`${wasInstalled ? "Removed the hook from" : "The hook is not in"} ${file}.`);
+  for (const other of remaining) print(`The hook is still in ${other}.`);
+  return EXIT.ok;
+}
+
+function installationText({ scope, file, rules, toggles, step, store, problems }: InstallationStatus): string {
+  const flags = Object.entries({ rules: [HOOK_PACK, ...rules].join(", "), toggles: toggles.join(", "), step, store });
+  return [
+    `In the ${scope} settings, ${file}:`,
+    ...flags.filter(([, value]) => value).map(([name, value]) => `  ${name.padEnd("toggles".length)}  ${value}`),
+    ...problems.map(problemText),
+  ].join("\n");
+}
+
+export function status(client: ClientName, options: HookInstallOptions): ExitCode {
+  const { scope, project } = targetOf(client, options);
+  const found = hookStatus({ client, project, scope: scope === "user" ? undefined : scope, flags: withLists(options) });
+  const logFile = hookLogFile();
+  const logged = logFile === undefined ? [] : readDecisions(logFile, Infinity);
+  const decisions = logged.filter((decision) => decision.client === client).slice(-DECISIONS_SHOWN);
+  const gaps = `${GAPS[client]} See ${join(PACKAGE_FOLDER, "docs/operators/coding-agents.md")}.`;
+
+  if (options.format === "json") printJson({ ...found, gaps, decisions });
+  else {
+    const verdict = `The hook is ${found.inForce ? "" : "NOT "}in force for ${CLIENT_TITLES[client]} in ${project}.`;
+    const sections = [
+      [verdict, ...found.problems.map(problemText)].join("\n"),
+      ...found.installations.map(installationText),
+      `Known gaps: ${gaps}`,
+      decisions.length > 0 ? ["Latest decisions:", ...decisions.map(decisionText)].join("\n") : "No decision yet.",
+    ];
+    print(sections.join("\n\n"));
+  }
+  return found.inForce ? EXIT.ok : EXIT.finding;
+}

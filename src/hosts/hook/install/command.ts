@@ -1,0 +1,87 @@
+// The shell command that a client runs for the hook: how it is written, and how it is recognised in a settings file.
+import { parseArgs } from "node:util";
+import { readScript } from "../../../core/shell/read-script";
+import type { JsonObject } from "../../../util/json";
+import { MOMENTS, type ClientName } from "../reply";
+
+export interface CommandFlags {
+  readonly rules: readonly string[];
+  readonly toggles: readonly string[];
+  readonly step?: string;
+  readonly store?: string;
+}
+
+export interface HookCommand extends CommandFlags {
+  /** The words before `hook`. `hook install` writes the paths of node and of main.js. */
+  readonly program: readonly string[];
+  /** The store's URL has a password, so the hook must get the URL from its environment. */
+  readonly needsStoreVariable?: boolean;
+}
+
+export const TIMEOUT_SECONDS = 60;
+
+const FAILURE = "specplan: the hook could not run.";
+const STORE_CHECK = "printenv SPECPLAN_STORE >/dev/null && ";
+/** The programs that may stand beside the hook in its command. A script with any other is someone else's. */
+const GLUE = ["printenv", "[", "echo", "exit"];
+
+/** A dollar sign is kept apart from the text after it, because clients expand `$NAME` even inside quotes. */
+export const shellWord = (text: string): string =>
+  /^[\w/.:@%+,-]+$/.test(text) ? text : `'${text.replace(/['$]/g, "'\\$&'")}'`;
+
+export function flagWords({ rules, toggles, step, store }: CommandFlags): string[] {
+  return Object.entries({ rules, toggles, step, store }).flatMap(([name, values = []]) =>
+    [values].flat().flatMap((value) => [`--${name}`, value]),
+  );
+}
+
+export const isToolEvent = (client: ClientName, event: string): boolean =>
+  ["before", "after"].includes(MOMENTS[client][event]!);
+
+/**
+ * Around a call, any failure becomes exit code 2, which blocks the call or withholds its result. For other events it
+ * becomes 1, a warning, since 2 would discard the user's prompt. A hook that exits with 2 has given its own reason.
+ */
+export function commandText(client: ClientName, event: string, command: HookCommand): string {
+  const run = [...command.program, "hook", client, ...flagWords(command)].map(shellWord).join(" ");
+  const explain = `[ $? = 2 ] || echo '${FAILURE} See: specplan hook status ${client}' >&2`;
+  const exitCode = isToolEvent(client, event) ? 2 : 1;
+  return `${command.needsStoreVariable ? STORE_CHECK : ""}${run} || { ${explain}; exit ${exitCode}; }`;
+}
+
+/** The entry for an event's list of hooks. */
+export function handlerFor(client: ClientName, event: string, command: HookCommand): JsonObject {
+  const handler = { type: "command", command: commandText(client, event, command) };
+  if (client === "gemini") return { name: "specplan", ...handler, timeout: TIMEOUT_SECONDS * 1000 };
+  return { ...handler, timeout: TIMEOUT_SECONDS, ...(isToolEvent(client, event) && { onFailure: "block" }) };
+}
+
+/** Reads a command that runs specplan's hook, from any installation or written by hand. Undefined for any other. */
+export function readCommand(client: ClientName, text: unknown): HookCommand | undefined {
+  if (typeof text !== "string" || !text.includes("specplan")) return undefined;
+  const [command, ...others] = readScript(text).commands.filter(
+    ({ program = "", wrapper }) => !wrapper && !GLUE.includes(program),
+  );
+  const words = command?.words.map((word) => word.text ?? word.source) ?? [];
+  const at = words.findIndex((word, index) => word === "hook" && words[index + 1] === client);
+  if (at < 1 || others.length > 0) return undefined;
+  if (!text.includes(FAILURE) && !/(^|\/)specplan(@[^/]*|\/dist\/cli\/main\.js)?$/.test(words[at - 1]!))
+    return undefined;
+
+  const option = { type: "string", multiple: true } as const;
+  const options = { rules: option, toggles: option, step: option, store: option };
+  const { values } = parseArgs({ args: words.slice(at + 2), options, strict: false });
+  const given = (name: keyof CommandFlags): string[] =>
+    (values[name] ?? []).filter((value) => typeof value === "string");
+  return {
+    program: words.slice(0, at),
+    rules: given("rules"),
+    toggles: given("toggles"),
+    step: given("step").at(-1),
+    // A command that was written by hand may hold a password, and status prints the store.
+    store: given("store")
+      .at(-1)
+      ?.replace(/(\/\/[^/:@]*):.*@/, "$1@"),
+    needsStoreVariable: text.startsWith(STORE_CHECK),
+  };
+}

@@ -1,0 +1,136 @@
+// Says whether a client that is started in a folder really runs the hook, and whether the hook then works.
+import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { isAbsolute } from "node:path";
+import isEqual from "lodash/isEqual";
+import { HOOK_EVENTS, type ClientName } from "../reply";
+import { handlerFor, isToolEvent, TIMEOUT_SECONDS, type CommandFlags } from "./command";
+import { hasNoMatcher, type HookEntry } from "./entries";
+import { commandLine, countedTwice, countTwice, findHooks, type FoundHook } from "./installations";
+import type { HookProblem } from "./obstacles/obstacle";
+import { MAIN_FILE, nodePath, ownCommand } from "./own-command";
+import { realPathOf } from "./settings";
+import type { Scope } from "./settings-files";
+
+export interface InstallationStatus extends CommandFlags {
+  readonly scope: Scope;
+  readonly file: string;
+  readonly events: readonly string[];
+  readonly inForce: boolean;
+  readonly problems: readonly HookProblem[];
+}
+
+export interface HookStatus {
+  readonly client: ClientName;
+  readonly inForce: boolean;
+  readonly installations: readonly InstallationStatus[];
+  /** Those that are not about a single installation. */
+  readonly problems: readonly HookProblem[];
+}
+
+/** The keys of an entry that decide when the hook runs, and whether its failure blocks. */
+const DECISIVE_KEYS = ["type", "command", "onFailure", "async", "if"];
+
+function entryProblems(client: ClientName, { entries, command }: FoundHook): string[] {
+  const isAsInstalled = ({ event, handler }: HookEntry): boolean => {
+    const expected = handlerFor(client, event, command);
+    return DECISIVE_KEYS.every((key) => isEqual(handler[key], expected[key]));
+  };
+  const causes = HOOK_EVENTS[client].map((event): [string, string?] => {
+    const [entry, second] = entries.filter((each) => each.event === event);
+    if (!entry) return [event, "is missing"];
+    if (second) return [event, "is listed twice"];
+    if (!hasNoMatcher(entry)) return [event, "is limited by a matcher"];
+    return [event, isAsInstalled(entry) ? undefined : "is not as install writes it, and may not fail closed"];
+  });
+  return [...new Set(causes.flatMap(([, cause]) => cause ?? []))].map((cause) => {
+    const events = causes.filter(([, each]) => each === cause).map(([event]) => event);
+    return `For ${events.join(", ")}, the hook ${cause}.`;
+  });
+}
+
+/** Runs the installed command on an event that the hook does not act on. The hook answers once its policy has loaded. */
+function probe(client: ClientName, { entries }: FoundHook, project: string): string | undefined {
+  const { handler } = entries.find(({ event }) => isToolEvent(client, event))!;
+  const { status, stdout, stderr, error } = spawnSync("/bin/sh", ["-c", handler.command as string], {
+    input: JSON.stringify({ hook_event_name: "Notification", session_id: "specplan-status", cwd: project }),
+    cwd: project,
+    encoding: "utf8",
+    timeout: TIMEOUT_SECONDS * 1000,
+  });
+  if (status === 0 && stdout.trim() === "") return undefined;
+  return stderr?.trim() || error?.message || `It printed ${JSON.stringify(stdout)}, and exited with ${status}.`;
+}
+
+/** Why the hook would not work if the client ran it. */
+function faultsOf(client: ClientName, hook: FoundHook, project: string): HookProblem[] {
+  const { settings, command } = hook;
+  const remedy = `Run ${commandLine("install", client, settings.scope, command)}.`;
+  const missing = command.program.filter((path) => isAbsolute(path) && !existsSync(path));
+  const messages = [
+    ...entryProblems(client, hook),
+    ...missing.map((path) => `${path} is gone, so every call is blocked.`),
+  ];
+  // A project's settings may come from a stranger, and status must not run a program that they name.
+  const isOwn = isEqual(command.program.map(realPathOf), [nodePath(), MAIN_FILE].map(realPathOf));
+  if (messages.length === 0 && settings.scope === "project" && !isOwn)
+    messages.push(`The project's hook is another installation, ${command.program.join(" ")}, so it was not tried.`);
+  if (messages.length > 0) return messages.map((message) => ({ message, remedy }));
+
+  if (command.needsStoreVariable && process.env.SPECPLAN_STORE === undefined)
+    return [{ message: "SPECPLAN_STORE is not set, so every call is blocked.", remedy: "Set it to the store's URL." }];
+  const failure = probe(client, hook, project);
+  if (failure === undefined) return [];
+  return [
+    { message: `The hook fails, so every call is blocked: ${failure}`, remedy: "Fix that. No new install is needed." },
+  ];
+}
+
+export interface StatusQuery {
+  readonly client: ClientName;
+  readonly project: string;
+  /** If given, only a hook in this scope counts as in force. */
+  readonly scope?: Scope;
+  /** Each of these flags that is given must be as the hook has it. */
+  readonly flags: CommandFlags;
+}
+
+export function hookStatus({ client, project, scope, flags }: StatusQuery): HookStatus {
+  const { hooks, unreadable } = findHooks(client, project);
+  const wanted = ownCommand(flags);
+  const given = (["rules", "toggles", "step", "store"] as const).filter((name) => wanted[name]?.length);
+  const checked = hooks.map((hook) => ({ ...hook, faults: faultsOf(client, hook, project) }));
+  const running = checked.filter(({ obstacles }) => obstacles.length === 0);
+  const asked = checked.filter(
+    ({ settings, command }) =>
+      (scope ?? settings.scope) === settings.scope && given.every((name) => isEqual(command[name], wanted[name])),
+  );
+
+  const problems = [...unreadable];
+  if (asked.length === 0) {
+    const where = `${scope ? ` in the ${scope} settings` : ""}${given.length > 0 ? " with these flags" : ""}`;
+    const install = commandLine("install", client, scope ?? "user", wanted);
+    problems.push({ message: `The hook is not installed${where}.`, remedy: `Run ${install}.` });
+  }
+  running.forEach(({ settings, command }, at) => {
+    const other = running.slice(at + 1).find((each) => countTwice(client, command, each.command));
+    if (other) problems.push(countedTwice(client, other.settings, settings));
+  });
+
+  // A copy that the client skips does no harm, but a broken copy that it runs blocks every call.
+  const inForce =
+    problems.length === 0 &&
+    asked.some((hook) => running.includes(hook)) &&
+    running.every(({ faults }) => faults.length === 0);
+  const installations = checked.map(
+    ({ settings, entries, command: { rules, toggles, step, store }, obstacles, faults }) => ({
+      scope: settings.scope,
+      file: settings.path,
+      events: entries.map(({ event }) => event),
+      ...{ rules, toggles, step, store },
+      inForce: obstacles.length + faults.length === 0,
+      problems: [...obstacles, ...faults],
+    }),
+  );
+  return { client, inForce, installations, problems };
+}
