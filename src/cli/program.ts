@@ -1,5 +1,5 @@
 // The commands and their flags. The code of each command is in commands/.
-import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import { Argument, Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { APIS, CALLERS } from "../core/step/types";
 import { CLIENT_NAMES } from "../hosts/hook/reply";
 import { printableLines } from "../util/text";
@@ -313,6 +313,21 @@ export function createProgram(onExit?: (exitCode: ExitCode) => void): Command {
   for (const client of CLIENT_NAMES) {
     const description = `Answer one hook event of ${HOOK_CLIENTS[client]}, read from stdin. Any failure exits with 2.`;
     add(client, description, hookFlags(), async () => (await import("./commands/hook.js")).answer, hook);
+  }
+  for (const [name, description] of [
+    ["install", "Add the hook to a client's settings, and say what is still needed."],
+    ["uninstall", "Remove the hook from a client's settings."],
+    ["status", "Say whether the hook is in force in this folder, and exit 1 if it is not."],
+  ] as const) {
+    const options = [
+      ...hookFlags(),
+      new Option("--project", "use the settings of the current folder, instead of the user's").conflicts("managed"),
+      new Option("--managed", "use the administrator's settings, which apply to every user"),
+      ...(name === "status" ? [format("text", "json")] : []),
+    ];
+    add(name, description, options, async () => (await import("./commands/hook-install.js"))[name], hook).addArgument(
+      new Argument("<client>", "the coding agent").choices(CLIENT_NAMES),
+    );
   }
   add(
     "log",
