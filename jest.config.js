@@ -8,7 +8,7 @@ module.exports = {
   testMatch: ["**/*.test.ts"],
   globalSetup: "<rootDir>/test/support/programs.mjs",
   // A dynamic import names the compiled file ("./x.js"), but the tests run the source ("./x.ts").
-  moduleNameMapper: { "^(\\./(?:commands/\\w+|prove))\\.js$": "$1" },
+  moduleNameMapper: { "^(\\./(?:commands/[\\w-]+|prove))\\.js$": "$1" },
   // Jest's default leaves one core free, which on two cores means a single worker.
   maxWorkers: "100%",
   // Reading a global is slow inside Jest's sandbox. These are passed to each module as local variables instead.

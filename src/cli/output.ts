@@ -36,10 +36,6 @@ export function note(text: string): void {
   process.stderr.write(`${printableLines(text)}\n`);
 }
 
-/** Quotes the text, where needed, so that a POSIX shell reads it as one word. */
-export const shellWord = (text: string): string =>
-  /^[\w./:@=+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-
 /** Lays out rows as a text table. `rightAligned` holds column indexes. */
 export function columns(rows: readonly (readonly string[])[], rightAligned: readonly number[] = []): string {
   const cells = rows.map((row) => row.map(printable));

@@ -78,3 +78,7 @@ export function describeValue(value: unknown): string {
 export function plural(count: number, noun: string): string {
   return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/** Quotes the text, where needed, so that a POSIX shell reads it as one word. */
+export const shellWord = (text: string): string =>
+  /^[\w./:@=+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;

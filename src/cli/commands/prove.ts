@@ -4,8 +4,8 @@ import { qualifiedName } from "../../core/tools/names/spellings";
 import { PolicyStore } from "../../runtime/planner/load/policy-store";
 import { proveSnapshot } from "../../tooling/prove/prove";
 import type { Counterexample, InvariantResult } from "../../tooling/prove/types";
-import { printable } from "../../util/text";
-import { EXIT, note, print, printJson, shellWord, type ExitCode } from "../output";
+import { printable, shellWord } from "../../util/text";
+import { EXIT, note, print, printJson, type ExitCode } from "../output";
 import { authorStack, type PolicyOptions } from "../stack";
 
 export interface ProveCommandOptions extends PolicyOptions {

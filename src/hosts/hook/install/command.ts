@@ -2,6 +2,7 @@
 import { parseArgs } from "node:util";
 import { readScript } from "../../../core/shell/read-script";
 import type { JsonObject } from "../../../util/json";
+import { shellWord } from "../../../util/text";
 import { MOMENTS, type ClientName } from "../reply";
 
 export interface CommandFlags {
@@ -26,8 +27,7 @@ const STORE_CHECK = "printenv SPECPLAN_STORE >/dev/null && ";
 const GLUE = ["printenv", "[", "echo", "exit"];
 
 /** A dollar sign is kept apart from the text after it, because clients expand `$NAME` even inside quotes. */
-export const shellWord = (text: string): string =>
-  /^[\w/.:@%+,-]+$/.test(text) ? text : `'${text.replace(/['$]/g, "'\\$&'")}'`;
+const commandWord = (text: string): string => shellWord(text).replaceAll("$", () => "'\\$'");
 
 export function flagWords({ rules, toggles, step, store }: CommandFlags): string[] {
   return Object.entries({ rules, toggles, step, store }).flatMap(([name, values = []]) =>
@@ -43,7 +43,7 @@ export const isToolEvent = (client: ClientName, event: string): boolean =>
  * becomes 1, a warning, since 2 would discard the user's prompt. A hook that exits with 2 has given its own reason.
  */
 export function commandText(client: ClientName, event: string, command: HookCommand): string {
-  const run = [...command.program, "hook", client, ...flagWords(command)].map(shellWord).join(" ");
+  const run = [...command.program, "hook", client, ...flagWords(command)].map(commandWord).join(" ");
   const explain = `[ $? = 2 ] || echo '${FAILURE} See: specplan hook status ${client}' >&2`;
   const exitCode = isToolEvent(client, event) ? 2 : 1;
   return `${command.needsStoreVariable ? STORE_CHECK : ""}${run} || { ${explain}; exit ${exitCode}; }`;

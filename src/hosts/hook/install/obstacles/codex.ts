@@ -15,11 +15,7 @@ import { decidedAs, managedOnly, turnedOff, type FindObstacles, type HookProblem
 
 /** What Codex records as `trusted_hash` when the user trusts a hook. Any change to the hook needs new trust. */
 function trustHash({ event, group, handler }: HookEntry): string {
-  const hook = {
-    async: false,
-    timeout: 600,
-    ...pick(handler, "type", "command", "timeout", "onFailure", "statusMessage"),
-  };
+  const hook = { async: false, ...pick(handler, "type", "command", "timeout", "onFailure", "statusMessage") };
   const identity = { event_name: snakeCase(event), ...pick(group, "matcher"), hooks: [hook] };
   return `sha256:${createHash("sha256").update(canonicalJson(identity)).digest("hex")}`;
 }
