@@ -1,4 +1,6 @@
 // Builds the step that a command plans, from a file and from flags such as `--config` and `--mcp`.
+import { homedir } from "node:os";
+import { isAbsolute } from "node:path";
 import { readStep } from "../core/step/context";
 import type { Api } from "../core/step/types";
 import type { Diagnostic, Problem } from "../util/diagnostics";
@@ -55,6 +57,12 @@ function pickModel(file: string, slug: unknown): unknown {
   );
 }
 
+/** The step to use if none is given: one local environment, whose project is the current folder. */
+function localStep(): JsonObject {
+  const [cwd, home] = [process.cwd(), homedir()];
+  return { environments: [{ id: "local" }], workspace: { project: cwd, cwd, ...(isAbsolute(home) && { home }) } };
+}
+
 /** Builds a step from a step file or stdin, and merges the flags' values over it. */
 export async function readStepInput(file: string | undefined, options: StepOptions): Promise<StepInput> {
   if (options.model !== undefined && options.models === undefined)
@@ -62,7 +70,7 @@ export async function readStepInput(file: string | undefined, options: StepOptio
   const document = file === undefined ? undefined : file === "-" ? await readStdin() : readDocument(file);
   if (document?.duplicateKeys.length) throw new DiagnosticsError(document.duplicateKeys, EXIT.finding);
 
-  let step = document ? document.value : { environments: [{ id: "local" }] };
+  let step = document ? document.value : localStep();
   if (isObject(step)) {
     const config =
       options.config === undefined

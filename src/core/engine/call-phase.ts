@@ -3,6 +3,7 @@ import attempt from "lodash/attempt";
 import difference from "lodash/difference";
 import isEqual from "lodash/isEqual";
 import { NONE, toArray, withoutKeys } from "../../util/json";
+import type { ActionDefinition } from "../actions/types";
 import { CALL_DECISIONS } from "../policy/events/call-events";
 import type { Fact, Rule } from "../policy/model";
 import type { Value } from "../policy/terms";
@@ -20,6 +21,7 @@ import type { CallFacts, CallRule, CallPhase, CallConstraints, CallEvaluation, C
 import { ResultJudge } from "./result-phase";
 import type { RuleRun, OfferedTool, SyntheticTool } from "./tools/offered-tool";
 import { Partition } from "./tools/partition";
+import { actionDefinitionOf } from "./tools/tool-action";
 import { traceStep, ruleLocation, withToggle } from "./trace/trace-step";
 
 const NOT_JUDGED: CallEvaluation = { outcome: undefined, steps: () => [] };
@@ -155,6 +157,10 @@ export class CallJudge implements CallPhase {
   isBound(index: number): boolean {
     const tool = this.#tool(index);
     return tool.state.bound !== undefined && (tool.takesUndeclaredKeys || tool.bound.length > 0);
+  }
+
+  actionDefinition(index: number, lock?: Rule): ActionDefinition | undefined {
+    return actionDefinitionOf(this.#tool(index), lock);
   }
 
   rules(index: number): CallRule[] {

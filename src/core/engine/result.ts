@@ -1,12 +1,12 @@
 // The types of the engine's output.
 import type { JsonObject } from "../../util/json";
-import type { FileSystem } from "../actions/types";
+import type { ActionDefinition, FileSystem } from "../actions/types";
 import type { ToolStatus } from "../policy/core-facts";
 import type { EventType } from "../policy/events";
 import type { CALL_DECISIONS, CALL_EVENTS } from "../policy/events/call-events";
 import type { Encoding } from "../policy/events/plan-events";
 import type { Paragraph, Patch, Surface } from "../policy/events/tool-events";
-import type { Fact } from "../policy/model";
+import type { Fact, Rule } from "../policy/model";
 import type { Reason, ToolKind, Value } from "../policy/terms";
 import type { Wording } from "../policy/wording";
 import type { Redaction } from "../redaction/redactor";
@@ -232,6 +232,8 @@ export interface CallPhase {
   constraints(index: number, caller: Caller): CallConstraints;
   /** False if no rule binds an argument of the tool. */
   isBound(index: number): boolean;
+  /** What the tool's calls do. With a locked rule, the layers that the rule binds have no say. */
+  actionDefinition(index: number, lock?: Rule): ActionDefinition | undefined;
   /** The call rules and result rules that could fire for some call. */
   rules(index: number): CallRule[];
   judge(index: number, call: CallFacts): Promise<CallEvaluation>;

@@ -22,10 +22,17 @@ const mcp = {
   },
 };
 
+/** Without these folders, a call's relative paths would be unknown. */
+const workspace = { project: "/home/user/app", cwd: "/home/user/app", home: "/home/user" };
+
 /** The example steps that the user can choose from, by title. */
 export function examplesFor({ layers, catalogs }: PolicyStatus): Map<string, object> {
   const isPortable = layers.some(({ name }) => name === "portable");
-  const base = { attributes: { role: "support" }, ...(!isPortable && { environments: [{ id: "local" }] }) };
+  const base = {
+    attributes: { role: "support" },
+    ...(!isPortable && { environments: [{ id: "local" }] }),
+    ...(layers.some(({ name }) => name === "coding-agent") && { workspace }),
+  };
   const named = Object.fromEntries(Object.keys(catalogs).map((name) => [name, name]));
   const examples = new Map<string, object>();
   if (Object.keys(named).length > 0) examples.set("This server's catalogs", { ...base, mcp: named });

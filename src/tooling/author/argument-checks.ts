@@ -1,5 +1,6 @@
 // The warnings of `check` about arguments and result paths that match nothing in the given catalogs.
 import differenceBy from "lodash/differenceBy";
+import { PARAMETER_ROLES } from "../../core/actions/types";
 import type { PlanResult } from "../../core/engine";
 import { isValidCondition } from "../../core/policy/conditions";
 import { ARGUMENTS_ROOT, RESULT_ROOT } from "../../core/policy/fact-declaration";
@@ -62,6 +63,10 @@ function mentionsInLeaf(leaf: Leaf, policy: Policy): ParameterMention[] {
 function mentionsInEvent({ event, place }: Rule): ParameterMention[] {
   const at = (...keys: (string | number)[]): Position => within(place, "event", "params", ...keys);
   if (event.type === "bind") return [{ names: [String(event.params.name)], place: at("name") }];
+  if (event.type === "setAction")
+    return PARAMETER_ROLES.map((role) => ({ names: toArray(event.params[role]).map(String), place: at(role) })).filter(
+      ({ names }) => names.length > 0,
+    );
   const { omitParameters } = event.params;
   const omitted = isStringArray(omitParameters) && !event.expressions.has("omitParameters") ? omitParameters : [];
   return omitted.map((name, index) => ({ names: [name], place: at("omitParameters", index) }));
@@ -112,7 +117,7 @@ const isForErrors = ({ fact, operator, value }: Leaf): boolean =>
   fact.name === `${RESULT_ROOT}.isError` && value === (operator === "equal");
 
 /**
- * Warns of each argument that a rule or invariant reads, binds or omits, but that none of the tools which it can match
+ * Warns of each argument that a rule or invariant reads, binds, omits or gives an action, but that none of the tools which it can match
  * has, and of each fact that cannot read what those tools' arguments or results have at its paths.
  *
  * @param result The plan that the shipped packs make of the catalogs.

@@ -1,5 +1,7 @@
 // The warnings of `check` about a pattern that is written in the syntax of another operator or another tool. Such a
 // text is valid, but matches only itself, so a rule that should deny lets the calls through.
+import { ACTION_ROOT } from "../../core/policy/fact-declaration";
+import type { Fact } from "../../core/policy/model";
 import type { Diagnostic } from "../../util/diagnostics";
 import { quote } from "../../util/text";
 import type { ComparedText } from "../prove/written-values";
@@ -21,15 +23,27 @@ const MISTAKES: Readonly<Record<ComparedText["syntax"], readonly (readonly [form
     ],
   ],
   folder: [],
+  // The operands of rm are often a real *.
+  command: [[/^(?!rm ).*[\w: ]\*$/, "A command's pattern has no wildcard, and already allows more words after it."]],
 };
+
+/** A glob for a program and its first argument, such as `*git push*`. */
+const COMMAND_GLOB = /^\*?[a-z][\w.-]* +(-|\w).*\*/;
+const USE_RUNS =
+  'A glob also matches text that is only data, and misses other spellings of a command. Use "runs" or "runsOnly".';
+
+const holdsScript = (fact?: Fact): boolean =>
+  fact?.from?.some(([root, key]) => root === ACTION_ROOT && key === "command") ?? false;
 
 export function patternSyntaxWarning({
   text,
   syntax,
   document,
   path,
-}: Omit<ComparedText, "fact">): Diagnostic | undefined {
-  const advice = MISTAKES[syntax].find(([form]) => form.test(text))?.[1];
+  fact,
+}: Omit<ComparedText, "fact"> & { readonly fact?: Fact }): Diagnostic | undefined {
+  const isCommandGlob = syntax === "glob" && holdsScript(fact) && COMMAND_GLOB.test(text);
+  const advice = isCommandGlob ? USE_RUNS : MISTAKES[syntax].find(([form]) => form.test(text))?.[1];
   const message = `${quote(text)} will not match what it seems to. ${advice}`;
   return advice === undefined ? undefined : document.diagnose({ code: "pattern_syntax", path, message }, "warning");
 }

@@ -122,7 +122,7 @@ function globCovering(regex: string): string {
 function mismatchOf(compared: ComparedText, policy: Policy): Mismatch | undefined {
   const { text, fact, syntax } = compared;
   // An empty string means "not set".
-  if (text === "" || text === fact.default) return undefined;
+  if (text === "" || text === fact.default || syntax === "command") return undefined;
   if (syntax === "folder") return folderMismatch(text);
   if (syntax === "regex") {
     const mismatch = mismatchOf({ ...compared, text: globCovering(text), syntax: "glob" }, policy);

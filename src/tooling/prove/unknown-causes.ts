@@ -1,4 +1,5 @@
 // Each thing that can leave a proof `unknown`, with the step that an author can take about it.
+import { readsAction } from "../../core/policy/facts";
 import { factsOf, EVERY_ITEM, withInputs, type Fact, type Leaf, type Rule } from "../../core/policy/model";
 import { baseOf, isPartial } from "../../core/policy/operators";
 import { quote } from "../../util/text";
@@ -164,12 +165,25 @@ export const CAUSES = {
     advice: `${USE_SAME} Or shorten counted repeats such as .{30}.`,
     isLeaf: ({ operator }) => isMatch(operator),
   },
+  script: {
+    reason: "the prover does not read shell scripts, so it relates only command patterns that start alike",
+    advice: 'Use the same operator and patterns, such as "runs" with "git push", in both the rule and the invariant.',
+    isLeaf: ({ operator }) => /runs/i.test(baseOf(operator)),
+  },
+  action: {
+    reason: "the prover cannot tell which paths and hosts a call's arguments give its action",
+    advice: "Compare the same fact of the action, such as action.writes, in both the rule and the invariant.",
+    isLeaf: readsFact(readsAction),
+    isRule: ({ event }) => event.type === "setAction",
+  },
   strings: { reason: "the solver could neither satisfy nor rule out some comparisons of strings", advice: USE_SAME },
 } satisfies Record<string, UnknownCause>;
 
 /** What may be at fault if an example that needs no approximation does not replay, and the replay does not say why. */
 export const SUSPECTS: readonly UnknownCause[] = [
   CAUSES.origins,
+  CAUSES.script,
+  CAUSES.action,
   {
     reason: "the prover cannot tell which text a number gives",
     advice: CAUSES.itemsAsText.advice,

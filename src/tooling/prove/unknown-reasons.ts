@@ -5,6 +5,7 @@ import { comparator, isPartial } from "../../core/policy/operators";
 import { fileAndLine } from "../../core/policy/report";
 import { quote } from "../../util/text";
 import { GLOB, REGEX, type StringAtom } from "./strings/relations";
+import { isScriptRelation } from "./strings/scripts";
 import { variablesIn } from "./strings/terms";
 import { CAUSES, NO_SUSPECT, SUSPECTS, type UnknownCause } from "./unknown-causes";
 import type { Approximation } from "./values/variables";
@@ -17,6 +18,7 @@ function causesAmong(atoms: readonly StringAtom[]): UnknownCause[] {
   const functions = variablesIn(atoms.flatMap(({ left, right }) => [left, right])).map(({ origin }) => origin?.fn.name);
   const patterns = atoms.filter(({ relation }) => relation === GLOB || relation === REGEX);
   const causes = [
+    atoms.some(({ relation }) => isScriptRelation(relation)) && CAUSES.script,
     functions.includes("host") && CAUSES.host,
     functions.includes("comparable") && CAUSES.origins,
     functions.includes("resolved") && CAUSES.folder,

@@ -19,7 +19,7 @@ export interface WrittenText {
 /** A written string, with the fact that it is compared with and how. */
 export interface ComparedText extends WrittenText {
   readonly fact: Fact;
-  readonly syntax: "literal" | "glob" | "regex" | "folder";
+  readonly syntax: "literal" | "glob" | "regex" | "folder" | "command";
 }
 
 /** The strings in a JSON value, at any depth. */
@@ -58,10 +58,16 @@ export function literalTexts({ other, value, valuePlace }: Leaf): WrittenText[] 
   return other || valuePlace.layer.shipped ? [] : textsIn(value, valuePlace);
 }
 
-function syntaxOf(operator: string): ComparedText["syntax"] {
-  const name = baseOf(operator);
-  return name === "glob" || name === "regex" ? name : name === "under" ? "folder" : "literal";
-}
+const SYNTAXES: Readonly<Partial<Record<string, ComparedText["syntax"]>>> = {
+  glob: "glob",
+  regex: "regex",
+  under: "folder",
+  runs: "command",
+  runsOnly: "command",
+  visiblyRuns: "command",
+};
+
+export const syntaxOf = (operator: string): ComparedText["syntax"] => SYNTAXES[baseOf(operator)] ?? "literal";
 
 /** The strings that a comparison tests a fact against. Strings in the shipped packs are left out. */
 export function comparedTexts(leaf: Leaf, policy: Policy, toggles: readonly JsonDocument[] = []): ComparedText[] {
@@ -73,7 +79,7 @@ export function comparedTexts(leaf: Leaf, policy: Policy, toggles: readonly Json
     syntax,
   }));
   const onLeft = other ? textsGivenTo(fact, policy, toggles).map((text) => ({ ...text, fact: other, syntax })) : [];
-  // Only one side of `glob`, `regex` or `under` is the pattern.
+  // Only one side of an operator such as `glob` is the pattern.
   return syntax === "literal" ? [...onRight, ...onLeft] : isSwapped(operator) ? onLeft : onRight;
 }
 

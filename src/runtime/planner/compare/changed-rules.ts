@@ -1,7 +1,9 @@
 import { dependenciesOf, factsBehind } from "../../../core/policy/dependencies";
+import { readsAction } from "../../../core/policy/facts";
 import {
   pathsOf,
   toolId,
+  withInputs,
   type Branch,
   type Condition,
   type Fact,
@@ -89,14 +91,15 @@ function fingerprint(rule: Rule, snapshot: PolicySnapshot): string {
  */
 export function historyInputsKey({ value, same, per }: HistoryDefinition, snapshot: PolicySnapshot): string {
   const { policy } = snapshot;
-  const behind = [...toArray(value), ...same, ...toArray(per)].flatMap((input) =>
-    input.origin === "step" ? factsBehind(input, policy.facts) : input,
-  );
+  const inputs = [...toArray(value), ...same, ...toArray(per)];
+  const behind = inputs.flatMap((input) => (input.origin === "step" ? factsBehind(input, policy.facts) : input));
+  const rules = [...withInputs(inputs)].some(readsAction) ? policy.phases.flatMap((phase) => phase.rules) : [];
+  const actionSetters = rules.filter(({ event }) => event.type === "setAction");
   return JSON.stringify([
     // A string is the same key whether it is read as text or as a value.
     per?.read !== "text" && per?.read !== "value" ? [per?.read, per?.where] : [undefined, undefined],
     behind.map((fact) => factFingerprint(fact, snapshot)),
-    [...dependenciesOf(behind, [], policy).rules].map((rule) => fingerprint(rule, snapshot)),
+    [...dependenciesOf(behind, actionSetters, policy).rules].map((rule) => fingerprint(rule, snapshot)),
   ]);
 }
 

@@ -1,17 +1,22 @@
 // Compares the conditions of call rules without trying any call. Each condition is partially evaluated for one tool in
 // one plan, which leaves only the comparisons that depend on the call.
 import attempt from "lodash/attempt";
+import compact from "lodash/compact";
 import isEqual from "lodash/isEqual";
+import uniqBy from "lodash/uniqBy";
+import { ACTION_KEYS, type ActionDefinition } from "../../../core/actions/types";
 import { factsBehind } from "../../../core/policy/dependencies";
-import { VALUES_ROOT } from "../../../core/policy/fact-declaration";
-import { valueIfAbsent } from "../../../core/policy/facts";
-import { factsOf, type Condition, type Fact, type Leaf } from "../../../core/policy/model";
+import { ACTION_ROOT, VALUES_ROOT } from "../../../core/policy/fact-declaration";
+import { readsAction, valueIfAbsent } from "../../../core/policy/facts";
+import { factsOf, inputsOf, type Condition, type Fact } from "../../../core/policy/model";
+import type { FactPath, Leaf, Rule } from "../../../core/policy/model";
 import { baseOf, comparator, hasPrefix } from "../../../core/policy/operators";
 import { Level } from "../../../core/policy/terms";
 import { getOrInsert } from "../../../util/caches";
 import { isObject, NONE, toArray } from "../../../util/json";
 import { policyOf, snapshotUsedBy } from "../make-plan";
 import type { Plan } from "../plan";
+import { definitionText, isFixed } from "./action-inputs";
 import { historyInputsKey } from "./changed-rules";
 
 /** A comparison that depends on the call. `holds` is false if it stands under a negation. */
@@ -28,14 +33,30 @@ export type Residual = OpenComparison | { readonly kind: "all" | "any"; readonly
 
 const constant = (holds: boolean): Residual => ({ kind: holds ? "all" : "any", parts: [] });
 
-const dependsOnCall = ({ perCall, level }: Fact): boolean => perCall === true || level >= Level.call;
+/** The definitions of the tool's action by which a rule judges a call. A locked rule may have a second one. */
+function definitionsOf({ result }: Plan, index: number, rule: Rule): ActionDefinition[] {
+  const locks = rule.locked ? [undefined, rule] : [undefined];
+  return uniqBy(compact(locks.map((lock) => result.calls.actionDefinition(index, lock))), definitionText);
+}
+
+/** False also for a part of the action that is the same in every call, such as its kind. */
+function dependsOnCall(fact: Fact, definitions: readonly ActionDefinition[]): boolean {
+  const isSettled = ([root, name]: FactPath): boolean =>
+    root === ACTION_ROOT && ACTION_KEYS.some((key) => key === name && isFixed(key, definitions[0]!));
+  if (definitions.length === 1 && inputsOf(fact).length === 0 && !fact.notFrom && fact.from?.every(isSettled))
+    return false;
+  return fact.perCall === true || fact.level >= Level.call;
+}
 
 /**
  * A fact's value for the tool at `index` or, if that depends on the call, how the fact is read. Names do not matter.
+ *
+ * @param rule The rule that reads the fact.
  */
-export function sideOf(fact: Fact, plan: Plan, index: number): unknown {
-  const inner = (each: Fact): unknown => sideOf(each, plan, index);
-  if (!dependsOnCall(fact))
+export function sideOf(fact: Fact, plan: Plan, index: number, rule: Rule): unknown {
+  const inner = (each: Fact): unknown => sideOf(each, plan, index, rule);
+  const definitions = readsAction(fact) ? definitionsOf(plan, index, rule) : NONE;
+  if (!dependsOnCall(fact, definitions))
     return attempt(() => plan.result.calls.read(index, { caller: "model", arguments: {}, calledTools: NONE }, fact));
   const { type, gather, where, history, notFrom, from } = fact;
   const origins = notFrom && [notFrom.user, ...notFrom.facts.map((each) => JSON.stringify(inner(each))).sort()];
@@ -57,6 +78,7 @@ export function sideOf(fact: Fact, plan: Plan, index: number): unknown {
     where,
     ifAbsent,
     origins,
+    actions: definitions.map(definitionText),
     read: fact.read,
     enum: fact.enum,
     paths: gather ? paths.sort() : paths,
@@ -64,10 +86,13 @@ export function sideOf(fact: Fact, plan: Plan, index: number): unknown {
 }
 
 /** Partially evaluates the condition of a call rule or a result rule for the tool at `index`. */
-export function residualOf(condition: Condition, plan: Plan, index: number): Residual {
+export function residualOf(rule: Rule, plan: Plan, index: number): Residual {
+  const definitions = definitionsOf(plan, index, rule);
+  const side = (fact: Fact): unknown => sideOf(fact, plan, index, rule);
   const ofLeaf = (leaf: Leaf, wanted: boolean): Residual => {
-    const [fact, value] = [sideOf(leaf.fact, plan, index), leaf.other ? sideOf(leaf.other, plan, index) : leaf.value];
-    if (factsOf(leaf).some(dependsOnCall)) return openComparison(fact, leaf.operator, value, wanted);
+    const [fact, value] = [side(leaf.fact), leaf.other ? side(leaf.other) : leaf.value];
+    if (factsOf(leaf).some((each) => dependsOnCall(each, definitions)))
+      return openComparison(fact, leaf.operator, value, wanted);
     // A fact that cannot be read helps the rule to fire.
     return constant(isObject(fact) || isObject(value) || comparator(leaf.operator).evaluate(fact, value) === wanted);
   };
@@ -77,7 +102,7 @@ export function residualOf(condition: Condition, plan: Plan, index: number): Res
     const parts = each.children.map((child) => convert(child, wanted));
     return { kind: (each.kind === "all") === wanted ? "all" : "any", parts };
   };
-  return convert(condition, true);
+  return convert(rule.judged, true);
 }
 
 /** Writes `equal`, `notEqual` and `notIn` as `in`, and moves a leading `not:` out of the operator. */
@@ -98,7 +123,10 @@ function valueImplies(operator: string, a: unknown, b: unknown): boolean {
   const [narrow, wide] = hasPrefix(operator, "not") !== /^(notIn|lessThan)/.test(base) ? [b, a] : [a, b];
   if (/^(greater|less)Than/.test(base)) return (narrow as number) > (wide as number);
   const items = new Set(toArray(wide));
-  return /^(in|notIn|glob|regex|under)\b/.test(base) && toArray(narrow).every((item) => items.has(item));
+  return (
+    /^(in|notIn|glob|regex|under|runs|runsOnly|visiblyRuns)\b/.test(base) &&
+    toArray(narrow).every((item) => items.has(item))
+  );
 }
 
 /** True if `b` certainly holds for every call for which `a` holds. False if that is not evident from their forms. */

@@ -1,5 +1,6 @@
 // The call rules and result rules that could fire for one tool in one plan.
 import once from "lodash/once";
+import { readsAction } from "../../../core/policy/facts";
 import { factsReadBy, withInputs, type Fact, type Rule } from "../../../core/policy/model";
 import { Level } from "../../../core/policy/terms";
 import { policyOf } from "../make-plan";
@@ -30,13 +31,15 @@ export interface ResidualRule {
 export function residualRulesOf({ plan, index }: ToolInPlan, ...types: readonly string[]): ResidualRule[] {
   return plan.result.calls.rules(index).flatMap(({ rule: name, decision }) => {
     const rule = policyOf(plan).rules.get(name)!;
-    return types.includes(decision) ? { rule, residual: once(() => residualOf(rule.judged, plan, index)) } : [];
+    return types.includes(decision) ? { rule, residual: once(() => residualOf(rule, plan, index)) } : [];
   });
 }
 
-/** True if other rules can change the fact, as they do a tool's exposure or name. */
-const followsOtherRules = ({ origin, level }: Fact): boolean =>
-  origin === "derived" || (origin === "core" && level > Level.raw && level < Level.call);
+/** True if other rules can change the fact, as they do a tool's exposure, name or action. */
+function followsOtherRules(fact: Fact): boolean {
+  const { origin, level } = fact;
+  return origin === "derived" || readsAction(fact) || (origin === "core" && level > Level.raw && level < Level.call);
+}
 
 /**
  * True if one of the other plan's rules certainly fires wherever this rule does.

@@ -28,10 +28,11 @@ export function maskedBy(redaction: Partial<Record<keyof typeof NOUNS, unknown>>
 }
 
 /** What a rule masks for one tool. A parameter that depends on the call stands for how it is read. */
-function maskedByRule({ event }: Rule, { plan, index }: ToolInPlan): string[] {
+function maskedByRule(rule: Rule, { plan, index }: ToolInPlan): string[] {
+  const { event } = rule;
   const fill = (expression: Expression): unknown => {
     if ("literal" in expression) return expression.literal;
-    if ("fact" in expression) return sideOf(expression.fact, plan, index);
+    if ("fact" in expression) return sideOf(expression.fact, plan, index, rule);
     if ("entries" in expression) return expression.entries.map(([key, item]) => [key, fill(item)]);
     if ("list" in expression) return expression.list.map(fill);
     const parts = expression.template.map(fill) as (string | object)[];

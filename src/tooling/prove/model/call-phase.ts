@@ -1,7 +1,7 @@
 // Models core/engine/call-phase.ts and result-phase.ts, with the gate of core/plan/resolve.ts.
 import { CALL_DECISIONS } from "../../../core/policy/events/call-events";
 import { CALLED_TOOLS_ROOT } from "../../../core/policy/fact-declaration";
-import { factsOf, type Rule } from "../../../core/policy/model";
+import { factsOf, isAbove, type Rule } from "../../../core/policy/model";
 import { CALLERS, type Caller } from "../../../core/step/types";
 import { getOrInsert } from "../../../util/caches";
 import { and, any, FALSE, not, or, bool, TRUE, type Bool } from "../logic/formula";
@@ -106,8 +106,9 @@ export class SymbolicCallPhase {
   #evaluate(rules: readonly Rule[], target: SymbolicTarget): SymbolicEvaluation {
     const { draft } = this.facts;
     const evaluator = new SymbolicEvaluator(this.facts, target);
+    const meets = (rule: Rule): Bool => or(evaluator.holds(rule.judged), this.#holdsForLock(rule, target));
     const fired = rules
-      .map((rule) => ({ rule, holds: and(evaluator.holds(rule.judged), draft.toggles.isOn(rule)) }))
+      .map((rule) => ({ rule, holds: and(meets(rule), draft.toggles.isOn(rule)) }))
       .filter(({ holds }) => holds !== FALSE);
     for (const { rule, holds } of fired)
       getOrInsert(draft.firings, rule, () => []).push({
@@ -116,6 +117,15 @@ export class SymbolicCallPhase {
         fires: and(target.tool!.has("registered"), holds),
       });
     return { target, fired };
+  }
+
+  /** A locked rule also judges the call by the action that the tool has without the later layers. */
+  #holdsForLock(rule: Rule, target: SymbolicTarget): Bool {
+    const hasLaterSetter = target.tool!.actionSetters.some((each) => isAbove(each.rule.place.layer, rule.place.layer));
+    if (!rule.locked || !target.call || !hasLaterSetter) return FALSE;
+    const forLock = (each: SymbolicTarget): SymbolicTarget => ({ ...each, call: { ...each.call!, lock: rule } });
+    const ofLock = { ...forLock(target), withAllLabels: forLock(target.withAllLabels!) };
+    return new SymbolicEvaluator(this.facts, ofLock).holds(rule.judged);
   }
 
   #calledTools(): SymbolicJson {

@@ -3,10 +3,10 @@ import { dependsOnLabels } from "../../../core/policy/label-roles";
 import { factsOf, leavesOf, type Condition, type Fact, type Leaf } from "../../../core/policy/model";
 import { isPartial } from "../../../core/policy/operators";
 import { getOrInsert } from "../../../util/caches";
-import { isArray } from "../../../util/json";
-import { always, select, type Cases } from "../logic/cases";
+import { isArray, isStringArray } from "../../../util/json";
+import { always, mapCases, select, type Cases } from "../logic/cases";
 import { all, and, any, FALSE, ifElse, not, number, or, bool, TRUE, xor, type Bool } from "../logic/formula";
-import { term } from "../strings/terms";
+import { term, type StringTerm } from "../strings/terms";
 import { CAUSES } from "../unknown-causes";
 import { isUnmodelled, type SymbolicFacts } from "./facts";
 import { comparison, findingUnknown, type Operand } from "./operators";
@@ -14,7 +14,10 @@ import type { SymbolicTarget } from "./tool";
 import { noModelFlag } from "./unconstrained";
 
 function literal(value: unknown): Operand {
-  if (isArray(value)) return (test) => any(value.map((item) => test(literal(item))));
+  if (isArray(value)) {
+    const some = (test: (item: Operand) => Bool): Bool => any(value.map((item) => test(literal(item))));
+    return Object.assign(some, { asJson: () => always(term(JSON.stringify(value))) });
+  }
   return typeof value === "string" ? term(value) : typeof value === "number" ? number(value) : bool(value === true);
 }
 
@@ -32,7 +35,13 @@ export class SymbolicEvaluator {
   #operand(fact: Fact): Cases<Operand> {
     const { value } = this.facts.read(fact, this.target);
     if (fact.type === "string") return value.text();
-    return always(fact.type === "string[]" ? value.items : fact.type === "number" ? value.number() : value.bool());
+    if (fact.type !== "string[]") return always(fact.type === "number" ? value.number() : value.bool());
+    const asJson = (): Cases<StringTerm> =>
+      mapCases(value.forms(), (form) => {
+        const json = JSON.stringify(form ?? null);
+        return isStringArray(form) ? term(json) : this.facts.draft.variables.text(`list as JSON ${json}`, "[]");
+      });
+    return always(Object.assign((test: (item: Operand) => Bool) => value.items(test), { asJson }));
   }
 
   /**

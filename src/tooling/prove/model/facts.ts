@@ -2,6 +2,7 @@
 import type { CoreFactName } from "../../../core/policy/core-facts";
 import { EVENTS } from "../../../core/policy/events";
 import {
+  ACTION_ROOT,
   ARGUMENTS_ROOT,
   DEFINITION_ROOT,
   CALLED_TOOLS_ROOT,
@@ -37,6 +38,7 @@ import {
   type SymbolicJson,
 } from "../values/json";
 import { joined, NO_ITEMS, onlyIf } from "../values/lists";
+import { actionAt, definitionOf } from "./action";
 import type { SymbolicDraft } from "./draft";
 import { readHistoryFact, withoutOrigins, type CallReader, type SymbolicFactValue } from "./history-facts";
 import { readItems } from "./read-items";
@@ -274,14 +276,17 @@ export class SymbolicFacts implements ToolModelContext {
   }
 
   /** The object that holds a path's first key: the call if it has that key, or else the step. */
-  #dataFor(keys: readonly StringTerm[], { call }: SymbolicTarget): SymbolicJson {
-    const { step, history } = this.draft.inputs;
+  #dataFor(keys: readonly StringTerm[], { call, tool }: SymbolicTarget): SymbolicJson {
+    const { inputs } = this.draft;
+    const { step, history } = inputs;
     const root = keys[0]!.text!;
     const holding = (value: SymbolicJson): SymbolicJson => ofMembers("object", [[root, value]]);
     if (!call) return step;
     switch (root) {
       case ARGUMENTS_ROOT:
         return holding(call.arguments);
+      case ACTION_ROOT:
+        return holding(actionAt(keys.slice(1), definitionOf(tool!, call.lock), call.arguments, inputs));
       case CALLED_TOOLS_ROOT:
         return holding(call.calledTools);
       case CONVERSATION_ROOT:

@@ -1,12 +1,18 @@
 // Models core/policy/operators.ts and the operators of json-rules-engine.
 import { baseOf, withFallback } from "../../../core/policy/operators";
+import { select, type Cases } from "../logic/cases";
 import { and, atMost, less, not, or, sameNumber, TRUE, xor, type Bool, type Formula } from "../logic/formula";
 import { resolved } from "../strings/functions";
-import { equal, glob, hasOneOf, isInvalidRegex, regex, startsWith } from "../strings/relations";
+import { claim, equal, glob, hasOneOf, isInvalidRegex, regex, startsWith } from "../strings/relations";
+import { RUNS, RUNS_ONLY, RUNS_ONLY_ONE, type ScriptRelations } from "../strings/scripts";
 import { term, StringTerm } from "../strings/terms";
 
 /** A list, represented by the function that says whether some item passes a test. */
-export type ListOperand = (test: (item: Operand) => Bool) => Bool;
+export interface ListOperand {
+  (test: (item: Operand) => Bool): Bool;
+  /** The whole list, as JSON text. */
+  readonly asJson: () => Cases<StringTerm>;
+}
 export type Operand = StringTerm | Formula | ListOperand;
 
 /** Loading has already checked that both operands have types which the operator accepts. */
@@ -43,7 +49,7 @@ const unknownVariantOf = (operator: string): string => `${operator}, is unknown`
 /**
  * The models of an operator whose outcome can be unknown, and of its variants.
  *
- * @param hasInvalid Some operand is not valid, which makes the outcome unknown unless the comparison holds anyway.
+ * @param hasInvalid The outcome is unknown unless the comparison holds anyway, as when some operand is not valid.
  */
 function partialOperator(name: string, holds: TextCompare, hasInvalid: TextCompare): Record<string, TextCompare> {
   return {
@@ -53,6 +59,25 @@ function partialOperator(name: string, holds: TextCompare, hasInvalid: TextCompa
     [unknownVariantOf(name)]: (text, values) => and(not(holds(text, values)), hasInvalid(text, values)),
   };
 }
+
+type ScriptCompare = (relations: ScriptRelations, script: StringTerm, right: StringTerm) => Bool;
+
+const possibly: ScriptCompare = (relations, ...sides) => claim(relations.possibly, ...sides);
+const certainly: ScriptCompare = (relations, ...sides) =>
+  and(possibly(relations, ...sides), claim(relations.certainly, ...sides));
+
+const runs =
+  (compare: ScriptCompare): TextCompare =>
+  (script, patterns) =>
+    someText(patterns, (pattern) => compare(RUNS, script, pattern));
+
+const runsOnly =
+  (compare: ScriptCompare): TextCompare =>
+  (script, patterns) => {
+    if (!(patterns instanceof StringTerm)) return select(patterns.asJson(), (list) => compare(RUNS_ONLY, script, list));
+    if (patterns.text === undefined) return compare(RUNS_ONLY_ONE, script, patterns);
+    return compare(RUNS_ONLY, script, term(JSON.stringify([patterns.text])));
+  };
 
 /** The prover's models of the operators, by name. A comparison whose operator has none here is unconstrained. */
 export const OPERATOR_MODELS: Partial<Record<string, Compare>> = {
@@ -73,6 +98,9 @@ export const OPERATOR_MODELS: Partial<Record<string, Compare>> = {
     (text, patterns) => someText(patterns, (pattern) => regex(text, pattern)),
     (_, patterns) => someText(patterns, isInvalidRegex),
   ),
+  ...partialOperator("runs", runs(certainly), runs(possibly)),
+  ...partialOperator("runsOnly", runsOnly(certainly), runsOnly(possibly)),
+  visiblyRuns: runs(certainly),
 };
 
 /** The same for the prefixes of an operator, such as `someFact:`. */

@@ -37,7 +37,8 @@ function change(
   { fires, holds }: RuleFiring,
 ): void {
   if (event.parts) return tool.edits.add(event, rule, params, fires, holds);
-  // An event that writes no fact cannot change an outcome.
+  if (rule.event.type === "setAction") return void tool.actionSetters.push({ rule, holds });
+  // Any other event that writes no fact cannot change an outcome.
   if (event.writes.length === 0) return;
   const choices = choicesOf(event, params);
   for (const { when, value } of choices)

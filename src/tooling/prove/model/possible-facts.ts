@@ -1,6 +1,6 @@
 // The values that facts could have if no rule and no toggle restricted them. The phases are not run, so a tool that a
 // rule denies or never offers is still there, and no argument is bound.
-import { readsLabels } from "../../../core/policy/facts";
+import { readsAction, readsLabels } from "../../../core/policy/facts";
 import { isTotal } from "../../../core/policy/history-facts";
 import { factsOf, leavesOf, type Condition, type Fact, type Leaf, type Rule } from "../../../core/policy/model";
 import { Level } from "../../../core/policy/terms";
@@ -31,7 +31,7 @@ const IDENTIFYING = new Set([
 
 const isChangeable = ({ origin, name }: Fact): boolean => origin === "core" && !IDENTIFYING.has(name);
 
-const OPERATORS_BY_SYNTAX = { literal: "equal", glob: "glob", regex: "regex", folder: "under" };
+const OPERATORS_BY_SYNTAX = { literal: "equal", glob: "glob", regex: "regex", folder: "under", command: "runs" };
 
 /** The rules that set a derived fact. Undefined unless each is an author's rule that sets a constant. */
 export function constantSettersOf(fact: Fact, rules: ReadonlyMap<string, Rule>): Rule[] | undefined {
@@ -61,7 +61,7 @@ export class PossibleFacts extends SymbolicFacts {
   #valueOf(fact: Fact, target: SymbolicTarget): SymbolicJson {
     if (fact.origin === "value") return this.fixedValues.get(fact) ?? this.#free(fact, TRUE);
     if (fact.origin === "derived") return this.#derivedValue(fact, target.tool ?? target);
-    if (isChangeable(fact)) return this.#free(fact, TRUE);
+    if (isChangeable(fact) || readsAction(fact)) return this.#free(fact, TRUE);
     const { value, isUnreadable } = super.read(fact, target);
     // Where a total or the labels are unknown, they still have one of the values that they can have when known.
     if (target.call && (readsLabels(fact) || (fact.history && isTotal(fact.history)))) return value;

@@ -29,6 +29,8 @@ export interface SymbolicTarget {
     readonly calledTools: SymbolicJson;
     /** The labels that are certain. */
     readonly labels: SymbolicJson;
+    /** Set where a locked rule judges the call by the action that its own stack gives. */
+    readonly lock?: Rule;
     /** Set in the result phase. */
     readonly result?: SymbolicJson;
   };
@@ -68,6 +70,8 @@ export class SymbolicTool implements SymbolicTarget {
   readonly tool = this;
   readonly state: SymbolicToolState;
   readonly edits: SymbolicEdits;
+  /** The rules with `setAction`, in order. Only a tool that stays in the plan is called, so `holds` is enough. */
+  readonly actionSetters: { readonly rule: Rule; readonly holds: Bool }[] = [];
   isTaken: Bool = FALSE;
   readonly #nameForms = new Map<NameForm, SymbolicString>();
 

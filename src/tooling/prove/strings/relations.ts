@@ -14,8 +14,17 @@ export interface StringRelation {
   readonly isReflexive?: boolean;
   /** The automaton that accepts the left side, given a constant right side. Without one, strings are only guessed. */
   automaton?(right: string): Automaton;
-  /** Equations that are likely to make the relation hold, for when the right side is not constant. */
-  guesses?(left: StringTerm, right: StringTerm): [StringTerm, StringTerm][];
+  /**
+   * For a relation with no automaton: if a string has this relation to `right`, whether the string has the relation
+   * `other` to `otherRight`. Undefined if that does not follow.
+   */
+  implies?(right: string, other: StringRelation, otherRight: string): boolean | undefined;
+  /**
+   * Equations that are likely to make the relation hold, for when no automaton applies.
+   *
+   * @param holding All the comparisons of the left side that must hold.
+   */
+  guesses?(left: StringTerm, right: StringTerm, holding: readonly StringAtom[]): [StringTerm, StringTerm][];
 }
 
 export const EQUAL: StringRelation = {
@@ -106,7 +115,7 @@ export function atom(relation: StringRelation, left: StringTerm, right: StringTe
     : new StringAtom(EQUAL, a, b);
 }
 
-function claim(relation: StringRelation, left: StringTerm, right: StringTerm): Bool {
+export function claim(relation: StringRelation, left: StringTerm, right: StringTerm): Bool {
   const found = atom(relation, left, right);
   if (typeof found === "boolean") return bool(found);
   return getOrInsert(newestIn(found.left, found.right).claims, found.key, () => variable("boolean", found));

@@ -44,6 +44,22 @@ function rangesIn(literals: readonly TheoryLiteral[]): TheoryLiteral[] {
   });
 }
 
+/**
+ * A literal that must hold, and another literal that it contradicts.
+ *
+ * @param atoms Each literal's comparison after substitution. Its right side is constant.
+ */
+function clashAmong(atoms: ReadonlyMap<TheoryLiteral, StringAtom>): TheoryLiteral[] | undefined {
+  for (const [literal, { relation, left, right }] of atoms) {
+    for (const [other, atom] of literal.holds ? atoms : []) {
+      const implied =
+        atom.left.key === left.key ? relation.implies!(right.text!, atom.relation, atom.right.text!) : undefined;
+      if (implied === !other.holds) return [literal, other];
+    }
+  }
+  return undefined;
+}
+
 /** Eliminates the variables that equations define. It also applies congruence: equal arguments give equal results. */
 class Substitution {
   /** The given equations, and those that follow from congruence. */
@@ -117,6 +133,7 @@ export class StringTheory {
       conflict: literals.filter((literal) => isEquation(literal) || culprits.includes(literal)),
     });
     const seen = new Map<string, TheoryLiteral>();
+    const related = new Map<TheoryLiteral, StringAtom>();
     const constraints: (PatternConstraint & { literal: TheoryLiteral })[] = [];
     for (const literal of new Set([...substitution.equations, ...literals, ...rangesIn(literals)])) {
       const found = substitution.atom(literal.atom);
@@ -126,11 +143,14 @@ export class StringTheory {
       if (duplicate.holds !== literal.holds) return conflictOf([duplicate, literal]);
       const { relation, left, right } = found;
       const { text } = right;
+      if (text !== undefined && relation.implies) related.set(literal, found);
       if (text === undefined || !relation.automaton || new Set(variablesIn([left])).size < left.occurrences.length)
         continue;
       const automaton = this.#automatonOf(relation, text);
       constraints.push({ term: left, automaton, matches: literal.holds, literal });
     }
+    const clash = clashAmong(related);
+    if (clash) return conflictOf(clash);
     const assignment: StringAssignment = new Map();
     constraints.sort((a, b) => Number(b.matches) - Number(a.matches));
     const conflict = satisfy(constraints, assignment);
@@ -185,7 +205,8 @@ export class StringTheory {
     );
     if (!broken) return undefined;
     const { relation, left, right } = broken.atom;
-    const likely = broken.holds ? (relation.guesses?.(left, right) ?? []).map(([a, b]) => equation(a, b)) : [];
+    const holding = literals.flatMap(({ atom, holds }) => (holds && atom.left.key === left.key ? atom : []));
+    const likely = broken.holds ? (relation.guesses?.(left, right, holding) ?? []).map(([a, b]) => equation(a, b)) : [];
     const pins = [pin(right), pin(left), pin(right, false), pin(left, false)];
     const isNew = ({ atom, holds }: TheoryLiteral): boolean =>
       atom.left.text === undefined && !literals.some((each) => each.holds === holds && each.atom.key === atom.key);

@@ -1,0 +1,110 @@
+// Calls whose actions are easy to predict, such as `rm -r PATH`. Examples are made of these, so that they replay. A
+// proof does not depend on them, since the solver is always free to leave the samples.
+import once from "lodash/once";
+import { actionOf } from "../../../core/actions/action";
+import { PARAMETER_ROLES, type ActionDefinition, type ActionKey } from "../../../core/actions/types";
+import type { ParameterRole } from "../../../core/actions/types";
+import { WORKSPACE_ROOT } from "../../../core/policy/fact-declaration";
+import { toArray } from "../../../util/json";
+import { select } from "../logic/cases";
+import { all, and, any, implies, not, or, variable, type Bool } from "../logic/formula";
+import { equal, regex } from "../strings/relations";
+import { stringVariable, term, type StringTerm } from "../strings/terms";
+import { CAUSES } from "../unknown-causes";
+import { constant, firstOf, isSet, ofList, type SymbolicJson } from "../values/json";
+import { every } from "../values/lists";
+import { Approximation } from "../values/variables";
+import type { SymbolicInputs } from "./inputs";
+
+/** An argument that names one path or host, with the keys of the action that then hold that path or host. */
+type Sample = readonly [before: string, after: string, ...keys: ActionKey[]];
+
+const SAMPLES: Readonly<Record<ParameterRole, readonly Sample[]>> = {
+  script: [
+    ["cat ", "", "paths"],
+    ["tee ", "", "paths", "writes"],
+    ["rm -r ", "", "paths", "writes", "deletes"],
+    ["curl https://", "", "hosts"],
+  ],
+  directory: [],
+  paths: [["", "", "paths"]],
+  writes: [["", "", "paths", "writes"]],
+  patch: [["*** Begin Patch\n*** Add File: ", "\n+x\n*** End Patch", "paths", "writes"]],
+  urls: [["https://", "", "hosts"]],
+};
+
+const PLAIN_PATH = term(String.raw`^(/\.?[\w-][\w.-]*)+$`);
+const PLAIN_HOST = term(String.raw`^[a-z][a-z\d-]*(\.[a-z][a-z\d-]*)*$`);
+const FOLDERS = { project: "/project", cwd: "/project", home: "/home/user" };
+/** The script of a tool that has an interpreter. */
+const OTHER_SCRIPT = "x";
+
+const isText = (value: SymbolicJson, text: StringTerm): Bool =>
+  and(
+    value.is("string"),
+    select(value.text(), (each) => equal(each, text)),
+  );
+
+function hasSampleWorkspace({ step }: SymbolicInputs): Bool {
+  const at = (key: string): SymbolicJson => step.at(term(WORKSPACE_ROOT)).at(term(key));
+  return all([
+    ...Object.entries(FOLDERS).map(([key, folder]) => isText(at(key), term(folder))),
+    ...["policyPaths", "statePaths"].map((key) => every(at(key).items, (path) => regex(path, PLAIN_PATH))),
+  ]);
+}
+
+interface ChosenSample {
+  readonly isChosen: Bool;
+  readonly item: StringTerm;
+  readonly keys: readonly ActionKey[];
+}
+
+function samplesFor(role: ParameterRole, argument: SymbolicJson, { variables }: SymbolicInputs): ChosenSample[] {
+  return variables.shared(`samples ${role} ${argument.identity()}`, () => {
+    const earlier: Bool[] = [];
+    return SAMPLES[role].map(([before, after, ...keys]) => {
+      const isHost = keys.includes("hosts");
+      const [isChosen, item] = [variable("boolean"), stringVariable(isHost ? "example.net" : "/folder/file")];
+      const isSample = and(isText(argument, term(before, item, after)), regex(item, isHost ? PLAIN_HOST : PLAIN_PATH));
+      const isOnlyChoice = and(isSample, not(any(earlier)));
+      isChosen.definition = once(() => implies(isChosen, isOnlyChoice));
+      earlier.push(isChosen);
+      return { isChosen, item, keys };
+    });
+  });
+}
+
+export interface SampleAction {
+  /** The flag of the approximation: the call is not a sample, so its action may be anything. */
+  readonly isLeft: Bool;
+  valueOf(key: ActionKey): SymbolicJson;
+}
+
+export function sampleActionOf(definition: ActionDefinition, args: SymbolicJson, inputs: SymbolicInputs): SampleAction {
+  const named = PARAMETER_ROLES.flatMap((role) =>
+    toArray(definition[role]).map((name, at) => {
+      const argument = args.at(term(name));
+      const isScript = role === "script" && at === 0;
+      const hasSamples = role !== "script" || (isScript && !definition.interpreter);
+      return { name, argument, isScript, samples: hasSamples ? samplesFor(role, argument, inputs) : [] };
+    }),
+  );
+  // A script that is no sample is taken to name no path and no host.
+  const fits = ({ argument, isScript, samples }: (typeof named)[number]): Bool => {
+    if (isScript) return definition.interpreter ? isText(argument, term(OTHER_SCRIPT)) : argument.is("string");
+    return or(not(isSet(argument)), ...samples.map(({ isChosen }) => isChosen));
+  };
+  const isLeft = variable("boolean", new Approximation(CAUSES.action));
+  isLeft.definition = once(() => or(isLeft, all([hasSampleWorkspace(inputs), ...named.map(fits)])));
+
+  const command = (): SymbolicJson => {
+    const { name, argument } = named.find(({ isScript }) => isScript)!;
+    if (!definition.interpreter) return firstOf([{ when: argument.is("string"), value: argument }], constant(""));
+    return constant(actionOf(definition, { [name]: OTHER_SCRIPT }, FOLDERS, undefined).command);
+  };
+  const list = (key: ActionKey): SymbolicJson => {
+    const samples = named.flatMap((each) => each.samples).filter(({ keys }) => keys.includes(key));
+    return ofList((test) => any(samples.map(({ isChosen, item }) => and(isChosen, test(item)))));
+  };
+  return { isLeft, valueOf: (key) => (key === "command" ? command() : list(key)) };
+}
