@@ -38,16 +38,16 @@ export const LIMITS = Object.freeze({
   linearCheckMs: 1_000,
   /** Length of a path that the `under` operator compares. A longer path is unknown. */
   pathLength: 4_096,
-  /** Files that are looked up to resolve one call's paths. Past it, the paths of the call's action are unknown. */
-  fileLookups: 20_000,
-  /** Entries of folders that are read to expand one call's globs. */
-  folderEntries: 50_000,
   /** Length of a shell script, plus that of the scripts inside it, as after `sh -c`. A longer script is unknown. */
   shellLength: MIB / 2,
   /** Words of a shell script, after brace expansion. A wrapped command's words count once more for each wrapper. */
   shellWords: 50_000,
   /** Nesting of a shell script's compound commands, expansions, braces and wrappers. */
   shellDepth: 64,
+  /** Steps to find one call's paths and hosts, which are unknown past it. A step is about one character handled. */
+  actionSteps: 20_000_000,
+  /** Entries of folders that `**` reads in one call, below the first level. */
+  deepGlobEntries: 10_000,
   /** Size of the namespace descriptions that a plan's nested tools repeat. Above it, each appears only once. */
   repeatedBytes: 8 * MIB,
   /** Size of the values that the scripts of one conversation have stored. */

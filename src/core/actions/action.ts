@@ -1,22 +1,110 @@
 // Works out a call's action from the tool's `setAction`, the arguments and the workspace.
+import attempt from "lodash/attempt";
 import once from "lodash/once";
 import { SpecplanError } from "../../util/errors";
 import { own, toArray, type JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
+import { readScript } from "../shell/read-script";
 import type { Workspace } from "../step/types";
-import { inFolder, PathResolver } from "./path-resolver";
+import { Findings, type PathUse } from "./findings";
+import { isGlob } from "./globs";
+import { hostsOfAddress, hostsOfUrl, isUrl, pathOfUrl } from "./hosts";
+import { filesInPatch } from "./patch";
+import { addScript } from "./script-findings";
 import { PARAMETER_ROLES, type ActionDefinition, type FileSystem, type ParameterRole } from "./types";
+import { literal, type WordValue } from "./values";
+
+type List = keyof Findings["lists"];
+
+/** The parameters that each list depends on. */
+const SOURCES: Readonly<Record<List, readonly ParameterRole[]>> = {
+  paths: PARAMETER_ROLES,
+  writes: ["script", "directory", "writes", "patch"],
+  deletes: ["script", "directory"],
+  hosts: ["script", "urls"],
+};
 
 /** The parameters of the tool that the definition reads. */
 export const parametersIn = (definition: ActionDefinition): string[] =>
   PARAMETER_ROLES.flatMap((role) => toArray(definition[role]));
 
-function unknown(why: string): never {
-  throw new SpecplanError("invalid_call", why);
+function unknown(what: string): never {
+  throw new SpecplanError("invalid_call", `The call's ${quote(what)} cannot be known.`);
+}
+
+class ActionReader {
+  /** True if the names of the parameters are only guesses, so that a value of another sort is no mistake. */
+  readonly #isLenient: boolean;
+  readonly #findings = once(() => attempt(() => this.#find()));
+
+  constructor(
+    private readonly definition: ActionDefinition,
+    private readonly args: JsonObject,
+    private readonly workspace: Workspace,
+    private readonly files: FileSystem | undefined,
+  ) {
+    this.#isLenient = definition.kind === "mcp" || definition.kind === "other";
+  }
+
+  command(): string {
+    if (!this.#isValid("script")) unknown("command");
+    const [{ interpreter }, [script = ""]] = [this.definition, this.#texts("script")];
+    return interpreter && script ? `${interpreter} '${script.replaceAll("'", "'\\''")}'` : script;
+  }
+
+  list(name: List): string[] {
+    if (!SOURCES[name].every((role) => this.#isValid(role))) unknown(name);
+    const findings = this.#findings();
+    if (!(findings instanceof Findings)) throw findings;
+    return [...findings.lists[name]].map((item) => item ?? unknown(name));
+  }
+
+  #values(role: ParameterRole): unknown[] {
+    const values = toArray(this.definition[role]).map((name) => own(this.args, name));
+    return (role === "script" ? values : values.flat()).filter((value) => value !== undefined && value !== null);
+  }
+
+  #texts(role: ParameterRole): string[] {
+    return this.#values(role).filter((value) => typeof value === "string");
+  }
+
+  #isValid(role: ParameterRole): boolean {
+    const [values, texts] = [this.#values(role), this.#texts(role)];
+    if (role === "script") return values.length <= 1 && texts.length === values.length;
+    return this.#isLenient || texts.length === values.length;
+  }
+
+  #find(): Findings {
+    const findings = new Findings(this.workspace, this.files);
+    const cwd = [literal(this.workspace.cwd ?? ".")];
+    const directories = this.#texts("directory").flatMap((path) => findings.locate(literal(path), cwd));
+    const folders = directories.length > 0 ? directories : cwd;
+    for (const text of this.#texts("paths")) this.#addPath(text, "named", folders, findings);
+    for (const text of this.#texts("writes")) this.#addPath(text, "written", folders, findings);
+    for (const path of this.#texts("patch").flatMap(filesInPatch)) findings.addPath(path, folders, "written");
+    for (const text of this.#texts("urls")) {
+      const isAddress = this.definition.kind === "fetch" && /^\S+$/.test(text) && !text.includes("://");
+      findings.addHosts(isAddress ? hostsOfAddress(text) : hostsOfUrl(text));
+      for (const url of text.match(/\bfile:\/\S*/gi) ?? []) this.#addPath(url, "named", folders, findings);
+    }
+    if (this.#isValid("script") && this.command() !== "") addScript(readScript(this.command()), folders, findings);
+    return findings;
+  }
+
+  #addPath(text: string, use: PathUse, folders: readonly WordValue[], findings: Findings): void {
+    // Some tools trim a path, and some take a `file:` URL.
+    for (const path of new Set([text, text.trim(), pathOfUrl(text) ?? ""])) {
+      if (path === "" || (isUrl(path) && !path.includes("..") && (this.#isLenient || /^file:/i.test(path)))) continue;
+      if (this.#isLenient) findings.addWord(literal(path), folders, use);
+      else findings.addPath(path, folders, use);
+      if (this.definition.kind === "read" && isGlob(path))
+        findings.addWord({ pattern: path, isComplete: true }, folders, use);
+    }
+  }
 }
 
 /**
- * The value of the path root `action`. Each key is computed when it is first read. To read a key whose value is unknown
+ * The value of the path root `action`. Each key is computed when it is read. To read a key whose value is unknown
  * throws a SpecplanError.
  */
 export function actionOf(
@@ -25,40 +113,23 @@ export function actionOf(
   workspace: Workspace,
   files: FileSystem | undefined,
 ): JsonObject {
-  const { kind, interpreter } = definition;
-  const textsOf = (role: ParameterRole): string[] =>
-    toArray(definition[role]).flatMap((name) =>
-      toArray(own(args, name) ?? []).flatMap((item) =>
-        typeof item === "string"
-          ? item
-          : kind === "mcp" || kind === "other"
-            ? []
-            : unknown(`${quote(name)} is not text.`),
-      ),
-    );
-  const resolver = once(() => new PathResolver(workspace, files));
-  const pathsOf = (role: ParameterRole): string[] =>
-    textsOf(role).flatMap((path) =>
-      resolver().resolve(
-        inFolder(
-          inFolder(workspace.cwd ?? "", textsOf("directory")[0] ?? "."),
-          path.replace(/^~(?=\/|$)/, () => workspace.home ?? "~"),
-        ),
-      ),
-    );
+  const reader = new ActionReader(definition, args, workspace, files);
   return {
-    kind,
+    kind: definition.kind,
     get command(): string {
-      const script = textsOf("script").join("\n");
-      return interpreter ? `${interpreter} '${script.replaceAll("'", "'\\''")}'` : script;
+      return reader.command();
     },
     get paths(): string[] {
-      return [...new Set([...pathsOf("paths"), ...pathsOf("writes")])];
+      return reader.list("paths");
     },
     get writes(): string[] {
-      return pathsOf("writes");
+      return reader.list("writes");
     },
-    deletes: [],
-    hosts: [],
+    get deletes(): string[] {
+      return reader.list("deletes");
+    },
+    get hosts(): string[] {
+      return reader.list("hosts");
+    },
   };
 }

@@ -1,7 +1,7 @@
-// The part of the file system that one call has looked at. Each file is looked up once, and the work is bounded.
+// The part of the file system that one call has looked at. Each file is looked up once, and each folder listed once.
 import { getOrInsert } from "../../util/caches";
-import { LimitExceededError } from "../../util/errors";
 import { LIMITS } from "../../util/limits";
+import { COSTS, type Budget } from "./budget";
 import type { FileKind, FileSystem } from "./types";
 
 /** A path with no link, `.` or `..` in its folders. */
@@ -18,20 +18,21 @@ export interface FileNode {
 
 export class FileTree {
   readonly root: FileNode;
-  #lookupsLeft: number = LIMITS.fileLookups;
-  #entriesLeft: number = LIMITS.folderEntries;
 
   /** @param files Without it, no file exists. */
-  constructor(private readonly files: FileSystem | undefined) {
+  constructor(
+    private readonly files: FileSystem | undefined,
+    private readonly budget: Budget,
+  ) {
     this.root = { path: "", parent: undefined, kind: files && "folder" };
   }
 
-  /** @throws LimitExceededError */
+  /** @param kind Saves a lookup, if it is known. */
   child(parent: FileNode, name: string, kind?: FileKind): FileNode {
     return getOrInsert((parent.children ??= new Map<string, FileNode>()), name, () => {
       const path = `${parent.path}/${name}`;
       if (kind || parent.kind !== "folder") return { path, parent, kind };
-      if (this.#lookupsLeft-- <= 0) throw new LimitExceededError("The call", LIMITS.fileLookups, "files");
+      this.budget.spend(COSTS.lookup);
       return { path, parent, kind: this.files!.kindOf(path) };
     });
   }
@@ -40,13 +41,13 @@ export class FileTree {
     return (link.target ??= this.files!.readLink(link.path) ?? "");
   }
 
-  /** The names in a folder, sorted. Undefined if the call has listed too many entries already. */
-  namesIn(folder: FileNode): readonly string[] | undefined {
+  /** The names in a folder, sorted. Undefined if there are more than `limit`. */
+  namesIn(folder: FileNode, limit: number): readonly string[] | undefined {
     if (folder.kind !== "folder") return [];
-    if (folder.names || this.#entriesLeft <= 0) return folder.names;
-    const entries = this.files!.list(folder.path || "/", this.#entriesLeft);
-    this.#entriesLeft -= entries.length + 1;
-    if (this.#entriesLeft < 0) return undefined;
+    if (folder.names) return folder.names;
+    const entries = this.files!.list(folder.path || "/", Math.min(limit + 1, LIMITS.actionSteps / COSTS.folderEntry));
+    this.budget.spend(COSTS.lookup + entries.length * COSTS.folderEntry);
+    if (entries.length > limit) return undefined;
     for (const { name, kind } of entries) this.child(folder, name, kind);
     return (folder.names = entries.map(({ name }) => name).sort());
   }

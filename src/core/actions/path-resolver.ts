@@ -2,6 +2,7 @@
 import { posix } from "node:path";
 import { isUnder } from "../../util/paths-and-hosts";
 import type { Workspace } from "../step/types";
+import { COSTS, type Budget } from "./budget";
 import { FileTree, type FileNode } from "./file-tree";
 import type { FileSystem } from "./types";
 
@@ -19,10 +20,6 @@ export function normalise(path: string): string {
   return isAbsolute ? `/${names.join("/")}` : names.join("/") || ".";
 }
 
-/** Keeps `..`, whose meaning depends on the links before it. An empty `folder` leaves the path relative. */
-export const inFolder = (folder: string, path: string): string =>
-  folder === "" || posix.isAbsolute(path) ? path : `${folder}/${path}`;
-
 interface Walk {
   readonly node: FileNode;
   /** The same file, named through each link on the way. */
@@ -31,12 +28,13 @@ interface Walk {
 
 export class PathResolver {
   readonly tree: FileTree;
-  readonly #anchors: readonly string[];
+  /** The project, the current folder and the home folder. */
+  readonly anchors: readonly string[];
   #linksLeft = 0;
 
-  constructor({ project, cwd, home }: Workspace, files: FileSystem | undefined) {
-    this.tree = new FileTree(files);
-    this.#anchors = [project, cwd, home].filter((path) => path !== undefined);
+  constructor({ project, cwd, home }: Workspace, files: FileSystem | undefined, private readonly budget: Budget) {
+    this.tree = new FileTree(files, budget);
+    this.anchors = [project, cwd, home].filter((path) => path !== undefined);
   }
 
   /**
@@ -51,8 +49,8 @@ export class PathResolver {
   }
 
   /** The file that a path leads to. Undefined for a relative path. */
-  find(path: string): FileNode | undefined {
-    return posix.isAbsolute(path) ? this.#start(path, true).node : undefined;
+  find(path: string, followsLast = true): FileNode | undefined {
+    return posix.isAbsolute(path) ? this.#start(path, followsLast).node : undefined;
   }
 
   #start(path: string, followsLast: boolean): Walk {
@@ -61,6 +59,7 @@ export class PathResolver {
   }
 
   #walk(from: FileNode, path: string, followsLast: boolean): Walk {
+    this.budget.spend(COSTS.value + path.length);
     const names = path.split("/");
     const aliases: string[] = [];
     let node = posix.isAbsolute(path) ? this.tree.root : from;
@@ -70,8 +69,9 @@ export class PathResolver {
       if (node.kind !== "link" || (!followsLast && index === names.length - 1) || this.#linksLeft-- <= 0) continue;
       const target = this.#walk(node.parent!, this.tree.targetOf(node), true);
       // A link to the project, or to a folder above it, is only another way in. Its name would seem to lie outside.
-      if (!this.#anchors.some((anchor) => isUnder(anchor, target.node.path || "/")))
+      if (!this.anchors.some((anchor) => isUnder(anchor, target.node.path || "/")))
         aliases.push(...[node.path, ...target.aliases].map((link) => `${link}/${names.slice(index + 1).join("/")}`));
+      this.budget.spend(path.length * (target.aliases.length + 1));
       node = target.node;
     }
     return { node, aliases };

@@ -1,0 +1,127 @@
+// Adds the paths and hosts of one command, given the role of each argument.
+import { posix } from "node:path";
+import type { Argument, ArgumentWithRole, ReadArguments } from "./command-arguments";
+import type { Findings, PathUse } from "./findings";
+import { hostsIn, hostsOfAddress, isUrl, pathOfUrl, remoteOf } from "./hosts";
+import { filesInPatch } from "./patch";
+import type { Program, Role } from "./programs";
+import { inFolders, literal, textOf, withPattern, type WordValue } from "./values";
+
+/** The paths inside a word: `NAME=PATH`, `@PATH`, a volume's `PATH:TARGET`, and git's `REVISION:PATH`. */
+const INNER_PATHS = [/^[\w.-]*=@?(.+)$/, /^@(.+)$/, /^([~./][^:]*):/, /^[\w~^-]*:([^:/][^:]*)$/];
+/** curl's `@PATH`, `name=@PATH;type=…`, `name=<PATH` and `name@PATH`. */
+const FILE_IN_FORM = /^(?:[\w.-]*@|[^=]*=[@<])"?([^;"]+)/;
+/** Tells a repository from a refspec such as `main:main`. */
+const REMOTE_REPOSITORY = /^[^:]*(@|\.[a-z]{2,20}:)/i;
+
+export class CommandFindings {
+  /** @param folders The folders that the command may run in. */
+  constructor(
+    private readonly findings: Findings,
+    private folders: readonly WordValue[],
+  ) {}
+
+  addArguments({ program, options, operands }: ReadArguments): void {
+    for (const { role, values } of options) this.add(role, values);
+    const target = options.findLast(({ role }) => role === "target")?.values;
+    const last = program.destination && !target && operands.length > 1 ? operands.at(-1) : undefined;
+    const sources = last ? operands.slice(0, -1) : operands;
+    for (const { role, values } of sources) this.add(role, this.#local(values, program));
+    if (!program.destination) return;
+    // `ln -s ../a` makes the link in the current folder.
+    const destination = target ?? (last ? this.#local(last.values, program) : undefined);
+    for (const each of destination ?? [literal(".")])
+      this.#addDestination(each, sources, program.destination, !last || sources.length > 1, !!destination);
+  }
+
+  add(role: Role, values: Argument): void {
+    for (const value of values) this.#add(role, value);
+    if (role !== "directory") return;
+    const reached = values.flatMap((value) => this.findings.locate(value, this.folders));
+    // After a computed folder, the old folders stay as a guess.
+    this.folders = reached.every(({ isComplete }) => isComplete) ? reached : [...reached, ...this.folders];
+  }
+
+  #add(role: Role, value: WordValue): void {
+    const { findings } = this;
+    const [text, { isComplete }] = [textOf(value), value];
+    if (role === "text") return;
+    if (role === "patch") return filesInPatch(text).forEach((path) => findings.addPath(path, this.folders, "written"));
+    if (role === "login") return findings.addHosts(hostsIn(isUrl(text) ? text : `ssh://${text}`, isComplete));
+    if (role === "form") return this.#addInner(value, FILE_IN_FORM);
+    if (role === "address" || role === "download") return this.#addAddress(value, role === "download");
+    findings.addHosts(hostsIn(text, isComplete));
+    if (role === "code") return;
+    if (role === "repository" && REMOTE_REPOSITORY.test(text) && this.#addRemote(value)) return;
+    const use = role === "directory" || role === "repository" ? "named" : role === "target" ? "written" : role;
+    this.#addPath(value, use);
+    if (use === "named" && !isUrl(text)) for (const form of INNER_PATHS) this.#addInner(value, form);
+  }
+
+  #addPath(value: WordValue, use: PathUse): void {
+    const ofUrl = pathOfUrl(textOf(value));
+    if (ofUrl !== undefined) this.findings.addWord({ ...value, pattern: literal(ofUrl).pattern }, this.folders, use);
+    // To a program that writes files, `a://../b` is a path like any other.
+    else if (use !== "named" ? value.pattern !== "-" : !/^-$|^[\w+.=-]*:\/\/(?!.*\.\.)/.test(value.pattern))
+      this.findings.addWord(value, this.folders, use);
+  }
+
+  #addInner(value: WordValue, form: RegExp): void {
+    const inner = form.exec(value.pattern)?.[1];
+    if (inner !== undefined) this.#addPath(withPattern(value, inner), "named");
+  }
+
+  #addAddress(value: WordValue, isSaved: boolean): void {
+    const text = textOf(value);
+    this.findings.addHosts(hostsOfAddress(text, value.isComplete));
+    if (pathOfUrl(text) !== undefined) this.#addPath(value, "named");
+    if (isSaved && value.isComplete) this.#addPath(literal(posix.basename(text.split(/[?#]/, 1)[0]!)), "written");
+  }
+
+  /** @returns Whether the value is `host:path`. */
+  #addRemote(value: WordValue): boolean {
+    const host = remoteOf(textOf(value));
+    if (host !== undefined) this.findings.addHosts(hostsIn(`ssh://${host}`));
+    return host !== undefined;
+  }
+
+  /** Adds the hosts of the remote values, and returns the others. */
+  #local(values: Argument, { hasRemotes }: Program): Argument {
+    return hasRemotes ? values.filter((value) => !this.#addRemote(value)) : values;
+  }
+
+  #addDestination(
+    destination: WordValue,
+    sources: readonly ArgumentWithRole[],
+    use: "written" | "deleted",
+    mustBeFolder: boolean,
+    isNamed: boolean,
+  ): void {
+    const isFolder = destination.isComplete && (mustBeFolder || use === "deleted" || this.#isFolder(destination));
+    const inside = (isFolder ? sources : []).flatMap(({ values }) => values.flatMap((each) => this.#namesOf(each)));
+    // `rsync --delete a b` prunes `b/a`, and `rsync --delete a/ b` prunes `b`.
+    const takesContents = sources.some(({ values }) => values.some((each) => !each.isComplete || /(^|\/)\.?$/.test(each.pattern)));
+    if (isNamed) this.#add(takesContents || !isFolder ? use : "written", destination);
+    for (const name of inside) this.#addPath(inFolders(literal(`./${name}`), [destination])[0]!, use);
+  }
+
+  /** The last name of each file that a source stands for. */
+  #namesOf(source: WordValue): string[] {
+    const { findings } = this;
+    return findings
+      .locate(withPattern(source, source.pattern.replace(/^[^/]*:/, "")), this.folders)
+      .flatMap(({ pattern, isComplete }) => (isComplete ? findings.globs.expand(pattern) : []))
+      .map((path) => posix.basename(path))
+      .filter((name) => name !== "." && name !== "..");
+  }
+
+  #isFolder(path: WordValue): boolean {
+    const { resolver, globs, lists } = this.findings;
+    const isFolder = (text: string): boolean => {
+      const node = resolver.find(text);
+      const isCreated = node && !node.kind && (lists.writes.has(node.path) || resolver.anchors.includes(node.path));
+      return /(^|\/)\.{0,2}$/.test(text) || node?.kind === "folder" || isCreated === true;
+    };
+    return this.findings.locate(path, this.folders).some(({ pattern }) => globs.expand(pattern).some(isFolder));
+  }
+}

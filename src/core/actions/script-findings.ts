@@ -1,0 +1,178 @@
+// Goes through a script's steps in order, and adds the paths and hosts of each.
+import { getOrInsert } from "../../util/caches";
+import { own } from "../../util/json";
+import type { Assignment, Command, Redirection, Scope, Script, ScriptStep, Word } from "../shell/script";
+import type { Budget } from "./budget";
+import { readArguments, type Argument } from "./command-arguments";
+import { CommandFindings } from "./command-findings";
+import { CurrentFolder, FOLDER_COMMANDS, startingIn } from "./current-folder";
+import { expandWord, type WordContext } from "./expand-word";
+import { readFind } from "./find";
+import { Findings } from "./findings";
+import { PROGRAMS } from "./programs";
+import { ShellState } from "./shell-state";
+import { COMPUTED, literal, textOf, type WordValue } from "./values";
+
+/** Programs that pass on some of the lines of their input, unchanged. */
+const LINE_FILTERS: readonly unknown[] = ["grep", "egrep", "sort", "uniq", "head", "tail"];
+
+const isParameter = (name: string): boolean => /^[\d@*]+$/.test(name);
+
+function isRepeated(scope: Scope | undefined): boolean {
+  return scope !== undefined && (scope.kind === "loop" || scope.kind === "deferred" || isRepeated(scope.parent));
+}
+
+class ScriptReader implements WordContext {
+  readonly budget: Budget;
+  readonly state: ShellState;
+  readonly #folder: CurrentFolder;
+  /** The words of the commands that each wrapper runs. */
+  readonly #wrapped = new Map<Command, Set<string>>();
+  /** The paths that each `find` gives to its `-exec`. */
+  readonly #found = new Map<Command, readonly WordValue[]>();
+  /** The paths that a command prints, if they are known. */
+  readonly #printed = new Map<Command, readonly WordValue[]>();
+  #previous: ScriptStep | undefined;
+
+  constructor(
+    private readonly script: Script,
+    folders: readonly WordValue[],
+    private readonly findings: Findings,
+    earlier?: ShellState,
+  ) {
+    this.budget = findings.budget;
+    const home = [literal(findings.workspace.home ?? "~")];
+    this.state = new ShellState(new Map([...startingIn(folders), ["HOME", home]]), this.budget, earlier);
+    this.#folder = new CurrentFolder(this.state, findings);
+    for (const { wrapper, words } of script.commands)
+      for (const { source } of wrapper ? words : []) getOrInsert(this.#wrapped, wrapper!, () => new Set()).add(source);
+  }
+
+  read(): ShellState {
+    for (const step of this.script.steps) {
+      this.#noteExit(step);
+      this.state.moveTo(step.scope, (scope) => this.#enter(scope));
+      if (step.kind === "command") this.#command(step);
+      else if (step.kind === "assignment") this.#assignment(step);
+      else if (step.kind === "redirection") this.#redirection(step);
+      this.#previous = step;
+    }
+    this.state.moveTo(undefined);
+    return this.state;
+  }
+
+  valuesOf(name: string): readonly WordValue[] | undefined {
+    return this.state.get(name);
+  }
+
+  addedBy(command: Command): readonly WordValue[] {
+    return this.#found.get(command) ?? (command.pipedFrom && this.#printed.get(command.pipedFrom)) ?? [COMPUTED];
+  }
+
+  #expand(word: Word): WordValue[] {
+    return expandWord(word, this);
+  }
+
+  #here(): CommandFindings {
+    return new CommandFindings(this.findings, this.#folder.possible);
+  }
+
+  get #followsCd(): boolean {
+    return this.#previous?.kind === "command" && FOLDER_COMMANDS.includes(this.#previous.program);
+  }
+
+  /** After `cd sub || exit`, the script is in `sub`. */
+  #noteExit(step: ScriptStep): void {
+    const isExit = step.kind === "command" && (step.program === "exit" || step.program === "return");
+    if (isExit && this.#followsCd && step.scope.operator === "||") this.#folder.confirm();
+  }
+
+  #enter({ kind, operator, directory, parameters }: Scope): void {
+    const { state } = this;
+    if (operator === "&&" && this.#followsCd) this.#folder.confirm();
+    if (kind === "deferred") state.forget(isParameter);
+    if (parameters) {
+      const values = parameters.map((word) => this.#expand(word));
+      values.forEach((each, index) => state.set(`${index}`, each));
+      state.set("@", values.slice(1).flat());
+    }
+    if (directory) {
+      this.#folder.change(this.#expand(directory));
+      this.#folder.confirm();
+    }
+  }
+
+  #assignment({ name, values: words, isTemporary, scope }: Assignment): void {
+    const { state } = this;
+    if (name === undefined) return state.forget((each) => /^\w+$/.test(each));
+    const values = words?.flatMap((word) => expandWord(word, this, scope.kind === "loop" || words.length > 1));
+    this.#here().add("named", values ?? []);
+    const kept = isTemporary ? (state.get(name) ?? [COMPUTED]) : [];
+    state.set(name, [...kept, ...(values?.length ? values : [COMPUTED])]);
+  }
+
+  #redirection({ mode, target }: Redirection): void {
+    if (mode !== "text") this.#here().add(mode === "write" ? "written" : "named", this.#expand(target));
+  }
+
+  #command(command: Command): void {
+    const { program = "", words, pipedFrom } = command;
+    const here = this.#here();
+    here.add(
+      "named",
+      this.#expand(words[0]!).filter(({ pattern }) => pattern.includes("/")),
+    );
+    if (program === "find") return this.#find(command, here);
+    // The command that a wrapper runs follows as a step of its own, and so does a script that is given as one word.
+    const wrapped = this.#wrapped.get(command);
+    const isOwn = ({ source }: Word): boolean => !wrapped || (!wrapped.has(source) && !/\s/.test(source));
+    const args: Argument[] = words
+      .slice(1)
+      .filter(isOwn)
+      .map((word) => this.#expand(word));
+    const read = readArguments(args, own(PROGRAMS, program) ?? {});
+    here.addArguments(read);
+
+    if (read.program.operands === "patch") here.add("patch", this.#inputOf(command));
+    if (FOLDER_COMMANDS.includes(program)) this.#folder.run(program, args);
+    if (program === "shift" || program === "set") this.state.forget(isParameter);
+    if (program === "shopt" && words.some(({ text }) => text === "dotglob")) this.findings.globs.matchesDots = true;
+    if (program === "echo") this.#printed.set(command, read.operands.flatMap(({ values }) => values));
+    const passedOn = LINE_FILTERS.includes(program) && pipedFrom && this.#printed.get(pipedFrom);
+    if (passedOn) this.#printed.set(command, passedOn);
+  }
+
+  /** The here-documents of a command, and the text of the command that is piped into it. */
+  #inputOf({ redirections, wrapper, pipedFrom }: Command): WordValue[] {
+    const all = [...redirections, ...(wrapper?.redirections ?? []), ...(pipedFrom?.redirections ?? [])];
+    const texts = [...all.filter(({ mode }) => mode === "text").map(({ target }) => target), ...(pipedFrom?.words ?? [])];
+    // A computed part must not hide the lines after it.
+    const known = (word: Word): string =>
+      word.parts.map((part) => textOf(expandWord({ ...word, parts: [part] }, this, false)[0] ?? COMPUTED)).join("");
+    return texts.map((word) => literal(known(word)));
+  }
+
+  #find(command: Command, here: CommandFindings): void {
+    const args = command.words.slice(1).flatMap((word) => this.#expand(word));
+    const { roots, found, outputs, deletes, printsPaths } = readFind(args, this.budget);
+    const located = found.flatMap((path) => this.findings.locate(path, this.#folder.possible));
+    here.add("named", roots);
+    here.add("written", outputs);
+    if (deletes) here.add("deleted", found);
+    this.#found.set(command, located);
+    if (printsPaths) this.#printed.set(command, located);
+  }
+}
+
+/**
+ * @param folders The folders that the script may start in.
+ * @throws LimitExceededError
+ */
+export function addScript(script: Script, folders: readonly WordValue[], findings: Findings): void {
+  const changesState = (step: ScriptStep): boolean =>
+    step.kind === "assignment" || (step.kind === "command" && FOLDER_COMMANDS.includes(step.program));
+  // A loop or a function can see what later steps do. A first pass, whose findings are dropped, works that out.
+  const needsTwoPasses = script.steps.some(changesState) && script.steps.some(({ scope }) => isRepeated(scope));
+  const earlier = needsTwoPasses ? new ScriptReader(script, folders, findings.blank()).read() : undefined;
+  new ScriptReader(script, folders, findings, earlier).read();
+}
