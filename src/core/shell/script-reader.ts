@@ -152,7 +152,9 @@ export class ScriptReader {
   #andOr({ commands, operators }: Bash.AndOr, place: Place): void {
     let branch = place;
     for (const [at, command] of commands.entries()) {
-      if (at > 0 && !(operators[at - 1] === "&&" && operators[at - 2] === "&&")) branch = inside(place, "branch");
+      const operator = operators[at - 1];
+      if (operator && !(operator === "&&" && operators[at - 2] === "&&"))
+        branch = { ...place, scope: { kind: "branch", parent: place.scope, operator } };
       this.#visit(command, branch);
     }
   }

@@ -76,6 +76,8 @@ export interface Scope {
    */
   readonly kind: "script" | "process" | "branch" | "loop" | "deferred";
   readonly parent?: Scope;
+  /** The operator that a branch follows, if it is part of a list such as `a && b || c`. */
+  readonly operator?: "&&" | "||";
   /** The folder that a wrapper starts the process in, as with `env -C`. It is computed for `find -execdir`. */
   readonly directory?: Word;
   /** For `sh -c SCRIPT a b`, the words after the script, which are `$0`, `$1` and so on. */
