@@ -42,6 +42,10 @@ export class CommandFindings {
     this.folders = reached.every(({ isComplete }) => isComplete) ? reached : [...reached, ...this.folders];
   }
 
+  exists(path: WordValue): boolean {
+    return this.findings.locate(path, this.folders).some((each) => this.findings.resolver.find(textOf(each))?.kind);
+  }
+
   #add(role: Role, value: WordValue): void {
     const { findings } = this;
     const [text, { isComplete }] = [textOf(value), value];
@@ -100,7 +104,9 @@ export class CommandFindings {
     const isFolder = destination.isComplete && (mustBeFolder || use === "deleted" || this.#isFolder(destination));
     const inside = (isFolder ? sources : []).flatMap(({ values }) => values.flatMap((each) => this.#namesOf(each)));
     // `rsync --delete a b` prunes `b/a`, and `rsync --delete a/ b` prunes `b`.
-    const takesContents = sources.some(({ values }) => values.some((each) => !each.isComplete || /(^|\/)\.?$/.test(each.pattern)));
+    const takesContents = sources.some(({ values }) =>
+      values.some((each) => !each.isComplete || /(^|\/)\.?$/.test(each.pattern)),
+    );
     if (isNamed) this.#add(takesContents || !isFolder ? use : "written", destination);
     for (const name of inside) this.#addPath(inFolders(literal(`./${name}`), [destination])[0]!, use);
   }

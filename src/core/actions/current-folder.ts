@@ -77,7 +77,10 @@ export class CurrentFolder {
     return this.findings.locate(target, folders).flatMap((folder) => {
       if (folder.isComplete) return withPattern(folder, normalise(folder.pattern));
       const leading = folder.pattern.slice(0, folder.pattern.lastIndexOf("/") + 1);
-      return [COMPUTED, ...(leading ? [{ pattern: normalise(leading), isComplete: true }] : target.isComplete ? [] : folders)];
+      return [
+        COMPUTED,
+        ...(leading ? [{ pattern: normalise(leading), isComplete: true }] : target.isComplete ? [] : folders),
+      ];
     });
   }
 

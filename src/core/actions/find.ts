@@ -43,7 +43,8 @@ export function readFind(args: readonly WordValue[], budget: Budget): FindComman
   const tests = given.slice(firstTest, indexOrEnd(ACTION));
   const has = (words: readonly WordValue[], test: RegExp): boolean => words.some(({ pattern }) => test.test(pattern));
   const selected = selectedNames(tests).map(({ pattern }) => pattern);
-  const names = selected.length === 0 || has(tests, /^-or?$/) ? [...selected, "\\*"] : selected;
+  const afterPrune = tests.slice(tests.findLastIndex(({ pattern }) => pattern === "-prune") + 2);
+  const names = selected.length === 0 || has(afterPrune, /^-or?$/) ? [...selected, "\\*"] : selected;
   budget.spend(roots.length * names.length * COSTS.value);
   const inside = (root: WordValue): WordValue[] =>
     root.isComplete ? names.map((name) => withPattern(root, `${root.pattern}/${name}`)) : [root];

@@ -92,7 +92,8 @@ export class GlobExpander {
    */
   #foldersUnder(start: string): { folders: string[]; isPartial: boolean } {
     const { resolver } = this;
-    const isFolder = (path: string, followsLast: boolean): boolean => resolver.find(path, followsLast)!.kind === "folder";
+    const isFolder = (path: string, followsLast: boolean): boolean =>
+      resolver.find(path, followsLast)!.kind === "folder";
     const firstLevel = this.#matchesIn(start, "*").filter((path) => isFolder(path, true));
     const queue = firstLevel.filter((path) => isFolder(path, false));
     const folders = new Set([start, ...firstLevel, ...resolver.anchors.filter((path) => path.startsWith(`${start}/`))]);

@@ -20,7 +20,10 @@ export function pathOfUrl(text: string): string | undefined {
 
 function hostsOfAuthority(authority: string, isWeb: boolean): Hosts {
   // A user's name is usual in `ssh://git@example.com`. In a web URL it is a way to disguise the host.
-  const written = (isWeb || authority.includes("\\") ? authority : authority.split("@").at(-1)!).replace(PUNCTUATION, "");
+  const written = (isWeb || authority.includes("\\") ? authority : authority.split("@").at(-1)!).replace(
+    PUNCTUATION,
+    "",
+  );
   // A reader of prose or code ends the host at a quote or a comma, and a URL parser does not.
   return [...new Set([written, written.split(/['"`,;)<>|]/)[0]!])].map((each) => hostOf(`http://${each}`));
 }

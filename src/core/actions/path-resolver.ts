@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import { isUnder } from "../../util/paths-and-hosts";
 import type { Workspace } from "../step/types";
-import { COSTS, type Budget } from "./budget";
+import { Budget, COSTS } from "./budget";
 import { FileTree, type FileNode } from "./file-tree";
 import type { FileSystem } from "./types";
 
@@ -32,7 +32,11 @@ export class PathResolver {
   readonly anchors: readonly string[];
   #linksLeft = 0;
 
-  constructor({ project, cwd, home }: Workspace, files: FileSystem | undefined, private readonly budget: Budget) {
+  constructor(
+    { project, cwd, home }: Workspace,
+    files: FileSystem | undefined,
+    private readonly budget = new Budget(),
+  ) {
     this.tree = new FileTree(files, budget);
     this.anchors = [project, cwd, home].filter((path) => path !== undefined);
   }

@@ -79,7 +79,11 @@ const GIT_COMMANDS = byName({
   },
   checkout: { options: { text: "-b -B --orphan" }, operands: "written" },
   clean: { options: { text: "-e --exclude" }, operands: "removed", when: { "-n --dry-run": { operands: "named" } } },
-  clone: { options: { text: "-b --branch -o --origin -c --depth --filter -j" }, first: "repository", operands: "written" },
+  clone: {
+    options: { text: "-b --branch -o --origin -c --depth --filter -j" },
+    first: "repository",
+    operands: "written",
+  },
   "fetch pull push ls-remote remote submodule": { operands: "repository" },
 });
 
@@ -144,7 +148,10 @@ export const PROGRAMS: Readonly<Record<string, Program>> = byName({
   dd: { options: { named: "if", written: "of" }, operands: "text" },
   "sort shuf iconv gcc g++ cc clang": { options: { written: "-o --output" } },
   uniq: { options: { text: "-f -s -w" }, first: "named", operands: "written" },
-  patch: { options: { named: "-i --input", written: "-o --output", directory: "-d --directory", text: "-p" }, first: "written" },
+  patch: {
+    options: { named: "-i --input", written: "-o --output", directory: "-d --directory", text: "-p" },
+    first: "written",
+  },
   "gzip gunzip bzip2 bunzip2 xz unxz": {
     operands: "written",
     when: { "-c --stdout -l --list -t --test": { operands: "named" } },

@@ -1,7 +1,9 @@
 // Goes through a script's steps in order, and adds the paths and hosts of each.
 import { getOrInsert } from "../../util/caches";
 import { own } from "../../util/json";
-import type { Assignment, Command, Redirection, Scope, Script, ScriptStep, Word } from "../shell/script";
+import { LIMITS } from "../../util/limits";
+import type { Assignment, Command, Redirection, Scope, Script, ScriptStep, Word, WordPart } from "../shell/script";
+import { canonicalName } from "../shell/step-list";
 import type { Budget } from "./budget";
 import { readArguments, type Argument } from "./command-arguments";
 import { CommandFindings } from "./command-findings";
@@ -18,8 +20,28 @@ const LINE_FILTERS: readonly unknown[] = ["grep", "egrep", "sort", "uniq", "head
 
 const isParameter = (name: string): boolean => /^[\d@*]+$/.test(name);
 
-function isRepeated(scope: Scope | undefined): boolean {
-  return scope !== undefined && (scope.kind === "loop" || scope.kind === "deferred" || isRepeated(scope.parent));
+function isFromFind(part: WordPart): boolean {
+  let command = part.kind === "added" ? part.by : undefined;
+  for (let hops = 0; command && command.program !== "find" && hops < LIMITS.shellDepth; hops++)
+    command = command.pipedFrom;
+  return command?.program === "find";
+}
+
+function isWithin(scope: Scope | undefined, test: (scope: Scope) => boolean): boolean {
+  return scope !== undefined && (test(scope) || isWithin(scope.parent, test));
+}
+
+/** The arguments of a wrapper, without the command or script that it runs, which follows in steps of its own. */
+function ownWords({ words }: Command, wrapped: readonly Word[] | undefined): Word[] {
+  if (!wrapped) return words.slice(1);
+  const left = new Map<string, number>();
+  for (const { source } of wrapped) left.set(source, (left.get(source) ?? 0) + 1);
+  const isOwn = ({ source }: Word): boolean => {
+    const count = left.get(source) ?? 0;
+    left.set(source, count - 1);
+    return count <= 0 && !/\s/.test(source);
+  };
+  return words.slice(1).reverse().filter(isOwn).reverse();
 }
 
 class ScriptReader implements WordContext {
@@ -27,12 +49,16 @@ class ScriptReader implements WordContext {
   readonly state: ShellState;
   readonly #folder: CurrentFolder;
   /** The words of the commands that each wrapper runs. */
-  readonly #wrapped = new Map<Command, Set<string>>();
+  readonly #wrapped = new Map<Command, Word[]>();
   /** The paths that each `find` gives to its `-exec`. */
   readonly #found = new Map<Command, readonly WordValue[]>();
   /** The paths that a command prints, if they are known. */
   readonly #printed = new Map<Command, readonly WordValue[]>();
-  #previous: ScriptStep | undefined;
+  /** The last command that was read. */
+  #previous: Command | undefined;
+  /** The branch after a `mkdir` that will succeed, as in `mkdir -p out && cd out`. */
+  #certainBranch: Scope | undefined;
+  #hasMadeFolder = false;
 
   constructor(
     private readonly script: Script,
@@ -45,17 +71,17 @@ class ScriptReader implements WordContext {
     this.state = new ShellState(new Map([...startingIn(folders), ["HOME", home]]), this.budget, earlier);
     this.#folder = new CurrentFolder(this.state, findings);
     for (const { wrapper, words } of script.commands)
-      for (const { source } of wrapper ? words : []) getOrInsert(this.#wrapped, wrapper!, () => new Set()).add(source);
+      if (wrapper) getOrInsert(this.#wrapped, wrapper, () => []).push(...words);
   }
 
   read(): ShellState {
     for (const step of this.script.steps) {
-      this.#noteExit(step);
+      this.#confirmFolder(step);
       this.state.moveTo(step.scope, (scope) => this.#enter(scope));
       if (step.kind === "command") this.#command(step);
       else if (step.kind === "assignment") this.#assignment(step);
       else if (step.kind === "redirection") this.#redirection(step);
-      this.#previous = step;
+      if (step.kind === "command") this.#previous = step;
     }
     this.state.moveTo(undefined);
     return this.state;
@@ -77,19 +103,24 @@ class ScriptReader implements WordContext {
     return new CommandFindings(this.findings, this.#folder.possible);
   }
 
-  get #followsCd(): boolean {
-    return this.#previous?.kind === "command" && FOLDER_COMMANDS.includes(this.#previous.program);
+  /** The scope of the last command, if that was a `cd`. */
+  get #scopeOfCd(): Scope | undefined {
+    return FOLDER_COMMANDS.includes(this.#previous?.program) ? this.#previous!.scope : undefined;
   }
 
-  /** After `cd sub || exit`, the script is in `sub`. */
-  #noteExit(step: ScriptStep): void {
-    const isExit = step.kind === "command" && (step.program === "exit" || step.program === "return");
-    if (isExit && this.#followsCd && step.scope.operator === "||") this.#folder.confirm();
+  /** The script is certainly in `sub` after `cd sub || exit`, and in the rest of `make && cd sub && …`. */
+  #confirmFolder(step: ScriptStep): void {
+    const scope = this.#scopeOfCd;
+    const isExit = step.kind === "command" && step.program === "exit" && step.scope.operator === "||";
+    if (scope && (isExit || (scope.operator === "&&" && isWithin(step.scope, (each) => each === scope))))
+      this.#folder.confirm();
   }
 
-  #enter({ kind, operator, directory, parameters }: Scope): void {
+  #enter(scope: Scope): void {
+    const { kind, parent, operator, directory, parameters } = scope;
     const { state } = this;
-    if (operator === "&&" && this.#followsCd) this.#folder.confirm();
+    if (operator === "&&" && this.#scopeOfCd === parent) this.#folder.confirm();
+    if (operator === "&&" && this.#hasMadeFolder && this.#previous!.scope === parent) this.#certainBranch = scope;
     if (kind === "deferred") state.forget(isParameter);
     if (parameters) {
       const values = parameters.map((word) => this.#expand(word));
@@ -102,10 +133,10 @@ class ScriptReader implements WordContext {
     }
   }
 
-  #assignment({ name, values: words, isTemporary, scope }: Assignment): void {
+  #assignment({ name, values: words, isTemporary, source }: Assignment): void {
     const { state } = this;
     if (name === undefined) return state.forget((each) => /^\w+$/.test(each));
-    const values = words?.flatMap((word) => expandWord(word, this, scope.kind === "loop" || words.length > 1));
+    const values = words?.flatMap((word) => expandWord(word, this, source.startsWith("for ") || words.length > 1));
     this.#here().add("named", values ?? []);
     const kept = isTemporary ? (state.get(name) ?? [COMPUTED]) : [];
     state.set(name, [...kept, ...(values?.length ? values : [COMPUTED])]);
@@ -116,36 +147,50 @@ class ScriptReader implements WordContext {
   }
 
   #command(command: Command): void {
-    const { program = "", words, pipedFrom } = command;
+    const { words, pipedFrom } = command;
+    const program = canonicalName(command.program ?? "");
+    const isCertain = command.scope === this.#certainBranch;
+    [this.#certainBranch, this.#hasMadeFolder] = [undefined, false];
     const here = this.#here();
     here.add(
       "named",
       this.#expand(words[0]!).filter(({ pattern }) => pattern.includes("/")),
     );
     if (program === "find") return this.#find(command, here);
-    // The command that a wrapper runs follows as a step of its own, and so does a script that is given as one word.
-    const wrapped = this.#wrapped.get(command);
-    const isOwn = ({ source }: Word): boolean => !wrapped || (!wrapped.has(source) && !/\s/.test(source));
-    const args: Argument[] = words
-      .slice(1)
-      .filter(isOwn)
-      .map((word) => this.#expand(word));
+    const args: Argument[] = ownWords(command, this.#wrapped.get(command)).map((word) => this.#expand(word));
     const read = readArguments(args, own(PROGRAMS, program) ?? {});
     here.addArguments(read);
 
+    // To remove all that `find` finds empties a folder, even without `-r`.
+    if (read.program.operands === "removed" && !read.program.destination)
+      for (const word of words.filter(({ parts }) => parts.some(isFromFind))) here.add("deleted", this.#expand(word));
     if (read.program.operands === "patch") here.add("patch", this.#inputOf(command));
     if (FOLDER_COMMANDS.includes(program)) this.#folder.run(program, args);
+    if (isCertain) this.state.commit();
+    if (program === "mkdir")
+      this.#hasMadeFolder = words.some(({ text }) => text === "-p") || !args.flat().some((path) => here.exists(path));
     if (program === "shift" || program === "set") this.state.forget(isParameter);
     if (program === "shopt" && words.some(({ text }) => text === "dotglob")) this.findings.globs.matchesDots = true;
-    if (program === "echo") this.#printed.set(command, read.operands.flatMap(({ values }) => values));
-    const passedOn = LINE_FILTERS.includes(program) && pipedFrom && this.#printed.get(pipedFrom);
+    if (program === "echo")
+      this.#printed.set(
+        command,
+        read.operands.flatMap(({ values }) => values),
+      );
+    const isFilter =
+      LINE_FILTERS.includes(program) &&
+      read.operands.every(({ role, values }) => role === "text" || /^\d+$/.test(values[0]!.pattern)) &&
+      !words.some(({ text = "" }) => /^-(\w*o|-only)/.test(text));
+    const passedOn = isFilter && pipedFrom && this.#printed.get(pipedFrom);
     if (passedOn) this.#printed.set(command, passedOn);
   }
 
   /** The here-documents of a command, and the text of the command that is piped into it. */
   #inputOf({ redirections, wrapper, pipedFrom }: Command): WordValue[] {
     const all = [...redirections, ...(wrapper?.redirections ?? []), ...(pipedFrom?.redirections ?? [])];
-    const texts = [...all.filter(({ mode }) => mode === "text").map(({ target }) => target), ...(pipedFrom?.words ?? [])];
+    const texts = [
+      ...all.filter(({ mode }) => mode === "text").map(({ target }) => target),
+      ...(pipedFrom?.words ?? []),
+    ];
     // A computed part must not hide the lines after it.
     const known = (word: Word): string =>
       word.parts.map((part) => textOf(expandWord({ ...word, parts: [part] }, this, false)[0] ?? COMPUTED)).join("");
@@ -172,7 +217,9 @@ export function addScript(script: Script, folders: readonly WordValue[], finding
   const changesState = (step: ScriptStep): boolean =>
     step.kind === "assignment" || (step.kind === "command" && FOLDER_COMMANDS.includes(step.program));
   // A loop or a function can see what later steps do. A first pass, whose findings are dropped, works that out.
-  const needsTwoPasses = script.steps.some(changesState) && script.steps.some(({ scope }) => isRepeated(scope));
+  const needsTwoPasses =
+    script.steps.some(changesState) &&
+    script.steps.some(({ scope }) => isWithin(scope, ({ kind }) => kind === "loop" || kind === "deferred"));
   const earlier = needsTwoPasses ? new ScriptReader(script, folders, findings.blank()).read() : undefined;
   new ScriptReader(script, folders, findings, earlier).read();
 }

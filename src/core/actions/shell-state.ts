@@ -49,6 +49,11 @@ export class ShellState {
       if (test(name) && !values.includes(COMPUTED)) this.set(name, [...values, COMPUTED]);
   }
 
+  /** Says that the steps of the current scope so far have certainly run. */
+  commit(): void {
+    this.#frames.at(-1)!.ifCutShort = this.variables;
+  }
+
   /** Leaves and enters scopes, until `scope` is the current scope. Undefined leaves them all. */
   moveTo(scope: Scope | undefined, onEnter?: (scope: Scope) => void): void {
     const toEnter: Scope[] = [];

@@ -29,5 +29,7 @@ export const isRooted = (path: string): boolean => /^(\/|~(\/|$))/.test(path);
 export function inFolders(path: WordValue, folders: readonly WordValue[]): WordValue[] {
   if (isRooted(path.pattern)) return [path];
   if (!path.isComplete && !path.pattern.includes("/")) return [COMPUTED];
-  return folders.map((folder) => (folder.isComplete ? withPattern(path, `${folder.pattern}/${path.pattern}`) : COMPUTED));
+  return folders.map((folder) =>
+    folder.isComplete ? withPattern(path, `${folder.pattern}/${path.pattern}`) : COMPUTED,
+  );
 }
