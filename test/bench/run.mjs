@@ -5,6 +5,7 @@ import { authorize } from "./calls.mjs";
 import { engines } from "./engines.mjs";
 import { gateway } from "./gateway.mjs";
 import { historyCall, historyScale } from "./history.mjs";
+import { hook } from "./hook.mjs";
 import { scoped, shadow } from "./operating.mjs";
 import { first, manyRules, newSteps, scale, seenSteps, tenants } from "./planning.mjs";
 import { cold, server, startUp } from "./processes.mjs";
@@ -31,6 +32,7 @@ const PARTS = {
   script,
   sessionMemory,
   gateway,
+  hook,
   scale,
   tenants,
   scoped,

@@ -67,6 +67,8 @@ class EventRun {
   async #judge(client: ClientName, flags: HookFlags): Promise<HookReply> {
     const configuration = configurationOf(client, flags);
     const caller = { cwd: workingFolder(), env: variables(CALLER_VARIABLES) };
+    // A resident runs in the root folder, and a judgement in this process must be the same.
+    process.chdir("/");
     const event = await readEvent();
     this.#resident = new ResidentClient(residentSpec(configuration), this.#deadlineMs * HUNG_SHARE);
     const reply = await this.#resident.ask(event, caller);
