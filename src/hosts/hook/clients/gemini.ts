@@ -7,6 +7,8 @@ import { blocking, specificTo, type Client } from "./client";
 const ORDERING = "wait_for_previous";
 /** After this line, a prompt holds the files that the user has named with `@`. */
 const ATTACHMENTS = "--- Content from referenced files ---";
+/** The shell tool reports a command that fails as a success, with one of these lines after the output. */
+const FAILED_COMMAND = /^(Exit Code: -?[1-9]\d*|Signal: \w+|Command was .*cancelled.*)$/m;
 const [OPENING, CLOSING] = ["<untrusted_context>\n", "\n</untrusted_context>"];
 
 const unwrapped = (text: string): string =>
@@ -30,10 +32,12 @@ export const gemini: Client = {
 
   argumentsOf: ({ tool_input }) => withoutKeys(tool_input, [ORDERING]),
 
-  resultOf: ({ tool_response: output }) => ({
-    content: textsOf(output).map((text) => ({ type: "text", text: unwrapped(text) })),
-    isError: isObject(output) && !!output.error,
-  }),
+  resultOf({ tool_name, tool_response: output }) {
+    const texts = textsOf(output).map(unwrapped);
+    const hasFailedCommand = tool_name === "run_shell_command" && texts.some((text) => FAILED_COMMAND.test(text));
+    const isError = hasFailedCommand || (isObject(output) && !!output.error);
+    return { content: texts.map((text) => ({ type: "text", text })), isError };
+  },
 
   withArguments: (event, args) => specificTo(event, { tool_input: { ...args, ...pick(event.tool_input, ORDERING) } }),
 
