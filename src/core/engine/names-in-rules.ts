@@ -39,6 +39,7 @@ export function namesInRules({ policy, toggles, facts }: PlanDraft): NamesInRule
   const allLeaves = rules.flatMap(({ condition }) => leavesOf(condition));
   const leaves = allLeaves.filter((leaf) => factsOf(leaf).some(isOfTool));
   const historyLeaves = allLeaves.filter((leaf) => factsOf(leaf).some(readsCalledTools));
+  const serverLeaves = allLeaves.filter((leaf) => factsOf(leaf).some(({ name }) => name === "tool.server"));
   const ownLeaves = leaves.filter(({ place }) => !place.layer.shipped);
   const edits = rules.filter(({ event }) => event.type === "bind" || event.type === "patch");
   const compared = [...leaves.flatMap(factsOf), ...edits.flatMap(({ event }) => event.reads)];
@@ -53,6 +54,7 @@ export function namesInRules({ policy, toggles, facts }: PlanDraft): NamesInRule
   ];
   return {
     names: distinctTexts(names),
+    servers: distinctTexts(serverLeaves.flatMap((leaf) => [leaf.value, ...textsOf(factsOf(leaf))])),
     inHistory: distinctTexts([...historyLeaves.flatMap((leaf) => [leaf.value, ...textsOf(factsOf(leaf))]), ...tracked]),
     hasRegex: ownLeaves.some(({ fact, operator }) => !fact.perCall && baseOf(operator) === "regex"),
   };

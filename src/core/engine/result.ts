@@ -255,6 +255,8 @@ export type SearchVerdict = { readonly allowed: PlannedTool } | (SearchRefusal &
 
 /** How the policy may pick out a tool or a parameter that the step does not list. */
 export interface NamesInRules {
+  /** The names and globs that rules compare `tool.server` with. */
+  readonly servers: readonly string[];
   /** The names and globs in the toggles, and those that rules compare with a fact of a tool. */
   readonly names: readonly string[];
   /** The keys and globs that rules compare with the history. */

@@ -47,8 +47,9 @@ export function builtInTool(name: string, step: Step, planner: Planner): HookToo
 export async function mcpTool(called: McpName, step: Step, planner: Planner): Promise<HookTool> {
   const { mcp: catalogs = {} } = step;
   const { result } = await planner.plan({ ...step, mcp: {} });
-  const keys = result.namesInRules().names.map((name) => name.split(/\/(.*)/s));
-  const server = originalName(called.server, [...Object.keys(catalogs), ...keys.map(([first]) => first!)]);
+  const { names, servers } = result.namesInRules();
+  const keys = names.map((name) => name.split(/\/(.*)/s));
+  const server = originalName(called.server, [...Object.keys(catalogs), ...servers, ...keys.map(([first]) => first!)]);
   const catalog = planner.prepareOnce(own(catalogs, server) ?? []);
   const listed = catalog.tools.map(({ name }) => String(name));
   const mentioned = keys.flatMap(([first, rest]) =>

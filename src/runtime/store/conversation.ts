@@ -90,7 +90,12 @@ export class Conversation extends StoredConversation {
       }
       pause?.end();
       const booking = await addCall(record, history, call);
-      if (admissionId) transaction.set(openCallRef(this.id, admissionId), booking, this.settings.idleMs);
+      if (admissionId) {
+        const ref = openCallRef(this.id, admissionId);
+        // A host that chooses the id may use it again, for a call that is equal to one which never ended.
+        await transaction.get(ref);
+        transaction.set(ref, booking, this.settings.idleMs);
+      }
       return { status: "booked", booking, approval };
     };
     // A record that is only assumed may list pages that do not exist.

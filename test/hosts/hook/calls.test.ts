@@ -70,7 +70,9 @@ describe.each(CLIENTS)("the hook of %s", (client) => {
 
   test("meets a prerequisite only with a result", async () => {
     const facts = { status: { type: "string", calls: "ci/status", from: "result.state" } };
-    const a = await agent(client, { policy: { facts, rules: [rule({ ...PUBLISHING, status: { notEqual: "green" } })] } });
+    const a = await agent(client, {
+      policy: { facts, rules: [rule({ ...PUBLISHING, status: { notEqual: "green" } })] },
+    });
     const check = a.mcp("ci/status");
     await a.before(check);
     expect(await a.verdict(a.shell("npm publish"))).toBe("block");
@@ -140,7 +142,10 @@ describe.each(CLIENTS)("the hook of %s", (client) => {
     const a = await agent(client);
     expect(await a.verdict(a.shell("ls"))).toBe("run");
     write(a.rulesFile, "{");
-    expect(await a.before(a.shell("ls"))).toMatchObject({ verdict: "error", stderr: expect.stringMatching(/policy.json/) });
+    expect(await a.before(a.shell("ls"))).toMatchObject({
+      verdict: "error",
+      stderr: expect.stringMatching(/policy.json/),
+    });
     expect(await a.prompt("Hello")).toMatchObject({ exitCode: 0, json: { systemMessage: expect.any(String) } });
     write(a.rulesFile, { rules: [] });
     expect(await a.verdict(a.shell("ls"))).toBe("run");
@@ -153,7 +158,10 @@ describe.each(CLIENTS)("the hook of %s", (client) => {
     const a = await agent(client, { backend });
     expect(await a.verdict(a.shell("ls"))).toBe("run");
     jest.spyOn(backend, "commit").mockRejectedValue(new Error("The disk is full."));
-    expect(await a.before(a.shell("ls"))).toMatchObject({ verdict: "error", stderr: expect.stringMatching(/disk is full/) });
+    expect(await a.before(a.shell("ls"))).toMatchObject({
+      verdict: "error",
+      stderr: expect.stringMatching(/disk is full/),
+    });
   });
 });
 
@@ -168,7 +176,11 @@ describe("a call that needs approval", () => {
       client === "gemini"
         ? { decision: "ask", reason: question, systemMessage: question }
         : {
-            hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "ask", permissionDecisionReason: question },
+            hookSpecificOutput: {
+              hookEventName: "PreToolUse",
+              permissionDecision: "ask",
+              permissionDecisionReason: question,
+            },
           },
     );
     expect(await a.store.approvals()).toEqual([]);
@@ -179,7 +191,10 @@ describe("a call that needs approval", () => {
     const a = await agent("codex", { policy });
     const { verdict, json } = await a.before(a.shell("npm publish"));
     const [approval] = await a.store.approvals();
-    expect([verdict, json.reason]).toEqual(["block", expect.stringContaining(`specplan approvals approve ${approval!.id}`)]);
+    expect([verdict, json.reason]).toEqual([
+      "block",
+      expect.stringContaining(`specplan approvals approve ${approval!.id}`),
+    ]);
     await a.store.decide(approval!.id, { approved: true, by: "the user" });
     expect(await a.verdict(a.shell("npm publish"), { cwd: a.home })).toBe("block");
     expect(await a.verdict(a.shell("npm publish"))).toBe("run");

@@ -22,8 +22,14 @@ describe.each(CLIENTS)("a call from %s through the gateway", (client) => {
     const a = await agent(client, { policy });
     const [command, ...args] = commandLine(a.rulesFile);
     write(join(a.project, ".mcp.json"), { mcpServers: { tools: { command, args } } });
-    write(join(a.home, ".codex/config.toml"), `[mcp_servers.tools]\ncommand = "${command}"\nargs = ${JSON.stringify(args)}`);
-    return { ...a, call: (name: string, input?: object) => a.verdict(a.mcp(`tools/${name}`, input, { command, args })) };
+    write(
+      join(a.home, ".codex/config.toml"),
+      `[mcp_servers.tools]\ncommand = "${command}"\nargs = ${JSON.stringify(args)}`,
+    );
+    return {
+      ...a,
+      call: (name: string, input?: object) => a.verdict(a.mcp(`tools/${name}`, input, { command, args })),
+    };
   }
 
   test("is judged and remembered as a call to the tool behind it", async () => {

@@ -26,7 +26,10 @@ describe.each(CLIENTS)("result rules in %s", (client) => {
 
   test("read and mask the fields of an MCP tool's JSON", async () => {
     const when = { "result.vip": true };
-    const policy = { facts: { "result.vip": { type: "boolean" } }, ...onResults("redact", { fields: ["phone"] }, when) };
+    const policy = {
+      facts: { "result.vip": { type: "boolean" } },
+      ...onResults("redact", { fields: ["phone"] }, when),
+    };
     const a = await agent(client, { policy });
     expect(replacementIn(await a.run(a.mcp("crm/get"), '{"vip":true,"phone":"555 0100"}'))).not.toContain("555");
     expect((await a.run(a.mcp("crm/get"), '{"vip":false,"phone":"555 0100"}')).stdout).toBe("");
