@@ -82,3 +82,8 @@ export function plural(count: number, noun: string): string {
 /** Quotes the text, where needed, so that a POSIX shell reads it as one word. */
 export const shellWord = (text: string): string =>
   /^[\w./:@=+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+
+/**
+ * Case folding. It goes through upper case, so that `ſ` equals `s` and the Kelvin sign equals `k`, as on some servers.
+ */
+export const foldCase = (name: string): string => name.toUpperCase().toLowerCase();

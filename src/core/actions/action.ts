@@ -3,7 +3,7 @@ import attempt from "lodash/attempt";
 import once from "lodash/once";
 import { SpecplanError } from "../../util/errors";
 import { own, toArray, type JsonObject } from "../../util/json";
-import { quote } from "../../util/text";
+import { foldCase, quote } from "../../util/text";
 import { readScript } from "../shell/read-script";
 import type { Workspace } from "../step/types";
 import { Findings, type PathUse } from "./findings";
@@ -24,9 +24,11 @@ const SOURCES: Readonly<Record<List, readonly ParameterRole[]>> = {
   hosts: ["script", "urls"],
 };
 
-/** The parameters of the tool that the definition reads. */
+const guessesNames = ({ kind }: ActionDefinition): boolean => kind === "mcp" || kind === "other";
+
+/** The parameters that the definition reads in one letter case only. A name that is guessed is read in every case. */
 export const parametersIn = (definition: ActionDefinition): string[] =>
-  PARAMETER_ROLES.flatMap((role) => toArray(definition[role]));
+  guessesNames(definition) ? [] : PARAMETER_ROLES.flatMap((role) => toArray(definition[role]));
 
 function unknown(what: string): never {
   throw new SpecplanError("invalid_call", `The call's ${quote(what)} cannot be known.`);
@@ -43,7 +45,7 @@ class ActionReader {
     private readonly workspace: Workspace,
     private readonly files: FileSystem | undefined,
   ) {
-    this.#isLenient = definition.kind === "mcp" || definition.kind === "other";
+    this.#isLenient = guessesNames(definition);
   }
 
   command(): string {
@@ -60,7 +62,10 @@ class ActionReader {
   }
 
   #values(role: ParameterRole): unknown[] {
-    const values = toArray(this.definition[role]).map((name) => own(this.args, name));
+    const names = toArray(this.definition[role]);
+    const folded = new Set(names.map(foldCase));
+    const keys = this.#isLenient ? Object.keys(this.args).filter((key) => folded.has(foldCase(key))) : names;
+    const values = keys.map((key) => own(this.args, key));
     return (role === "script" ? values : values.flat()).filter((value) => value !== undefined && value !== null);
   }
 

@@ -2,15 +2,10 @@
 // case, so `{ "Path": "/etc" }` would otherwise get past a rule on `arguments.path`.
 import { getOrInsert } from "../../util/caches";
 import type { JsonObject } from "../../util/json";
-import { quote } from "../../util/text";
+import { foldCase, quote } from "../../util/text";
 import type { ArgumentPath } from "../engine";
 import { say, type Wording } from "../policy/wording";
 import { InvalidArgumentsError } from "./arguments";
-
-/**
- * Case folding. It goes through upper case, so that `ſ` equals `s` and the Kelvin sign equals `k`, as on some servers.
- */
-const foldCase = (name: string): string => name.toUpperCase().toLowerCase();
 
 /** Checks the keys of one object. It has a child for each nested object that rules read. */
 export class KeyCaseCheck {
