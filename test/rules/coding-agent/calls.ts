@@ -26,7 +26,9 @@ export async function judge(name: string, args: object, { layers = [], toggles, 
   };
   const plan = await planWith(["coding-agent", ...layers], step, toggles);
   const verdict: any = await plan.authorize({ name, arguments: args });
-  const rules = (verdict.reasons ?? (verdict.reason ? [verdict.reason] : [])).map(({ rule }: any) => rule.replace("coding-agent/", ""));
+  const rules = (verdict.reasons ?? (verdict.reason ? [verdict.reason] : [])).map(({ rule }: any) =>
+    rule.replace("coding-agent/", ""),
+  );
   return [verdict.decision, ...(rules.length === 0 && verdict.code ? [verdict.message] : rules)];
 }
 

@@ -24,6 +24,7 @@ const WRITERS: Tools = [
   ["apply_patch", (path) => patch("*** Update File: a.txt", `*** Move to: ${path}`, "@@", "-a", "+b")],
   ["mcp__files.use", (path) => ({ path })],
   ["mcp__files.use", (destination) => ({ source: "a.txt", destination })],
+  ["mcp__files.use", (FilePath) => ({ FilePath })],
   ["NewTool", (path) => ({ file_paths: [path] })],
 ];
 
