@@ -8,6 +8,8 @@ import { SolverTimeout, Z3 } from "./logic/z3";
 import { Solution } from "./solution";
 import { Lemmas } from "./strings/lemmas";
 import { StringAtom } from "./strings/relations";
+import { restrictToSamples } from "./strings/script-samples";
+import { isScriptRelation } from "./strings/scripts";
 import { StringTheory, type TheoryLiteral } from "./strings/theory";
 import { Existential, type ListVariable } from "./values/lists";
 import { Approximation } from "./values/variables";
@@ -83,6 +85,10 @@ export class SolverQuery {
   /** Assumed until a conflict rules them out: each preference, and that each approximation flag is false. */
   readonly #softConstraints = new Set<Bool>();
   readonly #preferences: Bool[] = [];
+  /** The scripts that have been restricted to samples, by their terms' keys. */
+  readonly #sampled = new Set<string>();
+  /** Those restrictions, each with its `isSample`. They are assumed until a conflict rules them out. */
+  readonly #sampleClaims = new Map<Bool, Bool>();
 
   /** The comparisons of the assignments that the string theory could neither satisfy nor refute. */
   readonly undecided: StringAtom[] = [];
@@ -131,16 +137,21 @@ export class SolverQuery {
   /**
    * The next solution, or undefined if none is found.
    *
-   * @param prefersExact If true, a solution relies on approximations only if there is none without them.
+   * @param prefersExact If true, a solution relies on approximations only if there is none without them. If false, the
+   *   search also ends once it can no longer prove that there is no solution.
    * @throws SolverTimeout
    */
   async next(prefersExact = true): Promise<Solution | undefined> {
-    while (this.#exclusions.length < MAX_EXCLUSIONS && !this.#goals.includes(FALSE)) {
-      const assumptions = [...this.#goals, ...this.#exclusions, ...(prefersExact ? this.#softConstraints : [])];
+    while (this.#exclusions.length < (prefersExact ? MAX_EXCLUSIONS : 1) && !this.#goals.includes(FALSE)) {
+      const soft = [...this.#sampleClaims.keys(), ...(prefersExact ? this.#softConstraints : [])];
+      const assumptions = [...this.#goals, ...this.#exclusions, ...soft];
       const answer = await this.solver.z3.check(assumptions, this.#circuit.variables, this.solver.timeLeft());
       if ("unsatCore" in answer) {
-        if (!prefersExact || answer.unsatCore.filter((claim) => this.#softConstraints.delete(claim)).length === 0)
-          break;
+        const dropped = answer.unsatCore.filter((claim) => this.#softConstraints.delete(claim));
+        if (dropped.length > 0) continue;
+        const restriction = answer.unsatCore.find((claim) => this.#sampleClaims.delete(claim));
+        if (!restriction) break;
+        this.#circuit.release(restriction);
       } else {
         const solution = this.#checkModel(answer.values);
         if (solution) return solution;
@@ -171,6 +182,7 @@ export class SolverQuery {
         if (each.meaning instanceof StringAtom)
           claims.set({ atom: each.meaning, holds: value === 1 }, value ? each : not(each));
       const literals = [...claims.keys()];
+      if (this.#restrictScript(literals)) return undefined;
       const claimsOf = (some: readonly TheoryLiteral[]): Bool[] => some.map((literal) => claims.get(literal)!);
       const found = this.solver.theory.solve(literals);
       if (found && "textOf" in found) return new Solution(chosen, found.textOf);
@@ -181,6 +193,19 @@ export class SolverQuery {
       }
     }
     return undefined;
+  }
+
+  /** Restricts a script that the literals compare to samples, unless that has been tried. Returns whether it did. */
+  #restrictScript(literals: readonly TheoryLiteral[]): boolean {
+    const isNew = ({ relation, left }: StringAtom): boolean =>
+      isScriptRelation(relation) && left.soleVariable !== undefined && !this.#sampled.has(left.key);
+    const script = literals.find(({ atom }) => isNew(atom))?.atom.left;
+    if (!script) return false;
+    const { isSample, restriction } = restrictToSamples(script, this.#circuit.variables);
+    this.#sampled.add(script.key);
+    this.#sampleClaims.set(restriction, isSample);
+    this.#include(restriction);
+    return true;
   }
 
   /**
@@ -215,6 +240,7 @@ export class SolverQuery {
     const [justify, chosen] = [this.#circuit.justifier(), new Map<Formula, number>()];
     const claims = new Set([
       ...this.#goals,
+      ...this.#sampleClaims.values(),
       ...this.#preferences.filter((preference) => this.#softConstraints.has(preference)),
     ]);
     const lists = new Map<ListVariable, Record<"holding" | "failing", Existential[]>>();

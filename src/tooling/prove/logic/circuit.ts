@@ -57,6 +57,11 @@ export class Circuit {
     return this.variables.slice(known);
   }
 
+  /** Lets a formula that was added become false. */
+  release(claim: Bool): void {
+    this.#byFormula.get(claim)!.isAsserted = false;
+  }
+
   valueOf(formula: Formula): number {
     return this.#byFormula.get(formula)!.value;
   }

@@ -4,7 +4,7 @@ import attempt from "lodash/attempt";
 import { comparator, withFallback } from "../../../core/policy/operators";
 import { commandPattern, type CommandPattern } from "../../../core/shell/command-pattern";
 import { isStringArray } from "../../../util/json";
-import type { StringAtom, StringRelation } from "./relations";
+import { EQUAL, type StringAtom, type StringRelation } from "./relations";
 import { term, type StringTerm } from "./terms";
 
 /** An operator's outcome is unknown where `possibly` holds and `certainly` does not. */
@@ -41,13 +41,22 @@ const allowsNone = (allowed: Patterns, [{ program, operands }]: readonly [Comman
     other === program ? /^\w[\w-]*$/.test(first) && operands.length > 0 && operands[0] !== first : true,
   );
 
+const withComputedWord = (pattern: string): string => pattern.replace(/ \S+$/, ' "$x"');
+
+/** Scripts that are likely to show what the comparison does, and two that fit no pattern or any. */
+export function sampleScriptsFor({ relation, right: { text = "" } }: StringAtom): string[] {
+  if (!isScriptRelation(relation)) return relation === EQUAL ? [text] : [];
+  if (relation === RUNS.possibly) return ["some_command", "$x", text, withComputedWord(text)];
+  return ["some_command", "$x", ...(relation === RUNS.certainly ? [text] : listIn(text))];
+}
+
 /** Scripts that may run each of the patterns: first as the patterns are written, then with a computed word. */
 function scriptsRunning(holding: readonly StringAtom[]): string[] {
   const patternsOf = (wanted: StringRelation): string[] =>
     holding.flatMap(({ relation, right }) => (relation === wanted ? (right.text ?? []) : []));
   const certain = patternsOf(RUNS.certainly);
   const possible = patternsOf(RUNS.possibly).filter((pattern) => !certain.includes(pattern));
-  const computed = possible.map((pattern) => pattern.replace(/ \S+$/, ' "$x"'));
+  const computed = possible.map(withComputedWord);
   return [possible, computed, ["$x"]].map((more) => [...certain, ...more].join("; ")).filter(Boolean);
 }
 
