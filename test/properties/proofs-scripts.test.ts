@@ -1,8 +1,7 @@
 // What the prover assumes about scripts and actions must hold for the real operators and the real action.
-import { actionOf } from "../../src/core/actions/action";
+import { actionOf, isFixed } from "../../src/core/actions/action";
 import { ACTION_KEYS, PARAMETER_ROLES } from "../../src/core/actions/types";
 import { comparator } from "../../src/core/policy/operators";
-import { isFixed } from "../../src/runtime/planner/compare/action-inputs";
 import { RUNS, RUNS_ONLY } from "../../src/tooling/prove/strings/scripts";
 import { PATTERNS, SCRIPTS, STEP } from "./action-policies";
 

@@ -11,7 +11,7 @@ import { isGlob } from "./globs";
 import { hostsOfAddress, hostsOfUrl, isUrl, pathOfUrl } from "./hosts";
 import { filesInPatch } from "./patch";
 import { addScript } from "./script-findings";
-import { PARAMETER_ROLES, type ActionDefinition, type FileSystem, type ParameterRole } from "./types";
+import { PARAMETER_ROLES, type ActionDefinition, type ActionKey, type FileSystem, type ParameterRole } from "./types";
 import { literal, type WordValue } from "./values";
 
 type List = keyof Findings["lists"];
@@ -29,6 +29,12 @@ const guessesNames = ({ kind }: ActionDefinition): boolean => kind === "mcp" || 
 /** The parameters that the definition reads in one letter case only. A name that is guessed is read in every case. */
 export const parametersIn = (definition: ActionDefinition): string[] =>
   guessesNames(definition) ? [] : PARAMETER_ROLES.flatMap((role) => toArray(definition[role]));
+
+/** True if the key has the same value in every call, because the definition names no parameter that it depends on. */
+export function isFixed(key: ActionKey, definition: ActionDefinition): boolean {
+  const roles = key === "kind" ? [] : key === "command" ? (["script"] as const) : SOURCES[key];
+  return roles.every((role) => toArray(definition[role]).length === 0);
+}
 
 function unknown(what: string): never {
   throw new SpecplanError("invalid_call", `The call's ${quote(what)} cannot be known.`);
@@ -55,6 +61,7 @@ class ActionReader {
   }
 
   list(name: List): string[] {
+    if (isFixed(name, this.definition)) return [];
     if (!SOURCES[name].every((role) => this.#isValid(role))) unknown(name);
     const findings = this.#findings();
     if (!(findings instanceof Findings)) throw findings;

@@ -4,6 +4,7 @@ import attempt from "lodash/attempt";
 import compact from "lodash/compact";
 import isEqual from "lodash/isEqual";
 import uniqBy from "lodash/uniqBy";
+import { isFixed } from "../../../core/actions/action";
 import { ACTION_KEYS, type ActionDefinition } from "../../../core/actions/types";
 import { factsBehind } from "../../../core/policy/dependencies";
 import { ACTION_ROOT, VALUES_ROOT } from "../../../core/policy/fact-declaration";
@@ -16,7 +17,7 @@ import { getOrInsert } from "../../../util/caches";
 import { isObject, NONE, toArray } from "../../../util/json";
 import { policyOf, snapshotUsedBy } from "../make-plan";
 import type { Plan } from "../plan";
-import { definitionText, isFixed } from "./action-inputs";
+import { definitionText } from "./action-definitions";
 import { historyInputsKey } from "./changed-rules";
 
 /** A comparison that depends on the call. `holds` is false if it stands under a negation. */

@@ -9,10 +9,10 @@ import { toArray } from "../../../util/json";
 import { select } from "../logic/cases";
 import { all, and, any, implies, not, or, variable, type Bool } from "../logic/formula";
 import { equal, regex } from "../strings/relations";
-import { stringVariable, term, type StringTerm } from "../strings/terms";
+import { term, type StringTerm } from "../strings/terms";
 import { CAUSES } from "../unknown-causes";
 import { constant, firstOf, isSet, ofList, type SymbolicJson } from "../values/json";
-import { every } from "../values/lists";
+import { every, listOf, onlyIf } from "../values/lists";
 import { Approximation } from "../values/variables";
 import type { SymbolicInputs } from "./inputs";
 
@@ -55,21 +55,24 @@ function hasSampleWorkspace({ step }: SymbolicInputs): Bool {
 
 interface ChosenSample {
   readonly isChosen: Bool;
-  readonly item: StringTerm;
   readonly keys: readonly ActionKey[];
 }
 
-function samplesFor(role: ParameterRole, argument: SymbolicJson, { variables }: SymbolicInputs): ChosenSample[] {
-  return variables.shared(`samples ${role} ${argument.identity()}`, () => {
+/** All samples name the same path, or the same host, which keeps the formula small. */
+const itemFor = (key: ActionKey, { variables }: SymbolicInputs): StringTerm =>
+  key === "hosts" ? variables.text("sample host", "example.net") : variables.text("sample path", "/folder/file");
+
+function samplesFor(role: ParameterRole, argument: SymbolicJson, inputs: SymbolicInputs): ChosenSample[] {
+  return inputs.variables.shared(`samples ${role} ${argument.identity()}`, () => {
     const earlier: Bool[] = [];
     return SAMPLES[role].map(([before, after, ...keys]) => {
       const isHost = keys.includes("hosts");
-      const [isChosen, item] = [variable("boolean"), stringVariable(isHost ? "example.net" : "/folder/file")];
+      const [isChosen, item] = [variable("boolean"), itemFor(keys[0]!, inputs)];
       const isSample = and(isText(argument, term(before, item, after)), regex(item, isHost ? PLAIN_HOST : PLAIN_PATH));
       const isOnlyChoice = and(isSample, not(any(earlier)));
       isChosen.definition = once(() => implies(isChosen, isOnlyChoice));
       earlier.push(isChosen);
-      return { isChosen, item, keys };
+      return { isChosen, keys };
     });
   });
 }
@@ -85,7 +88,7 @@ export function sampleActionOf(definition: ActionDefinition, args: SymbolicJson,
     toArray(definition[role]).map((name, at) => {
       const argument = args.at(term(name));
       const isScript = role === "script" && at === 0;
-      const hasSamples = role !== "script" || (isScript && !definition.interpreter);
+      const hasSamples = at === 0 && !(isScript && definition.interpreter);
       return { name, argument, isScript, samples: hasSamples ? samplesFor(role, argument, inputs) : [] };
     }),
   );
@@ -104,7 +107,7 @@ export function sampleActionOf(definition: ActionDefinition, args: SymbolicJson,
   };
   const list = (key: ActionKey): SymbolicJson => {
     const samples = named.flatMap((each) => each.samples).filter(({ keys }) => keys.includes(key));
-    return ofList((test) => any(samples.map(({ isChosen, item }) => and(isChosen, test(item)))));
+    return ofList(onlyIf(any(samples.map(({ isChosen }) => isChosen)), listOf([itemFor(key, inputs)])));
   };
   return { isLeft, valueOf: (key) => (key === "command" ? command() : list(key)) };
 }

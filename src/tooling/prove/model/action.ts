@@ -1,11 +1,11 @@
 // Models core/engine/tools/tool-action.ts and core/actions/. An action's kind is exact, and so is a command that is one
 // string argument. Paths and hosts are an uninterpreted function of the tool's `setAction` and the arguments it names.
-import { actionOf, parametersIn } from "../../../core/actions/action";
+import { actionOf, isFixed, parametersIn } from "../../../core/actions/action";
 import { ACTION_KEYS, type ActionDefinition, type ActionKey } from "../../../core/actions/types";
 import { EVENTS } from "../../../core/policy/events";
 import { prevails } from "../../../core/policy/events/precedence";
 import { isAbove, type Rule } from "../../../core/policy/model";
-import { definitionText, isFixed } from "../../../runtime/planner/compare/action-inputs";
+import { definitionText } from "../../../runtime/planner/compare/action-definitions";
 import { toArray } from "../../../util/json";
 import { always, either, mapCases, type Cases } from "../logic/cases";
 import { FALSE, variable } from "../logic/formula";

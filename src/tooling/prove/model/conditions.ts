@@ -1,4 +1,5 @@
 // Models core/engine/evaluate/conditions.ts.
+import { readsAction } from "../../../core/policy/facts";
 import { dependsOnLabels } from "../../../core/policy/label-roles";
 import { factsOf, leavesOf, type Condition, type Fact, type Leaf } from "../../../core/policy/model";
 import { isPartial } from "../../../core/policy/operators";
@@ -49,17 +50,26 @@ export class SymbolicEvaluator {
    * the same operands.
    */
   #unconstrained(leaf: Leaf, outcome: "holds" | "fails"): Bool {
-    const operands = factsOf(leaf).map((fact) => this.facts.read(fact, this.target).value.identity());
-    const key = JSON.stringify([leaf.operator, outcome, operands, leaf.other ? null : leaf.value]);
-    return this.facts.draft.variables.shared(`operator ${key}`, () => noModelFlag("operator", leaf.operator));
+    const key = this.#keyOf(leaf, leaf.operator, outcome);
+    return this.facts.draft.variables.shared(key, () => noModelFlag("operator", leaf.operator));
+  }
+
+  /** A name in the pool of variables, which is the same for the same comparison of equal operands. */
+  #keyOf(leaf: Leaf, operator: string, purpose: string): string {
+    const operands = factsOf(leaf).map((fact) => [fact.type, this.facts.read(fact, this.target).value.identity()]);
+    return `operator ${JSON.stringify([operator, purpose, operands, leaf.other ? null : leaf.value])}`;
   }
 
   #compare(leaf: Leaf, operator: string): Bool {
     const { fact, other, value } = leaf;
     const compare = comparison(operator);
     if (!compare) return this.#unconstrained(leaf, "holds");
-    const right = other ? this.#operand(other) : always(literal(value));
-    return select(this.#operand(fact), (a) => select(right, (b) => compare(a, b)));
+    const make = (): Bool => {
+      const right = other ? this.#operand(other) : always(literal(value));
+      return select(this.#operand(fact), (a) => select(right, (b) => compare(a, b)));
+    };
+    // Many tools and callers have the same action, and a comparison of its lists takes long to build.
+    return readsAction(fact) ? this.facts.draft.variables.shared(this.#keyOf(leaf, operator, "formula"), make) : make();
   }
 
   /** Whether the comparison cannot be made, or its outcome depends on a label that is in doubt. */

@@ -11,8 +11,13 @@ import { term, type StringTerm } from "./terms";
  *
  * @param variables All the variables of a query.
  */
-export function restrictToSamples(script: StringTerm, variables: readonly Bool[]): Record<"isSample" | "restriction", Bool> {
-  const atoms = variables.flatMap((claim) => (claim.meaning instanceof StringAtom ? { claim, atom: claim.meaning } : []));
+export function restrictToSamples(
+  script: StringTerm,
+  variables: readonly Bool[],
+): Record<"isSample" | "restriction", Bool> {
+  const atoms = variables.flatMap((claim) =>
+    claim.meaning instanceof StringAtom ? { claim, atom: claim.meaning } : [],
+  );
   const compared = atoms.filter(({ atom }) => atom.left.key === script.key && atom.right.text !== undefined);
   const constants = [...new Set(compared.flatMap(({ atom }) => sampleScriptsFor(atom)))].map((text) => ({
     claim: equal(script, term(text)),
