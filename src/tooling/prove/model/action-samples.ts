@@ -36,7 +36,7 @@ const SAMPLES: Readonly<Record<ParameterRole, readonly Sample[]>> = {
 const PLAIN_PATH = term(String.raw`^(/\.?[\w-][\w.-]*)+$`);
 const PLAIN_HOST = term(String.raw`^[a-z][a-z\d-]*(\.[a-z][a-z\d-]*)*$`);
 const FOLDERS = { project: "/project", cwd: "/project", home: "/home/user" };
-/** The script of a tool that has an interpreter. */
+/** Stands for the script of a tool that has an interpreter. No such script can be read, whatever its text. */
 const OTHER_SCRIPT = "x";
 
 const isText = (value: SymbolicJson, text: StringTerm): Bool =>
@@ -94,7 +94,7 @@ export function sampleActionOf(definition: ActionDefinition, args: SymbolicJson,
   );
   // A script that is no sample is taken to name no path and no host.
   const fits = ({ argument, isScript, samples }: (typeof named)[number]): Bool => {
-    if (isScript) return definition.interpreter ? isText(argument, term(OTHER_SCRIPT)) : argument.is("string");
+    if (isScript) return argument.is("string");
     return or(not(isSet(argument)), ...samples.map(({ isChosen }) => isChosen));
   };
   const isLeft = variable("boolean", new Approximation(CAUSES.action));
