@@ -22,6 +22,7 @@ import { ResultJudge } from "./result-phase";
 import type { RuleRun, OfferedTool, SyntheticTool } from "./tools/offered-tool";
 import { Partition } from "./tools/partition";
 import { actionDefinitionOf } from "./tools/tool-action";
+import { findingsOf, withFinding, withSource } from "./trace/script-notes";
 import { traceStep, ruleLocation, withToggle } from "./trace/trace-step";
 
 const NOT_JUDGED: CallEvaluation = { outcome: undefined, steps: () => [] };
@@ -100,17 +101,24 @@ export class CallJudge implements CallPhase {
 
   #decide(ruleRuns: readonly RuleRun[], targetOf: (rule: Rule) => OfferedTool): CallDecision | undefined {
     const { facts } = this.#draft;
-    const applied = ruleRuns.flatMap(({ rule, outcome }) => (outcome === "applied" ? rule : []));
-    const decision = CALL_DECISIONS.find((each) => applied.some(({ event }) => event.type === each));
+    const applied = ruleRuns.filter(({ outcome }) => outcome === "applied");
+    const decision = CALL_DECISIONS.find((each) => applied.some(({ rule }) => rule.event.type === each));
     if (!decision) return undefined;
-    const deciding = applied.filter(({ event }) => event.type === decision);
-    const target = targetOf(deciding[0]!);
+    const deciding = applied.filter(({ rule }) => rule.event.type === decision);
+    const target = targetOf(deciding[0]!.rule);
     // If the message names a missing fact, the message is left out and the decision stands.
-    const message = attempt(() => this.#compiled.paramsOf(deciding[0]!).for(target, facts).message);
+    const message = attempt(() => this.#compiled.paramsOf(deciding[0]!.rule).for(target, facts).message);
     const askEntries = facts.toolContext.entries("ask", target);
+    const findings = deciding.map(({ rule, result }) =>
+      findingsOf(result.deciding, (fact) => facts.read(fact, targetOf(rule))),
+    );
+    const unknown = findings.flat().find(({ outcome }) => outcome === undefined);
     return {
       decision,
-      reasons: deciding.map(({ reason }) => withToggle(reason, "ask", askEntries, this.#draft)),
+      reasons: deciding.map(({ rule }, at) =>
+        withFinding(withToggle(rule.reason, "ask", askEntries, this.#draft), findings[at]!),
+      ),
+      ...(unknown && { whyUnknown: withSource(unknown) }),
       message: typeof message === "string" ? message : undefined,
     };
   }

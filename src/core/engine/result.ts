@@ -88,7 +88,10 @@ export interface TraceStep {
   readonly facts: Readonly<Record<string, Value>>;
   /** The facts of the call that the rule read, and that are unknown. */
   readonly unknown?: readonly string[];
-  /** For each fact that reads earlier calls or has `notFrom`: how its value came about, or why it is unknown. */
+  /**
+   * For each fact that reads earlier calls or has `notFrom`: how its value came about, or why it is unknown. For a shell
+   * script: the command that decided the comparison, or why the script is unknown.
+   */
   readonly notes?: Readonly<Record<string, string>>;
   /** The config key behind each fact, where the fact's name does not show the key. */
   readonly settings: Readonly<Record<string, string>>;
@@ -178,6 +181,8 @@ export interface CallDecision {
   readonly message: string | undefined;
   /** True if a rule that fired depends on whether an unconfirmed tool has run. */
   readonly isInDoubt?: boolean;
+  /** Set if a rule fired on a shell script that is unknown. A clause that says why the script is. */
+  readonly whyUnknown?: string;
 }
 
 export interface CallEvaluation {

@@ -77,7 +77,7 @@ export type Verdict =
       readonly reason?: Reason;
       /** With `ask`: every rule that requires approval. Show them all to the person who decides. */
       readonly reasons?: readonly Reason[];
-      /** With `ask`: what to tell the model if approval is not given. Set only if the rule has a message. */
+      /** With `ask`: what to tell the model if approval is not given. Set if the rule has a message, or a script is unknown. */
       readonly message?: string;
     }
   | { readonly decision: "deny"; readonly code: DenialCode; readonly message: string; readonly reason?: Reason };
@@ -93,7 +93,11 @@ interface ValidatedCall extends CallFacts {
 export interface TracedVerdict extends Pick<CallEvaluation, "effects" | "recheck"> {
   readonly verdict: Verdict;
   /** The tool and the trace of its rules. Absent if the call was denied before the call rules ran. */
-  readonly judged?: Pick<ValidatedCall, "entry" | "index"> & Pick<CallEvaluation, "steps">;
+  readonly judged?: Pick<ValidatedCall, "entry" | "index"> &
+    Pick<CallEvaluation, "steps"> & {
+      /** Tells the model to write its script out. The verdict's `message` ends with this text. */
+      readonly advice?: string;
+    };
 }
 
 export interface ResolutionWithReason {
@@ -177,7 +181,10 @@ export class Authorizer {
     if ("decision" in validated) return { verdict: validated };
     const { entry, index } = validated;
     const { outcome: ruleDecision, steps, effects, recheck } = await this.result.calls.judge(index, validated);
-    return { verdict: this.#verdict(ruleDecision, validated, call), effects, recheck, judged: { entry, index, steps } };
+    const cause = ruleDecision?.whyUnknown;
+    const advice = cause && say(this.result.wording.unknownScript, { cause });
+    const verdict = this.#verdict(ruleDecision, validated, call, advice);
+    return { verdict, effects, recheck, judged: { entry, index, steps, advice } };
   }
 
   /** Stages 1 and 2: the gate and the arguments. Returns a denial, or the call as the call rules will see it. */
@@ -304,14 +311,21 @@ export class Authorizer {
   }
 
   /** Stage 4: turns the winning call rule's decision, if any rule fired, into a verdict. */
-  #verdict(ruleDecision: CallDecision | undefined, { entry, arguments: final }: ValidatedCall, call: Call): Verdict {
+  #verdict(
+    ruleDecision: CallDecision | undefined,
+    { entry, arguments: final }: ValidatedCall,
+    call: Call,
+    advice?: string,
+  ): Verdict {
     if (!ruleDecision) return { decision: "allow", entry, arguments: final };
     const { decision, reasons, isInDoubt } = ruleDecision;
     const [reason] = reasons;
-    const message = ruleDecision.message && abbreviate(ruleDecision.message, MAX_MESSAGE_LENGTH);
-    if (decision === "ask") return { decision, entry, arguments: final, reason, reasons, ...(message && { message }) };
-    const { refused, historyUnknown } = this.result.wording;
-    const refusal = message || say(refused, { name: quotedCallName(call) });
-    return { decision, code: "refused", message: isInDoubt ? `${refusal} ${historyUnknown}` : refusal, reason };
+    const { refused, needsApproval, historyUnknown } = this.result.wording;
+    const own = ruleDecision.message && abbreviate(ruleDecision.message, MAX_MESSAGE_LENGTH);
+    const first = own || say(decision === "ask" ? needsApproval : refused, { name: quotedCallName(call) });
+    const message = advice ? `${first} ${advice}` : first;
+    if (decision === "ask")
+      return { decision, entry, arguments: final, reason, reasons, ...((own || advice) && { message }) };
+    return { decision, code: "refused", message: isInDoubt ? `${message} ${historyUnknown}` : message, reason };
   }
 }

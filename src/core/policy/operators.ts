@@ -2,10 +2,11 @@
 import { Engine } from "json-rules-engine";
 import { InvalidStepError } from "../../util/errors";
 import { matchesAny } from "../../util/glob";
+import { own } from "../../util/json";
 import { isUnder } from "../../util/paths-and-hosts";
 import { findsRegex } from "../../util/regex";
 import { quote } from "../../util/text";
-import { runs, runsOnly } from "../shell/compare";
+import { runs, runsOnly, visiblyRuns } from "../shell/compare";
 import { mapLeaves, type Condition } from "./model";
 
 /** The operators of json-rules-engine, and from `glob` on, those that specplan adds. */
@@ -81,6 +82,10 @@ export const isPartial = (operator: string): boolean => Object.hasOwn(PARTIAL_OP
 /** The name of a variant of a partial operator, which gives `outcome` where the operator's own outcome is unknown. */
 export const withFallback = (operator: string, outcome: boolean): string => `${operator}, else ${outcome}`;
 
+/** The comparison behind an operator that reads a shell script. The operator may have prefixes and a fallback. */
+export const scriptComparisonOf = (operator: string): typeof runs | undefined =>
+  own({ runs, runsOnly, visiblyRuns }, baseOf(operator).split(",", 1)[0]!);
+
 /** Makes the condition of a rule that refuses fail closed: a comparison with an unknown outcome favours the rule. */
 export function firingWhenUnknown(condition: Condition): Condition {
   return mapLeaves(condition, (leaf, wanted) =>
@@ -93,7 +98,7 @@ export function firingWhenUnknown(condition: Condition): Condition {
 export function createEngine(): Engine {
   const engine = new Engine();
   engine.addOperator<string, Texts>("glob", matchesAny);
-  engine.addOperator<string, Texts>("visiblyRuns", (script, patterns) => runs(script, patterns).outcome === true);
+  engine.addOperator<string, Texts>("visiblyRuns", (script, patterns) => visiblyRuns(script, patterns).outcome!);
   for (const [name, operator] of Object.entries(PARTIAL_OPERATORS)) {
     // A rule that refuses nothing has no safe outcome for an unknown comparison, so the step is invalid.
     const reject = (fact: string, value: Texts): never => {

@@ -50,6 +50,8 @@ const WORDING_KEYS = [
   "tooManyApprovals",
   "alreadyHandled",
   "historyUnknown",
+  "needsApproval",
+  "unknownScript",
   "notJudged",
   "storeUnavailable",
   "storeDamaged",

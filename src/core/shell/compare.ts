@@ -1,5 +1,6 @@
 // The comparisons behind the operators `runs` and `runsOnly`.
 import { toArray } from "../../util/json";
+import { quote } from "../../util/text";
 import { commandPattern, type CommandPattern } from "./command-pattern";
 import { fits, gives } from "./fit";
 import { readScript } from "./read-script";
@@ -9,12 +10,13 @@ import { endsOf, sourceOf } from "./words";
 
 type Patterns = string | readonly string[];
 
-/** An outcome, with its evidence. `cause` is a clause about the script, and `source` the part of the script it names. */
+/** An outcome, with its evidence. An outcome that needs none, as when `runs` finds nothing, has no `cause`. */
 export interface Finding extends Partial<Unknown> {
   /** Undefined if the outcome is unknown. */
   readonly outcome: boolean | undefined;
 }
 
+const UNCLEAR_WORD = "a computed or abbreviated word could change what a command does";
 const INVALID: Finding = { outcome: undefined, cause: "a pattern that it is compared with is not valid" };
 
 function compiled(patterns: Patterns): { valid: CommandPattern[]; hasInvalid: boolean } {
@@ -33,7 +35,8 @@ export function runs(text: string, patterns: Patterns): Finding {
     const name = canonicalName(command.program ?? "");
     for (const pattern of valid) {
       const outcome = pattern.program === name && fits(command.words.slice(1), pattern);
-      if (outcome) return { outcome, cause: "it runs", source: sourceOf(command.words) };
+      if (outcome)
+        return { outcome, cause: `it runs ${quote(pattern.words.join(" "))}`, source: sourceOf(command.words) };
       if (outcome === undefined) possible ??= command;
     }
   }
@@ -41,8 +44,6 @@ export function runs(text: string, patterns: Patterns): Finding {
   if (possible) return { outcome: undefined, cause: UNCLEAR_WORD, source: sourceOf(possible.words) };
   return hasInvalid ? INVALID : { outcome: false };
 }
-
-const UNCLEAR_WORD = "a word that is computed or abbreviated could change what a command does";
 
 function startsWith({ words }: Command, pattern: CommandPattern): boolean | undefined {
   for (const [at, text] of pattern.words.entries()) {
@@ -72,6 +73,12 @@ function objectionTo(step: ScriptStep, patterns: readonly CommandPattern[]): Fin
   const isComputed = target.parts.some(({ kind }) => kind === "variable" || kind === "computed");
   const couldConnect = isComputed && ["/dev/tcp/", "/dev/udp/"].some((path) => start !== "/" && path.startsWith(start));
   return couldConnect ? { outcome: undefined, cause: "a redirection's file is computed", source } : undefined;
+}
+
+/** Like `runs`, but false where that is unknown. */
+export function visiblyRuns(text: string, patterns: Patterns): Finding {
+  const finding = runs(text, patterns);
+  return finding.outcome ? finding : { outcome: false };
 }
 
 /** Whether every command certainly starts with one of the patterns, and the script does nothing but run commands. */

@@ -163,7 +163,7 @@ export const WRAPPERS: readonly Wrapper[] = [
   { names: "chrt", options: { flag: "-abfiorRv", inert: "-mp" }, skips: 1 },
   { names: "taskset", options: { flag: "-ac --all-tasks --cpu-list", inert: "-p --pid" }, skips: 1 },
   { names: "prlimit", options: { attached: "--as --core --cpu --fsize --nofile --nproc --stack", inert: "-p --pid" } },
-  { names: "nohup chronic unbuffer" },
+  { names: "nohup chronic unbuffer eatmydata torsocks proxychains proxychains4 firejail bwrap setpriv numactl" },
   { names: "setsid", options: { flag: "-cfw --ctty --fork --wait" } },
   { names: "stdbuf", options: { value: "-ioe --input --output --error" } },
   { names: "caffeinate", options: { flag: "-dimsu", value: "-tw" } },
@@ -182,6 +182,13 @@ export const WRAPPERS: readonly Wrapper[] = [
     names: "strace ltrace",
     options: { flag: "-cCdDfFikqrtTvwxyzZ", value: "-abeEIoOpPsSuX --output --trace" },
     unreadable: /^(-o|--output=)?[|!]/,
+  },
+  {
+    names: "valgrind",
+    options: {
+      flag: "-qsv --quiet",
+      attached: "--error-exitcode --leak-check --log-file --show-leak-kinds --tool --track-origins",
+    },
   },
   {
     names: "script",
@@ -221,7 +228,7 @@ export const WRAPPERS: readonly Wrapper[] = [
   {
     names: "parallel",
     options: {
-      flag: "-0kmrtuvX --bar --eta --gnu --keep-order --line-buffer --no-notice --no-run-if-empty --null --pipe --progress --tag --will-cite --xargs",
+      flag: "-0kmrtuvX --bar --dry-run --eta --gnu --keep-order --line-buffer --no-notice --no-run-if-empty --null --pipe --progress --tag --tty --will-cite --xargs",
       value: "-adjLnNP --arg-file --block --colsep --delimiter --halt --joblog --jobs --max-args --retries --timeout",
       command: "-q --quote",
     },
@@ -286,7 +293,6 @@ export const WRAPPERS: readonly Wrapper[] = [
     subcommands: "exec dlx",
     options: { flag: "-qs --quiet --silent", value: "-p --package", directory: "--cwd" },
     takesPackage: true,
-    unreadable: /^\S+ .*[;&|]|^[^-]\S* \S/,
   },
   { names: "bun", subcommands: "x", options: { flag: "--bun", value: "-p --package" }, takesPackage: true },
   { names: "corepack", takesPackage: true },
@@ -325,7 +331,7 @@ export const WRAPPERS: readonly Wrapper[] = [
 ];
 
 /** Shells with another syntax, and programs that give their input to a shell. */
-export const OTHER_SHELLS = /^(pwsh|powershell|cmd|wsl|fish|nu|csh|tcsh|rc|elvish|xonsh|at|batch)$/;
+export const OTHER_SHELLS = /^(pwsh|powershell|cmd|wsl|fish|nu|csh|tcsh|elvish|xonsh|at)$/;
 
 /** PowerShell's commands, such as `Remove-Item`. The best known are also found in lower case. */
 export const CMDLETS: readonly RegExp[] = [

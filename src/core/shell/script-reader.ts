@@ -2,16 +2,16 @@
 import type * as Bash from "unbash";
 import { bashParser } from "../../util/bash-parser";
 import { Budget } from "./budget";
+import { evaluationsOf } from "./evaluation";
 import { expandWord, hereDocument, wholeWord } from "./parsed-words";
 import type { Redirection, Word } from "./script";
 import { inside, StepList, type Place } from "./step-list";
-import { hidesCommand } from "./variables";
+import { UNKNOWN_OPTION } from "./unwrap";
 import { quotedText, wordOf } from "./words";
 
 /** Nodes that are no level of nesting to a script's author. None can directly hold a node of its own type. */
 const FLAT_NODES = new Set(["Script", "Statement", "CompoundList", "Command", "Word", "DoubleQuoted", "Literal"]);
-const ASSIGNING_OPERATOR = /\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)/;
-const NUMERIC_TEST = /^-(eq|ne|lt|le|gt|ge|v)$/;
+const SYNTAX_ERROR = "it has a syntax error";
 
 export class ScriptReader {
   readonly #budget = new Budget();
@@ -38,7 +38,7 @@ export class ScriptReader {
   #visitNode(node: Bash.SyntaxNode, place: Place): void {
     switch (node.type) {
       case "Script":
-        if (node.errors?.length) this.list.markUnknown("it has a syntax error", node.errors[0]!.message);
+        if (node.errors?.length) this.list.markUnknown(SYNTAX_ERROR, node.errors[0]!.message);
         return this.#visitChildren(node, place);
       case "Statement":
         return this.#visit(node.command, node.background ? inside(place, "process") : place);
@@ -80,13 +80,17 @@ export class ScriptReader {
       case "CommandExpansion":
       case "ProcessSubstitution":
       case "ArithmeticCommandExpansion":
-        if (!node.script) this.list.markUnknown("it has a syntax error", node.text);
+        if (!node.script) this.list.markUnknown(SYNTAX_ERROR, node.text);
         return this.#visitChildren(node, inside({ ...place, pipedFrom: undefined }, "process"));
       case "Word":
         this.#budget.spendWords(1);
         return this.#visitChildren(node, place);
       default:
-        this.#noteEvaluation(node, place);
+        for (const { sets, unknown, isArithmetic } of evaluationsOf(node)) {
+          if (sets) this.#sets(sets.name, sets.source, place);
+          if (unknown) this.list.markUnknown(unknown.cause, unknown.source);
+          if (isArithmetic) this.hasArithmetic = true;
+        }
         return this.#visitChildren(node, place);
     }
   }
@@ -95,49 +99,11 @@ export class ScriptReader {
     this.list.addAssignment({ name, values: undefined, source }, place);
   }
 
-  /** Notes the expansions and expressions that set a variable, or that evaluate text. */
-  #noteEvaluation(node: Bash.SyntaxNode, place: Place): void {
-    if (node.type === "ParameterExpansion") {
-      const { operation, prefix, index, parameter, text } = node;
-      this.hasArithmetic ||= prefix === "!";
-      this.#evaluates(index, place);
-      if (operation?.type === "Slice")
-        for (const word of [operation.offset, operation.length]) this.#evaluates(word, place);
-      if (operation?.type === "Default" && operation.operator.endsWith("="))
-        this.#sets(prefix ? undefined : parameter, text, place);
-      if (operation?.type === "Unknown" || (operation?.type === "Transform" && operation.operand.value === "P"))
-        this.list.markUnknown("an expansion could run a command", text);
-    } else if (node.type === "ArithmeticBinary" || node.type === "ArithmeticUnary") {
-      const target = node.type === "ArithmeticBinary" ? node.left : node.operand;
-      const name = target.type === "ArithmeticWord" ? /^\w+(?=$|\[)/.exec(target.value)?.[0] : undefined;
-      if (ASSIGNING_OPERATOR.test(node.operator)) this.#sets(name, `${name ?? ""}${node.operator}`, place);
-    } else if (node.type === "ArithmeticWord" || node.type === "ArithmeticCommand") {
-      this.hasArithmetic = true;
-      if (node.type === "ArithmeticWord" && ASSIGNING_OPERATOR.test(node.value) && node.value.includes("["))
-        this.#sets(undefined, node.value, place);
-    } else if (node.type === "ArithmeticExpansion") this.hasArithmetic = true;
-    else if (node.type === "Assignment") this.#evaluates(node.index, place);
-    else if ((node.type === "TestBinary" || node.type === "TestUnary") && NUMERIC_TEST.test(node.operator))
-      for (const word of node.type === "TestBinary" ? [node.left, node.right] : [node.operand])
-        this.#evaluates(word, place);
-  }
-
-  /** Notes a word that the shell takes as an arithmetic expression, and that the parser leaves as text. */
-  #evaluates(word: Bash.Word | undefined, place: Place): void {
-    if (!word) return;
-    this.hasArithmetic = true;
-    const text = wholeWord(word)
-      .parts.map((part) => (part.kind === "text" ? part.text : "_"))
-      .join("");
-    if (ASSIGNING_OPERATOR.test(text)) this.#sets(undefined, word.text, place);
-    if (hidesCommand(`_[${text}`)) this.list.markUnknown("an array's subscript could run a command", word.text);
-  }
-
   #pipeline({ commands, prefixes }: Bash.Pipeline, place: Place): void {
     const [first] = commands;
     // In a shell where `time` is a program, `time -v ls` runs ls.
     if (prefixes.some(({ type }) => type === "Time") && first?.type === "Command" && first.name?.value.startsWith("-"))
-      this.list.markUnknown("a wrapper has an argument that specplan does not know", `time ${first.name.text}`);
+      this.list.markUnknown(UNKNOWN_OPTION, `time ${first.name.text}`);
     if (commands.length === 1) return this.#visit(first, place);
     let { pipedFrom } = place;
     for (const member of commands) {

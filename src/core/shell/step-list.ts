@@ -61,7 +61,7 @@ export class StepList {
       const inner: Place = { ...place, wrapper: command, scope: wrapper.runs === "inPlace" ? parent : own };
       for (const word of variables) this.addAssignment(settingIn(word), inner, true);
       if (wrapper.rest === "aliases") this.steps.push({ kind: "function", scope: parent, name: "alias" });
-      this.#budget.spendWords(words?.length ?? 1);
+      this.#budget.spendWords((words?.length ?? 1) + command.redirections.length);
       this.#budget.nested(() =>
         words ? this.addCommand(words, command.redirections, inner) : this.#readScript(script!, inner),
       );

@@ -22,7 +22,7 @@ export interface Unwrapped {
 
 const READS_INPUT = "a shell reads its commands from its input";
 const COMPUTED_ARGUMENT = "a computed word could change what a wrapper runs";
-const UNKNOWN_OPTION = "a wrapper has an argument that specplan does not know";
+export const UNKNOWN_OPTION = "a wrapper has an argument whose effect is not known";
 const STREAM = /(^|\/)(stdin|stdout|stderr|tty|fd\/+[^/]*)$|^\/dev\/(tcp|udp)\//;
 const SOME_FOLDER = wordOf("", [{ kind: "computed", source: "", isQuoted: true }]);
 
@@ -36,6 +36,7 @@ class Unwrapping implements Unwrapped {
   readonly #command: Command;
   readonly #wrapper: KnownWrapper;
   readonly #options: Option[] = [];
+  #hasSplit = false;
 
   constructor(command: Command, wrapper: KnownWrapper) {
     this.#command = command;
@@ -60,8 +61,10 @@ class Unwrapping implements Unwrapped {
     const left = words.toReversed();
     let [skips, hasEnded] = [wrapper.skips ?? 0, false];
     const take = (): Word | undefined => {
-      if (left.length > 0 && isMany(left.at(-1)!)) this.cause ??= COMPUTED_ARGUMENT;
-      return left.pop();
+      const word = left.pop();
+      const mayBeList = left.length === 0 && word?.parts[0]?.kind === "added";
+      if (word && (mayBeList || isMany(word))) this.cause ??= COMPUTED_ARGUMENT;
+      return word;
     };
     for (let word = left.at(-1); word; word = left.at(-1)) {
       const isShellsDash = word.text === "-" && wrapper.rest === "file";
@@ -71,16 +74,21 @@ class Unwrapping implements Unwrapped {
         if (!options) this.cause ??= UNKNOWN_OPTION;
         for (const option of options ?? []) this.#options.push(option);
         const split = options?.find(({ role }) => role === "split")?.value;
-        // Quotes, escapes and variables in such a value follow rules of their own.
-        if (split && !/^[^"'\\$#]*$/.test(split.text ?? "$")) this.cause ??= UNKNOWN_OPTION;
-        for (const text of split?.text?.match(/\S+/g)?.reverse() ?? []) left.push(literalWord(text));
+        for (const each of split ? this.#split(split).reverse() : []) left.push(each);
       } else if (wrapper.setsVariables && leadingText(word).includes("=")) this.variables.push(take()!);
       else if (skips-- > 0) {
-        if (!hasEnded && couldBeOption(take()!)) this.cause ??= COMPUTED_ARGUMENT;
-        if (hasEnded) take();
+        if (couldBeOption(take()!) && !hasEnded) this.cause ??= COMPUTED_ARGUMENT;
       } else break;
     }
     return left.reverse();
+  }
+
+  /** Quotes, escapes and variables in the value of `env -S` follow rules of their own, and are not read. */
+  #split({ text }: Word): Word[] {
+    if (this.#hasSplit || text === undefined || /["'\\$#]/.test(text)) this.cause ??= UNKNOWN_OPTION;
+    const texts = this.#hasSplit ? [] : (text?.match(/\S+/g) ?? []);
+    this.#hasSplit = true;
+    return texts.map(literalWord);
   }
 
   #readOperands(all: readonly Word[]): void {
@@ -108,7 +116,7 @@ class Unwrapping implements Unwrapped {
   #readFile(file: Word): void {
     const { redirections, pipedFrom } = this.#command;
     const path = textWith(file, () => "\0");
-    const isNamed = /\/[^\0]*$/.test(path.slice(path.lastIndexOf("\0") + 1)) || file.text !== undefined;
+    const isNamed = path.includes("/", path.lastIndexOf("\0"));
     const hasInput = pipedFrom !== undefined || redirections.some(({ mode }) => mode !== "write");
     const isComputed = file.parts.some(({ kind }) => kind === "variable" || kind === "computed");
     if (STREAM.test(path) || file.parts.some(({ kind }) => kind === "pipe")) this.#readInput();
@@ -162,6 +170,8 @@ class Unwrapping implements Unwrapped {
       const separator = words.findIndex(({ text }) => text === "--");
       if (separator > 0) words.splice(separator, 1);
     }
+    // Some wrappers, such as `bundle exec` and `yarn exec`, split a command that is given as one word.
+    if (/^[^/\s]*[\s;&|]|\s-/.test(words[0]!.text ?? "")) this.cause ??= UNKNOWN_OPTION;
     this.runs.push({ words, directory });
   }
 

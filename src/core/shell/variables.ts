@@ -13,17 +13,24 @@ export function settingIn(word: Word): Setting {
   return { name: name === text && word.text === undefined ? undefined : name, values, source: word.source };
 }
 
+/** Reads `-v NAME` or `-vNAME`, if it comes before the operands. */
+function settingByOption(words: readonly Word[], option: string): Setting[] {
+  for (const [at, word] of words.entries()) {
+    if (word.text === undefined)
+      return couldBeOption(word) ? [{ name: undefined, values: undefined, source: word.source }] : [];
+    if (!/^-\w/.test(word.text)) break;
+    const end = word.text.indexOf(option[1]!) + 1;
+    const name = end === word.text.length ? words[at + 1] : end > 0 && dropText(word, end);
+    if (name) return [settingIn(name)];
+  }
+  return [];
+}
+
 /** What a command such as `export` or `read` sets. A word that might be a name counts as one. */
 export function settingsOf({ program = "", words: [, ...words] }: Command): Setting[] {
   if (!Object.hasOwn(SETTERS, program)) return [];
   const { option, fallback } = SETTERS[program]!;
-  if (option) {
-    const [first, second] = words;
-    if (first?.text === undefined)
-      return first && couldBeOption(first) ? [{ ...settingIn(first), name: undefined }] : [];
-    const name = first.text === option ? second : first.text.startsWith(option) && dropText(first, option.length);
-    return name ? [settingIn(name)] : [];
-  }
+  if (option) return settingByOption(words, option);
   const settings = words.filter(({ text }) => !/^[-+]/.test(text ?? "")).map(settingIn);
   if (!fallback) return settings;
   return [...settings, settingIn(literalWord(fallback))].map((setting) => ({ ...setting, values: undefined }));
@@ -32,6 +39,7 @@ export function settingsOf({ program = "", words: [, ...words] }: Command): Sett
 /** Text such as `a[$(rm x)]`. Bash runs the command when it takes the text as a number, a variable's name or an array. */
 const HIDDEN_COMMAND = /\w\[[^[\]]*(\$\(|`)|^\w+\+?=\(.*(\$\(|`)/s;
 
+export const HIDDEN_BY_SUBSCRIPT = "an array's subscript could run a command";
 export const hidesCommand = (text: string): boolean => HIDDEN_COMMAND.test(text);
 
 function wordsOf(step: ScriptStep): readonly Word[] {
@@ -56,5 +64,5 @@ export function hiddenByVariables(steps: readonly ScriptStep[], hasArithmetic: b
     step.kind === "command" && /^(test|\[)$/.test(step.program ?? "") && step.words.some(({ text }) => text === "-v");
   if (!hasArithmetic && assignments.length === 0 && !steps.some(testsName)) return undefined;
   const hiding = words.find((word) => hidesCommand(textWith(word, () => "_")));
-  return hiding && { cause: "an array's subscript could run a command", source: hiding.source };
+  return hiding && { cause: HIDDEN_BY_SUBSCRIPT, source: hiding.source };
 }

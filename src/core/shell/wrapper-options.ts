@@ -15,8 +15,9 @@ export interface Option {
 const TAKES_VALUE: ReadonlySet<OptionRole> = new Set(["value", "directory", "script", "split", "placeholder"]);
 const MAY_TAKE_VALUE: ReadonlySet<OptionRole> = new Set(["attached", "optionalPlaceholder"]);
 
-function rolesOf({ options }: Wrapper): Map<string, OptionRole> {
-  const roles = new Map<string, OptionRole>().set("--help", "inert").set("--version", "inert");
+function rolesOf({ options, runs }: Wrapper): Map<string, OptionRole> {
+  const roles = new Map<string, OptionRole>();
+  if (!runs) roles.set("--help", "inert").set("--version", "inert");
   for (const [role, list] of Object.entries(options ?? {}) as [OptionRole, string][])
     for (const item of list.split(" "))
       for (const name of /^-[^-]/.test(item) ? [...item.slice(1)].map((letter) => `-${letter}`) : [item])

@@ -1,5 +1,6 @@
 // The inspector's back end. One response has all that the page shows for a step, so all of it comes from one revision.
 import pick from "lodash/pick";
+import type { History } from "../../core/engine";
 import type { ToolCall } from "../../core/plan/authorize";
 import { entryOf, placementOf, type Entry } from "../../core/plan/entries";
 import { policyDocument } from "../../core/policy/documents";
@@ -118,10 +119,17 @@ async function explainTypedCall(
     notes.push(typed.message);
     return name;
   });
-  const { history } = conversation ?? createPrivateStore().conversation("", {});
+  const { history: stored } = conversation ?? createPrivateStore().conversation("", {});
+  let hasReadHistory = false;
+  const history: History = {
+    read(query) {
+      hasReadHistory = true;
+      return stored.read(query);
+    },
+  };
   const explained = await plan.explainCall({ ...call, calledTools, history, ...callNameOf(entry, call) });
   if (conversation?.calledTools.length === 0) notes.push(`The conversation ${quote(conversation.id)} has no calls.`);
-  if (!conversation && explained.steps.some((step) => Object.keys(step.notes ?? {}).length > 0))
+  if (!conversation && hasReadHistory && explained.steps.some((step) => Object.keys(step.notes ?? {}).length > 0))
     notes.push(NO_CONVERSATION);
   return { ...explained, notes };
 }

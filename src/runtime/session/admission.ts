@@ -100,19 +100,26 @@ function notApproved({ plan, verdict }: Judgement<Permit>, call: ToolCall): Call
   return { plan, verdict, message: verdict.message ?? refused(plan, call, "notApproved").message };
 }
 
+const withAdvice = (message: string, { judged }: Judgement): string =>
+  judged?.advice ? `${message} ${judged.advice}` : message;
+
 /** The refusal of a call whose stored approval is pending or rejected. */
 export function heldBack(judged: Judgement<Permit>, call: ToolCall, approval: StoredApproval): CallRefusal {
   if (approval.status === "rejected") return { ...notApproved(judged, call), approval };
   const { awaitsUser, awaitsApproval } = judged.plan.result.wording;
   const sentence = approval.approver === "client" ? awaitsUser : awaitsApproval;
-  return { ...judged, approval, message: say(sentence, { name: quotedCallName(call), id: approval.id }) };
+  return {
+    ...judged,
+    approval,
+    message: withAdvice(say(sentence, { name: quotedCallName(call), id: approval.id }), judged),
+  };
 }
 
 /** The refusal of a call for which no approval could be stored. */
 function notRequested(judged: Judgement<Permit>, call: ToolCall, hasApprover: boolean): CallRefusal {
   const { cannotAsk, tooManyApprovals } = judged.plan.result.wording;
   const values = { name: quotedCallName(call), limit: LIMITS.approvals };
-  return { ...judged, message: say(hasApprover ? tooManyApprovals : cannotAsk, values) };
+  return { ...judged, message: withAdvice(say(hasApprover ? tooManyApprovals : cannotAsk, values), judged) };
 }
 
 /** What the `approve` function is asked. */

@@ -16,6 +16,7 @@ import { UNKNOWN } from "../evaluate/conditions";
 import type { TraceStep } from "../result";
 import { STEP, OfferedTool, type RuleRun, type RuleTarget } from "../tools/offered-tool";
 import { notesOn } from "./history-notes";
+import { findingsOf, scriptNotes } from "./script-notes";
 
 const DEEPEST_CAUSE = 4;
 
@@ -87,7 +88,10 @@ export function traceStep(
     if (list) return (valueOf(fact) as string[]).map((glob) => toggleText(toggles, list, glob));
     return toggledValue(fact, toggles) === undefined ? [] : toggleText(toggles, ...switchOf(fact), valueOf(fact));
   });
-  const notes = target.call ? notesOn([...read], target.call) : {};
+  const notes = {
+    ...scriptNotes(findingsOf(result.deciding, valueOf)),
+    ...(target.call && notesOn([...read], target.call)),
+  };
   return {
     phase: rule.phase,
     ...ruleLocation(rule),
