@@ -48,6 +48,8 @@ export const LIMITS = Object.freeze({
   actionSteps: 20_000_000,
   /** Entries of folders that `**` reads in one call, below the first level. */
   deepGlobEntries: 10_000,
+  /** How often `<<` may occur in a shell script. The parser is slow on many here-documents in one command. */
+  shellHereDocuments: 10_000,
   /** Size of the namespace descriptions that a plan's nested tools repeat. Above it, each appears only once. */
   repeatedBytes: 8 * MIB,
   /** Size of the values that the scripts of one conversation have stored. */

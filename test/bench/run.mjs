@@ -13,6 +13,7 @@ import { proofs } from "./proofs.mjs";
 import { redaction } from "./redaction.mjs";
 import { reload } from "./reload.mjs";
 import { script, sessionCall, sessionMemory } from "./sessions.mjs";
+import { shell } from "./shell.mjs";
 import { storeCall, storeScale } from "./stores.mjs";
 
 const PARTS = {
@@ -29,6 +30,7 @@ const PARTS = {
   historyCall,
   historyScale,
   redaction,
+  shell,
   script,
   sessionMemory,
   gateway,

@@ -4,10 +4,19 @@ import { join } from "node:path";
 import { build } from "esbuild";
 import { createPlanner } from "../../src";
 import { folder, ROOT } from "../support/files";
-import { deny, is } from "../support/plans";
+import { deny, denyCall, is } from "../support/plans";
 import { run } from "../support/processes";
 
-const rules = ["portable", { rules: [deny("acme/no-reading", is("tool.key", "memory/read_*", "glob"))] }];
+const rules = [
+  "portable",
+  {
+    facts: { "arguments.query": { type: "string" } },
+    rules: [
+      deny("acme/no-reading", is("tool.key", "memory/read_*", "glob")),
+      denyCall("acme/no-deleting", is("arguments.query", "rm -r", "runs")),
+    ],
+  },
+];
 const memory = {
   command: process.execPath,
   args: [require.resolve("@modelcontextprotocol/server-memory/dist/index.js")],
@@ -25,6 +34,7 @@ const contents = `
       revisions: [planner.revision, (await createPlanner()).revision],
       places: plan.explain("read_graph").matches[0].steps.map(({ file }) => file),
       verdict: (await plan.authorize({ name: "search_nodes", arguments: { query: 7 } })).code,
+      scripts: await Promise.all(["ls", "env rm -fr a"].map(async (query) => (await plan.authorize({ name: "search_nodes", arguments: { query } })).decision)),
       syntax: await createPlanner({ toggles: process.argv[1] }).catch(({ diagnostics }) => diagnostics[0].code),
       leaks: "require" in globalThis,
     }));
@@ -47,6 +57,7 @@ test.each([
     revisions: [(await createPlanner({ rules })).revision, (await createPlanner()).revision],
     places: ["rules/portable/sources.json", "rules[1]"],
     verdict: "invalid_arguments",
+    scripts: ["allow", "deny"],
     syntax: "syntax",
     leaks: false,
   });

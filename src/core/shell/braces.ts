@@ -8,6 +8,7 @@ const SEQUENCE = /^(?:([-+]?\d+)\.\.([-+]?\d+)|([a-zA-Z])\.\.([a-zA-Z]))(?:\.\.(
 
 const bare = (part: WordPart | undefined): string => (part?.kind === "text" && !part.isQuoted ? part.text : "");
 const unquoted = (text: string): WordPart => ({ kind: "text", text, isQuoted: false });
+const COMPUTED: Parts = [{ kind: "computed", source: "", isQuoted: false }];
 const lengthOf = (parts: Parts): number =>
   parts.reduce((sum, part) => sum + (part.kind === "text" ? part.text.length || 1 : 1), 0);
 
@@ -35,6 +36,7 @@ function groupAt(tokens: Parts, open: number, budget: Budget): { choices: Parts[
   const range = bare(tokens[open + 2]) === "}" ? sequence(bare(tokens[open + 1]), budget) : undefined;
   if (range) return { choices: range, close: open + 2 };
   const cuts = [open];
+  let hasDots = false;
   for (let at = open + 1, level = 0; at < tokens.length; at++) {
     budget.spendLength(1);
     const token = bare(tokens[at]);
@@ -44,7 +46,12 @@ function groupAt(tokens: Parts, open: number, budget: Budget): { choices: Parts[
     else if (token === "}" && cuts.length > 1) {
       const items = cuts.map((cut, index) => tokens.slice(cut + 1, cuts[index + 1] ?? at));
       return { choices: items.flatMap((item) => expand(item, budget)), close: at };
-    }
+    } else if (token === "}" && hasDots) {
+      // A broken sequence stays as it is, unless a comma is quoted or nested in it. Bash then follows odd rules.
+      const whole = tokens.slice(open, at + 1);
+      const hasComma = whole.some((part) => part.kind !== "text" || part.text.includes(","));
+      return { choices: [hasComma ? COMPUTED : whole], close: at };
+    } else if (level === 0) hasDots ||= (bare(tokens[at + 1]) === "}" ? token.slice(0, -1) : token).includes("..");
   }
   return undefined;
 }
@@ -79,7 +86,5 @@ export function expandBraces(parts: Parts, budget: Budget): Parts[] {
   // Bash expands the results again, so `{$,}X` reads a variable, and `{Z..a}` holds a backtick.
   const startsExpansion = (part: WordPart, at: number, all: Parts): boolean =>
     at < all.length - 1 && /[$`\\]$/.test(bare(part));
-  return words
-    .filter((word) => word.length > 0)
-    .map((word) => (word.some(startsExpansion) ? [{ kind: "computed", source: "", isQuoted: false }] : word));
+  return words.filter((word) => word.length > 0).map((word) => (word.some(startsExpansion) ? COMPUTED : word));
 }

@@ -1,9 +1,8 @@
 // Reads a pattern of `runs` or `runsOnly`, such as `git push --force`.
 import { LRUCache } from "lru-cache";
-import { bashParser } from "../../util/bash-parser";
 import { getOrInsert } from "../../util/caches";
 import { LIMITS } from "../../util/limits";
-import { Budget, OverLimit } from "./budget";
+import { Budget, limitBehind } from "./budget";
 import { expandWord } from "./parsed-words";
 import { SINGLE_DASH_PROGRAMS } from "./programs";
 import { canonicalName } from "./step-list";
@@ -25,21 +24,16 @@ const patterns = new LRUCache<string, CommandPattern | string>({ max: 4_096 });
 function wordsOf(pattern: string): string[] | string {
   // After a program's name, a keyword such as `time` is a plain word.
   const text = `_ ${pattern.trim()}`;
-  const { commands, errors } = bashParser().parse(text);
+  const budget = new Budget();
+  const { commands, errors } = budget.parse(text);
   const command = commands[0]?.command;
   if (errors?.length) return "it has a syntax error";
   if (command?.type !== "Command" || command.end < text.trimEnd().length || command.redirects.length > 0)
     return "it must be one command, with no pipe, list, redirection or comment";
-  try {
-    const budget = new Budget();
-    const words = command.args.flatMap((word) => (word.type === "Word" ? expandWord(word, budget) : []));
-    if (words.length > command.args.length) return "it has braces. Write a list of patterns";
-    const texts = words.map(writtenText);
-    return texts.every((each) => each !== undefined) ? texts : "it has a computed word";
-  } catch (error) {
-    if (error instanceof OverLimit) return error.message;
-    throw error;
-  }
+  const words = command.args.flatMap((word) => (word.type === "Word" ? expandWord(word, budget) : []));
+  if (words.length > command.args.length) return "it has braces. Write a list of patterns";
+  const texts = words.map(writtenText);
+  return texts.every((each) => each !== undefined) ? texts : "it has a computed word";
 }
 
 function compile(pattern: string): CommandPattern | string {
@@ -61,5 +55,9 @@ function compile(pattern: string): CommandPattern | string {
 /** The pattern, or a clause that says why the pattern is not valid. */
 export function commandPattern(pattern: string): CommandPattern | string {
   if (pattern.length > LIMITS.patternLength) return `it is longer than ${LIMITS.patternLength} characters`;
-  return getOrInsert(patterns, pattern, () => compile(pattern));
+  try {
+    return getOrInsert(patterns, pattern, () => compile(pattern));
+  } catch (error) {
+    return limitBehind(error);
+  }
 }

@@ -85,7 +85,8 @@ export function visiblyRuns(text: string, patterns: Patterns): Finding {
 export function runsOnly(text: string, patterns: Patterns): Finding {
   const { valid, hasInvalid } = compiled(patterns);
   const { steps, unknown } = readScript(text);
-  let doubt: Finding | undefined = unknown && { outcome: undefined, ...unknown };
+  if (unknown) return { outcome: undefined, ...unknown };
+  let doubt: Finding | undefined;
   for (const step of steps) {
     const objection = objectionTo(step, valid);
     if (objection?.outcome === false) return hasInvalid && step.kind === "command" ? INVALID : objection;

@@ -1,5 +1,5 @@
 // Reads a shell script, without running any of it.
-import { OverLimit } from "./budget";
+import { limitBehind } from "./budget";
 import type { Script } from "./script";
 import { ScriptReader } from "./script-reader";
 import { hiddenByVariables } from "./variables";
@@ -13,8 +13,7 @@ function read(text: string): Script {
   try {
     reader.read(text, { scope: { kind: "script" } });
   } catch (error) {
-    if (!(error instanceof OverLimit)) throw error;
-    list.unknown = { cause: error.message };
+    list.unknown = { cause: limitBehind(error) };
   }
   const { steps } = list;
   const unknown = list.unknown ?? hiddenByVariables(steps, reader.hasArithmetic);

@@ -20,9 +20,8 @@ export class ScriptReader {
   hasArithmetic = false;
 
   read(text: string, place: Place): void {
-    this.#budget.spendLength(text.length);
     if (text.includes("\0")) this.list.markUnknown("it has a NUL character");
-    this.#visit(bashParser().parse(text), place);
+    this.#visit(this.#budget.parse(text), place);
   }
 
   #visit(node: Bash.SyntaxNode | undefined, place: Place): void {
