@@ -44,12 +44,12 @@ export const LIMITS = Object.freeze({
   shellWords: 50_000,
   /** Nesting of a shell script's compound commands, expansions, braces and wrappers. */
   shellDepth: 64,
+  /** How often `<<` may occur in a shell script. The parser is slow on many here-documents in one command. */
+  shellHereDocuments: 10_000,
   /** Steps to find one call's paths and hosts, which are unknown past it. A step is about one character handled. */
   actionSteps: 20_000_000,
   /** Entries of folders that `**` reads in one call, below the first level. */
   deepGlobEntries: 10_000,
-  /** How often `<<` may occur in a shell script. The parser is slow on many here-documents in one command. */
-  shellHereDocuments: 10_000,
   /** Size of the namespace descriptions that a plan's nested tools repeat. Above it, each appears only once. */
   repeatedBytes: 8 * MIB,
   /** Size of the values that the scripts of one conversation have stored. */

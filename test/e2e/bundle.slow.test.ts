@@ -106,3 +106,19 @@ test("a bundle keeps a conversation in a folder if the database's addon is exter
   for (const stdout of ["1\n", "2\n"])
     expect(await run(process.execPath, ["app.cjs"], { cwd })).toEqual({ code: 0, stdout, stderr: "" });
 });
+
+test("a program reads shell scripts without a warning, in Node and under Jest's default settings", async () => {
+  const main = `require(${JSON.stringify(ROOT)}).createPlanner({ rules: ${JSON.stringify(rules)} })`;
+  const cwd = folder({
+    "package.json": {},
+    "main.js": `${main}.then(() => console.log("loaded"));`,
+    "main.test.js": `test("loads", () => ${main});`,
+  });
+  expect(await run(process.execPath, ["main.js"], { cwd })).toEqual({ code: 0, stdout: "loaded\n", stderr: "" });
+  // Jest leaves an installed package as it is. This package is linked, so it must be told to.
+  const args = [require.resolve("jest/bin/jest"), "--transform", "{}"];
+  expect(await run(process.execPath, args, { cwd })).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("1 passed"),
+  });
+});

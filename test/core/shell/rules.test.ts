@@ -23,7 +23,7 @@ describe.each([true, false])("with cache: %s", (cache) => {
       onScript("unlisted", { "not:runsOnly": ["git", "ls", "rm"] }, "ask"),
     ];
     const planner = await createPlanner({ rules: [pack, { facts, rules }], cache });
-    const plan = await planner.plan({ model: { shell_type: "unified_exec" } });
+    const plan = await planner.plan({ model: { shell_type: "unified_exec" }, environments: [{}] });
     const verdicts = [];
     for (const cmd of ["ls", "git -C app push --force", "rm -fr a", "git commit -m 'rm -r'", "make", "$X", "ls"])
       verdicts.push(await verdictOn(plan, "exec_command", { cmd }));
