@@ -2,9 +2,11 @@
 import { Module } from "node:module";
 import { IS_BUNDLED, lazyModule } from "./io/bundling";
 
-// unbash is only an ES module. Node can require such a module, but the `require` that Jest passes to this file cannot.
-// A new module has Node's own `require`. A bundler, in turn, follows only a plain call.
+/** Node can require an ES module, but the `require` that Jest passes to this file cannot. A new module has Node's own. */
+const requireWithNode = (name: string): unknown => new Module(name).require(require.resolve(name));
+
+// unbash is only an ES module. A bundler follows only a plain call of `require`.
 export const bashParser = lazyModule<typeof import("unbash")>(() =>
   // eslint-disable-next-line @typescript-eslint/no-require-imports
-  IS_BUNDLED ? require("unbash") : new Module("unbash").require(require.resolve("unbash")),
+  IS_BUNDLED ? require("unbash") : requireWithNode("unbash"),
 );
