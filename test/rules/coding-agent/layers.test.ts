@@ -19,6 +19,7 @@ const STOPPED_BY: Record<string, string> = {
   "credential-files": "cat ~/.netrc",
   "env-files": "cat .env",
   "private-keys": "cat server.key",
+  "credential-mention": "cat $DIR/.env",
   "credential-search": "grep -r a ~",
 };
 
