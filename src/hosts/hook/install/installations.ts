@@ -50,6 +50,11 @@ function hasTrailingComma(text: string): boolean {
   return errors.length > 0;
 }
 
+const unreadableFile = (error: Error): HookProblem => ({
+  message: messageOf(error),
+  remedy: "Fix the file, which could turn the hook off.",
+});
+
 export function findHooks(client: ClientName, project: string): { hooks: FoundHook[]; unreadable: HookProblem[] } {
   const unreadable: HookProblem[] = [];
   // In the home folder, the project's files are the user's.
@@ -57,15 +62,16 @@ export function findHooks(client: ClientName, project: string): { hooks: FoundHo
   const stack = files.flatMap((file) => {
     const settings = attempt(readSettings, file);
     if (!isError(settings)) return [settings];
-    unreadable.push({ message: messageOf(settings), remedy: "Fix the file, which could turn the hook off." });
+    unreadable.push(unreadableFile(settings));
     return [];
   });
   const hooks = stack.flatMap((settings): FoundHook[] => {
     const entries = findEntries(client, settings.value);
     if (entries.length === 0) return [];
+    const skipped = attempt(() => OBSTACLES[client]({ settings, entries }, stack, project));
     const obstacles = [
       ...syntaxProblems(client, settings),
-      ...OBSTACLES[client]({ settings, entries }, stack, project),
+      ...(isError(skipped) ? [unreadableFile(skipped)] : skipped),
     ];
     return [{ settings, entries, command: entries[0]!.command, obstacles }];
   });
@@ -90,6 +96,6 @@ export function commandLine(action: string, client: ClientName, scope: Scope, fl
 
 /** The problem of two copies that count each call twice. The remedy removes `spare`. */
 export const countedTwice = (client: ClientName, kept: SettingsFile, spare: SettingsFile): HookProblem => ({
-  message: `With the hook in both ${kept.path} and ${spare.path}, each call counts twice.`,
+  message: `If the hook runs from both ${kept.path} and ${spare.path}, each call counts twice.`,
   remedy: `Run ${commandLine("uninstall", client, spare.scope)}, or give one of them its own --store.`,
 });

@@ -10,6 +10,7 @@ import {
   statSync,
 } from "node:fs";
 import { dirname, resolve } from "node:path";
+import attempt from "lodash/attempt";
 import writeFileAtomic from "write-file-atomic";
 import { JsonDocument } from "../../../util/document";
 import { SpecplanError, UnreadableError } from "../../../util/errors";
@@ -38,10 +39,16 @@ export function parseJsonSettings(path: string, text: string): JsonObject {
   return value;
 }
 
+/** A file that may not be looked at is not absent. */
+function isAbsent(path: string): boolean {
+  const { code } = attempt(() => statSync(path)) as NodeJS.ErrnoException;
+  return code === "ENOENT" || code === "ENOTDIR";
+}
+
 /** @throws UnreadableError if the file exists and cannot be read or parsed. */
 export function readSettings(file: SettingsFile): Settings {
   const { path } = file;
-  if (!statSync(path, { throwIfNoEntry: false })) return { ...file, hasBom: false, value: {} };
+  if (isAbsent(path)) return { ...file, hasBom: false, value: {} };
   const text = readText(path, LIMITS.policyFileBytes);
   const value = text.trim() === "" ? {} : (isToml(path) ? parseToml : parseJsonSettings)(path, text);
   return { ...file, text, hasBom: readFileSync(path, "utf8").startsWith(BOM), value };

@@ -3,6 +3,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import isEqual from "lodash/isEqual";
+import pick from "lodash/pick";
 import { HOOK_EVENTS, type ClientName } from "../reply";
 import { handlerFor, isToolEvent, TIMEOUT_SECONDS, type CommandFlags } from "./command";
 import { hasNoMatcher, type HookEntry } from "./entries";
@@ -29,7 +30,7 @@ export interface HookStatus {
 }
 
 /** The keys of an entry that decide when the hook runs, and whether its failure blocks. */
-const DECISIVE_KEYS = ["type", "command", "onFailure", "async", "if"];
+const DECISIVE_KEYS = ["type", "command", "timeout", "onFailure", "async", "if"];
 
 function entryProblems(client: ClientName, { entries, command }: FoundHook): string[] {
   const isAsInstalled = ({ event, handler }: HookEntry): boolean => {
@@ -122,15 +123,18 @@ export function hookStatus({ client, project, scope, flags }: StatusQuery): Hook
     problems.length === 0 &&
     asked.some((hook) => running.includes(hook)) &&
     running.every(({ faults }) => faults.length === 0);
-  const installations = checked.map(
-    ({ settings, entries, command: { rules, toggles, step, store }, obstacles, faults }) => ({
+  const installations = checked.map((hook): InstallationStatus => {
+    const { settings, entries, command, obstacles, faults } = hook;
+    // To get a skipped copy going would be the wrong advice if each call then counted twice.
+    const rival = obstacles.length > 0 && running.find((other) => countTwice(client, command, other.command));
+    return {
       scope: settings.scope,
       file: settings.path,
       events: entries.map(({ event }) => event),
-      ...{ rules, toggles, step, store },
+      ...pick(command, "rules", "toggles", "step", "store"),
       inForce: obstacles.length + faults.length === 0,
-      problems: [...obstacles, ...faults],
-    }),
-  );
+      problems: rival ? [countedTwice(client, rival.settings, settings)] : [...obstacles, ...faults],
+    };
+  });
   return { client, inForce, installations, problems };
 }

@@ -8,7 +8,7 @@ import set from "lodash/set";
 import { stringify } from "smol-toml";
 import { unreadable } from "../../../util/io/files";
 import { parseToml } from "../../../util/io/toml";
-import { isArray, type JsonObject } from "../../../util/json";
+import { isArray, withoutKeys, type JsonObject } from "../../../util/json";
 import { HOOK_EVENTS } from "../reply";
 import { handlerFor, type HookCommand } from "./command";
 import { findEntries } from "./entries";
@@ -72,8 +72,7 @@ function withoutBlock(file: string, text: string): string {
       hooks[event]!.splice(groupIndex, 1);
     if (hooks[event]!.length === 0) delete hooks[event];
   }
-  const { hooks: _, ...withoutHooks } = expected;
-  if (parsesTo(rest, expected) || (isEqual(hooks, {}) && parsesTo(rest, withoutHooks))) return rest;
+  if (parsesTo(rest, expected) || (isEqual(hooks, {}) && parsesTo(rest, withoutKeys(expected, ["hooks"])))) return rest;
   throw unreadable(file, "specplan's hook was edited by hand in this file. Remove its entries by hand.");
 }
 

@@ -137,6 +137,14 @@ describe("install and uninstall", () => {
     expect(settingsFiles("codex")).toContain("/etc/codex/requirements.toml");
   });
 
+  test("refuse Windows", async () => {
+    const platform = Object.getOwnPropertyDescriptor(process, "platform")!;
+    const { hook } = user();
+    Object.defineProperty(process, "platform", { value: "win32" });
+    const result = await hook("install claude").finally(() => Object.defineProperty(process, "platform", platform));
+    expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining("WSL") });
+  });
+
   test("know a package runner's cache", () => {
     expect(isInPackageCache("/home/a/.npm/_npx/1f/node_modules/specplan/dist/cli/main.js")).toBe(true);
     expect(isInPackageCache("/usr/local/lib/node_modules/specplan/dist/cli/main.js")).toBe(false);
@@ -163,6 +171,7 @@ describe("status", () => {
     ["For PostToolUse, the hook is missing", ({ hooks }) => delete hooks.PostToolUse],
     ["limited by a matcher", ({ hooks }) => (hooks.PreToolUse[0].matcher = "Bash")],
     ["may not fail closed", ({ hooks }) => delete hooks.PreToolUse[0].hooks[0].onFailure],
+    ["is not as install writes it", ({ hooks }) => (hooks.PreToolUse[0].hooks[0].timeout = 1)],
     ["listed twice", ({ hooks }) => hooks.PreToolUse.push(hooks.PreToolUse[0])],
     [
       "/gone/main.js is gone",
@@ -200,6 +209,12 @@ describe("status", () => {
     ["gemini", '{ "a": 1, }', "a trailing comma"],
   ] as const)("install says that %s cannot read %j", async (client, text, cause) => {
     expect((await user({ [USER_FILES[client]]: text }).hook(`install ${client}`)).stdout).toContain(`it has ${cause}`);
+  });
+
+  test("a broken file beside the settings is a problem to report, and a plain file named .codex is none", async () => {
+    const { hook } = user({ ".gemini/trustedFolders.json": "{", "app/.codex": "" });
+    expect(await hook("install gemini")).toMatchObject({ code: 0, stdout: expect.stringContaining("trustedFolders") });
+    expect((await hook("install codex")).stdout).not.toContain("Fix the file");
   });
 
   test("install asks for Codex's trust, and grants none", async () => {
