@@ -1,11 +1,12 @@
 // Adds the paths and hosts of one command, given the role of each argument.
 import { posix } from "node:path";
-import type { Argument, ArgumentWithRole, ReadArguments } from "./command-arguments";
+import type { Argument, ReadArguments } from "./command-arguments";
+import { Copies } from "./copies";
 import type { Findings, PathUse } from "./findings";
 import { hostsIn, hostsOfAddress, isUrl, pathOfUrl, remoteOf } from "./hosts";
 import { filesInPatch } from "./patch";
 import type { Program, Role } from "./programs";
-import { inFolders, literal, textOf, withPattern, type WordValue } from "./values";
+import { literal, textOf, withPattern, type WordValue } from "./values";
 
 /** The paths inside a word: `NAME=PATH`, `@PATH`, a volume's `PATH:TARGET`, and git's `REVISION:PATH`. */
 const INNER_PATHS = [/^[\w.-]*=@?(.+)$/, /^@(.+)$/, /^([~./][^:]*):/, /^[\w~^-]*:([^:/][^:]*)$/];
@@ -28,10 +29,11 @@ export class CommandFindings {
     const sources = last ? operands.slice(0, -1) : operands;
     for (const { role, values } of sources) this.add(role, this.#local(values, program));
     if (!program.destination) return;
+    const copier = new Copies(this.findings, this.folders, program);
     // `ln -s ../a` makes the link in the current folder.
-    const destination = target ?? (last ? this.#local(last.values, program) : undefined);
-    for (const each of destination ?? [literal(".")])
-      this.#addDestination(each, sources, program.destination, !last || sources.length > 1, !!destination);
+    const destinations = target ?? (last ? this.#local(last.values, program) : [literal(".")]);
+    const copied = sources.map(({ values }) => values);
+    for (const destination of destinations) copier.add(copied, destination, !last || sources.length > 1);
   }
 
   add(role: Role, values: Argument): void {
@@ -92,42 +94,5 @@ export class CommandFindings {
   /** Adds the hosts of the remote values, and returns the others. */
   #local(values: Argument, { hasRemotes }: Program): Argument {
     return hasRemotes ? values.filter((value) => !this.#addRemote(value)) : values;
-  }
-
-  #addDestination(
-    destination: WordValue,
-    sources: readonly ArgumentWithRole[],
-    use: "written" | "deleted",
-    mustBeFolder: boolean,
-    isNamed: boolean,
-  ): void {
-    const isFolder = destination.isComplete && (mustBeFolder || use === "deleted" || this.#isFolder(destination));
-    const inside = (isFolder ? sources : []).flatMap(({ values }) => values.flatMap((each) => this.#namesOf(each)));
-    // `rsync --delete a b` prunes `b/a`, and `rsync --delete a/ b` prunes `b`.
-    const takesContents = sources.some(({ values }) =>
-      values.some((each) => !each.isComplete || /(^|\/)\.?$/.test(each.pattern)),
-    );
-    if (isNamed) this.#add(takesContents || !isFolder ? use : "written", destination);
-    for (const name of inside) this.#addPath(inFolders(literal(`./${name}`), [destination])[0]!, use);
-  }
-
-  /** The last name of each file that a source stands for. */
-  #namesOf(source: WordValue): string[] {
-    const { findings } = this;
-    return findings
-      .locate(withPattern(source, source.pattern.replace(/^[^/]*:/, "")), this.folders)
-      .flatMap(({ pattern, isComplete }) => (isComplete ? findings.globs.expand(pattern) : []))
-      .map((path) => posix.basename(path))
-      .filter((name) => name !== "." && name !== "..");
-  }
-
-  #isFolder(path: WordValue): boolean {
-    const { resolver, globs, lists } = this.findings;
-    const isFolder = (text: string): boolean => {
-      const node = resolver.find(text);
-      const isCreated = node && !node.kind && (lists.writes.has(node.path) || resolver.anchors.includes(node.path));
-      return /(^|\/)\.{0,2}$/.test(text) || node?.kind === "folder" || isCreated === true;
-    };
-    return this.findings.locate(path, this.folders).some(({ pattern }) => globs.expand(pattern).some(isFolder));
   }
 }

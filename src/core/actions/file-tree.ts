@@ -37,6 +37,11 @@ export class FileTree {
     });
   }
 
+  /** Notes a link that the script makes where nothing is yet. */
+  addLink({ path, parent, kind }: FileNode, target: string): void {
+    if (!kind) parent?.children!.set(path.slice(parent.path.length + 1), { path, parent, kind: "link", target });
+  }
+
   targetOf(link: FileNode): string {
     return (link.target ??= this.files!.readLink(link.path) ?? "");
   }

@@ -12,7 +12,7 @@ const NEGATION = /^(!|-not)$/;
 
 export interface FindCommand {
   readonly roots: readonly WordValue[];
-  /** `ROOT` if all is found, `ROOT/NAME` for each `-name`, and otherwise `ROOT/*` with a plain star. */
+  /** `ROOT` if all is found, `ROOT/NAME` for each `-name`, and otherwise `ROOT/*`. */
   readonly found: readonly WordValue[];
   readonly outputs: readonly WordValue[];
   readonly deletes: boolean;
@@ -44,10 +44,16 @@ export function readFind(args: readonly WordValue[], budget: Budget): FindComman
   const has = (words: readonly WordValue[], test: RegExp): boolean => words.some(({ pattern }) => test.test(pattern));
   const selected = selectedNames(tests).map(({ pattern }) => pattern);
   const afterPrune = tests.slice(tests.findLastIndex(({ pattern }) => pattern === "-prune") + 2);
-  const names = selected.length === 0 || has(afterPrune, /^-or?$/) ? [...selected, "\\*"] : selected;
-  budget.spend(roots.length * names.length * COSTS.value);
+  const findsOthers = selected.length === 0 || has(afterPrune, /^-or?$/);
+  // `*` is expanded for a folder that was picked out for its files. A search of the current folder names none of them.
+  const isSweep = !has(tests, /^(d|-empty|-i?(path|regex))$/);
+  const others = ({ pattern }: WordValue): string[] =>
+    !findsOthers ? [] : isSweep && !/^\.\/?$/.test(pattern) ? ["*"] : ["\\*"];
+  budget.spend(roots.length * (selected.length + 1) * COSTS.value);
   const inside = (root: WordValue): WordValue[] =>
-    root.isComplete ? names.map((name) => withPattern(root, `${root.pattern}/${name}`)) : [root];
+    root.isComplete
+      ? [...selected, ...others(root)].map((name) => withPattern(root, `${root.pattern}/${name}`))
+      : [root];
   return {
     roots,
     found: has(tests, FILTER) ? roots.flatMap(inside) : roots,

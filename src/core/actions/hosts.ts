@@ -6,7 +6,7 @@ export type Hosts = (string | undefined)[];
 
 const WEB_SCHEME = /^(https?|wss?)$/i;
 /** A scheme, and the authority that follows it. After a web scheme, parsers accept any run of slashes. */
-const URL_START = /(?<![a-z\d+])([a-z][a-z\d+]{0,30}):(?=([/\\]+)([^\s/?#]{0,2000})(.?))/gis;
+const URL_START = /(?<![a-z\d+])([a-z][a-z\d+]{0,30}):(?=\/\/([^\s/?#]{0,2000})(.?)|[/\\])/gis;
 /** What ends a sentence, a quotation or a link around a URL. */
 const PUNCTUATION = /[.,;:!'"`)>}*]{1,20}$/;
 
@@ -34,15 +34,20 @@ function hostsOfAuthority(authority: string, isWeb: boolean): Hosts {
  * @param isComplete False if more text follows, which is not known.
  */
 export function hostsIn(text: string, isComplete = true): Hosts {
-  return text.split(/\s+/).flatMap((token, index, tokens) =>
-    [...token.matchAll(URL_START)].flatMap(({ 1: scheme, 2: slashes, 3: authority, 4: next, index: at }, position) => {
-      const isWeb = WEB_SCHEME.test(scheme!);
-      const isInsideUrl = position > 0 && /[=/]/.test(token[at - 1]!);
-      if (isInsideUrl || /^file$/i.test(scheme!) || (!isWeb && slashes !== "//")) return [];
-      if (slashes !== "//" || (!isComplete && next === "" && index === tokens.length - 1)) return [undefined];
-      return authority!.replace(PUNCTUATION, "") === "" ? [] : hostsOfAuthority(authority!, isWeb);
-    }),
-  );
+  const hosts: Hosts = [];
+  let previous: number | undefined;
+  for (const { 0: start, 1: scheme, 2: authority, 3: next, index } of text.matchAll(URL_START)) {
+    const isWeb = WEB_SCHEME.test(scheme!);
+    const isInsideUrl =
+      previous !== undefined && /[=/]/.test(text[index - 1]!) && !/\s/.test(text.slice(previous, index));
+    previous = isInsideUrl || authority !== undefined ? index + start.length : undefined;
+    if (isInsideUrl || /^file$/i.test(scheme!)) continue;
+    if (authority === undefined || (authority === "" && next === "/")) {
+      if (isWeb) hosts.push(undefined);
+    } else if (!isComplete && next === "") hosts.push(undefined);
+    else if (authority.replace(PUNCTUATION, "") !== "") hosts.push(...hostsOfAuthority(authority, isWeb));
+  }
+  return hosts;
 }
 
 /** The hosts of a text that a tool may fetch as it stands. A URL parser skips tabs and line breaks, even in a host. */

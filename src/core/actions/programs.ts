@@ -29,6 +29,8 @@ export interface Program {
   readonly first?: Role;
   /** Set if the last operand is where the others are copied to. */
   readonly destination?: "written" | "deleted";
+  /** True if each copy is a symlink to its operand. */
+  readonly makesLinks?: true;
   /** True if an operand may be `host:path`. */
   readonly hasRemotes?: true;
   /** True if the first argument is a cluster of options even without a dash, as in `tar xf`. */
@@ -120,7 +122,9 @@ export const PROGRAMS: Readonly<Record<string, Program>> = byName({
   rimraf: { operands: "deleted" },
   "rmdir unlink trash trash-put": { operands: "removed" },
   mv: { ...COPY, operands: "removed" },
-  "cp ln link": COPY,
+  cp: COPY,
+  // A hard link is a way to write its source.
+  "ln link": { ...COPY, operands: "written", when: { "-s --symbolic": { operands: "named", makesLinks: true } } },
   install: {
     ...COPY,
     options: { ...COPY.options, text: "-m --mode -o --owner -g --group -S --suffix" },
@@ -146,7 +150,10 @@ export const PROGRAMS: Readonly<Record<string, Program>> = byName({
   "chmod chattr": { first: "text", operands: "written", when: { "-r -w -x -i -a --reference": { first: undefined } } },
   "chown chgrp": { first: "text", operands: "written", when: { "--reference": { first: undefined } } },
   dd: { options: { named: "if", written: "of" }, operands: "text" },
-  "sort shuf iconv gcc g++ cc clang": { options: { written: "-o --output" } },
+  sort: { options: { written: "-o --output", text: "-t -k" } },
+  cut: { options: { text: "-d --delimiter -f -c -b" } },
+  "head tail": { options: { text: "-n -c" } },
+  "shuf iconv gcc g++ cc clang": { options: { written: "-o --output" } },
   uniq: { options: { text: "-f -s -w" }, first: "named", operands: "written" },
   patch: {
     options: { named: "-i --input", written: "-o --output", directory: "-d --directory", text: "-p" },
