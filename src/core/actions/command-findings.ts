@@ -1,10 +1,10 @@
 // Adds the paths and hosts of one command, given the role of each argument.
-import { posix } from "node:path";
 import type { Argument, ReadArguments } from "./command-arguments";
 import { Copies } from "./copies";
 import type { Findings, PathUse } from "./findings";
 import { hostsIn, hostsOfAddress, isUrl, pathOfUrl, remoteOf } from "./hosts";
 import { filesInPatch } from "./patch";
+import { baseName } from "./path-resolver";
 import type { Program, Role } from "./programs";
 import { literal, textOf, withPattern, type WordValue } from "./values";
 
@@ -81,7 +81,7 @@ export class CommandFindings {
     const text = textOf(value);
     this.findings.addHosts(hostsOfAddress(text, value.isComplete));
     if (pathOfUrl(text) !== undefined) this.#addPath(value, "named");
-    if (isSaved && value.isComplete) this.#addPath(literal(posix.basename(text.split(/[?#]/, 1)[0]!)), "written");
+    if (isSaved && value.isComplete) this.#addPath(literal(baseName(text.split(/[?#]/, 1)[0]!)), "written");
   }
 
   /** @returns Whether the value is `host:path`. */

@@ -1,9 +1,8 @@
 // Adds the paths that a command such as `cp`, `mv` or `ln` writes at its destination.
-import { posix } from "node:path";
 import type { Argument } from "./command-arguments";
 import type { Findings } from "./findings";
 import { remoteOf } from "./hosts";
-import { normalise } from "./path-resolver";
+import { baseName } from "./path-resolver";
 import type { Program } from "./programs";
 import { escapeGlob, textOf, withPattern, type WordValue } from "./values";
 
@@ -48,7 +47,7 @@ export class Copies {
     const isRemote = this.program.hasRemotes && remoteOf(textOf(source)) !== undefined;
     if (isRemote) return this.#meansContents(source) ? [] : [textOf(source).split(/[:/]/).at(-1)!];
     return this.#expand(source).flatMap((path) => {
-      if (!this.#meansContents(source)) return posix.basename(normalise(path));
+      if (!this.#meansContents(source)) return baseName(path);
       const node = resolver.find(path);
       return node && !resolver.anchors.includes(node.path) ? resolver.tree.namesIn(node, Infinity)! : [];
     });

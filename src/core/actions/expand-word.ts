@@ -1,7 +1,7 @@
 // Works out the values that a word can have, from what is known of the script's variables.
-import { posix } from "node:path";
 import type { Command, Word, WordPart } from "../shell/script";
 import { COSTS, type Budget } from "./budget";
+import { baseName } from "./path-resolver";
 import { COMPUTED, literal, textOf, type WordValue } from "./values";
 
 export interface WordContext {
@@ -42,7 +42,7 @@ function homeOf(user: string, context: WordContext): readonly WordValue[] {
   if (variable) return context.valuesOf(variable) ?? [COMPUTED];
   // Another user's home is taken to be in the usual place.
   const usual = literal(user === "root" ? "/root" : `/home/${user}`);
-  return context.valuesOf("HOME")!.map((home) => (posix.basename(home.pattern) === user ? home : usual));
+  return context.valuesOf("HOME")!.map((home) => (baseName(home.pattern) === user ? home : usual));
 }
 
 function valuesOfPart(part: WordPart, context: WordContext, splits: boolean): readonly WordValue[] {

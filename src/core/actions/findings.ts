@@ -80,8 +80,11 @@ export class Findings {
     const { home } = this.workspace;
     // In `/proc`, `self` would be this process.
     const relative = path.pattern.replace(/^\/proc\/(self|thread-self)\/cwd(?=\/|$)/, ".");
-    // A program that does not expand `~` takes it for a folder's name, which `..` leaves again.
-    const forms = relative.startsWith("~/") && relative.includes("..") ? [relative, `./${relative}`] : [relative];
+    // A program that does not expand `~` takes it for a folder's name, which matters if that name leads elsewhere.
+    const hasLink = ({ pattern }: WordValue): boolean =>
+      this.resolver.find(`${unescapeGlob(pattern)}/~`, false)?.kind === "link";
+    const mayBeName = relative.startsWith("~/") && (relative.includes("..") || folders.some(hasLink));
+    const forms = mayBeName ? [relative, `./${relative}`] : [relative];
     this.budget.spend(folders.reduce((sum, { pattern }) => sum + COSTS.value + pattern.length + relative.length, 0));
     return forms
       .flatMap((pattern) => inFolders({ ...path, pattern }, folders))

@@ -11,6 +11,9 @@ export function filesInPatch(patch: string): string[] {
     const path = HEADER.exec(line)?.[1] ?? "";
     let end = path.length;
     while (end > 0 && isSpace(path[end - 1]!)) end--;
-    return end > 0 ? path.slice(0, end) : [];
+    if (end === 0) return [];
+    const written = path.slice(0, end);
+    // Codex drops tabs and carriage returns from a path, after it has decided whether the path is absolute.
+    return /[\t\r]/.test(written) ? [written, written.replace(/^(?!\/)/, "./").replace(/[\t\r]/g, "")] : written;
   });
 }

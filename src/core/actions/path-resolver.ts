@@ -1,5 +1,4 @@
 // Makes a path absolute, and follows its symlinks as the kernel would.
-import { posix } from "node:path";
 import { isUnder } from "../../util/paths-and-hosts";
 import type { Workspace } from "../step/types";
 import { Budget, COSTS } from "./budget";
@@ -19,6 +18,8 @@ export function normalise(path: string): string {
   }
   return isAbsolute ? `/${names.join("/")}` : names.join("/") || ".";
 }
+
+export const baseName = (path: string): string => normalise(path).split("/").at(-1)!;
 
 interface Walk {
   readonly node: FileNode;
@@ -47,14 +48,14 @@ export class PathResolver {
    * @param followsLast False if a link at the end of the path is itself the file that is meant.
    */
   resolve(path: string, followsLast = true): string[] {
-    if (!posix.isAbsolute(path) || !this.tree.root.kind) return [normalise(path)];
+    if (!path.startsWith("/") || !this.tree.root.kind) return [normalise(path)];
     const { node, aliases } = this.#start(path, followsLast);
     return [node.path || "/", ...aliases.map(normalise)];
   }
 
   /** The file that a path leads to. Undefined for a relative path. */
   find(path: string, followsLast = true): FileNode | undefined {
-    return posix.isAbsolute(path) ? this.#start(path, followsLast).node : undefined;
+    return path.startsWith("/") ? this.#start(path, followsLast).node : undefined;
   }
 
   #start(path: string, followsLast: boolean): Walk {
@@ -66,7 +67,7 @@ export class PathResolver {
     this.budget.spend(COSTS.value + path.length);
     const names = path.split("/");
     const aliases: string[] = [];
-    let node = posix.isAbsolute(path) ? this.tree.root : from;
+    let node = path.startsWith("/") ? this.tree.root : from;
     for (const [index, name] of names.entries()) {
       if (name === "" || name === ".") continue;
       node = name === ".." ? (node.parent ?? node) : this.tree.child(node, name);

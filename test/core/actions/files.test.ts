@@ -36,6 +36,7 @@ test.each([
   ["writes", "cp *.ts src", "src src/a.ts"],
   ["writes", "cp -r secrets/. src", "src src/prod"],
   ["writes", "ln -s ../new l; touch l/a", "l l/a ~/new/a"],
+  ["writes", "ln -s src './~'; touch '~/a'", "src/a ~ ~/a ~/a"],
   ["writes", "ln a.ts b", "a.ts b"],
   ["deletes", "find secrets -type f -delete", "secrets/prod"],
   ["deletes", "find . -type f -delete", "*"],

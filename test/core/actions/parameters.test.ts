@@ -49,6 +49,11 @@ test("every file of a patch counts", () => {
   expect(read("writes", WRITE, { patch })).toBe("/d a b e ~/c");
 });
 
+test("a patch's path also counts without its tabs and carriage returns, which Codex drops", () => {
+  expect(read("writes", WRITE, { patch: "*** Add File: .e\tn\rv" })).toBe(".e\tn\rv .env");
+  expect(read("writes", WRITE, { patch: "*** Add File: \t/a" })).toBe("\t/a a");
+});
+
 test.each([
   ["https://A.example.:8/x?next=https://b.example", "a.example"],
   ["Compare (https://a.example), <http://b.example/x> and https://c.example.", "a.example b.example c.example"],
