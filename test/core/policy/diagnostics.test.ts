@@ -106,7 +106,7 @@ test.each([
   [
     "event_not_in_phase",
     event('{ "type": ‸"deny" }'),
-    'The phase "override" takes setExposure, pin, patch, bind, warn, fail, and not "deny". That belongs in "admission" or "call".',
+    'The phase "override" takes setExposure, pin, patch, bind, setAction, warn, fail, and not "deny". That belongs in "admission" or "call".',
   ],
   [
     "duplicate_rule",

@@ -14,7 +14,7 @@ test.each([
   [{ ...COUNT, same: ["items.*.id"] }, '"same" compares single values'],
   [{ ...COUNT, sum: "result.amount" }, "known before a call starts"],
   [{ ...COUNT, sum: "arguments.a", from: "result.a" }, "only one of"],
-  [{ ...COUNT, from: "attributes.a" }, 'starts with "result." or "arguments."'],
+  [{ ...COUNT, from: "attributes.a" }, 'starts with "result.", "arguments." or "action."'],
   [{ ...COUNT, from: "result.a", per: "attributes.user" }, '"per" goes with a count'],
   [{ ...COUNT, per: "user" }, 'A step has no "user"'],
   [{ ...COUNT, per: "calledTools" }, '"per" takes a string or a number'],
