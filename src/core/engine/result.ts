@@ -89,8 +89,8 @@ export interface TraceStep {
   /** The facts of the call that the rule read, and that are unknown. */
   readonly unknown?: readonly string[];
   /**
-   * For each fact that reads earlier calls or has `notFrom`: how its value came about, or why it is unknown. For a shell
-   * script: the command that decided the comparison, or why the script is unknown.
+   * For each fact that reads earlier calls or has `notFrom`: how its value came about, or why it is unknown. For a
+   * shell script: the command that decided the comparison, or why the script is unknown.
    */
   readonly notes?: Readonly<Record<string, string>>;
   /** The config key behind each fact, where the fact's name does not show the key. */

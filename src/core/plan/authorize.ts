@@ -77,7 +77,10 @@ export type Verdict =
       readonly reason?: Reason;
       /** With `ask`: every rule that requires approval. Show them all to the person who decides. */
       readonly reasons?: readonly Reason[];
-      /** With `ask`: what to tell the model if approval is not given. Set if the rule has a message, or a script is unknown. */
+      /**
+       * With `ask`: what to tell the model if approval is not given. Set if the rule has a message, or a script is
+       * unknown.
+       */
       readonly message?: string;
     }
   | { readonly decision: "deny"; readonly code: DenialCode; readonly message: string; readonly reason?: Reason };

@@ -34,7 +34,8 @@ function isOption(word: Word, next: Word | undefined, wanted: string, hasCluster
   if (!isPlain(word) && !text.includes("=")) return wantedName.startsWith(name) && undefined;
   if (name !== wantedName) {
     if (!/^--./.test(name) || !wantedName.startsWith(name)) return false;
-    // `--forc` is short for `--force`. `--force` is more likely an option of its own than short for `--force-with-lease`.
+    // `--forc` is short for `--force`. `--force` is more likely an option of its own than short for
+    // `--force-with-lease`.
     if (wantedName[name.length] === "-") return undefined;
   }
   if (!wanted.includes("=")) return true;

@@ -42,7 +42,8 @@ export interface Wrapper {
   readonly skips?: number;
   /**
    * What the other operands are. The default is a `command`. They may instead be `joined` into a script. The `first`
-   * may be a script, or a script `file`. They may be `aliases`, or arguments for a shell that make the script `unknown`.
+   * may be a script, or a script `file`. They may be `aliases`, or arguments for a shell that make the script
+   * `unknown`.
    */
   readonly rest?: "command" | "joined" | "first" | "file" | "aliases" | "unknown" | "data";
   /** With no command, the wrapper starts a shell that reads its input. */

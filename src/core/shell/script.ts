@@ -64,7 +64,9 @@ export interface FunctionDefinition {
   readonly name: string;
 }
 
-/** A part of a script. The steps of one scope share the object, and are next to each other or to inner scopes' steps. */
+/**
+ * A part of a script. The steps of one scope share the object, and are next to each other or to inner scopes' steps.
+ */
 export interface Scope {
   /**
    * - `script`: the whole script.
@@ -103,7 +105,9 @@ export type WordPart =
   | { readonly kind: "tilde"; readonly user: string }
   /** `$NAME` or `${NAME}`, including `$1` and `$@`. */
   | { readonly kind: "variable"; readonly name: string; readonly isQuoted: boolean }
-  /** What the wrapper `by` fills in: `{}` under `find -exec` or `xargs -I{}`, or a last word for what `xargs` appends. */
+  /**
+   * What the wrapper `by` fills in: `{}` under `find -exec` or `xargs -I{}`, or a last word for what `xargs` appends.
+   */
   | { readonly kind: "added"; readonly by: Command }
   /** The path of a process substitution's pipe, such as `/dev/fd/63`. */
   | { readonly kind: "pipe" }

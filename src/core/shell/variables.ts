@@ -36,7 +36,9 @@ export function settingsOf({ program = "", words: [, ...words] }: Command): Sett
   return [...settings, settingIn(literalWord(fallback))].map((setting) => ({ ...setting, values: undefined }));
 }
 
-/** Text such as `a[$(rm x)]`. Bash runs the command when it takes the text as a number, a variable's name or an array. */
+/**
+ * Text such as `a[$(rm x)]`. Bash runs the command when it takes the text as a number, a variable's name or an array.
+ */
 const HIDDEN_COMMAND = /\w\[[^[\]]*(\$\(|`)|^\w+\+?=\(.*(\$\(|`)/s;
 
 export const HIDDEN_BY_SUBSCRIPT = "an array's subscript could run a command";
