@@ -27,7 +27,7 @@ export async function shell() {
     batch((script) => compare(isNew(script))),
     batch((script) => parse(isNew(script))),
   ]);
-  report("`runs` on an ordinary script, against parsing it", each(ordinary), ordinary[0] / ordinary[1]);
+  report("`runs` on an ordinary script, against the parser's first pass", each(ordinary), ordinary[0] / ordinary[1]);
 
   const tenRules = (vary) =>
     batch((script) => Array.from({ length: 10 }).fill(isNew(script)).map(vary).forEach(compare));
@@ -36,7 +36,11 @@ export async function shell() {
 
   const file = `cat > a.sh <<'END'\n${'for f in $(ls); do rm -r "$f"; done\n'.repeat(7_000)}END\n`;
   const large = await sideBySide([() => compare(isNew(file)), () => parse(isNew(file))], { rounds: 9, warmUp: 3 });
-  report("`runs` on a here-document of 250 KB, against parsing it", large.map(ms).join(" / "), large[0] / large[1]);
+  report(
+    "`runs` on a here-document of 250 KB, against the parser's first pass",
+    large.map(ms).join(" / "),
+    large[0] / large[1],
+  );
 
   let worst = { ratio: 0 };
   for (const unit of HOSTILE) {

@@ -76,10 +76,14 @@ test("the core names no built-in tool, feature flag, kind of session or Codex ve
     const sdkType = path.startsWith("hosts/adapters/openai-agents/") && "apply_patch";
     // A script can run a program that is also called apply_patch.
     const program = path === "core/actions/programs.ts" && "apply_patch";
+    // The shell has a command that is also called exec.
+    const builtin = path === "core/shell/programs.ts" && '"exec"';
     // A policy test has a kind of turn that is also called wait.
     const turnKey = /^tooling\/author\/(turns|run-conversation)\.ts$/.test(path) && '"wait"';
     return banned
-      .filter((word) => word !== sdkType && word !== program && word !== turnKey && code.includes(word))
+      .filter(
+        (word) => word !== sdkType && word !== program && word !== builtin && word !== turnKey && code.includes(word),
+      )
       .map((word) => `${path}: ${word}`);
   });
   expect(found).toEqual([]);
