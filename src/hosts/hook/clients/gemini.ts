@@ -32,9 +32,9 @@ export const gemini: Client = {
 
   argumentsOf: ({ tool_input }) => withoutKeys(tool_input, [ORDERING]),
 
-  resultOf({ tool_name, tool_response: output }) {
+  resultOf({ tool_input, tool_response: output }) {
     const texts = textsOf(output).map(unwrapped);
-    const hasFailedCommand = tool_name === "run_shell_command" && texts.some((text) => FAILED_COMMAND.test(text));
+    const hasFailedCommand = "command" in tool_input && texts.some((text) => FAILED_COMMAND.test(text));
     const isError = hasFailedCommand || (isObject(output) && !!output.error);
     return { content: texts.map((text) => ({ type: "text", text })), isError };
   },
