@@ -46,6 +46,8 @@ export const LIMITS = Object.freeze({
   shellDepth: 64,
   /** How often `<<` may occur in a shell script. The parser is slow on many here-documents in one command. */
   shellHereDocuments: 10_000,
+  /** The same, for one line of the script. */
+  shellHereDocumentsInLine: 500,
   /** Steps to find one call's paths and hosts, which are unknown past it. A step is about one character handled. */
   actionSteps: 20_000_000,
   /** Entries of folders that `**` reads in one call, below the first level. */

@@ -47,9 +47,9 @@ export async function shell() {
     const jobs = [40_000, 10_000].map(
       (length) => () => runs(isNew(`rm ${unit.repeat(length / unit.length)}`), PATTERNS),
     );
-    const times = await sideBySide(jobs, { rounds: 3, warmUp: 1 });
+    const times = await sideBySide(jobs, { rounds: 7, warmUp: 2 });
     if (times[0] / times[1] > worst.ratio) worst = { ratio: times[0] / times[1], times, unit };
   }
-  const work = `\`runs\` on a hostile script of 40 KB, against 10 KB: the worst of ${HOSTILE.length} kinds`;
+  const work = `\`runs\` on a hostile script of 40 KB, against 10 KB: the worst of ${HOSTILE.length} kinds, ${JSON.stringify(worst.unit).replace("|", "\\|")}`;
   report(work, worst.times.map(ms).join(" / "), worst.ratio, { most: 8 });
 }

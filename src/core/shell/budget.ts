@@ -25,13 +25,15 @@ export class Budget {
   /** Parses the text, unless a quick look shows that the parser would take long. */
   parse(text: string): Bash.ParsedScript {
     this.spendLength(text.length);
-    let open = 0;
-    for (const [token] of text.matchAll(/[$<>]\(\(?|\)|<</g)) {
-      if (token === "<<") this.#hereDocuments++;
-      else open = token === ")" ? Math.max(0, open - 1) : open + token.length - 1;
+    let [open, inLine] = [0, 0];
+    for (const [token] of text.matchAll(/[$<>]\(\(?|\)|<<|(?<!\\)\n/g)) {
+      if (token === "\n") inLine = 0;
+      else if (token === "<<") {
+        if (++this.#hereDocuments > LIMITS.shellHereDocuments || ++inLine > LIMITS.shellHereDocumentsInLine)
+          throw new OverLimit("it has too many here-documents");
+      } else open = token === ")" ? Math.max(0, open - 1) : open + token.length - 1;
       if (open > 2 * LIMITS.shellDepth) throw new OverLimit(TOO_DEEP);
     }
-    if (this.#hereDocuments > LIMITS.shellHereDocuments) throw new OverLimit("it has too many here-documents");
     return bashParser().parse(text);
   }
 
