@@ -4,18 +4,6 @@
 
 const args = process.argv.slice(2);
 
-/** @returns False if the command line is not that of an event. */
-function startHook(): boolean {
-  const [, name, ...flags] = args;
-  if (flags.length === 1 && ["--help", "-h"].includes(flags[0]!)) return false;
-  const { CLIENT_NAMES } = require("../hosts/hook/reply") as typeof import("../hosts/hook/reply");
-  const client = CLIENT_NAMES.find((each) => each === name);
-  if (client === undefined) return false;
-  const { answerEvent, parseHookFlags } = require("./hook/event") as typeof import("./hook/event");
-  void answerEvent(client, () => parseHookFlags(flags));
-  return true;
-}
-
 function startProgram(): void {
   const { EXIT, reportError } = require("./output") as typeof import("./output");
   const { runProgram } = require("./program") as typeof import("./program");
@@ -31,7 +19,8 @@ function startProgram(): void {
 if (args[0] !== "hook") startProgram();
 else {
   try {
-    if (!startHook()) startProgram();
+    const { startEvent } = require("./hook/event") as typeof import("./hook/event");
+    if (!startEvent(args.slice(1))) startProgram();
   } catch (error) {
     // Node would exit with code 1, on which a client runs the call.
     process.stderr.write(`specplan: The installation is damaged. ${String(error)}\n`);

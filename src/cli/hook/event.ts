@@ -1,10 +1,10 @@
 // `specplan hook CLIENT`: reads one event, has it judged, prints the reply and ends the process.
 //
-// A client starts this process for every event, so it loads as little as it can. Every failure must end in exit code 2
-// with text on stderr, because a client runs the call after most other endings.
+// A client starts this process for every event, so it loads as little as it can, and the build bundles its imports into
+// this file. Every failure must end in exit code 2 with text on stderr, because a client runs the call after most others.
 import { writeSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { CALLER_VARIABLES, failureReply, type ClientName, type HookReply } from "../../hosts/hook/reply";
+import { CALLER_VARIABLES, CLIENT_NAMES, failureReply, type ClientName, type HookReply } from "../../hosts/hook/reply";
 import { ResidentClient } from "../../hosts/hook/resident/client";
 import { LIMITS, MIB } from "../../util/limits";
 import { configurationOf, shortenedMs, variables, workingFolder, type HookFlags } from "./configuration";
@@ -17,7 +17,7 @@ const DEADLINE_MS = 25_000;
 const HUNG_SHARE = 0.4;
 const STOP_WORKER_MS = 1_000;
 
-export function parseHookFlags(args: string[]): HookFlags {
+function parseHookFlags(args: string[]): HookFlags {
   const [once, repeated] = [{ type: "string" }, { type: "string", multiple: true }] as const;
   const { values } = parseArgs({ args, options: { rules: repeated, toggles: repeated, step: once, store: once } });
   // An unset variable in the command line gives an empty value, which as a path would mean the working folder.
@@ -109,3 +109,11 @@ class EventRun {
 /** Ends the process. @param readFlags May throw. */
 export const answerEvent = (client: ClientName, readFlags: () => HookFlags): Promise<void> =>
   new EventRun().run(client, readFlags);
+
+/** @returns False if the words after `hook` are another command, or ask for help. */
+export function startEvent([name, ...flags]: readonly string[]): boolean {
+  const client = CLIENT_NAMES.find((each) => each === name);
+  if (client === undefined || (flags.length === 1 && ["--help", "-h"].includes(flags[0]!))) return false;
+  void answerEvent(client, () => parseHookFlags(flags));
+  return true;
+}
