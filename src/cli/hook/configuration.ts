@@ -8,7 +8,7 @@ import { defaultStoreFolder, homeFolder, hookFolder, hookLogFile } from "../stat
 
 export const PACKAGE_FOLDER: string = resolve(__dirname, "../../..");
 
-/** The variables that the process which judges gets. It gets no others, so one caller's cannot affect another's calls. */
+/** A resident gets only these variables, so one caller's environment cannot affect another caller's events. */
 const SHARED_VARIABLES = [
   // The user's folders.
   "HOME",

@@ -1,7 +1,7 @@
 // `specplan hook CLIENT`: reads one event, has it judged, prints the reply and ends the process.
 //
 // A client starts this process for every event, so it loads as little as it can, and the build bundles its imports into
-// this file. Every failure must end in exit code 2 with text on stderr, because a client runs the call after most others.
+// this file. Every failure ends in exit code 2 with text on stderr. After most other endings a client runs the call.
 import { writeSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { CALLER_VARIABLES, CLIENT_NAMES, failureReply, type ClientName, type HookReply } from "../../hosts/hook/reply";

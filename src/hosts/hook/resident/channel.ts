@@ -2,7 +2,7 @@
 //
 //   resident: Greeting      hook: HookCaller, then the event's bytes      resident: HookReply
 //
-// The hook sends nothing before the greeting. So if a connection ends earlier, the event has certainly not been handled.
+// The hook sends nothing before the greeting. So if a connection ends earlier, the event has not been handled.
 import type { Socket } from "node:net";
 
 const LENGTH_BYTES = 4;

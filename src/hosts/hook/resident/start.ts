@@ -1,6 +1,6 @@
 // Starts a resident, and kills one that hangs.
 //
-// The hook's process makes the listening socket and hands it to the new resident. So the socket is itself the lock: only
+// The hook's process makes the listening socket and hands it to the new resident. So the socket is the lock: only
 // one process can link it into place, others wait in its queue while the resident loads, and it dies with its process.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";

@@ -84,6 +84,15 @@ describe("starting", () => {
     expect(user.residents()).toHaveLength(2);
   });
 
+  test("residentStatus finds a running resident, and starts none", async () => {
+    const program = `require(process.argv[1]).residentStatus("claude", {}).then((found) => console.log(found?.pid))`;
+    const args = ["-e", program, join(ROOT, "dist/cli/hook/resident.js")];
+    const status = () => execFileSync(process.execPath, args, { env: user.env, encoding: "utf8" });
+    expect([status(), user.residents()]).toEqual(["undefined\n", []]);
+    const pid = await start();
+    expect(status()).toBe(`${pid}\n`);
+  });
+
   test("a resident does not inherit its first caller's variables", async () => {
     const marks = user.path("marks");
     const preload = write(user.path("preload.cjs"), `require("fs").appendFileSync(${JSON.stringify(marks)}, "x")`);
