@@ -10,6 +10,7 @@ import { Lemmas } from "./strings/lemmas";
 import { StringAtom } from "./strings/relations";
 import { restrictToSamples } from "./strings/script-samples";
 import { isScriptRelation } from "./strings/scripts";
+import type { StringTerm } from "./strings/terms";
 import { StringTheory, type TheoryLiteral } from "./strings/theory";
 import { Existential, type ListVariable } from "./values/lists";
 import { Approximation } from "./values/variables";
@@ -153,7 +154,7 @@ export class SolverQuery {
         if (!restriction) break;
         this.#circuit.release(restriction);
       } else {
-        const solution = this.#checkModel(answer.values);
+        const solution = this.#checkModel(answer.values, prefersExact);
         if (solution) return solution;
       }
     }
@@ -163,7 +164,7 @@ export class SolverQuery {
   /**
    * Checks Z3's assignment against the theories of lists and strings. Returns a solution, or tells Z3 what is wrong.
    */
-  #checkModel(values: readonly number[]): Solution | undefined {
+  #checkModel(values: readonly number[], needsExample: boolean): Solution | undefined {
     const circuit = this.#circuit;
     // First try with as few true comparisons as possible, which gives a simpler example. Then try Z3's own choice,
     // which alone is sure to respect all that Z3 has learnt.
@@ -182,10 +183,12 @@ export class SolverQuery {
         if (each.meaning instanceof StringAtom)
           claims.set({ atom: each.meaning, holds: value === 1 }, value ? each : not(each));
       const literals = [...claims.keys()];
-      if (this.#restrictScript(literals)) return undefined;
       const claimsOf = (some: readonly TheoryLiteral[]): Bool[] => some.map((literal) => claims.get(literal)!);
-      const found = this.solver.theory.solve(literals);
+      // Samples find a script faster than guesses do, and only an example needs either.
+      const script = this.#unsampledScriptIn(literals);
+      const found = this.solver.theory.solve(literals, script === undefined);
       if (found && "textOf" in found) return new Solution(chosen, found.textOf);
+      if (!found && script && needsExample) return this.#restrict(script);
       if (found) for (const conflict of found.conflicts) this.#learnConflict(conflict, claimsOf(conflict));
       else if (keepsComparisons) {
         this.undecided.push(...literals.map(({ atom }) => atom));
@@ -195,17 +198,15 @@ export class SolverQuery {
     return undefined;
   }
 
-  /** Restricts a script that the literals compare to samples, unless that has been tried. Returns whether it did. */
-  #restrictScript(literals: readonly TheoryLiteral[]): boolean {
-    const isNew = ({ relation, left }: StringAtom): boolean =>
-      isScriptRelation(relation) && left.soleVariable !== undefined && !this.#sampled.has(left.key);
-    const script = literals.find(({ atom }) => isNew(atom))?.atom.left;
-    if (!script) return false;
+  #unsampledScriptIn(literals: readonly TheoryLiteral[]): StringTerm | undefined {
+    return literals.find(({ atom }) => isScriptRelation(atom.relation) && !this.#sampled.has(atom.left.key))?.atom.left;
+  }
+
+  #restrict(script: StringTerm): undefined {
     const { isSample, restriction } = restrictToSamples(script, this.#circuit.variables);
     this.#sampled.add(script.key);
     this.#sampleClaims.set(restriction, isSample);
     this.#include(restriction);
-    return true;
   }
 
   /**

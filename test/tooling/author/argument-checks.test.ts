@@ -106,3 +106,11 @@ test("an invariant's arguments are checked, at their key in a when", async () =>
     "path",
   ]);
 });
+
+test("a setAction must name, for each of its keys, a parameter that the tools have", async () => {
+  const event = { type: "setAction", params: { kind: "read", paths: ["file", "path"], directory: "pth" } };
+  const warnings = await warningsOf({
+    rules: [{ name: "r", phase: "override", when: { "tool.server": "fs" }, event }],
+  });
+  expect(warnings.map(({ message }) => message)).toEqual([expect.stringContaining('has the parameter "pth"')]);
+});

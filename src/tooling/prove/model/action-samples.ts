@@ -89,13 +89,13 @@ export function sampleActionOf(definition: ActionDefinition, args: SymbolicJson,
       const argument = args.at(term(name));
       const isScript = role === "script" && at === 0;
       const hasSamples = at === 0 && !(isScript && definition.interpreter);
-      return { name, argument, isScript, samples: hasSamples ? samplesFor(role, argument, inputs) : [] };
+      return { role, name, argument, isScript, samples: hasSamples ? samplesFor(role, argument, inputs) : [] };
     }),
   );
-  // A script that is no sample is taken to name no path and no host.
-  const fits = ({ argument, isScript, samples }: (typeof named)[number]): Bool => {
-    if (isScript) return argument.is("string");
-    return or(not(isSet(argument)), ...samples.map(({ isChosen }) => isChosen));
+  // A script or a patch that is no sample is taken to name no path and no host.
+  const fits = ({ role, argument, samples }: (typeof named)[number]): Bool => {
+    const isFreeText = role === "script" || role === "patch";
+    return or(not(isSet(argument)), isFreeText ? argument.is("string") : any(samples.map(({ isChosen }) => isChosen)));
   };
   const isLeft = variable("boolean", new Approximation(CAUSES.action));
   isLeft.definition = once(() => or(isLeft, all([hasSampleWorkspace(inputs), ...named.map(fits)])));

@@ -213,9 +213,14 @@ export class StringTheory {
     return [...likely, ...pins].filter(isNew).map((guess) => [guess]);
   }
 
-  /** Finds strings that satisfy the literals, or conflicts among them. Returns undefined if it finds neither. */
+  /**
+   * Finds strings that satisfy the literals, or conflicts among them. Returns undefined if it finds neither.
+   *
+   * @param mayGuess If false, it looks only for conflicts.
+   */
   solve(
     literals: readonly TheoryLiteral[],
+    mayGuess = true,
   ): { readonly conflicts: TheoryConflict["conflict"][] } | { readonly textOf: TextOf } | undefined {
     const conflicts: TheoryConflict["conflict"][] = [];
     let first = this.#solveExactPart(literals);
@@ -226,6 +231,7 @@ export class StringTheory {
       rest = rest.filter((literal) => literal !== (conflict.findLast(({ holds }) => !holds) ?? conflict.at(-1)));
     }
     if (conflicts.length > 0) return { conflicts };
+    if (!mayGuess) return undefined;
     let guesses = 0;
     const repair = (
       all: readonly TheoryLiteral[],
