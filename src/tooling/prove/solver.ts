@@ -17,6 +17,7 @@ import { Approximation } from "./values/variables";
 
 /** A query gives up once it has excluded this many assignments without proof that they are impossible. */
 const MAX_EXCLUSIONS = 24;
+const MAX_SCRIPT_EXCLUSIONS = 2;
 /** Z3 is reset this often, since everything asserted so far slows each later query. */
 const QUERIES_BETWEEN_RESETS = 12;
 
@@ -101,6 +102,11 @@ export class SolverQuery {
     return this.#exclusions.length === 0;
   }
 
+  /** Where no sample fits a script, further guesses are slow and rarely succeed. */
+  get #maxExclusions(): number {
+    return this.#sampleClaims.size < this.#sampled.size ? MAX_SCRIPT_EXCLUSIONS : MAX_EXCLUSIONS;
+  }
+
   require(goal: Bool): void {
     this.#goals.push(goal);
     this.#include(goal);
@@ -143,7 +149,7 @@ export class SolverQuery {
    * @throws SolverTimeout
    */
   async next(prefersExact = true): Promise<Solution | undefined> {
-    while (this.#exclusions.length < (prefersExact ? MAX_EXCLUSIONS : 1) && !this.#goals.includes(FALSE)) {
+    while (this.#exclusions.length < (prefersExact ? this.#maxExclusions : 1) && !this.#goals.includes(FALSE)) {
       const soft = [...this.#sampleClaims.keys(), ...(prefersExact ? this.#softConstraints : [])];
       const assumptions = [...this.#goals, ...this.#exclusions, ...soft];
       const answer = await this.solver.z3.check(assumptions, this.#circuit.variables, this.solver.timeLeft());
