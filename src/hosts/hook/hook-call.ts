@@ -2,6 +2,7 @@
 // different processes, so the store keeps the call open under an id that follows from either event.
 import isEqual from "lodash/isEqual";
 import merge from "lodash/merge";
+import type { Verdict } from "../../core/plan/authorize";
 import type { Reason } from "../../core/policy/terms";
 import { textOf, toolOutputOf } from "../../providers/tool-output";
 import type { DispatchOptions } from "../../runtime/session/active-call";
@@ -40,6 +41,8 @@ export interface CallContext {
 
 const listed = (reasons: readonly Reason[]): string => reasons.map(({ rule, text }) => `${text} (${rule})`).join(" ");
 
+const reasonsOf = (verdict: Verdict): readonly Reason[] => (verdict.decision === "ask" ? verdict.reasons! : []);
+
 export class HookCall {
   readonly #call: SessionCall;
   readonly #admissionId: string;
@@ -53,17 +56,21 @@ export class HookCall {
   /** Rejects if the call cannot be judged or recorded. */
   async before(): Promise<Outcome> {
     const { client, event, session, tool, args, gateway } = this.context;
-    const view = await session.planRequest();
+    const view = await session.viewSource()();
     const options: DispatchOptions = {
       framework: { isTool: tool.isTool },
       admissionId: this.#admissionId,
       skipsSharedTotals: gateway?.keepsTotals,
     };
-    const expected = await session.dispatcher.judge(view, this.#call, options);
-    const asking = expected.decision === "ask" ? expected : undefined;
-    // The hook is not told what the person answers, so a call that the client or the gateway asks about is recorded now.
-    const isAskedElsewhere = client.ask !== undefined || (asking && gateway?.asksFor(asking.reasons!));
-    const approve = isAskedElsewhere ? (): boolean => true : "operator";
+    const judge = (): Promise<Verdict> => session.dispatcher.judge(view, this.#call, options);
+    // The hook is not told what the person answers, so a call that the client or the gateway asks about is booked now.
+    const isAskedElsewhere = client.ask !== undefined || (gateway && gateway.asksFor(reasonsOf(await judge())));
+    let ifNotApproved: string | undefined;
+    const assumeYes = async (): Promise<boolean> => {
+      ifNotApproved = (await judge()).message;
+      return true;
+    };
+    const approve = isAskedElsewhere ? assumeYes : "operator";
     let failure: unknown;
     session.on("call", ({ error }) => (failure = error));
     const admission = await session.admitIn(view, this.#call, { ...options, approve });
@@ -79,7 +86,7 @@ export class HookCall {
     if (!reasons?.length || approval || gateway?.asksFor(reasons))
       return { decision: "allow", reasons, answer: changed };
     // If nobody is there to answer, the client tells the model this text.
-    const question = ["specplan:", listed(reasons), ...toArray(asking?.message)].join(" ");
+    const question = ["specplan:", listed(reasons), ...toArray(ifNotApproved)].join(" ");
     return { decision: "ask", reasons, answer: client.ask ? merge(client.ask(question), changed) : blocking(question) };
   }
 
@@ -93,7 +100,7 @@ export class HookCall {
   /** Rejects if the output cannot be judged, or its labels cannot be recorded. */
   async after(): Promise<Outcome> {
     const { client, event, session } = this.context;
-    const view = await session.planRequest();
+    const view = await session.viewSource()();
     const { isWithheld, isRedacted, redactor, resultRules: reasons, result, error } = await this.#complete(view);
     if (error !== undefined) throw error as Error;
     // An output may hold more than rules read, such as the content of a file before an edit.
