@@ -33,7 +33,9 @@ describe("the promised names exist:", () => {
   });
 
   test.each(Object.entries(promised.FLAGS))("the flags of specplan %s", (name, flags) => {
-    const { options } = createProgram().commands.find((command) => command.name() === name)!;
+    const { options } = name
+      .split(" ")
+      .reduce((parent, word) => parent.commands.find((command) => command.name() === word)!, createProgram());
     const actual = options.map(({ long }) => long!);
     expect(missing(flags, actual)).toEqual([]);
   });

@@ -34,6 +34,8 @@ export const EXPORTS = {
   "./openai-agents": words(`runOptions withHints withPolicy`),
 };
 
+const HOOK_FLAGS = words(`--rules --step --store --toggles`);
+
 export const FLAGS = {
   approvals: words(`--format --store`),
   catalog: words(`--config --out --server --timeout`),
@@ -44,6 +46,13 @@ export const FLAGS = {
   explain: words(`--api --arguments --called --caller --config --format --mcp --model --models --no-lookup --rules
     --toggles --conversation --result --store --user`),
   facts: words(`--format --rules --toggles`),
+  "hook claude": HOOK_FLAGS,
+  "hook codex": HOOK_FLAGS,
+  "hook gemini": HOOK_FLAGS,
+  "hook install": [...HOOK_FLAGS, ...words(`--managed --project`)],
+  "hook log": words(`--format --limit`),
+  "hook status": [...HOOK_FLAGS, ...words(`--format --managed --project`)],
+  "hook uninstall": [...HOOK_FLAGS, ...words(`--managed --project`)],
   init: words(`--extends`),
   mcp: words(`--callers --host --idle --log-level --max-body --max-sessions --port --rules --shadow-rules --shadow-sample
     --shadow-toggles --step --toggles --token-file --wait --approval-ttl --approve --store`),
@@ -83,6 +92,7 @@ export const EVENTS = {
   pin: [],
   redact: words(`kinds pattern fields`),
   register: words(`tools exposure first evicts into`),
+  setAction: words(`kind script directory paths writes patch urls interpreter`),
   setExposure: words(`exposure final`),
   setFact: words(`fact value`),
   setSurface: words(`surface on last`),
@@ -93,7 +103,7 @@ export const EVENTS = {
 };
 
 export const OPERATORS = words(`equal notEqual in notIn contains doesNotContain lessThan lessThanInclusive greaterThan
-    greaterThanInclusive glob regex under not: swap: someFact: everyFact: someValue: everyValue:`);
+    greaterThanInclusive glob regex under runs runsOnly visiblyRuns not: swap: someFact: everyFact: someValue: everyValue:`);
 
 /** The names that the guides and recipes show, under the first pack that has them. */
 export const PACKS = {
@@ -120,6 +130,11 @@ export const PACKS = {
     rules: words(`web-search/no-domain-filter`),
   },
   "portable-gateway": { values: words(`gateway.maxNameLength`) },
+  "coding-agent": {
+    facts: words(`action.command action.deletes action.hosts action.kind action.paths action.project action.writes`),
+    values: words(`codingAgent.moreCommands codingAgent.moreCredentialFiles codingAgent.scratchFolders`),
+    rules: words(`coding-agent/force-push coding-agent/recursive-delete coding-agent/unknown-script`),
+  },
   "codex-0.147": {},
   "codex-0.163": { rules: words(`shell/unified`) },
   "codex-0.177": {},

@@ -114,3 +114,12 @@ describe("the model is told to write an unknown script out", () => {
     expect(await answerTo("rm a")).toMatch(/was not run(?!.*Write the command out)/);
   });
 });
+
+test("the explanation of a refusal only counts many unmet rules, and that of an allowed call shows each", async () => {
+  const rules = ["a", "b", "c", "d", "e", "f", "g"].map((name) => onScript(`no-${name}`, { runs: name }));
+  const session = createSession({ planner: await plannerWith(...rules), step });
+  const [refused, allowed] = [await session.explain(call("c")), await session.explain(call("ls"))];
+  expect(refused.text.match(/no-\w|not met.*/g)).toEqual(["no-c", "not met   6 other rules"]);
+  expect(refused.steps).toHaveLength(7);
+  expect(allowed.text.match(/not met/g)).toHaveLength(7);
+});

@@ -1,4 +1,5 @@
 // Formats the explanation of a tool or a call as text for a terminal.
+import partition from "lodash/partition";
 import uniqBy from "lodash/uniqBy";
 import type { CallRule, ServerState, TraceStep } from "../../../core/engine";
 import type { Verdict } from "../../../core/plan/authorize";
@@ -7,6 +8,8 @@ import { printable, quote } from "../../../util/text";
 import { withCauses, type Match } from "./find-tools";
 
 const LABEL_WIDTH = 10;
+/** Beside a rule that has decided a call, more unmet rules than this are only counted. */
+const MOST_UNMET_SHOWN = 5;
 const OUTCOMES = { overruled: "overruled", off: "off", failed: "not met" };
 
 /** Indents the lines, and puts the label in the margin of the first. Empty lines are dropped. */
@@ -126,9 +129,12 @@ export function explanationText(match: Match): string {
 
 export function callText(name: string, verdict: Verdict, steps: readonly TraceStep[]): string {
   const { decision, message, reason } = verdict;
+  const [unmet, others] = partition(steps, ({ outcome }) => outcome === "failed");
+  const isCrowded = decision !== "allow" && unmet.length > MOST_UNMET_SHOWN;
   return [
     printable(`${name}   ${decision}${decision === "deny" ? ` (${verdict.code})` : ""}`),
-    ...steps.flatMap(ruleBlock),
+    ...(isCrowded ? others : steps).flatMap(ruleBlock),
+    ...labelledBlock(OUTCOMES.failed, [isCrowded ? `${unmet.length} other rules` : ""]),
     ...labelledBlock("rule", [reason && steps.length === 0 ? `${reason.text} (${reason.rule})` : ""]),
     ...toggleBlock(steps),
     ...labelledBlock("message", [message ?? ""]),
