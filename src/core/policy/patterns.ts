@@ -4,7 +4,7 @@ import { isArray, toArray, type JsonPath } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { whyInvalidRegex } from "../../util/regex";
 import { printable, quote } from "../../util/text";
-import { commandPattern } from "../shell/command-pattern";
+import { commandPattern, literalPattern } from "../shell/command-pattern";
 import { EVENTS } from "./events";
 import { factsIn, leavesOf, type Condition, type Fact, type Policy, type Rule } from "./model";
 import { baseOf, hasPrefix } from "./operators";
@@ -33,9 +33,13 @@ export function regexProblem(value: unknown, path: JsonPath): Problem | undefine
   return undefined;
 }
 
-function commandPatternProblem(value: unknown, path: JsonPath): Problem | undefined {
+function commandPatternProblem(
+  value: unknown,
+  path: JsonPath,
+  compile: typeof commandPattern = commandPattern,
+): Problem | undefined {
   for (const [index, pattern] of toArray(value).entries()) {
-    const why = typeof pattern === "string" ? commandPattern(pattern) : undefined;
+    const why = typeof pattern === "string" ? compile(pattern) : undefined;
     if (typeof why !== "string") continue;
     const message = `${quote(pattern)} is not a pattern of a command, such as "git push --force": ${why}.`;
     return { code: "invalid_value", path: isArray(value) ? [...path, index] : path, message };
@@ -49,7 +53,7 @@ export const PATTERN_CHECKS = {
   regex: regexProblem,
   runs: commandPatternProblem,
   visiblyRuns: commandPatternProblem,
-  runsOnly: commandPatternProblem,
+  runsOnly: (value: unknown, path: JsonPath): Problem | undefined => commandPatternProblem(value, path, literalPattern),
 };
 type PatternSyntax = keyof typeof PATTERN_CHECKS;
 

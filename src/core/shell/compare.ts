@@ -1,11 +1,12 @@
 // The comparisons behind the operators `runs` and `runsOnly`.
 import { toArray } from "../../util/json";
 import { quote } from "../../util/text";
-import { commandPattern, type CommandPattern } from "./command-pattern";
-import { fits, gives } from "./fit";
+import { commandPattern, literalPattern, type CommandPattern } from "./command-pattern";
+import { fits } from "./fit";
 import { readScript } from "./read-script";
 import type { Command, ScriptStep, Unknown } from "./script";
 import { canonicalName } from "./step-list";
+import { gives, matches } from "./wildcards";
 import { endsOf, sourceOf } from "./words";
 
 type Patterns = string | readonly string[];
@@ -19,22 +20,26 @@ export interface Finding extends Partial<Unknown> {
 const UNCLEAR_WORD = "a computed or abbreviated word could change what a command does";
 const INVALID: Finding = { outcome: undefined, cause: "a pattern that it is compared with is not valid" };
 
-function compiled(patterns: Patterns): { valid: CommandPattern[]; hasInvalid: boolean } {
-  const all = toArray(patterns).map(commandPattern);
+function compiled(
+  patterns: Patterns,
+  compile: typeof commandPattern,
+): { valid: CommandPattern[]; hasInvalid: boolean } {
+  const all = toArray(patterns).map(compile);
   const valid = all.filter((pattern) => typeof pattern !== "string");
   return { valid, hasInvalid: valid.length < all.length };
 }
 
 /** Whether the script could run a command that fits one of the patterns. */
 export function runs(text: string, patterns: Patterns): Finding {
-  const { valid, hasInvalid } = compiled(patterns);
+  const { valid, hasInvalid } = compiled(patterns, commandPattern);
   if (valid.length === 0) return hasInvalid ? INVALID : { outcome: false };
   const { commands, unknown } = readScript(text);
   let possible: Command | undefined;
   for (const command of commands) {
-    const name = canonicalName(command.program ?? "");
+    if (command.program === undefined) continue;
+    const name = canonicalName(command.program);
     for (const pattern of valid) {
-      const outcome = pattern.program === name && fits(command.words.slice(1), pattern);
+      const outcome = matches(name, pattern.program) && fits(name, command.words.slice(1), pattern);
       if (outcome)
         return { outcome, cause: `it runs ${quote(pattern.words.join(" "))}`, source: sourceOf(command.words) };
       if (outcome === undefined) possible ??= command;
@@ -47,7 +52,7 @@ export function runs(text: string, patterns: Patterns): Finding {
 
 function startsWith({ words }: Command, pattern: CommandPattern): boolean | undefined {
   for (const [at, text] of pattern.words.entries()) {
-    const outcome = at < words.length && gives(words[at]!, text);
+    const outcome = at < words.length && gives(words[at]!, [text]);
     if (!outcome) return outcome;
   }
   return true;
@@ -83,7 +88,7 @@ export function visiblyRuns(text: string, patterns: Patterns): Finding {
 
 /** Whether every command certainly starts with one of the patterns, and the script does nothing but run commands. */
 export function runsOnly(text: string, patterns: Patterns): Finding {
-  const { valid, hasInvalid } = compiled(patterns);
+  const { valid, hasInvalid } = compiled(patterns, literalPattern);
   const { steps, unknown } = readScript(text);
   if (unknown) return { outcome: undefined, ...unknown };
   let doubt: Finding | undefined;

@@ -1,48 +1,45 @@
 // Says whether one command's arguments fit a pattern of `runs`.
-import type { CommandPattern } from "./command-pattern";
+import type { CommandPattern, PatternOperand, PatternOption } from "./command-pattern";
+import { rolesOf, type Role } from "./option-roles";
 import { SINGLE_DASH_PROGRAMS } from "./programs";
 import type { Word } from "./script";
-import { couldBeOption, endsOf, hasWildcard, leadingText, writtenText } from "./words";
-
-/** Undefined stands for "it could be". */
-type Outcome = boolean | undefined;
+import { couldStart, gives, isPlain, matches, type Outcome } from "./wildcards";
+import { couldBeOption, dropText, hasWildcard, leadingText } from "./words";
 
 const isWrittenOption = (word: Word): boolean => word.text !== "-" && leadingText(word).startsWith("-");
-const isPlain = (word: Word): boolean => word.text !== undefined && word.glob === undefined;
-const slashesIn = (text: string): number => text.split("/").length;
-
-/** Whether the word gives this text, or among others. */
-export function gives(word: Word, text: string): Outcome {
-  if (writtenText(word) === text) return true;
-  if (isPlain(word)) return false;
-  if (word.glob !== undefined && !word.glob.includes("**") && slashesIn(word.glob) !== slashesIn(text)) return false;
-  const { start, end } = endsOf(word);
-  return text.startsWith("~") && start === "/" && word.parts[0]?.kind === "variable"
-    ? text.endsWith(end) && undefined
-    : text.startsWith(start) && text.endsWith(end) && undefined;
-}
 
 /** Whether the written option `word`, which `next` follows, is the wanted option or holds it in a cluster. */
-function isOption(word: Word, next: Word | undefined, wanted: string, hasClusters: boolean): Outcome {
+function isOption(word: Word, next: Word | undefined, wanted: PatternOption, hasClusters: boolean): Outcome {
   const text = isPlain(word) ? word.text! : leadingText(word).split(/[*?[]/, 1)[0]!;
-  if (hasClusters && /^-[^-]$/.test(wanted)) {
+  const [first = "", ...others] = wanted.name;
+  if (hasClusters && /^-[^-]$/.test(first) && others.length === 0 && !wanted.value) {
     const [cluster] = /^-[a-z\d]*/i.exec(text)!;
-    return cluster.includes(wanted[1]!) || text === wanted || (!isPlain(word) && cluster === text && undefined);
+    return cluster.includes(first[1]!) || text === first || (!isPlain(word) && cluster === text && undefined);
   }
   const nameOf = (option: string): string => option.split("=", 1)[0]!.replace(hasClusters ? /^$/ : /^--/, "-");
-  const [name, wantedName] = [nameOf(text), nameOf(wanted)];
-  if (!isPlain(word) && !text.includes("=")) return wantedName.startsWith(name) && undefined;
-  if (name !== wantedName) {
-    if (!/^--./.test(name) || !wantedName.startsWith(name)) return false;
+  const [name, start] = [nameOf(text), nameOf(first)];
+  if (!isPlain(word) && !text.includes("=")) return couldStart(name, [start, ...others]) && undefined;
+  if (!matches(name, [start, ...others])) {
+    if (!/^--./.test(name) || !start.startsWith(name)) return false;
     // `--forc` is short for `--force`. `--force` is more likely an option of its own than short for
     // `--force-with-lease`.
-    if (wantedName[name.length] === "-") return undefined;
+    if (start[name.length] === "-") return undefined;
   }
-  if (!wanted.includes("=")) return true;
-  const value = wanted.slice(wanted.indexOf("=") + 1);
-  if (!text.includes("=")) return next ? gives(next, value) : false;
-  const given = text.slice(text.indexOf("=") + 1);
-  return isPlain(word) ? given === value : value.startsWith(given) && undefined;
+  if (!wanted.value) return true;
+  if (!text.includes("=")) return next ? gives(next, wanted.value) : false;
+  return gives(dropText(word, text.indexOf("=") + 1), wanted.value);
+}
+
+/** Whether the command lacks each of the options. What may be another option's value does not count as an option. */
+function lacksAll(words: readonly Word[], roles: readonly Role[], unwanted: readonly string[]): Outcome {
+  const at = roles.findLastIndex(({ options }) => options.some((option) => unwanted.includes(option)));
+  if (at < 0) return true;
+  // A later option can undo an earlier option, as in `-n --no-dry-run`.
+  const later = words.slice(at + 1);
+  const end = later.findIndex(({ text }) => text === "--");
+  const options = end < 0 ? later : later.slice(0, end);
+  if (options.some((word) => leadingText(word).startsWith("--no-"))) return true;
+  return options.some((word) => word.splits || (!isPlain(word) && couldBeOption(word))) && undefined;
 }
 
 /** How far one reading of the arguments has come. */
@@ -58,24 +55,28 @@ interface Reading {
 function readings(
   reading: Reading,
   word: Word,
+  isValue: Outcome,
   hasOptions: boolean,
-  operands: readonly string[],
+  operands: readonly PatternOperand[],
   mayGuess: boolean,
 ): Reading[] {
   const { seen, isAfterOption } = reading;
   const all: Reading[] = [];
   const add = (changes: Partial<Reading>): unknown => all.push({ ...reading, isAfterOption: false, ...changes });
-  if (mayGuess && word.splits) {
+  if (isValue) {
+    add({});
+  } else if (mayGuess && word.splits) {
     add({ seen: operands.length, hasGuessedOptions: reading.hasGuessedOptions || hasOptions });
   } else if (hasOptions && isWrittenOption(word)) {
     add({ isAfterOption: word.text !== "--" && !leadingText(word).includes("=") });
   } else {
+    const maySkip = (isAfterOption && isValue !== false) || (operands[seen]?.skips ?? true);
     // `+nightly` comes before the subcommand of cargo.
-    if (isAfterOption || seen === operands.length || word.text?.startsWith("+")) add({});
+    if (maySkip || word.text?.startsWith("+")) add({});
     if (mayGuess && hasOptions && couldBeOption(word)) add({ isAfterOption: true, hasGuessedOptions: true });
     const isMany = mayGuess && (hasWildcard(word) || word.parts.some(({ kind }) => kind === "added"));
     for (let at = seen; at < operands.length && (at === seen || isMany); at++) {
-      if (!(gives(word, operands[at]!) ?? mayGuess)) break;
+      if (!(gives(word, operands[at]!.pieces) ?? mayGuess)) break;
       add({ seen: at + 1 });
     }
   }
@@ -85,13 +86,16 @@ function readings(
 /** The readings in which the pattern's operands are the first operands. Words from `end` on are no options. */
 function completeReadings(
   words: readonly Word[],
+  areValues: readonly Outcome[],
   end: number,
-  operands: readonly string[],
+  operands: readonly PatternOperand[],
   mayGuess: boolean,
 ): Reading[] {
   let current: Reading[] = [{ seen: 0, isAfterOption: false, hasGuessedOptions: false }];
   for (let at = 0; at < words.length && current.length > 0; at++) {
-    const next = current.flatMap((reading) => readings(reading, words[at]!, at <= end, operands, mayGuess));
+    const next = current.flatMap((reading) =>
+      readings(reading, words[at]!, areValues[at], at <= end, operands, mayGuess),
+    );
     const keyOf = (each: Reading): number =>
       each.seen * 4 + Number(each.isAfterOption) * 2 + Number(each.hasGuessedOptions);
     current = next.length < 2 ? next : [...new Map(next.map((each) => [keyOf(each), each])).values()];
@@ -99,13 +103,18 @@ function completeReadings(
   return current.filter(({ seen }) => seen === operands.length);
 }
 
-/** `words` are the arguments, without the program. */
-export function fits(words: readonly Word[], { program, operands, options }: CommandPattern): Outcome {
-  const separator = words.findIndex(({ text }) => text === "--");
+/** `program` is a canonical name, and `words` are the arguments. */
+export function fits(program: string, words: readonly Word[], pattern: CommandPattern): Outcome {
+  const { operands, options, lacks, hasValues } = pattern;
+  const roles = rolesOf(program, words);
+  const isLacking = lacksAll(words, roles, lacks);
+  if (isLacking === false) return false;
+  const areValues = roles.map(({ isValue }) => (isValue && hasValues ? undefined : isValue));
+  const separator = words.findIndex(({ text }, at) => text === "--" && !roles[at]!.isValue);
   const end = separator < 0 ? words.length : separator;
   const hasClusters = !SINGLE_DASH_PROGRAMS.test(program);
   const found = options.map((wanted): Outcome => {
-    if (wanted === "--") return separator >= 0;
+    if (matches("--", wanted.name) && wanted.name.length === 1) return separator >= 0;
     let outcome: Outcome = false;
     for (let at = 0; at < end && !outcome; at++) {
       const isThis = isWrittenOption(words[at]!) && isOption(words[at]!, words[at + 1], wanted, hasClusters);
@@ -113,9 +122,9 @@ export function fits(words: readonly Word[], { program, operands, options }: Com
     }
     return outcome;
   });
-  if (found.every(Boolean) && completeReadings(words, end, operands, false).length > 0) return true;
+  if (found.every(Boolean) && completeReadings(words, areValues, end, operands, false).length > 0) return isLacking;
   const isMissing = found.includes(false);
   if (isMissing && words.every(isPlain)) return false;
-  const guessed = completeReadings(words, end, operands, true);
+  const guessed = completeReadings(words, areValues, end, operands, true);
   return guessed.some(({ hasGuessedOptions }) => hasGuessedOptions || !isMissing) && undefined;
 }

@@ -23,8 +23,8 @@ const MISTAKES: Readonly<Record<ComparedText["syntax"], readonly (readonly [form
     ],
   ],
   folder: [],
-  // The operands of rm are often a real *.
-  command: [[/^(?!rm ).*[\w: ]\*$/, "A command's pattern has no wildcard, and already allows more words after it."]],
+  // In Claude Code's permissions, `git push *` and `git push:*` also match a bare `git push`.
+  command: [[/\w[: ]\*$/, "A command's pattern already allows more words after it. Leave out the last *."]],
 };
 
 /** A glob for a program and its first argument, such as `*git push*`. */

@@ -220,11 +220,85 @@ describe("runs", () => {
     ["rm -rf /", "rm -rf * ~/a", false],
     ["rm -rf ~", "rm -rf ~", true],
     ["rm -rf ~", 'rm -rf "$HOME"', undefined],
-    ["rm *", "rm a", false],
-    ["rm *", "rm *", true],
+    ["rm '*'", "rm a", false],
+    ["rm \\*", "rm *", true],
+    ["rm '...' '!-f'", "rm ... !-f", true],
+    ["go test ./...", "go test ./a", false],
     ["/bin/rm", "rm a", true],
     ["sudo", "ls | sudo tee a", true],
   ])("%s, on %s, is %s", (pattern, script, outcome) => expect(runs(script, pattern).outcome).toBe(outcome));
+
+  test.each([
+    ["mkfs.*", "sudo /sbin/MKFS.ext4 a", true],
+    ["mkfs.*", "mkfs a", false],
+    ["* --no-verify", "git commit --no-verify", true],
+    ["node *main.js approve", "node --no-warnings dist/main.js approve", true],
+    ["node *main.js approve", 'node "$DIR/main.js" approve', true],
+    ["node *main.js approve", 'node "$FILE" approve', undefined],
+    ["node *main.js approve", 'node "./$NAME.ts" approve', false],
+    ["node *main.js approve", "node dist/m*.js approve", undefined],
+    ["cp *.example", "cp $A.example b", undefined],
+    ["cp a*b*b", "cp ab", false],
+    ["cp a*b*b", "cp a/b/b", true],
+    ["rm *", "rm -f", false],
+    ["git push --force*", "git push --force-with-lease=main", true],
+    ["git push --force*", "git push --follow-tags", false],
+    ["kubectl --context=prod-*", "kubectl --context prod-eu get pods", true],
+    ["kubectl --context=prod-*", 'kubectl --context="prod-$REGION"', true],
+    ["kubectl --context=prod-*", 'kubectl --context="test-$REGION"', false],
+    ["git push ... +*", "git push origin a +b", true],
+    ["git push ... +*", "git push origin +$BRANCH", true],
+    ["git push ... +*", 'git push origin "$BRANCH"', undefined],
+    ["git push ... +*", 'git push origin a+b "fix/$NAME"', false],
+    ["git push ... +*", "git stash push +a", false],
+    ["cp ... a ... b", "cp x a y z b", true],
+    ["cp ... a b", "cp a x b", false],
+  ])("with wildcards, %s, on %s, is %s", (pattern, script, outcome) =>
+    expect(runs(script, pattern).outcome).toBe(outcome),
+  );
+
+  test("an option with ! counts only where it certainly is an option", () => {
+    const patterns = ["git clean -f !-n !--dry-run", "tool !-n"];
+    const present = lines`
+      git clean -fdn
+      git -C app clean -f -n
+      git clean -f -e a --dry-run -- "$DIR"
+      tool a -nq`;
+    const lacking = lines`
+      git clean -n; git clean -f
+      git clean -fenode_modules
+      git clean -f -e -n
+      git clean -f --excl -n
+      git clean -f -- -n
+      git clean -f "$OPTION" -n
+      git clean -fn --no-dry-run
+      git clean -e -- -f
+      tool -qn
+      tool --name -n`;
+    expect(wrong(runs, patterns, present, false)).toEqual([]);
+    expect(wrong(runs, patterns, lacking, true)).toEqual([]);
+    expect(wrong(runs, patterns, ["git clean -fn $MORE"], undefined)).toEqual([]);
+  });
+
+  test.each([
+    ["git push", 'git -C "$DIR" log $RANGE', false],
+    ["git push", "git -C $DIR log", undefined],
+    ["git push", "git --no-pager show $COMMIT", false],
+    ["git push", "git --new-option show $COMMIT", undefined],
+    ["git push", 'git --new-option -C "$DIR"', undefined],
+    ["git commit -n", 'git commit -am "$MESSAGE"', false],
+    ["git commit -n", 'git commit -mfix "$MORE"', undefined],
+    ["git checkout * *", "git checkout -q -b topic main", false],
+    ["git checkout -b main", "git checkout -b main", true],
+    ["git checkout -b main", 'git checkout -b "$NAME"', undefined],
+  ])("with known options, %s, on %s, is %s", (pattern, script, outcome) =>
+    expect(runs(script, pattern).outcome).toBe(outcome),
+  );
+
+  test.each(["git clean !-nq", "git clean !--exclude=a", "git clean !--dry*", "... push", "!-n", "mkfs.ext?"])(
+    "%s is no pattern",
+    (pattern) => expect(runs("ls", pattern).cause).toMatch(/not valid/),
+  );
 
   test("a list is true if any pattern fits, whatever else is unknown", () => {
     expect(runs("$X; rm -r a", ["ls |", "git push", "rm -r"]).outcome).toBe(true);
@@ -283,6 +357,10 @@ describe("runsOnly", () => {
       cat < /dev/tcp/localhost/1`;
     expect(wrong(runsOnly, ALLOWED, scripts, false)).toEqual([]);
   });
+
+  test.each(["ls *", "ls ... a", "ls !-R"])("does not take the pattern %s", (pattern) =>
+    expect(runsOnly("ls a", pattern)).toEqual({ outcome: undefined, cause: expect.stringMatching(/not valid/) }),
+  );
 
   test("is unknown if a computed word decides", () => {
     const scripts = ["git $ACTION", "git stat*", "$TOOL", "ls | xargs git", 'cat < "$FILE"', "ls 'open", "ls\0"];

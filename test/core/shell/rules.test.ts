@@ -56,7 +56,7 @@ test.each([
   ["", "must start with a program's name"],
   ["--force", "must start with a program's name"],
   ["A=1 make", "must start with a program's name"],
-  ["git*", "cannot be a glob"],
+  ["git?", "the only wildcard is *"],
   ["curl | sh", "must be one command"],
   ["ls;", "must be one command"],
   ["ls > a", "must be one command"],

@@ -1,8 +1,9 @@
 // Comparisons of a shell script with command patterns. The theory calls the real operators on constants, knows what one
 // comparison implies about another, and guesses scripts that are made from the patterns.
 import attempt from "lodash/attempt";
+import isEqual from "lodash/isEqual";
 import { comparator, withFallback } from "../../../core/policy/operators";
-import { commandPattern, type CommandPattern } from "../../../core/shell/command-pattern";
+import { commandPattern, literalPattern, type CommandPattern } from "../../../core/shell/command-pattern";
 import { isStringArray } from "../../../util/json";
 import { EQUAL, type StringAtom, type StringRelation } from "./relations";
 import { term, type StringTerm } from "./terms";
@@ -17,20 +18,21 @@ function listIn(json: string): readonly string[] {
   return isStringArray(list) ? list : [];
 }
 
-/** Undefined if a pattern is not valid. */
+/** Undefined if a pattern is not valid or not literal. Nothing is then concluded from the comparison. */
 function compiled(texts: readonly string[]): Patterns | undefined {
-  const patterns = texts.map(commandPattern);
+  const patterns = texts.map(literalPattern);
   return patterns.every((pattern) => typeof pattern !== "string") ? patterns : undefined;
 }
 
-const startsWith = (words: readonly string[], start: readonly string[]): boolean =>
-  start.every((word, at) => words[at] === word);
+const startsWith = <Item>(words: readonly Item[], start: readonly Item[]): boolean =>
+  start.every((word, at) => isEqual(words[at], word));
 
 /** A command that fits `git push --force` also fits `git push`. */
 const fitsFewer = ([narrow]: Patterns, [wide]: Patterns): boolean =>
-  narrow!.program === wide!.program &&
+  isEqual(narrow!.program, wide!.program) &&
+  (wide!.hasValues || !narrow!.hasValues) &&
   startsWith(narrow!.operands, wide!.operands) &&
-  wide!.options.every((option) => narrow!.options.includes(option));
+  wide!.options.every((option) => narrow!.options.some((other) => isEqual(option, other)));
 
 const allowsFewer = (narrow: Patterns, wide: Patterns): boolean =>
   narrow.every(({ words }) => wide.some((other) => startsWith(words, other.words)));
@@ -38,22 +40,32 @@ const allowsFewer = (narrow: Patterns, wide: Patterns): boolean =>
 /** A command that starts with `ls` or `git status` cannot fit `git push`. */
 const allowsNone = (allowed: Patterns, [{ program, operands }]: readonly [CommandPattern]): boolean =>
   allowed.every(({ program: other, words: [, first = ""] }) =>
-    other === program ? /^\w[\w-]*$/.test(first) && operands.length > 0 && operands[0] !== first : true,
+    isEqual(other, program)
+      ? /^\w[\w-]*$/.test(first) && operands.length > 0 && operands[0]!.pieces[0] !== first
+      : true,
   );
+
+/** A script that is likely to fit the pattern. */
+function scriptFitting(text: string): string {
+  const pattern = commandPattern(text);
+  if (typeof pattern === "string" || pattern.isLiteral) return text;
+  return text.replace(/ (\.\.\.|!-\S+)(?= |$)/g, "").replace(/(?<![\\'"])\*/g, "x");
+}
 
 const withComputedWord = (pattern: string): string => pattern.replace(/ \S+$/, ' "$x"');
 
 /** Scripts that are likely to show what the comparison does, and two that fit no pattern or any. */
 export function sampleScriptsFor({ relation, right: { text = "" } }: StringAtom): string[] {
   if (!isScriptRelation(relation)) return relation === EQUAL ? [text] : [];
-  if (relation === RUNS.possibly) return ["some_command", "$x", text, withComputedWord(text)];
-  return ["some_command", "$x", ...(relation === RUNS.certainly ? [text] : listIn(text))];
+  const script = scriptFitting(text);
+  if (relation === RUNS.possibly) return ["some_command", "$x", script, withComputedWord(script)];
+  return ["some_command", "$x", ...(relation === RUNS.certainly ? [script] : listIn(text))];
 }
 
 /** Scripts that may run each of the patterns: first as the patterns are written, then with a computed word. */
 function scriptsRunning(holding: readonly StringAtom[]): string[] {
   const patternsOf = (wanted: StringRelation): string[] =>
-    holding.flatMap(({ relation, right }) => (relation === wanted ? (right.text ?? []) : []));
+    holding.flatMap(({ relation, right }) => (relation === wanted ? (right.text ?? []) : [])).map(scriptFitting);
   const certain = patternsOf(RUNS.certainly);
   const possible = patternsOf(RUNS.possibly).filter((pattern) => !certain.includes(pattern));
   const computed = possible.map(withComputedWord);
@@ -83,7 +95,10 @@ function relationsOf(
     },
     guesses(script, right, holding): [StringTerm, StringTerm][] {
       if (right.text === undefined) return [[script, right]];
-      return [...scriptsRunning(holding), ...textsIn(right.text)].map((text) => [script, term(text)]);
+      return [...scriptsRunning(holding), ...textsIn(right.text).map(scriptFitting)].map((text) => [
+        script,
+        term(text),
+      ]);
     },
   });
   return { possibly: relationOf(true), certainly: relationOf(false) };
