@@ -3,6 +3,7 @@ import { toArray } from "../../util/json";
 import { quote } from "../../util/text";
 import { commandPattern, literalPattern, type CommandPattern } from "./command-pattern";
 import { fits } from "./fit";
+import { KnownWords } from "./known-words";
 import { readScript } from "./read-script";
 import type { Command, ScriptStep, Unknown } from "./script";
 import { canonicalName } from "./step-list";
@@ -33,17 +34,23 @@ function compiled(
 export function runs(text: string, patterns: Patterns): Finding {
   const { valid, hasInvalid } = compiled(patterns, commandPattern);
   if (valid.length === 0) return hasInvalid ? INVALID : { outcome: false };
-  const { commands, unknown } = readScript(text);
+  const script = readScript(text);
+  const { commands, unknown } = script;
+  let known: KnownWords | undefined;
   let possible: Command | undefined;
   for (const command of commands) {
     if (command.program === undefined) continue;
     const name = canonicalName(command.program);
+    const unclear: CommandPattern[] = [];
     for (const pattern of valid) {
       const outcome = matches(name, pattern.program) && fits(name, command.words.slice(1), pattern);
       if (outcome)
         return { outcome, cause: `it runs ${quote(pattern.words.join(" "))}`, source: sourceOf(command.words) };
-      if (outcome === undefined) possible ??= command;
+      if (outcome === undefined) unclear.push(pattern);
     }
+    if (unknown || possible || unclear.length === 0) continue;
+    const variants = (known ??= new KnownWords(script)).argumentsOf(command);
+    if (variants.some((words) => unclear.some((pattern) => fits(name, words, pattern) !== false))) possible = command;
   }
   if (unknown) return { outcome: undefined, ...unknown };
   if (possible) return { outcome: undefined, cause: UNCLEAR_WORD, source: sourceOf(possible.words) };

@@ -3,8 +3,8 @@ import type { CommandPattern, PatternOperand, PatternOption } from "./command-pa
 import { rolesOf, type Role } from "./option-roles";
 import { SINGLE_DASH_PROGRAMS } from "./programs";
 import type { Word } from "./script";
-import { couldStart, gives, isPlain, matches, type Outcome } from "./wildcards";
-import { couldBeOption, dropText, hasWildcard, leadingText } from "./words";
+import { couldStart, gives, hidesOption, isPlain, matches, type Outcome } from "./wildcards";
+import { dropText, hasWildcard, leadingText } from "./words";
 
 const isWrittenOption = (word: Word): boolean => word.text !== "-" && leadingText(word).startsWith("-");
 
@@ -39,7 +39,7 @@ function lacksAll(words: readonly Word[], roles: readonly Role[], unwanted: read
   const end = later.findIndex(({ text }) => text === "--");
   const options = end < 0 ? later : later.slice(0, end);
   if (options.some((word) => leadingText(word).startsWith("--no-"))) return true;
-  return options.some((word) => word.splits || (!isPlain(word) && couldBeOption(word))) && undefined;
+  return options.some((word) => word.splits || hidesOption(word)) && undefined;
 }
 
 /** How far one reading of the arguments has come. */
@@ -73,7 +73,7 @@ function readings(
     const maySkip = (isAfterOption && isValue !== false) || (operands[seen]?.skips ?? true);
     // `+nightly` comes before the subcommand of cargo.
     if (maySkip || word.text?.startsWith("+")) add({});
-    if (mayGuess && hasOptions && couldBeOption(word)) add({ isAfterOption: true, hasGuessedOptions: true });
+    if (mayGuess && hasOptions && hidesOption(word)) add({ isAfterOption: true, hasGuessedOptions: true });
     const isMany = mayGuess && (hasWildcard(word) || word.parts.some(({ kind }) => kind === "added"));
     for (let at = seen; at < operands.length && (at === seen || isMany); at++) {
       if (!(gives(word, operands[at]!.pieces) ?? mayGuess)) break;

@@ -2,8 +2,7 @@
 import { own } from "../../util/json";
 import { SINGLE_DASH_PROGRAMS } from "./programs";
 import type { Word } from "./script";
-import { isPlain } from "./wildcards";
-import { couldBeOption } from "./words";
+import { hidesOption } from "./wildcards";
 
 /**
  * For a program or a subcommand: options that take no value, and options that take the next word as their value. The
@@ -61,7 +60,7 @@ export function rolesOf(program: string, words: readonly Word[]): Role[] {
   let isValue: boolean | undefined = false;
   for (const word of words) {
     // A computed word could be any option, or the `--` that ends them.
-    if (word.splits || (!isValue && (word.text === "--" || (!isPlain(word) && couldBeOption(word))))) break;
+    if (word.splits || (!isValue && (word.text === "--" || hidesOption(word)))) break;
     if (isValue || !/^-./s.test(word.text ?? "")) {
       roles.push({ isValue, options: [] });
       if (!isValue && command === program) command = isValue === false ? `${program} ${word.text}` : "";

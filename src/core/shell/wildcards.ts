@@ -1,12 +1,18 @@
 // Compares a word of a script with a word of a pattern, which may have wildcards.
-import type { Word } from "./script";
-import { endsOf, leadingText, textWith, writtenText } from "./words";
+import type { Word, WordPart } from "./script";
+import { couldBeOption, endsOf, leadingText, textWith, writtenText } from "./words";
 
 /** The texts around the wildcards of a pattern's word: `["mkfs.", ""]` for `mkfs.*`. */
 export type Pieces = readonly string[];
 
 /** Undefined stands for "it could be". */
 export type Outcome = boolean | undefined;
+
+/** Stands for a name, such as a branch or a date, which starts and ends with a letter or a digit. */
+export const NAME: WordPart = { kind: "computed", source: "", isQuoted: true };
+
+/** Whether the word is computed, and could give an option. */
+export const hidesOption = (word: Word): boolean => !isPlain(word) && word.parts[0] !== NAME && couldBeOption(word);
 
 export const isPlain = (word: Word): boolean => word.text !== undefined && word.glob === undefined;
 const slashesIn = (text: string): number => text.split("/").length;
@@ -34,8 +40,10 @@ const couldEnd = (end: string, pieces: Pieces): boolean =>
 export function gives(word: Word, pieces: Pieces): Outcome {
   // No pattern has a NUL, so only a wildcard matches a computed part.
   const known = writtenText(word) ?? (word.splits ? `${leadingText(word)}\0` : textWith(word, () => "\0"));
-  if (matches(known, pieces) && known !== "\0") return true;
+  if (matches(known, pieces)) return true;
   if (isPlain(word)) return false;
+  if (word.parts[0] === NAME && /^\W/.test(pieces[0]!)) return false;
+  if (word.parts.at(-1) === NAME && /\W$/.test(pieces.at(-1)!)) return false;
   const isOneDepth = pieces.length === 1 && word.glob !== undefined && !word.glob.includes("**");
   if (isOneDepth && slashesIn(word.glob) !== slashesIn(pieces[0]!)) return false;
   const { start, end } = endsOf(word);

@@ -295,6 +295,50 @@ describe("runs", () => {
     expect(runs(script, pattern).outcome).toBe(outcome),
   );
 
+  test("fills in the script's own variables, and outputs of a known form", () => {
+    const patterns = ["git push -f", "git push ... +*", "git push ... :*", "rm -r"];
+    const harmless = lines`
+      git push origin $(git branch --show-current)
+      git push origin "HEAD:$(git rev-parse --abbrev-ref HEAD 2>/dev/null)"
+      git push origin v$(date -u +"%Y.%m.%d")
+      git -C $(pwd) status
+      B=$(git branch --show-current) && git push -u origin "$B"
+      B="fix/$NAME"; git push origin "$B"
+      export B=main; (timeout 5 git push origin $B)
+      for remote in a b; do git push $remote; done
+      for f in *.log; do rm "$f"; done
+      f=$(mktemp); rm $f`;
+    const unclear = lines`
+      F=-f; git push $F
+      F=+main; git push origin "$F"
+      F=; git $F push -f
+      F='a -f'; git push $F
+      F='*'; git push $F
+      F="a $MORE"; git push $F
+      F=a-f; IFS=a; git push $F
+      git push $F; F=a
+      F=a git push $F
+      test -e a && F=a; git push $F
+      (F=a); git push $F
+      F=a; read F; git push $F
+      F=a; F+=' -f'; git push $F
+      F=a; while :; do git push $F; F=-f; done
+      F=a; declare -n G=F; G=-f; git push $F
+      F=a; . ./settings; git push $F
+      F=a; sh -c 'git $F push -f'
+      _=a; echo -f; git push $_
+      for F in $(cat list); do git push "$F"; done
+      git push origin "$(git branch --show-current):main"
+      git $(git branch --show-current) -f
+      git push $(git rev-parse -f)
+      git push $(date +-f)
+      git push $(date +%s%n-f)
+      git push $(pwd; echo -f)
+      pwd() { echo -f; }; git push $(pwd)`;
+    expect(wrong(runs, patterns, harmless, false)).toEqual([]);
+    expect(wrong(runs, patterns, unclear, undefined)).toEqual([]);
+  });
+
   test.each(["git clean !-nq", "git clean !--exclude=a", "git clean !--dry*", "... push", "!-n", "mkfs.ext?"])(
     "%s is no pattern",
     (pattern) => expect(runs("ls", pattern).cause).toMatch(/not valid/),

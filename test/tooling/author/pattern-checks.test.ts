@@ -17,12 +17,12 @@ test.each([
   [{ regex: "/\\.env$/i" }],
   [{ regex: "/drop/i" }],
   [{ runs: "git push *" }],
-  [{ runsOnly: ["ls", "npm run test:*"] }],
+  [{ runs: ["ls", "git push:*"] }],
 ])("%j is reported", (comparison) => expect(codesFor(comparison)).toEqual(["pattern_syntax"]));
 
 test.each([
   ["*"],
-  [{ runs: ["git push", "rm -rf *", "chmod -R /*"] }],
+  [{ runs: ["git push", "rm -rf '*'", "git push ... +*", "chmod -R /*"] }],
   [{ glob: "*git push*" }],
   ["SELECT * FROM t"],
   [{ glob: ["release/*", "*.*", "*${a,b}*"] }],
