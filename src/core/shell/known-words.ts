@@ -17,8 +17,10 @@ const OUTPUTS: readonly (readonly [command: RegExp, outputs: readonly Parts[]])[
   [/^(pwd|mktemp( -d)?)$/, [[PATH]]],
 ];
 
-/** With one of these commands, a variable can change in a way that the script's steps do not show. */
-const UNSEEN_SETTERS = /^(declare|typeset|local|source|\.)$/;
+/** A function of one of these names could print anything. A step that defines an alias has the name `alias`. */
+const PRINTERS = /^(git|whoami|nproc|id|date|pwd|mktemp|alias)$/;
+/** These commands can make one variable stand for another. */
+const DECLARERS = /^(declare|typeset|local)$/;
 /** Bash sets these variables itself. */
 const SHELL_VARIABLES = /^(_|BASH.*|(OLD)?PWD|OPT(ARG|IND)|REPLY)$/;
 const MOST_VARIANTS = 32;
@@ -60,8 +62,8 @@ export class KnownWords {
     }
     this.#isReliable =
       ![undefined, "IFS"].some((name) => this.#assignments.has(name)) &&
-      !steps.some(({ kind }) => kind === "function") &&
-      !commands.some(({ program = "" }) => UNSEEN_SETTERS.test(program));
+      !steps.some((step) => step.kind === "function" && PRINTERS.test(step.name)) &&
+      !commands.some(({ program = "" }) => DECLARERS.test(program));
   }
 
   /** Each list of arguments that the command can have. A part that is not known stays computed. */

@@ -305,6 +305,7 @@ describe("runs", () => {
       B=$(git branch --show-current) && git push -u origin "$B"
       B="fix/$NAME"; git push origin "$B"
       export B=main; (timeout 5 git push origin $B)
+      . ./settings; f() { ls; }; git push origin $(git branch --show-current)
       for remote in a b; do git push $remote; done
       for f in *.log; do rm "$f"; done
       f=$(mktemp); rm $f`;
@@ -324,7 +325,7 @@ describe("runs", () => {
       F=a; F+=' -f'; git push $F
       F=a; while :; do git push $F; F=-f; done
       F=a; declare -n G=F; G=-f; git push $F
-      F=a; . ./settings; git push $F
+      F=a; f() { F=-f; }; f; git push $F
       F=a; sh -c 'git $F push -f'
       _=a; echo -f; git push $_
       for F in $(cat list); do git push "$F"; done
