@@ -41,16 +41,15 @@ export function runs(text: string, patterns: Patterns): Finding {
   for (const command of commands) {
     if (command.program === undefined) continue;
     const name = canonicalName(command.program);
-    const unclear: CommandPattern[] = [];
-    for (const pattern of valid) {
-      const outcome = matches(name, pattern.program) && fits(name, command.words.slice(1), pattern);
-      if (outcome)
-        return { outcome, cause: `it runs ${quote(pattern.words.join(" "))}`, source: sourceOf(command.words) };
-      if (outcome === undefined) unclear.push(pattern);
-    }
+    const named = valid.filter(({ program }) => matches(name, program));
+    const outcomes = named.length > 0 ? fits(name, command.words.slice(1), named) : [];
+    const fitting = named[outcomes.indexOf(true)];
+    if (fitting)
+      return { outcome: true, cause: `it runs ${quote(fitting.words.join(" "))}`, source: sourceOf(command.words) };
+    const unclear = named.filter((_, at) => outcomes[at] === undefined);
     if (unknown || possible || unclear.length === 0) continue;
     const variants = (known ??= new KnownWords(script)).argumentsOf(command);
-    if (variants.some((words) => unclear.some((pattern) => fits(name, words, pattern) !== false))) possible = command;
+    if (variants.some((words) => fits(name, words, unclear).some((outcome) => outcome !== false))) possible = command;
   }
   if (unknown) return { outcome: undefined, ...unknown };
   if (possible) return { outcome: undefined, cause: UNCLEAR_WORD, source: sourceOf(possible.words) };

@@ -103,18 +103,27 @@ function completeReadings(
   return current.filter(({ seen }) => seen === operands.length);
 }
 
-/** `program` is a canonical name, and `words` are the arguments. */
-export function fits(program: string, words: readonly Word[], pattern: CommandPattern): Outcome {
-  const { operands, options, lacks, hasValues } = pattern;
+/** The outcome for each pattern. `program` is a canonical name, and `words` are the arguments. */
+export function fits(program: string, words: readonly Word[], patterns: readonly CommandPattern[]): Outcome[] {
   const roles = rolesOf(program, words);
-  const isLacking = lacksAll(words, roles, lacks);
+  const hasClusters = !SINGLE_DASH_PROGRAMS.test(program);
+  return patterns.map((pattern) => fitsOne(words, roles, hasClusters, pattern));
+}
+
+function fitsOne(
+  words: readonly Word[],
+  roles: readonly Role[],
+  hasClusters: boolean,
+  pattern: CommandPattern,
+): Outcome {
+  const { operands, options, lacks, hasValues } = pattern;
+  const isLacking = lacks.length === 0 || lacksAll(words, roles, lacks);
   if (isLacking === false) return false;
   const areValues = roles.map(({ isValue }) => (isValue && hasValues ? undefined : isValue));
   const separator = words.findIndex(({ text }, at) => text === "--" && !roles[at]!.isValue);
   const end = separator < 0 ? words.length : separator;
-  const hasClusters = !SINGLE_DASH_PROGRAMS.test(program);
   const found = options.map((wanted): Outcome => {
-    if (matches("--", wanted.name) && wanted.name.length === 1) return separator >= 0;
+    if (wanted.name.length === 1 && wanted.name[0] === "--") return separator >= 0;
     let outcome: Outcome = false;
     for (let at = 0; at < end && !outcome; at++) {
       const isThis = isWrittenOption(words[at]!) && isOption(words[at]!, words[at + 1], wanted, hasClusters);

@@ -1,4 +1,5 @@
 // Fills in the computed parts of a command that the script itself shows: its own variables, and outputs of a known form.
+import sumBy from "lodash/sumBy";
 import { getOrInsert } from "../../util/caches";
 import type { Assignment, Command, Scope, Script, ScriptStep, Word, WordPart } from "./script";
 import { NAME } from "./wildcards";
@@ -24,7 +25,8 @@ const DECLARERS = /^(declare|typeset|local)$/;
 /** Bash sets these variables itself. */
 const SHELL_VARIABLES = /^(_|BASH.*|(OLD)?PWD|OPT(ARG|IND)|REPLY)$/;
 const MOST_VARIANTS = 32;
-/** A longer value is not filled in, so that the work stays in proportion to the script. */
+/** Nothing is filled in past these sizes, because each variant is compared on its own. */
+const MOST_PARTS = 2_000;
 const LONGEST_VALUE = 200;
 
 /** Each way to choose one item from each list. Undefined if there are too many. */
@@ -61,6 +63,7 @@ export class KnownWords {
       if (step.kind === "assignment") getOrInsert(this.#assignments, step.name, () => []).push(step);
     }
     this.#isReliable =
+      sumBy(commands, ({ words }) => sumBy(words, ({ parts }) => parts.length)) <= MOST_PARTS &&
       ![undefined, "IFS"].some((name) => this.#assignments.has(name)) &&
       !steps.some((step) => step.kind === "function" && PRINTERS.test(step.name)) &&
       !commands.some(({ program = "" }) => DECLARERS.test(program));

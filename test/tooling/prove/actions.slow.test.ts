@@ -28,6 +28,11 @@ test.each<[object, object, string]>([
   [script("visiblyRuns", "git push"), script("runs", "git push"), "refuted"],
   [script("visiblyRuns", "ls"), { all: [script("runs", "ls"), script("not:runs", "ls")] }, "refuted"],
   [script("not:runsOnly", ["ls", "git"]), script("runs", "git push"), "refuted"],
+  [script("runs", ["rm", "git clean -f !-n"]), script("visiblyRuns", "git clean -f !-n"), "proved"],
+  [script("runs", "git clean -f !-n"), script("runs", "git clean -f"), "refuted"],
+  [script("runs", "git push '+*'"), script("visiblyRuns", "git push +*"), "refuted"],
+  [script("runs", "git checkout main"), script("visiblyRuns", "git checkout -b main"), "refuted"],
+  [script("not:runsOnly", ["mkfs.x"]), script("visiblyRuns", "mkfs.*"), "refuted"],
   [inEtc("deletes"), inEtc("writes"), "refuted"],
   [inEtc("paths"), { "action.hosts": { contains: "a.example" } }, "refuted"],
 ])("with a rule that denies %j, the claim that %j is never allowed is %s", async (denied, claimed, expected) => {

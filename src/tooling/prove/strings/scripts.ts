@@ -58,7 +58,9 @@ const withComputedWord = (pattern: string): string => pattern.replace(/ \S+$/, '
 export function sampleScriptsFor({ relation, right: { text = "" } }: StringAtom): string[] {
   if (!isScriptRelation(relation)) return relation === EQUAL ? [text] : [];
   const script = scriptFitting(text);
-  if (relation === RUNS.possibly) return ["some_command", "$x", script, withComputedWord(script)];
+  // The last sample has the options that the pattern must lack.
+  if (relation === RUNS.possibly)
+    return ["some_command", "$x", script, withComputedWord(script), scriptFitting(text.replaceAll(" !-", " -"))];
   return ["some_command", "$x", ...(relation === RUNS.certainly ? [script] : listIn(text))];
 }
 
