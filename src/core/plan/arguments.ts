@@ -52,7 +52,7 @@ function exactnessTest(given: unknown): (value: number) => boolean {
 
 /** True if a value that was parsed from JSON holds a number that parsing may have rounded. */
 export function hasInexactNumber(value: unknown): boolean {
-  if (typeof value === "number") return isLarge(value) && !exactnessTest(value)(value);
+  if (typeof value === "number") return isLarge(value) && !(Number.isFinite(value) && exactnessTest(value)(value));
   return typeof value === "object" && value !== null && Object.values(value).some(hasInexactNumber);
 }
 
