@@ -3,7 +3,7 @@ import type { CallEffects, History, Recheck, ResultEffects, Tracker } from "../.
 import { NONE } from "../../util/json";
 import { ConversationApprovals, type PermittedCall } from "./approvals";
 import type { Transaction } from "./database";
-import { openCallRef, responseRef, type Booking, type ConversationRecord } from "./formats";
+import { modelPromptRef, openCallRef, responseRef, type Booking, type ConversationRecord } from "./formats";
 import type { StoredHistory } from "./history/history";
 import { calledToolsIn } from "./history/tool-calls";
 import { CallPause, type Resumption, type ResumptionFault } from "./pauses";
@@ -38,6 +38,9 @@ export interface JudgedOn {
   /** One for each evaluation of rules that has read history facts, labels or the user's words. */
   readonly rechecks: readonly Recheck[];
 }
+
+/** Longer than a coding agent keeps a scheduled prompt. */
+const MODEL_PROMPT_TTL_MS = 366 * 24 * 60 * 60 * 1000;
 
 /** A call that is about to be booked. */
 export type StartingCall = Pick<PermittedCall, "tool" | "effects">;
@@ -134,6 +137,19 @@ export class Conversation extends StoredConversation {
   /** The folder that the conversation started in. The first `candidate` is saved, and stays. */
   project(candidate: string): Promise<string> {
     return this.update((record) => (record.project ??= candidate));
+  }
+
+  /** Remembers that a model has written this prompt, which a client may later submit as if the user had. */
+  addModelPrompt(text: string): Promise<void> {
+    return this.database.transact(this.id, async (transaction) => {
+      const ref = modelPromptRef(text);
+      await transaction.get(ref);
+      transaction.set(ref, { writtenAt: Date.now() }, MODEL_PROMPT_TTL_MS);
+    });
+  }
+
+  isModelPrompt(text: string): Promise<boolean> {
+    return this.database.transact(this.id, async (transaction) => !!(await transaction.get(modelPromptRef(text))));
   }
 
   /** Takes a call that did not start out of the history. Its approval stays used. */

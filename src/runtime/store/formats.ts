@@ -113,6 +113,9 @@ export interface PauseRecord {
 
 const PAUSES = new RecordType<PauseRecord>("pause", { approval: STRING, fingerprint: STRING, isOver: BOOLEAN });
 
+/** A prompt that a model has written. It belongs to no conversation, because a scheduled prompt may start another. */
+const MODEL_PROMPTS = new RecordType<{ readonly writtenAt: number }>("prompt", { writtenAt: TIME });
+
 export const APPROVALS = new RecordType<StoredApproval>(
   "approval",
   {
@@ -147,5 +150,8 @@ export const responseRef = ({ id, createdAt }: ConversationRecord, fingerprint: 
 
 export const pauseRef = ({ id, createdAt }: ConversationRecord, callId: string): RecordRef<PauseRecord> =>
   PAUSES.ref(`a paused call in the conversation ${quote(id)}`, id, String(createdAt), callId);
+
+export const modelPromptRef = (text: string): RecordRef<{ readonly writtenAt: number }> =>
+  MODEL_PROMPTS.ref("a prompt that a model has written", text.replace(/\s+/g, " ").trim());
 
 export const approvalRef = (id: string): RecordRef<StoredApproval> => APPROVALS.ref(`the approval ${quote(id)}`, id);
