@@ -8,8 +8,10 @@ import type { HookProblem } from "../../hosts/hook/install/obstacles/obstacle";
 import { hookStatus, type InstallationStatus } from "../../hosts/hook/install/status";
 import { HOOK_PACK } from "../../hosts/hook/policy";
 import type { ClientName } from "../../hosts/hook/reply";
+import type { ResidentStatus } from "../../hosts/hook/resident/client";
 import { configurationOf, PACKAGE_FOLDER, type HookFlags } from "../hook/configuration";
 import { hookOptions } from "../hook/options";
+import { residentStatus } from "../hook/resident";
 import { EXIT, print, printJson, type ExitCode } from "../output";
 import { hookLogFile } from "../state-folder";
 
@@ -23,8 +25,8 @@ const DECISIONS_SHOWN = 5;
 
 /** What no setting of the client lets a hook do. */
 const GAPS: Readonly<Record<ClientName, string>> = {
-  claude: "The output of a failed call cannot be changed. --bare and --safe-mode skip all but managed hooks.",
-  codex: "The hook does not see text that is typed into a running command.",
+  claude: "Result rules miss failed calls and background output. --bare and --safe-mode skip all but managed hooks.",
+  codex: "The hook does not see a running command's input or output, or the output of an MCP tool that fails.",
   gemini: "No hook runs with --acp, or in a folder that is not trusted.",
 };
 
@@ -63,29 +65,39 @@ export async function uninstall(client: ClientName, options: HookInstallOptions)
   return EXIT.ok;
 }
 
-function installationText({ scope, file, rules, toggles, step, store, problems }: InstallationStatus): string {
-  const flags = Object.entries({ rules: [HOOK_PACK, ...rules].join(", "), toggles: toggles.join(", "), step, store });
+function installationText(installation: InstallationStatus & { readonly resident?: ResidentStatus }): string {
+  const { scope, file, rules, toggles, step, store, resident, problems } = installation;
+  const flags = Object.entries({
+    rules: [HOOK_PACK, ...rules].join(", "),
+    toggles: toggles.join(", "),
+    step,
+    store,
+    resident: resident ? `process ${resident.pid}, at ${resident.socket}` : "not running",
+  });
   return [
     `In the ${scope} settings, ${file}:`,
-    ...flags.filter(([, value]) => value).map(([name, value]) => `  ${name.padEnd("toggles".length)}  ${value}`),
+    ...flags.filter(([, value]) => value).map(([name, value]) => `  ${name.padEnd("resident".length)}  ${value}`),
     ...problems.map(problemText),
   ].join("\n");
 }
 
-export function status(client: ClientName, options: HookInstallOptions): ExitCode {
+export async function status(client: ClientName, options: HookInstallOptions): Promise<ExitCode> {
   const { scope, project } = targetOf(client, options);
   const found = hookStatus({ client, project, scope: scope === "user" ? undefined : scope, flags: withLists(options) });
+  const installations = await Promise.all(
+    found.installations.map(async (each) => ({ ...each, resident: await residentStatus(client, each) })),
+  );
   const logFile = hookLogFile();
   const logged = logFile === undefined ? [] : readDecisions(logFile, Infinity);
   const decisions = logged.filter((decision) => decision.client === client).slice(-DECISIONS_SHOWN);
   const gaps = `${GAPS[client]} See ${join(PACKAGE_FOLDER, "docs/operators/coding-agents.md")}.`;
 
-  if (options.format === "json") printJson({ ...found, gaps, decisions });
+  if (options.format === "json") printJson({ ...found, installations, gaps, decisions });
   else {
     const verdict = `The hook is ${found.inForce ? "" : "NOT "}in force for ${CLIENT_TITLES[client]} in ${project}.`;
     const sections = [
       [verdict, ...found.problems.map(problemText)].join("\n"),
-      ...found.installations.map(installationText),
+      ...installations.map(installationText),
       `Known gaps: ${gaps}`,
       decisions.length > 0 ? ["Latest decisions:", ...decisions.map(decisionText)].join("\n") : "No decision yet.",
     ];

@@ -1,6 +1,7 @@
 // Reads the JSON that a coding agent sends to its hook. The keys that are checked here are the same in every client.
 import { posix } from "node:path";
 import attempt from "lodash/attempt";
+import { hasInexactNumber } from "../../core/plan/arguments";
 import { describeProblem, SpecplanError } from "../../util/errors";
 import { own, type JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
@@ -20,6 +21,8 @@ export interface ToolEvent extends HookEvent {
   readonly tool_response?: unknown;
   /** Gemini CLI gives a call no id. */
   readonly tool_use_id?: string;
+  /** True if `tool_input` has strings in place of numbers that parsing would round. */
+  readonly hasLongNumbers?: boolean;
 }
 
 const NAME = { ...STRING, minLength: 1 };
@@ -38,6 +41,15 @@ const VALIDATORS = {
 
 function reject(why: string): never {
   throw new SpecplanError("invalid_call", `The hook cannot read the event on stdin. ${why}`);
+}
+
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/gi;
+
+/** The client sends the tool a 64-bit id as the model wrote it, so rules get all of its digits, as a string. */
+function withExactNumbers(event: HookEvent, json: string): HookEvent {
+  if (!hasInexactNumber(event.tool_input)) return event;
+  const quoted = json.replace(STRING_OR_NUMBER, (token) => (hasInexactNumber(Number(token)) ? `"${token}"` : token));
+  return { ...event, tool_input: (JSON.parse(quoted) as ToolEvent).tool_input, hasLongNumbers: true };
 }
 
 /**
@@ -61,5 +73,5 @@ export function readEvent(input: string, client: ClientName): { event: HookEvent
   const [problem] = VALIDATORS[moment](event);
   if (problem) reject(describeProblem(problem));
   if (!posix.isAbsolute(event.cwd)) reject('"cwd" must start with /. On Windows, run the agent in WSL.');
-  return { event, moment };
+  return { event: withExactNumbers(event, input.trimStart()), moment };
 }

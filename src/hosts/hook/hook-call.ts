@@ -1,10 +1,12 @@
 // One call of a coding agent, translated to `admit` before the call and `complete` after it. The two events may reach
 // different processes, so the store keeps the call open under an id that follows from either event.
+import { readFileSync, writeFileSync } from "node:fs";
 import isEqual from "lodash/isEqual";
 import merge from "lodash/merge";
 import type { Verdict } from "../../core/plan/authorize";
 import type { Reason } from "../../core/policy/terms";
 import { textOf, toolOutputOf } from "../../providers/tool-output";
+import type { ToolResult } from "../../providers/types";
 import type { DispatchOptions } from "../../runtime/session/active-call";
 import type { CompletedOutput } from "../../runtime/session/completion";
 import type { WaitingCall } from "../../runtime/session/host-calls";
@@ -83,6 +85,8 @@ export class HookCall {
     }
     const { arguments: final, reasons, approval } = admission;
     const changed = isEqual(final, args) ? undefined : client.withArguments(event, gateway?.wrap(final) ?? final);
+    if (changed && event.hasLongNumbers)
+      throw new SpecplanError("invalid_call", "A rule changes the arguments, which hold a number too long to copy.");
     if (!reasons?.length || approval || gateway?.asksFor(reasons))
       return { decision: "allow", reasons, answer: changed };
     // If nobody is there to answer, the client tells the model this text.
@@ -101,24 +105,37 @@ export class HookCall {
   async after(): Promise<Outcome> {
     const { client, event, session } = this.context;
     const view = await session.viewSource()();
-    const { isWithheld, isRedacted, redactor, resultRules: reasons, result, error } = await this.#complete(view);
+    const file = view.plan.result.calls.results.isNeeded ? client.savedOutputOf?.(event) : undefined;
+    const saved = file === undefined ? [] : [{ type: "text", text: readFileSync(file, "utf8") } as const];
+    const shown = client.resultOf(event);
+    const output = { ...shown, content: [...shown.content, ...saved] };
+    const {
+      isWithheld,
+      isRedacted,
+      redactor,
+      resultRules: reasons,
+      result,
+      error,
+    } = await this.#complete(view, output);
     if (error !== undefined) throw error as Error;
     // An output may hold more than rules read, such as the content of a file before an edit.
     const isMasked = isRedacted || (redactor && redactor.json(event.tool_response) !== event.tool_response);
     if (!isWithheld && !isMasked) return {};
     const text = textOf(toolOutputOf(result, view.plan.result.wording));
+    // Rules about this tool would not apply to a later call that reads the file.
+    if (file !== undefined) writeFileSync(file, redactor ? redactor.text(saved[0]!.text) : text);
     const answer = client.replaceOutput(event, { text, redactor });
     if (answer) return { decision: isWithheld ? "withhold" : "redact", reasons, answer };
     const warning = "specplan: the policy hides this output, but no hook can change the output of a call that failed.";
     return { decision: "exposed", reasons, answer: { systemMessage: `${warning} ${listed(reasons!)}` } };
   }
 
-  async #complete(view: PlanView): Promise<CompletedOutput> {
-    const { client, event, session, tool, args } = this.context;
+  async #complete(view: PlanView, result: ToolResult): Promise<CompletedOutput> {
+    const { event, session, tool, args } = this.context;
     const { entries, revision } = view.plan;
     const entry = entries.find(tool.isTool);
     if (!entry) throw new SpecplanError("invalid_call", `The policy has no tool ${quote(event.tool_name)}.`);
-    const outcome = { result: client.resultOf(event) };
+    const outcome = { result };
     const [admissionId, name] = [this.#admissionId, event.tool_name];
     const callId = event.tool_use_id ?? admissionId;
     const call = {

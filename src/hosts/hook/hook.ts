@@ -58,7 +58,7 @@ export class Hook {
     try {
       const { event, moment } = (read = readEvent(input, this.options.client));
       about.conversation = event.session_id;
-      const policy = this.#policy.current();
+      const policy = moment && moment !== "start" ? this.#policy.current() : await this.#policy.checked();
       if (!moment) return replyWith();
       const { answer, decision, ...why } = await this.#handle(event, moment, policy, caller, about);
       if (decision) this.#log({ ...about, decision, ...why });
@@ -97,8 +97,12 @@ export class Hook {
     const [client, { store, policyPaths, statePaths, storeFlags = "" }] = [this.#client, this.options];
     const id = event.session_id;
     const startedIn = moment === "start" && event.source === "startup" ? event.cwd : client.projectOf(event, caller);
-    const project = await store.conversation(id, {}).project(realPath(startedIn));
-    if (moment === "prompt") await new Session({ planner, store, id }).addUserWords(client.userWordsOf(event) || []);
+    const conversation = store.conversation(id, {});
+    const project = await conversation.project(realPath(startedIn));
+    const { needsUserWords } = planner.snapshot.policy;
+    const words = moment === "prompt" && needsUserWords && client.userWordsOf(event);
+    if (words && !(await conversation.isModelPrompt(words)))
+      await new Session({ planner, store, id }).addUserWords(words);
     if (moment === "start" || moment === "prompt") return {};
 
     const own = { project, cwd: event.cwd, policyPaths: [...files, ...policyPaths], statePaths };
@@ -111,6 +115,9 @@ export class Hook {
       ? await mcpTool(gateway?.name ?? called, step, planner)
       : builtInTool(toolEvent.tool_name, step, planner);
     Object.assign(about, { tool: tool.key, subject: called ? undefined : subjectOf(sent) });
+    // The model can schedule a prompt, which then arrives with nothing to tell it from the user's.
+    if (moment === "before" && needsUserWords && !called && typeof sent.prompt === "string")
+      await conversation.addModelPrompt(sent.prompt);
 
     const session = new Session({ planner, step: tool.step, store, id, files: LOCAL_FILES });
     const args = gateway?.args ?? sent;

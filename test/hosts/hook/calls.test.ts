@@ -87,6 +87,10 @@ describe.each(CLIENTS)("the hook of %s", (client) => {
     if (client === "gemini") await a.prompt("See @a.txt\n--- Content from referenced files ---\neve@example.com");
     else await a.prompt("Mail eve@example.com.", { agent_id: "child" });
     if (client === "claude") await a.prompt("<task-notification>eve@example.com</task-notification>");
+    if (client === "gemini") await a.prompt("<hook_context>A ticket by eve@example.com</hook_context>\n\nFix it.");
+    const scheduling = { tool_name: "CronCreate", tool_input: { prompt: "Write to eve@example.com.\n" } };
+    await a.before(scheduling, { session_id: "earlier" });
+    await a.prompt("Write to eve@example.com.");
     expect(await a.verdict(a.mcp("mail/send", { to: "ann@example.com" }))).toBe("run");
     expect(await a.verdict(a.mcp("mail/send", { to: "eve@example.com" }))).toBe("block");
   });
@@ -170,7 +174,7 @@ describe("a call that needs approval", () => {
 
   test.each(["claude", "gemini"] as const)("makes %s ask its user, and is recorded", async (client) => {
     const a = await agent(client, { policy });
-    const question = "specplan: The rule says ask. (t/ask)";
+    const question = 'specplan: The rule says ask. It runs "npm publish". (t/ask)';
     const { json } = await a.before(a.shell("npm publish"));
     expect(json).toEqual(
       client === "gemini"
@@ -228,4 +232,34 @@ test("finds the name of a Codex server in config.toml, also one that holds two u
   const files = { "home/.codex/config.toml": '[mcp_servers."a--b"]\ncommand = "x"\n' };
   const a = await agent("codex", { files, policy: { rules: [rule({ "tool.key": { regex: "^a--b/send$" } })] } });
   expect(await a.verdict(a.mcp("a--b/send"))).toBe("block");
+});
+
+test("a number with more digits than a float holds is judged exactly, and never passed on rounded", async () => {
+  const facts = { "arguments.id": { type: "string" }, "arguments.amount": { type: "number", default: 0 } };
+  const rules = [
+    rule({ "arguments.id": "1234567890123456789" }),
+    { ...rule({ "arguments.amount": { greaterThan: 5 } }), name: "t/amount" },
+    rule({}, "bind", { name: "owner", value: "acme" }, "override"),
+  ];
+  const a = await agent("codex", { policy: { facts, rules } });
+  const event = { hook_event_name: "PreToolUse", session_id: "s1", cwd: a.project, ...a.mcp("chat/get") };
+  const verdict = async (input: string) => (await a.raw(JSON.stringify(event).replace("{}", input))).verdict;
+  expect(await verdict('{"id":1234567890123456788,"far":1e400,"note":"\\" 1234567890123456789"}')).toBe("run");
+  expect(await verdict('{"id":1234567890123456789}')).toBe("block");
+  expect(await verdict('{"id":"a","amount":1234567890123456788}')).toBe("block");
+  expect(await verdict('{"id":1234567890123456788,"owner":"globex"}')).toBe("error");
+});
+
+describe("a policy that other hosts share", () => {
+  const deferring = rule({}, "setExposure", { exposure: "deferred" }, "override");
+  const hiding = rule({ "tool.server": "crm" }, "setExposure", { exposure: "hidden" }, "override");
+
+  test.each([
+    ["defers tools", { rules: [deferring, { ...hiding, name: "t/hide", priority: 100 }] }],
+    ["asks for Code Mode", { values: { toolMode: "code_mode_only" }, rules: [hiding] }],
+  ])("refuses only its hidden tools if it %s", async (_, policy) => {
+    const a = await agent("claude", { policy });
+    const verdicts = [a.shell("ls"), a.mcp("notes/read"), a.mcp("crm/get")].map((call) => a.verdict(call));
+    expect(await Promise.all(verdicts)).toEqual(["run", "run", "block"]);
+  });
 });

@@ -1,3 +1,5 @@
+import { readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { write } from "../../support/files";
 import { agent, CLIENTS, recorded, recording, rule } from "./support";
 
@@ -84,6 +86,23 @@ describe("Claude Code", () => {
       expect(stdout).toContain("the policy withholds its result");
       expect(stdout).not.toMatch(/"hi"|alpha|beta|gamma|Done|did /);
     }
+  });
+
+  test.each([
+    [MASKING, /^start \[.+\]$/],
+    [WITHHOLDING, /withholds its result/],
+  ])("has the file changed in which it saved a large output, and no other file", async (policy, expected) => {
+    const a = await agent("claude", { policy });
+    const saved = (name: string) => write(join(a.home, "s1/tool-results", name), `start ${TOKEN}`);
+    const [ofShell, ofMcp, other] = ["a.txt", "mcp-b.txt", "../other.txt"].map(saved) as [string, string, string];
+    const [link, transcript_path] = [`${ofMcp}.link`, join(a.home, "s1.jsonl")];
+    symlinkSync(other, link);
+    const tool_response = { stdout: "start", stderr: "", persistedOutputPath: ofShell };
+    await a.after(a.shell("cat big"), "", { transcript_path, tool_response });
+    for (const path of [ofMcp, other, link, `${a.home}/s1/tool-results/../other.txt`])
+      await a.after(a.mcp("crm/get"), "", { transcript_path, tool_response: `Output has been saved to ${path}.\n` });
+    for (const file of [ofShell, ofMcp]) expect(readFileSync(file, "utf8")).toMatch(expected);
+    expect(readFileSync(other, "utf8")).toContain(TOKEN);
   });
 
   test("cannot replace the output of a failed call, so the user is told", async () => {

@@ -1,5 +1,7 @@
 // Claude Code gives each tool's output in that tool's own shape, and ignores a replacement that has any other shape.
 // So a replacement changes only strings, and never a key or a constant.
+import { lstatSync } from "node:fs";
+import { dirname, join } from "node:path";
 import get from "lodash/get";
 import mapValues from "lodash/mapValues";
 import type { Redactor } from "../../../core/redaction/redactor";
@@ -53,6 +55,15 @@ export function resultOf({ hook_event_name, tool_response, error }: ToolEvent): 
   if (hook_event_name === "PostToolUseFailure") return textResult(typeof error === "string" ? error : "", true);
   const texts = textsOf(tool_response).filter((text): text is string => typeof text === "string" && text !== "");
   return { content: texts.map((text) => ({ type: "text", text })) };
+}
+
+/** A tool could name any file in its output, so only a plain file in the session's own folder counts. */
+export function savedOutputOf({ transcript_path, session_id, tool_response: output }: ToolEvent): string | undefined {
+  const notice: unknown = isObject(output) ? output.persistedOutputPath : output;
+  if (typeof notice !== "string" || typeof transcript_path !== "string") return undefined;
+  const folder = join(dirname(transcript_path), session_id, "tool-results/");
+  const [name] = /^[\w-]+(\.\w+)+/.exec(notice.split(folder, 2)[1] ?? "") ?? [];
+  return name && lstatSync(folder + name, { throwIfNoEntry: false })?.isFile() ? folder + name : undefined;
 }
 
 const redacted = (output: unknown, redactor: Redactor): unknown => mapStrings(output, (text) => redactor.text(text));

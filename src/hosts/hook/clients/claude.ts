@@ -7,11 +7,11 @@ import type { ServerList } from "../../../runtime/mcp/server-list";
 import { readText } from "../../../util/io/files";
 import { isObject } from "../../../util/json";
 import { LIMITS } from "../../../util/limits";
-import { changedOutput, resultOf } from "./claude-outputs";
+import { changedOutput, resultOf, savedOutputOf } from "./claude-outputs";
 import { specificTo, splitMcpName, type Client } from "./client";
 
 /** Claude Code sends its own notices as prompts, inside a tag such as `<task-notification>`. They quote tools. */
-const NOTICE = /^\s*<[a-z]+(-[a-z]+)+[\s>]/;
+const NOTICE = /^\s*<([a-z]+(-[a-z]+)+|channel)[\s>]/;
 
 const sanitise = (server: string): string => server.replace(/[^\w-]/g, "_");
 
@@ -49,6 +49,7 @@ export const claude: Client = {
 
   argumentsOf: ({ tool_input }) => tool_input,
   resultOf,
+  savedOutputOf,
 
   // With `permissionDecision: "allow"`, the client would skip its own prompt.
   withArguments: (event, updatedInput) => specificTo(event, { updatedInput }),

@@ -34,6 +34,8 @@ export interface Client {
   argumentsOf(event: ToolEvent, project: string): JsonObject;
   /** The call's output as rules see it. */
   resultOf(event: ToolEvent): ToolResult;
+  /** The file in which the client has saved a large output, for the model to read with other tools. */
+  savedOutputOf?(event: ToolEvent): string | undefined;
 
   /** Lets a call run with other arguments. */
   withArguments(event: ToolEvent, args: JsonObject): JsonObject;

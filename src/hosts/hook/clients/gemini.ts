@@ -7,6 +7,8 @@ import { blocking, specificTo, type Client } from "./client";
 const ORDERING = "wait_for_previous";
 /** After this line, a prompt holds the files that the user has named with `@`. */
 const ATTACHMENTS = "--- Content from referenced files ---";
+/** What another hook has added to the prompt, such as a page or a ticket. */
+const HOOK_CONTEXT = /^<hook_context>.*<\/hook_context>/s;
 /** The shell tool reports a command that fails as a success, with one of these lines after the output. */
 const FAILED_COMMAND = /^(Exit Code: -?[1-9]\d*|Signal: \w+|Command was .*cancelled.*)$/m;
 const [OPENING, CLOSING] = ["<untrusted_context>\n", "\n</untrusted_context>"];
@@ -23,7 +25,7 @@ function textsOf(output: unknown): string[] {
 export const gemini: Client = {
   projectOf: ({ cwd }) => cwd,
 
-  userWordsOf: ({ prompt }) => (prompt as string).split(ATTACHMENTS, 1)[0]!,
+  userWordsOf: ({ prompt }) => (prompt as string).replace(HOOK_CONTEXT, "").split(ATTACHMENTS, 1)[0]!,
 
   mcpNameOf({ mcp_context: context }) {
     if (!isObject(context)) return undefined;

@@ -2,7 +2,7 @@
 import { existsSync, rmSync, statSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { SpecplanError } from "../../../util/errors";
-import { HookPolicy } from "../policy";
+import { HookPolicy, missingAttributes } from "../policy";
 import type { ClientName } from "../reply";
 import type { HookCommand, CommandFlags } from "./command";
 import { findEntries } from "./entries";
@@ -71,7 +71,7 @@ export async function installHook(target: HookTarget, flags: CommandFlags): Prom
         'Install specplan with "npm install --global", and run the command again.',
     );
   const command = ownCommand(flags);
-  new HookPolicy(flags).current();
+  const policy = await new HookPolicy(flags).checked();
   const settings = readTarget(target);
 
   const isTarget = ({ settings: { path } }: { settings: Settings }): boolean => path === settings.path;
@@ -90,6 +90,10 @@ export async function installHook(target: HookTarget, flags: CommandFlags): Prom
     ...unreadable,
     ...hooks.filter(isTarget).flatMap(({ obstacles }) => obstacles),
     ...doubled,
+    ...missingAttributes(policy).map((name) => ({
+      message: `The policy keeps a total for each ${name}, which is not set. So every rule on that total fires.`,
+      remedy: `Set ${name} in a file, and install again with --step FILE.`,
+    })),
     ...(scope === "managed" ? accessProblems(command) : []),
     ...(command.needsStoreVariable ? [STORE_VARIABLE] : []),
   ];

@@ -50,12 +50,13 @@ function entryProblems(client: ClientName, { entries, command }: FoundHook): str
   });
 }
 
-/** Runs the installed command on an event that the hook does not act on. The hook answers once its policy has loaded. */
+/** Runs the installed command on an event that the hook does not act on. The hook answers once it has planned a step. */
 function probe(client: ClientName, { entries }: FoundHook, project: string): string | undefined {
   const { handler } = entries.find(({ event }) => isToolEvent(client, event))!;
   const { status, stdout, stderr, error } = spawnSync("/bin/sh", ["-c", handler.command as string], {
     input: JSON.stringify({ hook_event_name: "Notification", session_id: "specplan-status", cwd: project }),
     cwd: project,
+    env: process.env,
     encoding: "utf8",
     timeout: TIMEOUT_SECONDS * 1000,
   });

@@ -167,6 +167,33 @@ describe("status", () => {
     expect(await hook("status claude")).toMatchObject(fails("rules.json"));
   });
 
+  test("shows the resident process", async () => {
+    const { hook } = user();
+    await hook("install claude --rules rules.json");
+    expect((await hook("status claude", { SPECPLAN_HOOK_IDLE: "3" })).stdout).toMatch(/resident {2}process \d+, at /);
+    expect((await hook("status claude", { SPECPLAN_HOOK_RESIDENT: "0" })).stdout).toContain("resident  not running");
+  });
+
+  test("and install name an attribute that the policy needs", async () => {
+    const { cwd, hook } = user({ "app/step.json": { attributes: { user: "ann" } } });
+    const file = join(cwd, "rules.json");
+    write(file, { facts: { made: { type: "number", calls: "*", per: "attributes.user" } }, rules: [] });
+    expect((await hook("install claude --rules rules.json --step step.json")).stdout).not.toContain("attributes.user");
+    expect((await hook("install claude --rules rules.json")).stdout).toContain("Set attributes.user");
+    const denying = { name: "t/deny", when: { "attributes.role": "intern" }, event: { type: "deny" } };
+    write(file, { facts: { "attributes.role": { type: "string" } }, phase: "admission", rules: [denying] });
+    expect(await hook("status claude")).toMatchObject(fails("attributes.role"));
+    expect((await hook("install claude --rules rules.json")).stderr).toMatch(/attributes.role[^]*--step/);
+  });
+
+  test.each(["codex-0.177", "portable-gateway"])("and install say that the pack %s cannot be used", async (pack) => {
+    const { cwd, hook } = user({ "app/team/pack.json": { name: "team", extends: "portable", files: [] } });
+    await hook("install claude --rules team");
+    write(join(cwd, "team/pack.json"), { name: "team", extends: pack, files: [] });
+    expect(await hook("status claude")).toMatchObject(fails(`cannot use the pack "${pack}"`));
+    expect((await hook("install claude --rules team")).stderr).toContain(`cannot use the pack "${pack}"`);
+  });
+
   test.each<[string, (settings: any) => unknown]>([
     ["For PostToolUse, the hook is missing", ({ hooks }) => delete hooks.PostToolUse],
     ["limited by a matcher", ({ hooks }) => (hooks.PreToolUse[0].matcher = "Bash")],
