@@ -37,6 +37,17 @@ export function matchesAny(text: string, patterns: string | readonly string[]): 
   return patterns.some((pattern) => matchesGlob(text, pattern));
 }
 
+/** The characters that `iglob` takes for a letter from a to z. A file system that ignores case folds the last two too. */
+const OTHER_CASES = /[A-Z\u017f\u212a]/g;
+
+export const foldLetters = (text: string): string =>
+  text.replace(OTHER_CASES, (letter) => letter.toUpperCase().toLowerCase());
+
+/** Like `matchesAny`, but ignores the case of the letters from a to z. */
+export function matchesAnyCase(text: string, patterns: string | readonly string[]): boolean {
+  return matchesAny(foldLetters(text), typeof patterns === "string" ? foldLetters(patterns) : patterns.map(foldLetters));
+}
+
 /** An index of globs by their literal prefix, or by their literal suffix. */
 class AffixIndex {
   readonly #globs = new Map<string, string[]>();

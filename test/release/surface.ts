@@ -103,7 +103,8 @@ export const EVENTS = {
 };
 
 export const OPERATORS = words(`equal notEqual in notIn contains doesNotContain lessThan lessThanInclusive greaterThan
-    greaterThanInclusive glob regex under runs runsOnly visiblyRuns not: swap: someFact: everyFact: someValue: everyValue:`);
+    greaterThanInclusive glob iglob regex under runs runsOnly visiblyRuns not: swap: someFact: everyFact:
+    someValue: everyValue:`);
 
 /** The names that the guides and recipes show, under the first pack that has them. */
 export const PACKS = {
@@ -131,7 +132,8 @@ export const PACKS = {
   },
   "portable-gateway": { values: words(`gateway.maxNameLength`) },
   "coding-agent": {
-    facts: words(`action.command action.deletes action.hosts action.kind action.paths action.project action.writes`),
+    facts: words(`action.command action.deletes action.hosts action.kind action.paths action.project action.reads
+      action.mayWrite action.writes`),
     values: words(`codingAgent.moreCommands codingAgent.moreCredentialFiles codingAgent.scratchFolders`),
     rules: words(`coding-agent/force-push coding-agent/recursive-delete coding-agent/unknown-script`),
   },

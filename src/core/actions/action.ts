@@ -19,7 +19,9 @@ type List = keyof Findings["lists"];
 /** The parameters that each list depends on. */
 const SOURCES: Readonly<Record<List, readonly ParameterRole[]>> = {
   paths: PARAMETER_ROLES,
+  reads: PARAMETER_ROLES,
   writes: ["script", "directory", "writes", "patch"],
+  mayWrite: PARAMETER_ROLES,
   deletes: ["script", "directory"],
   hosts: ["script", "urls"],
 };
@@ -91,13 +93,14 @@ class ActionReader {
     const cwd = [literal(this.workspace.cwd ?? ".")];
     const directories = this.#texts("directory").flatMap((path) => findings.locate(literal(path), cwd));
     const folders = directories.length > 0 ? directories : cwd;
-    for (const text of this.#texts("paths")) this.#addPath(text, "named", folders, findings);
-    for (const text of this.#texts("writes")) this.#addPath(text, "written", folders, findings);
+    const use = this.definition.kind === "read" || this.definition.kind === "fetch" ? "read" : "named";
+    for (const text of this.#texts("paths")) this.#addPath(text, use, folders, findings);
+    for (const text of this.#texts("writes")) this.#addPath(text, "replaced", folders, findings);
     for (const path of this.#texts("patch").flatMap(filesInPatch)) findings.addPath(path, folders, "written");
     for (const text of this.#texts("urls")) {
       const isAddress = this.definition.kind === "fetch" && /^\S+$/.test(text) && !text.includes("://");
       findings.addHosts(isAddress ? hostsOfAddress(text) : hostsOfUrl(text));
-      for (const url of text.match(/\bfile:\/\S*/gi) ?? []) this.#addPath(url, "named", folders, findings);
+      for (const url of text.match(/\bfile:\/\S*/gi) ?? []) this.#addPath(url, "read", folders, findings);
     }
     if (this.#isValid("script") && this.command() !== "") addScript(readScript(this.command()), folders, findings);
     return findings;
@@ -134,8 +137,14 @@ export function actionOf(
     get paths(): string[] {
       return reader.list("paths");
     },
+    get reads(): string[] {
+      return reader.list("reads");
+    },
     get writes(): string[] {
       return reader.list("writes");
+    },
+    get mayWrite(): string[] {
+      return reader.list("mayWrite");
     },
     get deletes(): string[] {
       return reader.list("deletes");

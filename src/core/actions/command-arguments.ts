@@ -61,6 +61,7 @@ export function readArguments(given: readonly Argument[], entry: Program): ReadA
   const [options, operands]: [Option[], Argument[]] = [[], []];
   let [at, hasEnded, hasComputedOption] = [0, false, false];
   const next = (): Argument | undefined => given[at++];
+  if (entry.verbs && lists(entry.verbs, given[0]?.[0]?.pattern ?? "")) at++;
   if (entry.hasBareOptions && /^\w+$/.test(given[0]?.[0]?.pattern ?? ""))
     for (const letter of next()![0]!.pattern)
       options.push(...optionsIn({ pattern: `-${letter}`, isComplete: true }, entry, next));
@@ -75,13 +76,16 @@ export function readArguments(given: readonly Argument[], entry: Program): ReadA
     if (others.length > 0) operands.push(others);
     for (const word of values.filter(isOption)) {
       hasComputedOption ||= !word.isComplete && !word.pattern.includes("=");
+      if (lists(entry.pairs, word.pattern)) at++;
       if (word.pattern === "--") hasEnded = true;
       else for (const option of optionsIn(word, entry, next)) options.push(option);
     }
   }
 
   const changes = Object.entries(entry.when ?? {}).flatMap(([names, change]) => {
-    const isGiven = options.some(({ name }) => listsStart(names, name));
+    const isGiven = options.some(
+      ({ name, values }) => listsStart(names, name) || lists(names, `${name}=${values?.[0]?.pattern}`),
+    );
     return isGiven || (hasComputedOption && change.operands === "deleted") ? change : [];
   });
   const program = Object.assign({}, entry, ...changes) as Program;

@@ -1,7 +1,7 @@
 // Adds the paths and hosts of one command, given the role of each argument.
 import type { Argument, ReadArguments } from "./command-arguments";
 import { Copies } from "./copies";
-import type { Findings, PathUse } from "./findings";
+import { isNoKnownWrite, type Findings, type PathUse } from "./findings";
 import { hostsIn, hostsOfAddress, isUrl, pathOfUrl, remoteOf } from "./hosts";
 import { filesInPatch } from "./patch";
 import { baseName } from "./path-resolver";
@@ -15,7 +15,14 @@ const FILE_IN_FORM = /^(?:[\w.-]*@|[^=]*=[@<])"?([^;"]+)/;
 /** Tells a repository from a refspec such as `main:main`. */
 const REMOTE_REPOSITORY = /^[^:]*(@|\.[a-z]{2,20}:)/i;
 
+/** A quoted text in inline code that looks like a path. */
+const QUOTED_PATH = /(?<=['"`])[\w~@.\/-]{1,255}(?=\\?['"`])/g;
+const MAX_QUOTED_PATHS = 500;
+
 export class CommandFindings {
+  /** The use of a path whose role is `named`. */
+  #named: "named" | "read" = "named";
+
   /** @param folders The folders that the command may run in. */
   constructor(
     private readonly findings: Findings,
@@ -23,6 +30,9 @@ export class CommandFindings {
   ) {}
 
   addArguments({ program, options, operands }: ReadArguments): void {
+    const { isKnown } = program;
+    this.#named = isKnown ? "read" : "named";
+    if (!isKnown) this.findings.addGuess(".", this.folders);
     for (const { role, values } of options) this.add(role, values);
     const target = options.findLast(({ role }) => role === "target")?.values;
     const last = program.destination && !target && operands.length > 1 ? operands.at(-1) : undefined;
@@ -44,6 +54,11 @@ export class CommandFindings {
     this.folders = reached.every(({ isComplete }) => isComplete) ? reached : [...reached, ...this.folders];
   }
 
+  addCode(text: string): void {
+    const paths = [...new Set(text.match(QUOTED_PATH))].filter((path) => /[./]/.test(path));
+    for (const path of paths.slice(0, MAX_QUOTED_PATHS)) this.findings.addGuess(path, this.folders);
+  }
+
   exists(path: WordValue): boolean {
     return this.findings.locate(path, this.folders).some((each) => this.findings.resolver.find(textOf(each))?.kind);
   }
@@ -57,24 +72,24 @@ export class CommandFindings {
     if (role === "form") return this.#addInner(value, FILE_IN_FORM);
     if (role === "address" || role === "download") return this.#addAddress(value, role === "download");
     findings.addHosts(hostsIn(text, isComplete));
-    if (role === "code") return;
+    if (role === "code") return this.addCode(text);
     if (role === "repository" && REMOTE_REPOSITORY.test(text) && this.#addRemote(value)) return;
-    const use = role === "directory" || role === "repository" ? "named" : role === "target" ? "written" : role;
+    const use = ["named", "directory", "repository"].includes(role) ? this.#named : role === "target" ? "listed" : (role as PathUse);
     this.#addPath(value, use);
-    if (use === "named" && !isUrl(text)) for (const form of INNER_PATHS) this.#addInner(value, form);
+    if ((use === "named" || use === "read") && !isUrl(text)) for (const form of INNER_PATHS) this.#addInner(value, form);
   }
 
   #addPath(value: WordValue, use: PathUse): void {
     const ofUrl = pathOfUrl(textOf(value));
     if (ofUrl !== undefined) this.findings.addWord({ ...value, pattern: literal(ofUrl).pattern }, this.folders, use);
     // To a program that writes files, `a://../b` is a path like any other.
-    else if (use !== "named" ? value.pattern !== "-" : !/^-$|^[\w+.=-]*:\/\/(?!.*\.\.)/.test(value.pattern))
+    else if (!isNoKnownWrite(use) ? value.pattern !== "-" : !/^-$|^[\w+.=-]*:\/\/(?!.*\.\.)/.test(value.pattern))
       this.findings.addWord(value, this.folders, use);
   }
 
   #addInner(value: WordValue, form: RegExp): void {
     const inner = form.exec(value.pattern)?.[1];
-    if (inner !== undefined) this.#addPath(withPattern(value, inner), "named");
+    if (inner !== undefined) this.#addPath(withPattern(value, inner), this.#named);
   }
 
   #addAddress(value: WordValue, isSaved: boolean): void {

@@ -3,7 +3,7 @@ import type { Findings } from "./findings";
 import { isGlob } from "./globs";
 import { normalise } from "./path-resolver";
 import type { ShellState } from "./shell-state";
-import { COMPUTED, textOf, withPattern, type WordValue } from "./values";
+import { COMPUTED, GAP, textOf, withPattern, type WordValue } from "./values";
 
 const CURRENT = "(current)";
 /** Where the script still is if a `cd` to a folder that does not exist has failed. */
@@ -86,9 +86,9 @@ export class CurrentFolder {
 
   /** False for a folder that the script has created, and wherever there is no file system to ask. */
   #isMissing(folder: WordValue): boolean {
-    const { resolver, lists } = this.findings;
+    const { resolver } = this.findings;
     if (!resolver.tree.root.kind || !folder.isComplete || isGlob(folder.pattern)) return false;
     const node = resolver.find(textOf(folder));
-    return node !== undefined && node.kind !== "folder" && !lists.writes.has(node.path);
+    return node !== undefined && node.kind !== "folder" && !this.findings.hasCreated(node.path) && !node.path.includes(GAP);
   }
 }

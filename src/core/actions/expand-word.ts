@@ -2,10 +2,12 @@
 import type { Command, Word, WordPart } from "../shell/script";
 import { COSTS, type Budget } from "./budget";
 import { baseName } from "./path-resolver";
-import { COMPUTED, literal, textOf, type WordValue } from "./values";
+import { COMPUTED, GAP, literal, textOf, uniqueValues, type WordValue } from "./values";
 
 export interface WordContext {
   readonly budget: Budget;
+  /** A guess at the root of the Git repository. */
+  readonly project: string | undefined;
   /** Undefined if the script has not set the variable. */
   valuesOf(name: string): readonly WordValue[] | undefined;
   /** What `find -exec` or `xargs` fills in. */
@@ -34,6 +36,8 @@ function computedValues(source: string, context: WordContext): readonly WordValu
   if (name !== undefined) return context.valuesOf(name) ?? (fallback ? [COMPUTED, literal(fallback)] : [COMPUTED]);
   const [program, ...args] = SUBSTITUTION.exec(source)?.[1]!.trim().split(/ +/) ?? [];
   if (program === "pwd") return context.valuesOf("PWD")!;
+  if (context.project && [program, ...args].join(" ") === "git rev-parse --show-toplevel")
+    return [COMPUTED, literal(context.project)];
   return [program === "mktemp" ? temporaryPath(args, context) : COMPUTED];
 }
 
@@ -56,20 +60,15 @@ function valuesOfPart(part: WordPart, context: WordContext, splits: boolean): re
   return values.map((value) => ({ ...value, pattern: unquoted(textOf(value)).pattern.replace(/[ \t\n]+/g, SPLIT) }));
 }
 
-/**
- * Each value that the word can have. A word that the shell splits gives each of its pieces.
- *
- * @param splits False where the shell does not split, as in an assignment.
- */
-export function expandWord({ parts }: Word, context: WordContext, splits = true): WordValue[] {
+/** Joins one value of each part, in every way. A value ends at its first computed part. */
+function joined(parts: readonly (readonly WordValue[])[], budget: Budget): WordValue[] {
   let values = [literal("")];
-  for (const part of parts) {
-    const endings = valuesOfPart(part, context, splits);
+  for (const endings of parts) {
     values = values.flatMap((start) => {
-      context.budget.spend(1);
+      budget.spend(1);
       if (!start.isComplete) return start;
       return endings.map(({ pattern, isComplete }) => {
-        context.budget.spend(COSTS.value + pattern.length + (endings.length > 1 ? start.pattern.length : 0));
+        budget.spend(COSTS.value + pattern.length + (endings.length > 1 ? start.pattern.length : 0));
         return { pattern: start.pattern + pattern, isComplete };
       });
     });
@@ -77,4 +76,29 @@ export function expandWord({ parts }: Word, context: WordContext, splits = true)
   return values.flatMap(({ pattern, isComplete }) =>
     pattern.split(SPLIT).map((piece, at, all) => ({ pattern: piece, isComplete: isComplete || at < all.length - 1 })),
   );
+}
+
+function withGaps(values: readonly WordValue[]): readonly WordValue[] {
+  const complete = values.filter(({ isComplete }) => isComplete);
+  return complete.length > 0 ? complete : values.map(({ pattern }) => ({ pattern: pattern + GAP, isComplete: true }));
+}
+
+/** True if the value shows more of a path than its leading folder does. */
+function showsMore({ pattern }: WordValue): boolean {
+  const gap = pattern.indexOf(GAP);
+  return gap >= 0 && !pattern.startsWith(`-${GAP}`) && /\w/.test(pattern.slice(pattern.lastIndexOf("/", gap) + 1));
+}
+
+/**
+ * Each value that the word can have. A word that the shell splits gives each of its pieces. A computed word also gives
+ * its text with gaps, as `$DIR/.env` gives `…/.env`.
+ *
+ * @param splits False where the shell does not split, as in an assignment.
+ */
+export function expandWord(word: Word, context: WordContext, splits = true): WordValue[] {
+  const parts = word.parts.map((part) => valuesOfPart(part, context, splits));
+  const values = joined(parts, context.budget);
+  if (values.every(({ isComplete }) => isComplete)) return values;
+  const guesses = joined(parts.map(withGaps), context.budget).filter(showsMore);
+  return uniqueValues([...values, ...guesses]);
 }

@@ -31,15 +31,22 @@ export class PathResolver {
   readonly tree: FileTree;
   /** The project, the current folder and the home folder. */
   readonly anchors: readonly string[];
+  readonly #knownPaths: readonly string[];
   #linksLeft = 0;
 
   constructor(
-    { project, cwd, home }: Workspace,
+    { project, cwd, home, policyPaths = [], statePaths = [] }: Workspace,
     files: FileSystem | undefined,
     private readonly budget = new Budget(),
   ) {
     this.tree = new FileTree(files, budget);
     this.anchors = [project, cwd, home].filter((path) => path !== undefined);
+    this.#knownPaths = files ? [] : [...this.anchors, ...policyPaths, ...statePaths];
+  }
+
+  /** Without a file system, the folders are those that the workspace shows. */
+  isFolder({ kind, path }: FileNode): boolean {
+    return kind === "folder" || this.anchors.includes(path) || this.#knownPaths.some((each) => each.startsWith(`${path}/`));
   }
 
   /**

@@ -23,19 +23,27 @@ export interface Program {
   readonly options?: Readonly<Partial<Record<Role, string>>>;
   /** Options whose value is optional, and so is never the next word. */
   readonly attached?: string;
+  /** Options that take a name and then a value. The value is read as the option's own. */
+  readonly pairs?: string;
+  /** Words that may come first, and change nothing here. */
+  readonly verbs?: string;
+  /** True if the program writes no path but those that this entry gives. */
+  readonly isKnown?: boolean;
   /** The role of the operands. The default is `named`. */
   readonly operands?: Role;
   /** The role of the first operand, if it differs. */
   readonly first?: Role;
   /** Set if the last operand is where the others are copied to. */
   readonly destination?: "written" | "deleted";
+  /** True if the destination is replaced, or merged with the operand, even if it is a folder. */
+  readonly replacesFolder?: true;
   /** True if each copy is a symlink to its operand. */
   readonly makesLinks?: true;
   /** True if an operand may be `host:path`. */
   readonly hasRemotes?: true;
   /** True if the first argument is a cluster of options even without a dash, as in `tar xf`. */
   readonly hasBareOptions?: true;
-  /** What changes if one of some options is given. */
+  /** What changes if one of some options is given. `-m=venv` is an option with that value. */
   readonly when?: Readonly<Record<string, Program>>;
   readonly subcommands?: Readonly<Record<string, Program>>;
 }
@@ -48,7 +56,9 @@ function byName(table: Record<string, Program>): Record<string, Program> {
 }
 
 const CONTEXT = "-A -B -C -m --after-context --before-context --context --max-count";
+const READER: Program = { isKnown: true };
 const GREP: Program = {
+  ...READER,
   options: {
     text: `-e --regexp ${CONTEXT} --exclude --exclude-dir`,
     named: "-f --file --include --exclude-from",
@@ -57,20 +67,36 @@ const GREP: Program = {
   when: { "-e --regexp -f --file": { first: "named" } },
 };
 const COPY: Program = {
+  isKnown: true,
   options: { target: "-t --target-directory", text: "-S --suffix" },
   destination: "written",
+  when: { "-T --no-target-directory": { replacesFolder: true } },
+};
+const ENV_FILE = { listed: "--env-file --env-file-if-exists" };
+const JQ: Program = {
+  ...READER,
+  options: { text: "--arg --argjson --indent", named: "--slurpfile --rawfile" },
+  pairs: "--arg --argjson --slurpfile --rawfile",
+  first: "text",
+  when: { "-f --from-file": { first: undefined } },
 };
 const SSH_OPTIONS = { named: "-i -F -S", text: "-o -c -l", login: "-J" };
 const EXCLUDE = "--exclude --exclude-dir --ignore";
 
+const MESSAGE = { text: "-m --message --author --date --trailer", named: "-F --file" };
 const GIT_COMMANDS = byName({
-  "commit tag merge stash notes": { options: { text: "-m --message --author --date --trailer", named: "-F --file" } },
+  "commit tag notes": { ...READER, options: MESSAGE },
+  "merge stash": { options: MESSAGE },
+  "add blame rev-parse": READER,
   "log show diff shortlog rev-list": {
+    ...READER,
     options: { text: "-S -G --grep --author --format", written: "--output" },
     attached: "--pretty",
   },
   grep: GREP,
-  "branch switch check-ignore": { operands: "text" },
+  "status ls-files": { ...READER, operands: "listed" },
+  "branch check-ignore": { ...READER, operands: "text" },
+  switch: { operands: "text" },
   config: { options: { written: "-f --file" }, operands: "text" },
   rm: { operands: "removed", when: { "--cached -n --dry-run": { operands: "text" } } },
   mv: { operands: "removed", destination: "written" },
@@ -86,13 +112,17 @@ const GIT_COMMANDS = byName({
     first: "repository",
     operands: "written",
   },
-  "fetch pull push ls-remote remote submodule": { operands: "repository" },
+  "fetch push ls-remote remote": { ...READER, operands: "repository" },
+  "pull submodule": { operands: "repository" },
 });
 
 export const PROGRAMS: Readonly<Record<string, Program>> = byName({
-  "echo printf tr basename dirname which type export unset alias sleep kill seq expr exit": { operands: "text" },
+  "echo printf tr basename dirname which type export unset alias sleep kill seq expr exit": { ...READER, operands: "text" },
+  "cat less more nl wc file tree diff cmp sha256sum shasum md5sum cd pushd pwd true": READER,
+  "ls stat test [ [[ du realpath readlink": { ...READER, operands: "listed" },
   "grep egrep fgrep zgrep": GREP,
   "rg ag ack": {
+    ...READER,
     options: {
       text: `-e --regexp ${CONTEXT} -t --type -T --type-not -r --replace -j -M --max-depth --ignore`,
       named: "-f --file -g --glob --iglob --ignore-file",
@@ -101,6 +131,7 @@ export const PROGRAMS: Readonly<Record<string, Program>> = byName({
     when: { "-e --regexp -f --file --files": { first: "named" } },
   },
   "sed gsed": {
+    ...READER,
     options: { text: "-e --expression", named: "-f --file" },
     attached: "-i",
     first: "text",
@@ -111,11 +142,15 @@ export const PROGRAMS: Readonly<Record<string, Program>> = byName({
     first: "code",
     when: { "-i": { operands: "written" }, "-f --file": { first: undefined } },
   },
-  jq: { first: "text", when: { "-f --from-file": { first: undefined } } },
-  yq: { when: { "-i --inplace": { operands: "written" } } },
+  "jq gojq": JQ,
+  yq: { ...JQ, options: { text: "-o -p -I --arg" }, verbs: "e eval ea eval-all", when: { ...JQ.when, "-i --inplace --in-place": { operands: "written" } } },
+  "fd fdfind": { options: { text: "-e --extension -t --type -E --exclude -d --max-depth" }, first: "text" },
+  "jest vitest mocha pytest playwright": { options: { text: "-t --testNamePattern -g --grep -k" } },
   "perl ruby": { options: { code: "-e -E" }, attached: "-i -M -m -I -r", when: { "-i": { operands: "written" } } },
-  "python python2 python3": { options: { code: "-c" } },
-  "node bun": { options: { code: "-e --eval -p --print" } },
+  "python python2 python3": { options: { code: "-c", text: "-m" }, when: { "-m=venv": { operands: "made" }, "-m=json.tool": { ...READER, first: "named", operands: "written" } } },
+  virtualenv: { operands: "made" },
+  "node bun": { options: { ...ENV_FILE, code: "-e --eval -p --print" } },
+  "deno tsx uv docker docker-compose podman": { options: ENV_FILE },
   "prettier eslint gofmt": { when: { "-w --write --fix": { operands: "written" } } },
 
   rm: { operands: "removed", when: { "-r -R --recursive": { operands: "deleted" } } },
@@ -124,11 +159,18 @@ export const PROGRAMS: Readonly<Record<string, Program>> = byName({
   mv: { ...COPY, operands: "removed" },
   cp: COPY,
   // A hard link is a way to write its source.
-  "ln link": { ...COPY, operands: "written", when: { "-s --symbolic": { operands: "named", makesLinks: true } } },
+  "ln link": {
+    ...COPY,
+    operands: "written",
+    when: {
+      "-s --symbolic": { operands: "named", makesLinks: true },
+      "-T --no-target-directory -n --no-dereference -h": { replacesFolder: true },
+    },
+  },
   install: {
     ...COPY,
     options: { ...COPY.options, text: "-m --mode -o --owner -g --group -S --suffix" },
-    when: { "-d --directory": { operands: "written", destination: undefined } },
+    when: { "-d --directory": { operands: "made", destination: undefined } },
   },
   rsync: {
     options: { text: `-e --rsh -f --filter --include --chmod --chown --port --timeout --bwlimit ${EXCLUDE}` },
@@ -146,15 +188,16 @@ export const PROGRAMS: Readonly<Record<string, Program>> = byName({
   shred: { options: { text: "-n --iterations -s --size" }, operands: "written" },
   touch: { options: { text: "-d --date -t", named: "-r --reference" }, operands: "written" },
   truncate: { options: { text: "-s --size", named: "-r --reference" }, operands: "written" },
-  mkdir: { options: { text: "-m --mode" }, operands: "written" },
-  "chmod chattr": { first: "text", operands: "written", when: { "-r -w -x -i -a --reference": { first: undefined } } },
-  "chown chgrp": { first: "text", operands: "written", when: { "--reference": { first: undefined } } },
+  mkdir: { options: { text: "-m --mode" }, operands: "made" },
+  "chmod chattr": { first: "text", operands: "replaced", when: { "-r -w -x -i -a --reference": { first: undefined } } },
+  "chown chgrp": { first: "text", operands: "replaced", when: { "--reference": { first: undefined } } },
+  setfacl: { options: { text: "-m --modify -x --remove --set" }, operands: "replaced" },
   dd: { options: { named: "if", written: "of" }, operands: "text" },
-  sort: { options: { written: "-o --output", text: "-t -k" } },
-  cut: { options: { text: "-d --delimiter -f -c -b" } },
-  "head tail": { options: { text: "-n -c" } },
+  sort: { ...READER, options: { written: "-o --output", text: "-t -k" } },
+  cut: { ...READER, options: { text: "-d --delimiter -f -c -b" } },
+  "head tail": { ...READER, options: { text: "-n -c" } },
   "shuf iconv gcc g++ cc clang": { options: { written: "-o --output" } },
-  uniq: { options: { text: "-f -s -w" }, first: "named", operands: "written" },
+  uniq: { ...READER, options: { text: "-f -s -w" }, first: "named", operands: "written" },
   patch: {
     options: { named: "-i --input", written: "-o --output", directory: "-d --directory", text: "-p" },
     first: "written",
@@ -208,6 +251,12 @@ export const PROGRAMS: Readonly<Record<string, Program>> = byName({
   git: {
     options: { directory: "-C", text: "-c", named: "--git-dir --work-tree" },
     subcommands: GIT_COMMANDS,
+  },
+  specplan: {
+    subcommands: byName({
+      "check test explain plan facts prove diff": READER,
+      "toggle hook": { subcommands: byName({ "show history status log": READER }) },
+    }),
   },
   gh: { options: { text: "-t --title -b --body -n --notes -m -q --jq -S --search" } },
 });

@@ -1,4 +1,5 @@
 // Goes through a script's steps in order, and adds the paths and hosts of each.
+import once from "lodash/once";
 import { getOrInsert } from "../../util/caches";
 import { own } from "../../util/json";
 import { LIMITS } from "../../util/limits";
@@ -18,6 +19,8 @@ import { COMPUTED, literal, textOf, type WordValue } from "./values";
 /** Programs that pass on some of the lines of their input, unchanged. */
 const LINE_FILTERS: readonly unknown[] = ["grep", "egrep", "sort", "uniq", "head", "tail"];
 
+const NAME_PRINTERS: readonly unknown[] = ["ls", "realpath", "readlink", "grep", "rg"];
+
 const isParameter = (name: string): boolean => /^[\d@*]+$/.test(name);
 
 function isFromFind(part: WordPart): boolean {
@@ -26,6 +29,12 @@ function isFromFind(part: WordPart): boolean {
     command = command.pipedFrom;
   return command?.program === "find";
 }
+
+const usesComputedWord = ({ program, words, redirections }: Command): boolean =>
+  program !== "echo" &&
+  [...words, ...redirections.map(({ target }) => target)].some(({ parts }) =>
+    parts.some(({ kind }) => kind !== "text" && kind !== "tilde"),
+  );
 
 function isWithin(scope: Scope | undefined, test: (scope: Scope) => boolean): boolean {
   return scope !== undefined && (test(scope) || isWithin(scope.parent, test));
@@ -46,6 +55,7 @@ function ownWords({ words }: Command, wrapped: readonly Word[] | undefined): Wor
 
 class ScriptReader implements WordContext {
   readonly budget: Budget;
+  readonly project: string | undefined;
   readonly state: ShellState;
   readonly #folder: CurrentFolder;
   /** The words of the commands that each wrapper runs. */
@@ -59,6 +69,7 @@ class ScriptReader implements WordContext {
   /** The branch after a `mkdir` that will succeed, as in `mkdir -p out && cd out`. */
   #certainBranch: Scope | undefined;
   #hasMadeFolder = false;
+  readonly #usesComputedWords = once(() => this.script.commands.some(usesComputedWord));
 
   constructor(
     private readonly script: Script,
@@ -67,6 +78,7 @@ class ScriptReader implements WordContext {
     earlier?: ShellState,
   ) {
     this.budget = findings.budget;
+    this.project = findings.workspace.project;
     const home = [literal(findings.workspace.home ?? "~")];
     this.state = new ShellState(new Map([...startingIn(folders), ["HOME", home]]), this.budget, earlier);
     this.#folder = new CurrentFolder(this.state, findings);
@@ -143,7 +155,7 @@ class ScriptReader implements WordContext {
   }
 
   #redirection({ mode, target }: Redirection): void {
-    if (mode !== "text") this.#here().add(mode === "write" ? "written" : "named", this.#expand(target));
+    if (mode !== "text") this.#here().add(mode === "write" ? "written" : "read", this.#expand(target));
   }
 
   #command(command: Command): void {
@@ -158,8 +170,11 @@ class ScriptReader implements WordContext {
     );
     if (program === "find") return this.#find(command, here);
     const args: Argument[] = ownWords(command, this.#wrapped.get(command)).map((word) => this.#expand(word));
-    const read = readArguments(args, own(PROGRAMS, program) ?? {});
+    const entry = own(PROGRAMS, program) ?? {};
+    const passesNames = NAME_PRINTERS.includes(program) && this.#mayFeedWords(command);
+    const read = readArguments(args, passesNames ? { ...entry, isKnown: false, operands: "named" } : entry);
     here.addArguments(read);
+    if (entry.options?.code) for (const input of this.#inputOf(command)) here.addCode(textOf(input));
 
     // To remove all that `find` finds empties a folder, even without `-r`.
     if (read.program.operands === "removed" && !read.program.destination)
@@ -184,6 +199,11 @@ class ScriptReader implements WordContext {
     if (passedOn) this.#printed.set(command, passedOn);
   }
 
+  /** Whether the command's output may become another command's words, as in `ls .env | xargs cat`. */
+  #mayFeedWords({ scope }: Command): boolean {
+    return scope.kind === "process" && this.#usesComputedWords();
+  }
+
   /** The here-documents of a command, and the text of the command that is piped into it. */
   #inputOf({ redirections, wrapper, pipedFrom }: Command): WordValue[] {
     const all = [...redirections, ...(wrapper?.redirections ?? []), ...(pipedFrom?.redirections ?? [])];
@@ -201,7 +221,8 @@ class ScriptReader implements WordContext {
     const args = command.words.slice(1).flatMap((word) => this.#expand(word));
     const { roots, found, outputs, deletes, printsPaths } = readFind(args, this.budget);
     const located = found.flatMap((path) => this.findings.locate(path, this.#folder.possible));
-    here.add("named", roots);
+    here.add("read", roots);
+    if (printsPaths && this.#mayFeedWords(command)) here.add("read", found);
     here.add("written", outputs);
     if (deletes) here.add("deleted", found);
     this.#found.set(command, located);

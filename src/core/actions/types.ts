@@ -4,7 +4,7 @@ export const ACTION_KINDS = ["shell", "read", "write", "fetch", "mcp", "other"] 
 export type ActionKind = (typeof ACTION_KINDS)[number];
 
 /** The keys under the path root `action`. */
-export const ACTION_KEYS = ["kind", "command", "paths", "writes", "deletes", "hosts"] as const;
+export const ACTION_KEYS = ["kind", "command", "paths", "reads", "writes", "mayWrite", "deletes", "hosts"] as const;
 export type ActionKey = (typeof ACTION_KEYS)[number];
 
 /** The keys of `setAction` that name parameters of the tool. */

@@ -9,6 +9,9 @@ export interface WordValue {
 
 export const COMPUTED: WordValue = { pattern: "", isComplete: false };
 
+/** In a path, stands for text that is not known: a computed part of a word, or the names of the files in a folder. */
+export const GAP = "…";
+
 export const escapeGlob = (text: string): string => text.replace(/[\\*?[\]]/g, "\\$&");
 export const unescapeGlob = (pattern: string): string => pattern.replace(/\\(.)/gs, "$1");
 

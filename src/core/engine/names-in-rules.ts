@@ -56,6 +56,6 @@ export function namesInRules({ policy, toggles, facts }: PlanDraft): NamesInRule
     names: distinctTexts(names),
     servers: distinctTexts(serverLeaves.flatMap((leaf) => [leaf.value, ...textsOf(factsOf(leaf))])),
     inHistory: distinctTexts([...historyLeaves.flatMap((leaf) => [leaf.value, ...textsOf(factsOf(leaf))]), ...tracked]),
-    hasRegex: ownLeaves.some(({ fact, operator }) => !fact.perCall && baseOf(operator) === "regex"),
+    hasRegex: ownLeaves.some(({ fact, operator }) => !fact.perCall && ["regex", "iglob"].includes(baseOf(operator))),
   };
 }

@@ -67,6 +67,7 @@ function valueTypes([first, ...rest]: readonly string[], fact: string): string[]
     case "doesNotContain":
       return item ? [item] : [];
     case "glob":
+    case "iglob":
     case "regex":
     case "under":
     case "runs":

@@ -35,6 +35,7 @@ export interface FactBody {
   read?: Reading;
   where?: JsonObject;
   matches?: string;
+  except?: string;
   derived?: true | "server" | "tool";
   capacity?: boolean;
   calls?: string | string[];

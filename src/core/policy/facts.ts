@@ -59,9 +59,9 @@ function sourceOf(name: string, { type, from, gather, read }: FactBody): { from:
 
 /** The keys of a declaration that say what the fact means. Its default, enum and description do not. */
 export function meaningOf(name: string, declaration: FactBody): JsonObject {
-  const { type, derived, gather, where, matches, calls, notFrom } = declaration;
+  const { type, derived, gather, where, matches, except, calls, notFrom } = declaration;
   const ofHistory = { calls, notFrom, ...Object.fromEntries(HISTORY_KEYS.map((key) => [key, declaration[key]])) };
-  return { type, derived, ...sourceOf(name, declaration), gather: gather !== undefined, where, matches, ...ofHistory };
+  return { type, derived, ...sourceOf(name, declaration), gather: gather !== undefined, where, matches, except, ...ofHistory };
 }
 
 /** The name in `{ "fact": NAME }`. */
@@ -102,7 +102,8 @@ export class FactTable {
     }
     this.#open.push(name);
     const fact = this.#compile(name, written.body, written.place);
-    if (fact) this.#add(this.#withNotFrom(fact, written.body, written.place));
+    const except = fact && this.#exceptOf(fact, written.body, written.place);
+    if (fact) this.#add(this.#withNotFrom({ ...fact, except }, written.body, written.place));
     this.#open.pop();
     return this.facts.get(name);
   }
@@ -125,6 +126,7 @@ export class FactTable {
       read,
       where,
       matches,
+      except: fact.except,
       history: fact.history,
       notFrom: fact.notFrom,
       perCall,
@@ -197,6 +199,15 @@ export class FactTable {
         return { ...declared, ...reading, slot: -1, origin: "step", level, perCall: true };
       },
     };
+  }
+
+  #exceptOf(fact: Omit<Fact, "slot">, { except }: FactBody, place: SourceLocation): Fact | undefined {
+    if (except === undefined) return undefined;
+    const globs = this.find(except, within(place, "except"));
+    const isListOfCall = fact.type === "string[]" && fact.origin === "step" && fact.level >= Level.call;
+    if (!globs || (isListOfCall && globs.origin === "value" && globs.type === "string[]")) return globs;
+    const message = '"except" goes with a "string[]" that is read from a call, and names a value that holds globs.';
+    return this.report.errorAtKey(within(place, "except"), "invalid_fact", message);
   }
 
   /** Where a value came from is known only during a call. */

@@ -52,6 +52,10 @@ const FACT = closed(
       "The name of a fact of the step that holds globs. This fact is then true if the text at its path matches one of them.",
       STRING,
     ),
+    except: about(
+      "The name of a value that holds globs. Leaves the items that match one of them out of a list that is read from a call.",
+      STRING,
+    ),
     calls: about(
       "Globs of tool keys. The fact reads the earlier calls to those tools: their number, their sum, the latest successful result (from), or all successful results (gather).",
       { ...ONE_OR_MORE, minItems: 1 },

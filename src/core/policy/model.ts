@@ -54,6 +54,8 @@ export interface Fact {
   readonly where?: JsonObject;
   /** A fact that holds globs. If set, this fact is true when the text at its path matches one of the globs. */
   readonly matches?: Fact;
+  /** A fact that holds globs. The items that match one of the globs are left out of this list. */
+  readonly except?: Fact;
   /** Set for a history fact, which has no paths of its own. */
   readonly history?: HistoryDefinition;
   /** The origins whose values are left out of the list: the user's messages, and other facts. */
@@ -281,9 +283,9 @@ export function factsReadBy(rule: Rule): Fact[] {
   return [...new Set([...leavesOf(rule.condition).flatMap(factsOf), ...rule.event.reads])];
 }
 
-/** The facts that a fact's declaration uses: as keys of its paths, under `matches` or `notFrom`, or as inputs. */
-export function inputsOf({ from = [], matches, notFrom, history }: Fact): Fact[] {
-  const used = [...from.flat(), matches, ...(notFrom?.facts ?? []), history?.value, history?.per];
+/** The facts that a fact's declaration uses: as keys of its paths, under `matches`, `except` or `notFrom`, or as inputs. */
+export function inputsOf({ from = [], matches, except, notFrom, history }: Fact): Fact[] {
+  const used = [...from.flat(), matches, except, ...(notFrom?.facts ?? []), history?.value, history?.per];
   return [...used, ...(history?.same ?? [])].filter((each) => typeof each === "object");
 }
 

@@ -1,7 +1,7 @@
 // The operators that conditions may use, and the json-rules-engine instance that knows them.
 import { Engine } from "json-rules-engine";
 import { InvalidStepError } from "../../util/errors";
-import { matchesAny } from "../../util/glob";
+import { matchesAny, matchesAnyCase } from "../../util/glob";
 import { own } from "../../util/json";
 import { isUnder } from "../../util/paths-and-hosts";
 import { findsRegex } from "../../util/regex";
@@ -22,6 +22,7 @@ export const OPERATORS = {
   greaterThan: "fact > value",
   greaterThanInclusive: "fact ≥ value",
   glob: "The fact matches a pattern, or one of a list. ? is one character; * is any run of them, / and . included.",
+  iglob: "The same as `glob`, but the letters from a to z match in either case, as in file names on macOS.",
   regex: "A regular expression, or one of a list, is found in the fact. The syntax is RE2's: (?i) ignores case.",
   under:
     "The fact, an absolute path, is a folder or lies inside it, or inside one of a list, once . and .. are resolved. It cannot see symlinks.",
@@ -98,6 +99,7 @@ export function firingWhenUnknown(condition: Condition): Condition {
 export function createEngine(): Engine {
   const engine = new Engine();
   engine.addOperator<string, Texts>("glob", matchesAny);
+  engine.addOperator<string, Texts>("iglob", matchesAnyCase);
   engine.addOperator<string, Texts>("visiblyRuns", (script, patterns) => visiblyRuns(script, patterns).outcome!);
   for (const [name, operator] of Object.entries(PARTIAL_OPERATORS)) {
     // A rule that refuses nothing has no safe outcome for an unknown comparison, so the step is invalid.

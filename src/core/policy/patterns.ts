@@ -6,7 +6,7 @@ import { whyInvalidRegex } from "../../util/regex";
 import { printable, quote } from "../../util/text";
 import { commandPattern, literalPattern } from "../shell/command-pattern";
 import { EVENTS } from "./events";
-import { factsIn, leavesOf, type Condition, type Fact, type Policy, type Rule } from "./model";
+import { factsIn, factsReadBy, leavesOf, withInputs, type Condition, type Fact, type Policy, type Rule } from "./model";
 import { baseOf, hasPrefix } from "./operators";
 
 /** Whether the fact, and not the value, is the pattern of a `glob` or `regex`. */
@@ -50,6 +50,7 @@ function commandPatternProblem(
 /** The check of a pattern or a list of patterns, by the operator that takes them. */
 export const PATTERN_CHECKS = {
   glob: patternProblem,
+  iglob: patternProblem,
   regex: regexProblem,
   runs: commandPatternProblem,
   visiblyRuns: commandPatternProblem,
@@ -77,7 +78,8 @@ export function patternFacts(rules: readonly Rule[]): Set<Fact> {
       EVENTS[event.type].params[key]!.globs ? factsIn(expression) : [],
     ),
   );
-  return new Set([...comparedPatterns(rules, "glob"), ...passed]);
+  const excepted = [...withInputs(rules.flatMap(factsReadBy))].flatMap(({ except }) => except ?? []);
+  return new Set([...comparedPatterns(rules, "glob"), ...comparedPatterns(rules, "iglob"), ...excepted, ...passed]);
 }
 
 /** Checks a default or a toggle for a fact that the policy may use as patterns. */

@@ -114,7 +114,7 @@ function setBy(fact: Fact, policy: Policy): string {
   if (fact.history) return historyText(fact.history);
   const input = [...INPUT_NAMES].find(([root]) => fact.from!.some(([first]) => first === root))?.[1] ?? "the step";
   const matching = fact.matches ? `, if it matches ${fact.matches.name}` : "";
-  return `${input}: ${pathsText(fact)}${matching}`;
+  return `${input}: ${pathsText(fact)}${matching}${fact.except ? `, except ${fact.except.name}` : ""}`;
 }
 
 const perOf = (level: number): FactInfo["per"] => PER_LEVEL.get(level) ?? "tool";

@@ -60,6 +60,7 @@ export function literalTexts({ other, value, valuePlace }: Leaf): WrittenText[] 
 
 const SYNTAXES: Readonly<Partial<Record<string, ComparedText["syntax"]>>> = {
   glob: "glob",
+  iglob: "glob",
   regex: "regex",
   under: "folder",
   runs: "command",
@@ -72,6 +73,8 @@ export const syntaxOf = (operator: string): ComparedText["syntax"] => SYNTAXES[b
 /** The strings that a comparison tests a fact against. Strings in the shipped packs are left out. */
 export function comparedTexts(leaf: Leaf, policy: Policy, toggles: readonly JsonDocument[] = []): ComparedText[] {
   const { fact, operator, other } = leaf;
+  // The checks of these strings tell letter case apart.
+  if (baseOf(operator) === "iglob") return [];
   const syntax = syntaxOf(operator);
   const onRight = (other ? textsGivenTo(other, policy, toggles) : literalTexts(leaf)).map((text) => ({
     ...text,

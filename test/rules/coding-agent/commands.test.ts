@@ -1,3 +1,4 @@
+import { loadPolicy } from "../../../src/runtime/planner/load/load";
 import { linesOf, shell } from "./calls";
 
 test.each(linesOf("ordinary.txt"))("allows %j", async (command) => expect(await shell(command)).toEqual(["allow"]));
@@ -12,6 +13,15 @@ const harmful = linesOf("harmful.txt").flatMap((line) => {
 test.each(harmful)("%j: %s by %s", async (command, decision, rule) => {
   const [actual, ...rules] = await shell(command);
   expect([actual, rules]).toEqual([decision, expect.arrayContaining([rule])]);
+});
+
+test("the locks hold with every other rule switched off", async () => {
+  const unlocked = [...loadPolicy(["coding-agent"]).rules.values()].filter(
+    ({ name, locked }) => name.startsWith("coding-agent/") && !locked,
+  );
+  const toggles = { rules: Object.fromEntries(unlocked.map(({ name }) => [name, false])) };
+  for (const [command, decision] of harmful.filter(([, , rule]) => rule!.startsWith("protect-")))
+    expect([command, (await shell(command!, { toggles }))[0]]).toEqual([command, decision]);
 });
 
 test.each([

@@ -84,7 +84,7 @@ test.each<[string, object, string[]]>([
   ["Monitor", { ws: { url: "wss://example.com" } }, ["allow"]],
   ["WebFetch", { url: "https://example.com/.env", prompt: "Summarise the page" }, ["allow"]],
   ["web_fetch", { prompt: "Summarise https://example.com/docs" }, ["allow"]],
-  ["mcp__files.use", { source: "/home/dev/.claude", destination: "/tmp/a" }, ["ask", "protect-from-scripts"]],
+  ["mcp__files.use", { source: "/home/dev/.claude", destination: "/tmp/a" }, ["ask", "protect-parent-folders"]],
   ["mcp__files.use", { path: 7, files: [{ id: 1 }], url: "not a URL", source: "a\\b" }, ["allow"]],
   ["mcp__files.use", { Path: "a", fileName: "b", URL: "https://example.com", PATH: "c", Folder: "d" }, ["allow"]],
 ])("%s %j gets %j", async (name, args, expected) => expect(await judge(name, args)).toEqual(expected));

@@ -196,6 +196,11 @@ export class FactStore {
       );
       return matchesAny(text as string, this.read(fact.matches, target) as string[]);
     }
+    if (fact.except) {
+      const items = this.fromPaths({ ...fact, except: undefined }, target);
+      const globs = this.read(fact.except, target) as string[];
+      return items === UNKNOWN ? items : (items as string[]).filter((item) => !matchesAny(item, globs));
+    }
     if (fact.gather) return this.#gather(fact, target);
     let required: readonly string[] | undefined;
     for (const path of fact.from!) {

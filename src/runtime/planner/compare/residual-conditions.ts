@@ -79,6 +79,7 @@ export function sideOf(fact: Fact, plan: Plan, index: number, rule: Rule): unkno
     where,
     ifAbsent,
     origins,
+    except: fact.except && inner(fact.except),
     actions: definitions.map(definitionText),
     read: fact.read,
     enum: fact.enum,
@@ -125,7 +126,7 @@ function valueImplies(operator: string, a: unknown, b: unknown): boolean {
   if (/^(greater|less)Than/.test(base)) return (narrow as number) > (wide as number);
   const items = new Set(toArray(wide));
   return (
-    /^(in|notIn|glob|regex|under|runs|runsOnly|visiblyRuns)\b/.test(base) &&
+    /^(in|notIn|i?glob|regex|under|runs|runsOnly|visiblyRuns)\b/.test(base) &&
     toArray(narrow).every((item) => items.has(item))
   );
 }

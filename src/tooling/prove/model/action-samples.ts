@@ -21,15 +21,15 @@ type Sample = readonly [before: string, after: string, ...keys: ActionKey[]];
 
 const SAMPLES: Readonly<Record<ParameterRole, readonly Sample[]>> = {
   script: [
-    ["cat ", "", "paths"],
-    ["tee ", "", "paths", "writes"],
-    ["rm -r ", "", "paths", "writes", "deletes"],
+    ["cat ", "", "paths", "reads"],
+    ["tee ", "", "paths", "reads", "writes", "mayWrite"],
+    ["rm -r ", "", "paths", "reads", "writes", "mayWrite", "deletes"],
     ["curl https://", "", "hosts"],
   ],
   directory: [],
-  paths: [["", "", "paths"]],
-  writes: [["", "", "paths", "writes"]],
-  patch: [["*** Begin Patch\n*** Add File: ", "\n+x\n*** End Patch", "paths", "writes"]],
+  paths: [["", "", "paths", "reads"]],
+  writes: [["", "", "paths", "writes", "mayWrite"]],
+  patch: [["*** Begin Patch\n*** Add File: ", "\n+x\n*** End Patch", "paths", "reads", "writes", "mayWrite"]],
   urls: [["https://", "", "hosts"]],
 };
 
@@ -106,7 +106,10 @@ export function sampleActionOf(definition: ActionDefinition, args: SymbolicJson,
     return constant(actionOf(definition, { [name]: OTHER_SCRIPT }, FOLDERS, undefined).command);
   };
   const list = (key: ActionKey): SymbolicJson => {
-    const samples = named.flatMap((each) => each.samples).filter(({ keys }) => keys.includes(key));
+    const mayChangePaths = key === "mayWrite" && definition.kind !== "read" && definition.kind !== "fetch";
+    const samples = named.flatMap(({ role, samples: ofRole }) =>
+      ofRole.filter(({ keys }) => keys.includes(key) || (mayChangePaths && role === "paths")),
+    );
     return ofList(onlyIf(any(samples.map(({ isChosen }) => isChosen)), listOf([itemFor(key, inputs)])));
   };
   return { isLeft, valueOf: (key) => (key === "command" ? command() : list(key)) };

@@ -231,6 +231,16 @@ export class SymbolicFacts implements ToolModelContext {
         value: ofBoolean(select(text.value.text(), (each) => globs((pattern) => glob(each, pattern)))),
       };
     }
+    if (fact.except) {
+      const whole = this.#fromPaths({ ...fact, except: undefined }, target);
+      const globs = this.valueOf(fact.except);
+      const isExcepted = (item: StringTerm): Bool => globs.items((pattern) => glob(item, pattern));
+      const value = ofList(
+        (test) => whole.value.items((item) => and(test(item), not(isExcepted(item)))),
+        () => JSON.stringify([whole.value.identity(), "except", globs.identity()]),
+      );
+      return { ...whole, value };
+    }
     const [found, errors, unreadKeys, required]: [{ when: Bool; value: SymbolicJson }[], Bool[], Bool[], Bool[]] = [
       [],
       [],

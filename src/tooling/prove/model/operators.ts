@@ -3,7 +3,7 @@ import { baseOf, withFallback } from "../../../core/policy/operators";
 import { select, type Cases } from "../logic/cases";
 import { and, atMost, less, not, or, sameNumber, TRUE, xor, type Bool, type Formula } from "../logic/formula";
 import { resolved } from "../strings/functions";
-import { claim, equal, glob, hasOneOf, isInvalidRegex, regex, startsWith } from "../strings/relations";
+import { claim, equal, glob, hasOneOf, iglob, isInvalidRegex, regex, startsWith } from "../strings/relations";
 import { RUNS, RUNS_ONLY, RUNS_ONLY_ONE, type ScriptRelations } from "../strings/scripts";
 import { term, StringTerm } from "../strings/terms";
 
@@ -92,6 +92,7 @@ export const OPERATOR_MODELS: Partial<Record<string, Compare>> = {
   greaterThan: (a: Formula, b: Formula) => less(b, a),
   greaterThanInclusive: (a: Formula, b: Formula) => atMost(b, a),
   glob: (text: StringTerm, patterns: StringTerm | ListOperand) => someText(patterns, (pattern) => glob(text, pattern)),
+  iglob: (text: StringTerm, patterns: StringTerm | ListOperand) => someText(patterns, (each) => iglob(text, each)),
   ...partialOperator("under", isUnder, hasNonAbsolutePath),
   ...partialOperator(
     "regex",

@@ -28,7 +28,7 @@ export function noModelFlag(kind: "reading" | "operator" | "fact", name: string)
 }
 
 /** The keys of a fact that say what it is called and where it is read, and so cannot change what a reading gives. */
-const NOT_READ_OPTIONS = new Set(["name", "slot", "description", "place", "from", "matches"]);
+const NOT_READ_OPTIONS = new Set(["name", "slot", "description", "place", "from", "matches", "except"]);
 
 /** Two facts with the same key give the same result for the same input. An option that is added later counts too. */
 export function readOptionsKey(fact: Fact): string {

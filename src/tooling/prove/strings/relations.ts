@@ -1,6 +1,6 @@
 // Comparisons of strings. Z3 sees each as a Boolean variable, and theory.ts finds strings that fit Z3's choice.
 import { getOrInsert } from "../../../util/caches";
-import { hasWildcard, matchesGlob } from "../../../util/glob";
+import { foldLetters, hasWildcard, matchesAnyCase, matchesGlob } from "../../../util/glob";
 import { findsRegex, whyInvalidRegex } from "../../../util/regex";
 import { and, FALSE, not, bool, TRUE, variable, type Bool } from "../logic/formula";
 import { ANY_RUN, exactly, oneOf, PatternAutomaton, type Automaton } from "./automaton";
@@ -34,18 +34,32 @@ export const EQUAL: StringRelation = {
   automaton: (text) => new PatternAutomaton(exactly(text)),
 };
 
+const globAutomaton = (glob: string, spellingsOf: (character: string) => string): Automaton =>
+  new PatternAutomaton(
+    [...glob].map((each) => (each === "*" ? ANY_RUN : each === "?" ? oneOf("", true) : oneOf(spellingsOf(each)))),
+  );
+
 export const GLOB: StringRelation = {
   name: "glob",
   holds: matchesGlob,
   isReflexive: true,
-  automaton: (glob) =>
-    new PatternAutomaton(
-      [...glob].map((each) => (each === "*" ? ANY_RUN : each === "?" ? oneOf("", true) : oneOf(each))),
-    ),
+  automaton: (glob) => globAutomaton(glob, (character) => character),
   guesses: (text, glob) => [
     [glob, text],
     [glob, term("*")],
   ],
+};
+
+function casesOf(character: string): string {
+  const letters = [...LOWER_CASE, ...LOWER_CASE.toUpperCase(), "\u017f", "\u212a"];
+  return letters.filter((each) => foldLetters(each) === foldLetters(character)).join("") || character;
+}
+
+const IGLOB: StringRelation = {
+  ...GLOB,
+  name: "iglob",
+  holds: matchesAnyCase,
+  automaton: (glob) => globAutomaton(glob, casesOf),
 };
 
 /** The pattern on the right is valid, and is found in the text on the left. */
@@ -123,6 +137,7 @@ export function claim(relation: StringRelation, left: StringTerm, right: StringT
 
 export const equal = (a: StringTerm, b: StringTerm): Bool => claim(EQUAL, a, b);
 export const glob = (text: StringTerm, pattern: StringTerm): Bool => claim(GLOB, text, pattern);
+export const iglob = (text: StringTerm, pattern: StringTerm): Bool => claim(IGLOB, text, pattern);
 export const isInvalidRegex = (pattern: StringTerm): Bool => claim(INVALID_REGEX, pattern, term());
 export const regex = (text: StringTerm, pattern: StringTerm): Bool =>
   and(not(isInvalidRegex(pattern)), claim(REGEX, text, pattern));
