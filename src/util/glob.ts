@@ -45,7 +45,10 @@ export const foldLetters = (text: string): string =>
 
 /** Like `matchesAny`, but ignores the case of the letters from a to z. */
 export function matchesAnyCase(text: string, patterns: string | readonly string[]): boolean {
-  return matchesAny(foldLetters(text), typeof patterns === "string" ? foldLetters(patterns) : patterns.map(foldLetters));
+  return matchesAny(
+    foldLetters(text),
+    typeof patterns === "string" ? foldLetters(patterns) : patterns.map(foldLetters),
+  );
 }
 
 /** An index of globs by their literal prefix, or by their literal suffix. */

@@ -16,7 +16,7 @@ const FILE_IN_FORM = /^(?:[\w.-]*@|[^=]*=[@<])"?([^;"]+)/;
 const REMOTE_REPOSITORY = /^[^:]*(@|\.[a-z]{2,20}:)/i;
 
 /** A quoted text in inline code that looks like a path. */
-const QUOTED_PATH = /(?<=['"`])[\w~@.\/-]{1,255}(?=\\?['"`])/g;
+const QUOTED_PATH = /(?<=['"`])[\w~@./-]{1,255}(?=\\?['"`])/g;
 const MAX_QUOTED_PATHS = 500;
 
 export class CommandFindings {
@@ -74,9 +74,14 @@ export class CommandFindings {
     findings.addHosts(hostsIn(text, isComplete));
     if (role === "code") return this.addCode(text);
     if (role === "repository" && REMOTE_REPOSITORY.test(text) && this.#addRemote(value)) return;
-    const use = ["named", "directory", "repository"].includes(role) ? this.#named : role === "target" ? "listed" : (role as PathUse);
+    const use = ["named", "directory", "repository"].includes(role)
+      ? this.#named
+      : role === "target"
+        ? "listed"
+        : (role as PathUse);
     this.#addPath(value, use);
-    if ((use === "named" || use === "read") && !isUrl(text)) for (const form of INNER_PATHS) this.#addInner(value, form);
+    if ((use === "named" || use === "read") && !isUrl(text))
+      for (const form of INNER_PATHS) this.#addInner(value, form);
   }
 
   #addPath(value: WordValue, use: PathUse): void {

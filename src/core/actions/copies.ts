@@ -36,11 +36,15 @@ export class Copies {
   /** `mv a b/` creates `b` if `a` is a folder and there is no `b`. */
   #mayCreate(destination: WordValue, sources: readonly Argument[]): boolean {
     const { findings } = this;
-    const nodesOf = (path: WordValue): FileNode[] => this.#expand(path).flatMap((each) => findings.resolver.find(each) ?? []);
+    const nodesOf = (path: WordValue): FileNode[] =>
+      this.#expand(path).flatMap((each) => findings.resolver.find(each) ?? []);
     return (
       findings.resolver.tree.root.kind !== undefined &&
       nodesOf(destination).some(({ kind, path }) => !kind && !findings.hasCreated(path)) &&
-      sources.flat().flatMap(nodesOf).some(({ kind, path }) => kind === "folder" || (!kind && findings.hasCreated(path)))
+      sources
+        .flat()
+        .flatMap(nodesOf)
+        .some(({ kind, path }) => kind === "folder" || (!kind && findings.hasCreated(path)))
     );
   }
 
@@ -63,7 +67,8 @@ export class Copies {
     if (!source.isComplete) return [GAP];
     return this.#expand(source).flatMap((path) => {
       // A glob may match files that the script has yet to make.
-      const mayMatchMore = isGlob(source.pattern) && (isGlob(path) || this.findings.hasCreated(normalise(`${path}/..`)));
+      const mayMatchMore =
+        isGlob(source.pattern) && (isGlob(path) || this.findings.hasCreated(normalise(`${path}/..`)));
       if (!this.#meansContents(source)) return mayMatchMore ? [baseName(path), GAP] : baseName(path);
       const node = resolver.find(path);
       const isListed = node?.kind === "folder" && !resolver.anchors.includes(node.path);

@@ -89,6 +89,8 @@ export class CurrentFolder {
     const { resolver } = this.findings;
     if (!resolver.tree.root.kind || !folder.isComplete || isGlob(folder.pattern)) return false;
     const node = resolver.find(textOf(folder));
-    return node !== undefined && node.kind !== "folder" && !this.findings.hasCreated(node.path) && !node.path.includes(GAP);
+    return (
+      node !== undefined && node.kind !== "folder" && !this.findings.hasCreated(node.path) && !node.path.includes(GAP)
+    );
   }
 }

@@ -144,7 +144,11 @@ export class Findings {
     const inside = path === "/" ? path : `${path}/`;
     writes.add(use === "made" ? inside : isFolder ? inside + GAP : path);
     // The loop ends at the first folder that was noted before.
-    for (let each = path; each !== "" && !this.#created.has(each); each = each.slice(0, Math.max(each.lastIndexOf("/"), 0)))
+    for (
+      let each = path;
+      each !== "" && !this.#created.has(each);
+      each = each.slice(0, Math.max(each.lastIndexOf("/"), 0))
+    )
       this.#created.add(each);
   }
 }

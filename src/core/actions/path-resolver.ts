@@ -46,7 +46,9 @@ export class PathResolver {
 
   /** Without a file system, the folders are those that the workspace shows. */
   isFolder({ kind, path }: FileNode): boolean {
-    return kind === "folder" || this.anchors.includes(path) || this.#knownPaths.some((each) => each.startsWith(`${path}/`));
+    return (
+      kind === "folder" || this.anchors.includes(path) || this.#knownPaths.some((each) => each.startsWith(`${path}/`))
+    );
   }
 
   /**

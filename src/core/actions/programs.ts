@@ -117,7 +117,10 @@ const GIT_COMMANDS = byName({
 });
 
 export const PROGRAMS: Readonly<Record<string, Program>> = byName({
-  "echo printf tr basename dirname which type export unset alias sleep kill seq expr exit": { ...READER, operands: "text" },
+  "echo printf tr basename dirname which type export unset alias sleep kill seq expr exit": {
+    ...READER,
+    operands: "text",
+  },
   "cat less more nl wc file tree diff cmp sha256sum shasum md5sum cd pushd pwd true": READER,
   "ls stat test [ [[ du realpath readlink": { ...READER, operands: "listed" },
   "grep egrep fgrep zgrep": GREP,
@@ -143,11 +146,19 @@ export const PROGRAMS: Readonly<Record<string, Program>> = byName({
     when: { "-i": { operands: "written" }, "-f --file": { first: undefined } },
   },
   "jq gojq": JQ,
-  yq: { ...JQ, options: { text: "-o -p -I --arg" }, verbs: "e eval ea eval-all", when: { ...JQ.when, "-i --inplace --in-place": { operands: "written" } } },
+  yq: {
+    ...JQ,
+    options: { text: "-o -p -I --arg" },
+    verbs: "e eval ea eval-all",
+    when: { ...JQ.when, "-i --inplace --in-place": { operands: "written" } },
+  },
   "fd fdfind": { options: { text: "-e --extension -t --type -E --exclude -d --max-depth" }, first: "text" },
   "jest vitest mocha pytest playwright": { options: { text: "-t --testNamePattern -g --grep -k" } },
   "perl ruby": { options: { code: "-e -E" }, attached: "-i -M -m -I -r", when: { "-i": { operands: "written" } } },
-  "python python2 python3": { options: { code: "-c", text: "-m" }, when: { "-m=venv": { operands: "made" }, "-m=json.tool": { ...READER, first: "named", operands: "written" } } },
+  "python python2 python3": {
+    options: { code: "-c", text: "-m" },
+    when: { "-m=venv": { operands: "made" }, "-m=json.tool": { ...READER, first: "named", operands: "written" } },
+  },
   virtualenv: { operands: "made" },
   "node bun": { options: { ...ENV_FILE, code: "-e --eval -p --print" } },
   "deno tsx uv docker docker-compose podman": { options: ENV_FILE },

@@ -61,7 +61,16 @@ function sourceOf(name: string, { type, from, gather, read }: FactBody): { from:
 export function meaningOf(name: string, declaration: FactBody): JsonObject {
   const { type, derived, gather, where, matches, except, calls, notFrom } = declaration;
   const ofHistory = { calls, notFrom, ...Object.fromEntries(HISTORY_KEYS.map((key) => [key, declaration[key]])) };
-  return { type, derived, ...sourceOf(name, declaration), gather: gather !== undefined, where, matches, except, ...ofHistory };
+  return {
+    type,
+    derived,
+    ...sourceOf(name, declaration),
+    gather: gather !== undefined,
+    where,
+    matches,
+    except,
+    ...ofHistory,
+  };
 }
 
 /** The name in `{ "fact": NAME }`. */

@@ -24,7 +24,10 @@ export const dependsOnLabels = (facts: readonly Fact[]): boolean => [...withInpu
 
 /** True for a fact that holds just the list of labels. */
 const isLabelList = (fact: Fact): boolean =>
-  readsLabels(fact) && fact.from!.length === 1 && fact.read === "value" && !(fact.notFrom ?? fact.except ?? fact.enum ?? fact.default);
+  readsLabels(fact) &&
+  fact.from!.length === 1 &&
+  fact.read === "value" &&
+  !(fact.notFrom ?? fact.except ?? fact.enum ?? fact.default);
 
 /** The outcomes that the comparison can change to when the label is added. */
 function outcomesAfter(label: string, { fact, operator, other, value }: Leaf): boolean[] {

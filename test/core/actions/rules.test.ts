@@ -165,3 +165,35 @@ describe("under a lock", () => {
     expect((await failure(createPlanner({ rules: [...rules, later(RUN)] }))).message).toContain("the history records");
   });
 });
+
+describe("except", () => {
+  const values = { skipped: { type: "string[]", default: ["*.pub"] } };
+  const kept = { type: "string[]", from: "action.paths", except: "values.skipped" };
+  const KEYS = { ...onCall("keys", { kept: { "someFact:iglob": "/keys/*" } }), locked: true };
+  const rules = ["portable", layer([READ, KEYS], { values, facts: { kept } })];
+
+  test.each([
+    ["/keys/a.pub", "allow"],
+    [["/keys/a.pub", "/app/b"], "allow"],
+    [["/keys/a.pub", "/keys/a"], "refused keys"],
+    ["/KEYS/a", "refused keys"],
+    ["/keys/a.PUB", "refused keys"],
+    [7, "refused keys"],
+  ])("with iglob, %j gets %j", async (path, expected) =>
+    expect(await verdictOn(await planWith(rules, step), "mcp__pc__read", { path })).toBe(expected),
+  );
+
+  test("a lock covers the globs", async () => {
+    const skipAll = { values: { skipped: ["*"] } };
+    await expect(planWith(rules, step, skipAll)).rejects.toThrow(/lock/);
+    await expect(async () => planWith([...rules, layer([], skipAll)], step)).rejects.toThrow(/lock/);
+  });
+
+  test.each([{ from: "attributes.files" }, { type: "string" }, { except: "action.paths" }])(
+    "a declaration with %j is refused",
+    async (change) => {
+      const wrong = layer([], { values, facts: { ...facts, kept: { ...kept, ...change } } });
+      await expect(async () => planWith(["portable", wrong], step)).rejects.toThrow(/"except" goes with/);
+    },
+  );
+});

@@ -145,3 +145,22 @@ test.each([
 ])("past the limit on work, the paths are unknown: %s", (_, command) => {
   expect(read("paths", SHELL, { command })).toBe("unknown");
 });
+
+table("writes", [
+  ["tar -xf a.tar -C .; unzip a.zip -d out/", "out/… …"],
+  ['cp "$f" out/', "out/…"],
+  ["mkdir -p . ~; chmod 700 ~", "~"],
+  ['echo > "$DIR/.config/a"', "…/.config/a"],
+]);
+
+table("reads", [
+  ["ls a; test -f b; cp c d; node --env-file=e f", "c f"],
+  ["ls a | xargs cat", "a"],
+  ["yq e .a b; jq --arg k v .c d", "b d"],
+]);
+
+table("mayWrite", [
+  ["cat a | grep b > c; git diff d", "c"],
+  ["cd sub && edit a", "sub sub/a"],
+  [`node -e "write('../a.json')"`, ". ~/a.json"],
+]);

@@ -41,6 +41,33 @@ test.each<[object, object, string]>([
   expect(proofs.invariants.at(-1)).toMatchObject({ name: "claim", result: expected });
 });
 
+const kept = (operator: string, value: string) => ({ kept: { [`someFact:${operator}`]: value } });
+const excepting = (globs: string[]) => ({
+  values: { skipped: { type: "string[]", default: globs } },
+  facts: { ...FACTS, kept: { type: "string[]", from: "action.paths", except: "values.skipped" } },
+});
+const paths = (operator: string, value: string) => ({ "action.paths": { [`someFact:${operator}`]: value } });
+
+test.each<[object, object, string]>([
+  [paths("iglob", "*.env"), paths("glob", "*/.ENV"), "proved"],
+  [paths("glob", "*.env"), paths("iglob", "*.env"), "refuted"],
+  [paths("glob", "/etc/*"), kept("glob", "/etc/*"), "proved"],
+  [kept("glob", "/etc/*"), paths("glob", "/etc/*.key"), "proved"],
+  [kept("glob", "/etc/*"), paths("glob", "/etc/*"), "refuted"],
+])("with a lock that denies %j, the claim that %j is never allowed is %s", async (denied, claimed, expected) => {
+  const invariants = [{ name: "claim", never: "allowed", when: { ...APP, ...claimed } }];
+  const rules = stackOf([SHELL, { ...deny(denied), locked: true }], { invariants, ...excepting(["*.pub"]) });
+  expect((await prove({ rules })).invariants.at(-1)).toMatchObject({ name: "claim", result: expected });
+});
+
+test.each([true, false])("a glob more under except is a widening (with the solver: %s)", async (derive) => {
+  const side = (globs: string[]) => snapshot(stackOf([SHELL, deny(kept("glob", "/etc/*"))], excepting(globs)));
+  const steps = new Map(derive ? [] : [["step", STEP]]);
+  const { effects } = await diff(side([]), side(["*.pub"]), { steps, derive });
+  expect(effects).not.toEqual([]);
+  if (derive) expect(effects.map(({ direction }) => direction)).toContain("widened");
+});
+
 const PUSH = deny(script("runs", "git push"));
 
 describe.each([true, false])("a diff (with the solver: %s)", (derive) => {
