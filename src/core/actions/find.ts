@@ -47,8 +47,12 @@ export function readFind(args: readonly WordValue[], budget: Budget): FindComman
   const findsOthers = selected.length === 0 || has(afterPrune, /^-or?$/);
   // `*` is expanded for a folder that was picked out for its files. A search of the current folder names none of them.
   const isSweep = !has(tests, /^(d|-empty|-i?(path|regex))$/);
+  const deletes = has(given, /^-delete$/);
+  const narrows = ({ pattern }: WordValue, at: number): boolean =>
+    FILTER.test(pattern) && pattern !== "-mindepth" && !(pattern === "-type" && tests[at + 1]?.pattern === "f");
+  const deletesAll = deletes && !tests.some(narrows);
   const others = ({ pattern }: WordValue): string[] =>
-    !findsOthers ? [] : isSweep && !/^\.\/?$/.test(pattern) ? ["*"] : ["\\*"];
+    !findsOthers ? [] : deletesAll || (isSweep && !/^\.\/?$/.test(pattern)) ? ["*"] : ["\\*"];
   budget.spend(roots.length * (selected.length + 1) * COSTS.value);
   const inside = (root: WordValue): WordValue[] =>
     root.isComplete
@@ -58,7 +62,7 @@ export function readFind(args: readonly WordValue[], budget: Budget): FindComman
     roots,
     found: has(tests, FILTER) ? roots.flatMap(inside) : roots,
     outputs: given.filter((_, at) => OUTPUT.test(given[at - 1]?.pattern ?? "")),
-    deletes: has(given, /^-delete$/),
+    deletes,
     printsPaths: !has(given, /^-(printf|ls|exec|execdir|ok|okdir)$/),
   };
 }

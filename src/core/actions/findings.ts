@@ -71,6 +71,12 @@ export class Findings {
     for (const host of hosts) this.lists.hosts.add(host);
   }
 
+  /** `rm -r dir/*` loses as much as `rm -r dir` does, though the folder itself stays. */
+  #addEmptied(pattern: string): void {
+    for (const folder of this.globs.expand(pattern))
+      for (const each of this.#resolve(folder, "written")) this.lists.deletes.add(judgeable(each));
+  }
+
   /** Adds a word that may be a path, or any other text. Of a computed word, only the leading folder is known. */
   addWord(word: WordValue, folders: readonly WordValue[], use: PathUse): void {
     if (word.isComplete && (word.pattern === "" || !couldBePath(unescapeGlob(word.pattern), use))) return;
@@ -78,6 +84,7 @@ export class Findings {
       if (!isComplete && use === "deleted") this.lists.deletes.add(undefined);
       const known = isComplete ? pattern : pattern.slice(0, pattern.lastIndexOf("/") + 1);
       if (known === "" || (!isComplete && !couldBePath(known, use))) continue;
+      if (use === "deleted" && known.endsWith("/*")) this.#addEmptied(known.slice(0, -1));
       for (const path of this.globs.expand(known)) {
         const usedAs = isComplete || use === "deleted" || isNoKnownWrite(use) ? use : "written";
         const isFolder = (usedAs === "written" || usedAs === "made") && this.#isKnownFolder(path, usedAs === "written");

@@ -78,7 +78,7 @@ table("writes", [
 
 table("deletes", [
   ["rm a; rm -f b", ""],
-  ["rm -rf build ./dist/*; rm c -R; rm --rec d", "build c d dist/*"],
+  ["rm -rf build ./dist/*; rm c -R; rm --rec d", "build c d dist dist/*"],
   ["rm -rf .", "."],
   ["rm -rf ~/ /", "/ ~"],
   ["F=-rf; rm $F /x", "/x"],
@@ -92,8 +92,8 @@ table("deletes", [
   ["find . -name __pycache__ -exec rm -rf {} +", "__pycache__"],
   ["find . -type d -empty -delete", "*"],
   ["find . -delete -name x", "."],
-  ["find /x -mtime +1 -execdir rm -r {} ';'", "/x/*"],
-  ["find /x -type f -exec rm {} +", "/x/*"],
+  ["find /x -mtime +1 -execdir rm -r {} ';'", "/x /x/*"],
+  ["find /x -type f -exec rm {} +", "/x /x/*"],
   ["find . -name a -exec sh -c 'rm -rf \"$1\"' _ {} ';'", "a"],
   ["find /x -name a -print0 | sort -z | xargs -0 rm -rf", "/x/a"],
   ["rsync -a --delete src/ /x; rsync -a --delete src /y; rsync -a src /z", "/x /y/src"],
