@@ -1,4 +1,4 @@
-// Fills in the computed parts of a command that the script itself shows: its own variables, and outputs of a known form.
+// Fills in the computed words that a script itself shows: its own variables, and outputs of a known form.
 import sumBy from "lodash/sumBy";
 import { getOrInsert } from "../../util/caches";
 import type { Assignment, Command, Scope, Script, ScriptStep, Word, WordPart } from "./script";
