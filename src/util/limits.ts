@@ -40,6 +40,8 @@ export const LIMITS = Object.freeze({
   pathLength: 4_096,
   /** Length of a shell script, plus that of the scripts inside it, as after `sh -c`. A longer script is unknown. */
   shellLength: MIB / 2,
+  /** Steps to parse a shell script. A step is about one character read, and the parser may read a character often. */
+  shellSteps: 5_000_000,
   /** Words of a shell script, after brace expansion. A wrapped command's words count once more for each wrapper. */
   shellWords: 50_000,
   /** Nesting of a shell script's compound commands, expansions, braces and wrappers. */

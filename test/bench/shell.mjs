@@ -13,7 +13,24 @@ const ORDINARY = [
   `git add -A && git commit -m "$(cat <<'END'\nFix the export\nEND\n)"`,
 ];
 
-const HOSTILE = ["a;", "a|", "$(a)", "`a`", "$(", "$(')'", "${a:-", "{a,", "[", "\\", "<<a ", "-r ", "$a ", "env "];
+const HOSTILE = [
+  "a;",
+  "a|",
+  "$(a)",
+  "`a`",
+  "$(",
+  "$(')'",
+  "$(([,$[[",
+  '""',
+  "${a:-",
+  "{a,",
+  "[",
+  "\\",
+  "<<a ",
+  "-r ",
+  "$a ",
+  "env ",
+];
 
 export async function shell() {
   // Each script is new, because the last script that was read is kept.

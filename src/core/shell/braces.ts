@@ -6,7 +6,8 @@ type Parts = readonly WordPart[];
 
 const SEQUENCE = /^(?:([-+]?\d+)\.\.([-+]?\d+)|([a-zA-Z])\.\.([a-zA-Z]))(?:\.\.([-+]?\d+))?$/;
 
-const bare = (part: WordPart | undefined): string => (part?.kind === "text" && !part.isQuoted ? part.text : "");
+/** The part's text, or "" if the part is quoted or computed. */
+const bareText = (part: WordPart | undefined): string => (part?.kind === "text" && !part.isQuoted ? part.text : "");
 const unquoted = (text: string): WordPart => ({ kind: "text", text, isQuoted: false });
 const COMPUTED: Parts = [{ kind: "computed", source: "", isQuoted: false }];
 const lengthOf = (parts: Parts): number =>
@@ -22,6 +23,7 @@ function sequence(text: string, budget: Budget): Parts[] | undefined {
   const count = Math.floor((last - first) / step) + 1;
   const width = [from, to].some((end) => /^-?0\d/.test(end ?? "")) ? Math.max(from!.length, to!.length) : 0;
   budget.spendLength(count * (width || 1));
+  budget.spendNodes(count);
   return Array.from({ length: count }, (_, index) => {
     const value = first + index * step;
     const sign = value < 0 ? "-" : "";
@@ -32,14 +34,14 @@ function sequence(text: string, budget: Budget): Parts[] | undefined {
 
 /** What the brace at `open` stands for, and where the brace closes. Undefined if the brace is plain text. */
 function groupAt(tokens: Parts, open: number, budget: Budget): { choices: Parts[]; close: number } | undefined {
-  if (bare(tokens[open]) !== "{" || (open === 0 && bare(tokens[1]) === "}")) return undefined;
-  const range = bare(tokens[open + 2]) === "}" ? sequence(bare(tokens[open + 1]), budget) : undefined;
+  if (bareText(tokens[open]) !== "{" || (open === 0 && bareText(tokens[1]) === "}")) return undefined;
+  const range = bareText(tokens[open + 2]) === "}" ? sequence(bareText(tokens[open + 1]), budget) : undefined;
   if (range) return { choices: range, close: open + 2 };
   const cuts = [open];
   let hasDots = false;
   for (let at = open + 1, level = 0; at < tokens.length; at++) {
     budget.spendLength(1);
-    const token = bare(tokens[at]);
+    const token = bareText(tokens[at]);
     if (token === "{") level++;
     else if (token === "}" && level > 0) level--;
     else if (token === "," && level === 0) cuts.push(at);
@@ -51,20 +53,21 @@ function groupAt(tokens: Parts, open: number, budget: Budget): { choices: Parts[
       const whole = tokens.slice(open, at + 1);
       const hasComma = whole.some((part) => part.kind !== "text" || part.text.includes(","));
       return { choices: [hasComma ? COMPUTED : whole], close: at };
-    } else if (level === 0) hasDots ||= (bare(tokens[at + 1]) === "}" ? token.slice(0, -1) : token).includes("..");
+    } else if (level === 0) hasDots ||= (bareText(tokens[at + 1]) === "}" ? token.slice(0, -1) : token).includes("..");
   }
   return undefined;
 }
 
 function expand(tokens: Parts, budget: Budget): Parts[] {
   for (let open = 0; open < tokens.length; open++) {
-    const group = bare(tokens[open]) === "{" && budget.nested(() => groupAt(tokens, open, budget));
+    const group = bareText(tokens[open]) === "{" && budget.nested(() => groupAt(tokens, open, budget));
     if (!group) continue;
     const tails = budget.nested(() => expand(tokens.slice(group.close + 1), budget));
     return group.choices.flatMap((choice) =>
       tails.map((tail) => {
         const parts = [...tokens.slice(0, open), ...choice, ...tail];
         budget.spendLength(lengthOf(parts) || 1);
+        budget.spendNodes(1);
         return parts;
       }),
     );
@@ -74,17 +77,16 @@ function expand(tokens: Parts, budget: Budget): Parts[] {
 
 /** The parts of each word that the braces give. */
 export function expandBraces(parts: Parts, budget: Budget): Parts[] {
-  if (!parts.some((part) => bare(part).includes("{"))) return [parts];
-  const tokens = parts.flatMap(
-    (part) =>
-      bare(part)
-        .match(/[{},]|[^{},]+/g)
-        ?.map(unquoted) ?? part,
-  );
+  if (!parts.some((part) => bareText(part).includes("{"))) return [parts];
+  const tokens = parts.flatMap((part) => {
+    const texts = bareText(part).match(/[{},]|[^{},]+/g);
+    budget.spendNodes(texts?.length ?? 0);
+    return texts?.map(unquoted) ?? part;
+  });
   const words = expand(tokens, budget);
   if (words[0] === tokens) return [parts];
   // Bash expands the results again, so `{$,}X` reads a variable, and `{Z..a}` holds a backtick.
   const startsExpansion = (part: WordPart, at: number, all: Parts): boolean =>
-    at < all.length - 1 && /[$`\\]$/.test(bare(part));
+    at < all.length - 1 && /[$`\\]$/.test(bareText(part));
   return words.filter((word) => word.length > 0).map((word) => (word.some(startsExpansion) ? COMPUTED : word));
 }

@@ -8,7 +8,11 @@ class OverLimit extends Error {}
 
 const TOO_DEEP = "it is nested too deeply";
 
-/** The cause, if the error is about a limit. Any other error is thrown again. */
+/** To read one character is one step. These are the rough costs of making a piece of text, and a node. */
+const SLICE_STEPS = 15;
+const NODE_STEPS = 40;
+
+/** Says which limit the error is about, as the cause of an unknown script. Any other error is thrown again. */
 export function limitBehind(error: unknown): string {
   if (error instanceof OverLimit) return error.message;
   // The parser does not limit a chain such as `coproc coproc …`, and overflows the stack.
@@ -16,25 +20,56 @@ export function limitBehind(error: unknown): string {
   throw error;
 }
 
+/**
+ * A script that counts how much of it the parser reads. The parser has no limit on its work, and scans some unclosed
+ * substitutions again for each level of nesting. It keeps this object, so the nodes that it parses lazily count too.
+ */
+class MeteredText extends String {
+  readonly #text: string;
+  readonly #budget: Budget;
+
+  constructor(text: string, budget: Budget) {
+    super(text);
+    this.#text = text;
+    this.#budget = budget;
+  }
+
+  override charCodeAt(index: number): number {
+    this.#budget.spendSteps(1);
+    return this.#text.charCodeAt(index);
+  }
+
+  override slice(start?: number, end?: number): string {
+    const piece = this.#text.slice(start, end);
+    this.#budget.spendSteps(SLICE_STEPS + piece.length);
+    return piece;
+  }
+}
+
 export class Budget {
   #length = 0;
+  #steps = 0;
   #words = 0;
   #depth = 0;
   #hereDocuments = 0;
 
-  /** Parses the text, unless a quick look shows that the parser would take long. */
   parse(text: string): Bash.ParsedScript {
     this.spendLength(text.length);
-    let [open, inLine] = [0, 0];
-    for (const [token] of text.matchAll(/[$<>]\(\(?|\)|<<|(?<!\\)\n/g)) {
+    let inLine = 0;
+    for (const [token] of text.matchAll(/<<|(?<!\\)\n/g)) {
       if (token === "\n") inLine = 0;
-      else if (token === "<<") {
-        if (++this.#hereDocuments > LIMITS.shellHereDocuments || ++inLine > LIMITS.shellHereDocumentsInLine)
-          throw new OverLimit("it has too many here-documents");
-      } else open = token === ")" ? Math.max(0, open - 1) : open + token.length - 1;
-      if (open > 2 * LIMITS.shellDepth) throw new OverLimit(TOO_DEEP);
+      else if (++this.#hereDocuments > LIMITS.shellHereDocuments || ++inLine > LIMITS.shellHereDocumentsInLine)
+        throw new OverLimit("it has too many here-documents");
     }
-    return bashParser().parse(text);
+    return bashParser().parse(new MeteredText(text, this) as unknown as string);
+  }
+
+  spendSteps(count: number): void {
+    if ((this.#steps += count) > LIMITS.shellSteps) throw new OverLimit("it is too complex");
+  }
+
+  spendNodes(count: number): void {
+    this.spendSteps(count * NODE_STEPS);
   }
 
   spendLength(length: number): void {

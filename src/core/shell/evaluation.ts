@@ -17,7 +17,9 @@ const ASSIGNING_OPERATOR = /\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)/;
 const ARITHMETIC_TEST = /^-(eq|ne|lt|le|gt|ge|v)$/;
 
 /** For the arithmetic expressions that the parser leaves as text, such as subscripts. */
-function ofText(text: string, source: string): Evaluation {
+function arithmeticWord(word: Bash.Word): Evaluation {
+  const text = textWith(wholeWord(word), () => "_");
+  const source = word.text;
   return {
     isArithmetic: true,
     sets: ASSIGNING_OPERATOR.test(text) ? { name: undefined, source } : undefined,
@@ -25,17 +27,16 @@ function ofText(text: string, source: string): Evaluation {
   };
 }
 
-const ofWords = (...words: (Bash.Word | undefined)[]): Evaluation[] =>
-  words.flatMap((word) =>
-    word
-      ? ofText(
-          textWith(wholeWord(word), () => "_"),
-          word.text,
-        )
-      : [],
-  );
+const arithmeticWords = (...words: (Bash.Word | undefined)[]): Evaluation[] =>
+  words.filter((word) => word !== undefined).map(arithmeticWord);
 
-function ofParameter({ operation, prefix, index, parameter, text: source }: Bash.ParameterExpansionPart): Evaluation[] {
+function parameterExpansion({
+  operation,
+  prefix,
+  index,
+  parameter,
+  text: source,
+}: Bash.ParameterExpansionPart): Evaluation[] {
   const isPrompt = operation?.type === "Transform" && operation.operand.value === "P";
   const isAssigning = operation?.type === "Default" && operation.operator.endsWith("=");
   const own: Evaluation = {
@@ -44,10 +45,10 @@ function ofParameter({ operation, prefix, index, parameter, text: source }: Bash
     unknown:
       isPrompt || operation?.type === "Unknown" ? { cause: "an expansion could run a command", source } : undefined,
   };
-  return [own, ...ofWords(index, ...(operation?.type === "Slice" ? [operation.offset, operation.length] : []))];
+  return [own, ...arithmeticWords(index, ...(operation?.type === "Slice" ? [operation.offset, operation.length] : []))];
 }
 
-function ofOperator(operator: string, target: Bash.ArithmeticExpression): Evaluation[] {
+function arithmeticOperator(operator: string, target: Bash.ArithmeticExpression): Evaluation[] {
   const name = target.type === "ArithmeticWord" ? /^\w+(?=$|\[)/.exec(target.value)?.[0] : undefined;
   return ASSIGNING_OPERATOR.test(operator) ? [{ sets: { name, source: `${name ?? ""}${operator}` } }] : [];
 }
@@ -55,21 +56,21 @@ function ofOperator(operator: string, target: Bash.ArithmeticExpression): Evalua
 export function evaluationsOf(node: Bash.SyntaxNode): Evaluation[] {
   switch (node.type) {
     case "ParameterExpansion":
-      return ofParameter(node);
+      return parameterExpansion(node);
     case "Assignment":
-      return ofWords(node.index);
+      return arithmeticWords(node.index);
     case "ArithmeticBinary":
-      return ofOperator(node.operator, node.left);
+      return arithmeticOperator(node.operator, node.left);
     case "ArithmeticUnary":
-      return ofOperator(node.operator, node.operand);
+      return arithmeticOperator(node.operator, node.operand);
     case "ArithmeticWord":
-      return ofWords({ ...node, type: "Word", text: node.value, parts: node.parts });
+      return arithmeticWords({ ...node, type: "Word", text: node.value, parts: node.parts });
     case "ArithmeticCommandExpansion":
       return [{ isArithmetic: true }];
     case "TestBinary":
-      return ARITHMETIC_TEST.test(node.operator) ? ofWords(node.left, node.right) : [];
+      return ARITHMETIC_TEST.test(node.operator) ? arithmeticWords(node.left, node.right) : [];
     case "TestUnary":
-      return ARITHMETIC_TEST.test(node.operator) ? ofWords(node.operand) : [];
+      return ARITHMETIC_TEST.test(node.operator) ? arithmeticWords(node.operand) : [];
     default:
       return [];
   }

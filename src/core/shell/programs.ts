@@ -26,7 +26,7 @@ export type OptionRole =
   | "shell"
   /** A shell reads its input, whatever the operands are. */
   | "input"
-  /** The operands are read as `rest: "command"`, `"joined"` or `"first"` would read them. */
+  /** The operands are read as `operands: "command"`, `"joined"` or `"first"` would read them. */
   | "command"
   | "joined"
   | "first";
@@ -38,33 +38,40 @@ export interface Wrapper {
   readonly subcommands?: string;
   /** An option that is not listed makes the script unknown. `-abc` stands for `-a -b -c`, and `-#` for a number. */
   readonly options?: Readonly<Partial<Record<OptionRole, string>>>;
-  /** How many operands come before the command, such as the duration of `timeout`. */
+  /** How many operands come before the command, such as the duration of `timeout`. `Infinity` if none is a command. */
   readonly skips?: number;
+  /** How a skipped operand must start, if the wrapper checks that. */
+  readonly skippedForm?: RegExp;
   /**
-   * What the other operands are. The default is a `command`. They may instead be `joined` into a script. The `first`
-   * may be a script, or a script `file`. They may be `aliases`, or arguments for a shell that make the script
-   * `unknown`.
+   * What the other operands are:
+   * - `command` (the default): a program and its arguments.
+   * - `joined`: the pieces of a script, as for `eval`.
+   * - `first`: a script, and then its parameters.
+   * - `file`: a script file, and then its parameters.
+   * - `aliases`: definitions of aliases.
+   * - `data`: nothing that runs. The program is listed because an option that the table lacks can run a command.
    */
-  readonly rest?: "command" | "joined" | "first" | "file" | "aliases" | "unknown" | "data";
+  readonly operands?: "command" | "joined" | "first" | "file" | "aliases" | "data";
   /** With no command, the wrapper starts a shell that reads its input. */
   readonly startsShell?: true;
   /** The program that runs if no command is given. */
   readonly fallback?: string;
-  /** Set for the shell's own commands, which start no process. */
-  readonly runs?: "inPlace" | "later";
+  /** For the shell's own commands, which start no process: whether the command runs at once, or at some later time. */
+  readonly timing?: "inPlace" | "later";
   /** `NAME=VALUE` may come before the command. */
   readonly setsVariables?: true;
   /** The command's program may be a package with a version, and the wrapper removes a `--` after it. */
   readonly takesPackage?: true;
   /** The wrapper appends words to a command that has no placeholder. */
   readonly appends?: true;
+  /** What the wrapper replaces with the words that it adds, such as `{}`. */
   readonly placeholder?: RegExp;
   /** The command ends before this word. */
-  readonly until?: RegExp;
+  readonly endsBefore?: RegExp;
   /** Commands come after these words, anywhere among the arguments. Only the options in `value` are then listed. */
-  readonly after?: RegExp;
-  /** Those words of `after` whose command starts in another folder. */
-  readonly elsewhere?: RegExp;
+  readonly startsAfter?: RegExp;
+  /** Those words of `startsAfter` whose command starts in another folder. */
+  readonly changesFolder?: RegExp;
   /** Arguments that make the script unknown. */
   readonly unreadable?: RegExp;
 }
@@ -79,21 +86,21 @@ export const WRAPPERS: readonly Wrapper[] = [
       first: "-c",
       input: "-s",
     },
-    rest: "file",
+    operands: "file",
     startsShell: true,
   },
-  { names: "source .", rest: "file", runs: "inPlace" },
-  { names: "eval", rest: "joined", runs: "inPlace" },
-  { names: "trap", options: { inert: "-lpP" }, rest: "first", runs: "later" },
-  { names: "alias", options: { flag: "-p" }, rest: "aliases", runs: "later" },
-  { names: "command", options: { flag: "-p", inert: "-vV" }, runs: "inPlace" },
-  { names: "builtin noglob nocorrect -", runs: "inPlace" },
-  { names: "repeat", skips: 1, runs: "inPlace" },
+  { names: "source .", operands: "file", timing: "inPlace" },
+  { names: "eval", operands: "joined", timing: "inPlace" },
+  { names: "trap", options: { inert: "-lpP" }, operands: "first", timing: "later" },
+  { names: "alias", options: { flag: "-p" }, operands: "aliases", timing: "later" },
+  { names: "command", options: { flag: "-p", inert: "-vV" }, timing: "inPlace" },
+  { names: "builtin noglob nocorrect -", timing: "inPlace" },
+  { names: "repeat", skips: 1, timing: "inPlace" },
   { names: "exec", options: { flag: "-cl", value: "-a" } },
-  { names: "hash", options: { flag: "-rdlt" }, rest: "data" },
-  { names: "mapfile readarray", options: { flag: "-t", value: "-dnOsuc" }, rest: "data" },
-  { names: "compgen", options: { flag: "-abcdefgjksuv", value: "-oAGXPS" }, rest: "data" },
-  { names: "fc", options: { inert: "-l" }, startsShell: true, rest: "unknown" },
+  { names: "hash", options: { flag: "-rdlt" }, operands: "data" },
+  { names: "mapfile readarray", options: { flag: "-t", value: "-dnOsuc" }, operands: "data" },
+  { names: "compgen", options: { flag: "-abcdefgjksuv", value: "-oAGXPS" }, operands: "data" },
+  { names: "fc", options: { inert: "-l" }, startsShell: true, skips: Infinity },
 
   // Another environment, user or root.
   {
@@ -130,8 +137,7 @@ export const WRAPPERS: readonly Wrapper[] = [
       value: "-gGw --group --supp-group --whitelist-environment",
       script: "-c --command --session-command",
     },
-    skips: 1,
-    rest: "unknown",
+    skips: Infinity,
     startsShell: true,
   },
   { names: "chroot", options: { flag: "--skip-chdir", value: "--userspec --groups" }, skips: 1, startsShell: true },
@@ -154,6 +160,7 @@ export const WRAPPERS: readonly Wrapper[] = [
     names: "timeout gtimeout",
     options: { flag: "-fpv --foreground --preserve-status --verbose", value: "-ks --kill-after --signal" },
     skips: 1,
+    skippedForm: /^\s*([+.\d]|-0|inf)/i,
   },
   {
     names: "time gtime",
@@ -212,7 +219,7 @@ export const WRAPPERS: readonly Wrapper[] = [
       attached: "-d --differences",
       command: "-x --exec",
     },
-    rest: "joined",
+    operands: "joined",
   },
   {
     names: "xargs gxargs",
@@ -233,23 +240,23 @@ export const WRAPPERS: readonly Wrapper[] = [
       value: "-adjLnNP --arg-file --block --colsep --delimiter --halt --joblog --jobs --max-args --retries --timeout",
       command: "-q --quote",
     },
-    rest: "joined",
+    operands: "joined",
     startsShell: true,
     appends: true,
     placeholder: /\{\d*(?:[.#%]|\/[./]?)?\}/,
-    until: /^::::?\+?$/,
+    endsBefore: /^::::?\+?$/,
     unreadable: /\{\d*=/,
   },
   {
     names: "find gfind bfs",
     options: { value: "--name --iname --path --ipath --wholename --lname --regex --iregex --printf --newer" },
-    after: /^-(exec|ok)(dir)?$/,
-    elsewhere: /dir$/,
+    startsAfter: /^-(exec|ok)(dir)?$/,
+    changesFolder: /dir$/,
     placeholder: /\{\}/,
   },
   {
     names: "fd fdfind",
-    after: /^(-[01aFgHiIlLpqsu]*[xX]|--exec(-batch)?)$/,
+    startsAfter: /^(-[01aFgHiIlLpqsu]*[xX]|--exec(-batch)?)$/,
     placeholder: /\{(?:\.|\/[./]?)?\}/,
     appends: true,
     unreadable: /^(-[xX].|--exec(-batch)?=)/,
@@ -331,6 +338,10 @@ export const WRAPPERS: readonly Wrapper[] = [
   { names: "rustup", subcommands: "run", options: { flag: "--install" }, skips: 1 },
 ];
 
+/** Programs that print or add the names of existing files, unless they have one of `PRINTS_OTHER_TEXT`. */
+export const FILE_LISTERS = /^(g?find|bfs|fd|fdfind|ls)$/;
+export const PRINTS_OTHER_TEXT = /^--?(f?printf|format|exec|ok)/;
+
 /** Shells with another syntax, and programs that give their input to a shell. */
 export const OTHER_SHELLS = /^(pwsh|powershell|cmd|wsl|fish|nu|csh|tcsh|elvish|xonsh|at)$/;
 
@@ -344,24 +355,27 @@ export const CMDLETS: readonly RegExp[] = [
 export const SINGLE_DASH_PROGRAMS = /^(g?find|bfs|go|java|javac|openssl|terraform|tofu|packer|ffmpeg|xcodebuild)$/;
 
 /**
- * The shell's commands that set variables. With `operands`, each operand is `NAME` or `NAME=VALUE`. With `option`, only
- * that option's value is a name. `fallback` is set even if no name is given.
+ * The shell's commands that set variables. Each operand is `NAME` or `NAME=VALUE`. With `option`, only that option's
+ * value is a name. `fallback` is set even if no name is given.
  */
-export const SETTERS: Readonly<Record<string, { operands?: true; option?: string; fallback?: string }>> = {
-  export: { operands: true },
-  declare: { operands: true },
-  typeset: { operands: true },
-  local: { operands: true },
-  readonly: { operands: true },
-  unset: { operands: true },
-  let: { operands: true, fallback: "_" },
-  read: { operands: true, fallback: "REPLY" },
-  mapfile: { operands: true, fallback: "MAPFILE" },
-  readarray: { operands: true, fallback: "MAPFILE" },
-  getopts: { operands: true, fallback: "OPTARG" },
+export const SETTERS: Readonly<Record<string, { option?: string; fallback?: string }>> = {
+  export: {},
+  declare: {},
+  typeset: {},
+  local: {},
+  readonly: {},
+  unset: {},
+  let: { fallback: "_" },
+  read: { fallback: "REPLY" },
+  mapfile: { fallback: "MAPFILE" },
+  readarray: { fallback: "MAPFILE" },
+  getopts: { fallback: "OPTARG" },
   printf: { option: "-v" },
   wait: { option: "-p" },
 };
+
+/** Substitutions that give exactly one word, even without quotes. */
+export const ONE_WORD_SUBSTITUTION = /^(?:\$\(|`)(nproc|whoami|hostname|id -[ug]n?|uname(?: -[mrs])?)[)`]$/;
 
 /** Variables whose values bash runs, or takes as the names of programs. */
 export const CODE_VARIABLES = /^(PS4|BASH_ENV|BASH_ALIASES|BASH_CMDS|BASH_FUNC_.*)$/;

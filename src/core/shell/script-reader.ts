@@ -6,12 +6,17 @@ import { evaluationsOf } from "./evaluation";
 import { expandWord, hereDocument, wholeWord } from "./parsed-words";
 import type { Redirection, Word } from "./script";
 import { inside, StepList, type Place } from "./step-list";
-import { UNKNOWN_OPTION } from "./unwrap";
-import { quotedText, wordOf } from "./words";
+import { FILE_NAME, UNKNOWN_OPTION } from "./unwrap";
+import { quotedText, withPlaceholders, wordOf } from "./words";
 
-/** Nodes that are no level of nesting to a script's author. None can directly hold a node of its own type. */
+/** Nodes that do not count towards the limit on nesting. None can directly hold a node of its own type. */
 const FLAT_NODES = new Set(["Script", "Statement", "CompoundList", "Command", "Word", "DoubleQuoted", "Literal"]);
 const SYNTAX_ERROR = "it has a syntax error";
+
+type Substitution = Bash.CommandExpansionPart | Bash.ProcessSubstitutionPart | Bash.ArithmeticCommandExpansion;
+
+const withFileNames = (word: Word, { fileName }: Place): Word =>
+  fileName ? withPlaceholders(word, FILE_NAME, fileName) : word;
 
 export class ScriptReader {
   readonly #budget = new Budget();
@@ -24,17 +29,18 @@ export class ScriptReader {
     this.#visit(this.#budget.parse(text), place);
   }
 
-  #visit(node: Bash.SyntaxNode | undefined, place: Place): void {
+  #visit(node: Bash.SyntaxNode | undefined, place: Place, parent?: Bash.SyntaxNode): void {
     if (!node) return;
+    this.#budget.spendNodes(1);
     if (FLAT_NODES.has(node.type)) this.#visitNode(node, place);
-    else this.#budget.nested(() => this.#visitNode(node, place));
+    else this.#budget.nested(() => this.#visitNode(node, place, parent));
   }
 
   #visitChildren(node: Bash.SyntaxNode, place: Place): void {
-    bashParser().forEachChild(node, (child) => this.#visit(child, place));
+    bashParser().forEachChild(node, (child) => this.#visit(child, place, node));
   }
 
-  #visitNode(node: Bash.SyntaxNode, place: Place): void {
+  #visitNode(node: Bash.SyntaxNode, place: Place, parent?: Bash.SyntaxNode): void {
     switch (node.type) {
       case "Script":
         if (node.errors?.length) this.list.markUnknown(SYNTAX_ERROR, node.errors[0]!.message);
@@ -72,21 +78,20 @@ export class ScriptReader {
         this.list.steps.push({ kind: "function", scope: place.scope, name: node.name.value });
         return this.#visit(node.body, inside(place, "deferred"));
       case "Coproc":
-        this.#sets(node.name?.value ?? "COPROC", "coproc", place);
+        this.#addUnknownValue(node.name?.value ?? "COPROC", "coproc", place);
         return this.#visitChildren(node, inside(place, "process"));
       case "Subshell":
         return this.#visitChildren(node, inside(place, "process"));
       case "CommandExpansion":
       case "ProcessSubstitution":
       case "ArithmeticCommandExpansion":
-        if (!node.script) this.list.markUnknown(SYNTAX_ERROR, node.text);
-        return this.#visitChildren(node, inside({ ...place, pipedFrom: undefined }, "process"));
+        return this.#substitution(node, inside({ ...place, pipedFrom: undefined }, "process"), parent);
       case "Word":
         this.#budget.spendWords(1);
         return this.#visitChildren(node, place);
       default:
         for (const { sets, unknown, isArithmetic } of evaluationsOf(node)) {
-          if (sets) this.#sets(sets.name, sets.source, place);
+          if (sets) this.#addUnknownValue(sets.name, sets.source, place);
           if (unknown) this.list.markUnknown(unknown.cause, unknown.source);
           if (isArithmetic) this.hasArithmetic = true;
         }
@@ -94,8 +99,20 @@ export class ScriptReader {
     }
   }
 
-  #sets(name: string | undefined, source: string, place: Place): void {
+  /** Adds an assignment whose value the script does not show. */
+  #addUnknownValue(name: string | undefined, source: string, place: Place): void {
     this.list.addAssignment({ name, values: undefined, source }, place);
+  }
+
+  #substitution(node: Substitution, place: Place, parent: Bash.SyntaxNode | undefined): void {
+    // The parser would remove the backslashes in a copy of the text, and read that copy outside the budget.
+    if (node.text.startsWith("`") && node.text.includes("\\")) {
+      const isQuoted = parent?.type === "DoubleQuoted" || parent?.type === "LocaleString";
+      const body = node.text.slice(1, -1).replace(isQuoted ? /\\([$`\\"])/g : /\\([$`\\])/g, "$1");
+      return this.read(body, place);
+    }
+    if (!node.script) this.list.markUnknown(SYNTAX_ERROR, node.text);
+    this.#visitChildren(node, place);
   }
 
   #pipeline({ commands, prefixes }: Bash.Pipeline, place: Place): void {
@@ -118,8 +135,8 @@ export class ScriptReader {
     let branch = place;
     for (const [at, command] of commands.entries()) {
       const operator = operators[at - 1];
-      if (operator && !(operator === "&&" && operators[at - 2] === "&&"))
-        branch = { ...place, scope: { kind: "branch", parent: place.scope, operator } };
+      const continuesBranch = operator === "&&" && operators[at - 2] === "&&";
+      if (operator && !continuesBranch) branch = { ...place, scope: { kind: "branch", parent: place.scope, operator } };
       this.#visit(command, branch);
     }
   }
@@ -128,16 +145,16 @@ export class ScriptReader {
     this.#visit(word, place);
     const words = expandWord(word, this.#budget);
     this.#budget.spendWords(Math.max(0, words.length - 1));
-    return words;
+    return words.map((each) => withFileNames(each, place));
   }
 
-  /** The values that an assignment gives, if they are all of the variable's new value. */
+  /** The value after the `=`, or each item of an array. */
   #values(node: Bash.Assignment, place: Place): Word[] {
     this.#visit(node, place);
     const { value } = node;
-    return value.type === "Word"
-      ? [wholeWord(value)]
-      : value.elements.flatMap((each) => expandWord(each, this.#budget));
+    const words =
+      value.type === "Word" ? [wholeWord(value)] : value.elements.flatMap((each) => expandWord(each, this.#budget));
+    return words.map((word) => withFileNames(word, place));
   }
 
   /** An argument of a command such as `export`. */
@@ -164,10 +181,12 @@ export class ScriptReader {
 
   #redirection(node: Bash.Redirection, place: Place): Redirection[] {
     const { operator, descriptor } = node;
-    if (descriptor?.type === "FileDescriptorVariable") this.#sets(descriptor.name, `{${descriptor.name}}`, place);
+    if (descriptor?.type === "FileDescriptorVariable")
+      this.#addUnknownValue(descriptor.name, `{${descriptor.name}}`, place);
     this.#visitChildren(node, place);
-    const target = node.type === "HereDoc" ? node.delimiter : node.target;
-    if (!target) return [];
+    const written = node.type === "HereDoc" ? node.delimiter : node.target;
+    if (!written) return [];
+    const source = `${operator} ${written.text}`;
     const mode = node.type !== "Redirect" ? "text" : operator.includes(">") ? "write" : "read";
     const targets =
       node.type === "HereDoc"
@@ -175,11 +194,17 @@ export class ScriptReader {
         : node.type === "HereString"
           ? [wholeWord(node.target!)]
           : expandWord(node.target!, this.#budget);
+    const isDescriptor = ({ text = "" }: Word): boolean =>
+      operator === "<&" || (operator === ">&" && /^(\d+-?|-)$/.test(text));
     const steps = targets
-      .filter(({ text }) => operator !== "<&" && !(operator === ">&" && /^(\d+-?|-)$/.test(text ?? "")))
-      .map((word): Redirection => {
-        return { kind: "redirection", scope: place.scope, mode, target: word, source: `${operator} ${target.text}` };
-      });
+      .filter((word) => !isDescriptor(word))
+      .map((word): Redirection => ({
+        kind: "redirection",
+        scope: place.scope,
+        mode,
+        target: withFileNames(word, place),
+        source,
+      }));
     this.#budget.spendWords(steps.length);
     for (const step of steps) this.list.steps.push(step);
     return steps;

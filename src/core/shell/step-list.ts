@@ -1,14 +1,17 @@
 // Collects the steps of a script, and follows each wrapper to what the wrapper runs.
 import type { Budget } from "./budget";
 import { CMDLETS, OTHER_SHELLS } from "./programs";
-import type { Command, Scope, ScriptStep, Unknown } from "./script";
+import type { Command, Scope, ScriptStep, Unknown, WordPart } from "./script";
 import { unwrap } from "./unwrap";
 import { settingIn, settingsOf, type Setting } from "./variables";
 import { programOf, sourceOf } from "./words";
 import { wrapperNamed } from "./wrapper-options";
 
 /** Where a part of a script runs. */
-export type Place = Pick<Command, "scope" | "wrapper" | "pipedFrom">;
+export interface Place extends Pick<Command, "scope" | "wrapper" | "pipedFrom"> {
+  /** What `FILE_NAME` stands for, inside a script that `find -exec` fills in. */
+  readonly fileName?: WordPart;
+}
 
 export const inside = (place: Place, kind: Scope["kind"]): Place => ({
   ...place,
@@ -40,7 +43,8 @@ export class StepList {
 
   addCommand(words: Command["words"], redirections: Command["redirections"], place: Place): void {
     const program = programOf(words[0]!);
-    const command: Command = { kind: "command", ...place, words, program, redirections };
+    const { scope, wrapper, pipedFrom } = place;
+    const command: Command = { kind: "command", scope, wrapper, pipedFrom, words, program, redirections };
     this.steps.push(command);
     if (program === undefined) return this.markUnknown("a program's name is computed", sourceOf(words));
     if (OTHER_SHELLS.test(canonicalName(program)) || CMDLETS.some((cmdlet) => cmdlet.test(program)))
@@ -54,13 +58,13 @@ export class StepList {
     if (!wrapper) return;
     const { runs, variables, cause } = unwrap(command, wrapper);
     if (cause) this.markUnknown(cause, sourceOf(command.words));
-    for (const { words, script, directory, parameters } of runs) {
+    for (const { words, script, directory, parameters, fileName } of runs) {
       const parent = place.scope;
       const own: Scope =
-        wrapper.runs === "later" ? { kind: "deferred", parent } : { kind: "process", parent, directory, parameters };
-      const inner: Place = { ...place, wrapper: command, scope: wrapper.runs === "inPlace" ? parent : own };
+        wrapper.timing === "later" ? { kind: "deferred", parent } : { kind: "process", parent, directory, parameters };
+      const inner: Place = { ...place, fileName, wrapper: command, scope: wrapper.timing === "inPlace" ? parent : own };
       for (const word of variables) this.addAssignment(settingIn(word), inner, true);
-      if (wrapper.rest === "aliases") this.steps.push({ kind: "function", scope: parent, name: "alias" });
+      if (wrapper.operands === "aliases") this.steps.push({ kind: "function", scope: parent, name: "alias" });
       this.#budget.spendWords((words?.length ?? 1) + command.redirections.length);
       this.#budget.nested(() =>
         words ? this.addCommand(words, command.redirections, inner) : this.#readScript(script!, inner),

@@ -1,7 +1,18 @@
 // Finds what a wrapper runs, such as the `rm x` of `sudo -u root rm x`.
 import escapeRegExp from "lodash/escapeRegExp";
-import type { Command, Word, WordPart } from "./script";
-import { couldBeOption, endsOf, hasWildcard, leadingText, literalWord, quotedText, textWith, wordOf } from "./words";
+import { FILE_LISTERS, PRINTS_OTHER_TEXT } from "./programs";
+import type { Command, Redirection, Word, WordPart } from "./script";
+import {
+  couldBeOption,
+  endsOf,
+  hasWildcard,
+  isNumber,
+  leadingText,
+  literalWord,
+  textWith,
+  withPlaceholders,
+  wordOf,
+} from "./words";
 import { isOption, optionsIn, type KnownWrapper, type Option } from "./wrapper-options";
 
 /** One thing that a wrapper runs: the `words` of a command, or a `script`. */
@@ -10,6 +21,8 @@ export interface Run {
   readonly script?: string;
   readonly directory?: Word;
   readonly parameters?: readonly Word[];
+  /** What `FILE_NAME` stands for in the script. */
+  readonly fileName?: WordPart;
 }
 
 export interface Unwrapped {
@@ -20,13 +33,29 @@ export interface Unwrapped {
   cause?: string;
 }
 
+/** Stands for the name that `find -exec` fills into a script, as in `sh -c "wc {}"`, while that script is parsed. */
+export const FILE_NAME = "{…}";
+
 const READS_INPUT = "a shell reads its commands from its input";
 const COMPUTED_ARGUMENT = "a computed word could change what a wrapper runs";
 export const UNKNOWN_OPTION = "a wrapper has an argument whose effect is not known";
 const STREAM = /(^|\/)(stdin|stdout|stderr|tty|fd\/+[^/]*)$|^\/dev\/(tcp|udp)\//;
+/** How many words of the command before `xargs` are checked. Many wrappers can share that command. */
+const MOST_WORDS = 100;
 const SOME_FOLDER = wordOf("", [{ kind: "computed", source: "", isQuoted: true }]);
 
-const isMany = (word: Word): boolean => word.splits || hasWildcard(word);
+const isInput = ({ mode }: Redirection): boolean => mode !== "write";
+const mayBeSeveral = (word: Word): boolean => word.splits || hasWildcard(word);
+
+/** Whether a wrapper adds only the names of existing files. Like a glob's matches, such names count as operands. */
+function addsFileNames({ program = "", pipedFrom, redirections }: Command): boolean {
+  if (FILE_LISTERS.test(program)) return true;
+  const textsOf = (command: Command): string[] => command.words.slice(1, MOST_WORDS + 1).map(({ text }) => text ?? "");
+  const isSorted = pipedFrom?.program === "sort" && textsOf(pipedFrom).every((text) => /^-\w+$/.test(text));
+  const lister = isSorted ? pipedFrom.pipedFrom : pipedFrom;
+  if (!lister || !FILE_LISTERS.test(lister.program ?? "") || redirections.some(isInput)) return false;
+  return lister.words.length <= MOST_WORDS && !textsOf(lister).some((text) => PRINTS_OTHER_TEXT.test(text));
+}
 
 /** Reads one wrapper's arguments. */
 class Unwrapping implements Unwrapped {
@@ -44,8 +73,8 @@ class Unwrapping implements Unwrapped {
   }
 
   read(words: readonly Word[]): this {
-    const { after, unreadable } = this.#wrapper;
-    if (after) this.#readMarked(words, after);
+    const { startsAfter, unreadable } = this.#wrapper;
+    if (startsAfter) this.#readMarkedCommands(words, startsAfter);
     else this.#readOperands(this.#readOptions(words));
     if (unreadable && words.some((word) => unreadable.test(leadingText(word)))) this.cause ??= UNKNOWN_OPTION;
     return this;
@@ -62,13 +91,14 @@ class Unwrapping implements Unwrapped {
     let [skips, hasEnded] = [wrapper.skips ?? 0, false];
     const take = (): Word | undefined => {
       const word = left.pop();
+      // `xargs` appends any number of words.
       const mayBeList = left.length === 0 && word?.parts[0]?.kind === "added";
-      if (word && (mayBeList || isMany(word))) this.cause ??= COMPUTED_ARGUMENT;
+      if (word && (mayBeList || mayBeSeveral(word))) this.cause ??= COMPUTED_ARGUMENT;
       return word;
     };
     for (let word = left.at(-1); word; word = left.at(-1)) {
-      const isShellsDash = word.text === "-" && wrapper.rest === "file";
-      if (!hasEnded && (word.text === "--" || isShellsDash)) hasEnded = take() !== undefined;
+      const isLoneDash = word.text === "-" && wrapper.operands === "file";
+      if (!hasEnded && (word.text === "--" || isLoneDash)) hasEnded = take() !== undefined;
       else if (!hasEnded && isOption(word, wrapper)) {
         const options = optionsIn(take()!, wrapper, take);
         if (!options) this.cause ??= UNKNOWN_OPTION;
@@ -77,10 +107,22 @@ class Unwrapping implements Unwrapped {
         for (const each of split ? this.#split(split).reverse() : []) left.push(each);
       } else if (wrapper.setsVariables && leadingText(word).includes("=")) this.variables.push(take()!);
       else if (skips-- > 0) {
-        if (couldBeOption(take()!) && !hasEnded) this.cause ??= COMPUTED_ARGUMENT;
+        if (couldBeOption(take()!) && !hasEnded && this.#couldSkipAnother(left)) this.cause ??= COMPUTED_ARGUMENT;
       } else break;
     }
     return left.reverse();
+  }
+
+  /**
+   * The `"$T"` of `timeout "$T" make` could be an option. Another command would then run only if a later word, other
+   * than the last, could be the duration. `left` has the last word first.
+   */
+  #couldSkipAnother(left: readonly Word[]): boolean {
+    const form = this.#wrapper.skippedForm;
+    return (
+      !form ||
+      left.some((word, at) => word.text === undefined || mayBeSeveral(word) || (at > 0 && form.test(word.text)))
+    );
   }
 
   /** Quotes, escapes and variables in the value of `env -S` follow rules of their own, and are not read. */
@@ -92,13 +134,13 @@ class Unwrapping implements Unwrapped {
   }
 
   #readOperands(all: readonly Word[]): void {
-    const { until, fallback, startsShell, rest = "command" } = this.#wrapper;
+    const { endsBefore, fallback, startsShell } = this.#wrapper;
     if (this.#option("inert")) return;
-    const end = until ? all.findIndex(({ text }) => until.test(text ?? "")) : -1;
+    const end = endsBefore ? all.findIndex(({ text }) => endsBefore.test(text ?? "")) : -1;
     const operands = end < 0 ? all : all.slice(0, end);
     const scripts = this.#options.flatMap(({ role, value }) => (role === "script" && value ? value : []));
     for (const script of scripts) this.#addScript([script]);
-    const form = this.#option("command", "joined", "first")?.role ?? rest;
+    const form = this.#option("command", "joined", "first")?.role ?? this.#wrapper.operands ?? "command";
     const [first, ...others] = operands;
     if (form !== "first" && this.#option("input")) return this.#readInput();
     if (!first) {
@@ -107,21 +149,24 @@ class Unwrapping implements Unwrapped {
     } else if (form === "command") this.#addCommand(operands);
     else if (form === "joined") this.#addScript(operands);
     else if (form === "first" && first.text !== "-") this.#addScript([first], others);
-    else if (form === "file") this.#readFile(first);
+    else if (form === "file") this.#readFile(first, others);
     else if (form === "aliases") for (const word of operands) this.#addAlias(word);
-    else if (form === "unknown") this.cause ??= UNKNOWN_OPTION;
   }
 
   /** A script file is not read. Its name could still stand for the input, a pipe, or an option such as `-c`. */
-  #readFile(file: Word): void {
+  #readFile(file: Word, parameters: readonly Word[]): void {
     const { redirections, pipedFrom } = this.#command;
     const path = textWith(file, () => "\0");
-    const isNamed = path.includes("/", path.lastIndexOf("\0"));
-    const hasInput = pipedFrom !== undefined || redirections.some(({ mode }) => mode !== "write");
+    const hasWrittenName = path.includes("/", path.lastIndexOf("\0"));
+    const hasInput = pipedFrom !== undefined || redirections.some(isInput);
     const isComputed = file.parts.some(({ kind }) => kind === "variable" || kind === "computed");
     if (STREAM.test(path) || file.parts.some(({ kind }) => kind === "pipe")) this.#readInput();
-    else if (hasInput && (hasWildcard(file) || (isComputed && !isNamed))) this.#readInput();
-    else if (this.#wrapper.startsShell && couldBeOption(file) && (file.splits || !isNamed))
+    else if (hasInput && (hasWildcard(file) || (isComputed && !hasWrittenName))) this.#readInput();
+    else if (
+      this.#wrapper.startsShell &&
+      couldBeOption(file) &&
+      (file.splits || (!hasWrittenName && parameters.length > 0))
+    )
       this.cause ??= COMPUTED_ARGUMENT;
   }
 
@@ -132,8 +177,8 @@ class Unwrapping implements Unwrapped {
   }
 
   /** Reads commands such as those of `find`, each of which ends with `;` or with `{} +`. */
-  #readMarked(words: readonly Word[], marker: RegExp): void {
-    const { roles, elsewhere } = this.#wrapper;
+  #readMarkedCommands(words: readonly Word[], marker: RegExp): void {
+    const { roles, changesFolder } = this.#wrapper;
     for (let at = 0; at < words.length; at++) {
       const text = words[at]!.text ?? "";
       if (roles.get(`-${text}`) === "value") at++;
@@ -147,7 +192,7 @@ class Unwrapping implements Unwrapped {
         mayHaveEnded ||= word.text === undefined && ";".startsWith(endsOf(word).start);
         inner.push(word);
       }
-      if (inner.length > 0) this.#addCommand(inner, elsewhere?.test(text) ? SOME_FOLDER : undefined);
+      if (inner.length > 0) this.#addCommand(inner, changesFolder?.test(text) ? SOME_FOLDER : undefined);
     }
   }
 
@@ -178,15 +223,18 @@ class Unwrapping implements Unwrapped {
   /** Where a script is partly computed, the rest is still read. */
   #addScript(words: readonly Word[], parameters?: readonly Word[]): void {
     const { appends, placeholder } = this.#wrapper;
+    const added = words.flatMap(({ parts }) => parts).find((part) => part.kind === "added");
+    const fileName = added && addsFileNames(added.by) ? added : undefined;
     const standIn = (part: WordPart): string => {
       if (part.kind === "tilde") return `~${part.user}`;
-      this.cause ??= "a script that it runs is computed";
+      if (part === fileName) return FILE_NAME;
+      if (!isNumber(part)) this.cause ??= "a script that it runs is computed";
       return part.kind === "variable" ? `\${${part.name}}` : "${_-}";
     };
     const text = words.map((word) => textWith(word, standIn)).join(" ");
     const pieces = placeholder ? text.split(placeholder) : [text];
     const script = appends && pieces.length === 1 ? `${text} "$@"` : pieces.join('"$@"');
-    this.runs.push({ script, parameters, directory: this.#option("directory")?.value });
+    this.runs.push({ script, parameters, fileName, directory: this.#option("directory")?.value });
   }
 
   #addAlias(word: Word): void {
@@ -194,17 +242,6 @@ class Unwrapping implements Unwrapped {
     if (value === undefined) this.cause ??= COMPUTED_ARGUMENT;
     else if (value >= 0) this.runs.push({ script: `${word.text!.slice(value + 1)} "$@"` });
   }
-}
-
-function withPlaceholders(word: Word, placeholder: RegExp, added: WordPart): Word {
-  if (!placeholder.test(textWith(word, () => "\0"))) return word;
-  // A placeholder may be partly quoted, as in `\{}`.
-  const parts = (word.text !== undefined && !word.glob ? [quotedText(word.text)] : word.parts).flatMap((part) => {
-    if (part.kind !== "text") return part;
-    const pieces = part.text.split(placeholder);
-    return pieces.flatMap((text, at) => [...(at > 0 ? [added] : []), ...(text ? [{ ...part, text }] : [])]);
-  });
-  return wordOf(word.source, parts);
 }
 
 /** The arguments without the subcommand that makes the program a wrapper. Undefined if it has another subcommand. */

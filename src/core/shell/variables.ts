@@ -1,8 +1,18 @@
 // Finds the variables that a command sets, and the ways in which a variable can hide a command.
 import { CODE_VARIABLES, SETTERS } from "./programs";
 import type { Assignment, Command, ScriptStep, Unknown, Word } from "./script";
-import { couldBeOption, dropText, FOLDER_VARIABLES, isFolder, leadingText, literalWord, textWith } from "./words";
+import {
+  couldBeOption,
+  dropText,
+  FOLDER_VARIABLES,
+  isFolder,
+  leadingText,
+  literalWord,
+  oneWordProgram,
+  textWith,
+} from "./words";
 
+/** An assignment, apart from where it happens. */
 export type Setting = Pick<Assignment, "name" | "values" | "source">;
 
 /** Reads `NAME=VALUE` or `NAME`. */
@@ -50,7 +60,11 @@ function wordsOf(step: ScriptStep): readonly Word[] {
   return step.kind === "redirection" && !step.target.text?.includes("\n") ? [step.target] : [];
 }
 
-/** `hasArithmetic` says whether the script evaluates any text as a number or a name, other than through a command. */
+/**
+ * Why the script's variables could hide a command, if they could.
+ *
+ * @param hasArithmetic Whether an expansion or expression evaluates text as a number or as a variable's name.
+ */
 export function hiddenByVariables(steps: readonly ScriptStep[], hasArithmetic: boolean): Unknown | undefined {
   const assignments = steps.filter((step) => step.kind === "assignment");
   const code = assignments.find(({ name }) => CODE_VARIABLES.test(name ?? ""));
@@ -61,6 +75,10 @@ export function hiddenByVariables(steps: readonly ScriptStep[], hasArithmetic: b
   const moved = assignments.find(({ name, values }) => FOLDER_VARIABLES.has(name ?? "") && !values?.every(isPath));
   if (moved && words.some(({ parts }) => parts.some(isFolder)))
     return { cause: "it sets a variable that its paths depend on", source: moved.source };
+
+  const functions = new Set(steps.flatMap((step) => (step.kind === "function" ? step.name : [])));
+  const redefined = words.find(({ parts }) => parts.some((part) => functions.has(oneWordProgram(part) ?? "")));
+  if (redefined) return { cause: "it redefines a program that its words depend on", source: redefined.source };
 
   const testsName = (step: ScriptStep): boolean =>
     step.kind === "command" && /^(test|\[)$/.test(step.program ?? "") && step.words.some(({ text }) => text === "-v");

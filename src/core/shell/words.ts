@@ -1,4 +1,5 @@
 // Makes words from their parts, and says what is known of a word's text.
+import { ONE_WORD_SUBSTITUTION } from "./programs";
 import type { Word, WordPart } from "./script";
 
 /** Variables that hold one absolute path, unless the script sets them. */
@@ -7,10 +8,16 @@ export const FOLDER_VARIABLES: ReadonlySet<string> = new Set(["HOME", "PWD"]);
 export const isFolder = (part: WordPart): boolean =>
   part.kind === "tilde" || (part.kind === "variable" && FOLDER_VARIABLES.has(part.name));
 
+/** Whether the part is `$$`, `$?` or `$#`. */
+export const isNumber = (part: WordPart): boolean => part.kind === "variable" && /^[$?#]$/.test(part.name);
+
+/** The program's name, if the part is a substitution that gives one word, such as `$(nproc)`. */
+export const oneWordProgram = (part: WordPart): string | undefined =>
+  part.kind === "computed" ? ONE_WORD_SUBSTITUTION.exec(part.source)?.[1]?.split(" ")[0] : undefined;
+
 function maySplit(part: WordPart): boolean {
-  if (part.kind === "variable")
-    return part.name === "@" || !(part.isQuoted || isFolder(part) || /^[$?#]$/.test(part.name));
-  if (part.kind !== "computed") return false;
+  if (part.kind === "variable") return part.name === "@" || !(part.isQuoted || isFolder(part) || isNumber(part));
+  if (part.kind !== "computed" || oneWordProgram(part)) return false;
   // Even in quotes, `${list[@]}` gives a word for each item.
   return !part.isQuoted || (part.source.startsWith("${") && /@|^..!/.test(part.source));
 }
@@ -57,11 +64,11 @@ export function endsOf(word: Word): { start: string; end: string } {
   return { start: pieces[0]!, end: pieces.at(-1)! };
 }
 
-/** Whether a word that is not plain text could give a word that starts with a dash. Globs and added words do not. */
+/** Whether the word could start with a dash. What a glob matches, and what a wrapper adds, count as operands. */
 export function couldBeOption(word: Word): boolean {
   const first = word.parts.find((part) => part.kind !== "text" || part.text !== "");
   if (first?.kind === "text") return first.text.startsWith("-");
-  return (first?.kind === "variable" || first?.kind === "computed") && !isFolder(first);
+  return (first?.kind === "variable" || first?.kind === "computed") && !isFolder(first) && !isNumber(first);
 }
 
 /** The word without its first characters, which must be text. */
@@ -72,6 +79,18 @@ export function dropText(word: Word, count: number): Word {
     const text = part.text.slice(left);
     left -= part.text.length - text.length;
     return text ? { ...part, text } : [];
+  });
+  return wordOf(word.source, parts);
+}
+
+/** The word with `added` in the place of each placeholder, such as `{}`. */
+export function withPlaceholders(word: Word, placeholder: RegExp | string, added: WordPart): Word {
+  if (textWith(word, () => "\0").split(placeholder, 2).length < 2) return word;
+  // A placeholder may be partly quoted, as in `\{}`.
+  const parts = (word.text !== undefined && !word.glob ? [quotedText(word.text)] : word.parts).flatMap((part) => {
+    if (part.kind !== "text") return part;
+    const pieces = part.text.split(placeholder);
+    return pieces.flatMap((text, at) => [...(at > 0 ? [added] : []), ...(text ? [{ ...part, text }] : [])]);
   });
   return wordOf(word.source, parts);
 }

@@ -15,9 +15,10 @@ export interface Option {
 const TAKES_VALUE: ReadonlySet<OptionRole> = new Set(["value", "directory", "script", "split", "placeholder"]);
 const MAY_TAKE_VALUE: ReadonlySet<OptionRole> = new Set(["attached", "optionalPlaceholder"]);
 
-function rolesOf({ options, runs }: Wrapper): Map<string, OptionRole> {
+function rolesOf({ options, timing }: Wrapper): Map<string, OptionRole> {
   const roles = new Map<string, OptionRole>();
-  if (!runs) roles.set("--help", "inert").set("--version", "inert");
+  // The shell's own commands do not all have these options.
+  if (!timing) roles.set("--help", "inert").set("--version", "inert");
   for (const [role, list] of Object.entries(options ?? {}) as [OptionRole, string][])
     for (const item of list.split(" "))
       for (const name of /^-[^-]/.test(item) ? [...item.slice(1)].map((letter) => `-${letter}`) : [item])
@@ -35,9 +36,10 @@ const BY_NAME = new Map<string, KnownWrapper>(
 export const wrapperNamed = (name: string): KnownWrapper | undefined => BY_NAME.get(name);
 
 /** Whether the word is written as an option. A shell also has options such as `+x`. */
-export function isOption(word: Word, { roles }: KnownWrapper): boolean {
+export function isOption(word: Word, { roles, operands, startsShell }: KnownWrapper): boolean {
   if (word.text === "-") return roles.has("-");
-  return (roles.get("-o") === "next" ? /^[-+]/ : /^-/).test(leadingText(word));
+  const isShell = startsShell && operands === "file";
+  return (isShell ? /^[-+]/ : /^-/).test(leadingText(word));
 }
 
 /** The options in one word. `take` gives the next word. Undefined if the table lacks one of the options. */

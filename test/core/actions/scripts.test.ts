@@ -94,6 +94,7 @@ table("deletes", [
   ["find . -delete -name x", "."],
   ["find /x -mtime +1 -execdir rm -r {} ';'", "/x /x/*"],
   ["find /x -type f -exec rm {} +", "/x /x/*"],
+  ["find . -name a -exec sh -c 'rm -rf {}' ';'", "a"],
   ["find . -name a -exec sh -c 'rm -rf \"$1\"' _ {} ';'", "a"],
   ["find /x -name a -print0 | sort -z | xargs -0 rm -rf", "/x/a"],
   ["rsync -a --delete src/ /x; rsync -a --delete src /y; rsync -a src /z", "/x /y/src"],

@@ -45,6 +45,8 @@ describe("runs", () => {
       ! time -p rm -r a &
       echo ´rm -r a´
       echo "´echo \´rm -r a\´´"
+      echo "´echo \"'\"; rm -r a; echo \"'\"´"
+      echo "§{X:-´echo \"; rm -r a; echo \"´}"
       diff <(rm -r a) b
       echo > >(rm -r a)
       echo $((1 + $(rm -r a)))
@@ -135,7 +137,14 @@ describe("runs", () => {
       sudo -l rm -r a
       bash script.sh -c 'rm -r a'
       bash "$DIR/script.sh"
+      bash "$FILE"
       bash --version
+      timeout "$LIMIT" cargo test
+      xargs -P $(nproc) sudo -u ´whoami´ ls
+      su -c ls root a
+      sh -c "echo $$"
+      find . -exec sh -c 'rm {}; wc "{}".txt' ';'
+      find . -print0 | sort -z | xargs -0 -I% sh -c 'rm %'
       source $VENV/bin/activate
       $HOME/.cargo/bin/cargo build
       env A="$B" timeout 5 cargo test
@@ -187,7 +196,17 @@ describe("runs", () => {
       sh -c "ls $DIR"
       sudo --new-option ls
       sudo -u $WHO ls
-      timeout "$LIMIT" ls
+      timeout $LIMIT ls
+      timeout "$OPTION" kill 5 ls -l
+      bash "$OPTION" ls
+      su -c ls "$WHO"
+      su root ./script.sh
+      nproc() { echo 1 rm -r; }; xargs -P $(nproc) ls
+      find . -exec sh -c '{} a' ';'
+      find . -exec sh -c "eval {}" ';'
+      curl example.com | xargs -I{} sh -c 'echo {}'
+      find . -printf 'a; %p' | xargs -I{} sh -c 'echo {}'
+      ls | xargs -I{} sh -c 'echo {}' < list
       env -S 'ls "a"'
       bundle exec 'ls -l'
       hash -p /bin/rm ls
@@ -421,7 +440,12 @@ describe("limits", () => {
     ["it has too many words", "a ".repeat(LIMITS.shellWords + 1)],
     ["it has too many here-documents", "cat <<A\nA\n".repeat(LIMITS.shellHereDocuments + 1)],
     ["it has too many here-documents", "<<A \\\n".repeat(LIMITS.shellHereDocumentsInLine + 1)],
-    ["it is nested too deeply", `${"$(".repeat(5_000)}ls${")".repeat(5_000)}`],
+    ["it is too complex", `${"$(".repeat(5_000)}ls${")".repeat(5_000)}`],
+    ["it is too complex", "$(')'".repeat(8_000)],
+    ["it is too complex", `echo \`\\a ${"$(')'".repeat(8_000)}\``],
+    ["it is too complex", `echo $((${"[,$[[".repeat(4_000)}`],
+    ["it is too complex", '""'.repeat(100_000)],
+    ["it is nested too deeply", `${"$(".repeat(100)}ls${")".repeat(100)}`],
     ["it is nested too deeply", `${"{ ".repeat(5_000)}ls${"; }".repeat(5_000)}`],
     ["it is nested too deeply", `${"env ".repeat(100)}ls`],
     ["it is nested too deeply", `${"eval ".repeat(100)}ls`],

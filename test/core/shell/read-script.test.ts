@@ -30,6 +30,16 @@ test("an added word names its wrapper, and the wrapper's input", () => {
   expect([rm!.wrapper, xargs!.pipedFrom]).toEqual([xargs, find]);
 });
 
+test("a file name that find fills into a script is an added word there", () => {
+  const { steps } = readScript(`find . -exec sh -c 'A={}; wc "{}.a" > {}' ';'`);
+  const added = { kind: "added", by: { program: "find" } };
+  expect(steps.slice(2)).toMatchObject([
+    { values: [{ parts: [added] }] },
+    { target: { parts: [added] } },
+    { words: [{ text: "wc" }, { parts: [added, { text: ".a" }] }] },
+  ]);
+});
+
 test("assignments and redirections are steps", () => {
   const { steps } = readScript("A=1; for B in c d; do E=2 cat <<-END; done > f 2>&1\n\tg \\$h\n\tEND");
   expect(steps).toMatchObject([
