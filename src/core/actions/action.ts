@@ -1,7 +1,7 @@
 // Works out a call's action from the tool's `setAction`, the arguments and the workspace.
 import attempt from "lodash/attempt";
 import once from "lodash/once";
-import { SpecplanError } from "../../util/errors";
+import { LimitExceededError, SpecplanError } from "../../util/errors";
 import { own, toArray, type JsonObject } from "../../util/json";
 import { foldCase, quote } from "../../util/text";
 import { readScript } from "../shell/read-script";
@@ -102,8 +102,20 @@ class ActionReader {
       findings.addHosts(isAddress ? hostsOfAddress(text) : hostsOfUrl(text));
       for (const url of text.match(/\bfile:\/\S*/gi) ?? []) this.#addPath(url, "read", folders, findings);
     }
-    if (this.#isValid("script") && this.command() !== "") addScript(readScript(this.command()), folders, findings);
+    if (this.#isValid("script") && this.command() !== "") this.#addScript(folders, findings);
     return findings;
+  }
+
+  #addScript(folders: readonly WordValue[], findings: Findings): void {
+    const script = readScript(this.command());
+    try {
+      addScript(script, folders, findings);
+    } catch (error) {
+      // An unknown script gives only some of its paths in any case, and `runs` catches that script.
+      if (!script.unknown || !(error instanceof LimitExceededError)) throw error;
+      findings.lists.deletes.add(undefined);
+      findings.addHosts([undefined]);
+    }
   }
 
   #addPath(text: string, use: PathUse, folders: readonly WordValue[], findings: Findings): void {

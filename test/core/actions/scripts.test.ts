@@ -147,6 +147,12 @@ test.each([
   expect(read("paths", SHELL, { command })).toBe("unknown");
 });
 
+test("past the limit on work, an unknown script keeps the paths that were found", () => {
+  const command = `cat /a; $TOOL; a=x; ${"a=$a$a; ".repeat(60)}cat $a`;
+  expect(read("paths", SHELL, { command })).toMatch(/^\/a /);
+  expect(read("deletes", SHELL, { command })).toBe("unknown");
+});
+
 table("writes", [
   ["tar -xf a.tar -C .; unzip a.zip -d out/", "out/… …"],
   ['cp "$f" out/', "out/…"],
