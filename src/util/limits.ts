@@ -44,6 +44,8 @@ export const LIMITS = Object.freeze({
   shellSteps: 5_000_000,
   /** Words of a shell script, after brace expansion. A wrapped command's words count once more for each wrapper. */
   shellWords: 50_000,
+  /** Pairs of a command's word and a pattern for the command's program, in one comparison with `runs`. */
+  shellComparisons: 100_000,
   /** Nesting of a shell script's compound commands, expansions, braces and wrappers. */
   shellDepth: 64,
   /** How often `<<` may occur in a shell script. The parser is slow on many here-documents in one command. */

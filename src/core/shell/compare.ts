@@ -1,5 +1,6 @@
 // The comparisons behind the operators `runs` and `runsOnly`.
 import { toArray } from "../../util/json";
+import { LIMITS } from "../../util/limits";
 import { quote } from "../../util/text";
 import { commandPattern, literalPattern, type CommandPattern } from "./command-pattern";
 import { fits } from "./fit";
@@ -35,13 +36,20 @@ export function runs(text: string, patterns: Patterns): Finding {
   const { valid, hasInvalid } = compiled(patterns, commandPattern);
   if (valid.length === 0) return hasInvalid ? INVALID : { outcome: false };
   const script = readScript(text);
-  const { commands, unknown } = script;
+  let { unknown } = script;
+  let comparisonsLeft = LIMITS.shellComparisons;
   let known: KnownWords | undefined;
   let possible: Command | undefined;
-  for (const command of commands) {
+  for (const command of script.commands) {
     if (command.program === undefined) continue;
     const name = canonicalName(command.program);
     const named = valid.filter(({ program }) => matches(name, program));
+    const comparisons = named.length * command.words.length;
+    if (comparisons > comparisonsLeft) {
+      unknown ??= { cause: "it has too many words" };
+      continue;
+    }
+    comparisonsLeft -= comparisons;
     const outcomes = named.length > 0 ? fits(name, command.words.slice(1), named) : [];
     const fitting = named[outcomes.indexOf(true)];
     if (fitting)

@@ -16,6 +16,7 @@ function isOption(word: Word, next: Word | undefined, wanted: PatternOption, has
     const [cluster] = /^-[a-z\d]*/i.exec(text)!;
     return cluster.includes(first[1]!) || text === first || (!isPlain(word) && cluster === text && undefined);
   }
+  if (hasClusters && first.startsWith("--") && /^-[^-]/.test(text)) return false;
   const nameOf = (option: string): string => option.split("=", 1)[0]!.replace(hasClusters ? /^$/ : /^--/, "-");
   const [name, start] = [nameOf(text), nameOf(first)];
   if (!isPlain(word) && !text.includes("=")) return couldStart(name, [start, ...others]) && undefined;
@@ -51,6 +52,11 @@ interface Reading {
   readonly hasGuessedOptions: boolean;
 }
 
+const isSame = (one: Reading, other: Reading): boolean =>
+  one.seen === other.seen &&
+  one.isAfterOption === other.isAfterOption &&
+  one.hasGuessedOptions === other.hasGuessedOptions;
+
 /** Each way to go on from `reading` with one more word. With `mayGuess`, a computed word may have any value. */
 function readings(
   reading: Reading,
@@ -60,13 +66,18 @@ function readings(
   operands: readonly PatternOperand[],
   mayGuess: boolean,
 ): Reading[] {
-  const { seen, isAfterOption } = reading;
+  const { seen, isAfterOption, hasGuessedOptions } = reading;
   const all: Reading[] = [];
-  const add = (changes: Partial<Reading>): unknown => all.push({ ...reading, isAfterOption: false, ...changes });
+  const add = (changes: Partial<Reading>): unknown =>
+    all.push({
+      seen: changes.seen ?? seen,
+      isAfterOption: changes.isAfterOption ?? false,
+      hasGuessedOptions: changes.hasGuessedOptions ?? hasGuessedOptions,
+    });
   if (isValue) {
     add({});
   } else if (mayGuess && word.splits) {
-    add({ seen: operands.length, hasGuessedOptions: reading.hasGuessedOptions || hasOptions });
+    add({ seen: operands.length, hasGuessedOptions: hasGuessedOptions || hasOptions });
   } else if (hasOptions && isWrittenOption(word)) {
     add({ isAfterOption: word.text !== "--" && !leadingText(word).includes("=") });
   } else {
@@ -93,12 +104,11 @@ function completeReadings(
 ): Reading[] {
   let current: Reading[] = [{ seen: 0, isAfterOption: false, hasGuessedOptions: false }];
   for (let at = 0; at < words.length && current.length > 0; at++) {
-    const next = current.flatMap((reading) =>
-      readings(reading, words[at]!, areValues[at], at <= end, operands, mayGuess),
-    );
-    const keyOf = (each: Reading): number =>
-      each.seen * 4 + Number(each.isAfterOption) * 2 + Number(each.hasGuessedOptions);
-    current = next.length < 2 ? next : [...new Map(next.map((each) => [keyOf(each), each])).values()];
+    const next: Reading[] = [];
+    for (const reading of current)
+      for (const each of readings(reading, words[at]!, areValues[at], at <= end, operands, mayGuess))
+        if (!next.some((other) => isSame(each, other))) next.push(each);
+    current = next;
   }
   return current.filter(({ seen }) => seen === operands.length);
 }

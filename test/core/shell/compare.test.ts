@@ -454,6 +454,13 @@ describe("limits", () => {
     expect(runs(script, "rm")).toEqual({ outcome: undefined, cause });
   });
 
+  test("a command with too many words for the patterns is unknown, and later commands are still compared", () => {
+    const patterns = Array.from({ length: 100 }, (_, at) => `git alias${at}`);
+    const long = `git add ${"a ".repeat(LIMITS.shellComparisons / 100)}`;
+    expect(runs(long, patterns)).toEqual({ outcome: undefined, cause: "it has too many words" });
+    expect([runs(long, patterns[0]!).outcome, runs(`${long}; git alias7`, patterns).outcome]).toEqual([false, true]);
+  });
+
   test("a large file in a quoted here-document is read as data", () => {
     const script = `cat > a.sh <<'END'\n${'for f in $(ls); do rm -r "${f}" {a,b}; done\n'.repeat(10_000)}END\n`;
     expect([runs(script, "rm").outcome, runs(`${script}rm a`, "rm").outcome]).toEqual([false, true]);
