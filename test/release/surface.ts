@@ -103,7 +103,7 @@ export const EVENTS = {
 };
 
 export const OPERATORS = words(`equal notEqual in notIn contains doesNotContain lessThan lessThanInclusive greaterThan
-    greaterThanInclusive glob iglob regex under runs runsOnly visiblyRuns not: swap: someFact: everyFact:
+    greaterThanInclusive glob iglob iglob regex under runs runsOnly visiblyRuns not: swap: someFact: everyFact:
     someValue: everyValue:`);
 
 /** The names that the guides and recipes show, under the first pack that has them. */
