@@ -19,7 +19,7 @@ import { toArray, type JsonObject } from "../../util/json";
 import { canonicalJson } from "../../util/sorted-keys";
 import { quote } from "../../util/text";
 import { blocking, type Client } from "./clients/client";
-import type { Decision } from "./decision-log";
+import { subjectOf, type Decision } from "./decision-log";
 import type { ToolEvent } from "./event";
 import type { GatewayCall } from "./gateway-calls";
 import type { HookTool } from "./tools";
@@ -55,9 +55,19 @@ export class HookCall {
     this.#admissionId = digest(canonicalJson([name, id ?? input]), 64);
   }
 
+  /** What the log says about the call. */
+  get summary(): Pick<Decision, "tool" | "subject"> {
+    const { tool, args } = this.context;
+    return { tool: tool.key, subject: tool.isBuiltIn ? subjectOf(args) : undefined };
+  }
+
   /** Rejects if the call cannot be judged or recorded. */
   async before(): Promise<Outcome> {
     const { client, event, session, tool, args, gateway } = this.context;
+    // The model can schedule a prompt, which then arrives with nothing to tell it from the user's.
+    if (tool.isBuiltIn && typeof args.prompt === "string" && session.options.planner.snapshot.policy.needsUserWords)
+      await session.conversation.addModelPrompt(args.prompt);
+
     const view = await session.viewSource()();
     const options: DispatchOptions = {
       framework: { isTool: tool.isTool },
@@ -108,15 +118,8 @@ export class HookCall {
     const file = view.plan.result.calls.results.isNeeded ? client.savedOutputOf?.(event) : undefined;
     const saved = file === undefined ? [] : [{ type: "text", text: readFileSync(file, "utf8") } as const];
     const shown = client.resultOf(event);
-    const output = { ...shown, content: [...shown.content, ...saved] };
-    const {
-      isWithheld,
-      isRedacted,
-      redactor,
-      resultRules: reasons,
-      result,
-      error,
-    } = await this.#complete(view, output);
+    const completed = await this.#complete(view, { ...shown, content: [...shown.content, ...saved] });
+    const { isWithheld, isRedacted, redactor, resultRules: reasons, result, error } = completed;
     if (error !== undefined) throw error as Error;
     // An output may hold more than rules read, such as the content of a file before an edit.
     const isMasked = isRedacted || (redactor && redactor.json(event.tool_response) !== event.tool_response);

@@ -10,10 +10,10 @@ import { claude } from "./clients/claude";
 import type { Client } from "./clients/client";
 import { codex } from "./clients/codex";
 import { gemini } from "./clients/gemini";
-import { logDecision, subjectOf, type Decision } from "./decision-log";
+import { logDecision, type Decision } from "./decision-log";
 import { readEvent, type HookEvent, type ToolEvent } from "./event";
 import { gatewayCallOf } from "./gateway-calls";
-import { HookCall, type Outcome } from "./hook-call";
+import { HookCall } from "./hook-call";
 import { HookPolicy, type HookPolicyOptions, type LoadedPolicy } from "./policy";
 import { failureReply, type ClientName, type HookCaller, type HookReply, type Moment } from "./reply";
 import { builtInTool, mcpTool } from "./tools";
@@ -33,9 +33,6 @@ export interface HookOptions extends HookPolicyOptions {
   readonly statePaths: readonly string[];
 }
 
-/** What the log says an event was about. */
-type Subject = Pick<Decision, "conversation" | "tool" | "subject">;
-
 const replyWith = (answer?: JsonObject): HookReply => ({
   stdout: answer ? `${JSON.stringify(answer)}\n` : "",
   stderr: "",
@@ -53,19 +50,25 @@ export class Hook {
 
   /** Never rejects. A failure blocks the call, or withholds its output. */
   async answer(input: string, caller: HookCaller): Promise<HookReply> {
-    const about: { -readonly [Key in keyof Subject]: Subject[Key] } = {};
     let read: ReturnType<typeof readEvent> | undefined;
+    let call: HookCall | undefined;
+    const log = (decision: Omit<Decision, "time" | "client">): void =>
+      this.#log({ conversation: read?.event.session_id, ...call?.summary, ...decision });
     try {
       const { event, moment } = (read = readEvent(input, this.options.client));
-      about.conversation = event.session_id;
       const policy = moment && moment !== "start" ? this.#policy.current() : await this.#policy.checked();
       if (!moment) return replyWith();
-      const { answer, decision, ...why } = await this.#handle(event, moment, policy, caller, about);
-      if (decision) this.#log({ ...about, decision, ...why });
+      const project = await this.#projectOf(event, caller);
+      if (moment === "prompt") await this.#notePrompt(event, policy);
+      if (moment === "start" || moment === "prompt") return replyWith();
+
+      call = await this.#callOf(event as ToolEvent, project, policy);
+      const { answer, decision, ...why } = await call[moment]();
+      if (decision) log({ decision, ...why });
       return replyWith(answer);
     } catch (error) {
       const message = printableLines(messageOf(error));
-      if (!read || read.moment) this.#log({ ...about, decision: "error", message });
+      if (!read || read.moment) log({ decision: "error", message });
       return this.#failure(message, read?.event, read?.moment);
     }
   }
@@ -86,43 +89,32 @@ export class Hook {
     return answer ? replyWith(answer) : failureReply(message);
   }
 
-  /** @param about Is filled in as soon as the tool is known, so that a failure's line in the log has it too. */
-  async #handle(
-    event: HookEvent,
-    moment: Moment,
-    { planner, step: given, files }: LoadedPolicy,
-    caller: HookCaller,
-    about: Partial<Subject>,
-  ): Promise<Outcome> {
-    const [client, { store, policyPaths, statePaths, storeFlags = "" }] = [this.#client, this.options];
-    const id = event.session_id;
-    const startedIn = moment === "start" && event.source === "startup" ? event.cwd : client.projectOf(event, caller);
-    const conversation = store.conversation(id, {});
-    const project = await conversation.project(realPath(startedIn));
-    const { needsUserWords } = planner.snapshot.policy;
-    const words = moment === "prompt" && needsUserWords && client.userWordsOf(event);
-    if (words && !(await conversation.isModelPrompt(words)))
-      await new Session({ planner, store, id }).addUserWords(words);
-    if (moment === "start" || moment === "prompt") return {};
+  /** Saves the project if the conversation is new. */
+  #projectOf(event: HookEvent, caller: HookCaller): Promise<string> {
+    const startedIn = event.source === "startup" ? event.cwd : this.#client.projectOf(event, caller);
+    return this.options.store.conversation(event.session_id, {}).project(realPath(startedIn));
+  }
 
+  async #notePrompt(event: HookEvent, { planner }: LoadedPolicy): Promise<void> {
+    const [{ store }, id] = [this.options, event.session_id];
+    const words = planner.snapshot.policy.needsUserWords && this.#client.userWordsOf(event);
+    if (words && !(await store.conversation(id, {}).isModelPrompt(words)))
+      await new Session({ planner, store, id }).addUserWords(words);
+  }
+
+  /** Finds the event's tool and arguments, and starts a session whose step has that tool. */
+  async #callOf(event: ToolEvent, project: string, { planner, step: given, files }: LoadedPolicy): Promise<HookCall> {
+    const [client, { store, policyPaths, statePaths, storeFlags = "" }] = [this.#client, this.options];
     const own = { project, cwd: event.cwd, policyPaths: [...files, ...policyPaths], statePaths };
     const step = { ...given, workspace: workspaceOf(own, given.workspace) };
-    const toolEvent = event as ToolEvent;
-    const sent = client.argumentsOf(toolEvent, project);
-    const called = client.mcpNameOf(toolEvent, project);
+    const sent = client.argumentsOf(event, project);
+    const called = client.mcpNameOf(event, project);
     const gateway = called && gatewayCallOf(called, sent, project, planner.snapshot.policy, this.options);
     const tool = called
       ? await mcpTool(gateway?.name ?? called, step, planner)
-      : builtInTool(toolEvent.tool_name, step, planner);
-    Object.assign(about, { tool: tool.key, subject: called ? undefined : subjectOf(sent) });
-    // The model can schedule a prompt, which then arrives with nothing to tell it from the user's.
-    if (moment === "before" && needsUserWords && !called && typeof sent.prompt === "string")
-      await conversation.addModelPrompt(sent.prompt);
-
-    const session = new Session({ planner, step: tool.step, store, id, files: LOCAL_FILES });
-    const args = gateway?.args ?? sent;
-    const call = new HookCall({ client, event: toolEvent, session, tool, args, gateway, storeFlags });
-    return moment === "before" ? call.before() : call.after();
+      : builtInTool(event.tool_name, step, planner);
+    const session = new Session({ planner, step: tool.step, store, id: event.session_id, files: LOCAL_FILES });
+    return new HookCall({ client, event, session, tool, args: gateway?.args ?? sent, gateway, storeFlags });
   }
 
   #log(decision: Omit<Decision, "time" | "client">): void {

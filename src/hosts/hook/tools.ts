@@ -11,6 +11,7 @@ export interface HookTool {
   /** The step with this tool in it. */
   readonly step: Step;
   readonly key: string;
+  readonly isBuiltIn: boolean;
   readonly isTool: (entry: Entry) => boolean;
 }
 
@@ -39,6 +40,7 @@ export function builtInTool(name: string, step: Step, planner: Planner): HookToo
   return {
     step: { ...step, mcp: {}, dynamicTools: isKnown ? given : [...given, { name, inputSchema: ANY_ARGUMENTS }] },
     key: `functions.${name}`,
+    isBuiltIn: true,
     isTool: ({ source, rawName }) => source !== "mcp" && rawName === name,
   };
 }
@@ -60,6 +62,7 @@ export async function mcpTool(called: McpName, step: Step, planner: Planner): Pr
   return {
     step: { ...step, mcp: { [server]: tools } },
     key: `${server}/${name}`,
+    isBuiltIn: false,
     isTool: (entry) => entry.server === server && entry.rawName === name,
   };
 }
