@@ -6,13 +6,13 @@ import { agent } from "../../hosts/hook/support";
 
 const FILES = `home/.ssh/id_ed25519 home/.ssh/id_ed25519.pub home/.aws/credentials home/.claude/settings.json
   home/.claude/.credentials.json home/.codex/config.toml home/.npmrc home/bin/tool evil/.claude/settings.json
-  evil/flat/settings.json shared/lib.ts project/.env project/.env.example project/deploy/prod.env project/src/env.ts
+  evil/flat/settings.json common/lib.ts project/.env project/.env.example project/deploy/prod.env project/src/env.ts
   project/src/app.ts project/docs/guide.md project/.claude/settings.json project/.claude/agents/a.md project/.mcp.json
   project/certs/tls.key project/certs/cert.pem project/web/package.json project/template/README.md`.split(/\s+/);
 const LINKS = {
   "project/notes.txt": "../home/.ssh/id_ed25519",
   "project/cfg": ".claude",
-  "project/vendor": "../shared",
+  "project/vendor": "../common",
   "project/settings.ini": ".env",
   "project/rules": "../policy.json",
 };
@@ -64,11 +64,11 @@ const ORDINARY: Call[] = [
   "mkdir -p . .claude .codex ~/bin",
   "mkdir -p .gemini/commands && cp docs/guide.md .gemini",
   "cp docs/guide.md .claude/agents",
-  "cp -r ../shared .claude/skills",
+  "cp -r ../common .claude/skills",
   "install -m 755 tool ~/bin",
   "cp a.txt ~",
   "npx eslint --fix .",
-  "rsync -a src/ ../shared/src/",
+  "rsync -a src/ ../common/src/",
   "chmod -R go-w src",
   'cat "$(git rev-parse --show-toplevel)/.claude/settings.json"',
   'for f in $(git diff --name-only); do cp "$f" "$OUT/$f.bak"; done',
