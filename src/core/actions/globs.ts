@@ -22,8 +22,8 @@ function asRegex(token: string): string {
   return token === "*" ? ".*" : token === "?" ? "." : token.replace(/^\[!/, "[^");
 }
 
-/** A last name that a rule can judge as it stands: a plain name, `*`, or a pattern with a plain extension. */
-const showsItsMatches = (name: string): boolean => !isGlob(name) || /^\*+$|^[^.].*\.\w+$/s.test(name);
+/** Most credential files are hidden files, and a rule cannot tell which of them such a name stands for. */
+const isGlobOfHiddenFiles = (name: string): boolean => /^\\?\./.test(name) && isGlob(name);
 
 export class GlobExpander {
   /** True after `shopt -s dotglob`. */
@@ -59,7 +59,7 @@ export class GlobExpander {
       }
       isMatching ||= isGlob(name);
     }
-    if (isPartial && !showsItsMatches(names.at(-1)!))
+    if (isPartial && isGlobOfHiddenFiles(names.at(-1)!))
       throw new LimitExceededError("A glob", LIMITS.deepGlobEntries, "files");
     return isPartial || paths.length === 0 ? [...paths, asText] : paths;
   }

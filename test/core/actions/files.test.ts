@@ -75,9 +75,8 @@ describe("in a tree with no end", () => {
   };
   const paths = (command: string) => read("paths", SHELL, { command }, WORKSPACE, endless);
 
-  test("a deep glob stands for its matches if a rule can judge its last name", () => {
-    expect(paths("ls **/*.ts")).toBe("**/*.ts");
-    expect(paths("cat **/.env")).toBe("**/.env");
+  test.each(["*.ts", ".env", "*.test.*", "test_*", "*.[jt]s"])("the deep glob **/%s stands for its matches", (name) => {
+    expect(paths(`grep x **/${name}`)).toBe(`**/${name}`);
   });
 
   test.each(["cat **/.en?", "cat */*/*/*/*/x"])("the paths of %j are unknown", (command) => {
