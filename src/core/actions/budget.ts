@@ -2,7 +2,7 @@ import { LimitExceededError } from "../../util/errors";
 import { LIMITS } from "../../util/limits";
 
 /** Bounds the work on one call's action. Variables, folders and globs can multiply each other. */
-export class Budget {
+export class ActionBudget {
   #spent = 0;
 
   /** @throws LimitExceededError, which makes the action's lists unknown. */

@@ -1,13 +1,13 @@
 // Gives each argument of a command its role, by the table of programs.
 import { own } from "../../util/json";
-import type { Program, Role } from "./programs";
+import type { Program, ArgumentRole } from "./programs";
 import { withPattern, type WordValue } from "./values";
 
 /** The values that one argument can have. */
 export type Argument = readonly WordValue[];
 
 export interface ArgumentWithRole {
-  readonly role: Role;
+  readonly role: ArgumentRole;
   readonly values: Argument;
 }
 
@@ -30,8 +30,8 @@ const lists = (options: string | undefined, name: string): boolean => ` ${option
 const listsStart = (options: string, name: string): boolean =>
   lists(options, name) || (/^--./.test(name) && ` ${options}`.includes(` ${name}`));
 
-function rolesOf({ options = {} }: Program, name: string): Role[] {
-  return Object.entries(options).flatMap(([role, names]) => (lists(names, name) ? (role as Role) : []));
+function rolesOf({ options = {} }: Program, name: string): ArgumentRole[] {
+  return Object.entries(options).flatMap(([role, names]) => (lists(names, name) ? (role as ArgumentRole) : []));
 }
 
 /** The options in one word. `next` takes the following word as a value. */
@@ -92,12 +92,13 @@ export function readArguments(given: readonly Argument[], entry: Program): ReadA
   const ofOptions = options.flatMap(({ name, values }) => {
     const roles = [...changes, entry].flatMap((each) => rolesOf(each, name));
     const fallback = entry.operands === "text" ? "text" : "named";
-    return values ? (roles.length > 0 ? roles : [fallback as Role]).map((role) => ({ role, values })) : [];
+    return values ? (roles.length > 0 ? roles : [fallback as ArgumentRole]).map((role) => ({ role, values })) : [];
   });
   if (entry.subcommands) {
     const inner = readArguments(given.slice(at), own(entry.subcommands, operands[0]?.[0]!.pattern ?? "") ?? {});
     return { ...inner, options: [...ofOptions, ...inner.options] };
   }
-  const roleAt = (index: number): Role => (index === 0 ? program.first : undefined) ?? program.operands ?? "named";
+  const roleAt = (index: number): ArgumentRole =>
+    (index === 0 ? program.first : undefined) ?? program.operands ?? "named";
   return { program, options: ofOptions, operands: operands.map((values, index) => ({ role: roleAt(index), values })) };
 }

@@ -5,7 +5,7 @@ import { isNoKnownWrite, type Findings, type PathUse } from "./findings";
 import { hostsIn, hostsOfAddress, isUrl, pathOfUrl, remoteOf } from "./hosts";
 import { filesInPatch } from "./patch";
 import { baseName } from "./path-resolver";
-import type { Program, Role } from "./programs";
+import type { Program, ArgumentRole } from "./programs";
 import { literal, textOf, withPattern, type WordValue } from "./values";
 
 /** The paths inside a word: `NAME=PATH`, `@PATH`, a volume's `PATH:TARGET`, and git's `REVISION:PATH`. */
@@ -46,7 +46,7 @@ export class CommandFindings {
     for (const destination of destinations) copier.add(copied, destination, !last || sources.length > 1);
   }
 
-  add(role: Role, values: Argument): void {
+  add(role: ArgumentRole, values: Argument): void {
     for (const value of values) this.#add(role, value);
     if (role !== "directory") return;
     const reached = values.flatMap((value) => this.findings.locate(value, this.folders));
@@ -63,7 +63,7 @@ export class CommandFindings {
     return this.findings.locate(path, this.folders).some((each) => this.findings.resolver.find(textOf(each))?.kind);
   }
 
-  #add(role: Role, value: WordValue): void {
+  #add(role: ArgumentRole, value: WordValue): void {
     const { findings } = this;
     const [text, { isComplete }] = [textOf(value), value];
     if (role === "text") return;

@@ -1,11 +1,11 @@
 // Works out the values that a word can have, from what is known of the script's variables.
 import type { Command, Word, WordPart } from "../shell/script";
-import { COSTS, type Budget } from "./budget";
+import { COSTS, type ActionBudget } from "./budget";
 import { baseName } from "./path-resolver";
 import { COMPUTED, GAP, literal, textOf, uniqueValues, type WordValue } from "./values";
 
 export interface WordContext {
-  readonly budget: Budget;
+  readonly budget: ActionBudget;
   /** A guess at the root of the Git repository. */
   readonly project: string | undefined;
   /** Undefined if the script has not set the variable. */
@@ -61,7 +61,7 @@ function valuesOfPart(part: WordPart, context: WordContext, splits: boolean): re
 }
 
 /** Joins one value of each part, in every way. A value ends at its first computed part. */
-function joined(parts: readonly (readonly WordValue[])[], budget: Budget): WordValue[] {
+function joined(parts: readonly (readonly WordValue[])[], budget: ActionBudget): WordValue[] {
   let values = [literal("")];
   for (const endings of parts) {
     values = values.flatMap((start) => {
@@ -95,7 +95,7 @@ function showsMore({ pattern }: WordValue): boolean {
  *
  * @param splits False where the shell does not split, as in an assignment.
  */
-export function expandWord(word: Word, context: WordContext, splits = true): WordValue[] {
+export function valuesOfWord(word: Word, context: WordContext, splits = true): WordValue[] {
   const parts = word.parts.map((part) => valuesOfPart(part, context, splits));
   const values = joined(parts, context.budget);
   if (values.every(({ isComplete }) => isComplete)) return values;

@@ -1,7 +1,7 @@
 // The part of the file system that one call has looked at. Each file is looked up once, and each folder listed once.
 import { getOrInsert } from "../../util/caches";
 import { LIMITS } from "../../util/limits";
-import { COSTS, type Budget } from "./budget";
+import { COSTS, type ActionBudget } from "./budget";
 import type { FileKind, FileSystem } from "./types";
 
 /** A path with no link, `.` or `..` in its folders. */
@@ -22,7 +22,7 @@ export class FileTree {
   /** @param files Without it, no file exists. */
   constructor(
     private readonly files: FileSystem | undefined,
-    private readonly budget: Budget,
+    private readonly budget: ActionBudget,
   ) {
     this.root = { path: "", parent: undefined, kind: files && "folder" };
   }

@@ -1,5 +1,5 @@
 // Reads the arguments of `find`: where it starts, and which paths stand for the files that it finds.
-import { COSTS, type Budget } from "./budget";
+import { COSTS, type ActionBudget } from "./budget";
 import { textOf, withPattern, type WordValue } from "./values";
 
 const LEADING_OPTION = /^-([HLPEXdsx]|O\d)$/;
@@ -32,7 +32,7 @@ function selectedNames(tests: readonly WordValue[]): WordValue[] {
   });
 }
 
-export function readFind(args: readonly WordValue[], budget: Budget): FindCommand {
+export function readFind(args: readonly WordValue[], budget: ActionBudget): FindCommand {
   const given = args.filter(({ pattern }) => !LEADING_OPTION.test(pattern) && pattern !== "--");
   const indexOrEnd = (test: RegExp): number => {
     const index = given.findIndex(({ pattern }) => test.test(pattern));

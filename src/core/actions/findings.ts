@@ -1,7 +1,7 @@
 // Collects the paths and hosts of one call, and resolves each path as it is added.
 import { LIMITS } from "../../util/limits";
 import type { Workspace } from "../step/types";
-import { Budget, COSTS } from "./budget";
+import { ActionBudget, COSTS } from "./budget";
 import { GlobExpander } from "./globs";
 import type { Hosts } from "./hosts";
 import { normalise, PathResolver } from "./path-resolver";
@@ -50,7 +50,7 @@ export class Findings {
   };
   /** The paths that the script has written so far, and the folders above them. */
   readonly #created = new Set<string>();
-  readonly budget = new Budget();
+  readonly budget = new ActionBudget();
   readonly resolver: PathResolver;
   readonly globs: GlobExpander;
 

@@ -5,7 +5,7 @@ import { LimitExceededError } from "../../util/errors";
 import { matchesGlob } from "../../util/glob";
 import { LIMITS } from "../../util/limits";
 import { findsRegex } from "../../util/regex";
-import { COSTS, type Budget } from "./budget";
+import { COSTS, type ActionBudget } from "./budget";
 import type { PathResolver } from "./path-resolver";
 import { unescapeGlob } from "./values";
 
@@ -33,7 +33,7 @@ export class GlobExpander {
 
   constructor(
     private readonly resolver: PathResolver,
-    private readonly budget: Budget,
+    private readonly budget: ActionBudget,
   ) {}
 
   /**

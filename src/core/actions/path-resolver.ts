@@ -1,7 +1,7 @@
 // Makes a path absolute, and follows its symlinks as the kernel would.
 import { isUnder } from "../../util/paths-and-hosts";
 import type { Workspace } from "../step/types";
-import { Budget, COSTS } from "./budget";
+import { ActionBudget, COSTS } from "./budget";
 import { FileTree, type FileNode } from "./file-tree";
 import type { FileSystem } from "./types";
 
@@ -37,7 +37,7 @@ export class PathResolver {
   constructor(
     { project, cwd, home, policyPaths = [], statePaths = [] }: Workspace,
     files: FileSystem | undefined,
-    private readonly budget = new Budget(),
+    private readonly budget = new ActionBudget(),
   ) {
     this.tree = new FileTree(files, budget);
     this.anchors = [project, cwd, home].filter((path) => path !== undefined);

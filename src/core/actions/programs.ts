@@ -13,14 +13,14 @@ import type { PathUse } from "./findings";
  * - `form`: data, which is read from a file after `@` or `<`.
  * - `patch`: a patch in Codex's format, which may also come as a here-document.
  */
-export type Role =
+export type ArgumentRole =
   | PathUse
   | ("text" | "code" | "directory" | "target" | "address" | "download" | "login" | "repository" | "form" | "patch");
 
 /** A list of options is written with spaces between them. */
 export interface Program {
   /** The options that take a value, by the value's role. */
-  readonly options?: Readonly<Partial<Record<Role, string>>>;
+  readonly options?: Readonly<Partial<Record<ArgumentRole, string>>>;
   /** Options whose value is optional, and so is never the next word. */
   readonly attached?: string;
   /** Options that take a name and then a value. The value is read as the option's own. */
@@ -30,9 +30,9 @@ export interface Program {
   /** True if the program writes no path but those that this entry gives. */
   readonly isKnown?: boolean;
   /** The role of the operands. The default is `named`. */
-  readonly operands?: Role;
+  readonly operands?: ArgumentRole;
   /** The role of the first operand, if it differs. */
-  readonly first?: Role;
+  readonly first?: ArgumentRole;
   /** Set if the last operand is where the others are copied to. */
   readonly destination?: "written" | "deleted";
   /** True if the destination is replaced, or merged with the operand, even if it is a folder. */

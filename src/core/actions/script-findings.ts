@@ -5,11 +5,11 @@ import { own } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import type { Assignment, Command, Redirection, Scope, Script, ScriptStep, Word, WordPart } from "../shell/script";
 import { canonicalName } from "../shell/step-list";
-import type { Budget } from "./budget";
+import type { ActionBudget } from "./budget";
 import { readArguments, type Argument } from "./command-arguments";
 import { CommandFindings } from "./command-findings";
 import { CurrentFolder, FOLDER_COMMANDS, startingIn } from "./current-folder";
-import { expandWord, type WordContext } from "./expand-word";
+import { valuesOfWord, type WordContext } from "./expand-word";
 import { readFind } from "./find";
 import { Findings } from "./findings";
 import { PROGRAMS } from "./programs";
@@ -53,8 +53,8 @@ function ownWords({ words }: Command, wrapped: readonly Word[] | undefined): Wor
   return words.slice(1).reverse().filter(isOwn).reverse();
 }
 
-class ScriptReader implements WordContext {
-  readonly budget: Budget;
+class ScriptWalker implements WordContext {
+  readonly budget: ActionBudget;
   readonly project: string | undefined;
   readonly state: ShellState;
   readonly #folder: CurrentFolder;
@@ -108,7 +108,7 @@ class ScriptReader implements WordContext {
   }
 
   #expand(word: Word): WordValue[] {
-    return expandWord(word, this);
+    return valuesOfWord(word, this);
   }
 
   #here(): CommandFindings {
@@ -148,7 +148,7 @@ class ScriptReader implements WordContext {
   #assignment({ name, values: words, isTemporary, source }: Assignment): void {
     const { state } = this;
     if (name === undefined) return state.forget((each) => /^\w+$/.test(each));
-    const values = words?.flatMap((word) => expandWord(word, this, source.startsWith("for ") || words.length > 1));
+    const values = words?.flatMap((word) => valuesOfWord(word, this, source.startsWith("for ") || words.length > 1));
     this.#here().add("named", values ?? []);
     const kept = isTemporary ? (state.get(name) ?? [COMPUTED]) : [];
     state.set(name, [...kept, ...(values?.length ? values : [COMPUTED])]);
@@ -213,7 +213,7 @@ class ScriptReader implements WordContext {
     ];
     // A computed part must not hide the lines after it.
     const known = (word: Word): string =>
-      word.parts.map((part) => textOf(expandWord({ ...word, parts: [part] }, this, false)[0] ?? COMPUTED)).join("");
+      word.parts.map((part) => textOf(valuesOfWord({ ...word, parts: [part] }, this, false)[0] ?? COMPUTED)).join("");
     return texts.map((word) => literal(known(word)));
   }
 
@@ -241,6 +241,6 @@ export function addScript(script: Script, folders: readonly WordValue[], finding
   const needsTwoPasses =
     script.steps.some(changesState) &&
     script.steps.some(({ scope }) => isWithin(scope, ({ kind }) => kind === "loop" || kind === "deferred"));
-  const earlier = needsTwoPasses ? new ScriptReader(script, folders, findings.blank()).read() : undefined;
-  new ScriptReader(script, folders, findings, earlier).read();
+  const earlier = needsTwoPasses ? new ScriptWalker(script, folders, findings.blank()).read() : undefined;
+  new ScriptWalker(script, folders, findings, earlier).read();
 }

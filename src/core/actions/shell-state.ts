@@ -1,6 +1,6 @@
 // Follows a script's variables through its scopes. Where a step may or may not have run, every outcome stays possible.
 import type { Scope } from "../shell/script";
-import { COSTS, type Budget } from "./budget";
+import { COSTS, type ActionBudget } from "./budget";
 import { COMPUTED, uniqueValues, type WordValue } from "./values";
 
 /** The values that each variable may have. A map is never changed, so a scope keeps an earlier state for free. */
@@ -24,7 +24,7 @@ export class ShellState {
   /** @param earlier A whole pass over the same script. It tells a loop or a function what later steps do. */
   constructor(
     private variables: Variables,
-    private readonly budget: Budget,
+    private readonly budget: ActionBudget,
     private readonly earlier?: ShellState,
   ) {
     this.#ever = variables;

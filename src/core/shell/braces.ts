@@ -1,5 +1,5 @@
 // Brace expansion, as bash does it: `a{b,c}` gives `ab ac`, and `{1..3}` gives `1 2 3`.
-import type { Budget } from "./budget";
+import type { ScriptBudget } from "./budget";
 import type { WordPart } from "./script";
 
 type Parts = readonly WordPart[];
@@ -13,7 +13,7 @@ const COMPUTED: Parts = [{ kind: "computed", source: "", isQuoted: false }];
 const lengthOf = (parts: Parts): number =>
   parts.reduce((sum, part) => sum + (part.kind === "text" ? part.text.length || 1 : 1), 0);
 
-function sequence(text: string, budget: Budget): Parts[] | undefined {
+function sequence(text: string, budget: ScriptBudget): Parts[] | undefined {
   const [, from, to, fromLetter, toLetter, by] = SEQUENCE.exec(text) ?? [];
   if (from === undefined && fromLetter === undefined) return undefined;
   const first = fromLetter?.charCodeAt(0) ?? Number(from);
@@ -33,7 +33,7 @@ function sequence(text: string, budget: Budget): Parts[] | undefined {
 }
 
 /** What the brace at `open` stands for, and where the brace closes. Undefined if the brace is plain text. */
-function groupAt(tokens: Parts, open: number, budget: Budget): { choices: Parts[]; close: number } | undefined {
+function groupAt(tokens: Parts, open: number, budget: ScriptBudget): { choices: Parts[]; close: number } | undefined {
   if (bareText(tokens[open]) !== "{" || (open === 0 && bareText(tokens[1]) === "}")) return undefined;
   const range = bareText(tokens[open + 2]) === "}" ? sequence(bareText(tokens[open + 1]), budget) : undefined;
   if (range) return { choices: range, close: open + 2 };
@@ -58,7 +58,7 @@ function groupAt(tokens: Parts, open: number, budget: Budget): { choices: Parts[
   return undefined;
 }
 
-function expand(tokens: Parts, budget: Budget): Parts[] {
+function expand(tokens: Parts, budget: ScriptBudget): Parts[] {
   for (let open = 0; open < tokens.length; open++) {
     const group = bareText(tokens[open]) === "{" && budget.nested(() => groupAt(tokens, open, budget));
     if (!group) continue;
@@ -76,7 +76,7 @@ function expand(tokens: Parts, budget: Budget): Parts[] {
 }
 
 /** The parts of each word that the braces give. */
-export function expandBraces(parts: Parts, budget: Budget): Parts[] {
+export function expandBraces(parts: Parts, budget: ScriptBudget): Parts[] {
   if (!parts.some((part) => bareText(part).includes("{"))) return [parts];
   const tokens = parts.flatMap((part) => {
     const texts = bareText(part).match(/[{},]|[^{},]+/g);

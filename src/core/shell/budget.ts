@@ -26,9 +26,9 @@ export function limitBehind(error: unknown): string {
  */
 class MeteredText extends String {
   readonly #text: string;
-  readonly #budget: Budget;
+  readonly #budget: ScriptBudget;
 
-  constructor(text: string, budget: Budget) {
+  constructor(text: string, budget: ScriptBudget) {
     super(text);
     this.#text = text;
     this.#budget = budget;
@@ -46,7 +46,7 @@ class MeteredText extends String {
   }
 }
 
-export class Budget {
+export class ScriptBudget {
   #length = 0;
   #steps = 0;
   #words = 0;

@@ -2,7 +2,7 @@
 import { LRUCache } from "lru-cache";
 import { getOrInsert } from "../../util/caches";
 import { LIMITS } from "../../util/limits";
-import { Budget, limitBehind } from "./budget";
+import { ScriptBudget, limitBehind } from "./budget";
 import { rolesOf } from "./option-roles";
 import { expandWord } from "./parsed-words";
 import { SINGLE_DASH_PROGRAMS } from "./programs";
@@ -46,7 +46,7 @@ const patterns = new LRUCache<string, CommandPattern | string>({ max: 4_096 });
 function wordsOf(pattern: string): Word[] | string {
   // After a program's name, a keyword such as `time` is a plain word.
   const text = `_ ${pattern.trim()}`;
-  const budget = new Budget();
+  const budget = new ScriptBudget();
   const { commands, errors } = budget.parse(text);
   const command = commands[0]?.command;
   if (errors?.length) return "it has a syntax error";

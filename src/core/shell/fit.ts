@@ -1,6 +1,6 @@
 // Says whether one command's arguments fit a pattern of `runs`.
 import type { CommandPattern, PatternOperand, PatternOption } from "./command-pattern";
-import { rolesOf, type Role } from "./option-roles";
+import { rolesOf, type OptionRole } from "./option-roles";
 import { SINGLE_DASH_PROGRAMS } from "./programs";
 import type { Word } from "./script";
 import { couldStart, gives, hidesOption, isPlain, matches, type Outcome } from "./wildcards";
@@ -32,7 +32,7 @@ function isOption(word: Word, next: Word | undefined, wanted: PatternOption, has
 }
 
 /** Whether the command lacks each of the options. What may be another option's value does not count as an option. */
-function lacksAll(words: readonly Word[], roles: readonly Role[], unwanted: readonly string[]): Outcome {
+function lacksAll(words: readonly Word[], roles: readonly OptionRole[], unwanted: readonly string[]): Outcome {
   const at = roles.findLastIndex(({ options }) => options.some((option) => unwanted.includes(option)));
   if (at < 0) return true;
   // A later option can undo an earlier option, as in `-n --no-dry-run`.
@@ -43,8 +43,8 @@ function lacksAll(words: readonly Word[], roles: readonly Role[], unwanted: read
   return options.some((word) => word.splits || hidesOption(word)) && undefined;
 }
 
-/** How far one reading of the arguments has come. */
-interface Reading {
+/** How far one way to match the arguments has come. */
+interface PartialMatch {
   /** How many of the pattern's operands have been seen. */
   readonly seen: number;
   readonly isAfterOption: boolean;
@@ -52,23 +52,23 @@ interface Reading {
   readonly hasGuessedOptions: boolean;
 }
 
-const isSame = (one: Reading, other: Reading): boolean =>
+const isSame = (one: PartialMatch, other: PartialMatch): boolean =>
   one.seen === other.seen &&
   one.isAfterOption === other.isAfterOption &&
   one.hasGuessedOptions === other.hasGuessedOptions;
 
-/** Each way to go on from `reading` with one more word. With `mayGuess`, a computed word may have any value. */
-function readings(
-  reading: Reading,
+/** Each way to go on from `match` with one more word. With `mayGuess`, a computed word may have any value. */
+function nextMatches(
+  match: PartialMatch,
   word: Word,
   isValue: Outcome,
   hasOptions: boolean,
   operands: readonly PatternOperand[],
   mayGuess: boolean,
-): Reading[] {
-  const { seen, isAfterOption, hasGuessedOptions } = reading;
-  const all: Reading[] = [];
-  const add = (changes: Partial<Reading>): unknown =>
+): PartialMatch[] {
+  const { seen, isAfterOption, hasGuessedOptions } = match;
+  const all: PartialMatch[] = [];
+  const add = (changes: Partial<PartialMatch>): unknown =>
     all.push({
       seen: changes.seen ?? seen,
       isAfterOption: changes.isAfterOption ?? false,
@@ -94,19 +94,19 @@ function readings(
   return all;
 }
 
-/** The readings in which the pattern's operands are the first operands. Words from `end` on are no options. */
-function completeReadings(
+/** The matches in which the pattern's operands are the first operands. Words from `end` on are no options. */
+function completeMatches(
   words: readonly Word[],
   areValues: readonly Outcome[],
   end: number,
   operands: readonly PatternOperand[],
   mayGuess: boolean,
-): Reading[] {
-  let current: Reading[] = [{ seen: 0, isAfterOption: false, hasGuessedOptions: false }];
+): PartialMatch[] {
+  let current: PartialMatch[] = [{ seen: 0, isAfterOption: false, hasGuessedOptions: false }];
   for (let at = 0; at < words.length && current.length > 0; at++) {
-    const next: Reading[] = [];
-    for (const reading of current)
-      for (const each of readings(reading, words[at]!, areValues[at], at <= end, operands, mayGuess))
+    const next: PartialMatch[] = [];
+    for (const match of current)
+      for (const each of nextMatches(match, words[at]!, areValues[at], at <= end, operands, mayGuess))
         if (!next.some((other) => isSame(each, other))) next.push(each);
     current = next;
   }
@@ -122,7 +122,7 @@ export function fits(program: string, words: readonly Word[], patterns: readonly
 
 function fitsOne(
   words: readonly Word[],
-  roles: readonly Role[],
+  roles: readonly OptionRole[],
   hasClusters: boolean,
   pattern: CommandPattern,
 ): Outcome {
@@ -141,9 +141,9 @@ function fitsOne(
     }
     return outcome;
   });
-  if (found.every(Boolean) && completeReadings(words, areValues, end, operands, false).length > 0) return isLacking;
+  if (found.every(Boolean) && completeMatches(words, areValues, end, operands, false).length > 0) return isLacking;
   const isMissing = found.includes(false);
   if (isMissing && words.every(isPlain)) return false;
-  const guessed = completeReadings(words, areValues, end, operands, true);
+  const guessed = completeMatches(words, areValues, end, operands, true);
   return guessed.some(({ hasGuessedOptions }) => hasGuessedOptions || !isMissing) && undefined;
 }

@@ -28,14 +28,14 @@ const KNOWN_OPTIONS: Readonly<Record<string, { readonly flags?: string; readonly
   npm: { valued: "-w --workspace --prefix" },
 };
 
-export interface Role {
+export interface OptionRole {
   /** Whether the word is the value of the option before it. Undefined if it may be. */
   readonly isValue: boolean | undefined;
   /** The options that the word certainly gives: `-f` and `-e` for `git clean -fen`. */
   readonly options: readonly string[];
 }
 
-const UNCERTAIN: Role = { isValue: undefined, options: [] };
+const UNCERTAIN: OptionRole = { isValue: undefined, options: [] };
 
 /** The options in a word that starts with a dash, and whether the last of them takes the next word. */
 function optionsIn(text: string, command: string, hasClusters: boolean): [string[], takesNext: boolean | undefined] {
@@ -53,9 +53,9 @@ function optionsIn(text: string, command: string, hasClusters: boolean): [string
 }
 
 /** The role of each argument of the program. */
-export function rolesOf(program: string, words: readonly Word[]): Role[] {
+export function rolesOf(program: string, words: readonly Word[]): OptionRole[] {
   const hasClusters = !SINGLE_DASH_PROGRAMS.test(program);
-  const roles: Role[] = [];
+  const roles: OptionRole[] = [];
   let command = program;
   let isValue: boolean | undefined = false;
   for (const word of words) {

@@ -1,7 +1,7 @@
 // Turns the parser's words into `Word`s.
 import type * as Bash from "unbash";
 import { expandBraces } from "./braces";
-import type { Budget } from "./budget";
+import type { ScriptBudget } from "./budget";
 import type { Word, WordPart } from "./script";
 import { quotedText, textWith, wordOf } from "./words";
 
@@ -70,7 +70,7 @@ const partsOf = ({ parts, text }: Bash.Word): WordPart[] =>
   parts ? joined(parts.flatMap((part) => convert(part, false))) : joined(bareParts(text));
 
 /** The words that an argument gives after brace expansion. */
-export function expandWord(word: Bash.Word, budget: Budget): Word[] {
+export function expandWord(word: Bash.Word, budget: ScriptBudget): Word[] {
   const all = expandBraces(partsOf(word), budget);
   return all.map((parts) => {
     const expanded = wordOf(word.text, withTilde(joined(parts)));

@@ -1,7 +1,7 @@
 // Walks the parser's tree, and lists what the shell would do.
 import type * as Bash from "unbash";
 import { bashParser } from "../../util/bash-parser";
-import { Budget } from "./budget";
+import { ScriptBudget } from "./budget";
 import { evaluationsOf } from "./evaluation";
 import { expandWord, hereDocument, wholeWord } from "./parsed-words";
 import type { Redirection, Word } from "./script";
@@ -19,7 +19,7 @@ const withFileNames = (word: Word, { fileName }: Place): Word =>
   fileName ? withPlaceholders(word, FILE_NAME, fileName) : word;
 
 export class ScriptReader {
-  readonly #budget = new Budget();
+  readonly #budget = new ScriptBudget();
   readonly list = new StepList(this.#budget, (text, place) => this.read(text, place));
   /** Whether the script evaluates text as a number or as a variable's name. */
   hasArithmetic = false;

@@ -1,5 +1,5 @@
 // Collects the steps of a script, and follows each wrapper to what the wrapper runs.
-import type { Budget } from "./budget";
+import type { ScriptBudget } from "./budget";
 import { CMDLETS, OTHER_SHELLS } from "./programs";
 import type { Command, Scope, ScriptStep, Unknown, WordPart } from "./script";
 import { unwrap } from "./unwrap";
@@ -24,10 +24,10 @@ export const canonicalName = (program: string): string => program.toLowerCase().
 export class StepList {
   readonly steps: ScriptStep[] = [];
   unknown: Unknown | undefined;
-  readonly #budget: Budget;
+  readonly #budget: ScriptBudget;
   readonly #readScript: (text: string, place: Place) => void;
 
-  constructor(budget: Budget, readScript: (text: string, place: Place) => void) {
+  constructor(budget: ScriptBudget, readScript: (text: string, place: Place) => void) {
     this.#budget = budget;
     this.#readScript = readScript;
   }

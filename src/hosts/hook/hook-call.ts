@@ -25,7 +25,7 @@ import type { GatewayCall } from "./gateway-calls";
 import type { HookTool } from "./tools";
 
 /** What to print, and what to log. An outcome with no answer leaves the call to the client. */
-export interface Outcome extends Partial<Pick<Decision, "decision" | "reasons" | "message">> {
+export interface EventOutcome extends Partial<Pick<Decision, "decision" | "reasons" | "message">> {
   readonly answer?: JsonObject;
 }
 
@@ -62,7 +62,7 @@ export class HookCall {
   }
 
   /** Rejects if the call cannot be judged or recorded. */
-  async before(): Promise<Outcome> {
+  async before(): Promise<EventOutcome> {
     const { client, event, session, tool, args, gateway } = this.context;
     // The model can schedule a prompt, which then arrives with nothing to tell it from the user's.
     if (tool.isBuiltIn && typeof args.prompt === "string" && session.options.planner.snapshot.policy.needsUserWords)
@@ -105,14 +105,14 @@ export class HookCall {
   }
 
   /** The user sees only what the model is told, so that text also has the reasons and the command that approves. */
-  #waiting({ message, approval: { id, reasons } }: WaitingCall): Outcome {
+  #waiting({ message, approval: { id, reasons } }: WaitingCall): EventOutcome {
     const command = `specplan approvals approve ${id}${this.context.storeFlags}`;
     const text = `${message} Why: ${listed(reasons)} The user approves in their own terminal, with: ${command}`;
     return { decision: "ask", reasons, answer: blocking(text) };
   }
 
   /** Rejects if the output cannot be judged, or its labels cannot be recorded. */
-  async after(): Promise<Outcome> {
+  async after(): Promise<EventOutcome> {
     const { client, event, session } = this.context;
     const view = await session.viewSource()();
     const file = view.plan.result.calls.results.isNeeded ? client.savedOutputOf?.(event) : undefined;

@@ -11,12 +11,12 @@ import { jsonWithHook, jsonWithoutHook } from "./json-edits";
 import type { HookProblem } from "./obstacles/obstacle";
 import { isInPackageCache, MAIN_FILE, ownCommand } from "./own-command";
 import { isSymlink, isToml, pathAndParents, readSettings, realPathOf, writeSettings, type Settings } from "./settings";
-import { settingsStack, type Scope } from "./settings-files";
+import { settingsStack, type SettingsScope } from "./settings-files";
 import { tomlWithHook, tomlWithoutHook } from "./toml-edits";
 
 export interface HookTarget {
   readonly client: ClientName;
-  readonly scope: Scope;
+  readonly scope: SettingsScope;
   /** The folder that the client would be started in. */
   readonly project: string;
 }

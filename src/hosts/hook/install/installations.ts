@@ -13,7 +13,7 @@ import { codexObstacles } from "./obstacles/codex";
 import { geminiObstacles } from "./obstacles/gemini";
 import type { HookProblem, Installation } from "./obstacles/obstacle";
 import { isToml, readSettings, realPathOf, type Settings } from "./settings";
-import { settingsStack, type Scope, type SettingsFile } from "./settings-files";
+import { settingsStack, type SettingsScope, type SettingsFile } from "./settings-files";
 
 const OBSTACLES = { claude: claudeObstacles, codex: codexObstacles, gemini: geminiObstacles };
 
@@ -89,7 +89,7 @@ export function countTwice(client: ClientName, a: HookCommand, b: HookCommand): 
 }
 
 /** The command line that acts on the hook in a scope, in quotes. */
-export function commandLine(action: string, client: ClientName, scope: Scope, flags?: CommandFlags): string {
+export function commandLine(action: string, client: ClientName, scope: SettingsScope, flags?: CommandFlags): string {
   const words = [action, client, ...(scope === "user" ? [] : [`--${scope}`]), ...(flags ? flagWords(flags) : [])];
   return `"specplan hook ${words.map(shellWord).join(" ")}"`;
 }

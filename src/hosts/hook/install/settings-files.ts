@@ -6,10 +6,10 @@ import attempt from "lodash/attempt";
 import isError from "lodash/isError";
 import type { ClientName } from "../reply";
 
-export type Scope = "user" | "project" | "managed";
+export type SettingsScope = "user" | "project" | "managed";
 
 export interface SettingsFile {
-  readonly scope: Scope;
+  readonly scope: SettingsScope;
   readonly path: string;
   /** True for the one file of each scope that `hook install` writes. */
   readonly isTarget?: boolean;
@@ -50,7 +50,7 @@ function claudeFiles(project: string): SettingsFile[] {
 }
 
 function codexFiles(project: string): SettingsFile[] {
-  const layer = (scope: Scope, folder: string, isTarget: boolean): SettingsFile[] => [
+  const layer = (scope: SettingsScope, folder: string, isTarget: boolean): SettingsFile[] => [
     { scope, path: join(folder, "config.toml") },
     { scope, path: join(folder, "hooks.json"), isTarget },
   ];

@@ -11,10 +11,10 @@ import { commandLine, countedTwice, countTwice, findHooks, type FoundHook } from
 import type { HookProblem } from "./obstacles/obstacle";
 import { MAIN_FILE, nodePath, ownCommand } from "./own-command";
 import { realPathOf } from "./settings";
-import type { Scope } from "./settings-files";
+import type { SettingsScope } from "./settings-files";
 
 export interface InstallationStatus extends CommandFlags {
-  readonly scope: Scope;
+  readonly scope: SettingsScope;
   readonly file: string;
   readonly events: readonly string[];
   readonly inForce: boolean;
@@ -92,7 +92,7 @@ export interface StatusQuery {
   readonly client: ClientName;
   readonly project: string;
   /** If given, only a hook in this scope counts as in force. */
-  readonly scope?: Scope;
+  readonly scope?: SettingsScope;
   /** Each of these flags that is given must be as the hook has it. */
   readonly flags: CommandFlags;
 }
