@@ -1,4 +1,5 @@
 import { getOrInsert } from "./caches";
+import { foldCase } from "./text";
 
 export const hasWildcard = (text: string): boolean => /[*?]/.test(text);
 
@@ -40,8 +41,7 @@ export function matchesAny(text: string, patterns: string | readonly string[]): 
 /** The characters that `iglob` takes for a letter from a to z. A file system that ignores case folds the last two too. */
 const OTHER_CASES = /[A-Z\u017f\u212a]/g;
 
-export const foldLetters = (text: string): string =>
-  text.replace(OTHER_CASES, (letter) => letter.toUpperCase().toLowerCase());
+export const foldLetters = (text: string): string => text.replace(OTHER_CASES, foldCase);
 
 /** Like `matchesAny`, but ignores the case of the letters from a to z. */
 export function matchesAnyCase(text: string, patterns: string | readonly string[]): boolean {

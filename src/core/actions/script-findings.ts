@@ -3,7 +3,17 @@ import once from "lodash/once";
 import { getOrInsert } from "../../util/caches";
 import { own } from "../../util/json";
 import { LIMITS } from "../../util/limits";
-import type { Assignment, Command, Redirection, Scope, Script, ScriptStep, Word, WordPart } from "../shell/script";
+import {
+  isWithin,
+  type Assignment,
+  type Command,
+  type Redirection,
+  type Scope,
+  type Script,
+  type ScriptStep,
+  type Word,
+  type WordPart,
+} from "../shell/script";
 import { canonicalName } from "../shell/step-list";
 import type { ActionBudget } from "./budget";
 import { readArguments, type Argument } from "./command-arguments";
@@ -35,10 +45,6 @@ const usesComputedWord = ({ program, words, redirections }: Command): boolean =>
   [...words, ...redirections.map(({ target }) => target)].some(({ parts }) =>
     parts.some(({ kind }) => kind !== "text" && kind !== "tilde"),
   );
-
-function isWithin(scope: Scope | undefined, test: (scope: Scope) => boolean): boolean {
-  return scope !== undefined && (test(scope) || isWithin(scope.parent, test));
-}
 
 /** The arguments of a wrapper, without the command or script that it runs, which follows in steps of its own. */
 function ownWords({ words }: Command, wrapped: readonly Word[] | undefined): Word[] {

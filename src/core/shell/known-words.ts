@@ -1,7 +1,15 @@
 // Fills in the computed words that a script itself shows: its own variables, and outputs of a known form.
 import sumBy from "lodash/sumBy";
 import { getOrInsert } from "../../util/caches";
-import type { Assignment, Command, Scope, Script, ScriptStep, Word, WordPart } from "./script";
+import {
+  isWithin,
+  type Assignment,
+  type Command,
+  type Script,
+  type ScriptStep,
+  type Word,
+  type WordPart,
+} from "./script";
 import { NAME } from "./wildcards";
 import { isFolder, wordOf } from "./words";
 
@@ -49,9 +57,6 @@ function outputsOf(part: WordPart): readonly Parts[] {
 const staysWhole = (part: WordPart): boolean =>
   part.kind === "text" ? !(part.isQuoted ? /[\s*?[(]/ : /\s/).test(part.text) : part === NAME || isFolder(part);
 
-const isWithin = (scope: Scope | undefined, outer: Scope): boolean =>
-  scope !== undefined && (scope === outer || isWithin(scope.parent, outer));
-
 export class KnownWords {
   readonly #assignments = new Map<string | undefined, Assignment[]>();
   readonly #positions = new Map<ScriptStep, number>();
@@ -92,7 +97,7 @@ export class KnownWords {
     const comesFirst = (each: Assignment): boolean =>
       !each.isTemporary &&
       this.#positions.get(each)! < this.#positions.get(command)! &&
-      isWithin(command.scope, each.scope);
+      isWithin(command.scope, (scope) => scope === each.scope);
     if (assignments.length > MOST_VARIANTS || !assignments.some(comesFirst)) return undefined;
     if (assignments.some(({ values }) => !values?.length || values.length > MOST_VARIANTS)) return undefined;
     // Another shell does not see a variable that is not exported.

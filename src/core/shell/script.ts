@@ -86,6 +86,10 @@ export interface Scope {
   readonly parameters?: readonly Word[];
 }
 
+/** True if the scope, or a scope around it, passes the test. */
+export const isWithin = (scope: Scope | undefined, test: (scope: Scope) => boolean): boolean =>
+  scope !== undefined && (test(scope) || isWithin(scope.parent, test));
+
 export interface Word {
   /** As the script has it, with quotes. */
   readonly source: string;

@@ -1,6 +1,7 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import { Mutex } from "async-mutex";
 import { say, type Wording } from "../../core/policy/wording";
+import { CALL_TOOL } from "../../core/tools/names/wire-names";
 import { textResult } from "../../providers/tool-output";
 import type { ToolResult } from "../../providers/types";
 import type { CallProgress } from "../../runtime/mcp/types";
@@ -16,7 +17,7 @@ import type { RequestLogFields } from "../http/telemetry";
 import { formOf, type AskUser } from "./approval";
 import type { GatewayContext } from "./context";
 import type { LogReceiver, SessionLogReceiver } from "./log-router";
-import { CALL_TOOL, hasOutputSchema, toolListOf, unwrapCall } from "./tool-list";
+import { hasOutputSchema, toolListOf, unwrapCall } from "./tool-list";
 
 /** A `tools/call` request, and the way back to its client for progress and log messages. */
 export interface ClientCall extends LogReceiver {

@@ -5,6 +5,7 @@ import attempt from "lodash/attempt";
 import pickBy from "lodash/pickBy";
 import type { PlannedTool, PlanResult } from "../../core/engine";
 import type { Wording } from "../../core/policy/wording";
+import { CALL_TOOL } from "../../core/tools/names/wire-names";
 import type { ListedTool } from "../../providers/listed-tools";
 import { outputSchemaAfterRules } from "../../runtime/planner/output-schemas";
 import type { Plan } from "../../runtime/planner/plan";
@@ -14,12 +15,6 @@ import { digest } from "../../util/hash";
 import { withDeadline } from "../../util/io/deadline";
 import type { JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
-
-/**
- * The tool through which a client calls the tools that search has found. It is not in the plan. The gateway unwraps
- * each call to it, so the rules see only the inner call.
- */
-export const CALL_TOOL = "call_tool";
 
 export interface ToolList {
   readonly tools: Tool[];

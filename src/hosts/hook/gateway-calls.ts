@@ -4,6 +4,7 @@
 import { resolve } from "node:path";
 import type { Layer, Policy } from "../../core/policy/model";
 import type { Reason } from "../../core/policy/terms";
+import { CALL_TOOL } from "../../core/tools/names/wire-names";
 import { isObject, isStringArray, type JsonObject } from "../../util/json";
 import type { McpName } from "./clients/client";
 import type { HookPolicyOptions } from "./policy";
@@ -11,7 +12,6 @@ import type { HookPolicyOptions } from "./policy";
 /** The name that marks a server as the gateway if its command is not known, as on HTTP. */
 const GATEWAY_NAME = "specplan";
 const PROGRAM = /(^|\/)specplan(@[^/]*)?$|(^|\/)dist\/cli\/main\.js$/;
-const CALL_TOOL = "call_tool";
 const ASK_TOGGLE = "toggles/ask";
 
 export interface GatewayCall {

@@ -26,7 +26,7 @@ export const HOOK_EVENTS: Readonly<Record<ClientName, readonly string[]>> = {
 };
 
 /** The variables that a client sets for its hook, and that may differ from one event to the next. */
-export const CALLER_VARIABLES: readonly string[] = ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"];
+export const CALLER_VARIABLES: readonly string[] = ["CLAUDE_PROJECT_DIR"];
 
 /** The process that the client has started for one event. */
 export interface HookCaller {

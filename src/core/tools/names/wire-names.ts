@@ -108,3 +108,9 @@ export function assignWireNames(
     }
   });
 }
+
+/**
+ * The tool through which a client of the gateway calls the tools that search has found. It is not in the plan.
+ * The gateway and the hook unwrap each call to it, so the rules see only the inner call.
+ */
+export const CALL_TOOL = "call_tool";

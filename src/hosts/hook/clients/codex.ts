@@ -1,6 +1,5 @@
 // Codex CLI. It runs a call if its hook answers `ask`, so this client has no `ask`, and approvals wait in the store.
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import attempt from "lodash/attempt";
 import { sanitiseMcpName } from "../../../core/tools/names/mcp-names";
@@ -9,6 +8,7 @@ import { readServerList, type ServerList } from "../../../runtime/mcp/server-lis
 import { outputFromValue } from "../../../runtime/session/results";
 import { withoutKeys } from "../../../util/json";
 import type { ToolEvent } from "../event";
+import { codexFolder } from "../install/settings-files";
 import { blocking, specificTo, splitMcpName, type Client } from "./client";
 
 /** The argument that says where a built-in tool runs. The event has the model's choice only as its `cwd`. */
@@ -17,7 +17,7 @@ const WORKDIR = "workdir";
 const isMcp = ({ tool_name }: ToolEvent): boolean => tool_name.startsWith("mcp__");
 
 function configuredServers(project: string): ServerList {
-  const folders = [process.env.CODEX_HOME || join(homedir(), ".codex"), join(project, ".codex")];
+  const folders = [codexFolder(), join(project, ".codex")];
   const lists = folders.map((folder) => attempt(readServerList, join(folder, "config.toml")));
   return Object.assign({}, ...lists.filter((list) => !(list instanceof Error))) as ServerList;
 }

@@ -21,6 +21,7 @@ const home = (): string => variable("HOME") ?? homedir();
 
 const claudeManagedFolder = (): string => (isMac() ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code");
 const claudeDropInFolder = (): string => join(claudeManagedFolder(), "managed-settings.d");
+export const codexFolder = (): string => variable("CODEX_HOME") ?? join(home(), ".codex");
 const geminiFolder = (): string => join(variable("GEMINI_CLI_HOME") ?? home(), ".gemini");
 
 export const geminiTrustFile = (): string =>
@@ -56,7 +57,7 @@ function codexFiles(project: string): SettingsFile[] {
   ];
   return [
     ...layer("managed", "/etc/codex", false),
-    ...layer("user", variable("CODEX_HOME") ?? join(home(), ".codex"), true),
+    ...layer("user", codexFolder(), true),
     ...foldersFromRoot(project).flatMap((folder) => layer("project", join(folder, ".codex"), folder === project)),
     { scope: "managed", path: "/etc/codex/managed_config.toml" },
     { scope: "managed", path: "/etc/codex/requirements.toml", isTarget: true },
