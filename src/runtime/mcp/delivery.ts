@@ -1,0 +1,24 @@
+// Tells a request that a server certainly did not run from a request that it may have run.
+
+/**
+ * Why a request was not run:
+ *
+ * - `session`: the server does not know the MCP session, or says that the session is not initialised.
+ * - `unreachable`: no connection could be made, the process had exited, or the request never left the write queue.
+ * - `busy`: the server turned the request away, and may have said when to come back.
+ */
+export type NotDeliveredReason = "session" | "unreachable" | "busy";
+
+/** The failure of a request that the server certainly did not run. After any other failure, it may have run. */
+export class NotDeliveredError extends Error {
+  override readonly name = "NotDeliveredError";
+
+  /** @param retryAfterMs How long the server asked its client to wait, if it did. */
+  constructor(
+    message: string,
+    readonly reason: NotDeliveredReason,
+    readonly retryAfterMs?: number,
+  ) {
+    super(message);
+  }
+}
