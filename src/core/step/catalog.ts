@@ -6,6 +6,7 @@ import { LIMITS } from "../../util/limits";
 import { suggest } from "../../util/suggest";
 import { quote } from "../../util/text";
 import { unknownKey, validator } from "../../util/validate";
+import { accessRecordsOf } from "./access-tools";
 import { FrozenCopier, recordTool, unusableRecord, type ToolRecord } from "./frozen-copy";
 import { SERVER_SCHEMA } from "./schema";
 import type { Catalog, McpServer, ServerStatus } from "./types";
@@ -52,16 +53,19 @@ function unwrap(catalog: unknown, path: JsonPath): McpServer {
 export class PreparedCatalog implements McpServer {
   readonly tools: readonly JsonObject[];
   readonly instructions: string;
+  declare readonly prompts?: readonly JsonObject[];
+  declare readonly resourceTemplates?: readonly JsonObject[];
   readonly plugin: McpServer["plugin"];
   readonly status: ServerStatus;
   readonly error: string | undefined;
   readonly leftOut: McpServer["leftOut"];
   readonly #records: readonly ToolRecord[];
+  readonly #accessRecords: readonly ToolRecord[];
   readonly #bytes: number;
 
   /** @internal */
   constructor(catalog: unknown, path: JsonPath, copier: FrozenCopier) {
-    const { tools = [], instructions, plugin, status, error, leftOut } = unwrap(catalog, path);
+    const { tools = [], instructions, prompts, resourceTemplates, plugin, status, error, leftOut } = unwrap(catalog, path);
     if (tools.length > LIMITS.tools) throw new LimitExceededError("The catalog", LIMITS.tools, "tools");
     const before = copier.size;
     const records = Array.from(tools, (tool, index) => recordTool(tool, index, copier));
@@ -69,6 +73,9 @@ export class PreparedCatalog implements McpServer {
     if (leftOut) this.leftOut = copier.copy(leftOut) as McpServer["leftOut"];
     this.#records = records.concat(leftOut?.map(({ name, reason }) => unusableRecord(name, reason)) ?? []);
     this.instructions = copier.copy(instructions ?? "") as string;
+    if (prompts) this.prompts = copier.copy(prompts.filter(isObject)) as JsonObject[];
+    if (resourceTemplates) this.resourceTemplates = copier.copy(resourceTemplates.filter(isObject)) as JsonObject[];
+    this.#accessRecords = accessRecordsOf(this.resourceTemplates, this.prompts);
     this.plugin = copier.copy(plugin) as McpServer["plugin"];
     this.status = status ?? (error === undefined ? "ready" : "failed");
     this.error = copier.copy(error) as string | undefined;
@@ -84,6 +91,11 @@ export class PreparedCatalog implements McpServer {
   /** @internal */
   get records(): readonly ToolRecord[] {
     return this.#records;
+  }
+
+  /** The tools that stand for reading the server's resources and prompts. @internal */
+  get accessRecords(): readonly ToolRecord[] {
+    return this.#accessRecords;
   }
 }
 

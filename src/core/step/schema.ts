@@ -34,6 +34,8 @@ export const SERVER_SCHEMA = {
   properties: {
     tools: { type: "array", description: "The tools of a tools/list result." },
     instructions: { type: ["string", "null"] },
+    prompts: { type: "array", description: "The server's prompts, if it supports prompts." },
+    resourceTemplates: { type: "array", description: "The server's resource templates, if it supports resources." },
     plugin: closed({ name: NAME, format: { enum: ["agent", "legacy"] } }, ["name"]),
     status: { enum: SERVER_STATUSES },
     error: STRING,

@@ -27,6 +27,10 @@ export interface McpServer {
   /** The tools, exactly as the server sent them. */
   readonly tools?: readonly unknown[];
   readonly instructions?: string | null;
+  /** The server's prompts. Absent if the server does not support prompts. */
+  readonly prompts?: readonly unknown[];
+  /** The server's resource templates. Absent if the server does not support resources. */
+  readonly resourceTemplates?: readonly unknown[];
   readonly plugin?: { readonly name: string; readonly format?: "agent" | "legacy" };
   readonly status?: ServerStatus;
   /** Why the server failed. This text is shown to people, never to the model. */
