@@ -19,10 +19,14 @@ import type { GatewayContext } from "./context";
 import type { LogReceiver, SessionLogReceiver } from "./log-router";
 import { hasOutputSchema, toolListOf, unwrapCall } from "./tool-list";
 
-/** A `tools/call` request, and the way back to its client for progress and log messages. */
-export interface ClientCall extends LogReceiver {
+/** What a client calls. */
+export interface CallTarget {
   readonly name: string;
   readonly arguments: JsonObject | undefined;
+}
+
+/** A client's call, and the way back to the client for progress and log messages. */
+export interface ClientCall extends CallTarget, LogReceiver {
   /** The id that the client's model gave the call, if the client passes it on. */
   readonly id: string | undefined;
   readonly requestId: string;
