@@ -17,7 +17,7 @@ import { POLL_MS } from "./http-request";
 import { createMcpServer, notifierOf, type McpRequest } from "./mcp-server";
 import { Relay } from "./relay";
 import { repeat } from "./repeat";
-import { lifetimesOf, type SessionRecord, type StoredSession } from "./stored-session";
+import { capabilitiesOf, lifetimesOf, type SessionRecord, type StoredSession } from "./stored-session";
 
 /** How often a replica checks that an idle session still exists. An ended session must not count towards the limit. */
 const IDLE_POLL_MS = 30_000;
@@ -148,9 +148,9 @@ export class HttpSession {
   }
 
   #restore(record: SessionRecord): void {
-    const { protocolVersion, canElicit } = record;
-    const [capabilities, clientInfo] = [canElicit ? { elicitation: {} } : {}, { name: "specplan", version: VERSION }];
-    this.#replay("initialize", { protocolVersion, capabilities, clientInfo });
+    const { protocolVersion } = record;
+    const clientInfo = { name: "specplan", version: VERSION };
+    this.#replay("initialize", { protocolVersion, capabilities: capabilitiesOf(record), clientInfo });
     this.#apply(record);
   }
 

@@ -2,6 +2,7 @@
 // store, and each replica keeps a bounded number of the sessions that it has served.
 import { randomUUID } from "node:crypto";
 import {
+  DEFAULT_NEGOTIATED_PROTOCOL_VERSION,
   isInitializeRequest,
   LATEST_PROTOCOL_VERSION,
   SUPPORTED_PROTOCOL_VERSIONS,
@@ -9,12 +10,12 @@ import {
 import countBy from "lodash/countBy";
 import sortBy from "lodash/sortBy";
 import { SpecplanError } from "../../util/errors";
+import type { JsonObject } from "../../util/json";
 import { HttpError } from "../http/problems";
-import { supportsElicitation } from "./approval";
 import type { Gateway } from "./gateway";
 import { onClose, UUID, type McpHttpRequest } from "./http-request";
 import { HttpSession, noSuchSession } from "./http-session";
-import { StoredSession, type SessionRecord } from "./stored-session";
+import { boundedCapabilities, StoredSession, type SessionRecord } from "./stored-session";
 
 export interface SessionLimits {
   readonly maxSessions: number;
@@ -51,12 +52,13 @@ export class HttpSessions {
     const { web, parsedBody, out, owner, name } = request;
     if (!isInitializeRequest(parsedBody))
       throw new SpecplanError("invalid_call", "Initialize a session, and send its id as Mcp-Session-Id.");
-    const { protocolVersion, capabilities } = parsedBody.params;
-    const record = this.#newRecord(protocolVersion, supportsElicitation(capabilities));
+    const { params } = parsedBody;
+    const capabilities = boundedCapabilities(params.capabilities);
+    const record = this.#newRecord(params.protocolVersion, capabilities);
     const stored = new StoredSession(this.gateway.store, owner, randomUUID());
     const session = this.#open(stored, record, true, name);
     onClose(out, session.keepAlive(false));
-    const response = await session.handle(web, parsedBody);
+    const response = await session.handle(web, { ...parsedBody, params: { ...params, capabilities } });
     if (!response.ok) {
       session.close();
       return response;
@@ -67,7 +69,7 @@ export class HttpSessions {
     return response;
   }
 
-  async #restore(id: string, { out, owner, name }: McpHttpRequest): Promise<HttpSession> {
+  async #restore(id: string, { web, out, owner, name }: McpHttpRequest): Promise<HttpSession> {
     const stored = new StoredSession(this.gateway.store, owner, id);
     let record: SessionRecord | undefined;
     try {
@@ -75,7 +77,7 @@ export class HttpSessions {
     } catch (error) {
       // A 404 would make the client start again with no history. So a temporary copy answers this one request.
       this.gateway.telemetry.recordStoreError(error);
-      record = this.#newRecord(LATEST_PROTOCOL_VERSION, false);
+      record = this.#newRecord(web.headers.get("mcp-protocol-version") ?? DEFAULT_NEGOTIATED_PROTOCOL_VERSION, {});
       const temporary = new HttpSession(this.gateway, { stored, record, isNew: false, name });
       onClose(out, () => temporary.close());
       return temporary;
@@ -88,11 +90,11 @@ export class HttpSessions {
     return session;
   }
 
-  #newRecord(requestedVersion: string, canElicit: boolean): SessionRecord {
+  #newRecord(requestedVersion: string, capabilities: JsonObject): SessionRecord {
     const protocolVersion = SUPPORTED_PROTOCOL_VERSIONS.includes(requestedVersion)
       ? requestedVersion
       : LATEST_PROTOCOL_VERSION;
-    return { protocolVersion, canElicit, idleMs: this.limits.idleMs, savedAt: Date.now() };
+    return { protocolVersion, capabilities, idleMs: this.limits.idleMs, savedAt: Date.now() };
   }
 
   #open(stored: StoredSession, record: SessionRecord, isNew: boolean, name: string | undefined): HttpSession {

@@ -1,12 +1,18 @@
 // What the store keeps of an MCP session, so that any replica can serve the session.
+import mapValues from "lodash/mapValues";
+import pick from "lodash/pick";
 import { RecordType, type RecordRef } from "../../runtime/store/records";
 import type { Store } from "../../runtime/store/store";
-import { BOOLEAN, STRING } from "../../util/validate";
+import { isObject, type JsonObject } from "../../util/json";
+import { BOOLEAN, OBJECT, STRING } from "../../util/validate";
 import { conversationId } from "./conversation-names";
 
 export interface SessionRecord {
   readonly protocolVersion: string;
-  readonly canElicit: boolean;
+  /** What the client declared in `initialize`. Read it with `capabilitiesOf`. */
+  readonly capabilities?: JsonObject;
+  /** Stands for `capabilities` in a record from an earlier release. */
+  readonly canElicit?: boolean;
   /** The `--idle` of the replica that opened the session. */
   readonly idleMs: number;
   readonly savedAt: number;
@@ -22,6 +28,7 @@ const SESSIONS = new RecordType<SessionRecord>(
   "mcp-session",
   {
     protocolVersion: STRING,
+    capabilities: OBJECT,
     canElicit: BOOLEAN,
     idleMs: NUMBER,
     savedAt: NUMBER,
@@ -29,8 +36,28 @@ const SESSIONS = new RecordType<SessionRecord>(
     followedName: STRING,
     isRestored: BOOLEAN,
   },
-  ["logLevel", "followedName", "isRestored"],
+  ["capabilities", "canElicit", "logLevel", "followedName", "isRestored"],
 );
+
+const MAX_CAPABILITIES_LENGTH = 8_192;
+/** The capabilities that say which questions a client can answer, each with the options that MCP defines for it. */
+const QUESTION_CAPABILITIES: Readonly<Record<string, readonly string[]>> = {
+  elicitation: ["form", "url"],
+  roots: ["listChanged"],
+  sampling: ["context", "tools"],
+};
+
+/** The capabilities to keep for a session. If they are very large, only those that the gateway acts on are kept. */
+export function boundedCapabilities(declared: JsonObject): JsonObject {
+  if (JSON.stringify(declared).length <= MAX_CAPABILITIES_LENGTH) return declared;
+  return mapValues(pick(declared, Object.keys(QUESTION_CAPABILITIES)), (options, name) =>
+    mapValues(pick(options, QUESTION_CAPABILITIES[name]!), (option) => (isObject(option) ? {} : option === true)),
+  );
+}
+
+export function capabilitiesOf({ capabilities, canElicit }: SessionRecord): JsonObject {
+  return capabilities ?? (canElicit ? { elicitation: {} } : {});
+}
 
 /** The times that follow from a session's idle time. A session that is in use is saved again only now and then. */
 export function lifetimesOf(idleMs: number): { renewalMs: number; sessionMs: number; conversationMs: number } {
