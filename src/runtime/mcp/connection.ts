@@ -5,18 +5,18 @@ import {
   ProtocolError,
   ProtocolErrorCode,
   SERVER_INFO_META_KEY,
-  type CallToolResult,
   type RequestOptions,
   type StandardSchemaV1,
   type Tool,
   type VersionNegotiationOptions,
 } from "@modelcontextprotocol/client";
 import { untilAborted } from "../../util/io/abort";
-import { compact, isObject, withoutKeys, type JsonObject } from "../../util/json";
+import { compact, isObject, type JsonObject } from "../../util/json";
 import { VERSION } from "../../util/version";
 import { perRequestHeaders, HttpTransport } from "./http-transport";
 import { readAllPages } from "./pages";
 import { ProcessTransport } from "./process-transport";
+import { ERROR_META_KEY, ServerError, withoutMetaKeys } from "./server-error";
 import type { ServerSettings } from "./settings";
 import type { CallOptions, LogMessage } from "./types";
 
@@ -47,12 +47,6 @@ export interface ToolListing {
 
 const needsNewerProtocol = (error: unknown): boolean =>
   error instanceof ProtocolError && error.code === Number(ProtocolErrorCode.UnsupportedProtocolVersion);
-
-/** Since protocol revision 2026-07-28, a server adds its own info to each result. That is not the tool's output. */
-function withoutServerInfo({ _meta: meta = {}, ...result }: CallToolResult): JsonObject {
-  const rest = withoutKeys(meta, [SERVER_INFO_META_KEY]);
-  return Object.keys(rest).length > 0 ? { ...result, _meta: rest } : result;
-}
 
 export class ServerConnection {
   readonly #ending = new AbortController();
@@ -136,28 +130,33 @@ export class ServerConnection {
     });
   }
 
-  /** @param tool Since protocol revision 2026-07-28, its schema says which arguments are also sent as headers. */
+  /** @param inputSchema Since protocol revision 2026-07-28, it says which arguments are also sent as headers. */
   async call(
-    tool: { readonly name: string; readonly inputSchema: unknown },
-    args: JsonObject,
-    { signal, onProgress, headers = {} }: CallOptions,
+    { method, params: given }: { readonly method: string; readonly params: JsonObject },
+    inputSchema: unknown,
+    { signal, onProgress, headers = {}, meta }: CallOptions,
     timeouts: Pick<RequestOptions, "timeout" | "resetTimeoutOnProgress">,
   ): Promise<JsonObject> {
     if ("command" in this.target && Object.keys(headers).length > 0)
       throw new Error("The call was not run, since a server on stdio takes no headers.");
-    const params = { name: tool.name, arguments: args };
-    const options = { ...timeouts, signal, onprogress: onProgress, headers: perRequestHeaders(headers) };
-    const call = this.#isModern
-      ? this.#client
-          .callTool(
-            { ...params, ...(this.onLog && { _meta: { [LOG_LEVEL_META_KEY]: "debug" } }) },
-            { ...options, toolDefinition: tool as Tool },
-          )
-          .then(withoutServerInfo)
-      : this.#client.request({ method: "tools/call", params }, VERBATIM, options);
+    const _meta = { ...meta, ...(this.#isModern && this.onLog && { [LOG_LEVEL_META_KEY]: "debug" }) };
+    const params = { ...given, _meta };
+    const options = {
+      ...timeouts,
+      signal,
+      onprogress: onProgress ?? (() => undefined),
+      headers: perRequestHeaders(headers),
+    };
+    const toolDefinition = { name: given.name, inputSchema } as Tool;
+    const call: Promise<JsonObject> =
+      this.#isModern && method === "tools/call"
+        ? this.#client.callTool({ ...params, name: toolDefinition.name }, { ...options, toolDefinition })
+        : this.#client.request({ method, params }, VERBATIM, options);
     this.#calls.add(call);
     try {
-      return await call;
+      return withoutMetaKeys(await call, [SERVER_INFO_META_KEY, ERROR_META_KEY]);
+    } catch (error) {
+      throw error instanceof ProtocolError ? new ServerError(error.code, error.message, error.data) : error;
     } finally {
       this.#calls.delete(call);
     }

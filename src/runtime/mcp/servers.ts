@@ -1,14 +1,15 @@
 import sortBy from "lodash/sortBy";
 import { inexactNumbersIn } from "../../core/plan/arguments";
 import { prepareCatalog, type PreparedCatalog } from "../../core/step/catalog";
-import { textResult } from "../../providers/tool-output";
 import type { ToolResult } from "../../providers/types";
-import { LimitExceededError, messageOf, SpecplanError } from "../../util/errors";
-import { isDeeperThan, isObject } from "../../util/json";
+import { LimitExceededError, SpecplanError } from "../../util/errors";
+import { isDeeperThan, isObject, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { notifyListener } from "../../util/listeners";
 import { plural, quote } from "../../util/text";
 import type { ServerFailure } from "./failure";
+import { readAllPages } from "./pages";
+import { errorResultOf } from "./server-error";
 import { enabledServers, type ServerConfig, type ServerFile, type ServerList } from "./server-list";
 import { settingsOf, type ServerSettings } from "./settings";
 import { ServerSupervisor } from "./supervisor";
@@ -53,6 +54,18 @@ export interface McpServers {
   close(): Promise<void>;
 }
 
+/** The servers as the gateway uses them: with all that they serve besides tools. @internal */
+export interface ServerPool extends McpServers {
+  /**
+   * Sends a request such as `resources/read`, with the recovery and limits of a call.
+   *
+   * @throws ServerError if the server answers with a JSON-RPC error.
+   */
+  request(server: string, method: string, params: JsonObject, options: CallOptions): Promise<JsonObject>;
+  /** Asks a server for all pages of its resources. */
+  listResources(server: string, signal?: AbortSignal): Promise<JsonObject[]>;
+}
+
 const OVER_LIMIT_MESSAGE = `The servers together have more than ${plural(LIMITS.serverTools, "tool")}, and this server is among the largest.`;
 
 /** Marks the largest servers as failed if there are too many tools in total. Otherwise the whole step would fail. */
@@ -72,7 +85,7 @@ function withinLimit(
 export function startServers(
   list: string | ServerList | ServerFile,
   { timeoutMs = 30_000, callMs = 60_000, read = settingsOf, onProgress, onState, onLog }: StartOptions,
-): { servers: McpServers; started: Promise<unknown> } {
+): { servers: ServerPool; started: Promise<unknown> } {
   const overLimitCatalog = prepareCatalog({ status: "failed", error: OVER_LIMIT_MESSAGE });
   let catalogs: McpServers["catalogs"] = {};
   const report = (progress: Progress): void => notifyListener(onProgress, "onProgress", progress);
@@ -101,7 +114,12 @@ export function startServers(
   );
   update();
 
-  const servers: McpServers = {
+  const supervisorOf = (server: string): ServerSupervisor => {
+    const supervisor = supervisors.get(server);
+    if (!supervisor) throw new SpecplanError("invalid_call", `${quote(server)} is none of these MCP servers.`);
+    return supervisor;
+  };
+  const servers: ServerPool = {
     get catalogs() {
       return { ...catalogs };
     },
@@ -118,8 +136,16 @@ export function startServers(
         if (!isDeeperThan(result, LIMITS.resultDepth)) return { content: [], ...result };
         throw new LimitExceededError("The call has run, but its result", LIMITS.resultDepth, "levels of nesting");
       } catch (error) {
-        return textResult(messageOf(error), true);
+        return errorResultOf(error);
       }
+    },
+    request: async (server, method, params, options) => supervisorOf(server).request(method, params, options),
+    async listResources(server, signal) {
+      const page = async (cursor: string | undefined): Promise<JsonObject> => {
+        const { resources, nextCursor } = await servers.request(server, "resources/list", { cursor }, { signal });
+        return { tools: resources, nextCursor };
+      };
+      return (await readAllPages(page, () => undefined)).filter(isObject);
     },
     async close() {
       await Promise.all([...supervisors.values()].map((supervisor) => supervisor.close()));

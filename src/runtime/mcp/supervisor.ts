@@ -79,7 +79,12 @@ export class ServerSupervisor {
    * Calls a tool. The call is retried once, and only if the server rejected it unprocessed because its session had
    * expired, and the new session has the same tool definition.
    */
-  async call(name: string, args: JsonObject, options: CallOptions): Promise<JsonObject> {
+  call(name: string, args: JsonObject, options: CallOptions): Promise<JsonObject> {
+    return this.request("tools/call", { name, arguments: args }, options);
+  }
+
+  async request(method: string, params: JsonObject, options: CallOptions): Promise<JsonObject> {
+    const name = method === "tools/call" ? (params.name as string) : undefined;
     const definition = this.#definitions.get(name);
     for (let isFirst = true; ; isFirst = false) {
       const isReopening = this.#active?.ended.aborted;
@@ -92,7 +97,7 @@ export class ServerSupervisor {
       const limit = options.timeoutMs ?? this.#settings.callMs;
       const time = { timeout: limit ?? this.context.callMs, resetTimeoutOnProgress: limit === undefined };
       try {
-        return await connection.call({ name, inputSchema: definition?.inputSchema }, args, options, time);
+        return await connection.call({ method, params }, definition?.inputSchema, options, time);
       } catch (error) {
         const isExpired = connection.isSessionExpiredError(error);
         if (isFirst && isExpired) continue;
@@ -105,12 +110,13 @@ export class ServerSupervisor {
   }
 
   /** The connection to send a call on. Throws if the call must not be sent. */
-  #connectionFor(name: string, definition: JsonObject | undefined, options: CallOptions): ServerConnection {
+  #connectionFor(name: string | undefined, definition: JsonObject | undefined, options: CallOptions): ServerConnection {
     try {
       this.#closing.signal.throwIfAborted();
       options.signal?.throwIfAborted();
       if (!this.#active) throw new Error("The call was not run, since its server is not available now.");
-      if (!this.#settings.offers(name)) throw new Error(`The server list switches ${quote(name)} off.`);
+      if (name !== undefined && !this.#settings.offers(name))
+        throw new Error(`The server list switches ${quote(name)} off.`);
       if (!isEqual(this.#definitions.get(name), definition))
         throw new Error("The call was not run, since the server has restarted and changed this tool.");
       return this.#active;

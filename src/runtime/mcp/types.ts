@@ -1,3 +1,5 @@
+import type { JsonObject } from "../../util/json";
+
 /** A change in one server's state. */
 export interface Progress {
   readonly server: string;
@@ -21,6 +23,26 @@ export interface LogMessage {
   readonly data: unknown;
 }
 
+/** A request that a server makes of its client. @internal */
+export interface ServerQuestion {
+  readonly method: "elicitation/create" | "roots/list" | "sampling/createMessage";
+  readonly params: JsonObject;
+}
+
+/** Answers a server's questions on behalf of one client. @internal */
+export interface Respondent {
+  /** The same object for all respondents that may see each other's questions. */
+  readonly owner: object;
+  /** The client capabilities that a request declares, since protocol revision 2026-07-28. */
+  readonly capabilities: JsonObject;
+  /**
+   * Resolves to the question's result, or rejects to refuse it. The server may get the error's message and `code`.
+   *
+   * @param signal Aborted when the answer is no longer needed.
+   */
+  answer(question: ServerQuestion, signal: AbortSignal): Promise<JsonObject>;
+}
+
 export interface CallOptions {
   /** The default is the server's timeout in the list, or else a minute with no response or progress. */
   readonly timeoutMs?: number;
@@ -41,4 +63,8 @@ export interface CallOptions {
    * HTTP headers for this call only, which override the headers in the list. If the server is on stdio, the call fails.
    */
   readonly headers?: Readonly<Record<string, string>>;
+  /** The `_meta` to send with the request. @internal */
+  readonly meta?: JsonObject;
+  /** Answers the questions that the server asks during this call. Without it, they are refused. @internal */
+  readonly respondent?: Respondent;
 }
