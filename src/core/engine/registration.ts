@@ -110,14 +110,16 @@ export class Registration {
     const rule = batch.offeredBy.rule.name;
     const rules = { prefix, unprefixed, maxLength: checkedLimit(maxLength, rule) };
     const tools: OfferedTool[] = [];
-    const byServer = this.catalogs.toolsByServer(connectorServer);
+    const { resourceServers, promptServers } = this.draft.settings.encoding;
+    const sources = { connectorServer, resourceServers, promptServers };
+    const byServer = this.catalogs.toolsByServer(sources);
     const classes = new Map<unknown, EquivalenceClass>();
     for (const server of this.draft.facts.servers) {
       const origins = byServer[server.serverIndex - 1]!;
       if (origins.length === 0) await this.access.addSyntheticTools(server, batch, rules);
       else this.#addTools(tools, origins, server, batch, classes);
     }
-    const { columns } = this.catalogs.naming(connectorServer, rules);
+    const { columns } = this.catalogs.naming(sources, rules);
     tools.forEach((tool, row) => {
       tool.columns = columns;
       tool.row = row;
@@ -131,7 +133,7 @@ export class Registration {
       .map((position) => tools[position]!)
       .sort((a, b) => compareUtf8(a.origin.key, b.origin.key));
     for (const tool of unselected) tool.name(nameAlone(tool.origin, rules)).columns = undefined;
-    return this.#name(tools, this.catalogs.naming(connectorServer, rules, leftOut), rule).concat(unselected);
+    return this.#name(tools, this.catalogs.naming(sources, rules, leftOut), rule).concat(unselected);
   }
 
   /** Names the MCP tools that no rule has dropped. @returns Those tools, in the order of registration. */

@@ -45,6 +45,8 @@ export interface PlannedTool extends Searchable, Readonly<Record<Surface, boolea
   readonly patch: Patch | undefined;
   /** The name under which the search tool lists this tool's source. */
   readonly searchSource: string | undefined;
+  /** The definition as the tool's source gave it. */
+  readonly definition: JsonObject;
   /** The converted definition. Undefined if the tool was refused before its schema was converted. */
   readonly spec: ToolSpec | undefined;
 }

@@ -1,6 +1,7 @@
 // To the policy, reading a server's resource or prompt is a call like any other. An access tool is the tool of such a
-// call. No server lists it, and no model sees it.
-import { deepFreeze, type JsonObject } from "../../util/json";
+// call. A plan lists it, because the model can reach it, but no server does, and the gateway's tool list leaves it out.
+import { matchesAny } from "../../util/glob";
+import { deepFreeze, NONE, type JsonObject } from "../../util/json";
 import type { ToolRecord } from "./frozen-copy";
 
 /** Each access tool is named after the MCP method that it stands for. */
@@ -8,7 +9,20 @@ export const READ_RESOURCE = "resources/read";
 export const GET_PROMPT = "prompts/get";
 export type AccessMethod = typeof READ_RESOURCE | typeof GET_PROMPT;
 
-export const isAccessMethod = (name: string): name is AccessMethod => name === READ_RESOURCE || name === GET_PROMPT;
+/** Globs of the servers whose resources and prompts a plan serves. */
+export interface ServedServers {
+  readonly resourceServers?: readonly string[];
+  readonly promptServers?: readonly string[];
+}
+
+/** True if the tool is an access tool in a plan that serves these servers. Only an MCP tool has a server. */
+export function isAccessTool(
+  { server, rawName }: { readonly server: string; readonly rawName: string },
+  { resourceServers = NONE, promptServers = NONE }: ServedServers,
+): boolean {
+  if (rawName === READ_RESOURCE) return server !== "" && matchesAny(server, resourceServers);
+  return rawName === GET_PROMPT && server !== "" && matchesAny(server, promptServers);
+}
 
 function accessRecord(name: AccessMethod, description: string, schema: JsonObject, offered: JsonObject): ToolRecord {
   const inputSchema = { type: "object", ...schema, additionalProperties: false };

@@ -65,7 +65,16 @@ export class PreparedCatalog implements McpServer {
 
   /** @internal */
   constructor(catalog: unknown, path: JsonPath, copier: FrozenCopier) {
-    const { tools = [], instructions, prompts, resourceTemplates, plugin, status, error, leftOut } = unwrap(catalog, path);
+    const {
+      tools = [],
+      instructions,
+      prompts,
+      resourceTemplates,
+      plugin,
+      status,
+      error,
+      leftOut,
+    } = unwrap(catalog, path);
     if (tools.length > LIMITS.tools) throw new LimitExceededError("The catalog", LIMITS.tools, "tools");
     const before = copier.size;
     const records = Array.from(tools, (tool, index) => recordTool(tool, index, copier));

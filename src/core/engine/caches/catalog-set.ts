@@ -1,9 +1,16 @@
 import { getOrInsert, SmallCache } from "../../../util/caches";
+import type { ServedServers } from "../../step/access-tools";
 import type { PreparedCatalog } from "../../step/catalog";
 import { nameTogether, type Naming, type NamingRules } from "../tools/mcp-naming";
 import type { SourceTool } from "../tools/source-tool";
 
 export type ServerCatalogs = ReadonlyMap<string, PreparedCatalog>;
+
+/** The settings of a plan that decide which tools a catalog gives. */
+export interface SourceOptions extends ServedServers {
+  /** The server whose tools belong to apps. */
+  readonly connectorServer: string | undefined;
+}
 
 /** The catalogs of one step's servers, with the cached work that depends on all of them together. */
 export class CatalogSet {
@@ -17,22 +24,26 @@ export class CatalogSet {
   constructor(
     readonly id: number,
     private readonly servers: ServerCatalogs,
-    private readonly toolsOf: (server: string, catalog: PreparedCatalog, hostsApps: boolean) => readonly SourceTool[],
+    private readonly toolsOf: (
+      server: string,
+      catalog: PreparedCatalog,
+      options: SourceOptions,
+    ) => readonly SourceTool[],
   ) {
     this.bytes = [...servers.values()].reduce((sum, { bytes }) => sum + bytes, 0);
   }
 
-  toolsByServer(appsServer: string | undefined): readonly (readonly SourceTool[])[] {
-    return getOrInsert(this.#tools, JSON.stringify([appsServer]), () =>
-      [...this.servers].map(([server, catalog]) => this.toolsOf(server, catalog, server === appsServer)),
+  toolsByServer(options: SourceOptions): readonly (readonly SourceTool[])[] {
+    return getOrInsert(this.#tools, JSON.stringify(options), () =>
+      [...this.servers].map(([server, catalog]) => this.toolsOf(server, catalog, options)),
     );
   }
 
   /** The names of the set's tools. The tools at the positions `leftOut` compete for no name. */
-  naming(appsServer: string | undefined, rules: NamingRules, leftOut: readonly number[] = []): Naming {
-    const key = JSON.stringify([appsServer, rules]);
+  naming(options: SourceOptions, rules: NamingRules, leftOut: readonly number[] = []): Naming {
+    const key = JSON.stringify([options, rules]);
     const name = (without: ReadonlySet<number>): Naming => {
-      const tools = this.toolsByServer(appsServer).flat();
+      const tools = this.toolsByServer(options).flat();
       return nameTogether(
         tools,
         [...tools.keys()].filter((index) => !without.has(index)),

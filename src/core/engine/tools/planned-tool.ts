@@ -67,6 +67,7 @@ export function plannedTool(
     keywords: body?.keywords as string | undefined,
     searchSource:
       app || origin.server || ((body?.searchSource as string | undefined) ?? tool.batch.params.searchSource),
+    definition: origin.definition,
     spec,
   });
 }

@@ -66,6 +66,13 @@ const ENCODING = {
   webSearchAlone: param("boolean", "Web search cannot be sent together with the caller's own functions."),
   maxResultBytes: param("number", "A session cuts the text of a result to this size."),
   maxMediaBytes: param("number", "A session leaves out the images, audio and files that take a result over this size."),
+  resourceServers: param("string[]", "Globs of the MCP servers that also offer the tool resources/read.", {
+    globs: true,
+  }),
+  promptServers: param("string[]", "Globs of the MCP servers that also offer the tool prompts/get.", { globs: true }),
+  samplingServers: param("string[]", "Globs of the MCP servers that may ask the client's model for a completion.", {
+    globs: true,
+  }),
   scriptTool: param("string", "The id of the built-in tool whose calls a session runs in its sandbox."),
   resumeTool: param("string", "The id of the tool that resumes a script. A script yields only if that tool is listed."),
   yieldMs: param("number", "A script yields after this long."),
