@@ -73,6 +73,7 @@ const ENCODING = {
   samplingServers: param("string[]", "Globs of the MCP servers that may ask the client's model for a completion.", {
     globs: true,
   }),
+  rootsServers: param("string[]", "Globs of the MCP servers that always get the client's roots.", { globs: true }),
   scriptTool: param("string", "The id of the built-in tool whose calls a session runs in its sandbox."),
   resumeTool: param("string", "The id of the tool that resumes a script. A script yields only if that tool is listed."),
   yieldMs: param("number", "A script yields after this long."),
