@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { PolicyFiles } from "../../runtime/planner/load/sources";
 import { layerText, readLayer, vettedServerOf, type VettedServers } from "../../tooling/author/vet/layer";
-import { vetReport } from "../../tooling/author/vet/report";
+import { coverageNotes, vetReport } from "../../tooling/author/vet/report";
 import { LimitExceededError } from "../../util/errors";
 import { LIMITS } from "../../util/limits";
 import { byteLength, printable, quote } from "../../util/text";
@@ -28,24 +28,24 @@ export async function vet({ mcp, out, check }: VetOptions): Promise<ExitCode> {
   const reports = catalogs.map(([server, catalog]) => vetReport(server, before.get(server), catalog));
   for (const { lines } of reports) print(lines.join("\n"));
   const hasChanged = reports.some((report) => report.hasChanged);
-  if (check || !hasChanged) {
-    print(
-      printable(
-        hasChanged
-          ? `Nothing was written. To accept this in ${out}, run again without --check.`
-          : `${out} is up to date.`,
-      ),
-    );
+  const isUpgrade = catalogs.some(([server]) => before.get(server)?.coversAllFields === false);
+  if (check || !(hasChanged || isUpgrade)) {
+    coverageNotes(before).forEach((line) => print(line));
+    if (hasChanged) print(printable(`Nothing was written. To accept this in ${out}, run again without --check.`));
+    else if (!isUpgrade) print(printable(`${out} is up to date.`));
     return hasChanged ? EXIT.finding : EXIT.ok;
   }
 
-  const text = layerText(
-    new Map([...before, ...catalogs.map(([server, catalog]) => [server, vettedServerOf(catalog)] as const)]),
-  );
+  const after = new Map([
+    ...before,
+    ...catalogs.map(([server, catalog]) => [server, vettedServerOf(catalog)] as const),
+  ]);
+  const text = layerText(after);
   if (byteLength(text) > LIMITS.policyFileBytes)
     throw new LimitExceededError("The layer", LIMITS.policyFileBytes, "bytes");
   mkdirSync(dirname(out), { recursive: true });
   await writeFileAtomic(out, text);
+  coverageNotes(after).forEach((line) => print(line));
   print(printable(`Wrote ${out}.`));
   return EXIT.ok;
 }

@@ -67,6 +67,11 @@ export const CORE_FACTS = {
     "raw",
     "For a tool that an MCP server lists: its raw name, with hashes of its description, schemas and annotations.",
   ),
+  "tool.fullFingerprint": fact(
+    "string",
+    "raw",
+    "Like tool.fingerprint, with hashes of the tool's _meta, icons and other fields too.",
+  ),
   "tool.serverFingerprint": fact("string", "raw", "A hash of the instructions of the tool's server, if there are any."),
   "tool.connectorId": fact("string", "raw", "The id of the app behind the tool, for a tool of the apps server."),
   "tool.connectorName": fact("string", "raw", "The name of the app behind the tool."),

@@ -192,7 +192,7 @@ export const SUSPECTS: readonly UnknownCause[] = [
   {
     reason: "a fingerprint is a hash, and the prover cannot make a tool that has a given one",
     advice: `${USE_SAME} Or select the tools by tool.key.`,
-    isLeaf: reads("tool.fingerprint", "tool.serverFingerprint"),
+    isLeaf: reads("tool.fingerprint", "tool.fullFingerprint", "tool.serverFingerprint"),
   },
   {
     reason: "the prover cannot relate a path with a * to another path or a count on the same list",

@@ -1,5 +1,6 @@
 // How the core computes each of its facts about a tool. policy/core-facts.ts declares them.
 import difference from "lodash/difference";
+import { getOrInsert } from "../../../util/caches";
 import { NONE, type JsonObject } from "../../../util/json";
 import { jsonBytes, tokensIn } from "../../../util/text";
 import type { CoreFactName } from "../../policy/core-facts";
@@ -9,8 +10,10 @@ import { otherNamesFact, LISTED_NAMES, type ListedName } from "../../policy/lock
 import type { Fact } from "../../policy/model";
 import { Level, type Value } from "../../policy/terms";
 import { PARAMETERS_ARE_OPEN, PARAMETERS_AS_CALLED } from "../../policy/undeclared-arguments";
+import { allParts, fingerprintOf } from "../../tools/fingerprint";
 import { aliasesOf } from "../../tools/names/spellings";
 import type { OfferedTool } from "../tools/offered-tool";
+import type { SourceTool } from "../tools/source-tool";
 import type { ToolFactContext } from "./tool-fact-context";
 
 type ToolFactReader = (tool: OfferedTool, context: ToolFactContext) => Value;
@@ -23,6 +26,13 @@ function headBytes({ names, spec }: OfferedTool): number {
     type: "function",
     function: { name: names.codeName, description: spec?.description, parameters: {} },
   });
+}
+
+const fullFingerprints = new WeakMap<SourceTool, string>();
+
+function fullFingerprintOf(tool: SourceTool): string {
+  if (!tool.serverFingerprint) return "";
+  return getOrInsert(fullFingerprints, tool, () => fingerprintOf(tool.rawName, tool.definition, allParts));
 }
 
 /** The facts on which all members of an equivalence class agree. */
@@ -56,6 +66,7 @@ export const FIXED_FACTS = {
   "tool.destructive": (tool, context) => tool.origin.destructiveHint && !context.isReadOnly(tool),
   "tool.parameters": (tool) => tool.origin.parameters,
   "tool.fingerprint": (tool) => tool.origin.fingerprint,
+  "tool.fullFingerprint": (tool) => fullFingerprintOf(tool.origin),
   "tool.serverFingerprint": (tool) => tool.origin.serverFingerprint?.() ?? "",
   "tool.connectorName": (tool) => tool.origin.connector?.name ?? "",
   "tool.id": (tool) => tool.names.id,

@@ -4,7 +4,7 @@ import get from "lodash/get";
 import isEqual from "lodash/isEqual";
 import { formatProblem } from "../../../core/policy/documents";
 import type { PreparedCatalog } from "../../../core/step/catalog";
-import { fingerprintOf, instructionsHash } from "../../../core/tools/fingerprint";
+import { allParts, fingerprintOf, instructionsHash } from "../../../core/tools/fingerprint";
 import type { JsonDocument } from "../../../util/document";
 import { InvalidPolicyError, SpecplanError } from "../../../util/errors";
 import { isArray, isStringArray, type JsonObject } from "../../../util/json";
@@ -15,14 +15,22 @@ export interface VettedServer {
   readonly instructions: string;
   /** The fingerprint of each tool. */
   readonly tools: readonly string[];
+  /** False if the fingerprints leave out `_meta`, icons and other fields that only a client reads. */
+  readonly coversAllFields: boolean;
 }
 
 export type VettedServers = ReadonlyMap<string, VettedServer>;
 
-export function vettedServerOf({ instructions, records }: PreparedCatalog): VettedServer {
-  const tools = new Set(records.map(({ name, definition }) => fingerprintOf(name, definition)));
-  return { instructions: instructionsHash(instructions), tools: [...tools].sort(compareUtf8) };
+export function vettedServerOf({ instructions, records, accessRecords }: PreparedCatalog): VettedServer {
+  const tools = new Set(
+    [...records, ...accessRecords].map(({ name, definition }) => fingerprintOf(name, definition, allParts)),
+  );
+  return { instructions: instructionsHash(instructions), tools: [...tools].sort(compareUtf8), coversAllFields: true };
 }
+
+const FULL_FINGERPRINT = "tool.fullFingerprint";
+const fingerprintFactOf = ({ coversAllFields }: VettedServer): string =>
+  coversAllFields ? FULL_FINGERPRINT : "tool.fingerprint";
 
 const compare = (fact: string, operator: string, value: unknown): JsonObject => ({ fact, operator, value });
 const deny = (name: string, description: string, ...all: JsonObject[]): JsonObject => ({
@@ -40,18 +48,18 @@ function layerOf(servers: VettedServers): JsonObject {
       "It is new, or it or its server's instructions have changed, since the server was vetted.",
       compare("tool.server", "equal", name),
       // A server that is down is planned with synthetic tools, which have no fingerprint.
-      compare("tool.fingerprint", "notEqual", ""),
+      compare(fingerprintFactOf(servers.get(name)!), "notEqual", ""),
       {
         any: [
           compare("tool.serverFingerprint", "notEqual", servers.get(name)!.instructions),
-          compare("tool.fingerprint", "notIn", servers.get(name)!.tools),
+          compare(fingerprintFactOf(servers.get(name)!), "notIn", servers.get(name)!.tools),
         ],
       },
     );
   return {
     formatVersion: 1,
     description:
-      "Written by specplan vet. A line has a tool's name, and hashes of its description (d), input schema (i), output schema (o) and annotations (a).",
+      "Written by specplan vet. A line has a tool's name, and hashes of its description (d), input schema (i), output schema (o), annotations (a), _meta (m), icons (c) and other fields (x).",
     phase: "admission",
     rules: [
       deny(
@@ -77,8 +85,9 @@ export function readLayer(document: JsonDocument): VettedServers {
     const [name, instructions, tools] = ["[0]", "[2].any[0]", "[2].any[1]"].map((path): unknown =>
       get(rule, `conditions.all${path}.value`),
     );
+    const coversAllFields = get(rule, "conditions.all[1].fact") === FULL_FINGERPRINT;
     if (typeof name === "string" && typeof instructions === "string" && isStringArray(tools))
-      servers.set(name, { instructions, tools });
+      servers.set(name, { instructions, tools, coversAllFields });
   }
   const withoutDescriptions = (layer: unknown): unknown =>
     JSON.parse(JSON.stringify(layer, (key, value: unknown) => (key === "description" ? undefined : value)));

@@ -165,6 +165,16 @@ const schemaFindings =
     return ofList(onlyIf(isUnusual, draft.variables.list(name).some));
   };
 
+/** The hashes may hold letters, digits, spaces, dots and dashes, but never a colon. */
+const fingerprint =
+  (what: string): ToolFactModel =>
+  ({ suppliedMcp, id }, { draft: { variables, axioms } }) => {
+    if (!suppliedMcp) return constant("");
+    const hashes = variables.text(`${what} ${id}`, "");
+    axioms.push(not(hasOneOf(hashes, ":")));
+    return ofText(always(term(suppliedMcp.rawName, ":", hashes)));
+  };
+
 const CORE_FACTS: Partial<Record<CoreFactName, ToolFactModel>> = {
   "tool.key": ({ origin }) => ofText(origin.key),
   "tool.rawName": ({ origin }) => ofText(always(origin.rawName)),
@@ -176,13 +186,8 @@ const CORE_FACTS: Partial<Record<CoreFactName, ToolFactModel>> = {
   },
   "tool.generated": ({ origin }) => constant(origin.defined?.body.generated === true),
   "tool.parameters": ({ origin }) => ofList(origin.parameters),
-  // The hashes may hold letters, digits, spaces, dots and dashes, but never a colon.
-  "tool.fingerprint": ({ suppliedMcp, id }, { draft: { variables, axioms } }) => {
-    if (!suppliedMcp) return constant("");
-    const hashes = variables.text(`hashes ${id}`, "");
-    axioms.push(not(hasOneOf(hashes, ":")));
-    return ofText(always(term(suppliedMcp.rawName, ":", hashes)));
-  },
+  "tool.fingerprint": fingerprint("hashes"),
+  "tool.fullFingerprint": fingerprint("all hashes"),
   "tool.serverFingerprint": ({ suppliedMcp, id }, { draft }) =>
     suppliedMcp ? ofText(always(draft.variables.text(`instructions ${id}`, ""))) : constant(""),
   "tool.connectorId": (tool) => ofApp(tool, "connector_id"),
