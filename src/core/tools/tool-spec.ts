@@ -6,6 +6,7 @@ import { deepFreeze, isObject, NONE, toArray, type JsonObject } from "../../util
 import { SharedText } from "../../util/shared-text";
 import { cutToBytes, describeValue, jsonBytes } from "../../util/text";
 import type { CanonicalNames } from "./names/canonical-names";
+import { asWritten, withoutMalformedKeywords } from "./schema/as-written";
 import { compactSchema } from "./schema/compact";
 import { propertiesOf, withoutParameters, withParameters } from "./schema/parameters";
 import { reduceSchema } from "./schema/reduce";
@@ -28,7 +29,7 @@ export interface OfferedDefinition {
 
 /** How to convert an offered definition. These are the parameters of the `shape` event, which documents each one. */
 export interface ShapeOptions extends ProviderSchemaSupport {
-  readonly schema?: "verbatim" | "reduced" | "repaired";
+  readonly schema?: "verbatim" | "reduced" | "repaired" | "asWritten";
   readonly rootProperties?: boolean;
   readonly dropKeywords?: readonly string[];
   readonly inlineRefs?: boolean;
@@ -94,10 +95,18 @@ function ownSchema(input: unknown, { fileParameters }: ShapeOptions, patched: re
 
 function convertSchema(schema: JsonObject, shape: ShapeOptions): RepairedSchema {
   if (shape.rootProperties && (schema.properties ?? null) === null) schema = { ...schema, properties: {} };
-  if (shape.schema === "repaired") return repairSchema(schema, shape.inlineRefs ?? false, shape);
+  if (shape.schema === "repaired" || shape.schema === "asWritten") {
+    const repaired = repairSchema(schema, shape.inlineRefs ?? false, shape);
+    return shape.schema === "repaired" || shape.inlineRefs ? repaired : asWritten(schema, repaired);
+  }
   if (shape.schema !== "reduced") return { schema, repairs: [] };
   schema = reduceSchema(schema, shape.dropKeywords ?? []);
   return { schema: shape.schemaBytes === undefined ? schema : compactSchema(schema, shape.schemaBytes), repairs: [] };
+}
+
+function convertOutputSchema(schema: unknown, shape: ShapeOptions): JsonObject | undefined {
+  if (!isObject(schema)) return undefined;
+  return shape.schema === "asWritten" ? deepFreeze(withoutMalformedKeywords(schema)) : schema;
 }
 
 function editedSchema(schema: unknown, { parameters = {}, omitParameters = [] }: DefinitionEdits): unknown {
@@ -140,7 +149,7 @@ export class ToolSpec {
     const isTooBig = toolBytes !== undefined && jsonBytes(this.#asFunction(schema)) > toolBytes;
     this.parameters = isTooBig ? ANY_ARGUMENTS : deepFreeze(schema);
     this.grammar = offered.grammar;
-    this.outputSchema = isObject(offered.outputSchema) ? offered.outputSchema : undefined;
+    this.outputSchema = convertOutputSchema(offered.outputSchema, shape);
     this.repairs = repairs;
     this.renames = renames;
   }

@@ -2,6 +2,7 @@
 // field, as for a `null` in place of an optional string. Keys that MCP does not define pass unchanged.
 import { isSpecType } from "@modelcontextprotocol/server";
 import attempt from "lodash/attempt";
+import { literalOf, roundNumbers } from "../../util/exact-numbers";
 import { isArray, isObject, own, put, type JsonObject } from "../../util/json";
 
 /** Returns the value without its invalid parts, or undefined if nothing valid is left. */
@@ -35,8 +36,9 @@ function objectOf(required: Fields, optional: Fields): Cleaner<JsonObject> {
   };
 }
 
-const string = keptIf((value) => typeof value === "string");
+const string = keptIf((value) => typeof value === "string" && literalOf(value) === undefined);
 const boolean = keptIf((value) => typeof value === "boolean");
+const number = keptIf((value) => Number.isFinite(roundNumbers(value)));
 const object = keptIf(isObject);
 const base64 = keptIf((value) => typeof value === "string" && typeof attempt(atob, value) === "string");
 
@@ -44,7 +46,7 @@ const annotations = objectOf(
   {},
   {
     audience: listOf(oneOf("user", "assistant")),
-    priority: keptIf((priority) => isSpecType.Annotations({ priority })),
+    priority: keptIf((priority) => isSpecType.Annotations({ priority: roundNumbers(priority) })),
     lastModified: keptIf((lastModified) => isSpecType.Annotations({ lastModified })),
   },
 );
@@ -57,7 +59,7 @@ const toolAnnotations = objectOf(
 );
 
 const DESCRIBED: Fields = { title: string, description: string, icons, _meta: object };
-const RESOURCE: Fields = { ...DESCRIBED, mimeType: string, annotations, size: keptIf(Number.isFinite) };
+const RESOURCE: Fields = { ...DESCRIBED, mimeType: string, annotations, size: number };
 const BLOCK: Fields = { annotations, _meta: object };
 
 const namedResource = objectOf({ uri: string, name: string }, RESOURCE);
@@ -88,7 +90,14 @@ export const cleanPrompt = objectOf(
 );
 
 /** Cleans the fields of a tool other than its name and schemas. */
-export const cleanToolFields = objectOf({}, { ...DESCRIBED, annotations: toolAnnotations });
+export const cleanToolFields = objectOf(
+  {},
+  {
+    ...DESCRIBED,
+    annotations: toolAnnotations,
+    execution: objectOf({}, { taskSupport: oneOf("required", "optional", "forbidden") }),
+  },
+);
 
 const BLOCKS: Readonly<Record<string, Cleaner<JsonObject>>> = {
   text: objectOf({ text: string }, BLOCK),

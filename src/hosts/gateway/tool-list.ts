@@ -2,10 +2,11 @@
 import { isSpecType, type Tool } from "@modelcontextprotocol/server";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/server/validators/ajv";
 import attempt from "lodash/attempt";
-import pickBy from "lodash/pickBy";
 import type { PlannedTool, PlanResult } from "../../core/engine";
 import type { Wording } from "../../core/policy/wording";
+import { isAccessTool } from "../../core/step/access-tools";
 import { CALL_TOOL } from "../../core/tools/names/wire-names";
+import { propertiesOf } from "../../core/tools/schema/parameters";
 import type { ListedTool } from "../../providers/listed-tools";
 import { outputSchemaAfterRules } from "../../runtime/planner/output-schemas";
 import type { Plan } from "../../runtime/planner/plan";
@@ -13,13 +14,16 @@ import type { SessionCall } from "../../runtime/session/types";
 import { getOrInsert } from "../../util/caches";
 import { digest } from "../../util/hash";
 import { withDeadline } from "../../util/io/deadline";
-import type { JsonObject } from "../../util/json";
+import { compact, isObject, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
+import { cleanToolFields } from "./spec-fields";
 
 export interface ToolList {
   readonly tools: Tool[];
   readonly digest: string;
 }
+
+const ANY_TOOL = { name: "tool", inputSchema: { type: "object" } };
 
 const toolLists = new WeakMap<Plan, ToolList>();
 const compilableSchemas = new WeakMap<object, boolean>();
@@ -49,17 +53,36 @@ function compiles(schema: object): boolean {
   return getOrInsert(compilableSchemas, schema, () => typeof withDeadline(LIMITS.checkMs, compile) === "function");
 }
 
+/** Clients before revision 2026-07-28 reject `true` and `false` as the schema of a top-level property. */
+function withObjectProperties<Schema extends JsonObject>(schema: Schema): Schema {
+  const properties = Object.entries(propertiesOf(schema));
+  if (properties.every(([, property]) => isObject(property))) return schema;
+  const asObject = (property: unknown): unknown =>
+    property === false ? { not: {} } : isObject(property) ? property : {};
+  return { ...schema, properties: Object.fromEntries(properties.map(([name, each]) => [name, asObject(each)])) };
+}
+
+function outputSchemaOf(tool: PlannedTool, result: PlanResult): JsonObject | undefined {
+  const given = tool.spec?.outputSchema;
+  const schema = given && compiles(given) ? outputSchemaAfterRules(tool, result) : undefined;
+  const isValid = schema && compiles(schema) && isSpecType.Tool({ ...ANY_TOOL, outputSchema: schema });
+  return isValid ? withObjectProperties(schema) : undefined;
+}
+
 /** A client rejects the whole list if one field of one tool is invalid, so invalid optional fields are left out. */
-function mcpToolOf(listed: ListedTool, tool: PlannedTool, result: PlanResult): Tool {
-  const { name, description, inputSchema, outputSchema: given, annotations } = listed;
-  const outputSchema = given && compiles(given) ? outputSchemaAfterRules(tool, result) : undefined;
-  const required = { name, description, inputSchema } as Tool;
-  const optional = {
-    title: tool.title,
-    annotations,
-    outputSchema: outputSchema && compiles(outputSchema) && outputSchema,
-  };
-  return { ...required, ...pickBy(optional, (field, key) => field && isSpecType.Tool({ ...required, [key]: field })) };
+function mcpToolOf(
+  { name, description, inputSchema, annotations }: ListedTool,
+  tool: PlannedTool,
+  result: PlanResult,
+): Tool {
+  const given = tool.source === "mcp" ? tool.definition : { title: tool.title || undefined, annotations };
+  return compact({
+    ...cleanToolFields(given),
+    name,
+    description,
+    inputSchema: withObjectProperties(inputSchema),
+    outputSchema: outputSchemaOf(tool, result),
+  }) as Tool;
 }
 
 /** True if a client may know an output schema of the tool with this key, from its list or from a search. */
@@ -72,6 +95,7 @@ export function toolListOf(plan: Plan): ToolList {
     const { tools: planned, wording } = plan.result;
     const byEntry = new Map(plan.entries.map((entry, index) => [entry, planned[index]!]));
     const tools = plan.tools().flatMap((listed) => {
+      if (isAccessTool(listed.entry, plan.result.encoding)) return [];
       const tool = mcpToolOf(listed, byEntry.get(listed.entry)!, plan.result);
       return listed.entry.kind === "search" ? [tool, callToolDefinition(wording)] : [tool];
     });

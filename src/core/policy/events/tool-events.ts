@@ -44,8 +44,8 @@ export const limitsWebAccess = (patch: Patch | undefined): boolean =>
 const SHAPE = {
   schema: param(
     "string",
-    "Send the schema as it is, reduce it to types and structure, or repair only what providers reject.",
-    { enum: ["verbatim", "reduced", "repaired"] },
+    "Send the schema as it is, reduce it to types and structure, or repair only what providers reject. asWritten removes malformed keywords, and repairs only a schema that is broken or that inlineRefs, patterns or parameterNames rule out.",
+    { enum: ["verbatim", "reduced", "repaired", "asWritten"] },
   ),
   rootProperties: param("boolean", 'Give a root with no "properties" an empty one.'),
   dropKeywords: param("string[]", "Reduced: more keywords to leave out."),

@@ -1,10 +1,9 @@
 // Gemini CLI.
 import pick from "lodash/pick";
 import { isObject, toArray, withoutKeys } from "../../../util/json";
+import { ORDERING_PARAMETER } from "../../client-parameters";
 import { blocking, specificTo, type Client } from "./client";
 
-/** Gemini CLI adds this parameter to each tool, to order parallel calls. It is not an argument of the tool. */
-const ORDERING = "wait_for_previous";
 /** After this line, a prompt holds the files that the user has named with `@`. */
 const ATTACHMENTS = "--- Content from referenced files ---";
 /** What another hook has added to the prompt, such as a page or a ticket. */
@@ -32,7 +31,7 @@ export const gemini: Client = {
     return { server: String(context.server_name), tool: String(context.tool_name), config: context };
   },
 
-  argumentsOf: ({ tool_input }) => withoutKeys(tool_input, [ORDERING]),
+  argumentsOf: ({ tool_input }) => withoutKeys(tool_input, [ORDERING_PARAMETER]),
 
   resultOf({ tool_input, tool_response: output }) {
     const texts = textsOf(output).map(unwrapped);
@@ -41,7 +40,8 @@ export const gemini: Client = {
     return { content: texts.map((text) => ({ type: "text", text })), isError };
   },
 
-  withArguments: (event, args) => specificTo(event, { tool_input: { ...args, ...pick(event.tool_input, ORDERING) } }),
+  withArguments: (event, args) =>
+    specificTo(event, { tool_input: { ...args, ...pick(event.tool_input, ORDERING_PARAMETER) } }),
 
   // The prompt shows `systemMessage`, and not `reason`.
   ask: (question) => ({ decision: "ask", reason: question, systemMessage: question }),
