@@ -26,6 +26,10 @@ export const LIMITS = Object.freeze({
   conditions: 2_000,
   /** Length of a glob or a search query. */
   patternLength: 4_096,
+  /** Subscriptions to resources that one client of a gateway has. */
+  subscriptions: 256,
+  /** Length of a URI that a client subscribes to. */
+  subscribedUriLength: 2_048,
   /** Size of one call's arguments. */
   argumentBytes: 4 * MIB,
   /** Steps to validate one call's arguments. A step is about one keyword tested on one value. */

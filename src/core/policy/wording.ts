@@ -79,6 +79,7 @@ const WORDING_KEYS = [
   "callToolArguments",
   "badCarrier",
   "question",
+  "serverInstructions",
   "serverQuestion",
   "consent",
   "cannotAsk",

@@ -1,10 +1,12 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import { Mutex } from "async-mutex";
+import type { Entry } from "../../core/plan/entries";
 import { say, type Wording } from "../../core/policy/wording";
+import { isAccessTool } from "../../core/step/access-tools";
 import { CALL_TOOL } from "../../core/tools/names/wire-names";
 import { textResult } from "../../providers/tool-output";
 import type { ToolResult } from "../../providers/types";
-import type { CallProgress } from "../../runtime/mcp/types";
+import type { CallOptions, CallProgress } from "../../runtime/mcp/types";
 import type { Plan } from "../../runtime/planner/plan";
 import type { DispatchOptions } from "../../runtime/session/active-call";
 import type { PlanView } from "../../runtime/session/judge";
@@ -14,6 +16,8 @@ import type { Store } from "../../runtime/store/store";
 import type { JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
 import type { RequestLogFields } from "../http/telemetry";
+import { optionsForAccess } from "./access/served-tools";
+import { failedResultOf, withClientUris } from "./access/results";
 import { formOf, type AskUser } from "./approval";
 import type { GatewayContext } from "./context";
 import type { LogReceiver, SessionLogReceiver } from "./log-router";
@@ -23,6 +27,11 @@ import { hasOutputSchema, toolListOf, unwrapCall } from "./tool-list";
 export interface CallTarget {
   readonly name: string;
   readonly arguments: JsonObject | undefined;
+  /** Set if the client reads a resource or a prompt: the access tool, and the way to send its final arguments. */
+  readonly access?: {
+    readonly entry: Entry;
+    send(args: JsonObject, options: CallOptions): Promise<ToolResult>;
+  };
 }
 
 /** A client's call, and the way back to the client for progress and log messages. */
@@ -31,6 +40,8 @@ export interface ClientCall extends CallTarget, LogReceiver {
   readonly id: string | undefined;
   readonly requestId: string;
   readonly signal: AbortSignal;
+  /** Gives the `_meta` that the server gets. */
+  readonly metaFor: (gateway: GatewayContext) => JsonObject | undefined;
   readonly onProgress: ((progress: CallProgress) => void) | undefined;
 }
 
@@ -82,9 +93,12 @@ export class ClientConversation {
     this.#currentView = this.session.viewSource();
   }
 
-  /** @param request The request that needs the plan. If given, a failure to plan is logged. */
-  async view(request?: RequestLogFields): Promise<PlanView> {
-    const { ready, planner, telemetry } = this.gateway;
+  /**
+   * @param request The request that needs the plan. If given, a failure to plan is logged.
+   * @param ready Planning waits for this.
+   */
+  async view(request?: RequestLogFields, ready: Promise<void> = this.gateway.ready): Promise<PlanView> {
+    const { planner, telemetry } = this.gateway;
     await ready;
     try {
       const view = await this.#planMutex.runExclusive(this.#currentView);
@@ -99,22 +113,25 @@ export class ClientConversation {
   /** The client's tool list may be out of date, so a call is judged only by the current plan. */
   async call(clientCall: ClientCall, { ask, onCall, onSend }: ClientCallOptions): Promise<ToolResult> {
     const { servers, logRouter } = this.gateway;
-    const { name, arguments: args, id, requestId, signal } = clientCall;
-    const request = { requestId, route: "tools/call" };
+    const { name, arguments: args, id, requestId, signal, access } = clientCall;
+    const request = { requestId, route: access?.entry.rawName ?? "tools/call" };
     const view = await this.view(request);
-    const { wording } = view.plan.result;
+    const { wording, encoding } = view.plan.result;
     const asLoaded = name === CALL_TOOL;
     const call = asLoaded ? unwrapCall(args) : { name, arguments: args };
     if (!call) return textResult(say(wording.badArguments, { name: quote(name), problems: wording.badCarrier }), true);
 
     const planNow = (): Promise<Plan> => view.planNow();
-    let calledKey: string | undefined;
+    let called: Entry | undefined;
     const options: DispatchOptions = {
       asLoaded,
+      ...(access
+        ? optionsForAccess(access.entry)
+        : { refusalSentenceOf: (entry) => (isAccessTool(entry, encoding) ? "unknownTool" : undefined) }),
       signal,
       approve: this.#approveOf(ask, wording),
       onCall: (event) => {
-        if (event.caller === "model" && event.verdict.decision !== "deny") calledKey = event.verdict.entry.key;
+        if (event.caller === "model" && event.verdict.decision !== "deny") called = event.verdict.entry;
         onCall?.(event);
         // Logging waits until the response has been sent.
         setImmediate(() => this.#recordCall(request, event));
@@ -124,16 +141,21 @@ export class ClientConversation {
         // MCP requires progress to increase, but each call in a script would start again from zero.
         const onProgress = context.caller === "model" ? clientCall.onProgress : undefined;
         const routed = { entry, session: this.options.client, request: clientCall, onProgress, planNow };
-        return logRouter.trackCall(routed, (masked) =>
-          servers.call(entry, finalArguments, { ...context, onProgress: masked }),
-        );
+        return logRouter.trackCall(routed, (masked) => {
+          const sent = { ...context, onProgress: masked, meta: clientCall.metaFor(this.gateway) };
+          return access
+            ? access.send(finalArguments as JsonObject, sent).catch(failedResultOf)
+            : servers.call(entry, finalArguments, sent);
+        });
       },
     };
     const output = await this.session.dispatch(this.#checked(view), { ...call, id }, options);
-    const { result, isTruncated, isRedacted, isWithheld } = output;
+    if (access) return output.result;
+    const { isTruncated, isRedacted, isWithheld } = output;
+    const result = called ? withClientUris(output.result, view.plan, called.server) : output.result;
     // For a tool with an output schema, clients accept a result with no structured content only if it is an error.
     const lostStructuredContent = (isTruncated || isRedacted || isWithheld) && result.structuredContent === undefined;
-    return lostStructuredContent && hasOutputSchema(view.plan, calledKey) ? { ...result, isError: true } : result;
+    return lostStructuredContent && hasOutputSchema(view.plan, called?.key) ? { ...result, isError: true } : result;
   }
 
   /** The tool's output schema, as the tool list gives it to the client. */

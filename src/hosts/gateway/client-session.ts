@@ -1,9 +1,13 @@
 import type { Tool } from "@modelcontextprotocol/server";
+import type { Step } from "../../core/step/types";
 import type { LogMessage } from "../../runtime/mcp/types";
-import type { SessionOptions } from "../../runtime/session/types";
+import { AccessView } from "./access/access-view";
+import { AccessListChanges, type AccessList } from "./access/list-changes";
+import { Subscriptions } from "./access/subscriptions";
 import { ClientConversation, type ClientConversationOptions } from "./client-conversation";
 import type { GatewayContext } from "./context";
 import { conversationId, type ConversationKey } from "./conversation-names";
+import { greetingOf, type Greeting } from "./greeting";
 import { KeyedPool } from "./keyed-pool";
 import type { LogReceiver, SessionLogReceiver } from "./log-router";
 import { toolListOf } from "./tool-list";
@@ -12,7 +16,8 @@ const MAX_IDLE_CONVERSATIONS = 16;
 
 /** Sends notifications to a client outside any request. */
 export interface ClientNotifier extends LogReceiver {
-  listChanged(): void;
+  listChanged(list: "tools" | AccessList): void;
+  resourceUpdated?(uri: string): void;
 }
 
 /** A conversation of a client's caller. It is in the gateway's store, unless `store` is given. */
@@ -31,13 +36,18 @@ export interface ClientSessionOptions {
 
 /**
  * One client, as this process sees it: a stdio connection, an MCP session, or a caller on revision 2026-07-28. It finds
- * each request's conversation, and tells the client when its tool list changes.
+ * each request's conversation, and tells the client when its lists change.
  */
 export class ClientSession implements SessionLogReceiver {
   notifier: ClientNotifier | undefined;
   /** The caller's name in the log, and in stored approvals. */
   readonly caller: string;
   readonly unnamed: ClientConversation;
+  readonly subscriptions = new Subscriptions({
+    withAccess: (work) => this.withAccess(this.#listedName, work),
+    onUpdate: (uri) => this.notifier?.resourceUpdated?.(uri),
+  });
+  readonly #accessChanges = new AccessListChanges();
   readonly #named = new KeyedPool<ClientConversation>(MAX_IDLE_CONVERSATIONS);
   /** The conversation that is listed for a request that names none. */
   #followedName: string | undefined;
@@ -49,7 +59,7 @@ export class ClientSession implements SessionLogReceiver {
   constructor(
     private readonly gateway: GatewayContext,
     private readonly options: ClientSessionOptions,
-    private readonly step: SessionOptions["step"],
+    private readonly step: () => Step,
     private readonly onClose: () => void,
   ) {
     this.caller = options.tokenHash?.slice(0, 12) ?? "local";
@@ -66,6 +76,17 @@ export class ClientSession implements SessionLogReceiver {
     if (name === undefined) return work(this.unnamed);
     const [conversation, release] = this.#named.acquire(name, () => this.#open(name, { key: `named/${name}` }));
     return work(conversation).finally(release);
+  }
+
+  /** Runs `work` on what a conversation may read of the servers' resources and prompts. */
+  withAccess<T>(name = this.#followedName, work: (access: AccessView) => Promise<T>): Promise<T> {
+    return this.inConversation(name, async (conversation) => work(await AccessView.of(conversation)));
+  }
+
+  /** Never rejects, because a client must be able to connect while planning fails. */
+  async greet(name: string | undefined): Promise<Greeting> {
+    const planning = this.inConversation(name, (each) => each.view(undefined, this.gateway.readyToGreet));
+    return greetingOf((await planning.catch(() => undefined))?.plan.result);
   }
 
   async list(requestId: string, name = this.#followedName): Promise<Tool[]> {
@@ -89,14 +110,20 @@ export class ClientSession implements SessionLogReceiver {
     void this.refresh();
   }
 
-  /** Plans again, and notifies the client if its tool list has changed. */
+  /** Plans again, and notifies the client of each list that has changed. */
   async refresh(): Promise<void> {
     const name = this.#listedName;
-    const digest = await this.inConversation(name, (conversation) => conversation.view()).then(
-      ({ plan }) => toolListOf(plan).digest,
-      () => "no plan",
-    );
+    const digest = await this.inConversation(name, async (conversation) => {
+      const { plan } = await conversation.view();
+      const changed = this.#accessChanges.check(plan, this.step(), conversation.session.conversation.calledTools);
+      for (const list of changed) this.notifier?.listChanged(list);
+      return toolListOf(plan).digest;
+    }).catch(() => "no plan");
     if (name === this.#listedName) this.#notifyIfChanged(digest);
+  }
+
+  onResourcesChanged(server: string): void {
+    if (this.#accessChanges.listsResourcesOf(server)) this.notifier?.listChanged("resources");
   }
 
   log(message: LogMessage): void {
@@ -107,6 +134,7 @@ export class ClientSession implements SessionLogReceiver {
   close(): void {
     this.#isClosed = true;
     this.notifier = undefined;
+    this.subscriptions.close();
     for (const { session } of [this.unnamed, ...this.#named.remove(() => true)]) void session.close();
     this.onClose();
   }
@@ -128,6 +156,6 @@ export class ClientSession implements SessionLogReceiver {
   #notifyIfChanged(digest: string): void {
     const isChanged = this.#listDigest !== undefined && this.#listDigest !== digest;
     this.#listDigest = digest;
-    if (isChanged) this.notifier?.listChanged();
+    if (isChanged) this.notifier?.listChanged("tools");
   }
 }

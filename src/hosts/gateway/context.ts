@@ -1,9 +1,11 @@
-import type { McpServers } from "../../runtime/mcp/servers";
+import type { ServerPool } from "../../runtime/mcp/servers";
+import type { Watched } from "../../runtime/planner/load/watched";
 import type { Plan } from "../../runtime/planner/plan";
 import type { SessionOptions } from "../../runtime/session/types";
 import type { Store } from "../../runtime/store/store";
 import type { Telemetry } from "../http/telemetry";
 import type { LogRouter } from "./log-router";
+import type { CallerSteps } from "./steps";
 
 /** Who may be asked to approve a call. If both may, a client that supports elicitation is asked. */
 export interface Approvers {
@@ -13,13 +15,16 @@ export interface Approvers {
 
 /** What all clients of a gateway share. */
 export interface GatewayContext extends Pick<SessionOptions, "planner" | "sandbox"> {
-  readonly servers: McpServers;
+  readonly servers: ServerPool;
+  readonly steps: Watched<CallerSteps>;
   readonly store: Store;
   readonly approvers: Approvers;
   readonly telemetry: Telemetry;
   readonly logRouter: LogRouter;
   /** Resolves once the MCP servers have started, or the time to wait for them is over. */
   readonly ready: Promise<void>;
+  /** Like `ready`, for a client that connects, which must not be kept waiting for long. */
+  readonly readyToGreet: Promise<void>;
   /** Logs the plan's warnings that have not been logged before. */
   logNewWarnings(plan: Plan): void;
 }

@@ -5,7 +5,7 @@ import { Gauge } from "prom-client";
 import type { Step } from "../../core/step/types";
 import type { ServerFailure } from "../../runtime/mcp/failure";
 import { readServerList } from "../../runtime/mcp/server-list";
-import { startServers, type McpServers } from "../../runtime/mcp/servers";
+import { startServers, type ServerPool } from "../../runtime/mcp/servers";
 import type { Progress } from "../../runtime/mcp/types";
 import type { Watched } from "../../runtime/planner/load/watched";
 import type { Plan } from "../../runtime/planner/plan";
@@ -26,6 +26,8 @@ import type { CallerSteps } from "./steps";
 
 /** Clients have their own timeouts, and cancel a slow call. This timeout ends the calls of a client that has gone. */
 const CALL_TIMEOUT_MS = 600_000;
+/** A client gets the servers' instructions only when it connects, and gives up on a server that is slow to answer. */
+const GREETING_WAIT_MS = 3_000;
 const EXPIRY_POLL_MS = 250;
 
 export interface GatewayOptions {
@@ -46,8 +48,9 @@ export class Gateway implements GatewayContext {
   readonly store: Store;
   readonly approvers: Approvers;
   readonly telemetry: Telemetry;
-  readonly servers: McpServers;
+  readonly servers: ServerPool;
   readonly ready: Promise<void>;
+  readonly readyToGreet: Promise<void>;
   readonly sandbox = createSandbox();
   readonly logRouter: LogRouter;
   readonly #stateLog: ServerStateLog;
@@ -73,6 +76,7 @@ export class Gateway implements GatewayContext {
     });
     this.servers = servers;
     this.ready = opened.then(() => waitAtMost(started, waitMs));
+    this.readyToGreet = opened.then(() => waitAtMost(this.ready, GREETING_WAIT_MS));
     planner.on("reload", () => this.#refreshToolLists());
     steps.onReload(() => this.#refreshToolLists());
     this.#expiryTimer = this.#watchExpiries();

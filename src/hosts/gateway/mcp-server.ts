@@ -1,15 +1,20 @@
 // Exposes a client session as a `Server` of the official MCP SDK.
-import { isInputRequiredResult, Server, type CallToolResult, type ProtocolEra } from "@modelcontextprotocol/server";
-import { VERSION } from "../../util/version";
+import { isInputRequiredResult, type ProtocolEra, type Server } from "@modelcontextprotocol/server";
+import { addAccessHandlers, type AccessHooks } from "./access/handlers";
 import { CallHandler, type CallHooks } from "./call-handler";
+import { resultForClient } from "./client-results";
 import type { ClientNotifier, ClientSession } from "./client-session";
+import { GreetingServer } from "./greeting-server";
 import { conversationNameOf, ignoreFailure, logIdOf, nameInHeader } from "./request-context";
 
 export type { McpRequest } from "./call-handler";
 
-export function createMcpServer(clientSession: ClientSession, era: ProtocolEra, hooks: CallHooks = {}): Server {
-  const capabilities = { tools: { listChanged: true }, logging: {} };
-  const server = new Server({ name: "specplan", version: VERSION }, { capabilities });
+export function createMcpServer(
+  clientSession: ClientSession,
+  era: ProtocolEra,
+  hooks: CallHooks & AccessHooks = {},
+): Server {
+  const server = new GreetingServer((context) => clientSession.greet(conversationNameOf(context)));
   const calls = new CallHandler(server, era, hooks);
   server.setRequestHandler("tools/list", async (_, context) => ({
     tools: await clientSession.list(logIdOf(context), conversationNameOf(context)),
@@ -20,16 +25,19 @@ export function createMcpServer(clientSession: ClientSession, era: ProtocolEra, 
     return clientSession.inConversation(name, async (conversation) => {
       const result = await calls.run(conversation, { name: params.name, arguments: params.arguments }, context);
       if (isInputRequiredResult(result)) return result;
-      return server.projectCallToolResult(result as CallToolResult, conversation.outputSchemaOf(params.name));
+      const outputSchema = conversation.outputSchemaOf(params.name);
+      return server.projectCallToolResult(resultForClient(result, server.revision, outputSchema), outputSchema);
     });
   });
+  addAccessHandlers(server, clientSession, calls, hooks);
   return server;
 }
 
 /** Creates the notifier for a `Server` that lives as long as its connection, and not just for one request. */
 export function notifierOf(server: Server, era: ProtocolEra): ClientNotifier {
   return {
-    listChanged: () => ignoreFailure(server.sendToolListChanged()),
+    listChanged: (list) => ignoreFailure(server.notification({ method: `notifications/${list}/list_changed` })),
+    resourceUpdated: (uri) => ignoreFailure(server.sendResourceUpdated({ uri })),
     log: (message) =>
       era === "legacy" && ignoreFailure(server.sendLoggingMessage(message, server.transport?.sessionId)),
   };

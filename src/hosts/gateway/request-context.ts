@@ -1,9 +1,12 @@
 // Reads what the gateway needs from a request, as the MCP SDK hands it over.
 import { ProtocolError, ProtocolErrorCode, type ServerContext } from "@modelcontextprotocol/server";
 import { messageOf } from "../../util/errors";
+import type { JsonObject } from "../../util/json";
 import { REQUEST_ID_HEADER, requestIdOf } from "../http/request-id";
 import type { CallTarget, ClientCall } from "./client-conversation";
+import type { GatewayContext } from "./context";
 import { CONVERSATION_HEADER, readConversationHeader, readConversationName } from "./conversation-names";
+import { forwardedMeta } from "./request-meta";
 
 /** The keys of `_meta` in which Claude Code and Codex send the id that the model gave a call. */
 const CALL_ID_KEYS = ["claudecode/toolUseId", "callId"];
@@ -30,6 +33,10 @@ export function conversationNameOf(context: ServerContext): string | undefined {
 const isCallId = (value: unknown): value is string =>
   typeof value === "string" && value !== "" && value.length <= MAX_CALL_ID_LENGTH;
 
+/** The `_meta` that a server gets with this request. */
+export const metaForServers = ({ http, mcpReq }: ServerContext, { steps }: GatewayContext): JsonObject | undefined =>
+  forwardedMeta(mcpReq._meta, http?.req?.headers, steps.current.callers !== undefined);
+
 export function clientCallOf(target: CallTarget, context: ServerContext): ClientCall {
   const request = context.mcpReq;
   const progressToken = request._meta?.progressToken;
@@ -39,6 +46,7 @@ export function clientCallOf(target: CallTarget, context: ServerContext): Client
     ...target,
     id: CALL_ID_KEYS.map((key) => request._meta?.[key]).find(isCallId),
     requestId: logIdOf(context),
+    metaFor: (gateway) => metaForServers(context, gateway),
     signal: request.signal,
     onProgress: progressToken === undefined ? undefined : onProgress,
     log: ({ level, data, logger }) => ignoreFailure(request.log(level, data, logger)),

@@ -1,6 +1,7 @@
 // The path of every call, from the model or a script: admit it, run its tool, and complete it. A host that runs tools
 // itself calls `admit` and `complete`, and `dispatch` puts the session's own executor between the same two steps.
 import { randomUUID } from "node:crypto";
+import { setImmediate } from "node:timers/promises";
 import isNil from "lodash/isNil";
 import noop from "lodash/noop";
 import type { Verdict } from "../../core/plan/authorize";
@@ -45,6 +46,8 @@ export type EmitSessionEvent = <E extends keyof SessionEvents>(event: E, detail:
 
 /** The fields of a `call` event that do not come from the call's output. */
 type CallSummary = Omit<CallEvent, "conversation" | "result" | "error" | "resultRules" | "withheld">;
+
+const JUDGED_IN_ONE_TURN = 100;
 
 const outputOfOutcome = ({ result, error }: CallOutcome): CallOutput =>
   isNil(error) ? outputFromValue(result) : outputFromError(error);
@@ -133,12 +136,26 @@ export class Dispatcher {
     return explainVerdict(call.name, judgement, judgement.plan.result);
   }
 
+  /** Like `judge`, for each of many calls. Other work runs between batches, since a list may have thousands. */
+  async judgeEach(view: PlanView, calls: readonly SessionCall[], options: DispatchOptions): Promise<Verdict[]> {
+    await this.session.conversation.refresh(false);
+    const verdicts: Verdict[] = [];
+    for (const call of calls) {
+      const count = verdicts.push((await this.#judgeAlone(view, call, options)).verdict);
+      if (count % JUDGED_IN_ONE_TURN === 0) await setImmediate();
+    }
+    return verdicts;
+  }
+
   async #judgeNow(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<Judgement> {
-    const { conversation } = this.session;
-    await conversation.refresh(false);
+    await this.session.conversation.refresh(false);
+    return this.#judgeAlone(view, call, options);
+  }
+
+  async #judgeAlone(view: PlanView, call: SessionCall, options: DispatchOptions): Promise<Judgement> {
     const active = this.#begin(view, call, options);
     try {
-      return await judge(active.call, conversation.calledTools, view);
+      return await judge(active.call, this.session.conversation.calledTools, view);
     } finally {
       active.release();
     }

@@ -1,0 +1,94 @@
+// The handlers of MCP's requests about resources, prompts and completion.
+import {
+  isInputRequiredResult,
+  ProtocolError,
+  ProtocolErrorCode,
+  type Prompt,
+  type Resource,
+  type ResourceTemplateType,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
+import type { CallHandler } from "../call-handler";
+import type { ClientSession } from "../client-session";
+import type { GreetingServer } from "../greeting-server";
+import { conversationNameOf, metaForServers } from "../request-context";
+import type { AccessView } from "./access-view";
+import { complete } from "./completions";
+import { findPrompt, listPrompts, promptCall } from "./prompts";
+import { findResource, listResources, listTemplates, resourceCall } from "./resources";
+import { contentsForClient, promptForClient, withClientUris } from "./results";
+import { clientUriOf } from "./served-tools";
+import { isQualified, qualifiedUri } from "./uris";
+
+export interface AccessHooks {
+  /** Called when the client has subscribed to a resource, or has unsubscribed. The response waits for it. */
+  onSubscription?(uri: string, isSubscribed: boolean): Promise<void>;
+}
+
+/** Each list is one page, so the gateway has issued no cursor. */
+function rejectCursor(params: { readonly cursor?: string } | undefined): void {
+  if (params?.cursor) throw new ProtocolError(ProtocolErrorCode.InvalidParams, "The cursor is invalid.");
+}
+
+export function addAccessHandlers(
+  server: GreetingServer,
+  client: ClientSession,
+  calls: CallHandler,
+  hooks: AccessHooks,
+): void {
+  const withAccess = <T>(context: ServerContext, work: (access: AccessView) => Promise<T>): Promise<T> =>
+    client.withAccess(conversationNameOf(context), work);
+
+  server.setRequestHandler("resources/list", async ({ params }, context) => {
+    rejectCursor(params);
+    const resources = await withAccess(context, (access) => listResources(access, context.mcpReq.signal));
+    return { resources: resources as Resource[] };
+  });
+  server.setRequestHandler("resources/templates/list", async ({ params }, context) => {
+    rejectCursor(params);
+    return { resourceTemplates: (await withAccess(context, listTemplates)) as ResourceTemplateType[] };
+  });
+  server.setRequestHandler("prompts/list", async ({ params }, context) => {
+    rejectCursor(params);
+    return { prompts: (await withAccess(context, listPrompts)) as Prompt[] };
+  });
+
+  server.setRequestHandler("resources/read", ({ params }, context) =>
+    withAccess(context, async (access) => {
+      const found = await findResource(access, params.uri, context.mcpReq.signal);
+      const result = await calls.run(access.conversation, await resourceCall(access, found), context);
+      if (isInputRequiredResult(result)) return result;
+      const toClientUri = (uri: string): string => {
+        const address = { server: found.tool.server, uri };
+        if (uri === found.uri) return params.uri;
+        return isQualified(params.uri) ? qualifiedUri(address) : clientUriOf(access.plan, address);
+      };
+      return contentsForClient(result, params.uri, toClientUri);
+    }),
+  );
+  server.setRequestHandler("prompts/get", ({ params }, context) =>
+    withAccess(context, async (access) => {
+      const prompt = findPrompt(access, params.name);
+      const result = await calls.run(access.conversation, promptCall(access, prompt, params.arguments), context);
+      if (isInputRequiredResult(result)) return result;
+      return promptForClient(withClientUris(result, access.plan, prompt.tool.server), server.revision);
+    }),
+  );
+  server.setRequestHandler("completion/complete", ({ params }, context) =>
+    withAccess(context, (access) => {
+      const meta = metaForServers(context, access.conversation.gateway);
+      return complete(access, params, { signal: context.mcpReq.signal, meta });
+    }),
+  );
+
+  server.setRequestHandler("resources/subscribe", async ({ params: { uri } }) => {
+    await client.subscriptions.subscribe(uri);
+    await hooks.onSubscription?.(uri, true);
+    return {};
+  });
+  server.setRequestHandler("resources/unsubscribe", async ({ params: { uri } }) => {
+    client.subscriptions.unsubscribe(uri);
+    await hooks.onSubscription?.(uri, false);
+    return {};
+  });
+}
