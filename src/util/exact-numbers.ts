@@ -2,11 +2,24 @@
 //
 // `protectNumbers` replaces each such literal in JSON text with a mark: a string that holds the literal behind a random
 // prefix. `restoreNumbers` writes the literal again. The prefix never leaves the process, so no peer can forge a mark.
+//
+// Rules, scripts and a host's own code must not see marks. `hideMarks` gives them a copy with a plain value in each
+// mark's place, and `withMarks` brings the marks back before that copy goes on to a wire or to a model.
 import { randomBytes } from "node:crypto";
-import { isArray, put, type JsonObject } from "./json";
+import { getOrInsert } from "./caches";
+import { isArray, put, type JsonObject, type JsonPath } from "./json";
 
 const PREFIX = `number-${randomBytes(12).toString("hex")}(`;
-const SUFFIX = ")";
+/** What follows the prefix in a mark. */
+const MARK_TAIL = /^([-+.\de]+)\)/i;
+
+/** Until there is a mark, no value needs to be searched for marks. */
+let hasMadeMarks = false;
+
+function markOf(literal: string): string {
+  hasMadeMarks = true;
+  return `${PREFIX}${literal})`;
+}
 
 /** A literal that may need a mark has 16 characters or an exponent. Most texts have none, and are not scanned. */
 const LONG_LITERAL = /(?:^|[\s:,[])-?(?:[\d.]{16}|[\d.]+e)/i;
@@ -22,6 +35,12 @@ export function significantDigits(literal: string): string {
 
 /** True beyond ±(2^53 − 1), where several integers share one double. */
 export const isLargeNumber = (value: number): boolean => Math.abs(value) > Number.MAX_SAFE_INTEGER;
+
+/** True if a parsed value is or holds a large number. */
+export const holdsLargeNumber = (value: unknown): boolean =>
+  typeof value === "object"
+    ? Object.values(value ?? {}).some(holdsLargeNumber)
+    : typeof value === "number" && isLargeNumber(value);
 
 /** A large number always gets a mark, even if a double holds it: the mark tells that nothing has rounded the number. */
 function needsMark(literal: string): boolean {
@@ -59,7 +78,7 @@ export function protectNumbers(json: string): string {
     if (token[0] === '"') {
       tokens.lastIndex = endOfString(json, token.index);
     } else if (needsMark(token[0]) && !isBeforeColon(json, tokens.lastIndex)) {
-      result += `${json.slice(copied, token.index)}"${PREFIX}${token[0]}${SUFFIX}"`;
+      result += `${json.slice(copied, token.index)}"${markOf(token[0])}"`;
       copied = tokens.lastIndex;
     }
   }
@@ -79,41 +98,110 @@ function closingQuoteOf(text: string): string {
  * that became part of a message.
  */
 export function restoreNumbers(json: string): string {
-  if (!json.includes(PREFIX)) return json;
+  if (!hasMadeMarks || !json.includes(PREFIX)) return json;
   const [first, ...marked] = json.split(PREFIX);
   let result = "";
   let before = first!;
   for (const part of marked) {
-    const end = part.indexOf(SUFFIX);
+    // A message may have cut the mark short.
+    const [tail = "", literal = ""] = MARK_TAIL.exec(part) ?? [];
     const quote = closingQuoteOf(before);
-    const quoteLength = part.startsWith(quote, end + 1) ? quote.length : 0;
-    result += before.slice(0, before.length - quoteLength) + part.slice(0, Math.max(end, 0));
-    before = part.slice(end + 1 + quoteLength);
+    const quoteLength = tail && part.startsWith(quote, tail.length) ? quote.length : 0;
+    result += before.slice(0, before.length - quoteLength) + literal;
+    before = part.slice(tail.length + quoteLength);
   }
   return result + before;
 }
 
+/** Like `JSON.parse`, with a mark for each number that a double would change. */
+export const parseWithMarks = (json: string): unknown => JSON.parse(protectNumbers(json));
+
 /** The number that a mark stands for, as it was written. Undefined for any other value. */
 export function literalOf(value: unknown): string | undefined {
   if (typeof value !== "string" || !value.startsWith(PREFIX)) return undefined;
-  return value.slice(PREFIX.length, -SUFFIX.length);
+  return MARK_TAIL.exec(value.slice(PREFIX.length))?.[1];
 }
 
-/** Converts each mark in a JSON value. A part without marks is returned as it is, and is not copied. */
-export function mapMarks<T>(value: T, convert: (literal: string) => unknown): T {
-  if (typeof value !== "object" || value === null) {
-    const literal = literalOf(value);
-    return literal === undefined ? value : (convert(literal) as T);
+/** Gives the new value of a member that is no object or list. */
+type LeafConverter = (leaf: unknown, path: JsonPath, parent: object | undefined) => unknown;
+/** Is told of each leaf that has been replaced in a copy. */
+type OnReplace = (copy: object, key: string, leaf: unknown) => void;
+
+/** A part in which nothing changes is not copied. A value with a cycle, or of a depth that no limit allows, stays. */
+function mapLeaves<T>(root: T, convert: LeafConverter, onReplace?: OnReplace): T {
+  const path: (string | number)[] = [];
+  const visit = (value: unknown, parent?: object): unknown => {
+    if (typeof value !== "object" || value === null) return convert(value, path, parent);
+    if (ArrayBuffer.isView(value)) return value;
+    let copy: JsonObject | undefined;
+    for (const key of Object.keys(value)) {
+      const item = (value as JsonObject)[key];
+      path.push(isArray(value) ? Number(key) : key);
+      const converted = visit(item, value);
+      path.pop();
+      if (Object.is(converted, item)) continue;
+      put((copy ??= copyOf(value)), key, converted);
+      hiddenMarks.get(copy)?.delete(key);
+      onReplace?.(copy, key, item);
+    }
+    return copy ?? value;
+  };
+  try {
+    return visit(root) as T;
+  } catch (error) {
+    if (error instanceof RangeError) return root;
+    throw error;
   }
-  let copy: JsonObject | undefined;
-  for (const key of Object.keys(value)) {
-    const item = (value as JsonObject)[key];
-    const converted = mapMarks(item, convert);
-    if (!Object.is(converted, item))
-      put((copy ??= (isArray(value) ? [...value] : { ...value }) as JsonObject), key, converted);
-  }
-  return (copy ?? value) as T;
 }
 
-/** Replaces each mark with the nearest double, which is what `JSON.parse` gives without `protectNumbers`. */
-export const roundNumbers = <T>(value: T): T => mapMarks(value, Number);
+/** For each copy that `hideMarks` has made: by key, the mark, and the value that took its place. */
+const hiddenMarks = new WeakMap<object, Map<string, { readonly mark: unknown; readonly standIn: unknown }>>();
+
+function copyOf(value: object): JsonObject {
+  const copy = (isArray(value) ? [...value] : { ...value }) as JsonObject;
+  const hidden = hiddenMarks.get(value);
+  if (hidden) hiddenMarks.set(copy, new Map(hidden));
+  return copy;
+}
+
+/** Gives the value that takes a mark's place, or undefined to keep the mark. */
+type MarkConverter = (literal: string, path: JsonPath) => unknown;
+
+const ofMarks =
+  (convert: MarkConverter): LeafConverter =>
+  (leaf, path) => {
+    const literal = literalOf(leaf);
+    return literal === undefined ? leaf : (convert(literal, path) ?? leaf);
+  };
+
+/** Replaces the marks in a parsed value for good. */
+export const replaceMarks = <T>(value: T, convert: MarkConverter): T =>
+  hasMadeMarks ? mapLeaves(value, ofMarks(convert)) : value;
+
+/** Replaces the marks in a parsed value, in such a way that `withMarks` can bring them back. */
+export function hideMarks<T>(value: T, convert: MarkConverter): T {
+  if (!hasMadeMarks) return value;
+  return mapLeaves(value, ofMarks(convert), (copy, key, mark) => {
+    if (typeof mark === "string")
+      getOrInsert(hiddenMarks, copy, () => new Map()).set(key, { mark, standIn: (copy as JsonObject)[key] });
+  });
+}
+
+/** Hides each mark behind the nearest double, which is what `JSON.parse` gives without `protectNumbers`. */
+export const roundNumbers = <T>(value: T): T => hideMarks(value, Number);
+
+/** Undoes `hideMarks` for each number that is unchanged, and whose object or list has not been copied since. */
+export function withMarks<T>(value: T): T {
+  if (!hasMadeMarks) return value;
+  return mapLeaves(value, (leaf, path, parent) => {
+    const hidden = parent && hiddenMarks.get(parent)?.get(String(path.at(-1)));
+    return hidden && Object.is(hidden.standIn, leaf) ? hidden.mark : leaf;
+  });
+}
+
+/** Like `withMarks`, and a BigInt becomes a mark too. */
+export const withMarkedBigInts = <T>(value: T): T =>
+  mapLeaves(withMarks(value), (leaf) => (typeof leaf === "bigint" ? markOf(String(leaf)) : leaf));
+
+/** Like `JSON.stringify`, with the digits of each mark, hidden or not. */
+export const stringifyExactly = (value: object): string => restoreNumbers(JSON.stringify(withMarks(value)));

@@ -1,4 +1,5 @@
 // Objects with sorted keys, so that the same data always serialises to the same bytes.
+import { restoreNumbers } from "./exact-numbers";
 import { isObject, put, type JsonObject } from "./json";
 import { compareUtf8 } from "./text";
 
@@ -19,5 +20,8 @@ export function sortedObject(entries: Iterable<[string, unknown]>): JsonObject {
 
 /** JSON text that is the same for equal values, whatever the order of their keys. Stored fingerprints depend on it. */
 export function canonicalJson(value: unknown): string {
-  return JSON.stringify(value, (_, item: unknown) => (isObject(item) ? mapSorted(item, (member) => member) : item));
+  const json = JSON.stringify(value, (_, item: unknown) =>
+    isObject(item) ? mapSorted(item, (member) => member) : item,
+  );
+  return json && restoreNumbers(json);
 }

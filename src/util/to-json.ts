@@ -1,5 +1,6 @@
 // Converts any JavaScript value to a JSON value. `JSON.stringify` throws on some values, and empties others.
 import { types } from "node:util";
+import { restoreNumbers } from "./exact-numbers";
 import { put, type JsonObject } from "./json";
 import { LIMITS } from "./limits";
 
@@ -106,4 +107,7 @@ class Converter {
  */
 export const toJson = (value: unknown): unknown => new Converter().member([value], 0, 0);
 
-export const toJsonText = (value: unknown): string | undefined => JSON.stringify(toJson(value));
+export function toJsonText(value: unknown): string | undefined {
+  const json = JSON.stringify(toJson(value)) as string | undefined;
+  return json && restoreNumbers(json);
+}

@@ -61,6 +61,8 @@ export interface ToolCall extends Call {
   readonly isParsed?: boolean;
   /** Gives the validator's part in this call, once the gate has found the tool. @internal */
   readonly parsingOf?: (entry: Entry) => Parsing | undefined;
+  /** True if the call's tool will get each number as it was written. Otherwise a long number is refused. @internal */
+  readonly keepsNumbers?: (entry: Entry) => boolean;
 }
 
 export const DENIAL_CODES = [...GATE_CODES, "invalid_arguments", "refused"] as const;

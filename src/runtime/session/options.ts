@@ -1,3 +1,4 @@
+import type { Entry } from "../../core/plan/entries";
 import { checkOptions, SpecplanError } from "../../util/errors";
 import type { JsonObject } from "../../util/json";
 import { BOOLEAN, closed, OBJECT, checkOptionalFunction, notInEnum, validator } from "../../util/validate";
@@ -33,3 +34,7 @@ export function checkSessionOptions(options: SessionOptions): void {
   if (store && id === undefined) throw invalid('With a "store", give the conversation\'s "id" too.');
   if (!store && approve === "later") throw invalid('approve: "later" needs a "store", to keep the approvals in.');
 }
+
+/** True if the session sends the calls to this tool to one of its MCP servers. */
+export const isOfServers = (entry: Entry, servers: SessionOptions["servers"]): boolean =>
+  entry.source === "mcp" && !!servers && Object.hasOwn(servers.catalogs, entry.server);
