@@ -1,21 +1,22 @@
 import type { ChildProcess, ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
-import { ReadBuffer, serializeMessage, type JSONRPCMessage, type Transport } from "@modelcontextprotocol/client";
+import type { JSONRPCMessage, JSONRPCRequest, RequestId, Transport } from "@modelcontextprotocol/client";
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import spawn from "cross-spawn";
 import attempt from "lodash/attempt";
-import isError from "lodash/isError";
 import { waitAtMost } from "../../util/io/abort";
-import { LIMITS } from "../../util/limits";
+import { NotDeliveredError } from "./delivery";
+import { LineReader, MAX_LINES_PER_READ, pauseAfterFlood } from "./line-reader";
+import { MessageRouter, type Outgoing } from "./message-router";
+import { cancelledIdOf, isRequest, serialize } from "./messages";
 import type { StdioTarget } from "./settings";
+import { WriteQueue, type QueuedLine } from "./write-queue";
 
 /**
  * How long a server gets for each of two shutdown stages. Both fit in the four seconds that the official client gives a
  * gateway to exit.
  */
 const GRACE_MS = 1_500;
-/** A read with more lines than this, not counting responses, is treated as a flood. */
-const MAX_NOTIFICATIONS_PER_READ = 100;
 /** Far more of stderr is kept than an error shows, so that redaction sees the start of a long secret. */
 const KEPT_STDERR_LENGTH = 65_536;
 const HAS_PROCESS_GROUPS = process.platform !== "win32";
@@ -43,10 +44,17 @@ export class ProcessTransport implements Transport {
   onclose?: () => void;
   onerror?: (error: Error) => void;
   onmessage?: (message: JSONRPCMessage) => void;
+  /** Called when a request is cancelled before any of it was written. */
+  onunsent?: (id: RequestId) => void;
   /** The last lines of the server's stderr. The SDK recognises a stdio transport by the keys `stderr` and `pid`. */
   stderr = "";
   pid: number | undefined;
-  readonly #buffer = new ReadBuffer({ maxBufferSize: LIMITS.inputBytes });
+  readonly #router = new MessageRouter<Outgoing & QueuedLine>((message) => this.onmessage?.(message));
+  readonly #lines = new LineReader(
+    (line) => this.#router.receive(line.toString()),
+    (error) => this.#refuseOutput(error),
+  );
+  #queue!: WriteQueue;
   /** True while the rest of a line that was too long to keep is still coming. */
   #skipsLine = false;
   #child: ChildProcessWithoutNullStreams | undefined;
@@ -65,14 +73,16 @@ export class ProcessTransport implements Transport {
     };
     const child = (this.#child = spawn(command, args, options) as ChildProcessWithoutNullStreams);
     this.pid = child.pid;
+    this.#queue = new WriteQueue(child.stdin);
     for (const each of [child, child.stdin, child.stdout, child.stderr])
       each.on("error", (error: Error) => this.onerror?.(error));
-    child.stdout.on("data", (chunk: Buffer) => this.#read(chunk));
+    child.stdout.on("data", (chunk: Buffer) => this.#read(chunk)).on("end", () => this.#lines.flush());
     child.stderr.setEncoding("utf8").on("data", (text: string) => this.#keepStderr(text));
 
     const [exited, drained] = ["exit", "close"].map((event) => new Promise((done) => child.once(event, done)));
     const watchdog = HAS_PROCESS_GROUPS && child.pid !== undefined ? watchdogFor(child.pid) : undefined;
     this.#end = async () => {
+      this.#queue.close();
       child.stdin.end();
       await waitAtMost(Promise.race([exited, drained]), GRACE_MS);
       this.#signal("SIGTERM");
@@ -80,15 +90,31 @@ export class ProcessTransport implements Transport {
       this.#signal("SIGKILL");
       await waitAtMost(drained, GRACE_MS / 5);
       for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
+      this.#lines.clear();
       watchdog?.kill();
     };
     void exited!.then(() => this.close());
     await once(child, "spawn");
   }
 
-  send(message: JSONRPCMessage): Promise<void> {
-    this.#child!.stdin.write(serializeMessage(message));
-    return Promise.resolve();
+  /** For a request, the promise settles when the request ends. */
+  async send(message: JSONRPCMessage): Promise<void> {
+    if (isRequest(message)) return this.#sendRequest(message);
+    const cancelled = cancelledIdOf(message);
+    const request = cancelled === undefined ? undefined : this.#router.forget(cancelled);
+    if (request && this.#queue.withdraw(request)) return this.onunsent?.(request.message.id);
+    const text = `${serialize(message)}\n`;
+    this.#router.noteSent(message, new Promise((done) => this.#queue.add({ text, done })));
+  }
+
+  #sendRequest(message: JSONRPCRequest): Promise<void> {
+    if (this.#queue.isFull)
+      throw new NotDeliveredError("The request was not sent, since the server is not reading its input.", "busy");
+    const done = (error?: Error): void => error && this.#router.fail(message.id, error);
+    const request = { message, text: `${serialize(message)}\n`, done };
+    const ended = this.#router.open(request);
+    this.#queue.add(request);
+    return ended;
   }
 
   close(): Promise<void> {
@@ -112,30 +138,20 @@ export class ProcessTransport implements Transport {
     else if (this.#child!.exitCode === null) spawn.sync("taskkill", ["/pid", String(pid), "/t", "/f"]);
   }
 
-  /**
-   * Handles a chunk of stdout. A flooding server is throttled to a fifth of this thread's time, by pausing its pipe.
-   */
+  /** Handles a chunk of stdout. A flooding server is slowed down by pausing its pipe. */
   #read(chunk: Buffer): void {
-    if (isError(attempt(() => this.#buffer.append(chunk)))) {
-      this.stderr = `(a message of more than ${LIMITS.inputBytes} bytes)`;
-      return void this.close();
-    }
-    const since = performance.now();
-    let responses = 0;
-    // A line that cannot be parsed or handled is skipped.
-    for (let message; (message = attempt(() => this.#buffer.readMessage()));) {
-      if (isError(message)) continue;
-      responses += Number(!("method" in message));
-      attempt((each: JSONRPCMessage) => this.onmessage?.(each), message);
-    }
-    if (linesIn(chunk) - responses <= MAX_NOTIFICATIONS_PER_READ) return;
+    const [since, waiting] = [performance.now(), this.#router.size];
+    const lines = this.#lines.read(chunk);
+    const answers = waiting - this.#router.size;
+    if (lines - answers <= MAX_LINES_PER_READ) return;
     const stdout = this.#child!.stdout.pause();
-    setImmediate(() => setTimeout(() => stdout.resume(), 4 * (performance.now() - since)));
+    void pauseAfterFlood(since).then(() => stdout.resume());
   }
-}
 
-function linesIn(chunk: Buffer): number {
-  let lines = 0;
-  for (let at = -1; (at = chunk.indexOf("\n", at + 1)) >= 0;) lines++;
-  return lines;
+  /** Ends a server whose line is too long, since the line may never end. */
+  #refuseOutput(error: Error): void {
+    this.stderr = `(${error.message})`;
+    this.#child!.stdout.destroy();
+    void this.close();
+  }
 }

@@ -1,6 +1,7 @@
 // Reads the list of MCP servers from the configuration files of Codex, Claude, VS Code, Gemini CLI and Windsurf.
 import { basename, dirname, resolve } from "node:path";
-import { describeProblem, SpecplanError } from "../../util/errors";
+import omit from "lodash/omit";
+import { describeProblem, SpecplanError, UnreadableError } from "../../util/errors";
 import { readDocument } from "../../util/io/files";
 import { readToml } from "../../util/io/toml";
 import { isObject, type JsonObject } from "../../util/json";
@@ -96,12 +97,22 @@ function listIn(document: unknown, file?: string): ServerList | undefined {
   );
 }
 
+/** A syntax error gives its place but not its line, which may hold a token. */
+function readJson(file: string): unknown {
+  try {
+    return readDocument(file).value;
+  } catch (error) {
+    if (!(error instanceof UnreadableError)) throw error;
+    throw new UnreadableError(omit(error.diagnostic, ["source", "sourceColumn"]));
+  }
+}
+
 /**
  * Reads the server list of a Codex `config.toml`, or of a JSON file with `mcpServers` or `servers`. It starts no
  * server.
  */
 export function readServerList(file: string): ServerList {
-  const list = listIn(file.endsWith(".toml") ? readToml(file) : readDocument(file).value, file);
+  const list = listIn(file.endsWith(".toml") ? readToml(file) : readJson(file), file);
   if (list) return list;
   throw new SpecplanError("invalid_call", `${quote(file)} has no "mcpServers" object or [mcp_servers] table.`);
 }

@@ -1,7 +1,9 @@
 // Converts one entry of a server list, in any supported application's format, to common settings.
 import { validateHeaderName, validateHeaderValue } from "node:http";
 import { resolve } from "node:path";
-import { parseEnv } from "node:util";
+import { parse as parseEnv } from "dotenv";
+import attempt from "lodash/attempt";
+import isError from "lodash/isError";
 import mapValues from "lodash/mapValues";
 import pickBy from "lodash/pickBy";
 import type { Problem } from "../../util/diagnostics";
@@ -11,6 +13,7 @@ import { readText } from "../../util/io/files";
 import { isObject, own, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { suggest } from "../../util/suggest";
+import { parseUrl } from "../../util/url";
 import { BOOLEAN, STRING, STRINGS, validator } from "../../util/validate";
 import { expandPlaceholders, environmentVariable } from "./placeholders";
 import { contextOf, type ServerListContext, type ServerConfig } from "./server-list";
@@ -116,34 +119,49 @@ function stdioTargetOf(command: string, config: ServerConfig, context: ServerLis
   const text = (key: string, given: string, isScript?: boolean): string =>
     withKeyInErrors(key, () => expandPlaceholders(given, context, isScript));
   const passed = env_vars.map((item) => (typeof item === "string" ? item : item.name)).filter(isSet);
-  const readEnvFile = (path: string): object => parseEnv(readText(resolve(context.folder, path), LIMITS.toolBytes));
+  const readEnvFile = (path: string): object =>
+    parseEnv(readText(resolve(context.folder, path), LIMITS.toolBytes), { fast: true });
   const all = {
     ...Object.fromEntries(passed.map((name) => [name, environmentVariable(name)])),
     ...(envFile !== undefined && withKeyInErrors("envFile", () => readEnvFile(expandPlaceholders(envFile, context)))),
     ...mapValues(env, (value, name) => (value === null ? null : text(`env.${name}`, String(value)))),
   };
   const folder = cwd === undefined ? undefined : text("cwd", cwd);
-  return {
+  return checkedForNul({
     command: text("command", command),
     args: args.map((arg, at) => text(`args[${at}]`, arg, /^-[a-z]*c$/.test(args[at - 1] ?? ""))),
     cwd: context.isWorkspace ? resolve(context.folder, folder ?? "") : folder,
     env: pickBy(all, (value) => value !== null),
-  };
+  });
 }
 
-/** Validates headers in advance, because the error from `fetch` would quote an invalid value, which may be a secret. */
+/** The error from `spawn` would quote the value, which may be a secret. */
+function checkedForNul(target: StdioTarget): StdioTarget {
+  if ([...target.args, ...Object.entries(target.env).flat()].some((text) => text.includes("\0")))
+    throw new Error("An argument or an environment variable holds a NUL character.");
+  return target;
+}
+
+/** Validates headers in advance, with errors that quote neither a value nor a whole header that is given as a name. */
 export function checkHeaders(headers: Readonly<Record<string, string>>): void {
   for (const [name, value] of Object.entries(headers)) {
-    validateHeaderName(name);
+    if (isError(attempt(validateHeaderName, name))) throw new Error("The name of a header is not valid.");
     validateHeaderValue(name, value.trim());
   }
+}
+
+/** A token is often put here in place of its variable's name, so the message quotes only what looks like a name. */
+function bearerTokenIn(variable: string): string {
+  if (!isSet(variable) && !/^[A-Z_][A-Z\d_]*$/.test(variable))
+    throw new Error("bearer_token_env_var: No environment variable has this name. Give the name, and not the token.");
+  return withKeyInErrors("bearer_token_env_var", () => environmentVariable(variable));
 }
 
 function httpTargetOf(config: ServerConfig, context: ServerListContext): HttpTarget {
   const key = URL_KEYS.find((name) => config[name] !== undefined);
   if (!key) throw new Error('The entry has neither a "command" nor a "url".');
-  const url = withKeyInErrors(key, () => new URL(expandPlaceholders(config[key]!, context)));
-  if (!/^https?:$/.test(url.protocol) || url.username || url.password)
+  const url = parseUrl(withKeyInErrors(key, () => expandPlaceholders(config[key]!, context)));
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password)
     throw new Error(`${key}: Give an http or https address, with any credentials in a header.`);
   const { bearer_token_env_var: token } = config;
   const headers = {
@@ -152,7 +170,7 @@ function httpTargetOf(config: ServerConfig, context: ServerListContext): HttpTar
     ),
     ...mapValues(pickBy(config.env_http_headers, isSet), (name) => environmentVariable(name)),
     ...(token !== undefined && {
-      Authorization: `Bearer ${withKeyInErrors("bearer_token_env_var", () => environmentVariable(token))}`,
+      Authorization: `Bearer ${bearerTokenIn(token)}`,
     }),
   };
   checkHeaders(headers);

@@ -1,0 +1,64 @@
+// Writes lines to a server's stdin, and keeps a line back while the pipe is full, so that it can still be withdrawn.
+import type { Writable } from "node:stream";
+import { MIB } from "../../util/limits";
+import { NotDeliveredError } from "./delivery";
+
+const MAX_QUEUED_LENGTH = 64 * MIB;
+
+export interface QueuedLine {
+  readonly text: string;
+  /** Called when the line has been written, or with the reason why it has not. It is not called after `withdraw`. */
+  done(error?: Error): void;
+}
+
+const notRunning = (): Error =>
+  new NotDeliveredError("The request was not sent, since the server's process has ended.", "unreachable");
+
+export class WriteQueue {
+  readonly #lines = new Set<QueuedLine>();
+  #length = 0;
+  #isClosed = false;
+
+  constructor(private readonly pipe: Writable) {}
+
+  /** True if the server has left so much unread that it should get no more requests. */
+  get isFull(): boolean {
+    return this.#length > MAX_QUEUED_LENGTH;
+  }
+
+  add(line: QueuedLine): void {
+    this.#lines.add(line);
+    this.#length += line.text.length;
+    this.#flush();
+  }
+
+  /** Takes a line out of the queue. False if the pipe has the line already. */
+  withdraw(line: QueuedLine): boolean {
+    if (!this.#lines.delete(line)) return false;
+    this.#length -= line.text.length;
+    return true;
+  }
+
+  /** Fails the lines that are queued, and every later line. */
+  close(): void {
+    this.#isClosed = true;
+    this.#flush();
+  }
+
+  #flush(): void {
+    for (const line of this.#lines) {
+      const isOpen = !this.#isClosed && this.pipe.writable;
+      if (isOpen && this.pipe.writableLength > 0) return;
+      this.withdraw(line);
+      if (isOpen) this.pipe.write(line.text, (error) => this.#afterWrite(line, error));
+      else line.done(notRunning());
+    }
+  }
+
+  /** After EPIPE the server has not read the end of the line. Any other failure leaves that open. */
+  #afterWrite(line: QueuedLine, error: NodeJS.ErrnoException | null | undefined): void {
+    if (error) this.#isClosed = true;
+    line.done(error ? (error.code === "EPIPE" ? notRunning() : new Error("Connection closed")) : undefined);
+    this.#flush();
+  }
+}
