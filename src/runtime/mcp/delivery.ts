@@ -1,4 +1,9 @@
-// Tells a request that a server certainly did not run from a request that it may have run.
+// The errors of the transports. They tell a request that a server certainly did not run from one that it may have run.
+
+/** A failure in a transport's own words. Its message quotes no secret, no argument and nothing that the server sent. */
+export class TransportError extends Error {
+  override readonly name: string = "TransportError";
+}
 
 /**
  * Why a request was not run:
@@ -10,7 +15,7 @@
 export type NotDeliveredReason = "session" | "unreachable" | "busy";
 
 /** The failure of a request that the server certainly did not run. After any other failure, it may have run. */
-export class NotDeliveredError extends Error {
+export class NotDeliveredError extends TransportError {
   override readonly name = "NotDeliveredError";
 
   /** @param retryAfterMs How long the server asked its client to wait, if it did. */
@@ -22,3 +27,11 @@ export class NotDeliveredError extends Error {
     super(message);
   }
 }
+
+export const closedBeforeAnswer = (detail?: string): TransportError =>
+  new TransportError(
+    `The connection closed before the server answered${detail ? ` (${detail})` : ""}. The request may have run.`,
+  );
+
+export const unreadableAnswer = (why: string): TransportError =>
+  new TransportError(`The server's answer could not be read: ${why}. The request may have run.`);

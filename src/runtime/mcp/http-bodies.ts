@@ -1,11 +1,11 @@
 // Reads the body of an HTTP server's response, within the limits on memory and on floods.
 import { waitAtMost } from "../../util/io/abort";
 import { MIB } from "../../util/limits";
+import { TransportError, unreadableAnswer } from "./delivery";
 import { EventReader, type StreamPosition } from "./event-reader";
 import type { HttpResponse } from "./http-connections";
 import { MAX_LINES_PER_READ, pauseAfterFlood } from "./line-reader";
 import { MessageBuffer } from "./message-buffer";
-import { unreadableAnswer } from "./message-router";
 
 const MAX_ERROR_BYTES = MIB;
 /** How long the body of a refusal may take. The status alone says enough. */
@@ -33,12 +33,12 @@ function readChunks({ body }: HttpResponse, onChunk: (chunk: Buffer) => Promise<
       }
     };
     const onError = (error: Error): void =>
-      reject("errno" in error ? unreadableAnswer("it cannot be decompressed") : error);
+      reject(error instanceof TransportError ? error : unreadableAnswer("it cannot be decompressed"));
     body.on("readable", read).on("close", resolve).on("error", onError);
   });
 }
 
-/** @throws LimitExceededError */
+/** @throws TransportError if a message is too large. */
 export async function readWhole(response: HttpResponse, maxBytes = Infinity): Promise<string> {
   const buffer = new MessageBuffer((error) => response.body.destroy(error));
   try {
@@ -72,7 +72,7 @@ export async function discardBody(response: HttpResponse): Promise<void> {
   response.body.destroy();
 }
 
-/** @throws LimitExceededError */
+/** @throws TransportError if a message is too large. */
 export async function readEvents(
   response: HttpResponse,
   position: StreamPosition,

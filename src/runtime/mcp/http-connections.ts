@@ -6,7 +6,7 @@ import type { Dispatcher } from "undici";
 import { messageOf } from "../../util/errors";
 import { onAbort } from "../../util/io/abort";
 import { lazyModule } from "../../util/io/bundling";
-import { NotDeliveredError } from "./delivery";
+import { closedBeforeAnswer, NotDeliveredError } from "./delivery";
 import { proxySettings } from "./proxy";
 
 // eslint-disable-next-line @typescript-eslint/no-require-imports
@@ -78,11 +78,11 @@ function responseOf(
   return { status, header, body: decompressor ? pipeline(raw, decompressor, () => undefined) : raw, isCut: false };
 }
 
-/** The cause is left out, since a parser's error holds the bytes that it could not parse. */
+/** Quotes nothing of the server: a parser's error holds its bytes, and a TLS error the names in its certificate. */
 function failureOf(cause: NodeJS.ErrnoException, isSent: boolean): Error {
-  const detail = cause.code?.startsWith("ERR_SSL") ? cause.code : messageOf(cause);
+  const detail = /^ERR_(SSL|TLS)/.test(cause.code ?? "") ? cause.code : messageOf(cause);
   return isSent && cause.code !== REFUSED_CERTIFICATE
-    ? new Error(`The connection closed before the server answered (${detail}). The request may have run.`)
+    ? closedBeforeAnswer(detail)
     : new NotDeliveredError(`The request was not sent, since the server cannot be reached (${detail}).`, "unreachable");
 }
 

@@ -5,7 +5,7 @@ import type { JSONRPCMessage } from "@modelcontextprotocol/client";
 import clamp from "lodash/clamp";
 import { LONGEST_DELAY_MS } from "../../util/io/abort";
 import { isObject, type JsonObject } from "../../util/json";
-import { NotDeliveredError } from "./delivery";
+import { NotDeliveredError, TransportError } from "./delivery";
 import type { HttpResponse } from "./http-connections";
 import { errorOf, isHandshake, isRepeatable, isRequest, parseJson } from "./messages";
 
@@ -100,7 +100,7 @@ export function refusalOf(
   const json = jsonIn(body ?? "");
   const hasId = isRequest(message) && isObject(json) && String(json.id) === String(message.id);
   const answer = hasId && (json.error || json.result) ? json : undefined;
-  const error = new Error(describeStatus(status));
+  const error = new TransportError(describeStatus(status));
 
   const busy = busyErrorOf(response);
   if (busy && (isRepeatable(message) || (body !== undefined && !answer))) return { error: busy };

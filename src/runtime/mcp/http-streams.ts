@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import clamp from "lodash/clamp";
 import { messageOf } from "../../util/errors";
 import { LONGEST_DELAY_MS } from "../../util/io/abort";
+import { TransportError } from "./delivery";
 import type { StreamPosition } from "./event-reader";
 import { discardBody, isEventStream, readEvents } from "./http-bodies";
 import type { HttpResponse } from "./http-connections";
@@ -19,7 +20,7 @@ export interface StreamOptions extends Pick<EndpointRequest, "signal" | "headers
 }
 
 /** A GET that gave no stream. */
-class NoStreamError extends Error {
+class NoStreamError extends TransportError {
   /** True if it is useless to ask again. */
   readonly isFinal: boolean;
   readonly retryAfterMs: number | undefined;
@@ -60,7 +61,9 @@ export async function resume(endpoint: HttpEndpoint, stream: StreamOptions, isWa
     } else if (++failures === MAX_RESUME_FAILURES || isFinal(failure)) {
       // The server got the request itself, so the cause must not pass for a request that was not delivered.
       const why = failure instanceof NoStreamError ? ` ${messageOf(failure)}` : "";
-      throw new Error(`The connection closed, and the answer could not be resumed. The request may have run.${why}`);
+      throw new TransportError(
+        `The connection closed, and the answer could not be resumed. The request may have run.${why}`,
+      );
     }
   }
 }
@@ -82,13 +85,13 @@ export async function listen(
     try {
       const response = await openStream(endpoint, stream);
       hasOpened = true;
-      if (failures > 0) onGap(new Error("The server's event stream was down."));
+      if (failures > 0) onGap(new TransportError("The server's event stream was down."));
       await readEvents(response, position, onData);
       failures = 0;
-      if (response.isCut) onGap(new Error("The server's event stream broke."));
+      if (response.isCut) onGap(new TransportError("The server's event stream broke."));
     } catch (error) {
       [failure, failures] = [error, failures + 1];
-      if (hasOpened) onGap(new Error(messageOf(error)));
+      if (hasOpened) onGap(new TransportError(messageOf(error)));
       if (isFinal(error) && position.lastEventId === undefined) return;
       // The server may have forgotten the event, and still offer a new stream.
       if (isFinal(error)) position.lastEventId = undefined;

@@ -9,13 +9,13 @@ import type {
 } from "@modelcontextprotocol/client";
 import { Semaphore } from "async-mutex";
 import { onAbort, waitAtMost } from "../../util/io/abort";
-import { NotDeliveredError } from "./delivery";
+import { closedBeforeAnswer, NotDeliveredError, unreadableAnswer } from "./delivery";
 import { discardBody, hasType, isEventStream, LINGER_MS, readErrorBody, readEvents, readWhole } from "./http-bodies";
 import type { HttpResponse } from "./http-connections";
 import { HttpEndpoint, revisionOf } from "./http-endpoint";
 import { refusalOf, type Refusal } from "./http-refusals";
 import { listen, resume, type StreamOptions } from "./http-streams";
-import { MessageRouter, unreadableAnswer, type Outgoing } from "./message-router";
+import { MessageRouter, type Outgoing } from "./message-router";
 import { cancelledIdOf, isRequest } from "./messages";
 import { checkHeaders, type HttpTarget } from "./settings";
 
@@ -35,9 +35,6 @@ interface PostedRequest extends Outgoing {
 
 const closedBeforeSending = (): Error =>
   new NotDeliveredError("The request was not sent, since the connection is closed.", "unreachable");
-
-const closedBeforeAnswer = (): Error =>
-  new Error("The connection closed before the server answered. The request may have run.");
 
 /** Closes the connection of a request that has ended, unless its response ends soon too. */
 function closeIfLingering(exchange: Promise<void>, controller: AbortController): void {

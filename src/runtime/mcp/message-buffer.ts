@@ -1,10 +1,12 @@
 // Holds a server's message until its last byte has come, within a limit for each message and a limit for all together.
 import maxBy from "lodash/maxBy";
-import { LimitExceededError } from "../../util/errors";
-import { LIMITS } from "../../util/limits";
+import { LIMITS, MIB } from "../../util/limits";
+import { unreadableAnswer } from "./delivery";
 
 const BLOCK_BYTES = 32 * 1024;
 const MAX_TOTAL_BYTES = 2 * LIMITS.inputBytes;
+const TOO_LARGE = `it is over the limit of ${LIMITS.inputBytes / MIB} MiB`;
+const TOO_LARGE_IN_TOTAL = `the answers in progress are over the limit of ${MAX_TOTAL_BYTES / MIB} MiB together`;
 const EMPTY = Buffer.alloc(0);
 
 /** The buffers of this process that hold more than one chunk, and the bytes in them. */
@@ -20,11 +22,11 @@ export class MessageBuffer {
   #isOverLimit = false;
 
   /** @param onOverLimit Called once, maybe while another buffer grows. This buffer then takes nothing more. */
-  constructor(private readonly onOverLimit: (error: LimitExceededError) => void) {}
+  constructor(private readonly onOverLimit: (error: Error) => void) {}
 
   append(chunk: Buffer): void {
     if (this.#isOverLimit || chunk.length === 0) return;
-    if (this.length + chunk.length > LIMITS.inputBytes) return this.#refuse("The server's message", LIMITS.inputBytes);
+    if (this.length + chunk.length > LIMITS.inputBytes) return this.#refuse(TOO_LARGE);
     if (this.length === 0) {
       this.#first = chunk;
       this.length = chunk.length;
@@ -34,8 +36,7 @@ export class MessageBuffer {
     growing.add(this);
     totalBytes += chunk.length;
     this.#copy(chunk);
-    while (totalBytes > MAX_TOTAL_BYTES)
-      maxBy([...growing], "length")!.#refuse("The size of all messages that servers are sending", MAX_TOTAL_BYTES);
+    while (totalBytes > MAX_TOTAL_BYTES) maxBy([...growing], "length")!.#refuse(TOO_LARGE_IN_TOTAL);
   }
 
   /** Gives the bytes, and empties the buffer. */
@@ -61,9 +62,9 @@ export class MessageBuffer {
     }
   }
 
-  #refuse(subject: string, limit: number): void {
+  #refuse(why: string): void {
     this.clear();
     this.#isOverLimit = true;
-    this.onOverLimit(new LimitExceededError(subject, limit, "bytes"));
+    this.onOverLimit(unreadableAnswer(why));
   }
 }

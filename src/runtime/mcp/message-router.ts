@@ -8,19 +8,25 @@ import {
 } from "@modelcontextprotocol/client";
 import attempt from "lodash/attempt";
 import isEqual from "lodash/isEqual";
-import { LimitExceededError } from "../../util/errors";
 import { isArray, isObject, type JsonObject } from "../../util/json";
+import { plural } from "../../util/text";
+import { unreadableAnswer } from "./delivery";
 import { hasMoreValuesThan, idOfBrokenAnswer, objectsIn } from "./json-scan";
-import { cancelledIdOf, isMessage, isRequest, isRequestId, parseJson } from "./messages";
-import { errorOf, requestOrNotificationOf, responseOf } from "./messages";
+import {
+  cancelledIdOf,
+  isMessage,
+  isRequest,
+  isRequestId,
+  parseJson,
+  errorOf,
+  requestOrNotificationOf,
+  responseOf,
+} from "./messages";
 import { ServerRequests } from "./server-requests";
 
 const MAX_VALUES = 5_000_000;
 /** How many of the client's latest answers and notifications are recognised if a server prints them. */
 const REMEMBERED_MESSAGES = 16;
-
-export const unreadableAnswer = (why: string): Error =>
-  new Error(`The server's answer could not be read: ${why}. The request may have run.`);
 
 /** A request of the client, with whatever its transport needs to know about it. */
 export interface Outgoing {
@@ -92,7 +98,7 @@ export class MessageRouter<Request extends Outgoing> {
    */
   receive(text: string, origin?: Request): void {
     if (hasMoreValuesThan(text, MAX_VALUES))
-      return this.#failBroken(text, origin, () => new LimitExceededError("The server's answer", MAX_VALUES, "values"));
+      return this.#failBroken(text, origin, `it has more than ${plural(MAX_VALUES, "value")}`);
     const value = parseJson(text);
     if (value === undefined) return this.#receiveInvalid(text, origin);
     const values = isArray(value) ? value : [value];
@@ -134,7 +140,7 @@ export class MessageRouter<Request extends Outgoing> {
     const found = objectsIn(text).map(parseJson).filter(isObject);
     const messages = found.filter((each) => "jsonrpc" in each);
     if (messages.length === 0 && (origin || !this.#hasMessageInRequest(text)))
-      return this.#failBroken(text, origin, () => unreadableAnswer("it is not valid JSON"));
+      return this.#failBroken(text, origin, "it is not valid JSON");
     for (const message of messages)
       if (origin || !this.#isEcho(message, text)) this.receiveValue(message, origin, text.length);
   }
@@ -153,10 +159,10 @@ export class MessageRouter<Request extends Outgoing> {
     return this.requests.some(({ message }) => JSON.stringify(message.params ?? {}).includes("jsonrpc"));
   }
 
-  #failBroken(text: string, origin: Request | undefined, error: () => Error): void {
+  #failBroken(text: string, origin: Request | undefined, why: string): void {
     const looksLikeAnswer = origin && /^\s*\{/.test(text) && !text.includes('"method"');
     const id = looksLikeAnswer ? origin.message.id : idOfBrokenAnswer(text);
-    if (id !== undefined) this.#remove(id)?.reject(error());
+    if (id !== undefined) this.#remove(id)?.reject(unreadableAnswer(why));
   }
 
   #remove(id: RequestId): Waiting<Request> | undefined {

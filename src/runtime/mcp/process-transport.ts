@@ -49,6 +49,8 @@ export class ProcessTransport implements Transport {
   /** The last lines of the server's stderr. The SDK recognises a stdio transport by the keys `stderr` and `pid`. */
   stderr = "";
   pid: number | undefined;
+  /** Why the process ended, as a sentence. Undefined while it runs, and if `close` ended it. */
+  ending: string | undefined;
   readonly #router = new MessageRouter<Outgoing & QueuedLine>((message) => this.onmessage?.(message));
   readonly #lines = new LineReader(
     (line) => this.#router.receive(line.toString()),
@@ -93,7 +95,10 @@ export class ProcessTransport implements Transport {
       this.#lines.clear();
       watchdog?.kill();
     };
-    void exited!.then(() => this.close());
+    child.once("exit", (code, signal) => {
+      if (!this.#ended) this.ending = `The server's process ${signal ? `got ${signal}` : `exited with code ${code}`}.`;
+      void this.close();
+    });
     await once(child, "spawn");
   }
 
@@ -150,7 +155,7 @@ export class ProcessTransport implements Transport {
 
   /** Ends a server whose line is too long, since the line may never end. */
   #refuseOutput(error: Error): void {
-    this.stderr = `(${error.message})`;
+    this.ending = error.message;
     this.#child!.stdout.destroy();
     void this.close();
   }

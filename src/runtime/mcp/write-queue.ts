@@ -1,7 +1,7 @@
 // Writes lines to a server's stdin, and keeps a line back while the pipe is full, so that it can still be withdrawn.
 import type { Writable } from "node:stream";
 import { MIB } from "../../util/limits";
-import { NotDeliveredError } from "./delivery";
+import { closedBeforeAnswer, NotDeliveredError } from "./delivery";
 
 const MAX_QUEUED_LENGTH = 64 * MIB;
 
@@ -58,7 +58,7 @@ export class WriteQueue {
   /** After EPIPE the server has not read the end of the line. Any other failure leaves that open. */
   #afterWrite(line: QueuedLine, error: NodeJS.ErrnoException | null | undefined): void {
     if (error) this.#isClosed = true;
-    line.done(error ? (error.code === "EPIPE" ? notRunning() : new Error("Connection closed")) : undefined);
+    line.done(error ? (error.code === "EPIPE" ? notRunning() : closedBeforeAnswer()) : undefined);
     this.#flush();
   }
 }
