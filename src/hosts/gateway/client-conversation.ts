@@ -19,9 +19,10 @@ import type { RequestLogFields } from "../http/telemetry";
 import { optionsForAccess } from "./access/served-tools";
 import { failedResultOf, withClientUris } from "./access/results";
 import { formOf, type AskUser } from "./approval";
+import { sessionCallOf, wrapperRefusalOf } from "./client-calls";
 import type { GatewayContext } from "./context";
 import type { LogReceiver, SessionLogReceiver } from "./log-router";
-import { hasOutputSchema, toolListOf, unwrapCall } from "./tool-list";
+import { hasOutputSchema, toolListOf } from "./tool-list";
 
 /** What a client calls. */
 export interface CallTarget {
@@ -66,6 +67,15 @@ export interface ClientConversationOptions {
   /** Called after the first call to a tool. Rules can read `calledTools`, so the tool list may have changed. */
   readonly onNewTool: () => void;
 }
+
+/** An access tool is reached only by MCP's own requests, which check its URI or name. */
+const optionsForTool = (plan: Plan, isWrapped: boolean): DispatchOptions => ({
+  asLoaded: isWrapped,
+  refusalSentenceOf(entry, caller) {
+    if (isAccessTool(entry, plan.result.encoding)) return "unknownTool";
+    return isWrapped ? wrapperRefusalOf(plan, entry, caller) : undefined;
+  },
+});
 
 /** Lists and calls tools in one conversation, for one client. The history is in the store, and not in this object. */
 export class ClientConversation {
@@ -116,18 +126,14 @@ export class ClientConversation {
     const { name, arguments: args, id, requestId, signal, access } = clientCall;
     const request = { requestId, route: access?.entry.rawName ?? "tools/call" };
     const view = await this.view(request);
-    const { wording, encoding } = view.plan.result;
-    const asLoaded = name === CALL_TOOL;
-    const call = asLoaded ? unwrapCall(args) : { name, arguments: args };
+    const { wording } = view.plan.result;
+    const call = access ? { name, arguments: args } : sessionCallOf(name, args, view.plan);
     if (!call) return textResult(say(wording.badArguments, { name: quote(name), problems: wording.badCarrier }), true);
 
     const planNow = (): Promise<Plan> => view.planNow();
     let called: Entry | undefined;
     const options: DispatchOptions = {
-      asLoaded,
-      ...(access
-        ? optionsForAccess(access.entry)
-        : { refusalSentenceOf: (entry) => (isAccessTool(entry, encoding) ? "unknownTool" : undefined) }),
+      ...(access ? optionsForAccess(access.entry) : optionsForTool(view.plan, name === CALL_TOOL)),
       signal,
       approve: this.#approveOf(ask, wording),
       onCall: (event) => {

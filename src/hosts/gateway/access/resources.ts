@@ -24,7 +24,9 @@ export interface FoundResource {
 /** A server that fails to list its resources must not hide those of the other servers. */
 async function resourcesOf(access: AccessView, { server }: AccessTool, signal?: AbortSignal): Promise<JsonObject[]> {
   try {
-    return (await access.servers.listResources(server, signal)).flatMap<JsonObject>((item) => cleanResource(item) ?? []);
+    return (await access.servers.listResources(server, signal)).flatMap<JsonObject>(
+      (item) => cleanResource(item) ?? [],
+    );
   } catch {
     signal?.throwIfAborted();
     access.conversation.gateway.telemetry.log.warn({ server }, "The server did not list its resources.");

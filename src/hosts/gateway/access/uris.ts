@@ -22,30 +22,27 @@ export function parseQualifiedUri(text: string): ResourceAddress | undefined {
   return { server: unescape(text.slice(PREFIX.length, end)), uri: text.slice(end + 1) };
 }
 
-/** True if servers disagree on what the URI means: some remove `..` segments and control characters, and some do not. */
+/** True if servers disagree on what the URI means: some drop `..` segments and control characters, and some do not. */
 export function isAmbiguous(uri: string): boolean {
-  const [address = ""] = uri.split(/[?#]/);
-  const hasDotSegment = unescape(address)
-    .split(/[/\\]/)
-    .some((segment) => segment === "." || segment === "..");
-  return hasDotSegment || uri !== uri.trim() || /\p{Cc}/u.test(uri);
+  const [beforeQuery = ""] = uri.split(/[?#]/);
+  const address = unescape(beforeQuery);
+  const segments = address.slice(address.indexOf(":") + 1).split(/[/\\]/);
+  return segments.includes(".") || segments.includes("..") || uri !== uri.trim() || /\p{Cc}/u.test(uri + address);
 }
 
 /** The URI as a server may read it: `FILE://localhost/a//%62` is `file:///a/b`. */
 export function normalisedUri(uri: string): string {
-  const url = URL.parse(uri);
-  if (!url) return unescape(uri);
-  url.hostname = url.hostname.toLowerCase();
-  const { href, host, pathname, search, hash } = url;
-  const pathStart = href.lastIndexOf(pathname + search + hash);
-  // A parser adds the slash to `https://example.com`, and a rule that lists this URI does not.
-  const isBareHost = host !== "" && pathname === "/" && !uri.includes("/", uri.indexOf("//") + 2);
-  const path = isBareHost ? "" : unescape(pathname).replace(/\/{2,}/g, "/");
-  return unescape(href.slice(0, pathStart)) + path + unescape(search + hash);
+  if (!URL.canParse(uri)) return unescape(uri);
+  const { protocol, host, pathname, search, hash, href } = new URL(uri);
+  const authority = href.startsWith(`${protocol}//`) ? `//${unescape(host).toLowerCase()}` : "";
+  // The parser adds a slash to `https://example.com`, and a rule that lists this URI has none.
+  const isBareHost = pathname === "/" && !uri.includes("/", uri.indexOf("//") + 2);
+  const path = isBareHost && host !== "" ? "" : unescape(pathname).replace(/\/{2,}/g, "/");
+  return protocol + authority + path + unescape(search + hash);
 }
 
-/** The spellings that the rules must all permit. Many servers ignore a fragment, so one spelling has none. */
+/** The spellings that the rules must all permit. Servers ignore a fragment, and a file's query, so one has neither. */
 export function spellingsOfUri(uri: string): string[] {
-  const [withoutFragment = ""] = uri.split(/(?<!\{)#/);
-  return [...new Set([normalisedUri(uri), uri, normalisedUri(withoutFragment)])];
+  const [bare = ""] = uri.split(/^file:/i.test(uri) ? /[?#]/ : "#");
+  return [...new Set([normalisedUri(uri), uri, normalisedUri(bare)])];
 }
