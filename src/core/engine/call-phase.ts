@@ -10,7 +10,7 @@ import type { Value } from "../policy/terms";
 import type { Caller } from "../step/types";
 import { defaultsOf } from "../tools/schema/parameters";
 import { constrainedPaths } from "../tools/schema/patch-schemas";
-import { actionPathsOf, argumentPathsOf } from "./argument-paths";
+import { actionPathsOf, argumentPathsOf, numberPathsOf } from "./argument-paths";
 import { CallEvaluator } from "./call-evaluator";
 import type { CompiledPolicy } from "./compiled-policy";
 import type { PlanDraft } from "./draft";
@@ -188,6 +188,7 @@ export class CallJudge implements CallPhase {
     const inputs = definitions.flatMap(({ value, same, per }) => [...toArray(value), ...same, ...toArray(per)]);
     const { bound = {}, patch } = tool.state;
     const target = this.#evaluator.targetOf(tool, { caller, arguments: {}, calledTools: NONE });
+    const read = (fact: Fact): Value => this.#draft.facts.read(fact, target);
     return {
       parameters: tool.parameters,
       bound: Object.fromEntries(tool.bound.map((name) => [name, bound[name]])),
@@ -199,11 +200,12 @@ export class CallJudge implements CallPhase {
       ),
       isJudged: call.length + result.length + definitions.length > 0,
       paths: [
-        ...argumentPathsOf([...call, ...result], inputs, (key) => this.#draft.facts.read(key, target)),
+        ...argumentPathsOf([...call, ...result], inputs, read),
         ...actionPathsOf(tool, [...call, ...result], inputs),
         ...[...Object.keys(bound), ...(patch?.omitParameters ?? [])].map((name) => [name]),
         ...constrainedPaths({ properties: patch?.parameters }),
       ],
+      ...numberPathsOf([...call, ...result], inputs, patch?.parameters ?? {}, read),
     };
   }
 }

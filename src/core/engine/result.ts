@@ -148,6 +148,10 @@ export interface CallConstraints {
   readonly isJudged: boolean;
   /** Each path into the arguments that such a rule reads, or that a rule binds, omits or patches. */
   readonly paths: readonly ArgumentPath[];
+  /** The paths at which the policy judges a number, as a double. */
+  readonly numberPaths: readonly ArgumentPath[];
+  /** The paths at which the policy asks whether a number is a certain large number, which may be a rounded id. */
+  readonly idPaths: readonly ArgumentPath[];
 }
 
 export interface CallFacts {

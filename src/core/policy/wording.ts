@@ -22,6 +22,7 @@ const WORDING_KEYS = [
   "tooDeep",
   "unsafeKey",
   "inexactNumber",
+  "unjudgedNumber",
   "wrongCase",
   "twoNames",
   "unchecked",

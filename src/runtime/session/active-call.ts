@@ -14,6 +14,7 @@ import type { Approver } from "../store/types";
 import type { AdmissionRequest } from "./admission";
 import type { EarlyApprovals } from "./early-approvals";
 import type { PlanView } from "./judge";
+import { isOfServers } from "./options";
 import type { OwnTools, ToolRunner } from "./own-tools";
 import type { Approval, CallEvent, CallOptions, SessionCall, SessionOptions, ToolContext } from "./types";
 
@@ -111,6 +112,8 @@ export class ActiveCall implements AdmissionRequest {
       history: session.conversation.history,
       files: session.options.files,
       parsingOf,
+      // A host that runs an admitted call itself gets the arguments as JavaScript values.
+      keepsNumbers: (entry) => admissionId === undefined && isOfServers(entry, session.options.servers),
       refusalSentenceOf,
       isTool,
       isParsed,
