@@ -34,6 +34,10 @@ export interface Peer {
   conversation?: string;
   /** Answers an elicitation. Without this function, the client does not offer elicitation. */
   answer?: (question: any) => unknown;
+  /** Replaces the capabilities that the client declares. */
+  capabilities?: object;
+  /** Answer other requests, by method. */
+  handlers?: Record<string, (params: any) => unknown>;
 }
 
 export const callersFile = (callers: Record<string, object>) => ({
@@ -50,17 +54,19 @@ function filesFor({ servers, rules, toggles = {}, step, callers, flags = [] }: S
   return { cwd, args, replace };
 }
 
-async function connect(transport: any, { era = "legacy", answer }: Peer) {
+async function connect(transport: any, { era = "legacy", answer, capabilities, handlers = {} }: Peer) {
   const seen = { changes: 0, logs: [] as unknown[], loggers: [] as unknown[] };
   const client = new Client(
     { name: "test", version: "1" },
     {
       versionNegotiation: { mode: era === "modern" ? { pin: "2026-07-28" } : "legacy" },
-      capabilities: answer ? { elicitation: {} } : {},
+      capabilities: capabilities ?? (answer ? { elicitation: {} } : {}),
       listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: () => seen.changes++ } },
     },
   );
   if (answer) client.setRequestHandler("elicitation/create", ({ params }) => answer(params) as any);
+  for (const [method, handle] of Object.entries(handlers))
+    client.setRequestHandler(method as "roots/list", ({ params }) => handle(params) as any);
   client.setNotificationHandler("notifications/message", ({ params }) => {
     seen.logs.push(params.data);
     seen.loggers.push(params.logger);
