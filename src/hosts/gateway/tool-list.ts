@@ -10,7 +10,6 @@ import { propertiesOf } from "../../core/tools/schema/parameters";
 import type { ListedTool } from "../../providers/listed-tools";
 import { outputSchemaAfterRules } from "../../runtime/planner/output-schemas";
 import type { Plan } from "../../runtime/planner/plan";
-import type { SessionCall } from "../../runtime/session/types";
 import { getOrInsert } from "../../util/caches";
 import { digest } from "../../util/hash";
 import { withDeadline } from "../../util/io/deadline";
@@ -38,14 +37,6 @@ function callToolDefinition(wording: Wording): Tool {
     description: wording.callTool,
     inputSchema: { type: "object", properties, required: ["name"], additionalProperties: false },
   };
-}
-
-/**
- * Returns the inner call from the arguments of `call_tool`, or undefined if they are invalid. Extra keys are invalid,
- * because they are probably arguments that the inner tool would never receive.
- */
-export function unwrapCall({ name, arguments: args, ...extra }: JsonObject = {}): SessionCall | undefined {
-  return typeof name === "string" && Object.keys(extra).length === 0 ? { name, arguments: args } : undefined;
 }
 
 function compiles(schema: object): boolean {
