@@ -122,6 +122,8 @@ export function literalOf(value: unknown): string | undefined {
   return MARK_TAIL.exec(value.slice(PREFIX.length))?.[1];
 }
 
+const isContainer = (value: unknown): value is object => typeof value === "object" && value !== null;
+
 /** Gives the new value of a member that is no object or list. */
 type LeafConverter = (leaf: unknown, path: JsonPath, parent: object | undefined) => unknown;
 /** Is told of each leaf that has been replaced in a copy. */
@@ -131,7 +133,7 @@ type OnReplace = (copy: object, key: string, leaf: unknown) => void;
 function mapLeaves<T>(root: T, convert: LeafConverter, onReplace?: OnReplace): T {
   const path: (string | number)[] = [];
   const visit = (value: unknown, parent?: object): unknown => {
-    if (typeof value !== "object" || value === null) return convert(value, path, parent);
+    if (!isContainer(value)) return convert(value, path, parent);
     if (ArrayBuffer.isView(value)) return value;
     let copy: JsonObject | undefined;
     for (const key of Object.keys(value)) {
@@ -197,6 +199,19 @@ export function withMarks<T>(value: T): T {
     const hidden = parent && hiddenMarks.get(parent)?.get(String(path.at(-1)));
     return hidden && Object.is(hidden.standIn, leaf) ? hidden.mark : leaf;
   });
+}
+
+/**
+ * Lets `withMarks` work on a copy of a value, or on a version with some changes, wherever that has the same number at
+ * the same path. Returns the copy.
+ */
+export function shareHiddenMarks<T>(original: unknown, copy: T): T {
+  if (!hasMadeMarks || original === copy || !isContainer(original) || !isContainer(copy)) return copy;
+  const hidden = hiddenMarks.get(original);
+  if (hidden) hiddenMarks.set(copy, hidden);
+  for (const [key, item] of Object.entries(copy))
+    if (isContainer(item)) shareHiddenMarks(Object.getOwnPropertyDescriptor(original, key)?.value, item);
+  return copy;
 }
 
 /** Like `withMarks`, and a BigInt becomes a mark too. */
