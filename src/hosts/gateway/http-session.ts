@@ -1,10 +1,5 @@
 // This replica's copy of an MCP session: the SDK's server and transport, kept in step with the session's record.
-import {
-  isSpecType,
-  type JSONRPCMessage,
-  type SetLevelRequest,
-  WebStandardStreamableHTTPServerTransport as Transport,
-} from "@modelcontextprotocol/server";
+import { isSpecType, type JSONRPCMessage, type SetLevelRequest } from "@modelcontextprotocol/server";
 import type { ToolResult } from "../../providers/types";
 import { StoreError } from "../../util/errors";
 import { toArray, type JsonObject } from "../../util/json";
@@ -17,6 +12,7 @@ import { POLL_MS } from "./http-request";
 import { createMcpServer, notifierOf, type McpRequest } from "./mcp-server";
 import { Relay } from "./relay";
 import { repeat } from "./repeat";
+import { SessionTransport } from "./session-transport";
 import { capabilitiesOf, lifetimesOf, type SessionRecord, type StoredSession } from "./stored-session";
 
 /** How often a replica checks that an idle session still exists. An ended session must not count towards the limit. */
@@ -41,7 +37,7 @@ export interface HttpSessionOptions {
 export class HttpSession {
   readonly stored: StoredSession;
   lastUsedAt: number = Date.now();
-  readonly #transport = new Transport({ sessionIdGenerator: () => this.stored.id });
+  readonly #transport = new SessionTransport({ sessionIdGenerator: () => this.stored.id });
   readonly #client: ClientSession;
   readonly #relay: Relay;
   /** The responses still open. `isStream` is true for a stream that only carries notifications. */
@@ -127,12 +123,9 @@ export class HttpSession {
     void this.#transport.close();
   }
 
-  async #runCall(request: McpRequest, run: (ask: AskUser) => Promise<ToolResult>): Promise<ToolResult> {
+  #runCall(request: McpRequest, run: (ask: AskUser) => Promise<ToolResult>): Promise<ToolResult> {
     const stopListening = this.#relay.acceptCancellation(request.id);
-    const result = await run((form, signal) => this.#relay.ask(request.id, form, signal)).finally(stopListening);
-    // A cancelled call gets no response, so nothing else would end its stream.
-    if (request.signal.aborted) this.#transport.closeSSEStream(request.id);
-    return result;
+    return run((form, signal) => this.#relay.ask(request.id, form, signal)).finally(stopListening);
   }
 
   /** Rejects if the session has ended, or the store fails. */

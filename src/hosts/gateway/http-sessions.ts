@@ -10,6 +10,7 @@ import {
 import countBy from "lodash/countBy";
 import sortBy from "lodash/sortBy";
 import { SpecplanError } from "../../util/errors";
+import { roundNumbers } from "../../util/exact-numbers";
 import type { JsonObject } from "../../util/json";
 import { HttpError } from "../http/problems";
 import type { Gateway } from "./gateway";
@@ -53,7 +54,7 @@ export class HttpSessions {
     if (!isInitializeRequest(parsedBody))
       throw new SpecplanError("invalid_call", "Initialize a session, and send its id as Mcp-Session-Id.");
     const { params } = parsedBody;
-    const capabilities = boundedCapabilities(params.capabilities);
+    const capabilities = boundedCapabilities(roundNumbers(params.capabilities));
     const record = this.#newRecord(params.protocolVersion, capabilities);
     const stored = new StoredSession(this.gateway.store, owner, randomUUID());
     const session = this.#open(stored, record, true, name);

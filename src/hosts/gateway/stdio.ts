@@ -1,10 +1,18 @@
 import { randomUUID } from "node:crypto";
-import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import type { Store } from "../../runtime/store/store";
-import { LIMITS } from "../../util/limits";
+import { waitAtMost } from "../../util/io/abort";
 import { printable } from "../../util/text";
 import type { Gateway } from "./gateway";
 import { notifierOf, createMcpServer } from "./mcp-server";
+import { RefusedMessageError, StdioTransport } from "./stdio-transport";
+
+/** How long the end of a connection waits for the store. */
+const CLEAN_UP_MS = 2_000;
+
+/** The message of any other error may quote what the client sent. */
+const describeError = (error: Error): string =>
+  error instanceof RefusedMessageError ? error.message : printable(error.name);
 
 /**
  * Serves the client that started this process. Resolves when the client disconnects or `stopped` resolves.
@@ -15,15 +23,14 @@ export async function serveOnStdio(gateway: Gateway, stopped: Promise<unknown>, 
   gateway.telemetry.recordStart();
   const unnamed = { key: `stdio/${randomUUID()}`, store: ownStore } as const;
   const clientSession = gateway.openClientSession({ tokenHash: undefined, unnamed });
-  const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: LIMITS.inputBytes });
+  const transport = new StdioTransport(process.stdin, process.stdout);
   const handle = serveStdio(
     ({ era }) => {
       const server = createMcpServer(clientSession, era, { onNamedCall: (name) => clientSession.follow(name) });
       clientSession.notifier = notifierOf(server, era);
       return server;
     },
-    // Only the error's name is logged, since its message may quote what the client sent.
-    { transport, onerror: ({ name }) => gateway.telemetry.log.warn({ error: printable(name) }, "bad message") },
+    { transport, onerror: (error) => gateway.telemetry.log.warn({ error: describeError(error) }, "bad message") },
   );
   const { onclose } = transport;
   const disconnected = new Promise<void>((resolve) => (transport.onclose = () => resolve(onclose?.())));
@@ -32,7 +39,9 @@ export async function serveOnStdio(gateway: Gateway, stopped: Promise<unknown>, 
   clientSession.close();
   // No later process can reach the unnamed conversation, or use its approvals.
   const { store, session } = clientSession.unnamed;
-  await store
-    .endConversation(session.conversation.id)
-    .catch((error: unknown) => gateway.telemetry.recordStoreError(error));
+  const ended = store.endConversation(session.conversation.id);
+  await waitAtMost(
+    ended.catch((error: unknown) => gateway.telemetry.recordStoreError(error)),
+    CLEAN_UP_MS,
+  );
 }

@@ -11,6 +11,7 @@ type HttpErrorCode =
   | "forbidden_origin"
   | "no_operator_token"
   | "not_found"
+  | "method_not_allowed"
   | "revision_mismatch"
   | "draining"
   | "busy";

@@ -185,6 +185,14 @@ export class Telemetry {
     this.log.error({ code, cause: message }, "the store failed");
   }
 
+  /** Logs where an error was thrown. Its message is left out, since a parser or a library may quote the request. */
+  recordUnexpected(requestId: string | undefined, error: unknown): void {
+    const { name, message, stack = "" } = error instanceof Error ? error : new Error();
+    const frames = stack.split("\n").slice(message.split("\n").length);
+    const location = frames.filter((frame) => frame.startsWith("    at ")).join("\n");
+    this.log.error({ requestId, stack: printable(`${name}\n${location}`) }, "unexpected error");
+  }
+
   /** Logs whether the store can be read. It never rejects. */
   checkStore(store: Store): Promise<void> {
     return store.check().then(
