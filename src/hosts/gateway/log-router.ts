@@ -67,6 +67,12 @@ export class LogRouter {
     return [...(this.#usageByServer.get(server)?.calledTools.values() ?? [])];
   }
 
+  /** The tools of the server that a session's calls are running now. */
+  runningTools(server: string, session: SessionLogReceiver): Entry[] {
+    const calls = [...(this.#usageByServer.get(server)?.runningCalls ?? [])];
+    return calls.filter((call) => call.session === session).map(({ entry }) => entry);
+  }
+
   /** Runs a call, and records that its session is using its server meanwhile. */
   async trackCall<T>(call: RoutedCall, runCall: (onProgress: ProgressListener | undefined) => Promise<T>): Promise<T> {
     const { entry, session, planNow, onProgress } = call;
