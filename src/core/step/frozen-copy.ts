@@ -2,6 +2,7 @@
 // through the objects that it was made from.
 import attempt from "lodash/attempt";
 import { LimitExceededError } from "../../util/errors";
+import { shareHiddenMarks } from "../../util/exact-numbers";
 import { isObject, put, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { abbreviate, byteLength, describeValue } from "../../util/text";
@@ -101,7 +102,7 @@ export function recordTool(tool: unknown, index: number, total: FrozenCopier): T
 
   const copier = new DefinitionCopier("Its definition", LIMITS.toolBytes);
   try {
-    return { name, definition: copier.copy(withJsonSchemas(tool)) as JsonObject };
+    return { name, definition: shareHiddenMarks(tool, copier.copy(withJsonSchemas(tool)) as JsonObject) };
   } catch (error) {
     if (error instanceof LimitExceededError || error instanceof UnusableValidatorError)
       return unusableRecord(name, error.message);

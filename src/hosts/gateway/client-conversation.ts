@@ -13,6 +13,7 @@ import type { PlanView } from "../../runtime/session/judge";
 import { Session } from "../../runtime/session/session";
 import type { CallEvent, SessionOptions } from "../../runtime/session/types";
 import type { Store } from "../../runtime/store/store";
+import { withMarks } from "../../util/exact-numbers";
 import type { JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
 import type { RequestLogFields } from "../http/telemetry";
@@ -156,9 +157,10 @@ export class ClientConversation {
       },
     };
     const output = await this.session.dispatch(this.#checked(view), { ...call, id }, options);
-    if (access) return output.result;
+    const exact = withMarks(output.result);
+    if (access) return exact;
     const { isTruncated, isRedacted, isWithheld } = output;
-    const result = called ? withClientUris(output.result, view.plan, called.server) : output.result;
+    const result = called ? withClientUris(exact, view.plan, called.server) : exact;
     // For a tool with an output schema, clients accept a result with no structured content only if it is an error.
     const lostStructuredContent = (isTruncated || isRedacted || isWithheld) && result.structuredContent === undefined;
     return lostStructuredContent && hasOutputSchema(view.plan, called?.key) ? { ...result, isError: true } : result;
