@@ -1,174 +1,219 @@
 // One connection to an MCP server: a single process on stdio, or a single session on HTTP.
 import {
-  Client,
+  CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
+  INVALID_REQUEST,
   LOG_LEVEL_META_KEY,
-  ProtocolError,
-  ProtocolErrorCode,
-  SERVER_INFO_META_KEY,
-  type RequestOptions,
-  type StandardSchemaV1,
-  type Tool,
+  METHOD_NOT_FOUND,
+  PROTOCOL_VERSION_META_KEY,
+  type Client,
+  type McpSubscription,
+  type Notification,
+  type ServerCapabilities,
+  type SubscriptionFilter,
   type VersionNegotiationOptions,
 } from "@modelcontextprotocol/client";
-import { untilAborted } from "../../util/io/abort";
-import { compact, isObject, type JsonObject } from "../../util/json";
-import { VERSION } from "../../util/version";
-import { perRequestHeaders, HttpTransport } from "./http-transport";
-import { readAllPages } from "./pages";
+import { messageOf } from "../../util/errors";
+import { isObject, withoutKeys, type JsonObject } from "../../util/json";
+import { RpcChannel, type IncomingRequest } from "./channel";
+import { NotDeliveredError } from "./delivery";
+import { CLIENT_INFO, negotiate, sdkClient } from "./handshake";
+import { HttpTransport, perRequestHeaders } from "./http-transport";
+import { paramHeaders } from "./param-headers";
 import { ProcessTransport } from "./process-transport";
-import { ERROR_META_KEY, ServerError, withoutMetaKeys } from "./server-error";
+import { isQuestionMethod, mayAsk, QuestionRouter, refusal } from "./question-router";
+import type { ServerCall } from "./server-call";
+import { ServerError } from "./server-error";
 import type { ServerSettings } from "./settings";
-import type { CallOptions, LogMessage } from "./types";
+import type { LogMessage, Respondent } from "./types";
 
-/** How long a stdio server may ignore the protocol version probe, before it is assumed to speak an older protocol. */
-const PROBE_MS = 2_000;
-
-/**
- * A result schema that accepts anything. The SDK's own schema would reject a whole list because of one malformed tool,
- * and drop unknown keys.
- */
-const VERBATIM: StandardSchemaV1<unknown, JsonObject> = {
-  "~standard": {
-    version: 1,
-    vendor: "specplan",
-    validate: (value: unknown) => ({ value: isObject(value) ? value : {} }),
-  },
-};
+/** Since protocol revision 2026-07-28: the request's headers do not match what the tool's schema asks for. */
+const HEADER_MISMATCH = -32020;
+/** The keys of a request's `_meta` that the client sets, whatever the caller has passed. */
+const OWN_META_KEYS = [PROTOCOL_VERSION_META_KEY, CLIENT_INFO_META_KEY, CLIENT_CAPABILITIES_META_KEY];
 
 export interface RequestDeadline {
   readonly signal: AbortSignal;
   readonly timeout: number;
 }
 
-export interface ToolListing {
-  readonly tools: readonly unknown[];
-  readonly instructions: string | undefined;
+/** What the owner of a connection declares to the server, and wants to hear from the server. */
+export interface ConnectionHost {
+  readonly onLog: ((message: LogMessage) => void) | undefined;
+  /** Undefined if the client answers no questions. */
+  readonly capabilities: ((target: ServerSettings["target"]) => JsonObject | Promise<JsonObject>) | undefined;
+  /** Gives the respondent for a question outside any call. */
+  respondent(): Respondent | undefined;
 }
-
-const needsNewerProtocol = (error: unknown): boolean =>
-  error instanceof ProtocolError && error.code === Number(ProtocolErrorCode.UnsupportedProtocolVersion);
 
 export class ServerConnection {
   readonly #ending = new AbortController();
-  /** Aborted when the connection is closed, its process exits or its session expires. */
+  /** Aborted when the connection takes no more requests: it is closed, its process exits or its session expires. */
   readonly ended: AbortSignal = this.#ending.signal;
+  /** Gets each notification that is not about a request or the log. */
+  onNotification: (notification: Notification) => void = () => undefined;
+  /** Called when the list of tools may be out of date, or the server may be down. */
+  onDoubt: () => void = () => undefined;
+  isModern = false;
   #client!: Client;
   #transport: ProcessTransport | HttpTransport | undefined;
-  #isSubscribed = false;
-  #markStale = (): void => undefined;
-  #stale: Promise<void> = Promise.resolve();
+  #channel: RpcChannel | undefined;
+  #declared: JsonObject = {};
+  #listenMs = 0;
   readonly #calls = new Set<Promise<unknown>>();
+  readonly #questions = new QuestionRouter(
+    () => this.#channel!.pendingRequests.flatMap(({ method, call }) => (call && mayAsk(method) ? [call] : [])),
+    () => this.host.respondent(),
+  );
 
   constructor(
     private readonly target: ServerSettings["target"],
-    private readonly onLog: ((message: LogMessage) => void) | undefined,
+    private readonly host: ConnectionHost,
   ) {}
+
+  get isStdio(): boolean {
+    return "command" in this.target;
+  }
+
+  /** True if calls repeat some arguments in headers. */
+  get hasParamHeaders(): boolean {
+    return this.isModern && !this.isStdio;
+  }
+
+  get hasCalls(): boolean {
+    return this.#calls.size > 0;
+  }
+
+  get capabilities(): ServerCapabilities {
+    return this.#client.getServerCapabilities() ?? {};
+  }
+
+  get instructions(): string | undefined {
+    return this.#client.getInstructions();
+  }
 
   get lastOutput(): string {
     return this.#transport instanceof ProcessTransport ? this.#transport.stderr : "";
   }
 
-  get #isModern(): boolean {
-    return this.#client.getProtocolEra() === "modern";
-  }
-
-  /**
-   * Connects, and negotiates the protocol version. An older server may exit or fail when probed, so the legacy
-   * handshake is tried next. A slow new server may miss the probe and then refuse that handshake, so it is probed
-   * again.
-   */
   async open(deadline: RequestDeadline): Promise<void> {
-    const timeoutMs = "command" in this.target ? Math.min(PROBE_MS, deadline.timeout / 3) : deadline.timeout / 2;
-    const connect = (how: VersionNegotiationOptions): Promise<void> => this.#connect(how, deadline);
-    await connect({ mode: "auto", probe: { timeoutMs } })
-      .catch((error: Error) => (needsNewerProtocol(error) ? Promise.reject(error) : connect({ mode: "legacy" })))
-      .catch((error: Error) => (needsNewerProtocol(error) ? connect({ mode: "auto" }) : Promise.reject(error)));
-
-    const [client, { onLog }] = [this.#client, this];
-    client.onclose = () => this.#ending.abort(new Error("The connection closed."));
-    client.setNotificationHandler("notifications/tools/list_changed", () => this.#markStale());
-    if (this.#transport instanceof HttpTransport)
-      this.#transport.onerror = (error) =>
-        this.isSessionExpiredError(error) ? this.#ending.abort(error) : this.#markStale();
-    if (!onLog) return;
-    client.setNotificationHandler("notifications/message", ({ params }) => onLog(params));
-    if (client.getServerCapabilities()?.logging && !this.#isModern) client.setLoggingLevel("debug").catch(() => null);
+    await negotiate((how) => this.#connect(how, deadline), { isStdio: this.isStdio, timeoutMs: deadline.timeout });
+    const [client, transport, { onLog }] = [this.#client, this.#transport!, this.host];
+    this.isModern = client.getProtocolEra() === "modern";
+    this.#listenMs = deadline.timeout / 4;
+    client.onclose = () => this.#shutDown();
+    client.fallbackNotificationHandler = (notification) => Promise.resolve(this.onNotification(notification));
+    if (onLog) client.setNotificationHandler("notifications/message", ({ params }) => onLog(params));
+    if (!this.isStdio) transport.onerror = (error) => this.#noteFailure(error);
+    if (this.isModern) await this.#declare();
+    this.#channel = new RpcChannel(transport, {
+      envelope: this.isModern ? this.#envelope() : undefined,
+      answer: (request) => this.#answer(request),
+      onAbandoned: ({ method, call }) => call && mayAsk(method) && !this.isModern && this.#questions.abandon(call),
+    });
+    if (onLog && this.capabilities.logging && !this.isModern)
+      this.request("logging/setLevel", { level: "debug" }, deadline.signal).catch(() => undefined);
   }
 
-  async #connect(versionNegotiation: VersionNegotiationOptions, { signal, timeout }: RequestDeadline): Promise<void> {
+  async #connect(how: VersionNegotiationOptions, { signal, timeout }: RequestDeadline): Promise<void> {
     await this.#transport?.close();
     for (const each of [signal, this.ended]) each.throwIfAborted();
     this.#transport = "command" in this.target ? new ProcessTransport(this.target) : new HttpTransport(this.target);
-    this.#client = new Client({ name: "specplan", version: VERSION }, { versionNegotiation });
+    this.#client = sdkClient(how, () => this.#declare());
     await this.#client.connect(this.#transport, { timeout });
   }
 
-  /** Resolves when the last listing may be out of date, or the server may be down. Rejects when the connection ends. */
-  untilStale(): Promise<void> {
-    return untilAborted(this.#stale, this.ended);
+  async #declare(): Promise<JsonObject> {
+    return (this.#declared = (await this.host.capabilities?.(this.target)) ?? {});
   }
 
-  /** @param onPage Receives the number of tools so far, after each page but the last. */
-  async list(deadline: RequestDeadline, onPage: (tools: number) => void): Promise<ToolListing> {
-    const client = this.#client;
-    const { tools: capability } = client.getServerCapabilities() ?? {};
-    this.#stale = new Promise((resolve) => (this.#markStale = resolve));
-    if (capability?.listChanged && this.#isModern && !this.#isSubscribed) await this.#subscribe(deadline);
-    const page = (cursor: string | undefined): Promise<JsonObject> =>
-      client.request({ method: "tools/list", params: compact({ cursor }) }, VERBATIM, deadline);
-    return { tools: capability ? await readAllPages(page, onPage) : [], instructions: client.getInstructions() };
-  }
-
-  /** Since protocol revision 2026-07-28, a server announces changes only on a stream that the client holds open. */
-  async #subscribe({ timeout }: RequestDeadline): Promise<void> {
-    const stream = await this.#client.listen({ toolsListChanged: true }, { timeout: timeout / 4 }).catch(() => null);
-    this.#isSubscribed = stream !== null;
-    if (!stream?.honoredFilter.toolsListChanged) return;
-    void stream.closed.then(() => {
-      this.#isSubscribed = false;
-      this.#markStale();
-    });
-  }
-
-  /** @param inputSchema Since protocol revision 2026-07-28, it says which arguments are also sent as headers. */
-  async call(
-    { method, params: given }: { readonly method: string; readonly params: JsonObject },
-    inputSchema: unknown,
-    { signal, onProgress, headers = {}, meta }: CallOptions,
-    timeouts: Pick<RequestOptions, "timeout" | "resetTimeoutOnProgress">,
-  ): Promise<JsonObject> {
-    if ("command" in this.target && Object.keys(headers).length > 0)
-      throw new Error("The call was not run, since a server on stdio takes no headers.");
-    const _meta = { ...meta, ...(this.#isModern && this.onLog && { [LOG_LEVEL_META_KEY]: "debug" }) };
-    const params = { ...given, _meta };
-    const options = {
-      ...timeouts,
-      signal,
-      onprogress: onProgress ?? (() => undefined),
-      headers: perRequestHeaders(headers),
+  #envelope(): JsonObject {
+    return {
+      [PROTOCOL_VERSION_META_KEY]: this.#client.getNegotiatedProtocolVersion(),
+      [CLIENT_INFO_META_KEY]: CLIENT_INFO,
+      [CLIENT_CAPABILITIES_META_KEY]: this.#declared,
     };
-    const toolDefinition = { name: given.name, inputSchema } as Tool;
-    const call: Promise<JsonObject> =
-      this.#isModern && method === "tools/call"
-        ? this.#client.callTool({ ...params, name: toolDefinition.name }, { ...options, toolDefinition })
-        : this.#client.request({ method, params }, VERBATIM, options);
-    this.#calls.add(call);
+  }
+
+  /** Sends a request of the client's own, such as for a list. */
+  async request(method: string, params: JsonObject, signal: AbortSignal): Promise<JsonObject> {
+    this.ended.throwIfAborted();
     try {
-      return withoutMetaKeys(await call, [SERVER_INFO_META_KEY, ERROR_META_KEY]);
+      return await this.#channel!.request({ method, params, signal });
     } catch (error) {
-      throw error instanceof ProtocolError ? new ServerError(error.code, error.message, error.data) : error;
-    } finally {
-      this.#calls.delete(call);
+      throw this.#checkSession(error);
     }
   }
 
-  /** True if the server rejected a request without processing it, because it no longer knows the session. */
-  isSessionExpiredError(error: unknown): boolean {
-    return this.#transport instanceof HttpTransport && this.#transport.isSessionExpiredError(error);
+  /**
+   * Sends a caller's request, once.
+   *
+   * @param inputSchema Of the tool, if the request calls a tool.
+   */
+  async call(method: string, params: JsonObject, call: ServerCall, inputSchema: unknown): Promise<JsonObject> {
+    if (this.ended.aborted) throw new NotDeliveredError(messageOf(this.ended.reason), "unreachable");
+    const given = call.options.headers && perRequestHeaders(call.options.headers);
+    const headers = this.hasParamHeaders ? { ...given, ...paramHeaders(inputSchema, params.arguments) } : given;
+    const meta = this.#metaOf(call);
+    const response = this.#channel!.request({ method, params, meta, headers, signal: call.signal, call });
+    this.#calls.add(response);
+    try {
+      return await response;
+    } catch (error) {
+      if (error instanceof ServerError && error.code === HEADER_MISMATCH && this.hasParamHeaders) this.onDoubt();
+      throw this.#checkSession(error);
+    } finally {
+      this.#calls.delete(response);
+    }
   }
 
-  /** Closes the connection after its pending calls have finished. */
+  #metaOf({ options }: ServerCall): JsonObject | undefined {
+    const meta = options.meta && withoutKeys(options.meta, OWN_META_KEYS);
+    if (!this.isModern) return meta;
+    return {
+      ...meta,
+      [CLIENT_CAPABILITIES_META_KEY]: options.respondent?.capabilities ?? {},
+      ...(this.host.onLog && { [LOG_LEVEL_META_KEY]: "debug" }),
+    };
+  }
+
+  listen(filter: SubscriptionFilter): Promise<McpSubscription> {
+    return this.#client.listen(filter, { timeout: this.#listenMs });
+  }
+
+  /** Since protocol revision 2026-07-28, a server asks for the roots in each request that needs them. */
+  notifyRootsChanged(): void {
+    const { roots } = this.#declared;
+    if (!this.isModern && isObject(roots) && roots.listChanged)
+      this.#channel?.notify("notifications/roots/list_changed");
+  }
+
+  async #answer({ id, method, params, signal }: IncomingRequest): Promise<JsonObject> {
+    if (method === "ping") return {};
+    const streamId = this.#transport instanceof HttpTransport ? this.#transport.relatedRequestOf(id) : undefined;
+    const related = streamId === undefined ? undefined : this.#channel!.pendingRequest(streamId);
+    const answersQuestions = this.host.capabilities ?? this.#channel!.pendingRequests.some(hasRespondent);
+    if (!isQuestionMethod(method) || !answersQuestions) throw refusal(METHOD_NOT_FOUND, "Method not found");
+    if (streamId !== undefined && !related) throw refusal(INVALID_REQUEST, "The request that this is for has ended.");
+    return this.#questions.answer({ method, params }, related?.call, signal);
+  }
+
+  /** Ends the connection if the error says that the server no longer knows the session. Returns the error. */
+  #checkSession(given: unknown): unknown {
+    const isExpired = this.#transport instanceof HttpTransport && this.#transport.isSessionExpiredError(given);
+    const error = isExpired ? new NotDeliveredError("The session has expired.", "session") : given;
+    if (error instanceof NotDeliveredError && error.reason === "session") this.#ending.abort(error);
+    return error;
+  }
+
+  #noteFailure(error: unknown): void {
+    this.#checkSession(error);
+    if (!this.ended.aborted) this.onDoubt();
+  }
+
+  /** Takes no more requests, and closes the connection after its pending calls have finished. */
   async closeWhenIdle(): Promise<void> {
+    this.#ending.abort(new Error("The connection closed."));
     await Promise.allSettled(this.#calls);
     await this.close();
   }
@@ -176,5 +221,14 @@ export class ServerConnection {
   async close(): Promise<void> {
     this.#ending.abort(new Error("The connection closed."));
     await this.#transport?.close();
+    this.#shutDown();
+  }
+
+  #shutDown(): void {
+    const reason = new Error("The connection closed.");
+    this.#ending.abort(reason);
+    this.#channel?.close(reason);
   }
 }
+
+const hasRespondent = ({ call }: { readonly call?: ServerCall }): boolean => call?.options.respondent !== undefined;

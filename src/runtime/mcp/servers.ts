@@ -3,7 +3,8 @@ import { inexactNumbersIn } from "../../core/plan/arguments";
 import { prepareCatalog, type PreparedCatalog } from "../../core/step/catalog";
 import type { ToolResult } from "../../providers/types";
 import { LimitExceededError, SpecplanError } from "../../util/errors";
-import { isDeeperThan, isObject, type JsonObject } from "../../util/json";
+import { LONGEST_DELAY_MS, waitAtMost } from "../../util/io/abort";
+import { isArray, isDeeperThan, isObject, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { notifyListener } from "../../util/listeners";
 import { plural, quote } from "../../util/text";
@@ -12,8 +13,8 @@ import { readAllPages } from "./pages";
 import { errorResultOf } from "./server-error";
 import { enabledServers, type ServerConfig, type ServerFile, type ServerList } from "./server-list";
 import { settingsOf, type ServerSettings } from "./settings";
-import { ServerSupervisor } from "./supervisor";
-import type { CallOptions, LogMessage, Progress } from "./types";
+import { ServerSupervisor, type SupervisorContext } from "./supervisor";
+import type { CallOptions, LogMessage, Progress, Respondent } from "./types";
 
 export interface ConnectOptions {
   /** The time that a server has to start and list its tools, unless its entry sets one. The default is 30 seconds. */
@@ -32,6 +33,21 @@ export interface StartOptions extends ConnectOptions {
   readonly onState?: (progress: Progress, failure: ServerFailure | undefined) => void;
   /** Converts an entry to its settings. Throws if the entry is invalid. */
   readonly read?: (config: ServerConfig) => ServerSettings | Promise<ServerSettings>;
+  /**
+   * The client capabilities that a new connection declares. Since protocol revision 2026-07-28, only the requests for
+   * lists declare these, and a call declares those of its respondent.
+   */
+  readonly capabilities?: (server: string, target: ServerSettings["target"]) => JsonObject | Promise<JsonObject>;
+  /** Gives the respondent for a question that a server asks outside any call. */
+  readonly respondent?: (server: string) => Respondent | undefined;
+  /** Called when a server says that the user has finished an elicitation in URL mode. */
+  readonly onElicitationComplete?: (server: string, elicitationId: string) => void;
+  /** Called when a server's list of resources may have changed. */
+  readonly onResourcesChanged?: (server: string) => void;
+  /** How long a server's tools wait for its prompts and resource templates, which otherwise follow later. */
+  readonly extraListsMs?: number;
+  /** Called when a server's prompts or resource templates cannot be listed. */
+  readonly onListFailure?: (server: string, method: string, reason: string) => void;
 }
 
 export interface McpServers {
@@ -64,7 +80,22 @@ export interface ServerPool extends McpServers {
   request(server: string, method: string, params: JsonObject, options: CallOptions): Promise<JsonObject>;
   /** Asks a server for all pages of its resources. */
   listResources(server: string, signal?: AbortSignal): Promise<JsonObject[]>;
+  /**
+   * Subscribes to a resource, until the returned function is called. `onUpdate` gets the URI that the server names,
+   * which may be that of a part of the resource. It is also called after a reconnection.
+   */
+  subscribe(server: string, uri: string, onUpdate: (uri: string) => void): Promise<() => void>;
+  /** Tells each server to which `roots.listChanged` was declared that the roots have changed. */
+  notifyRootsChanged(): void;
+  /**
+   * Reads the lists whose time to live has passed, and waits up to a second for them. Reading `catalogs` starts the
+   * same work, but cannot wait.
+   */
+  refresh(): Promise<void>;
 }
+
+const EXTRA_LISTS_MS = 500;
+const REFRESH_WAIT_MS = 1_000;
 
 const OVER_LIMIT_MESSAGE = `The servers together have more than ${plural(LIMITS.serverTools, "tool")}, and this server is among the largest.`;
 
@@ -81,11 +112,39 @@ function withinLimit(
   return Object.fromEntries(all.map((each) => [each[0], over.has(each) ? overLimitCatalog : each[1]]));
 }
 
+/** The options as one server's supervisor takes them. */
+function optionsFor(
+  server: string,
+  options: StartOptions,
+): Omit<SupervisorContext, "onPage" | "onCatalog" | "onExpired"> {
+  const { timeoutMs = 30_000, callMs = 60_000, extraListsMs = EXTRA_LISTS_MS, onLog, capabilities } = options;
+  return {
+    startMs: timeoutMs,
+    callMs,
+    extraListsMs: Math.min(extraListsMs, LONGEST_DELAY_MS),
+    onLog: onLog && ((message) => onLog(server, message)),
+    capabilities: capabilities && ((target) => capabilities(server, target)),
+    respondent: () => options.respondent?.(server),
+    onElicitationComplete: (id) => options.onElicitationComplete?.(server, id),
+    onResourcesChanged: () => notifyListener(options.onResourcesChanged, "onResourcesChanged", server),
+    onListFailure: (method, reason) => options.onListFailure?.(server, method, reason),
+  };
+}
+
+function checkDepth(result: JsonObject): JsonObject {
+  if (!isDeeperThan(result, LIMITS.resultDepth)) return result;
+  throw new LimitExceededError("The call has run, but its result", LIMITS.resultDepth, "levels of nesting");
+}
+
 /** Starts all enabled servers in parallel. `started` resolves when each is ready or has failed. @internal */
 export function startServers(
   list: string | ServerList | ServerFile,
-  { timeoutMs = 30_000, callMs = 60_000, read = settingsOf, onProgress, onState, onLog }: StartOptions,
+  options: StartOptions,
 ): { servers: ServerPool; started: Promise<unknown> } {
+  const { read = settingsOf, onProgress, onState } = options;
+  /** The servers that have a list whose time to live has passed. */
+  const expired = new Set<string>();
+  let refreshed = Promise.resolve();
   const overLimitCatalog = prepareCatalog({ status: "failed", error: OVER_LIMIT_MESSAGE });
   let catalogs: McpServers["catalogs"] = {};
   const report = (progress: Progress): void => notifyListener(onProgress, "onProgress", progress);
@@ -104,9 +163,8 @@ export function startServers(
     enabledServers(list).map(([server, config]) => [
       server,
       new ServerSupervisor(() => read(config), {
-        startMs: timeoutMs,
-        callMs,
-        onLog: onLog && ((message) => onLog(server, message)),
+        ...optionsFor(server, options),
+        onExpired: () => void expired.add(server),
         onPage: (tools) => catalogs[server]!.status !== "failed" && report({ server, status: "listing", tools }),
         onCatalog: update,
       }),
@@ -119,8 +177,14 @@ export function startServers(
     if (!supervisor) throw new SpecplanError("invalid_call", `${quote(server)} is none of these MCP servers.`);
     return supervisor;
   };
+  const startRefresh = (): void => {
+    const readings = [...expired].map((server) => supervisorOf(server).refresh());
+    expired.clear();
+    refreshed = waitAtMost(Promise.all([refreshed, ...readings]), REFRESH_WAIT_MS);
+  };
   const servers: ServerPool = {
     get catalogs() {
+      if (expired.size > 0) startRefresh();
       return { ...catalogs };
     },
     async call({ server, rawName }, args = {}, callOptions = {}) {
@@ -132,20 +196,25 @@ export function startServers(
         if (!isObject(parsed)) throw new Error("The arguments must be a JSON object.");
         if (typeof args === "string" && inexactNumbersIn(args).size > 0)
           throw new Error("The arguments hold a number that would be rounded.");
-        const result = await supervisor.call(rawName, parsed, callOptions);
-        if (!isDeeperThan(result, LIMITS.resultDepth)) return { content: [], ...result };
-        throw new LimitExceededError("The call has run, but its result", LIMITS.resultDepth, "levels of nesting");
+        const params = { name: rawName, arguments: parsed };
+        const result = checkDepth(await supervisor.request("tools/call", params, callOptions));
+        return { ...result, content: isArray(result.content) ? (result.content as ToolResult["content"]) : [] };
       } catch (error) {
         return errorResultOf(error);
       }
     },
-    request: async (server, method, params, options) => supervisorOf(server).request(method, params, options),
+    request: async (server, method, params, callOptions) =>
+      checkDepth(await supervisorOf(server).request(method, params, callOptions)),
     async listResources(server, signal) {
-      const page = async (cursor: string | undefined): Promise<JsonObject> => {
-        const { resources, nextCursor } = await servers.request(server, "resources/list", { cursor }, { signal });
-        return { tools: resources, nextCursor };
-      };
-      return (await readAllPages(page, () => undefined)).filter(isObject);
+      const request = (method: string, params: JsonObject): Promise<JsonObject> =>
+        servers.request(server, method, params, { signal });
+      return (await readAllPages("resources", request)).items.filter(isObject);
+    },
+    subscribe: async (server, uri, onUpdate) => supervisorOf(server).subscribe(uri, onUpdate),
+    notifyRootsChanged: () => supervisors.forEach((supervisor) => supervisor.notifyRootsChanged()),
+    refresh() {
+      if (expired.size > 0) startRefresh();
+      return refreshed;
     },
     async close() {
       await Promise.all([...supervisors.values()].map((supervisor) => supervisor.close()));

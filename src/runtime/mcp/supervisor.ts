@@ -1,50 +1,41 @@
 // Keeps one MCP server connected and its catalog up to date. It reconnects with exponential backoff until it is closed.
 import { setTimeout as sleep } from "node:timers/promises";
-import clamp from "lodash/clamp";
+import type { Notification } from "@modelcontextprotocol/client";
 import isEqual from "lodash/isEqual";
-import partition from "lodash/partition";
 import { prepareCatalog, type PreparedCatalog } from "../../core/step/catalog";
-import type { McpServer } from "../../core/step/types";
-import { untilAborted } from "../../util/io/abort";
-import { isObject, type JsonObject } from "../../util/json";
+import { LONGEST_DELAY_MS, onAbort, untilAborted } from "../../util/io/abort";
+import { NONE, type JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
-import { ServerConnection, type RequestDeadline, type ToolListing } from "./connection";
-import { describeFailure, failureOf, type ServerFailure } from "./failure";
-import type { ServerSettings } from "./settings";
-import type { CallOptions, LogMessage } from "./types";
+import { delayAfter, MIN_BACKOFF_MS, nextBackoff, notDeliveredIn, STABLE_MS } from "./backoff";
+import { CallSender } from "./call-sender";
+import { CatalogReader, type ExtraLists } from "./catalog-reader";
+import { ServerConnection, type ConnectionHost, type RequestDeadline } from "./connection";
+import { describeFailure, quotedFailure, unquotedFailure, type ServerFailure } from "./failure";
+import { secretMasker } from "./secrets";
+import { ServerCall } from "./server-call";
+import { maskedError, ServerError } from "./server-error";
+import { checkHeaders, type ServerSettings } from "./settings";
+import { ResourceSubscriptions, type UpdateListener } from "./subscriptions";
+import type { CallOptions } from "./types";
 
-/** The bounds of the backoff before a restart, which doubles each time. */
-const [MIN_BACKOFF_MS, MAX_BACKOFF_MS] = [250, 30_000];
-/** The backoff is reset after a connection has lasted this long. */
-const STABLE_MS = 10_000;
-/** The bounds of the gap between two listings, which doubles while list-changed notifications keep coming. */
-const [MIN_LIST_GAP_MS, MAX_LIST_GAP_MS] = [50, 2_000];
-const NEEDS_TASKS = "The tool runs only as a task, and specplan's MCP client starts no tasks.";
+/** How many replaced connections may stay open for their calls. Past that, the oldest is closed. */
+const MAX_OLD_CONNECTIONS = 8;
+/** How long a process that cannot list its tools is kept for its running calls, and how often it is asked meanwhile. */
+const [RELIST_MS, RELIST_GAP_MS] = [8_000, 500];
 
 /** The default timeouts and the callbacks that `startServers` gives each supervisor. */
-export interface SupervisorContext {
+export interface SupervisorContext extends ConnectionHost {
   readonly startMs: number;
   readonly callMs: number;
-  readonly onLog: ((message: LogMessage) => void) | undefined;
+  /** How long the first catalog of a connection waits for the prompts and the resource templates. */
+  readonly extraListsMs: number;
   onPage(tools: number): void;
   onCatalog(): void;
-}
-
-const field = (tool: unknown, key: string): unknown => (isObject(tool) ? tool[key] : undefined);
-
-/** True if `fetch` failed before it had a connection, so that it sent nothing. */
-function isConnectFailure(error: unknown): boolean {
-  const code = field(field(error, "cause"), "code") as string;
-  return ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"].includes(code);
-}
-
-function catalogOf({ tools: all, instructions }: ToolListing, settings: ServerSettings): McpServer {
-  const [tasks, tools] = partition(
-    all.filter((tool) => settings.offers(field(tool, "name"))),
-    (tool) => field(field(tool, "execution"), "taskSupport") === "required",
-  );
-  const leftOut = tasks.map((tool) => ({ name: String(field(tool, "name")), reason: NEEDS_TASKS }));
-  return { tools, instructions, ...(leftOut.length > 0 && { leftOut }) };
+  /** Called when the time to live of a list has passed, so that `refresh` would read the list. */
+  onExpired(): void;
+  onResourcesChanged(): void;
+  onListFailure(method: string, reason: string): void;
+  onElicitationComplete(elicitationId: string): void;
 }
 
 export class ServerSupervisor {
@@ -55,19 +46,30 @@ export class ServerSupervisor {
   /** Resolves when the server is ready, or has failed for the first time. */
   readonly started: Promise<void>;
   readonly #closing = new AbortController();
-  /** The newest connection, and older connections that still have calls to finish. */
+  /** The newest connection, and older connections that still have calls to finish. Oldest first. */
   readonly #connections = new Set<ServerConnection>();
   /** The connection that takes new calls. Undefined while the server is down. */
   #active: ServerConnection | undefined;
-  #settings!: ServerSettings;
+  #reader: CatalogReader | undefined;
+  /** Undefined until the server's entry has been read. */
+  #settings: ServerSettings | undefined;
   #definitions: ReadonlyMap<unknown, JsonObject> = new Map();
-  readonly #waiting: (() => void)[] = [];
+  readonly #extras: ExtraLists = {
+    prompts: { items: NONE, endedConnections: 0 },
+    resourceTemplates: { items: NONE, endedConnections: 0 },
+  };
+  readonly #subscriptions = new ResourceSubscriptions((method, params) => this.request(method, params, {}));
+  /** Stays true after a restart, since a server may keep a call's arguments in a file. */
+  #hasHadCall = false;
+  #nextState!: Promise<void>;
+  #announceState = (): void => undefined;
 
   constructor(
     read: () => ServerSettings | Promise<ServerSettings>,
     private readonly context: SupervisorContext,
   ) {
-    this.started = this.#nextState();
+    this.#startState();
+    this.started = this.#nextState;
     // Start asynchronously, so that no callback runs before the constructor has returned.
     Promise.resolve()
       .then(read)
@@ -75,55 +77,60 @@ export class ServerSupervisor {
       .catch((error: unknown) => this.#fail(error));
   }
 
-  /**
-   * Calls a tool. The call is retried once, and only if the server rejected it unprocessed because its session had
-   * expired, and the new session has the same tool definition.
-   */
-  call(name: string, args: JsonObject, options: CallOptions): Promise<JsonObject> {
-    return this.request("tools/call", { name, arguments: args }, options);
-  }
-
+  /** Sends a caller's request. A tool is called only while its definition stays what it was at the start. */
   async request(method: string, params: JsonObject, options: CallOptions): Promise<JsonObject> {
-    const name = method === "tools/call" ? (params.name as string) : undefined;
-    const definition = this.#definitions.get(name);
-    for (let isFirst = true; ; isFirst = false) {
-      const isReopening = this.#active?.ended.aborted;
-      const isDelayed = isReopening || !isFirst;
-      if (isDelayed) options.onUnsent?.();
-      if (isReopening) await untilAborted(this.#nextState(), options.signal ?? this.#closing.signal);
-      if (isDelayed && this.#active && (await options.confirm?.()) === false)
-        throw new Error("The call was not run, since a tool or the policy has changed while its server restarted.");
-      const connection = this.#connectionFor(name, definition, options);
-      const limit = options.timeoutMs ?? this.#settings.callMs;
-      const time = { timeout: limit ?? this.context.callMs, resetTimeoutOnProgress: limit === undefined };
-      try {
-        return await connection.call({ method, params }, definition?.inputSchema, options, time);
-      } catch (error) {
-        const isExpired = connection.isSessionExpiredError(error);
-        if (isFirst && isExpired) continue;
-        if (isExpired || isConnectFailure(error)) options.onUnsent?.();
-        // Wait for the catalog to be updated, so that the caller finds the cause of this error there.
-        if (connection.ended.aborted && connection === this.#active) await this.#nextState();
-        throw error;
-      }
+    const toolName = method === "tools/call" ? (params.name as string) : undefined;
+    const definition = toolName === undefined ? undefined : this.#definitions.get(toolName);
+    const limitMs = options.timeoutMs ?? this.#settings?.callMs;
+    const call = new ServerCall(options, {
+      ms: limitMs ?? this.context.callMs,
+      restartsOnProgress: limitMs === undefined,
+    });
+    const stopListening = onAbort(this.#closing.signal, () => call.abort(this.#closing.signal.reason));
+    const sender = new CallSender(call, {
+      active: () => this.#active,
+      nextState: () => this.#nextState,
+      check: () => this.#check(toolName, definition, options),
+      send: (connection, roundParams) => {
+        this.#hasHadCall ||= method !== "resources/list";
+        return connection.call(method, roundParams, call, definition?.inputSchema);
+      },
+    });
+    try {
+      return await sender.run(params);
+    } catch (error) {
+      throw this.#masked(error, options.headers);
+    } finally {
+      stopListening();
+      call.end();
     }
   }
 
-  /** The connection to send a call on. Throws if the call must not be sent. */
-  #connectionFor(name: string | undefined, definition: JsonObject | undefined, options: CallOptions): ServerConnection {
-    try {
-      this.#closing.signal.throwIfAborted();
-      options.signal?.throwIfAborted();
-      if (!this.#active) throw new Error("The call was not run, since its server is not available now.");
-      if (name !== undefined && !this.#settings.offers(name))
-        throw new Error(`The server list switches ${quote(name)} off.`);
-      if (!isEqual(this.#definitions.get(name), definition))
-        throw new Error("The call was not run, since the server has restarted and changed this tool.");
-      return this.#active;
-    } catch (error) {
-      options.onUnsent?.();
-      throw error;
-    }
+  #check(toolName: string | undefined, definition: JsonObject | undefined, { headers }: CallOptions): void {
+    if (!this.#active) return;
+    if (headers && this.#active.isStdio && Object.keys(headers).length > 0)
+      throw new Error("The call was not run, since a server on stdio takes no headers.");
+    if (headers) checkHeaders(headers);
+    if (toolName === undefined) return;
+    if (!this.#settings!.offers(toolName)) throw new Error(`The server list switches ${quote(toolName)} off.`);
+    if (!isEqual(this.#definitions.get(toolName), definition))
+      throw new Error("The call was stopped, since the server has changed this tool while the call waited.");
+  }
+
+  subscribe(uri: string, onUpdate: UpdateListener): Promise<() => void> {
+    this.#hasHadCall ||= this.#active !== undefined;
+    return this.#subscriptions.add(uri, onUpdate).catch((error: unknown) => {
+      throw this.#masked(error);
+    });
+  }
+
+  /** Reads each list whose time to live has passed. */
+  async refresh(): Promise<void> {
+    await this.#reader?.refresh();
+  }
+
+  notifyRootsChanged(): void {
+    for (const connection of this.#connections) if (!connection.ended.aborted) connection.notifyRootsChanged();
   }
 
   async close(): Promise<void> {
@@ -138,80 +145,129 @@ export class ServerSupervisor {
   async #keepConnected({ target }: ServerSettings): Promise<void> {
     const { signal } = this.#closing;
     for (let backoffMs = 0; !signal.aborted;) {
-      const [connection, since] = [new ServerConnection(target, this.context.onLog), performance.now()];
+      const [connection, since] = [new ServerConnection(target, this.context), performance.now()];
       this.#connections.add(connection);
       const error = await this.#serve(connection).catch((cause: unknown): unknown => connection.ended.reason ?? cause);
       const hasServed = connection === this.#active;
       if (hasServed && performance.now() - since > STABLE_MS) backoffMs = 0;
-      const isSessionExpired = hasServed && connection.isSessionExpiredError(error);
-      if (!isSessionExpired) this.#fail(error, connection.lastOutput);
+      const isSessionExpired = hasServed && notDeliveredIn(error)?.reason === "session";
+      if (!isSessionExpired) this.#fail(error, connection);
 
-      const closed = connection.closeWhenIdle().then(() => this.#connections.delete(connection));
-      // Two processes of one server must not overlap.
-      if ("command" in target) await closed;
-      const next = clamp(2 * backoffMs, MIN_BACKOFF_MS, MAX_BACKOFF_MS);
-      await sleep(isSessionExpired ? Math.min(backoffMs, MIN_BACKOFF_MS) : next, undefined, {
-        signal,
-        ref: isSessionExpired,
-      });
+      await this.#retire(connection);
+      const next = nextBackoff(backoffMs);
+      const delayMs = isSessionExpired ? Math.min(backoffMs, MIN_BACKOFF_MS) : delayAfter(error, next);
+      await sleep(delayMs, undefined, { signal, ref: isSessionExpired });
       backoffMs = next;
     }
   }
 
-  /**
-   * Opens a connection, lists its tools, and lists them again whenever they may be stale. It rejects with the error
-   * that ended the connection.
-   */
+  /** Two processes of one server must not overlap. An HTTP connection may finish its calls beside the next one. */
+  async #retire(connection: ServerConnection): Promise<void> {
+    const forget = (): void => void this.#connections.delete(connection);
+    if (connection.isStdio) return connection.close().then(forget);
+    void connection.closeWhenIdle().then(forget);
+    for (const old of [...this.#connections].slice(0, -MAX_OLD_CONNECTIONS)) void old.close();
+  }
+
+  /** Opens a connection and follows its catalog. Rejects with the error that ended the connection. */
   async #serve(connection: ServerConnection): Promise<never> {
+    const reader = (this.#reader = this.#readerFor(connection));
+    connection.onNotification = (notification) => this.#onNotification(notification, reader);
+    connection.onDoubt = () => reader.markStale("tools");
     await this.#withStartTimeout(async (deadline) => {
       await connection.open(deadline);
-      await this.#retryOnce(connection, () => this.#list(connection, deadline));
+      await reader.start(deadline);
     });
-    for (let gapMs = 0; ;) {
-      const since = performance.now();
-      await connection.untilStale();
-      gapMs = performance.now() - since > 2 * gapMs ? 0 : gapMs;
-      if (gapMs > 0) await sleep(gapMs, undefined, { signal: connection.ended });
-      await this.#retryOnce(connection, () => this.#withStartTimeout((deadline) => this.#list(connection, deadline)));
-      gapMs = clamp(2 * gapMs, MIN_LIST_GAP_MS, MAX_LIST_GAP_MS);
+    await reader.startExtras(this.context.extraListsMs);
+    const isReplacement = this.catalog.status !== "starting";
+    // The catalog is published before `follow` first waits, so the subscriptions find an active connection.
+    let following = reader.follow();
+    void this.#subscriptions.moveTo(connection);
+    if (isReplacement && connection.capabilities.resources) this.context.onResourcesChanged();
+    for (; ; following = reader.follow()) {
+      const error = await following.catch((cause: unknown) => cause);
+      if (!connection.isStdio || !connection.hasCalls || connection.ended.aborted) throw error;
+      this.#fail(error, connection);
+      if (!(await this.#relistsWhileCallsRun(connection, reader))) throw error;
     }
   }
 
-  #retryOnce(connection: ServerConnection, work: () => Promise<void>): Promise<void> {
-    return work().catch(() => sleep(MIN_BACKOFF_MS, undefined, { signal: connection.ended }).then(work));
+  /** A restart would cut off the calls that a process is running, so the process first gets time to recover. */
+  async #relistsWhileCallsRun(connection: ServerConnection, reader: CatalogReader): Promise<boolean> {
+    const deadline = { signal: AbortSignal.timeout(RELIST_MS), timeout: RELIST_MS };
+    while (connection.hasCalls && !deadline.signal.aborted) {
+      await sleep(RELIST_GAP_MS, undefined, { signal: connection.ended });
+      const hasListed = await reader.readTools(deadline).then(
+        () => true,
+        () => false,
+      );
+      if (hasListed) return true;
+    }
+    return false;
+  }
+
+  #readerFor(connection: ServerConnection): CatalogReader {
+    const { context } = this;
+    return new CatalogReader(connection, {
+      extras: this.#extras,
+      offers: (toolName) => this.#settings!.offers(toolName),
+      withStartTimeout: (work) => this.#withStartTimeout(work),
+      onPage: (tools) => context.onPage(tools),
+      onCatalog: (catalog) => this.#publish(connection, catalog),
+      onExpired: () => context.onExpired(),
+      onResourcesChanged: () => context.onResourcesChanged(),
+      onListFailure: (method, error) => context.onListFailure(method, describeFailure(this.#failureOf(error, ""))),
+    });
+  }
+
+  #onNotification({ method, params = {} }: Notification, reader: CatalogReader): void {
+    const { uri, elicitationId } = params;
+    if (method === "notifications/tools/list_changed") reader.markStale("tools");
+    if (method === "notifications/prompts/list_changed") reader.markStale("prompts");
+    if (method === "notifications/resources/list_changed") reader.markStale("resourceTemplates");
+    if (method === "notifications/resources/updated" && typeof uri === "string") this.#subscriptions.report(uri);
+    if (method === "notifications/elicitation/complete" && typeof elicitationId === "string")
+      this.context.onElicitationComplete(elicitationId);
   }
 
   async #withStartTimeout(work: (deadline: RequestDeadline) => Promise<void>): Promise<void> {
-    const timeout = this.#settings.startMs ?? Math.ceil(this.context.startMs);
+    const timeout = Math.min(this.#settings!.startMs ?? Math.ceil(this.context.startMs), LONGEST_DELAY_MS);
     const signal = AbortSignal.timeout(timeout);
     await untilAborted(work({ signal, timeout }), signal).catch((error: unknown) => {
       throw signal.aborted ? new Error(`The server timed out after ${timeout / 1000} s.`) : error;
     });
   }
 
-  async #list(connection: ServerConnection, deadline: RequestDeadline): Promise<void> {
-    const listing = await connection.list(deadline, (tools) => this.context.onPage(tools));
-    connection.ended.throwIfAborted();
-    this.#publish(connection, prepareCatalog(catalogOf(listing, this.#settings)));
+  #masker(callHeaders?: CallOptions["headers"]): (text: string) => string {
+    return this.#settings ? secretMasker(this.#settings.target, callHeaders) : (text) => text;
   }
 
-  #fail(error: unknown, output = ""): void {
+  #masked(error: unknown, callHeaders?: CallOptions["headers"]): unknown {
+    return error instanceof ServerError ? maskedError(error, this.#masker(callHeaders)) : error;
+  }
+
+  #failureOf(error: unknown, output: string): ServerFailure {
+    return this.#hasHadCall ? unquotedFailure(error, this.#masker()) : quotedFailure(error, output, this.#masker());
+  }
+
+  #fail(error: unknown, connection?: ServerConnection): void {
     if (this.#closing.signal.aborted) return;
-    this.failure = failureOf(error, output);
+    this.failure = this.#failureOf(error, connection?.lastOutput ?? "");
     this.#publish(undefined, prepareCatalog({ status: "failed", error: describeFailure(this.failure) }));
   }
 
   #publish(connection: ServerConnection | undefined, catalog: PreparedCatalog): void {
     this.#active = connection;
-    for (const resolve of this.#waiting.splice(0)) resolve();
+    this.#startState();
     if (isEqual(catalog, this.catalog)) return;
     this.catalog = catalog;
     this.#definitions = new Map(catalog.tools.map((tool) => [tool.name, tool]));
     this.context.onCatalog();
   }
 
-  /** Resolves after the next listing or failure. */
-  #nextState(): Promise<void> {
-    return new Promise((resolve) => this.#waiting.push(resolve));
+  /** Resolves `#nextState`, and replaces it with a promise for the next listing or failure. */
+  #startState(): void {
+    this.#announceState();
+    this.#nextState = new Promise((resolve) => (this.#announceState = resolve));
   }
 }

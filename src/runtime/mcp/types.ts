@@ -27,6 +27,8 @@ export interface LogMessage {
 export interface ServerQuestion {
   readonly method: "elicitation/create" | "roots/list" | "sampling/createMessage";
   readonly params: JsonObject;
+  /** Since protocol revision 2026-07-28: the server's name for the question. */
+  readonly key?: string;
 }
 
 /** Answers a server's questions on behalf of one client. @internal */

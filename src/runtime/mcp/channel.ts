@@ -1,0 +1,221 @@
+// Sends requests on a transport that the SDK has connected, and answers the server's requests.
+//
+// The SDK's own requests do not serve a gateway. They reject a whole result for one null or one unknown block, after the
+// tool has run. They drop parts of an error's data, hide their ids, and have a timer that cannot pause.
+import {
+  INTERNAL_ERROR,
+  type JSONRPCMessage,
+  type RequestId,
+  type Transport,
+  type TransportSendOptions,
+} from "@modelcontextprotocol/client";
+import attempt from "lodash/attempt";
+import { messageOf } from "../../util/errors";
+import { roundNumbers } from "../../util/exact-numbers";
+import { onAbort } from "../../util/io/abort";
+import { compact, isObject, type JsonObject } from "../../util/json";
+import { NotDeliveredError } from "./delivery";
+import type { ServerCall } from "./server-call";
+import { ServerError } from "./server-error";
+import type { CallProgress } from "./types";
+
+/** The server's requests that may be unanswered, or whose answers may be on their way. Any more are ignored. */
+const MAX_SERVER_REQUESTS = 256;
+
+export interface OutgoingRequest {
+  readonly method: string;
+  readonly params: JsonObject;
+  readonly meta?: JsonObject;
+  readonly headers?: Readonly<Record<string, string>>;
+  /** Cancels the request, which has no time limit of its own. */
+  readonly signal: AbortSignal;
+  /** The call that the request is for, which gets the request's progress. */
+  readonly call?: ServerCall;
+}
+
+export interface IncomingRequest {
+  readonly id: RequestId;
+  readonly method: string;
+  readonly params: JsonObject;
+  /** Aborted when the server cancels the request, or the channel closes. */
+  readonly signal: AbortSignal;
+}
+
+export interface ChannelOptions {
+  /** Since protocol revision 2026-07-28: the `_meta` that each message has. */
+  readonly envelope: JsonObject | undefined;
+  answer(request: IncomingRequest): Promise<JsonObject>;
+  /** Called when a request ends without a response, so that the server may still be working on it. */
+  onAbandoned(request: OutgoingRequest): void;
+}
+
+interface PendingRequest {
+  readonly request: OutgoingRequest;
+  isUnsent: boolean;
+  resolve(result: JsonObject): void;
+  reject(error: unknown): void;
+}
+
+type ChannelTransport = Transport & { onunsent?: (id: RequestId) => void };
+
+function serverErrorOf({ code, message, data }: JsonObject): ServerError {
+  const text = typeof message === "string" ? message : "The server gave an error with no message.";
+  return new ServerError(typeof code === "number" ? code : INTERNAL_ERROR, text, data);
+}
+
+/** Undefined if the notification has no amount. A `total` or `message` of the wrong type, such as null, is left out. */
+function progressOf({
+  progressToken: _token,
+  progress,
+  total,
+  message,
+  ...rest
+}: JsonObject): CallProgress | undefined {
+  const [done, all] = roundNumbers([progress, total]);
+  if (typeof done !== "number") return undefined;
+  return compact({
+    ...rest,
+    progress: done,
+    total: typeof all === "number" ? all : undefined,
+    message: typeof message === "string" ? message : undefined,
+  });
+}
+
+function errorReplyOf(error: unknown): { code: number; message: string } {
+  const code = isObject(error) && Number.isSafeInteger(error.code) ? (error.code as number) : INTERNAL_ERROR;
+  return { code, message: messageOf(error) };
+}
+
+export class RpcChannel {
+  /** The SDK has used the id 0 for `initialize`. Its other ids are strings. */
+  #lastId = 0;
+  readonly #pending = new Map<number, PendingRequest>();
+  readonly #answering = new Set<{ readonly id: RequestId; readonly controller: AbortController }>();
+
+  constructor(
+    private readonly transport: ChannelTransport,
+    private readonly options: ChannelOptions,
+  ) {
+    const passToSdk = transport.onmessage;
+    transport.onmessage = (message) => void (this.#receive(message) || passToSdk?.(message));
+    transport.onunsent = (id) => {
+      const pending = this.#pending.get(Number(id));
+      if (pending) pending.isUnsent = true;
+    };
+  }
+
+  /** The requests that wait for their responses, oldest first. */
+  get pendingRequests(): OutgoingRequest[] {
+    return [...this.#pending.values()].map(({ request }) => request);
+  }
+
+  /** The request with this id, while it waits for its response. */
+  pendingRequest(id: RequestId): OutgoingRequest | undefined {
+    return this.#pending.get(Number(id))?.request;
+  }
+
+  /**
+   * Resolves to the result as the server sent it.
+   *
+   * @throws ServerError if the server answers with an error, and NotDeliveredError if it certainly has not run the
+   * request.
+   */
+  async request(request: OutgoingRequest): Promise<JsonObject> {
+    const { method, signal, headers, call } = request;
+    if (signal.aborted) throw new NotDeliveredError(messageOf(signal.reason), "unreachable");
+    const id = ++this.#lastId;
+    const { envelope } = this.options;
+    const meta = call ? { ...envelope, ...request.meta, progressToken: id } : envelope;
+    const params = meta ? { ...request.params, _meta: meta } : request.params;
+    // Since 2026-07-28, a request on HTTP is cancelled by closing its stream.
+    const stream = envelope && this.transport.hasPerRequestStream ? new AbortController() : undefined;
+    const response = new Promise<JsonObject>((resolve, reject) =>
+      this.#pending.set(id, { request, isUnsent: false, resolve, reject }),
+    );
+    const stopListening = onAbort(signal, () => this.#cancel(id, stream));
+    this.#send({ id, method, params }, { headers, requestSignal: stream?.signal }).catch((error: unknown) =>
+      this.#fail(id, error),
+    );
+    try {
+      return await response;
+    } finally {
+      stopListening();
+    }
+  }
+
+  /** A notification that cannot be sent is dropped. */
+  notify(method: string, params?: JsonObject): void {
+    const { envelope } = this.options;
+    this.#send(compact({ method, params: envelope ? { ...params, _meta: envelope } : params })).catch(() => undefined);
+  }
+
+  /** Fails the requests that still wait, and stops answering the server's requests. */
+  close(reason: Error): void {
+    for (const id of this.#pending.keys()) this.#fail(id, reason);
+    for (const { controller } of this.#answering) controller.abort(reason);
+  }
+
+  async #send(message: JsonObject, options?: TransportSendOptions): Promise<void> {
+    await this.transport.send({ jsonrpc: "2.0", ...message } as JSONRPCMessage, options);
+  }
+
+  #cancel(id: number, stream: AbortController | undefined): void {
+    const pending = this.#pending.get(id);
+    if (!pending) return;
+    if (stream) stream.abort();
+    else this.notify("notifications/cancelled", { requestId: id });
+    const reason: unknown = pending.request.signal.reason;
+    this.#fail(id, pending.isUnsent ? new NotDeliveredError(messageOf(reason), "unreachable") : reason);
+  }
+
+  #fail(id: number, error: unknown): void {
+    const pending = this.#pending.get(id);
+    if (!pending) return;
+    this.#pending.delete(id);
+    if (!(error instanceof NotDeliveredError)) this.options.onAbandoned(pending.request);
+    pending.reject(error);
+  }
+
+  /** False for a message that is the SDK's to handle. */
+  #receive(message: JsonObject): boolean {
+    const { id, method } = message;
+    const params = isObject(message.params) ? message.params : {};
+    if (typeof method !== "string") return this.#receiveResponse(message);
+    if (typeof id === "string" || typeof id === "number") {
+      // Since 2026-07-28, a server sends no requests.
+      if (!this.options.envelope) void this.#answer(id, method, params);
+      return true;
+    }
+    if (method === "notifications/cancelled")
+      for (const each of this.#answering)
+        if (each.id === params.requestId) each.controller.abort(new Error("The server has withdrawn its question."));
+    if (method !== "notifications/progress") return false;
+    const [call, progress] = [this.#pending.get(Number(params.progressToken))?.request.call, progressOf(params)];
+    // A listener that throws must not stop the transport from reading.
+    if (call && progress) attempt(() => call.reportProgress(progress));
+    return true;
+  }
+
+  #receiveResponse({ id, result, error }: JsonObject): boolean {
+    const pending = this.#pending.get(Number(id));
+    if (!pending) return typeof id === "number";
+    this.#pending.delete(Number(id));
+    if (isObject(error)) pending.reject(serverErrorOf(error));
+    else if (isObject(result)) pending.resolve(result);
+    else pending.reject(new Error("The server's response has neither a result nor an error."));
+    return true;
+  }
+
+  async #answer(id: RequestId, method: string, params: JsonObject): Promise<void> {
+    if (this.#answering.size >= MAX_SERVER_REQUESTS) return;
+    const answering = { id, controller: new AbortController() };
+    const { signal } = answering.controller;
+    this.#answering.add(answering);
+    const reply = await this.options.answer({ id, method, params, signal }).then(
+      (result) => ({ result }),
+      (error: unknown) => ({ error: errorReplyOf(error) }),
+    );
+    if (!signal.aborted) await this.#send({ id, ...reply }).catch(() => undefined);
+    this.#answering.delete(answering);
+  }
+}
