@@ -90,7 +90,7 @@ export class CallSender {
     route.check();
     const connection = route.active();
     if (connection) return connection;
-    if (this.#hasWaited) throw new NotDeliveredError("Its server is not available now.", "unreachable");
+    if (this.#hasWaited) throw new NotDeliveredError("The server is not available now.", "unreachable");
     throw new Error("The call was not run, since its server is not available now.");
   }
 

@@ -5,22 +5,18 @@
 import {
   INTERNAL_ERROR,
   type JSONRPCMessage,
+  type JSONRPCResponse,
   type RequestId,
   type Transport,
   type TransportSendOptions,
 } from "@modelcontextprotocol/client";
-import attempt from "lodash/attempt";
 import { messageOf } from "../../util/errors";
-import { roundNumbers } from "../../util/exact-numbers";
 import { onAbort } from "../../util/io/abort";
 import { compact, isObject, type JsonObject } from "../../util/json";
 import { NotDeliveredError } from "./delivery";
 import type { ServerCall } from "./server-call";
 import { ServerError } from "./server-error";
 import type { CallProgress } from "./types";
-
-/** The server's requests that may be unanswered, or whose answers may be on their way. Any more are ignored. */
-const MAX_SERVER_REQUESTS = 256;
 
 export interface OutgoingRequest {
   readonly method: string;
@@ -58,27 +54,9 @@ interface PendingRequest {
 
 type ChannelTransport = Transport & { onunsent?: (id: RequestId) => void };
 
-function serverErrorOf({ code, message, data }: JsonObject): ServerError {
-  const text = typeof message === "string" ? message : "The server gave an error with no message.";
-  return new ServerError(typeof code === "number" ? code : INTERNAL_ERROR, text, data);
-}
-
-/** Undefined if the notification has no amount. A `total` or `message` of the wrong type, such as null, is left out. */
-function progressOf({
-  progressToken: _token,
-  progress,
-  total,
-  message,
-  ...rest
-}: JsonObject): CallProgress | undefined {
-  const [done, all] = roundNumbers([progress, total]);
-  if (typeof done !== "number") return undefined;
-  return compact({
-    ...rest,
-    progress: done,
-    total: typeof all === "number" ? all : undefined,
-    message: typeof message === "string" ? message : undefined,
-  });
+function isProgress(given: JsonObject): given is JsonObject & CallProgress {
+  const { progress, total = 0, message = "" } = given;
+  return typeof progress === "number" && typeof total === "number" && typeof message === "string";
 }
 
 function errorReplyOf(error: unknown): { code: number; message: string } {
@@ -90,7 +68,8 @@ export class RpcChannel {
   /** The SDK has used the id 0 for `initialize`. Its other ids are strings. */
   #lastId = 0;
   readonly #pending = new Map<number, PendingRequest>();
-  readonly #answering = new Set<{ readonly id: RequestId; readonly controller: AbortController }>();
+  /** The server's requests that wait for their answers. The transport bounds them. */
+  readonly #answering = new Map<unknown, AbortController>();
 
   constructor(
     private readonly transport: ChannelTransport,
@@ -152,7 +131,7 @@ export class RpcChannel {
   /** Fails the requests that still wait, and stops answering the server's requests. */
   close(reason: Error): void {
     for (const id of this.#pending.keys()) this.#fail(id, reason);
-    for (const { controller } of this.#answering) controller.abort(reason);
+    for (const controller of this.#answering.values()) controller.abort(reason);
   }
 
   async #send(message: JsonObject, options?: TransportSendOptions): Promise<void> {
@@ -177,45 +156,43 @@ export class RpcChannel {
   }
 
   /** False for a message that is the SDK's to handle. */
-  #receive(message: JsonObject): boolean {
-    const { id, method } = message;
-    const params = isObject(message.params) ? message.params : {};
-    if (typeof method !== "string") return this.#receiveResponse(message);
-    if (typeof id === "string" || typeof id === "number") {
+  #receive(message: JSONRPCMessage): boolean {
+    if (!("method" in message)) return this.#receiveResponse(message);
+    const { method, params = {} } = message;
+    if ("id" in message) {
       // Since 2026-07-28, a server sends no requests.
-      if (!this.options.envelope) void this.#answer(id, method, params);
+      if (!this.options.envelope) void this.#answer(message.id, method, params);
       return true;
     }
     if (method === "notifications/cancelled")
-      for (const each of this.#answering)
-        if (each.id === params.requestId) each.controller.abort(new Error("The server has withdrawn its question."));
-    if (method !== "notifications/progress") return false;
-    const [call, progress] = [this.#pending.get(Number(params.progressToken))?.request.call, progressOf(params)];
-    // A listener that throws must not stop the transport from reading.
-    if (call && progress) attempt(() => call.reportProgress(progress));
-    return true;
+      this.#answering.get(params.requestId)?.abort(new Error("The server has withdrawn its question."));
+    if (method === "notifications/progress") this.#receiveProgress(params);
+    return method === "notifications/progress";
   }
 
-  #receiveResponse({ id, result, error }: JsonObject): boolean {
-    const pending = this.#pending.get(Number(id));
-    if (!pending) return typeof id === "number";
-    this.#pending.delete(Number(id));
-    if (isObject(error)) pending.reject(serverErrorOf(error));
-    else if (isObject(result)) pending.resolve(result);
-    else pending.reject(new Error("The server's response has neither a result nor an error."));
+  #receiveProgress({ progressToken, ...progress }: JsonObject): void {
+    const call = this.#pending.get(Number(progressToken))?.request.call;
+    if (isProgress(progress)) call?.reportProgress(progress);
+  }
+
+  #receiveResponse(response: JSONRPCResponse): boolean {
+    const pending = this.#pending.get(Number(response.id));
+    if (!pending) return false;
+    this.#pending.delete(Number(response.id));
+    if ("result" in response) pending.resolve(response.result);
+    else pending.reject(new ServerError(response.error.code, response.error.message, response.error.data));
     return true;
   }
 
   async #answer(id: RequestId, method: string, params: JsonObject): Promise<void> {
-    if (this.#answering.size >= MAX_SERVER_REQUESTS) return;
-    const answering = { id, controller: new AbortController() };
-    const { signal } = answering.controller;
-    this.#answering.add(answering);
+    const controller = new AbortController();
+    const { signal } = controller;
+    this.#answering.set(id, controller);
     const reply = await this.options.answer({ id, method, params, signal }).then(
       (result) => ({ result }),
       (error: unknown) => ({ error: errorReplyOf(error) }),
     );
+    if (this.#answering.get(id) === controller) this.#answering.delete(id);
     if (!signal.aborted) await this.#send({ id, ...reply }).catch(() => undefined);
-    this.#answering.delete(answering);
   }
 }

@@ -16,9 +16,9 @@ import {
 import { messageOf } from "../../util/errors";
 import { isObject, withoutKeys, type JsonObject } from "../../util/json";
 import { RpcChannel, type IncomingRequest } from "./channel";
-import { NotDeliveredError } from "./delivery";
+import { closedBeforeAnswer, NotDeliveredError, TransportError } from "./delivery";
 import { CLIENT_INFO, negotiate, sdkClient } from "./handshake";
-import { HttpTransport, perRequestHeaders } from "./http-transport";
+import { HttpTransport } from "./http-transport";
 import { paramHeaders } from "./param-headers";
 import { ProcessTransport } from "./process-transport";
 import { isQuestionMethod, mayAsk, QuestionRouter, refusal } from "./question-router";
@@ -96,6 +96,12 @@ export class ServerConnection {
     return this.#transport instanceof ProcessTransport ? this.#transport.stderr : "";
   }
 
+  /** How the server's process has ended, unless the client has ended the process. */
+  get processEnding(): Error | undefined {
+    const ending = this.#transport instanceof ProcessTransport ? this.#transport.ending : undefined;
+    return ending === undefined ? undefined : new TransportError(ending);
+  }
+
   async open(deadline: RequestDeadline): Promise<void> {
     await negotiate((how) => this.#connect(how, deadline), { isStdio: this.isStdio, timeoutMs: deadline.timeout });
     const [client, transport, { onLog }] = [this.#client, this.#transport!, this.host];
@@ -138,11 +144,7 @@ export class ServerConnection {
   /** Sends a request of the client's own, such as for a list. */
   async request(method: string, params: JsonObject, signal: AbortSignal): Promise<JsonObject> {
     this.ended.throwIfAborted();
-    try {
-      return await this.#channel!.request({ method, params, signal });
-    } catch (error) {
-      throw this.#checkSession(error);
-    }
+    return this.#channel!.request({ method, params, signal });
   }
 
   /**
@@ -152,7 +154,7 @@ export class ServerConnection {
    */
   async call(method: string, params: JsonObject, call: ServerCall, inputSchema: unknown): Promise<JsonObject> {
     if (this.ended.aborted) throw new NotDeliveredError(messageOf(this.ended.reason), "unreachable");
-    const given = call.options.headers && perRequestHeaders(call.options.headers);
+    const given = call.options.headers;
     const headers = this.hasParamHeaders ? { ...given, ...paramHeaders(inputSchema, params.arguments) } : given;
     const meta = this.#metaOf(call);
     const response = this.#channel!.request({ method, params, meta, headers, signal: call.signal, call });
@@ -161,7 +163,7 @@ export class ServerConnection {
       return await response;
     } catch (error) {
       if (error instanceof ServerError && error.code === HEADER_MISMATCH && this.hasParamHeaders) this.onDoubt();
-      throw this.#checkSession(error);
+      throw error;
     } finally {
       this.#calls.delete(response);
     }
@@ -198,17 +200,10 @@ export class ServerConnection {
     return this.#questions.answer({ method, params }, related?.call, signal);
   }
 
-  /** Ends the connection if the error says that the server no longer knows the session. Returns the error. */
-  #checkSession(given: unknown): unknown {
-    const isExpired = this.#transport instanceof HttpTransport && this.#transport.isSessionExpiredError(given);
-    const error = isExpired ? new NotDeliveredError("The session has expired.", "session") : given;
+  /** A failed exchange on HTTP is a sign that the session has expired, or that the server is down. */
+  #noteFailure(error: Error): void {
     if (error instanceof NotDeliveredError && error.reason === "session") this.#ending.abort(error);
-    return error;
-  }
-
-  #noteFailure(error: unknown): void {
-    this.#checkSession(error);
-    if (!this.ended.aborted) this.onDoubt();
+    else this.onDoubt();
   }
 
   /** Takes no more requests, and closes the connection after its pending calls have finished. */
@@ -225,9 +220,11 @@ export class ServerConnection {
   }
 
   #shutDown(): void {
-    const reason = new Error("The connection closed.");
-    this.#ending.abort(reason);
-    this.#channel?.close(reason);
+    const ending = this.processEnding;
+    this.#ending.abort(ending ?? new Error("The connection closed."));
+    this.#channel?.close(
+      ending ? new TransportError(`${ending.message} The request may have run.`) : closedBeforeAnswer(),
+    );
   }
 }
 

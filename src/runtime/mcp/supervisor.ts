@@ -1,6 +1,6 @@
 // Keeps one MCP server connected and its catalog up to date. It reconnects with exponential backoff until it is closed.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Notification } from "@modelcontextprotocol/client";
+import { ProtocolError, type Notification } from "@modelcontextprotocol/client";
 import isEqual from "lodash/isEqual";
 import { prepareCatalog, type PreparedCatalog } from "../../core/step/catalog";
 import { LONGEST_DELAY_MS, onAbort, untilAborted } from "../../util/io/abort";
@@ -37,6 +37,10 @@ export interface SupervisorContext extends ConnectionHost {
   onListFailure(method: string, reason: string): void;
   onElicitationComplete(elicitationId: string): void;
 }
+
+/** A process that exits during the handshake gives the SDK's error for a closed connection, which says less. */
+const endingOf = (connection: ServerConnection, cause: unknown): unknown =>
+  cause instanceof ProtocolError ? cause : (connection.processEnding ?? cause);
 
 export class ServerSupervisor {
   /** The server's current catalog. It stays the same object until its content changes. */
@@ -147,7 +151,9 @@ export class ServerSupervisor {
     for (let backoffMs = 0; !signal.aborted;) {
       const [connection, since] = [new ServerConnection(target, this.context), performance.now()];
       this.#connections.add(connection);
-      const error = await this.#serve(connection).catch((cause: unknown): unknown => connection.ended.reason ?? cause);
+      const error = await this.#serve(connection).catch(
+        (cause: unknown): unknown => connection.ended.reason ?? endingOf(connection, cause),
+      );
       const hasServed = connection === this.#active;
       if (hasServed && performance.now() - since > STABLE_MS) backoffMs = 0;
       const isSessionExpired = hasServed && notDeliveredIn(error)?.reason === "session";
