@@ -73,6 +73,7 @@ export class Gateway implements GatewayContext {
       read: (config) => opened.then(() => read(config)),
       onState: (progress, failure) => this.#onServerState(progress, failure),
       onLog: (server, message) => this.logRouter.deliver(server, message),
+      onResourcesChanged: (server) => this.#clientSessions.forEach((session) => session.onResourcesChanged(server)),
     });
     this.servers = servers;
     this.ready = opened.then(() => waitAtMost(started, waitMs));

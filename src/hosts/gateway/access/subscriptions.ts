@@ -93,7 +93,7 @@ export class Subscriptions {
       // A server may report an update to a part of the resource, which has another URI.
       const onUpdate = (updated: string): void =>
         void this.#passOn({ server, uri: updated }, updated === uri ? given : undefined).catch(noop);
-      return Promise.reject<Release>(new Error(onUpdate.name)).catch(() => {
+      return access.servers.subscribe(server, uri, onUpdate).catch(() => {
         // The server's own message has been through no result rule.
         throw new ProtocolError(ProtocolErrorCode.InternalError, "The server did not accept the subscription.");
       });
