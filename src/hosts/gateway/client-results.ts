@@ -39,10 +39,16 @@ export function contentForClient(block: unknown, revision: string): ContentBlock
   return cleanBlock(substituteFor(isObject(block) ? block : { type: "text", text: block })) as ContentBlock;
 }
 
-/** Many servers write `null` for a field that they do not set. It is data only where it can be a tool's output. */
-function isAbsent(structuredContent: unknown, revision: string, outputSchema: JsonObject | undefined): boolean {
-  if (structuredContent !== null) return structuredContent === undefined;
-  return outputSchema ? outputSchema.type === "object" : revision < ANY_STRUCTURED_CONTENT_SINCE;
+/**
+ * Many servers write `null` for a field that they do not set, and Claude Code would show that `null` in place of the
+ * text. So `null` counts as the tool's output only if the output schema allows that, or the text says nothing else.
+ */
+function hasStructuredContent(result: ToolResult, revision: string, outputSchema: JsonObject | undefined): boolean {
+  if (result.structuredContent !== null) return result.structuredContent !== undefined;
+  if (outputSchema) return outputSchema.type !== "object";
+  return (
+    revision >= ANY_STRUCTURED_CONTENT_SINCE && toArray(result.content).every((block) => contentOf(block) === "null")
+  );
 }
 
 /**
@@ -58,7 +64,7 @@ export function resultForClient(result: ToolResult, revision: string, outputSche
   const cleaned = {
     ...others,
     content: toArray(content ?? undefined),
-    ...(!isAbsent(structuredContent, revision, outputSchema) && { structuredContent }),
+    ...(hasStructuredContent(result, revision, outputSchema) && { structuredContent }),
     ...((isError ?? undefined) !== undefined && { isError: !!isError }),
     ...(isObject(_meta) && { _meta: withoutProtocolKeys(_meta) }),
   };

@@ -75,6 +75,11 @@ describe("a result", () => {
     expect(convert({ structuredContent: null }, LATEST, { type: ["string", "null"] }).structuredContent).toBeNull();
   });
 
+  test("keeps a null beside text only if the text repeats it", () => {
+    const beside = (said: string) => convert({ content: [text(said)], structuredContent: null }, "2026-07-28");
+    expect([beside("null").structuredContent, beside("Added.").structuredContent]).toEqual([null, undefined]);
+  });
+
   test("has its structured content as text for a revision without that field", () => {
     const result = { content: [text("Done.")], structuredContent: { id: 7 } };
     expect(["2025-03-26", LATEST].map((revision) => convert(result, revision).content)).toEqual([
