@@ -1,6 +1,7 @@
 // Decides what a result's structured content adds to its blocks. MCP asks a server to repeat that content as text, but
 // some servers send only a summary there, and others wrap their text in an object.
 import attempt from "lodash/attempt";
+import { parseWithMarks, restoreNumbers } from "../util/exact-numbers";
 import { isArray, isObject } from "../util/json";
 import { canonicalJson } from "../util/sorted-keys";
 
@@ -11,7 +12,7 @@ const MIN_ELIDED_LENGTH = 64;
 function jsonIn(text: string): string[] {
   const inner = ["{}", "[]"].map((pair) => text.slice(text.indexOf(pair[0]!), text.lastIndexOf(pair[1]!) + 1));
   return [...new Set([text, ...inner])]
-    .map((candidate) => attempt(() => canonicalJson(JSON.parse(candidate))))
+    .map((candidate) => attempt(() => canonicalJson(parseWithMarks(candidate))))
     .filter((json) => typeof json === "string");
 }
 
@@ -37,13 +38,12 @@ export function addedText(
   texts: readonly string[],
   media: readonly string[],
 ): string | undefined {
-  const json = JSON.stringify(structured);
+  const json = restoreNumbers(JSON.stringify(structured));
   if (texts.includes(json) || (texts.length > 0 && (json === "{}" || json === "null"))) return undefined;
   const bodies = [...texts, ...(texts.length > 1 ? [texts.join("\n")] : []), ...media].map((body) => body.trim());
   if (isHeld(structured, new Set([...[...bodies, ...blocks].map(canonicalJson), ...texts.flatMap(jsonIn)])))
     return undefined;
   const long = new Set(bodies.filter((body) => body.length >= MIN_ELIDED_LENGTH));
-  return JSON.stringify(structured, (_, item: unknown) =>
-    typeof item === "string" && long.has(item.trim()) ? "…" : item,
-  );
+  const elide = (_: string, item: unknown): unknown => (typeof item === "string" && long.has(item.trim()) ? "…" : item);
+  return restoreNumbers(JSON.stringify(structured, elide));
 }

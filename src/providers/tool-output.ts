@@ -1,5 +1,6 @@
 // Converts a tool's MCP result into the texts and images that every provider API can carry.
 import { say, type Wording } from "../core/policy/wording";
+import { literalOf, withMarks } from "../util/exact-numbers";
 import { isArray, isObject, type JsonObject } from "../util/json";
 import { quote } from "../util/text";
 import { toJson, toJsonText } from "../util/to-json";
@@ -15,14 +16,16 @@ export interface ToolOutput {
   readonly isError: boolean;
 }
 
-/** The content of an MCP block: text, or base64 data, which may be empty. */
+const MEDIA_TYPES: readonly unknown[] = ["image", "audio", "resource"];
+
+/** The content of an MCP block: text, or base64 data, which may be empty. A block with neither gives its JSON. */
 export function contentOf(block: unknown): string | { readonly mimeType: unknown; readonly data: string } {
   const { type, resource, ...own } = isObject(block) ? block : ({} as JsonObject);
   const { text, mimeType, blob, data = blob } = isObject(resource) ? resource : own;
   const hasData = typeof data === "string" && data !== "";
-  if (typeof text === "string" && (text !== "" || !hasData)) return text;
+  if (typeof text === "string" && (text !== "" || !hasData)) return literalOf(text) ?? text;
   if (type === "text") return toJsonText(text) ?? "";
-  if (type === "resource_link") return toJsonText(block)!;
+  if (type === "resource_link" || !(hasData || MEDIA_TYPES.includes(type))) return toJsonText(block) ?? "";
   return { mimeType: mimeType ?? type, data: hasData ? data : "" };
 }
 
@@ -34,7 +37,8 @@ export function partOf(block: unknown, wording: Wording): string | OutputImage {
 }
 
 /** The blocks to show the model. Structured content that the blocks do not already hold is added as JSON text. */
-export function shownBlocks({ content, structuredContent }: ToolResult): readonly ContentBlock[] {
+export function shownBlocks(result: ToolResult): readonly ContentBlock[] {
+  const { content, structuredContent } = withMarks(result);
   const blocks = isArray(content) ? content : [];
   const structured = toJson(structuredContent);
   if (structured === undefined) return blocks;

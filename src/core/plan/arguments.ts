@@ -1,9 +1,11 @@
 // Parses and copies a call's arguments. No message here quotes a value, which may be a secret.
-import { formatPath, isArray, isObject, type JsonObject } from "../../util/json";
+import { literalOf, parseWithMarks, replaceMarks } from "../../util/exact-numbers";
+import { formatPath, isArray, isObject, type JsonObject, type JsonPath } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { abbreviate, byteLength, printable, quote } from "../../util/text";
 import { say, type Wording } from "../policy/wording";
 import type { ParameterRenames } from "../tools/schema/rename-parameters";
+import { isLongNumber, mayBeRounded } from "./long-numbers";
 
 /** The arguments are invalid. The message tells the model what to fix. */
 export class InvalidArgumentsError extends Error {}
@@ -18,54 +20,38 @@ function parseIfText(given: unknown, wording: Wording): unknown {
   if (given.length > LIMITS.argumentBytes) reject(wording.tooLarge, { limit: LIMITS.argumentBytes });
   try {
     // For a tool with no parameters, some models write nothing at all.
-    return given.trim() === "" ? {} : JSON.parse(given);
+    return given.trim() === "" ? {} : parseWithMarks(given);
   } catch {
     return undefined;
   }
 }
 
-/** A number past 2^53 that has more significant digits than this is taken for an id, and not for a round quantity. */
-const MAX_ROUND_DIGITS = 10;
-/** From here on JavaScript writes a number with an exponent. Every 64-bit integer is smaller. */
-const MIN_EXPONENT_FORM = 1e21;
-
-const isRound = (literal: string): boolean =>
-  /[1-9](\d*[1-9])?/.exec(literal.replace(/\.|e.*/gi, ""))![0].length <= MAX_ROUND_DIGITS;
-
-const isLarge = (value: number): boolean => Math.abs(value) > Number.MAX_SAFE_INTEGER;
-
-/** The numbers past 2^53 in valid JSON text that parsing may round, as parsed. */
-export function inexactNumbersIn(json: string): Set<number> {
-  const literals = json.replace(/\\./g, "").match(/"[^"]*"|-?\d[\d.e+-]*/gi) ?? [];
-  return new Set(literals.filter((literal) => isLarge(Number(literal)) && !isRound(literal)).map(Number));
+/** Rejects the value at a path of the arguments. */
+export function rejectValue(sentence: string, path: JsonPath): never {
+  return reject(sentence, { path: printable(abbreviate(formatPath(path), 200)) || "It" });
 }
 
-/**
- * Returns a test for whether a number past 2^53 is certainly the number that was sent. JSON text shows the digits that
- * were written. A parsed value does not: 1e18 may have been the id 1000000000000000001.
- */
-function exactnessTest(given: unknown): (value: number) => boolean {
-  if (typeof given !== "string") return (value) => Math.abs(value) >= MIN_EXPONENT_FORM && isRound(String(value));
-  let inexact: Set<number> | undefined;
-  return (value) => !(inexact ??= inexactNumbersIn(given)).has(value);
-}
-
-/** True if a value that was parsed from JSON holds a number that parsing may have rounded. */
-export function hasInexactNumber(value: unknown): boolean {
-  if (typeof value === "number") return isLarge(value) && !(Number.isFinite(value) && exactnessTest(value)(value));
-  return typeof value === "object" && value !== null && Object.values(value).some(hasInexactNumber);
-}
+/** @deprecated */
+export const inexactNumbersIn = (json: string): Set<number> => {
+  const found = new Set<number>();
+  replaceMarks(parseWithMarks(json), (literal) => isLongNumber(literal) && found.add(Number(literal)));
+  return found;
+};
 
 /**
  * Copies the arguments as plain JSON, so that the caller cannot change them between the verdict and the tool's run.
  *
  * @param given An object, or JSON text.
- * @returns The copy, and its approximate size.
+ * @returns The copy, with a mark for each number that a double would change, and its approximate size.
  * @throws InvalidArgumentsError
  */
-export function readArguments(given: unknown, wording: Wording): { value: JsonObject; bytes: number } {
+export function readArguments(
+  given: unknown,
+  wording: Wording,
+): { value: JsonObject; bytes: number; hasMarks: boolean } {
   const path: (string | number)[] = [];
   let bytes = 0;
+  let hasMarks = false;
   const countBytes = (part: unknown): void => {
     bytes += typeof part === "string" ? byteLength(part) + 2 : 2;
     if (bytes > LIMITS.argumentBytes) reject(wording.tooLarge, { limit: LIMITS.argumentBytes });
@@ -78,20 +64,20 @@ export function readArguments(given: unknown, wording: Wording): { value: JsonOb
     path.pop();
     return copied;
   };
-  const rejectValue = (sentence: string): never =>
-    reject(sentence, { path: printable(abbreviate(formatPath(path), 200)) || "It" });
-  let isExact: ((value: number) => boolean) | undefined;
   const copyNumber = (value: number): number => {
-    if (isLarge(value) && !(isExact ??= exactnessTest(given))(value)) rejectValue(wording.inexactNumber);
+    if (mayBeRounded(value)) rejectValue(wording.inexactNumber, path);
     // JSON writes -0 as 0, so every tool gets 0.
     return value === 0 ? 0 : value;
   };
   const copy = (value: unknown): unknown => {
-    countBytes(value);
+    const literal = literalOf(value);
+    countBytes(literal ?? value);
+    hasMarks ||= literal !== undefined;
+    if (literal !== undefined && !Number.isFinite(Number(literal))) rejectValue(wording.notJson, path);
     if (value === null || typeof value === "string" || typeof value === "boolean") return value;
     if (Number.isFinite(value)) return copyNumber(value as number);
     if (isArray(value)) return Array.from(value, (item, index) => copyAt(index, item));
-    if (Object.prototype.toString.call(value) !== "[object Object]") rejectValue(wording.notJson);
+    if (Object.prototype.toString.call(value) !== "[object Object]") rejectValue(wording.notJson, path);
     const result: JsonObject = {};
     for (const key of Object.keys(value as JsonObject)) {
       const item = (value as JsonObject)[key];
@@ -101,8 +87,18 @@ export function readArguments(given: unknown, wording: Wording): { value: JsonOb
   };
   const value = parseIfText(given, wording);
   if (!isObject(value)) reject(wording.notAnObject);
-  return { value: copy(value) as JsonObject, bytes };
+  return { value: copy(value) as JsonObject, bytes, hasMarks };
 }
+
+/**
+ * The arguments for a tool that takes JavaScript numbers.
+ *
+ * @throws InvalidArgumentsError if they hold a long number.
+ */
+export const withDoubles = (args: JsonObject, wording: Wording): JsonObject =>
+  replaceMarks(args, (literal, path) =>
+    isLongNumber(literal) ? rejectValue(wording.inexactNumber, path) : Number(literal) || 0,
+  );
 
 /**
  * Undoes the renaming of parameters that the provider required: `page_size` becomes `page[size]` again. A caller may

@@ -13,9 +13,11 @@
 // 4. The call rules (the policy's `call` phase), which see the final arguments. A `deny` event denies the call as
 //    `refused`, and outranks an `ask` event. If neither fires, the call is allowed.
 import isEmpty from "lodash/isEmpty";
+import pickBy from "lodash/pickBy";
 import { getOrInsert } from "../../util/caches";
 import { SpecplanError } from "../../util/errors";
-import { isStringArray, NONE, toArray, withoutKeys, type JsonObject } from "../../util/json";
+import { roundNumbers } from "../../util/exact-numbers";
+import { isStringArray, NONE, toArray, withoutKeys, type JsonObject, type JsonPath } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { abbreviate, jsonBytes, quote } from "../../util/text";
 import type { FileSystem } from "../actions/types";
@@ -35,10 +37,11 @@ import { qualifiedName } from "../tools/names/spellings";
 import type { SchemaCheck } from "../tools/schema/check-arguments";
 import { propertiesOf } from "../tools/schema/parameters";
 import type { ToolSpec } from "../tools/tool-spec";
-import { InvalidArgumentsError, readArguments, withOriginalNames } from "./arguments";
+import { InvalidArgumentsError, readArguments, rejectValue, withDoubles, withOriginalNames } from "./arguments";
 import { takesText } from "./describe";
 import type { Entry } from "./entries";
 import { KeyCaseCheck } from "./key-case";
+import { forApproval, holdsRoundedNumber, withJudgedNumbers, withLongNumbersAsText } from "./long-numbers";
 import { ParsingRefusal, type OutputConstraints, type Parsing } from "./parsing";
 import { Gate, GATE_CODES, type Call, type Resolution } from "./resolve";
 
@@ -116,6 +119,8 @@ interface ArgumentConstraints extends CallConstraints, OutputConstraints {
   readonly keys: KeyCaseCheck;
   /** Parameters whose value from the caller is discarded, because the policy omits or binds them. */
   readonly dropped: readonly string[];
+  /** Parameters that are bound to a number which may have been rounded when the policy or the step was read. */
+  readonly inexact: readonly string[];
 }
 
 /** The part of the tool's schema that applies to the arguments cannot be used. */
@@ -147,6 +152,7 @@ export class Authorizer {
         patched: Object.keys(parameters),
         keys: new KeyCaseCheck(constraints.parameters, constraints.paths),
         dropped: [...omitted, ...Object.keys(constraints.bound)],
+        inexact: Object.keys(pickBy({ ...constraints.bound, ...constraints.boundIfSent }, holdsRoundedNumber)),
       };
     });
   }
@@ -204,7 +210,8 @@ export class Authorizer {
     }
     const { entry, index } = gateResult;
     try {
-      const args = call.isParsed ? {} : this.#finalArguments(call.arguments, index, caller);
+      const keepsNumbers = (): boolean => call.keepsNumbers?.(entry) ?? false;
+      const args = call.isParsed ? {} : this.#finalArguments(call.arguments, index, caller, keepsNumbers);
       return { entry, index, caller, calledTools, unconfirmedTools, history, files, arguments: args };
     } catch (error) {
       return this.#denialFor(error, index, call);
@@ -271,12 +278,13 @@ export class Authorizer {
    *
    * @throws InvalidArgumentsError
    */
-  #finalArguments(given: unknown, index: number, caller: Caller): JsonObject {
+  #finalArguments(given: unknown, index: number, caller: Caller, keepsNumbers: () => boolean): JsonObject {
     const { wording, tools } = this.result;
     const tool = tools[index]!;
-    const { keys, dropped, bound, boundIfSent, patchedDefaults } = this.#constraintsOf(index, caller);
+    const constraints = this.#constraintsOf(index, caller);
+    const { keys, dropped, bound, boundIfSent, patchedDefaults, inexact } = constraints;
     const { renames } = tool.spec!;
-    const { value: sent, bytes } = readArguments(this.#wrapTextInput(given, tool, caller), wording);
+    const { value: sent, bytes, hasMarks } = readArguments(this.#wrapTextInput(given, tool, caller), wording);
     const value = renames ? withOriginalNames(sent, renames, wording) : sent;
     keys.check(value, wording);
     // The server may take a key that its schema does not declare. The schema then decides whether the key may stay.
@@ -286,10 +294,25 @@ export class Authorizer {
       dropped.length > 0
         ? { ...withoutKeys(value, dropped), ...(JSON.parse(JSON.stringify(bound)) as JsonObject) }
         : value;
-    this.#checkSchema(final, bytes, index, caller);
+    for (const name of inexact) if (Object.hasOwn(final, name)) rejectValue(wording.inexactNumber, [name]);
+    const exact = hasMarks ? this.#exactArguments(final, constraints, keepsNumbers()) : final;
+    const rounded = hasMarks ? roundNumbers(exact) : final;
+    this.#checkSchema(rounded, bytes, index, caller);
     // The server fills in its own default, so leaving a parameter out must not get around a patch.
-    if (!isEmpty(patchedDefaults)) this.#checkSchema({ ...patchedDefaults, ...final }, bytes, index, caller);
-    return final;
+    if (!isEmpty(patchedDefaults)) this.#checkSchema({ ...patchedDefaults, ...rounded }, bytes, index, caller);
+    return hasMarks ? withLongNumbersAsText(exact) : final;
+  }
+
+  /**
+   * Keeps the marks of the numbers that the tool can get as they were written.
+   *
+   * @throws InvalidArgumentsError for a number that the policy or the tool could take for another number.
+   */
+  #exactArguments(args: JsonObject, constraints: CallConstraints, keepsNumbers: boolean): JsonObject {
+    const { wording } = this.result;
+    const rejectAt = (path: JsonPath): never => rejectValue(wording.unjudgedNumber, path);
+    const judged = withJudgedNumbers(args, constraints, rejectAt);
+    return keepsNumbers ? judged : withDoubles(judged, wording);
   }
 
   /** @throws InvalidArgumentsError */
@@ -330,7 +353,7 @@ export class Authorizer {
     const first = own || say(decision === "ask" ? needsApproval : refused, { name: quotedCallName(call) });
     const message = advice ? `${first} ${advice}` : first;
     if (decision === "ask")
-      return { decision, entry, arguments: final, reason, reasons, ...((own || advice) && { message }) };
+      return { decision, entry, arguments: forApproval(final), reason, reasons, ...((own || advice) && { message }) };
     return { decision, code: "refused", message: isInDoubt ? `${message} ${historyUnknown}` : message, reason };
   }
 }

@@ -1,4 +1,5 @@
 // Masks a JSON value. What has nothing to mask is shared with the original, and not copied.
+import { literalOf } from "../../util/exact-numbers";
 import { isDeeperThan, put, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { toJson } from "../../util/to-json";
@@ -29,6 +30,8 @@ class Walk {
 
   /** @throws if the value has a cycle, is too deep, or has a getter that throws. */
   value(value: unknown, members: Members, depth: number): unknown {
+    const literal = literalOf(value);
+    if (literal !== undefined) return members.number(literal) ?? value;
     if (typeof value === "string") return edited(value, members.string(value));
     if (typeof value === "number" || typeof value === "bigint") return members.number(String(value)) ?? value;
     if (typeof value !== "object" || value === null) return value;

@@ -1,5 +1,6 @@
 // Collects the values that are masked because of their keys, so that their copies elsewhere can be masked too.
 import attempt from "lodash/attempt";
+import { literalOf, parseWithMarks } from "../../util/exact-numbers";
 import type { JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { toJson } from "../../util/to-json";
@@ -67,7 +68,7 @@ export class NamedValues {
   addData(value: unknown, isHidden = false, depth = 0): void {
     if (typeof value !== "object") {
       if (isHidden && (typeof value === "string" || typeof value === "number" || typeof value === "bigint"))
-        this.#add(String(value), MASK);
+        this.#add(literalOf(value) ?? String(value), MASK);
       return;
     }
     if (value === null || depth > LIMITS.resultDepth) return;
@@ -80,7 +81,8 @@ export class NamedValues {
       for (const key in value) {
         const item = (value as JsonObject)[key];
         const { isField, secret } = this.scanner.key(key);
-        if (secret && !isField && typeof item === "string" && isSecretValue(secret, item)) this.#add(item, SECRET_MASK);
+        const isText = typeof item === "string" && literalOf(item) === undefined;
+        if (secret && !isField && isText && isSecretValue(secret, item)) this.#add(item, SECRET_MASK);
         else this.addData(item, isHidden || isField, depth + 1);
       }
     if (isDeep) this.#ancestors.delete(value);
@@ -94,7 +96,7 @@ export class NamedValues {
       const written = text.slice(start, end);
       const isJson = mask.startsWith('"');
       if (isJson && /^[[{]/.test(written)) {
-        const value = attempt(() => JSON.parse(written) as unknown);
+        const value = attempt(() => parseWithMarks(written));
         if (!(value instanceof Error)) this.addData(value, true);
       } else if (!/^(?:true|false|null)$/.test(written))
         this.#add(

@@ -1,8 +1,9 @@
 // Reads the JSON that a coding agent sends to its hook. The keys that are checked here are the same in every client.
 import { posix } from "node:path";
 import attempt from "lodash/attempt";
-import { hasInexactNumber } from "../../core/plan/arguments";
+import { holdsRoundedNumber, mayBeRounded } from "../../core/plan/long-numbers";
 import { describeProblem, SpecplanError } from "../../util/errors";
+import { parseWithMarks, replaceMarks } from "../../util/exact-numbers";
 import { own, type JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
 import { OBJECT, STRING, validator } from "../../util/validate";
@@ -43,13 +44,12 @@ function reject(why: string): never {
   throw new SpecplanError("invalid_call", `The hook cannot read the event on stdin. ${why}`);
 }
 
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/gi;
-
 /** The client sends the tool a 64-bit id as the model wrote it, so rules get all of its digits, as a string. */
 function withExactNumbers(event: HookEvent, json: string): HookEvent {
-  if (!hasInexactNumber(event.tool_input)) return event;
-  const quoted = json.replace(STRING_OR_NUMBER, (token) => (hasInexactNumber(Number(token)) ? `"${token}"` : token));
-  return { ...event, tool_input: (JSON.parse(quoted) as ToolEvent).tool_input, hasLongNumbers: true };
+  if (!holdsRoundedNumber(event.tool_input)) return event;
+  const { tool_input: marked } = parseWithMarks(json) as ToolEvent;
+  const input = replaceMarks(marked, (literal) => (mayBeRounded(Number(literal)) ? literal : Number(literal)));
+  return { ...event, tool_input: input, hasLongNumbers: true };
 }
 
 /**

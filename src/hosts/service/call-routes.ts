@@ -1,6 +1,5 @@
 // The routes on either side of a tool that the host runs. They only translate to a session's `admit` and `complete`.
 import omit from "lodash/omit";
-import { hasInexactNumber } from "../../core/plan/arguments";
 import { DENIAL_CODES } from "../../core/plan/authorize";
 import { CALL_KEYS } from "../../core/step/schema";
 import type { Caller } from "../../core/step/types";
@@ -20,12 +19,6 @@ function outcomeOf({ result = null, error = null, ran }: JsonObject): CallOutcom
     throw new SpecplanError("invalid_call", 'Give either "result" or "error", and not both.');
   if (isDeeperThan(result ?? error, LIMITS.resultDepth))
     throw new LimitExceededError("The result", LIMITS.resultDepth, "levels of nesting");
-  if (hasInexactNumber(result ?? error)) {
-    throw new SpecplanError(
-      "invalid_call",
-      "The result holds a number with more digits than can be passed on exactly. Send the result as JSON text.",
-    );
-  }
   return { ...(error === null ? { result } : { error }), ran: ran as boolean | undefined };
 }
 
@@ -103,6 +96,7 @@ export const CALL_ROUTES: Readonly<Record<string, PlanRoute>> = {
       },
     },
     ignoresNulls: true,
+    exactFields: ["result", "error"],
     async handle({ plan, planNow, session, telemetry, logFields }, body) {
       const view = { plan: await plan, planNow };
       let event!: CallEvent;

@@ -22,6 +22,8 @@ export interface PlanRoute extends PlanningOptions {
   readonly bodySchema: JsonObject;
   /** True if a null field of the body counts as absent. A host with fixed record types sends every field. */
   readonly ignoresNulls?: boolean;
+  /** The fields of the body whose numbers keep all their digits. */
+  readonly exactFields?: readonly string[];
   /** The schema of each field of the response, other than `revision`. */
   readonly responseFields: Readonly<Record<string, JsonObject>>;
   handle(planned: PlannedRequest, body: JsonObject): Promise<object>;

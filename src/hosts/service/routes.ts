@@ -9,10 +9,11 @@ import { OBJECT } from "../../util/validate";
 import { PROBE_ROUTES } from "../http/listen";
 import { addStatusRoutes } from "../http/status";
 import { CALL_ROUTES } from "./call-routes";
+import { keepNumbersIn } from "./exact-fields";
 import { inspect, INSPECT_REQUEST_SCHEMA, type InspectRequest } from "./inspect";
 import { OPENAPI } from "./openapi";
 import { fieldsOf, PlanWriter } from "./plan-fields";
-import { PLAN_ROUTES } from "./plan-routes";
+import { PLAN_ROUTES, type PlanRoute } from "./plan-routes";
 import { startPlan, type ServiceContext } from "./planned-request";
 import { CONVERSATION_ID, readerOf, withoutNulls } from "./schemas";
 
@@ -41,9 +42,9 @@ export function addPlanningRoutes(app: FastifyInstance, service: ServiceContext)
     const json = writer.write(await plan, fields);
     return reply.type("application/json; charset=utf-8").send(json);
   });
-  for (const [path, route] of Object.entries({ ...PLAN_ROUTES, ...CALL_ROUTES })) {
+  const addRoute = (scope: FastifyInstance, path: string, route: PlanRoute): void => {
     const readBody = readerOf("body", route.bodySchema);
-    app.post<{ Querystring: JsonObject }>(path, async (request) => {
+    scope.post<{ Querystring: JsonObject }>(path, async (request) => {
       // To ignore the query would judge the call without its history.
       if (request.query.conversation !== undefined)
         throw new SpecplanError(
@@ -53,6 +54,13 @@ export function addPlanningRoutes(app: FastifyInstance, service: ServiceContext)
       const body = readBody(route.ignoresNulls ? withoutNulls(request.body) : request.body);
       const planned = await startPlan(service, request, body, route);
       return { revision: planned.snapshot.revision, ...(await route.handle(planned, body)) };
+    });
+  };
+  for (const [path, route] of Object.entries({ ...PLAN_ROUTES, ...CALL_ROUTES })) {
+    void app.register((scope, _, done) => {
+      if (route.exactFields) keepNumbersIn(scope, route.exactFields);
+      addRoute(scope, path, route);
+      done();
     });
   }
 }

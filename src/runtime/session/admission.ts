@@ -14,6 +14,7 @@ import union from "lodash/union";
 import { quotedCallName, type ToolCall } from "../../core/plan/authorize";
 import { say, type WordingKey } from "../../core/policy/wording";
 import { StoreError } from "../../util/errors";
+import { withMarks } from "../../util/exact-numbers";
 import { digest } from "../../util/hash";
 import { untilAborted } from "../../util/io/abort";
 import { NONE } from "../../util/json";
@@ -62,11 +63,12 @@ export function permittedCallOf(
     all && skipsSharedTotals ? { ...all, amounts: all.amounts.filter(({ cell }) => !cell.isShared) } : all;
   const { entry, arguments: args, reasons = NONE } = verdict;
   const fingerprint = once(() => {
-    const json = canonicalJson(args);
     // A validator may give a value that JSON cannot describe. Only the arguments as sent tell two such calls apart.
     // If the framework has not passed on the arguments as sent, the call equals no other.
-    const sent = isEqual(JSON.parse(json), args) ? null : (call.arguments ?? (call.isParsed && randomUUID()));
-    return digest(canonicalJson([entry.source, entry.server, entry.rawName, json, sent]), 64);
+    const sent = isEqual(JSON.parse(canonicalJson(args)), args)
+      ? null
+      : (call.arguments ?? (call.isParsed && randomUUID()));
+    return digest(canonicalJson([entry.source, entry.server, entry.rawName, canonicalJson(withMarks(args)), sent]), 64);
   });
   const approver = typeof approve === "string" ? approve : undefined;
   return { callId: context.callId, tool: entry.key, arguments: args, reasons, approver, effects, fingerprint };

@@ -13,6 +13,7 @@ import type { Redactor } from "../../core/redaction/redactor";
 import type { Caller } from "../../core/step/types";
 import { textResult } from "../../providers/tool-output";
 import { messageOf, StoreError } from "../../util/errors";
+import { roundNumbers } from "../../util/exact-numbers";
 import { NONE } from "../../util/json";
 import { abbreviate } from "../../util/text";
 import { toJson } from "../../util/to-json";
@@ -93,6 +94,12 @@ function truncated(output: CompletedOutput, caller: Caller, plan: Plan): Complet
   return { ...output, result: { ...cut, content: [...cut.content, ...content.slice(notesAt)] }, isTruncated: true };
 }
 
+/** A host's own code sees doubles. The text for a model, a script and the gateway bring the exact numbers back. */
+function withoutMarks(output: CompletedOutput): CompletedOutput {
+  const result = roundNumbers(output.result);
+  return result === output.result ? output : { ...output, result };
+}
+
 /** Completes the calls of one conversation. */
 export class Completer {
   constructor(
@@ -105,7 +112,7 @@ export class Completer {
     const { plan, isPlanCurrent, caller } = call;
     // A search gives tool definitions from the plan, which are not a tool's data.
     const isExempt = output.isOwnText || output.search || (isPlanCurrent && !plan.result.calls.results.isNeeded);
-    if (isExempt) return truncated(output, caller, plan);
+    if (isExempt) return withoutMarks(truncated(output, caller, plan));
     return this.#applyRules(output, call).catch(async (error: unknown) => {
       // What an earlier result has shown may no longer hold.
       if (call.booking && !(error instanceof StoreError)) await this.#store(undefined, call.booking).catch(noop);
@@ -127,7 +134,7 @@ export class Completer {
       completed = withheld(output, `${plan.result.wording.resultWithheld} ${detail}`.trim());
     } else completed = redactor ? redacted(output, redactor) : output;
     if (booking) await this.#store(evaluation, booking);
-    return { ...truncated(completed, caller, plan), resultRules, resultSteps: evaluation?.steps };
+    return { ...withoutMarks(truncated(completed, caller, plan)), resultRules, resultSteps: evaluation?.steps };
   }
 
   /** The current plan, unless the tool has gone from it, or there is none. */

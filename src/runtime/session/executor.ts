@@ -1,8 +1,10 @@
 // Runs an admitted call: on an MCP server, in this process, as a search, or as a script.
+import { withBigInts } from "../../core/plan/long-numbers";
 import { say } from "../../core/policy/wording";
 import type { SearchResult } from "../../providers/format";
 import { textResult } from "../../providers/tool-output";
 import { messageOf, StoreError } from "../../util/errors";
+import { restoreNumbers, withMarks } from "../../util/exact-numbers";
 import type { JsonObject } from "../../util/json";
 import { Queue } from "../../util/queue";
 import { quote } from "../../util/text";
@@ -12,6 +14,7 @@ import type { ActiveCall, DispatchOptions, SessionContext } from "./active-call"
 import { refusalAfter, type AdmittedCall, type Admitter } from "./admission";
 import { runAsTool } from "./inside-tool";
 import { isRefusal, type PlanView } from "./judge";
+import { isOfServers } from "./options";
 import { errorOutput, outputFromValue, outputFromMcpResult, ownErrorOutput, type ExecutionResult } from "./results";
 import { isBuiltIn, ScriptRunner } from "./scripts";
 import type { SessionCall } from "./types";
@@ -30,7 +33,10 @@ export interface ScriptCallbacks {
   notify(text: string): void;
 }
 
-export const outputFromError = (error: unknown): CallOutput => ({ ...errorOutput(messageOf(error)), error });
+export const outputFromError = (error: unknown): CallOutput => ({
+  ...errorOutput(restoreNumbers(messageOf(error))),
+  error,
+});
 
 export class Executor {
   readonly #scripts: ScriptRunner;
@@ -67,7 +73,7 @@ export class Executor {
     const { context, options } = active;
     const { servers, execute } = this.session.options;
     if (entry.kind === "search") return this.#search(active, args, admitted.plan);
-    if (entry.source === "mcp" && servers && Object.hasOwn(servers.catalogs, entry.server))
+    if (servers && isOfServers(entry, servers))
       return this.#callServer(active, admitted, options.callServer ?? servers.call.bind(servers));
     const { runner, parsing } = active.localToolOf(entry);
     if (runner) return this.#asTool(() => runner.run(parsing ? parsing.output : args, context, args));
@@ -95,11 +101,17 @@ export class Executor {
       return !isRefusal(again);
     };
     const { callId, signal, caller } = active.context;
-    const result = await send(verdict.entry, verdict.arguments, { callId, signal, caller, confirm, onUnsent });
+    const result = await send(verdict.entry, withBigInts(verdict.arguments), {
+      callId,
+      signal,
+      caller,
+      confirm,
+      onUnsent,
+    });
     // A client may have sent the call again without `confirm`.
     if (!result.isError)
       active.booking ??= await this.session.conversation.bookUnjudged({ tool: verdict.entry.key, effects });
-    return outputFromMcpResult(result);
+    return outputFromMcpResult(withMarks(result));
   }
 
   /** Answers a search. Only the model's own search loads tools, because the model does not see a script's results. */

@@ -1,10 +1,12 @@
 // Converts what tools return into MCP results, and truncates results that are too large for a model.
 import sumBy from "lodash/sumBy";
 import type { PlanResult } from "../../core/engine";
+import { withLongNumbersAsText } from "../../core/plan/long-numbers";
 import { say } from "../../core/policy/wording";
 import { contentOf, shownBlocks, textResult } from "../../providers/tool-output";
 import type { ContentBlock, ToolResult } from "../../providers/types";
-import { isArray, isObject } from "../../util/json";
+import { literalOf, restoreNumbers, shareHiddenMarks, withMarks } from "../../util/exact-numbers";
+import { isArray, isObject, toArray } from "../../util/json";
 import { byteLength, cutToBytes } from "../../util/text";
 import { toJson, toJsonText } from "../../util/to-json";
 
@@ -38,14 +40,22 @@ export const ownErrorOutput = (text: string): ExecutionResult => ({ ...errorOutp
 
 /** The value that a script gets from a call, as JSON text. Undefined if the script's call rejects. */
 export function valueForScript({ result, scriptValue }: ExecutionResult): { json: string | undefined } | undefined {
-  const { content, structuredContent, isError } = result;
+  const { content, structuredContent, isError } = withLongNumbersAsText(withMarks(result));
   if (scriptValue === "mcp") return { json: toJsonText({ content, structuredContent, isError }) };
   const text = content[0]?.text;
   return scriptValue && { json: scriptValue === "text" ? JSON.stringify(text) : text };
 }
 
+/** A server may send a bare value where a block belongs. The tool has run, so the value is kept as text. */
+function asBlock(value: unknown): ContentBlock {
+  if (isObject(value)) return value as ContentBlock;
+  return { type: "text", text: literalOf(value) ?? (typeof value === "string" ? value : (toJsonText(value) ?? "")) };
+}
+
 export function outputFromMcpResult(given: ToolResult): ExecutionResult {
-  const content = isArray(given.content) ? given.content.filter((block) => isObject(block)) : [];
+  const content = toArray<unknown>(given.content)
+    .filter((item) => (item ?? null) !== null)
+    .map(asBlock);
   return { result: { ...given, content }, scriptValue: "mcp" };
 }
 
@@ -61,11 +71,13 @@ export function isMcpResult(value: unknown): value is ToolResult {
 
 /** @param given A string, an MCP result, or any other value. The tool has done its work, so no value is an error. */
 export function outputFromValue(given: unknown): ExecutionResult {
-  const json = toJson(given);
+  // The value may come from `servers.call`.
+  const json = withMarks(shareHiddenMarks(given, toJson(given)));
   if (isMcpResult(json)) return outputFromMcpResult(json);
-  const text = typeof given === "string" ? given : (JSON.stringify(json) as string | undefined);
+  const isText = typeof given === "string" && literalOf(given) === undefined;
+  const text = isText ? given : json === undefined ? undefined : restoreNumbers(JSON.stringify(json));
   const content = text === undefined ? [] : [{ type: "text" as const, text }];
-  const scriptValue = typeof given === "string" ? "text" : "json";
+  const scriptValue = isText ? "text" : "json";
   return { result: { content, ...(isObject(json) && { structuredContent: json }) }, scriptValue };
 }
 

@@ -152,16 +152,17 @@ test("a host's own sandbox and caller count, and a script's result is not trunca
   expect((await textOf(await admit(a, "code", "read"))).length).toBeLessThan(result.length);
 });
 
-test("a number that parsing may round is refused, and the call stays open for its result as text", async () => {
+test("a number that parsing may round is refused in arguments, and keeps its digits in a result", async () => {
   const withId = (body: object) => JSON.stringify(body).replace('"ID"', "1000000000000000001");
   const body = { step, conversation: "exact" };
   const refused = await a.ask("/v1/admit", withId({ ...body, name: "read", arguments: { id: "ID" } }));
   expect(refused.json).toMatchObject({ decision: "deny", code: "invalid_arguments" });
   const call = await admit(a, "exact", "read");
-  expect((await a.ask("/v1/complete", withId({ ...body, call, result: [{ id: "ID" }] }))).status).toBe(400);
   expect((await complete(a, "exact", call, { result: "x", error: "y" })).status).toBe(400);
   const result = withId({ id: "ID" });
-  expect((await complete(a, "exact", call, { result })).json.result.content[0].text).toBe(result);
+  const completed = await a.ask("/v1/complete", withId({ ...body, call, result: { id: "ID" } }));
+  expect(completed.json.result.content[0].text).toBe(result);
+  expect(completed.text).toContain(`"structuredContent":${result}`);
 });
 
 test("each request plans once, each call is counted once, and another revision admits nothing", async () => {

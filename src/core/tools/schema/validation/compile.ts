@@ -2,6 +2,7 @@
 import Ajv2020, { _, type CodeKeywordDefinition, type KeywordCxt, type ValidateFunction } from "ajv/dist/2020";
 import memoize from "lodash/memoize";
 import once from "lodash/once";
+import { withMarks } from "../../../../util/exact-numbers";
 import { isArray, isObject } from "../../../../util/json";
 import { canonicalJson } from "../../../../util/sorted-keys";
 import type { NormalisedSchema } from "./normalise";
@@ -43,7 +44,9 @@ function identityOf(value: unknown, validation?: Validation): string {
 
 /** Ajv compares each pair of items, and each item of an enum. These tests look values up in a set. */
 const uniqueItems: KeywordTest = (isOn: boolean) => (value: unknown, validation) =>
-  !isOn || !isArray(value) || new Set(value.map((item) => identityOf(item, validation))).size === value.length;
+  !isOn ||
+  !isArray(value) ||
+  new Set(withMarks(value).map((item) => identityOf(item, validation))).size === value.length;
 
 const oneOfValues: KeywordTest = (choices: unknown[]) => {
   const scalars = new Set(choices);
