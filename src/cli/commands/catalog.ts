@@ -2,7 +2,8 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import type { PreparedCatalog } from "../../core/step/catalog";
-import { compareCatalogs, connectServers, readServerList, type Progress } from "../../runtime/mcp";
+import { compareCatalogs, readServerList, type CatalogChanges, type Progress } from "../../runtime/mcp";
+import { startServers } from "../../runtime/mcp/servers";
 import { didYouMean, suggest } from "../../util/suggest";
 import { plural, printable, quote } from "../../util/text";
 import { fileNameOf, readCatalogs } from "../catalog-files";
@@ -13,7 +14,11 @@ export interface CatalogOptions {
   readonly server?: string[];
   readonly out?: string;
   readonly timeout: number;
+  readonly sampling?: boolean;
 }
+
+/** What the gateway may declare. Some servers list more tools to a client that declares these. */
+const GATEWAY_CAPABILITIES = { elicitation: { form: {}, url: {} }, roots: { listChanged: true } };
 
 function showProgress({ server, status, tools, error }: Progress): void {
   const states = {
@@ -25,6 +30,15 @@ function showProgress({ server, status, tools, error }: Progress): void {
   note(printable(`${server}: ${states[status]}`));
 }
 
+function describeChanges({ prompts, resourceTemplates, ...tools }: CatalogChanges): string {
+  const describe = (changes: object | undefined, label: string): string[] =>
+    Object.entries<string[]>({ ...changes }).flatMap(([kind, names]) =>
+      names.length > 0 ? [`${kind} ${label}${names.join(", ")}`] : [],
+    );
+  const all = [describe(tools, ""), describe(prompts, "prompts "), describe(resourceTemplates, "resource templates ")];
+  return all.flat().join("; ") || "no change";
+}
+
 /**
  * Saves a catalog and describes the result. A failed server never overwrites its file, which may be the only record of
  * what was vetted.
@@ -34,15 +48,12 @@ async function save(server: string, catalog: PreparedCatalog, folder: string): P
   if (existsSync(file) && catalog.status === "failed") return `${file}: kept as it was`;
   const changes = existsSync(file) ? compareCatalogs(readCatalogs([`saved=${file}`]).saved!, catalog) : undefined;
   await writeFileAtomic(file, `${JSON.stringify(catalog, null, 2)}\n`);
-  const lists = Object.entries<string[]>({ ...changes }).flatMap(([kind, names]) =>
-    names.length > 0 ? [`${kind} ${names.join(", ")}`] : [],
-  );
-  return `${file}: ${changes ? lists.join("; ") || "no change" : "written"}`;
+  return `${file}: ${changes ? describeChanges(changes) : "written"}`;
 }
 
 export async function catalog(
   argument: string | undefined,
-  { config, server: wanted, out, timeout }: CatalogOptions,
+  { config, server: wanted, out, timeout, sampling }: CatalogOptions,
 ): Promise<ExitCode> {
   const file = argument ?? config;
   if (file === undefined)
@@ -54,7 +65,14 @@ export async function catalog(
   if (out !== undefined) mkdirSync(out, { recursive: true });
 
   const chosen = Object.fromEntries(Object.entries(list).filter(([name]) => wanted?.includes(name) ?? true));
-  const servers = await connectServers(chosen, { timeoutMs: timeout * 1000, onProgress: showProgress });
+  const { servers, started } = startServers(chosen, {
+    timeoutMs: timeout * 1000,
+    extraListsMs: Infinity,
+    capabilities: () => ({ ...GATEWAY_CAPABILITIES, ...(sampling && { sampling: {} }) }),
+    onProgress: showProgress,
+    onListFailure: (server, method, reason) => note(printable(`${server}: ${method} failed: ${reason}`)),
+  });
+  await started;
   const { catalogs } = servers;
   await servers.close();
   if (out === undefined) printJson({ mcp: catalogs });

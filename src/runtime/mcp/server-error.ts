@@ -2,8 +2,10 @@
 import { textResult } from "../../providers/tool-output";
 import type { ToolResult } from "../../providers/types";
 import { messageOf } from "../../util/errors";
+import { literalOf } from "../../util/exact-numbers";
 import { compact, isArray, isDeeperThan, isObject, withoutKeys, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
+import { toJsonText } from "../../util/to-json";
 
 /** The key in a failed result's `_meta` that holds the server's JSON-RPC error, as `{ code, message, data }`. */
 export const ERROR_META_KEY = "specplan/error";
@@ -22,7 +24,7 @@ export class ServerError extends Error {
 }
 
 function maskedData(data: unknown, mask: (text: string) => string): unknown {
-  if (typeof data === "string") return mask(data);
+  if (typeof data === "string") return literalOf(data) === undefined ? mask(data) : data;
   if (isArray(data)) return data.map((item) => maskedData(item, mask));
   if (!isObject(data)) return data;
   return Object.fromEntries(Object.entries(data).map(([key, value]) => [mask(key), maskedData(value, mask)]));
@@ -37,7 +39,7 @@ export function maskedError({ code, message, data }: ServerError, mask: (text: s
 export function errorResultOf(error: unknown): ToolResult {
   if (!(error instanceof ServerError)) return textResult(messageOf(error), true);
   const { code, message, data } = error;
-  const text = data === undefined || data === null ? message : `${message}\n${JSON.stringify(data)}`;
+  const text = data === undefined || data === null ? message : `${message}\n${toJsonText(data)}`;
   const result = { ...textResult(text, true), _meta: { [ERROR_META_KEY]: compact({ code, message, data }) } };
   return result;
 }

@@ -1,8 +1,8 @@
 import sortBy from "lodash/sortBy";
-import { inexactNumbersIn } from "../../core/plan/arguments";
 import { prepareCatalog, type PreparedCatalog } from "../../core/step/catalog";
 import type { ToolResult } from "../../providers/types";
 import { LimitExceededError, SpecplanError } from "../../util/errors";
+import { parseWithMarks, roundNumbers, withMarkedBigInts } from "../../util/exact-numbers";
 import { LONGEST_DELAY_MS, waitAtMost } from "../../util/io/abort";
 import { isArray, isDeeperThan, isObject, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
@@ -192,19 +192,18 @@ export function startServers(
       if (!supervisor)
         throw new SpecplanError("invalid_call", `${quote(rawName)} belongs to none of these MCP servers.`);
       try {
-        const parsed: unknown = typeof args === "string" ? JSON.parse(args || "{}") : args;
+        const parsed: unknown = typeof args === "string" ? parseWithMarks(args || "{}") : withMarkedBigInts(args);
         if (!isObject(parsed)) throw new Error("The arguments must be a JSON object.");
-        if (typeof args === "string" && inexactNumbersIn(args).size > 0)
-          throw new Error("The arguments hold a number that would be rounded.");
         const params = { name: rawName, arguments: parsed };
         const result = checkDepth(await supervisor.request("tools/call", params, callOptions));
-        return { ...result, content: isArray(result.content) ? (result.content as ToolResult["content"]) : [] };
+        const content = isArray(result.content) ? (result.content as ToolResult["content"]) : [];
+        return roundNumbers({ ...result, content });
       } catch (error) {
-        return errorResultOf(error);
+        return roundNumbers(errorResultOf(error));
       }
     },
     request: async (server, method, params, callOptions) =>
-      checkDepth(await supervisorOf(server).request(method, params, callOptions)),
+      checkDepth(await supervisorOf(server).request(method, withMarkedBigInts(params), callOptions)),
     async listResources(server, signal) {
       const request = (method: string, params: JsonObject): Promise<JsonObject> =>
         servers.request(server, method, params, { signal });
@@ -237,7 +236,11 @@ export async function connectServers(
   list: string | ServerList | ServerFile,
   options: ConnectOptions = {},
 ): Promise<McpServers> {
-  const { servers, started } = startServers(list, options);
+  const { onLog } = options;
+  const { servers, started } = startServers(list, {
+    ...options,
+    onLog: onLog && ((server, message) => onLog(server, roundNumbers(message))),
+  });
   await started;
   return servers;
 }
