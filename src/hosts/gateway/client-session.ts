@@ -57,7 +57,7 @@ export class ClientSession implements SessionLogReceiver {
   #isClosed = false;
 
   constructor(
-    private readonly gateway: GatewayContext,
+    readonly gateway: GatewayContext,
     private readonly options: ClientSessionOptions,
     private readonly step: () => Step,
     private readonly onClose: () => void,
@@ -92,6 +92,7 @@ export class ClientSession implements SessionLogReceiver {
   async list(requestId: string, name = this.#followedName): Promise<Tool[]> {
     const request = { requestId, route: "tools/list" };
     await this.gateway.ready;
+    await this.gateway.servers.refresh();
     const start = performance.now();
     const { plan } = await this.inConversation(name, (conversation) => conversation.view(request));
     this.gateway.telemetry.recordPlan(request, plan, performance.now() - start);

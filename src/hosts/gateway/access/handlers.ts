@@ -38,6 +38,10 @@ export function addAccessHandlers(
 ): void {
   const withAccess = <T>(context: ServerContext, work: (access: AccessView) => Promise<T>): Promise<T> =>
     client.withAccess(conversationNameOf(context), work);
+  const fromCatalogs = async <T>(context: ServerContext, list: (access: AccessView) => Promise<T>): Promise<T> => {
+    await client.gateway.servers.refresh();
+    return withAccess(context, list);
+  };
 
   server.setRequestHandler("resources/list", async ({ params }, context) => {
     rejectCursor(params);
@@ -46,11 +50,11 @@ export function addAccessHandlers(
   });
   server.setRequestHandler("resources/templates/list", async ({ params }, context) => {
     rejectCursor(params);
-    return { resourceTemplates: (await withAccess(context, listTemplates)) as ResourceTemplateType[] };
+    return { resourceTemplates: (await fromCatalogs(context, listTemplates)) as ResourceTemplateType[] };
   });
   server.setRequestHandler("prompts/list", async ({ params }, context) => {
     rejectCursor(params);
-    return { prompts: (await withAccess(context, listPrompts)) as Prompt[] };
+    return { prompts: (await fromCatalogs(context, listPrompts)) as Prompt[] };
   });
 
   server.setRequestHandler("resources/read", ({ params }, context) =>
@@ -76,7 +80,7 @@ export function addAccessHandlers(
   );
   server.setRequestHandler("completion/complete", ({ params }, context) =>
     withAccess(context, (access) => {
-      const meta = metaForServers(context, access.conversation.gateway);
+      const meta = metaForServers(context, client.gateway);
       return complete(access, params, { signal: context.mcpReq.signal, meta });
     }),
   );
