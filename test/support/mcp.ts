@@ -17,6 +17,11 @@ export const onSdk = (...flags: string[]) => node(join(ROOT, "test/support/sdk-s
 /** The server list entry for talking-server.mjs, given each tool's output schema. */
 export const talking = (outputSchemas: Record<string, object | null>, era = "modern") =>
   node(join(ROOT, "test/support/talking-server.mjs"), JSON.stringify(outputSchemas), era);
+/** The server list entry for library-server.mjs. */
+export const library = (label: string, era = "legacy", more = {}) => ({
+  ...node(join(ROOT, "test/support/library-server.mjs"), label, `--${era}`),
+  ...more,
+});
 export const fromNpm = (name: string, ...args: string[]) =>
   node(require.resolve(`@modelcontextprotocol/server-${name}/dist/index.js`), ...args);
 
