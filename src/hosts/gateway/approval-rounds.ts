@@ -1,6 +1,6 @@
 // Approval on revision 2026-07-28. A call that needs approval stores it, and its request ends in `input_required`. The
 // client repeats the request with its user's answer, on any replica. No call waits in this process meanwhile.
-import { inputRequired, type InputRequiredResult, type ServerContext } from "@modelcontextprotocol/server";
+import { inputRequired } from "@modelcontextprotocol/server";
 import uniqBy from "lodash/uniqBy";
 import { say, type Wording } from "../../core/policy/wording";
 import type { ContentBlock, ToolResult } from "../../providers/types";
@@ -8,45 +8,48 @@ import { storeFailureSentence } from "../../runtime/session/admission";
 import type { CallEvent } from "../../runtime/session/types";
 import type { StoredApproval } from "../../runtime/store/types";
 import { SpecplanError, StoreError } from "../../util/errors";
+import type { JsonObject } from "../../util/json";
 import { printable, quote } from "../../util/text";
 import { APPROVE_FIELD, formOf, isApproval } from "./approval";
-import type { ClientCall, ClientConversation } from "./client-conversation";
-import { issueState, parseState, redeemState, type AskedCall, type RequestState } from "./request-state";
+import type { ClientCall, ClientCallOptions, ClientConversation } from "./client-conversation";
+import type { RoundResult } from "./remote-rounds";
+import { issueState, redeemState, type AskedCall, type ApprovalState } from "./request-state";
 
 const DECIDED_BY = "the client's user";
 
-type RoundResult = ToolResult | InputRequiredResult;
-type WaitingCall = CallEvent & { readonly approval: StoredApproval };
+type HeldCall = CallEvent & { readonly approval: StoredApproval };
 
-const isWaiting = (event: CallEvent): event is WaitingCall =>
+const isWaiting = (event: CallEvent): event is HeldCall =>
   event.approval?.approver === "client" && event.approval.status === "pending";
 
 const inputKey = (at: number): string => (at === 0 ? APPROVE_FIELD : `${APPROVE_FIELD}_${at + 1}`);
 
-function askedCallOf({ approval, name, verdict }: WaitingCall, wording: Wording): AskedCall {
+function askedCallOf({ approval, name, verdict }: HeldCall, wording: Wording): AskedCall {
   const refusal = verdict.message ?? say(wording.notApproved, { name: quote(name) });
   return { approvalId: approval.id, name, refusal };
 }
 
 /** The result of a request that does not run again: its script's output, if any, and a sentence on each call. */
-function finalResult({ output = [] }: RequestState, sentences: readonly string[]): ToolResult {
+function finalResult({ output = [] }: ApprovalState, sentences: readonly string[]): ToolResult {
   const last: ContentBlock = { type: "text", text: sentences.join("\n") };
   return { content: [...output, last], isError: true };
 }
 
-/** One `tools/call` request on revision 2026-07-28. */
+/** The approvals of one request on revision 2026-07-28. */
 export class ApprovalRound {
   constructor(
     private readonly conversation: ClientConversation,
     private readonly call: ClientCall,
-    private readonly ask: "client" | undefined,
+    private readonly runCall: (listeners: Pick<ClientCallOptions, "onCall" | "onSend">) => Promise<ToolResult>,
   ) {}
 
-  async handle(request: ServerContext["mcpReq"]): Promise<RoundResult> {
-    const text = request.requestState<string>();
-    if (text === undefined) return this.#run(false);
-    const state = parseState(text);
-    const answers = state.asked.map((_, at) => isApproval(request.inputResponses?.[inputKey(at)]));
+  start(): Promise<RoundResult> {
+    return this.#run(false);
+  }
+
+  /** @param text The state as the client has sent it. */
+  async resume(text: string, state: ApprovalState, responses: JsonObject): Promise<RoundResult> {
+    const answers = state.asked.map((_, at) => isApproval(responses[inputKey(at)]));
     try {
       await redeemState(this.conversation, this.call, text);
       for (const [at, { approvalId }] of state.asked.entries()) await this.#record(approvalId, answers[at]!);
@@ -63,10 +66,9 @@ export class ApprovalRound {
 
   /** @param isRepeat True if the request has run before. */
   async #run(isRepeat: boolean): Promise<RoundResult> {
-    const events: WaitingCall[] = [];
+    const events: HeldCall[] = [];
     let hasStartedTool = false;
-    const result = await this.conversation.call(this.call, {
-      ask: this.ask,
+    const result = await this.runCall({
       onSend: () => (hasStartedTool = true),
       onCall: (event) => {
         if (isWaiting(event)) events.push(event);
@@ -80,7 +82,7 @@ export class ApprovalRound {
     const wording = await this.#wording();
     const asked = waiting.map((event) => askedCallOf(event, wording));
     // A script is repeated only once, because its arguments may differ each time, and then it would ask without end.
-    const state: RequestState =
+    const state: ApprovalState =
       first.caller === "model"
         ? { asked, canRepeat: true }
         : { asked, output: result.content, canRepeat: !hasStartedTool && !isRepeat };
@@ -110,7 +112,7 @@ export class ApprovalRound {
   }
 
   /** Throws any error but a `StoreError` again. */
-  async #storeFailed(error: unknown, state: RequestState): Promise<ToolResult> {
+  async #storeFailed(error: unknown, state: ApprovalState): Promise<ToolResult> {
     if (!(error instanceof StoreError)) throw error;
     this.conversation.gateway.telemetry.recordStoreError(error);
     const sentence = (await this.#wording())[storeFailureSentence(error)];

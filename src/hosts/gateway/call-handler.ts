@@ -1,19 +1,25 @@
 // Runs a request that is a call to the policy: `tools/call`, `resources/read` or `prompts/get`.
 import {
   CLIENT_CAPABILITIES_META_KEY,
-  type ClientCapabilities,
-  type InputRequiredResult,
   type ProtocolEra,
   type Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
+import noop from "lodash/noop";
 import type { ToolResult } from "../../providers/types";
-import { CLIENT_APPROVAL_MS } from "../../runtime/store/approvals";
 import type { JsonObject } from "../../util/json";
-import { isApproval, supportsElicitation, type AskUser } from "./approval";
+import { approvalThrough } from "./approval";
 import { ApprovalRound } from "./approval-rounds";
-import type { CallTarget, ClientConversation } from "./client-conversation";
-import { clientCallOf } from "./request-context";
+import { canElicit, takesQuestions } from "./client-capabilities";
+import type { CallTarget, ClientCall, ClientCallOptions, ClientConversation } from "./client-conversation";
+import type { ClientSession } from "./client-session";
+import { passQuestionErrorOn } from "./question-errors";
+import type { RoundResult } from "./remote-rounds";
+import { clientCallOf, conversationNameOf, ignoreFailure } from "./request-context";
+import { parseState, redeemState } from "./request-state";
+import type { AskClient, ClientChannel } from "./respondent";
+import { askThroughSdk, completionOf } from "./sdk-requests";
+import { resumeCall, WaitingCall } from "./waiting-calls";
 
 export type McpRequest = ServerContext["mcpReq"];
 
@@ -21,36 +27,86 @@ export type McpRequest = ServerContext["mcpReq"];
 export interface CallHooks {
   /** Called when a call has named its conversation in `_meta`. */
   onNamedCall?(name: string): void;
-  /** Runs a call of a client before revision 2026-07-28. By default, the SDK's own request asks the client's user. */
-  runLegacyCall?(request: McpRequest, run: (ask: AskUser) => Promise<ToolResult>): Promise<ToolResult>;
+  /** Runs a call of a client before revision 2026-07-28. By default, the SDK's own requests ask the client. */
+  runLegacyCall?(request: McpRequest, run: (ask: AskClient) => Promise<ToolResult>): Promise<ToolResult>;
 }
 
-function askThroughSdk(request: McpRequest): AskUser {
-  return async (params, signal) =>
-    isApproval(await request.send({ method: "elicitation/create", params }, { signal, timeout: CLIENT_APPROVAL_MS }));
+const cannotAsk: AskClient = () => Promise.reject(new Error("The client takes no questions."));
+
+async function runCall(conversation: ClientConversation, call: ClientCall, options: ClientCallOptions): Promise<ToolResult> {
+  let server = "";
+  const result = await conversation.call(call, {
+    ...options,
+    onCall: (event) => {
+      if (event.caller === "model" && event.verdict.decision !== "deny") server = event.verdict.entry.server;
+      options.onCall?.(event);
+    },
+  });
+  if (result.isError) await passQuestionErrorOn(result, { server, channel: options.channel }, conversation, call.signal);
+  return result;
+}
+
+/** The stream of an open request is the surest way to its client. A client need not have any other. */
+function completionNotifier(server: Server, relatedRequestId: McpRequest["id"]): ClientChannel["notifyComplete"] {
+  return (elicitationId) => {
+    const completion = completionOf(elicitationId);
+    ignoreFailure(server.notification(completion, { relatedRequestId }).catch(() => server.notification(completion)));
+  };
 }
 
 export class CallHandler {
   constructor(
     private readonly server: Server,
+    private readonly client: ClientSession,
     private readonly era: ProtocolEra,
     private readonly hooks: CallHooks,
   ) {}
 
-  run(
-    conversation: ClientConversation,
-    target: CallTarget,
-    context: ServerContext,
-  ): Promise<ToolResult | InputRequiredResult> {
-    const request = context.mcpReq;
+  run(conversation: ClientConversation, target: CallTarget, context: ServerContext): Promise<RoundResult> {
     const call = clientCallOf(target, context);
-    const declared = (request.envelope as JsonObject | undefined)?.[CLIENT_CAPABILITIES_META_KEY];
-    const canElicit = supportsElicitation(
-      this.era === "modern" ? (declared as ClientCapabilities) : this.server.getClientCapabilities(),
+    return this.era === "modern"
+      ? this.#runRound(conversation, call, context)
+      : this.#runLegacy(conversation, call, context.mcpReq);
+  }
+
+  /** The request stays open while the gateway sends requests of its own. */
+  #runLegacy(conversation: ClientConversation, call: ClientCall, request: McpRequest): Promise<ToolResult> {
+    const capabilities = this.server.getClientCapabilities() ?? {};
+    const notifyComplete = completionNotifier(this.server, request.id);
+    const run = (ask: AskClient): Promise<ToolResult> =>
+      runCall(conversation, call, {
+        ask: canElicit(capabilities) ? approvalThrough(ask) : undefined,
+        channel: { owner: this.client, era: this.era, capabilities, ask, notifyComplete },
+      });
+    return this.hooks.runLegacyCall?.(request, run) ?? run(askThroughSdk(this.server));
+  }
+
+  /** The request starts a call, or brings the answers that an earlier response has asked for. */
+  async #runRound(conversation: ClientConversation, call: ClientCall, context: ServerContext): Promise<RoundResult> {
+    const request = context.mcpReq;
+    const answers = request.inputResponses ?? {};
+    const text = request.requestState<string>();
+    const state = text === undefined ? undefined : parseState(text);
+    if (state && "waitingCall" in state) {
+      await redeemState(conversation, call, text!);
+      return resumeCall(conversation, state.waitingCall, answers, call);
+    }
+
+    const capabilities = ((request.envelope as JsonObject | undefined)?.[CLIENT_CAPABILITIES_META_KEY] ?? {}) as JsonObject;
+    // Over HTTP this revision has no sessions, and one token may serve several people, each in a conversation.
+    const owner = context.http ? conversation : this.client;
+    const run = (running: ClientCall, ask: AskClient): Promise<RoundResult> => {
+      const channel = { owner, era: this.era, capabilities, ask };
+      const approver = canElicit(capabilities) ? "client" : undefined;
+      const round = new ApprovalRound(conversation, call, (listeners) =>
+        runCall(conversation, running, { ...listeners, ask: approver, channel }),
+      );
+      return state ? round.resume(text!, state, answers) : round.start();
+    };
+    if (!takesQuestions(capabilities)) return run(call, cannotAsk);
+    const waiting = new WaitingCall(conversation, call, new Map(state ? [] : Object.entries(answers)), (until) =>
+      void this.client.inConversation(conversationNameOf(context), () => until).catch(noop),
     );
-    if (this.era === "modern")
-      return new ApprovalRound(conversation, call, canElicit ? "client" : undefined).handle(request);
-    const run = (ask: AskUser): Promise<ToolResult> => conversation.call(call, { ask: canElicit ? ask : undefined });
-    return this.hooks.runLegacyCall?.(request, run) ?? run(askThroughSdk(request));
+    return waiting.start(run(waiting.call, waiting.ask));
   }
 }

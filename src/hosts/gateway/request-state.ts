@@ -7,6 +7,7 @@ import attempt from "lodash/attempt";
 import type { ContentBlock } from "../../providers/types";
 import { CLIENT_APPROVAL_MS } from "../../runtime/store/approvals";
 import { RecordType, type RecordRef } from "../../runtime/store/records";
+import { protectNumbers, restoreNumbers } from "../../util/exact-numbers";
 import { canonicalJson } from "../../util/sorted-keys";
 import { BOOLEAN, closed, OBJECT, STRING, validator } from "../../util/validate";
 import type { ClientCall, ClientConversation } from "./client-conversation";
@@ -20,7 +21,8 @@ export interface AskedCall {
   readonly refusal: string;
 }
 
-export interface RequestState {
+/** The state of a request whose calls wait for approval in the store. */
+export interface ApprovalState {
   readonly asked: readonly AskedCall[];
   /** The output of the script that made the calls. Undefined if the request's own call needs approval. */
   readonly output?: readonly ContentBlock[];
@@ -28,9 +30,18 @@ export interface RequestState {
   readonly canRepeat: boolean;
 }
 
+/** The state of a request whose call has started, and waits in some process for the answers to a server's questions. */
+interface QuestionState {
+  readonly waitingCall: string;
+}
+
+/** The kind of a state says what its answers are for, so an answer to a server never counts as an approval. */
+export type RequestState = ApprovalState | QuestionState;
+
 const UNUSED_STATES = new RecordType<Record<never, never>>("request-state", {});
 const ASKED_CALL = { approvalId: STRING, name: STRING, refusal: STRING };
-const validate = validator(
+const validateQuestionState = validator(closed({ nonce: STRING, waitingCall: STRING }, ["waitingCall"]));
+const validateApprovalState = validator(
   closed(
     {
       nonce: STRING,
@@ -43,10 +54,10 @@ const validate = validator(
 );
 
 const noSuchCall = (): Error =>
-  new ProtocolError(ProtocolErrorCode.InvalidParams, "No such call is waiting for approval. It may have expired.");
+  new ProtocolError(ProtocolErrorCode.InvalidParams, "No such call is waiting for an answer. It may have expired.");
 
 function refOf({ session }: ClientConversation, call: ClientCall, text: string): RecordRef<Record<never, never>> {
-  const request = canonicalJson([call.name, call.arguments ?? {}]);
+  const request = restoreNumbers(canonicalJson([call.name, call.arguments ?? {}]));
   return UNUSED_STATES.ref("a request that waits for approval", session.conversation.id, request, text);
 }
 
@@ -56,7 +67,7 @@ export async function issueState(
   call: ClientCall,
   state: RequestState,
 ): Promise<string> {
-  const text = JSON.stringify({ nonce: randomUUID(), ...state });
+  const text = restoreNumbers(JSON.stringify({ nonce: randomUUID(), ...state }));
   const ref = refOf(conversation, call, text);
   await conversation.store.database.transact(ref.key, (transaction) =>
     Promise.resolve(transaction.set(ref, {}, CLIENT_APPROVAL_MS)),
@@ -66,8 +77,9 @@ export async function issueState(
 
 /** The result is the client's claim, until `redeemState` has accepted the text. */
 export function parseState(text: string): RequestState {
-  const state = attempt(() => JSON.parse(text) as RequestState);
-  if (state instanceof Error || validate(state).length > 0) throw noSuchCall();
+  const state = attempt(() => JSON.parse(protectNumbers(text)) as RequestState);
+  if (state instanceof Error) throw noSuchCall();
+  if (validateQuestionState(state).length > 0 && validateApprovalState(state).length > 0) throw noSuchCall();
   return state;
 }
 
