@@ -33,7 +33,11 @@ export interface CallHooks {
 
 const cannotAsk: AskClient = () => Promise.reject(new Error("The client takes no questions."));
 
-async function runCall(conversation: ClientConversation, call: ClientCall, options: ClientCallOptions): Promise<ToolResult> {
+async function runCall(
+  conversation: ClientConversation,
+  call: ClientCall,
+  options: ClientCallOptions,
+): Promise<ToolResult> {
   let server = "";
   const result = await conversation.call(call, {
     ...options,
@@ -42,7 +46,8 @@ async function runCall(conversation: ClientConversation, call: ClientCall, optio
       options.onCall?.(event);
     },
   });
-  if (result.isError) await passQuestionErrorOn(result, { server, channel: options.channel }, conversation, call.signal);
+  if (result.isError)
+    await passQuestionErrorOn(result, { server, channel: options.channel }, conversation, call.signal);
   return result;
 }
 
@@ -92,7 +97,8 @@ export class CallHandler {
       return resumeCall(conversation, state.waitingCall, answers, call);
     }
 
-    const capabilities = ((request.envelope as JsonObject | undefined)?.[CLIENT_CAPABILITIES_META_KEY] ?? {}) as JsonObject;
+    const capabilities = ((request.envelope as JsonObject | undefined)?.[CLIENT_CAPABILITIES_META_KEY] ??
+      {}) as JsonObject;
     // Over HTTP this revision has no sessions, and one token may serve several people, each in a conversation.
     const owner = context.http ? conversation : this.client;
     const run = (running: ClientCall, ask: AskClient): Promise<RoundResult> => {
@@ -104,8 +110,11 @@ export class CallHandler {
       return state ? round.resume(text!, state, answers) : round.start();
     };
     if (!takesQuestions(capabilities)) return run(call, cannotAsk);
-    const waiting = new WaitingCall(conversation, call, new Map(state ? [] : Object.entries(answers)), (until) =>
-      void this.client.inConversation(conversationNameOf(context), () => until).catch(noop),
+    const waiting = new WaitingCall(
+      conversation,
+      call,
+      new Map(state ? [] : Object.entries(answers)),
+      (until) => void this.client.inConversation(conversationNameOf(context), () => until).catch(noop),
     );
     return waiting.start(run(waiting.call, waiting.ask));
   }

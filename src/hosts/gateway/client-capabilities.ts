@@ -30,7 +30,10 @@ export function missingCapability(client: JsonObject, { method, params }: Server
 }
 
 /** The part of a client's capabilities that the gateway passes on. It never has `sampling.context`. */
-export function passedCapabilities({ elicitation, roots, sampling }: JsonObject, allowed: AllowedQuestions): JsonObject {
+export function passedCapabilities(
+  { elicitation, roots, sampling }: JsonObject,
+  allowed: AllowedQuestions,
+): JsonObject {
   return {
     ...(isObject(elicitation) && { elicitation: pick(elicitation, "form", "url") }),
     ...(isObject(roots) && allowed.roots && { roots: pick(roots, "listChanged") }),

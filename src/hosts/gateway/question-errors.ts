@@ -33,7 +33,9 @@ async function passLinksOn(
   if (channel.era === "legacy")
     throw new ProtocolError(ProtocolErrorCode.UrlElicitationRequired, message, { ...data, elicitations });
   if (canElicit(channel.capabilities, "url"))
-    await Promise.allSettled(elicitations.map((params) => channel.ask({ method: "elicitation/create", params }, signal)));
+    await Promise.allSettled(
+      elicitations.map((params) => channel.ask({ method: "elicitation/create", params }, signal)),
+    );
 }
 
 /** Throws if the failed result must reach the client as an error. The result rules have been applied to the result. */
@@ -45,8 +47,9 @@ export async function passQuestionErrorOn(
 ): Promise<void> {
   const error = (result as { _meta?: JsonObject })._meta?.[ERROR_META_KEY];
   if (!isObject(error) || !isObject(error.data)) return;
-  const [{ code, data }, message] = [error, String(error.message)];
-  if (code === ProtocolErrorCode.UrlElicitationRequired) await passLinksOn({ message, data }, route, conversation, signal);
+  const [code, message, data] = [error.code, String(error.message), error.data];
+  if (code === ProtocolErrorCode.UrlElicitationRequired)
+    await passLinksOn({ message, data }, route, conversation, signal);
   else if (code === ProtocolErrorCode.MissingRequiredClientCapability && route.channel.era === "modern")
     throw new ProtocolError(code, message, data);
 }

@@ -60,7 +60,8 @@ function maskedField(name: string, field: unknown, redactor: Redactor): unknown 
   const isMasked = (value: unknown): boolean => !isEqual(redactor.json({ [name]: value }), { [name]: value });
   if (redactor.text(name) !== name || choicesOf(field).some(isMasked))
     throw questionRefusal("The policy would mask the name or a choice of a field.");
-  const kept = isObject(field) && "default" in field && isMasked(field.default) ? withoutKeys(field, ["default"]) : field;
+  const kept =
+    isObject(field) && "default" in field && isMasked(field.default) ? withoutKeys(field, ["default"]) : field;
   return mapStrings(kept, (text) => redactor.json(text));
 }
 

@@ -14,7 +14,8 @@ import { repeat } from "./repeat";
 const HEARTBEAT_MS = 1_000;
 /** After this long with no heartbeat, the replica that has the call counts as stopped. */
 const SILENCE_MS = 8_000;
-const CALL_LOST = "The gateway process that ran this call no longer has it. The call had started, and was not repeated.";
+const CALL_LOST =
+  "The gateway process that ran this call no longer has it. The call had started, and was not repeated.";
 
 export type RoundResult = ToolResult | InputRequiredResult;
 

@@ -10,7 +10,7 @@ import { untilAborted, waitAtMost } from "../../util/io/abort";
 import { isObject, type JsonObject } from "../../util/json";
 import type { ClientSession } from "./client-session";
 import type { Gateway } from "./gateway";
-import { ANY_CLIENT, type OnlyClient } from "./question-router";
+import { ANY_CLIENT, type OnlyClient } from "./questions";
 import { questionRefusal } from "./question-text";
 import { ignoreFailure } from "./request-context";
 import type { AskClient, ClientChannel } from "./respondent";
@@ -35,7 +35,8 @@ export class StdioClient implements OnlyClient {
     private readonly session: ClientSession,
   ) {
     this.declared = waitAtMost(new Promise<void>((resolve) => (this.#onDeclared = resolve)), DECLARATION_MS);
-    const notifyComplete = (id: string): void => this.server && ignoreFailure(this.server.notification(completionOf(id)));
+    const notifyComplete = (id: string): void =>
+      this.server && ignoreFailure(this.server.notification(completionOf(id)));
     this.channel = { owner: session, era: "legacy", capabilities: ANY_CLIENT, ask: this.#ask, notifyComplete };
     gateway.questions.onlyClient = this;
   }

@@ -148,7 +148,10 @@ export class WaitingCall {
     if (this.#questions.size === 0) return undefined;
     const asked = byInputKey(this.#questions);
     this.#awaitRound(id, asked);
-    const requests = [...asked].map(([key, { question }]) => [key, { method: question.method, params: question.params }]);
+    const requests = [...asked].map(([key, { question }]) => [
+      key,
+      { method: question.method, params: question.params },
+    ]);
     return inputRequired({ requestState, inputRequests: Object.fromEntries(requests) as InputRequests });
   }
 

@@ -14,7 +14,7 @@ import { matchesAny } from "../../util/glob";
 import { digest } from "../../util/hash";
 import { NONE, type JsonObject } from "../../util/json";
 import { createRepeatFilter } from "../../util/repeat-filter";
-import type { Log } from "../http/log";
+import type { Telemetry } from "../http/telemetry";
 import { passedCapabilities, type AllowedQuestions } from "./client-capabilities";
 import type { LogRouter, RoutedCall } from "./log-router";
 import { namesFolder } from "./named-folders";
@@ -38,18 +38,18 @@ export interface OnlyClient {
   readonly planNow: () => Promise<Plan>;
 }
 
-export interface QuestionRouterOptions {
+export interface GatewayQuestionsOptions {
   readonly planner: Planner;
   readonly steps: Watched<CallerSteps>;
   readonly logRouter: LogRouter;
-  readonly log: Log;
+  readonly log: Telemetry["log"];
   /** The entries of the server list, by name. */
   readonly entries: ReadonlyMap<string, ServerConfig>;
 }
 
 const completionKey = (server: string, id: string): string => digest(JSON.stringify([server, id]), 32);
 
-export class QuestionRouter implements RespondentHost {
+export class GatewayQuestions implements RespondentHost {
   /** Undefined on HTTP, where callers share the servers. */
   onlyClient: OnlyClient | undefined;
   readonly #namesFolder = new Map<string, boolean>();
@@ -59,7 +59,7 @@ export class QuestionRouter implements RespondentHost {
   /** Servers that connect at the same time share one plan for each caller. */
   #planningCallers: Promise<Encoding[]> | undefined;
 
-  constructor(private readonly options: QuestionRouterOptions) {}
+  constructor(private readonly options: GatewayQuestionsOptions) {}
 
   /** A question may not say which of the client's calls it is about, so the result rules of all of them apply. */
   respondentFor(
@@ -70,7 +70,9 @@ export class QuestionRouter implements RespondentHost {
   ): Respondent {
     const { server } = entry;
     const maskingIn = (result: PlanResult): Masking =>
-      combined([entry, ...this.options.logRouter.runningTools(server, session)].map((tool) => toolMasking(result, tool)));
+      combined(
+        [entry, ...this.options.logRouter.runningTools(server, session)].map((tool) => toolMasking(result, tool)),
+      );
     return new ClientRespondent(this, { server, channel, plan, planNow, maskingIn, withTimeoutPaused });
   }
 
