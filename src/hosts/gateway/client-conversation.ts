@@ -19,10 +19,11 @@ import { quote } from "../../util/text";
 import type { RequestLogFields } from "../http/telemetry";
 import { optionsForAccess } from "./access/served-tools";
 import { failedResultOf, withClientUris } from "./access/results";
-import { formOf, type AskUser } from "./approval";
+import { formOf, type AskApproval } from "./approval";
 import { sessionCallOf, wrapperRefusalOf } from "./client-calls";
 import type { GatewayContext } from "./context";
 import type { LogReceiver, SessionLogReceiver } from "./log-router";
+import type { ClientChannel } from "./respondent";
 import { hasOutputSchema, toolListOf } from "./tool-list";
 
 /** What a client calls. */
@@ -49,7 +50,9 @@ export interface ClientCall extends CallTarget, LogReceiver {
 
 export interface ClientCallOptions {
   /** How the client's user is asked: by a function, or in the response. Undefined if the client cannot ask. */
-  readonly ask: AskUser | "client" | undefined;
+  readonly ask: AskApproval | "client" | undefined;
+  /** Where the questions of the call's servers go. */
+  readonly channel: ClientChannel;
   /** Receives the event of the call, and of each call that its script makes. */
   readonly onCall?: (event: CallEvent) => void;
   /** Called before a call is sent to its server. A script can end before such a call has its event. */
@@ -122,8 +125,8 @@ export class ClientConversation {
   }
 
   /** The client's tool list may be out of date, so a call is judged only by the current plan. */
-  async call(clientCall: ClientCall, { ask, onCall, onSend }: ClientCallOptions): Promise<ToolResult> {
-    const { servers, logRouter } = this.gateway;
+  async call(clientCall: ClientCall, { ask, channel, onCall, onSend }: ClientCallOptions): Promise<ToolResult> {
+    const { servers, logRouter, questions } = this.gateway;
     const { name, arguments: args, id, requestId, signal, access } = clientCall;
     const request = { requestId, route: access?.entry.rawName ?? "tools/call" };
     const view = await this.view(request);
@@ -143,13 +146,14 @@ export class ClientConversation {
         // Logging waits until the response has been sent.
         setImmediate(() => this.#recordCall(request, event));
       },
-      callServer: (entry, finalArguments, context) => {
+      callServer: (entry, finalArguments, context, withTimeoutPaused) => {
         onSend?.();
         // MCP requires progress to increase, but each call in a script would start again from zero.
         const onProgress = context.caller === "model" ? clientCall.onProgress : undefined;
         const routed = { entry, session: this.options.client, request: clientCall, onProgress, planNow };
+        const respondent = questions.respondentFor(routed, view.plan, channel, withTimeoutPaused);
         return logRouter.trackCall(routed, (masked) => {
-          const sent = { ...context, onProgress: masked, meta: clientCall.metaFor(this.gateway) };
+          const sent = { ...context, onProgress: masked, respondent, meta: clientCall.metaFor(this.gateway) };
           return access
             ? access.send(finalArguments as JsonObject, sent).catch(failedResultOf)
             : servers.call(entry, finalArguments, sent);

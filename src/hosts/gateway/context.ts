@@ -5,6 +5,7 @@ import type { SessionOptions } from "../../runtime/session/types";
 import type { Store } from "../../runtime/store/store";
 import type { Telemetry } from "../http/telemetry";
 import type { LogRouter } from "./log-router";
+import type { GatewayQuestions } from "./questions";
 import type { CallerSteps } from "./steps";
 
 /** Who may be asked to approve a call. If both may, a client that supports elicitation is asked. */
@@ -21,6 +22,7 @@ export interface GatewayContext extends Pick<SessionOptions, "planner" | "sandbo
   readonly approvers: Approvers;
   readonly telemetry: Telemetry;
   readonly logRouter: LogRouter;
+  readonly questions: GatewayQuestions;
   /** Resolves once the MCP servers have started, or the time to wait for them is over. */
   readonly ready: Promise<void>;
   /** Like `ready`, for a client that connects, which must not be kept waiting for long. */

@@ -4,7 +4,7 @@ import { Mutex } from "async-mutex";
 import { Gauge } from "prom-client";
 import type { Step } from "../../core/step/types";
 import type { ServerFailure } from "../../runtime/mcp/failure";
-import { readServerList } from "../../runtime/mcp/server-list";
+import { enabledServers, readServerList } from "../../runtime/mcp/server-list";
 import { startServers, type ServerPool } from "../../runtime/mcp/servers";
 import type { Progress } from "../../runtime/mcp/types";
 import type { Watched } from "../../runtime/planner/load/watched";
@@ -20,6 +20,7 @@ import { Telemetry } from "../http/telemetry";
 import { ClientSession, type ClientSessionOptions } from "./client-session";
 import type { Approvers, GatewayContext } from "./context";
 import { LogRouter } from "./log-router";
+import { GatewayQuestions } from "./questions";
 import { serverEntryReader } from "./server-entries";
 import { ServerStateLog } from "./server-states";
 import type { CallerSteps } from "./steps";
@@ -53,6 +54,7 @@ export class Gateway implements GatewayContext {
   readonly readyToGreet: Promise<void>;
   readonly sandbox = createSandbox();
   readonly logRouter: LogRouter;
+  readonly questions: GatewayQuestions;
   readonly #stateLog: ServerStateLog;
   readonly #clientSessions = new Set<ClientSession>();
   readonly #isNewWarning = createRepeatFilter(10_000);
@@ -67,11 +69,22 @@ export class Gateway implements GatewayContext {
     this.logRouter = new LogRouter(planner);
     this.#stateLog = new ServerStateLog(this, steps);
     const [entries, read] = [readServerList(list), serverEntryReader(list)];
+    const { logRouter } = this;
+    this.questions = new GatewayQuestions({
+      planner,
+      steps,
+      logRouter,
+      log: this.telemetry.log,
+      entries: new Map(enabledServers(entries)),
+    });
     const opened = new Promise<void>((resolve) => (this.#open = resolve));
     const { servers, started } = startServers(entries, {
       callMs: CALL_TIMEOUT_MS,
       read: (config) => opened.then(() => read(config)),
       onState: (progress, failure) => this.#onServerState(progress, failure),
+      capabilities: (server) => this.questions.capabilitiesFor(server),
+      respondent: (server) => this.questions.respondentOutsideCalls(server),
+      onElicitationComplete: (server, id) => this.questions.complete(server, id),
       onLog: (server, message) => this.logRouter.deliver(server, message),
       onResourcesChanged: (server) => this.#clientSessions.forEach((session) => session.onResourcesChanged(server)),
     });

@@ -15,7 +15,7 @@ export function createMcpServer(
   hooks: CallHooks & AccessHooks = {},
 ): Server {
   const server = new GreetingServer((context) => clientSession.greet(conversationNameOf(context)));
-  const calls = new CallHandler(server, era, hooks);
+  const calls = new CallHandler(server, clientSession, era, hooks);
   server.setRequestHandler("tools/list", async (_, context) => ({
     tools: await clientSession.list(logIdOf(context), conversationNameOf(context)),
   }));

@@ -4,7 +4,9 @@ import type { Entry } from "../../core/plan/entries";
 import { Parsing } from "../../core/plan/parsing";
 import type { WordingKey } from "../../core/policy/wording";
 import type { Caller } from "../../core/step/types";
+import type { ToolResult } from "../../providers/types";
 import { onAbort, untilAborted } from "../../util/io/abort";
+import type { JsonObject } from "../../util/json";
 import type { Queue } from "../../util/queue";
 import type { WithTimeoutPaused } from "../sandbox/types";
 import type { Conversation } from "../store/conversation";
@@ -17,6 +19,8 @@ import type { PlanView } from "./judge";
 import { isOfServers } from "./options";
 import type { OwnTools, ToolRunner } from "./own-tools";
 import type { Approval, CallEvent, CallOptions, SessionCall, SessionOptions, ToolContext } from "./types";
+
+type ServerCallOptions = Parameters<NonNullable<SessionOptions["servers"]>["call"]>[2];
 
 /** What an adapter knows about one call of the model. None of it applies to the calls of a script. */
 export interface FrameworkCallOptions extends Pick<ToolCall, "isTool" | "isParsed"> {
@@ -38,7 +42,12 @@ export interface DispatchOptions extends CallOptions {
   /** Who made the call, if a host runs its own scripts. The default is the model. */
   readonly caller?: Caller;
   /** Replaces `servers.call` for this call. The gateway forwards progress and logs to the client that sent the call. */
-  readonly callServer?: NonNullable<SessionOptions["servers"]>["call"];
+  readonly callServer?: (
+    entry: Entry,
+    args: JsonObject,
+    options: ServerCallOptions,
+    withTimeoutPaused?: WithTimeoutPaused,
+  ) => Promise<ToolResult>;
   /** Receives the `call` event of this call, and of each call that its script makes. */
   readonly onCall?: (event: CallEvent) => void;
   /** If true, a searchable tool can be called even though no search has loaded it. */
