@@ -1,13 +1,18 @@
 // Start-up code that the long-running commands, `serve` and `mcp`, share.
-import { once } from "node:events";
 import type { ListenOptions } from "../hosts/http/listen";
 import { Log } from "../hosts/http/log";
 import type { Watched } from "../runtime/planner/load/watched";
 import { Planner } from "../runtime/planner/planner";
+import { waitAtMost } from "../util/io/abort";
 import { MIB } from "../util/limits";
 import { usageError } from "./output";
 import type { PolicyOptions } from "./stack";
 import type { StoreFlags } from "./store";
+
+/** How long the end of a command waits for its MCP servers and its store. A server's group is killed in any case. */
+const CLEAN_UP_MS = 6_000;
+/** How long a client on stdio has to read the last responses. */
+const LAST_OUTPUT_MS = 1_000;
 
 export interface ServingOptions extends PolicyOptions, StoreFlags {
   readonly shadowRules?: string[];
@@ -54,4 +59,14 @@ export function reloadOnHangUp(planner: Planner, files: Watched<unknown>, { logg
   });
 }
 
-export const stopSignal = (): Promise<unknown> => Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
+/** Resolves on the first SIGTERM or SIGINT. The same signal once more ends the process at once. */
+export function stopSignal(): Promise<unknown> {
+  return new Promise((resolve) => process.once("SIGTERM", resolve).once("SIGINT", resolve));
+}
+
+/** Ends a long-running command in a limited time, whatever its servers, its store and the readers of its output do. */
+export async function shutDown(log: Log, cleanUp: Promise<unknown>): Promise<void> {
+  await waitAtMost(cleanUp, CLEAN_UP_MS);
+  await log.drain();
+  setTimeout(() => (log.isBlocked ? process.kill(process.pid, "SIGKILL") : process.exit()), LAST_OUTPUT_MS).unref();
+}

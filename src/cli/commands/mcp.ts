@@ -5,7 +5,15 @@ import { watchSteps } from "../../hosts/gateway/steps";
 import { accessCheck, hashesOfToken } from "../../hosts/http/access";
 import { createPrivateStore, type Store } from "../../runtime/store/store";
 import { EXIT, usageError, type ExitCode } from "../output";
-import { addressOf, openLog, reloadOnHangUp, stopSignal, watchingPlanner, type ServingOptions } from "../serving";
+import {
+  addressOf,
+  openLog,
+  reloadOnHangUp,
+  shutDown,
+  stopSignal,
+  watchingPlanner,
+  type ServingOptions,
+} from "../serving";
 import { createStore, isInMemory } from "../store";
 import { readToken } from "../token";
 
@@ -74,8 +82,8 @@ export async function mcp(list: string, options: McpOptions, command: Command): 
       await server.drain();
     }
   } finally {
-    await Promise.all([gateway.close(), planner.close()]);
-    await store.close();
+    const closed = Promise.all([gateway.close(), planner.close()]).then(() => store.close());
+    await shutDown(log, closed);
   }
   return EXIT.ok;
 }

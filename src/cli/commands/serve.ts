@@ -2,7 +2,15 @@ import { NamedCatalogs } from "../../hosts/service/catalogs";
 import { startServer } from "../../hosts/service/server";
 import { catalogFiles } from "../catalog-files";
 import { EXIT, type ExitCode } from "../output";
-import { addressOf, openLog, reloadOnHangUp, stopSignal, watchingPlanner, type ServingOptions } from "../serving";
+import {
+  addressOf,
+  openLog,
+  reloadOnHangUp,
+  shutDown,
+  stopSignal,
+  watchingPlanner,
+  type ServingOptions,
+} from "../serving";
 import { createStore } from "../store";
 import { readToken } from "../token";
 
@@ -33,6 +41,6 @@ export async function serve({ mcp = [], ...options }: ServeOptions): Promise<Exi
   });
   await stopped;
   await server.drain();
-  await Promise.all([planner.close(), store.close()]);
+  await shutDown(log, Promise.all([planner.close(), store.close()]));
   return EXIT.ok;
 }

@@ -5,6 +5,7 @@ import type { ClientSession } from "./client-session";
 import type { Gateway } from "./gateway";
 import { onClose, POLL_MS, type McpHttpRequest } from "./http-request";
 import { KeyedPool } from "./keyed-pool";
+import { subscribeFor } from "./listen-request";
 import { createMcpServer } from "./mcp-server";
 import { repeat } from "./repeat";
 
@@ -29,7 +30,7 @@ export class HttpCallers {
   constructor(private readonly gateway: Gateway) {}
 
   /** @param isStream True if the response only carries notifications. */
-  handle({ web, parsedBody, out, owner, name }: McpHttpRequest, isStream: boolean): Promise<Response> {
+  async handle({ web, parsedBody, out, owner, name }: McpHttpRequest, isStream: boolean): Promise<Response> {
     const [client, release] = this.#clients.acquire(JSON.stringify([owner, name]), () => this.#open(owner, name));
     onClose(out, release);
     // A call on another replica can change the tool list.
@@ -38,7 +39,9 @@ export class HttpCallers {
         out,
         repeat(POLL_MS, () => client.clientSession.refresh()),
       );
-    return client.handler.fetch(web, { parsedBody });
+    const prepared = isStream ? await subscribeFor(parsedBody, client.clientSession.subscriptions) : undefined;
+    if (prepared) onClose(out, prepared.release);
+    return client.handler.fetch(web, { parsedBody: prepared?.message ?? parsedBody });
   }
 
   closeExcept(shouldKeep: (owner: string | undefined) => boolean): void {
@@ -49,7 +52,11 @@ export class HttpCallers {
     const unnamed = { key: "default", idleMs: CALLER_IDLE_MS } as const;
     const clientSession = this.gateway.openClientSession({ tokenHash: owner, unnamed, name });
     const handler = createMcpHandler(() => createMcpServer(clientSession, "modern"), { legacy: "reject" });
-    clientSession.notifier = { listChanged: () => handler.notify.toolsChanged(), log: () => undefined };
+    clientSession.notifier = {
+      listChanged: (list) => handler.notify[`${list}Changed`](),
+      resourceUpdated: (uri) => handler.notify.resourceUpdated(uri),
+      log: () => undefined,
+    };
     return { owner, clientSession, handler };
   }
 }

@@ -3,7 +3,7 @@ import type { ServerResponse } from "node:http";
 import { isLegacyRequest, ProtocolErrorCode } from "@modelcontextprotocol/server";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { getOrInsert } from "../../util/caches";
-import { isArray, isObject } from "../../util/json";
+import { isArray } from "../../util/json";
 import { tooManyRequests } from "../http/admission";
 import { REQUEST_ID_HEADER } from "../http/request-id";
 import { MAX_OPEN_REQUESTS, RequestLimits } from "../http/request-limits";
@@ -14,6 +14,7 @@ import { onClose, type McpHttpRequest } from "./http-request";
 import { ResponseWriter } from "./http-response";
 import { HttpSessions, type SessionLimits } from "./http-sessions";
 import { errorResponse, idOfRequest, MAX_BATCH_SIZE, NOT_JSON, parseMessage } from "./json-rpc";
+import { isListenRequest } from "./listen-request";
 import { Backlog } from "./outbox";
 
 /** The headers that the MCP SDK gets, besides MCP's own. So the SDK never sees the token. */
@@ -71,7 +72,7 @@ export class McpEndpoint {
     const parsedBody = isPost ? parseMessage(text) : undefined;
     if (isPost && parsedBody === undefined) return refuseAsNotJson(reply);
     const name = readConversationHeader(request.headers[CONVERSATION_HEADER]);
-    const isStream = request.method === "GET" || (isObject(parsedBody) && parsedBody.method === "subscriptions/listen");
+    const isStream = request.method === "GET" || isListenRequest(parsedBody);
     const backlog = getOrInsert(this.#backlogs, owner, () => new Backlog());
     const writer = new ResponseWriter(out, backlog, idOfRequest(parsedBody));
     if (isStream) {

@@ -3,6 +3,7 @@ import { isSpecType, type JSONRPCMessage, type SetLevelRequest } from "@modelcon
 import type { ToolResult } from "../../providers/types";
 import { StoreError } from "../../util/errors";
 import { toArray, type JsonObject } from "../../util/json";
+import { LIMITS } from "../../util/limits";
 import { VERSION } from "../../util/version";
 import { HttpError } from "../http/problems";
 import type { AskUser } from "./approval";
@@ -12,8 +13,15 @@ import { POLL_MS } from "./http-request";
 import { createMcpServer, notifierOf, type McpRequest } from "./mcp-server";
 import { Relay } from "./relay";
 import { repeat } from "./repeat";
+import { SessionSubscriptions, withSubscription } from "./session-subscriptions";
 import { SessionTransport } from "./session-transport";
-import { capabilitiesOf, lifetimesOf, type SessionRecord, type StoredSession } from "./stored-session";
+import {
+  capabilitiesOf,
+  lifetimesOf,
+  type SessionChanges,
+  type SessionRecord,
+  type StoredSession,
+} from "./stored-session";
 
 /** How often a replica checks that an idle session still exists. An ended session must not count towards the limit. */
 const IDLE_POLL_MS = 30_000;
@@ -40,6 +48,7 @@ export class HttpSession {
   readonly #transport = new SessionTransport({ sessionIdGenerator: () => this.stored.id });
   readonly #client: ClientSession;
   readonly #relay: Relay;
+  readonly #subscriptions: SessionSubscriptions;
   /** The responses still open. `isStream` is true for a stream that only carries notifications. */
   readonly #openResponses = new Set<{ readonly isStream: boolean }>();
   readonly #lifetimes: ReturnType<typeof lifetimesOf>;
@@ -64,8 +73,10 @@ export class HttpSession {
     const checkEmptyHistory = (): Promise<void> => this.#sync();
     const unnamed = { key: `session/${stored.id}`, idleMs: this.#lifetimes.conversationMs, checkEmptyHistory } as const;
     this.#client = gateway.openClientSession({ tokenHash: stored.owner, unnamed, name });
+    this.#subscriptions = new SessionSubscriptions(this.#client.subscriptions);
     const server = createMcpServer(this.#client, "legacy", {
       onNamedCall: (named) => this.#follow(named),
+      onSubscription: (uri, isSubscribed) => this.#saveSubscription(uri, isSubscribed),
       runLegacyCall: (request, run) => this.#runCall(request, run),
     });
     this.#client.notifier = notifierOf(server, "legacy");
@@ -131,8 +142,9 @@ export class HttpSession {
   /** Rejects if the session has ended, or the store fails. */
   async #sync(): Promise<void> {
     if (this.#unsaved) return this.#save({});
+    const readAt = performance.now();
     const record = await this.stored.read();
-    if (record) return this.#apply(record);
+    if (record) return this.#apply(record, readAt);
     // To close the transport now would drop the responses that are open, and their client would wait for them.
     this.#hasEnded = true;
     this.#client.close();
@@ -144,11 +156,12 @@ export class HttpSession {
     const { protocolVersion } = record;
     const clientInfo = { name: "specplan", version: VERSION };
     this.#replay("initialize", { protocolVersion, capabilities: capabilitiesOf(record), clientInfo });
-    this.#apply(record);
+    this.#apply(record, performance.now());
   }
 
   /** Takes over what the client has set through other replicas, and postpones the session's end if that is due. */
-  #apply({ logLevel, followedName, savedAt }: SessionRecord): void {
+  #apply({ logLevel, followedName, subscriptions, savedAt }: SessionRecord, readAt: number): void {
+    this.#subscriptions.apply(subscriptions, readAt);
     if (logLevel !== this.#logLevel) this.#replay("logging/setLevel", { level: (this.#logLevel = logLevel) });
     if (followedName !== undefined) this.#client.follow((this.#followedName = followedName));
     if (this.#isRenewing || Date.now() - savedAt < this.#lifetimes.renewalMs) return;
@@ -178,8 +191,18 @@ export class HttpSession {
     void this.#saveInBackground({ followedName: name });
   }
 
+  /** While the store is down, the change holds only on this replica. */
+  async #saveSubscription(uri: string, isSubscribed: boolean): Promise<void> {
+    const changes: SessionChanges = ({ subscriptions = [] }) => ({
+      subscriptions: withSubscription(subscriptions, uri, isSubscribed).slice(-LIMITS.subscriptions),
+    });
+    await this.#subscriptions
+      .record(uri, isSubscribed, () => this.#save(changes))
+      .catch((error: unknown) => this.#tolerate(error));
+  }
+
   /** Saving postpones the session's end, so its history and its scripts' values are renewed first. */
-  async #save(changes: Partial<SessionRecord>): Promise<void> {
+  async #save(changes: SessionChanges): Promise<void> {
     await this.#client.unnamed.session.conversation.load();
     await this.stored.save(changes, this.#unsaved);
     this.#unsaved = undefined;

@@ -5,6 +5,7 @@ import type { CallProgress, LogMessage } from "../../runtime/mcp/types";
 import type { Plan } from "../../runtime/planner/plan";
 import type { Planner } from "../../runtime/planner/planner";
 import { getOrInsert } from "../../util/caches";
+import { MIB } from "../../util/limits";
 import {
   changesResults,
   combined,
@@ -14,6 +15,11 @@ import {
   toolMasking,
   type Masking,
 } from "./server-output";
+
+/** How much of one server's notifications may wait for a plan, as while the store is slow. More are dropped. */
+const MAX_WAITING_BYTES = 16 * MIB;
+/** What a waiting notification costs besides its text. */
+const OVERHEAD_BYTES = 1_024;
 
 export interface LogReceiver {
   log(message: LogMessage): void;
@@ -49,6 +55,7 @@ interface ServerUsage {
   planNow: RoutedCall["planNow"];
   /** Resolves once the notifications that wait for a plan have been sent. Undefined if none waits. */
   sending: Promise<void> | undefined;
+  waitingBytes: number;
 }
 
 /**
@@ -84,6 +91,7 @@ export class LogRouter {
       calledTools: new Map(),
       planNow,
       sending: undefined,
+      waitingBytes: 0,
     }));
     usage.hasSeveralCallers ||= usage.firstCaller !== session.caller;
     if (usage.onlySession !== session) usage.onlySession = undefined;
@@ -92,7 +100,7 @@ export class LogRouter {
     usage.runningCalls.add(call);
     const maskingIn = (result: PlanResult): Masking => toolMasking(result, entry, "model");
     const passOn: ProgressListener = (progress) =>
-      this.#send(usage, planNow, maskingIn, (masking) => onProgress!(maskedProgress(progress, masking)));
+      this.#send(usage, progress, planNow, maskingIn, (masking) => onProgress!(maskedProgress(progress, masking)));
     try {
       return await runCall(onProgress && passOn);
     } finally {
@@ -114,7 +122,7 @@ export class LogRouter {
         serverMasking(result, server, !first),
         ...this.calledTools(server).map((entry) => toolMasking(result, entry)),
       ]);
-    this.#send(usage, (first ?? usage).planNow, maskingIn, (masking) => {
+    this.#send(usage, message, (first ?? usage).planNow, maskingIn, (masking) => {
       const masked = maskedLogMessage(message, masking);
       if (masked) receiver.log(masked);
     });
@@ -123,16 +131,23 @@ export class LogRouter {
   /** Sends a server's notifications in order. If planning fails, the text is dropped. */
   #send(
     usage: ServerUsage,
+    notification: CallProgress | LogMessage,
     planNow: RoutedCall["planNow"],
     maskingIn: (result: PlanResult) => Masking,
     send: (masking: Masking) => void,
   ): void {
     if (!usage.sending && !changesResults(this.planner)) return send([]);
+    if (usage.waitingBytes > MAX_WAITING_BYTES) return;
+    const bytes = JSON.stringify(notification).length + OVERHEAD_BYTES;
+    usage.waitingBytes += bytes;
     const sending: Promise<void> = Promise.resolve(usage.sending)
       .then(async () => maskingIn((await planNow()).result))
       .then(send, () => send(undefined))
       .catch(noop)
-      .then(() => void (usage.sending === sending && (usage.sending = undefined)));
+      .then(() => {
+        usage.waitingBytes -= bytes;
+        if (usage.sending === sending) usage.sending = undefined;
+      });
     usage.sending = sending;
   }
 }

@@ -60,6 +60,11 @@ export class Outbox {
     return this.canLoseReader && this.#waiting.size > 0 && performance.now() - this.#readAt > STALL_MS;
   }
 
+  /** True while messages wait, and the reader is taking them. */
+  get isBeingRead(): boolean {
+    return this.#waiting.size > 0 && performance.now() - this.#readAt < READING_MS;
+  }
+
   get #isBehind(): boolean {
     return this.#waiting.size > 0 || this.sink.writableNeedDrain;
   }
@@ -102,8 +107,7 @@ export class Outbox {
   /** A short message is refused last, so that a client can still be told that a long message was left out. */
   #makeRoom(bytes: number): boolean {
     const { backlog } = this;
-    const isBeingRead = this.#waiting.size > 0 && performance.now() - this.#readAt < READING_MS;
-    const limit = isBeingRead ? MAX_UNSENT_BYTES_WHILE_READ : MAX_UNSENT_BYTES;
+    const limit = this.isBeingRead ? MAX_UNSENT_BYTES_WHILE_READ : MAX_UNSENT_BYTES;
     const fits = (): boolean => backlog.bytes <= DROP_BYTES || backlog.bytes + bytes <= limit;
     if (fits()) return true;
     backlog.closeStalled();

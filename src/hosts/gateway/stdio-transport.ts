@@ -1,6 +1,7 @@
 // MCP's stdio transport, towards the client. Unlike the SDK's, it keeps numbers exact, bounds its memory, answers a
 // request that it cannot read, and takes batches, which revision 2025-03-26 requires.
 import type { Readable, Writable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import {
   parseJSONRPCMessage,
   ProtocolErrorCode,
@@ -26,9 +27,11 @@ import {
   serialise,
 } from "./json-rpc";
 import { LineReader } from "./line-reader";
+import type { PreparedRequest } from "./listen-request";
 import { MAX_UNSENT_BYTES, Outbox } from "./outbox";
 
 const { InternalError, InvalidRequest, ParseError } = ProtocolErrorCode;
+const FLUSH_POLL_MS = 50;
 
 /** The responses to a batch, which are sent together. */
 interface Batch {
@@ -39,8 +42,12 @@ interface Batch {
 
 interface OpenRequest {
   readonly batch: Batch | undefined;
-  readonly release: () => void;
+  /** Called when the request has been answered or cancelled. */
+  readonly releases: (() => void)[];
 }
+
+/** Does what must be done before the SDK gets a request. Returns undefined if there is nothing to do. */
+type Prepare = (request: JSONRPCMessage) => Promise<PreparedRequest<JSONRPCMessage>> | undefined;
 
 export class StdioTransport implements Transport {
   onmessage: Transport["onmessage"];
@@ -58,8 +65,14 @@ export class StdioTransport implements Transport {
   constructor(
     private readonly input: Readable,
     private readonly output: Writable,
+    private readonly prepare: Prepare,
   ) {
     this.#outbox = new Outbox(output);
+  }
+
+  /** Resolves once the client has read what is waiting, or has stopped reading. */
+  async flush(): Promise<void> {
+    while (this.#outbox.isBeingRead) await sleep(FLUSH_POLL_MS, undefined, { ref: false });
   }
 
   start(): Promise<void> {
@@ -105,17 +118,26 @@ export class StdioTransport implements Transport {
     const id = idOfRequest(parsed);
     const message = attempt(parseJSONRPCMessage, parsed);
     if (isError(message)) return this.#refuse(id, InvalidRequest, "The message is not valid JSON-RPC.", batch);
-    if (id === undefined) {
-      const cancelledId = cancelledIdOf(message);
-      if (cancelledId !== undefined) this.#countDone(this.#forget(cancelledId));
-      this.#countDone(batch);
-    } else {
-      if (this.#open.has(id)) return this.#refuse(id, InvalidRequest, ID_IN_USE, batch);
-      const release = this.#limits.admit(undefined, bytes);
-      if (!release) return this.#refuse(id, InternalError, TOO_MANY_REQUESTS, batch);
-      this.#open.set(id, { batch, release });
-    }
+    if (id !== undefined) return this.#receiveRequest(id, message, bytes, batch);
+    const cancelledId = cancelledIdOf(message);
+    if (cancelledId !== undefined) this.#countDone(this.#forget(cancelledId));
+    this.#countDone(batch);
     this.onmessage?.(message);
+  }
+
+  #receiveRequest(id: RequestId, message: JSONRPCMessage, bytes: number, batch: Batch | undefined): void {
+    if (this.#open.has(id)) return this.#refuse(id, InvalidRequest, ID_IN_USE, batch);
+    const release = this.#limits.admit(undefined, bytes);
+    if (!release) return this.#refuse(id, InternalError, TOO_MANY_REQUESTS, batch);
+    const request = { batch, releases: [release] };
+    this.#open.set(id, request);
+    const preparing = this.prepare(message);
+    if (!preparing) return this.onmessage?.(message);
+    void preparing.then((prepared) => {
+      if (this.#open.get(id) !== request) return prepared.release();
+      request.releases.push(prepared.release);
+      this.onmessage?.(prepared.message);
+    });
   }
 
   #refuse(id: RequestId | undefined, code: number, message: string, batch?: Batch): void {
@@ -127,7 +149,7 @@ export class StdioTransport implements Transport {
   #forget(id: RequestId): Batch | undefined {
     const request = this.#open.get(id);
     this.#open.delete(id);
-    request?.release();
+    for (const release of request?.releases ?? []) release();
     return request?.batch;
   }
 

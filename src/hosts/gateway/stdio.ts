@@ -4,11 +4,14 @@ import type { Store } from "../../runtime/store/store";
 import { waitAtMost } from "../../util/io/abort";
 import { printable } from "../../util/text";
 import type { Gateway } from "./gateway";
+import { subscribeFor } from "./listen-request";
 import { notifierOf, createMcpServer } from "./mcp-server";
 import { RefusedMessageError, StdioTransport } from "./stdio-transport";
 
 /** How long the end of a connection waits for the store. */
 const CLEAN_UP_MS = 2_000;
+/** How long a client that has closed its end may go on reading, unless a signal stops the gateway. */
+const LAST_READ_MS = 8_000;
 
 /** The message of any other error may quote what the client sent. */
 const describeError = (error: Error): string =>
@@ -23,7 +26,9 @@ export async function serveOnStdio(gateway: Gateway, stopped: Promise<unknown>, 
   gateway.telemetry.recordStart();
   const unnamed = { key: `stdio/${randomUUID()}`, store: ownStore } as const;
   const clientSession = gateway.openClientSession({ tokenHash: undefined, unnamed });
-  const transport = new StdioTransport(process.stdin, process.stdout);
+  const transport = new StdioTransport(process.stdin, process.stdout, (request) =>
+    subscribeFor(request, clientSession.subscriptions),
+  );
   const handle = serveStdio(
     ({ era }) => {
       const server = createMcpServer(clientSession, era, { onNamedCall: (name) => clientSession.follow(name) });
@@ -37,6 +42,7 @@ export async function serveOnStdio(gateway: Gateway, stopped: Promise<unknown>, 
   await Promise.race([disconnected, stopped]);
   await handle.close();
   clientSession.close();
+  await waitAtMost(Promise.race([transport.flush(), stopped]), LAST_READ_MS);
   // No later process can reach the unnamed conversation, or use its approvals.
   const { store, session } = clientSession.unnamed;
   const ended = store.endConversation(session.conversation.id);

@@ -4,7 +4,7 @@ import pick from "lodash/pick";
 import { RecordType, type RecordRef } from "../../runtime/store/records";
 import type { Store } from "../../runtime/store/store";
 import { isObject, type JsonObject } from "../../util/json";
-import { BOOLEAN, OBJECT, STRING } from "../../util/validate";
+import { BOOLEAN, OBJECT, STRING, STRINGS } from "../../util/validate";
 import { conversationId } from "./conversation-names";
 
 export interface SessionRecord {
@@ -19,9 +19,14 @@ export interface SessionRecord {
   readonly logLevel?: string;
   /** The conversation that the client last named in a call's `_meta`. */
   readonly followedName?: string;
+  /** The URIs of the resources that the client has subscribed to. */
+  readonly subscriptions?: readonly string[];
   /** True once a replica has restored the session. Until then, only the replica that opened it has a copy. */
   readonly isRestored?: boolean;
 }
+
+/** New values for a record. A function gets the current record, which another replica may just have changed. */
+export type SessionChanges = Partial<SessionRecord> | ((record: SessionRecord) => Partial<SessionRecord>);
 
 const NUMBER = { type: "number", minimum: 0 };
 const SESSIONS = new RecordType<SessionRecord>(
@@ -34,9 +39,10 @@ const SESSIONS = new RecordType<SessionRecord>(
     savedAt: NUMBER,
     logLevel: STRING,
     followedName: STRING,
+    subscriptions: STRINGS,
     isRestored: BOOLEAN,
   },
-  ["capabilities", "canElicit", "logLevel", "followedName", "isRestored"],
+  ["capabilities", "canElicit", "logLevel", "followedName", "subscriptions", "isRestored"],
 );
 
 const MAX_CAPABILITIES_LENGTH = 8_192;
@@ -105,15 +111,16 @@ export class StoredSession {
    *
    * @param initial The record of a session that has not been saved yet.
    */
-  save(changes: Partial<SessionRecord>, initial?: SessionRecord): Promise<void> {
+  save(changes: SessionChanges, initial?: SessionRecord): Promise<void> {
     return this.store.database.transact(this.#ref.key, async (transaction) => {
       const record = (await transaction.get(this.#ref)) ?? initial;
-      if (record)
-        transaction.set(
-          this.#ref,
-          { ...record, ...changes, savedAt: Date.now() },
-          lifetimesOf(record.idleMs).sessionMs,
-        );
+      if (!record) return;
+      const changed = {
+        ...record,
+        ...(typeof changes === "function" ? changes(record) : changes),
+        savedAt: Date.now(),
+      };
+      transaction.set(this.#ref, changed, lifetimesOf(record.idleMs).sessionMs);
     });
   }
 

@@ -44,6 +44,8 @@ export function resultFailureOf({ withheld, resultRules, error }: CallEvent): Pr
 export class Telemetry {
   readonly log: Logger;
   readonly metrics: Metrics;
+  /** Finds the tool that had a name before the tool's server failed. */
+  keyOfLostTool: (name: string) => string | undefined = () => undefined;
   readonly #storeErrorLoggedAt = new Map<StoreError["code"], number>();
 
   /** @param watchedFiles Watched files other than the policy's, keyed by their name in the log and the metrics. */
@@ -116,7 +118,7 @@ export class Telemetry {
     this.log.info({ ...request, revision, scoped: names, counts, denies, ms: Math.round(ms * 100) / 100 }, "plan");
   }
 
-  /** The verdict's message is not logged, since it may quote an argument. An unknown tool name is not logged either. */
+  /** The verdict's message is not logged, since it may quote an argument. Nor is a name that the model has made up. */
   recordCall(
     request: RequestLogFields,
     revision: string,
@@ -126,7 +128,8 @@ export class Telemetry {
   ): void {
     const { decision } = verdict;
     const code = decision === "deny" ? verdict.code : undefined;
-    const tool = code === "unknown" ? undefined : printable(decision === "deny" ? name : verdict.entry.key);
+    const known = code === "unknown" ? this.keyOfLostTool(name) : decision === "deny" ? name : verdict.entry.key;
+    const tool = known && printable(known);
     const rule = verdict.reason && printable(verdict.reason.rule);
     const rules = decision === "deny" ? undefined : verdict.reasons?.map((each) => printable(each.rule));
     this.metrics.calls.inc({ outcome: code ?? decision });

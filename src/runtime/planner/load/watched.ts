@@ -4,11 +4,16 @@ import isError from "lodash/isError";
 import { messageOf } from "../../../util/errors";
 import { watchChanges } from "./watch";
 
+/** Given on a reload. An invalid part may be passed to `report`, and keep its version from `last`. */
+export interface Salvage<T> {
+  readonly last: T;
+  report(error: unknown): void;
+}
+
 export interface WatchedSource<T> {
   /** The files and folders to watch. */
   paths(): string[];
-  /** @param salvage Given on a reload. An invalid part may be passed to `report`, and keep its version from `last`. */
-  read(salvage?: { readonly last: T; report(error: unknown): void }): T;
+  read(salvage?: Salvage<T>): T;
 }
 
 function stampOf(path: string): string {
