@@ -64,8 +64,8 @@ export class MessageRouter<Request extends Outgoing> {
     );
   }
 
-  isOpen({ message }: Request): boolean {
-    return this.#waiting.has(String(message.id));
+  isOpen(request: Request): boolean {
+    return this.#waiting.get(String(request.message.id))?.request === request;
   }
 
   /** Stops waiting for an answer. Gives the request, unless it had ended. */

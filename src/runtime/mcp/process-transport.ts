@@ -1,5 +1,6 @@
 import type { ChildProcess, ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { JSONRPCMessage, JSONRPCRequest, RequestId, Transport } from "@modelcontextprotocol/client";
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import spawn from "cross-spawn";
@@ -19,6 +20,7 @@ import { WriteQueue, type QueuedLine } from "./write-queue";
 const GRACE_MS = 1_500;
 /** Far more of stderr is kept than an error shows, so that redaction sees the start of a long secret. */
 const KEPT_STDERR_LENGTH = 65_536;
+const IDLE_CHECK_MS = 250;
 const HAS_PROCESS_GROUPS = process.platform !== "win32";
 
 /**
@@ -78,6 +80,7 @@ export class ProcessTransport implements Transport {
     this.#queue = new WriteQueue(child.stdin);
     for (const each of [child, child.stdin, child.stdout, child.stderr])
       each.on("error", (error: Error) => this.onerror?.(error));
+    child.stdin.once("error", () => void this.#closeWhenIdle());
     child.stdout.on("data", (chunk: Buffer) => this.#read(chunk)).on("end", () => this.#lines.flush());
     child.stderr.setEncoding("utf8").on("data", (text: string) => this.#keepStderr(text));
 
@@ -151,6 +154,14 @@ export class ProcessTransport implements Transport {
     if (lines - answers <= MAX_LINES_PER_READ) return;
     const stdout = this.#child!.stdout.pause();
     void pauseAfterFlood(since).then(() => stdout.resume());
+  }
+
+  /** Ends a server that has closed its input, unless it exits by itself. It may first answer the requests it has. */
+  async #closeWhenIdle(): Promise<void> {
+    do await sleep(IDLE_CHECK_MS, undefined, { ref: false });
+    while (this.#router.size > 0 && !this.#ended);
+    if (!this.#ended) this.ending = "The server has closed its input.";
+    await this.close();
   }
 
   /** Ends a server whose line is too long, since the line may never end. */
