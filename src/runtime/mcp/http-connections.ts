@@ -23,7 +23,7 @@ export interface HttpRequest {
   readonly body?: string;
   readonly signal: AbortSignal;
   /** Called just before the first byte is written. */
-  onSent?(): void;
+  readonly onSent?: () => void;
 }
 
 export interface HttpResponse {

@@ -21,8 +21,8 @@ import { checkHeaders, type HttpTarget } from "./settings";
 
 /** How long a server has to take note that a request is cancelled, or that the session has ended. */
 const FAREWELL_MS = 2_000;
-/** How many answers to a server's requests are posted at once. */
-const MAX_PARALLEL_ANSWERS = 8;
+/** How many notifications, and answers to a server's requests, are posted at once. */
+const MAX_PARALLEL_POSTS = 8;
 
 interface PostedRequest extends Outgoing {
   /** The call's own headers, which also go with its cancellation, its resumption and the answers to its questions. */
@@ -58,7 +58,7 @@ export class HttpTransport implements Transport {
   readonly hasPerRequestStream = true;
   readonly #endpoint: HttpEndpoint;
   readonly #router = new MessageRouter<PostedRequest>((message) => this.onmessage?.(message));
-  readonly #answers = new Semaphore(MAX_PARALLEL_ANSWERS);
+  readonly #posts = new Semaphore(MAX_PARALLEL_POSTS);
   readonly #closing = new AbortController();
   #isListening = false;
   #ended: Promise<void> | undefined;
@@ -94,7 +94,7 @@ export class HttpTransport implements Transport {
     const cancelled = cancelledIdOf(message);
     if (cancelled !== undefined) return this.#cancel(cancelled, message);
     if (!("method" in message)) return this.#sendAnswer(message, message.id);
-    await this.#post(message);
+    await this.#posts.runExclusive(() => this.#post(message));
     if (message.method === "notifications/initialized") void this.#listen();
   }
 
@@ -171,7 +171,7 @@ export class HttpTransport implements Transport {
 
   #sendAnswer(message: JSONRPCMessage, id: RequestId | undefined): Promise<void> {
     const origin = id === undefined ? undefined : this.#router.originOf(id);
-    const posted = this.#answers.runExclusive(() => this.#post(message, origin?.headers));
+    const posted = this.#posts.runExclusive(() => this.#post(message, origin?.headers));
     this.#router.noteSent(message, posted);
     return posted;
   }

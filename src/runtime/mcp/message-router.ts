@@ -35,6 +35,8 @@ export interface Outgoing {
 
 interface Waiting<Request> {
   readonly request: Request;
+  /** True if the request's parameters may hold a JSON-RPC message. It is worked out when first needed. */
+  quotesMessage?: boolean;
   resolve(): void;
   reject(error: Error): void;
 }
@@ -156,7 +158,9 @@ export class MessageRouter<Request extends Outgoing> {
   /** Arguments that look like an answer must not end another caller's request when the server prints them. */
   #hasMessageInRequest(text: string): boolean {
     if (!text.includes('"jsonrpc"')) return false;
-    return this.requests.some(({ message }) => JSON.stringify(message.params ?? {}).includes("jsonrpc"));
+    return [...this.#waiting.values()].some(
+      (each) => (each.quotesMessage ??= JSON.stringify(each.request.message.params ?? {}).includes("jsonrpc")),
+    );
   }
 
   #failBroken(text: string, origin: Request | undefined, why: string): void {

@@ -107,8 +107,10 @@ export class ProcessTransport implements Transport {
 
   /** For a request, the promise settles when the request ends. */
   async send(message: JSONRPCMessage): Promise<void> {
-    if (isRequest(message)) return this.#sendRequest(message);
     const cancelled = cancelledIdOf(message);
+    if (this.#queue.isFull && "method" in message && cancelled === undefined)
+      throw new NotDeliveredError("The request was not sent, since the server is not reading its input.", "busy");
+    if (isRequest(message)) return this.#sendRequest(message);
     const request = cancelled === undefined ? undefined : this.#router.forget(cancelled);
     if (request && this.#queue.withdraw(request)) return this.onunsent?.(request.message.id);
     const text = `${serialize(message)}\n`;
@@ -116,8 +118,6 @@ export class ProcessTransport implements Transport {
   }
 
   #sendRequest(message: JSONRPCRequest): Promise<void> {
-    if (this.#queue.isFull)
-      throw new NotDeliveredError("The request was not sent, since the server is not reading its input.", "busy");
     const done = (error?: Error): void => error && this.#router.fail(message.id, error);
     const request = { message, text: `${serialize(message)}\n`, done };
     const ended = this.#router.open(request);

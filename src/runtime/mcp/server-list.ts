@@ -1,6 +1,5 @@
 // Reads the list of MCP servers from the configuration files of Codex, Claude, VS Code, Gemini CLI and Windsurf.
 import { basename, dirname, resolve } from "node:path";
-import omit from "lodash/omit";
 import { describeProblem, SpecplanError, UnreadableError } from "../../util/errors";
 import { readDocument } from "../../util/io/files";
 import { readToml } from "../../util/io/toml";
@@ -103,7 +102,7 @@ function readJson(file: string): unknown {
     return readDocument(file).value;
   } catch (error) {
     if (!(error instanceof UnreadableError)) throw error;
-    throw new UnreadableError(omit(error.diagnostic, ["source", "sourceColumn"]));
+    throw new UnreadableError({ ...error.diagnostic, source: undefined, sourceColumn: undefined });
   }
 }
 

@@ -4,6 +4,8 @@ import { MIB } from "../../util/limits";
 import { closedBeforeAnswer, NotDeliveredError } from "./delivery";
 
 const MAX_QUEUED_LENGTH = 64 * MIB;
+/** What a queued line costs besides its text. */
+const LINE_OVERHEAD = 1_024;
 
 export interface QueuedLine {
   readonly text: string;
@@ -21,9 +23,9 @@ export class WriteQueue {
 
   constructor(private readonly pipe: Writable) {}
 
-  /** True if the server has left so much unread that it should get no more requests. */
+  /** True if the server has left so much unread that it should get no more requests or notifications. */
   get isFull(): boolean {
-    return this.#length > MAX_QUEUED_LENGTH;
+    return this.#length + this.#lines.size * LINE_OVERHEAD > MAX_QUEUED_LENGTH;
   }
 
   add(line: QueuedLine): void {
