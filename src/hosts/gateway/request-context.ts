@@ -1,6 +1,7 @@
 // Reads what the gateway needs from a request, as the MCP SDK hands it over.
 import { ProtocolError, ProtocolErrorCode, type ServerContext } from "@modelcontextprotocol/server";
 import { messageOf } from "../../util/errors";
+import { restoreNumbers, roundNumbers } from "../../util/exact-numbers";
 import type { JsonObject } from "../../util/json";
 import { REQUEST_ID_HEADER, requestIdOf } from "../http/request-id";
 import type { CallTarget, ClientCall } from "./client-conversation";
@@ -17,14 +18,14 @@ export const ignoreFailure = (notification: Promise<void>): void => void notific
 
 /** The request's id for the log. On stdio there are no headers, so the JSON-RPC id is used. */
 export const logIdOf = ({ http, mcpReq }: ServerContext): string =>
-  requestIdOf(http?.req?.headers.get(REQUEST_ID_HEADER) ?? String(mcpReq.id));
+  requestIdOf(http?.req?.headers.get(REQUEST_ID_HEADER) ?? restoreNumbers(String(mcpReq.id)));
 
 export const nameInHeader = ({ http }: ServerContext): string | undefined =>
   readConversationHeader(http?.req?.headers.get(CONVERSATION_HEADER));
 
 export function conversationNameOf(context: ServerContext): string | undefined {
   try {
-    return nameInHeader(context) ?? readConversationName(context.mcpReq._meta?.sessionId);
+    return nameInHeader(context) ?? readConversationName(roundNumbers(context.mcpReq._meta?.sessionId));
   } catch (error) {
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, messageOf(error));
   }
@@ -44,7 +45,7 @@ export function clientCallOf(target: CallTarget, context: ServerContext): Client
     ignoreFailure(request.notify({ method: "notifications/progress", params: { ...progress, progressToken } }));
   return {
     ...target,
-    id: CALL_ID_KEYS.map((key) => request._meta?.[key]).find(isCallId),
+    id: CALL_ID_KEYS.map((key) => roundNumbers(request._meta?.[key])).find(isCallId),
     requestId: logIdOf(context),
     metaFor: (gateway) => metaForServers(context, gateway),
     signal: request.signal,
