@@ -17,7 +17,7 @@ const MAX_IDLE_CONVERSATIONS = 16;
 /** Sends notifications to a client outside any request. */
 export interface ClientNotifier extends LogReceiver {
   listChanged(list: "tools" | AccessList): void;
-  resourceUpdated?(uri: string): void;
+  resourceUpdated(uri: string): void;
 }
 
 /** A conversation of a client's caller. It is in the gateway's store, unless `store` is given. */
@@ -45,7 +45,7 @@ export class ClientSession implements SessionLogReceiver {
   readonly unnamed: ClientConversation;
   readonly subscriptions = new Subscriptions({
     withAccess: (work) => this.withAccess(this.#listedName, work),
-    onUpdate: (uri) => this.notifier?.resourceUpdated?.(uri),
+    onUpdate: (uri) => this.notifier?.resourceUpdated(uri),
   });
   readonly #accessChanges = new AccessListChanges();
   readonly #named = new KeyedPool<ClientConversation>(MAX_IDLE_CONVERSATIONS);
