@@ -32,7 +32,8 @@ function objectOf(required: Fields, optional: Fields): Cleaner<JsonObject> {
       const item = clean ? clean(value[key]) : value[key];
       if (item !== undefined) put(result, key, item);
     }
-    return requiredKeys.every((key) => key in result) ? result : undefined;
+    const isEmptied = Object.keys(result).length === 0 && Object.keys(value).length > 0;
+    return !isEmptied && requiredKeys.every((key) => key in result) ? result : undefined;
   };
 }
 

@@ -11,10 +11,12 @@ import type { ListedTool } from "../../providers/listed-tools";
 import { outputSchemaAfterRules } from "../../runtime/planner/output-schemas";
 import type { Plan } from "../../runtime/planner/plan";
 import { getOrInsert } from "../../util/caches";
+import { restoreNumbers, shareHiddenMarks, withMarks } from "../../util/exact-numbers";
 import { digest } from "../../util/hash";
 import { withDeadline } from "../../util/io/deadline";
 import { compact, isObject, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
+import { withoutHeaderMarks } from "./header-marks";
 import { cleanToolFields } from "./spec-fields";
 
 export interface ToolList {
@@ -67,13 +69,15 @@ function mcpToolOf(
   result: PlanResult,
 ): Tool {
   const given = tool.source === "mcp" ? tool.definition : { title: tool.title || undefined, annotations };
-  return compact({
+  const listed = compact({
     ...cleanToolFields(given),
     name,
     description,
-    inputSchema: withObjectProperties(inputSchema),
+    inputSchema: withObjectProperties(withoutHeaderMarks(inputSchema)),
     outputSchema: outputSchemaOf(tool, result),
   }) as Tool;
+  // A schema may name a 64-bit id, which the catalog holds as a double.
+  return withMarks(shareHiddenMarks(given, listed));
 }
 
 /** True if a client may know an output schema of the tool with this key, from its list or from a search. */
@@ -90,6 +94,6 @@ export function toolListOf(plan: Plan): ToolList {
       const tool = mcpToolOf(listed, byEntry.get(listed.entry)!, plan.result);
       return listed.entry.kind === "search" ? [tool, callToolDefinition(wording)] : [tool];
     });
-    return { tools, digest: digest(JSON.stringify(tools), 32) };
+    return { tools, digest: digest(restoreNumbers(JSON.stringify(tools)), 32) };
   });
 }
