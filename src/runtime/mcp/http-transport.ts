@@ -17,7 +17,7 @@ import { refusalOf, type Refusal } from "./http-refusals";
 import { listen, resume, type StreamOptions } from "./http-streams";
 import { MessageRouter, type Outgoing } from "./message-router";
 import { cancelledIdOf, isRequest } from "./messages";
-import { checkHeaders, type HttpTarget } from "./settings";
+import type { HttpTarget } from "./settings";
 
 /** How long a server has to take note that a request is cancelled, or that the session has ended. */
 const FAREWELL_MS = 2_000;
@@ -40,11 +40,6 @@ const closedBeforeSending = (): Error =>
 function closeIfLingering(exchange: Promise<void>, controller: AbortController): void {
   const timer = setTimeout(() => controller.abort(), LINGER_MS).unref();
   void exchange.then(() => clearTimeout(timer));
-}
-
-export function perRequestHeaders(headers: HttpTarget["headers"]): HttpTarget["headers"] {
-  checkHeaders(headers);
-  return headers;
 }
 
 export class HttpTransport implements Transport {
@@ -82,10 +77,6 @@ export class HttpTransport implements Transport {
   /** The id of the client's request on whose stream a server's request came, until the client has answered. */
   relatedRequestOf(serverRequestId: RequestId): RequestId | undefined {
     return this.#router.originOf(serverRequestId)?.message.id;
-  }
-
-  isSessionExpiredError(error: unknown): boolean {
-    return error instanceof NotDeliveredError && error.reason === "session";
   }
 
   /** For a request, the promise settles when the request ends. */
