@@ -62,7 +62,7 @@ export async function httpWire(handle: Handler) {
   return { ...wire, seen, url, server };
 }
 
-/** A transport to `node -e script`. By default the server writes the `say` parameter of each request, without tildes. */
+/** A transport to `node -e script`. By default the server writes each `say` parameter, without its tildes. */
 export async function stdioWire(script = onEachLine("process.stdout.write(m.params?.say?.replaceAll('~', '') ?? '')")) {
   const wire = driven(
     new ProcessTransport({ command: process.execPath, args: ["-e", script], cwd: undefined, env: {} }),
@@ -72,4 +72,7 @@ export async function stdioWire(script = onEachLine("process.stdout.write(m.para
 }
 
 export const onEachLine = (code: string) =>
-  `require("readline").createInterface({ input: process.stdin }).on("line", (line) => { const m = JSON.parse(line); ${code} })`;
+  `require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
+    const m = JSON.parse(line);
+    ${code}
+  })`;

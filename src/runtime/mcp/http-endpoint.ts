@@ -74,8 +74,8 @@ export class HttpEndpoint {
   }
 
   /**
-   * A call is never sent on to another address, since the server may have run it. The handshake is, so by the first call
-   * the final address is known.
+   * A call is never sent on to another address, since the server may have run it. The handshake is, so by the first
+   * call the final address is known.
    */
   async request({ message, ...request }: EndpointRequest): Promise<HttpResponse> {
     const headers = this.#headersFor(message, request.headers);

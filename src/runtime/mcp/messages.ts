@@ -1,5 +1,5 @@
-// Converts between text and JSON-RPC messages. The SDK silently drops a message that departs from its schema in any way,
-// and the call then waits out its time limit, so a message whose meaning is clear is put in the form that the SDK takes.
+// Converts between text and JSON-RPC messages. The SDK silently drops a message that departs from its schema, and the
+// request then waits out its time limit. So a message whose meaning is clear is put in the form that the SDK takes.
 import { INTERNAL_ERROR, type JSONRPCMessage, type JSONRPCRequest, type RequestId } from "@modelcontextprotocol/client";
 import { protectNumbers, restoreNumbers, roundNumbers } from "../../util/exact-numbers";
 import { isObject, withoutKeys, type JsonObject } from "../../util/json";
