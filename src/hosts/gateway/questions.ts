@@ -4,7 +4,7 @@ import { LRUCache } from "lru-cache";
 import type { PlanResult } from "../../core/engine";
 import type { ServerConfig } from "../../runtime/mcp/server-list";
 import { settingsOf } from "../../runtime/mcp/settings";
-import type { Respondent } from "../../runtime/mcp/types";
+import type { Respondent, ServerQuestion } from "../../runtime/mcp/types";
 import type { Watched } from "../../runtime/planner/load/watched";
 import type { Plan } from "../../runtime/planner/plan";
 import type { Planner } from "../../runtime/planner/planner";
@@ -35,6 +35,8 @@ export interface OnlyClient {
   readonly channel: ClientChannel;
   /** Resolves once the client has declared its capabilities, or has had its time to. */
   readonly declared: Promise<unknown>;
+  /** True once the client has chosen revision 2026-07-28, on which it takes questions only during a call. */
+  readonly isModern: boolean;
   readonly planNow: () => Promise<Plan>;
 }
 
@@ -61,7 +63,6 @@ export class GatewayQuestions implements RespondentHost {
 
   constructor(private readonly options: GatewayQuestionsOptions) {}
 
-  /** A question may not say which of the client's calls it is about, so the result rules of all of them apply. */
   respondentFor(
     { entry, session, planNow }: RoutedCall,
     plan: Plan,
@@ -69,16 +70,14 @@ export class GatewayQuestions implements RespondentHost {
     withTimeoutPaused: WithTimeoutPaused | undefined,
   ): Respondent {
     const { server } = entry;
-    const maskingIn = (result: PlanResult): Masking =>
-      combined(
-        [entry, ...this.options.logRouter.runningTools(server, session)].map((tool) => toolMasking(result, tool)),
-      );
+    const maskingIn = (result: PlanResult, { key }: ServerQuestion): Masking =>
+      key === undefined ? this.#maskingOfAnyCall(result, entry, session) : toolMasking(result, entry);
     return new ClientRespondent(this, { server, channel, plan, planNow, maskingIn, withTimeoutPaused });
   }
 
   /** Undefined on HTTP, where a question outside a call belongs to no caller. */
   respondentOutsideCalls(server: string): Respondent | undefined {
-    if (!this.onlyClient) return undefined;
+    if (!this.onlyClient || this.onlyClient.isModern) return undefined;
     const { channel, planNow } = this.onlyClient;
     const maskingIn = (result: PlanResult): Masking =>
       combined([
@@ -126,6 +125,18 @@ export class GatewayQuestions implements RespondentHost {
   logRefusal(server: string, method: string, reason: string): void {
     if (this.#isNewLine(JSON.stringify([server, method, reason])))
       this.options.log.info({ server, method, reason }, "question refused");
+  }
+
+  /**
+   * Before revision 2026-07-28, a question may be about any of the client's running calls, or about a call that has just
+   * ended. So the redactions of every called tool apply.
+   */
+  #maskingOfAnyCall(result: PlanResult, entry: RoutedCall["entry"], session: RoutedCall["session"]): Masking {
+    const { logRouter } = this.options;
+    return combined([
+      ...[entry, ...logRouter.runningTools(entry.server, session)].map((tool) => toolMasking(result, tool)),
+      ...logRouter.calledTools(entry.server).map((tool) => result.calls.results.possibleChanges(tool).redactions),
+    ]);
   }
 
   /** True if the server list may confine the server to a folder, which roots would replace. */

@@ -36,7 +36,7 @@ export interface QuestionRoute {
   /** The plan that the call was made under. Undefined outside a call. */
   readonly plan?: Plan;
   readonly planNow: () => Promise<Plan>;
-  readonly maskingIn: (result: PlanResult) => Masking;
+  readonly maskingIn: (result: PlanResult, question: ServerQuestion) => Masking;
   /** Set if a script has made the call. */
   readonly withTimeoutPaused?: WithTimeoutPaused;
 }
@@ -111,7 +111,7 @@ export class ClientRespondent implements Respondent {
     if (method === "sampling/createMessage" && !allowed.sampling)
       throw questionRefusal("Sampling is off, since the value gateway.sampling does not name the server.");
 
-    const redactions = maskingIn(result);
+    const redactions = maskingIn(result, question);
     // The key is the server's text too.
     const key = redactions?.length === 0 ? question.key : undefined;
     if (method === "roots/list") return { method, key, params: {} };

@@ -24,8 +24,8 @@ export class StdioClient implements OnlyClient {
   server: Server | undefined;
   readonly channel: ClientChannel & { capabilities: JsonObject };
   readonly declared: Promise<unknown>;
+  isModern = false;
   #onDeclared = (): void => undefined;
-  #hasHandshake = false;
   #onReady = (): void => undefined;
   /** Resolves when the handshake is over, or is known not to come. */
   readonly #ready = new Promise<void>((resolve) => (this.#onReady = resolve));
@@ -58,13 +58,13 @@ export class StdioClient implements OnlyClient {
     const { method, params } = message;
     if (method === "notifications/roots/list_changed") this.gateway.servers.notifyRootsChanged();
     else if (method === "notifications/initialized") this.#onReady();
-    else if (method === "initialize") {
-      this.#hasHandshake = true;
-      this.#declare(params?.capabilities);
-    } else if (params?._meta?.[CLIENT_CAPABILITIES_META_KEY]) {
+    else if (method === "initialize") this.#declare(params?.capabilities);
+    else if (params?._meta?.[CLIENT_CAPABILITIES_META_KEY]) {
       this.#declare(params._meta[CLIENT_CAPABILITIES_META_KEY]);
       // After this probe, a client may still choose the handshake.
-      if (method !== "server/discover") this.#onReady();
+      if (method === "server/discover") return;
+      this.isModern = true;
+      this.#onReady();
     }
   }
 
@@ -75,7 +75,7 @@ export class StdioClient implements OnlyClient {
 
   readonly #ask: AskClient = async (question, signal) => {
     await untilAborted(this.#ready, signal);
-    if (!this.#hasHandshake || !this.server) throw questionRefusal("The client takes questions only during a call.");
+    if (this.isModern || !this.server) throw questionRefusal("The client takes questions only during a call.");
     return askThroughSdk(this.server)(question, signal);
   };
 }

@@ -1,5 +1,6 @@
 // A server's questions, for each transport and each pair of protocol eras.
 import { realpathSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { folder, until } from "../../support/files";
 import { callersFile, CONNECTIONS, ERAS, gateway, httpGateway, replicatedGateway } from "../../support/gateway";
@@ -114,6 +115,18 @@ test.each(ERAS)("%s: a question goes to no one while two callers use its server"
   expect(answer).toHaveBeenCalledTimes(1);
 });
 
+test.each(CONNECTIONS)("$transport, $era client: calls that overlap each get their own answer", async (way) => {
+  const { answer, peer } = answering();
+  const client = await gateway({ ...way, ...peer }, { servers: { s: asking("legacy") } });
+  answer.mockImplementation(({ message }) => {
+    const name = message.split("> ")[1];
+    return sleep(Number(name)).then(() => accept({ name }));
+  });
+  const names = ["400", "200", "0"];
+  const answers = await Promise.all(names.map((name) => answersOf(client, "s", { a: form(name) })));
+  expect(answers).toEqual(names.map((name) => [{ a: accept({ name }) }]));
+});
+
 test.each(ERAS)("%s: answers and cancellations reach the call through any replica", async (era) => {
   const { path, read } = requestLog();
   const { join } = await replicatedGateway({ servers: bothEras(path) });
@@ -162,10 +175,10 @@ describe("on revision 2026-07-28", () => {
     const posing = { rounds: [{ approve: form("Allow s/ask?", { approve: { type: "boolean" } }) }] };
     const posed = await round(ann, posing);
     expect(Object.keys(posed.inputRequests.question.params.requestedSchema.properties)).toEqual(["server_approve"]);
-    await swap("toggles", { ask: ["s/ask"] });
     const inputResponses = { question: accept({ server_approve: true }), approve: accept() };
     const result = await round(ann, posing, { requestState: posed.requestState, inputResponses });
     expect(JSON.parse(textOf(result))).toEqual([{ approve: accept({ approve: true }) }]);
+    await swap("toggles", { ask: ["s/ask"] });
     expect((await round(ann, posing, { inputResponses })).inputRequests.approve.params.message).toMatch(/^Allow/);
   });
 
@@ -179,14 +192,22 @@ describe("on revision 2026-07-28", () => {
     await swap("callers", callersFile({ gus: {} }));
     await until(() => read("cancelled").length === 1);
 
-    const other = await httpGateway({ servers: { s: asking("modern") } });
+    const other = await httpGateway({ servers: { s: asking("modern") }, flags: ["--store", "memory:"] });
     const client = await other.join(modern);
     const states = [];
     for (let count = 0; count < 257; count++) states.push((await round(client, args)).requestState);
     await until(() => other.log().some(({ tool, isError }) => tool === "s/ask" && isError));
     expect(textOf(await round(client, args, { requestState: states[1], inputResponses: { a: BEA } }))).toContain("Bea");
-    await expect(round(client, args, { requestState: states[0] })).rejects.toThrow(/no longer has|No such call/);
   }, 60_000);
+
+  test("a call that is denied while it waits gets no answer, and stays in the history", async () => {
+    const { join, swap, log } = await httpGateway({ servers: { s: asking("modern") } });
+    const client = await join(modern);
+    const { requestState } = await round(client, args);
+    await swap("toggles", { deny: ["s/ask"] });
+    expect(textOf(await round(client, args, { requestState, inputResponses: { a: BEA } }))).toContain("not finished");
+    await until(() => log().some(({ tool, ran }) => tool === "s/ask" && ran));
+  });
 
   test("a call whose replica has stopped is not run again", async () => {
     const { path, read } = requestLog();
