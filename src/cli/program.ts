@@ -214,6 +214,7 @@ export function createProgram(onExit?: (exitCode: ExitCode) => void): Command {
       new Option("--config <file>", "the server list, in place of the argument"),
       repeated("--server <name>", "only this server; may be repeated"),
       new Option("--out <folder>", "write a file for each server and report changes, instead of printing a step"),
+      new Option("--sampling", "also list the tools that a server offers only to a client with sampling"),
       number("--timeout <seconds>", "the time limit for each server to start and list its tools", 0.01, 3600).default(
         30,
       ),

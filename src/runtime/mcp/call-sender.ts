@@ -21,6 +21,7 @@ const MAX_NEW_SESSIONS = 2;
 const MAX_ROUNDS = 64;
 /** The delay after an `input_required` result that has no question, and so only says to try again. */
 const EMPTY_ROUND_MS = 250;
+const NOT_AVAILABLE = "The server is not available now.";
 
 /** The server, as a call sees it across reconnections. */
 export interface CallRoute {
@@ -28,8 +29,12 @@ export interface CallRoute {
   active(): ServerConnection | undefined;
   /** Resolves after the next listing or failure. */
   nextState(): Promise<void>;
-  /** Throws if the call must not be sent now. */
-  check(): void;
+  /** While the server is down: how much is left of the delay that the server has asked for, if any is. */
+  retryAfterMs(): number | undefined;
+  /** True if the tool's definition is not what it was when the call began. */
+  hasToolChanged(): boolean;
+  /** Throws if the call cannot be sent on this connection. */
+  check(connection: ServerConnection): void;
   send(connection: ServerConnection, params: JsonObject): Promise<JsonObject>;
 }
 
@@ -54,7 +59,9 @@ export class CallSender {
       if (resultType === "complete") return ownPartOf(result);
       if (resultType !== "input_required")
         throw new Error("The server's result is of a type that MCP does not define.");
-      [this.#hasStarted, this.#hasWaited, this.#resends, this.#giveUpAt] = [true, true, 0, undefined];
+      this.#hasStarted = this.#hasWaited = true;
+      this.#resends = 0;
+      this.#giveUpAt = undefined;
       roundParams = { ...params, ...(await this.#inputFor(result)) };
     }
     throw new Error(`The server still asked for input after ${MAX_ROUNDS} rounds.`);
@@ -64,7 +71,8 @@ export class CallSender {
     for (;;) {
       let connection: ServerConnection | undefined;
       try {
-        connection = await this.#admit();
+        if (this.#hasWaited || this.route.active()?.ended.aborted) await this.#waitAndConfirm();
+        connection = this.#connection();
         return { connection, result: await this.route.send(connection, params) };
       } catch (error) {
         if (!connection || error instanceof NotDeliveredError) this.#reportUnsent();
@@ -76,22 +84,29 @@ export class CallSender {
     }
   }
 
-  /** The connection to send the call on. Throws if the call must not be sent. */
-  async #admit(): Promise<ServerConnection> {
+  /** Waits for a connection that has ended to be replaced, and asks the caller whether the call may still be sent. */
+  async #waitAndConfirm(): Promise<void> {
     const { call, route } = this;
+    this.#hasWaited = true;
     while (route.active()?.ended.aborted) {
       this.#reportUnsent();
-      this.#hasWaited = true;
       await untilAborted(route.nextState(), call.signal);
     }
-    if (this.#hasWaited && route.active() && (await call.options.confirm?.()) === false)
+    if (!route.active()) throw new NotDeliveredError(NOT_AVAILABLE, "unreachable", route.retryAfterMs());
+    if ((await call.options.confirm?.(this.#hasStarted)) === false)
       throw new Error(`${this.#outcome}, since a tool or the policy has changed while the call waited.`);
-    call.signal.throwIfAborted();
-    route.check();
-    const connection = route.active();
-    if (connection) return connection;
-    if (this.#hasWaited) throw new NotDeliveredError("The server is not available now.", "unreachable");
-    throw new Error("The call was not run, since its server is not available now.");
+  }
+
+  /** The connection to send the call on. Throws if the call must not be sent. */
+  #connection(): ServerConnection {
+    this.call.signal.throwIfAborted();
+    const connection = this.route.active();
+    if (!connection && this.#hasWaited) throw new NotDeliveredError(NOT_AVAILABLE, "unreachable");
+    if (!connection) throw new Error("The call was not run, since its server is not available now.");
+    if (this.route.hasToolChanged())
+      throw new Error(`${this.#outcome}, since the server has changed this tool while the call waited.`);
+    this.route.check(connection);
+    return connection;
   }
 
   /** Throws if the call cannot be sent again in time. */
@@ -108,7 +123,10 @@ export class CallSender {
   #resendDelay({ reason, retryAfterMs }: NotDeliveredError): number | undefined {
     if (reason === "session") return this.#newSessions++ < MAX_NEW_SESSIONS ? 0 : undefined;
     const backoffMs = MIN_RESEND_MS * 2 ** this.#resends++;
-    if (retryAfterMs !== undefined) return Math.max(retryAfterMs, Math.min(backoffMs, MAX_BACKOFF_MS));
+    if (retryAfterMs !== undefined) {
+      this.#giveUpAt = undefined;
+      return Math.max(retryAfterMs, Math.min(backoffMs, MAX_BACKOFF_MS));
+    }
     this.#giveUpAt ??= performance.now() + RECOVERY_MS;
     return performance.now() < this.#giveUpAt ? Math.min(backoffMs, MAX_RESEND_MS) : undefined;
   }

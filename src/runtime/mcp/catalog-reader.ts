@@ -4,7 +4,7 @@ import { METHOD_NOT_FOUND } from "@modelcontextprotocol/client";
 import pickBy from "lodash/pickBy";
 import { prepareCatalog, type PreparedCatalog } from "../../core/step/catalog";
 import type { McpServer } from "../../core/step/types";
-import { replaceMarks } from "../../util/exact-numbers";
+import { roundNumbers } from "../../util/exact-numbers";
 import { waitAtMost } from "../../util/io/abort";
 import { isDeeperThan, isObject, NONE } from "../../util/json";
 import { LIMITS } from "../../util/limits";
@@ -124,7 +124,7 @@ export class CatalogReader {
       if (!this.#has(key)) return Infinity;
       const onPage = key === "tools" ? (count: number): void => host.onPage(count) : undefined;
       const listing = await readAllPages(key, (method, params) => connection.request(method, params, signal), onPage);
-      items = listing.items.map((item) => replaceMarks(item, Number));
+      items = listing.items.map(roundNumbers);
       // Zero is the SDK's default. A server that announces its changes is not asked again for that alone.
       const isAnnounced = listing.ttlMs === 0 && this.#changes.honored[ANNOUNCEMENTS[key].filter];
       return connection.isModern && !isAnnounced ? listing.ttlMs : Infinity;

@@ -7,6 +7,8 @@ import { LONGEST_DELAY_MS, onAbort, untilAborted } from "../../util/io/abort";
 const [MIN_GAP_MS, MAX_GAP_MS] = [50, 2_000];
 /** The bounds of the least time for which a list counts as fresh. That time doubles while the list keeps expiring. */
 const [MIN_TTL_MS, MAX_LEAST_TTL_MS] = [500, 4_000];
+/** A list that is slow to read stays fresh for this many times as long as the reading took, up to a bound. */
+const [COST_FACTOR, MAX_COST_TTL_MS] = [5, 30_000];
 
 export class ListFreshness {
   #stale = Promise.resolve();
@@ -43,8 +45,10 @@ export class ListFreshness {
     this.#stale = new Promise((resolve) => (this.#markStale = resolve));
     this.#isExpired = false;
     clearTimeout(this.#expiryTimer);
+    const since = performance.now();
     try {
-      this.#expireAfter(await read());
+      const ttlMs = await read();
+      this.#expireAfter(Math.max(ttlMs, Math.min(COST_FACTOR * (performance.now() - since), MAX_COST_TTL_MS)));
     } finally {
       this.#onRead();
     }

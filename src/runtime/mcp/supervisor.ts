@@ -50,6 +50,8 @@ export class ServerSupervisor {
   /** Resolves when the server is ready, or has failed for the first time. */
   readonly started: Promise<void>;
   readonly #closing = new AbortController();
+  /** Aborted when `close` has finished. A server may still answer its calls until then. */
+  readonly #closed = new AbortController();
   /** The newest connection, and older connections that still have calls to finish. Oldest first. */
   readonly #connections = new Set<ServerConnection>();
   /** The connection that takes new calls. Undefined while the server is down. */
@@ -65,6 +67,8 @@ export class ServerSupervisor {
   readonly #subscriptions = new ResourceSubscriptions((method, params) => this.request(method, params, {}));
   /** Stays true after a restart, since a server may keep a call's arguments in a file. */
   #hasHadCall = false;
+  /** The time before which the server has asked not to be connected to again. */
+  #retryAt = 0;
   #nextState!: Promise<void>;
   #announceState = (): void => undefined;
 
@@ -90,11 +94,13 @@ export class ServerSupervisor {
       ms: limitMs ?? this.context.callMs,
       restartsOnProgress: limitMs === undefined,
     });
-    const stopListening = onAbort(this.#closing.signal, () => call.abort(this.#closing.signal.reason));
+    const stopListening = onAbort(this.#closed.signal, () => call.abort(this.#closed.signal.reason));
     const sender = new CallSender(call, {
       active: () => this.#active,
       nextState: () => this.#nextState,
-      check: () => this.#check(toolName, definition, options),
+      retryAfterMs: () => (this.#retryAt > performance.now() ? this.#retryAt - performance.now() : undefined),
+      hasToolChanged: () => toolName !== undefined && !isEqual(this.#definitions.get(toolName), definition),
+      check: (connection) => this.#check(connection, toolName, options),
       send: (connection, roundParams) => {
         this.#hasHadCall ||= method !== "resources/list";
         return connection.call(method, roundParams, call, definition?.inputSchema);
@@ -110,15 +116,12 @@ export class ServerSupervisor {
     }
   }
 
-  #check(toolName: string | undefined, definition: JsonObject | undefined, { headers }: CallOptions): void {
-    if (!this.#active) return;
-    if (headers && this.#active.isStdio && Object.keys(headers).length > 0)
+  #check(connection: ServerConnection, toolName: string | undefined, { headers }: CallOptions): void {
+    if (headers && connection.isStdio && Object.keys(headers).length > 0)
       throw new Error("The call was not run, since a server on stdio takes no headers.");
     if (headers) checkHeaders(headers);
-    if (toolName === undefined) return;
-    if (!this.#settings!.offers(toolName)) throw new Error(`The server list switches ${quote(toolName)} off.`);
-    if (!isEqual(this.#definitions.get(toolName), definition))
-      throw new Error("The call was stopped, since the server has changed this tool while the call waited.");
+    if (toolName !== undefined && !this.#settings!.offers(toolName))
+      throw new Error(`The server list switches ${quote(toolName)} off.`);
   }
 
   subscribe(uri: string, onUpdate: UpdateListener): Promise<() => void> {
@@ -141,6 +144,7 @@ export class ServerSupervisor {
     this.#closing.abort(new Error("The connection is closed."));
     this.#publish(undefined, this.catalog);
     await Promise.all([...this.#connections].map((connection) => connection.close()));
+    this.#closed.abort(this.#closing.signal.reason);
   }
 
   /**
@@ -157,6 +161,7 @@ export class ServerSupervisor {
       const hasServed = connection === this.#active;
       if (hasServed && performance.now() - since > STABLE_MS) backoffMs = 0;
       const isSessionExpired = hasServed && notDeliveredIn(error)?.reason === "session";
+      this.#retryAt = performance.now() + delayAfter(error, 0);
       if (!isSessionExpired) this.#fail(error, connection);
 
       await this.#retire(connection);

@@ -52,12 +52,14 @@ export interface CallOptions {
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: CallProgress) => void;
   /**
-   * Called if the call had to wait for a reconnection. If it resolves to false, the call is not sent. A `Session` sets
-   * this, to judge the call again.
+   * Called if the call had to wait, as for a reconnection or a busy server. If it resolves to false, the call is not
+   * sent. A `Session` sets this, to judge the call again.
+   *
+   * @param hasStarted True if the server has had the call already, and has asked for it to be sent again with more input.
    */
-  readonly confirm?: () => Promise<boolean>;
+  readonly confirm?: (hasStarted?: boolean) => Promise<boolean>;
   /**
-   * Called when it is certain that the server has not received the call: before the call waits for a reconnection, and
+   * Called when it is certain that the server has not received the call: before the call waits to be sent again, and
    * when it fails without having been sent. A `Session` sets this, to keep such a call out of `calledTools`.
    */
   readonly onUnsent?: () => void;

@@ -127,7 +127,9 @@ describe("an HTTP session", () => {
     await once(server.listen(0, "127.0.0.1"), "listening");
     cleanups.push(() => server.close().closeAllConnections());
     const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`;
-    servers = await connectServers({ s: { url, headers: { Authorization: "shared", "x-team": "ops" } } });
+    servers = await connectServers({
+      s: { url, headers: { Authorization: "shared", "x-team": "ops" }, tool_timeout_sec: 2 },
+    });
     async function stop() {
       server.close().closeAllConnections();
       // A request on a connection that was kept alive may have arrived, so wait until the client has no such connection.
