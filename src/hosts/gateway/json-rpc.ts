@@ -1,6 +1,8 @@
 // Reads and writes JSON-RPC for clients, on either transport.
 import {
+  PROTOCOL_VERSION_META_KEY,
   ProtocolErrorCode,
+  UnsupportedProtocolVersionError,
   type JSONRPCErrorResponse,
   type JSONRPCMessage,
   type RequestId,
@@ -8,6 +10,8 @@ import {
 import { protectNumbers, restoreNumbers } from "../../util/exact-numbers";
 import { isObject } from "../../util/json";
 
+/** The revisions that a request may name in its `_meta`. The SDK does not export its own list. */
+const MODERN_REVISIONS = ["2026-07-28"];
 /** The limit of the SDK's HTTP transport. */
 export const MAX_BATCH_SIZE = 100;
 export const NOT_JSON = "The message is not JSON.";
@@ -50,4 +54,13 @@ export function errorResponse(id: RequestId | undefined, code: number, message: 
 export function leftOut(id: RequestId | undefined): string {
   const message = "The request was handled, but its response is left out, because too many responses are still unread.";
   return serialise(errorResponse(id, ProtocolErrorCode.InternalError, message));
+}
+
+/** The response to a request whose `_meta` names a revision that is not served. Undefined for any other request. */
+export function unsupportedRevisionResponse(id: RequestId, request: JSONRPCMessage): JSONRPCErrorResponse | undefined {
+  const requested =
+    "method" in request && request.method !== "initialize" && request.params?._meta?.[PROTOCOL_VERSION_META_KEY];
+  if (typeof requested !== "string" || MODERN_REVISIONS.includes(requested)) return undefined;
+  const { code, message, data } = new UnsupportedProtocolVersionError({ supported: MODERN_REVISIONS, requested });
+  return { jsonrpc: "2.0", id, error: { code, message, data } };
 }

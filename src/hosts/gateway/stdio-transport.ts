@@ -25,6 +25,7 @@ import {
   NOT_JSON,
   parseMessage,
   serialise,
+  unsupportedRevisionResponse,
 } from "./json-rpc";
 import { LineReader } from "./line-reader";
 import type { PreparedRequest } from "./listen-request";
@@ -127,6 +128,9 @@ export class StdioTransport implements Transport {
 
   #receiveRequest(id: RequestId, message: JSONRPCMessage, bytes: number, batch: Batch | undefined): void {
     if (this.#open.has(id)) return this.#refuse(id, InvalidRequest, ID_IN_USE, batch);
+    // The SDK checks the revision of a connection's first request only.
+    const unsupported = unsupportedRevisionResponse(id, message);
+    if (unsupported) return this.#respond(id, serialise(unsupported), batch);
     const release = this.#limits.admit(undefined, bytes);
     if (!release) return this.#refuse(id, InternalError, TOO_MANY_REQUESTS, batch);
     const request = { batch, releases: [release] };

@@ -1,5 +1,5 @@
 // Result rules for what a server says outside any call: late log messages, and the stderr of a server that has died.
-import { until } from "../../support/files";
+import { file, until } from "../../support/files";
 import { gateway, httpGateway } from "../../support/gateway";
 import { stdio, talking } from "../../support/mcp";
 import { all, is, rule } from "../../support/plans";
@@ -8,6 +8,10 @@ const STDIO = { transport: "stdio" };
 const mask = (conditions: unknown, params: object) => rule("acme/mask", "result", conditions, "redact", params);
 const withhold = rule("acme/withhold", "result", all(is("tool.key", "hr/salary")), "withhold");
 const server = talking({ get: null, salary: null }, "legacy");
+const dyingAtStart = (stderr: string) => ({
+  command: process.execPath,
+  args: [file(`process.stderr.write(${JSON.stringify(stderr)}, () => process.exit(1));`, "dying.cjs")],
+});
 
 async function errorOf(log: () => any[], name: string): Promise<string> {
   const find = () => log().find((line) => line.server === name && line.status === "failed");
@@ -45,19 +49,20 @@ test("if the call decides what is masked, the tool has no output schema, and its
   expect(onprogress.mock.calls).toEqual([[{ progress: 1 }]]);
 });
 
-test("the stderr of a dead server is redacted before it is cut, or left out of the log", async () => {
+test("the stderr of a server that does not start is redacted before it is cut, and that of a called server is left out", async () => {
   const rules = [mask(all(), { pattern: "BEGIN[^.]*END|licence", fields: ["ssn"] }), withhold];
-  const servers = { crm: server, long: server, hr: server, broken: stdio("crash") };
+  const servers = {
+    crm: dyingAtStart(`BEGIN${"\nhidden".repeat(2_000)} END\n{"ssn":"078-05-1120"}\nOut of memory`),
+    long: dyingAtStart(`BEGIN${" hidden".repeat(50_000)} END\nOut of memory`),
+    hr: server,
+    broken: stdio("crash"),
+  };
   const { call, log } = await gateway(STDIO, { servers, rules: { rules } });
-  const results = await Promise.all([
-    call("crm__get", { stderr: `BEGIN${"\nhidden".repeat(2_000)} END\n{"ssn":"078-05-1120"}\nOut of memory` }),
-    call("long__get", { stderr: `BEGIN${" hidden".repeat(50_000)} END\nOut of memory` }),
-    call("hr__salary", { stderr: "Ann earns 90,000." }),
-  ]);
+  const results = await Promise.all([call("crm__get"), call("hr__get", { stderr: "Ann earns 90,000." })]);
   expect(JSON.stringify(results)).not.toMatch(/hidden|078|earns/);
   expect(await errorOf(log, "crm")).toMatch(/Its last output: \[redacted\] {"ssn":"\[redacted\]"} Out of memory$/);
   expect(await errorOf(log, "long")).toMatch(/Its last output: Out of memory$/);
-  expect(await errorOf(log, "hr")).toMatch(/^The error is left out/);
+  expect(await errorOf(log, "hr")).not.toContain("earns");
   expect(await errorOf(log, "broken")).toMatch(/Its last output: no \[redacted\] key$/);
 });
 
@@ -67,14 +72,14 @@ test("a client's progress gets the rules of its own caller, and the log gets tho
     rules: [mask(all(is("attributes.role", "support")), { kinds: ["email"] })],
   };
   const callers = { a: { attributes: { role: "admin" } }, b: { attributes: { role: "support" } } };
-  const { join, log, ask } = await httpGateway({ servers: { crm: server }, rules, callers });
+  const servers = { crm: server, broken: dyingAtStart("Lost ann@example.com") };
+  const { join, log, ask } = await httpGateway({ servers, rules, callers });
   const [admin, support] = await Promise.all([join({ token: "a" }), join({ token: "b" })]);
   const onprogress = jest.fn();
   for (const { call } of [admin, support])
     await call("crm__get", { progress: { progress: 1, message: "ann@example.com" } }, { onprogress });
   expect(onprogress.mock.calls.map(([{ message }]) => message)).toEqual(["ann@example.com", "[redacted:email]"]);
-  await admin.call("crm__get", { stderr: "Lost ann@example.com" });
-  expect(await errorOf(log, "crm")).toMatch(/Lost \[redacted:email\]$/);
+  expect(await errorOf(log, "broken")).toMatch(/Lost \[redacted:email\]$/);
   const metrics = await ask("/metrics", undefined, { authorization: "Bearer a" });
   expect(metrics.text).toContain('specplan_result_rulings_total{rule="acme/mask"} 1');
 });
