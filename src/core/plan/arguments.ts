@@ -31,13 +31,6 @@ export function rejectValue(sentence: string, path: JsonPath): never {
   return reject(sentence, { path: printable(abbreviate(formatPath(path), 200)) || "It" });
 }
 
-/** @deprecated */
-export const inexactNumbersIn = (json: string): Set<number> => {
-  const found = new Set<number>();
-  replaceMarks(parseWithMarks(json), (literal) => isLongNumber(literal) && found.add(Number(literal)));
-  return found;
-};
-
 /**
  * Copies the arguments as plain JSON, so that the caller cannot change them between the verdict and the tool's run.
  *

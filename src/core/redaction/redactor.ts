@@ -2,6 +2,7 @@
 import type { RE2JS } from "re2js";
 import { getOrInsert } from "../../util/caches";
 import { SpecplanError } from "../../util/errors";
+import { literalOf } from "../../util/exact-numbers";
 import { NONE } from "../../util/json";
 import { programOf } from "../../util/regex";
 import { toJson } from "../../util/to-json";
@@ -82,6 +83,7 @@ export class Redactor {
 
   /** A text that is JSON stays JSON. */
   text(text: string): string {
+    if (literalOf(text) !== undefined) return this.json(text);
     const scanner = new TextScanner(this.#targets);
     const number = JSON_NUMBER.exec(text)?.[1];
     if (number === undefined) return edited(text, scanner.string(text, this.#proseSearches));

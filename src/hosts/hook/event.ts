@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import attempt from "lodash/attempt";
 import { holdsRoundedNumber, mayBeRounded } from "../../core/plan/long-numbers";
 import { describeProblem, SpecplanError } from "../../util/errors";
-import { parseWithMarks, replaceMarks } from "../../util/exact-numbers";
+import { parseWithMarks, replaceMarks, roundNumbers, withMarks } from "../../util/exact-numbers";
 import { own, type JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
 import { OBJECT, STRING, validator } from "../../util/validate";
@@ -45,9 +45,9 @@ function reject(why: string): never {
 }
 
 /** The client sends the tool a 64-bit id as the model wrote it, so rules get all of its digits, as a string. */
-function withExactNumbers(event: HookEvent, json: string): HookEvent {
+function withExactNumbers(event: HookEvent): HookEvent {
   if (!holdsRoundedNumber(event.tool_input)) return event;
-  const { tool_input: marked } = parseWithMarks(json) as ToolEvent;
+  const marked = withMarks(event.tool_input);
   const input = replaceMarks(marked, (literal) => (mayBeRounded(Number(literal)) ? literal : Number(literal)));
   return { ...event, tool_input: input, hasLongNumbers: true };
 }
@@ -58,7 +58,7 @@ function withExactNumbers(event: HookEvent, json: string): HookEvent {
  */
 export function readEvent(input: string, client: ClientName): { event: HookEvent; moment: Moment | undefined } {
   // The parser's own message would quote the input, which may hold a secret.
-  const event = attempt(() => JSON.parse(input.trimStart()) as HookEvent);
+  const event = attempt(() => roundNumbers(parseWithMarks(input.trimStart())) as HookEvent);
   if (event instanceof Error) reject("It is not JSON.");
   const [unnamed] = validateAny(event);
   if (unnamed) reject(describeProblem(unnamed));
@@ -73,5 +73,5 @@ export function readEvent(input: string, client: ClientName): { event: HookEvent
   const [problem] = VALIDATORS[moment](event);
   if (problem) reject(describeProblem(problem));
   if (!posix.isAbsolute(event.cwd)) reject('"cwd" must start with /. On Windows, run the agent in WSL.');
-  return { event: withExactNumbers(event, input.trimStart()), moment };
+  return { event: withExactNumbers(event), moment };
 }
