@@ -74,7 +74,11 @@ export class Executor {
     const { servers, execute } = this.session.options;
     if (entry.kind === "search") return this.#search(active, args, admitted.plan);
     if (servers && isOfServers(entry, servers))
-      return this.#callServer(active, admitted, options.callServer ?? servers.call.bind(servers));
+      return this.#callServer(
+        active,
+        admitted,
+        options.callServer ?? ((to, given, how) => servers.call(to, given, how)),
+      );
     const { runner, parsing } = active.localToolOf(entry);
     if (runner) return this.#asTool(() => runner.run(parsing ? parsing.output : args, context, args));
     if (execute) return outputFromValue(await this.#asTool(() => execute(entry, args, context)));
@@ -94,23 +98,22 @@ export class Executor {
     send: NonNullable<DispatchOptions["callServer"]>,
   ): Promise<CallOutput> {
     const onUnsent = (): void => active.withdraw();
-    const confirm = async (): Promise<boolean> => {
+    const bookAnyway = async (): Promise<void> => {
+      active.booking ??= await this.session.conversation.bookUnjudged({ tool: verdict.entry.key, effects });
+    };
+    const confirm = async (hasStarted?: boolean): Promise<boolean> => {
       active.withdraw();
       const again = await this.admitter.admit(active, verdict).catch((error: unknown) => refusalAfter(error, active));
       if (!isRefusal(again)) active.booking = again.booking;
+      else if (hasStarted) await bookAnyway();
       return !isRefusal(again);
     };
     const { callId, signal, caller } = active.context;
-    const result = await send(verdict.entry, withBigInts(verdict.arguments), {
-      callId,
-      signal,
-      caller,
-      confirm,
-      onUnsent,
-    });
+    const options = { callId, signal, caller, confirm, onUnsent };
+    const { script } = active.options;
+    const result = await send(verdict.entry, withBigInts(verdict.arguments), options, script?.withTimeoutPaused);
     // A client may have sent the call again without `confirm`.
-    if (!result.isError)
-      active.booking ??= await this.session.conversation.bookUnjudged({ tool: verdict.entry.key, effects });
+    if (!result.isError && !active.booking) await bookAnyway();
     return outputFromMcpResult(withMarks(result));
   }
 
