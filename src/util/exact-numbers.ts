@@ -6,10 +6,9 @@
 // Rules, scripts and a host's own code must not see marks. `hideMarks` gives them a copy with a plain value in each
 // mark's place, and `withMarks` brings the marks back before that copy goes on to a wire or to a model.
 import { randomBytes } from "node:crypto";
-import { getOrInsert } from "./caches";
-import { isArray, put, type JsonObject, type JsonPath } from "./json";
+import { isArray, type JsonObject, type JsonPath } from "./json";
 
-const PREFIX = `number-${randomBytes(12).toString("hex")}(`;
+const PREFIX = `number-${randomBytes(8).toString("hex")}(`;
 /** What follows the prefix in a mark. */
 const MARK_TAIL = /^([-+.\de]+)\)/i;
 
@@ -23,6 +22,12 @@ function markOf(literal: string): string {
 
 /** A literal that may need a mark has 16 characters or an exponent. Most texts have none, and are not scanned. */
 const LONG_LITERAL = /(?:^|[\s:,[])-?(?:[\d.]{16}|[\d.]+e)/i;
+const LONG_LITERAL_LENGTH = 16;
+/**
+ * A mark is many times as long as a short literal, such as 1e18, so a text gets only this many marks for such literals.
+ * A double keeps their value anyway, unless they are beyond its range.
+ */
+const MAX_SHORT_MARKS = 10_000;
 const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?$/i;
 
 /** The digits of a literal, without its sign, its point, its exponent and the zeros at either end. */
@@ -74,10 +79,12 @@ export function protectNumbers(json: string): string {
   const tokens = /"|[-\d][-+.\de]*/gi;
   let result = "";
   let copied = 0;
+  let shortMarks = 0;
   for (let token = tokens.exec(json); token; token = tokens.exec(json)) {
     if (token[0] === '"') {
       tokens.lastIndex = endOfString(json, token.index);
     } else if (needsMark(token[0]) && !isBeforeColon(json, tokens.lastIndex)) {
+      if (token[0].length < LONG_LITERAL_LENGTH && ++shortMarks > MAX_SHORT_MARKS) continue;
       result += `${json.slice(copied, token.index)}"${markOf(token[0])}"`;
       copied = tokens.lastIndex;
     }
@@ -126,26 +133,29 @@ const isContainer = (value: unknown): value is object => typeof value === "objec
 
 /** Gives the new value of a member that is no object or list. */
 type LeafConverter = (leaf: unknown, path: JsonPath, parent: object | undefined) => unknown;
-/** Is told of each leaf that has been replaced in a copy. */
-type OnReplace = (copy: object, key: string, leaf: unknown) => void;
 
-/** A part in which nothing changes is not copied. A value with a cycle, or of a depth that no limit allows, stays. */
-function mapLeaves<T>(root: T, convert: LeafConverter, onReplace?: OnReplace): T {
+/**
+ * A part in which nothing changes is not copied. A value with a cycle, or of a depth that no limit allows, stays.
+ *
+ * @param onCopy Is told of each object or list that is copied.
+ */
+function mapLeaves<T>(root: T, convert: LeafConverter, onCopy?: (copy: object, original: object) => void): T {
   const path: (string | number)[] = [];
   const visit = (value: unknown, parent?: object): unknown => {
     if (!isContainer(value)) return convert(value, path, parent);
     if (ArrayBuffer.isView(value)) return value;
-    let copy: JsonObject | undefined;
-    for (const key of Object.keys(value)) {
+    let copy: object | undefined;
+    for (const key of isArray(value) ? value.keys() : Object.keys(value)) {
       const item = (value as JsonObject)[key];
-      path.push(isArray(value) ? Number(key) : key);
+      path.push(key);
       const converted = visit(item, value);
       path.pop();
       if (Object.is(converted, item)) continue;
-      put((copy ??= copyOf(value)), key, converted);
-      hiddenMarks.get(copy)?.delete(key);
-      onReplace?.(copy, key, item);
+      copy ??= isArray(value) ? [...value] : { ...value };
+      // The copy has each key as its own, so even `__proto__` is an ordinary name.
+      (copy as JsonObject)[key] = converted;
     }
+    if (copy) onCopy?.(copy, value);
     return copy ?? value;
   };
   try {
@@ -156,37 +166,31 @@ function mapLeaves<T>(root: T, convert: LeafConverter, onReplace?: OnReplace): T
   }
 }
 
-/** For each copy that `hideMarks` has made: by key, the mark, and the value that took its place. */
-const hiddenMarks = new WeakMap<object, Map<string, { readonly mark: unknown; readonly standIn: unknown }>>();
-
-function copyOf(value: object): JsonObject {
-  const copy = (isArray(value) ? [...value] : { ...value }) as JsonObject;
-  const hidden = hiddenMarks.get(value);
-  if (hidden) hiddenMarks.set(copy, new Map(hidden));
-  return copy;
-}
-
-/** Gives the value that takes a mark's place, or undefined to keep the mark. */
-type MarkConverter = (literal: string, path: JsonPath) => unknown;
-
 const ofMarks =
-  (convert: MarkConverter): LeafConverter =>
+  (convert: (literal: string, path: JsonPath) => unknown): LeafConverter =>
   (leaf, path) => {
     const literal = literalOf(leaf);
     return literal === undefined ? leaf : (convert(literal, path) ?? leaf);
   };
 
-/** Replaces the marks in a parsed value for good. */
-export const replaceMarks = <T>(value: T, convert: MarkConverter): T =>
+/**
+ * Replaces the marks in a parsed value for good.
+ *
+ * @param convert Gives the value that takes a mark's place, or undefined to keep the mark.
+ */
+export const replaceMarks = <T>(value: T, convert: (literal: string, path: JsonPath) => unknown): T =>
   hasMadeMarks ? mapLeaves(value, ofMarks(convert)) : value;
 
+/** Gives the plain value that takes a mark's place. */
+type StandIn = (literal: string) => unknown;
+
+/** For each object or list that `hideMarks` has made: its original, which has the marks. */
+const hiddenMarks = new WeakMap<object, { readonly original: object; readonly standIn: StandIn }>();
+
 /** Replaces the marks in a parsed value, in such a way that `withMarks` can bring them back. */
-export function hideMarks<T>(value: T, convert: MarkConverter): T {
+export function hideMarks<T>(value: T, standIn: StandIn): T {
   if (!hasMadeMarks) return value;
-  return mapLeaves(value, ofMarks(convert), (copy, key, mark) => {
-    if (typeof mark === "string")
-      getOrInsert(hiddenMarks, copy, () => new Map()).set(key, { mark, standIn: (copy as JsonObject)[key] });
-  });
+  return mapLeaves(value, ofMarks(standIn), (copy, original) => hiddenMarks.set(copy, { original, standIn }));
 }
 
 /** Hides each mark behind the nearest double, which is what `JSON.parse` gives without `protectNumbers`. */
@@ -196,8 +200,12 @@ export const roundNumbers = <T>(value: T): T => hideMarks(value, Number);
 export function withMarks<T>(value: T): T {
   if (!hasMadeMarks) return value;
   return mapLeaves(value, (leaf, path, parent) => {
-    const hidden = parent && hiddenMarks.get(parent)?.get(String(path.at(-1)));
-    return hidden && Object.is(hidden.standIn, leaf) ? hidden.mark : leaf;
+    const hidden = parent && hiddenMarks.get(parent);
+    // In a list that has lost or gained an item, another id with the same double may have taken this place.
+    if (!hidden || (isArray(parent) && parent.length !== (hidden.original as unknown[]).length)) return leaf;
+    const mark = (hidden.original as JsonObject)[path.at(-1)!];
+    const literal = literalOf(mark);
+    return literal !== undefined && Object.is(hidden.standIn(literal), leaf) ? mark : leaf;
   });
 }
 

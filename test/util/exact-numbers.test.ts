@@ -39,10 +39,28 @@ test("a hidden mark comes back only where the number is unchanged", () => {
   expect(stringifyExactly(value)).toBe(`{"kept":${ID},"changed":5}`);
 });
 
+test("an id that was removed from a list does not come back in its neighbour's place", () => {
+  const list = roundNumbers(parseWithMarks(`[${ID},1840000000000000124]`)) as number[];
+  list.shift();
+  expect(stringifyExactly(list)).not.toContain(ID);
+});
+
 test("a copy can share the hidden marks of its original", () => {
   const original = roundNumbers(parseWithMarks(`{"list":[${ID}]}`)) as object;
   expect(stringifyExactly(structuredClone(original))).toBe('{"list":[1840000000000000000]}');
   expect(stringifyExactly(shareHiddenMarks(original, structuredClone(original)))).toBe(`{"list":[${ID}]}`);
+});
+
+test("many short literals do not make a text much longer, and an id after them keeps its mark", () => {
+  const json = `[${"1e18,".repeat(100_000)}${ID}]`;
+  expect(protectNumbers(json).length).toBeLessThan(2 * json.length);
+  expect(literalOf((parseWithMarks(json) as unknown[]).at(-1))).toBe(ID);
+});
+
+test("__proto__ is an ordinary key", () => {
+  const json = `{"__proto__":{"id":${ID}}}`;
+  expect(stringifyExactly(roundNumbers(parseWithMarks(json)) as object)).toBe(json);
+  expect(Object.getPrototypeOf(roundNumbers(parseWithMarks(json)))).toBe(Object.prototype);
 });
 
 test("a value with a cycle is left as it is", () => {
