@@ -25,6 +25,22 @@ export const refusal = (code: number, message: string): Error => Object.assign(n
 /** Undefined stands for all callers that answer no questions. */
 const ownerOf = (call: ServerCall): object | undefined => call.options.respondent?.owner;
 
+/** Asks through the newest call. If that call ends first, the question was probably an older call's, and moves there. */
+async function askInTurn(
+  calls: readonly ServerCall[],
+  question: ServerQuestion,
+  signal: AbortSignal,
+): Promise<JsonObject> {
+  const newest = calls.at(-1)!;
+  try {
+    return await newest.ask(question, signal);
+  } catch (error) {
+    const others = calls.filter((call) => call.isRunning);
+    if (signal.aborted || newest.isRunning || others.length === 0) throw error;
+    return askInTurn(others, question, signal);
+  }
+}
+
 export class QuestionRouter {
   /** The owners of calls that the server may still be working on, each with the time when that ends. Oldest first. */
   readonly #abandoned = new Map<object | undefined, number>();
@@ -64,11 +80,13 @@ export class QuestionRouter {
     const owners = [...calls.map(ownerOf), ...this.#abandoned.keys()];
     if (!respondent || owners.some((owner) => owner !== respondent.owner))
       throw refusal(INVALID_REQUEST, "The client cannot tell which of its users this request is for.");
-    if (!newest) return untilAborted(respondent.answer(question, signal), signal);
+    // Roots belong to no call, and their answer must not be lost because a call ends.
+    const outside = !newest || question.method === "roots/list" ? this.outsideCalls() : undefined;
+    if (outside?.owner === respondent.owner) return untilAborted(outside.answer(question, signal), signal);
     // Any of the calls may be the one that waits for the answer.
     const resumes = calls.map((call) => call.pause());
     try {
-      return await newest.ask(question, signal);
+      return await askInTurn(calls, question, signal);
     } finally {
       for (const resume of resumes) resume();
     }

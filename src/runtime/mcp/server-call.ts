@@ -34,6 +34,10 @@ export class ServerCall {
     this.#stopListening = onAbort(options.signal, () => this.#ending.abort(options.signal!.reason));
   }
 
+  get isRunning(): boolean {
+    return !this.#hasEnded && !this.signal.aborted;
+  }
+
   get remainingMs(): number {
     return this.#leftMs - (this.#timer ? performance.now() - this.#timerStart : 0);
   }

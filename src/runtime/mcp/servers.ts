@@ -4,7 +4,7 @@ import type { ToolResult } from "../../providers/types";
 import { LimitExceededError, SpecplanError } from "../../util/errors";
 import { parseWithMarks, roundNumbers, withMarkedBigInts } from "../../util/exact-numbers";
 import { LONGEST_DELAY_MS, waitAtMost } from "../../util/io/abort";
-import { isArray, isDeeperThan, isObject, type JsonObject } from "../../util/json";
+import { isDeeperThan, isObject, toArray, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { notifyListener } from "../../util/listeners";
 import { plural, quote } from "../../util/text";
@@ -196,7 +196,7 @@ export function startServers(
         if (!isObject(parsed)) throw new Error("The arguments must be a JSON object.");
         const params = { name: rawName, arguments: parsed };
         const result = checkDepth(await supervisor.request("tools/call", params, callOptions));
-        const content = isArray(result.content) ? (result.content as ToolResult["content"]) : [];
+        const content = toArray(result.content ?? undefined) as ToolResult["content"];
         return roundNumbers({ ...result, content });
       } catch (error) {
         return roundNumbers(errorResultOf(error));

@@ -10,7 +10,7 @@ const declared = { elicitation: {}, roots: { listChanged: true } };
 const person = (name: string) => ({
   owner: {},
   capabilities: { elicitation: { form: {} } },
-  answer: jest.fn(async (_question: object) => ({ action: "accept", content: { name } })),
+  answer: jest.fn<Promise<any>, any[]>(async () => ({ action: "accept", content: { name } })),
 });
 
 describe("before 2026-07-28", () => {
@@ -64,6 +64,18 @@ describe("before 2026-07-28", () => {
     await until(() => mock.got("notifications/roots/list_changed").length === 1);
   });
 
+  test("a question moves to an older call of the same owner if the newest call ends first", async () => {
+    const { mock, start } = await withOpenCalls();
+    const ann = person("Ann");
+    const silent = { ...ann, answer: jest.fn<Promise<any>, any[]>(() => new Promise(() => undefined)) };
+    await start({ respondent: ann });
+    const newest = await start({ respondent: silent });
+    const answer = mock.ask(ELICIT);
+    await until(() => silent.answer.mock.calls.length > 0);
+    newest.reply({ content: [] });
+    expect((await answer).result.content).toEqual({ name: "Ann" });
+  });
+
   test("a client that declares nothing answers only pings", async () => {
     const { mock } = await withOpenCalls({ capabilities: undefined });
     expect([(await mock.ask("ping")).result, (await mock.ask(ELICIT)).error.code]).toEqual([{}, -32601]);
@@ -74,7 +86,7 @@ describe("before 2026-07-28", () => {
     const { mock, start } = await withOpenCalls();
     const ann = {
       ...person("Ann"),
-      answer: jest.fn((_: object, _signal: AbortSignal) => new Promise(() => undefined)),
+      answer: jest.fn<Promise<any>, any[]>(() => new Promise(() => undefined)),
     };
     const call = await start({ respondent: ann });
     const answers = Array.from({ length: 33 }, () => mock.ask(ELICIT, {}, call.send));
