@@ -31,7 +31,7 @@ export interface FrameworkCallOptions extends Pick<ToolCall, "isTool" | "isParse
 }
 
 /** Options for one call, beyond the public `CallOptions`. */
-export interface DispatchOptions extends CallOptions {
+export interface DispatchOptions extends CallOptions, Pick<ToolCall, "keepsNumbers"> {
   /** Finds the runner of a tool which an adapter added to the step. It is called at most once for each call. */
   readonly runnerOf?: (entry: Entry, caller: Caller) => ToolRunner | undefined;
   /** Gives the sentence that refuses a tool which an adapter keeps from this caller. */
@@ -122,7 +122,8 @@ export class ActiveCall implements AdmissionRequest {
       files: session.options.files,
       parsingOf,
       // A host that runs an admitted call itself gets the arguments as JavaScript values.
-      keepsNumbers: (entry) => admissionId === undefined && isOfServers(entry, session.options.servers),
+      keepsNumbers:
+        options.keepsNumbers ?? ((entry) => admissionId === undefined && isOfServers(entry, session.options.servers)),
       refusalSentenceOf,
       isTool,
       isParsed,

@@ -8,6 +8,7 @@ import type { CallExplanation } from "../../runtime/planner/explain/explain-call
 import type { PlanMaker } from "../../runtime/planner/make-plan";
 import type { Plan } from "../../runtime/planner/plan";
 import { Planner } from "../../runtime/planner/planner";
+import type { DispatchOptions } from "../../runtime/session/active-call";
 import type { CompletedOutput } from "../../runtime/session/completion";
 import type { CallOutcome } from "../../runtime/session/host-calls";
 import { Session } from "../../runtime/session/session";
@@ -54,7 +55,8 @@ export class SimulatedConversation {
       sandbox: this.step.sandbox,
       calledTools: union(step.calledTools, call.calledTools),
     }));
-    const options = { caller: call.caller };
+    // A gateway or a session would send an MCP tool each number as it was written.
+    const options: DispatchOptions = { caller: call.caller, keepsNumbers: ({ source }) => source === "mcp" };
     const explanation = await dispatcher.explain(view, call, options);
     const { verdict } = explanation;
     const run: JudgedCall["run"] = async (outcome) => {
