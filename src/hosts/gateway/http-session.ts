@@ -6,13 +6,13 @@ import { toArray, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { VERSION } from "../../util/version";
 import { HttpError } from "../http/problems";
-import type { AskUser } from "./approval";
 import type { ClientSession } from "./client-session";
 import type { Gateway } from "./gateway";
 import { POLL_MS } from "./http-request";
 import { createMcpServer, notifierOf, type McpRequest } from "./mcp-server";
 import { Relay } from "./relay";
 import { repeat } from "./repeat";
+import type { AskClient } from "./respondent";
 import { SessionSubscriptions, withSubscription } from "./session-subscriptions";
 import { SessionTransport } from "./session-transport";
 import {
@@ -134,9 +134,9 @@ export class HttpSession {
     void this.#transport.close();
   }
 
-  #runCall(request: McpRequest, run: (ask: AskUser) => Promise<ToolResult>): Promise<ToolResult> {
+  #runCall(request: McpRequest, run: (ask: AskClient) => Promise<ToolResult>): Promise<ToolResult> {
     const stopListening = this.#relay.acceptCancellation(request.id);
-    return run((form, signal) => this.#relay.ask(request.id, form, signal)).finally(stopListening);
+    return run((question, signal) => this.#relay.ask(request.id, question, signal)).finally(stopListening);
   }
 
   /** Rejects if the session has ended, or the store fails. */

@@ -6,6 +6,7 @@ import { printable } from "../../util/text";
 import type { Gateway } from "./gateway";
 import { subscribeFor } from "./listen-request";
 import { notifierOf, createMcpServer } from "./mcp-server";
+import { StdioClient } from "./stdio-client";
 import { RefusedMessageError, StdioTransport } from "./stdio-transport";
 
 /** How long the end of a connection waits for the store. */
@@ -26,6 +27,7 @@ export async function serveOnStdio(gateway: Gateway, stopped: Promise<unknown>, 
   gateway.telemetry.recordStart();
   const unnamed = { key: `stdio/${randomUUID()}`, store: ownStore } as const;
   const clientSession = gateway.openClientSession({ tokenHash: undefined, unnamed });
+  const client = new StdioClient(gateway, clientSession);
   const transport = new StdioTransport(process.stdin, process.stdout, (request) =>
     subscribeFor(request, clientSession.subscriptions),
   );
@@ -33,10 +35,12 @@ export async function serveOnStdio(gateway: Gateway, stopped: Promise<unknown>, 
     ({ era }) => {
       const server = createMcpServer(clientSession, era, { onNamedCall: (name) => clientSession.follow(name) });
       clientSession.notifier = notifierOf(server, era);
+      client.server = server;
       return server;
     },
     { transport, onerror: (error) => gateway.telemetry.log.warn({ error: describeError(error) }, "bad message") },
   );
+  client.listenOn(transport);
   const { onclose } = transport;
   const disconnected = new Promise<void>((resolve) => (transport.onclose = () => resolve(onclose?.())));
   await Promise.race([disconnected, stopped]);
