@@ -1,7 +1,13 @@
 import type { ChildProcess, ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { JSONRPCMessage, JSONRPCRequest, RequestId, Transport } from "@modelcontextprotocol/client";
+import type {
+  JSONRPCMessage,
+  JSONRPCRequest,
+  RequestId,
+  Transport,
+  TransportSendOptions,
+} from "@modelcontextprotocol/client";
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import spawn from "cross-spawn";
 import attempt from "lodash/attempt";
@@ -22,6 +28,8 @@ const GRACE_MS = 1_500;
 const KEPT_STDERR_LENGTH = 65_536;
 const IDLE_CHECK_MS = 250;
 const HAS_PROCESS_GROUPS = process.platform !== "win32";
+
+type QueueOptions = Pick<QueuedLine, "confirmQueued">;
 
 /**
  * Starts a shell that kills the server's process group when this process dies. The group does not receive Ctrl-C, and a
@@ -106,20 +114,20 @@ export class ProcessTransport implements Transport {
   }
 
   /** For a request, the promise settles when the request ends. */
-  async send(message: JSONRPCMessage): Promise<void> {
+  async send(message: JSONRPCMessage, options: TransportSendOptions & QueueOptions = {}): Promise<void> {
     const cancelled = cancelledIdOf(message);
     if (this.#queue.isFull && "method" in message && cancelled === undefined)
       throw new NotDeliveredError("The request was not sent, since the server is not reading its input.", "busy");
-    if (isRequest(message)) return this.#sendRequest(message);
+    if (isRequest(message)) return this.#sendRequest(message, options);
     const request = cancelled === undefined ? undefined : this.#router.forget(cancelled);
     if (request && this.#queue.withdraw(request)) return this.onunsent?.(request.message.id);
     const text = `${serialize(message)}\n`;
     this.#router.noteSent(message, new Promise((done) => this.#queue.add({ text, done })));
   }
 
-  #sendRequest(message: JSONRPCRequest): Promise<void> {
+  #sendRequest(message: JSONRPCRequest, { confirmQueued }: QueueOptions): Promise<void> {
     const done = (error?: Error): void => error && this.#router.fail(message.id, error);
-    const request = { message, text: `${serialize(message)}\n`, done };
+    const request = { message, text: `${serialize(message)}\n`, done, confirmQueued };
     const ended = this.#router.open(request);
     this.#queue.add(request);
     return ended;

@@ -6,9 +6,13 @@ import { closedBeforeAnswer, NotDeliveredError } from "./delivery";
 const MAX_QUEUED_LENGTH = 64 * MIB;
 /** What a queued line costs besides its text. */
 const LINE_OVERHEAD = 1_024;
+/** A line that has waited longer than this is confirmed before it is written. */
+const CONFIRM_AFTER_MS = 100;
 
 export interface QueuedLine {
   readonly text: string;
+  /** Called when a line that has waited is next. If it resolves to false, the line fails. It must not reject. */
+  readonly confirmQueued?: () => Promise<boolean>;
   /** Called when the line has been written, or with the reason why it has not. It is not called after `withdraw`. */
   done(error?: Error): void;
 }
@@ -17,7 +21,9 @@ const notRunning = (): Error =>
   new NotDeliveredError("The request was not sent, since the server's process has ended.", "unreachable");
 
 export class WriteQueue {
-  readonly #lines = new Set<QueuedLine>();
+  /** Each line, with the time when it was added, or Infinity once it is confirmed. */
+  readonly #lines = new Map<QueuedLine, number>();
+  #isConfirming = false;
   #length = 0;
   #isClosed = false;
 
@@ -29,7 +35,7 @@ export class WriteQueue {
   }
 
   add(line: QueuedLine): void {
-    this.#lines.add(line);
+    this.#lines.set(line, performance.now());
     this.#length += line.text.length;
     this.#flush();
   }
@@ -48,13 +54,24 @@ export class WriteQueue {
   }
 
   #flush(): void {
-    for (const line of this.#lines) {
+    for (const [line, since] of this.#lines) {
       const isOpen = !this.#isClosed && this.pipe.writable;
-      if (isOpen && this.pipe.writableLength > 0) return;
+      if (isOpen && (this.pipe.writableLength > 0 || this.#isConfirming)) return;
+      if (isOpen && line.confirmQueued && performance.now() - since > CONFIRM_AFTER_MS) return void this.#confirm(line);
       this.withdraw(line);
       if (isOpen) this.pipe.write(line.text, (error) => this.#afterWrite(line, error));
       else line.done(notRunning());
     }
+  }
+
+  /** Holds the queue meanwhile, so that the lines stay in order. */
+  async #confirm(line: QueuedLine): Promise<void> {
+    this.#isConfirming = true;
+    const isConfirmed = await line.confirmQueued!();
+    this.#isConfirming = false;
+    if (isConfirmed && this.#lines.has(line)) this.#lines.set(line, Infinity);
+    else if (this.withdraw(line)) line.done(new NotDeliveredError("The request was withdrawn.", "busy"));
+    this.#flush();
   }
 
   /** After EPIPE the server has not read the end of the line. Any other failure leaves that open. */
