@@ -5,7 +5,7 @@ import { SERVER_INFO_META_KEY } from "@modelcontextprotocol/client";
 import { LONGEST_DELAY_MS, untilAborted } from "../../util/io/abort";
 import { compact, isObject, withoutKeys, type JsonObject } from "../../util/json";
 import { MAX_BACKOFF_MS } from "./backoff";
-import type { ServerConnection } from "./connection";
+import type { CallRequest, ServerConnection } from "./connection";
 import { NotDeliveredError } from "./delivery";
 import { isQuestionMethod } from "./question-router";
 import type { ServerCall } from "./server-call";
@@ -35,7 +35,7 @@ export interface CallRoute {
   hasToolChanged(): boolean;
   /** Throws if the call cannot be sent on this connection. */
   check(connection: ServerConnection): void;
-  send(connection: ServerConnection, params: JsonObject): Promise<JsonObject>;
+  send(connection: ServerConnection, request: CallRequest): Promise<JsonObject>;
 }
 
 export class CallSender {
@@ -45,16 +45,18 @@ export class CallSender {
   #resends = 0;
   #newSessions = 0;
   #giveUpAt: number | undefined;
+  /** Set once the call is confirmed in a queue. Resolves to the reason why the call must not be sent, if there is one. */
+  #queueRefusal: Promise<Error | undefined> | undefined;
 
   constructor(
     private readonly call: ServerCall,
     private readonly route: CallRoute,
   ) {}
 
-  async run(params: JsonObject): Promise<JsonObject> {
+  async run(method: string, params: JsonObject): Promise<JsonObject> {
     let roundParams = params;
     for (let round = 0; round < MAX_ROUNDS; round++) {
-      const { connection, result } = await this.#deliver(roundParams);
+      const { connection, result } = await this.#deliver(method, roundParams);
       const resultType = (connection.isModern ? result.resultType : undefined) ?? "complete";
       if (resultType === "complete") return ownPartOf(result);
       if (resultType !== "input_required")
@@ -67,17 +69,20 @@ export class CallSender {
     throw new Error(`The server still asked for input after ${MAX_ROUNDS} rounds.`);
   }
 
-  async #deliver(params: JsonObject): Promise<{ connection: ServerConnection; result: JsonObject }> {
+  async #deliver(method: string, params: JsonObject): Promise<{ connection: ServerConnection; result: JsonObject }> {
+    const request = { method, params, call: this.call, confirmQueued: () => this.#confirmQueued() };
     for (;;) {
       let connection: ServerConnection | undefined;
       try {
         if (this.#hasWaited || this.route.active()?.ended.aborted) await this.#waitAndConfirm();
         connection = this.#connection();
-        return { connection, result: await this.route.send(connection, params) };
+        return { connection, result: await this.route.send(connection, request) };
       } catch (error) {
+        const refusal = await this.#queueRefusal;
         if (!connection || error instanceof NotDeliveredError) this.#reportUnsent();
         // Wait for the catalog to be updated, so that the caller finds the cause of this error there.
         else if (connection.ended.aborted && connection === this.route.active()) await this.#untilNextState();
+        if (refusal) throw refusal;
         if (!(error instanceof NotDeliveredError)) throw error;
         await this.#waitToResend(error);
       }
@@ -93,8 +98,28 @@ export class CallSender {
       await untilAborted(route.nextState(), call.signal);
     }
     if (!route.active()) throw new NotDeliveredError(NOT_AVAILABLE, "unreachable", route.retryAfterMs());
-    if ((await call.options.confirm?.(this.#hasStarted)) === false)
+    await this.#confirm();
+  }
+
+  async #confirm(): Promise<void> {
+    if ((await this.call.options.confirm?.(this.#hasStarted)) === false)
       throw new Error(`${this.#outcome}, since a tool or the policy has changed while the call waited.`);
+  }
+
+  /** Confirms a call that has waited for a process to read its input. Resolves to false if the call must not go on. */
+  async #confirmQueued(): Promise<boolean> {
+    this.#queueRefusal = this.#confirm()
+      .then(() => this.#checkTool())
+      .then(
+        () => undefined,
+        (error: Error) => error,
+      );
+    return !(await this.#queueRefusal);
+  }
+
+  #checkTool(): void {
+    if (this.route.hasToolChanged())
+      throw new Error(`${this.#outcome}, since the server has changed this tool while the call waited.`);
   }
 
   /** The connection to send the call on. Throws if the call must not be sent. */
@@ -103,8 +128,7 @@ export class CallSender {
     const connection = this.route.active();
     if (!connection && this.#hasWaited) throw new NotDeliveredError(NOT_AVAILABLE, "unreachable");
     if (!connection) throw new Error("The call was not run, since its server is not available now.");
-    if (this.route.hasToolChanged())
-      throw new Error(`${this.#outcome}, since the server has changed this tool while the call waited.`);
+    this.#checkTool();
     this.route.check(connection);
     return connection;
   }

@@ -27,6 +27,8 @@ export interface OutgoingRequest {
   readonly signal: AbortSignal;
   /** The call that the request is for, which gets the request's progress. */
   readonly call?: ServerCall;
+  /** Called before the request is written, if it has waited in a queue. False keeps the request from being sent. */
+  readonly confirmQueued?: () => Promise<boolean>;
 }
 
 export interface IncomingRequest {
@@ -100,7 +102,7 @@ export class RpcChannel {
    * request.
    */
   async request(request: OutgoingRequest): Promise<JsonObject> {
-    const { method, signal, headers, call } = request;
+    const { method, signal, headers, call, confirmQueued } = request;
     if (signal.aborted) throw new NotDeliveredError(messageOf(signal.reason), "unreachable");
     const id = ++this.#lastId;
     const { envelope } = this.options;
@@ -112,8 +114,8 @@ export class RpcChannel {
       this.#pending.set(id, { request, isUnsent: false, resolve, reject }),
     );
     const stopListening = onAbort(signal, () => this.#cancel(id, stream));
-    this.#send({ id, method, params }, { headers, requestSignal: stream?.signal }).catch((error: unknown) =>
-      this.#fail(id, error),
+    this.#send({ id, method, params }, { headers, requestSignal: stream?.signal, confirmQueued }).catch(
+      (error: unknown) => this.#fail(id, error),
     );
     try {
       return await response;
@@ -134,7 +136,10 @@ export class RpcChannel {
     for (const controller of this.#answering.values()) controller.abort(reason);
   }
 
-  async #send(message: JsonObject, options?: TransportSendOptions): Promise<void> {
+  async #send(
+    message: JsonObject,
+    options?: TransportSendOptions & Pick<OutgoingRequest, "confirmQueued">,
+  ): Promise<void> {
     await this.transport.send({ jsonrpc: "2.0", ...message } as JSONRPCMessage, options);
   }
 

@@ -15,7 +15,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { messageOf } from "../../util/errors";
 import { isObject, withoutKeys, type JsonObject } from "../../util/json";
-import { RpcChannel, type IncomingRequest } from "./channel";
+import { RpcChannel, type IncomingRequest, type OutgoingRequest } from "./channel";
 import { closedBeforeAnswer, NotDeliveredError, TransportError } from "./delivery";
 import { CLIENT_INFO, negotiate, sdkClient } from "./handshake";
 import { HttpTransport } from "./http-transport";
@@ -36,6 +36,8 @@ export interface RequestDeadline {
   readonly signal: AbortSignal;
   readonly timeout: number;
 }
+
+export type CallRequest = Required<Pick<OutgoingRequest, "method" | "params" | "call" | "confirmQueued">>;
 
 /** What the owner of a connection declares to the server, and wants to hear from the server. */
 export interface ConnectionHost {
@@ -152,12 +154,13 @@ export class ServerConnection {
    *
    * @param inputSchema Of the tool, if the request calls a tool.
    */
-  async call(method: string, params: JsonObject, call: ServerCall, inputSchema: unknown): Promise<JsonObject> {
+  async call(request: CallRequest, inputSchema: unknown): Promise<JsonObject> {
+    const { params, call } = request;
     if (this.ended.aborted) throw new NotDeliveredError(messageOf(this.ended.reason), "unreachable");
     const given = call.options.headers;
     const headers = this.hasParamHeaders ? { ...given, ...paramHeaders(inputSchema, params.arguments) } : given;
     const meta = this.#metaOf(call);
-    const response = this.#channel!.request({ method, params, meta, headers, signal: call.signal, call });
+    const response = this.#channel!.request({ ...request, meta, headers, signal: call.signal });
     this.#calls.add(response);
     try {
       return await response;
@@ -228,4 +231,4 @@ export class ServerConnection {
   }
 }
 
-const hasRespondent = ({ call }: { readonly call?: ServerCall }): boolean => call?.options.respondent !== undefined;
+const hasRespondent = ({ call }: OutgoingRequest): boolean => call?.options.respondent !== undefined;

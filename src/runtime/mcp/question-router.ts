@@ -76,12 +76,12 @@ export class QuestionRouter {
     this.#forgetOldCalls();
     const calls = this.running();
     const newest = calls.at(-1);
-    const respondent = newest ? newest.options.respondent : this.outsideCalls();
+    // Roots belong to no call, and their answer must not be lost because a call ends.
+    const outside = !newest || question.method === "roots/list" ? this.outsideCalls() : undefined;
+    const respondent = newest ? newest.options.respondent : outside;
     const owners = [...calls.map(ownerOf), ...this.#abandoned.keys()];
     if (!respondent || owners.some((owner) => owner !== respondent.owner))
       throw refusal(INVALID_REQUEST, "The client cannot tell which of its users this request is for.");
-    // Roots belong to no call, and their answer must not be lost because a call ends.
-    const outside = !newest || question.method === "roots/list" ? this.outsideCalls() : undefined;
     if (outside?.owner === respondent.owner) return untilAborted(outside.answer(question, signal), signal);
     // Any of the calls may be the one that waits for the answer.
     const resumes = calls.map((call) => call.pause());

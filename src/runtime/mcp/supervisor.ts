@@ -101,13 +101,13 @@ export class ServerSupervisor {
       retryAfterMs: () => (this.#retryAt > performance.now() ? this.#retryAt - performance.now() : undefined),
       hasToolChanged: () => toolName !== undefined && !isEqual(this.#definitions.get(toolName), definition),
       check: (connection) => this.#check(connection, toolName, options),
-      send: (connection, roundParams) => {
+      send: (connection, request) => {
         this.#hasHadCall ||= method !== "resources/list";
-        return connection.call(method, roundParams, call, definition?.inputSchema);
+        return connection.call(request, definition?.inputSchema);
       },
     });
     try {
-      return await sender.run(params);
+      return await sender.run(method, params);
     } catch (error) {
       throw this.#masked(error, options.headers);
     } finally {
