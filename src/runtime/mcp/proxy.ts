@@ -8,6 +8,8 @@ export interface ProxySettings {
 }
 
 const PROTOCOLS = ["http:", "https:", "socks:", "socks5:"];
+/** A proxy would get a local server's credentials and arguments, and could not reach that server anyway. */
+const LOOPBACK_HOSTS = "localhost,127.0.0.1,[::1]";
 
 /** The lower-case form wins, unless it is empty. */
 const variable = (name: string): string => process.env[name.toLowerCase()]?.trim() || process.env[name]?.trim() || "";
@@ -22,7 +24,8 @@ function proxyIn(name: string): string {
 }
 
 export function proxySettings(): ProxySettings {
-  const noProxy = variable("NO_PROXY");
+  const isSet = (process.env.no_proxy ?? process.env.NO_PROXY) !== undefined;
+  const noProxy = isSet ? variable("NO_PROXY") : LOOPBACK_HOSTS;
   if (noProxy.split(/[\s,]/).includes("*")) return { httpProxy: "", httpsProxy: "", noProxy };
   return { httpProxy: proxyIn("HTTP_PROXY"), httpsProxy: proxyIn("HTTPS_PROXY"), noProxy };
 }

@@ -219,7 +219,7 @@ describe("a proxy", () => {
       socket.end("HTTP/1.1 403 No\r\n\r\n");
     });
     const url = await listening(createServer((_, response) => response.end(answerTo(1))));
-    process.env = { ...variables(new URL(await listening(proxy)).host) };
+    process.env = { NO_PROXY: "", ...variables(new URL(await listening(proxy)).host) };
     return { asked, url };
   }
 
@@ -234,6 +234,11 @@ describe("a proxy", () => {
 
   test.each(["127.0.0.1", "a, *"])("is not used if no_proxy is %s", async (no_proxy) => {
     const { asked, url } = await proxied((HTTP_PROXY) => ({ HTTP_PROXY, no_proxy }));
+    expect([await wireTo(url).ask(1), asked]).toMatchObject([{ result: {} }, []]);
+  });
+
+  test("is not used for a local server if NO_PROXY is not set", async () => {
+    const { asked, url } = await proxied((HTTP_PROXY) => ({ HTTP_PROXY, NO_PROXY: undefined }));
     expect([await wireTo(url).ask(1), asked]).toMatchObject([{ result: {} }, []]);
   });
 
