@@ -35,7 +35,7 @@ export const labelOf = (server: string) => `The server "${server}" asks. This is
 /** A client that can answer every kind of question, and the mocks that answer. */
 export function answering() {
   const [answer, roots, sample] = [accept({ name: "Bea" }), ROOTS, SAMPLED].map((result) =>
-    jest.fn((_: any): any => result),
+    jest.fn().mockReturnValue(result),
   );
   const handlers = { "roots/list": roots, "sampling/createMessage": sample };
   return { answer, roots, sample, peer: { answer, capabilities: EVERYTHING, handlers } };
