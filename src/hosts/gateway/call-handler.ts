@@ -116,6 +116,9 @@ export class CallHandler {
       new Map(state ? [] : Object.entries(answers)),
       (until) => void this.client.inConversation(conversationNameOf(context), () => until).catch(noop),
     );
-    return waiting.start(run(waiting.call, waiting.ask));
+    const start = (): Promise<RoundResult> => run(waiting.call, waiting.ask);
+    const { onlyClient } = conversation.gateway.questions;
+    if (!onlyClient || !capabilities.roots) return waiting.start(start());
+    return waiting.start(onlyClient.giveServersRoots(waiting.ask, waiting.call.signal).then(start));
   }
 }

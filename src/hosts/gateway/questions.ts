@@ -18,7 +18,7 @@ import type { Telemetry } from "../http/telemetry";
 import { passedCapabilities, type AllowedQuestions } from "./client-capabilities";
 import type { LogRouter, RoutedCall } from "./log-router";
 import { namesFolder } from "./named-folders";
-import { ClientRespondent, type ClientChannel, type RespondentHost } from "./respondent";
+import { ClientRespondent, type AskClient, type ClientChannel, type RespondentHost } from "./respondent";
 import { combined, serverMasking, toolMasking, type Masking } from "./server-output";
 import type { CallerSteps } from "./steps";
 
@@ -32,11 +32,14 @@ type Encoding = PlanResult["encoding"];
 
 /** The one client of a gateway on stdio. */
 export interface OnlyClient {
+  readonly session: RoutedCall["session"];
   readonly channel: ClientChannel;
   /** Resolves once the client has declared its capabilities, or has had its time to. */
   readonly declared: Promise<unknown>;
   /** True once the client has chosen revision 2026-07-28, on which it takes questions only during a call. */
   readonly isModern: boolean;
+  /** Ahead of a call on that revision, gets the roots that an older server has asked for outside a call. */
+  giveServersRoots(ask: AskClient, signal: AbortSignal): Promise<void>;
   readonly planNow: () => Promise<Plan>;
 }
 
@@ -77,8 +80,9 @@ export class GatewayQuestions implements RespondentHost {
 
   /** Undefined on HTTP, where a question outside a call belongs to no caller. */
   respondentOutsideCalls(server: string): Respondent | undefined {
-    if (!this.onlyClient || this.onlyClient.isModern) return undefined;
-    const { channel, planNow } = this.onlyClient;
+    if (!this.onlyClient) return undefined;
+    const { session, channel, planNow, isModern } = this.onlyClient;
+    if (isModern && this.options.logRouter.runningTools(server, session).length > 0) return undefined;
     const maskingIn = (result: PlanResult): Masking =>
       combined([
         serverMasking(result, server, true),

@@ -245,6 +245,18 @@ describe("roots", () => {
     expect(await stateOf(client)).toEqual({ declared, roots: { error: expect.anything() } });
   });
 
+  test("on stdio, an older server has the roots of a client on 2026-07-28 by its first call", async () => {
+    const project = realpathSync(folder());
+    const { roots, peer } = answering();
+    roots.mockReturnValue({ roots: [{ uri: pathToFileURL(project).href }] });
+    const { say } = await gateway(
+      { transport: "stdio", era: "modern", ...peer },
+      { servers: { s: fromNpm("filesystem") } },
+    );
+    for (let count = 0; count < 2; count++) expect(await say("s__list_allowed_directories")).toContain(project);
+    expect(roots).toHaveBeenCalledTimes(1);
+  });
+
   test.each(["stdio", "HTTP"])("%s: the filesystem server keeps the folder that its entry names", async (transport) => {
     const [listed, project] = [folder(), folder()].map((path) => realpathSync(path));
     const { roots, peer } = answering();
