@@ -10,8 +10,6 @@ import { summaryOf } from "./argument-summary";
 
 export const APPROVE_FIELD = "approve";
 
-export type AskUser = Respondent["answer"];
-
 /** Before revision 2026-07-28, the server sends its own request to the client while the client's request stays open. */
 export type AskApproval = (form: ElicitRequestFormParams, signal: AbortSignal) => Promise<boolean>;
 
