@@ -107,7 +107,9 @@ export class ProcessTransport implements Transport {
       watchdog?.kill();
     };
     child.once("exit", (code, signal) => {
-      if (!this.#ended) this.ending = `The server's process ${signal ? `got ${signal}` : `exited with code ${code}`}.`;
+      // A write can fail, and so cause `close`, before the exit is known.
+      if (!this.#ended || (child.stdin.errored && !signal))
+        this.ending ??= `The server's process ${signal ? `got ${signal}` : `exited with code ${code}`}.`;
       void this.close();
     });
     await once(child, "spawn");
