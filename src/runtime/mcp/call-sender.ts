@@ -124,7 +124,7 @@ export class CallSender {
 
   /** The connection to send the call on. Throws if the call must not be sent. */
   #connection(): ServerConnection {
-    this.call.signal.throwIfAborted();
+    this.call.throwIfAborted();
     const connection = this.route.active();
     if (!connection && this.#hasWaited) throw new NotDeliveredError(NOT_AVAILABLE, "unreachable");
     if (!connection) throw new Error("The call was not run, since its server is not available now.");
@@ -135,7 +135,7 @@ export class CallSender {
 
   /** Throws if the call cannot be sent again in time. */
   async #waitToResend(error: NotDeliveredError): Promise<void> {
-    this.call.signal.throwIfAborted();
+    this.call.throwIfAborted();
     this.#hasWaited = true;
     const delayMs = this.#resendDelay(error);
     if (delayMs === undefined || delayMs >= Math.min(this.call.remainingMs, LONGEST_DELAY_MS))

@@ -16,16 +16,16 @@ import { compact, isObject, type JsonObject } from "../../util/json";
 import { NotDeliveredError } from "./delivery";
 import type { ServerCall } from "./server-call";
 import { ServerError } from "./server-error";
-import type { CallProgress } from "./types";
+import type { CallProgress, LogMessage } from "./types";
 
 export interface OutgoingRequest {
   readonly method: string;
   readonly params: JsonObject;
   readonly meta?: JsonObject;
   readonly headers?: Readonly<Record<string, string>>;
-  /** Cancels the request, which has no time limit of its own. */
-  readonly signal: AbortSignal;
-  /** The call that the request is for, which gets the request's progress. */
+  /** Cancels a request that is for no call. A request has no time limit of its own. */
+  readonly signal?: AbortSignal;
+  /** The call that the request is for, which gets the request's progress and can cancel the request. */
   readonly call?: ServerCall;
   /** Called before the request is written, if it has waited in a queue. False keeps the request from being sent. */
   readonly confirmQueued?: () => Promise<boolean>;
@@ -42,6 +42,7 @@ export interface IncomingRequest {
 export interface ChannelOptions {
   /** Since protocol revision 2026-07-28: the `_meta` that each message has. */
   readonly envelope: JsonObject | undefined;
+  readonly onLog: ((message: LogMessage) => unknown) | undefined;
   answer(request: IncomingRequest): Promise<JsonObject>;
   /** Called when a request ends without a response, so that the server may still be working on it. */
   onAbandoned(request: OutgoingRequest): void;
@@ -59,6 +60,22 @@ type ChannelTransport = Transport & { onunsent?: (id: RequestId) => void };
 function isProgress(given: JsonObject): given is JsonObject & CallProgress {
   const { progress, total = 0, message = "" } = given;
   return typeof progress === "number" && typeof total === "number" && typeof message === "string";
+}
+
+const LOG_LEVELS: readonly unknown[] = [
+  "debug",
+  "info",
+  "notice",
+  "warning",
+  "error",
+  "critical",
+  "alert",
+  "emergency",
+];
+
+function isLogMessage(given: JsonObject): given is JsonObject & LogMessage {
+  const { level, logger = "" } = given;
+  return LOG_LEVELS.includes(level) && typeof logger === "string";
 }
 
 function errorReplyOf(error: unknown): { code: number; message: string } {
@@ -103,7 +120,8 @@ export class RpcChannel {
    */
   async request(request: OutgoingRequest): Promise<JsonObject> {
     const { method, signal, headers, call, confirmQueued } = request;
-    if (signal.aborted) throw new NotDeliveredError(messageOf(signal.reason), "unreachable");
+    signal?.throwIfAborted();
+    call?.throwIfAborted();
     const id = ++this.#lastId;
     const { envelope } = this.options;
     const meta = call ? { ...envelope, ...request.meta, progressToken: id } : envelope;
@@ -113,7 +131,8 @@ export class RpcChannel {
     const response = new Promise<JsonObject>((resolve, reject) =>
       this.#pending.set(id, { request, isUnsent: false, resolve, reject }),
     );
-    const stopListening = onAbort(signal, () => this.#cancel(id, stream));
+    const cancel = (reason: unknown): void => this.#cancel(id, stream, reason);
+    const stopListening = call ? call.onAbort(cancel) : onAbort(signal, () => cancel(signal!.reason));
     this.#send({ id, method, params }, { headers, requestSignal: stream?.signal, confirmQueued }).catch(
       (error: unknown) => this.#fail(id, error),
     );
@@ -143,12 +162,11 @@ export class RpcChannel {
     await this.transport.send({ jsonrpc: "2.0", ...message } as JSONRPCMessage, options);
   }
 
-  #cancel(id: number, stream: AbortController | undefined): void {
+  #cancel(id: number, stream: AbortController | undefined, reason: unknown): void {
     const pending = this.#pending.get(id);
     if (!pending) return;
     if (stream) stream.abort();
     else this.notify("notifications/cancelled", { requestId: id });
-    const reason: unknown = pending.request.signal.reason;
     this.#fail(id, pending.isUnsent ? new NotDeliveredError(messageOf(reason), "unreachable") : reason);
   }
 
@@ -172,7 +190,9 @@ export class RpcChannel {
     if (method === "notifications/cancelled")
       this.#answering.get(params.requestId)?.abort(new Error("The server has withdrawn its question."));
     if (method === "notifications/progress") this.#receiveProgress(params);
-    return method === "notifications/progress";
+    // The SDK would pass a log message on later, so that the progress after the message would overtake it.
+    if (method === "notifications/message" && isLogMessage(params)) this.options.onLog?.(params);
+    return method === "notifications/progress" || method === "notifications/message";
   }
 
   #receiveProgress({ progressToken, ...progress }: JsonObject): void {

@@ -15,6 +15,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { messageOf } from "../../util/errors";
 import { isObject, withoutKeys, type JsonObject } from "../../util/json";
+import { notifyListener } from "../../util/listeners";
 import { RpcChannel, type IncomingRequest, type OutgoingRequest } from "./channel";
 import { closedBeforeAnswer, NotDeliveredError, TransportError } from "./delivery";
 import { CLIENT_INFO, negotiate, sdkClient } from "./handshake";
@@ -111,11 +112,11 @@ export class ServerConnection {
     this.#listenMs = deadline.timeout / 4;
     client.onclose = () => this.#shutDown();
     client.fallbackNotificationHandler = (notification) => Promise.resolve(this.onNotification(notification));
-    if (onLog) client.setNotificationHandler("notifications/message", ({ params }) => onLog(params));
     if (!this.isStdio) transport.onerror = (error) => this.#noteFailure(error);
     if (this.isModern) await this.#declare();
     this.#channel = new RpcChannel(transport, {
       envelope: this.isModern ? this.#envelope() : undefined,
+      onLog: onLog && ((message) => notifyListener(onLog, "onLog", message)),
       answer: (request) => this.#answer(request),
       onAbandoned: ({ method, call }) => call && mayAsk(method) && !this.isModern && this.#questions.abandon(call),
     });
@@ -160,7 +161,7 @@ export class ServerConnection {
     const given = call.options.headers;
     const headers = this.hasParamHeaders ? { ...given, ...paramHeaders(inputSchema, params.arguments) } : given;
     const meta = this.#metaOf(call);
-    const response = this.#channel!.request({ ...request, meta, headers, signal: call.signal });
+    const response = this.#channel!.request({ ...request, meta, headers });
     this.#calls.add(response);
     try {
       return await response;

@@ -12,9 +12,10 @@ export interface TimeLimit {
 }
 
 export class ServerCall {
-  readonly #ending = new AbortController();
-  /** Aborted when the call is cancelled or times out, or ends while a question waits. */
-  readonly signal: AbortSignal = this.#ending.signal;
+  /** Set when the call is cancelled or times out, or ends while a question waits. */
+  #aborted: { readonly reason: unknown } | undefined;
+  #controller: AbortController | undefined;
+  #cancelRequest: ((reason: unknown) => void) | undefined;
   readonly #stopListening: () => void;
   #timer: NodeJS.Timeout | undefined;
   /** The time that was left when the timer last started or stopped. */
@@ -31,11 +32,18 @@ export class ServerCall {
   ) {
     this.#leftMs = limit.ms;
     this.#startTimer();
-    this.#stopListening = onAbort(options.signal, () => this.#ending.abort(options.signal!.reason));
+    this.#stopListening = onAbort(options.signal, () => this.abort(options.signal!.reason));
+  }
+
+  /** Made only for a call that has to wait, since a signal would add a third to the cost of an ordinary call. */
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.#aborted) this.#controller.abort(this.#aborted.reason);
+    return this.#controller.signal;
   }
 
   get isRunning(): boolean {
-    return !this.#hasEnded && !this.signal.aborted;
+    return !this.#hasEnded && !this.#aborted;
   }
 
   get remainingMs(): number {
@@ -70,7 +78,7 @@ export class ServerCall {
     const { respondent } = this.options;
     if (!respondent) throw new Error(`The server asked for ${question.method}, which this client does not answer.`);
     this.#checkRoomFor(1);
-    this.signal.throwIfAborted();
+    this.throwIfAborted();
     const asking = new AbortController();
     const cleanups = [this.signal, withdrawn].map((signal) => onAbort(signal, () => asking.abort(signal!.reason)));
     cleanups.push(this.pause());
@@ -95,20 +103,33 @@ export class ServerCall {
       throw new Error("The server asked too many questions during one call.");
   }
 
+  throwIfAborted(): void {
+    if (this.#aborted) throw this.#aborted.reason;
+  }
+
+  /** Sets what cancels the call's current request, until the returned function is called. */
+  onAbort(cancelRequest: (reason: unknown) => void): () => void {
+    this.#cancelRequest = cancelRequest;
+    return () => void (this.#cancelRequest = undefined);
+  }
+
   abort(reason: unknown): void {
-    this.#ending.abort(reason);
+    if (this.#aborted) return;
+    this.#aborted = { reason };
+    this.#cancelRequest?.(reason);
+    this.#controller?.abort(reason);
   }
 
   end(): void {
     this.#hasEnded = true;
     this.#stopTimer();
     this.#stopListening();
-    if (this.#waitingQuestions > 0) this.#ending.abort(new Error("The call has ended."));
+    if (this.#waitingQuestions > 0) this.abort(new Error("The call has ended."));
   }
 
   #startTimer(): void {
     if (this.#pauses > 0 || this.#hasEnded) return;
-    const timeOut = (): void => this.#ending.abort(new Error(`The call timed out after ${this.limit.ms / 1000} s.`));
+    const timeOut = (): void => this.abort(new Error(`The call timed out after ${this.limit.ms / 1000} s.`));
     this.#timerStart = performance.now();
     this.#timer = setTimeout(timeOut, Math.min(Math.max(this.#leftMs, 0), LONGEST_DELAY_MS));
   }

@@ -38,9 +38,15 @@ export interface SupervisorContext extends ConnectionHost {
   onElicitationComplete(elicitationId: string): void;
 }
 
-/** A process that exits during the handshake gives the SDK's error for a closed connection, which says less. */
-const endingOf = (connection: ServerConnection, cause: unknown): unknown =>
-  cause instanceof ProtocolError ? cause : (connection.processEnding ?? cause);
+/**
+ * Why a connection has ended. If its process has exited, the exit says more than the request that failed. A write can
+ * fail before the process's exit and its last output have arrived, so this waits for both.
+ */
+async function endingOf(connection: ServerConnection, cause: unknown): Promise<unknown> {
+  if (connection.ended.aborted) return connection.ended.reason;
+  if (connection.isStdio && notDeliveredIn(cause)?.reason === "unreachable") await connection.close();
+  return cause instanceof ProtocolError ? cause : (connection.processEnding ?? cause);
+}
 
 export class ServerSupervisor {
   /** The server's current catalog. It stays the same object until its content changes. */
@@ -155,9 +161,7 @@ export class ServerSupervisor {
     for (let backoffMs = 0; !signal.aborted;) {
       const [connection, since] = [new ServerConnection(target, this.context), performance.now()];
       this.#connections.add(connection);
-      const error = await this.#serve(connection).catch(
-        (cause: unknown): unknown => connection.ended.reason ?? endingOf(connection, cause),
-      );
+      const error = await this.#serve(connection).catch((cause: unknown) => endingOf(connection, cause));
       const hasServed = connection === this.#active;
       if (hasServed && performance.now() - since > STABLE_MS) backoffMs = 0;
       const isSessionExpired = hasServed && notDeliveredIn(error)?.reason === "session";
