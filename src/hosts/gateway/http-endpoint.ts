@@ -1,6 +1,6 @@
 // Handles the requests to /mcp: finds each request's protocol era, and keeps track of each caller's responses.
 import type { ServerResponse } from "node:http";
-import { isLegacyRequest, ProtocolErrorCode } from "@modelcontextprotocol/server";
+import { classifyInboundRequest, ProtocolErrorCode } from "@modelcontextprotocol/server";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { getOrInsert } from "../../util/caches";
 import { isArray } from "../../util/json";
@@ -32,6 +32,19 @@ function webRequest({ method, headers, id }: FastifyRequest, signal?: AbortSigna
     headers: [...(copied as [string, string][]), [REQUEST_ID_HEADER, id]],
     signal,
   });
+}
+
+/** True for a request of a revision before 2026-07-28. The handler for later revisions refuses what fits neither. */
+function isLegacy({ method, headers }: FastifyRequest, body: unknown): boolean {
+  const header = (name: string): string | undefined => headers[name] as string | undefined;
+  const { kind } = classifyInboundRequest({
+    httpMethod: method,
+    protocolVersionHeader: header("mcp-protocol-version"),
+    mcpMethodHeader: header("mcp-method"),
+    mcpNameHeader: header("mcp-name"),
+    body,
+  });
+  return kind === "legacy";
 }
 
 /** Where the protocol has no sessions, a client cancels a call by closing the connection. */
@@ -79,13 +92,11 @@ export class McpEndpoint {
       this.#streams.add(writer);
       onClose(out, () => this.#streams.delete(writer));
     }
-    const mcpRequest = { web: webRequest(request), parsedBody, out, owner, name };
-    if (await isLegacyRequest(mcpRequest.web, parsedBody))
-      return this.#handleInSession(mcpRequest, text.length, reply, writer);
-    const response = this.#callers.handle(
-      { ...mcpRequest, web: webRequest(request, abortOnDisconnect(out)) },
-      isStream,
-    );
+    const isInSession = isLegacy(request, parsedBody);
+    const web = webRequest(request, isInSession ? undefined : abortOnDisconnect(out));
+    const mcpRequest = { web, parsedBody, out, owner, name };
+    if (isInSession) return this.#handleInSession(mcpRequest, text.length, reply, writer);
+    const response = this.#callers.handle(mcpRequest, isStream);
     takeOver(reply);
     await writer.writeWhenReady(response);
   }

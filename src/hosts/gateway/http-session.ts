@@ -4,7 +4,6 @@ import type { ToolResult } from "../../providers/types";
 import { StoreError } from "../../util/errors";
 import { toArray, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
-import { VERSION } from "../../util/version";
 import { HttpError } from "../http/problems";
 import type { ClientSession } from "./client-session";
 import type { Gateway } from "./gateway";
@@ -16,7 +15,7 @@ import type { AskClient } from "./respondent";
 import { SessionSubscriptions, withSubscription } from "./session-subscriptions";
 import { SessionTransport } from "./session-transport";
 import {
-  capabilitiesOf,
+  initializeParamsOf,
   lifetimesOf,
   type SessionChanges,
   type SessionRecord,
@@ -153,9 +152,7 @@ export class HttpSession {
   }
 
   #restore(record: SessionRecord): void {
-    const { protocolVersion } = record;
-    const clientInfo = { name: "specplan", version: VERSION };
-    this.#replay("initialize", { protocolVersion, capabilities: capabilitiesOf(record), clientInfo });
+    this.#replay("initialize", initializeParamsOf(record));
     this.#apply(record, performance.now());
   }
 

@@ -16,7 +16,7 @@ import { HttpError } from "../http/problems";
 import type { Gateway } from "./gateway";
 import { onClose, UUID, type McpHttpRequest } from "./http-request";
 import { HttpSession, noSuchSession } from "./http-session";
-import { boundedCapabilities, StoredSession, type SessionRecord } from "./stored-session";
+import { boundedCapabilities, initializeParamsOf, StoredSession, type SessionRecord } from "./stored-session";
 
 export interface SessionLimits {
   readonly maxSessions: number;
@@ -59,7 +59,8 @@ export class HttpSessions {
     const stored = new StoredSession(this.gateway.store, owner, randomUUID());
     const session = this.#open(stored, record, true, name);
     onClose(out, session.keepAlive(false));
-    const response = await session.handle(web, { ...parsedBody, params: { ...params, capabilities } });
+    // The SDK keeps what the request declares for as long as the session lasts, so the SDK gets what the record has.
+    const response = await session.handle(web, { ...parsedBody, params: initializeParamsOf(record) });
     if (!response.ok) {
       session.close();
       return response;

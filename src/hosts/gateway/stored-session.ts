@@ -5,11 +5,12 @@ import { RecordType, type RecordRef } from "../../runtime/store/records";
 import type { Store } from "../../runtime/store/store";
 import { isObject, type JsonObject } from "../../util/json";
 import { BOOLEAN, OBJECT, STRING, STRINGS } from "../../util/validate";
+import { VERSION } from "../../util/version";
 import { conversationId } from "./conversation-names";
 
 export interface SessionRecord {
   readonly protocolVersion: string;
-  /** What the client declared in `initialize`. Read it with `capabilitiesOf`. */
+  /** What the client declared in `initialize`. */
   readonly capabilities?: JsonObject;
   /** Stands for `capabilities` in a record from an earlier release. */
   readonly canElicit?: boolean;
@@ -61,8 +62,10 @@ export function boundedCapabilities(declared: JsonObject): JsonObject {
   );
 }
 
-export function capabilitiesOf({ capabilities, canElicit }: SessionRecord): JsonObject {
-  return capabilities ?? (canElicit ? { elicitation: {} } : {});
+/** The parameters of the `initialize` request that gives the SDK a session's state. */
+export function initializeParamsOf({ protocolVersion, capabilities, canElicit }: SessionRecord): JsonObject {
+  const clientInfo = { name: "specplan", version: VERSION };
+  return { protocolVersion, capabilities: capabilities ?? (canElicit ? { elicitation: {} } : {}), clientInfo };
 }
 
 /** The times that follow from a session's idle time. A session that is in use is saved again only now and then. */

@@ -105,7 +105,7 @@ export function resultCases(way: (typeof CONNECTIONS)[number]) {
     const running = call("crm__get", { ...talk, repeat: true }, options).catch(() => undefined);
     await until(() => messages.length > 0);
     await swap("rules", { rules: [redact] });
-    await until(() => messages.slice(-3).every((message) => !LEAK.test(message)));
+    await until(() => !LEAK.test(JSON.stringify([messages.slice(-3), seen.logs.slice(-3)])));
     controller.abort();
     await running;
     expect([messages[0], JSON.stringify(seen.logs.slice(-3))]).toEqual([
