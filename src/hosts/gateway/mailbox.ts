@@ -1,8 +1,8 @@
 // Passes a message to the replica that waits for it: directly within this process, and otherwise through the store.
-import type { Database } from "../../runtime/store/database";
+import type { Database, Transaction } from "../../runtime/store/database";
 import { RecordType, type RecordRef } from "../../runtime/store/records";
 import { getOrInsert } from "../../util/caches";
-import { protectNumbers, restoreNumbers } from "../../util/exact-numbers";
+import { parseWithMarks, restoreNumbers } from "../../util/exact-numbers";
 import { STRING } from "../../util/validate";
 import { repeat } from "./repeat";
 
@@ -16,6 +16,7 @@ interface StoredMessage {
 }
 
 const MESSAGES = new RecordType<StoredMessage>("message", { json: STRING });
+const INVITATIONS = new RecordType<Record<never, never>>("invitation", {});
 const receiversByDatabase = new WeakMap<Database, Map<string, (message: never) => void>>();
 
 /** The place for one message. Mailboxes with the same address are the same, on every replica. */
@@ -35,6 +36,10 @@ export class Mailbox<T> {
     return MESSAGES.ref("a message between replicas", this.#address);
   }
 
+  get #invitation(): RecordRef<Record<never, never>> {
+    return INVITATIONS.ref("an awaited message", this.#address);
+  }
+
   /** If the store already holds a message for this address, that one stays. Rejects if the store fails. */
   async post(message: T): Promise<void> {
     const receiver = this.#receivers.get(this.#address);
@@ -45,6 +50,24 @@ export class Mailbox<T> {
     });
   }
 
+  /** Lets one message in through `postIfInvited`, for this long. Rejects if the store fails. */
+  invite(ms: number): Promise<void> {
+    const ref = this.#invitation;
+    return this.database.transact(ref.key, (transaction) => Promise.resolve(transaction.set(ref, {}, ms)));
+  }
+
+  /** Like `post`, for a message that a client has addressed. So a client cannot fill the store. */
+  async postIfInvited(message: T): Promise<void> {
+    const ref = this.#invitation;
+    const takeInvitation = async (transaction: Transaction): Promise<boolean> => {
+      const isInvited = await transaction.has(ref);
+      if (isInvited) transaction.delete(ref);
+      return isInvited;
+    };
+    if (this.#receivers.has(this.#address) || (await this.database.transact(ref.key, takeInvitation)))
+      await this.post(message);
+  }
+
   /** Calls `receiver` with each message until the returned function is called. The store is first read after a pause. */
   receive(receiver: (message: T) => void, pollMs = MAIL_POLL_MS): () => void {
     this.#receivers.set(this.#address, receiver);
@@ -52,7 +75,7 @@ export class Mailbox<T> {
       const ref = this.#ref;
       const stored = await this.database.get(ref);
       if (!stored) return;
-      this.#receivers.get(this.#address)?.(JSON.parse(protectNumbers(stored.json)) as T);
+      this.#receivers.get(this.#address)?.(parseWithMarks(stored.json) as T);
       await this.database.transact(ref.key, async (transaction) => {
         if (await transaction.has(ref)) transaction.delete(ref);
       });

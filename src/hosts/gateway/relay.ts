@@ -9,6 +9,7 @@ import {
   type RequestId,
   type Transport,
 } from "@modelcontextprotocol/server";
+import noop from "lodash/noop";
 import type { ServerQuestion } from "../../runtime/mcp/types";
 import { CLIENT_APPROVAL_MS } from "../../runtime/store/approvals";
 import type { Database } from "../../runtime/store/database";
@@ -37,7 +38,8 @@ export class Relay {
   async forward(message: JSONRPCMessage): Promise<void> {
     if ("method" in message) {
       if (message.method === CANCELLED) await this.#cancellationOf(message.params?.requestId).post(true);
-    } else if (typeof message.id === "string" && UUID.test(message.id)) await this.#answerTo(message.id).post(message);
+    } else if (typeof message.id === "string" && UUID.test(message.id))
+      await this.#answerTo(message.id).postIfInvited(message);
   }
 
   /** Lets the client cancel a request through any replica, until the returned function is called. */
@@ -55,13 +57,15 @@ export class Relay {
     const timer = setTimeout(() => settle(undefined), CLIENT_APPROVAL_MS);
     let response: JSONRPCResponse | undefined;
     try {
+      // While the store is down, an answer that reaches this replica still counts.
+      await this.#answerTo(id).invite(CLIENT_APPROVAL_MS).catch(noop);
       await this.transport.send({ jsonrpc: "2.0", id, method, params }, { relatedRequestId });
       response = await untilAborted(answered, signal);
     } finally {
       clearTimeout(timer);
       stopReceiving();
       const withdrawal = { jsonrpc: "2.0", method: CANCELLED, params: { requestId: id } } as const;
-      if (!response) await this.transport.send(withdrawal, { relatedRequestId }).catch(() => undefined);
+      if (!response) await this.transport.send(withdrawal, { relatedRequestId }).catch(noop);
     }
     if (!response) throw new ProtocolError(ProtocolErrorCode.InternalError, "The client has not answered in time.");
     if ("result" in response) return response.result;

@@ -7,7 +7,7 @@ import attempt from "lodash/attempt";
 import type { ContentBlock } from "../../providers/types";
 import { CLIENT_APPROVAL_MS } from "../../runtime/store/approvals";
 import { RecordType, type RecordRef } from "../../runtime/store/records";
-import { protectNumbers, restoreNumbers } from "../../util/exact-numbers";
+import { parseWithMarks, restoreNumbers } from "../../util/exact-numbers";
 import { canonicalJson } from "../../util/sorted-keys";
 import { BOOLEAN, closed, OBJECT, STRING, validator } from "../../util/validate";
 import type { ClientCall, ClientConversation } from "./client-conversation";
@@ -77,7 +77,7 @@ export async function issueState(
 
 /** The result is the client's claim, until `redeemState` has accepted the text. */
 export function parseState(text: string): RequestState {
-  const state = attempt(() => JSON.parse(protectNumbers(text)) as RequestState);
+  const state = attempt(() => parseWithMarks(text) as RequestState);
   if (state instanceof Error) throw noSuchCall();
   if (validateQuestionState(state).length > 0 && validateApprovalState(state).length > 0) throw noSuchCall();
   return state;
