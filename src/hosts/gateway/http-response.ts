@@ -88,7 +88,7 @@ export class ResponseWriter {
     this.out.off("close", cancel);
   }
 
-  /** Ends a response that there is no room for. A client that only saw its connection break might send the call again. */
+  /** Ends a response that has no room. A client that only saw its connection break might send the call again. */
   #giveUp(isStream: boolean): void {
     const error = leftOut(this.id);
     if (this.id !== undefined && this.#outbox.send(isStream ? eventOf(error) : error)) this.end();

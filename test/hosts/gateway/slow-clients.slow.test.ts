@@ -41,7 +41,7 @@ test("on stdio, a client that stops reading loses progress and log messages, and
   client.send(floodCall(1, { progress: 1_500, logs: 1_500, bytes: 20 * MIB }));
   await until(() => read().length === 1);
   client.read();
-  await until(() => client.lines.at(-1)?.length! > MIB);
+  await until(() => client.lines.some((line) => line.length > MIB));
   expect([client.lines.length < 1_000, lengthOf(JSON.parse(client.lines.at(-1)!))]).toEqual([true, 20 * MIB]);
 });
 
