@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
-import { HttpTransport } from "../../src/runtime/mcp/http-transport";
-import { ProcessTransport } from "../../src/runtime/mcp/process-transport";
+import { HttpTransport } from "../../src/runtime/mcp/transport/http-transport";
+import { ProcessTransport } from "../../src/runtime/mcp/transport/process-transport";
 import { cleanups } from "./processes";
 
 export const EVENTS = { "content-type": "text/event-stream" };

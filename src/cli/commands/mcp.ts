@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { Gateway } from "../../hosts/gateway/gateway";
-import { serveOnStdio } from "../../hosts/gateway/stdio";
+import { serveOnStdio } from "../../hosts/gateway/wire/stdio";
 import { watchSteps } from "../../hosts/gateway/steps";
 import { accessCheck, hashesOfToken } from "../../hosts/http/access";
 import { createPrivateStore, type Store } from "../../runtime/store/store";
@@ -69,7 +69,7 @@ export async function mcp(list: string, options: McpOptions, command: Command): 
       open();
       await serveOnStdio(gateway, stopped, ownStore);
     } else {
-      const { serveOnHttp } = await import("../../hosts/gateway/http.js");
+      const { serveOnHttp } = await import("../../hosts/gateway/wire/http.js");
       const server = await serveOnHttp(gateway, {
         ...address,
         checkAccess,

@@ -8,18 +8,18 @@ import {
 import noop from "lodash/noop";
 import type { ToolResult } from "../../providers/types";
 import type { JsonObject } from "../../util/json";
-import { approvalThrough } from "./approval";
-import { ApprovalRound } from "./approval-rounds";
-import { canElicit, takesQuestions } from "./client-capabilities";
+import { approvalThrough } from "./asking/approval";
+import { ApprovalRound } from "./asking/approval-rounds";
+import { canElicit, takesQuestions } from "./asking/client-capabilities";
 import type { CallTarget, ClientCall, ClientCallOptions, ClientConversation } from "./client-conversation";
 import type { ClientSession } from "./client-session";
-import { passQuestionErrorOn } from "./question-errors";
-import type { RoundResult } from "./remote-rounds";
+import { passQuestionErrorOn } from "./asking/question-errors";
+import type { RoundResult } from "./asking/remote-rounds";
 import { clientCallOf, conversationNameOf, ignoreFailure } from "./request-context";
-import { parseState, redeemState } from "./request-state";
-import type { AskClient, ClientChannel } from "./respondent";
-import { askThroughSdk, completionOf } from "./sdk-requests";
-import { resumeCall, WaitingCall } from "./waiting-calls";
+import { parseState, redeemState } from "./asking/request-state";
+import type { AskClient, ClientChannel } from "./asking/respondent";
+import { askThroughSdk, completionOf } from "./asking/sdk-requests";
+import { resumeCall, WaitingCall } from "./asking/waiting-calls";
 
 export type McpRequest = ServerContext["mcpReq"];
 

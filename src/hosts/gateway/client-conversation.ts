@@ -19,12 +19,12 @@ import { quote } from "../../util/text";
 import type { RequestLogFields } from "../http/telemetry";
 import { optionsForAccess } from "./access/served-tools";
 import { failedResultOf, withClientUris } from "./access/results";
-import { formOf, type AskApproval } from "./approval";
-import { sessionCallOf, wrapperRefusalOf } from "./client-calls";
+import { formOf, type AskApproval } from "./asking/approval";
+import { sessionCallOf, wrapperRefusalOf } from "./protocol/client-calls";
 import type { GatewayContext } from "./context";
-import type { LogReceiver, SessionLogReceiver } from "./log-router";
-import type { ClientChannel } from "./respondent";
-import { hasOutputSchema, toolListOf } from "./tool-list";
+import type { LogReceiver, SessionLogReceiver } from "./servers/log-router";
+import type { ClientChannel } from "./asking/respondent";
+import { hasOutputSchema, toolListOf } from "./protocol/tool-list";
 
 /** What a client calls. */
 export interface CallTarget {

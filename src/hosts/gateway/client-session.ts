@@ -7,10 +7,10 @@ import { Subscriptions } from "./access/subscriptions";
 import { ClientConversation, type ClientConversationOptions } from "./client-conversation";
 import type { GatewayContext } from "./context";
 import { conversationId, type ConversationKey } from "./conversation-names";
-import { greetingOf, type Greeting } from "./greeting";
+import { greetingOf, type Greeting } from "./protocol/greeting";
 import { KeyedPool } from "./keyed-pool";
-import type { LogReceiver, SessionLogReceiver } from "./log-router";
-import { toolListOf } from "./tool-list";
+import type { LogReceiver, SessionLogReceiver } from "./servers/log-router";
+import { toolListOf } from "./protocol/tool-list";
 
 const MAX_IDLE_CONVERSATIONS = 16;
 

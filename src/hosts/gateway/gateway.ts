@@ -4,7 +4,7 @@ import { Mutex } from "async-mutex";
 import { Gauge } from "prom-client";
 import type { Step } from "../../core/step/types";
 import type { ServerFailure } from "../../runtime/mcp/failure";
-import { enabledServers, readServerList } from "../../runtime/mcp/server-list";
+import { enabledServers, readServerList } from "../../runtime/mcp/config/server-list";
 import { startServers, type ServerPool } from "../../runtime/mcp/servers";
 import type { Progress } from "../../runtime/mcp/types";
 import type { Watched } from "../../runtime/planner/load/watched";
@@ -19,10 +19,10 @@ import type { Log } from "../http/log";
 import { Telemetry } from "../http/telemetry";
 import { ClientSession, type ClientSessionOptions } from "./client-session";
 import type { Approvers, GatewayContext } from "./context";
-import { LogRouter } from "./log-router";
-import { GatewayQuestions } from "./questions";
-import { serverEntryReader } from "./server-entries";
-import { ServerStateLog } from "./server-states";
+import { LogRouter } from "./servers/log-router";
+import { GatewayQuestions } from "./asking/questions";
+import { serverEntryReader } from "./servers/server-entries";
+import { ServerStateLog } from "./servers/server-states";
 import type { CallerSteps } from "./steps";
 
 /** Clients have their own timeouts, and cancel a slow call. This timeout ends the calls of a client that has gone. */

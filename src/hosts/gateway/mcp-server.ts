@@ -2,9 +2,9 @@
 import { isInputRequiredResult, type ProtocolEra, type Server } from "@modelcontextprotocol/server";
 import { addAccessHandlers, type AccessHooks } from "./access/handlers";
 import { CallHandler, type CallHooks } from "./call-handler";
-import { resultForClient } from "./client-results";
+import { resultForClient } from "./protocol/client-results";
 import type { ClientNotifier, ClientSession } from "./client-session";
-import { GreetingServer } from "./greeting-server";
+import { GreetingServer } from "./protocol/greeting-server";
 import { conversationNameOf, ignoreFailure, logIdOf, nameInHeader } from "./request-context";
 
 export type { McpRequest } from "./call-handler";

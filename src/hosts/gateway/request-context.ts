@@ -7,7 +7,7 @@ import { REQUEST_ID_HEADER, requestIdOf } from "../http/request-id";
 import type { CallTarget, ClientCall } from "./client-conversation";
 import type { GatewayContext } from "./context";
 import { CONVERSATION_HEADER, readConversationHeader, readConversationName } from "./conversation-names";
-import { forwardedMeta } from "./request-meta";
+import { forwardedMeta } from "./protocol/request-meta";
 
 /** The keys of `_meta` in which Claude Code and Codex send the id that the model gave a call. */
 const CALL_ID_KEYS = ["claudecode/toolUseId", "callId"];

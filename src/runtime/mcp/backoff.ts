@@ -1,6 +1,6 @@
 import clamp from "lodash/clamp";
 import { isObject } from "../../util/json";
-import { NotDeliveredError } from "./delivery";
+import { NotDeliveredError } from "./transport/delivery";
 
 /** The bounds of the delay before something that has failed is tried again. The delay doubles each time. */
 export const [MIN_BACKOFF_MS, MAX_BACKOFF_MS] = [250, 30_000];

@@ -6,7 +6,7 @@ import { LONGEST_DELAY_MS, untilAborted } from "../../util/io/abort";
 import { compact, isObject, withoutKeys, type JsonObject } from "../../util/json";
 import { MAX_BACKOFF_MS } from "./backoff";
 import type { CallRequest, ServerConnection } from "./connection";
-import { NotDeliveredError } from "./delivery";
+import { NotDeliveredError } from "./transport/delivery";
 import { isQuestionMethod } from "./question-router";
 import type { ServerCall } from "./server-call";
 import { ERROR_META_KEY, withoutMetaKeys } from "./server-error";

@@ -8,14 +8,14 @@ import { NONE, type JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
 import { delayAfter, MIN_BACKOFF_MS, nextBackoff, notDeliveredIn, STABLE_MS } from "./backoff";
 import { CallSender } from "./call-sender";
-import { CatalogReader, type ExtraLists } from "./catalog-reader";
+import { CatalogReader, type ExtraLists } from "./lists/catalog-reader";
 import { ServerConnection, type ConnectionHost, type RequestDeadline } from "./connection";
 import { describeFailure, quotedFailure, unquotedFailure, type ServerFailure } from "./failure";
-import { secretMasker } from "./secrets";
+import { secretMasker } from "./config/secrets";
 import { ServerCall } from "./server-call";
 import { maskedError, ServerError } from "./server-error";
-import { checkHeaders, type ServerSettings } from "./settings";
-import { ResourceSubscriptions, type UpdateListener } from "./subscriptions";
+import { checkHeaders, type ServerSettings } from "./config/settings";
+import { ResourceSubscriptions, type UpdateListener } from "./lists/subscriptions";
 import type { CallOptions } from "./types";
 
 /** How many replaced connections may stay open for their calls. Past that, the oldest is closed. */

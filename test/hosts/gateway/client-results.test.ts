@@ -1,7 +1,7 @@
 import { isSpecType } from "@modelcontextprotocol/server";
-import { contentForClient, resultForClient } from "../../../src/hosts/gateway/client-results";
-import { forwardedMeta } from "../../../src/hosts/gateway/request-meta";
-import { cleanPrompt, cleanResource, cleanResourceContents } from "../../../src/hosts/gateway/spec-fields";
+import { contentForClient, resultForClient } from "../../../src/hosts/gateway/protocol/client-results";
+import { forwardedMeta } from "../../../src/hosts/gateway/protocol/request-meta";
+import { cleanPrompt, cleanResource, cleanResourceContents } from "../../../src/hosts/gateway/protocol/spec-fields";
 import { PNG } from "../../support/images";
 
 const LATEST = "2025-11-25";

@@ -1,5 +1,5 @@
 // Two databases on one backend stand for two replicas.
-import { Mailbox } from "../../../src/hosts/gateway/mailbox";
+import { Mailbox } from "../../../src/hosts/gateway/asking/mailbox";
 import { MemoryBackend } from "../../../src/runtime/store/backends/memory";
 import { Database } from "../../../src/runtime/store/database";
 import { protectNumbers } from "../../../src/util/exact-numbers";

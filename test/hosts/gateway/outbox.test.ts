@@ -1,6 +1,6 @@
 // What waits for a client that reads slowly, or not at all.
 import { Writable } from "node:stream";
-import { Backlog, MAX_UNSENT_BYTES, Outbox } from "../../../src/hosts/gateway/outbox";
+import { Backlog, MAX_UNSENT_BYTES, Outbox } from "../../../src/hosts/gateway/wire/outbox";
 import { MIB } from "../../../src/util/limits";
 
 const notification = (kind: string, params = {}) =>

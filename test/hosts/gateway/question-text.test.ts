@@ -1,9 +1,13 @@
 // What a person reads in an approval, and in a server's question.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { formOf } from "../../../src/hosts/gateway/approval";
-import { namesFolder } from "../../../src/hosts/gateway/named-folders";
-import { answerForServer, elicitationForClient, samplingForClient } from "../../../src/hosts/gateway/question-text";
+import { formOf } from "../../../src/hosts/gateway/asking/approval";
+import { namesFolder } from "../../../src/hosts/gateway/asking/named-folders";
+import {
+  answerForServer,
+  elicitationForClient,
+  samplingForClient,
+} from "../../../src/hosts/gateway/asking/question-text";
 import { protectNumbers } from "../../../src/util/exact-numbers";
 import { folder, ROOT } from "../../support/files";
 import { accept, form, labelOf, link, SAMPLE } from "./question-cases";

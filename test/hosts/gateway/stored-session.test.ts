@@ -1,4 +1,4 @@
-import { boundedCapabilities, initializeParamsOf, StoredSession } from "../../../src/hosts/gateway/stored-session";
+import { boundedCapabilities, initializeParamsOf, StoredSession } from "../../../src/hosts/gateway/wire/stored-session";
 import { openStore } from "../../../src/runtime/store";
 
 test.each([

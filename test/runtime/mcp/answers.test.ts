@@ -1,7 +1,7 @@
 // What the transports make of an answer that is not quite what the specification asks for.
-import { TransportError } from "../../../src/runtime/mcp/delivery";
-import { EventReader } from "../../../src/runtime/mcp/event-reader";
-import { serialize } from "../../../src/runtime/mcp/messages";
+import { TransportError } from "../../../src/runtime/mcp/transport/delivery";
+import { EventReader } from "../../../src/runtime/mcp/transport/event-reader";
+import { serialize } from "../../../src/runtime/mcp/transport/messages";
 import { until } from "../../support/files";
 import { answerTo, EVENTS, httpWire, JSON_TYPE, stdioWire } from "../../support/wires";
 

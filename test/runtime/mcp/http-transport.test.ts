@@ -4,7 +4,7 @@ import { createServer as createTcpServer, type AddressInfo, type Socket } from "
 import { once } from "node:events";
 import { inspect } from "node:util";
 import { brotliCompressSync, gzipSync } from "node:zlib";
-import { NotDeliveredError, TransportError } from "../../../src/runtime/mcp/delivery";
+import { NotDeliveredError, TransportError } from "../../../src/runtime/mcp/transport/delivery";
 import { until } from "../../support/files";
 import { cleanups } from "../../support/processes";
 import { answerTo, EVENTS, httpWire, JSON_TYPE, listening, wireTo } from "../../support/wires";

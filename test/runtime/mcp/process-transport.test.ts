@@ -1,5 +1,5 @@
 // Which requests to a stdio server count as delivered.
-import { NotDeliveredError } from "../../../src/runtime/mcp/delivery";
+import { NotDeliveredError } from "../../../src/runtime/mcp/transport/delivery";
 import { until } from "../../support/files";
 import { answerTo, onEachLine, stdioWire } from "../../support/wires";
 

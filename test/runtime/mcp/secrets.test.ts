@@ -2,8 +2,8 @@
 import { inspect } from "node:util";
 import attempt from "lodash/attempt";
 import { readServerList } from "../../../src/runtime/mcp";
-import { secretMasker } from "../../../src/runtime/mcp/secrets";
-import { settingsOf } from "../../../src/runtime/mcp/settings";
+import { secretMasker } from "../../../src/runtime/mcp/config/secrets";
+import { settingsOf } from "../../../src/runtime/mcp/config/settings";
 import { file } from "../../support/files";
 
 const url = "https://crm.example.com/mcp";

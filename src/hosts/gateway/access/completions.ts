@@ -11,7 +11,7 @@ import attempt from "lodash/attempt";
 import { Redactor } from "../../../core/redaction/redactor";
 import type { CallOptions } from "../../../runtime/mcp/types";
 import { compact, isArray, isObject, type JsonObject } from "../../../util/json";
-import { toolMasking } from "../server-output";
+import { toolMasking } from "../servers/server-output";
 import type { AccessView } from "./access-view";
 import { findPrompt } from "./prompts";
 import { findResource } from "./resources";

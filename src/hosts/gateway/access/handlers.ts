@@ -10,7 +10,7 @@ import {
 } from "@modelcontextprotocol/server";
 import type { CallHandler } from "../call-handler";
 import type { ClientSession } from "../client-session";
-import type { GreetingServer } from "../greeting-server";
+import type { GreetingServer } from "../protocol/greeting-server";
 import { conversationNameOf, metaForServers } from "../request-context";
 import type { AccessView } from "./access-view";
 import { complete } from "./completions";

@@ -10,7 +10,7 @@ import type { Plan } from "../../../runtime/planner/plan";
 import { compact, type JsonObject } from "../../../util/json";
 import { quote } from "../../../util/text";
 import type { CallTarget } from "../client-conversation";
-import { cleanPrompt } from "../spec-fields";
+import { cleanPrompt } from "../protocol/spec-fields";
 import type { AccessView } from "./access-view";
 import { resultOfPrompt } from "./results";
 import { accessToolsOf, isServed, type AccessTool } from "./served-tools";

@@ -7,9 +7,9 @@ import { ERROR_META_KEY, errorResultOf, ServerError } from "../../../runtime/mcp
 import type { Plan } from "../../../runtime/planner/plan";
 import { messageOf } from "../../../util/errors";
 import { compact, isArray, isObject, withoutKeys, type JsonObject } from "../../../util/json";
-import { contentForClient } from "../client-results";
-import { withoutProtocolKeys } from "../request-meta";
-import { cleanResourceContents } from "../spec-fields";
+import { contentForClient } from "../protocol/client-results";
+import { withoutProtocolKeys } from "../protocol/request-meta";
+import { cleanResourceContents } from "../protocol/spec-fields";
 import { accessToolsOf, clientUriOf, isServed } from "./served-tools";
 
 /** Each block of a prompt carries its message's role. The prompt's description is a block with this role. */

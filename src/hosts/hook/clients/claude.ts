@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import attempt from "lodash/attempt";
 import get from "lodash/get";
-import type { ServerList } from "../../../runtime/mcp/server-list";
+import type { ServerList } from "../../../runtime/mcp/config/server-list";
 import { readText } from "../../../util/io/files";
 import { isObject } from "../../../util/json";
 import { LIMITS } from "../../../util/limits";

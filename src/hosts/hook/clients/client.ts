@@ -1,7 +1,7 @@
 // What differs between coding agents: how each names a tool, shapes an output, and takes the hook's answer.
 import type { Redactor } from "../../../core/redaction/redactor";
 import type { ToolResult } from "../../../providers/types";
-import type { ServerConfig, ServerList } from "../../../runtime/mcp/server-list";
+import type { ServerConfig, ServerList } from "../../../runtime/mcp/config/server-list";
 import type { JsonObject } from "../../../util/json";
 import type { HookEvent, ToolEvent } from "../event";
 import type { HookCaller } from "../reply";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import attempt from "lodash/attempt";
 import { sanitiseMcpName } from "../../../core/tools/names/mcp-names";
 import { textResult } from "../../../providers/tool-output";
-import { readServerList, type ServerList } from "../../../runtime/mcp/server-list";
+import { readServerList, type ServerList } from "../../../runtime/mcp/config/server-list";
 import { outputFromValue } from "../../../runtime/session/results";
 import { withoutKeys } from "../../../util/json";
 import type { ToolEvent } from "../event";

@@ -1,0 +1,127 @@
+// MCP sessions over HTTP. Only clients on protocol revisions before 2026-07-28 have them. A session is a record in the
+// store, and each replica keeps a bounded number of the sessions that it has served.
+import { randomUUID } from "node:crypto";
+import {
+  DEFAULT_NEGOTIATED_PROTOCOL_VERSION,
+  isInitializeRequest,
+  LATEST_PROTOCOL_VERSION,
+  SUPPORTED_PROTOCOL_VERSIONS,
+} from "@modelcontextprotocol/server";
+import countBy from "lodash/countBy";
+import sortBy from "lodash/sortBy";
+import { SpecplanError } from "../../../util/errors";
+import { roundNumbers } from "../../../util/exact-numbers";
+import type { JsonObject } from "../../../util/json";
+import { HttpError } from "../../http/problems";
+import type { Gateway } from "../gateway";
+import { onClose, UUID, type McpHttpRequest } from "./http-request";
+import { HttpSession, noSuchSession } from "./http-session";
+import { boundedCapabilities, initializeParamsOf, StoredSession, type SessionRecord } from "./stored-session";
+
+export interface SessionLimits {
+  readonly maxSessions: number;
+  readonly idleMs: number;
+}
+
+export class HttpSessions {
+  readonly all = new Map<string, HttpSession>();
+
+  constructor(
+    private readonly gateway: Gateway,
+    private readonly limits: SessionLimits,
+  ) {}
+
+  async handle(request: McpHttpRequest): Promise<Response> {
+    const { web, parsedBody, out, owner } = request;
+    const id = web.headers.get("mcp-session-id");
+    if (id === null) return this.#initialize(request);
+    if (!UUID.test(id)) throw noSuchSession();
+    const held = this.#held(id, owner);
+    const session = held ?? (await this.#restore(id, request));
+    onClose(out, session.keepAlive(web.method === "GET"));
+    await held?.check();
+    return session.handle(web, parsedBody);
+  }
+
+  /** A session that another token opened gets the same 404 as a session that does not exist. */
+  #held(id: string, owner: string | undefined): HttpSession | undefined {
+    const session = this.all.get(id);
+    return session?.stored.owner === owner ? session : undefined;
+  }
+
+  async #initialize(request: McpHttpRequest): Promise<Response> {
+    const { web, parsedBody, out, owner, name } = request;
+    if (!isInitializeRequest(parsedBody))
+      throw new SpecplanError("invalid_call", "Initialize a session, and send its id as Mcp-Session-Id.");
+    const { params } = parsedBody;
+    const capabilities = boundedCapabilities(roundNumbers(params.capabilities));
+    const record = this.#newRecord(params.protocolVersion, capabilities);
+    const stored = new StoredSession(this.gateway.store, owner, randomUUID());
+    const session = this.#open(stored, record, true, name);
+    onClose(out, session.keepAlive(false));
+    // The SDK keeps what the request declares for as long as the session lasts, so the SDK gets what the record has.
+    const response = await session.handle(web, { ...parsedBody, params: initializeParamsOf(record) });
+    if (!response.ok) {
+      session.close();
+      return response;
+    }
+    const evicted = this.#hold(session);
+    await evicted?.stored.endUnlessRestored().catch((error: unknown) => this.gateway.telemetry.recordStoreError(error));
+    await session.check();
+    return response;
+  }
+
+  async #restore(id: string, { web, out, owner, name }: McpHttpRequest): Promise<HttpSession> {
+    const stored = new StoredSession(this.gateway.store, owner, id);
+    let record: SessionRecord | undefined;
+    try {
+      record = await stored.restore();
+    } catch (error) {
+      // A 404 would make the client start again with no history. So a temporary copy answers this one request.
+      this.gateway.telemetry.recordStoreError(error);
+      record = this.#newRecord(web.headers.get("mcp-protocol-version") ?? DEFAULT_NEGOTIATED_PROTOCOL_VERSION, {});
+      const temporary = new HttpSession(this.gateway, { stored, record, isNew: false, name });
+      onClose(out, () => temporary.close());
+      return temporary;
+    }
+    if (!record) throw noSuchSession();
+    const restoredMeanwhile = this.#held(id, owner);
+    if (restoredMeanwhile) return restoredMeanwhile;
+    const session = this.#open(stored, record, false, name);
+    this.#hold(session);
+    return session;
+  }
+
+  #newRecord(requestedVersion: string, capabilities: JsonObject): SessionRecord {
+    const protocolVersion = SUPPORTED_PROTOCOL_VERSIONS.includes(requestedVersion)
+      ? requestedVersion
+      : LATEST_PROTOCOL_VERSION;
+    return { protocolVersion, capabilities, idleMs: this.limits.idleMs, savedAt: Date.now() };
+  }
+
+  #open(stored: StoredSession, record: SessionRecord, isNew: boolean, name: string | undefined): HttpSession {
+    return new HttpSession(this.gateway, { stored, record, isNew, name, onClose: () => this.all.delete(stored.id) });
+  }
+
+  /** Adds a session, and returns the session that it evicted. If none can be evicted, closes `session` and throws. */
+  #hold(session: HttpSession): HttpSession | undefined {
+    const isFull = this.all.size >= this.limits.maxSessions;
+    const evicted = isFull ? this.#nextToEvict() : undefined;
+    if (isFull && !evicted) {
+      session.close();
+      throw new HttpError(503, "busy", "The gateway has reached its limit of sessions. Try again later.");
+    }
+    evicted?.close();
+    this.all.set(session.stored.id, session);
+    return evicted;
+  }
+
+  /** A session of the caller who has the most, so that one caller cannot push out another's. */
+  #nextToEvict(): HttpSession | undefined {
+    const all = [...this.all.values()];
+    const counts = countBy(all, "stored.owner");
+    const highestCount = Math.max(...Object.values(counts));
+    const evictable = all.filter(({ stored, isBusy }) => counts[String(stored.owner)] === highestCount && !isBusy);
+    return sortBy(evictable, ["isConnected", "lastUsedAt"])[0];
+  }
+}

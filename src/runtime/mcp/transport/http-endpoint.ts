@@ -1,0 +1,107 @@
+// The address of an HTTP server: adds the headers that MCP requires to each request, and follows safe redirects.
+import { PROTOCOL_VERSION_META_KEY, type JSONRPCMessage } from "@modelcontextprotocol/client";
+import isEmpty from "lodash/isEmpty";
+import { own } from "../../../util/json";
+import { parseUrl } from "../../../util/url";
+import { VERSION } from "../../../util/version";
+import { HttpConnections, type HttpRequest, type HttpResponse } from "./http-connections";
+import { isRepeatable, isRequest, serialize } from "./messages";
+import type { HttpTarget } from "../config/settings";
+
+type HeaderMap = HttpTarget["headers"];
+
+const MAX_REDIRECTS = 5;
+/** Headers that follow from the message or the connection. Neither a server list nor a call can set them. */
+const RESERVED_HEADERS = new Set([
+  ...["connection", "content-length", "content-type", "expect", "host", "keep-alive", "transfer-encoding", "upgrade"],
+  ...["mcp-method", "mcp-name", "mcp-session-id"],
+]);
+/** Since revision 2026-07-28, this parameter of a request is repeated in the header `Mcp-Name`. */
+const NAMING_PARAMETERS = { "tools/call": "name", "prompts/get": "name", "resources/read": "uri" };
+
+export interface EndpointRequest extends Omit<HttpRequest, "headers" | "body"> {
+  readonly message?: JSONRPCMessage;
+  /** They override the headers of the server list. */
+  readonly headers?: HeaderMap;
+}
+
+function settableHeaders(headers: HeaderMap = {}): Record<string, string> {
+  const entries = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value.trim()] as const);
+  return Object.fromEntries(entries.filter(([name]) => !RESERVED_HEADERS.has(name)));
+}
+
+/** MCP's encoding for a value that a header cannot carry as it is. */
+function headerValueOf(text: string): string {
+  const isPlain = /^[ -~]+$/.test(text) && text === text.trim() && !/^=\?base64\?.*\?=$/.test(text);
+  return isPlain ? text : `=?base64?${Buffer.from(text).toString("base64")}?=`;
+}
+
+/** The revision that a request names itself, as every request does since 2026-07-28. */
+export function revisionOf(message: JSONRPCMessage): string | undefined {
+  const revision = isRequest(message) ? message.params?._meta?.[PROTOCOL_VERSION_META_KEY] : undefined;
+  return typeof revision === "string" ? revision : undefined;
+}
+
+function headersFromMessage(message: JSONRPCMessage): HeaderMap {
+  const revision = revisionOf(message);
+  if (revision === undefined || !isRequest(message)) return {};
+  const parameter = own(NAMING_PARAMETERS, message.method);
+  const name = parameter && message.params?.[parameter];
+  return {
+    "mcp-protocol-version": revision,
+    "mcp-method": message.method,
+    ...(typeof name === "string" && { "mcp-name": headerValueOf(name) }),
+  };
+}
+
+/** True within one origin, and from `http://host` to `https://host`. Credentials may go no further. */
+function isSameServer(from: URL, to: URL): boolean {
+  const isUpgrade = to.protocol === "https:" && to.hostname === from.hostname && !to.port && !from.port;
+  return (to.origin === from.origin || isUpgrade) && !to.username && !to.password;
+}
+
+export class HttpEndpoint {
+  sessionId: string | undefined;
+  protocolVersion: string | undefined;
+  readonly #connections = new HttpConnections();
+  readonly #headers: HeaderMap;
+  #url: URL;
+
+  constructor({ url, headers }: HttpTarget) {
+    this.#url = url;
+    const defaults = { "user-agent": `specplan/${VERSION}`, "accept-encoding": "gzip, deflate" };
+    this.#headers = { ...defaults, ...settableHeaders(headers) };
+  }
+
+  /**
+   * A call is never sent on to another address, since the server may have run it. The handshake is, so by the first
+   * call the final address is known.
+   */
+  async request({ message, ...request }: EndpointRequest): Promise<HttpResponse> {
+    const headers = this.#headersFor(message, request.headers);
+    const prepared = { ...request, headers, body: message && serialize(message) };
+    for (let [url, redirects] = [this.#url, 0]; ; redirects++) {
+      const response = await this.#connections.request(url, prepared);
+      const keepsMethod = response.status === 307 || response.status === 308;
+      const location = keepsMethod ? response.header("location") : undefined;
+      const next = location === undefined ? undefined : parseUrl(location, url.href);
+      if (redirects > 0 && response.status < 300 && isEmpty(request.headers)) this.#url = url;
+      if (!next || !isSameServer(url, next) || redirects === MAX_REDIRECTS) return response;
+      if (message && !isRepeatable(message)) return response;
+      response.body.destroy();
+      url = next;
+    }
+  }
+
+  #headersFor(message: JSONRPCMessage | undefined, given: HeaderMap | undefined): HeaderMap {
+    const headers = { ...this.#headers, ...(given && settableHeaders(given)) };
+    if (this.sessionId) headers["mcp-session-id"] = this.sessionId;
+    if (this.protocolVersion) headers["mcp-protocol-version"] = this.protocolVersion;
+    headers.accept = message ? "application/json, text/event-stream" : "text/event-stream";
+    return message ? { ...headers, "content-type": "application/json", ...headersFromMessage(message) } : headers;
+  }
+
+  close(): void {
+    this.#connections.close();
+  }
+}
