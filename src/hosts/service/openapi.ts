@@ -104,15 +104,22 @@ const problem = (description: string): JsonObject => ({
   content: { "application/problem+json": { schema: ref("Problem") } },
 });
 
-function get(summary: string, schema: JsonObject, type = "application/json", extraFields: JsonObject = {}): JsonObject {
-  return {
-    get: {
-      summary,
-      ...extraFields,
-      responses: { 200: { description: "OK", content: { [type]: { schema } } }, default: problem("An error.") },
-    },
-  };
+const BUSY = {
+  ...problem("Too many requests are in progress. The code is busy, and the request has had no effect."),
+  headers: { "Retry-After": { description: "The seconds to wait before trying again.", schema: INTEGER } },
+};
+
+const responsesOf = (schema: JsonObject, type = "application/json"): JsonObject => ({
+  200: { description: "OK", content: { [type]: { schema } } },
+  default: problem("An error."),
+});
+
+function get(summary: string, schema: JsonObject, type = "application/json"): JsonObject {
+  return { get: { summary, responses: { ...responsesOf(schema, type), 429: BUSY } } };
 }
+
+/** A probe needs no token, and is answered even if the service is busy. */
+const probe = (summary: string): JsonObject => ({ get: { summary, security: [], responses: responsesOf(OBJECT) } });
 
 function post(summary: string, body: JsonObject, response: JsonObject, ...parameters: JsonObject[]): JsonObject {
   const expectedRevision = "The revision that the caller expects.";
@@ -139,6 +146,7 @@ function post(summary: string, body: JsonObject, response: JsonObject, ...parame
       responses: {
         200: { description: "OK", content: { "application/json": { schema: response } } },
         409: problem("The revision in force is not the expected one."),
+        429: BUSY,
         default: problem("An error. Its code is the same as in the library."),
       },
     },
@@ -164,10 +172,7 @@ function operatorPaths(): JsonObject {
       security: [{ operator: [] }],
       parameters: isList ? PAGE_PARAMETERS : url.includes(":id") ? [ID_PARAMETER] : [],
       requestBody: bodySchema && { required: true, content: { "application/json": { schema: bodySchema } } },
-      responses: {
-        200: { description: "OK", content: { "application/json": { schema: responseSchema } } },
-        default: problem("An error."),
-      },
+      responses: { ...responsesOf(responseSchema), 429: BUSY },
     };
   }
   return paths;
@@ -201,12 +206,9 @@ export const OPENAPI = {
     "/v1/policy": get("The revision, layers and toggles in force, and the last reload error.", ref("Policy")),
     "/v1/shadow": get("How the shadow policy's plans differ from those of the policy in force.", ref("ShadowReport")),
     "/v1/rules": get("Each rule in force, with its source.", object({ revision: STRING, rules: listOf(OBJECT) })),
-    "/healthz": get("The process is alive.", OBJECT, undefined, { security: [] }),
-    "/readyz": get(
+    "/healthz": probe("The process is alive."),
+    "/readyz": probe(
       "The service is ready to plan. It stays ready after an invalid edit, since the last valid policy stays in force.",
-      OBJECT,
-      undefined,
-      { security: [] },
     ),
     "/metrics": get("Prometheus metrics.", STRING, "text/plain"),
     "/openapi.json": get("This document.", OBJECT),

@@ -223,6 +223,8 @@ test("every path of the OpenAPI document answers", async () => {
   expect(Object.keys(paths)).toEqual(
     expect.arrayContaining(["/v1/plan", "/v1/policy", "/healthz", "/readyz", "/metrics"]),
   );
+  expect(paths["/v1/plan"].post.responses[429].headers).toHaveProperty("Retry-After");
+  expect(paths["/healthz"].get.responses[429]).toBeUndefined();
   const headers = { authorization: "Bearer boss" };
   for (const [path, methods] of Object.entries<any>(paths))
     expect([200, 400]).toContain((await service.ask(path, methods.post && {}, headers)).status);
