@@ -135,3 +135,15 @@ test("`specplan catalog` declares what the gateway may, saves prompts and templa
     ["elicitation", "roots", "sampling"],
   ]);
 });
+
+test("before 2026-07-28, a subscription that is refused after a reconnection is tried again", async () => {
+  const { mock, servers, call } = await scriptedPool("legacy", { "resources/subscribe": () => ({}) }, { serves });
+  const onUpdate = jest.fn();
+  await servers.subscribe("s", "a:b", onUpdate);
+  mock.handlers["resources/subscribe"] = ({ id, send }) =>
+    mock.got("resources/subscribe").length > 2 ? {} : send({ id, error: { code: -32603, message: "Starting." } });
+  mock.session++;
+  await call();
+  await until(() => onUpdate.mock.calls.length > 0);
+  expect(mock.got("resources/subscribe")).toHaveLength(3);
+});

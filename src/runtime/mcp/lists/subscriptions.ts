@@ -1,8 +1,10 @@
 // The subscriptions to one server's resources. Several listeners share a subscription, which outlives a connection.
+import { setTimeout as sleep } from "node:timers/promises";
 import { METHOD_NOT_FOUND, ProtocolError } from "@modelcontextprotocol/client";
 import { LimitExceededError } from "../../../util/errors";
 import type { JsonObject } from "../../../util/json";
 import { notifyListener } from "../../../util/listeners";
+import { MIN_BACKOFF_MS, nextBackoff } from "../backoff";
 import type { ServerConnection } from "../connection";
 import { ListenStream } from "./listen-stream";
 import { ServerError } from "../server-error";
@@ -60,16 +62,34 @@ export class ResourceSubscriptions {
         () => this.#reportAll(),
         () => undefined,
       );
-    for (const uri of this.#uris) {
-      const subscription = this.#byUri.get(uri);
-      if (connection.ended.aborted) return;
-      if (!subscription?.listeners.size) continue;
-      this.#enqueue(subscription, () => this.#subscribe(uri));
-      await subscription.ready.then(
-        () => this.report(uri),
-        () => undefined,
-      );
+    await this.#restoreAll(connection).catch(() => undefined);
+  }
+
+  /** Tries each subscription until the server accepts it or no listener is left. Rejects if the connection ends. */
+  async #restoreAll({ ended }: ServerConnection): Promise<void> {
+    const missing = new Set(this.#uris);
+    for (let backoffMs = MIN_BACKOFF_MS; ; backoffMs = nextBackoff(backoffMs)) {
+      for (const uri of missing) {
+        ended.throwIfAborted();
+        if (await this.#restore(uri)) missing.delete(uri);
+      }
+      if (missing.size === 0) return;
+      await sleep(backoffMs, undefined, { signal: ended, ref: false });
     }
+  }
+
+  /** False if the subscription must be tried again. */
+  async #restore(uri: string): Promise<boolean> {
+    const subscription = this.#byUri.get(uri);
+    if (!subscription?.listeners.size) return true;
+    this.#enqueue(subscription, () => this.#subscribe(uri));
+    try {
+      await subscription.ready;
+    } catch (error) {
+      return error instanceof ServerError && error.code === METHOD_NOT_FOUND;
+    }
+    this.report(uri);
+    return true;
   }
 
   report(uri: string): void {
