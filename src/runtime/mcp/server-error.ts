@@ -2,9 +2,7 @@
 import { textResult } from "../../providers/tool-output";
 import type { ToolResult } from "../../providers/types";
 import { messageOf } from "../../util/errors";
-import { literalOf } from "../../util/exact-numbers";
-import { compact, isArray, isDeeperThan, isObject, withoutKeys, type JsonObject } from "../../util/json";
-import { LIMITS } from "../../util/limits";
+import { compact, isObject, withoutKeys, type JsonObject } from "../../util/json";
 import { toJsonText } from "../../util/to-json";
 
 /** The key in a failed result's `_meta` that holds the server's JSON-RPC error, as `{ code, message, data }`. */
@@ -21,18 +19,6 @@ export class ServerError extends Error {
   ) {
     super(message);
   }
-}
-
-function maskedData(data: unknown, mask: (text: string) => string): unknown {
-  if (typeof data === "string") return literalOf(data) === undefined ? mask(data) : data;
-  if (isArray(data)) return data.map((item) => maskedData(item, mask));
-  if (!isObject(data)) return data;
-  return Object.fromEntries(Object.entries(data).map(([key, value]) => [mask(key), maskedData(value, mask)]));
-}
-
-/** Masks each text in the error. Data that is nested too deeply to be serialised again is left out. */
-export function maskedError({ code, message, data }: ServerError, mask: (text: string) => string): ServerError {
-  return new ServerError(code, mask(message), isDeeperThan(data, LIMITS.depth) ? undefined : maskedData(data, mask));
 }
 
 /** The result of a failed call. A server often gives the reason only in its error's data, so the text has that too. */

@@ -12,8 +12,8 @@ import { CatalogReader, type ExtraLists } from "./lists/catalog-reader";
 import { ServerConnection, type ConnectionHost, type RequestDeadline } from "./connection";
 import { describeFailure, quotedFailure, unquotedFailure, type ServerFailure } from "./failure";
 import { secretMasker } from "./config/secrets";
+import { SecretGuard } from "./secret-guard";
 import { ServerCall } from "./server-call";
-import { maskedError, ServerError } from "./server-error";
 import { checkHeaders, type ServerSettings } from "./config/settings";
 import { ResourceSubscriptions, type UpdateListener } from "./lists/subscriptions";
 import type { CallOptions } from "./types";
@@ -65,6 +65,7 @@ export class ServerSupervisor {
   #reader: CatalogReader | undefined;
   /** Undefined until the server's entry has been read. */
   #settings: ServerSettings | undefined;
+  #secrets: SecretGuard | undefined;
   #definitions: ReadonlyMap<unknown, JsonObject> = new Map();
   readonly #extras: ExtraLists = {
     prompts: { items: NONE, endedConnections: 0 },
@@ -96,7 +97,9 @@ export class ServerSupervisor {
     const toolName = method === "tools/call" ? (params.name as string) : undefined;
     const definition = toolName === undefined ? undefined : this.#definitions.get(toolName);
     const limitMs = options.timeoutMs ?? this.#settings?.callMs;
-    const call = new ServerCall(options, {
+    const secrets = this.#secrets;
+    const forgetHeaders = options.headers && secrets?.include(options.headers);
+    const call = new ServerCall(secrets?.guardOptions(options) ?? options, {
       ms: limitMs ?? this.context.callMs,
       restartsOnProgress: limitMs === undefined,
     });
@@ -113,10 +116,12 @@ export class ServerSupervisor {
       },
     });
     try {
-      return await sender.run(method, params);
+      const result = await sender.run(method, params);
+      return secrets?.maskResult(result) ?? result;
     } catch (error) {
-      throw this.#masked(error, options.headers);
+      throw secrets?.maskError(error, options.headers) ?? error;
     } finally {
+      forgetHeaders?.();
       stopListening();
       call.end();
     }
@@ -133,7 +138,7 @@ export class ServerSupervisor {
   subscribe(uri: string, onUpdate: UpdateListener): Promise<() => void> {
     this.#hasHadCall ||= this.#active !== undefined;
     return this.#subscriptions.add(uri, onUpdate).catch((error: unknown) => {
-      throw this.#masked(error);
+      throw this.#secrets?.maskError(error) ?? error;
     });
   }
 
@@ -158,8 +163,9 @@ export class ServerSupervisor {
    */
   async #keepConnected({ target }: ServerSettings): Promise<void> {
     const { signal } = this.#closing;
+    const host = (this.#secrets = new SecretGuard(target)).guardHost(this.context);
     for (let backoffMs = 0; !signal.aborted;) {
-      const [connection, since] = [new ServerConnection(target, this.context), performance.now()];
+      const [connection, since] = [new ServerConnection(target, host), performance.now()];
       this.#connections.add(connection);
       const error = await this.#serve(connection).catch((cause: unknown) => endingOf(connection, cause));
       const hasServed = connection === this.#active;
@@ -226,6 +232,7 @@ export class ServerSupervisor {
     return new CatalogReader(connection, {
       extras: this.#extras,
       offers: (toolName) => this.#settings!.offers(toolName),
+      mask: (text) => this.#secrets!.maskData(text),
       withStartTimeout: (work) => this.#withStartTimeout(work),
       onPage: (tools) => context.onPage(tools),
       onCatalog: (catalog) => this.#publish(connection, catalog),
@@ -253,16 +260,9 @@ export class ServerSupervisor {
     });
   }
 
-  #masker(callHeaders?: CallOptions["headers"]): (text: string) => string {
-    return this.#settings ? secretMasker(this.#settings.target, callHeaders) : (text) => text;
-  }
-
-  #masked(error: unknown, callHeaders?: CallOptions["headers"]): unknown {
-    return error instanceof ServerError ? maskedError(error, this.#masker(callHeaders)) : error;
-  }
-
   #failureOf(error: unknown, output: string): ServerFailure {
-    return this.#hasHadCall ? unquotedFailure(error, this.#masker()) : quotedFailure(error, output, this.#masker());
+    const mask = this.#settings ? secretMasker(this.#settings.target) : (text: string): string => text;
+    return this.#hasHadCall ? unquotedFailure(error, mask) : quotedFailure(error, output, mask);
   }
 
   #fail(error: unknown, connection?: ServerConnection): void {

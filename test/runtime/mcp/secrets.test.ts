@@ -2,7 +2,7 @@
 import { inspect } from "node:util";
 import attempt from "lodash/attempt";
 import { readServerList } from "../../../src/runtime/mcp";
-import { secretMasker } from "../../../src/runtime/mcp/config/secrets";
+import { credentialMasker, secretMasker } from "../../../src/runtime/mcp/config/secrets";
 import { settingsOf } from "../../../src/runtime/mcp/config/settings";
 import { file } from "../../support/files";
 
@@ -22,6 +22,31 @@ test.each([
   [{ command, args: ["--header", "Authorization: Bearer hunter2"] }, "hunter2"],
 ])("the secret in %j is masked", (config, secret) => {
   expect(secretMasker(settingsOf(config).target)(`Bad ${secret}.`)).toBe("Bad [redacted].");
+});
+
+test.each([
+  ["a form", "k=a%2Fb%2Bc+d%211234", "k=[redacted]"],
+  ["a path", "/a/b%2Bc%20d!1234", "/[redacted]"],
+  ["JSON with escaped slashes", "a\\/b+c d!1234", "[redacted]"],
+  ...["", "m:", "me:", "you:"].map((user) => [`base64 after "${user}"`, btoa(`${user}a/b+c d!1234`), "[redacted]"]),
+])("a secret in %s is masked", (_, text, masked) => {
+  const { target } = settingsOf({ command, env: { API_KEY: "a/b+c d!1234" } });
+  expect(secretMasker(target)(text)).toContain(masked);
+});
+
+test.each([
+  [{ API_KEY: "hunter2" }, "hunter2", true],
+  [{ GITHUB_PAT: "x_0a1b2c3d4e5f6g7h8i" }, "x_0a1b2c3d4e5f6g7h8i", true],
+  [{ DATABASE: "postgres://me:hunter2@db/app" }, "hunter2", true],
+  [{ DB_PASSWORD: "postgres" }, "postgres", false],
+  [{ BUCKET: "reports-2024" }, "reports-2024", false],
+  [{ MAX_TOKENS: "100000" }, "100000", false],
+  [{ AUTH_MODE: "client_credentials" }, "client_credentials", false],
+  [{ AUTH_URL: "https://login.example.com" }, "https://login.example.com", false],
+  [{ GIT_AUTHOR_EMAIL: "me@example.com" }, "me@example.com", false],
+])("with %j, whether %s is a credential is %s", (env, text, isCredential) => {
+  const mask = credentialMasker(settingsOf({ command, env }).target);
+  expect(mask?.(text) ?? text).toBe(isCredential ? "[redacted]" : text);
 });
 
 test("ordinary settings are not masked, and a call's own credential is", () => {

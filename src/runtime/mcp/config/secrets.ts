@@ -3,9 +3,13 @@ import { parseUrl } from "../../../util/url";
 import type { HttpTarget, StdioTarget } from "./settings";
 
 type NamedValue = readonly [name: string, value: string];
+export type TextMask = (text: string) => string;
 
 const MASK = "[redacted]";
-const SECRET_NAME = /auth|cookie|credential|key|pass|secret|signature|token/i;
+const SECRET_NAME = /auth(?!or(?!i))|cookie|credential|key|pass|secret|signature|token/i;
+/** The name of a setting that is only about a credential, such as `AUTH_MODE` or `TOKEN_FILE`. */
+const SETTING_NAME = /[-_](dir|file|id|method|mode|name|path|type|user|username)$/i;
+const MIN_CREDENTIAL_LENGTH = 6;
 /** A shorter secret is not masked, since the same characters are likely to be part of an ordinary word. */
 const MIN_SECRET_LENGTH = 4;
 /** A value this long may be a secret under any name. */
@@ -27,10 +31,13 @@ function percentDecoded(text: string): string {
   }
 }
 
-function secretsInUrl({ username, password, pathname, searchParams }: URL): string[] {
+const named = (name: string, values: readonly string[]): NamedValue[] => values.map((value) => [name, value]);
+
+function secretsInUrl({ username, password, pathname, searchParams }: URL): NamedValue[] {
   const segments = pathname.split("/").filter((segment) => segment.length >= MIN_SEGMENT_LENGTH);
-  const parts = [password || username, ...segments];
-  return [...parts, ...parts.map(percentDecoded), ...[...searchParams].flatMap(secretsInValue)];
+  const login = password ? named("password", [password]) : named("", [username]);
+  const parts = [...login, ...named("", segments)].flatMap(([name, part]) => named(name, [part, percentDecoded(part)]));
+  return [...parts, ...[...searchParams].flatMap(secretsInValue)];
 }
 
 /** The parts of a credential that a server may quote alone, such as the token after `Bearer`, or one cookie. */
@@ -41,16 +48,15 @@ function partsOfCredential(value: string): string[] {
   return [...afterScheme, ...value.split(/[\s,;="]+/).filter(mayBeSecret)];
 }
 
-function secretsInValue([name, given]: NamedValue): string[] {
+function secretsInValue([name, given]: NamedValue): NamedValue[] {
   const value = given.trim();
   const url = value.includes("://") ? parseUrl(value) : undefined;
-  if (SECRET_NAME.test(name)) return [value, ...partsOfCredential(value), ...(url ? secretsInUrl(url) : [])];
-  if (url) return secretsInUrl(url);
-  return mayBeSecret(value) ? [value, ...partsOfCredential(value)] : [];
+  const isSecret = SECRET_NAME.test(name) || (!url && mayBeSecret(value));
+  return [...named(name, isSecret ? [value, ...partsOfCredential(value)] : []), ...(url ? secretsInUrl(url) : [])];
 }
 
 /** Finds the secrets in `--token VALUE`, `--token=VALUE`, `Authorization: VALUE` and URLs. */
-function secretsInArguments(args: readonly string[]): string[] {
+function secretsInArguments(args: readonly string[]): NamedValue[] {
   return args.flatMap((arg, at) => {
     const previous = args[at - 1] ?? "";
     if (/^-[\w-]+$/.test(previous) && SECRET_NAME.test(previous) && !arg.startsWith("-"))
@@ -60,30 +66,64 @@ function secretsInArguments(args: readonly string[]): string[] {
   });
 }
 
-function secretsOf(target: StdioTarget | HttpTarget): string[] {
+const secretsInHeaders = (headers: HttpTarget["headers"]): NamedValue[] =>
+  Object.entries(headers).flatMap(secretsInValue);
+
+function secretsOf(target: StdioTarget | HttpTarget): NamedValue[] {
   return "command" in target
     ? [...Object.entries(target.env).flatMap(secretsInValue), ...secretsInArguments(target.args)]
-    : [...Object.entries(target.headers).flatMap(secretsInValue), ...secretsInUrl(target.url)];
+    : [...secretsInHeaders(target.headers), ...secretsInUrl(target.url)];
 }
 
-/** A secret as it is, and as it is written in JSON and in a URL. */
-const spellingsOf = (secret: string): string[] => [
-  secret,
-  JSON.stringify(secret).slice(1, -1),
-  encodeURIComponent(Buffer.from(secret).toString()),
-];
+/** True for a long run of letters and digits, as in a generated token. A UUID or a host's name has none. */
+const looksGenerated = (value: string): boolean =>
+  (value.match(/[a-z\d]{16,}/gi) ?? []).some((run) => /\d/.test(run) && /[a-z]/i.test(run));
+
+/** True for a secret that ordinary data is unlikely to hold. The password `postgres` is not, nor is a bucket's name. */
+function isCredential([name, secret]: NamedValue): boolean {
+  if (SETTING_NAME.test(name)) return false;
+  if (!SECRET_NAME.test(name) || secret.includes("://")) return looksGenerated(secret);
+  return secret.length >= MIN_CREDENTIAL_LENGTH && !/^([a-z]{1,10}|\d{1,10})$/i.test(secret);
+}
+
+/** The characters that a secret alone decides in a longer base64 text, for each place at which it can start. */
+function base64SpellingsOf(bytes: Buffer): string[] {
+  if (bytes.length < MIN_CREDENTIAL_LENGTH) return [];
+  return [0, 1, 2].flatMap((offset) => {
+    const shifted = Buffer.concat([Buffer.alloc(offset), bytes]);
+    const [start, end] = [Math.ceil((offset * 4) / 3), Math.floor((shifted.length * 4) / 3)];
+    return [shifted.toString("base64").slice(start, end), shifted.toString("base64url").slice(start, end)];
+  });
+}
+
+/** A secret as it is, and as it is written in JSON, in a URL, in a form and in base64. */
+function spellingsOf(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  const [inJson, inUrl] = [JSON.stringify(secret).slice(1, -1), encodeURIComponent(bytes.toString())];
+  const inForm = new URLSearchParams([["", secret]]).toString().slice(1);
+  const withOtherSlashes = [inJson.replaceAll("/", "\\/"), inUrl.replaceAll("%2F", "/")];
+  return [secret, inJson, inUrl, inForm, ...withOtherSlashes, ...base64SpellingsOf(bytes)];
+}
+
+function maskOf(secrets: readonly NamedValue[]): TextMask {
+  const long = secrets.map(([, secret]) => secret).filter(({ length }) => length >= MIN_SECRET_LENGTH);
+  const longestFirst = [...new Set(long.flatMap(spellingsOf))].sort((a, b) => b.length - a.length);
+  return (text) => longestFirst.reduce((masked, secret) => masked.replaceAll(secret, MASK), text);
+}
 
 /**
- * Gives a function that masks a server's configured secrets in any text. Mask a text before it is cut to size.
+ * Masks whatever may be a secret in a server's settings. Mask a text before it is cut to size.
  *
  * @param callHeaders The headers of one call, which are masked too.
  */
-export function secretMasker(
-  target: StdioTarget | HttpTarget,
-  callHeaders: HttpTarget["headers"] = {},
-): (text: string) => string {
-  const secrets = [...secretsOf(target), ...Object.entries(callHeaders).flatMap(secretsInValue)];
-  const spellings = new Set(secrets.filter(({ length }) => length >= MIN_SECRET_LENGTH).flatMap(spellingsOf));
-  const longestFirst = [...spellings].sort((a, b) => b.length - a.length);
-  return (text) => longestFirst.reduce((masked, secret) => masked.replaceAll(secret, MASK), text);
+export const secretMasker = (target: StdioTarget | HttpTarget, callHeaders: HttpTarget["headers"] = {}): TextMask =>
+  maskOf([...secretsOf(target), ...secretsInHeaders(callHeaders)]);
+
+/** Masks only the credentials in a server's settings, for a text that may also hold ordinary data. */
+export function credentialMasker(target: StdioTarget | HttpTarget): TextMask | undefined {
+  const credentials = secretsOf(target).filter(isCredential);
+  return credentials.length > 0 ? maskOf(credentials) : undefined;
 }
+
+export const headerCredentialMasker = (headers: HttpTarget["headers"]): TextMask =>
+  maskOf(secretsInHeaders(headers).filter(isCredential));

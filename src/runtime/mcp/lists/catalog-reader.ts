@@ -38,6 +38,8 @@ export type ExtraLists = Record<ExtraKey, { items: readonly unknown[]; endedConn
 export interface CatalogHost {
   readonly extras: ExtraLists;
   offers(toolName: unknown): boolean;
+  /** Masks the server's credentials. */
+  mask(text: string): string;
   withStartTimeout(work: (deadline: RequestDeadline) => Promise<void>): Promise<void>;
   onPage(tools: number): void;
   onCatalog(catalog: PreparedCatalog): void;
@@ -196,7 +198,8 @@ export class CatalogReader {
     connection.ended.throwIfAborted();
     const extras = { prompts: host.extras.prompts.items, resourceTemplates: host.extras.resourceTemplates.items };
     const served = pickBy(extras, (_, key) => this.#has(key as ExtraKey));
-    host.onCatalog(prepareCatalog({ ...this.#offeredTools(), ...served, instructions: connection.instructions }));
+    const instructions = connection.instructions && host.mask(connection.instructions);
+    host.onCatalog(prepareCatalog({ ...this.#offeredTools(), ...served, instructions }));
   }
 
   #offeredTools(): Pick<McpServer, "tools" | "leftOut"> {
