@@ -19,6 +19,17 @@ function maskedData(data: unknown, mask: TextMask, depth = 0): unknown {
   return Object.fromEntries(Object.entries(data).map(([key, value]) => [mask(key), masked(value)]));
 }
 
+/** The keys under which a definition may quote a setting. A mask in a name or a constraint would break the tool. */
+const DESCRIPTIVE_KEYS = ["default", "description", "examples", "title"];
+
+function maskedDefinition(part: unknown, mask: TextMask): unknown {
+  if (isArray(part)) return part.map((item) => maskedDefinition(item, mask));
+  if (!isObject(part)) return part;
+  const masked = (key: string, value: unknown): unknown =>
+    DESCRIPTIVE_KEYS.includes(key) && !isObject(value) ? maskedData(value, mask) : maskedDefinition(value, mask);
+  return Object.fromEntries(Object.entries(part).map(([key, value]) => [key, masked(key, value)]));
+}
+
 export class SecretGuard {
   readonly #maskConfigured: TextMask | undefined;
   /** For each running call that has headers. All calls share a session, so the server may quote one call in another. */
@@ -45,6 +56,12 @@ export class SecretGuard {
   /** For what may also hold ordinary data, so that only credentials are masked. */
   maskData<T>(data: T): T {
     return this.#hasCredentials ? (maskedData(data, this.#maskCredentials) as T) : data;
+  }
+
+  /** For a tool, a prompt or a resource template. A server may well make its token the default of an argument. */
+  maskDefinition(definition: unknown): unknown {
+    const mask = this.#maskConfigured;
+    return mask && !isDeeperThan(definition, LIMITS.resultDepth) ? maskedDefinition(definition, mask) : definition;
   }
 
   maskResult(result: JsonObject): JsonObject {

@@ -232,7 +232,7 @@ export class ServerSupervisor {
     return new CatalogReader(connection, {
       extras: this.#extras,
       offers: (toolName) => this.#settings!.offers(toolName),
-      mask: (text) => this.#secrets!.maskData(text),
+      secrets: this.#secrets!,
       withStartTimeout: (work) => this.#withStartTimeout(work),
       onPage: (tools) => context.onPage(tools),
       onCatalog: (catalog) => this.#publish(connection, catalog),

@@ -35,6 +35,16 @@ describe.each(ERAS)("in the %s era", (era) => {
     expect(onLog.mock.calls).toEqual([["s", { level: "info", logger: "[redacted]", data: { said: masked } }]]);
   });
 
+  test("a tool's description and defaults are masked", async () => {
+    const toolOf = (text: string) => ({
+      name: "one",
+      description: text,
+      inputSchema: { type: "object", properties: { key: { type: "string", default: text } } },
+    });
+    const { servers } = await scriptedPool(era, { "tools/list": () => ({ tools: [toolOf(said)] }) }, { entry });
+    expect(servers.catalogs.s.tools).toEqual([toolOf(masked)]);
+  });
+
   test("a call does not get the token of another running call", async () => {
     const { call, mock } = await scriptedPool(era, { "tools/call": () => undefined });
     void call(entry);

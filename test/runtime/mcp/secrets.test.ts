@@ -40,6 +40,7 @@ test.each([
   [{ DATABASE: "postgres://me:hunter2@db/app" }, "hunter2", true],
   [{ DB_PASSWORD: "postgres" }, "postgres", false],
   [{ BUCKET: "reports-2024" }, "reports-2024", false],
+  [{ SORT_KEY: "created_at" }, "created_at", false],
   [{ MAX_TOKENS: "100000" }, "100000", false],
   [{ AUTH_MODE: "client_credentials" }, "client_credentials", false],
   [{ AUTH_URL: "https://login.example.com" }, "https://login.example.com", false],

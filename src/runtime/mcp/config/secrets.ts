@@ -9,6 +9,8 @@ const MASK = "[redacted]";
 const SECRET_NAME = /auth(?!or(?!i))|cookie|credential|key|pass|secret|signature|token/i;
 /** The name of a setting that is only about a credential, such as `AUTH_MODE` or `TOKEN_FILE`. */
 const SETTING_NAME = /[-_](dir|file|id|method|mode|name|path|type|user|username)$/i;
+/** A key that names something, and is no credential. */
+const LOOKUP_KEY_NAME = /(cache|partition|primary|project|public|sort|space)[-_]?key$/i;
 const MIN_CREDENTIAL_LENGTH = 6;
 /** A shorter secret is not masked, since the same characters are likely to be part of an ordinary word. */
 const MIN_SECRET_LENGTH = 4;
@@ -81,7 +83,7 @@ const looksGenerated = (value: string): boolean =>
 
 /** True for a secret that ordinary data is unlikely to hold. The password `postgres` is not, nor is a bucket's name. */
 function isCredential([name, secret]: NamedValue): boolean {
-  if (SETTING_NAME.test(name)) return false;
+  if (SETTING_NAME.test(name) || LOOKUP_KEY_NAME.test(name)) return false;
   if (!SECRET_NAME.test(name) || secret.includes("://")) return looksGenerated(secret);
   return secret.length >= MIN_CREDENTIAL_LENGTH && !/^([a-z]{1,10}|\d{1,10})$/i.test(secret);
 }

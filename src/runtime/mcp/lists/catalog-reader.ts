@@ -14,6 +14,7 @@ import { ListFreshness } from "./list-freshness";
 import { ListenStream } from "./listen-stream";
 import { LISTS, readAllPages } from "./pages";
 import { headerMarkProblem } from "../param-headers";
+import type { SecretGuard } from "../secret-guard";
 import { ServerError } from "../server-error";
 
 const NEEDS_TASKS = "The tool runs only as a task, and specplan's MCP client starts no tasks.";
@@ -38,8 +39,7 @@ export type ExtraLists = Record<ExtraKey, { items: readonly unknown[]; endedConn
 export interface CatalogHost {
   readonly extras: ExtraLists;
   offers(toolName: unknown): boolean;
-  /** Masks the server's credentials. */
-  mask(text: string): string;
+  readonly secrets: SecretGuard;
   withStartTimeout(work: (deadline: RequestDeadline) => Promise<void>): Promise<void>;
   onPage(tools: number): void;
   onCatalog(catalog: PreparedCatalog): void;
@@ -126,7 +126,7 @@ export class CatalogReader {
       if (!this.#has(key)) return Infinity;
       const onPage = key === "tools" ? (count: number): void => host.onPage(count) : undefined;
       const listing = await readAllPages(key, (method, params) => connection.request(method, params, signal), onPage);
-      items = listing.items.map(roundNumbers);
+      items = listing.items.map((item) => roundNumbers(host.secrets.maskDefinition(item)));
       // Zero is the SDK's default. A server that announces its changes is not asked again for that alone.
       const isAnnounced = listing.ttlMs === 0 && this.#changes.honored[ANNOUNCEMENTS[key].filter];
       return connection.isModern && !isAnnounced ? listing.ttlMs : Infinity;
@@ -198,7 +198,7 @@ export class CatalogReader {
     connection.ended.throwIfAborted();
     const extras = { prompts: host.extras.prompts.items, resourceTemplates: host.extras.resourceTemplates.items };
     const served = pickBy(extras, (_, key) => this.#has(key as ExtraKey));
-    const instructions = connection.instructions && host.mask(connection.instructions);
+    const instructions = host.secrets.maskData(connection.instructions);
     host.onCatalog(prepareCatalog({ ...this.#offeredTools(), ...served, instructions }));
   }
 
