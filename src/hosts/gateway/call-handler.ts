@@ -36,18 +36,19 @@ const cannotAsk: AskClient = () => Promise.reject(new Error("The client takes no
 async function runCall(
   conversation: ClientConversation,
   call: ClientCall,
-  options: ClientCallOptions,
+  { ask, channel, onCall, onSend }: ClientCallOptions,
 ): Promise<ToolResult> {
   let server = "";
   const result = await conversation.call(call, {
-    ...options,
+    ask,
+    channel,
+    onSend,
     onCall: (event) => {
       if (event.caller === "model" && event.verdict.decision !== "deny") server = event.verdict.entry.server;
-      options.onCall?.(event);
+      onCall?.(event);
     },
   });
-  if (result.isError)
-    await passQuestionErrorOn(result, { server, channel: options.channel }, conversation, call.signal);
+  if (result.isError) await passQuestionErrorOn(result, { server, channel }, conversation, call.signal);
   return result;
 }
 
@@ -105,7 +106,7 @@ export class CallHandler {
       const channel = { owner, era: this.era, capabilities, ask };
       const approver = canElicit(capabilities) ? "client" : undefined;
       const round = new ApprovalRound(conversation, call, (listeners) =>
-        runCall(conversation, running, { ...listeners, ask: approver, channel }),
+        runCall(conversation, running, { ask: approver, channel, ...listeners }),
       );
       return state ? round.resume(text!, state, answers) : round.start();
     };

@@ -1,5 +1,4 @@
 import type { Tool } from "@modelcontextprotocol/server";
-import { Mutex } from "async-mutex";
 import type { Entry } from "../../core/plan/entries";
 import { say, type Wording } from "../../core/policy/wording";
 import { isAccessTool } from "../../core/step/access-tools";
@@ -15,6 +14,7 @@ import type { CallEvent, SessionOptions } from "../../runtime/session/types";
 import type { Store } from "../../runtime/store/store";
 import { withMarks } from "../../util/exact-numbers";
 import type { JsonObject } from "../../util/json";
+import { Queue } from "../../util/queue";
 import { quote } from "../../util/text";
 import type { RequestLogFields } from "../http/telemetry";
 import { optionsForAccess } from "./access/served-tools";
@@ -89,7 +89,7 @@ export class ClientConversation {
   readonly caller: string;
   readonly #currentView: () => Promise<PlanView>;
   /** Plans for one request at a time, so that calls reach the session in the order in which they arrived. */
-  readonly #planMutex = new Mutex();
+  readonly #planQueue = new Queue();
   readonly #calledTools = new Set<string>();
   #latestPlan: Plan | undefined;
 
@@ -115,7 +115,7 @@ export class ClientConversation {
     const { planner, telemetry } = this.gateway;
     await ready;
     try {
-      const view = await this.#planMutex.runExclusive(this.#currentView);
+      const view = await this.#planQueue.run(this.#currentView);
       if (view.plan !== this.#latestPlan) this.gateway.logNewWarnings((this.#latestPlan = view.plan));
       return view;
     } catch (error) {
@@ -137,7 +137,6 @@ export class ClientConversation {
     const planNow = (): Promise<Plan> => view.planNow();
     let called: Entry | undefined;
     const options: DispatchOptions = {
-      ...(access ? optionsForAccess(access.entry) : optionsForTool(view.plan, name === CALL_TOOL)),
       signal,
       approve: this.#approveOf(ask, wording),
       onCall: (event) => {
@@ -153,14 +152,15 @@ export class ClientConversation {
         const routed = { entry, session: this.options.client, request: clientCall, onProgress, planNow };
         const respondent = questions.respondentFor(routed, view.plan, channel, withTimeoutPaused);
         return logRouter.trackCall(routed, (masked) => {
-          const sent = { ...context, onProgress: masked, respondent, meta: clientCall.metaFor(this.gateway) };
+          const sent = { onProgress: masked, respondent, meta: clientCall.metaFor(this.gateway), ...context };
           return access
             ? access.send(finalArguments as JsonObject, sent).catch(failedResultOf)
             : servers.call(entry, finalArguments, sent);
         });
       },
+      ...(access ? optionsForAccess(access.entry) : optionsForTool(view.plan, name === CALL_TOOL)),
     };
-    const output = await this.session.dispatch(this.#checked(view), { ...call, id }, options);
+    const output = await this.session.dispatch(this.#checked(view), { id, ...call }, options);
     const exact = withMarks(output.result);
     if (access) return exact;
     const { isTruncated, isRedacted, isWithheld } = output;
@@ -198,9 +198,9 @@ export class ClientConversation {
       verdict.decision === "deny"
         ? this.#latestPlan!.entries.find(({ wireName, nestedAs }) => name === wireName || name === nestedAs)
         : undefined;
-    const outcome = { ran, isError: result.isError === true, ms: Math.round(durationMs * 100) / 100 };
+    const [isError, ms] = [result.isError === true, Math.round(durationMs * 100) / 100];
     const { telemetry } = this.gateway;
-    const fields = { caller: this.caller, by, ...outcome, ...telemetry.countResult(event) };
+    const fields = { caller: this.caller, by, ran, isError, ms, ...telemetry.countResult(event) };
     telemetry.recordCallEvent(request, refused ? { ...event, name: refused.key } : event, fields);
     if (verdict.decision === "deny" || !ran || this.#calledTools.has(verdict.entry.key)) return;
     this.#calledTools.add(verdict.entry.key);

@@ -44,7 +44,9 @@ export function clientCallOf(target: CallTarget, context: ServerContext): Client
   const onProgress: ClientCall["onProgress"] = (progress) =>
     ignoreFailure(request.notify({ method: "notifications/progress", params: { ...progress, progressToken } }));
   return {
-    ...target,
+    name: target.name,
+    arguments: target.arguments,
+    access: target.access,
     id: CALL_ID_KEYS.map((key) => roundNumbers(request._meta?.[key])).find(isCallId),
     requestId: logIdOf(context),
     metaFor: (gateway) => metaForServers(context, gateway),

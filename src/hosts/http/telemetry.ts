@@ -134,7 +134,9 @@ export class Telemetry {
     const rules = decision === "deny" ? undefined : verdict.reasons?.map((each) => printable(each.rule));
     this.metrics.calls.inc({ outcome: code ?? decision });
     for (const each of rules ?? toArray(rule)) this.metrics.rulings.inc({ decision, rule: each });
-    this.log.info({ ...request, revision, tool, caller, decision, code, rule, rules, ...extraFields }, "call");
+    const fields = { revision, tool, caller, decision, code, rule, rules };
+    // On Node 20, a literal that starts with a spread and then adds keys is many times as slow.
+    this.log.info(Object.assign({}, request, fields, extraFields), "call");
   }
 
   /**

@@ -21,6 +21,7 @@ import type { CallProgress, LogMessage } from "./types";
 export interface OutgoingRequest {
   readonly method: string;
   readonly params: JsonObject;
+  /** It has no `progressToken`. */
   readonly meta?: JsonObject;
   readonly headers?: Readonly<Record<string, string>>;
   /** Cancels a request that is for no call. A request has no time limit of its own. */
@@ -124,18 +125,14 @@ export class RpcChannel {
     call?.throwIfAborted();
     const id = ++this.#lastId;
     const { envelope } = this.options;
-    const meta = call ? { ...envelope, ...request.meta, progressToken: id } : envelope;
-    const params = meta ? { ...request.params, _meta: meta } : request.params;
-    // Since 2026-07-28, a request on HTTP is cancelled by closing its stream.
-    const stream = envelope && this.transport.hasPerRequestStream ? new AbortController() : undefined;
+    const meta = call ? { progressToken: id, ...envelope, ...request.meta } : envelope;
+    const params = meta ? Object.assign({}, request.params, { _meta: meta }) : request.params;
     const response = new Promise<JsonObject>((resolve, reject) =>
       this.#pending.set(id, { request, isUnsent: false, resolve, reject }),
     );
-    const cancel = (reason: unknown): void => this.#cancel(id, stream, reason);
+    const cancel = (reason: unknown): void => this.#cancel(id, reason);
     const stopListening = call ? call.onAbort(cancel) : onAbort(signal, () => cancel(signal!.reason));
-    this.#send({ id, method, params }, { headers, requestSignal: stream?.signal, confirmQueued }).catch(
-      (error: unknown) => this.#fail(id, error),
-    );
+    this.#send({ id, method, params }, { headers, confirmQueued }).catch((error: unknown) => this.#fail(id, error));
     try {
       return await response;
     } finally {
@@ -162,11 +159,10 @@ export class RpcChannel {
     await this.transport.send({ jsonrpc: "2.0", ...message } as JSONRPCMessage, options);
   }
 
-  #cancel(id: number, stream: AbortController | undefined, reason: unknown): void {
+  #cancel(id: number, reason: unknown): void {
     const pending = this.#pending.get(id);
     if (!pending) return;
-    if (stream) stream.abort();
-    else this.notify("notifications/cancelled", { requestId: id });
+    this.notify("notifications/cancelled", { requestId: id });
     this.#fail(id, pending.isUnsent ? new NotDeliveredError(messageOf(reason), "unreachable") : reason);
   }
 

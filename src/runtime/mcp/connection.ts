@@ -31,7 +31,7 @@ import type { LogMessage, Respondent } from "./types";
 /** Since protocol revision 2026-07-28: the request's headers do not match what the tool's schema asks for. */
 const HEADER_MISMATCH = -32020;
 /** The keys of a request's `_meta` that the client sets, whatever the caller has passed. */
-const OWN_META_KEYS = [PROTOCOL_VERSION_META_KEY, CLIENT_INFO_META_KEY, CLIENT_CAPABILITIES_META_KEY];
+const OWN_META_KEYS = [PROTOCOL_VERSION_META_KEY, CLIENT_INFO_META_KEY, CLIENT_CAPABILITIES_META_KEY, "progressToken"];
 
 export interface RequestDeadline {
   readonly signal: AbortSignal;
@@ -159,9 +159,11 @@ export class ServerConnection {
     const { params, call } = request;
     if (this.ended.aborted) throw new NotDeliveredError(messageOf(this.ended.reason), "unreachable");
     const given = call.options.headers;
-    const headers = this.hasParamHeaders ? { ...given, ...paramHeaders(inputSchema, params.arguments) } : given;
+    const headers = this.hasParamHeaders
+      ? Object.assign({}, given, paramHeaders(inputSchema, params.arguments))
+      : given;
     const meta = this.#metaOf(call);
-    const response = this.#channel!.request({ ...request, meta, headers });
+    const response = this.#channel!.request({ meta, headers, ...request });
     this.#calls.add(response);
     try {
       return await response;

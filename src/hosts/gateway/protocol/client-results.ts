@@ -62,8 +62,8 @@ export function resultForClient(result: ToolResult, revision: string, outputSche
   // This key would tell the client that the result is a request for input, or a task.
   delete others.resultType;
   const cleaned = {
-    ...others,
     content: toArray(content ?? undefined),
+    ...others,
     ...(hasStructuredContent(result, revision, outputSchema) && { structuredContent }),
     ...((isError ?? undefined) !== undefined && { isError: !!isError }),
     ...(isObject(_meta) && { _meta: withoutProtocolKeys(_meta) }),

@@ -61,7 +61,7 @@ export class ResponseWriter {
     const isStream = headers.get("content-type") === EVENT_STREAM;
     const hasStartedStream = out.headersSent;
     if (!hasStartedStream)
-      out.writeHead(status, { ...Object.fromEntries(headers), ...(isStream ? STREAM_HEADERS : SECURITY_HEADERS) });
+      out.writeHead(status, Object.assign(Object.fromEntries(headers), isStream ? STREAM_HEADERS : SECURITY_HEADERS));
     const headerTimer = isStream ? setTimeout(() => out.flushHeaders(), HEADER_DELAY_MS) : undefined;
     const send = (text: string): void => {
       if (text === KEEP_ALIVE) return this.#outbox.keepAlive(text);

@@ -111,7 +111,10 @@ export class HttpConnections {
         else if (error) reject(failureOf(error, isSent));
         raw?.push(null);
       };
-      const abort = (): void => finish(new Error("the request was aborted"));
+      const abort = (): void => {
+        // Every response ends here when its body closes, and to make an error is slow.
+        if (this.#busy.has(abort)) finish(new Error("the request was aborted"));
+      };
       const stopListening = onAbort(signal, abort);
       this.#busy.add(abort);
 

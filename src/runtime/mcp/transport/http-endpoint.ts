@@ -77,9 +77,10 @@ export class HttpEndpoint {
    * A call is never sent on to another address, since the server may have run it. The handshake is, so by the first
    * call the final address is known.
    */
-  async request({ message, ...request }: EndpointRequest): Promise<HttpResponse> {
+  async request(request: EndpointRequest): Promise<HttpResponse> {
+    const { method, message, signal, onSent } = request;
     const headers = this.#headersFor(message, request.headers);
-    const prepared = { ...request, headers, body: message && serialize(message) };
+    const prepared = { method, headers, body: message && serialize(message), signal, onSent };
     for (let [url, redirects] = [this.#url, 0]; ; redirects++) {
       const response = await this.#connections.request(url, prepared);
       const keepsMethod = response.status === 307 || response.status === 308;
@@ -94,11 +95,12 @@ export class HttpEndpoint {
   }
 
   #headersFor(message: JSONRPCMessage | undefined, given: HeaderMap | undefined): HeaderMap {
-    const headers = { ...this.#headers, ...(given && settableHeaders(given)) };
+    const headers: Record<string, string> = Object.assign({}, this.#headers, given && settableHeaders(given));
     if (this.sessionId) headers["mcp-session-id"] = this.sessionId;
     if (this.protocolVersion) headers["mcp-protocol-version"] = this.protocolVersion;
     headers.accept = message ? "application/json, text/event-stream" : "text/event-stream";
-    return message ? { ...headers, "content-type": "application/json", ...headersFromMessage(message) } : headers;
+    if (message) Object.assign(headers, { "content-type": "application/json" }, headersFromMessage(message));
+    return headers;
   }
 
   close(): void {

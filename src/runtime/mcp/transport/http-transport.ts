@@ -150,13 +150,17 @@ export class HttpTransport implements Transport {
     throw unreadableAnswer(`the body of its HTTP ${response.status} holds no answer to the request`);
   }
 
-  /** Tells the server, if it has the request and `notice` is given, and then closes the request's connection. */
+  /**
+   * Tells the server, if it has the request and `notice` is given, and then closes the request's connection. Since
+   * revision 2026-07-28, the closed connection is the only notice.
+   */
   async #cancel(id: RequestId, notice?: JSONRPCMessage): Promise<void> {
     const request = this.#router.forget(id);
     if (!request) return;
     request.isCancelled = true;
     if (!request.isSent) this.onunsent?.(id);
-    else if (notice) await waitAtMost(this.#post(notice, request.headers, request.controller.signal), FAREWELL_MS);
+    else if (notice && revisionOf(request.message) === undefined)
+      await waitAtMost(this.#post(notice, request.headers, request.controller.signal), FAREWELL_MS);
     request.controller.abort();
   }
 
