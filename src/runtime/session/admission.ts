@@ -14,7 +14,7 @@ import union from "lodash/union";
 import { quotedCallName, type ToolCall } from "../../core/plan/authorize";
 import { say, type WordingKey } from "../../core/policy/wording";
 import { StoreError } from "../../util/errors";
-import { withMarks } from "../../util/exact-numbers";
+import { shareHiddenMarks, withMarks } from "../../util/exact-numbers";
 import { digest } from "../../util/hash";
 import { untilAborted } from "../../util/io/abort";
 import { NONE } from "../../util/json";
@@ -126,7 +126,8 @@ function notRequested(judged: Judgement<Permit>, call: ToolCall, hasApprover: bo
 
 /** What the `approve` function is asked. */
 export function questionOf({ entry, arguments: args, reason, reasons }: Permit, context: ToolContext): Approval {
-  return { ...context, entry, arguments: structuredClone(args), reason: reason!, reasons: [...reasons!] };
+  const copy = shareHiddenMarks(args, structuredClone(args));
+  return { ...context, entry, arguments: copy, reason: reason!, reasons: [...reasons!] };
 }
 
 /** Resolves to undefined if the person approves. */

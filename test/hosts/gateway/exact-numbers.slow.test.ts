@@ -138,7 +138,8 @@ describe.each(CONNECTIONS)("on $transport in the $era era", ({ transport, era })
       expect(JSON.parse(await gateway.call("s__confirm", `{"id":${NEIGHBOUR}}`, answer)).error).toBeDefined();
       calling = gateway.call("s__confirm", json, answer);
     }
-    expect(question).toContain(ID + "\\");
+    expect(question).toContain(`id: ${ID}\\n`);
+    expect(question).not.toContain(`"${ID}`);
     expect(JSON.parse(await calling).result.content[0].text).toBe(json);
   });
 });

@@ -121,11 +121,12 @@ describe("a server's question", () => {
     expect(() => passed({ params })).toThrow("did not pass"),
   );
 
-  test("for sampling is masked, and includes no context", () => {
+  test("for sampling names its server, is masked, and includes no context", () => {
     const params = { ...SAMPLE.params, systemPrompt: "Write to ann@example.com" };
     const sampling = samplingForClient(params, { server: "s", wording, redactions: [{ kinds: ["email"] }] });
     expect(JSON.stringify(sampling)).not.toMatch(/ann@|includeContext/);
     expect(sampling.messages).toEqual(params.messages);
+    expect(sampling.systemPrompt).toMatch(/^The server "s" asks.*\n\nWrite to /);
   });
 });
 
@@ -135,4 +136,21 @@ test("an entry names a folder in any of its arguments", () => {
   for (const argument of [".", "~", "my data", `--root=${cwd}`, "data:/mnt", "exec server 'data'"])
     expect([argument, names("server.js", argument)]).toEqual([argument, true]);
   expect(names("-y", "server.js", "", "https://example.com/mcp")).toBe(false);
+});
+
+test("an entry names a folder that does not exist yet", () => {
+  const cwd = folder({ "bin/server": "" });
+  const names = (...args: string[]) => namesFolder({ command: "node", args, cwd, env: {} } as any);
+  expect(["./later", "~/specplan-later", `--root=${cwd}/later`].filter((argument) => !names(argument))).toEqual([]);
+  expect(names("/c", "@scope/server", "./bin/server", "./later.db", "http://localhost:80/v1/mcp")).toBe(false);
+});
+
+test("an entry names a folder in a variable, unless the variable is about a program's own files", () => {
+  const cwd = folder({ "data/a.txt": "" });
+  const names = (name: string, value = `${cwd}/data`) =>
+    namesFolder({ command: "node", args: [], cwd, env: { [name]: value } } as any);
+  const confining = ["ALLOWED_DIRECTORIES", "ALLOWED_LOG_DIRS", "VAULT_PATH", "project_root"];
+  const ordinary = ["PATH", "HOME", "JAVA_HOME", "PYTHONPATH", "NODE_PATH", "TMPDIR", "UV_CACHE_DIR"];
+  expect([...confining, ...ordinary].filter((name) => names(name))).toEqual(confining);
+  expect([names("MEMORY_FILE_PATH", "data/a.txt"), names("ALLOWED_HOSTS", "example.com")]).toEqual([false, false]);
 });

@@ -1,6 +1,6 @@
 // Approval on revision 2026-07-28. A call that needs approval stores it, and its request ends in `input_required`. The
 // client repeats the request with its user's answer, on any replica. No call waits in this process meanwhile.
-import { inputRequired } from "@modelcontextprotocol/server";
+import { inputRequired, type ElicitRequestFormParams } from "@modelcontextprotocol/server";
 import uniqBy from "lodash/uniqBy";
 import { say, type Wording } from "../../../core/policy/wording";
 import type { ContentBlock, ToolResult } from "../../../providers/types";
@@ -28,6 +28,10 @@ function askedCallOf({ approval, name, verdict }: HeldCall, wording: Wording): A
   const refusal = verdict.message ?? say(wording.notApproved, { name: quote(name) });
   return { approvalId: approval.id, name, refusal };
 }
+
+/** The store keeps a long number as a string, so the form shows the verdict's arguments. */
+const formFor = ({ approval, verdict }: HeldCall, wording: Wording): ElicitRequestFormParams =>
+  formOf(verdict.decision === "deny" ? approval : { ...approval, arguments: verdict.arguments }, wording);
 
 /** The result of a request that does not run again: its script's output, if any, and a sentence on each call. */
 function finalResult({ output = [] }: ApprovalState, sentences: readonly string[]): ToolResult {
@@ -88,9 +92,7 @@ export class ApprovalRound {
         : { asked, output: result.content, canRepeat: !hasStartedTool && !isRepeat };
     try {
       const requestState = await issueState(this.conversation, this.call, state);
-      const forms = waiting.map(
-        ({ approval }, at) => [inputKey(at), inputRequired.elicit(formOf(approval, wording))] as const,
-      );
+      const forms = waiting.map((event, at) => [inputKey(at), inputRequired.elicit(formFor(event, wording))] as const);
       return inputRequired({ requestState, inputRequests: Object.fromEntries(forms) });
     } catch (error) {
       return this.#storeFailed(error, state);

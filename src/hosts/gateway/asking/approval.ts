@@ -3,7 +3,7 @@ import type { ElicitRequestFormParams } from "@modelcontextprotocol/server";
 import { say, type Wording } from "../../../core/policy/wording";
 import type { Respondent } from "../../../runtime/mcp/types";
 import type { StoredApproval } from "../../../runtime/store/types";
-import { restoreNumbers } from "../../../util/exact-numbers";
+import { restoreNumbers, withMarks } from "../../../util/exact-numbers";
 import { isObject } from "../../../util/json";
 import { visible } from "../../../util/text";
 import { summaryOf } from "./argument-summary";
@@ -15,10 +15,11 @@ export type AskApproval = (form: ElicitRequestFormParams, signal: AbortSignal) =
 
 /** The form has a checkbox, because some clients accept a form with no fields without showing it to the user. */
 export function formOf(
-  { tool, arguments: args, reasons }: Pick<StoredApproval, "tool" | "arguments" | "reasons">,
+  { tool, arguments: given, reasons }: Pick<StoredApproval, "tool" | "arguments" | "reasons">,
   wording: Wording,
 ): ElicitRequestFormParams {
   const name = visible(tool);
+  const args = withMarks(given);
   const lines = restoreNumbers(JSON.stringify(args, null, 2))
     .split("\n")
     .map(visible);

@@ -27,9 +27,12 @@ export const questionRefusal = (reason: string, code = ProtocolErrorCode.Invalid
 
 const malformed = (reason: string): ProtocolError => questionRefusal(reason, ProtocolErrorCode.InvalidParams);
 
+const labelOf = ({ server, wording }: QuestionSource): string =>
+  say(wording.serverQuestion, { name: visible(JSON.stringify(server)) });
+
 /** Each of the server's lines is marked as a quotation, so that none can pass for the gateway's own. */
-function labelled(message: string, { server, wording }: QuestionSource): string {
-  const label = say(wording.serverQuestion, { name: visible(JSON.stringify(server)) });
+function labelled(message: string, source: QuestionSource): string {
+  const label = labelOf(source);
   const lines = message.trim().split(/\r?\n/);
   const quoted = lines.map((line) => `> ${printable(line.replaceAll("\t", "  "))}`).join("\n");
   const isLong = lines.length > LONG_MESSAGE.lines || quoted.length > LONG_MESSAGE.length;
@@ -137,9 +140,15 @@ export function answerForServer(answer: JsonObject, { requestedSchema: schema }:
   return { ...answer, content: mapKeys(answer.content, (_, name) => (name === alias ? APPROVE_FIELD : name)) };
 }
 
-/** To the client, all servers behind the gateway are one server. So even `includeContext: "thisServer"` is dropped. */
-export function samplingForClient(params: JsonObject, { server, redactions }: QuestionSource): JsonObject {
+/**
+ * To the client, all servers behind the gateway are one server. So the system prompt says which server asks, and even
+ * `includeContext: "thisServer"` is dropped.
+ */
+export function samplingForClient(params: JsonObject, source: QuestionSource): JsonObject {
+  const { server, redactions } = source;
   const passed = withoutKeys(params, ["includeContext", "task", "_meta"]);
   const masked = redactions.length > 0 ? new Redactor(redactions).withCopiesFrom(passed, []).json(passed) : passed;
-  return { ...masked, _meta: { [SERVER_META_KEY]: server } };
+  const { systemPrompt: own } = masked;
+  const systemPrompt = [labelOf(source), ...(typeof own === "string" ? [own] : [])].join("\n\n");
+  return { ...masked, systemPrompt, _meta: { [SERVER_META_KEY]: server } };
 }
