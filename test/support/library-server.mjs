@@ -29,7 +29,10 @@ function createServer() {
   const tools = {
     link: () => [{ type: "resource_link", uri: "unlisted://item", name: "item" }],
     touch: ({ uri }) => server.sendResourceUpdated({ uri }),
-    add_resource: () => uris.push("docs://site/new") && server.sendResourceListChanged(),
+    add_resource: async ({ notices = 1 } = {}) => {
+      uris.push("docs://site/new");
+      for (let sent = 0; sent < notices; sent++) await server.sendResourceListChanged();
+    },
     add_prompt: () => prompts.push({ name: "new" }) && server.sendPromptListChanged(),
   };
   const handlers = {

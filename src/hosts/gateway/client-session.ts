@@ -1,4 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/server";
+import throttle from "lodash/throttle";
 import type { Step } from "../../core/step/types";
 import type { LogMessage } from "../../runtime/mcp/types";
 import { AccessView } from "./access/access-view";
@@ -13,6 +14,8 @@ import type { LogReceiver, SessionLogReceiver } from "./servers/log-router";
 import { toolListOf } from "./protocol/tool-list";
 
 const MAX_IDLE_CONVERSATIONS = 16;
+/** A client lists all resources again after each notice, so a server's notices are passed on at most this often. */
+const RESOURCE_NOTICE_MS = 250;
 
 /** Sends notifications to a client outside any request. */
 export interface ClientNotifier extends LogReceiver {
@@ -48,6 +51,7 @@ export class ClientSession implements SessionLogReceiver {
     onUpdate: (uri) => this.notifier?.resourceUpdated(uri),
   });
   readonly #accessChanges = new AccessListChanges();
+  readonly #notifyOfResources = throttle(() => this.notifier?.listChanged("resources"), RESOURCE_NOTICE_MS);
   readonly #named = new KeyedPool<ClientConversation>(MAX_IDLE_CONVERSATIONS);
   /** The conversation that is listed for a request that names none. */
   #followedName: string | undefined;
@@ -124,7 +128,7 @@ export class ClientSession implements SessionLogReceiver {
   }
 
   onResourcesChanged(server: string): void {
-    if (this.#accessChanges.listsResourcesOf(server)) this.notifier?.listChanged("resources");
+    if (this.#accessChanges.listsResourcesOf(server)) this.#notifyOfResources();
   }
 
   log(message: LogMessage): void {

@@ -3,19 +3,21 @@
 import {
   ProtocolError,
   ProtocolErrorCode,
+  ResourceNotFoundError,
   UriTemplate,
   type CompleteRequestParams,
   type CompleteResult,
 } from "@modelcontextprotocol/server";
 import attempt from "lodash/attempt";
+import isEmpty from "lodash/isEmpty";
 import { Redactor } from "../../../core/redaction/redactor";
 import type { CallOptions } from "../../../runtime/mcp/types";
 import { compact, isArray, isObject, type JsonObject } from "../../../util/json";
 import { toolMasking } from "../servers/server-output";
 import type { AccessView } from "./access-view";
-import { findPrompt } from "./prompts";
+import { boundArguments, findPrompt, unknownPrompt } from "./prompts";
 import { findResource } from "./resources";
-import type { AccessTool } from "./served-tools";
+import { isServed, type AccessTool } from "./served-tools";
 
 /** MCP's limit on the values of one completion. */
 const MAX_VALUES = 100;
@@ -28,43 +30,49 @@ interface Subject {
   readonly tool: AccessTool;
   /** The reference as the server knows it. */
   readonly ref: JsonObject;
+  /** The arguments whose values the policy sets. */
+  readonly bound: Variables;
   /** For each set of variables, whether the read is allowed. Undefined stands for the subject itself. */
   areAllowed(variables: readonly (Variables | undefined)[]): Promise<boolean[]>;
 }
 
-function promptSubject(access: AccessView, given: string): Subject {
-  const { tool, rawName: name } = findPrompt(access, given);
+function promptSubject(access: AccessView, given: string, sent: Variables): Subject {
+  const prompt = findPrompt(access, given);
+  const { tool, rawName: name } = prompt;
+  if (!isServed(tool)) throw unknownPrompt(given);
   const areAllowed: Subject["areAllowed"] = async (variables) => {
     const calls = variables.map((args) => compact({ name, arguments: args }));
     return (await access.decide(tool, calls)).map((decision) => decision === "allow");
   };
-  return { tool, ref: { type: "ref/prompt", name }, areAllowed };
+  return { tool, ref: { type: "ref/prompt", name }, bound: boundArguments(access, prompt, sent), areAllowed };
 }
 
 async function templateSubject(access: AccessView, given: string, signal?: AbortSignal): Promise<Subject> {
   const { tool, uri } = await findResource(access, given, signal);
+  if (!isServed(tool)) throw new ResourceNotFoundError(given);
   const template = attempt(() => new UriTemplate(uri));
   if (template instanceof Error) throw new ProtocolError(ProtocolErrorCode.InvalidParams, "The template is invalid.");
   const areAllowed: Subject["areAllowed"] = async (variables) => {
     const uris = variables.map((each) => (each ? template.expand(each) : uri));
     return (await access.decideUris(tool, uris)).map(({ decision }) => decision === "allow");
   };
-  return { tool, ref: { type: "ref/resource", uri }, areAllowed };
+  return { tool, ref: { type: "ref/resource", uri }, bound: {}, areAllowed };
 }
 
 export async function complete(
   access: AccessView,
-  { ref, argument, context }: CompleteRequestParams,
+  { ref, argument, context: given }: CompleteRequestParams,
   options: CallOptions,
 ): Promise<CompleteResult> {
   const subject =
     ref.type === "ref/prompt"
-      ? promptSubject(access, ref.name)
+      ? promptSubject(access, ref.name, { ...given?.arguments })
       : await templateSubject(access, ref.uri, options.signal);
   const { server, entry } = subject.tool;
   const masking = toolMasking(access.plan.result, entry);
   const [isAllowed] = await subject.areAllowed([undefined]);
-  if (!masking || !isAllowed) return NO_VALUES;
+  if (!masking || !isAllowed || Object.hasOwn(subject.bound, argument.name)) return NO_VALUES;
+  const context = isEmpty(subject.bound) ? given : { ...given, arguments: { ...given?.arguments, ...subject.bound } };
 
   // The gateway offers completion for all its servers, and some of them have none.
   const { completion } = await access.servers

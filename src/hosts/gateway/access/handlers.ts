@@ -3,6 +3,7 @@ import {
   isInputRequiredResult,
   ProtocolError,
   ProtocolErrorCode,
+  ResourceNotFoundError,
   type Prompt,
   type Resource,
   type ResourceTemplateType,
@@ -14,10 +15,11 @@ import type { GreetingServer } from "../protocol/greeting-server";
 import { conversationNameOf, metaForServers } from "../request-context";
 import type { AccessView } from "./access-view";
 import { complete } from "./completions";
-import { findPrompt, listPrompts, promptCall } from "./prompts";
-import { findResource, listResources, listTemplates, resourceCall } from "./resources";
+import { findPrompt, listPrompts, promptCall, unknownPrompt } from "./prompts";
+import { resourceCall } from "./reading";
+import { findResource, listResources, listTemplates } from "./resources";
 import { contentsForClient, promptForClient, withClientUris } from "./results";
-import { clientUriOf } from "./served-tools";
+import { clientUriOf, isServed } from "./served-tools";
 import { isQualified, qualifiedUri } from "./uris";
 
 export interface AccessHooks {
@@ -62,6 +64,8 @@ export function addAccessHandlers(
       const found = await findResource(access, params.uri, context.mcpReq.signal);
       const result = await calls.run(access.conversation, await resourceCall(access, found), context);
       if (isInputRequiredResult(result)) return result;
+      // The refusal is in the log. The client must not learn of a server that it may not use.
+      if (result.isError && !isServed(found.tool)) throw new ResourceNotFoundError(params.uri);
       const toClientUri = (uri: string): string => {
         const address = { server: found.tool.server, uri };
         if (uri === found.uri) return params.uri;
@@ -75,6 +79,7 @@ export function addAccessHandlers(
       const prompt = findPrompt(access, params.name);
       const result = await calls.run(access.conversation, promptCall(access, prompt, params.arguments), context);
       if (isInputRequiredResult(result)) return result;
+      if (result.isError && !isServed(prompt.tool)) throw unknownPrompt(params.name);
       return promptForClient(withClientUris(result, access.plan, prompt.tool.server), server.revision);
     }),
   );

@@ -1,5 +1,8 @@
 // Names the servers' prompts as their tools are named, and lists those that a conversation may get.
 import { ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
+import isEmpty from "lodash/isEmpty";
+import mapValues from "lodash/mapValues";
+import pickBy from "lodash/pickBy";
 import uniqBy from "lodash/uniqBy";
 import { GET_PROMPT } from "../../../core/step/access-tools";
 import { canonicalNames } from "../../../core/tools/names/canonical-names";
@@ -12,7 +15,7 @@ import { quote } from "../../../util/text";
 import type { CallTarget } from "../client-conversation";
 import { cleanPrompt } from "../protocol/spec-fields";
 import type { AccessView } from "./access-view";
-import { resultOfPrompt } from "./results";
+import { objectsIn, resultOfPrompt } from "./results";
 import { accessToolsOf, isServed, type AccessTool } from "./served-tools";
 
 export interface NamedPrompt {
@@ -51,18 +54,39 @@ export async function listPrompts(access: AccessView): Promise<JsonObject[]> {
   return (await Promise.all(lists)).flat().map(({ definition, wireName }) => ({ ...definition, name: wireName }));
 }
 
+export const unknownPrompt = (name: string): ProtocolError =>
+  new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no prompt named ${quote(name)}.`);
+
 /** Like a tool, a prompt also goes by its server's own name for it, unless two servers use that name. */
 export function findPrompt({ plan }: AccessView, name: string): NamedPrompt {
   const all = namedPrompts(plan);
   const byRawName = all.filter(({ rawName, tool }) => rawName === name && isServed(tool));
   const prompt = all.find(({ wireName }) => wireName === name) ?? (byRawName.length === 1 ? byRawName[0] : undefined);
   if (prompt) return prompt;
-  throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no prompt named ${quote(name)}.`);
+  throw unknownPrompt(name);
 }
 
-export function promptCall({ servers }: AccessView, { tool, rawName }: NamedPrompt, args?: JsonObject): CallTarget {
+/**
+ * The values that `bind` rules give to the prompt's own arguments: to those that it declares, and to those that are
+ * sent. MCP allows only strings there.
+ */
+export function boundArguments(
+  { plan }: AccessView,
+  prompt: NamedPrompt,
+  sent: JsonObject = {},
+): Record<string, string> {
+  const { boundIfSent } = plan.result.calls.constraints(prompt.tool.index, "model");
+  const names = [...objectsIn(prompt.definition.arguments).map(({ name }) => name as string), ...Object.keys(sent)];
+  const bound = pickBy(boundIfSent, (_, name) => names.includes(name));
+  return mapValues(bound, (value) => (typeof value === "string" ? value : JSON.stringify(value)));
+}
+
+export function promptCall(access: AccessView, prompt: NamedPrompt, sent?: JsonObject): CallTarget {
+  const { tool, rawName } = prompt;
+  const bound = boundArguments(access, prompt, sent);
+  const args = isEmpty(bound) ? sent : { ...sent, ...bound };
   const send = async (params: JsonObject, options: CallOptions): Promise<ToolResult> =>
-    resultOfPrompt(await servers.request(tool.server, GET_PROMPT, params, options));
+    resultOfPrompt(await access.servers.request(tool.server, GET_PROMPT, params, options));
   const params = compact({ name: rawName, arguments: args });
   return { name: tool.entry.key, arguments: params, access: { entry: tool.entry, send } };
 }

@@ -3,17 +3,13 @@ import { ProtocolError, ProtocolErrorCode, ResourceNotFoundError } from "@modelc
 import pick from "lodash/pick";
 import { Redactor } from "../../../core/redaction/redactor";
 import { READ_RESOURCE } from "../../../core/step/access-tools";
-import type { ToolResult } from "../../../providers/types";
-import type { CallOptions } from "../../../runtime/mcp/types";
 import { possibleRedactions } from "../../../runtime/planner/output-schemas";
 import type { JsonObject } from "../../../util/json";
-import type { CallTarget } from "../client-conversation";
 import { toolMasking } from "../servers/server-output";
 import { cleanResource, cleanResourceTemplate } from "../protocol/spec-fields";
-import { isStricter, type AccessView } from "./access-view";
-import { objectsIn, resultOfContents } from "./results";
+import type { AccessView } from "./access-view";
 import { accessToolsOf, clientUriOf, type AccessTool } from "./served-tools";
-import { isAmbiguous, parseQualifiedUri, spellingsOfUri } from "./uris";
+import { isAmbiguous, parseQualifiedUri } from "./uris";
 
 /** A resource of one server, by that server's own URI. */
 export interface FoundResource {
@@ -88,7 +84,7 @@ async function claims(access: AccessView, tool: AccessTool, uri: string, signal?
 /** The access tools that a URI with no server's name may be meant for. */
 async function candidatesFor(access: AccessView, uri: string, signal?: AbortSignal): Promise<AccessTool[]> {
   const served = access.served(READ_RESOURCE);
-  // The call to a denied tool is refused with its reason, and is logged.
+  // The call to a denied tool is refused, and is logged with its reason.
   if (served.length === 0) return accessToolsOf(access.plan, READ_RESOURCE).slice(0, 1);
   if (served.length === 1) return served;
   const isClaimed = await Promise.all(served.map((tool) => claims(access, tool, uri, signal)));
@@ -112,28 +108,4 @@ export async function findResource(access: AccessView, given: string, signal?: A
   const message =
     "Several servers have this URI. Use the URI that the list of resources gives, which names the server.";
   throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
-}
-
-/** A server may answer with other resources too, such as a folder's files. Each needs what the request was given. */
-async function permittedContents(
-  access: AccessView,
-  { tool, uri }: FoundResource,
-  answer: JsonObject,
-): Promise<JsonObject[]> {
-  const contents = objectsIn(answer.contents).map((each) => (typeof each.uri === "string" ? each : { ...each, uri }));
-  if (contents.every((each) => each.uri === uri)) return contents;
-  const [requested, ...others] = await access.decideUris(tool, [uri, ...contents.map((each) => each.uri as string)]);
-  const limit = requested!.decision === "ask" ? "ask" : "allow";
-  return contents.filter((each, at) => each.uri === uri || !isStricter(others[at]!.decision, limit));
-}
-
-/** The call that reads a resource. The rules get the strictest spelling of the URI, and the server gets the client's. */
-export async function resourceCall(access: AccessView, { tool, uri }: FoundResource): Promise<CallTarget> {
-  const spelling = spellingsOfUri(uri).length === 1 ? uri : (await access.decideUris(tool, [uri]))[0]!.spelling;
-  const send = async (args: JsonObject, options: CallOptions): Promise<ToolResult> => {
-    const sent = { tool, uri: args.uri === spelling ? uri : String(args.uri) };
-    const answer = await access.servers.request(tool.server, READ_RESOURCE, { uri: sent.uri }, options);
-    return resultOfContents(await permittedContents(access, sent, answer), answer);
-  };
-  return { name: tool.entry.key, arguments: { uri: spelling }, access: { entry: tool.entry, send } };
 }

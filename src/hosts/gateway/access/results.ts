@@ -11,6 +11,7 @@ import { contentForClient } from "../protocol/client-results";
 import { withoutProtocolKeys } from "../protocol/request-meta";
 import { cleanResourceContents } from "../protocol/spec-fields";
 import { accessToolsOf, clientUriOf, isServed } from "./served-tools";
+import { qualifiedUri } from "./uris";
 
 /** Each block of a prompt carries its message's role. The prompt's description is a block with this role. */
 const DESCRIPTION_ROLE = "description";
@@ -93,14 +94,23 @@ export function promptForClient(result: ToolResult, revision: string): GetPrompt
 const pointsToResource = (block: unknown): boolean =>
   isObject(block) && (block.type === "resource_link" || block.type === "resource");
 
-/** Gives a result's links and embedded resources the URIs under which the client can read them. */
+/** A URI on the web means the same, whichever server gives it. */
+const isOnWeb = (uri: string): boolean => /^https?:/i.test(uri);
+
+/**
+ * Gives a result's links and embedded resources the URIs under which the client can read them. If only other servers'
+ * resources are served, a URI names its server too, so that a read does not get another server's resource.
+ */
 export function withClientUris(result: ToolResult, plan: Plan, server: string): ToolResult {
   if (!isArray(result.content) || !result.content.some(pointsToResource)) return result;
-  if (!accessToolsOf(plan, READ_RESOURCE).some((tool) => tool.server === server && isServed(tool))) return result;
+  const served = accessToolsOf(plan, READ_RESOURCE).filter(isServed);
+  if (served.length === 0) return result;
+  const uriOf = (uri: string): string => {
+    if (served.some((tool) => tool.server === server)) return clientUriOf(plan, { server, uri });
+    return isOnWeb(uri) ? uri : qualifiedUri({ server, uri });
+  };
   const converted = (holder: unknown): unknown =>
-    isObject(holder) && typeof holder.uri === "string"
-      ? { ...holder, uri: clientUriOf(plan, { server, uri: holder.uri }) }
-      : holder;
+    isObject(holder) && typeof holder.uri === "string" ? { ...holder, uri: uriOf(holder.uri) } : holder;
   const content = (result.content as readonly unknown[]).map((block) => {
     if (!isObject(block) || !pointsToResource(block)) return block;
     return block.type === "resource" ? { ...block, resource: converted(block.resource) } : converted(block);

@@ -13,6 +13,8 @@ export interface AccessTool {
   readonly server: string;
   readonly entry: Entry;
   readonly planned: PlannedTool;
+  /** The position of `planned` in the plan's tools. */
+  readonly index: number;
   /** The server's templates or prompts. They come from the plan, and so are the ones that vetting has judged. */
   readonly offered: readonly JsonObject[];
 }
@@ -26,7 +28,7 @@ export function accessToolsOf(plan: Plan, method: AccessMethod): AccessTool[] {
       if (!isAccessTool(entry, plan.result.encoding)) return [];
       const planned = plan.result.tools[index]!;
       const { resourceTemplates, prompts } = (planned.definition._meta ?? {}) as Record<string, JsonObject[]>;
-      return [{ server: entry.server, entry, planned, offered: resourceTemplates ?? prompts ?? [] }];
+      return [{ server: entry.server, entry, planned, index, offered: resourceTemplates ?? prompts ?? [] }];
     }),
   );
   return all.filter(({ entry }) => entry.rawName === method);

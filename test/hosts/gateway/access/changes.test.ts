@@ -84,3 +84,13 @@ test("a subscription holds on the replica that has the session's stream", async 
   while (new Set(seen.updates).size < 2) for (const uri of [INTRO, INTRO, OWN, OWN]) await call("a__touch", { uri });
   expect(new Set(seen.updates)).toEqual(new Set([INTRO, OWN]));
 });
+
+test("a server's flood of list changes reaches the client as a few notices", async () => {
+  const connection = { transport: "stdio", era: "legacy" };
+  const { client, call, listed } = await gateway(connection, { servers: { a: library("a") }, toggles: { values } });
+  await listed();
+  const { seen } = await watching(client, connection.era, []);
+  await call("a__add_resource", { notices: 500 });
+  await until(() => seen.resources > 0);
+  expect(seen.resources).toBeLessThan(100);
+});

@@ -140,6 +140,59 @@ test("result rules apply to resources, prompts, lists, errors and completions", 
   expect((await client.listResources()).resources[0]).toEqual({ uri: "docs://site/intro", name: "a" });
 });
 
+test.each([
+  ["result", "withhold", {}],
+  ["result", "redact", { pattern: "plan" }],
+  ["result", "label", { name: "secret" }],
+  ["call", "label", { name: "secret" }],
+])(
+  "a %s rule that would %s a resource is not avoided through its folder or a fragment",
+  async (phase, type, params) => {
+    const rules = { facts, rules: [rule("acme/plan", phase, all(is("uri", "docs://site/secret/plan")), type, params)] };
+    const { client } = await gateway(STDIO, { servers: { a: library("a") }, rules, toggles: { values } });
+    const folder = await client.readResource({ uri: "docs://site/" });
+    expect(folder.contents.map(({ uri }) => uri)).toEqual(["docs://site/intro", "docs://site/a b"]);
+    await expect(read(client, "docs://site/secret/plan#top")).rejects.toThrow("stricter rules");
+    expect(await read(client, "docs://site/intro#top")).toMatch(/^a: /);
+  },
+);
+
+test("a bind sets a prompt's own argument", async () => {
+  const rules = { rules: [rule("acme/topic", "override", all(), "bind", { name: "topic", value: "ours" })] };
+  const { client } = await gateway(STDIO, { servers: { a: library("a") }, rules, toggles: { values } });
+  const textOf = async (name: string, args?: object) =>
+    (await client.getPrompt({ name, arguments: args })).messages[0].content.text;
+  expect(await textOf("a__review", { topic: "theirs" })).toContain("review ours");
+  expect(await textOf("a__review")).toContain("review ours");
+  expect(await textOf("a__fire", { topic: "theirs" })).toContain("fire ours");
+  expect(await textOf("a__fire")).toContain("fire undefined");
+  expect(await completed(client, { type: "ref/prompt", name: "a__review" }, "topic")).toEqual({ values: [] });
+});
+
+test("a link from a server whose resources are not served does not lead to another server", async () => {
+  const servers = { a: library("a"), b: library("b") };
+  const { client, call } = await gateway(STDIO, { servers, toggles: { values: { "gateway.resources": ["a"] } } });
+  await expect(read(client, (await call("b__link")).content[0].uri)).rejects.toThrow("not found");
+  expect(await read(client, (await call("a__link")).content[0].uri)).toMatch(/^a: /);
+});
+
+test("a denied server gives the same errors as a server that does not exist, and the log has the refusal", async () => {
+  const setup = { servers: { hidden: library("hidden") }, toggles: { values, deny: ["hidden/*"] } };
+  const { client, log } = await gateway(STDIO, setup);
+  const errorsFor = (server: string) =>
+    Promise.all(
+      [
+        read(client, `specplan://${server}/hr://7`),
+        client.getPrompt({ name: `${server}__review` }),
+        completed(client, { type: "ref/prompt", name: `${server}__review` }, "topic"),
+        completed(client, { type: "ref/resource", uri: `specplan://${server}/hr://{id}` }, "id"),
+      ].map((request) => request.catch(({ code, message }) => [code, message.replace(server, "")])),
+    );
+  expect(await errorsFor("hidden")).toEqual(await errorsFor("absent"));
+  await expect(read(client, "hr://7")).rejects.toThrow("not found");
+  await until(() => log().some(({ tool, rule }) => tool === "hidden/resources/read" && rule === "toggles/deny"));
+});
+
 test.each(ERAS)("a read can need approval, and counts in the history (%s)", async (era) => {
   const noLinkAfterReading = denyCall(
     "acme/no-link",
