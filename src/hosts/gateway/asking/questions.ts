@@ -25,7 +25,7 @@ import type { CallerSteps } from "../steps";
 /** What some client may be able to answer, if the gateway has many clients or its one client has not said yet. */
 export const ANY_CLIENT: JsonObject = { elicitation: { form: {}, url: {} }, roots: {}, sampling: {} };
 const COMPLETIONS = { max: 10_000, ttl: 3_600_000 };
-const ROOTS_KEPT_BACK =
+const ROOTS_WITHHELD =
   "The server does not get the client's roots, since its entry names a folder. The value gateway.roots allows them.";
 
 type Encoding = PlanResult["encoding"];
@@ -104,7 +104,7 @@ export class GatewayQuestions implements RespondentHost {
       encodings.some((encoding) => matchesAny(server, encoding[key] ?? NONE));
     const roots = isNamedIn("rootsServers") || (!!onlyClient && !this.#isConfined(server));
     const client = onlyClient?.channel.capabilities ?? ANY_CLIENT;
-    if (onlyClient && client.roots && !roots && this.#isNewLine(server)) options.log.info({ server }, ROOTS_KEPT_BACK);
+    if (onlyClient && client.roots && !roots && this.#isNewLine(server)) options.log.info({ server }, ROOTS_WITHHELD);
     return passedCapabilities(client, { roots, sampling: isNamedIn("samplingServers") });
   }
 
