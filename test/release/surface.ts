@@ -130,7 +130,10 @@ export const PACKS = {
       gemini.modelsWithWebSearchAlone responses.maxTools tokenBudget tokenBudgetForSearch`),
     rules: words(`web-search/no-domain-filter`),
   },
-  "portable-gateway": { values: words(`gateway.maxNameLength`) },
+  "portable-gateway": {
+    values: words(`gateway.maxNameLength gateway.prompts gateway.repairSchemas gateway.resources gateway.roots
+      gateway.sampling`),
+  },
   "coding-agent": {
     facts: words(`action.command action.deletes action.hosts action.kind action.paths action.project action.reads
       action.mayWrite action.writes`),
