@@ -80,6 +80,7 @@ export class Gateway implements GatewayContext {
     const opened = new Promise<void>((resolve) => (this.#open = resolve));
     const { servers, started } = startServers(entries, {
       callMs: CALL_TIMEOUT_MS,
+      isShared: steps.current.callers !== undefined,
       read: (config) => opened.then(() => read(config)),
       onState: (progress, failure) => this.#onServerState(progress, failure),
       capabilities: (server) => this.questions.capabilitiesFor(server),

@@ -1,9 +1,15 @@
-// Keeps a server's secrets, and those in its calls' headers, out of what the server says besides a successful result.
+// Keeps a server's secrets, and those in its calls' headers, out of what the server says.
 import once from "lodash/once";
 import { literalOf } from "../../util/exact-numbers";
 import { isArray, isDeeperThan, isObject, type JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
-import { credentialMasker, headerCredentialMasker, secretMasker, type TextMask } from "./config/secrets";
+import {
+  credentialMasker,
+  headerCredentialMasker,
+  namedCredentialMasker,
+  secretMasker,
+  type TextMask,
+} from "./config/secrets";
 import type { ServerSettings } from "./config/settings";
 import type { ConnectionHost } from "./connection";
 import { ServerError } from "./server-error";
@@ -32,10 +38,16 @@ function maskedDefinition(part: unknown, mask: TextMask): unknown {
 
 export class SecretGuard {
   readonly #maskConfigured: TextMask | undefined;
+  readonly #maskInSuccess: TextMask | undefined;
   /** For each running call that has headers. All calls share a session, so the server may quote one call in another. */
   readonly #callMasks = new Set<() => TextMask>();
 
-  constructor(private readonly target: ServerSettings["target"]) {
+  /** @param isShared True if the callers must not learn the server's credentials, even from a successful result. */
+  constructor(
+    private readonly target: ServerSettings["target"],
+    isShared: boolean,
+  ) {
+    this.#maskInSuccess = isShared ? namedCredentialMasker(target) : undefined;
     this.#maskConfigured = credentialMasker(target);
   }
 
@@ -65,7 +77,8 @@ export class SecretGuard {
   }
 
   maskResult(result: JsonObject): JsonObject {
-    return result.isError ? this.maskData(result) : result;
+    if (result.isError) return this.maskData(result);
+    return this.#maskInSuccess ? (maskedData(result, this.#maskInSuccess) as JsonObject) : result;
   }
 
   /** Masks whatever may be a secret in a JSON-RPC error. Other errors quote nothing. */

@@ -29,6 +29,8 @@ export interface ConnectOptions {
 export interface StartOptions extends ConnectOptions {
   /** The default timeout of a call, which restarts whenever the call reports progress. */
   readonly callMs?: number;
+  /** True if the callers must not learn the servers' credentials, which are then masked in successful results too. */
+  readonly isShared?: boolean;
   /** Called when a server's catalog changes. If the server has failed, it also gets the failure in full. */
   readonly onState?: (progress: Progress, failure: ServerFailure | undefined) => void;
   /** Converts an entry to its settings. Throws if the entry is invalid. */
@@ -121,6 +123,7 @@ function optionsFor(
   return {
     startMs: timeoutMs,
     callMs,
+    isShared: options.isShared ?? false,
     extraListsMs: Math.min(extraListsMs, LONGEST_DELAY_MS),
     onLog: onLog && ((message) => onLog(server, message)),
     capabilities: capabilities && ((target) => capabilities(server, target)),

@@ -29,6 +29,7 @@ export interface SupervisorContext extends ConnectionHost {
   readonly callMs: number;
   /** How long the first catalog of a connection waits for the prompts and the resource templates. */
   readonly extraListsMs: number;
+  readonly isShared: boolean;
   onPage(tools: number): void;
   onCatalog(): void;
   /** Called when the time to live of a list has passed, so that `refresh` would read the list. */
@@ -163,7 +164,7 @@ export class ServerSupervisor {
    */
   async #keepConnected({ target }: ServerSettings): Promise<void> {
     const { signal } = this.#closing;
-    const host = (this.#secrets = new SecretGuard(target)).guardHost(this.context);
+    const host = (this.#secrets = new SecretGuard(target, this.context.isShared)).guardHost(this.context);
     for (let backoffMs = 0; !signal.aborted;) {
       const [connection, since] = [new ServerConnection(target, host), performance.now()];
       this.#connections.add(connection);

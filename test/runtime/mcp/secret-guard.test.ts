@@ -21,6 +21,14 @@ describe.each(ERAS)("in the %s era", (era) => {
     expect(await call({}, { fails: false })).toEqual(resultOf(said, false));
   });
 
+  test("a shared server's successful result loses the token, and keeps an id from the server's settings", async () => {
+    const id = "4f9d2c7be1a05638";
+    const headers = { ...entry.headers, "X-Workspace": id };
+    const handlers = { "tools/call": () => resultOf(`${said} ${id}`, false) };
+    const { call } = await scriptedPool(era, handlers, { entry: { headers }, isShared: true });
+    expect(await call({})).toEqual(resultOf(`${masked} ${id}`, false));
+  });
+
   test.each(["server", "call"])("progress and log messages lose the token of the %s", async (holder) => {
     function work({ params: { _meta }, send }: Exchange) {
       const { progressToken } = _meta;

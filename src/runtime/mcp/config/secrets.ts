@@ -127,5 +127,11 @@ export function credentialMasker(target: StdioTarget | HttpTarget): TextMask | u
   return credentials.length > 0 ? maskOf(credentials) : undefined;
 }
 
+/** Masks only the credentials that have a name such as `API_KEY`. Any other value may be an id that results need. */
+export function namedCredentialMasker(target: StdioTarget | HttpTarget): TextMask | undefined {
+  const credentials = secretsOf(target).filter((secret) => SECRET_NAME.test(secret[0]) && isCredential(secret));
+  return credentials.length > 0 ? maskOf(credentials) : undefined;
+}
+
 export const headerCredentialMasker = (headers: HttpTarget["headers"]): TextMask =>
   maskOf(secretsInHeaders(headers).filter(isCredential));
