@@ -1,7 +1,7 @@
 // Which HTTP requests count as delivered, and what becomes of their connections.
 import { createServer } from "node:http";
 import { createServer as createTcpServer, type AddressInfo, type Socket } from "node:net";
-import { once } from "node:events";
+import { getEventListeners, once } from "node:events";
 import { inspect } from "node:util";
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import { NotDeliveredError, TransportError } from "../../../src/runtime/mcp/transport/delivery";
@@ -150,6 +150,26 @@ describe("a connection", () => {
     await cancel(1);
     await until(() => !seen[0].isOpen);
     expect([told, unsent]).toEqual([[true, "tenant"], []]);
+  });
+
+  test("of a cancelled call is closed with no other notice on revision 2026-07-28", async () => {
+    const { ask, cancel, seen } = await httpWire(() => undefined);
+    void ask(1, modern);
+    await until(() => seen.length > 0);
+    await cancel(1);
+    await until(() => !seen[0].isOpen);
+    expect(seen).toHaveLength(1);
+  });
+
+  test("leaves nothing behind if the server closes it after each answer", async () => {
+    const listen = jest.spyOn(AbortSignal.prototype, "addEventListener");
+    cleanups.push(() => listen.mockRestore());
+    const { ask } = await httpWire((response, { id }) =>
+      response.writeHead(200, { ...JSON_TYPE, connection: "close" }).end(answerTo(id)),
+    );
+    for (let id = 1; id <= 20; id++) expect(await ask(id)).toMatchObject({ result: {} });
+    const counts = listen.mock.contexts.map((signal) => getEventListeners(signal, "abort").length);
+    expect(Math.max(...counts)).toBeLessThan(10);
   });
 
   test("is not opened for each request in a server's flood", async () => {

@@ -1,5 +1,6 @@
 // Sends one HTTP request, once. Unlike `fetch`, it has no time limits of its own, follows no redirect, repeats nothing,
 // and knows whether a request that failed was ever written.
+import { getEventListeners } from "node:events";
 import { pipeline, Readable, type Transform } from "node:stream";
 import { constants, createBrotliDecompress, createUnzip } from "node:zlib";
 import type { Dispatcher } from "undici";
@@ -13,6 +14,7 @@ import { proxySettings } from "./proxy";
 const undici = lazyModule<typeof import("undici")>(() => require("undici"));
 
 const MAX_IDLE_CONNECTIONS = 64;
+const MAX_SOCKETS_PER_CONNECTION = 5;
 const READ_BYTES = 64 * 1024;
 /** With TLS 1.3, a server refuses a client's certificate only after the client has written its request. */
 const REFUSED_CERTIFICATE = "ERR_SSL_TLSV13_ALERT_CERTIFICATE_REQUIRED";
@@ -55,6 +57,11 @@ class HttpConnection {
       proxyTunnel: false,
       clientFactory: (proxy, options) => new Client(proxy, { ...options, headersTimeout: 0 }),
     });
+  }
+
+  /** The dispatcher replaces a socket that has closed, but Node 20 keeps each old socket as a listener of the signal. */
+  get isReusable(): boolean {
+    return getEventListeners(this.#closing.signal, "abort").length < MAX_SOCKETS_PER_CONNECTION;
   }
 
   close(): void {
@@ -105,7 +112,7 @@ export class HttpConnections {
       const finish = (error?: Error): void => {
         if (!this.#busy.delete(abort)) return;
         stopListening();
-        if (error || this.#idle.length >= MAX_IDLE_CONNECTIONS) connection.close();
+        if (error || !connection.isReusable || this.#idle.length >= MAX_IDLE_CONNECTIONS) connection.close();
         else this.#idle.push(connection);
         if (response) response.isCut = error !== undefined;
         else if (error) reject(failureOf(error, isSent));
