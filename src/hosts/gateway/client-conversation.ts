@@ -154,7 +154,7 @@ export class ClientConversation {
         return logRouter.trackCall(routed, (masked) => {
           const sent = { onProgress: masked, respondent, meta: clientCall.metaFor(this.gateway), ...context };
           return access
-            ? access.send(finalArguments as JsonObject, sent).catch(failedResultOf)
+            ? access.send(finalArguments, sent).catch(failedResultOf)
             : servers.call(entry, finalArguments, sent);
         });
       },
