@@ -1,5 +1,6 @@
-// An MCP server on stdio with no SDK, so that it can send what an SDK would refuse. Its arguments are its list of tools,
-// as JSON, and its era. A call returns its argument `result` as the whole result, or else what the server received.
+// An MCP server on stdio with no SDK, so that it can send what an SDK would refuse. Its arguments are its list of
+// tools, as JSON, and its era. A call returns its argument `result` as the whole result, or else what the server
+// received.
 import { createInterface } from "node:readline";
 
 const [tools, era] = [JSON.parse(process.argv[2]), process.argv[3]];

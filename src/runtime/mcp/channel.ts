@@ -1,7 +1,7 @@
 // Sends requests on a transport that the SDK has connected, and answers the server's requests.
 //
-// The SDK's own requests do not serve a gateway. They reject a whole result for one null or one unknown block, after the
-// tool has run. They drop parts of an error's data, hide their ids, and have a timer that cannot pause.
+// The SDK's own requests do not serve a gateway. They reject a whole result for one null or one unknown block, after
+// the tool has run. They drop parts of an error's data, hide their ids, and have a timer that cannot pause.
 import {
   INTERNAL_ERROR,
   type JSONRPCMessage,

@@ -18,7 +18,9 @@ const PROBE_MS = 2_000;
 const needsNewerProtocol = (error: unknown): boolean =>
   error instanceof ProtocolError && error.code === Number(ProtocolErrorCode.UnsupportedProtocolVersion);
 
-/** An SDK client that asks for its capabilities only when it sends `initialize`, so that the server starts meanwhile. */
+/**
+ * An SDK client that asks for its capabilities only when it sends `initialize`, so that the server starts meanwhile.
+ */
 export function sdkClient(versionNegotiation: VersionNegotiationOptions, declare: () => Promise<JsonObject>): Client {
   const client = new Client(CLIENT_INFO, { versionNegotiation });
   const send = client.request.bind(client) as (request: Request, options?: RequestOptions) => Promise<unknown>;

@@ -25,7 +25,9 @@ export const refusal = (code: number, message: string): Error => Object.assign(n
 /** Undefined stands for all callers that answer no questions. */
 const ownerOf = (call: ServerCall): object | undefined => call.options.respondent?.owner;
 
-/** Asks through the newest call. If that call ends first, the question was probably an older call's, and moves there. */
+/**
+ * Asks through the newest call. If that call ends first, the question was probably an older call's, and moves there.
+ */
 async function askInTurn(
   calls: readonly ServerCall[],
   question: ServerQuestion,

@@ -1,5 +1,5 @@
-// Completes an argument of a prompt or a template. A completion is no call, so it is recorded nowhere and cannot wait for
-// an approval. It suggests only values with which the read would be allowed outright.
+// Completes an argument of a prompt or a template. A completion is no call, so it is recorded nowhere and cannot wait
+// for an approval. It suggests only values with which the read would be allowed outright.
 import {
   ProtocolError,
   ProtocolErrorCode,

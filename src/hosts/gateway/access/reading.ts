@@ -67,7 +67,9 @@ async function permittedContents(
   return permitted;
 }
 
-/** The call that reads a resource. The rules get the strictest spelling of the URI, and the server gets the client's. */
+/**
+ * The call that reads a resource. The rules get the strictest spelling of the URI, and the server gets the client's.
+ */
 export async function resourceCall(access: AccessView, { tool, uri }: FoundResource): Promise<CallTarget> {
   const spelling = spellingsOfUri(uri).length === 1 ? uri : (await access.decideUris(tool, [uri]))[0]!.spelling;
   const send = async (args: JsonObject, options: CallOptions): Promise<ToolResult> => {

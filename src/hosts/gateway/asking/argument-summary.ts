@@ -48,7 +48,9 @@ function shortened(value: unknown, length: number): string {
   return withoutMiddle(jsonOf(value), length);
 }
 
-/** The members in about `length` characters. If they do not fit, short ones come first, and long ones share the rest. */
+/**
+ * The members in about `length` characters. If they do not fit, short ones come first, and long ones share the rest.
+ */
 function fitted(container: object, length: number): string[] {
   const members = membersOf(container);
   if (sumBy(members, ({ text }) => text.length + SEPARATOR.length) <= length + SEPARATOR.length)

@@ -1,5 +1,5 @@
-// A client on revision 2026-07-28 can be asked only during a call, but an older server asks for roots when it starts. So
-// the gateway asks the client ahead of its next call, keeps the roots, and tells the servers to ask again.
+// A client on revision 2026-07-28 can be asked only during a call, but an older server asks for roots when it starts.
+// So the gateway asks the client ahead of its next call, keeps the roots, and tells the servers to ask again.
 import { setTimeout as sleep } from "node:timers/promises";
 import { waitAtMost } from "../../../util/io/abort";
 import type { JsonObject } from "../../../util/json";

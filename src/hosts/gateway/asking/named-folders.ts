@@ -11,7 +11,9 @@ import type { ServerSettings } from "../../../runtime/mcp/config/settings";
 const AROUND_PATH = /[\s=,:;"']+/;
 /** The start of `./data`, `../data` or `~/data`. */
 const RELATIVE_PATH = /^(\.\.?|~)[/\\]/;
-/** The start of `/srv/data`. A single segment may be an option, as in `cmd /c`, and two slashes follow a URL's scheme. */
+/**
+ * The start of `/srv/data`. A single segment may be an option, as in `cmd /c`, and two slashes follow a URL's scheme.
+ */
 const ABSOLUTE_PATH = /^[/\\][^/\\]+[/\\]/;
 
 /** A word in the name of a variable that may confine a server, such as `PROJECT_ROOT` or `VAULT_PATH`. */
