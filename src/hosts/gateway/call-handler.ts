@@ -11,15 +11,15 @@ import type { JsonObject } from "../../util/json";
 import { approvalThrough } from "./asking/approval";
 import { ApprovalRound } from "./asking/approval-rounds";
 import { canElicit, takesQuestions } from "./asking/client-capabilities";
-import type { CallTarget, ClientCall, ClientCallOptions, ClientConversation } from "./client-conversation";
-import type { ClientSession } from "./client-session";
 import { passQuestionErrorOn } from "./asking/question-errors";
 import type { RoundResult } from "./asking/remote-rounds";
-import { clientCallOf, conversationNameOf, ignoreFailure } from "./request-context";
 import { parseState, redeemState } from "./asking/request-state";
 import type { AskClient, ClientChannel } from "./asking/respondent";
+import { resumeCall, ResumableCall } from "./asking/resumable-call";
 import { askThroughSdk, completionOf } from "./asking/sdk-requests";
-import { resumeCall, WaitingCall } from "./asking/waiting-calls";
+import type { CallTarget, ClientCall, ClientCallOptions, ClientConversation } from "./client-conversation";
+import type { ClientSession } from "./client-session";
+import { clientCallOf, conversationNameOf, ignoreFailure } from "./request-context";
 
 export type McpRequest = ServerContext["mcpReq"];
 
@@ -111,7 +111,7 @@ export class CallHandler {
       return state ? round.resume(text!, state, answers) : round.start();
     };
     if (!takesQuestions(capabilities)) return run(call, cannotAsk);
-    const waiting = new WaitingCall(
+    const waiting = new ResumableCall(
       conversation,
       call,
       new Map(state ? [] : Object.entries(answers)),

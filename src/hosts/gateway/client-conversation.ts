@@ -17,14 +17,14 @@ import type { JsonObject } from "../../util/json";
 import { Queue } from "../../util/queue";
 import { quote } from "../../util/text";
 import type { RequestLogFields } from "../http/telemetry";
-import { optionsForAccess } from "./access/served-tools";
 import { failedResultOf, withClientUris } from "./access/results";
+import { optionsForAccess } from "./access/served-tools";
 import { formOf, type AskApproval } from "./asking/approval";
-import { sessionCallOf, wrapperRefusalOf } from "./protocol/client-calls";
-import type { GatewayContext } from "./context";
-import type { LogReceiver, SessionLogReceiver } from "./servers/log-router";
 import type { ClientChannel } from "./asking/respondent";
+import type { GatewayContext } from "./context";
+import { sessionCallOf, wrapperRefusalOf } from "./protocol/client-calls";
 import { hasOutputSchema, toolListOf } from "./protocol/tool-list";
+import type { LogReceiver, SessionLogReceiver } from "./servers/log-router";
 
 /** What a client calls. */
 export interface CallTarget {

@@ -8,10 +8,10 @@ import { Subscriptions } from "./access/subscriptions";
 import { ClientConversation, type ClientConversationOptions } from "./client-conversation";
 import type { GatewayContext } from "./context";
 import { conversationId, type ConversationKey } from "./conversation-names";
-import { greetingOf, type Greeting } from "./protocol/greeting";
 import { KeyedPool } from "./keyed-pool";
-import type { LogReceiver, SessionLogReceiver } from "./servers/log-router";
+import { greetingOf, type ClientGreeting } from "./protocol/greeting";
 import { toolListOf } from "./protocol/tool-list";
+import type { LogReceiver, SessionLogReceiver } from "./servers/log-router";
 
 const MAX_IDLE_CONVERSATIONS = 16;
 /** A client lists all resources again after each notice, so a server's notices are passed on at most this often. */
@@ -88,7 +88,7 @@ export class ClientSession implements SessionLogReceiver {
   }
 
   /** Never rejects, because a client must be able to connect while planning fails. */
-  async greet(name: string | undefined): Promise<Greeting> {
+  async greet(name: string | undefined): Promise<ClientGreeting> {
     const planning = this.inConversation(name, (each) => each.view(undefined, this.gateway.readyToGreet));
     return greetingOf((await planning.catch(() => undefined))?.plan.result);
   }

@@ -4,8 +4,8 @@ import type { Plan } from "../../runtime/planner/plan";
 import type { SessionOptions } from "../../runtime/session/types";
 import type { Store } from "../../runtime/store/store";
 import type { Telemetry } from "../http/telemetry";
-import type { LogRouter } from "./servers/log-router";
 import type { GatewayQuestions } from "./asking/questions";
+import type { LogRouter } from "./servers/log-router";
 import type { CallerSteps } from "./steps";
 
 /** Who may be asked to approve a call. If both may, a client that supports elicitation is asked. */

@@ -2,8 +2,8 @@
 import { isInputRequiredResult, type ProtocolEra, type Server } from "@modelcontextprotocol/server";
 import { addAccessHandlers, type AccessHooks } from "./access/handlers";
 import { CallHandler, type CallHooks } from "./call-handler";
-import { resultForClient } from "./protocol/client-results";
 import type { ClientNotifier, ClientSession } from "./client-session";
+import { resultForClient } from "./protocol/client-results";
 import { GreetingServer } from "./protocol/greeting-server";
 import { conversationNameOf, ignoreFailure, logIdOf, nameInHeader } from "./request-context";
 

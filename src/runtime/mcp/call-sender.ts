@@ -6,10 +6,10 @@ import { LONGEST_DELAY_MS, untilAborted } from "../../util/io/abort";
 import { compact, isObject, withoutKeys, type JsonObject } from "../../util/json";
 import { MAX_BACKOFF_MS } from "./backoff";
 import type { CallRequest, ServerConnection } from "./connection";
-import { NotDeliveredError } from "./transport/delivery";
 import { isQuestionMethod } from "./question-router";
 import type { ServerCall } from "./server-call";
 import { ERROR_META_KEY, withoutMetaKeys } from "./server-error";
+import { NotDeliveredError } from "./transport/delivery";
 
 /** How long a call waits for a server that is down or busy, and has not said when to come back. */
 const RECOVERY_MS = 5_000;

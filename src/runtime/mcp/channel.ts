@@ -13,9 +13,9 @@ import {
 import { messageOf } from "../../util/errors";
 import { onAbort } from "../../util/io/abort";
 import { compact, isObject, type JsonObject } from "../../util/json";
-import { NotDeliveredError } from "./transport/delivery";
 import type { ServerCall } from "./server-call";
 import { ServerError } from "./server-error";
+import { NotDeliveredError } from "./transport/delivery";
 import type { CallProgress, LogMessage } from "./types";
 
 export interface OutgoingRequest {

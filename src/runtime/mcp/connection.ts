@@ -17,15 +17,15 @@ import { messageOf } from "../../util/errors";
 import { isObject, withoutKeys, type JsonObject } from "../../util/json";
 import { notifyListener } from "../../util/listeners";
 import { RpcChannel, type IncomingRequest, type OutgoingRequest } from "./channel";
-import { closedBeforeAnswer, NotDeliveredError, TransportError } from "./transport/delivery";
+import type { ServerSettings } from "./config/settings";
 import { CLIENT_INFO, negotiate, sdkClient } from "./handshake";
-import { HttpTransport } from "./transport/http-transport";
 import { paramHeaders } from "./param-headers";
-import { ProcessTransport } from "./transport/process-transport";
 import { isQuestionMethod, mayAsk, QuestionRouter, refusal } from "./question-router";
 import type { ServerCall } from "./server-call";
 import { ServerError } from "./server-error";
-import type { ServerSettings } from "./config/settings";
+import { closedBeforeAnswer, NotDeliveredError, TransportError } from "./transport/delivery";
+import { HttpTransport } from "./transport/http-transport";
+import { ProcessTransport } from "./transport/process-transport";
 import type { LogMessage, Respondent } from "./types";
 
 /** Since protocol revision 2026-07-28: the request's headers do not match what the tool's schema asks for. */

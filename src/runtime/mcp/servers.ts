@@ -8,11 +8,11 @@ import { isDeeperThan, isObject, toArray, type JsonObject } from "../../util/jso
 import { LIMITS } from "../../util/limits";
 import { notifyListener } from "../../util/listeners";
 import { plural, quote } from "../../util/text";
+import { enabledServers, type ServerConfig, type ServerFile, type ServerList } from "./config/server-list";
+import { settingsOf, type ServerSettings } from "./config/settings";
 import type { ServerFailure } from "./failure";
 import { readAllPages } from "./lists/pages";
 import { errorResultOf } from "./server-error";
-import { enabledServers, type ServerConfig, type ServerFile, type ServerList } from "./config/server-list";
-import { settingsOf, type ServerSettings } from "./config/settings";
 import { ServerSupervisor, type SupervisorContext } from "./supervisor";
 import type { CallOptions, LogMessage, Progress, Respondent } from "./types";
 

@@ -8,14 +8,14 @@ import { NONE, type JsonObject } from "../../util/json";
 import { quote } from "../../util/text";
 import { delayAfter, MIN_BACKOFF_MS, nextBackoff, notDeliveredIn, STABLE_MS } from "./backoff";
 import { CallSender } from "./call-sender";
-import { CatalogReader, type ExtraLists } from "./lists/catalog-reader";
+import { secretMasker } from "./config/secrets";
+import { checkHeaders, type ServerSettings } from "./config/settings";
 import { ServerConnection, type ConnectionHost, type RequestDeadline } from "./connection";
 import { describeFailure, quotedFailure, unquotedFailure, type ServerFailure } from "./failure";
-import { secretMasker } from "./config/secrets";
+import { CatalogReader, type ExtraLists } from "./lists/catalog-reader";
+import { ResourceSubscriptions, type UpdateListener } from "./lists/subscriptions";
 import { SecretGuard } from "./secret-guard";
 import { ServerCall } from "./server-call";
-import { checkHeaders, type ServerSettings } from "./config/settings";
-import { ResourceSubscriptions, type UpdateListener } from "./lists/subscriptions";
 import type { CallOptions } from "./types";
 
 /** How many replaced connections may stay open for their calls. Past that, the oldest is closed. */

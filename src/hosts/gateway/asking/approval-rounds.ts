@@ -10,8 +10,8 @@ import type { StoredApproval } from "../../../runtime/store/types";
 import { SpecplanError, StoreError } from "../../../util/errors";
 import type { JsonObject } from "../../../util/json";
 import { printable, quote } from "../../../util/text";
-import { APPROVE_FIELD, formOf, isApproval } from "./approval";
 import type { ClientCall, ClientCallOptions, ClientConversation } from "../client-conversation";
+import { APPROVE_FIELD, formOf, isApproval } from "./approval";
 import type { RoundResult } from "./remote-rounds";
 import { issueState, redeemState, type AskedCall, type ApprovalState } from "./request-state";
 

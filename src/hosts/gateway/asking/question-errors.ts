@@ -5,8 +5,8 @@ import attempt from "lodash/attempt";
 import type { ToolResult } from "../../../providers/types";
 import { ERROR_META_KEY } from "../../../runtime/mcp/server-error";
 import { isObject, toArray, type JsonObject } from "../../../util/json";
-import { canElicit } from "./client-capabilities";
 import type { ClientConversation } from "../client-conversation";
+import { canElicit } from "./client-capabilities";
 import { elicitationForClient } from "./question-text";
 import { MAX_OPEN_QUESTIONS, withIdForClient, type QuestionRoute } from "./respondent";
 

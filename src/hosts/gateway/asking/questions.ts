@@ -15,12 +15,12 @@ import { digest } from "../../../util/hash";
 import { NONE, type JsonObject } from "../../../util/json";
 import { createRepeatFilter } from "../../../util/repeat-filter";
 import type { Telemetry } from "../../http/telemetry";
-import { passedCapabilities, type AllowedQuestions } from "./client-capabilities";
 import type { LogRouter, RoutedCall } from "../servers/log-router";
-import { namesFolder } from "./named-folders";
-import { ClientRespondent, type AskClient, type ClientChannel, type RespondentHost } from "./respondent";
 import { combined, serverMasking, toolMasking, type Masking } from "../servers/server-output";
 import type { CallerSteps } from "../steps";
+import { passedCapabilities, type AllowedQuestions } from "./client-capabilities";
+import { namesFolder } from "./named-folders";
+import { ClientRespondent, type AskClient, type ClientChannel, type RespondentHost } from "./respondent";
 
 /** What some client may be able to answer, if the gateway has many clients or its one client has not said yet. */
 export const ANY_CLIENT: JsonObject = { elicitation: { form: {}, url: {} }, roots: {}, sampling: {} };

@@ -8,8 +8,8 @@ import { messageOf } from "../../../util/errors";
 import { untilAborted } from "../../../util/io/abort";
 import type { JsonObject } from "../../../util/json";
 import type { ClientCall } from "../client-conversation";
-import { Mailbox } from "./mailbox";
 import { repeat } from "../repeat";
+import { Mailbox } from "./mailbox";
 
 const HEARTBEAT_MS = 1_000;
 /** After this long with no heartbeat, the replica that has the call counts as stopped. */

@@ -9,9 +9,9 @@ import { messageOf } from "../../../util/errors";
 import { isDeeperThan, withoutKeys, type JsonObject } from "../../../util/json";
 import { LIMITS } from "../../../util/limits";
 import { jsonBytes } from "../../../util/text";
+import type { Masking } from "../servers/server-output";
 import { missingCapability, passedCapabilities, type AllowedQuestions } from "./client-capabilities";
 import { answerForServer, elicitationForClient, questionRefusal, samplingForClient } from "./question-text";
-import type { Masking } from "../servers/server-output";
 
 export const MAX_OPEN_QUESTIONS = 32;
 

@@ -1,7 +1,7 @@
 import type { JSONRPCRequest, Result, ServerContext } from "@modelcontextprotocol/server";
 import { compact, withoutKeys, type JsonObject } from "../../../util/json";
 import { VERSION } from "../../../util/version";
-import { ALL_CAPABILITIES, type Greeting } from "./greeting";
+import { ALL_CAPABILITIES, type ClientGreeting } from "./greeting";
 import { PassThroughServer } from "./pass-through-server";
 
 type RequestHandler = (request: JSONRPCRequest, context: ServerContext) => Promise<Result>;
@@ -10,7 +10,7 @@ const GREETING_METHODS = ["initialize", "server/discover"];
 
 /** A `Server` that finds its capabilities and instructions when a client asks. The SDK fixes both at construction. */
 export class GreetingServer extends PassThroughServer {
-  constructor(private readonly greet: (context: ServerContext) => Promise<Greeting>) {
+  constructor(private readonly greet: (context: ServerContext) => Promise<ClientGreeting>) {
     super({ name: "specplan", version: VERSION }, { capabilities: ALL_CAPABILITIES });
   }
 

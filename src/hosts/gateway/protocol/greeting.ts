@@ -13,7 +13,7 @@ export const ALL_CAPABILITIES: ServerCapabilities = {
   logging: {},
 };
 
-export interface Greeting {
+export interface ClientGreeting {
   /** The capabilities that the client is not told of. Some clients give their model extra tools for resources. */
   readonly unusedCapabilities: readonly (keyof ServerCapabilities)[];
   readonly instructions?: string;
@@ -34,7 +34,7 @@ function instructionsOf({ tools, wording }: PlanResult): string | undefined {
 }
 
 /** @param plan Undefined if planning has failed. */
-export function greetingOf(plan: PlanResult | undefined): Greeting {
+export function greetingOf(plan: PlanResult | undefined): ClientGreeting {
   const [hasResources, hasPrompts] = [plan?.encoding.resourceServers?.length, plan?.encoding.promptServers?.length];
   const unusedCapabilities = [
     ...(hasResources ? [] : (["resources"] as const)),

@@ -10,8 +10,8 @@ import type { Watched } from "../../../runtime/planner/load/watched";
 import type { Plan } from "../../../runtime/planner/plan";
 import { Queue } from "../../../util/queue";
 import type { GatewayContext } from "../context";
-import { changesResults, combined, maskedFailure, serverMasking, type Masking } from "./server-output";
 import type { CallerSteps } from "../steps";
+import { changesResults, combined, maskedFailure, serverMasking, type Masking } from "./server-output";
 
 const LEFT_OUT = "The error is left out, because the result rules could not be applied to what the server has said.";
 /** Stands in for the tools of a server that has never listed any. The rules for all of its tools apply to this one. */

@@ -3,11 +3,11 @@
 import { createMcpHandler, type McpHttpHandler } from "@modelcontextprotocol/server";
 import type { ClientSession } from "../client-session";
 import type { Gateway } from "../gateway";
-import { onClose, POLL_MS, type McpHttpRequest } from "./http-request";
 import { KeyedPool } from "../keyed-pool";
-import { subscribeFor } from "./listen-request";
 import { createMcpServer } from "../mcp-server";
 import { repeat } from "../repeat";
+import { onClose, POLL_MS, type McpHttpRequest } from "./http-request";
+import { subscribeFor } from "./listen-request";
 
 /** A caller's unnamed conversation ends after this long with no call. */
 const CALLER_IDLE_MS = 12 * 3_600_000;

@@ -5,13 +5,13 @@ import { StoreError } from "../../../util/errors";
 import { toArray, type JsonObject } from "../../../util/json";
 import { LIMITS } from "../../../util/limits";
 import { HttpError } from "../../http/problems";
+import { Relay } from "../asking/relay";
+import type { AskClient } from "../asking/respondent";
 import type { ClientSession } from "../client-session";
 import type { Gateway } from "../gateway";
-import { POLL_MS } from "./http-request";
 import { createMcpServer, notifierOf, type McpRequest } from "../mcp-server";
-import { Relay } from "../asking/relay";
 import { repeat } from "../repeat";
-import type { AskClient } from "../asking/respondent";
+import { POLL_MS } from "./http-request";
 import { SessionSubscriptions, withSubscription } from "./session-subscriptions";
 import { SessionTransport } from "./session-transport";
 import {

@@ -7,7 +7,8 @@ import {
   type JSONRPCMessage,
   type RequestId,
 } from "@modelcontextprotocol/server";
-import { protectNumbers, restoreNumbers } from "../../../util/exact-numbers";
+import { serialize } from "../../../runtime/mcp/transport/messages";
+import { parseWithMarks } from "../../../util/exact-numbers";
 import { isObject } from "../../../util/json";
 
 /** The revisions that a request may name in its `_meta`. The SDK does not export its own list. */
@@ -20,13 +21,11 @@ export const ID_IN_USE = "A request with this id is still in progress.";
 /** Undefined if the text is not JSON. The parser's error is dropped, because the error quotes the text. */
 export function parseMessage(text: string): unknown {
   try {
-    return JSON.parse(protectNumbers(text.startsWith("\uFEFF") ? text.slice(1) : text));
+    return parseWithMarks(text.startsWith("\uFEFF") ? text.slice(1) : text);
   } catch {
     return undefined;
   }
 }
-
-export const serialise = (message: JSONRPCMessage): string => restoreNumbers(JSON.stringify(message));
 
 const isId = (value: unknown): value is RequestId => typeof value === "string" || typeof value === "number";
 
@@ -39,12 +38,6 @@ export function idOfRequest(message: unknown): RequestId | undefined {
 export const answeredIdOf = (message: JSONRPCMessage): RequestId | undefined =>
   "method" in message ? undefined : message.id;
 
-/** The id of the request that the message cancels, if the message is a cancellation. */
-export function cancelledIdOf(message: JSONRPCMessage): RequestId | undefined {
-  const id = "method" in message && message.method === "notifications/cancelled" && message.params?.requestId;
-  return isId(id) ? id : undefined;
-}
-
 /** @param id Undefined if the request's id could not be read. JSON-RPC writes that as null. */
 export function errorResponse(id: RequestId | undefined, code: number, message: string): JSONRPCErrorResponse {
   return { jsonrpc: "2.0", id: id ?? (null as unknown as undefined), error: { code, message } };
@@ -53,7 +46,7 @@ export function errorResponse(id: RequestId | undefined, code: number, message: 
 /** The text that replaces a response for which the client's outbox has no room. */
 export function leftOut(id: RequestId | undefined): string {
   const message = "The request was handled, but its response is left out, because too many responses are still unread.";
-  return serialise(errorResponse(id, ProtocolErrorCode.InternalError, message));
+  return serialize(errorResponse(id, ProtocolErrorCode.InternalError, message));
 }
 
 /** The response to a request whose `_meta` names a revision that is not served. Undefined for any other request. */

@@ -5,8 +5,9 @@ import {
   type JSONRPCMessage,
   type RequestId,
 } from "@modelcontextprotocol/server";
+import { cancelledIdOf } from "../../../runtime/mcp/transport/messages";
 import { toArray } from "../../../util/json";
-import { answeredIdOf, cancelledIdOf, errorResponse, ID_IN_USE, idOfRequest } from "./json-rpc";
+import { answeredIdOf, errorResponse, ID_IN_USE, idOfRequest } from "./json-rpc";
 
 /** How long a cancelled request keeps its stream, to withdraw a question that it has asked. */
 const WITHDRAWAL_MS = 250;

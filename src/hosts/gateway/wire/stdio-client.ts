@@ -11,14 +11,14 @@ import once from "lodash/once";
 import type { Plan } from "../../../runtime/planner/plan";
 import { untilAborted, waitAtMost } from "../../../util/io/abort";
 import { isObject, type JsonObject } from "../../../util/json";
-import type { ClientSession } from "../client-session";
-import type { Gateway } from "../gateway";
 import { KeptRoots } from "../asking/kept-roots";
-import { ANY_CLIENT, type OnlyClient } from "../asking/questions";
 import { questionRefusal } from "../asking/question-text";
-import { ignoreFailure } from "../request-context";
+import { ANY_CLIENT, type OnlyClient } from "../asking/questions";
 import type { AskClient, ClientChannel } from "../asking/respondent";
 import { askThroughSdk, completionOf } from "../asking/sdk-requests";
+import type { ClientSession } from "../client-session";
+import type { Gateway } from "../gateway";
+import { ignoreFailure } from "../request-context";
 
 /** A client's first request is usually there before any server has started. Servers wait no longer than this for it. */
 const DECLARATION_MS = 1_000;

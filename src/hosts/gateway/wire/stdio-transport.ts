@@ -11,12 +11,12 @@ import {
 } from "@modelcontextprotocol/server";
 import attempt from "lodash/attempt";
 import isError from "lodash/isError";
+import { cancelledIdOf, serialize } from "../../../runtime/mcp/transport/messages";
 import { isArray } from "../../../util/json";
 import { LIMITS } from "../../../util/limits";
 import { RequestLimits, TOO_MANY_REQUESTS } from "../../http/request-limits";
 import {
   answeredIdOf,
-  cancelledIdOf,
   errorResponse,
   ID_IN_USE,
   idOfRequest,
@@ -24,10 +24,9 @@ import {
   MAX_BATCH_SIZE,
   NOT_JSON,
   parseMessage,
-  serialise,
   unsupportedRevisionResponse,
 } from "./json-rpc";
-import { LineReader } from "./line-reader";
+import { LineSplitter } from "./line-splitter";
 import type { PreparedRequest } from "./listen-request";
 import { MAX_UNSENT_BYTES, Outbox } from "./outbox";
 
@@ -57,7 +56,7 @@ export class StdioTransport implements Transport {
   readonly #outbox: Outbox;
   readonly #open = new Map<RequestId, OpenRequest>();
   readonly #limits = new RequestLimits();
-  readonly #lines = new LineReader(LIMITS.inputBytes, {
+  readonly #lines = new LineSplitter(LIMITS.inputBytes, {
     onLine: (line) => this.#receiveLine(line),
     onTooLong: () => this.#refuse(undefined, InvalidRequest, `The message is over ${LIMITS.inputBytes} bytes long.`),
   });
@@ -96,7 +95,7 @@ export class StdioTransport implements Transport {
   send(message: JSONRPCMessage): Promise<void> {
     if (this.#isClosed) return Promise.reject(new Error("The client has disconnected."));
     const id = answeredIdOf(message);
-    const text = serialise(message);
+    const text = serialize(message);
     if (id !== undefined) this.#respond(id, text, this.#forget(id));
     else if (!this.#outbox.send(`${text}\n`)) return Promise.reject(new Error("The client has stopped reading."));
     return Promise.resolve();
@@ -130,7 +129,7 @@ export class StdioTransport implements Transport {
     if (this.#open.has(id)) return this.#refuse(id, InvalidRequest, ID_IN_USE, batch);
     // The SDK checks the revision of a connection's first request only.
     const unsupported = unsupportedRevisionResponse(id, message);
-    if (unsupported) return this.#respond(id, serialise(unsupported), batch);
+    if (unsupported) return this.#respond(id, serialize(unsupported), batch);
     const release = this.#limits.admit(undefined, bytes);
     if (!release) return this.#refuse(id, InternalError, TOO_MANY_REQUESTS, batch);
     const request = { batch, releases: [release] };
@@ -146,7 +145,7 @@ export class StdioTransport implements Transport {
 
   #refuse(id: RequestId | undefined, code: number, message: string, batch?: Batch): void {
     this.onerror?.(new RefusedMessageError(message));
-    this.#respond(id, serialise(errorResponse(id, code, message)), batch);
+    this.#respond(id, serialize(errorResponse(id, code, message)), batch);
   }
 
   /** Ends a request, and returns its batch. */

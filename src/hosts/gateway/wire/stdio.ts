@@ -4,8 +4,8 @@ import type { Store } from "../../../runtime/store/store";
 import { waitAtMost } from "../../../util/io/abort";
 import { printable } from "../../../util/text";
 import type { Gateway } from "../gateway";
-import { subscribeFor } from "./listen-request";
 import { notifierOf, createMcpServer } from "../mcp-server";
+import { subscribeFor } from "./listen-request";
 import { StdioClient } from "./stdio-client";
 import { RefusedMessageError, StdioTransport } from "./stdio-transport";
 

@@ -10,12 +10,12 @@ import { isDeeperThan, isObject, NONE } from "../../../util/json";
 import { LIMITS } from "../../../util/limits";
 import { delayAfter, MIN_BACKOFF_MS, nextBackoff, notDeliveredIn } from "../backoff";
 import type { RequestDeadline, ServerConnection } from "../connection";
-import { ListFreshness } from "./list-freshness";
-import { ListenStream } from "./listen-stream";
-import { LISTS, readAllPages } from "./pages";
 import { headerMarkProblem } from "../param-headers";
 import type { SecretGuard } from "../secret-guard";
 import { ServerError } from "../server-error";
+import { ListFreshness } from "./list-freshness";
+import { ListenStream } from "./listen-stream";
+import { LISTS, readAllPages } from "./pages";
 
 const NEEDS_TASKS = "The tool runs only as a task, and specplan's MCP client starts no tasks.";
 /** A list that has ended two connections in a row, as by crashing the server, is next read after this time. */

@@ -6,8 +6,8 @@ import type { JsonObject } from "../../../util/json";
 import { notifyListener } from "../../../util/listeners";
 import { MIN_BACKOFF_MS, nextBackoff } from "../backoff";
 import type { ServerConnection } from "../connection";
-import { ListenStream } from "./listen-stream";
 import { ServerError } from "../server-error";
+import { ListenStream } from "./listen-stream";
 
 /** The resources of one server that may have subscriptions, and the length of such a resource's URI. */
 const [MAX_URIS, MAX_URI_LENGTH] = [1_000, 8_192];

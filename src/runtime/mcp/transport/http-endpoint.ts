@@ -4,9 +4,9 @@ import isEmpty from "lodash/isEmpty";
 import { own } from "../../../util/json";
 import { parseUrl } from "../../../util/url";
 import { VERSION } from "../../../util/version";
+import type { HttpTarget } from "../config/settings";
 import { HttpConnections, type HttpRequest, type HttpResponse } from "./http-connections";
 import { isRepeatable, isRequest, serialize } from "./messages";
-import type { HttpTarget } from "../config/settings";
 
 type HeaderMap = HttpTarget["headers"];
 

@@ -9,6 +9,7 @@ import type {
 } from "@modelcontextprotocol/client";
 import { Semaphore } from "async-mutex";
 import { onAbort, waitAtMost } from "../../../util/io/abort";
+import type { HttpTarget } from "../config/settings";
 import { closedBeforeAnswer, NotDeliveredError, unreadableAnswer } from "./delivery";
 import { discardBody, hasType, isEventStream, LINGER_MS, readErrorBody, readEvents, readWhole } from "./http-bodies";
 import type { HttpResponse } from "./http-connections";
@@ -17,7 +18,6 @@ import { refusalOf, type Refusal } from "./http-refusals";
 import { listen, resume, type StreamOptions } from "./http-streams";
 import { MessageRouter, type Outgoing } from "./message-router";
 import { cancelledIdOf, isRequest } from "./messages";
-import type { HttpTarget } from "../config/settings";
 
 /** How long a server has to take note that a request is cancelled, or that the session has ended. */
 const FAREWELL_MS = 2_000;

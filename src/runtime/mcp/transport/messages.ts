@@ -1,7 +1,7 @@
 // Converts between text and JSON-RPC messages. The SDK silently drops a message that departs from its schema, and the
 // request then waits out its time limit. So a message whose meaning is clear is put in the form that the SDK takes.
 import { INTERNAL_ERROR, type JSONRPCMessage, type JSONRPCRequest, type RequestId } from "@modelcontextprotocol/client";
-import { protectNumbers, restoreNumbers, roundNumbers } from "../../../util/exact-numbers";
+import { parseWithMarks, restoreNumbers, roundNumbers } from "../../../util/exact-numbers";
 import { isObject, withoutKeys, type JsonObject } from "../../../util/json";
 
 const MESSAGE_KEYS = ["id", "result", "error", "method", "params"];
@@ -32,7 +32,7 @@ export function parseJson(text: string): unknown {
   const json = text.trimStart();
   if (!json.startsWith("{") && !json.startsWith("[")) return undefined;
   try {
-    return JSON.parse(protectNumbers(json));
+    return parseWithMarks(json);
   } catch {
     return undefined;
   }

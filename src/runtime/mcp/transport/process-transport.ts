@@ -12,11 +12,11 @@ import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import spawn from "cross-spawn";
 import attempt from "lodash/attempt";
 import { waitAtMost } from "../../../util/io/abort";
+import type { StdioTarget } from "../config/settings";
 import { NotDeliveredError } from "./delivery";
 import { LineReader, MAX_LINES_PER_READ, pauseAfterFlood } from "./line-reader";
 import { MessageRouter, type Outgoing } from "./message-router";
 import { cancelledIdOf, isRequest, serialize } from "./messages";
-import type { StdioTarget } from "../config/settings";
 import { WriteQueue, type QueuedLine } from "./write-queue";
 
 /**

@@ -7,7 +7,7 @@ export interface LineListener {
 }
 
 /** Splits a stream of bytes into lines of a limited length. */
-export class LineReader {
+export class LineSplitter {
   #parts: Buffer[] = [];
   #length = 0;
 

@@ -9,9 +9,9 @@ import { CLIENT_APPROVAL_MS } from "../../../runtime/store/approvals";
 import { getOrInsert } from "../../../util/caches";
 import { onAbort } from "../../../util/io/abort";
 import { isObject, own, type JsonObject } from "../../../util/json";
-import { APPROVE_FIELD } from "./approval";
 import type { ClientCall, ClientConversation } from "../client-conversation";
 import type { GatewayContext } from "../context";
+import { APPROVE_FIELD } from "./approval";
 import { questionRefusal } from "./question-text";
 import { acceptRemoteRound, resumeRemotely, type Round, type RoundResult } from "./remote-rounds";
 import { issueState } from "./request-state";
@@ -65,7 +65,7 @@ export function resumeCall(
 }
 
 /** A call that can outlast its request. */
-export class WaitingCall {
+export class ResumableCall {
   /** The call as it runs: its progress and its cancellation belong to whichever request is open. */
   readonly call: ClientCall;
   readonly #controller = new AbortController();
