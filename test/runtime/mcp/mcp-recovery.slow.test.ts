@@ -16,7 +16,10 @@ describe("a stdio server", () => {
   test("that keeps failing is restarted with exponential backoff, and not after close", async () => {
     const waits: number[] = [];
     const timers = jest.requireActual("node:timers/promises");
+    const { setTimeout: reallySleep } = timers;
     const spy = jest.spyOn(timers, "setTimeout").mockImplementation((ms: any, _, options: any) => {
+      // Only the wait before a restart can be aborted.
+      if (!options?.signal) return reallySleep(ms);
       waits.push(ms);
       return waits.length < 9 ? Promise.resolve() : once(options.signal, "abort");
     });
