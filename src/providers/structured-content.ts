@@ -1,7 +1,7 @@
 // Decides what a result's structured content adds to its blocks. MCP asks a server to repeat that content as text, but
 // some servers send only a summary there, and others wrap their text in an object.
 import attempt from "lodash/attempt";
-import { parseWithMarks, restoreNumbers } from "../util/exact-numbers";
+import { parseWithMarks, restoreNumbers, stringifyWithMarks } from "../util/exact-numbers";
 import { isArray, isObject } from "../util/json";
 import { canonicalJson } from "../util/sorted-keys";
 
@@ -38,7 +38,7 @@ export function addedText(
   texts: readonly string[],
   media: readonly string[],
 ): string | undefined {
-  const json = restoreNumbers(JSON.stringify(structured));
+  const json = stringifyWithMarks(structured);
   if (texts.includes(json) || (texts.length > 0 && (json === "{}" || json === "null"))) return undefined;
   const bodies = [...texts, ...(texts.length > 1 ? [texts.join("\n")] : []), ...media].map((body) => body.trim());
   if (isHeld(structured, new Set([...[...bodies, ...blocks].map(canonicalJson), ...texts.flatMap(jsonIn)])))

@@ -123,6 +123,13 @@ export function restoreNumbers(json: string): string {
 /** Like `JSON.parse`, with a mark for each number that a double would change. */
 export const parseWithMarks = (json: string): unknown => JSON.parse(protectNumbers(json));
 
+/** Like `JSON.stringify`, with each mark's number in the mark's place. */
+export const stringifyWithMarks = (value: unknown): string => restoreNumbers(JSON.stringify(value));
+
+/** True for a string that is not a mark. */
+export const isUnmarkedText = (value: unknown): value is string =>
+  typeof value === "string" && literalOf(value) === undefined;
+
 /** The number that a mark stands for, as it was written. Undefined for any other value. */
 export function literalOf(value: unknown): string | undefined {
   if (typeof value !== "string" || !value.startsWith(PREFIX)) return undefined;
@@ -227,4 +234,4 @@ export const withMarkedBigInts = <T>(value: T): T =>
   mapLeaves(withMarks(value), (leaf) => (typeof leaf === "bigint" ? markOf(String(leaf)) : leaf));
 
 /** Like `JSON.stringify`, with the digits of each mark, hidden or not. */
-export const stringifyExactly = (value: object): string => restoreNumbers(JSON.stringify(withMarks(value)));
+export const stringifyExactly = (value: object): string => stringifyWithMarks(withMarks(value));

@@ -1,6 +1,6 @@
 // Collects the values that are masked because of their keys, so that their copies elsewhere can be masked too.
 import attempt from "lodash/attempt";
-import { literalOf, parseWithMarks } from "../../util/exact-numbers";
+import { isUnmarkedText, literalOf, parseWithMarks } from "../../util/exact-numbers";
 import type { JsonObject } from "../../util/json";
 import { LIMITS } from "../../util/limits";
 import { toJson } from "../../util/to-json";
@@ -81,7 +81,7 @@ export class NamedValues {
       for (const key in value) {
         const item = (value as JsonObject)[key];
         const { isField, secret } = this.scanner.key(key);
-        const isText = typeof item === "string" && literalOf(item) === undefined;
+        const isText = isUnmarkedText(item);
         if (secret && !isField && isText && isSecretValue(secret, item)) this.#add(item, SECRET_MASK);
         else this.addData(item, isHidden || isField, depth + 1);
       }

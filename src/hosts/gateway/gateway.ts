@@ -67,7 +67,7 @@ export class Gateway implements GatewayContext {
     [this.planner, this.steps, this.store, this.approvers] = [planner, steps, store, approvers];
     this.telemetry = new Telemetry(planner, log, { steps });
     this.logRouter = new LogRouter(planner);
-    this.#stateLog = new ServerStateLog(this, steps);
+    this.#stateLog = new ServerStateLog(this);
     const [entries, read] = [readServerList(list), serverEntryReader(list)];
     const { logRouter } = this;
     this.questions = new GatewayQuestions({

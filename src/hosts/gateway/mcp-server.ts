@@ -7,8 +7,6 @@ import { resultForClient } from "./protocol/client-results";
 import { GreetingServer } from "./protocol/greeting-server";
 import { conversationNameOf, ignoreFailure, logIdOf, nameInHeader } from "./request-context";
 
-export type { McpRequest } from "./call-handler";
-
 export function createMcpServer(
   clientSession: ClientSession,
   era: ProtocolEra,

@@ -8,7 +8,7 @@ import { isArray, isDeeperThan, isObject, own, toArray, type JsonObject } from "
 import { LIMITS } from "../../util/limits";
 import { quote } from "../../util/text";
 
-const MARK = "x-mcp-header";
+export const HEADER_MARK = "x-mcp-header";
 const HEADER_TYPES: readonly unknown[] = ["string", "integer", "boolean"];
 const [BASE64_START, BASE64_END] = ["=?base64?", "?="];
 
@@ -30,7 +30,7 @@ const entriesOf = (value: unknown): [string, unknown][] => (isObject(value) ? Ob
 
 function* markedSchemas(schema: unknown, path: MarkedSchema["path"]): Generator<MarkedSchema> {
   if (!isObject(schema)) return;
-  if (Object.hasOwn(schema, MARK)) yield { schema, path };
+  if (Object.hasOwn(schema, HEADER_MARK)) yield { schema, path };
   for (const [name, property] of entriesOf(schema.properties)) yield* markedSchemas(property, path && [...path, name]);
   for (const [keyword, value] of Object.entries(schema)) {
     if (SCHEMA_KEYWORDS.includes(keyword)) for (const each of toArray(value)) yield* markedSchemas(each, undefined);
@@ -51,8 +51,8 @@ export function headerMarkProblem(inputSchema: unknown): string | undefined {
   if (isDeeperThan(inputSchema, LIMITS.depth)) return undefined;
   const names = new Set<string>();
   for (const { schema, path } of markedSchemas(inputSchema, [])) {
-    const name = schema[MARK];
-    const subject = `The tool's ${MARK} ${quote(name)}`;
+    const name = schema[HEADER_MARK];
+    const subject = `The tool's ${HEADER_MARK} ${quote(name)}`;
     if (typeof name !== "string" || isError(attempt(validateHeaderName, name)))
       return `${subject} is not a valid header name.`;
     if (!path?.length) return `${subject} is not on a property that is reached through "properties" alone.`;
@@ -79,7 +79,7 @@ export function paramHeaders(inputSchema: unknown, args: unknown): Record<string
   const headers: Record<string, string> = {};
   for (const { schema, path = [] } of markedSchemas(inputSchema, [])) {
     const value = headerValueOf(path.reduce((parent, key) => (isObject(parent) ? own(parent, key) : undefined), args));
-    if (value !== undefined) headers[`Mcp-Param-${String(schema[MARK])}`] = value;
+    if (value !== undefined) headers[`Mcp-Param-${String(schema[HEADER_MARK])}`] = value;
   }
   return headers;
 }

@@ -3,7 +3,7 @@
 import { maskedBytes } from "../../core/redaction/bytes";
 import type { Redactor } from "../../core/redaction/redactor";
 import type { ToolResult } from "../../providers/types";
-import { literalOf } from "../../util/exact-numbers";
+import { isUnmarkedText, literalOf } from "../../util/exact-numbers";
 import { isArray, isObject, own, type JsonObject } from "../../util/json";
 
 /** Masks the value of one of MCP's keys. */
@@ -11,8 +11,7 @@ type Masker = (value: unknown, redactor: Redactor) => unknown;
 type Shape = Readonly<Record<string, Masker>>;
 
 const data: Masker = (value, redactor) => redactor.json(value);
-const isText = (value: unknown): value is string => typeof value === "string" && literalOf(value) === undefined;
-const text: Masker = (value, redactor) => (isText(value) ? redactor.text(value) : redactor.json(value));
+const text: Masker = (value, redactor) => (isUnmarkedText(value) ? redactor.text(value) : redactor.json(value));
 
 /** Keeps a value that has the form which MCP prescribes. */
 const keptIf =
@@ -43,7 +42,7 @@ const objectOf =
   };
 
 const blob: Masker = (value, redactor) => {
-  if (!isText(value)) return redactor.json(value);
+  if (!isUnmarkedText(value)) return redactor.json(value);
   const bytes = Buffer.from(value, "base64");
   const masked = maskedBytes(bytes, (content) => redactor.text(content));
   return masked === bytes ? value : masked.toString("base64");
@@ -74,7 +73,7 @@ const BLOCK: Shape = {
 };
 
 const otherBlock = objectOf(BLOCK);
-const mediaBlock = objectOf({ ...BLOCK, data: keptIf(isText) });
+const mediaBlock = objectOf({ ...BLOCK, data: keptIf(isUnmarkedText) });
 const block: Masker = (value, redactor) =>
   (isObject(value) && (value.type === "image" || value.type === "audio") ? mediaBlock : otherBlock)(value, redactor);
 
@@ -90,7 +89,7 @@ const wholeResult = objectOf({
 function bodiesOf({ content }: ToolResult, key: "text" | "blob"): string[] {
   const blocks = isArray(content) ? (content as readonly unknown[]).filter(isObject) : [];
   const bodies = blocks.map((each: JsonObject) => (isObject(each.resource) ? each.resource : each)[key]);
-  return bodies.filter(isText);
+  return bodies.filter(isUnmarkedText);
 }
 
 /** A redactor that also masks the copies of each value that the result holds under a masked key. */

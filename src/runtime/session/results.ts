@@ -5,7 +5,7 @@ import { withLongNumbersAsText } from "../../core/plan/long-numbers";
 import { say } from "../../core/policy/wording";
 import { contentOf, shownBlocks, textResult } from "../../providers/tool-output";
 import type { ContentBlock, ToolResult } from "../../providers/types";
-import { literalOf, restoreNumbers, shareHiddenMarks, withMarks } from "../../util/exact-numbers";
+import { isUnmarkedText, literalOf, shareHiddenMarks, stringifyWithMarks, withMarks } from "../../util/exact-numbers";
 import { isArray, isObject, toArray } from "../../util/json";
 import { byteLength, cutToBytes } from "../../util/text";
 import { toJson, toJsonText } from "../../util/to-json";
@@ -74,8 +74,8 @@ export function outputFromValue(given: unknown): ExecutionResult {
   // The value may come from `servers.call`.
   const json = withMarks(shareHiddenMarks(given, toJson(given)));
   if (isMcpResult(json)) return outputFromMcpResult(json);
-  const isText = typeof given === "string" && literalOf(given) === undefined;
-  const text = isText ? given : json === undefined ? undefined : restoreNumbers(JSON.stringify(json));
+  const isText = isUnmarkedText(given);
+  const text = isText ? given : json === undefined ? undefined : stringifyWithMarks(json);
   const content = text === undefined ? [] : [{ type: "text" as const, text }];
   const scriptValue = isText ? "text" : "json";
   return { result: { content, ...(isObject(json) && { structuredContent: json }) }, scriptValue };

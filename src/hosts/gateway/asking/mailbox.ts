@@ -2,7 +2,7 @@
 import type { Database, Transaction } from "../../../runtime/store/database";
 import { RecordType, type RecordRef } from "../../../runtime/store/records";
 import { getOrInsert } from "../../../util/caches";
-import { parseWithMarks, restoreNumbers } from "../../../util/exact-numbers";
+import { parseWithMarks, stringifyWithMarks } from "../../../util/exact-numbers";
 import { STRING } from "../../../util/validate";
 import { repeat } from "../repeat";
 
@@ -28,7 +28,7 @@ export class Mailbox<T> {
     private readonly database: Database,
     ...address: readonly unknown[]
   ) {
-    this.#address = restoreNumbers(JSON.stringify(address));
+    this.#address = stringifyWithMarks(address);
     this.#receivers = getOrInsert(receiversByDatabase, database, () => new Map()) as Map<string, (message: T) => void>;
   }
 
@@ -44,7 +44,7 @@ export class Mailbox<T> {
   async post(message: T): Promise<void> {
     const receiver = this.#receivers.get(this.#address);
     if (receiver) return receiver(message);
-    const [ref, json] = [this.#ref, restoreNumbers(JSON.stringify(message))];
+    const [ref, json] = [this.#ref, stringifyWithMarks(message)];
     await this.database.transact(ref.key, async (transaction) => {
       if (!(await transaction.has(ref))) transaction.set(ref, { json }, MESSAGE_MS);
     });

@@ -1,10 +1,8 @@
-import type { JSONRPCRequest, Result, ServerContext } from "@modelcontextprotocol/server";
+import type { ServerContext } from "@modelcontextprotocol/server";
 import { compact, withoutKeys, type JsonObject } from "../../../util/json";
 import { VERSION } from "../../../util/version";
 import { ALL_CAPABILITIES, type ClientGreeting } from "./greeting";
-import { PassThroughServer } from "./pass-through-server";
-
-type RequestHandler = (request: JSONRPCRequest, context: ServerContext) => Promise<Result>;
+import { PassThroughServer, type RequestHandler } from "./pass-through-server";
 
 const GREETING_METHODS = ["initialize", "server/discover"];
 

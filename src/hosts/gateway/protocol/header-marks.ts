@@ -4,9 +4,8 @@
 //
 // A server on HTTP still gets its headers, from the gateway's own client and with the final arguments.
 import { subschemasOf } from "../../../core/tools/schema/keywords";
+import { HEADER_MARK } from "../../../runtime/mcp/param-headers";
 import type { JsonObject } from "../../../util/json";
-
-const HEADER_MARK = "x-mcp-header";
 
 const hasMark = (schema: JsonObject): boolean => HEADER_MARK in schema || subschemasOf(schema).some(hasMark);
 

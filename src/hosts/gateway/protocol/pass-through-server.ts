@@ -1,6 +1,6 @@
 import { Server, type JSONRPCRequest, type Result, type ServerContext } from "@modelcontextprotocol/server";
 
-type RequestHandler = (request: JSONRPCRequest, context: ServerContext) => Promise<Result>;
+export type RequestHandler = (request: JSONRPCRequest, context: ServerContext) => Promise<Result>;
 
 /**
  * A `Server` that sends a tool's result as its handler returns it. The SDK's own class parses that result, which strips

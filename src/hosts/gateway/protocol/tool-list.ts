@@ -11,7 +11,7 @@ import type { ListedTool } from "../../../providers/listed-tools";
 import { outputSchemaAfterRules } from "../../../runtime/planner/output-schemas";
 import type { Plan } from "../../../runtime/planner/plan";
 import { getOrInsert } from "../../../util/caches";
-import { restoreNumbers, shareHiddenMarks, withMarks } from "../../../util/exact-numbers";
+import { shareHiddenMarks, stringifyWithMarks, withMarks } from "../../../util/exact-numbers";
 import { digest } from "../../../util/hash";
 import { withDeadline } from "../../../util/io/deadline";
 import { compact, isObject, type JsonObject } from "../../../util/json";
@@ -94,6 +94,6 @@ export function toolListOf(plan: Plan): ToolList {
       const tool = mcpToolOf(listed, byEntry.get(listed.entry)!, plan.result);
       return listed.entry.kind === "search" ? [tool, callToolDefinition(wording)] : [tool];
     });
-    return { tools, digest: digest(restoreNumbers(JSON.stringify(tools)), 32) };
+    return { tools, digest: digest(stringifyWithMarks(tools), 32) };
   });
 }

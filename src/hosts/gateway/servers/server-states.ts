@@ -6,11 +6,9 @@ import type { Entry } from "../../../core/plan/entries";
 import type { Catalog, Step } from "../../../core/step/types";
 import { describeFailure, type ServerFailure } from "../../../runtime/mcp/failure";
 import type { Progress } from "../../../runtime/mcp/types";
-import type { Watched } from "../../../runtime/planner/load/watched";
 import type { Plan } from "../../../runtime/planner/plan";
 import { Queue } from "../../../util/queue";
 import type { GatewayContext } from "../context";
-import type { CallerSteps } from "../steps";
 import { changesResults, combined, maskedFailure, serverMasking, type Masking } from "./server-output";
 
 const LEFT_OUT = "The error is left out, because the result rules could not be applied to what the server has said.";
@@ -25,10 +23,7 @@ export class ServerStateLog {
   /** Keeps the lines in order, while a failure waits for its plans. */
   readonly #queue = new Queue();
 
-  constructor(
-    private readonly gateway: GatewayContext,
-    private readonly steps: Watched<CallerSteps>,
-  ) {
+  constructor(private readonly gateway: GatewayContext) {
     gateway.telemetry.keyOfLostTool = (name) => this.#lostToolNamed(name)?.key;
   }
 
@@ -73,7 +68,7 @@ export class ServerStateLog {
   }
 
   #allSteps(): Step[] {
-    const { common, callers } = this.steps.current;
+    const { common, callers } = this.gateway.steps.current;
     return callers?.size ? [...callers.values()] : [common];
   }
 

@@ -1,7 +1,7 @@
 // Converts between text and JSON-RPC messages. The SDK silently drops a message that departs from its schema, and the
 // request then waits out its time limit. So a message whose meaning is clear is put in the form that the SDK takes.
 import { INTERNAL_ERROR, type JSONRPCMessage, type JSONRPCRequest, type RequestId } from "@modelcontextprotocol/client";
-import { parseWithMarks, restoreNumbers, roundNumbers } from "../../../util/exact-numbers";
+import { parseWithMarks, roundNumbers, stringifyWithMarks } from "../../../util/exact-numbers";
 import { isObject, withoutKeys, type JsonObject } from "../../../util/json";
 
 const MESSAGE_KEYS = ["id", "result", "error", "method", "params"];
@@ -24,7 +24,7 @@ export function cancelledIdOf(message: JSONRPCMessage): RequestId | undefined {
   return isRequestId(id) ? id : undefined;
 }
 
-export const serialize = (message: JSONRPCMessage): string => restoreNumbers(JSON.stringify(message));
+export const serialize = (message: JSONRPCMessage): string => stringifyWithMarks(message);
 
 /** Undefined if the text is not JSON. A byte-order mark is ignored. */
 export function parseJson(text: string): unknown {
